@@ -1,0 +1,74 @@
+/*
+ * Frames on the socket: a 32-bit little-endian length, then that many bytes of one message.
+ * Descriptors travel with the first byte of their frame. Both ends use this code.
+ */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/types.h>
+
+enum {
+    PROTOCOL_VERSION = 1,
+    FRAME_HEADER = 4,
+    FRAME_MAX = 32 << 20,
+    FRAME_FDS_MAX = 4, /* received and not yet taken */
+};
+
+/* Bytes that join at one end and leave at the other. All zeros is an empty queue. */
+struct byte_queue {
+    uint8_t *bytes;
+    size_t start, end, capacity;
+};
+
+static inline size_t byte_queue_size(const struct byte_queue *queue)
+{
+    return queue->end - queue->start;
+}
+
+void byte_queue_deinit(struct byte_queue *queue);
+
+/* Queues a frame. -EMSGSIZE past FRAME_MAX, or -ENOMEM. */
+int frame_append(struct byte_queue *output, const ProtobufCMessage *message);
+
+/*
+ * Sends what the socket takes without waiting, with the descriptors on the first byte, and returns
+ * how many bytes that was. -EAGAIN if it took none. The caller keeps the descriptors.
+ */
+ssize_t frame_send(struct byte_queue *output, int socket, const int *fds, size_t fd_count);
+
+/* All zeros is a reader with nothing in it. */
+struct frame_reader {
+    struct byte_queue input;
+    int fds[FRAME_FDS_MAX];
+    size_t fd_count;
+};
+
+/* Closes the descriptors that nobody took. */
+void frame_reader_deinit(struct frame_reader *reader);
+
+/* Reads once without waiting. Returns the bytes read, 0 at the end, or a negative errno. */
+ssize_t frame_receive(struct frame_reader *reader, int socket);
+
+/* The oldest descriptor received, which the caller then owns, or -1. */
+int frame_take_fd(struct frame_reader *reader);
+
+/*
+ * Decodes the next whole frame and returns 1, or 0 if there is none yet. -EMSGSIZE for a length
+ * past FRAME_MAX, -EBADMSG for bytes that are no such message, -ENOMEM for a message that takes
+ * more memory than any honest one of its length.
+ */
+int frame_next(struct frame_reader *reader, const ProtobufCMessageDescriptor *type,
+               ProtobufCMessage **message);
+
+/* Frees what frame_next() made. Accepts NULL. */
+void frame_message_free(ProtobufCMessage *message);
+
+/* Borrows a string, which may be NULL, as a `bytes` field. */
+static inline ProtobufCBinaryData wire_text(const char *text)
+{
+    return (ProtobufCBinaryData){text ? strlen(text) : 0, (uint8_t *)text};
+}
