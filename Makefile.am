@@ -1,0 +1,42 @@
+# One non-recursive Makefile. Each folder lists what it builds in its local.mk.
+
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) -I$(builddir) $(PROTOBUF_CFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
+AM_CXXFLAGS = -std=c++17 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
+
+# For a plugin that is not installed. It is built as DIR/.libs/NAME.so.
+PLUGIN_LINK_FLAGS = -module -avoid-version -shared -rpath /nowhere
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = docs
+TESTS =
+
+pkginclude_HEADERS = \
+	include/phalanstery/client.h \
+	include/phalanstery/inspect.h \
+	include/phalanstery/job.h \
+	include/phalanstery/plugin.h
+
+AM_TESTS_ENVIRONMENT = export PHL_TEST_BUILDDIR='$(abs_builddir)' PHL_TEST_SRCDIR='$(abs_srcdir)';
+
+include proto/local.mk
+include daemon/local.mk
+include client/lib/local.mk
+include client/cli/local.mk
+include examples/local.mk
+include man/local.mk
+include tests/unit/local.mk
+include tests/system/local.mk
+include tests/oracle/local.mk
+include tests/protocol/local.mk
+include tests/bench/local.mk

@@ -1,0 +1,15 @@
+noinst_LTLIBRARIES += proto/libproto.la
+proto_libproto_la_SOURCES = proto/address.h proto/frame.c proto/frame.h proto/ring.h
+nodist_proto_libproto_la_SOURCES = $(proto_generated)
+proto_libproto_la_LIBADD = $(PROTOBUF_LIBS)
+
+dist_pkgdata_DATA = proto/phalanstery.proto
+
+proto_generated = proto/phalanstery.pb-c.c proto/phalanstery.pb-c.h
+BUILT_SOURCES += $(proto_generated)
+CLEANFILES += $(proto_generated)
+
+proto/phalanstery.pb-c.c: proto/phalanstery.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/proto/phalanstery.proto
+proto/phalanstery.pb-c.h: proto/phalanstery.pb-c.c
+	@test -f $@ || { rm -f $<; $(MAKE) $(AM_MAKEFLAGS) $<; }
