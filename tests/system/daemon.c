@@ -1,0 +1,133 @@
+#include "tests/system/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    DEADLINE_MS = 120000,
+    MAX_WORDS = 32,
+};
+
+const char *test_build_path(char path[PATH_MAX], const char *relative)
+{
+    const char *root = getenv("PHL_TEST_BUILDDIR");
+    snprintf(path, PATH_MAX, "%s/%s", root ? root : ".", relative);
+    return path;
+}
+
+static bool readable_in_time(int fd)
+{
+    struct pollfd entry = {.fd = fd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&entry, 1, DEADLINE_MS)) == 1;
+}
+
+pid_t test_process_fork(void)
+{
+    pid_t parent = getpid();
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
+        _exit(127);
+    return child;
+}
+
+int test_process_wait(pid_t child)
+{
+    int fd = pidfd_open(child, 0);
+    if (fd < 0)
+        return -errno;
+    bool ended = readable_in_time(fd);
+    close(fd);
+    if (!ended)
+        kill(child, SIGKILL);
+    int status;
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        return -errno;
+    if (!ended)
+        return -ETIMEDOUT;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static int spawn(struct test_daemon *daemon, const char *const *options, int ready)
+{
+    char program[PATH_MAX];
+    char number[16];
+    snprintf(number, sizeof number, "%d", ready);
+    const char *words[MAX_WORDS] = {test_build_path(program, "daemon/phalansteryd"), "--socket",
+                                    daemon->socket, "--ready-fd", number};
+    for (size_t count = 5; options && *options; count++) {
+        if (count == MAX_WORDS - 1)
+            return -E2BIG;
+        words[count] = *options++;
+    }
+    daemon->pid = test_process_fork();
+    if (daemon->pid == 0) {
+        fcntl(ready, F_SETFD, 0);
+        execv(program, (char *const *)words);
+        perror(program);
+        _exit(127);
+    }
+    return daemon->pid < 0 ? -errno : 0;
+}
+
+static int await_newline(int fd)
+{
+    char byte;
+    if (!readable_in_time(fd))
+        return -ETIMEDOUT;
+    return read(fd, &byte, 1) == 1 && byte == '\n' ? 0 : -ESRCH;
+}
+
+static int launch(struct test_daemon *daemon, const char *const *options)
+{
+    int ready[2];
+    if (pipe2(ready, O_CLOEXEC) < 0)
+        return -errno;
+    int error = spawn(daemon, options, ready[1]);
+    close(ready[1]);
+    if (!error)
+        error = await_newline(ready[0]);
+    close(ready[0]);
+    return error;
+}
+
+int test_daemon_start(struct test_daemon *daemon, const char *const *extra_options)
+{
+    /* Not under $TMPDIR, which may be too long for a socket's path. */
+    *daemon = (struct test_daemon){.folder = "/tmp/phalanstery-test-XXXXXX"};
+    if (!mkdtemp(daemon->folder))
+        return -errno;
+    snprintf(daemon->socket, sizeof daemon->socket, "%s/socket", daemon->folder);
+    int error = launch(daemon, extra_options);
+    if (error)
+        test_daemon_stop(daemon);
+    return error;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status;
+    (void)type;
+    (void)walk;
+    return remove(path);
+}
+
+int test_daemon_stop(struct test_daemon *daemon)
+{
+    int status = -ESRCH;
+    if (daemon->pid > 0 && kill(daemon->pid, SIGTERM) == 0)
+        status = test_process_wait(daemon->pid);
+    daemon->pid = 0;
+    nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return status;
+}
