@@ -40,3 +40,12 @@ include tests/system/local.mk
 include tests/oracle/local.mk
 include tests/protocol/local.mk
 include tests/bench/local.mk
+include tests/cli/local.mk
+include tests/examples/local.mk
+
+# For .ci/lint: flags with which any source file compiles, from the build directory.
+.PHONY: lint-flags
+lint-flags: $(BUILT_SOURCES)
+	@echo '$(DEFS) $(AM_CPPFLAGS) -Wall -Wextra -pthread $(EVENT_CFLAGS) $(JEMALLOC_CFLAGS)' \
+	  '$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(GLIB_CFLAGS) $(CMOCKA_CFLAGS)' \
+	  '$(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
