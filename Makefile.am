@@ -18,7 +18,7 @@ check_LTLIBRARIES =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = docs
+EXTRA_DIST = docs quickstart
 TESTS =
 
 pkginclude_HEADERS = \
@@ -27,7 +27,12 @@ pkginclude_HEADERS = \
 	include/phalanstery/job.h \
 	include/phalanstery/plugin.h
 
+dist_doc_DATA = docs/model.md
+
 AM_TESTS_ENVIRONMENT = export PHL_TEST_BUILDDIR='$(abs_builddir)' PHL_TEST_SRCDIR='$(abs_srcdir)';
+TEST_EXTENSIONS = .py .sh
+PY_LOG_COMPILER = $(PYTHON) -B
+SH_LOG_COMPILER = bash
 
 include proto/local.mk
 include daemon/local.mk

@@ -6,6 +6,13 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects dist-xz no-dist-gzip -Wall])
 AM_SILENT_RULES([yes])
 
+dnl PHL_NEED_COMPILER(VARIABLE, candidates, Debian package)
+AC_DEFUN([PHL_NEED_COMPILER],
+  [AC_CHECK_TOOLS([$1], [$2])
+   AS_IF([test -z "$$1"], [AC_MSG_ERROR([found none of "$2": install the package $3])])])
+
+PHL_NEED_COMPILER([CC], [gcc cc clang], [gcc])
+PHL_NEED_COMPILER([CXX], [g++ c++ clang++], [g++])
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
@@ -29,9 +36,23 @@ PHL_NEED([CMOCKA], [cmocka], [libcmocka-dev])
 PHL_NEED([OPENBLAS], [openblas], [libopenblas-pthread-dev])
 PHL_NEED([LAPACKE], [lapacke], [liblapacke-dev])
 
-AC_PATH_PROG([PROTOC_C], [protoc-c])
-AS_IF([test -z "$PROTOC_C"],
-  [AC_MSG_ERROR([protoc-c is missing: install the package protobuf-c-compiler])])
+dnl PHL_NEED_GENERATOR(VARIABLE, program, Debian package), for one that runs during the build
+AC_DEFUN([PHL_NEED_GENERATOR],
+  [AC_PATH_PROG([$1], [$2])
+   AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing: install the package $3])])])
+
+PHL_NEED_GENERATOR([PROTOC_C], [protoc-c], [protobuf-c-compiler])
+PHL_NEED_GENERATOR([PROTOC], [protoc], [protobuf-compiler])
+
+dnl The first python3 in $PATH may be one that does not see the system's modules.
+AC_ARG_VAR([PYTHON], [the Python 3 that runs tests; it needs the protobuf module])
+AC_CACHE_CHECK([for a Python 3 with protobuf], [ac_cv_path_PYTHON],
+  [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
+    [AS_IF(["$ac_path_PYTHON" -c 'import google.protobuf' 2>/dev/null],
+      [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
+    [AC_MSG_ERROR([Python's protobuf is missing: install the packages python3 and python3-protobuf])],
+    [/usr/bin$PATH_SEPARATOR$PATH])])
+PYTHON=$ac_cv_path_PYTHON
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
