@@ -1,0 +1,55 @@
+lib_LTLIBRARIES += client/lib/libphalanstery.la
+client_lib_libphalanstery_la_SOURCES = \
+	client/lib/backlog.c \
+	client/lib/backlog.h \
+	client/lib/buffer.c \
+	client/lib/buffer.h \
+	client/lib/callback.c \
+	client/lib/check.c \
+	client/lib/check.h \
+	client/lib/clock.h \
+	client/lib/connection.c \
+	client/lib/connection.h \
+	client/lib/contents.c \
+	client/lib/dial.c \
+	client/lib/dial.h \
+	client/lib/due.c \
+	client/lib/due.h \
+	client/lib/error.c \
+	client/lib/error.h \
+	client/lib/event.c \
+	client/lib/event.h \
+	client/lib/handle.c \
+	client/lib/handle.h \
+	client/lib/inspect.c \
+	client/lib/mapping.c \
+	client/lib/mapping.h \
+	client/lib/name.c \
+	client/lib/outcome.c \
+	client/lib/plugin.c \
+	client/lib/registry.c \
+	client/lib/registry.h \
+	client/lib/release.c \
+	client/lib/release.h \
+	client/lib/request.c \
+	client/lib/request.h \
+	client/lib/ring.c \
+	client/lib/ring.h \
+	client/lib/submit.c \
+	client/lib/value.c \
+	client/lib/wait.c \
+	client/lib/wait.h
+client_lib_libphalanstery_la_LIBADD = proto/libproto.la
+client_lib_libphalanstery_la_LDFLAGS = -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/client/lib/libphalanstery.sym
+EXTRA_client_lib_libphalanstery_la_DEPENDENCIES = client/lib/libphalanstery.sym
+
+pkgconfigdir = $(libdir)/pkgconfig
+nodist_pkgconfig_DATA = client/lib/phalanstery.pc
+EXTRA_DIST += client/lib/libphalanstery.sym client/lib/phalanstery.pc.in
+CLEANFILES += client/lib/phalanstery.pc
+
+client/lib/phalanstery.pc: client/lib/phalanstery.pc.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@prefix[@]|$(prefix)|' \
+		-e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' \
+		-e 's|@VERSION[@]|$(VERSION)|' $(srcdir)/client/lib/phalanstery.pc.in >$@

@@ -1,0 +1,159 @@
+#include "client/lib/backlog.h"
+
+#include "client/lib/clock.h"
+#include "client/lib/event.h"
+#include "client/lib/registry.h"
+#include "client/lib/request.h"
+#include "client/lib/ring.h"
+
+enum {
+    SEEN_BATCH = 1024
+};
+
+static int64_t backlog_now(phl_connection *connection)
+{
+    if (connection->shared) {
+        uint64_t finished = atomic_load(&connection->shared->finished);
+        if (finished > connection->finished)
+            connection->finished = finished;
+    }
+    return backlog_size(connection);
+}
+
+/* Brings the count up to date for a call that will not wait for a Progress event. */
+static int refresh(phl_connection *connection)
+{
+    if (!connection->shared)
+        return request_call(connection, EMPTY_REQUEST(DOORBELL, doorbell), NULL);
+    ring_glance(connection);
+    return connection_check(connection);
+}
+
+/* One step towards a backlog of `size`: either asks for a Progress event or sleeps for it. */
+static int approach(phl_connection *connection, int64_t size, int64_t deadline)
+{
+    Phlwire__Await await = PHLWIRE__AWAIT__INIT;
+    await.finished = connection->jobs - (uint64_t)size;
+    if (connection->lost)
+        return connection_check(connection);
+    if (connection->awaited && connection->awaited <= await.finished) {
+        events_sleep(connection, deadline);
+        return 0;
+    }
+    connection->awaited = await.finished;
+    int error = request_send(connection, REQUEST(AWAIT, await, &await));
+    if (error < 0)
+        connection->awaited = 0;
+    return error;
+}
+
+int backlog_relieve(phl_connection *connection, bool may_wait)
+{
+    if (backlog_now(connection) < connection->high_water)
+        return 0;
+    if (!may_wait || !connection->shared) {
+        int error = refresh(connection);
+        if (error < 0 || backlog_now(connection) < connection->high_water || connection->holds)
+            return error;
+    }
+    if (!may_wait)
+        return FAIL(-EAGAIN, "the connection is at its high-water mark of %lld unfinished jobs",
+                    (long long)connection->high_water);
+    request_lockstep(connection);
+    int error = 0;
+    int64_t half = connection->high_water / 2;
+    while (error == 0 && !connection->holds && backlog_now(connection) > half)
+        error = approach(connection, half, NEVER);
+    return error;
+}
+
+/* Another thread's job that has finished uncounted would hide one that has not finished. */
+static bool count_in_doubt(const phl_connection *connection)
+{
+    const struct call *call;
+    LIST_FOREACH (call, &connection->calls, link) {
+        switch (call->answer ? PHLWIRE__REQUEST__BODY__NOT_SET : call->request->body_case) {
+        case PHLWIRE__REQUEST__BODY_VALUE_COPY:
+        case PHLWIRE__REQUEST__BODY_VALUE_ASSIGN:
+        case PHLWIRE__REQUEST__BODY_VALUE_PARTITION:
+        case PHLWIRE__REQUEST__BODY_VALUE_MERGE:
+        case PHLWIRE__REQUEST__BODY_PUBLISH:
+            return true;
+        default:
+            break;
+        }
+    }
+    return false;
+}
+
+/* Returns PHL_DONE, PHL_PENDING or a negative errno. */
+static int wait_until_empty(phl_connection *connection, int64_t timeout)
+{
+    int64_t deadline = deadline_after(timeout);
+    request_lockstep(connection);
+    int error = 0;
+    bool expired = deadline_passed(deadline);
+    if (expired && backlog_now(connection) > 0)
+        error = refresh(connection);
+    while (error == 0 && !connection->lost) {
+        bool empty = backlog_now(connection) <= 0;
+        if (empty && !count_in_doubt(connection))
+            return PHL_DONE;
+        if (expired)
+            return PHL_PENDING;
+        if (empty)
+            events_sleep(connection, deadline);
+        else
+            error = approach(connection, 0, deadline);
+        expired = deadline_passed(deadline);
+    }
+    return error < 0 ? error : connection_check(connection);
+}
+
+static int report_seen(phl_connection *connection)
+{
+    uint64_t bits[SEEN_BATCH];
+    Phlwire__Handles seen = PHLWIRE__HANDLES__INIT;
+    seen.handles = bits;
+    while ((seen.n_handles = handle_table_take_seen(&connection->handles, bits, SEEN_BATCH))) {
+        int error = request_call(connection, REQUEST(SEEN, seen, &seen), NULL);
+        /* Another thread's release may overtake this request, and tells the daemon the same. */
+        if (error < 0 && error != -ESTALE)
+            return error;
+    }
+    return 0;
+}
+
+static int take_error(phl_connection *connection, phl_error **error)
+{
+    Phlwire__Event *answer;
+    int state = request_call(connection, EMPTY_REQUEST(TAKE_ERROR, take_error), &answer);
+    if (state < 0)
+        return state;
+    Phlwire__Event *refusal = connection->refusal;
+    connection->refusal = NULL;
+    const Phlwire__Error *first = refusal ? refusal->reply->error : answer->reply->unseen;
+    state = first ? PHL_ERROR : PHL_DONE;
+    if (first)
+        error_say_wire(first);
+    if (first && error && error_new(first, error) < 0)
+        state = -ENOMEM;
+    frame_message_free((ProtobufCMessage *)refusal);
+    frame_message_free(&answer->base);
+    return state;
+}
+
+int phl_finish(phl_connection *connection, int64_t timeout, phl_error **error)
+{
+    if (error)
+        *error = NULL;
+    ENTERED phl_connection *entered = NULL;
+    int state = connection_enter(connection, &entered);
+    if (state < 0)
+        return state;
+    state = wait_until_empty(entered, timeout);
+    if (state != PHL_DONE)
+        return state;
+    state = report_seen(entered);
+    return state < 0 ? state : take_error(entered, error);
+}

@@ -1,0 +1,20 @@
+/* The session's unfinished jobs: the high-water mark, and waiting for them all. */
+#pragma once
+
+#include "client/lib/connection.h"
+
+/* As last heard. Jobs that other requests add can finish before the library has counted them. */
+static inline int64_t backlog_size(const phl_connection *connection)
+{
+    return (int64_t)(connection->jobs - connection->finished);
+}
+
+int backlog_relieve(phl_connection *connection, bool may_wait);
+
+/* Returns when another job may be submitted, or -EAGAIN instead of waiting. May unlock. */
+static inline int backlog_admit(phl_connection *connection, bool may_wait)
+{
+    if (backlog_size(connection) < connection->high_water || connection->holds)
+        return 0;
+    return backlog_relieve(connection, may_wait);
+}

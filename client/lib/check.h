@@ -1,0 +1,32 @@
+/* Checks of what callers pass in. Each returns 0, or a negative errno and leaves a sentence. */
+#pragma once
+
+#include "client/lib/error.h"
+
+int check_other_size(const void *spec, size_t known, const char *type);
+
+/* A struct that begins with its size. A newer caller's may be larger if the rest is zeros. */
+static inline int check_spec(const void *spec, size_t known, const char *type)
+{
+    if (!spec)
+        return FAIL_NULL(type);
+    return *(const size_t *)spec == known ? 0 : check_other_size(spec, known, type);
+}
+
+/* An array of at most `limit` items. `what` names them in the plural. */
+static inline int check_array(const void *items, size_t count, uint64_t limit, const char *what)
+{
+    if (count > limit)
+        return FAIL(-E2BIG, "%zu %s are more than the limit of %llu", count, what,
+                    (unsigned long long)limit);
+    return count && !items ? FAIL_NULL(what) : 0;
+}
+
+/* Borrows a text of at most PHL_NAME_MAX bytes, which may be NULL. */
+int check_text(const char *text, const char *what, ProtobufCBinaryData *wire);
+
+/* The same for a text that may be neither NULL nor empty. */
+int check_name(const char *name, const char *what, ProtobufCBinaryData *wire);
+
+/* An error's code, of either sign. */
+int check_code(int code);

@@ -1,0 +1,212 @@
+/* Opening and closing a connection. */
+#include "client/lib/connection.h"
+
+#include "client/lib/check.h"
+#include "client/lib/clock.h"
+#include "client/lib/dial.h"
+#include "client/lib/mapping.h"
+#include "client/lib/registry.h"
+#include "client/lib/request.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_HIGH_WATER = 8192
+};
+#define HELLO_TIMEOUT (30 * SECOND) /* what listens there may be no daemon, and never answer */
+#define SLOTS_SIZE (RING_SLOTS * sizeof(struct outcome_slot))
+
+static phl_connection *connection_new(size_t high_water)
+{
+    phl_connection *connection = calloc(1, sizeof *connection);
+    if (!connection)
+        return NULL;
+    connection->socket = connection->kick = connection->store = -1;
+    connection->due = DUE_QUEUE_INIT;
+    connection->high_water = high_water < INT64_MAX ? (int64_t)high_water : INT64_MAX;
+    if (high_water == 0)
+        connection->high_water = DEFAULT_HIGH_WATER;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&connection->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    return connection;
+}
+
+static void close_descriptors(phl_connection *connection)
+{
+    const int fds[] = {connection->due.epoll, connection->due.signal, connection->socket,
+                       connection->kick, connection->store};
+    for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+}
+
+static void unmap(phl_connection *connection)
+{
+    mapping_free(connection->store_views[0], connection->store_size);
+    mapping_free(connection->store_views[1], connection->store_size);
+    if (connection->shared)
+        mapping_free(connection->shared, sizeof *connection->shared);
+    else
+        mapping_free(connection->slots, SLOTS_SIZE);
+}
+
+static void free_memory(phl_connection *connection)
+{
+    callbacks_free(connection->due.first);
+    for (uint32_t slot = 0; connection->callbacks && slot < connection->handles.used; slot++)
+        callbacks_free(connection->handles.entries[slot].callbacks);
+    handle_table_deinit(&connection->handles);
+    byte_queue_deinit(&connection->output);
+    frame_reader_deinit(&connection->reader);
+    frame_message_free((ProtobufCMessage *)connection->refusal);
+    free(connection);
+}
+
+/* If the lock was taken at the fork, its holder may have left the heap's part half changed. */
+static void abandon_inherited(phl_connection *connection)
+{
+    close_descriptors(connection);
+    unmap(connection);
+    if (pthread_mutex_trylock(connection->lock) != 0)
+        return;
+    pthread_mutex_unlock(connection->lock);
+    free_memory(connection);
+}
+
+static void connection_free(phl_connection *connection)
+{
+    if (connection->lock)
+        registry_remove(connection);
+    /* Closing is not enough while a forked child has the socket too. */
+    if (connection->socket >= 0)
+        shutdown(connection->socket, SHUT_RDWR);
+    close_descriptors(connection);
+    unmap(connection);
+    pthread_cond_destroy(&connection->changed);
+    free_memory(connection);
+}
+
+void phl_disconnect(phl_connection *connection)
+{
+    if (connection && connection_inherited(connection))
+        abandon_inherited(connection);
+    else if (connection)
+        connection_free(connection);
+}
+
+static int map_slots(phl_connection *connection, int fd)
+{
+    void *memory;
+    size_t size = fd < 0 ? SLOTS_SIZE : sizeof *connection->shared;
+    int error = mapping_new(fd, size, PROT_READ | PROT_WRITE, "the session", &memory);
+    if (error < 0)
+        return error;
+    connection->shared = fd < 0 ? NULL : memory;
+    connection->slots = fd < 0 ? memory : connection->shared->slots;
+    return 0;
+}
+
+static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *welcome, bool rings)
+{
+    connection->lockstep = welcome->lockstep;
+    connection->store_size = welcome->store_size;
+    connection->limits = (struct limits){
+        .args = welcome->max_args,
+        .accesses = welcome->max_accesses,
+        .after = welcome->max_after,
+        .members = welcome->max_members,
+        .parts = welcome->max_parts,
+    };
+    if (connection->reader.fd_count < (rings ? 2U : 1U))
+        return FAIL(-EMFILE, "the daemon's descriptors did not arrive: too many files are open");
+    connection->store = frame_take_fd(&connection->reader);
+    int fd = rings ? frame_take_fd(&connection->reader) : -1;
+    int error = map_slots(connection, fd);
+    if (fd >= 0)
+        close(fd);
+    if (error < 0)
+        return error;
+    uint64_t handles = welcome->max_handles < RING_SLOTS ? welcome->max_handles : RING_SLOTS;
+    return handle_table_init(&connection->handles, (uint32_t)handles);
+}
+
+static int greet(phl_connection *connection, bool rings)
+{
+    ENTERED phl_connection *entered = NULL;
+    int error = connection_enter(connection, &entered);
+    if (error < 0)
+        return error;
+    Phlwire__Hello hello = PHLWIRE__HELLO__INIT;
+    hello.version = PROTOCOL_VERSION;
+    hello.rings = rings;
+    Phlwire__Event *answer;
+    error = request_exchange(entered, REQUEST(HELLO, hello, &hello), -1,
+                             deadline_after(HELLO_TIMEOUT), &answer);
+    if (error < 0)
+        return error;
+    if (!answer->reply->welcome)
+        return answer_incomplete(answer);
+    error = accept_welcome(entered, answer->reply->welcome, rings);
+    frame_message_free(&answer->base);
+    entered->unflushed = false;
+    entered->glanced = clock_read(CLOCK_MONOTONIC_COARSE);
+    return error;
+}
+
+static bool wants_rings(const phl_connect_spec *spec)
+{
+    const char *transport = secure_getenv("PHALANSTERY_TRANSPORT");
+    return !(spec->flags & PHL_SOCKET_ONLY) && !(transport && strcmp(transport, "socket") == 0);
+}
+
+static int connection_open(phl_connection *connection, const phl_connect_spec *spec)
+{
+    connection->socket = dial(spec->socket, connection->path);
+    if (connection->socket < 0)
+        return connection->socket;
+    connection->kick = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (connection->kick < 0) {
+        int code = error_from_errno();
+        return FAIL_WHY(code, "cannot make an eventfd for the connection");
+    }
+    int error = registry_add(connection);
+    return error < 0 ? error : greet(connection, wants_rings(spec));
+}
+
+int phl_connect_with(const phl_connect_spec *spec, phl_connection **connection)
+{
+    int error = check_spec(spec, sizeof *spec, "phl_connect_spec");
+    if (error < 0)
+        return error;
+    if (!connection)
+        return FAIL_NULL("the new connection");
+    if (spec->flags & ~(uint64_t)PHL_SOCKET_ONLY)
+        return FAIL(-EINVAL, "the connection has unknown flags");
+    phl_connection *made = connection_new(spec->high_water);
+    if (!made)
+        return FAIL_MEMORY();
+    error = connection_open(made, spec);
+    if (error < 0)
+        connection_free(made);
+    else
+        *connection = made;
+    return error;
+}
+
+int phl_connect(const char *socket, phl_connection **connection)
+{
+    phl_connect_spec spec = {.size = sizeof spec, .socket = socket};
+    return phl_connect_with(&spec, connection);
+}
+
+int phl_flush(phl_connection *connection)
+{
+    ENTERED phl_connection *entered = NULL;
+    int error = connection_enter(connection, &entered);
+    return error < 0 ? error : request_call(entered, EMPTY_REQUEST(FLUSH, flush), NULL);
+}

@@ -1,0 +1,130 @@
+/*
+ * The state of a connection.
+ *
+ * One lock guards all of it. Every function of the library that takes a connection runs under that
+ * lock, unless it is public or says otherwise. A function that "may unlock" lets other threads in,
+ * so its caller looks a handle up again afterwards unless no other thread can know it.
+ *
+ * Any thread reads the socket under the lock, without blocking, and applies all that it read. One
+ * thread at a time sleeps on the socket without the lock, and the others on `changed`. Whoever
+ * changes what a sleeper may be waiting for calls connection_wake(). Sending can read, so a thread
+ * checks its condition after its last send and before it sleeps.
+ */
+#pragma once
+
+#include "client/lib/due.h"
+#include "client/lib/handle.h"
+#include "proto/address.h"
+#include "proto/frame.h"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+
+/* A request that waits for its Reply. It lives on the stack of the thread that sent it. */
+struct call {
+    LIST_ENTRY(call) link;
+    const Phlwire__Request *request;
+    Phlwire__Event *answer;
+};
+
+struct limits {
+    uint64_t args, accesses, after, members, parts;
+};
+
+struct phl_connection {
+    pthread_mutex_t *lock; /* the registry's, so that it outlasts the connection */
+    struct handle_table handles;
+    struct outcome_slot *slots; /* in `shared`, or private and filled from Settled events */
+    struct limits limits;
+    bool lost;     /* for good; `loss` says why */
+    bool lockstep; /* the daemon holds jobs back until a flush */
+
+    struct session_memory *shared; /* NULL without rings */
+    uint64_t tail;                 /* equal to the shared one */
+    uint64_t head;                 /* as last read */
+    uint64_t announced;            /* the last ring position that went by socket */
+    uint64_t flushed;              /* the tail at the last flush */
+
+    uint64_t jobs;     /* added to the session, as far as the library knows */
+    uint64_t finished; /* as last heard; it can be ahead of `jobs` until a Reply comes */
+    uint64_t awaited;  /* the count of an Await that has had no Progress yet, or 0 */
+    int64_t high_water;
+    size_t holds; /* handles with HANDLE_HOLDS */
+
+    int socket;
+    struct byte_queue output; /* empty whenever the lock is free */
+    struct frame_reader reader;
+    uint64_t serial;
+    LIST_HEAD(, call) calls;
+    bool unflushed;          /* a request went by socket after the last flush */
+    Phlwire__Event *refusal; /* the first failure of a request without a serial */
+    int64_t glanced;         /* when a poll last looked at the socket */
+
+    pthread_cond_t changed;
+    int kick;      /* an eventfd that wakes the thread asleep on the socket */
+    bool sleeping; /* there is such a thread */
+    bool kicked;
+
+    struct due_queue due;
+    size_t callbacks; /* that have not returned */
+
+    int store;
+    size_t store_size;
+    void *store_views[2]; /* read-only and writable, each mapped when first needed */
+
+    char path[SOCKET_PATH_MAX + 1];
+    char loss[SENTENCE_MAX];
+};
+
+/* Wakes the thread asleep on the socket, if there is one. It wakes the others. */
+static inline void connection_wake(phl_connection *connection)
+{
+    if (!connection->sleeping || connection->kicked)
+        return;
+    connection->kicked = true;
+    (void)eventfd_write(connection->kick, 1);
+}
+
+static inline int connection_check(const phl_connection *connection)
+{
+    return connection->lost ? FAIL(-ECONNRESET, "%s", connection->loss) : 0;
+}
+
+static inline struct outcome_slot *connection_slot(const phl_connection *connection, uint64_t bits)
+{
+    return &connection->slots[handle_slot(bits)];
+}
+
+/* The state of an outcome or a buffer. The load is the second half of arming its slot. */
+static inline int connection_state_of(const phl_connection *connection, const struct handle *handle)
+{
+    struct outcome_slot *slot = connection_slot(connection, handle->bits);
+    if (handle->flags & HANDLE_LOST)
+        return PHL_ERROR;
+    return atomic_load(&slot->handle) == handle->bits ? (int)slot->state : PHL_PENDING;
+}
+
+/* Makes the callbacks of an outcome that is final due. */
+static inline void connection_settle(phl_connection *connection, struct handle *handle)
+{
+    if (!handle->callbacks)
+        return;
+    due_add(&connection->due, handle);
+    connection_wake(connection);
+}
+
+/* While a handle holds, nobody waits at the high-water mark. */
+static inline void connection_hold(phl_connection *connection, struct handle *handle)
+{
+    handle->flags |= HANDLE_HOLDS;
+    if (connection->holds++ == 0)
+        connection_wake(connection);
+}
+
+static inline void connection_unhold(phl_connection *connection, struct handle *handle)
+{
+    if (handle->flags & HANDLE_HOLDS)
+        connection->holds--;
+    handle->flags &= ~HANDLE_HOLDS;
+}

@@ -1,0 +1,178 @@
+#include "client/lib/event.h"
+
+#include "client/lib/clock.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void connection_lose(phl_connection *connection, const char *format, ...)
+{
+    if (connection->lost)
+        return;
+    connection->lost = true;
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(connection->loss, sizeof connection->loss, format, values);
+    va_end(values);
+
+    /* A daemon that lives on may still write to the slots, so the verdict goes in the handles. */
+    for (uint32_t slot = 0; slot < connection->handles.used; slot++) {
+        struct handle *handle = &connection->handles.entries[slot];
+        bool settles =
+            handle->kind == KIND_OUTCOME || handle->kind == KIND_BUFFER || handle->callbacks;
+        if (settles && connection_state_of(connection, handle) == PHL_PENDING)
+            handle->flags |= HANDLE_LOST;
+        connection_settle(connection, handle);
+    }
+    shutdown(connection->socket, SHUT_RDWR);
+    connection_wake(connection);
+}
+
+void connection_break(phl_connection *connection, const char *doing, int code)
+{
+    char words[128];
+    if (code == -ECONNRESET || code == -EPIPE)
+        connection_lose(connection, "the daemon at %s is gone: it closed the connection",
+                        connection->path);
+    else
+        connection_lose(connection, "the session with the daemon at %s ended while %s: %s",
+                        connection->path, doing, strerror_r(-code, words, sizeof words));
+}
+
+static void note_finished(phl_connection *connection, uint64_t finished)
+{
+    if (finished > connection->finished)
+        connection->finished = finished;
+}
+
+/* Returns whether somebody took the event. */
+static bool on_reply(phl_connection *connection, Phlwire__Event *event)
+{
+    const Phlwire__Reply *reply = event->reply;
+    connection->jobs += reply->new_jobs;
+    note_finished(connection, reply->finished);
+    struct call *call;
+    LIST_FOREACH (call, &connection->calls, link) {
+        if (call->request->serial == reply->serial && !call->answer) {
+            call->answer = event;
+            return true;
+        }
+    }
+    if (reply->serial || !reply->error || connection->refusal)
+        return false;
+    connection->refusal = event;
+    return true;
+}
+
+static void fill_slot(struct outcome_slot *slot, const Phlwire__Settled *settled)
+{
+    size_t size = settled->result.len < PHL_RESULT_MAX ? settled->result.len : PHL_RESULT_MAX;
+    slot->state = settled->state;
+    slot->code = settled->error ? settled->error->code : 0;
+    slot->result_size = (uint32_t)size;
+    if (size)
+        memcpy(slot->result, settled->result.data, size);
+    atomic_store_explicit(&slot->handle, settled->handle, memory_order_release);
+}
+
+static void on_settled(phl_connection *connection, const Phlwire__Settled *settled)
+{
+    if (!handle_in_table(&connection->handles, settled->handle))
+        return;
+    if (!connection->shared)
+        fill_slot(connection_slot(connection, settled->handle), settled);
+    connection_settle(connection, handle_at(&connection->handles, settled->handle));
+}
+
+/* Takes the event. One of a kind that this version does not know means nothing. */
+static void apply(phl_connection *connection, Phlwire__Event *event)
+{
+    switch (event->body_case) {
+    case PHLWIRE__EVENT__BODY_REPLY:
+        if (on_reply(connection, event))
+            return;
+        break;
+    case PHLWIRE__EVENT__BODY_SETTLED:
+        on_settled(connection, event->settled);
+        break;
+    case PHLWIRE__EVENT__BODY_PROGRESS:
+        note_finished(connection, event->progress->finished);
+        connection->awaited = 0;
+        break;
+    case PHLWIRE__EVENT__BODY_FATAL:
+        connection_lose(connection, "the daemon ended the session: %.*s",
+                        (int)event->fatal->message.len,
+                        event->fatal->message.len ? (char *)event->fatal->message.data : "");
+        break;
+    default:
+        break;
+    }
+    frame_message_free(&event->base);
+}
+
+/* Reads once and applies every whole event. Returns whether there may be more to read. */
+static bool receive(phl_connection *connection)
+{
+    if (connection->lost)
+        return false;
+    ssize_t got = frame_receive(&connection->reader, connection->socket);
+    if (got == -EAGAIN || got == -EINTR)
+        return got == -EINTR;
+    if (got <= 0)
+        connection_break(connection, "receiving", got ? (int)got : -ECONNRESET);
+    while (!connection->lost) {
+        ProtobufCMessage *event;
+        int found = frame_next(&connection->reader, &phlwire__event__descriptor, &event);
+        if (found == 0)
+            break;
+        if (found < 0)
+            connection_break(connection, "decoding a frame", found);
+        else
+            apply(connection, (Phlwire__Event *)event);
+    }
+    connection_wake(connection);
+    return true;
+}
+
+void events_drain(phl_connection *connection)
+{
+    while (receive(connection))
+        continue;
+}
+
+static void sleep_on_socket(phl_connection *connection, int64_t deadline)
+{
+    struct pollfd fds[] = {{connection->socket, POLLIN, 0}, {connection->kick, POLLIN, 0}};
+    int64_t left = deadline == NEVER ? 0 : deadline - clock_read(CLOCK_MONOTONIC);
+    struct timespec timeout = clock_timespec(left > 0 ? left : 0);
+
+    connection->sleeping = true;
+    pthread_mutex_unlock(connection->lock);
+    int code = ppoll(fds, 2, deadline == NEVER ? NULL : &timeout, NULL) < 0 ? -errno : 0;
+    pthread_mutex_lock(connection->lock);
+    connection->sleeping = false;
+
+    eventfd_t kicks;
+    if (connection->kicked)
+        (void)eventfd_read(connection->kick, &kicks);
+    connection->kicked = false;
+    if (code < 0 && code != -EINTR)
+        connection_break(connection, "waiting", code);
+    else if (fds[0].revents)
+        receive(connection);
+    /* Also when nothing came: if this thread now leaves, another must take over the socket. */
+    pthread_cond_broadcast(&connection->changed);
+}
+
+void events_sleep(phl_connection *connection, int64_t deadline)
+{
+    if (!connection->sleeping) {
+        sleep_on_socket(connection, deadline);
+    } else if (deadline == NEVER) {
+        pthread_cond_wait(&connection->changed, connection->lock);
+    } else {
+        struct timespec until = clock_timespec(deadline);
+        pthread_cond_timedwait(&connection->changed, connection->lock, &until);
+    }
+}

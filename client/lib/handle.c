@@ -1,0 +1,96 @@
+#include "client/lib/handle.h"
+
+#include "client/lib/mapping.h"
+
+#include <sys/mman.h>
+
+static const char *const kind_names[] = {
+    [KIND_KERNEL] = "kernel",
+    [KIND_VALUE] = "value",
+    [KIND_OUTCOME] = "outcome",
+    [KIND_BUFFER] = "buffer",
+};
+
+int handle_table_init(struct handle_table *table, uint32_t capacity)
+{
+    void *entries;
+    int error = mapping_new(-1, capacity * sizeof(struct handle), PROT_READ | PROT_WRITE,
+                            "the table of handles", &entries);
+    if (error < 0)
+        return error;
+    table->entries = entries;
+    table->capacity = capacity;
+    table->first_free = table->first_seen = NO_SLOT;
+    return 0;
+}
+
+void handle_table_deinit(struct handle_table *table)
+{
+    mapping_free(table->entries, table->capacity * sizeof(struct handle));
+}
+
+uint32_t handle_table_next_generation(const struct handle_table *table)
+{
+    uint32_t furthest = 0;
+    for (uint32_t slot = 0; slot < table->used; slot++) {
+        uint32_t generation = handle_generation(table->entries[slot].bits);
+        uint32_t distance = (generation - table->first_generation) & HANDLE_GENERATION_MASK;
+        if (distance > furthest)
+            furthest = distance;
+    }
+    return (table->first_generation + furthest + 1) & HANDLE_GENERATION_MASK;
+}
+
+int handle_table_grow(struct handle_table *table)
+{
+    if (table->used == table->capacity)
+        return FAIL(-E2BIG, "the connection is at its limit of %u handles: free some",
+                    table->capacity);
+    uint32_t slot = table->used++;
+    table->entries[slot].bits = handle_bits(table->seat, table->first_generation, slot);
+    table->entries[slot].next_free = table->first_free;
+    table->first_free = slot;
+    return 0;
+}
+
+void handle_say_stale(const struct handle_table *table, uint64_t bits, enum handle_kind kind)
+{
+    const char *name = kind_names[kind];
+    if (!bits)
+        error_say("the %s handle is all zeros, which is no handle", name);
+    else if (!table)
+        error_say("the %s handle is stale: it belongs to no open connection", name);
+    else if (bits >> HANDLE_SEAT_SHIFT != table->seat)
+        error_say("the %s handle is stale here: it belongs to another connection", name);
+    else if (handle_in_table(table, bits) && handle_at(table, bits)->kind != KIND_NONE)
+        error_say("the %s handle is stale: its bits are those of a handle of the kind \"%s\"", name,
+                  kind_names[handle_at(table, bits)->kind]);
+    else
+        error_say("the %s handle is stale: it was freed, or its connection was closed", name);
+}
+
+void handle_see(struct handle_table *table, struct handle *handle)
+{
+    if (handle->flags & HANDLE_USED)
+        return;
+    handle->flags |= HANDLE_USED;
+    if (handle->listed)
+        return;
+    handle->listed = true;
+    handle->next_seen = table->first_seen;
+    table->first_seen = handle_slot(handle->bits);
+}
+
+size_t handle_table_take_seen(struct handle_table *table, uint64_t *bits, size_t limit)
+{
+    size_t count = 0;
+    while (count < limit && table->first_seen != NO_SLOT) {
+        struct handle *handle = &table->entries[table->first_seen];
+        table->first_seen = handle->next_seen;
+        handle->listed = false;
+        bool is_outcome = handle->kind == KIND_OUTCOME || handle->flags & HANDLE_FREED;
+        if (is_outcome && handle->flags & HANDLE_USED)
+            bits[count++] = handle->bits;
+    }
+    return count;
+}
