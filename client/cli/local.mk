@@ -1,0 +1,17 @@
+bin_PROGRAMS += client/cli/phalanstery
+client_cli_phalanstery_SOURCES = \
+	client/cli/command.c \
+	client/cli/command.h \
+	client/cli/jobs.c \
+	client/cli/main.c \
+	client/cli/output.c \
+	client/cli/output.h \
+	client/cli/private-daemon.c \
+	client/cli/private-daemon.h \
+	client/cli/report.c \
+	client/cli/report.h \
+	client/cli/status.c \
+	client/cli/with-daemon.c
+client_cli_phalanstery_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS)
+client_cli_phalanstery_LDADD = \
+	client/lib/libphalanstery.la $(GLIB_LIBS) $(JANSSON_LIBS) $(SMARTCOLS_LIBS)

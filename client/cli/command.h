@@ -1,0 +1,52 @@
+/* What a command declares about itself, and the parsing and help that follow from that. */
+#pragma once
+
+#include <phalanstery/client.h>
+
+#include <stdbool.h>
+
+/* A long option. An array of them ends in one without a name. */
+struct flag {
+    const char *name;
+    const char *argument; /* as the help writes it, or NULL if it takes none */
+    const char *help;
+    const char **value; /* receives the argument, or "" */
+};
+
+/* The options that come before or after the name of any command. NULL means not given. */
+struct common_flags {
+    const char *socket;
+    const char *json;
+    const char *help;
+    const char *version;
+};
+
+extern struct common_flags common;
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *details;      /* the end of its help, with examples */
+    const struct flag *flags; /* or NULL */
+    const char *operands;     /* as the help writes them, or NULL if it takes none */
+    bool wraps_program;       /* the first operand ends the options */
+
+    /* It has one of these. Both return the exit code, and `operands` ends in NULL. */
+    int (*run)(char **operands);
+    int (*run_connected)(phl_connection *connection, char **operands);
+};
+
+extern const struct command jobs_command;
+extern const struct command status_command;
+extern const struct command with_daemon_command;
+
+/*
+ * Parses the options that follow (*words)[0] and moves *words to the operands. A NULL command
+ * stands for what precedes a command's name. Returns an exit code.
+ */
+int command_parse(const struct command *command, char ***words);
+
+void command_print_help(const struct command *command);
+
+/* Lists the command's own options, unless it is NULL, and the common ones. */
+void command_print_flags(const struct command *command);

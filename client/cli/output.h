@@ -1,0 +1,37 @@
+/*
+ * Tables and JSON on standard output. Any bytes may go in, and only text comes out.
+ * As in GLib, running out of memory ends the program.
+ */
+#pragma once
+
+#include <phalanstery/job.h>
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <libsmartcols.h>
+
+#define ID_FORMAT "%016" PRIx64
+
+/* `headings` ends in NULL. */
+struct libscols_table *output_table_new(const char *const *headings);
+
+/* Copies one cell for each column. */
+void output_table_add(struct libscols_table *table, const char *const *cells);
+
+/* Prints and frees the table, and returns an exit code. Nothing is cut to fit a terminal. */
+int output_table_finish(struct libscols_table *table);
+
+/* Invalid UTF-8 becomes U+FFFD. */
+json_t *output_text(const char *bytes);
+
+/* A string of 16 hex digits, or null for 0. */
+json_t *output_id(phl_id id);
+
+json_t *output_number(uint64_t number);
+
+/* Prints and frees a whole JSON document. */
+void output_document(json_t *document);
+
+/* Prints a JSON array an element at a time, so that a long one is never in memory. Frees each. */
+void output_array_add(size_t index, json_t *element);
+void output_array_finish(size_t count);

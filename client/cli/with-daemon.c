@@ -1,0 +1,166 @@
+/*
+ * with-daemon: run a program beside a private daemon.
+ *
+ * The signals that would end this process are blocked from before the daemon starts until it
+ * exits, and read from a descriptor, so that none can skip the cleaning up.
+ */
+#include "client/cli/command.h"
+#include "client/cli/private-daemon.h"
+#include "client/cli/report.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* As shells have them. */
+enum {
+    CODE_NOT_EXECUTABLE = 126,
+    CODE_NO_SUCH_PROGRAM = 127,
+    CODE_SIGNAL_BASE = 128,
+};
+
+static const char *workers, *scheduler, *store_size;
+
+/* Each goes to the daemon as it is. */
+static const struct flag flags[] = {
+    {"workers", "N", "run N workers, not one for each usable core", &workers},
+    {"scheduler", "NAME", "pool, or debug[:SEED] for a repeatable serial order", &scheduler},
+    {"store-size", "BYTES", "limit the store; K, M or G may follow", &store_size},
+    {0},
+};
+
+struct signals {
+    int fd;
+    sigset_t original_mask;
+};
+
+static char **daemon_options(void)
+{
+    g_autoptr(GStrvBuilder) options = g_strv_builder_new();
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        if (!*flag->value)
+            continue;
+        g_autofree char *option = g_strconcat("--", flag->name, "=", *flag->value, NULL);
+        g_strv_builder_add(options, option);
+    }
+    return g_strv_builder_end(options);
+}
+
+/* A signal that is ignored, as under nohup, stays so. SIGPIPE is only kept from ending us. */
+static int signals_catch(struct signals *signals)
+{
+    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
+        struct sigaction action;
+        if (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&set, passed_on[i]);
+    }
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, exit codes would be discarded */
+    sigaddset(&set, SIGCHLD);
+    signals->fd = signalfd(-1, &set, SFD_CLOEXEC);
+    if (signals->fd < 0)
+        return report(CODE_REFUSED, "cannot catch signals: %s", strerror(errno));
+    sigaddset(&set, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &set, &signals->original_mask);
+    return CODE_SUCCESS;
+}
+
+static struct signalfd_siginfo signals_next(const struct signals *signals)
+{
+    struct signalfd_siginfo info;
+    if (read(signals->fd, &info, sizeof info) != sizeof info)
+        info = (struct signalfd_siginfo){.ssi_signo = SIGCHLD}; /* look and try again */
+    return info;
+}
+
+/* A signal that comes before the daemon listens means that the program never starts. */
+static int await_daemon(struct private_daemon *daemon, const struct signals *signals)
+{
+    struct pollfd events[] = {{.fd = signals->fd, .events = POLLIN},
+                              {.fd = daemon->ready, .events = POLLIN}};
+    while (TEMP_FAILURE_RETRY(poll(events, G_N_ELEMENTS(events), -1)) > 0 && events[0].revents) {
+        int number = (int)signals_next(signals).ssi_signo;
+        if (number != SIGCHLD)
+            return CODE_SIGNAL_BASE + number;
+    }
+    return private_daemon_await(daemon);
+}
+
+static _Noreturn void become_program(char **words, const char *socket, const sigset_t *mask)
+{
+    if (setenv("PHALANSTERY_SOCKET", socket, 1) == 0 && sigprocmask(SIG_SETMASK, mask, NULL) == 0)
+        execvp(words[0], words);
+    int code = errno == ENOENT ? CODE_NO_SUCH_PROGRAM : CODE_NOT_EXECUTABLE;
+    _exit(report(code, "cannot run %s: %s", words[0], strerror(errno)));
+}
+
+/* The terminal sends Ctrl-C and Ctrl-\ to the whole process group. Once is enough. */
+static bool program_got_it_too(pid_t program, const struct signalfd_siginfo *info)
+{
+    return (info->ssi_signo == SIGINT || info->ssi_signo == SIGQUIT) &&
+           info->ssi_code == SI_KERNEL && getpgid(program) == getpgrp();
+}
+
+static int run_program(char **words, const char *socket, const struct signals *signals)
+{
+    pid_t program = fork();
+    if (program < 0)
+        return report(CODE_NOT_EXECUTABLE, "cannot run %s: %s", words[0], strerror(errno));
+    if (program == 0)
+        become_program(words, socket, &signals->original_mask);
+
+    int status = 0;
+    while (waitpid(program, &status, WNOHANG) == 0) {
+        struct signalfd_siginfo info = signals_next(signals);
+        if (info.ssi_signo != SIGCHLD && !program_got_it_too(program, &info))
+            kill(program, (int)info.ssi_signo);
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : CODE_SIGNAL_BASE + WTERMSIG(status);
+}
+
+static int with_daemon(char **operands)
+{
+    if (!*operands)
+        return report(CODE_USAGE, "with-daemon needs a command to run; see --help");
+    if (common.socket)
+        return report(CODE_USAGE, "with-daemon makes its own socket, and takes no --socket");
+
+    struct signals signals;
+    int code = signals_catch(&signals);
+    if (code)
+        return code;
+
+    g_auto(GStrv) options = daemon_options();
+    struct private_daemon daemon;
+    code = private_daemon_start(&daemon, (const char *const *)options);
+    if (!code)
+        code = await_daemon(&daemon, &signals);
+    if (!code)
+        code = run_program(operands, daemon.socket, &signals);
+    private_daemon_stop(&daemon);
+    close(signals.fd);
+    return code;
+}
+
+const struct command with_daemon_command = {
+    .name = "with-daemon",
+    .summary = "Run a command with a private daemon",
+    .details = "Starts a daemon, runs COMMAND with PHALANSTERY_SOCKET set to its socket, stops\n"
+               "the daemon, and returns the command's exit code. --socket does not apply.\n\n"
+               "Examples:\n"
+               "  phalanstery with-daemon -- ./my-program input.dat\n"
+               "  phalanstery with-daemon --scheduler debug:7 -- ./my-test\n"
+               "  phalanstery with-daemon --workers 4 -- bash\n",
+    .flags = flags,
+    .operands = "-- COMMAND [ARGUMENT...]",
+    .wraps_program = true,
+    .run = with_daemon,
+};
