@@ -1,0 +1,22 @@
+cli_tests = \
+	tests/cli/test_daemon_startup.py \
+	tests/cli/test_listings.py \
+	tests/cli/test_manual.py \
+	tests/cli/test_usage.py \
+	tests/cli/test_with_daemon.py
+TESTS += $(cli_tests)
+EXTRA_DIST += $(cli_tests) tests/cli/harness.py tests/cli/installed.sh
+
+check_PROGRAMS += tests/cli/scene
+tests_cli_scene_SOURCES = tests/cli/scene.c
+tests_cli_scene_LDADD = client/lib/libphalanstery.la
+tests_cli_scene_LDFLAGS = -no-install
+
+check_LTLIBRARIES += tests/cli/kernels.la
+tests_cli_kernels_la_SOURCES = tests/cli/kernels.c
+tests_cli_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+.PHONY: installcheck-manual
+installcheck-local: installcheck-manual
+installcheck-manual:
+	bash $(srcdir)/tests/cli/installed.sh '$(bindir)' '$(libdir)' '$(mandir)' '$(docdir)'

@@ -1,0 +1,90 @@
+"""Runs the programs of the build tree, with every socket in a folder of the test's own."""
+import json
+import os
+import select
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["PHL_TEST_BUILDDIR"])
+SOURCE = Path(os.environ["PHL_TEST_SRCDIR"])
+CLI = str(BUILD / "client/cli/phalanstery")
+DAEMON = str(BUILD / "daemon/phalansteryd")
+DEADLINE = 120  # seconds, after which a wait counts as a hang
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        # Not under $TMPDIR, which may be too long for a socket's path.
+        folder = tempfile.TemporaryDirectory(prefix="phalanstery-test-", dir="/tmp")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.socket = self.folder / "socket"
+        self.env = dict(os.environ, LC_ALL="C.UTF-8", TMPDIR=folder.name,
+                        XDG_RUNTIME_DIR=folder.name, PHALANSTERY_SOCKET=str(self.socket))
+
+    def start(self, *words, **options):
+        """Starts a process with unbuffered pipes, which ends with the test at the latest."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(words, env=self.env, bufsize=0, **{**pipes, **options})
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def finish(self, process, code=0, feed=None):
+        """Checks the exit code, and returns the rest of standard output and standard error."""
+        output, errors = process.communicate(feed, timeout=DEADLINE)
+        self.assertEqual(process.returncode, code, errors)
+        return (output or b"").decode(), (errors or b"").decode()
+
+    def succeed(self, *words, **options):
+        output, errors = self.finish(self.start(*words, **options))
+        self.assertEqual(errors, "")
+        return output
+
+    def refuse(self, code, cause, *words):
+        """Checks that a program prints no output and fails with an error that matches `cause`."""
+        output, errors = self.finish(self.start(*words), code)
+        self.assertEqual(output, "")
+        self.assertRegex(errors, cause)
+        return errors
+
+    def await_readable(self, file):
+        self.assertTrue(select.select([file], [], [], DEADLINE)[0], "nothing came in time")
+
+    def read_line(self, file):
+        self.await_readable(file)
+        return file.readline().decode().rstrip("\r\n")
+
+    def start_daemon(self, *options, launcher=()):
+        reader, writer = os.pipe()
+        with open(reader, "rb") as ready:
+            daemon = self.start(*launcher, DAEMON, "--ready-fd", str(writer), *options,
+                                pass_fds=[writer])
+            os.close(writer)
+            self.await_readable(ready)
+            self.assertEqual(ready.read(), b"\n")
+        self.addCleanup(lambda: daemon.returncode is None and self.stop_daemon(daemon))
+        return daemon
+
+    def stop_daemon(self, daemon):
+        daemon.terminate()
+        self.assertEqual(self.finish(daemon), ("", ""))
+
+    def start_scene(self, text="plain", count=0):
+        """Returns the ids of the jobs of scene.c by their roles."""
+        scene = self.start(BUILD / "tests/cli/scene", BUILD / "tests/cli/.libs/kernels.so", text,
+                           str(count), stderr=None)
+        self.addCleanup(self.finish, scene)
+        self.scene_pid = scene.pid
+        roles = dict(line.split() for line in iter(lambda: self.read_line(scene.stdout), ""))
+        self.assertIn("gated", roles)
+        return roles
+
+    def ask(self, *words):
+        return json.loads(self.succeed(CLI, "--json", *words))
+
+
+def main():
+    unittest.main(verbosity=2)

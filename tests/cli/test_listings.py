@@ -1,0 +1,117 @@
+"""status and jobs, as tables and as JSON."""
+import errno
+import json
+import os
+import re
+
+from harness import CLI, Case, main
+
+HOSTILE = b'"q" \\ \n\t\x1b[31m \xc2\x9b \xff <b>\xc3\xa9%s'
+
+
+def cells(line):
+    return re.split(" {2,}", line.rstrip())
+
+
+class Listings(Case):
+    def setUp(self):
+        super().setUp()
+        self.daemon = self.start_daemon("--workers", "2", "--store-size", "64M")
+
+    def table(self, command):
+        return self.succeed(CLI, command).splitlines()
+
+    def test_status_of_a_fresh_daemon(self):
+        status = self.ask("status")
+        self.assertGreater(status.pop("uptime_ns"), 0)
+        self.assertEqual(status, {
+            "version": self.ask("--version")["version"], "socket": str(self.socket),
+            "pid": self.daemon.pid, "scheduler": "pool", "workers": 2, "sessions": 1,
+            "plugins": 0, "jobs_unfinished": 0, "jobs_finished": 0, "late_errors": 0,
+            "values": 0, "store_bytes": 0, "store_capacity": 64 << 20})
+
+    def test_status_table_counts_jobs_and_values(self):
+        self.start_scene(count=5)
+        rows = dict(map(cells, self.table("status")))
+        self.assertRegex(rows["uptime"], r"^0:\d\d:\d\d$")
+        self.assertRegex(rows["store"], r"^1\.\d of 64\.0 MiB$")
+        self.assertEqual([rows[name] for name in ("pid", "sessions", "plugins", "jobs", "values")],
+                         [str(self.daemon.pid), "2", "1", "7 unfinished, 4 finished", "1"])
+
+    def test_socket_option_beats_the_environment(self):
+        self.env["PHALANSTERY_SOCKET"] = str(self.folder / "nothing")
+        for words in ("--socket", self.socket, "status"), ("status", f"--socket={self.socket}"):
+            self.assertEqual(self.ask(*words)["pid"], self.daemon.pid)
+
+    def test_no_jobs(self):
+        self.assertEqual(self.ask("jobs"), [])
+        self.assertEqual(self.table("jobs"), [])
+
+    def test_jobs_as_json(self):
+        ids = self.start_scene()
+        by_id = {job["id"]: job for job in self.ask("jobs")}
+        self.assertCountEqual(by_id, ids.values())
+        jobs = {role: by_id[id] for role, id in ids.items()}
+        self.assertEqual(jobs["done"], {
+            "id": ids["done"], "parent": None, "state": "done", "phase": "ended",
+            "kernel": "scene.echo", "label": "", "priority": "high", "detached": True,
+            "uid": os.geteuid(), "pid": self.scene_pid, "progress": None, "waits_for": None,
+            "result": "002aff", "error": None})
+        for role in "failed", "follower":
+            self.assertEqual(jobs[role]["state"], "error")
+            self.assertEqual(jobs[role]["error"], {
+                "code": -errno.EDOM, "message": "plain", "origin": ids["failed"],
+                "kernel": "scene.fail"})
+        self.assertEqual(jobs["canceled"]["error"]["code"], -errno.ECANCELED)
+        self.assertEqual(jobs["parked"]["progress"], {"done": 3, "total": 10})
+        for role in "parked", "gated":
+            self.assertEqual((jobs[role]["state"], jobs[role]["phase"]), ("pending", "waiting"))
+            self.assertTrue(jobs[role]["waits_for"])
+
+    def test_jobs_as_an_aligned_table(self):
+        ids = self.start_scene()
+        lines = self.table("jobs")
+        self.assertEqual(cells(lines[0]), "ID STATE PHASE KERNEL LABEL PROGRESS DETAIL".split())
+        columns = {tuple(gap.end() for gap in re.finditer(r" {2,}(?=\S)", line)) for line in lines}
+        self.assertEqual(len(columns), 1, lines)
+
+        by_id = {row[0]: row[1:] for row in map(cells, lines[1:])}
+        rows = {role: by_id[id] for role, id in ids.items()}
+        self.assertEqual(rows["done"], ["done", "ended", "scene.echo", "-", "-", "-"])
+        self.assertEqual(rows["failed"], ["error", "ended", "scene.fail", "plain", "-", "plain"])
+        self.assertEqual(rows["follower"][5], f"plain (from {ids['failed']} scene.fail)")
+        self.assertEqual(rows["canceled"][0], "canceled")
+        self.assertEqual(rows["parked"][:5], ["pending", "waiting", "scene.park", "-", "3/10"])
+        self.assertEqual(rows["gated"][3], "behind the gate")
+        self.assertRegex(rows["gated"][5], "^waits for (?!wait).")
+
+    def test_many_jobs_come_once_each_in_order(self):
+        roles = self.start_scene(count=10000)
+        ids = [job["id"] for job in self.ask("jobs")]
+        self.assertEqual(len(ids), 10000 + len(roles))
+        self.assertEqual(ids, sorted(set(ids)))
+        self.assertTrue(all(re.fullmatch("[0-9a-f]{16}", id) for id in ids))
+        self.assertEqual([line[:16] for line in self.table("jobs")[1:]], ids)
+
+    def test_hostile_text_in_json(self):
+        failed = self.start_scene(HOSTILE)["failed"]
+        output = self.succeed(CLI, "jobs", "--json")
+        self.assertRegex(output, r"\A[ -~\n]*\Z")
+        job, = (job for job in json.loads(output) if job["id"] == failed)
+        self.assertEqual(job["label"], HOSTILE.decode(errors="replace"))
+        self.assertEqual(job["error"]["message"], job["label"])
+
+    def test_hostile_text_in_a_table(self):
+        roles = self.start_scene(HOSTILE)
+        for locale, accent in ("C.UTF-8", "é"), ("C", r"\xc3\xa9"):
+            self.env["LC_ALL"] = locale
+            lines = self.table("jobs")
+            self.assertEqual(len(lines), 1 + len(roles))
+            self.assertTrue(all(line.isprintable() for line in lines))
+            row, = (cells(line) for line in lines if line.startswith(roles["failed"]))
+            shown = rf'"q" \ \x0a\x09\x1b[31m \xc2\x9b \xff <b>{accent}%s'
+            self.assertEqual((row[4], row[6]), (shown, shown))
+
+
+if __name__ == "__main__":
+    main()

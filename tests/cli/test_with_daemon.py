@@ -1,0 +1,181 @@
+"""with-daemon: exit codes, signals, and that it leaves nothing behind."""
+import fcntl
+import json
+import os
+import shutil
+import signal
+import sys
+import termios
+from pathlib import Path
+
+from harness import BUILD, CLI, Case, main
+
+REAL_CLI = BUILD / "client/cli/.libs/phalanstery"
+
+# Prints the daemon's pid, and then the name of each signal. At SIGUSR2, if the daemon still
+# answers, it exits with 42.
+LISTENER = """
+import json, signal, subprocess, sys
+def status():
+    return json.loads(subprocess.check_output([sys.argv[1], "status", "--json"]))
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+print(status()["pid"], flush=True)
+while (got := signal.sigwait(signal.valid_signals() - {signal.SIGCHLD})) != signal.SIGUSR2:
+    print(got.name, flush=True)
+status()
+sys.exit(42)
+"""
+
+
+def default_signals():
+    """A shell starts a background job, as the tests may be, with some signals ignored."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
+
+
+def take_terminal():
+    default_signals()
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+class WithDaemon(Case):
+    def status_inside(self, *options):
+        return json.loads(self.succeed(CLI, "with-daemon", *options, CLI, "status", "--json"))
+
+    def assert_nothing_left(self, pid=None):
+        self.assertEqual(list(self.folder.glob("phalanstery-*")), [])
+        if pid:
+            self.assertRaises(ProcessLookupError, os.kill, pid, 0)
+
+    def start_listener(self, preexec_fn=default_signals, **options):
+        process = self.start(CLI, "with-daemon", "--", sys.executable, "-c", LISTENER, CLI,
+                             preexec_fn=preexec_fn, **options)
+        return process, int(self.read_line(process.stdout))
+
+    def finish_listener(self, process, daemon):
+        process.send_signal(signal.SIGUSR2)
+        self.assertEqual(self.finish(process, 42), ("", ""))
+        self.assert_nothing_left(daemon)
+
+    def start_cat(self):
+        """Returns with-daemon, whose command runs until its input ends, and the daemon's pid."""
+        script = '"$0" status | grep ^pid; exec cat'
+        process = self.start(CLI, "with-daemon", "sh", "-c", script, CLI)
+        return process, int(self.read_line(process.stdout).split()[1])
+
+    def test_daemon_is_private_and_gone_afterwards(self):
+        status = self.status_inside("--")
+        self.assertEqual(Path(status["socket"]).parent.parent, self.folder)
+        self.assert_nothing_left(status["pid"])
+        script = 'stat -c %a "${PHALANSTERY_SOCKET%/*}"'
+        self.assertEqual(self.succeed(CLI, "with-daemon", "sh", "-c", script), "700\n")
+
+    def test_options_reach_the_daemon(self):
+        status = self.status_inside("--workers", "3", "--store-size=32M")
+        self.assertEqual((status["workers"], status["store_capacity"]), (3, 32 << 20))
+        self.assertEqual(self.status_inside("--scheduler", "debug:7")["scheduler"], "debug:7")
+
+    def test_bad_option_of_the_daemon(self):
+        self.refuse(2, "workers", CLI, "with-daemon", "--workers", "many", "echo", "ran")
+        self.assert_nothing_left()
+
+    def test_arguments_and_streams_pass_unchanged(self):
+        words = ["--help", "--", "", "a b", "-h"]
+        output = self.succeed(CLI, "with-daemon", "printf", r"%s\n", *words)
+        self.assertEqual(output.splitlines(), words)
+        process = self.start(CLI, "with-daemon", "--", "sh", "-c", "cat; echo err >&2")
+        self.assertEqual(self.finish(process, feed=b"in"), ("in", "err\n"))
+
+    def test_command_inherits_no_descriptor_and_no_blocked_signal(self):
+        for words in ("ls", "/proc/self/fd"), ("grep", "SigBlk", "/proc/self/status"):
+            self.assertEqual(self.succeed(CLI, "with-daemon", *words), self.succeed(*words))
+
+    def test_exit_codes(self):
+        (self.folder / "data").write_text("no program")
+        for code, cause, *words in [
+            (3, "^$", "sh", "-c", "exit 3"),
+            (255, "^$", "sh", "-c", "exit 255"),
+            (128 + signal.SIGKILL, "^$", "sh", "-c", "kill -9 $$"),
+            (126, "data: Permission denied", self.folder / "data"),
+            (127, "absent: No such file", self.folder / "absent"),
+        ]:
+            with self.subTest(code):
+                self.refuse(code, cause, CLI, "with-daemon", "--", *words)
+                self.assert_nothing_left()
+
+    def test_tmpdir_at_and_past_the_limit_of_a_socket_path(self):
+        room = 107 - len(f"{self.folder}//phalanstery-XXXXXX/socket")
+        for length, used in (room, True), (room + 1, False):
+            root = self.folder / ("x" * length)
+            root.mkdir()
+            self.env["TMPDIR"] = str(root)
+            folder = Path(self.status_inside()["socket"]).parent
+            self.assertEqual(folder.parent, root if used else Path("/tmp"))
+            self.assertFalse(folder.exists())
+
+    def test_tmpdir_that_is_missing(self):
+        self.env["TMPDIR"] = str(self.folder / "absent")
+        self.refuse(7, "absent: No such file", CLI, "with-daemon", "true")
+
+    def test_finds_the_daemon_beside_itself_or_in_path(self):
+        self.env["LD_LIBRARY_PATH"] = str(BUILD / "client/lib/.libs")
+        self.env["PATH"] = str(self.folder / "x")
+        words = shutil.copy(REAL_CLI, self.folder), "with-daemon", "/bin/echo", "ran"
+        self.refuse(7, "cannot run phalansteryd", *words)
+        self.assert_nothing_left()
+        (self.folder / "x").mkdir()
+        daemon = self.folder / "x/phalansteryd"
+        daemon.symlink_to(BUILD / "daemon/phalansteryd")
+        self.assertEqual(self.succeed(*words), "ran\n")
+        daemon.rename(self.folder / "phalansteryd")
+        self.assertEqual(self.succeed(*words), "ran\n")
+
+    def test_signals_reach_the_command_and_spare_the_daemon(self):
+        process, daemon = self.start_listener()
+        for name in "SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGALRM":
+            process.send_signal(signal.Signals[name])
+            self.assertEqual(self.read_line(process.stdout), name)
+        self.finish_listener(process, daemon)
+
+    def test_ignored_signal_stays_ignored(self):
+        process, daemon = self.start_listener(lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        process.send_signal(signal.SIGHUP)
+        self.finish_listener(process, daemon)
+
+    def test_ctrl_c_reaches_the_command_once_and_spares_the_daemon(self):
+        keyboard, terminal = os.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        process, daemon = self.start_listener(take_terminal, stdin=terminal, start_new_session=True)
+        # While with-daemon is stopped, a second SIGINT from it cannot merge with the first.
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        os.write(keyboard, b"\x03")
+        self.assertEqual(self.read_line(process.stdout), "SIGINT")
+        process.send_signal(signal.SIGCONT)
+        self.finish_listener(process, daemon)
+
+    def test_signal_that_ends_the_command(self):
+        process, daemon = self.start_cat()
+        process.terminate()
+        self.await_readable(process.stdout)
+        self.finish(process, 128 + signal.SIGTERM)
+        self.assert_nothing_left(daemon)
+
+    def test_daemon_does_not_outlive_a_kill(self):
+        process, daemon = self.start_cat()
+        ended = os.pidfd_open(daemon)
+        self.addCleanup(os.close, ended)
+        process.kill()
+        self.await_readable(ended)
+        self.assertEqual(list(self.folder.glob("*/*")), [])
+
+    def test_daemon_that_is_killed_is_reported(self):
+        process, daemon = self.start_cat()
+        os.kill(daemon, signal.SIGKILL)
+        self.assertRegex(self.finish(process)[1], "phalansteryd .* Killed")
+        self.assert_nothing_left(daemon)
+
+
+if __name__ == "__main__":
+    main()
