@@ -1,0 +1,130 @@
+#include "tests/bench/workloads.h"
+
+#include "examples/common/support.h"
+#include "tests/bench/arithmetic.h"
+
+#include <string.h>
+
+static uint64_t number_in(phl_value value)
+{
+    uint64_t number;
+    must(phl_value_get(value, &number, sizeof number));
+    return number;
+}
+
+static uint64_t run_independent(const struct trial *trial)
+{
+    for (uint64_t i = 0; i < trial->n; i++) {
+        struct burn_args args = {.seed = i, .grain = trial->grain};
+        must(phl_submit(trial->connection, PHL_JOB(trial->kernel, PHL_ARGS(args)), NULL));
+    }
+    finish(trial->connection);
+    return 0;
+}
+
+static uint64_t run_chain(const struct trial *trial)
+{
+    phl_value sum = trial->rows[0][0];
+    for (uint64_t i = 0; i < trial->n; i++)
+        must(phl_submit(trial->connection,
+                        PHL_JOB(trial->kernel, PHL_ARGS(i), PHL_ACCESS(phl_write(sum))), NULL));
+    finish(trial->connection);
+    return number_in(sum);
+}
+
+static void submit_row(const struct trial *trial, const phl_value *from, const phl_value *to)
+{
+    for (size_t i = 0; i < STENCIL_WIDTH; i++) {
+        phl_access accesses[] = {
+            phl_read(from[(i + STENCIL_WIDTH - 1) % STENCIL_WIDTH]),
+            phl_read(from[i]),
+            phl_read(from[(i + 1) % STENCIL_WIDTH]),
+            phl_overwrite(to[i]),
+        };
+        must(phl_submit(trial->connection,
+                        PHL_JOB(trial->kernel, PHL_ARGS(trial->grain), PHL_ACCESS_AT(accesses, 4)),
+                        NULL));
+    }
+}
+
+static uint64_t run_stencil(const struct trial *trial)
+{
+    for (uint64_t step = 0; step < trial->n; step++)
+        submit_row(trial, trial->rows[step % 2], trial->rows[1 - step % 2]);
+    finish(trial->connection);
+
+    uint64_t checksum = 0;
+    for (size_t i = 0; i < STENCIL_WIDTH; i++)
+        checksum = fold(checksum, number_in(trial->rows[trial->n % 2][i]));
+    return checksum;
+}
+
+static uint64_t run_fib(const struct trial *trial)
+{
+    phl_outcome root;
+    uint64_t result;
+    must(phl_submit(trial->connection, PHL_JOB(trial->kernel, PHL_ARGS(trial->n)), &root));
+    must(phl_result(root, &result, sizeof result));
+    must(phl_outcome_free(root));
+    return result;
+}
+
+static uint64_t run_roundtrip(const struct trial *trial)
+{
+    for (uint64_t i = 0; i < trial->n; i++) {
+        phl_outcome outcome;
+        must(phl_submit(trial->connection, PHL_JOB(trial->kernel), &outcome));
+        if (must(phl_wait(outcome, PHL_FOREVER)) != PHL_DONE)
+            must(phl_result(outcome, NULL, 0)); /* fails, and says why */
+        must(phl_outcome_free(outcome));
+    }
+    return 0;
+}
+
+static uint64_t one_job_each(uint64_t n)
+{
+    return n;
+}
+
+static uint64_t one_row_each(uint64_t n)
+{
+    return n * STENCIL_WIDTH;
+}
+
+/* The calls of fib(n) form a full binary tree with fib(n + 1) leaves. */
+static uint64_t fib_calls(uint64_t n)
+{
+    uint64_t previous = 0;
+    uint64_t leaves = 1;
+    while (n-- > 0) {
+        leaves += previous;
+        previous = leaves - previous;
+    }
+    return 2 * leaves - 1;
+}
+
+/* The limits on N keep the number of jobs within 64 bits. */
+static const struct workload workloads[] = {
+    {"independent", "bench.burn", UINT64_MAX, one_job_each, run_independent},
+    {"chain", "bench.chain", UINT64_MAX, one_job_each, run_chain},
+    {"stencil", "bench.stencil", UINT64_MAX / STENCIL_WIDTH, one_row_each, run_stencil},
+    {"fib", "bench.fib", 90, fib_calls, run_fib},
+    {"roundtrip", "bench.empty", UINT64_MAX, one_job_each, run_roundtrip},
+};
+
+const struct workload *workload_find(const char *name)
+{
+    for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++)
+        if (strcmp(workloads[i].name, name) == 0)
+            return &workloads[i];
+    return NULL;
+}
+
+void trial_prepare(struct trial *trial, const struct workload *workload)
+{
+    must(phl_kernel_find(trial->connection, workload->kernel, &trial->kernel));
+    for (size_t row = 0; row < 2; row++)
+        for (uint64_t i = 0; i < STENCIL_WIDTH; i++)
+            must(phl_value_from(trial->connection, &i, sizeof i, &trial->rows[row][i]));
+    must(phl_flush(trial->connection));
+}
