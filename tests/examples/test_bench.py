@@ -1,0 +1,109 @@
+#!/usr/bin/env -S python3 -B
+"""tests/bench/bench on small sizes, against a serial statement of each workload."""
+
+import functools
+import os
+import re
+import signal
+import unittest
+from pathlib import Path
+
+import harness
+
+
+def fold(terms):
+    return functools.reduce(lambda total, term: (total * 31 + term) % 2**64, terms, 0)
+
+
+def stencil(n, grain):
+    row = list(range(8))
+    for _ in range(n):
+        row = [(3 * row[i - 1] + 5 * row[i] + 7 * row[i - 7] + 1) % 2**64 for i in range(8)]
+        for _ in range(grain):
+            row = [(x * 6364136223846793005 + 1442695040888963407) % 2**64 for x in row]
+    return fold(row)
+
+
+def fib(n):
+    return n if n < 2 else fib(n - 1) + fib(n - 2)
+
+
+def checksum(workload, n, grain=0):
+    return {
+        "independent": lambda: 0,
+        "chain": lambda: fold(range(n)),
+        "stencil": lambda: stencil(n, grain),
+        "fib": lambda: fib(n),
+        "roundtrip": lambda: 0,
+    }[workload]()
+
+
+def children(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+
+class Bench(harness.ProgramTest):
+    program = "tests/bench/bench"
+
+    def check(self, *options, clients=1):
+        for workload, n, *grain in [("independent", 500, 10), ("chain", 1001), ("stencil", 41, 3),
+                                    ("stencil", 6), ("fib", 16), ("roundtrip", 50)]:
+            with self.subTest(workload=workload, n=n):
+                output = self.output(self.start(*options, workload, n, *grain))
+                report = re.fullmatch(r"\d+\.\d ns/job checksum ([0-9a-f]{16})\n", output)
+                self.assertTrue(report, output)
+                self.assertEqual(int(report[1], 16), checksum(workload, n // clients, *grain))
+
+    def start_endless(self):
+        """Returns the process, and the ids of its daemon and its two clients."""
+        process = self.start("--clients", 2, "roundtrip", 2**60)
+        while len(started := children(process.pid)) < 3:
+            self.assertIsNone(process.poll())
+        return process, list(map(int, started))
+
+    def folder_of(self, daemon):
+        words = Path(f"/proc/{daemon}/cmdline").read_text().split("\0")
+        return Path(words[words.index("--socket") + 1]).parent
+
+    def assert_stopped(self, daemon, folder):
+        self.assertRaises(ProcessLookupError, os.kill, daemon, 0)
+        self.assertFalse(folder.exists())
+
+    def test_rings(self):
+        self.check()
+
+    def test_socket(self):
+        self.check("--socket-only")
+
+    def test_clients(self):
+        self.check("--clients", 3, clients=3)
+
+    def test_clients_over_the_socket(self):
+        self.check("--clients", 2, "--socket-only", clients=2)
+
+    def test_fenced_reports_the_refusal(self):
+        self.assertEqual(self.assert_fails(self.start("--fenced", "chain", 9), 1, "enced"), "")
+
+    def test_signal_stops_the_daemon(self):
+        process, (daemon, *_) = self.start_endless()
+        folder = self.folder_of(daemon)
+        process.terminate()
+        self.assertEqual(process.wait(), -signal.SIGTERM)
+        self.assert_stopped(daemon, folder)
+
+    def test_dead_client_fails_the_run(self):
+        process, (daemon, client, _) = self.start_endless()
+        folder = self.folder_of(daemon)
+        os.kill(client, signal.SIGKILL)
+        self.assertEqual(self.assert_fails(process, 1, "signal 9"), "")
+        self.assert_stopped(daemon, folder)
+
+    def test_usage_errors(self):
+        self.assert_usage_errors(
+            ([], "usage"), (["chain"], "usage"), (["--fast", "chain", 1], "usage"),
+            (["sort", 1], "'sort'"), (["chain", 0], "N must"), (["fib", 91], "N must"),
+            (["stencil", 1, "x"], "GRAIN must"), (["--clients", 0, "chain", 1], "K must"),
+            (["--clients", 4, "chain", 3], "at least 4"))
+
+
+unittest.main(verbosity=2)
