@@ -47,6 +47,21 @@ static int approach(phl_connection *connection, int64_t size, int64_t deadline)
     return error;
 }
 
+/* Jobs that other threads add meanwhile do not count, or they could keep this one out for ever. */
+static int wait_for_half(phl_connection *connection)
+{
+    uint64_t before = connection->jobs;
+    int error = 0;
+    while (error == 0 && !connection->holds) {
+        int64_t added = (int64_t)(connection->jobs - before);
+        int64_t enough = connection->high_water / 2 + (added > 0 ? added : 0);
+        if (backlog_now(connection) <= enough)
+            break;
+        error = approach(connection, enough, NEVER);
+    }
+    return error;
+}
+
 int backlog_relieve(phl_connection *connection, bool may_wait)
 {
     if (backlog_now(connection) < connection->high_water)
@@ -60,11 +75,7 @@ int backlog_relieve(phl_connection *connection, bool may_wait)
         return FAIL(-EAGAIN, "the connection is at its high-water mark of %lld unfinished jobs",
                     (long long)connection->high_water);
     request_lockstep(connection);
-    int error = 0;
-    int64_t half = connection->high_water / 2;
-    while (error == 0 && !connection->holds && backlog_now(connection) > half)
-        error = approach(connection, half, NEVER);
-    return error;
+    return wait_for_half(connection);
 }
 
 /* Another thread's job that has finished uncounted would hide one that has not finished. */

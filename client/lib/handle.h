@@ -28,7 +28,7 @@ enum handle_flag {
     HANDLE_USED = 1 << 0,     /* its error was looked at, or the buffer was mapped */
     HANDLE_HOLDS = 1 << 1,    /* a buffer or external that unfinished jobs may be waiting for */
     HANDLE_AWAITED = 1 << 2,  /* a thread may be asleep on it */
-    HANDLE_FREED = 1 << 3,    /* the program freed it before its callbacks had returned */
+    HANDLE_FREED = 1 << 3,    /* an outcome that the program freed and the daemon still has */
     HANDLE_LOST = 1 << 4,     /* it was pending when the daemon went */
     HANDLE_WRITES = 1 << 5,   /* a buffer that may be changed */
     HANDLE_ACQUIRED = 1 << 6, /* the outcome of an acquire */

@@ -143,7 +143,6 @@ int phl_external_fail(phl_outcome outcome, int code, const char *message)
 /* The release must wait for the callbacks, and those of an external would wait for the release. */
 static void free_pinned(phl_connection *connection, struct handle *handle)
 {
-    handle->flags |= HANDLE_FREED;
     if (!handle->calling)
         handle->kind = KIND_NONE;
     if (handle->flags & HANDLE_AWAITED)
@@ -166,10 +165,11 @@ int phl_outcome_free(phl_outcome outcome)
     if (error < 0)
         return error;
     struct handle *handle = handle_at(&entered->handles, outcome.bits);
+    if (handle->flags & HANDLE_FREED)
+        return FAIL(-ESTALE, "the outcome handle is stale: it was freed already");
+    handle->flags |= HANDLE_FREED;
     if (handle->pins == 0)
         return release_handle(entered, handle, NULL);
-    if (handle->flags & HANDLE_FREED)
-        return FAIL(-ESTALE, "the outcome handle is stale: it was freed before its callback ran");
     free_pinned(entered, handle);
     return 0;
 }
