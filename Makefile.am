@@ -27,7 +27,7 @@ pkginclude_HEADERS = \
 	include/phalanstery/job.h \
 	include/phalanstery/plugin.h
 
-dist_doc_DATA = docs/model.md
+dist_doc_DATA = docs/model.md docs/protocol.md
 
 AM_TESTS_ENVIRONMENT = export PHL_TEST_BUILDDIR='$(abs_builddir)' PHL_TEST_SRCDIR='$(abs_srcdir)';
 TEST_EXTENSIONS = .py .sh
