@@ -1,2 +1,133 @@
 check_LTLIBRARIES += tests/system/libdaemon.la
 tests_system_libdaemon_la_SOURCES = tests/system/daemon.c tests/system/daemon.h
+
+check_LTLIBRARIES += tests/system/libharness.la
+tests_system_libharness_la_SOURCES = \
+	tests/system/harness.c tests/system/harness.h \
+	tests/system/remote.c tests/system/remote.h \
+	tests/system/shorthand.c tests/system/shorthand.h
+tests_system_libharness_la_LIBADD = tests/system/libdaemon.la
+
+system_libs = tests/system/libharness.la client/lib/libphalanstery.la $(CMOCKA_LIBS)
+
+system_tests = \
+	tests/system/aliases \
+	tests/system/buffers \
+	tests/system/callbacks \
+	tests/system/cancel \
+	tests/system/children \
+	tests/system/connections \
+	tests/system/cxx \
+	tests/system/debug \
+	tests/system/epochs \
+	tests/system/handles \
+	tests/system/inspection \
+	tests/system/jobs \
+	tests/system/loading \
+	tests/system/names \
+	tests/system/outcomes \
+	tests/system/partitions \
+	tests/system/promises \
+	tests/system/scale \
+	tests/system/sessions \
+	tests/system/values
+check_PROGRAMS += $(system_tests)
+TESTS += $(system_tests)
+
+# A program without _SOURCES is built from the C file of its name.
+tests_system_cxx_SOURCES = tests/system/cxx.cc
+tests_system_aliases_LDADD = $(system_libs)
+tests_system_aliases_LDFLAGS = -no-install
+tests_system_buffers_LDADD = $(system_libs)
+tests_system_buffers_LDFLAGS = -no-install
+tests_system_callbacks_LDADD = $(system_libs)
+tests_system_callbacks_LDFLAGS = -no-install
+tests_system_cancel_LDADD = $(system_libs)
+tests_system_cancel_LDFLAGS = -no-install
+tests_system_children_LDADD = $(system_libs)
+tests_system_children_LDFLAGS = -no-install
+tests_system_connections_LDADD = $(system_libs)
+tests_system_connections_LDFLAGS = -no-install
+tests_system_cxx_LDADD = $(system_libs)
+tests_system_cxx_LDFLAGS = -no-install
+tests_system_debug_LDADD = $(system_libs)
+tests_system_debug_LDFLAGS = -no-install
+tests_system_epochs_LDADD = $(system_libs)
+tests_system_epochs_LDFLAGS = -no-install
+tests_system_handles_LDADD = $(system_libs)
+tests_system_handles_LDFLAGS = -no-install
+tests_system_inspection_LDADD = $(system_libs)
+tests_system_inspection_LDFLAGS = -no-install
+tests_system_jobs_LDADD = $(system_libs)
+tests_system_jobs_LDFLAGS = -no-install
+tests_system_loading_LDADD = $(system_libs)
+tests_system_loading_LDFLAGS = -no-install
+tests_system_names_LDADD = $(system_libs)
+tests_system_names_LDFLAGS = -no-install
+tests_system_outcomes_LDADD = $(system_libs)
+tests_system_outcomes_LDFLAGS = -no-install
+tests_system_partitions_LDADD = $(system_libs)
+tests_system_partitions_LDFLAGS = -no-install
+tests_system_promises_LDADD = $(system_libs)
+tests_system_promises_LDFLAGS = -no-install
+tests_system_scale_LDADD = $(system_libs)
+tests_system_scale_LDFLAGS = -no-install
+tests_system_sessions_LDADD = $(system_libs)
+tests_system_sessions_LDFLAGS = -no-install
+tests_system_values_LDADD = $(system_libs)
+tests_system_values_LDFLAGS = -no-install
+
+check_LTLIBRARIES += tests/system/plugins/fixture.la
+tests_system_plugins_fixture_la_SOURCES = \
+	tests/system/plugins/fixture.c tests/system/plugins/fixture.h \
+	tests/system/plugins/puppet.c tests/system/plugins/puppet.h
+tests_system_plugins_fixture_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/cxx.la
+tests_system_plugins_cxx_la_SOURCES = tests/system/plugins/cxx.cc
+tests_system_plugins_cxx_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/edition1.la
+tests_system_plugins_edition1_la_SOURCES = tests/system/plugins/versioned.c
+tests_system_plugins_edition1_la_CPPFLAGS = $(AM_CPPFLAGS) -DEDITION=1
+tests_system_plugins_edition1_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/edition2.la
+tests_system_plugins_edition2_la_SOURCES = tests/system/plugins/versioned.c
+tests_system_plugins_edition2_la_CPPFLAGS = $(AM_CPPFLAGS) -DEDITION=2
+tests_system_plugins_edition2_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/no_descriptor.la
+tests_system_plugins_no_descriptor_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_no_descriptor_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYMBOL=something_else
+tests_system_plugins_no_descriptor_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/unresolved.la
+tests_system_plugins_unresolved_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_unresolved_la_CPPFLAGS = $(AM_CPPFLAGS) -DSTEP=defined_nowhere
+tests_system_plugins_unresolved_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/other_abi.la
+tests_system_plugins_other_abi_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_other_abi_la_CPPFLAGS = $(AM_CPPFLAGS) -DABI=999
+tests_system_plugins_other_abi_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/newer_api.la
+tests_system_plugins_newer_api_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_newer_api_la_CPPFLAGS = $(AM_CPPFLAGS) -DAPI_GROWTH=8
+tests_system_plugins_newer_api_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/failing_init.la
+tests_system_plugins_failing_init_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_failing_init_la_CPPFLAGS = $(AM_CPPFLAGS) -DINIT_RESULT=-ENODEV
+tests_system_plugins_failing_init_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/bad_name.la
+tests_system_plugins_bad_name_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_bad_name_la_CPPFLAGS = $(AM_CPPFLAGS) -DNAME='"two.words"'
+tests_system_plugins_bad_name_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/large_state.la
+tests_system_plugins_large_state_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_large_state_la_CPPFLAGS = $(AM_CPPFLAGS) -DSTATE_SIZE=1048577
+tests_system_plugins_large_state_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)

@@ -1,0 +1,241 @@
+/* Many processes, long chains, and a daemon with nothing to do. */
+#include "tests/system/remote.h"
+
+#include <glob.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED true
+#else
+#define SANITIZED false
+#endif
+
+enum {
+    PROCESSES = 8,
+    RECORDS = 10000
+};
+
+struct record {
+    uint16_t process;
+    uint16_t number;
+};
+
+static uint16_t appender;
+
+static void append_records(void)
+{
+    phl_value first = value_named(appender % 2 ? NAME : OTHER_NAME);
+    phl_value second = value_named(appender % 2 ? OTHER_NAME : NAME);
+    freeze();
+    for (struct record record = {appender, 0}; record.number < RECORDS; record.number++)
+        assert_ok(phl_submit(conn,
+                             PHL_JOB(kernels.append, PHL_ARGS(record),
+                                     PHL_ACCESS(phl_write(first), phl_write(second))),
+                             NULL));
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+}
+
+TEST(eight_processes_append_to_two_values_that_they_name_in_opposite_orders)
+{
+    const size_t size = sizeof(struct record[PROCESSES][RECORDS]);
+    struct record *records[] = {scratch_memory(size), scratch_memory(size)};
+    phl_value values[] = {new_tagged(NAME, NULL, ""), new_tagged(OTHER_NAME, NULL, "")};
+    pid_t processes[PROCESSES];
+    for (appender = 0; appender < PROCESSES; appender++) {
+        processes[appender] = start_client(append_records);
+        await_frozen(processes[appender]);
+    }
+    for (int i = 0; i < PROCESSES; i++)
+        thaw(processes[i]);
+    for (int i = 0; i < PROCESSES; i++)
+        assert_ok(test_process_wait(processes[i]));
+
+    uint16_t next[PROCESSES] = {0};
+    assert_ok(phl_value_get(values[0], records[0], size));
+    assert_ok(phl_value_get(values[1], records[1], size));
+    assert_memory_equal(records[0], records[1], size);
+    for (const struct record *record = records[0]; record < records[0] + PROCESSES * RECORDS;
+         record++) {
+        assert_in_range(record->process, 0, PROCESSES - 1);
+        assert_int_equal(record->number, next[record->process]++);
+    }
+}
+
+/* Long chains, in a daemon whose stack would not hold a frame for each link */
+
+static size_t million(void)
+{
+    return with_rings && !SANITIZED ? 1000000 : 100000;
+}
+
+/* The limit is also the default size of a thread's stack. */
+static void restart_with_a_small_stack(void)
+{
+    struct rlimit own;
+    struct rlimit theirs;
+    assert_ok(getrlimit(RLIMIT_STACK, &own));
+    assert_ok(setrlimit(RLIMIT_STACK, &(struct rlimit){256 << 10, own.rlim_max}));
+    restart_daemon("--workers=2");
+    assert_ok(setrlimit(RLIMIT_STACK, &own));
+    assert_ok(prlimit(server.pid, RLIMIT_STACK, NULL, &theirs));
+    assert_int_equal(theirs.rlim_cur, 256 << 10);
+}
+
+typedef phl_outcome chain_builder(phl_outcome head, phl_value value);
+
+static phl_outcome chain_by_after(phl_outcome head, phl_value value)
+{
+    phl_outcome tail = RUN(ticket, READS(value), PHL_AFTER(head));
+    for (size_t i = 2; i < million(); i++) {
+        phl_outcome next = RUN(ticket, PHL_AFTER(tail));
+        assert_ok(phl_outcome_free(tail));
+        tail = next;
+    }
+    return tail;
+}
+
+static phl_outcome chain_by_epochs(phl_outcome head, phl_value value)
+{
+    (void)head;
+    for (size_t i = 2; i < million(); i++)
+        assert_ok(phl_submit(conn, PHL_JOB(kernels.ticket, WRITES(value)), NULL));
+    return RUN(ticket, READS(value));
+}
+
+static phl_outcome chain_of_composites(phl_outcome head, phl_value value)
+{
+    phl_outcome tail = RUN(ticket, READS(value), PHL_AFTER(head));
+    for (size_t i = 0; i < 8000; i++) {
+        phl_outcome next = i % 2 ? ALL(tail) : ANY(tail);
+        assert_ok(phl_outcome_free(tail));
+        tail = next;
+    }
+    return tail;
+}
+
+static void fail_and_cancel_the_head(chain_builder *build)
+{
+    restart_with_a_small_stack();
+    for (int cancels = 0; cancels < 2; cancels++) {
+        phl_outcome gate = new_gate();
+        phl_value value = new_text("x");
+        phl_outcome head = RUN(fails, WRITES(value), PHL_AFTER(gate));
+        phl_outcome tail = build(head, value);
+        assert_pending(tail);
+        if (cancels)
+            assert_code(phl_cancel(head), PHL_BEFORE_START);
+        else
+            open_gate(gate);
+        assert_fails(tail, cancels ? -ECANCELED : -EDOM);
+        assert_origin(tail, head);
+        assert_int_not_equal(phl_finish(conn, PHL_FOREVER, NULL), PHL_PENDING);
+    }
+    assert_int_equal(tickets_drawn(), 0);
+}
+
+TEST(the_fate_of_the_head_passes_down_a_million_after_lists)
+{
+    fail_and_cancel_the_head(chain_by_after);
+}
+
+TEST(the_fate_of_the_head_passes_down_a_million_epochs)
+{
+    fail_and_cancel_the_head(chain_by_epochs);
+}
+
+TEST(the_fate_of_the_head_passes_through_nested_composites)
+{
+    fail_and_cancel_the_head(chain_of_composites);
+}
+
+TEST(an_all_has_a_million_members)
+{
+    phl_outcome *members = scratch_memory(million() * sizeof *members);
+    restart_with_a_small_stack();
+    phl_outcome gate = new_gate();
+    for (size_t i = 0; i < million(); i++)
+        members[i] = RUN(ticket, PHL_AFTER(gate));
+    phl_outcome all = combine(phl_all, members, million());
+    assert_pending(all);
+    open_gate(gate);
+    assert_done(all);
+    assert_int_equal(tickets_drawn(), million());
+}
+
+TEST(a_long_line_of_descendants_fails_or_is_canceled)
+{
+    restart_with_a_small_stack();
+    struct descent descent = {million() / 10, false};
+    phl_value x = new_text("x");
+    assert_fails(RUN(descend, PHL_ARGS(descent), WRITES(x)), -EDOM);
+
+    descent.endless = true;
+    phl_outcome job = RUN(descend, PHL_ARGS(descent), USES(x, PHL_WRITE | PHL_RECOVER));
+    await_condition(*info_of(job)->log);
+    assert_code(phl_cancel(job), PHL_AFTER_START);
+    assert_text(x, "ECANCELED");
+}
+
+/* An idle daemon */
+
+static uint64_t context_switches_in(const char *path)
+{
+    static const char label[] = "ctxt_switches:";
+    char line[256];
+    uint64_t count = 0;
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    while (fgets(line, sizeof line, file)) {
+        const char *found = strstr(line, label);
+        count += found ? strtoull(found + strlen(label), NULL, 10) : 0;
+    }
+    fclose(file);
+    return count;
+}
+
+/* Grows whenever a thread of the daemon wakes up or spins. */
+static uint64_t activity(void)
+{
+    char pattern[64];
+    glob_t threads;
+    clockid_t clock;
+    struct timespec used;
+    assert_ok(clock_getcpuclockid(server.pid, &clock));
+    assert_ok(clock_gettime(clock, &used));
+    uint64_t sum = used.tv_sec * PHL_MS(1000) + used.tv_nsec;
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/status", (int)server.pid);
+    assert_ok(glob(pattern, 0, NULL, &threads));
+    for (size_t i = 0; i < threads.gl_pathc; i++)
+        sum += context_switches_in(threads.gl_pathv[i]);
+    globfree(&threads);
+    return sum;
+}
+
+/* Only time can show that nothing happens. It is long enough to catch a tick of one second. */
+static bool stays_quiet(void)
+{
+    uint64_t before = activity();
+    for (int slice = 0; slice < 22; slice++) {
+        usleep(50000);
+        if (activity() != before)
+            return false;
+    }
+    return true;
+}
+
+TEST(an_idle_daemon_makes_no_wake_ups)
+{
+#ifdef __SANITIZE_THREAD__
+    skip(); /* its runtime has a thread that ticks */
+#endif
+    phl_value x = new_zeros(1 << 20);
+    assert_done(RUN(fibonacci, NUMBER(15), PHL_TIMEOUT(PHL_MS(500000))));
+    assert_ok(phl_value_free(copy_of(x)));
+    RUN(nop, WRITES(x), PHL_AFTER(new_gate()));
+    RUN(claim, USES(x, PHL_READ | PHL_LAZY), PHL_TIMEOUT(PHL_MS(500000)));
+    for (int disturbances = 0; !stays_quiet(); disturbances++)
+        assert_true(disturbances < 10);
+    assert_done(RUN(nop));
+}
