@@ -29,6 +29,7 @@ AC_DEFUN([PHL_NEED],
 PHL_NEED([PROTOBUF], [libprotobuf-c >= 1.4], [libprotobuf-c-dev])
 PHL_NEED([EVENT], [libevent_pthreads >= 2.1], [libevent-dev])
 PHL_NEED([JEMALLOC], [jemalloc >= 5.3], [libjemalloc-dev])
+PHL_NEED([MOUNT], [mount], [libmount-dev])
 PHL_NEED([JANSSON], [jansson], [libjansson-dev])
 PHL_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
 PHL_NEED([GLIB], [glib-2.0], [libglib2.0-dev])

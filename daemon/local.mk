@@ -1,0 +1,125 @@
+# The layers below the server are libraries, so that the unit tests can link them.
+
+noinst_LTLIBRARIES += daemon/libcore.la
+daemon_libcore_la_CFLAGS = $(DAEMON_CFLAGS)
+daemon_libcore_la_SOURCES = \
+	daemon/core/buffer.c \
+	daemon/core/buffer.h \
+	daemon/core/builtin.c \
+	daemon/core/builtin.h \
+	daemon/core/composite.c \
+	daemon/core/composite.h \
+	daemon/core/contents.c \
+	daemon/core/defer.c \
+	daemon/core/defer.h \
+	daemon/core/domain.c \
+	daemon/core/domain.h \
+	daemon/core/epoch.c \
+	daemon/core/family.c \
+	daemon/core/family.h \
+	daemon/core/fault.c \
+	daemon/core/fault.h \
+	daemon/core/gate.h \
+	daemon/core/hold.c \
+	daemon/core/hold.h \
+	daemon/core/id.c \
+	daemon/core/id.h \
+	daemon/core/job.c \
+	daemon/core/job.h \
+	daemon/core/kernel.c \
+	daemon/core/kernel.h \
+	daemon/core/limits.h \
+	daemon/core/lock.h \
+	daemon/core/names.c \
+	daemon/core/names.h \
+	daemon/core/notes.c \
+	daemon/core/notes.h \
+	daemon/core/outcome.c \
+	daemon/core/outcome.h \
+	daemon/core/partition.c \
+	daemon/core/queue.c \
+	daemon/core/queue.h \
+	daemon/core/registry.c \
+	daemon/core/registry.h \
+	daemon/core/run.c \
+	daemon/core/scheduler.h \
+	daemon/core/slab.c \
+	daemon/core/slab.h \
+	daemon/core/storage.h \
+	daemon/core/value.c \
+	daemon/core/value.h \
+	daemon/core/worker.c \
+	daemon/core/worker.h
+
+noinst_LTLIBRARIES += daemon/libsched.la
+daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS) $(MOUNT_CFLAGS)
+daemon_libsched_la_LIBADD = $(MOUNT_LIBS)
+daemon_libsched_la_SOURCES = \
+	daemon/sched/clock.h \
+	daemon/sched/debug.c \
+	daemon/sched/deque.h \
+	daemon/sched/executor.h \
+	daemon/sched/idle.c \
+	daemon/sched/job_list.h \
+	daemon/sched/pool.c \
+	daemon/sched/pool.h \
+	daemon/sched/topology.c \
+	daemon/sched/topology.h
+
+noinst_LTLIBRARIES += daemon/libstore.la
+daemon_libstore_la_CFLAGS = $(DAEMON_CFLAGS) $(JEMALLOC_CFLAGS)
+daemon_libstore_la_LIBADD = $(JEMALLOC_LIBS)
+daemon_libstore_la_SOURCES = \
+	daemon/store/memory.c \
+	daemon/store/memory.h \
+	daemon/store/store.c \
+	daemon/store/store.h
+
+bin_PROGRAMS += daemon/phalansteryd
+daemon_phalansteryd_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
+daemon_phalansteryd_LDADD = daemon/libsched.la daemon/libstore.la daemon/libcore.la \
+	proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS)
+daemon_phalansteryd_SOURCES = \
+	daemon/main.c \
+	daemon/plugin/api.c \
+	daemon/plugin/api.h \
+	daemon/plugin/image.c \
+	daemon/plugin/image.h \
+	daemon/plugin/plugin.c \
+	daemon/plugin/plugin.h \
+	daemon/plugin/promise.c \
+	daemon/plugin/promise.h \
+	daemon/plugin/shelf.c \
+	daemon/server/admit.c \
+	daemon/server/admit.h \
+	daemon/server/call.c \
+	daemon/server/call.h \
+	daemon/server/call_buffer.c \
+	daemon/server/call_inspect.c \
+	daemon/server/call_outcome.c \
+	daemon/server/call_plugin.c \
+	daemon/server/call_session.c \
+	daemon/server/call_value.c \
+	daemon/server/channel.c \
+	daemon/server/channel.h \
+	daemon/server/handles.c \
+	daemon/server/handles.h \
+	daemon/server/listener.c \
+	daemon/server/listener.h \
+	daemon/server/lockstep.c \
+	daemon/server/lockstep.h \
+	daemon/server/log.c \
+	daemon/server/log.h \
+	daemon/server/ring.c \
+	daemon/server/ring.h \
+	daemon/server/rings.c \
+	daemon/server/rings.h \
+	daemon/server/server.c \
+	daemon/server/server.h \
+	daemon/server/session.c \
+	daemon/server/session.h \
+	daemon/server/timers.c \
+	daemon/server/timers.h
+
+# All of it ends up in an executable, where thread-local variables need no call to reach.
+DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec

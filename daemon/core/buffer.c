@@ -1,0 +1,314 @@
+/* A buffer's place in the order: enrolling, lending, claiming and retiring. */
+#include "daemon/core/buffer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* What a holder has enrolled in one queue so far. */
+enum {
+    USE_ONE_READ,
+    USE_READS,
+    USE_WRITE,
+};
+
+static struct ticket *ticket_at(struct buffer *buffer, size_t index)
+{
+    return index == 0 ? &buffer->ticket : &buffer->spread->tickets[index - 1];
+}
+
+/* The ticket whose turn decides when the holder has this part of the buffer to itself. */
+static struct ticket *deciding_ticket(struct buffer *buffer, size_t index)
+{
+    return buffer->loans ? &buffer->loans[index].back : ticket_at(buffer, index);
+}
+
+static size_t index_of(struct buffer *buffer, struct ticket *deciding)
+{
+    if (buffer->loans)
+        return (size_t)(container_of(deciding, struct loan, back) - buffer->loans);
+    return deciding == &buffer->ticket ? 0 : 1 + (size_t)(deciding - buffer->spread->tickets);
+}
+
+static void tell_holder(struct work *work)
+{
+    struct outcome *holder = container_of(work, struct ticket, work)->buffer->holder;
+    holder->type->granted(holder);
+}
+
+/* Returns false if the holder would now wait for itself. */
+static bool note_use(struct buffer *buffer, struct queue *queue, bool writes)
+{
+    bool again = queue->last_user == buffer->holder->id;
+    uint8_t before = queue->last_use;
+    queue->last_user = buffer->holder->id;
+    queue->last_use = writes ? USE_WRITE : again ? USE_READS : USE_ONE_READ;
+    if (!again)
+        return true;
+    if (!writes)
+        return before != USE_WRITE;
+    buffer->behind_read = true;
+    return before == USE_ONE_READ && (buffer->mode & PHL_LAZY);
+}
+
+static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_t *waits)
+{
+    struct ticket *ticket = ticket_at(buffer, index);
+    bool lazy = buffer->mode & PHL_LAZY;
+    ticket->buffer = buffer;
+    ticket->writes = buffer_right(buffer) != PHL_READ;
+    ticket->work.run = lazy ? NULL : tell_holder;
+    bool fits = note_use(buffer, queue, ticket->writes);
+    if (!queue_join(queue, ticket) && !lazy)
+        ++*waits;
+    return fits;
+}
+
+static struct refusal check_mode(const struct value *value, uint32_t mode)
+{
+    uint32_t fallback = mode & (PHL_MAYBE | PHL_OR_CANCEL | PHL_RECOVER);
+    if (!(mode & PHL_RIGHT_MASK) || (mode & ~(PHL_RIGHT_MASK | fallback | PHL_LAZY)))
+        return REFUSED(EINVAL, "its mode is unknown");
+    if (fallback & (fallback - 1))
+        return REFUSED(EINVAL, "its mode has more than one of maybe, or-cancel and recover");
+    if (value->read_only && (mode & PHL_RIGHT_MASK) != PHL_READ)
+        return REFUSED(EPERM, "it writes through a read-only alias");
+    return ACCEPTED;
+}
+
+static bool prepare(struct buffer *buffer, struct outcome *holder, struct value *value,
+                    uint32_t mode, struct partition *partition)
+{
+    if (partition) {
+        buffer->spread = malloc(sizeof(struct spread) + partition->count * sizeof(struct ticket));
+        if (!buffer->spread)
+            return false;
+        buffer->spread->partition = partition_ref(partition);
+    }
+    buffer->holder = holder;
+    buffer->value = value_ref(value);
+    buffer->mode = (uint8_t)mode;
+    buffer->state = BUFFER_QUEUED;
+    return true;
+}
+
+static struct refusal verdict(bool fits)
+{
+    return fits ? ACCEPTED
+                : REFUSED(EDEADLK, "it would wait for an earlier access of the same job; a job has "
+                                   "on one value either reads, one write, or a read and then a "
+                                   "lazy write");
+}
+
+struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder, struct value *value,
+                             uint32_t mode, size_t *waits)
+{
+    struct refusal refusal = check_mode(value, mode);
+    if (refusal.code)
+        return refusal;
+    bool in_part = value->queue != &value->base->own_queue;
+    if (in_part && value->partition->removed)
+        return REFUSED(ESTALE, "it names a part whose partition was removed");
+    struct partition *partition = in_part ? NULL : value->base->partition;
+    if (!prepare(buffer, holder, value, mode, partition))
+        return REFUSED_FOR_MEMORY;
+
+    bool fits = join(buffer, 0, value->queue, waits);
+    for (size_t i = 0; partition && i < partition->count; i++)
+        fits &= join(buffer, 1 + i, &partition->parts[i].queue, waits);
+    return verdict(fits);
+}
+
+static struct refusal check_loan(const struct buffer *lender, size_t part, uint32_t mode)
+{
+    uint32_t right = mode & PHL_RIGHT_MASK;
+    if (lender->state != BUFFER_HELD && lender->state != BUFFER_LENT)
+        return REFUSED(EBADF, "the parent does not hold that buffer");
+    struct refusal refusal = check_mode(lender->value, mode);
+    if (refusal.code)
+        return refusal;
+    if (buffer_right(lender) == PHL_READ && right != PHL_READ)
+        return REFUSED(EPERM, "the parent may only read that buffer");
+    if (buffer_right(lender) == PHL_OVERWRITE && right != PHL_OVERWRITE && !lender->replaced)
+        return REFUSED(EPERM, "the parent may only overwrite that buffer, and has not yet");
+    if (part != BUFFER_WHOLE &&
+        (lender->value->kind != VALUE_PLAIN || part + 1 >= buffer_ticket_count(lender)))
+        return REFUSED(EINVAL, "the parent's buffer has no such part");
+    return ACCEPTED;
+}
+
+static void hand_over(struct buffer *lender, uint32_t mode)
+{
+    if (lender->state == BUFFER_HELD && buffer_right(lender) != PHL_READ) {
+        if (epoch_is_healed_by(lender))
+            epoch_heal(lender);
+        lender->touched = false;
+        lender->state = BUFFER_LENT;
+    }
+    if ((mode & PHL_RIGHT_MASK) == PHL_OVERWRITE)
+        lender->replaced = true;
+}
+
+struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
+                             size_t part, uint32_t mode, size_t *waits)
+{
+    struct refusal refusal = check_loan(lender, part, mode);
+    if (refusal.code)
+        return refusal;
+    struct loan *loans = lender->loans;
+    if (!loans)
+        loans = calloc(buffer_ticket_count(lender), sizeof *loans);
+    struct partition *partition = lender->spread ? lender->spread->partition : NULL;
+    bool whole = part == BUFFER_WHOLE;
+    struct value *view = whole ? NULL : value_part(lender->value, partition, part);
+    bool prepared = loans && (whole ? prepare(buffer, holder, lender->value, mode, partition)
+                                    : view && prepare(buffer, holder, view, mode, NULL));
+    value_unref(view);
+    if (!prepared) {
+        if (!lender->loans)
+            free(loans);
+        return REFUSED_FOR_MEMORY;
+    }
+    lender->loans = loans;
+    hand_over(lender, mode);
+
+    bool fits = true;
+    for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
+        fits &= join(buffer, i, &loans[whole ? i : 1 + part].inner, waits);
+    return verdict(fits);
+}
+
+static void line_up_behind_children(struct buffer *buffer)
+{
+    if (!buffer->loans || buffer->state == BUFFER_RECLAIMING)
+        return;
+    for (size_t i = 0; i < buffer_ticket_count(buffer); i++) {
+        struct loan *loan = &buffer->loans[i];
+        loan->back = (struct ticket){.buffer = buffer, .writes = true};
+        queue_join(&loan->inner, &loan->back);
+    }
+    buffer->state = BUFFER_RECLAIMING;
+}
+
+size_t buffer_claim(struct buffer *buffer)
+{
+    size_t waits = 0;
+    line_up_behind_children(buffer);
+    for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
+        waits += ticket_watch(deciding_ticket(buffer, i), tell_holder);
+    return waits;
+}
+
+static bool is_in_line(const struct buffer *buffer)
+{
+    return buffer->state == BUFFER_QUEUED || buffer->state == BUFFER_RECLAIMING;
+}
+
+size_t buffer_withdraw(struct buffer *buffer)
+{
+    size_t withdrawn = 0;
+    for (size_t i = 0; is_in_line(buffer) && i < buffer_ticket_count(buffer); i++)
+        withdrawn += ticket_unwatch(deciding_ticket(buffer, i));
+    return withdrawn;
+}
+
+struct fault *buffer_accept(struct buffer *buffer)
+{
+    if (buffer->loans) {
+        free(buffer->loans);
+        buffer->loans = NULL;
+    }
+    return epoch_judge(buffer);
+}
+
+static void retire_ticket(struct buffer *buffer, size_t index, struct fault *blame)
+{
+    struct ticket *ticket = ticket_at(buffer, index);
+    if (blame && ticket->writes)
+        epoch_mark(buffer, index, blame);
+    queue_leave(ticket);
+}
+
+static void count_retired(struct buffer *buffer, uint32_t count)
+{
+    if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count)
+        return;
+    if (buffer->spread)
+        partition_unref(buffer->spread->partition);
+    free(buffer->spread);
+    free(buffer->loans);
+    fault_unref(buffer->blame);
+    value_unref(buffer->value);
+    outcome_unref(buffer->holder);
+}
+
+static void retire_in_turn(struct work *work)
+{
+    struct ticket *deciding = container_of(work, struct ticket, work);
+    struct buffer *buffer = deciding->buffer;
+    retire_ticket(buffer, index_of(buffer, deciding), buffer->blame);
+    count_retired(buffer, 1);
+}
+
+static void retire(struct buffer *buffer, struct fault *blame)
+{
+    if (buffer->state == BUFFER_HELD && !buffer->spread && !buffer->loans) {
+        buffer->state = BUFFER_CLOSED;
+        retire_ticket(buffer, 0, blame);
+        value_unref(buffer->value);
+        return;
+    }
+    line_up_behind_children(buffer);
+    uint32_t count = (uint32_t)buffer_ticket_count(buffer);
+    uint32_t retired = 1;
+    buffer->state = BUFFER_CLOSED;
+    buffer->blame = fault_ref(blame);
+    atomic_store_explicit(&buffer->open, count + 1, memory_order_relaxed);
+    outcome_ref(buffer->holder);
+    for (size_t i = 0; i < count; i++) {
+        if (!ticket_watch(deciding_ticket(buffer, i), retire_in_turn)) {
+            retire_ticket(buffer, i, blame);
+            retired++;
+        }
+    }
+    count_retired(buffer, retired);
+}
+
+void buffer_close(struct buffer *buffer, struct fault *blame)
+{
+    if (buffer->state == BUFFER_CLOSED)
+        return;
+    if (!blame && buffer->state == BUFFER_HELD && epoch_is_healed_by(buffer))
+        epoch_heal(buffer);
+    retire(buffer, blame);
+}
+
+void buffer_close_unused(struct buffer *buffer)
+{
+    if (buffer->state != BUFFER_CLOSED)
+        retire(buffer, NULL);
+}
+
+bool buffer_overlaps(const struct buffer *one, const struct buffer *other)
+{
+    return one->value->base == other->value->base &&
+           (one->spread || other->spread || one->value->queue == other->value->queue);
+}
+
+bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
+{
+    bool found = false;
+    for (size_t i = 0; !found && is_in_line(buffer) && i < buffer_ticket_count(buffer); i++) {
+        struct ticket *ticket = deciding_ticket(buffer, i);
+        struct queue *queue = ticket->queue;
+        lock_take(&queue->lock);
+        found = !ticket->granted && ticket->work.run;
+        const struct outcome *writer = queue->writer ? queue->writer->buffer->holder : NULL;
+        *obstacle = (struct obstacle){
+            .noun = writer ? writer->type->noun : NULL,
+            .writer = writer ? writer->id : 0,
+            .readers = queue->readers,
+        };
+        lock_drop(&queue->lock);
+    }
+    return found;
+}

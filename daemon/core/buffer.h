@@ -1,0 +1,152 @@
+/*
+ * A buffer is one access of a job or a client: the right to one epoch of a value.
+ *
+ * It has one ticket, or one more for each part if the value is partitioned. To lend it to children
+ * is to open an inner queue under each ticket. Children join those, and the holder joins last to
+ * get the buffer back, or to give it up. The state of the epoch is always in the value's own queue.
+ *
+ * One thread at a time uses a buffer: the one that owns its holder. A buffer that is closed before
+ * its turn stays in line with a reference to its holder, and whoever grants it retires it.
+ */
+#pragma once
+
+#include "daemon/core/outcome.h"
+#include "daemon/core/value.h"
+
+enum buffer_state {
+    BUFFER_CLOSED,     /* or never enrolled */
+    BUFFER_QUEUED,     /* not judged yet, whether or not its turn has come */
+    BUFFER_HELD,       /* a reader stays here when it lends */
+    BUFFER_DENIED,     /* its turn came, and `maybe` turned a failure into no data */
+    BUFFER_LENT,       /* to children */
+    BUFFER_RECLAIMING, /* lent, with the holder in line behind the children */
+};
+
+struct loan {
+    struct queue inner;
+    struct ticket back;
+};
+
+struct spread {
+    struct partition *partition;
+    struct ticket tickets[]; /* one for each part */
+};
+
+struct buffer {
+    struct ticket ticket;
+    struct outcome *holder;
+    struct value *value;
+    struct spread *spread; /* if the value was partitioned when this enrolled */
+    struct loan *loans;    /* one for each ticket, while lent */
+    struct fault *blame;   /* once closed: what its tickets mark their epochs with */
+    _Atomic uint32_t open; /* once closed: the tickets that have yet to retire */
+    uint8_t mode;
+    uint8_t state;
+    bool touched : 1;     /* an overwrite has had the data since it last got the buffer */
+    bool replaced : 1;    /* an overwrite, or a child of it, has had the data at all */
+    bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
+    bool splits : 1;      /* the write that makes the partition */
+};
+
+#define BUFFER_WHOLE SIZE_MAX
+
+/* Order: buffer.c */
+
+/*
+ * Both enroll a zeroed buffer, and add to *waits how often the holder's `granted` will be called.
+ * A buffer that is refused with -EDEADLK is enrolled all the same.
+ */
+struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder, struct value *value,
+                             uint32_t mode, size_t *waits);
+struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
+                             size_t part, uint32_t mode, size_t *waits);
+
+/* Asks for a lazy or lent buffer. Returns how often the holder's `granted` will be called. */
+size_t buffer_claim(struct buffer *buffer);
+
+/* Takes back those calls where it can, and returns how many will now not come. */
+size_t buffer_withdraw(struct buffer *buffer);
+
+/* Takes up a buffer whose turn has come. Returns the fault that ends its holder, or NULL. */
+struct fault *buffer_accept(struct buffer *buffer);
+
+/*
+ * Retires it, now or in its turn. A writer marks its epoch with `blame`, or heals it if there is
+ * none and it has earned that. No call of `granted` may be outstanding.
+ */
+void buffer_close(struct buffer *buffer, struct fault *blame);
+
+/* Retires it and leaves the epoch as it is. */
+void buffer_close_unused(struct buffer *buffer);
+
+/* Whether the two wait in a common queue of a value. */
+bool buffer_overlaps(const struct buffer *one, const struct buffer *other);
+
+/* Who is in the way of a buffer that its holder is waiting for. */
+struct obstacle {
+    const char *noun; /* of the writer; NULL if readers are */
+    phl_id writer;
+    uint32_t readers;
+};
+bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle);
+
+static inline uint32_t buffer_right(const struct buffer *buffer)
+{
+    return buffer->mode & PHL_RIGHT_MASK;
+}
+
+static inline size_t buffer_ticket_count(const struct buffer *buffer)
+{
+    return buffer->spread ? 1 + buffer->spread->partition->count : 1;
+}
+
+/* The state of the epoch: epoch.c */
+
+/* What the state of the epoch means for this mode. Sets the buffer's state. */
+struct fault *epoch_judge(struct buffer *buffer);
+
+/* Sets the state of the epoch behind one ticket of a granted writer. NULL is good. */
+void epoch_mark(struct buffer *buffer, size_t ticket, struct fault *fault);
+
+void epoch_heal(struct buffer *buffer);
+
+/* Whether a held buffer that is given up in good order heals its epoch. */
+bool epoch_is_healed_by(const struct buffer *buffer);
+
+/* The bytes: contents.c */
+
+/* Where the data is. It has no rows when the holder has no data. */
+static inline struct region buffer_region(const struct buffer *buffer)
+{
+    const struct value *value = buffer->value;
+    if (buffer->state != BUFFER_HELD || !value->base->data)
+        return (struct region){0};
+    if (value->kind == VALUE_PLAIN)
+        return (struct region){0, value->size, 1, value->size};
+    return value->region;
+}
+
+static inline size_t buffer_size(const struct buffer *buffer)
+{
+    struct region region = buffer_region(buffer);
+    return region.rows * region.row_size;
+}
+
+/* NULL when the holder has no data. For an overwrite, asking counts as replacing. */
+static inline void *buffer_data(struct buffer *buffer)
+{
+    if (buffer->state != BUFFER_HELD)
+        return NULL;
+    buffer->touched = buffer->replaced = true;
+    const struct value *value = buffer->value;
+    if (value->kind == VALUE_PLAIN)
+        return value->data;
+    return value->base->data + value->region.offset;
+}
+
+struct refusal buffer_resize(struct buffer *buffer, size_t size);
+struct refusal buffer_take(struct buffer *from, struct buffer *to);
+
+/* Both copy a range that lies inside the data, whose rows count as packed end to end. */
+void buffer_read(struct buffer *buffer, size_t offset, void *bytes, size_t size);
+void buffer_write(struct buffer *buffer, size_t offset, const void *bytes, size_t size);

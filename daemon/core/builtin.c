@@ -1,0 +1,203 @@
+#include "daemon/core/builtin.h"
+
+#include "daemon/core/names.h"
+
+#include <errno.h>
+#include <string.h>
+
+static phl_step copy_step(struct job *job)
+{
+    struct buffer *source = &job_buffers(job)[0];
+    struct buffer *target = &job_buffers(job)[1];
+    struct region region = buffer_region(source);
+    struct refusal refusal = buffer_resize(target, buffer_size(source));
+    if (refusal.code)
+        return job_fail(
+            job, outcome_error(&job->outcome, refusal.code == -EPERM ? -ERANGE : refusal.code,
+                               "cannot copy %zu bytes: %s", buffer_size(source), refusal.why));
+    const char *rows = buffer_data(source);
+    for (size_t i = 0; i < region.rows; i++)
+        buffer_write(target, i * region.row_size, rows + i * region.stride, region.row_size);
+    return PHL_DONE;
+}
+
+static phl_step split_step(struct job *job)
+{
+    const struct buffer *whole = job_buffers(job);
+    size_t extent = whole->spread->partition->extent;
+    if (extent <= buffer_size(whole))
+        return PHL_DONE;
+    return job_fail(job, outcome_error(&job->outcome, -ERANGE,
+                                       "the parts end at byte %zu, but the value has %zu", extent,
+                                       buffer_size(whole)));
+}
+
+/* Every part is good. The value's own queue may not say so, if it stood for no bytes. */
+static phl_step merge_step(struct job *job)
+{
+    epoch_heal(job_buffers(job));
+    return PHL_DONE;
+}
+
+static phl_step publish_step(struct job *job)
+{
+    const struct publication *publication = job_args(job);
+    struct domain *domain = job->owner->domain;
+    pthread_mutex_lock(&domain->mutex);
+    uint64_t version =
+        names_publish(publication, job_buffers(job)->value) ? publication->version : 0;
+    pthread_mutex_unlock(&domain->mutex);
+    memcpy(job->outcome.result, &version, sizeof version);
+    job->outcome.result_size = sizeof version;
+    return PHL_DONE;
+}
+
+static void publish_dispose(struct job *job)
+{
+    struct domain *domain = job->owner->domain;
+    pthread_mutex_lock(&domain->mutex);
+    names_withdraw(domain, job_args(job));
+    pthread_mutex_unlock(&domain->mutex);
+}
+
+static const struct kernel copy_kernel = {.name = "builtin.copy", .step = copy_step};
+static const struct kernel split_kernel = {.name = "builtin.split", .step = split_step};
+static const struct kernel merge_kernel = {.name = "builtin.merge", .step = merge_step};
+static const struct kernel publish_kernel = {
+    .name = "builtin.publish",
+    .step = publish_step,
+    .dispose = publish_dispose,
+};
+
+static struct refusal launch(struct job *job, struct outcome **outcome)
+{
+    *outcome = outcome_ref(&job->outcome);
+    job_launch(job);
+    return ACCEPTED;
+}
+
+static struct refusal transfer(struct owner *owner, struct value *source, struct value *target,
+                               struct outcome **outcome)
+{
+    struct job *job = job_new(owner, &(struct job_spec){.kernel = &copy_kernel, .access_count = 2});
+    if (!job)
+        return REFUSED_FOR_MEMORY;
+    job_access(job, 0, source, PHL_READ);
+    job_access(job, 1, target, PHL_OVERWRITE);
+    return launch(job, outcome);
+}
+
+static struct refusal transfer_to_fresh(struct owner *owner, struct value *source, const char *type,
+                                        struct value **fresh, struct outcome **outcome)
+{
+    *fresh = value_new(source->storage, type);
+    if (!*fresh)
+        return REFUSED_FOR_MEMORY;
+    struct refusal refusal = transfer(owner, source, *fresh, outcome);
+    if (refusal.code)
+        value_unref(*fresh);
+    return refusal;
+}
+
+struct refusal builtin_copy(struct owner *owner, struct value *source, struct value **copy,
+                            struct outcome **outcome)
+{
+    if (source->kind != VALUE_ALIAS)
+        return transfer_to_fresh(owner, source, source->type, copy, outcome);
+    *outcome = outcome_new_external(id_take(&owner->ids), owner->domain->uid);
+    if (!*outcome)
+        return REFUSED_FOR_MEMORY;
+    outcome_finish(*outcome, NULL, NULL, 0);
+    *copy = value_ref(source);
+    return ACCEPTED;
+}
+
+struct refusal builtin_assign(struct owner *owner, struct value **target, struct value *source,
+                              struct outcome **outcome)
+{
+    struct value *old = *target;
+    if (old->read_only)
+        return REFUSED(EPERM, "a read-only alias cannot be assigned to");
+    if (!value_types_agree(old, source))
+        return REFUSED(EPROTOTYPE, "the values have different types");
+    bool detaches = old->kind == VALUE_PLAIN && !old->shared && !old->partition;
+    bool same_queue = old->base == source->base &&
+                      (old->queue == source->queue || old->queue == &old->base->own_queue ||
+                       source->queue == &old->base->own_queue);
+    if (!detaches && !same_queue)
+        return transfer(owner, source, old, outcome);
+
+    struct value *fresh;
+    struct refusal refusal = transfer_to_fresh(owner, source, old->type, &fresh, outcome);
+    if (refusal.code)
+        return refusal;
+    if (detaches) {
+        *target = fresh;
+        value_unref(old);
+        return ACCEPTED;
+    }
+    /* One job cannot read and overwrite the same queue, so the bytes make a stop on the way. */
+    outcome_unref(*outcome);
+    refusal = transfer(owner, fresh, old, outcome);
+    value_unref(fresh);
+    return refusal;
+}
+
+struct refusal builtin_split(struct owner *owner, struct value *whole, struct partition *partition,
+                             struct outcome **outcome)
+{
+    if (whole->kind != VALUE_PLAIN)
+        return REFUSED(EINVAL, "an alias or a part cannot be partitioned");
+    if (whole->partition)
+        return REFUSED(EEXIST, "the value is already partitioned");
+    struct job *job =
+        job_new(owner, &(struct job_spec){.kernel = &split_kernel, .access_count = 1});
+    if (!job)
+        return REFUSED_FOR_MEMORY;
+    whole->partition = partition_ref(partition);
+    job_buffers(job)->splits = true;
+    job_access(job, 0, whole, PHL_WRITE);
+    return launch(job, outcome);
+}
+
+struct refusal builtin_merge(struct owner *owner, struct value *whole, struct outcome **outcome)
+{
+    if (whole->kind != VALUE_PLAIN || !whole->partition)
+        return REFUSED(EINVAL, "the value is not partitioned");
+    struct job *job =
+        job_new(owner, &(struct job_spec){.kernel = &merge_kernel, .access_count = 1});
+    if (!job)
+        return REFUSED_FOR_MEMORY;
+    job_access(job, 0, whole, PHL_WRITE);
+    /* Without that write, the next job could run beside the last one on a part. */
+    if (job_buffers(job)->state != BUFFER_CLOSED) {
+        whole->partition->removed = true;
+        partition_unref(whole->partition);
+        whole->partition = NULL;
+    }
+    return launch(job, outcome);
+}
+
+struct refusal builtin_publish(struct owner *owner, struct value *value, const char *name,
+                               struct outcome **outcome)
+{
+    struct publication publication;
+    if (names_announce(owner->domain, name, &publication) < 0)
+        return REFUSED_FOR_MEMORY;
+    struct job_spec spec = {
+        .kernel = &publish_kernel,
+        .args = &publication,
+        .args_size = sizeof publication,
+        .access_count = 1,
+        .label = name,
+        .label_size = strlen(name),
+    };
+    struct job *job = job_new(owner, &spec);
+    if (!job) {
+        names_withdraw(owner->domain, &publication);
+        return REFUSED_FOR_MEMORY;
+    }
+    value->shared = true;
+    job_access(job, 0, value, PHL_READ);
+    return launch(job, outcome);
+}

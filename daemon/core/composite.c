@@ -1,0 +1,129 @@
+/*
+ * A composite lets go of its members as soon as it is final, so a loop of any(job, stop) leaves
+ * nothing behind in `stop`, and freeing one composite never frees a chain of others.
+ */
+#include "daemon/core/composite.h"
+
+#include <stdlib.h>
+
+struct composite {
+    struct outcome outcome;
+    enum composite_rule rule;
+    size_t count;
+    struct dependency *members;
+    atomic_size_t undecided; /* members that might still decide it */
+    atomic_size_t attached;  /* members whose waiter may still run, plus one until `detach` has */
+    atomic_int gate;         /* `detach` waits for two things: being built, and being final */
+    struct work detach;
+};
+
+static struct composite *composite_of(struct outcome *outcome)
+{
+    return container_of(outcome, struct composite, outcome);
+}
+
+static void let_go(struct composite *composite, size_t count)
+{
+    if (atomic_fetch_sub(&composite->attached, count) != count)
+        return;
+    for (size_t i = 0; i < composite->count; i++)
+        outcome_unref(composite->members[i].on);
+    free(composite->members);
+    outcome_unref(&composite->outcome);
+}
+
+static void detach(struct work *work)
+{
+    struct composite *composite = container_of(work, struct composite, detach);
+    size_t count = 1;
+    for (size_t i = 0; i < composite->count; i++)
+        count += outcome_unsubscribe(composite->members[i].on, &composite->members[i].waiter);
+    let_go(composite, count);
+}
+
+static void open_gate(struct outcome *outcome)
+{
+    struct composite *composite = composite_of(outcome);
+    if (atomic_fetch_sub(&composite->gate, 1) == 1)
+        defer(&composite->detach);
+}
+
+static void decide(struct composite *composite, struct fault *fault, const uint64_t *index)
+{
+    if (outcome_finish(&composite->outcome, fault, index, index ? sizeof *index : 0))
+        open_gate(&composite->outcome);
+}
+
+static struct fault *worst_member(struct composite *composite)
+{
+    struct fault *worst = NULL;
+    for (size_t i = 0; i < composite->count; i++)
+        if (fault_beats(composite->members[i].on->fault, worst))
+            worst = composite->members[i].on->fault;
+    return worst;
+}
+
+static void member_ended(struct work *work)
+{
+    struct dependency *member = container_of(work, struct dependency, waiter.work);
+    struct composite *composite = composite_of(member->dependent);
+    struct fault *fault = member->on->fault;
+    uint64_t index = (uint64_t)(member - composite->members);
+
+    if (composite->rule == COMPOSITE_ALL && fault)
+        decide(composite, fault, NULL);
+    else if (composite->rule == COMPOSITE_ANY && !fault)
+        decide(composite, NULL, &index);
+    else if (atomic_fetch_sub(&composite->undecided, 1) == 1)
+        decide(composite, composite->rule == COMPOSITE_ANY ? worst_member(composite) : NULL, NULL);
+    let_go(composite, 1);
+}
+
+static void composite_free(struct outcome *outcome)
+{
+    free(composite_of(outcome));
+}
+
+static const struct outcome_type types[] = {
+    [COMPOSITE_ALL] = {.noun = "all", .interrupted = open_gate, .free = composite_free},
+    [COMPOSITE_ANY] = {.noun = "any", .interrupted = open_gate, .free = composite_free},
+    [COMPOSITE_STOPPED] = {.noun = "stop", .interrupted = open_gate, .free = composite_free},
+};
+
+struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
+                              size_t count, phl_id id, uint32_t uid)
+{
+    struct composite *composite = malloc(sizeof *composite);
+    struct dependency *dependencies = calloc(count + 1, sizeof *dependencies);
+    if (!composite || !dependencies) {
+        free(composite);
+        free(dependencies);
+        return NULL;
+    }
+    *composite = (struct composite){
+        .rule = rule,
+        .count = count,
+        .members = dependencies,
+        .undecided = count,
+        .attached = count + 1,
+        .gate = 2,
+        .detach.run = detach,
+    };
+    struct outcome *outcome = &composite->outcome;
+    outcome_init(outcome, &types[rule], id, uid);
+    outcome_ref(outcome); /* for let_go() */
+
+    for (size_t i = 0; i < count; i++) {
+        dependencies[i] = (struct dependency){
+            .waiter = {.work.run = member_ended, .until_stopped = rule == COMPOSITE_STOPPED},
+            .on = outcome_ref(members[i]),
+            .dependent = outcome,
+        };
+        if (!outcome_subscribe(members[i], &dependencies[i].waiter))
+            member_ended(&dependencies[i].waiter.work);
+    }
+    if (count == 0)
+        decide(composite, NULL, NULL);
+    open_gate(outcome);
+    return outcome;
+}

@@ -1,0 +1,89 @@
+/* What the holder of a buffer may do to its bytes. */
+#include "daemon/core/buffer.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool is_fixed(const struct buffer *buffer)
+{
+    return buffer->value->kind != VALUE_PLAIN || buffer->spread;
+}
+
+static struct refusal check_writable(const struct buffer *buffer)
+{
+    if (buffer->state != BUFFER_HELD)
+        return REFUSED(EBADF, "the buffer is not held");
+    if (buffer_right(buffer) == PHL_READ)
+        return REFUSED(EPERM, "the buffer may only be read");
+    return ACCEPTED;
+}
+
+static bool may_look(const struct buffer *buffer)
+{
+    return buffer_right(buffer) != PHL_OVERWRITE || buffer->replaced;
+}
+
+struct refusal buffer_resize(struct buffer *buffer, size_t size)
+{
+    struct refusal refusal = check_writable(buffer);
+    if (refusal.code)
+        return refusal;
+    if (!buffer->value->base->data || buffer_size(buffer) != size) {
+        if (is_fixed(buffer))
+            return REFUSED(EPERM, "the size of an alias, a part or a partitioned value is fixed");
+        if (value_resize(buffer->value, size, may_look(buffer)) < 0)
+            return REFUSED(ENOSPC, "the store is full");
+    }
+    buffer->touched = buffer->replaced = true;
+    return ACCEPTED;
+}
+
+struct refusal buffer_take(struct buffer *from, struct buffer *to)
+{
+    struct refusal refusal = check_writable(from);
+    if (!refusal.code)
+        refusal = check_writable(to);
+    if (refusal.code)
+        return refusal;
+    if (is_fixed(from) || is_fixed(to))
+        return REFUSED(EPERM, "an alias, a part or a partitioned value keeps its storage");
+    if (!may_look(from))
+        return REFUSED(EPERM, "an overwrite cannot take what it has not written");
+    if (from->value == to->value)
+        return REFUSED(EINVAL, "a value cannot be taken into itself");
+    if (!from->value->data)
+        return REFUSED(ENODATA, "the value is unconstructed");
+    if (!value_types_agree(from->value, to->value))
+        return REFUSED(EPROTOTYPE, "the values have different types");
+    value_move(from->value, to->value);
+    to->touched = to->replaced = true;
+    return ACCEPTED;
+}
+
+/* Where a packed offset is, and how many bytes up to `*size` follow it in the same row. */
+static char *locate(struct buffer *buffer, size_t offset, size_t *size)
+{
+    struct region region = buffer_region(buffer);
+    size_t column = offset % region.row_size;
+    if (*size > region.row_size - column)
+        *size = region.row_size - column;
+    return (char *)buffer_data(buffer) + offset / region.row_size * region.stride + column;
+}
+
+void buffer_read(struct buffer *buffer, size_t offset, void *bytes, size_t size)
+{
+    for (size_t done = 0, run; done < size; done += run) {
+        run = size - done;
+        const char *source = locate(buffer, offset + done, &run);
+        memcpy((char *)bytes + done, source, run);
+    }
+}
+
+void buffer_write(struct buffer *buffer, size_t offset, const void *bytes, size_t size)
+{
+    for (size_t done = 0, run; done < size; done += run) {
+        run = size - done;
+        char *target = locate(buffer, offset + done, &run);
+        memcpy(target, (const char *)bytes + done, run);
+    }
+}

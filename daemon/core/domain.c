@@ -1,0 +1,141 @@
+#include "daemon/core/domain.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_ERRORS = 16
+};
+
+void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
+                 struct scheduler *scheduler, struct services *services)
+{
+    *domain = (struct domain){
+        .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .uid = uid,
+        .storage = storage,
+        .scheduler = scheduler,
+        .services = services,
+    };
+    owner_init(&domain->keeper, domain, 0, NULL);
+}
+
+void domain_deinit(struct domain *domain)
+{
+    owner_deinit(&domain->keeper);
+    pthread_mutex_destroy(&domain->mutex);
+}
+
+void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
+                void (*progressed)(struct owner *owner))
+{
+    *owner = (struct owner){
+        .domain = domain,
+        .scheduler = domain->scheduler,
+        .progressed = progressed,
+        .pid = pid,
+    };
+}
+
+void owner_deinit(struct owner *owner)
+{
+    lock_take(&owner->lock); /* the worker that counted the last job has let go */
+    for (size_t i = 0; i < owner->error_count; i++)
+        fault_unref(owner->errors[i].fault);
+    free(owner->errors);
+}
+
+static int compare_jobs(const void *left, const void *right)
+{
+    phl_id a = ((const struct unseen_error *)left)->job;
+    phl_id b = ((const struct unseen_error *)right)->job;
+    return (a > b) - (a < b);
+}
+
+static void sort_errors(struct owner *owner)
+{
+    if (owner->error_count > 1)
+        qsort(owner->errors, owner->error_count, sizeof *owner->errors, compare_jobs);
+}
+
+/*
+ * Drops the errors that cannot be the first unseen one. An error that only this list still holds
+ * can never be looked at, so none behind it matters: failing jobs cost bounded memory.
+ */
+static void prune_errors(struct owner *owner)
+{
+    size_t kept = 0;
+    bool decided = false;
+    sort_errors(owner);
+    for (size_t i = 0; i < owner->error_count; i++) {
+        struct fault *fault = owner->errors[i].fault;
+        bool unreachable = atomic_load_explicit(&fault->refs, memory_order_acquire) == 1;
+        if (decided || atomic_load_explicit(&fault->seen, memory_order_relaxed) ||
+            (kept > 0 && owner->errors[kept - 1].fault == fault)) {
+            fault_unref(fault);
+        } else {
+            owner->errors[kept++] = owner->errors[i];
+            decided = unreachable;
+        }
+    }
+    owner->error_count = kept;
+}
+
+static bool make_room(struct owner *owner)
+{
+    prune_errors(owner);
+    size_t capacity = 2 * owner->error_count + FIRST_ERRORS;
+    if (capacity <= owner->error_capacity)
+        return true;
+    struct unseen_error *errors = reallocarray(owner->errors, capacity, sizeof *errors);
+    if (!errors)
+        return false;
+    owner->errors = errors;
+    owner->error_capacity = capacity;
+    return true;
+}
+
+void owner_keep_error(struct owner *owner, const struct outcome *job)
+{
+    if (!owner->progressed)
+        return;
+    lock_take(&owner->lock);
+    if (owner->error_count < owner->error_capacity || make_room(owner))
+        owner->errors[owner->error_count++] = (struct unseen_error){job->id, fault_ref(job->fault)};
+    else
+        owner->errors_lost = true;
+    lock_drop(&owner->lock);
+}
+
+struct fault *owner_take_error(struct owner *owner)
+{
+    static const struct outcome nowhere = {.kernel = ""};
+    struct fault *first = NULL;
+    lock_take(&owner->lock);
+    sort_errors(owner);
+    for (size_t i = 0; i < owner->error_count; i++) {
+        struct fault *fault = owner->errors[i].fault;
+        if (!first && !atomic_load_explicit(&fault->seen, memory_order_relaxed))
+            first = fault_ref(fault);
+        fault_look(fault);
+        fault_unref(fault);
+    }
+    if (!first && owner->errors_lost)
+        first = outcome_error(&nowhere, -ENOMEM, "a job failed while the daemon was out of memory");
+    owner->error_count = 0;
+    owner->errors_lost = false;
+    lock_drop(&owner->lock);
+    return first;
+}
+
+uint64_t owner_count_finished(struct owner *owner, uint64_t count)
+{
+    lock_take(&owner->lock);
+    count += atomic_load_explicit(&owner->finished, memory_order_relaxed);
+    atomic_store_explicit(&owner->finished, count, memory_order_release);
+    uint64_t left = owner_unfinished(owner);
+    if (owner->progressed)
+        owner->progressed(owner);
+    lock_drop(&owner->lock);
+    return left;
+}

@@ -1,0 +1,88 @@
+/*
+ * A domain is one user's world: values, names and the order in which jobs enroll. An owner is who
+ * submitted a job there and wants to know when all are finished.
+ */
+#pragma once
+
+#include "daemon/core/id.h"
+#include "daemon/core/outcome.h"
+#include "daemon/core/scheduler.h"
+#include "daemon/core/storage.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+
+struct domain;
+
+/* What the core asks of the process around it, from any thread. */
+struct services {
+    /* Fails the outcome with -ETIMEDOUT unless it is final by then. 0 or -ENOMEM. */
+    int (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
+    /* An error arrived after its outcome was final. */
+    void (*late_error)(struct services *services, const struct fault *fault);
+};
+
+struct unseen_error {
+    phl_id job;
+    struct fault *fault;
+};
+
+struct owner {
+    struct domain *domain;
+    struct scheduler *scheduler;
+    /* Called under `lock` when `finished` has risen. It is the core's last use of the owner. */
+    void (*progressed)(struct owner *owner);
+    uint32_t pid;
+
+    /* These two change under the domain's lock. */
+    alignas(64) struct id_block ids;
+    _Atomic uint64_t submitted;
+
+    alignas(64) struct lock lock;
+    _Atomic uint64_t finished;
+    struct unseen_error *errors;
+    size_t error_count, error_capacity;
+    bool errors_lost; /* for want of memory */
+};
+
+struct domain {
+    /*
+     * Whoever enrolls a client's job or buffer holds this, so all accesses of a job enroll in one
+     * step. It also guards the names and the records. Nobody runs a worklist under it.
+     */
+    pthread_mutex_t mutex;
+    uint32_t uid;
+    struct storage *storage;
+    struct scheduler *scheduler;
+    struct services *services;
+    void *names;
+    uint64_t name_clock;
+    size_t records;
+    struct owner keeper; /* owns the detached jobs */
+};
+
+void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
+                 struct scheduler *scheduler, struct services *services);
+
+/* All its jobs have finished, and its names and records are gone. */
+void domain_deinit(struct domain *domain);
+
+/* `progressed` may be NULL. Such an owner is nobody's, and keeps no errors. */
+void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
+                void (*progressed)(struct owner *owner));
+void owner_deinit(struct owner *owner);
+
+static inline uint64_t owner_unfinished(struct owner *owner)
+{
+    uint64_t finished = atomic_load_explicit(&owner->finished, memory_order_acquire);
+    return atomic_load_explicit(&owner->submitted, memory_order_relaxed) - finished;
+}
+
+/* Keeps the error of one of its jobs until someone has looked at it. */
+void owner_keep_error(struct owner *owner, const struct outcome *job);
+
+/* The first kept error that nobody has looked at, or NULL. Afterwards all count as seen. */
+struct fault *owner_take_error(struct owner *owner);
+
+/* Counts finished jobs and returns how many are left. The owner may be gone afterwards. */
+uint64_t owner_count_finished(struct owner *owner, uint64_t count);

@@ -1,0 +1,299 @@
+#include "daemon/core/family.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A handle is a generation above an index plus one. That of a dependency has this generation. */
+#define DEPENDENCY_GENERATION UINT32_MAX
+
+enum {
+    FIRST_PRUNE = 64
+};
+
+static _Thread_local struct id_block member_ids;
+
+static void cancel_deferred(struct work *work);
+
+struct family *family_new(struct job *job)
+{
+    struct family *family = malloc(sizeof *family);
+    if (!family)
+        return NULL;
+    family->job = job;
+    atomic_init(&family->members, NULL);
+    family->member_count = family->handle_count = family->first_free = family->created_count = 0;
+    family->prune_at = FIRST_PRUNE;
+    family->handle_capacity = FAMILY_INLINE_HANDLES;
+    family->handles = family->inline_handles;
+    family->created = NULL;
+    family->awaited.on = NULL;
+    family->cancel.run = cancel_deferred;
+    atomic_store_explicit(&job->family, family, memory_order_release);
+    return family;
+}
+
+void family_free(struct family *family)
+{
+    if (family->handles != family->inline_handles)
+        free(family->handles);
+    if (family->created) {
+        for (size_t i = 0; i < family->created_count; i++)
+            free(family->created[i]);
+        free(family->created);
+    }
+    free(family);
+}
+
+phl_id family_take_id(void)
+{
+    return id_take(&member_ids);
+}
+
+static struct outcome *first_member(struct family *family)
+{
+    return atomic_load_explicit(&family->members, memory_order_acquire);
+}
+
+static bool fails_parent(struct outcome *member)
+{
+    return outcome_state(member) == PHL_ERROR && member->type == &job_type && !member->excused;
+}
+
+static bool is_spent(const struct family *family, struct outcome *member)
+{
+    bool ended = member->type == &job_type
+                     ? atomic_load_explicit(&member->retired, memory_order_acquire)
+                     : outcome_state(member) != PHL_PENDING;
+    return ended && !member->named && member != family->awaited.on && !fails_parent(member);
+}
+
+/* Keeps a job that spawns for ever from holding every child that it ever had. */
+static void prune(struct family *family)
+{
+    struct outcome *parent = &family->job->outcome;
+    uint32_t word = outcome_lock(parent);
+    struct outcome *first = first_member(family);
+    for (struct outcome **link = &first; *link;) {
+        struct outcome *member = *link;
+        if (is_spent(family, member)) {
+            *link = member->sibling;
+            family->member_count--;
+            outcome_unref(member);
+        } else {
+            link = &member->sibling;
+        }
+    }
+    atomic_store_explicit(&family->members, first, memory_order_release);
+    outcome_unlock(parent, word);
+    family->prune_at = 2 * family->member_count + FIRST_PRUNE;
+}
+
+/* What the members of a job that was settled from outside are canceled with. */
+static struct fault *cancellation(struct outcome *parent)
+{
+    if (parent->fault->state == PHL_CANCELED)
+        return fault_ref(parent->fault);
+    return outcome_cancellation(parent, "its parent failed: %s", parent->fault->message);
+}
+
+void family_add(struct family *family, struct outcome *member)
+{
+    struct outcome *parent = &family->job->outcome;
+    if (family->member_count >= family->prune_at)
+        prune(family);
+    family->member_count++;
+    member->sibling = atomic_load_explicit(&family->members, memory_order_relaxed);
+    atomic_store_explicit(&family->members, member, memory_order_release);
+    if (outcome_state(parent) != PHL_PENDING) {
+        struct fault *fault = cancellation(parent);
+        outcome_fail(member, fault);
+        fault_unref(fault);
+    }
+}
+
+bool family_reserve_handle(struct family *family)
+{
+    if (family->first_free || family->handle_count < family->handle_capacity)
+        return true;
+    size_t capacity = 2 * (size_t)family->handle_capacity;
+    struct member_handle *handles = capacity < INT_MAX ? malloc(capacity * sizeof *handles) : NULL;
+    if (!handles)
+        return false;
+    memcpy(handles, family->handles, family->handle_count * sizeof *handles);
+    if (family->handles != family->inline_handles)
+        free(family->handles);
+    family->handles = handles;
+    family->handle_capacity = (uint32_t)capacity;
+    return true;
+}
+
+uint64_t family_name(struct family *family, struct outcome *member)
+{
+    uint32_t number = family->first_free;
+    if (number) {
+        family->first_free = family->handles[number - 1].next_free;
+    } else {
+        number = ++family->handle_count;
+        family->handles[number - 1].generation = 0;
+    }
+    family->handles[number - 1].member = member;
+    member->named = true;
+    return (uint64_t)family->handles[number - 1].generation << 32 | number;
+}
+
+uint64_t family_name_dependency(const struct job *job, size_t index)
+{
+    return index < job->after_count ? (uint64_t)DEPENDENCY_GENERATION << 32 | (index + 1) : 0;
+}
+
+struct outcome *family_find_member(struct job *job, uint64_t handle)
+{
+    struct family *family = job_family(job);
+    uint32_t index = (uint32_t)handle - 1;
+    if (!family || index >= family->handle_count ||
+        family->handles[index].generation != handle >> 32)
+        return NULL;
+    return family->handles[index].member;
+}
+
+struct outcome *family_find(struct job *job, uint64_t handle)
+{
+    uint32_t index = (uint32_t)handle - 1;
+    if (handle >> 32 != DEPENDENCY_GENERATION)
+        return family_find_member(job, handle);
+    return index < job->after_count ? job_dependencies(job)[index].on : NULL;
+}
+
+int family_drop(struct job *job, uint64_t handle)
+{
+    struct outcome *member = family_find_member(job, handle);
+    if (!member)
+        return -ESTALE;
+    struct family *family = job_family(job);
+    struct member_handle *slot = &family->handles[(uint32_t)handle - 1];
+    member->named = false;
+    slot->member = NULL;
+    slot->generation = (slot->generation + 1) % DEPENDENCY_GENERATION;
+    slot->next_free = family->first_free;
+    family->first_free = (uint32_t)handle;
+    return 0;
+}
+
+void family_excuse(struct family *family, struct outcome *outcome)
+{
+    if (outcome->type == &job_type && job_of(outcome)->parent_id == family->job->outcome.id)
+        outcome->excused = true;
+}
+
+static bool reserve_created(struct family *family)
+{
+    uint32_t count = family->created_count;
+    if (count & (count - 1))
+        return true; /* the capacity is the next power of two */
+    struct buffer **created =
+        reallocarray(family->created, count ? 2 * (size_t)count : 1, sizeof(struct buffer *));
+    if (created)
+        family->created = created;
+    return created;
+}
+
+int family_create_value(struct job *job)
+{
+    struct family *family = family_of(job);
+    size_t index = family_buffer_count(job);
+    if (!family || index >= INT_MAX || !reserve_created(family))
+        return -ENOMEM;
+    struct buffer *buffer = calloc(1, sizeof *buffer);
+    struct value *value = value_new(job->owner->domain->storage, NULL);
+    if (!buffer || !value) {
+        free(buffer);
+        value_unref(value);
+        return -ENOMEM;
+    }
+    /* Nobody else knows the value, so this is granted at once and needs no domain's lock. */
+    size_t waits = 0;
+    buffer_enroll(buffer, &job->outcome, value, PHL_WRITE, &waits);
+    buffer_accept(buffer);
+    value_unref(value);
+    family->created[family->created_count++] = buffer;
+    return (int)index;
+}
+
+size_t family_buffer_count(struct job *job)
+{
+    const struct family *family = job_family(job);
+    return (size_t)job->access_count + (family ? family->created_count : 0);
+}
+
+struct buffer *family_created_buffer(struct job *job, size_t index)
+{
+    const struct family *family = job_family(job);
+    return family && index < family->created_count ? family->created[index] : NULL;
+}
+
+static void cancel_members(struct family *family)
+{
+    struct outcome *parent = &family->job->outcome;
+    struct fault *fault = cancellation(parent);
+    uint32_t word = outcome_lock(parent);
+    for (struct outcome *member = first_member(family); member; member = member->sibling)
+        outcome_fail(member, fault);
+    outcome_unlock(parent, word);
+    fault_unref(fault);
+}
+
+static void cancel_deferred(struct work *work)
+{
+    struct family *family = container_of(work, struct family, cancel);
+    cancel_members(family);
+    outcome_unref(&family->job->outcome);
+}
+
+void family_cancel_now(struct job *job)
+{
+    if (job_family(job))
+        cancel_members(job_family(job));
+}
+
+void family_cancel_later(struct job *job)
+{
+    struct family *family = atomic_load_explicit(&job->family, memory_order_acquire);
+    if (family) {
+        outcome_ref(&job->outcome);
+        defer(&family->cancel);
+    }
+}
+
+struct fault *family_first_error(struct family *family)
+{
+    struct fault *oldest = NULL;
+    for (struct outcome *member = first_member(family); member; member = member->sibling)
+        if (fails_parent(member))
+            oldest = member->fault;
+    return oldest;
+}
+
+void family_end(struct family *family, bool interrupted)
+{
+    struct job *job = family->job;
+    struct outcome *member = first_member(family);
+    if (interrupted) {
+        uint32_t word = outcome_lock(&job->outcome);
+        atomic_store_explicit(&family->members, NULL, memory_order_relaxed);
+        outcome_unlock(&job->outcome, word);
+    }
+    for (struct outcome *next; member; member = next) {
+        next = member->sibling;
+        if (member->type != &job_type)
+            outcome_cancel(member, "the job that made the promise has ended");
+        outcome_unref(member);
+    }
+    for (size_t i = 0; i < family->created_count; i++)
+        buffer_close_unused(family->created[i]);
+    if (!interrupted) {
+        atomic_store_explicit(&job->family, NULL, memory_order_relaxed);
+        family_free(family);
+    }
+}

@@ -1,0 +1,104 @@
+/*
+ * What a job gathers while it runs: children and promises (its members), the handles that its
+ * kernel knows them by, the values that it created, and what it waits for. A job has a family
+ * once it needs one.
+ *
+ * The job's owner alone uses it, with one exception: whoever cancels the job walks the members,
+ * under the lock of the job's outcome. So the owner adds members without that lock, and takes it to
+ * remove them.
+ */
+#pragma once
+
+#include "daemon/core/job.h"
+
+enum {
+    FAMILY_INLINE_HANDLES = 4
+};
+
+struct member_handle {
+    struct outcome *member; /* NULL when free */
+    uint32_t generation;
+    uint32_t next_free; /* an index plus one */
+};
+
+struct family {
+    struct job *job;
+    _Atomic(struct outcome *) members; /* newest first, each with a reference */
+    uint32_t member_count, prune_at;
+    uint32_t handle_count, handle_capacity, first_free;
+    uint32_t created_count;
+    struct member_handle *handles;
+    struct buffer **created;
+    struct buffer *claiming;
+    struct dependency awaited;
+    struct work cancel;
+    struct member_handle inline_handles[FAMILY_INLINE_HANDLES];
+};
+
+/* NULL until the job has needed one. */
+static inline struct family *job_family(struct job *job)
+{
+    return atomic_load_explicit(&job->family, memory_order_relaxed);
+}
+
+struct family *family_new(struct job *job);
+
+/* NULL without memory. */
+static inline struct family *family_of(struct job *job)
+{
+    struct family *family = job_family(job);
+    return family ? family : family_new(job);
+}
+
+void family_free(struct family *family);
+
+/* An id for a member. */
+phl_id family_take_id(void);
+
+/* Takes over a reference. The member of a job that is stopping is canceled at once. */
+void family_add(struct family *family, struct outcome *member);
+
+/* Makes sure that the next family_name() has room. False without memory. */
+bool family_reserve_handle(struct family *family);
+uint64_t family_name(struct family *family, struct outcome *member);
+
+/* The handle of an outcome in the job's `after` list, or 0. */
+uint64_t family_name_dependency(const struct job *job, size_t index);
+
+/* The member or dependency with that handle, or NULL. */
+struct outcome *family_find(struct job *job, uint64_t handle);
+
+/* The same, for members alone. */
+struct outcome *family_find_member(struct job *job, uint64_t handle);
+
+/* 0 or -ESTALE. */
+int family_drop(struct job *job, uint64_t handle);
+
+/* The job has waited for this member or dependency, so its error is handled. */
+void family_excuse(struct family *family, struct outcome *outcome);
+
+/* Returns the index of the new value's buffer, or -ENOMEM. */
+int family_create_value(struct job *job);
+
+size_t family_buffer_count(struct job *job);
+
+struct buffer *family_created_buffer(struct job *job, size_t index);
+
+/* One of the job's accesses or created values, or NULL. */
+static inline struct buffer *family_buffer(struct job *job, size_t index)
+{
+    if (index < job->access_count)
+        return &job_buffers(job)[index];
+    return family_created_buffer(job, index - job->access_count);
+}
+
+/* Both cancel the members of a job that was settled from outside. The first is for its owner. */
+void family_cancel_now(struct job *job);
+void family_cancel_later(struct job *job);
+
+/* The error of the first child that failed and was not excused, or NULL. */
+struct fault *family_first_error(struct family *family);
+
+/* Lets go of everything once the job is final. A canceler may still come if it was `interrupted`.
+ */
+void family_end(struct family *family, bool interrupted);

@@ -1,0 +1,31 @@
+/*
+ * A buffer that a client holds. Its outcome is done when the buffer is granted, and then the
+ * buffer is the client's, through its session, until hold_release().
+ */
+#pragma once
+
+#include "daemon/core/buffer.h"
+
+struct hold {
+    struct outcome outcome; /* its result is four 64-bit numbers: see hold_view() */
+    struct buffer buffer;
+    struct lock lock; /* guards the buffer while the outcome is not done, and the rest */
+    size_t waits;
+    bool blameless;
+    struct work give_up;
+};
+
+/*
+ * Enrolls under the domain's lock. A NULL value or a bad mode fails the outcome.
+ * NULL without memory.
+ */
+struct hold *hold_new(struct value *value, uint32_t mode, phl_id id, uint32_t uid);
+
+/* The data's offset in the store (UINT64_MAX if there is none), size, rows and stride. */
+void hold_view(const struct hold *hold, uint64_t view[4]);
+
+/* Ends the access, as a failure if there is a fault. The caller keeps its reference. */
+void hold_release(struct hold *hold, bool used, struct fault *fault);
+
+/* Ends the access of a client that has gone. */
+void hold_abandon(struct hold *hold);

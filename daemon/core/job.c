@@ -1,0 +1,279 @@
+/* Building a job. */
+#include "daemon/core/job.h"
+
+#include "daemon/core/family.h"
+#include "daemon/core/gate.h"
+#include "daemon/core/limits.h"
+#include "daemon/core/notes.h"
+#include "daemon/core/slab.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BODY_ALIGN alignof(max_align_t)
+#define ROUND_UP(size, unit) (((size) + (unit)-1) / (unit) * (unit))
+#define HEADER_SIZE ROUND_UP(sizeof(struct job), BODY_ALIGN)
+
+static const struct kernel no_kernel = {.name = "(unknown)"};
+
+static void job_interrupted(struct outcome *outcome)
+{
+    /* In this order, so that the canceler or the job's owner sees each new child. */
+    gate_signal(job_of(outcome), 0, GATE_INTERRUPTED);
+    family_cancel_later(job_of(outcome));
+}
+
+static void job_granted(struct outcome *outcome)
+{
+    gate_signal(job_of(outcome), GATE_SIGNAL, 0);
+}
+
+static void job_free(struct outcome *outcome)
+{
+    struct job *job = job_of(outcome);
+    struct family *family = atomic_load_explicit(&job->family, memory_order_relaxed);
+    struct notes *notes = atomic_load_explicit(&job->notes, memory_order_relaxed);
+    if (family)
+        family_free(family);
+    if (notes)
+        notes_free(notes);
+    if (job->body != (char *)job + HEADER_SIZE)
+        free(job->body);
+    slab_free(job, job->grains);
+}
+
+const struct outcome_type job_type = {
+    .noun = "job",
+    .interrupted = job_interrupted,
+    .granted = job_granted,
+    .free = job_free,
+};
+
+/* A zeroed job with its arguments. Nothing can find it until its count of references is set. */
+static struct job *allocate(const struct kernel *kernel, const struct job_spec *spec)
+{
+    if (spec->access_count > UINT32_MAX || spec->after_count > UINT32_MAX)
+        return NULL;
+    size_t args_size = spec->args_size <= LIMIT_ARGS ? spec->args_size : 0;
+    size_t state_offset = ROUND_UP(args_size, BODY_ALIGN);
+    size_t buffers_offset = state_offset + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
+    size_t body_size = buffers_offset + spec->access_count * sizeof(struct buffer) +
+                       spec->after_count * sizeof(struct dependency);
+    bool apart = HEADER_SIZE + body_size > SLAB_OBJECT_MAX;
+    size_t size = HEADER_SIZE + (apart ? 0 : body_size);
+    unsigned grains = (unsigned)(ROUND_UP(size, SLAB_GRAIN) / SLAB_GRAIN);
+
+    struct job *job = slab_alloc(grains);
+    if (!job)
+        return NULL;
+    memset((char *)job + sizeof job->outcome.refs, 0, size - sizeof job->outcome.refs);
+    job->body = apart ? calloc(1, body_size) : (char *)job + HEADER_SIZE;
+    if (!job->body) {
+        slab_free(job, grains);
+        return NULL;
+    }
+    job->grains = (uint8_t)grains;
+    job->kernel = kernel;
+    job->args_size = (uint32_t)args_size;
+    job->state_offset = (uint32_t)state_offset;
+    job->buffers_offset = (uint32_t)buffers_offset;
+    job->access_count = (uint32_t)spec->access_count;
+    job->after_count = (uint32_t)spec->after_count;
+    if (args_size > 0)
+        memcpy(job->body, spec->args, args_size);
+    return job;
+}
+
+static bool is_priority(int32_t priority)
+{
+    return priority >= PHL_PRIORITY_LOW && priority <= PHL_PRIORITY_HIGH;
+}
+
+static struct job *build(const struct job_spec *spec, phl_id id, uint32_t uid)
+{
+    struct job *job = allocate(spec->kernel ? spec->kernel : &no_kernel, spec);
+    if (!job)
+        return NULL;
+    job->outcome.id = id;
+    job->outcome.type = &job_type;
+    job->outcome.kernel = job->kernel->name;
+    job->outcome.uid = uid;
+    job->flags = (uint8_t)(spec->flags & (PHL_RUN_ANYWAY | PHL_DETACHED));
+    job->priority = (int8_t)(is_priority(spec->priority) ? spec->priority : 0);
+    size_t label_size = spec->label_size <= PHL_NAME_MAX ? spec->label_size : 0;
+    if ((label_size > 0 || spec->timeout > 0) &&
+        !notes_attach(job, spec->label, label_size, spec->timeout)) {
+        job_free(&job->outcome);
+        return NULL;
+    }
+    return job;
+}
+
+static void check_limit(struct job *job, size_t amount, size_t limit, const char *what)
+{
+    if (amount > limit)
+        job_refuse(job, -E2BIG, "it has %zu %s, and the limit is %zu", amount, what, limit);
+}
+
+static void check_spec(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
+{
+    static const char executor[] = "default";
+    if (!spec->kernel)
+        job_refuse(job, -ESTALE, "its kernel's handle is stale");
+    check_limit(job, spec->args_size, LIMIT_ARGS, "bytes of arguments");
+    check_limit(job, spec->access_count, LIMIT_ACCESSES, "accesses");
+    check_limit(job, spec->after_count, LIMIT_AFTER, "dependencies");
+    check_limit(job, spec->label_size, PHL_NAME_MAX, "bytes of label");
+    if (spec->label_size > 0 && memchr(spec->label, 0, spec->label_size))
+        job_refuse(job, -EINVAL, "its label contains a zero byte");
+    if (spec->flags & ~allowed_flags)
+        job_refuse(job, -EINVAL, "it cannot have the flags %#x", spec->flags & ~allowed_flags);
+    if (!is_priority(spec->priority))
+        job_refuse(job, -EINVAL, "the priority %d is not -1, 0 or 1", spec->priority);
+    if (spec->executor_size > 0 && (spec->executor_size != sizeof executor - 1 ||
+                                    memcmp(spec->executor, executor, sizeof executor - 1) != 0))
+        job_refuse(job, -ENOENT, "there is no executor named \"%.*s\"",
+                   (int)(spec->executor_size < PHL_NAME_MAX ? spec->executor_size : PHL_NAME_MAX),
+                   spec->executor);
+}
+
+static void keep_record(struct job *job, struct domain *domain)
+{
+    if (domain->records >= LIMIT_RECORDS) {
+        job_refuse(job, -ENOBUFS, "the limit of %d records of detached jobs is reached",
+                   LIMIT_RECORDS);
+    } else if (outcome_export(&job->outcome) < 0) {
+        job_refuse(job, -ENOMEM, "the daemon is out of memory");
+    } else {
+        outcome_ref(&job->outcome);
+        job->kept = true;
+        domain->records++;
+    }
+}
+
+struct job *job_new(struct owner *owner, const struct job_spec *spec)
+{
+    struct domain *domain = owner->domain;
+    struct job *job = build(spec, id_take(&owner->ids), domain->uid);
+    if (!job)
+        return NULL;
+    job->pid = owner->pid;
+    job->owner = job->flags & PHL_DETACHED ? &domain->keeper : owner;
+    uint64_t submitted = atomic_load_explicit(&job->owner->submitted, memory_order_relaxed);
+    atomic_store_explicit(&job->owner->submitted, submitted + 1, memory_order_relaxed);
+    module_ref(job->kernel->module);
+    atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
+
+    if (job->flags & PHL_DETACHED)
+        keep_record(job, domain);
+    check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED);
+    return job;
+}
+
+struct job *job_new_child(struct job *parent, const struct job_spec *spec)
+{
+    struct family *family = family_of(parent);
+    struct job *job = family ? build(spec, family_take_id(), parent->outcome.uid) : NULL;
+    if (!job)
+        return NULL;
+    job->pid = parent->pid;
+    job->owner = parent->owner;
+    job->parent = parent;
+    job->parent_id = parent->outcome.id;
+    job->flags &= (uint8_t)~PHL_DETACHED;
+    if (job->priority == PHL_PRIORITY_NORMAL)
+        job->priority = parent->priority;
+    atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
+
+    parent->owed += GATE_CHILD;
+    family_add(family, &job->outcome);
+    check_spec(job, spec, PHL_RUN_ANYWAY | PHL_NO_WAIT);
+    return job;
+}
+
+void job_refuse(struct job *job, int code, const char *format, ...)
+{
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        return;
+    char why[LIMIT_MESSAGE];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(why, sizeof why, format, values);
+    va_end(values);
+    struct fault *fault = outcome_error(&job->outcome, code, "the job is refused: %s", why);
+    outcome_fail(&job->outcome, fault);
+    fault_unref(fault);
+}
+
+static void enrolled(struct job *job, size_t index, struct refusal refusal, size_t waits)
+{
+    job->owed += waits * GATE_SIGNAL;
+    if (refusal.code)
+        job_refuse(job, refusal.code, "access %zu: %s", index, refusal.why);
+}
+
+void job_access(struct job *job, size_t index, struct value *value, uint32_t mode)
+{
+    size_t waits = 0;
+    struct refusal refusal = REFUSED(ESTALE, "its value's handle is stale");
+    if (value)
+        refusal = buffer_enroll(&job_buffers(job)[index], &job->outcome, value, mode, &waits);
+    enrolled(job, index, refusal, waits);
+}
+
+void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode)
+{
+    size_t waits = 0;
+    struct refusal refusal = REFUSED(EBADF, "the parent has no such buffer");
+    if (lender)
+        refusal =
+            buffer_borrow(&job_buffers(job)[index], &job->outcome, lender, part, mode, &waits);
+    enrolled(job, index, refusal, waits);
+}
+
+void job_after(struct job *job, size_t index, struct outcome *outcome)
+{
+    if (outcome)
+        job_dependencies(job)[index].on = outcome_ref(outcome);
+    else
+        job_refuse(job, -ESTALE, "the handle of dependency %zu is stale", index);
+}
+
+static void pass_on(const struct dependency *dependency)
+{
+    if (dependency->on->fault && !dependency->waiter.until_stopped)
+        outcome_fail(dependency->dependent, dependency->on->fault);
+}
+
+static void dependency_ended(struct work *work)
+{
+    struct dependency *dependency = container_of(work, struct dependency, waiter.work);
+    pass_on(dependency);
+    gate_signal(job_of(dependency->dependent), GATE_SIGNAL, 0);
+}
+
+static bool is_pending(struct job *job)
+{
+    return outcome_state(&job->outcome) == PHL_PENDING;
+}
+
+void job_launch(struct job *job)
+{
+    const phl_kernel_def *def = &job->kernel->def;
+    if ((def->fields || def->operands) && is_pending(job))
+        kernel_check(job);
+    for (size_t i = 0; i < job->after_count && is_pending(job); i++) {
+        struct dependency *dependency = &job_dependencies(job)[i];
+        dependency->dependent = &job->outcome;
+        dependency->waiter.work.run = dependency_ended;
+        dependency->waiter.until_stopped = job->flags & PHL_RUN_ANYWAY;
+        if (outcome_subscribe(dependency->on, &dependency->waiter))
+            job->owed += GATE_SIGNAL;
+        else
+            pass_on(dependency);
+    }
+    if (!gate_park(job, false))
+        job_schedule(job);
+}

@@ -1,0 +1,137 @@
+/*
+ * A job has one owner at a time: the thread that builds it, a ready queue, a worker, or nobody
+ * while it is parked. Only the owner uses the fields that are not atomic or constant.
+ *
+ * `gate` hands a parked job to its next owner: see gate.h. Other threads change a job in two ways
+ * only, by signalling the gate and by settling the outcome, which then signals the gate.
+ *
+ * A client's job holds a reference to itself until it ends. A child holds none: its parent's
+ * family keeps it, and the parent outlasts it.
+ */
+#pragma once
+
+#include "daemon/core/buffer.h"
+#include "daemon/core/domain.h"
+#include "daemon/core/kernel.h"
+
+enum job_stage {
+    JOB_NEW,
+    JOB_STEPPING,
+    JOB_ENDING, /* the kernel is through, or will never run */
+};
+
+/* What the kernel asked to wait for. */
+enum job_wait {
+    WAIT_NOTHING,
+    WAIT_CHILDREN,
+    WAIT_OUTCOME,
+    WAIT_BUFFER,
+};
+
+struct job {
+    struct outcome outcome;
+    _Atomic uint64_t gate;
+    uint64_t owed; /* signals that were arranged and are not counted in the gate yet */
+    const struct kernel *kernel;
+    struct owner *owner;
+    struct job *parent;
+    phl_id parent_id;
+    struct job *next; /* the scheduler's, while the job is ready */
+    _Atomic(struct family *) family;
+    _Atomic(struct notes *) notes;
+    struct fault *fault; /* how the job means to end */
+    char *body;          /* the arguments, the state, the buffers and the dependencies */
+    uint32_t args_size;
+    uint32_t state_offset;
+    uint32_t buffers_offset;
+    uint32_t access_count;
+    uint32_t after_count;
+    uint32_t pid;
+    uint8_t grains;
+    uint8_t stage;
+    uint8_t wait;
+    uint8_t flags;
+    int8_t priority;
+    bool noticed; /* its owner has acted on the outcome being settled from outside */
+    bool kept;    /* as a record; under the domain's lock */
+    atomic_bool running;
+};
+
+struct job_spec {
+    const struct kernel *kernel; /* NULL refuses the job */
+    const void *args;
+    size_t args_size;
+    size_t access_count;
+    size_t after_count;
+    const char *label;
+    size_t label_size;
+    const char *executor;
+    size_t executor_size;
+    uint64_t timeout;
+    int32_t priority;
+    uint32_t flags;
+};
+
+extern const struct outcome_type job_type;
+
+static inline struct job *job_of(struct outcome *outcome)
+{
+    return container_of(outcome, struct job, outcome);
+}
+
+static inline void *job_args(const struct job *job)
+{
+    return job->body;
+}
+
+static inline void *job_state(const struct job *job)
+{
+    return job->body + job->state_offset;
+}
+
+static inline struct buffer *job_buffers(const struct job *job)
+{
+    return (struct buffer *)(job->body + job->buffers_offset);
+}
+
+static inline struct dependency *job_dependencies(const struct job *job)
+{
+    return (struct dependency *)(job_buffers(job) + job->access_count);
+}
+
+/*
+ * Building, in job.c: make the job, give it each access and dependency, and launch it. A client's
+ * job is built under the domain's lock, and a child in a step of its parent. What is wrong with a
+ * job refuses it, and it is launched all the same, to fail in its turn.
+ */
+
+/* Both return NULL without memory. The caller gets no reference. */
+struct job *job_new(struct owner *owner, const struct job_spec *spec);
+struct job *job_new_child(struct job *parent, const struct job_spec *spec);
+
+/* A NULL value, lender or outcome stands for a bad handle. */
+void job_access(struct job *job, size_t index, struct value *value, uint32_t mode);
+void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode);
+void job_after(struct job *job, size_t index, struct outcome *outcome);
+
+void job_refuse(struct job *job, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The job may have ended by the time this returns. */
+void job_launch(struct job *job);
+
+/* Running, in run.c */
+
+/* Takes a ready job as far as it goes, with at most one step, and gives it up. */
+void job_run(struct job *job);
+
+/* Takes over the fault as the way the job will end, unless it has one. Returns PHL_ERROR. */
+phl_step job_fail(struct job *job, struct fault *fault);
+
+/* These ask for a wait, and return what the step should. */
+phl_step job_await_children(struct job *job);
+phl_step job_await_outcome(struct job *job, struct outcome *outcome);
+phl_step job_await_buffer(struct job *job, size_t index);
+
+/* Ends an access before the job does. 0 or -EBADF. */
+int job_release(struct job *job, size_t index);

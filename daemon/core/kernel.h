@@ -1,0 +1,40 @@
+/* A kernel as the core sees it: something to step, and what it declares about its jobs. */
+#pragma once
+
+#include "daemon/core/defer.h"
+
+#include <phalanstery/plugin.h>
+
+#include <stdatomic.h>
+
+struct job;
+
+/* The code that kernels live in. Its work is deferred when the last reference goes. */
+struct module {
+    atomic_size_t refs;
+    struct work unload;
+};
+
+struct kernel {
+    const char *name;      /* lasts as long as the process */
+    struct module *module; /* NULL for the daemon's own */
+    phl_step (*step)(struct job *job);
+    void (*cleanup)(struct job *job); /* for each job that started; may be NULL */
+    void (*dispose)(struct job *job); /* for each job, after its outcome is set; may be NULL */
+    phl_kernel_def def;               /* the core reads the state size, fields and operands */
+};
+
+static inline void module_ref(struct module *module)
+{
+    if (module)
+        atomic_fetch_add_explicit(&module->refs, 1, memory_order_relaxed);
+}
+
+static inline void module_unref(struct module *module, size_t count)
+{
+    if (module && atomic_fetch_sub_explicit(&module->refs, count, memory_order_acq_rel) == count)
+        defer(&module->unload);
+}
+
+/* Refuses a job whose arguments or accesses are not what its kernel declares. */
+void kernel_check(struct job *job);

@@ -1,0 +1,201 @@
+#include "daemon/core/names.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+struct watch {
+    struct outcome outcome;
+    struct name *name; /* NULL once it has left the name's list, which holds a reference */
+    uint64_t seen;
+    LIST_ENTRY(watch) link;
+};
+
+/* It exists while it has a value, a publication or a watch. The tree's key is its text. */
+struct name {
+    struct value *value;
+    uint64_t version; /* of the last binding or unlink that took effect */
+    size_t publications;
+    LIST_HEAD(, watch) watches;
+    char text[];
+};
+
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+static struct name *name_of(void *text)
+{
+    return container_of(text, struct name, text);
+}
+
+static struct name *lookup(struct domain *domain, const char *text)
+{
+    void **entry = tfind(text, &domain->names, compare_texts);
+    return entry ? name_of(*entry) : NULL;
+}
+
+static struct name *lookup_or_add(struct domain *domain, const char *text)
+{
+    struct name *name = lookup(domain, text);
+    if (name)
+        return name;
+    size_t size = strlen(text) + 1;
+    name = calloc(1, sizeof *name + size);
+    if (name && tsearch(memcpy(name->text, text, size), &domain->names, compare_texts))
+        return name;
+    free(name);
+    return NULL;
+}
+
+static void remove_if_unused(struct domain *domain, struct name *name)
+{
+    if (name->value || name->publications > 0 || !LIST_EMPTY(&name->watches))
+        return;
+    tdelete(name->text, &domain->names, compare_texts);
+    free(name);
+}
+
+static void watch_leave(struct watch *watch)
+{
+    LIST_REMOVE(watch, link);
+    watch->name = NULL;
+    outcome_unref(&watch->outcome);
+}
+
+static bool tell(struct watch *watch, const struct name *name)
+{
+    if (!name->value || name->version <= watch->seen)
+        return false;
+    outcome_finish(&watch->outcome, NULL, &name->version, sizeof name->version);
+    return true;
+}
+
+static void set(struct name *name, struct value *value, uint64_t version)
+{
+    struct value *before = name->value;
+    name->value = value ? value_ref(value) : NULL;
+    name->version = version;
+    value_unref(before);
+    for (struct watch *watch = LIST_FIRST(&name->watches), *next; watch; watch = next) {
+        next = LIST_NEXT(watch, link);
+        if (tell(watch, name))
+            watch_leave(watch);
+    }
+}
+
+struct value *names_find(struct domain *domain, const char *text, uint64_t *version)
+{
+    const struct name *name = lookup(domain, text);
+    if (name && version)
+        *version = name->version;
+    return name ? name->value : NULL;
+}
+
+int names_bind(struct domain *domain, const char *text, struct value *value)
+{
+    struct name *name = lookup_or_add(domain, text);
+    if (!name)
+        return -ENOMEM;
+    value->shared = true;
+    set(name, value, ++domain->name_clock);
+    return 0;
+}
+
+int names_unlink(struct domain *domain, const char *text)
+{
+    struct name *name = lookup(domain, text);
+    if (!name || (!name->value && name->publications == 0))
+        return -ENOENT;
+    set(name, NULL, ++domain->name_clock);
+    remove_if_unused(domain, name);
+    return 0;
+}
+
+int names_announce(struct domain *domain, const char *text, struct publication *publication)
+{
+    struct name *name = lookup_or_add(domain, text);
+    if (!name)
+        return -ENOMEM;
+    name->publications++;
+    *publication = (struct publication){name, ++domain->name_clock};
+    return 0;
+}
+
+void names_withdraw(struct domain *domain, const struct publication *publication)
+{
+    publication->name->publications--;
+    remove_if_unused(domain, publication->name);
+}
+
+bool names_publish(const struct publication *publication, struct value *value)
+{
+    if (publication->version < publication->name->version)
+        return false;
+    set(publication->name, value, publication->version);
+    return true;
+}
+
+static struct watch *watch_of(struct outcome *outcome)
+{
+    return container_of(outcome, struct watch, outcome);
+}
+
+static void watch_free(struct outcome *outcome)
+{
+    free(watch_of(outcome));
+}
+
+static const struct outcome_type watch_type = {.noun = "watch", .free = watch_free};
+
+struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen, phl_id id)
+{
+    struct watch *watch = calloc(1, sizeof *watch);
+    struct name *name = watch ? lookup_or_add(domain, text) : NULL;
+    if (!name) {
+        free(watch);
+        return NULL;
+    }
+    outcome_init(&watch->outcome, &watch_type, id, domain->uid);
+    watch->seen = seen == UINT64_MAX ? name->version : seen;
+    if (!tell(watch, name)) {
+        watch->name = name;
+        outcome_ref(&watch->outcome);
+        LIST_INSERT_HEAD(&name->watches, watch, link);
+    }
+    return &watch->outcome;
+}
+
+void names_unwatch(struct domain *domain, struct outcome *outcome)
+{
+    if (outcome->type != &watch_type || !watch_of(outcome)->name)
+        return;
+    /* The two references are the list's and the caller's. */
+    if (outcome_state(outcome) == PHL_PENDING && atomic_load(&outcome->refs) > 2)
+        return;
+    struct name *name = watch_of(outcome)->name;
+    outcome_cancel(outcome, "nobody watches any more");
+    watch_leave(watch_of(outcome));
+    remove_if_unused(domain, name);
+}
+
+static void name_destroy(void *text)
+{
+    struct name *name = name_of(text);
+    for (struct watch *watch = LIST_FIRST(&name->watches), *next; watch; watch = next) {
+        next = LIST_NEXT(watch, link);
+        outcome_cancel(&watch->outcome, "the daemon is stopping");
+        watch_leave(watch);
+    }
+    value_unref(name->value);
+    free(name);
+}
+
+void names_clear(struct domain *domain)
+{
+    tdestroy(domain->names, name_destroy);
+    domain->names = NULL;
+}

@@ -1,0 +1,36 @@
+/* A domain's named values, and those who watch for them. All of it is under the domain's lock. */
+#pragma once
+
+#include "daemon/core/domain.h"
+#include "daemon/core/value.h"
+
+/* The value that the name has, with no new reference, or NULL. `version` may be NULL. */
+struct value *names_find(struct domain *domain, const char *text, uint64_t *version);
+
+/* Binds the name now. 0 or -ENOMEM. */
+int names_bind(struct domain *domain, const char *text, struct value *value);
+
+/* 0 or -ENOENT. */
+int names_unlink(struct domain *domain, const char *text);
+
+/* A binding that takes effect later, or never, but has its place in the order now. */
+struct publication {
+    struct name *name;
+    uint64_t version;
+};
+
+/* 0 or -ENOMEM. Each is followed by one names_withdraw(), whether it took effect or not. */
+int names_announce(struct domain *domain, const char *text, struct publication *publication);
+void names_withdraw(struct domain *domain, const struct publication *publication);
+
+/* Returns false if something later in the order has already taken effect. */
+bool names_publish(const struct publication *publication, struct value *value);
+
+/* An outcome for a binding with a version above `seen`, or PHL_NEXT. NULL without memory. */
+struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen, phl_id id);
+
+/* Call before dropping a handle's reference to any outcome. Ends a watch that nobody else has. */
+void names_unwatch(struct domain *domain, struct outcome *outcome);
+
+/* Unlinks every name and cancels every watch. No publication is outstanding. */
+void names_clear(struct domain *domain);

@@ -1,0 +1,121 @@
+#include "daemon/core/notes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct notes *notes_of(struct job *job)
+{
+    return atomic_load_explicit(&job->notes, memory_order_acquire);
+}
+
+bool notes_attach(struct job *job, const char *label, size_t label_size, uint64_t timeout)
+{
+    struct notes *notes = calloc(1, sizeof *notes + label_size + 1);
+    if (!notes)
+        return false;
+    notes->timeout = timeout;
+    if (label_size > 0)
+        memcpy(notes->label, label, label_size);
+    /* Several descendants may be the first to log. */
+    struct notes *none = NULL;
+    if (!atomic_compare_exchange_strong(&job->notes, &none, notes))
+        free(notes);
+    return true;
+}
+
+void notes_free(struct notes *notes)
+{
+    free(notes->log);
+    free(notes);
+}
+
+static struct notes *notes_needed(struct job *job)
+{
+    if (!notes_of(job))
+        notes_attach(job, NULL, 0, 0);
+    return notes_of(job);
+}
+
+void notes_set_progress(struct job *job, uint64_t done, uint64_t total)
+{
+    struct notes *notes = notes_needed(job);
+    if (!notes)
+        return;
+    lock_take(&notes->lock);
+    notes->done = done;
+    notes->total = total;
+    lock_drop(&notes->lock);
+}
+
+/* A full log loses its older half, in whole lines, so that each byte is moved once. */
+static bool make_room(struct notes *notes, size_t more)
+{
+    if (notes->log_size + more > LIMIT_LOG) {
+        char *end = notes->log + notes->log_size;
+        char *kept = (char *)rawmemchr(end - LIMIT_LOG / 2, '\n') + 1;
+        notes->log_size = (size_t)(end - kept);
+        memmove(notes->log, kept, notes->log_size);
+    }
+    if (notes->log_size + more <= notes->log_capacity)
+        return true;
+    size_t capacity = 2 * (notes->log_size + more);
+    char *log = realloc(notes->log, capacity);
+    if (!log)
+        return false;
+    notes->log = log;
+    notes->log_capacity = capacity;
+    return true;
+}
+
+void notes_log(struct job *job, const char *format, va_list values)
+{
+    char line[LIMIT_MESSAGE] = "";
+    (void)vsnprintf(line, sizeof line, format, values);
+    size_t size = strlen(line);
+    if (size == 0 || line[size - 1] != '\n')
+        line[size++] = '\n';
+
+    while (job->parent)
+        job = job->parent;
+    struct notes *notes = notes_needed(job);
+    if (!notes)
+        return;
+    lock_take(&notes->lock);
+    if (make_room(notes, size)) {
+        memcpy(notes->log + notes->log_size, line, size);
+        notes->log_size += size;
+    }
+    lock_drop(&notes->lock);
+}
+
+const char *notes_label(struct job *job)
+{
+    const struct notes *notes = notes_of(job);
+    return notes ? notes->label : "";
+}
+
+void notes_progress(struct job *job, uint64_t *done, uint64_t *total)
+{
+    struct notes *notes = notes_of(job);
+    *done = *total = 0;
+    if (!notes)
+        return;
+    lock_take(&notes->lock);
+    *done = notes->done;
+    *total = notes->total;
+    lock_drop(&notes->lock);
+}
+
+size_t notes_copy_log(struct job *job, char log[LIMIT_LOG])
+{
+    struct notes *notes = notes_of(job);
+    if (!notes)
+        return 0;
+    lock_take(&notes->lock);
+    size_t size = notes->log_size;
+    if (size > 0)
+        memcpy(log, notes->log, size);
+    lock_drop(&notes->lock);
+    return size;
+}

@@ -1,0 +1,31 @@
+/* What only some jobs have: a label, a timeout, progress and a log. They last as long as the job.
+ */
+#pragma once
+
+#include "daemon/core/job.h"
+#include "daemon/core/limits.h"
+
+struct notes {
+    uint64_t timeout;
+    struct lock lock; /* guards all that follows but the label */
+    uint64_t done, total;
+    char *log;
+    size_t log_size, log_capacity;
+    char label[];
+};
+
+/* For a job that nobody else can see yet. False without memory. */
+bool notes_attach(struct job *job, const char *label, size_t label_size, uint64_t timeout);
+void notes_free(struct notes *notes);
+
+/* A kernel calls these. Without memory they do nothing. */
+void notes_set_progress(struct job *job, uint64_t done, uint64_t total);
+void notes_log(struct job *job, const char *format, va_list values)
+    __attribute__((format(printf, 2, 0)));
+
+/* Any thread with a reference to the job may call these. */
+const char *notes_label(struct job *job);
+void notes_progress(struct job *job, uint64_t *done, uint64_t *total);
+
+/* Returns its size. It has no terminator. */
+size_t notes_copy_log(struct job *job, char log[LIMIT_LOG]);

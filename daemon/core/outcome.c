@@ -1,0 +1,209 @@
+#include "daemon/core/outcome.h"
+
+#include "daemon/core/slab.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    OUTCOME_EXPORTED = OUTCOME_LOCKED << 1
+};
+
+/* The ids of exported outcomes. An entry holds no reference. */
+static void *exported;
+static pthread_mutex_t exported_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void outcome_init(struct outcome *outcome, const struct outcome_type *type, phl_id id, uint32_t uid)
+{
+    outcome->id = id;
+    outcome->type = type;
+    outcome->kernel = "";
+    outcome->uid = uid;
+    atomic_init(&outcome->refs, 1);
+}
+
+static void external_free(struct outcome *outcome)
+{
+    free(outcome);
+}
+
+struct outcome *outcome_new_external(phl_id id, uint32_t uid)
+{
+    static const struct outcome_type type = {.noun = "external outcome", .free = external_free};
+    struct outcome *outcome = calloc(1, sizeof *outcome);
+    if (outcome)
+        outcome_init(outcome, &type, id, uid);
+    return outcome;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    phl_id a = *(const phl_id *)left;
+    phl_id b = *(const phl_id *)right;
+    return (a > b) - (a < b);
+}
+
+int outcome_export(struct outcome *outcome)
+{
+    pthread_mutex_lock(&exported_mutex);
+    bool added = tsearch(&outcome->id, &exported, compare_ids);
+    pthread_mutex_unlock(&exported_mutex);
+    if (!added)
+        return -ENOMEM;
+    outcome_unlock(outcome, outcome_lock(outcome) | OUTCOME_EXPORTED);
+    return 0;
+}
+
+struct outcome *outcome_find(phl_id id)
+{
+    pthread_mutex_lock(&exported_mutex);
+    phl_id **entry = tfind(&id, &exported, compare_ids);
+    struct outcome *outcome = entry ? container_of(*entry, struct outcome, id) : NULL;
+    if (outcome && !ref_if_alive(&outcome->refs))
+        outcome = NULL;
+    pthread_mutex_unlock(&exported_mutex);
+    return outcome;
+}
+
+void outcome_destroy(struct outcome *outcome)
+{
+    if (outcome_word(outcome) & OUTCOME_EXPORTED) {
+        pthread_mutex_lock(&exported_mutex);
+        tdelete(&outcome->id, &exported, compare_ids);
+        pthread_mutex_unlock(&exported_mutex);
+    }
+    if (outcome->fault)
+        fault_unref(outcome->fault);
+    outcome->type->free(outcome);
+}
+
+static struct waiter *waiter_of(struct work *work)
+{
+    return container_of(work, struct waiter, work);
+}
+
+static void waiter_unlink(struct waiter *waiter)
+{
+    *waiter->link = waiter->work.next;
+    if (waiter->work.next)
+        waiter_of(waiter->work.next)->link = waiter->link;
+    waiter->link = NULL;
+}
+
+static bool is_due(const struct waiter *waiter, uint32_t word)
+{
+    return word & (waiter->until_stopped ? OUTCOME_STOPPED : OUTCOME_STATE);
+}
+
+/* Defers the waiters that are due, oldest first. */
+static void wake(struct outcome *outcome, uint32_t word)
+{
+    struct work *due = NULL;
+    for (struct work *work = outcome->waiters, *next; work; work = next) {
+        next = work->next;
+        if (is_due(waiter_of(work), word)) {
+            waiter_unlink(waiter_of(work));
+            work->next = due;
+            due = work;
+        }
+    }
+    for (struct work *next; due; due = next) {
+        next = due->next;
+        defer(due);
+    }
+}
+
+bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *result, size_t size)
+{
+    uint32_t word = outcome_lock(outcome);
+    bool settles = !(word & OUTCOME_STATE);
+    if (settles && fault) {
+        outcome->fault = fault_ref(fault);
+        word |= fault->state;
+    } else if (settles) {
+        if (result) {
+            memcpy(outcome->result, result, size);
+            outcome->result_size = (uint8_t)size;
+        }
+        word |= PHL_DONE;
+    }
+    word |= OUTCOME_STOPPED;
+    if (outcome->waiters)
+        wake(outcome, word);
+    outcome_unlock(outcome, word);
+    return settles;
+}
+
+int outcome_fail(struct outcome *outcome, struct fault *fault)
+{
+    uint32_t word = outcome_lock(outcome);
+    if (word & OUTCOME_STATE) {
+        outcome_unlock(outcome, word);
+        return PHL_AFTER_END;
+    }
+    bool started = word & OUTCOME_STARTED;
+    outcome->fault = fault_ref(fault);
+    word |= fault->state | (started ? 0 : OUTCOME_STOPPED);
+    wake(outcome, word);
+    outcome_unlock(outcome, word);
+    if (outcome->type->interrupted)
+        outcome->type->interrupted(outcome);
+    return started ? PHL_AFTER_START : PHL_BEFORE_START;
+}
+
+int outcome_cancel(struct outcome *outcome, const char *why)
+{
+    if (outcome_state(outcome) != PHL_PENDING)
+        return PHL_AFTER_END;
+    struct fault *fault = outcome_cancellation(outcome, "%s", why);
+    int when = outcome_fail(outcome, fault);
+    fault_unref(fault);
+    return when;
+}
+
+struct fault *outcome_error(const struct outcome *outcome, int code, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    struct fault *fault = fault_new(PHL_ERROR, code, outcome->id, outcome->kernel, format, values);
+    va_end(values);
+    return fault;
+}
+
+struct fault *outcome_cancellation(const struct outcome *outcome, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    struct fault *fault =
+        fault_new(PHL_CANCELED, -ECANCELED, outcome->id, outcome->kernel, format, values);
+    va_end(values);
+    return fault;
+}
+
+bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter)
+{
+    uint32_t word = outcome_lock(outcome);
+    bool waits = !is_due(waiter, word);
+    if (waits) {
+        waiter->work.next = outcome->waiters;
+        if (outcome->waiters)
+            waiter_of(outcome->waiters)->link = &waiter->work.next;
+        waiter->link = &outcome->waiters;
+        outcome->waiters = &waiter->work;
+    }
+    outcome_unlock(outcome, word);
+    return waits;
+}
+
+bool outcome_unsubscribe(struct outcome *outcome, struct waiter *waiter)
+{
+    uint32_t word = outcome_lock(outcome);
+    bool waiting = waiter->link;
+    if (waiting)
+        waiter_unlink(waiter);
+    outcome_unlock(outcome, word);
+    return waiting;
+}

@@ -1,0 +1,152 @@
+/*
+ * An outcome has two events. It *settles* when it leaves the pending state, and it *stops* when no
+ * code is running for it any more. They coincide unless it is canceled after it has started.
+ *
+ * `word` holds the state, those flags and a lock bit. The compare-and-swap that takes the lock
+ * decides every race. The lock guards `waiters`. `fault` and `result` never change once the word
+ * says that the outcome is final, so they are read without it.
+ */
+#pragma once
+
+#include "daemon/core/defer.h"
+#include "daemon/core/fault.h"
+#include "daemon/core/lock.h"
+
+struct outcome;
+
+struct outcome_type {
+    const char *noun;
+    /* outcome_fail() settled it. Runs under the caller's locks, so it defers all but signals. */
+    void (*interrupted)(struct outcome *outcome);
+    /* A ticket of one of its buffers got its turn. */
+    void (*granted)(struct outcome *outcome);
+    void (*free)(struct outcome *outcome);
+};
+
+enum {
+    OUTCOME_STATE = 3,
+    OUTCOME_STARTED = 1 << 2,
+    OUTCOME_STOPPED = 1 << 3,
+    OUTCOME_LOCKED = 1 << 4,
+};
+
+struct outcome {
+    _Atomic uint32_t refs; /* first, for the slabs */
+    _Atomic uint32_t word;
+    phl_id id;
+    const struct outcome_type *type;
+    struct work *waiters; /* newest first */
+    struct fault *fault;
+    const char *kernel; /* its name, which lasts as long as the process, or "" */
+
+    /* While it is a member of a family. The parent's owner alone uses the first three. */
+    struct outcome *sibling;
+    bool named;
+    bool excused;
+    atomic_bool retired; /* the child will not touch itself again */
+
+    uint8_t result_size;
+    uint32_t uid;
+    unsigned char result[PHL_RESULT_MAX];
+};
+
+/* Its work is deferred once, on the thread that causes the event. */
+struct waiter {
+    struct work work;
+    struct work **link; /* NULL unless it is in an outcome's list */
+    bool until_stopped;
+};
+
+/* A waiter that knows what it waits for, and for whom. */
+struct dependency {
+    struct waiter waiter;
+    struct outcome *on;
+    struct outcome *dependent;
+};
+
+/* Takes zeroed memory, and leaves one reference. */
+void outcome_init(struct outcome *outcome, const struct outcome_type *type, phl_id id,
+                  uint32_t uid);
+
+/* A pending outcome that is nothing more, to be finished from outside. NULL without memory. */
+struct outcome *outcome_new_external(phl_id id, uint32_t uid);
+
+static inline struct outcome *outcome_ref(struct outcome *outcome)
+{
+    atomic_fetch_add_explicit(&outcome->refs, 1, memory_order_relaxed);
+    return outcome;
+}
+
+void outcome_destroy(struct outcome *outcome);
+
+static inline void outcome_unref(struct outcome *outcome)
+{
+    if (outcome && atomic_fetch_sub_explicit(&outcome->refs, 1, memory_order_acq_rel) == 1)
+        outcome_destroy(outcome);
+}
+
+static inline uint32_t outcome_word(struct outcome *outcome)
+{
+    return atomic_load_explicit(&outcome->word, memory_order_acquire);
+}
+
+static inline int outcome_state(struct outcome *outcome)
+{
+    return (int)(outcome_word(outcome) & OUTCOME_STATE);
+}
+
+/* Returns the word, to be passed back changed or not. */
+static inline uint32_t outcome_lock(struct outcome *outcome)
+{
+    for (unsigned tries = 0;; lock_back_off(&tries)) {
+        uint32_t word = atomic_load_explicit(&outcome->word, memory_order_relaxed);
+        if (!(word & OUTCOME_LOCKED) &&
+            atomic_compare_exchange_weak_explicit(&outcome->word, &word, word | OUTCOME_LOCKED,
+                                                  memory_order_acquire, memory_order_relaxed))
+            return word;
+    }
+}
+
+static inline void outcome_unlock(struct outcome *outcome, uint32_t word)
+{
+    atomic_store_explicit(&outcome->word, word, memory_order_release);
+}
+
+/* From now on only outcome_finish() stops it. False if it is already final. */
+static inline bool outcome_start(struct outcome *outcome)
+{
+    uint32_t word = outcome_lock(outcome);
+    bool pending = !(word & OUTCOME_STATE);
+    outcome_unlock(outcome, pending ? word | OUTCOME_STARTED : word);
+    return pending;
+}
+
+/*
+ * Stops it, and settles it unless something else did first. It is done if `fault` is NULL, with
+ * the result that it already holds if `result` is NULL too. Returns whether this call settled it.
+ */
+bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *result, size_t size);
+
+/* Settles it from outside. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END. */
+int outcome_fail(struct outcome *outcome, struct fault *fault);
+
+/* outcome_fail() with a cancel that begins at this outcome. */
+int outcome_cancel(struct outcome *outcome, const char *why);
+
+/* New faults that begin at this outcome. */
+struct fault *outcome_error(const struct outcome *outcome, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+struct fault *outcome_cancellation(const struct outcome *outcome, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* False if the event has already happened. The caller keeps a reference while it waits. */
+bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter);
+
+/* False if the waiter is not waiting: its work has run, is about to, or was never subscribed. */
+bool outcome_unsubscribe(struct outcome *outcome, struct waiter *waiter);
+
+/* Lets outcome_find() find it until it is freed. Returns 0 or -ENOMEM. */
+int outcome_export(struct outcome *outcome);
+
+/* A new reference to an exported outcome, or NULL. */
+struct outcome *outcome_find(phl_id id);

@@ -1,0 +1,24 @@
+/* What the core needs from whatever runs its jobs. */
+#pragma once
+
+struct job;
+
+enum readiness {
+    READY_NEXT,    /* this thread is between steps, and may keep the job to run it next */
+    READY_NOW,     /* this thread is inside a kernel, so the job must be open to other workers */
+    READY_YIELDED, /* other ready jobs go first */
+};
+
+struct scheduler {
+    /* Takes over the job, from any thread, and later passes it to job_run(). Never fails. */
+    void (*ready)(struct scheduler *scheduler, struct job *job, enum readiness readiness);
+};
+
+/* A thread that calls job_run() does so between these two. */
+void worker_enter(unsigned index);
+void worker_leave(void);
+
+/* Reports what this thread has finished. It calls this before it waits for work. */
+void worker_pause(void);
+
+unsigned worker_index(void);

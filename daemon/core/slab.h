@@ -1,0 +1,45 @@
+/*
+ * Memory for jobs, which can be walked while workers allocate and free.
+ *
+ * An object begins with an atomic 32-bit count of references, which is 0 while it is free. Slabs
+ * keep their size class for good, so a walker may try any slot's count. The allocating thread sets
+ * the count, with release order, once the object can be looked at, and never writes it otherwise.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SLAB_GRAIN = 64,
+    SLAB_OBJECT_MIN = 256,
+    SLAB_OBJECT_MAX = 1024,
+    SLAB_PAGE = 1024, /* the most objects that slab_collect() returns */
+};
+
+/* A thread between these two calls keeps free objects to itself. Any thread may allocate. */
+void slab_thread_init(void);
+void slab_thread_deinit(void);
+
+/* Both take the size in grains. The object is aligned to one, and is not zeroed. */
+void *slab_alloc(unsigned grains);
+void slab_free(void *object, unsigned grains);
+
+/* Takes a reference unless the last one has gone. */
+static inline bool ref_if_alive(_Atomic uint32_t *refs)
+{
+    uint32_t count = atomic_load_explicit(refs, memory_order_relaxed);
+    while (count > 0)
+        if (atomic_compare_exchange_weak_explicit(refs, &count, count + 1, memory_order_acquire,
+                                                  memory_order_relaxed))
+            return true;
+    return false;
+}
+
+/*
+ * Takes a reference to each of the next live objects and returns how many, which may be none.
+ * *cursor starts at 0 and is 0 again after the last page.
+ */
+size_t slab_collect(size_t *cursor, void *objects[SLAB_PAGE]);

@@ -1,0 +1,16 @@
+/* Where the bytes of one user's values come from. Any thread may call these. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct storage {
+    /* `size` zeros aligned to 64 bytes, or NULL when the store is full. `size` is not 0. */
+    void *(*alloc)(struct storage *storage, size_t size);
+    void (*free)(struct storage *storage, void *block, size_t size);
+    /* Whether a block allocated for one size also serves, and can be freed as, the other. */
+    bool (*fits)(struct storage *storage, size_t size, size_t new_size);
+    char *base;           /* clients know a block by its distance from here */
+    atomic_size_t values; /* how many exist; the core counts them */
+};

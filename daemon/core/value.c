@@ -1,0 +1,142 @@
+#include "daemon/core/value.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct value *value_new(struct storage *storage, const char *type)
+{
+    struct value *value = aligned_alloc(alignof(struct value), sizeof *value);
+    if (!value)
+        return NULL;
+    *value = (struct value){
+        .refs = 1,
+        .base = value,
+        .queue = &value->own_queue,
+        .kind = VALUE_PLAIN,
+        .storage = storage,
+    };
+    if (type && *type) {
+        value->type = strdup(type);
+        if (!value->type) {
+            free(value);
+            return NULL;
+        }
+    }
+    atomic_fetch_add_explicit(&storage->values, 1, memory_order_relaxed);
+    return value;
+}
+
+static struct value *view_new(struct value *base, enum value_kind kind, struct queue *queue,
+                              struct partition *partition, struct region region)
+{
+    struct value *view = aligned_alloc(alignof(struct value), sizeof *view);
+    if (!view)
+        return NULL;
+    *view = (struct value){
+        .refs = 1,
+        .base = value_ref(base),
+        .queue = queue,
+        .partition = partition_ref(partition),
+        .kind = (uint8_t)kind,
+        .type = base->type,
+        .storage = base->storage,
+        .region = region,
+        .extent = region.offset + (region.rows - 1) * region.stride + region.row_size,
+    };
+    return view;
+}
+
+struct refusal value_alias(struct value *parent, size_t offset, size_t size, bool writable,
+                           struct value **alias)
+{
+    bool plain = parent->kind == VALUE_PLAIN;
+    size_t room = plain ? SIZE_MAX : parent->region.row_size;
+    if (writable && parent->read_only)
+        return REFUSED(EPERM, "an alias of a read-only alias cannot be writable");
+    if (!plain && parent->partition && parent->partition->removed)
+        return REFUSED(ESTALE, "the partition that this part belongs to was removed");
+    if (!plain && parent->region.rows > 1)
+        return REFUSED(EINVAL, "a tile of several rows has no byte ranges to alias");
+    if (offset > room || size > room - offset)
+        return REFUSED(ERANGE, "the alias reaches past the end of its parent");
+
+    struct region region = {parent->region.offset + offset, size, 1, size};
+    *alias = view_new(parent->base, VALUE_ALIAS, parent->queue, plain ? NULL : parent->partition,
+                      region);
+    if (!*alias)
+        return REFUSED_FOR_MEMORY;
+    (*alias)->read_only = !writable;
+    return ACCEPTED;
+}
+
+struct value *value_part(struct value *whole, struct partition *partition, size_t index)
+{
+    struct part *part = &partition->parts[index];
+    return view_new(whole, VALUE_PART, &part->queue, partition, part->region);
+}
+
+static void drop_contents(struct value *value)
+{
+    if (value->size > 0)
+        value->storage->free(value->storage, value->data, value->size);
+    value->data = NULL;
+    value->size = 0;
+}
+
+static void plain_destroy(struct value *value)
+{
+    partition_unref(value->partition);
+    drop_contents(value);
+    fault_unref(value->own_queue.fault);
+    atomic_fetch_sub_explicit(&value->storage->values, 1, memory_order_relaxed);
+    free(value->type);
+    free(value);
+}
+
+void value_destroy(struct value *value)
+{
+    struct value *base = value->base;
+    if (base != value) {
+        partition_unref(value->partition);
+        free(value);
+        if (atomic_fetch_sub_explicit(&base->refs, 1, memory_order_acq_rel) != 1)
+            return;
+    }
+    plain_destroy(base);
+}
+
+bool value_types_agree(const struct value *one, const struct value *other)
+{
+    return !one->type || !other->type || strcmp(one->type, other->type) == 0;
+}
+
+int value_resize(struct value *value, size_t size, bool keep)
+{
+    struct storage *storage = value->storage;
+    size_t kept = size < value->size ? size : value->size;
+    if (kept > 0 && storage->fits(storage, value->size, size)) {
+        memset(value->data + kept, 0, size - kept);
+        value->size = size;
+        return 0;
+    }
+    /* Empty contents need no block, only a pointer that is not NULL. */
+    char *data = size > 0 ? storage->alloc(storage, size) : storage->base;
+    if (!data)
+        return -ENOSPC;
+    if (keep && kept > 0)
+        memcpy(data, value->data, kept);
+    drop_contents(value);
+    value->data = data;
+    value->size = size;
+    return 0;
+}
+
+void value_move(struct value *from, struct value *to)
+{
+    drop_contents(to);
+    to->data = from->data;
+    to->size = from->size;
+    from->data = NULL;
+    from->size = 0;
+}

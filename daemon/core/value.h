@@ -1,0 +1,104 @@
+/*
+ * A value is what a handle names: a plain value, which has storage and a queue, or a view of one.
+ *
+ * The contents belong to whoever holds the queues: they change only under a write to the whole of
+ * a plain value that is not partitioned. `partition`, `shared` and `removed` describe the value to
+ * the next job that enrolls, and so belong to the domain's lock.
+ */
+#pragma once
+
+#include "daemon/core/queue.h"
+#include "daemon/core/storage.h"
+
+#include <stdalign.h>
+
+/* `rows` runs of `row_size` bytes, `stride` apart. */
+struct region {
+    size_t offset, row_size, rows, stride;
+};
+
+struct part {
+    alignas(64) struct queue queue;
+    struct region region;
+};
+
+/* The plain value's own queue stands for the bytes that no part covers. */
+struct partition {
+    atomic_size_t refs;
+    bool removed;
+    size_t extent;  /* the size that the value needs */
+    size_t covered; /* the bytes in all parts together */
+    size_t count;
+    struct part parts[];
+};
+
+enum value_kind {
+    VALUE_PLAIN,
+    VALUE_ALIAS,
+    VALUE_PART,
+};
+
+struct value {
+    /* What every access changes is on one cache line, and what it only reads is on the next. */
+    alignas(64) atomic_size_t refs;
+    struct queue own_queue;
+
+    alignas(64) struct value *base; /* the plain value, which may be this one */
+    struct queue *queue;
+    struct partition *partition; /* of a plain value; or that which a view lies in a part of */
+    char *data;                  /* NULL while unconstructed */
+    size_t size;
+    uint8_t kind;
+    bool read_only;
+    bool shared; /* it has been named or published */
+    char *type;  /* or NULL */
+    struct storage *storage;
+
+    struct region region; /* of a view */
+    size_t extent;        /* the size that a view needs its base to have */
+};
+
+/* An unconstructed plain value. NULL without memory. */
+struct value *value_new(struct storage *storage, const char *type);
+
+/* The caller owns *alias. */
+struct refusal value_alias(struct value *parent, size_t offset, size_t size, bool writable,
+                           struct value **alias);
+
+/* NULL without memory. */
+struct value *value_part(struct value *whole, struct partition *partition, size_t index);
+
+static inline struct value *value_ref(struct value *value)
+{
+    atomic_fetch_add_explicit(&value->refs, 1, memory_order_relaxed);
+    return value;
+}
+
+void value_destroy(struct value *value);
+
+static inline void value_unref(struct value *value)
+{
+    if (value && atomic_fetch_sub_explicit(&value->refs, 1, memory_order_acq_rel) == 1)
+        value_destroy(value);
+}
+
+/* Whether the type tags allow contents to go from one to the other. */
+bool value_types_agree(const struct value *one, const struct value *other);
+
+/* Constructs or resizes a plain value, with its old bytes if `keep`. 0 or -ENOSPC. */
+int value_resize(struct value *value, size_t size, bool keep);
+
+/* Moves the contents of one plain value into another. */
+void value_move(struct value *from, struct value *to);
+
+/* The caller owns *made. */
+struct refusal partition_of_ranges(const uint64_t *offsets, const uint64_t *sizes, size_t count,
+                                   struct partition **made);
+
+/* `matrix` and `tile` give rows and row sizes. `count` is how many tiles the caller expects. */
+struct refusal partition_of_tiles(struct region matrix, struct region tile, size_t count,
+                                  struct partition **made);
+
+/* Both accept NULL. */
+struct partition *partition_ref(struct partition *partition);
+void partition_unref(struct partition *partition);

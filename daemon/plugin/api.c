@@ -1,0 +1,342 @@
+#include "daemon/plugin/api.h"
+
+#include "daemon/core/family.h"
+#include "daemon/core/notes.h"
+#include "daemon/plugin/promise.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* It lives on the worker's stack for one step. */
+struct frame {
+    phl_job public;
+    struct job *job;
+    bool cleaning; /* the job's children have ended, so it can have no more */
+};
+
+static const struct phl_api api;
+
+static struct job *job_in(phl_job *frame)
+{
+    return container_of(frame, struct frame, public)->job;
+}
+
+static bool is_cleaning(phl_job *frame)
+{
+    return container_of(frame, struct frame, public)->cleaning;
+}
+
+static phl_kernel handle_of(const struct kernel *kernel)
+{
+    return (phl_kernel){kernel ? (uint64_t)(kernel - plugin_of(kernel)->kernels) + 1 : 0};
+}
+
+static struct frame frame_for(struct job *job, bool cleaning)
+{
+    phl_job public = {&api, job_args(job), job->args_size, job_state(job), handle_of(job->kernel)};
+    return (struct frame){public, job, cleaning};
+}
+
+phl_step api_step(struct job *job)
+{
+    struct frame frame = frame_for(job, false);
+    return job->kernel->def.step(&frame.public);
+}
+
+void api_cleanup(struct job *job)
+{
+    struct frame frame = frame_for(job, true);
+    job->kernel->def.cleanup(&frame.public);
+}
+
+/* The job */
+
+static phl_id api_id(phl_job *frame)
+{
+    return job_in(frame)->outcome.id;
+}
+
+static unsigned api_worker(phl_job *frame)
+{
+    (void)frame;
+    return worker_index();
+}
+
+static int api_canceled(phl_job *frame)
+{
+    return outcome_state(&job_in(frame)->outcome) != PHL_PENDING;
+}
+
+static phl_step api_result(phl_job *frame, const void *result, size_t size)
+{
+    struct job *job = job_in(frame);
+    if (size > PHL_RESULT_MAX)
+        return job_fail(job, outcome_error(&job->outcome, -EMSGSIZE,
+                                           "the result has %zu bytes, and the limit is %d", size,
+                                           PHL_RESULT_MAX));
+    if (size > 0)
+        memcpy(job->outcome.result, result, size);
+    job->outcome.result_size = (uint8_t)size;
+    return PHL_DONE;
+}
+
+__attribute__((format(printf, 3, 0))) static phl_step api_fail(phl_job *frame, int code,
+                                                               const char *format, va_list values)
+{
+    struct job *job = job_in(frame);
+    const struct outcome *origin = &job->outcome;
+    return job_fail(job, fault_new(PHL_ERROR, code, origin->id, origin->kernel, format, values));
+}
+
+__attribute__((format(printf, 2, 0))) static void api_log(phl_job *frame, const char *format,
+                                                          va_list values)
+{
+    notes_log(job_in(frame), format, values);
+}
+
+static void api_progress(phl_job *frame, uint64_t done, uint64_t total)
+{
+    notes_set_progress(job_in(frame), done, total);
+}
+
+/* Buffers */
+
+static size_t api_buffer_count(phl_job *frame)
+{
+    return family_buffer_count(job_in(frame));
+}
+
+static void *api_data(phl_job *frame, size_t index)
+{
+    struct buffer *buffer = family_buffer(job_in(frame), index);
+    return buffer ? buffer_data(buffer) : NULL;
+}
+
+static struct region region_at(phl_job *frame, size_t index)
+{
+    const struct buffer *buffer = family_buffer(job_in(frame), index);
+    return buffer ? buffer_region(buffer) : (struct region){0};
+}
+
+static size_t api_data_size(phl_job *frame, size_t index)
+{
+    struct region region = region_at(frame, index);
+    return region.rows * region.row_size;
+}
+
+static size_t api_rows(phl_job *frame, size_t index)
+{
+    return region_at(frame, index).rows;
+}
+
+static size_t api_stride(phl_job *frame, size_t index)
+{
+    return region_at(frame, index).stride;
+}
+
+static int api_resize(phl_job *frame, size_t index, size_t size)
+{
+    struct buffer *buffer = family_buffer(job_in(frame), index);
+    return buffer ? buffer_resize(buffer, size).code : -EBADF;
+}
+
+static int api_release(phl_job *frame, size_t index)
+{
+    int error = job_release(job_in(frame), index);
+    defer_run();
+    return error;
+}
+
+static int api_take(phl_job *frame, size_t from, size_t to)
+{
+    struct buffer *source = family_buffer(job_in(frame), from);
+    struct buffer *target = family_buffer(job_in(frame), to);
+    return source && target ? buffer_take(source, target).code : -EBADF;
+}
+
+static int api_create(phl_job *frame)
+{
+    return family_create_value(job_in(frame));
+}
+
+static phl_step api_await_buffer(phl_job *frame, size_t index)
+{
+    return job_await_buffer(job_in(frame), index);
+}
+
+/* Children */
+
+static phl_kernel api_kernel(phl_job *frame, const char *name)
+{
+    return handle_of(plugin_kernel(plugin_of(job_in(frame)->kernel), name));
+}
+
+static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool named)
+{
+    const struct plugin *plugin = plugin_of(parent->kernel);
+    uint64_t index = spec->kernel.bits - 1;
+    struct family *family = family_of(parent);
+    if (!family || (named && !family_reserve_handle(family)))
+        return NULL;
+    struct job_spec child = {
+        .kernel = index < plugin->kernel_count ? &plugin->kernels[index] : NULL,
+        .args = spec->args,
+        .args_size = spec->args_size,
+        .access_count = spec->access_count,
+        .after_count = spec->after_count,
+        .label = spec->label,
+        .label_size = spec->label ? strlen(spec->label) : 0,
+        .executor = spec->executor,
+        .executor_size = spec->executor ? strlen(spec->executor) : 0,
+        .timeout = spec->timeout > 0 ? (uint64_t)spec->timeout : 0,
+        .priority = spec->priority,
+        .flags = spec->flags,
+    };
+    return job_new_child(parent, &child);
+}
+
+static int cannot_spawn(struct job *parent, int code, const char *why)
+{
+    job_fail(parent, outcome_error(&parent->outcome, code, "cannot spawn a child: %s", why));
+    return code;
+}
+
+static int api_spawn(phl_job *frame, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    struct job *parent = job_in(frame);
+    if (is_cleaning(frame))
+        return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
+    if (spec->size != sizeof *spec)
+        return cannot_spawn(parent, -EINVAL, "the size of its spec is not sizeof(phl_job_spec)");
+    struct job *child = new_child(parent, spec, outcome);
+    if (!child)
+        return cannot_spawn(parent, -ENOMEM, "the daemon is out of memory");
+
+    for (size_t i = 0; i < spec->access_count; i++) {
+        uint64_t held = spec->accesses[i].value.bits;
+        job_borrow(child, i, family_buffer(parent, (size_t)(uint32_t)held - 1),
+                   held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, spec->accesses[i].mode);
+    }
+    for (size_t i = 0; i < spec->after_count; i++)
+        job_after(child, i, family_find(parent, spec->after[i].bits));
+    if (outcome)
+        outcome->bits = family_name(job_family(parent), &child->outcome);
+    job_launch(child);
+    defer_run();
+    return 0;
+}
+
+static phl_step api_await(phl_job *frame, phl_outcome handle)
+{
+    struct job *job = job_in(frame);
+    struct outcome *outcome = family_find(job, handle.bits);
+    if (!outcome)
+        return job_fail(job,
+                        outcome_error(&job->outcome, -ESTALE, "the kernel awaited a stale handle"));
+    return job_await_outcome(job, outcome);
+}
+
+static phl_step api_join(phl_job *frame)
+{
+    return job_await_children(job_in(frame));
+}
+
+static phl_outcome api_dependency(phl_job *frame, size_t index)
+{
+    return (phl_outcome){family_name_dependency(job_in(frame), index)};
+}
+
+/* The state, or -ESTALE. To see an error of a dependency is to look at it for its client. */
+static int peek(phl_job *frame, phl_outcome handle, struct outcome **outcome)
+{
+    struct job *job = job_in(frame);
+    *outcome = family_find(job, handle.bits);
+    if (!*outcome)
+        return -ESTALE;
+    int state = outcome_state(*outcome);
+    if (state == PHL_ERROR && !family_find_member(job, handle.bits))
+        fault_look((*outcome)->fault);
+    return state;
+}
+
+static int api_peek(phl_job *frame, phl_outcome handle)
+{
+    struct outcome *outcome;
+    return peek(frame, handle, &outcome);
+}
+
+static int api_peek_result(phl_job *frame, phl_outcome handle, void *result, size_t size)
+{
+    struct outcome *outcome;
+    int state = peek(frame, handle, &outcome);
+    if (state <= PHL_PENDING)
+        return state == PHL_PENDING ? -EAGAIN : state;
+    if (state != PHL_DONE)
+        return outcome->fault->code;
+    if (outcome->result_size > size)
+        return -EMSGSIZE;
+    if (outcome->result_size > 0)
+        memcpy(result, outcome->result, outcome->result_size);
+    return outcome->result_size;
+}
+
+static const char *api_peek_message(phl_job *frame, phl_outcome handle)
+{
+    struct outcome *outcome;
+    return peek(frame, handle, &outcome) > PHL_DONE ? outcome->fault->message : NULL;
+}
+
+static int api_cancel(phl_job *frame, phl_outcome handle)
+{
+    struct outcome *member = family_find_member(job_in(frame), handle.bits);
+    if (!member)
+        return -ESTALE;
+    int when = outcome_cancel(member, "canceled by its parent");
+    defer_run();
+    return when;
+}
+
+static int api_drop(phl_job *frame, phl_outcome handle)
+{
+    return family_drop(job_in(frame), handle.bits);
+}
+
+static int api_promise_new(phl_job *frame, phl_promise **promise, phl_outcome *outcome)
+{
+    return promise_new(job_in(frame), &api, promise, &outcome->bits);
+}
+
+static const struct phl_api api = {
+    .size = sizeof api,
+    .id = api_id,
+    .worker = api_worker,
+    .canceled = api_canceled,
+    .result = api_result,
+    .fail = api_fail,
+    .log = api_log,
+    .progress = api_progress,
+    .buffer_count = api_buffer_count,
+    .data = api_data,
+    .data_size = api_data_size,
+    .rows = api_rows,
+    .stride = api_stride,
+    .resize = api_resize,
+    .release = api_release,
+    .take = api_take,
+    .create = api_create,
+    .await_buffer = api_await_buffer,
+    .kernel = api_kernel,
+    .spawn = api_spawn,
+    .await = api_await,
+    .join = api_join,
+    .dependency = api_dependency,
+    .peek = api_peek,
+    .peek_result = api_peek_result,
+    .peek_message = api_peek_message,
+    .cancel = api_cancel,
+    .drop = api_drop,
+    .promise_new = api_promise_new,
+    .promise_canceled = promise_canceled,
+    .promise_done = promise_done,
+    .promise_fail = promise_fail,
+};

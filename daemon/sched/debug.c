@@ -1,0 +1,195 @@
+/*
+ * The debug scheduler: one thread, one step at a time, in an order that a seed decides.
+ *
+ * For that order not to depend on how fast a client submits, jobs that the creator's thread (the
+ * event loop) makes ready are held back until let_run(). The mutex guards everything.
+ */
+#include "daemon/sched/clock.h"
+#include "daemon/sched/executor.h"
+#include "daemon/sched/job_list.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    LEVELS = 4, /* high, normal, low, yielded */
+    WINDOW = 4096,
+    PATIENCE = 64, /* steps for which a level may be passed over */
+};
+
+#define HOLD_NS NS_PER_SECOND
+
+/* The next job is drawn from the window, which is the front of the list. */
+struct level {
+    struct job *window[WINDOW];
+    size_t size;
+    struct job_list rest;
+    unsigned passed_over;
+};
+
+struct debug {
+    struct executor executor;
+    struct feed *feed;
+    pthread_t thread, creator;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    uint64_t seed, draws;
+    size_t ready;
+    uint64_t held_until; /* 0 unless jobs are held back */
+    bool stepping;
+    bool stopping;
+    struct level levels[LEVELS];
+};
+
+static struct debug *debug_of(struct executor *executor)
+{
+    return container_of(executor, struct debug, executor);
+}
+
+static void debug_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+{
+    struct debug *debug = container_of(scheduler, struct debug, executor.scheduler);
+    int level = readiness == READY_YIELDED ? LEVELS - 1 : PHL_PRIORITY_HIGH - job->priority;
+    pthread_mutex_lock(&debug->mutex);
+    bool quiet = debug->ready == 0 && !debug->stepping;
+    if (pthread_equal(pthread_self(), debug->creator) && (quiet || debug->held_until))
+        debug->held_until = now_ns() + HOLD_NS;
+    job_list_append(&debug->levels[level].rest, job);
+    if (debug->ready++ == 0)
+        pthread_cond_signal(&debug->changed);
+    pthread_mutex_unlock(&debug->mutex);
+}
+
+/* SplitMix64's mixing of the seed and the number of draws so far. */
+static uint64_t draw(struct debug *debug)
+{
+    uint64_t bits = debug->seed + ++debug->draws * UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+static struct level *choose_level(struct debug *debug)
+{
+    struct level *chosen = NULL;
+    for (struct level *level = debug->levels; level < debug->levels + LEVELS; level++) {
+        if (level->size == 0 && !level->rest.first)
+            continue;
+        if (++level->passed_over > PATIENCE || !chosen)
+            chosen = level;
+    }
+    if (chosen)
+        chosen->passed_over = 0;
+    return chosen;
+}
+
+static struct job *choose_job(struct debug *debug)
+{
+    struct level *level = choose_level(debug);
+    debug->ready--;
+    if (debug->seed == 0)
+        return job_list_take(&level->rest);
+    while (level->size < WINDOW && level->rest.first)
+        level->window[level->size++] = job_list_take(&level->rest);
+    struct job **slot = &level->window[draw(debug) % level->size];
+    struct job *job = *slot;
+    *slot = level->window[--level->size];
+    return job;
+}
+
+static void run_one(struct debug *debug)
+{
+    struct job *job = choose_job(debug);
+    debug->held_until = 0;
+    debug->stepping = true;
+    pthread_mutex_unlock(&debug->mutex);
+    job_run(job);
+    worker_pause();
+    pthread_mutex_lock(&debug->mutex);
+    debug->stepping = false;
+    if (debug->ready == 0)
+        debug->feed->ran_dry(debug->feed);
+}
+
+static void *work(void *context)
+{
+    struct debug *debug = context;
+    worker_enter(0);
+    pthread_mutex_lock(&debug->mutex);
+    while (!debug->stopping) {
+        struct timespec until = timespec_of(debug->held_until);
+        if (debug->ready == 0)
+            pthread_cond_wait(&debug->changed, &debug->mutex);
+        else if (debug->held_until > now_ns())
+            pthread_cond_timedwait(&debug->changed, &debug->mutex, &until);
+        else
+            run_one(debug);
+    }
+    pthread_mutex_unlock(&debug->mutex);
+    worker_leave();
+    return NULL;
+}
+
+static bool debug_let_run(struct executor *executor)
+{
+    struct debug *debug = debug_of(executor);
+    pthread_mutex_lock(&debug->mutex);
+    bool busy = debug->ready > 0 || debug->stepping;
+    debug->held_until = 0;
+    if (busy)
+        pthread_cond_signal(&debug->changed);
+    pthread_mutex_unlock(&debug->mutex);
+    return busy;
+}
+
+/* It never polls. The event loop admits what nobody else does. */
+static void debug_feed_woke(struct executor *executor)
+{
+    (void)executor;
+}
+
+static void debug_free(struct executor *executor)
+{
+    struct debug *debug = debug_of(executor);
+    pthread_mutex_lock(&debug->mutex);
+    debug->stopping = true;
+    pthread_cond_signal(&debug->changed);
+    pthread_mutex_unlock(&debug->mutex);
+    pthread_join(debug->thread, NULL);
+    pthread_cond_destroy(&debug->changed);
+    free(debug);
+}
+
+int debug_executor_new(uint64_t seed, struct feed *feed, struct executor **executor)
+{
+    struct debug *debug = calloc(1, sizeof *debug);
+    if (!debug)
+        return -ENOMEM;
+    debug->executor = (struct executor){
+        .scheduler.ready = debug_ready,
+        .workers = 1,
+        .feed_woke = debug_feed_woke,
+        .let_run = debug_let_run,
+        .free = debug_free,
+    };
+    (void)snprintf(debug->executor.description, sizeof debug->executor.description,
+                   "debug:%" PRIu64, seed);
+    debug->feed = feed;
+    debug->seed = seed;
+    debug->creator = pthread_self();
+    pthread_mutex_init(&debug->mutex, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&debug->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    int error = pthread_create(&debug->thread, NULL, work, debug);
+    if (error) {
+        free(debug);
+        return -error;
+    }
+    *executor = &debug->executor;
+    return 0;
+}

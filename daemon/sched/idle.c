@@ -1,0 +1,250 @@
+/*
+ * What a worker does without a job: it searches for a short while, and then sleeps.
+ *
+ * Whoever offers a job wakes a sleeper only if nobody is searching. So a searcher announces its
+ * sleep and then looks once more, and one that finds a job wakes the next if there is more to do.
+ * A push onto a worker's own deque has no fence and can slip past that last look. The job is not
+ * lost, since its owner runs it, and a first sleep beside a busy worker is short.
+ *
+ * While clients rely on being polled and a worker is idle, one worker searches or naps. A napper
+ * that sees the others stuck in long steps makes the clients ring instead, and sleeps for good, as
+ * does the last worker to sleep. So an idle daemon makes no wake-ups.
+ *
+ * Moving a job to another core costs more than a tiny job does. A thief therefore watches a deque
+ * for a moment, and leaves it alone if its owner is getting through it fast. It then naps without
+ * asking to be woken, since every push would wake it.
+ */
+#include "daemon/sched/clock.h"
+#include "daemon/sched/pool.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    SEARCH_NS = 50000,
+    FIRST_NAP_NS = 100000,
+    LONGEST_NAP_NS = 500000,
+    WATCH_NS = 1500,
+    BRISK_JOBS = 2,     /* more than this in WATCH_NS is fast */
+    LONG_BACKLOG = 256, /* worth sharing however fast */
+};
+
+enum {
+    AWAKE,
+    WAKEABLE,
+    WATCHING,
+};
+
+/* One spell without a job. */
+struct search {
+    struct worker *worker;
+    bool declined; /* it left jobs to a fast owner */
+    uint64_t nap;  /* the last one's length, or 0 */
+    uint64_t others_steps;
+};
+
+static void futex_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns)
+{
+    struct timespec timeout = timespec_of(ns);
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, ns ? &timeout : NULL);
+}
+
+/* Whoever changes a sleeper's word counts it as searching again. */
+static bool rouse(struct worker *worker, uint32_t from)
+{
+    struct pool *pool = worker->pool;
+    if (atomic_load(&worker->sleep) != from)
+        return false;
+    atomic_fetch_add(&pool->searching, 1);
+    if (!atomic_compare_exchange_strong(&worker->sleep, &from, AWAKE)) {
+        atomic_fetch_sub(&pool->searching, 1);
+        return false;
+    }
+    if (from == WAKEABLE)
+        atomic_fetch_sub(&pool->wakeable, 1);
+    return true;
+}
+
+void idle_wake_one(struct pool *pool)
+{
+    /* The event loop is about to sleep, so its core is the one that no client is on. */
+    unsigned count = pool->executor.workers;
+    unsigned first = 0;
+    int cpu = sched_getcpu();
+    while (first < count && pool->workers[first].cpu != cpu)
+        first++;
+    for (unsigned i = 0; i < count; i++) {
+        struct worker *worker = &pool->workers[(first + i) % count];
+        if (rouse(worker, WAKEABLE)) {
+            futex_wake(&worker->sleep);
+            return;
+        }
+    }
+}
+
+void idle_wake_all(struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->started; i++)
+        if (rouse(&pool->workers[i], WAKEABLE))
+            futex_wake(&pool->workers[i].sleep);
+}
+
+static struct job *steal_from(struct search *search, struct deque *deque)
+{
+    int64_t length = deque_length(deque);
+    if (length <= 0)
+        return NULL;
+    if (length < LONG_BACKLOG) {
+        int64_t top = atomic_load_explicit(&deque->top, memory_order_relaxed);
+        for (uint64_t end = now_ns() + WATCH_NS; now_ns() < end;)
+            cpu_relax();
+        if (atomic_load_explicit(&deque->top, memory_order_relaxed) - top > BRISK_JOBS) {
+            search->declined = true;
+            return NULL;
+        }
+    }
+    return deque_take(deque);
+}
+
+static struct job *steal(struct search *search)
+{
+    struct worker *thief = search->worker;
+    unsigned count = thief->pool->executor.workers;
+    unsigned first = ++thief->turn;
+    struct job *job = NULL;
+    for (unsigned i = 0; !job && i < count; i++) {
+        struct worker *victim = &thief->pool->workers[(first + i) % count];
+        if (victim == thief)
+            continue;
+        job = steal_from(search, &victim->children);
+        if (!job)
+            job = steal_from(search, &victim->jobs);
+    }
+    return job;
+}
+
+static bool has_shared_job(struct pool *pool)
+{
+    for (unsigned i = 0; i < SHARED_QUEUES; i++)
+        if (atomic_load(&pool->shared[i].filled))
+            return true;
+    return false;
+}
+
+static bool has_job_in_deque(struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->executor.workers; i++)
+        if (deque_length(&pool->workers[i].children) > 0 ||
+            deque_length(&pool->workers[i].jobs) > 0)
+            return true;
+    return false;
+}
+
+static bool others_move(struct search *search)
+{
+    struct pool *pool = search->worker->pool;
+    uint64_t before = search->others_steps;
+    search->others_steps = 0;
+    for (unsigned i = 0; i < pool->executor.workers; i++)
+        search->others_steps += atomic_load_explicit(&pool->workers[i].steps, memory_order_relaxed);
+    return search->others_steps != before || atomic_load(&pool->searching) > 0;
+}
+
+/* Decides, for a worker that has announced its sleep, whether it must come back by itself. */
+static bool must_nap(struct search *search)
+{
+    struct pool *pool = search->worker->pool;
+    bool moving = others_move(search);
+    if (search->declined)
+        return true;
+    if (atomic_load(&pool->asleep) == pool->executor.workers)
+        return false;
+    return search->nap == 0 ||
+           (moving && pool->feed->is_polled(pool->feed) && atomic_load(&pool->napping) == 0);
+}
+
+static bool may_sleep_for_good(struct pool *pool)
+{
+    bool covered =
+        atomic_load(&pool->asleep) < pool->executor.workers && atomic_load(&pool->napping) > 0;
+    return covered || pool->feed->rest(pool->feed);
+}
+
+/* Returns true if another thread woke the worker. */
+static bool doze(struct search *search)
+{
+    struct worker *worker = search->worker;
+    struct pool *pool = worker->pool;
+    uint32_t state = search->declined ? WATCHING : WAKEABLE;
+    atomic_fetch_add(&pool->asleep, 1);
+    if (state == WAKEABLE)
+        atomic_fetch_add(&pool->wakeable, 1);
+    atomic_store(&worker->sleep, state);
+    atomic_fetch_sub(&pool->searching, 1);
+
+    if (!has_shared_job(pool) && (search->declined || !has_job_in_deque(pool)) &&
+        !atomic_load(&pool->stopping)) {
+        if (must_nap(search)) {
+            search->nap = search->nap ? 2 * search->nap : FIRST_NAP_NS;
+            if (search->nap > LONGEST_NAP_NS)
+                search->nap = LONGEST_NAP_NS;
+            atomic_fetch_add(&pool->napping, 1);
+            futex_wait(&worker->sleep, state, search->nap);
+            atomic_fetch_sub(&pool->napping, 1);
+        } else if (may_sleep_for_good(pool)) {
+            futex_wait(&worker->sleep, state, 0);
+        }
+    }
+    atomic_fetch_sub(&pool->asleep, 1);
+    return !rouse(worker, state);
+}
+
+static struct job *look(struct search *search)
+{
+    struct job *job = pool_take_urgent(search->worker);
+    if (!job)
+        job = steal(search);
+    return job ? job : pool_take_patient(search->worker);
+}
+
+/* The last searcher to find a job passes the search on, if there may be more to find. */
+static void stop_searching(struct pool *pool)
+{
+    if (atomic_fetch_sub(&pool->searching, 1) > 1 || atomic_load(&pool->wakeable) == 0)
+        return;
+    if (has_shared_job(pool) || has_job_in_deque(pool) ||
+        (pool->feed->is_polled(pool->feed) && atomic_load(&pool->napping) == 0))
+        idle_wake_one(pool);
+}
+
+struct job *idle_find_job(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    struct search search = {.worker = worker};
+    struct job *job = NULL;
+    worker_pause();
+    atomic_fetch_add(&pool->searching, 1);
+    for (bool spins = true; !job && !atomic_load(&pool->stopping);) {
+        search.declined = false;
+        uint64_t end = 0;
+        while (!(job = look(&search)) && spins && !search.declined) {
+            uint64_t now = now_ns();
+            if (end == 0)
+                end = now + SEARCH_NS;
+            else if (now > end)
+                break;
+        }
+        if (!job)
+            spins = doze(&search);
+        if (spins)
+            search.nap = 0;
+    }
+    stop_searching(pool);
+    return job;
+}

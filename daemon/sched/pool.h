@@ -1,0 +1,77 @@
+/*
+ * The work-stealing pool. pool.c decides which job runs next, and idle.c what a worker does when
+ * it has none.
+ *
+ * Each worker owns two deques, which others may take from: children, which it runs newest first so
+ * that a tree of jobs stays small, and clients' jobs, which it runs oldest first. Jobs that other
+ * threads make ready, other priorities and yielded jobs go through lists that all workers share.
+ */
+#pragma once
+
+#include "daemon/sched/deque.h"
+#include "daemon/sched/executor.h"
+#include "daemon/sched/job_list.h"
+
+enum shared_queue {
+    SHARED_HIGH,
+    SHARED_NORMAL,
+    SHARED_LOW,
+    SHARED_YIELDED,
+    SHARED_QUEUES,
+};
+
+struct shared_list {
+    alignas(64) struct lock lock;
+    atomic_bool filled;
+    struct job_list jobs;
+};
+
+struct worker {
+    struct pool *pool;
+    struct job *next; /* a successor that runs on this worker without passing through a deque */
+    unsigned index;
+    int cpu;
+    unsigned turn;      /* rotates the fair steps and the victims */
+    unsigned neglected; /* the sources that held a job at the last fair step, as bits */
+    _Atomic uint64_t steps;
+    pthread_t thread;
+
+    alignas(128) _Atomic uint32_t sleep; /* a futex: see idle.c */
+
+    alignas(128) struct deque children;
+    struct deque jobs;
+};
+
+struct pool {
+    struct executor executor;
+    struct feed *feed;
+    struct worker *workers;
+    unsigned started;
+    atomic_bool stopping;
+
+    alignas(128) atomic_uint searching; /* workers that are awake and looking for a job */
+    alignas(128) atomic_uint wakeable;  /* asleep, and to be woken when there is work */
+    atomic_uint napping;                /* asleep for a bounded time, wakeable or not */
+    atomic_uint asleep;
+
+    alignas(128) struct shared_list shared[SHARED_QUEUES];
+};
+
+/* The next job from the worker's own queues, the shared ones or the feed, or NULL. */
+struct job *pool_take_urgent(struct worker *worker);
+
+/* A low or yielded job, or NULL. */
+struct job *pool_take_patient(struct worker *worker);
+
+/* Steals, spins and sleeps until there is a job. NULL when the pool is stopping. */
+struct job *idle_find_job(struct worker *worker);
+
+void idle_wake_one(struct pool *pool);
+void idle_wake_all(struct pool *pool);
+
+/* There is a job that any worker could take. */
+static inline void idle_offer_work(struct pool *pool)
+{
+    if (atomic_load(&pool->wakeable) > 0 && atomic_load(&pool->searching) == 0)
+        idle_wake_one(pool);
+}

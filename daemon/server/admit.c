@@ -1,0 +1,81 @@
+#include "daemon/server/admit.h"
+
+#include "daemon/core/limits.h"
+
+#include <errno.h>
+
+/* Such a request has no reply, so going on without it would show the client stale values. */
+static struct refusal out_of_memory(struct session *session)
+{
+    channel_fail(&session->channel, -ENOMEM, "the daemon is out of memory");
+    return REFUSED_FOR_MEMORY;
+}
+
+struct refusal admit_submit(struct session *session, struct submission *submission)
+{
+    struct handles *handles = &session->handles;
+    struct job_spec *spec = &submission->spec;
+    handles_begin_request(handles);
+    struct refusal refusal = handles_reserve_optional(handles, submission->outcome);
+    spec->kernel = handles_kernel(handles, submission->kernel);
+    struct job *job = refusal.code == -ENOMEM ? NULL : job_new(&session->owner, spec);
+    if (!job)
+        return out_of_memory(session);
+
+    if (refusal.code)
+        job_refuse(job, refusal.code, "%s", refusal.why);
+    for (size_t i = 0; i < spec->access_count; i++) {
+        const struct record_access *access = &submission->accesses[i];
+        job_access(job, i, handles_value(handles, access->value), access->mode);
+    }
+    for (size_t i = 0; i < spec->after_count; i++)
+        job_after(job, i, handles_outcome(handles, submission->after[i]));
+    if (submission->outcome && !refusal.code)
+        handles_put_outcome(handles, submission->outcome, HANDLE_OUTCOME,
+                            outcome_ref(&job->outcome));
+    job_launch(job);
+    return refusal;
+}
+
+struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,
+                             uint64_t buffer, uint64_t outcome)
+{
+    struct handles *handles = &session->handles;
+    handles_begin_request(handles);
+    struct refusal refusal = handles_reserve(handles, buffer);
+    if (!refusal.code)
+        refusal = handles_reserve_optional(handles, outcome);
+    if (refusal.code)
+        return refusal.code == -ENOMEM ? out_of_memory(session) : refusal;
+    struct hold *hold = hold_new(handles_value(handles, value), mode, id_take(&session->owner.ids),
+                                 session->owner.domain->uid);
+    if (!hold)
+        return out_of_memory(session);
+    /* The buffer first: whoever hears of the outcome can map it at once. */
+    outcome_ref(&hold->outcome);
+    handles_put_outcome(handles, buffer, HANDLE_BUFFER, &hold->outcome);
+    handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &hold->outcome);
+    return ACCEPTED;
+}
+
+struct fault *client_error(const struct outcome *origin, const Phlwire__Error *error)
+{
+    size_t size = error->message.len < LIMIT_MESSAGE ? error->message.len : LIMIT_MESSAGE;
+    return outcome_error(origin, error->code, "%.*s", (int)size,
+                         size ? (const char *)error->message.data : "");
+}
+
+struct refusal admit_release(struct session *session, uint64_t bits, bool used,
+                             const Phlwire__Error *error)
+{
+    struct handle *handle = handles_find(&session->handles, bits);
+    if (!handle)
+        return REFUSED(ESTALE, "the handle to release is stale");
+    if (error && handle->kind != HANDLE_BUFFER)
+        return REFUSED(EINVAL, "only a buffer can be released with an error");
+    struct fault *fault =
+        error ? client_error(handles_outcome(&session->handles, bits), error) : NULL;
+    handles_release(&session->handles, handle, used, fault);
+    fault_unref(fault);
+    return ACCEPTED;
+}

@@ -1,0 +1,27 @@
+/*
+ * The requests that travel by ring or by socket, in the one form that both decode into. Each runs
+ * under the domain's lock. A refusal is of the request: a job or buffer that is refused fails.
+ */
+#pragma once
+
+#include "daemon/core/job.h"
+#include "daemon/server/session.h"
+
+struct submission {
+    struct job_spec spec; /* all but the kernel */
+    uint64_t kernel;
+    uint64_t outcome;
+    const struct record_access *accesses;
+    const uint64_t *after;
+};
+
+struct refusal admit_submit(struct session *session, struct submission *submission);
+struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,
+                             uint64_t buffer, uint64_t outcome);
+
+/* `error` is for buffers, and may be NULL. */
+struct refusal admit_release(struct session *session, uint64_t bits, bool used,
+                             const Phlwire__Error *error);
+
+/* An error that a client reports, beginning at that outcome. */
+struct fault *client_error(const struct outcome *origin, const Phlwire__Error *error);

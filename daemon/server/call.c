@@ -1,0 +1,167 @@
+#include "daemon/server/call.h"
+
+#include "daemon/core/registry.h"
+#include "daemon/server/ring.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define LOCKED(body, handler) [PHLWIRE__REQUEST__BODY_##body] = {handler, true}
+#define UNLOCKED(body, handler) [PHLWIRE__REQUEST__BODY_##body] = {handler, false}
+
+/* Those that may take long take the domain's lock themselves, so that workers go on admitting. */
+static const struct route {
+    call_handler *handler;
+    bool locked;
+} routes[] = {
+    UNLOCKED(HELLO, call_hello),
+    UNLOCKED(FLUSH, call_flush),
+    UNLOCKED(DOORBELL, call_doorbell),
+    UNLOCKED(AWAIT, call_await),
+    UNLOCKED(TAKE_ERROR, call_take_error),
+    LOCKED(RELEASE, call_release),
+    LOCKED(SUBMIT, call_submit),
+    LOCKED(ACQUIRE, call_acquire),
+    UNLOCKED(PLUGIN_LOAD, call_plugin_load),
+    UNLOCKED(PLUGIN_UNLOAD, call_plugin_unload),
+    LOCKED(KERNEL_FIND, call_kernel_find),
+    LOCKED(CANCEL, call_cancel),
+    LOCKED(EXTERNAL_NEW, call_external_new),
+    LOCKED(COMPLETE, call_complete),
+    LOCKED(COMBINE, call_combine),
+    LOCKED(OUTCOME_ID, call_outcome_id),
+    LOCKED(OUTCOME_OPEN, call_outcome_open),
+    LOCKED(OUTCOME_STATE, call_outcome_state),
+    UNLOCKED(FORGET, call_forget),
+    LOCKED(SEEN, call_seen),
+    UNLOCKED(VALUE_NEW, call_value_new),
+    LOCKED(VALUE_OPEN, call_value_open),
+    LOCKED(VALUE_UNLINK, call_value_unlink),
+    LOCKED(VALUE_COPY, call_value_copy),
+    LOCKED(VALUE_ASSIGN, call_value_assign),
+    LOCKED(VALUE_ALIAS, call_value_alias),
+    LOCKED(VALUE_PARTITION, call_value_partition),
+    LOCKED(VALUE_MERGE, call_value_merge),
+    LOCKED(PUBLISH, call_publish),
+    LOCKED(WATCH, call_watch),
+    UNLOCKED(BUFFER_RESIZE, call_buffer_resize),
+    UNLOCKED(BUFFER_READ, call_buffer_read),
+    UNLOCKED(BUFFER_WRITE, call_buffer_write),
+    UNLOCKED(STATUS, call_status),
+    UNLOCKED(JOB_INFO, call_job_info),
+    UNLOCKED(JOBS_LIST, call_jobs_list),
+};
+
+int call_fail(struct call *call, int code, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(call->message, sizeof call->message, format, values);
+    va_end(values);
+    return code;
+}
+
+int call_check(struct call *call, struct refusal refusal)
+{
+    return refusal.code ? call_fail(call, refusal.code, "%s", refusal.why) : 0;
+}
+
+int call_stale(struct call *call, const char *what)
+{
+    return call_fail(call, -ESTALE, "the handle of the %s is stale", what);
+}
+
+int call_text(struct call *call, ProtobufCBinaryData bytes, const char *what,
+              char text[PHL_NAME_MAX + 1])
+{
+    text[0] = '\0';
+    if (bytes.len > PHL_NAME_MAX)
+        return call_fail(call, -E2BIG, "the %s has %zu bytes, and the limit is %d", what, bytes.len,
+                         PHL_NAME_MAX);
+    if (bytes.len > 0)
+        *(char *)mempcpy(text, bytes.data, bytes.len) = '\0';
+    if (strlen(text) != bytes.len)
+        return call_fail(call, -EINVAL, "the %s contains a zero byte", what);
+    return 0;
+}
+
+int call_name(struct call *call, ProtobufCBinaryData bytes, const char *what,
+              char text[PHL_NAME_MAX + 1])
+{
+    int error = call_text(call, bytes, what, text);
+    return error || bytes.len > 0 ? error : call_fail(call, -EINVAL, "the %s is empty", what);
+}
+
+bool call_is_privileged(const struct call *call)
+{
+    uint32_t uid = call->session->owner.domain->uid;
+    return uid == 0 || uid == geteuid();
+}
+
+struct outcome *call_find_id(struct call *call, phl_id id)
+{
+    struct outcome *outcome = registry_find(id);
+    if (outcome && (outcome->uid == call->session->owner.domain->uid || call_is_privileged(call)))
+        return outcome;
+    outcome_unref(outcome);
+    call_fail(call, -ENOENT, "there is no job or outcome with the id %016" PRIx64, id);
+    return NULL;
+}
+
+static int route(struct call *call)
+{
+    struct session *session = call->session;
+    size_t body = call->request->body_case;
+    if (body >= sizeof routes / sizeof *routes || !routes[body].handler)
+        return call_fail(call, -ENOSYS, "this daemon does not know that request");
+    if (!routes[body].locked) {
+        int error = routes[body].handler(call);
+        defer_run();
+        return error;
+    }
+    session_lock(session);
+    handles_begin_request(call->handles);
+    uint64_t submitted = atomic_load_explicit(&session->owner.submitted, memory_order_relaxed);
+    int error = routes[body].handler(call);
+    if (body != PHLWIRE__REQUEST__BODY_SUBMIT)
+        call->reply.new_jobs = (uint32_t)(atomic_load(&session->owner.submitted) - submitted);
+    session_unlock(session);
+    return error;
+}
+
+void call_serve(struct session *session, const Phlwire__Request *request)
+{
+    if (!session->greeted && request->body_case != PHLWIRE__REQUEST__BODY_HELLO) {
+        channel_fail(&session->channel, -EPROTO, "the first request must be a Hello");
+        return;
+    }
+    ring_admit_until(session, request->ring_position);
+    if (channel_is_silent(&session->channel))
+        return;
+
+    struct call call = {
+        .session = session,
+        .handles = &session->handles,
+        .request = request,
+        .reply = PHLWIRE__REPLY__INIT,
+        .own_fd = -1,
+    };
+    int code = route(&call);
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    if (code) {
+        error.code = code;
+        error.message = wire_text(call.message);
+        call.reply.error = &error;
+    }
+    call.reply.serial = request->serial;
+    call.reply.finished = atomic_load(&session->owner.finished);
+    if ((request->serial || code || call.fd_count > 0) && !call.answered_later)
+        channel_reply(&session->channel, &call.reply, call.fds, call.fd_count);
+    free(call.memory);
+    fault_unref(call.fault);
+    if (call.own_fd >= 0)
+        close(call.own_fd);
+}

@@ -1,0 +1,75 @@
+/* One request from a socket, on the event loop, and the reply that is being made for it. */
+#pragma once
+
+#include "daemon/core/limits.h"
+#include "daemon/server/session.h"
+
+struct call {
+    struct session *session;
+    struct handles *handles;
+    const Phlwire__Request *request;
+    Phlwire__Reply reply;
+    bool answered_later;
+
+    /* What the reply may point to. The last three are let go once it is sent. */
+    char message[LIMIT_MESSAGE];
+    Phlwire__Error error;
+    Phlwire__Welcome welcome;
+    Phlwire__Settled settled;
+    Phlwire__View view;
+    Phlwire__Status status;
+    Phlwire__Jobs jobs;
+    int fds[2];
+    size_t fd_count;
+    void *memory;
+    struct fault *fault;
+    int own_fd; /* or -1 */
+};
+
+void call_serve(struct session *session, const Phlwire__Request *request);
+
+/* These return the code, for a handler to return. */
+int call_fail(struct call *call, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+int call_check(struct call *call, struct refusal refusal);
+int call_stale(struct call *call, const char *what);
+
+/* Copies a name, label or tag. `what` says which, for the error. Returns 0 or that error. */
+int call_text(struct call *call, ProtobufCBinaryData bytes, const char *what,
+              char text[PHL_NAME_MAX + 1]);
+
+/* The same for text that may not be empty. */
+int call_name(struct call *call, ProtobufCBinaryData bytes, const char *what,
+              char text[PHL_NAME_MAX + 1]);
+
+/* Whether the client is root or the daemon's own user. */
+bool call_is_privileged(const struct call *call);
+
+/* A new reference to the outcome with that id, if the client may see it. Else it fails the call. */
+struct outcome *call_find_id(struct call *call, phl_id id);
+
+/* A handler returns 0 or a negative errno, which it has described. call.c says which hold the lock.
+ */
+typedef int call_handler(struct call *call);
+
+/* call_session.c */
+call_handler call_hello, call_flush, call_doorbell, call_await, call_take_error, call_release,
+    call_submit, call_acquire;
+
+/* call_plugin.c */
+call_handler call_plugin_load, call_plugin_unload, call_kernel_find;
+
+/* call_outcome.c */
+call_handler call_cancel, call_external_new, call_complete, call_combine, call_outcome_id,
+    call_outcome_open, call_outcome_state, call_forget, call_seen;
+
+/* call_value.c */
+call_handler call_value_new, call_value_open, call_value_unlink, call_value_copy, call_value_assign,
+    call_value_alias, call_value_partition, call_value_merge, call_publish, call_watch;
+
+/* call_buffer.c */
+call_handler call_buffer_resize, call_buffer_read, call_buffer_write;
+void call_reply_view(struct call *call, const struct hold *hold);
+
+/* call_inspect.c */
+call_handler call_status, call_job_info, call_jobs_list;

@@ -1,0 +1,165 @@
+/* Requests about outcomes. */
+#include "daemon/core/composite.h"
+#include "daemon/core/registry.h"
+#include "daemon/server/admit.h"
+#include "daemon/server/call.h"
+#include "daemon/server/server.h"
+
+#include <stdlib.h>
+
+static int put_new(struct call *call, uint64_t bits, enum handle_kind kind, struct outcome *outcome)
+{
+    if (!outcome)
+        return call_check(call, REFUSED_FOR_MEMORY);
+    handles_put_outcome(call->handles, bits, kind, outcome);
+    return 0;
+}
+
+int call_cancel(struct call *call)
+{
+    struct outcome *outcome = handles_outcome(call->handles, call->request->cancel->handle);
+    if (!outcome)
+        return call_stale(call, "outcome");
+    call->reply.number = (uint64_t)outcome_cancel(outcome, "canceled by a client");
+    return 0;
+}
+
+int call_external_new(struct call *call)
+{
+    struct owner *owner = &call->session->owner;
+    uint64_t bits = call->request->external_new->handle;
+    int error = call_check(call, handles_reserve(call->handles, bits));
+    if (error)
+        return error;
+    return put_new(call, bits, HANDLE_EXTERNAL,
+                   outcome_new_external(id_take(&owner->ids), owner->domain->uid));
+}
+
+int call_complete(struct call *call)
+{
+    const Phlwire__Complete *complete = call->request->complete;
+    struct outcome *outcome = handles_outcome(call->handles, complete->handle);
+    if (!outcome)
+        return call_stale(call, "outcome");
+    if (!handles_find_kind(call->handles, complete->handle, HANDLE_EXTERNAL))
+        return call_fail(call, -EPERM,
+                         "only the handle that made an external outcome completes it");
+    if (complete->result.len > PHL_RESULT_MAX)
+        return call_fail(call, -EMSGSIZE, "the result has %zu bytes, and the limit is %d",
+                         complete->result.len, PHL_RESULT_MAX);
+
+    call->fault = complete->error ? client_error(outcome, complete->error) : NULL;
+    if (outcome_finish(outcome, call->fault, complete->result.data, complete->result.len))
+        return 0;
+    struct services *services = call->session->owner.domain->services;
+    if (call->fault)
+        services->late_error(services, call->fault);
+    if (outcome_state(outcome) == PHL_CANCELED)
+        return call_fail(call, -ECANCELED, "the external outcome was canceled");
+    return call_fail(call, -EALREADY, "the external outcome was already completed");
+}
+
+static int check_combine(struct call *call, const Phlwire__Combine *combine)
+{
+    if (combine->rule < PHLWIRE__COMBINE__RULE__ALL ||
+        combine->rule > PHLWIRE__COMBINE__RULE__STOPPED)
+        return call_fail(call, -EINVAL, "the rule %d is unknown", (int)combine->rule);
+    if (combine->rule == PHLWIRE__COMBINE__RULE__ANY && combine->n_members == 0)
+        return call_fail(call, -EINVAL, "any needs at least one member");
+    if (combine->n_members > LIMIT_MEMBERS)
+        return call_fail(call, -E2BIG, "there are %zu members, and the limit is %d",
+                         combine->n_members, LIMIT_MEMBERS);
+    return call_check(call, handles_reserve(call->handles, combine->outcome));
+}
+
+int call_combine(struct call *call)
+{
+    static const enum composite_rule rules[] = {
+        [PHLWIRE__COMBINE__RULE__ALL] = COMPOSITE_ALL,
+        [PHLWIRE__COMBINE__RULE__ANY] = COMPOSITE_ANY,
+        [PHLWIRE__COMBINE__RULE__STOPPED] = COMPOSITE_STOPPED,
+    };
+    struct owner *owner = &call->session->owner;
+    const Phlwire__Combine *combine = call->request->combine;
+    int error = check_combine(call, combine);
+    if (error)
+        return error;
+    struct outcome **members = call->memory = calloc(combine->n_members + 1, sizeof(void *));
+    if (!members)
+        return call_check(call, REFUSED_FOR_MEMORY);
+    for (size_t i = 0; i < combine->n_members; i++) {
+        members[i] = handles_outcome(call->handles, combine->members[i]);
+        if (!members[i])
+            return call_fail(call, -ESTALE, "the handle of member %zu is stale", i);
+    }
+    return put_new(call, combine->outcome, HANDLE_OUTCOME,
+                   composite_new(rules[combine->rule], members, combine->n_members,
+                                 id_take(&owner->ids), owner->domain->uid));
+}
+
+int call_outcome_id(struct call *call)
+{
+    struct outcome *outcome = handles_outcome(call->handles, call->request->outcome_id->handle);
+    if (!outcome)
+        return call_stale(call, "outcome");
+    if (outcome_export(outcome) < 0)
+        return call_check(call, REFUSED_FOR_MEMORY);
+    call->reply.number = outcome->id;
+    return 0;
+}
+
+int call_outcome_open(struct call *call)
+{
+    const Phlwire__Identified *open = call->request->outcome_open;
+    int error = call_check(call, handles_reserve(call->handles, open->handle));
+    if (error)
+        return error;
+    struct outcome *outcome = call_find_id(call, open->id);
+    return outcome ? put_new(call, open->handle, HANDLE_OUTCOME, outcome) : -ENOENT;
+}
+
+int call_outcome_state(struct call *call)
+{
+    uint64_t bits = call->request->outcome_state->handle;
+    struct outcome *outcome = handles_outcome(call->handles, bits);
+    if (!outcome)
+        return call_stale(call, "outcome");
+    /* The handle may be released before the reply is sent, so the reply owns what it points to. */
+    Phlwire__Settled *settled = call->reply.outcome = &call->settled;
+    wire_outcome(settled, &call->error, bits, outcome);
+    if (settled->error) {
+        call->fault = fault_ref(outcome->fault);
+        fault_look(call->fault);
+    } else if (settled->result.len > 0) {
+        settled->result.data = memcpy(call->message, outcome->result, settled->result.len);
+    }
+    return 0;
+}
+
+int call_forget(struct call *call)
+{
+    struct outcome *outcome = call_find_id(call, call->request->forget->id);
+    if (!outcome)
+        return -ENOENT;
+    struct refusal refusal = REFUSED(ENOENT, "that id is not a job's");
+    struct user *user;
+    if (outcome->type == &job_type &&
+        server_user(call->session->server, outcome->uid, &user) == 0) {
+        pthread_mutex_lock(&user->domain.mutex);
+        refusal = registry_forget(&user->domain, job_of(outcome));
+        pthread_mutex_unlock(&user->domain.mutex);
+    }
+    outcome_unref(outcome);
+    return call_check(call, refusal);
+}
+
+int call_seen(struct call *call)
+{
+    const Phlwire__Handles *seen = call->request->seen;
+    for (size_t i = 0; i < seen->n_handles; i++) {
+        struct outcome *outcome = handles_outcome(call->handles, seen->handles[i]);
+        if (outcome && outcome_state(outcome) == PHL_ERROR)
+            fault_look(outcome->fault);
+    }
+    return 0;
+}

@@ -1,0 +1,126 @@
+/* Requests about the connection, and the socket's form of those that a ring can carry. */
+#include "daemon/server/admit.h"
+#include "daemon/server/call.h"
+#include "daemon/server/log.h"
+#include "daemon/server/server.h"
+#include "daemon/store/memory.h"
+
+#include <stdlib.h>
+
+int call_hello(struct call *call)
+{
+    struct session *session = call->session;
+    const Phlwire__Hello *hello = call->request->hello;
+    if (session->greeted)
+        return call_fail(call, -EPROTO, "the session has already begun");
+    if (hello->version != PROTOCOL_VERSION)
+        return call_fail(call, -EPROTONOSUPPORT,
+                         "the client speaks protocol version %u, and this daemon version %d",
+                         hello->version, PROTOCOL_VERSION);
+    void *memory = NULL;
+    if (hello->rings) {
+        int fd = shared_memory_new("phalanstery-session", sizeof(struct session_memory), &memory);
+        if (fd < 0)
+            return call_fail(call, fd, "the daemon cannot make the session's rings: %s",
+                             error_text(fd));
+        call->fds[1] = call->own_fd = fd;
+    }
+    call->fds[0] = store_fd(session->user->store);
+    call->fd_count = hello->rings ? 2 : 1;
+    session->channel.memory = memory;
+    session->greeted = true;
+
+    Phlwire__Welcome *welcome = call->reply.welcome = &call->welcome;
+    phlwire__welcome__init(welcome);
+    welcome->version = PROTOCOL_VERSION;
+    welcome->store_size = store_span(session->user->store);
+    welcome->lockstep = session->server->executor->let_run != NULL;
+    welcome->max_frame = FRAME_MAX;
+    welcome->max_handles = RING_SLOTS;
+    welcome->max_args = LIMIT_ARGS;
+    welcome->max_accesses = LIMIT_ACCESSES;
+    welcome->max_after = LIMIT_AFTER;
+    welcome->max_members = LIMIT_MEMBERS;
+    welcome->max_parts = LIMIT_PARTS;
+    return 0;
+}
+
+int call_flush(struct call *call)
+{
+    struct session *session = call->session;
+    call->answered_later =
+        lockstep_flush(&session->server->lockstep, session, call->request->serial);
+    return 0;
+}
+
+int call_doorbell(struct call *call)
+{
+    struct server *server = call->session->server;
+    if (call->session->channel.memory) {
+        rings_poll(&server->rings, call->session);
+        server->executor->feed_woke(server->executor);
+    }
+    return 0;
+}
+
+int call_await(struct call *call)
+{
+    session_await(call->session, call->request->await->finished);
+    return 0;
+}
+
+int call_take_error(struct call *call)
+{
+    call->fault = owner_take_error(&call->session->owner);
+    if (call->fault) {
+        wire_fault(&call->error, call->fault);
+        call->reply.unseen = &call->error;
+    }
+    return 0;
+}
+
+int call_release(struct call *call)
+{
+    const Phlwire__Release *release = call->request->release;
+    return call_check(call,
+                      admit_release(call->session, release->handle, release->used, release->error));
+}
+
+int call_submit(struct call *call)
+{
+    const Phlwire__Submit *submit = call->request->submit;
+    struct record_access *accesses = call->memory =
+        calloc(submit->n_accesses + 1, sizeof *accesses);
+    if (!accesses) {
+        channel_fail(&call->session->channel, -ENOMEM, "the daemon is out of memory");
+        return call_check(call, REFUSED_FOR_MEMORY);
+    }
+    for (size_t i = 0; i < submit->n_accesses; i++)
+        accesses[i] =
+            (struct record_access){submit->accesses[i]->value, submit->accesses[i]->mode, 0};
+    struct submission submission = {
+        .spec = {.args = submit->args.data,
+                 .args_size = submit->args.len,
+                 .access_count = submit->n_accesses,
+                 .after_count = submit->n_after,
+                 .label = (const char *)submit->label.data,
+                 .label_size = submit->label.len,
+                 .executor = (const char *)submit->executor.data,
+                 .executor_size = submit->executor.len,
+                 .timeout = submit->timeout,
+                 .priority = submit->priority,
+                 .flags = submit->flags},
+        .kernel = submit->kernel,
+        .outcome = submit->outcome,
+        .accesses = accesses,
+        .after = submit->after,
+    };
+    return call_check(call, admit_submit(call->session, &submission));
+}
+
+int call_acquire(struct call *call)
+{
+    const Phlwire__Acquire *acquire = call->request->acquire;
+    return call_check(call, admit_acquire(call->session, acquire->value, acquire->mode,
+                                          acquire->buffer, acquire->outcome));
+}

@@ -1,0 +1,291 @@
+/* Requests about values and their names. */
+#include "daemon/core/builtin.h"
+#include "daemon/core/names.h"
+#include "daemon/server/call.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static struct domain *domain_of(const struct call *call)
+{
+    return call->session->owner.domain;
+}
+
+/* Reserves a handle that the request must have, unless it is NULL, and one that it may. */
+static int reserve(struct call *call, const uint64_t *needed, uint64_t optional)
+{
+    struct refusal refusal = needed ? handles_reserve(call->handles, *needed) : ACCEPTED;
+    return call_check(call,
+                      refusal.code ? refusal : handles_reserve_optional(call->handles, optional));
+}
+
+/* Ends a request that has made a job, or was refused. */
+static int conclude(struct call *call, struct refusal refusal, uint64_t bits,
+                    struct outcome *const *outcome)
+{
+    if (!refusal.code)
+        handles_put_outcome(call->handles, bits, HANDLE_OUTCOME, *outcome);
+    return call_check(call, refusal);
+}
+
+struct creation {
+    const Phlwire__ValueNew *request;
+    char name[PHL_NAME_MAX + 1];
+    char type[PHL_NAME_MAX + 1];
+};
+
+/* Reserves the handles. Returns 1 if it opened the value that has the name, and 0 if none has. */
+static int open_existing(struct call *call, const struct creation *creation)
+{
+    const Phlwire__ValueNew *request = creation->request;
+    handles_begin_request(call->handles);
+    int error = reserve(call, &request->value, request->buffer);
+    struct value *value = names_find(domain_of(call), creation->name, NULL);
+    if (error || !value)
+        return error;
+    if (request->exclusive)
+        return call_fail(call, -EEXIST, "a value named \"%s\" exists", creation->name);
+    if (*creation->type && (!value->type || strcmp(value->type, creation->type) != 0))
+        return call_fail(call, -EPROTOTYPE, "the value \"%s\" has the type \"%s\", not \"%s\"",
+                         creation->name, value->type ? value->type : "", creation->type);
+    handles_put_value(call->handles, request->value, value_ref(value));
+    return 1;
+}
+
+static int construct(struct call *call, const Phlwire__ValueNew *request, struct value *value)
+{
+    struct store *store = call->session->user->store;
+    if (request->data.len > (request->constructed ? request->size : 0))
+        return call_fail(call, -EINVAL, "the data is longer than the value");
+    if (!request->constructed)
+        return 0;
+    if (value_resize(value, request->size, false) < 0)
+        return call_fail(call, -ENOSPC,
+                         "the store is full: it has no room for %" PRIu64
+                         " bytes, with %zu of %zu in use (see --store-size)",
+                         request->size, store_used(store), store_capacity(store));
+    if (request->data.len > 0)
+        memcpy(value->data, request->data.data, request->data.len);
+    return 0;
+}
+
+static int install(struct call *call, const struct creation *creation, struct value *value)
+{
+    const Phlwire__ValueNew *request = creation->request;
+    struct domain *domain = domain_of(call);
+    struct hold *hold = NULL;
+    if (request->buffer)
+        hold = hold_new(value, PHL_WRITE, id_take(&call->session->owner.ids), domain->uid);
+    if ((request->buffer && !hold) ||
+        (*creation->name && names_bind(domain, creation->name, value) < 0)) {
+        if (hold)
+            handles_put_outcome(call->handles, 0, HANDLE_BUFFER, &hold->outcome);
+        return call_check(call, REFUSED_FOR_MEMORY);
+    }
+    handles_put_value(call->handles, request->value, value_ref(value));
+    if (hold) {
+        call_reply_view(call, hold);
+        handles_put_outcome(call->handles, request->buffer, HANDLE_BUFFER, &hold->outcome);
+    }
+    call->reply.number = 1;
+    return 0;
+}
+
+int call_value_new(struct call *call)
+{
+    struct creation creation = {.request = call->request->value_new};
+    int result = call_text(call, creation.request->name, "value's name", creation.name);
+    if (!result)
+        result = call_text(call, creation.request->type, "type tag", creation.type);
+    if (result)
+        return result;
+    session_lock(call->session);
+    result = open_existing(call, &creation);
+    session_unlock(call->session);
+    if (result)
+        return result < 0 ? result : 0;
+
+    /* Reserving pages takes long, so it is done without the lock. A publish may come between. */
+    struct value *value = value_new(domain_of(call)->storage, creation.type);
+    result =
+        value ? construct(call, creation.request, value) : call_check(call, REFUSED_FOR_MEMORY);
+    if (!result) {
+        session_lock(call->session);
+        result = open_existing(call, &creation);
+        if (!result)
+            result = install(call, &creation, value);
+        session_unlock(call->session);
+    }
+    value_unref(value);
+    return result < 0 ? result : 0;
+}
+
+static int no_such_name(struct call *call, const char *name)
+{
+    return call_fail(call, -ENOENT, "there is no value named \"%s\"", name);
+}
+
+int call_value_open(struct call *call)
+{
+    const Phlwire__Named *open = call->request->value_open;
+    char name[PHL_NAME_MAX + 1];
+    int error = call_name(call, open->name, "value's name", name);
+    if (!error)
+        error = reserve(call, &open->handle, 0);
+    if (error)
+        return error;
+    struct value *value = names_find(domain_of(call), name, &call->reply.number);
+    if (!value)
+        return no_such_name(call, name);
+    handles_put_value(call->handles, open->handle, value_ref(value));
+    return 0;
+}
+
+int call_value_unlink(struct call *call)
+{
+    char name[PHL_NAME_MAX + 1];
+    int error = call_name(call, call->request->value_unlink->name, "value's name", name);
+    return error || names_unlink(domain_of(call), name) == 0 ? error : no_such_name(call, name);
+}
+
+int call_value_copy(struct call *call)
+{
+    const Phlwire__Transfer *transfer = call->request->value_copy;
+    struct value *source = handles_value(call->handles, transfer->source);
+    int error =
+        source ? reserve(call, &transfer->target, transfer->outcome) : call_stale(call, "source");
+    if (error)
+        return error;
+    struct value *copy;
+    struct outcome *outcome;
+    struct refusal refusal = builtin_copy(&call->session->owner, source, &copy, &outcome);
+    if (!refusal.code)
+        handles_put_value(call->handles, transfer->target, copy);
+    return conclude(call, refusal, transfer->outcome, &outcome);
+}
+
+int call_value_assign(struct call *call)
+{
+    const Phlwire__Transfer *transfer = call->request->value_assign;
+    int error = reserve(call, NULL, transfer->outcome);
+    if (error)
+        return error;
+    struct value *source = handles_value(call->handles, transfer->source);
+    struct handle *target = handles_find_kind(call->handles, transfer->target, HANDLE_VALUE);
+    if (!source || !target)
+        return call_stale(call, source ? "target" : "source");
+    struct outcome *outcome;
+    return conclude(call, builtin_assign(&call->session->owner, &target->value, source, &outcome),
+                    transfer->outcome, &outcome);
+}
+
+int call_value_alias(struct call *call)
+{
+    const Phlwire__Alias *request = call->request->value_alias;
+    struct value *parent = handles_value(call->handles, request->parent);
+    if (!parent)
+        return call_stale(call, "parent");
+    struct value *alias;
+    int error = reserve(call, &request->alias, 0);
+    if (!error)
+        error = call_check(
+            call, value_alias(parent, request->offset, request->size, request->writable, &alias));
+    if (!error)
+        handles_put_value(call->handles, request->alias, alias);
+    return error;
+}
+
+static struct refusal lay_out(const Phlwire__Partition *request, struct partition **partition)
+{
+    if (request->n_offsets == 0 && request->n_sizes == 0 && request->n_parts > 0)
+        return partition_of_tiles(
+            (struct region){.rows = request->rows, .row_size = request->row_size},
+            (struct region){.rows = request->tile_rows, .row_size = request->tile_row_size},
+            request->n_parts, partition);
+    if (request->n_offsets != request->n_parts || request->n_sizes != request->n_parts)
+        return REFUSED(EINVAL, "a partition needs one offset and one size for each part");
+    return partition_of_ranges(request->offsets, request->sizes, request->n_parts, partition);
+}
+
+static int split(struct call *call, struct value *whole, struct partition *partition)
+{
+    const Phlwire__Partition *request = call->request->value_partition;
+    struct value **parts = call->memory = calloc(request->n_parts, sizeof(void *));
+    struct refusal refusal = parts ? ACCEPTED : REFUSED_FOR_MEMORY;
+    for (size_t i = 0; !refusal.code && i < request->n_parts; i++) {
+        refusal = handles_reserve(call->handles, request->parts[i]);
+        if (!refusal.code) {
+            parts[i] = value_part(whole->base, partition, i);
+            refusal = parts[i] ? ACCEPTED : REFUSED_FOR_MEMORY;
+        }
+    }
+    struct outcome *outcome = NULL;
+    if (!refusal.code)
+        refusal = builtin_split(&call->session->owner, whole, partition, &outcome);
+    for (size_t i = 0; parts && i < request->n_parts; i++) {
+        if (refusal.code)
+            value_unref(parts[i]);
+        else
+            handles_put_value(call->handles, request->parts[i], parts[i]);
+    }
+    return conclude(call, refusal, request->outcome, &outcome);
+}
+
+int call_value_partition(struct call *call)
+{
+    const Phlwire__Partition *request = call->request->value_partition;
+    struct value *whole = handles_value(call->handles, request->whole);
+    if (!whole)
+        return call_stale(call, "value");
+    struct partition *partition = NULL;
+    int error = reserve(call, NULL, request->outcome);
+    if (!error)
+        error = call_check(call, lay_out(request, &partition));
+    if (error)
+        return error;
+    error = split(call, whole, partition);
+    partition_unref(partition);
+    return error;
+}
+
+int call_value_merge(struct call *call)
+{
+    const Phlwire__Merge *merge = call->request->value_merge;
+    struct value *whole = handles_value(call->handles, merge->whole);
+    int error = whole ? reserve(call, NULL, merge->outcome) : call_stale(call, "value");
+    if (error)
+        return error;
+    struct outcome *outcome;
+    return conclude(call, builtin_merge(&call->session->owner, whole, &outcome), merge->outcome,
+                    &outcome);
+}
+
+int call_publish(struct call *call)
+{
+    const Phlwire__Publish *publish = call->request->publish;
+    struct value *value = handles_value(call->handles, publish->value);
+    char name[PHL_NAME_MAX + 1];
+    int error = call_name(call, publish->name, "value's name", name);
+    if (!error)
+        error = value ? reserve(call, NULL, publish->outcome) : call_stale(call, "value");
+    if (error)
+        return error;
+    struct outcome *outcome;
+    return conclude(call, builtin_publish(&call->session->owner, value, name, &outcome),
+                    publish->outcome, &outcome);
+}
+
+int call_watch(struct call *call)
+{
+    const Phlwire__Watch *watch = call->request->watch;
+    char name[PHL_NAME_MAX + 1];
+    int error = call_name(call, watch->name, "value's name", name);
+    if (!error)
+        error = reserve(call, &watch->outcome, 0);
+    if (error)
+        return error;
+    struct outcome *outcome =
+        names_watch(domain_of(call), name, watch->seen, id_take(&call->session->owner.ids));
+    return conclude(call, outcome ? ACCEPTED : REFUSED_FOR_MEMORY, watch->outcome, &outcome);
+}

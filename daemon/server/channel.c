@@ -1,0 +1,199 @@
+#include "daemon/server/channel.h"
+
+#include "daemon/core/limits.h"
+#include "daemon/server/log.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* A client may leave this much unread. */
+enum {
+    BACKLOG_BASE = 64 << 20,
+    BACKLOG_PER_HANDLE = 256,
+};
+
+/* Under the mutex. */
+static void flush(struct channel *channel, const int *fds, size_t fd_count)
+{
+    ssize_t sent = frame_send(&channel->output, channel->socket, fds, fd_count);
+    if (sent < 0 && sent != -EAGAIN && sent != -EINTR)
+        byte_queue_deinit(&channel->output); /* the client has gone, which the reader will see */
+    else if (byte_queue_size(&channel->output) > 0)
+        event_add(channel->writable, NULL);
+}
+
+static void became_writable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct channel *channel = context;
+    pthread_mutex_lock(&channel->mutex);
+    if (byte_queue_size(&channel->output) > 0)
+        flush(channel, NULL, 0);
+    pthread_mutex_unlock(&channel->mutex);
+}
+
+int channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
+                 struct event *attention)
+{
+    *channel = (struct channel){
+        .socket = socket,
+        .pid = pid,
+        .attention = attention,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .writable = event_new(loop, socket, EV_WRITE, became_writable, channel),
+    };
+    return channel->writable ? 0 : -ENOMEM;
+}
+
+void channel_close(struct channel *channel)
+{
+    pthread_mutex_lock(&channel->mutex);
+    atomic_store(&channel->silent, true);
+    if (byte_queue_size(&channel->output) > 0)
+        flush(channel, NULL, 0);
+    byte_queue_deinit(&channel->output);
+    event_free(channel->writable);
+    close(channel->socket);
+    pthread_mutex_unlock(&channel->mutex);
+}
+
+void channel_deinit(struct channel *channel)
+{
+    if (channel->memory)
+        munmap(channel->memory, sizeof *channel->memory);
+    pthread_mutex_destroy(&channel->mutex);
+}
+
+/* Returns 0, or why the event is lost. */
+static int send_event(struct channel *channel, const Phlwire__Event *event, const int *fds,
+                      size_t fd_count)
+{
+    size_t limit = BACKLOG_BASE + BACKLOG_PER_HANDLE * atomic_load(&channel->handle_slots);
+    bool fatal = event->body_case == PHLWIRE__EVENT__BODY_FATAL;
+    int error = 0;
+    pthread_mutex_lock(&channel->mutex);
+    if (!channel_is_silent(channel)) {
+        size_t backlog = byte_queue_size(&channel->output);
+        error = backlog > limit ? -ENOBUFS : frame_append(&channel->output, &event->base);
+        if (!error && backlog == 0)
+            flush(channel, fds, fd_count);
+        if (fatal) {
+            atomic_store(&channel->silent, true);
+            event_active(channel->attention, EV_READ, 0);
+        }
+    }
+    pthread_mutex_unlock(&channel->mutex);
+    return error;
+}
+
+void channel_fail(struct channel *channel, int code, const char *format, ...)
+{
+    char message[LIMIT_MESSAGE];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    if (!channel_is_silent(channel))
+        log_line("ending the session of process %u: %s", channel->pid, message);
+
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    error.code = code;
+    error.message = wire_text(message);
+    Phlwire__Event event = PHLWIRE__EVENT__INIT;
+    event.body_case = PHLWIRE__EVENT__BODY_FATAL;
+    event.fatal = &error;
+    send_event(channel, &event, NULL, 0);
+}
+
+static void send_or_fail(struct channel *channel, const Phlwire__Event *event, const int *fds,
+                         size_t fd_count)
+{
+    int error = send_event(channel, event, fds, fd_count);
+    if (error)
+        channel_fail(channel, error, "%s",
+                     error == -ENOBUFS ? "the client does not read what the daemon sends"
+                                       : "the daemon has no memory for an event");
+}
+
+void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fds, size_t fd_count)
+{
+    Phlwire__Event event = PHLWIRE__EVENT__INIT;
+    event.body_case = PHLWIRE__EVENT__BODY_REPLY;
+    event.reply = reply;
+    send_or_fail(channel, &event, fds, fd_count);
+}
+
+void channel_refuse(struct channel *channel, struct refusal refusal)
+{
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    error.code = refusal.code;
+    error.message = wire_text(refusal.why);
+    Phlwire__Reply reply = PHLWIRE__REPLY__INIT;
+    reply.error = &error;
+    channel_reply(channel, &reply, NULL, 0);
+}
+
+void wire_fault(Phlwire__Error *error, const struct fault *fault)
+{
+    *error = (Phlwire__Error)PHLWIRE__ERROR__INIT;
+    error->code = fault->code;
+    error->message = wire_text(fault->message);
+    error->origin = fault->origin;
+    error->kernel = wire_text(fault->kernel);
+}
+
+void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *error, uint64_t handle,
+                  struct outcome *outcome)
+{
+    int state = outcome_state(outcome);
+    *settled = (Phlwire__Settled)PHLWIRE__SETTLED__INIT;
+    settled->handle = handle;
+    settled->state = (Phlwire__State)state;
+    if (state == PHL_DONE) {
+        settled->result = (ProtobufCBinaryData){outcome->result_size, outcome->result};
+    } else if (state != PHL_PENDING) {
+        wire_fault(error, outcome->fault);
+        settled->error = error;
+    }
+}
+
+/* Returns whether the client has asked for an event as well. */
+static bool fill_slot(struct outcome_slot *slot, uint64_t handle, struct outcome *outcome)
+{
+    const struct fault *fault = outcome->fault;
+    slot->state = fault ? fault->state : PHL_DONE;
+    slot->code = fault ? fault->code : 0;
+    slot->result_size = fault ? 0 : outcome->result_size;
+    if (!fault)
+        memcpy(slot->result, outcome->result, sizeof slot->result);
+    atomic_store(&slot->handle, handle);
+    return atomic_load(&slot->armed) == handle;
+}
+
+void channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome)
+{
+    struct session_memory *memory = channel->memory;
+    if (channel_is_silent(channel) ||
+        (memory && !fill_slot(&memory->slots[handle & HANDLE_SLOT_MASK], handle, outcome)))
+        return;
+    Phlwire__Settled settled;
+    Phlwire__Error error;
+    wire_outcome(&settled, &error, handle, outcome);
+    Phlwire__Event event = PHLWIRE__EVENT__INIT;
+    event.body_case = PHLWIRE__EVENT__BODY_SETTLED;
+    event.settled = &settled;
+    send_or_fail(channel, &event, NULL, 0);
+}
+
+void channel_progress(struct channel *channel, uint64_t finished)
+{
+    Phlwire__Progress progress = PHLWIRE__PROGRESS__INIT;
+    progress.finished = finished;
+    Phlwire__Event event = PHLWIRE__EVENT__INIT;
+    event.body_case = PHLWIRE__EVENT__BODY_PROGRESS;
+    event.progress = &progress;
+    send_or_fail(channel, &event, NULL, 0);
+}

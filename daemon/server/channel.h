@@ -1,0 +1,61 @@
+/*
+ * The way out to one client: its socket, and its shared memory if it has rings. Any thread may
+ * send. What the socket does not take at once is left for the event loop.
+ */
+#pragma once
+
+#include "daemon/core/outcome.h"
+#include "proto/frame.h"
+#include "proto/phalanstery.pb-c.h"
+#include "proto/ring.h"
+
+#include <event2/event.h>
+#include <pthread.h>
+
+struct channel {
+    int socket;
+    uint32_t pid;
+    struct session_memory *memory; /* or NULL */
+    struct event *attention;       /* made active when the channel fails */
+    atomic_bool silent;            /* it has failed or is closing: the client hears no more */
+    atomic_size_t handle_slots;    /* a client that does not read may be owed an event for each */
+
+    pthread_mutex_t mutex; /* guards the rest */
+    struct event *writable;
+    struct byte_queue output;
+};
+
+/* Takes over the socket unless it fails. 0 or -ENOMEM. */
+int channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
+                 struct event *attention);
+
+/* Sends what it still can, and closes the socket. Only on the event loop. */
+void channel_close(struct channel *channel);
+
+/* After channel_close(), once no other thread uses it. */
+void channel_deinit(struct channel *channel);
+
+static inline bool channel_is_silent(struct channel *channel)
+{
+    return atomic_load_explicit(&channel->silent, memory_order_relaxed);
+}
+
+/* Descriptors may only go with the first event. The caller keeps them. */
+void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fds, size_t fd_count);
+
+/* Reports the failure of a request that wanted no reply. */
+void channel_refuse(struct channel *channel, struct refusal refusal);
+
+/* Tells the client that the outcome behind a handle is final. */
+void channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome);
+
+void channel_progress(struct channel *channel, uint64_t finished);
+
+/* Logs and sends a fatal error, and has the event loop end the session. */
+void channel_fail(struct channel *channel, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* These fill in messages that borrow from their arguments. `error` is room for an outcome's. */
+void wire_fault(Phlwire__Error *error, const struct fault *fault);
+void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *error, uint64_t handle,
+                  struct outcome *outcome);

@@ -1,0 +1,186 @@
+#include "daemon/server/handles.h"
+
+#include "daemon/core/names.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_SLOTS = 64
+};
+
+/*
+ * A report tells the client of one outcome, from whichever thread settles it. Releasing the handle
+ * either stops it or waits until it is out, so nothing is written for a handle after its release.
+ */
+enum report_state {
+    REPORT_PENDING,
+    REPORT_SENDING,
+    REPORT_SENT,
+    REPORT_DROPPED, /* its work is on another thread's list, and frees it */
+};
+
+struct report {
+    struct waiter waiter;
+    struct outcome *outcome;
+    struct channel *channel;
+    uint64_t handle;
+    atomic_int state;
+};
+
+static void report_send(struct work *work)
+{
+    struct report *report = container_of(work, struct report, waiter.work);
+    int state = REPORT_PENDING;
+    if (!atomic_compare_exchange_strong(&report->state, &state, REPORT_SENDING)) {
+        free(report);
+        return;
+    }
+    channel_settled(report->channel, report->handle, report->outcome);
+    atomic_store_explicit(&report->state, REPORT_SENT, memory_order_release);
+}
+
+static void report_free(struct report *report)
+{
+    int state = atomic_load_explicit(&report->state, memory_order_acquire);
+    if (state == REPORT_PENDING && !outcome_unsubscribe(report->outcome, &report->waiter) &&
+        atomic_compare_exchange_strong(&report->state, &state, REPORT_DROPPED))
+        return;
+    for (unsigned tries = 0; state == REPORT_SENDING; lock_back_off(&tries))
+        state = atomic_load_explicit(&report->state, memory_order_acquire);
+    free(report);
+}
+
+static bool grow(struct handles *handles, size_t index)
+{
+    size_t capacity = handles->capacity ? handles->capacity : FIRST_SLOTS;
+    while (capacity <= index)
+        capacity *= 2;
+    struct handle *slots = reallocarray(handles->slots, capacity, sizeof *slots);
+    if (!slots)
+        return false;
+    memset(slots + handles->capacity, 0, (capacity - handles->capacity) * sizeof *slots);
+    handles->slots = slots;
+    handles->capacity = capacity;
+    atomic_store(&handles->channel->handle_slots, capacity);
+    return true;
+}
+
+struct refusal handles_reserve(struct handles *handles, uint64_t bits)
+{
+    size_t index = bits & HANDLE_SLOT_MASK;
+    if (bits == 0)
+        return REFUSED(EINVAL, "a new handle cannot be 0");
+    if (index >= RING_SLOTS)
+        return REFUSED(E2BIG, "the slot of a new handle is past the limit of 4194304 handles");
+    if (index >= handles->capacity && !grow(handles, index))
+        return REFUSED_FOR_MEMORY;
+    struct handle *handle = &handles->slots[index];
+    if (handle->kind != HANDLE_FREE || handle->reserved_by == handles->request)
+        return REFUSED(EEXIST, "the slot of a new handle is in use");
+    handle->reserved_by = handles->request;
+    return ACCEPTED;
+}
+
+static struct handle *fill(struct handles *handles, uint64_t bits, enum handle_kind kind)
+{
+    struct handle *handle = &handles->slots[bits & HANDLE_SLOT_MASK];
+    handle->bits = bits;
+    handle->kind = (uint8_t)kind;
+    return handle;
+}
+
+void handles_put_kernel(struct handles *handles, uint64_t bits, const struct kernel *kernel)
+{
+    fill(handles, bits, HANDLE_KERNEL)->kernel = kernel;
+}
+
+void handles_put_value(struct handles *handles, uint64_t bits, struct value *value)
+{
+    fill(handles, bits, HANDLE_VALUE)->value = value;
+}
+
+static struct hold *hold_of(struct outcome *outcome)
+{
+    return container_of(outcome, struct hold, outcome);
+}
+
+/* Drops a handle's reference, and ends what nobody else could. */
+static void let_go(struct handles *handles, enum handle_kind kind, struct outcome *outcome)
+{
+    if (kind == HANDLE_EXTERNAL && outcome_state(outcome) == PHL_PENDING) {
+        struct fault *fault = outcome_error(
+            outcome, -EOWNERDEAD, "the creator of an external outcome went without completing it");
+        outcome_fail(outcome, fault);
+        fault_unref(fault);
+    }
+    names_unwatch(handles->domain, outcome);
+    outcome_unref(outcome);
+}
+
+void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
+                         struct outcome *outcome)
+{
+    struct report *report = bits ? malloc(sizeof *report) : NULL;
+    if (!report) {
+        if (bits)
+            channel_fail(handles->channel, -ENOMEM, "the daemon is out of memory");
+        if (kind == HANDLE_BUFFER)
+            hold_abandon(hold_of(outcome));
+        let_go(handles, kind, outcome);
+        return;
+    }
+    *report = (struct report){
+        .waiter.work.run = report_send,
+        .outcome = outcome,
+        .channel = handles->channel,
+        .handle = bits,
+    };
+    fill(handles, bits, kind)->report = report;
+    if (!outcome_subscribe(outcome, &report->waiter))
+        report_send(&report->waiter.work);
+}
+
+struct outcome *handles_outcome(const struct handles *handles, uint64_t bits)
+{
+    const struct handle *handle = handles_find(handles, bits);
+    return handle && handle->kind >= HANDLE_OUTCOME ? handle->report->outcome : NULL;
+}
+
+struct hold *handles_buffer(const struct handles *handles, uint64_t bits)
+{
+    const struct handle *handle = handles_find_kind(handles, bits, HANDLE_BUFFER);
+    return handle ? hold_of(handle->report->outcome) : NULL;
+}
+
+void handles_release(struct handles *handles, struct handle *handle, bool used, struct fault *fault)
+{
+    if (handle->kind == HANDLE_KERNEL) {
+        module_unref(handle->kernel->module, 1);
+    } else if (handle->kind == HANDLE_VALUE) {
+        value_unref(handle->value);
+    } else {
+        struct outcome *outcome = handle->report->outcome;
+        report_free(handle->report);
+        if (used && outcome_state(outcome) == PHL_ERROR)
+            fault_look(outcome->fault);
+        if (handle->kind == HANDLE_BUFFER)
+            hold_release(hold_of(outcome), used, fault);
+        let_go(handles, handle->kind, outcome);
+    }
+    *handle = (struct handle){0};
+}
+
+void handles_deinit(struct handles *handles)
+{
+    for (size_t i = 0; i < handles->capacity; i++) {
+        struct handle *handle = &handles->slots[i];
+        if (handle->kind == HANDLE_BUFFER)
+            hold_abandon(hold_of(handle->report->outcome));
+        if (handle->kind != HANDLE_FREE)
+            handles_release(handles, handle, false, NULL);
+    }
+    free(handles->slots);
+    handles->slots = NULL;
+    handles->capacity = 0;
+}

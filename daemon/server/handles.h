@@ -1,0 +1,100 @@
+/*
+ * What a session's handles stand for. The client picks the numbers. The table is under the domain's
+ * lock, and holds a reference to each thing in it.
+ */
+#pragma once
+
+#include "daemon/core/hold.h"
+#include "daemon/core/kernel.h"
+#include "daemon/server/channel.h"
+
+struct domain;
+
+enum handle_kind {
+    HANDLE_FREE,
+    HANDLE_KERNEL,
+    HANDLE_VALUE,
+    HANDLE_OUTCOME,
+    HANDLE_EXTERNAL, /* an outcome that this handle made and may complete */
+    HANDLE_BUFFER,
+};
+
+struct handle {
+    uint64_t bits;
+    union {
+        uint64_t reserved_by; /* the last request that reserved this free slot */
+        const struct kernel *kernel;
+        struct value *value;
+        struct report *report; /* for the other kinds */
+    };
+    uint8_t kind;
+};
+
+struct handles {
+    struct handle *slots;
+    size_t capacity;
+    uint64_t request;
+    struct channel *channel;
+    struct domain *domain;
+};
+
+/* A request calls this once, and then reserves every handle that it will make, before any effect.
+ */
+static inline void handles_begin_request(struct handles *handles)
+{
+    handles->request++;
+}
+
+struct refusal handles_reserve(struct handles *handles, uint64_t bits);
+
+/* The same, but 0 means that the client wants no handle. */
+static inline struct refusal handles_reserve_optional(struct handles *handles, uint64_t bits)
+{
+    return bits ? handles_reserve(handles, bits) : ACCEPTED;
+}
+
+/* These fill a reserved handle, and take over the caller's reference. */
+void handles_put_kernel(struct handles *handles, uint64_t bits, const struct kernel *kernel);
+void handles_put_value(struct handles *handles, uint64_t bits, struct value *value);
+
+/* The client is told when the outcome is final. With no handle, the reference is dropped. */
+void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
+                         struct outcome *outcome);
+
+/* These return NULL for a handle that is stale or of another kind, and no new reference. */
+static inline struct handle *handles_find(const struct handles *handles, uint64_t bits)
+{
+    size_t index = bits & HANDLE_SLOT_MASK;
+    struct handle *handle = index < handles->capacity ? &handles->slots[index] : NULL;
+    return handle && handle->kind != HANDLE_FREE && handle->bits == bits ? handle : NULL;
+}
+
+static inline struct handle *handles_find_kind(const struct handles *handles, uint64_t bits,
+                                               enum handle_kind kind)
+{
+    struct handle *handle = handles_find(handles, bits);
+    return handle && handle->kind == kind ? handle : NULL;
+}
+
+static inline const struct kernel *handles_kernel(const struct handles *handles, uint64_t bits)
+{
+    const struct handle *handle = handles_find_kind(handles, bits, HANDLE_KERNEL);
+    return handle ? handle->kernel : NULL;
+}
+
+static inline struct value *handles_value(const struct handles *handles, uint64_t bits)
+{
+    const struct handle *handle = handles_find_kind(handles, bits, HANDLE_VALUE);
+    return handle ? handle->value : NULL;
+}
+
+/* Also that of an external or a buffer. */
+struct outcome *handles_outcome(const struct handles *handles, uint64_t bits);
+struct hold *handles_buffer(const struct handles *handles, uint64_t bits);
+
+/* Frees a handle. `used` and `fault` are as in the Release request. */
+void handles_release(struct handles *handles, struct handle *handle, bool used,
+                     struct fault *fault);
+
+/* Frees them all, for a client that has gone. */
+void handles_deinit(struct handles *handles);

@@ -1,0 +1,108 @@
+#include "daemon/server/listener.h"
+
+#include "daemon/server/log.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Two daemons that start together would otherwise each take the other's socket for stale. */
+static int take_lock(struct listener *listener)
+{
+    for (;;) {
+        int lock = open(listener->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+        if (lock < 0)
+            return -errno;
+        struct stat held;
+        struct stat named;
+        int error = flock(lock, LOCK_EX | LOCK_NB) < 0 || fstat(lock, &held) < 0 ? -errno : 0;
+        if (!error && stat(listener->lock_path, &named) == 0 && named.st_ino == held.st_ino) {
+            listener->lock = lock;
+            return 0;
+        }
+        close(lock); /* unless it failed, a daemon that was stopping has just removed the file */
+        if (error)
+            return error == -EWOULDBLOCK ? -EADDRINUSE : error;
+    }
+}
+
+static int remove_if_stale(const struct sockaddr_un *address)
+{
+    struct stat status;
+    if (lstat(address->sun_path, &status) < 0)
+        return errno == ENOENT ? 0 : -errno;
+    if (!S_ISSOCK(status.st_mode))
+        return -ENOTSOCK;
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (probe < 0)
+        return -errno;
+    int error = connect(probe, (const struct sockaddr *)address, sizeof *address) < 0 ? errno : 0;
+    close(probe);
+    if (error != ECONNREFUSED)
+        return error == EACCES ? -EACCES : -EADDRINUSE;
+    return unlink(address->sun_path) < 0 ? -errno : 0;
+}
+
+static int listen_at(const struct sockaddr_un *address)
+{
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -errno;
+    /* Nobody can connect before listen(), so the mode is in place in time. */
+    bool bound = bind(fd, (const struct sockaddr *)address, sizeof *address) == 0;
+    if (bound && chmod(address->sun_path, 0600) == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
+    int error = errno;
+    if (bound)
+        unlink(address->sun_path);
+    close(fd);
+    return -error;
+}
+
+static void drop_lock(struct listener *listener)
+{
+    unlink(listener->lock_path);
+    close(listener->lock);
+}
+
+static int claim(struct listener *listener)
+{
+    int error = take_lock(listener);
+    if (error)
+        return error;
+    error = remove_if_stale(&listener->address);
+    listener->socket = error ? error : listen_at(&listener->address);
+    if (listener->socket >= 0)
+        return 0;
+    drop_lock(listener);
+    return listener->socket;
+}
+
+int listener_open(struct listener *listener, const char *path)
+{
+    int error = socket_address(&listener->address, path);
+    if (!error) {
+        (void)snprintf(listener->lock_path, sizeof listener->lock_path, "%s.lock", path);
+        error = claim(listener);
+    }
+    if (error == -ENAMETOOLONG)
+        log_line("the socket path is too long: it has %zu bytes, and the system's limit is %zu: %s",
+                 strlen(path), SOCKET_PATH_MAX, path);
+    else if (error == -EADDRINUSE)
+        log_line("another daemon is already listening on %s", path);
+    else if (error == -ENOTSOCK)
+        log_line("%s exists and is not a socket", path);
+    else if (error)
+        log_line("cannot listen on %s: %s", path, error_text(error));
+    return error ? -1 : 0;
+}
+
+void listener_close(struct listener *listener)
+{
+    unlink(listener->address.sun_path);
+    close(listener->socket);
+    drop_lock(listener);
+}

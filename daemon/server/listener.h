@@ -1,0 +1,17 @@
+/* The listening socket, and the lock file that makes it one daemon's. */
+#pragma once
+
+#include "proto/address.h"
+
+struct listener {
+    int socket;
+    int lock;
+    struct sockaddr_un address;
+    char lock_path[SOCKET_PATH_MAX + sizeof ".lock"];
+};
+
+/* Replaces a stale socket and refuses a live one. Returns 0, or -1 after logging why. */
+int listener_open(struct listener *listener, const char *path);
+
+/* Removes both files. */
+void listener_close(struct listener *listener);

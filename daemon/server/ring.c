@@ -1,0 +1,153 @@
+#include "daemon/server/ring.h"
+
+#include "daemon/server/admit.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    BATCH_RECORDS = 32,
+    PREFETCH_BYTES = 512,
+};
+
+union record {
+    struct record_header header;
+    struct record_submit submit;
+    struct record_release release;
+    struct record_acquire acquire;
+    uint64_t words[RING_RECORD_MAX / sizeof(uint64_t)];
+};
+
+/* False if the parts do not add up to the record. */
+static bool decode_submit(const union record *record, struct submission *submission)
+{
+    const struct record_submit *fixed = &record->submit;
+    if (record->header.size < sizeof *fixed)
+        return false;
+    size_t after_at = sizeof *fixed + fixed->access_count * sizeof(struct record_access);
+    size_t args_at = after_at + fixed->after_count * sizeof(uint64_t);
+    size_t label_at = args_at + fixed->args_size;
+    size_t executor_at = label_at + fixed->label_size;
+    if (executor_at + fixed->executor_size > record->header.size)
+        return false;
+    const char *bytes = (const char *)record;
+    *submission = (struct submission){
+        .spec = {.args = bytes + args_at,
+                 .args_size = fixed->args_size,
+                 .access_count = fixed->access_count,
+                 .after_count = fixed->after_count,
+                 .label = bytes + label_at,
+                 .label_size = fixed->label_size,
+                 .executor = bytes + executor_at,
+                 .executor_size = fixed->executor_size,
+                 .timeout = fixed->timeout,
+                 .priority = fixed->priority,
+                 .flags = fixed->flags},
+        .kernel = fixed->kernel,
+        .outcome = fixed->outcome,
+        .accesses = (const struct record_access *)(bytes + sizeof *fixed),
+        .after = record->words + after_at / sizeof(uint64_t),
+    };
+    return true;
+}
+
+/* False if the record is malformed. */
+static bool admit_record(struct session *session, const union record *record)
+{
+    const struct record_header *header = &record->header;
+    const struct record_acquire *acquire = &record->acquire;
+    struct submission submission;
+    struct refusal refusal;
+    if (header->type == RECORD_SUBMIT && decode_submit(record, &submission))
+        refusal = admit_submit(session, &submission);
+    else if (header->type == RECORD_RELEASE && header->size == sizeof record->release)
+        refusal = admit_release(session, record->release.handle, record->release.used, NULL);
+    else if (header->type == RECORD_ACQUIRE && header->size == sizeof *acquire &&
+             acquire->mode <= UINT32_MAX)
+        refusal = admit_acquire(session, acquire->value, (uint32_t)acquire->mode, acquire->buffer,
+                                acquire->outcome);
+    else
+        return false;
+    if (refusal.code)
+        channel_refuse(&session->channel, refusal);
+    return true;
+}
+
+/* Returns the size of the record at `head`, or 0 if it is malformed. */
+static size_t admit_at(struct session *session, uint64_t head, uint64_t tail)
+{
+    const unsigned char *ring = session->channel.memory->ring;
+    size_t offset = head % RING_BYTES;
+    union record record;
+    /* One load, so that the client cannot change the size between its check and its use. */
+    uint64_t word = atomic_load_explicit((_Atomic uint64_t *)(ring + offset), memory_order_relaxed);
+    record.words[0] = word;
+    struct record_header header = record.header;
+    if (tail - head > PREFETCH_BYTES + 64)
+        __builtin_prefetch(ring + (offset + PREFETCH_BYTES) % RING_BYTES);
+
+    if (header.size >= sizeof header && header.size % sizeof word == 0 &&
+        header.size <= tail - head && header.size <= RING_BYTES - offset) {
+        if (header.type == RECORD_PAD)
+            return header.size;
+        if (header.size <= sizeof record) {
+            memcpy(record.words + 1, ring + offset + sizeof word, header.size - sizeof word);
+            if (admit_record(session, &record))
+                return header.size;
+        }
+    }
+    channel_fail(&session->channel, -EBADMSG,
+                 "malformed ring record at position %" PRIu64 ": type %u, size %u", head,
+                 header.type, header.size);
+    return 0;
+}
+
+/* Returns true while there is more to admit before `limit`, which is UINT64_MAX for the tail. */
+static bool admit_batch(struct session *session, uint64_t limit)
+{
+    struct channel *channel = &session->channel;
+    uint64_t head = atomic_load_explicit(&session->head, memory_order_relaxed);
+    uint64_t tail = atomic_load_explicit(&channel->memory->tail, memory_order_acquire);
+    if (tail - head > RING_BYTES) {
+        channel_fail(channel, -EBADMSG,
+                     "malformed ring: the tail is at %" PRIu64 " and the head at %" PRIu64, tail,
+                     head);
+        return false;
+    }
+    if (limit == UINT64_MAX) {
+        limit = tail;
+    } else if (limit > tail) {
+        channel_fail(channel, -EBADMSG,
+                     "malformed ring: a request follows position %" PRIu64
+                     ", but the tail is at %" PRIu64,
+                     limit, tail);
+        return false;
+    }
+    for (size_t i = 0; i < BATCH_RECORDS && head < limit && !channel_is_silent(channel); i++)
+        head += admit_at(session, head, tail);
+    atomic_store_explicit(&session->head, head, memory_order_relaxed);
+    /* Release: the records have been copied out before the client reuses their space. */
+    atomic_store_explicit(&channel->memory->head, head, memory_order_release);
+    return head < limit && !channel_is_silent(channel);
+}
+
+void ring_admit_batch(struct session *session)
+{
+    admit_batch(session, UINT64_MAX);
+}
+
+void ring_admit_until(struct session *session, uint64_t position)
+{
+    bool more = session->channel.memory && position > 0;
+    while (more) {
+        session_lock(session);
+        more = admit_batch(session, position);
+        session_unlock(session);
+    }
+}
+
+void ring_admit_all(struct session *session)
+{
+    if (session->channel.memory)
+        ring_admit_until(session, atomic_load(&session->channel.memory->tail));
+}

@@ -1,0 +1,136 @@
+#include "daemon/server/rings.h"
+
+#include <errno.h>
+
+static const struct timeval tick_period = {.tv_usec = 4000};
+
+static struct rings *rings_of(struct feed *feed)
+{
+    return container_of(feed, struct rings, feed);
+}
+
+static bool feed_is_polled(struct feed *feed)
+{
+    return atomic_load(&rings_of(feed)->count) > 0;
+}
+
+static bool feed_poll(struct feed *feed)
+{
+    struct rings *rings = rings_of(feed);
+    if (!feed_is_polled(feed) || !lock_try(&rings->lock))
+        return false;
+    /* Taking the domain's lock before dropping this one keeps the session from closing. */
+    struct session *session = TAILQ_FIRST(&rings->polled);
+    while (session && !(ring_has_records(session) &&
+                        pthread_mutex_trylock(&session->owner.domain->mutex) == 0))
+        session = TAILQ_NEXT(session, polled_link);
+    if (session && TAILQ_NEXT(session, polled_link)) {
+        TAILQ_REMOVE(&rings->polled, session, polled_link);
+        TAILQ_INSERT_TAIL(&rings->polled, session, polled_link);
+    }
+    lock_drop(&rings->lock);
+    if (!session)
+        return false;
+    ring_admit_batch(session);
+    session_unlock(session);
+    return true;
+}
+
+static void take_out(struct rings *rings, struct session *session)
+{
+    TAILQ_REMOVE(&rings->polled, session, polled_link);
+    session->polled = false;
+    atomic_fetch_sub(&rings->count, 1);
+}
+
+/* Under the lock. Returns false, and goes on polling, if the ring has records. */
+static bool stop_polling(struct rings *rings, struct session *session)
+{
+    _Atomic uint32_t *polled = &session->channel.memory->polled;
+    atomic_store(polled, 0);
+    if (ring_has_records(session)) {
+        atomic_store(polled, 1);
+        return false;
+    }
+    take_out(rings, session);
+    return true;
+}
+
+static bool feed_rest(struct feed *feed)
+{
+    struct rings *rings = rings_of(feed);
+    bool rests = true;
+    lock_take(&rings->lock);
+    for (struct session *session = TAILQ_FIRST(&rings->polled), *next; session; session = next) {
+        next = TAILQ_NEXT(session, polled_link);
+        rests &= stop_polling(rings, session);
+    }
+    lock_drop(&rings->lock);
+    return rests;
+}
+
+static void feed_ran_dry(struct feed *feed)
+{
+    event_active(rings_of(feed)->ran_dry, EV_READ, 0);
+}
+
+static void tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct rings *rings = context;
+    struct session *stalled = NULL;
+    lock_take(&rings->lock);
+    for (struct session *session = TAILQ_FIRST(&rings->polled), *next; session; session = next) {
+        next = TAILQ_NEXT(session, polled_link);
+        uint64_t head = atomic_load_explicit(&session->head, memory_order_relaxed);
+        if (head == session->head_at_tick && !stop_polling(rings, session)) {
+            session->next_stalled = stalled;
+            stalled = session;
+        }
+        session->head_at_tick = head;
+    }
+    lock_drop(&rings->lock);
+    for (; stalled; stalled = stalled->next_stalled)
+        ring_admit_all(stalled);
+    if (feed_is_polled(&rings->feed))
+        event_add(rings->tick, &tick_period);
+}
+
+int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry)
+{
+    *rings = (struct rings){
+        .feed = {feed_poll, feed_is_polled, feed_rest, feed_ran_dry},
+        .tick = event_new(loop, -1, 0, tick, rings),
+        .ran_dry = ran_dry,
+    };
+    TAILQ_INIT(&rings->polled);
+    return rings->tick ? 0 : -ENOMEM;
+}
+
+void rings_deinit(struct rings *rings)
+{
+    if (rings->tick)
+        event_free(rings->tick);
+}
+
+void rings_poll(struct rings *rings, struct session *session)
+{
+    lock_take(&rings->lock);
+    atomic_store(&session->channel.memory->polled, 1);
+    if (!session->polled) {
+        session->polled = true;
+        TAILQ_INSERT_TAIL(&rings->polled, session, polled_link);
+        atomic_fetch_add(&rings->count, 1);
+    }
+    lock_drop(&rings->lock);
+    if (!event_pending(rings->tick, EV_TIMEOUT, NULL))
+        event_add(rings->tick, &tick_period);
+}
+
+void rings_forget(struct rings *rings, struct session *session)
+{
+    lock_take(&rings->lock);
+    if (session->polled)
+        take_out(rings, session);
+    lock_drop(&rings->lock);
+}

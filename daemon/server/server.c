@@ -1,0 +1,291 @@
+#include "daemon/server/server.h"
+
+#include "daemon/core/names.h"
+#include "daemon/core/registry.h"
+#include "daemon/core/slab.h"
+#include "daemon/sched/clock.h"
+#include "daemon/server/log.h"
+#include "daemon/server/timers.h"
+
+#include <event2/thread.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    STOP_SECONDS = 5
+};
+
+static struct server *server_of(struct services *services)
+{
+    return container_of(services, struct server, services);
+}
+
+static int start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
+{
+    struct server *server = server_of(services);
+    return timer_start(server->loop, server->executor, outcome, nanoseconds);
+}
+
+static void late_error(struct services *services, const struct fault *fault)
+{
+    atomic_fetch_add(&server_of(services)->late_errors, 1);
+    log_line("late error from %016" PRIx64 "%s%s, whose outcome was already final: %s",
+             fault->origin, *fault->kernel ? " in " : "", fault->kernel, fault->message);
+}
+
+int server_user(struct server *server, uint32_t uid, struct user **found)
+{
+    struct user *user = LIST_FIRST(&server->users);
+    while (user && user->domain.uid != uid)
+        user = LIST_NEXT(user, link);
+    if (!user) {
+        user = aligned_alloc(alignof(struct user), sizeof *user);
+        int error = user ? store_new(server->options->store_size, &user->store) : -ENOMEM;
+        if (error) {
+            free(user);
+            return error;
+        }
+        domain_init(&user->domain, uid, store_storage(user->store), &server->executor->scheduler,
+                    &server->services);
+        LIST_INSERT_HEAD(&server->users, user, link);
+    }
+    *found = user;
+    return 0;
+}
+
+void server_remove_session(struct server *server, struct session *session)
+{
+    server->finished_before += atomic_load(&session->owner.finished);
+    LIST_REMOVE(session, link);
+}
+
+static void count_owner(struct owner *owner, uint64_t *unfinished, uint64_t *finished)
+{
+    *unfinished += owner_unfinished(owner);
+    *finished += atomic_load(&owner->finished);
+}
+
+void server_count_jobs(struct server *server, uint64_t *unfinished, uint64_t *finished)
+{
+    struct session *session;
+    struct user *user;
+    *unfinished = 0;
+    *finished = server->finished_before;
+    LIST_FOREACH (session, &server->sessions, link)
+        count_owner(&session->owner, unfinished, finished);
+    LIST_FOREACH (user, &server->users, link)
+        count_owner(&user->domain.keeper, unfinished, finished);
+}
+
+static void accept_client(evutil_socket_t listening, short what, void *context)
+{
+    (void)what;
+    static const struct timeval pause = {.tv_usec = 100000};
+    struct server *server = context;
+    int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (socket < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED))
+        return;
+    int error = socket < 0 ? -errno : session_open(server, socket);
+    if (!error)
+        return;
+    /* The client stays in the backlog, and would keep this callback spinning. */
+    log_line("cannot accept a client: %s", error_text(error));
+    event_del(server->incoming);
+    event_add(server->resume, &pause);
+}
+
+static void resume_accepting(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    event_add(((struct server *)context)->incoming, NULL);
+}
+
+static void signalled(evutil_socket_t number, short what, void *loop)
+{
+    (void)number, (void)what;
+    event_base_loopbreak(loop);
+}
+
+static struct event_base *loop_new(void)
+{
+    struct event_config *config = evthread_use_pthreads() == 0 ? event_config_new() : NULL;
+    if (!config)
+        return NULL;
+    /* With the default, coarse and cached clock, a job could time out early. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
+    struct event_base *loop = event_base_new_with_config(config);
+    event_config_free(config);
+    return loop;
+}
+
+static int start_events(struct server *server)
+{
+    static const int stop_signals[] = {SIGTERM, SIGINT};
+    struct event_base *loop = server->loop = loop_new();
+    if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
+        rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0)
+        return -ENOMEM;
+    for (size_t i = 0; i < 2; i++) {
+        server->signals[i] = evsignal_new(loop, stop_signals[i], signalled, loop);
+        if (!server->signals[i] || event_add(server->signals[i], NULL) < 0)
+            return -ENOMEM;
+    }
+    server->resume = event_new(loop, -1, 0, resume_accepting, server);
+    return server->resume ? 0 : -ENOMEM;
+}
+
+static int start_workers(struct server *server)
+{
+    const struct server_options *options = server->options;
+    struct feed *feed = &server->rings.feed;
+    /* They inherit this, so that no signal interrupts a kernel's system call. */
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
+    sigaddset(&blocked, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    int error = options->debug ? debug_executor_new(options->seed, feed, &server->executor)
+                               : pool_new(options->workers, feed, &server->executor);
+    pthread_sigmask(SIG_UNBLOCK, &blocked, NULL);
+    server->lockstep.executor = server->executor;
+    return error;
+}
+
+static int start(struct server *server)
+{
+    struct user *user;
+    const char *what = "the event loop";
+    int error = start_events(server);
+    if (!error) {
+        what = "the workers";
+        error = start_workers(server);
+    }
+    if (!error) {
+        what = "the store";
+        error = server_user(server, geteuid(), &user);
+    }
+    if (error)
+        log_line("cannot start %s: %s", what, error_text(error));
+    return error;
+}
+
+static int serve(struct server *server)
+{
+    if (listener_open(&server->listener, server->options->socket) < 0)
+        return -1;
+    server->incoming = event_new(server->loop, server->listener.socket, EV_READ | EV_PERSIST,
+                                 accept_client, server);
+    int result = server->incoming ? event_add(server->incoming, NULL) : -1;
+    int ready = server->options->ready_fd;
+    if (result == 0 && ready >= 0) {
+        if (write(ready, "\n", 1) < 0)
+            log_line("cannot write to the ready descriptor: %s", error_text(-errno));
+        close(ready);
+    }
+    if (result == 0)
+        result = event_base_dispatch(server->loop);
+    if (result < 0)
+        log_line("the event loop failed");
+    event_del(server->resume);
+    if (server->incoming)
+        event_free(server->incoming);
+    listener_close(&server->listener);
+    return result;
+}
+
+static void cancel_everything(struct server *server)
+{
+    struct session *session;
+    struct user *user;
+    /* Clients learn that the daemon has gone, and nothing of what its stopping does to jobs. */
+    LIST_FOREACH (session, &server->sessions, link)
+        atomic_store(&session->channel.silent, true);
+    LIST_FOREACH (user, &server->users, link)
+        store_freeze(user->store);
+    LIST_FOREACH (session, &server->sessions, link)
+        session_close(session);
+    LIST_FOREACH (user, &server->users, link)
+        registry_cancel_jobs_of(&user->domain.keeper, "the daemon is stopping");
+    defer_run();
+}
+
+/* A kernel that does not return cannot be stopped, and its thread cannot be joined. */
+static void wait_for_jobs(struct server *server)
+{
+    static const struct timeval glance = {.tv_usec = 1000};
+    uint64_t deadline = now_ns() + STOP_SECONDS * NS_PER_SECOND;
+    for (;;) {
+        uint64_t unfinished;
+        uint64_t finished;
+        if (server->executor->let_run)
+            server->executor->let_run(server->executor);
+        server_count_jobs(server, &unfinished, &finished);
+        if (unfinished == 0 && LIST_EMPTY(&server->sessions))
+            return;
+        if (now_ns() > deadline) {
+            log_line("exiting with %" PRIu64 " jobs that did not stop within %d seconds",
+                     unfinished, STOP_SECONDS);
+            _exit(EXIT_FAILURE);
+        }
+        event_base_loopexit(server->loop, &glance);
+        event_base_dispatch(server->loop);
+    }
+}
+
+static void forget_record(struct job *job, void *domain)
+{
+    if (job->outcome.uid == ((struct domain *)domain)->uid)
+        registry_forget(domain, job);
+}
+
+static void user_free(struct user *user)
+{
+    registry_visit(forget_record, &user->domain);
+    names_clear(&user->domain);
+    defer_run();
+    domain_deinit(&user->domain);
+    store_free(user->store);
+    free(user);
+}
+
+static void tear_down(struct server *server)
+{
+    if (server->executor) {
+        cancel_everything(server);
+        wait_for_jobs(server);
+        server->executor->free(server->executor);
+        event_base_loop(server->loop, EVLOOP_NONBLOCK); /* frees the last jobs' timers */
+    }
+    shelf_clear(&server->kept_plugins);
+    defer_run();
+    for (struct user *user = LIST_FIRST(&server->users), *next; user; user = next) {
+        next = LIST_NEXT(user, link);
+        user_free(user);
+    }
+    struct event *events[] = {server->resume, server->signals[0], server->signals[1]};
+    for (size_t i = 0; i < sizeof events / sizeof(struct event *); i++)
+        if (events[i])
+            event_free(events[i]);
+    rings_deinit(&server->rings);
+    lockstep_deinit(&server->lockstep);
+    if (server->loop)
+        event_base_free(server->loop);
+    libevent_global_shutdown();
+}
+
+int server_run(const struct server_options *options)
+{
+    struct server server = {
+        .options = options,
+        .services = {start_timer, late_error},
+        .started = now_ns(),
+    };
+    ids_start_at(clock_ns(CLOCK_REALTIME));
+    slab_thread_init();
+    bool served = start(&server) == 0 && serve(&server) == 0;
+    tear_down(&server);
+    slab_thread_deinit();
+    return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}

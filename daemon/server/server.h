@@ -1,0 +1,43 @@
+/* The daemon as a whole. All of it belongs to the event loop unless its type says otherwise. */
+#pragma once
+
+#include "daemon/server/listener.h"
+#include "daemon/server/lockstep.h"
+#include "daemon/server/rings.h"
+
+struct server_options {
+    const char *socket;
+    unsigned workers; /* 0 for one on each usable core */
+    bool debug;
+    uint64_t seed;
+    size_t store_size;
+    int ready_fd; /* or -1 */
+};
+
+struct server {
+    struct rings rings;
+    const struct server_options *options;
+    struct event_base *loop;
+    struct listener listener;
+    struct event *incoming, *resume, *signals[2];
+    struct executor *executor;
+    struct lockstep lockstep;
+    struct services services;
+    struct shelf kept_plugins;
+    LIST_HEAD(, user) users;
+    LIST_HEAD(, session) sessions;
+    uint64_t started;
+    uint64_t finished_before; /* the jobs of sessions that are gone */
+    atomic_uint_fast64_t late_errors;
+};
+
+/* Serves until SIGTERM or SIGINT. Returns the exit status, after logging any failure. */
+int server_run(const struct server_options *options);
+
+/* The user's domain and store, made at its first session. Returns 0 or a negative errno. */
+int server_user(struct server *server, uint32_t uid, struct user **found);
+
+void server_remove_session(struct server *server, struct session *session);
+
+/* Adds up the jobs that clients have submitted. */
+void server_count_jobs(struct server *server, uint64_t *unfinished, uint64_t *finished);

@@ -1,0 +1,196 @@
+#include "daemon/server/session.h"
+
+#include "daemon/core/registry.h"
+#include "daemon/server/call.h"
+#include "daemon/server/server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Under the owner's lock. */
+static void report_progress(struct owner *owner)
+{
+    struct session *session = container_of(owner, struct session, owner);
+    struct channel *channel = &session->channel;
+    uint64_t finished = atomic_load_explicit(&owner->finished, memory_order_relaxed);
+    if (session->closed && owner_unfinished(owner) == 0)
+        event_active(session->attention, EV_READ, 0);
+    if (channel_is_silent(channel))
+        return;
+    if (channel->memory)
+        atomic_store_explicit(&channel->memory->finished, finished, memory_order_release);
+    if (session->awaited > 0 && finished >= session->awaited) {
+        session->awaited = 0;
+        channel_progress(channel, finished);
+    }
+}
+
+void session_await(struct session *session, uint64_t finished)
+{
+    lock_take(&session->owner.lock);
+    if (finished == 0)
+        channel_progress(&session->channel, atomic_load(&session->owner.finished));
+    else if (session->awaited == 0 || finished < session->awaited)
+        session->awaited = finished;
+    report_progress(&session->owner);
+    lock_drop(&session->owner.lock);
+}
+
+static void refuse_frame(struct session *session, int error)
+{
+    const char *why = "a frame is not a valid request";
+    if (error == -EMSGSIZE)
+        why = "a frame is longer than the limit of 32 MiB";
+    else if (error == -ENOMEM)
+        why = "a frame needs too much memory to decode";
+    channel_fail(&session->channel, error, "malformed frame: %s", why);
+}
+
+/* Reads once and serves the requests that are whole. Returns what frame_receive() did. */
+static ssize_t serve(struct session *session)
+{
+    ssize_t got = frame_receive(&session->reader, session->channel.socket);
+    while (!channel_is_silent(&session->channel)) {
+        ProtobufCMessage *message;
+        int found = frame_next(&session->reader, &phlwire__request__descriptor, &message);
+        if (found < 0)
+            refuse_frame(session, found);
+        if (found <= 0)
+            break;
+        call_serve(session, (const Phlwire__Request *)message);
+        frame_message_free(message);
+    }
+    return got;
+}
+
+static void became_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    ssize_t got = serve(context);
+    if (got <= 0 && got != -EAGAIN && got != -EINTR)
+        session_close(context);
+}
+
+/* A child that it forked may keep the socket open. */
+static void process_exited(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct session *session = context;
+    shutdown(session->channel.socket, SHUT_RD);
+    while (serve(session) > 0 && !channel_is_silent(&session->channel))
+        continue;
+    session_close(session);
+}
+
+static void stop_listening(struct session *session)
+{
+    if (session->readable)
+        event_free(session->readable);
+    if (session->exited) {
+        int pidfd = event_get_fd(session->exited);
+        event_free(session->exited);
+        close(pidfd);
+    }
+    frame_reader_deinit(&session->reader);
+}
+
+void session_close(struct session *session)
+{
+    struct server *server = session->server;
+    if (session->closed)
+        return;
+    stop_listening(session);
+    rings_forget(&server->rings, session);
+    ring_admit_all(session);
+    lockstep_forget(&server->lockstep, session);
+    channel_close(&session->channel);
+
+    /* Its jobs first, so that none starts on a buffer that is released here. */
+    session_lock(session);
+    registry_cancel_jobs_of(&session->owner, "the client that submitted it went away");
+    handles_deinit(&session->handles);
+    shelf_clear(&session->plugins);
+    session_unlock(session);
+    if (server->executor->let_run)
+        server->executor->let_run(server->executor);
+
+    lock_take(&session->owner.lock);
+    session->closed = true;
+    report_progress(&session->owner);
+    lock_drop(&session->owner.lock);
+}
+
+static void needs_attention(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct session *session = context;
+    if (!session->closed) {
+        session_close(session);
+    } else if (owner_unfinished(&session->owner) == 0) {
+        owner_deinit(&session->owner);
+        server_remove_session(session->server, session);
+        channel_deinit(&session->channel);
+        event_free(session->attention);
+        free(session);
+    }
+}
+
+static int start_listening(struct session *session, struct event_base *loop, pid_t pid)
+{
+    session->readable =
+        event_new(loop, session->channel.socket, EV_READ | EV_PERSIST, became_readable, session);
+    if (!session->readable || event_add(session->readable, NULL) < 0)
+        return -ENOMEM;
+    /* A process in another pid namespace has no pid here, and the end of its socket must do. */
+    int pidfd = pidfd_open(pid, 0);
+    if (pidfd < 0)
+        return errno == EMFILE || errno == ENFILE ? -errno : 0;
+    session->exited = event_new(loop, pidfd, EV_READ, process_exited, session);
+    if (!session->exited)
+        close(pidfd);
+    return session->exited && event_add(session->exited, NULL) == 0 ? 0 : -ENOMEM;
+}
+
+static struct session *session_new(struct server *server, struct user *user, int socket, pid_t pid)
+{
+    struct session *session = aligned_alloc(alignof(struct session), sizeof *session);
+    if (!session)
+        return NULL;
+    *session = (struct session){
+        .handles = {.channel = &session->channel, .domain = &user->domain},
+        .server = server,
+        .user = user,
+        .attention = event_new(server->loop, -1, 0, needs_attention, session),
+    };
+    owner_init(&session->owner, &user->domain, (uint32_t)pid, report_progress);
+    if (session->attention && channel_init(&session->channel, server->loop, socket, (uint32_t)pid,
+                                           session->attention) == 0)
+        return session;
+    if (session->attention)
+        event_free(session->attention);
+    free(session);
+    return NULL;
+}
+
+int session_open(struct server *server, int socket)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    struct user *user = NULL;
+    int error = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0
+                    ? -errno
+                    : server_user(server, peer.uid, &user);
+    struct session *session = user ? session_new(server, user, socket, peer.pid) : NULL;
+    if (!session) {
+        close(socket);
+        return error ? error : -ENOMEM;
+    }
+    LIST_INSERT_HEAD(&server->sessions, session, link);
+    error = start_listening(session, server->loop, peer.pid);
+    if (error)
+        channel_fail(&session->channel, error, "the daemon is out of descriptors or memory");
+    return 0;
+}

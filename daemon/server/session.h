@@ -1,0 +1,63 @@
+/*
+ * One client's connection, and the user that it belongs to.
+ *
+ * The event loop makes, closes and frees sessions. Requests run on it and, from the ring, on
+ * workers, one at a time under the domain's lock. A closed session stays until its jobs have ended.
+ */
+#pragma once
+
+#include "daemon/core/domain.h"
+#include "daemon/plugin/plugin.h"
+#include "daemon/server/handles.h"
+#include "daemon/store/store.h"
+
+struct user {
+    struct domain domain;
+    struct store *store;
+    LIST_ENTRY(user) link;
+};
+
+struct session {
+    struct owner owner;
+    uint64_t awaited; /* the client wants to hear when so many jobs have finished, or 0 */
+    bool closed;      /* these two change under the owner's lock */
+
+    alignas(64) struct channel channel;
+    struct handles handles;
+    _Atomic uint64_t head; /* of the ring; it changes under the domain's lock */
+
+    bool polled; /* these two under the lock of the polled rings */
+    TAILQ_ENTRY(session) polled_link;
+
+    /* The rest is the event loop's. */
+    struct server *server;
+    struct user *user;
+    struct shelf plugins;
+    struct frame_reader reader;
+    struct event *readable, *exited, *attention;
+    bool greeted;
+    uint64_t head_at_tick;
+    struct session *next_stalled;
+    LIST_ENTRY(session) link;
+};
+
+/* Takes over the socket, also if it fails. Returns 0 or a negative errno. */
+int session_open(struct server *server, int socket);
+
+/* Ends the session after what the client has sent. It is freed later, on the event loop. */
+void session_close(struct session *session);
+
+/* Asks for a Progress event. */
+void session_await(struct session *session, uint64_t finished);
+
+static inline void session_lock(struct session *session)
+{
+    pthread_mutex_lock(&session->owner.domain->mutex);
+}
+
+/* Also runs the work that was deferred under the lock. */
+static inline void session_unlock(struct session *session)
+{
+    pthread_mutex_unlock(&session->owner.domain->mutex);
+    defer_run();
+}

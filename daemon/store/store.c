@@ -1,0 +1,245 @@
+/*
+ * Clients can write anywhere in the memfd, so the arena keeps its books elsewhere
+ * (metadata_use_hooks is off). No thread cache is used: the default one mixes arenas, and would
+ * hand blocks of the store to malloc().
+ *
+ * To commit pages is to allocate them with fallocate(), so that a shortage is an error here and
+ * never a SIGBUS later. To decommit them is to punch a hole, after which they read as zeros.
+ * The hooks for purging stay empty, because jemalloc would count purged pages as committed.
+ */
+#include "daemon/store/store.h"
+
+#include "daemon/core/defer.h"
+#include "daemon/store/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <jemalloc/jemalloc.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    ALIGNMENT_BITS = 6,
+    SPAN_FACTOR = 4, /* addresses are free, and leave room for fragmentation */
+    SPAN_UNIT = 64 << 20,
+    /* jemalloc gives freed pages back only while it is in use, which an idle daemon's is not. */
+    PURGE_AFTER = 64 << 20,
+};
+
+/* The argument of experimental.arenas_create_ext, which jemalloc's public header leaves out. */
+struct arena_settings {
+    extent_hooks_t *hooks;
+    bool metadata_use_hooks;
+};
+
+struct store {
+    struct storage storage;
+    extent_hooks_t hooks;
+    int fd;
+    unsigned arena;
+    int flags;
+    size_t capacity, span;
+    atomic_size_t claimed; /* the arena has the addresses below this */
+    atomic_bool frozen;
+    atomic_size_t used;
+    atomic_size_t freed; /* since the last purge */
+};
+
+static struct store *store_of_hooks(extent_hooks_t *hooks)
+{
+    return container_of(hooks, struct store, hooks);
+}
+
+/* Like the hooks, it returns true if it fails. */
+static bool change_pages(struct store *store, int mode, const char *start, size_t length)
+{
+    while (fallocate(store->fd, mode, start - store->storage.base, (off_t)length) < 0)
+        if (errno != EINTR)
+            return true;
+    return false;
+}
+
+static bool commit(extent_hooks_t *hooks, void *extent, size_t size, size_t offset, size_t length,
+                   unsigned arena)
+{
+    (void)size, (void)arena;
+    return change_pages(store_of_hooks(hooks), 0, (char *)extent + offset, length);
+}
+
+static bool decommit(extent_hooks_t *hooks, void *extent, size_t size, size_t offset, size_t length,
+                     unsigned arena)
+{
+    (void)size, (void)arena;
+    struct store *store = store_of_hooks(hooks);
+    return atomic_load(&store->frozen) ||
+           change_pages(store, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (char *)extent + offset,
+                        length);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): jemalloc fixes the signature */
+static void *claim(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment, bool *zeroed,
+                   bool *committed, unsigned arena) // NOLINT(readability-non-const-parameter)
+{
+    struct store *store = store_of_hooks(hooks);
+    uintptr_t base = (uintptr_t)store->storage.base;
+    size_t claimed = atomic_load(&store->claimed);
+    size_t start;
+    do {
+        start = (base + claimed + alignment - 1) / alignment * alignment - base;
+        if (wanted || start > store->span || size > store->span - start)
+            return NULL;
+    } while (!atomic_compare_exchange_weak(&store->claimed, &claimed, start + size));
+    void *extent = store->storage.base + start;
+    if (*committed && commit(hooks, extent, size, 0, size, arena))
+        return NULL;
+    *zeroed = true;
+    return extent;
+}
+
+/* All extents are pieces of one mapping, so they split and merge freely. */
+static bool allow_split(extent_hooks_t *hooks, void *extent, size_t size, size_t first,
+                        size_t second, bool committed, unsigned arena)
+{
+    (void)hooks, (void)extent, (void)size, (void)first, (void)second, (void)committed, (void)arena;
+    return false;
+}
+
+static bool allow_merge(extent_hooks_t *hooks, void *first, size_t first_size, void *second,
+                        size_t second_size, bool committed, unsigned arena)
+{
+    (void)hooks, (void)first, (void)first_size, (void)second, (void)second_size, (void)committed,
+        (void)arena;
+    return false;
+}
+
+static void tell_arena(const struct store *store, const char *command)
+{
+    char name[64];
+    (void)snprintf(name, sizeof name, "arena.%u.%s", store->arena, command);
+    mallctl(name, NULL, NULL, NULL, 0);
+}
+
+static struct store *store_of(struct storage *storage)
+{
+    return container_of(storage, struct store, storage);
+}
+
+static void *block_alloc(struct storage *storage, size_t size)
+{
+    struct store *store = store_of(storage);
+    if (size > store->capacity || atomic_load(&store->frozen))
+        return NULL;
+    size_t charge = nallocx(size, store->flags);
+    size_t used = atomic_load(&store->used);
+    do {
+        if (charge > store->capacity - used)
+            return NULL;
+    } while (!atomic_compare_exchange_weak(&store->used, &used, used + charge));
+    void *block = mallocx(size, store->flags | MALLOCX_ZERO);
+    if (!block)
+        atomic_fetch_sub(&store->used, charge);
+    return block;
+}
+
+static void block_free(struct storage *storage, void *block, size_t size)
+{
+    struct store *store = store_of(storage);
+    size_t charge = nallocx(size, store->flags);
+    dallocx(block, MALLOCX_TCACHE_NONE);
+    if (atomic_fetch_add(&store->freed, charge) + charge >= PURGE_AFTER) {
+        atomic_store(&store->freed, 0);
+        tell_arena(store, "purge");
+    }
+    atomic_fetch_sub(&store->used, charge);
+}
+
+static bool block_fits(struct storage *storage, size_t size, size_t new_size)
+{
+    int flags = store_of(storage)->flags;
+    return nallocx(size, flags) == nallocx(new_size, flags);
+}
+
+int store_new(size_t capacity, struct store **made)
+{
+    if (capacity > SIZE_MAX / SPAN_FACTOR / 4)
+        return -ENOMEM;
+    struct store *store = malloc(sizeof *store);
+    if (!store)
+        return -ENOMEM;
+    *store = (struct store){
+        .storage = {.alloc = block_alloc, .free = block_free, .fits = block_fits},
+        .hooks = {.alloc = claim,
+                  .commit = commit,
+                  .decommit = decommit,
+                  .split = allow_split,
+                  .merge = allow_merge},
+        .capacity = capacity,
+        .span = (SPAN_FACTOR * capacity / SPAN_UNIT + 1) * SPAN_UNIT,
+    };
+    void *base;
+    store->fd = shared_memory_new("phalanstery-store", store->span, &base);
+    if (store->fd < 0) {
+        int error = store->fd;
+        free(store);
+        return error;
+    }
+    store->storage.base = base;
+
+    struct arena_settings settings = {&store->hooks, false};
+    size_t size = sizeof store->arena;
+    int error =
+        mallctl("experimental.arenas_create_ext", &store->arena, &size, &settings, sizeof settings);
+    if (error) {
+        munmap(base, store->span);
+        close(store->fd);
+        free(store);
+        return -error;
+    }
+    store->flags =
+        MALLOCX_ARENA(store->arena) | MALLOCX_TCACHE_NONE | MALLOCX_LG_ALIGN(ALIGNMENT_BITS);
+    *made = store;
+    return 0;
+}
+
+void store_freeze(struct store *store)
+{
+    atomic_store(&store->frozen, true);
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    tell_arena(store, "destroy");
+    munmap(store->storage.base, store->span);
+    close(store->fd);
+    free(store);
+}
+
+struct storage *store_storage(struct store *store)
+{
+    return &store->storage;
+}
+
+int store_fd(const struct store *store)
+{
+    return store->fd;
+}
+
+size_t store_span(const struct store *store)
+{
+    return store->span;
+}
+
+size_t store_capacity(const struct store *store)
+{
+    return store->capacity;
+}
+
+size_t store_used(struct store *store)
+{
+    return atomic_load(&store->used);
+}

@@ -1,0 +1,25 @@
+/* One user's values: a sparse memfd that a jemalloc arena manages from outside. */
+#pragma once
+
+#include "daemon/core/storage.h"
+
+struct store;
+
+/* `capacity` bounds the bytes in use. Returns 0 or a negative errno. */
+int store_new(size_t capacity, struct store **made);
+
+/* For a daemon that stops: nothing is reused or wiped, so what clients have mapped stays as it is.
+ */
+void store_freeze(struct store *store);
+
+/* No value is left. Accepts NULL. */
+void store_free(struct store *store);
+
+struct storage *store_storage(struct store *store);
+
+/* What a client maps. The store keeps the descriptor. */
+int store_fd(const struct store *store);
+size_t store_span(const struct store *store);
+
+size_t store_capacity(const struct store *store);
+size_t store_used(struct store *store);
