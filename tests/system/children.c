@@ -228,6 +228,15 @@ TEST(a_child_of_an_unknown_kernel_fails_its_parent)
     assert_code(phl_wait(outcome_of(parent), PHL_FOREVER), PHL_ERROR);
 }
 
+TEST(a_spawn_that_makes_no_child_fails_the_job_when_it_ends)
+{
+    phl_job *parent = PUPPET();
+    const phl_job_spec sizeless = {.kernel = phl_kernel_named(parent, "nop")};
+    assert_code(phl_spawn(parent, &sizeless, NULL), -EINVAL);
+    end_done(parent);
+    assert_fails(outcome_of(parent), -EINVAL);
+}
+
 TEST(waiting_for_a_stale_handle_fails_the_job)
 {
     phl_job *parent = PUPPET();

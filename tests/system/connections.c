@@ -357,8 +357,10 @@ static pthread_t start_submitter(void)
 {
     pthread_t thread;
     submitter = released = 0;
-    assert_ok(phl_flush(conn));
     assert_ok(pthread_create(&thread, NULL, submit_at_the_mark, NULL));
+    await_condition(submitter_sleeps_or_is_gone());
+    /* That may have been a request for the count, which is answered before this one. */
+    assert_ok(phl_flush(conn));
     await_condition(submitter_sleeps_or_is_gone());
     return thread;
 }

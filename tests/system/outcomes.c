@@ -259,6 +259,15 @@ TEST(canceling_a_composite_leaves_its_members_alone)
     assert_done(job);
 }
 
+TEST(an_outcome_that_is_no_job_has_stopped_once_it_is_final)
+{
+    phl_outcome gate = new_gate();
+    phl_outcome stop = stop_of(gate);
+    assert_pending(stop);
+    assert_ok(phl_external_fail(gate, EDOM, "failed"));
+    assert_done(stop);
+}
+
 TEST(members_and_dependencies_outlive_their_handles)
 {
     phl_outcome gate = new_gate();

@@ -43,9 +43,10 @@ TEST(eight_processes_append_to_two_values_that_they_name_in_opposite_orders)
     struct record *records[] = {scratch_memory(size), scratch_memory(size)};
     phl_value values[] = {new_tagged(NAME, NULL, ""), new_tagged(OTHER_NAME, NULL, "")};
     pid_t processes[PROCESSES];
-    for (appender = 0; appender < PROCESSES; appender++) {
-        processes[appender] = start_client(append_records);
-        await_frozen(processes[appender]);
+    for (int i = 0; i < PROCESSES; i++) {
+        appender = i;
+        processes[i] = start_client(append_records);
+        await_frozen(processes[i]);
     }
     for (int i = 0; i < PROCESSES; i++)
         thaw(processes[i]);
