@@ -2,6 +2,8 @@
 #include "daemon/server/call.h"
 #include "daemon/server/server.h"
 
+#include <phalanstery/client.h>
+
 enum {
     PATH_SHOWN = 512
 };
