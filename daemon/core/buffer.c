@@ -136,7 +136,7 @@ static struct refusal check_loan(const struct buffer *lender, size_t part, uint3
     return ACCEPTED;
 }
 
-static void hand_over(struct buffer *lender, uint32_t mode)
+static void hand_over(struct buffer *lender)
 {
     if (lender->state == BUFFER_HELD && buffer_right(lender) != PHL_READ) {
         if (epoch_is_healed_by(lender))
@@ -144,8 +144,6 @@ static void hand_over(struct buffer *lender, uint32_t mode)
         lender->touched = false;
         lender->state = BUFFER_LENT;
     }
-    if ((mode & PHL_RIGHT_MASK) == PHL_OVERWRITE)
-        lender->replaced = true;
 }
 
 struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
@@ -169,7 +167,7 @@ struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, stru
         return REFUSED_FOR_MEMORY;
     }
     lender->loans = loans;
-    hand_over(lender, mode);
+    hand_over(lender);
 
     bool fits = true;
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
@@ -228,10 +226,21 @@ static void retire_ticket(struct buffer *buffer, size_t index, struct fault *bla
     queue_leave(ticket);
 }
 
+/*
+ * Only these two writes order the accesses before them with those after them, which wait in other
+ * queues. So none of their tickets may leave until all have had their turn.
+ */
+static bool retires_whole(const struct buffer *buffer)
+{
+    return buffer->splits || buffer->merges;
+}
+
 static void count_retired(struct buffer *buffer, uint32_t count)
 {
     if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count)
         return;
+    for (size_t i = 0; retires_whole(buffer) && i < buffer_ticket_count(buffer); i++)
+        retire_ticket(buffer, i, buffer->blame);
     if (buffer->spread)
         partition_unref(buffer->spread->partition);
     free(buffer->spread);
@@ -245,7 +254,8 @@ static void retire_in_turn(struct work *work)
 {
     struct ticket *deciding = container_of(work, struct ticket, work);
     struct buffer *buffer = deciding->buffer;
-    retire_ticket(buffer, index_of(buffer, deciding), buffer->blame);
+    if (!retires_whole(buffer))
+        retire_ticket(buffer, index_of(buffer, deciding), buffer->blame);
     count_retired(buffer, 1);
 }
 
@@ -265,10 +275,11 @@ static void retire(struct buffer *buffer, struct fault *blame)
     atomic_store_explicit(&buffer->open, count + 1, memory_order_relaxed);
     outcome_ref(buffer->holder);
     for (size_t i = 0; i < count; i++) {
-        if (!ticket_watch(deciding_ticket(buffer, i), retire_in_turn)) {
+        if (ticket_watch(deciding_ticket(buffer, i), retire_in_turn))
+            continue;
+        if (!retires_whole(buffer))
             retire_ticket(buffer, i, blame);
-            retired++;
-        }
+        retired++;
     }
     count_retired(buffer, retired);
 }

@@ -46,6 +46,7 @@ struct buffer {
     bool replaced : 1;    /* an overwrite, or a child of it, has had the data at all */
     bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
     bool splits : 1;      /* the write that makes the partition */
+    bool merges : 1;      /* the write that removes it */
 };
 
 #define BUFFER_WHOLE SIZE_MAX
@@ -60,6 +61,13 @@ struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder, stru
                              uint32_t mode, size_t *waits);
 struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
                              size_t part, uint32_t mode, size_t *waits);
+
+/* Follows all the borrowing of one child, whose overwrite counts for its later siblings alone. */
+static inline void buffer_note_loan(struct buffer *lender, const struct buffer *borrowed)
+{
+    if (borrowed->state != BUFFER_CLOSED && (borrowed->mode & PHL_RIGHT_MASK) == PHL_OVERWRITE)
+        lender->replaced = true;
+}
 
 /* Asks for a lazy or lent buffer. Returns how often the holder's `granted` will be called. */
 size_t buffer_claim(struct buffer *buffer);

@@ -168,6 +168,7 @@ struct refusal builtin_merge(struct owner *owner, struct value *whole, struct ou
         job_new(owner, &(struct job_spec){.kernel = &merge_kernel, .access_count = 1});
     if (!job)
         return REFUSED_FOR_MEMORY;
+    job_buffers(job)->merges = true;
     job_access(job, 0, whole, PHL_WRITE);
     /* Without that write, the next job could run beside the last one on a part. */
     if (job_buffers(job)->state != BUFFER_CLOSED) {

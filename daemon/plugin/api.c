@@ -201,6 +201,11 @@ static int cannot_spawn(struct job *parent, int code, const char *why)
     return code;
 }
 
+static struct buffer *lender_of(struct job *parent, const phl_access *access)
+{
+    return family_buffer(parent, (size_t)(uint32_t)access->value.bits - 1);
+}
+
 static int api_spawn(phl_job *frame, const phl_job_spec *spec, phl_outcome *outcome)
 {
     struct job *parent = job_in(frame);
@@ -214,9 +219,11 @@ static int api_spawn(phl_job *frame, const phl_job_spec *spec, phl_outcome *outc
 
     for (size_t i = 0; i < spec->access_count; i++) {
         uint64_t held = spec->accesses[i].value.bits;
-        job_borrow(child, i, family_buffer(parent, (size_t)(uint32_t)held - 1),
+        job_borrow(child, i, lender_of(parent, &spec->accesses[i]),
                    held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, spec->accesses[i].mode);
     }
+    for (size_t i = 0; i < spec->access_count; i++)
+        buffer_note_loan(lender_of(parent, &spec->accesses[i]), &job_buffers(child)[i]);
     for (size_t i = 0; i < spec->after_count; i++)
         job_after(child, i, family_find(parent, spec->after[i].bits));
     if (outcome)

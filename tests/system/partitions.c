@@ -98,6 +98,38 @@ TEST(making_and_removing_a_partition_are_writes_to_the_whole)
     assert_text(whole, "aa-bb-cc");
 }
 
+TEST(a_canceled_split_keeps_the_parts_behind_the_whole)
+{
+    phl_value parts[2];
+    phl_outcome made;
+    phl_value whole = new_text("aa-bb-");
+    phl_job *writer = await_step(PUPPET(WRITES(whole)));
+    assert_ok(phl_value_split(whole, words, 2, parts, &made));
+    assert_code(phl_cancel(made), PHL_BEFORE_START);
+    await_condition(status()->jobs_unfinished == 1);
+    phl_outcome later = RUN(put, TEXT("zz"), OVERWRITES(parts[0]));
+    assert_waiting(later);
+    scribble(writer, 0, "AA");
+    end_done(writer);
+    assert_remains(whole, "zz-bb-");
+}
+
+TEST(a_canceled_merge_keeps_the_whole_behind_the_parts)
+{
+    phl_value parts[2];
+    phl_outcome removed;
+    phl_value whole = new_split(parts);
+    phl_job *writer = await_step(PUPPET(WRITES(parts[0])));
+    assert_ok(phl_value_merge(whole, &removed));
+    assert_code(phl_cancel(removed), PHL_BEFORE_START);
+    await_condition(status()->jobs_unfinished == 1);
+    phl_outcome later = RUN(put, TEXT("zz"), OVERWRITES(whole));
+    assert_waiting(later);
+    scribble(writer, 0, "AA");
+    end_done(writer);
+    assert_text(whole, "zz");
+}
+
 TEST(the_parts_of_a_removed_partition_are_stale_and_mark_nothing)
 {
     phl_value parts[2];
@@ -334,4 +366,14 @@ TEST(a_job_that_holds_the_whole_lends_its_parts_in_parallel)
     end_done(parent);
     assert_text(parts[0], "AA");
     assert_text(parts[1], "EDOM");
+}
+
+TEST(the_overwrite_of_a_child_permits_none_of_its_own_reads)
+{
+    phl_value parts[2];
+    phl_job *parent = PUPPET(OVERWRITES(new_split(parts)));
+    SPAWN(parent, "nop",
+          PHL_ACCESS(phl_overwrite(phl_held_part(0, 0)), phl_read(phl_held_part(0, 1))));
+    end_done(parent);
+    assert_fails(outcome_of(parent), -EPERM);
 }
