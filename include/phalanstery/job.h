@@ -34,8 +34,8 @@ enum {
 
 /* What a cancel found. */
 enum {
-    PHL_BEFORE_START = 1, /* the kernel never runs; also any pending outcome that is no job */
-    PHL_AFTER_START = 2,  /* the outcome is canceled and the job is stopping */
+    PHL_BEFORE_START = 1, /* the kernel never runs; also an outcome that is no job or promise */
+    PHL_AFTER_START = 2,  /* the outcome is canceled, and the job or promise is stopping */
     PHL_AFTER_END = 3,    /* no effect */
 };
 

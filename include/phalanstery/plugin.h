@@ -303,7 +303,10 @@ static inline const char *phl_peek_message(phl_job *job, phl_outcome outcome)
     return job->api->peek_message(job, outcome);
 }
 
-/* Cancels a child or a promise. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END. */
+/*
+ * Cancels a child or a promise. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END.
+ * A promise counts as started, so phl_await() still waits until the plugin has completed it.
+ */
 static inline int phl_cancel_child(phl_job *job, phl_outcome outcome)
 {
     return job->api->cancel(job, outcome);
@@ -320,6 +323,9 @@ static inline int phl_drop(phl_job *job, phl_outcome outcome)
 /*
  * Makes an external outcome for the job or its children to wait for. The plugin owns the promise,
  * and completes it once, from any thread. It is canceled if the job is, or if the job ends first.
+ *
+ * An open promise does not keep its plugin loaded. The fini hook must join the plugin's threads,
+ * and may complete promises. Those that are still open after it are freed.
  */
 static inline int phl_promise_new(phl_job *job, phl_promise **promise, phl_outcome *outcome)
 {

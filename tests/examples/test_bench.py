@@ -82,7 +82,7 @@ class Bench(harness.ProgramTest):
         self.check("--clients", 2, "--socket-only", clients=2)
 
     def test_fenced_reports_the_refusal(self):
-        self.assertEqual(self.assert_fails(self.start("--fenced", "chain", 9), 1, "enced"), "")
+        self.assertEqual(self.assert_fails(self.start("--fenced", "chain", 9), 1, "fence"), "")
 
     def test_signal_stops_the_daemon(self):
         process, (daemon, *_) = self.start_endless()

@@ -112,12 +112,12 @@ TEST(a_truncated_library_is_refused)
 TEST(a_faulty_plugin_is_refused_and_the_loaded_version_stays)
 {
     assert_ok(load("edition1", 0));
-    assert_load_fails(plugin_path("no_descriptor"), -ENOEXEC, "phl_plugin");
+    assert_load_fails(plugin_path("no_descriptor"), -ENOEXEC, "PHL_PLUGIN");
     assert_load_fails(plugin_path("unresolved"), -ENOEXEC, "defined_nowhere");
     assert_load_fails(plugin_path("other_abi"), -EPROTO, "ABI");
     assert_load_fails(plugin_path("newer_api"), -EPROTO, "");
     assert_load_fails(plugin_path("failing_init"), -ENODEV, "init");
-    assert_load_fails(plugin_path("bad_name"), -ENOEXEC, "name");
+    assert_load_fails(plugin_path("bad_name"), -EINVAL, "name");
     assert_load_fails(plugin_path("large_state"), -E2BIG, "state");
     assert_string_equal(daemon_output(), "init 1\n");
 }

@@ -69,15 +69,20 @@ TEST(a_promise_is_canceled_if_its_job_ends_first)
     assert_code(phl_promise_fail(promise, EIO, "too late"), -ECANCELED);
 }
 
-TEST(a_job_cancels_its_own_promise)
+TEST(a_job_cancels_its_own_promise_and_waits_for_the_work_to_cease)
 {
     phl_outcome outcome;
     phl_job *job = PUPPET();
     phl_promise *promise = new_promise(job, &outcome);
-    assert_code(phl_cancel_child(job, outcome), PHL_BEFORE_START);
+    assert_code(phl_cancel_child(job, outcome), PHL_AFTER_START);
     assert_code(phl_cancel_child(job, outcome), PHL_AFTER_END);
+    park(job, phl_await(job, outcome));
     assert_true(phl_promise_canceled(promise));
+    assert_waiting(outcome_of(job));
     assert_code(phl_promise_done(promise, NULL, 0), -ECANCELED);
+    assert_code(phl_peek(job, outcome), PHL_CANCELED);
+    end_done(job);
+    assert_done(outcome_of(job));
 }
 
 TEST(a_result_that_is_too_long_fails_the_promise)
@@ -89,16 +94,14 @@ TEST(a_result_that_is_too_long_fails_the_promise)
     assert_code(phl_peek(job, outcome), PHL_ERROR);
 }
 
-TEST(a_promise_outlives_the_session_and_keeps_its_plugin_loaded)
+TEST(open_promises_do_not_keep_their_plugin_and_fini_may_complete_them)
 {
-    phl_outcome outcome;
-    phl_job *job = PUPPET();
-    phl_promise *promise = new_promise(job, &outcome);
-    end_done(job);
-    assert_done(outcome_of(job));
-    reconnect(0);
-    await_condition(status()->sessions == 1);
-    assert_int_equal(status()->plugins, 2);
-    assert_code(phl_promise_done(promise, NULL, 0), -ECANCELED);
+    phl_kernel kernel;
+    assert_ok(phl_plugin_load(conn, plugin_path("edition1"), PHL_TRUSTED));
+    assert_ok(phl_kernel_find(conn, "versioned.make_promises", &kernel));
+    assert_done(submit(PHL_JOB(kernel)));
+    assert_ok(phl_kernel_free(kernel));
+    assert_ok(phl_plugin_unload(conn, "versioned"));
     await_condition(status()->plugins == 1);
+    assert_contains(daemon_output(), "fini found the promise canceled");
 }

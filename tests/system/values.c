@@ -124,8 +124,9 @@ TEST(a_copy_is_taken_in_its_turn_and_has_its_own_timeline)
 
 TEST(a_copy_fails_like_a_job)
 {
-    assert_text(copy_of(new_blank()), "ENODATA");
+    phl_value copy = copy_of(new_blank());
     assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_ERROR);
+    assert_text(copy, "ENODATA");
     assert_text(copy_of(new_failed("x")), "EDOM");
     assert_text(copy_of(new_canceled("x")), "ECANCELED");
 }
