@@ -27,6 +27,7 @@ enum {
     SPAN_UNIT = 64 << 20,
     /* jemalloc gives freed pages back only while it is in use, which an idle daemon's is not. */
     PURGE_AFTER = 64 << 20,
+    PUNCH = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 };
 
 /* The argument of experimental.arenas_create_ext, which jemalloc's public header leaves out. */
@@ -66,7 +67,10 @@ static bool commit(extent_hooks_t *hooks, void *extent, size_t size, size_t offs
                    unsigned arena)
 {
     (void)size, (void)arena;
-    return change_pages(store_of_hooks(hooks), 0, (char *)extent + offset, length);
+    struct store *store = store_of_hooks(hooks);
+    const char *start = (char *)extent + offset;
+    /* jemalloc takes these pages for zeros, but a client may have strayed into them. */
+    return change_pages(store, PUNCH, start, length) || change_pages(store, 0, start, length);
 }
 
 static bool decommit(extent_hooks_t *hooks, void *extent, size_t size, size_t offset, size_t length,
@@ -75,8 +79,7 @@ static bool decommit(extent_hooks_t *hooks, void *extent, size_t size, size_t of
     (void)size, (void)arena;
     struct store *store = store_of_hooks(hooks);
     return atomic_load(&store->frozen) ||
-           change_pages(store, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (char *)extent + offset,
-                        length);
+           change_pages(store, PUNCH, (char *)extent + offset, length);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): jemalloc fixes the signature */
