@@ -1,0 +1,25 @@
+check_LTLIBRARIES += tests/unit/libworld.la
+tests_unit_libworld_la_SOURCES = tests/unit/unit.h tests/unit/world.c tests/unit/world.h
+
+core_test_libs = tests/unit/libworld.la daemon/libcore.la $(CMOCKA_LIBS)
+
+unit_tests = \
+	tests/unit/depth \
+	tests/unit/deque \
+	tests/unit/epochs \
+	tests/unit/jobs \
+	tests/unit/names \
+	tests/unit/outcomes \
+	tests/unit/store \
+	tests/unit/topology
+check_PROGRAMS += $(unit_tests)
+TESTS += $(unit_tests)
+
+tests_unit_depth_LDADD = $(core_test_libs)
+tests_unit_deque_LDADD = $(CMOCKA_LIBS)
+tests_unit_epochs_LDADD = $(core_test_libs)
+tests_unit_jobs_LDADD = $(core_test_libs)
+tests_unit_names_LDADD = $(core_test_libs)
+tests_unit_outcomes_LDADD = $(core_test_libs)
+tests_unit_store_LDADD = daemon/libstore.la $(CMOCKA_LIBS)
+tests_unit_topology_LDADD = daemon/libsched.la daemon/libcore.la $(CMOCKA_LIBS)

@@ -1,0 +1,235 @@
+/* Dependencies, cancels and children. */
+#include "tests/unit/world.h"
+
+static struct outcome *children[2];
+
+static bool is_first_step(struct job *job)
+{
+    int *steps = job_state(job);
+    note_step(job);
+    return (*steps)++ == 0;
+}
+
+static void note_cleanup(struct job *job)
+{
+    note_step(job);
+}
+
+static phl_step fail_in_second_step(struct job *job)
+{
+    return is_first_step(job) ? PHL_YIELD : fails.step(job);
+}
+
+static phl_step spawn_two_failures(struct job *job)
+{
+    children[0] = SPAWN(job, fails, 'a');
+    children[1] = SPAWN(job, fails, 'b');
+    return PHL_DONE;
+}
+
+static phl_step await_a_failure(struct job *job)
+{
+    return is_first_step(job) ? job_await_outcome(job, SPAWN(job, fails, 'a')) : PHL_DONE;
+}
+
+static phl_step join_two(struct job *job)
+{
+    if (!is_first_step(job))
+        return PHL_DONE;
+    children[0] = SPAWN(job, lingers, 'a');
+    children[1] = SPAWN(job, succeeds, 'b');
+    return job_await_children(job);
+}
+
+static phl_step lend_twice(struct job *job)
+{
+    if (!is_first_step(job))
+        return PHL_DONE;
+    SPAWN(job, succeeds, 'a', .mode = PHL_WRITE);
+    SPAWN(job, succeeds, 'b', .mode = PHL_WRITE);
+    return job_await_buffer(job, 0);
+}
+
+#define KERNEL(variable, function, hook)                                                           \
+    static const struct kernel variable = {                                                        \
+        .name = #variable, .step = (function), .cleanup = (hook), .def.state_size = sizeof(int)}
+KERNEL(fails_late, fail_in_second_step, NULL);
+KERNEL(spawns, spawn_two_failures, NULL);
+KERNEL(awaits, await_a_failure, NULL);
+KERNEL(joins, join_two, NULL);
+KERNEL(joins_and_cleans, join_two, note_cleanup);
+KERNEL(lends, lend_twice, NULL);
+
+static void an_error_reaches_dependents_with_its_origin(void **state)
+{
+    (void)state;
+    struct outcome *head = SUBMIT(fails, 'A');
+    struct outcome *tail = SUBMIT(succeeds, 'C', .after = SUBMIT(succeeds, 'B', .after = head));
+    struct outcome *anyway = SUBMIT(succeeds, 'D', .after = tail, .flags = PHL_RUN_ANYWAY);
+    run_oldest_first();
+    assert_string_equal(trace, "AD");
+    assert_int_equal(code_of(anyway), 0);
+    assert_int_equal(code_of(tail), -EDOM);
+    assert_int_equal(tail->fault->origin, head->id);
+    assert_string_equal(tail->fault->kernel, "fails");
+}
+
+static void the_owner_gets_the_first_error_in_submission_order_once(void **state)
+{
+    (void)state;
+    struct outcome *first = SUBMIT(fails, 'A');
+    SUBMIT(fails, 'B');
+    assert_int_equal(owner_unfinished(&owner), 2);
+    run_newest_first();
+    struct fault *fault = owner_take_error(&owner);
+    assert_ptr_equal(fault, first->fault);
+    fault_unref(fault);
+    assert_null(owner_take_error(&owner));
+}
+
+static void a_job_that_is_canceled_before_its_start_never_runs(void **state)
+{
+    (void)state;
+    struct outcome *ready = SUBMIT(joins_and_cleans, 'A');
+    struct outcome *waiting = SUBMIT(succeeds, 'B', .after = new_external());
+    assert_int_equal(cancel(ready), PHL_BEFORE_START);
+    assert_int_equal(cancel(waiting), PHL_BEFORE_START);
+    assert_true(has_stopped(ready));
+    run_oldest_first();
+    assert_string_equal(trace, "");
+}
+
+static void a_job_that_is_canceled_after_its_start_keeps_its_buffer_until_it_returns(void **state)
+{
+    (void)state;
+    struct value *value = new_value();
+    struct outcome *job = SUBMIT(lingers, 'A', value, PHL_WRITE);
+    struct outcome *dependent = SUBMIT(succeeds, 'B', .after = job);
+    struct outcome *next = SUBMIT(succeeds, 'C', value, PHL_WRITE | PHL_RECOVER);
+    run_step(job);
+    assert_int_equal(cancel(job), PHL_AFTER_START);
+    assert_int_equal(code_of(dependent), -ECANCELED);
+    assert_false(has_stopped(job));
+    assert_false(is_ready(next));
+    run_newest_first();
+    assert_true(has_stopped(job));
+    assert_string_equal(trace, "AAC");
+}
+
+static void a_cancel_after_the_end_has_no_effect(void **state)
+{
+    (void)state;
+    struct outcome *job = SUBMIT(succeeds, 'A');
+    run_step(job);
+    assert_int_equal(cancel(job), PHL_AFTER_END);
+    assert_int_equal(code_of(job), 0);
+}
+
+static void a_canceled_writer_retires_in_its_turn(void **state)
+{
+    (void)state;
+    struct value *value = new_value();
+    SUBMIT(lingers, 'A', value, PHL_WRITE);
+    struct outcome *queued = SUBMIT(succeeds, 'B', value, PHL_WRITE);
+    struct outcome *reader = SUBMIT(succeeds, 'c', value, PHL_READ);
+    SUBMIT(succeeds, 'D', value, PHL_WRITE | PHL_RECOVER);
+    cancel(queued);
+    run_newest_first();
+    assert_string_equal(trace, "AAD");
+    assert_int_equal(code_of(reader), -ECANCELED);
+}
+
+static void an_error_after_a_cancel_is_late(void **state)
+{
+    (void)state;
+    struct outcome *job = SUBMIT(fails_late, 'A');
+    run_step(job);
+    cancel(job);
+    run_oldest_first();
+    assert_int_equal(code_of(job), -ECANCELED);
+    assert_int_equal(late_errors, 1);
+}
+
+static void a_parent_ends_last_with_the_error_of_its_first_child(void **state)
+{
+    (void)state;
+    struct outcome *parent = SUBMIT(spawns, 'P');
+    run_step(parent);
+    run_step(children[1]);
+    assert_int_equal(code_of(parent), -EAGAIN);
+    run_oldest_first();
+    assert_int_equal(code_of(parent), -EDOM);
+    assert_int_equal(parent->fault->origin, children[0]->id);
+}
+
+static void a_child_that_was_awaited_does_not_fail_its_parent(void **state)
+{
+    (void)state;
+    struct outcome *parent = SUBMIT(awaits, 'P');
+    run_newest_first();
+    assert_string_equal(trace, "PaP");
+    assert_int_equal(code_of(parent), 0);
+}
+
+static void joining_waits_for_every_child_and_cleanup_comes_last(void **state)
+{
+    (void)state;
+    SUBMIT(joins_and_cleans, 'P');
+    run_oldest_first();
+    assert_string_equal(trace, "PabaPP");
+}
+
+static void canceling_a_parent_cancels_its_children_and_resumes_it(void **state)
+{
+    (void)state;
+    struct outcome *parent = SUBMIT(joins, 'P');
+    run_step(parent);
+    run_step(children[0]);
+    assert_int_equal(cancel(parent), PHL_AFTER_START);
+    assert_int_equal(code_of(children[0]), -ECANCELED);
+    assert_int_equal(code_of(children[1]), -ECANCELED);
+    run_step(parent);
+    assert_false(has_stopped(parent));
+    run_oldest_first();
+    assert_true(has_stopped(parent));
+    assert_string_equal(trace, "PaPa");
+}
+
+static void children_enroll_inside_the_epoch_of_their_parent(void **state)
+{
+    (void)state;
+    struct value *value = new_value();
+    SUBMIT(lends, 'P', value, PHL_WRITE);
+    SUBMIT(succeeds, 'Q', value, PHL_WRITE);
+    run_newest_first();
+    assert_string_equal(trace, "PabPQ");
+}
+
+static void a_child_has_no_more_rights_than_its_parent(void **state)
+{
+    (void)state;
+    struct outcome *parent = SUBMIT(lends, 'P', new_value(), PHL_READ);
+    run_oldest_first();
+    assert_int_equal(code_of(parent), -EPERM);
+    assert_string_equal(trace, "PP");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WORLD_TEST(an_error_reaches_dependents_with_its_origin),
+        WORLD_TEST(the_owner_gets_the_first_error_in_submission_order_once),
+        WORLD_TEST(a_job_that_is_canceled_before_its_start_never_runs),
+        WORLD_TEST(a_job_that_is_canceled_after_its_start_keeps_its_buffer_until_it_returns),
+        WORLD_TEST(a_cancel_after_the_end_has_no_effect),
+        WORLD_TEST(a_canceled_writer_retires_in_its_turn),
+        WORLD_TEST(an_error_after_a_cancel_is_late),
+        WORLD_TEST(a_parent_ends_last_with_the_error_of_its_first_child),
+        WORLD_TEST(a_child_that_was_awaited_does_not_fail_its_parent),
+        WORLD_TEST(joining_waits_for_every_child_and_cleanup_comes_last),
+        WORLD_TEST(canceling_a_parent_cancels_its_children_and_resumes_it),
+        WORLD_TEST(children_enroll_inside_the_epoch_of_their_parent),
+        WORLD_TEST(a_child_has_no_more_rights_than_its_parent),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

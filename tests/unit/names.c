@@ -1,0 +1,122 @@
+/* Names, the order of publications, and watches. */
+#include "daemon/core/names.h"
+#include "tests/unit/world.h"
+
+#include <phalanstery/client.h>
+
+static int clear_and_end(void **state)
+{
+    names_clear(&domain);
+    return world_end(state);
+}
+
+#define NAMES_TEST(name) cmocka_unit_test_setup_teardown(name, world_begin, clear_and_end)
+
+static uint64_t bind(const char *name, struct value *value)
+{
+    uint64_t version = 0;
+    assert_int_equal(names_bind(&domain, name, value), 0);
+    assert_ptr_equal(names_find(&domain, name, &version), value);
+    return version;
+}
+
+static struct publication announce(const char *name)
+{
+    struct publication publication;
+    assert_int_equal(names_announce(&domain, name, &publication), 0);
+    return publication;
+}
+
+static bool publish(struct publication publication, struct value *value)
+{
+    bool bound = names_publish(&publication, value);
+    names_withdraw(&domain, &publication);
+    return bound;
+}
+
+static struct outcome *watch(const char *name, uint64_t seen)
+{
+    return keep_outcome(names_watch(&domain, name, seen, new_id()));
+}
+
+static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
+{
+    (void)state;
+    struct value *value = value_new(domain.storage, NULL);
+    bind("x", value);
+    value_unref(value);
+    assert_int_equal(domain.storage->values, 1);
+    assert_null(names_find(&domain, "X", NULL));
+    assert_int_equal(names_unlink(&domain, "x"), 0);
+    assert_int_equal(domain.storage->values, 0);
+    assert_int_equal(names_unlink(&domain, "x"), -ENOENT);
+}
+
+static void versions_rise_across_an_unlink(void **state)
+{
+    (void)state;
+    uint64_t first = bind("x", new_value());
+    names_unlink(&domain, "x");
+    assert_true(bind("x", new_value()) > first);
+}
+
+static void an_older_publication_never_undoes_what_came_after_it(void **state)
+{
+    (void)state;
+    struct value *newest = new_value();
+    struct publication older[] = {announce("x"), announce("x")};
+    assert_true(publish(announce("x"), newest));
+    assert_false(publish(older[0], new_value()));
+    assert_ptr_equal(names_find(&domain, "x", NULL), newest);
+    assert_int_equal(names_unlink(&domain, "x"), 0);
+    assert_false(publish(older[1], new_value()));
+    assert_null(names_find(&domain, "x", NULL));
+}
+
+static void a_withdrawn_publication_stands_in_the_way_of_none(void **state)
+{
+    (void)state;
+    struct publication older = announce("x");
+    struct publication newer = announce("x");
+    names_withdraw(&domain, &newer);
+    assert_true(publish(older, new_value()));
+}
+
+static void a_watch_ends_with_a_higher_version(void **state)
+{
+    (void)state;
+    uint64_t version = bind("x", new_value());
+    assert_int_equal(code_of(watch("x", version - 1)), 0);
+    struct outcome *watches[] = {watch("x", version), watch("x", PHL_NEXT)};
+    names_unlink(&domain, "x");
+    bind("y", new_value());
+    for (size_t i = 0; i < LENGTH(watches); i++)
+        assert_int_equal(code_of(watches[i]), -EAGAIN);
+    version = bind("x", new_value());
+    for (size_t i = 0; i < LENGTH(watches); i++)
+        assert_memory_equal(watches[i]->result, &version, sizeof version);
+}
+
+static void a_watch_goes_on_while_somebody_else_has_it(void **state)
+{
+    (void)state;
+    struct outcome *shared = outcome_ref(watch("x", PHL_NEXT));
+    names_unwatch(&domain, shared);
+    outcome_unref(shared);
+    assert_int_equal(code_of(shared), -EAGAIN);
+    names_unwatch(&domain, shared);
+    assert_int_equal(code_of(shared), -ECANCELED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        NAMES_TEST(a_name_keeps_its_value_until_it_is_unlinked),
+        NAMES_TEST(versions_rise_across_an_unlink),
+        NAMES_TEST(an_older_publication_never_undoes_what_came_after_it),
+        NAMES_TEST(a_withdrawn_publication_stands_in_the_way_of_none),
+        NAMES_TEST(a_watch_ends_with_a_higher_version),
+        NAMES_TEST(a_watch_goes_on_while_somebody_else_has_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,167 @@
+/* The store, as the core and a client see it. */
+#include "daemon/store/store.h"
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STORE_TEST(name) cmocka_unit_test_setup_teardown(name, make_store, free_store)
+
+enum {
+    MIB = 1 << 20,
+    CAPACITY = 8 * MIB,
+};
+
+static const size_t sizes[] = {1, 63, 64, 65, 1000, 4096, 5000, 16384, 100000, MIB + 1};
+static struct store *store;
+static struct storage *storage;
+
+static int make_store(void **state)
+{
+    (void)state;
+    assert_int_equal(store_new(CAPACITY, &store), 0);
+    storage = store_storage(store);
+    return 0;
+}
+
+static int free_store(void **state)
+{
+    (void)state;
+    assert_int_equal(store_used(store), 0);
+    store_free(store);
+    return 0;
+}
+
+static bool is_filled_with(const char *block, size_t size, char byte)
+{
+    return block[0] == byte && memcmp(block, block + 1, size - 1) == 0;
+}
+
+/* Checks all that the store promises of a new block, and then soils it. */
+static char *take(size_t size)
+{
+    char *block = storage->alloc(storage, size);
+    assert_non_null(block);
+    assert_int_equal((uintptr_t)block % 64, 0);
+    assert_in_range(block - storage->base, 0, store_span(store) - size);
+    assert_true(is_filled_with(block, size, 0));
+    return memset(block, 'x', size);
+}
+
+static void take_and_free_each_size(void)
+{
+    char *blocks[LENGTH(sizes)];
+    for (size_t i = 0; i < LENGTH(sizes); i++)
+        blocks[i] = take(sizes[i]);
+    for (size_t i = 0; i < LENGTH(sizes); i++)
+        storage->free(storage, blocks[i], sizes[i]);
+}
+
+static char *map_as_client(void)
+{
+    char *memory =
+        mmap(NULL, store_span(store), PROT_READ | PROT_WRITE, MAP_SHARED, store_fd(store), 0);
+    assert_ptr_not_equal(memory, MAP_FAILED);
+    return memory;
+}
+
+static void overwrite_everything(void)
+{
+    char *memory = map_as_client();
+    munmap(memset(memory, 0xa5, store_span(store)), store_span(store));
+}
+
+static size_t resident_bytes(void)
+{
+    struct stat status;
+    assert_int_equal(fstat(store_fd(store), &status), 0);
+    return (size_t)status.st_blocks * 512;
+}
+
+static void blocks_are_aligned_zeros_also_when_they_are_reused(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 80; round++)
+        take_and_free_each_size();
+}
+
+static void a_client_finds_a_block_by_its_offset_and_cannot_shrink_the_file(void **state)
+{
+    (void)state;
+    char *block = take(1000);
+    char *memory = map_as_client();
+    assert_true(is_filled_with(memory + (block - storage->base), 1000, 'x'));
+    munmap(memory, store_span(store));
+    assert_int_equal(ftruncate(store_fd(store), 0), -1);
+    assert_int_equal(errno, EPERM);
+    storage->free(storage, block, 1000);
+}
+
+static void a_full_store_refuses_and_has_room_again_afterwards(void **state)
+{
+    (void)state;
+    assert_null(storage->alloc(storage, CAPACITY + 1));
+    assert_null(storage->alloc(storage, SIZE_MAX));
+    char *halves[] = {take(CAPACITY / 2), take(CAPACITY / 2)};
+    assert_int_equal(store_used(store), CAPACITY);
+    assert_null(storage->alloc(storage, 1));
+    for (size_t i = 0; i < LENGTH(halves); i++)
+        storage->free(storage, halves[i], CAPACITY / 2);
+    storage->free(storage, take(CAPACITY), CAPACITY);
+}
+
+static void memory_is_reserved_when_it_is_allocated(void **state)
+{
+    (void)state;
+    assert_int_equal(resident_bytes(), 0);
+    void *block = storage->alloc(storage, CAPACITY);
+    assert_true(resident_bytes() >= CAPACITY);
+    storage->free(storage, block, CAPACITY);
+}
+
+static void a_block_is_freed_as_any_size_that_it_fits(void **state)
+{
+    (void)state;
+    assert_true(storage->fits(storage, 1, 64));
+    assert_false(storage->fits(storage, 64, 65));
+    assert_false(storage->fits(storage, 64, SIZE_MAX));
+    storage->free(storage, take(1), 64);
+}
+
+static void overwriting_the_whole_store_harms_only_the_values_that_exist(void **state)
+{
+    (void)state;
+    char *kept = take(100);
+    take_and_free_each_size();
+    overwrite_everything();
+    storage->free(storage, kept, 100);
+    take_and_free_each_size();
+    storage->free(storage, take(CAPACITY), CAPACITY);
+}
+
+static void a_frozen_store_leaves_freed_bytes_as_they_are(void **state)
+{
+    (void)state;
+    char *block = take(CAPACITY);
+    store_freeze(store);
+    storage->free(storage, block, CAPACITY);
+    assert_null(storage->alloc(storage, 1));
+    assert_true(is_filled_with(block, CAPACITY, 'x'));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STORE_TEST(blocks_are_aligned_zeros_also_when_they_are_reused),
+        STORE_TEST(a_client_finds_a_block_by_its_offset_and_cannot_shrink_the_file),
+        STORE_TEST(a_full_store_refuses_and_has_room_again_afterwards),
+        STORE_TEST(memory_is_reserved_when_it_is_allocated),
+        STORE_TEST(a_block_is_freed_as_any_size_that_it_fits),
+        STORE_TEST(overwriting_the_whole_store_harms_only_the_values_that_exist),
+        STORE_TEST(a_frozen_store_leaves_freed_bytes_as_they_are),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
