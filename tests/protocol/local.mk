@@ -1,4 +1,7 @@
-protocol_tests = tests/protocol/test_session.py tests/protocol/test_bad_input.py
+protocol_tests = \
+	tests/protocol/test_bad_input.py \
+	tests/protocol/test_noise.py \
+	tests/protocol/test_session.py
 TESTS += $(protocol_tests)
 EXTRA_DIST += $(protocol_tests) tests/protocol/harness.py tests/protocol/wire.py
 
