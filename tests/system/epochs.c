@@ -227,6 +227,32 @@ TEST(a_lazy_buffer_has_no_data_until_it_is_claimed)
     assert_result(RUN(look, USES(new_text("x"), PHL_READ | PHL_LAZY)), NO_DATA);
 }
 
+TEST(a_buffer_is_the_same_epoch_however_late_and_often_it_is_awaited)
+{
+    phl_value x = new_text("old");
+    phl_job *job = PUPPET(USES(x, PHL_READ | PHL_LAZY));
+    phl_outcome later = RUN(put, TEXT("new"), OVERWRITES(x));
+    assert_waiting(later);
+    for (int round = 0; round < 3; round++) {
+        end_step(job, phl_await_buffer(job, 0));
+        assert_string_equal(seen_by(job, 0), "old");
+        assert_waiting(later);
+    }
+    end_done(job);
+    assert_text(x, "new");
+}
+
+TEST(a_read_never_waits_for_a_writer_that_enrolled_after_it)
+{
+    phl_value x = new_text("old");
+    phl_outcome gate = new_gate();
+    phl_outcome reader = RUN(look, READS(x), PHL_AFTER(gate));
+    phl_outcome writer = RUN(put, TEXT("new"), WRITES(x), PHL_AFTER(new_gate()));
+    open_gate(gate);
+    assert_result(reader, "old");
+    assert_pending(writer);
+}
+
 TEST(an_unclaimed_buffer_retires_in_its_turn)
 {
     phl_value x = new_text("old");

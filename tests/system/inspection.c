@@ -131,6 +131,25 @@ TEST_WITH(the_debug_scheduler_says_so_too, "--scheduler=debug")
     explain_stuck_jobs();
 }
 
+TEST(a_cycle_through_a_held_buffer_shows_in_the_records_and_a_cancel_breaks_it)
+{
+    phl_buffer buffer;
+    phl_outcome granted;
+    phl_value x = new_text("x");
+    phl_outcome gate = new_gate(); /* as if the client meant to open it after reading `x` */
+    phl_outcome writer = RUN(nop, WRITES(x), PHL_AFTER(gate));
+    assert_ok(phl_acquire(x, PHL_WRITE | PHL_RECOVER, &buffer, &granted));
+    phl_outcome reader = RUN(look, READS(x));
+    assert_waits_for(writer, id_of(gate));
+    assert_waits_for(reader, id_of(writer));
+    assert_code(phl_cancel(writer), PHL_BEFORE_START);
+    assert_done(granted);
+    assert_waits_for(reader, id_of(granted));
+    assert_ok(phl_buffer_map(buffer, 0, &(void *){NULL}, NULL));
+    assert_ok(phl_buffer_release(buffer));
+    assert_result(reader, "x");
+}
+
 TEST(a_log_keeps_its_newest_lines_and_cuts_long_ones)
 {
     phl_outcome talker = RUN(chatter, NUMBER(20000));

@@ -281,8 +281,9 @@ TEST(priority_never_reorders_epochs)
     assert_text(x, "low normal high");
 }
 
-TEST(an_unknown_executor_is_refused_by_name)
+TEST(the_default_executor_exists_and_another_is_refused_by_name)
 {
+    assert_done(RUN(nop, PHL_EXECUTOR("default")));
     const phl_error *error = error_of(RUN(nop, PHL_EXECUTOR("elsewhere")));
     assert_code(error->code, -ENOENT);
     assert_contains(error->message, "elsewhere");

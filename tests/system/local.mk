@@ -32,7 +32,8 @@ system_tests = \
 	tests/system/sessions \
 	tests/system/values
 check_PROGRAMS += $(system_tests)
-TESTS += $(system_tests)
+TESTS += $(system_tests) tests/system/library.sh
+EXTRA_DIST += tests/system/library.sh
 
 # A program without _SOURCES is built from the C file of its name.
 tests_system_cxx_SOURCES = tests/system/cxx.cc

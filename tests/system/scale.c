@@ -179,6 +179,40 @@ TEST(a_long_line_of_descendants_fails_or_is_canceled)
     assert_text(x, "ECANCELED");
 }
 
+/* Memory */
+
+static size_t resident_bytes(void)
+{
+    char path[64];
+    char line[128] = "";
+    snprintf(path, sizeof path, "/proc/%d/statm", (int)server.pid);
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    assert_non_null(fgets(line, sizeof line, file));
+    fclose(file);
+    return strtoull(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+static size_t resident_bytes_after(size_t jobs, phl_value value)
+{
+    const phl_access access = phl_write(value);
+    for (size_t i = 0; i < jobs; i++)
+        assert_ok(phl_submit(conn, PHL_JOB(kernels.nop, PHL_ACCESS_AT(&access, i % 2)), NULL));
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+    return resident_bytes();
+}
+
+/* The slack is for a backlog that first reaches the high-water mark in the second run. */
+TEST_WITH(ten_times_the_jobs_take_no_more_memory, "--workers=2")
+{
+    if (SANITIZED)
+        skip(); /* they hold freed memory back */
+    size_t jobs = with_rings ? 1000000 : 30000;
+    phl_value x = new_text("x");
+    size_t before = resident_bytes_after(jobs, x);
+    assert_in_range(resident_bytes_after(9 * jobs, x), 0, before + (5 << 20));
+}
+
 /* An idle daemon */
 
 static uint64_t context_switches_in(const char *path)
