@@ -1,15 +1,20 @@
 #include "daemon/core/names.h"
 
+#include "daemon/core/slab.h"
+
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
+/* The name's list holds no reference, so a watch that nobody has does not wait for ever. */
 struct watch {
     struct outcome outcome;
-    struct name *name; /* NULL once it has left the name's list, which holds a reference */
+    struct domain *domain;
+    struct name *name; /* NULL once it has left the name's list */
     uint64_t seen;
+    struct work forget;
     LIST_ENTRY(watch) link;
 };
 
@@ -63,14 +68,16 @@ static void watch_leave(struct watch *watch)
 {
     LIST_REMOVE(watch, link);
     watch->name = NULL;
-    outcome_unref(&watch->outcome);
 }
 
 static bool tell(struct watch *watch, const struct name *name)
 {
     if (!name->value || name->version <= watch->seen)
         return false;
-    outcome_finish(&watch->outcome, NULL, &name->version, sizeof name->version);
+    if (ref_if_alive(&watch->outcome.refs)) {
+        outcome_finish(&watch->outcome, NULL, &name->version, sizeof name->version);
+        outcome_unref(&watch->outcome);
+    }
     return true;
 }
 
@@ -139,14 +146,23 @@ bool names_publish(const struct publication *publication, struct value *value)
     return true;
 }
 
-static struct watch *watch_of(struct outcome *outcome)
+static void watch_forget(struct work *work)
 {
-    return container_of(outcome, struct watch, outcome);
+    struct watch *watch = container_of(work, struct watch, forget);
+    pthread_mutex_lock(&watch->domain->mutex);
+    struct name *name = watch->name;
+    if (name) {
+        watch_leave(watch);
+        remove_if_unused(watch->domain, name);
+    }
+    pthread_mutex_unlock(&watch->domain->mutex);
+    free(watch);
 }
 
+/* The last reference may go with or without the domain's lock. */
 static void watch_free(struct outcome *outcome)
 {
-    free(watch_of(outcome));
+    defer(&container_of(outcome, struct watch, outcome)->forget);
 }
 
 static const struct outcome_type watch_type = {.noun = "watch", .free = watch_free};
@@ -160,26 +176,14 @@ struct outcome *names_watch(struct domain *domain, const char *text, uint64_t se
         return NULL;
     }
     outcome_init(&watch->outcome, &watch_type, id, domain->uid);
+    watch->domain = domain;
+    watch->forget.run = watch_forget;
     watch->seen = seen == UINT64_MAX ? name->version : seen;
     if (!tell(watch, name)) {
         watch->name = name;
-        outcome_ref(&watch->outcome);
         LIST_INSERT_HEAD(&name->watches, watch, link);
     }
     return &watch->outcome;
-}
-
-void names_unwatch(struct domain *domain, struct outcome *outcome)
-{
-    if (outcome->type != &watch_type || !watch_of(outcome)->name)
-        return;
-    /* The two references are the list's and the caller's. */
-    if (outcome_state(outcome) == PHL_PENDING && atomic_load(&outcome->refs) > 2)
-        return;
-    struct name *name = watch_of(outcome)->name;
-    outcome_cancel(outcome, "nobody watches any more");
-    watch_leave(watch_of(outcome));
-    remove_if_unused(domain, name);
 }
 
 static void name_destroy(void *text)
@@ -187,7 +191,10 @@ static void name_destroy(void *text)
     struct name *name = name_of(text);
     for (struct watch *watch = LIST_FIRST(&name->watches), *next; watch; watch = next) {
         next = LIST_NEXT(watch, link);
-        outcome_cancel(&watch->outcome, "the daemon is stopping");
+        if (ref_if_alive(&watch->outcome.refs)) {
+            outcome_cancel(&watch->outcome, "the daemon is stopping");
+            outcome_unref(&watch->outcome);
+        }
         watch_leave(watch);
     }
     value_unref(name->value);

@@ -29,8 +29,5 @@ bool names_publish(const struct publication *publication, struct value *value);
 /* An outcome for a binding with a version above `seen`, or PHL_NEXT. NULL without memory. */
 struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen, phl_id id);
 
-/* Call before dropping a handle's reference to any outcome. Ends a watch that nobody else has. */
-void names_unwatch(struct domain *domain, struct outcome *outcome);
-
 /* Unlinks every name and cancels every watch. No publication is outstanding. */
 void names_clear(struct domain *domain);

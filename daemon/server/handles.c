@@ -1,7 +1,5 @@
 #include "daemon/server/handles.h"
 
-#include "daemon/core/names.h"
-
 #include <errno.h>
 #include <stdlib.h>
 
@@ -106,7 +104,7 @@ static struct hold *hold_of(struct outcome *outcome)
 }
 
 /* Drops a handle's reference, and ends what nobody else could. */
-static void let_go(struct handles *handles, enum handle_kind kind, struct outcome *outcome)
+static void let_go(enum handle_kind kind, struct outcome *outcome)
 {
     if (kind == HANDLE_EXTERNAL && outcome_state(outcome) == PHL_PENDING) {
         struct fault *fault = outcome_error(
@@ -114,7 +112,6 @@ static void let_go(struct handles *handles, enum handle_kind kind, struct outcom
         outcome_fail(outcome, fault);
         fault_unref(fault);
     }
-    names_unwatch(handles->domain, outcome);
     outcome_unref(outcome);
 }
 
@@ -127,7 +124,7 @@ void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kin
             channel_fail(handles->channel, -ENOMEM, "the daemon is out of memory");
         if (kind == HANDLE_BUFFER)
             hold_abandon(hold_of(outcome));
-        let_go(handles, kind, outcome);
+        let_go(kind, outcome);
         return;
     }
     *report = (struct report){
@@ -153,7 +150,7 @@ struct hold *handles_buffer(const struct handles *handles, uint64_t bits)
     return handle ? hold_of(handle->report->outcome) : NULL;
 }
 
-void handles_release(struct handles *handles, struct handle *handle, bool used, struct fault *fault)
+void handles_release(struct handle *handle, bool used, struct fault *fault)
 {
     if (handle->kind == HANDLE_KERNEL) {
         module_unref(handle->kernel->module, 1);
@@ -166,7 +163,7 @@ void handles_release(struct handles *handles, struct handle *handle, bool used, 
             fault_look(outcome->fault);
         if (handle->kind == HANDLE_BUFFER)
             hold_release(hold_of(outcome), used, fault);
-        let_go(handles, handle->kind, outcome);
+        let_go(handle->kind, outcome);
     }
     *handle = (struct handle){0};
 }
@@ -178,7 +175,7 @@ void handles_deinit(struct handles *handles)
         if (handle->kind == HANDLE_BUFFER)
             hold_abandon(hold_of(handle->report->outcome));
         if (handle->kind != HANDLE_FREE)
-            handles_release(handles, handle, false, NULL);
+            handles_release(handle, false, NULL);
     }
     free(handles->slots);
     handles->slots = NULL;

@@ -8,8 +8,6 @@
 #include "daemon/core/kernel.h"
 #include "daemon/server/channel.h"
 
-struct domain;
-
 enum handle_kind {
     HANDLE_FREE,
     HANDLE_KERNEL,
@@ -35,7 +33,6 @@ struct handles {
     size_t capacity;
     uint64_t request;
     struct channel *channel;
-    struct domain *domain;
 };
 
 /* A request calls this once, and then reserves every handle that it will make, before any effect.
@@ -93,8 +90,7 @@ struct outcome *handles_outcome(const struct handles *handles, uint64_t bits);
 struct hold *handles_buffer(const struct handles *handles, uint64_t bits);
 
 /* Frees a handle. `used` and `fault` are as in the Release request. */
-void handles_release(struct handles *handles, struct handle *handle, bool used,
-                     struct fault *fault);
+void handles_release(struct handle *handle, bool used, struct fault *fault);
 
 /* Frees them all, for a client that has gone. */
 void handles_deinit(struct handles *handles);

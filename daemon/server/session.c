@@ -160,7 +160,7 @@ static struct session *session_new(struct server *server, struct user *user, int
     if (!session)
         return NULL;
     *session = (struct session){
-        .handles = {.channel = &session->channel, .domain = &user->domain},
+        .handles = {.channel = &session->channel},
         .server = server,
         .user = user,
         .attention = event_new(server->loop, -1, 0, needs_attention, session),

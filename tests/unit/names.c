@@ -97,15 +97,16 @@ static void a_watch_ends_with_a_higher_version(void **state)
         assert_memory_equal(watches[i]->result, &version, sizeof version);
 }
 
-static void a_watch_goes_on_while_somebody_else_has_it(void **state)
+static void a_watch_lasts_as_long_as_somebody_has_it(void **state)
 {
     (void)state;
-    struct outcome *shared = outcome_ref(watch("x", PHL_NEXT));
-    names_unwatch(&domain, shared);
+    struct outcome *shared = outcome_ref(names_watch(&domain, "x", PHL_NEXT, new_id()));
     outcome_unref(shared);
+    defer_run();
     assert_int_equal(code_of(shared), -EAGAIN);
-    names_unwatch(&domain, shared);
-    assert_int_equal(code_of(shared), -ECANCELED);
+    outcome_unref(shared);
+    defer_run();
+    assert_null(domain.names);
 }
 
 int main(void)
@@ -116,7 +117,7 @@ int main(void)
         NAMES_TEST(an_older_publication_never_undoes_what_came_after_it),
         NAMES_TEST(a_withdrawn_publication_stands_in_the_way_of_none),
         NAMES_TEST(a_watch_ends_with_a_higher_version),
-        NAMES_TEST(a_watch_goes_on_while_somebody_else_has_it),
+        NAMES_TEST(a_watch_lasts_as_long_as_somebody_has_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
