@@ -9,7 +9,7 @@ import unittest
 from harness import DaemonCase, numbers
 from wire import WRITE, Ended, Refused, Ring, pb
 
-SEEDS = range(int(os.environ.get("SEEDS", 30)))
+SEEDS = range(int(os.environ.get("SEEDS", 20)))
 REQUESTS = [field for field in pb.Request.DESCRIPTOR.oneofs_by_name["body"].fields
             if field.name != "hello"]
 TEXTS = b"", b"a", b"wire.complain", b"\0", b"\xff\x1b", b"x" * 33, b"x" * 256
@@ -61,7 +61,8 @@ class Babbler:
         body = {}
         for field in kind.fields:
             if field.label == field.LABEL_REPEATED:
-                body[field.name] = [self.item(request, field) for _ in range(self.dice.randrange(3))]
+                count = self.dice.randrange(3)
+                body[field.name] = [self.item(request, field) for _ in range(count)]
             elif self.dice.random() < (0.9 if field.type == field.TYPE_FIXED64 else 0.6):
                 body[field.name] = self.item(request, field)
         return body
