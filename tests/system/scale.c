@@ -71,17 +71,23 @@ static size_t million(void)
     return with_rings && !SANITIZED ? 1000000 : 100000;
 }
 
+#ifdef __SANITIZE_THREAD__
+#define SMALL_STACK (1 << 20) /* its runtime takes three quarters of that from each thread */
+#else
+#define SMALL_STACK (256 << 10)
+#endif
+
 /* The limit is also the default size of a thread's stack. */
 static void restart_with_a_small_stack(void)
 {
     struct rlimit own;
     struct rlimit theirs;
     assert_ok(getrlimit(RLIMIT_STACK, &own));
-    assert_ok(setrlimit(RLIMIT_STACK, &(struct rlimit){256 << 10, own.rlim_max}));
+    assert_ok(setrlimit(RLIMIT_STACK, &(struct rlimit){SMALL_STACK, own.rlim_max}));
     restart_daemon("--workers=2");
     assert_ok(setrlimit(RLIMIT_STACK, &own));
     assert_ok(prlimit(server.pid, RLIMIT_STACK, NULL, &theirs));
-    assert_int_equal(theirs.rlim_cur, 256 << 10);
+    assert_int_equal(theirs.rlim_cur, SMALL_STACK);
 }
 
 typedef phl_outcome chain_builder(phl_outcome head, phl_value value);
