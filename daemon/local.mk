@@ -7,6 +7,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/buffer.h \
 	daemon/core/builtin.c \
 	daemon/core/builtin.h \
+	daemon/core/bytes.h \
 	daemon/core/composite.c \
 	daemon/core/composite.h \
 	daemon/core/contents.c \

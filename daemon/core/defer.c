@@ -2,7 +2,7 @@
 
 _Thread_local struct worklist worklist;
 
-void defer_drain(void)
+OWN_PATH void defer_drain(void)
 {
     worklist.running = true;
     while (worklist.first) {

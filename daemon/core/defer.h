@@ -10,6 +10,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* All that a hot function calls is inlined into it, but for what is cold or has its own path. */
+#define HOT_PATH __attribute__((flatten))
+#define OWN_PATH __attribute__((noinline))
+#define COLD_PATH __attribute__((cold, noinline))
+
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 struct work;

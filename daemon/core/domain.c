@@ -95,7 +95,7 @@ static bool make_room(struct owner *owner)
     return true;
 }
 
-void owner_keep_error(struct owner *owner, const struct outcome *job)
+COLD_PATH void owner_keep_error(struct owner *owner, const struct outcome *job)
 {
     if (!owner->progressed)
         return;
@@ -133,7 +133,7 @@ uint64_t owner_count_finished(struct owner *owner, uint64_t count)
     lock_take(&owner->lock);
     count += atomic_load_explicit(&owner->finished, memory_order_relaxed);
     atomic_store_explicit(&owner->finished, count, memory_order_release);
-    uint64_t left = owner_unfinished(owner);
+    uint64_t left = owner_unfinished(owner) + atomic_load_explicit(&owner->coming, memory_order_relaxed);
     if (owner->progressed)
         owner->progressed(owner);
     lock_drop(&owner->lock);

@@ -34,9 +34,10 @@ struct owner {
     void (*progressed)(struct owner *owner);
     uint32_t pid;
 
-    /* These two change under the domain's lock. */
+    /* These three change under the domain's lock. */
     alignas(64) struct id_block ids;
     _Atomic uint64_t submitted;
+    _Atomic uint64_t coming; /* about as many more are sent, but not admitted yet */
 
     alignas(64) struct lock lock;
     _Atomic uint64_t finished;
@@ -84,5 +85,5 @@ void owner_keep_error(struct owner *owner, const struct outcome *job);
 /* The first kept error that nobody has looked at, or NULL. Afterwards all count as seen. */
 struct fault *owner_take_error(struct owner *owner);
 
-/* Counts finished jobs and returns how many are left. The owner may be gone afterwards. */
+/* Counts finished jobs and returns about how many are left. The owner may be gone afterwards. */
 uint64_t owner_count_finished(struct owner *owner, uint64_t count);

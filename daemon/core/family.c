@@ -70,7 +70,7 @@ static bool is_spent(const struct family *family, struct outcome *member)
 }
 
 /* Keeps a job that spawns for ever from holding every child that it ever had. */
-static void prune(struct family *family)
+COLD_PATH static void prune(struct family *family)
 {
     struct outcome *parent = &family->job->outcome;
     uint32_t word = outcome_lock(parent);
@@ -91,7 +91,7 @@ static void prune(struct family *family)
 }
 
 /* What the members of a job that was settled from outside are canceled with. */
-static struct fault *cancellation(struct outcome *parent)
+COLD_PATH static struct fault *cancellation(struct outcome *parent)
 {
     if (parent->fault->state == PHL_CANCELED)
         return fault_ref(parent->fault);
@@ -233,7 +233,7 @@ struct buffer *family_created_buffer(struct job *job, size_t index)
     return family && index < family->created_count ? family->created[index] : NULL;
 }
 
-static void cancel_members(struct family *family)
+COLD_PATH static void cancel_members(struct family *family)
 {
     struct outcome *parent = &family->job->outcome;
     struct fault *fault = cancellation(parent);

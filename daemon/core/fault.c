@@ -67,6 +67,6 @@ void fault_unref(struct fault *fault)
 void fault_look(struct fault *fault)
 {
     /* That one stands for many errors, and seeing one is not seeing the others. */
-    if (fault != &no_memory)
+    if (fault && fault != &no_memory)
         atomic_store_explicit(&fault->seen, true, memory_order_relaxed);
 }

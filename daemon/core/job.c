@@ -1,6 +1,7 @@
 /* Building a job. */
 #include "daemon/core/job.h"
 
+#include "daemon/core/bytes.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/limits.h"
@@ -30,7 +31,7 @@ static void job_granted(struct outcome *outcome)
     gate_signal(job_of(outcome), GATE_SIGNAL, 0);
 }
 
-static void job_free(struct outcome *outcome)
+HOT_PATH static void job_free(struct outcome *outcome)
 {
     struct job *job = job_of(outcome);
     struct family *family = atomic_load_explicit(&job->family, memory_order_relaxed);
@@ -39,8 +40,8 @@ static void job_free(struct outcome *outcome)
         family_free(family);
     if (notes)
         notes_free(notes);
-    if (job->body != (char *)job + HEADER_SIZE)
-        free(job->body);
+    if (job_args(job) != (char *)job + HEADER_SIZE)
+        free(job_args(job));
     slab_free(job, job->grains);
 }
 
@@ -68,22 +69,27 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     struct job *job = slab_alloc(grains);
     if (!job)
         return NULL;
-    memset((char *)job + sizeof job->outcome.refs, 0, size - sizeof job->outcome.refs);
-    job->body = apart ? calloc(1, body_size) : (char *)job + HEADER_SIZE;
-    if (!job->body) {
+    memset((char *)job + sizeof job->outcome.refs, 0, SLAB_GRAIN - sizeof job->outcome.refs);
+    for (unsigned i = 1; i < grains; i++)
+        bytes_clear_line((char *)job + i * SLAB_GRAIN);
+    char *body = apart ? calloc(1, body_size) : (char *)job + HEADER_SIZE;
+    if (!body) {
         slab_free(job, grains);
         return NULL;
     }
     job->grains = (uint8_t)grains;
     job->kernel = kernel;
-    job->args_size = (uint32_t)args_size;
-    job->state_offset = (uint32_t)state_offset;
+    job->face = (phl_job){kernel->api, body, args_size, body + state_offset, kernel->self};
     job->buffers_offset = (uint32_t)buffers_offset;
     job->access_count = (uint32_t)spec->access_count;
     job->after_count = (uint32_t)spec->after_count;
-    if (args_size > 0)
-        memcpy(job->body, spec->args, args_size);
+    bytes_copy(body, spec->args, args_size);
     return job;
+}
+
+COLD_PATH static void discard(struct job *job)
+{
+    job_free(&job->outcome);
 }
 
 static bool is_priority(int32_t priority)
@@ -105,7 +111,7 @@ static struct job *build(const struct job_spec *spec, phl_id id, uint32_t uid)
     size_t label_size = spec->label_size <= PHL_NAME_MAX ? spec->label_size : 0;
     if ((label_size > 0 || spec->timeout > 0) &&
         !notes_attach(job, spec->label, label_size, spec->timeout)) {
-        job_free(&job->outcome);
+        discard(job);
         return NULL;
     }
     return job;
@@ -117,7 +123,7 @@ static void check_limit(struct job *job, size_t amount, size_t limit, const char
         job_refuse(job, -E2BIG, "it has %zu %s, and the limit is %zu", amount, what, limit);
 }
 
-static void check_spec(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
+COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
 {
     static const char executor[] = "default";
     if (!spec->kernel)
@@ -139,7 +145,15 @@ static void check_spec(struct job *job, const struct job_spec *spec, uint32_t al
                    spec->executor);
 }
 
-static void keep_record(struct job *job, struct domain *domain)
+static void check_spec(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
+{
+    if (!spec->kernel || spec->args_size > LIMIT_ARGS ||
+        (spec->access_count | spec->after_count) > LIMIT_ACCESSES ||
+        (spec->label_size | spec->executor_size | spec->flags | (uint32_t)spec->priority))
+        check_closely(job, spec, allowed_flags);
+}
+
+COLD_PATH static void keep_record(struct job *job, struct domain *domain)
 {
     if (domain->records >= LIMIT_RECORDS) {
         job_refuse(job, -ENOBUFS, "the limit of %d records of detached jobs is reached",
@@ -163,7 +177,10 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     job->owner = job->flags & PHL_DETACHED ? &domain->keeper : owner;
     uint64_t submitted = atomic_load_explicit(&job->owner->submitted, memory_order_relaxed);
     atomic_store_explicit(&job->owner->submitted, submitted + 1, memory_order_relaxed);
-    module_ref(job->kernel->module);
+    if (spec->credit)
+        module_credit_spend(spec->credit, job->kernel->module);
+    else
+        module_ref(job->kernel->module);
     atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
 
     if (job->flags & PHL_DETACHED)
@@ -223,7 +240,7 @@ void job_access(struct job *job, size_t index, struct value *value, uint32_t mod
     enrolled(job, index, refusal, waits);
 }
 
-void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode)
+OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode)
 {
     size_t waits = 0;
     struct refusal refusal = REFUSED(EBADF, "the parent has no such buffer");
@@ -233,7 +250,7 @@ void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t par
     enrolled(job, index, refusal, waits);
 }
 
-void job_after(struct job *job, size_t index, struct outcome *outcome)
+OWN_PATH void job_after(struct job *job, size_t index, struct outcome *outcome)
 {
     if (outcome)
         job_dependencies(job)[index].on = outcome_ref(outcome);

@@ -40,9 +40,7 @@ struct job {
     _Atomic(struct family *) family;
     _Atomic(struct notes *) notes;
     struct fault *fault; /* how the job means to end */
-    char *body;          /* the arguments, the state, the buffers and the dependencies */
-    uint32_t args_size;
-    uint32_t state_offset;
+    phl_job face;        /* what its kernel is handed; the buffers and dependencies follow `args` */
     uint32_t buffers_offset;
     uint32_t access_count;
     uint32_t after_count;
@@ -70,6 +68,7 @@ struct job_spec {
     uint64_t timeout;
     int32_t priority;
     uint32_t flags;
+    struct module_credit *credit; /* may be NULL */
 };
 
 extern const struct outcome_type job_type;
@@ -81,17 +80,17 @@ static inline struct job *job_of(struct outcome *outcome)
 
 static inline void *job_args(const struct job *job)
 {
-    return job->body;
+    return (void *)job->face.args;
 }
 
 static inline void *job_state(const struct job *job)
 {
-    return job->body + job->state_offset;
+    return job->face.state;
 }
 
 static inline struct buffer *job_buffers(const struct job *job)
 {
-    return (struct buffer *)(job->body + job->buffers_offset);
+    return (struct buffer *)((char *)job_args(job) + job->buffers_offset);
 }
 
 static inline struct dependency *job_dependencies(const struct job *job)

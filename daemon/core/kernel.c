@@ -9,9 +9,9 @@ static const char *const right_names[] = {"", "read", "write", "overwrite"};
 
 static void check_fields(struct job *job, const phl_kernel_def *def)
 {
-    if (job->args_size != def->args_size) {
-        job_refuse(job, -EINVAL, "the kernel takes %zu bytes of arguments, not %u", def->args_size,
-                   job->args_size);
+    if (job->face.args_size != def->args_size) {
+        job_refuse(job, -EINVAL, "the kernel takes %zu bytes of arguments, not %zu", def->args_size,
+                   job->face.args_size);
         return;
     }
     for (size_t i = 0; i < def->field_count; i++) {
@@ -46,7 +46,7 @@ static void check_operands(struct job *job, const phl_kernel_def *def)
     }
 }
 
-void kernel_check(struct job *job)
+OWN_PATH void kernel_check(struct job *job)
 {
     const phl_kernel_def *def = &job->kernel->def;
     if (def->fields)

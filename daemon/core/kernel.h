@@ -21,6 +21,8 @@ struct kernel {
     phl_step (*step)(struct job *job);
     void (*cleanup)(struct job *job); /* for each job that started; may be NULL */
     void (*dispose)(struct job *job); /* for each job, after its outcome is set; may be NULL */
+    const struct phl_api *api; /* these two go into each job's face */
+    phl_kernel self;
     phl_kernel_def def;               /* the core reads the state size, fields and operands */
 };
 
@@ -34,6 +36,33 @@ static inline void module_unref(struct module *module, size_t count)
 {
     if (module && atomic_fetch_sub_explicit(&module->refs, count, memory_order_acq_rel) == count)
         defer(&module->unload);
+}
+
+/* References that are taken ahead, for a batch of jobs. All zeros holds none. */
+struct module_credit {
+    struct module *module;
+    size_t left;
+};
+
+static inline void module_credit_return(struct module_credit *credit)
+{
+    if (credit->left > 0)
+        module_unref(credit->module, credit->left);
+    credit->left = 0;
+}
+
+static inline void module_credit_spend(struct module_credit *credit, struct module *module)
+{
+    enum {
+        AHEAD = 64
+    };
+    if (credit->module != module || credit->left == 0) {
+        module_credit_return(credit);
+        *credit = (struct module_credit){module, AHEAD};
+        if (module)
+            atomic_fetch_add_explicit(&module->refs, AHEAD, memory_order_relaxed);
+    }
+    credit->left--;
 }
 
 /* Refuses a job whose arguments or accesses are not what its kernel declares. */

@@ -9,7 +9,7 @@ static struct notes *notes_of(struct job *job)
     return atomic_load_explicit(&job->notes, memory_order_acquire);
 }
 
-bool notes_attach(struct job *job, const char *label, size_t label_size, uint64_t timeout)
+COLD_PATH bool notes_attach(struct job *job, const char *label, size_t label_size, uint64_t timeout)
 {
     struct notes *notes = calloc(1, sizeof *notes + label_size + 1);
     if (!notes)
@@ -24,7 +24,7 @@ bool notes_attach(struct job *job, const char *label, size_t label_size, uint64_
     return true;
 }
 
-void notes_free(struct notes *notes)
+COLD_PATH void notes_free(struct notes *notes)
 {
     free(notes->log);
     free(notes);

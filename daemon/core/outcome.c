@@ -46,7 +46,7 @@ static int compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-int outcome_export(struct outcome *outcome)
+COLD_PATH int outcome_export(struct outcome *outcome)
 {
     pthread_mutex_lock(&exported_mutex);
     bool added = tsearch(&outcome->id, &exported, compare_ids);
@@ -137,7 +137,7 @@ bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *re
     return settles;
 }
 
-int outcome_fail(struct outcome *outcome, struct fault *fault)
+COLD_PATH int outcome_fail(struct outcome *outcome, struct fault *fault)
 {
     uint32_t word = outcome_lock(outcome);
     if (word & OUTCOME_STATE) {
@@ -154,7 +154,7 @@ int outcome_fail(struct outcome *outcome, struct fault *fault)
     return started ? PHL_AFTER_START : PHL_BEFORE_START;
 }
 
-int outcome_cancel(struct outcome *outcome, const char *why)
+COLD_PATH int outcome_cancel(struct outcome *outcome, const char *why)
 {
     if (outcome_state(outcome) != PHL_PENDING)
         return PHL_AFTER_END;

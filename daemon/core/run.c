@@ -9,7 +9,7 @@
 
 _Thread_local bool in_kernel;
 
-phl_step job_fail(struct job *job, struct fault *fault)
+COLD_PATH phl_step job_fail(struct job *job, struct fault *fault)
 {
     if (fault_beats(fault, job->fault)) {
         struct fault *weaker = job->fault;
@@ -20,7 +20,7 @@ phl_step job_fail(struct job *job, struct fault *fault)
     return PHL_ERROR;
 }
 
-static phl_step fail_with(struct job *job, int code, const char *why)
+COLD_PATH static phl_step fail_with(struct job *job, int code, const char *why)
 {
     return job_fail(job, outcome_error(&job->outcome, code, "%s", why));
 }
@@ -86,7 +86,7 @@ static bool is_in_hand(const struct buffer *buffer)
     return buffer->state == BUFFER_HELD || buffer->state == BUFFER_DENIED;
 }
 
-static void arrange_wait(struct job *job)
+OWN_PATH static void arrange_wait(struct job *job)
 {
     struct family *family = job_family(job);
     if (job->wait == WAIT_OUTCOME) {
@@ -105,7 +105,7 @@ static void arrange_wait(struct job *job)
 }
 
 /* Takes back the signals that have not been sent. Those on their way must still be waited for. */
-static void withdraw(struct job *job)
+COLD_PATH static void withdraw(struct job *job)
 {
     struct family *family = job_family(job);
     size_t count = 0;
@@ -202,7 +202,8 @@ static bool step(struct job *job)
         return false;
     phl_step step = call_kernel(job);
     if (step == PHL_WAIT && job->wait != WAIT_NOTHING) {
-        arrange_wait(job);
+        if (job->wait != WAIT_CHILDREN)
+            arrange_wait(job);
         if (!gate_park(job, job->wait == WAIT_CHILDREN))
             job_schedule(job);
         return true;
@@ -274,7 +275,7 @@ static bool outlast_children(struct job *job)
     return false;
 }
 
-void job_run(struct job *job)
+HOT_PATH OWN_PATH void job_run(struct job *job)
 {
     worker_job_begins(job);
     if (notice_interruption(job))

@@ -4,6 +4,7 @@
  */
 #include "daemon/core/slab.h"
 
+#include "daemon/core/defer.h"
 #include "daemon/core/lock.h"
 
 #include <pthread.h>
@@ -119,7 +120,7 @@ static void slab_delete(struct slab *slab)
     free(slab);
 }
 
-static void depot_put(unsigned grains, struct free_object *batch, size_t size)
+COLD_PATH static void depot_put(unsigned grains, struct free_object *batch, size_t size)
 {
     if (!batch)
         return;
@@ -130,7 +131,7 @@ static void depot_put(unsigned grains, struct free_object *batch, size_t size)
     lock_drop(&depots[grains].lock);
 }
 
-static bool cache_refill(struct cache *cache, unsigned grains)
+COLD_PATH static bool cache_refill(struct cache *cache, unsigned grains)
 {
     struct free_object *batch = cache->full;
     size_t size = SLAB_OBJECTS;
@@ -149,7 +150,7 @@ static bool cache_refill(struct cache *cache, unsigned grains)
     return cache->filling;
 }
 
-static void cache_flush(unsigned grains)
+COLD_PATH static void cache_flush(unsigned grains)
 {
     struct cache *cache = &caches[grains];
     depot_put(grains, cache->filling, cache->filled);

@@ -8,8 +8,8 @@
  * that it is not waiting for the last few, so with a shorter backlog each job is reported at once.
  */
 enum {
-    TALLY_BATCH = 16,
-    TALLY_BACKLOG = 1024,
+    TALLY_BATCH = 32,
+    TALLY_BACKLOG = 512,
 };
 
 _Thread_local struct tally tally;
@@ -41,7 +41,7 @@ unsigned worker_index(void)
     return worker.index;
 }
 
-void worker_pause(void)
+OWN_PATH void worker_pause(void)
 {
     if (!tally.owner)
         return;
@@ -55,7 +55,7 @@ void worker_pause(void)
     };
 }
 
-void worker_job_ended(struct job *job)
+HOT_PATH OWN_PATH void worker_job_ended(struct job *job)
 {
     struct outcome *outcome = &job->outcome;
     if (outcome->fault && outcome->fault->state == PHL_ERROR)
@@ -72,6 +72,7 @@ void worker_job_ended(struct job *job)
         struct outcome **slot = &worker.history[worker.oldest++ % LIMIT_HISTORY];
         outcome_unref(*slot);
         *slot = outcome;
+        __builtin_prefetch(worker.history[(worker.oldest + 1) % LIMIT_HISTORY], 1);
     }
     if (tally.count >= tally.batch || tally.batch_for != tally.owner)
         worker_pause();

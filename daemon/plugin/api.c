@@ -1,5 +1,6 @@
 #include "daemon/plugin/api.h"
 
+#include "daemon/core/bytes.h"
 #include "daemon/core/family.h"
 #include "daemon/core/notes.h"
 #include "daemon/plugin/promise.h"
@@ -7,168 +8,141 @@
 #include <errno.h>
 #include <string.h>
 
-/* It lives on the worker's stack for one step. */
-struct frame {
-    phl_job public;
-    struct job *job;
-    bool cleaning; /* the job's children have ended, so it can have no more */
-};
-
-static const struct phl_api api;
-
-static struct job *job_in(phl_job *frame)
+static struct job *job_in(phl_job *face)
 {
-    return container_of(frame, struct frame, public)->job;
-}
-
-static bool is_cleaning(phl_job *frame)
-{
-    return container_of(frame, struct frame, public)->cleaning;
-}
-
-static phl_kernel handle_of(const struct kernel *kernel)
-{
-    return (phl_kernel){kernel ? (uint64_t)(kernel - plugin_of(kernel)->kernels) + 1 : 0};
-}
-
-static struct frame frame_for(struct job *job, bool cleaning)
-{
-    phl_job public = {&api, job_args(job), job->args_size, job_state(job), handle_of(job->kernel)};
-    return (struct frame){public, job, cleaning};
+    return container_of(face, struct job, face);
 }
 
 phl_step api_step(struct job *job)
 {
-    struct frame frame = frame_for(job, false);
-    return job->kernel->def.step(&frame.public);
+    return job->kernel->def.step(&job->face);
 }
 
 void api_cleanup(struct job *job)
 {
-    struct frame frame = frame_for(job, true);
-    job->kernel->def.cleanup(&frame.public);
+    job->kernel->def.cleanup(&job->face);
 }
 
 /* The job */
 
-static phl_id api_id(phl_job *frame)
+static phl_id api_id(phl_job *face)
 {
-    return job_in(frame)->outcome.id;
+    return job_in(face)->outcome.id;
 }
 
-static unsigned api_worker(phl_job *frame)
+static unsigned api_worker(phl_job *face)
 {
-    (void)frame;
+    (void)face;
     return worker_index();
 }
 
-static int api_canceled(phl_job *frame)
+static int api_canceled(phl_job *face)
 {
-    return outcome_state(&job_in(frame)->outcome) != PHL_PENDING;
+    return outcome_state(&job_in(face)->outcome) != PHL_PENDING;
 }
 
-static phl_step api_result(phl_job *frame, const void *result, size_t size)
+static phl_step api_result(phl_job *face, const void *result, size_t size)
 {
-    struct job *job = job_in(frame);
+    struct job *job = job_in(face);
     if (size > PHL_RESULT_MAX)
         return job_fail(job, outcome_error(&job->outcome, -EMSGSIZE,
                                            "the result has %zu bytes, and the limit is %d", size,
                                            PHL_RESULT_MAX));
-    if (size > 0)
-        memcpy(job->outcome.result, result, size);
+    bytes_copy(job->outcome.result, result, size);
     job->outcome.result_size = (uint8_t)size;
     return PHL_DONE;
 }
 
-__attribute__((format(printf, 3, 0))) static phl_step api_fail(phl_job *frame, int code,
+__attribute__((format(printf, 3, 0))) static phl_step api_fail(phl_job *face, int code,
                                                                const char *format, va_list values)
 {
-    struct job *job = job_in(frame);
+    struct job *job = job_in(face);
     const struct outcome *origin = &job->outcome;
     return job_fail(job, fault_new(PHL_ERROR, code, origin->id, origin->kernel, format, values));
 }
 
-__attribute__((format(printf, 2, 0))) static void api_log(phl_job *frame, const char *format,
+__attribute__((format(printf, 2, 0))) static void api_log(phl_job *face, const char *format,
                                                           va_list values)
 {
-    notes_log(job_in(frame), format, values);
+    notes_log(job_in(face), format, values);
 }
 
-static void api_progress(phl_job *frame, uint64_t done, uint64_t total)
+static void api_progress(phl_job *face, uint64_t done, uint64_t total)
 {
-    notes_set_progress(job_in(frame), done, total);
+    notes_set_progress(job_in(face), done, total);
 }
 
 /* Buffers */
 
-static size_t api_buffer_count(phl_job *frame)
+static size_t api_buffer_count(phl_job *face)
 {
-    return family_buffer_count(job_in(frame));
+    return family_buffer_count(job_in(face));
 }
 
-static void *api_data(phl_job *frame, size_t index)
+static void *api_data(phl_job *face, size_t index)
 {
-    struct buffer *buffer = family_buffer(job_in(frame), index);
+    struct buffer *buffer = family_buffer(job_in(face), index);
     return buffer ? buffer_data(buffer) : NULL;
 }
 
-static struct region region_at(phl_job *frame, size_t index)
+static struct region region_at(phl_job *face, size_t index)
 {
-    const struct buffer *buffer = family_buffer(job_in(frame), index);
+    const struct buffer *buffer = family_buffer(job_in(face), index);
     return buffer ? buffer_region(buffer) : (struct region){0};
 }
 
-static size_t api_data_size(phl_job *frame, size_t index)
+static size_t api_data_size(phl_job *face, size_t index)
 {
-    struct region region = region_at(frame, index);
+    struct region region = region_at(face, index);
     return region.rows * region.row_size;
 }
 
-static size_t api_rows(phl_job *frame, size_t index)
+static size_t api_rows(phl_job *face, size_t index)
 {
-    return region_at(frame, index).rows;
+    return region_at(face, index).rows;
 }
 
-static size_t api_stride(phl_job *frame, size_t index)
+static size_t api_stride(phl_job *face, size_t index)
 {
-    return region_at(frame, index).stride;
+    return region_at(face, index).stride;
 }
 
-static int api_resize(phl_job *frame, size_t index, size_t size)
+static int api_resize(phl_job *face, size_t index, size_t size)
 {
-    struct buffer *buffer = family_buffer(job_in(frame), index);
+    struct buffer *buffer = family_buffer(job_in(face), index);
     return buffer ? buffer_resize(buffer, size).code : -EBADF;
 }
 
-static int api_release(phl_job *frame, size_t index)
+static int api_release(phl_job *face, size_t index)
 {
-    int error = job_release(job_in(frame), index);
+    int error = job_release(job_in(face), index);
     defer_run();
     return error;
 }
 
-static int api_take(phl_job *frame, size_t from, size_t to)
+static int api_take(phl_job *face, size_t from, size_t to)
 {
-    struct buffer *source = family_buffer(job_in(frame), from);
-    struct buffer *target = family_buffer(job_in(frame), to);
+    struct buffer *source = family_buffer(job_in(face), from);
+    struct buffer *target = family_buffer(job_in(face), to);
     return source && target ? buffer_take(source, target).code : -EBADF;
 }
 
-static int api_create(phl_job *frame)
+static int api_create(phl_job *face)
 {
-    return family_create_value(job_in(frame));
+    return family_create_value(job_in(face));
 }
 
-static phl_step api_await_buffer(phl_job *frame, size_t index)
+static phl_step api_await_buffer(phl_job *face, size_t index)
 {
-    return job_await_buffer(job_in(frame), index);
+    return job_await_buffer(job_in(face), index);
 }
 
 /* Children */
 
-static phl_kernel api_kernel(phl_job *frame, const char *name)
+static phl_kernel api_kernel(phl_job *face, const char *name)
 {
-    return handle_of(plugin_kernel(plugin_of(job_in(frame)->kernel), name));
+    const struct kernel *kernel = plugin_kernel(plugin_of(job_in(face)->kernel), name);
+    return kernel ? kernel->self : (phl_kernel){0};
 }
 
 static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool named)
@@ -195,7 +169,7 @@ static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool 
     return job_new_child(parent, &child);
 }
 
-static int cannot_spawn(struct job *parent, int code, const char *why)
+COLD_PATH static int cannot_spawn(struct job *parent, int code, const char *why)
 {
     job_fail(parent, outcome_error(&parent->outcome, code, "cannot spawn a child: %s", why));
     return code;
@@ -206,10 +180,10 @@ static struct buffer *lender_of(struct job *parent, const phl_access *access)
     return family_buffer(parent, (size_t)(uint32_t)access->value.bits - 1);
 }
 
-static int api_spawn(phl_job *frame, const phl_job_spec *spec, phl_outcome *outcome)
+HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
 {
-    struct job *parent = job_in(frame);
-    if (is_cleaning(frame))
+    struct job *parent = job_in(face);
+    if (parent->stage == JOB_ENDING)
         return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
     if (spec->size != sizeof *spec)
         return cannot_spawn(parent, -EINVAL, "the size of its spec is not sizeof(phl_job_spec)");
@@ -233,9 +207,9 @@ static int api_spawn(phl_job *frame, const phl_job_spec *spec, phl_outcome *outc
     return 0;
 }
 
-static phl_step api_await(phl_job *frame, phl_outcome handle)
+static phl_step api_await(phl_job *face, phl_outcome handle)
 {
-    struct job *job = job_in(frame);
+    struct job *job = job_in(face);
     struct outcome *outcome = family_find(job, handle.bits);
     if (!outcome)
         return job_fail(job,
@@ -243,20 +217,20 @@ static phl_step api_await(phl_job *frame, phl_outcome handle)
     return job_await_outcome(job, outcome);
 }
 
-static phl_step api_join(phl_job *frame)
+static phl_step api_join(phl_job *face)
 {
-    return job_await_children(job_in(frame));
+    return job_await_children(job_in(face));
 }
 
-static phl_outcome api_dependency(phl_job *frame, size_t index)
+static phl_outcome api_dependency(phl_job *face, size_t index)
 {
-    return (phl_outcome){family_name_dependency(job_in(frame), index)};
+    return (phl_outcome){family_name_dependency(job_in(face), index)};
 }
 
 /* The state, or -ESTALE. To see an error of a dependency is to look at it for its client. */
-static int peek(phl_job *frame, phl_outcome handle, struct outcome **outcome)
+static int peek(phl_job *face, phl_outcome handle, struct outcome **outcome)
 {
-    struct job *job = job_in(frame);
+    struct job *job = job_in(face);
     *outcome = family_find(job, handle.bits);
     if (!*outcome)
         return -ESTALE;
@@ -266,36 +240,35 @@ static int peek(phl_job *frame, phl_outcome handle, struct outcome **outcome)
     return state;
 }
 
-static int api_peek(phl_job *frame, phl_outcome handle)
+static int api_peek(phl_job *face, phl_outcome handle)
 {
     struct outcome *outcome;
-    return peek(frame, handle, &outcome);
+    return peek(face, handle, &outcome);
 }
 
-static int api_peek_result(phl_job *frame, phl_outcome handle, void *result, size_t size)
+HOT_PATH static int api_peek_result(phl_job *face, phl_outcome handle, void *result, size_t size)
 {
     struct outcome *outcome;
-    int state = peek(frame, handle, &outcome);
+    int state = peek(face, handle, &outcome);
     if (state <= PHL_PENDING)
         return state == PHL_PENDING ? -EAGAIN : state;
     if (state != PHL_DONE)
         return outcome->fault->code;
     if (outcome->result_size > size)
         return -EMSGSIZE;
-    if (outcome->result_size > 0)
-        memcpy(result, outcome->result, outcome->result_size);
+    bytes_copy(result, outcome->result, outcome->result_size);
     return outcome->result_size;
 }
 
-static const char *api_peek_message(phl_job *frame, phl_outcome handle)
+static const char *api_peek_message(phl_job *face, phl_outcome handle)
 {
     struct outcome *outcome;
-    return peek(frame, handle, &outcome) > PHL_DONE ? outcome->fault->message : NULL;
+    return peek(face, handle, &outcome) > PHL_DONE ? outcome->fault->message : NULL;
 }
 
-static int api_cancel(phl_job *frame, phl_outcome handle)
+static int api_cancel(phl_job *face, phl_outcome handle)
 {
-    struct outcome *member = family_find_member(job_in(frame), handle.bits);
+    struct outcome *member = family_find_member(job_in(face), handle.bits);
     if (!member)
         return -ESTALE;
     int when = outcome_cancel(member, "canceled by its parent");
@@ -303,18 +276,18 @@ static int api_cancel(phl_job *frame, phl_outcome handle)
     return when;
 }
 
-static int api_drop(phl_job *frame, phl_outcome handle)
+static int api_drop(phl_job *face, phl_outcome handle)
 {
-    return family_drop(job_in(frame), handle.bits);
+    return family_drop(job_in(face), handle.bits);
 }
 
-static int api_promise_new(phl_job *frame, phl_promise **promise, phl_outcome *outcome)
+static int api_promise_new(phl_job *face, phl_promise **promise, phl_outcome *outcome)
 {
-    return promise_new(job_in(frame), &api, promise, &outcome->bits);
+    return promise_new(job_in(face), &api_table, promise, &outcome->bits);
 }
 
-static const struct phl_api api = {
-    .size = sizeof api,
+const struct phl_api api_table = {
+    .size = sizeof api_table,
     .id = api_id,
     .worker = api_worker,
     .canceled = api_canceled,

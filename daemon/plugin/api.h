@@ -3,5 +3,7 @@
 
 #include "daemon/core/job.h"
 
+extern const struct phl_api api_table;
+
 phl_step api_step(struct job *job);
 void api_cleanup(struct job *job);

@@ -137,6 +137,8 @@ static int adopt(struct plugin *plugin, const phl_plugin_def *def, struct compla
             .module = &plugin->module,
             .step = api_step,
             .cleanup = kernel->cleanup ? api_cleanup : NULL,
+            .api = &api_table,
+            .self = {i + 1},
             .def = *kernel,
         };
         if (!plugin->kernels[i].name)

@@ -71,7 +71,7 @@ static bool rouse(struct worker *worker, uint32_t from)
     return true;
 }
 
-void idle_wake_one(struct pool *pool)
+COLD_PATH void idle_wake_one(struct pool *pool)
 {
     /* The event loop is about to sleep, so its core is the one that no client is on. */
     unsigned count = pool->executor.workers;
@@ -223,7 +223,7 @@ static void stop_searching(struct pool *pool)
         idle_wake_one(pool);
 }
 
-struct job *idle_find_job(struct worker *worker)
+OWN_PATH struct job *idle_find_job(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct search search = {.worker = worker};

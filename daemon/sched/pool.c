@@ -17,7 +17,7 @@ enum {
 
 static _Thread_local struct worker *self;
 
-static void share(struct pool *pool, enum shared_queue queue, struct job *job)
+OWN_PATH static void share(struct pool *pool, enum shared_queue queue, struct job *job)
 {
     struct shared_list *list = &pool->shared[queue];
     lock_take(&list->lock);
@@ -46,7 +46,7 @@ static void push_own(struct worker *worker, struct job *job)
         share(worker->pool, SHARED_NORMAL, job);
 }
 
-static void pool_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
 {
     struct pool *pool = container_of(scheduler, struct pool, executor.scheduler);
     struct worker *worker = self;
@@ -125,7 +125,7 @@ static struct job *take_from_source(struct worker *worker, unsigned source)
 }
 
 /* So that nothing starves: a job from one of the sources that have had one for a whole period. */
-static struct job *take_neglected(struct worker *worker)
+OWN_PATH static struct job *take_neglected(struct worker *worker)
 {
     struct feed *feed = worker->pool->feed;
     unsigned waiting = 0;
@@ -146,7 +146,7 @@ static struct job *take_neglected(struct worker *worker)
     return run_instead(worker, job);
 }
 
-static void *work(void *context)
+HOT_PATH static void *work(void *context)
 {
     struct worker *worker = self = context;
     worker_enter(worker->index);

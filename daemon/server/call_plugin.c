@@ -31,7 +31,7 @@ int call_plugin_load(struct call *call)
                          "this daemon cannot fence plugins: load with PHL_TRUSTED to run the code "
                          "inside the daemon");
 
-    struct plugin *plugin;
+    struct plugin *plugin = NULL;
     char why[LIMIT_MESSAGE - PATH_SHOWN];
     int error = plugin_load(call->own_fd, &plugin, why, sizeof why);
     if (error && load->path.len == 0)

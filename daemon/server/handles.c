@@ -49,7 +49,7 @@ static void report_free(struct report *report)
     free(report);
 }
 
-static bool grow(struct handles *handles, size_t index)
+COLD_PATH static bool grow(struct handles *handles, size_t index)
 {
     size_t capacity = handles->capacity ? handles->capacity : FIRST_SLOTS;
     while (capacity <= index)

@@ -1,5 +1,6 @@
 #include "daemon/server/ring.h"
 
+#include "daemon/core/bytes.h"
 #include "daemon/server/admit.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 enum {
     BATCH_RECORDS = 32,
     PREFETCH_BYTES = 512,
+    TYPICAL_RECORD = 128,
 };
 
 union record {
@@ -19,7 +21,7 @@ union record {
 };
 
 /* False if the parts do not add up to the record. */
-static bool decode_submit(const union record *record, struct submission *submission)
+static bool decode_submit(const union record *record, struct module_credit *credit, struct submission *submission)
 {
     const struct record_submit *fixed = &record->submit;
     if (record->header.size < sizeof *fixed)
@@ -42,7 +44,8 @@ static bool decode_submit(const union record *record, struct submission *submiss
                  .executor_size = fixed->executor_size,
                  .timeout = fixed->timeout,
                  .priority = fixed->priority,
-                 .flags = fixed->flags},
+                 .flags = fixed->flags,
+.credit = credit},
         .kernel = fixed->kernel,
         .outcome = fixed->outcome,
         .accesses = (const struct record_access *)(bytes + sizeof *fixed),
@@ -52,13 +55,13 @@ static bool decode_submit(const union record *record, struct submission *submiss
 }
 
 /* False if the record is malformed. */
-static bool admit_record(struct session *session, const union record *record)
+static bool admit_record(struct session *session, const union record *record, struct module_credit *credit)
 {
     const struct record_header *header = &record->header;
     const struct record_acquire *acquire = &record->acquire;
     struct submission submission;
     struct refusal refusal;
-    if (header->type == RECORD_SUBMIT && decode_submit(record, &submission))
+    if (header->type == RECORD_SUBMIT && decode_submit(record, credit, &submission))
         refusal = admit_submit(session, &submission);
     else if (header->type == RECORD_RELEASE && header->size == sizeof record->release)
         refusal = admit_release(session, record->release.handle, record->release.used, NULL);
@@ -74,7 +77,7 @@ static bool admit_record(struct session *session, const union record *record)
 }
 
 /* Returns the size of the record at `head`, or 0 if it is malformed. */
-static size_t admit_at(struct session *session, uint64_t head, uint64_t tail)
+static size_t admit_at(struct session *session, uint64_t head, uint64_t tail, struct module_credit *credit)
 {
     const unsigned char *ring = session->channel.memory->ring;
     size_t offset = head % RING_BYTES;
@@ -91,8 +94,8 @@ static size_t admit_at(struct session *session, uint64_t head, uint64_t tail)
         if (header.type == RECORD_PAD)
             return header.size;
         if (header.size <= sizeof record) {
-            memcpy(record.words + 1, ring + offset + sizeof word, header.size - sizeof word);
-            if (admit_record(session, &record))
+            bytes_copy(record.words + 1, ring + offset + sizeof word, header.size - sizeof word);
+            if (admit_record(session, &record, credit))
                 return header.size;
         }
     }
@@ -103,7 +106,7 @@ static size_t admit_at(struct session *session, uint64_t head, uint64_t tail)
 }
 
 /* Returns true while there is more to admit before `limit`, which is UINT64_MAX for the tail. */
-static bool admit_batch(struct session *session, uint64_t limit)
+HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
 {
     struct channel *channel = &session->channel;
     uint64_t head = atomic_load_explicit(&session->head, memory_order_relaxed);
@@ -123,8 +126,11 @@ static bool admit_batch(struct session *session, uint64_t limit)
                      limit, tail);
         return false;
     }
+    struct module_credit credit = {0};
     for (size_t i = 0; i < BATCH_RECORDS && head < limit && !channel_is_silent(channel); i++)
-        head += admit_at(session, head, tail);
+        head += admit_at(session, head, tail, &credit);
+    module_credit_return(&credit);
+    atomic_store_explicit(&session->owner.coming, (tail - head) / TYPICAL_RECORD, memory_order_relaxed);
     atomic_store_explicit(&session->head, head, memory_order_relaxed);
     /* Release: the records have been copied out before the client reuses their space. */
     atomic_store_explicit(&channel->memory->head, head, memory_order_release);
