@@ -123,4 +123,4 @@ daemon_phalansteryd_SOURCES = \
 	daemon/server/timers.h
 
 # All of it ends up in an executable, where thread-local variables need no call to reach.
-DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec
+DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec $(LTO)

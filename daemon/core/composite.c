@@ -1,6 +1,7 @@
 /*
  * A composite lets go of its members as soon as it is final, so a loop of any(job, stop) leaves
- * nothing behind in `stop`, and freeing one composite never frees a chain of others.
+ * nothing behind in `stop`, and freeing one composite never frees a chain of others. One that
+ * nobody refers to any more is canceled for that purpose.
  */
 #include "daemon/core/composite.h"
 
@@ -13,6 +14,7 @@ struct composite {
     struct dependency *members;
     atomic_size_t undecided; /* members that might still decide it */
     atomic_size_t attached;  /* members whose waiter may still run, plus one until `detach` has */
+    atomic_int keepers;      /* two: those members together, and all references together */
     atomic_int gate;         /* `detach` waits for two things: being built, and being final */
     struct work detach;
 };
@@ -22,6 +24,12 @@ static struct composite *composite_of(struct outcome *outcome)
     return container_of(outcome, struct composite, outcome);
 }
 
+static void stop_keeping(struct composite *composite)
+{
+    if (atomic_fetch_sub(&composite->keepers, 1) == 1)
+        outcome_free(&composite->outcome);
+}
+
 static void let_go(struct composite *composite, size_t count)
 {
     if (atomic_fetch_sub(&composite->attached, count) != count)
@@ -29,7 +37,7 @@ static void let_go(struct composite *composite, size_t count)
     for (size_t i = 0; i < composite->count; i++)
         outcome_unref(composite->members[i].on);
     free(composite->members);
-    outcome_unref(&composite->outcome);
+    stop_keeping(composite);
 }
 
 static void detach(struct work *work)
@@ -84,10 +92,21 @@ static void composite_free(struct outcome *outcome)
     free(composite_of(outcome));
 }
 
+static void forsaken(struct outcome *outcome)
+{
+    outcome_cancel(outcome, "nobody waits for it any more");
+    stop_keeping(composite_of(outcome));
+}
+
+#define COMPOSITE_TYPE(word)                                                                       \
+    {                                                                                              \
+        .noun = (word), .interrupted = open_gate, .forsaken = forsaken, .free = composite_free     \
+    }
+
 static const struct outcome_type types[] = {
-    [COMPOSITE_ALL] = {.noun = "all", .interrupted = open_gate, .free = composite_free},
-    [COMPOSITE_ANY] = {.noun = "any", .interrupted = open_gate, .free = composite_free},
-    [COMPOSITE_STOPPED] = {.noun = "stop", .interrupted = open_gate, .free = composite_free},
+    [COMPOSITE_ALL] = COMPOSITE_TYPE("all"),
+    [COMPOSITE_ANY] = COMPOSITE_TYPE("any"),
+    [COMPOSITE_STOPPED] = COMPOSITE_TYPE("stop"),
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
@@ -106,12 +125,12 @@ struct outcome *composite_new(enum composite_rule rule, struct outcome *const *m
         .members = dependencies,
         .undecided = count,
         .attached = count + 1,
+        .keepers = 2,
         .gate = 2,
         .detach.run = detach,
     };
     struct outcome *outcome = &composite->outcome;
     outcome_init(outcome, &types[rule], id, uid);
-    outcome_ref(outcome); /* for let_go() */
 
     for (size_t i = 0; i < count; i++) {
         dependencies[i] = (struct dependency){

@@ -52,10 +52,31 @@ static int compare_jobs(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void sort_errors(struct owner *owner)
+static int compare_faults(const void *left, const void *right)
+{
+    uintptr_t a = (uintptr_t)((const struct unseen_error *)left)->fault;
+    uintptr_t b = (uintptr_t)((const struct unseen_error *)right)->fault;
+    return a != b ? (a > b) - (a < b) : compare_jobs(left, right);
+}
+
+static void sort_errors(struct owner *owner, int (*compare)(const void *, const void *))
 {
     if (owner->error_count > 1)
-        qsort(owner->errors, owner->error_count, sizeof *owner->errors, compare_jobs);
+        qsort(owner->errors, owner->error_count, sizeof *owner->errors, compare);
+}
+
+/* Keeps the first job of each error. */
+static void drop_repeats(struct owner *owner)
+{
+    size_t kept = 0;
+    sort_errors(owner, compare_faults);
+    for (size_t i = 0; i < owner->error_count; i++) {
+        if (kept > 0 && owner->errors[kept - 1].fault == owner->errors[i].fault)
+            fault_unref(owner->errors[i].fault);
+        else
+            owner->errors[kept++] = owner->errors[i];
+    }
+    owner->error_count = kept;
 }
 
 /*
@@ -66,12 +87,12 @@ static void prune_errors(struct owner *owner)
 {
     size_t kept = 0;
     bool decided = false;
-    sort_errors(owner);
+    drop_repeats(owner);
+    sort_errors(owner, compare_jobs);
     for (size_t i = 0; i < owner->error_count; i++) {
         struct fault *fault = owner->errors[i].fault;
         bool unreachable = atomic_load_explicit(&fault->refs, memory_order_acquire) == 1;
-        if (decided || atomic_load_explicit(&fault->seen, memory_order_relaxed) ||
-            (kept > 0 && owner->errors[kept - 1].fault == fault)) {
+        if (decided || atomic_load_explicit(&fault->seen, memory_order_relaxed)) {
             fault_unref(fault);
         } else {
             owner->errors[kept++] = owner->errors[i];
@@ -112,7 +133,7 @@ struct fault *owner_take_error(struct owner *owner)
     static const struct outcome nowhere = {.kernel = ""};
     struct fault *first = NULL;
     lock_take(&owner->lock);
-    sort_errors(owner);
+    sort_errors(owner, compare_jobs);
     for (size_t i = 0; i < owner->error_count; i++) {
         struct fault *fault = owner->errors[i].fault;
         if (!first && !atomic_load_explicit(&fault->seen, memory_order_relaxed))
@@ -133,7 +154,8 @@ uint64_t owner_count_finished(struct owner *owner, uint64_t count)
     lock_take(&owner->lock);
     count += atomic_load_explicit(&owner->finished, memory_order_relaxed);
     atomic_store_explicit(&owner->finished, count, memory_order_release);
-    uint64_t left = owner_unfinished(owner) + atomic_load_explicit(&owner->coming, memory_order_relaxed);
+    uint64_t left =
+        owner_unfinished(owner) + atomic_load_explicit(&owner->coming, memory_order_relaxed);
     if (owner->progressed)
         owner->progressed(owner);
     lock_drop(&owner->lock);

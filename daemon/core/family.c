@@ -22,6 +22,7 @@ struct family *family_new(struct job *job)
     if (!family)
         return NULL;
     family->job = job;
+    family->root = job_root(job);
     atomic_init(&family->members, NULL);
     family->member_count = family->handle_count = family->first_free = family->created_count = 0;
     family->prune_at = FIRST_PRUNE;
@@ -61,23 +62,37 @@ static bool fails_parent(struct outcome *member)
     return outcome_state(member) == PHL_ERROR && member->type == &job_type && !member->excused;
 }
 
-static bool is_spent(const struct family *family, struct outcome *member)
+/* Whether it has ended, and the kernel can no longer name it. */
+static bool is_past(const struct family *family, struct outcome *member)
 {
     bool ended = member->type == &job_type
                      ? atomic_load_explicit(&member->retired, memory_order_acquire)
                      : outcome_state(member) != PHL_PENDING;
-    return ended && !member->named && member != family->awaited.on && !fails_parent(member);
+    return ended && !member->named && member != family->awaited.on;
+}
+
+/* The oldest failure that can no longer be excused. No later one can decide the job's error. */
+static struct outcome *deciding_failure(struct family *family)
+{
+    struct outcome *oldest = NULL;
+    for (struct outcome *member = first_member(family); member; member = member->sibling)
+        if (is_past(family, member) && fails_parent(member))
+            oldest = member;
+    return oldest;
 }
 
 /* Keeps a job that spawns for ever from holding every child that it ever had. */
 COLD_PATH static void prune(struct family *family)
 {
     struct outcome *parent = &family->job->outcome;
+    struct outcome *deciding = deciding_failure(family);
     uint32_t word = outcome_lock(parent);
     struct outcome *first = first_member(family);
     for (struct outcome **link = &first; *link;) {
         struct outcome *member = *link;
-        if (is_spent(family, member)) {
+        if (member == deciding)
+            deciding = NULL;
+        if (is_past(family, member) && (deciding || !fails_parent(member))) {
             *link = member->sibling;
             family->member_count--;
             outcome_unref(member);

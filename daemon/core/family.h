@@ -23,6 +23,7 @@ struct member_handle {
 
 struct family {
     struct job *job;
+    struct job *root;                  /* the oldest ancestor, which may be the job */
     _Atomic(struct outcome *) members; /* newest first, each with a reference */
     uint32_t member_count, prune_at;
     uint32_t handle_count, handle_capacity, first_free;
@@ -39,6 +40,11 @@ struct family {
 static inline struct family *job_family(struct job *job)
 {
     return atomic_load_explicit(&job->family, memory_order_relaxed);
+}
+
+static inline struct job *job_root(struct job *job)
+{
+    return job->parent ? job_family(job->parent)->root : job;
 }
 
 struct family *family_new(struct job *job);

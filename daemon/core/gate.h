@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "daemon/core/job.h"
+#include "daemon/core/worker.h"
 
 #define GATE_PARKED UINT64_C(1)
 #define GATE_INTERRUPTED UINT64_C(2) /* the outcome was settled from outside */
@@ -21,13 +21,10 @@
 #define GATE_SIGNAL (UINT64_C(1) << 4)
 #define GATE_CHILD (UINT64_C(1) << 36)
 
-/* Whether this thread is inside a kernel. */
-extern _Thread_local bool in_kernel;
-
 static inline void job_schedule(struct job *job)
 {
     struct scheduler *scheduler = job->owner->scheduler;
-    scheduler->ready(scheduler, job, in_kernel ? READY_NOW : READY_NEXT);
+    scheduler->ready(scheduler, job, worker_is_in_kernel() ? READY_NOW : READY_NEXT);
 }
 
 static inline bool gate_is_open(uint64_t gate)

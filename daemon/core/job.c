@@ -31,6 +31,12 @@ static void job_granted(struct outcome *outcome)
     gate_signal(job_of(outcome), GATE_SIGNAL, 0);
 }
 
+COLD_PATH void job_free_body(struct job *job)
+{
+    free(job_args(job));
+    job->face.args = NULL;
+}
+
 HOT_PATH static void job_free(struct outcome *outcome)
 {
     struct job *job = job_of(outcome);
@@ -40,8 +46,10 @@ HOT_PATH static void job_free(struct outcome *outcome)
         family_free(family);
     if (notes)
         notes_free(notes);
-    if (job_args(job) != (char *)job + HEADER_SIZE)
-        free(job_args(job));
+    if (job->apart) {
+        job_free_body(job);
+        free(job->buffers);
+    }
     slab_free(job, job->grains);
 }
 
@@ -52,19 +60,23 @@ const struct outcome_type job_type = {
     .free = job_free,
 };
 
+COLD_PATH static void discard(struct job *job)
+{
+    job_free(&job->outcome);
+}
+
 /* A zeroed job with its arguments. Nothing can find it until its count of references is set. */
 static struct job *allocate(const struct kernel *kernel, const struct job_spec *spec)
 {
-    if (spec->access_count > UINT32_MAX || spec->after_count > UINT32_MAX)
+    if ((spec->access_count | spec->after_count) > INT32_MAX / sizeof(struct buffer))
         return NULL;
     size_t args_size = spec->args_size <= LIMIT_ARGS ? spec->args_size : 0;
     size_t state_offset = ROUND_UP(args_size, BODY_ALIGN);
-    size_t buffers_offset = state_offset + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
-    size_t body_size = buffers_offset + spec->access_count * sizeof(struct buffer) +
-                       spec->after_count * sizeof(struct dependency);
-    bool apart = HEADER_SIZE + body_size > SLAB_OBJECT_MAX;
-    size_t size = HEADER_SIZE + (apart ? 0 : body_size);
-    unsigned grains = (unsigned)(ROUND_UP(size, SLAB_GRAIN) / SLAB_GRAIN);
+    size_t after_offset = state_offset + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
+    size_t body_size = after_offset + spec->after_count * sizeof(struct dependency);
+    size_t size = HEADER_SIZE + body_size + spec->access_count * sizeof(struct buffer);
+    bool apart = size > SLAB_OBJECT_MAX;
+    unsigned grains = (unsigned)(ROUND_UP(apart ? HEADER_SIZE : size, SLAB_GRAIN) / SLAB_GRAIN);
 
     struct job *job = slab_alloc(grains);
     if (!job)
@@ -72,24 +84,26 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     memset((char *)job + sizeof job->outcome.refs, 0, SLAB_GRAIN - sizeof job->outcome.refs);
     for (unsigned i = 1; i < grains; i++)
         bytes_clear_line((char *)job + i * SLAB_GRAIN);
-    char *body = apart ? calloc(1, body_size) : (char *)job + HEADER_SIZE;
-    if (!body) {
-        slab_free(job, grains);
-        return NULL;
-    }
     job->grains = (uint8_t)grains;
+    char *body = (char *)job + HEADER_SIZE;
+    if (apart) {
+        job->apart = true;
+        job->face.args = body = calloc(1, body_size + 1);
+        job->buffers = calloc(1, spec->access_count * sizeof(struct buffer) + 1);
+        if (!body || !job->buffers) {
+            discard(job);
+            return NULL;
+        }
+    } else {
+        job->buffers = (struct buffer *)(body + body_size);
+    }
     job->kernel = kernel;
     job->face = (phl_job){kernel->api, body, args_size, body + state_offset, kernel->self};
-    job->buffers_offset = (uint32_t)buffers_offset;
+    job->after_offset = (uint32_t)after_offset;
     job->access_count = (uint32_t)spec->access_count;
     job->after_count = (uint32_t)spec->after_count;
     bytes_copy(body, spec->args, args_size);
     return job;
-}
-
-COLD_PATH static void discard(struct job *job)
-{
-    job_free(&job->outcome);
 }
 
 static bool is_priority(int32_t priority)
@@ -123,7 +137,8 @@ static void check_limit(struct job *job, size_t amount, size_t limit, const char
         job_refuse(job, -E2BIG, "it has %zu %s, and the limit is %zu", amount, what, limit);
 }
 
-COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
+COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec,
+                                    uint32_t allowed_flags)
 {
     static const char executor[] = "default";
     if (!spec->kernel)
@@ -240,7 +255,8 @@ void job_access(struct job *job, size_t index, struct value *value, uint32_t mod
     enrolled(job, index, refusal, waits);
 }
 
-OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode)
+OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part,
+                         uint32_t mode)
 {
     size_t waits = 0;
     struct refusal refusal = REFUSED(EBADF, "the parent has no such buffer");

@@ -40,8 +40,9 @@ struct job {
     _Atomic(struct family *) family;
     _Atomic(struct notes *) notes;
     struct fault *fault; /* how the job means to end */
-    phl_job face;        /* what its kernel is handed; the buffers and dependencies follow `args` */
-    uint32_t buffers_offset;
+    phl_job face;        /* what its kernel is handed; `args` is also the start of the body */
+    struct buffer *buffers;
+    uint32_t after_offset; /* of the dependencies in the body */
     uint32_t access_count;
     uint32_t after_count;
     uint32_t pid;
@@ -51,6 +52,7 @@ struct job {
     uint8_t flags;
     int8_t priority;
     bool noticed; /* its owner has acted on the outcome being settled from outside */
+    bool apart;   /* its body and its buffers are allocations of their own */
     bool kept;    /* as a record; under the domain's lock */
     atomic_bool running;
 };
@@ -90,12 +92,12 @@ static inline void *job_state(const struct job *job)
 
 static inline struct buffer *job_buffers(const struct job *job)
 {
-    return (struct buffer *)((char *)job_args(job) + job->buffers_offset);
+    return job->buffers;
 }
 
 static inline struct dependency *job_dependencies(const struct job *job)
 {
-    return (struct dependency *)(job_buffers(job) + job->access_count);
+    return (struct dependency *)((char *)job_args(job) + job->after_offset);
 }
 
 /*
@@ -118,6 +120,9 @@ void job_refuse(struct job *job, int code, const char *format, ...)
 
 /* The job may have ended by the time this returns. */
 void job_launch(struct job *job);
+
+/* Frees the body of a job that has ended and is `apart`, so that its record is small. */
+void job_free_body(struct job *job);
 
 /* Running, in run.c */
 

@@ -21,9 +21,9 @@ struct kernel {
     phl_step (*step)(struct job *job);
     void (*cleanup)(struct job *job); /* for each job that started; may be NULL */
     void (*dispose)(struct job *job); /* for each job, after its outcome is set; may be NULL */
-    const struct phl_api *api; /* these two go into each job's face */
+    const struct phl_api *api;        /* these two go into each job's face */
     phl_kernel self;
-    phl_kernel_def def;               /* the core reads the state size, fields and operands */
+    phl_kernel_def def; /* the core reads the state size, fields and operands */
 };
 
 static inline void module_ref(struct module *module)

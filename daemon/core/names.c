@@ -1,20 +1,17 @@
 #include "daemon/core/names.h"
 
-#include "daemon/core/slab.h"
-
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
-/* The name's list holds no reference, so a watch that nobody has does not wait for ever. */
 struct watch {
     struct outcome outcome;
     struct domain *domain;
-    struct name *name; /* NULL once it has left the name's list */
-    uint64_t seen;
+    struct name *name; /* NULL once it has left the name's list, which holds no reference */
     struct work forget;
+    uint64_t seen;
     LIST_ENTRY(watch) link;
 };
 
@@ -74,10 +71,7 @@ static bool tell(struct watch *watch, const struct name *name)
 {
     if (!name->value || name->version <= watch->seen)
         return false;
-    if (ref_if_alive(&watch->outcome.refs)) {
-        outcome_finish(&watch->outcome, NULL, &name->version, sizeof name->version);
-        outcome_unref(&watch->outcome);
-    }
+    outcome_finish(&watch->outcome, NULL, &name->version, sizeof name->version);
     return true;
 }
 
@@ -146,6 +140,11 @@ bool names_publish(const struct publication *publication, struct value *value)
     return true;
 }
 
+static struct watch *watch_of(struct outcome *outcome)
+{
+    return container_of(outcome, struct watch, outcome);
+}
+
 static void watch_forget(struct work *work)
 {
     struct watch *watch = container_of(work, struct watch, forget);
@@ -156,16 +155,26 @@ static void watch_forget(struct work *work)
         remove_if_unused(watch->domain, name);
     }
     pthread_mutex_unlock(&watch->domain->mutex);
-    free(watch);
+    outcome_free(&watch->outcome);
 }
 
-/* The last reference may go with or without the domain's lock. */
+/* The caller may hold the domain's lock. */
+static void watch_forsaken(struct outcome *outcome)
+{
+    watch_of(outcome)->forget.run = watch_forget;
+    defer(&watch_of(outcome)->forget);
+}
+
 static void watch_free(struct outcome *outcome)
 {
-    defer(&container_of(outcome, struct watch, outcome)->forget);
+    free(watch_of(outcome));
 }
 
-static const struct outcome_type watch_type = {.noun = "watch", .free = watch_free};
+static const struct outcome_type watch_type = {
+    .noun = "watch",
+    .forsaken = watch_forsaken,
+    .free = watch_free,
+};
 
 struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen, phl_id id)
 {
@@ -177,7 +186,6 @@ struct outcome *names_watch(struct domain *domain, const char *text, uint64_t se
     }
     outcome_init(&watch->outcome, &watch_type, id, domain->uid);
     watch->domain = domain;
-    watch->forget.run = watch_forget;
     watch->seen = seen == UINT64_MAX ? name->version : seen;
     if (!tell(watch, name)) {
         watch->name = name;
@@ -191,10 +199,7 @@ static void name_destroy(void *text)
     struct name *name = name_of(text);
     for (struct watch *watch = LIST_FIRST(&name->watches), *next; watch; watch = next) {
         next = LIST_NEXT(watch, link);
-        if (ref_if_alive(&watch->outcome.refs)) {
-            outcome_cancel(&watch->outcome, "the daemon is stopping");
-            outcome_unref(&watch->outcome);
-        }
+        outcome_cancel(&watch->outcome, "the daemon is stopping");
         watch_leave(watch);
     }
     value_unref(name->value);

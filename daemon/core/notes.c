@@ -1,5 +1,7 @@
 #include "daemon/core/notes.h"
 
+#include "daemon/core/family.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,9 +78,7 @@ void notes_log(struct job *job, const char *format, va_list values)
     if (size == 0 || line[size - 1] != '\n')
         line[size++] = '\n';
 
-    while (job->parent)
-        job = job->parent;
-    struct notes *notes = notes_needed(job);
+    struct notes *notes = notes_needed(job_root(job));
     if (!notes)
         return;
     lock_take(&notes->lock);

@@ -68,6 +68,13 @@ struct outcome *outcome_find(phl_id id)
     return outcome;
 }
 
+void outcome_free(struct outcome *outcome)
+{
+    if (outcome->fault)
+        fault_unref(outcome->fault);
+    outcome->type->free(outcome);
+}
+
 void outcome_destroy(struct outcome *outcome)
 {
     if (outcome_word(outcome) & OUTCOME_EXPORTED) {
@@ -75,9 +82,10 @@ void outcome_destroy(struct outcome *outcome)
         tdelete(&outcome->id, &exported, compare_ids);
         pthread_mutex_unlock(&exported_mutex);
     }
-    if (outcome->fault)
-        fault_unref(outcome->fault);
-    outcome->type->free(outcome);
+    if (outcome->type->forsaken)
+        outcome->type->forsaken(outcome);
+    else
+        outcome_free(outcome);
 }
 
 static struct waiter *waiter_of(struct work *work)
@@ -98,9 +106,10 @@ static bool is_due(const struct waiter *waiter, uint32_t word)
     return word & (waiter->until_stopped ? OUTCOME_STOPPED : OUTCOME_STATE);
 }
 
-/* Defers the waiters that are due, oldest first. */
-static void wake(struct outcome *outcome, uint32_t word)
+/* Shows the new word, still locked, and defers the waiters that are due, oldest first. */
+OWN_PATH static void wake(struct outcome *outcome, uint32_t word)
 {
+    outcome_unlock(outcome, word | OUTCOME_LOCKED);
     struct work *due = NULL;
     for (struct work *work = outcome->waiters, *next; work; work = next) {
         next = work->next;
@@ -112,7 +121,10 @@ static void wake(struct outcome *outcome, uint32_t word)
     }
     for (struct work *next; due; due = next) {
         next = due->next;
-        defer(due);
+        if (waiter_of(due)->prompt)
+            due->run(due);
+        else
+            defer(due);
     }
 }
 
@@ -156,7 +168,7 @@ COLD_PATH int outcome_fail(struct outcome *outcome, struct fault *fault)
 
 COLD_PATH int outcome_cancel(struct outcome *outcome, const char *why)
 {
-    if (outcome_state(outcome) != PHL_PENDING)
+    if (outcome_word_told(outcome) & OUTCOME_STATE)
         return PHL_AFTER_END;
     struct fault *fault = outcome_cancellation(outcome, "%s", why);
     int when = outcome_fail(outcome, fault);

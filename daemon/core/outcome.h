@@ -20,6 +20,8 @@ struct outcome_type {
     void (*interrupted)(struct outcome *outcome);
     /* A ticket of one of its buffers got its turn. */
     void (*granted)(struct outcome *outcome);
+    /* The last reference has gone. If this is set, it calls outcome_free() now or later. */
+    void (*forsaken)(struct outcome *outcome);
     void (*free)(struct outcome *outcome);
 };
 
@@ -55,6 +57,7 @@ struct waiter {
     struct work work;
     struct work **link; /* NULL unless it is in an outcome's list */
     bool until_stopped;
+    bool prompt; /* its work runs at once instead, under the outcome's lock */
 };
 
 /* A waiter that knows what it waits for, and for whom. */
@@ -78,6 +81,7 @@ static inline struct outcome *outcome_ref(struct outcome *outcome)
 }
 
 void outcome_destroy(struct outcome *outcome);
+void outcome_free(struct outcome *outcome);
 
 static inline void outcome_unref(struct outcome *outcome)
 {
@@ -93,6 +97,15 @@ static inline uint32_t outcome_word(struct outcome *outcome)
 static inline int outcome_state(struct outcome *outcome)
 {
     return (int)(outcome_word(outcome) & OUTCOME_STATE);
+}
+
+/* The word, once the prompt waiters have heard of it. Whoever tells a client of it reads this. */
+static inline uint32_t outcome_word_told(struct outcome *outcome)
+{
+    uint32_t word;
+    for (unsigned tries = 0; (word = outcome_word(outcome)) & OUTCOME_LOCKED;)
+        lock_back_off(&tries);
+    return word;
 }
 
 /* Returns the word, to be passed back changed or not. */

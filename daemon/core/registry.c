@@ -86,7 +86,7 @@ struct refusal registry_forget(struct domain *domain, struct job *job)
 
 int job_phase(struct job *job)
 {
-    uint32_t word = outcome_word(&job->outcome);
+    uint32_t word = outcome_word_told(&job->outcome);
     if (word & OUTCOME_STATE)
         return word & OUTCOME_STOPPED ? PHL_ENDED : PHL_STOPPING;
     if (atomic_load_explicit(&job->running, memory_order_relaxed))

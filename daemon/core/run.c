@@ -7,8 +7,6 @@
 #include <errno.h>
 #include <string.h>
 
-_Thread_local bool in_kernel;
-
 COLD_PATH phl_step job_fail(struct job *job, struct fault *fault)
 {
     if (fault_beats(fault, job->fault)) {
@@ -172,9 +170,9 @@ static phl_step call_kernel(struct job *job)
 {
     job->wait = WAIT_NOTHING;
     atomic_store_explicit(&job->running, true, memory_order_relaxed);
-    in_kernel = true;
+    worker_enters_kernel(job);
     phl_step step = job->kernel->step(job);
-    in_kernel = false;
+    worker_leaves_kernel();
     atomic_store_explicit(&job->running, false, memory_order_relaxed);
     return step;
 }
@@ -238,9 +236,9 @@ static void end(struct job *job)
 {
     const struct kernel *kernel = job->kernel;
     if (kernel->cleanup && (outcome_word(&job->outcome) & OUTCOME_STARTED)) {
-        in_kernel = true;
+        worker_enters_kernel(job);
         kernel->cleanup(job);
-        in_kernel = false;
+        worker_leaves_kernel();
     }
     struct family *family = job_family(job);
     bool settled = settle(job, family);
@@ -252,6 +250,8 @@ static void end(struct job *job)
         family_end(family, !settled);
     if (kernel->dispose)
         kernel->dispose(job);
+    if (job->apart)
+        job_free_body(job);
 
     /* Tickets that retire in their turn behind this job's do so before its parent hears. */
     defer_run();

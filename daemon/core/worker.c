@@ -12,68 +12,121 @@ enum {
     TALLY_BACKLOG = 512,
 };
 
-_Thread_local struct tally tally;
+_Thread_local struct worker_state this_worker;
 
 static _Thread_local struct {
-    unsigned index;
     unsigned oldest;
-    struct outcome *history[LIMIT_HISTORY];
-} worker;
+    struct outcome *jobs[LIMIT_HISTORY];
+} history;
+
+static LIST_HEAD(, worker_state) workers;
+static pthread_mutex_t workers_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 void worker_enter(unsigned index)
 {
-    worker.index = index;
+    this_worker.index = index;
     slab_thread_init();
+    pthread_mutex_lock(&workers_mutex);
+    LIST_INSERT_HEAD(&workers, &this_worker, link);
+    pthread_mutex_unlock(&workers_mutex);
 }
 
 void worker_leave(void)
 {
     worker_pause();
+    pthread_mutex_lock(&workers_mutex);
+    LIST_REMOVE(&this_worker, link);
+    pthread_mutex_unlock(&workers_mutex);
     for (size_t i = 0; i < LIMIT_HISTORY; i++) {
-        outcome_unref(worker.history[i]);
-        worker.history[i] = NULL;
+        outcome_unref(history.jobs[i]);
+        history.jobs[i] = NULL;
     }
     slab_thread_deinit();
 }
 
 unsigned worker_index(void)
 {
-    return worker.index;
+    return this_worker.index;
+}
+
+void workers_visit(void (*visit)(struct worker_state *worker, void *context), void *context)
+{
+    struct worker_state *worker;
+    pthread_mutex_lock(&workers_mutex);
+    LIST_FOREACH (worker, &workers, link)
+        visit(worker, context);
+    pthread_mutex_unlock(&workers_mutex);
+}
+
+/* Returns whether the owner has a long backlog. */
+OWN_PATH static bool report(struct owner *owner, struct module *module, uint64_t count)
+{
+    /* Whoever hears that all its jobs have finished finds their plugins let go. */
+    module_unref(module, count);
+    defer_run();
+    return owner_count_finished(owner, count) > TALLY_BACKLOG;
+}
+
+OWN_PATH static bool report_tally(struct tally *tally)
+{
+    lock_take(&tally->lock);
+    uint64_t count = atomic_load_explicit(&tally->ended, memory_order_acquire) - tally->reported;
+    struct owner *owner = count ? tally->owner : NULL;
+    struct module *module = count ? tally->module : NULL;
+    tally->reported += count;
+    lock_drop(&tally->lock);
+    return owner && report(owner, module, count);
+}
+
+static void collect_tally(struct worker_state *worker, void *context)
+{
+    (void)context;
+    report_tally(&worker->tally);
+}
+
+void workers_collect_tallies(void)
+{
+    workers_visit(collect_tally, NULL);
 }
 
 OWN_PATH void worker_pause(void)
 {
-    if (!tally.owner)
+    struct tally *tally = &this_worker.tally;
+    if (tally->owner) {
+        report_tally(tally);
+        tally->owner = NULL;
+    }
+}
+
+static void count(struct owner *owner, struct module *module)
+{
+    struct tally *tally = &this_worker.tally;
+    if (tally->owner != owner || tally->module != module) {
+        worker_pause();
+        tally->module = module;
+        tally->owner = report(owner, module, 1) ? owner : NULL;
         return;
-    /* Whoever hears that all its jobs have finished finds their plugins let go. */
-    module_unref(tally.module, tally.count);
-    defer_run();
-    uint64_t backlog = owner_count_finished(tally.owner, tally.count);
-    tally = (struct tally){
-        .batch = backlog > TALLY_BACKLOG ? TALLY_BATCH : 1,
-        .batch_for = tally.owner,
-    };
+    }
+    uint64_t ended = atomic_load_explicit(&tally->ended, memory_order_relaxed) + 1;
+    atomic_store_explicit(&tally->ended, ended, memory_order_release);
+    if (ended % TALLY_BATCH == 0 && !report_tally(tally))
+        tally->owner = NULL;
 }
 
 HOT_PATH OWN_PATH void worker_job_ended(struct job *job)
 {
     struct outcome *outcome = &job->outcome;
+    struct owner *owner = job->owner;
+    struct module *module = job->kernel->module;
     if (outcome->fault && outcome->fault->state == PHL_ERROR)
-        owner_keep_error(job->owner, outcome);
-    if (tally.module != job->kernel->module)
-        worker_pause();
-    tally.owner = job->owner;
-    tally.module = job->kernel->module;
-    tally.count++;
-
+        owner_keep_error(owner, outcome);
     if (job->flags & PHL_DETACHED) {
         outcome_unref(outcome);
     } else {
-        struct outcome **slot = &worker.history[worker.oldest++ % LIMIT_HISTORY];
+        struct outcome **slot = &history.jobs[history.oldest++ % LIMIT_HISTORY];
         outcome_unref(*slot);
         *slot = outcome;
-        __builtin_prefetch(worker.history[(worker.oldest + 1) % LIMIT_HISTORY], 1);
+        __builtin_prefetch(history.jobs[(history.oldest + 1) % LIMIT_HISTORY], 1);
     }
-    if (tally.count >= tally.batch || tally.batch_for != tally.owner)
-        worker_pause();
+    count(owner, module);
 }

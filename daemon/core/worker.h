@@ -1,27 +1,64 @@
 /*
- * What a thread that runs jobs keeps to itself, so that ending a job touches nothing shared: the
- * history of the jobs that it ended, and a tally that it reports to their owner in batches.
+ * What a thread that runs jobs keeps to itself, so that running and ending a job touch nothing
+ * shared: the step that it is in, the history of the jobs that it ended, and a tally that it
+ * reports to their owner in batches. Other threads may look at the step and collect the tally.
  */
 #pragma once
 
 #include "daemon/core/job.h"
 
+#include <sys/queue.h>
+
+/* `owner` and `module` change only while there is nothing to report. */
 struct tally {
-    struct owner *owner; /* NULL when there is nothing to report */
+    struct owner *owner; /* NULL while jobs are reported one by one */
     struct module *module;
-    unsigned count;
-    unsigned batch;
-    const struct owner *batch_for; /* only compared: it may be gone */
+    _Atomic uint64_t ended;
+    struct lock lock;
+    uint64_t reported; /* under the lock */
 };
 
-extern _Thread_local struct tally tally;
+struct worker_state {
+    struct tally tally;
+    unsigned index;
+    _Atomic phl_id job; /* in whose kernel it is, or 0 */
+    _Atomic(const char *) kernel;
+    _Atomic uint64_t steps;
+    LIST_ENTRY(worker_state) link;
+};
+
+extern _Thread_local struct worker_state this_worker;
 
 /* Another owner's job may run for long, and this owner should not wait for it. */
 static inline void worker_job_begins(const struct job *job)
 {
-    if (tally.owner && tally.owner != job->owner)
+    if (this_worker.tally.owner && this_worker.tally.owner != job->owner)
         worker_pause();
+}
+
+static inline void worker_enters_kernel(struct job *job)
+{
+    uint64_t steps = atomic_load_explicit(&this_worker.steps, memory_order_relaxed);
+    atomic_store_explicit(&this_worker.steps, steps + 1, memory_order_relaxed);
+    atomic_store_explicit(&this_worker.kernel, job->outcome.kernel, memory_order_relaxed);
+    atomic_store_explicit(&this_worker.job, job->outcome.id, memory_order_release);
+}
+
+static inline void worker_leaves_kernel(void)
+{
+    atomic_store_explicit(&this_worker.job, 0, memory_order_relaxed);
+}
+
+static inline bool worker_is_in_kernel(void)
+{
+    return atomic_load_explicit(&this_worker.job, memory_order_relaxed);
 }
 
 /* Takes over the reference that a client's job has to itself. */
 void worker_job_ended(struct job *job);
+
+/* Reports the jobs that workers have ended, also where a long step has come since. */
+void workers_collect_tallies(void);
+
+/* Calls `visit` for each worker, none of which can leave meanwhile. */
+void workers_visit(void (*visit)(struct worker_state *worker, void *context), void *context);

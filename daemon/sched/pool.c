@@ -9,7 +9,8 @@
 #include <sys/mman.h>
 
 enum {
-    FAIR_PERIOD = 48, /* steps between looks at the feed and at what has been passed over */
+    FAIR_PERIOD = 48,    /* steps between looks at the feed and at what has been passed over */
+    CHILD_PATIENCE = 16, /* fair steps that the oldest child waits, for each in its deque */
     OWN_JOBS = SHARED_QUEUES,
     OWN_CHILDREN,
     SOURCES,
@@ -46,7 +47,8 @@ static void push_own(struct worker *worker, struct job *job)
         share(worker->pool, SHARED_NORMAL, job);
 }
 
-HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job,
+                                enum readiness readiness)
 {
     struct pool *pool = container_of(scheduler, struct pool, executor.scheduler);
     struct worker *worker = self;
@@ -116,12 +118,22 @@ static bool source_has_job(struct worker *worker, unsigned source)
     return deque_length(source == OWN_JOBS ? &worker->jobs : &worker->children) > 0;
 }
 
+/* Taking the oldest unfolds a tree of jobs breadth first, so it is rarer the more there are. */
+static struct job *take_child(struct worker *worker)
+{
+    struct deque *children = &worker->children;
+    int64_t top = atomic_load_explicit(&children->top, memory_order_relaxed);
+    worker->oldest_waits = top == worker->oldest_child ? worker->oldest_waits + 1 : 0;
+    worker->oldest_child = top;
+    bool overdue = worker->oldest_waits > CHILD_PATIENCE * deque_length(children);
+    return overdue ? deque_take(children) : deque_pop(children);
+}
+
 static struct job *take_from_source(struct worker *worker, unsigned source)
 {
     if (source < SHARED_QUEUES)
         return take_shared(worker->pool, source);
-    /* Taking the oldest child would unfold a tree of jobs breadth first. */
-    return source == OWN_JOBS ? deque_take(&worker->jobs) : deque_pop(&worker->children);
+    return source == OWN_JOBS ? deque_take(&worker->jobs) : take_child(worker);
 }
 
 /* So that nothing starves: a job from one of the sources that have had one for a whole period. */

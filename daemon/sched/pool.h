@@ -31,8 +31,10 @@ struct worker {
     struct job *next; /* a successor that runs on this worker without passing through a deque */
     unsigned index;
     int cpu;
-    unsigned turn;      /* rotates the fair steps and the victims */
-    unsigned neglected; /* the sources that held a job at the last fair step, as bits */
+    unsigned turn;        /* rotates the fair steps and the victims */
+    unsigned neglected;   /* the sources that held a job at the last fair step, as bits */
+    int64_t oldest_child; /* the top of `children` at the last fair step */
+    int64_t oldest_waits; /* and for how many it has been that */
     _Atomic uint64_t steps;
     pthread_t thread;
 

@@ -75,7 +75,7 @@ struct refusal admit_release(struct session *session, uint64_t bits, bool used,
         return REFUSED(EINVAL, "only a buffer can be released with an error");
     struct fault *fault =
         error ? client_error(handles_outcome(&session->handles, bits), error) : NULL;
-    handles_release(handle, used, fault);
+    handle_release(handle, used, fault);
     fault_unref(fault);
     return ACCEPTED;
 }

@@ -127,6 +127,7 @@ int call_outcome_state(struct call *call)
     /* The handle may be released before the reply is sent, so the reply owns what it points to. */
     Phlwire__Settled *settled = call->reply.outcome = &call->settled;
     wire_outcome(settled, &call->error, bits, outcome);
+    outcome_word_told(outcome);
     if (settled->error) {
         call->fault = fault_ref(outcome->fault);
         fault_look(call->fault);

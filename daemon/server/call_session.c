@@ -1,4 +1,5 @@
 /* Requests about the connection, and the socket's form of those that a ring can carry. */
+#include "daemon/core/worker.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/call.h"
 #include "daemon/server/log.h"
@@ -56,6 +57,8 @@ int call_flush(struct call *call)
 int call_doorbell(struct call *call)
 {
     struct server *server = call->session->server;
+    if (call->request->serial)
+        workers_collect_tallies();
     if (call->session->channel.memory) {
         rings_poll(&server->rings, call->session);
         server->executor->feed_woke(server->executor);
@@ -65,6 +68,7 @@ int call_doorbell(struct call *call)
 
 int call_await(struct call *call)
 {
+    workers_collect_tallies();
     session_await(call->session, call->request->await->finished);
     return 0;
 }

@@ -18,11 +18,20 @@ enum {
 /* Under the mutex. */
 static void flush(struct channel *channel, const int *fds, size_t fd_count)
 {
+    if (channel->blocked || byte_queue_size(&channel->output) == 0)
+        return;
     ssize_t sent = frame_send(&channel->output, channel->socket, fds, fd_count);
     if (sent < 0 && sent != -EAGAIN && sent != -EINTR)
         byte_queue_deinit(&channel->output); /* the client has gone, which the reader will see */
     else if (byte_queue_size(&channel->output) > 0)
-        event_add(channel->writable, NULL);
+        channel->blocked = event_add(channel->writable, NULL) == 0;
+}
+
+void channel_flush(struct channel *channel)
+{
+    pthread_mutex_lock(&channel->mutex);
+    flush(channel, NULL, 0);
+    pthread_mutex_unlock(&channel->mutex);
 }
 
 static void became_writable(evutil_socket_t fd, short what, void *context)
@@ -30,8 +39,8 @@ static void became_writable(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct channel *channel = context;
     pthread_mutex_lock(&channel->mutex);
-    if (byte_queue_size(&channel->output) > 0)
-        flush(channel, NULL, 0);
+    channel->blocked = false;
+    flush(channel, NULL, 0);
     pthread_mutex_unlock(&channel->mutex);
 }
 
@@ -52,8 +61,8 @@ void channel_close(struct channel *channel)
 {
     pthread_mutex_lock(&channel->mutex);
     atomic_store(&channel->silent, true);
-    if (byte_queue_size(&channel->output) > 0)
-        flush(channel, NULL, 0);
+    channel->blocked = false;
+    flush(channel, NULL, 0);
     byte_queue_deinit(&channel->output);
     event_free(channel->writable);
     close(channel->socket);
@@ -78,7 +87,7 @@ static int send_event(struct channel *channel, const Phlwire__Event *event, cons
     if (!channel_is_silent(channel)) {
         size_t backlog = byte_queue_size(&channel->output);
         error = backlog > limit ? -ENOBUFS : frame_append(&channel->output, &event->base);
-        if (!error && backlog == 0)
+        if (!error && event->body_case != PHLWIRE__EVENT__BODY_SETTLED)
             flush(channel, fds, fd_count);
         if (fatal) {
             atomic_store(&channel->silent, true);
@@ -173,12 +182,12 @@ static bool fill_slot(struct outcome_slot *slot, uint64_t handle, struct outcome
     return atomic_load(&slot->armed) == handle;
 }
 
-void channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome)
+bool channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome)
 {
     struct session_memory *memory = channel->memory;
     if (channel_is_silent(channel) ||
         (memory && !fill_slot(&memory->slots[handle & HANDLE_SLOT_MASK], handle, outcome)))
-        return;
+        return false;
     Phlwire__Settled settled;
     Phlwire__Error error;
     wire_outcome(&settled, &error, handle, outcome);
@@ -186,6 +195,7 @@ void channel_settled(struct channel *channel, uint64_t handle, struct outcome *o
     event.body_case = PHLWIRE__EVENT__BODY_SETTLED;
     event.settled = &settled;
     send_or_fail(channel, &event, NULL, 0);
+    return true;
 }
 
 void channel_progress(struct channel *channel, uint64_t finished)

@@ -22,6 +22,7 @@ struct channel {
 
     pthread_mutex_t mutex; /* guards the rest */
     struct event *writable;
+    bool blocked; /* that event is pending */
     struct byte_queue output;
 };
 
@@ -46,8 +47,9 @@ void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fd
 /* Reports the failure of a request that wanted no reply. */
 void channel_refuse(struct channel *channel, struct refusal refusal);
 
-/* Tells the client that the outcome behind a handle is final. */
-void channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome);
+/* Tells that the outcome behind a handle is final. True if that waits for channel_flush(). */
+bool channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome);
+void channel_flush(struct channel *channel);
 
 void channel_progress(struct channel *channel, uint64_t finished);
 

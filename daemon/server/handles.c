@@ -8,13 +8,14 @@ enum {
 };
 
 /*
- * A report tells the client of one outcome, from whichever thread settles it. Releasing the handle
- * either stops it or waits until it is out, so nothing is written for a handle after its release.
+ * A report tells the client of one outcome. It does so under that outcome's lock, so the client
+ * never hears of an effect before its cause, and nothing is written for a handle after its release.
+ * The system call that an event needs is deferred, and releasing the handle takes it over.
  */
 enum report_state {
-    REPORT_PENDING,
+    REPORT_IDLE,
+    REPORT_QUEUED,
     REPORT_SENDING,
-    REPORT_SENT,
     REPORT_DROPPED, /* its work is on another thread's list, and frees it */
 };
 
@@ -29,21 +30,35 @@ struct report {
 static void report_send(struct work *work)
 {
     struct report *report = container_of(work, struct report, waiter.work);
-    int state = REPORT_PENDING;
+    int state = REPORT_QUEUED;
     if (!atomic_compare_exchange_strong(&report->state, &state, REPORT_SENDING)) {
         free(report);
         return;
     }
-    channel_settled(report->channel, report->handle, report->outcome);
-    atomic_store_explicit(&report->state, REPORT_SENT, memory_order_release);
+    channel_flush(report->channel);
+    atomic_store_explicit(&report->state, REPORT_IDLE, memory_order_release);
+}
+
+static void report_write(struct work *work)
+{
+    struct report *report = container_of(work, struct report, waiter.work);
+    if (channel_settled(report->channel, report->handle, report->outcome)) {
+        atomic_store_explicit(&report->state, REPORT_QUEUED, memory_order_relaxed);
+        work->run = report_send;
+        defer(work);
+    }
 }
 
 static void report_free(struct report *report)
 {
+    struct channel *channel = report->channel;
+    outcome_unsubscribe(report->outcome, &report->waiter);
     int state = atomic_load_explicit(&report->state, memory_order_acquire);
-    if (state == REPORT_PENDING && !outcome_unsubscribe(report->outcome, &report->waiter) &&
-        atomic_compare_exchange_strong(&report->state, &state, REPORT_DROPPED))
+    if (state == REPORT_QUEUED &&
+        atomic_compare_exchange_strong(&report->state, &state, REPORT_DROPPED)) {
+        channel_flush(channel);
         return;
+    }
     for (unsigned tries = 0; state == REPORT_SENDING; lock_back_off(&tries))
         state = atomic_load_explicit(&report->state, memory_order_acquire);
     free(report);
@@ -128,14 +143,14 @@ void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kin
         return;
     }
     *report = (struct report){
-        .waiter.work.run = report_send,
+        .waiter = {.work.run = report_write, .prompt = true},
         .outcome = outcome,
         .channel = handles->channel,
         .handle = bits,
     };
     fill(handles, bits, kind)->report = report;
     if (!outcome_subscribe(outcome, &report->waiter))
-        report_send(&report->waiter.work);
+        report_write(&report->waiter.work);
 }
 
 struct outcome *handles_outcome(const struct handles *handles, uint64_t bits)
@@ -150,7 +165,7 @@ struct hold *handles_buffer(const struct handles *handles, uint64_t bits)
     return handle ? hold_of(handle->report->outcome) : NULL;
 }
 
-void handles_release(struct handle *handle, bool used, struct fault *fault)
+void handle_release(struct handle *handle, bool used, struct fault *fault)
 {
     if (handle->kind == HANDLE_KERNEL) {
         module_unref(handle->kernel->module, 1);
@@ -175,7 +190,7 @@ void handles_deinit(struct handles *handles)
         if (handle->kind == HANDLE_BUFFER)
             hold_abandon(hold_of(handle->report->outcome));
         if (handle->kind != HANDLE_FREE)
-            handles_release(handle, false, NULL);
+            handle_release(handle, false, NULL);
     }
     free(handles->slots);
     handles->slots = NULL;

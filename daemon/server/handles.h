@@ -90,7 +90,7 @@ struct outcome *handles_outcome(const struct handles *handles, uint64_t bits);
 struct hold *handles_buffer(const struct handles *handles, uint64_t bits);
 
 /* Frees a handle. `used` and `fault` are as in the Release request. */
-void handles_release(struct handle *handle, bool used, struct fault *fault);
+void handle_release(struct handle *handle, bool used, struct fault *fault);
 
 /* Frees them all, for a client that has gone. */
 void handles_deinit(struct handles *handles);

@@ -21,7 +21,8 @@ union record {
 };
 
 /* False if the parts do not add up to the record. */
-static bool decode_submit(const union record *record, struct module_credit *credit, struct submission *submission)
+static bool decode_submit(const union record *record, struct module_credit *credit,
+                          struct submission *submission)
 {
     const struct record_submit *fixed = &record->submit;
     if (record->header.size < sizeof *fixed)
@@ -45,7 +46,7 @@ static bool decode_submit(const union record *record, struct module_credit *cred
                  .timeout = fixed->timeout,
                  .priority = fixed->priority,
                  .flags = fixed->flags,
-.credit = credit},
+                 .credit = credit},
         .kernel = fixed->kernel,
         .outcome = fixed->outcome,
         .accesses = (const struct record_access *)(bytes + sizeof *fixed),
@@ -55,7 +56,8 @@ static bool decode_submit(const union record *record, struct module_credit *cred
 }
 
 /* False if the record is malformed. */
-static bool admit_record(struct session *session, const union record *record, struct module_credit *credit)
+static bool admit_record(struct session *session, const union record *record,
+                         struct module_credit *credit)
 {
     const struct record_header *header = &record->header;
     const struct record_acquire *acquire = &record->acquire;
@@ -77,7 +79,8 @@ static bool admit_record(struct session *session, const union record *record, st
 }
 
 /* Returns the size of the record at `head`, or 0 if it is malformed. */
-static size_t admit_at(struct session *session, uint64_t head, uint64_t tail, struct module_credit *credit)
+static size_t admit_at(struct session *session, uint64_t head, uint64_t tail,
+                       struct module_credit *credit)
 {
     const unsigned char *ring = session->channel.memory->ring;
     size_t offset = head % RING_BYTES;
@@ -130,7 +133,8 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
     for (size_t i = 0; i < BATCH_RECORDS && head < limit && !channel_is_silent(channel); i++)
         head += admit_at(session, head, tail, &credit);
     module_credit_return(&credit);
-    atomic_store_explicit(&session->owner.coming, (tail - head) / TYPICAL_RECORD, memory_order_relaxed);
+    atomic_store_explicit(&session->owner.coming, (tail - head) / TYPICAL_RECORD,
+                          memory_order_relaxed);
     atomic_store_explicit(&session->head, head, memory_order_relaxed);
     /* Release: the records have been copied out before the client reuses their space. */
     atomic_store_explicit(&channel->memory->head, head, memory_order_release);

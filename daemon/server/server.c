@@ -3,6 +3,7 @@
 #include "daemon/core/names.h"
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
+#include "daemon/core/worker.h"
 #include "daemon/sched/clock.h"
 #include "daemon/server/log.h"
 #include "daemon/server/timers.h"
@@ -71,6 +72,7 @@ void server_count_jobs(struct server *server, uint64_t *unfinished, uint64_t *fi
 {
     struct session *session;
     struct user *user;
+    workers_collect_tallies();
     *unfinished = 0;
     *finished = server->finished_before;
     LIST_FOREACH (session, &server->sessions, link)

@@ -11,17 +11,20 @@ struct timer {
     struct outcome *outcome;
     struct executor *executor;
     struct event *event;
+    struct event *settled; /* apart, since expiring forgets that an event was made active */
     uint64_t nanoseconds;
 };
 
 static void outcome_settled(struct work *work)
 {
-    event_active(container_of(work, struct timer, waiter.work)->event, EV_READ, 0);
+    event_active(container_of(work, struct timer, waiter.work)->settled, EV_READ, 0);
 }
 
 static void timer_free(struct timer *timer)
 {
     event_free(timer->event);
+    if (timer->settled)
+        event_free(timer->settled);
     outcome_unref(timer->outcome);
     free(timer);
 }
@@ -57,11 +60,12 @@ int timer_start(struct event_base *loop, struct executor *executor, struct outco
         .outcome = outcome_ref(outcome),
         .executor = executor,
         .event = event,
+        .settled = event_new(loop, -1, 0, timer_fired, timer),
         .nanoseconds = nanoseconds,
     };
     uint64_t microseconds = (nanoseconds - 1) / 1000 + 1;
     struct timeval delay = {(time_t)(microseconds / 1000000), (long)(microseconds % 1000000)};
-    if (event_add(event, &delay) < 0) {
+    if (!timer->settled || event_add(event, &delay) < 0) {
         timer_free(timer);
         return -ENOMEM;
     }

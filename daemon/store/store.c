@@ -182,7 +182,7 @@ int store_new(size_t capacity, struct store **made)
         .capacity = capacity,
         .span = (SPAN_FACTOR * capacity / SPAN_UNIT + 1) * SPAN_UNIT,
     };
-    void *base;
+    void *base = NULL;
     store->fd = shared_memory_new("phalanstery-store", store->span, &base);
     if (store->fd < 0) {
         int error = store->fd;

@@ -165,7 +165,7 @@ PHL_EXPORT int phl_external_new(phl_connection *connection, phl_outcome *outcome
 PHL_EXPORT int phl_external_done(phl_outcome outcome, const void *result, size_t size);
 PHL_EXPORT int phl_external_fail(phl_outcome outcome, int code, const char *message);
 
-/* Flushes. The id finds the outcome while it is pending, has a handle or has a record. */
+/* Flushes. The id finds an outcome that has a handle, and a job until its record goes. */
 PHL_EXPORT int phl_outcome_id(phl_outcome outcome, phl_id *id);
 PHL_EXPORT int phl_outcome_open(phl_connection *connection, phl_id id, phl_outcome *outcome);
 

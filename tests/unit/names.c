@@ -1,5 +1,6 @@
 /* Names, the order of publications, and watches. */
 #include "daemon/core/names.h"
+#include "daemon/core/composite.h"
 #include "tests/unit/world.h"
 
 #include <phalanstery/client.h>
@@ -97,14 +98,15 @@ static void a_watch_ends_with_a_higher_version(void **state)
         assert_memory_equal(watches[i]->result, &version, sizeof version);
 }
 
-static void a_watch_lasts_as_long_as_somebody_has_it(void **state)
+static void a_watch_that_nobody_has_leaves_no_name_behind(void **state)
 {
     (void)state;
-    struct outcome *shared = outcome_ref(names_watch(&domain, "x", PHL_NEXT, new_id()));
-    outcome_unref(shared);
+    struct outcome *watching = names_watch(&domain, "x", PHL_NEXT, 1);
+    struct outcome *all = composite_new(COMPOSITE_ALL, &watching, 1, 2, 0);
+    outcome_unref(watching);
     defer_run();
-    assert_int_equal(code_of(shared), -EAGAIN);
-    outcome_unref(shared);
+    assert_non_null(domain.names);
+    outcome_unref(all);
     defer_run();
     assert_null(domain.names);
 }
@@ -117,7 +119,7 @@ int main(void)
         NAMES_TEST(an_older_publication_never_undoes_what_came_after_it),
         NAMES_TEST(a_withdrawn_publication_stands_in_the_way_of_none),
         NAMES_TEST(a_watch_ends_with_a_higher_version),
-        NAMES_TEST(a_watch_lasts_as_long_as_somebody_has_it),
+        NAMES_TEST(a_watch_that_nobody_has_leaves_no_name_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
