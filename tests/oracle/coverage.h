@@ -1,0 +1,53 @@
+/* Counts of what happened in the runs that the interpreter accepted. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define FEATURES(X)                                                                                \
+    X(WHOLE, "plain value granted") /* these three go as enum view_kind does */                    \
+    X(ALIAS, "alias granted")                                                                      \
+    X(PART, "part granted")                                                                        \
+    X(REFUSED, "job refused")                                                                      \
+    X(MAYBE, "maybe ran with no data")                                                             \
+    X(OR_CANCEL, "or-cancel canceled")                                                             \
+    X(HEALED, "value healed")                                                                      \
+    X(MARKED, "epoch marked")                                                                      \
+    X(LAZY_CLAIMED, "lazy buffer claimed")                                                         \
+    X(TAKEN, "contents taken")                                                                     \
+    X(KERNEL_GAVE_UP, "kernel saw a cancel")                                                       \
+    X(TIMED_OUT, "job timed out")                                                                  \
+    X(HELD_BACK, "job held back by a later call of the client")                                    \
+    X(CHILD_PART, "child named a part of a held whole")                                            \
+    X(CHILD_FAILED_PARENT, "child failed its parent")                                              \
+    X(CHILD_CANCELED, "parent canceled a child")                                                   \
+    X(CANCEL_INHERITED, "child canceled with its parent")                                          \
+    X(TAKEN_BACK, "lent buffer taken back")                                                        \
+    X(CANCEL_BEFORE, "cancel came before the start")                                               \
+    X(CANCEL_DURING, "cancel came after the start")                                                \
+    X(CANCEL_LATE, "cancel came after the end")                                                    \
+    X(ACQUIRED, "client's buffer used")                                                            \
+    X(COPIED, "copy done")                                                                         \
+    X(ASSIGN_MOVED, "assign moved a handle")                                                       \
+    X(ASSIGN_THROUGH, "assign wrote through")                                                      \
+    X(PARTITIONED, "partition made")                                                               \
+    X(MERGED, "merge done")                                                                        \
+    X(PUBLISHED, "publish bound a name")                                                           \
+    X(FINISH_ERROR, "finish reported an error")
+
+#define FEATURE_NAME(name, words) HIT_##name,
+enum feature {
+    FEATURES(FEATURE_NAME) FEATURE_COUNT
+};
+#undef FEATURE_NAME
+
+struct coverage {
+    uint64_t counts[FEATURE_COUNT];
+};
+
+void coverage_add(struct coverage *total, const struct coverage *more);
+void coverage_print(const struct coverage *coverage, FILE *out);
+
+/* Names on `out` each feature that never occurred. */
+bool coverage_is_complete(const struct coverage *coverage, FILE *out);

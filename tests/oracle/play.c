@@ -1,0 +1,399 @@
+#include "tests/oracle/play.h"
+
+#include <errno.h>
+
+struct frame {
+    struct task *task;
+    const struct script *script;
+    const struct record *record;
+    const struct frame *parent;
+    uint64_t hash;
+    struct fault fault; /* that ended the kernel */
+    struct storage created[MAX_BUFFERS];
+    struct ending children[MAX_CHILDREN];
+    bool excused[MAX_CHILDREN];
+    int spawned;
+};
+
+static struct ending play_frame(struct task *task, const struct script *script,
+                                const struct frame *parent);
+
+static struct inquiry *inquiry_of(const struct frame *frame)
+{
+    return frame->task->inquiry;
+}
+
+static int64_t touch(struct frame *frame, struct hold *hold)
+{
+    return region_touch(hold_data(hold), right_of(hold->mode), &frame->hash);
+}
+
+static int resize(struct frame *frame, struct hold *hold, int size)
+{
+    int error = hold_resize(inquiry_of(frame), hold, size);
+    if (!error && right_of(hold->mode) == PHL_OVERWRITE)
+        touch(frame, hold);
+    return error;
+}
+
+/* The kernel looks for a cancel before and after each action. In between, the two race. */
+static bool comes_after_cancel(const struct frame *frame, int index)
+{
+    int unaware = frame->record->unaware;
+    if (!cancel_struck(&frame->task->cancel) || index + 1 < unaware)
+        return false;
+    return index >= unaware || inquiry_choose(inquiry_of(frame), 2);
+}
+
+static int release(struct frame *frame, struct hold *hold, int index)
+{
+    if (hold->state == HOLD_RETIRED)
+        return -EBADF;
+    bool marks = hold_writes(hold) && comes_after_cancel(frame, index);
+    struct fault fault = marks ? frame->task->cancel.fault : (struct fault){0};
+    /* The turn of an unclaimed write may lie behind the job's own read, which it must not delay. */
+    bool unclaimed = hold->state == HOLD_UNCLAIMED;
+    hold_retire(inquiry_of(frame), hold, fault, unclaimed ? NONE : frame->task->now);
+    return 0;
+}
+
+static int create(struct frame *frame)
+{
+    int buffer = frame->task->hold_count;
+    frame->created[buffer] = (struct storage){0};
+    task_enroll(frame->task, view_whole(&frame->created[buffer]), PHL_WRITE)->state = HOLD_GRANTED;
+    return buffer;
+}
+
+static bool claim_is_early(const struct task *task, const struct hold *claimed)
+{
+    for (const struct hold *hold = task->holds; hold < claimed && hold_writes(claimed); hold++)
+        if (hold->state != HOLD_RETIRED && views_share_queue(&hold->view, &claimed->view))
+            return true;
+    return false;
+}
+
+static struct fault claim(struct task *task, struct hold *hold)
+{
+    if (hold->state == HOLD_RETIRED)
+        return (struct fault){-EBADF, task->actor, false};
+    if (hold->state == HOLD_GRANTED || hold->state == HOLD_DENIED)
+        return (struct fault){0};
+    if (hold->state == HOLD_UNCLAIMED && claim_is_early(task, hold))
+        return (struct fault){-EDEADLK, task->actor, false};
+    tally(task->inquiry, hold->state == HOLD_LENT ? HIT_TAKEN_BACK : HIT_LAZY_CLAIMED);
+    task->now = later(task->now, hold_turn(hold));
+    return hold_judge(task->inquiry, hold, task->actor);
+}
+
+static int64_t peek(struct frame *frame, struct ending ending)
+{
+    int size = ending.fault.code ? ending.fault.code : ending.result_size;
+    return result_digest(size, ending.result, &frame->hash);
+}
+
+static int64_t survey(struct frame *frame)
+{
+    uint64_t digest = 0;
+    for (int i = 0; i < frame->task->after_count; i++) {
+        look_at(inquiry_of(frame), frame->task->after[i]->fault);
+        digest = hash_in(digest, (uint64_t)peek(frame, *frame->task->after[i]));
+    }
+    return (uint32_t)digest;
+}
+
+static void await_child(struct frame *frame, int child, bool excuses)
+{
+    const struct ending *ending = &frame->children[child];
+    frame->task->now = later(frame->task->now, ending->stopped_at);
+    frame->excused[child] |= excuses;
+}
+
+static void join(struct frame *frame)
+{
+    for (int i = 0; i < frame->spawned; i++)
+        await_child(frame, i, false);
+}
+
+static bool may_lend(const struct hold *hold, uint32_t right)
+{
+    if (right_of(hold->mode) == PHL_OVERWRITE)
+        return right == PHL_OVERWRITE || hold->overwritten;
+    return hold_writes(hold) || right == PHL_READ;
+}
+
+static void enroll_child(struct frame *frame, struct task *child, struct use use)
+{
+    struct hold *hold = &frame->task->holds[use.target];
+    bool held = hold->state == HOLD_GRANTED || hold->state == HOLD_LENT;
+    bool permitted = may_lend(hold, right_of(use.mode));
+    if (!held || !permitted) {
+        task_enroll_nothing(child, held ? -EPERM : -EBADF, use.mode);
+        return;
+    }
+    if (use.part != NONE)
+        tally(inquiry_of(frame), HIT_CHILD_PART);
+    struct view view = use.part == NONE ? hold->view : view_part(hold->view.storage, use.part);
+    task_enroll(child, view, use.mode);
+}
+
+static void lend_buffers(struct frame *frame, const struct task *child, const struct script *script)
+{
+    for (int i = 0; i < script->use_count; i++) {
+        if (child->holds[i].state == HOLD_RETIRED)
+            continue;
+        struct hold *hold = &frame->task->holds[script->uses[i].target];
+        hold_lend(inquiry_of(frame), hold);
+        hold->overwritten |= right_of(script->uses[i].mode) == PHL_OVERWRITE;
+    }
+}
+
+/* Looks ahead for the parent's own cancel of a child, and checks it against the child's gate. */
+static struct cancel cancel_by_parent(const struct frame *frame, int index,
+                                      const struct script *child)
+{
+    bool closed = child->gated && !cancel_struck(&frame->task->cancel);
+    for (int i = 0; i < frame->record->begun; i++) {
+        struct action action = frame->script->actions[i];
+        closed &= action.verb != DO_OPEN;
+        if (action.verb != DO_CANCEL || action.target != index)
+            continue;
+        int verdict = (int)frame->record->seen[i];
+        bool started = inquiry_of(frame)->trace->records[child->number].starts;
+        require(inquiry_of(frame), child->number,
+                verdict >= PHL_BEFORE_START && verdict <= PHL_AFTER_END && !(closed && started),
+                "its parent's cancel returned %d", verdict);
+        if (verdict != PHL_AFTER_END)
+            tally(inquiry_of(frame), HIT_CHILD_CANCELED);
+        return (struct cancel){verdict, NONE, {-ECANCELED, child->number, false}};
+    }
+    return (struct cancel){0};
+}
+
+// NOLINTBEGIN(misc-no-recursion): the generator bounds the depth of children
+
+static void spawn(struct frame *frame, int index)
+{
+    struct inquiry *inquiry = inquiry_of(frame);
+    const struct script *script = &inquiry->program->scripts[frame->script->children[index]];
+    struct task child = {.inquiry = inquiry, .actor = script->number, .now = frame->task->now};
+    for (int i = 0; i < script->use_count; i++)
+        enroll_child(frame, &child, script->uses[i]);
+    lend_buffers(frame, &child, script);
+    for (int i = 0; i < script->after_count; i++)
+        child.after[child.after_count++] = &frame->children[script->after[i]];
+    child.cancel = cancel_by_parent(frame, index, script);
+
+    struct ending ending = play_frame(&child, script, frame);
+    frame->children[frame->spawned++] = ending;
+    if (script->watched) {
+        struct child_record seen = frame->record->children[index];
+        expect(inquiry, child.actor, "the code that its parent saw", ending.fault.code, seen.code);
+        expect(inquiry, child.actor, "the state that its parent saw", fault_state(ending.fault),
+               seen.state);
+    }
+}
+
+/* Does an action, and returns what the kernel should have recorded for it. */
+static int64_t act(struct frame *frame, int index)
+{
+    struct action action = frame->script->actions[index];
+    struct task *task = frame->task;
+    struct hold *hold = &task->holds[action.target];
+    switch (action.verb) {
+    case DO_TOUCH:
+        return touch(frame, hold);
+    case DO_RESIZE:
+        return resize(frame, hold, action.amount);
+    case DO_RELEASE:
+        return release(frame, hold, index);
+    case DO_TAKE:
+        return hold_take(task->inquiry, hold, &task->holds[action.amount]);
+    case DO_CREATE:
+        return create(frame);
+    case DO_PEEK:
+        return peek(frame, frame->children[action.target]);
+    case DO_SURVEY:
+        return survey(frame);
+    case DO_CANCEL:
+        return frame->record->seen[index]; /* checked at the spawn */
+    case DO_CLAIM:
+        frame->fault = claim(task, hold);
+        return 0;
+    case DO_SPAWN:
+        spawn(frame, action.target);
+        return 0;
+    case DO_AWAIT:
+        await_child(frame, action.target, true);
+        return 0;
+    case DO_JOIN:
+        join(frame);
+        return 0;
+    case DO_HANG:
+        require(task->inquiry, task->actor, cancel_struck(&task->cancel),
+                "its wait ended without a cancel");
+        task->now = later(task->now, task->cancel.time);
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+/* A kernel that saw a cancel got no further than its record says. Its last wait may have ended. */
+static int actions_to_play(const struct frame *frame)
+{
+    const struct record *record = frame->record;
+    if (!record->gave_up)
+        return frame->script->action_count;
+    require(inquiry_of(frame), frame->task->actor, cancel_struck(&frame->task->cancel),
+            "it saw a cancel that nobody made");
+    tally(inquiry_of(frame), HIT_KERNEL_GAVE_UP);
+    if (record->begun == 0)
+        return 0;
+    enum verb last = frame->script->actions[record->begun - 1].verb;
+    return record->begun - verb_waits(last);
+}
+
+static void play_actions(struct frame *frame)
+{
+    struct inquiry *inquiry = inquiry_of(frame);
+    const struct record *record = frame->record;
+    int actor = frame->task->actor;
+    int count = actions_to_play(frame);
+    int played = 0;
+    while (played < count && !frame->fault.code && !inquiry->refuted) {
+        int i = played++;
+        if (!require(inquiry, actor, i < record->begun, "it never came to action %d", i))
+            return;
+        require(inquiry, actor, record->times[i] >= frame->task->now,
+                "action %d came at time %d, before its turn at %d", i, record->times[i],
+                frame->task->now);
+        char what[32];
+        int64_t seen = act(frame, i);
+        if (seen != record->seen[i])
+            snprintf(what, sizeof what, "what action %d saw", i);
+        expect(inquiry, actor, seen != record->seen[i] ? what : "", seen, record->seen[i]);
+    }
+    require(inquiry, actor, !frame->fault.code || (played == record->begun && !record->gave_up),
+            "action %d should have ended it", played - 1);
+}
+
+static struct fault conclude(struct frame *frame)
+{
+    const struct script *script = frame->script;
+    struct inquiry *inquiry = inquiry_of(frame);
+    if (frame->fault.code || frame->record->gave_up)
+        return frame->fault;
+    if (script->ending == PHL_ERROR)
+        return (struct fault){script->code, script->number, true};
+    if (script->ending == PHL_CANCELED)
+        return (struct fault){-ECANCELED, script->number, false};
+    for (int i = 0; i < frame->spawned; i++) {
+        if (fault_state(frame->children[i].fault) == PHL_ERROR && !frame->excused[i]) {
+            tally(inquiry, HIT_CHILD_FAILED_PARENT);
+            return frame->children[i].fault;
+        }
+    }
+    return (struct fault){0};
+}
+
+static void check_start(const struct frame *frame)
+{
+    struct inquiry *inquiry = inquiry_of(frame);
+    const struct record *record = frame->record;
+    int actor = frame->task->actor;
+    expect(inquiry, actor, "the number of cleanups", 1, record->cleanups);
+    require(inquiry, actor, !record->garbled, "its arguments changed on the way");
+    require(inquiry, actor, record->id == inquiry->ids[actor], "it has two ids");
+    require(inquiry, actor, record->start_time >= frame->task->now,
+            "it started at time %d, before its turn at %d", record->start_time, frame->task->now);
+}
+
+static struct ending run_kernel(struct frame *frame)
+{
+    struct task *task = frame->task;
+    check_start(frame);
+    play_actions(frame);
+    struct fault fault = conclude(frame);
+    join(frame);
+    if (frame->record->gave_up)
+        task->now = later(task->now, task->cancel.time);
+    struct ending ending = task_end(task, fault, true);
+    ending.result_size = frame->script->result_size;
+    bytes_invent(ending.result, ending.result_size, frame->hash);
+    return ending;
+}
+
+static void check_declaration(struct task *task, const struct script *script)
+{
+    if (script->flaw != FLAW_NONE)
+        task_refuse(task, script->flaw == FLAW_EXECUTOR ? -ENOENT : -EINVAL);
+    if (!script->strict)
+        return;
+    if (script->use_count != 1 || right_of(script->uses[0].mode) != PHL_WRITE)
+        task_refuse(task, -EINVAL);
+    const struct storage *storage = script->use_count ? task->holds[0].view.storage : NULL;
+    if (storage && storage->type != TYPE_STRICT)
+        task_refuse(task, -EPROTOTYPE);
+}
+
+/* A timeout races with every job that has started. */
+static void time_out(struct frame *frame)
+{
+    struct task *task = frame->task;
+    if (!frame->script->timeout || !frame->record->starts || cancel_struck(&task->cancel) ||
+        inquiry_choose(task->inquiry, 2) == 0)
+        return;
+    task->cancel = (struct cancel){PHL_AFTER_START, NONE, {-ETIMEDOUT, task->actor, false}};
+    tally(task->inquiry, HIT_TIMED_OUT);
+}
+
+/* The cancel of a parent races with each of its children, unless the record shows who won. */
+static void inherit_cancel(struct frame *frame, struct fault natural)
+{
+    struct task *task = frame->task;
+    if (!frame->parent || !cancel_struck(&frame->parent->task->cancel) ||
+        cancel_struck(&task->cancel))
+        return;
+    struct cancel cancel = frame->parent->task->cancel;
+    cancel.fault.code = -ECANCELED;
+    bool started = frame->record->starts;
+    bool certain = started ? frame->record->gave_up
+                           : !natural.code || (natural.code == cancel.fault.code &&
+                                               natural.origin == cancel.fault.origin);
+    if (!certain && inquiry_choose(task->inquiry, 2) == 0)
+        return;
+    cancel.verdict = started ? PHL_AFTER_START : PHL_BEFORE_START;
+    task->cancel = cancel;
+    tally(task->inquiry, HIT_CANCEL_INHERITED);
+}
+
+static struct ending play_frame(struct task *task, const struct script *script,
+                                const struct frame *parent)
+{
+    struct frame frame = {.task = task,
+                          .script = script,
+                          .record = &task->inquiry->trace->records[script->number],
+                          .parent = parent,
+                          .hash = (uint64_t)script->number};
+    int submitted = task->now;
+    task->run_anyway = script->run_anyway;
+    check_declaration(task, script);
+    struct fault fault = task_admit(task);
+    time_out(&frame);
+    inherit_cancel(&frame, fault);
+    bool starts = !fault.code && task->cancel.verdict != PHL_BEFORE_START;
+    if (!expect(task->inquiry, task->actor, "the number of starts", starts, frame.record->starts) ||
+        !starts)
+        return task_end(task, fault, false);
+    if (task->now > submitted)
+        tally(task->inquiry, HIT_HELD_BACK);
+    return run_kernel(&frame);
+}
+
+// NOLINTEND(misc-no-recursion)
+
+struct ending play_job(struct task *task, const struct script *script)
+{
+    return play_frame(task, script, NULL);
+}
