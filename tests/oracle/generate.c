@@ -271,9 +271,17 @@ static const struct {
     {generate_drop, 2},     {generate_look, 10},    {generate_value, 3},
     {generate_free, 1},     {generate_get, 5},      {generate_set, 4},
     {generate_copy, 4},     {generate_assign, 6},   {generate_alias, 6},
-    {generate_split, 4},    {generate_tile, 3},     {generate_merge, 3},
+    {generate_split, 8},    {generate_tile, 6},     {generate_merge, 12},
     {generate_publish, 6},  {generate_unlink, 1},
 };
+
+/* A split or a merge that ends before its turn must still order the whole against the parts. */
+static bool is_worth_canceling(const struct plan *plan, int index)
+{
+    enum op_kind kind = op_at(plan, index)->kind;
+    return (kind == OP_SPLIT || kind == OP_TILE || kind == OP_MERGE) && plan->usable[index] &&
+           !may_block_on(plan, index);
+}
 
 /* Each program leaves some kinds of call out and favors others, so that the rare ones meet. */
 static void generate_body(struct plan *plan)
@@ -288,8 +296,13 @@ static void generate_body(struct plan *plan)
         generate_acquire(plan);
     if (dice_chance(dice, 40))
         generate_external(plan);
-    for (int left = MIN_CALLS + dice_below(dice, MAX_CALLS - MIN_CALLS); left > 0; left--)
-        calls[dice_weighted(dice, weights, G_N_ELEMENTS(calls))].generate(plan);
+    for (int left = MIN_CALLS + dice_below(dice, MAX_CALLS - MIN_CALLS); left > 0; left--) {
+        int last = plan->program->op_count - 1;
+        if (is_worth_canceling(plan, last) && dice_chance(dice, 50))
+            add_cancel(plan, last);
+        else
+            calls[dice_weighted(dice, weights, G_N_ELEMENTS(calls))].generate(plan);
+    }
 }
 
 /* A gate waits only for earlier ones, so some gate can always be opened. */
