@@ -371,14 +371,16 @@ TEST(another_process_opens_an_outcome_by_its_id)
     assert_ok(test_process_wait(other));
 }
 
-TEST(an_id_finds_an_outcome_that_is_pending_or_has_a_handle)
+TEST(an_id_finds_an_outcome_that_is_waited_for_or_has_a_handle)
 {
     phl_outcome found;
     phl_outcome gate = new_gate();
     phl_outcome all = ALL(gate);
+    phl_outcome waiter = ANY(all);
     phl_id id = id_of(all);
     assert_ok(phl_outcome_free(all));
     all = outcome_by_id(id);
+    assert_ok(phl_outcome_free(waiter));
     open_gate(gate);
     assert_done(all);
     found = outcome_by_id(id);
@@ -388,6 +390,22 @@ TEST(an_id_finds_an_outcome_that_is_pending_or_has_a_handle)
     assert_code(phl_outcome_open(conn, id, &found), -ENOENT);
     assert_code(phl_outcome_open(conn, 0, &found), -ENOENT);
     assert_code(phl_outcome_open(conn, UINT64_MAX, &found), -ENOENT);
+}
+
+TEST(a_pending_composite_or_watch_goes_with_its_last_handle)
+{
+    phl_outcome gate = new_gate();
+    phl_outcome watch;
+    assert_ok(phl_watch(conn, NAME, PHL_NEXT, &watch));
+    phl_outcome pending[] = {watch, ALL(gate, watch), ANY(gate), stop_of(gate)};
+    phl_id ids[LENGTH(pending)];
+    for (size_t i = 0; i < LENGTH(pending); i++) {
+        ids[i] = id_of(pending[i]);
+        assert_ok(phl_outcome_free(pending[i]));
+    }
+    assert_pending(gate);
+    for (size_t i = 0; i < LENGTH(ids); i++)
+        assert_code(phl_outcome_open(conn, ids[i], &watch), -ENOENT);
 }
 
 TEST(ids_are_never_reused)
