@@ -67,6 +67,24 @@ static void cancel_while_parked(phl_job *job, phl_step wait)
     end_step(job, PHL_CANCELED);
 }
 
+/* The second handle is the last of many that wait for the job. */
+TEST(a_poll_agrees_with_a_cancel_that_came_after_the_end)
+{
+    for (int round = 0; round < 5; round++) {
+        phl_outcome gate = new_gate();
+        phl_outcome job = RUN(nop, PHL_AFTER(gate));
+        phl_outcome members[20000];
+        for (size_t i = 0; i < LENGTH(members); i++)
+            members[i] = job;
+        combine(phl_all, members, LENGTH(members));
+        phl_outcome second = outcome_by_id(id_of(job));
+        open_gate(gate);
+        await_condition(phl_poll(job) == PHL_DONE);
+        assert_code(phl_cancel(second), PHL_AFTER_END);
+        assert_code(phl_poll(second), PHL_DONE);
+    }
+}
+
 TEST(a_kernel_that_waits_for_a_buffer_is_resumed_to_see_the_cancel)
 {
     phl_value x = new_text("x");
@@ -200,6 +218,29 @@ TEST(a_timeout_counts_from_the_first_step)
     open_gate(gate);
     assert_fails(waiting, -ETIMEDOUT);
     assert_done(RUN(nop, PHL_TIMEOUT(PHL_MS(3600000))));
+}
+
+static int count_job(const phl_job_info *info, void *count)
+{
+    (void)info;
+    ++*(size_t *)count;
+    return 0;
+}
+
+static size_t jobs_listed(void)
+{
+    size_t count = 0;
+    assert_ok(phl_jobs_list(conn, count_job, &count));
+    return count;
+}
+
+TEST_WITH(a_timer_that_expires_just_as_its_job_ends_lets_go_of_it, "--workers=1")
+{
+    const size_t history = 256;
+    for (int i = 0; i < 5000; i++)
+        assert_ok(phl_submit(conn, PHL_JOB(kernels.nop, PHL_TIMEOUT(1 + i % 50 * 1000)), NULL));
+    assert_int_not_equal(phl_finish(conn, PHL_FOREVER, NULL), PHL_PENDING);
+    await_condition(jobs_listed() == history);
 }
 
 static void occupy_both_workers(phl_job *jobs[2])

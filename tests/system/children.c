@@ -8,6 +8,16 @@ TEST_WITH(a_parent_waits_for_children_without_blocking_its_worker, "--workers=1"
     assert_int_equal(number_of(RUN(fibonacci, NUMBER(15))), 610);
 }
 
+TEST_WITH(the_oldest_child_gets_a_turn_under_a_parent_that_keeps_spawning, "--workers=1")
+{
+    /* The worker's fair turn falls on the parent's step or on a child's, as it began. */
+    for (int round = 0; round < 4; round++) {
+        for (int i = 0; i < round; i++)
+            assert_done(RUN(nop));
+        assert_done(RUN(outrun));
+    }
+}
+
 TEST(children_run_in_parallel)
 {
     assert_int_equal(number_of(RUN(fibonacci, NUMBER(20))), 6765);

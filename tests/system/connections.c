@@ -229,6 +229,29 @@ TEST(finish_waits_for_the_jobs_of_its_connection_that_are_not_detached)
     assert_pending(detached);
 }
 
+/* Under a long backlog a worker counts the jobs that it has ended in batches. */
+TEST_WITH(ended_jobs_count_though_a_long_step_follows_on_their_worker, "--workers=1")
+{
+    const uint64_t backlog = 1000;
+    phl_value x = new_text("x");
+    phl_job *gate = PUPPET(WRITES(x));
+    for (int i = 0; i < 5; i++)
+        RUN(nop, WRITES(x));
+    phl_job *own = PUPPET(WRITES(x));
+    for (uint64_t i = 0; i < backlog; i++)
+        RUN(nop, WRITES(x));
+    phl_job *detached = PUPPET(WRITES(x), PHL_FLAGS(PHL_DETACHED));
+    assert_ok(phl_flush(conn));
+
+    end_done(gate);
+    await_step(own);
+    assert_int_equal(status()->jobs_unfinished, backlog + 2);
+    end_done(own);
+    await_step(detached);
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+    end_done(detached);
+}
+
 TEST(finish_reports_the_first_unseen_error_in_submission_order_once)
 {
     phl_error *error = NULL;
@@ -278,6 +301,17 @@ TEST(finish_passes_over_errors_that_were_looked_at)
     RUN(fails, NUMBER(ERANGE), PHL_EXECUTOR("unseen"));
     assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_ERROR);
     assert_contains(phl_last_error(), "unseen");
+}
+
+TEST(a_kernel_that_peeks_at_a_failed_dependency_has_looked_at_its_error)
+{
+    for (int peeks = 0; peeks < 2; peeks++) {
+        phl_job *job = PUPPET(PHL_AFTER(RUN(fails)), PHL_FLAGS(PHL_RUN_ANYWAY));
+        if (peeks)
+            assert_code(phl_peek(job, phl_dependency(job, 0)), PHL_ERROR);
+        end_done(job);
+        assert_code(phl_finish(conn, PHL_FOREVER, NULL), peeks ? PHL_DONE : PHL_ERROR);
+    }
 }
 
 /* Back-pressure */

@@ -171,7 +171,8 @@ TEST(an_all_has_a_million_members)
     assert_int_equal(tickets_drawn(), million());
 }
 
-TEST(a_long_line_of_descendants_fails_or_is_canceled)
+/* If a line of the log cost a walk up to the oldest ancestor, this would overrun its deadline. */
+TEST(a_long_line_of_descendants_logs_and_fails_or_is_canceled)
 {
     restart_with_a_small_stack();
     struct descent descent = {million() / 10, false};
@@ -180,7 +181,7 @@ TEST(a_long_line_of_descendants_fails_or_is_canceled)
 
     descent.endless = true;
     phl_outcome job = RUN(descend, PHL_ARGS(descent), USES(x, PHL_WRITE | PHL_RECOVER));
-    await_condition(*info_of(job)->log);
+    await_condition(strstr(info_of(job)->log, "down\nbottom"));
     assert_code(phl_cancel(job), PHL_AFTER_START);
     assert_text(x, "ECANCELED");
 }
@@ -217,6 +218,19 @@ TEST_WITH(ten_times_the_jobs_take_no_more_memory, "--workers=2")
     phl_value x = new_text("x");
     size_t before = resident_bytes_after(jobs, x);
     assert_in_range(resident_bytes_after(9 * jobs, x), 0, before + (5 << 20));
+}
+
+/* The handles keep the records, as the history would. */
+TEST_WITH(the_record_of_a_job_does_not_keep_its_arguments, "--workers=1")
+{
+    if (SANITIZED)
+        skip();
+    const size_t size = 64 << 10;
+    const void *args = scratch_memory(size);
+    size_t before = resident_bytes();
+    for (int i = 0; i < 500; i++)
+        assert_done(RUN(nop, PHL_ARGS_AT(args, size)));
+    assert_in_range(resident_bytes(), 0, before + 100 * size);
 }
 
 /* An idle daemon */

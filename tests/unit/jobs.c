@@ -1,5 +1,11 @@
 /* Dependencies, cancels and children. */
+#include "daemon/core/family.h"
 #include "tests/unit/world.h"
+
+enum {
+    MANY = 10000,
+    FEW = 200,
+};
 
 static struct outcome *children[2];
 
@@ -50,11 +56,22 @@ static phl_step lend_twice(struct job *job)
     return job_await_buffer(job, 0);
 }
 
+static phl_step spawn_many_failures(struct job *job)
+{
+    int *steps = job_state(job);
+    struct outcome *child = SPAWN(job, fails);
+    if (*steps == 0)
+        children[0] = child;
+    assert_in_range(job_family(job)->member_count, 1, FEW);
+    return ++*steps < MANY ? PHL_YIELD : PHL_DONE;
+}
+
 #define KERNEL(variable, function, hook)                                                           \
     static const struct kernel variable = {                                                        \
         .name = #variable, .step = (function), .cleanup = (hook), .def.state_size = sizeof(int)}
 KERNEL(fails_late, fail_in_second_step, NULL);
 KERNEL(spawns, spawn_two_failures, NULL);
+KERNEL(keeps_spawning, spawn_many_failures, NULL);
 KERNEL(awaits, await_a_failure, NULL);
 KERNEL(joins, join_two, NULL);
 KERNEL(joins_and_cleans, join_two, note_cleanup);
@@ -85,6 +102,20 @@ static void the_owner_gets_the_first_error_in_submission_order_once(void **state
     assert_ptr_equal(fault, first->fault);
     fault_unref(fault);
     assert_null(owner_take_error(&owner));
+}
+
+static void the_owner_keeps_an_error_once_however_many_jobs_share_it(void **state)
+{
+    (void)state;
+    struct outcome *sources[] = {SUBMIT(fails, 'A'), SUBMIT(fails, 'B')};
+    for (size_t i = 0; i < MANY; i++)
+        SUBMIT(succeeds, .after = sources[i % 2]);
+    run_oldest_first();
+    assert_in_range(owner.error_capacity, 1, FEW);
+    fault_look(sources[0]->fault);
+    struct fault *fault = owner_take_error(&owner);
+    assert_ptr_equal(fault, sources[1]->fault);
+    fault_unref(fault);
 }
 
 static void a_job_that_is_canceled_before_its_start_never_runs(void **state)
@@ -162,6 +193,15 @@ static void a_parent_ends_last_with_the_error_of_its_first_child(void **state)
     assert_int_equal(parent->fault->origin, children[0]->id);
 }
 
+static void a_parent_holds_few_of_the_children_that_failed(void **state)
+{
+    (void)state;
+    struct outcome *parent = SUBMIT(keeps_spawning, 'P');
+    run_oldest_first();
+    assert_int_equal(code_of(parent), -EDOM);
+    assert_int_equal(parent->fault->origin, children[0]->id);
+}
+
 static void a_child_that_was_awaited_does_not_fail_its_parent(void **state)
 {
     (void)state;
@@ -219,12 +259,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WORLD_TEST(an_error_reaches_dependents_with_its_origin),
         WORLD_TEST(the_owner_gets_the_first_error_in_submission_order_once),
+        WORLD_TEST(the_owner_keeps_an_error_once_however_many_jobs_share_it),
         WORLD_TEST(a_job_that_is_canceled_before_its_start_never_runs),
         WORLD_TEST(a_job_that_is_canceled_after_its_start_keeps_its_buffer_until_it_returns),
         WORLD_TEST(a_cancel_after_the_end_has_no_effect),
         WORLD_TEST(a_canceled_writer_retires_in_its_turn),
         WORLD_TEST(an_error_after_a_cancel_is_late),
         WORLD_TEST(a_parent_ends_last_with_the_error_of_its_first_child),
+        WORLD_TEST(a_parent_holds_few_of_the_children_that_failed),
         WORLD_TEST(a_child_that_was_awaited_does_not_fail_its_parent),
         WORLD_TEST(joining_waits_for_every_child_and_cleanup_comes_last),
         WORLD_TEST(canceling_a_parent_cancels_its_children_and_resumes_it),

@@ -170,12 +170,32 @@ static phl_step fibonacci(phl_job *job)
     return return_number(job, terms[0] + terms[1]);
 }
 
-/* Lends its first buffer down a line of descendants. The deepest logs "bottom". */
+struct race {
+    phl_outcome oldest, newest;
+};
+
+/* Spawns and awaits one child after another, until the first, which it never awaits, has run. */
+static phl_step outrun(phl_job *job)
+{
+    struct race *race = phl_state(job);
+    const phl_job_spec *child = PHL_JOB(phl_kernel_named(job, "nop"));
+    if (!race->oldest.bits)
+        phl_spawn(job, child, &race->oldest);
+    else if (phl_canceled(job) || phl_peek(job, race->oldest) == PHL_DONE)
+        return PHL_DONE;
+    else
+        phl_drop(job, race->newest);
+    phl_spawn(job, child, &race->newest);
+    return phl_await(job, race->newest);
+}
+
+/* Lends its first buffer down a line of descendants. Each logs "down", and the deepest "bottom". */
 static phl_step descend(phl_job *job)
 {
     struct descent descent = *(const struct descent *)phl_args(job);
     const phl_access lent = phl_write(phl_held(0));
     if (descent.depth--) {
+        phl_log(job, "down");
         phl_spawn(job, PHL_JOB(phl_self(job), PHL_ARGS(descent), PHL_ACCESS(lent)), NULL);
         return PHL_DONE;
     }
@@ -212,7 +232,8 @@ PHL_PLUGIN("fixture", PHL_KERNEL(nop), PHL_KERNEL(echo), PHL_KERNEL(fails), PHL_
            PHL_KERNEL(claim, PHL_STATE(int)), PHL_KERNEL(put), PHL_KERNEL(append),
            PHL_KERNEL(increment), PHL_KERNEL(add_up),
            PHL_KERNEL(count_steps, PHL_STATE(largest_state)), PHL_KERNEL(chatter),
-           PHL_KERNEL(fibonacci, PHL_STATE(struct halves)), PHL_KERNEL(descend),
+           PHL_KERNEL(fibonacci, PHL_STATE(struct halves)),
+           PHL_KERNEL(outrun, PHL_STATE(struct race)), PHL_KERNEL(descend),
            PHL_KERNEL(declared, PHL_SUMMARY("Returns its word"),
                       PHL_FIELDS(struct declared_args, declared_fields),
                       PHL_OPERANDS(declared_operands)),

@@ -20,6 +20,7 @@
     X(count_steps)                                                                                 \
     X(chatter)                                                                                     \
     X(fibonacci)                                                                                   \
+    X(outrun)                                                                                      \
     X(descend)                                                                                     \
     X(declared)                                                                                    \
     X(puppet)                                                                                      \
