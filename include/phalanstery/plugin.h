@@ -266,7 +266,9 @@ static inline int phl_spawn(phl_job *job, const phl_job_spec *spec, phl_outcome 
 /*
  * `return phl_await(...)` runs the next step once a child has stopped or a promise was completed.
  * From then on that child's error is the job's to handle, and no longer fails it.
- * Every wait also ends, once, when the job is canceled.
+ *
+ * A cancel ends the wait that the job is in, or that its current step asks for. A wait that a later
+ * step asks for runs its course, so check phl_canceled() first.
  */
 static inline phl_step phl_await(phl_job *job, phl_outcome outcome)
 {
