@@ -1,4 +1,4 @@
-# The layers below the server are libraries, so that the unit tests can link them.
+# All but main() is in libraries, so that the unit tests and the fuzzers can link it.
 
 noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_CFLAGS = $(DAEMON_CFLAGS)
@@ -77,11 +77,15 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/store.h
 
 bin_PROGRAMS += daemon/phalansteryd
-daemon_phalansteryd_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
-daemon_phalansteryd_LDADD = daemon/libsched.la daemon/libstore.la daemon/libcore.la \
+daemon_phalansteryd_CFLAGS = $(daemon_libserver_la_CFLAGS)
+daemon_phalansteryd_LDADD = daemon/libserver.la
+daemon_phalansteryd_SOURCES = daemon/main.c
+
+noinst_LTLIBRARIES += daemon/libserver.la
+daemon_libserver_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
+daemon_libserver_la_LIBADD = daemon/libsched.la daemon/libstore.la daemon/libcore.la \
 	proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS)
-daemon_phalansteryd_SOURCES = \
-	daemon/main.c \
+daemon_libserver_la_SOURCES = \
 	daemon/plugin/api.c \
 	daemon/plugin/api.h \
 	daemon/plugin/image.c \

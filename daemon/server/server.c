@@ -151,19 +151,28 @@ static int start_workers(struct server *server)
     int error = options->debug ? debug_executor_new(options->seed, feed, &server->executor)
                                : pool_new(options->workers, feed, &server->executor);
     pthread_sigmask(SIG_UNBLOCK, &blocked, NULL);
-    server->lockstep.executor = server->executor;
     return error;
 }
 
-static int start(struct server *server)
+int server_init(struct server *server, const struct server_options *options,
+                struct executor *executor)
 {
+    *server = (struct server){
+        .options = options,
+        .executor = executor,
+        .services = {start_timer, late_error},
+        .started = now_ns(),
+    };
+    ids_start_at(clock_ns(CLOCK_REALTIME));
+    slab_thread_init();
     struct user *user;
     const char *what = "the event loop";
     int error = start_events(server);
-    if (!error) {
+    if (!error && !executor) {
         what = "the workers";
         error = start_workers(server);
     }
+    server->lockstep.executor = server->executor;
     if (!error) {
         what = "the store";
         error = server_user(server, geteuid(), &user);
@@ -252,7 +261,7 @@ static void user_free(struct user *user)
     free(user);
 }
 
-static void tear_down(struct server *server)
+void server_deinit(struct server *server)
 {
     if (server->executor) {
         cancel_everything(server);
@@ -275,19 +284,13 @@ static void tear_down(struct server *server)
     if (server->loop)
         event_base_free(server->loop);
     libevent_global_shutdown();
+    slab_thread_deinit();
 }
 
 int server_run(const struct server_options *options)
 {
-    struct server server = {
-        .options = options,
-        .services = {start_timer, late_error},
-        .started = now_ns(),
-    };
-    ids_start_at(clock_ns(CLOCK_REALTIME));
-    slab_thread_init();
-    bool served = start(&server) == 0 && serve(&server) == 0;
-    tear_down(&server);
-    slab_thread_deinit();
+    struct server server;
+    bool served = server_init(&server, options, NULL) == 0 && serve(&server) == 0;
+    server_deinit(&server);
     return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -34,6 +34,14 @@ struct server {
 /* Serves until SIGTERM or SIGINT. Returns the exit status, after logging any failure. */
 int server_run(const struct server_options *options);
 
+/*
+ * What server_run() does before and after it listens. The server takes over `executor`, or starts
+ * the one that the options name if that is NULL. Deinitialise it also after a failure.
+ */
+int server_init(struct server *server, const struct server_options *options,
+                struct executor *executor);
+void server_deinit(struct server *server);
+
 /* The user's domain and store, made at its first session. Returns 0 or a negative errno. */
 int server_user(struct server *server, uint32_t uid, struct user **found);
 
