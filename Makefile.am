@@ -18,7 +18,7 @@ check_LTLIBRARIES =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = docs quickstart
+EXTRA_DIST = README.md docs quickstart
 TESTS =
 
 pkginclude_HEADERS = \
@@ -27,7 +27,11 @@ pkginclude_HEADERS = \
 	include/phalanstery/job.h \
 	include/phalanstery/plugin.h
 
-dist_doc_DATA = docs/model.md docs/protocol.md
+dist_doc_DATA = \
+	README \
+	docs/architecture.md \
+	docs/model.md \
+	docs/protocol.md
 
 AM_TESTS_ENVIRONMENT = export PHL_TEST_BUILDDIR='$(abs_builddir)' PHL_TEST_SRCDIR='$(abs_srcdir)';
 TEST_EXTENSIONS = .py .sh
@@ -53,4 +57,4 @@ include tests/examples/local.mk
 lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) $(AM_CPPFLAGS) -Wall -Wextra -pthread $(EVENT_CFLAGS) $(JEMALLOC_CFLAGS)' \
 	  '$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(GLIB_CFLAGS) $(CMOCKA_CFLAGS)' \
-	  '$(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
+	  '$(MOUNT_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
