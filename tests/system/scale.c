@@ -171,7 +171,6 @@ TEST(an_all_has_a_million_members)
     assert_int_equal(tickets_drawn(), million());
 }
 
-/* If a line of the log cost a walk up to the oldest ancestor, this would overrun its deadline. */
 TEST(a_long_line_of_descendants_logs_and_fails_or_is_canceled)
 {
     restart_with_a_small_stack();

@@ -1,5 +1,6 @@
 /* Long chains end on a stack that has two bytes for each of their links. */
 #include "daemon/core/composite.h"
+#include "daemon/core/notes.h"
 #include "tests/unit/world.h"
 
 #include <sys/resource.h>
@@ -13,12 +14,27 @@ static size_t generations;
 static phl_step descend(struct job *job);
 static const struct kernel descends = {.name = "descends", .step = descend};
 
+/* A walk up the line, which would make the logging of a whole line quadratic, ends at the cut. */
+__attribute__((format(printf, 2, 3))) static void log_across_a_cut(struct job *job,
+                                                                   const char *format, ...)
+{
+    struct job *grandparent = job->parent->parent;
+    va_list values;
+    va_start(values, format);
+    job->parent->parent = NULL;
+    notes_log(job, format, values);
+    job->parent->parent = grandparent;
+    va_end(values);
+}
+
 static phl_step descend(struct job *job)
 {
-    if (++generations < LINKS)
+    if (++generations < LINKS) {
         SPAWN(job, descends, .mode = PHL_WRITE);
-    else
+    } else {
+        log_across_a_cut(job, "bottom");
         SPAWN(job, fails, .mode = PHL_WRITE);
+    }
     return PHL_DONE;
 }
 
@@ -69,13 +85,16 @@ static void composites_that_only_hold_each_other_fail_and_are_freed(void **state
     assert_int_equal(code_of(keep_outcome(tail)), -EIO);
 }
 
-static void an_error_climbs_a_line_of_descendants(void **state)
+static void an_error_and_the_log_reach_the_top_of_a_line_of_descendants(void **state)
 {
     (void)state;
     struct outcome *ancestor = SUBMIT(descends, 0, new_value(), PHL_WRITE);
     run_oldest_first();
     assert_int_equal(generations, LINKS);
     assert_int_equal(code_of(ancestor), -EDOM);
+    static char log[LIMIT_LOG + 1];
+    notes_copy_log(job_of(ancestor), log);
+    assert_string_equal(log, "bottom\n");
 }
 
 int main(void)
@@ -84,7 +103,7 @@ int main(void)
         WORLD_TEST(a_cancel_passes_down_after_lists),
         WORLD_TEST(canceled_writers_retire_together_behind_the_one_that_runs),
         WORLD_TEST(composites_that_only_hold_each_other_fail_and_are_freed),
-        WORLD_TEST(an_error_climbs_a_line_of_descendants),
+        WORLD_TEST(an_error_and_the_log_reach_the_top_of_a_line_of_descendants),
     };
     return cmocka_run_group_tests(tests, shrink_stack, NULL);
 }

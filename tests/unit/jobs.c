@@ -108,6 +108,7 @@ static void the_owner_keeps_an_error_once_however_many_jobs_share_it(void **stat
 {
     (void)state;
     struct outcome *sources[] = {SUBMIT(fails, 'A'), SUBMIT(fails, 'B')};
+    run_oldest_first();
     for (size_t i = 0; i < MANY; i++)
         SUBMIT(succeeds, .after = sources[i % 2]);
     run_oldest_first();
