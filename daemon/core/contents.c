@@ -1,6 +1,7 @@
 /* What the holder of a buffer may do to its bytes. */
 #include "daemon/core/buffer.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
@@ -64,6 +65,7 @@ struct refusal buffer_take(struct buffer *from, struct buffer *to)
 static char *locate(struct buffer *buffer, size_t offset, size_t *size)
 {
     struct region region = buffer_region(buffer);
+    assert(region.row_size > 0); /* callers stay within the size of the buffer */
     size_t column = offset % region.row_size;
     if (*size > region.row_size - column)
         *size = region.row_size - column;

@@ -219,15 +219,13 @@ static bool step(struct job *job)
 static bool settle(struct job *job, struct family *family)
 {
     struct fault *fault = job->fault;
-    if (!fault && family)
-        fault = family_first_error(family);
+    if (!fault)
+        return outcome_finish(&job->outcome, family ? family_first_error(family) : NULL, NULL, 0);
     bool settled = outcome_finish(&job->outcome, fault, NULL, 0);
-    if (!job->fault)
-        return settled;
     if (!settled && (outcome_word(&job->outcome) & OUTCOME_STARTED) && fault->state == PHL_ERROR &&
         fault->origin == job->outcome.id)
         job->owner->domain->services->late_error(job->owner->domain->services, fault);
-    fault_unref(job->fault);
+    fault_unref(fault);
     job->fault = NULL;
     return settled;
 }

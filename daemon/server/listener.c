@@ -16,7 +16,7 @@ static int take_lock(struct listener *listener)
         int lock = open(listener->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
         if (lock < 0)
             return -errno;
-        struct stat held;
+        struct stat held = {0};
         struct stat named;
         int error = flock(lock, LOCK_EX | LOCK_NB) < 0 || fstat(lock, &held) < 0 ? -errno : 0;
         if (!error && stat(listener->lock_path, &named) == 0 && named.st_ino == held.st_ino) {

@@ -13,7 +13,7 @@ static int clear_and_end(void **state)
 
 #define NAMES_TEST(name) cmocka_unit_test_setup_teardown(name, world_begin, clear_and_end)
 
-static uint64_t bind(const char *name, struct value *value)
+static uint64_t bind_name(const char *name, struct value *value)
 {
     uint64_t version = 0;
     assert_int_equal(names_bind(&domain, name, value), 0);
@@ -44,7 +44,7 @@ static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
 {
     (void)state;
     struct value *value = value_new(domain.storage, NULL);
-    bind("x", value);
+    bind_name("x", value);
     value_unref(value);
     assert_int_equal(domain.storage->values, 1);
     assert_null(names_find(&domain, "X", NULL));
@@ -56,9 +56,9 @@ static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
 static void versions_rise_across_an_unlink(void **state)
 {
     (void)state;
-    uint64_t first = bind("x", new_value());
+    uint64_t first = bind_name("x", new_value());
     names_unlink(&domain, "x");
-    assert_true(bind("x", new_value()) > first);
+    assert_true(bind_name("x", new_value()) > first);
 }
 
 static void an_older_publication_never_undoes_what_came_after_it(void **state)
@@ -86,14 +86,14 @@ static void a_withdrawn_publication_stands_in_the_way_of_none(void **state)
 static void a_watch_ends_with_a_higher_version(void **state)
 {
     (void)state;
-    uint64_t version = bind("x", new_value());
+    uint64_t version = bind_name("x", new_value());
     assert_int_equal(code_of(watch("x", version - 1)), 0);
     struct outcome *watches[] = {watch("x", version), watch("x", PHL_NEXT)};
     names_unlink(&domain, "x");
-    bind("y", new_value());
+    bind_name("y", new_value());
     for (size_t i = 0; i < LENGTH(watches); i++)
         assert_int_equal(code_of(watches[i]), -EAGAIN);
-    version = bind("x", new_value());
+    version = bind_name("x", new_value());
     for (size_t i = 0; i < LENGTH(watches); i++)
         assert_memory_equal(watches[i]->result, &version, sizeof version);
 }
