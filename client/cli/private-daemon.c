@@ -141,8 +141,9 @@ int private_daemon_start(struct private_daemon *daemon, const char *const *optio
 static int terminate(struct private_daemon *daemon)
 {
     struct pollfd ended = {.fd = pidfd_open(daemon->pid, 0), .events = POLLIN};
-    kill(daemon->pid, SIGTERM);
+    /* In this order: a late SIGCONT would undo the stop that a leak checker needs at the exit. */
     kill(daemon->pid, SIGCONT);
+    kill(daemon->pid, SIGTERM);
     if (ended.fd >= 0) {
         if (TEMP_FAILURE_RETRY(poll(&ended, 1, STOP_SECONDS * 1000)) == 0)
             kill(daemon->pid, SIGKILL);
