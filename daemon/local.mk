@@ -3,6 +3,8 @@
 noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_CFLAGS = $(DAEMON_CFLAGS)
 daemon_libcore_la_SOURCES = \
+	daemon/core/budget.c \
+	daemon/core/budget.h \
 	daemon/core/buffer.c \
 	daemon/core/buffer.h \
 	daemon/core/builtin.c \
@@ -29,6 +31,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/job.h \
 	daemon/core/kernel.c \
 	daemon/core/kernel.h \
+	daemon/core/limits.c \
 	daemon/core/limits.h \
 	daemon/core/lock.h \
 	daemon/core/names.c \
@@ -40,6 +43,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/partition.c \
 	daemon/core/queue.c \
 	daemon/core/queue.h \
+	daemon/core/quota.c \
+	daemon/core/quota.h \
 	daemon/core/registry.c \
 	daemon/core/registry.h \
 	daemon/core/run.c \
@@ -107,6 +112,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/call_value.c \
 	daemon/server/channel.c \
 	daemon/server/channel.h \
+	daemon/server/door.c \
+	daemon/server/door.h \
 	daemon/server/handles.c \
 	daemon/server/handles.h \
 	daemon/server/listener.c \
@@ -123,6 +130,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/server.h \
 	daemon/server/session.c \
 	daemon/server/session.h \
+	daemon/server/settings.c \
+	daemon/server/settings.h \
 	daemon/server/timers.c \
 	daemon/server/timers.h
 

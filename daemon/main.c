@@ -1,10 +1,11 @@
 /* phalansteryd's command line. */
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
+#include "daemon/server/settings.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <glib.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -28,37 +29,37 @@ static const char usage[] =
     "  --workers N         how many workers; by default one for each usable core\n"
     "  --scheduler NAME    pool (the default), or debug[:SEED] for one step at a time\n"
     "                      in an order that the seed decides\n"
-    "  --store-size BYTES  the most that one user's values may take, such as 512M or 8G;\n"
-    "                      by default half of the machine's memory\n"
+    "  --socket-mode MODE  who may connect, in octal; by default 600, the daemon's user alone\n"
+    "  --limit NAME=VALUE  set a limit, such as store=8G; `phalanstery limits` lists them\n"
     "  --ready-fd N        write a newline to this descriptor once clients can connect\n"
     "  --help, --version\n";
 
-/* Reads decimal digits alone. Returns what follows them, or NULL. */
-static const char *parse_number(const char *text, uint64_t *number)
+static bool parse_mode(const char *text, mode_t *mode)
 {
-    char *rest;
-    errno = 0;
-    *number = strtoull(text, &rest, 10);
-    return isdigit((unsigned char)*text) && errno == 0 ? rest : NULL;
+    size_t digits = strspn(text, "01234567");
+    *mode = (mode_t)strtoul(text, NULL, 8);
+    return digits >= 3 && digits <= 4 && !text[digits] && *mode <= 0777;
 }
 
-static bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number)
+/* Takes NAME=VALUE, or several with commas between them. Logs what is wrong. */
+static bool set_limits(const char *text)
 {
-    const char *rest = parse_number(text, number);
-    return rest && !*rest && *number >= least && *number <= most;
-}
-
-static bool parse_size(const char *text, size_t *size)
-{
-    static const char units[] = "KMGT";
-    uint64_t number;
-    const char *rest = parse_number(text, &number);
-    const char *unit = rest && *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-    if (!rest || rest[unit != NULL] || number == 0 || number > SIZE_MAX >> shift)
-        return false;
-    *size = (size_t)number << shift;
-    return true;
+    g_auto(GStrv) settings = g_strsplit(text, ",", -1);
+    char why[SETTING_WHY_MAX] = "it takes NAME=VALUE, such as store=8G";
+    bool good = *settings;
+    for (char **setting = settings; good && *setting; setting++) {
+        char *equals = strchrnul(*setting, '=');
+        const char *amount = equals + (*equals != '\0');
+        enum limit limit;
+        uint64_t value;
+        *equals = '\0';
+        good = parse_limit(*setting, amount, &limit, &value, why);
+        if (good)
+            limit_set(limit, value);
+    }
+    if (!good)
+        log_line("--limit: %s", why);
+    return good;
 }
 
 static bool parse_scheduler(const char *text, struct server_options *options)
@@ -86,8 +87,8 @@ static const char *set_option(struct server_options *options, int letter, const 
         return NULL;
     case 'c':
         return parse_scheduler(text, options) ? NULL : "pool, debug or debug:SEED";
-    case 'z':
-        return parse_size(text, &options->store_size) ? NULL : "a size such as 4096, 512M or 8G";
+    case 'm':
+        return parse_mode(text, &options->socket_mode) ? NULL : "an octal mode such as 660";
     default:
         if (!parse_between(text, 0, INT_MAX, &number) || fcntl((int)number, F_GETFD) < 0)
             return "an open descriptor";
@@ -100,10 +101,15 @@ static const char *set_option(struct server_options *options, int letter, const 
 static int parse_options(int argc, char **argv, struct server_options *options)
 {
     static const struct option known[] = {
-        {"socket", required_argument, NULL, 's'},     {"workers", required_argument, NULL, 'w'},
-        {"scheduler", required_argument, NULL, 'c'},  {"ready-fd", required_argument, NULL, 'r'},
-        {"store-size", required_argument, NULL, 'z'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},          {0},
+        {"socket", required_argument, NULL, 's'},
+        {"workers", required_argument, NULL, 'w'},
+        {"scheduler", required_argument, NULL, 'c'},
+        {"ready-fd", required_argument, NULL, 'r'},
+        {"limit", required_argument, NULL, 'L'},
+        {"socket-mode", required_argument, NULL, 'm'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {0},
     };
     int letter;
     int index = 0;
@@ -115,7 +121,9 @@ static int parse_options(int argc, char **argv, struct server_options *options)
             log_line("%s %s; see --help", argv[at], letter == ':' ? "needs a value" : "is unknown");
             return EXIT_USAGE;
         }
-        const char *expected = set_option(options, letter, optarg);
+        if (letter == 'L' && !set_limits(optarg))
+            return EXIT_USAGE;
+        const char *expected = letter == 'L' ? NULL : set_option(options, letter, optarg);
         if (expected) {
             log_line("--%s takes %s, not \"%s\"", known[index].name, expected, optarg);
             return EXIT_USAGE;
@@ -156,7 +164,7 @@ static void raise_descriptor_limit(void)
 int main(int argc, char **argv)
 {
     struct server_options options = {
-        .store_size = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE),
+        .socket_mode = 0600,
         .ready_fd = -1,
     };
     int status = parse_options(argc, argv, &options);

@@ -92,10 +92,15 @@ ssize_t frame_send(struct byte_queue *output, int socket, const int *fds, size_t
     return sent;
 }
 
-void frame_reader_deinit(struct frame_reader *reader)
+void frame_close_fds(struct frame_reader *reader)
 {
     while (reader->fd_count > 0)
         close(frame_take_fd(reader));
+}
+
+void frame_reader_deinit(struct frame_reader *reader)
+{
+    frame_close_fds(reader);
     byte_queue_deinit(&reader->input);
 }
 
@@ -175,7 +180,7 @@ int frame_next(struct frame_reader *reader, const ProtobufCMessageDescriptor *ty
         return 0;
     memcpy(&header, input->bytes + input->start, FRAME_HEADER);
     size_t size = le32toh(header);
-    if (size > FRAME_MAX)
+    if (size > (reader->limit ? reader->limit : FRAME_MAX))
         return -EMSGSIZE;
     if (byte_queue_size(input) < FRAME_HEADER + size)
         return 0;

@@ -45,9 +45,11 @@ struct frame_reader {
     struct byte_queue input;
     int fds[FRAME_FDS_MAX];
     size_t fd_count;
+    size_t limit; /* on a frame's length; 0 for FRAME_MAX */
 };
 
-/* Closes the descriptors that nobody took. */
+/* Both close the descriptors that nobody took. */
+void frame_close_fds(struct frame_reader *reader);
 void frame_reader_deinit(struct frame_reader *reader);
 
 /* Reads once without waiting. Returns the bytes read, 0 at the end, or a negative errno. */
@@ -58,7 +60,7 @@ int frame_take_fd(struct frame_reader *reader);
 
 /*
  * Decodes the next whole frame and returns 1, or 0 if there is none yet. -EMSGSIZE for a length
- * past FRAME_MAX, -EBADMSG for bytes that are no such message, -ENOMEM for a message that takes
+ * past the limit, -EBADMSG for bytes that are no such message, -ENOMEM for a message that takes
  * more memory than any honest one of its length.
  */
 int frame_next(struct frame_reader *reader, const ProtobufCMessageDescriptor *type,

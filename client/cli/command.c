@@ -42,6 +42,13 @@ static int refuse_option(int key, char **words)
     return report(CODE_USAGE, "unknown option %s; see --help", words[optind - 1]);
 }
 
+static void set_flag(const struct flag *flag, const char *text)
+{
+    bool adds = *flag->value && flag->argument && g_str_has_suffix(flag->argument, ",...");
+    g_autofree char *list = adds ? g_strconcat(*flag->value, ",", text, NULL) : NULL;
+    *flag->value = adds ? g_intern_string(list) : text;
+}
+
 int command_parse(const struct command *command, char ***words)
 {
     g_autoptr(GArray) flags = flags_of(command);
@@ -61,7 +68,7 @@ int command_parse(const struct command *command, char ***words)
         if (key == 'h')
             common.help = "";
         else if (key >= FIRST_KEY)
-            *g_array_index(flags, struct flag, key - FIRST_KEY).value = optarg ? optarg : "";
+            set_flag(&g_array_index(flags, struct flag, key - FIRST_KEY), optarg ? optarg : "");
         else
             return refuse_option(key, *words);
     }

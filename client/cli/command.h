@@ -5,7 +5,10 @@
 
 #include <stdbool.h>
 
-/* A long option. An array of them ends in one without a name. */
+/*
+ * A long option. An array of them ends in one without a name. If `argument` ends in ",...", the
+ * option takes a list, to which repeating it adds.
+ */
 struct flag {
     const char *name;
     const char *argument; /* as the help writes it, or NULL if it takes none */
@@ -37,6 +40,7 @@ struct command {
 };
 
 extern const struct command jobs_command;
+extern const struct command limits_command;
 extern const struct command status_command;
 extern const struct command with_daemon_command;
 

@@ -3,6 +3,7 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/command.c \
 	client/cli/command.h \
 	client/cli/jobs.c \
+	client/cli/limits.c \
 	client/cli/main.c \
 	client/cli/output.c \
 	client/cli/output.h \

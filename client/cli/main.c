@@ -9,10 +9,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &jobs_command,
-    &status_command,
-    &with_daemon_command,
-    NULL,
+    &jobs_command, &limits_command, &status_command, &with_daemon_command, NULL,
 };
 
 static void print_overview(void)

@@ -25,13 +25,13 @@ enum {
     CODE_SIGNAL_BASE = 128,
 };
 
-static const char *workers, *scheduler, *store_size;
+static const char *workers, *scheduler, *limits;
 
 /* Each goes to the daemon as it is. */
 static const struct flag flags[] = {
     {"workers", "N", "run N workers, not one for each usable core", &workers},
     {"scheduler", "NAME", "pool, or debug[:SEED] for a repeatable serial order", &scheduler},
-    {"store-size", "BYTES", "limit the store; K, M or G may follow", &store_size},
+    {"limit", "NAME=N,...", "set limits, such as store=8G", &limits},
     {0},
 };
 

@@ -62,9 +62,9 @@ static int wait_for_half(phl_connection *connection)
     return error;
 }
 
-int backlog_relieve(phl_connection *connection, bool may_wait)
+static int keep_to_high_water(phl_connection *connection, bool may_wait)
 {
-    if (backlog_now(connection) < connection->high_water)
+    if (backlog_now(connection) < connection->high_water || connection->holds)
         return 0;
     if (!may_wait || !connection->shared) {
         int error = refresh(connection);
@@ -76,6 +76,35 @@ int backlog_relieve(phl_connection *connection, bool may_wait)
                     (long long)connection->high_water);
     request_lockstep(connection);
     return wait_for_half(connection);
+}
+
+/* The daemon has the last word: the limit may have changed, and a finished job be uncounted. */
+static int keep_to_quota(phl_connection *connection)
+{
+    static const char name[] = "jobs";
+    if (backlog_now(connection) < connection->limits.jobs)
+        return 0;
+    Phlwire__Event *answer;
+    int error = request_call(connection, EMPTY_REQUEST(LIMITS, limits), &answer);
+    if (error < 0)
+        return error;
+    for (size_t i = 0; i < answer->reply->n_limits; i++) {
+        const Phlwire__Limit *limit = answer->reply->limits[i];
+        if (limit->name.len != strlen(name) || memcmp(limit->name.data, name, strlen(name)) != 0)
+            continue;
+        connection->limits.jobs = (int64_t)(limit->value & INT64_MAX);
+        if (limit->used >= limit->value)
+            error = FAIL(-ENOBUFS, "the limit \"jobs\" of %llu unfinished jobs per user is reached",
+                         (unsigned long long)limit->value);
+    }
+    frame_message_free(&answer->base);
+    return error;
+}
+
+int backlog_relieve(phl_connection *connection, bool may_wait)
+{
+    int error = keep_to_high_water(connection, may_wait);
+    return error < 0 ? error : keep_to_quota(connection);
 }
 
 /* Another thread's job that has finished uncounted would hide one that has not finished. */

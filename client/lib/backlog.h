@@ -11,10 +11,14 @@ static inline int64_t backlog_size(const phl_connection *connection)
 
 int backlog_relieve(phl_connection *connection, bool may_wait);
 
-/* Returns when another job may be submitted, or -EAGAIN instead of waiting. May unlock. */
+/*
+ * Returns when another job may be submitted, or -EAGAIN instead of waiting. -ENOBUFS if this
+ * session's jobs alone fill the user's quota. May unlock.
+ */
 static inline int backlog_admit(phl_connection *connection, bool may_wait)
 {
-    if (backlog_size(connection) < connection->high_water || connection->holds)
+    int64_t size = backlog_size(connection);
+    if (size < connection->limits.jobs && (size < connection->high_water || connection->holds))
         return 0;
     return backlog_relieve(connection, may_wait);
 }

@@ -14,12 +14,12 @@ static inline int check_spec(const void *spec, size_t known, const char *type)
 }
 
 /* An array of at most `limit` items. `what` names them in the plural. */
-static inline int check_array(const void *items, size_t count, uint64_t limit, const char *what)
+static inline int check_array(const void *items, size_t count, uint64_t limit, const char *name)
 {
     if (count > limit)
-        return FAIL(-E2BIG, "%zu %s are more than the limit of %llu", count, what,
+        return FAIL(-E2BIG, "%zu is past the limit \"%s\" of %llu", count, name,
                     (unsigned long long)limit);
-    return count && !items ? FAIL_NULL(what) : 0;
+    return count && !items ? FAIL(-EINVAL, "the pointer to the %s is NULL", name) : 0;
 }
 
 /* Borrows a text of at most PHL_NAME_MAX bytes, which may be NULL. */

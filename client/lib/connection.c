@@ -25,6 +25,7 @@ static phl_connection *connection_new(size_t high_water)
         return NULL;
     connection->socket = connection->kick = connection->store = -1;
     connection->due = DUE_QUEUE_INIT;
+    connection->limits.frame = FRAME_MAX;
     connection->high_water = high_water < INT64_MAX ? (int64_t)high_water : INT64_MAX;
     if (high_water == 0)
         connection->high_water = DEFAULT_HIGH_WATER;
@@ -116,6 +117,8 @@ static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *we
     connection->lockstep = welcome->lockstep;
     connection->store_size = welcome->store_size;
     connection->limits = (struct limits){
+        .frame = welcome->max_frame,
+        .jobs = (int64_t)(welcome->max_jobs & INT64_MAX),
         .args = welcome->max_args,
         .accesses = welcome->max_accesses,
         .after = welcome->max_after,
@@ -148,7 +151,7 @@ static int greet(phl_connection *connection, bool rings)
     error = request_exchange(entered, REQUEST(HELLO, hello, &hello), -1,
                              deadline_after(HELLO_TIMEOUT), &answer);
     if (error < 0)
-        return error;
+        return entered->fatal < 0 ? entered->fatal : error;
     if (!answer->reply->welcome)
         return answer_incomplete(answer);
     error = accept_welcome(entered, answer->reply->welcome, rings);

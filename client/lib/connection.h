@@ -29,7 +29,8 @@ struct call {
 };
 
 struct limits {
-    uint64_t args, accesses, after, members, parts;
+    uint64_t frame, args, accesses, after, members, parts;
+    int64_t jobs;
 };
 
 struct phl_connection {
@@ -73,6 +74,7 @@ struct phl_connection {
     size_t store_size;
     void *store_views[2]; /* read-only and writable, each mapped when first needed */
 
+    int fatal; /* the code with which the daemon ended the session, or 0 */
     char path[SOCKET_PATH_MAX + 1];
     char loss[SENTENCE_MAX];
 };

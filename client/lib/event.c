@@ -101,6 +101,7 @@ static void apply(phl_connection *connection, Phlwire__Event *event)
         connection->awaited = 0;
         break;
     case PHLWIRE__EVENT__BODY_FATAL:
+        connection->fatal = event->fatal->code;
         connection_lose(connection, "the daemon ended the session: %.*s",
                         (int)event->fatal->message.len,
                         event->fatal->message.len ? (char *)event->fatal->message.data : "");

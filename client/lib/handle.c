@@ -44,7 +44,7 @@ uint32_t handle_table_next_generation(const struct handle_table *table)
 int handle_table_grow(struct handle_table *table)
 {
     if (table->used == table->capacity)
-        return FAIL(-E2BIG, "the connection is at its limit of %u handles: free some",
+        return FAIL(-E2BIG, "the connection is at the limit \"handles\" of %u: free some",
                     table->capacity);
     uint32_t slot = table->used++;
     table->entries[slot].bits = handle_bits(table->seat, table->first_generation, slot);

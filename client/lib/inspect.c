@@ -61,6 +61,35 @@ void phl_status_free(phl_status *status)
     free(status);
 }
 
+static int visit_limit(const Phlwire__Limit *wire, phl_limit_visitor *visit, void *context)
+{
+    char *texts = malloc(wire->name.len + wire->per.len + wire->unit.len + 3);
+    if (!texts)
+        return FAIL_MEMORY();
+    char *space = texts;
+    phl_limit limit = {.value = wire->value, .used = wire->used};
+    limit.name = text_place(&space, wire->name);
+    limit.per = text_place(&space, wire->per);
+    limit.unit = text_place(&space, wire->unit);
+    int verdict = visit(&limit, context);
+    free(texts);
+    return verdict;
+}
+
+int phl_limits_list(phl_connection *connection, phl_limit_visitor *visit, void *context)
+{
+    if (!visit)
+        return FAIL_NULL("the visitor");
+    Phlwire__Event *answer;
+    int verdict = ask(connection, EMPTY_REQUEST(LIMITS, limits), &answer);
+    if (verdict < 0)
+        return verdict;
+    for (size_t i = 0; verdict == 0 && i < answer->reply->n_limits; i++)
+        verdict = visit_limit(answer->reply->limits[i], visit, context);
+    frame_message_free(&answer->base);
+    return verdict;
+}
+
 static int job_info_new(const Phlwire__JobInfo *wire, phl_job_info **info)
 {
     phl_error *error = NULL;

@@ -122,7 +122,7 @@ int phl_external_done(phl_outcome outcome, const void *result, size_t size)
     ENTERED phl_connection *entered = NULL;
     int error = connection_enter_by(outcome.bits, KIND_OUTCOME, &entered);
     if (error == 0)
-        error = check_array(result, size, PHL_RESULT_MAX, "bytes of a result");
+        error = check_array(result, size, PHL_RESULT_MAX, "result");
     if (error < 0)
         return error;
     return complete(entered, outcome.bits, (ProtobufCBinaryData){size, (uint8_t *)result}, NULL);

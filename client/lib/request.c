@@ -58,8 +58,12 @@ static int transmit(phl_connection *connection, Phlwire__Request *request, int f
     if (request->body_case != PHLWIRE__REQUEST__BODY_AWAIT)
         request->ring_position = connection->tail;
     error = frame_append(&connection->output, &request->base);
-    if (error == -EMSGSIZE)
-        return FAIL(-E2BIG, "the request is larger than the limit of %d bytes", FRAME_MAX);
+    if (error == -EMSGSIZE ||
+        byte_queue_size(&connection->output) > FRAME_HEADER + connection->limits.frame) {
+        byte_queue_deinit(&connection->output);
+        return FAIL(-E2BIG, "the request is larger than the limit \"frame\" of %llu bytes",
+                    (unsigned long long)connection->limits.frame);
+    }
     if (error < 0)
         return FAIL_MEMORY();
     note_sent(connection, request);

@@ -14,11 +14,11 @@ struct job {
 
 static int check_sizes(const struct limits *limits, const phl_job_spec *spec)
 {
-    int error = check_array(spec->args, spec->args_size, limits->args, "bytes of arguments");
+    int error = check_array(spec->args, spec->args_size, limits->args, "args");
     if (error == 0)
         error = check_array(spec->accesses, spec->access_count, limits->accesses, "accesses");
     if (error == 0)
-        error = check_array(spec->after, spec->after_count, limits->after, "`after` outcomes");
+        error = check_array(spec->after, spec->after_count, limits->after, "after");
     return error;
 }
 

@@ -4,6 +4,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+enum {
+    LINGERING_COST = 512 /* of a closed buffer in line, which keeps its holder and a fault */
+};
+
 /* What a holder has enrolled in one queue so far. */
 enum {
     USE_ONE_READ,
@@ -79,7 +83,9 @@ static bool prepare(struct buffer *buffer, struct outcome *holder, struct value 
                     uint32_t mode, struct partition *partition)
 {
     if (partition) {
-        buffer->spread = malloc(sizeof(struct spread) + partition->count * sizeof(struct ticket));
+        buffer->spread =
+            budget_alloc_anyway(&value->storage->budget,
+                                sizeof(struct spread) + partition->count * sizeof(struct ticket));
         if (!buffer->spread)
             return false;
         buffer->spread->partition = partition_ref(partition);
@@ -243,9 +249,11 @@ static void count_retired(struct buffer *buffer, uint32_t count)
         retire_ticket(buffer, i, buffer->blame);
     if (buffer->spread)
         partition_unref(buffer->spread->partition);
-    free(buffer->spread);
+    budget_free(buffer->spread);
     free(buffer->loans);
     fault_unref(buffer->blame);
+    if (buffer->lingers)
+        budget_refund(&buffer->value->storage->budget, LINGERING_COST);
     value_unref(buffer->value);
     outcome_unref(buffer->holder);
 }
@@ -281,6 +289,9 @@ static void retire(struct buffer *buffer, struct fault *blame)
             retire_ticket(buffer, i, blame);
         retired++;
     }
+    buffer->lingers = retired <= count;
+    if (buffer->lingers)
+        budget_overdraw(&buffer->value->storage->budget, LINGERING_COST);
     count_retired(buffer, retired);
 }
 

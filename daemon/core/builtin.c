@@ -81,7 +81,7 @@ static struct refusal transfer(struct owner *owner, struct value *source, struct
 {
     struct job *job = job_new(owner, &(struct job_spec){.kernel = &copy_kernel, .access_count = 2});
     if (!job)
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     job_access(job, 0, source, PHL_READ);
     job_access(job, 1, target, PHL_OVERWRITE);
     return launch(job, outcome);
@@ -92,7 +92,7 @@ static struct refusal transfer_to_fresh(struct owner *owner, struct value *sourc
 {
     *fresh = value_new(source->storage, type);
     if (!*fresh)
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     struct refusal refusal = transfer(owner, source, *fresh, outcome);
     if (refusal.code)
         value_unref(*fresh);
@@ -106,7 +106,7 @@ struct refusal builtin_copy(struct owner *owner, struct value *source, struct va
         return transfer_to_fresh(owner, source, source->type, copy, outcome);
     *outcome = outcome_new_external(id_take(&owner->ids), owner->domain->uid);
     if (!*outcome)
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     outcome_finish(*outcome, NULL, NULL, 0);
     *copy = value_ref(source);
     return ACCEPTED;
@@ -153,7 +153,7 @@ struct refusal builtin_split(struct owner *owner, struct value *whole, struct pa
     struct job *job =
         job_new(owner, &(struct job_spec){.kernel = &split_kernel, .access_count = 1});
     if (!job)
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     whole->partition = partition_ref(partition);
     job_buffers(job)->splits = true;
     job_access(job, 0, whole, PHL_WRITE);
@@ -167,7 +167,7 @@ struct refusal builtin_merge(struct owner *owner, struct value *whole, struct ou
     struct job *job =
         job_new(owner, &(struct job_spec){.kernel = &merge_kernel, .access_count = 1});
     if (!job)
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     job_buffers(job)->merges = true;
     job_access(job, 0, whole, PHL_WRITE);
     /* Without that write, the next job could run beside the last one on a part. */
@@ -184,7 +184,7 @@ struct refusal builtin_publish(struct owner *owner, struct value *value, const c
 {
     struct publication publication;
     if (names_announce(owner->domain, name, &publication) < 0)
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     struct job_spec spec = {
         .kernel = &publish_kernel,
         .args = &publication,
@@ -196,7 +196,7 @@ struct refusal builtin_publish(struct owner *owner, struct value *value, const c
     struct job *job = job_new(owner, &spec);
     if (!job) {
         names_withdraw(owner->domain, &publication);
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     }
     value->shared = true;
     job_access(job, 0, value, PHL_READ);

@@ -36,7 +36,7 @@ static void let_go(struct composite *composite, size_t count)
         return;
     for (size_t i = 0; i < composite->count; i++)
         outcome_unref(composite->members[i].on);
-    free(composite->members);
+    budget_free(composite->members);
     stop_keeping(composite);
 }
 
@@ -110,13 +110,14 @@ static const struct outcome_type types[] = {
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, phl_id id, uint32_t uid)
+                              size_t count, phl_id id, struct domain *domain)
 {
     struct composite *composite = malloc(sizeof *composite);
-    struct dependency *dependencies = calloc(count + 1, sizeof *dependencies);
+    struct dependency *dependencies =
+        budget_alloc(domain_budget(domain), count * sizeof *dependencies);
     if (!composite || !dependencies) {
         free(composite);
-        free(dependencies);
+        budget_free(dependencies);
         return NULL;
     }
     *composite = (struct composite){
@@ -130,7 +131,7 @@ struct outcome *composite_new(enum composite_rule rule, struct outcome *const *m
         .detach.run = detach,
     };
     struct outcome *outcome = &composite->outcome;
-    outcome_init(outcome, &types[rule], id, uid);
+    outcome_init(outcome, &types[rule], id, domain->uid);
 
     for (size_t i = 0; i < count; i++) {
         dependencies[i] = (struct dependency){

@@ -1,7 +1,7 @@
 /* Outcomes that end by a rule over other outcomes. */
 #pragma once
 
-#include "daemon/core/outcome.h"
+#include "daemon/core/domain.h"
 
 enum composite_rule {
     COMPOSITE_ALL,
@@ -9,6 +9,6 @@ enum composite_rule {
     COMPOSITE_STOPPED,
 };
 
-/* Takes its own references to the members. NULL without memory. */
+/* Takes its own references to the members. NULL for a shortage(). */
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, phl_id id, uint32_t uid);
+                              size_t count, phl_id id, struct domain *domain);

@@ -33,7 +33,7 @@ struct refusal buffer_resize(struct buffer *buffer, size_t size)
         if (is_fixed(buffer))
             return REFUSED(EPERM, "the size of an alias, a part or a partitioned value is fixed");
         if (value_resize(buffer->value, size, may_look(buffer)) < 0)
-            return REFUSED(ENOSPC, "the store is full");
+            return REFUSED(ENOSPC, "the store is full: the limit \"store\" leaves no room");
     }
     buffer->touched = buffer->replaced = true;
     return ACCEPTED;

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_ERRORS = 16
+    FIRST_ERRORS = 16,
+    OVERRUN_JOBS = 1 << 18,
+    OVERRUN_BYTES = 64 << 20,
 };
 
 void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
@@ -22,8 +24,16 @@ void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
 
 void domain_deinit(struct domain *domain)
 {
+    quota_return_credit();
     owner_deinit(&domain->keeper);
     pthread_mutex_destroy(&domain->mutex);
+}
+
+bool domain_is_overrun(struct domain *domain, enum limit *limit)
+{
+    bool jobs = quota_taken(&domain->quota) > limit_of(USER_JOBS) + OVERRUN_JOBS;
+    *limit = jobs ? USER_JOBS : USER_MEMORY;
+    return jobs || budget_used(domain_budget(domain)) > limit_of(USER_MEMORY) + OVERRUN_BYTES;
 }
 
 void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,

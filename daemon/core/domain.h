@@ -6,6 +6,7 @@
 
 #include "daemon/core/id.h"
 #include "daemon/core/outcome.h"
+#include "daemon/core/quota.h"
 #include "daemon/core/scheduler.h"
 #include "daemon/core/storage.h"
 
@@ -60,7 +61,16 @@ struct domain {
     uint64_t name_clock;
     size_t records;
     struct owner keeper; /* owns the detached jobs */
+    struct quota quota;
 };
+
+static inline struct budget *domain_budget(const struct domain *domain)
+{
+    return &domain->storage->budget;
+}
+
+/* Whether so much has been refused, and still takes room, that refusing is no longer enough. */
+bool domain_is_overrun(struct domain *domain, enum limit *limit);
 
 void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
                  struct scheduler *scheduler, struct services *services);

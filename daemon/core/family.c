@@ -9,7 +9,8 @@
 #define DEPENDENCY_GENERATION UINT32_MAX
 
 enum {
-    FIRST_PRUNE = 64
+    FIRST_PRUNE = 64,
+    MEMBER_COST = 384, /* a handle keeps its member after that has ended */
 };
 
 static _Thread_local struct id_block member_ids;
@@ -38,7 +39,7 @@ struct family *family_new(struct job *job)
 void family_free(struct family *family)
 {
     if (family->handles != family->inline_handles)
-        free(family->handles);
+        budget_free(family->handles);
     if (family->created) {
         for (size_t i = 0; i < family->created_count; i++)
             free(family->created[i]);
@@ -133,12 +134,16 @@ bool family_reserve_handle(struct family *family)
     if (family->first_free || family->handle_count < family->handle_capacity)
         return true;
     size_t capacity = 2 * (size_t)family->handle_capacity;
-    struct member_handle *handles = capacity < INT_MAX ? malloc(capacity * sizeof *handles) : NULL;
+    struct budget *budget = domain_budget(family->job->owner->domain);
+    struct member_handle *handles =
+        capacity < INT_MAX
+            ? budget_alloc_for(budget, capacity * sizeof *handles, capacity * MEMBER_COST)
+            : NULL;
     if (!handles)
         return false;
     memcpy(handles, family->handles, family->handle_count * sizeof *handles);
     if (family->handles != family->inline_handles)
-        free(family->handles);
+        budget_free(family->handles);
     family->handles = handles;
     family->handle_capacity = (uint32_t)capacity;
     return true;
@@ -225,7 +230,7 @@ int family_create_value(struct job *job)
     if (!buffer || !value) {
         free(buffer);
         value_unref(value);
-        return -ENOMEM;
+        return shortage().code;
     }
     /* Nobody else knows the value, so this is granted at once and needs no domain's lock. */
     size_t waits = 0;

@@ -83,7 +83,7 @@ int family_drop(struct job *job, uint64_t handle);
 /* The job has waited for this member or dependency, so its error is handled. */
 void family_excuse(struct family *family, struct outcome *outcome);
 
-/* Returns the index of the new value's buffer, or -ENOMEM. */
+/* Returns the index of the new value's buffer, -ENOMEM or -ENOBUFS. */
 int family_create_value(struct job *job);
 
 size_t family_buffer_count(struct job *job);

@@ -33,7 +33,7 @@ static void job_granted(struct outcome *outcome)
 
 COLD_PATH void job_free_body(struct job *job)
 {
-    free(job_args(job));
+    budget_free(job_args(job));
     job->face.args = NULL;
 }
 
@@ -48,7 +48,7 @@ HOT_PATH static void job_free(struct outcome *outcome)
         notes_free(notes);
     if (job->apart) {
         job_free_body(job);
-        free(job->buffers);
+        budget_free(job->buffers);
     }
     slab_free(job, job->grains);
 }
@@ -65,8 +65,23 @@ COLD_PATH static void discard(struct job *job)
     job_free(&job->outcome);
 }
 
+/* It overdraws, since a client's job that does not fit must still be there to be refused. */
+COLD_PATH static bool allocate_apart(struct job *job, struct domain *domain, size_t body_size,
+                                     size_t access_count)
+{
+    struct budget *budget = domain_budget(domain);
+    job->apart = true;
+    job->face.args = budget_alloc_anyway(budget, body_size);
+    job->buffers = budget_alloc_anyway(budget, access_count * sizeof(struct buffer));
+    if (job->face.args && job->buffers)
+        return true;
+    discard(job);
+    return false;
+}
+
 /* A zeroed job with its arguments. Nothing can find it until its count of references is set. */
-static struct job *allocate(const struct kernel *kernel, const struct job_spec *spec)
+static struct job *allocate(const struct kernel *kernel, const struct job_spec *spec,
+                            struct domain *domain)
 {
     if ((spec->access_count | spec->after_count) > INT32_MAX / sizeof(struct buffer))
         return NULL;
@@ -87,13 +102,9 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     job->grains = (uint8_t)grains;
     char *body = (char *)job + HEADER_SIZE;
     if (apart) {
-        job->apart = true;
-        job->face.args = body = calloc(1, body_size + 1);
-        job->buffers = calloc(1, spec->access_count * sizeof(struct buffer) + 1);
-        if (!body || !job->buffers) {
-            discard(job);
+        if (!allocate_apart(job, domain, body_size, spec->access_count))
             return NULL;
-        }
+        body = job_args(job);
     } else {
         job->buffers = (struct buffer *)(body + body_size);
     }
@@ -111,15 +122,15 @@ static bool is_priority(int32_t priority)
     return priority >= PHL_PRIORITY_LOW && priority <= PHL_PRIORITY_HIGH;
 }
 
-static struct job *build(const struct job_spec *spec, phl_id id, uint32_t uid)
+static struct job *build(const struct job_spec *spec, phl_id id, struct domain *domain)
 {
-    struct job *job = allocate(spec->kernel ? spec->kernel : &no_kernel, spec);
+    struct job *job = allocate(spec->kernel ? spec->kernel : &no_kernel, spec, domain);
     if (!job)
         return NULL;
     job->outcome.id = id;
     job->outcome.type = &job_type;
     job->outcome.kernel = job->kernel->name;
-    job->outcome.uid = uid;
+    job->outcome.uid = domain->uid;
     job->flags = (uint8_t)(spec->flags & (PHL_RUN_ANYWAY | PHL_DETACHED));
     job->priority = (int8_t)(is_priority(spec->priority) ? spec->priority : 0);
     size_t label_size = spec->label_size <= PHL_NAME_MAX ? spec->label_size : 0;
@@ -131,10 +142,18 @@ static struct job *build(const struct job_spec *spec, phl_id id, uint32_t uid)
     return job;
 }
 
-static void check_limit(struct job *job, size_t amount, size_t limit, const char *what)
+static void check_limit(struct job *job, size_t amount, enum limit limit)
 {
-    if (amount > limit)
-        job_refuse(job, -E2BIG, "it has %zu %s, and the limit is %zu", amount, what, limit);
+    uint64_t most = limit_of(limit);
+    if (amount > most)
+        job_refuse(job, -E2BIG, "%zu is past %s", amount, limit_words(limit, most));
+}
+
+COLD_PATH static void refuse_at(struct job *job, enum limit limit)
+{
+    shortage_note(limit);
+    struct refusal refusal = shortage();
+    job_refuse(job, refusal.code, "%s", refusal.why);
 }
 
 COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec,
@@ -143,10 +162,12 @@ COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec
     static const char executor[] = "default";
     if (!spec->kernel)
         job_refuse(job, -ESTALE, "its kernel's handle is stale");
-    check_limit(job, spec->args_size, LIMIT_ARGS, "bytes of arguments");
-    check_limit(job, spec->access_count, LIMIT_ACCESSES, "accesses");
-    check_limit(job, spec->after_count, LIMIT_AFTER, "dependencies");
-    check_limit(job, spec->label_size, PHL_NAME_MAX, "bytes of label");
+    check_limit(job, spec->args_size, JOB_ARGS);
+    check_limit(job, spec->access_count, JOB_ACCESSES);
+    check_limit(job, spec->after_count, JOB_AFTER);
+    if (spec->label_size > PHL_NAME_MAX)
+        job_refuse(job, -E2BIG, "it has %zu bytes of label, and the limit is %d", spec->label_size,
+                   PHL_NAME_MAX);
     if (spec->label_size > 0 && memchr(spec->label, 0, spec->label_size))
         job_refuse(job, -EINVAL, "its label contains a zero byte");
     if (spec->flags & ~allowed_flags)
@@ -162,17 +183,16 @@ COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec
 
 static void check_spec(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
 {
-    if (!spec->kernel || spec->args_size > LIMIT_ARGS ||
-        (spec->access_count | spec->after_count) > LIMIT_ACCESSES ||
+    /* No setting is so low that a job which fits its slab could be past it. */
+    if (!spec->kernel || job->apart || spec->args_size > LIMIT_ARGS ||
         (spec->label_size | spec->executor_size | spec->flags | (uint32_t)spec->priority))
         check_closely(job, spec, allowed_flags);
 }
 
 COLD_PATH static void keep_record(struct job *job, struct domain *domain)
 {
-    if (domain->records >= LIMIT_RECORDS) {
-        job_refuse(job, -ENOBUFS, "the limit of %d records of detached jobs is reached",
-                   LIMIT_RECORDS);
+    if (domain->records >= limit_of(USER_RECORDS)) {
+        refuse_at(job, USER_RECORDS);
     } else if (outcome_export(&job->outcome) < 0) {
         job_refuse(job, -ENOMEM, "the daemon is out of memory");
     } else {
@@ -185,7 +205,7 @@ COLD_PATH static void keep_record(struct job *job, struct domain *domain)
 struct job *job_new(struct owner *owner, const struct job_spec *spec)
 {
     struct domain *domain = owner->domain;
-    struct job *job = build(spec, id_take(&owner->ids), domain->uid);
+    struct job *job = build(spec, id_take(&owner->ids), domain);
     if (!job)
         return NULL;
     job->pid = owner->pid;
@@ -201,15 +221,32 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     if (job->flags & PHL_DETACHED)
         keep_record(job, domain);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED);
+    if (!quota_take(&domain->quota))
+        refuse_at(job, USER_JOBS);
+    if (budget_is_overdrawn(domain_budget(domain)))
+        refuse_at(job, USER_MEMORY);
     return job;
+}
+
+COLD_PATH static struct job *unmake_child(struct job *job, struct domain *domain, enum limit limit)
+{
+    quota_give(&domain->quota);
+    discard(job);
+    shortage_note(limit);
+    return NULL;
 }
 
 struct job *job_new_child(struct job *parent, const struct job_spec *spec)
 {
     struct family *family = family_of(parent);
-    struct job *job = family ? build(spec, family_take_id(), parent->outcome.uid) : NULL;
+    struct domain *domain = parent->owner->domain;
+    struct job *job = family ? build(spec, family_take_id(), domain) : NULL;
     if (!job)
         return NULL;
+    if (!quota_take(&domain->quota))
+        return unmake_child(job, domain, USER_JOBS);
+    if ((job->apart || spec->access_count > 0) && budget_is_overdrawn(domain_budget(domain)))
+        return unmake_child(job, domain, USER_MEMORY);
     job->pid = parent->pid;
     job->owner = parent->owner;
     job->parent = parent;

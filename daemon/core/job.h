@@ -106,7 +106,10 @@ static inline struct dependency *job_dependencies(const struct job *job)
  * job refuses it, and it is launched all the same, to fail in its turn.
  */
 
-/* Both return NULL without memory. The caller gets no reference. */
+/*
+ * Both return NULL without memory, and the second also at a limit of the user: shortage() says
+ * which. The caller gets no reference.
+ */
 struct job *job_new(struct owner *owner, const struct job_spec *spec);
 struct job *job_new_child(struct job *parent, const struct job_spec *spec);
 

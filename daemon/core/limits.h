@@ -1,15 +1,76 @@
-/* The limits that docs/model.md states. */
+/*
+ * The limits that phalansteryd(1) states: one table of those that can be set, and the fixed ones.
+ *
+ * Any thread may set a limit at any time, and the next request meets it. There are two exceptions.
+ * A user's store keeps the size that it was made with, and a session keeps the numbers in its
+ * Welcome for its handles and frames.
+ */
 #pragma once
 
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 enum {
-    LIMIT_ARGS = 64 << 10,
-    LIMIT_ACCESSES = 4096,
+    /* No setting exceeds these seven. */
+    LIMIT_HANDLES = 1 << 22,
+    LIMIT_FRAME = 32 << 20,
+    LIMIT_ARGS = 1 << 20,
+    LIMIT_ACCESSES = 1 << 14,
     LIMIT_AFTER = 1 << 16,
-    LIMIT_STATE = 1 << 20,
     LIMIT_MEMBERS = 1 << 21,
     LIMIT_PARTS = 1 << 16,
-    LIMIT_RECORDS = 1 << 16,
+
+    LIMIT_STATE = 1 << 20,
     LIMIT_HISTORY = 256,
     LIMIT_LOG = 64 << 10,
     LIMIT_MESSAGE = 1024, /* with its terminator */
 };
+
+enum limit {
+    USER_STORE,
+    USER_MEMORY,
+    USER_JOBS,
+    USER_RECORDS,
+    USER_SESSIONS,
+    SESSION_HANDLES,
+    REQUEST_FRAME,
+    REQUEST_MEMBERS,
+    REQUEST_PARTS,
+    JOB_ARGS,
+    JOB_ACCESSES,
+    JOB_AFTER,
+    LIMIT_COUNT,
+};
+
+struct limit_rule {
+    const char *name;
+    const char *per;     /* "user", "session", "request" or "job" */
+    const char *counted; /* what the number counts, as in "4096 sessions" */
+    bool in_bytes;
+    uint64_t least, most;
+    uint64_t usual;        /* the default, or 0 if it is... */
+    unsigned memory_share; /* ...the machine's memory divided by this */
+};
+
+extern const struct limit_rule limit_rules[LIMIT_COUNT];
+
+/* They have their defaults when main() begins. */
+extern _Atomic uint64_t limit_values[LIMIT_COUNT];
+
+static inline uint64_t limit_of(enum limit limit)
+{
+    return atomic_load_explicit(&limit_values[limit], memory_order_relaxed);
+}
+
+static inline void limit_set(enum limit limit, uint64_t value)
+{
+    atomic_store_explicit(&limit_values[limit], value, memory_order_relaxed);
+}
+
+uint64_t limit_default(enum limit limit);
+
+/* Words such as `the limit "jobs" of 100 unfinished jobs per user`, until this thread's next call.
+ */
+const char *limit_words(enum limit limit, uint64_t value);

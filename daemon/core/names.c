@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/queue.h>
 
+enum {
+    NAME_COST = 96 /* with its node in the tree */
+};
+
 struct watch {
     struct outcome outcome;
     struct domain *domain;
@@ -46,10 +50,10 @@ static struct name *lookup_or_add(struct domain *domain, const char *text)
     if (name)
         return name;
     size_t size = strlen(text) + 1;
-    name = calloc(1, sizeof *name + size);
+    name = budget_alloc_for(domain_budget(domain), sizeof *name + size, NAME_COST + size);
     if (name && tsearch(memcpy(name->text, text, size), &domain->names, compare_texts))
         return name;
-    free(name);
+    budget_free(name);
     return NULL;
 }
 
@@ -58,7 +62,7 @@ static void remove_if_unused(struct domain *domain, struct name *name)
     if (name->value || name->publications > 0 || !LIST_EMPTY(&name->watches))
         return;
     tdelete(name->text, &domain->names, compare_texts);
-    free(name);
+    budget_free(name);
 }
 
 static void watch_leave(struct watch *watch)
@@ -203,7 +207,7 @@ static void name_destroy(void *text)
         watch_leave(watch);
     }
     value_unref(name->value);
-    free(name);
+    budget_free(name);
 }
 
 void names_clear(struct domain *domain)

@@ -28,7 +28,7 @@ COLD_PATH bool notes_attach(struct job *job, const char *label, size_t label_siz
 
 COLD_PATH void notes_free(struct notes *notes)
 {
-    free(notes->log);
+    budget_free(notes->log);
     free(notes);
 }
 
@@ -51,7 +51,7 @@ void notes_set_progress(struct job *job, uint64_t done, uint64_t total)
 }
 
 /* A full log loses its older half, in whole lines, so that each byte is moved once. */
-static bool make_room(struct notes *notes, size_t more)
+static bool make_room(struct notes *notes, size_t more, struct budget *budget)
 {
     if (notes->log_size + more > LIMIT_LOG) {
         char *end = notes->log + notes->log_size;
@@ -62,9 +62,12 @@ static bool make_room(struct notes *notes, size_t more)
     if (notes->log_size + more <= notes->log_capacity)
         return true;
     size_t capacity = 2 * (notes->log_size + more);
-    char *log = realloc(notes->log, capacity);
+    char *log = budget_is_overdrawn(budget) ? NULL : budget_alloc_anyway(budget, capacity);
     if (!log)
         return false;
+    if (notes->log)
+        memcpy(log, notes->log, notes->log_size);
+    budget_free(notes->log);
     notes->log = log;
     notes->log_capacity = capacity;
     return true;
@@ -82,7 +85,7 @@ void notes_log(struct job *job, const char *format, va_list values)
     if (!notes)
         return;
     lock_take(&notes->lock);
-    if (make_room(notes, size)) {
+    if (make_room(notes, size, domain_budget(job->owner->domain))) {
         memcpy(notes->log + notes->log_size, line, size);
         notes->log_size += size;
     }

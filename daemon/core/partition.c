@@ -1,18 +1,20 @@
 /* The geometry of partitions. */
-#include "daemon/core/limits.h"
 #include "daemon/core/value.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+static size_t size_with(size_t count)
+{
+    return sizeof(struct partition) + count * sizeof(struct part);
+}
+
 static struct refusal partition_new(size_t count, struct partition **made)
 {
     if (count == 0)
         return REFUSED(EINVAL, "a partition needs at least one part");
-    if (count > LIMIT_PARTS)
-        return REFUSED(E2BIG, "a partition has at most 65536 parts");
-    size_t size = sizeof **made + count * sizeof(struct part);
+    size_t size = size_with(count);
     *made = aligned_alloc(alignof(struct partition), size);
     if (!*made)
         return REFUSED_FOR_MEMORY;
@@ -102,6 +104,13 @@ struct refusal partition_of_tiles(struct region matrix, struct region tile, size
     return ACCEPTED;
 }
 
+bool partition_charge(struct partition *partition, struct budget *budget)
+{
+    if (budget_charge(budget, size_with(partition->count)))
+        partition->budget = budget;
+    return partition->budget;
+}
+
 struct partition *partition_ref(struct partition *partition)
 {
     if (partition)
@@ -115,5 +124,7 @@ void partition_unref(struct partition *partition)
         return;
     for (size_t i = 0; i < partition->count; i++)
         fault_unref(partition->parts[i].queue.fault);
+    if (partition->budget)
+        budget_refund(partition->budget, size_with(partition->count));
     free(partition);
 }

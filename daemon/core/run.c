@@ -239,6 +239,7 @@ static void end(struct job *job)
         worker_leaves_kernel();
     }
     struct family *family = job_family(job);
+    quota_give(&job->owner->domain->quota); /* before anyone can hear that there is room */
     bool settled = settle(job, family);
     for (size_t i = 0; i < job->access_count; i++)
         buffer_close(&job_buffers(job)[i], job->outcome.fault);

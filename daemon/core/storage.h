@@ -1,6 +1,8 @@
 /* Where the bytes of one user's values come from. Any thread may call these. */
 #pragma once
 
+#include "daemon/core/budget.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,4 +15,5 @@ struct storage {
     bool (*fits)(struct storage *storage, size_t size, size_t new_size);
     char *base;           /* clients know a block by its distance from here */
     atomic_size_t values; /* how many exist; the core counts them */
+    struct budget budget; /* of the same user */
 };

@@ -4,9 +4,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A tag is charged as if it had its greatest length. */
+static size_t cost_of(bool tagged)
+{
+    return sizeof(struct value) + (tagged ? PHL_NAME_MAX + 1 : 0);
+}
+
+static struct value *allocate(struct storage *storage, bool tagged)
+{
+    if (!budget_charge(&storage->budget, cost_of(tagged)))
+        return NULL;
+    struct value *value = aligned_alloc(alignof(struct value), sizeof *value);
+    if (!value)
+        budget_refund(&storage->budget, cost_of(tagged));
+    return value;
+}
+
+static void deallocate(struct value *value, bool tagged)
+{
+    budget_refund(&value->storage->budget, cost_of(tagged));
+    free(value);
+}
+
 struct value *value_new(struct storage *storage, const char *type)
 {
-    struct value *value = aligned_alloc(alignof(struct value), sizeof *value);
+    struct value *value = allocate(storage, type && *type);
     if (!value)
         return NULL;
     *value = (struct value){
@@ -19,7 +41,7 @@ struct value *value_new(struct storage *storage, const char *type)
     if (type && *type) {
         value->type = strdup(type);
         if (!value->type) {
-            free(value);
+            deallocate(value, true);
             return NULL;
         }
     }
@@ -30,7 +52,7 @@ struct value *value_new(struct storage *storage, const char *type)
 static struct value *view_new(struct value *base, enum value_kind kind, struct queue *queue,
                               struct partition *partition, struct region region)
 {
-    struct value *view = aligned_alloc(alignof(struct value), sizeof *view);
+    struct value *view = allocate(base->storage, false);
     if (!view)
         return NULL;
     *view = (struct value){
@@ -65,7 +87,7 @@ struct refusal value_alias(struct value *parent, size_t offset, size_t size, boo
     *alias = view_new(parent->base, VALUE_ALIAS, parent->queue, plain ? NULL : parent->partition,
                       region);
     if (!*alias)
-        return REFUSED_FOR_MEMORY;
+        return shortage();
     (*alias)->read_only = !writable;
     return ACCEPTED;
 }
@@ -90,8 +112,9 @@ static void plain_destroy(struct value *value)
     drop_contents(value);
     fault_unref(value->own_queue.fault);
     atomic_fetch_sub_explicit(&value->storage->values, 1, memory_order_relaxed);
-    free(value->type);
-    free(value);
+    char *type = value->type;
+    deallocate(value, type);
+    free(type);
 }
 
 void value_destroy(struct value *value)
@@ -99,7 +122,7 @@ void value_destroy(struct value *value)
     struct value *base = value->base;
     if (base != value) {
         partition_unref(value->partition);
-        free(value);
+        deallocate(value, false);
         if (atomic_fetch_sub_explicit(&base->refs, 1, memory_order_acq_rel) != 1)
             return;
     }

@@ -25,6 +25,7 @@ struct part {
 /* The plain value's own queue stands for the bytes that no part covers. */
 struct partition {
     atomic_size_t refs;
+    struct budget *budget; /* that it is charged to, or NULL */
     bool removed;
     size_t extent;  /* the size that the value needs */
     size_t covered; /* the bytes in all parts together */
@@ -58,14 +59,14 @@ struct value {
     size_t extent;        /* the size that a view needs its base to have */
 };
 
-/* An unconstructed plain value. NULL without memory. */
+/* An unconstructed plain value. NULL for a shortage(). */
 struct value *value_new(struct storage *storage, const char *type);
 
 /* The caller owns *alias. */
 struct refusal value_alias(struct value *parent, size_t offset, size_t size, bool writable,
                            struct value **alias);
 
-/* NULL without memory. */
+/* NULL for a shortage(). */
 struct value *value_part(struct value *whole, struct partition *partition, size_t index);
 
 static inline struct value *value_ref(struct value *value)
@@ -98,6 +99,9 @@ struct refusal partition_of_ranges(const uint64_t *offsets, const uint64_t *size
 /* `matrix` and `tile` give rows and row sizes. `count` is how many tiles the caller expects. */
 struct refusal partition_of_tiles(struct region matrix, struct region tile, size_t count,
                                   struct partition **made);
+
+/* Charges it until it is freed. False for a shortage(). */
+bool partition_charge(struct partition *partition, struct budget *budget);
 
 /* Both accept NULL. */
 struct partition *partition_ref(struct partition *partition);

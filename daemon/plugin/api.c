@@ -188,8 +188,10 @@ HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outco
     if (spec->size != sizeof *spec)
         return cannot_spawn(parent, -EINVAL, "the size of its spec is not sizeof(phl_job_spec)");
     struct job *child = new_child(parent, spec, outcome);
-    if (!child)
-        return cannot_spawn(parent, -ENOMEM, "the daemon is out of memory");
+    if (!child) {
+        struct refusal refusal = shortage();
+        return cannot_spawn(parent, refusal.code, refusal.why);
+    }
 
     for (size_t i = 0; i < spec->access_count; i++) {
         uint64_t held = spec->accesses[i].value.bits;

@@ -27,7 +27,7 @@ int promise_new(struct job *job, const struct phl_api *api, phl_promise **made, 
                                   : NULL;
     if (!outcome) {
         free(promise);
-        return -ENOMEM;
+        return shortage().code;
     }
     /* As it has started, a cancel does not stop it: a kernel can wait for the work to cease. */
     outcome->kernel = job->outcome.kernel;

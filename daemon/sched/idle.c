@@ -182,6 +182,7 @@ static bool doze(struct search *search)
     struct worker *worker = search->worker;
     struct pool *pool = worker->pool;
     uint32_t state = search->declined ? WATCHING : WAKEABLE;
+    quota_return_credit();
     atomic_fetch_add(&pool->asleep, 1);
     if (state == WAKEABLE)
         atomic_fetch_add(&pool->wakeable, 1);

@@ -11,12 +11,26 @@ static struct refusal out_of_memory(struct session *session)
     return REFUSED_FOR_MEMORY;
 }
 
+/* What is refused still takes its place in line, so a client that goes on regardless must stop. */
+COLD_PATH static void end_if_overrun(struct session *session)
+{
+    enum limit limit;
+    if (domain_is_overrun(session->owner.domain, &limit))
+        channel_fail(&session->channel, -ENOBUFS, "it went on submitting far past %s",
+                     limit_words(limit, limit_of(limit)));
+}
+
+static struct refusal reserve_optional(struct handles *handles, uint64_t bits)
+{
+    return bits ? handles_reserve_anyway(handles, bits) : ACCEPTED;
+}
+
 struct refusal admit_submit(struct session *session, struct submission *submission)
 {
     struct handles *handles = &session->handles;
     struct job_spec *spec = &submission->spec;
     handles_begin_request(handles);
-    struct refusal refusal = handles_reserve_optional(handles, submission->outcome);
+    struct refusal refusal = reserve_optional(handles, submission->outcome);
     spec->kernel = handles_kernel(handles, submission->kernel);
     struct job *job = refusal.code == -ENOMEM ? NULL : job_new(&session->owner, spec);
     if (!job)
@@ -33,6 +47,8 @@ struct refusal admit_submit(struct session *session, struct submission *submissi
     if (submission->outcome && !refusal.code)
         handles_put_outcome(handles, submission->outcome, HANDLE_OUTCOME,
                             outcome_ref(&job->outcome));
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        end_if_overrun(session);
     job_launch(job);
     return refusal;
 }
@@ -42,9 +58,9 @@ struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t m
 {
     struct handles *handles = &session->handles;
     handles_begin_request(handles);
-    struct refusal refusal = handles_reserve(handles, buffer);
+    struct refusal refusal = handles_reserve_anyway(handles, buffer);
     if (!refusal.code)
-        refusal = handles_reserve_optional(handles, outcome);
+        refusal = reserve_optional(handles, outcome);
     if (refusal.code)
         return refusal.code == -ENOMEM ? out_of_memory(session) : refusal;
     struct hold *hold = hold_new(handles_value(handles, value), mode, id_take(&session->owner.ids),
@@ -55,6 +71,8 @@ struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t m
     outcome_ref(&hold->outcome);
     handles_put_outcome(handles, buffer, HANDLE_BUFFER, &hold->outcome);
     handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &hold->outcome);
+    if (budget_is_overdrawn(handles->budget))
+        end_if_overrun(session);
     return ACCEPTED;
 }
 

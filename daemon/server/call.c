@@ -51,6 +51,7 @@ static const struct route {
     UNLOCKED(BUFFER_READ, call_buffer_read),
     UNLOCKED(BUFFER_WRITE, call_buffer_write),
     UNLOCKED(STATUS, call_status),
+    UNLOCKED(LIMITS, call_limits),
     UNLOCKED(JOB_INFO, call_job_info),
     UNLOCKED(JOBS_LIST, call_jobs_list),
 };
@@ -67,6 +68,14 @@ int call_fail(struct call *call, int code, const char *format, ...)
 int call_check(struct call *call, struct refusal refusal)
 {
     return refusal.code ? call_fail(call, refusal.code, "%s", refusal.why) : 0;
+}
+
+int call_within(struct call *call, uint64_t amount, enum limit limit)
+{
+    uint64_t most = limit_of(limit);
+    if (amount <= most)
+        return 0;
+    return call_fail(call, -E2BIG, "%" PRIu64 " is past %s", amount, limit_words(limit, most));
 }
 
 int call_stale(struct call *call, const char *what)

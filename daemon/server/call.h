@@ -32,6 +32,7 @@ void call_serve(struct session *session, const Phlwire__Request *request);
 int call_fail(struct call *call, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 int call_check(struct call *call, struct refusal refusal);
+int call_within(struct call *call, uint64_t amount, enum limit limit);
 int call_stale(struct call *call, const char *what);
 
 /* Copies a name, label or tag. `what` says which, for the error. Returns 0 or that error. */
@@ -72,4 +73,4 @@ call_handler call_buffer_resize, call_buffer_read, call_buffer_write;
 void call_reply_view(struct call *call, const struct hold *hold);
 
 /* call_inspect.c */
-call_handler call_status, call_job_info, call_jobs_list;
+call_handler call_status, call_limits, call_job_info, call_jobs_list;

@@ -43,15 +43,54 @@ int call_status(struct call *call)
     status->pid = (uint64_t)getpid();
     status->uptime = now_ns() - server->started;
     status->workers = server->executor->workers;
-    const struct session *session;
-    LIST_FOREACH (session, &server->sessions, link)
-        status->sessions += !session->closed;
-    server_count_jobs(server, &status->jobs_unfinished, &status->jobs_finished);
+    const struct user *only = call_is_privileged(call) ? NULL : call->session->user;
+    const struct user *user;
+    LIST_FOREACH (user, &server->users, link)
+        status->sessions += !only || user == only ? user->sessions : 0;
+    server_count_jobs(server, only, &status->jobs_unfinished, &status->jobs_finished);
     status->plugins = plugin_count();
     status->late_errors = atomic_load(&server->late_errors);
     status->values = atomic_load(&store_storage(store)->values);
     status->store_bytes = store_used(store);
     status->store_capacity = store_capacity(store);
+    return 0;
+}
+
+struct limit_list {
+    Phlwire__Limit *pointers[LIMIT_COUNT];
+    Phlwire__Limit limits[LIMIT_COUNT];
+};
+
+int call_limits(struct call *call)
+{
+    struct limit_list *list = call->memory = malloc(sizeof *list);
+    if (!list)
+        return call_check(call, REFUSED_FOR_MEMORY);
+    Phlwire__Limit *limits = list->limits;
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        const struct limit_rule *rule = &limit_rules[limit];
+        phlwire__limit__init(list->pointers[limit] = &limits[limit]);
+        limits[limit].name = wire_text(rule->name);
+        limits[limit].per = wire_text(rule->per);
+        limits[limit].unit = wire_text(rule->in_bytes ? "bytes" : "count");
+        limits[limit].value = limit_of(limit);
+    }
+    struct session *session = call->session;
+    struct user *user = session->user;
+    limits[USER_STORE].value = store_capacity(user->store);
+    limits[SESSION_HANDLES].value = session->handles.limit;
+    limits[REQUEST_FRAME].value = session->reader.limit;
+
+    quota_return_credit();
+    limits[USER_STORE].used = store_used(user->store);
+    limits[USER_MEMORY].used = budget_used(domain_budget(&user->domain));
+    limits[USER_JOBS].used = quota_taken(&user->domain.quota);
+    limits[USER_SESSIONS].used = user->sessions;
+    session_lock(session);
+    limits[USER_RECORDS].used = user->domain.records;
+    session_unlock(session);
+    call->reply.limits = list->pointers;
+    call->reply.n_limits = LIMIT_COUNT;
     return 0;
 }
 

@@ -10,7 +10,7 @@
 static int put_new(struct call *call, uint64_t bits, enum handle_kind kind, struct outcome *outcome)
 {
     if (!outcome)
-        return call_check(call, REFUSED_FOR_MEMORY);
+        return call_check(call, shortage());
     handles_put_outcome(call->handles, bits, kind, outcome);
     return 0;
 }
@@ -66,9 +66,8 @@ static int check_combine(struct call *call, const Phlwire__Combine *combine)
         return call_fail(call, -EINVAL, "the rule %d is unknown", (int)combine->rule);
     if (combine->rule == PHLWIRE__COMBINE__RULE__ANY && combine->n_members == 0)
         return call_fail(call, -EINVAL, "any needs at least one member");
-    if (combine->n_members > LIMIT_MEMBERS)
-        return call_fail(call, -E2BIG, "there are %zu members, and the limit is %d",
-                         combine->n_members, LIMIT_MEMBERS);
+    if (call_within(call, combine->n_members, REQUEST_MEMBERS) < 0)
+        return -E2BIG;
     return call_check(call, handles_reserve(call->handles, combine->outcome));
 }
 
@@ -86,7 +85,7 @@ int call_combine(struct call *call)
         return error;
     struct outcome **members = call->memory = calloc(combine->n_members + 1, sizeof(void *));
     if (!members)
-        return call_check(call, REFUSED_FOR_MEMORY);
+        return call_check(call, shortage());
     for (size_t i = 0; i < combine->n_members; i++) {
         members[i] = handles_outcome(call->handles, combine->members[i]);
         if (!members[i])
@@ -94,7 +93,7 @@ int call_combine(struct call *call)
     }
     return put_new(call, combine->outcome, HANDLE_OUTCOME,
                    composite_new(rules[combine->rule], members, combine->n_members,
-                                 id_take(&owner->ids), owner->domain->uid));
+                                 id_take(&owner->ids), owner->domain));
 }
 
 int call_outcome_id(struct call *call)
@@ -103,7 +102,7 @@ int call_outcome_id(struct call *call)
     if (!outcome)
         return call_stale(call, "outcome");
     if (outcome_export(outcome) < 0)
-        return call_check(call, REFUSED_FOR_MEMORY);
+        return call_check(call, shortage());
     call->reply.number = outcome->id;
     return 0;
 }

@@ -8,6 +8,13 @@
 
 #include <stdlib.h>
 
+enum {
+    ENTRIES_MAX = 2 * (LIMIT_ACCESSES + LIMIT_AFTER)
+};
+
+static_assert((int)LIMIT_HANDLES <= (int)RING_SLOTS && (int)LIMIT_FRAME <= (int)FRAME_MAX,
+              "the protocol has room");
+
 int call_hello(struct call *call)
 {
     struct session *session = call->session;
@@ -36,13 +43,14 @@ int call_hello(struct call *call)
     welcome->version = PROTOCOL_VERSION;
     welcome->store_size = store_span(session->user->store);
     welcome->lockstep = session->server->executor->let_run != NULL;
-    welcome->max_frame = FRAME_MAX;
-    welcome->max_handles = RING_SLOTS;
-    welcome->max_args = LIMIT_ARGS;
-    welcome->max_accesses = LIMIT_ACCESSES;
-    welcome->max_after = LIMIT_AFTER;
-    welcome->max_members = LIMIT_MEMBERS;
-    welcome->max_parts = LIMIT_PARTS;
+    welcome->max_frame = session->reader.limit;
+    welcome->max_handles = session->handles.limit;
+    welcome->max_jobs = limit_of(USER_JOBS);
+    welcome->max_args = limit_of(JOB_ARGS);
+    welcome->max_accesses = limit_of(JOB_ACCESSES);
+    welcome->max_after = limit_of(JOB_AFTER);
+    welcome->max_members = limit_of(REQUEST_MEMBERS);
+    welcome->max_parts = limit_of(REQUEST_PARTS);
     return 0;
 }
 
@@ -93,6 +101,12 @@ int call_release(struct call *call)
 int call_submit(struct call *call)
 {
     const Phlwire__Submit *submit = call->request->submit;
+    /* Even a refused job enrolls its accesses, under the user's lock. */
+    if (submit->n_accesses + submit->n_after > ENTRIES_MAX) {
+        channel_fail(&call->session->channel, -E2BIG,
+                     "a job is far past the limits \"accesses\" and \"after\"");
+        return 0;
+    }
     struct record_access *accesses = call->memory =
         calloc(submit->n_accesses + 1, sizeof *accesses);
     if (!accesses) {

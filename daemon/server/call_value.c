@@ -61,10 +61,10 @@ static int construct(struct call *call, const Phlwire__ValueNew *request, struct
     if (!request->constructed)
         return 0;
     if (value_resize(value, request->size, false) < 0)
-        return call_fail(call, -ENOSPC,
-                         "the store is full: it has no room for %" PRIu64
-                         " bytes, with %zu of %zu in use (see --store-size)",
-                         request->size, store_used(store), store_capacity(store));
+        return call_fail(
+            call, -ENOSPC,
+            "the store is full: it has no room for %" PRIu64 " bytes, with %zu in use under %s",
+            request->size, store_used(store), limit_words(USER_STORE, store_capacity(store)));
     if (request->data.len > 0)
         memcpy(value->data, request->data.data, request->data.len);
     return 0;
@@ -81,7 +81,7 @@ static int install(struct call *call, const struct creation *creation, struct va
         (*creation->name && names_bind(domain, creation->name, value) < 0)) {
         if (hold)
             handles_put_outcome(call->handles, 0, HANDLE_BUFFER, &hold->outcome);
-        return call_check(call, REFUSED_FOR_MEMORY);
+        return call_check(call, shortage());
     }
     handles_put_value(call->handles, request->value, value_ref(value));
     if (hold) {
@@ -108,8 +108,7 @@ int call_value_new(struct call *call)
 
     /* Reserving pages takes long, so it is done without the lock. A publish may come between. */
     struct value *value = value_new(domain_of(call)->storage, creation.type);
-    result =
-        value ? construct(call, creation.request, value) : call_check(call, REFUSED_FOR_MEMORY);
+    result = value ? construct(call, creation.request, value) : call_check(call, shortage());
     if (!result) {
         session_lock(call->session);
         result = open_existing(call, &creation);
@@ -212,12 +211,12 @@ static int split(struct call *call, struct value *whole, struct partition *parti
 {
     const Phlwire__Partition *request = call->request->value_partition;
     struct value **parts = call->memory = calloc(request->n_parts, sizeof(void *));
-    struct refusal refusal = parts ? ACCEPTED : REFUSED_FOR_MEMORY;
+    struct refusal refusal = parts ? ACCEPTED : shortage();
     for (size_t i = 0; !refusal.code && i < request->n_parts; i++) {
         refusal = handles_reserve(call->handles, request->parts[i]);
         if (!refusal.code) {
             parts[i] = value_part(whole->base, partition, i);
-            refusal = parts[i] ? ACCEPTED : REFUSED_FOR_MEMORY;
+            refusal = parts[i] ? ACCEPTED : shortage();
         }
     }
     struct outcome *outcome = NULL;
@@ -239,12 +238,16 @@ int call_value_partition(struct call *call)
     if (!whole)
         return call_stale(call, "value");
     struct partition *partition = NULL;
-    int error = reserve(call, NULL, request->outcome);
+    int error = call_within(call, request->n_parts, REQUEST_PARTS);
+    if (!error)
+        error = reserve(call, NULL, request->outcome);
     if (!error)
         error = call_check(call, lay_out(request, &partition));
     if (error)
         return error;
-    error = split(call, whole, partition);
+    error = partition_charge(partition, domain_budget(domain_of(call)))
+                ? split(call, whole, partition)
+                : call_check(call, shortage());
     partition_unref(partition);
     return error;
 }
@@ -287,5 +290,5 @@ int call_watch(struct call *call)
         return error;
     struct outcome *outcome =
         names_watch(domain_of(call), name, watch->seen, id_take(&call->session->owner.ids));
-    return conclude(call, outcome ? ACCEPTED : REFUSED_FOR_MEMORY, watch->outcome, &outcome);
+    return conclude(call, outcome ? ACCEPTED : shortage(), watch->outcome, &outcome);
 }

@@ -117,6 +117,20 @@ void channel_fail(struct channel *channel, int code, const char *format, ...)
     send_event(channel, &event, NULL, 0);
 }
 
+void channel_send_refusal(int socket, struct refusal refusal)
+{
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    error.code = refusal.code;
+    error.message = wire_text(refusal.why);
+    Phlwire__Event event = PHLWIRE__EVENT__INIT;
+    event.body_case = PHLWIRE__EVENT__BODY_FATAL;
+    event.fatal = &error;
+    struct byte_queue output = {0};
+    if (frame_append(&output, &event.base) == 0)
+        frame_send(&output, socket, NULL, 0);
+    byte_queue_deinit(&output);
+}
+
 static void send_or_fail(struct channel *channel, const Phlwire__Event *event, const int *fds,
                          size_t fd_count)
 {

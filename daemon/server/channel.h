@@ -57,6 +57,9 @@ void channel_progress(struct channel *channel, uint64_t finished);
 void channel_fail(struct channel *channel, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Sends a fatal error on a socket that has no channel. */
+void channel_send_refusal(int socket, struct refusal refusal);
+
 /* These fill in messages that borrow from their arguments. `error` is room for an outcome's. */
 void wire_fault(Phlwire__Error *error, const struct fault *fault);
 void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *error, uint64_t handle,

@@ -1,10 +1,13 @@
 #include "daemon/server/handles.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    FIRST_SLOTS = 64
+    FIRST_SLOTS = 64,
+    /* An entry, and what it may stand for: a report, a slot in shared memory, an external. */
+    SLOT_COST = 256,
 };
 
 /*
@@ -64,35 +67,64 @@ static void report_free(struct report *report)
     free(report);
 }
 
-COLD_PATH static bool grow(struct handles *handles, size_t index)
+COLD_PATH static struct refusal grow(struct handles *handles, size_t index, bool may_overdraw)
 {
+    static _Thread_local char why[192];
+    if (index >= handles->limit) {
+        (void)snprintf(why, sizeof why, "the slot of a new handle is past %s",
+                       limit_words(SESSION_HANDLES, handles->limit));
+        return REFUSED(E2BIG, why);
+    }
     size_t capacity = handles->capacity ? handles->capacity : FIRST_SLOTS;
     while (capacity <= index)
         capacity *= 2;
-    struct handle *slots = reallocarray(handles->slots, capacity, sizeof *slots);
-    if (!slots)
-        return false;
-    memset(slots + handles->capacity, 0, (capacity - handles->capacity) * sizeof *slots);
+    if (capacity > handles->limit)
+        capacity = handles->limit;
+    size_t cost = (capacity - handles->capacity) * SLOT_COST;
+    if (may_overdraw)
+        budget_overdraw(handles->budget, cost);
+    else if (!budget_charge(handles->budget, cost))
+        return shortage();
+    /* Not realloc(), so that the pages above the last handle are never touched. */
+    struct handle *slots = calloc(capacity, sizeof *slots);
+    if (!slots) {
+        budget_refund(handles->budget, cost);
+        return REFUSED_FOR_MEMORY;
+    }
+    if (handles->slots)
+        memcpy(slots, handles->slots, handles->capacity * sizeof *slots);
+    free(handles->slots);
     handles->slots = slots;
     handles->capacity = capacity;
     atomic_store(&handles->channel->handle_slots, capacity);
-    return true;
+    return ACCEPTED;
 }
 
-struct refusal handles_reserve(struct handles *handles, uint64_t bits)
+static struct refusal reserve(struct handles *handles, uint64_t bits, bool may_overdraw)
 {
     size_t index = bits & HANDLE_SLOT_MASK;
     if (bits == 0)
         return REFUSED(EINVAL, "a new handle cannot be 0");
-    if (index >= RING_SLOTS)
-        return REFUSED(E2BIG, "the slot of a new handle is past the limit of 4194304 handles");
-    if (index >= handles->capacity && !grow(handles, index))
-        return REFUSED_FOR_MEMORY;
+    if (index >= handles->capacity) {
+        struct refusal refusal = grow(handles, index, may_overdraw);
+        if (refusal.code)
+            return refusal;
+    }
     struct handle *handle = &handles->slots[index];
     if (handle->kind != HANDLE_FREE || handle->reserved_by == handles->request)
         return REFUSED(EEXIST, "the slot of a new handle is in use");
     handle->reserved_by = handles->request;
     return ACCEPTED;
+}
+
+struct refusal handles_reserve(struct handles *handles, uint64_t bits)
+{
+    return reserve(handles, bits, false);
+}
+
+struct refusal handles_reserve_anyway(struct handles *handles, uint64_t bits)
+{
+    return reserve(handles, bits, true);
 }
 
 static struct handle *fill(struct handles *handles, uint64_t bits, enum handle_kind kind)
@@ -193,6 +225,7 @@ void handles_deinit(struct handles *handles)
             handle_release(handle, false, NULL);
     }
     free(handles->slots);
+    budget_refund(handles->budget, handles->capacity * SLOT_COST);
     handles->slots = NULL;
     handles->capacity = 0;
 }

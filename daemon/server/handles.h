@@ -30,9 +30,10 @@ struct handle {
 
 struct handles {
     struct handle *slots;
-    size_t capacity;
+    size_t capacity, limit;
     uint64_t request;
     struct channel *channel;
+    struct budget *budget;
 };
 
 /* A request calls this once, and then reserves every handle that it will make, before any effect.
@@ -44,7 +45,10 @@ static inline void handles_begin_request(struct handles *handles)
 
 struct refusal handles_reserve(struct handles *handles, uint64_t bits);
 
-/* The same, but 0 means that the client wants no handle. */
+/* The same for a request that has no reply: the table may overdraw the budget. */
+struct refusal handles_reserve_anyway(struct handles *handles, uint64_t bits);
+
+/* The same as the first, but 0 means that the client wants no handle. */
 static inline struct refusal handles_reserve_optional(struct handles *handles, uint64_t bits)
 {
     return bits ? handles_reserve(handles, bits) : ACCEPTED;

@@ -46,14 +46,14 @@ static int remove_if_stale(const struct sockaddr_un *address)
     return unlink(address->sun_path) < 0 ? -errno : 0;
 }
 
-static int listen_at(const struct sockaddr_un *address)
+static int listen_at(const struct sockaddr_un *address, mode_t mode)
 {
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
         return -errno;
     /* Nobody can connect before listen(), so the mode is in place in time. */
     bool bound = bind(fd, (const struct sockaddr *)address, sizeof *address) == 0;
-    if (bound && chmod(address->sun_path, 0600) == 0 && listen(fd, SOMAXCONN) == 0)
+    if (bound && chmod(address->sun_path, mode) == 0 && listen(fd, SOMAXCONN) == 0)
         return fd;
     int error = errno;
     if (bound)
@@ -68,25 +68,25 @@ static void drop_lock(struct listener *listener)
     close(listener->lock);
 }
 
-static int claim(struct listener *listener)
+static int claim(struct listener *listener, mode_t mode)
 {
     int error = take_lock(listener);
     if (error)
         return error;
     error = remove_if_stale(&listener->address);
-    listener->socket = error ? error : listen_at(&listener->address);
+    listener->socket = error ? error : listen_at(&listener->address, mode);
     if (listener->socket >= 0)
         return 0;
     drop_lock(listener);
     return listener->socket;
 }
 
-int listener_open(struct listener *listener, const char *path)
+int listener_open(struct listener *listener, const char *path, mode_t mode)
 {
     int error = socket_address(&listener->address, path);
     if (!error) {
         (void)snprintf(listener->lock_path, sizeof listener->lock_path, "%s.lock", path);
-        error = claim(listener);
+        error = claim(listener, mode);
     }
     if (error == -ENAMETOOLONG)
         log_line("the socket path is too long: it has %zu bytes, and the system's limit is %zu: %s",

@@ -3,6 +3,8 @@
 
 #include "proto/address.h"
 
+#include <sys/types.h>
+
 struct listener {
     int socket;
     int lock;
@@ -11,7 +13,7 @@ struct listener {
 };
 
 /* Replaces a stale socket and refuses a live one. Returns 0, or -1 after logging why. */
-int listener_open(struct listener *listener, const char *path);
+int listener_open(struct listener *listener, const char *path, mode_t mode);
 
 /* Removes both files. */
 void listener_close(struct listener *listener);

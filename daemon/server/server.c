@@ -5,6 +5,7 @@
 #include "daemon/core/slab.h"
 #include "daemon/core/worker.h"
 #include "daemon/sched/clock.h"
+#include "daemon/server/door.h"
 #include "daemon/server/log.h"
 #include "daemon/server/timers.h"
 
@@ -43,11 +44,12 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
         user = LIST_NEXT(user, link);
     if (!user) {
         user = aligned_alloc(alignof(struct user), sizeof *user);
-        int error = user ? store_new(server->options->store_size, &user->store) : -ENOMEM;
+        int error = user ? store_new(limit_of(USER_STORE), &user->store) : -ENOMEM;
         if (error) {
             free(user);
             return error;
         }
+        user->sessions = user->finished_before = 0;
         domain_init(&user->domain, uid, store_storage(user->store), &server->executor->scheduler,
                     &server->services);
         LIST_INSERT_HEAD(&server->users, user, link);
@@ -56,9 +58,9 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
     return 0;
 }
 
-void server_remove_session(struct server *server, struct session *session)
+void server_remove_session(struct session *session)
 {
-    server->finished_before += atomic_load(&session->owner.finished);
+    session->user->finished_before += atomic_load(&session->owner.finished);
     LIST_REMOVE(session, link);
 }
 
@@ -68,40 +70,22 @@ static void count_owner(struct owner *owner, uint64_t *unfinished, uint64_t *fin
     *finished += atomic_load(&owner->finished);
 }
 
-void server_count_jobs(struct server *server, uint64_t *unfinished, uint64_t *finished)
+void server_count_jobs(struct server *server, const struct user *only, uint64_t *unfinished,
+                       uint64_t *finished)
 {
     struct session *session;
     struct user *user;
     workers_collect_tallies();
-    *unfinished = 0;
-    *finished = server->finished_before;
+    *unfinished = *finished = 0;
     LIST_FOREACH (session, &server->sessions, link)
-        count_owner(&session->owner, unfinished, finished);
-    LIST_FOREACH (user, &server->users, link)
-        count_owner(&user->domain.keeper, unfinished, finished);
-}
-
-static void accept_client(evutil_socket_t listening, short what, void *context)
-{
-    (void)what;
-    static const struct timeval pause = {.tv_usec = 100000};
-    struct server *server = context;
-    int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (socket < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED))
-        return;
-    int error = socket < 0 ? -errno : session_open(server, socket);
-    if (!error)
-        return;
-    /* The client stays in the backlog, and would keep this callback spinning. */
-    log_line("cannot accept a client: %s", error_text(error));
-    event_del(server->incoming);
-    event_add(server->resume, &pause);
-}
-
-static void resume_accepting(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd, (void)what;
-    event_add(((struct server *)context)->incoming, NULL);
+        if (!only || session->user == only)
+            count_owner(&session->owner, unfinished, finished);
+    LIST_FOREACH (user, &server->users, link) {
+        if (!only || user == only) {
+            *finished += user->finished_before;
+            count_owner(&user->domain.keeper, unfinished, finished);
+        }
+    }
 }
 
 static void signalled(evutil_socket_t number, short what, void *loop)
@@ -134,8 +118,7 @@ static int start_events(struct server *server)
         if (!server->signals[i] || event_add(server->signals[i], NULL) < 0)
             return -ENOMEM;
     }
-    server->resume = event_new(loop, -1, 0, resume_accepting, server);
-    return server->resume ? 0 : -ENOMEM;
+    return 0;
 }
 
 static int start_workers(struct server *server)
@@ -184,11 +167,10 @@ int server_init(struct server *server, const struct server_options *options,
 
 static int serve(struct server *server)
 {
-    if (listener_open(&server->listener, server->options->socket) < 0)
+    if (listener_open(&server->listener, server->options->socket, server->options->socket_mode) < 0)
         return -1;
-    server->incoming = event_new(server->loop, server->listener.socket, EV_READ | EV_PERSIST,
-                                 accept_client, server);
-    int result = server->incoming ? event_add(server->incoming, NULL) : -1;
+    struct door door;
+    int result = door_open(&door, server);
     int ready = server->options->ready_fd;
     if (result == 0 && ready >= 0) {
         if (write(ready, "\n", 1) < 0)
@@ -199,9 +181,7 @@ static int serve(struct server *server)
         result = event_base_dispatch(server->loop);
     if (result < 0)
         log_line("the event loop failed");
-    event_del(server->resume);
-    if (server->incoming)
-        event_free(server->incoming);
+    door_close(&door);
     listener_close(&server->listener);
     return result;
 }
@@ -232,7 +212,7 @@ static void wait_for_jobs(struct server *server)
         uint64_t finished;
         if (server->executor->let_run)
             server->executor->let_run(server->executor);
-        server_count_jobs(server, &unfinished, &finished);
+        server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions))
             return;
         if (now_ns() > deadline) {
@@ -275,10 +255,9 @@ void server_deinit(struct server *server)
         next = LIST_NEXT(user, link);
         user_free(user);
     }
-    struct event *events[] = {server->resume, server->signals[0], server->signals[1]};
-    for (size_t i = 0; i < sizeof events / sizeof(struct event *); i++)
-        if (events[i])
-            event_free(events[i]);
+    for (size_t i = 0; i < 2; i++)
+        if (server->signals[i])
+            event_free(server->signals[i]);
     rings_deinit(&server->rings);
     lockstep_deinit(&server->lockstep);
     if (server->loop)

@@ -7,10 +7,10 @@
 
 struct server_options {
     const char *socket;
+    mode_t socket_mode;
     unsigned workers; /* 0 for one on each usable core */
     bool debug;
     uint64_t seed;
-    size_t store_size;
     int ready_fd; /* or -1 */
 };
 
@@ -19,7 +19,7 @@ struct server {
     const struct server_options *options;
     struct event_base *loop;
     struct listener listener;
-    struct event *incoming, *resume, *signals[2];
+    struct event *signals[2];
     struct executor *executor;
     struct lockstep lockstep;
     struct services services;
@@ -27,7 +27,6 @@ struct server {
     LIST_HEAD(, user) users;
     LIST_HEAD(, session) sessions;
     uint64_t started;
-    uint64_t finished_before; /* the jobs of sessions that are gone */
     atomic_uint_fast64_t late_errors;
 };
 
@@ -45,7 +44,8 @@ void server_deinit(struct server *server);
 /* The user's domain and store, made at its first session. Returns 0 or a negative errno. */
 int server_user(struct server *server, uint32_t uid, struct user **found);
 
-void server_remove_session(struct server *server, struct session *session);
+void server_remove_session(struct session *session);
 
-/* Adds up the jobs that clients have submitted. */
-void server_count_jobs(struct server *server, uint64_t *unfinished, uint64_t *finished);
+/* Adds up the jobs that clients have submitted: one user's, or everyone's for NULL. */
+void server_count_jobs(struct server *server, const struct user *only, uint64_t *unfinished,
+                       uint64_t *finished);

@@ -2,6 +2,7 @@
 
 #include "daemon/core/registry.h"
 #include "daemon/server/call.h"
+#include "daemon/server/log.h"
 #include "daemon/server/server.h"
 
 #include <errno.h>
@@ -41,12 +42,14 @@ void session_await(struct session *session, uint64_t finished)
 
 static void refuse_frame(struct session *session, int error)
 {
-    const char *why = "a frame is not a valid request";
+    struct channel *channel = &session->channel;
     if (error == -EMSGSIZE)
-        why = "a frame is longer than the limit of 32 MiB";
+        channel_fail(channel, error, "malformed frame: it is longer than %s",
+                     limit_words(REQUEST_FRAME, session->reader.limit));
     else if (error == -ENOMEM)
-        why = "a frame needs too much memory to decode";
-    channel_fail(&session->channel, error, "malformed frame: %s", why);
+        channel_fail(channel, error, "malformed frame: it needs too much memory to decode");
+    else
+        channel_fail(channel, error, "malformed frame: it is not a valid request");
 }
 
 /* Reads once and serves the requests that are whole. Returns what frame_receive() did. */
@@ -63,6 +66,8 @@ static ssize_t serve(struct session *session)
         call_serve(session, (const Phlwire__Request *)message);
         frame_message_free(message);
     }
+    if (byte_queue_size(&session->reader.input) == 0)
+        frame_close_fds(&session->reader);
     return got;
 }
 
@@ -117,6 +122,7 @@ void session_close(struct session *session)
     if (server->executor->let_run)
         server->executor->let_run(server->executor);
 
+    session->user->sessions--;
     lock_take(&session->owner.lock);
     session->closed = true;
     report_progress(&session->owner);
@@ -131,7 +137,7 @@ static void needs_attention(evutil_socket_t fd, short what, void *context)
         session_close(session);
     } else if (owner_unfinished(&session->owner) == 0) {
         owner_deinit(&session->owner);
-        server_remove_session(session->server, session);
+        server_remove_session(session);
         channel_deinit(&session->channel);
         event_free(session->attention);
         free(session);
@@ -160,7 +166,10 @@ static struct session *session_new(struct server *server, struct user *user, int
     if (!session)
         return NULL;
     *session = (struct session){
-        .handles = {.channel = &session->channel},
+        .handles = {.channel = &session->channel,
+                    .budget = domain_budget(&user->domain),
+                    .limit = limit_of(SESSION_HANDLES)},
+        .reader = {.limit = limit_of(REQUEST_FRAME)},
         .server = server,
         .user = user,
         .attention = event_new(server->loop, -1, 0, needs_attention, session),
@@ -175,22 +184,16 @@ static struct session *session_new(struct server *server, struct user *user, int
     return NULL;
 }
 
-int session_open(struct server *server, int socket)
+int session_open(struct server *server, struct user *user, int socket, pid_t pid)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    struct user *user = NULL;
-    int error = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0
-                    ? -errno
-                    : server_user(server, peer.uid, &user);
-    struct session *session = user ? session_new(server, user, socket, peer.pid) : NULL;
-    if (!session) {
-        close(socket);
-        return error ? error : -ENOMEM;
-    }
+    struct session *session = session_new(server, user, socket, pid);
+    if (!session)
+        return -ENOMEM;
     LIST_INSERT_HEAD(&server->sessions, session, link);
-    error = start_listening(session, server->loop, peer.pid);
+    user->sessions++;
+    int error = start_listening(session, server->loop, pid);
     if (error)
-        channel_fail(&session->channel, error, "the daemon is out of descriptors or memory");
+        channel_fail(&session->channel, error, "the daemon cannot open a session: %s",
+                     error_text(error));
     return 0;
 }

@@ -14,6 +14,8 @@
 struct user {
     struct domain domain;
     struct store *store;
+    size_t sessions;          /* that are open, whether or not they have said hello */
+    uint64_t finished_before; /* the jobs of sessions that are gone */
     LIST_ENTRY(user) link;
 };
 
@@ -41,8 +43,8 @@ struct session {
     LIST_ENTRY(session) link;
 };
 
-/* Takes over the socket, also if it fails. Returns 0 or a negative errno. */
-int session_open(struct server *server, int socket);
+/* Takes over the socket unless it fails. Returns 0 or a negative errno. */
+int session_open(struct server *server, struct user *user, int socket, pid_t pid);
 
 /* Ends the session after what the client has sent. It is freed later, on the event loop. */
 void session_close(struct session *session);

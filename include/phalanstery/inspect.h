@@ -18,8 +18,8 @@ typedef struct phl_status {
     uint64_t pid;
     uint64_t uptime; /* nanoseconds */
     uint64_t workers;
-    uint64_t sessions;
-    uint64_t plugins;         /* versions that are loaded */
+    uint64_t sessions; /* this and the jobs are everyone's only for root and the daemon's user */
+    uint64_t plugins;  /* versions that are loaded */
     uint64_t jobs_unfinished; /* of those that clients submitted */
     uint64_t jobs_finished;
     uint64_t late_errors; /* errors that arrived after their outcome was final */
@@ -30,6 +30,19 @@ typedef struct phl_status {
 
 PHL_EXPORT int phl_status_get(phl_connection *connection, phl_status **status);
 PHL_EXPORT void phl_status_free(phl_status *status);
+
+/* One of the limits that phalansteryd(1) describes, as it holds for this connection. */
+typedef struct phl_limit {
+    const char *name;
+    const char *per;  /* "user", "session", "request" or "job" */
+    const char *unit; /* "bytes" or "count" */
+    uint64_t value;
+    uint64_t used; /* by the caller's user; 0 unless the limit is per user */
+} phl_limit;
+
+/* `limit` lasts for that call. A nonzero return from `visit` ends the listing and is returned. */
+typedef int phl_limit_visitor(const phl_limit *limit, void *context);
+PHL_EXPORT int phl_limits_list(phl_connection *connection, phl_limit_visitor *visit, void *context);
 
 /* Where a job is in its life. Its outcome has a state of its own. */
 enum {

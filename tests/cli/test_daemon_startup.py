@@ -77,7 +77,9 @@ class Startup(Case):
         bad_values = {
             "workers": ["0", "-1", "2x", "", "9" * 30],
             "scheduler": ["fast", "debug:", "debug:x", "debug:-1", "debugger", "pool:1"],
-            "store-size": ["0", "-1", "1X", "1MM", "M", "9" * 30, f"{1 << 34}G"],
+            "limit": [*(f"store={size}" for size in (0, -1, "1X", "1MM", "M", "9" * 30, "")),
+                      f"store={1 << 34}G", "", "store", "colour=1", "jobs=1,", "args=4095"],
+            "socket-mode": ["", "66", "668", "1777", "rw"],
             "ready-fd": ["x", "-1"],
         }
         for option, values in bad_values.items():
@@ -90,8 +92,9 @@ class Startup(Case):
         self.assertEqual(self.names(), [])
 
     def test_store_size_units(self):
-        for size, capacity in ("67108864", 1 << 26), ("32768K", 1 << 25), ("1G", 1 << 30):
-            self.assertEqual(self.status_with("--store-size", size)["store_capacity"], capacity)
+        for size, capacity in ("67108864", 1 << 26), ("32768kib", 1 << 25), ("1G", 1 << 30):
+            status = self.status_with("--limit", f"store={size}")
+            self.assertEqual(status["store_capacity"], capacity)
 
     def test_debug_scheduler_has_seed_zero_by_default(self):
         self.assertEqual(self.status_with("--scheduler=debug")["scheduler"], "debug:0")

@@ -16,7 +16,7 @@ def cells(line):
 class Listings(Case):
     def setUp(self):
         super().setUp()
-        self.daemon = self.start_daemon("--workers", "2", "--store-size", "64M")
+        self.daemon = self.start_daemon("--workers", "2", "--limit", "store=64M")
 
     def table(self, command):
         return self.succeed(CLI, command).splitlines()

@@ -71,7 +71,7 @@ class WithDaemon(Case):
         self.assertEqual(self.succeed(CLI, "with-daemon", "sh", "-c", script), "700\n")
 
     def test_options_reach_the_daemon(self):
-        status = self.status_inside("--workers", "3", "--store-size=32M")
+        status = self.status_inside("--workers", "3", "--limit=store=32M")
         self.assertEqual((status["workers"], status["store_capacity"]), (3, 32 << 20))
         self.assertEqual(self.status_inside("--scheduler", "debug:7")["scheduler"], "debug:7")
 

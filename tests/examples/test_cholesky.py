@@ -46,4 +46,4 @@ class Cholesky(harness.ProgramTest):
             *(([8, bad], "TILE must") for bad in (0, -1, "two", 2**64)))
 
 
-harness.main("--store-size", "64M")
+harness.main("--limit", "store=64M")

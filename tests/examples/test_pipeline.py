@@ -98,4 +98,4 @@ class Pipeline(harness.ProgramTest):
         self.assert_usage_errors(([], "usage"), (["play"], "usage"), (["show", "show"], "usage"))
 
 
-harness.main("--store-size", str(STORE))
+harness.main("--limit", f"store={STORE}")

@@ -122,4 +122,4 @@ class Wordcount(harness.ProgramTest):
             *((["-p", bad, "/dev/null"], "PROCESSES") for bad in (0, -1, "", "2x", 257, 2**64 + 1)))
 
 
-harness.main("--store-size", str(STORE))
+harness.main("--limit", f"store={STORE}")

@@ -27,7 +27,7 @@ class DaemonCase(unittest.TestCase):
         cls.addClassCleanup(folder.cleanup)
         cls.path = f"{folder.name}/socket"
         ready, told = os.pipe()
-        command = [f"{BUILD}/daemon/phalansteryd", "--socket", cls.path, "--store-size", "64M",
+        command = [f"{BUILD}/daemon/phalansteryd", "--socket", cls.path, "--limit", "store=64M",
                    f"--scheduler={cls.scheduler}", "--ready-fd", str(told)]
         cls.daemon = subprocess.Popen(command, pass_fds=[told])
         cls.addClassCleanup(cls.stop_daemon)

@@ -202,7 +202,7 @@ enum {
     STORE_SIZE = 16 << 20
 };
 
-TEST_WITH(a_full_store_is_an_error_and_has_room_again_afterwards, "--store-size=16M")
+TEST_WITH(a_full_store_is_an_error_and_has_room_again_afterwards, "--limit=store=16M")
 {
     phl_value values[17];
     size_t count = 0;
@@ -222,7 +222,7 @@ TEST_WITH(a_full_store_is_an_error_and_has_room_again_afterwards, "--store-size=
     assert_ok(phl_value_from(conn, NULL, STORE_SIZE / 4 * 3, &values[0]));
 }
 
-TEST_WITH(whatever_does_not_fit_leaves_the_bytes_as_they_were, "--store-size=16M")
+TEST_WITH(whatever_does_not_fit_leaves_the_bytes_as_they_were, "--limit=store=16M")
 {
     const size_t sizes[] = {STORE_SIZE + 1, SIZE_MAX / 2, SIZE_MAX};
     phl_value value;
@@ -240,7 +240,7 @@ TEST_WITH(whatever_does_not_fit_leaves_the_bytes_as_they_were, "--store-size=16M
     assert_text(x, "x");
 }
 
-TEST_WITH(a_set_or_copy_that_does_not_fit_is_never_read_as_a_success, "--store-size=16M")
+TEST_WITH(a_set_or_copy_that_does_not_fit_is_never_read_as_a_success, "--limit=store=16M")
 {
     phl_value x = new_text("x");
     phl_value large = new_zeros(STORE_SIZE / 8 * 5);

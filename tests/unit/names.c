@@ -102,7 +102,7 @@ static void a_watch_that_nobody_has_leaves_no_name_behind(void **state)
 {
     (void)state;
     struct outcome *watching = names_watch(&domain, "x", PHL_NEXT, 1);
-    struct outcome *all = composite_new(COMPOSITE_ALL, &watching, 1, 2, 0);
+    struct outcome *all = composite_new(COMPOSITE_ALL, &watching, 1, 2, &domain);
     outcome_unref(watching);
     defer_run();
     assert_non_null(domain.names);

@@ -25,7 +25,7 @@ static struct outcome *combine(enum composite_rule rule, struct outcome *const *
     size_t count = 0;
     while (members[count])
         count++;
-    struct outcome *outcome = keep_outcome(composite_new(rule, members, count, new_id(), 0));
+    struct outcome *outcome = keep_outcome(composite_new(rule, members, count, new_id(), &domain));
     defer_run();
     return outcome;
 }

@@ -96,6 +96,7 @@ int world_end(void **state)
     owner_deinit(&owner);
     domain_deinit(&domain);
     assert_int_equal(storage.values, 0);
+    assert_int_equal(budget_used(&storage.budget), 0);
     assert_int_equal(stored_bytes, 0);
     return 0;
 }

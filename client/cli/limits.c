@@ -1,0 +1,73 @@
+/* The command that shows the daemon's limits. */
+#include "client/cli/command.h"
+#include "client/cli/output.h"
+#include "client/cli/report.h"
+
+#include <phalanstery/inspect.h>
+
+#include <glib.h>
+#include <string.h>
+
+static bool has_use(const phl_limit *limit)
+{
+    return strcmp(limit->per, "user") == 0;
+}
+
+static int add_element(const phl_limit *limit, void *array)
+{
+    /* clang-format off */
+    json_array_append_new(array, json_pack("{so so so so so}",
+                                           "name", output_text(limit->name),
+                                           "per", output_text(limit->per),
+                                           "unit", output_text(limit->unit),
+                                           "value", output_number(limit->value),
+                                           "used", has_use(limit) ? output_number(limit->used) : json_null()));
+    /* clang-format on */
+    return 0;
+}
+
+static char *format_amount(const phl_limit *limit, uint64_t amount)
+{
+    if (strcmp(limit->unit, "bytes") == 0)
+        return g_format_size_full(amount, G_FORMAT_SIZE_IEC_UNITS);
+    return g_strdup_printf("%" PRIu64, amount);
+}
+
+static int add_row(const phl_limit *limit, void *table)
+{
+    g_autofree char *value = format_amount(limit, limit->value);
+    g_autofree char *used = has_use(limit) ? format_amount(limit, limit->used) : g_strdup("-");
+    /* GLib puts a no-break space before the unit, which a plain locale cannot print. */
+    g_autofree char *plain_value = g_str_to_ascii(value, "C");
+    g_autofree char *plain_used = g_str_to_ascii(used, "C");
+    output_table_add(table, (const char *[]){limit->name, limit->per, plain_value, plain_used});
+    return 0;
+}
+
+static int show_limits(phl_connection *connection, char **operands)
+{
+    (void)operands;
+    if (common.json) {
+        json_auto_t *array = json_array();
+        int error = phl_limits_list(connection, add_element, array);
+        if (error)
+            return report_call(error);
+        output_document(json_incref(array));
+        return CODE_SUCCESS;
+    }
+    struct libscols_table *table =
+        output_table_new((const char *[]){"NAME", "PER", "LIMIT", "USED", NULL});
+    int error = phl_limits_list(connection, add_row, table);
+    int code = output_table_finish(table);
+    return error ? report_call(error) : code;
+}
+
+const struct command limits_command = {
+    .name = "limits",
+    .summary = "Show the daemon's limits, and how much of them you use",
+    .details = "phalansteryd(1) says what each one counts, and how to set it.\n\n"
+               "Examples:\n"
+               "  phalanstery limits\n"
+               "  phalanstery limits --json | jq '.[] | select(.name == \"store\").used'\n",
+    .run_connected = show_limits,
+};

@@ -1,0 +1,56 @@
+/*
+ * The daemon's own memory that one user has caused it to take: the limit "memory". Whatever has a
+ * size or a number that no other limit bounds is charged here, from any thread.
+ *
+ * What cannot be turned down without hiding a failure, such as the place of a refused job in a
+ * queue, overdraws the budget. New jobs are refused for as long as that lasts.
+ */
+#pragma once
+
+#include "daemon/core/fault.h"
+#include "daemon/core/limits.h"
+
+struct budget {
+    atomic_size_t used;
+};
+
+static inline size_t budget_used(struct budget *budget)
+{
+    return atomic_load_explicit(&budget->used, memory_order_relaxed);
+}
+
+static inline bool budget_is_overdrawn(struct budget *budget)
+{
+    return budget_used(budget) > limit_of(USER_MEMORY);
+}
+
+static inline void budget_overdraw(struct budget *budget, size_t size)
+{
+    atomic_fetch_add_explicit(&budget->used, size, memory_order_relaxed);
+}
+
+static inline void budget_refund(struct budget *budget, size_t size)
+{
+    atomic_fetch_sub_explicit(&budget->used, size, memory_order_relaxed);
+}
+
+/* False, with the shortage noted, if it does not fit. */
+bool budget_charge(struct budget *budget, size_t size);
+
+/* Zeros that are charged until budget_free(), which accepts NULL. The second may overdraw. */
+void *budget_alloc(struct budget *budget, size_t size);
+void *budget_alloc_anyway(struct budget *budget, size_t size);
+
+/* The same as the first, but it charges `cost`, which includes what the memory keeps alive. */
+void *budget_alloc_for(struct budget *budget, size_t size, size_t cost);
+
+void budget_free(void *memory);
+
+/* Notes for shortage() that this thread has run into a limit of the user. */
+void shortage_note(enum limit limit);
+
+/*
+ * Why this thread could not make something: -ENOBUFS for the limit that it noted, or else -ENOMEM.
+ * It forgets the note. The words last until the next call.
+ */
+struct refusal shortage(void);

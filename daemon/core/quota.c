@@ -1,0 +1,51 @@
+#include "daemon/core/quota.h"
+
+#include "daemon/core/limits.h"
+
+enum {
+    BLOCK_MAX = 64,
+    BLOCKS_IN_LIMIT = 4096,
+};
+
+_Thread_local struct quota_credit quota_credit;
+
+static uint32_t block_size(uint64_t limit)
+{
+    return limit / BLOCKS_IN_LIMIT < BLOCK_MAX ? (uint32_t)(limit / BLOCKS_IN_LIMIT) : BLOCK_MAX;
+}
+
+void quota_return_credit(void)
+{
+    if (quota_credit.left > 0)
+        atomic_fetch_sub_explicit(&quota_credit.quota->taken, quota_credit.left,
+                                  memory_order_relaxed);
+    quota_credit = (struct quota_credit){0};
+}
+
+OWN_PATH bool quota_take_shared(struct quota *quota)
+{
+    quota_return_credit();
+    uint64_t limit = limit_of(USER_JOBS);
+    uint32_t block = block_size(limit);
+    uint64_t taken = quota_taken(quota);
+    uint32_t spare;
+    do
+        spare = taken + block < limit ? block : 0;
+    while (!atomic_compare_exchange_weak_explicit(&quota->taken, &taken, taken + 1 + spare,
+                                                  memory_order_relaxed, memory_order_relaxed));
+    quota_credit = (struct quota_credit){quota, spare, 2 * spare};
+    return taken < limit;
+}
+
+OWN_PATH void quota_give_shared(struct quota *quota)
+{
+    if (quota_credit.quota != quota)
+        quota_return_credit();
+    uint64_t limit = limit_of(USER_JOBS);
+    /* The place of a refused job is past the limit, and must not be used again. */
+    uint32_t block = quota_taken(quota) <= limit ? block_size(limit) : 0;
+    uint32_t held = quota_credit.left + 1;
+    uint32_t kept = held < block ? held : block;
+    atomic_fetch_sub_explicit(&quota->taken, held - kept, memory_order_relaxed);
+    quota_credit = (struct quota_credit){quota, kept, 2 * block};
+}

@@ -1,0 +1,123 @@
+#include "daemon/server/door.h"
+
+#include "daemon/server/log.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    MODEST_SESSIONS = 8
+};
+
+__attribute__((format(printf, 3, 4))) static void turn_away(int socket, int code,
+                                                            const char *format, ...)
+{
+    char message[LIMIT_MESSAGE];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    channel_send_refusal(socket, (struct refusal){code, message});
+    close(socket);
+}
+
+/* A new descriptor is the lowest free one, so at least that many are in use. */
+static bool descriptors_are_scarce(int newest)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest >= limit.rlim_cur / 4 * 3;
+}
+
+static void let_in(struct server *server, int socket)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    struct user *user = NULL;
+    int error = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0
+                    ? -errno
+                    : server_user(server, peer.uid, &user);
+    if (!user) {
+        turn_away(socket, error, "the daemon cannot make a store: %s", error_text(error));
+    } else if (user->sessions >= limit_of(USER_SESSIONS)) {
+        turn_away(socket, -ENOBUFS, "%s is reached",
+                  limit_words(USER_SESSIONS, limit_of(USER_SESSIONS)));
+    } else if (user->sessions >= MODEST_SESSIONS && descriptors_are_scarce(socket)) {
+        turn_away(socket, -EMFILE, "the daemon keeps its last descriptors for other users");
+    } else if (session_open(server, user, socket, peer.pid) < 0) {
+        turn_away(socket, -ENOMEM, "the daemon is out of memory");
+    }
+}
+
+static int accept_one(struct door *door)
+{
+    int socket = accept4(door->server->listener.socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    return socket < 0 ? -errno : socket;
+}
+
+static void keep_spare(struct door *door)
+{
+    if (door->spare < 0)
+        door->spare = fcntl(door->server->listener.socket, F_DUPFD_CLOEXEC, 0);
+}
+
+/* Returns 0, or why not even that could be done. */
+static int turn_away_with_spare(struct door *door, int error)
+{
+    close(door->spare);
+    door->spare = -1;
+    int socket = accept_one(door);
+    if (socket >= 0)
+        turn_away(socket, error, "the daemon is out of descriptors");
+    keep_spare(door);
+    return socket < 0 ? socket : 0;
+}
+
+static void knocked(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    static const struct timeval pause = {.tv_usec = 100000};
+    struct door *door = context;
+    keep_spare(door);
+    int result = accept_one(door);
+    if (result >= 0)
+        let_in(door->server, result);
+    else if ((result == -EMFILE || result == -ENFILE) && door->spare >= 0)
+        result = turn_away_with_spare(door, result);
+    if (result >= 0 || result == -EAGAIN || result == -EINTR || result == -ECONNABORTED)
+        return;
+    /* The client stays in the backlog, and would keep this callback spinning. */
+    log_line("cannot accept a client: %s", error_text(result));
+    event_del(door->incoming);
+    event_add(door->resume, &pause);
+}
+
+static void resume(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    event_add(((struct door *)context)->incoming, NULL);
+}
+
+int door_open(struct door *door, struct server *server)
+{
+    struct event_base *loop = server->loop;
+    *door = (struct door){
+        .server = server,
+        .incoming = event_new(loop, server->listener.socket, EV_READ | EV_PERSIST, knocked, door),
+        .resume = event_new(loop, -1, 0, resume, door),
+        .spare = -1,
+    };
+    keep_spare(door);
+    return door->incoming && door->resume ? event_add(door->incoming, NULL) : -1;
+}
+
+void door_close(struct door *door)
+{
+    if (door->incoming)
+        event_free(door->incoming);
+    if (door->resume)
+        event_free(door->resume);
+    if (door->spare >= 0)
+        close(door->spare);
+}

@@ -1,0 +1,77 @@
+#include "daemon/server/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char units[] = "KMGT";
+
+/* Returns what follows the digits, or NULL. */
+static const char *parse_digits(const char *text, uint64_t *number)
+{
+    char *rest;
+    errno = 0;
+    *number = strtoull(text, &rest, 10);
+    return isdigit((unsigned char)*text) && errno == 0 ? rest : NULL;
+}
+
+bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number)
+{
+    const char *rest = parse_digits(text, number);
+    return rest && !*rest && *number >= least && *number <= most;
+}
+
+bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
+{
+    const char *rest = parse_digits(text, size);
+    if (!rest || !*rest)
+        return parse_between(text, least, most, size);
+    const char *unit = strchr(units, toupper((unsigned char)*rest));
+    if (!unit || (rest[1] && g_ascii_strcasecmp(rest + 1, "iB") != 0))
+        return false;
+    unsigned shift = 10 * (unsigned)(unit - units + 1);
+    if (*size > most >> shift)
+        return false;
+    *size <<= shift;
+    return *size >= least;
+}
+
+/* With the largest unit that divides it. */
+static const char *format_size(char text[32], uint64_t size)
+{
+    int unit = -1;
+    for (; size > 0 && size % 1024 == 0 && units[unit + 1]; unit++)
+        size /= 1024;
+    (void)snprintf(text, 32, "%" PRIu64 "%.*s", size, unit >= 0, units + (unit >= 0 ? unit : 0));
+    return text;
+}
+
+static bool find_limit(const char *name, enum limit *limit, char why[SETTING_WHY_MAX])
+{
+    (void)snprintf(why, SETTING_WHY_MAX, "there is no limit named \"%.64s\", only", name);
+    for (*limit = 0; *limit < LIMIT_COUNT; ++*limit) {
+        if (g_ascii_strcasecmp(name, limit_rules[*limit].name) == 0)
+            return true;
+        g_strlcat(why, *limit == 0 ? " " : ", ", SETTING_WHY_MAX);
+        g_strlcat(why, limit_rules[*limit].name, SETTING_WHY_MAX);
+    }
+    return false;
+}
+
+bool parse_limit(const char *name, const char *text, enum limit *limit, uint64_t *value,
+                 char why[SETTING_WHY_MAX])
+{
+    if (!find_limit(name, limit, why))
+        return false;
+    const struct limit_rule *rule = &limit_rules[*limit];
+    char least[32];
+    char most[32];
+    (void)snprintf(why, SETTING_WHY_MAX, "the limit \"%s\" takes %s from %s to %s, not \"%.64s\"",
+                   rule->name, rule->in_bytes ? "a size" : "a number",
+                   format_size(least, rule->least), format_size(most, rule->most), text);
+    return parse_size(text, rule->least, rule->most, value);
+}

@@ -1,0 +1,18 @@
+/* Settings as users write them. */
+#pragma once
+
+#include "daemon/core/limits.h"
+
+enum {
+    SETTING_WHY_MAX = 256
+};
+
+/* Decimal digits alone. */
+bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number);
+
+/* The same, or with K, M, G or T in either case for a power of 1024, which "iB" may follow. */
+bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size);
+
+/* Reads a limit's name and value, and sets nothing. If either is bad, it says what would do. */
+bool parse_limit(const char *name, const char *text, enum limit *limit, uint64_t *value,
+                 char why[SETTING_WHY_MAX]);
