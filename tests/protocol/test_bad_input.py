@@ -110,6 +110,13 @@ class Handles(BadInput):
         self.assertEqual((settled.state, settled.error.code), (pb.ERROR, -errno.ESTALE))
         self.assertEqual(client.finish(), settled.error)
 
+    def test_a_job_cannot_start_after_itself(self):
+        client = self.client
+        outcome = client.handle()
+        client.send(submit=pb.Submit(kernel=client.kernel(b"wire.complain"), outcome=outcome,
+                                     after=[outcome]))
+        self.assertEqual(client.wait(outcome).error.code, -errno.ESTALE)
+
     def test_an_acquire_of_a_stale_handle_settles(self):
         with self.refused(errno.ESTALE, "handle"):
             self.client.acquire(self.client.handle(), READ)

@@ -35,6 +35,24 @@ TEST(a_job_cannot_write_two_aliases_of_one_queue)
     assert_fails(RUN(nop, PHL_ACCESS(phl_read(left), phl_overwrite(parent))), -EDEADLK);
 }
 
+TEST(a_job_may_read_an_alias_and_then_write_its_parent_lazily)
+{
+    phl_value parent = new_text("0123");
+    const phl_access accesses[] = {phl_read(new_alias(parent, 2, 2, PHL_READ)),
+                                   phl_use(parent, PHL_WRITE | PHL_LAZY)};
+    phl_job *job = PUPPET(PHL_ACCESS_AT(accesses, 2));
+    assert_string_equal(seen_by(job, 0), "23");
+    assert_ok(phl_release(job, 0));
+    end_step(job, phl_await_buffer(job, 1));
+    scribble(job, 1, "ab");
+    end_done(job);
+    assert_text(parent, "ab23");
+
+    job = PUPPET(PHL_ACCESS_AT(accesses, 2));
+    end_step(job, phl_await_buffer(job, 1));
+    assert_fails(outcome_of(job), -EDEADLK);
+}
+
 TEST(nothing_writes_through_a_read_only_alias)
 {
     phl_value widened;

@@ -81,6 +81,19 @@ TEST(an_early_release_is_a_success_whatever_comes_after)
     assert_text(x, "new");
 }
 
+TEST(a_cancel_spares_only_the_buffers_that_were_released_before_it)
+{
+    phl_value before = new_text("x");
+    phl_value after = new_text("y");
+    phl_job *job = PUPPET(PHL_ACCESS(phl_write(before), phl_write(after)));
+    assert_ok(phl_release(job, 0));
+    assert_code(phl_cancel(outcome_of(job)), PHL_AFTER_START);
+    assert_ok(phl_release(job, 1));
+    end_done(job);
+    assert_text(before, "x");
+    assert_text(after, "ECANCELED");
+}
+
 TEST(taking_moves_the_contents_without_a_copy)
 {
     phl_value from = new_text("moved");

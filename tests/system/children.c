@@ -229,6 +229,18 @@ TEST(a_child_that_is_refused_fails_like_any_job)
     assert_text(x, "x");
 }
 
+TEST(the_handles_of_a_client_name_nothing_for_a_child)
+{
+    phl_value other = new_text("other");
+    phl_outcome gate = new_gate();
+    phl_job *parent = PUPPET(WRITES(new_text("held")));
+    assert_child_refused(parent, -EBADF, WRITES(other));
+    assert_child_refused(parent, -ESTALE, PHL_AFTER(gate));
+    assert_child_refused(parent, -ESTALE, PHL_AFTER(outcome_of(parent)));
+    assert_string_equal(seen_by(parent, 0), "held");
+    assert_text(other, "other");
+}
+
 TEST(a_child_of_an_unknown_kernel_fails_its_parent)
 {
     phl_job *parent = PUPPET();

@@ -137,6 +137,27 @@ TEST(an_overwrite_heals_only_if_it_touched_the_buffer_and_left_contents)
     assert_text(empty, "EDOM");
 }
 
+TEST(an_overwrite_heals_only_if_it_ends_done)
+{
+    phl_value x = new_canceled("old");
+    phl_job *job = PUPPET(OVERWRITES(x));
+    scribble(job, 0, "new");
+    end_failed(job);
+    assert_text(x, "EDOM");
+}
+
+TEST(a_write_on_a_bad_epoch_passes_on_its_origin)
+{
+    phl_value x = new_text("x");
+    phl_value y = new_text("y");
+    phl_outcome sources[] = {RUN(fails, WRITES(x)), RUN(quits, WRITES(y))};
+    RUN(ticket, WRITES(x));
+    RUN(ticket, WRITES(y));
+    assert_origin(RUN(nop, READS(x)), sources[0]);
+    assert_origin(RUN(nop, READS(y)), sources[1]);
+    assert_int_equal(tickets_drawn(), 0);
+}
+
 TEST(a_write_constructs_a_value)
 {
     phl_value x = new_blank();
@@ -279,6 +300,16 @@ TEST(a_job_that_fails_marks_an_unclaimed_write)
     phl_value x = new_text("x");
     RUN(fails, USES(x, PHL_WRITE | PHL_LAZY));
     assert_text(x, "EDOM");
+}
+
+TEST(a_lazy_overwrite_heals_once_it_is_claimed)
+{
+    phl_value x = new_failed("old");
+    phl_job *job = PUPPET(USES(x, PHL_OVERWRITE | PHL_LAZY));
+    end_step(job, phl_await_buffer(job, 0));
+    scribble(job, 0, "new");
+    end_done(job);
+    assert_text(x, "new");
 }
 
 TEST(a_job_may_read_and_then_write_lazily)

@@ -150,6 +150,19 @@ TEST(a_cycle_through_a_held_buffer_shows_in_the_records_and_a_cancel_breaks_it)
     assert_result(reader, "x");
 }
 
+TEST(a_cycle_through_a_lazy_access_shows_in_the_records_and_a_cancel_breaks_it)
+{
+    phl_value x = new_text("x");
+    phl_outcome gate = new_gate(); /* as if the client meant to open it after the reader */
+    phl_outcome writer = RUN(nop, WRITES(x), PHL_AFTER(gate));
+    phl_job *reader = PUPPET(USES(x, PHL_READ | PHL_LAZY));
+    park(reader, phl_await_buffer(reader, 0));
+    assert_waits_for(outcome_of(reader), id_of(writer));
+    assert_waits_for(writer, id_of(gate));
+    phl_cancel(gate);
+    assert_canceled(outcome_of(reader));
+}
+
 TEST(a_log_keeps_its_newest_lines_and_cuts_long_ones)
 {
     phl_outcome talker = RUN(chatter, NUMBER(20000));

@@ -238,6 +238,22 @@ TEST(cleanup_runs_only_for_a_canceled_job_that_had_started)
     assert_false(is_active(unstarted));
 }
 
+TEST(cleanup_runs_for_a_job_that_timed_out_or_was_denied_a_lazy_buffer)
+{
+    phl_job *late = TIDY_PUPPET(PHL_TIMEOUT(1));
+    assert_fails(outcome_of(late), -ETIMEDOUT);
+    phl_job *denied = TIDY_PUPPET(USES(new_failed("x"), PHL_READ | PHL_LAZY));
+    end_done(late);
+    end_step(denied, phl_await_buffer(denied, 0));
+    phl_job *jobs[] = {late, denied};
+    for (size_t i = 0; i < LENGTH(jobs); i++) {
+        await_cleanup(jobs[i]);
+        end_done(jobs[i]);
+        assert_true(ends_without_step(jobs[i]));
+    }
+    assert_fails(outcome_of(denied), -EDOM);
+}
+
 /* Priorities and executors */
 
 TEST_WITH(priority_orders_ready_jobs, "--workers=1")

@@ -130,6 +130,25 @@ TEST(a_late_error_is_counted_and_logged)
     assert_null(strchr(daemon_output(), '\033'));
 }
 
+TEST(the_late_error_of_an_external_or_a_promise_is_counted_and_logged)
+{
+    phl_outcome gate = new_gate();
+    phl_cancel(gate);
+    assert_code(phl_external_done(gate, NULL, 0), -ECANCELED);
+    assert_int_equal(status()->late_errors, 0);
+    assert_code(phl_external_fail(gate, EIO, "from a client"), -ECANCELED);
+    assert_int_equal(status()->late_errors, 1);
+    await_condition(strstr(daemon_output(), "from a client"));
+
+    phl_outcome outcome;
+    phl_job *job = PUPPET();
+    phl_promise *promise = new_promise(job, &outcome);
+    phl_cancel_child(job, outcome);
+    assert_code(phl_promise_fail(promise, EIO, "from a plugin"), -ECANCELED);
+    assert_int_equal(status()->late_errors, 2);
+    await_condition(strstr(daemon_output(), "from a plugin"));
+}
+
 TEST(waiting_ends_when_the_time_runs_out)
 {
     phl_outcome gate = new_gate();
@@ -307,6 +326,22 @@ TEST(a_failed_external_is_the_origin_of_its_error)
     assert_string_equal(error->message, "the device is gone");
     assert_string_equal(error->kernel, "");
     assert_int_equal(error->origin, id_of(gate));
+}
+
+TEST(a_completion_that_races_with_a_cancel_says_who_won)
+{
+    for (int round = 0; round < 100; round++) {
+        pthread_t thread;
+        void *error;
+        phl_outcome gate = new_gate();
+        assert_ok(pthread_create(&thread, NULL, complete_external, &gate));
+        for (int i = 0; i < round % 3; i++)
+            phl_flush(conn);
+        int code = phl_cancel(gate) == PHL_AFTER_END ? 0 : -ECANCELED;
+        assert_ok(pthread_join(thread, &error));
+        assert_code((int)(intptr_t)error, code);
+        assert_fails(gate, code);
+    }
 }
 
 TEST(only_the_creating_handle_completes_an_external)

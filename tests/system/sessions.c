@@ -229,6 +229,21 @@ TEST(a_detached_job_outlives_its_client_and_its_record_stays_until_it_is_forgott
     assert_code(phl_forget(conn, notes[0]), -ENOENT);
 }
 
+static void leave_a_detached_job_behind_one_that_is_not(void)
+{
+    phl_outcome attached = RUN(spin);
+    notes[0] = id_of(attached);
+    notes[1] = id_of(RUN(nop, PHL_AFTER(attached), PHL_FLAGS(PHL_DETACHED)));
+}
+
+TEST(a_detached_job_is_canceled_with_a_dependency_that_its_client_took_along)
+{
+    assert_ok(test_process_wait(start_client(leave_a_detached_job_behind_one_that_is_not)));
+    const phl_error *error = error_of(outcome_by_id(notes[1]));
+    assert_code(error->code, -ECANCELED);
+    assert_int_equal(error->origin, notes[0]);
+}
+
 TEST(a_user_has_65536_records_of_detached_jobs)
 {
     const phl_job_spec *spec = PHL_JOB(kernels.nop, PHL_FLAGS(PHL_DETACHED));
