@@ -297,6 +297,32 @@ static struct fault conclude(struct frame *frame)
     return (struct fault){0};
 }
 
+/* The script of the job that must have stopped once this dependency lets a job start, or NONE. */
+static int job_behind(const struct frame *frame, int dependency)
+{
+    if (frame->parent)
+        return frame->parent->script->children[dependency];
+    const struct op *ops = inquiry_of(frame)->program->ops;
+    const struct op *op = &ops[dependency];
+    if (op->kind == OP_STOPPED && !frame->script->run_anyway)
+        op = &ops[op->members[0]];
+    return op->kind == OP_SUBMIT ? op->script : NONE;
+}
+
+/* A canceled job stops without a further call of the client, so the times cannot show this. */
+static void check_dependencies_stopped(const struct frame *frame)
+{
+    struct inquiry *inquiry = inquiry_of(frame);
+    for (int i = 0; i < frame->script->after_count; i++) {
+        int job = job_behind(frame, frame->script->after[i]);
+        const struct record *earlier = job == NONE ? NULL : &inquiry->trace->records[job];
+        if (earlier && earlier->starts)
+            require(inquiry, frame->task->actor,
+                    earlier->cleanup_stamp < frame->record->start_stamp,
+                    "it started before job %d had stopped", job);
+    }
+}
+
 static void check_start(const struct frame *frame)
 {
     struct inquiry *inquiry = inquiry_of(frame);
@@ -307,6 +333,7 @@ static void check_start(const struct frame *frame)
     require(inquiry, actor, record->id == inquiry->ids[actor], "it has two ids");
     require(inquiry, actor, record->start_time >= frame->task->now,
             "it started at time %d, before its turn at %d", record->start_time, frame->task->now);
+    check_dependencies_stopped(frame);
 }
 
 static struct ending run_kernel(struct frame *frame)

@@ -49,6 +49,12 @@ static int board_time(void)
     return atomic_load(&board->time);
 }
 
+/* Relaxed, so that it hides no race from ThreadSanitizer. */
+static uint64_t next_stamp(void)
+{
+    return atomic_fetch_add_explicit(&board->stamps, 1, memory_order_relaxed);
+}
+
 static int64_t microseconds(void)
 {
     struct timespec now;
@@ -201,6 +207,7 @@ static void begin(phl_job *job, struct player *player)
     player->hash = (uint64_t)given->number;
     record->id = phl_job_id(job);
     record->start_time = board_time();
+    record->start_stamp = next_stamp();
     record->garbled = phl_args_size(job) != sizeof *given ||
                       memcmp(phl_args(job), (const void *)player->script, sizeof *given) != 0;
 }
@@ -267,6 +274,7 @@ static void clean_up(phl_job *job)
         player->record->children[i] =
             (struct child_record){phl_peek(job, child), size < 0 ? size : 0};
     }
+    player->record->cleanup_stamp = next_stamp();
     atomic_fetch_add(&player->record->cleanups, 1);
 }
 

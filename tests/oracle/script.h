@@ -97,6 +97,8 @@ struct record {
     atomic_int cleanups;
     phl_id id;
     int start_time;
+    uint64_t start_stamp;
+    uint64_t cleanup_stamp;
     int begun;    /* actions */
     int unaware;  /* how many it had begun when it last found the job not canceled, plus one */
     bool gave_up; /* it saw a cancel, and began no further action */
@@ -110,7 +112,8 @@ struct record {
 #define BOARD_VARIABLE "PHL_ORACLE_BOARD"
 
 struct board {
-    atomic_int time; /* the index of the operation that the client began last */
+    atomic_int time;         /* the index of the operation that the client began last */
+    _Atomic uint64_t stamps; /* order the starts and cleanups within one operation */
     struct script scripts[MAX_SCRIPTS];
     struct record records[MAX_SCRIPTS];
 };
