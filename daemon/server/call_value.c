@@ -157,7 +157,7 @@ int call_value_copy(struct call *call)
     if (error)
         return error;
     struct value *copy;
-    struct outcome *outcome;
+    struct outcome *outcome = NULL;
     struct refusal refusal = builtin_copy(&call->session->owner, source, &copy, &outcome);
     if (!refusal.code)
         handles_put_value(call->handles, transfer->target, copy);
@@ -174,7 +174,7 @@ int call_value_assign(struct call *call)
     struct handle *target = handles_find_kind(call->handles, transfer->target, HANDLE_VALUE);
     if (!source || !target)
         return call_stale(call, source ? "target" : "source");
-    struct outcome *outcome;
+    struct outcome *outcome = NULL;
     return conclude(call, builtin_assign(&call->session->owner, &target->value, source, &outcome),
                     transfer->outcome, &outcome);
 }
@@ -259,7 +259,7 @@ int call_value_merge(struct call *call)
     int error = whole ? reserve(call, NULL, merge->outcome) : call_stale(call, "value");
     if (error)
         return error;
-    struct outcome *outcome;
+    struct outcome *outcome = NULL;
     return conclude(call, builtin_merge(&call->session->owner, whole, &outcome), merge->outcome,
                     &outcome);
 }
@@ -274,7 +274,7 @@ int call_publish(struct call *call)
         error = value ? reserve(call, NULL, publish->outcome) : call_stale(call, "value");
     if (error)
         return error;
-    struct outcome *outcome;
+    struct outcome *outcome = NULL;
     return conclude(call, builtin_publish(&call->session->owner, value, name, &outcome),
                     publish->outcome, &outcome);
 }
