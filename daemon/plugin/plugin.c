@@ -127,6 +127,7 @@ static int adopt(struct plugin *plugin, const phl_plugin_def *def, struct compla
     plugin->kernels = calloc(def->kernel_count + 1, sizeof *plugin->kernels);
     if (!plugin->kernels)
         return complain(why, -ENOMEM, "does not fit in the daemon's memory");
+    plugin->kernel_count = 0;
     for (size_t i = 0; i < def->kernel_count; i++) {
         const phl_kernel_def *kernel = &def->kernels[i];
         error = check_kernel(plugin, kernel, why);
