@@ -211,7 +211,9 @@ static int split(struct call *call, struct value *whole, struct partition *parti
 {
     const Phlwire__Partition *request = call->request->value_partition;
     struct value **parts = call->memory = calloc(request->n_parts, sizeof(void *));
-    struct refusal refusal = parts ? ACCEPTED : shortage();
+    if (!parts)
+        return call_check(call, shortage());
+    struct refusal refusal = ACCEPTED;
     for (size_t i = 0; !refusal.code && i < request->n_parts; i++) {
         refusal = handles_reserve(call->handles, request->parts[i]);
         if (!refusal.code) {
@@ -222,7 +224,7 @@ static int split(struct call *call, struct value *whole, struct partition *parti
     struct outcome *outcome = NULL;
     if (!refusal.code)
         refusal = builtin_split(&call->session->owner, whole, partition, &outcome);
-    for (size_t i = 0; parts && i < request->n_parts; i++) {
+    for (size_t i = 0; i < request->n_parts; i++) {
         if (refusal.code)
             value_unref(parts[i]);
         else
