@@ -22,6 +22,7 @@
 enum {
     BATCH = 64,
     SLAB_OBJECTS = RECYCLES ? BATCH : 1,
+    CHUNK_SIZE = 2 << 20,
     CLASSES = SLAB_OBJECT_MAX / SLAB_GRAIN + 1,
 };
 
@@ -49,6 +50,8 @@ static struct {
     struct entry *entries;
     size_t count, capacity;
     size_t first_unused; /* an index plus one */
+    char *chunk;
+    size_t chunk_left;
 } table = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static struct {
@@ -70,45 +73,63 @@ static struct free_object *object_at(struct slab *slab, size_t index)
     return (struct free_object *)((char *)slab + SLAB_GRAIN + index * slab->object_size);
 }
 
-static bool table_add(struct slab *slab)
+static bool table_reserve(void)
+{
+    if (table.first_unused || table.count < table.capacity)
+        return true;
+    size_t capacity = 2 * table.capacity + BATCH;
+    struct entry *entries = reallocarray(table.entries, capacity, sizeof *entries);
+    if (!entries)
+        return false;
+    table.entries = entries;
+    table.capacity = capacity;
+    return true;
+}
+
+static void table_add(struct slab *slab)
 {
     if (table.first_unused) {
         slab->index = table.first_unused - 1;
         table.first_unused = table.entries[slab->index].next_unused;
     } else {
-        if (table.count == table.capacity) {
-            size_t capacity = 2 * table.capacity + BATCH;
-            struct entry *entries = reallocarray(table.entries, capacity, sizeof *entries);
-            if (!entries)
-                return false;
-            table.entries = entries;
-            table.capacity = capacity;
-        }
         slab->index = table.count++;
     }
     table.entries[slab->index].slab = slab;
-    return true;
+}
+
+/* Slabs lie end to end, since malloc() would round each up by as much as a quarter. */
+static void *carve(size_t size)
+{
+    if (table.chunk_left < size) {
+        char *chunk = aligned_alloc(SLAB_GRAIN, CHUNK_SIZE);
+        if (!chunk)
+            return NULL;
+        table.chunk = chunk;
+        table.chunk_left = CHUNK_SIZE;
+    }
+    table.chunk_left -= size;
+    return table.chunk + table.chunk_left;
 }
 
 /* Returns the new slab's objects as a list. */
 static struct free_object *slab_new(unsigned grains)
 {
     size_t object_size = (size_t)grains * SLAB_GRAIN;
-    struct slab *slab = aligned_alloc(SLAB_GRAIN, SLAB_GRAIN + SLAB_OBJECTS * object_size);
-    if (!slab)
-        return NULL;
-    slab->object_size = object_size;
-    for (size_t i = 0; i < SLAB_OBJECTS; i++) {
-        atomic_init(&object_at(slab, i)->refs, 0);
-        object_at(slab, i)->next = i + 1 < SLAB_OBJECTS ? object_at(slab, i + 1) : NULL;
-    }
+    size_t size = SLAB_GRAIN + SLAB_OBJECTS * object_size;
+    struct slab *slab = NULL;
     pthread_mutex_lock(&table.mutex);
-    bool added = table_add(slab);
+    if (table_reserve())
+        slab = RECYCLES ? carve(size) : aligned_alloc(SLAB_GRAIN, size);
+    if (slab) {
+        slab->object_size = object_size;
+        for (size_t i = 0; i < SLAB_OBJECTS; i++) {
+            atomic_init(&object_at(slab, i)->refs, 0);
+            object_at(slab, i)->next = i + 1 < SLAB_OBJECTS ? object_at(slab, i + 1) : NULL;
+        }
+        table_add(slab);
+    }
     pthread_mutex_unlock(&table.mutex);
-    if (added)
-        return object_at(slab, 0);
-    free(slab);
-    return NULL;
+    return slab ? object_at(slab, 0) : NULL;
 }
 
 static void slab_delete(struct slab *slab)
@@ -192,6 +213,9 @@ void slab_free(void *object, unsigned grains)
 
 void slab_thread_init(void)
 {
+    /* jemalloc crashes if it has no memory when it sets up a thread, which it does at first use. */
+    void *volatile first = malloc(1);
+    free(first);
     caching = true;
 }
 
