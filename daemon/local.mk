@@ -65,6 +65,7 @@ daemon_libsched_la_SOURCES = \
 	daemon/sched/debug.c \
 	daemon/sched/deque.h \
 	daemon/sched/executor.h \
+	daemon/sched/fair_list.h \
 	daemon/sched/idle.c \
 	daemon/sched/job_list.h \
 	daemon/sched/pool.c \
@@ -102,6 +103,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/plugin/shelf.c \
 	daemon/server/admit.c \
 	daemon/server/admit.h \
+	daemon/server/backlog.h \
 	daemon/server/call.c \
 	daemon/server/call.h \
 	daemon/server/call_buffer.c \

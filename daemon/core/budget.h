@@ -24,6 +24,12 @@ static inline bool budget_is_overdrawn(struct budget *budget)
     return budget_used(budget) > limit_of(USER_MEMORY);
 }
 
+/* By so much that refusing is no longer enough, and whoever adds to it loses their session. */
+static inline bool budget_is_overrun(struct budget *budget)
+{
+    return budget_used(budget) > limit_of(USER_MEMORY) + (64 << 20);
+}
+
 static inline void budget_overdraw(struct budget *budget, size_t size)
 {
     atomic_fetch_add_explicit(&budget->used, size, memory_order_relaxed);

@@ -6,8 +6,29 @@
 enum {
     FIRST_ERRORS = 16,
     OVERRUN_JOBS = 1 << 18,
-    OVERRUN_BYTES = 64 << 20,
 };
+
+static struct lock lanes_lock;
+static uint32_t owners_in_lane[OWNER_LANES];
+
+static uint32_t lane_take(void)
+{
+    uint32_t emptiest = 0;
+    lock_take(&lanes_lock);
+    for (uint32_t lane = 1; lane < OWNER_LANES; lane++)
+        if (owners_in_lane[lane] < owners_in_lane[emptiest])
+            emptiest = lane;
+    owners_in_lane[emptiest]++;
+    lock_drop(&lanes_lock);
+    return emptiest;
+}
+
+static void lane_leave(uint32_t lane)
+{
+    lock_take(&lanes_lock);
+    owners_in_lane[lane]--;
+    lock_drop(&lanes_lock);
+}
 
 void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
                  struct scheduler *scheduler, struct services *services)
@@ -33,7 +54,7 @@ bool domain_is_overrun(struct domain *domain, enum limit *limit)
 {
     bool jobs = quota_taken(&domain->quota) > limit_of(USER_JOBS) + OVERRUN_JOBS;
     *limit = jobs ? USER_JOBS : USER_MEMORY;
-    return jobs || budget_used(domain_budget(domain)) > limit_of(USER_MEMORY) + OVERRUN_BYTES;
+    return jobs || budget_is_overrun(domain_budget(domain));
 }
 
 void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
@@ -44,6 +65,7 @@ void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
         .scheduler = domain->scheduler,
         .progressed = progressed,
         .pid = pid,
+        .lane = lane_take(),
     };
 }
 
@@ -53,6 +75,7 @@ void owner_deinit(struct owner *owner)
     for (size_t i = 0; i < owner->error_count; i++)
         fault_unref(owner->errors[i].fault);
     free(owner->errors);
+    lane_leave(owner->lane);
 }
 
 static int compare_jobs(const void *left, const void *right)

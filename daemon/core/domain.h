@@ -13,6 +13,10 @@
 #include <pthread.h>
 #include <stdalign.h>
 
+enum {
+    OWNER_LANES = 256
+};
+
 struct domain;
 
 /* What the core asks of the process around it, from any thread. */
@@ -34,6 +38,7 @@ struct owner {
     /* Called under `lock` when `finished` has risen. It is the core's last use of the owner. */
     void (*progressed)(struct owner *owner);
     uint32_t pid;
+    uint32_t lane; /* for schedulers: as few other owners as can be have the same */
 
     /* These three change under the domain's lock. */
     alignas(64) struct id_block ids;

@@ -7,10 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     FAIR_PERIOD = 48,    /* steps between looks at the feed and at what has been passed over */
     CHILD_PATIENCE = 16, /* fair steps that the oldest child waits, for each in its deque */
+    SHORT_LINE = 64,     /* jobs of other owners that one may queue behind */
     OWN_JOBS = SHARED_QUEUES,
     OWN_CHILDREN,
     SOURCES,
@@ -22,7 +24,7 @@ OWN_PATH static void share(struct pool *pool, enum shared_queue queue, struct jo
 {
     struct shared_list *list = &pool->shared[queue];
     lock_take(&list->lock);
-    job_list_append(&list->jobs, job);
+    fair_list_append(&list->jobs, job);
     /* Sequentially consistent: a worker that is going to sleep sees this, or is seen and woken. */
     atomic_store(&list->filled, true);
     lock_drop(&list->lock);
@@ -34,16 +36,26 @@ static struct job *take_shared(struct pool *pool, enum shared_queue queue)
     if (!atomic_load_explicit(&list->filled, memory_order_relaxed))
         return NULL;
     lock_take(&list->lock);
-    struct job *job = job_list_take(&list->jobs);
-    if (!list->jobs.first)
+    struct job *job = fair_list_take(&list->jobs);
+    if (!list->jobs.last)
         atomic_store_explicit(&list->filled, false, memory_order_relaxed);
     lock_drop(&list->lock);
     return job;
 }
 
+static bool push_client_job(struct worker *worker, struct job *job)
+{
+    if (job->owner != worker->favored) {
+        if (deque_length(&worker->jobs) >= SHORT_LINE)
+            return false;
+        worker->favored = job->owner;
+    }
+    return deque_push(&worker->jobs, job);
+}
+
 static void push_own(struct worker *worker, struct job *job)
 {
-    if (!deque_push(job->parent ? &worker->children : &worker->jobs, job))
+    if (!(job->parent ? deque_push(&worker->children, job) : push_client_job(worker, job)))
         share(worker->pool, SHARED_NORMAL, job);
 }
 
@@ -162,6 +174,7 @@ HOT_PATH static void *work(void *context)
 {
     struct worker *worker = self = context;
     worker_enter(worker->index);
+    sem_post(&worker->pool->entered);
     for (uint64_t steps = 1, until_fair = FAIR_PERIOD;; steps++) {
         struct job *job = NULL;
         if (--until_fair == 0) {
@@ -212,6 +225,7 @@ static void pool_free(struct executor *executor)
     for (unsigned i = 0; i < pool->started; i++)
         pthread_join(pool->workers[i].thread, NULL);
     munmap(pool->workers, executor->workers * sizeof *pool->workers);
+    sem_destroy(&pool->entered);
     free(pool);
 }
 
@@ -246,6 +260,7 @@ static int start_pool(unsigned count, const int *cpus, unsigned cpu_count, struc
         workers[i].index = i;
         workers[i].cpu = cpus[i % cpu_count];
     }
+    sem_init(&pool->entered, 0, 0);
     for (; pool->started < count; pool->started++) {
         int error = start_worker(&workers[pool->started]);
         if (error) {
@@ -253,6 +268,8 @@ static int start_pool(unsigned count, const int *cpus, unsigned cpu_count, struc
             return error;
         }
     }
+    for (unsigned i = 0; i < count; i++)
+        TEMP_FAILURE_RETRY(sem_wait(&pool->entered));
     *executor = &pool->executor;
     return 0;
 }

@@ -4,13 +4,16 @@
  *
  * Each worker owns two deques, which others may take from: children, which it runs newest first so
  * that a tree of jobs stays small, and clients' jobs, which it runs oldest first. Jobs that other
- * threads make ready, other priorities and yielded jobs go through lists that all workers share.
+ * threads make ready, other priorities and yielded jobs go through lists that all workers share,
+ * in which owners take turns. So does a job that would land behind another owner's backlog.
  */
 #pragma once
 
 #include "daemon/sched/deque.h"
 #include "daemon/sched/executor.h"
-#include "daemon/sched/job_list.h"
+#include "daemon/sched/fair_list.h"
+
+#include <semaphore.h>
 
 enum shared_queue {
     SHARED_HIGH,
@@ -23,12 +26,13 @@ enum shared_queue {
 struct shared_list {
     alignas(64) struct lock lock;
     atomic_bool filled;
-    struct job_list jobs;
+    struct fair_list jobs;
 };
 
 struct worker {
     struct pool *pool;
     struct job *next; /* a successor that runs on this worker without passing through a deque */
+    const struct owner *favored; /* it alone adds to a long `jobs`; only ever compared */
     unsigned index;
     int cpu;
     unsigned turn;        /* rotates the fair steps and the victims */
@@ -49,6 +53,7 @@ struct pool {
     struct feed *feed;
     struct worker *workers;
     unsigned started;
+    sem_t entered; /* a worker has all the memory that it needs to run */
     atomic_bool stopping;
 
     alignas(128) atomic_uint searching; /* workers that are awake and looking for a job */

@@ -1,0 +1,44 @@
+/*
+ * Ready jobs, first come first served within a lane, while the lanes that have any take turns. An
+ * owner's jobs keep to one lane, so its backlog delays another owner's next job by a single step.
+ * All zeros is empty.
+ */
+#pragma once
+
+#include "daemon/sched/job_list.h"
+
+struct lane {
+    struct job_list jobs;
+    struct lane *next; /* those that have jobs form a circle */
+};
+
+struct fair_list {
+    struct lane *last; /* its successor's turn has come; NULL if there are no jobs */
+    struct lane lanes[OWNER_LANES];
+};
+
+static inline void fair_list_append(struct fair_list *list, struct job *job)
+{
+    struct lane *lane = &list->lanes[job->owner->lane];
+    if (!lane->jobs.first) {
+        struct lane *last = list->last ? list->last : lane;
+        lane->next = last->next;
+        last->next = list->last = lane;
+    }
+    job_list_append(&lane->jobs, job);
+}
+
+static inline struct job *fair_list_take(struct fair_list *list)
+{
+    if (!list->last)
+        return NULL;
+    struct lane *lane = list->last->next;
+    struct job *job = job_list_take(&lane->jobs);
+    if (lane->jobs.first)
+        list->last = lane;
+    else if (lane == list->last)
+        list->last = NULL;
+    else
+        list->last->next = lane->next;
+    return job;
+}
