@@ -9,7 +9,6 @@
 
 enum {
     READ_SIZE = 16 << 10,
-    IDLE_CAPACITY = 256 << 10, /* an empty queue gives back anything larger */
     /* Two bytes of a packed list or a repeated message can decode into dozens. */
     DECODE_FACTOR = 32,
     DECODE_SLACK = 64 << 10,
@@ -54,7 +53,7 @@ static void consume(struct byte_queue *queue, size_t size)
     if (queue->start < queue->end)
         return;
     queue->start = queue->end = 0;
-    if (queue->capacity > IDLE_CAPACITY)
+    if (queue->capacity > QUEUE_IDLE_CAPACITY)
         byte_queue_deinit(queue);
 }
 
@@ -96,6 +95,7 @@ void frame_close_fds(struct frame_reader *reader)
 {
     while (reader->fd_count > 0)
         close(frame_take_fd(reader));
+    reader->fds_lost = false;
 }
 
 void frame_reader_deinit(struct frame_reader *reader)
@@ -134,6 +134,7 @@ ssize_t frame_receive(struct frame_reader *reader, int socket)
     ssize_t got = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got < 0)
         return -errno;
+    reader->fds_lost |= (message.msg_flags & MSG_CTRUNC) != 0;
     for (struct cmsghdr *h = CMSG_FIRSTHDR(&message); h; h = CMSG_NXTHDR(&message, h))
         keep_fds(reader, h);
     input->end += (size_t)got;
@@ -143,7 +144,7 @@ ssize_t frame_receive(struct frame_reader *reader, int socket)
 int frame_take_fd(struct frame_reader *reader)
 {
     if (reader->fd_count == 0)
-        return -1;
+        return reader->fds_lost ? -EMFILE : -EBADF;
     int fd = reader->fds[0];
     memmove(reader->fds, reader->fds + 1, --reader->fd_count * sizeof(int));
     return fd;

@@ -15,7 +15,8 @@ enum {
     PROTOCOL_VERSION = 1,
     FRAME_HEADER = 4,
     FRAME_MAX = 32 << 20,
-    FRAME_FDS_MAX = 4, /* received and not yet taken */
+    QUEUE_IDLE_CAPACITY = 256 << 10, /* an empty queue gives back anything larger */
+    FRAME_FDS_MAX = 4,               /* received and not yet taken */
 };
 
 /* Bytes that join at one end and leave at the other. All zeros is an empty queue. */
@@ -45,7 +46,8 @@ struct frame_reader {
     struct byte_queue input;
     int fds[FRAME_FDS_MAX];
     size_t fd_count;
-    size_t limit; /* on a frame's length; 0 for FRAME_MAX */
+    bool fds_lost; /* some were sent that found no room in this process */
+    size_t limit;  /* on a frame's length; 0 for FRAME_MAX */
 };
 
 /* Both close the descriptors that nobody took. */
@@ -55,7 +57,7 @@ void frame_reader_deinit(struct frame_reader *reader);
 /* Reads once without waiting. Returns the bytes read, 0 at the end, or a negative errno. */
 ssize_t frame_receive(struct frame_reader *reader, int socket);
 
-/* The oldest descriptor received, which the caller then owns, or -1. */
+/* The oldest descriptor received, which the caller then owns. Else -EBADF or -EMFILE. */
 int frame_take_fd(struct frame_reader *reader);
 
 /*

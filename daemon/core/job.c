@@ -228,6 +228,16 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     return job;
 }
 
+COLD_PATH struct job *job_new_stand_in(struct owner *owner, const struct job_spec *spec)
+{
+    struct job *job = job_new(owner, &(struct job_spec){.kernel = &no_kernel,
+                                                        .access_count = spec->access_count,
+                                                        .flags = spec->flags & PHL_DETACHED});
+    if (job)
+        job_refuse(job, -ENOMEM, "the daemon is out of memory");
+    return job;
+}
+
 COLD_PATH static struct job *unmake_child(struct job *job, struct domain *domain, enum limit limit)
 {
     quota_give(&domain->quota);

@@ -113,6 +113,9 @@ static inline struct dependency *job_dependencies(const struct job *job)
 struct job *job_new(struct owner *owner, const struct job_spec *spec);
 struct job *job_new_child(struct job *parent, const struct job_spec *spec);
 
+/* For a job that there was no memory for: a refused one with its accesses alone, or NULL. */
+struct job *job_new_stand_in(struct owner *owner, const struct job_spec *spec);
+
 /* A NULL value, lender or outcome stands for a bad handle. */
 void job_access(struct job *job, size_t index, struct value *value, uint32_t mode);
 void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode);

@@ -32,7 +32,11 @@ struct refusal admit_submit(struct session *session, struct submission *submissi
     handles_begin_request(handles);
     struct refusal refusal = reserve_optional(handles, submission->outcome);
     spec->kernel = handles_kernel(handles, submission->kernel);
-    struct job *job = refusal.code == -ENOMEM ? NULL : job_new(&session->owner, spec);
+    if (refusal.code == -ENOMEM)
+        return out_of_memory(session);
+    struct job *job = job_new(&session->owner, spec);
+    if (!job)
+        job = job_new_stand_in(&session->owner, spec);
     if (!job)
         return out_of_memory(session);
 
@@ -42,7 +46,7 @@ struct refusal admit_submit(struct session *session, struct submission *submissi
         const struct record_access *access = &submission->accesses[i];
         job_access(job, i, handles_value(handles, access->value), access->mode);
     }
-    for (size_t i = 0; i < spec->after_count; i++)
+    for (size_t i = 0; i < job->after_count; i++)
         job_after(job, i, handles_outcome(handles, submission->after[i]));
     if (submission->outcome && !refusal.code)
         handles_put_outcome(handles, submission->outcome, HANDLE_OUTCOME,

@@ -22,6 +22,8 @@ int call_plugin_load(struct call *call)
     call->own_fd = frame_take_fd(&session->reader);
     if (check_privilege(call) < 0)
         return -EPERM;
+    if (call->own_fd == -EMFILE)
+        return call_fail(call, -EMFILE, "the daemon is out of descriptors");
     if (call->own_fd < 0)
         return call_fail(call, -EBADF, "the descriptor of the plugin's file did not arrive");
     if (load->flags & ~(uint32_t)(PHL_TRUSTED | PHL_KEEP))

@@ -25,6 +25,7 @@ static void flush(struct channel *channel, const int *fds, size_t fd_count)
         byte_queue_deinit(&channel->output); /* the client has gone, which the reader will see */
     else if (byte_queue_size(&channel->output) > 0)
         channel->blocked = event_add(channel->writable, NULL) == 0;
+    backlog_charge(&channel->backlog, &channel->output);
 }
 
 void channel_flush(struct channel *channel)
@@ -45,12 +46,13 @@ static void became_writable(evutil_socket_t fd, short what, void *context)
 }
 
 int channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
-                 struct event *attention)
+                 struct event *attention, struct budget *budget)
 {
     *channel = (struct channel){
         .socket = socket,
         .pid = pid,
         .attention = attention,
+        .backlog.budget = budget,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .writable = event_new(loop, socket, EV_WRITE, became_writable, channel),
     };
@@ -64,6 +66,7 @@ void channel_close(struct channel *channel)
     channel->blocked = false;
     flush(channel, NULL, 0);
     byte_queue_deinit(&channel->output);
+    backlog_charge(&channel->backlog, &channel->output);
     event_free(channel->writable);
     close(channel->socket);
     pthread_mutex_unlock(&channel->mutex);
@@ -87,6 +90,8 @@ static int send_event(struct channel *channel, const Phlwire__Event *event, cons
     if (!channel_is_silent(channel)) {
         size_t backlog = byte_queue_size(&channel->output);
         error = backlog > limit ? -ENOBUFS : frame_append(&channel->output, &event->base);
+        if (!backlog_charge(&channel->backlog, &channel->output) && channel->blocked)
+            error = -ENOBUFS;
         if (!error && event->body_case != PHLWIRE__EVENT__BODY_SETTLED)
             flush(channel, fds, fd_count);
         if (fatal) {

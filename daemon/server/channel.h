@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/core/outcome.h"
-#include "proto/frame.h"
+#include "daemon/server/backlog.h"
 #include "proto/phalanstery.pb-c.h"
 #include "proto/ring.h"
 
@@ -24,11 +24,12 @@ struct channel {
     struct event *writable;
     bool blocked; /* that event is pending */
     struct byte_queue output;
+    struct backlog backlog;
 };
 
 /* Takes over the socket unless it fails. 0 or -ENOMEM. */
 int channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
-                 struct event *attention);
+                 struct event *attention, struct budget *budget);
 
 /* Sends what it still can, and closes the socket. Only on the event loop. */
 void channel_close(struct channel *channel);

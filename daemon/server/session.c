@@ -46,8 +46,11 @@ static void refuse_frame(struct session *session, int error)
     if (error == -EMSGSIZE)
         channel_fail(channel, error, "malformed frame: it is longer than %s",
                      limit_words(REQUEST_FRAME, session->reader.limit));
+    else if (error == -ENOBUFS)
+        channel_fail(channel, error, "a frame takes its user far past %s",
+                     limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
     else if (error == -ENOMEM)
-        channel_fail(channel, error, "malformed frame: it needs too much memory to decode");
+        channel_fail(channel, error, "a frame needs more memory than the daemon has for it");
     else
         channel_fail(channel, error, "malformed frame: it is not a valid request");
 }
@@ -56,9 +59,13 @@ static void refuse_frame(struct session *session, int error)
 static ssize_t serve(struct session *session)
 {
     ssize_t got = frame_receive(&session->reader, session->channel.socket);
+    if (got == -ENOMEM)
+        refuse_frame(session, -ENOMEM);
     while (!channel_is_silent(&session->channel)) {
         ProtobufCMessage *message;
         int found = frame_next(&session->reader, &phlwire__request__descriptor, &message);
+        if (!backlog_charge(&session->unserved, &session->reader.input) && found == 0)
+            found = -ENOBUFS;
         if (found < 0)
             refuse_frame(session, found);
         if (found <= 0)
@@ -100,6 +107,7 @@ static void stop_listening(struct session *session)
         close(pidfd);
     }
     frame_reader_deinit(&session->reader);
+    backlog_charge(&session->unserved, &session->reader.input);
 }
 
 void session_close(struct session *session)
@@ -170,16 +178,18 @@ static struct session *session_new(struct server *server, struct user *user, int
                     .budget = domain_budget(&user->domain),
                     .limit = limit_of(SESSION_HANDLES)},
         .reader = {.limit = limit_of(REQUEST_FRAME)},
+        .unserved.budget = domain_budget(&user->domain),
         .server = server,
         .user = user,
         .attention = event_new(server->loop, -1, 0, needs_attention, session),
     };
     owner_init(&session->owner, &user->domain, (uint32_t)pid, report_progress);
     if (session->attention && channel_init(&session->channel, server->loop, socket, (uint32_t)pid,
-                                           session->attention) == 0)
+                                           session->attention, domain_budget(&user->domain)) == 0)
         return session;
     if (session->attention)
         event_free(session->attention);
+    owner_deinit(&session->owner);
     free(session);
     return NULL;
 }

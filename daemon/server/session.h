@@ -36,6 +36,7 @@ struct session {
     struct user *user;
     struct shelf plugins;
     struct frame_reader reader;
+    struct backlog unserved;
     struct event *readable, *exited, *attention;
     bool greeted;
     uint64_t head_at_tick;
