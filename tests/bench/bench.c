@@ -5,9 +5,12 @@
  * must find the checksum of that size. They set up, meet at a barrier and start. The time runs
  * from the first submit of any of them until the last has its result, and is shared among all
  * their jobs.
+ *
+ * `flood` is another measure: N round trips of one client while K others flood (flood.c).
  */
 #include "examples/common/support.h"
 #include "tests/bench/daemon.h"
+#include "tests/bench/flood.h"
 #include "tests/bench/workloads.h"
 
 #include <errno.h>
@@ -20,15 +23,15 @@
 
 #define USAGE                                                                                      \
     "usage: bench [--fenced] [--socket-only] [--clients K] "                                       \
-    "independent|chain|stencil|fib|roundtrip N [GRAIN]"
+    "independent|chain|stencil|fib|roundtrip|pending|values|flood N [GRAIN]"
 
 enum {
     MAX_CLIENTS = 1024,
 };
 
 struct options {
-    const struct workload *workload;
-    uint64_t n; /* of one client */
+    const struct workload *workload; /* NULL for the flood */
+    uint64_t n;                      /* of one client */
     uint64_t grain;
     unsigned clients;
     uint32_t plugin_flags;
@@ -51,14 +54,18 @@ static void parse_workload(struct options *options, int count, char **words)
 {
     if (count < 2 || count > 3)
         die(EXIT_USAGE, USAGE);
+    if (count == 3)
+        options->grain = parse_number("GRAIN", words[2], 0, UINT64_MAX);
+    if (strcmp(words[0], "flood") == 0) {
+        options->n = parse_number("N", words[1], 1, UINT32_MAX);
+        return;
+    }
     options->workload = workload_find(words[0]);
     if (!options->workload)
         die(EXIT_USAGE, "there is no workload '%s'; " USAGE, words[0]);
     options->n = parse_number("N", words[1], 0, options->workload->max_n) / options->clients;
     if (options->workload->job_count(options->n) == 0)
         die(EXIT_USAGE, "N must be at least %u, so that each client has a job", options->clients);
-    if (count == 3)
-        options->grain = parse_number("GRAIN", words[2], 0, UINT64_MAX);
 }
 
 static struct options parse_options(int argc, char **argv)
@@ -135,24 +142,31 @@ static void report(const struct options *options, const struct lap *laps)
           all.checksum);
 }
 
+static void run_race(const struct options *options)
+{
+    struct race *race = race_new(options->clients);
+    pid_t clients[MAX_CLIENTS];
+    for (unsigned i = 0; i < options->clients; i++) {
+        clients[i] = fork_child();
+        if (clients[i] == 0) {
+            run_client(options, &race->barrier, &race->laps[i]);
+            exit(EXIT_SUCCESS);
+        }
+    }
+    join_children(clients, options->clients);
+    report(options, race->laps);
+}
+
 int main(int argc, char **argv)
 {
     struct options options = parse_options(argc, argv);
     options.connect.socket = daemon_start();
-    struct race *race = race_new(options.clients);
-
-    pid_t clients[MAX_CLIENTS];
-    for (unsigned i = 0; i < options.clients; i++) {
-        clients[i] = fork_child();
-        if (clients[i] == 0) {
-            run_client(&options, &race->barrier, &race->laps[i]);
-            return EXIT_SUCCESS;
-        }
-    }
-    join_children(clients, options.clients);
-
+    if (options.workload)
+        run_race(&options);
+    else
+        flood_measure(&(struct flood){&options.connect, options.plugin_flags, options.clients,
+                                      options.n, options.grain});
     if (!daemon_stop())
         die(EXIT_FAILURE, "the daemon did not stop cleanly");
-    report(&options, race->laps);
     return EXIT_SUCCESS;
 }

@@ -4,6 +4,8 @@ tests_bench_bench_SOURCES = \
 	tests/bench/bench.c \
 	tests/bench/daemon.c \
 	tests/bench/daemon.h \
+	tests/bench/flood.c \
+	tests/bench/flood.h \
 	tests/bench/workloads.c \
 	tests/bench/workloads.h
 tests_bench_bench_LDADD = $(example_libs) tests/system/libdaemon.la

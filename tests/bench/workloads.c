@@ -3,6 +3,7 @@
 #include "examples/common/support.h"
 #include "tests/bench/arithmetic.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static uint64_t number_in(phl_value value)
@@ -69,16 +70,58 @@ static uint64_t run_fib(const struct trial *trial)
     return result;
 }
 
+void round_trip(phl_connection *connection, const phl_job_spec *spec)
+{
+    phl_outcome outcome;
+    must(phl_submit(connection, spec, &outcome));
+    if (must(phl_wait(outcome, PHL_FOREVER)) != PHL_DONE)
+        must(phl_result(outcome, NULL, 0)); /* fails, and says why */
+    must(phl_outcome_free(outcome));
+}
+
 static uint64_t run_roundtrip(const struct trial *trial)
 {
-    for (uint64_t i = 0; i < trial->n; i++) {
-        phl_outcome outcome;
-        must(phl_submit(trial->connection, PHL_JOB(trial->kernel), &outcome));
-        if (must(phl_wait(outcome, PHL_FOREVER)) != PHL_DONE)
-            must(phl_result(outcome, NULL, 0)); /* fails, and says why */
-        must(phl_outcome_free(outcome));
-    }
+    for (uint64_t i = 0; i < trial->n; i++)
+        round_trip(trial->connection, PHL_JOB(trial->kernel));
     return 0;
+}
+
+/* The same chain, with all its jobs pending at once. */
+static uint64_t run_pending(const struct trial *trial)
+{
+    phl_outcome gate;
+    phl_value sum = trial->rows[0][0];
+    must(phl_external_new(trial->connection, &gate));
+    for (uint64_t i = 0; i < trial->n; i++)
+        must(phl_submit(trial->connection,
+                        PHL_JOB(trial->kernel, PHL_ARGS(i), PHL_ACCESS(phl_write(sum)),
+                                PHL_AFTER_AT(&gate, i == 0)),
+                        NULL));
+    must(phl_external_done(gate, NULL, 0));
+    finish(trial->connection);
+    return number_in(sum);
+}
+
+/* All the values exist at once. Each is made, changed by a job, read and freed. */
+static uint64_t run_values(const struct trial *trial)
+{
+    phl_value *values = calloc(trial->n, sizeof *values);
+    if (!values)
+        die(EXIT_FAILURE, "there is no memory for the handles");
+    for (uint64_t i = 0; i < trial->n; i++)
+        must(phl_value_from(trial->connection, &i, sizeof i, &values[i]));
+    for (uint64_t i = 0; i < trial->n; i++)
+        must(phl_submit(trial->connection,
+                        PHL_JOB(trial->kernel, PHL_ARGS(i), PHL_ACCESS(phl_write(values[i]))),
+                        NULL));
+    uint64_t checksum = 0;
+    for (uint64_t i = 0; i < trial->n; i++) {
+        checksum = fold(checksum, number_in(values[i]));
+        must(phl_value_free(values[i]));
+    }
+    finish(trial->connection);
+    free(values);
+    return checksum;
 }
 
 static uint64_t one_job_each(uint64_t n)
@@ -110,6 +153,8 @@ static const struct workload workloads[] = {
     {"stencil", "bench.stencil", UINT64_MAX / STENCIL_WIDTH, one_row_each, run_stencil},
     {"fib", "bench.fib", 90, fib_calls, run_fib},
     {"roundtrip", "bench.empty", UINT64_MAX, one_job_each, run_roundtrip},
+    {"pending", "bench.chain", UINT64_MAX, one_job_each, run_pending},
+    {"values", "bench.chain", UINT64_MAX, one_job_each, run_values},
 };
 
 const struct workload *workload_find(const char *name)

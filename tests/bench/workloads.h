@@ -31,4 +31,7 @@ const struct workload *workload_find(const char *name);
 /* Does all that comes before the first submit, on a connection that has the plugin. */
 void trial_prepare(struct trial *trial, const struct workload *workload);
 
+/* Submits one job and waits until it is done. */
+void round_trip(phl_connection *connection, const phl_job_spec *spec);
+
 #endif

@@ -35,6 +35,8 @@ def checksum(workload, n, grain=0):
         "stencil": lambda: stencil(n, grain),
         "fib": lambda: fib(n),
         "roundtrip": lambda: 0,
+        "pending": lambda: fold(range(n)),
+        "values": lambda: fold(32 * i for i in range(n)),
     }[workload]()
 
 
@@ -47,7 +49,8 @@ class Bench(harness.ProgramTest):
 
     def check(self, *options, clients=1):
         for workload, n, *grain in [("independent", 500, 10), ("chain", 1001), ("stencil", 41, 3),
-                                    ("stencil", 6), ("fib", 16), ("roundtrip", 50)]:
+                                    ("stencil", 6), ("fib", 16), ("roundtrip", 50),
+                                    ("pending", 1001), ("values", 50)]:
             with self.subTest(workload=workload, n=n):
                 output = self.output(self.start(*options, workload, n, *grain))
                 report = re.fullmatch(r"\d+\.\d ns/job checksum ([0-9a-f]{16})\n", output)
@@ -83,6 +86,14 @@ class Bench(harness.ProgramTest):
 
     def test_fenced_reports_the_refusal(self):
         self.assertEqual(self.assert_fails(self.start("--fenced", "chain", 9), 1, "fence"), "")
+
+    def test_flood(self):
+        output = self.output(self.start("--clients", 2, "flood", 20, 100))
+        report = re.fullmatch(r"[\d.]+ jobs at the 99th percentile \(median (\d+) us, 99th (\d+) us, "
+                              r"longest (\d+) us\) beside \d+ jobs/s of [\d.]+ us\n", output)
+        self.assertTrue(report, output)
+        median, tail, longest = map(int, report.groups())
+        self.assertTrue(median <= tail == longest, output)
 
     def test_signal_stops_the_daemon(self):
         process, (daemon, *_) = self.start_endless()
