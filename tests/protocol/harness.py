@@ -20,6 +20,7 @@ def numbers(*values):
 
 class DaemonCase(unittest.TestCase):
     scheduler = "pool"
+    limits = "store=64M"
 
     @classmethod
     def setUpClass(cls):
@@ -27,7 +28,7 @@ class DaemonCase(unittest.TestCase):
         cls.addClassCleanup(folder.cleanup)
         cls.path = f"{folder.name}/socket"
         ready, told = os.pipe()
-        command = [f"{BUILD}/daemon/phalansteryd", "--socket", cls.path, "--limit", "store=64M",
+        command = [f"{BUILD}/daemon/phalansteryd", "--socket", cls.path, "--limit", cls.limits,
                    f"--scheduler={cls.scheduler}", "--ready-fd", str(told)]
         cls.daemon = subprocess.Popen(command, pass_fds=[told])
         cls.addClassCleanup(cls.stop_daemon)

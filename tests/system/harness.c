@@ -90,7 +90,19 @@ const char *daemon_output(void)
     return text;
 }
 
-static int try_to_connect(size_t high_water, phl_connection **connection)
+size_t resident_bytes(void)
+{
+    char path[64];
+    char line[128] = "";
+    snprintf(path, sizeof path, "/proc/%d/statm", (int)server.pid);
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    assert_non_null(fgets(line, sizeof line, file));
+    fclose(file);
+    return strtoull(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+int try_to_connect(size_t high_water, phl_connection **connection)
 {
     const phl_connect_spec spec = {sizeof spec, server.socket, high_water,
                                    with_rings ? 0 : PHL_SOCKET_ONLY};

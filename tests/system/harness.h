@@ -41,6 +41,12 @@ extern "C" {
 
 void add_test(const char *name, void (*body)(void), const char *const *options);
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED true
+#else
+#define SANITIZED false
+#endif
+
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Names that a test may leave bound. */
@@ -62,6 +68,7 @@ extern uint64_t *notes;
 
 /* A further connection over the same transport, which the caller closes. */
 phl_connection *connect_again(size_t high_water);
+int try_to_connect(size_t high_water, phl_connection **connection);
 
 /* Replaces `conn` and `kernels`. */
 void reconnect(size_t high_water);
@@ -74,6 +81,8 @@ void restart_daemon(const char *option);
 
 /* What the test's daemons have written to standard error. */
 const char *daemon_output(void);
+
+size_t resident_bytes(void); /* of the daemon */
 
 const char *plugin_path(const char *name);
 

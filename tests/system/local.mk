@@ -20,9 +20,12 @@ system_tests = \
 	tests/system/cxx \
 	tests/system/debug \
 	tests/system/epochs \
+	tests/system/exhaustion \
+	tests/system/fairness \
 	tests/system/handles \
 	tests/system/inspection \
 	tests/system/jobs \
+	tests/system/limits \
 	tests/system/loading \
 	tests/system/names \
 	tests/system/outcomes \
@@ -30,6 +33,7 @@ system_tests = \
 	tests/system/promises \
 	tests/system/scale \
 	tests/system/sessions \
+	tests/system/users \
 	tests/system/values
 check_PROGRAMS += $(system_tests)
 TESTS += $(system_tests) tests/system/library.sh
@@ -55,12 +59,18 @@ tests_system_debug_LDADD = $(system_libs)
 tests_system_debug_LDFLAGS = -no-install
 tests_system_epochs_LDADD = $(system_libs)
 tests_system_epochs_LDFLAGS = -no-install
+tests_system_exhaustion_LDADD = $(system_libs)
+tests_system_exhaustion_LDFLAGS = -no-install
+tests_system_fairness_LDADD = $(system_libs)
+tests_system_fairness_LDFLAGS = -no-install
 tests_system_handles_LDADD = $(system_libs)
 tests_system_handles_LDFLAGS = -no-install
 tests_system_inspection_LDADD = $(system_libs)
 tests_system_inspection_LDFLAGS = -no-install
 tests_system_jobs_LDADD = $(system_libs)
 tests_system_jobs_LDFLAGS = -no-install
+tests_system_limits_LDADD = $(system_libs)
+tests_system_limits_LDFLAGS = -no-install
 tests_system_loading_LDADD = $(system_libs)
 tests_system_loading_LDFLAGS = -no-install
 tests_system_names_LDADD = $(system_libs)
@@ -75,6 +85,8 @@ tests_system_scale_LDADD = $(system_libs)
 tests_system_scale_LDFLAGS = -no-install
 tests_system_sessions_LDADD = $(system_libs)
 tests_system_sessions_LDFLAGS = -no-install
+tests_system_users_LDADD = $(system_libs)
+tests_system_users_LDFLAGS = -no-install
 tests_system_values_LDADD = $(system_libs)
 tests_system_values_LDFLAGS = -no-install
 

@@ -2,15 +2,10 @@
 #include "tests/system/remote.h"
 
 #include <glob.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZED true
-#else
-#define SANITIZED false
-#endif
 
 enum {
     PROCESSES = 8,
@@ -62,6 +57,61 @@ TEST(eight_processes_append_to_two_values_that_they_name_in_opposite_orders)
         assert_in_range(record->process, 0, PROCESSES - 1);
         assert_int_equal(record->number, next[record->process]++);
     }
+}
+
+enum {
+    CROWDS = 10,
+    CROWD = 100,
+};
+
+static void connect_a_crowd(void)
+{
+    phl_connection *clients[CROWD];
+    phl_outcome jobs[CROWD];
+    for (int i = 0; i < CROWD; i++) {
+        phl_kernel increment;
+        phl_value counter;
+        clients[i] = connect_again(0);
+        assert_ok(phl_kernel_find(clients[i], "fixture.increment", &increment));
+        assert_ok(phl_value_open(clients[i], NAME, &counter, NULL));
+        assert_ok(phl_submit(clients[i], PHL_JOB(increment, WRITES(counter)), &jobs[i]));
+        assert_ok(phl_flush(clients[i]));
+    }
+    raise(SIGSTOP);
+    for (int i = 0; i < CROWD; i++) {
+        assert_done(jobs[i]);
+        phl_disconnect(clients[i]);
+    }
+}
+
+TEST(a_thousand_clients_each_have_a_job_at_once)
+{
+    struct rlimit descriptors;
+    assert_ok(getrlimit(RLIMIT_NOFILE, &descriptors));
+    if (descriptors.rlim_max < 3 * CROWDS * CROWD) {
+        print_message("The hard limit on descriptors is too low for this test.\n");
+        skip();
+    }
+    uint64_t count = 0;
+    phl_value counter = new_tagged(NAME, NULL, "");
+    assert_ok(phl_value_set(counter, &count, sizeof count));
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), PHL_TRUSTED | PHL_KEEP));
+    phl_buffer held = hold(counter, PHL_WRITE, NULL);
+    pid_t processes[CROWDS];
+    for (int i = 0; i < CROWDS; i++)
+        processes[i] = start_process(connect_a_crowd);
+    for (int i = 0; i < CROWDS; i++)
+        await_frozen(processes[i]);
+    assert_int_equal(status()->sessions, 1 + CROWDS * CROWD);
+    assert_int_equal(status()->jobs_unfinished, CROWDS * CROWD);
+
+    for (int i = 0; i < CROWDS; i++)
+        thaw(processes[i]);
+    assert_ok(phl_buffer_release(held));
+    for (int i = 0; i < CROWDS; i++)
+        assert_ok(test_process_wait(processes[i]));
+    assert_ok(phl_value_get(counter, &count, sizeof count));
+    assert_int_equal(count, CROWDS * CROWD);
 }
 
 /* Long chains, in a daemon whose stack would not hold a frame for each link */
@@ -187,18 +237,6 @@ TEST(a_long_line_of_descendants_logs_and_fails_or_is_canceled)
 
 /* Memory */
 
-static size_t resident_bytes(void)
-{
-    char path[64];
-    char line[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/statm", (int)server.pid);
-    FILE *file = fopen(path, "re");
-    assert_non_null(file);
-    assert_non_null(fgets(line, sizeof line, file));
-    fclose(file);
-    return strtoull(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
-}
-
 static size_t resident_bytes_after(size_t jobs, phl_value value)
 {
     const phl_access access = phl_write(value);
@@ -217,6 +255,26 @@ TEST_WITH(ten_times_the_jobs_take_no_more_memory, "--workers=2")
     phl_value x = new_text("x");
     size_t before = resident_bytes_after(jobs, x);
     assert_in_range(resident_bytes_after(9 * jobs, x), 0, before + (5 << 20));
+}
+
+TEST_WITH(a_pending_job_takes_less_than_400_bytes, "--workers=2")
+{
+    if (SANITIZED)
+        skip();
+    phl_value x = new_zeros(sizeof(uint64_t));
+    phl_buffer held = hold(x, PHL_WRITE, NULL);
+    size_t before = resident_bytes();
+    for (uint64_t i = 0; i < million(); i++)
+        assert_ok(phl_submit(conn, PHL_JOB(kernels.increment, PHL_ARGS(i), WRITES(x)), NULL));
+    assert_int_equal(status()->jobs_unfinished, million());
+    size_t each = (resident_bytes() - before) / million();
+    print_message("%zu bytes for each of %zu jobs\n", each, million());
+    assert_in_range(each, 1, 399);
+
+    uint64_t count;
+    assert_ok(phl_buffer_release(held));
+    assert_ok(phl_value_get(x, &count, sizeof count));
+    assert_int_equal(count, million());
 }
 
 /* The handles keep the records, as the history would. */

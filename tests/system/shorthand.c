@@ -250,6 +250,25 @@ const phl_status *status(void)
     return now;
 }
 
+static int match_limit(const phl_limit *limit, void *context)
+{
+    phl_limit *wanted = context;
+    if (strcmp(limit->name, wanted->name) != 0)
+        return 0;
+    wanted->per = scratch_text(limit->per, strlen(limit->per));
+    wanted->unit = scratch_text(limit->unit, strlen(limit->unit));
+    wanted->value = limit->value;
+    wanted->used = limit->used;
+    return 1;
+}
+
+phl_limit limit_named(const char *name)
+{
+    phl_limit limit = {.name = name};
+    assert_code(phl_limits_list(conn, match_limit, &limit), 1);
+    return limit;
+}
+
 static void free_info(void *info)
 {
     phl_job_info_free(info);
