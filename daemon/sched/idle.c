@@ -55,17 +55,17 @@ static void futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns)
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, ns ? &timeout : NULL);
 }
 
-/* Whoever changes a sleeper's word counts it as searching again. */
+/*
+ * Whoever changes a sleeper's word counts it as searching again, and only afterwards. A count that
+ * is too low for a moment costs a needless wake-up, but one that is too high would lose one.
+ */
 static bool rouse(struct worker *worker, uint32_t from)
 {
     struct pool *pool = worker->pool;
-    if (atomic_load(&worker->sleep) != from)
+    if (atomic_load(&worker->sleep) != from ||
+        !atomic_compare_exchange_strong(&worker->sleep, &from, AWAKE))
         return false;
     atomic_fetch_add(&pool->searching, 1);
-    if (!atomic_compare_exchange_strong(&worker->sleep, &from, AWAKE)) {
-        atomic_fetch_sub(&pool->searching, 1);
-        return false;
-    }
     if (from == WAKEABLE)
         atomic_fetch_sub(&pool->wakeable, 1);
     return true;

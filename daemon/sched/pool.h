@@ -56,9 +56,9 @@ struct pool {
     sem_t entered; /* a worker has all the memory that it needs to run */
     atomic_bool stopping;
 
-    alignas(128) atomic_uint searching; /* workers that are awake and looking for a job */
-    alignas(128) atomic_uint wakeable;  /* asleep, and to be woken when there is work */
-    atomic_uint napping;                /* asleep for a bounded time, wakeable or not */
+    alignas(128) atomic_int searching; /* awake and looking for a job; rouse() may lag */
+    alignas(128) atomic_uint wakeable; /* asleep, and to be woken when there is work */
+    atomic_uint napping;               /* asleep for a bounded time, wakeable or not */
     atomic_uint asleep;
 
     alignas(128) struct shared_list shared[SHARED_QUEUES];
@@ -79,6 +79,6 @@ void idle_wake_all(struct pool *pool);
 /* There is a job that any worker could take. */
 static inline void idle_offer_work(struct pool *pool)
 {
-    if (atomic_load(&pool->wakeable) > 0 && atomic_load(&pool->searching) == 0)
+    if (atomic_load(&pool->wakeable) > 0 && atomic_load(&pool->searching) <= 0)
         idle_wake_one(pool);
 }
