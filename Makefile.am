@@ -18,7 +18,7 @@ check_LTLIBRARIES =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md docs quickstart
+EXTRA_DIST = README.md docs quickstart tests/models
 TESTS =
 
 pkginclude_HEADERS = \
