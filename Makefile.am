@@ -48,6 +48,7 @@ include tests/unit/local.mk
 include tests/system/local.mk
 include tests/oracle/local.mk
 include tests/protocol/local.mk
+include tests/fuzz/local.mk
 include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/examples/local.mk

@@ -1,0 +1,13 @@
+/* Turns an input into a request, by walking the schema. A new request needs nothing here. */
+#pragma once
+
+#include "tests/fuzz/peer.h"
+
+/*
+ * `body` is the number of a field of Request. Returns NULL if that is no body, and otherwise a
+ * request for frame_message_free().
+ */
+Phlwire__Request *compose_request(struct peer *peer, unsigned body, struct input *input);
+
+/* Appends the ring's form of a request. False if it has none, or that does not fit. */
+bool compose_record(struct peer *peer, const Phlwire__Request *request);

@@ -1,0 +1,214 @@
+#include "tests/fuzz/stage.h"
+
+#include "daemon/core/names.h"
+#include "daemon/core/registry.h"
+#include "daemon/server/server.h"
+#include "tests/fuzz/input.h"
+
+#include <glib.h>
+#include <poll.h>
+#include <sanitizer/asan_interface.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    STORE_SIZE = 1 << 20,
+    GUARD = 64,
+    DESCRIPTORS_SEEN = 64,
+    ROUNDS_TO_STOP = 100,
+};
+
+static struct server server;
+static struct user *user;
+static GQueue ready;
+static struct storage real_storage;
+static int descriptors_at_start;
+
+static void make_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+{
+    (void)scheduler, (void)readiness;
+    g_queue_push_tail(&ready, job);
+}
+
+static void do_nothing(struct executor *executor)
+{
+    (void)executor;
+}
+
+static struct executor executor = {
+    .scheduler.ready = make_ready,
+    .description = "fuzz",
+    .workers = 1,
+    .feed_woke = do_nothing,
+    .free = do_nothing,
+};
+
+/* ASan knows nothing of the store's blocks, so each gets a poisoned end. */
+static void *guarded_alloc(struct storage *storage, size_t size)
+{
+    char *block = real_storage.alloc(storage, size > STORE_SIZE ? size : size + GUARD);
+    if (block)
+        ASAN_POISON_MEMORY_REGION(block + size, GUARD);
+    return block;
+}
+
+static void guarded_free(struct storage *storage, void *block, size_t size)
+{
+    ASAN_UNPOISON_MEMORY_REGION((char *)block + size, GUARD);
+    real_storage.free(storage, block, size + GUARD);
+}
+
+static bool guarded_fits(struct storage *storage, size_t size, size_t new_size)
+{
+    (void)storage;
+    return size == new_size;
+}
+
+static int count_descriptors(void)
+{
+    struct pollfd entries[DESCRIPTORS_SEEN];
+    for (int fd = 0; fd < DESCRIPTORS_SEEN; fd++)
+        entries[fd] = (struct pollfd){.fd = fd};
+    REQUIRE(poll(entries, DESCRIPTORS_SEEN, 0) >= 0);
+    int count = 0;
+    for (int fd = 0; fd < DESCRIPTORS_SEEN; fd++)
+        count += !(entries[fd].revents & POLLNVAL);
+    return count;
+}
+
+static void start(void)
+{
+    static const struct server_options options = {.ready_fd = -1};
+    limit_set(USER_STORE, STORE_SIZE);
+    REQUIRE(server_init(&server, &options, &executor) == 0);
+    /* They would swallow the signals that stop a fuzzer. */
+    for (size_t i = 0; i < COUNT(server.signals); i++)
+        event_del(server.signals[i]);
+    REQUIRE(server_user(&server, geteuid(), &user) == 0);
+    struct storage *storage = store_storage(user->store);
+    real_storage.alloc = storage->alloc;
+    real_storage.free = storage->free;
+    storage->alloc = guarded_alloc;
+    storage->free = guarded_free;
+    storage->fits = guarded_fits;
+}
+
+/* A kept plugin stays from one input to the next, since loading is slow. It holds a descriptor. */
+static int descriptors_but_plugins(void)
+{
+    return count_descriptors() - (int)plugin_count();
+}
+
+void stage_begin(void)
+{
+    if (!user)
+        start();
+    descriptors_at_start = descriptors_but_plugins();
+    worker_enter(0);
+}
+
+static const enum limit squeezable[] = {USER_MEMORY, USER_JOBS, USER_RECORDS, REQUEST_MEMBERS,
+                                        REQUEST_PARTS};
+
+void stage_squeeze(unsigned which, uint8_t room)
+{
+    enum limit limit = squeezable[which % COUNT(squeezable)];
+    size_t memory = budget_used(domain_budget(&user->domain)) + 16U * room;
+    quota_return_credit();
+    limit_set(limit, limit == USER_MEMORY ? memory : limit_rules[limit].least + room);
+}
+
+static void lift_limits(void)
+{
+    for (size_t i = 0; i < COUNT(squeezable); i++)
+        limit_set(squeezable[i], limit_default(squeezable[i]));
+}
+
+int stage_connect(void)
+{
+    lift_limits();
+    int ends[2];
+    REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0);
+    REQUIRE(session_open(&server, user, ends[1], getpid()) == 0);
+    return ends[0];
+}
+
+void stage_serve(void)
+{
+    REQUIRE(event_base_loop(server.loop, EVLOOP_NONBLOCK) >= 0);
+}
+
+bool stage_poll(void)
+{
+    return server.rings.feed.poll(&server.rings.feed);
+}
+
+void stage_rest(void)
+{
+    worker_pause();
+    server.rings.feed.rest(&server.rings.feed);
+}
+
+bool stage_step(bool newest)
+{
+    struct job *job = newest ? g_queue_pop_tail(&ready) : g_queue_pop_head(&ready);
+    if (job)
+        job_run(job);
+    return job;
+}
+
+void stage_settle(void)
+{
+    while (stage_step(false) || stage_poll())
+        continue;
+    worker_pause();
+}
+
+static uint64_t unfinished_jobs(void)
+{
+    uint64_t unfinished;
+    uint64_t finished;
+    server_count_jobs(&server, NULL, &unfinished, &finished);
+    return unfinished;
+}
+
+static void forget(struct job *job, void *context)
+{
+    (void)context;
+    registry_forget(&user->domain, job);
+}
+
+static void count_job(struct job *job, void *count)
+{
+    (void)job;
+    ++*(size_t *)count;
+}
+
+void stage_end(void)
+{
+    stage_serve();
+    stage_settle();
+    registry_cancel_jobs_of(&user->domain.keeper, "the input has ended");
+    defer_run();
+    int rounds = 0;
+    do {
+        REQUIRE(rounds++ < ROUNDS_TO_STOP);
+        stage_settle();
+        stage_serve();
+    } while (unfinished_jobs() > 0 || !LIST_EMPTY(&server.sessions));
+    registry_visit(forget, NULL);
+    names_clear(&user->domain);
+    defer_run();
+    worker_leave();
+    quota_return_credit();
+
+    size_t jobs = 0;
+    registry_visit(count_job, &jobs);
+    REQUIRE(jobs == 0 && user->sessions == 0 && user->domain.records == 0);
+    REQUIRE(quota_taken(&user->domain.quota) == 0);
+    REQUIRE(budget_used(domain_budget(&user->domain)) == 0);
+    REQUIRE(atomic_load(&store_storage(user->store)->values) == 0);
+    REQUIRE(store_used(user->store) == 0);
+    REQUIRE(plugin_count() == (shelf_find(&server.kept_plugins, "fuzz") != NULL));
+    REQUIRE(descriptors_but_plugins() == descriptors_at_start);
+}

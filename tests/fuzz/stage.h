@@ -1,0 +1,31 @@
+/*
+ * The daemon inside the fuzzer's process, on its one thread. Nothing happens unless one of these
+ * functions makes it, so the input decides how requests, admission and steps interleave.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts the daemon the first time. */
+void stage_begin(void);
+
+/* After every client has hung up: drops what outlives sessions, and requires that all is gone. */
+void stage_end(void);
+
+/* Lowers one of the limits until the next session begins, so that little room is left. */
+void stage_squeeze(unsigned which, uint8_t room);
+
+/* The client's end of a new session. */
+int stage_connect(void);
+
+/* Runs the event loop until it has nothing to do. */
+void stage_serve(void);
+
+/* What a worker does: admit one batch from the rings, stop polling them, and run a ready job. */
+bool stage_poll(void);
+void stage_rest(void);
+bool stage_step(bool newest);
+
+/* Admits and runs until nothing is left that can go on. */
+void stage_settle(void);
