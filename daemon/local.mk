@@ -62,6 +62,8 @@ daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS) $(MOUNT_CFLAGS)
 daemon_libsched_la_LIBADD = $(MOUNT_LIBS)
 daemon_libsched_la_SOURCES = \
 	daemon/sched/clock.h \
+	daemon/sched/crash.c \
+	daemon/sched/crash.h \
 	daemon/sched/debug.c \
 	daemon/sched/deque.h \
 	daemon/sched/executor.h \
@@ -92,15 +94,50 @@ daemon_libserver_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
 daemon_libserver_la_LIBADD = daemon/libsched.la daemon/libstore.la daemon/libcore.la \
 	proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS)
 daemon_libserver_la_SOURCES = \
+	daemon/fence/batch.c \
+	daemon/fence/batch.h \
+	daemon/fence/calls.c \
+	daemon/fence/calls.h \
+	daemon/fence/fence.c \
+	daemon/fence/fence.h \
+	daemon/fence/host.c \
+	daemon/fence/host.h \
+	daemon/fence/process.c \
+	daemon/fence/process.h \
+	daemon/fence/site.c \
+	daemon/fence/site.h \
+	daemon/fence/stay.c \
+	daemon/fence/stay.h \
+	daemon/host/guest.c \
+	daemon/host/guest.h \
+	daemon/host/host.c \
+	daemon/host/host.h \
+	daemon/host/pledge.c \
+	daemon/host/pledge.h \
+	daemon/host/protocol.h \
+	daemon/host/runner.c \
+	daemon/host/runner.h \
+	daemon/host/step.c \
+	daemon/host/step.h \
+	daemon/host/tenant.c \
+	daemon/host/tenant.h \
+	daemon/host/turn.c \
+	daemon/host/turn.h \
 	daemon/plugin/api.c \
 	daemon/plugin/api.h \
+	daemon/plugin/descriptor.c \
+	daemon/plugin/descriptor.h \
 	daemon/plugin/image.c \
 	daemon/plugin/image.h \
+	daemon/plugin/manifest.c \
+	daemon/plugin/manifest.h \
 	daemon/plugin/plugin.c \
 	daemon/plugin/plugin.h \
 	daemon/plugin/promise.c \
 	daemon/plugin/promise.h \
 	daemon/plugin/shelf.c \
+	daemon/plugin/trusted.c \
+	daemon/plugin/trusted.h \
 	daemon/server/admit.c \
 	daemon/server/admit.h \
 	daemon/server/backlog.h \
@@ -116,6 +153,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/channel.h \
 	daemon/server/door.c \
 	daemon/server/door.h \
+	daemon/server/grace.c \
+	daemon/server/grace.h \
 	daemon/server/handles.c \
 	daemon/server/handles.h \
 	daemon/server/listener.c \
@@ -135,7 +174,9 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/settings.c \
 	daemon/server/settings.h \
 	daemon/server/timers.c \
-	daemon/server/timers.h
+	daemon/server/timers.h \
+	daemon/server/watchdog.c \
+	daemon/server/watchdog.h
 
 # All of it ends up in an executable, where thread-local variables need no call to reach.
 DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec $(LTO)

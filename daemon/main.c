@@ -1,4 +1,6 @@
 /* phalansteryd's command line. */
+#include "daemon/host/host.h"
+#include "daemon/host/protocol.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 #include "daemon/server/settings.h"
@@ -31,6 +33,11 @@ static const char usage[] =
     "                      in an order that the seed decides\n"
     "  --socket-mode MODE  who may connect, in octal; by default 600, the daemon's user alone\n"
     "  --limit NAME=VALUE  set a limit, such as store=8G; `phalanstery limits` lists them\n"
+    "  --long-step SECONDS log and show a step that runs for longer; by default 10\n"
+    "  --grace SECONDS     how long a fenced kernel may ignore a timeout or a forced cancel\n"
+    "                      before its host is killed; by default 5\n"
+    "  --start-timeout SECONDS\n"
+    "                      how long a fenced plugin may take to load; by default 60\n"
     "  --ready-fd N        write a newline to this descriptor once clients can connect\n"
     "  --help, --version\n";
 
@@ -87,6 +94,12 @@ static const char *set_option(struct server_options *options, int letter, const 
         return NULL;
     case 'c':
         return parse_scheduler(text, options) ? NULL : "pool, debug or debug:SEED";
+    case 'l':
+        return parse_seconds(text, &options->long_step) ? NULL : seconds_expected;
+    case 'g':
+        return parse_seconds(text, &options->patience.grace) ? NULL : seconds_expected;
+    case 't':
+        return parse_seconds(text, &options->patience.start) ? NULL : seconds_expected;
     case 'm':
         return parse_mode(text, &options->socket_mode) ? NULL : "an octal mode such as 660";
     default:
@@ -107,6 +120,9 @@ static int parse_options(int argc, char **argv, struct server_options *options)
         {"ready-fd", required_argument, NULL, 'r'},
         {"limit", required_argument, NULL, 'L'},
         {"socket-mode", required_argument, NULL, 'm'},
+        {"long-step", required_argument, NULL, 'l'},
+        {"grace", required_argument, NULL, 'g'},
+        {"start-timeout", required_argument, NULL, 't'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {0},
@@ -163,10 +179,9 @@ static void raise_descriptor_limit(void)
 
 int main(int argc, char **argv)
 {
-    struct server_options options = {
-        .socket_mode = 0600,
-        .ready_fd = -1,
-    };
+    if (argc == 1 && strcmp(argv[0], HOST_PROGRAM) == 0)
+        host_main();
+    struct server_options options = server_defaults;
     int status = parse_options(argc, argv, &options);
     if (status >= 0)
         return status;

@@ -91,7 +91,7 @@ static json_t *job_json(const struct job *job)
 {
     const phl_job_info *info = &job->info;
     /* clang-format off */
-    return json_pack("{so so ss ss so so ss sb so so so so so so}",
+    return json_pack("{so so ss ss so so ss sb so so so so so so so}",
                      "id", output_id(info->id),
                      "parent", output_id(info->parent),
                      "state", NAME_IN(states, info->state),
@@ -104,6 +104,7 @@ static json_t *job_json(const struct job *job)
                      "pid", output_number(info->pid),
                      "progress", progress_json(info),
                      "waits_for", *info->waits_for ? output_text(info->waits_for) : json_null(),
+                     "long_step_ns", info->long_step ? output_number(info->long_step) : json_null(),
                      "result", result_json(info),
                      "error", info->error ? error_json(&job->error) : json_null());
     /* clang-format on */
@@ -119,6 +120,8 @@ static char *describe_progress(const phl_job_info *info)
 static char *describe_detail(const struct job *job)
 {
     const phl_error *error = &job->error;
+    if (job->info.long_step)
+        return g_strdup_printf("in one step for over %.3g s", (double)job->info.long_step / 1e9);
     if (!job->info.error)
         return *job->info.waits_for ? g_strconcat("waits for ", job->info.waits_for, NULL)
                                     : g_strdup("-");

@@ -10,7 +10,7 @@
 static json_t *status_json(const phl_status *status)
 {
     /* clang-format off */
-    return json_pack("{so so so so so so so so so so so so so so}",
+    return json_pack("{so so so so so so so so so so so so so so so so so}",
                      "version", output_text(status->version),
                      "socket", output_text(status->socket),
                      "pid", output_number(status->pid),
@@ -19,6 +19,9 @@ static json_t *status_json(const phl_status *status)
                      "workers", output_number(status->workers),
                      "sessions", output_number(status->sessions),
                      "plugins", output_number(status->plugins),
+                     "hosts", output_number(status->hosts),
+                     "host_deaths", output_number(status->host_deaths),
+                     "long_steps", output_number(status->long_steps),
                      "jobs_unfinished", output_number(status->jobs_unfinished),
                      "jobs_finished", output_number(status->jobs_finished),
                      "late_errors", output_number(status->late_errors),
@@ -57,6 +60,9 @@ static int print_status_table(const phl_status *status)
     add_row(table, "workers", "%" PRIu64, status->workers);
     add_row(table, "sessions", "%" PRIu64, status->sessions);
     add_row(table, "plugins", "%" PRIu64, status->plugins);
+    add_row(table, "hosts", "%" PRIu64 " running, %" PRIu64 " died", status->hosts,
+            status->host_deaths);
+    add_row(table, "long steps", "%" PRIu64, status->long_steps);
     add_row(table, "jobs", "%" PRIu64 " unfinished, %" PRIu64 " finished", status->jobs_unfinished,
             status->jobs_finished);
     add_row(table, "late errors", "%" PRIu64, status->late_errors);

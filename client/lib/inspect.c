@@ -32,6 +32,9 @@ static int status_new(const Phlwire__Status *wire, const char *path, phl_status 
         .values = wire->values,
         .store_bytes = wire->store_bytes,
         .store_capacity = wire->store_capacity,
+        .hosts = wire->hosts,
+        .host_deaths = wire->host_deaths,
+        .long_steps = wire->long_steps,
     };
     char *space = (char *)(made + 1);
     made->version = text_place(&space, wire->version);
@@ -114,6 +117,7 @@ static int job_info_new(const Phlwire__JobInfo *wire, phl_job_info **info)
         .phase = wire->phase,
         .priority = wire->priority,
         .flags = wire->flags,
+        .long_step = wire->long_step,
     };
     char *space = (char *)(made + 1);
     made->result = text_place(&space, wire->result); /* first, so that it is aligned */

@@ -10,22 +10,32 @@ static int enter_to_make(phl_connection *connection, const phl_outcome *outcome,
     return outcome ? connection_enter(connection, entered) : FAIL_NULL("the new outcome");
 }
 
-/* Sends a request whose body, `subject`, names the outcome. */
-static int ask_about(phl_outcome outcome, Phlwire__Request *request, Phlwire__Handle *subject,
-                     uint64_t *number)
+/* Sends a request that names the outcome. */
+static int ask_about(phl_outcome outcome, Phlwire__Request *request, uint64_t *number)
 {
     ENTERED phl_connection *entered = NULL;
     int error = connection_enter_by(outcome.bits, KIND_OUTCOME, &entered);
-    subject->handle = outcome.bits;
     return error < 0 ? error : request_number(entered, request, number);
+}
+
+static int cancel(phl_outcome outcome, bool force)
+{
+    Phlwire__Cancel body = PHLWIRE__CANCEL__INIT;
+    body.handle = outcome.bits;
+    body.force = force;
+    uint64_t found = 0;
+    int error = ask_about(outcome, REQUEST(CANCEL, cancel, &body), &found);
+    return error < 0 ? error : (int)found;
 }
 
 int phl_cancel(phl_outcome outcome)
 {
-    Phlwire__Handle subject = PHLWIRE__HANDLE__INIT;
-    uint64_t found = 0;
-    int error = ask_about(outcome, REQUEST(CANCEL, cancel, &subject), &subject, &found);
-    return error < 0 ? error : (int)found;
+    return cancel(outcome, false);
+}
+
+int phl_cancel_force(phl_outcome outcome)
+{
+    return cancel(outcome, true);
 }
 
 int phl_outcome_id(phl_outcome outcome, phl_id *id)
@@ -33,7 +43,8 @@ int phl_outcome_id(phl_outcome outcome, phl_id *id)
     if (!id)
         return FAIL_NULL("the id");
     Phlwire__Handle subject = PHLWIRE__HANDLE__INIT;
-    return ask_about(outcome, REQUEST(OUTCOME_ID, outcome_id, &subject), &subject, id);
+    subject.handle = outcome.bits;
+    return ask_about(outcome, REQUEST(OUTCOME_ID, outcome_id, &subject), id);
 }
 
 int phl_outcome_open(phl_connection *connection, phl_id id, phl_outcome *outcome)

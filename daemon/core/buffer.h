@@ -141,16 +141,21 @@ static inline size_t buffer_size(const struct buffer *buffer)
     return region.rows * region.row_size;
 }
 
-/* NULL when the holder has no data. For an overwrite, asking counts as replacing. */
-static inline void *buffer_data(struct buffer *buffer)
+/* NULL when the holder has no data. */
+static inline char *buffer_address(const struct buffer *buffer)
 {
+    const struct value *value = buffer->value;
     if (buffer->state != BUFFER_HELD)
         return NULL;
-    buffer->touched = buffer->replaced = true;
-    const struct value *value = buffer->value;
-    if (value->kind == VALUE_PLAIN)
-        return value->data;
-    return value->base->data + value->region.offset;
+    return value->kind == VALUE_PLAIN ? value->data : value->base->data + value->region.offset;
+}
+
+/* The same for the holder. For an overwrite, asking counts as replacing. */
+static inline void *buffer_data(struct buffer *buffer)
+{
+    if (buffer->state == BUFFER_HELD)
+        buffer->touched = buffer->replaced = true;
+    return buffer_address(buffer);
 }
 
 struct refusal buffer_resize(struct buffer *buffer, size_t size);

@@ -51,9 +51,10 @@ struct job {
     uint8_t wait;
     uint8_t flags;
     int8_t priority;
-    bool noticed; /* its owner has acted on the outcome being settled from outside */
-    bool apart;   /* its body and its buffers are allocations of their own */
-    bool kept;    /* as a record; under the domain's lock */
+    atomic_bool noticed; /* its owner has acted on the outcome being settled from outside */
+    bool apart;          /* its body and its buffers are allocations of their own */
+    bool kept;           /* as a record; under the domain's lock */
+    bool forced;         /* its grace period has begun; for the event loop */
     atomic_bool running;
 };
 
@@ -134,6 +135,15 @@ void job_free_body(struct job *job);
 
 /* Takes a ready job as far as it goes, with at most one step, and gives it up. */
 void job_run(struct job *job);
+
+/* A remote step has returned. True if the job has more to run, and is no longer the caller's. */
+bool job_stepped(struct job *job, phl_step step);
+
+/* Ends a job whose kernel is through, now or after its children and its remote cleanup. */
+void job_end(struct job *job);
+
+/* Fails a job, from any thread, and ends its wait even if it was stopping before. */
+void job_abort(struct job *job, struct fault *fault);
 
 /* Takes over the fault as the way the job will end, unless it has one. Returns PHL_ERROR. */
 phl_step job_fail(struct job *job, struct fault *fault);

@@ -15,9 +15,23 @@ struct module {
     struct work unload;
 };
 
+/*
+ * How a kernel in another process is stepped. Each call is made by the job's owner, and one that
+ * takes the job passes it on in its own time: to the scheduler, or to job_stepped() or job_end().
+ */
+struct remote {
+    /* Precedes both others, and the job's start. Returns false if it took the job instead. */
+    bool (*admit)(struct job *job);
+    /* Takes the job for one step. */
+    void (*step)(struct job *job);
+    /* For a job that started and is about to end. Returns true if it took the job. */
+    bool (*clean_up)(struct job *job);
+};
+
 struct kernel {
-    const char *name;      /* lasts as long as the process */
-    struct module *module; /* NULL for the daemon's own */
+    const char *name;            /* lasts as long as the process */
+    struct module *module;       /* NULL for the daemon's own */
+    const struct remote *remote; /* if not NULL, in place of the next two */
     phl_step (*step)(struct job *job);
     void (*cleanup)(struct job *job); /* for each job that started; may be NULL */
     void (*dispose)(struct job *job); /* for each job, after its outcome is set; may be NULL */

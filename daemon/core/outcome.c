@@ -16,6 +16,13 @@ enum {
 static void *exported;
 static pthread_mutex_t exported_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+static _Atomic uint64_t *interruptions;
+
+void outcomes_count_interruptions(_Atomic uint64_t *counter)
+{
+    interruptions = counter;
+}
+
 void outcome_init(struct outcome *outcome, const struct outcome_type *type, phl_id id, uint32_t uid)
 {
     outcome->id = id;
@@ -157,6 +164,8 @@ COLD_PATH int outcome_fail(struct outcome *outcome, struct fault *fault)
         return PHL_AFTER_END;
     }
     bool started = word & OUTCOME_STARTED;
+    if (started && interruptions)
+        atomic_fetch_add(interruptions, 1);
     outcome->fault = fault_ref(fault);
     word |= fault->state | (started ? 0 : OUTCOME_STOPPED);
     wake(outcome, word);

@@ -143,6 +143,13 @@ bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *re
 /* Settles it from outside. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END. */
 int outcome_fail(struct outcome *outcome, struct fault *fault);
 
+/*
+ * From now on the counter rises before any outcome that has started is settled from outside. One
+ * that outcome_word_told() then finds pending stays so until it rises again. Only while no other
+ * thread uses an outcome.
+ */
+void outcomes_count_interruptions(_Atomic uint64_t *counter);
+
 /* outcome_fail() with a cancel that begins at this outcome. */
 int outcome_cancel(struct outcome *outcome, const char *why);
 
@@ -151,6 +158,9 @@ struct fault *outcome_error(const struct outcome *outcome, int code, const char 
     __attribute__((format(printf, 3, 4)));
 struct fault *outcome_cancellation(const struct outcome *outcome, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* One of those, as a callback. */
+typedef struct fault *fault_maker(const struct outcome *outcome, void *context);
 
 /* False if the event has already happened. The caller keeps a reference while it waits. */
 bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter);

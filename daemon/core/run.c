@@ -168,7 +168,6 @@ static bool start(struct job *job)
 
 static phl_step call_kernel(struct job *job)
 {
-    job->wait = WAIT_NOTHING;
     atomic_store_explicit(&job->running, true, memory_order_relaxed);
     worker_enters_kernel(job);
     phl_step step = job->kernel->step(job);
@@ -193,12 +192,8 @@ static void note_last_step(struct job *job, phl_step step)
                  outcome_error(outcome, -EINVAL, "the kernel returned %d, which is no step", step));
 }
 
-/* Returns true if the kernel has more steps to run. The job is then no longer this thread's. */
-static bool step(struct job *job)
+bool job_stepped(struct job *job, phl_step step)
 {
-    if (job->wait == WAIT_BUFFER && !accept_buffer(job, job_family(job)->claiming))
-        return false;
-    phl_step step = call_kernel(job);
     if (step == PHL_WAIT && job->wait != WAIT_NOTHING) {
         if (job->wait != WAIT_CHILDREN)
             arrange_wait(job);
@@ -212,7 +207,22 @@ static bool step(struct job *job)
         return true;
     }
     note_last_step(job, step);
+    job->stage = JOB_ENDING;
+    job->wait = WAIT_NOTHING;
     return false;
+}
+
+/* Returns true if the job is no longer this thread's. */
+static bool step(struct job *job)
+{
+    bool denied = job->wait == WAIT_BUFFER && !accept_buffer(job, job_family(job)->claiming);
+    job->wait = WAIT_NOTHING;
+    if (denied)
+        return false;
+    if (!job->kernel->remote)
+        return job_stepped(job, call_kernel(job));
+    job->kernel->remote->step(job);
+    return true;
 }
 
 /* Returns false if something else had settled the outcome. */
@@ -274,17 +284,38 @@ static bool outlast_children(struct job *job)
     return false;
 }
 
+void job_end(struct job *job)
+{
+    const struct remote *remote = job->kernel->remote;
+    job->stage = JOB_ENDING;
+    if (!outlast_children(job) && !(remote && remote->clean_up(job)))
+        end(job);
+}
+
+/* Returns true if the job is no longer this thread's. */
+OWN_PATH static bool divert(struct job *job)
+{
+    const struct remote *remote = job->kernel->remote;
+    if (remote && !(job->stage == JOB_NEW && job->noticed))
+        return !remote->admit(job);
+    return this_worker.batch && !this_worker.batch->run(this_worker.batch, job);
+}
+
 HOT_PATH OWN_PATH void job_run(struct job *job)
 {
     worker_job_begins(job);
-    if (notice_interruption(job))
+    if (notice_interruption(job) || ((job->kernel->remote || this_worker.batch) && divert(job)))
         return;
     if (job->stage == JOB_NEW)
         job->stage = start(job) ? JOB_STEPPING : JOB_ENDING;
-    if (job->stage == JOB_STEPPING && step(job))
-        return;
-    job->stage = JOB_ENDING;
-    job->wait = WAIT_NOTHING;
-    if (!outlast_children(job))
-        end(job);
+    if (job->stage != JOB_STEPPING || !step(job))
+        job_end(job);
+}
+
+COLD_PATH void job_abort(struct job *job, struct fault *fault)
+{
+    if (outcome_fail(&job->outcome, fault) == PHL_AFTER_END && gate_seize(job)) {
+        job->noticed = false;
+        job_schedule(job);
+    }
 }

@@ -21,4 +21,8 @@ void worker_leave(void);
 /* Reports what this thread has finished. It calls this before it waits for work. */
 void worker_pause(void);
 
+/* It calls these around a sleep that has no time limit. */
+void worker_sleeps(void);
+void worker_wakes(void);
+
 unsigned worker_index(void);

@@ -22,6 +22,8 @@ static _Thread_local struct {
 static LIST_HEAD(, worker_state) workers;
 static pthread_mutex_t workers_mutex = PTHREAD_MUTEX_INITIALIZER;
 
+static _Atomic(struct work *) wake_alarm;
+
 void worker_enter(unsigned index)
 {
     this_worker.index = index;
@@ -56,6 +58,35 @@ void workers_visit(void (*visit)(struct worker_state *worker, void *context), vo
     LIST_FOREACH (worker, &workers, link)
         visit(worker, context);
     pthread_mutex_unlock(&workers_mutex);
+}
+
+void worker_sleeps(void)
+{
+    atomic_store(&this_worker.asleep, true);
+}
+
+void worker_wakes(void)
+{
+    /* Sequentially consistent: this sees the alarm, or whoever sets it sees this worker awake. */
+    atomic_store(&this_worker.asleep, false);
+    struct work *alarm = atomic_load(&wake_alarm) ? atomic_exchange(&wake_alarm, NULL) : NULL;
+    if (alarm)
+        alarm->run(alarm);
+}
+
+static void check_asleep(struct worker_state *worker, void *all)
+{
+    *(bool *)all &= atomic_load(&worker->asleep);
+}
+
+bool workers_set_alarm(struct work *alarm)
+{
+    bool all_asleep = true;
+    atomic_store(&wake_alarm, alarm);
+    workers_visit(check_asleep, &all_asleep);
+    if (!all_asleep)
+        atomic_store(&wake_alarm, NULL);
+    return all_asleep;
 }
 
 /* Returns whether the owner has a long backlog. */

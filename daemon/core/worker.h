@@ -18,12 +18,31 @@ struct tally {
     uint64_t reported; /* under the lock */
 };
 
+/* The watchdog's notes, which only visitors use. */
+struct step_watch {
+    uint64_t step;  /* the count of steps at the last look */
+    uint64_t since; /* when it was first seen at that count */
+    phl_id overdue; /* the job, once that step has been too long, or 0 */
+};
+
+/* Steps of remote kernels that a worker has gathered, to hand them over together. */
+struct batch {
+    /*
+     * Runs them, which ends the batch. `next` is NULL, or a job that the worker holds meanwhile.
+     * Returns false if that took so long that the job went back to the scheduler.
+     */
+    bool (*run)(struct batch *batch, struct job *next);
+};
+
 struct worker_state {
     struct tally tally;
+    struct batch *batch; /* or NULL */
     unsigned index;
     _Atomic phl_id job; /* in whose kernel it is, or 0 */
     _Atomic(const char *) kernel;
     _Atomic uint64_t steps;
+    atomic_bool asleep;
+    struct step_watch watch;
     LIST_ENTRY(worker_state) link;
 };
 
@@ -54,6 +73,12 @@ static inline bool worker_is_in_kernel(void)
     return atomic_load_explicit(&this_worker.job, memory_order_relaxed);
 }
 
+/* Returns false if there was nothing to run. A worker calls this when it has no ready job. */
+static inline bool worker_run_batch(void)
+{
+    return this_worker.batch && this_worker.batch->run(this_worker.batch, NULL);
+}
+
 /* Takes over the reference that a client's job has to itself. */
 void worker_job_ended(struct job *job);
 
@@ -62,3 +87,9 @@ void workers_collect_tallies(void);
 
 /* Calls `visit` for each worker, none of which can leave meanwhile. */
 void workers_visit(void (*visit)(struct worker_state *worker, void *context), void *context);
+
+/*
+ * If all workers are asleep, returns true, and the first to wake runs `alarm`, once.
+ * NULL takes the alarm back.
+ */
+bool workers_set_alarm(struct work *alarm);

@@ -3,7 +3,7 @@
 #include "daemon/core/bytes.h"
 #include "daemon/core/family.h"
 #include "daemon/core/notes.h"
-#include "daemon/plugin/promise.h"
+#include "daemon/plugin/plugin.h"
 
 #include <errno.h>
 #include <string.h>
@@ -285,7 +285,8 @@ static int api_drop(phl_job *face, phl_outcome handle)
 
 static int api_promise_new(phl_job *face, phl_promise **promise, phl_outcome *outcome)
 {
-    return promise_new(job_in(face), &api_table, promise, &outcome->bits);
+    struct job *job = job_in(face);
+    return promise_new(&plugin_of(job->kernel)->promises, job, promise, &outcome->bits);
 }
 
 const struct phl_api api_table = {

@@ -1,7 +1,9 @@
 #include "daemon/plugin/image.h"
 
+#include "daemon/core/fault.h"
+
 #include <dlfcn.h>
-#include <errno.h>
+#include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -55,6 +57,28 @@ static struct refusal copy(int file, int image)
     return check_header(image, copied);
 }
 
+static int refuse(struct complaint *why, struct refusal refusal)
+{
+    return complain(why, refusal.code, "%s: %s",
+                    refusal.code == -ENOEXEC ? "is not a plugin that can be loaded"
+                                             : "cannot be loaded",
+                    refusal.why);
+}
+
+int image_copy(int file, struct complaint *why)
+{
+    int image = memfd_create("phalanstery-plugin", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (image < 0)
+        return refuse(why, REFUSED(errno, "the daemon cannot make a copy of it"));
+    struct refusal refusal = copy(file, image);
+    if (!refusal.code && fcntl(image, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) < 0)
+        refusal = REFUSED(errno, "the daemon cannot seal its copy");
+    if (!refusal.code)
+        return image;
+    close(image);
+    return refuse(why, refusal);
+}
+
 /*
  * dlopen() returns the old code for a path that it still knows, and some objects never unload. So
  * each load spells the path in a new way: a count in binary, with "/" for 0 and "./" for 1.
@@ -75,20 +99,10 @@ static const char *loader_complaint(const char *path)
     return strncmp(text, path, length) == 0 && text[length] == ':' ? text + length + 2 : text;
 }
 
-struct refusal image_open(int file, int *image, void **library)
+int image_open(int image, void **library, struct complaint *why)
 {
-    *image = memfd_create("phalanstery-plugin", MFD_CLOEXEC);
-    if (*image < 0)
-        return REFUSED(errno, "the daemon cannot make a copy of it");
-    struct refusal refusal = copy(file, *image);
-    if (!refusal.code) {
-        char path[192];
-        fresh_path(path, sizeof path, *image);
-        *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        if (!*library)
-            refusal = REFUSED(ENOEXEC, loader_complaint(path));
-    }
-    if (refusal.code)
-        close(*image);
-    return refusal;
+    char path[192];
+    fresh_path(path, sizeof path, image);
+    *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return *library ? 0 : refuse(why, REFUSED(ENOEXEC, loader_complaint(path)));
 }

@@ -1,10 +1,10 @@
-/* A private copy of a shared object, so that overwriting the file cannot crash the daemon. */
+/* A private copy of a shared object, so that overwriting the file cannot crash what runs it. */
 #pragma once
 
-#include "daemon/core/fault.h"
+#include "daemon/plugin/descriptor.h"
 
-/*
- * Copies the file and opens the copy. The caller closes *library and then *image. The text of a
- * refusal lasts until the thread's next call to the dynamic loader.
- */
-struct refusal image_open(int file, int *image, void **library);
+/* Returns the descriptor of a copy that nobody can change, or a negative errno. */
+int image_copy(int file, struct complaint *why);
+
+/* Loads a copy. The caller closes *library before the image. 0 or -ENOEXEC. */
+int image_open(int image, void **library, struct complaint *why);

@@ -1,12 +1,12 @@
 /*
- * One loaded version of a plugin. Shelves, kernel handles and clients' jobs hold references to its
- * module, and it unloads on whichever thread drops the last. Only the event loop loads.
+ * One loaded version of a plugin, trusted or fenced. Shelves, kernel handles and clients' jobs hold
+ * references to its module, and it unloads after the last. Only the event loop loads.
  */
 #pragma once
 
-#include "daemon/core/kernel.h"
+#include "daemon/plugin/descriptor.h"
+#include "daemon/plugin/promise.h"
 
-#include <pthread.h>
 #include <sys/queue.h>
 
 struct plugin {
@@ -14,12 +14,9 @@ struct plugin {
     const char *name;
     struct kernel *kernels;
     size_t kernel_count;
-    void (*fini)(void);
-    void *library;
-    int image; /* the private copy of the file */
+    bool trusted;
     LIST_ENTRY(plugin) shelf_link;
-    pthread_mutex_t mutex;
-    LIST_HEAD(, promise) promises; /* not completed yet; under the mutex */
+    struct promises promises; /* of a trusted one; each host has its own */
 };
 
 static inline struct plugin *plugin_of(const struct kernel *kernel)
@@ -28,10 +25,12 @@ static inline struct plugin *plugin_of(const struct kernel *kernel)
 }
 
 /*
- * Loads a copy of the file, which the caller keeps, with one reference. On failure it returns a
- * negative errno, and `why` gets the rest of a sentence that begins with the file's name.
+ * Makes a kernel like `model` for each in a checked descriptor, which must outlast the plugin.
+ * Leaves one reference. 0 or -ENOMEM.
  */
-int plugin_load(int file, struct plugin **loaded, char *why, size_t why_size);
+int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
+                work_fn *unload, struct complaint *why);
+void plugin_deinit(struct plugin *plugin);
 
 /* By its name without the plugin's. NULL if there is none. */
 const struct kernel *plugin_kernel(const struct plugin *plugin, const char *name);

@@ -3,22 +3,38 @@
 #include "daemon/core/family.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 
 struct promise {
+    phl_id id; /* first, as the key */
     phl_promise public;
     struct outcome *outcome;
-    struct plugin *plugin;
+    struct promises *promises;
     struct services *services;
-    LIST_ENTRY(promise) link;
 };
+
+static int compare_ids(const void *left, const void *right)
+{
+    phl_id a = *(const phl_id *)left;
+    phl_id b = *(const phl_id *)right;
+    return (a > b) - (a < b);
+}
 
 static struct promise *promise_of(phl_promise *promise)
 {
     return container_of(promise, struct promise, public);
 }
 
-int promise_new(struct job *job, const struct phl_api *api, phl_promise **made, uint64_t *handle)
+static bool enter(struct promise *promise)
+{
+    pthread_mutex_lock(&promise->promises->mutex);
+    bool entered = tsearch(promise, &promise->promises->by_id, compare_ids);
+    pthread_mutex_unlock(&promise->promises->mutex);
+    return entered;
+}
+
+int promise_new(struct promises *promises, struct job *job, phl_promise **made, uint64_t *handle)
 {
     struct family *family = family_of(job);
     struct promise *promise = malloc(sizeof *promise);
@@ -32,33 +48,45 @@ int promise_new(struct job *job, const struct phl_api *api, phl_promise **made, 
     /* As it has started, a cancel does not stop it: a kernel can wait for the work to cease. */
     outcome->kernel = job->outcome.kernel;
     outcome_start(outcome);
-    struct plugin *plugin = plugin_of(job->kernel);
     *promise = (struct promise){
-        .public.api = api,
+        .id = outcome->id,
+        .public.api = job->face.api,
         .outcome = outcome_ref(outcome),
-        .plugin = plugin,
+        .promises = promises,
         .services = job->owner->domain->services,
     };
-    pthread_mutex_lock(&plugin->mutex);
-    LIST_INSERT_HEAD(&plugin->promises, promise, link);
-    pthread_mutex_unlock(&plugin->mutex);
+    if (!enter(promise)) {
+        outcome_unref(outcome);
+        outcome_unref(outcome);
+        free(promise);
+        return -ENOMEM;
+    }
     *handle = family_name(family, outcome);
     family_add(family, outcome);
     *made = &promise->public;
     return 0;
 }
 
+phl_promise *promise_find(struct promises *promises, phl_id id)
+{
+    pthread_mutex_lock(&promises->mutex);
+    struct promise **entry = tfind(&id, &promises->by_id, compare_ids);
+    phl_promise *promise = entry ? &(*entry)->public : NULL;
+    pthread_mutex_unlock(&promises->mutex);
+    return promise;
+}
+
 int promise_canceled(phl_promise *promise)
 {
-    return outcome_state(promise_of(promise)->outcome) != PHL_PENDING;
+    return (outcome_word_told(promise_of(promise)->outcome) & OUTCOME_STATE) != PHL_PENDING;
 }
 
 /* Takes over the fault. */
 static int complete(struct promise *promise, struct fault *fault, const void *result, size_t size)
 {
-    pthread_mutex_lock(&promise->plugin->mutex);
-    LIST_REMOVE(promise, link);
-    pthread_mutex_unlock(&promise->plugin->mutex);
+    pthread_mutex_lock(&promise->promises->mutex);
+    tdelete(promise, &promise->promises->by_id, compare_ids);
+    pthread_mutex_unlock(&promise->promises->mutex);
     bool settled = outcome_finish(promise->outcome, fault, result, size);
     if (fault && !settled)
         promise->services->late_error(promise->services, fault);
@@ -83,11 +111,19 @@ int promise_fail(phl_promise *promise, int code, const char *message)
     return complete(own, outcome_error(own->outcome, code, "%s", message ? message : ""), NULL, 0);
 }
 
-void promises_abandon(struct plugin *plugin)
+static struct promise *any_left(struct promises *promises)
 {
-    /* Their jobs have ended, which canceled them. */
-    for (struct promise *promise = LIST_FIRST(&plugin->promises), *next; promise; promise = next) {
-        next = LIST_NEXT(promise, link);
-        complete(promise, NULL, NULL, 0);
+    /* The root of a tree is an entry like any other. */
+    pthread_mutex_lock(&promises->mutex);
+    struct promise *promise = promises->by_id ? *(struct promise **)promises->by_id : NULL;
+    pthread_mutex_unlock(&promises->mutex);
+    return promise;
+}
+
+void promises_abandon(struct promises *promises, fault_maker *blame, void *context)
+{
+    for (struct promise *promise; (promise = any_left(promises));) {
+        bool wanted = blame && !promise_canceled(&promise->public);
+        complete(promise, wanted ? blame(promise->outcome, context) : NULL, NULL, 0);
     }
 }

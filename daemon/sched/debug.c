@@ -4,7 +4,9 @@
  * For that order not to depend on how fast a client submits, jobs that the creator's thread (the
  * event loop) makes ready are held back until let_run(). The mutex guards everything.
  */
+#include "daemon/core/worker.h"
 #include "daemon/sched/clock.h"
+#include "daemon/sched/crash.h"
 #include "daemon/sched/executor.h"
 #include "daemon/sched/job_list.h"
 
@@ -106,6 +108,7 @@ static void run_one(struct debug *debug)
     debug->stepping = true;
     pthread_mutex_unlock(&debug->mutex);
     job_run(job);
+    worker_run_batch();
     worker_pause();
     pthread_mutex_lock(&debug->mutex);
     debug->stepping = false;
@@ -116,19 +119,25 @@ static void run_one(struct debug *debug)
 static void *work(void *context)
 {
     struct debug *debug = context;
+    struct crash_stack stack;
+    crash_stack_use(&stack);
     worker_enter(0);
     pthread_mutex_lock(&debug->mutex);
     while (!debug->stopping) {
         struct timespec until = timespec_of(debug->held_until);
-        if (debug->ready == 0)
+        if (debug->ready == 0) {
+            worker_sleeps();
             pthread_cond_wait(&debug->changed, &debug->mutex);
-        else if (debug->held_until > now_ns())
+            worker_wakes();
+        } else if (debug->held_until > now_ns()) {
             pthread_cond_timedwait(&debug->changed, &debug->mutex, &until);
-        else
+        } else {
             run_one(debug);
+        }
     }
     pthread_mutex_unlock(&debug->mutex);
     worker_leave();
+    crash_stack_drop(&stack);
     return NULL;
 }
 

@@ -199,7 +199,9 @@ static bool doze(struct search *search)
             futex_wait(&worker->sleep, state, search->nap);
             atomic_fetch_sub(&pool->napping, 1);
         } else if (may_sleep_for_good(pool)) {
+            worker_sleeps();
             futex_wait(&worker->sleep, state, 0);
+            worker_wakes();
         }
     }
     atomic_fetch_sub(&pool->asleep, 1);

@@ -1,5 +1,7 @@
 #include "daemon/sched/pool.h"
 
+#include "daemon/core/worker.h"
+#include "daemon/sched/crash.h"
 #include "daemon/sched/topology.h"
 
 #include <errno.h>
@@ -112,7 +114,7 @@ struct job *pool_take_urgent(struct worker *worker)
 {
     struct feed *feed = worker->pool->feed;
     struct job *job = take_admitted(worker);
-    while (!job && feed->poll(feed))
+    while (!job && (worker_run_batch() || feed->poll(feed)))
         job = take_admitted(worker);
     return job;
 }
@@ -173,6 +175,8 @@ OWN_PATH static struct job *take_neglected(struct worker *worker)
 HOT_PATH static void *work(void *context)
 {
     struct worker *worker = self = context;
+    struct crash_stack stack;
+    crash_stack_use(&stack);
     worker_enter(worker->index);
     sem_post(&worker->pool->entered);
     for (uint64_t steps = 1, until_fair = FAIR_PERIOD;; steps++) {
@@ -191,26 +195,15 @@ HOT_PATH static void *work(void *context)
         job_run(job);
     }
     worker_leave();
+    crash_stack_drop(&stack);
     return NULL;
 }
 
 static int start_worker(struct worker *worker)
 {
-    size_t cpu = (size_t)worker->cpu;
-    cpu_set_t *mask = CPU_ALLOC(cpu + 1);
-    if (!mask)
-        return -ENOMEM;
-    CPU_ZERO_S(CPU_ALLOC_SIZE(cpu + 1), mask);
-    CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), mask);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int error = pthread_attr_setaffinity_np(&attributes, CPU_ALLOC_SIZE(cpu + 1), mask);
-    if (!error)
-        error = pthread_create(&worker->thread, &attributes, work, worker);
-    pthread_attr_destroy(&attributes);
-    CPU_FREE(mask);
+    int error = thread_start_on(worker->cpu, work, worker, &worker->thread);
     if (error)
-        return -error;
+        return error;
     char name[16];
     (void)snprintf(name, sizeof name, "worker %u", worker->index % 100000);
     pthread_setname_np(worker->thread, name);

@@ -125,3 +125,20 @@ unsigned topology_quota(const char *proc)
     mnt_unref_table(mounts);
     return quota;
 }
+
+int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thread)
+{
+    cpu_set_t mask[CPUS_MAX / CPU_SETSIZE];
+    pthread_attr_t attributes;
+    int error = 0;
+    pthread_attr_init(&attributes);
+    if (cpu >= 0) {
+        CPU_ZERO_S(sizeof mask, mask);
+        CPU_SET_S((size_t)cpu, sizeof mask, mask);
+        error = pthread_attr_setaffinity_np(&attributes, sizeof mask, mask);
+    }
+    if (!error)
+        error = pthread_create(thread, &attributes, run, context);
+    pthread_attr_destroy(&attributes);
+    return -error;
+}

@@ -141,6 +141,27 @@ static int route(struct call *call)
     return error;
 }
 
+static void send_reply(struct call *call, uint64_t serial, int code, const char *message)
+{
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    Phlwire__Reply reply = call->reply;
+    if (code) {
+        error.code = code;
+        error.message = wire_text(message);
+        reply.error = &error;
+    }
+    reply.serial = serial;
+    reply.finished = atomic_load(&call->session->owner.finished);
+    if (serial || code || call->fd_count > 0)
+        channel_reply(&call->session->channel, &reply, call->fds, call->fd_count);
+}
+
+void call_answer_late(struct session *session, uint64_t serial, int code, const char *message)
+{
+    send_reply(&(struct call){.session = session, .reply = PHLWIRE__REPLY__INIT}, serial, code,
+               message);
+}
+
 void call_serve(struct session *session, const Phlwire__Request *request)
 {
     if (!session->greeted && request->body_case != PHLWIRE__REQUEST__BODY_HELLO) {
@@ -159,16 +180,8 @@ void call_serve(struct session *session, const Phlwire__Request *request)
         .own_fd = -1,
     };
     int code = route(&call);
-    Phlwire__Error error = PHLWIRE__ERROR__INIT;
-    if (code) {
-        error.code = code;
-        error.message = wire_text(call.message);
-        call.reply.error = &error;
-    }
-    call.reply.serial = request->serial;
-    call.reply.finished = atomic_load(&session->owner.finished);
-    if ((request->serial || code || call.fd_count > 0) && !call.answered_later)
-        channel_reply(&session->channel, &call.reply, call.fds, call.fd_count);
+    if (!call.answered_later)
+        send_reply(&call, request->serial, code, call.message);
     free(call.memory);
     fault_unref(call.fault);
     if (call.own_fd >= 0)

@@ -28,6 +28,9 @@ struct call {
 
 void call_serve(struct session *session, const Phlwire__Request *request);
 
+/* Sends the reply, a bare one, to a request that was `answered_later`. */
+void call_answer_late(struct session *session, uint64_t serial, int code, const char *message);
+
 /* These return the code, for a handler to return. */
 int call_fail(struct call *call, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

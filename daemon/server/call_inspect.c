@@ -50,6 +50,9 @@ int call_status(struct call *call)
     server_count_jobs(server, only, &status->jobs_unfinished, &status->jobs_finished);
     status->plugins = plugin_count();
     status->late_errors = atomic_load(&server->late_errors);
+    status->hosts = server->fence.host_count;
+    status->host_deaths = server->fence.host_deaths;
+    status->long_steps = server->watchdog.long_steps;
     status->values = atomic_load(&store_storage(store)->values);
     status->store_bytes = store_used(store);
     status->store_capacity = store_capacity(store);
@@ -126,6 +129,8 @@ static Phlwire__JobInfo *describe(struct description *description, struct job *j
     if (info->error)
         info->error->message = copy_of(description->message, info->error->message);
     notes_progress(job, &info->progress_done, &info->progress_total);
+    if (atomic_load_explicit(&job->running, memory_order_relaxed))
+        info->long_step = watchdog_overdue(info->id);
     if (phase == PHL_WAITING) {
         job_explain(job, description->waits_for, sizeof description->waits_for);
         info->waits_for = wire_text(description->waits_for);

@@ -3,6 +3,7 @@
 #include "daemon/core/registry.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/call.h"
+#include "daemon/server/grace.h"
 #include "daemon/server/server.h"
 
 #include <stdlib.h>
@@ -21,6 +22,9 @@ int call_cancel(struct call *call)
     if (!outcome)
         return call_stale(call, "outcome");
     call->reply.number = (uint64_t)outcome_cancel(outcome, "canceled by a client");
+    if (call->request->cancel->force && outcome->type == &job_type &&
+        grace_begin(&call->session->server->fence, job_of(outcome)) < 0)
+        return call_check(call, REFUSED_FOR_MEMORY);
     return 0;
 }
 

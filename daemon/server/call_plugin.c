@@ -1,11 +1,25 @@
 /* Requests about plugins and kernels. */
+#include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
 #include "daemon/server/server.h"
 
 #include <phalanstery/client.h>
 
+#include <stdio.h>
+#include <stdlib.h>
+
 enum {
     PATH_SHOWN = 512
+};
+
+/* A request to load, which outlasts its call if the plugin is fenced. */
+struct loading {
+    struct errand errand;
+    struct fence_load load;
+    struct session *session;
+    uint64_t serial;
+    bool keep;
+    char path[PATH_SHOWN];
 };
 
 static int check_privilege(struct call *call)
@@ -13,6 +27,62 @@ static int check_privilege(struct call *call)
     if (call_is_privileged(call))
         return 0;
     return call_fail(call, -EPERM, "only root and the daemon's own user may load or unload code");
+}
+
+static void shelve(const struct loading *loading, struct plugin *plugin)
+{
+    struct session *session = loading->session;
+    if (loading->keep)
+        shelf_remove(&session->plugins, plugin->name);
+    shelf_put(loading->keep ? &session->server->kept_plugins : &session->plugins, plugin);
+}
+
+static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int code, const char *why)
+{
+    struct loading *loading = container_of(load, struct loading, load);
+    char message[LIMIT_MESSAGE] = "";
+    if (plugin)
+        shelve(loading, plugin);
+    else
+        (void)snprintf(message, sizeof message, "%s %s", loading->path, why);
+    defer_run();
+    call_answer_late(loading->session, loading->serial, code, message);
+    session_resume(loading->session);
+    free(loading);
+}
+
+static void abandon_loading(struct errand *errand)
+{
+    struct loading *loading = container_of(errand, struct loading, errand);
+    fence_load_abandon(&loading->load);
+    free(loading);
+}
+
+static int load_fenced(struct call *call, const struct loading *model, struct complaint *why)
+{
+    struct session *session = call->session;
+    struct loading *loading = malloc(sizeof *loading);
+    if (!loading)
+        return complain_of_memory(why);
+    *loading = *model;
+    int error = fence_load(&session->server->fence, session->owner.domain, call->own_fd,
+                           &loading->load, why);
+    if (error) {
+        free(loading);
+        return error;
+    }
+    session_pause(session, &loading->errand);
+    call->answered_later = true;
+    return 0;
+}
+
+static int load_trusted(struct call *call, const struct loading *loading, struct complaint *why)
+{
+    struct plugin *plugin = NULL;
+    int error = trusted_load(call->own_fd, &plugin, why);
+    if (!error)
+        shelve(loading, plugin);
+    return error;
 }
 
 int call_plugin_load(struct call *call)
@@ -28,24 +98,22 @@ int call_plugin_load(struct call *call)
         return call_fail(call, -EBADF, "the descriptor of the plugin's file did not arrive");
     if (load->flags & ~(uint32_t)(PHL_TRUSTED | PHL_KEEP))
         return call_fail(call, -EINVAL, "the plugin flags %#x are unknown", load->flags);
-    if (!(load->flags & PHL_TRUSTED))
-        return call_fail(call, -ENOTSUP,
-                         "this daemon cannot fence plugins: load with PHL_TRUSTED to run the code "
-                         "inside the daemon");
 
-    struct plugin *plugin = NULL;
-    char why[LIMIT_MESSAGE - PATH_SHOWN];
-    int error = plugin_load(call->own_fd, &plugin, why, sizeof why);
-    if (error && load->path.len == 0)
-        return call_fail(call, error, "the file %s", why);
-    if (error)
-        return call_fail(call, error, "%.*s %s",
-                         (int)(load->path.len < PATH_SHOWN ? load->path.len : PATH_SHOWN - 1),
-                         (const char *)load->path.data, why);
-    if (load->flags & PHL_KEEP)
-        shelf_remove(&session->plugins, plugin->name);
-    shelf_put(load->flags & PHL_KEEP ? &session->server->kept_plugins : &session->plugins, plugin);
-    return 0;
+    struct loading loading = {
+        .errand.abandon = abandon_loading,
+        .load.finished = fenced_loaded,
+        .session = session,
+        .serial = call->request->serial,
+        .keep = load->flags & PHL_KEEP,
+        .path = "the file",
+    };
+    if (load->path.len > 0)
+        (void)snprintf(loading.path, sizeof loading.path, "%.*s",
+                       (int)(load->path.len < PATH_SHOWN ? load->path.len : PATH_SHOWN),
+                       (const char *)load->path.data);
+    struct complaint why;
+    int error = (load->flags & PHL_TRUSTED ? load_trusted : load_fenced)(call, &loading, &why);
+    return error ? call_fail(call, error, "%s %s", loading.path, why.text) : 0;
 }
 
 int call_plugin_unload(struct call *call)

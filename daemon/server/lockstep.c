@@ -1,5 +1,7 @@
 #include "daemon/server/lockstep.h"
 
+#include "daemon/server/call.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -18,10 +20,7 @@ static void answer_all(evutil_socket_t fd, short what, void *context)
     struct waiting_flush *flush = LIST_FIRST(&lockstep->flushes);
     LIST_INIT(&lockstep->flushes);
     for (struct waiting_flush *next; flush; flush = next) {
-        Phlwire__Reply reply = PHLWIRE__REPLY__INIT;
-        reply.serial = flush->serial;
-        reply.finished = atomic_load(&flush->session->owner.finished);
-        channel_reply(&flush->session->channel, &reply, NULL, 0);
+        call_answer_late(flush->session, flush->serial, 0, "");
         next = LIST_NEXT(flush, link);
         free(flush);
     }

@@ -6,8 +6,8 @@
 #include "daemon/core/worker.h"
 #include "daemon/sched/clock.h"
 #include "daemon/server/door.h"
+#include "daemon/server/grace.h"
 #include "daemon/server/log.h"
-#include "daemon/server/timers.h"
 
 #include <event2/thread.h>
 #include <inttypes.h>
@@ -19,6 +19,13 @@ enum {
     STOP_SECONDS = 5
 };
 
+const struct server_options server_defaults = {
+    .socket_mode = 0600,
+    .long_step = 10 * NS_PER_SECOND,
+    .patience = {.start = 60 * NS_PER_SECOND, .grace = 5 * NS_PER_SECOND},
+    .ready_fd = -1,
+};
+
 static struct server *server_of(struct services *services)
 {
     return container_of(services, struct server, services);
@@ -26,8 +33,7 @@ static struct server *server_of(struct services *services)
 
 static int start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
 {
-    struct server *server = server_of(services);
-    return timer_start(server->loop, server->executor, outcome, nanoseconds);
+    return grace_after_timeout(&server_of(services)->fence, outcome, nanoseconds);
 }
 
 static void late_error(struct services *services, const struct fault *fault)
@@ -106,6 +112,11 @@ static struct event_base *loop_new(void)
     return loop;
 }
 
+static int store_fd_of(struct domain *domain)
+{
+    return store_fd(container_of(domain, struct user, domain)->store);
+}
+
 static int start_events(struct server *server)
 {
     static const int stop_signals[] = {SIGTERM, SIGINT};
@@ -118,7 +129,14 @@ static int start_events(struct server *server)
         if (!server->signals[i] || event_add(server->signals[i], NULL) < 0)
             return -ENOMEM;
     }
-    return 0;
+    server->fence = (struct fence){
+        .loop = loop,
+        .patience = &server->options->patience,
+        .store_fd = store_fd_of,
+        .log = log_line,
+    };
+    int error = watchdog_init(&server->watchdog, loop, &server->options->long_step);
+    return error ? error : fence_init(&server->fence);
 }
 
 static int start_workers(struct server *server)
@@ -155,7 +173,7 @@ int server_init(struct server *server, const struct server_options *options,
         what = "the workers";
         error = start_workers(server);
     }
-    server->lockstep.executor = server->executor;
+    server->lockstep.executor = server->fence.executor = server->executor;
     if (!error) {
         what = "the store";
         error = server_user(server, geteuid(), &user);
@@ -202,11 +220,14 @@ static void cancel_everything(struct server *server)
     defer_run();
 }
 
-/* A kernel that does not return cannot be stopped, and its thread cannot be joined. */
+/* A trusted kernel that does not return cannot be stopped, and its thread cannot be joined. */
 static void wait_for_jobs(struct server *server)
 {
     static const struct timeval glance = {.tv_usec = 1000};
+    uint64_t last_grace = now_ns() + server->options->patience.grace;
     uint64_t deadline = now_ns() + STOP_SECONDS * NS_PER_SECOND;
+    if (server->fence.host_count > 0)
+        deadline += server->options->patience.grace;
     for (;;) {
         uint64_t unfinished;
         uint64_t finished;
@@ -215,6 +236,8 @@ static void wait_for_jobs(struct server *server)
         server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions))
             return;
+        if (now_ns() > last_grace && !server->fence.stopping)
+            fence_stop(&server->fence);
         if (now_ns() > deadline) {
             log_line("exiting with %" PRIu64 " jobs that did not stop within %d seconds",
                      unfinished, STOP_SECONDS);
@@ -247,10 +270,13 @@ void server_deinit(struct server *server)
         cancel_everything(server);
         wait_for_jobs(server);
         server->executor->free(server->executor);
+        server->fence.executor = NULL;
         event_base_loop(server->loop, EVLOOP_NONBLOCK); /* frees the last jobs' timers */
     }
+    watchdog_deinit(&server->watchdog);
     shelf_clear(&server->kept_plugins);
     defer_run();
+    fence_deinit(&server->fence);
     for (struct user *user = LIST_FIRST(&server->users), *next; user; user = next) {
         next = LIST_NEXT(user, link);
         user_free(user);
@@ -269,6 +295,7 @@ void server_deinit(struct server *server)
 int server_run(const struct server_options *options)
 {
     struct server server;
+    watchdog_report_crashes();
     bool served = server_init(&server, options, NULL) == 0 && serve(&server) == 0;
     server_deinit(&server);
     return served ? EXIT_SUCCESS : EXIT_FAILURE;

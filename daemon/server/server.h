@@ -1,9 +1,11 @@
 /* The daemon as a whole. All of it belongs to the event loop unless its type says otherwise. */
 #pragma once
 
+#include "daemon/fence/fence.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/lockstep.h"
 #include "daemon/server/rings.h"
+#include "daemon/server/watchdog.h"
 
 struct server_options {
     const char *socket;
@@ -11,8 +13,12 @@ struct server_options {
     unsigned workers; /* 0 for one on each usable core */
     bool debug;
     uint64_t seed;
+    uint64_t long_step; /* in nanoseconds */
+    struct fence_patience patience;
     int ready_fd; /* or -1 */
 };
+
+extern const struct server_options server_defaults;
 
 struct server {
     struct rings rings;
@@ -23,6 +29,8 @@ struct server {
     struct executor *executor;
     struct lockstep lockstep;
     struct services services;
+    struct fence fence;
+    struct watchdog watchdog;
     struct shelf kept_plugins;
     LIST_HEAD(, user) users;
     LIST_HEAD(, session) sessions;

@@ -1,7 +1,9 @@
 #include "daemon/server/session.h"
 
 #include "daemon/core/registry.h"
+#include "daemon/sched/clock.h"
 #include "daemon/server/call.h"
+#include "daemon/server/grace.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 
@@ -61,7 +63,7 @@ static ssize_t serve(struct session *session)
     ssize_t got = frame_receive(&session->reader, session->channel.socket);
     if (got == -ENOMEM)
         refuse_frame(session, -ENOMEM);
-    while (!channel_is_silent(&session->channel)) {
+    while (!channel_is_silent(&session->channel) && !session->errand) {
         ProtobufCMessage *message;
         int found = frame_next(&session->reader, &phlwire__request__descriptor, &message);
         if (!backlog_charge(&session->unserved, &session->reader.input) && found == 0)
@@ -81,9 +83,24 @@ static ssize_t serve(struct session *session)
 static void became_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    ssize_t got = serve(context);
-    if (got <= 0 && got != -EAGAIN && got != -EINTR)
-        session_close(context);
+    struct session *session = context;
+    ssize_t got = serve(session);
+    if (got <= 0 && got != -EAGAIN && got != -EINTR && !session->errand)
+        session_close(session);
+}
+
+void session_pause(struct session *session, struct errand *errand)
+{
+    session->errand = errand;
+    event_del(session->readable);
+}
+
+void session_resume(struct session *session)
+{
+    session->errand = NULL;
+    if (event_add(session->readable, NULL) < 0)
+        channel_fail(&session->channel, -ENOMEM, "the daemon is out of memory");
+    event_active(session->readable, EV_READ, 0);
 }
 
 /* A child that it forked may keep the socket open. */
@@ -92,7 +109,7 @@ static void process_exited(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct session *session = context;
     shutdown(session->channel.socket, SHUT_RD);
-    while (serve(session) > 0 && !channel_is_silent(&session->channel))
+    while (serve(session) > 0 && !channel_is_silent(&session->channel) && !session->errand)
         continue;
     session_close(session);
 }
@@ -110,11 +127,20 @@ static void stop_listening(struct session *session)
     backlog_charge(&session->unserved, &session->reader.input);
 }
 
+/* For a closed session whose jobs have not all stopped. */
+static void look_again_later(struct session *session)
+{
+    struct timeval grace = timeval_of(session->server->options->patience.grace);
+    event_add(session->attention, &grace);
+}
+
 void session_close(struct session *session)
 {
     struct server *server = session->server;
     if (session->closed)
         return;
+    if (session->errand)
+        session->errand->abandon(session->errand);
     stop_listening(session);
     rings_forget(&server->rings, session);
     ring_admit_all(session);
@@ -131,6 +157,7 @@ void session_close(struct session *session)
         server->executor->let_run(server->executor);
 
     session->user->sessions--;
+    look_again_later(session);
     lock_take(&session->owner.lock);
     session->closed = true;
     report_progress(&session->owner);
@@ -139,11 +166,15 @@ void session_close(struct session *session)
 
 static void needs_attention(evutil_socket_t fd, short what, void *context)
 {
-    (void)fd, (void)what;
+    (void)fd;
     struct session *session = context;
     if (!session->closed) {
         session_close(session);
-    } else if (owner_unfinished(&session->owner) == 0) {
+    } else if (owner_unfinished(&session->owner) > 0) {
+        look_again_later(session);
+        if (what & EV_TIMEOUT)
+            grace_end_for_orphans(&session->server->fence, &session->owner);
+    } else {
         owner_deinit(&session->owner);
         server_remove_session(session);
         channel_deinit(&session->channel);

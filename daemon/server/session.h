@@ -19,6 +19,11 @@ struct user {
     LIST_ENTRY(user) link;
 };
 
+/* A request that is answered later. */
+struct errand {
+    void (*abandon)(struct errand *errand); /* the session is closing */
+};
+
 struct session {
     struct owner owner;
     uint64_t awaited; /* the client wants to hear when so many jobs have finished, or 0 */
@@ -39,6 +44,7 @@ struct session {
     struct backlog unserved;
     struct event *readable, *exited, *attention;
     bool greeted;
+    struct errand *errand; /* the request that all later ones wait for, or NULL */
     uint64_t head_at_tick;
     struct session *next_stalled;
     LIST_ENTRY(session) link;
@@ -49,6 +55,10 @@ int session_open(struct server *server, struct user *user, int socket, pid_t pid
 
 /* Ends the session after what the client has sent. It is freed later, on the event loop. */
 void session_close(struct session *session);
+
+/* Serves no request on the socket until session_resume(). */
+void session_pause(struct session *session, struct errand *errand);
+void session_resume(struct session *session);
 
 /* Asks for a Progress event. */
 void session_await(struct session *session, uint64_t finished);

@@ -40,6 +40,18 @@ bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
     return *size >= least;
 }
 
+const char seconds_expected[] = "a number of seconds from 0.001 to 1000000";
+
+bool parse_seconds(const char *text, uint64_t *nanoseconds)
+{
+    char *rest;
+    double seconds = g_ascii_strtod(text, &rest);
+    if (*rest || text[strspn(text, "0123456789.")] || seconds < 0.001 || seconds > 1000000)
+        return false;
+    *nanoseconds = (uint64_t)(seconds * 1000000 + 0.5) * 1000;
+    return true;
+}
+
 /* With the largest unit that divides it. */
 static const char *format_size(char text[32], uint64_t size)
 {

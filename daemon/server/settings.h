@@ -13,6 +13,10 @@ bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *nu
 /* The same, or with K, M, G or T in either case for a power of 1024, which "iB" may follow. */
 bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size);
 
+/* Decimal seconds, with a fraction or without, as nanoseconds. */
+bool parse_seconds(const char *text, uint64_t *nanoseconds);
+extern const char seconds_expected[];
+
 /* Reads a limit's name and value, and sets nothing. If either is bad, it says what would do. */
 bool parse_limit(const char *name, const char *text, enum limit *limit, uint64_t *value,
                  char why[SETTING_WHY_MAX]);

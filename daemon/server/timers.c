@@ -1,4 +1,3 @@
-/* A timer waits for its outcome too, and is freed on the loop once that is final, by any cause. */
 #include "daemon/server/timers.h"
 
 #include "daemon/sched/clock.h"
@@ -6,70 +5,64 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct timer {
+struct running_timer {
+    struct timer timer;
     struct waiter waiter;
-    struct outcome *outcome;
-    struct executor *executor;
     struct event *event;
-    struct event *settled; /* apart, since expiring forgets that an event was made active */
-    uint64_t nanoseconds;
+    struct event *stopped; /* apart, since expiring forgets that an event was made active */
 };
 
-static void outcome_settled(struct work *work)
+static void outcome_stopped(struct work *work)
 {
-    event_active(container_of(work, struct timer, waiter.work)->settled, EV_READ, 0);
+    event_active(container_of(work, struct running_timer, waiter.work)->stopped, EV_READ, 0);
 }
 
-static void timer_free(struct timer *timer)
+static void timer_free(struct running_timer *running)
 {
-    event_free(timer->event);
-    if (timer->settled)
-        event_free(timer->settled);
-    outcome_unref(timer->outcome);
-    free(timer);
+    event_free(running->event);
+    if (running->stopped)
+        event_free(running->stopped);
+    outcome_unref(running->timer.outcome);
+    free(running);
+}
+
+static int arm(struct running_timer *running)
+{
+    struct timeval delay = timeval_of(running->timer.nanoseconds);
+    return event_add(running->event, &delay);
 }
 
 static void timer_fired(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
-    struct timer *timer = context;
-    if (what & EV_READ) {
-        timer_free(timer);
-        return;
-    }
-    struct fault *fault = outcome_error(timer->outcome, -ETIMEDOUT, "the job timed out after %g s",
-                                        (double)timer->nanoseconds / NS_PER_SECOND);
-    outcome_fail(timer->outcome, fault);
-    fault_unref(fault);
-    defer_run();
-    if (timer->executor->let_run)
-        timer->executor->let_run(timer->executor);
+    struct running_timer *running = context;
+    struct timer *timer = &running->timer;
+    if (what & EV_READ)
+        timer_free(running);
+    else if ((timer->nanoseconds = timer->expired(timer)) > 0)
+        arm(running); /* into the room that it has just left */
 }
 
-int timer_start(struct event_base *loop, struct executor *executor, struct outcome *outcome,
-                uint64_t nanoseconds)
+int timer_start(struct event_base *loop, const struct timer *model)
 {
-    struct timer *timer = malloc(sizeof *timer);
-    struct event *event = timer ? event_new(loop, -1, 0, timer_fired, timer) : NULL;
+    struct running_timer *running = malloc(sizeof *running);
+    struct event *event = running ? event_new(loop, -1, 0, timer_fired, running) : NULL;
     if (!event) {
-        free(timer);
+        free(running);
         return -ENOMEM;
     }
-    *timer = (struct timer){
-        .waiter.work.run = outcome_settled,
-        .outcome = outcome_ref(outcome),
-        .executor = executor,
+    *running = (struct running_timer){
+        .timer = *model,
+        .waiter = {.work.run = outcome_stopped, .until_stopped = true},
         .event = event,
-        .settled = event_new(loop, -1, 0, timer_fired, timer),
-        .nanoseconds = nanoseconds,
+        .stopped = event_new(loop, -1, 0, timer_fired, running),
     };
-    uint64_t microseconds = (nanoseconds - 1) / 1000 + 1;
-    struct timeval delay = {(time_t)(microseconds / 1000000), (long)(microseconds % 1000000)};
-    if (!timer->settled || event_add(event, &delay) < 0) {
-        timer_free(timer);
+    outcome_ref(model->outcome);
+    if (!running->stopped || arm(running) < 0) {
+        timer_free(running);
         return -ENOMEM;
     }
-    if (!outcome_subscribe(outcome, &timer->waiter))
-        outcome_settled(&timer->waiter.work);
+    if (!outcome_subscribe(model->outcome, &running->waiter))
+        outcome_stopped(&running->waiter.work);
     return 0;
 }

@@ -1,11 +1,17 @@
-/* Jobs' timeouts, on the event loop. */
+/* Timers on the event loop that last until an outcome has stopped. */
 #pragma once
 
 #include "daemon/core/outcome.h"
-#include "daemon/sched/executor.h"
 
 #include <event2/event.h>
 
-/* From any thread: fails the outcome with -ETIMEDOUT unless it is final first. 0 or -ENOMEM. */
-int timer_start(struct event_base *loop, struct executor *executor, struct outcome *outcome,
-                uint64_t nanoseconds);
+struct timer {
+    struct outcome *outcome;
+    uint64_t nanoseconds; /* of the wait that is running, or has just run out */
+    /* Returns how long to wait again, or 0 for no longer. It may replace itself. */
+    uint64_t (*expired)(struct timer *timer);
+    void *context;
+};
+
+/* From any thread. Copies the model. 0 or -ENOMEM. */
+int timer_start(struct event_base *loop, const struct timer *model);

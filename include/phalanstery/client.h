@@ -146,6 +146,9 @@ PHL_EXPORT int phl_notify(phl_outcome outcome, phl_callback *callback, void *con
 /* Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END. */
 PHL_EXPORT int phl_cancel(phl_outcome outcome);
 
+/* The same, and kills the host of a fenced job that has not stopped after the grace period. */
+PHL_EXPORT int phl_cancel_force(phl_outcome outcome);
+
 /* An outcome that is done once `of` is final and no kernel is still running for it. */
 PHL_EXPORT int phl_stopped(phl_outcome of, phl_outcome *outcome);
 

@@ -26,6 +26,9 @@ typedef struct phl_status {
     uint64_t values;      /* this and the next two are the caller's user's alone */
     uint64_t store_bytes;
     uint64_t store_capacity;
+    uint64_t hosts;       /* processes that run fenced plugins */
+    uint64_t host_deaths; /* so far, other than by unloading */
+    uint64_t long_steps;  /* so far */
 } phl_status;
 
 PHL_EXPORT int phl_status_get(phl_connection *connection, phl_status **status);
@@ -70,7 +73,8 @@ typedef struct phl_job_info {
     int32_t state;
     int32_t phase;
     int32_t priority;
-    uint32_t flags; /* PHL_RUN_ANYWAY, PHL_DETACHED */
+    uint32_t flags;     /* PHL_RUN_ANYWAY, PHL_DETACHED */
+    uint64_t long_step; /* nanoseconds that it has been in one step, if too many; else 0 */
 } phl_job_info;
 
 /* Describes one job: unfinished, detached, held by a handle or still in the history. */

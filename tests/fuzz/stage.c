@@ -78,9 +78,8 @@ static int count_descriptors(void)
 
 static void start(void)
 {
-    static const struct server_options options = {.ready_fd = -1};
     limit_set(USER_STORE, STORE_SIZE);
-    REQUIRE(server_init(&server, &options, &executor) == 0);
+    REQUIRE(server_init(&server, &server_defaults, &executor) == 0);
     /* They would swallow the signals that stop a fuzzer. */
     for (size_t i = 0; i < COUNT(server.signals); i++)
         event_del(server.signals[i]);

@@ -443,7 +443,7 @@ static void assert_calls_give(int code)
     assert_true(*phl_last_error());
     assert_code(phl_submit(conn, PHL_JOB(kernels.nop), NULL), code);
     assert_code(phl_finish(conn, PHL_FOREVER, NULL), code);
-    assert_code(phl_plugin_load(conn, plugin_path("fixture"), PHL_TRUSTED), code);
+    assert_code(phl_plugin_load(conn, plugin_path("fixture"), trust), code);
     assert_code(phl_external_new(conn, &outcome), code);
     assert_code(phl_result(known_outcome, NULL, 0), code);
     assert_code(phl_cancel(known_outcome), code);

@@ -4,7 +4,7 @@
 static phl_kernel cxx_kernel(const char *name)
 {
     phl_kernel kernel;
-    assert_ok(phl_plugin_load(conn, plugin_path("cxx"), PHL_TRUSTED));
+    assert_ok(phl_plugin_load(conn, plugin_path("cxx"), trust));
     assert_ok(phl_kernel_find(conn, name, &kernel));
     return kernel;
 }
@@ -84,5 +84,5 @@ TEST(an_exception_from_init_fails_the_load)
     setenv("PHL_TEST_INIT_THROWS", "1", 1);
     restart_daemon("--workers=1");
     unsetenv("PHL_TEST_INIT_THROWS");
-    assert_code(phl_plugin_load(conn, plugin_path("cxx"), PHL_TRUSTED), -EIO);
+    assert_code(phl_plugin_load(conn, plugin_path("cxx"), trust), -EIO);
 }

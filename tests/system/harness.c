@@ -27,6 +27,7 @@ struct test_daemon server;
 phl_connection *conn;
 struct fixture_kernels kernels;
 bool with_rings;
+uint32_t trust;
 uint64_t *notes;
 
 static struct CMUnitTest table[MAX_TESTS];
@@ -128,7 +129,7 @@ void reconnect(size_t high_water)
 {
     disconnect();
     conn = connect_again(high_water);
-    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), PHL_TRUSTED));
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust));
     FIXTURE_KERNELS(FIND_KERNEL)
 }
 
@@ -308,9 +309,10 @@ void add_test(const char *name, void (*body)(void), const char *const *options)
     test_count++;
 }
 
-static int run_tests_over(const char *transport, bool rings)
+static int run_tests_over(const char *transport, bool rings, uint32_t plugin_flags)
 {
     with_rings = rings;
+    trust = plugin_flags;
     print_message("Over %s:\n", transport);
     return _cmocka_run_group_tests(transport, table, test_count, NULL, NULL);
 }
@@ -323,7 +325,8 @@ int main(int argc, char **argv)
     unsetenv("PHALANSTERY_TRANSPORT");
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    int failures = run_tests_over("rings", true);
-    failures += run_tests_over("the socket", false);
+    int failures = run_tests_over("rings", true, PHL_TRUSTED);
+    failures += run_tests_over("the socket", false, PHL_TRUSTED);
+    failures += run_tests_over("rings, with plugins fenced", true, 0);
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /*
- * Runs each TEST twice, with rings and without, each time on a fresh daemon. Afterwards nothing
- * that the test made may be left in the daemon, and the daemon must exit with 0.
+ * Runs each TEST three times, each on a fresh daemon: with rings, without them, and with its
+ * plugins fenced. Afterwards nothing that the test made may be left there, and the daemon must exit
+ * with 0.
  *
  * Tests wait without timeouts, which would hide a lost wake-up. When one overruns its deadline
  * the harness kills the daemon, which ends the wait and fails the test.
@@ -62,6 +63,7 @@ extern struct test_daemon server;
 extern phl_connection *conn;
 extern struct fixture_kernels kernels; /* handles of `conn` */
 extern bool with_rings;
+extern uint32_t trust; /* the flag to load plugins with: PHL_TRUSTED or 0 */
 
 /* Memory that the test shares with the processes that it starts. */
 extern uint64_t *notes;

@@ -8,7 +8,7 @@
 
 static int load(const char *name, uint32_t flags)
 {
-    return phl_plugin_load(conn, plugin_path(name), PHL_TRUSTED | flags);
+    return phl_plugin_load(conn, plugin_path(name), trust | flags);
 }
 
 static phl_kernel find_edition(void)
@@ -64,9 +64,8 @@ TEST(an_unknown_kernel_or_plugin_is_an_error_that_names_it)
     assert_contains(phl_last_error(), "unknown");
 }
 
-TEST(a_plugin_needs_trust_and_known_flags)
+TEST(a_plugin_needs_known_flags)
 {
-    assert_code(phl_plugin_load(conn, plugin_path("edition1"), 0), -ENOTSUP);
     assert_code(load("edition1", 1 << 20), -EINVAL);
     assert_string_equal(daemon_output(), "");
 }
@@ -75,7 +74,7 @@ TEST(a_plugin_needs_trust_and_known_flags)
 static void assert_load_fails(const char *path, int code, const char *cause)
 {
     uint64_t plugins = status()->plugins;
-    assert_code(phl_plugin_load(conn, path, PHL_TRUSTED), code);
+    assert_code(phl_plugin_load(conn, path, trust), code);
     assert_contains(phl_last_error(), path);
     assert_contains(phl_last_error(), cause);
     assert_int_equal(status()->plugins, plugins);
@@ -126,14 +125,14 @@ TEST(the_daemon_runs_a_private_copy_until_the_file_is_loaded_again)
 {
     const char *path = scratch_path("changing.so");
     install(path, "edition1");
-    assert_ok(phl_plugin_load(conn, path, PHL_TRUSTED));
+    assert_ok(phl_plugin_load(conn, path, trust));
     phl_kernel pinned = find_edition();
     assert_ok(truncate(path, 0));
     assert_code(current_edition(), 1);
     for (int round = 0; round < 6; round++) {
         install(path, round % 2 ? "edition1" : "edition2");
         assert_code(current_edition(), 1 + round % 2);
-        assert_ok(phl_plugin_load(conn, path, PHL_TRUSTED));
+        assert_ok(phl_plugin_load(conn, path, trust));
         assert_code(current_edition(), 2 - round % 2);
         assert_int_equal(number_of(submit(PHL_JOB(pinned))), 1);
     }
@@ -214,4 +213,32 @@ TEST(stopping_the_daemon_runs_fini)
     assert_ok(load("edition1", PHL_KEEP));
     stop_daemon(0);
     assert_string_equal(daemon_output(), "init 1\nfini 1\n");
+}
+
+TEST(reloading_under_load_disturbs_no_job)
+{
+    enum {
+        ROUNDS = 8,
+        JOBS = 500
+    };
+    static phl_outcome jobs[ROUNDS][JOBS];
+    const char *path = scratch_path("busy.so");
+    phl_value turn = new_text("x");
+    for (size_t round = 0; round < ROUNDS; round++) {
+        install(path, round % 2 ? "edition2" : "edition1");
+        assert_ok(phl_plugin_load(conn, path, trust | PHL_KEEP));
+        phl_kernel kernel = find_edition();
+        /* Across the reload, the jobs of one round wait and those of the next run. */
+        phl_buffer held = hold(turn, round % 2 ? PHL_READ : PHL_WRITE, NULL);
+        for (size_t i = 0; i < JOBS; i++)
+            jobs[round][i] = submit(PHL_JOB(kernel, READS(turn)));
+        assert_ok(phl_kernel_free(kernel));
+        assert_ok(truncate(path, 0));
+        assert_ok(load(round % 2 ? "edition1" : "edition2", PHL_KEEP));
+        assert_ok(phl_buffer_release(held));
+    }
+    for (size_t round = 0; round < ROUNDS; round++)
+        for (size_t i = 0; i < JOBS; i++)
+            assert_int_equal(number_of(jobs[round][i]), 1 + round % 2);
+    await_condition(status()->plugins == 2);
 }

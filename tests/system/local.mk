@@ -22,6 +22,7 @@ system_tests = \
 	tests/system/epochs \
 	tests/system/exhaustion \
 	tests/system/fairness \
+	tests/system/fencing \
 	tests/system/handles \
 	tests/system/inspection \
 	tests/system/jobs \
@@ -34,13 +35,17 @@ system_tests = \
 	tests/system/scale \
 	tests/system/sessions \
 	tests/system/users \
-	tests/system/values
+	tests/system/values \
+	tests/system/watchdog
 check_PROGRAMS += $(system_tests)
 TESTS += $(system_tests) tests/system/library.sh
 EXTRA_DIST += tests/system/library.sh
 
 # A program without _SOURCES is built from the C file of its name.
 tests_system_cxx_SOURCES = tests/system/cxx.cc
+tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
+tests_system_watchdog_SOURCES = tests/system/watchdog.c $(accident_sources)
+accident_sources = tests/system/accidents.c tests/system/accidents.h
 tests_system_aliases_LDADD = $(system_libs)
 tests_system_aliases_LDFLAGS = -no-install
 tests_system_buffers_LDADD = $(system_libs)
@@ -63,6 +68,8 @@ tests_system_exhaustion_LDADD = $(system_libs)
 tests_system_exhaustion_LDFLAGS = -no-install
 tests_system_fairness_LDADD = $(system_libs)
 tests_system_fairness_LDFLAGS = -no-install
+tests_system_fencing_LDADD = $(system_libs)
+tests_system_fencing_LDFLAGS = -no-install
 tests_system_handles_LDADD = $(system_libs)
 tests_system_handles_LDFLAGS = -no-install
 tests_system_inspection_LDADD = $(system_libs)
@@ -89,6 +96,13 @@ tests_system_users_LDADD = $(system_libs)
 tests_system_users_LDFLAGS = -no-install
 tests_system_values_LDADD = $(system_libs)
 tests_system_values_LDFLAGS = -no-install
+tests_system_watchdog_LDADD = $(system_libs)
+tests_system_watchdog_LDFLAGS = -no-install
+
+check_LTLIBRARIES += tests/system/plugins/accident.la
+tests_system_plugins_accident_la_SOURCES = \
+	tests/system/plugins/accident.c tests/system/plugins/accident.h
+tests_system_plugins_accident_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
 check_LTLIBRARIES += tests/system/plugins/fixture.la
 tests_system_plugins_fixture_la_SOURCES = \

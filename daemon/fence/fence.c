@@ -1,0 +1,186 @@
+/* Loading and unloading fenced plugins. */
+#include "daemon/fence/fence.h"
+
+#include "daemon/fence/batch.h"
+#include "daemon/fence/site.h"
+#include "daemon/plugin/api.h"
+#include "daemon/plugin/image.h"
+#include "daemon/store/memory.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const struct kernel model = {.remote = &fenced_remote, .api = &api_table};
+
+int fence_init(struct fence *fence)
+{
+    void *memory;
+    int fd = shared_memory_new("phalanstery-interruptions", sizeof *fence->interruptions, &memory);
+    if (fd < 0)
+        return fd;
+    fence->interruptions_fd = fd;
+    fence->interruptions = memory;
+    atomic_store(fence->interruptions, 1);
+    outcomes_count_interruptions(fence->interruptions);
+    /* If it were ignored, a host's exit status would be lost. */
+    (void)signal(SIGCHLD, SIG_DFL);
+    return 0;
+}
+
+void fence_stop(struct fence *fence)
+{
+    struct host *host;
+    fence->stopping = true;
+    LIST_FOREACH (host, &fence->hosts, link)
+        host_kill(host, "the daemon is stopping");
+}
+
+void fence_deinit(struct fence *fence)
+{
+    if (!fence->interruptions)
+        return;
+    event_base_loop(fence->loop, EVLOOP_NONBLOCK);
+    while (!LIST_EMPTY(&fence->hosts))
+        event_base_loop(fence->loop, EVLOOP_ONCE);
+    outcomes_count_interruptions(NULL);
+    munmap(fence->interruptions, sizeof *fence->interruptions);
+    close(fence->interruptions_fd);
+}
+
+static void fenced_free(struct fenced *fenced)
+{
+    for (struct site *site = SLIST_FIRST(&fenced->sites), *next; site; site = next) {
+        next = SLIST_NEXT(site, link);
+        site_free(site);
+    }
+    if (fenced->plugin.kernels)
+        plugin_deinit(&fenced->plugin);
+    if (fenced->unload)
+        event_free(fenced->unload);
+    if (fenced->image >= 0)
+        close(fenced->image);
+    manifest_deinit(&fenced->manifest);
+    pthread_mutex_destroy(&fenced->mutex);
+    free(fenced->costs);
+    free(fenced);
+}
+
+static void unload(evutil_socket_t fd, short what, void *fenced)
+{
+    (void)fd, (void)what;
+    fenced_free(fenced);
+}
+
+static void unload_later(struct work *work)
+{
+    event_active(container_of(work, struct fenced, plugin.module.unload)->unload, EV_READ, 0);
+}
+
+static void fail_load(struct fenced *fenced, int error, const struct complaint *why)
+{
+    struct fence_load *load = fenced->load;
+    fenced_free(fenced);
+    load->finished(load, NULL, error, why->text);
+}
+
+static int make_kernels(struct fenced *fenced, struct complaint *why)
+{
+    const phl_plugin_def *def = &fenced->manifest.def;
+    int error = descriptor_check(def, why);
+    if (error)
+        return error;
+    fenced->costs = calloc(def->kernel_count + 1, sizeof *fenced->costs);
+    if (!fenced->costs)
+        return complain_of_memory(why);
+    error = plugin_init(&fenced->plugin, def, &model, unload_later, why);
+    for (size_t i = 0; !error && i < def->kernel_count; i++)
+        fenced->plugin.kernels[i].def.state_size = sizeof(struct stay_slot);
+    return error;
+}
+
+static void first_ready(struct host_keeper *keeper, const void *manifest, size_t size)
+{
+    struct fenced *fenced = container_of(keeper, struct fenced, first_keeper);
+    struct complaint why;
+    manifest_read(&fenced->manifest, manifest, size);
+    int error = make_kernels(fenced, &why);
+    if (error) {
+        fail_load(fenced, error, &why);
+        return;
+    }
+    site_adopt(SLIST_FIRST(&fenced->sites));
+    fenced->load->finished(fenced->load, &fenced->plugin, 0, NULL);
+}
+
+static void first_died(struct host_keeper *keeper, struct host *host)
+{
+    struct fenced *fenced = container_of(keeper, struct fenced, first_keeper);
+    struct complaint why = host->unfit;
+    int error = host->unfit_code;
+    if (!error)
+        error = complain(&why, host->overdue ? -ETIMEDOUT : -EOWNERDEAD,
+                         "did not load: its host %s", host->fate);
+    SLIST_FIRST(&fenced->sites)->host = NULL;
+    fail_load(fenced, error, &why);
+}
+
+static int start_first_host(struct fenced *fenced, struct domain *domain, struct complaint *why)
+{
+    fenced->unload = event_new(fenced->fence->loop, -1, 0, unload, fenced);
+    struct site *site = fenced->unload ? site_of(fenced, domain) : NULL;
+    if (!site)
+        return complain_of_memory(why);
+    int error =
+        host_start(fenced->fence, domain, fenced->image, &fenced->first_keeper, &site->host);
+    return error ? complain(why, error, "cannot have a host: %s", strerrordesc_np(-error)) : 0;
+}
+
+int fence_load(struct fence *fence, struct domain *domain, int file, struct fence_load *load,
+               struct complaint *why)
+{
+    struct fenced *fenced = load->fenced = malloc(sizeof *fenced);
+    if (!fenced)
+        return complain_of_memory(why);
+    *fenced = (struct fenced){
+        .fence = fence,
+        .image = image_copy(file, why),
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .load = load,
+        .first_keeper = {first_ready, first_died},
+    };
+    int error = fenced->image < 0 ? fenced->image : start_first_host(fenced, domain, why);
+    if (error)
+        fenced_free(fenced);
+    return error;
+}
+
+void fence_load_abandon(struct fence_load *load)
+{
+    fenced_free(load->fenced);
+}
+
+/* This does not look at the kernel, which is freed at any time if it is a trusted plugin's. */
+struct host *fence_host_of(struct fence *fence, const struct job *job)
+{
+    struct host *host;
+    LIST_FOREACH (host, &fence->hosts, link) {
+        const struct plugin *plugin = host->plugin;
+        if (plugin && host->uid == job->outcome.uid &&
+            (uintptr_t)job->kernel - (uintptr_t)plugin->kernels <
+                plugin->kernel_count * sizeof *plugin->kernels)
+            return host;
+    }
+    return NULL;
+}
+
+bool fence_kill(struct fence *fence, struct job *job, const char *why)
+{
+    struct host *host = fence_host_of(fence, job);
+    if (!host || !host->ready || !(atomic_load(&job->running) || stays_include(&host->stays, job)))
+        return false;
+    host_kill(host, why);
+    return true;
+}

@@ -1,0 +1,109 @@
+#include "daemon/plugin/descriptor.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <glib.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char name_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+                                      "0123456789_-";
+
+int complain(struct complaint *why, int code, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(why->text, sizeof why->text, format, values);
+    va_end(values);
+    return code;
+}
+
+static bool is_plugin_name(const char *name)
+{
+    size_t length = name ? strlen(name) : 0;
+    return length > 0 && length == strspn(name, name_characters) && strcmp(name, "builtin") != 0;
+}
+
+static bool is_valid_field(const phl_field *field, size_t args_size)
+{
+    size_t size = field->size;
+    if (!field->name || size == 0 || size > args_size || field->offset > args_size - size)
+        return false;
+    switch (field->type) {
+    case PHL_INT:
+    case PHL_UINT:
+        return size <= sizeof(uint64_t) && (size & (size - 1)) == 0;
+    case PHL_FLOAT:
+        return size == sizeof(float) || size == sizeof(double);
+    case PHL_BOOL:
+        return size == 1;
+    default:
+        return field->type == PHL_TEXT;
+    }
+}
+
+static int check_kernel(const char *plugin, const phl_kernel_def *def, struct complaint *why)
+{
+    if (!def->name || !*def->name)
+        return complain(why, -EINVAL, "has a kernel without a name");
+    if (strlen(plugin) + 1 + strlen(def->name) > PHL_NAME_MAX)
+        return complain(why, -ENAMETOOLONG, "has a kernel whose full name is over %d bytes",
+                        PHL_NAME_MAX);
+    if (def->state_size > LIMIT_STATE)
+        return complain(why, -E2BIG, "gives %s a state of %zu bytes, and the limit is %d",
+                        def->name, def->state_size, LIMIT_STATE);
+    for (size_t i = 0; def->fields && i < def->field_count; i++)
+        if (!is_valid_field(&def->fields[i], def->args_size))
+            return complain(why, -EINVAL, "gives field %zu of %s a type that does not fit it", i,
+                            def->name);
+    for (size_t i = 0; def->operands && i < def->operand_count; i++) {
+        const phl_operand *operand = &def->operands[i];
+        if (!operand->name || operand->right < PHL_READ || operand->right > PHL_OVERWRITE)
+            return complain(why, -EINVAL, "gives operand %zu of %s no name or no right", i,
+                            def->name);
+    }
+    return 0;
+}
+
+int descriptor_check(const phl_plugin_def *def, struct complaint *why)
+{
+    if (!is_plugin_name(def->name))
+        return complain(why, -EINVAL,
+                        "needs a name of letters, digits, '_' and '-' other than \"builtin\"");
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    int error = 0;
+    for (size_t i = 0; !error && i < def->kernel_count; i++) {
+        const phl_kernel_def *kernel = &def->kernels[i];
+        error = check_kernel(def->name, kernel, why);
+        if (!error && !g_hash_table_add(names, (char *)kernel->name))
+            error = complain(why, -EINVAL, "has two kernels named %s", kernel->name);
+    }
+    return error;
+}
+
+int descriptor_find(void *library, const phl_plugin_def **found, struct complaint *why)
+{
+    const phl_plugin_def *def = *found = dlsym(library, "phl_plugin");
+    if (!def)
+        return complain(why, -ENOEXEC, "is not a plugin: it has no PHL_PLUGIN descriptor");
+    if (def->abi != PHL_PLUGIN_ABI)
+        return complain(why, -EPROTO, "was built for plugin ABI version %u, and this daemon has %d",
+                        def->abi, PHL_PLUGIN_ABI);
+    if (def->size != sizeof *def || def->kernel_size != sizeof(phl_kernel_def) ||
+        def->api_size > sizeof(struct phl_api))
+        return complain(why, -EPROTO, "was built for a later revision of the plugin ABI");
+    for (size_t i = 0; i < def->kernel_count; i++)
+        if (!def->kernels[i].step)
+            return complain(why, -EINVAL, "has a kernel without a function");
+    return descriptor_check(def, why);
+}
+
+int descriptor_init(const phl_plugin_def *def, struct complaint *why)
+{
+    int error = def->init ? def->init() : 0;
+    if (!error)
+        return 0;
+    error = error < 0 ? error : -error;
+    const char *text = strerrordesc_np(-error);
+    return complain(why, error, "failed in its init hook: %s", text ? text : "unknown error");
+}

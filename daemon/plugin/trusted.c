@@ -1,0 +1,61 @@
+#include "daemon/plugin/trusted.h"
+
+#include "daemon/plugin/api.h"
+#include "daemon/plugin/image.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct trusted {
+    struct plugin plugin;
+    void (*fini)(void);
+    void *library;
+    int image;
+};
+
+static const struct kernel model = {.step = api_step, .cleanup = api_cleanup, .api = &api_table};
+
+static void trusted_free(struct trusted *trusted)
+{
+    if (trusted->library)
+        dlclose(trusted->library);
+    if (trusted->image >= 0)
+        close(trusted->image);
+    if (trusted->plugin.kernels)
+        plugin_deinit(&trusted->plugin);
+    free(trusted);
+}
+
+static void unload(struct work *work)
+{
+    struct trusted *trusted = container_of(work, struct trusted, plugin.module.unload);
+    if (trusted->fini)
+        trusted->fini();
+    promises_abandon(&trusted->plugin.promises, NULL, NULL);
+    trusted_free(trusted);
+}
+
+int trusted_load(int file, struct plugin **loaded, struct complaint *why)
+{
+    struct trusted *trusted = calloc(1, sizeof *trusted);
+    if (!trusted)
+        return complain_of_memory(why);
+    const phl_plugin_def *def = NULL;
+    trusted->image = image_copy(file, why);
+    int error =
+        trusted->image < 0 ? trusted->image : image_open(trusted->image, &trusted->library, why);
+    if (!error)
+        error = descriptor_find(trusted->library, &def, why);
+    if (!error)
+        error = plugin_init(&trusted->plugin, def, &model, unload, why);
+    if (!error)
+        error = descriptor_init(def, why);
+    if (error) {
+        trusted_free(trusted);
+        return error;
+    }
+    trusted->fini = def->fini;
+    *loaded = &trusted->plugin;
+    return 0;
+}

@@ -1,0 +1,7 @@
+/* Plugins that run inside the daemon. They unload on whichever thread drops the last reference. */
+#pragma once
+
+#include "daemon/plugin/plugin.h"
+
+/* Loads a copy of the file, which the caller keeps, with one reference. 0 or a negative errno. */
+int trusted_load(int file, struct plugin **loaded, struct complaint *why);

@@ -1,0 +1,121 @@
+/* Workers read no clock for this. A step's age is counted from the first tick that finds it. */
+#include "daemon/server/watchdog.h"
+
+#include "daemon/core/worker.h"
+#include "daemon/sched/clock.h"
+#include "daemon/sched/crash.h"
+#include "daemon/server/log.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    TICKS_PER_LONG_STEP = 4,
+    SHORTEST_TICK_NS = 1000000,
+};
+
+static void look_at(struct worker_state *worker, void *context)
+{
+    struct watchdog *watchdog = context;
+    struct step_watch *watch = &worker->watch;
+    phl_id job = atomic_load(&worker->job);
+    const char *kernel = atomic_load(&worker->kernel);
+    uint64_t step = atomic_load(&worker->steps);
+    uint64_t now = now_ns();
+    if (!job || step != watch->step) {
+        *watch = (struct step_watch){.step = job ? step : 0, .since = now};
+    } else if (!watch->overdue && now - watch->since >= *watchdog->long_step) {
+        watch->overdue = job;
+        watchdog->long_steps++;
+        log_line("job %016" PRIx64 " has held worker %u for over %g s, in one step of %s", job,
+                 worker->index, (double)*watchdog->long_step / NS_PER_SECOND, kernel);
+    }
+}
+
+static void tick_later(struct watchdog *watchdog)
+{
+    uint64_t period = *watchdog->long_step / TICKS_PER_LONG_STEP;
+    period = period < SHORTEST_TICK_NS ? SHORTEST_TICK_NS : period;
+    struct timeval delay = timeval_of(period < NS_PER_SECOND ? period : NS_PER_SECOND);
+    event_add(watchdog->tick, &delay);
+}
+
+static void tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct watchdog *watchdog = context;
+    workers_visit(look_at, watchdog);
+    if (!workers_set_alarm(&watchdog->alarm))
+        tick_later(watchdog);
+}
+
+/* On a worker. */
+static void alarmed(struct work *alarm)
+{
+    event_active(container_of(alarm, struct watchdog, alarm)->tick, EV_TIMEOUT, 0);
+}
+
+int watchdog_init(struct watchdog *watchdog, struct event_base *loop, const uint64_t *long_step)
+{
+    *watchdog = (struct watchdog){
+        .long_step = long_step,
+        .tick = event_new(loop, -1, 0, tick, watchdog),
+        .alarm.run = alarmed,
+    };
+    if (!watchdog->tick)
+        return -ENOMEM;
+    tick_later(watchdog);
+    return 0;
+}
+
+void watchdog_deinit(struct watchdog *watchdog)
+{
+    workers_set_alarm(NULL);
+    if (watchdog->tick)
+        event_free(watchdog->tick);
+}
+
+struct inquiry {
+    phl_id job;
+    uint64_t age;
+};
+
+static void ask_age(struct worker_state *worker, void *context)
+{
+    struct inquiry *inquiry = context;
+    const struct step_watch *watch = &worker->watch;
+    if (watch->overdue == inquiry->job && watch->step == atomic_load(&worker->steps) &&
+        atomic_load(&worker->job) == inquiry->job)
+        inquiry->age = now_ns() - watch->since;
+}
+
+uint64_t watchdog_overdue(phl_id job)
+{
+    struct inquiry inquiry = {job, 0};
+    workers_visit(ask_age, &inquiry);
+    return inquiry.age;
+}
+
+/* A signal handler. With these conversions, glibc's snprintf() neither locks nor allocates. */
+static void report_crash(int signal)
+{
+    char line[PHL_NAME_MAX + 128];
+    phl_id job = atomic_load(&this_worker.job);
+    int size =
+        job ? snprintf(line, sizeof line,
+                       "phalansteryd: crashed with SIG%s in the kernel %s, job %016" PRIx64 "\n",
+                       sigabbrev_np(signal), atomic_load(&this_worker.kernel), job)
+            : snprintf(line, sizeof line, "phalansteryd: crashed with SIG%s outside any job\n",
+                       sigabbrev_np(signal));
+    for (int i = 0; i < size - 1; i++)
+        if (line[i] < ' ' || line[i] > '~')
+            line[i] = '?';
+    (void)!write(STDERR_FILENO, line, (size_t)size);
+}
+
+void watchdog_report_crashes(void)
+{
+    crash_report_to(report_crash);
+}

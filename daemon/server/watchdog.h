@@ -1,0 +1,23 @@
+/* Notices steps that take long, and says which trusted kernel has crashed the daemon. */
+#pragma once
+
+#include "daemon/core/job.h"
+
+#include <event2/event.h>
+
+struct watchdog {
+    const uint64_t *long_step; /* in nanoseconds */
+    struct event *tick;        /* pending unless all workers are asleep */
+    struct work alarm;
+    uint64_t long_steps; /* so far */
+};
+
+/* 0 or -ENOMEM. Deinitialise it, after the workers have left, also if this fails. */
+int watchdog_init(struct watchdog *watchdog, struct event_base *loop, const uint64_t *long_step);
+void watchdog_deinit(struct watchdog *watchdog);
+
+/* At least how long the job has been in its step, if that is too long, and otherwise 0. */
+uint64_t watchdog_overdue(phl_id job);
+
+/* For the whole process. */
+void watchdog_report_crashes(void);

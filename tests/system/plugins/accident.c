@@ -1,0 +1,146 @@
+#include "tests/system/plugins/accident.h"
+
+#include <phalanstery/plugin.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static char load_script(void)
+{
+    const char *path = getenv(LOAD_SCRIPT);
+    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    char letter = 0;
+    if (fd >= 0 && read(fd, &letter, 1) < 0)
+        abort();
+    if (fd >= 0)
+        close(fd);
+    return letter;
+}
+
+static void segfault(void)
+{
+    *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+}
+
+/* It crashes, exits or hangs here, or fails in init. */
+__attribute__((constructor)) static void construct(void)
+{
+    char letter = load_script();
+    if (letter == 'c')
+        segfault();
+    if (letter == 'e')
+        _exit(7);
+    if (letter == 'h') {
+        fputs("hanging\n", stderr);
+        pause();
+    }
+}
+
+static int init(void)
+{
+    return load_script() == 'f' ? -ENODEV : 0;
+}
+
+static volatile bool for_ever = true;
+
+static size_t recurse(const volatile char *above) // NOLINT(misc-no-recursion): until it crashes
+{
+    volatile char frame[2048];
+    frame[0] = *above;
+    return for_ever ? recurse(frame) + (size_t)frame[0] : 0;
+}
+
+/* Leaves the first word of each page, which may be a futex that another thread sleeps on. */
+static void scribble(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[512];
+    while (maps && fgets(line, sizeof line, maps) && !strstr(line, "phalanstery-lanes"))
+        continue;
+    char *rest;
+    uintptr_t start = strtoul(line, &rest, 16);
+    for (uintptr_t at = start + 4096, end = strtoul(rest + 1, NULL, 16); at < end; at += 4096)
+        memset((char *)at + 4, 0x5a, 4092); // NOLINT(performance-no-int-to-ptr)
+    if (maps)
+        fclose(maps);
+}
+
+/* The result is the process that it runs in. */
+static phl_step pid(phl_job *job)
+{
+    uint64_t process = (uint64_t)getpid();
+    return phl_return(job, &process, sizeof process);
+}
+
+/* Adds one to the first byte of its buffer, if it has one, and has the accident in its argument. */
+static phl_step crash(phl_job *job)
+{
+    uint64_t accident = *(const uint64_t *)phl_args(job);
+    if (phl_buffer_count(job) > 0)
+        ++*(char *)phl_data(job, 0);
+    if (accident == SEGFAULT)
+        segfault();
+    if (accident == ABORT)
+        abort();
+    if (accident == EXIT)
+        exit(3);
+    if (accident == THREAD_EXIT)
+        pthread_exit(NULL);
+    if (accident == OVERFLOW)
+        recurse("");
+    if (accident == SCRIBBLE) {
+        phl_return(job, "this call is overwritten", 24);
+        scribble();
+    }
+    return PHL_DONE;
+}
+
+/* Waits, whatever it is told, for a promise that nobody keeps. */
+static phl_step park(phl_job *job)
+{
+    phl_outcome *awaited = phl_state(job);
+    phl_promise *promise;
+    if (!awaited->bits && phl_promise_new(job, &promise, awaited) < 0)
+        return phl_fail(job, ENOMEM, "cannot make a promise");
+    return phl_await(job, *awaited);
+}
+
+static void say_cleanup(phl_job *job)
+{
+    (void)job;
+    fputs("cleanup\n", stderr);
+}
+
+/* Never returns. Its progress is 1 from the start. */
+static phl_step hog(phl_job *job)
+{
+    phl_progress(job, 1, 0);
+    while (for_ever)
+        pause();
+    return PHL_DONE;
+}
+
+/* Never ends. */
+static phl_step dawdle(phl_job *job)
+{
+    phl_progress(job, 1, 0);
+    return PHL_YIELD;
+}
+
+/* Has a child that hogs. */
+static phl_step breed(phl_job *job)
+{
+    phl_spawn(job, PHL_JOB(phl_kernel_named(job, "hog")), NULL);
+    return PHL_DONE;
+}
+
+PHL_PLUGIN_WITH_HOOKS("accident", init, NULL, PHL_KERNEL(pid), PHL_KERNEL(crash),
+                      PHL_KERNEL(park, PHL_STATE(phl_outcome), PHL_CLEANUP(say_cleanup)),
+                      PHL_KERNEL(hog), PHL_KERNEL(dawdle), PHL_KERNEL(breed));

@@ -1,0 +1,23 @@
+/* The plugin "accident", whose kernels crash or will not stop. accident.c describes them. */
+#pragma once
+
+#define ACCIDENT_KERNELS(X)                                                                        \
+    X(pid)                                                                                         \
+    X(crash)                                                                                       \
+    X(park)                                                                                        \
+    X(hog)                                                                                         \
+    X(dawdle)                                                                                      \
+    X(breed)
+
+enum accident {
+    NO_ACCIDENT,
+    SEGFAULT,
+    ABORT,
+    EXIT,
+    THREAD_EXIT,
+    OVERFLOW,
+    SCRIBBLE, /* over what the host shares with the daemon */
+};
+
+/* Names a file whose first byte says what the plugin does as it loads: c, e, f or h. */
+#define LOAD_SCRIPT "PHL_TEST_LOAD_SCRIPT"
