@@ -89,7 +89,7 @@ PHL_EXPORT int phl_dispatch(phl_connection *connection, int64_t timeout);
 
 /* Flags of a plugin. */
 enum {
-    PHL_TRUSTED = 1 << 0, /* run inside the daemon */
+    PHL_TRUSTED = 1 << 0, /* run inside the daemon, and not fenced in a host process */
     PHL_KEEP = 1 << 1,    /* stay loaded under its name, for all sessions, until unloaded */
 };
 
