@@ -104,5 +104,12 @@ int image_open(int image, void **library, struct complaint *why)
     char path[192];
     fresh_path(path, sizeof path, image);
     *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    return *library ? 0 : refuse(why, REFUSED(ENOEXEC, loader_complaint(path)));
+    if (*library)
+        return 0;
+    /* dlopen() gives no code, and the file is not at fault if there was no descriptor for it. */
+    int spare = fcntl(image, F_DUPFD_CLOEXEC, 0);
+    int code = spare < 0 ? errno : ENOEXEC;
+    if (spare >= 0)
+        close(spare);
+    return refuse(why, REFUSED(code, loader_complaint(path)));
 }

@@ -22,7 +22,7 @@ static phl_kernel potrf, trsm, syrk, gemm;
 
 static void find_kernels(void)
 {
-    load_kernels(connection, PHL_TRUSTED);
+    load_kernels(connection, 0);
     must(phl_kernel_find(connection, "cholesky.potrf", &potrf));
     must(phl_kernel_find(connection, "cholesky.trsm", &trsm));
     must(phl_kernel_find(connection, "cholesky.syrk", &syrk));

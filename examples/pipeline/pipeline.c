@@ -118,7 +118,7 @@ static void produce(void)
 static void filter(void)
 {
     phl_kernel blur;
-    load_kernels(connection, PHL_TRUSTED);
+    load_kernels(connection, 0);
     must(phl_kernel_find(connection, "pipeline.blur", &blur));
     for (uint64_t seen = 0;;) {
         phl_value sharp = open_next(RAW, &seen);

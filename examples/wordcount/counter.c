@@ -19,7 +19,7 @@ void counter_init(struct counter *counter, const char *total_name)
     *counter = (struct counter){.connection = connection};
     must(phl_value_open(connection, total_name, &counter->total, NULL));
 
-    load_kernels(connection, PHL_TRUSTED);
+    load_kernels(connection, 0);
     must(phl_kernel_find(connection, "wordcount.count", &counter->count));
     must(phl_kernel_find(connection, "wordcount.add", &counter->add));
     for (size_t i = 0; i < COUNTER_SLOTS; i++) {

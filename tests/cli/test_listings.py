@@ -28,6 +28,7 @@ class Listings(Case):
             "version": self.ask("--version")["version"], "socket": str(self.socket),
             "pid": self.daemon.pid, "scheduler": "pool", "workers": 2, "sessions": 1,
             "plugins": 0, "jobs_unfinished": 0, "jobs_finished": 0, "late_errors": 0,
+            "hosts": 0, "host_deaths": 0, "long_steps": 0,
             "values": 0, "store_bytes": 0, "store_capacity": 64 << 20})
 
     def test_status_table_counts_jobs_and_values(self):
@@ -56,7 +57,7 @@ class Listings(Case):
             "id": ids["done"], "parent": None, "state": "done", "phase": "ended",
             "kernel": "scene.echo", "label": "", "priority": "high", "detached": True,
             "uid": os.geteuid(), "pid": self.scene_pid, "progress": None, "waits_for": None,
-            "result": "002aff", "error": None})
+            "long_step_ns": None, "result": "002aff", "error": None})
         for role in "failed", "follower":
             self.assertEqual(jobs[role]["state"], "error")
             self.assertEqual(jobs[role]["error"], {

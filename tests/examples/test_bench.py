@@ -84,8 +84,8 @@ class Bench(harness.ProgramTest):
     def test_clients_over_the_socket(self):
         self.check("--clients", 2, "--socket-only", clients=2)
 
-    def test_fenced_reports_the_refusal(self):
-        self.assertEqual(self.assert_fails(self.start("--fenced", "chain", 9), 1, "fence"), "")
+    def test_fenced(self):
+        self.check("--fenced")
 
     def test_flood(self):
         output = self.output(self.start("--clients", 2, "flood", 20, 100))

@@ -96,7 +96,7 @@ class Handles(BadInput):
 
     def test_of_another_kind(self):
         with self.refused(errno.ESTALE, "handle"):
-            self.client.call(cancel=pb.Handle(handle=self.value))
+            self.client.call(cancel=pb.Cancel(handle=self.value))
 
     def test_a_failure_without_a_serial_is_still_told(self):
         self.client.release(self.client.handle())

@@ -40,7 +40,7 @@ static void run_flooder(void)
 /* Returns the job that keeps the only worker busy meanwhile. */
 static phl_job *start_flood(void (*how)(void))
 {
-    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), PHL_TRUSTED | PHL_KEEP));
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust | PHL_KEEP));
     use_kept_plugin();
     phl_job *blocker = await_step(PUPPET());
     notes[AWAITED] = id_of(outcome_of(blocker));

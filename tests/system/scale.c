@@ -95,7 +95,7 @@ TEST(a_thousand_clients_each_have_a_job_at_once)
     uint64_t count = 0;
     phl_value counter = new_tagged(NAME, NULL, "");
     assert_ok(phl_value_set(counter, &count, sizeof count));
-    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), PHL_TRUSTED | PHL_KEEP));
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust | PHL_KEEP));
     phl_buffer held = hold(counter, PHL_WRITE, NULL);
     pid_t processes[CROWDS];
     for (int i = 0; i < CROWDS; i++)

@@ -37,7 +37,7 @@ static void open_the_house(void)
         skip();
     }
     assert_ok(chmod(server.folder, 0755));
-    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), PHL_TRUSTED | PHL_KEEP));
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust | PHL_KEEP));
 }
 
 static uid_t guest;
@@ -99,6 +99,22 @@ SHARED_TEST(other_users_run_kept_plugins_and_load_none)
     assert_ok(fchmod(fileno(file), 0644));
     fclose(file);
     run_as(FIRST_USER, run_but_never_load);
+}
+
+static void append_in_own_store(void)
+{
+    phl_value text = new_text("x");
+    assert_done(RUN(append, TEXT("y"), WRITES(text)));
+    assert_text(text, "xy");
+}
+
+SHARED_TEST(each_user_has_a_host_of_a_fenced_plugin)
+{
+    open_the_house();
+    uint64_t hosts = status()->hosts;
+    for (uid_t visits = 0; visits < 4; visits++)
+        run_as(FIRST_USER + visits % 2, append_in_own_store);
+    await_condition(status()->hosts == (trust ? 0 : hosts + 2));
 }
 
 /* Stores */
