@@ -385,7 +385,10 @@ typedef struct phl_operand {
 typedef struct phl_kernel_def {
     const char *name;
     phl_step (*step)(phl_job *job);
-    /* Runs once for each job that started, after its children and before its outcome is set. */
+    /*
+     * Runs once for each job that started, after its children and before its outcome is set.
+     * It does not run if the job's host has died.
+     */
     void (*cleanup)(phl_job *job);
     size_t state_size;
     const char *summary;
@@ -402,7 +405,7 @@ typedef struct phl_plugin_def {
     uint32_t size;     /* sizeof(phl_plugin_def) */
     size_t api_size;   /* sizeof(struct phl_api): an older daemon refuses a newer plugin */
     const char *name;  /* letters, digits, '_' and '-' */
-    int (*init)(void); /* returns 0, or a negative errno that fails the load */
+    int (*init)(void); /* in each host: returns 0, or a negative errno that fails the load */
     void (*fini)(void);
     const phl_kernel_def *kernels;
     size_t kernel_size; /* sizeof(phl_kernel_def) */
