@@ -53,25 +53,27 @@ byte started, finished;
 
 #define TAKE(lock) atomic { !lock -> lock = true }
 
+inline claim(worker, from)
+{
+    atomic {
+        if
+        :: sleep[worker] == from -> sleep[worker] = AWAKE; yes = true
+        :: else
+        fi
+    }
+}
+
 inline rouse(worker, from)
 {
     if
     :: sleep[worker] != from
     :: else ->
         if
-        :: atomic { COUNTS_FIRST -> searching++ }
-        :: atomic { !COUNTS_FIRST && sleep[worker] == from -> sleep[worker] = AWAKE; yes = true }
-        :: else
+        :: atomic { COUNTS_FIRST -> searching++ } claim(worker, from)
+        :: atomic { !COUNTS_FIRST -> claim(worker, from) }
         fi;
-        if
-        :: atomic { COUNTS_FIRST && sleep[worker] == from -> sleep[worker] = AWAKE; yes = true }
-        :: atomic { COUNTS_FIRST && sleep[worker] != from -> searching-- }
-        :: atomic { !COUNTS_FIRST -> searching = searching + yes }
-        fi;
-        if
-        :: atomic { yes && from == WAKEABLE -> wakeable-- }
-        :: else
-        fi
+        searching = searching + yes - COUNTS_FIRST;
+        wakeable = wakeable - (yes && from == WAKEABLE)
     fi
 }
 
