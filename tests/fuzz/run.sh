@@ -24,5 +24,5 @@ make -s -j"$(nproc)" tests/fuzz/seeds
 make -s "tests/fuzz/$target" LDFLAGS=-fsanitize=fuzzer
 
 PHL_TEST_SRCDIR=$root tests/fuzz/seeds "$target" "corpus/$target"
-exec "tests/fuzz/$target" -max_len=2048 -timeout=60 -print_final_stats=1 \
+exec "tests/fuzz/$target" -max_len=2048 -timeout=60 -print_final_stats=1 -close_fd_mask=2 \
     -artifact_prefix="findings/$target-" "${@:2}" "corpus/$target"
