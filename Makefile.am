@@ -49,6 +49,7 @@ include tests/system/local.mk
 include tests/oracle/local.mk
 include tests/protocol/local.mk
 include tests/fuzz/local.mk
+include tests/faults/local.mk
 include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/examples/local.mk

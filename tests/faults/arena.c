@@ -1,0 +1,138 @@
+#include "tests/faults/arena.h"
+
+#include "tests/faults/quarry.h"
+#include "tests/faults/victim.h"
+#include "tests/system/daemon.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void start_victim(struct arena *arena, size_t index)
+{
+    uint32_t seed = g_rand_int(arena->referee.random);
+    pid_t pid = arena->victims[index] = test_process_fork();
+    if (pid < 0)
+        die("cannot fork");
+    if (pid == 0)
+        victim_run(arena->referee.board, &arena->referee.board->seats[index], arena->socket, seed);
+}
+
+/* A victim ends in no other way unless it has found something wrong. */
+static void await_signal(pid_t pid, int number)
+{
+    int status = 0;
+    if (waitpid(pid, &status, WUNTRACED) != pid ||
+        !(number == SIGSTOP ? WIFSTOPPED(status)
+                            : WIFSIGNALED(status) && WTERMSIG(status) == number))
+        die("process %d has the status %#x instead of signal %d", pid, status, number);
+}
+
+static void kill_child(pid_t pid)
+{
+    kill(pid, SIGKILL);
+    await_signal(pid, SIGKILL);
+}
+
+static phl_value new_named_cell(struct arena *arena, const char *name)
+{
+    phl_value_spec spec = {
+        .size = sizeof spec, .name = name, .data_size = sizeof(uint64_t), .flags = PHL_CONSTRUCTED};
+    phl_value cell;
+    MUST(phl_value_create(arena->referee.connection, &spec, &cell));
+    return cell;
+}
+
+void arena_open(struct arena *arena)
+{
+    arena->commons = new_named_cell(arena, NAME_COMMONS);
+    arena->held = new_named_cell(arena, NAME_HELD);
+    MUST(phl_value_free(new_named_cell(arena, NAME_NEWS)));
+    healthy_start(&arena->healthy, arena->referee.board, arena->socket,
+                  g_rand_int(arena->referee.random));
+    for (size_t i = 0; i < VICTIMS; i++)
+        start_victim(arena, i);
+}
+
+void arena_close(struct arena *arena)
+{
+    for (size_t i = 0; i < VICTIMS; i++)
+        kill_child(arena->victims[i]);
+    healthy_stop(&arena->healthy);
+    MUST(phl_value_free(arena->commons));
+    MUST(phl_value_free(arena->held));
+    MUST(phl_value_unlink(arena->referee.connection, NAME_COMMONS));
+    MUST(phl_value_unlink(arena->referee.connection, NAME_HELD));
+    MUST(phl_value_unlink(arena->referee.connection, NAME_NEWS));
+}
+
+static void fell(struct arena *arena, size_t index, enum fault fault, int number)
+{
+    struct seat *seat = &arena->referee.board->seats[index];
+    if (fault == FAULT_STARTING) {
+        kill_child(arena->victims[index]);
+        start_victim(arena, index);
+    }
+    if (fault == FAULT_STARTING || fault == FAULT_ANYWHERE) {
+        client_dither(&arena->referee);
+        kill(arena->victims[index], number);
+    } else {
+        seat->signal = number;
+        seat->order = fault;
+    }
+    await_signal(arena->victims[index], number);
+}
+
+static enum fate strike_victim(struct arena *arena, enum fault fault)
+{
+    size_t index = client_roll(&arena->referee, VICTIMS);
+    bool is_fatal =
+        fault == FAULT_IN_FRAME || fault == FAULT_RING_NOISE || fault == FAULT_TABLE_NOISE;
+    enum fate fate = client_roll(&arena->referee, is_fatal ? FATE_STOPPED_AND_CONTINUED : FATES);
+    fell(arena, index, fault, fate == FATE_KILLED ? SIGKILL : SIGSTOP);
+    healthy_prove(&arena->healthy);
+    pid_t forked = atomic_exchange(&arena->referee.board->seats[index].forked, 0);
+    if (fate == FATE_STOPPED_AND_KILLED)
+        kill_child(arena->victims[index]);
+    if (fate == FATE_STOPPED_AND_CONTINUED)
+        kill(arena->victims[index], SIGCONT);
+    else
+        start_victim(arena, index);
+
+    /* A forked child still has the socket open, and must not keep the session alive. */
+    uint64_t stamp = 0;
+    if (fault == FAULT_HOLDING || fault == FAULT_AFTER_FORK) {
+        int code = cell_read(arena->held, &stamp);
+        if (code != (fate == FATE_STOPPED_AND_CONTINUED ? 0 : -EOWNERDEAD))
+            die("reading what a victim held gave %d", code);
+    }
+    if (forked && fate != FATE_STOPPED_AND_CONTINUED)
+        kill_child(forked);
+    MUST(phl_value_set(arena->commons, &stamp, sizeof stamp));
+    return fate;
+}
+
+/* The healthy client has no say while a host is stopped, since that may hold every worker. */
+static enum fate strike_shared_host(struct arena *arena)
+{
+    struct client *referee = &arena->referee;
+    enum fate fate = client_roll(referee, FATES);
+    struct quarry quarry;
+    quarry_corner(&quarry, referee, PLACE_SHARED);
+    if (fate != FATE_KILLED)
+        quarry_stop(&quarry);
+    if (fate == FATE_STOPPED_AND_CONTINUED) {
+        quarry_spare(&quarry);
+    } else {
+        quarry_kill(&quarry);
+        quarry_mourn(&quarry);
+    }
+    healthy_prove(&arena->healthy);
+    return fate;
+}
+
+enum fate arena_strike(struct arena *arena, enum fault fault)
+{
+    return fault == FAULT_SHARED_HOST ? strike_shared_host(arena) : strike_victim(arena, fault);
+}

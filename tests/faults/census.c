@@ -1,0 +1,96 @@
+#include "tests/faults/census.h"
+
+#include "tests/faults/client.h"
+
+#include <inttypes.h>
+
+static int forget(const phl_job_info *job, void *connection)
+{
+    /* One that was forgotten before may still be in the history. */
+    if ((job->flags & PHL_DETACHED) && job->phase == PHL_ENDED)
+        (void)phl_forget(connection, job->id);
+    return 0;
+}
+
+static int note_limit(const phl_limit *limit, void *context)
+{
+    struct census *census = context;
+    if (g_str_equal(limit->name, "jobs"))
+        census->counts[TALLY_JOBS] += limit->used;
+    if (g_str_equal(limit->name, "records"))
+        census->counts[TALLY_RECORDS] = limit->used;
+    if (g_str_equal(limit->name, "memory"))
+        census->counts[TALLY_MEMORY] = limit->used;
+    return 0;
+}
+
+static uint64_t count_in_file(const char *path, const char *needle)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return 0;
+    uint64_t count = 0;
+    for (const char *at = text; (at = strstr(at, needle)); at++)
+        count++;
+    return count;
+}
+
+static GDir *open_folder(const char *path)
+{
+    GDir *folder = g_dir_open(path, 0, NULL);
+    if (!folder)
+        die("cannot read %s", path);
+    return folder;
+}
+
+static void look_in_proc(struct census *census, uint64_t daemon)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%" PRIu64 "/fd", daemon);
+    g_autoptr(GDir) descriptors = open_folder(path);
+    while (g_dir_read_name(descriptors))
+        census->counts[TALLY_DESCRIPTORS]++;
+
+    snprintf(path, sizeof path, "/proc/%" PRIu64 "/maps", daemon);
+    census->counts[TALLY_MAPPINGS] =
+        count_in_file(path, "phalanstery-session") + count_in_file(path, "phalanstery-lanes");
+
+    char parent[64];
+    snprintf(parent, sizeof parent, "\nPPid:\t%" PRIu64 "\n", daemon);
+    g_autoptr(GDir) processes = open_folder("/proc");
+    for (const char *name; (name = g_dir_read_name(processes));) {
+        snprintf(path, sizeof path, "/proc/%s/status", name);
+        if (g_ascii_isdigit(*name))
+            census->counts[TALLY_HOSTS] += count_in_file(path, parent);
+    }
+}
+
+struct census census_take(phl_connection *connection)
+{
+    phl_status *status;
+    MUST(phl_jobs_list(connection, forget, connection));
+    MUST(phl_status_get(connection, &status));
+    struct census census = {{
+        [TALLY_SESSIONS] = status->sessions,
+        [TALLY_JOBS] = status->jobs_unfinished,
+        [TALLY_VALUES] = status->values,
+        [TALLY_STORE_BYTES] = status->store_bytes,
+        [TALLY_PLUGINS] = status->plugins,
+    }};
+    MUST(phl_limits_list(connection, note_limit, &census));
+    look_in_proc(&census, status->pid);
+    phl_status_free(status);
+    return census;
+}
+
+void census_print(const struct census *census, const char *title, FILE *stream)
+{
+    static const char *const names[TALLIES] = {
+        "sessions",      "jobs",    "records",     "values",   "store bytes",
+        "charged bytes", "plugins", "descriptors", "mappings", "hosts",
+    };
+    fprintf(stream, "%s:", title);
+    for (enum tally tally = 0; tally < TALLIES; tally++)
+        fprintf(stream, "%s %s %" PRIu64, tally ? "," : "", names[tally], census->counts[tally]);
+    fputc('\n', stream);
+}

@@ -1,0 +1,92 @@
+#include "tests/faults/quarry.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+static pid_t start_lingering(phl_connection *connection, phl_outcome *lingering)
+{
+    phl_kernel linger;
+    phl_value note;
+    phl_buffer buffer;
+    void *data;
+    size_t size;
+    MUST(phl_kernel_find(connection, "faults.linger", &linger));
+    MUST(phl_value_from(connection, NULL, 1, &note));
+    MUST(phl_submit(connection, PHL_JOB(linger, PHL_ACCESS(phl_write(note))), lingering));
+    MUST(phl_acquire(note, PHL_READ, &buffer, NULL));
+    MUST(phl_buffer_map(buffer, PHL_FOREVER, &data, &size));
+    if (size != sizeof(pid_t))
+        die("the id of a host has %zu bytes", size);
+    pid_t host = *(const pid_t *)data;
+    MUST(phl_buffer_release(buffer));
+    MUST(phl_value_free(note));
+    MUST(phl_kernel_free(linger));
+    return host;
+}
+
+void quarry_corner(struct quarry *quarry, struct client *client, enum place place)
+{
+    quarry->pidfd = pidfd_open(start_lingering(client->connection, &quarry->lingering), 0);
+    if (quarry->pidfd < 0)
+        die("a host has gone by itself");
+    batch_submit(&quarry->batch, client, place);
+    MUST(phl_flush(client->connection));
+    if (client_roll(client, 2))
+        client_dither(client);
+}
+
+static void send_signal(const struct quarry *quarry, int number)
+{
+    if (pidfd_send_signal(quarry->pidfd, number, NULL, 0) < 0)
+        die("a host has gone by itself");
+}
+
+void quarry_stop(const struct quarry *quarry)
+{
+    send_signal(quarry, SIGSTOP);
+    client_dither(quarry->batch.client);
+}
+
+static void let_go(const struct quarry *quarry)
+{
+    batch_judge(&quarry->batch);
+    MUST(phl_outcome_free(quarry->lingering));
+    close(quarry->pidfd);
+}
+
+void quarry_spare(const struct quarry *quarry)
+{
+    send_signal(quarry, SIGCONT);
+    if (phl_cancel(quarry->lingering) != PHL_AFTER_START)
+        die("a job did not outlast a stop of its host");
+    let_go(quarry);
+}
+
+static void count_kill(const struct quarry *quarry)
+{
+    if (quarry->batch.place == PLACE_SHARED)
+        quarry->batch.client->board->shared_kills++;
+}
+
+void quarry_kill(struct quarry *quarry)
+{
+    quarry->batch.doomed = true;
+    quarry->batch.client->board->hosts_killed++;
+    count_kill(quarry);
+    send_signal(quarry, SIGKILL);
+}
+
+void quarry_mourn(const struct quarry *quarry)
+{
+    int code = phl_result(quarry->lingering, NULL, 0);
+    if (code != -EOWNERDEAD || !strstr(phl_last_error(), "SIGKILL"))
+        die("a job in a host that was killed gave %d: %s", code, phl_last_error());
+    if (poll(&(struct pollfd){.fd = quarry->pidfd, .events = POLLIN}, 1, 0) != 1)
+        die("a job has failed while its host could still write");
+    count_kill(quarry);
+    let_go(quarry);
+    batch_check(quarry->batch.client, quarry->batch.place);
+}

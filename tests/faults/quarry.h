@@ -1,0 +1,24 @@
+/* A host that a client is about to stop or kill. */
+#pragma once
+
+#include "tests/faults/batch.h"
+
+struct quarry {
+    int pidfd;
+    phl_outcome lingering; /* a job that has started there, and waits */
+    struct batch batch;
+};
+
+/* Finds the host of the plugin that the client loaded last, and puts it to work. */
+void quarry_corner(struct quarry *quarry, struct client *client, enum place place);
+
+/* For a random moment. One of the next two follows. */
+void quarry_stop(const struct quarry *quarry);
+
+/* Continues it, and checks that nothing has failed. */
+void quarry_spare(const struct quarry *quarry);
+
+void quarry_kill(struct quarry *quarry);
+
+/* After a kill. Checks that what had started there has failed, and that the next host works. */
+void quarry_mourn(const struct quarry *quarry);
