@@ -253,14 +253,27 @@ struct buffer *family_created_buffer(struct job *job, size_t index)
     return family && index < family->created_count ? family->created[index] : NULL;
 }
 
+void family_visit_members(struct job *job, void (*visit)(struct outcome *member, void *context),
+                          void *context)
+{
+    struct family *family = atomic_load_explicit(&job->family, memory_order_acquire);
+    if (!family)
+        return;
+    uint32_t word = outcome_lock(&job->outcome);
+    for (struct outcome *member = first_member(family); member; member = member->sibling)
+        visit(member, context);
+    outcome_unlock(&job->outcome, word);
+}
+
+static void cancel_member(struct outcome *member, void *fault)
+{
+    outcome_fail(member, fault);
+}
+
 COLD_PATH static void cancel_members(struct family *family)
 {
-    struct outcome *parent = &family->job->outcome;
-    struct fault *fault = cancellation(parent);
-    uint32_t word = outcome_lock(parent);
-    for (struct outcome *member = first_member(family); member; member = member->sibling)
-        outcome_fail(member, fault);
-    outcome_unlock(parent, word);
+    struct fault *fault = cancellation(&family->job->outcome);
+    family_visit_members(family->job, cancel_member, fault);
     fault_unref(fault);
 }
 

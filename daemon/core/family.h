@@ -102,6 +102,11 @@ static inline struct buffer *family_buffer(struct job *job, size_t index)
 void family_cancel_now(struct job *job);
 void family_cancel_later(struct job *job);
 
+/* From any thread, for a job that was settled from outside. `visit` runs under its outcome's lock.
+ */
+void family_visit_members(struct job *job, void (*visit)(struct outcome *member, void *context),
+                          void *context);
+
 /* The error of the first child that failed and was not excused, or NULL. */
 struct fault *family_first_error(struct family *family);
 

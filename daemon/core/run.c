@@ -192,9 +192,16 @@ static void note_last_step(struct job *job, phl_step step)
                  outcome_error(outcome, -EINVAL, "the kernel returned %d, which is no step", step));
 }
 
+static void note_going_on(struct job *job)
+{
+    if (atomic_load_explicit(&job->noticed, memory_order_relaxed))
+        atomic_store_explicit(&job->lingers, true, memory_order_relaxed);
+}
+
 bool job_stepped(struct job *job, phl_step step)
 {
     if (step == PHL_WAIT && job->wait != WAIT_NOTHING) {
+        note_going_on(job);
         if (job->wait != WAIT_CHILDREN)
             arrange_wait(job);
         if (!gate_park(job, job->wait == WAIT_CHILDREN))
@@ -202,6 +209,7 @@ bool job_stepped(struct job *job, phl_step step)
         return true;
     }
     if (step == PHL_YIELD) {
+        note_going_on(job);
         job->wait = WAIT_NOTHING;
         job->owner->scheduler->ready(job->owner->scheduler, job, READY_YIELDED);
         return true;

@@ -27,7 +27,7 @@ enum {
     UNCLAIMED_NS = 10000000,
 };
 
-#define ALL_CLAIMED (UINT32_MAX / 2)
+#define ALL_CLAIMED (NONE_CLAIMED + UINT32_MAX / 2)
 
 static_assert(sizeof(struct order) + LIMIT_ACCESSES * sizeof(struct view) + LIMIT_ARGS <=
                   LANE_BYTES,
@@ -42,6 +42,7 @@ struct lane_batch {
     uint64_t cost;
     size_t orders_end, calls_read;
     unsigned count, concluded;
+    bool is_wanted; /* one of its jobs is pending */
     bool owes_turn; /* the last call that was served is one that the host waits for */
     bool busy;      /* the worker has more to do after the step that it concludes last */
     struct job *jobs[BATCH_STEPS];
@@ -218,16 +219,17 @@ static void take_back(struct lane_batch *batch, uint32_t begun)
     }
 }
 
+/* Returns how many steps the host has begun, or more. */
 static uint32_t stop_claims(struct lane_batch *batch)
 {
-    return atomic_exchange(&batch->lane->claimed, ALL_CLAIMED);
+    return atomic_exchange(&batch->lane->claimed, ALL_CLAIMED) - NONE_CLAIMED;
 }
 
 /* Leaves one step to a batch that has taken long. False if the host's calls are nonsense. */
 static bool break_up(struct lane_batch *batch, uint64_t *deadline)
 {
     /* A host that has yet to get the core keeps its first order, or it might never have one. */
-    if (batch->count > 1 && atomic_load(&batch->lane->claimed) == 0) {
+    if (batch->count > 1 && atomic_load(&batch->lane->claimed) == NONE_CLAIMED) {
         *deadline = now_ns() + UNCLAIMED_NS;
         return true;
     }
@@ -237,16 +239,22 @@ static bool break_up(struct lane_batch *batch, uint64_t *deadline)
     return serve_calls(batch);
 }
 
+static void await_reaping(struct lane_batch *batch)
+{
+    while (!host_is_dead(batch->host)) {
+        turn_pass(&batch->lane->turn, SIDE_HOST);
+        turn_await(&batch->lane->turn,
+                   &(struct turn_wait){SIDE_WORKER, .gone = &batch->host->dead});
+    }
+}
+
 /* Waits until the host has been reaped, and fails the job that it was running. */
 static void mourn(struct lane_batch *batch, bool sound)
 {
     struct host *host = batch->host;
     if (!sound)
         host_reject(host);
-    while (!host_is_dead(host)) {
-        turn_pass(&batch->lane->turn, SIDE_HOST);
-        turn_await(&batch->lane->turn, &(struct turn_wait){SIDE_WORKER, .gone = &host->dead});
-    }
+    await_reaping(batch);
     batch->busy = true;
     if (sound)
         take_back(batch, stop_claims(batch));
@@ -262,17 +270,18 @@ static void mourn(struct lane_batch *batch, bool sound)
 static bool hand_over(struct lane_batch *batch, struct job *next)
 {
     struct lane *lane = batch->lane;
+    bool holds_up_others = next || batch->count > 1;
     struct turn_wait wait = {
         .side = SIDE_WORKER,
-        .brief =
-            batch->cost<BRIEF_NS, .deadline = batch->count> 1 || next ? now_ns() + TAKE_BACK_NS : 0,
+        .brief = batch->cost < BRIEF_NS,
+        .deadline = holds_up_others ? now_ns() + TAKE_BACK_NS : 0,
         .gone = &batch->host->dead,
     };
     bool kept = true;
     bool sound = true;
     batch->busy = next;
     lane->order_count = batch->count;
-    atomic_store_explicit(&lane->claimed, 0, memory_order_relaxed);
+    atomic_store_explicit(&lane->claimed, NONE_CLAIMED, memory_order_relaxed);
     show_current(batch);
 
     for (bool passes = true; sound && !host_is_dead(batch->host);) {
@@ -306,6 +315,11 @@ static bool batch_run(struct batch *base, struct job *next)
 {
     struct lane_batch *batch = container_of(base, struct lane_batch, batch);
     this_worker.batch = NULL;
+    if (batch->is_wanted && !host_enter(batch->host)) {
+        stop_claims(batch);
+        await_reaping(batch);
+        take_back(batch, 0);
+    }
     bool kept = batch->count == 0 || hand_over(batch, next);
     host_unref(batch->host);
     return kept;
@@ -327,7 +341,9 @@ static size_t order_size(struct job *job)
 
 static bool may_join(struct lane_batch *batch, struct job *job, const struct host *home)
 {
-    bool same_site = batch->module == job->kernel->module && batch->domain == job->owner->domain;
+    /* Only its jobs keep a batch's module, whose address another may have by now. */
+    bool same_site = batch->count > 0 && batch->module == job->kernel->module &&
+                     batch->domain == job->owner->domain;
     if (home ? home != batch->host : !same_site || host_is_dead(batch->host))
         return false;
     return batch->count == 0 || (batch->cost + expected_cost(job) <= BATCH_NS &&
@@ -352,7 +368,7 @@ static bool admit(struct job *job)
     batch->module = job->kernel->module;
     batch->domain = job->owner->domain;
     batch->cost = batch->orders_end = batch->calls_read = batch->count = batch->concluded = 0;
-    batch->owes_turn = false;
+    batch->is_wanted = batch->owes_turn = false;
     atomic_store_explicit(&batch->lane->calls_end, 0, memory_order_relaxed);
     this_worker.batch = &batch->batch;
     return true;
@@ -385,6 +401,7 @@ static void gather(struct job *job)
     if (!stay)
         memcpy(order->views + views, job_args(job), job->face.args_size);
 
+    batch->is_wanted |= !canceled;
     batch->orders_end += size;
     batch->cost += expected_cost(job);
     batch->jobs[batch->count++] = job;

@@ -175,12 +175,3 @@ struct host *fence_host_of(struct fence *fence, const struct job *job)
     }
     return NULL;
 }
-
-bool fence_kill(struct fence *fence, struct job *job, const char *why)
-{
-    struct host *host = fence_host_of(fence, job);
-    if (!host || !host->ready || !(atomic_load(&job->running) || stays_include(&host->stays, job)))
-        return false;
-    host_kill(host, why);
-    return true;
-}

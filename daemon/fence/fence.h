@@ -55,6 +55,3 @@ void fence_load_abandon(struct fence_load *load);
 
 /* The living host for the kernel and user of a job that has not ended, or NULL. */
 struct host *fence_host_of(struct fence *fence, const struct job *job);
-
-/* Kills that host, or returns false if the job is not in it. `why` follows "was killed because". */
-bool fence_kill(struct fence *fence, struct job *job, const char *why);

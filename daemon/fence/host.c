@@ -75,6 +75,11 @@ void host_kill(struct host *host, const char *why)
     end_process(host);
 }
 
+bool host_has(struct host *host, struct job *job)
+{
+    return host->ready && (atomic_load(&job->running) || stays_include(&host->stays, job));
+}
+
 struct fault *host_blame(const struct outcome *outcome, void *host)
 {
     return outcome_error(outcome, -EOWNERDEAD, "the plugin's host %s", ((struct host *)host)->fate);

@@ -11,6 +11,10 @@
 #include "daemon/fence/stay.h"
 #include "daemon/host/protocol.h"
 
+enum {
+    HOST_BARRED = 1
+};
+
 /* Who is told of a host's life, on the event loop. */
 struct host_keeper {
     void (*ready)(struct host_keeper *keeper, const void *manifest, size_t size);
@@ -19,6 +23,7 @@ struct host_keeper {
 
 struct host {
     atomic_size_t refs;
+    _Atomic uint64_t entries; /* HOST_BARRED, and above it a count: see host_enter() */
     struct host_memory *memory;
     size_t lane_count;
     struct promises promises;
@@ -52,6 +57,24 @@ int host_start(struct fence *fence, struct domain *domain, int image, struct hos
 /* `why` follows "was killed because". */
 void host_kill(struct host *host, const char *why);
 
+/* For a job of its plugin and user: whether the job is in this host, and not waiting for the next.
+ */
+bool host_has(struct host *host, struct job *job);
+
+/*
+ * To kill a host only if no pending job is in it: read its entries, look at the jobs, and bar it.
+ * That fails if pending jobs have entered since the reading, and otherwise none ever will.
+ */
+static inline uint64_t host_entries(struct host *host)
+{
+    return atomic_load(&host->entries);
+}
+
+static inline bool host_bar(struct host *host, uint64_t entries)
+{
+    return atomic_compare_exchange_strong(&host->entries, &entries, entries | HOST_BARRED);
+}
+
 /* For one that has no jobs: it runs its fini hook and ends, and its keeper hears no more. */
 void host_retire(struct host *host);
 
@@ -68,6 +91,12 @@ void host_unref(struct host *host);
 static inline bool host_is_dead(struct host *host)
 {
     return atomic_load_explicit(&host->dead, memory_order_acquire);
+}
+
+/* Precedes handing over steps of pending jobs. False if the host is barred, and about to die. */
+static inline bool host_enter(struct host *host)
+{
+    return !(atomic_fetch_add(&host->entries, 2 * (uint64_t)HOST_BARRED) & HOST_BARRED);
 }
 
 /* The lane of the calling worker, which the host is asked to serve. */

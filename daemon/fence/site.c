@@ -59,11 +59,13 @@ static void summoned(evutil_socket_t fd, short what, void *context)
     pthread_mutex_unlock(&fenced->mutex);
     if (!wanted || site->host)
         return;
+    uint64_t now = now_ns();
+    if (now > site->not_before + YOUNG_NS)
+        site->barren = 0; /* the jobs that those hosts were for have gone */
     if (site->barren >= BARREN_MAX) {
         turn_all_away(site, -EOWNERDEAD);
         return;
     }
-    uint64_t now = now_ns();
     struct timeval delay = timeval_of(site->not_before - now);
     if (now < site->not_before && event_add(site->summons, &delay) == 0)
         return;

@@ -39,6 +39,9 @@ enum {
 
 #define VIEW_NO_DATA UINT64_MAX
 
+/* Far from what a stray write tends to leave, which must not pass for steps that never began. */
+#define NONE_CLAIMED UINT32_C(0x3c96e100)
+
 /* Where a buffer's data is. */
 struct view {
     uint64_t offset; /* into the store */
@@ -124,7 +127,7 @@ struct lane {
     alignas(4096) _Atomic uint32_t turn; /* see turn.h */
     _Atomic uint32_t wanted;             /* where its thread should run, or 0 for no thread */
     uint32_t order_count;
-    _Atomic uint32_t claimed; /* the worker raises it past the count to take back the rest */
+    _Atomic uint32_t claimed; /* from NONE_CLAIMED; the worker raises it to take back the rest */
     _Atomic uint32_t calls_end;
     uint32_t kernel;
     phl_id job; /* whose kernel the thread is in, or 0 */

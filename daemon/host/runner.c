@@ -82,7 +82,7 @@ static void run_orders(struct step *step)
     struct lane *lane = step->lane;
     uint64_t clock = now_ns();
     step->calls_end = 0;
-    for (size_t at = 0; atomic_fetch_add(&lane->claimed, 1) < lane->order_count;) {
+    for (size_t at = 0; atomic_fetch_add(&lane->claimed, 1) - NONE_CLAIMED < lane->order_count;) {
         struct order *order = (struct order *)(lane->orders + at);
         at += order->size;
         obey(step, order, &clock);

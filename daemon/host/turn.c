@@ -20,6 +20,7 @@ enum {
     SLOW_YIELD_NS = 300000,
     SPELL_FACTOR = 32,
     LONGEST_SPELL_NS = 200000000,
+    DOUBT_NS = 250000000,
 };
 
 static _Thread_local uint64_t no_yield_until;
@@ -63,6 +64,15 @@ static void yield_a_while(_Atomic uint32_t *turn, enum side side)
     }
 }
 
+/* A stray write in the host can clear the bit of either sleeper, who would then never be woken. */
+static void sleep_in_doubt(_Atomic uint32_t *turn, uint32_t word)
+{
+    uint64_t until = now_ns() + DOUBT_NS;
+    shared_futex_wait(turn, word, until);
+    if (now_ns() >= until)
+        shared_futex_wake(turn);
+}
+
 bool turn_await(_Atomic uint32_t *turn, const struct turn_wait *wait)
 {
     if (wait->brief)
@@ -79,6 +89,9 @@ bool turn_await(_Atomic uint32_t *turn, const struct turn_wait *wait)
             return true;
         if (wait->deadline && now_ns() >= wait->deadline)
             return false;
-        shared_futex_wait(turn, word | ASLEEP, wait->deadline);
+        if (wait->side == SIDE_WORKER && !wait->deadline)
+            sleep_in_doubt(turn, word | ASLEEP);
+        else
+            shared_futex_wait(turn, word | ASLEEP, wait->deadline);
     }
 }

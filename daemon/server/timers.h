@@ -11,6 +11,7 @@ struct timer {
     /* Returns how long to wait again, or 0 for no longer. It may replace itself. */
     uint64_t (*expired)(struct timer *timer);
     void *context;
+    unsigned count; /* for `expired` to use */
 };
 
 /* From any thread. Copies the model. 0 or -ENOMEM. */

@@ -62,8 +62,12 @@ TEST(an_accident_fails_its_job_and_says_what_happened_where)
 TEST_WITH(a_host_that_damages_its_lanes_is_killed, "--workers=1")
 {
     load_accident(0);
-    assert_lost(CRASH(SCRIBBLE, PHL_LABEL("scribbler")), "damaged");
-    assert_int_not_equal(host_pid(), 0);
+    for (uint64_t kind = SCRIBBLE; kind <= ERASE_AND_ABORT; kind++) {
+        phl_value runs = new_text("0");
+        assert_lost(CRASH(kind, WRITES(runs)), kind == ERASE_AND_ABORT ? "host was" : "damaged");
+        assert_remains(runs, "1");
+        assert_int_not_equal(host_pid(), 0);
+    }
 }
 
 TEST(a_crash_takes_the_jobs_that_had_started_in_that_host_and_no_others)

@@ -97,6 +97,24 @@ ALONE(a_job_that_cannot_get_a_worker_is_not_blamed)
     assert_done(stop_of(starved));
 }
 
+TEST_WITH(nor_is_one_that_has_heard_and_needs_a_worker_again, "--workers=1", "--grace=0.02")
+{
+    phl_job *job = running_puppet();
+    assert_code(phl_cancel(outcome_of(job)), PHL_AFTER_START);
+    end_step(job, PHL_YIELD);
+    assert_true(phl_canceled(job));
+    phl_job *hog = PUPPET();
+    assert_ok(phl_flush(conn));
+    end_step(job, PHL_YIELD);
+    await_step(hog);
+    assert_code(phl_cancel_force(outcome_of(job)), PHL_AFTER_END);
+    assert_code(phl_wait(stop_of(outcome_of(job)), PHL_MS(100)), PHL_PENDING);
+    assert_int_equal(status()->host_deaths, 0);
+    assert_null(strstr(daemon_output(), "grace period"));
+    end_done(hog);
+    end_done(job);
+}
+
 IMPATIENT(a_trusted_kernel_that_does_not_stop_is_only_logged)
 {
     if (!trust)
@@ -130,6 +148,17 @@ IMPATIENT(but_not_at_the_cost_of_a_job_that_is_still_wanted)
     assert_code(phl_wait(wanted, PHL_MS(100)), PHL_PENDING);
     assert_code(phl_cancel(wanted), PHL_AFTER_START);
     assert_done(stop_of(wanted));
+}
+
+IMPATIENT(nor_of_jobs_that_come_and_go)
+{
+    load_accident(PHL_KEEP);
+    for (uint64_t round = 0; round < 5; round++) {
+        assert_ok(test_process_wait(start_client(hog_and_leave)));
+        while (status()->host_deaths == round)
+            for (int i = 0; i < 20; i++)
+                assert_done(submit(PHL_JOB(accident.pid)));
+    }
 }
 
 IMPATIENT(the_daemon_stops_cleanly_over_a_fenced_kernel_that_does_not)

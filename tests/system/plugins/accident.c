@@ -57,17 +57,17 @@ static size_t recurse(const volatile char *above) // NOLINT(misc-no-recursion): 
     return for_ever ? recurse(frame) + (size_t)frame[0] : 0;
 }
 
-/* Leaves the first word of each page, which may be a futex that another thread sleeps on. */
-static void scribble(void)
+/* Fills what the host shares with the daemon, but for the first page. */
+static void scribble(int byte)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     char line[512];
     while (maps && fgets(line, sizeof line, maps) && !strstr(line, "phalanstery-lanes"))
         continue;
     char *rest;
-    uintptr_t start = strtoul(line, &rest, 16);
-    for (uintptr_t at = start + 4096, end = strtoul(rest + 1, NULL, 16); at < end; at += 4096)
-        memset((char *)at + 4, 0x5a, 4092); // NOLINT(performance-no-int-to-ptr)
+    uintptr_t start = strtoul(line, &rest, 16) + 4096;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    memset((char *)start, byte, strtoul(rest + 1, NULL, 16) - start);
     if (maps)
         fclose(maps);
 }
@@ -95,10 +95,12 @@ static phl_step crash(phl_job *job)
         pthread_exit(NULL);
     if (accident == OVERFLOW)
         recurse("");
-    if (accident == SCRIBBLE) {
+    if (accident >= SCRIBBLE) {
         phl_return(job, "this call is overwritten", 24);
-        scribble();
+        scribble(accident == SCRIBBLE ? 0x5a : 0);
     }
+    if (accident == ERASE_AND_ABORT)
+        abort();
     return PHL_DONE;
 }
 

@@ -17,6 +17,8 @@ enum accident {
     THREAD_EXIT,
     OVERFLOW,
     SCRIBBLE, /* over what the host shares with the daemon */
+    ERASE,    /* the same, with zeros */
+    ERASE_AND_ABORT,
 };
 
 /* Names a file whose first byte says what the plugin does as it loads: c, e, f or h. */
