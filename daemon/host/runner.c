@@ -81,8 +81,9 @@ static void run_orders(struct step *step)
 {
     struct lane *lane = step->lane;
     uint64_t clock = now_ns();
+    uint32_t count = lane->order_count;
     step->calls_end = 0;
-    for (size_t at = 0; atomic_fetch_add(&lane->claimed, 1) - NONE_CLAIMED < lane->order_count;) {
+    for (size_t at = 0; atomic_fetch_add(&lane->claimed, 1) - NONE_CLAIMED < count;) {
         struct order *order = (struct order *)(lane->orders + at);
         at += order->size;
         obey(step, order, &clock);

@@ -89,7 +89,8 @@ class Bench(harness.ProgramTest):
 
     def test_flood(self):
         output = self.output(self.start("--clients", 2, "flood", 20, 100))
-        report = re.fullmatch(r"[\d.]+ jobs at the 99th percentile \(median (\d+) us, 99th (\d+) us, "
+        report = re.fullmatch(r"[\d.]+ jobs at the 99th percentile "
+                              r"\(median (\d+) us, 99th (\d+) us, "
                               r"longest (\d+) us\) beside \d+ jobs/s of [\d.]+ us\n", output)
         self.assertTrue(report, output)
         median, tail, longest = map(int, report.groups())

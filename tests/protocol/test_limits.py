@@ -42,7 +42,8 @@ class Limits(DaemonCase):
         client = self.session()
         requests = {
             "members": dict(combine=pb.Combine(rule=pb.Combine.ALL, members=[1, 2, 3])),
-            "parts": dict(value_partition=pb.Partition(whole=client.value(b"abc"), parts=[7, 8, 9])),
+            "parts": dict(value_partition=pb.Partition(whole=client.value(b"abc"),
+                                                       parts=[7, 8, 9])),
             "handles": dict(external_new=pb.Handle(handle=1024)),
         }
         for name, body in requests.items():
@@ -73,7 +74,7 @@ class Backlogs(DaemonCase):
         return lambda: client.send(1, buffer_read=pb.BufferRead(buffer=buffer, size=MIB))
 
     def assert_all_are_ended(self, clients):
-        """Each waits for the daemon between requests, so that it sees the end as soon as it comes."""
+        """Each waits for the daemon between requests, to see the end as soon as it comes."""
         for _ in range(100):
             for ask in list(clients):
                 try:
