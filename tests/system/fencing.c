@@ -226,6 +226,31 @@ TEST(jobs_fail_when_no_new_host_will_start_and_run_when_one_does)
     assert_int_not_equal(host_pid(), 0);
 }
 
+TEST(jobs_fail_when_a_new_host_hangs_as_it_starts)
+{
+    if (!trust || !with_rings)
+        return; /* once is enough for a wait in which a first host must be sure to start */
+    restart_daemon("--start-timeout=3");
+    load_accident(0);
+    script_loading('h');
+    assert_lost(CRASH(ABORT, PHL_LABEL("first")), "SIGABRT");
+    assert_lost(submit(PHL_JOB(accident.pid)), "start timeout of 3 s");
+    script_loading(' ');
+    assert_int_not_equal(host_pid(), 0);
+}
+
+TEST_WITH(an_accident_while_unloading_is_logged_and_ends_the_host, "--grace=0.5")
+{
+    for (const char *script = "CH"; *script; script++) {
+        load_accident(0);
+        pid_t host = host_pid();
+        script_loading(*script);
+        reconnect(0);
+        await_end_of(host);
+        await_condition(strstr(daemon_output(), *script == 'C' ? "SIGSEGV" : "its fini hook"));
+    }
+}
+
 TEST(hosts_die_with_the_daemon)
 {
     load_accident(0);

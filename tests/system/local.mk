@@ -44,6 +44,7 @@ EXTRA_DIST += tests/system/library.sh
 # A program without _SOURCES is built from the C file of its name.
 tests_system_cxx_SOURCES = tests/system/cxx.cc
 tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
+tests_system_users_SOURCES = tests/system/users.c $(accident_sources)
 tests_system_watchdog_SOURCES = tests/system/watchdog.c $(accident_sources)
 accident_sources = tests/system/accidents.c tests/system/accidents.h
 tests_system_aliases_LDADD = $(system_libs)

@@ -1,4 +1,5 @@
 /* Clients with other user ids. Only root can become them. */
+#include "tests/system/accidents.h"
 #include "tests/system/remote.h"
 
 #include <grp.h>
@@ -115,6 +116,25 @@ SHARED_TEST(each_user_has_a_host_of_a_fenced_plugin)
     for (uid_t visits = 0; visits < 4; visits++)
         run_as(FIRST_USER + visits % 2, append_in_own_store);
     await_condition(status()->hosts == (trust ? 0 : hosts + 2));
+}
+
+static void crash_own_host(void)
+{
+    assert_ok(phl_kernel_find(conn, "accident.crash", &accident.crash));
+    assert_fails(CRASH(SEGFAULT, PHL_LABEL("a guest's")), -EOWNERDEAD);
+}
+
+SHARED_TEST(a_crash_spares_the_same_plugin_of_another_user)
+{
+    open_the_house();
+    load_accident(PHL_KEEP);
+    pid_t host = host_pid();
+    phl_outcome parked = park_job();
+    run_as(FIRST_USER, crash_own_host);
+    assert_pending(parked);
+    assert_int_equal(host_pid(), host);
+    assert_ok(kill(host, SIGKILL));
+    assert_fails(parked, -EOWNERDEAD);
 }
 
 /* Stores */

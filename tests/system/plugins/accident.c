@@ -48,6 +48,15 @@ static int init(void)
     return load_script() == 'f' ? -ENODEV : 0;
 }
 
+static void fini(void)
+{
+    char letter = load_script();
+    if (letter == 'C')
+        segfault();
+    if (letter == 'H')
+        pause();
+}
+
 static volatile bool for_ever = true;
 
 static size_t recurse(const volatile char *above) // NOLINT(misc-no-recursion): until it crashes
@@ -143,6 +152,6 @@ static phl_step breed(phl_job *job)
     return PHL_DONE;
 }
 
-PHL_PLUGIN_WITH_HOOKS("accident", init, NULL, PHL_KERNEL(pid), PHL_KERNEL(crash),
+PHL_PLUGIN_WITH_HOOKS("accident", init, fini, PHL_KERNEL(pid), PHL_KERNEL(crash),
                       PHL_KERNEL(park, PHL_STATE(phl_outcome), PHL_CLEANUP(say_cleanup)),
                       PHL_KERNEL(hog), PHL_KERNEL(dawdle), PHL_KERNEL(breed));

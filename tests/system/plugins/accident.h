@@ -21,5 +21,8 @@ enum accident {
     ERASE_AND_ABORT,
 };
 
-/* Names a file whose first byte says what the plugin does as it loads: c, e, f or h. */
+/*
+ * Names a file whose first byte says what the plugin does as it loads: c, e, f or h. With C or H it
+ * crashes or hangs as it unloads.
+ */
 #define LOAD_SCRIPT "PHL_TEST_LOAD_SCRIPT"
