@@ -319,9 +319,12 @@ void family_end(struct family *family, bool interrupted)
     }
     for (struct outcome *next; member; member = next) {
         next = member->sibling;
-        if (member->type != &job_type)
+        if (member->type == &job_type) {
+            job_unref(job_of(member));
+        } else {
             outcome_cancel(member, "the job that made the promise has ended");
-        outcome_unref(member);
+            outcome_unref(member);
+        }
     }
     for (size_t i = 0; i < family->created_count; i++)
         buffer_close_unused(family->created[i]);

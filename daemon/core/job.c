@@ -53,6 +53,17 @@ HOT_PATH static void job_free(struct outcome *outcome)
     slab_free(job, job->grains);
 }
 
+void job_unref(struct job *job)
+{
+    struct outcome *outcome = &job->outcome;
+    if (atomic_fetch_sub_explicit(&outcome->refs, 1, memory_order_acq_rel) > 1)
+        return;
+    if (outcome_word(outcome) == (PHL_DONE | OUTCOME_STARTED | OUTCOME_STOPPED))
+        job_free(outcome);
+    else
+        outcome_destroy(outcome);
+}
+
 const struct outcome_type job_type = {
     .noun = "job",
     .interrupted = job_interrupted,
@@ -185,8 +196,10 @@ static void check_spec(struct job *job, const struct job_spec *spec, uint32_t al
 {
     /* No setting is so low that a job which fits its slab could be past it. */
     if (!spec->kernel || job->apart || spec->args_size > LIMIT_ARGS ||
-        (spec->label_size | spec->executor_size | spec->flags | (uint32_t)spec->priority))
-        check_closely(job, spec, allowed_flags);
+        (spec->label_size | spec->executor_size | spec->flags | (uint32_t)spec->priority)) {
+        struct job_spec copy = *spec; /* the original can then stay in registers */
+        check_closely(job, &copy, allowed_flags);
+    }
 }
 
 COLD_PATH static void keep_record(struct job *job, struct domain *domain)

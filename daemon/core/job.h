@@ -129,6 +129,9 @@ void job_refuse(struct job *job, int code, const char *format, ...)
 /* The job may have ended by the time this returns. */
 void job_launch(struct job *job);
 
+/* outcome_unref(), with no indirect call. */
+void job_unref(struct job *job);
+
 /* Frees the body of a job that has ended and is `apart`, so that its record is small. */
 void job_free_body(struct job *job);
 

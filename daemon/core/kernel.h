@@ -29,15 +29,15 @@ struct remote {
 };
 
 struct kernel {
-    const char *name;            /* lasts as long as the process */
-    struct module *module;       /* NULL for the daemon's own */
-    const struct remote *remote; /* if not NULL, in place of the next two */
-    phl_step (*step)(struct job *job);
-    void (*cleanup)(struct job *job); /* for each job that started; may be NULL */
-    void (*dispose)(struct job *job); /* for each job, after its outcome is set; may be NULL */
-    const struct phl_api *api;        /* these two go into each job's face */
+    const char *name;                  /* lasts as long as the process */
+    struct module *module;             /* NULL for the daemon's own */
+    const struct remote *remote;       /* if not NULL, in place of the next two */
+    phl_step (*step)(struct job *job); /* if NULL, that of `def` */
+    void (*cleanup)(struct job *job);  /* for each job that started; may be NULL */
+    void (*dispose)(struct job *job);  /* for each job, after its outcome is set; may be NULL */
+    const struct phl_api *api;         /* these two go into each job's face */
     phl_kernel self;
-    phl_kernel_def def; /* the core reads the state size, fields and operands */
+    phl_kernel_def def; /* the core reads the step, state size, fields and operands */
 };
 
 static inline void module_ref(struct module *module)

@@ -170,7 +170,8 @@ static phl_step call_kernel(struct job *job)
 {
     atomic_store_explicit(&job->running, true, memory_order_relaxed);
     worker_enters_kernel(job);
-    phl_step step = job->kernel->step(job);
+    const struct kernel *kernel = job->kernel;
+    phl_step step = kernel->step ? kernel->step(job) : kernel->def.step(&job->face);
     worker_leaves_kernel();
     atomic_store_explicit(&job->running, false, memory_order_relaxed);
     return step;

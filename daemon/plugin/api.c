@@ -13,11 +13,6 @@ static struct job *job_in(phl_job *face)
     return container_of(face, struct job, face);
 }
 
-phl_step api_step(struct job *job)
-{
-    return job->kernel->def.step(&job->face);
-}
-
 void api_cleanup(struct job *job)
 {
     job->kernel->def.cleanup(&job->face);
@@ -145,6 +140,19 @@ static phl_kernel api_kernel(phl_job *face, const char *name)
     return kernel ? kernel->self : (phl_kernel){0};
 }
 
+OWN_PATH static struct job *new_child_with_options(struct job *parent, struct job_spec child,
+                                                   const phl_job_spec *spec)
+{
+    child.label = spec->label;
+    child.label_size = spec->label ? strlen(spec->label) : 0;
+    child.executor = spec->executor;
+    child.executor_size = spec->executor ? strlen(spec->executor) : 0;
+    child.timeout = spec->timeout > 0 ? (uint64_t)spec->timeout : 0;
+    child.priority = spec->priority;
+    child.flags = spec->flags;
+    return job_new_child(parent, &child);
+}
+
 static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool named)
 {
     const struct plugin *plugin = plugin_of(parent->kernel);
@@ -158,15 +166,11 @@ static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool 
         .args_size = spec->args_size,
         .access_count = spec->access_count,
         .after_count = spec->after_count,
-        .label = spec->label,
-        .label_size = spec->label ? strlen(spec->label) : 0,
-        .executor = spec->executor,
-        .executor_size = spec->executor ? strlen(spec->executor) : 0,
-        .timeout = spec->timeout > 0 ? (uint64_t)spec->timeout : 0,
-        .priority = spec->priority,
-        .flags = spec->flags,
     };
-    return job_new_child(parent, &child);
+    bool has_options =
+        spec->label || spec->executor || spec->timeout || spec->priority || spec->flags;
+    return has_options ? new_child_with_options(parent, child, spec)
+                       : job_new_child(parent, &child);
 }
 
 COLD_PATH static int cannot_spawn(struct job *parent, int code, const char *why)

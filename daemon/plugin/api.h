@@ -5,5 +5,4 @@
 
 extern const struct phl_api api_table;
 
-phl_step api_step(struct job *job);
 void api_cleanup(struct job *job);

@@ -14,7 +14,7 @@ struct trusted {
     int image;
 };
 
-static const struct kernel model = {.step = api_step, .cleanup = api_cleanup, .api = &api_table};
+static const struct kernel model = {.cleanup = api_cleanup, .api = &api_table};
 
 static void trusted_free(struct trusted *trusted)
 {
