@@ -11,7 +11,8 @@
  * does the last worker to sleep. So an idle daemon makes no wake-ups.
  *
  * Moving a job to another core costs more than a tiny job does. A thief therefore watches a deque
- * for a moment, and leaves it alone if its owner is getting through it fast. It then naps without
+ * for a moment, and leaves it alone if its owner is getting through it fast. It leaves the rings to
+ * fast workers too, once a batch from there has given it nothing to run. It then naps without
  * asking to be woken, since every push would wake it.
  */
 #include "daemon/sched/clock.h"
@@ -95,6 +96,12 @@ void idle_wake_all(struct pool *pool)
             futex_wake(&pool->workers[i].sleep);
 }
 
+static void watch(void)
+{
+    for (uint64_t end = now_ns() + WATCH_NS; now_ns() < end;)
+        cpu_relax();
+}
+
 static struct job *steal_from(struct search *search, struct deque *deque)
 {
     int64_t length = deque_length(deque);
@@ -102,8 +109,7 @@ static struct job *steal_from(struct search *search, struct deque *deque)
         return NULL;
     if (length < LONG_BACKLOG) {
         int64_t top = atomic_load_explicit(&deque->top, memory_order_relaxed);
-        for (uint64_t end = now_ns() + WATCH_NS; now_ns() < end;)
-            cpu_relax();
+        watch();
         if (atomic_load_explicit(&deque->top, memory_order_relaxed) - top > BRISK_JOBS) {
             search->declined = true;
             return NULL;
@@ -146,21 +152,22 @@ static bool has_job_in_deque(struct pool *pool)
     return false;
 }
 
-static bool others_move(struct search *search)
+/* Since the last time that this search asked. */
+static uint64_t others_steps(struct search *search)
 {
     struct pool *pool = search->worker->pool;
     uint64_t before = search->others_steps;
     search->others_steps = 0;
     for (unsigned i = 0; i < pool->executor.workers; i++)
         search->others_steps += atomic_load_explicit(&pool->workers[i].steps, memory_order_relaxed);
-    return search->others_steps != before || atomic_load(&pool->searching) > 0;
+    return search->others_steps - before;
 }
 
 /* Decides, for a worker that has announced its sleep, whether it must come back by itself. */
 static bool must_nap(struct search *search)
 {
     struct pool *pool = search->worker->pool;
-    bool moving = others_move(search);
+    bool moving = others_steps(search) > 0 || atomic_load(&pool->searching) > 0;
     if (search->declined)
         return true;
     if (atomic_load(&pool->asleep) == pool->executor.workers)
@@ -208,9 +215,32 @@ static bool doze(struct search *search)
     return !rouse(worker, state);
 }
 
+static bool others_are_brisk(struct search *search)
+{
+    struct pool *pool = search->worker->pool;
+    int64_t busy = (int64_t)pool->executor.workers - atomic_load(&pool->asleep) -
+                   atomic_load(&pool->searching);
+    if (busy <= 0 || others_steps(search) == 0)
+        return false;
+    watch();
+    return others_steps(search) > (uint64_t)(BRISK_JOBS * busy);
+}
+
+/* Jobs that only queue up behind those of a fast worker are best admitted into its own cache. */
+static struct job *admit(struct search *search)
+{
+    struct feed *feed = search->worker->pool->feed;
+    struct job *job = pool_take_urgent(search->worker);
+    while (!job && !search->declined && feed->poll(feed)) {
+        job = pool_take_urgent(search->worker);
+        search->declined = !job && others_are_brisk(search);
+    }
+    return job;
+}
+
 static struct job *look(struct search *search)
 {
-    struct job *job = pool_take_urgent(search->worker);
+    struct job *job = admit(search);
     if (!job)
         job = steal(search);
     return job ? job : pool_take_patient(search->worker);

@@ -112,9 +112,8 @@ static struct job *take_admitted(struct worker *worker)
 
 struct job *pool_take_urgent(struct worker *worker)
 {
-    struct feed *feed = worker->pool->feed;
     struct job *job = take_admitted(worker);
-    while (!job && (worker_run_batch() || feed->poll(feed)))
+    while (!job && worker_run_batch())
         job = take_admitted(worker);
     return job;
 }
@@ -186,6 +185,8 @@ HOT_PATH static void *work(void *context)
             job = take_neglected(worker);
         }
         if (!job)
+            job = pool_take_urgent(worker);
+        if (!job && worker->pool->feed->poll(worker->pool->feed))
             job = pool_take_urgent(worker);
         if (!job)
             job = idle_find_job(worker);

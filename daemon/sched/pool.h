@@ -64,7 +64,7 @@ struct pool {
     alignas(128) struct shared_list shared[SHARED_QUEUES];
 };
 
-/* The next job from the worker's own queues, the shared ones or the feed, or NULL. */
+/* The next job from the worker's own queues or the shared ones, or NULL. */
 struct job *pool_take_urgent(struct worker *worker);
 
 /* A low or yielded job, or NULL. */
