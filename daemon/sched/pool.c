@@ -1,6 +1,7 @@
 #include "daemon/sched/pool.h"
 
 #include "daemon/core/worker.h"
+#include "daemon/sched/clock.h"
 #include "daemon/sched/crash.h"
 #include "daemon/sched/topology.h"
 
@@ -14,10 +15,17 @@
 enum {
     FAIR_PERIOD = 48,    /* steps between looks at the feed and at what has been passed over */
     CHILD_PATIENCE = 16, /* fair steps that the oldest child waits, for each in its deque */
-    SHORT_LINE = 64,     /* jobs of other owners that one may queue behind */
+    SHARED_PERIOD = 8, /* takes from its own deque of jobs, one of which looks at the shared list */
+    SHORT_LINE = 64,   /* jobs of other owners that one may queue behind */
     OWN_JOBS = SHARED_QUEUES,
     OWN_CHILDREN,
     SOURCES,
+};
+
+enum {
+    OFFER_NS = 300000,
+    KEPT_NS = 1000000,
+    KEPT_FACTOR = 16,
 };
 
 static _Thread_local struct worker *self;
@@ -98,6 +106,17 @@ static struct job *run_instead(struct worker *worker, struct job *job)
     return job;
 }
 
+/* A worker that keeps refilling its deque from one ring must not keep the other clients waiting. */
+static struct job *take_client_job(struct worker *worker)
+{
+    struct job *job = NULL;
+    if (++worker->client_takes % SHARED_PERIOD == 0)
+        job = take_shared(worker->pool, SHARED_NORMAL);
+    if (!job)
+        job = deque_take(&worker->jobs);
+    return job ? job : take_shared(worker->pool, SHARED_NORMAL);
+}
+
 static struct job *take_admitted(struct worker *worker)
 {
     struct job *job = run_instead(worker, take_shared(worker->pool, SHARED_HIGH));
@@ -105,9 +124,7 @@ static struct job *take_admitted(struct worker *worker)
         job = take_next(worker);
     if (!job)
         job = deque_pop(&worker->children);
-    if (!job)
-        job = deque_take(&worker->jobs);
-    return job ? job : take_shared(worker->pool, SHARED_NORMAL);
+    return job ? job : take_client_job(worker);
 }
 
 struct job *pool_take_urgent(struct worker *worker)
@@ -171,6 +188,21 @@ OWN_PATH static struct job *take_neglected(struct worker *worker)
     return run_instead(worker, job);
 }
 
+/*
+ * Linux may leave a client that has just been woken waiting for a busy worker's core until the next
+ * tick, milliseconds away. So the worker offers the core now and then, but seldom to whoever keeps
+ * it.
+ */
+OWN_PATH static void offer_core(struct worker *worker)
+{
+    uint64_t start = now_ns();
+    if (start < worker->next_offer)
+        return;
+    sched_yield();
+    uint64_t took = now_ns() - start;
+    worker->next_offer = start + (took > KEPT_NS ? KEPT_FACTOR * took : took + OFFER_NS);
+}
+
 HOT_PATH static void *work(void *context)
 {
     struct worker *worker = self = context;
@@ -182,6 +214,7 @@ HOT_PATH static void *work(void *context)
         struct job *job = NULL;
         if (--until_fair == 0) {
             until_fair = FAIR_PERIOD;
+            offer_core(worker);
             job = take_neglected(worker);
         }
         if (!job)

@@ -35,10 +35,12 @@ struct worker {
     const struct owner *favored; /* it alone adds to a long `jobs`; only ever compared */
     unsigned index;
     int cpu;
-    unsigned turn;        /* rotates the fair steps and the victims */
+    unsigned turn; /* rotates the fair steps and the victims */
+    unsigned client_takes;
     unsigned neglected;   /* the sources that held a job at the last fair step, as bits */
     int64_t oldest_child; /* the top of `children` at the last fair step */
     int64_t oldest_waits; /* and for how many it has been that */
+    uint64_t next_offer;  /* when it next lets other threads have its core */
     _Atomic uint64_t steps;
     pthread_t thread;
 
