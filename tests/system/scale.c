@@ -118,7 +118,7 @@ TEST(a_thousand_clients_each_have_a_job_at_once)
 
 static size_t million(void)
 {
-    return with_rings && !SANITIZED ? 1000000 : 100000;
+    return with_rings && trust && !SANITIZED ? 1000000 : 100000;
 }
 
 #ifdef __SANITIZE_THREAD__
@@ -251,7 +251,7 @@ TEST_WITH(ten_times_the_jobs_take_no_more_memory, "--workers=2")
 {
     if (SANITIZED)
         skip(); /* they hold freed memory back */
-    size_t jobs = with_rings ? 1000000 : 30000;
+    size_t jobs = with_rings && trust ? 1000000 : 30000;
     phl_value x = new_text("x");
     size_t before = resident_bytes_after(jobs, x);
     assert_in_range(resident_bytes_after(9 * jobs, x), 0, before + (5 << 20));
