@@ -31,6 +31,7 @@ dist_doc_DATA = \
 	README \
 	docs/architecture.md \
 	docs/model.md \
+	docs/performance.md \
 	docs/protocol.md
 
 AM_TESTS_ENVIRONMENT = export PHL_TEST_BUILDDIR='$(abs_builddir)' PHL_TEST_SRCDIR='$(abs_srcdir)';
