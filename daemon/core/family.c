@@ -122,11 +122,8 @@ void family_add(struct family *family, struct outcome *member)
     family->member_count++;
     member->sibling = atomic_load_explicit(&family->members, memory_order_relaxed);
     atomic_store_explicit(&family->members, member, memory_order_release);
-    if (outcome_state(parent) != PHL_PENDING) {
-        struct fault *fault = cancellation(parent);
-        outcome_fail(member, fault);
-        fault_unref(fault);
-    }
+    if (outcome_state(parent) != PHL_PENDING)
+        outcome_fail_with(member, cancellation(parent));
 }
 
 bool family_reserve_handle(struct family *family)

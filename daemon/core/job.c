@@ -294,9 +294,8 @@ void job_refuse(struct job *job, int code, const char *format, ...)
     va_start(values, format);
     (void)vsnprintf(why, sizeof why, format, values);
     va_end(values);
-    struct fault *fault = outcome_error(&job->outcome, code, "the job is refused: %s", why);
-    outcome_fail(&job->outcome, fault);
-    fault_unref(fault);
+    outcome_fail_with(&job->outcome,
+                      outcome_error(&job->outcome, code, "the job is refused: %s", why));
 }
 
 static void enrolled(struct job *job, size_t index, struct refusal refusal, size_t waits)

@@ -46,7 +46,7 @@ struct outcome *outcome_new_external(phl_id id, uint32_t uid)
     return outcome;
 }
 
-static int compare_ids(const void *left, const void *right)
+int outcome_compare_ids(const void *left, const void *right)
 {
     phl_id a = *(const phl_id *)left;
     phl_id b = *(const phl_id *)right;
@@ -56,7 +56,7 @@ static int compare_ids(const void *left, const void *right)
 COLD_PATH int outcome_export(struct outcome *outcome)
 {
     pthread_mutex_lock(&exported_mutex);
-    bool added = tsearch(&outcome->id, &exported, compare_ids);
+    bool added = tsearch(&outcome->id, &exported, outcome_compare_ids);
     pthread_mutex_unlock(&exported_mutex);
     if (!added)
         return -ENOMEM;
@@ -67,7 +67,7 @@ COLD_PATH int outcome_export(struct outcome *outcome)
 struct outcome *outcome_find(phl_id id)
 {
     pthread_mutex_lock(&exported_mutex);
-    phl_id **entry = tfind(&id, &exported, compare_ids);
+    phl_id **entry = tfind(&id, &exported, outcome_compare_ids);
     struct outcome *outcome = entry ? container_of(*entry, struct outcome, id) : NULL;
     if (outcome && !ref_if_alive(&outcome->refs))
         outcome = NULL;
@@ -86,7 +86,7 @@ void outcome_destroy(struct outcome *outcome)
 {
     if (outcome_word(outcome) & OUTCOME_EXPORTED) {
         pthread_mutex_lock(&exported_mutex);
-        tdelete(&outcome->id, &exported, compare_ids);
+        tdelete(&outcome->id, &exported, outcome_compare_ids);
         pthread_mutex_unlock(&exported_mutex);
     }
     if (outcome->type->forsaken)
@@ -175,14 +175,18 @@ COLD_PATH int outcome_fail(struct outcome *outcome, struct fault *fault)
     return started ? PHL_AFTER_START : PHL_BEFORE_START;
 }
 
-COLD_PATH int outcome_cancel(struct outcome *outcome, const char *why)
+COLD_PATH int outcome_fail_with(struct outcome *outcome, struct fault *fault)
 {
-    if (outcome_word_told(outcome) & OUTCOME_STATE)
-        return PHL_AFTER_END;
-    struct fault *fault = outcome_cancellation(outcome, "%s", why);
     int when = outcome_fail(outcome, fault);
     fault_unref(fault);
     return when;
+}
+
+COLD_PATH int outcome_cancel(struct outcome *outcome, const char *why)
+{
+    if (outcome_state_told(outcome) != PHL_PENDING)
+        return PHL_AFTER_END;
+    return outcome_fail_with(outcome, outcome_cancellation(outcome, "%s", why));
 }
 
 struct fault *outcome_error(const struct outcome *outcome, int code, const char *format, ...)

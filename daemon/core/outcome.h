@@ -108,6 +108,11 @@ static inline uint32_t outcome_word_told(struct outcome *outcome)
     return word;
 }
 
+static inline int outcome_state_told(struct outcome *outcome)
+{
+    return (int)(outcome_word_told(outcome) & OUTCOME_STATE);
+}
+
 /* Returns the word, to be passed back changed or not. */
 static inline uint32_t outcome_lock(struct outcome *outcome)
 {
@@ -143,6 +148,9 @@ bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *re
 /* Settles it from outside. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END. */
 int outcome_fail(struct outcome *outcome, struct fault *fault);
 
+/* The same, and takes over the fault. */
+int outcome_fail_with(struct outcome *outcome, struct fault *fault);
+
 /*
  * From now on the counter rises before any outcome that has started is settled from outside. One
  * that outcome_word_told() then finds pending stays so until it rises again. Only while no other
@@ -161,6 +169,9 @@ struct fault *outcome_cancellation(const struct outcome *outcome, const char *fo
 
 /* One of those, as a callback. */
 typedef struct fault *fault_maker(const struct outcome *outcome, void *context);
+
+/* Compares two phl_id, for tsearch(). */
+int outcome_compare_ids(const void *left, const void *right);
 
 /* False if the event has already happened. The caller keeps a reference while it waits. */
 bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter);

@@ -105,8 +105,7 @@ static void finish(struct job *job)
 
 static void fail(struct job *job, struct fault *fault)
 {
-    outcome_fail(&job->outcome, fault);
-    fault_unref(fault);
+    outcome_fail_with(&job->outcome, fault);
     defer_run();
 }
 
@@ -383,7 +382,7 @@ static void gather(struct job *job)
     size_t size = order_size(job);
     /* In this order: see outcomes_count_interruptions(). */
     uint64_t interruptions = atomic_load(fenced_of(job->kernel)->fence->interruptions);
-    bool canceled = (outcome_word_told(&job->outcome) & OUTCOME_STATE) != PHL_PENDING;
+    bool canceled = outcome_state_told(&job->outcome) != PHL_PENDING;
     *order = (struct order){
         .size = (uint32_t)size,
         .kernel = (uint32_t)(job->kernel->self.bits - 1),

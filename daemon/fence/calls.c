@@ -173,7 +173,7 @@ bool call_serve_fenced(struct host *host, struct job *job, const struct lane_cal
     case CALL_PAUSE:
         break;
     case CALL_CANCELED:
-        answer->result = (outcome_word_told(&job->outcome) & OUTCOME_STATE) != PHL_PENDING;
+        answer->result = outcome_state_told(&job->outcome) != PHL_PENDING;
         break;
     case CALL_VIEW:
     case CALL_RESIZE:

@@ -175,8 +175,8 @@ static bool hear(struct host *host)
 static void let_run(struct fence *fence)
 {
     defer_run();
-    if (fence->executor && fence->executor->let_run)
-        fence->executor->let_run(fence->executor);
+    if (fence->executor)
+        executor_let_run(fence->executor);
 }
 
 static void became_readable(evutil_socket_t fd, short what, void *context)

@@ -18,8 +18,7 @@ enum {
 /* Fails a job whose kernel has not run, and gives it up. */
 static void turn_away(struct job *job, struct fault *fault)
 {
-    outcome_fail(&job->outcome, fault);
-    fault_unref(fault);
+    outcome_fail_with(&job->outcome, fault);
     if (job->stage == JOB_STEPPING)
         job->stage = JOB_ENDING;
     job_schedule(job);
@@ -38,15 +37,13 @@ static struct job_list open_doors(struct site *site, struct host *host)
 
 static void turn_all_away(struct site *site, int code)
 {
-    struct executor *executor = site->fenced->fence->executor;
     struct job_list waiting = open_doors(site, NULL);
     site->barren = 0;
     for (struct job *job; (job = job_list_take(&waiting));)
         turn_away(job, outcome_error(&job->outcome, code, "no host for the plugin would start: %s",
                                      site->fate));
     defer_run();
-    if (executor->let_run)
-        executor->let_run(executor);
+    executor_let_run(site->fenced->fence->executor);
 }
 
 static void summoned(evutil_socket_t fd, short what, void *context)

@@ -14,13 +14,6 @@ struct promise {
     struct services *services;
 };
 
-static int compare_ids(const void *left, const void *right)
-{
-    phl_id a = *(const phl_id *)left;
-    phl_id b = *(const phl_id *)right;
-    return (a > b) - (a < b);
-}
-
 static struct promise *promise_of(phl_promise *promise)
 {
     return container_of(promise, struct promise, public);
@@ -29,7 +22,7 @@ static struct promise *promise_of(phl_promise *promise)
 static bool enter(struct promise *promise)
 {
     pthread_mutex_lock(&promise->promises->mutex);
-    bool entered = tsearch(promise, &promise->promises->by_id, compare_ids);
+    bool entered = tsearch(promise, &promise->promises->by_id, outcome_compare_ids);
     pthread_mutex_unlock(&promise->promises->mutex);
     return entered;
 }
@@ -70,7 +63,7 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
 phl_promise *promise_find(struct promises *promises, phl_id id)
 {
     pthread_mutex_lock(&promises->mutex);
-    struct promise **entry = tfind(&id, &promises->by_id, compare_ids);
+    struct promise **entry = tfind(&id, &promises->by_id, outcome_compare_ids);
     phl_promise *promise = entry ? &(*entry)->public : NULL;
     pthread_mutex_unlock(&promises->mutex);
     return promise;
@@ -78,14 +71,14 @@ phl_promise *promise_find(struct promises *promises, phl_id id)
 
 int promise_canceled(phl_promise *promise)
 {
-    return (outcome_word_told(promise_of(promise)->outcome) & OUTCOME_STATE) != PHL_PENDING;
+    return outcome_state_told(promise_of(promise)->outcome) != PHL_PENDING;
 }
 
 /* Takes over the fault. */
 static int complete(struct promise *promise, struct fault *fault, const void *result, size_t size)
 {
     pthread_mutex_lock(&promise->promises->mutex);
-    tdelete(promise, &promise->promises->by_id, compare_ids);
+    tdelete(promise, &promise->promises->by_id, outcome_compare_ids);
     pthread_mutex_unlock(&promise->promises->mutex);
     bool settled = outcome_finish(promise->outcome, fault, result, size);
     if (fault && !settled)

@@ -33,6 +33,12 @@ struct executor {
     void (*free)(struct executor *executor);
 };
 
+/* `let_run`, for any executor. */
+static inline bool executor_let_run(struct executor *executor)
+{
+    return executor->let_run && executor->let_run(executor);
+}
+
 /* Both return 0 or a negative errno. With 0 workers, the pool has one for each usable core. */
 int pool_new(unsigned workers, struct feed *feed, struct executor **executor);
 int debug_executor_new(uint64_t seed, struct feed *feed, struct executor **executor);

@@ -92,11 +92,9 @@ static uint64_t timed_out(struct timer *timer)
     struct fence *fence = timer->context;
     struct fault *fault = outcome_error(timer->outcome, -ETIMEDOUT, "the job timed out after %g s",
                                         (double)timer->nanoseconds / NS_PER_SECOND);
-    outcome_fail(timer->outcome, fault);
-    fault_unref(fault);
+    outcome_fail_with(timer->outcome, fault);
     defer_run();
-    if (fence->executor->let_run)
-        fence->executor->let_run(fence->executor);
+    executor_let_run(fence->executor);
     timer->expired = look;
     return between_looks(fence);
 }

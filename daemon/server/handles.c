@@ -156,8 +156,7 @@ static void let_go(enum handle_kind kind, struct outcome *outcome)
     if (kind == HANDLE_EXTERNAL && outcome_state(outcome) == PHL_PENDING) {
         struct fault *fault = outcome_error(
             outcome, -EOWNERDEAD, "the creator of an external outcome went without completing it");
-        outcome_fail(outcome, fault);
-        fault_unref(fault);
+        outcome_fail_with(outcome, fault);
     }
     outcome_unref(outcome);
 }

@@ -31,7 +31,7 @@ static void answer_all(evutil_socket_t fd, short what, void *context)
 static void ran_dry(evutil_socket_t fd, short what, void *context)
 {
     struct lockstep *lockstep = context;
-    if (!LIST_EMPTY(&lockstep->flushes) && !lockstep->executor->let_run(lockstep->executor))
+    if (!LIST_EMPTY(&lockstep->flushes) && !executor_let_run(lockstep->executor))
         answer_all(fd, what, lockstep);
 }
 
@@ -54,8 +54,7 @@ void lockstep_deinit(struct lockstep *lockstep)
 
 bool lockstep_flush(struct lockstep *lockstep, struct session *session, uint64_t serial)
 {
-    struct executor *executor = lockstep->executor;
-    if (!executor->let_run || !executor->let_run(executor) || serial == 0)
+    if (!executor_let_run(lockstep->executor) || serial == 0)
         return false;
     struct waiting_flush *flush = malloc(sizeof *flush);
     if (!flush)

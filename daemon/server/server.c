@@ -231,8 +231,7 @@ static void wait_for_jobs(struct server *server)
     for (;;) {
         uint64_t unfinished;
         uint64_t finished;
-        if (server->executor->let_run)
-            server->executor->let_run(server->executor);
+        executor_let_run(server->executor);
         server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions))
             return;

@@ -153,8 +153,7 @@ void session_close(struct session *session)
     handles_deinit(&session->handles);
     shelf_clear(&session->plugins);
     session_unlock(session);
-    if (server->executor->let_run)
-        server->executor->let_run(server->executor);
+    executor_let_run(server->executor);
 
     session->user->sessions--;
     look_again_later(session);
