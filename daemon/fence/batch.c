@@ -255,10 +255,10 @@ static void mourn(struct lane_batch *batch, bool sound)
         host_reject(host);
     await_reaping(batch);
     batch->busy = true;
-    if (sound)
+    if (sound) {
         take_back(batch, stop_claims(batch));
-    if (sound)
         serve_calls(batch);
+    }
     while (batch->concluded < batch->count) {
         struct job *job = take_current(batch);
         lose(job, host_blame(&job->outcome, host));

@@ -51,7 +51,6 @@ int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct k
         .name = def->name,
         .kernels = kernels,
         .kernel_count = def->kernel_count,
-        .trusted = !model->remote,
         .promises.mutex = PTHREAD_MUTEX_INITIALIZER,
     };
     atomic_fetch_add(&loaded_plugins, 1);

@@ -14,7 +14,6 @@ struct plugin {
     const char *name;
     struct kernel *kernels;
     size_t kernel_count;
-    bool trusted;
     LIST_ENTRY(plugin) shelf_link;
     struct promises promises; /* of a trusted one; each host has its own */
 };

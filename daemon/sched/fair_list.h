@@ -7,21 +7,21 @@
 
 #include "daemon/sched/job_list.h"
 
-struct lane {
+struct owner_lane {
     struct job_list jobs;
-    struct lane *next; /* those that have jobs form a circle */
+    struct owner_lane *next; /* those that have jobs form a circle */
 };
 
 struct fair_list {
-    struct lane *last; /* its successor's turn has come; NULL if there are no jobs */
-    struct lane lanes[OWNER_LANES];
+    struct owner_lane *last; /* its successor's turn has come; NULL if there are no jobs */
+    struct owner_lane lanes[OWNER_LANES];
 };
 
 static inline void fair_list_append(struct fair_list *list, struct job *job)
 {
-    struct lane *lane = &list->lanes[job->owner->lane];
+    struct owner_lane *lane = &list->lanes[job->owner->lane];
     if (!lane->jobs.first) {
-        struct lane *last = list->last ? list->last : lane;
+        struct owner_lane *last = list->last ? list->last : lane;
         lane->next = last->next;
         last->next = list->last = lane;
     }
@@ -32,7 +32,7 @@ static inline struct job *fair_list_take(struct fair_list *list)
 {
     if (!list->last)
         return NULL;
-    struct lane *lane = list->last->next;
+    struct owner_lane *lane = list->last->next;
     struct job *job = job_list_take(&lane->jobs);
     if (lane->jobs.first)
         list->last = lane;
