@@ -91,18 +91,6 @@ const char *daemon_output(void)
     return text;
 }
 
-size_t resident_bytes(void)
-{
-    char path[64];
-    char line[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/statm", (int)server.pid);
-    FILE *file = fopen(path, "re");
-    assert_non_null(file);
-    assert_non_null(fgets(line, sizeof line, file));
-    fclose(file);
-    return strtoull(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
-}
-
 int try_to_connect(size_t high_water, phl_connection **connection)
 {
     const phl_connect_spec spec = {sizeof spec, server.socket, high_water,
@@ -125,12 +113,17 @@ static void disconnect(void)
 
 #define FIND_KERNEL(name) assert_ok(phl_kernel_find(conn, "fixture." #name, &kernels.name));
 
+void find_fixture_kernels(void)
+{
+    FIXTURE_KERNELS(FIND_KERNEL)
+}
+
 void reconnect(size_t high_water)
 {
     disconnect();
     conn = connect_again(high_water);
     assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust));
-    FIXTURE_KERNELS(FIND_KERNEL)
+    find_fixture_kernels();
 }
 
 static void start_daemon(const char *const *options)

@@ -72,6 +72,9 @@ extern uint64_t *notes;
 phl_connection *connect_again(size_t high_water);
 int try_to_connect(size_t high_water, phl_connection **connection);
 
+/* Fills in `kernels` from a fixture that `conn` can see. */
+void find_fixture_kernels(void);
+
 /* Replaces `conn` and `kernels`. */
 void reconnect(size_t high_water);
 
@@ -83,8 +86,6 @@ void restart_daemon(const char *option);
 
 /* What the test's daemons have written to standard error. */
 const char *daemon_output(void);
-
-size_t resident_bytes(void); /* of the daemon */
 
 const char *plugin_path(const char *name);
 

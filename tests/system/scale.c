@@ -237,6 +237,18 @@ TEST(a_long_line_of_descendants_logs_and_fails_or_is_canceled)
 
 /* Memory */
 
+static size_t resident_bytes(void)
+{
+    char path[64];
+    char line[128] = "";
+    snprintf(path, sizeof path, "/proc/%d/statm", (int)server.pid);
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    assert_non_null(fgets(line, sizeof line, file));
+    fclose(file);
+    return strtoull(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
 static size_t resident_bytes_after(size_t jobs, phl_value value)
 {
     const phl_access access = phl_write(value);

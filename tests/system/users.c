@@ -44,13 +44,11 @@ static void open_the_house(void)
 static uid_t guest;
 static void (*visit)(void);
 
-#define FIND_KERNEL(name) assert_ok(phl_kernel_find(conn, "fixture." #name, &kernels.name));
-
 static void enter_as_guest(void)
 {
     become(guest);
     conn = connect_again(0);
-    FIXTURE_KERNELS(FIND_KERNEL)
+    find_fixture_kernels();
     visit();
 }
 

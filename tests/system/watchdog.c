@@ -97,7 +97,7 @@ ALONE(a_job_that_cannot_get_a_worker_is_not_blamed)
     assert_done(stop_of(starved));
 }
 
-TEST_WITH(nor_is_one_that_has_heard_and_needs_a_worker_again, "--workers=1", "--grace=0.02")
+ALONE(nor_is_one_that_has_heard_and_needs_a_worker_again)
 {
     phl_job *job = running_puppet();
     assert_code(phl_cancel(outcome_of(job)), PHL_AFTER_START);
