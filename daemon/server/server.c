@@ -139,19 +139,24 @@ static int start_events(struct server *server)
     return error ? error : fence_init(&server->fence);
 }
 
+static void mask_stop_signals(int how)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(how, &signals, NULL);
+}
+
 static int start_workers(struct server *server)
 {
     const struct server_options *options = server->options;
     struct feed *feed = &server->rings.feed;
     /* They inherit this, so that no signal interrupts a kernel's system call. */
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGTERM);
-    sigaddset(&blocked, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    mask_stop_signals(SIG_BLOCK);
     int error = options->debug ? debug_executor_new(options->seed, feed, &server->executor)
                                : pool_new(options->workers, feed, &server->executor);
-    pthread_sigmask(SIG_UNBLOCK, &blocked, NULL);
+    mask_stop_signals(SIG_UNBLOCK);
     return error;
 }
 
@@ -280,6 +285,8 @@ void server_deinit(struct server *server)
         next = LIST_NEXT(user, link);
         user_free(user);
     }
+    /* Without its event, a second signal would kill a daemon that has all but stopped. */
+    mask_stop_signals(SIG_BLOCK);
     for (size_t i = 0; i < 2; i++)
         if (server->signals[i])
             event_free(server->signals[i]);

@@ -33,6 +33,13 @@ class Startup(Case):
             self.assertEqual(self.finish(daemon), ("", ""))
             self.assertEqual(self.names(), [])
 
+    def test_more_signals_do_not_spoil_a_clean_stop(self):
+        for number in (signal.SIGTERM, signal.SIGINT) * 5:
+            daemon = self.start_daemon()
+            while daemon.poll() is None:
+                daemon.send_signal(number)
+            self.assertEqual(self.finish(daemon), ("", ""))
+
     def test_stops_with_a_client_and_its_unfinished_jobs(self):
         daemon = self.start_daemon()
         self.start_scene(count=100)
