@@ -10,6 +10,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/builtin.c \
 	daemon/core/builtin.h \
 	daemon/core/bytes.h \
+	daemon/core/clock.h \
 	daemon/core/composite.c \
 	daemon/core/composite.h \
 	daemon/core/contents.c \
@@ -41,6 +42,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/outcome.c \
 	daemon/core/outcome.h \
 	daemon/core/partition.c \
+	daemon/core/pause.c \
+	daemon/core/pause.h \
 	daemon/core/queue.c \
 	daemon/core/queue.h \
 	daemon/core/quota.c \
@@ -61,7 +64,6 @@ noinst_LTLIBRARIES += daemon/libsched.la
 daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS) $(MOUNT_CFLAGS)
 daemon_libsched_la_LIBADD = $(MOUNT_LIBS)
 daemon_libsched_la_SOURCES = \
-	daemon/sched/clock.h \
 	daemon/sched/crash.c \
 	daemon/sched/crash.h \
 	daemon/sched/debug.c \
@@ -83,11 +85,6 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/memory.h \
 	daemon/store/store.c \
 	daemon/store/store.h
-
-bin_PROGRAMS += daemon/phalansteryd
-daemon_phalansteryd_CFLAGS = $(daemon_libserver_la_CFLAGS)
-daemon_phalansteryd_LDADD = daemon/libserver.la
-daemon_phalansteryd_SOURCES = daemon/main.c
 
 noinst_LTLIBRARIES += daemon/libserver.la
 daemon_libserver_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
@@ -181,3 +178,5 @@ daemon_libserver_la_SOURCES = \
 # All of it ends up in an executable, where thread-local variables need no call to reach.
 # A vector load stalls on fields that were just stored one by one, as those of a job's spec are.
 DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=local-exec -fno-tree-slp-vectorize $(LTO)
+
+include daemon/service/local.mk

@@ -44,6 +44,10 @@ extern const struct command limits_command;
 extern const struct command status_command;
 extern const struct command with_daemon_command;
 
+/* These end in NULL. */
+extern const struct command *const graph_commands[];
+extern const struct command *const why_commands[];
+
 /*
  * Parses the options that follow (*words)[0] and moves *words to the operands. A NULL command
  * stands for what precedes a command's name. Returns an exit code.

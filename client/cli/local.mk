@@ -11,8 +11,13 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/private-daemon.h \
 	client/cli/report.c \
 	client/cli/report.h \
+	client/cli/snapshot.c \
+	client/cli/snapshot.h \
 	client/cli/status.c \
 	client/cli/with-daemon.c
 client_cli_phalanstery_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS)
 client_cli_phalanstery_LDADD = \
 	client/lib/libphalanstery.la $(GLIB_LIBS) $(JANSSON_LIBS) $(SMARTCOLS_LIBS)
+
+include client/cli/graph/local.mk
+include client/cli/why/local.mk

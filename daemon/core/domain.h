@@ -23,6 +23,8 @@ struct domain;
 struct services {
     /* Fails the outcome with -ETIMEDOUT unless it is final by then. 0 or -ENOMEM. */
     int (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
+    /* Finishes the outcome as done at that time, unless it is final by then. 0 or -ENOMEM. */
+    int (*start_alarm)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
     /* An error arrived after its outcome was final. */
     void (*late_error)(struct services *services, const struct fault *fault);
 };

@@ -56,6 +56,7 @@ struct job {
     bool kept;           /* as a record; under the domain's lock */
     bool forced;         /* its grace period has begun; for the event loop */
     atomic_bool running;
+    atomic_bool paused;  /* whoever clears this signals the gate */
     atomic_bool lingers; /* it was stopping, and asked for another step; the event loop resets it */
 };
 

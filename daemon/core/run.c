@@ -2,6 +2,7 @@
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/notes.h"
+#include "daemon/core/pause.h"
 #include "daemon/core/worker.h"
 
 #include <errno.h>
@@ -121,7 +122,7 @@ COLD_PATH static void withdraw(struct job *job)
     }
     if (count > 0)
         job->wait = WAIT_NOTHING;
-    job->owed -= count * GATE_SIGNAL;
+    job->owed -= (count + pause_withdraw(job)) * GATE_SIGNAL;
 }
 
 /* Acts once on an outcome that was settled from outside. Returns true if that parked the job. */
@@ -313,7 +314,8 @@ OWN_PATH static bool divert(struct job *job)
 HOT_PATH OWN_PATH void job_run(struct job *job)
 {
     worker_job_begins(job);
-    if (notice_interruption(job) || ((job->kernel->remote || this_worker.batch) && divert(job)))
+    if (notice_interruption(job) || (pause_is_on() && pause_hold(job)) ||
+        ((job->kernel->remote || this_worker.batch) && divert(job)))
         return;
     if (job->stage == JOB_NEW)
         job->stage = start(job) ? JOB_STEPPING : JOB_ENDING;

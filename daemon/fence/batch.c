@@ -8,13 +8,13 @@
  */
 #include "daemon/fence/batch.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/notes.h"
 #include "daemon/fence/calls.h"
 #include "daemon/fence/site.h"
 #include "daemon/host/turn.h"
-#include "daemon/sched/clock.h"
 
 #include <assert.h>
 #include <string.h>

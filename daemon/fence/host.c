@@ -1,8 +1,8 @@
 #include "daemon/fence/host.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/fence/process.h"
 #include "daemon/host/turn.h"
-#include "daemon/sched/clock.h"
 #include "daemon/sched/topology.h"
 #include "daemon/store/memory.h"
 

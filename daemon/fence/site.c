@@ -1,7 +1,7 @@
 #include "daemon/fence/site.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/gate.h"
-#include "daemon/sched/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
  */
 #include "daemon/host/guest.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/host/pledge.h"
-#include "daemon/sched/clock.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "daemon/host/runner.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/host/guest.h"
 #include "daemon/host/turn.h"
-#include "daemon/sched/clock.h"
 #include "daemon/sched/crash.h"
 #include "daemon/sched/topology.h"
 

@@ -7,7 +7,7 @@
  */
 #include "daemon/host/turn.h"
 
-#include "daemon/sched/clock.h"
+#include "daemon/core/clock.h"
 
 #include <linux/futex.h>
 #include <sched.h>

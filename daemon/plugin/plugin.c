@@ -1,5 +1,7 @@
 #include "daemon/plugin/plugin.h"
 
+#include "daemon/core/clock.h"
+
 #include <errno.h>
 #include <search.h>
 #include <stdio.h>
@@ -49,6 +51,7 @@ int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct k
     *plugin = (struct plugin){
         .module = {.refs = 1, .unload.run = unload},
         .name = def->name,
+        .loaded = clock_ns(CLOCK_REALTIME),
         .kernels = kernels,
         .kernel_count = def->kernel_count,
         .promises.mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -61,7 +64,14 @@ void plugin_deinit(struct plugin *plugin)
 {
     pthread_mutex_destroy(&plugin->promises.mutex);
     free(plugin->kernels);
+    free(plugin->path);
     atomic_fetch_sub(&loaded_plugins, 1);
+}
+
+void plugin_set_path(struct plugin *plugin, const char *path)
+{
+    free(plugin->path);
+    plugin->path = strdup(path);
 }
 
 const struct kernel *plugin_kernel(const struct plugin *plugin, const char *name)

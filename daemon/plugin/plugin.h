@@ -12,6 +12,8 @@
 struct plugin {
     struct module module;
     const char *name;
+    char *path;      /* of the file that it came from, or NULL */
+    uint64_t loaded; /* on CLOCK_REALTIME */
     struct kernel *kernels;
     size_t kernel_count;
     LIST_ENTRY(plugin) shelf_link;
@@ -30,6 +32,9 @@ static inline struct plugin *plugin_of(const struct kernel *kernel)
 int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
                 work_fn *unload, struct complaint *why);
 void plugin_deinit(struct plugin *plugin);
+
+/* Notes an absolute path, for listings. Without memory the plugin has none. */
+void plugin_set_path(struct plugin *plugin, const char *path);
 
 /* By its name without the plugin's. NULL if there is none. */
 const struct kernel *plugin_kernel(const struct plugin *plugin, const char *name);

@@ -4,8 +4,8 @@
  * For that order not to depend on how fast a client submits, jobs that the creator's thread (the
  * event loop) makes ready are held back until let_run(). The mutex guards everything.
  */
+#include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
-#include "daemon/sched/clock.h"
 #include "daemon/sched/crash.h"
 #include "daemon/sched/executor.h"
 #include "daemon/sched/job_list.h"

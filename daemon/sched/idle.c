@@ -15,7 +15,7 @@
  * fast workers too, once a batch from there has given it nothing to run. It then naps without
  * asking to be woken, since every push would wake it.
  */
-#include "daemon/sched/clock.h"
+#include "daemon/core/clock.h"
 #include "daemon/sched/pool.h"
 
 #include <linux/futex.h>

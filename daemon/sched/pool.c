@@ -1,7 +1,7 @@
 #include "daemon/sched/pool.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
-#include "daemon/sched/clock.h"
 #include "daemon/sched/crash.h"
 #include "daemon/sched/topology.h"
 

@@ -1,8 +1,8 @@
 /* Requests that only look. */
+#include "daemon/core/clock.h"
 #include "daemon/core/notes.h"
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
-#include "daemon/sched/clock.h"
 #include "daemon/server/call.h"
 #include "daemon/server/server.h"
 

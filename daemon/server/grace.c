@@ -1,10 +1,10 @@
 #include "daemon/server/grace.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/registry.h"
 #include "daemon/fence/host.h"
-#include "daemon/sched/clock.h"
 #include "daemon/server/log.h"
 #include "daemon/server/timers.h"
 

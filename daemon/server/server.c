@@ -1,13 +1,14 @@
 #include "daemon/server/server.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/names.h"
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/core/worker.h"
-#include "daemon/sched/clock.h"
 #include "daemon/server/door.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
+#include "daemon/server/timers.h"
 
 #include <event2/thread.h>
 #include <inttypes.h>
@@ -34,6 +35,12 @@ static struct server *server_of(struct services *services)
 static int start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
 {
     return grace_after_timeout(&server_of(services)->fence, outcome, nanoseconds);
+}
+
+static int start_alarm(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
+{
+    struct server *server = server_of(services);
+    return timer_finish_after(server->loop, server->executor, outcome, nanoseconds);
 }
 
 static void late_error(struct services *services, const struct fault *fault)
@@ -166,7 +173,7 @@ int server_init(struct server *server, const struct server_options *options,
     *server = (struct server){
         .options = options,
         .executor = executor,
-        .services = {start_timer, late_error},
+        .services = {start_timer, start_alarm, late_error},
         .started = now_ns(),
     };
     ids_start_at(clock_ns(CLOCK_REALTIME));

@@ -1,7 +1,7 @@
 #include "daemon/server/session.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/registry.h"
-#include "daemon/sched/clock.h"
 #include "daemon/server/call.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"

@@ -1,8 +1,8 @@
 /* Workers read no clock for this. A step's age is counted from the first tick that finds it. */
 #include "daemon/server/watchdog.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
-#include "daemon/sched/clock.h"
 #include "daemon/sched/crash.h"
 #include "daemon/server/log.h"
 

@@ -89,6 +89,15 @@ static inline phl_access phl_overwrite(phl_value value)
     return phl_use(value, PHL_OVERWRITE);
 }
 
+/* The types of argument fields. */
+enum {
+    PHL_INT = 1,   /* 1, 2, 4 or 8 bytes */
+    PHL_UINT = 2,  /* 1, 2, 4 or 8 bytes */
+    PHL_FLOAT = 3, /* 4 or 8 bytes */
+    PHL_BOOL = 4,  /* one byte, 0 or 1 */
+    PHL_TEXT = 5,  /* an array of char that holds a terminator */
+};
+
 enum {
     PHL_PRIORITY_LOW = -1,
     PHL_PRIORITY_NORMAL = 0,
@@ -100,6 +109,7 @@ enum {
     PHL_RUN_ANYWAY = 1 << 0, /* start once every dependency has stopped, however it ended */
     PHL_DETACHED = 1 << 1,   /* outlive the client and keep a record; not for children */
     PHL_NO_WAIT = 1 << 2,    /* return -EAGAIN instead of waiting at the high-water mark */
+    PHL_TIMED = 1 << 3,      /* note when it runs and for how long, as for a detached job */
 };
 
 /* Everything it points to is copied before the call returns. Later versions only append. */

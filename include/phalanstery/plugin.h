@@ -353,20 +353,11 @@ static inline int phl_promise_fail(phl_promise *promise, int code, const char *m
 
 /* Declaring kernels */
 
-/* The types of argument fields. */
-enum {
-    PHL_INT = 1,   /* 1, 2, 4 or 8 bytes */
-    PHL_UINT = 2,  /* 1, 2, 4 or 8 bytes */
-    PHL_FLOAT = 3, /* 4 or 8 bytes */
-    PHL_BOOL = 4,  /* one byte, 0 or 1 */
-    PHL_TEXT = 5,  /* an array of char that holds a terminator */
-};
-
 typedef struct phl_field {
     const char *name;
     size_t offset;
     size_t size;
-    uint32_t type;
+    uint32_t type; /* PHL_INT to PHL_TEXT */
 } phl_field;
 
 #define PHL_FIELD(args_type, member, field_type)                                                   \

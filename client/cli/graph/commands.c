@@ -1,0 +1,3 @@
+#include "client/cli/command.h"
+
+const struct command *const graph_commands[] = {NULL};

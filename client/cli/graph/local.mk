@@ -1,0 +1,2 @@
+client_cli_phalanstery_SOURCES += \
+	client/cli/graph/commands.c

@@ -1,0 +1,29 @@
+/* Descriptions of jobs and other outcomes, kept beyond the call that showed them. */
+#pragma once
+
+#include <phalanstery/inspect.h>
+
+#include <glib.h>
+
+typedef struct snapshot {
+    GPtrArray *infos; /* of const phl_job_info, whose logs are empty */
+    GHashTable *by_id;
+    GStringChunk *strings;
+} snapshot;
+
+snapshot *snapshot_new(void);
+void snapshot_free(snapshot *taken);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(snapshot, snapshot_free)
+
+/* A phl_job_visitor that copies `info` into the snapshot `context`, unless it has that id. */
+int snapshot_add(const phl_job_info *info, void *context);
+
+void snapshot_sort_by_id(snapshot *taken);
+
+/* NULL if it has no such id. */
+const phl_job_info *snapshot_find(const snapshot *taken, phl_id id);
+
+static inline const phl_job_info *snapshot_at(const snapshot *taken, size_t index)
+{
+    return g_ptr_array_index(taken->infos, index);
+}
