@@ -38,6 +38,8 @@ static const char usage[] =
     "                      before its host is killed; by default 5\n"
     "  --start-timeout SECONDS\n"
     "                      how long a fenced plugin may take to load; by default 60\n"
+    "  --drain 0           cancel all jobs as soon as the daemon is told to stop\n"
+    "  --config /dev/null  read no configuration file\n"
     "  --ready-fd N        write a newline to this descriptor once clients can connect\n"
     "  --help, --version\n";
 
@@ -100,6 +102,10 @@ static const char *set_option(struct server_options *options, int letter, const 
         return parse_seconds(text, &options->patience.grace) ? NULL : seconds_expected;
     case 't':
         return parse_seconds(text, &options->patience.start) ? NULL : seconds_expected;
+    case 'd':
+        return strcmp(text, "0") == 0 ? NULL : "0";
+    case 'f':
+        return strcmp(text, "/dev/null") == 0 ? NULL : "/dev/null";
     case 'm':
         return parse_mode(text, &options->socket_mode) ? NULL : "an octal mode such as 660";
     default:
@@ -123,6 +129,8 @@ static int parse_options(int argc, char **argv, struct server_options *options)
         {"long-step", required_argument, NULL, 'l'},
         {"grace", required_argument, NULL, 'g'},
         {"start-timeout", required_argument, NULL, 't'},
+        {"drain", required_argument, NULL, 'd'},
+        {"config", required_argument, NULL, 'f'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {0},

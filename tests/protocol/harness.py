@@ -29,7 +29,8 @@ class DaemonCase(unittest.TestCase):
         cls.path = f"{folder.name}/socket"
         ready, told = os.pipe()
         command = [f"{BUILD}/daemon/phalansteryd", "--socket", cls.path, "--limit", cls.limits,
-                   f"--scheduler={cls.scheduler}", "--ready-fd", str(told)]
+                   f"--scheduler={cls.scheduler}", "--ready-fd", str(told),
+                   "--config=/dev/null", "--drain=0"]
         cls.daemon = subprocess.Popen(command, pass_fds=[told])
         cls.addClassCleanup(cls.stop_daemon)
         os.close(told)

@@ -63,9 +63,14 @@ static int spawn(struct test_daemon *daemon, const char *const *options, int rea
     char program[PATH_MAX];
     char number[16];
     snprintf(number, sizeof number, "%d", ready);
-    const char *words[MAX_WORDS] = {test_build_path(program, "daemon/phalansteryd"), "--socket",
-                                    daemon->socket, "--ready-fd", number};
-    for (size_t count = 5; options && *options; count++) {
+    const char *words[MAX_WORDS] = {test_build_path(program, "daemon/phalansteryd"),
+                                    "--config=/dev/null",
+                                    "--drain=0",
+                                    "--socket",
+                                    daemon->socket,
+                                    "--ready-fd",
+                                    number};
+    for (size_t count = 7; options && *options; count++) {
         if (count == MAX_WORDS - 1)
             return -E2BIG;
         words[count] = *options++;
