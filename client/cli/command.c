@@ -6,13 +6,20 @@
 #include <glib.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 /* getopt_long() returns this plus a flag's index, which no short option can equal. */
 enum {
     FIRST_KEY = UCHAR_MAX + 1,
 };
 
+enum {
+    FORM_WIDTH = 20, /* of an option and its argument in the help */
+};
+
 struct common_flags common;
+
+static GArray *uses; /* of struct flag_use */
 
 static const struct flag common_flags[] = {
     {"socket", "PATH", "talk to the daemon at this socket", &common.socket},
@@ -47,6 +54,15 @@ static void set_flag(const struct flag *flag, const char *text)
     bool adds = *flag->value && flag->argument && g_str_has_suffix(flag->argument, ",...");
     g_autofree char *list = adds ? g_strconcat(*flag->value, ",", text, NULL) : NULL;
     *flag->value = adds ? g_intern_string(list) : text;
+    if (!uses)
+        uses = g_array_new(FALSE, FALSE, sizeof(struct flag_use));
+    g_array_append_vals(uses, &(struct flag_use){flag->value, text}, 1);
+}
+
+const struct flag_use *command_flag_uses(size_t *count)
+{
+    *count = uses ? uses->len : 0;
+    return uses ? &g_array_index(uses, struct flag_use, 0) : NULL;
 }
 
 int command_parse(const struct command *command, char ***words)
@@ -76,6 +92,33 @@ int command_parse(const struct command *command, char ***words)
     return CODE_SUCCESS;
 }
 
+int command_count_operands(const struct command *command, char **operands)
+{
+    g_auto(GStrv) forms = g_strsplit(command->operands ? command->operands : "", " ", -1);
+    for (char **form = forms; *form; form++) {
+        if (strcmp(*form, "--") == 0)
+            continue;
+        if (!*operands && **form != '[')
+            return report(CODE_USAGE, "%s needs %s; see --help", command->name, *form);
+        if (!*operands || strstr(*form, "..."))
+            return CODE_SUCCESS;
+        operands++;
+    }
+    if (!*operands)
+        return CODE_SUCCESS;
+    return report(CODE_USAGE, "%s takes %s%s, but got '%s'", command->name, *forms ? "only " : "",
+                  *forms ? command->operands : "no argument", *operands);
+}
+
+int command_connect(phl_connection **connection)
+{
+    /* One command makes a few calls, which do not repay the setting up of rings. */
+    phl_connect_spec spec = {
+        .size = sizeof spec, .socket = common.socket, .flags = PHL_SOCKET_ONLY};
+    int error = phl_connect_with(&spec, connection);
+    return error ? report_connect(error) : CODE_SUCCESS;
+}
+
 void command_print_flags(const struct command *command)
 {
     g_autoptr(GArray) flags = flags_of(command);
@@ -83,7 +126,9 @@ void command_print_flags(const struct command *command)
     for (unsigned i = 0; i < flags->len; i++) {
         const struct flag *flag = &g_array_index(flags, struct flag, i);
         g_autofree char *form = g_strjoin(" ", flag->name, flag->argument, NULL);
-        printf("  --%-18s%s\n", form, flag->help);
+        bool fits = strlen(form) + 2 <= FORM_WIDTH;
+        printf("  --%-*s%s%*s%s\n", fits ? FORM_WIDTH : 0, form, fits ? "" : "\n",
+               fits ? 0 : FORM_WIDTH + 4, "", flag->help);
     }
 }
 

@@ -26,13 +26,27 @@ struct common_flags {
 
 extern struct common_flags common;
 
+/* One occurrence of an option on the command line. */
+struct flag_use {
+    const char **value; /* that of its struct flag, which tells it from the others */
+    const char *text;
+};
+
+/*
+ * The frame counts the operands by `operands`, such as "KERNEL [FIELD=VALUE...]". Completion goes
+ * by the same words, and by those of the flags' arguments: ID, NAME (of a value), KERNEL, PLUGIN,
+ * USER, FILE, PATH and choices such as "low|high" are completed, and any other word is not.
+ */
 struct command {
-    const char *name;
+    const char *name; /* one word, or that of a group and a second one */
     const char *summary;
     const char *details;      /* the end of its help, with examples */
     const struct flag *flags; /* or NULL */
     const char *operands;     /* as the help writes them, or NULL if it takes none */
     bool wraps_program;       /* the first operand ends the options */
+
+    /* Unless NULL, it runs before the daemon is called, to refuse bad usage with an exit code. */
+    int (*check)(char **operands);
 
     /* It has one of these. Both return the exit code, and `operands` ends in NULL. */
     int (*run)(char **operands);
@@ -53,6 +67,15 @@ extern const struct command *const why_commands[];
  * stands for what precedes a command's name. Returns an exit code.
  */
 int command_parse(const struct command *command, char ***words);
+
+/* Every option that was parsed, in order, for those that may be repeated. */
+const struct flag_use *command_flag_uses(size_t *count);
+
+/* Refuses too few or too many operands. Returns an exit code. */
+int command_count_operands(const struct command *command, char **operands);
+
+/* Connects as the common options say, and returns an exit code. */
+int command_connect(phl_connection **connection);
 
 void command_print_help(const struct command *command);
 

@@ -1,11 +1,13 @@
 #include "client/cli/output.h"
 
 #include "client/cli/report.h"
+#include "client/cli/text.h"
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static void need_memory(bool got)
 {
@@ -18,19 +20,33 @@ struct libscols_table *output_table_new(const char *const *headings)
     struct libscols_table *table = scols_new_table();
     need_memory(table);
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    scols_table_enable_noencoding(table, 1); /* its own lets the bidi controls through */
+    scols_table_enable_colors(table, 1);
     need_memory(scols_table_set_column_separator(table, "  ") == 0);
     for (; *headings; headings++)
         need_memory(scols_table_new_column(table, *headings, 0, 0));
     return table;
 }
 
-/* libsmartcols writes whatever the locale cannot print as \xNN. */
 void output_table_add(struct libscols_table *table, const char *const *cells)
 {
     struct libscols_line *line = scols_table_new_line(table, NULL);
     need_memory(line);
     for (size_t i = 0; i < scols_table_get_ncols(table); i++)
-        need_memory(scols_line_set_data(line, i, cells[i]) == 0);
+        need_memory(scols_line_refer_data(line, i, text_safe(cells[i] ? cells[i] : "")) == 0);
+}
+
+void output_table_colour(struct libscols_table *table, size_t column, enum colour colour)
+{
+    const char *code = colour_code(stdout, colour);
+    if (!*code || colour == COLOUR_PLAIN)
+        return;
+    struct libscols_iter *backward = scols_new_iter(SCOLS_ITER_BACKWARD);
+    struct libscols_line *last;
+    need_memory(backward);
+    if (scols_table_next_line(table, backward, &last) == 0)
+        need_memory(scols_cell_set_color(scols_line_get_cell(last, column), code) == 0);
+    scols_free_iter(backward);
 }
 
 int output_table_finish(struct libscols_table *table)
@@ -58,6 +74,17 @@ json_t *output_number(uint64_t number)
     return number <= INT64_MAX ? json_integer((json_int_t)number) : json_real((double)number);
 }
 
+json_t *output_time(uint64_t nanoseconds)
+{
+    time_t seconds = (time_t)(nanoseconds / 1000000000);
+    struct tm parts;
+    char date[32];
+    if (!nanoseconds || !gmtime_r(&seconds, &parts) ||
+        !strftime(date, sizeof date, "%FT%T", &parts))
+        return json_null();
+    return json_sprintf("%s.%09" PRIu64 "Z", date, nanoseconds % 1000000000);
+}
+
 /* In ASCII, because JSON itself lets the C1 controls through, and some terminals obey them. */
 static void print_json(json_t *value, size_t flags)
 {
@@ -70,6 +97,13 @@ void output_document(json_t *document)
 {
     print_json(document, JSON_INDENT(2));
     putchar('\n');
+}
+
+void output_line(json_t *document)
+{
+    print_json(document, 0);
+    putchar('\n');
+    fflush(stdout);
 }
 
 void output_array_add(size_t index, json_t *element)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "client/cli/colour.h"
+
 #include <phalanstery/job.h>
 
 #include <inttypes.h>
@@ -18,6 +20,9 @@ struct libscols_table *output_table_new(const char *const *headings);
 /* Copies one cell for each column. */
 void output_table_add(struct libscols_table *table, const char *const *cells);
 
+/* Colours a cell of the row that was added last. */
+void output_table_colour(struct libscols_table *table, size_t column, enum colour colour);
+
 /* Prints and frees the table, and returns an exit code. Nothing is cut to fit a terminal. */
 int output_table_finish(struct libscols_table *table);
 
@@ -28,6 +33,12 @@ json_t *output_text(const char *bytes);
 json_t *output_id(phl_id id);
 
 json_t *output_number(uint64_t number);
+
+/* Nanoseconds since 1970 as "2026-03-01T12:34:56.123456789Z", or null for 0. */
+json_t *output_time(uint64_t nanoseconds);
+
+/* Prints and frees a document on one line, as one of a series, and flushes. */
+void output_line(json_t *document);
 
 /* Prints and frees a whole JSON document. */
 void output_document(json_t *document);

@@ -1,23 +1,12 @@
 #include "client/cli/report.h"
 
+#include "client/cli/text.h"
+
 #include <phalanstery/client.h>
 
 #include <errno.h>
 #include <glib.h>
 #include <stdio.h>
-
-static void append_as_text(GString *line, const char *text)
-{
-    while (*text) {
-        gunichar character = g_utf8_get_char_validated(text, -1);
-        if (g_unichar_validate(character) && !g_unichar_iscntrl(character)) {
-            g_string_append_unichar(line, character);
-            text = g_utf8_next_char(text);
-        } else {
-            g_string_append_printf(line, "\\x%02x", (unsigned char)*text++);
-        }
-    }
-}
 
 int report(int code, const char *format, ...)
 {
@@ -26,9 +15,8 @@ int report(int code, const char *format, ...)
     g_autofree char *sentence = g_strdup_vprintf(format, values);
     va_end(values);
 
-    g_autoptr(GString) line = g_string_new("phalanstery: ");
-    append_as_text(line, sentence);
-    fprintf(stderr, "%s\n", line->str);
+    g_autofree char *line = text_safe(sentence);
+    fprintf(stderr, "phalanstery: %s\n", line);
     return code;
 }
 

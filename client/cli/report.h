@@ -15,7 +15,7 @@ enum {
     CODE_REFUSED = 9,
 };
 
-/* Prints one line, with control characters and invalid bytes as \xNN, and returns `code`. */
+/* Prints one line, as text_safe() has it, and returns `code`. */
 __attribute__((format(printf, 2, 3))) int report(int code, const char *format, ...);
 
 /* Both print phl_last_error() and return the exit code for that negative errno. */

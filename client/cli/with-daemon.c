@@ -128,8 +128,6 @@ static int run_program(char **words, const char *socket, const struct signals *s
 
 static int with_daemon(char **operands)
 {
-    if (!*operands)
-        return report(CODE_USAGE, "with-daemon needs a command to run; see --help");
     if (common.socket)
         return report(CODE_USAGE, "with-daemon makes its own socket, and takes no --socket");
 

@@ -35,8 +35,8 @@ class Usage(Case):
             ("--socket needs an argument", "status", "--socket"),
             ("--json=1: .* no argument", "status", "--json=1"),
             ("got 'all'", "jobs", "all"),
-            ("needs a command", "with-daemon"),
-            ("needs a command", "with-daemon", "--"),
+            ("needs COMMAND", "with-daemon"),
+            ("needs COMMAND", "with-daemon", "--"),
             ("no --socket", "--socket", self.socket, "with-daemon", "true"),
         ]:
             with self.subTest(words):

@@ -1,0 +1,22 @@
+/*
+ * Words of the command line as values. Each function returns an exit code, and reports a word that
+ * it refuses. `what` names the word in that message, as in "--timeout".
+ */
+#pragma once
+
+#include <phalanstery/job.h>
+
+/* Up to 16 hex digits in either case, with or without 0x. */
+int parse_id(const char *word, phl_id *id);
+
+/* Seconds such as 2.5, or with one of the units ms, s, m, h and d. Zero is accepted. */
+int parse_seconds(const char *what, const char *word, int64_t *nanoseconds);
+
+/* A decimal number from `least` to `most`. */
+int parse_count(const char *what, const char *word, uint64_t least, uint64_t most, uint64_t *count);
+
+/* The index of the word in `choices`, which are written "low|normal|high". Ignores letter case. */
+int parse_choice(const char *what, const char *word, const char *choices, int *index);
+
+/* Checks that the word can be the name of a value. */
+int parse_name(const char *word);
