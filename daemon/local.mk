@@ -34,6 +34,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/kernel.h \
 	daemon/core/limits.c \
 	daemon/core/limits.h \
+	daemon/core/links.c \
+	daemon/core/links.h \
 	daemon/core/lock.h \
 	daemon/core/names.c \
 	daemon/core/names.h \
@@ -55,6 +57,12 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/slab.c \
 	daemon/core/slab.h \
 	daemon/core/storage.h \
+	daemon/core/timing.c \
+	daemon/core/timing.h \
+	daemon/core/token.c \
+	daemon/core/token.h \
+	daemon/core/trace.c \
+	daemon/core/trace.h \
 	daemon/core/value.c \
 	daemon/core/value.h \
 	daemon/core/worker.c \
@@ -120,6 +128,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/host/tenant.h \
 	daemon/host/turn.c \
 	daemon/host/turn.h \
+	daemon/kernels/std.c \
+	daemon/kernels/std.h \
 	daemon/plugin/api.c \
 	daemon/plugin/api.h \
 	daemon/plugin/descriptor.c \
@@ -141,13 +151,18 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/call.c \
 	daemon/server/call.h \
 	daemon/server/call_buffer.c \
-	daemon/server/call_inspect.c \
+	daemon/server/call_catalog.c \
+	daemon/server/call_daemon.c \
+	daemon/server/call_jobs.c \
 	daemon/server/call_outcome.c \
 	daemon/server/call_plugin.c \
 	daemon/server/call_session.c \
+	daemon/server/call_trace.c \
 	daemon/server/call_value.c \
 	daemon/server/channel.c \
 	daemon/server/channel.h \
+	daemon/server/describe.c \
+	daemon/server/describe.h \
 	daemon/server/door.c \
 	daemon/server/door.h \
 	daemon/server/grace.c \

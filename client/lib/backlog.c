@@ -5,6 +5,7 @@
 #include "client/lib/registry.h"
 #include "client/lib/request.h"
 #include "client/lib/ring.h"
+#include "client/lib/vigil.h"
 
 enum {
     SEEN_BATCH = 1024
@@ -127,7 +128,7 @@ static bool count_in_doubt(const phl_connection *connection)
 }
 
 /* Returns PHL_DONE, PHL_PENDING or a negative errno. */
-static int wait_until_empty(phl_connection *connection, int64_t timeout)
+static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int64_t timeout)
 {
     int64_t deadline = deadline_after(timeout);
     request_lockstep(connection);
@@ -144,7 +145,7 @@ static int wait_until_empty(phl_connection *connection, int64_t timeout)
         if (empty)
             events_sleep(connection, deadline);
         else
-            error = approach(connection, 0, deadline);
+            error = approach(connection, 0, vigil_keep(connection, vigil, deadline));
         expired = deadline_passed(deadline);
     }
     return error < 0 ? error : connection_check(connection);
@@ -191,7 +192,9 @@ int phl_finish(phl_connection *connection, int64_t timeout, phl_error **error)
     int state = connection_enter(connection, &entered);
     if (state < 0)
         return state;
-    state = wait_until_empty(entered, timeout);
+    struct vigil vigil = {0};
+    state = wait_until_empty(entered, &vigil, timeout);
+    vigil_end(entered, &vigil);
     if (state != PHL_DONE)
         return state;
     state = report_seen(entered);

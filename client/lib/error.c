@@ -66,7 +66,8 @@ Phlwire__Error error_to_wire(int code, const char *message)
     return wire;
 }
 
-const char *text_place(char **space, ProtobufCBinaryData text)
+/* Copies text to *space with a terminator, moves *space past it, and returns the copy. */
+static const char *text_place(char **space, ProtobufCBinaryData text)
 {
     char *copy = *space;
     if (text.len)

@@ -43,6 +43,3 @@ Phlwire__Error error_to_wire(int code, const char *message);
 
 /* Makes an error for the caller to free. */
 int error_new(const Phlwire__Error *wire, phl_error **error);
-
-/* Copies text to *space with a terminator, moves *space past it, and returns the copy. */
-const char *text_place(char **space, ProtobufCBinaryData text);

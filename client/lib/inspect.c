@@ -1,11 +1,23 @@
-/* The daemon's status and its jobs, as structs that own their text. */
+/* The calls of <phalanstery/inspect.h>. */
+#include "client/lib/check.h"
+#include "client/lib/items.h"
 #include "client/lib/registry.h"
 #include "client/lib/request.h"
 
 #include <phalanstery/inspect.h>
-#include <stdlib.h>
 
-/* Called without the lock, and returns without it. */
+#define NO_VISITOR FAIL_NULL("the visitor")
+
+/* Calls the `visit` that is in scope, whose type differs with the item's, until there is a verdict.
+ */
+#define VISIT_EACH(verdict, type, wires, count)                                                    \
+    for (size_t i = 0; (verdict) == 0 && i < (count); i++) {                                       \
+        void *item = parcel_of(&(type), (wires)[i]);                                               \
+        (verdict) = item ? visit(item, context) : FAIL_MEMORY();                                   \
+        parcel_free(item);                                                                         \
+    }
+
+/* Called without the lock, and returns without it. `answer` may be NULL. */
 static int ask(phl_connection *connection, Phlwire__Request *request, Phlwire__Event **answer)
 {
     ENTERED phl_connection *entered = NULL;
@@ -13,34 +25,17 @@ static int ask(phl_connection *connection, Phlwire__Request *request, Phlwire__E
     return error < 0 ? error : request_call(entered, request, answer);
 }
 
-static int status_new(const Phlwire__Status *wire, const char *path, phl_status **status)
+/* Frees the answer, of which `wire` is a part, or NULL. `output` points to the caller's pointer. */
+static int hand_out(Phlwire__Event *answer, const struct item_type *type, const void *wire,
+                    void *output)
 {
-    ProtobufCBinaryData socket = wire_text(path);
-    phl_status *made =
-        malloc(sizeof *made + wire->version.len + socket.len + wire->scheduler.len + 3);
-    if (!made)
+    if (!wire)
+        return answer_incomplete(answer);
+    void *item = parcel_of(type, wire);
+    frame_message_free(&answer->base);
+    if (!item)
         return FAIL_MEMORY();
-    *made = (phl_status){
-        .pid = wire->pid,
-        .uptime = wire->uptime,
-        .workers = wire->workers,
-        .sessions = wire->sessions,
-        .plugins = wire->plugins,
-        .jobs_unfinished = wire->jobs_unfinished,
-        .jobs_finished = wire->jobs_finished,
-        .late_errors = wire->late_errors,
-        .values = wire->values,
-        .store_bytes = wire->store_bytes,
-        .store_capacity = wire->store_capacity,
-        .hosts = wire->hosts,
-        .host_deaths = wire->host_deaths,
-        .long_steps = wire->long_steps,
-    };
-    char *space = (char *)(made + 1);
-    made->version = text_place(&space, wire->version);
-    made->socket = text_place(&space, socket);
-    made->scheduler = text_place(&space, wire->scheduler);
-    *status = made;
+    memcpy(output, &item, sizeof item);
     return 0;
 }
 
@@ -52,88 +47,88 @@ int phl_status_get(phl_connection *connection, phl_status **status)
     int error = ask(connection, EMPTY_REQUEST(STATUS, status), &answer);
     if (error < 0)
         return error;
-    if (!answer->reply->status)
-        return answer_incomplete(answer);
-    error = status_new(answer->reply->status, connection->path, status);
-    frame_message_free(&answer->base);
-    return error;
+    struct status_source source = {answer->reply->status, connection->path};
+    return hand_out(answer, &status_item, source.wire ? &source : NULL, status);
 }
 
 void phl_status_free(phl_status *status)
 {
-    free(status);
-}
-
-static int visit_limit(const Phlwire__Limit *wire, phl_limit_visitor *visit, void *context)
-{
-    char *texts = malloc(wire->name.len + wire->per.len + wire->unit.len + 3);
-    if (!texts)
-        return FAIL_MEMORY();
-    char *space = texts;
-    phl_limit limit = {.value = wire->value, .used = wire->used};
-    limit.name = text_place(&space, wire->name);
-    limit.per = text_place(&space, wire->per);
-    limit.unit = text_place(&space, wire->unit);
-    int verdict = visit(&limit, context);
-    free(texts);
-    return verdict;
+    parcel_free(status);
 }
 
 int phl_limits_list(phl_connection *connection, phl_limit_visitor *visit, void *context)
 {
-    if (!visit)
-        return FAIL_NULL("the visitor");
     Phlwire__Event *answer;
-    int verdict = ask(connection, EMPTY_REQUEST(LIMITS, limits), &answer);
+    int verdict = visit ? ask(connection, EMPTY_REQUEST(LIMITS, limits), &answer) : NO_VISITOR;
     if (verdict < 0)
         return verdict;
-    for (size_t i = 0; verdict == 0 && i < answer->reply->n_limits; i++)
-        verdict = visit_limit(answer->reply->limits[i], visit, context);
+    VISIT_EACH(verdict, limit_item, answer->reply->limits, answer->reply->n_limits);
     frame_message_free(&answer->base);
     return verdict;
 }
 
-static int job_info_new(const Phlwire__JobInfo *wire, phl_job_info **info)
+int phl_workers_list(phl_connection *connection, phl_worker_visitor *visit, void *context)
 {
-    phl_error *error = NULL;
-    if (wire->error && error_new(wire->error, &error) < 0)
-        return -ENOMEM;
-    phl_job_info *made = malloc(sizeof *made + wire->result.len + wire->kernel.len +
-                                wire->label.len + wire->waits_for.len + wire->log.len + 5);
-    if (!made) {
-        phl_error_free(error);
-        return FAIL_MEMORY();
-    }
-    *made = (phl_job_info){
-        .id = wire->id,
-        .parent = wire->parent,
-        .error = error,
-        .result_size = wire->result.len,
-        .progress_done = wire->progress_done,
-        .progress_total = wire->progress_total,
-        .uid = wire->uid,
-        .pid = wire->pid,
-        .state = wire->state,
-        .phase = wire->phase,
-        .priority = wire->priority,
-        .flags = wire->flags,
-        .long_step = wire->long_step,
-    };
-    char *space = (char *)(made + 1);
-    made->result = text_place(&space, wire->result); /* first, so that it is aligned */
-    made->kernel = text_place(&space, wire->kernel);
-    made->label = text_place(&space, wire->label);
-    made->waits_for = text_place(&space, wire->waits_for);
-    made->log = text_place(&space, wire->log);
-    *info = made;
-    return 0;
+    Phlwire__Event *answer;
+    int verdict = visit ? ask(connection, EMPTY_REQUEST(WORKERS, workers), &answer) : NO_VISITOR;
+    if (verdict < 0)
+        return verdict;
+    VISIT_EACH(verdict, worker_item, answer->reply->workers, answer->reply->n_workers);
+    frame_message_free(&answer->base);
+    return verdict;
 }
 
-void phl_job_info_free(phl_job_info *info)
+int phl_sessions_list(phl_connection *connection, phl_session_visitor *visit, void *context)
 {
-    if (info)
-        phl_error_free((phl_error *)info->error);
-    free(info);
+    Phlwire__Event *answer;
+    int verdict = visit ? ask(connection, EMPTY_REQUEST(SESSIONS, sessions), &answer) : NO_VISITOR;
+    if (verdict < 0)
+        return verdict;
+    VISIT_EACH(verdict, session_item, answer->reply->sessions, answer->reply->n_sessions);
+    frame_message_free(&answer->base);
+    return verdict;
+}
+
+int phl_plugins_list(phl_connection *connection, phl_plugin_visitor *visit, void *context)
+{
+    Phlwire__Event *answer;
+    int verdict = visit ? ask(connection, EMPTY_REQUEST(PLUGINS, plugins), &answer) : NO_VISITOR;
+    if (verdict < 0)
+        return verdict;
+    VISIT_EACH(verdict, plugin_item, answer->reply->plugins, answer->reply->n_plugins);
+    frame_message_free(&answer->base);
+    return verdict;
+}
+
+int phl_kernels_list(phl_connection *connection, phl_kernel_visitor *visit, void *context)
+{
+    Phlwire__Event *answer;
+    int verdict = visit ? ask(connection, EMPTY_REQUEST(KERNELS, kernels), &answer) : NO_VISITOR;
+    if (verdict < 0)
+        return verdict;
+    VISIT_EACH(verdict, kernel_item, answer->reply->kernels, answer->reply->n_kernels);
+    frame_message_free(&answer->base);
+    return verdict;
+}
+
+static int ask_for_change(phl_connection *connection, Phlwire__Request *request)
+{
+    ENTERED phl_connection *entered = NULL;
+    uint64_t changed = 0;
+    int error = connection_enter(connection, &entered);
+    if (error == 0)
+        error = request_number(entered, request, &changed);
+    return error < 0 ? error : changed != 0;
+}
+
+int phl_pause(phl_connection *connection)
+{
+    return ask_for_change(connection, EMPTY_REQUEST(PAUSE, pause));
+}
+
+int phl_resume(phl_connection *connection)
+{
+    return ask_for_change(connection, EMPTY_REQUEST(RESUME, resume));
 }
 
 int phl_job_info_get(phl_connection *connection, phl_id job, phl_job_info **info)
@@ -147,43 +142,108 @@ int phl_job_info_get(phl_connection *connection, phl_id job, phl_job_info **info
     if (error < 0)
         return error;
     const Phlwire__Jobs *jobs = answer->reply->jobs;
-    if (!jobs || jobs->n_jobs == 0)
-        return answer_incomplete(answer);
-    error = job_info_new(jobs->jobs[0], info);
-    frame_message_free(&answer->base);
-    return error;
+    return hand_out(answer, &job_item, jobs && jobs->n_jobs > 0 ? jobs->jobs[0] : NULL, info);
 }
 
-static int visit_page(const Phlwire__Jobs *page, phl_job_visitor *visit, void *context)
+void phl_job_info_free(phl_job_info *info)
 {
-    int verdict = 0;
-    for (size_t i = 0; verdict == 0 && i < page->n_jobs; i++) {
-        phl_job_info *info;
-        verdict = job_info_new(page->jobs[i], &info);
+    parcel_free(info);
+}
+
+static int list_jobs(phl_connection *connection, bool linked, phl_job_visitor *visit, void *context)
+{
+    Phlwire__JobsList list = PHLWIRE__JOBS_LIST__INIT;
+    list.linked = linked;
+    int verdict;
+    do {
+        Phlwire__Event *answer;
+        verdict =
+            visit ? ask(connection, REQUEST(JOBS_LIST, jobs_list, &list), &answer) : NO_VISITOR;
         if (verdict < 0)
-            break;
-        verdict = visit(info, context);
-        phl_job_info_free(info);
-    }
+            return verdict;
+        const Phlwire__Jobs *page = answer->reply->jobs;
+        if (!page)
+            return answer_incomplete(answer);
+        list.cursor = page->cursor;
+        VISIT_EACH(verdict, job_item, page->jobs, page->n_jobs);
+        frame_message_free(&answer->base);
+    } while (verdict == 0 && list.cursor);
     return verdict;
 }
 
 int phl_jobs_list(phl_connection *connection, phl_job_visitor *visit, void *context)
 {
-    if (!visit)
-        return FAIL_NULL("the visitor");
-    Phlwire__JobsList list = PHLWIRE__JOBS_LIST__INIT;
-    int verdict;
-    do {
+    return list_jobs(connection, false, visit, context);
+}
+
+int phl_outcomes_list(phl_connection *connection, phl_job_visitor *visit, void *context)
+{
+    return list_jobs(connection, true, visit, context);
+}
+
+int phl_value_info_get(phl_connection *connection, const char *name, phl_value_info **info)
+{
+    if (!info)
+        return FAIL_NULL("the value's description");
+    Phlwire__Named subject = PHLWIRE__NAMED__INIT;
+    Phlwire__Event *answer;
+    int error = check_name(name, "value's name", &subject.name);
+    if (error == 0)
+        error = ask(connection, REQUEST(VALUE_INFO, value_info, &subject), &answer);
+    if (error)
+        return error;
+    const Phlwire__Reply *reply = answer->reply;
+    return hand_out(answer, &value_item, reply->n_values > 0 ? reply->values[0] : NULL, info);
+}
+
+void phl_value_info_free(phl_value_info *info)
+{
+    parcel_free(info);
+}
+
+int phl_values_list(phl_connection *connection, phl_value_visitor *visit, void *context)
+{
+    Phlwire__Named after = PHLWIRE__NAMED__INIT;
+    Phlwire__Event *last = NULL; /* which `after` points into */
+    int verdict = visit ? 0 : NO_VISITOR;
+    for (size_t count = 1; verdict == 0 && count > 0;) {
         Phlwire__Event *answer;
-        verdict = ask(connection, REQUEST(JOBS_LIST, jobs_list, &list), &answer);
+        verdict = ask(connection, REQUEST(VALUES_LIST, values_list, &after), &answer);
         if (verdict < 0)
-            return verdict;
-        if (!answer->reply->jobs)
-            return answer_incomplete(answer);
-        list.cursor = answer->reply->jobs->cursor;
-        verdict = visit_page(answer->reply->jobs, visit, context);
-        frame_message_free(&answer->base);
-    } while (verdict == 0 && list.cursor);
+            break;
+        frame_message_free((ProtobufCMessage *)last);
+        last = answer;
+        count = answer->reply->n_values;
+        if (count > 0)
+            after.name = answer->reply->values[count - 1]->name;
+        VISIT_EACH(verdict, value_item, answer->reply->values, count);
+    }
+    frame_message_free((ProtobufCMessage *)last);
     return verdict;
+}
+
+int phl_trace_start(phl_connection *connection, uint32_t flags)
+{
+    Phlwire__TraceStart start = PHLWIRE__TRACE_START__INIT;
+    start.flags = flags;
+    return ask(connection, REQUEST(TRACE_START, trace_start, &start), NULL);
+}
+
+int phl_trace_read(phl_connection *connection, phl_trace_page **page)
+{
+    if (!page)
+        return FAIL_NULL("the page");
+    Phlwire__Event *answer;
+    int error = ask(connection, EMPTY_REQUEST(TRACE_READ, trace_read), &answer);
+    return error < 0 ? error : hand_out(answer, &trace_page_item, answer->reply->trace, page);
+}
+
+void phl_trace_page_free(phl_trace_page *page)
+{
+    parcel_free(page);
+}
+
+int phl_trace_stop(phl_connection *connection)
+{
+    return ask(connection, EMPTY_REQUEST(TRACE_STOP, trace_stop), NULL);
 }

@@ -22,10 +22,14 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/handle.c \
 	client/lib/handle.h \
 	client/lib/inspect.c \
+	client/lib/items.c \
+	client/lib/items.h \
 	client/lib/mapping.c \
 	client/lib/mapping.h \
 	client/lib/name.c \
 	client/lib/outcome.c \
+	client/lib/parcel.c \
+	client/lib/parcel.h \
 	client/lib/plugin.c \
 	client/lib/registry.c \
 	client/lib/registry.h \
@@ -37,6 +41,8 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/ring.h \
 	client/lib/submit.c \
 	client/lib/value.c \
+	client/lib/vigil.c \
+	client/lib/vigil.h \
 	client/lib/wait.c \
 	client/lib/wait.h
 client_lib_libphalanstery_la_LIBADD = proto/libproto.la

@@ -38,6 +38,7 @@ static void note_sent(phl_connection *connection, const Phlwire__Request *reques
     case PHLWIRE__REQUEST__BODY_AWAIT:
         return;
     case PHLWIRE__REQUEST__BODY_DOORBELL:
+    case PHLWIRE__REQUEST__BODY_VIGIL:
         break;
     case PHLWIRE__REQUEST__BODY_FLUSH:
         connection->unflushed = false;

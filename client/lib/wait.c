@@ -5,6 +5,7 @@
 #include "client/lib/registry.h"
 #include "client/lib/request.h"
 #include "client/lib/ring.h"
+#include "client/lib/vigil.h"
 
 #define WAIT_SPIN INT64_C(20000)
 
@@ -40,11 +41,13 @@ static int sleep_for(phl_connection *connection, uint64_t bits, enum handle_kind
     /* Nothing is pending on a connection that is lost. */
     int state = look(connection, bits, kind);
     bool expired = false;
+    struct vigil vigil = {.handle = bits};
     while (state == PHL_PENDING && !expired) {
-        events_sleep(connection, deadline);
+        events_sleep(connection, vigil_keep(connection, &vigil, deadline));
         expired = deadline_passed(deadline);
         state = look(connection, bits, kind);
     }
+    vigil_end(connection, &vigil);
     return state;
 }
 

@@ -58,11 +58,11 @@ static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_
 {
     struct ticket *ticket = ticket_at(buffer, index);
     bool lazy = buffer->mode & PHL_LAZY;
+    bool writes = buffer_right(buffer) != PHL_READ;
     ticket->buffer = buffer;
-    ticket->writes = buffer_right(buffer) != PHL_READ;
     ticket->work.run = lazy ? NULL : tell_holder;
-    bool fits = note_use(buffer, queue, ticket->writes);
-    if (!queue_join(queue, ticket) && !lazy)
+    bool fits = note_use(buffer, queue, writes);
+    if (!queue_join(queue, ticket, writes) && !lazy)
         ++*waits;
     return fits;
 }
@@ -187,8 +187,8 @@ static void line_up_behind_children(struct buffer *buffer)
         return;
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++) {
         struct loan *loan = &buffer->loans[i];
-        loan->back = (struct ticket){.buffer = buffer, .writes = true};
-        queue_join(&loan->inner, &loan->back);
+        loan->back = (struct ticket){.buffer = buffer};
+        queue_join(&loan->inner, &loan->back, true);
     }
     buffer->state = BUFFER_RECLAIMING;
 }
@@ -227,7 +227,7 @@ struct fault *buffer_accept(struct buffer *buffer)
 static void retire_ticket(struct buffer *buffer, size_t index, struct fault *blame)
 {
     struct ticket *ticket = ticket_at(buffer, index);
-    if (blame && ticket->writes)
+    if (blame && ticket_writes(ticket))
         epoch_mark(buffer, index, blame);
     queue_leave(ticket);
 }
@@ -241,6 +241,16 @@ static bool retires_whole(const struct buffer *buffer)
     return buffer->splits || buffer->merges;
 }
 
+static void free_spread(struct buffer *buffer)
+{
+    struct spread *spread = buffer->spread;
+    uint32_t word = outcome_lock(buffer->holder);
+    buffer->spread = NULL;
+    outcome_unlock(buffer->holder, word);
+    partition_unref(spread->partition);
+    budget_free(spread);
+}
+
 static void count_retired(struct buffer *buffer, uint32_t count)
 {
     if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count)
@@ -248,8 +258,7 @@ static void count_retired(struct buffer *buffer, uint32_t count)
     for (size_t i = 0; retires_whole(buffer) && i < buffer_ticket_count(buffer); i++)
         retire_ticket(buffer, i, buffer->blame);
     if (buffer->spread)
-        partition_unref(buffer->spread->partition);
-    budget_free(buffer->spread);
+        free_spread(buffer);
     free(buffer->loans);
     fault_unref(buffer->blame);
     if (buffer->lingers)
@@ -323,12 +332,13 @@ bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
         struct ticket *ticket = deciding_ticket(buffer, i);
         struct queue *queue = ticket->queue;
         lock_take(&queue->lock);
-        found = !ticket->granted && ticket->work.run;
+        found = ticket_is_queued(ticket) && ticket->work.run;
         const struct outcome *writer = queue->writer ? queue->writer->buffer->holder : NULL;
         *obstacle = (struct obstacle){
             .noun = writer ? writer->type->noun : NULL,
             .writer = writer ? writer->id : 0,
             .readers = queue->readers,
+            .queue = mark_queue(queue->mark),
         };
         lock_drop(&queue->lock);
     }

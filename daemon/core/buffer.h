@@ -7,6 +7,7 @@
  *
  * One thread at a time uses a buffer: the one that owns its holder. A buffer that is closed before
  * its turn stays in line with a reference to its holder, and whoever grants it retires it.
+ * A listing reads the marks of its tickets, under the lock of the holder, which keeps the spread.
  */
 #pragma once
 
@@ -96,6 +97,7 @@ struct obstacle {
     const char *noun; /* of the writer; NULL if readers are */
     phl_id writer;
     uint32_t readers;
+    uint64_t queue; /* its number */
 };
 bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle);
 

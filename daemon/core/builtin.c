@@ -104,7 +104,7 @@ struct refusal builtin_copy(struct owner *owner, struct value *source, struct va
 {
     if (source->kind != VALUE_ALIAS)
         return transfer_to_fresh(owner, source, source->type, copy, outcome);
-    *outcome = outcome_new_external(id_take(&owner->ids), owner->domain->uid);
+    *outcome = token_new_external(provenance_of(owner));
     if (!*outcome)
         return shortage();
     outcome_finish(*outcome, NULL, NULL, 0);

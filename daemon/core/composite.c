@@ -5,10 +5,10 @@
  */
 #include "daemon/core/composite.h"
 
-#include <stdlib.h>
+#include <phalanstery/inspect.h>
 
 struct composite {
-    struct outcome outcome;
+    struct token token;
     enum composite_rule rule;
     size_t count;
     struct dependency *members;
@@ -21,13 +21,13 @@ struct composite {
 
 static struct composite *composite_of(struct outcome *outcome)
 {
-    return container_of(outcome, struct composite, outcome);
+    return container_of(outcome, struct composite, token.outcome);
 }
 
 static void stop_keeping(struct composite *composite)
 {
     if (atomic_fetch_sub(&composite->keepers, 1) == 1)
-        outcome_free(&composite->outcome);
+        outcome_free(&composite->token.outcome);
 }
 
 static void let_go(struct composite *composite, size_t count)
@@ -58,8 +58,8 @@ static void open_gate(struct outcome *outcome)
 
 static void decide(struct composite *composite, struct fault *fault, const uint64_t *index)
 {
-    if (outcome_finish(&composite->outcome, fault, index, index ? sizeof *index : 0))
-        open_gate(&composite->outcome);
+    if (outcome_finish(&composite->token.outcome, fault, index, index ? sizeof *index : 0))
+        open_gate(&composite->token.outcome);
 }
 
 static struct fault *worst_member(struct composite *composite)
@@ -87,63 +87,55 @@ static void member_ended(struct work *work)
     let_go(composite, 1);
 }
 
-static void composite_free(struct outcome *outcome)
-{
-    free(composite_of(outcome));
-}
-
 static void forsaken(struct outcome *outcome)
 {
     outcome_cancel(outcome, "nobody waits for it any more");
     stop_keeping(composite_of(outcome));
 }
 
-#define COMPOSITE_TYPE(word)                                                                       \
-    {                                                                                              \
-        .noun = (word), .interrupted = open_gate, .forsaken = forsaken, .free = composite_free     \
-    }
-
 static const struct outcome_type types[] = {
-    [COMPOSITE_ALL] = COMPOSITE_TYPE("all"),
-    [COMPOSITE_ANY] = COMPOSITE_TYPE("any"),
-    [COMPOSITE_STOPPED] = COMPOSITE_TYPE("stop"),
+    [COMPOSITE_ALL] = {PHL_KIND_ALL, "all", open_gate, NULL, forsaken, token_free},
+    [COMPOSITE_ANY] = {PHL_KIND_ANY, "any", open_gate, NULL, forsaken, token_free},
+    [COMPOSITE_STOPPED] = {PHL_KIND_STOP, "stop", open_gate, NULL, forsaken, token_free},
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, phl_id id, struct domain *domain)
+                              size_t count, struct provenance from, struct budget *budget)
 {
-    struct composite *composite = malloc(sizeof *composite);
-    struct dependency *dependencies =
-        budget_alloc(domain_budget(domain), count * sizeof *dependencies);
-    if (!composite || !dependencies) {
-        free(composite);
+    struct dependency *dependencies = budget_alloc(budget, count * sizeof *dependencies);
+    struct composite *composite =
+        dependencies ? token_alloc(sizeof *composite, &types[rule], from) : NULL;
+    if (!composite) {
         budget_free(dependencies);
         return NULL;
     }
-    *composite = (struct composite){
-        .rule = rule,
-        .count = count,
-        .members = dependencies,
-        .undecided = count,
-        .attached = count + 1,
-        .keepers = 2,
-        .gate = 2,
-        .detach.run = detach,
-    };
-    struct outcome *outcome = &composite->outcome;
-    outcome_init(outcome, &types[rule], id, domain->uid);
-
+    composite->rule = rule;
+    composite->count = count;
+    composite->members = dependencies;
+    composite->detach.run = detach;
+    atomic_init(&composite->undecided, count);
+    atomic_init(&composite->attached, count + 1);
+    atomic_init(&composite->keepers, 2);
+    atomic_init(&composite->gate, 2);
     for (size_t i = 0; i < count; i++) {
-        dependencies[i] = (struct dependency){
-            .waiter = {.work.run = member_ended, .until_stopped = rule == COMPOSITE_STOPPED},
-            .on = outcome_ref(members[i]),
-            .dependent = outcome,
-        };
+        dependencies[i].waiter.work.run = member_ended;
+        dependencies[i].waiter.until_stopped = rule == COMPOSITE_STOPPED;
+        dependencies[i].dependent = &composite->token.outcome;
+        dependency_set(&dependencies[i], members[i]);
+    }
+
+    struct outcome *outcome = token_launch(&composite->token);
+    for (size_t i = 0; i < count; i++)
         if (!outcome_subscribe(members[i], &dependencies[i].waiter))
             member_ended(&dependencies[i].waiter.work);
-    }
     if (count == 0)
         decide(composite, NULL, NULL);
     open_gate(outcome);
     return outcome;
+}
+
+const struct dependency *composite_members(struct outcome *outcome, size_t *count)
+{
+    *count = composite_of(outcome)->count;
+    return composite_of(outcome)->members;
 }

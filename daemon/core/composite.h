@@ -1,7 +1,7 @@
 /* Outcomes that end by a rule over other outcomes. */
 #pragma once
 
-#include "daemon/core/domain.h"
+#include "daemon/core/token.h"
 
 enum composite_rule {
     COMPOSITE_ALL,
@@ -11,4 +11,7 @@ enum composite_rule {
 
 /* Takes its own references to the members. NULL for a shortage(). */
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, phl_id id, struct domain *domain);
+                              size_t count, struct provenance from, struct budget *budget);
+
+/* Under the lock of one that is pending. */
+const struct dependency *composite_members(struct outcome *outcome, size_t *count);

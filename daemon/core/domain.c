@@ -149,9 +149,12 @@ static bool make_room(struct owner *owner)
     return true;
 }
 
-COLD_PATH void owner_keep_error(struct owner *owner, const struct outcome *job)
+COLD_PATH void owner_note_fault(struct owner *owner, const struct outcome *job)
 {
-    if (!owner->progressed)
+    bool failed = job->fault->state == PHL_ERROR;
+    atomic_fetch_add_explicit(failed ? &owner->domain->failed : &owner->domain->canceled, 1,
+                              memory_order_relaxed);
+    if (!failed || !owner->progressed)
         return;
     lock_take(&owner->lock);
     if (owner->error_count < owner->error_capacity || make_room(owner))

@@ -69,6 +69,7 @@ struct domain {
     size_t records;
     struct owner keeper; /* owns the detached jobs */
     struct quota quota;
+    _Atomic uint64_t failed, canceled; /* of the jobs that clients submitted */
 };
 
 static inline struct budget *domain_budget(const struct domain *domain)
@@ -96,8 +97,8 @@ static inline uint64_t owner_unfinished(struct owner *owner)
     return atomic_load_explicit(&owner->submitted, memory_order_relaxed) - finished;
 }
 
-/* Keeps the error of one of its jobs until someone has looked at it. */
-void owner_keep_error(struct owner *owner, const struct outcome *job);
+/* Counts a job that failed or was canceled, and keeps an error until someone has looked at it. */
+void owner_note_fault(struct owner *owner, const struct outcome *job);
 
 /* The first kept error that nobody has looked at, or NULL. Afterwards all count as seen. */
 struct fault *owner_take_error(struct owner *owner);

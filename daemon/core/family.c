@@ -53,6 +53,12 @@ phl_id family_take_id(void)
     return id_take(&member_ids);
 }
 
+struct provenance family_provenance(const struct job *job)
+{
+    const struct outcome *maker = &job->outcome;
+    return (struct provenance){family_take_id(), maker->id, maker->uid, job->pid, maker->kernel};
+}
+
 static struct outcome *first_member(struct family *family)
 {
     return atomic_load_explicit(&family->members, memory_order_acquire);
@@ -319,7 +325,7 @@ void family_end(struct family *family, bool interrupted)
         if (member->type == &job_type) {
             job_unref(job_of(member));
         } else {
-            outcome_cancel(member, "the job that made the promise has ended");
+            outcome_cancel(member, "the job that made it has ended");
             outcome_unref(member);
         }
     }

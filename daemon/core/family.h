@@ -1,6 +1,6 @@
 /*
- * What a job gathers while it runs: children and promises (its members), the handles that its
- * kernel knows them by, the values that it created, and what it waits for. A job has a family
+ * What a job gathers while it runs: children, promises and timers (its members), the handles that
+ * its kernel knows them by, the values that it created, and what it waits for. A job has a family
  * once it needs one.
  *
  * The job's owner alone uses it, with one exception: whoever cancels the job walks the members,
@@ -10,6 +10,7 @@
 #pragma once
 
 #include "daemon/core/job.h"
+#include "daemon/core/token.h"
 
 enum {
     FAMILY_INLINE_HANDLES = 4
@@ -60,6 +61,9 @@ void family_free(struct family *family);
 
 /* An id for a member. */
 phl_id family_take_id(void);
+
+/* For the job's next promise or timer. */
+struct provenance family_provenance(const struct job *job);
 
 /* Takes over a reference. The member of a job that is stopping is canceled at once. */
 void family_add(struct family *family, struct outcome *member);

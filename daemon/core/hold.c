@@ -1,12 +1,6 @@
 #include "daemon/core/hold.h"
 
 #include <errno.h>
-#include <stdlib.h>
-
-static struct hold *hold_of(struct outcome *outcome)
-{
-    return container_of(outcome, struct hold, outcome);
-}
 
 void hold_view(const struct hold *hold, uint64_t view[4])
 {
@@ -23,7 +17,7 @@ void hold_view(const struct hold *hold, uint64_t view[4])
 /* Runs once, under the lock, when no more grants will be reported. */
 static void conclude(struct hold *hold)
 {
-    struct outcome *outcome = &hold->outcome;
+    struct outcome *outcome = &hold->token.outcome;
     if (outcome_state(outcome) == PHL_PENDING) {
         uint64_t view[4];
         struct fault *fault = buffer_accept(&hold->buffer);
@@ -48,7 +42,7 @@ static void count_down(struct hold *hold, size_t count)
         conclude(hold);
     lock_drop(&hold->lock);
     if (last)
-        outcome_unref(&hold->outcome);
+        outcome_unref(&hold->token.outcome);
 }
 
 static void granted(struct outcome *outcome)
@@ -62,7 +56,7 @@ static void give_up(struct work *work)
     struct hold *hold = container_of(work, struct hold, give_up);
     lock_take(&hold->lock);
     count_down(hold, buffer_withdraw(&hold->buffer));
-    outcome_unref(&hold->outcome);
+    outcome_unref(&hold->token.outcome);
 }
 
 static void interrupted(struct outcome *outcome)
@@ -70,27 +64,22 @@ static void interrupted(struct outcome *outcome)
     defer(&hold_of(outcome_ref(outcome))->give_up);
 }
 
-static void hold_free(struct outcome *outcome)
-{
-    free(hold_of(outcome));
-}
-
 static const struct outcome_type hold_type = {
+    .kind = PHL_KIND_BUFFER,
     .noun = "client's buffer",
     .interrupted = interrupted,
     .granted = granted,
-    .free = hold_free,
+    .free = token_free,
 };
 
-struct hold *hold_new(struct value *value, uint32_t mode, phl_id id, uint32_t uid)
+struct hold *hold_new(struct value *value, uint32_t mode, struct provenance from)
 {
-    struct hold *hold = calloc(1, sizeof *hold);
+    struct hold *hold = token_alloc(sizeof *hold, &hold_type, from);
     if (!hold)
         return NULL;
-    outcome_init(&hold->outcome, &hold_type, id, uid);
-    outcome_ref(&hold->outcome);
     hold->give_up.run = give_up;
     hold->waits = 1;
+    outcome_ref(token_launch(&hold->token));
 
     struct refusal refusal;
     lock_take(&hold->lock);
@@ -99,11 +88,11 @@ struct hold *hold_new(struct value *value, uint32_t mode, phl_id id, uint32_t ui
     else if (mode & PHL_LAZY)
         refusal = REFUSED(EINVAL, "only a job's access can be lazy");
     else
-        refusal = buffer_enroll(&hold->buffer, &hold->outcome, value, mode, &hold->waits);
+        refusal = buffer_enroll(&hold->buffer, &hold->token.outcome, value, mode, &hold->waits);
     if (refusal.code) {
-        struct fault *fault =
-            outcome_error(&hold->outcome, refusal.code, "the access is refused: %s", refusal.why);
-        outcome_finish(&hold->outcome, fault, NULL, 0);
+        struct fault *fault = outcome_error(&hold->token.outcome, refusal.code,
+                                            "the access is refused: %s", refusal.why);
+        outcome_finish(&hold->token.outcome, fault, NULL, 0);
         fault_unref(fault);
     }
     count_down(hold, 1);
@@ -112,7 +101,7 @@ struct hold *hold_new(struct value *value, uint32_t mode, phl_id id, uint32_t ui
 
 void hold_release(struct hold *hold, bool used, struct fault *fault)
 {
-    struct outcome *outcome = &hold->outcome;
+    struct outcome *outcome = &hold->token.outcome;
     lock_take(&hold->lock);
     if (outcome_state(outcome) == PHL_DONE) {
         if (used)
@@ -131,9 +120,9 @@ void hold_release(struct hold *hold, bool used, struct fault *fault)
 
 void hold_abandon(struct hold *hold)
 {
-    if (outcome_cancel(&hold->outcome, "the client went away") != PHL_AFTER_END)
+    if (outcome_cancel(&hold->token.outcome, "the client went away") != PHL_AFTER_END)
         return;
-    struct fault *fault = outcome_error(&hold->outcome, -EOWNERDEAD,
+    struct fault *fault = outcome_error(&hold->token.outcome, -EOWNERDEAD,
                                         "a client went away while it held the value for writing");
     hold_release(hold, false, fault);
     fault_unref(fault);

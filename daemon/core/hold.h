@@ -5,9 +5,10 @@
 #pragma once
 
 #include "daemon/core/buffer.h"
+#include "daemon/core/token.h"
 
 struct hold {
-    struct outcome outcome; /* its result is four 64-bit numbers: see hold_view() */
+    struct token token; /* its result is four 64-bit numbers: see hold_view() */
     struct buffer buffer;
     struct lock lock; /* guards the buffer while the outcome is not done, and the rest */
     size_t waits;
@@ -15,11 +16,16 @@ struct hold {
     struct work give_up;
 };
 
+static inline struct hold *hold_of(struct outcome *outcome)
+{
+    return container_of(outcome, struct hold, token.outcome);
+}
+
 /*
  * Enrolls under the domain's lock. A NULL value or a bad mode fails the outcome.
  * NULL without memory.
  */
-struct hold *hold_new(struct value *value, uint32_t mode, phl_id id, uint32_t uid);
+struct hold *hold_new(struct value *value, uint32_t mode, struct provenance from);
 
 /* The data's offset in the store (UINT64_MAX if there is none), size, rows and stride. */
 void hold_view(const struct hold *hold, uint64_t view[4]);

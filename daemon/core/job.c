@@ -7,6 +7,7 @@
 #include "daemon/core/limits.h"
 #include "daemon/core/notes.h"
 #include "daemon/core/slab.h"
+#include "daemon/core/timing.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -65,6 +66,7 @@ void job_unref(struct job *job)
 }
 
 const struct outcome_type job_type = {
+    .kind = PHL_KIND_JOB,
     .noun = "job",
     .interrupted = job_interrupted,
     .granted = job_granted,
@@ -78,12 +80,12 @@ COLD_PATH static void discard(struct job *job)
 
 /* It overdraws, since a client's job that does not fit must still be there to be refused. */
 COLD_PATH static bool allocate_apart(struct job *job, struct domain *domain, size_t body_size,
-                                     size_t access_count)
+                                     size_t links_size)
 {
     struct budget *budget = domain_budget(domain);
     job->apart = true;
     job->face.args = budget_alloc_anyway(budget, body_size);
-    job->buffers = budget_alloc_anyway(budget, access_count * sizeof(struct buffer));
+    job->buffers = budget_alloc_anyway(budget, links_size);
     if (job->face.args && job->buffers)
         return true;
     discard(job);
@@ -98,9 +100,10 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
         return NULL;
     size_t args_size = spec->args_size <= LIMIT_ARGS ? spec->args_size : 0;
     size_t state_offset = ROUND_UP(args_size, BODY_ALIGN);
-    size_t after_offset = state_offset + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
-    size_t body_size = after_offset + spec->after_count * sizeof(struct dependency);
-    size_t size = HEADER_SIZE + body_size + spec->access_count * sizeof(struct buffer);
+    size_t body_size = state_offset + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
+    size_t links_size =
+        spec->access_count * sizeof(struct buffer) + spec->after_count * sizeof(struct dependency);
+    size_t size = HEADER_SIZE + body_size + links_size;
     bool apart = size > SLAB_OBJECT_MAX;
     unsigned grains = (unsigned)(ROUND_UP(apart ? HEADER_SIZE : size, SLAB_GRAIN) / SLAB_GRAIN);
 
@@ -113,7 +116,7 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     job->grains = (uint8_t)grains;
     char *body = (char *)job + HEADER_SIZE;
     if (apart) {
-        if (!allocate_apart(job, domain, body_size, spec->access_count))
+        if (!allocate_apart(job, domain, body_size, links_size))
             return NULL;
         body = job_args(job);
     } else {
@@ -121,7 +124,6 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     }
     job->kernel = kernel;
     job->face = (phl_job){kernel->api, body, args_size, body + state_offset, kernel->self};
-    job->after_offset = (uint32_t)after_offset;
     job->access_count = (uint32_t)spec->access_count;
     job->after_count = (uint32_t)spec->after_count;
     bytes_copy(body, spec->args, args_size);
@@ -142,10 +144,10 @@ static struct job *build(const struct job_spec *spec, phl_id id, struct domain *
     job->outcome.type = &job_type;
     job->outcome.kernel = job->kernel->name;
     job->outcome.uid = domain->uid;
-    job->flags = (uint8_t)(spec->flags & (PHL_RUN_ANYWAY | PHL_DETACHED));
+    job->flags = (uint8_t)(spec->flags & (PHL_RUN_ANYWAY | JOB_KEEPS_TIMES));
     job->priority = (int8_t)(is_priority(spec->priority) ? spec->priority : 0);
     size_t label_size = spec->label_size <= PHL_NAME_MAX ? spec->label_size : 0;
-    if ((label_size > 0 || spec->timeout > 0) &&
+    if ((label_size > 0 || spec->timeout > 0 || (spec->flags & JOB_KEEPS_TIMES)) &&
         !notes_attach(job, spec->label, label_size, spec->timeout)) {
         discard(job);
         return NULL;
@@ -233,7 +235,7 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
 
     if (job->flags & PHL_DETACHED)
         keep_record(job, domain);
-    check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED);
+    check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED | PHL_TIMED);
     if (!quota_take(&domain->quota))
         refuse_at(job, USER_JOBS);
     if (budget_is_overdrawn(domain_budget(domain)))
@@ -281,7 +283,7 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec)
 
     parent->owed += GATE_CHILD;
     family_add(family, &job->outcome);
-    check_spec(job, spec, PHL_RUN_ANYWAY | PHL_NO_WAIT);
+    check_spec(job, spec, PHL_RUN_ANYWAY | PHL_NO_WAIT | PHL_TIMED);
     return job;
 }
 
@@ -328,7 +330,7 @@ OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, s
 OWN_PATH void job_after(struct job *job, size_t index, struct outcome *outcome)
 {
     if (outcome)
-        job_dependencies(job)[index].on = outcome_ref(outcome);
+        dependency_set(&job_dependencies(job)[index], outcome);
     else
         job_refuse(job, -ESTALE, "the handle of dependency %zu is stale", index);
 }

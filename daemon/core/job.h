@@ -39,10 +39,9 @@ struct job {
     struct job *next; /* the scheduler's, while the job is ready */
     _Atomic(struct family *) family;
     _Atomic(struct notes *) notes;
-    struct fault *fault; /* how the job means to end */
-    phl_job face;        /* what its kernel is handed; `args` is also the start of the body */
-    struct buffer *buffers;
-    uint32_t after_offset; /* of the dependencies in the body */
+    struct fault *fault;    /* how the job means to end */
+    phl_job face;           /* what its kernel is handed; `args` is also the start of the body */
+    struct buffer *buffers; /* its dependencies follow them */
     uint32_t access_count;
     uint32_t after_count;
     uint32_t pid;
@@ -100,7 +99,7 @@ static inline struct buffer *job_buffers(const struct job *job)
 
 static inline struct dependency *job_dependencies(const struct job *job)
 {
-    return (struct dependency *)((char *)job_args(job) + job->after_offset);
+    return (struct dependency *)(job->buffers + job->access_count);
 }
 
 /*

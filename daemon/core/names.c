@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <search.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
@@ -11,12 +10,13 @@ enum {
 };
 
 struct watch {
-    struct outcome outcome;
+    struct token token;
     struct domain *domain;
     struct name *name; /* NULL once it has left the name's list, which holds no reference */
     struct work forget;
     uint64_t seen;
     LIST_ENTRY(watch) link;
+    char text[];
 };
 
 /* It exists while it has a value, a publication or a watch. The tree's key is its text. */
@@ -75,7 +75,7 @@ static bool tell(struct watch *watch, const struct name *name)
 {
     if (!name->value || name->version <= watch->seen)
         return false;
-    outcome_finish(&watch->outcome, NULL, &name->version, sizeof name->version);
+    outcome_finish(&watch->token.outcome, NULL, &name->version, sizeof name->version);
     return true;
 }
 
@@ -146,7 +146,7 @@ bool names_publish(const struct publication *publication, struct value *value)
 
 static struct watch *watch_of(struct outcome *outcome)
 {
-    return container_of(outcome, struct watch, outcome);
+    return container_of(outcome, struct watch, token.outcome);
 }
 
 static void watch_forget(struct work *work)
@@ -159,7 +159,7 @@ static void watch_forget(struct work *work)
         remove_if_unused(watch->domain, name);
     }
     pthread_mutex_unlock(&watch->domain->mutex);
-    outcome_free(&watch->outcome);
+    outcome_free(&watch->token.outcome);
 }
 
 /* The caller may hold the domain's lock. */
@@ -169,33 +169,59 @@ static void watch_forsaken(struct outcome *outcome)
     defer(&watch_of(outcome)->forget);
 }
 
-static void watch_free(struct outcome *outcome)
-{
-    free(watch_of(outcome));
-}
-
 static const struct outcome_type watch_type = {
+    .kind = PHL_KIND_WATCH,
     .noun = "watch",
     .forsaken = watch_forsaken,
-    .free = watch_free,
+    .free = token_free,
 };
 
-struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen, phl_id id)
+struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen,
+                            struct provenance from)
 {
-    struct watch *watch = calloc(1, sizeof *watch);
+    size_t size = strlen(text) + 1;
+    struct watch *watch = token_alloc(sizeof *watch + size, &watch_type, from);
     struct name *name = watch ? lookup_or_add(domain, text) : NULL;
     if (!name) {
-        free(watch);
+        if (watch)
+            token_free(&watch->token.outcome);
         return NULL;
     }
-    outcome_init(&watch->outcome, &watch_type, id, domain->uid);
+    memcpy(watch->text, text, size);
     watch->domain = domain;
     watch->seen = seen == UINT64_MAX ? name->version : seen;
     if (!tell(watch, name)) {
         watch->name = name;
         LIST_INSERT_HEAD(&name->watches, watch, link);
     }
-    return &watch->outcome;
+    return token_launch(&watch->token);
+}
+
+const char *names_watched(struct outcome *watch)
+{
+    return watch_of(watch)->text;
+}
+
+struct successor_search {
+    const char *after;
+    const char **least; /* of the texts above that */
+};
+
+/* It finds nothing, and so leads tfind() past the least text that is above the key. */
+static int note_successor(const void *key, const void *text)
+{
+    const struct successor_search *search = key;
+    if (strcmp(search->after, text) >= 0)
+        return 1;
+    *search->least = text;
+    return -1;
+}
+
+const char *names_next(struct domain *domain, const char *after)
+{
+    const char *least = NULL;
+    (void)tfind(&(struct successor_search){after, &least}, &domain->names, note_successor);
+    return least;
 }
 
 static void name_destroy(void *text)
@@ -203,7 +229,7 @@ static void name_destroy(void *text)
     struct name *name = name_of(text);
     for (struct watch *watch = LIST_FIRST(&name->watches), *next; watch; watch = next) {
         next = LIST_NEXT(watch, link);
-        outcome_cancel(&watch->outcome, "the daemon is stopping");
+        outcome_cancel(&watch->token.outcome, "the daemon is stopping");
         watch_leave(watch);
     }
     value_unref(name->value);

@@ -1,7 +1,7 @@
 /* A domain's named values, and those who watch for them. All of it is under the domain's lock. */
 #pragma once
 
-#include "daemon/core/domain.h"
+#include "daemon/core/token.h"
 #include "daemon/core/value.h"
 
 /* The value that the name has, with no new reference, or NULL. `version` may be NULL. */
@@ -27,7 +27,14 @@ void names_withdraw(struct domain *domain, const struct publication *publication
 bool names_publish(const struct publication *publication, struct value *value);
 
 /* An outcome for a binding with a version above `seen`, or PHL_NEXT. NULL without memory. */
-struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen, phl_id id);
+struct outcome *names_watch(struct domain *domain, const char *text, uint64_t seen,
+                            struct provenance from);
+
+/* The name that a watch is for. This one needs no lock. */
+const char *names_watched(struct outcome *watch);
+
+/* The first name in byte order after that text, or NULL. It may have watches and no value. */
+const char *names_next(struct domain *domain, const char *after);
 
 /* Unlinks every name and cancels every watch. No publication is outstanding. */
 void names_clear(struct domain *domain);

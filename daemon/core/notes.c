@@ -1,6 +1,8 @@
 #include "daemon/core/notes.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/core/family.h"
+#include "daemon/core/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +19,8 @@ COLD_PATH bool notes_attach(struct job *job, const char *label, size_t label_siz
     if (!notes)
         return false;
     notes->timeout = timeout;
+    if (job->flags & JOB_KEEPS_TIMES)
+        notes->course.submitted = clock_ns(CLOCK_REALTIME);
     if (label_size > 0)
         memcpy(notes->label, label, label_size);
     /* Several descendants may be the first to log. */
@@ -56,6 +60,7 @@ static bool make_room(struct notes *notes, size_t more, struct budget *budget)
     if (notes->log_size + more > LIMIT_LOG) {
         char *end = notes->log + notes->log_size;
         char *kept = (char *)rawmemchr(end - LIMIT_LOG / 2, '\n') + 1;
+        notes->log_dropped += (size_t)(kept - notes->log);
         notes->log_size = (size_t)(end - kept);
         memmove(notes->log, kept, notes->log_size);
     }
@@ -110,12 +115,25 @@ void notes_progress(struct job *job, uint64_t *done, uint64_t *total)
     lock_drop(&notes->lock);
 }
 
-size_t notes_copy_log(struct job *job, char log[LIMIT_LOG])
+struct course notes_course(struct job *job)
 {
     struct notes *notes = notes_of(job);
     if (!notes)
+        return (struct course){0};
+    lock_take(&notes->lock);
+    struct course course = notes->course;
+    lock_drop(&notes->lock);
+    return course;
+}
+
+size_t notes_copy_log(struct job *job, char log[LIMIT_LOG], uint64_t *dropped)
+{
+    struct notes *notes = notes_of(job);
+    *dropped = 0;
+    if (!notes)
         return 0;
     lock_take(&notes->lock);
+    *dropped = notes->log_dropped;
     size_t size = notes->log_size;
     if (size > 0)
         memcpy(log, notes->log, size);

@@ -1,16 +1,25 @@
-/* What only some jobs have: a label, a timeout, progress and a log. They last as long as the job.
- */
+/* What only some jobs have: a label, a timeout, times, progress and a log. */
 #pragma once
 
 #include "daemon/core/job.h"
 #include "daemon/core/limits.h"
 
+/* In nanoseconds. The first three are on CLOCK_REALTIME, or 0 if they are yet to come. */
+struct course {
+    uint64_t submitted, started, ended;
+    uint64_t run_time;
+    uint64_t steps;
+};
+
+/* They last as long as the job. */
 struct notes {
     uint64_t timeout;
     struct lock lock; /* guards all that follows but the label */
     uint64_t done, total;
+    struct course course;
     char *log;
     size_t log_size, log_capacity;
+    uint64_t log_dropped;
     char label[];
 };
 
@@ -26,6 +35,7 @@ void notes_log(struct job *job, const char *format, va_list values)
 /* Any thread with a reference to the job may call these. */
 const char *notes_label(struct job *job);
 void notes_progress(struct job *job, uint64_t *done, uint64_t *total);
+struct course notes_course(struct job *job);
 
-/* Returns its size. It has no terminator. */
-size_t notes_copy_log(struct job *job, char log[LIMIT_LOG]);
+/* Returns its size. It has no terminator. *dropped is how many bytes came before it. */
+size_t notes_copy_log(struct job *job, char log[LIMIT_LOG], uint64_t *dropped);

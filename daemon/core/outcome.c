@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <search.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -21,29 +20,6 @@ static _Atomic uint64_t *interruptions;
 void outcomes_count_interruptions(_Atomic uint64_t *counter)
 {
     interruptions = counter;
-}
-
-void outcome_init(struct outcome *outcome, const struct outcome_type *type, phl_id id, uint32_t uid)
-{
-    outcome->id = id;
-    outcome->type = type;
-    outcome->kernel = "";
-    outcome->uid = uid;
-    atomic_init(&outcome->refs, 1);
-}
-
-static void external_free(struct outcome *outcome)
-{
-    free(outcome);
-}
-
-struct outcome *outcome_new_external(phl_id id, uint32_t uid)
-{
-    static const struct outcome_type type = {.noun = "external outcome", .free = external_free};
-    struct outcome *outcome = calloc(1, sizeof *outcome);
-    if (outcome)
-        outcome_init(outcome, &type, id, uid);
-    return outcome;
 }
 
 int outcome_compare_ids(const void *left, const void *right)

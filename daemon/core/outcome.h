@@ -15,6 +15,7 @@
 struct outcome;
 
 struct outcome_type {
+    uint32_t kind; /* PHL_KIND_JOB and so on */
     const char *noun;
     /* outcome_fail() settled it. Runs under the caller's locks, so it defers all but signals. */
     void (*interrupted)(struct outcome *outcome);
@@ -65,19 +66,20 @@ struct dependency {
     struct waiter waiter;
     struct outcome *on;
     struct outcome *dependent;
+    _Atomic phl_id id; /* of `on`, for listings, to which that may be gone */
 };
-
-/* Takes zeroed memory, and leaves one reference. */
-void outcome_init(struct outcome *outcome, const struct outcome_type *type, phl_id id,
-                  uint32_t uid);
-
-/* A pending outcome that is nothing more, to be finished from outside. NULL without memory. */
-struct outcome *outcome_new_external(phl_id id, uint32_t uid);
 
 static inline struct outcome *outcome_ref(struct outcome *outcome)
 {
     atomic_fetch_add_explicit(&outcome->refs, 1, memory_order_relaxed);
     return outcome;
+}
+
+/* Takes a reference, which the dependent lets go of. */
+static inline void dependency_set(struct dependency *dependency, struct outcome *on)
+{
+    dependency->on = outcome_ref(on);
+    atomic_store_explicit(&dependency->id, on->id, memory_order_relaxed);
 }
 
 void outcome_destroy(struct outcome *outcome);
@@ -179,7 +181,8 @@ bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter);
 /* False if the waiter is not waiting: its work has run, is about to, or was never subscribed. */
 bool outcome_unsubscribe(struct outcome *outcome, struct waiter *waiter);
 
-/* Lets outcome_find() find it until it is freed. Returns 0 or -ENOMEM. */
+/* Lets outcome_find() find it, with no walk over the slabs, until it is freed. Returns 0 or
+ * -ENOMEM. */
 int outcome_export(struct outcome *outcome);
 
 /* A new reference to an exported outcome, or NULL. */

@@ -3,8 +3,9 @@
  * which their tickets joined. It is a first-come-first-served readers-writer lock that never
  * blocks.
  *
- * The lock guards the list, the counts, and `granted` and `work` in the tickets. `fault`, the state
- * of the current epoch, needs no lock: a granted writer may change it and granted readers may look.
+ * The lock guards the list, the counts, and changes to `mark` and `work` in the tickets. `fault`,
+ * the state of the current epoch, needs no lock: a granted writer may change it and granted readers
+ * may look.
  */
 #pragma once
 
@@ -12,15 +13,39 @@
 #include "daemon/core/fault.h"
 #include "daemon/core/lock.h"
 
+#include <phalanstery/inspect.h>
+
 struct buffer;
+
+/*
+ * A mark says in one word what phl_ticket does: from the low end, the stand, whether it writes, the
+ * queue's number and the epoch. So a listing can read it at any time, even after the queue has
+ * gone.
+ */
+enum {
+    MARK_STAND = 3,
+    MARK_WRITES = 4,
+    MARK_QUEUE_SHIFT = 3,
+    MARK_QUEUES = 1 << 30,
+    MARK_EPOCH_SHIFT = 33,
+};
+
+static inline uint64_t mark_queue(uint64_t mark)
+{
+    return (mark >> MARK_QUEUE_SHIFT) % MARK_QUEUES;
+}
+
+static inline uint64_t mark_epoch(uint64_t mark)
+{
+    return mark >> MARK_EPOCH_SHIFT;
+}
 
 /* One place in one queue. If `work.run` is set when its turn comes, the work is deferred. */
 struct ticket {
     struct work work;
     struct queue *queue;
     struct buffer *buffer;
-    bool writes;
-    bool granted;
+    _Atomic uint64_t mark; /* 0 until it has joined */
 };
 
 /* All zeros is an empty queue at a good epoch. */
@@ -32,10 +57,29 @@ struct queue {
     struct work *first, *last; /* the tickets that wait */
     struct fault *fault;
     phl_id last_user;
+    uint64_t mark; /* its number and its last epoch, or 0 until one is needed */
 };
 
+static inline uint64_t ticket_mark(const struct ticket *ticket)
+{
+    return atomic_load_explicit(&ticket->mark, memory_order_relaxed);
+}
+
+static inline bool ticket_writes(const struct ticket *ticket)
+{
+    return ticket_mark(ticket) & MARK_WRITES;
+}
+
+static inline bool ticket_is_queued(const struct ticket *ticket)
+{
+    return (ticket_mark(ticket) & MARK_STAND) == PHL_QUEUED;
+}
+
+/* Under its lock. */
+uint64_t queue_mark(struct queue *queue);
+
 /* Returns true if the ticket is granted at once. Its work does not run then. */
-bool queue_join(struct queue *queue, struct ticket *ticket);
+bool queue_join(struct queue *queue, struct ticket *ticket, bool writes);
 
 /* Gives up a granted ticket, and grants those whose turn that makes it. */
 void queue_leave(struct ticket *ticket);

@@ -1,18 +1,21 @@
-/* Finding and describing jobs on demand, so that running them costs no bookkeeping. */
+/* Finding jobs and other outcomes on demand, so that running them costs no bookkeeping. */
 #pragma once
 
 #include "daemon/core/job.h"
 
+typedef void outcome_visitor(struct outcome *outcome, void *context);
 typedef void job_visitor(struct job *job, void *context);
 
 /*
- * Visits the next page of the jobs that exist, ended ones too. *cursor starts at 0 and is 0 again
- * after the last page.
+ * Visits the next few of the outcomes that exist, final ones too. *cursor starts at 0 and is 0
+ * again after the last.
  */
-void registry_visit_page(size_t *cursor, job_visitor *visit, void *context);
+void registry_visit_page(size_t *cursor, outcome_visitor *visit, void *context);
+
+/* Visits all that are jobs. */
 void registry_visit(job_visitor *visit, void *context);
 
-/* A new reference to the job or exported outcome with that id, or NULL. */
+/* A new reference to the outcome with that id, or NULL. */
 struct outcome *registry_find(phl_id id);
 
 /* Cancels the owner's jobs. The owner makes no more. */
@@ -23,6 +26,3 @@ struct refusal registry_forget(struct domain *domain, struct job *job);
 
 /* One of PHL_WAITING to PHL_ENDED. */
 int job_phase(struct job *job);
-
-/* Says in words what a parked job waits for, or nothing if it is not parked. */
-void job_explain(struct job *job, char *text, size_t size);

@@ -1,8 +1,10 @@
 /* A job's life on the workers: starting, stepping, waiting and ending. */
+#include "daemon/core/clock.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/notes.h"
 #include "daemon/core/pause.h"
+#include "daemon/core/timing.h"
 #include "daemon/core/worker.h"
 
 #include <errno.h>
@@ -178,6 +180,15 @@ static phl_step call_kernel(struct job *job)
     return step;
 }
 
+COLD_PATH static phl_step call_kernel_timed(struct job *job)
+{
+    timing_step_begins(job);
+    uint64_t began = now_ns();
+    phl_step step = call_kernel(job);
+    timing_step_ended(job, began, now_ns() - began);
+    return step;
+}
+
 static void note_last_step(struct job *job, phl_step step)
 {
     struct outcome *outcome = &job->outcome;
@@ -230,7 +241,7 @@ static bool step(struct job *job)
     if (denied)
         return false;
     if (!job->kernel->remote)
-        return job_stepped(job, call_kernel(job));
+        return job_stepped(job, job_is_timed(job) ? call_kernel_timed(job) : call_kernel(job));
     job->kernel->remote->step(job);
     return true;
 }
@@ -258,6 +269,8 @@ static void end(struct job *job)
         kernel->cleanup(job);
         worker_leaves_kernel();
     }
+    if (job_is_timed(job))
+        timing_job_ends(job);
     struct family *family = job_family(job);
     quota_give(&job->owner->domain->quota); /* before anyone can hear that there is room */
     bool settled = settle(job, family);

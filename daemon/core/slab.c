@@ -20,8 +20,9 @@
 #endif
 
 enum {
-    BATCH = 64,
+    BATCH = SLAB_PAGE,
     SLAB_OBJECTS = RECYCLES ? BATCH : 1,
+    SLABS_PER_PAGE = 16 * BATCH / SLAB_OBJECTS, /* that are looked at, if they are empty */
     CHUNK_SIZE = 2 << 20,
     CLASSES = SLAB_OBJECT_MAX / SLAB_GRAIN + 1,
 };
@@ -231,7 +232,7 @@ size_t slab_collect(size_t *cursor, void *objects[SLAB_PAGE])
     size_t found = 0;
     size_t index = *cursor;
     pthread_mutex_lock(&table.mutex);
-    for (size_t visited = 0; index < table.count && visited < SLAB_PAGE; index++, visited++) {
+    for (size_t visited = 0; index < table.count && visited < SLABS_PER_PAGE; index++, visited++) {
         struct slab *slab = table.entries[index].slab;
         if (found + SLAB_OBJECTS > SLAB_PAGE)
             break;

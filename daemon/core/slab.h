@@ -1,5 +1,5 @@
 /*
- * Memory for jobs, which can be walked while workers allocate and free.
+ * Memory for jobs and other outcomes, which can be walked while workers allocate and free.
  *
  * An object begins with an atomic 32-bit count of references, which is 0 while it is free. Slabs
  * keep their size class for good, so a walker may try any slot's count. The allocating thread sets
@@ -14,9 +14,8 @@
 
 enum {
     SLAB_GRAIN = 64,
-    SLAB_OBJECT_MIN = 256,
     SLAB_OBJECT_MAX = 1024,
-    SLAB_PAGE = 1024, /* the most objects that slab_collect() returns */
+    SLAB_PAGE = 64, /* the most objects that slab_collect() returns */
 };
 
 /* A thread between these two calls keeps free objects to itself. Any thread may allocate. */

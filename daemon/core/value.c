@@ -163,3 +163,39 @@ void value_move(struct value *from, struct value *to)
     from->data = NULL;
     from->size = 0;
 }
+
+/* Takes the state of one queue into the glance, and returns its mark. */
+static uint64_t glance_at_queue(struct value_glance *glance, struct queue *queue, bool counts)
+{
+    lock_take(&queue->lock);
+    uint64_t mark = queue_mark(queue);
+    if (counts && !queue->writer && fault_beats(queue->fault, glance->fault)) {
+        fault_unref(glance->fault);
+        glance->fault = fault_ref(queue->fault);
+    }
+    lock_drop(&queue->lock);
+    return mark;
+}
+
+struct value_glance value_glance(struct value *value, uint64_t *parts)
+{
+    struct value *base = value->base;
+    struct value_glance glance = {0};
+    lock_take(&base->own_queue.lock);
+    glance.busy = base->own_queue.writer;
+    if (!glance.busy && base->data) {
+        glance.constructed = true;
+        glance.size = value == base ? base->size : value->region.rows * value->region.row_size;
+    }
+    lock_drop(&base->own_queue.lock);
+
+    struct partition *partition = value == base ? base->partition : NULL;
+    bool between = !partition || partition->covered < glance.size;
+    glance.mark = glance_at_queue(&glance, value->queue, between && !glance.busy);
+    for (size_t i = 0; partition && i < partition->count; i++) {
+        uint64_t mark = glance_at_queue(&glance, &partition->parts[i].queue, !glance.busy);
+        if (parts)
+            parts[i] = mark;
+    }
+    return glance;
+}

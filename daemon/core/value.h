@@ -106,3 +106,16 @@ bool partition_charge(struct partition *partition, struct budget *budget);
 /* Both accept NULL. */
 struct partition *partition_ref(struct partition *partition);
 void partition_unref(struct partition *partition);
+
+/* What a value that others are using can be seen to be. */
+struct value_glance {
+    uint64_t mark; /* of its queue */
+    bool busy;     /* a writer has it, and the rest is not known */
+    bool constructed;
+    size_t size;
+    struct fault *fault; /* a new reference, or NULL */
+};
+
+/* Under the domain's lock. If it is a partitioned plain value, `parts` may be room for their marks.
+ */
+struct value_glance value_glance(struct value *value, uint64_t *parts);

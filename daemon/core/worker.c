@@ -60,6 +60,18 @@ void workers_visit(void (*visit)(struct worker_state *worker, void *context), vo
     pthread_mutex_unlock(&workers_mutex);
 }
 
+struct step_glance worker_glance(struct worker_state *worker)
+{
+    /* A step is counted before it is described, so an equal count means that the rest agrees. */
+    struct step_glance step = {.count = atomic_load(&worker->steps)};
+    step.job = atomic_load(&worker->job);
+    step.kernel = atomic_load(&worker->kernel);
+    step.uid = atomic_load(&worker->uid);
+    if (atomic_load(&worker->steps) != step.count || atomic_load(&worker->job) != step.job)
+        step.job = 0;
+    return step;
+}
+
 void worker_sleeps(void)
 {
     atomic_store(&this_worker.asleep, true);
@@ -149,8 +161,8 @@ HOT_PATH OWN_PATH void worker_job_ended(struct job *job)
     struct outcome *outcome = &job->outcome;
     struct owner *owner = job->owner;
     struct module *module = job->kernel->module;
-    if (outcome->fault && outcome->fault->state == PHL_ERROR)
-        owner_keep_error(owner, outcome);
+    if (outcome->fault)
+        owner_note_fault(owner, outcome);
     if (job->flags & PHL_DETACHED) {
         outcome_unref(outcome);
     } else {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/core/job.h"
+#include "daemon/core/trace.h"
 
 #include <sys/queue.h>
 
@@ -40,9 +41,11 @@ struct worker_state {
     unsigned index;
     _Atomic phl_id job; /* in whose kernel it is, or 0 */
     _Atomic(const char *) kernel;
+    _Atomic uint32_t uid;
     _Atomic uint64_t steps;
     atomic_bool asleep;
     struct step_watch watch;
+    struct trace_ring trace;
     LIST_ENTRY(worker_state) link;
 };
 
@@ -59,7 +62,8 @@ static inline void worker_enters_kernel(struct job *job)
 {
     uint64_t steps = atomic_load_explicit(&this_worker.steps, memory_order_relaxed);
     atomic_store_explicit(&this_worker.steps, steps + 1, memory_order_relaxed);
-    atomic_store_explicit(&this_worker.kernel, job->outcome.kernel, memory_order_relaxed);
+    atomic_store_explicit(&this_worker.kernel, job->outcome.kernel, memory_order_release);
+    atomic_store_explicit(&this_worker.uid, job->outcome.uid, memory_order_release);
     atomic_store_explicit(&this_worker.job, job->outcome.id, memory_order_release);
 }
 
@@ -72,6 +76,16 @@ static inline bool worker_is_in_kernel(void)
 {
     return atomic_load_explicit(&this_worker.job, memory_order_relaxed);
 }
+
+/* The step that a worker is in. */
+struct step_glance {
+    phl_id job; /* 0 if it is in none, or went on to the next while this looked */
+    const char *kernel;
+    uint32_t uid;
+    uint64_t count; /* of all its steps so far */
+};
+
+struct step_glance worker_glance(struct worker_state *worker);
 
 /* Returns false if there was nothing to run. A worker calls this when it has no ready job. */
 static inline bool worker_run_batch(void)

@@ -12,6 +12,7 @@
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/notes.h"
+#include "daemon/core/timing.h"
 #include "daemon/fence/calls.h"
 #include "daemon/fence/site.h"
 #include "daemon/host/turn.h"
@@ -40,6 +41,7 @@ struct lane_batch {
     const struct module *module; /* these two are only compared */
     const struct domain *domain;
     uint64_t cost;
+    uint64_t clock; /* when the next step to conclude began, at the earliest */
     size_t orders_end, calls_read;
     unsigned count, concluded;
     bool is_wanted; /* one of its jobs is pending */
@@ -160,6 +162,18 @@ static struct job *take_current(struct lane_batch *batch)
     return job;
 }
 
+/* The host tells how long each step took, up to 32 bits, and runs them back to back. */
+static void note_length(struct lane_batch *batch, struct job *job, uint32_t nanoseconds)
+{
+    uint64_t began = batch->clock;
+    batch->clock = nanoseconds == UINT32_MAX ? now_ns() : began + nanoseconds;
+    if (job->stage == JOB_ENDING)
+        return;
+    learn_cost(job, nanoseconds);
+    if (job_is_timed(job))
+        timing_step_ended(job, began, batch->clock - began);
+}
+
 static bool serve_stepped(struct lane_batch *batch, const struct lane_call *call)
 {
     struct job *job = batch->jobs[batch->concluded];
@@ -169,8 +183,7 @@ static bool serve_stepped(struct lane_batch *batch, const struct lane_call *call
         return false;
     if (!atomic_load_explicit(&batch->host->used, memory_order_relaxed))
         atomic_store(&batch->host->used, true);
-    if (job->stage != JOB_ENDING)
-        learn_cost(job, (uint32_t)call->second);
+    note_length(batch, job, (uint32_t)call->second);
     conclude(batch->host, take_current(batch), call->first, verdict);
     show_current(batch);
     return true;
@@ -270,10 +283,11 @@ static bool hand_over(struct lane_batch *batch, struct job *next)
 {
     struct lane *lane = batch->lane;
     bool holds_up_others = next || batch->count > 1;
+    batch->clock = now_ns();
     struct turn_wait wait = {
         .side = SIDE_WORKER,
         .brief = batch->cost < BRIEF_NS,
-        .deadline = holds_up_others ? now_ns() + TAKE_BACK_NS : 0,
+        .deadline = holds_up_others ? batch->clock + TAKE_BACK_NS : 0,
         .gone = &batch->host->dead,
     };
     bool kept = true;
@@ -400,6 +414,8 @@ static void gather(struct job *job)
     if (!stay)
         memcpy(order->views + views, job_args(job), job->face.args_size);
 
+    if (job_is_timed(job) && job->stage != JOB_ENDING)
+        timing_step_begins(job);
     batch->is_wanted |= !canceled;
     batch->orders_end += size;
     batch->cost += expected_cost(job);

@@ -205,6 +205,10 @@ bool call_serve_fenced(struct host *host, struct job *job, const struct lane_cal
     case CALL_PROMISE_NEW:
         make_promise(host, job, answer);
         break;
+    case CALL_TIMER_NEW:
+        answer->result = api_table.timer_new(face, (int64_t)call->first, &handle);
+        answer->handle = handle.bits;
+        break;
     default:
         return false;
     }

@@ -326,6 +326,15 @@ static int guest_promise_new(phl_job *face, phl_promise **promise, phl_outcome *
     return 0;
 }
 
+static int guest_timer_new(phl_job *face, int64_t delay, phl_outcome *outcome)
+{
+    guest_of(face)->has_family = true;
+    const struct answer *answer = step_ask(step_of(face), CALL_TIMER_NEW, (uint64_t)delay, 0);
+    if (answer->result == 0)
+        outcome->bits = answer->handle;
+    return (int)answer->result;
+}
+
 const struct phl_api guest_api = {
     .size = sizeof guest_api,
     .id = guest_id,
@@ -359,4 +368,5 @@ const struct phl_api guest_api = {
     .promise_canceled = pledge_canceled,
     .promise_done = pledge_done,
     .promise_fail = pledge_fail,
+    .timer_new = guest_timer_new,
 };

@@ -92,6 +92,7 @@ enum call_kind {
     CALL_CANCEL,
     CALL_DROP,
     CALL_PROMISE_NEW,
+    CALL_TIMER_NEW,
 };
 
 struct lane_call {

@@ -293,6 +293,25 @@ static int api_promise_new(phl_job *face, phl_promise **promise, phl_outcome *ou
     return promise_new(&plugin_of(job->kernel)->promises, job, promise, &outcome->bits);
 }
 
+static int api_timer_new(phl_job *face, int64_t delay, phl_outcome *outcome)
+{
+    struct job *job = job_in(face);
+    struct services *services = job->owner->domain->services;
+    if (delay < 0)
+        return -EINVAL;
+    struct family *family = family_of(job);
+    struct outcome *timer =
+        family && family_reserve_handle(family) ? token_new_timer(family_provenance(job)) : NULL;
+    if (!timer || services->start_alarm(services, timer, (uint64_t)delay) < 0) {
+        outcome_unref(timer);
+        return shortage().code;
+    }
+    outcome->bits = family_name(family, timer);
+    family_add(family, timer);
+    defer_run();
+    return 0;
+}
+
 const struct phl_api api_table = {
     .size = sizeof api_table,
     .id = api_id,
@@ -326,4 +345,5 @@ const struct phl_api api_table = {
     .promise_canceled = promise_canceled,
     .promise_done = promise_done,
     .promise_fail = promise_fail,
+    .timer_new = api_timer_new,
 };

@@ -21,7 +21,8 @@ int complain(struct complaint *why, int code, const char *format, ...)
 static bool is_plugin_name(const char *name)
 {
     size_t length = name ? strlen(name) : 0;
-    return length > 0 && length == strspn(name, name_characters) && strcmp(name, "builtin") != 0;
+    return length > 0 && length == strspn(name, name_characters) && strcmp(name, "builtin") != 0 &&
+           strcmp(name, "std") != 0;
 }
 
 static bool is_valid_field(const phl_field *field, size_t args_size)
@@ -68,8 +69,9 @@ static int check_kernel(const char *plugin, const phl_kernel_def *def, struct co
 int descriptor_check(const phl_plugin_def *def, struct complaint *why)
 {
     if (!is_plugin_name(def->name))
-        return complain(why, -EINVAL,
-                        "needs a name of letters, digits, '_' and '-' other than \"builtin\"");
+        return complain(
+            why, -EINVAL,
+            "needs a name of letters, digits, '_' and '-' other than \"builtin\" and \"std\"");
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     int error = 0;
     for (size_t i = 0; !error && i < def->kernel_count; i++) {

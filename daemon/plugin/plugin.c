@@ -28,35 +28,43 @@ static const char *lasting_name(const char *plugin, const char *kernel)
     return entry ? *entry : NULL;
 }
 
+void plugin_init_in(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
+                    struct kernel *kernels)
+{
+    for (size_t i = 0; i < def->kernel_count; i++) {
+        struct kernel *kernel = &kernels[i];
+        *kernel = *model;
+        kernel->module = &plugin->module;
+        kernel->self.bits = i + 1;
+        kernel->def = def->kernels[i];
+        if (!kernel->def.cleanup)
+            kernel->cleanup = NULL;
+    }
+    *plugin = (struct plugin){
+        .module.refs = 1,
+        .name = def->name,
+        .loaded = clock_ns(CLOCK_REALTIME),
+        .trusted = !model->remote,
+        .kernels = kernels,
+        .kernel_count = def->kernel_count,
+        .promises.mutex = PTHREAD_MUTEX_INITIALIZER,
+    };
+}
+
 int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
                 work_fn *unload, struct complaint *why)
 {
     struct kernel *kernels = calloc(def->kernel_count + 1, sizeof *kernels);
     if (!kernels)
         return complain_of_memory(why);
-    for (size_t i = 0; i < def->kernel_count; i++) {
-        struct kernel *kernel = &kernels[i];
-        *kernel = *model;
-        kernel->name = lasting_name(def->name, def->kernels[i].name);
-        kernel->module = &plugin->module;
-        kernel->self.bits = i + 1;
-        kernel->def = def->kernels[i];
-        if (!kernel->def.cleanup)
-            kernel->cleanup = NULL;
-        if (!kernel->name) {
-            free(kernels);
-            return complain_of_memory(why);
-        }
-    }
-    *plugin = (struct plugin){
-        .module = {.refs = 1, .unload.run = unload},
-        .name = def->name,
-        .loaded = clock_ns(CLOCK_REALTIME),
-        .kernels = kernels,
-        .kernel_count = def->kernel_count,
-        .promises.mutex = PTHREAD_MUTEX_INITIALIZER,
-    };
+    plugin_init_in(plugin, def, model, kernels);
+    plugin->module.unload.run = unload;
     atomic_fetch_add(&loaded_plugins, 1);
+    for (size_t i = 0; i < def->kernel_count; i++) {
+        kernels[i].name = lasting_name(def->name, def->kernels[i].name);
+        if (!kernels[i].name)
+            return complain_of_memory(why);
+    }
     return 0;
 }
 

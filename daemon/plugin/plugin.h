@@ -14,6 +14,7 @@ struct plugin {
     const char *name;
     char *path;      /* of the file that it came from, or NULL */
     uint64_t loaded; /* on CLOCK_REALTIME */
+    bool trusted;
     struct kernel *kernels;
     size_t kernel_count;
     LIST_ENTRY(plugin) shelf_link;
@@ -27,11 +28,15 @@ static inline struct plugin *plugin_of(const struct kernel *kernel)
 
 /*
  * Makes a kernel like `model` for each in a checked descriptor, which must outlast the plugin.
- * Leaves one reference. 0 or -ENOMEM.
+ * Leaves one reference. 0 or -ENOMEM. Either way, it is to be deinitialised if it has `kernels`.
  */
 int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
                 work_fn *unload, struct complaint *why);
 void plugin_deinit(struct plugin *plugin);
+
+/* The part of that which needs no memory. The caller has room for the kernels, and names them. */
+void plugin_init_in(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
+                    struct kernel *kernels);
 
 /* Notes an absolute path, for listings. Without memory the plugin has none. */
 void plugin_set_path(struct plugin *plugin, const char *path);

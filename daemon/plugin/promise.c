@@ -32,14 +32,13 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
     struct family *family = family_of(job);
     struct promise *promise = malloc(sizeof *promise);
     struct outcome *outcome = promise && family && family_reserve_handle(family)
-                                  ? outcome_new_external(family_take_id(), job->outcome.uid)
+                                  ? token_new_promise(family_provenance(job))
                                   : NULL;
     if (!outcome) {
         free(promise);
         return shortage().code;
     }
     /* As it has started, a cancel does not stop it: a kernel can wait for the work to cease. */
-    outcome->kernel = job->outcome.kernel;
     outcome_start(outcome);
     *promise = (struct promise){
         .id = outcome->id,

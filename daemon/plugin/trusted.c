@@ -1,9 +1,11 @@
 #include "daemon/plugin/trusted.h"
 
+#include "daemon/kernels/std.h"
 #include "daemon/plugin/api.h"
 #include "daemon/plugin/image.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -58,4 +60,19 @@ int trusted_load(int file, struct plugin **loaded, struct complaint *why)
     trusted->fini = def->fini;
     *loaded = &trusted->plugin;
     return 0;
+}
+
+struct plugin *trusted_std(void)
+{
+    static struct plugin plugin;
+    static struct kernel kernels[STD_KERNELS];
+    static char names[STD_KERNELS][32];
+    if (plugin.kernels)
+        return &plugin;
+    plugin_init_in(&plugin, &std_descriptor, &model, kernels);
+    for (size_t i = 0; i < STD_KERNELS; i++) {
+        (void)snprintf(names[i], sizeof names[i], "%s.%s", plugin.name, kernels[i].def.name);
+        kernels[i].name = names[i];
+    }
+    return &plugin;
 }

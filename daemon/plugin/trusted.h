@@ -5,3 +5,6 @@
 
 /* Loads a copy of the file, which the caller keeps, with one reference. 0 or a negative errno. */
 int trusted_load(int file, struct plugin **loaded, struct complaint *why);
+
+/* The built-in plugin, which never unloads and is not counted as loaded. For the event loop. */
+struct plugin *trusted_std(void);

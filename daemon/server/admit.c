@@ -67,14 +67,14 @@ struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t m
         refusal = reserve_optional(handles, outcome);
     if (refusal.code)
         return refusal.code == -ENOMEM ? out_of_memory(session) : refusal;
-    struct hold *hold = hold_new(handles_value(handles, value), mode, id_take(&session->owner.ids),
-                                 session->owner.domain->uid);
+    struct hold *hold =
+        hold_new(handles_value(handles, value), mode, provenance_of(&session->owner));
     if (!hold)
         return out_of_memory(session);
     /* The buffer first: whoever hears of the outcome can map it at once. */
-    outcome_ref(&hold->outcome);
-    handles_put_outcome(handles, buffer, HANDLE_BUFFER, &hold->outcome);
-    handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &hold->outcome);
+    outcome_ref(&hold->token.outcome);
+    handles_put_outcome(handles, buffer, HANDLE_BUFFER, &hold->token.outcome);
+    handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &hold->token.outcome);
     if (budget_is_overdrawn(handles->budget))
         end_if_overrun(session);
     return ACCEPTED;

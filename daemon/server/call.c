@@ -25,6 +25,7 @@ static const struct route {
     LOCKED(RELEASE, call_release),
     LOCKED(SUBMIT, call_submit),
     LOCKED(ACQUIRE, call_acquire),
+    LOCKED(VIGIL, call_vigil),
     UNLOCKED(PLUGIN_LOAD, call_plugin_load),
     UNLOCKED(PLUGIN_UNLOAD, call_plugin_unload),
     LOCKED(KERNEL_FIND, call_kernel_find),
@@ -54,7 +55,63 @@ static const struct route {
     UNLOCKED(LIMITS, call_limits),
     UNLOCKED(JOB_INFO, call_job_info),
     UNLOCKED(JOBS_LIST, call_jobs_list),
+    UNLOCKED(WORKERS, call_workers),
+    UNLOCKED(SESSIONS, call_sessions),
+    UNLOCKED(PLUGINS, call_plugins),
+    UNLOCKED(KERNELS, call_kernels),
+    LOCKED(VALUE_INFO, call_value_info),
+    LOCKED(VALUES_LIST, call_values_list),
+    UNLOCKED(PAUSE, call_pause),
+    UNLOCKED(RESUME, call_resume),
+    UNLOCKED(TRACE_START, call_trace_start),
+    UNLOCKED(TRACE_READ, call_trace_read),
+    UNLOCKED(TRACE_STOP, call_trace_stop),
 };
+
+struct scrap {
+    struct scrap *next;
+    max_align_t bytes[];
+};
+
+void *call_alloc(struct call *call, size_t size)
+{
+    struct scrap *scrap = calloc(1, sizeof *scrap + size);
+    if (!scrap) {
+        call->starved = true;
+        return NULL;
+    }
+    scrap->next = call->scraps;
+    call->scraps = scrap;
+    return scrap->bytes;
+}
+
+ProtobufCBinaryData call_copy(struct call *call, ProtobufCBinaryData bytes)
+{
+    void *copy = bytes.len > 0 ? call_alloc(call, bytes.len) : NULL;
+    return copy ? (ProtobufCBinaryData){bytes.len, memcpy(copy, bytes.data, bytes.len)}
+                : (ProtobufCBinaryData){0};
+}
+
+Phlwire__Error *call_copy_fault(struct call *call, const struct fault *fault)
+{
+    Phlwire__Error *error = call_alloc(call, sizeof *error);
+    if (error) {
+        wire_fault(error, fault);
+        error->message = call_copy(call, error->message);
+    }
+    return error;
+}
+
+void *call_messages(struct call *call, size_t count, const ProtobufCMessageDescriptor *type)
+{
+    void **pointers =
+        count ? call_alloc(call, count * (sizeof(void *) + type->sizeof_message)) : NULL;
+    for (size_t i = 0; pointers && i < count; i++) {
+        pointers[i] = (char *)(pointers + count) + i * type->sizeof_message;
+        protobuf_c_message_init(type, pointers[i]);
+    }
+    return pointers;
+}
 
 int call_fail(struct call *call, int code, const char *format, ...)
 {
@@ -110,10 +167,22 @@ bool call_is_privileged(const struct call *call)
     return uid == 0 || uid == geteuid();
 }
 
+int call_needs_privilege(struct call *call, const char *deed)
+{
+    if (call_is_privileged(call))
+        return 0;
+    return call_fail(call, -EPERM, "only root and the daemon's own user may %s", deed);
+}
+
+bool call_may_see(const struct call *call, uint32_t uid)
+{
+    return uid == call->session->owner.domain->uid || call_is_privileged(call);
+}
+
 struct outcome *call_find_id(struct call *call, phl_id id)
 {
     struct outcome *outcome = registry_find(id);
-    if (outcome && (outcome->uid == call->session->owner.domain->uid || call_is_privileged(call)))
+    if (outcome && call_may_see(call, outcome->uid))
         return outcome;
     outcome_unref(outcome);
     call_fail(call, -ENOENT, "there is no job or outcome with the id %016" PRIx64, id);
@@ -180,9 +249,16 @@ void call_serve(struct session *session, const Phlwire__Request *request)
         .own_fd = -1,
     };
     int code = route(&call);
+    if (call.starved) {
+        call.reply = (Phlwire__Reply)PHLWIRE__REPLY__INIT;
+        code = call_check(&call, REFUSED_FOR_MEMORY);
+    }
     if (!call.answered_later)
         send_reply(&call, request->serial, code, call.message);
-    free(call.memory);
+    for (struct scrap *next; call.scraps; call.scraps = next) {
+        next = call.scraps->next;
+        free(call.scraps);
+    }
     fault_unref(call.fault);
     if (call.own_fd >= 0)
         close(call.own_fd);

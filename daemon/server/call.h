@@ -10,6 +10,7 @@ struct call {
     const Phlwire__Request *request;
     Phlwire__Reply reply;
     bool answered_later;
+    bool starved; /* call_alloc() has failed, so the call does */
 
     /* What the reply may point to. The last three are let go once it is sent. */
     char message[LIMIT_MESSAGE];
@@ -21,7 +22,7 @@ struct call {
     Phlwire__Jobs jobs;
     int fds[2];
     size_t fd_count;
-    void *memory;
+    struct scrap *scraps;
     struct fault *fault;
     int own_fd; /* or -1 */
 };
@@ -30,6 +31,17 @@ void call_serve(struct session *session, const Phlwire__Request *request);
 
 /* Sends the reply, a bare one, to a request that was `answered_later`. */
 void call_answer_late(struct session *session, uint64_t serial, int code, const char *message);
+
+/*
+ * Zeros and copies that last until the reply is sent. Without memory these return NULL or nothing,
+ * and the call fails whatever its handler returns.
+ */
+void *call_alloc(struct call *call, size_t size);
+ProtobufCBinaryData call_copy(struct call *call, ProtobufCBinaryData bytes);
+Phlwire__Error *call_copy_fault(struct call *call, const struct fault *fault);
+
+/* An array of pointers to new messages, for a repeated field. */
+void *call_messages(struct call *call, size_t count, const ProtobufCMessageDescriptor *type);
 
 /* These return the code, for a handler to return. */
 int call_fail(struct call *call, int code, const char *format, ...)
@@ -49,6 +61,12 @@ int call_name(struct call *call, ProtobufCBinaryData bytes, const char *what,
 /* Whether the client is root or the daemon's own user. */
 bool call_is_privileged(const struct call *call);
 
+/* Fails the call with -EPERM unless it is. `deed` ends the sentence "only they may". */
+int call_needs_privilege(struct call *call, const char *deed);
+
+/* Whether the client may see what belongs to that user. */
+bool call_may_see(const struct call *call, uint32_t uid);
+
 /* A new reference to the outcome with that id, if the client may see it. Else it fails the call. */
 struct outcome *call_find_id(struct call *call, phl_id id);
 
@@ -58,10 +76,13 @@ typedef int call_handler(struct call *call);
 
 /* call_session.c */
 call_handler call_hello, call_flush, call_doorbell, call_await, call_take_error, call_release,
-    call_submit, call_acquire;
+    call_submit, call_acquire, call_vigil;
 
 /* call_plugin.c */
 call_handler call_plugin_load, call_plugin_unload, call_kernel_find;
+
+/* call_catalog.c */
+call_handler call_plugins, call_kernels, call_value_info, call_values_list;
 
 /* call_outcome.c */
 call_handler call_cancel, call_external_new, call_complete, call_combine, call_outcome_id,
@@ -75,5 +96,14 @@ call_handler call_value_new, call_value_open, call_value_unlink, call_value_copy
 call_handler call_buffer_resize, call_buffer_read, call_buffer_write;
 void call_reply_view(struct call *call, const struct hold *hold);
 
-/* call_inspect.c */
-call_handler call_status, call_limits, call_job_info, call_jobs_list;
+/* call_daemon.c */
+call_handler call_status, call_limits, call_workers, call_sessions, call_pause, call_resume;
+
+/* call_jobs.c */
+call_handler call_job_info, call_jobs_list;
+
+/* call_trace.c */
+call_handler call_trace_start, call_trace_read, call_trace_stop;
+
+/* Ends the trace of a session that is closing, if it has one. */
+void call_forget_tracer(const struct session *session);

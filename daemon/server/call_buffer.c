@@ -33,7 +33,7 @@ static int with_buffer(struct call *call, uint64_t bits, buffer_action *action)
     pthread_mutex_unlock(&call->session->owner.domain->mutex);
     if (!hold)
         return call_stale(call, "buffer");
-    int error = outcome_state(&hold->outcome) == PHL_DONE
+    int error = outcome_state(&hold->token.outcome) == PHL_DONE
                     ? action(call, hold)
                     : call_fail(call, -EBADF, "the buffer has not been granted");
     lock_drop(&hold->lock);
@@ -66,11 +66,11 @@ static int copy_out(struct call *call, struct hold *hold)
     int error = check_range(call, hold, read->offset, read->size);
     if (error)
         return error;
-    call->memory = malloc(read->size + 1);
-    if (!call->memory)
-        return call_check(call, REFUSED_FOR_MEMORY);
-    buffer_read(&hold->buffer, read->offset, call->memory, read->size);
-    call->reply.data = (ProtobufCBinaryData){read->size, call->memory};
+    void *data = call_alloc(call, read->size);
+    if (!data)
+        return -ENOMEM;
+    buffer_read(&hold->buffer, read->offset, data, read->size);
+    call->reply.data = (ProtobufCBinaryData){read->size, data};
     return 0;
 }
 

@@ -35,8 +35,7 @@ int call_external_new(struct call *call)
     int error = call_check(call, handles_reserve(call->handles, bits));
     if (error)
         return error;
-    return put_new(call, bits, HANDLE_EXTERNAL,
-                   outcome_new_external(id_take(&owner->ids), owner->domain->uid));
+    return put_new(call, bits, HANDLE_EXTERNAL, token_new_external(provenance_of(owner)));
 }
 
 int call_complete(struct call *call)
@@ -87,9 +86,9 @@ int call_combine(struct call *call)
     int error = check_combine(call, combine);
     if (error)
         return error;
-    struct outcome **members = call->memory = calloc(combine->n_members + 1, sizeof(void *));
+    struct outcome **members = call_alloc(call, combine->n_members * sizeof(void *));
     if (!members)
-        return call_check(call, shortage());
+        return -ENOMEM;
     for (size_t i = 0; i < combine->n_members; i++) {
         members[i] = handles_outcome(call->handles, combine->members[i]);
         if (!members[i])
@@ -97,7 +96,7 @@ int call_combine(struct call *call)
     }
     return put_new(call, combine->outcome, HANDLE_OUTCOME,
                    composite_new(rules[combine->rule], members, combine->n_members,
-                                 id_take(&owner->ids), owner->domain));
+                                 provenance_of(owner), domain_budget(owner->domain)));
 }
 
 int call_outcome_id(struct call *call)

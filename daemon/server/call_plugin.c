@@ -5,8 +5,10 @@
 
 #include <phalanstery/client.h>
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     PATH_SHOWN = 512
@@ -19,19 +21,15 @@ struct loading {
     struct session *session;
     uint64_t serial;
     bool keep;
-    char path[PATH_SHOWN];
+    char path[PATH_SHOWN]; /* for messages */
+    char origin[PATH_MAX]; /* absolute, or empty */
 };
-
-static int check_privilege(struct call *call)
-{
-    if (call_is_privileged(call))
-        return 0;
-    return call_fail(call, -EPERM, "only root and the daemon's own user may load or unload code");
-}
 
 static void shelve(const struct loading *loading, struct plugin *plugin)
 {
     struct session *session = loading->session;
+    if (*loading->origin)
+        plugin_set_path(plugin, loading->origin);
     if (loading->keep)
         shelf_remove(&session->plugins, plugin->name);
     shelf_put(loading->keep ? &session->server->kept_plugins : &session->plugins, plugin);
@@ -85,12 +83,24 @@ static int load_trusted(struct call *call, const struct loading *loading, struct
     return error;
 }
 
+/* The client's own path is better if it is absolute, since a link in it may later lead elsewhere.
+ */
+static void find_origin(char origin[PATH_MAX], ProtobufCBinaryData path, int file)
+{
+    char link[sizeof "/proc/self/fd/2147483647"];
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    if (path.len > 0 && path.len < PATH_MAX && path.data[0] == '/')
+        memcpy(origin, path.data, path.len);
+    else
+        (void)!readlink(link, origin, PATH_MAX - 1);
+}
+
 int call_plugin_load(struct call *call)
 {
     struct session *session = call->session;
     const Phlwire__PluginLoad *load = call->request->plugin_load;
     call->own_fd = frame_take_fd(&session->reader);
-    if (check_privilege(call) < 0)
+    if (call_needs_privilege(call, "load or unload code") < 0)
         return -EPERM;
     if (call->own_fd == -EMFILE)
         return call_fail(call, -EMFILE, "the daemon is out of descriptors");
@@ -111,6 +121,7 @@ int call_plugin_load(struct call *call)
         (void)snprintf(loading.path, sizeof loading.path, "%.*s",
                        (int)(load->path.len < PATH_SHOWN ? load->path.len : PATH_SHOWN),
                        (const char *)load->path.data);
+    find_origin(loading.origin, load->path, call->own_fd);
     struct complaint why;
     int error = (load->flags & PHL_TRUSTED ? load_trusted : load_fenced)(call, &loading, &why);
     return error ? call_fail(call, error, "%s %s", loading.path, why.text) : 0;
@@ -122,10 +133,12 @@ int call_plugin_unload(struct call *call)
     char name[PHL_NAME_MAX + 1];
     int error = call_name(call, call->request->plugin_unload->name, "plugin's name", name);
     if (!error)
-        error = check_privilege(call);
+        error = call_needs_privilege(call, "load or unload code");
     if (error || shelf_remove(&session->plugins, name) ||
         shelf_remove(&session->server->kept_plugins, name))
         return error;
+    if (strcmp(name, trusted_std()->name) == 0)
+        return call_fail(call, -EINVAL, "the plugin \"%s\" is built in, and stays", name);
     return call_fail(call, -ENOENT, "no plugin named \"%s\" is loaded", name);
 }
 
@@ -144,9 +157,7 @@ int call_kernel_find(struct call *call)
     if (!dot)
         return call_fail(call, -ENOENT, "unknown kernel \"%s\": a name is PLUGIN.KERNEL", name);
     *dot = '\0';
-    struct plugin *plugin = shelf_find(&session->plugins, name);
-    if (!plugin)
-        plugin = shelf_find(&session->server->kept_plugins, name);
+    struct plugin *plugin = session_find_plugin(session, name);
     const struct kernel *kernel = plugin ? plugin_kernel(plugin, dot + 1) : NULL;
     if (!kernel)
         return call_fail(call, -ENOENT, "unknown kernel \"%s.%s\": %s", name, dot + 1,

@@ -107,8 +107,7 @@ int call_submit(struct call *call)
                      "a job is far past the limits \"accesses\" and \"after\"");
         return 0;
     }
-    struct record_access *accesses = call->memory =
-        calloc(submit->n_accesses + 1, sizeof *accesses);
+    struct record_access *accesses = call_alloc(call, submit->n_accesses * sizeof *accesses);
     if (!accesses) {
         channel_fail(&call->session->channel, -ENOMEM, "the daemon is out of memory");
         return call_check(call, REFUSED_FOR_MEMORY);
@@ -141,4 +140,19 @@ int call_acquire(struct call *call)
     const Phlwire__Acquire *acquire = call->request->acquire;
     return call_check(call, admit_acquire(call->session, acquire->value, acquire->mode,
                                           acquire->buffer, acquire->outcome));
+}
+
+int call_vigil(struct call *call)
+{
+    const Phlwire__Vigil *vigil = call->request->vigil;
+    struct vigils *vigils = &call->session->vigils;
+    const struct outcome *outcome = handles_outcome(call->handles, vigil->handle);
+    size_t at = 0;
+    while (at < vigils->count && vigils->list[at].handle != vigil->handle)
+        at++;
+    if (vigil->over && at < vigils->count)
+        vigils->list[at] = vigils->list[--vigils->count];
+    else if (!vigil->over && vigils->count < VIGILS_MAX && (outcome || !vigil->handle))
+        vigils->list[vigils->count++] = (struct vigil){vigil->handle, outcome ? outcome->id : 0};
+    return 0;
 }

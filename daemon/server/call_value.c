@@ -76,17 +76,17 @@ static int install(struct call *call, const struct creation *creation, struct va
     struct domain *domain = domain_of(call);
     struct hold *hold = NULL;
     if (request->buffer)
-        hold = hold_new(value, PHL_WRITE, id_take(&call->session->owner.ids), domain->uid);
+        hold = hold_new(value, PHL_WRITE, provenance_of(&call->session->owner));
     if ((request->buffer && !hold) ||
         (*creation->name && names_bind(domain, creation->name, value) < 0)) {
         if (hold)
-            handles_put_outcome(call->handles, 0, HANDLE_BUFFER, &hold->outcome);
+            handles_put_outcome(call->handles, 0, HANDLE_BUFFER, &hold->token.outcome);
         return call_check(call, shortage());
     }
     handles_put_value(call->handles, request->value, value_ref(value));
     if (hold) {
         call_reply_view(call, hold);
-        handles_put_outcome(call->handles, request->buffer, HANDLE_BUFFER, &hold->outcome);
+        handles_put_outcome(call->handles, request->buffer, HANDLE_BUFFER, &hold->token.outcome);
     }
     call->reply.number = 1;
     return 0;
@@ -210,9 +210,9 @@ static struct refusal lay_out(const Phlwire__Partition *request, struct partitio
 static int split(struct call *call, struct value *whole, struct partition *partition)
 {
     const Phlwire__Partition *request = call->request->value_partition;
-    struct value **parts = call->memory = calloc(request->n_parts, sizeof(void *));
+    struct value **parts = call_alloc(call, request->n_parts * sizeof(void *));
     if (!parts)
-        return call_check(call, shortage());
+        return -ENOMEM;
     struct refusal refusal = ACCEPTED;
     for (size_t i = 0; !refusal.code && i < request->n_parts; i++) {
         refusal = handles_reserve(call->handles, request->parts[i]);
@@ -291,6 +291,6 @@ int call_watch(struct call *call)
     if (error)
         return error;
     struct outcome *outcome =
-        names_watch(domain_of(call), name, watch->seen, id_take(&call->session->owner.ids));
+        names_watch(domain_of(call), name, watch->seen, provenance_of(&call->session->owner));
     return conclude(call, outcome ? ACCEPTED : shortage(), watch->outcome, &outcome);
 }

@@ -155,6 +155,7 @@ void grace_end_for_orphans(struct fence *fence, const struct owner *owner)
         g_hash_table_insert(inquests, host, inquest);
     }
     registry_visit(examine, &(struct eviction){fence, owner, inquests});
+    defer_run();
     LIST_FOREACH (host, &fence->hosts, link) {
         const struct inquest *inquest = g_hash_table_lookup(inquests, host);
         if (*inquest->why && !inquest->wanted && host_bar(host, inquest->entries))

@@ -145,11 +145,6 @@ void handles_put_value(struct handles *handles, uint64_t bits, struct value *val
     fill(handles, bits, HANDLE_VALUE)->value = value;
 }
 
-static struct hold *hold_of(struct outcome *outcome)
-{
-    return container_of(outcome, struct hold, outcome);
-}
-
 /* Drops a handle's reference, and ends what nobody else could. */
 static void let_go(enum handle_kind kind, struct outcome *outcome)
 {

@@ -2,6 +2,7 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/core/registry.h"
+#include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
@@ -40,6 +41,16 @@ void session_await(struct session *session, uint64_t finished)
         session->awaited = finished;
     report_progress(&session->owner);
     lock_drop(&session->owner.lock);
+}
+
+struct plugin *session_find_plugin(struct session *session, const char *name)
+{
+    struct plugin *plugin = shelf_find(&session->plugins, name);
+    if (!plugin)
+        plugin = shelf_find(&session->server->kept_plugins, name);
+    if (!plugin && strcmp(name, trusted_std()->name) == 0)
+        plugin = trusted_std();
+    return plugin;
 }
 
 static void refuse_frame(struct session *session, int error)
@@ -145,6 +156,7 @@ void session_close(struct session *session)
     rings_forget(&server->rings, session);
     ring_admit_all(session);
     lockstep_forget(&server->lockstep, session);
+    call_forget_tracer(session);
     channel_close(&session->channel);
 
     /* Its jobs first, so that none starts on a buffer that is released here. */
@@ -200,6 +212,7 @@ static int start_listening(struct session *session, struct event_base *loop, pid
 
 static struct session *session_new(struct server *server, struct user *user, int socket, pid_t pid)
 {
+    static uint64_t sessions_made;
     struct session *session = aligned_alloc(alignof(struct session), sizeof *session);
     if (!session)
         return NULL;
@@ -211,6 +224,8 @@ static struct session *session_new(struct server *server, struct user *user, int
         .unserved.budget = domain_budget(&user->domain),
         .server = server,
         .user = user,
+        .number = ++sessions_made,
+        .opened = now_ns(),
         .attention = event_new(server->loop, -1, 0, needs_attention, session),
     };
     owner_init(&session->owner, &user->domain, (uint32_t)pid, report_progress);

@@ -24,6 +24,19 @@ struct errand {
     void (*abandon)(struct errand *errand); /* the session is closing */
 };
 
+enum {
+    VIGILS_MAX = 16
+};
+
+/* What the client's threads have said that they sleep on. */
+struct vigils {
+    size_t count;
+    struct vigil {
+        uint64_t handle;
+        phl_id id; /* 0 for all the session's jobs */
+    } list[VIGILS_MAX];
+};
+
 struct session {
     struct owner owner;
     uint64_t awaited; /* the client wants to hear when so many jobs have finished, or 0 */
@@ -39,6 +52,9 @@ struct session {
     /* The rest is the event loop's. */
     struct server *server;
     struct user *user;
+    uint64_t number;
+    uint64_t opened; /* when */
+    struct vigils vigils;
     struct shelf plugins;
     struct frame_reader reader;
     struct backlog unserved;
@@ -59,6 +75,9 @@ void session_close(struct session *session);
 /* Serves no request on the socket until session_resume(). */
 void session_pause(struct session *session, struct errand *errand);
 void session_resume(struct session *session);
+
+/* Its own plugin of that name, or else the kept or built-in one. NULL if there is none. */
+struct plugin *session_find_plugin(struct session *session, const char *name);
 
 /* Asks for a Progress event. */
 void session_await(struct session *session, uint64_t finished);

@@ -75,6 +75,7 @@ struct phl_api {
     int (*promise_canceled)(phl_promise *);
     int (*promise_done)(phl_promise *, const void *, size_t);
     int (*promise_fail)(phl_promise *, int, const char *);
+    int (*timer_new)(phl_job *, int64_t, phl_outcome *);
 };
 
 /* The job */
@@ -349,6 +350,15 @@ static inline int phl_promise_done(phl_promise *promise, const void *result, siz
 static inline int phl_promise_fail(phl_promise *promise, int code, const char *message)
 {
     return promise->api->promise_fail(promise, code, message);
+}
+
+/*
+ * Makes an outcome that is done after that many nanoseconds, which are not negative. The job or its
+ * children wait for it as for a promise, and it is canceled as one is.
+ */
+static inline int phl_timer_new(phl_job *job, int64_t delay, phl_outcome *outcome)
+{
+    return job->api->timer_new(job, delay, outcome);
 }
 
 /* Declaring kernels */

@@ -78,7 +78,8 @@ static void composites_that_only_hold_each_other_fail_and_are_freed(void **state
     struct outcome *tail = outcome_ref(head);
     for (size_t i = 0; i < LINKS; i++) {
         struct outcome *member = tail;
-        tail = composite_new(i % 2 ? COMPOSITE_ALL : COMPOSITE_ANY, &member, 1, new_id(), &domain);
+        tail = composite_new(i % 2 ? COMPOSITE_ALL : COMPOSITE_ANY, &member, 1, fresh(),
+                             domain_budget(&domain));
         outcome_unref(member);
     }
     finish_with_error(head, -EIO);

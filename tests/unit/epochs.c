@@ -33,9 +33,9 @@ static const char *turns_after_leaving(struct place *place)
 
 static struct hold *acquire(struct value *value, uint32_t mode)
 {
-    struct hold *hold = hold_new(value, mode, new_id(), 0);
+    struct hold *hold = hold_new(value, mode, fresh());
     assert_non_null(hold);
-    keep_outcome(&hold->outcome);
+    keep_outcome(&hold->token.outcome);
     defer_run();
     return hold;
 }
@@ -153,9 +153,9 @@ static void a_client_takes_its_turn_among_jobs(void **state)
     SUBMIT(succeeds, 'A', value, PHL_WRITE);
     struct hold *hold = acquire(value, PHL_READ);
     SUBMIT(succeeds, 'B', value, PHL_WRITE);
-    assert_int_equal(code_of(&hold->outcome), -EAGAIN);
+    assert_int_equal(code_of(&hold->token.outcome), -EAGAIN);
     run_oldest_first();
-    assert_int_equal(code_of(&hold->outcome), 0);
+    assert_int_equal(code_of(&hold->token.outcome), 0);
     assert_string_equal(trace, "A");
     hold_view(hold, view);
     assert_int_equal(view[1], 8);

@@ -37,7 +37,7 @@ static bool publish(struct publication publication, struct value *value)
 
 static struct outcome *watch(const char *name, uint64_t seen)
 {
-    return keep_outcome(names_watch(&domain, name, seen, new_id()));
+    return keep_outcome(names_watch(&domain, name, seen, fresh()));
 }
 
 static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
@@ -101,8 +101,9 @@ static void a_watch_ends_with_a_higher_version(void **state)
 static void a_watch_that_nobody_has_leaves_no_name_behind(void **state)
 {
     (void)state;
-    struct outcome *watching = names_watch(&domain, "x", PHL_NEXT, 1);
-    struct outcome *all = composite_new(COMPOSITE_ALL, &watching, 1, 2, &domain);
+    struct outcome *watching = names_watch(&domain, "x", PHL_NEXT, fresh());
+    struct outcome *all =
+        composite_new(COMPOSITE_ALL, &watching, 1, fresh(), domain_budget(&domain));
     outcome_unref(watching);
     defer_run();
     assert_non_null(domain.names);

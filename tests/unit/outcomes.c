@@ -25,7 +25,8 @@ static struct outcome *combine(enum composite_rule rule, struct outcome *const *
     size_t count = 0;
     while (members[count])
         count++;
-    struct outcome *outcome = keep_outcome(composite_new(rule, members, count, new_id(), &domain));
+    struct outcome *outcome =
+        keep_outcome(composite_new(rule, members, count, fresh(), domain_budget(&domain)));
     defer_run();
     return outcome;
 }
@@ -82,7 +83,7 @@ static void an_exported_outcome_is_found_until_it_is_freed(void **state)
 {
     (void)state;
     phl_id id = new_id();
-    struct outcome *outcome = outcome_new_external(id, 0);
+    struct outcome *outcome = token_new_external((struct provenance){.id = id});
     assert_null(outcome_find(id));
     assert_int_equal(outcome_export(outcome), 0);
     assert_ptr_equal(outcome_find(id), outcome);

@@ -118,7 +118,7 @@ phl_id new_id(void)
 
 struct outcome *new_external(void)
 {
-    return keep_outcome(outcome_new_external(new_id(), 0));
+    return keep_outcome(token_new_external(fresh()));
 }
 
 struct value *new_value(void)

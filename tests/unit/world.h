@@ -23,6 +23,11 @@ struct outcome *keep_outcome(struct outcome *outcome);
 struct value *keep_value(struct value *value);
 
 phl_id new_id(void);
+
+static inline struct provenance fresh(void)
+{
+    return (struct provenance){.id = new_id()};
+}
 struct outcome *new_external(void);
 struct value *new_value(void); /* eight zeros */
 

@@ -1,0 +1,164 @@
+#include "daemon/core/links.h"
+
+#include "daemon/core/composite.h"
+#include "daemon/core/family.h"
+#include "daemon/core/gate.h"
+#include "daemon/core/hold.h"
+
+#include <phalanstery/inspect.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    BLOCKERS_SPELLED = 4
+};
+
+static void add_after(struct links *links, const struct dependency *dependency)
+{
+    phl_id id = atomic_load_explicit(&dependency->id, memory_order_relaxed);
+    if (id && links->after_count++ < LINKS_MAX)
+        links->after[links->after_count - 1] = id;
+}
+
+static void add_blocker(struct links *links, struct blocker blocker)
+{
+    if (links->blocker_count++ < LINKS_MAX)
+        links->blockers[links->blocker_count - 1] = blocker;
+}
+
+static void add_ticket(struct links *links, size_t access, const struct ticket *ticket)
+{
+    uint64_t mark = atomic_load_explicit(&ticket->mark, memory_order_relaxed);
+    if (mark && links->ticket_count++ < LINKS_MAX)
+        links->tickets[links->ticket_count - 1] = (struct placed_ticket){mark, (uint32_t)access};
+}
+
+static void add_tickets(struct links *links, struct outcome *holder, struct buffer *buffers,
+                        size_t count)
+{
+    uint32_t word = outcome_lock(holder);
+    for (size_t i = 0; i < count; i++) {
+        /* A buffer is filled in before its first ticket joins, and the lock keeps its spread. */
+        if (!atomic_load_explicit(&buffers[i].ticket.mark, memory_order_acquire))
+            continue;
+        add_ticket(links, i, &buffers[i].ticket);
+        size_t parts = buffer_ticket_count(&buffers[i]) - 1;
+        for (size_t part = 0; part < parts && links->ticket_count <= LINKS_MAX; part++)
+            add_ticket(links, i, &buffers[i].spread->tickets[part]);
+    }
+    outcome_unlock(holder, word);
+}
+
+static void block_by_outcome(struct links *links, struct outcome *on, bool until_stopped)
+{
+    if (!(outcome_word(on) & (until_stopped ? OUTCOME_STOPPED : OUTCOME_STATE)))
+        add_blocker(links, (struct blocker){.by = PHL_BY_OUTCOME,
+                                            .subject = on->id,
+                                            .obstacle.noun = on->type->noun});
+}
+
+static void block_by_buffer(struct links *links, struct buffer *buffer, size_t access)
+{
+    struct obstacle obstacle;
+    if (buffer_obstacle(buffer, &obstacle))
+        add_blocker(links,
+                    (struct blocker){PHL_BY_QUEUE, (uint32_t)access, obstacle.queue, obstacle});
+}
+
+static void collect_seized(struct links *links, struct job *job)
+{
+    uint64_t gate = atomic_load_explicit(&job->gate, memory_order_relaxed);
+    for (size_t i = 0; job->stage == JOB_NEW && i < job->after_count; i++)
+        if (job_dependencies(job)[i].on)
+            block_by_outcome(links, job_dependencies(job)[i].on, job->flags & PHL_RUN_ANYWAY);
+    if (job->wait == WAIT_OUTCOME)
+        block_by_outcome(links, job_family(job)->awaited.on, true);
+    for (size_t i = 0; i < family_buffer_count(job); i++)
+        block_by_buffer(links, family_buffer(job, i), i);
+    if ((gate & GATE_JOINING) && gate >= GATE_CHILD)
+        add_blocker(links, (struct blocker){.by = PHL_BY_CHILDREN, .subject = gate / GATE_CHILD});
+    if (atomic_load(&job->paused))
+        add_blocker(links, (struct blocker){.by = PHL_BY_PAUSE});
+}
+
+static void collect_job(struct links *links, struct job *job, bool all)
+{
+    if (!(outcome_word(&job->outcome) & OUTCOME_STOPPED) && gate_seize(job)) {
+        collect_seized(links, job);
+        gate_restore(job);
+    }
+    for (size_t i = 0; all && i < job->after_count; i++)
+        add_after(links, &job_dependencies(job)[i]);
+    if (all)
+        add_tickets(links, &job->outcome, job_buffers(job), job->access_count);
+}
+
+static void collect_hold(struct links *links, struct hold *hold, bool all)
+{
+    lock_take(&hold->lock);
+    if (outcome_state(&hold->token.outcome) == PHL_PENDING)
+        block_by_buffer(links, &hold->buffer, 0);
+    lock_drop(&hold->lock);
+    if (all)
+        add_tickets(links, &hold->token.outcome, &hold->buffer, 1);
+}
+
+static void collect_composite(struct links *links, struct outcome *outcome, bool all)
+{
+    size_t count = 0;
+    uint32_t word = outcome_lock(outcome);
+    const struct dependency *members =
+        word & OUTCOME_STATE ? NULL : composite_members(outcome, &count);
+    for (size_t i = 0; all && i < count && links->after_count <= LINKS_MAX; i++)
+        add_after(links, &members[i]);
+    /* Of very many, the last are the likeliest to be pending. */
+    for (size_t i = count; i-- > 0 && links->blocker_count <= LINKS_MAX;)
+        block_by_outcome(links, members[i].on, outcome->type->kind == PHL_KIND_STOP);
+    outcome_unlock(outcome, word);
+}
+
+void links_collect(struct links *links, struct outcome *outcome, bool all)
+{
+    uint32_t kind = outcome->type->kind;
+    links->after_count = links->ticket_count = links->blocker_count = 0;
+    if (kind == PHL_KIND_JOB)
+        collect_job(links, job_of(outcome), all);
+    else if (kind == PHL_KIND_BUFFER)
+        collect_hold(links, hold_of(outcome), all);
+    else if (kind == PHL_KIND_ALL || kind == PHL_KIND_ANY || kind == PHL_KIND_STOP)
+        collect_composite(links, outcome, all);
+}
+
+static int spell(const struct blocker *blocker, char *text, size_t size)
+{
+    const struct obstacle *obstacle = &blocker->obstacle;
+    if (blocker->by == PHL_BY_PAUSE)
+        return snprintf(text, size, "the daemon to be resumed");
+    if (blocker->by == PHL_BY_CHILDREN)
+        return snprintf(text, size, "%" PRIu64 " %s", blocker->subject,
+                        blocker->subject == 1 ? "child" : "children");
+    if (blocker->by == PHL_BY_OUTCOME)
+        return snprintf(text, size, "%s %016" PRIx64, obstacle->noun, blocker->subject);
+    if (obstacle->noun)
+        return snprintf(text, size, "buffer %" PRIu32 ", behind %s %016" PRIx64, blocker->access,
+                        obstacle->noun, obstacle->writer);
+    return snprintf(text, size, "buffer %" PRIu32 ", behind %" PRIu32 " %s", blocker->access,
+                    obstacle->readers, obstacle->readers == 1 ? "reader" : "readers");
+}
+
+void links_explain(const struct links *links, char *text, size_t size)
+{
+    size_t count = links->blocker_count;
+    size_t used = 0;
+    text[0] = '\0';
+    for (size_t i = 0; i < count && i < BLOCKERS_SPELLED && used + sizeof "; " < size; i++) {
+        if (i > 0)
+            used += (size_t)snprintf(text + used, size - used, "; ");
+        used += (size_t)spell(&links->blockers[i], text + used, size - used);
+    }
+    if (count > BLOCKERS_SPELLED && used < size)
+        (void)snprintf(text + used, size - used, "; and %s%zu more",
+                       count > LINKS_MAX ? "over " : "", links_present(count) - BLOCKERS_SPELLED);
+}

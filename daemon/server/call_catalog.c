@@ -1,0 +1,175 @@
+/* Requests that list what can be found by name: plugins, kernels and values. */
+#include "daemon/core/names.h"
+#include "daemon/plugin/trusted.h"
+#include "daemon/server/call.h"
+#include "daemon/server/server.h"
+
+#include <phalanstery/inspect.h>
+
+enum {
+    VALUES_PER_PAGE = 256
+};
+
+/* Counts at first, and describes once the reply has room. */
+struct survey {
+    struct call *call;
+    size_t count;
+    void (*visit)(struct survey *survey, struct plugin *plugin, const struct session *holder);
+};
+
+static void survey_shelf(struct survey *survey, const struct shelf *shelf,
+                         const struct session *holder)
+{
+    struct plugin *plugin;
+    LIST_FOREACH (plugin, shelf, shelf_link)
+        survey->visit(survey, plugin, holder);
+}
+
+static size_t survey_plugins(struct survey survey)
+{
+    struct server *server = survey.call->session->server;
+    struct session *session;
+    survey.visit(&survey, trusted_std(), NULL);
+    survey_shelf(&survey, &server->kept_plugins, NULL);
+    LIST_FOREACH (session, &server->sessions, link)
+        if (call_may_see(survey.call, session->user->domain.uid))
+            survey_shelf(&survey, &session->plugins, session);
+    return survey.count;
+}
+
+static void visit_plugin(struct survey *survey, struct plugin *plugin, const struct session *holder)
+{
+    Phlwire__PluginInfo **infos = survey->call->reply.plugins;
+    Phlwire__PluginInfo *info = infos ? infos[survey->count] : NULL;
+    survey->count++;
+    if (!info)
+        return;
+    info->name = wire_text(plugin->name);
+    info->path = wire_text(plugin->path ? plugin->path : "");
+    info->loaded = plugin->loaded;
+    info->kernel_count = plugin->kernel_count;
+    info->session = holder ? holder->number : 0;
+    info->flags = (plugin->trusted ? PHL_TRUSTED : 0) | (holder ? 0 : PHL_KEEP);
+}
+
+int call_plugins(struct call *call)
+{
+    struct survey survey = {call, 0, visit_plugin};
+    call->reply.plugins =
+        call_messages(call, survey_plugins(survey), &phlwire__plugin_info__descriptor);
+    call->reply.n_plugins = survey_plugins(survey);
+    return 0;
+}
+
+static void describe_fields(struct call *call, Phlwire__KernelInfo *info, const phl_kernel_def *def)
+{
+    info->has_fields = true;
+    info->args_size = def->args_size;
+    info->fields = call_messages(call, def->field_count, &phlwire__field_info__descriptor);
+    for (size_t i = 0; info->fields && i < def->field_count; i++) {
+        Phlwire__FieldInfo *field = info->fields[info->n_fields++];
+        field->name = wire_text(def->fields[i].name);
+        field->offset = def->fields[i].offset;
+        field->size = def->fields[i].size;
+        field->type = def->fields[i].type;
+    }
+}
+
+static void describe_operands(struct call *call, Phlwire__KernelInfo *info,
+                              const phl_kernel_def *def)
+{
+    info->has_operands = true;
+    info->operands = call_messages(call, def->operand_count, &phlwire__operand_info__descriptor);
+    for (size_t i = 0; info->operands && i < def->operand_count; i++) {
+        Phlwire__OperandInfo *operand = info->operands[info->n_operands++];
+        operand->name = wire_text(def->operands[i].name);
+        operand->type = wire_text(def->operands[i].type ? def->operands[i].type : "");
+        operand->right = def->operands[i].right;
+    }
+}
+
+static void visit_kernels(struct survey *survey, struct plugin *plugin,
+                          const struct session *holder)
+{
+    struct call *call = survey->call;
+    if ((holder && holder != call->session) ||
+        session_find_plugin(call->session, plugin->name) != plugin)
+        return;
+    for (size_t i = 0; call->reply.kernels && i < plugin->kernel_count; i++) {
+        Phlwire__KernelInfo *info = call->reply.kernels[survey->count + i];
+        const phl_kernel_def *def = &plugin->kernels[i].def;
+        info->name = wire_text(plugin->kernels[i].name);
+        info->summary = wire_text(def->summary ? def->summary : "");
+        if (def->fields)
+            describe_fields(call, info, def);
+        if (def->operands)
+            describe_operands(call, info, def);
+    }
+    survey->count += plugin->kernel_count;
+}
+
+int call_kernels(struct call *call)
+{
+    struct survey survey = {call, 0, visit_kernels};
+    call->reply.kernels =
+        call_messages(call, survey_plugins(survey), &phlwire__kernel_info__descriptor);
+    call->reply.n_kernels = survey_plugins(survey);
+    return 0;
+}
+
+/* Adds to the reply, which has room. Returns the value's number of parts, or -ENOENT. */
+static ssize_t describe_value(struct call *call, const char *name, bool with_parts)
+{
+    Phlwire__ValueInfo *info = call->reply.values[call->reply.n_values];
+    struct value *value = names_find(call->session->owner.domain, name, &info->version);
+    if (!value)
+        return -ENOENT;
+    call->reply.n_values++;
+    info->name = call_copy(call, wire_text(name));
+    info->type = call_copy(call, wire_text(value->type ? value->type : ""));
+    info->part_count = value->kind == VALUE_PLAIN && value->partition ? value->partition->count : 0;
+    if (with_parts && info->part_count > 0)
+        info->part_queues = call_alloc(call, info->part_count * sizeof *info->part_queues);
+
+    struct value_glance glance = value_glance(value, info->part_queues);
+    for (; info->part_queues && info->n_part_queues < info->part_count; info->n_part_queues++)
+        info->part_queues[info->n_part_queues] = mark_queue(info->part_queues[info->n_part_queues]);
+    info->size = glance.size;
+    info->queue = mark_queue(glance.mark);
+    info->epoch = mark_epoch(glance.mark);
+    info->flags =
+        (glance.constructed ? PHL_VALUE_CONSTRUCTED : 0) | (glance.busy ? PHL_VALUE_BUSY : 0);
+    if (glance.fault)
+        info->error = call_copy_fault(call, glance.fault);
+    fault_unref(glance.fault);
+    return (ssize_t)info->part_count;
+}
+
+int call_value_info(struct call *call)
+{
+    char name[PHL_NAME_MAX + 1];
+    int error = call_name(call, call->request->value_info->name, "value's name", name);
+    if (error)
+        return error;
+    call->reply.values = call_messages(call, 1, &phlwire__value_info__descriptor);
+    if (call->reply.values && describe_value(call, name, true) < 0)
+        return call_fail(call, -ENOENT, "there is no value named \"%s\"", name);
+    return 0;
+}
+
+int call_values_list(struct call *call)
+{
+    char after[PHL_NAME_MAX + 1];
+    int error = call_text(call, call->request->values_list->name, "value's name", after);
+    if (error)
+        return error;
+    call->reply.values = call_messages(call, VALUES_PER_PAGE, &phlwire__value_info__descriptor);
+    const char *name = after;
+    size_t parts = 0;
+    while (call->reply.values && call->reply.n_values < VALUES_PER_PAGE && parts < LIMIT_PARTS &&
+           (name = names_next(call->session->owner.domain, name))) {
+        ssize_t count = describe_value(call, name, false);
+        parts += count > 0 ? (size_t)count : 0;
+    }
+    return 0;
+}

@@ -1,0 +1,167 @@
+/* Requests about the daemon as a whole. */
+#include "daemon/core/clock.h"
+#include "daemon/core/pause.h"
+#include "daemon/core/worker.h"
+#include "daemon/server/call.h"
+#include "daemon/server/server.h"
+
+#include <phalanstery/inspect.h>
+
+#include <unistd.h>
+
+int call_status(struct call *call)
+{
+    struct server *server = call->session->server;
+    struct store *store = call->session->user->store;
+    Phlwire__Status *status = call->reply.status = &call->status;
+    phlwire__status__init(status);
+    status->version = wire_text(PACKAGE_VERSION);
+    status->scheduler = wire_text(server->executor->description);
+    status->pid = (uint64_t)getpid();
+    status->uptime = now_ns() - server->started;
+    status->workers = server->executor->workers;
+    const struct user *only = call_is_privileged(call) ? NULL : call->session->user;
+    const struct user *user;
+    LIST_FOREACH (user, &server->users, link) {
+        if (only && user != only)
+            continue;
+        status->sessions += user->sessions;
+        status->jobs_failed += atomic_load(&user->domain.failed);
+        status->jobs_canceled += atomic_load(&user->domain.canceled);
+    }
+    server_count_jobs(server, only, &status->jobs_unfinished, &status->jobs_finished);
+    status->plugins = plugin_count();
+    status->late_errors = atomic_load(&server->late_errors);
+    status->hosts = server->fence.host_count;
+    status->host_deaths = server->fence.host_deaths;
+    status->long_steps = server->watchdog.long_steps;
+    status->paused = pause_is_on();
+    status->tracing = trace_is_running();
+    status->values = atomic_load(&store_storage(store)->values);
+    status->store_bytes = store_used(store);
+    status->store_capacity = store_capacity(store);
+    return 0;
+}
+
+int call_limits(struct call *call)
+{
+    Phlwire__Limit **limits = call_messages(call, LIMIT_COUNT, &phlwire__limit__descriptor);
+    if (!limits)
+        return -ENOMEM;
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        const struct limit_rule *rule = &limit_rules[limit];
+        limits[limit]->name = wire_text(rule->name);
+        limits[limit]->per = wire_text(rule->per);
+        limits[limit]->unit = wire_text(rule->in_bytes ? "bytes" : "count");
+        limits[limit]->value = limit_of(limit);
+    }
+    struct session *session = call->session;
+    struct user *user = session->user;
+    limits[USER_STORE]->value = store_capacity(user->store);
+    limits[SESSION_HANDLES]->value = session->handles.limit;
+    limits[REQUEST_FRAME]->value = session->reader.limit;
+
+    quota_return_credit();
+    limits[USER_STORE]->used = store_used(user->store);
+    limits[USER_MEMORY]->used = budget_used(domain_budget(&user->domain));
+    limits[USER_JOBS]->used = quota_taken(&user->domain.quota);
+    limits[USER_SESSIONS]->used = user->sessions;
+    session_lock(session);
+    limits[USER_RECORDS]->used = user->domain.records;
+    session_unlock(session);
+    call->reply.limits = limits;
+    call->reply.n_limits = LIMIT_COUNT;
+    return 0;
+}
+
+static void describe_worker(struct worker_state *worker, void *context)
+{
+    struct call *call = context;
+    struct step_glance step = worker_glance(worker);
+    Phlwire__WorkerInfo *info = call->reply.workers[worker->index];
+    info->steps = step.count;
+    info->busy = step.job != 0;
+    if (step.job && call_may_see(call, step.uid)) {
+        info->job = step.job;
+        info->kernel = wire_text(step.kernel);
+    }
+}
+
+int call_workers(struct call *call)
+{
+    unsigned count = call->session->server->executor->workers;
+    call->reply.workers = call_messages(call, count, &phlwire__worker_info__descriptor);
+    if (!call->reply.workers)
+        return -ENOMEM;
+    call->reply.n_workers = count;
+    for (unsigned i = 0; i < count; i++)
+        call->reply.workers[i]->index = i;
+    workers_visit(describe_worker, call);
+    return 0;
+}
+
+static void describe_session(struct call *call, Phlwire__SessionInfo *info, struct session *session)
+{
+    const struct vigils *vigils = &session->vigils;
+    info->number = session->number;
+    info->uid = session->user->domain.uid;
+    info->pid = session->owner.pid;
+    info->age = now_ns() - session->opened;
+    info->jobs_finished = atomic_load(&session->owner.finished);
+    info->jobs_unfinished = atomic_load(&session->owner.submitted) - info->jobs_finished;
+    info->flags = (session->channel.memory ? PHL_SESSION_RINGS : 0) |
+                  (session->closed ? PHL_SESSION_CLOSED : 0) |
+                  (session == call->session ? PHL_SESSION_OWN : 0);
+    if (!session->closed && vigils->count > 0)
+        info->awaited = call_alloc(call, vigils->count * sizeof *info->awaited);
+    for (size_t i = 0; info->awaited && i < vigils->count; i++) {
+        if (vigils->list[i].id)
+            info->awaited[info->n_awaited++] = vigils->list[i].id;
+        else
+            info->flags |= PHL_SESSION_FINISHING;
+    }
+}
+
+static bool is_listed(const struct call *call, struct session *session)
+{
+    return call_may_see(call, session->user->domain.uid) &&
+           (!session->closed || owner_unfinished(&session->owner) > 0);
+}
+
+int call_sessions(struct call *call)
+{
+    struct server *server = call->session->server;
+    struct session *session;
+    size_t room = 0;
+    workers_collect_tallies();
+    LIST_FOREACH (session, &server->sessions, link)
+        room += is_listed(call, session);
+    Phlwire__SessionInfo **infos = call_messages(call, room, &phlwire__session_info__descriptor);
+    if (!infos)
+        return -ENOMEM;
+    /* The list has the newest first, and a closed one may have come to its end meanwhile. */
+    size_t left = room;
+    LIST_FOREACH (session, &server->sessions, link)
+        if (left > 0 && is_listed(call, session))
+            describe_session(call, infos[--left], session);
+    call->reply.sessions = infos + left;
+    call->reply.n_sessions = room - left;
+    return 0;
+}
+
+int call_pause(struct call *call)
+{
+    int error = call_needs_privilege(call, "pause it");
+    if (!error)
+        call->reply.number = pause_begin();
+    return error;
+}
+
+int call_resume(struct call *call)
+{
+    int error = call_needs_privilege(call, "resume it");
+    if (!error)
+        call->reply.number = pause_end();
+    executor_let_run(call->session->server->executor);
+    return error;
+}
