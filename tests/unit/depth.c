@@ -94,7 +94,7 @@ static void an_error_and_the_log_reach_the_top_of_a_line_of_descendants(void **s
     assert_int_equal(generations, LINKS);
     assert_int_equal(code_of(ancestor), -EDOM);
     static char log[LIMIT_LOG + 1];
-    notes_copy_log(job_of(ancestor), log);
+    notes_copy_log(job_of(ancestor), log, &(uint64_t){0});
     assert_string_equal(log, "bottom\n");
 }
 

@@ -18,8 +18,8 @@ static void note_turn(struct work *work)
 static void join(struct queue *queue, struct place *places, const char *tags)
 {
     for (size_t i = 0; tags[i]; i++) {
-        places[i] = (struct place){{.work.run = note_turn, .writes = tags[i] < 'a'}, tags[i]};
-        if (queue_join(queue, &places[i].ticket))
+        places[i] = (struct place){{.work.run = note_turn}, tags[i]};
+        if (queue_join(queue, &places[i].ticket, tags[i] < 'a'))
             note_turn(&places[i].ticket.work);
     }
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/core/job.h"
+#include "daemon/core/token.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
