@@ -52,14 +52,14 @@ static void let_in(struct server *server, int socket)
 
 static int accept_one(struct door *door)
 {
-    int socket = accept4(door->server->listener.socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int socket = accept4(door->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     return socket < 0 ? -errno : socket;
 }
 
 static void keep_spare(struct door *door)
 {
     if (door->spare < 0)
-        door->spare = fcntl(door->server->listener.socket, F_DUPFD_CLOEXEC, 0);
+        door->spare = fcntl(door->socket, F_DUPFD_CLOEXEC, 0);
 }
 
 /* Returns 0, or why not even that could be done. */
@@ -99,12 +99,13 @@ static void resume(evutil_socket_t fd, short what, void *context)
     event_add(((struct door *)context)->incoming, NULL);
 }
 
-int door_open(struct door *door, struct server *server)
+int door_open(struct door *door, struct server *server, int socket)
 {
     struct event_base *loop = server->loop;
     *door = (struct door){
         .server = server,
-        .incoming = event_new(loop, server->listener.socket, EV_READ | EV_PERSIST, knocked, door),
+        .socket = socket,
+        .incoming = event_new(loop, socket, EV_READ | EV_PERSIST, knocked, door),
         .resume = event_new(loop, -1, 0, resume, door),
         .spare = -1,
     };

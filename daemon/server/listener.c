@@ -89,14 +89,15 @@ int listener_open(struct listener *listener, const char *path, mode_t mode)
         error = claim(listener, mode);
     }
     if (error == -ENAMETOOLONG)
-        log_line("the socket path is too long: it has %zu bytes, and the system's limit is %zu: %s",
-                 strlen(path), SOCKET_PATH_MAX, path);
+        log_error(
+            "the socket path is too long: it has %zu bytes, and the system's limit is %zu: %s",
+            strlen(path), SOCKET_PATH_MAX, path);
     else if (error == -EADDRINUSE)
-        log_line("another daemon is already listening on %s", path);
+        log_error("another daemon is already listening on %s", path);
     else if (error == -ENOTSOCK)
-        log_line("%s exists and is not a socket", path);
+        log_error("%s exists and is not a socket", path);
     else if (error)
-        log_line("cannot listen on %s: %s", path, error_text(error));
+        log_error("cannot listen on %s: %s", path, error_text(error));
     return error ? -1 : 0;
 }
 

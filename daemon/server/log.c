@@ -5,21 +5,24 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    LINE_MAX_BYTES = 2048
-};
+static log_journal *to_journal;
+static int last_plain_priority = LOG_WARNING;
 
-void log_line(const char *format, ...)
+void log_route(log_journal *journal, int last_plain)
 {
-    char raw[LINE_MAX_BYTES];
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(raw, sizeof raw, format, values);
-    va_end(values);
+    to_journal = journal;
+    last_plain_priority = last_plain;
+}
 
-    char line[sizeof "\\xff" * LINE_MAX_BYTES];
-    char *end = line;
-    for (const char *at = raw; *at;) {
+const char *log_crash_prefix(void)
+{
+    return to_journal ? "<" G_STRINGIFY(LOG_CRIT) ">" : "phalansteryd: ";
+}
+
+const char *log_escape(char escaped[LOG_ESCAPED_MAX], const char *text)
+{
+    char *end = escaped;
+    for (const char *at = text; *at && at - text < LOG_TEXT_MAX;) {
         gunichar character = g_utf8_get_char_validated(at, -1);
         if (g_unichar_validate(character) && g_unichar_isprint(character)) {
             const char *next = g_utf8_next_char(at);
@@ -30,7 +33,37 @@ void log_line(const char *format, ...)
         }
     }
     *end = '\0';
-    (void)fprintf(stderr, "phalansteryd: %s\n", line);
+    return escaped;
+}
+
+__attribute__((format(printf, 3, 0))) static void
+write_line(int priority, const struct log_subject *subject, const char *format, va_list values)
+{
+    static const struct log_subject nothing;
+    char raw[LOG_TEXT_MAX];
+    char line[LOG_ESCAPED_MAX];
+    (void)vsnprintf(raw, sizeof raw, format, values);
+    log_escape(line, raw);
+    if (to_journal && to_journal(priority, subject ? subject : &nothing, line) == 0)
+        return;
+    if (priority <= last_plain_priority)
+        (void)fprintf(stderr, "phalansteryd: %s\n", line);
+}
+
+void log_about(int priority, const struct log_subject *subject, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    write_line(priority, subject, format, values);
+    va_end(values);
+}
+
+void log_line(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    write_line(LOG_WARNING, NULL, format, values);
+    va_end(values);
 }
 
 const char *error_text(int error)

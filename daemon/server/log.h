@@ -1,7 +1,45 @@
+/* The daemon's log. Any thread may write to it. */
 #pragma once
 
-/* Writes one line to standard error, with control characters and invalid UTF-8 escaped. */
+#include <stdint.h>
+#include <sys/syslog.h>
+
+/* What a line is about. Whatever is not known is zero. */
+struct log_subject {
+    uint64_t job;
+    const char *kernel; /* PLUGIN.KERNEL */
+    const char *plugin;
+};
+
+/* Writes one line, with control characters and invalid UTF-8 escaped. The subject may be NULL. */
+void log_about(int priority, const struct log_subject *subject, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define log_error(...) log_about(LOG_ERR, NULL, __VA_ARGS__)
+#define log_info(...) log_about(LOG_INFO, NULL, __VA_ARGS__)
+
+/* A warning. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Gets an escaped line, and a subject that is neither NULL nor escaped. Returns 0 if it took it. */
+typedef int log_journal(int priority, const struct log_subject *subject, const char *line);
+
+/*
+ * Before there are threads. Lines go to the journal, if there is one. Otherwise those up to the
+ * priority `last_plain`, which is LOG_WARNING at first, go to standard error.
+ */
+void log_route(log_journal *journal, int last_plain);
+
+/* For signal handlers: what a line on standard error begins with if it reports a crash. */
+const char *log_crash_prefix(void);
+
+enum {
+    LOG_TEXT_MAX = 2048,
+    LOG_ESCAPED_MAX = 4 * LOG_TEXT_MAX + 4,
+};
+
+/* Returns `escaped`, which has the first LOG_TEXT_MAX bytes of the text as the log shows them. */
+const char *log_escape(char escaped[LOG_ESCAPED_MAX], const char *text);
 
 /* The description of a negative errno. Unlike strerror(), safe on any thread. */
 const char *error_text(int error);

@@ -2,17 +2,16 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/core/names.h"
+#include "daemon/core/pause.h"
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/core/worker.h"
-#include "daemon/server/door.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
 #include "daemon/server/timers.h"
 
 #include <event2/thread.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,10 +20,8 @@ enum {
 };
 
 const struct server_options server_defaults = {
-    .socket_mode = 0600,
     .long_step = 10 * NS_PER_SECOND,
     .patience = {.start = 60 * NS_PER_SECOND, .grace = 5 * NS_PER_SECOND},
-    .ready_fd = -1,
 };
 
 static struct server *server_of(struct services *services)
@@ -46,8 +43,9 @@ static int start_alarm(struct services *services, struct outcome *outcome, uint6
 static void late_error(struct services *services, const struct fault *fault)
 {
     atomic_fetch_add(&server_of(services)->late_errors, 1);
-    log_line("late error from %016" PRIx64 "%s%s, whose outcome was already final: %s",
-             fault->origin, *fault->kernel ? " in " : "", fault->kernel, fault->message);
+    log_about(LOG_WARNING, &(struct log_subject){.job = fault->origin, .kernel = fault->kernel},
+              "late error from %016" PRIx64 "%s%s, whose outcome was already final: %s",
+              fault->origin, *fault->kernel ? " in " : "", fault->kernel, fault->message);
 }
 
 int server_user(struct server *server, uint32_t uid, struct user **found)
@@ -101,12 +99,6 @@ void server_count_jobs(struct server *server, const struct user *only, uint64_t 
     }
 }
 
-static void signalled(evutil_socket_t number, short what, void *loop)
-{
-    (void)number, (void)what;
-    event_base_loopbreak(loop);
-}
-
 static struct event_base *loop_new(void)
 {
     struct event_config *config = evthread_use_pthreads() == 0 ? event_config_new() : NULL;
@@ -126,16 +118,10 @@ static int store_fd_of(struct domain *domain)
 
 static int start_events(struct server *server)
 {
-    static const int stop_signals[] = {SIGTERM, SIGINT};
     struct event_base *loop = server->loop = loop_new();
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0)
         return -ENOMEM;
-    for (size_t i = 0; i < 2; i++) {
-        server->signals[i] = evsignal_new(loop, stop_signals[i], signalled, loop);
-        if (!server->signals[i] || event_add(server->signals[i], NULL) < 0)
-            return -ENOMEM;
-    }
     server->fence = (struct fence){
         .loop = loop,
         .patience = &server->options->patience,
@@ -146,25 +132,12 @@ static int start_events(struct server *server)
     return error ? error : fence_init(&server->fence);
 }
 
-static void mask_stop_signals(int how)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    pthread_sigmask(how, &signals, NULL);
-}
-
 static int start_workers(struct server *server)
 {
     const struct server_options *options = server->options;
     struct feed *feed = &server->rings.feed;
-    /* They inherit this, so that no signal interrupts a kernel's system call. */
-    mask_stop_signals(SIG_BLOCK);
-    int error = options->debug ? debug_executor_new(options->seed, feed, &server->executor)
-                               : pool_new(options->workers, feed, &server->executor);
-    mask_stop_signals(SIG_UNBLOCK);
-    return error;
+    return options->debug ? debug_executor_new(options->seed, feed, &server->executor)
+                          : pool_new(options->workers, feed, &server->executor);
 }
 
 int server_init(struct server *server, const struct server_options *options,
@@ -191,29 +164,18 @@ int server_init(struct server *server, const struct server_options *options,
         error = server_user(server, geteuid(), &user);
     }
     if (error)
-        log_line("cannot start %s: %s", what, error_text(error));
+        log_error("cannot start %s: %s", what, error_text(error));
     return error;
 }
 
-static int serve(struct server *server)
+void server_run_for(struct server *server, uint64_t nanoseconds)
 {
-    if (listener_open(&server->listener, server->options->socket, server->options->socket_mode) < 0)
-        return -1;
-    struct door door;
-    int result = door_open(&door, server);
-    int ready = server->options->ready_fd;
-    if (result == 0 && ready >= 0) {
-        if (write(ready, "\n", 1) < 0)
-            log_line("cannot write to the ready descriptor: %s", error_text(-errno));
-        close(ready);
-    }
-    if (result == 0)
-        result = event_base_dispatch(server->loop);
-    if (result < 0)
-        log_line("the event loop failed");
-    door_close(&door);
-    listener_close(&server->listener);
-    return result;
+    struct timeval time = timeval_of(nanoseconds);
+    pause_end();
+    defer_run();
+    executor_let_run(server->executor);
+    event_base_loopexit(server->loop, &time);
+    event_base_dispatch(server->loop);
 }
 
 static void cancel_everything(struct server *server)
@@ -229,34 +191,36 @@ static void cancel_everything(struct server *server)
         session_close(session);
     LIST_FOREACH (user, &server->users, link)
         registry_cancel_jobs_of(&user->domain.keeper, "the daemon is stopping");
+    pause_end();
     defer_run();
+    executor_let_run(server->executor);
 }
 
 /* A trusted kernel that does not return cannot be stopped, and its thread cannot be joined. */
 static void wait_for_jobs(struct server *server)
 {
-    static const struct timeval glance = {.tv_usec = 1000};
-    uint64_t last_grace = now_ns() + server->options->patience.grace;
-    uint64_t deadline = now_ns() + STOP_SECONDS * NS_PER_SECOND;
-    if (server->fence.host_count > 0)
-        deadline += server->options->patience.grace;
-    for (;;) {
+    uint64_t grace = server->options->patience.grace;
+    uint64_t allowed = STOP_SECONDS * NS_PER_SECOND + (server->fence.host_count > 0 ? grace : 0);
+    for (uint64_t start = now_ns();; server_run_for(server, NS_PER_SECOND / 1000)) {
         uint64_t unfinished;
         uint64_t finished;
-        executor_let_run(server->executor);
         server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions))
             return;
-        if (now_ns() > last_grace && !server->fence.stopping)
+        if (now_ns() - start > grace && !server->fence.stopping)
             fence_stop(&server->fence);
-        if (now_ns() > deadline) {
-            log_line("exiting with %" PRIu64 " jobs that did not stop within %d seconds",
-                     unfinished, STOP_SECONDS);
+        if (now_ns() - start > allowed) {
+            log_error("exiting with %" PRIu64 " job%s that did not stop within %g seconds",
+                      unfinished, unfinished == 1 ? "" : "s", (double)allowed / NS_PER_SECOND);
             _exit(EXIT_FAILURE);
         }
-        event_base_loopexit(server->loop, &glance);
-        event_base_dispatch(server->loop);
     }
+}
+
+uint64_t server_stop_time(const struct server *server)
+{
+    /* One grace period is for kernels, and one for fini hooks. */
+    return STOP_SECONDS * NS_PER_SECOND + 2 * server->options->patience.grace;
 }
 
 static void forget_record(struct job *job, void *domain)
@@ -275,7 +239,7 @@ static void user_free(struct user *user)
     free(user);
 }
 
-void server_deinit(struct server *server)
+void server_stop(struct server *server)
 {
     if (server->executor) {
         cancel_everything(server);
@@ -288,28 +252,18 @@ void server_deinit(struct server *server)
     shelf_clear(&server->kept_plugins);
     defer_run();
     fence_deinit(&server->fence);
+}
+
+void server_deinit(struct server *server)
+{
     for (struct user *user = LIST_FIRST(&server->users), *next; user; user = next) {
         next = LIST_NEXT(user, link);
         user_free(user);
     }
-    /* Without its event, a second signal would kill a daemon that has all but stopped. */
-    mask_stop_signals(SIG_BLOCK);
-    for (size_t i = 0; i < 2; i++)
-        if (server->signals[i])
-            event_free(server->signals[i]);
     rings_deinit(&server->rings);
     lockstep_deinit(&server->lockstep);
     if (server->loop)
         event_base_free(server->loop);
     libevent_global_shutdown();
     slab_thread_deinit();
-}
-
-int server_run(const struct server_options *options)
-{
-    struct server server;
-    watchdog_report_crashes();
-    bool served = server_init(&server, options, NULL) == 0 && serve(&server) == 0;
-    server_deinit(&server);
-    return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

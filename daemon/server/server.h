@@ -2,20 +2,17 @@
 #pragma once
 
 #include "daemon/fence/fence.h"
-#include "daemon/server/listener.h"
 #include "daemon/server/lockstep.h"
 #include "daemon/server/rings.h"
 #include "daemon/server/watchdog.h"
 
+/* The event loop may change the times, and no other thread reads them. */
 struct server_options {
-    const char *socket;
-    mode_t socket_mode;
     unsigned workers; /* 0 for one on each usable core */
     bool debug;
     uint64_t seed;
     uint64_t long_step; /* in nanoseconds */
     struct fence_patience patience;
-    int ready_fd; /* or -1 */
 };
 
 extern const struct server_options server_defaults;
@@ -24,8 +21,6 @@ struct server {
     struct rings rings;
     const struct server_options *options;
     struct event_base *loop;
-    struct listener listener;
-    struct event *signals[2];
     struct executor *executor;
     struct lockstep lockstep;
     struct services services;
@@ -38,15 +33,24 @@ struct server {
     atomic_uint_fast64_t late_errors;
 };
 
-/* Serves until SIGTERM or SIGINT. Returns the exit status, after logging any failure. */
-int server_run(const struct server_options *options);
-
 /*
- * What server_run() does before and after it listens. The server takes over `executor`, or starts
- * the one that the options name if that is NULL. Deinitialise it also after a failure.
+ * The server takes over `executor`, or starts the one that the options name if that is NULL. Its
+ * workers inherit the signal mask. Stop and deinitialise it also after a failure, which is logged.
  */
 int server_init(struct server *server, const struct server_options *options,
                 struct executor *executor);
+
+/* For a daemon that is stopping: ends a pause, and runs the loop for so long. */
+void server_run_for(struct server *server, uint64_t nanoseconds);
+
+/*
+ * Closes the sessions, cancels the jobs, and runs the loop until jobs and hosts have ended. Ends
+ * the process if a job does not. The second function tells how many nanoseconds all that may take.
+ */
+void server_stop(struct server *server);
+uint64_t server_stop_time(const struct server *server);
+
+/* Others have freed the events that they made on its loop. */
 void server_deinit(struct server *server);
 
 /* The user's domain and store, made at its first session. Returns 0 or a negative errno. */

@@ -30,7 +30,8 @@ bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
     const char *rest = parse_digits(text, size);
     if (!rest || !*rest)
         return parse_between(text, least, most, size);
-    const char *unit = strchr(units, toupper((unsigned char)*rest));
+    rest += *rest == ' ';
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
     if (!unit || (rest[1] && g_ascii_strcasecmp(rest + 1, "iB") != 0))
         return false;
     unsigned shift = 10 * (unsigned)(unit - units + 1);
@@ -40,16 +41,32 @@ bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
     return *size >= least;
 }
 
-const char seconds_expected[] = "a number of seconds from 0.001 to 1000000";
-
-bool parse_seconds(const char *text, uint64_t *nanoseconds)
+bool parse_seconds_or_zero(const char *text, uint64_t *nanoseconds)
 {
     char *rest;
     double seconds = g_ascii_strtod(text, &rest);
-    if (*rest || text[strspn(text, "0123456789.")] || seconds < 0.001 || seconds > 1000000)
+    if (rest == text || *rest || text[strspn(text, "0123456789.")] ||
+        (seconds > 0 && seconds < 0.001) || seconds > 1000000)
         return false;
     *nanoseconds = (uint64_t)(seconds * 1000000 + 0.5) * 1000;
     return true;
+}
+
+bool parse_seconds(const char *text, uint64_t *nanoseconds)
+{
+    return parse_seconds_or_zero(text, nanoseconds) && *nanoseconds > 0;
+}
+
+bool parse_boolean(const char *text, bool *value)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (g_ascii_strcasecmp(text, words[i]) == 0) {
+            *value = i % 2;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* With the largest unit that divides it. */
@@ -62,7 +79,7 @@ static const char *format_size(char text[32], uint64_t size)
     return text;
 }
 
-static bool find_limit(const char *name, enum limit *limit, char why[SETTING_WHY_MAX])
+bool find_limit(const char *name, enum limit *limit, char why[SETTING_WHY_MAX])
 {
     (void)snprintf(why, SETTING_WHY_MAX, "there is no limit named \"%.64s\", only", name);
     for (*limit = 0; *limit < LIMIT_COUNT; ++*limit) {

@@ -15,7 +15,14 @@ bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
 
 /* Decimal seconds, with a fraction or without, as nanoseconds. */
 bool parse_seconds(const char *text, uint64_t *nanoseconds);
-extern const char seconds_expected[];
+bool parse_seconds_or_zero(const char *text, uint64_t *nanoseconds);
+#define SECONDS_EXPECTED "a number of seconds from 0.001 to 1000000"
+
+/* Yes, true, on or 1, or their opposites, in any letter case. */
+bool parse_boolean(const char *text, bool *value);
+
+/* If there is none of that name, it lists those that there are. */
+bool find_limit(const char *name, enum limit *limit, char why[SETTING_WHY_MAX]);
 
 /* Reads a limit's name and value, and sets nothing. If either is bad, it says what would do. */
 bool parse_limit(const char *name, const char *text, enum limit *limit, uint64_t *value,

@@ -29,8 +29,9 @@ static void look_at(struct worker_state *worker, void *context)
     } else if (!watch->overdue && now - watch->since >= *watchdog->long_step) {
         watch->overdue = job;
         watchdog->long_steps++;
-        log_line("job %016" PRIx64 " has held worker %u for over %g s, in one step of %s", job,
-                 worker->index, (double)*watchdog->long_step / NS_PER_SECOND, kernel);
+        log_about(LOG_WARNING, &(struct log_subject){.job = job, .kernel = kernel},
+                  "job %016" PRIx64 " has held worker %u for over %g s, in one step of %s", job,
+                  worker->index, (double)*watchdog->long_step / NS_PER_SECOND, kernel);
     }
 }
 
@@ -103,12 +104,12 @@ static void report_crash(int signal)
 {
     char line[PHL_NAME_MAX + 128];
     phl_id job = atomic_load(&this_worker.job);
-    int size =
-        job ? snprintf(line, sizeof line,
-                       "phalansteryd: crashed with SIG%s in the kernel %s, job %016" PRIx64 "\n",
-                       sigabbrev_np(signal), atomic_load(&this_worker.kernel), job)
-            : snprintf(line, sizeof line, "phalansteryd: crashed with SIG%s outside any job\n",
-                       sigabbrev_np(signal));
+    int size = job ? snprintf(line, sizeof line,
+                              "%scrashed with SIG%s in the kernel %s, job %016" PRIx64 "\n",
+                              log_crash_prefix(), sigabbrev_np(signal),
+                              atomic_load(&this_worker.kernel), job)
+                   : snprintf(line, sizeof line, "%scrashed with SIG%s outside any job\n",
+                              log_crash_prefix(), sigabbrev_np(signal));
     for (int i = 0; i < size - 1; i++)
         if (line[i] < ' ' || line[i] > '~')
             line[i] = '?';

@@ -7,8 +7,13 @@ from pathlib import Path
 
 from harness import CLI, DAEMON, SOURCE, Case, main
 
+ALONE = DAEMON, "--config=/dev/null"
+
 
 class Startup(Case):
+    def start_daemon(self, *options, **rest):
+        return super().start_daemon("--config=/dev/null", "--drain=0", *options, **rest)
+
     def names(self):
         return sorted(os.listdir(self.folder))
 
@@ -57,19 +62,19 @@ class Startup(Case):
 
     def test_refuses_a_live_socket(self):
         first = self.start_daemon()
-        self.refuse(1, re.escape(str(self.socket)), DAEMON)
+        self.refuse(1, re.escape(str(self.socket)), *ALONE)
         self.assertEqual(self.names(), ["socket", "socket.lock"])
         self.assertEqual(self.ask("status")["pid"], first.pid)
 
     def test_leaves_a_file_that_is_no_socket(self):
         self.socket.write_text("precious")
-        self.refuse(1, re.escape(str(self.socket)), DAEMON)
+        self.refuse(1, re.escape(str(self.socket)), *ALONE)
         self.assertEqual(self.socket.read_text(), "precious")
         self.assertEqual(self.names(), ["socket"])
 
     def test_path_at_and_past_the_limit(self):
         longest = f"{self.folder}/".ljust(107, "x")
-        self.refuse(1, "long|107", DAEMON, "--socket", longest + "x")
+        self.refuse(1, "long|107", *ALONE, "--socket", longest + "x")
         self.assertEqual(self.names(), [])
         self.start_daemon("--socket", longest)
         self.assertEqual(self.ask("status", "--socket", longest)["socket"], longest)
@@ -87,15 +92,17 @@ class Startup(Case):
             "limit": [*(f"store={size}" for size in (0, -1, "1X", "1MM", "M", "9" * 30, "")),
                       f"store={1 << 34}G", "", "store", "colour=1", "jobs=1,", "args=4095"],
             "socket-mode": ["", "66", "668", "1777", "rw"],
+            "drain": ["", "-1", "1s", ".", "0.0001", "1000001"],
+            "config": [""],
             "ready-fd": ["x", "-1"],
         }
         for option, values in bad_values.items():
             for value in values:
                 with self.subTest(f"--{option}={value}"):
-                    self.refuse(2, option, DAEMON, f"--{option}={value}")
+                    self.refuse(2, option, *ALONE, f"--{option}={value}")
         for word in "--colour", "--workers", "surplus":
             with self.subTest(word):
-                self.refuse(2, word, DAEMON, word)
+                self.refuse(2, word, *ALONE, word)
         self.assertEqual(self.names(), [])
 
     def test_store_size_units(self):

@@ -80,9 +80,6 @@ static void start(void)
 {
     limit_set(USER_STORE, STORE_SIZE);
     REQUIRE(server_init(&server, &server_defaults, &executor) == 0);
-    /* They would swallow the signals that stop a fuzzer. */
-    for (size_t i = 0; i < COUNT(server.signals); i++)
-        event_del(server.signals[i]);
     REQUIRE(server_user(&server, geteuid(), &user) == 0);
     struct storage *storage = store_storage(user->store);
     real_storage.alloc = storage->alloc;

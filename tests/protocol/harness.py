@@ -31,6 +31,7 @@ class DaemonCase(unittest.TestCase):
         command = [f"{BUILD}/daemon/phalansteryd", "--socket", cls.path, "--limit", cls.limits,
                    f"--scheduler={cls.scheduler}", "--ready-fd", str(told),
                    "--config=/dev/null", "--drain=0"]
+        os.environ.pop("NOTIFY_SOCKET", None)
         cls.daemon = subprocess.Popen(command, pass_fds=[told])
         cls.addClassCleanup(cls.stop_daemon)
         os.close(told)

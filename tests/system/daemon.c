@@ -78,6 +78,7 @@ static int spawn(struct test_daemon *daemon, const char *const *options, int rea
     daemon->pid = test_process_fork();
     if (daemon->pid == 0) {
         fcntl(ready, F_SETFD, 0);
+        unsetenv("NOTIFY_SOCKET");
         execv(program, (char *const *)words);
         perror(program);
         _exit(127);

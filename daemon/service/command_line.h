@@ -1,0 +1,28 @@
+/* phalansteryd's flags. They are kept, since they also beat the file at each reload. */
+#pragma once
+
+#include "daemon/service/config.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+struct command_line {
+    char *config_path;
+    bool config_is_named;
+    bool check_config;
+    int ready_fd;                       /* or -1 */
+    const char *keys[CONFIG_KEY_COUNT]; /* the value for each, or NULL */
+    bool has_limit[LIMIT_COUNT];
+    uint64_t limits[LIMIT_COUNT];
+};
+
+/* Returns the exit status, or -1 to go on. Deinitialise it either way. */
+int command_line_parse(struct command_line *line, int argc, char **argv);
+void command_line_deinit(struct command_line *line);
+
+/*
+ * The defaults, then the file, then the environment, then the flags. If the file is bad, this
+ * returns NULL and an error for the caller to free.
+ */
+struct config *command_line_configure(const struct command_line *line, char **error);

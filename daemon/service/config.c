@@ -1,0 +1,124 @@
+#include "daemon/service/config.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/server/settings.h"
+
+#include <stdlib.h>
+
+enum {
+    WORKERS_MAX = 4096,
+    DRAIN_SECONDS = 30,
+};
+
+static void plugin_config_free(void *item)
+{
+    struct plugin_config *plugin = item;
+    g_free(plugin->name);
+    g_free(plugin->path);
+    g_free(plugin->place);
+    g_free(plugin);
+}
+
+struct config *config_new(void)
+{
+    struct config *config = g_new(struct config, 1);
+    *config = (struct config){
+        .server = server_defaults,
+        .socket_mode = 0600,
+        .drain = DRAIN_SECONDS * NS_PER_SECOND,
+        .plugins = g_ptr_array_new_with_free_func(plugin_config_free),
+    };
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        config->limits[limit] = limit_default(limit);
+    return config;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    g_ptr_array_unref(config->plugins);
+    g_free(config->socket);
+    g_free(config);
+}
+
+struct plugin_config *config_add_plugin(struct config *config, const char *name)
+{
+    struct plugin_config *plugin = g_new0(struct plugin_config, 1);
+    plugin->name = g_strdup(name);
+    g_ptr_array_add(config->plugins, plugin);
+    return plugin;
+}
+
+static bool set_socket(struct config *config, const char *text)
+{
+    g_free(config->socket);
+    config->socket = g_strdup(text);
+    return *text;
+}
+
+static bool set_socket_mode(struct config *config, const char *text)
+{
+    size_t digits = strspn(text, "01234567");
+    config->socket_mode = (mode_t)strtoul(text, NULL, 8);
+    return digits >= 3 && digits <= 4 && !text[digits] && config->socket_mode <= 0777;
+}
+
+static bool set_workers(struct config *config, const char *text)
+{
+    uint64_t number = 0;
+    bool good =
+        g_ascii_strcasecmp(text, "auto") == 0 || parse_between(text, 1, WORKERS_MAX, &number);
+    config->server.workers = (unsigned)number;
+    return good;
+}
+
+static bool set_scheduler(struct config *config, const char *text)
+{
+    static const char seeded[] = "debug:";
+    struct server_options *options = &config->server;
+    options->debug = g_ascii_strcasecmp(text, "pool") != 0;
+    options->seed = 0;
+    return !options->debug || g_ascii_strcasecmp(text, "debug") == 0 ||
+           (g_ascii_strncasecmp(text, seeded, sizeof seeded - 1) == 0 &&
+            parse_between(text + sizeof seeded - 1, 0, UINT64_MAX, &options->seed));
+}
+
+static bool set_long_step(struct config *config, const char *text)
+{
+    return parse_seconds(text, &config->server.long_step);
+}
+
+static bool set_grace(struct config *config, const char *text)
+{
+    return parse_seconds(text, &config->server.patience.grace);
+}
+
+static bool set_start_timeout(struct config *config, const char *text)
+{
+    return parse_seconds(text, &config->server.patience.start);
+}
+
+static bool set_drain(struct config *config, const char *text)
+{
+    return parse_seconds_or_zero(text, &config->drain);
+}
+
+const struct config_key config_keys[CONFIG_KEY_COUNT] = {
+    {"socket", "a path", set_socket},
+    {"socket-mode", "an octal mode such as 660", set_socket_mode},
+    {"workers", "auto or a number from 1 to 4096", set_workers},
+    {"scheduler", "pool, debug or debug:SEED", set_scheduler},
+    {"long-step", SECONDS_EXPECTED, set_long_step},
+    {"grace", SECONDS_EXPECTED, set_grace},
+    {"start-timeout", SECONDS_EXPECTED, set_start_timeout},
+    {"drain", "0 or " SECONDS_EXPECTED, set_drain},
+};
+
+const struct config_key *config_key_find(const char *name)
+{
+    for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
+        if (g_ascii_strcasecmp(name, config_keys[i].name) == 0)
+            return &config_keys[i];
+    return NULL;
+}

@@ -1,0 +1,44 @@
+/* The daemon's settings, and the keys through which its file and its flags set them. */
+#pragma once
+
+#include "daemon/server/server.h"
+
+#include <glib.h>
+
+struct plugin_config {
+    char *name;
+    char *path; /* absolute */
+    bool trusted;
+    char *place; /* "FILE:LINE" of its path, or of its heading until it has one */
+};
+
+struct config {
+    struct server_options server;
+    char *socket; /* NULL for the default */
+    mode_t socket_mode;
+    uint64_t drain; /* in nanoseconds */
+    uint64_t limits[LIMIT_COUNT];
+    GPtrArray *plugins; /* of struct plugin_config, in the order of the file */
+};
+
+/* With the defaults. */
+struct config *config_new(void);
+void config_free(struct config *config);
+
+struct plugin_config *config_add_plugin(struct config *config, const char *name);
+
+/* A key of the section [daemon], which is also a flag. */
+struct config_key {
+    const char *name;
+    const char *expected; /* what its value must be, as in "a path" */
+    bool (*set)(struct config *config, const char *text);
+};
+
+enum {
+    CONFIG_KEY_COUNT = 8
+};
+
+extern const struct config_key config_keys[CONFIG_KEY_COUNT];
+
+/* In any letter case. NULL if there is none. */
+const struct config_key *config_key_find(const char *name);

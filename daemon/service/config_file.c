@@ -1,0 +1,182 @@
+#include "daemon/service/config_file.h"
+
+#include "daemon/server/settings.h"
+#include "daemon/service/ini_file.h"
+#include "daemon/service/sysconfdir.h"
+#include "proto/address.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FILE_NAME "phalanstery/phalansteryd.conf"
+
+struct reading {
+    struct ini_file file;
+    struct config *config;
+    void (*set)(struct reading *reading, const char *key, const char *value); /* or NULL */
+    char *section;                /* its title, as the manual spells it */
+    struct plugin_config *plugin; /* whose section it is, or NULL */
+    GHashTable *lines;            /* of what may not come twice */
+};
+
+char *config_file_default(void)
+{
+    if (geteuid() == 0)
+        return g_strdup(SYSCONFDIR "/" FILE_NAME);
+    const char *folder = getenv("XDG_CONFIG_HOME");
+    return folder && g_path_is_absolute(folder)
+               ? g_build_filename(folder, FILE_NAME, NULL)
+               : g_build_filename(g_get_home_dir(), ".config", FILE_NAME, NULL);
+}
+
+/* Takes over `what`. */
+static void refuse_repeat(struct reading *reading, char *what)
+{
+    const int *earlier = g_hash_table_lookup(reading->lines, what);
+    if (earlier)
+        ini_file_refuse(&reading->file, "%s is already on line %d", what, *earlier);
+    g_hash_table_insert(reading->lines, what, g_memdup2(&reading->file.line, sizeof(int)));
+}
+
+static bool is_limit(const char *name)
+{
+    enum limit limit;
+    char why[SETTING_WHY_MAX];
+    return find_limit(name, &limit, why);
+}
+
+static void refuse_daemon_key(struct ini_file *file, const char *name)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
+        g_string_append_printf(known, "%s%s", i ? ", " : "", config_keys[i].name);
+    ini_file_refuse(file, "[daemon] has no key named \"%.64s\", only %s", name, known->str);
+}
+
+static void set_daemon_key(struct reading *reading, const char *name, const char *value)
+{
+    struct ini_file *file = &reading->file;
+    const struct config_key *key = config_key_find(name);
+    if (!key)
+        refuse_daemon_key(file, name);
+    else if (!key->set(reading->config, value))
+        ini_file_refuse(file, "%s takes %s, not \"%.64s\"", key->name, key->expected, value);
+    else if (strcmp(name, "socket") == 0 && (*value != '/' || strlen(value) > SOCKET_PATH_MAX))
+        ini_file_refuse(file, "socket takes an absolute path of at most %zu bytes, not \"%.128s\"",
+                        SOCKET_PATH_MAX, value);
+}
+
+static void set_limit(struct reading *reading, const char *name, const char *value)
+{
+    char why[SETTING_WHY_MAX];
+    enum limit limit;
+    uint64_t amount;
+    if (parse_limit(name, value, &limit, &amount, why))
+        reading->config->limits[limit] = amount;
+    else
+        ini_file_refuse(&reading->file, "%s", why);
+}
+
+static void note_place(struct reading *reading)
+{
+    g_free(reading->plugin->place);
+    reading->plugin->place = g_strdup_printf("%s:%d", reading->file.path, reading->file.line);
+}
+
+/* ".." stays, since it may follow a link. */
+static char *beside_file(const struct ini_file *file, const char *path)
+{
+    if (g_path_is_absolute(path))
+        return g_strdup(path);
+    g_autofree char *here = g_path_is_absolute(file->path) ? g_strdup("/") : g_get_current_dir();
+    g_autofree char *whole = g_build_filename(here, file->path, NULL);
+    g_autofree char *folder = g_path_get_dirname(whole);
+    return g_build_filename(folder, path, NULL);
+}
+
+static void set_plugin_key(struct reading *reading, const char *name, const char *value)
+{
+    struct ini_file *file = &reading->file;
+    struct plugin_config *plugin = reading->plugin;
+    if (strcmp(name, "trusted") == 0) {
+        if (!parse_boolean(value, &plugin->trusted))
+            ini_file_refuse(file, "trusted takes yes or no, not \"%.64s\"", value);
+    } else if (strcmp(name, "path") != 0) {
+        ini_file_refuse(file, "a plugin has no key named \"%.64s\", only path, trusted", name);
+    } else if (!*value) {
+        ini_file_refuse(file, "path takes the path of the plugin's file");
+    } else {
+        plugin->path = beside_file(file, value);
+        note_place(reading);
+    }
+}
+
+static void take_pair(struct ini_file *file, const char *key, const char *value)
+{
+    struct reading *reading = container_of(file, struct reading, file);
+    g_autofree char *name = g_ascii_strdown(key, -1);
+    const char *home = config_key_find(name) ? "daemon" : is_limit(name) ? "limits" : NULL;
+    if (home && g_strcmp0(home, reading->section) != 0)
+        ini_file_refuse(file, "%s belongs under the heading [%s]", name, home);
+    else if (!reading->section)
+        ini_file_refuse(file, "\"%.64s\" is in no section", key);
+    else
+        refuse_repeat(reading, g_strdup_printf("%s in [%s]", name, reading->section));
+    if (!file->error)
+        reading->set(reading, name, value);
+}
+
+static void begin_plugin(struct reading *reading, const char *name)
+{
+    if (strcmp(name, "std") == 0 || strcmp(name, "builtin") == 0)
+        ini_file_refuse(&reading->file, "the name \"%s\" is reserved for the daemon's own kernels",
+                        name);
+    else if (!*name || name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")])
+        ini_file_refuse(&reading->file,
+                        "[plugin NAME] takes a name of letters, digits, '_' and '-', not \"%.64s\"",
+                        name);
+    reading->section = g_strconcat("plugin ", name, NULL);
+    refuse_repeat(reading, g_strdup_printf("[%s]", reading->section));
+    reading->plugin = config_add_plugin(reading->config, name);
+    reading->set = set_plugin_key;
+    note_place(reading);
+}
+
+static void end_section(struct reading *reading)
+{
+    const struct plugin_config *plugin = g_steal_pointer(&reading->plugin);
+    if (plugin && !plugin->path && !reading->file.error)
+        reading->file.error = g_strdup_printf("%s: the plugin has no path", plugin->place);
+    g_free(g_steal_pointer(&reading->section));
+}
+
+static void take_heading(struct ini_file *file, const char *title)
+{
+    struct reading *reading = container_of(file, struct reading, file);
+    size_t length = strcspn(title, " \t");
+    const char *name = title + length + strspn(title + length, " \t");
+    g_autofree char *kind = g_ascii_strdown(title, (gssize)length);
+    end_section(reading);
+    if (strcmp(kind, "plugin") == 0) {
+        begin_plugin(reading, name);
+    } else if (!*name && (strcmp(kind, "daemon") == 0 || strcmp(kind, "limits") == 0)) {
+        reading->set = strcmp(kind, "daemon") == 0 ? set_daemon_key : set_limit;
+        reading->section = g_steal_pointer(&kind);
+    } else {
+        ini_file_refuse(
+            file, "there is no section [%.64s], only [daemon], [limits] and [plugin NAME]", title);
+    }
+}
+
+char *config_file_read(struct config *config, const char *path, bool optional)
+{
+    g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    struct reading reading = {
+        .file = {.path = path, .heading = take_heading, .pair = take_pair},
+        .config = config,
+        .lines = lines,
+    };
+    ini_file_read(&reading.file, optional);
+    end_section(&reading);
+    return reading.file.error;
+}

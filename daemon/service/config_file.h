@@ -1,0 +1,10 @@
+/* phalansteryd.conf: where it is, and what its sections mean. */
+#pragma once
+
+#include "daemon/service/config.h"
+
+/* The system's for root, and otherwise the user's own. The caller frees it. */
+char *config_file_default(void);
+
+/* Adds what the file says. Returns NULL, or "PATH:LINE: why" for the caller to free. */
+char *config_file_read(struct config *config, const char *path, bool optional);

@@ -1,0 +1,104 @@
+#include "daemon/service/manager.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/server/log.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <systemd/sd-daemon.h>
+
+enum {
+    PULSES_PER_TIMEOUT = 3,
+    SPARE_SECONDS = 5,
+};
+
+static int take_socket(struct manager *manager)
+{
+    int count = sd_listen_fds(1);
+    if (count == 0)
+        return 0;
+    if (count < 0) {
+        log_error("cannot take the sockets that LISTEN_FDS announces: %s", error_text(count));
+    } else if (count > 1) {
+        log_error("the service manager has passed %d sockets, and the daemon takes one", count);
+    } else if (sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0) {
+        log_error("what the service manager has passed is not a listening Unix stream socket; "
+                  "the socket unit needs ListenStream=PATH and Accept=no");
+    } else if (evutil_make_socket_nonblocking(SD_LISTEN_FDS_START) < 0) {
+        log_error("cannot use the socket that was passed: %s", error_text(-errno));
+    } else {
+        manager->socket = SD_LISTEN_FDS_START;
+    }
+    return manager->socket < 0 ? -1 : 0;
+}
+
+int manager_init(struct manager *manager)
+{
+    uint64_t microseconds;
+    *manager = (struct manager){.socket = -1};
+    int watched = sd_watchdog_enabled(1, &microseconds);
+    if (watched < 0) {
+        log_error("cannot read WATCHDOG_USEC and WATCHDOG_PID: %s", error_text(watched));
+        return -1;
+    }
+    if (watched)
+        manager->pulse_period = microseconds * 1000 / PULSES_PER_TIMEOUT;
+    return take_socket(manager);
+}
+
+static void pulse(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+    sd_notify(0, "WATCHDOG=1");
+}
+
+int manager_start_pulse(struct manager *manager, struct event_base *loop)
+{
+    if (!manager->pulse_period)
+        return 0;
+    struct timeval period = timeval_of(manager->pulse_period);
+    manager->pulse = event_new(loop, -1, EV_PERSIST, pulse, NULL);
+    return manager->pulse && event_add(manager->pulse, &period) == 0 ? 0 : -ENOMEM;
+}
+
+void manager_stop_pulse(struct manager *manager)
+{
+    if (manager->pulse)
+        event_free(manager->pulse);
+    manager->pulse = NULL;
+}
+
+void manager_tell(enum news news, const char *format, ...)
+{
+    char raw[LOG_TEXT_MAX];
+    char status[LOG_ESCAPED_MAX];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(raw, sizeof raw, format, values);
+    va_end(values);
+    log_escape(status, raw);
+
+    /* systemd drops a message of more than 4 KiB, news and all. */
+    if (strlen(status) > LOG_TEXT_MAX)
+        *g_utf8_find_prev_char(status, status + LOG_TEXT_MAX) = '\0';
+    static const char *const words[] = {"", "READY=1\n", "RELOADING=1\n", "STOPPING=1\n"};
+    char moment[48] = "";
+    if (news == NEWS_RELOADING)
+        (void)snprintf(moment, sizeof moment, "MONOTONIC_USEC=%" PRIu64 "\n", now_ns() / 1000);
+    sd_notifyf(0, "%s%sSTATUS=%s", words[news], moment, status);
+}
+
+void manager_ask_for_time(uint64_t nanoseconds)
+{
+    sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64,
+               (nanoseconds + SPARE_SECONDS * NS_PER_SECOND) / 1000);
+}
+
+/* The daemon itself keeps this variable, since libsystemd reads it for each message. */
+void manager_forget(void)
+{
+    unsetenv("NOTIFY_SOCKET");
+}

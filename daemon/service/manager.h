@@ -1,0 +1,33 @@
+/* What the daemon and a service manager tell each other. Without one, nothing is said. */
+#pragma once
+
+#include <event2/event.h>
+
+struct manager {
+    int socket;            /* a listening socket that it has passed, or -1 */
+    uint64_t pulse_period; /* in nanoseconds; 0 if it keeps no watchdog */
+    struct event *pulse;
+};
+
+/* Before there are threads: this edits the environment. Returns 0, or -1 after logging why. */
+int manager_init(struct manager *manager);
+
+/* Feeds its watchdog for as long as the loop turns. 0 or -ENOMEM. */
+int manager_start_pulse(struct manager *manager, struct event_base *loop);
+void manager_stop_pulse(struct manager *manager);
+
+enum news {
+    NEWS_NONE,
+    NEWS_READY,
+    NEWS_RELOADING,
+    NEWS_STOPPING,
+};
+
+/* Sends the news with a line for `systemctl status`. */
+void manager_tell(enum news news, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Asks it not to give up on a start, reload or stop for this long, and a little more. */
+void manager_ask_for_time(uint64_t nanoseconds);
+
+/* For a host, whose plugin must not speak for the service. */
+void manager_forget(void);

@@ -1,0 +1,257 @@
+#include "daemon/service/roster.h"
+
+#include "daemon/core/defer.h"
+#include "daemon/plugin/image.h"
+#include "daemon/plugin/trusted.h"
+#include "daemon/server/log.h"
+#include "daemon/service/manager.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* It has no reference to a plugin on the shelf, which a client may unload or replace. */
+struct member {
+    char *name;
+    bool trusted;
+    struct stat file;
+    uint64_t loaded;      /* tells its version from others of that name */
+    struct plugin *fresh; /* loaded and not yet on the shelf, or NULL */
+};
+
+static void member_free(void *item)
+{
+    struct member *member = item;
+    if (member->fresh)
+        module_unref(&member->fresh->module, 1);
+    g_free(member->name);
+    g_free(member);
+}
+
+static struct member *member_find(const GPtrArray *members, const char *name)
+{
+    for (guint i = 0; i < members->len; i++) {
+        struct member *member = members->pdata[i];
+        if (strcmp(member->name, name) == 0)
+            return member;
+    }
+    return NULL;
+}
+
+static const struct plugin *on_shelf(const struct roster *roster, const struct member *member)
+{
+    const struct plugin *plugin = shelf_find(&roster->server->kept_plugins, member->name);
+    return plugin && plugin->loaded == member->loaded ? plugin : NULL;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* If the version on the shelf will do, the recruit stands for that one. */
+static bool stays_on(const struct roster *roster, struct member *recruit, const char *path)
+{
+    const struct member *member = member_find(roster->members, recruit->name);
+    const struct plugin *plugin = member ? on_shelf(roster, member) : NULL;
+    if (!plugin || g_strcmp0(plugin->path, path) != 0 || member->trusted != recruit->trusted ||
+        !is_same_file(&member->file, &recruit->file))
+        return false;
+    recruit->loaded = member->loaded;
+    return true;
+}
+
+static int open_file(const struct plugin_config *wanted, struct complaint *why)
+{
+    int file = open(wanted->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return file < 0 ? complain(why, -errno, "cannot be opened: %s", error_text(-errno)) : file;
+}
+
+static char *blame(const struct plugin_config *wanted, const char *why)
+{
+    return g_strdup_printf("%s: %s %s", wanted->place, wanted->path, why);
+}
+
+static const struct plugin_config *last_wanted(const struct roster *roster)
+{
+    return roster->wanted->pdata[roster->recruits->len - 1];
+}
+
+static void fail(struct roster *roster, const char *why)
+{
+    roster->error = blame(last_wanted(roster), why);
+}
+
+static void enlist(struct roster *roster, struct plugin *plugin)
+{
+    struct member *recruit = roster->recruits->pdata[roster->recruits->len - 1];
+    recruit->fresh = plugin;
+    recruit->loaded = plugin->loaded;
+    plugin_set_path(plugin, last_wanted(roster)->path);
+    if (strcmp(plugin->name, recruit->name) != 0) {
+        g_autofree char *why =
+            g_strdup_printf("holds the plugin \"%s\", not \"%s\"", plugin->name, recruit->name);
+        fail(roster, why);
+    }
+}
+
+/* Through a timer, so that the loop serves everything else between two plugins. */
+static void proceed_soon(struct roster *roster)
+{
+    static const struct timeval now;
+    if (event_add(roster->proceed, &now) < 0)
+        event_active(roster->proceed, EV_TIMEOUT, 0);
+}
+
+static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int code, const char *why)
+{
+    (void)code;
+    struct roster *roster = container_of(load, struct roster, load);
+    roster->loading = false;
+    if (plugin)
+        enlist(roster, plugin);
+    else
+        fail(roster, why);
+    proceed_soon(roster);
+}
+
+static int load(struct roster *roster, const struct plugin_config *wanted, int file,
+                struct complaint *why)
+{
+    struct server *server = roster->server;
+    manager_tell(NEWS_NONE, "Loading the plugin %s", wanted->name);
+    manager_ask_for_time(server->options->patience.start);
+    if (wanted->trusted) {
+        struct plugin *plugin = NULL;
+        int error = trusted_load(file, &plugin, why);
+        if (!error)
+            enlist(roster, plugin);
+        return error;
+    }
+    struct user *user = NULL;
+    if (server_user(server, geteuid(), &user) < 0)
+        return complain_of_memory(why);
+    int error = fence_load(&server->fence, &user->domain, file, &roster->load, why);
+    roster->loading = !error;
+    return error;
+}
+
+static void recruit_next(struct roster *roster)
+{
+    struct member *recruit = g_new0(struct member, 1);
+    g_ptr_array_add(roster->recruits, recruit);
+    const struct plugin_config *wanted = last_wanted(roster);
+    recruit->name = g_strdup(wanted->name);
+    recruit->trusted = wanted->trusted;
+
+    struct complaint why;
+    int file = open_file(wanted, &why);
+    bool stays =
+        file >= 0 && fstat(file, &recruit->file) == 0 && stays_on(roster, recruit, wanted->path);
+    if (file < 0 || (!stays && load(roster, wanted, file, &why) < 0))
+        fail(roster, why.text);
+    if (file >= 0)
+        close(file);
+}
+
+static void commit(struct roster *roster)
+{
+    struct shelf *shelf = &roster->server->kept_plugins;
+    for (guint i = 0; i < roster->members->len; i++) {
+        const struct member *member = roster->members->pdata[i];
+        if (member_find(roster->recruits, member->name) || !on_shelf(roster, member))
+            continue;
+        shelf_remove(shelf, member->name);
+        log_about(LOG_INFO, &(struct log_subject){.plugin = member->name}, "unloaded the plugin %s",
+                  member->name);
+    }
+    for (guint i = 0; i < roster->recruits->len; i++) {
+        struct member *recruit = roster->recruits->pdata[i];
+        const struct plugin_config *wanted = roster->wanted->pdata[i];
+        if (!recruit->fresh)
+            continue;
+        shelf_put(shelf, g_steal_pointer(&recruit->fresh));
+        log_about(LOG_INFO, &(struct log_subject){.plugin = wanted->name},
+                  "loaded the %s plugin %s from %s", wanted->trusted ? "trusted" : "fenced",
+                  wanted->name, wanted->path);
+    }
+    GPtrArray *former = roster->members;
+    roster->members = roster->recruits;
+    roster->recruits = former;
+}
+
+static void finish(struct roster *roster)
+{
+    g_autofree char *error = g_steal_pointer(&roster->error);
+    if (!error)
+        commit(roster);
+    g_ptr_array_set_size(roster->recruits, 0);
+    defer_run();
+    executor_let_run(roster->server->executor);
+    roster->changed(roster, error);
+}
+
+static void proceed(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct roster *roster = context;
+    if (roster->error || roster->recruits->len == roster->wanted->len) {
+        finish(roster);
+        return;
+    }
+    recruit_next(roster);
+    if (!roster->loading)
+        proceed_soon(roster);
+}
+
+int roster_init(struct roster *roster, struct server *server,
+                void (*changed)(struct roster *roster, const char *error))
+{
+    *roster = (struct roster){
+        .server = server,
+        .changed = changed,
+        .load.finished = fenced_loaded,
+        .proceed = event_new(server->loop, -1, 0, proceed, roster),
+    };
+    if (!roster->proceed)
+        return -ENOMEM;
+    roster->members = g_ptr_array_new_with_free_func(member_free);
+    roster->recruits = g_ptr_array_new_with_free_func(member_free);
+    return 0;
+}
+
+void roster_deinit(struct roster *roster)
+{
+    if (!roster->proceed)
+        return;
+    if (roster->loading)
+        fence_load_abandon(&roster->load);
+    event_free(roster->proceed);
+    g_ptr_array_unref(roster->members);
+    g_ptr_array_unref(roster->recruits);
+    defer_run();
+    g_free(roster->error);
+    *roster = (struct roster){0};
+}
+
+void roster_change(struct roster *roster, const GPtrArray *wanted)
+{
+    roster->wanted = wanted;
+    proceed_soon(roster);
+}
+
+char *roster_check(const GPtrArray *wanted)
+{
+    for (guint i = 0; i < wanted->len; i++) {
+        struct complaint why;
+        int file = open_file(wanted->pdata[i], &why);
+        int image = file < 0 ? file : image_copy(file, &why);
+        if (file >= 0)
+            close(file);
+        if (image < 0)
+            return blame(wanted->pdata[i], why.text);
+        close(image);
+    }
+    return NULL;
+}

@@ -1,0 +1,267 @@
+/*
+ * All of this runs on the event loop, and no other thread reads the server's options. Workers read
+ * the limits, which are atomic.
+ *
+ * A start and a reload are the same change: the plugins of the `next` configuration load while the
+ * loop turns, and only then does anything else of it take effect.
+ */
+#include "daemon/service/service.h"
+
+#include "daemon/server/log.h"
+#include "daemon/service/drain.h"
+#include "daemon/service/entrance.h"
+#include "daemon/service/manager.h"
+#include "daemon/service/roster.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
+
+struct service {
+    struct server server;
+    const struct command_line *line;
+    struct config *config; /* what is in force; the server points into it */
+    struct config *next;   /* what a reload is bringing in, or NULL */
+    uint64_t start_timeout_before;
+    struct manager manager;
+    struct entrance entrance;
+    struct roster roster;
+    struct event *signals[G_N_ELEMENTS(signal_numbers)];
+    bool started, reload_is_due, stopping, hurried;
+    int status;
+};
+
+static void begin_stop(struct service *service, int status)
+{
+    service->stopping = true;
+    service->status = status;
+    entrance_close(&service->entrance);
+    roster_deinit(&service->roster);
+    event_base_loopbreak(service->server.loop);
+}
+
+static void set_limits(const struct config *config)
+{
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        limit_set(limit, config->limits[limit]);
+}
+
+static void say_ready(const struct service *service, const char *remark, const char *detail)
+{
+    unsigned workers = service->server.executor->workers;
+    manager_tell(NEWS_READY, "Listening on %s with %u worker%s%s%s", service->entrance.path,
+                 workers, workers == 1 ? "" : "s", remark, detail);
+}
+
+/* Reloading */
+
+static void add_if(GString *keys, bool differs, const char *key)
+{
+    if (differs)
+        g_string_append_printf(keys, "%s%s", keys->len ? ", " : "", key);
+}
+
+/* Returns those of the changed keys that only a restart applies, for the caller to free. */
+static char *needing_restart(const struct service *service)
+{
+    const struct config *old = service->config;
+    const struct config *next = service->next;
+    bool listens = service->entrance.is_own;
+    GString *keys = g_string_new(NULL);
+    add_if(keys, listens && g_strcmp0(next->socket, old->socket) != 0, "socket");
+    add_if(keys, listens && next->socket_mode != old->socket_mode, "socket-mode");
+    add_if(keys, next->server.workers != old->server.workers, "workers");
+    add_if(keys, next->server.debug != old->server.debug || next->server.seed != old->server.seed,
+           "scheduler");
+    add_if(keys, next->limits[USER_STORE] != old->limits[USER_STORE],
+           "store (for users who have one)");
+    return g_string_free(keys, FALSE);
+}
+
+static void accept_reload(struct service *service)
+{
+    const struct config *next = service->next;
+    g_autofree char *keys = needing_restart(service);
+    service->config->server.long_step = next->server.long_step;
+    service->config->server.patience = next->server.patience;
+    service->config->drain = next->drain;
+    set_limits(next);
+    log_info("reloaded %s", service->line->config_path);
+    if (*keys)
+        log_line("a restart is needed to change %s", keys);
+    say_ready(service, *keys ? "; a restart is needed to change " : "", keys);
+}
+
+static void refuse_reload(struct service *service, const char *error)
+{
+    log_error("the reload failed, and the old settings stay: %s", error);
+    say_ready(service, "; the reload failed: ", error);
+}
+
+static void reload_if_due(struct service *service)
+{
+    if (!service->reload_is_due || !service->started || service->next || service->stopping)
+        return;
+    service->reload_is_due = false;
+    manager_tell(NEWS_RELOADING, "Reloading %s", service->line->config_path);
+    g_autofree char *error = NULL;
+    service->next = command_line_configure(service->line, &error);
+    if (!service->next) {
+        refuse_reload(service, error);
+        return;
+    }
+    /* A slow plugin may come together with the time that it needs. */
+    struct fence_patience *patience = &service->config->server.patience;
+    service->start_timeout_before = patience->start;
+    patience->start = service->next->server.patience.start;
+    roster_change(&service->roster, service->next->plugins);
+}
+
+static void finish_reload(struct service *service, const char *error)
+{
+    service->config->server.patience.start = service->start_timeout_before;
+    if (error)
+        refuse_reload(service, error);
+    else
+        accept_reload(service);
+    config_free(g_steal_pointer(&service->next));
+}
+
+/* Starting */
+
+static void write_ready_fd(int ready)
+{
+    if (write(ready, "\n", 1) < 0)
+        log_line("cannot write to the ready descriptor: %s", error_text(-errno));
+    close(ready);
+}
+
+static void finish_start(struct service *service, const char *error)
+{
+    if (error)
+        log_error("%s", error);
+    if (error || entrance_open(&service->entrance, &service->server) < 0) {
+        manager_tell(NEWS_NONE, "%s", error ? error : "Cannot accept clients");
+        begin_stop(service, EXIT_FAILURE);
+        return;
+    }
+    service->started = true;
+    log_info("version " PACKAGE_VERSION " is listening on %s", service->entrance.path);
+    say_ready(service, "", "");
+    if (service->line->ready_fd >= 0)
+        write_ready_fd(service->line->ready_fd);
+}
+
+static void roster_changed(struct roster *roster, const char *error)
+{
+    struct service *service = container_of(roster, struct service, roster);
+    if (service->started)
+        finish_reload(service, error);
+    else
+        finish_start(service, error);
+    reload_if_due(service);
+}
+
+static void signalled(evutil_socket_t number, short what, void *context)
+{
+    (void)what;
+    struct service *service = context;
+    if (number == SIGHUP) {
+        service->reload_is_due = true;
+        reload_if_due(service);
+    } else if (service->stopping) {
+        service->hurried = true;
+    } else {
+        begin_stop(service, EXIT_SUCCESS);
+    }
+}
+
+static void mask_signals(int how)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++)
+        sigaddset(&signals, signal_numbers[i]);
+    pthread_sigmask(how, &signals, NULL);
+}
+
+static int add_events(struct service *service)
+{
+    struct event_base *loop = service->server.loop;
+    for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++) {
+        service->signals[i] = evsignal_new(loop, signal_numbers[i], signalled, service);
+        if (!service->signals[i] || event_add(service->signals[i], NULL) < 0)
+            return -ENOMEM;
+    }
+    mask_signals(SIG_UNBLOCK);
+    int error = manager_start_pulse(&service->manager, loop);
+    return error ? error : roster_init(&service->roster, &service->server, roster_changed);
+}
+
+static void remove_events(struct service *service)
+{
+    /* Without its event, a second signal would kill a daemon that has all but stopped. */
+    mask_signals(SIG_BLOCK);
+    for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++)
+        if (service->signals[i])
+            event_free(service->signals[i]);
+    manager_stop_pulse(&service->manager);
+}
+
+static void serve(struct service *service)
+{
+    int error = add_events(service);
+    if (!error) {
+        roster_change(&service->roster, service->config->plugins);
+        event_base_dispatch(service->server.loop);
+    }
+    if (!service->stopping) {
+        log_error("the event loop failed");
+        begin_stop(service, EXIT_FAILURE);
+    }
+    if (service->status != EXIT_SUCCESS)
+        return;
+    log_info("stopping");
+    manager_tell(NEWS_STOPPING, "Stopping");
+    manager_ask_for_time(service->config->drain + server_stop_time(&service->server));
+    drain(&service->server, service->config->drain, &service->hurried);
+    manager_tell(NEWS_NONE, "Stopping");
+}
+
+static void run_server(struct service *service)
+{
+    set_limits(service->config);
+    watchdog_report_crashes();
+    if (server_init(&service->server, &service->config->server, NULL) == 0)
+        serve(service);
+    server_stop(&service->server);
+    remove_events(service);
+    server_deinit(&service->server);
+}
+
+int service_run(const struct command_line *line)
+{
+    /* Workers inherit this, so that no signal interrupts a kernel's system call. */
+    mask_signals(SIG_BLOCK);
+    g_autofree char *error = NULL;
+    struct service service = {
+        .line = line,
+        .config = command_line_configure(line, &error),
+        .entrance.socket = -1,
+        .status = EXIT_FAILURE,
+    };
+    if (!service.config) {
+        log_error("%s", error);
+        manager_tell(NEWS_NONE, "%s", error);
+        return EXIT_USAGE;
+    }
+    if (manager_init(&service.manager) == 0 &&
+        entrance_init(&service.entrance, service.manager.socket, service.config) == 0)
+        run_server(&service);
+    entrance_close(&service.entrance);
+    config_free(service.next);
+    config_free(service.config);
+    return service.status;
+}

@@ -1,0 +1,14 @@
+service_tests = \
+	tests/service/test_config.py \
+	tests/service/test_drain.py \
+	tests/service/test_log.py \
+	tests/service/test_manager.py \
+	tests/service/test_reload.py
+TESTS += $(service_tests)
+EXTRA_DIST += $(service_tests) tests/service/rig.py
+
+check_LTLIBRARIES += tests/service/probe.la tests/service/detour.la
+tests_service_probe_la_SOURCES = tests/service/probe.c
+tests_service_probe_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+tests_service_detour_la_SOURCES = tests/service/detour.c
+tests_service_detour_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
