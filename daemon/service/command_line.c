@@ -152,8 +152,11 @@ int command_line_parse(struct command_line *line, int argc, char **argv)
     for (int i = 0; i < CONFIG_KEY_COUNT; i++)
         known[i] = (struct option){config_keys[i].name, required_argument, NULL, i};
     memcpy(known + CONFIG_KEY_COUNT, other_flags, sizeof other_flags);
-    *line = (struct command_line){.config_path = config_file_default(), .ready_fd = -1};
-    return take_flags(line, argc, argv, known);
+    *line = (struct command_line){.ready_fd = -1};
+    int status = take_flags(line, argc, argv, known);
+    if (status < 0 && !line->config_is_named)
+        line->config_path = config_file_default();
+    return status;
 }
 
 void command_line_deinit(struct command_line *line)

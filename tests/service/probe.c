@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char name[] = "alpha";
@@ -58,6 +59,12 @@ static phl_step fail_behind_gate(phl_job *job)
     return phl_fail(job, EDOM, "%.*s", (int)phl_args_size(job), (const char *)phl_args(job));
 }
 
+/* Its arguments are a path with its terminator. */
+static phl_step make_folder(phl_job *job)
+{
+    return mkdir(phl_args(job), 0700) < 0 ? phl_fail(job, errno, "no folder") : PHL_DONE;
+}
+
 static phl_step crash(phl_job *job)
 {
     (void)job;
@@ -65,4 +72,4 @@ static phl_step crash(phl_job *job)
 }
 
 PHL_PLUGIN_WITH_HOOKS(name, init, NULL, PHL_KERNEL(who), PHL_KERNEL(gate), PHL_KERNEL(has_variable),
-                      PHL_KERNEL(fail_behind_gate), PHL_KERNEL(crash));
+                      PHL_KERNEL(fail_behind_gate), PHL_KERNEL(make_folder), PHL_KERNEL(crash));

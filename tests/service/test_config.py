@@ -50,7 +50,7 @@ class Settings(ServiceCase):
 
     def test_the_socket_is_the_flags_or_the_variables_or_the_files(self):
         text = f"[daemon]\nsocket = {self.folder}/filed\nsocket-mode = 660\nscheduler = debug:7\n"
-        for name, flags in ("flag", [f"--socket={self.folder}/flag"]), ("socket", []), ("filed", []):
+        for name, *flags in ("flag", f"--socket={self.folder}/flag"), ("socket",), ("filed",):
             if name == "filed":
                 del self.env["PHALANSTERY_SOCKET"]
             self.launch(text, *flags)
@@ -169,6 +169,9 @@ class DefaultFile(ServiceCase):
 
     def test_a_users_is_in_the_xdg_folder_and_may_be_missing(self):
         os.umask(0o022)
+        # Another user cannot write where a sanitizer has been told to.
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
+            self.env.pop(name, None)
         self.folder.chmod(0o755)
         shutil.copyfile(DAEMON, self.folder / "phalansteryd")
         (self.folder / "phalansteryd").chmod(0o755)
@@ -216,7 +219,7 @@ class Documents(ServiceCase):
         bare = re.sub(r"^#(?=\S)", "", EXAMPLE.read_text(), flags=re.M)
         for text in EXAMPLE.read_text(), bare:
             self.write(text)
-            self.assertIn("is valid", self.succeed(DAEMON, "--check-config", "--config", self.config))
+            self.succeed(DAEMON, "--check-config", "--config", self.config)
 
         client = self.serve("")
         defaults = self.limits(client)

@@ -43,11 +43,38 @@ class Drain(ServiceCase):
     def test_detached_jobs_finish_without_a_client(self):
         client = self.serve(FOREVER + self.plugin())
         first = self.submit(client, "alpha.gate", flags=DETACHED)
-        self.submit(client, "alpha.crash", flags=DETACHED, after=[first])
+        self.submit(client, "alpha.make_folder", args=bytes(self.folder / "made") + b"\0",
+                    flags=DETACHED, after=[first])
         client.close()
         with self.reach_gate():
             self.assertIn("2 unfinished jobs", self.begin_drain())
-        self.assertRegex(self.finish(self.daemon)[1], r"SIGABRT.* alpha\.crash")
+        self.assertEqual(self.finish(self.daemon), ("", ""))
+        self.assertTrue((self.folder / "made").is_dir())
+
+    def test_a_pause_ends_and_a_new_one_does_not_last(self):
+        for scheduler in "pool", "debug":
+            with self.subTest(scheduler):
+                client = self.serve(FOREVER + self.plugin(), f"--scheduler={scheduler}")
+                external, last = self.stuck_job(client)
+                client.call(pause=pb.Empty())
+                first = self.submit(client, "alpha.who")
+                client.let_run()
+                self.begin_drain()
+                self.assertEqual(client.wait(first).state, pb.DONE)
+                client.call(pause=pb.Empty())
+                client.call(complete=pb.Complete(handle=external))
+                self.assertEqual(client.wait(last).state, pb.DONE)
+                client.close()
+                self.assertEqual(self.finish(self.daemon), ("", ""))
+
+    def test_without_a_drain_paused_jobs_never_run(self):
+        client = self.serve(self.plugin(trusted="yes"), "--drain=0")
+        client.call(pause=pb.Empty())
+        for flags in 0, DETACHED:
+            self.submit(client, "alpha.make_folder", args=bytes(self.folder / "made") + b"\0",
+                        flags=flags)
+        self.stop_daemon(self.daemon)
+        self.assertFalse((self.folder / "made").exists())
 
     def test_a_job_that_is_still_in_the_ring_counts(self):
         self.serve(FOREVER + self.plugin(trusted="yes"))

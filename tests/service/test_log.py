@@ -19,8 +19,11 @@ class Journal(ServiceCase):
         self.addCleanup(os.close, self.stream)
         identity = os.fstat(self.stream)
         self.env.update(LD_PRELOAD=str(DETOUR), DETOUR_JOURNAL=self.journal.getsockname(),
-                        JOURNAL_STREAM=f"{identity.st_dev}:{identity.st_ino}",
-                        ASAN_OPTIONS=self.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0")
+                        JOURNAL_STREAM=f"{identity.st_dev}:{identity.st_ino}")
+        self.add_options("ASAN_OPTIONS", "verify_asan_link_order=0")
+
+    def add_options(self, variable, options):
+        self.env[variable] = f"{self.env.get(variable, '')}:{options}"
 
     def entry(self):
         fields = dict(line.split("=", 1) for line in self.journal.recv(65536).decode().splitlines())
@@ -56,10 +59,13 @@ class Journal(ServiceCase):
         self.assertIsNone(self.plain.read())
 
     def test_a_crash_is_critical(self):
-        client = self.serve(self.plugin(trusted="yes"), stderr=self.stream, cwd=self.folder)
+        self.add_options("ASAN_OPTIONS", "handle_abort=0")
+        self.add_options("TSAN_OPTIONS", "handle_abort=0:report_signal_unsafe=0")
+        client = self.serve(self.plugin(trusted="yes"), stderr=self.stream,
+                            launcher=("prlimit", "--core=0"))
         client.submit(client.kernel(b"alpha.crash"), b"")
         self.assertRegex(self.read_line(self.plain), r"^<2>crashed with SIGABRT .* alpha\.crash")
-        self.assertNotEqual(self.daemon.wait(), 0)
+        self.finish(self.daemon, -signal.SIGABRT)
 
     def test_an_inherited_variable_does_not_take_the_log_from_a_pipe(self):
         self.serve("")
