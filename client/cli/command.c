@@ -26,16 +26,25 @@ static const struct flag common_flags[] = {
     {"json", NULL, "print JSON", &common.json},
     {"help", NULL, "print this help", &common.help},
     {"version", NULL, "print the version", &common.version},
-    {0},
 };
 
-/* An array of struct flag, which the caller frees. */
-static GArray *flags_of(const struct command *command)
+const struct flag *command_flag_at(const struct command *command, size_t index)
 {
-    GArray *flags = g_array_new(FALSE, FALSE, sizeof(struct flag));
     for (const struct flag *flag = command ? command->flags : NULL; flag && flag->name; flag++)
-        g_array_append_vals(flags, flag, 1);
-    return g_array_append_vals(flags, common_flags, G_N_ELEMENTS(common_flags) - 1);
+        if (index-- == 0)
+            return flag;
+    return index < G_N_ELEMENTS(common_flags) ? &common_flags[index] : NULL;
+}
+
+/* `key` is one of the command's letters, or comes from the table for getopt_long(). */
+static const struct flag *flag_of_key(const struct command *command, int key)
+{
+    if (key >= FIRST_KEY)
+        return command_flag_at(command, (size_t)(key - FIRST_KEY));
+    const struct flag *flag;
+    for (size_t i = 0; (flag = command_flag_at(command, i)) && *flag->name != key; i++)
+        continue;
+    return flag;
 }
 
 static int refuse_option(int key, char **words)
@@ -67,24 +76,24 @@ const struct flag_use *command_flag_uses(size_t *count)
 
 int command_parse(const struct command *command, char ***words)
 {
-    g_autoptr(GArray) flags = flags_of(command);
     g_autoptr(GArray) table = g_array_new(TRUE, FALSE, sizeof(struct option));
-    for (unsigned i = 0; i < flags->len; i++) {
-        const struct flag *flag = &g_array_index(flags, struct flag, i);
+    const struct flag *flag;
+    for (size_t i = 0; (flag = command_flag_at(command, i)); i++) {
         struct option option = {flag->name, flag->argument ? required_argument : no_argument, NULL,
                                 FIRST_KEY + (int)i};
         g_array_append_val(table, option);
     }
 
     const struct option *options = &g_array_index(table, struct option, 0);
-    const char *letters = !command || command->wraps_program ? "+:h" : ":h";
+    g_autofree char *letters = g_strconcat(!command || command->wraps_program ? "+:h" : ":h",
+                                           command ? command->letters : NULL, NULL);
     int count = (int)g_strv_length(*words);
     optind = 0; /* makes glibc start afresh */
     for (int key; (key = getopt_long(count, *words, letters, options, NULL)) != -1;) {
         if (key == 'h')
             common.help = "";
-        else if (key >= FIRST_KEY)
-            set_flag(&g_array_index(flags, struct flag, key - FIRST_KEY), optarg ? optarg : "");
+        else if ((flag = flag_of_key(command, key)))
+            set_flag(flag, flag->argument ? optarg : "");
         else
             return refuse_option(key, *words);
     }
@@ -121,10 +130,9 @@ int command_connect(phl_connection **connection)
 
 void command_print_flags(const struct command *command)
 {
-    g_autoptr(GArray) flags = flags_of(command);
     printf("\nOptions:\n");
-    for (unsigned i = 0; i < flags->len; i++) {
-        const struct flag *flag = &g_array_index(flags, struct flag, i);
+    const struct flag *flag;
+    for (size_t i = 0; (flag = command_flag_at(command, i)); i++) {
         g_autofree char *form = g_strjoin(" ", flag->name, flag->argument, NULL);
         bool fits = strlen(form) + 2 <= FORM_WIDTH;
         printf("  --%-*s%s%*s%s\n", fits ? FORM_WIDTH : 0, form, fits ? "" : "\n",

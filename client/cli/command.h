@@ -42,6 +42,7 @@ struct command {
     const char *summary;
     const char *details;      /* the end of its help, with examples */
     const struct flag *flags; /* or NULL */
+    const char *letters;      /* short options, each for its first flag with that initial */
     const char *operands;     /* as the help writes them, or NULL if it takes none */
     bool wraps_program;       /* the first operand ends the options */
 
@@ -53,11 +54,6 @@ struct command {
     int (*run_connected)(phl_connection *connection, char **operands);
 };
 
-extern const struct command jobs_command;
-extern const struct command limits_command;
-extern const struct command status_command;
-extern const struct command with_daemon_command;
-
 /* These end in NULL. */
 extern const struct command *const graph_commands[];
 extern const struct command *const why_commands[];
@@ -67,6 +63,9 @@ extern const struct command *const why_commands[];
  * stands for what precedes a command's name. Returns an exit code.
  */
 int command_parse(const struct command *command, char ***words);
+
+/* The command's own options, unless it is NULL, then the common ones, and then NULL. */
+const struct flag *command_flag_at(const struct command *command, size_t index);
 
 /* Every option that was parsed, in order, for those that may be repeated. */
 const struct flag_use *command_flag_uses(size_t *count);

@@ -15,7 +15,7 @@ static void note(int number)
 void interrupt_catch(void)
 {
     struct sigaction noting = {.sa_handler = note, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    for (size_t i = 0; !caught && i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction before;
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(numbers[i], &noting, NULL);
@@ -44,9 +44,13 @@ bool interrupt_sleep(int fd, int64_t timeout)
 
 void interrupt_obey(void)
 {
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction now;
+        if (sigaction(numbers[i], NULL, &now) == 0 && now.sa_handler == note)
+            signal(numbers[i], SIG_DFL);
+    }
     if (!caught)
         return;
     fflush(stdout);
-    signal(caught, SIG_DFL);
     raise(caught);
 }

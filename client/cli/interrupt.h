@@ -19,5 +19,8 @@ int interrupt_caught(void);
  */
 bool interrupt_sleep(int fd, int64_t timeout);
 
-/* Ends the program by the signal that was caught, if one was, so that a shell's loop ends too. */
+/*
+ * Stops catching them, and ends the program by the one that was caught, if one was, so that a
+ * shell's loop ends too.
+ */
 void interrupt_obey(void);

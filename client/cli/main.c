@@ -1,12 +1,16 @@
 /* The phalanstery command: the way from the command line to one of its commands. */
 #include "client/cli/catalog.h"
+#include "client/cli/completion/complete.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static int print_help(const char *group, const struct command *command)
 {
@@ -26,13 +30,25 @@ static int print_version(void)
     return CODE_SUCCESS;
 }
 
-static int run_command(const struct command *command, char **operands)
+/* The connection must not take the number of one that is closed. Using the stand-in still fails. */
+static void guard_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+static int carry_out(const struct command *command, char **operands)
 {
     int code = command_count_operands(command, operands);
     if (!code && command->check)
         code = command->check(operands);
     if (code)
         return code;
+    if (!command->wraps_program) {
+        signal(SIGPIPE, SIG_DFL); /* a reader that has had enough is no error to report */
+        guard_standard_streams();
+    }
     if (command->run)
         return command->run(operands);
 
@@ -75,13 +91,16 @@ static int dispatch(char **words)
         return print_help(group, command);
     if (common.version)
         return print_version();
-    return command ? run_command(command, words) : refuse_command(group, NULL);
+    return command ? carry_out(command, words) : refuse_command(group, NULL);
 }
 
 int main(int argc, char **argv)
 {
-    (void)argc;
     setlocale(LC_CTYPE, ""); /* decides which characters are printed as they are */
+    if (argc == 4 && strcmp(argv[1], "__complete") == 0) {
+        complete(argv[2], argv[3]);
+        return CODE_SUCCESS;
+    }
     int code = dispatch(argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return report(code ? code : CODE_REFUSED, "cannot write the output: %s", strerror(errno));

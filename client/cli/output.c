@@ -36,6 +36,27 @@ void output_table_add(struct libscols_table *table, const char *const *cells)
         need_memory(scols_line_refer_data(line, i, text_safe(cells[i] ? cells[i] : "")) == 0);
 }
 
+const char *output_cell(const char *text)
+{
+    return *text ? text : "-";
+}
+
+struct libscols_table *output_facts_new(void)
+{
+    struct libscols_table *table = output_table_new((const char *[]){"NAME", "VALUE", NULL});
+    scols_table_enable_noheadings(table, 1);
+    return table;
+}
+
+void output_fact(struct libscols_table *table, const char *name, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    g_autofree char *value = g_strdup_vprintf(format, values);
+    va_end(values);
+    output_table_add(table, (const char *[]){name, value});
+}
+
 void output_table_colour(struct libscols_table *table, size_t column, enum colour colour)
 {
     const char *code = colour_code(stdout, colour);

@@ -20,6 +20,14 @@ struct libscols_table *output_table_new(const char *const *headings);
 /* Copies one cell for each column. */
 void output_table_add(struct libscols_table *table, const char *const *cells);
 
+/* The text, or a dash if it is empty. */
+const char *output_cell(const char *text);
+
+/* A table of names and their values, without headings, and a row of it. */
+struct libscols_table *output_facts_new(void);
+__attribute__((format(printf, 3, 4))) void output_fact(struct libscols_table *table,
+                                                       const char *name, const char *format, ...);
+
 /* Colours a cell of the row that was added last. */
 void output_table_colour(struct libscols_table *table, size_t column, enum colour colour);
 

@@ -62,3 +62,34 @@ int parse_name(const char *word)
                       strlen(word));
     return CODE_SUCCESS;
 }
+
+int parse_text(const char *what, const char *word)
+{
+    if (word && strlen(word) > PHL_NAME_MAX)
+        return report(CODE_USAGE, "%s takes up to %d bytes, and got %zu", what, PHL_NAME_MAX,
+                      strlen(word));
+    return CODE_SUCCESS;
+}
+
+int parse_check_ids(char **words)
+{
+    int code = CODE_SUCCESS;
+    for (phl_id id; !code && *words; words++)
+        code = parse_id(*words, &id);
+    return code;
+}
+
+int parse_check_names(char **words)
+{
+    int code = CODE_SUCCESS;
+    for (; !code && *words; words++)
+        code = parse_name(*words);
+    return code;
+}
+
+phl_id parse_checked_id(const char *word)
+{
+    phl_id id = 0;
+    (void)parse_id(word, &id);
+    return id;
+}

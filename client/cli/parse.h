@@ -20,3 +20,13 @@ int parse_choice(const char *what, const char *word, const char *choices, int *i
 
 /* Checks that the word can be the name of a value. */
 int parse_name(const char *word);
+
+/* Checks that a label or the like, unless it is NULL, is short enough. */
+int parse_text(const char *what, const char *word);
+
+/* These two serve as a command's `check`. */
+int parse_check_ids(char **words);
+int parse_check_names(char **words);
+
+/* The id of a word that has been checked. */
+phl_id parse_checked_id(const char *word);

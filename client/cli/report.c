@@ -20,7 +20,7 @@ int report(int code, const char *format, ...)
     return code;
 }
 
-static int code_of(int error)
+int report_code_of(int error)
 {
     switch (-error) {
     case ENOENT:
@@ -31,7 +31,9 @@ static int code_of(int error)
     case ECONNRESET:
         return CODE_UNREACHABLE;
     case E2BIG:
+    case EMFILE:
     case ENOBUFS:
+    case ENOMEM:
     case ENOSPC:
         return CODE_LIMIT;
     default:
@@ -41,12 +43,12 @@ static int code_of(int error)
 
 int report_call(int error)
 {
-    return report(code_of(error), "%s", phl_last_error());
+    return report(report_code_of(error), "%s", phl_last_error());
 }
 
 int report_connect(int error)
 {
-    int code = code_of(error);
+    int code = report_code_of(error);
     if (code != CODE_DENIED && code != CODE_LIMIT)
         code = CODE_UNREACHABLE;
     return report(code, "%s", phl_last_error());

@@ -18,6 +18,9 @@ enum {
 /* Prints one line, as text_safe() has it, and returns `code`. */
 __attribute__((format(printf, 2, 3))) int report(int code, const char *format, ...);
 
+/* The exit code for a negative errno of the library's. */
+int report_code_of(int error);
+
 /* Both print phl_last_error() and return the exit code for that negative errno. */
 int report_call(int error);
 int report_connect(int error);

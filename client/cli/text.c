@@ -1,11 +1,14 @@
 #include "client/cli/text.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
+#include <wchar.h>
 #include <wctype.h>
 
 #define SECOND UINT64_C(1000000000)
@@ -24,11 +27,16 @@ static bool is_shown(gunichar character)
            !rearranges(character) && iswprint(character) && g_get_charset(NULL);
 }
 
+static const char *skip_plain(const char *bytes)
+{
+    while (g_ascii_isprint(*bytes))
+        bytes++;
+    return bytes;
+}
+
 char *text_safe(const char *bytes)
 {
-    const char *rest = bytes;
-    while (g_ascii_isprint(*rest))
-        rest++;
+    const char *rest = skip_plain(bytes);
     if (!*rest)
         return g_strdup(bytes);
 
@@ -53,6 +61,68 @@ void text_print_line(const char *format, ...)
     va_end(values);
     g_autofree char *safe = text_safe(line);
     puts(safe);
+}
+
+void text_print_lines(const char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        size_t length = 0;
+        while (done + length < size && !strchr("\t\n", bytes[done + length])) /* or a zero */
+            length++;
+        g_autofree char *piece = g_strndup(bytes + done, length);
+        g_autofree char *safe = text_safe(piece);
+        fputs(safe, stdout);
+        done += length;
+        if (done < size && bytes[done])
+            putchar(bytes[done]);
+        else if (done < size)
+            fputs("\\x00", stdout);
+        done++;
+    }
+    if (size && bytes[size - 1] != '\n')
+        putchar('\n');
+}
+
+/* Moves past as much of safe text as fits in *columns, and leaves there how many that took. */
+static char *measure(char *safe, size_t *columns)
+{
+    size_t taken = 0;
+    for (; *safe; safe = g_utf8_next_char(safe)) {
+        int width = wcwidth((wchar_t)g_utf8_get_char(safe));
+        if (taken + (size_t)MAX(width, 0) > *columns)
+            break;
+        taken += (size_t)MAX(width, 0);
+    }
+    *columns = taken;
+    return safe;
+}
+
+size_t text_width(const char *bytes)
+{
+    const char *rest = skip_plain(bytes);
+    if (!*rest)
+        return (size_t)(rest - bytes);
+    g_autofree char *safe = text_safe(bytes);
+    size_t columns = SIZE_MAX;
+    measure(safe, &columns);
+    return columns;
+}
+
+char *text_fit(const char *bytes, size_t columns)
+{
+    char *safe = text_safe(bytes);
+    *measure(safe, &columns) = '\0';
+    return safe;
+}
+
+bool text_matches(const char *pattern, const char *text)
+{
+    return !pattern || strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
+}
+
+char *text_count(uint64_t count)
+{
+    return g_strdup_printf("%" PRIu64, count);
 }
 
 char *text_duration(uint64_t nanoseconds)
@@ -94,8 +164,15 @@ char *text_time(uint64_t nanoseconds)
 
 char *text_user(uint32_t uid)
 {
-    const struct passwd *user = getpwuid(uid);
-    return user ? g_strdup(user->pw_name) : g_strdup_printf("%" PRIu32, uid);
+    static GHashTable *known; /* a lookup reads files, and a listing asks for each row */
+    if (!known)
+        known = g_hash_table_new(NULL, NULL);
+    void *key = GUINT_TO_POINTER(uid); /* NOLINT(performance-no-int-to-ptr) */
+    if (!g_hash_table_contains(known, key)) {
+        const struct passwd *user = getpwuid(uid);
+        g_hash_table_insert(known, key, user ? g_strdup(user->pw_name) : text_count(uid));
+    }
+    return g_strdup(g_hash_table_lookup(known, key));
 }
 
 char *text_hex(const void *bytes, uint64_t size)

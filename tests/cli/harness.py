@@ -60,8 +60,8 @@ class Case(unittest.TestCase):
     def start_daemon(self, *options, launcher=()):
         reader, writer = os.pipe()
         with open(reader, "rb") as ready:
-            daemon = self.start(*launcher, DAEMON, "--ready-fd", str(writer), *options,
-                                pass_fds=[writer])
+            daemon = self.start(*launcher, DAEMON, "--ready-fd", str(writer), "--config=/dev/null",
+                                "--drain=0", *options, pass_fds=[writer])
             os.close(writer)
             self.await_readable(ready)
             self.assertEqual(ready.read(), b"\n")

@@ -28,16 +28,18 @@ class Listings(Case):
             "version": self.ask("--version")["version"], "socket": str(self.socket),
             "pid": self.daemon.pid, "scheduler": "pool", "workers": 2, "sessions": 1,
             "plugins": 0, "jobs_unfinished": 0, "jobs_finished": 0, "late_errors": 0,
+            "paused": False, "tracing": False, "jobs_failed": 0, "jobs_canceled": 0,
             "hosts": 0, "host_deaths": 0, "long_steps": 0,
             "values": 0, "store_bytes": 0, "store_capacity": 64 << 20})
 
     def test_status_table_counts_jobs_and_values(self):
         self.start_scene(count=5)
         rows = dict(map(cells, self.table("status")))
-        self.assertRegex(rows["uptime"], r"^0:\d\d:\d\d$")
-        self.assertRegex(rows["store"], r"^1\.\d of 64\.0 MiB$")
+        self.assertRegex(rows["uptime"], r"^[\d.]+ (us|ms|s|min)")
+        self.assertRegex(rows["store"], r"^1\.\d MiB of 64\.0 MiB$")
         self.assertEqual([rows[name] for name in ("pid", "sessions", "plugins", "jobs", "values")],
-                         [str(self.daemon.pid), "2", "1", "7 unfinished, 4 finished", "1"])
+                         [str(self.daemon.pid), "2", "1",
+                          "7 unfinished, 4 finished (2 failed, 1 canceled)", "1"])
 
     def test_socket_option_beats_the_environment(self):
         self.env["PHALANSTERY_SOCKET"] = str(self.folder / "nothing")
@@ -53,14 +55,16 @@ class Listings(Case):
         by_id = {job["id"]: job for job in self.ask("jobs")}
         self.assertCountEqual(by_id, ids.values())
         jobs = {role: by_id[id] for role, id in ids.items()}
-        for key in "submitted_at", "started_at", "ended_at", "run_time_ns", "steps":
-            del jobs["done"][key]
+        times = [jobs["done"].pop(key) for key in ("submitted_at", "started_at", "ended_at")]
+        self.assertEqual(times, sorted(times))
+        self.assertRegex(times[0], r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z$")
+        self.assertGreater(jobs["done"].pop("run_time_ns"), 0)
+        self.assertIsNone(jobs["gated"]["submitted_at"])
         self.assertEqual(jobs["done"], {
-            "kind": jobs["done"]["kind"],
-            "id": ids["done"], "parent": None, "state": "done", "phase": "ended",
+            "kind": "job", "id": ids["done"], "parent": None, "state": "done", "phase": "ended",
             "kernel": "scene.echo", "label": "", "priority": "high", "detached": True,
             "uid": os.geteuid(), "pid": self.scene_pid, "progress": None, "waits_for": None,
-            "long_step_ns": None, "result": "002aff", "error": None})
+            "steps": 1, "long_step_ns": None, "result": "002aff", "error": None})
         for role in "failed", "follower":
             self.assertEqual(jobs[role]["state"], "error")
             self.assertEqual(jobs[role]["error"], {
@@ -75,11 +79,12 @@ class Listings(Case):
     def test_jobs_as_an_aligned_table(self):
         ids = self.start_scene()
         lines = self.table("jobs")
-        self.assertEqual(cells(lines[0]), "ID STATE PHASE KERNEL LABEL PROGRESS DETAIL".split())
+        self.assertEqual(cells(lines[0]),
+                         "ID STATE PHASE USER KERNEL LABEL PROGRESS DETAIL".split())
         columns = {tuple(gap.end() for gap in re.finditer(r" {2,}(?=\S)", line)) for line in lines}
         self.assertEqual(len(columns), 1, lines)
 
-        by_id = {row[0]: row[1:] for row in map(cells, lines[1:])}
+        by_id = {row[0]: row[1:3] + row[4:] for row in map(cells, lines[1:])}
         rows = {role: by_id[id] for role, id in ids.items()}
         self.assertEqual(rows["done"], ["done", "ended", "scene.echo", "-", "-", "-"])
         self.assertEqual(rows["failed"], ["error", "ended", "scene.fail", "plain", "-", "plain"])
@@ -114,7 +119,7 @@ class Listings(Case):
             self.assertTrue(all(line.isprintable() for line in lines))
             row, = (cells(line) for line in lines if line.startswith(roles["failed"]))
             shown = rf'"q" \ \x0a\x09\x1b[31m \xc2\x9b \xff <b>{accent}%s'
-            self.assertEqual((row[4], row[6]), (shown, shown))
+            self.assertEqual((row[5], row[7]), (shown, shown))
 
 
 if __name__ == "__main__":

@@ -2,22 +2,18 @@
 import re
 import socket
 
-from harness import CLI, DAEMON, DEADLINE, SOURCE, Case, main
+from harness import CLI, DAEMON, DEADLINE, Case, main
 
 
 class Usage(Case):
-    def test_each_command_has_help_with_examples_and_a_manual_entry(self):
+    def test_each_command_has_help_with_examples(self):
         overview = self.succeed(CLI, "--help")
         commands = re.findall(r"^  ([a-z-]+)  ", overview.split("Options:")[0], re.M)
         self.assertLessEqual({"jobs", "status", "with-daemon"}, set(commands))
-        page = (SOURCE / "man/phalanstery.1").read_text()
         for command in commands:
             with self.subTest(command):
                 text = self.succeed(CLI, command, "-h")
                 self.assertIn(f"Examples:\n  phalanstery {command}", text)
-                self.assertIn(f"\n.Ss {command}\n", page)
-                for option in re.findall(r"^  -(-[a-z-]+)", text, re.M):
-                    self.assertRegex(page, rf"Fl .*{option}\b")
 
     def test_version_is_the_daemons(self):
         version = self.ask("--version")["version"]

@@ -5,7 +5,7 @@
  * exits, and read from a descriptor, so that none can skip the cleaning up.
  */
 #include "client/cli/command.h"
-#include "client/cli/private-daemon.h"
+#include "client/cli/daemon/private-daemon.h"
 #include "client/cli/report.h"
 
 #include <errno.h>
@@ -25,13 +25,14 @@ enum {
     CODE_SIGNAL_BASE = 128,
 };
 
-static const char *workers, *scheduler, *limits;
+static const char *workers, *scheduler, *limits, *config;
 
 /* Each goes to the daemon as it is. */
 static const struct flag flags[] = {
     {"workers", "N", "run N workers, not one for each usable core", &workers},
-    {"scheduler", "NAME", "pool, or debug[:SEED] for a repeatable serial order", &scheduler},
-    {"limit", "NAME=N,...", "set limits, such as store=8G", &limits},
+    {"scheduler", "pool|debug", "debug[:SEED] gives a repeatable serial order", &scheduler},
+    {"limit", "LIMIT=N,...", "set limits, such as store=8G", &limits},
+    {"config", "FILE", "read this configuration; by default none is read", &config},
     {0},
 };
 
@@ -43,6 +44,9 @@ struct signals {
 static char **daemon_options(void)
 {
     g_autoptr(GStrvBuilder) options = g_strv_builder_new();
+    g_strv_builder_add(options, "--drain=0");
+    if (!config)
+        g_strv_builder_add(options, "--config=/dev/null");
     for (const struct flag *flag = flags; flag->name; flag++) {
         if (!*flag->value)
             continue;

@@ -2,6 +2,7 @@
 #include "client/cli/command.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
+#include "client/cli/text.h"
 
 #include <phalanstery/inspect.h>
 
@@ -28,19 +29,14 @@ static int add_element(const phl_limit *limit, void *array)
 
 static char *format_amount(const phl_limit *limit, uint64_t amount)
 {
-    if (strcmp(limit->unit, "bytes") == 0)
-        return g_format_size_full(amount, G_FORMAT_SIZE_IEC_UNITS);
-    return g_strdup_printf("%" PRIu64, amount);
+    return strcmp(limit->unit, "bytes") == 0 ? text_size(amount) : text_count(amount);
 }
 
 static int add_row(const phl_limit *limit, void *table)
 {
     g_autofree char *value = format_amount(limit, limit->value);
     g_autofree char *used = has_use(limit) ? format_amount(limit, limit->used) : g_strdup("-");
-    /* GLib puts a no-break space before the unit, which a plain locale cannot print. */
-    g_autofree char *plain_value = g_str_to_ascii(value, "C");
-    g_autofree char *plain_used = g_str_to_ascii(used, "C");
-    output_table_add(table, (const char *[]){limit->name, limit->per, plain_value, plain_used});
+    output_table_add(table, (const char *[]){limit->name, limit->per, value, used});
     return 0;
 }
 

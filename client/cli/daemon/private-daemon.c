@@ -1,4 +1,4 @@
-#include "client/cli/private-daemon.h"
+#include "client/cli/daemon/private-daemon.h"
 
 #include "client/cli/report.h"
 

@@ -1,21 +1,23 @@
-/* Commands about the daemon as a whole. */
+#include "client/cli/daemon/status.h"
+
 #include "client/cli/command.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
-
-#include <phalanstery/inspect.h>
+#include "client/cli/text.h"
 
 #include <glib.h>
 
-static json_t *status_json(const phl_status *status)
+json_t *status_json(const phl_status *status)
 {
     /* clang-format off */
-    return json_pack("{so so so so so so so so so so so so so so so so so}",
+    return json_pack("{so so so so so sb sb so so so so so so so so so so so so so so}",
                      "version", output_text(status->version),
                      "socket", output_text(status->socket),
                      "pid", output_number(status->pid),
                      "uptime_ns", output_number(status->uptime),
                      "scheduler", output_text(status->scheduler),
+                     "paused", status->paused != 0,
+                     "tracing", status->tracing != 0,
                      "workers", output_number(status->workers),
                      "sessions", output_number(status->sessions),
                      "plugins", output_number(status->plugins),
@@ -24,6 +26,8 @@ static json_t *status_json(const phl_status *status)
                      "long_steps", output_number(status->long_steps),
                      "jobs_unfinished", output_number(status->jobs_unfinished),
                      "jobs_finished", output_number(status->jobs_finished),
+                     "jobs_failed", output_number(status->jobs_failed),
+                     "jobs_canceled", output_number(status->jobs_canceled),
                      "late_errors", output_number(status->late_errors),
                      "values", output_number(status->values),
                      "store_bytes", output_number(status->store_bytes),
@@ -31,44 +35,33 @@ static json_t *status_json(const phl_status *status)
     /* clang-format on */
 }
 
-__attribute__((format(printf, 3, 4))) static void add_row(struct libscols_table *table,
-                                                          const char *name, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    g_autofree char *value = g_strdup_vprintf(format, values);
-    va_end(values);
-    output_table_add(table, (const char *[]){name, value});
-}
-
-static double mebibytes(uint64_t bytes)
-{
-    return (double)bytes / (1024 * 1024);
-}
-
 static int print_status_table(const phl_status *status)
 {
-    uint64_t seconds = status->uptime / PHL_MS(1000);
-    struct libscols_table *table = output_table_new((const char *[]){"NAME", "VALUE", NULL});
-    scols_table_enable_noheadings(table, 1);
-    add_row(table, "version", "%s", status->version);
-    add_row(table, "socket", "%s", status->socket);
-    add_row(table, "pid", "%" PRIu64, status->pid);
-    add_row(table, "uptime", "%" PRIu64 ":%02u:%02u", seconds / 3600, (unsigned)(seconds / 60 % 60),
-            (unsigned)(seconds % 60));
-    add_row(table, "scheduler", "%s", status->scheduler);
-    add_row(table, "workers", "%" PRIu64, status->workers);
-    add_row(table, "sessions", "%" PRIu64, status->sessions);
-    add_row(table, "plugins", "%" PRIu64, status->plugins);
-    add_row(table, "hosts", "%" PRIu64 " running, %" PRIu64 " died", status->hosts,
-            status->host_deaths);
-    add_row(table, "long steps", "%" PRIu64, status->long_steps);
-    add_row(table, "jobs", "%" PRIu64 " unfinished, %" PRIu64 " finished", status->jobs_unfinished,
-            status->jobs_finished);
-    add_row(table, "late errors", "%" PRIu64, status->late_errors);
-    add_row(table, "values", "%" PRIu64, status->values);
-    add_row(table, "store", "%.1f of %.1f MiB", mebibytes(status->store_bytes),
-            mebibytes(status->store_capacity));
+    g_autofree char *uptime = text_duration(status->uptime);
+    g_autofree char *used = text_size(status->store_bytes);
+    g_autofree char *capacity = text_size(status->store_capacity);
+    struct libscols_table *table = output_facts_new();
+    output_fact(table, "version", "%s", status->version);
+    output_fact(table, "socket", "%s", status->socket);
+    output_fact(table, "pid", "%" PRIu64, status->pid);
+    output_fact(table, "uptime", "%s", uptime);
+    output_fact(table, "state", "%s%s", status->paused ? "paused" : "running",
+                status->tracing ? ", tracing" : "");
+    output_table_colour(table, 1, status->paused ? COLOUR_YELLOW : COLOUR_GREEN);
+    output_fact(table, "scheduler", "%s", status->scheduler);
+    output_fact(table, "workers", "%" PRIu64, status->workers);
+    output_fact(table, "sessions", "%" PRIu64, status->sessions);
+    output_fact(table, "plugins", "%" PRIu64, status->plugins);
+    output_fact(table, "hosts", "%" PRIu64 " running, %" PRIu64 " died", status->hosts,
+                status->host_deaths);
+    output_fact(table, "long steps", "%" PRIu64, status->long_steps);
+    output_fact(
+        table, "jobs",
+        "%" PRIu64 " unfinished, %" PRIu64 " finished (%" PRIu64 " failed, %" PRIu64 " canceled)",
+        status->jobs_unfinished, status->jobs_finished, status->jobs_failed, status->jobs_canceled);
+    output_fact(table, "late errors", "%" PRIu64, status->late_errors);
+    output_fact(table, "values", "%" PRIu64, status->values);
+    output_fact(table, "store", "%s of %s", used, capacity);
     return output_table_finish(table);
 }
 

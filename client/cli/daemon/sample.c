@@ -1,0 +1,237 @@
+#include "client/cli/daemon/sample.h"
+
+#include "client/cli/daemon/sessions.h"
+#include "client/cli/daemon/status.h"
+#include "client/cli/job/words.h"
+#include "client/cli/output.h"
+#include "client/cli/text.h"
+
+#include <stdlib.h>
+
+/* To describe a job the daemon may have to search all that it has. This bounds that work. */
+#define SEARCH_BUDGET UINT64_C(200000)
+
+enum {
+    FIXED_ROWS = 8, /* the summary, and an empty line and a heading for each table */
+};
+
+static const phl_worker_info *worker_at(const sample *taken, size_t index)
+{
+    return &g_array_index(taken->workers, phl_worker_info, index);
+}
+
+static int keep_worker(const phl_worker_info *info, void *workers)
+{
+    phl_worker_info copy = *info;
+    copy.kernel = g_intern_string(info->kernel);
+    g_array_append_val(workers, copy);
+    return 0;
+}
+
+static int compare_loads(const void *left, const void *right)
+{
+    uint64_t a = ((const phl_session_info *)left)->jobs_unfinished;
+    uint64_t b = ((const phl_session_info *)right)->jobs_unfinished;
+    return (a < b) - (a > b);
+}
+
+static void describe_running(phl_connection *connection, sample *taken)
+{
+    uint64_t lookups = SEARCH_BUDGET / (taken->status->jobs_unfinished + 1);
+    for (size_t i = 0; lookups && i < taken->workers->len; i++) {
+        phl_job_info *info;
+        if (!worker_at(taken, i)->job)
+            continue;
+        lookups--;
+        if (phl_job_info_get(connection, worker_at(taken, i)->job, &info) == 0) {
+            snapshot_add(info, taken->running);
+            phl_job_info_free(info);
+        }
+    }
+}
+
+int sample_take(phl_connection *connection, sample **taken)
+{
+    sample *now = *taken = g_new0(sample, 1);
+    now->workers = g_array_new(FALSE, FALSE, sizeof(phl_worker_info));
+    now->running = snapshot_new();
+    int error = sessions_fetch(connection, &now->sessions);
+    g_array_sort(now->sessions, compare_loads);
+    if (!error)
+        error = phl_status_get(connection, &now->status);
+    if (!error)
+        error = phl_workers_list(connection, keep_worker, now->workers);
+    if (!error)
+        describe_running(connection, now);
+    return error;
+}
+
+void sample_free(sample *taken)
+{
+    if (!taken)
+        return;
+    phl_status_free(taken->status);
+    g_array_unref(taken->workers);
+    g_array_unref(taken->sessions);
+    snapshot_free(taken->running);
+    g_free(taken);
+}
+
+static double rate(const sample *now, const sample *before, uint64_t count, uint64_t old_count)
+{
+    uint64_t elapsed = now->status->uptime - before->status->uptime;
+    return elapsed && count > old_count ? (double)(count - old_count) * 1e9 / (double)elapsed : 0;
+}
+
+#define STATUS_RATE(now, before, counter)                                                          \
+    rate(now, before, (now)->status->counter, (before)->status->counter)
+
+static double step_rate(const sample *now, const sample *before, size_t index)
+{
+    if (index >= before->workers->len)
+        return 0;
+    return rate(now, before, worker_at(now, index)->steps, worker_at(before, index)->steps);
+}
+
+static char *describe_rate(double each_second)
+{
+    return g_strdup_printf("%.*f", each_second > 0 && each_second < 9.95, each_second);
+}
+
+static void append_line(GString *text, char *line)
+{
+    g_autofree char *safe = text_safe(line);
+    g_string_append_printf(text, "%s\n", safe);
+    g_free(line);
+}
+
+static char *describe_rates(const sample *now, const sample *before)
+{
+    if (!before)
+        return g_strdup("rates  -");
+    g_autofree char *finished = describe_rate(STATUS_RATE(now, before, jobs_finished));
+    g_autofree char *failed = describe_rate(STATUS_RATE(now, before, jobs_failed));
+    g_autofree char *canceled = describe_rate(STATUS_RATE(now, before, jobs_canceled));
+    return g_strdup_printf("rates  %s/s finished (%s/s failed, %s/s canceled)", finished, failed,
+                           canceled);
+}
+
+static void append_summary(GString *text, const sample *now, const sample *before)
+{
+    const phl_status *status = now->status;
+    size_t busy = 0;
+    for (size_t i = 0; i < now->workers->len; i++)
+        busy += worker_at(now, i)->busy;
+    g_autofree char *uptime = text_duration(status->uptime);
+    g_autofree char *used = text_size(status->store_bytes);
+    g_autofree char *capacity = text_size(status->store_capacity);
+    append_line(text, g_strdup_printf("phalansteryd %s%s%s, up %s, %zu of %u workers busy",
+                                      status->version, status->paused ? ", PAUSED" : "",
+                                      status->tracing ? ", tracing" : "", uptime, busy,
+                                      now->workers->len));
+    append_line(text, g_strdup_printf("jobs   %" PRIu64 " unfinished, %" PRIu64
+                                      " finished (%" PRIu64 " failed, %" PRIu64 " canceled)",
+                                      status->jobs_unfinished, status->jobs_finished,
+                                      status->jobs_failed, status->jobs_canceled));
+    append_line(text, describe_rates(now, before));
+    append_line(text, g_strdup_printf("store  %s of %s in %" PRIu64 " value%s", used, capacity,
+                                      status->values, status->values == 1 ? "" : "s"));
+}
+
+static void add_worker_row(struct libscols_table *table, const sample *now, const sample *before,
+                           size_t index)
+{
+    const phl_worker_info *worker = worker_at(now, index);
+    const phl_job_info *job = snapshot_find(now->running, worker->job);
+    g_autofree char *number = text_count(worker->index);
+    g_autofree char *steps = before ? describe_rate(step_rate(now, before, index)) : g_strdup("-");
+    g_autofree char *id = worker->job ? g_strdup_printf(ID_FORMAT, worker->job) : g_strdup("-");
+    g_autofree char *progress = job ? words_progress(job) : g_strdup("-");
+    const char *state = job && job->long_step ? "long" : worker->busy ? "busy" : "idle";
+    output_table_add(table, (const char *[]){number, state, steps, id, output_cell(worker->kernel),
+                                             progress, job ? output_cell(job->label) : "-"});
+}
+
+/* If they do not all fit, the idle ones are left out first. */
+static struct libscols_table *workers_table(const sample *now, const sample *before, size_t most)
+{
+    struct libscols_table *table = output_table_new(
+        (const char *[]){"WORKER", "STATE", "STEPS/S", "JOB", "KERNEL", "PROGRESS", "LABEL", NULL});
+    size_t room_for_idle = most;
+    for (size_t i = 0; i < now->workers->len; i++)
+        room_for_idle -= room_for_idle && worker_at(now, i)->busy;
+    for (size_t i = 0; i < now->workers->len && scols_table_get_nlines(table) < most; i++) {
+        if (!worker_at(now, i)->busy && !room_for_idle)
+            continue;
+        room_for_idle -= !worker_at(now, i)->busy;
+        add_worker_row(table, now, before, i);
+    }
+    return table;
+}
+
+/* Frees the table. */
+static void append_table(GString *text, struct libscols_table *table, size_t count,
+                         const char *noun)
+{
+    char *lines = NULL;
+    size_t shown = scols_table_get_nlines(table);
+    if (scols_print_table_to_string(table, &lines) == 0 && lines)
+        g_string_append_printf(text, "\n%s\n", g_strchomp(lines));
+    if (shown < count)
+        g_string_append_printf(text, "and %zu more %s\n", count - shown, noun);
+    free(lines);
+    scols_unref_table(table);
+}
+
+/* How many of `count` rows to show in `room`, where leaving some out takes a row to say so. */
+static size_t rows_shown(size_t count, size_t room)
+{
+    return count <= room ? count : MAX(room, 2) - 1;
+}
+
+char *sample_text(const sample *now, const sample *before, size_t rows)
+{
+    size_t workers = now->workers->len;
+    size_t sessions = now->sessions->len;
+    size_t room = rows - MIN(rows, FIXED_ROWS);
+    size_t for_workers = MIN(workers, room - MIN(sessions, room / 3));
+    GString *text = g_string_new(NULL);
+    append_summary(text, now, before);
+    append_table(text, workers_table(now, before, rows_shown(workers, for_workers)), workers,
+                 "workers");
+    append_table(text, sessions_table(now->sessions, rows_shown(sessions, room - for_workers)),
+                 sessions, "sessions");
+    return g_string_free(text, FALSE);
+}
+
+static json_t *worker_json(const sample *now, const sample *before, size_t index)
+{
+    const phl_worker_info *worker = worker_at(now, index);
+    const phl_job_info *job = snapshot_find(now->running, worker->job);
+    /* clang-format off */
+    return json_pack("{so sb so so so so sf}",
+                     "index", output_number(worker->index),
+                     "busy", worker->busy != 0,
+                     "job", output_id(worker->job),
+                     "kernel", worker->job ? output_text(worker->kernel) : json_null(),
+                     "label", job ? output_text(job->label) : json_null(),
+                     "steps", output_number(worker->steps),
+                     "steps_per_second", step_rate(now, before, index));
+    /* clang-format on */
+}
+
+json_t *sample_json(const sample *now, const sample *before)
+{
+    json_t *workers = json_array();
+    for (size_t i = 0; i < now->workers->len; i++)
+        json_array_append_new(workers, worker_json(now, before, i));
+    /* clang-format off */
+    return json_pack("{so sf sf sf so so}",
+                     "status", status_json(now->status),
+                     "finished_per_second", STATUS_RATE(now, before, jobs_finished),
+                     "failed_per_second", STATUS_RATE(now, before, jobs_failed),
+                     "canceled_per_second", STATUS_RATE(now, before, jobs_canceled),
+                     "workers", workers,
+                     "sessions", sessions_json(now->sessions));
+    /* clang-format on */
+}

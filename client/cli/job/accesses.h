@@ -1,0 +1,39 @@
+/*
+ * The named values that a job is to use. A job that the daemon refuses spoils the values that it
+ * would have written, so all that can be checked is checked here first.
+ * The functions that return an int return an exit code.
+ */
+#pragma once
+
+#include <phalanstery/inspect.h>
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct named_access {
+    const char *name;
+    uint32_t right;
+    char *type;      /* that the kernel declares, or NULL */
+    phl_value value; /* all zeros while the name is missing */
+    bool made;       /* by this command */
+};
+
+/* An array of struct named_access. */
+GArray *accesses_new(void);
+
+int accesses_add(GArray *accesses, const char *name, uint32_t right);
+
+/* Compares them with the operands that the kernel declares, and notes their types. */
+int accesses_match(GArray *accesses, const phl_kernel_info *kernel);
+
+/* Opens the names that exist. Any other must be one that is written. */
+int accesses_open(GArray *accesses, phl_connection *connection);
+
+/* Whether one that is open is written. */
+bool accesses_are_at_risk(const GArray *accesses);
+
+/* Makes the missing names, and appends a phl_access for each of them all to `list`. */
+int accesses_complete(GArray *accesses, phl_connection *connection, GArray *list);
+
+/* Unlinks the names that were made. */
+void accesses_undo(const GArray *accesses, phl_connection *connection);

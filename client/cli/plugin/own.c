@@ -1,0 +1,25 @@
+#include "client/cli/plugin/own.h"
+
+#include "client/cli/command.h"
+#include "client/cli/report.h"
+
+const char *own_plugin, *own_plugin_is_trusted;
+
+int own_plugins_check(void)
+{
+    if (own_plugin_is_trusted && !own_plugin)
+        return report(CODE_USAGE, "--trusted needs --plugin");
+    return CODE_SUCCESS;
+}
+
+int own_plugins_load(phl_connection *connection)
+{
+    size_t count;
+    const struct flag_use *uses = command_flag_uses(&count);
+    int error = 0;
+    for (size_t i = 0; !error && i < count; i++)
+        if (uses[i].value == &own_plugin)
+            error =
+                phl_plugin_load(connection, uses[i].text, own_plugin_is_trusted ? PHL_TRUSTED : 0);
+    return error ? report_call(error) : CODE_SUCCESS;
+}
