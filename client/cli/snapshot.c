@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* GLib's own hash of 64 bits is their low half, and ids come in runs that would crowd it. */
-static guint hash_id(gconstpointer id)
+guint snapshot_hash_id(gconstpointer id)
 {
     return (guint)(*(const phl_id *)id * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
@@ -12,7 +11,7 @@ snapshot *snapshot_new(void)
 {
     snapshot *taken = g_new(snapshot, 1);
     taken->infos = g_ptr_array_new_with_free_func(g_free);
-    taken->by_id = g_hash_table_new(hash_id, g_int64_equal);
+    taken->by_id = g_hash_table_new(snapshot_hash_id, g_int64_equal);
     taken->strings = g_string_chunk_new((gsize)64 * 1024);
     return taken;
 }

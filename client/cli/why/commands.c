@@ -1,3 +1,3 @@
-#include "client/cli/command.h"
+#include "client/cli/why/commands.h"
 
-const struct command *const why_commands[] = {NULL};
+const struct command *const why_commands[] = {&why_command, &value_show_command, NULL};

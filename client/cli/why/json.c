@@ -1,0 +1,51 @@
+/* An answer as the JSON that phalanstery-why(1) describes. */
+#include "client/cli/job-json.h"
+#include "client/cli/names.h"
+#include "client/cli/output.h"
+#include "client/cli/why/tell.h"
+
+static const char *const via_names[] = {
+    [VIA_DEPENDENCY] = "dependency", [VIA_MEMBER] = "member", [VIA_VALUE] = "value",
+    [VIA_CHILD] = "child",           [VIA_PARENT] = "parent", [VIA_PUBLISH] = "publish",
+    [VIA_PROCESS] = "process",       [VIA_FINISH] = "finish", [VIA_UNKNOWN] = "unknown",
+};
+
+static json_t *links_json(const GArray *links, const survey *taken)
+{
+    json_t *array = json_array();
+    for (size_t i = 0, unseen = 0; i < links->len; unseen = i + 1, i = link_after(links, i)) {
+        struct link link = link_at(links, i);
+        const struct queue_name *name =
+            link.queue ? survey_look_up(taken->names, link.queue) : NULL;
+        /* clang-format off */
+        json_array_append_new(array, json_pack("{ss? so so so so}",
+            "via", via_names[link.via],
+            "value", name ? output_text(name->value) : json_null(),
+            "part", name && name->part >= 0 ? json_integer(name->part) : json_null(),
+            "skipped", output_number(i - unseen),
+            "outcome", link.info ? job_json(link.info) : json_null()));
+        /* clang-format on */
+    }
+    return array;
+}
+
+void tell_in_json(const answer *found, const survey *taken)
+{
+    const phl_job_info *subject = link_at(found->chain, 0).info;
+    bool deadlock = found->cycle->len > 0;
+    json_t *roots = json_array();
+    for (guint i = 0; i < found->roots->len && i < ROOTS_TOLD; i++)
+        json_array_append_new(roots, job_json(found->roots->pdata[i]));
+    /* clang-format off */
+    output_document(json_pack("{so ss so so so so so}",
+        "id", output_id(subject->id),
+        "verdict", deadlock                      ? "deadlock"
+                   : subject->phase == PHL_ENDED ? name_of_state(subject->state)
+                                                 : name_of_phase(subject->phase),
+        "certain", deadlock ? json_boolean(answer_is_certain(found, taken)) : json_null(),
+        "chain", links_json(found->chain, taken),
+        "cycle", links_json(found->cycle, taken),
+        "roots", roots,
+        "root_count", output_number(found->roots->len)));
+    /* clang-format on */
+}

@@ -1,0 +1,77 @@
+/* The way that an error or a cancel took. All that it reached have its origin. */
+#include "client/cli/why/answer.h"
+
+struct trail {
+    const survey *taken;
+    phl_id origin;
+    GHashTable *writers; /* that it reached, by queue and epoch */
+    GHashTable *passed;
+};
+
+static uint64_t place_of(uint64_t queue, uint64_t epoch)
+{
+    return queue * EPOCHS + epoch % EPOCHS;
+}
+
+static bool was_reached(const struct trail *trail, const phl_job_info *info)
+{
+    /* A client's buffer is done, and may still have marked its epoch. */
+    return info &&
+           (info->id == trail->origin || (info->error && info->error->origin == trail->origin));
+}
+
+static void index_writers(struct trail *trail)
+{
+    const snapshot *outcomes = trail->taken->outcomes;
+    for (size_t i = 0; i < outcomes->infos->len; i++) {
+        const phl_job_info *info = snapshot_at(outcomes, i);
+        for (size_t j = 0; was_reached(trail, info) && j < info->ticket_count; j++) {
+            const phl_ticket *ticket = info->tickets[j];
+            if (ticket->writes)
+                survey_table_put(trail->writers, place_of(ticket->queue, ticket->epoch),
+                                 (void *)info);
+        }
+    }
+}
+
+static bool leads_on(const struct trail *trail, const phl_job_info *info)
+{
+    return was_reached(trail, info) && !g_hash_table_contains(trail->passed, info);
+}
+
+/* A dependency fails a job before its buffers are looked at. */
+static struct link step_back(const struct trail *trail, const phl_job_info *info)
+{
+    const snapshot *outcomes = trail->taken->outcomes;
+    for (size_t i = 0; i < info->after_count && !(info->flags & PHL_RUN_ANYWAY); i++)
+        if (leads_on(trail, snapshot_find(outcomes, info->after[i])))
+            return (struct link){VIA_DEPENDENCY, 0, snapshot_find(outcomes, info->after[i])};
+    for (size_t i = 0; i < info->ticket_count; i++) {
+        const phl_ticket *ticket = info->tickets[i];
+        const phl_job_info *writer =
+            survey_look_up(trail->writers, place_of(ticket->queue, ticket->epoch - ticket->writes));
+        if (leads_on(trail, writer))
+            return (struct link){VIA_VALUE, ticket->queue, writer};
+    }
+    const phl_job_info *parent = snapshot_find(outcomes, info->parent);
+    if (info->state == PHL_CANCELED && leads_on(trail, parent))
+        return (struct link){VIA_PARENT, 0, parent};
+    const phl_job_info *origin = snapshot_find(outcomes, trail->origin);
+    return (struct link){origin && origin->parent == info->id ? VIA_CHILD : VIA_UNKNOWN, 0, origin};
+}
+
+answer *answer_for_fault(const survey *taken, const phl_job_info *subject)
+{
+    g_autoptr(GHashTable) writers = survey_table_new(NULL);
+    g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);
+    struct trail trail = {taken, subject->error->origin, writers, passed};
+    index_writers(&trail);
+    answer *found = answer_new(subject);
+    for (const phl_job_info *info = subject; info && info->id != trail.origin;) {
+        g_hash_table_add(passed, (void *)info);
+        struct link link = step_back(&trail, info);
+        g_array_append_val(found->chain, link);
+        info = link.info;
+    }
+    return found;
+}

@@ -1,0 +1,144 @@
+#include "client/cli/why/survey.h"
+
+#include <errno.h>
+
+GHashTable *survey_table_new(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(snapshot_hash_id, g_int64_equal, g_free, free_value);
+}
+
+void survey_table_put(GHashTable *table, uint64_t key, void *value)
+{
+    g_hash_table_insert(table, g_memdup2(&key, sizeof key), value);
+}
+
+static void file_under(GHashTable *table, uint64_t key, const phl_job_info *info)
+{
+    GPtrArray *list = survey_look_up(table, key);
+    if (!list)
+        survey_table_put(table, key, list = g_ptr_array_new());
+    if (list->len == 0 || list->pdata[list->len - 1] != info)
+        g_ptr_array_add(list, (void *)info);
+}
+
+/* A publish has the name as its label, and so has a watch. */
+static char *name_key(const phl_job_info *info)
+{
+    return g_strdup_printf("%u %s", info->uid, info->label);
+}
+
+const GPtrArray *survey_publishes(const survey *taken, const phl_job_info *watch)
+{
+    g_autofree char *key = name_key(watch);
+    return g_hash_table_lookup(taken->publishes, key);
+}
+
+static void index_publish(survey *taken, const phl_job_info *info)
+{
+    GPtrArray *list = (GPtrArray *)survey_publishes(taken, info);
+    if (!list)
+        g_hash_table_insert(taken->publishes, name_key(info), list = g_ptr_array_new());
+    g_ptr_array_add(list, (void *)info);
+}
+
+static void index_outcome(survey *taken, const phl_job_info *info)
+{
+    for (size_t i = 0; i < info->ticket_count; i++)
+        if (info->tickets[i]->stand == PHL_GRANTED)
+            file_under(taken->holders, info->tickets[i]->queue, info);
+    if (info->parent && info->kind == PHL_KIND_JOB)
+        file_under(taken->children, info->parent, info);
+    if (info->state == PHL_PENDING && g_str_equal(info->kernel, "builtin.publish"))
+        index_publish(taken, info);
+}
+
+static void sleeper_free(void *sleeper)
+{
+    g_array_unref(((struct sleeper *)sleeper)->awaited);
+    g_free(sleeper);
+}
+
+static int note_session(const phl_session_info *info, void *context)
+{
+    survey *taken = context;
+    if (info->pid == 0) /* in another namespace, where it cannot be told from others */
+        return 0;
+    struct sleeper *sleeper = survey_look_up(taken->sleepers, info->pid);
+    if (!sleeper) {
+        survey_table_put(taken->sleepers, info->pid, sleeper = g_new0(struct sleeper, 1));
+        sleeper->awaited = g_array_new(FALSE, FALSE, sizeof(phl_id));
+    }
+    g_array_append_vals(sleeper->awaited, info->awaited, (guint)info->awaited_count);
+    sleeper->finishing += (info->flags & PHL_SESSION_FINISHING) != 0;
+    sleeper->busy_sessions += info->jobs_unfinished > 0;
+    return 0;
+}
+
+static void queue_name_free(void *name)
+{
+    g_free(((struct queue_name *)name)->value);
+    g_free(name);
+}
+
+static void name_queue(survey *taken, uint64_t queue, const char *value, long part)
+{
+    struct queue_name name = {g_strdup(value), part};
+    survey_table_put(taken->names, queue, g_memdup2(&name, sizeof name));
+}
+
+struct naming {
+    phl_connection *connection;
+    survey *taken;
+};
+
+static int note_value(const phl_value_info *info, void *context)
+{
+    const struct naming *naming = context;
+    name_queue(naming->taken, info->queue, info->name, -1);
+    if (info->part_count == 0)
+        return 0;
+    phl_value_info *whole;
+    int error = phl_value_info_get(naming->connection, info->name, &whole);
+    if (error)
+        return error == -ENOENT ? 0 : error;
+    for (size_t i = 0; i < whole->part_count; i++)
+        name_queue(naming->taken, whole->part_queues[i], info->name, (long)i);
+    phl_value_info_free(whole);
+    return 0;
+}
+
+int survey_take(phl_connection *connection, survey **taken)
+{
+    survey *made = *taken = g_new(survey, 1);
+    *made = (survey){
+        .outcomes = snapshot_new(),
+        .holders = survey_table_new((GDestroyNotify)g_ptr_array_unref),
+        .children = survey_table_new((GDestroyNotify)g_ptr_array_unref),
+        .publishes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                           (GDestroyNotify)g_ptr_array_unref),
+        .sleepers = survey_table_new(sleeper_free),
+        .names = survey_table_new(queue_name_free),
+    };
+    int error = phl_outcomes_list(connection, snapshot_add, made->outcomes);
+    if (!error)
+        error = phl_sessions_list(connection, note_session, made);
+    if (!error)
+        error = phl_values_list(connection, note_value, &(struct naming){connection, made});
+    snapshot_sort_by_id(made->outcomes);
+    for (size_t i = 0; i < made->outcomes->infos->len; i++)
+        index_outcome(made, snapshot_at(made->outcomes, i));
+    return error;
+}
+
+void survey_free(survey *taken)
+{
+    if (!taken)
+        return;
+    snapshot_free(taken->outcomes);
+    g_hash_table_unref(taken->holders);
+    g_hash_table_unref(taken->children);
+    g_hash_table_unref(taken->publishes);
+    g_hash_table_unref(taken->sleepers);
+    g_hash_table_unref(taken->names);
+    g_free(taken);
+}

@@ -1,0 +1,29 @@
+/* Kernels that wait in ways that those of the std plugin do not. */
+#include <phalanstery/plugin.h>
+
+#include <errno.h>
+
+/* Waits for a promise that nobody keeps. */
+static phl_step hope(phl_job *job)
+{
+    phl_promise *promise;
+    phl_outcome outcome;
+    if (phl_canceled(job) || phl_promise_new(job, &promise, &outcome) < 0)
+        return PHL_DONE;
+    return phl_await(job, outcome);
+}
+
+static phl_step fail(phl_job *job)
+{
+    return phl_fail(job, EDOM, "the child failed");
+}
+
+/* Hands its buffer to a child of the kernel that its arguments name. */
+static phl_step delegate(phl_job *job)
+{
+    phl_kernel kernel = phl_kernel_named(job, phl_args(job));
+    phl_spawn(job, PHL_JOB(kernel, PHL_ACCESS(phl_write(phl_held(0)))), NULL);
+    return PHL_DONE;
+}
+
+PHL_PLUGIN("why", PHL_KERNEL(hope), PHL_KERNEL(fail), PHL_KERNEL(delegate));
