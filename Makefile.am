@@ -6,6 +6,10 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) -I$(builddir) $(PROT
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 AM_CXXFLAGS = -std=c++17 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 
+# Tests that link the daemon's libraries take the plain code in them, which saves much time.
+AM_LDFLAGS = $(NO_LTO)
+daemon_phalansteryd_LDFLAGS = $(LTO)
+
 # For a plugin that is not installed. It is built as DIR/.libs/NAME.so.
 PLUGIN_LINK_FLAGS = -module -avoid-version -shared -rpath /nowhere
 
@@ -32,7 +36,8 @@ dist_doc_DATA = \
 	docs/architecture.md \
 	docs/model.md \
 	docs/performance.md \
-	docs/protocol.md
+	docs/protocol.md \
+	docs/service.md
 
 AM_TESTS_ENVIRONMENT = export PHL_TEST_BUILDDIR='$(abs_builddir)' PHL_TEST_SRCDIR='$(abs_srcdir)';
 TEST_EXTENSIONS = .py .sh
@@ -41,19 +46,48 @@ SH_LOG_COMPILER = bash
 
 include proto/local.mk
 include daemon/local.mk
+include daemon/systemd/local.mk
 include client/lib/local.mk
 include client/cli/local.mk
-include examples/local.mk
 include man/local.mk
+include debian/local.mk
 include tests/unit/local.mk
 include tests/system/local.mk
 include tests/oracle/local.mk
 include tests/protocol/local.mk
 include tests/fuzz/local.mk
 include tests/faults/local.mk
-include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/examples/local.mk
+include tests/install/local.mk
+
+if EXAMPLES
+include examples/local.mk
+include tests/bench/local.mk
+endif
+
+# These files name the folders of the installation, and so must follow a change of the prefix.
+EXTRA_client_lib_libphalanstery_la_DEPENDENCIES += folders.stamp
+client/lib/phalanstery.pc daemon/service/sysconfdir.h: folders.stamp
+$(nodist_systemdsystemunit_DATA) $(nodist_systemduserunit_DATA): folders.stamp
+CLEANFILES += folders.stamp
+
+.PHONY: always
+folders.stamp: always
+	@folders='$(prefix) $(bindir) $(libdir) $(includedir) $(sysconfdir)'; \
+	echo "$$folders" | cmp -s - $@ || echo "$$folders" >$@
+
+# Named through a variable, because Automake drops its own rule for a target that it sees here.
+building_tests = check-am
+$(building_tests): test-needs
+
+.PHONY: test-needs
+test-needs:
+	@lack() { echo "The tests need $$1." >&2; exit 1; }; \
+	test -z '$(EXAMPLES_TRUE)' || lack 'a build without --disable-examples'; \
+	$(PKG_CONFIG) --exists cmocka || lack 'the package libcmocka-dev'; \
+	command -v $(PROTOC) >/dev/null || lack 'the package protobuf-compiler'; \
+	$(PYTHON) -c 'import google.protobuf' || lack 'the packages python3 and python3-protobuf'
 
 # For .ci/lint: flags with which any source file compiles, from the build directory.
 .PHONY: lint-flags
@@ -61,3 +95,8 @@ lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) $(AM_CPPFLAGS) -Wall -Wextra -pthread $(EVENT_CFLAGS) $(JEMALLOC_CFLAGS)' \
 	  '$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(GLIB_CFLAGS) $(CMOCKA_CFLAGS)' \
 	  '$(MOUNT_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
+
+# For .ci/run, which chooses among them.
+.PHONY: list-tests
+list-tests:
+	@printf '%s\n' $(TESTS)

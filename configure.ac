@@ -6,6 +6,25 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects dist-xz no-dist-gzip -Wall])
 AM_SILENT_RULES([yes])
 
+dnl PHL_OWN_FOLDER(name, default, what goes there) adds the option --with-NAME.
+AC_DEFUN([PHL_OWN_FOLDER],
+  [AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1=DIR], [$3 @<:@$2@:>@])], [$1=$withval], [$1='$2'])
+   AS_CASE([$$1], [/* | '${'*], [], [AC_MSG_ERROR([--with-$1 takes an absolute path])])
+   AC_SUBST([$1])])
+
+dnl systemd searches these under /usr and /usr/local, and that of the user units under ~/.local.
+PHL_OWN_FOLDER([systemdsystemunitdir], [${prefix}/lib/systemd/system], [the system's units])
+PHL_OWN_FOLDER([systemduserunitdir], [${datadir}/systemd/user], [the users' units])
+PHL_OWN_FOLDER([sysusersdir], [${prefix}/lib/sysusers.d], [the entry for systemd-sysusers])
+
+dnl Libtool, the linker and pkg-config would split such a path, or hand it to a shell unquoted.
+for phl_name in prefix exec_prefix bindir libdir includedir sysconfdir; do
+  eval "phl_folder=\$$phl_name"
+  phl_odd=$(printf %s "${phl_folder#\$\{*\}}" | LC_ALL=C tr -d 'A-Za-z0-9/._+@~\200-\377-'; echo .)
+  AS_IF([test "$phl_odd" != .],
+    [AC_MSG_ERROR([the $phl_name cannot contain "${phl_odd%.}": $phl_folder])])
+done
+
 dnl PHL_NEED_COMPILER(VARIABLE, candidates, Debian package)
 AC_DEFUN([PHL_NEED_COMPILER],
   [AC_CHECK_TOOLS([$1], [$2])
@@ -35,17 +54,21 @@ PHL_NEED([INIH], [inih], [libinih-dev])
 PHL_NEED([JANSSON], [jansson], [libjansson-dev])
 PHL_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
 PHL_NEED([GLIB], [glib-2.0], [libglib2.0-dev])
-PHL_NEED([CMOCKA], [cmocka], [libcmocka-dev])
-PHL_NEED([OPENBLAS], [openblas], [libopenblas-pthread-dev])
-PHL_NEED([LAPACKE], [lapacke], [liblapacke-dev])
 
-dnl PHL_NEED_GENERATOR(VARIABLE, program, Debian package), for one that runs during the build
-AC_DEFUN([PHL_NEED_GENERATOR],
-  [AC_PATH_PROG([$1], [$2])
-   AS_IF([test -z "$$1"], [AC_MSG_ERROR([$2 is missing: install the package $3])])])
+AC_ARG_ENABLE([examples],
+  [AS_HELP_STRING([--disable-examples], [leave out the examples, the benchmark and OpenBLAS])])
+AM_CONDITIONAL([EXAMPLES], [test "$enable_examples" != no])
+AM_COND_IF([EXAMPLES],
+  [PHL_NEED([OPENBLAS], [openblas], [libopenblas-pthread-dev or use --disable-examples])
+   PHL_NEED([LAPACKE], [lapacke], [liblapacke-dev or use --disable-examples])])
 
-PHL_NEED_GENERATOR([PROTOC_C], [protoc-c], [protobuf-c-compiler])
-PHL_NEED_GENERATOR([PROTOC], [protoc], [protobuf-compiler])
+AC_PATH_PROG([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"],
+  [AC_MSG_ERROR([protoc-c is missing: install the package protobuf-c-compiler])])
+
+dnl What only the tests need may be installed later. `make check` says if it is missing.
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [CMOCKA_LIBS=-lcmocka])
+AC_PATH_PROG([PROTOC], [protoc], [protoc])
 
 dnl The first python3 in $PATH may be one that does not see the system's modules.
 AC_ARG_VAR([PYTHON], [the Python 3 that runs tests; it needs the protobuf module])
@@ -53,7 +76,7 @@ AC_CACHE_CHECK([for a Python 3 with protobuf], [ac_cv_path_PYTHON],
   [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
     [AS_IF(["$ac_path_PYTHON" -c 'import google.protobuf' 2>/dev/null],
       [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
-    [AC_MSG_ERROR([Python's protobuf is missing: install the packages python3 and python3-protobuf])],
+    [ac_cv_path_PYTHON=/usr/bin/python3],
     [/usr/bin$PATH_SEPARATOR$PATH])])
 PYTHON=$ac_cv_path_PYTHON
 
@@ -67,10 +90,11 @@ AS_IF([test "$enable_lto" != no],
   [AC_MSG_CHECKING([whether $CC optimises at link time])
    phl_cflags=$CFLAGS
    CFLAGS="$CFLAGS -Werror -flto=auto -ffat-lto-objects"
-   AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [LTO='-flto=auto -ffat-lto-objects'])
+   AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [LTO='-flto=auto -ffat-lto-objects' NO_LTO=-fno-lto])
    CFLAGS=$phl_cflags
    AC_MSG_RESULT([${LTO:-no}])])
 AC_SUBST([LTO])
+AC_SUBST([NO_LTO])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,17 +1,25 @@
 #!/bin/bash
 # usage: installed.sh BINDIR LIBDIR MANDIR DOCDIR
-# Does what a new user would with an installation: builds and runs the first programs.
-set -euxo pipefail
+# Does what a new user would with an installation: builds and runs the first programs, and types the
+# README's other examples.
+set -euo pipefail
+trap 'echo "installed.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 
 bindir=$1 libdir=$2 mandir=$3 docdir=$4
+export PATH=$bindir:$PATH PKG_CONFIG_PATH=$libdir/pkgconfig LD_LIBRARY_PATH=$libdir
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
 
+# A package compresses its pages.
+page() {
+    zcat --force "$mandir/man${1##*.}/$1"*
+}
+
 # The lines of the Nth literal block of phalanstery(7), as man shows them.
 in_manual() {
-    awk -v wanted="$1" '/^\.Ed/ { on = 0 } on; /^\.Bd/ { on = ++seen == wanted }' \
-        "$mandir/man7/phalanstery.7" | sed 's/\\e/\\/g'
+    page phalanstery.7 |
+        awk -v wanted="$1" '/^\.Ed/ { on = 0 } on; /^\.Bd/ { on = ++seen == wanted }' | sed 's/\\e/\\/g'
 }
 
 in_readme() {
@@ -19,19 +27,32 @@ in_readme() {
         "$docdir/README"
 }
 
+# What is typed in the console blocks after the first. A backslash continues a line.
+later_commands() {
+    awk '/^```$/ { on = 0 }
+         on && (sub(/^\$ /, "") || continued) { print; continued = /\\$/ }
+         /^```console$/ { on = ++seen > 1 }' "$docdir/README"
+}
+
 for listing in in_manual in_readme; do
     $listing 1 >kernels.c
     $listing 2 >client.c
     $listing 3 | sed '$d; s/^\$ //' >commands
-    output=$(PATH=$bindir:$PATH PKG_CONFIG_PATH=$libdir/pkgconfig LD_LIBRARY_PATH=$libdir \
-        sh -e commands)
+    output=$(sh -ex commands)
     [[ -n $output && $output == "$($listing 3 | tail -n 1)" ]]
 done
 
+# Another installation on this machine must not have stood in for this one.
+[[ $(ldd client) == *"=> $libdir/libphalanstery.so."* ]]
+[[ $(pkg-config --variable=pcfiledir phalanstery) == *"$libdir/pkgconfig" ]]
+
+later_commands >commands
+phalanstery with-daemon -- bash -ex -o pipefail commands </dev/null
+
 # The command finds its daemon without $PATH.
-LD_LIBRARY_PATH=$libdir PATH=$folder "$bindir/phalanstery" with-daemon -- "$bindir/phalanstery" status
+PATH=$folder "$bindir/phalanstery" with-daemon -- "$bindir/phalanstery" status
 
 for name in phl_submit phl_disconnect phl_take_and_release PHL_JOB; do
-    grep -q "^\.Nm $name\b" "$mandir/man3/$name.3"
+    page $name.3 | grep "^\.Nm $name\b"
 done
-[[ -s $docdir/model.md ]]
+[[ -s $docdir/model.md && -s $docdir/service.md ]]

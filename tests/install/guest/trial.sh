@@ -1,0 +1,327 @@
+#!/bin/bash
+# Runs in the guest that run.sh boots, as root, and changes that machine. The user "member" is in the
+# group phalanstery, and "outsider" is not. Each trial starts from what those before it have left.
+# shellcheck disable=SC2317 # the trials are called by name
+set -uo pipefail
+
+if [[ ! -d /trial || $(</proc/cmdline) != *systemd.wants=trial.service* ]]; then
+    echo "This script is for the guest of run.sh." >&2
+    exit 2
+fi
+
+export HOME=/root LANG=C.UTF-8 SYSTEMD_PAGER='' SYSTEMD_COLORS=0 DEBIAN_FRONTEND=noninteractive
+socket=/run/phalanstery/socket
+configuration=/etc/phalanstery/phalansteryd.conf
+drop_in=/etc/systemd/system/phalansteryd.service.d/trial.conf
+
+as() {
+    setpriv --reuid="$1" --regid="$1" --init-groups env --chdir="/home/$1" HOME="/home/$1" \
+        XDG_RUNTIME_DIR="/run/user/$(id -u "$1")" "${@:2}"
+}
+
+property() {
+    systemctl show --value --property="$1" phalansteryd.service
+}
+
+# is EXPECTED COMMAND...: what the command prints matches the pattern.
+is() {
+    local actual
+    actual=$("${@:2}" 2>&1) || true
+    echo "${*:2}: $actual"
+    # shellcheck disable=SC2053 # a pattern
+    [[ $actual == $1 ]]
+}
+
+exits_with() {
+    local status=0
+    "${@:2}" || status=$?
+    echo "${*:2}: exit code $status"
+    ((status == $1))
+}
+
+# systemd tells a script nothing of most changes, so this looks until the command succeeds.
+soon() {
+    local deadline=$((SECONDS + 120))
+    until "$@" >/dev/null 2>&1; do
+        ((SECONDS < deadline)) || break
+        sleep 0.5
+    done
+    "$@"
+}
+
+runs_in_place_of() {
+    [[ $(property ActiveState) == active && $(property MainPID) != "$1" ]]
+}
+
+# log_of USER KERNEL: runs the kernel, and prints its log.
+log_of() {
+    local id
+    id=$(as "$1" phalanstery submit "$2") && as "$1" phalanstery wait "$id" >&2 &&
+        as "$1" phalanstery log "$id"
+}
+
+journal() {
+    journalctl --quiet --unit=phalansteryd "$@"
+}
+
+# configure LINE...: the settings, and the probe once fenced and once trusted.
+configure() {
+    printf '%s\n' '[plugin fenced]' 'path = /usr/local/lib/fenced.so' \
+        '[plugin trusted]' 'path = /usr/local/lib/trusted.so' 'trusted = yes' '[daemon]' "$@" \
+        >$configuration
+}
+
+# override [LINE...]: restarts with these lines added to the unit.
+override() {
+    mkdir -p "${drop_in%/*}"
+    printf '%s\n' '[Service]' "$@" >$drop_in
+    systemctl daemon-reload
+    systemctl restart phalansteryd
+}
+
+the_guest_is_alone() {
+    is systemd cat /proc/1/comm
+    is lo ls /sys/class/net
+    systemctl --version | sed -n 1p
+}
+
+installing_opens_the_socket_and_starts_nothing() {
+    apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 "${packages[@]}" | tail -n 8
+    useradd --create-home --groups phalanstery member
+    useradd --create-home outsider
+    is 'socket root:phalanstery 660' stat -c '%F %U:%G %a' $socket
+    is enabled systemctl is-enabled phalansteryd.socket
+    is disabled systemctl is-enabled phalansteryd.service
+    is disabled systemctl --global is-enabled phalansteryd.socket
+    is inactive property ActiveState
+}
+
+an_outsider_is_refused() {
+    exits_with 6 as outsider phalanstery run std.noop
+    is inactive property ActiveState
+}
+
+a_member_activates_the_daemon() {
+    as member phalanstery run std.noop
+    is active property ActiveState
+    is phalanstery stat -c %U "/proc/$(property MainPID)"
+    exits_with 6 as member phalanstery pause
+    systemctl status --lines=0 phalansteryd
+    systemd-analyze security phalansteryd | tail -n 1
+}
+
+a_user_follows_the_readme() {
+    as member bash /trial/installed.sh /usr/bin /usr/lib/x86_64-linux-gnu /usr/share/man \
+        /usr/share/doc/phalanstery
+}
+
+a_reload_loads_plugins() {
+    local name pid
+    pid=$(property MainPID)
+    for name in fenced trusted; do
+        cc -shared -fPIC -DNAME="\"$name\"" /trial/probe.c -o /usr/local/lib/$name.so
+    done
+    configure
+    systemctl reload phalansteryd
+    soon is '*trusted.place*' phalanstery kernels
+    is "$pid" property MainPID
+}
+
+a_bad_reload_fails_and_changes_nothing() {
+    local pid
+    pid=$(property MainPID)
+    configure 'wrokers = 2'
+    exits_with 1 systemctl reload phalansteryd
+    soon is "*$configuration:7*wrokers*" journal --output=cat --priority=err
+    is "$pid" property MainPID
+    as member phalanstery run fenced.place
+    configure
+}
+
+kernels_are_pinned_and_confined() {
+    local pid name
+    pid=$(property MainPID)
+    is "*pid=$pid cores=1*" log_of member trusted.place
+    is "*pid=!($pid) cores=1*" log_of member fenced.place
+    for name in fenced trusted; do
+        is '*home=EACCES*write=EROFS*network=EAFNOSUPPORT*device=E*cpuinfo=allowed*jit=EPERM*' \
+            log_of member $name.confinement
+    done
+}
+
+root_loads_a_plugin_that_the_daemon_cannot_see() {
+    cc -shared -fPIC /trial/probe.c -o /root/probe.so
+    phalanstery run --plugin /root/probe.so probe.place
+}
+
+a_crash_of_a_host_is_in_the_journal() {
+    local pid
+    pid=$(property MainPID)
+    exits_with 1 as member phalanstery run fenced.crash
+    soon is '*SIGSEGV*' journal --output=cat PHALANSTERY_PLUGIN=fenced
+    journal --output=json PHALANSTERY_PLUGIN=fenced |
+        jq -c 'with_entries(select(.key | test("^(PHALANSTERY|MESSAGE|PRIORITY|SYSLOG)")))'
+    as member phalanstery run fenced.place
+    is "$pid" property MainPID
+}
+
+the_watchdog_is_fed() {
+    local fed pid
+    fed=$(property WatchdogTimestampMonotonic) pid=$(property MainPID)
+    echo "last fed at $fed"
+    soon is "!($fed)" property WatchdogTimestampMonotonic
+    is "$pid" property MainPID
+}
+
+the_daemon_returns_after_a_kill() {
+    local pid inode
+    is active property ActiveState
+    pid=$(property MainPID) inode=$(stat -c %i $socket)
+    kill -9 "$pid"
+    soon runs_in_place_of "$pid"
+    is 1 property NRestarts
+    is "$inode" stat -c %i $socket
+    as member phalanstery run fenced.place
+}
+
+the_watchdog_ends_a_daemon_that_hangs() {
+    local pid
+    override WatchdogSec=10
+    pid=$(property MainPID)
+    kill -STOP "$pid"
+    soon runs_in_place_of "$pid"
+    soon is '*Watchdog timeout*' journal --output=cat --grep=Watchdog
+    as member phalanstery run fenced.place
+}
+
+# The lines are those of the table in docs/service.md.
+the_hardening_can_be_loosened() {
+    override ProtectHome=read-only StateDirectory=phalanstery PrivateNetwork=no IPAddressDeny= \
+        'RestrictAddressFamilies=AF_INET AF_INET6' PrivateDevices=no MemoryDenyWriteExecute=no
+    is '*home=allowed*write=allowed*network=allowed*jit=allowed*' log_of member fenced.confinement
+}
+
+the_daemon_heeds_its_share_of_the_cores() {
+    override CPUQuota=100%
+    is '*with 1 worker' property StatusText
+    override
+    is '*with 2 workers' property StatusText
+}
+
+# The job takes longer than systemd would wait by itself.
+a_stop_waits_for_a_fenced_job() {
+    local client
+    override TimeoutStopSec=2
+    as member phalanstery run fenced.linger &
+    client=$!
+    soon is '*fenced.linger*' phalanstery jobs
+    systemctl stop phalansteryd
+    exits_with 0 wait $client
+    is inactive property ActiveState
+    is success property Result
+    journal --output=short-monotonic --lines=6
+}
+
+a_stop_cancels_what_outlasts_the_drain() {
+    local client
+    configure 'drain = 1'
+    as member phalanstery run std.sleep ms=600000 &
+    client=$!
+    soon is '*std.sleep*' phalanstery jobs
+    systemctl stop phalansteryd
+    exits_with 3 wait $client
+    is success property Result
+    journal --output=short-monotonic --lines=6
+}
+
+a_bad_configuration_keeps_no_client_waiting() {
+    configure 'workers = many'
+    exits_with 7 timeout 100 phalanstery status
+    soon is "*$configuration:7*many*" journal --output=cat --priority=err
+    systemctl is-active phalansteryd.{service,socket} || true
+    configure
+    systemctl reset-failed phalansteryd.{service,socket}
+    systemctl start phalansteryd
+    as member phalanstery run std.noop
+}
+
+a_user_has_a_daemon_that_lingers() {
+    local uid own
+    uid=$(id -u outsider)
+    own=/run/user/$uid/phalanstery
+    loginctl enable-linger outsider
+    soon systemctl is-active "user@$uid"
+    as outsider systemctl --user enable --now phalansteryd.socket
+    is 'outsider 700?outsider 600' stat -c '%U %a' "$own" "$own/socket"
+
+    systemctl restart "user@$uid" # as at boot, with nobody logged in
+    soon test -S "$own/socket"
+    install -o outsider /root/probe.so /home/outsider
+    as outsider phalanstery run --plugin probe.so probe.place
+    is "Listening on $own/socket *" \
+        as outsider systemctl --user show --value --property=StatusText phalansteryd
+    exits_with 6 as member phalanstery --socket "$own/socket" status
+
+    as outsider mkdir -p .config/phalanstery
+    printf '%s\n' '[plugin probe]' 'path = /home/outsider/probe.so' 'trusted = yes' |
+        as outsider tee .config/phalanstery/phalansteryd.conf
+    as outsider systemctl --user reload phalansteryd
+    soon is '*probe.place*' as outsider phalanstery kernels
+    is '*cores=1*' log_of outsider probe.place
+
+    as outsider systemctl --user disable --now phalansteryd.socket
+    is inactive as outsider systemctl --user is-active phalansteryd
+}
+
+an_upgrade_keeps_the_daemon_and_its_configuration() {
+    local pid
+    pid=$(property MainPID)
+    dpkg --install "${packages[@]}" >/dev/null
+    is "$pid" property MainPID
+    grep 'plugin fenced' $configuration
+    exits_with 1 as member phalanstery run fenced.crash
+    as member phalanstery run fenced.place # in a new host, from the file that was replaced
+}
+
+removal_stops_all_and_a_purge_leaves_nothing() {
+    local pid
+    pid=$(property MainPID)
+    rm -r "${drop_in%/*}"
+    systemctl daemon-reload
+    systemctl enable phalansteryd
+    dpkg --remove phalanstery | cat
+    [[ ! -e /proc/$pid && ! -e $socket && -f $configuration ]]
+    dpkg --purge phalanstery libphalanstery-dev libphalanstery0 | cat
+    is '' find /etc /usr /var/lib/systemd -iname '*phalanster*'
+}
+
+shopt -s extglob
+packages=(/trial/*.deb)
+passed=0 failed=0
+for trial in the_guest_is_alone installing_opens_the_socket_and_starts_nothing \
+    an_outsider_is_refused a_member_activates_the_daemon a_user_follows_the_readme \
+    a_reload_loads_plugins a_bad_reload_fails_and_changes_nothing kernels_are_pinned_and_confined \
+    root_loads_a_plugin_that_the_daemon_cannot_see a_crash_of_a_host_is_in_the_journal \
+    the_watchdog_is_fed the_daemon_returns_after_a_kill the_watchdog_ends_a_daemon_that_hangs \
+    the_hardening_can_be_loosened the_daemon_heeds_its_share_of_the_cores \
+    a_stop_waits_for_a_fenced_job a_stop_cancels_what_outlasts_the_drain \
+    a_bad_configuration_keeps_no_client_waiting a_user_has_a_daemon_that_lingers \
+    an_upgrade_keeps_the_daemon_and_its_configuration removal_stops_all_and_a_purge_leaves_nothing; do
+    printf '\n== %s\n' "${trial//_/ }"
+    # Not in a condition, where errexit would have no effect.
+    (
+        set -eE
+        trap 'echo "line $LINENO failed: $BASH_COMMAND"' ERR
+        $trial
+    )
+    status=$?
+    if ((status == 0)); then
+        passed=$((passed + 1))
+    else
+        failed=$((failed + 1))
+        journal --lines=15
+        echo "FAILED: $trial"
+        [[ $trial != installing_* ]] || break
+    fi
+done
+printf '\n%s\n' "$passed passed, $failed failed"

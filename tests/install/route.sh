@@ -1,0 +1,97 @@
+#!/bin/bash
+# usage: route.sh tarball|package TARBALL
+#        route.sh clone REPOSITORY
+# Takes one of the ways by which a user gets Phalanstery, in an empty folder and without root's
+# rights, and then runs the README's examples. A clone has only what is committed.
+# shellcheck disable=SC2317 # the routes are called by name
+set -euo pipefail
+trap 'echo "route.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
+
+make=(make -s --no-print-directory -j"$(nproc)")
+quickly=(--quiet --disable-examples --disable-lto --disable-dependency-tracking CFLAGS=)
+
+unpack() {
+    tar -xf source
+    cd phalanstery-*/
+}
+
+# Builds beside the sources, for a prefix with all the punctuation that configure admits.
+route_tarball() {
+    local prefix=$HOME/a_b-c@1.0+d~e
+    local configuration=$prefix/etc/phalanstery/phalansteryd.conf words
+    unpack
+    words=$(! ./configure --prefix="$HOME/two words" 2>&1)
+    [[ $words == *'the prefix cannot contain " "'* ]]
+    ./configure "${quickly[@]}" --prefix="$prefix"
+    "${make[@]}" install
+    "${make[@]}" installcheck
+
+    echo '# mine' >>"$configuration"
+    "${make[@]}" install
+    "${make[@]}" uninstall
+    [[ $(find "$prefix" ! -type d) == "$configuration" && $(tail -n 1 "$configuration") == '# mine' ]]
+}
+
+# Builds for one prefix, and then thinks of another.
+route_clone() {
+    git clone --quiet "file://$HOME/source" clone
+    cd clone
+    autoreconf --install
+    mkdir build
+    cd build
+    ../configure "${quickly[@]}"
+    "${make[@]}"
+    "${make[@]}" install prefix="$HOME/.local"
+    "$HOME/.local/bin/phalanstery" --version # it finds its library by itself
+    "${make[@]}" installcheck prefix="$HOME/.local"
+    [[ -z $(git status --porcelain | tee /dev/stderr) ]]
+}
+
+# Unpacks the packages and leaves the machine alone. guest/run.sh really installs them.
+route_package() {
+    local root=$HOME/root name
+    unpack
+    ./configure "${quickly[@]}"
+    "${make[@]}" deb
+    for name in phalanstery libphalanstery0 libphalanstery-dev; do
+        dpkg-deb --extract "$name"_*.deb "$root"
+    done
+    PKG_CONFIG_SYSROOT_DIR=$root bash tests/cli/installed.sh "$root/usr/bin" \
+        "$root/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)" "$root/usr/share/man" \
+        "$root/usr/share/doc/phalanstery"
+
+    dpkg-deb --control phalanstery_*.deb control
+    grep -x /etc/phalanstery/phalansteryd.conf control/conffiles
+    grep -x 'ExecStart=/usr/bin/phalansteryd --config /etc/phalanstery/phalansteryd.conf' \
+        "$root/lib/systemd/system/phalansteryd.service"
+    # The socket's group exists before the socket starts.
+    [[ $(<control/postinst) == *systemd-sysusers*start*phalansteryd.socket* ]]
+}
+
+# The user gets a home with a copy of the source and of this script, and no other of our files.
+as_user() {
+    local -a become=()
+    home=$(mktemp -d /tmp/phalanstery-user-XXXXXX)
+    trap 'rm -rf "$home"' EXIT
+    cp "${BASH_SOURCE[0]}" "$home/route.sh"
+    if [[ $1 == clone ]]; then
+        git clone --quiet --bare --no-hardlinks "$2" "$home/source"
+    else
+        cp "$2" "$home/source"
+    fi
+    if ((EUID == 0)); then
+        chown -R nobody: "$home"
+        become=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+    fi
+    "${become[@]}" env --ignore-environment --chdir="$home" HOME="$home" PATH=/usr/bin:/bin \
+        LANG=C.UTF-8 bash route.sh --at-home "$1"
+}
+
+case $#:${1-} in
+2:--at-home) "route_$2" ;;
+2:tarball | 2:package | 2:clone) as_user "$@" ;;
+*)
+    sed -n '2,3s/^# //p' "${BASH_SOURCE[0]}" >&2
+    exit 2
+    ;;
+esac
