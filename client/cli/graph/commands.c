@@ -1,3 +1,3 @@
-#include "client/cli/command.h"
+#include "client/cli/graph/commands.h"
 
-const struct command *const graph_commands[] = {NULL};
+const struct command *const graph_commands[] = {&graph_command, &trace_command, NULL};

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "client/cli/command.h"
+
+extern const struct command graph_command;
+extern const struct command trace_command;

@@ -1,0 +1,149 @@
+/* graph: the way from the daemon to DOT, JSON or a page. */
+#include "client/cli/graph/commands.h"
+#include "client/cli/graph/data.h"
+#include "client/cli/graph/dot.h"
+#include "client/cli/graph/gather.h"
+#include "client/cli/graph/notes.h"
+#include "client/cli/graph/page.h"
+#include "client/cli/output.h"
+#include "client/cli/parse.h"
+#include "client/cli/report.h"
+
+#include <string.h>
+
+#define SCHEMES "state|time"
+
+static const char *html, *output, *colour, *focus, *max_nodes, *record, *seconds;
+
+static const struct flag flags[] = {
+    {"html", NULL, "write an interactive page, which needs Graphviz", &html},
+    {"output", "FILE", "write to FILE", &output},
+    {"color", SCHEMES, "colour the jobs by their state, or by the time they spent", &colour},
+    {"focus", "ID,...", "show only these and what comes before or after them", &focus},
+    {"max-nodes", "N", "fold a graph with more than N nodes (default 200; 0: never)", &max_nodes},
+    {"record", NULL, "record all jobs until Ctrl-C", &record},
+    {"for", "SECONDS", "record all jobs for this long", &seconds},
+    {0},
+};
+
+static struct recording recording;
+static int scheme = SCHEME_STATE;
+static uint64_t node_budget = 200;
+
+/* Checks the ids of --focus, and marks them in the graph unless that is NULL. */
+static int mark_focus(model *graph)
+{
+    g_auto(GStrv) words = g_strsplit(*focus ? focus : ",", ",", -1);
+    for (char **word = words; *word; word++) {
+        phl_id id;
+        int code = parse_id(g_strstrip(*word), &id);
+        if (code)
+            return code;
+        if (!graph)
+            continue;
+        uint32_t vertex = model_find(graph, id);
+        if (vertex == NO_INDEX)
+            return report(CODE_NOT_FOUND, "the graph has no job " ID_FORMAT, id);
+        graph->vertices[vertex].focus = true;
+    }
+    return CODE_SUCCESS;
+}
+
+static bool looks_like_id(const char *word)
+{
+    return strlen(word) == 16 && strspn(word, "0123456789abcdef") == 16;
+}
+
+static int check(char **operands)
+{
+    if (html && common.json)
+        return report(CODE_USAGE, "--html and --json exclude each other");
+    if (*operands && looks_like_id(*operands))
+        return report(CODE_USAGE, "to graph one job, say --focus %s", *operands);
+    int code = recording_parse(&recording, seconds, operands);
+    if (!code && colour)
+        code = parse_choice("--color", colour, SCHEMES, &scheme);
+    if (!code && max_nodes)
+        code = parse_count("--max-nodes", max_nodes, 0, UINT32_MAX, &node_budget);
+    if (!code && focus)
+        code = mark_focus(NULL);
+    return !code && html ? page_check() : code;
+}
+
+static int write_graph(struct target *target, const fold *folded)
+{
+    g_auto(GStrv) warnings = notes_warnings(folded);
+    for (char **warning = warnings; *warning; warning++)
+        report(CODE_SUCCESS, "%s", *warning);
+    if (html)
+        return page_write(target, folded, (enum scheme)scheme);
+    if (common.json)
+        data_write(target_begin(target), folded);
+    else
+        dot_write(target_begin(target), folded, (enum scheme)scheme, true);
+    return CODE_SUCCESS;
+}
+
+static int draw(struct target *target, source *from)
+{
+    g_autoptr(model) graph = model_new(from);
+    paths_time(graph);
+    if (focus) {
+        int code = mark_focus(graph);
+        if (code)
+            return code;
+        model_narrow(graph);
+    }
+    g_autoptr(paths) found = paths_new(graph);
+    g_autoptr(fold) folded = fold_new(graph, found, (uint32_t)node_budget);
+    return write_graph(target, folded);
+}
+
+static int draw_listing(phl_connection *connection, struct target *target)
+{
+    g_autoptr(source) from = source_new();
+    int code = gather_listing(from, connection);
+    return code ? code : draw(target, from);
+}
+
+/* If the daemon dies, the jobs that ended before it are worth seeing. */
+static int draw_recording(phl_connection *connection, struct target *target)
+{
+    g_autoptr(source) from = source_new();
+    recording.flags = PHL_TRACE_JOBS;
+    recording.owns_stdout = !target->path;
+    int code = gather_recording(from, connection, &recording);
+    if (code && !from->outcomes->infos->len)
+        return code;
+    int drawn = draw(target, from);
+    return code ? code : drawn;
+}
+
+static int graph(phl_connection *connection, char **operands)
+{
+    struct target target;
+    int code = target_open(&target, output);
+    if (code)
+        return code;
+    code = record || seconds || *operands ? draw_recording(connection, &target)
+                                          : draw_listing(connection, &target);
+    return recording_finish(&recording, target_close(&target, code));
+}
+
+const struct command graph_command = {
+    .name = "graph",
+    .summary = "Draw jobs and their dependencies",
+    .details = "Writes DOT for Graphviz, unless --html or --json is given. It shows the jobs that\n"
+               "the daemon knows now. With a COMMAND, --for or --record it shows every job that\n"
+               "runs meanwhile, with its time. See phalanstery-graph(1).\n\n"
+               "Examples:\n"
+               "  phalanstery graph | dot -Tpdf > now.pdf\n"
+               "  phalanstery graph --html -o stuck.html --focus $id\n"
+               "  phalanstery graph --html -o run.html --color time -- ./my-program\n",
+    .flags = flags,
+    .letters = "o:",
+    .operands = "-- [COMMAND...]",
+    .wraps_program = true,
+    .check = check,
+    .run_connected = graph,
+};

@@ -1,0 +1,72 @@
+/*
+ * Jobs and their dependencies, one vertex for each outcome. All that works on it takes time in
+ * proportion to its size, apart from sorting, never recurses, and allows for cycles.
+ */
+#pragma once
+
+#include "client/cli/graph/source.h"
+
+#define NO_INDEX UINT32_MAX
+
+/* What an edge means. Those between the same two nodes of a picture are one, with several bits. */
+enum {
+    LINK_AFTER = 1 << 0, /* `to` has `from` in its after list, or as a member */
+    LINK_DATA = 1 << 1,  /* `from` comes before `to` in the queue of a value */
+    LINK_WAITS = 1 << 2, /* `to` waits for `from` in some other way */
+    LINK_CHILD = 1 << 3, /* `from` spawned `to`, and ends after it */
+};
+
+struct edge {
+    uint32_t from;
+    uint32_t to;
+    const char *value; /* its name, or NULL */
+    uint8_t link;
+    bool critical;
+};
+
+struct vertex {
+    const phl_job_info *info;
+    struct timing timing;
+    uint64_t time; /* what it spent itself; see paths_time() */
+    uint32_t depth;
+    bool timed;
+    bool critical;
+    bool focus;
+    bool origin; /* of an error or a cancel */
+};
+
+/* The indexes of the edges at vertex v are edges[starts[v]] to edges[starts[v + 1] - 1]. */
+struct adjacency {
+    uint32_t *starts;
+    uint32_t *edges;
+};
+
+typedef struct model {
+    const source *from;
+    struct vertex *vertices; /* in the order of their ids */
+    uint32_t count;
+    GArray *edges; /* of struct edge */
+    struct adjacency in;
+    struct adjacency out;
+} model;
+
+/* Sorts the source, which has to outlive the model. Outcomes that lead to no job are left out. */
+model *model_new(source *from);
+void model_free(model *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(model, model_free)
+
+/* The index of a vertex, or NO_INDEX. */
+uint32_t model_find(const model *graph, phl_id id);
+
+/* Keeps only the vertices with `focus` set, what they depend on, and what depends on them. */
+void model_narrow(model *graph);
+
+static inline struct edge *model_edge(const model *graph, uint32_t index)
+{
+    return &g_array_index(graph->edges, struct edge, index);
+}
+
+static inline bool is_job(const struct vertex *vertex)
+{
+    return vertex->info->kind == PHL_KIND_JOB;
+}

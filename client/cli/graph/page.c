@@ -1,0 +1,171 @@
+#include "client/cli/graph/page.h"
+
+#include "client/cli/graph/data.h"
+#include "client/cli/graph/dot.h"
+#include "client/cli/graph/notes.h"
+#include "client/cli/report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The files of the same names in page/, which local.mk turns into C. */
+extern const char page_html[], page_css[], page_js[];
+
+/* Text that is written through a stream. */
+struct buffer {
+    FILE *stream;
+    char *text;
+    size_t size;
+};
+
+static FILE *buffer_open(struct buffer *buffer)
+{
+    buffer->stream = open_memstream(&buffer->text, &buffer->size);
+    if (!buffer->stream)
+        exit(report(CODE_LIMIT, "out of memory"));
+    return buffer->stream;
+}
+
+/* Without "<", which could end the element that holds the JSON. */
+static char *buffer_finish_json(struct buffer *buffer)
+{
+    if (fclose(buffer->stream) != 0)
+        exit(report(CODE_LIMIT, "out of memory"));
+    g_auto(GStrv) pieces = g_strsplit(buffer->text, "<", -1);
+    free(buffer->text);
+    return g_strjoinv("\\u003c", pieces);
+}
+
+int page_check(void)
+{
+    g_autofree char *path = g_find_program_in_path("dot");
+    if (!path)
+        return report(CODE_REFUSED, "--html needs the program dot, which is not on PATH; "
+                                    "install Graphviz (on Debian, the package graphviz)");
+    return CODE_SUCCESS;
+}
+
+static void read_from(void *stream)
+{
+    dup2(fileno(stream), STDIN_FILENO);
+}
+
+static int run_dot(FILE *input, char **svg)
+{
+    char *words[] = {"dot", "-Tsvg", NULL};
+    g_autofree char *complaint = NULL;
+    g_autoptr(GError) error = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, read_from, input, svg, &complaint,
+                      &status, &error))
+        return report(CODE_REFUSED, "cannot run dot: %s", error->message);
+    if (!g_spawn_check_wait_status(status, &error))
+        return report(CODE_REFUSED, "dot could not lay the graph out: %s",
+                      *complaint ? g_strstrip(complaint) : error->message);
+    if (!strstr(*svg, "<svg"))
+        return report(CODE_REFUSED, "dot wrote no SVG");
+    return CODE_SUCCESS;
+}
+
+static int lay_out(const fold *folded, enum scheme scheme, char **svg)
+{
+    int fd = memfd_create("graph", MFD_CLOEXEC);
+    FILE *input = fd < 0 ? NULL : fdopen(fd, "w+");
+    if (!input)
+        return report(CODE_REFUSED, "cannot make a file for dot: %s", strerror(errno));
+    dot_write(input, folded, scheme, false);
+    int code = fseek(input, 0, SEEK_SET) == 0 && !ferror(input)
+                   ? run_dot(input, svg)
+                   : report(CODE_REFUSED, "cannot write a file for dot: %s", strerror(errno));
+    fclose(input);
+    return code;
+}
+
+static json_t *scheme_json(const fold *folded, enum scheme scheme)
+{
+    struct palette palette;
+    palette_init(&palette, scheme, folded);
+    json_t *paints = json_array(), *chosen = json_array();
+    for (const struct paint *paint = palette.paints; paint < palette.paints + PAINTS_MAX; paint++)
+        json_array_append_new(paints,
+                              json_pack("{ss ss ss sb}", "fill", paint->fill, "line", paint->line,
+                                        "meaning", paint->meaning, "used", paint->used));
+    for (uint32_t i = 0; i < folded->nodes->len; i++)
+        json_array_append_new(chosen,
+                              json_integer(palette_choose(&palette, folded, fold_node(folded, i))));
+    return json_pack("{so so}", "paints", paints, "chosen", chosen);
+}
+
+static char *looks_json(const fold *folded, enum scheme scheme)
+{
+    g_autofree char *summary = notes_summary(folded);
+    g_autofree char *critical = notes_critical_path(folded);
+    struct buffer buffer;
+    /* clang-format off */
+    target_json(buffer_open(&buffer), json_pack("{ss ss ss s{so so}}",
+        "summary", summary,
+        "critical", critical,
+        "scheme", scheme == SCHEME_TIME ? "time" : "state",
+        "schemes",
+            "state", scheme_json(folded, SCHEME_STATE),
+            "time", scheme_json(folded, SCHEME_TIME)));
+    /* clang-format on */
+    return buffer_finish_json(&buffer);
+}
+
+static char *graph_json(const fold *folded)
+{
+    struct buffer buffer;
+    data_write(buffer_open(&buffer), folded);
+    return buffer_finish_json(&buffer);
+}
+
+/* The page's policy allows only the style and the script with these hashes. */
+static char *hash_of(const char *text)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 digest[32];
+    gsize size = sizeof digest;
+    g_checksum_update(checksum, (const guchar *)text, -1);
+    g_checksum_get_digest(checksum, digest, &size);
+    return g_base64_encode(digest, size);
+}
+
+/* Only the template is searched for names, and never what is put into it. */
+static void fill_template(FILE *stream, const char *const (*fillings)[2], size_t count)
+{
+    for (const char *rest = page_html; *rest;) {
+        size_t i = 0;
+        while (i < count && strncmp(rest, fillings[i][0], strlen(fillings[i][0])) != 0)
+            i++;
+        if (i == count) {
+            putc(*rest++, stream);
+            continue;
+        }
+        fputs(fillings[i][1], stream);
+        rest += strlen(fillings[i][0]);
+    }
+}
+
+int page_write(struct target *target, const fold *folded, enum scheme scheme)
+{
+    g_autofree char *svg = NULL;
+    int code = lay_out(folded, scheme, &svg);
+    if (code || !svg)
+        return code;
+    g_autofree char *graph = graph_json(folded);
+    g_autofree char *looks = looks_json(folded, scheme);
+    g_autofree char *style_hash = hash_of(page_css);
+    g_autofree char *script_hash = hash_of(page_js);
+    const char *const fillings[][2] = {
+        {"@STYLE@", page_css},          {"@STYLE_HASH@", style_hash}, {"@SCRIPT@", page_js},
+        {"@SCRIPT_HASH@", script_hash}, {"@GRAPH@", graph},           {"@LOOKS@", looks},
+        {"@SVG@", strstr(svg, "<svg")},
+    };
+    fill_template(target_begin(target), fillings, G_N_ELEMENTS(fillings));
+    return CODE_SUCCESS;
+}

@@ -1,0 +1,32 @@
+/* Writes steps in the Trace Event Format, as they come, and keeps only a sum for each kernel. */
+#pragma once
+
+#include <phalanstery/inspect.h>
+
+#include <glib.h>
+#include <stdio.h>
+
+struct kernel_time {
+    char *name;
+    char *quoted; /* as a JSON string */
+    uint64_t steps;
+    uint64_t total;
+    uint64_t longest;
+};
+
+struct timeline {
+    FILE *stream;
+    uint64_t pid;        /* the daemon's */
+    uint64_t last_end;   /* of any step */
+    GHashTable *by_name; /* of struct kernel_time */
+    GPtrArray *kernels;  /* the same, which timeline_end() sorts by their total */
+    uint64_t steps;
+    uint64_t lost;
+};
+
+void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *daemon);
+void timeline_add(struct timeline *timeline, const phl_trace_page *page);
+
+/* `complete` is false if the recording was cut short. */
+void timeline_end(struct timeline *timeline, gboolean complete);
+void timeline_deinit(struct timeline *timeline);

@@ -1,0 +1,120 @@
+/* trace: record what each worker runs, and say where the time went. */
+#include "client/cli/graph/commands.h"
+#include "client/cli/graph/recording.h"
+#include "client/cli/graph/target.h"
+#include "client/cli/graph/timeline.h"
+#include "client/cli/output.h"
+#include "client/cli/report.h"
+#include "client/cli/text.h"
+
+static const char *output, *seconds;
+static struct recording recording;
+
+static const struct flag flags[] = {
+    {"output", "FILE", "write the trace to FILE, and print the time by kernel", &output},
+    {"for", "SECONDS", "record for this long", &seconds},
+    {0},
+};
+
+static int print_json(const struct timeline *timeline)
+{
+    json_t *kernels = json_array();
+    for (guint i = 0; i < timeline->kernels->len; i++) {
+        const struct kernel_time *kernel = g_ptr_array_index(timeline->kernels, i);
+        /* clang-format off */
+        json_array_append_new(kernels, json_pack("{so so so so so}",
+            "kernel", output_text(kernel->name),
+            "steps", output_number(kernel->steps),
+            "total_ns", output_number(kernel->total),
+            "mean_ns", output_number(kernel->total / kernel->steps),
+            "longest_ns", output_number(kernel->longest)));
+        /* clang-format on */
+    }
+    output_document(json_pack("{so so so so}", "duration_ns", output_number(recording.elapsed),
+                              "steps", output_number(timeline->steps), "lost_steps",
+                              output_number(timeline->lost), "kernels", kernels));
+    return CODE_SUCCESS;
+}
+
+static int print_table(const struct timeline *timeline)
+{
+    if (!timeline->steps)
+        return report(CODE_SUCCESS, "no step ended during the recording");
+    struct libscols_table *table =
+        output_table_new((const char *[]){"KERNEL", "STEPS", "TOTAL", "MEAN", "LONGEST", NULL});
+    for (guint i = 0; i < timeline->kernels->len; i++) {
+        const struct kernel_time *kernel = g_ptr_array_index(timeline->kernels, i);
+        g_autofree char *steps = g_strdup_printf("%" PRIu64, kernel->steps);
+        g_autofree char *total = text_duration(kernel->total);
+        g_autofree char *mean = text_duration(kernel->total / kernel->steps);
+        g_autofree char *longest = text_duration(kernel->longest);
+        output_table_add(table, (const char *[]){kernel->name, steps, total, mean, longest});
+    }
+    return output_table_finish(table);
+}
+
+/* The error of a stream is reported when it is closed. */
+static int add_page(const phl_trace_page *page, void *context)
+{
+    struct timeline *timeline = context;
+    timeline_add(timeline, page);
+    return ferror(timeline->stream) ? CODE_REFUSED : CODE_SUCCESS;
+}
+
+static int record(phl_connection *connection, struct target *target, struct timeline *timeline)
+{
+    phl_status *status;
+    int error = phl_status_get(connection, &status);
+    if (error)
+        return report_call(error);
+    recording.owns_stdout = !target->path || common.json;
+    int code = recording_start(&recording, connection);
+    if (!code) {
+        timeline_begin(timeline, target_begin(target), status);
+        code = recording_run(&recording, connection, add_page, timeline);
+        timeline_end(timeline, !code);
+    }
+    phl_status_free(status);
+    return code;
+}
+
+static int check(char **operands)
+{
+    return recording_parse(&recording, seconds, operands);
+}
+
+static int trace(phl_connection *connection, char **operands)
+{
+    (void)operands;
+    struct target target;
+    int code = target_open(&target, output);
+    if (code)
+        return code;
+    struct timeline timeline = {0};
+    code = target_close(&target, record(connection, &target, &timeline));
+    if (timeline.lost)
+        report(CODE_SUCCESS, "%" PRIu64 " of %" PRIu64 " steps were lost: they came too fast",
+               timeline.lost, timeline.lost + timeline.steps);
+    if (!code && target.path && timeline.kernels)
+        code = common.json ? print_json(&timeline) : print_table(&timeline);
+    timeline_deinit(&timeline);
+    return recording_finish(&recording, code);
+}
+
+const struct command trace_command = {
+    .name = "trace",
+    .summary = "Record a timeline of the workers for Perfetto",
+    .details = "Records every step while COMMAND runs, for SECONDS, or else until Ctrl-C. The\n"
+               "trace is JSON in the Trace Event Format, with a track for each worker. Only root\n"
+               "and the daemon's user may record. See phalanstery-trace(1).\n\n"
+               "Examples:\n"
+               "  phalanstery trace --for 5 -o busy.json\n"
+               "  phalanstery trace -o run.json -- ./my-program input.dat\n"
+               "  phalanstery trace --for 1m | gzip > minute.json.gz\n",
+    .flags = flags,
+    .letters = "o:",
+    .operands = "-- [COMMAND...]",
+    .wraps_program = true,
+    .check = check,
+    .run_connected = trace,
+};

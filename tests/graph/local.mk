@@ -1,0 +1,26 @@
+graph_tests = \
+	tests/graph/test_graph.py \
+	tests/graph/test_page.py \
+	tests/graph/test_trace.py
+TESTS += $(graph_tests) tests/graph/shapes
+EXTRA_DIST += $(graph_tests) tests/graph/case.py
+
+check_PROGRAMS += tests/graph/scene tests/graph/shapes
+tests_graph_scene_SOURCES = tests/graph/scene.c
+tests_graph_scene_LDADD = client/lib/libphalanstery.la
+tests_graph_scene_LDFLAGS = -no-install
+
+tests_graph_shapes_SOURCES = \
+	client/cli/graph/fold.c \
+	client/cli/graph/links.c \
+	client/cli/graph/model.c \
+	client/cli/graph/paths.c \
+	client/cli/graph/source.c \
+	client/cli/snapshot.c \
+	tests/graph/shapes.c
+tests_graph_shapes_CPPFLAGS = $(client_cli_phalanstery_CPPFLAGS) $(CMOCKA_CFLAGS)
+tests_graph_shapes_LDADD = $(GLIB_LIBS) $(CMOCKA_LIBS)
+
+check_LTLIBRARIES += tests/graph/kernels.la
+tests_graph_kernels_la_SOURCES = tests/graph/kernels.c
+tests_graph_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)

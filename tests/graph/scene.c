@@ -1,0 +1,204 @@
+/*
+ * usage: scene PLUGIN SHAPE ARGUMENT
+ * Submits jobs in that shape, prints "ready", and stays connected until its standard input ends.
+ * Labels tell the jobs apart.
+ */
+#include <phalanstery/inspect.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TIMED PHL_FLAGS(PHL_TIMED)
+
+static phl_connection *connection;
+static const char *plugin;
+static phl_kernel noop;
+
+static void check(int result)
+{
+    if (result < 0) {
+        fprintf(stderr, "scene: %s\n", phl_last_error());
+        exit(EXIT_FAILURE);
+    }
+}
+
+static phl_kernel kernel(const char *name)
+{
+    phl_kernel found;
+    check(phl_kernel_find(connection, name, &found));
+    return found;
+}
+
+static phl_outcome submit(const phl_job_spec *spec)
+{
+    phl_outcome outcome;
+    check(phl_submit(connection, spec, &outcome));
+    return outcome;
+}
+
+static void finish(void)
+{
+    phl_error *error = NULL;
+    phl_finish(connection, PHL_FOREVER, &error);
+    phl_error_free(error);
+}
+
+static phl_value value_named(const char *name)
+{
+    static const char bytes[128];
+    phl_value_spec spec = {.size = sizeof spec,
+                           .name = name,
+                           .data = bytes,
+                           .data_size = sizeof bytes,
+                           .flags = PHL_CONSTRUCTED};
+    phl_value value;
+    check(phl_value_create(connection, &spec, &value));
+    return value;
+}
+
+/* While it is pending, submitting does not wait at the high-water mark. */
+static phl_outcome gate(void)
+{
+    phl_outcome external;
+    check(phl_external_new(connection, &external));
+    return external;
+}
+
+static phl_outcome use(const char *label, phl_access access)
+{
+    return submit(PHL_JOB(noop, PHL_LABEL(label), PHL_ACCESS(access)));
+}
+
+static phl_outcome fail(const char *label, const char *text, phl_access access)
+{
+    char message[1024] = "";
+    snprintf(message, sizeof message, "%s", text);
+    return submit(PHL_JOB(kernel("std.fail"), PHL_ARGS(message), PHL_LABEL(label),
+                          PHL_ACCESS(access), TIMED));
+}
+
+/* Every kind of edge among jobs that wait, and an external that nothing waits for. */
+static void stuck(const char *unused)
+{
+    (void)unused;
+    phl_value x = value_named("x"), grid = value_named("grid"), parts[2];
+    check(phl_value_split(grid, (phl_range[]){{0, 64}, {64, 64}}, 2, parts, NULL));
+    finish();
+    phl_buffer held;
+    check(phl_acquire(x, PHL_WRITE, &held, NULL));
+    use("w1", phl_write(x));
+    phl_outcome readers[] = {use("r1", phl_read(x)), use("r2", phl_read(x))};
+    use("w2", phl_write(x));
+    use("w3", phl_write(x));
+
+    phl_outcome both;
+    check(phl_all(connection, readers, 2, &both));
+    submit(PHL_JOB(noop, PHL_LABEL("joined"), PHL_AFTER(both)));
+    submit(PHL_JOB(noop, PHL_LABEL("gated"), PHL_AFTER(gate()), PHL_ACCESS(phl_write(parts[1]))));
+    use("part", phl_read(parts[1]));
+    gate();
+}
+
+/* An error that travels by a value and then by `after`, another error, and a sleep and a spin. */
+static void story(const char *text)
+{
+    phl_value value = value_named(text);
+    use("prepare", phl_write(value));
+    fail(text, text, phl_write(value));
+    phl_outcome middle =
+        submit(PHL_JOB(noop, PHL_LABEL("middle"), PHL_ACCESS(phl_read(value)), TIMED));
+    phl_outcome healthy = submit(PHL_JOB(noop, PHL_LABEL("healthy"), TIMED));
+    submit(PHL_JOB(noop, PHL_LABEL("last"), PHL_AFTER(healthy, middle), TIMED));
+    fail("other", "another error", phl_write(value_named("spare")));
+    finish();
+
+    const uint32_t long_ms = 200, short_ms = 2;
+    phl_outcome nap =
+        submit(PHL_JOB(kernel("std.sleep"), PHL_ARGS(long_ms), PHL_LABEL("nap"), TIMED));
+    phl_outcome work =
+        submit(PHL_JOB(kernel("std.spin"), PHL_ARGS(short_ms), PHL_LABEL("work"), TIMED));
+    submit(PHL_JOB(noop, PHL_LABEL("end"), PHL_AFTER(work, nap), TIMED));
+    finish();
+}
+
+static void family(const char *unused)
+{
+    (void)unused;
+    check(phl_plugin_load(connection, plugin, 0));
+    phl_value value = value_named("estate");
+    submit(PHL_JOB(kernel("kin.family"), PHL_LABEL("parent"), PHL_ACCESS(phl_write(value))));
+    use("heir", phl_read(value));
+    finish();
+}
+
+static void tree(const char *argument)
+{
+    int levels = (int)strtol(argument, NULL, 10);
+    check(phl_plugin_load(connection, plugin, PHL_TRUSTED));
+    submit(PHL_JOB(kernel("kin.tree"), PHL_ARGS(levels)));
+    finish();
+}
+
+/* An error that passes down half of a chain, and the other half waiting. */
+static void chain(const char *count)
+{
+    long half = strtol(count, NULL, 10) / 2;
+    phl_value rotten = value_named("rotten"), late = value_named("late");
+    fail("culprit", "it broke", phl_write(rotten));
+    for (long i = 1; i < half; i++)
+        use("", phl_write(rotten));
+    finish();
+    submit(PHL_JOB(noop, PHL_AFTER(gate()), PHL_ACCESS(phl_write(late))));
+    for (long i = 1; i < half; i++)
+        check(phl_submit(connection, PHL_JOB(noop, PHL_ACCESS(phl_write(late))), NULL));
+}
+
+/* These two are for a paused daemon. Here each job writes a value and reads two, in no pattern. */
+static void tangle(const char *count)
+{
+    phl_value values[32];
+    for (size_t i = 0; i < 32; i++)
+        check(phl_value_from(connection, "x", 1, &values[i]));
+    gate();
+    uint32_t noise = 1;
+    for (long i = strtol(count, NULL, 10); i > 0; i--) {
+        noise = noise * 1664525 + 1013904223;
+        uint32_t a = noise >> 27, b = a + 1 + (noise >> 22) % 15, c = a + 16 + (noise >> 16) % 15;
+        check(phl_submit(connection,
+                         PHL_JOB(noop, PHL_ACCESS(phl_write(values[a]), phl_read(values[b % 32]),
+                                                  phl_read(values[c % 32]))),
+                         NULL));
+    }
+}
+
+static void loose(const char *count)
+{
+    gate();
+    for (long i = strtol(count, NULL, 10); i > 0; i--)
+        check(phl_submit(connection, PHL_JOB(noop), NULL));
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*make)(const char *argument);
+    } shapes[] = {{"stuck", stuck}, {"story", story},   {"family", family}, {"tree", tree},
+                  {"chain", chain}, {"tangle", tangle}, {"loose", loose}};
+    if (argc != 4)
+        return 2;
+    plugin = argv[1];
+    check(phl_connect(NULL, &connection));
+    noop = kernel("std.noop");
+    for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
+        if (strcmp(shapes[i].name, argv[2]) == 0)
+            shapes[i].make(argv[3]);
+    check(phl_flush(connection));
+    puts("ready");
+    fflush(stdout);
+    while (getchar() != EOF)
+        continue;
+    phl_disconnect(connection);
+    return 0;
+}

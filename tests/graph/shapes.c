@@ -1,0 +1,126 @@
+/* The model, on what a daemon shows only rarely: cycles, wrapped epochs, and writers that are gone.
+ */
+#include "client/cli/graph/fold.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define LAST_EPOCH ((UINT64_C(1) << 31) - 1)
+
+/* Ids count from 1, so the job with id N is vertex N - 1. */
+static void add(source *from, phl_job_info info)
+{
+    info.id = from->outcomes->infos->len + 1;
+    info.kind = info.kind ? info.kind : PHL_KIND_JOB;
+    info.phase = info.ended_at ? PHL_ENDED : PHL_WAITING;
+    info.flags = info.ended_at ? PHL_TIMED : 0;
+    info.kernel = info.label = info.waits_for = "";
+    snapshot_add(&info, from->outcomes);
+}
+
+static void add_after(source *from, phl_id before)
+{
+    add(from, (phl_job_info){.after = &before, .after_count = 1});
+}
+
+static void add_ticket(source *from, uint64_t epoch, bool writes)
+{
+    const phl_ticket *ticket = &(phl_ticket){.queue = 1, .epoch = epoch, .writes = writes};
+    add(from, (phl_job_info){.tickets = &ticket, .ticket_count = 1});
+}
+
+static void assert_edges(const model *graph, const char *expected)
+{
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (uint32_t i = 0; i < graph->edges->len; i++)
+        g_string_append_printf(found, "%s%u>%u", i ? " " : "", model_edge(graph, i)->from + 1,
+                               model_edge(graph, i)->to + 1);
+    assert_string_equal(found->str, expected);
+}
+
+static void epochs_wrap(void **state)
+{
+    (void)state;
+    g_autoptr(source) from = source_new();
+    add_ticket(from, LAST_EPOCH, true);
+    add_ticket(from, LAST_EPOCH, false);
+    add_ticket(from, 0, true);
+    add_ticket(from, 1, true);
+    g_autoptr(model) graph = model_new(from);
+    assert_edges(graph, "1>2 2>3 3>4");
+}
+
+static void missing_epochs_are_bridged(void **state)
+{
+    (void)state;
+    g_autoptr(source) from = source_new();
+    add_ticket(from, 1, true);
+    add_ticket(from, 3, false);
+    add_ticket(from, 3, false);
+    add_ticket(from, 5, false);
+    add_ticket(from, 8, true);
+    g_autoptr(model) graph = model_new(from);
+    assert_edges(graph, "1>2 1>3 3>4 2>5 3>5 4>5");
+}
+
+static void two_crowds_of_readers_need_few_edges(void **state)
+{
+    (void)state;
+    g_autoptr(source) from = source_new();
+    for (int i = 0; i < 2000; i++)
+        add_ticket(from, i / 1000, false);
+    g_autoptr(model) graph = model_new(from);
+    assert_int_equal(graph->edges->len, 1000);
+}
+
+/* The ring runs against the ids, so the search is as deep as the ring is long. */
+static void a_long_cycle_is_found_and_folded(void **state)
+{
+    (void)state;
+    const uint32_t length = 200000;
+    g_autoptr(source) from = source_new();
+    for (uint32_t id = 1; id <= length; id++)
+        add_after(from, id % length + 1);
+    g_autoptr(model) graph = model_new(from);
+    paths_time(graph);
+    graph->vertices[7].focus = true;
+    model_narrow(graph);
+    g_autoptr(paths) found = paths_new(graph);
+    assert_true(found->cyclic);
+    assert_int_equal(found->critical_jobs, length);
+    g_autoptr(fold) folded = fold_new(graph, found, 100);
+    assert_in_range(folded->nodes->len, 2, 100);
+}
+
+static void a_parent_does_not_spend_its_childrens_time(void **state)
+{
+    (void)state;
+    g_autoptr(source) from = source_new();
+    add(from, (phl_job_info){.started_at = 100, .ended_at = 1010, .run_time = 30});
+    add(from, (phl_job_info){.parent = 1, .started_at = 110, .ended_at = 200});
+    add(from, (phl_job_info){.parent = 1, .started_at = 200, .ended_at = 1000});
+    add(from, (phl_job_info){
+                  .after = &(phl_id){1}, .after_count = 1, .started_at = 2000, .ended_at = 2005});
+    g_autoptr(model) graph = model_new(from);
+    paths_time(graph);
+    g_autoptr(paths) found = paths_new(graph);
+    assert_false(found->cyclic);
+    assert_int_equal(graph->vertices[0].time, 30);
+    assert_int_equal(found->critical_time, 30 + 800 + 5);
+    assert_int_equal(found->critical->len, 3);
+    assert_memory_equal(found->critical->data, ((uint32_t[]){0, 2, 3}), 3 * sizeof(uint32_t));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(epochs_wrap),
+        cmocka_unit_test(missing_epochs_are_bridged),
+        cmocka_unit_test(two_crowds_of_readers_need_few_edges),
+        cmocka_unit_test(a_long_cycle_is_found_and_folded),
+        cmocka_unit_test(a_parent_does_not_spend_its_childrens_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
