@@ -1,4 +1,5 @@
 dist_man_MANS += \
+	man/phalanstery-std.7 \
 	man/phalanstery.1 \
 	man/phalanstery.7 \
 	man/phalansteryd.1 \
@@ -11,13 +12,16 @@ library_pages = \
 	man/phl_args.3 \
 	man/phl_connect.3 \
 	man/phl_data.3 \
+	man/phl_jobs_list.3 \
 	man/phl_last_error.3 \
 	man/phl_plugin_load.3 \
+	man/phl_plugins_list.3 \
 	man/phl_promise_new.3 \
 	man/phl_publish.3 \
 	man/phl_spawn.3 \
 	man/phl_status_get.3 \
 	man/phl_submit.3 \
+	man/phl_trace_start.3 \
 	man/phl_value_alias.3 \
 	man/phl_value_new.3 \
 	man/phl_wait.3

@@ -21,7 +21,8 @@ struct fence {
     struct executor *executor; /* NULL once no job is left */
     const struct fence_patience *patience;
     int (*store_fd)(struct domain *domain);
-    void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+    void (*warn)(const char *plugin, const char *format, ...) /* the plugin may be NULL */
+        __attribute__((format(printf, 2, 3)));
 
     int interruptions_fd;
     _Atomic uint64_t *interruptions; /* NULL until fence_init() has succeeded */

@@ -251,10 +251,11 @@ static void exited(evutil_socket_t fd, short what, void *context)
     fence->host_count--;
     if (host->plugin && !fence->stopping) {
         fence->host_deaths++;
-        fence->log("process %d, a host of the plugin %s, %s", host->pid, host->plugin->name,
-                   host->fate);
+        fence->warn(host->plugin->name, "process %d, a host of the plugin %s, %s", host->pid,
+                    host->plugin->name, host->fate);
     } else if (!host->keeper && host->ready && strcmp(host->fate, "exited with status 0") != 0) {
-        fence->log("process %d, the host of a plugin that was unloaded, %s", host->pid, host->fate);
+        fence->warn(NULL, "process %d, the host of a plugin that was unloaded, %s", host->pid,
+                    host->fate);
     }
 
     /* In this order: whoever hears of a failure and tries again gets a new host. */

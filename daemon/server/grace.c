@@ -83,7 +83,8 @@ static uint64_t look(struct timer *timer)
     if (host)
         host_kill(host, accuse(why, fence, job));
     else
-        log_line("%s", accuse(why, fence, job));
+        log_about(LOG_WARNING, &(struct log_subject){job->outcome.id, job->outcome.kernel, NULL},
+                  "%s", accuse(why, fence, job));
     return 0;
 }
 

@@ -12,6 +12,7 @@
 
 #include <event2/thread.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -111,6 +112,17 @@ static struct event_base *loop_new(void)
     return loop;
 }
 
+__attribute__((format(printf, 2, 3))) static void warn_of_plugin(const char *plugin,
+                                                                 const char *format, ...)
+{
+    char line[LOG_TEXT_MAX];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    log_about(LOG_WARNING, &(struct log_subject){.plugin = plugin}, "%s", line);
+}
+
 static int store_fd_of(struct domain *domain)
 {
     return store_fd(container_of(domain, struct user, domain)->store);
@@ -126,7 +138,7 @@ static int start_events(struct server *server)
         .loop = loop,
         .patience = &server->options->patience,
         .store_fd = store_fd_of,
-        .log = log_line,
+        .warn = warn_of_plugin,
     };
     int error = watchdog_init(&server->watchdog, loop, &server->options->long_step);
     return error ? error : fence_init(&server->fence);

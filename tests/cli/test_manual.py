@@ -40,11 +40,13 @@ class Manual(unittest.TestCase):
     def test_references_lead_to_pages(self):
         known = {(name, file[-1]) for file, page in PAGES.items() for name in names_in(page)}
         for file, page in PAGES.items():
-            for reference in re.findall(r"\bXr ((?:phl_|PHL_|phalanstery)\w*) (\d)", page):
+            for reference in re.findall(r"\bXr ((?:phl_|PHL_|phalanstery)[\w.-]*) (\d)", page):
                 self.assertIn(reference, known, file)
 
     def test_each_page_is_installed(self):
-        listed = re.findall(r"\bman/(\w+\.\d)", (SOURCE / "man/local.mk").read_text())
+        lists = "".join(path.read_text() for folder in ("client", "daemon", "man")
+                        for path in (SOURCE / folder).rglob("local.mk"))
+        listed = set(re.findall(r"\bman/([\w.-]+\.\d)\b", lists))
         self.assertCountEqual(listed, PAGES)
 
 

@@ -1,6 +1,7 @@
 #include "tests/fuzz/stage.h"
 
 #include "daemon/core/names.h"
+#include "daemon/core/pause.h"
 #include "daemon/core/registry.h"
 #include "daemon/server/server.h"
 #include "tests/fuzz/input.h"
@@ -174,15 +175,17 @@ static void forget(struct job *job, void *context)
     registry_forget(&user->domain, job);
 }
 
-static void count_job(struct job *job, void *count)
+static void count_outcome(struct outcome *outcome, void *count)
 {
-    (void)job;
+    (void)outcome;
     ++*(size_t *)count;
 }
 
 void stage_end(void)
 {
     stage_serve();
+    pause_end();
+    defer_run();
     stage_settle();
     registry_cancel_jobs_of(&user->domain.keeper, "the input has ended");
     defer_run();
@@ -198,9 +201,12 @@ void stage_end(void)
     worker_leave();
     quota_return_credit();
 
-    size_t jobs = 0;
-    registry_visit(count_job, &jobs);
-    REQUIRE(jobs == 0 && user->sessions == 0 && user->domain.records == 0);
+    size_t outcomes = 0;
+    size_t cursor = 0;
+    do
+        registry_visit_page(&cursor, count_outcome, &outcomes);
+    while (cursor);
+    REQUIRE(outcomes == 0 && user->sessions == 0 && user->domain.records == 0);
     REQUIRE(quota_taken(&user->domain.quota) == 0);
     REQUIRE(budget_used(domain_budget(&user->domain)) == 0);
     REQUIRE(atomic_load(&store_storage(user->store)->values) == 0);

@@ -15,6 +15,7 @@ system_tests = \
 	tests/system/buffers \
 	tests/system/callbacks \
 	tests/system/cancel \
+	tests/system/catalog \
 	tests/system/children \
 	tests/system/connections \
 	tests/system/cxx \
@@ -27,13 +28,17 @@ system_tests = \
 	tests/system/inspection \
 	tests/system/jobs \
 	tests/system/limits \
+	tests/system/links \
 	tests/system/loading \
 	tests/system/names \
 	tests/system/outcomes \
 	tests/system/partitions \
+	tests/system/pausing \
 	tests/system/promises \
 	tests/system/scale \
 	tests/system/sessions \
+	tests/system/std \
+	tests/system/tracing \
 	tests/system/users \
 	tests/system/values \
 	tests/system/watchdog
@@ -55,6 +60,8 @@ tests_system_callbacks_LDADD = $(system_libs)
 tests_system_callbacks_LDFLAGS = -no-install
 tests_system_cancel_LDADD = $(system_libs)
 tests_system_cancel_LDFLAGS = -no-install
+tests_system_catalog_LDADD = $(system_libs)
+tests_system_catalog_LDFLAGS = -no-install
 tests_system_children_LDADD = $(system_libs)
 tests_system_children_LDFLAGS = -no-install
 tests_system_connections_LDADD = $(system_libs)
@@ -79,6 +86,8 @@ tests_system_jobs_LDADD = $(system_libs)
 tests_system_jobs_LDFLAGS = -no-install
 tests_system_limits_LDADD = $(system_libs)
 tests_system_limits_LDFLAGS = -no-install
+tests_system_links_LDADD = $(system_libs)
+tests_system_links_LDFLAGS = -no-install
 tests_system_loading_LDADD = $(system_libs)
 tests_system_loading_LDFLAGS = -no-install
 tests_system_names_LDADD = $(system_libs)
@@ -87,12 +96,18 @@ tests_system_outcomes_LDADD = $(system_libs)
 tests_system_outcomes_LDFLAGS = -no-install
 tests_system_partitions_LDADD = $(system_libs)
 tests_system_partitions_LDFLAGS = -no-install
+tests_system_pausing_LDADD = $(system_libs)
+tests_system_pausing_LDFLAGS = -no-install
 tests_system_promises_LDADD = $(system_libs)
 tests_system_promises_LDFLAGS = -no-install
 tests_system_scale_LDADD = $(system_libs)
 tests_system_scale_LDFLAGS = -no-install
 tests_system_sessions_LDADD = $(system_libs)
 tests_system_sessions_LDFLAGS = -no-install
+tests_system_std_LDADD = $(system_libs)
+tests_system_std_LDFLAGS = -no-install
+tests_system_tracing_LDADD = $(system_libs)
+tests_system_tracing_LDFLAGS = -no-install
 tests_system_users_LDADD = $(system_libs)
 tests_system_users_LDFLAGS = -no-install
 tests_system_values_LDADD = $(system_libs)

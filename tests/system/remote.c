@@ -123,6 +123,13 @@ FORWARD(int, peek, (phl_job * job, phl_outcome a), CALL_PEEK, .outcome = a)
 FORWARD(int, cancel, (phl_job * job, phl_outcome a), CALL_CANCEL_CHILD, .outcome = a)
 FORWARD(int, drop, (phl_job * job, phl_outcome a), CALL_DROP, .outcome = a)
 
+static int forward_timer_new(phl_job *job, int64_t delay, phl_outcome *outcome)
+{
+    const struct call *answer = ASK(job, CALL_TIMER_NEW, .first = (uint64_t)delay);
+    *outcome = answer->outcome;
+    return (int)answer->result;
+}
+
 static phl_step forward_result(phl_job *job, const void *result, size_t size)
 {
     return (phl_step)ASK_WITH(job, result, size, CALL_RETURN)->result;
@@ -239,6 +246,7 @@ static const struct phl_api api = {
     .promise_canceled = forward_promise_canceled,
     .promise_done = forward_promise_done,
     .promise_fail = forward_promise_fail,
+    .timer_new = forward_timer_new,
 };
 
 /* Puppets */

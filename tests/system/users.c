@@ -233,6 +233,46 @@ SHARED_TEST(root_sees_cancels_and_forgets_every_job)
     assert_ok(phl_forget(conn, notes[FOREIGN_JOB]));
 }
 
+static int refuse_foreign_session(const phl_session_info *info, void *context)
+{
+    (void)context;
+    return info->uid != guest;
+}
+
+static int refuse_any_value(const phl_value_info *info, void *context)
+{
+    (void)info, (void)context;
+    return 1;
+}
+
+static int count_veiled(const phl_worker_info *info, void *count)
+{
+    *(int *)count += (int)info->busy;
+    return info->job || *info->kernel;
+}
+
+static void see_and_steer_nothing_of_others(void)
+{
+    int count = 0;
+    assert_ok(phl_workers_list(conn, count_veiled, &count));
+    assert_int_equal(count, 1);
+    assert_ok(phl_outcomes_list(conn, check_owner, &count));
+    assert_ok(phl_sessions_list(conn, refuse_foreign_session, NULL));
+    assert_ok(phl_values_list(conn, refuse_any_value, NULL));
+    assert_code(phl_pause(conn), -EPERM);
+    assert_code(phl_resume(conn), -EPERM);
+    assert_code(phl_trace_start(conn, 0), -EPERM);
+}
+
+SHARED_TEST(a_user_inspects_no_other_and_neither_pauses_nor_traces)
+{
+    open_the_house();
+    new_gate();
+    phl_job *job = await_step(PUPPET(READS(new_tagged(NAME, NULL, "x"))));
+    run_as(FIRST_USER, see_and_steer_nothing_of_others);
+    end_done(job);
+}
+
 /* Limits */
 
 static void use_up_everything(void)

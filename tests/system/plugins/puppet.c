@@ -130,6 +130,8 @@ static uint64_t perform(phl_job *job, struct call *call)
         return phl_cancel_child(job, call->outcome);
     case CALL_DROP:
         return phl_drop(job, call->outcome);
+    case CALL_TIMER_NEW:
+        return phl_timer_new(job, (int64_t)call->first, &call->outcome);
     case CALL_PROMISE_NEW:
         return phl_promise_new(job, &call->promise, &call->outcome);
     default:

@@ -43,6 +43,7 @@ enum operation {
     CALL_PEEK_MESSAGE,
     CALL_CANCEL_CHILD,
     CALL_DROP,
+    CALL_TIMER_NEW,
     CALL_PROMISE_NEW,
     /* These run on a thread that the daemon does not know. */
     CALL_PROMISE_CANCELED,
