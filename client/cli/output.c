@@ -130,7 +130,7 @@ void output_line(json_t *document)
 void output_array_add(size_t index, json_t *element)
 {
     fputs(index ? ",\n  " : "[\n  ", stdout);
-    print_json(element, 0);
+    print_json(element, JSON_ENCODE_ANY);
 }
 
 void output_array_finish(size_t count)

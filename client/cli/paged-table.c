@@ -37,10 +37,19 @@ void paged_table_reserve(struct paged_table *table, size_t column, const char *c
 
 static void print_page(struct paged_table *table)
 {
-    for (size_t i = 0; i + 1 < table->columns; i++)
-        scols_column_set_whint(scols_table_get_column(table->page, i), (double)table->widths[i]);
     int code = output_table_finish(table->page);
     table->code = table->code ? table->code : code;
+}
+
+/* This is what sets a page's widths. libsmartcols ignores a hint where the heading is widest. */
+static void add_padded(struct paged_table *table, const char *const *cells)
+{
+    g_auto(GStrv) padded = g_new0(char *, table->columns + 1);
+    for (size_t i = 0; i < table->columns; i++) {
+        size_t gap = i + 1 < table->columns ? table->widths[i] - text_width(cells[i]) : 0;
+        padded[i] = g_strdup_printf("%s%*s", cells[i], (int)gap, "");
+    }
+    output_table_add(table->page, (const char **)padded);
 }
 
 bool paged_table_add(struct paged_table *table, const char *const *cells, size_t coloured,
@@ -53,7 +62,10 @@ bool paged_table_add(struct paged_table *table, const char *const *cells, size_t
     }
     for (size_t i = 0; i + 1 < table->columns; i++)
         paged_table_reserve(table, i, cells[i]);
-    output_table_add(table->page, cells);
+    if (scols_table_get_nlines(table->page))
+        output_table_add(table->page, cells);
+    else
+        add_padded(table, cells);
     output_table_colour(table->page, coloured, colour);
     return !table->code && !ferror(stdout);
 }

@@ -2,6 +2,7 @@
 import json
 import os
 import select
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -9,9 +10,18 @@ from pathlib import Path
 
 BUILD = Path(os.environ["PHL_TEST_BUILDDIR"])
 SOURCE = Path(os.environ["PHL_TEST_SRCDIR"])
-CLI = str(BUILD / "client/cli/phalanstery")
+# Not through libtool's wrapper, which takes many times as long as most commands.
+CLI = str(BUILD / "client/cli/.libs/phalanstery")
+os.environ["LD_LIBRARY_PATH"] = ":".join(
+    filter(None, [str(BUILD / "client/lib/.libs"), os.environ.get("LD_LIBRARY_PATH")]))
 DAEMON = str(BUILD / "daemon/phalansteryd")
 DEADLINE = 120  # seconds, after which a wait counts as a hang
+
+
+def default_signals():
+    """A shell starts a background job, as the tests may be, with some signals ignored."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Case(unittest.TestCase):

@@ -1,16 +1,14 @@
-"""status and jobs, as tables and as JSON."""
+"""status and jobs with its filters, as tables and as JSON."""
 import errno
 import json
 import os
 import re
+import signal
 
 from harness import CLI, Case, main
+from session import cells
 
 HOSTILE = b'"q" \\ \n\t\x1b[31m \xc2\x9b \xff <b>\xc3\xa9%s'
-
-
-def cells(line):
-    return re.split(" {2,}", line.rstrip())
 
 
 class Listings(Case):
@@ -100,7 +98,37 @@ class Listings(Case):
         self.assertEqual(len(ids), 10000 + len(roles))
         self.assertEqual(ids, sorted(set(ids)))
         self.assertTrue(all(re.fullmatch("[0-9a-f]{16}", id) for id in ids))
-        self.assertEqual([line[:16] for line in self.table("jobs")[1:]], ids)
+        lines = self.table("jobs")
+        self.assertEqual([line[:16] for line in lines[1:]], ids)
+        detail = lines[0].index("DETAIL")
+        self.assertTrue(all(re.match("  [^ ]", line[detail - 2:]) for line in lines), "unaligned")
+
+        # A reader that has had enough, of a program that was started with SIGPIPE ignored.
+        for words in (), ("--json",), ("--ids",):
+            process = self.start(CLI, "jobs", *words, restore_signals=False)
+            self.read_line(process.stdout)
+            process.stdout.close()
+            self.assertEqual((process.stderr.read(), process.wait()), (b"", -signal.SIGPIPE))
+
+    def test_filters(self):
+        ids = self.start_scene("a[1]")
+        roles = {id: role for role, id in ids.items()}
+        for expected, *words in [
+            ("failed follower", "--state", "error"),
+            ("done canceled", "--state", "DONE,canceled"),
+            ("done parked gated", "--state=done", "--state=waiting"),
+            ("", "--state", "running"),
+            ("gated", "--label", "* the ?ate"),
+            ("", "--label", "gate"),
+            ("failed", "--label", "a[1]"),
+            ("follower", "--state", "error", "--kernel", "*.echo"),
+            (" ".join(ids), "--user", str(os.geteuid())),
+            ("", "--user", "60001"),
+        ]:
+            with self.subTest(words):
+                found = self.succeed(CLI, "jobs", "--ids", *words).split()
+                self.assertCountEqual([roles[id] for id in found], expected.split())
+        self.assertEqual(self.ask("jobs", "--ids", "--label=a[1]"), [ids["failed"]])
 
     def test_hostile_text_in_json(self):
         failed = self.start_scene(HOSTILE)["failed"]

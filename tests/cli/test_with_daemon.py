@@ -1,16 +1,13 @@
 """with-daemon: exit codes, signals, and that it leaves nothing behind."""
-import fcntl
 import json
 import os
 import shutil
 import signal
 import sys
-import termios
 from pathlib import Path
 
-from harness import BUILD, CLI, Case, main
-
-REAL_CLI = BUILD / "client/cli/.libs/phalanstery"
+from harness import BUILD, CLI, Case, default_signals, main
+from terminal import take_terminal
 
 # Prints the daemon's pid, and then the name of each signal. At SIGUSR2, if the daemon still
 # answers, it exits with 42.
@@ -25,17 +22,6 @@ while (got := signal.sigwait(signal.valid_signals() - {signal.SIGCHLD})) != sign
 status()
 sys.exit(42)
 """
-
-
-def default_signals():
-    """A shell starts a background job, as the tests may be, with some signals ignored."""
-    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
-        signal.signal(number, signal.SIG_DFL)
-
-
-def take_terminal():
-    default_signals()
-    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 class WithDaemon(Case):
@@ -74,6 +60,18 @@ class WithDaemon(Case):
         status = self.status_inside("--workers", "3", "--limit=store=32M")
         self.assertEqual((status["workers"], status["store_capacity"]), (3, 32 << 20))
         self.assertEqual(self.status_inside("--scheduler", "debug:7")["scheduler"], "debug:7")
+
+    def test_only_a_configuration_that_is_named_is_read(self):
+        self.env["XDG_CONFIG_HOME"] = str(self.folder)
+        file = self.folder / "phalansteryd.conf"
+        file.write_text("[limits]\nstore = 32M\n")
+        self.assertNotEqual(self.status_inside()["store_capacity"], 32 << 20)
+        self.assertEqual(self.status_inside("--config", file)["store_capacity"], 32 << 20)
+
+    def test_detached_job_does_not_hold_up_the_end(self):
+        output = self.succeed(CLI, "with-daemon", CLI, "submit", "std.sleep", "ms=4000000000")
+        self.assertRegex(output, "^[0-9a-f]{16}$")
+        self.assert_nothing_left()
 
     def test_bad_option_of_the_daemon(self):
         self.refuse(2, "workers", CLI, "with-daemon", "--workers", "many", "echo", "ran")
@@ -118,9 +116,8 @@ class WithDaemon(Case):
         self.refuse(7, "absent: No such file", CLI, "with-daemon", "true")
 
     def test_finds_the_daemon_beside_itself_or_in_path(self):
-        self.env["LD_LIBRARY_PATH"] = str(BUILD / "client/lib/.libs")
         self.env["PATH"] = str(self.folder / "x")
-        words = shutil.copy(REAL_CLI, self.folder), "with-daemon", "/bin/echo", "ran"
+        words = shutil.copy(CLI, self.folder), "with-daemon", "/bin/echo", "ran"
         self.refuse(7, "cannot run phalansteryd", *words)
         self.assert_nothing_left()
         (self.folder / "x").mkdir()

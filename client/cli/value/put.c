@@ -76,40 +76,22 @@ static int read_input(struct input *input, uint64_t capacity)
                   (size_t)capacity);
 }
 
-static int refuse_size(const struct input *input, size_t size)
-{
-    return report(CODE_REFUSED, "the value's size is fixed at %zu bytes, and the input has %zu",
-                  size, input->size);
-}
-
-/* For an alias, a part or a partitioned value. To map the buffer counts as having written it. */
-static int fill_fixed(phl_buffer buffer, const struct input *input)
+/* The size of an alias, a part or a partitioned value is fixed. */
+static int fill(phl_buffer buffer, const struct input *input)
 {
     struct rows rows;
-    int error = phl_buffer_shape(buffer, &rows.count, &rows.stride);
-    if (!error && rows.count == 1 && rows.stride != input->size)
-        return refuse_size(input, rows.stride);
+    int error = phl_buffer_resize(buffer, input->size, NULL);
+    if (error == -EPERM)
+        return report(CODE_REFUSED, "the value's size is fixed, and is not the input's %zu bytes",
+                      input->size);
     if (!error)
         error = rows_map(buffer, &rows);
     if (error)
         return report_call(error);
-    if (rows.size != input->size)
-        return refuse_size(input, rows.size);
     for (size_t i = 0; rows.size && i < rows.count; i++) {
         size_t length = rows.size / rows.count;
         memcpy(rows.data + i * rows.stride, input->bytes + i * length, length);
     }
-    return CODE_SUCCESS;
-}
-
-static int fill(phl_buffer buffer, const struct input *input)
-{
-    void *data;
-    int error = phl_buffer_resize(buffer, input->size, &data);
-    if (error)
-        return error == -EPERM ? fill_fixed(buffer, input) : report_call(error);
-    if (input->size)
-        memcpy(data, input->bytes, input->size);
     return CODE_SUCCESS;
 }
 
