@@ -111,7 +111,34 @@ class Graph(Case):
                                      for node in graph["nodes"])
         del counts[""]
         self.assertEqual(counts, {"potrf": 4, "trsm": 6, "syrk": 6, "gemm": 4})
-        self.assertEqual(len(graph["edges"]), 30)
+        tiles = {node["name"] for node in graph["nodes"] if "cholesky." in title(node)}
+        self.assertEqual(sum({edge["from"], edge["to"]} <= tiles for edge in graph["edges"]), 30)
+
+    def test_a_tangle_is_folded_for_its_edges(self):
+        self.call("pause")
+        self.stage("tangle", 100)
+        self.assertTrue(self.graph("--max-nodes", "100")["folded"])
+        whole = self.graph("--max-nodes", "0")
+        self.assertGreater(len(whole["edges"]), 300)
+        self.assertTrue(all(edge["from"] < edge["to"] for edge in whole["edges"]))
+
+    def test_unconnected_jobs_fill_a_screen(self):
+        self.call("pause")
+        self.stage("loose", 60)
+        layout = self.finish(self.start("dot", "-Tplain"), feed=self.call("graph")[0].encode())[0]
+        width, height = map(float, layout.split()[2:4])
+        self.assertTrue(0.5 < width / height < 3, (width, height))
+
+    def test_a_sleeping_job_waits_for_its_timer(self):
+        self.call("submit", "std.sleep", "ms=3600000", "--label", "nap")
+        for _ in range(1000):  # No event tells of a job's first step.
+            graph = self.graph()
+            if graph["edges"]:
+                break
+        self.assertEqual([(node["kind"], node["state"]) for node in graph["nodes"]
+                          if node["name"] == graph["edges"][0]["from"]], [("timer", "pending")])
+        self.assertEqual([edge[1:] for edge in edges(graph)], [("nap", "waits")])
+        self.call("cancel", by_title(graph)["nap"]["name"])
 
     def test_a_long_chain_is_folded_around_its_error(self):
         self.stage("chain", 10000)

@@ -7,7 +7,7 @@
 /* Graphviz's time grows with the arrows, and with the layers of nodes that each one crosses. */
 enum {
     ARROWS_PER_NODE = 3,
-    CROSSINGS_PER_NODE = 8,
+    CROSSINGS_PER_NODE = 12,
 };
 
 /* What keeps two vertices apart, besides their kind, state and phase. */
@@ -86,9 +86,9 @@ static uint32_t band_of(const fold *folded, const struct level *level, uint32_t 
 /* Many layers of like nodes make a ribbon that says no more than a few do. */
 static struct level level_of(uint32_t by, uint32_t max_depth, uint32_t max_nodes)
 {
-    if (by & BY_ID || (by & BY_DEPTH && max_depth < MAX(16, max_nodes / 12)))
+    if (by & BY_ID || (by & BY_DEPTH && max_depth < MAX(16, max_nodes / 18)))
         return (struct level){by, 1};
-    return (struct level){by, max_depth / (by & BY_RANGE ? MAX(4, max_nodes / 50) : 1) + 1};
+    return (struct level){by, max_depth / (by & BY_RANGE ? MAX(4, max_nodes / 75) : 1) + 1};
 }
 
 static struct key key_of(const fold *folded, const struct level *level, uint32_t index)

@@ -20,7 +20,7 @@ static const struct flag flags[] = {
     {"output", "FILE", "write to FILE", &output},
     {"color", SCHEMES, "colour the jobs by their state, or by the time they spent", &colour},
     {"focus", "ID,...", "show only these and what comes before or after them", &focus},
-    {"max-nodes", "N", "fold a graph with more than N nodes (default 200; 0: never)", &max_nodes},
+    {"max-nodes", "N", "fold a graph with more than N nodes (default 300; 0: never)", &max_nodes},
     {"record", NULL, "record all jobs until Ctrl-C", &record},
     {"for", "SECONDS", "record all jobs for this long", &seconds},
     {0},
@@ -28,7 +28,7 @@ static const struct flag flags[] = {
 
 static struct recording recording;
 static int scheme = SCHEME_STATE;
-static uint64_t node_budget = 200;
+static uint64_t node_budget = 300;
 
 /* Checks the ids of --focus, and marks them in the graph unless that is NULL. */
 static int mark_focus(model *graph)
