@@ -4,6 +4,7 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/job/words.h"
 #include "client/cli/report.h"
+#include "client/cli/vigil.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -37,6 +38,14 @@ static size_t count_final(const struct awaited *all, size_t count)
     for (size_t i = 0; i < count; i++)
         final += all[i].state != PHL_PENDING;
     return final;
+}
+
+static phl_id first_pending(const struct awaited *all, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (all[i].state == PHL_PENDING)
+            return all[i].id;
+    return 0;
 }
 
 static void draw(phl_connection *connection, const struct awaited *all, size_t count,
@@ -93,6 +102,7 @@ int await_some(phl_connection *connection, struct awaited *all, size_t count, si
     int64_t start = g_get_monotonic_time();
     int64_t drawn = start; /* so a short wait draws nothing */
     bool has_bar = all->id && bar_is_possible();
+    struct vigil vigil = {0};
     interrupt_catch();
     int fd = subscribe(connection, all, count);
     if (fd < 0 && fd != -ECONNRESET)
@@ -108,8 +118,10 @@ int await_some(phl_connection *connection, struct awaited *all, size_t count, si
         }
         if (has_bar && (nap == PHL_FOREVER || nap > REDRAW))
             nap = REDRAW;
+        vigil_move(&vigil, connection, first_pending(all, count));
         interrupt_sleep(fd, nap);
     }
+    vigil_move(&vigil, connection, 0);
     bar_clear();
     return check_daemon(connection, all, count, needed);
 }

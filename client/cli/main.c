@@ -9,6 +9,7 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -97,6 +98,7 @@ static int dispatch(char **words)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, ""); /* decides which characters are printed as they are */
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* only this thread prints */
     if (argc == 4 && strcmp(argv[1], "__complete") == 0) {
         complete(argv[2], argv[3]);
         return CODE_SUCCESS;

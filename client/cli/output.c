@@ -28,12 +28,17 @@ struct libscols_table *output_table_new(const char *const *headings)
     return table;
 }
 
-void output_table_add(struct libscols_table *table, const char *const *cells)
+static void add_cells(struct libscols_table *table, const char *const *cells, size_t count)
 {
     struct libscols_line *line = scols_table_new_line(table, NULL);
     need_memory(line);
-    for (size_t i = 0; i < scols_table_get_ncols(table); i++)
+    for (size_t i = 0; i < count; i++)
         need_memory(scols_line_refer_data(line, i, text_safe(cells[i] ? cells[i] : "")) == 0);
+}
+
+void output_table_add(struct libscols_table *table, const char *const *cells)
+{
+    add_cells(table, cells, scols_table_get_ncols(table));
 }
 
 const char *output_cell(const char *text)
@@ -54,7 +59,7 @@ void output_fact(struct libscols_table *table, const char *name, const char *for
     va_start(values, format);
     g_autofree char *value = g_strdup_vprintf(format, values);
     va_end(values);
-    output_table_add(table, (const char *[]){name, value});
+    add_cells(table, (const char *[]){name, value}, 2);
 }
 
 void output_table_colour(struct libscols_table *table, size_t column, enum colour colour)

@@ -89,6 +89,15 @@ class Daemon(Session):
         self.assertEqual(dict(zip(headings, scene))["PID"], str(self.scene_pid))
         self.assertEqual(own[-1], "this command")
 
+    def test_sessions_tell_what_a_command_waits_for(self):
+        jobs = [self.blocker(), self.blocker()]
+        process = self.begin("wait", *jobs)
+        for job in jobs:
+            self.until(lambda: [str(process.pid), f"waits for {job}"] in (
+                [row[2], row[-1]] for row in self.rows("sessions")))
+            self.cli("cancel", job)
+        self.finish(process, 3)
+
     def test_metrics_are_prometheus_text(self):
         self.start_scene()
         label = r'[a-z_]+="(?:[^"\\\n]|\\["\\n])*"'

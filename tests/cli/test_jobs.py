@@ -80,7 +80,7 @@ class Waiting(Session):
         self.load_tools()
         job, open_gate = self.gate()
         process = self.begin("run", "tools.echo", "--args=2a", "--label=late", "--after", job)
-        self.await_sleep(process)
+        self.until(lambda: any(session["awaited"] for session in self.ask("sessions")))
         process.send_signal(signal.SIGSTOP)
         open_gate()
         self.cli("wait", *self.ask("jobs", "--ids", "--label=late"))

@@ -74,7 +74,9 @@ class Top(OnTerminal):
 
     def test_off_a_terminal(self):
         job = self.busy_job()
-        lines = self.cli("top", "--interval=0.01").splitlines()
+        # A sample goes without labels if the one before was slow to get them.
+        lines = self.until(lambda: re.search(
+            ".*nightly.*", self.cli("top", "--interval=0.01"), re.S))[0].splitlines()
         self.assertRegex(lines[0], "1 of 2 workers busy$")
         self.assertIn([job, "tools.stubborn", "1/4", r"nightly\x1b[2J"],
                       [cells(line)[3:] for line in lines])

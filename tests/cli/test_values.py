@@ -86,6 +86,10 @@ class Values(Session):
         self.assertEqual(self.finish(process, -signal.SIGINT), ("", ""))
         self.cli("cancel", reader)
         self.assertEqual((self.get("x"), self.values()["x"]["version"]), (b"old", 1))
+        self.put("idle", b"old")
+        version = self.values()["idle"]["version"]
+        self.put("idle", b"new", "--timeout=0")
+        self.assertGreater(self.values()["idle"]["version"], version)
 
     def test_put_during_a_pause(self):
         self.put("x", b"old")

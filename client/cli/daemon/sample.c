@@ -8,8 +8,15 @@
 
 #include <stdlib.h>
 
-/* To describe a job the daemon may have to search all that it has. This bounds that work. */
-#define SEARCH_BUDGET UINT64_C(200000)
+/*
+ * To describe a job the daemon may have to search all that it has. That is not tried if clients
+ * have many, and since their children are not counted, it also gets only a share of the time.
+ */
+enum {
+    MANY_JOBS = 50000,
+    TIME_SHARE = 50,    /* one part in so many */
+    MOST_SAVED = 50000, /* microseconds */
+};
 
 enum {
     FIXED_ROWS = 8, /* the summary, and an empty line and a heading for each table */
@@ -37,16 +44,18 @@ static int compare_loads(const void *left, const void *right)
 
 static void describe_running(phl_connection *connection, sample *taken)
 {
-    uint64_t lookups = SEARCH_BUDGET / (taken->status->jobs_unfinished + 1);
-    for (size_t i = 0; lookups && i < taken->workers->len; i++) {
-        phl_job_info *info;
-        if (!worker_at(taken, i)->job)
+    static int64_t paid_until; /* the time whose share has been spent */
+    for (size_t i = 0; taken->status->jobs_unfinished < MANY_JOBS && i < taken->workers->len; i++) {
+        int64_t start = g_get_monotonic_time();
+        if (!worker_at(taken, i)->job || paid_until > start)
             continue;
-        lookups--;
+        phl_job_info *info;
         if (phl_job_info_get(connection, worker_at(taken, i)->job, &info) == 0) {
             snapshot_add(info, taken->running);
             phl_job_info_free(info);
         }
+        paid_until = MAX(paid_until, start - (int64_t)MOST_SAVED * TIME_SHARE) +
+                     (g_get_monotonic_time() - start) * TIME_SHARE;
     }
 }
 
@@ -194,7 +203,7 @@ char *sample_text(const sample *now, const sample *before, size_t rows)
     size_t workers = now->workers->len;
     size_t sessions = now->sessions->len;
     size_t room = rows - MIN(rows, FIXED_ROWS);
-    size_t for_workers = MIN(workers, room - MIN(sessions, room / 3));
+    size_t for_workers = MIN(workers, room - MIN(MIN(sessions, room), MAX(room / 3, 2)));
     GString *text = g_string_new(NULL);
     append_summary(text, now, before);
     append_table(text, workers_table(now, before, rows_shown(workers, for_workers)), workers,

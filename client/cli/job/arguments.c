@@ -100,7 +100,7 @@ static int set_field(const phl_field_info *field, const char *text, void *place)
 
 static int refuse_field(const phl_kernel_info *kernel, const char *name)
 {
-    if (!kernel->field_count)
+    if (!kernel->fields || !kernel->field_count)
         return report(CODE_USAGE, "%s declares no fields, and got '%s'; --args passes raw bytes",
                       kernel->name, name);
     g_autoptr(GString) known = g_string_new(NULL);
@@ -129,12 +129,15 @@ static int take_word(const phl_kernel_info *kernel, const char *word, bool *give
 
 int arguments_from_fields(const phl_kernel_info *kernel, char **words, GByteArray *bytes)
 {
-    if (kernel->fields && kernel->args_size)
+    if (!kernel->fields)
+        return *words ? refuse_field(kernel, *words) : CODE_SUCCESS;
+    if (kernel->args_size)
         memset(g_byte_array_set_size(bytes, (guint)kernel->args_size)->data, 0, kernel->args_size);
-    g_autofree bool *given = g_new0(bool, kernel->field_count);
+    bool *given = g_new0(bool, kernel->field_count);
     int code = CODE_SUCCESS;
     for (; !code && *words; words++)
         code = take_word(kernel, *words, given, bytes->data);
+    g_free(given);
     return code;
 }
 

@@ -51,7 +51,7 @@ static int print_log(phl_connection *connection, char **operands)
     int code = await_open(connection, parse_checked_id(*operands), &job);
     if (code)
         return code;
-    phl_outcome stopped;
+    phl_outcome stopped = {0};
     int error = follow ? phl_stopped(job.outcome, &stopped) : 0;
     for (uint64_t position = 0; error >= 0;) {
         phl_job_info *info;

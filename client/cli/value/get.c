@@ -108,7 +108,7 @@ static bool output_can_stall(void)
 static int print_buffer(const char *name, phl_buffer *buffer, const struct rows *rows)
 {
     bool is_packed = rows->count <= 1 || !rows->size;
-    g_autofree char *copy = !is_packed || output_can_stall() ? g_try_malloc(rows->size) : NULL;
+    char *copy = !is_packed || output_can_stall() ? g_try_malloc(rows->size) : NULL;
     if (!copy && !is_packed)
         return report(CODE_LIMIT, "the value does not fit in memory");
     if (copy) {
@@ -119,6 +119,7 @@ static int print_buffer(const char *name, phl_buffer *buffer, const struct rows 
         *buffer = (phl_buffer){0};
     }
     print_bytes(name, copy ? copy : rows->data, rows->size);
+    g_free(copy);
     return CODE_SUCCESS;
 }
 

@@ -116,6 +116,9 @@ static int await_publication(phl_connection *connection, struct awaited *publica
             report(CODE_SUCCESS, "the value is written; telling its watchers waits for a resume");
         phl_status_free(status);
     }
+    if (time_left != PHL_FOREVER) /* the timeout is meant for the turn, and may be 0 */
+        time_left = MAX(time_left, PHL_MS(5000));
+    (void)phl_outcome_id(publication->outcome, &publication->id);
     int code = await_one(connection, publication, time_left);
     if (!code && publication->state != PHL_DONE && !interrupt_caught())
         report(CODE_SUCCESS, "the value is written, but its watchers were not told");
