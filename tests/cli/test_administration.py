@@ -130,6 +130,8 @@ class Guest(Session):
         for file in CLI, TOOLS, *BUILD.glob("client/lib/.libs/libphalanstery.so.?"):
             os.chmod(shutil.copy(file, self.folder), 0o755)
         self.env["LD_LIBRARY_PATH"] = str(self.folder)
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
+            self.env[name] = self.env.get(name, "") + ":log_path=stderr"
         self.folder.chmod(0o755)
 
     def as_guest(self, code, *words):

@@ -48,9 +48,13 @@ static void on_signal(int number)
     is_stale = 1;
     if (number != SIGWINCH) {
         struct sigaction own;
+        sigset_t itself;
+        sigemptyset(&itself);
+        sigaddset(&itself, number);
         if (is_open)
             leave();
         sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &own);
+        sigprocmask(SIG_UNBLOCK, &itself, NULL);
         raise(number);
         sigaction(number, &own, NULL);
         if (is_open)
@@ -62,7 +66,7 @@ static void on_signal(int number)
 void screen_open(void)
 {
     has_keyboard = tcgetattr(STDIN_FILENO, &original) == 0;
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_NODEFER};
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
         struct sigaction before;
         if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
