@@ -29,6 +29,8 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/snapshot.h \
 	client/cli/text.c \
 	client/cli/text.h \
+	client/cli/value-json.c \
+	client/cli/value-json.h \
 	client/cli/vigil.c \
 	client/cli/vigil.h \
 	client/cli/completion/complete.c \

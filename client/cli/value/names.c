@@ -2,58 +2,34 @@
 #include "client/cli/await.h"
 #include "client/cli/command.h"
 #include "client/cli/interrupt.h"
-#include "client/cli/job-json.h"
 #include "client/cli/job/words.h"
 #include "client/cli/output.h"
 #include "client/cli/paged-table.h"
 #include "client/cli/parse.h"
 #include "client/cli/report.h"
 #include "client/cli/text.h"
+#include "client/cli/value-json.h"
 
-#include <errno.h>
 #include <glib.h>
 
 enum {
     COLUMN_STATE = 1,
 };
 
-static const char *state_of(const phl_value_info *info)
-{
-    if (info->flags & PHL_VALUE_BUSY)
-        return "busy";
-    if (info->error)
-        return info->error->code == -ECANCELED ? "canceled" : "error";
-    return info->flags & PHL_VALUE_CONSTRUCTED ? "good" : "unconstructed";
-}
-
-static bool has_size(const phl_value_info *info)
-{
-    return info->flags & PHL_VALUE_CONSTRUCTED && !(info->flags & PHL_VALUE_BUSY);
-}
-
 static int add_element(const phl_value_info *info, void *context)
 {
     size_t *count = context;
-    /* clang-format off */
-    output_array_add((*count)++, json_pack("{so ss so so so so so}",
-                                           "name", output_text(info->name),
-                                           "state", state_of(info),
-                                           "size", has_size(info) ? output_number(info->size) : json_null(),
-                                           "type", output_text(info->type),
-                                           "version", output_number(info->version),
-                                           "parts", output_number(info->part_count),
-                                           "error", job_json_error(info->error)));
-    /* clang-format on */
+    output_array_add((*count)++, value_json(info));
     return ferror(stdout) != 0;
 }
 
 static int add_row(const phl_value_info *info, void *table)
 {
-    g_autofree char *size = has_size(info) ? text_size(info->size) : g_strdup("-");
+    g_autofree char *size = value_has_size(info) ? text_size(info->size) : g_strdup("-");
     g_autofree char *version = text_count(info->version);
     g_autofree char *error = info->error ? words_error(info->error, 0) : g_strdup("-");
-    const char *cells[] = {info->name, state_of(info), size, output_cell(info->type),
-                           version,    error};
+    const char *cells[] = {info->name, value_state(info), size, output_cell(info->type), version,
+                           error};
     return !paged_table_add(table, cells, COLUMN_STATE, info->error ? COLOUR_RED : COLOUR_PLAIN);
 }
 
