@@ -206,17 +206,15 @@ int phl_values_list(phl_connection *connection, phl_value_visitor *visit, void *
     Phlwire__Named after = PHLWIRE__NAMED__INIT;
     Phlwire__Event *last = NULL; /* which `after` points into */
     int verdict = visit ? 0 : NO_VISITOR;
-    for (size_t count = 1; verdict == 0 && count > 0;) {
+    for (bool more = true; verdict == 0 && more; more = after.name.len > 0) {
         Phlwire__Event *answer;
         verdict = ask(connection, REQUEST(VALUES_LIST, values_list, &after), &answer);
         if (verdict < 0)
             break;
         frame_message_free((ProtobufCMessage *)last);
         last = answer;
-        count = answer->reply->n_values;
-        if (count > 0)
-            after.name = answer->reply->values[count - 1]->name;
-        VISIT_EACH(verdict, value_item, answer->reply->values, count);
+        after.name = answer->reply->data;
+        VISIT_EACH(verdict, value_item, answer->reply->values, answer->reply->n_values);
     }
     frame_message_free((ProtobufCMessage *)last);
     return verdict;

@@ -150,6 +150,7 @@ static void fill_ticket(struct parcel *parcel, void *item, const void *source)
         .access = wire->access,
         .writes = wire->writes != 0,
         .stand = wire->stand,
+        .released = wire->released != 0,
     };
 }
 

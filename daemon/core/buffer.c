@@ -331,6 +331,8 @@ bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
     for (size_t i = 0; !found && is_in_line(buffer) && i < buffer_ticket_count(buffer); i++) {
         struct ticket *ticket = deciding_ticket(buffer, i);
         struct queue *queue = ticket->queue;
+        if (!ticket_is_queued(ticket))
+            continue;
         lock_take(&queue->lock);
         found = ticket_is_queued(ticket) && ticket->work.run;
         const struct outcome *writer = queue->writer ? queue->writer->buffer->holder : NULL;

@@ -28,31 +28,36 @@ static void add_blocker(struct links *links, struct blocker blocker)
         links->blockers[links->blocker_count - 1] = blocker;
 }
 
-static void add_ticket(struct links *links, size_t access, const struct ticket *ticket)
+static void add_ticket(struct links *links, size_t access, const struct ticket *ticket,
+                       bool released)
 {
     uint64_t mark = atomic_load_explicit(&ticket->mark, memory_order_relaxed);
     if (mark && links->ticket_count++ < LINKS_MAX)
-        links->tickets[links->ticket_count - 1] = (struct placed_ticket){mark, (uint32_t)access};
+        links->tickets[links->ticket_count - 1] =
+            (struct placed_ticket){mark, (uint32_t)access, released};
 }
 
+/* Only the owner of their holder may look at the states of buffers. */
 static void add_tickets(struct links *links, struct outcome *holder, struct buffer *buffers,
-                        size_t count)
+                        size_t count, bool is_owner)
 {
     uint32_t word = outcome_lock(holder);
     for (size_t i = 0; i < count; i++) {
         /* A buffer is filled in before its first ticket joins, and the lock keeps its spread. */
         if (!atomic_load_explicit(&buffers[i].ticket.mark, memory_order_acquire))
             continue;
-        add_ticket(links, i, &buffers[i].ticket);
+        bool released = is_owner && buffers[i].state == BUFFER_CLOSED;
+        add_ticket(links, i, &buffers[i].ticket, released);
         size_t parts = buffer_ticket_count(&buffers[i]) - 1;
         for (size_t part = 0; part < parts && links->ticket_count <= LINKS_MAX; part++)
-            add_ticket(links, i, &buffers[i].spread->tickets[part]);
+            add_ticket(links, i, &buffers[i].spread->tickets[part], released);
     }
     outcome_unlock(holder, word);
 }
 
 static void block_by_outcome(struct links *links, struct outcome *on, bool until_stopped)
 {
+    links->effort++;
     if (!(outcome_word(on) & (until_stopped ? OUTCOME_STOPPED : OUTCOME_STATE)))
         add_blocker(links, (struct blocker){.by = PHL_BY_OUTCOME,
                                             .subject = on->id,
@@ -62,6 +67,7 @@ static void block_by_outcome(struct links *links, struct outcome *on, bool until
 static void block_by_buffer(struct links *links, struct buffer *buffer, size_t access)
 {
     struct obstacle obstacle;
+    links->effort += buffer->state == BUFFER_CLOSED ? 1 : buffer_ticket_count(buffer);
     if (buffer_obstacle(buffer, &obstacle))
         add_blocker(links,
                     (struct blocker){PHL_BY_QUEUE, (uint32_t)access, obstacle.queue, obstacle});
@@ -85,14 +91,15 @@ static void collect_seized(struct links *links, struct job *job)
 
 static void collect_job(struct links *links, struct job *job, bool all)
 {
-    if (!(outcome_word(&job->outcome) & OUTCOME_STOPPED) && gate_seize(job)) {
+    bool seized = !(outcome_word(&job->outcome) & OUTCOME_STOPPED) && gate_seize(job);
+    if (seized)
         collect_seized(links, job);
-        gate_restore(job);
-    }
     for (size_t i = 0; all && i < job->after_count; i++)
         add_after(links, &job_dependencies(job)[i]);
     if (all)
-        add_tickets(links, &job->outcome, job_buffers(job), job->access_count);
+        add_tickets(links, &job->outcome, job_buffers(job), job->access_count, seized);
+    if (seized)
+        gate_restore(job);
 }
 
 static void collect_hold(struct links *links, struct hold *hold, bool all)
@@ -102,7 +109,7 @@ static void collect_hold(struct links *links, struct hold *hold, bool all)
         block_by_buffer(links, &hold->buffer, 0);
     lock_drop(&hold->lock);
     if (all)
-        add_tickets(links, &hold->token.outcome, &hold->buffer, 1);
+        add_tickets(links, &hold->token.outcome, &hold->buffer, 1, false);
 }
 
 static void collect_composite(struct links *links, struct outcome *outcome, bool all)
@@ -122,7 +129,7 @@ static void collect_composite(struct links *links, struct outcome *outcome, bool
 void links_collect(struct links *links, struct outcome *outcome, bool all)
 {
     uint32_t kind = outcome->type->kind;
-    links->after_count = links->ticket_count = links->blocker_count = 0;
+    links->after_count = links->ticket_count = links->blocker_count = links->effort = 0;
     if (kind == PHL_KIND_JOB)
         collect_job(links, job_of(outcome), all);
     else if (kind == PHL_KIND_BUFFER)

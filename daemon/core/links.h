@@ -20,11 +20,13 @@ struct blocker {
 struct placed_ticket {
     uint64_t mark;
     uint32_t access;
+    bool released;
 };
 
 /* A count may be past LINKS_MAX, and then the rest are missing. */
 struct links {
     size_t after_count, ticket_count, blocker_count;
+    size_t effort; /* how many tickets and outcomes were looked at */
     phl_id after[LINKS_MAX];
     struct placed_ticket tickets[LINKS_MAX];
     struct blocker blockers[LINKS_MAX];

@@ -169,7 +169,8 @@ static uint64_t glance_at_queue(struct value_glance *glance, struct queue *queue
 {
     lock_take(&queue->lock);
     uint64_t mark = queue_mark(queue);
-    if (counts && !queue->writer && fault_beats(queue->fault, glance->fault)) {
+    glance->busy |= queue->writer != NULL;
+    if (counts && !glance->busy && fault_beats(queue->fault, glance->fault)) {
         fault_unref(glance->fault);
         glance->fault = fault_ref(queue->fault);
     }
@@ -191,11 +192,14 @@ struct value_glance value_glance(struct value *value, uint64_t *parts)
 
     struct partition *partition = value == base ? base->partition : NULL;
     bool between = !partition || partition->covered < glance.size;
-    glance.mark = glance_at_queue(&glance, value->queue, between && !glance.busy);
+    glance.mark = glance_at_queue(&glance, value->queue, between);
     for (size_t i = 0; partition && i < partition->count; i++) {
-        uint64_t mark = glance_at_queue(&glance, &partition->parts[i].queue, !glance.busy);
+        uint64_t mark = glance_at_queue(&glance, &partition->parts[i].queue, true);
         if (parts)
             parts[i] = mark;
     }
-    return glance;
+    if (!glance.busy)
+        return glance;
+    fault_unref(glance.fault);
+    return (struct value_glance){.mark = glance.mark, .busy = true};
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#define SLICE PHL_MS(100)
+
 struct duration {
     uint32_t ms;
 };
@@ -45,19 +47,22 @@ static int64_t now(void)
     return time.tv_sec * PHL_MS(1000) + time.tv_nsec;
 }
 
+/* It yields now and then, since any user may ask for any length. */
 static phl_step spin(phl_job *job)
 {
     const struct duration *duration = phl_args(job);
-    int64_t start = now();
-    for (uint32_t done = 0; done < duration->ms && !phl_canceled(job);) {
-        phl_progress(job, done, duration->ms);
-        while (now() - start < PHL_MS(done + 1))
+    int64_t *spun = phl_state(job);
+    int64_t start = now() - *spun;
+    int64_t slice_end = *spun + SLICE;
+    while (*spun < PHL_MS(duration->ms) && *spun < slice_end && !phl_canceled(job)) {
+        int64_t done = *spun / PHL_MS(1);
+        phl_progress(job, (uint64_t)done, duration->ms);
+        while ((*spun = now() - start) < PHL_MS(done + 1))
             continue;
-        int64_t passed = (now() - start) / PHL_MS(1);
-        done = passed < duration->ms ? (uint32_t)passed : duration->ms;
     }
-    if (!phl_canceled(job))
-        phl_progress(job, duration->ms, duration->ms);
+    if (*spun < PHL_MS(duration->ms))
+        return phl_canceled(job) ? PHL_DONE : PHL_YIELD;
+    phl_progress(job, duration->ms, duration->ms);
     return PHL_DONE;
 }
 
@@ -70,7 +75,9 @@ static phl_step fail(phl_job *job)
 static phl_step cannot_resize(phl_job *job, int error, size_t size)
 {
     return phl_fail(job, error, "cannot make the value %zu bytes long: %s", size,
-                    error == -ENOSPC ? "the store is full" : "its size is fixed");
+                    error == -ENOSPC  ? "the store is full"
+                    : error == -EPERM ? "its size is fixed"
+                                      : "the job does not hold it");
 }
 
 static phl_step append(phl_job *job)
@@ -97,6 +104,8 @@ static char *locate(phl_job *job, size_t buffer, size_t offset, size_t *run)
 
 static phl_step copy(phl_job *job)
 {
+    if (!phl_data(job, 0))
+        return phl_fail(job, ENODATA, "the job has no data to copy");
     size_t size = phl_size(job, 0);
     int error = phl_resize(job, 1, size);
     if (error)
@@ -122,7 +131,7 @@ static const phl_operand copy_operands[] = {{"from", PHL_READ, NULL}, {"to", PHL
 PHL_PLUGIN("std", PHL_KERNEL(noop, PHL_SUMMARY("Do nothing")),
            PHL_KERNEL(sleep, PHL_SUMMARY("Wait for a time, and hold no worker"), PHL_STATE(bool),
                       PHL_FIELDS(struct duration, duration_fields)),
-           PHL_KERNEL(spin, PHL_SUMMARY("Keep a worker busy for a time"),
+           PHL_KERNEL(spin, PHL_SUMMARY("Keep a worker busy for a time"), PHL_STATE(int64_t),
                       PHL_FIELDS(struct duration, duration_fields)),
            PHL_KERNEL(fail, PHL_SUMMARY("Fail with a message"),
                       PHL_FIELDS(struct failure, failure_fields)),

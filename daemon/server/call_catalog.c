@@ -165,11 +165,14 @@ int call_values_list(struct call *call)
         return error;
     call->reply.values = call_messages(call, VALUES_PER_PAGE, &phlwire__value_info__descriptor);
     const char *name = after;
-    size_t parts = 0;
-    while (call->reply.values && call->reply.n_values < VALUES_PER_PAGE && parts < LIMIT_PARTS &&
-           (name = names_next(call->session->owner.domain, name))) {
+    for (size_t i = 0, parts = 0; call->reply.values && i < VALUES_PER_PAGE && parts < LIMIT_PARTS;
+         i++) {
+        name = names_next(call->session->owner.domain, name);
+        if (!name)
+            return 0;
         ssize_t count = describe_value(call, name, false);
         parts += count > 0 ? (size_t)count : 0;
     }
+    call->reply.data = call_copy(call, wire_text(name));
     return 0;
 }

@@ -11,6 +11,7 @@
 enum {
     WORDS_MAX = 256,
     LINKS_PER_WEIGHT = 16,
+    LOOKS_PER_WEIGHT = 128,
 };
 
 static int phase_of(struct outcome *outcome)
@@ -79,6 +80,7 @@ static void describe_tickets(struct call *call, Phlwire__JobInfo *info, const st
         ticket->epoch = mark_epoch(mark);
         ticket->access = links->tickets[i].access;
         ticket->writes = (mark & MARK_WRITES) != 0;
+        ticket->released = links->tickets[i].released;
         ticket->stand = (Phlwire__Ticket__Stand)(mark & MARK_STAND);
     }
 }
@@ -95,8 +97,9 @@ static void describe_blockers(struct call *call, Phlwire__JobInfo *info, const s
     }
 }
 
-static void describe_links(struct call *call, Phlwire__JobInfo *info, struct outcome *outcome,
-                           bool all)
+/* Returns its weight. */
+static size_t describe_links(struct call *call, Phlwire__JobInfo *info, struct outcome *outcome,
+                             bool all)
 {
     static struct links links; /* too large for a stack, and for the event loop alone */
     char words[WORDS_MAX];
@@ -104,7 +107,7 @@ static void describe_links(struct call *call, Phlwire__JobInfo *info, struct out
     links_explain(&links, words, sizeof words);
     info->waits_for = call_copy(call, wire_text(words));
     if (!all)
-        return;
+        return links.effort / LOOKS_PER_WEIGHT;
     ProtobufCBinaryData after = call_copy(
         call, (ProtobufCBinaryData){links_present(links.after_count) * sizeof *links.after,
                                     (uint8_t *)links.after});
@@ -114,6 +117,8 @@ static void describe_links(struct call *call, Phlwire__JobInfo *info, struct out
     describe_blockers(call, info, &links);
     info->links_cut = links.after_count > LINKS_MAX || links.ticket_count > LINKS_MAX ||
                       links.blocker_count > LINKS_MAX;
+    return (links.effort + links.after_count) / LOOKS_PER_WEIGHT +
+           (info->n_after + info->n_tickets + info->n_blockers) / LINKS_PER_WEIGHT;
 }
 
 bool page_init(struct page *page, struct call *call, size_t extra)
@@ -140,7 +145,7 @@ void page_add(struct page *page, struct outcome *outcome, enum detail detail)
         describe_job(call, info, job_of(outcome));
     else
         describe_token(call, info, token_of(outcome));
-    describe_links(call, info, outcome, detail != DETAIL_BRIEF);
+    page->weight += 1 + describe_links(call, info, outcome, detail != DETAIL_BRIEF);
 
     char *log =
         detail == DETAIL_LOG && outcome->type == &job_type ? call_alloc(call, LIMIT_LOG) : NULL;
@@ -148,5 +153,4 @@ void page_add(struct page *page, struct outcome *outcome, enum detail detail)
         info->log = (ProtobufCBinaryData){notes_copy_log(job_of(outcome), log, &info->log_offset),
                                           (uint8_t *)log};
     page->infos[page->count++] = info;
-    page->weight += 1 + (info->n_after + info->n_tickets + info->n_blockers) / LINKS_PER_WEIGHT;
 }

@@ -191,6 +191,7 @@ typedef struct phl_ticket {
     uint32_t access; /* the index among the job's accesses */
     uint32_t writes; /* 0 or 1 */
     uint32_t stand;
+    uint32_t released; /* 1 if its job waits and has let it go, so that only children can have it */
 } phl_ticket;
 
 /* What a blocker is. */
@@ -268,7 +269,7 @@ PHL_EXPORT int phl_outcomes_list(phl_connection *connection, phl_job_visitor *vi
 /* Flags of such a value. */
 enum {
     PHL_VALUE_CONSTRUCTED = 1 << 0, /* it has `size` bytes */
-    PHL_VALUE_BUSY = 1 << 1,        /* a writer has it, so its size and error are not known */
+    PHL_VALUE_BUSY = 1 << 1, /* a writer has it or a part, so its size and error are not known */
 };
 
 typedef struct phl_value_info {

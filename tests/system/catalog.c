@@ -111,6 +111,8 @@ TEST(a_partitioned_value_shows_the_queues_and_errors_of_its_parts)
     assert_int_equal(info->part_count, 2);
     assert_int_equal(info->part_queues[1], info_of(failed)->tickets[0]->queue);
     assert_int_equal(info->error->origin, id_of(failed));
+    RUN(nop, WRITES(parts[1]), PHL_AFTER(new_gate()));
+    assert_int_equal(value_info()->flags, PHL_VALUE_BUSY);
 }
 
 /* Each name goes while it is being listed, the one that a page ends with too. */
@@ -129,9 +131,10 @@ TEST(values_come_in_the_order_of_their_names_across_pages)
     };
     phl_outcome watch;
     phl_value x = new_text("x");
-    assert_ok(phl_watch(conn, "0 has no value", PHL_NEXT, &watch));
     for (int i = 0; i < COUNT; i++) {
-        char name[16];
+        char name[32];
+        snprintf(name, sizeof name, "- no value %d", i); /* these fill the first page */
+        assert_ok(phl_watch(conn, name, PHL_NEXT, &watch));
         snprintf(name, sizeof name, "%04d", i * 7 % COUNT);
         assert_ok(phl_publish(x, name, NULL));
     }

@@ -93,6 +93,21 @@ TEST(append_copy_fail_and_noop)
                  -EPERM);
 }
 
+TEST(copy_leaves_its_target_alone_if_it_has_no_source)
+{
+    phl_value target = new_text("precious");
+    phl_access lazy = phl_use(new_text("x"), PHL_READ | PHL_LAZY);
+    assert_fails(STD("copy", PHL_ACCESS(lazy, phl_overwrite(target))), -ENODATA);
+    assert_remains(target, "precious");
+}
+
+TEST_WITH(spin_lets_other_jobs_run, "--workers=1")
+{
+    phl_outcome endless = STD("spin", MS(HOUR));
+    await_condition(info_of(endless)->started);
+    assert_done(RUN(nop));
+}
+
 TEST(copy_takes_tiles_row_by_row)
 {
     phl_value tall[2];

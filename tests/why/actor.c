@@ -3,11 +3,14 @@
  * A client that does as each line of its input says, and answers with the id of what it made, or
  * with 0. Words are separated by tabs.
  *
- *   job KERNEL [WORD...]   with after=ID, read=NAME, write=NAME, label=TEXT, ms=N, text=TEXT,
- * times=N external    watch NAME    publish NAME NAME    all ID...    any ID... read NAME   write
- * NAME    acquire a buffer; "NAME/N" is one of its parts split NAME  into two      cancel ID settle
- * ID, which waits for it to stop sleep ID    finish        answer first, and then wait thread
- * starts one that does nothing
+ *   job KERNEL [WORD...]   with after=ID, read=NAME, write=NAME, later=NAME (a lazy write),
+ *                          label=TEXT, ms=N, text=TEXT and times=N
+ *   read NAME, write NAME  acquire a buffer; "NAME/N" is one of its parts
+ *   split NAME             into two
+ *   settle ID              waits for it to stop
+ *   sleep ID, finish       answer first, and then wait
+ *   thread                 starts one that does nothing
+ *   external, watch NAME, publish NAME NAME, merge NAME, all ID..., any ID..., cancel ID
  */
 #include <phalanstery/inspect.h>
 
@@ -73,6 +76,8 @@ static phl_outcome submit(char **words)
             accesses[spec.access_count++] = phl_read(value_named(value));
         } else if ((value = value_of(*words, "write="))) {
             accesses[spec.access_count++] = phl_write(value_named(value));
+        } else if ((value = value_of(*words, "later="))) {
+            accesses[spec.access_count++] = phl_use(value_named(value), PHL_WRITE | PHL_LAZY);
         } else if ((value = value_of(*words, "label="))) {
             spec.label = value;
         } else if ((value = value_of(*words, "times="))) {
@@ -132,6 +137,8 @@ static phl_outcome make(const char *verb, char **words)
                           &outcome));
     else if (strcmp(verb, "split") == 0)
         check(phl_value_split(value_named(words[0]), halves, 2, parts, &outcome));
+    else if (strcmp(verb, "merge") == 0)
+        check(phl_value_merge(value_named(words[0]), &outcome));
     else if (strcmp(verb, "cancel") == 0)
         check(phl_cancel(outcome_with(words[0])));
     else if (strcmp(verb, "thread") == 0)

@@ -26,4 +26,14 @@ static phl_step delegate(phl_job *job)
     return PHL_DONE;
 }
 
-PHL_PLUGIN("why", PHL_KERNEL(hope), PHL_KERNEL(fail), PHL_KERNEL(delegate));
+/* Lends its read to a child, and waits for its lazy write of the same value behind that. */
+static phl_step lend(phl_job *job)
+{
+    if (!phl_data(job, 0))
+        return PHL_DONE;
+    phl_spawn(job, PHL_JOB(phl_kernel_named(job, "hope"), PHL_ACCESS(phl_read(phl_held(0)))), NULL);
+    phl_release(job, 0);
+    return phl_await_buffer(job, 1);
+}
+
+PHL_PLUGIN("why", PHL_KERNEL(lend), PHL_KERNEL(hope), PHL_KERNEL(fail), PHL_KERNEL(delegate));

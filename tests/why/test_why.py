@@ -25,8 +25,8 @@ class Waits(Stage):
         self.assertEqual(lines[:2], [
             f'job {reader} (std.noop "report") is waiting',
             f'  for the value "x", behind job {writer} (std.noop), which is waiting'])
-        self.assertRegex(lines[2], rf"^  for job {spin} \(std.spin\), which is running")
-        self.assertEqual(self.ask("why", spin)["verdict"], "running")
+        self.assertRegex(lines[2], rf"^  for job {spin} \(std.spin\), which is (running|ready)")
+        self.ask_until(lambda why: why["verdict"] == "running", "why", spin)
 
     def test_a_held_buffer_names_its_process(self):
         holder = Actor(self)
@@ -154,6 +154,22 @@ class Deadlocks(Stage):
         publish = self.actor.publish("x", "latest")
         self.assertEqual(route(self.ask("why", job)["cycle"]),
                          [("dependency", watch), ("publish", publish), ("value", job)])
+
+    def test_behind_a_merge_that_was_canceled(self):
+        self.actor.settle(self.actor.split("x"))
+        part = self.actor.write("x/0")
+        merge = self.actor.merge("x")
+        self.actor.cancel(merge)
+        job = self.actor.job("std.noop", "read=x")
+        self.actor.sleep(job)
+        self.assertEqual(route(self.deadlock_of(job)["cycle"]),
+                         [("value", merge), ("value", part), ("process", job)])
+
+    def test_a_job_behind_its_own_child_is_no_deadlock(self):
+        job = self.actor.job("why.lend", "read=x", "later=x")
+        why = self.ask_until(lambda why: why["cycle"] or len(why["chain"]) == 3, "why", job)
+        self.assertEqual([link["outcome"]["kernel"] for link in why["chain"]],
+                         ["why.lend", "why.hope", "why.hope"])
 
     def test_a_cycle_that_an_any_can_leave_is_no_deadlock(self):
         self.actor.write("x")

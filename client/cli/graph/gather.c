@@ -14,12 +14,6 @@ struct naming {
     phl_connection *connection;
 };
 
-/* As in snapshot.c, because ids come in runs. */
-static guint hash_id(gconstpointer id)
-{
-    return (guint)(*(const phl_id *)id * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
 static uint64_t time_of_day(void)
 {
     return (uint64_t)g_get_real_time() * 1000;
@@ -108,7 +102,7 @@ static int add_remainder(const phl_job_info *info, void *context)
 
 int gather_recording(source *from, phl_connection *connection, struct recording *recording)
 {
-    from->recorded_steps = g_hash_table_new_full(hash_id, g_int64_equal, g_free, NULL);
+    from->recorded_steps = g_hash_table_new_full(snapshot_hash_id, g_int64_equal, g_free, NULL);
     from->taken_at = time_of_day();
     from->boot_time = from->taken_at - (uint64_t)g_get_monotonic_time() * 1000;
     int code = learn_names(from, connection); /* some may be unlinked by the end */

@@ -43,13 +43,29 @@ static void index_publish(survey *taken, const phl_job_info *info)
 
 static void index_outcome(survey *taken, const phl_job_info *info)
 {
-    for (size_t i = 0; i < info->ticket_count; i++)
-        if (info->tickets[i]->stand == PHL_GRANTED)
-            file_under(taken->holders, info->tickets[i]->queue, info);
     if (info->parent && info->kind == PHL_KIND_JOB)
         file_under(taken->children, info->parent, info);
     if (info->state == PHL_PENDING && g_str_equal(info->kernel, "builtin.publish"))
         index_publish(taken, info);
+}
+
+static void index_borrowers(survey *taken, uint64_t queue, const phl_job_info *lender)
+{
+    const GPtrArray *children = survey_look_up(taken->children, lender->id);
+    for (guint i = 0; children && i < children->len; i++)
+        if (((const phl_job_info *)children->pdata[i])->ticket_count > 0)
+            file_under(taken->holders, queue, children->pdata[i]);
+}
+
+static void index_holder(survey *taken, const phl_job_info *info)
+{
+    for (size_t i = 0; i < info->ticket_count; i++) {
+        const phl_ticket *ticket = info->tickets[i];
+        if (ticket->stand == PHL_GRANTED && ticket->released)
+            index_borrowers(taken, ticket->queue, info);
+        else if (ticket->stand == PHL_GRANTED)
+            file_under(taken->holders, ticket->queue, info);
+    }
 }
 
 static void sleeper_free(void *sleeper)
@@ -127,6 +143,8 @@ int survey_take(phl_connection *connection, survey **taken)
     snapshot_sort_by_id(made->outcomes);
     for (size_t i = 0; i < made->outcomes->infos->len; i++)
         index_outcome(made, snapshot_at(made->outcomes, i));
+    for (size_t i = 0; i < made->outcomes->infos->len; i++)
+        index_holder(made, snapshot_at(made->outcomes, i));
     return error;
 }
 

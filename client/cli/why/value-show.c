@@ -5,6 +5,7 @@
 #include "client/cli/parse.h"
 #include "client/cli/report.h"
 #include "client/cli/text.h"
+#include "client/cli/value-json.h"
 #include "client/cli/why/commands.h"
 #include "client/cli/why/epochs.h"
 #include "client/cli/why/process.h"
@@ -96,11 +97,6 @@ static json_t *epoch_json(const struct epoch *epoch)
                      epoch->part < 0 ? json_null() : json_integer(epoch->part), "phase",
                      epoch->phase, "tickets", tickets, "ticket_count",
                      output_number(epoch->seat_count));
-}
-
-static json_t *value_json(const phl_value_info *value)
-{
-    return json_pack("{so}", "name", output_text(value->name));
 }
 
 static int print_json(const phl_value_info *value, const GArray *epochs)

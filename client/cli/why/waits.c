@@ -93,6 +93,19 @@ static void wait_for_jobs_of(struct graph *graph, guint from, uint64_t pid)
     }
 }
 
+static void wait_for_queue(struct graph *graph, guint from, uint64_t queue)
+{
+    if (survey_look_up(graph->taken->holders, queue))
+        add_edge(graph, from, VIA_VALUE, node_for(graph, QUEUE, queue, NULL));
+}
+
+/* A split or merge that has ended early keeps all its tickets until each has had its turn. */
+static bool keeps_tickets(const phl_job_info *info)
+{
+    return info->phase == PHL_ENDED && (g_str_equal(info->kernel, "builtin.split") ||
+                                        g_str_equal(info->kernel, "builtin.merge"));
+}
+
 /* The next two return false if the node can go on whatever its edges lead to. */
 
 static bool expand_outcome(struct graph *graph, guint number, const phl_job_info *info)
@@ -109,11 +122,14 @@ static bool expand_outcome(struct graph *graph, guint number, const phl_job_info
             whole &=
                 wait_for(graph, number, info->kind == PHL_KIND_JOB ? VIA_DEPENDENCY : VIA_MEMBER,
                          snapshot_find(taken->outcomes, subject));
-        else if (info->blockers[i]->by == PHL_BY_QUEUE && survey_look_up(taken->holders, subject))
-            add_edge(graph, number, VIA_VALUE, node_for(graph, QUEUE, subject, NULL));
+        else if (info->blockers[i]->by == PHL_BY_QUEUE)
+            wait_for_queue(graph, number, subject);
         else if (info->blockers[i]->by == PHL_BY_CHILDREN)
             wait_for_each(graph, number, VIA_CHILD, survey_look_up(taken->children, info->id));
     }
+    for (size_t i = 0; keeps_tickets(info) && i < info->ticket_count; i++)
+        if (info->tickets[i]->stand == PHL_QUEUED)
+            wait_for_queue(graph, number, info->tickets[i]->queue);
     bool lenient = info->kind == PHL_KIND_ANY || info->kind == PHL_KIND_WATCH;
     node_at(graph, number)->lenient = lenient;
     return whole || !lenient;

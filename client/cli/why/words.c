@@ -69,6 +69,8 @@ static char *root_state(const phl_job_info *info)
 /* What it is doing, where the chain goes on. */
 static char *waiting_state(const phl_job_info *info)
 {
+    if (!is_up_to_process(info) && info->phase == PHL_ENDED)
+        return g_strdup("has ended, but keeps its place and is waiting");
     if (!is_up_to_process(info))
         return g_strdup(info->phase == PHL_STOPPING ? "is stopping, and waiting" : "is waiting");
     g_autofree char *state = root_state(info);
