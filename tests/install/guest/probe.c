@@ -37,9 +37,9 @@ static void report(phl_job *job, const char *what, int fd)
 static phl_step confinement(phl_job *job)
 {
     report(job, "home", open("/home", O_RDONLY | O_CLOEXEC));
-    report(job, "write", open("/var/lib/phalanstery/file", O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    report(job, "write", open("/run/lock/probe", O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     report(job, "network", socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    report(job, "device", open("/dev/kmsg", O_RDONLY | O_CLOEXEC));
+    report(job, "device", open("/dev/fuse", O_RDONLY | O_CLOEXEC));
     report(job, "cpuinfo", open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC));
 
     void *code = mmap(NULL, 1, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -57,6 +57,13 @@ static phl_step linger(phl_job *job)
     return ++*steps < 800 ? PHL_YIELD : PHL_DONE;
 }
 
+static phl_step stall(phl_job *job)
+{
+    (void)job;
+    sleep(3);
+    return PHL_DONE;
+}
+
 static phl_step crash(phl_job *job)
 {
     (void)job;
@@ -65,4 +72,4 @@ static phl_step crash(phl_job *job)
 }
 
 PHL_PLUGIN(NAME, PHL_KERNEL(place), PHL_KERNEL(confinement),
-           PHL_KERNEL(linger, PHL_STATE(unsigned)), PHL_KERNEL(crash));
+           PHL_KERNEL(linger, PHL_STATE(unsigned)), PHL_KERNEL(stall), PHL_KERNEL(crash));

@@ -30,7 +30,7 @@ in_root() {
 
 # None of the packages' own dependencies is named here, so a missing one shows in the guest.
 bootstrap() {
-    local base=systemd-sysv,dbus,libpam-systemd,udev,linux-image-cloud-amd64,gcc,libc6-dev,pkgconf,jq
+    local base=systemd-sysv,dbus,libpam-systemd,udev,linux-image-cloud-amd64,gcc,libc6-dev,pkgconf
     [[ -f $work/bootstrapped ]] && return
     [[ -n $mirror ]] || mirror=$(apt_mirror)
     if [[ -z $mirror ]]; then

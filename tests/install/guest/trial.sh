@@ -144,7 +144,7 @@ kernels_are_pinned_and_confined() {
     is "*pid=$pid cores=1*" log_of member trusted.place
     is "*pid=!($pid) cores=1*" log_of member fenced.place
     for name in fenced trusted; do
-        is '*home=EACCES*write=EROFS*network=EAFNOSUPPORT*device=E*cpuinfo=allowed*jit=EPERM*' \
+        is '*home=EACCES*write=EROFS*network=EAFNOSUPPORT*device=ENOENT*cpuinfo=allowed*jit=EPERM*' \
             log_of member $name.confinement
     done
 }
@@ -159,10 +159,19 @@ a_crash_of_a_host_is_in_the_journal() {
     pid=$(property MainPID)
     exits_with 1 as member phalanstery run fenced.crash
     soon is '*SIGSEGV*' journal --output=cat PHALANSTERY_PLUGIN=fenced
-    journal --output=json PHALANSTERY_PLUGIN=fenced |
-        jq -c 'with_entries(select(.key | test("^(PHALANSTERY|MESSAGE|PRIORITY|SYSLOG)")))'
     as member phalanstery run fenced.place
     is "$pid" property MainPID
+}
+
+a_long_step_is_in_the_journal_with_its_job() {
+    local id
+    configure 'long-step = 0.5'
+    systemctl restart phalansteryd
+    id=$(as member phalanstery submit trusted.stall)
+    soon is '*has held worker*' journal --output=cat --priority=warning PHALANSTERY_JOB="$id" \
+        PHALANSTERY_KERNEL=trusted.stall PHALANSTERY_PLUGIN=trusted
+    as member phalanstery wait "$id"
+    configure
 }
 
 the_watchdog_is_fed() {
@@ -196,9 +205,11 @@ the_watchdog_ends_a_daemon_that_hangs() {
 
 # The lines are those of the table in docs/service.md.
 the_hardening_can_be_loosened() {
-    override ProtectHome=read-only StateDirectory=phalanstery PrivateNetwork=no IPAddressDeny= \
-        'RestrictAddressFamilies=AF_INET AF_INET6' PrivateDevices=no MemoryDenyWriteExecute=no
-    is '*home=allowed*write=allowed*network=allowed*jit=allowed*' log_of member fenced.confinement
+    override ProtectHome=read-only ReadWritePaths=/run/lock PrivateNetwork=no IPAddressDeny= \
+        'RestrictAddressFamilies=AF_INET AF_INET6' PrivateDevices=no 'DeviceAllow=/dev/fuse rw' \
+        MemoryDenyWriteExecute=no
+    is '*home=allowed*write=allowed*network=allowed*device=allowed*jit=allowed*' \
+        log_of member fenced.confinement
 }
 
 the_daemon_heeds_its_share_of_the_cores() {
@@ -225,11 +236,12 @@ a_stop_waits_for_a_fenced_job() {
 a_stop_cancels_what_outlasts_the_drain() {
     local client
     configure 'drain = 1'
-    as member phalanstery run std.sleep ms=600000 &
+    as member phalanstery run std.sleep ms=600000 || exit &
     client=$!
     soon is '*std.sleep*' phalanstery jobs
     systemctl stop phalansteryd
-    exits_with 3 wait $client
+    exits_with 7 wait $client
+    soon is '*canceling 1 job*' journal --output=cat --priority=warning --grep=canceling
     is success property Result
     journal --output=short-monotonic --lines=6
 }
@@ -237,8 +249,8 @@ a_stop_cancels_what_outlasts_the_drain() {
 a_bad_configuration_keeps_no_client_waiting() {
     configure 'workers = many'
     exits_with 7 timeout 100 phalanstery status
-    soon is "*$configuration:7*many*" journal --output=cat --priority=err
-    systemctl is-active phalansteryd.{service,socket} || true
+    soon is "*$configuration:7*many*" journal --output=cat --grep=many
+    is 'failed?failed' systemctl is-active phalansteryd.{service,socket}
     configure
     systemctl reset-failed phalansteryd.{service,socket}
     systemctl start phalansteryd
@@ -302,7 +314,8 @@ for trial in the_guest_is_alone installing_opens_the_socket_and_starts_nothing \
     an_outsider_is_refused a_member_activates_the_daemon a_user_follows_the_readme \
     a_reload_loads_plugins a_bad_reload_fails_and_changes_nothing kernels_are_pinned_and_confined \
     root_loads_a_plugin_that_the_daemon_cannot_see a_crash_of_a_host_is_in_the_journal \
-    the_watchdog_is_fed the_daemon_returns_after_a_kill the_watchdog_ends_a_daemon_that_hangs \
+    a_long_step_is_in_the_journal_with_its_job the_watchdog_is_fed \
+    the_daemon_returns_after_a_kill the_watchdog_ends_a_daemon_that_hangs \
     the_hardening_can_be_loosened the_daemon_heeds_its_share_of_the_cores \
     a_stop_waits_for_a_fenced_job a_stop_cancels_what_outlasts_the_drain \
     a_bad_configuration_keeps_no_client_waiting a_user_has_a_daemon_that_lingers \
