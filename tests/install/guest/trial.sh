@@ -76,6 +76,7 @@ override() {
     mkdir -p "${drop_in%/*}"
     printf '%s\n' '[Service]' "$@" >$drop_in
     systemctl daemon-reload
+    systemctl reset-failed # these starts should not count against the limit
     systemctl restart phalansteryd
 }
 
@@ -246,11 +247,11 @@ a_stop_cancels_what_outlasts_the_drain() {
     journal --output=short-monotonic --lines=6
 }
 
-a_bad_configuration_keeps_no_client_waiting() {
+a_bad_configuration_closes_the_socket() {
     configure 'workers = many'
     exits_with 7 timeout 100 phalanstery status
     soon is "*$configuration:7*many*" journal --output=cat --grep=many
-    is 'failed?failed' systemctl is-active phalansteryd.{service,socket}
+    soon is 'failed?failed' systemctl is-active phalansteryd.{service,socket}
     configure
     systemctl reset-failed phalansteryd.{service,socket}
     systemctl start phalansteryd
@@ -318,7 +319,7 @@ for trial in the_guest_is_alone installing_opens_the_socket_and_starts_nothing \
     the_daemon_returns_after_a_kill the_watchdog_ends_a_daemon_that_hangs \
     the_hardening_can_be_loosened the_daemon_heeds_its_share_of_the_cores \
     a_stop_waits_for_a_fenced_job a_stop_cancels_what_outlasts_the_drain \
-    a_bad_configuration_keeps_no_client_waiting a_user_has_a_daemon_that_lingers \
+    a_bad_configuration_closes_the_socket a_user_has_a_daemon_that_lingers \
     an_upgrade_keeps_the_daemon_and_its_configuration removal_stops_all_and_a_purge_leaves_nothing; do
     printf '\n== %s\n' "${trial//_/ }"
     # Not in a condition, where errexit would have no effect.
