@@ -52,7 +52,7 @@ route_package() {
     local root=$HOME/root name
     unpack
     ./configure "${quickly[@]}"
-    "${make[@]}" deb
+    DEB_BUILD_OPTIONS=noopt "${make[@]}" deb
     for name in phalanstery libphalanstery0 libphalanstery-dev; do
         dpkg-deb --extract "$name"_*.deb "$root"
     done
