@@ -69,11 +69,17 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/worker.h
 
 noinst_LTLIBRARIES += daemon/libsched.la
-daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS) $(MOUNT_CFLAGS)
-daemon_libsched_la_LIBADD = $(MOUNT_LIBS)
+daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS) $(MOUNT_CFLAGS) $(HWLOC_CFLAGS)
+daemon_libsched_la_LIBADD = $(MOUNT_LIBS) $(HWLOC_LIBS)
 daemon_libsched_la_SOURCES = \
+	daemon/sched/blocking.c \
+	daemon/sched/blocking.h \
+	daemon/sched/cpu_quota.c \
+	daemon/sched/cpu_quota.h \
 	daemon/sched/crash.c \
 	daemon/sched/crash.h \
+	daemon/sched/crew.c \
+	daemon/sched/crew.h \
 	daemon/sched/debug.c \
 	daemon/sched/deque.h \
 	daemon/sched/executor.h \
@@ -82,6 +88,8 @@ daemon_libsched_la_SOURCES = \
 	daemon/sched/job_list.h \
 	daemon/sched/pool.c \
 	daemon/sched/pool.h \
+	daemon/sched/thread.c \
+	daemon/sched/thread.h \
 	daemon/sched/topology.c \
 	daemon/sched/topology.h
 
@@ -153,6 +161,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/call_buffer.c \
 	daemon/server/call_catalog.c \
 	daemon/server/call_daemon.c \
+	daemon/server/call_executor.c \
 	daemon/server/call_jobs.c \
 	daemon/server/call_outcome.c \
 	daemon/server/call_plugin.c \

@@ -49,7 +49,8 @@ struct record_submit {
     uint64_t kernel;
     uint64_t outcome;
     uint64_t timeout;
-    uint32_t flags;
+    uint16_t flags;
+    uint16_t node_plus_one;
     int16_t priority;
     uint16_t access_count;
     uint16_t after_count;

@@ -37,11 +37,12 @@ static int check_value_spec(const phl_value_spec *spec, Phlwire__ValueNew *messa
     int error = check_spec(spec, sizeof *spec, "phl_value_spec");
     if (error < 0)
         return error;
-    if (spec->flags & ~(uint64_t)(PHL_CONSTRUCTED | PHL_EXCLUSIVE))
+    if (spec->flags & ~(uint32_t)(PHL_CONSTRUCTED | PHL_EXCLUSIVE))
         return FAIL(-EINVAL, "the new value has unknown flags");
     message->constructed = (spec->flags & PHL_CONSTRUCTED) != 0;
     message->exclusive = (spec->flags & PHL_EXCLUSIVE) != 0;
     message->size = spec->data_size;
+    message->node_plus_one = spec->node_plus_one;
     if (spec->data_size && !message->constructed)
         return FAIL(-EINVAL, "the new value has contents but not the flag PHL_CONSTRUCTED");
     if (spec->name)

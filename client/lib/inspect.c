@@ -78,6 +78,18 @@ int phl_workers_list(phl_connection *connection, phl_worker_visitor *visit, void
     return verdict;
 }
 
+int phl_executors_list(phl_connection *connection, phl_executor_visitor *visit, void *context)
+{
+    Phlwire__Event *answer;
+    int verdict =
+        visit ? ask(connection, EMPTY_REQUEST(EXECUTORS, executors), &answer) : NO_VISITOR;
+    if (verdict < 0)
+        return verdict;
+    VISIT_EACH(verdict, executor_item, answer->reply->executors, answer->reply->n_executors);
+    frame_message_free(&answer->base);
+    return verdict;
+}
+
 int phl_sessions_list(phl_connection *connection, phl_session_visitor *visit, void *context)
 {
     Phlwire__Event *answer;

@@ -58,10 +58,28 @@ static void fill_worker(struct parcel *parcel, void *item, const void *source)
         .job = wire->job,
         .kernel = parcel_text(parcel, wire->kernel),
         .steps = wire->steps,
+        .executor = parcel_text(parcel, wire->executor),
+        .cpu = wire->cpu,
+        .node = wire->node,
     };
 }
 
 const struct item_type worker_item = {sizeof(phl_worker_info), fill_worker};
+
+static void fill_executor(struct parcel *parcel, void *item, const void *source)
+{
+    const Phlwire__ExecutorInfo *wire = source;
+    *(phl_executor_info *)item = (phl_executor_info){
+        .name = parcel_text(parcel, wire->name),
+        .scheduler = parcel_text(parcel, wire->scheduler),
+        .workers = parcel_numbers(parcel, wire->workers, wire->n_workers),
+        .worker_count = wire->n_workers,
+        .jobs_unfinished = wire->jobs_unfinished,
+        .leaving = wire->leaving != 0,
+    };
+}
+
+const struct item_type executor_item = {sizeof(phl_executor_info), fill_executor};
 
 static void fill_session(struct parcel *parcel, void *item, const void *source)
 {
@@ -135,6 +153,7 @@ static void fill_kernel(struct parcel *parcel, void *item, const void *source)
                         ? parcel_items(parcel, &operand_item, wire->operands, wire->n_operands)
                         : NULL,
         .operand_count = wire->n_operands,
+        .blocking = wire->blocking != 0,
     };
 }
 
@@ -225,6 +244,7 @@ static void fill_value(struct parcel *parcel, void *item, const void *source)
         .part_queues = parcel_numbers(parcel, wire->part_queues, wire->n_part_queues),
         .part_count = wire->n_part_queues ? wire->n_part_queues : wire->part_count,
         .flags = wire->flags,
+        .node = wire->node,
     };
 }
 

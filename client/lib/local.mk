@@ -19,6 +19,7 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/error.h \
 	client/lib/event.c \
 	client/lib/event.h \
+	client/lib/executor.c \
 	client/lib/handle.c \
 	client/lib/handle.h \
 	client/lib/inspect.c \

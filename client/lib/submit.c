@@ -91,7 +91,8 @@ static void write_record(struct record_submit *record, size_t size, const struct
         .kernel = spec->kernel.bits,
         .outcome = outcome,
         .timeout = wire_timeout(spec),
-        .flags = wire_flags(spec),
+        .flags = (uint16_t)wire_flags(spec),
+        .node_plus_one = (uint16_t)spec->node_plus_one,
         .priority = (int16_t)(priority_fits ? spec->priority : INT16_MAX),
         .access_count = (uint16_t)spec->access_count,
         .after_count = (uint16_t)spec->after_count,
@@ -153,6 +154,7 @@ __attribute__((noinline)) static int submit_by_socket(phl_connection *connection
     submit.timeout = wire_timeout(spec);
     submit.priority = spec->priority;
     submit.flags = wire_flags(spec);
+    submit.node_plus_one = spec->node_plus_one;
     if (spec->access_count) {
         submit.accesses = wire_accesses(spec);
         if (!submit.accesses)
@@ -180,9 +182,10 @@ static int submit(phl_connection *connection, const struct job *job, phl_outcome
     if (error < 0)
         return error;
     size_t size = record_size(job);
-    error = connection->shared && size <= RING_RECORD_MAX
-                ? submit_by_ring(connection, job, size, bits)
-                : submit_by_socket(connection, job, bits);
+    bool fits =
+        size <= RING_RECORD_MAX && (job->spec->flags | job->spec->node_plus_one) <= UINT16_MAX;
+    error = connection->shared && fits ? submit_by_ring(connection, job, size, bits)
+                                       : submit_by_socket(connection, job, bits);
     if (error < 0)
         handle_free(&connection->handles, bits);
     else if (outcome)

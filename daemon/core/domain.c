@@ -31,13 +31,12 @@ static void lane_leave(uint32_t lane)
 }
 
 void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
-                 struct scheduler *scheduler, struct services *services)
+                 struct services *services)
 {
     *domain = (struct domain){
         .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .uid = uid,
         .storage = storage,
-        .scheduler = scheduler,
         .services = services,
     };
     owner_init(&domain->keeper, domain, 0, NULL);
@@ -62,7 +61,6 @@ void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
 {
     *owner = (struct owner){
         .domain = domain,
-        .scheduler = domain->scheduler,
         .progressed = progressed,
         .pid = pid,
         .lane = lane_take(),

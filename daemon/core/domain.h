@@ -25,6 +25,14 @@ struct services {
     int (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
     /* Finishes the outcome as done at that time, unless it is final by then. 0 or -ENOMEM. */
     int (*start_alarm)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
+    /* Puts the executor with that name, unless it is empty, and the NUMA node into a job's place.
+     */
+    struct refusal (*place)(struct services *services, struct place *place, const char *executor,
+                            size_t size, uint32_t node_plus_one);
+    /* A job whose place is `counted` will not be scheduled again. */
+    void (*unplace)(struct services *services, struct place place);
+    /* How many workers the executor of that place has. */
+    unsigned (*count_workers)(struct services *services, struct place place);
     /* An error arrived after its outcome was final. */
     void (*late_error)(struct services *services, const struct fault *fault);
 };
@@ -36,7 +44,6 @@ struct unseen_error {
 
 struct owner {
     struct domain *domain;
-    struct scheduler *scheduler;
     /* Called under `lock` when `finished` has risen. It is the core's last use of the owner. */
     void (*progressed)(struct owner *owner);
     uint32_t pid;
@@ -62,7 +69,6 @@ struct domain {
     pthread_mutex_t mutex;
     uint32_t uid;
     struct storage *storage;
-    struct scheduler *scheduler;
     struct services *services;
     void *names;
     uint64_t name_clock;
@@ -81,7 +87,7 @@ static inline struct budget *domain_budget(const struct domain *domain)
 bool domain_is_overrun(struct domain *domain, enum limit *limit);
 
 void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
-                 struct scheduler *scheduler, struct services *services);
+                 struct services *services);
 
 /* All its jobs have finished, and its names and records are gone. */
 void domain_deinit(struct domain *domain);

@@ -23,7 +23,7 @@
 
 static inline void job_schedule(struct job *job)
 {
-    struct scheduler *scheduler = job->owner->scheduler;
+    struct scheduler *scheduler = schedulers[job->place.scheduler];
     scheduler->ready(scheduler, job, worker_is_in_kernel() ? READY_NOW : READY_NEXT);
 }
 

@@ -172,7 +172,6 @@ COLD_PATH static void refuse_at(struct job *job, enum limit limit)
 COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec,
                                     uint32_t allowed_flags)
 {
-    static const char executor[] = "default";
     if (!spec->kernel)
         job_refuse(job, -ESTALE, "its kernel's handle is stale");
     check_limit(job, spec->args_size, JOB_ARGS);
@@ -187,18 +186,21 @@ COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec
         job_refuse(job, -EINVAL, "it cannot have the flags %#x", spec->flags & ~allowed_flags);
     if (!is_priority(spec->priority))
         job_refuse(job, -EINVAL, "the priority %d is not -1, 0 or 1", spec->priority);
-    if (spec->executor_size > 0 && (spec->executor_size != sizeof executor - 1 ||
-                                    memcmp(spec->executor, executor, sizeof executor - 1) != 0))
-        job_refuse(job, -ENOENT, "there is no executor named \"%.*s\"",
-                   (int)(spec->executor_size < PHL_NAME_MAX ? spec->executor_size : PHL_NAME_MAX),
-                   spec->executor);
+    struct services *services = job->owner->domain->services;
+    struct refusal refusal = ACCEPTED;
+    if (spec->executor_size > 0 || spec->node_plus_one > 0)
+        refusal = services->place(services, &job->place, spec->executor, spec->executor_size,
+                                  spec->node_plus_one);
+    if (refusal.code)
+        job_refuse(job, refusal.code, "%s", refusal.why);
 }
 
 static void check_spec(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
 {
     /* No setting is so low that a job which fits its slab could be past it. */
     if (!spec->kernel || job->apart || spec->args_size > LIMIT_ARGS ||
-        (spec->label_size | spec->executor_size | spec->flags | (uint32_t)spec->priority)) {
+        (spec->label_size | spec->executor_size | spec->node_plus_one | spec->flags |
+         (uint32_t)spec->priority)) {
         struct job_spec copy = *spec; /* the original can then stay in registers */
         check_closely(job, &copy, allowed_flags);
     }
@@ -274,6 +276,8 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec)
         return unmake_child(job, domain, USER_MEMORY);
     job->pid = parent->pid;
     job->owner = parent->owner;
+    job->place =
+        (struct place){parent->place.executor, parent->place.executor, parent->place.node, false};
     job->parent = parent;
     job->parent_id = parent->outcome.id;
     job->flags &= (uint8_t)~PHL_DETACHED;
@@ -356,7 +360,7 @@ static bool is_pending(struct job *job)
 void job_launch(struct job *job)
 {
     const phl_kernel_def *def = &job->kernel->def;
-    if ((def->fields || def->operands) && is_pending(job))
+    if ((def->fields || def->operands || def->flags) && is_pending(job))
         kernel_check(job);
     for (size_t i = 0; i < job->after_count && is_pending(job); i++) {
         struct dependency *dependency = &job_dependencies(job)[i];

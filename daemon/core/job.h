@@ -45,6 +45,7 @@ struct job {
     uint32_t access_count;
     uint32_t after_count;
     uint32_t pid;
+    struct place place;
     uint8_t grains;
     uint8_t stage;
     uint8_t wait;
@@ -69,6 +70,7 @@ struct job_spec {
     size_t label_size;
     const char *executor;
     size_t executor_size;
+    uint32_t node_plus_one;
     uint64_t timeout;
     int32_t priority;
     uint32_t flags;

@@ -37,7 +37,7 @@ struct kernel {
     void (*dispose)(struct job *job);  /* for each job, after its outcome is set; may be NULL */
     const struct phl_api *api;         /* these two go into each job's face */
     phl_kernel self;
-    phl_kernel_def def; /* the core reads the step, state size, fields and operands */
+    phl_kernel_def def; /* the core reads the step, state size, fields, operands and flags */
 };
 
 static inline void module_ref(struct module *module)
@@ -79,5 +79,6 @@ static inline void module_credit_spend(struct module_credit *credit, struct modu
     credit->left--;
 }
 
-/* Refuses a job whose arguments or accesses are not what its kernel declares. */
+/* Refuses a job whose arguments or accesses are not what its kernel declares, and obeys its flags.
+ */
 void kernel_check(struct job *job);

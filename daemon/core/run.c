@@ -224,7 +224,8 @@ bool job_stepped(struct job *job, phl_step step)
     if (step == PHL_YIELD) {
         note_going_on(job);
         job->wait = WAIT_NOTHING;
-        job->owner->scheduler->ready(job->owner->scheduler, job, READY_YIELDED);
+        struct scheduler *scheduler = schedulers[job->place.scheduler];
+        scheduler->ready(scheduler, job, READY_YIELDED);
         return true;
     }
     note_last_step(job, step);
@@ -271,6 +272,8 @@ static void end(struct job *job)
     }
     if (job_is_timed(job))
         timing_job_ends(job);
+    if (job->place.counted)
+        job->owner->domain->services->unplace(job->owner->domain->services, job->place);
     struct family *family = job_family(job);
     quota_give(&job->owner->domain->quota); /* before anyone can hear that there is room */
     bool settled = settle(job, family);

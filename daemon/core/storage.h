@@ -8,8 +8,9 @@
 #include <stddef.h>
 
 struct storage {
-    /* `size` zeros aligned to 64 bytes, or NULL when the store is full. `size` is not 0. */
-    void *(*alloc)(struct storage *storage, size_t size);
+    /* `size` zeros aligned to 64 bytes, or NULL when the store is full. `size` is not 0. `node` is
+     * as in a value. */
+    void *(*alloc)(struct storage *storage, size_t size, unsigned node);
     void (*free)(struct storage *storage, void *block, size_t size);
     /* Whether a block allocated for one size also serves, and can be freed as, the other. */
     bool (*fits)(struct storage *storage, size_t size, size_t new_size);

@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 _Atomic uint8_t trace_mask;
+static atomic_bool with_ends;
 
 static void record(struct trace_entry entry)
 {
     struct trace_ring *ring = &this_worker.trace;
     lock_take(&ring->lock);
     bool wanted = entry.is_end ? ring->takes_ends : ring->takes_steps;
-    if (wanted && ring->count < TRACE_ENTRIES) {
+    if (wanted && ring->entries && ring->count < TRACE_ENTRIES) {
         outcome_ref(&entry.job->outcome);
         ring->entries[(ring->first + ring->count++) % TRACE_ENTRIES] = entry;
     } else {
@@ -31,37 +32,42 @@ void trace_end(struct job *job)
     record((struct trace_entry){.job = job, .is_end = true});
 }
 
-struct opening {
-    bool with_ends;
-    int error;
-};
-
-static void open_ring(struct worker_state *worker, void *context)
+/* Under the lock of the workers' list. Without memory it counts all as lost. */
+static bool open_ring(struct trace_ring *ring)
 {
-    struct opening *opening = context;
-    struct trace_ring *ring = &worker->trace;
-    struct trace_entry *entries = malloc(TRACE_ENTRIES * sizeof *entries);
-    if (!entries) {
-        opening->error = -ENOMEM;
-        return;
-    }
+    struct trace_entry *entries =
+        ring->entries ? ring->entries : malloc(TRACE_ENTRIES * sizeof *entries);
     lock_take(&ring->lock);
     ring->entries = entries;
     ring->takes_steps = true;
-    ring->takes_ends = opening->with_ends;
+    ring->takes_ends = atomic_load(&with_ends);
     lock_drop(&ring->lock);
+    return entries;
 }
 
-int trace_start(bool with_ends)
+void trace_join(void)
 {
-    struct opening opening = {.with_ends = with_ends};
+    if (trace_is_running())
+        open_ring(&this_worker.trace);
+}
+
+static void open_ring_of(struct worker_state *worker, void *error)
+{
+    if (!open_ring(&worker->trace))
+        *(int *)error = -ENOMEM;
+}
+
+int trace_start(bool ends_too)
+{
+    int error = 0;
     trace_discard();
-    workers_visit(open_ring, &opening);
-    if (opening.error)
+    /* In this order, so that a worker which is just starting is visited or joins by itself. */
+    atomic_store(&with_ends, ends_too);
+    atomic_store(&trace_mask, UINT8_MAX);
+    workers_visit(open_ring_of, &error);
+    if (error)
         trace_discard();
-    else
-        atomic_store(&trace_mask, UINT8_MAX);
-    return opening.error;
+    return error;
 }
 
 static void close_ring(struct worker_state *worker, void *context)

@@ -40,14 +40,15 @@ static inline bool trace_is_running(void)
     return atomic_load_explicit(&trace_mask, memory_order_relaxed);
 }
 
-/* For a worker. */
+/* For a worker, and the first as it enters, under the lock of the workers' list. */
+void trace_join(void);
 void trace_step(struct job *job, uint64_t start, uint64_t duration);
 void trace_end(struct job *job);
 
 /* The rest is for the reader. */
 
 /* Drops what an earlier trace has left. 0 or -ENOMEM. */
-int trace_start(bool with_ends);
+int trace_start(bool ends_too);
 void trace_stop(void);
 
 /*

@@ -144,7 +144,7 @@ int value_resize(struct value *value, size_t size, bool keep)
         return 0;
     }
     /* Empty contents need no block, only a pointer that is not NULL. */
-    char *data = size > 0 ? storage->alloc(storage, size) : storage->base;
+    char *data = size > 0 ? storage->alloc(storage, size, value->node) : storage->base;
     if (!data)
         return -ENOSPC;
     if (keep && kept > 0)

@@ -50,6 +50,7 @@ struct value {
     char *data;                  /* NULL while unconstructed */
     size_t size;
     uint8_t kind;
+    uint8_t node; /* the index of the NUMA node that it is bound to, plus one; or 0 */
     bool read_only;
     bool shared; /* it has been named or published */
     char *type;  /* or NULL */

@@ -12,6 +12,8 @@ enum {
     TALLY_BACKLOG = 512,
 };
 
+struct scheduler *schedulers[SCHEDULERS];
+
 _Thread_local struct worker_state this_worker;
 
 static _Thread_local struct {
@@ -30,6 +32,7 @@ void worker_enter(unsigned index)
     slab_thread_init();
     pthread_mutex_lock(&workers_mutex);
     LIST_INSERT_HEAD(&workers, &this_worker, link);
+    trace_join();
     pthread_mutex_unlock(&workers_mutex);
 }
 

@@ -39,6 +39,7 @@ struct worker_state {
     struct tally tally;
     struct batch *batch; /* or NULL */
     unsigned index;
+    bool may_block;
     _Atomic phl_id job; /* in whose kernel it is, or 0 */
     _Atomic(const char *) kernel;
     _Atomic uint32_t uid;

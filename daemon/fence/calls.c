@@ -67,6 +67,7 @@ static bool read_spec(char *bytes, size_t size, phl_job_spec *spec)
         .timeout = spawn->timeout,
         .priority = spawn->priority,
         .flags = spawn->flags,
+        .node_plus_one = (uint32_t)spawn->node_plus_one,
     };
     spec->accesses = (void *)take(&at, end, spawn->access_count, sizeof *spec->accesses);
     spec->after = (void *)take(&at, end, spawn->after_count, sizeof *spec->after);
@@ -208,6 +209,9 @@ bool call_serve_fenced(struct host *host, struct job *job, const struct lane_cal
     case CALL_TIMER_NEW:
         answer->result = api_table.timer_new(face, (int64_t)call->first, &handle);
         answer->handle = handle.bits;
+        break;
+    case CALL_WORKER_COUNT:
+        answer->result = api_table.worker_count(face);
         break;
     default:
         return false;

@@ -19,6 +19,7 @@ struct fence {
     /* Whoever makes it fills in these. */
     struct event_base *loop;
     struct executor *executor; /* NULL once no job is left */
+    unsigned workers;          /* the most threads that may ever run steps */
     const struct fence_patience *patience;
     int (*store_fd)(struct domain *domain);
     void (*warn)(const char *plugin, const char *format, ...) /* the plugin may be NULL */

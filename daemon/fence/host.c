@@ -3,7 +3,7 @@
 #include "daemon/core/clock.h"
 #include "daemon/fence/process.h"
 #include "daemon/host/turn.h"
-#include "daemon/sched/topology.h"
+#include "daemon/sched/thread.h"
 #include "daemon/store/memory.h"
 
 #include <inttypes.h>
@@ -46,10 +46,7 @@ struct lane *host_lane(struct host *host)
     unsigned index = worker_index();
     struct lane *lane = &host->memory->lanes[index];
     if (!host->lane_is_open[index]) {
-        int *cpus = NULL;
-        bool pinned = topology_cpus(&cpus) == 1;
-        atomic_store(&lane->wanted, pinned ? LANE_FIRST_CPU + (uint32_t)cpus[0] : LANE_UNPINNED);
-        free(cpus);
+        atomic_store(&lane->wanted, (uint32_t)(LANE_FIRST_CPU + thread_cpu()));
         summon(host);
         host->lane_is_open[index] = true;
     }
@@ -315,7 +312,7 @@ static int watch_process(struct host *host)
 int host_start(struct fence *fence, struct domain *domain, int image, struct host_keeper *keeper,
                struct host **started)
 {
-    size_t lane_count = fence->executor->workers;
+    size_t lane_count = fence->workers;
     struct host *host = calloc(1, sizeof *host + lane_count * sizeof(bool));
     if (!host)
         return -ENOMEM;

@@ -221,6 +221,7 @@ static size_t describe_spawn(const phl_job_spec *spec, struct spawn *spawn)
         .timeout = spec->timeout,
         .priority = spec->priority,
         .flags = spec->flags,
+        .node_plus_one = spec->node_plus_one,
     };
     if ((spawn->access_count | spawn->after_count | spawn->args_size) > UINT32_MAX)
         return SIZE_MAX;
@@ -335,6 +336,11 @@ static int guest_timer_new(phl_job *face, int64_t delay, phl_outcome *outcome)
     return (int)answer->result;
 }
 
+static unsigned guest_worker_count(phl_job *face)
+{
+    return (unsigned)step_ask(step_of(face), CALL_WORKER_COUNT, 0, 0)->result;
+}
+
 const struct phl_api guest_api = {
     .size = sizeof guest_api,
     .id = guest_id,
@@ -369,4 +375,5 @@ const struct phl_api guest_api = {
     .promise_done = pledge_done,
     .promise_fail = pledge_fail,
     .timer_new = guest_timer_new,
+    .worker_count = guest_worker_count,
 };

@@ -33,8 +33,7 @@ enum {
 
 enum {
     LANE_BYTES = 4 << 20, /* of orders, and of calls */
-    LANE_UNPINNED = 1,
-    LANE_FIRST_CPU = 2,
+    LANE_FIRST_CPU = 2,   /* and the one before it is any */
 };
 
 #define VIEW_NO_DATA UINT64_MAX
@@ -93,6 +92,7 @@ enum call_kind {
     CALL_DROP,
     CALL_PROMISE_NEW,
     CALL_TIMER_NEW,
+    CALL_WORKER_COUNT,
 };
 
 struct lane_call {
@@ -114,6 +114,7 @@ struct spawn {
     int64_t timeout;
     int32_t priority;
     uint32_t flags;
+    uint64_t node_plus_one;
 };
 
 struct answer {

@@ -4,7 +4,7 @@
 #include "daemon/host/guest.h"
 #include "daemon/host/turn.h"
 #include "daemon/sched/crash.h"
-#include "daemon/sched/topology.h"
+#include "daemon/sched/thread.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -31,6 +31,12 @@ static unsigned api_worker(phl_job *face)
     return worker_index();
 }
 
+static unsigned api_worker_count(phl_job *face)
+{
+    struct services *services = job_in(face)->owner->domain->services;
+    return services->count_workers(services, job_in(face)->place);
+}
+
 static int api_canceled(phl_job *face)
 {
     return outcome_state(&job_in(face)->outcome) != PHL_PENDING;
@@ -150,6 +156,7 @@ OWN_PATH static struct job *new_child_with_options(struct job *parent, struct jo
     child.timeout = spec->timeout > 0 ? (uint64_t)spec->timeout : 0;
     child.priority = spec->priority;
     child.flags = spec->flags;
+    child.node_plus_one = spec->node_plus_one;
     return job_new_child(parent, &child);
 }
 
@@ -167,8 +174,8 @@ static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool 
         .access_count = spec->access_count,
         .after_count = spec->after_count,
     };
-    bool has_options =
-        spec->label || spec->executor || spec->timeout || spec->priority || spec->flags;
+    bool has_options = spec->label || spec->executor || spec->timeout || spec->priority ||
+                       spec->flags || spec->node_plus_one;
     return has_options ? new_child_with_options(parent, child, spec)
                        : job_new_child(parent, &child);
 }
@@ -346,4 +353,5 @@ const struct phl_api api_table = {
     .promise_done = promise_done,
     .promise_fail = promise_fail,
     .timer_new = api_timer_new,
+    .worker_count = api_worker_count,
 };

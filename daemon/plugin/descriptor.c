@@ -50,6 +50,8 @@ static int check_kernel(const char *plugin, const phl_kernel_def *def, struct co
     if (strlen(plugin) + 1 + strlen(def->name) > PHL_NAME_MAX)
         return complain(why, -ENAMETOOLONG, "has a kernel whose full name is over %d bytes",
                         PHL_NAME_MAX);
+    if (def->flags & ~(uint64_t)(PHL_BLOCKING | PHL_CHILD_ONLY))
+        return complain(why, -EINVAL, "gives %s flags that this daemon does not know", def->name);
     if (def->state_size > LIMIT_STATE)
         return complain(why, -E2BIG, "gives %s a state of %zu bytes, and the limit is %d",
                         def->name, def->state_size, LIMIT_STATE);

@@ -3,7 +3,7 @@
 /* GVariant types. Text is an array of bytes, since it need not be UTF-8. */
 #define FIELD "(ayttu)"
 #define OPERAND "(ayubay)"
-#define KERNEL "(ayayttba" FIELD "ba" OPERAND ")"
+#define KERNEL "(ayaytttba" FIELD "ba" OPERAND ")"
 #define PLUGIN "(aya" KERNEL ")"
 
 static GVariant *pack_kernel(const phl_kernel_def *def)
@@ -20,9 +20,9 @@ static GVariant *pack_kernel(const phl_kernel_def *def)
         g_variant_builder_add(&operands, "(^ayub^ay)", operand->name, operand->right,
                               operand->type != NULL, operand->type ? operand->type : "");
     }
-    return g_variant_new("(^ay^ayttba" FIELD "ba" OPERAND ")", def->name,
+    return g_variant_new("(^ay^aytttba" FIELD "ba" OPERAND ")", def->name,
                          def->summary ? def->summary : "", (guint64)def->state_size,
-                         (guint64)def->args_size, def->fields != NULL, &fields,
+                         (guint64)def->args_size, (guint64)def->flags, def->fields != NULL, &fields,
                          def->operands != NULL, &operands);
 }
 
@@ -81,16 +81,18 @@ static void unpack_kernel(struct manifest *manifest, GVariant *kernel, phl_kerne
     char *summary;
     guint64 state_size;
     guint64 args_size;
+    guint64 flags;
     gboolean has_fields;
     gboolean has_operands;
     g_autoptr(GVariant) fields = NULL;
     g_autoptr(GVariant) operands = NULL;
-    g_variant_get(kernel, "(^ay^ayttb@a" FIELD "b@a" OPERAND ")", &name, &summary, &state_size,
-                  &args_size, &has_fields, &fields, &has_operands, &operands);
+    g_variant_get(kernel, "(^ay^aytttb@a" FIELD "b@a" OPERAND ")", &name, &summary, &state_size,
+                  &args_size, &flags, &has_fields, &fields, &has_operands, &operands);
     def->name = keep(manifest, name);
     def->summary = keep(manifest, summary);
     def->state_size = state_size;
     def->args_size = args_size;
+    def->flags = flags;
     if (has_fields)
         def->fields = unpack_fields(manifest, fields, &def->field_count);
     if (has_operands)

@@ -6,11 +6,9 @@
  */
 #include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
-#include "daemon/sched/crash.h"
 #include "daemon/sched/executor.h"
 #include "daemon/sched/job_list.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,14 +32,13 @@ struct level {
 struct debug {
     struct executor executor;
     struct feed *feed;
-    pthread_t thread, creator;
+    pthread_t creator;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     uint64_t seed, draws;
     size_t ready;
     uint64_t held_until; /* 0 unless jobs are held back */
     bool stepping;
-    bool stopping;
     struct level levels[LEVELS];
 };
 
@@ -56,11 +53,12 @@ static void debug_ready(struct scheduler *scheduler, struct job *job, enum readi
     int level = readiness == READY_YIELDED ? LEVELS - 1 : PHL_PRIORITY_HIGH - job->priority;
     pthread_mutex_lock(&debug->mutex);
     bool quiet = debug->ready == 0 && !debug->stepping;
-    if (pthread_equal(pthread_self(), debug->creator) && (quiet || debug->held_until))
+    if (debug->feed && pthread_equal(pthread_self(), debug->creator) &&
+        (quiet || debug->held_until))
         debug->held_until = now_ns() + HOLD_NS;
     job_list_append(&debug->levels[level].rest, job);
     if (debug->ready++ == 0)
-        pthread_cond_signal(&debug->changed);
+        pthread_cond_broadcast(&debug->changed);
     pthread_mutex_unlock(&debug->mutex);
 }
 
@@ -112,18 +110,15 @@ static void run_one(struct debug *debug)
     worker_pause();
     pthread_mutex_lock(&debug->mutex);
     debug->stepping = false;
-    if (debug->ready == 0)
+    if (debug->ready == 0 && debug->feed)
         debug->feed->ran_dry(debug->feed);
 }
 
-static void *work(void *context)
+static void debug_work(struct executor *executor, const struct seat *seat)
 {
-    struct debug *debug = context;
-    struct crash_stack stack;
-    crash_stack_use(&stack);
-    worker_enter(0);
+    struct debug *debug = debug_of(executor);
     pthread_mutex_lock(&debug->mutex);
-    while (!debug->stopping) {
+    while (atomic_load(&seat->executor) == executor) {
         struct timespec until = timespec_of(debug->held_until);
         if (debug->ready == 0) {
             worker_sleeps();
@@ -136,9 +131,15 @@ static void *work(void *context)
         }
     }
     pthread_mutex_unlock(&debug->mutex);
-    worker_leave();
-    crash_stack_drop(&stack);
-    return NULL;
+}
+
+static void debug_recall(struct executor *executor, const struct seat *seat)
+{
+    (void)seat;
+    struct debug *debug = debug_of(executor);
+    pthread_mutex_lock(&debug->mutex);
+    pthread_cond_broadcast(&debug->changed);
+    pthread_mutex_unlock(&debug->mutex);
 }
 
 static bool debug_let_run(struct executor *executor)
@@ -162,31 +163,34 @@ static void debug_feed_woke(struct executor *executor)
 static void debug_free(struct executor *executor)
 {
     struct debug *debug = debug_of(executor);
-    pthread_mutex_lock(&debug->mutex);
-    debug->stopping = true;
-    pthread_cond_signal(&debug->changed);
-    pthread_mutex_unlock(&debug->mutex);
-    pthread_join(debug->thread, NULL);
     pthread_cond_destroy(&debug->changed);
     free(debug);
 }
 
-int debug_executor_new(uint64_t seed, struct feed *feed, struct executor **executor)
+void debug_executor_reseed(struct executor *executor, uint64_t seed)
+{
+    struct debug *debug = debug_of(executor);
+    pthread_mutex_lock(&debug->mutex);
+    (void)snprintf(executor->description, sizeof executor->description, "debug:%" PRIu64, seed);
+    debug->seed = seed;
+    debug->draws = 0;
+    pthread_mutex_unlock(&debug->mutex);
+}
+
+struct executor *debug_executor_new(uint64_t seed, struct feed *feed)
 {
     struct debug *debug = calloc(1, sizeof *debug);
     if (!debug)
-        return -ENOMEM;
+        return NULL;
     debug->executor = (struct executor){
         .scheduler.ready = debug_ready,
-        .workers = 1,
+        .work = debug_work,
+        .recall = debug_recall,
         .feed_woke = debug_feed_woke,
-        .let_run = debug_let_run,
+        .let_run = feed ? debug_let_run : NULL,
         .free = debug_free,
     };
-    (void)snprintf(debug->executor.description, sizeof debug->executor.description,
-                   "debug:%" PRIu64, seed);
     debug->feed = feed;
-    debug->seed = seed;
     debug->creator = pthread_self();
     pthread_mutex_init(&debug->mutex, NULL);
     pthread_condattr_t attributes;
@@ -194,11 +198,6 @@ int debug_executor_new(uint64_t seed, struct feed *feed, struct executor **execu
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&debug->changed, &attributes);
     pthread_condattr_destroy(&attributes);
-    int error = pthread_create(&debug->thread, NULL, work, debug);
-    if (error) {
-        free(debug);
-        return -error;
-    }
-    *executor = &debug->executor;
-    return 0;
+    debug_executor_reseed(&debug->executor, seed);
+    return &debug->executor;
 }

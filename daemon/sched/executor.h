@@ -1,8 +1,13 @@
-/* An executor is a set of worker threads and the scheduler that feeds them. */
+/*
+ * An executor is a scheduler, and a loop in which worker threads serve it. The threads are not its
+ * own: each has a seat on one core, and serves the executor that its seat is assigned to.
+ */
 #pragma once
 
 #include "daemon/core/scheduler.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,10 +23,20 @@ struct feed {
     void (*ran_dry)(struct feed *feed);
 };
 
+struct seat {
+    _Atomic(struct executor *) executor; /* NULL ends its thread */
+    unsigned index;
+    int cpu;
+    unsigned node;
+};
+
 struct executor {
     struct scheduler scheduler;
     char description[32];
-    unsigned workers;
+    /* Runs jobs on the seat's thread until the seat is assigned elsewhere. It keeps none. */
+    void (*work)(struct executor *executor, const struct seat *seat);
+    /* The seat has just been assigned elsewhere. */
+    void (*recall)(struct executor *executor, const struct seat *seat);
     /* The feed has just come to rely on being polled. */
     void (*feed_woke)(struct executor *executor);
     /*
@@ -29,7 +44,7 @@ struct executor {
      * run, and returns whether any is ready or running. If so, the feed's `ran_dry` follows.
      */
     bool (*let_run)(struct executor *executor);
-    /* Joins the workers. No job is unfinished. */
+    /* No job is unfinished, and no thread is in it. */
     void (*free)(struct executor *executor);
 };
 
@@ -39,6 +54,15 @@ static inline bool executor_let_run(struct executor *executor)
     return executor->let_run && executor->let_run(executor);
 }
 
-/* Both return 0 or a negative errno. With 0 workers, the pool has one for each usable core. */
-int pool_new(unsigned workers, struct feed *feed, struct executor **executor);
-int debug_executor_new(uint64_t seed, struct feed *feed, struct executor **executor);
+/* These return NULL without memory. One whose `feed` is NULL admits no jobs, and holds none back.
+ */
+
+/* Any of the seats may come to work in it. */
+struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigned node_count,
+                          struct feed *feed);
+
+/* For one seat at a time. */
+struct executor *debug_executor_new(uint64_t seed, struct feed *feed);
+
+/* It has no jobs. */
+void debug_executor_reseed(struct executor *executor, uint64_t seed);

@@ -75,10 +75,10 @@ static bool rouse(struct worker *worker, uint32_t from)
 COLD_PATH void idle_wake_one(struct pool *pool)
 {
     /* The event loop is about to sleep, so its core is the one that no client is on. */
-    unsigned count = pool->executor.workers;
+    unsigned count = pool->worker_count;
     unsigned first = 0;
     int cpu = sched_getcpu();
-    while (first < count && pool->workers[first].cpu != cpu)
+    while (first < count && pool->workers[first].seat->cpu != cpu)
         first++;
     for (unsigned i = 0; i < count; i++) {
         struct worker *worker = &pool->workers[(first + i) % count];
@@ -89,11 +89,22 @@ COLD_PATH void idle_wake_one(struct pool *pool)
     }
 }
 
-void idle_wake_all(struct pool *pool)
+void idle_wake(struct worker *worker)
 {
-    for (unsigned i = 0; i < pool->started; i++)
-        if (rouse(&pool->workers[i], WAKEABLE))
-            futex_wake(&pool->workers[i].sleep);
+    if (rouse(worker, WAKEABLE))
+        futex_wake(&worker->sleep);
+}
+
+bool idle_wake_on(struct pool *pool, unsigned node)
+{
+    for (unsigned i = 0; i < pool->worker_count; i++) {
+        struct worker *worker = &pool->workers[i];
+        if (worker->seat->node == node && rouse(worker, WAKEABLE)) {
+            futex_wake(&worker->sleep);
+            return true;
+        }
+    }
+    return false;
 }
 
 static void watch(void)
@@ -118,15 +129,16 @@ static struct job *steal_from(struct search *search, struct deque *deque)
     return deque_take(deque);
 }
 
-static struct job *steal(struct search *search)
+/* From the workers on its own node, or from those on the others. */
+static struct job *steal(struct search *search, bool near)
 {
     struct worker *thief = search->worker;
-    unsigned count = thief->pool->executor.workers;
+    unsigned count = thief->pool->worker_count;
     unsigned first = ++thief->turn;
     struct job *job = NULL;
     for (unsigned i = 0; !job && i < count; i++) {
         struct worker *victim = &thief->pool->workers[(first + i) % count];
-        if (victim == thief)
+        if (victim == thief || (victim->seat->node == thief->seat->node) != near)
             continue;
         job = steal_from(search, &victim->children);
         if (!job)
@@ -140,12 +152,12 @@ static bool has_shared_job(struct pool *pool)
     for (unsigned i = 0; i < SHARED_QUEUES; i++)
         if (atomic_load(&pool->shared[i].filled))
             return true;
-    return false;
+    return pool_has_job_for_node(pool);
 }
 
 static bool has_job_in_deque(struct pool *pool)
 {
-    for (unsigned i = 0; i < pool->executor.workers; i++)
+    for (unsigned i = 0; i < pool->worker_count; i++)
         if (deque_length(&pool->workers[i].children) > 0 ||
             deque_length(&pool->workers[i].jobs) > 0)
             return true;
@@ -158,7 +170,7 @@ static uint64_t others_steps(struct search *search)
     struct pool *pool = search->worker->pool;
     uint64_t before = search->others_steps;
     search->others_steps = 0;
-    for (unsigned i = 0; i < pool->executor.workers; i++)
+    for (unsigned i = 0; i < pool->worker_count; i++)
         search->others_steps += atomic_load_explicit(&pool->workers[i].steps, memory_order_relaxed);
     return search->others_steps - before;
 }
@@ -170,7 +182,7 @@ static bool must_nap(struct search *search)
     bool moving = others_steps(search) > 0 || atomic_load(&pool->searching) > 0;
     if (search->declined)
         return true;
-    if (atomic_load(&pool->asleep) == pool->executor.workers)
+    if (atomic_load(&pool->asleep) == pool->worker_count)
         return false;
     return search->nap == 0 ||
            (moving && pool->feed->is_polled(pool->feed) && atomic_load(&pool->napping) == 0);
@@ -179,7 +191,7 @@ static bool must_nap(struct search *search)
 static bool may_sleep_for_good(struct pool *pool)
 {
     bool covered =
-        atomic_load(&pool->asleep) < pool->executor.workers && atomic_load(&pool->napping) > 0;
+        atomic_load(&pool->asleep) < pool->worker_count && atomic_load(&pool->napping) > 0;
     return covered || pool->feed->rest(pool->feed);
 }
 
@@ -197,7 +209,7 @@ static bool doze(struct search *search)
     atomic_fetch_sub(&pool->searching, 1);
 
     if (!has_shared_job(pool) && (search->declined || !has_job_in_deque(pool)) &&
-        !atomic_load(&pool->stopping)) {
+        !worker_is_recalled(worker)) {
         if (must_nap(search)) {
             search->nap = search->nap ? 2 * search->nap : FIRST_NAP_NS;
             if (search->nap > LONGEST_NAP_NS)
@@ -218,8 +230,8 @@ static bool doze(struct search *search)
 static bool others_are_brisk(struct search *search)
 {
     struct pool *pool = search->worker->pool;
-    int64_t busy = (int64_t)pool->executor.workers - atomic_load(&pool->asleep) -
-                   atomic_load(&pool->searching);
+    int64_t busy =
+        (int64_t)pool->worker_count - atomic_load(&pool->asleep) - atomic_load(&pool->searching);
     if (busy <= 0 || others_steps(search) == 0)
         return false;
     watch();
@@ -242,7 +254,11 @@ static struct job *look(struct search *search)
 {
     struct job *job = admit(search);
     if (!job)
-        job = steal(search);
+        job = steal(search, true);
+    if (!job && search->worker->pool->home_count > 0) {
+        job = pool_take_stranded(search->worker);
+        job = job ? job : steal(search, false);
+    }
     return job ? job : pool_take_patient(search->worker);
 }
 
@@ -262,8 +278,10 @@ OWN_PATH struct job *idle_find_job(struct worker *worker)
     struct search search = {.worker = worker};
     struct job *job = NULL;
     worker_pause();
+    if (pool->home_count > 0)
+        atomic_store(&worker->idle, true);
     atomic_fetch_add(&pool->searching, 1);
-    for (bool spins = true; !job && !atomic_load(&pool->stopping);) {
+    for (bool spins = true; !job && !worker_is_recalled(worker);) {
         search.declined = false;
         uint64_t end = 0;
         while (!(job = look(&search)) && spins && !search.declined) {
@@ -278,6 +296,8 @@ OWN_PATH struct job *idle_find_job(struct worker *worker)
         if (spins)
             search.nap = 0;
     }
+    if (pool->home_count > 0)
+        atomic_store(&worker->idle, false);
     stop_searching(pool);
     return job;
 }

@@ -2,15 +2,10 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
-#include "daemon/sched/crash.h"
-#include "daemon/sched/topology.h"
 
-#include <errno.h>
-#include <stdio.h>
+#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     FAIR_PERIOD = 48,    /* steps between looks at the feed and at what has been passed over */
@@ -19,6 +14,7 @@ enum {
     SHORT_LINE = 64,   /* jobs of other owners that one may queue behind */
     OWN_JOBS = SHARED_QUEUES,
     OWN_CHILDREN,
+    HOMES,
     SOURCES,
 };
 
@@ -30,9 +26,8 @@ enum {
 
 static _Thread_local struct worker *self;
 
-OWN_PATH static void share(struct pool *pool, enum shared_queue queue, struct job *job)
+OWN_PATH static void append(struct shared_list *list, struct job *job)
 {
-    struct shared_list *list = &pool->shared[queue];
     lock_take(&list->lock);
     fair_list_append(&list->jobs, job);
     /* Sequentially consistent: a worker that is going to sleep sees this, or is seen and woken. */
@@ -40,9 +35,13 @@ OWN_PATH static void share(struct pool *pool, enum shared_queue queue, struct jo
     lock_drop(&list->lock);
 }
 
-static struct job *take_shared(struct pool *pool, enum shared_queue queue)
+static void share(struct pool *pool, enum shared_queue queue, struct job *job)
 {
-    struct shared_list *list = &pool->shared[queue];
+    append(&pool->shared[queue], job);
+}
+
+static struct job *take_from(struct shared_list *list)
+{
     if (!atomic_load_explicit(&list->filled, memory_order_relaxed))
         return NULL;
     lock_take(&list->lock);
@@ -52,6 +51,55 @@ static struct job *take_shared(struct pool *pool, enum shared_queue queue)
     lock_drop(&list->lock);
     return job;
 }
+
+static struct job *take_shared(struct pool *pool, enum shared_queue queue)
+{
+    return take_from(&pool->shared[queue]);
+}
+
+/* NUMA nodes */
+
+/* Returns false if the job prefers no other node than this thread's. */
+COLD_PATH static bool send_home(struct pool *pool, struct job *job)
+{
+    unsigned node = job->place.node - 1U;
+    if (pool->home_count == 0 || (self && self->pool == pool && self->seat->node == node))
+        return false;
+    append(&pool->homes[node], job);
+    if (!idle_wake_on(pool, node))
+        idle_offer_work(pool);
+    return true;
+}
+
+static bool has_idle_worker(const struct pool *pool, unsigned node)
+{
+    for (unsigned i = 0; i < pool->worker_count; i++)
+        if (pool->workers[i].seat->node == node && atomic_load(&pool->workers[i].idle))
+            return true;
+    return false;
+}
+
+struct job *pool_take_stranded(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    struct job *job = NULL;
+    for (unsigned i = 0; !job && i < pool->home_count; i++) {
+        unsigned node = (worker->turn + i) % pool->home_count;
+        if (atomic_load(&pool->homes[node].filled) && !idle_wake_on(pool, node) &&
+            !has_idle_worker(pool, node))
+            job = take_from(&pool->homes[node]);
+    }
+    return job;
+}
+
+static struct job *take_from_outside(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    struct job *job = pool->home_count > 0 ? take_from(&pool->homes[worker->seat->node]) : NULL;
+    return job ? job : take_shared(pool, SHARED_NORMAL);
+}
+
+/* Choosing a job */
 
 static bool push_client_job(struct worker *worker, struct job *job)
 {
@@ -78,6 +126,8 @@ HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job,
         share(pool, SHARED_YIELDED, job);
     } else if (job->priority != PHL_PRIORITY_NORMAL) {
         share(pool, job->priority == PHL_PRIORITY_HIGH ? SHARED_HIGH : SHARED_LOW, job);
+    } else if (job->place.node && send_home(pool, job)) {
+        return;
     } else if (!worker || worker->pool != pool) {
         share(pool, SHARED_NORMAL, job);
     } else if (readiness == READY_NEXT && !worker->next) {
@@ -111,10 +161,10 @@ static struct job *take_client_job(struct worker *worker)
 {
     struct job *job = NULL;
     if (++worker->client_takes % SHARED_PERIOD == 0)
-        job = take_shared(worker->pool, SHARED_NORMAL);
+        job = take_from_outside(worker);
     if (!job)
         job = deque_take(&worker->jobs);
-    return job ? job : take_shared(worker->pool, SHARED_NORMAL);
+    return job ? job : take_from_outside(worker);
 }
 
 static struct job *take_admitted(struct worker *worker)
@@ -145,6 +195,8 @@ static bool source_has_job(struct worker *worker, unsigned source)
 {
     if (source < SHARED_QUEUES)
         return atomic_load_explicit(&worker->pool->shared[source].filled, memory_order_relaxed);
+    if (source == HOMES)
+        return pool_has_job_for_node(worker->pool);
     return deque_length(source == OWN_JOBS ? &worker->jobs : &worker->children) > 0;
 }
 
@@ -163,6 +215,8 @@ static struct job *take_from_source(struct worker *worker, unsigned source)
 {
     if (source < SHARED_QUEUES)
         return take_shared(worker->pool, source);
+    if (source == HOMES)
+        return pool_take_stranded(worker);
     return source == OWN_JOBS ? deque_take(&worker->jobs) : take_child(worker);
 }
 
@@ -203,14 +257,28 @@ OWN_PATH static void offer_core(struct worker *worker)
     worker->next_offer = start + (took > KEPT_NS ? KEPT_FACTOR * took : took + OFFER_NS);
 }
 
-HOT_PATH static void *work(void *context)
+/* Its jobs go to those who stay. */
+COLD_PATH static void leave(struct worker *worker)
 {
-    struct worker *worker = self = context;
-    struct crash_stack stack;
-    crash_stack_use(&stack);
-    worker_enter(worker->index);
-    sem_post(&worker->pool->entered);
-    for (uint64_t steps = 1, until_fair = FAIR_PERIOD;; steps++) {
+    struct pool *pool = worker->pool;
+    self = NULL;
+    while (worker_run_batch())
+        continue;
+    for (struct job *job; (job = take_next(worker)) || (job = deque_take(&worker->children)) ||
+                          (job = deque_take(&worker->jobs));)
+        share(pool, SHARED_NORMAL, job);
+    worker_pause();
+    atomic_fetch_add(&pool->asleep, 1);
+    idle_offer_work(pool);
+}
+
+HOT_PATH static void pool_work(struct executor *executor, const struct seat *seat)
+{
+    struct pool *pool = container_of(executor, struct pool, executor);
+    struct worker *worker = self = &pool->workers[seat->index];
+    atomic_fetch_sub(&pool->asleep, 1);
+    for (uint64_t steps = worker->steps + 1, until_fair = FAIR_PERIOD;
+         atomic_load_explicit(&seat->executor, memory_order_relaxed) == executor; steps++) {
         struct job *job = NULL;
         if (--until_fair == 0) {
             until_fair = FAIR_PERIOD;
@@ -219,7 +287,7 @@ HOT_PATH static void *work(void *context)
         }
         if (!job)
             job = pool_take_urgent(worker);
-        if (!job && worker->pool->feed->poll(worker->pool->feed))
+        if (!job && pool->feed->poll(pool->feed))
             job = pool_take_urgent(worker);
         if (!job)
             job = idle_find_job(worker);
@@ -228,32 +296,12 @@ HOT_PATH static void *work(void *context)
         atomic_store_explicit(&worker->steps, steps, memory_order_relaxed);
         job_run(job);
     }
-    worker_leave();
-    crash_stack_drop(&stack);
-    return NULL;
+    leave(worker);
 }
 
-static int start_worker(struct worker *worker)
+static void pool_recall(struct executor *executor, const struct seat *seat)
 {
-    int error = thread_start_on(worker->cpu, work, worker, &worker->thread);
-    if (error)
-        return error;
-    char name[16];
-    (void)snprintf(name, sizeof name, "worker %u", worker->index % 100000);
-    pthread_setname_np(worker->thread, name);
-    return 0;
-}
-
-static void pool_free(struct executor *executor)
-{
-    struct pool *pool = container_of(executor, struct pool, executor);
-    atomic_store(&pool->stopping, true);
-    idle_wake_all(pool);
-    for (unsigned i = 0; i < pool->started; i++)
-        pthread_join(pool->workers[i].thread, NULL);
-    munmap(pool->workers, executor->workers * sizeof *pool->workers);
-    sem_destroy(&pool->entered);
-    free(pool);
+    idle_wake(&container_of(executor, struct pool, executor)->workers[seat->index]);
 }
 
 static void pool_feed_woke(struct executor *executor)
@@ -261,57 +309,59 @@ static void pool_feed_woke(struct executor *executor)
     idle_offer_work(container_of(executor, struct pool, executor));
 }
 
-static int start_pool(unsigned count, const int *cpus, unsigned cpu_count, struct feed *feed,
-                      struct executor **executor)
+static void pool_free(struct executor *executor)
 {
+    struct pool *pool = container_of(executor, struct pool, executor);
+    if (pool->workers != MAP_FAILED)
+        munmap(pool->workers, pool->worker_count * sizeof *pool->workers);
+    free(pool->homes);
+    free(pool);
+}
+
+static bool never(struct feed *feed)
+{
+    (void)feed;
+    return false;
+}
+
+static bool always(struct feed *feed)
+{
+    (void)feed;
+    return true;
+}
+
+struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigned node_count,
+                          struct feed *feed)
+{
+    static struct feed no_feed = {.poll = never, .is_polled = never, .rest = always};
     struct pool *pool = aligned_alloc(alignof(struct pool), sizeof *pool);
-    /* Zeros that cost nothing until the deques reach them. */
-    struct worker *workers = pool ? mmap(NULL, count * sizeof *workers, PROT_READ | PROT_WRITE,
-                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                                  : MAP_FAILED;
-    if (workers == MAP_FAILED) {
-        free(pool);
-        return -ENOMEM;
-    }
+    if (!pool)
+        return NULL;
     *pool = (struct pool){
         .executor = {.scheduler.ready = pool_ready,
                      .description = "pool",
-                     .workers = count,
+                     .work = pool_work,
+                     .recall = pool_recall,
                      .feed_woke = pool_feed_woke,
                      .free = pool_free},
-        .feed = feed,
-        .workers = workers,
+        .feed = feed ? feed : &no_feed,
+        /* Zeros that cost nothing until the deques reach them. */
+        .workers = mmap(NULL, seat_count * sizeof *pool->workers, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        .worker_count = seat_count,
+        .homes = aligned_alloc(alignof(struct shared_list), node_count * sizeof *pool->homes),
+        .home_count = node_count > 1 ? node_count : 0,
+        .asleep = seat_count,
     };
-    for (unsigned i = 0; i < count; i++) {
-        workers[i].pool = pool;
-        workers[i].index = i;
-        workers[i].cpu = cpus[i % cpu_count];
+    if (pool->workers == MAP_FAILED || !pool->homes) {
+        pool_free(&pool->executor);
+        return NULL;
     }
-    sem_init(&pool->entered, 0, 0);
-    for (; pool->started < count; pool->started++) {
-        int error = start_worker(&workers[pool->started]);
-        if (error) {
-            pool_free(&pool->executor);
-            return error;
-        }
+    for (unsigned i = 0; i < node_count; i++)
+        pool->homes[i] = (struct shared_list){0};
+    for (unsigned i = 0; i < seat_count; i++) {
+        pool->workers[i].pool = pool;
+        pool->workers[i].seat = &seats[i];
     }
-    for (unsigned i = 0; i < count; i++)
-        TEMP_FAILURE_RETRY(sem_wait(&pool->entered));
-    *executor = &pool->executor;
-    return 0;
-}
-
-int pool_new(unsigned workers, struct feed *feed, struct executor **executor)
-{
-    int *cpus;
-    int cpu_count = topology_cpus(&cpus);
-    if (cpu_count < 0)
-        return cpu_count;
-    if (workers == 0) {
-        unsigned quota = topology_quota("/proc/self");
-        workers = quota > 0 && quota < (unsigned)cpu_count ? quota : (unsigned)cpu_count;
-    }
-    int error = start_pool(workers, cpus, (unsigned)cpu_count, feed, executor);
-    free(cpus);
-    return error;
+    return &pool->executor;
 }

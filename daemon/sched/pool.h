@@ -6,14 +6,15 @@
  * that a tree of jobs stays small, and clients' jobs, which it runs oldest first. Jobs that other
  * threads make ready, other priorities and yielded jobs go through lists that all workers share,
  * in which owners take turns. So does a job that would land behind another owner's backlog.
+ * Each NUMA node has such a list too, for jobs that prefer it and became ready elsewhere.
+ *
+ * The pool has a worker for each of the daemon's seats. One that is not present counts as asleep.
  */
 #pragma once
 
 #include "daemon/sched/deque.h"
 #include "daemon/sched/executor.h"
 #include "daemon/sched/fair_list.h"
-
-#include <semaphore.h>
 
 enum shared_queue {
     SHARED_HIGH,
@@ -33,8 +34,7 @@ struct worker {
     struct pool *pool;
     struct job *next; /* a successor that runs on this worker without passing through a deque */
     const struct owner *favored; /* it alone adds to a long `jobs`; only ever compared */
-    unsigned index;
-    int cpu;
+    const struct seat *seat;
     unsigned turn; /* rotates the fair steps and the victims */
     unsigned client_takes;
     unsigned neglected;   /* the sources that held a job at the last fair step, as bits */
@@ -42,9 +42,9 @@ struct worker {
     int64_t oldest_waits; /* and for how many it has been that */
     uint64_t next_offer;  /* when it next lets other threads have its core */
     _Atomic uint64_t steps;
-    pthread_t thread;
 
     alignas(128) _Atomic uint32_t sleep; /* a futex: see idle.c */
+    atomic_bool idle; /* it is present and has no job; kept only if there are several nodes */
 
     alignas(128) struct deque children;
     struct deque jobs;
@@ -54,9 +54,9 @@ struct pool {
     struct executor executor;
     struct feed *feed;
     struct worker *workers;
-    unsigned started;
-    sem_t entered; /* a worker has all the memory that it needs to run */
-    atomic_bool stopping;
+    unsigned worker_count;
+    struct shared_list *homes; /* one for each node */
+    unsigned home_count;       /* 0 if there is a single node */
 
     alignas(128) atomic_int searching; /* awake and looking for a job; rouse() may lag */
     alignas(128) atomic_uint wakeable; /* asleep, and to be woken when there is work */
@@ -69,14 +69,33 @@ struct pool {
 /* The next job from the worker's own queues or the shared ones, or NULL. */
 struct job *pool_take_urgent(struct worker *worker);
 
+/* A job that prefers a node on which no worker is idle, or NULL. */
+struct job *pool_take_stranded(struct worker *worker);
+
 /* A low or yielded job, or NULL. */
 struct job *pool_take_patient(struct worker *worker);
 
-/* Steals, spins and sleeps until there is a job. NULL when the pool is stopping. */
+/* Steals, spins and sleeps until there is a job. NULL when the worker is recalled. */
 struct job *idle_find_job(struct worker *worker);
 
 void idle_wake_one(struct pool *pool);
-void idle_wake_all(struct pool *pool);
+void idle_wake(struct worker *worker);
+
+/* False if no worker on that node sleeps and can be woken. */
+bool idle_wake_on(struct pool *pool, unsigned node);
+
+static inline bool worker_is_recalled(const struct worker *worker)
+{
+    return atomic_load(&worker->seat->executor) != &worker->pool->executor;
+}
+
+static inline bool pool_has_job_for_node(struct pool *pool)
+{
+    for (unsigned node = 0; node < pool->home_count; node++)
+        if (atomic_load(&pool->homes[node].filled))
+            return true;
+    return false;
+}
 
 /* There is a job that any worker could take. */
 static inline void idle_offer_work(struct pool *pool)

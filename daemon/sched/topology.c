@@ -1,144 +1,116 @@
 #include "daemon/sched/topology.h"
 
+#include "daemon/sched/thread.h"
+
 #include <errno.h>
-#include <libmount.h>
-#include <limits.h>
-#include <sched.h>
+#include <hwloc.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum {
-    CPUS_MAX = 1 << 14
-};
-
-int topology_cpus(int **cpus)
+/* Its plugins find devices, which are of no use here, and would load their drivers' libraries. */
+static int init_without_plugins(hwloc_topology_t *machine)
 {
-    cpu_set_t mask[CPUS_MAX / CPU_SETSIZE];
-    if (sched_getaffinity(0, sizeof mask, mask) < 0)
-        return -errno;
-    int count = 0;
-    *cpus = calloc((size_t)CPU_COUNT_S(sizeof mask, mask), sizeof **cpus);
-    if (!*cpus)
+    static const char variable[] = "HWLOC_PLUGINS_PATH";
+    // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread
+    bool is_set = getenv(variable);
+    if (!is_set && setenv(variable, "", 0) < 0)
+        return -1;
+    int result = hwloc_topology_init(machine);
+    if (!is_set)
+        unsetenv(variable);
+    // NOLINTEND(concurrency-mt-unsafe)
+    return result;
+}
+
+static int load(struct topology *topology, hwloc_bitmap_t usable)
+{
+    if (init_without_plugins(&topology->machine) < 0)
+        return -1;
+    hwloc_topology_t machine = topology->machine;
+    hwloc_topology_set_cache_types_filter(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
+    /* With the flag, it does not visit each processor to ask what the kernel has told already. */
+    if (hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) < 0 ||
+        hwloc_topology_load(machine) < 0)
+        return -1;
+    return hwloc_get_cpubind(machine, usable, HWLOC_CPUBIND_THREAD);
+}
+
+static unsigned node_of(const struct topology *topology, hwloc_obj_t unit)
+{
+    for (unsigned i = 0; i < topology->node_count; i++)
+        if (hwloc_bitmap_isset(unit->nodeset, topology->node_numbers[i]))
+            return i;
+    return 0;
+}
+
+/* How many usable units of its core come before it. */
+static unsigned rank_in_core(hwloc_obj_t unit, hwloc_const_bitmap_t usable)
+{
+    unsigned rank = 0;
+    if (unit->parent->type == HWLOC_OBJ_CORE)
+        while ((unit = unit->prev_sibling))
+            rank += (unsigned)hwloc_bitmap_isset(usable, unit->os_index);
+    return rank;
+}
+
+static int list_processors(struct topology *topology, hwloc_const_bitmap_t usable)
+{
+    hwloc_topology_t machine = topology->machine;
+    unsigned count = hwloc_get_nbobjs_inside_cpuset_by_type(machine, usable, HWLOC_OBJ_PU);
+    if (count == 0)
+        return -ENODEV;
+    topology->processors = calloc(count, sizeof *topology->processors);
+    if (!topology->processors)
         return -ENOMEM;
-    for (int cpu = 0; cpu < CPUS_MAX; cpu++)
-        if (CPU_ISSET_S((size_t)cpu, sizeof mask, mask))
-            (*cpus)[count++] = cpu;
-    return count;
-}
-
-static bool path_join(char path[PATH_MAX], const char *folder, const char *name)
-{
-    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
-}
-
-/* The file's leading numbers. "max", like a missing file, gives 0. */
-static void read_numbers(const char *folder, const char *name, long long numbers[2])
-{
-    char path[PATH_MAX];
-    char line[64] = "";
-    FILE *file = path_join(path, folder, name) ? fopen(path, "re") : NULL;
-    if (file) {
-        if (!fgets(line, sizeof line, file))
-            line[0] = '\0';
-        (void)fclose(file);
+    for (unsigned rank = 0; topology->processor_count < count; rank++) {
+        hwloc_obj_t unit = NULL;
+        while (
+            (unit = hwloc_get_next_obj_inside_cpuset_by_type(machine, usable, HWLOC_OBJ_PU, unit)))
+            if (rank_in_core(unit, usable) == rank)
+                topology->processors[topology->processor_count++] = (struct processor){
+                    hwloc_topology_is_thissystem(machine) ? (int)unit->os_index : CPU_ANY,
+                    node_of(topology, unit)};
     }
-    char *rest;
-    numbers[0] = strtoll(line, &rest, 10);
-    numbers[1] = strtoll(rest, NULL, 10);
+    return 0;
 }
 
-static unsigned quota_in(const char *folder, bool unified)
+int topology_init(struct topology *topology)
 {
-    long long quota[2];
-    long long period[2];
-    read_numbers(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", quota);
-    if (unified)
-        period[0] = quota[1];
-    else
-        read_numbers(folder, "cpu.cfs_period_us", period);
-    if (quota[0] <= 0 || period[0] <= 0)
-        return 0;
-    long long cpus = (quota[0] - 1) / period[0] + 1;
-    return cpus < CPUS_MAX ? (unsigned)cpus : CPUS_MAX;
-}
-
-static unsigned tighter(unsigned one, unsigned other)
-{
-    return one && (!other || one < other) ? one : other;
-}
-
-/* The tightest quota from the group up to the root of this mount, if the mount shows the group. */
-static unsigned quota_under(struct libmnt_fs *mount, const char *group, bool unified)
-{
-    const char *root = mnt_fs_get_root(mount);
-    const char *target = mnt_fs_get_target(mount);
-    size_t hidden = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    char folder[PATH_MAX];
-    if (strncmp(group, root, hidden) != 0 || (group[hidden] != '/' && group[hidden] != '\0') ||
-        snprintf(folder, sizeof folder, "%s%s", target, group + hidden) >= PATH_MAX)
-        return 0;
-    unsigned quota = 0;
-    for (;;) {
-        quota = tighter(quota, quota_in(folder, unified));
-        char *slash = strrchr(folder + strlen(target), '/');
-        if (!slash)
-            return quota;
-        *slash = '\0';
-    }
-}
-
-/* A line of the `cgroup` file is "ID:CONTROLLERS:GROUP", with no controllers in version 2. */
-static unsigned quota_of_line(struct libmnt_table *mounts, char *line)
-{
-    strsep(&line, ":");
-    const char *controllers = strsep(&line, ":");
-    const char *group = strsep(&line, "\n");
-    bool unified = group && !*controllers;
-    if (!group || (!unified && !mnt_match_options(controllers, "cpu")))
-        return 0;
-
-    unsigned quota = 0;
-    struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
-    struct libmnt_fs *mount;
-    while (iterator && mnt_table_next_fs(mounts, iterator, &mount) == 0)
-        if (mnt_fs_match_fstype(mount, unified ? "cgroup2" : "cgroup") &&
-            (unified || mnt_fs_match_options(mount, "cpu")))
-            quota = tighter(quota, quota_under(mount, group, unified));
-    mnt_free_iter(iterator);
-    return quota;
-}
-
-unsigned topology_quota(const char *proc)
-{
-    char path[PATH_MAX];
-    struct libmnt_table *mounts =
-        path_join(path, proc, "mountinfo") ? mnt_new_table_from_file(path) : NULL;
-    FILE *groups = mounts && path_join(path, proc, "cgroup") ? fopen(path, "re") : NULL;
-    unsigned quota = 0;
-    if (groups) {
-        while (fgets(path, sizeof path, groups))
-            quota = tighter(quota, quota_of_line(mounts, path));
-        (void)fclose(groups);
-    }
-    mnt_unref_table(mounts);
-    return quota;
-}
-
-int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thread)
-{
-    cpu_set_t mask[CPUS_MAX / CPU_SETSIZE];
-    pthread_attr_t attributes;
-    int error = 0;
-    pthread_attr_init(&attributes);
-    if (cpu >= 0) {
-        CPU_ZERO_S(sizeof mask, mask);
-        CPU_SET_S((size_t)cpu, sizeof mask, mask);
-        error = pthread_attr_setaffinity_np(&attributes, sizeof mask, mask);
-    }
+    *topology = (struct topology){0};
+    hwloc_bitmap_t usable = hwloc_bitmap_alloc();
+    int error = !usable ? -ENOMEM : load(topology, usable) < 0 ? -errno : 0;
+    hwloc_obj_t node = NULL;
+    while (!error && topology->node_count < NODES_MAX &&
+           (node = hwloc_get_next_obj_by_type(topology->machine, HWLOC_OBJ_NUMANODE, node)))
+        topology->node_numbers[topology->node_count++] = node->os_index;
     if (!error)
-        error = pthread_create(thread, &attributes, run, context);
-    pthread_attr_destroy(&attributes);
-    return -error;
+        error = list_processors(topology, usable);
+    hwloc_bitmap_free(usable);
+    return error;
+}
+
+void topology_deinit(struct topology *topology)
+{
+    if (topology->machine)
+        hwloc_topology_destroy(topology->machine);
+    free(topology->processors);
+}
+
+int topology_find_node(const struct topology *topology, unsigned number)
+{
+    for (unsigned i = 0; i < topology->node_count; i++)
+        if (topology->node_numbers[i] == number)
+            return (int)i;
+    return -1;
+}
+
+int topology_bind(const struct topology *topology, void *pages, size_t size, unsigned node)
+{
+    hwloc_obj_t object = hwloc_get_obj_by_type(topology->machine, HWLOC_OBJ_NUMANODE, node);
+    /* A strict binding would call the OOM killer for a full node, where this takes from the next.
+     */
+    return hwloc_set_area_membind(topology->machine, pages, size, object->nodeset,
+                                  HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET) < 0
+               ? -errno
+               : 0;
 }

@@ -1,16 +1,35 @@
-/* The cores that this process may use. */
+/*
+ * The processors that this process may use and their NUMA nodes, through hwloc. A node has a
+ * number, which is the system's and what users say, and an index among the nodes.
+ */
 #pragma once
 
-#include <pthread.h>
+#include <stddef.h>
 
-/* The processors in the affinity mask. The caller frees *cpus. Returns their count, or -errno. */
-int topology_cpus(int **cpus);
+enum {
+    NODES_MAX = 255 /* the rest of a larger machine count as the first */
+};
 
-/*
- * The processors' worth of time that the CPU quotas of this process's cgroups allow, rounded up, or
- * 0 if there is no quota. `proc` is the folder with its `cgroup` and `mountinfo`: /proc/self.
- */
-unsigned topology_quota(const char *proc);
+struct processor {
+    int cpu;       /* CPU_ANY if the topology is not this machine's */
+    unsigned node; /* an index */
+};
 
-/* Starts a thread that is pinned to a processor, or to none if `cpu` is negative. 0 or -errno. */
-int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thread);
+struct topology {
+    struct hwloc_topology *machine;
+    /* One of each core comes before a second of any, and otherwise they go node by node. */
+    struct processor *processors;
+    unsigned processor_count;
+    unsigned node_count;
+    unsigned node_numbers[NODES_MAX];
+};
+
+/* Before there are other threads. 0 or a negative errno. Deinitialise it also after a failure. */
+int topology_init(struct topology *topology);
+void topology_deinit(struct topology *topology);
+
+/* The index of the node with that number, or -1. */
+int topology_find_node(const struct topology *topology, unsigned number);
+
+/* From now on these pages come from the node with that index. From any thread. 0 or -errno. */
+int topology_bind(const struct topology *topology, void *pages, size_t size, unsigned node);

@@ -97,7 +97,10 @@ call_handler call_buffer_resize, call_buffer_read, call_buffer_write;
 void call_reply_view(struct call *call, const struct hold *hold);
 
 /* call_daemon.c */
-call_handler call_status, call_limits, call_workers, call_sessions, call_pause, call_resume;
+call_handler call_status, call_limits, call_sessions, call_pause, call_resume;
+
+/* call_executor.c */
+call_handler call_executor_create, call_executor_destroy, call_executors, call_workers;
 
 /* call_jobs.c */
 call_handler call_job_info, call_jobs_list;

@@ -95,9 +95,15 @@ static void visit_kernels(struct survey *survey, struct plugin *plugin,
     if ((holder && holder != call->session) ||
         session_find_plugin(call->session, plugin->name) != plugin)
         return;
-    for (size_t i = 0; call->reply.kernels && i < plugin->kernel_count; i++) {
-        Phlwire__KernelInfo *info = call->reply.kernels[survey->count + i];
+    for (size_t i = 0; i < plugin->kernel_count; i++) {
         const phl_kernel_def *def = &plugin->kernels[i].def;
+        if (def->flags & PHL_CHILD_ONLY)
+            continue;
+        survey->count++;
+        if (!call->reply.kernels)
+            continue;
+        Phlwire__KernelInfo *info = call->reply.kernels[survey->count - 1];
+        info->blocking = (def->flags & PHL_BLOCKING) != 0;
         info->name = wire_text(plugin->kernels[i].name);
         info->summary = wire_text(def->summary ? def->summary : "");
         if (def->fields)
@@ -105,7 +111,6 @@ static void visit_kernels(struct survey *survey, struct plugin *plugin,
         if (def->operands)
             describe_operands(call, info, def);
     }
-    survey->count += plugin->kernel_count;
 }
 
 int call_kernels(struct call *call)
@@ -134,6 +139,8 @@ static ssize_t describe_value(struct call *call, const char *name, bool with_par
     struct value_glance glance = value_glance(value, info->part_queues);
     for (; info->part_queues && info->n_part_queues < info->part_count; info->n_part_queues++)
         info->part_queues[info->n_part_queues] = mark_queue(info->part_queues[info->n_part_queues]);
+    unsigned node = value->base->node;
+    info->node = node ? (int32_t)call->session->server->crew.topology.node_numbers[node - 1] : -1;
     info->size = glance.size;
     info->queue = mark_queue(glance.mark);
     info->epoch = mark_epoch(glance.mark);

@@ -19,7 +19,7 @@ int call_status(struct call *call)
     status->scheduler = wire_text(server->executor->description);
     status->pid = (uint64_t)getpid();
     status->uptime = now_ns() - server->started;
-    status->workers = server->executor->workers;
+    status->workers = server->crew.seat_count;
     const struct user *only = call_is_privileged(call) ? NULL : call->session->user;
     const struct user *user;
     LIST_FOREACH (user, &server->users, link) {
@@ -71,32 +71,6 @@ int call_limits(struct call *call)
     session_unlock(session);
     call->reply.limits = limits;
     call->reply.n_limits = LIMIT_COUNT;
-    return 0;
-}
-
-static void describe_worker(struct worker_state *worker, void *context)
-{
-    struct call *call = context;
-    struct step_glance step = worker_glance(worker);
-    Phlwire__WorkerInfo *info = call->reply.workers[worker->index];
-    info->steps = step.count;
-    info->busy = step.job != 0;
-    if (step.job && call_may_see(call, step.uid)) {
-        info->job = step.job;
-        info->kernel = wire_text(step.kernel);
-    }
-}
-
-int call_workers(struct call *call)
-{
-    unsigned count = call->session->server->executor->workers;
-    call->reply.workers = call_messages(call, count, &phlwire__worker_info__descriptor);
-    if (!call->reply.workers)
-        return -ENOMEM;
-    call->reply.n_workers = count;
-    for (unsigned i = 0; i < count; i++)
-        call->reply.workers[i]->index = i;
-    workers_visit(describe_worker, call);
     return 0;
 }
 

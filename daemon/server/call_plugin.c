@@ -159,7 +159,7 @@ int call_kernel_find(struct call *call)
     *dot = '\0';
     struct plugin *plugin = session_find_plugin(session, name);
     const struct kernel *kernel = plugin ? plugin_kernel(plugin, dot + 1) : NULL;
-    if (!kernel)
+    if (!kernel || (kernel->def.flags & PHL_CHILD_ONLY))
         return call_fail(call, -ENOENT, "unknown kernel \"%s.%s\": %s", name, dot + 1,
                          plugin ? "the plugin has none of that name"
                                 : "no plugin of that name is loaded");

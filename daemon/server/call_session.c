@@ -124,6 +124,7 @@ int call_submit(struct call *call)
                  .label_size = submit->label.len,
                  .executor = (const char *)submit->executor.data,
                  .executor_size = submit->executor.len,
+                 .node_plus_one = submit->node_plus_one,
                  .timeout = submit->timeout,
                  .priority = submit->priority,
                  .flags = submit->flags},

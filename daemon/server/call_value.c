@@ -2,6 +2,8 @@
 #include "daemon/core/builtin.h"
 #include "daemon/core/names.h"
 #include "daemon/server/call.h"
+#include "daemon/server/log.h"
+#include "daemon/server/server.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -70,6 +72,25 @@ static int construct(struct call *call, const Phlwire__ValueNew *request, struct
     return 0;
 }
 
+static int bind_pages(const struct node_binding *binding, void *pages, size_t size)
+{
+    return topology_bind(binding->context, pages, size, binding->index);
+}
+
+static int bind_to_node(struct call *call, struct value *value, uint32_t number)
+{
+    const struct topology *topology = &call->session->server->crew.topology;
+    int index = topology_find_node(topology, number);
+    if (index < 0)
+        return call_fail(call, -ENODEV, "there is no NUMA node %u", number);
+    value->node = (uint8_t)(index + 1);
+    int error = store_prepare_node(call->session->user->store, value->node,
+                                   (struct node_binding){bind_pages, topology, (unsigned)index});
+    return error ? call_fail(call, error, "the daemon cannot bind memory to the NUMA node %u: %s",
+                             number, error_text(error))
+                 : 0;
+}
+
 static int install(struct call *call, const struct creation *creation, struct value *value)
 {
     const Phlwire__ValueNew *request = creation->request;
@@ -108,7 +129,11 @@ int call_value_new(struct call *call)
 
     /* Reserving pages takes long, so it is done without the lock. A publish may come between. */
     struct value *value = value_new(domain_of(call)->storage, creation.type);
-    result = value ? construct(call, creation.request, value) : call_check(call, shortage());
+    result = value ? 0 : call_check(call, shortage());
+    if (!result && creation.request->node_plus_one)
+        result = bind_to_node(call, value, creation.request->node_plus_one - 1);
+    if (!result)
+        result = construct(call, creation.request, value);
     if (!result) {
         session_lock(call->session);
         result = open_existing(call, &creation);

@@ -43,6 +43,7 @@ static bool decode_submit(const union record *record, struct module_credit *cred
                  .label_size = fixed->label_size,
                  .executor = bytes + executor_at,
                  .executor_size = fixed->executor_size,
+                 .node_plus_one = fixed->node_plus_one,
                  .timeout = fixed->timeout,
                  .priority = fixed->priority,
                  .flags = fixed->flags,

@@ -21,6 +21,7 @@ enum {
 };
 
 const struct server_options server_defaults = {
+    .blocking_threads = 16,
     .long_step = 10 * NS_PER_SECOND,
     .patience = {.start = 60 * NS_PER_SECOND, .grace = 5 * NS_PER_SECOND},
 };
@@ -39,6 +40,22 @@ static int start_alarm(struct services *services, struct outcome *outcome, uint6
 {
     struct server *server = server_of(services);
     return timer_finish_after(server->loop, server->executor, outcome, nanoseconds);
+}
+
+static struct refusal place(struct services *services, struct place *place, const char *executor,
+                            size_t size, uint32_t node_plus_one)
+{
+    return crew_place(&server_of(services)->crew, place, executor, size, node_plus_one);
+}
+
+static void unplace(struct services *services, struct place place)
+{
+    crew_unplace(&server_of(services)->crew, place);
+}
+
+static unsigned count_workers(struct services *services, struct place place)
+{
+    return server_of(services)->crew.posts[place.executor].workers;
 }
 
 static void late_error(struct services *services, const struct fault *fault)
@@ -62,8 +79,7 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
             return error;
         }
         user->sessions = user->finished_before = 0;
-        domain_init(&user->domain, uid, store_storage(user->store), &server->executor->scheduler,
-                    &server->services);
+        domain_init(&user->domain, uid, store_storage(user->store), &server->services);
         LIST_INSERT_HEAD(&server->users, user, link);
     }
     *found = user;
@@ -144,12 +160,18 @@ static int start_events(struct server *server)
     return error ? error : fence_init(&server->fence);
 }
 
-static int start_workers(struct server *server)
+static int start_workers(struct server *server, struct executor *stand_in)
 {
     const struct server_options *options = server->options;
-    struct feed *feed = &server->rings.feed;
-    return options->debug ? debug_executor_new(options->seed, feed, &server->executor)
-                          : pool_new(options->workers, feed, &server->executor);
+    struct crew *crew = &server->crew;
+    int error =
+        crew_init(crew, &options->plan, options->blocking_threads, &server->rings.feed, stand_in);
+    if (error)
+        return error;
+    server->executor = crew->posts[SCHEDULER_DEFAULT].executor;
+    server->lockstep.executor = server->fence.executor = server->executor;
+    server->fence.workers = crew->seat_count + crew->blocking_threads;
+    return 0;
 }
 
 int server_init(struct server *server, const struct server_options *options,
@@ -157,8 +179,7 @@ int server_init(struct server *server, const struct server_options *options,
 {
     *server = (struct server){
         .options = options,
-        .executor = executor,
-        .services = {start_timer, start_alarm, late_error},
+        .services = {start_timer, start_alarm, place, unplace, count_workers, late_error},
         .started = now_ns(),
     };
     ids_start_at(clock_ns(CLOCK_REALTIME));
@@ -166,11 +187,10 @@ int server_init(struct server *server, const struct server_options *options,
     struct user *user;
     const char *what = "the event loop";
     int error = start_events(server);
-    if (!error && !executor) {
+    if (!error) {
         what = "the workers";
-        error = start_workers(server);
+        error = start_workers(server, executor);
     }
-    server->lockstep.executor = server->fence.executor = server->executor;
     if (!error) {
         what = "the store";
         error = server_user(server, geteuid(), &user);
@@ -256,10 +276,11 @@ void server_stop(struct server *server)
     if (server->executor) {
         cancel_everything(server);
         wait_for_jobs(server);
-        server->executor->free(server->executor);
-        server->fence.executor = NULL;
-        event_base_loop(server->loop, EVLOOP_NONBLOCK); /* frees the last jobs' timers */
     }
+    crew_stop(&server->crew);
+    server->fence.executor = NULL;
+    if (server->loop)
+        event_base_loop(server->loop, EVLOOP_NONBLOCK); /* frees the last jobs' timers */
     watchdog_deinit(&server->watchdog);
     shelf_clear(&server->kept_plugins);
     defer_run();
@@ -272,6 +293,7 @@ void server_deinit(struct server *server)
         next = LIST_NEXT(user, link);
         user_free(user);
     }
+    crew_deinit(&server->crew);
     rings_deinit(&server->rings);
     lockstep_deinit(&server->lockstep);
     if (server->loop)

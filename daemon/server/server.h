@@ -2,15 +2,15 @@
 #pragma once
 
 #include "daemon/fence/fence.h"
+#include "daemon/sched/crew.h"
 #include "daemon/server/lockstep.h"
 #include "daemon/server/rings.h"
 #include "daemon/server/watchdog.h"
 
 /* The event loop may change the times, and no other thread reads them. */
 struct server_options {
-    unsigned workers; /* 0 for one on each usable core */
-    bool debug;
-    uint64_t seed;
+    struct executor_plan plan; /* of `default` */
+    unsigned blocking_threads;
     uint64_t long_step; /* in nanoseconds */
     struct fence_patience patience;
 };
@@ -21,7 +21,8 @@ struct server {
     struct rings rings;
     const struct server_options *options;
     struct event_base *loop;
-    struct executor *executor;
+    struct crew crew;
+    struct executor *executor; /* `default`; NULL if the workers did not start */
     struct lockstep lockstep;
     struct services services;
     struct fence fence;

@@ -104,3 +104,13 @@ bool parse_limit(const char *name, const char *text, enum limit *limit, uint64_t
                    format_size(least, rule->least), format_size(most, rule->most), text);
     return parse_size(text, rule->least, rule->most, value);
 }
+
+bool parse_scheduler(const char *text, bool *debug, uint64_t *seed)
+{
+    static const char seeded[] = "debug:";
+    *debug = g_ascii_strcasecmp(text, "pool") != 0;
+    *seed = 0;
+    return !*debug || g_ascii_strcasecmp(text, "debug") == 0 ||
+           (g_ascii_strncasecmp(text, seeded, sizeof seeded - 1) == 0 &&
+            parse_between(text + sizeof seeded - 1, 0, UINT64_MAX, seed));
+}

@@ -18,6 +18,10 @@ bool parse_seconds(const char *text, uint64_t *nanoseconds);
 bool parse_seconds_or_zero(const char *text, uint64_t *nanoseconds);
 #define SECONDS_EXPECTED "a number of seconds from 0.001 to 1000000"
 
+/* In any letter case. */
+bool parse_scheduler(const char *text, bool *debug, uint64_t *seed);
+#define SCHEDULER_EXPECTED "pool, debug or debug:SEED"
+
 /* Yes, true, on or 1, or their opposites, in any letter case. */
 bool parse_boolean(const char *text, bool *value);
 

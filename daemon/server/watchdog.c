@@ -24,7 +24,7 @@ static void look_at(struct worker_state *worker, void *context)
     const char *kernel = atomic_load(&worker->kernel);
     uint64_t step = atomic_load(&worker->steps);
     uint64_t now = now_ns();
-    if (!job || step != watch->step) {
+    if (!job || worker->may_block || step != watch->step) {
         *watch = (struct step_watch){.step = job ? step : 0, .since = now};
     } else if (!watch->overdue && now - watch->since >= *watchdog->long_step) {
         watch->overdue = job;

@@ -69,19 +69,13 @@ static bool set_workers(struct config *config, const char *text)
     uint64_t number = 0;
     bool good =
         g_ascii_strcasecmp(text, "auto") == 0 || parse_between(text, 1, WORKERS_MAX, &number);
-    config->server.workers = (unsigned)number;
+    config->server.plan.workers = (unsigned)number;
     return good;
 }
 
 static bool set_scheduler(struct config *config, const char *text)
 {
-    static const char seeded[] = "debug:";
-    struct server_options *options = &config->server;
-    options->debug = g_ascii_strcasecmp(text, "pool") != 0;
-    options->seed = 0;
-    return !options->debug || g_ascii_strcasecmp(text, "debug") == 0 ||
-           (g_ascii_strncasecmp(text, seeded, sizeof seeded - 1) == 0 &&
-            parse_between(text + sizeof seeded - 1, 0, UINT64_MAX, &options->seed));
+    return parse_scheduler(text, &config->server.plan.debug, &config->server.plan.seed);
 }
 
 static bool set_long_step(struct config *config, const char *text)
@@ -108,7 +102,7 @@ const struct config_key config_keys[CONFIG_KEY_COUNT] = {
     {"socket", "a path", set_socket},
     {"socket-mode", "an octal mode such as 660", set_socket_mode},
     {"workers", "auto or a number from 1 to 4096", set_workers},
-    {"scheduler", "pool, debug or debug:SEED", set_scheduler},
+    {"scheduler", SCHEDULER_EXPECTED, set_scheduler},
     {"long-step", SECONDS_EXPECTED, set_long_step},
     {"grace", SECONDS_EXPECTED, set_grace},
     {"start-timeout", SECONDS_EXPECTED, set_start_timeout},

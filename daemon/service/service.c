@@ -50,7 +50,7 @@ static void set_limits(const struct config *config)
 
 static void say_ready(const struct service *service, const char *remark, const char *detail)
 {
-    unsigned workers = service->server.executor->workers;
+    unsigned workers = service->server.crew.seat_count;
     manager_tell(NEWS_READY, "Listening on %s with %u worker%s%s%s", service->entrance.path,
                  workers, workers == 1 ? "" : "s", remark, detail);
 }
@@ -72,8 +72,10 @@ static char *needing_restart(const struct service *service)
     GString *keys = g_string_new(NULL);
     add_if(keys, listens && g_strcmp0(next->socket, old->socket) != 0, "socket");
     add_if(keys, listens && next->socket_mode != old->socket_mode, "socket-mode");
-    add_if(keys, next->server.workers != old->server.workers, "workers");
-    add_if(keys, next->server.debug != old->server.debug || next->server.seed != old->server.seed,
+    add_if(keys, next->server.plan.workers != old->server.plan.workers, "workers");
+    add_if(keys,
+           next->server.plan.debug != old->server.plan.debug ||
+               next->server.plan.seed != old->server.plan.seed,
            "scheduler");
     add_if(keys, next->limits[USER_STORE] != old->limits[USER_STORE],
            "store (for users who have one)");

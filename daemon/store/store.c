@@ -36,12 +36,19 @@ struct arena_settings {
     bool metadata_use_hooks;
 };
 
+/* Extents never pass from one arena to another, so those of a node stay bound to it. */
+struct arena {
+    extent_hooks_t hooks;
+    struct store *store;
+    unsigned number;
+    int flags;
+    struct node_binding binding; /* all zeros for none */
+};
+
 struct store {
     struct storage storage;
-    extent_hooks_t hooks;
     int fd;
-    unsigned arena;
-    int flags;
+    _Atomic(struct arena *) arenas[UINT8_MAX + 1]; /* by a value's `node`; NULL until needed */
     size_t capacity, span;
     atomic_size_t claimed; /* the arena has the addresses below this */
     atomic_bool frozen;
@@ -51,7 +58,7 @@ struct store {
 
 static struct store *store_of_hooks(extent_hooks_t *hooks)
 {
-    return container_of(hooks, struct store, hooks);
+    return container_of(hooks, struct arena, hooks)->store;
 }
 
 /* Like the hooks, it returns true if it fails. */
@@ -96,7 +103,9 @@ static void *claim(extent_hooks_t *hooks, void *wanted, size_t size, size_t alig
             return NULL;
     } while (!atomic_compare_exchange_weak(&store->claimed, &claimed, start + size));
     void *extent = store->storage.base + start;
-    if (*committed && commit(hooks, extent, size, 0, size, arena))
+    const struct node_binding *binding = &container_of(hooks, struct arena, hooks)->binding;
+    if ((binding->bind && binding->bind(binding, extent, size) < 0) ||
+        (*committed && commit(hooks, extent, size, 0, size, arena)))
         return NULL;
     *zeroed = true;
     return extent;
@@ -118,11 +127,22 @@ static bool allow_merge(extent_hooks_t *hooks, void *first, size_t first_size, v
     return false;
 }
 
-static void tell_arena(const struct store *store, const char *command)
+static void tell_arenas(struct store *store, const char *command)
 {
-    char name[64];
-    (void)snprintf(name, sizeof name, "arena.%u.%s", store->arena, command);
-    mallctl(name, NULL, NULL, NULL, 0);
+    for (size_t node = 0; node <= UINT8_MAX; node++) {
+        const struct arena *arena = atomic_load(&store->arenas[node]);
+        char name[64];
+        if (!arena)
+            continue;
+        (void)snprintf(name, sizeof name, "arena.%u.%s", arena->number, command);
+        mallctl(name, NULL, NULL, NULL, 0);
+    }
+}
+
+/* What a block of that size takes, in any arena. */
+static size_t charge_for(size_t size)
+{
+    return nallocx(size, MALLOCX_LG_ALIGN(ALIGNMENT_BITS));
 }
 
 static struct store *store_of(struct storage *storage)
@@ -130,18 +150,18 @@ static struct store *store_of(struct storage *storage)
     return container_of(storage, struct store, storage);
 }
 
-static void *block_alloc(struct storage *storage, size_t size)
+static void *block_alloc(struct storage *storage, size_t size, unsigned node)
 {
     struct store *store = store_of(storage);
     if (size > store->capacity || atomic_load(&store->frozen))
         return NULL;
-    size_t charge = nallocx(size, store->flags);
+    size_t charge = charge_for(size);
     size_t used = atomic_load(&store->used);
     do {
         if (charge > store->capacity - used)
             return NULL;
     } while (!atomic_compare_exchange_weak(&store->used, &used, used + charge));
-    void *block = mallocx(size, store->flags | MALLOCX_ZERO);
+    void *block = mallocx(size, atomic_load(&store->arenas[node])->flags | MALLOCX_ZERO);
     if (!block)
         atomic_fetch_sub(&store->used, charge);
     return block;
@@ -150,19 +170,62 @@ static void *block_alloc(struct storage *storage, size_t size)
 static void block_free(struct storage *storage, void *block, size_t size)
 {
     struct store *store = store_of(storage);
-    size_t charge = nallocx(size, store->flags);
+    size_t charge = charge_for(size);
     dallocx(block, MALLOCX_TCACHE_NONE);
     if (atomic_fetch_add(&store->freed, charge) + charge >= PURGE_AFTER) {
         atomic_store(&store->freed, 0);
-        tell_arena(store, "purge");
+        tell_arenas(store, "purge");
     }
     atomic_fetch_sub(&store->used, charge);
 }
 
 static bool block_fits(struct storage *storage, size_t size, size_t new_size)
 {
-    int flags = store_of(storage)->flags;
-    return nallocx(size, flags) == nallocx(new_size, flags);
+    (void)storage;
+    return charge_for(size) == charge_for(new_size);
+}
+
+/* A system that refuses to bind says so here, and not later as a store that seems full. */
+static int try_binding(const struct node_binding *binding)
+{
+    size_t size = (size_t)sysconf(_SC_PAGESIZE);
+    void *page = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        return -errno;
+    int error = binding->bind(binding, page, size);
+    munmap(page, size);
+    return error;
+}
+
+int store_prepare_node(struct store *store, unsigned node, struct node_binding binding)
+{
+    if (atomic_load(&store->arenas[node]))
+        return 0;
+    int error = binding.bind ? try_binding(&binding) : 0;
+    struct arena *arena = error ? NULL : malloc(sizeof *arena);
+    if (!arena)
+        return error ? error : -ENOMEM;
+    *arena = (struct arena){
+        .hooks = {.alloc = claim,
+                  .commit = commit,
+                  .decommit = decommit,
+                  .split = allow_split,
+                  .merge = allow_merge},
+        .store = store,
+        .binding = binding,
+    };
+    struct arena_settings settings = {&arena->hooks, false};
+    size_t size = sizeof arena->number;
+    error = mallctl("experimental.arenas_create_ext", &arena->number, &size, &settings,
+                    sizeof settings);
+    if (error) {
+        free(arena);
+        return -error;
+    }
+    arena->flags =
+        MALLOCX_ARENA(arena->number) | MALLOCX_TCACHE_NONE | MALLOCX_LG_ALIGN(ALIGNMENT_BITS);
+    atomic_store(&store->arenas[node], arena);
+    return 0;
 }
 
 int store_new(size_t capacity, struct store **made)
@@ -174,11 +237,6 @@ int store_new(size_t capacity, struct store **made)
         return -ENOMEM;
     *store = (struct store){
         .storage = {.alloc = block_alloc, .free = block_free, .fits = block_fits},
-        .hooks = {.alloc = claim,
-                  .commit = commit,
-                  .decommit = decommit,
-                  .split = allow_split,
-                  .merge = allow_merge},
         .capacity = capacity,
         .span = (SPAN_FACTOR * capacity / SPAN_UNIT + 1) * SPAN_UNIT,
     };
@@ -191,20 +249,12 @@ int store_new(size_t capacity, struct store **made)
     }
     store->storage.base = base;
 
-    struct arena_settings settings = {&store->hooks, false};
-    size_t size = sizeof store->arena;
-    int error =
-        mallctl("experimental.arenas_create_ext", &store->arena, &size, &settings, sizeof settings);
-    if (error) {
-        munmap(base, store->span);
-        close(store->fd);
-        free(store);
-        return -error;
-    }
-    store->flags =
-        MALLOCX_ARENA(store->arena) | MALLOCX_TCACHE_NONE | MALLOCX_LG_ALIGN(ALIGNMENT_BITS);
-    *made = store;
-    return 0;
+    int error = store_prepare_node(store, 0, (struct node_binding){0});
+    if (error)
+        store_free(store);
+    else
+        *made = store;
+    return error;
 }
 
 void store_freeze(struct store *store)
@@ -216,7 +266,9 @@ void store_free(struct store *store)
 {
     if (!store)
         return;
-    tell_arena(store, "destroy");
+    tell_arenas(store, "destroy");
+    for (size_t node = 0; node <= UINT8_MAX; node++)
+        free(store->arenas[node]);
     munmap(store->storage.base, store->span);
     close(store->fd);
     free(store);

@@ -8,6 +8,16 @@ struct store;
 /* `capacity` bounds the bytes in use. Returns 0 or a negative errno. */
 int store_new(size_t capacity, struct store **made);
 
+/* How pages are bound to one NUMA node. `bind` returns 0 or a negative errno. */
+struct node_binding {
+    int (*bind)(const struct node_binding *binding, void *pages, size_t size);
+    const void *context;
+    unsigned index;
+};
+
+/* On one thread, before a value with that `node` allocates. 0 or a negative errno. */
+int store_prepare_node(struct store *store, unsigned node, struct node_binding binding);
+
 /* For a daemon that stops: nothing is reused or wiped, so what clients have mapped stays as it is.
  */
 void store_freeze(struct store *store);

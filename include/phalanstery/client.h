@@ -105,6 +105,22 @@ PHL_EXPORT int phl_kernel_find(phl_connection *connection, const char *name, phl
 /* The functions that free a handle accept an all-zero one. */
 PHL_EXPORT int phl_kernel_free(phl_kernel kernel);
 
+/* Executors. Only root and the daemon's user make and destroy them, and they outlast the session.
+ */
+
+typedef struct phl_executor_spec {
+    size_t size; /* sizeof(phl_executor_spec) */
+    const char *name;
+    const char *scheduler;  /* "pool", which NULL means too, "debug" or "debug:SEED" */
+    uint32_t workers;       /* how many cores it takes from "default", which keeps at least one */
+    uint32_t node_plus_one; /* the NUMA node that they are on; 0 for any */
+} phl_executor_spec;
+
+PHL_EXPORT int phl_executor_create(phl_connection *connection, const phl_executor_spec *spec);
+
+/* Its name is free at once. Its cores go back when its last job has ended. */
+PHL_EXPORT int phl_executor_destroy(phl_connection *connection, const char *name);
+
 /* Jobs */
 
 /*
@@ -189,7 +205,8 @@ typedef struct phl_value_spec {
     const char *type; /* or NULL; opening a value of another type is -EPROTOTYPE */
     const void *data;
     size_t data_size;
-    uint64_t flags;
+    uint32_t flags;
+    uint32_t node_plus_one; /* the NUMA node that its memory comes from; 0 for any */
 } phl_value_spec;
 
 /* An unconstructed value. */

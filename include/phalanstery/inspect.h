@@ -59,16 +59,33 @@ PHL_EXPORT int phl_limits_list(phl_connection *connection, phl_limit_visitor *vi
 
 typedef struct phl_worker_info {
     uint32_t index;
-    uint32_t busy;      /* 1 while it is in a step */
-    phl_id job;         /* whose step that is, or 0 if there is none that the caller may see */
-    const char *kernel; /* of that job, or "" */
-    uint64_t steps;     /* so far */
+    uint32_t busy;        /* 1 while it is in a step */
+    phl_id job;           /* whose step that is, or 0 if there is none that the caller may see */
+    const char *kernel;   /* of that job, or "" */
+    uint64_t steps;       /* so far */
+    const char *executor; /* "blocking" for a thread of blocking kernels */
+    int32_t cpu;          /* that it is pinned to, or -1 */
+    int32_t node;         /* its NUMA node, or -1 */
 } phl_worker_info;
 
 /* In the order of their indexes. */
 typedef int phl_worker_visitor(const phl_worker_info *info, void *context);
 PHL_EXPORT int phl_workers_list(phl_connection *connection, phl_worker_visitor *visit,
                                 void *context);
+
+typedef struct phl_executor_info {
+    const char *name;
+    const char *scheduler;
+    const uint64_t *workers; /* their indexes */
+    size_t worker_count;
+    uint64_t jobs_unfinished; /* that named it; always 0 for "default" */
+    uint32_t leaving;         /* 1 if it has been destroyed, and only finishes those */
+} phl_executor_info;
+
+/* "default" comes first. */
+typedef int phl_executor_visitor(const phl_executor_info *info, void *context);
+PHL_EXPORT int phl_executors_list(phl_connection *connection, phl_executor_visitor *visit,
+                                  void *context);
 
 /* Flags of a session. */
 enum {
@@ -139,6 +156,7 @@ typedef struct phl_kernel_info {
     uint64_t args_size;                      /* if it has `fields` */
     const phl_operand_info *const *operands; /* NULL if it takes any accesses */
     size_t operand_count;
+    uint32_t blocking; /* 0 or 1 */
 } phl_kernel_info;
 
 /* The kernels that phl_kernel_find() finds on this connection, in no order. */
@@ -283,6 +301,7 @@ typedef struct phl_value_info {
     const uint64_t *part_queues; /* NULL in a listing */
     size_t part_count;
     uint32_t flags;
+    int32_t node; /* the NUMA node that it is bound to, or -1 */
 } phl_value_info;
 
 PHL_EXPORT int phl_value_info_get(phl_connection *connection, const char *name,

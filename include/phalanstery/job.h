@@ -127,6 +127,8 @@ typedef struct phl_job_spec {
     int64_t timeout;      /* counted from the job's first step; 0 or PHL_FOREVER for none */
     int32_t priority;     /* a child that leaves this at normal has its parent's */
     uint32_t flags;
+    uint32_t node_plus_one; /* the NUMA node that it prefers; 0 for none, or for its parent's */
+    uint32_t reserved;      /* zero */
 } phl_job_spec;
 
 /*
@@ -137,6 +139,7 @@ typedef struct phl_job_spec {
  *   PHL_ACCESS(access, ...)   PHL_ACCESS_AT(array, count)
  *   PHL_AFTER(outcome, ...)   PHL_AFTER_AT(array, count)
  *   PHL_LABEL(text)  PHL_EXECUTOR(name)  PHL_TIMEOUT(ns)  PHL_PRIORITY(level)  PHL_FLAGS(flags)
+ *   PHL_NODE(number)
  */
 #define PHL_ARGS(object) PHL_ARGS_AT(&(object), sizeof(object))
 #define PHL_ARGS_AT(pointer, size) PHL_SET_(args, pointer), PHL_SET_(args_size, size)
@@ -147,6 +150,7 @@ typedef struct phl_job_spec {
 #define PHL_TIMEOUT(nanoseconds) PHL_SET_(timeout, nanoseconds)
 #define PHL_PRIORITY(level) PHL_SET_(priority, level)
 #define PHL_FLAGS(bits) PHL_SET_(flags, bits)
+#define PHL_NODE(number) PHL_SET_(node_plus_one, (number) + 1)
 
 #ifndef __cplusplus
 

@@ -76,6 +76,7 @@ struct phl_api {
     int (*promise_done)(phl_promise *, const void *, size_t);
     int (*promise_fail)(phl_promise *, int, const char *);
     int (*timer_new)(phl_job *, int64_t, phl_outcome *);
+    unsigned (*worker_count)(phl_job *);
 };
 
 /* The job */
@@ -102,10 +103,17 @@ static inline phl_id phl_job_id(phl_job *job)
     return job->api->id(job);
 }
 
-/* The index of the worker that runs this step. */
+/* The index of the worker that runs this step. Those of blocking kernels follow all others. */
 static inline unsigned phl_worker(phl_job *job)
 {
     return job->api->worker(job);
+}
+
+/* How many workers the job's executor has now, which is how many of its children can run at once.
+ */
+static inline unsigned phl_worker_count(phl_job *job)
+{
+    return job->api->worker_count(job);
 }
 
 /* Nonzero once the job was canceled or timed out. Its outcome is final then: stop soon. */
@@ -382,6 +390,12 @@ typedef struct phl_operand {
     const char *type; /* the tag that the value must have, or NULL for any */
 } phl_operand;
 
+/* Flags of a kernel. */
+enum {
+    PHL_BLOCKING = 1 << 0,   /* its steps may block, and run on threads of their own */
+    PHL_CHILD_ONLY = 1 << 1, /* only kernels of its plugin may spawn it, and no client finds it */
+};
+
 /* Later versions only append. */
 typedef struct phl_kernel_def {
     const char *name;
@@ -398,6 +412,7 @@ typedef struct phl_kernel_def {
     size_t args_size;
     const phl_operand *operands; /* if not NULL, a job's accesses must match one for one */
     size_t operand_count;
+    uint64_t flags;
 } phl_kernel_def;
 
 /* Later versions only append. */
@@ -416,7 +431,7 @@ typedef struct phl_plugin_def {
 /*
  * PHL_PLUGIN("name", PHL_KERNEL(function, parts...), ...); defines the descriptor. The parts are:
  *
- *   PHL_STATE(type)  PHL_CLEANUP(function)  PHL_SUMMARY(text)
+ *   PHL_STATE(type)  PHL_CLEANUP(function)  PHL_SUMMARY(text)  PHL_FLAGS(flags)
  *   PHL_FIELDS(args_type, array of phl_field)  PHL_OPERANDS(array of phl_operand)
  */
 #define PHL_LENGTH_(array) (sizeof(array) / sizeof((array)[0]))

@@ -39,15 +39,14 @@ static void do_nothing(struct executor *executor)
 static struct executor executor = {
     .scheduler.ready = make_ready,
     .description = "fuzz",
-    .workers = 1,
     .feed_woke = do_nothing,
     .free = do_nothing,
 };
 
 /* ASan knows nothing of the store's blocks, so each gets a poisoned end. */
-static void *guarded_alloc(struct storage *storage, size_t size)
+static void *guarded_alloc(struct storage *storage, size_t size, unsigned node)
 {
-    char *block = real_storage.alloc(storage, size > STORE_SIZE ? size : size + GUARD);
+    char *block = real_storage.alloc(storage, size > STORE_SIZE ? size : size + GUARD, node);
     if (block)
         ASAN_POISON_MEMORY_REGION(block + size, GUARD);
     return block;

@@ -4,6 +4,7 @@ tests_unit_libworld_la_SOURCES = tests/unit/unit.h tests/unit/world.c tests/unit
 core_test_libs = tests/unit/libworld.la daemon/libcore.la $(CMOCKA_LIBS)
 
 unit_tests = \
+	tests/unit/cpu_quota \
 	tests/unit/depth \
 	tests/unit/deque \
 	tests/unit/epochs \
@@ -15,6 +16,7 @@ unit_tests = \
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
+tests_unit_cpu_quota_LDADD = daemon/libsched.la daemon/libcore.la $(CMOCKA_LIBS)
 tests_unit_depth_LDADD = $(core_test_libs)
 tests_unit_deque_LDADD = $(CMOCKA_LIBS)
 tests_unit_epochs_LDADD = $(core_test_libs)

@@ -43,7 +43,7 @@ static bool is_filled_with(const char *block, size_t size, char byte)
 /* Checks all that the store promises of a new block, and then soils it. */
 static char *take(size_t size)
 {
-    char *block = storage->alloc(storage, size);
+    char *block = storage->alloc(storage, size, 0);
     assert_non_null(block);
     assert_int_equal((uintptr_t)block % 64, 0);
     assert_in_range(block - storage->base, 0, store_span(store) - size);
@@ -103,11 +103,11 @@ static void a_client_finds_a_block_by_its_offset_and_cannot_shrink_the_file(void
 static void a_full_store_refuses_and_has_room_again_afterwards(void **state)
 {
     (void)state;
-    assert_null(storage->alloc(storage, CAPACITY + 1));
-    assert_null(storage->alloc(storage, SIZE_MAX));
+    assert_null(storage->alloc(storage, CAPACITY + 1, 0));
+    assert_null(storage->alloc(storage, SIZE_MAX, 0));
     char *halves[] = {take(CAPACITY / 2), take(CAPACITY / 2)};
     assert_int_equal(store_used(store), CAPACITY);
-    assert_null(storage->alloc(storage, 1));
+    assert_null(storage->alloc(storage, 1, 0));
     for (size_t i = 0; i < LENGTH(halves); i++)
         storage->free(storage, halves[i], CAPACITY / 2);
     storage->free(storage, take(CAPACITY), CAPACITY);
@@ -117,7 +117,7 @@ static void memory_is_reserved_when_it_is_allocated(void **state)
 {
     (void)state;
     assert_int_equal(resident_bytes(), 0);
-    void *block = storage->alloc(storage, CAPACITY);
+    void *block = storage->alloc(storage, CAPACITY, 0);
     assert_true(resident_bytes() >= CAPACITY);
     storage->free(storage, block, CAPACITY);
 }
@@ -148,7 +148,7 @@ static void a_frozen_store_leaves_freed_bytes_as_they_are(void **state)
     char *block = take(CAPACITY);
     store_freeze(store);
     storage->free(storage, block, CAPACITY);
-    assert_null(storage->alloc(storage, 1));
+    assert_null(storage->alloc(storage, 1, 0));
     assert_true(is_filled_with(block, CAPACITY, 'x'));
 }
 

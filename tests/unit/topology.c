@@ -1,164 +1,75 @@
-/* CPU quotas, read from a folder that stands for /proc/self and for the cgroup mounts. */
+/* Processors and NUMA nodes, on machines that hwloc makes up and on this one. */
 #include "daemon/sched/topology.h"
+#include "daemon/sched/thread.h"
 #include "tests/unit/unit.h"
 
-#include <ftw.h>
-#include <limits.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define FOLDER_TEST(name) cmocka_unit_test_setup_teardown(name, enter_folder, remove_folder)
-
-static char folder[32];
-
-static int enter_folder(void **state)
+/* The node's number for each processor, in their order. */
+static void assert_nodes(const char *machine, const char *expected)
 {
-    (void)state;
-    snprintf(folder, sizeof folder, "/tmp/phalanstery-test-XXXXXX");
-    return mkdtemp(folder) ? chdir(folder) : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
-static int remove_folder(void **state)
-{
-    (void)state;
-    return chdir("/") || nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
-static void put(const char *path, const char *text)
-{
-    char parent[PATH_MAX];
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        snprintf(parent, sizeof parent, "%.*s", (int)(slash - path), path);
-        mkdir(parent, 0700);
+    struct topology topology;
+    char numbers[64] = "";
+    assert_int_equal(setenv("HWLOC_SYNTHETIC", machine, 1), 0);
+    assert_int_equal(topology_init(&topology), 0);
+    assert_int_equal(unsetenv("HWLOC_SYNTHETIC"), 0);
+    for (unsigned i = 0; i < topology.processor_count; i++) {
+        unsigned node = topology.processors[i].node;
+        numbers[i] = (char)('0' + topology.node_numbers[node]);
+        assert_int_equal(topology_find_node(&topology, topology.node_numbers[node]), node);
+        assert_int_equal(topology.processors[i].cpu, CPU_ANY);
     }
-    FILE *file = fopen(path, "we");
-    assert_non_null(file);
-    fprintf(file, "%s\n", text);
-    assert_int_equal(fclose(file), 0);
+    assert_string_equal(numbers, expected);
+    assert_int_equal(topology_find_node(&topology, 9), -1);
+    topology_deinit(&topology);
 }
 
-static void add_mount(const char *root, const char *target, const char *type, const char *options)
-{
-    static int id = 30;
-    FILE *file = fopen("mountinfo", "ae");
-    assert_non_null(file);
-    fprintf(file, "%d 24 0:27 %s %s/%s rw,nosuid shared:9 - %s cgroup rw,%s\n", id++, root, folder,
-            target, type, options);
-    assert_int_equal(fclose(file), 0);
-}
-
-static unsigned quota_with(const char *path, const char *text)
-{
-    put(path, text);
-    return topology_quota(folder);
-}
-
-static void without_cgroups_there_is_no_quota(void **state)
+static void processors_go_node_by_node(void **state)
 {
     (void)state;
-    assert_int_equal(topology_quota(folder), 0);
-    put("cgroup", "0::/app");
-    assert_int_equal(quota_with("mountinfo", "20 1 8:1 / / rw - ext4 /dev/sda1 rw"), 0);
+    assert_nodes("core:3 pu:1", "000");
+    assert_nodes("pack:2 numa:2 core:2 pu:1", "00112233");
 }
 
-static void a_quota_is_rounded_up_and_never_below_one(void **state)
+static void every_core_comes_before_a_second_thread_of_any(void **state)
 {
     (void)state;
-    add_mount("/", "v2", "cgroup2", "nsdelegate");
-    put("cgroup", "0::/");
-    assert_int_equal(quota_with("v2/cpu.max", "200000 100000"), 2);
-    assert_int_equal(quota_with("v2/cpu.max", "250000 100000"), 3);
-    assert_int_equal(quota_with("v2/cpu.max", "200000 50000"), 4);
-    assert_int_equal(quota_with("v2/cpu.max", "1000 1000000"), 1);
+    assert_nodes("numa:2 core:2 pu:2", "00110011");
 }
 
-static void no_limit_and_nonsense_are_no_quota(void **state)
+static void nodes_keep_the_numbers_that_the_system_gives_them(void **state)
 {
     (void)state;
-    const char *texts[] = {"max 100000", "", "100000", "100000 0", "-5 100000", "two cores"};
-    add_mount("/", "v2", "cgroup2", "nsdelegate");
-    put("cgroup", "0::/");
-    for (size_t i = 0; i < LENGTH(texts); i++)
-        assert_int_equal(quota_with("v2/cpu.max", texts[i]), 0);
-}
-
-static void the_tightest_ancestor_decides(void **state)
-{
-    (void)state;
-    add_mount("/", "v2", "cgroup2", "nsdelegate");
-    put("cgroup", "0::/slice/a:b/app");
-    put("cpu.max", "100000 100000");
-    put("v2/slice/other/cpu.max", "100000 100000");
-    assert_int_equal(quota_with("v2/slice/a:b/app/cpu.max", "600000 100000"), 6);
-    assert_int_equal(quota_with("v2/slice/a:b/cpu.max", "max 100000"), 6);
-    assert_int_equal(quota_with("v2/slice/cpu.max", "300000 100000"), 3);
-    assert_int_equal(quota_with("v2/cpu.max", "800000 100000"), 3);
-}
-
-static void version_1_has_its_quota_under_the_cpu_controller(void **state)
-{
-    (void)state;
-    add_mount("/", "unified", "cgroup2", "nsdelegate");
-    add_mount("/", "cpuset", "cgroup", "cpuset");
-    add_mount("/", "cpu,cpuacct", "cgroup", "cpu,cpuacct");
-    put("cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/app\n1:name=systemd:/other\n0::/app");
-    put("cpuset/app/cpu.cfs_period_us", "100000");
-    put("cpuset/app/cpu.cfs_quota_us", "100000");
-    put("cpu,cpuacct/other/cpu.cfs_period_us", "100000");
-    put("cpu,cpuacct/other/cpu.cfs_quota_us", "100000");
-    put("cpu,cpuacct/app/cpu.cfs_period_us", "100000");
-    assert_int_equal(quota_with("cpu,cpuacct/app/cpu.cfs_quota_us", "-1"), 0);
-    assert_int_equal(quota_with("cpu,cpuacct/app/cpu.cfs_quota_us", "150000"), 2);
-}
-
-static void a_container_may_mount_only_its_own_group(void **state)
-{
-    (void)state;
-    add_mount("/docker/abc", "a\\040b", "cgroup2", "nsdelegate");
-    put("a b/cpu.max", "400000 100000");
-    put("a b/inner/cpu.max", "200000 100000");
-    assert_int_equal(quota_with("cgroup", "0::/docker/abc"), 4);
-    assert_int_equal(quota_with("cgroup", "0::/docker/abc/inner"), 2);
-    assert_int_equal(quota_with("cgroup", "0::/docker/abcdef"), 0);
+    assert_nodes("numa:2(indexes=2,7) core:2 pu:1", "2277");
 }
 
 static void the_processors_are_those_of_the_affinity_mask(void **state)
 {
     (void)state;
-    int *cpus;
-    int count = topology_cpus(&cpus);
-    assert_true(count > 0);
-    int last = cpus[count - 1];
-    free(cpus);
+    struct topology topology;
+    assert_int_equal(topology_init(&topology), 0);
+    int last = topology.processors[topology.processor_count - 1].cpu;
+    topology_deinit(&topology);
     cpu_set_t mask;
     CPU_ZERO(&mask);
     CPU_SET(last, &mask);
     assert_int_equal(sched_setaffinity(0, sizeof mask, &mask), 0);
-    assert_int_equal(topology_cpus(&cpus), 1);
-    assert_int_equal(cpus[0], last);
-    free(cpus);
+    assert_int_equal(thread_cpu(), last);
+    assert_int_equal(topology_init(&topology), 0);
+    assert_int_equal(topology.processor_count, 1);
+    assert_int_equal(topology.processors[0].cpu, last);
+    topology_deinit(&topology);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FOLDER_TEST(without_cgroups_there_is_no_quota),
-        FOLDER_TEST(a_quota_is_rounded_up_and_never_below_one),
-        FOLDER_TEST(no_limit_and_nonsense_are_no_quota),
-        FOLDER_TEST(the_tightest_ancestor_decides),
-        FOLDER_TEST(version_1_has_its_quota_under_the_cpu_controller),
-        FOLDER_TEST(a_container_may_mount_only_its_own_group),
-        FOLDER_TEST(the_processors_are_those_of_the_affinity_mask),
+        cmocka_unit_test(processors_go_node_by_node),
+        cmocka_unit_test(every_core_comes_before_a_second_thread_of_any),
+        cmocka_unit_test(nodes_keep_the_numbers_that_the_system_gives_them),
+        cmocka_unit_test(the_processors_are_those_of_the_affinity_mask),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

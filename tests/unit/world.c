@@ -33,9 +33,9 @@ static void make_ready(struct scheduler *scheduler, struct job *job, enum readin
     append(&ready, job);
 }
 
-static void *block_alloc(struct storage *storage, size_t size)
+static void *block_alloc(struct storage *storage, size_t size, unsigned node)
 {
-    (void)storage;
+    (void)storage, (void)node;
     void *block;
     if (posix_memalign(&block, 64, size))
         return NULL;
@@ -76,7 +76,8 @@ int world_begin(void **state)
     (void)state;
     ready.first = ready.end = outcomes.end = values.end = late_errors = 0;
     memset(trace, 0, sizeof trace);
-    domain_init(&domain, 0, &storage, &scheduler, &services);
+    schedulers[SCHEDULER_DEFAULT] = &scheduler;
+    domain_init(&domain, 0, &storage, &services);
     owner_init(&owner, &domain, 0, progressed);
     worker_enter(0);
     return 0;

@@ -1,0 +1,72 @@
+/*
+ * The worker threads, one for each seat, and the executors among which they are shared out. A
+ * thread changes its executor between two steps, and so keeps its core, its index and its lanes to
+ * hosts.
+ *
+ * The mutex guards the posts and the assignment of seats. An executor is freed only with the crew,
+ * since a thread that has handed it a job may still be in its code when that job has ended.
+ */
+#pragma once
+
+#include "daemon/core/fault.h"
+#include "daemon/sched/executor.h"
+#include "daemon/sched/topology.h"
+
+#include <semaphore.h>
+
+enum {
+    EXECUTOR_NAME_MAX = 64
+};
+
+struct executor_plan {
+    unsigned workers; /* 0, for `default` alone, is one on each usable core */
+    bool debug;
+    uint64_t seed;
+    uint32_t node_plus_one; /* by its number */
+};
+
+/* What has the same index as a scheduler. */
+struct post {
+    char name[EXECUTOR_NAME_MAX + 1];
+    struct executor *executor; /* one of the next two, or NULL if the post is vacant */
+    struct executor *pool, *debug;
+    size_t jobs;  /* unfinished ones that named it. Their descendants end before them */
+    bool leaving; /* it has been destroyed, and keeps its seats for those jobs */
+    atomic_uint workers;
+};
+
+struct crew {
+    struct topology topology;
+    struct seat *seats;
+    pthread_t *threads;
+    unsigned seat_count, started;
+    unsigned blocking_threads; /* at most; their indexes follow those of the seats */
+    sem_t entered;             /* a thread has all the memory that it needs to run */
+    pthread_mutex_t mutex;
+    struct post posts[SCHEDULERS];
+};
+
+/*
+ * Starts the threads, which inherit the signal mask, all for `default`. If `stand_in` is not NULL,
+ * that is `default`, with one seat and no thread. 0 or a negative errno. Deinitialise it either
+ * way.
+ */
+int crew_init(struct crew *crew, const struct executor_plan *plan, unsigned blocking_threads,
+              struct feed *feed, struct executor *stand_in);
+
+/* No job is unfinished. The topology stays until the second. */
+void crew_stop(struct crew *crew);
+void crew_deinit(struct crew *crew);
+
+/* The rest is for any thread. The words of a refusal last until its next call. */
+
+struct refusal crew_create(struct crew *crew, const char *name, const struct executor_plan *plan);
+struct refusal crew_destroy(struct crew *crew, const char *name);
+
+/* Fills in a job's place. If that is `counted`, crew_unplace() follows when the job ends. */
+struct refusal crew_place(struct crew *crew, struct place *place, const char *name, size_t size,
+                          uint32_t node_plus_one);
+void crew_unplace(struct crew *crew, struct place place);
+
+/* Under the mutex. The post whose executor the seat is assigned to. */
+const struct post *crew_post_of(const struct crew *crew, const struct seat *seat);

@@ -1,0 +1,104 @@
+/* Requests about executors and their workers. */
+#include "daemon/core/worker.h"
+#include "daemon/sched/thread.h"
+#include "daemon/server/call.h"
+#include "daemon/server/server.h"
+#include "daemon/server/settings.h"
+
+#include <phalanstery/inspect.h>
+
+static struct crew *crew_of(const struct call *call)
+{
+    return &call->session->server->crew;
+}
+
+int call_executor_create(struct call *call)
+{
+    const Phlwire__ExecutorCreate *create = call->request->executor_create;
+    struct executor_plan plan = {.workers = create->workers,
+                                 .node_plus_one = create->node_plus_one};
+    char name[PHL_NAME_MAX + 1];
+    char scheduler[PHL_NAME_MAX + 1];
+    int error = call_needs_privilege(call, "create or destroy an executor");
+    if (!error)
+        error = call_name(call, create->name, "executor's name", name);
+    if (!error)
+        error = call_text(call, create->scheduler, "scheduler's name", scheduler);
+    if (!error && *scheduler && !parse_scheduler(scheduler, &plan.debug, &plan.seed))
+        error = call_fail(call, -EINVAL, "a scheduler is " SCHEDULER_EXPECTED ", not \"%s\"",
+                          scheduler);
+    return error ? error : call_check(call, crew_create(crew_of(call), name, &plan));
+}
+
+int call_executor_destroy(struct call *call)
+{
+    char name[PHL_NAME_MAX + 1];
+    int error = call_needs_privilege(call, "create or destroy an executor");
+    if (!error)
+        error = call_name(call, call->request->executor_destroy->name, "executor's name", name);
+    return error ? error : call_check(call, crew_destroy(crew_of(call), name));
+}
+
+static void describe_post(struct call *call, Phlwire__ExecutorInfo *info, const struct post *post)
+{
+    const struct crew *crew = crew_of(call);
+    info->name = call_copy(call, wire_text(post->name));
+    info->scheduler = call_copy(call, wire_text(post->executor->description));
+    info->jobs_unfinished = post->jobs;
+    info->leaving = post->leaving;
+    info->workers = call_alloc(call, post->workers * sizeof *info->workers);
+    for (unsigned i = 0; info->workers && i < crew->seat_count; i++)
+        if (crew_post_of(crew, &crew->seats[i]) == post)
+            info->workers[info->n_workers++] = i;
+}
+
+int call_executors(struct call *call)
+{
+    struct crew *crew = crew_of(call);
+    Phlwire__Reply *reply = &call->reply;
+    reply->executors = call_messages(call, SCHEDULERS, &phlwire__executor_info__descriptor);
+    pthread_mutex_lock(&crew->mutex);
+    for (size_t i = 0; reply->executors && i < SCHEDULERS; i++)
+        if (crew->posts[i].executor)
+            describe_post(call, reply->executors[reply->n_executors++], &crew->posts[i]);
+    pthread_mutex_unlock(&crew->mutex);
+    return 0;
+}
+
+static void describe_step(struct worker_state *worker, void *context)
+{
+    struct call *call = context;
+    struct step_glance step = worker_glance(worker);
+    Phlwire__WorkerInfo *info = call->reply.workers[worker->index];
+    if (worker->index >= call->reply.n_workers)
+        call->reply.n_workers = worker->index + 1;
+    info->steps = step.count;
+    info->busy = step.job != 0;
+    if (step.job && call_may_see(call, step.uid)) {
+        info->job = step.job;
+        info->kernel = wire_text(step.kernel);
+    }
+}
+
+int call_workers(struct call *call)
+{
+    struct crew *crew = crew_of(call);
+    unsigned most = crew->seat_count + crew->blocking_threads;
+    call->reply.workers = call_messages(call, most, &phlwire__worker_info__descriptor);
+    if (!call->reply.workers)
+        return -ENOMEM;
+    call->reply.n_workers = crew->seat_count;
+    pthread_mutex_lock(&crew->mutex);
+    for (unsigned i = 0; i < most; i++) {
+        Phlwire__WorkerInfo *info = call->reply.workers[i];
+        const struct seat *seat = i < crew->seat_count ? &crew->seats[i] : NULL;
+        info->index = i;
+        info->executor = seat ? call_copy(call, wire_text(crew_post_of(crew, seat)->name))
+                              : wire_text("blocking");
+        info->cpu = seat ? seat->cpu : CPU_ANY;
+        info->node = seat ? (int32_t)crew->topology.node_numbers[seat->node] : -1;
+    }
+    pthread_mutex_unlock(&crew->mutex);
+    workers_visit(describe_step, call);
+    return 0;
+}
