@@ -48,7 +48,10 @@ include proto/local.mk
 include daemon/local.mk
 include daemon/systemd/local.mk
 include client/lib/local.mk
+include daemon/io/local.mk
+include daemon/parallel/local.mk
 include client/cli/local.mk
+include client/mpi/local.mk
 include man/local.mk
 include debian/local.mk
 include tests/unit/local.mk
@@ -63,6 +66,7 @@ include tests/install/local.mk
 
 if EXAMPLES
 include examples/local.mk
+include examples/devices/local.mk
 include tests/bench/local.mk
 endif
 
@@ -94,6 +98,7 @@ test-needs:
 lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) $(AM_CPPFLAGS) -Wall -Wextra -pthread $(EVENT_CFLAGS) $(JEMALLOC_CFLAGS)' \
 	  '$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(GLIB_CFLAGS) $(CMOCKA_CFLAGS)' \
+	  '$(URING_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS)' \
 	  '$(HWLOC_CFLAGS) $(MOUNT_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
 
 # For .ci/run, which chooses among them.

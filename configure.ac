@@ -50,6 +50,7 @@ PHL_NEED([EVENT], [libevent_pthreads >= 2.1], [libevent-dev])
 PHL_NEED([JEMALLOC], [jemalloc >= 5.3], [libjemalloc-dev])
 PHL_NEED([MOUNT], [mount], [libmount-dev])
 PHL_NEED([HWLOC], [hwloc >= 2.5], [libhwloc-dev])
+PHL_NEED([URING], [liburing >= 2.3], [liburing-dev])
 PHL_NEED([SYSTEMD], [libsystemd >= 246], [libsystemd-dev])
 PHL_NEED([INIH], [inih], [libinih-dev])
 PHL_NEED([JANSSON], [jansson], [libjansson-dev])
@@ -62,6 +63,25 @@ AM_CONDITIONAL([EXAMPLES], [test "$enable_examples" != no])
 AM_COND_IF([EXAMPLES],
   [PHL_NEED([OPENBLAS], [openblas], [libopenblas-pthread-dev or use --disable-examples])
    PHL_NEED([LAPACKE], [lapacke], [liblapacke-dev or use --disable-examples])])
+
+dnl PHL_MAY_USE(VARIABLE, name, pkg-config module, Debian package, for what) adds --with-NAME and
+dnl the conditional HAVE_VARIABLE. By default the part is built if its library is there.
+AC_DEFUN([PHL_MAY_USE],
+  [AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [leave out $5])], [], [with_$2=check])
+   AS_CASE([$with_$2], [no], [],
+     [check], [PKG_CHECK_MODULES([$1], [$3], [with_$2=yes], [with_$2=no])],
+     [PHL_NEED([$1], [$3], [$4])])
+   AM_CONDITIONAL([HAVE_$1], [test "$with_$2" != no])])
+
+PHL_MAY_USE([MPI], [mpi], [ompi-c], [libopenmpi-dev], [libphalanstery-mpi])
+PHL_MAY_USE([OPENCL], [opencl], [OpenCL], [ocl-icd-opencl-dev], [the OpenCL example])
+
+AC_ARG_VAR([NVCC], [the compiler of the CUDA example])
+AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [leave out the CUDA example])], [],
+  [with_cuda=check])
+AS_IF([test "$with_cuda" = no], [NVCC=], [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:/usr/local/cuda/bin])])
+AS_IF([test "$with_cuda" = yes && test -z "$NVCC"], [AC_MSG_ERROR([--with-cuda needs nvcc])])
+AM_CONDITIONAL([HAVE_CUDA], [test -n "$NVCC"])
 
 AC_PATH_PROG([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"],
