@@ -3,7 +3,7 @@
 
 static int create(const char *name, const char *type, uint64_t flags, phl_value *value)
 {
-    const phl_value_spec spec = {sizeof spec, name, type, "second", 6, PHL_CONSTRUCTED | flags};
+    const phl_value_spec spec = {sizeof spec, name, type, "second", 6, PHL_CONSTRUCTED | flags, 0};
     return phl_value_create(conn, &spec, value);
 }
 

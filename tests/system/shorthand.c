@@ -150,7 +150,7 @@ phl_value new_zeros(size_t size)
 phl_value new_tagged(const char *name, const char *type, const char *text)
 {
     phl_value value;
-    const phl_value_spec spec = {sizeof spec, name, type, text, strlen(text), PHL_CONSTRUCTED};
+    const phl_value_spec spec = {sizeof spec, name, type, text, strlen(text), PHL_CONSTRUCTED, 0};
     assert_code(phl_value_create(conn, &spec, &value), 1);
     return value;
 }

@@ -4,27 +4,27 @@
 
 #include <string.h>
 
-struct place {
+struct turn {
     struct ticket ticket;
     char tag;
 };
 
 static void note_turn(struct work *work)
 {
-    trace[strlen(trace)] = container_of(work, struct place, ticket.work)->tag;
+    trace[strlen(trace)] = container_of(work, struct turn, ticket.work)->tag;
 }
 
 /* A capital letter writes. */
-static void join(struct queue *queue, struct place *places, const char *tags)
+static void join(struct queue *queue, struct turn *places, const char *tags)
 {
     for (size_t i = 0; tags[i]; i++) {
-        places[i] = (struct place){{.work.run = note_turn}, tags[i]};
+        places[i] = (struct turn){{.work.run = note_turn}, tags[i]};
         if (queue_join(queue, &places[i].ticket, tags[i] < 'a'))
             note_turn(&places[i].ticket.work);
     }
 }
 
-static const char *turns_after_leaving(struct place *place)
+static const char *turns_after_leaving(struct turn *place)
 {
     queue_leave(&place->ticket);
     defer_run();
@@ -64,7 +64,7 @@ static void readers_share_the_turn_between_two_writers(void **state)
 {
     (void)state;
     struct queue queue = {0};
-    struct place places[5];
+    struct turn places[5];
     join(&queue, places, "AbcDe");
     assert_string_equal(trace, "A");
     assert_string_equal(turns_after_leaving(&places[0]), "Abc");
@@ -77,7 +77,7 @@ static void a_reader_never_overtakes_a_writer_that_waits(void **state)
 {
     (void)state;
     struct queue queue = {0};
-    struct place places[4];
+    struct turn places[4];
     join(&queue, places, "abCd");
     assert_string_equal(trace, "ab");
     assert_string_equal(turns_after_leaving(&places[0]), "ab");
@@ -88,7 +88,7 @@ static void a_ticket_that_nobody_watches_keeps_its_place(void **state)
 {
     (void)state;
     struct queue queue = {0};
-    struct place places[3];
+    struct turn places[3];
     join(&queue, places, "ABC");
     assert_true(ticket_unwatch(&places[1].ticket));
     assert_false(ticket_unwatch(&places[1].ticket));

@@ -46,7 +46,7 @@ static phl_outcome outcome_with(const char *id)
 
 static phl_value value_named(const char *name)
 {
-    phl_value_spec spec = {sizeof spec, name, NULL, NULL, 128, PHL_CONSTRUCTED};
+    phl_value_spec spec = {sizeof spec, name, NULL, NULL, 128, PHL_CONSTRUCTED, 0};
     const char *slash = strrchr(name, '/');
     phl_value value;
     if (slash && (slash[1] == '0' || slash[1] == '1'))
