@@ -1,1 +1,2 @@
 
+pkginclude_HEADERS += include/phalanstery/io.h
