@@ -49,8 +49,6 @@ static void check_operands(struct job *job, const phl_kernel_def *def)
 OWN_PATH void kernel_check(struct job *job)
 {
     const phl_kernel_def *def = &job->kernel->def;
-    if ((def->flags & PHL_CHILD_ONLY) && !job->parent)
-        job_refuse(job, -EPERM, "only a kernel of its plugin may spawn it");
     if (def->flags & PHL_BLOCKING)
         job->place.scheduler = SCHEDULER_BLOCKING;
     if (def->fields)

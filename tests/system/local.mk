@@ -12,6 +12,7 @@ system_libs = tests/system/libharness.la client/lib/libphalanstery.la $(CMOCKA_L
 
 system_tests = \
 	tests/system/aliases \
+	tests/system/blocking \
 	tests/system/buffers \
 	tests/system/callbacks \
 	tests/system/cancel \
@@ -21,6 +22,7 @@ system_tests = \
 	tests/system/cxx \
 	tests/system/debug \
 	tests/system/epochs \
+	tests/system/executors \
 	tests/system/exhaustion \
 	tests/system/fairness \
 	tests/system/fencing \
@@ -31,6 +33,7 @@ system_tests = \
 	tests/system/links \
 	tests/system/loading \
 	tests/system/names \
+	tests/system/nodes \
 	tests/system/outcomes \
 	tests/system/partitions \
 	tests/system/pausing \
@@ -54,6 +57,8 @@ tests_system_watchdog_SOURCES = tests/system/watchdog.c $(accident_sources)
 accident_sources = tests/system/accidents.c tests/system/accidents.h
 tests_system_aliases_LDADD = $(system_libs)
 tests_system_aliases_LDFLAGS = -no-install
+tests_system_blocking_LDADD = $(system_libs)
+tests_system_blocking_LDFLAGS = -no-install
 tests_system_buffers_LDADD = $(system_libs)
 tests_system_buffers_LDFLAGS = -no-install
 tests_system_callbacks_LDADD = $(system_libs)
@@ -72,6 +77,8 @@ tests_system_debug_LDADD = $(system_libs)
 tests_system_debug_LDFLAGS = -no-install
 tests_system_epochs_LDADD = $(system_libs)
 tests_system_epochs_LDFLAGS = -no-install
+tests_system_executors_LDADD = $(system_libs)
+tests_system_executors_LDFLAGS = -no-install
 tests_system_exhaustion_LDADD = $(system_libs)
 tests_system_exhaustion_LDFLAGS = -no-install
 tests_system_fairness_LDADD = $(system_libs)
@@ -92,6 +99,8 @@ tests_system_loading_LDADD = $(system_libs)
 tests_system_loading_LDFLAGS = -no-install
 tests_system_names_LDADD = $(system_libs)
 tests_system_names_LDFLAGS = -no-install
+tests_system_nodes_LDADD = $(system_libs)
+tests_system_nodes_LDFLAGS = -no-install
 tests_system_outcomes_LDADD = $(system_libs)
 tests_system_outcomes_LDFLAGS = -no-install
 tests_system_partitions_LDADD = $(system_libs)

@@ -105,6 +105,7 @@ static const struct call *ask_with(phl_job *job, struct call call, const void *b
 
 FORWARD(phl_id, id, (phl_job * job), CALL_JOB_ID)
 FORWARD(unsigned, worker, (phl_job * job), CALL_WORKER)
+FORWARD(unsigned, worker_count, (phl_job * job), CALL_WORKER_COUNT)
 FORWARD(int, canceled, (phl_job * job), CALL_CANCELED)
 FORWARD(void, progress, (phl_job * job, uint64_t a, uint64_t b), CALL_PROGRESS, a, b)
 FORWARD(size_t, buffer_count, (phl_job * job), CALL_BUFFER_COUNT)
@@ -247,6 +248,7 @@ static const struct phl_api api = {
     .promise_done = forward_promise_done,
     .promise_fail = forward_promise_fail,
     .timer_new = forward_timer_new,
+    .worker_count = forward_worker_count,
 };
 
 /* Puppets */

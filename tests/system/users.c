@@ -262,6 +262,9 @@ static void see_and_steer_nothing_of_others(void)
     assert_code(phl_pause(conn), -EPERM);
     assert_code(phl_resume(conn), -EPERM);
     assert_code(phl_trace_start(conn, 0), -EPERM);
+    phl_executor_spec spec = {sizeof spec, "own", NULL, 1, 0};
+    assert_code(phl_executor_create(conn, &spec), -EPERM);
+    assert_code(phl_executor_destroy(conn, "own"), -EPERM);
 }
 
 SHARED_TEST(a_user_inspects_no_other_and_neither_pauses_nor_traces)

@@ -227,6 +227,16 @@ static phl_step tidy_puppet(phl_job *job)
     return puppet(job);
 }
 
+static phl_step blocking_puppet(phl_job *job)
+{
+    return puppet(job);
+}
+
+static phl_step helper(phl_job *job)
+{
+    return nop(job);
+}
+
 PHL_PLUGIN("fixture", PHL_KERNEL(nop), PHL_KERNEL(echo), PHL_KERNEL(fails), PHL_KERNEL(quits),
            PHL_KERNEL(ticket), PHL_KERNEL(spin), PHL_KERNEL(look),
            PHL_KERNEL(claim, PHL_STATE(int)), PHL_KERNEL(put), PHL_KERNEL(append),
@@ -238,4 +248,7 @@ PHL_PLUGIN("fixture", PHL_KERNEL(nop), PHL_KERNEL(echo), PHL_KERNEL(fails), PHL_
                       PHL_FIELDS(struct declared_args, declared_fields),
                       PHL_OPERANDS(declared_operands)),
            PHL_KERNEL(puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_hang_up)),
+           PHL_KERNEL(blocking_puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_hang_up),
+                      PHL_FLAGS(PHL_BLOCKING)),
+           PHL_KERNEL(helper, PHL_FLAGS(PHL_CHILD_ONLY)),
            PHL_KERNEL(tidy_puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_clean_up)));

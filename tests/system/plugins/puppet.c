@@ -76,6 +76,8 @@ static uint64_t perform(phl_job *job, struct call *call)
         return scribble(job, call);
     case CALL_JOB_ID:
         return phl_job_id(job);
+    case CALL_WORKER_COUNT:
+        return phl_worker_count(job);
     case CALL_WORKER:
         return phl_worker(job);
     case CALL_CANCELED:

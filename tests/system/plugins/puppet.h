@@ -18,6 +18,7 @@ enum operation {
     /* The functions of the same names. */
     CALL_JOB_ID,
     CALL_WORKER,
+    CALL_WORKER_COUNT,
     CALL_CANCELED,
     CALL_RETURN,
     CALL_FAIL,
