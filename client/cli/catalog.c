@@ -8,8 +8,9 @@ extern const struct command submit_command, run_command, jobs_command, show_comm
     result_command, log_command, cancel_command, forget_command, value_list_command,
     value_put_command, value_get_command, value_watch_command, value_unlink_command,
     plugin_list_command, plugin_load_command, plugin_reload_command, plugin_unload_command,
-    kernels_command, status_command, top_command, sessions_command, limits_command, metrics_command,
-    pause_command, resume_command, with_daemon_command;
+    kernels_command, executor_list_command, executor_create_command, executor_destroy_command,
+    status_command, top_command, sessions_command, limits_command, metrics_command, pause_command,
+    resume_command, with_daemon_command;
 
 static const struct command *const job_commands[] = {
     &submit_command, &run_command, &jobs_command,   &show_command,   &wait_command,
@@ -27,6 +28,9 @@ static const struct command *const other_commands[] = {
     &plugin_reload_command,
     &plugin_unload_command,
     &kernels_command,
+    &executor_list_command,
+    &executor_create_command,
+    &executor_destroy_command,
     &status_command,
     &top_command,
     &sessions_command,

@@ -35,7 +35,7 @@ struct flag_use {
 /*
  * The frame counts the operands by `operands`, such as "KERNEL [FIELD=VALUE...]". Completion goes
  * by the same words, and by those of the flags' arguments: ID, NAME (of a value), KERNEL, PLUGIN,
- * USER, FILE, PATH and choices such as "low|high" are completed, and any other word is not.
+ * EXECUTOR, USER, FILE, PATH and choices such as "low|high" are completed, and no other word is.
  */
 struct command {
     const char *name; /* one word, or that of a group and a second one */

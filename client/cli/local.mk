@@ -37,6 +37,7 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/completion/complete.h \
 	client/cli/completion/line.c \
 	client/cli/completion/line.h \
+	client/cli/daemon/executors.c \
 	client/cli/daemon/limits.c \
 	client/cli/daemon/metrics.c \
 	client/cli/daemon/pause.c \
@@ -52,6 +53,8 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/daemon/status.h \
 	client/cli/daemon/top.c \
 	client/cli/daemon/with-daemon.c \
+	client/cli/daemon/workers.c \
+	client/cli/daemon/workers.h \
 	client/cli/job/accesses.c \
 	client/cli/job/accesses.h \
 	client/cli/job/arguments.c \
@@ -81,6 +84,8 @@ client_cli_phalanstery_SOURCES = \
 client_cli_phalanstery_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS)
 client_cli_phalanstery_LDADD = \
 	client/lib/libphalanstery.la $(GLIB_LIBS) $(JANSSON_LIBS) $(SMARTCOLS_LIBS)
+
+dist_man_MANS += man/phl_executor_create.3
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = client/cli/completion/phalanstery

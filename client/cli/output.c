@@ -100,6 +100,11 @@ json_t *output_number(uint64_t number)
     return number <= INT64_MAX ? json_integer((json_int_t)number) : json_real((double)number);
 }
 
+json_t *output_index(int32_t index)
+{
+    return index < 0 ? json_null() : json_integer(index);
+}
+
 json_t *output_time(uint64_t nanoseconds)
 {
     time_t seconds = (time_t)(nanoseconds / 1000000000);

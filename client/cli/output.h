@@ -42,6 +42,9 @@ json_t *output_id(phl_id id);
 
 json_t *output_number(uint64_t number);
 
+/* The number of a CPU or node, or null for -1. */
+json_t *output_index(int32_t index);
+
 /* Nanoseconds since 1970 as "2026-03-01T12:34:56.123456789Z", or null for 0. */
 json_t *output_time(uint64_t nanoseconds);
 

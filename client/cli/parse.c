@@ -45,6 +45,14 @@ int parse_count(const char *what, const char *word, uint64_t least, uint64_t mos
                   what, least, most, word);
 }
 
+int parse_node(const char *word, uint32_t *node_plus_one)
+{
+    uint64_t node = 0;
+    int code = word ? parse_count("--node", word, 0, INT32_MAX, &node) : CODE_SUCCESS;
+    *node_plus_one = word ? (uint32_t)node + 1 : 0;
+    return code;
+}
+
 int parse_choice(const char *what, const char *word, const char *choices, int *index)
 {
     g_auto(GStrv) names = g_strsplit(choices, "|", -1);

@@ -15,6 +15,9 @@ int parse_seconds(const char *what, const char *word, int64_t *nanoseconds);
 /* A decimal number from `least` to `most`. */
 int parse_count(const char *what, const char *word, uint64_t least, uint64_t most, uint64_t *count);
 
+/* The argument of --node as a spec wants it, which is 0 if the word is NULL. */
+int parse_node(const char *word, uint32_t *node_plus_one);
+
 /* The index of the word in `choices`, which are written "low|normal|high". Ignores letter case. */
 int parse_choice(const char *what, const char *word, const char *choices, int *index);
 

@@ -23,6 +23,7 @@ int report(int code, const char *format, ...)
 int report_code_of(int error)
 {
     switch (-error) {
+    case ENODEV: /* a NUMA node */
     case ENOENT:
         return CODE_NOT_FOUND;
     case EACCES:

@@ -2,6 +2,7 @@ cli_tests = \
 	tests/cli/test_administration.py \
 	tests/cli/test_completion.py \
 	tests/cli/test_daemon_startup.py \
+	tests/cli/test_executors.py \
 	tests/cli/test_help.py \
 	tests/cli/test_jobs.py \
 	tests/cli/test_listings.py \

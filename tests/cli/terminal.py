@@ -14,11 +14,11 @@ def take_terminal():
 
 
 class Terminal:
-    def __init__(self, case, *words, columns=100, **options):
+    def __init__(self, case, *words, rows=24, columns=100, **options):
         self.case = case
         self.keyboard, far = os.openpty()
         case.addCleanup(os.close, self.keyboard)
-        fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+        fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
         self.modes_at_first = self.modes()
         self.process = case.start(*words, **{"stdin": far, "stdout": far, "stderr": far, **options},
                                   start_new_session=True, preexec_fn=take_terminal)

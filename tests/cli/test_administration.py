@@ -64,6 +64,7 @@ class Plugins(Session):
         self.assertEqual(rows["tools.echo"], ["-", "any", r"Return \x1b[1m the \xff arguments"])
         self.assertEqual(self.ask("kernels", *own, "*.fei??"), [{
             "name": "tools.feign", "summary": "", "args_size": 8, "operands": None,
+            "blocking": False,
             "fields": [{"name": "n", "type": "uint", "offset": 0, "size": 8}]}])
         self.fails(5, "tools", "kernels", "tools")
 
@@ -113,7 +114,7 @@ class Daemon(Session):
         self.assertEqual([samples[f"phalanstery_{name}"] for name in (
             "jobs_failed_total", "jobs_canceled_total", "jobs_unfinished",
             'limit_used{name="records",per="user",unit="count"}')], ["2", "1", "2", "1"])
-        self.assertIn('phalanstery_worker_steps_total{worker="1"}', samples)
+        self.assertIn('phalanstery_worker_steps_total{worker="1",executor="default"}', samples)
 
 
 class Guest(Session):
@@ -152,9 +153,13 @@ class Guest(Session):
 
     def test_a_guest_is_denied_the_rest(self):
         self.cli("plugin", "load", "--trusted", self.folder / "tools.so")
+        self.cli("executor", "create", "urgent")
         for words in ("pause", "resume", "plugin load tools.so", "plugin reload tools",
-                      "plugin unload tools", "run --plugin tools.so tools.echo"):
+                      "plugin unload tools", "run --plugin tools.so tools.echo",
+                      "executor create other", "executor destroy urgent"):
             self.assertIn("only root", self.as_guest(6, *words.split()))
+        self.assertIn("urgent", self.as_guest(0, "executor", "list"))
+        self.as_guest(0, "run", "std.noop", "--executor=urgent")
         self.socket.chmod(0o600)
         self.as_guest(6, "status")
 

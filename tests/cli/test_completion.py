@@ -47,6 +47,10 @@ class Completion(Session):
         self.check("wait --any \t", "--any", job)
         self.check("run std.sl\t\t5 --after=\t", "std.sleep", "ms=5", f"--after={job}")
         self.check("plugin reload \t", "tools")
+        self.cli("executor", "create", "urgent")
+        self.check("exe\tde\tu\t", "executor", "destroy", "urgent")
+        self.check("run --executor d\t", "--executor", "default")
+        self.check("executor create u\t", "u")
         self.check(f"--socket {self.folder}/nothing show \t", "show")
 
     def test_hostile_names_stay_one_word_and_run_nothing(self):

@@ -59,7 +59,7 @@ class Help(Session):
         for words in (f"show {ids['parked']}", f"log {ids['done']}", f"cancel {ids['done']}",
                       "run std.noop", "submit std.noop", "jobs", "value list", "value get x",
                       "value watch x --since 0 --count 1", "plugin list", "kernels", "limits",
-                      "top --interval 0.01", "metrics", "resume"):
+                      "top --interval 0.01", "metrics", "resume", "executor list"):
             keys |= keys_in(self.ask(*words.split()))
         self.assertLessEqual({"stand", "origin", "offset", "steps_per_second"}, keys)
         described = SECTIONS["A job"] + SECTIONS["What each command prints"]

@@ -79,7 +79,7 @@ class Top(OnTerminal):
             ".*nightly.*", self.cli("top", "--interval=0.01"), re.S))[0].splitlines()
         self.assertRegex(lines[0], "1 of 2 workers busy$")
         self.assertIn([job, "tools.stubborn", "1/4", r"nightly\x1b[2J"],
-                      [cells(line)[3:] for line in lines])
+                      [cells(line)[4:] for line in lines])
 
         process = self.begin("top", "--json", "--count=0", "--interval=0.01")
         samples = [json.loads(self.read_line(process.stdout))]
@@ -117,8 +117,8 @@ class Top(OnTerminal):
         tmux("new-session", "-d", "-x", "100", "-y", "20", "bash", "--norc", "+o", "history")
         self.addCleanup(tmux, "kill-server")
         tmux("send-keys", "phalanstery top --interval 1h", "Enter")
-        see(rf"^\d +busy +- +{job} +tools.stubborn +1/4 +nightly\\x1b\[2J$")
-        see("^. +idle")
+        see(rf"^\d +default +busy +- +{job} +tools.stubborn +1/4 +nightly\\x1b\[2J$")
+        see("^. +default +idle")
         tmux("send-keys", "C-z")
         see("Stopped")
         tmux("send-keys", "fg; echo code $?", "Enter")

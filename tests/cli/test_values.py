@@ -163,7 +163,7 @@ class Values(Session):
             [SHOWN, "good", "1.5 KiB", SHOWN, "1", "-"], ["-a", "good", "0 B", "-", "2", "-"]])
         self.assertEqual(self.ask("value", "list")[0], {
             "name": DECODED, "state": "good", "size": 1536, "type": DECODED, "version": 1,
-            "parts": 0, "error": None})
+            "parts": 0, "node": None, "error": None})
         self.assertEqual(self.ask("value", "get", HOSTILE)["name"], DECODED)
         self.fails(9, "type", "value", "put", HOSTILE, "--type=other")
         self.fails(5, "absent", "value", "unlink", "--", "-a", "absent", HOSTILE)

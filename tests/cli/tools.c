@@ -88,6 +88,11 @@ static phl_step stubborn(phl_job *job)
     return PHL_DONE;
 }
 
+static phl_step block(phl_job *job)
+{
+    return stubborn(job);
+}
+
 static const phl_field mixture_fields[] = {
     PHL_FIELD(struct mixture, tiny, PHL_INT),   PHL_FIELD(struct mixture, flag, PHL_BOOL),
     PHL_FIELD(struct mixture, small, PHL_UINT), PHL_FIELD(struct mixture, single, PHL_FLOAT),
@@ -105,4 +110,6 @@ PHL_PLUGIN("tools", PHL_KERNEL(echo, PHL_SUMMARY("Return \033[1m the \xff argume
            PHL_KERNEL(chatter, PHL_FIELDS(struct amount, amount_fields)),
            PHL_KERNEL(say, PHL_FIELDS(struct place, place_fields)),
            PHL_KERNEL(gate, PHL_FIELDS(struct place, place_fields), PHL_STATE(bool)),
+           PHL_KERNEL(block, PHL_FIELDS(struct place, place_fields), PHL_FLAGS(PHL_BLOCKING),
+                      PHL_SUMMARY("Wait for a file")),
            PHL_KERNEL(stubborn, PHL_FIELDS(struct place, place_fields)));

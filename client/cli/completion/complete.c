@@ -58,6 +58,11 @@ static int offer_plugin(const phl_plugin_info *info, void *offers)
     return info->flags & PHL_KEEP && *info->path ? offer(offers, info->name) : 0;
 }
 
+static int offer_executor(const phl_executor_info *info, void *offers)
+{
+    return info->leaving ? 0 : offer(offers, info->name);
+}
+
 static int offer_kernel(const phl_kernel_info *info, void *offers)
 {
     return offer(offers, info->name);
@@ -76,7 +81,8 @@ static int offer_fields(const phl_kernel_info *info, void *context)
 
 static void offer_from_daemon(struct offers *offers, const char *form)
 {
-    static const char *const live[] = {"ID", "NAME", "PLUGIN", "KERNEL", "FIELD=VALUE", NULL};
+    static const char *const live[] = {"ID",     "NAME",        "PLUGIN", "EXECUTOR",
+                                       "KERNEL", "FIELD=VALUE", NULL};
     phl_connection *connection;
     if (!g_strv_contains(live, form) || command_connect(&connection))
         return;
@@ -86,6 +92,8 @@ static void offer_from_daemon(struct offers *offers, const char *form)
         (void)phl_values_list(connection, offer_value, offers);
     else if (strcmp(form, "PLUGIN") == 0)
         (void)phl_plugins_list(connection, offer_plugin, offers);
+    else if (strcmp(form, "EXECUTOR") == 0)
+        (void)phl_executors_list(connection, offer_executor, offers);
     else
         (void)phl_kernels_list(connection,
                                strcmp(form, "KERNEL") == 0 ? offer_kernel : offer_fields, offers);

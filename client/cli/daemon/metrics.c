@@ -1,5 +1,6 @@
 /* metrics. The families are collected as JSON, from which the Prometheus text is then written. */
 #include "client/cli/command.h"
+#include "client/cli/daemon/workers.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "client/cli/text.h"
@@ -63,17 +64,34 @@ static void add_status(json_t *families, const phl_status *status)
                    output_number(plain[i].value));
 }
 
-static json_t *worker_label(const phl_worker_info *worker)
+static json_t *worker_labels(const phl_worker_info *worker)
 {
-    return json_pack("{so}", "worker", json_sprintf("%" PRIu32, worker->index));
+    return json_pack("{so so}", "worker", json_sprintf("%" PRIu32, worker->index), "executor",
+                     output_text(worker->executor));
 }
 
-static int add_worker(const phl_worker_info *worker, void *context)
+/* The threads of blocking kernels are kept apart, so that a sum over the workers is one of cores.
+ */
+static void add_workers(json_t *families, const GArray *workers)
 {
-    json_t **samples = context;
-    add_sample(samples[0], worker_label(worker), output_number(worker->busy));
-    add_sample(samples[1], worker_label(worker), output_number(worker->steps));
-    return 0;
+    json_t *busy = add_family(families, "worker_busy", "1 while the worker is in a step.");
+    json_t *steps = add_family(families, "worker_steps_total", "Steps that the worker has run.");
+    uint64_t blocking_busy = 0;
+    uint64_t blocking_steps = 0;
+    for (size_t i = 0; i < workers->len; i++) {
+        const phl_worker_info *worker = &g_array_index(workers, phl_worker_info, i);
+        if (worker_is_blocking(worker)) {
+            blocking_busy += worker->busy;
+            blocking_steps += worker->steps;
+        } else {
+            add_sample(busy, worker_labels(worker), output_number(worker->busy));
+            add_sample(steps, worker_labels(worker), output_number(worker->steps));
+        }
+    }
+    add_sample(add_family(families, "blocking_busy", "Threads in a step of a blocking kernel."),
+               json_object(), output_number(blocking_busy));
+    add_sample(add_family(families, "blocking_steps_total", "Steps that those threads have run."),
+               json_object(), output_number(blocking_steps));
 }
 
 static json_t *limit_labels(const phl_limit *limit)
@@ -100,10 +118,10 @@ static int collect(phl_connection *connection, json_t *families)
     add_status(families, status);
     phl_status_free(status);
 
+    g_autoptr(GArray) workers = NULL;
+    error = workers_fetch(connection, &workers);
+    add_workers(families, workers);
     json_t *samples[2];
-    samples[0] = add_family(families, "worker_busy", "1 while the worker is in a step.");
-    samples[1] = add_family(families, "worker_steps_total", "Steps that the worker has run.");
-    error = phl_workers_list(connection, add_worker, samples);
     samples[0] = add_family(families, "limit", "A limit of the daemon.");
     samples[1] = add_family(families, "limit_used", "What the user who asks has taken of it.");
     return error ? error : phl_limits_list(connection, add_limit, samples);

@@ -2,6 +2,7 @@
 
 #include "client/cli/daemon/sessions.h"
 #include "client/cli/daemon/status.h"
+#include "client/cli/daemon/workers.h"
 #include "client/cli/job/words.h"
 #include "client/cli/output.h"
 #include "client/cli/text.h"
@@ -27,12 +28,21 @@ static const phl_worker_info *worker_at(const sample *taken, size_t index)
     return &g_array_index(taken->workers, phl_worker_info, index);
 }
 
-static int keep_worker(const phl_worker_info *info, void *workers)
+/* How many come before the threads of blocking kernels. */
+static size_t count_cores(const sample *taken)
 {
-    phl_worker_info copy = *info;
-    copy.kernel = g_intern_string(info->kernel);
-    g_array_append_val(workers, copy);
-    return 0;
+    size_t count = 0;
+    while (count < taken->workers->len && !worker_is_blocking(worker_at(taken, count)))
+        count++;
+    return count;
+}
+
+static size_t count_busy(const sample *taken, size_t first, size_t end)
+{
+    size_t busy = 0;
+    for (size_t i = first; i < end; i++)
+        busy += worker_at(taken, i)->busy;
+    return busy;
 }
 
 static int compare_loads(const void *left, const void *right)
@@ -62,14 +72,13 @@ static void describe_running(phl_connection *connection, sample *taken)
 int sample_take(phl_connection *connection, sample **taken)
 {
     sample *now = *taken = g_new0(sample, 1);
-    now->workers = g_array_new(FALSE, FALSE, sizeof(phl_worker_info));
     now->running = snapshot_new();
     int error = sessions_fetch(connection, &now->sessions);
     g_array_sort(now->sessions, compare_loads);
     if (!error)
         error = phl_status_get(connection, &now->status);
     if (!error)
-        error = phl_workers_list(connection, keep_worker, now->workers);
+        error = workers_fetch(connection, &now->workers);
     if (!error)
         describe_running(connection, now);
     return error;
@@ -80,7 +89,7 @@ void sample_free(sample *taken)
     if (!taken)
         return;
     phl_status_free(taken->status);
-    g_array_unref(taken->workers);
+    g_clear_pointer(&taken->workers, g_array_unref);
     g_array_unref(taken->sessions);
     snapshot_free(taken->running);
     g_free(taken);
@@ -128,16 +137,16 @@ static char *describe_rates(const sample *now, const sample *before)
 static void append_summary(GString *text, const sample *now, const sample *before)
 {
     const phl_status *status = now->status;
-    size_t busy = 0;
-    for (size_t i = 0; i < now->workers->len; i++)
-        busy += worker_at(now, i)->busy;
+    size_t cores = count_cores(now);
+    size_t blocked = count_busy(now, cores, now->workers->len);
+    g_autofree char *blocking = blocked ? g_strdup_printf(", %zu blocking", blocked) : g_strdup("");
     g_autofree char *uptime = text_duration(status->uptime);
     g_autofree char *used = text_size(status->store_bytes);
     g_autofree char *capacity = text_size(status->store_capacity);
-    append_line(text, g_strdup_printf("phalansteryd %s%s%s, up %s, %zu of %u workers busy",
+    append_line(text, g_strdup_printf("phalansteryd %s%s%s, up %s, %zu of %zu workers busy%s",
                                       status->version, status->paused ? ", PAUSED" : "",
-                                      status->tracing ? ", tracing" : "", uptime, busy,
-                                      now->workers->len));
+                                      status->tracing ? ", tracing" : "", uptime,
+                                      count_busy(now, 0, cores), cores, blocking));
     append_line(text, g_strdup_printf("jobs   %" PRIu64 " unfinished, %" PRIu64
                                       " finished (%" PRIu64 " failed, %" PRIu64 " canceled)",
                                       status->jobs_unfinished, status->jobs_finished,
@@ -157,24 +166,32 @@ static void add_worker_row(struct libscols_table *table, const sample *now, cons
     g_autofree char *id = worker->job ? g_strdup_printf(ID_FORMAT, worker->job) : g_strdup("-");
     g_autofree char *progress = job ? words_progress(job) : g_strdup("-");
     const char *state = job && job->long_step ? "long" : worker->busy ? "busy" : "idle";
-    output_table_add(table, (const char *[]){number, state, steps, id, output_cell(worker->kernel),
-                                             progress, job ? output_cell(job->label) : "-"});
+    output_table_add(table, (const char *[]){number, worker->executor, state, steps, id,
+                                             output_cell(worker->kernel), progress,
+                                             job ? output_cell(job->label) : "-"});
 }
 
-/* If they do not all fit, the idle ones are left out first. */
-static struct libscols_table *workers_table(const sample *now, const sample *before, size_t most)
+/* If they do not all fit in a table of `most` rows, the idle ones are left out first. */
+static void add_worker_rows(struct libscols_table *table, const sample *now, const sample *before,
+                            size_t first, size_t end, size_t most)
 {
-    struct libscols_table *table = output_table_new(
-        (const char *[]){"WORKER", "STATE", "STEPS/S", "JOB", "KERNEL", "PROGRESS", "LABEL", NULL});
-    size_t room_for_idle = most;
-    for (size_t i = 0; i < now->workers->len; i++)
-        room_for_idle -= room_for_idle && worker_at(now, i)->busy;
-    for (size_t i = 0; i < now->workers->len && scols_table_get_nlines(table) < most; i++) {
+    size_t room = most - scols_table_get_nlines(table);
+    size_t room_for_idle = room - MIN(room, count_busy(now, first, end));
+    for (size_t i = first; i < end && scols_table_get_nlines(table) < most; i++) {
         if (!worker_at(now, i)->busy && !room_for_idle)
             continue;
         room_for_idle -= !worker_at(now, i)->busy;
         add_worker_row(table, now, before, i);
     }
+}
+
+static struct libscols_table *workers_table(const sample *now, const sample *before, size_t most)
+{
+    struct libscols_table *table = output_table_new((const char *[]){
+        "WORKER", "EXECUTOR", "STATE", "STEPS/S", "JOB", "KERNEL", "PROGRESS", "LABEL", NULL});
+    size_t cores = count_cores(now);
+    add_worker_rows(table, now, before, 0, cores, most);
+    add_worker_rows(table, now, before, cores, now->workers->len, most);
     return table;
 }
 
@@ -218,15 +235,18 @@ static json_t *worker_json(const sample *now, const sample *before, size_t index
     const phl_worker_info *worker = worker_at(now, index);
     const phl_job_info *job = snapshot_find(now->running, worker->job);
     /* clang-format off */
-    return json_pack("{so sb so so so so sf}",
-                     "index", output_number(worker->index),
-                     "busy", worker->busy != 0,
-                     "job", output_id(worker->job),
-                     "kernel", worker->job ? output_text(worker->kernel) : json_null(),
-                     "label", job ? output_text(job->label) : json_null(),
-                     "steps", output_number(worker->steps),
-                     "steps_per_second", step_rate(now, before, index));
+    json_t *work = json_pack("{so sb so so so so sf}",
+                             "executor", output_text(worker->executor),
+                             "busy", worker->busy != 0,
+                             "job", output_id(worker->job),
+                             "kernel", worker->job ? output_text(worker->kernel) : json_null(),
+                             "label", job ? output_text(job->label) : json_null(),
+                             "steps", output_number(worker->steps),
+                             "steps_per_second", step_rate(now, before, index));
     /* clang-format on */
+    json_t *object = worker_place_json(worker);
+    json_object_update_new(object, work);
+    return object;
 }
 
 json_t *sample_json(const sample *now, const sample *before)

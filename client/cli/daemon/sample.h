@@ -7,7 +7,7 @@
 
 typedef struct sample {
     phl_status *status;
-    GArray *workers;   /* of phl_worker_info, whose kernels are interned */
+    GArray *workers;   /* of phl_worker_info, from workers_fetch() */
     GArray *sessions;  /* of phl_session_info, those with the most unfinished jobs first */
     snapshot *running; /* some of the workers' jobs */
 } sample;

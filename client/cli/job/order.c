@@ -13,7 +13,7 @@
 #define PRIORITIES "low|normal|high"
 
 static struct {
-    const char *read, *write, *overwrite, *after, *run_anyway, *label, *priority, *executor,
+    const char *read, *write, *overwrite, *after, *run_anyway, *label, *priority, *executor, *node,
         *timeout, *args;
 } given;
 
@@ -27,6 +27,7 @@ const struct flag order_flags[] = {
     {"label", "TEXT", "show it by this label", &given.label},
     {"priority", PRIORITIES, "its place among ready jobs", &given.priority},
     {"executor", "EXECUTOR", "run it on these workers, and not the default ones", &given.executor},
+    {"node", "N", "prefer the workers of this NUMA node", &given.node},
     {"timeout", "SECONDS", "stop it this long after its first step", &given.timeout},
     {"args", "HEX", "pass these bytes, in place of fields", &given.args},
     OWN_PLUGIN_FLAGS,
@@ -77,6 +78,8 @@ static int check_settings(void)
         .priority = PHL_PRIORITY_LOW + level,
         .flags = given.run_anyway ? PHL_RUN_ANYWAY : 0,
     };
+    if (!code)
+        code = parse_node(given.node, &order.spec.node_plus_one);
     if (!code && given.timeout)
         code = parse_seconds("--timeout", given.timeout, &order.spec.timeout);
     return code;
@@ -191,16 +194,41 @@ static int check_room(const phl_limit *limit, void *context)
                   (size_t)limit->value);
 }
 
+static int is_wanted_executor(const phl_executor_info *executor, void *context)
+{
+    (void)context;
+    return !executor->leaving && strcmp(executor->name, given.executor) == 0;
+}
+
+static int check_executor(phl_connection *connection)
+{
+    int found = phl_executors_list(connection, is_wanted_executor, NULL);
+    if (found)
+        return found < 0 ? report_call(found) : CODE_SUCCESS;
+    return report(CODE_NOT_FOUND, "the job is refused: there is no executor named \"%s\"",
+                  given.executor);
+}
+
+/* A node may have no worker, and then no listing has it. An empty value asks for it. */
+static int check_node(phl_connection *connection)
+{
+    phl_value_spec spec = {.size = sizeof spec, .node_plus_one = order.spec.node_plus_one};
+    phl_value probe = {0};
+    if (phl_value_create(connection, &spec, &probe) == -ENODEV)
+        return report(CODE_NOT_FOUND, "the job is refused: %s", phl_last_error());
+    (void)phl_value_free(probe);
+    return CODE_SUCCESS;
+}
+
 /* Looks for the refusals that only the daemon knows of, while no value is at stake. */
 static int rehearse(phl_connection *connection)
 {
-    int verdict = phl_limits_list(connection, check_room, NULL);
-    if (verdict || !given.executor || strcmp(given.executor, "default") == 0)
-        return verdict < 0 ? report_call(verdict) : verdict;
-    phl_kernel noop;
-    if (phl_kernel_find(connection, "std.noop", &noop) < 0)
-        return CODE_SUCCESS;
-    return submit(connection, PHL_JOB(noop, PHL_EXECUTOR(given.executor)), &(struct awaited){0});
+    int code = phl_limits_list(connection, check_room, NULL);
+    if (code < 0)
+        return report_call(code);
+    if (!code && given.executor && *given.executor)
+        code = check_executor(connection);
+    return code || !given.node ? code : check_node(connection);
 }
 
 static int commit(phl_connection *connection, const GArray *after, struct awaited *job)

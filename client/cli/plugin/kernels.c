@@ -45,9 +45,10 @@ static json_t *operands_json(const phl_kernel_info *kernel)
 static json_t *kernel_json(const phl_kernel_info *kernel)
 {
     /* clang-format off */
-    return json_pack("{so so so so so}",
+    return json_pack("{so so sb so so so}",
                      "name", output_text(kernel->name),
                      "summary", output_text(kernel->summary),
+                     "blocking", kernel->blocking != 0,
                      "fields", fields_json(kernel),
                      "args_size", kernel->fields ? output_number(kernel->args_size) : json_null(),
                      "operands", operands_json(kernel));
@@ -82,6 +83,13 @@ static char *describe_operands(const phl_kernel_info *kernel)
     return g_string_free(text, FALSE);
 }
 
+static char *describe_summary(const phl_kernel_info *kernel)
+{
+    if (!kernel->blocking)
+        return g_strdup(output_cell(kernel->summary));
+    return g_strchomp(g_strconcat("(blocking) ", kernel->summary, NULL));
+}
+
 struct described {
     json_t *json;
     char *cells[4]; /* the name comes first */
@@ -114,8 +122,7 @@ static int describe_if_wanted(const phl_kernel_info *kernel, void *context)
         return 0;
     struct described described = {kernel_json(kernel),
                                   {g_strdup(kernel->name), describe_fields(kernel),
-                                   describe_operands(kernel),
-                                   g_strdup(output_cell(kernel->summary))}};
+                                   describe_operands(kernel), describe_summary(kernel)}};
     g_array_append_val(search->found, described);
     return 0;
 }
@@ -162,7 +169,7 @@ const struct command kernels_command = {
     .name = "kernels",
     .summary = "List the kernels, with their fields and values",
     .details = "KERNEL picks some by their name or their plugin's, with * and ? as wildcards.\n"
-               "text[N] is text of up to N bytes.\n\n"
+               "text[N] is text of up to N bytes. A blocking kernel runs on threads of its own.\n\n"
                "Examples:\n"
                "  phalanstery kernels\n"
                "  phalanstery kernels --plugin ./kernels.so demo\n",

@@ -24,11 +24,13 @@ struct input {
     size_t room;
 };
 
-static const char *type, *timeout_text;
+static const char *type, *node_text, *timeout_text;
+static uint32_t node_plus_one;
 static int64_t timeout = PHL_FOREVER;
 
 static const struct flag flags[] = {
     {"type", "TAG", "the type that the value has, or gets if it is new", &type},
+    {"node", "N", "the NUMA node whose memory it gets if it is new", &node_text},
     {"timeout", "SECONDS", "give up if its turn has not come after this long", &timeout_text},
     {0},
 };
@@ -38,6 +40,8 @@ static int check_put(char **operands)
     int code = parse_check_names(operands);
     if (!code)
         code = parse_text("--type", type);
+    if (!code)
+        code = parse_node(node_text, &node_plus_one);
     return code || !timeout_text ? code : parse_seconds("--timeout", timeout_text, &timeout);
 }
 
@@ -157,6 +161,7 @@ static int store(phl_connection *connection, const char *name, const struct inpu
         .data = input->bytes,
         .data_size = input->size,
         .flags = PHL_CONSTRUCTED,
+        .node_plus_one = node_plus_one,
     };
     phl_value value;
     int made = phl_value_create(connection, &spec, &value);
