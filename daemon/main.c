@@ -1,6 +1,7 @@
 /* phalansteryd is one of three things: the service, a check of its settings, or a plugin's host. */
 #include "daemon/host/host.h"
 #include "daemon/host/protocol.h"
+#include "daemon/service/executors.h"
 #include "daemon/service/journal.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/roster.h"
@@ -18,6 +19,8 @@ static int check_config(const struct command_line *line)
     struct config *config = command_line_configure(line, &error);
     if (config)
         error = roster_check(config->plugins);
+    if (config && !error)
+        error = executors_check(config);
     config_free(config);
     if (error) {
         log_error("%s", error);

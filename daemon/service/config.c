@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    WORKERS_MAX = 4096,
+    BLOCKING_THREADS_MAX = 1024,
     DRAIN_SECONDS = 30,
 };
 
@@ -19,6 +19,14 @@ static void plugin_config_free(void *item)
     g_free(plugin);
 }
 
+static void executor_config_free(void *item)
+{
+    struct executor_config *executor = item;
+    g_free(executor->name);
+    g_free(executor->place);
+    g_free(executor);
+}
+
 struct config *config_new(void)
 {
     struct config *config = g_new(struct config, 1);
@@ -27,6 +35,7 @@ struct config *config_new(void)
         .socket_mode = 0600,
         .drain = DRAIN_SECONDS * NS_PER_SECOND,
         .plugins = g_ptr_array_new_with_free_func(plugin_config_free),
+        .executors = g_ptr_array_new_with_free_func(executor_config_free),
     };
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
         config->limits[limit] = limit_default(limit);
@@ -38,6 +47,7 @@ void config_free(struct config *config)
     if (!config)
         return;
     g_ptr_array_unref(config->plugins);
+    g_ptr_array_unref(config->executors);
     g_free(config->socket);
     g_free(config);
 }
@@ -48,6 +58,14 @@ struct plugin_config *config_add_plugin(struct config *config, const char *name)
     plugin->name = g_strdup(name);
     g_ptr_array_add(config->plugins, plugin);
     return plugin;
+}
+
+struct executor_config *config_add_executor(struct config *config, const char *name)
+{
+    struct executor_config *executor = g_new(struct executor_config, 1);
+    *executor = (struct executor_config){.name = g_strdup(name), .plan.workers = 1};
+    g_ptr_array_add(config->executors, executor);
+    return executor;
 }
 
 static bool set_socket(struct config *config, const char *text)
@@ -78,6 +96,14 @@ static bool set_scheduler(struct config *config, const char *text)
     return parse_scheduler(text, &config->server.plan.debug, &config->server.plan.seed);
 }
 
+static bool set_blocking_threads(struct config *config, const char *text)
+{
+    uint64_t number = 0;
+    bool good = parse_between(text, 1, BLOCKING_THREADS_MAX, &number);
+    config->server.blocking_threads = (unsigned)number;
+    return good;
+}
+
 static bool set_long_step(struct config *config, const char *text)
 {
     return parse_seconds(text, &config->server.long_step);
@@ -103,6 +129,7 @@ const struct config_key config_keys[CONFIG_KEY_COUNT] = {
     {"socket-mode", "an octal mode such as 660", set_socket_mode},
     {"workers", "auto or a number from 1 to 4096", set_workers},
     {"scheduler", SCHEDULER_EXPECTED, set_scheduler},
+    {"blocking-threads", "a number from 1 to 1024", set_blocking_threads},
     {"long-step", SECONDS_EXPECTED, set_long_step},
     {"grace", SECONDS_EXPECTED, set_grace},
     {"start-timeout", SECONDS_EXPECTED, set_start_timeout},

@@ -5,11 +5,21 @@
 
 #include <glib.h>
 
+enum {
+    WORKERS_MAX = 4096
+};
+
 struct plugin_config {
     char *name;
     char *path; /* absolute */
     bool trusted;
     char *place; /* "FILE:LINE" of its path, or of its heading until it has one */
+};
+
+struct executor_config {
+    char *name;
+    struct executor_plan plan;
+    char *place; /* "FILE:LINE" of its heading */
 };
 
 struct config {
@@ -18,7 +28,8 @@ struct config {
     mode_t socket_mode;
     uint64_t drain; /* in nanoseconds */
     uint64_t limits[LIMIT_COUNT];
-    GPtrArray *plugins; /* of struct plugin_config, in the order of the file */
+    GPtrArray *plugins;   /* of struct plugin_config, in the order of the file */
+    GPtrArray *executors; /* of struct executor_config, likewise */
 };
 
 /* With the defaults. */
@@ -26,6 +37,7 @@ struct config *config_new(void);
 void config_free(struct config *config);
 
 struct plugin_config *config_add_plugin(struct config *config, const char *name);
+struct executor_config *config_add_executor(struct config *config, const char *name);
 
 /* A key of the section [daemon], which is also a flag. */
 struct config_key {
@@ -35,7 +47,7 @@ struct config_key {
 };
 
 enum {
-    CONFIG_KEY_COUNT = 8
+    CONFIG_KEY_COUNT = 9
 };
 
 extern const struct config_key config_keys[CONFIG_KEY_COUNT];

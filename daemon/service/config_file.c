@@ -14,9 +14,10 @@ struct reading {
     struct ini_file file;
     struct config *config;
     void (*set)(struct reading *reading, const char *key, const char *value); /* or NULL */
-    char *section;                /* its title, as the manual spells it */
-    struct plugin_config *plugin; /* whose section it is, or NULL */
-    GHashTable *lines;            /* of what may not come twice */
+    char *section;                    /* its title, as the manual spells it */
+    struct plugin_config *plugin;     /* whose section it is, or NULL */
+    struct executor_config *executor; /* likewise */
+    GHashTable *lines;                /* of what may not come twice */
 };
 
 char *config_file_default(void)
@@ -77,10 +78,10 @@ static void set_limit(struct reading *reading, const char *name, const char *val
         ini_file_refuse(&reading->file, "%s", why);
 }
 
-static void note_place(struct reading *reading)
+static void note_place(const struct reading *reading, char **place)
 {
-    g_free(reading->plugin->place);
-    reading->plugin->place = g_strdup_printf("%s:%d", reading->file.path, reading->file.line);
+    g_free(*place);
+    *place = g_strdup_printf("%s:%d", reading->file.path, reading->file.line);
 }
 
 /* ".." stays, since it may follow a link. */
@@ -107,16 +108,52 @@ static void set_plugin_key(struct reading *reading, const char *name, const char
         ini_file_refuse(file, "path takes the path of the plugin's file");
     } else {
         plugin->path = beside_file(file, value);
-        note_place(reading);
+        note_place(reading, &plugin->place);
     }
+}
+
+static void set_executor_key(struct reading *reading, const char *name, const char *value)
+{
+    struct ini_file *file = &reading->file;
+    struct executor_plan *plan = &reading->executor->plan;
+    uint64_t number = 0;
+    if (strcmp(name, "workers") == 0) {
+        if (!parse_between(value, 1, WORKERS_MAX, &number))
+            ini_file_refuse(file, "workers takes a number from 1 to %d, not \"%.64s\"", WORKERS_MAX,
+                            value);
+        plan->workers = (unsigned)number;
+    } else if (strcmp(name, "scheduler") == 0) {
+        if (!parse_scheduler(value, &plan->debug, &plan->seed))
+            ini_file_refuse(file, "scheduler takes " SCHEDULER_EXPECTED ", not \"%.64s\"", value);
+    } else if (strcmp(name, "node") == 0) {
+        bool any = g_ascii_strcasecmp(value, "any") == 0;
+        if (!any && !parse_between(value, 0, INT32_MAX, &number))
+            ini_file_refuse(file, "node takes any or the number of a NUMA node, not \"%.64s\"",
+                            value);
+        plan->node_plus_one = any ? 0 : (uint32_t)number + 1;
+    } else {
+        ini_file_refuse(
+            file, "an executor has no key named \"%.64s\", only workers, scheduler, node", name);
+    }
+    if (plan->debug && plan->workers > 1)
+        ini_file_refuse(file, "the debug scheduler has exactly one worker");
+}
+
+/* The section that a key has strayed from, or NULL. */
+static const char *proper_section(const struct reading *reading, const char *name)
+{
+    if (reading->executor && (strcmp(name, "workers") == 0 || strcmp(name, "scheduler") == 0))
+        return NULL;
+    const char *home = config_key_find(name) ? "daemon" : is_limit(name) ? "limits" : NULL;
+    return g_strcmp0(home, reading->section) == 0 ? NULL : home;
 }
 
 static void take_pair(struct ini_file *file, const char *key, const char *value)
 {
     struct reading *reading = container_of(file, struct reading, file);
     g_autofree char *name = g_ascii_strdown(key, -1);
-    const char *home = config_key_find(name) ? "daemon" : is_limit(name) ? "limits" : NULL;
-    if (home && g_strcmp0(home, reading->section) != 0)
+    const char *home = proper_section(reading, name);
+    if (home)
         ini_file_refuse(file, "%s belongs under the heading [%s]", name, home);
     else if (!reading->section)
         ini_file_refuse(file, "\"%.64s\" is in no section", key);
@@ -126,20 +163,39 @@ static void take_pair(struct ini_file *file, const char *key, const char *value)
         reading->set(reading, name, value);
 }
 
+static void begin_named(struct reading *reading, const char *kind, const char *name)
+{
+    if (!*name || name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")])
+        ini_file_refuse(&reading->file,
+                        "[%s NAME] takes a name of letters, digits, '_' and '-', not \"%.64s\"",
+                        kind, name);
+    reading->section = g_strconcat(kind, " ", name, NULL);
+    refuse_repeat(reading, g_strdup_printf("[%s]", reading->section));
+}
+
 static void begin_plugin(struct reading *reading, const char *name)
 {
     if (strcmp(name, "std") == 0 || strcmp(name, "builtin") == 0)
         ini_file_refuse(&reading->file, "the name \"%s\" is reserved for the daemon's own kernels",
                         name);
-    else if (!*name || name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")])
-        ini_file_refuse(&reading->file,
-                        "[plugin NAME] takes a name of letters, digits, '_' and '-', not \"%.64s\"",
-                        name);
-    reading->section = g_strconcat("plugin ", name, NULL);
-    refuse_repeat(reading, g_strdup_printf("[%s]", reading->section));
+    begin_named(reading, "plugin", name);
     reading->plugin = config_add_plugin(reading->config, name);
     reading->set = set_plugin_key;
-    note_place(reading);
+    note_place(reading, &reading->plugin->place);
+}
+
+static void begin_executor(struct reading *reading, const char *name)
+{
+    if (strcmp(name, "default") == 0 || strcmp(name, "blocking") == 0)
+        ini_file_refuse(&reading->file, "the executor \"%s\" is set under the heading [daemon]",
+                        name);
+    if (strlen(name) > EXECUTOR_NAME_MAX)
+        ini_file_refuse(&reading->file, "an executor's name has at most %d bytes",
+                        EXECUTOR_NAME_MAX);
+    begin_named(reading, "executor", name);
+    reading->executor = config_add_executor(reading->config, name);
+    reading->set = set_executor_key;
+    note_place(reading, &reading->executor->place);
 }
 
 static void end_section(struct reading *reading)
@@ -147,6 +203,7 @@ static void end_section(struct reading *reading)
     const struct plugin_config *plugin = g_steal_pointer(&reading->plugin);
     if (plugin && !plugin->path && !reading->file.error)
         reading->file.error = g_strdup_printf("%s: the plugin has no path", plugin->place);
+    reading->executor = NULL;
     g_free(g_steal_pointer(&reading->section));
 }
 
@@ -159,12 +216,16 @@ static void take_heading(struct ini_file *file, const char *title)
     end_section(reading);
     if (strcmp(kind, "plugin") == 0) {
         begin_plugin(reading, name);
+    } else if (strcmp(kind, "executor") == 0) {
+        begin_executor(reading, name);
     } else if (!*name && (strcmp(kind, "daemon") == 0 || strcmp(kind, "limits") == 0)) {
         reading->set = strcmp(kind, "daemon") == 0 ? set_daemon_key : set_limit;
         reading->section = g_steal_pointer(&kind);
     } else {
-        ini_file_refuse(
-            file, "there is no section [%.64s], only [daemon], [limits] and [plugin NAME]", title);
+        ini_file_refuse(file,
+                        "there is no section [%.64s], only [daemon], [limits], [executor NAME] and "
+                        "[plugin NAME]",
+                        title);
     }
 }
 

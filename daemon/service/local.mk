@@ -13,6 +13,8 @@ daemon_phalansteryd_SOURCES = \
 	daemon/service/drain.h \
 	daemon/service/entrance.c \
 	daemon/service/entrance.h \
+	daemon/service/executors.c \
+	daemon/service/executors.h \
 	daemon/service/ini_file.c \
 	daemon/service/ini_file.h \
 	daemon/service/journal.c \

@@ -10,6 +10,7 @@
 #include "daemon/server/log.h"
 #include "daemon/service/drain.h"
 #include "daemon/service/entrance.h"
+#include "daemon/service/executors.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/roster.h"
 
@@ -77,6 +78,9 @@ static char *needing_restart(const struct service *service)
            next->server.plan.debug != old->server.plan.debug ||
                next->server.plan.seed != old->server.plan.seed,
            "scheduler");
+    add_if(keys, next->server.blocking_threads != old->server.blocking_threads, "blocking-threads");
+    /* One that is destroyed keeps its cores for its jobs, so a change cannot be all or nothing. */
+    add_if(keys, executors_differ(old, next), "the executors");
     add_if(keys, next->limits[USER_STORE] != old->limits[USER_STORE],
            "store (for users who have one)");
     return g_string_free(keys, FALSE);
@@ -142,6 +146,10 @@ static void write_ready_fd(int ready)
 
 static void finish_start(struct service *service, const char *error)
 {
+    g_autofree char *refusal =
+        error ? NULL : executors_create(service->config, &service->server.crew);
+    if (refusal)
+        error = refusal;
     if (error)
         log_error("%s", error);
     if (error || entrance_open(&service->entrance, &service->server) < 0) {

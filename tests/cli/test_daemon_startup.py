@@ -91,6 +91,7 @@ class Startup(Case):
             "scheduler": ["fast", "debug:", "debug:x", "debug:-1", "debugger", "pool:1"],
             "limit": [*(f"store={size}" for size in (0, -1, "1X", "1MM", "M", "9" * 30, "")),
                       f"store={1 << 34}G", "", "store", "colour=1", "jobs=1,", "args=4095"],
+            "blocking-threads": ["0", "1025", "auto"],
             "socket-mode": ["", "66", "668", "1777", "rw"],
             "drain": ["", "-1", "1s", ".", "0.0001", "1000001"],
             "config": [""],

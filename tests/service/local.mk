@@ -1,6 +1,7 @@
 service_tests = \
 	tests/service/test_config.py \
 	tests/service/test_drain.py \
+	tests/service/test_executors.py \
 	tests/service/test_log.py \
 	tests/service/test_manager.py \
 	tests/service/test_reload.py

@@ -118,6 +118,21 @@ class Errors(ServiceCase):
             ("[limits]\nstore = 17T\n", 2, "from 1 to 16T"),
             ("[limits]\nstore = 1.5G\n", 2, 'not "1.5G"'),
             ("[limits]\njobs = 5\n[daemon]\n[LIMITS]\nJobs = 5\n", 5, "already on line 2"),
+            ("[daemon]\nblocking-threads = 1025\n", 2, "from 1 to 1024"),
+            ("[executor a]\ncores = 2\n", 2, 'no key named "cores", only workers, scheduler, node'),
+            ("[executor a]\ndrain = 2\n", 2, r"belongs under the heading \[daemon\]"),
+            ("[executor a]\n[limits]\nworkers = 2\n", 3, r"belongs under the heading \[daemon\]"),
+            ("[executor a]\nworkers = auto\n", 2, 'from 1 to 4096, not "auto"'),
+            ("[executor a]\nscheduler = fast\n", 2, "pool, debug or"),
+            ("[executor a]\nscheduler = debug\nworkers = 2\n", 3, "exactly one worker"),
+            ("[executor a]\nworkers = 2\nscheduler = debug\n", 3, "exactly one worker"),
+            ("[executor a]\nnode = 4294967295\n", 2, "number of a NUMA node"),
+            ("[executor a]\nnode = 0\nnode = 0\n", 3, "already on line 2"),
+            ("[executor a]\n[Executor a]\n", 2, "already on line 1"),
+            ("[executor]\n", 1, "takes a name"),
+            (f"[executor {'x' * 65}]\n", 1, "at most 64 bytes"),
+            ("[executor default]\n", 1, r"set under the heading \[daemon\]"),
+            ("[executor blocking]\n", 1, r"set under the heading \[daemon\]"),
             ("[plugin a]\npath = a\npath = b\n", 3, "already on line 2"),
             ("[plugin a]\npath = a\n[plugin  a]\n", 3, "already on line 1"),
             ("[plugin a]\ntrusted = maybe\n", 2, "yes or no"),
@@ -196,7 +211,7 @@ class Documents(ServiceCase):
     def keys(self):
         """Those that the daemon lists when it meets an unknown one."""
         keys = set()
-        for section in "daemon", "limits", "plugin a":
+        for section in "daemon", "limits", "executor a", "plugin a":
             self.write(f"[{section}]\nunknown = 1\n")
             errors = self.refuse(2, "only", DAEMON, "--check-config", "--config", self.config)
             keys.update(errors.strip().split("only ")[1].split(", "))
@@ -219,11 +234,11 @@ class Documents(ServiceCase):
         bare = re.sub(r"^#(?=\S)", "", EXAMPLE.read_text(), flags=re.M)
         for text in EXAMPLE.read_text(), bare:
             self.write(text)
-            self.succeed(DAEMON, "--check-config", "--config", self.config)
+            self.succeed(DAEMON, "--check-config", "--config", self.config, "--workers=2")
 
         client = self.serve("")
         defaults = self.limits(client)
-        self.reload(re.sub(r"(?s)\n(store|memory) = \w+|\[plugin.*", "", bare))
+        self.reload(re.sub(r"(?s)\n(store|memory) = \w+|\[executor.*", "", bare))
         self.assertEqual(self.limits(client), defaults)
 
 

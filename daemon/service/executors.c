@@ -1,0 +1,55 @@
+#include "daemon/service/executors.h"
+
+#include "daemon/server/log.h"
+
+static char *create_some(const GPtrArray *executors, struct crew *crew, bool with_node)
+{
+    for (size_t i = 0; i < executors->len; i++) {
+        const struct executor_config *executor = executors->pdata[i];
+        if ((executor->plan.node_plus_one != 0) != with_node)
+            continue;
+        struct refusal refusal = crew_create(crew, executor->name, &executor->plan);
+        if (refusal.code)
+            return g_strdup_printf("%s: the executor \"%s\" cannot be made: %s", executor->place,
+                                   executor->name, refusal.why);
+    }
+    return NULL;
+}
+
+/* Those that any node suits come last, or they might take the cores that another needs. */
+char *executors_create(const struct config *config, struct crew *crew)
+{
+    char *error = create_some(config->executors, crew, true);
+    return error ? error : create_some(config->executors, crew, false);
+}
+
+char *executors_check(const struct config *config)
+{
+    if (config->executors->len == 0)
+        return NULL;
+    struct crew crew;
+    int failure = crew_init(&crew, &config->server.plan, 1, NULL, NULL);
+    char *error = failure ? g_strdup_printf("cannot start the workers: %s", error_text(failure))
+                          : executors_create(config, &crew);
+    crew_stop(&crew);
+    crew_deinit(&crew);
+    return error;
+}
+
+static gboolean are_alike(const void *left, const void *right)
+{
+    const struct executor_config *a = left;
+    const struct executor_config *b = right;
+    return strcmp(a->name, b->name) == 0 && a->plan.workers == b->plan.workers &&
+           a->plan.debug == b->plan.debug && a->plan.seed == b->plan.seed &&
+           a->plan.node_plus_one == b->plan.node_plus_one;
+}
+
+bool executors_differ(const struct config *old, const struct config *next)
+{
+    bool differ = old->executors->len != next->executors->len;
+    for (size_t i = 0; !differ && i < next->executors->len; i++)
+        differ = !g_ptr_array_find_with_equal_func(old->executors, next->executors->pdata[i],
+                                                   are_alike, NULL);
+    return differ;
+}

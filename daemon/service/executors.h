@@ -1,0 +1,12 @@
+/* The executors that the configuration names. An error is "FILE:LINE: why", and the caller's. */
+#pragma once
+
+#include "daemon/service/config.h"
+
+/* Stops at the first that is refused. Returns NULL or an error. */
+char *executors_create(const struct config *config, struct crew *crew);
+
+/* Tries them on a crew of its own, before there are other threads. Returns NULL or an error. */
+char *executors_check(const struct config *config);
+
+bool executors_differ(const struct config *old, const struct config *next);
