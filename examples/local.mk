@@ -46,3 +46,13 @@ EXTRA_examples_pipeline_pipeline_DEPENDENCIES = examples/pipeline/kernels.la
 noinst_LTLIBRARIES += examples/pipeline/kernels.la
 examples_pipeline_kernels_la_SOURCES = examples/pipeline/frame.h examples/pipeline/kernels.c
 examples_pipeline_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+noinst_PROGRAMS += examples/parallel/primes
+examples_parallel_primes_SOURCES = examples/parallel/primes.c
+examples_parallel_primes_LDADD = $(example_libs)
+examples_parallel_primes_LDFLAGS = -no-install
+EXTRA_examples_parallel_primes_DEPENDENCIES = examples/parallel/kernels.la
+
+noinst_LTLIBRARIES += examples/parallel/kernels.la
+examples_parallel_kernels_la_SOURCES = examples/parallel/kernels.c
+examples_parallel_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)

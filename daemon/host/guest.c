@@ -6,6 +6,7 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/host/pledge.h"
+#include "daemon/parallel/loop.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -341,6 +342,11 @@ static unsigned guest_worker_count(phl_job *face)
     return (unsigned)step_ask(step_of(face), CALL_WORKER_COUNT, 0, 0)->result;
 }
 
+static phl_step guest_loop(phl_job *face, const phl_loop *loop)
+{
+    return loop_step(face, loop, tenant.def->kernels[step_of(face)->order->kernel].flags);
+}
+
 const struct phl_api guest_api = {
     .size = sizeof guest_api,
     .id = guest_id,
@@ -376,4 +382,5 @@ const struct phl_api guest_api = {
     .promise_fail = pledge_fail,
     .timer_new = guest_timer_new,
     .worker_count = guest_worker_count,
+    .loop = guest_loop,
 };

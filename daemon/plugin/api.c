@@ -3,6 +3,7 @@
 #include "daemon/core/bytes.h"
 #include "daemon/core/family.h"
 #include "daemon/core/notes.h"
+#include "daemon/parallel/loop.h"
 #include "daemon/plugin/plugin.h"
 
 #include <errno.h>
@@ -319,6 +320,11 @@ static int api_timer_new(phl_job *face, int64_t delay, phl_outcome *outcome)
     return 0;
 }
 
+static phl_step api_loop(phl_job *face, const phl_loop *loop)
+{
+    return loop_step(face, loop, job_in(face)->kernel->def.flags);
+}
+
 const struct phl_api api_table = {
     .size = sizeof api_table,
     .id = api_id,
@@ -354,4 +360,5 @@ const struct phl_api api_table = {
     .promise_fail = promise_fail,
     .timer_new = api_timer_new,
     .worker_count = api_worker_count,
+    .loop = api_loop,
 };

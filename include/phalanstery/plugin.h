@@ -38,6 +38,8 @@ typedef struct phl_promise {
     const struct phl_api *api;
 } phl_promise;
 
+struct phl_loop; /* see parallel.h */
+
 /* Later versions only append. */
 struct phl_api {
     size_t size;
@@ -77,6 +79,7 @@ struct phl_api {
     int (*promise_fail)(phl_promise *, int, const char *);
     int (*timer_new)(phl_job *, int64_t, phl_outcome *);
     unsigned (*worker_count)(phl_job *);
+    phl_step (*loop)(phl_job *, const struct phl_loop *);
 };
 
 /* The job */
@@ -109,8 +112,7 @@ static inline unsigned phl_worker(phl_job *job)
     return job->api->worker(job);
 }
 
-/* How many workers the job's executor has now, which is how many of its children can run at once.
- */
+/* How many workers the job's executor has now, and so how many children can run at once. */
 static inline unsigned phl_worker_count(phl_job *job)
 {
     return job->api->worker_count(job);
@@ -445,7 +447,7 @@ typedef struct phl_plugin_def {
 #define PHL_KERNEL(...) PHL_KERNEL_(__VA_ARGS__, PHL_END_)
 #define PHL_PLUGIN(name, ...) PHL_PLUGIN_WITH_HOOKS(name, NULL, NULL, __VA_ARGS__)
 #define PHL_PLUGIN_WITH_HOOKS(name, init, fini, ...)                                               \
-    static const phl_kernel_def phl_kernels_[] = {__VA_ARGS__};                                    \
+    PHL_KERNELS_(__VA_ARGS__)                                                                      \
     PHL_LINKAGE_ __attribute__((visibility("default"))) const phl_plugin_def phl_plugin = {        \
         PHL_PLUGIN_ABI, sizeof(phl_plugin_def), sizeof(struct phl_api),                            \
         name,           PHL_INIT_(init),        PHL_FINI_(fini),                                   \
@@ -453,6 +455,12 @@ typedef struct phl_plugin_def {
 
 #ifndef __cplusplus
 
+/* A later part replaces an earlier one, as it does in C++. */
+#define PHL_KERNELS_(...)                                                                          \
+    _Pragma("GCC diagnostic push")                                                                 \
+        _Pragma("GCC diagnostic ignored \"-Woverride-init\"") static const phl_kernel_def          \
+            phl_kernels_[] = {__VA_ARGS__};                                                        \
+    _Pragma("GCC diagnostic pop")
 #define PHL_LINKAGE_
 #define PHL_END_
 #define PHL_INIT_(function) function
@@ -473,21 +481,27 @@ typedef struct phl_plugin_def {
 /* No exception crosses into the daemon. One that leaves a step becomes the job's error. */
 namespace phl_detail
 {
-template <phl_step (*Step)(phl_job *)> static phl_step guarded_step(phl_job *job) noexcept
+template <class Body, class Fail> static int guarded(Body body, Fail fail) noexcept
 {
     try {
-        return Step(job);
+        return body();
     } catch (const std::bad_alloc &error) {
-        return phl_fail(job, ENOMEM, "%s", error.what());
+        return fail(ENOMEM, error.what());
     } catch (const std::system_error &error) {
         const std::error_condition condition = error.code().default_error_condition();
         const bool is_errno = condition.category() == std::generic_category();
-        return phl_fail(job, is_errno ? condition.value() : EIO, "%s", error.what());
+        return fail(is_errno ? condition.value() : EIO, error.what());
     } catch (const std::exception &error) {
-        return phl_fail(job, EIO, "%s", error.what());
+        return fail(EIO, error.what());
     } catch (...) {
-        return phl_fail(job, EIO, "the kernel threw something that is no std::exception");
+        return fail(EIO, "the kernel threw something that is no std::exception");
     }
+}
+
+template <phl_step (*Step)(phl_job *)> static phl_step guarded_step(phl_job *job) noexcept
+{
+    return guarded([=] { return Step(job); },
+                   [=](int code, const char *what) { return phl_fail(job, code, "%s", what); });
 }
 
 template <void (*Cleanup)(phl_job *)> static void guarded_cleanup(phl_job *job) noexcept
@@ -511,6 +525,7 @@ template <class Result> static Result guarded_hook(Result (*hook)()) noexcept
 }
 } // namespace phl_detail
 
+#define PHL_KERNELS_(...) static const phl_kernel_def phl_kernels_[] = {__VA_ARGS__};
 #define PHL_LINKAGE_ extern "C"
 #define PHL_END_ phl_detail::make_part(0, [](phl_kernel_def &, int) {})
 #define PHL_INIT_(function) [] { return phl_detail::guarded_hook<int>(function); }
