@@ -6,6 +6,10 @@
 
 #include <sys/types.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     EXIT_USAGE = 2,
 };
@@ -40,4 +44,7 @@ pid_t fork_child(void);
 /* Waits until the children have succeeded. The first one that fails ends the others too. */
 void join_children(pid_t *children, size_t count);
 
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -15,3 +15,20 @@ EXTRA_tests_bench_bench_DEPENDENCIES = tests/bench/kernels.la
 noinst_LTLIBRARIES += tests/bench/kernels.la
 tests_bench_kernels_la_SOURCES = tests/bench/arithmetic.h tests/bench/kernels.c
 tests_bench_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+# This one needs oneTBB, so only `make tests/bench/loops` builds it.
+EXTRA_PROGRAMS = tests/bench/loops
+tests_bench_loops_SOURCES = tests/bench/daemon.c tests/bench/daemon.h tests/bench/loops.cc
+tests_bench_loops_LDADD = tests/bench/libdoubles.la $(example_libs) tests/system/libdaemon.la -ltbb
+tests_bench_loops_LDFLAGS = -no-install
+EXTRA_tests_bench_loops_DEPENDENCIES = tests/bench/loop_kernels.la
+CLEANFILES += tests/bench/loops
+
+noinst_LTLIBRARIES += tests/bench/libdoubles.la
+tests_bench_libdoubles_la_SOURCES = tests/bench/doubles.c tests/bench/doubles.h
+tests_bench_libdoubles_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
+
+noinst_LTLIBRARIES += tests/bench/loop_kernels.la
+tests_bench_loop_kernels_la_SOURCES = tests/bench/loop_kernels.c
+tests_bench_loop_kernels_la_LIBADD = tests/bench/libdoubles.la
+tests_bench_loop_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
