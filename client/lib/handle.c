@@ -5,10 +5,8 @@
 #include <sys/mman.h>
 
 static const char *const kind_names[] = {
-    [KIND_KERNEL] = "kernel",
-    [KIND_VALUE] = "value",
-    [KIND_OUTCOME] = "outcome",
-    [KIND_BUFFER] = "buffer",
+    [KIND_KERNEL] = "kernel", [KIND_VALUE] = "value", [KIND_OUTCOME] = "outcome",
+    [KIND_BUFFER] = "buffer", [KIND_FILE] = "file",
 };
 
 int handle_table_init(struct handle_table *table, uint32_t capacity)

@@ -22,6 +22,7 @@ enum handle_kind {
     KIND_VALUE,
     KIND_OUTCOME,
     KIND_BUFFER,
+    KIND_FILE,
 };
 
 enum handle_flag {

@@ -23,6 +23,7 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/handle.c \
 	client/lib/handle.h \
 	client/lib/inspect.c \
+	client/lib/io.c \
 	client/lib/items.c \
 	client/lib/items.h \
 	client/lib/mapping.c \
@@ -41,6 +42,7 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/ring.c \
 	client/lib/ring.h \
 	client/lib/submit.c \
+	client/lib/submit.h \
 	client/lib/value.c \
 	client/lib/vigil.c \
 	client/lib/vigil.h \

@@ -1,4 +1,6 @@
 /* Submitting a job. What the daemon would refuse for its meaning is left to the daemon. */
+#include "client/lib/submit.h"
+
 #include "client/lib/backlog.h"
 #include "client/lib/check.h"
 #include "client/lib/registry.h"
@@ -9,6 +11,7 @@
 
 struct job {
     const phl_job_spec *spec;
+    enum handle_kind kernel_kind;
     ProtobufCBinaryData label, executor;
 };
 
@@ -22,9 +25,10 @@ static int check_sizes(const struct limits *limits, const phl_job_spec *spec)
     return error;
 }
 
-static int check_handles(const struct handle_table *handles, const phl_job_spec *spec)
+static int check_handles(const struct handle_table *handles, const struct job *job)
 {
-    if (handle_check(handles, spec->kernel.bits, KIND_KERNEL) < 0)
+    const phl_job_spec *spec = job->spec;
+    if (handle_check(handles, spec->kernel.bits, job->kernel_kind) < 0)
         return -ESTALE;
     for (size_t i = 0; i < spec->access_count; i++) {
         if (handle_check(handles, spec->accesses[i].value.bits, KIND_VALUE) < 0)
@@ -40,7 +44,7 @@ static int check_job(const phl_connection *connection, struct job *job)
     const phl_job_spec *spec = job->spec;
     int error = check_sizes(&connection->limits, spec);
     if (error == 0)
-        error = check_handles(&connection->handles, spec);
+        error = check_handles(&connection->handles, job);
     if (error == 0 && spec->label)
         error = check_text(spec->label, "label", &job->label);
     if (error == 0 && spec->executor)
@@ -193,18 +197,30 @@ static int submit(phl_connection *connection, const struct job *job, phl_outcome
     return error;
 }
 
-int phl_submit(phl_connection *connection, const phl_job_spec *spec, phl_outcome *outcome)
+static int check_and_submit(phl_connection *connection, struct job *job, phl_outcome *outcome)
+{
+    int error = check_job(connection, job);
+    if (error == 0 && is_counted(job->spec))
+        error = backlog_admit(connection, !(job->spec->flags & PHL_NO_WAIT));
+    return error < 0 ? error : submit(connection, job, outcome);
+}
+
+int submit_to_file(phl_connection *connection, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    return check_and_submit(connection, &(struct job){.spec = spec, .kernel_kind = KIND_FILE},
+                            outcome);
+}
+
+/* With two callers, the compiler would no longer inline the steps of this hot path. */
+__attribute__((flatten)) int phl_submit(phl_connection *connection, const phl_job_spec *spec,
+                                        phl_outcome *outcome)
 {
     ENTERED phl_connection *entered = NULL;
-    struct job job = {.spec = spec};
+    struct job job = {.spec = spec, .kernel_kind = KIND_KERNEL};
     int error = connection_enter(connection, &entered);
     if (error == 0)
         error = check_spec(spec, sizeof *spec, "phl_job_spec");
-    if (error == 0)
-        error = check_job(entered, &job);
-    if (error == 0 && is_counted(spec))
-        error = backlog_admit(entered, !(spec->flags & PHL_NO_WAIT));
-    return error < 0 ? error : submit(entered, &job, outcome);
+    return error < 0 ? error : check_and_submit(entered, &job, outcome);
 }
 
 int phl_forget(phl_connection *connection, phl_id job)

@@ -1,2 +1,27 @@
-
 pkginclude_HEADERS += include/phalanstery/io.h
+
+daemon_libserver_la_CFLAGS += $(URING_CFLAGS)
+daemon_libserver_la_LIBADD += $(URING_LIBS)
+daemon_libserver_la_SOURCES += \
+	daemon/io/aside.c \
+	daemon/io/aside.h \
+	daemon/io/direct.c \
+	daemon/io/direct.h \
+	daemon/io/file.c \
+	daemon/io/file.h \
+	daemon/io/io.c \
+	daemon/io/io.h \
+	daemon/io/landing.c \
+	daemon/io/landing.h \
+	daemon/io/move.h \
+	daemon/io/nature.c \
+	daemon/io/nature.h \
+	daemon/io/transfer.c \
+	daemon/io/transfer.h \
+	daemon/io/uring.c \
+	daemon/io/uring.h \
+	daemon/io/wait.c \
+	daemon/io/wait.h \
+	daemon/server/call_io.c
+
+include tests/io/local.mk

@@ -1,6 +1,7 @@
 #include "daemon/server/admit.h"
 
 #include "daemon/core/limits.h"
+#include "daemon/io/transfer.h"
 
 #include <errno.h>
 
@@ -34,6 +35,11 @@ struct refusal admit_submit(struct session *session, struct submission *submissi
     spec->kernel = handles_kernel(handles, submission->kernel);
     if (refusal.code == -ENOMEM)
         return out_of_memory(session);
+    size_t named = spec->access_count;
+    struct file *file = spec->kernel ? NULL : handles_file(handles, submission->kernel);
+    uint32_t mode = file && named > 0 ? submission->accesses[0].mode : 0;
+    if (file)
+        transfer_plan(file, mode, spec);
     struct job *job = job_new(&session->owner, spec);
     if (!job)
         job = job_new_stand_in(&session->owner, spec);
@@ -42,10 +48,12 @@ struct refusal admit_submit(struct session *session, struct submission *submissi
 
     if (refusal.code)
         job_refuse(job, refusal.code, "%s", refusal.why);
-    for (size_t i = 0; i < spec->access_count; i++) {
+    for (size_t i = 0; i < named; i++) {
         const struct record_access *access = &submission->accesses[i];
         job_access(job, i, handles_value(handles, access->value), access->mode);
     }
+    if (file)
+        transfer_enroll(file, job, mode, spec, named);
     for (size_t i = 0; i < job->after_count; i++)
         job_after(job, i, handles_outcome(handles, submission->after[i]));
     if (submission->outcome && !refusal.code)

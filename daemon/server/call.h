@@ -96,6 +96,9 @@ call_handler call_value_new, call_value_open, call_value_unlink, call_value_copy
 call_handler call_buffer_resize, call_buffer_read, call_buffer_write;
 void call_reply_view(struct call *call, const struct hold *hold);
 
+/* call_io.c */
+call_handler call_timer, call_file_from, call_ready;
+
 /* call_daemon.c */
 call_handler call_status, call_limits, call_sessions, call_pause, call_resume;
 

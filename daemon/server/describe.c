@@ -4,6 +4,7 @@
 #include "daemon/core/names.h"
 #include "daemon/core/notes.h"
 #include "daemon/core/registry.h"
+#include "daemon/io/wait.h"
 #include "daemon/server/watchdog.h"
 
 #include <phalanstery/inspect.h>
@@ -67,6 +68,8 @@ static void describe_token(struct call *call, Phlwire__JobInfo *info, struct tok
     info->pid = token->pid;
     if (token->outcome.type->kind == PHL_KIND_WATCH)
         info->label = call_copy(call, wire_text(names_watched(&token->outcome)));
+    if (token->outcome.type->kind == PHL_KIND_READY)
+        info->label = call_copy(call, wire_text(wait_words(&token->outcome)));
 }
 
 static void describe_tickets(struct call *call, Phlwire__JobInfo *info, const struct links *links)

@@ -145,6 +145,11 @@ void handles_put_value(struct handles *handles, uint64_t bits, struct value *val
     fill(handles, bits, HANDLE_VALUE)->value = value;
 }
 
+void handles_put_file(struct handles *handles, uint64_t bits, struct file *file)
+{
+    fill(handles, bits, HANDLE_FILE)->file = file;
+}
+
 /* Drops a handle's reference, and ends what nobody else could. */
 static void let_go(enum handle_kind kind, struct outcome *outcome)
 {
@@ -197,6 +202,8 @@ void handle_release(struct handle *handle, bool used, struct fault *fault)
         module_unref(handle->kernel->module, 1);
     } else if (handle->kind == HANDLE_VALUE) {
         value_unref(handle->value);
+    } else if (handle->kind == HANDLE_FILE) {
+        file_unref(handle->file);
     } else {
         struct outcome *outcome = handle->report->outcome;
         report_free(handle->report);

@@ -6,12 +6,14 @@
 
 #include "daemon/core/hold.h"
 #include "daemon/core/kernel.h"
+#include "daemon/io/file.h"
 #include "daemon/server/channel.h"
 
 enum handle_kind {
     HANDLE_FREE,
     HANDLE_KERNEL,
     HANDLE_VALUE,
+    HANDLE_FILE,
     HANDLE_OUTCOME,
     HANDLE_EXTERNAL, /* an outcome that this handle made and may complete */
     HANDLE_BUFFER,
@@ -23,6 +25,7 @@ struct handle {
         uint64_t reserved_by; /* the last request that reserved this free slot */
         const struct kernel *kernel;
         struct value *value;
+        struct file *file;
         struct report *report; /* for the other kinds */
     };
     uint8_t kind;
@@ -57,6 +60,7 @@ static inline struct refusal handles_reserve_optional(struct handles *handles, u
 /* These fill a reserved handle, and take over the caller's reference. */
 void handles_put_kernel(struct handles *handles, uint64_t bits, const struct kernel *kernel);
 void handles_put_value(struct handles *handles, uint64_t bits, struct value *value);
+void handles_put_file(struct handles *handles, uint64_t bits, struct file *file);
 
 /* The client is told when the outcome is final. With no handle, the reference is dropped. */
 void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
@@ -87,6 +91,12 @@ static inline struct value *handles_value(const struct handles *handles, uint64_
 {
     const struct handle *handle = handles_find_kind(handles, bits, HANDLE_VALUE);
     return handle ? handle->value : NULL;
+}
+
+static inline struct file *handles_file(const struct handles *handles, uint64_t bits)
+{
+    const struct handle *handle = handles_find_kind(handles, bits, HANDLE_FILE);
+    return handle ? handle->file : NULL;
 }
 
 /* Also that of an external or a buffer. */

@@ -79,6 +79,7 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
             return error;
         }
         user->sessions = user->finished_before = 0;
+        user->files = (struct file_count){0};
         domain_init(&user->domain, uid, store_storage(user->store), &server->services);
         LIST_INSERT_HEAD(&server->users, user, link);
     }
@@ -192,6 +193,10 @@ int server_init(struct server *server, const struct server_options *options,
         error = start_workers(server, executor);
     }
     if (!error) {
+        what = "input and output";
+        error = io_init(&server->io, server->loop, server->executor);
+    }
+    if (!error) {
         what = "the store";
         error = server_user(server, geteuid(), &user);
     }
@@ -281,6 +286,7 @@ void server_stop(struct server *server)
     server->fence.executor = NULL;
     if (server->loop)
         event_base_loop(server->loop, EVLOOP_NONBLOCK); /* frees the last jobs' timers */
+    io_deinit(&server->io);
     watchdog_deinit(&server->watchdog);
     shelf_clear(&server->kept_plugins);
     defer_run();

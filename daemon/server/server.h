@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/fence/fence.h"
+#include "daemon/io/io.h"
 #include "daemon/sched/crew.h"
 #include "daemon/server/lockstep.h"
 #include "daemon/server/rings.h"
@@ -26,6 +27,7 @@ struct server {
     struct lockstep lockstep;
     struct services services;
     struct fence fence;
+    struct io io;
     struct watchdog watchdog;
     struct shelf kept_plugins;
     LIST_HEAD(, user) users;

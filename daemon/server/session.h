@@ -16,6 +16,7 @@ struct user {
     struct store *store;
     size_t sessions;          /* that are open, whether or not they have said hello */
     uint64_t finished_before; /* the jobs of sessions that are gone */
+    struct file_count files;
     LIST_ENTRY(user) link;
 };
 

@@ -171,12 +171,14 @@ enum {
     PHL_KIND_JOB = 1,
     PHL_KIND_EXTERNAL = 2, /* the process `pid` completes it */
     PHL_KIND_PROMISE = 3,  /* the plugin of `kernel` completes it, for the job `parent` */
-    PHL_KIND_TIMER = 4,    /* of the job `parent` */
+    PHL_KIND_TIMER = 4,    /* of the job `parent`, or else of the process `pid` */
     PHL_KIND_ALL = 5,      /* these three have their members in `after` while they are pending */
     PHL_KIND_ANY = 6,
     PHL_KIND_STOP = 7,
     PHL_KIND_BUFFER = 8, /* of the process `pid`; it is done when granted */
     PHL_KIND_WATCH = 9,  /* for the name in `label` */
+    PHL_KIND_READY = 10, /* of a file; `label` is what it waits for, as "a pipe to be readable" */
+    PHL_KIND_IO = 11,    /* a read or write that Linux is doing for the job `parent` */
 };
 
 /* Where a job is in its life. Its outcome has a state of its own. */

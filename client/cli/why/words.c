@@ -55,6 +55,10 @@ static char *root_state(const phl_job_info *info)
         return g_strdup("is for its plugin to complete");
     if (info->kind == PHL_KIND_TIMER)
         return g_strdup("has not run out yet");
+    if (info->kind == PHL_KIND_READY)
+        return g_strconcat("is waiting for ", info->label, NULL);
+    if (info->kind == PHL_KIND_IO)
+        return g_strdup("is for Linux to complete");
     if (info->kind == PHL_KIND_WATCH)
         return g_strdup_printf("is waiting for someone to publish \"%s\"", info->label);
     if (*info->waits_for)

@@ -1,0 +1,121 @@
+/* Timers, files and transfers. */
+#include "client/lib/check.h"
+#include "client/lib/clock.h"
+#include "client/lib/registry.h"
+#include "client/lib/release.h"
+#include "client/lib/request.h"
+#include "client/lib/submit.h"
+#include "proto/transfer.h"
+
+#include <phalanstery/io.h>
+
+#include <fcntl.h>
+
+int phl_timer(phl_connection *connection, int64_t delay, phl_outcome *outcome)
+{
+    if (!outcome)
+        return FAIL_NULL("the new outcome");
+    if (delay < 0)
+        return FAIL(-EINVAL, "the timer's delay is negative");
+    Phlwire__Timer timer = PHLWIRE__TIMER__INIT;
+    timer.delay = (uint64_t)delay;
+    ENTERED phl_connection *entered = NULL;
+    int error = connection_enter(connection, &entered);
+    if (error < 0)
+        return error;
+    return request_outcome(entered, REQUEST(TIMER, timer, &timer), &timer.outcome, outcome);
+}
+
+int phl_file_from(phl_connection *connection, int descriptor, phl_file *file)
+{
+    if (!file)
+        return FAIL_NULL("the new file handle");
+    /* Failing to send it would lose the connection. */
+    if (fcntl(descriptor, F_GETFD) < 0)
+        return FAIL(-EBADF, "the descriptor %d is not open", descriptor);
+    Phlwire__Handle made = PHLWIRE__HANDLE__INIT;
+    ENTERED phl_connection *entered = NULL;
+    int error = connection_enter(connection, &entered);
+    if (error == 0)
+        error = handle_new(&entered->handles, KIND_FILE, &made.handle);
+    if (error < 0)
+        return error;
+    error =
+        request_exchange(entered, REQUEST(FILE_FROM, file_from, &made), descriptor, NEVER, NULL);
+    if (error < 0)
+        handle_free(&entered->handles, made.handle);
+    else
+        file->bits = made.handle;
+    return error;
+}
+
+int phl_file_free(phl_file file)
+{
+    return release_bits(file.bits, KIND_FILE);
+}
+
+int phl_ready(phl_file file, uint32_t events, phl_outcome *outcome)
+{
+    if (!outcome)
+        return FAIL_NULL("the new outcome");
+    Phlwire__Ready ready = PHLWIRE__READY__INIT;
+    ready.file = file.bits;
+    ready.events = events;
+    ENTERED phl_connection *entered = NULL;
+    int error = connection_enter_by(file.bits, KIND_FILE, &entered);
+    if (error < 0)
+        return error;
+    return request_outcome(entered, REQUEST(READY, ready, &ready), &ready.outcome, outcome);
+}
+
+static int check_options(const phl_job_spec *options)
+{
+    int error = check_spec(options, sizeof *options, "phl_job_spec");
+    if (error == 0 && (options->kernel.bits || options->args_size || options->access_count))
+        return FAIL(-EINVAL, "the options of a transfer have a kernel, arguments or accesses");
+    return error;
+}
+
+static int transfer(phl_file file, struct transfer_args args, phl_access access,
+                    const phl_job_spec *options, phl_outcome *outcome)
+{
+    if (args.offset > INT64_MAX && args.offset != TRANSFER_HERE)
+        return FAIL(-EINVAL, "the offset is negative and not PHL_HERE");
+    ENTERED phl_connection *entered = NULL;
+    int error = connection_enter_by(file.bits, KIND_FILE, &entered);
+    if (error == 0 && options)
+        error = check_options(options);
+    if (error < 0)
+        return error;
+    phl_job_spec spec = options ? *options : (phl_job_spec){0};
+    spec.size = sizeof spec;
+    spec.kernel.bits = file.bits;
+    spec.args = &args;
+    spec.args_size = sizeof args;
+    spec.accesses = &access;
+    spec.access_count = 1;
+    return submit_to_file(entered, &spec, outcome);
+}
+
+int phl_file_read(phl_file file, int64_t offset, size_t size, phl_value value,
+                  const phl_job_spec *options, phl_outcome *outcome)
+{
+    struct transfer_args args = {(uint64_t)offset, size == PHL_TO_END ? TRANSFER_TO_END : size, 0};
+    return transfer(file, args, phl_overwrite(value), options, outcome);
+}
+
+int phl_file_read_some(phl_file file, size_t size, phl_value value, const phl_job_spec *options,
+                       phl_outcome *outcome)
+{
+    if (size == 0)
+        return FAIL(-EINVAL, "a read of some bytes needs room for at least one");
+    struct transfer_args args = {TRANSFER_HERE, size, TRANSFER_SOME};
+    return transfer(file, args, phl_overwrite(value), options, outcome);
+}
+
+int phl_file_write(phl_file file, int64_t offset, phl_value value, const phl_job_spec *options,
+                   phl_outcome *outcome)
+{
+    struct transfer_args args = {.offset = (uint64_t)offset};
+    return transfer(file, args, phl_read(value), options, outcome);
+}

@@ -1,0 +1,81 @@
+#include "daemon/io/aside.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/sched/thread.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* These outlast the server, as a thread that hangs does. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, aside) running, hanging;
+
+int aside_thread_start(void *(*run)(void *), void *context, pthread_t *thread)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int error = thread_start_on(CPU_ANY, run, context, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static void *work(void *context)
+{
+    struct aside *aside = context;
+    pthread_setname_np(pthread_self(), "file");
+    aside->run(aside);
+    pthread_mutex_lock(&mutex);
+    if (aside->ended)
+        event_active(aside->ended, EV_READ, 0);
+    pthread_mutex_unlock(&mutex);
+    return NULL;
+}
+
+static void retire(struct aside *aside)
+{
+    pthread_mutex_lock(&mutex);
+    LIST_REMOVE(aside, link);
+    event_free(aside->ended);
+    aside->ended = NULL;
+    pthread_mutex_unlock(&mutex);
+}
+
+static void ended(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct aside *aside = context;
+    retire(aside);
+    pthread_join(aside->thread, NULL);
+    aside->done(aside);
+}
+
+int aside_start(struct aside *aside, struct event_base *loop)
+{
+    aside->ended = event_new(loop, -1, 0, ended, aside);
+    if (!aside->ended)
+        return -ENOMEM;
+    pthread_mutex_lock(&mutex);
+    int error = aside_thread_start(work, aside, &aside->thread);
+    if (error)
+        event_free(aside->ended);
+    else
+        LIST_INSERT_HEAD(&running, aside, link);
+    pthread_mutex_unlock(&mutex);
+    return error;
+}
+
+void asides_end(void)
+{
+    struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + NS_PER_SECOND);
+    for (struct aside *aside; (aside = LIST_FIRST(&running));) {
+        retire(aside);
+        if (pthread_timedjoin_np(aside->thread, NULL, &deadline) == 0) {
+            aside->done(aside);
+        } else {
+            pthread_detach(aside->thread);
+            LIST_INSERT_HEAD(&hanging, aside, link);
+        }
+    }
+}

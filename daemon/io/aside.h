@@ -1,0 +1,27 @@
+/*
+ * Calls that hang for as long as a file system does, such as close(). Each gets a thread of its
+ * own, so that it holds up nothing else. Whoever starts them bounds their number.
+ */
+#pragma once
+
+#include <event2/event.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+
+struct aside {
+    void (*run)(struct aside *aside);  /* on the thread; it may use nothing but its own object */
+    void (*done)(struct aside *aside); /* then on the event loop, which may free it */
+    struct event *ended;
+    pthread_t thread;
+    LIST_ENTRY(aside) link;
+};
+
+/* From any thread. Returns 0, or a negative errno and calls neither function. */
+int aside_start(struct aside *aside, struct event_base *loop);
+
+/* For a daemon that stops: waits a moment for them all, and leaves those that hang behind. */
+void asides_end(void);
+
+/* Starts a thread that takes no signals and may run on any processor. 0 or a negative errno. */
+int aside_thread_start(void *(*run)(void *), void *context, pthread_t *thread);

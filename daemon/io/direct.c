@@ -1,0 +1,57 @@
+/*
+ * O_NONBLOCK belongs to the client as much as to the daemon, so it is never set. RWF_NOWAIT does
+ * the same for one call. Where a file does not know that, as a terminal, a signal ends the wait.
+ */
+#include "daemon/io/direct.h"
+
+#include "daemon/core/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define WAKING_SIGNAL SIGRTMIN
+#define PATIENCE (5 * NS_PER_SECOND / 1000)
+
+static void wake(int number)
+{
+    (void)number;
+}
+
+void direct_init(void)
+{
+    sigaction(WAKING_SIGNAL, &(struct sigaction){.sa_handler = wake}, NULL);
+}
+
+static int64_t call(const struct move *move, int flags)
+{
+    int count = (int)move->piece_count;
+    ssize_t moved = move->writes ? pwritev2(move->fd, move->pieces, count, move->offset, flags)
+                                 : preadv2(move->fd, move->pieces, count, move->offset, flags);
+    return moved < 0 ? -errno : moved;
+}
+
+/* The timer repeats, in case it first runs out before the call has begun. */
+static int64_t call_briefly(const struct move *move)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = WAKING_SIGNAL};
+    struct itimerspec times = {timespec_of(PATIENCE), timespec_of(PATIENCE)};
+    sigset_t signals;
+    timer_t timer;
+    event._sigev_un._tid = gettid();
+    sigemptyset(&signals);
+    sigaddset(&signals, WAKING_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0)
+        return -ENOMEM;
+    timer_settime(timer, 0, &times, NULL);
+    int64_t moved = call(move, 0);
+    timer_delete(timer);
+    return moved;
+}
+
+int64_t direct_move(const struct move *move)
+{
+    int64_t moved = call(move, move->stream ? RWF_NOWAIT : 0);
+    return move->stream && moved == -EOPNOTSUPP ? call_briefly(move) : moved;
+}

@@ -1,0 +1,143 @@
+#include "daemon/io/file.h"
+
+#include <phalanstery/io.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    FILES_MOST = 4096,
+    FILES_SHARE = 8,
+};
+
+unsigned file_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    rlim_t share = limit.rlim_cur / FILES_SHARE;
+    return share < FILES_MOST ? (unsigned)share : FILES_MOST;
+}
+
+static struct file *file_of(struct aside *aside)
+{
+    return container_of(aside, struct file, aside);
+}
+
+static void close_now(struct aside *aside)
+{
+    struct file *file = file_of(aside);
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+}
+
+static void closed(struct aside *aside)
+{
+    atomic_fetch_sub(&file_of(aside)->count->held, 1);
+    free(file_of(aside));
+}
+
+static void release(struct work *work)
+{
+    struct file *file = container_of(work, struct file, release);
+    value_unref(file->order);
+    value_unref(file->output);
+    outcome_unref(file->last_reader);
+    file->aside = (struct aside){.run = close_now, .done = closed};
+    if (file->fd < 0 || file->nature.closes_fast || aside_start(&file->aside, file->io->loop) < 0) {
+        close_now(&file->aside);
+        closed(&file->aside);
+    }
+}
+
+void file_unref(struct file *file)
+{
+    if (file && atomic_fetch_sub_explicit(&file->refs, 1, memory_order_acq_rel) == 1) {
+        atomic_fetch_sub(&file->count->open, 1);
+        defer(&file->release);
+    }
+}
+
+/* A descriptor that is refused is closed here, so its session sends no more until that is over. */
+static void examine(struct aside *aside)
+{
+    struct file *file = file_of(aside);
+    if (!file->refusal.code)
+        file->refusal = nature_find(&file->nature, file->fd, file->privileged);
+    if (file->refusal.code)
+        close_now(aside);
+}
+
+static void examined(struct aside *aside)
+{
+    struct file *file = file_of(aside);
+    struct file_opening *opening = file->opening;
+    struct refusal refusal = file->refusal;
+    if (refusal.code || !opening)
+        file_unref(file);
+    if (opening)
+        opening->finished(opening, refusal.code ? NULL : file, refusal);
+    defer_run();
+}
+
+static struct refusal count_in(struct file_count *count)
+{
+    static char why[128]; /* for the event loop */
+    unsigned most = file_limit();
+    unsigned open = atomic_fetch_add(&count->open, 1);
+    unsigned held = atomic_fetch_add(&count->held, 1);
+    if (open < most && held < 2 * most)
+        return ACCEPTED;
+    if (open < most)
+        return REFUSED(EMFILE, "too many of the user's files are taking long to close");
+    (void)snprintf(why, sizeof why, "the user is at the limit of %u open files: free some", most);
+    return REFUSED(EMFILE, why);
+}
+
+struct file *file_open(struct io *io, struct domain *domain, struct file_count *count, int fd,
+                       bool privileged, struct file_opening *opening)
+{
+    struct file *file = malloc(sizeof *file);
+    if (!file) {
+        close(fd);
+        return NULL;
+    }
+    *file = (struct file){
+        .refs = 1,
+        .fd = fd,
+        .io = io,
+        .order = value_new(domain->storage, NULL),
+        .output = value_new(domain->storage, NULL),
+        .count = count,
+        .opening = opening,
+        .refusal = count_in(count),
+        .privileged = privileged,
+        .aside = {.run = examine, .done = examined},
+        .release.run = release,
+    };
+    if (file->order && file->output && aside_start(&file->aside, io->loop) == 0)
+        return file;
+    file_unref(file);
+    return NULL;
+}
+
+void file_abandon(struct file *file)
+{
+    file->opening = NULL;
+    /* It may hang until the daemon has stopped, and nothing may then be left in the store. */
+    value_unref(file->order);
+    value_unref(file->output);
+    file->order = file->output = NULL;
+}
+
+struct refusal file_check_open_for(const struct file *file, uint32_t events)
+{
+    if ((events & PHL_READABLE) && !file->nature.readable)
+        return REFUSED(EBADF, "the file is not open for reading");
+    if ((events & PHL_WRITABLE) && !file->nature.writable)
+        return REFUSED(EBADF, "the file is not open for writing");
+    return ACCEPTED;
+}

@@ -1,0 +1,65 @@
+/* The daemon's copy of a client's descriptor. Its handle, its jobs and its waits refer to it. */
+#pragma once
+
+#include "daemon/core/domain.h"
+#include "daemon/core/value.h"
+#include "daemon/io/aside.h"
+#include "daemon/io/io.h"
+#include "daemon/io/nature.h"
+
+struct file;
+
+/* One user's. */
+struct file_count {
+    atomic_uint open;
+    atomic_uint held; /* also those that are being closed, which may never end */
+};
+
+/* A file on its way in. */
+struct file_opening {
+    /* On the event loop. The file, which the callee then owns, is NULL if it was refused. */
+    void (*finished)(struct file_opening *opening, struct file *file, struct refusal refusal);
+};
+
+struct file {
+    atomic_size_t refs;
+    int fd;
+    struct nature nature;
+    struct io *io;
+
+    /* Values without contents, whose queues put the transfers in order: see transfer.c. */
+    struct value *order, *output;
+    struct outcome *last_reader; /* that took bytes at the position; for the holder of `order` */
+
+    struct file_count *count;
+    struct file_opening *opening; /* or NULL */
+    struct refusal refusal;
+    bool privileged;
+    struct aside aside;
+    struct work release;
+};
+
+/* How many files a user may have: a share of the descriptors that the process may open. */
+unsigned file_limit(void);
+
+/*
+ * Takes over the descriptor, whatever it returns, and looks at it away from the event loop. Returns
+ * NULL for a shortage(). The result is only for file_abandon().
+ */
+struct file *file_open(struct io *io, struct domain *domain, struct file_count *count, int fd,
+                       bool privileged, struct file_opening *opening);
+
+/* Takes back an opening that has not finished. */
+void file_abandon(struct file *file);
+
+static inline struct file *file_ref(struct file *file)
+{
+    atomic_fetch_add_explicit(&file->refs, 1, memory_order_relaxed);
+    return file;
+}
+
+/* Accepts NULL. The last reference defers the closing. */
+void file_unref(struct file *file);
+
+/* Whether it is open for each of PHL_READABLE and PHL_WRITABLE that is in `events`. */
+struct refusal file_check_open_for(const struct file *file, uint32_t events);

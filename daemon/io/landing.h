@@ -1,0 +1,32 @@
+/*
+ * Where the bytes of a read land. A value whose size is free grows as they come, and in the end has
+ * the size that was read.
+ */
+#pragma once
+
+#include "daemon/core/buffer.h"
+
+enum {
+    LANDING_SPARE = 256
+};
+
+struct landing {
+    struct buffer *buffer;
+    size_t wanted; /* SIZE_MAX for all there is */
+    size_t filled;
+    /* A full value grows only once bytes have come here, since the file mostly ends where guessed.
+     */
+    char spare[LANDING_SPARE];
+};
+
+/* `guess` is how many bytes will probably come. */
+struct refusal landing_begin(struct landing *landing, struct buffer *buffer, size_t wanted,
+                             size_t guess);
+
+/* How many bytes the spare room should be asked for next: 0 while the value has room. */
+size_t landing_spare_size(const struct landing *landing);
+
+/* So many bytes have come, in the value or in the spare room. */
+struct refusal landing_add(struct landing *landing, size_t count);
+
+struct refusal landing_end(struct landing *landing);

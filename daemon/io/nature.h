@@ -1,0 +1,17 @@
+/* What kind of file a descriptor leads to, and what a client may have the daemon do with it. */
+#pragma once
+
+#include "daemon/core/fault.h"
+
+struct nature {
+    const char *noun; /* as in "a pipe" */
+    bool regular;
+    bool stream;      /* it has no offsets, and may have to be waited for */
+    bool messages;    /* a socket that is no stream of bytes */
+    bool closes_fast; /* close() cannot hang */
+    bool readable, writable;
+    const char *no_writes; /* why the client may not, although it is open for that; or NULL */
+};
+
+/* It may hang. A client is `privileged` if it could do itself whatever the daemon can. */
+struct refusal nature_find(struct nature *nature, int fd, bool privileged);

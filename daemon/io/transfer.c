@@ -1,0 +1,331 @@
+/*
+ * A transfer is a series of moves, and parks between them. After a cancel it waits for the move
+ * that is under way, because the kernel may be using its buffer.
+ *
+ * Its turn at the file is an access like any other, to one or both of two values:
+ *
+ *   `order`   is read by reads at an offset, and written by all else but the writes to a stream.
+ *             Its epochs are not looked at.
+ *   `output`  is written by writes at the position, so the failure of one reaches the next.
+ */
+#include "daemon/io/transfer.h"
+
+#include "daemon/core/family.h"
+#include "daemon/io/direct.h"
+#include "daemon/io/landing.h"
+#include "daemon/io/uring.h"
+#include "daemon/io/wait.h"
+#include "proto/transfer.h"
+
+#include <phalanstery/io.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* A move of a regular file cannot be interrupted, so its size is how long a cancel takes. */
+enum {
+    MOVE_MOST = 8 << 20,
+    STREAM_GUESS_MOST = 16 << 20,
+    STREAM_GUESS = 64 << 10,
+};
+
+struct transfer {
+    struct file *file;
+    struct outcome *moving; /* in the ring, or NULL */
+    struct iovec *rows;     /* for a tile, or NULL */
+    struct iovec piece;
+    size_t size; /* at most */
+    size_t moved;
+    bool writes;
+    bool begun;
+    bool over;
+    struct landing landing;
+};
+
+static const struct transfer_args *args_of(const struct job *job)
+{
+    return job_args(job);
+}
+
+static phl_step fail(struct job *job, int code, const char *why)
+{
+    const struct transfer *transfer = job_state(job);
+    const char *deed = transfer->writes ? "write to" : "read from";
+    const char *noun = transfer->file->nature.noun;
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        return PHL_CANCELED;
+    if (transfer->moved == 0)
+        return job_fail(job,
+                        outcome_error(&job->outcome, code, "cannot %s %s: %s", deed, noun, why));
+    return job_fail(job, outcome_error(&job->outcome, code, "cannot %s %s after %zu bytes: %s",
+                                       deed, noun, transfer->moved, why));
+}
+
+/* It asks no server, which might not answer. */
+static size_t guess_size(const struct file *file, const struct transfer_args *args)
+{
+    struct statx status;
+    if (!file->nature.regular ||
+        statx(file->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) < 0)
+        return args->size > STREAM_GUESS_MOST ? STREAM_GUESS : args->size;
+    if (args->offset == TRANSFER_HERE)
+        return status.stx_size;
+    return status.stx_size > args->offset ? status.stx_size - args->offset : 0;
+}
+
+static struct refusal begin(struct job *job, struct transfer *transfer)
+{
+    const struct transfer_args *args = args_of(job);
+    struct buffer *buffer = job_buffers(job);
+    struct file *file = transfer->file;
+    transfer->begun = true;
+    if (buffer_region(buffer).rows > 1) {
+        transfer->rows =
+            budget_alloc(domain_budget(job->owner->domain), IOV_MAX * sizeof *transfer->rows);
+        if (!transfer->rows)
+            return shortage();
+    }
+    transfer->size = transfer->writes ? buffer_size(buffer) : args->size;
+    transfer->over = transfer->size == 0;
+    if (transfer->writes)
+        return ACCEPTED;
+    if (args->offset == TRANSFER_HERE && file->last_reader && file->last_reader->fault)
+        return REFUSED(EIO, "an earlier read took bytes and then failed or was canceled, so they "
+                            "would be missing");
+    return landing_begin(&transfer->landing, buffer, args->size, guess_size(file, args));
+}
+
+/* The part of the value that is next, with its rows packed end to end. */
+static unsigned find_pieces(struct job *job, struct transfer *transfer, struct iovec *pieces)
+{
+    struct buffer *buffer = job_buffers(job);
+    struct region region = buffer_region(buffer);
+    size_t at = transfer->moved;
+    size_t end = buffer_size(buffer) - at > MOVE_MOST ? at + MOVE_MOST : buffer_size(buffer);
+    unsigned count = 0;
+    for (; at < end && count < IOV_MAX; at += pieces[count++].iov_len) {
+        size_t column = at % region.row_size;
+        size_t run = region.row_size - column;
+        pieces[count].iov_base =
+            buffer_address(buffer) + at / region.row_size * region.stride + column;
+        pieces[count].iov_len = run < end - at ? run : end - at;
+    }
+    return count;
+}
+
+static struct move next_move(struct job *job, struct transfer *transfer)
+{
+    uint64_t offset = args_of(job)->offset;
+    struct iovec *pieces = transfer->rows ? transfer->rows : &transfer->piece;
+    size_t spare = transfer->writes ? 0 : landing_spare_size(&transfer->landing);
+    pieces[0] = (struct iovec){transfer->landing.spare, spare};
+    return (struct move){
+        .fd = transfer->file->fd,
+        .writes = transfer->writes,
+        .stream = transfer->file->nature.stream,
+        .offset = offset == TRANSFER_HERE ? -1 : (int64_t)(offset + transfer->moved),
+        .pieces = pieces,
+        .piece_count = spare > 0 ? 1 : find_pieces(job, transfer, pieces),
+    };
+}
+
+static void note_reader(struct job *job, struct file *file)
+{
+    outcome_unref(file->last_reader);
+    file->last_reader = outcome_ref(&job->outcome);
+}
+
+/* Takes in the result of a move. */
+static struct refusal account(struct job *job, struct transfer *transfer, int64_t result)
+{
+    const struct transfer_args *args = args_of(job);
+    if (result == -EINTR || result == -ECANCELED ||
+        (result == -EAGAIN && transfer->file->nature.stream))
+        return ACCEPTED;
+    if (result < 0)
+        return (struct refusal){(int)result, strerrordesc_np((int)-result) ?: "an unknown error"};
+    if (result == 0 && transfer->writes)
+        return REFUSED(EIO, "it takes no more");
+    if (result > 0 && !transfer->writes && args->offset == TRANSFER_HERE)
+        note_reader(job, transfer->file);
+    transfer->moved += (size_t)result;
+    transfer->over =
+        result == 0 || transfer->moved == transfer->size || (args->flags & TRANSFER_SOME);
+    return result == 0 || transfer->writes ? ACCEPTED
+                                           : landing_add(&transfer->landing, (size_t)result);
+}
+
+static struct refusal account_for_ring(struct job *job, struct transfer *transfer)
+{
+    int64_t result = uring_result(transfer->moving);
+    outcome_unref(transfer->moving);
+    transfer->moving = NULL;
+    return account(job, transfer, result);
+}
+
+static phl_step finish(struct job *job, struct transfer *transfer)
+{
+    struct refusal refusal = transfer->writes ? ACCEPTED : landing_end(&transfer->landing);
+    if (refusal.code)
+        return fail(job, refusal.code, refusal.why);
+    uint64_t moved = transfer->moved;
+    memcpy(job->outcome.result, &moved, sizeof moved);
+    job->outcome.result_size = sizeof moved;
+    return PHL_DONE;
+}
+
+static bool is_ready(const struct transfer *transfer)
+{
+    struct pollfd file = {transfer->file->fd, transfer->writes ? POLLOUT : POLLIN, 0};
+    return !transfer->file->nature.stream || poll(&file, 1, 0) > 0;
+}
+
+/* As a member of the job's family, the outcome is canceled with it. */
+static phl_step await_member(struct job *job, struct outcome *member)
+{
+    if (!member)
+        return fail(job, -ENOMEM, "the daemon is out of memory");
+    family_add(job_family(job), member);
+    return job_await_outcome(job, member);
+}
+
+static phl_step await_readiness(struct job *job, struct transfer *transfer)
+{
+    uint32_t events = transfer->writes ? PHL_WRITABLE : PHL_READABLE;
+    return await_member(job, wait_for_file(transfer->file, events, family_provenance(job)));
+}
+
+static phl_step move_on(struct job *job, struct transfer *transfer)
+{
+    struct move move = next_move(job, transfer);
+    if (job->place.scheduler == SCHEDULER_BLOCKING) {
+        struct refusal refusal = account(job, transfer, direct_move(&move));
+        if (refusal.code)
+            return fail(job, refusal.code, refusal.why);
+        return transfer->over ? finish(job, transfer) : PHL_YIELD;
+    }
+    transfer->moving = uring_start(transfer->file->io->uring, &move, family_provenance(job));
+    if (transfer->moving)
+        return await_member(job, outcome_ref(transfer->moving));
+    job->place.scheduler = SCHEDULER_BLOCKING;
+    return PHL_YIELD;
+}
+
+static phl_step transfer_step(struct job *job)
+{
+    struct transfer *transfer = job_state(job);
+    if (transfer->moving && !(outcome_word(transfer->moving) & OUTCOME_STOPPED))
+        return job_await_outcome(job, transfer->moving);
+    struct refusal refusal = ACCEPTED;
+    if (!family_of(job))
+        refusal = REFUSED_FOR_MEMORY;
+    else if (!transfer->begun)
+        refusal = begin(job, transfer);
+    else if (transfer->moving)
+        refusal = account_for_ring(job, transfer);
+    if (refusal.code)
+        return fail(job, refusal.code, refusal.why);
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        return PHL_CANCELED;
+    if (transfer->over)
+        return finish(job, transfer);
+    return is_ready(transfer) ? move_on(job, transfer) : await_readiness(job, transfer);
+}
+
+static void transfer_dispose(struct job *job)
+{
+    struct transfer *transfer = job_state(job);
+    budget_free(transfer->rows);
+    file_unref(transfer->file);
+}
+
+static const struct kernel read_kernel = {
+    .name = "builtin.read",
+    .step = transfer_step,
+    .dispose = transfer_dispose,
+    .def.state_size = sizeof(struct transfer),
+};
+
+static const struct kernel write_kernel = {
+    .name = "builtin.write",
+    .step = transfer_step,
+    .dispose = transfer_dispose,
+    .def.state_size = sizeof(struct transfer),
+};
+
+static struct transfer_args args_in(const struct job_spec *spec)
+{
+    struct transfer_args args = {0};
+    if (spec->args_size == sizeof args)
+        memcpy(&args, spec->args, sizeof args);
+    return args;
+}
+
+/* The modes of the accesses to `order` and `output`; 0 for none. */
+struct turn {
+    uint32_t order, output;
+};
+
+static struct turn turn_of(const struct file *file, uint32_t mode, const struct job_spec *spec)
+{
+    bool here = args_in(spec).offset == TRANSFER_HERE;
+    if (mode != PHL_READ)
+        return (struct turn){(here ? PHL_WRITE : PHL_READ) | PHL_RECOVER, 0};
+    return (struct turn){file->nature.stream ? 0 : PHL_WRITE | PHL_RECOVER, here ? PHL_WRITE : 0};
+}
+
+void transfer_plan(const struct file *file, uint32_t mode, struct job_spec *spec)
+{
+    struct turn turn = turn_of(file, mode, spec);
+    spec->kernel = mode == PHL_READ ? &write_kernel : &read_kernel;
+    spec->access_count += (size_t)(turn.order != 0) + (turn.output != 0);
+}
+
+static struct refusal check_request(uint32_t mode, const struct job_spec *spec, size_t named)
+{
+    struct transfer_args args = args_in(spec);
+    if (named != 1 || (mode != PHL_READ && mode != PHL_OVERWRITE))
+        return REFUSED(EINVAL, "a transfer has one access, a plain read or overwrite");
+    if (spec->args_size != sizeof args)
+        return REFUSED(EINVAL, "a transfer has 24 bytes of arguments");
+    if (mode == PHL_READ ? args.size || args.flags : args.flags & ~(uint64_t)TRANSFER_SOME)
+        return REFUSED(EINVAL, "a write has no size or flags, and a read has no flag but 1");
+    if (args.offset > INT64_MAX && args.offset != TRANSFER_HERE)
+        return REFUSED(EINVAL, "the offset is negative and not PHL_HERE");
+    return ACCEPTED;
+}
+
+static struct refusal check_file(const struct file *file, bool writes, uint64_t offset)
+{
+    if (file->nature.messages)
+        return REFUSED(ESOCKTNOSUPPORT, "the socket carries messages, and no stream of bytes");
+    if (file->nature.stream && offset != TRANSFER_HERE)
+        return REFUSED(ESPIPE, "a pipe, a socket or a terminal has no offset but PHL_HERE");
+    if (writes && file->nature.no_writes)
+        return REFUSED(EPERM, file->nature.no_writes);
+    return file_check_open_for(file, writes ? PHL_WRITABLE : PHL_READABLE);
+}
+
+void transfer_enroll(struct file *file, struct job *job, uint32_t mode, const struct job_spec *spec,
+                     size_t named)
+{
+    struct turn turn = turn_of(file, mode, spec);
+    struct refusal refusal = check_request(mode, spec, named);
+    if (!refusal.code)
+        refusal = check_file(file, mode == PHL_READ, args_in(spec).offset);
+    if (refusal.code)
+        job_refuse(job, refusal.code, "%s", refusal.why);
+    if (turn.order)
+        job_access(job, named++, file->order, turn.order);
+    if (turn.output)
+        job_access(job, named, file->output, turn.output);
+    if (job->kernel == spec->kernel) { /* and not a stand-in */
+        struct transfer *transfer = job_state(job);
+        transfer->file = file_ref(file);
+        transfer->writes = mode == PHL_READ;
+    }
+}

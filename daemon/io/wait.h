@@ -1,0 +1,16 @@
+/*
+ * Outcomes that the event loop finishes: timers, and the readiness of files. Any thread may make
+ * one. One that nobody refers to any more is canceled. Both functions return NULL without memory.
+ */
+#pragma once
+
+#include "daemon/core/token.h"
+#include "daemon/io/file.h"
+
+struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from);
+
+/* `events` is PHL_READABLE, PHL_WRITABLE or both. */
+struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from);
+
+/* What an outcome of PHL_KIND_READY waits for, as in "a pipe to be readable". */
+const char *wait_words(struct outcome *outcome);

@@ -1,0 +1,14 @@
+io_tests = tests/io/transfers tests/io/transfers_without_uring tests/io/waits
+check_PROGRAMS += $(io_tests)
+TESTS += $(io_tests)
+
+io_test_sources = tests/io/files.c tests/io/files.h
+tests_io_transfers_SOURCES = tests/io/transfers.c $(io_test_sources)
+tests_io_transfers_LDADD = $(system_libs)
+tests_io_transfers_LDFLAGS = -no-install
+tests_io_transfers_without_uring_SOURCES = tests/io/forbid.c $(tests_io_transfers_SOURCES)
+tests_io_transfers_without_uring_LDADD = $(system_libs)
+tests_io_transfers_without_uring_LDFLAGS = -no-install
+tests_io_waits_SOURCES = tests/io/waits.c $(io_test_sources)
+tests_io_waits_LDADD = $(system_libs)
+tests_io_waits_LDFLAGS = -no-install
