@@ -1,0 +1,81 @@
+#include "client/mpi/fault.h"
+
+#include <glib.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ORIGIN "on rank "
+
+enum {
+    SPEC_MAX = 4096, /* a larger size is noise, and the bytes behind it may not be there */
+};
+
+static _Thread_local char sentence[FAULT_TEXT];
+
+const char *phl_mpi_last_error(void)
+{
+    return sentence;
+}
+
+void fault_say(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    (void)g_vsnprintf(sentence, sizeof sentence, format, values);
+    va_end(values);
+}
+
+int fault_report(const struct fault *fault)
+{
+    return fault->code ? FAIL(fault->code, "%s", fault->text) : 0;
+}
+
+int fault_pass(int result)
+{
+    return result < 0 ? FAIL(result, "%s", phl_last_error()) : result;
+}
+
+struct fault fault_at(int rank, int code, const char *format, ...)
+{
+    struct fault fault = {.code = code};
+    size_t used = (size_t)snprintf(fault.text, sizeof fault.text, ORIGIN "%d: ", rank);
+    va_list values;
+    va_start(values, format);
+    (void)g_vsnprintf(fault.text + used, sizeof fault.text - used, format, values);
+    va_end(values);
+    return fault;
+}
+
+struct fault fault_of(int rank, phl_outcome outcome)
+{
+    phl_error *error;
+    int code = phl_outcome_error(outcome, &error);
+    if (code < 0)
+        return fault_at(rank, code, "%s", phl_last_error());
+    /* An error that only passes through this rank keeps its origin. */
+    const char *origin = strstr(error->message, ORIGIN);
+    struct fault fault = {.code = error->code};
+    if (*error->kernel)
+        fault = fault_at(rank, error->code, "%s: %s", error->kernel, error->message);
+    else if (origin && (origin == error->message || error->code == -ECANCELED))
+        g_strlcpy(fault.text, origin, sizeof fault.text);
+    else
+        fault = fault_at(rank, error->code, "%s", error->message);
+    phl_error_free(error);
+    return fault;
+}
+
+int check_spec(const void *spec, size_t known, const char *type)
+{
+    if (!spec)
+        return FAIL(-EINVAL, "the %s is NULL", type);
+    size_t size = *(const size_t *)spec;
+    if (size < known || size > SPEC_MAX)
+        return FAIL(-EINVAL, "the size of a %s is given as %zu: set it to sizeof(%s)", type, size,
+                    type);
+    for (size_t i = known; i < size; i++)
+        if (((const unsigned char *)spec)[i])
+            return FAIL(-E2BIG, "the %s sets a field that this version of the library lacks", type);
+    return 0;
+}

@@ -1,0 +1,34 @@
+/* Errors in the form in which they cross between ranks, and the sentence of a failed call. */
+#pragma once
+
+#include <phalanstery/mpi.h>
+
+#include <errno.h>
+
+enum {
+    FAULT_TEXT = 1024,
+};
+
+struct fault {
+    int32_t code; /* a negative errno, or 0 for none */
+    char text[FAULT_TEXT];
+};
+
+/* An error that begins on `rank`. */
+__attribute__((format(printf, 3, 4))) struct fault fault_at(int rank, int code, const char *format,
+                                                            ...);
+
+/* The error of an outcome of `rank` that is final and not done. */
+struct fault fault_of(int rank, phl_outcome outcome);
+
+__attribute__((format(printf, 1, 2))) void fault_say(const char *format, ...);
+
+/* Leaves a sentence for phl_mpi_last_error(), and yields the code. */
+#define FAIL(code, ...) (fault_say(__VA_ARGS__), (code))
+
+/* Both return what they are given: the fault's code, and a result of libphalanstery. */
+int fault_report(const struct fault *fault);
+int fault_pass(int result);
+
+/* Checks a struct that leads with its size, of which this version knows `known` bytes. */
+int check_spec(const void *spec, size_t known, const char *type);

@@ -1,0 +1,145 @@
+/* Making and freeing a group, its counters, and the transfers that a program asks for itself. */
+#include "client/mpi/group.h"
+
+enum {
+    WINDOW = 4096,
+    COPIES = 1024,
+};
+
+int group_check(phl_mpi_group *group)
+{
+    return group ? engine_check(&group->engine) : FAIL(-EINVAL, "the group is NULL");
+}
+
+int group_check_rank(const phl_mpi_group *group, int rank)
+{
+    if (rank < 0 || rank >= group->ranks)
+        return FAIL(-EINVAL, "there is no rank %d in a group of %d", rank, group->ranks);
+    return 0;
+}
+
+int group_break(phl_mpi_group *group, int code)
+{
+    return engine_break(&group->engine, fault_at(group->rank, code, "%s", phl_mpi_last_error()));
+}
+
+/* Without these the ranks cannot even tell each other that something is wrong. */
+static int check_mpi(MPI_Comm communicator)
+{
+    int started, ended, level, between;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    if (!started || ended)
+        return FAIL(-EINVAL, "MPI is not running: call MPI_Init_thread() first");
+    MPI_Query_thread(&level);
+    if (level < MPI_THREAD_MULTIPLE)
+        return FAIL(-ENOTSUP, "MPI must be started by MPI_Init_thread() with MPI_THREAD_MULTIPLE");
+    if (communicator == MPI_COMM_NULL)
+        return FAIL(-EINVAL, "the communicator is MPI_COMM_NULL");
+    MPI_Comm_test_inter(communicator, &between);
+    return between ? FAIL(-EINVAL, "a group cannot be made of an intercommunicator") : 0;
+}
+
+static int configure(phl_mpi_group *group, const phl_mpi_group_spec *spec)
+{
+    if (!group->connection)
+        return FAIL(-EINVAL, "the connection is NULL");
+    int error = check_spec(spec, sizeof *spec, "phl_mpi_group_spec");
+    if (error < 0)
+        return error;
+    if (spec->flags)
+        return FAIL(-EINVAL, "the group has unknown flags");
+    group->window = spec->window ? spec->window : WINDOW;
+    group->copy_limit = spec->copies ? spec->copies : COPIES;
+    group->position.print = group->copy_limit; /* the ledgers agree only if this does */
+    return 0;
+}
+
+static void destroy(phl_mpi_group *group)
+{
+    engine_deinit(&group->engine);
+    ledger_deinit(&group->ledger);
+    MPI_Comm_free(&group->communicator);
+    g_free(group);
+}
+
+int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
+                      const phl_mpi_group_spec *spec, phl_mpi_group **group)
+{
+    static const phl_mpi_group_spec defaults = {.size = sizeof defaults};
+    int error = check_mpi(communicator);
+    if (error < 0)
+        return error;
+    phl_mpi_group *made = g_new0(phl_mpi_group, 1);
+    made->connection = connection;
+    MPI_Comm_dup(communicator, &made->communicator);
+    MPI_Comm_set_errhandler(made->communicator, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(made->communicator, &made->rank);
+    MPI_Comm_size(made->communicator, &made->ranks);
+    ledger_init(&made->ledger, made->ranks);
+    backlog_init(&made->backlog, made->rank);
+
+    error = engine_init(&made->engine, connection, made->communicator);
+    if (error == 0)
+        error = group ? configure(made, spec ? spec : &defaults)
+                      : FAIL(-EINVAL, "the pointer for the new group is NULL");
+    struct fault fault = fault_at(made->rank, error, "%s", phl_mpi_last_error());
+    (void)group_agree(made->communicator, 0, &fault);
+    if (fault.code || !group) {
+        destroy(made);
+        return fault_report(&fault);
+    }
+    *group = made;
+    return 0;
+}
+
+void phl_mpi_group_free(phl_mpi_group *group)
+{
+    if (!group)
+        return;
+    group_leave(group);
+    destroy(group);
+}
+
+int phl_mpi_counters_get(phl_mpi_group *group, phl_mpi_counters *counters)
+{
+    if (!group || !counters)
+        return FAIL(-EINVAL, "the %s NULL", group ? "counters are" : "group is");
+    if (counters->size < sizeof *counters)
+        return check_spec(counters, sizeof *counters, "phl_mpi_counters");
+    struct station *station = &group->engine.station;
+    *counters = (phl_mpi_counters){
+        .size = sizeof *counters,
+        .values_sent = station->values[true],
+        .bytes_sent = station->bytes[true],
+        .values_received = station->values[false],
+        .bytes_received = station->bytes[false],
+        .messages_sent = station->mailbox.sent,
+        .copies = group->copies,
+    };
+    return 0;
+}
+
+static int start(phl_mpi_group *group, struct route route, phl_value value, phl_outcome *outcome)
+{
+    int error = group_check(group);
+    if (error == 0)
+        error = group_check_rank(group, route.peer);
+    if (error < 0)
+        return error;
+    struct transfer *transfer;
+    error = transfer_new(&group->engine.station, route, value, outcome, &transfer);
+    if (error == 0)
+        engine_add(&group->engine, transfer);
+    return error == -ECONNRESET ? group_break(group, error) : error;
+}
+
+int phl_mpi_send(phl_mpi_group *group, phl_value value, int to, phl_outcome *outcome)
+{
+    return start(group, (struct route){LANE_EXPLICIT, true, to}, value, outcome);
+}
+
+int phl_mpi_receive(phl_mpi_group *group, phl_value value, int from, phl_outcome *outcome)
+{
+    return start(group, (struct route){LANE_EXPLICIT, false, from}, value, outcome);
+}

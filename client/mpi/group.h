@@ -1,0 +1,31 @@
+/* The state of a group. All but the engine belongs to the thread that makes the program's calls. */
+#pragma once
+
+#include "client/mpi/backlog.h"
+#include "client/mpi/engine.h"
+#include "client/mpi/ledger.h"
+
+struct phl_mpi_group {
+    phl_connection *connection;
+    MPI_Comm communicator;
+    int rank, ranks;
+    size_t window, copy_limit;
+    struct engine engine;
+    struct ledger ledger;
+    struct backlog backlog;
+    struct position position;
+    _Atomic uint64_t copies; /* for the counters, which any thread reads */
+};
+
+/* Fails if the group is NULL or broken. */
+int group_check(phl_mpi_group *group);
+int group_check_rank(const phl_mpi_group *group, int rank);
+
+/* Breaks the group for the call that has just failed on this rank, and returns the group's code. */
+int group_break(phl_mpi_group *group, int code);
+
+/* Collective. Ends the last round. */
+void group_leave(phl_mpi_group *group);
+
+/* Collective. Gives every rank the fault that has the lowest order, and returns that order. */
+uint64_t group_agree(MPI_Comm communicator, uint64_t order, struct fault *fault);

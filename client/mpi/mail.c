@@ -1,0 +1,127 @@
+#include "client/mpi/mail.h"
+
+#include <assert.h>
+#include <glib.h>
+#include <string.h>
+
+/* The analyzer takes a request that is tested, and not waited for, to be lost. */
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
+
+enum {
+    TAG_NOTE,
+    TAG_DATA,
+};
+
+enum {
+    NAP_FIRST_US = 16,
+    NAP_LAST_US = 1024,
+};
+
+static_assert(offsetof(struct note, fault.text) == 52, "all ranks must agree on a note");
+
+struct letter {
+    STAILQ_ENTRY(letter) link;
+    MPI_Request request;
+    char bytes[];
+};
+
+void mailbox_init(struct mailbox *mailbox, MPI_Comm communicator)
+{
+    mailbox->communicator = communicator;
+    STAILQ_INIT(&mailbox->outgoing);
+}
+
+/* Synchronous, so that an empty mailbox proves that everything has arrived. */
+static void post(struct mailbox *mailbox, int to, int tag, const void *bytes, size_t size)
+{
+    struct letter *letter = g_malloc(sizeof *letter + size);
+    memcpy(letter->bytes, bytes, size);
+    STAILQ_INSERT_TAIL(&mailbox->outgoing, letter, link);
+    mailbox->sent++;
+    MPI_Issend(letter->bytes, (int)size, MPI_BYTE, to, tag, mailbox->communicator,
+               &letter->request);
+}
+
+void mail_send(struct mailbox *mailbox, int to, const struct note *note)
+{
+    post(mailbox, to, TAG_NOTE, note,
+         offsetof(struct note, fault.text) + strlen(note->fault.text) + 1);
+}
+
+void mail_send_no_data(struct mailbox *mailbox, int to)
+{
+    post(mailbox, to, TAG_DATA, "", 0);
+}
+
+bool mail_receive(struct mailbox *mailbox, int *from, struct note *note)
+{
+    int found = 0;
+    MPI_Message message;
+    MPI_Status status;
+    /* Open MPI reads the network only after it has looked. */
+    for (int look = 0; look < 2 && !found; look++)
+        MPI_Improbe(MPI_ANY_SOURCE, TAG_NOTE, mailbox->communicator, &found, &message, &status);
+    if (!found)
+        return false;
+    *from = status.MPI_SOURCE;
+    MPI_Mrecv(note, sizeof *note, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    return true;
+}
+
+MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, MPI_Datatype type)
+{
+    MPI_Request request;
+    mailbox->sent++;
+    MPI_Isend(data, 1, type, to, TAG_DATA, mailbox->communicator, &request);
+    return request;
+}
+
+MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, MPI_Datatype type)
+{
+    MPI_Request request;
+    MPI_Irecv(data, 1, type, from, TAG_DATA, mailbox->communicator, &request);
+    return request;
+}
+
+static bool is_complete(MPI_Request *request)
+{
+    int complete;
+    MPI_Test(request, &complete, MPI_STATUS_IGNORE);
+    return complete;
+}
+
+bool mailbox_sweep(struct mailbox *mailbox)
+{
+    struct letter *letter;
+    while ((letter = STAILQ_FIRST(&mailbox->outgoing)) && is_complete(&letter->request)) {
+        STAILQ_REMOVE_HEAD(&mailbox->outgoing, link);
+        g_free(letter);
+    }
+    return !letter;
+}
+
+static void discard(struct mailbox *mailbox)
+{
+    int from;
+    struct note note;
+    if (!mail_receive(mailbox, &from, &note))
+        g_usleep(NAP_LAST_US);
+}
+
+void mailbox_deinit(struct mailbox *mailbox)
+{
+    while (!mailbox_sweep(mailbox))
+        discard(mailbox);
+    MPI_Request barrier;
+    MPI_Ibarrier(mailbox->communicator, &barrier);
+    while (!is_complete(&barrier))
+        discard(mailbox);
+}
+
+void mail_await(MPI_Request *request)
+{
+    for (gulong nap = NAP_FIRST_US; !is_complete(request); nap = MIN(2 * nap, NAP_LAST_US))
+        g_usleep(nap);
+}
+
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

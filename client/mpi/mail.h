@@ -1,0 +1,72 @@
+/*
+ * The messages between ranks. A transfer takes three: the sender's offer, the receiver's answer and
+ * the data. A receiver posts for the data just before it answers, and a sender sends in the order
+ * of the answers, so MPI's own order matches the data and one tag serves them all.
+ *
+ * Only the engine's thread uses a mailbox.
+ */
+#pragma once
+
+#include "client/mpi/fault.h"
+
+#include <stdbool.h>
+#include <sys/queue.h>
+
+/* Transfers are numbered apart in each lane. */
+enum lane {
+    LANE_EXPLICIT,
+    LANE_INFERRED,
+    LANES,
+};
+
+/* How far a rank has come. */
+struct position {
+    uint64_t round; /* calls of phl_mpi_finish() */
+    uint64_t step;  /* calls of the program */
+    uint64_t print; /* a hash of those */
+};
+
+enum note_kind {
+    NOTE_OFFER,  /* a size or a fault; a second one withdraws the first */
+    NOTE_ANSWER, /* the bytes that the receiver now waits for, or its fault */
+    NOTE_QUERY,  /* a transfer has waited long: will its other half come? */
+    NOTE_BREAK,
+};
+
+struct note {
+    uint16_t kind;
+    uint16_t lane;
+    uint32_t sends; /* whether it comes from the transfer's sender */
+    uint64_t number;
+    uint64_t size;
+    struct position position;
+    struct fault fault; /* sent as far as its terminator */
+};
+
+struct mailbox {
+    MPI_Comm communicator;
+    STAILQ_HEAD(, letter) outgoing;
+    _Atomic uint64_t sent;
+};
+
+void mailbox_init(struct mailbox *mailbox, MPI_Comm communicator);
+
+void mail_send(struct mailbox *mailbox, int to, const struct note *note);
+
+/* Returns whether a note had come. */
+bool mail_receive(struct mailbox *mailbox, int *from, struct note *note);
+
+MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, MPI_Datatype type);
+MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, MPI_Datatype type);
+
+/* Stands in for data that a receiver waits for and cannot have. */
+void mail_send_no_data(struct mailbox *mailbox, int to);
+
+/* Frees what has been delivered. Returns whether that was everything. */
+bool mailbox_sweep(struct mailbox *mailbox);
+
+/* Collective. Discards notes until none is on its way to any rank. */
+void mailbox_deinit(struct mailbox *mailbox);
+
+/* As MPI_Wait(), which would spin. */
+void mail_await(MPI_Request *request);

@@ -1,0 +1,303 @@
+/*
+ * The calls that every rank makes. Each is one step, in which a rank starts its halves of the
+ * step's transfers and, if it is its turn, the job.
+ *
+ * A rank waits for room only between steps, and so only for earlier steps. The earliest unfinished
+ * step has therefore been reached by every rank, and nothing holds it up.
+ *
+ * A mistake that every rank sees is refused before the step begins. A failure after that is this
+ * rank's alone, and breaks the group.
+ */
+#include "client/mpi/group.h"
+
+#include <string.h>
+
+enum call {
+    CALL_SHARE = 1,
+    CALL_UNSHARE,
+    CALL_DROP,
+    CALL_SUBMIT,
+    CALL_FETCH,
+};
+
+static void mix(phl_mpi_group *group, uint64_t word)
+{
+    uint64_t print = (group->position.print ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    group->position.print = print ^ print >> 32;
+}
+
+static void begin_step(phl_mpi_group *group, enum call call)
+{
+    backlog_await(&group->backlog, group->window);
+    engine_await(&group->engine, LANE_INFERRED, group->window);
+    mix(group, ++group->position.step);
+    mix(group, call);
+}
+
+static int end_step(phl_mpi_group *group, int result)
+{
+    group->copies = group->ledger.copies[group->rank].length;
+    if (result < 0)
+        return group_break(group, result);
+    engine_reach(&group->engine, group->position);
+    return result;
+}
+
+static int find(phl_mpi_group *group, phl_value value, struct shared **shared)
+{
+    int error = group_check(group);
+    if (error < 0)
+        return error;
+    *shared = ledger_find(&group->ledger, value);
+    return *shared ? 0 : FAIL(-ENOENT, "the value is not shared: call phl_mpi_share() first");
+}
+
+/* Values */
+
+static int check_share(phl_mpi_group *group, phl_value value, const phl_mpi_share_spec *spec)
+{
+    size_t size;
+    if (spec->flags)
+        return FAIL(-EINVAL, "the shared value has unknown flags");
+    if (!spec->rows != !spec->row_size || !g_size_checked_mul(&size, spec->rows, spec->row_size))
+        return FAIL(-EINVAL, "no tile has %zu rows of %zu bytes", spec->rows, spec->row_size);
+    if (spec->type && strnlen(spec->type, PHL_NAME_MAX + 1) > PHL_NAME_MAX)
+        return FAIL(-E2BIG, "the type tag is longer than the limit of %d bytes", PHL_NAME_MAX);
+    if (!value.bits)
+        return FAIL(-ESTALE, "every rank needs a handle for a shared value: use phl_value_new()");
+    if (ledger_find(&group->ledger, value))
+        return FAIL(-EEXIST, "the value is shared already");
+    return group_check_rank(group, spec->owner);
+}
+
+int phl_mpi_share(phl_mpi_group *group, phl_value value, const phl_mpi_share_spec *spec)
+{
+    int error = group_check(group);
+    if (error == 0)
+        error = check_spec(spec, sizeof *spec, "phl_mpi_share_spec");
+    if (error == 0)
+        error = check_share(group, value, spec);
+    if (error < 0)
+        return error;
+    begin_step(group, CALL_SHARE);
+    mix(group, (uint64_t)spec->owner);
+    mix(group, spec->rows);
+    mix(group, spec->row_size);
+    ledger_add(&group->ledger, value, group->position.step, spec);
+    return end_step(group, 0);
+}
+
+static int forget(phl_mpi_group *group, phl_value value, enum call call)
+{
+    struct shared *shared;
+    int error = find(group, value, &shared);
+    if (error < 0)
+        return error;
+    begin_step(group, call);
+    mix(group, shared->id);
+    if (call == CALL_UNSHARE)
+        ledger_remove(&group->ledger, shared);
+    else
+        ledger_drop_copies(&group->ledger, shared);
+    return end_step(group, 0);
+}
+
+int phl_mpi_unshare(phl_mpi_group *group, phl_value value)
+{
+    return forget(group, value, CALL_UNSHARE);
+}
+
+int phl_mpi_drop_copies(phl_mpi_group *group, phl_value value)
+{
+    return forget(group, value, CALL_DROP);
+}
+
+/* Transfers */
+
+static int start(phl_mpi_group *group, struct route route, phl_value value, size_t required)
+{
+    struct transfer *transfer;
+    int error = transfer_new(&group->engine.station, route, value, NULL, &transfer);
+    if (error < 0)
+        return error;
+    transfer->position = group->position;
+    transfer->required = required;
+    engine_add(&group->engine, transfer);
+    return 0;
+}
+
+/* Replaces the handle with that of a tile which covers the whole value, once that has arrived. */
+static int shape(phl_mpi_group *group, const struct shared *shared, phl_value *value)
+{
+    phl_value tile;
+    phl_outcome outcome;
+    int error = fault_pass(phl_value_tile(*value, shared->rows, shared->row_size, shared->rows,
+                                          shared->row_size, &tile, 1, &outcome));
+    if (error < 0)
+        return error;
+    backlog_add(&group->backlog, outcome, 0);
+    (void)phl_value_free(*value);
+    *value = tile;
+    return 0;
+}
+
+/* Each copy is a new value, so it waits for no reader of the last, and takes no room until then. */
+static int receive(phl_mpi_group *group, const struct shared *shared, phl_value *value)
+{
+    phl_value_spec spec = {.size = sizeof spec, .type = shared->type};
+    int error = fault_pass(phl_value_create(group->connection, &spec, value));
+    if (error >= 0)
+        error = start(group, (struct route){LANE_INFERRED, false, shared->owner}, *value,
+                      shared->rows * shared->row_size);
+    return error == 0 && shared->rows ? shape(group, shared, value) : error;
+}
+
+/* Sees to it that `rank` has the value's current epoch. On that rank it is in *local. */
+static int bring(phl_mpi_group *group, struct shared *shared, int rank, phl_value *local)
+{
+    if (rank == shared->owner) {
+        *local = shared->value;
+        return 0;
+    }
+    int error = 0;
+    struct copy *copy = ledger_read_copy(&group->ledger, shared, rank);
+    if (!copy) {
+        copy = ledger_add_copy(&group->ledger, shared, rank);
+        if (group->rank == shared->owner)
+            error = start(group, (struct route){LANE_INFERRED, true, rank}, shared->value, 0);
+        else if (group->rank == rank)
+            error = receive(group, shared, &copy->value);
+    }
+    *local = copy->value;
+    return error;
+}
+
+/* Jobs */
+
+static bool writes(phl_access access)
+{
+    return (access.mode & PHL_RIGHT_MASK) != PHL_READ;
+}
+
+/* Returns the rank on which the job runs. */
+static int place(phl_mpi_group *group, const phl_job_spec *spec)
+{
+    if (spec->flags & (PHL_DETACHED | PHL_NO_WAIT))
+        return FAIL(-EINVAL, "a job of a group cannot have PHL_DETACHED or PHL_NO_WAIT");
+    if (spec->access_count && !spec->accesses)
+        return FAIL(-EINVAL, "the job's accesses are NULL");
+    int rank = 0;
+    bool bound = false;
+    for (size_t i = 0; i < spec->access_count; i++) {
+        const struct shared *shared = ledger_find(&group->ledger, spec->accesses[i].value);
+        bool output = writes(spec->accesses[i]);
+        if (!shared)
+            return FAIL(-ENOENT, "the value of access %zu is not shared: call phl_mpi_share() first",
+                        i);
+        if (output && bound && shared->owner != rank)
+            return FAIL(-EXDEV, "the job writes values of ranks %d and %d, and can run on only one",
+                        rank, shared->owner);
+        if (output || i == 0)
+            rank = shared->owner;
+        bound |= output;
+    }
+    return rank;
+}
+
+static int submit_here(phl_mpi_group *group, const phl_job_spec *spec, const phl_access *accesses,
+                       phl_outcome *outcome)
+{
+    phl_job_spec local = *spec;
+    local.size = sizeof local;
+    local.accesses = accesses;
+    phl_outcome job;
+    int error = fault_pass(phl_submit(group->connection, &local, &job));
+    if (error < 0)
+        return error;
+    backlog_add(&group->backlog, job, group->position.step);
+    return outcome ? fault_pass(outcome_duplicate(group->connection, job, outcome)) : 0;
+}
+
+static struct shared *operand(phl_mpi_group *group, const phl_job_spec *spec, size_t index)
+{
+    return ledger_find(&group->ledger, spec->accesses[index].value);
+}
+
+static int submit(phl_mpi_group *group, const phl_job_spec *spec, int rank, phl_outcome *outcome)
+{
+    size_t count = spec->access_count;
+    g_autofree phl_access *accesses = g_memdup2(spec->accesses, count * sizeof(phl_access));
+    int error = 0;
+    for (size_t i = 0; error == 0 && i < count; i++)
+        error = bring(group, operand(group, spec, i), rank, &accesses[i].value);
+    if (error == 0 && rank == group->rank)
+        error = submit_here(group, spec, accesses, outcome);
+    for (size_t i = 0; i < count; i++)
+        if (writes(spec->accesses[i]))
+            ledger_drop_copies(&group->ledger, operand(group, spec, i));
+    ledger_trim(&group->ledger, rank, group->copy_limit);
+    return error < 0 ? error : rank;
+}
+
+int phl_mpi_submit(phl_mpi_group *group, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    if (outcome)
+        *outcome = (phl_outcome){0};
+    int error = group_check(group);
+    if (error == 0)
+        error = check_spec(spec, sizeof *spec, "phl_job_spec");
+    int rank = error < 0 ? error : place(group, spec);
+    if (rank < 0)
+        return rank;
+    begin_step(group, CALL_SUBMIT);
+    mix(group, spec->args_size);
+    for (size_t i = 0; i < spec->access_count; i++) {
+        mix(group, operand(group, spec, i)->id);
+        mix(group, spec->accesses[i].mode);
+    }
+    return end_step(group, submit(group, spec, rank, outcome));
+}
+
+/* Fetching */
+
+/* Returns 1 if the value comes to this rank, where *local lasts until the next step. */
+static int fetch(phl_mpi_group *group, phl_value value, int to, phl_value *local)
+{
+    struct shared *shared;
+    int error = find(group, value, &shared);
+    if (error == 0 && to != PHL_MPI_ALL)
+        error = group_check_rank(group, to);
+    if (error < 0)
+        return error;
+    begin_step(group, CALL_FETCH);
+    mix(group, shared->id);
+    mix(group, (uint64_t)to);
+    bool all = to == PHL_MPI_ALL;
+    for (int rank = all ? 0 : to; error == 0 && rank < (all ? group->ranks : to + 1); rank++) {
+        phl_value elsewhere;
+        error = bring(group, shared, rank, rank == group->rank ? local : &elsewhere);
+        ledger_trim(&group->ledger, rank, group->copy_limit);
+    }
+    return end_step(group, error < 0 ? error : all || to == group->rank);
+}
+
+int phl_mpi_get(phl_mpi_group *group, phl_value value, int rank, void *data, size_t size)
+{
+    phl_value local = {0};
+    int here = fetch(group, value, rank, &local);
+    int error = here > 0 ? fault_pass(phl_value_get(local, data, size)) : 0;
+    return error < 0 ? error : here;
+}
+
+int phl_mpi_acquire(phl_mpi_group *group, phl_value value, int rank, phl_buffer *buffer,
+                    phl_outcome *outcome)
+{
+    if (buffer)
+        *buffer = (phl_buffer){0};
+    if (outcome)
+        *outcome = (phl_outcome){0};
+    phl_value local = {0};
+    int here = fetch(group, value, rank, &local);
+    int error = here > 0 ? fault_pass(phl_acquire(local, PHL_READ, buffer, outcome)) : 0;
+    return error < 0 ? error : here;
+}
