@@ -11,13 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
-void die(int status, const char *format, ...)
+__attribute__((format(printf, 1, 0))) static void print_complaint(const char *format,
+                                                                  va_list values)
 {
-    va_list values;
-    va_start(values, format);
     char *message = g_strdup_vprintf(format, values);
-    va_end(values);
-
     GString *line = g_string_new(NULL);
     char *text = g_utf8_make_valid(message, -1);
     for (const char *at = text; *at; at = g_utf8_next_char(at)) {
@@ -31,6 +28,22 @@ void die(int status, const char *format, ...)
     g_string_free(line, TRUE);
     g_free(text);
     g_free(message);
+}
+
+void complain(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    print_complaint(format, values);
+    va_end(values);
+}
+
+void die(int status, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    print_complaint(format, values);
+    va_end(values);
     exit(status);
 }
 

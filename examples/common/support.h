@@ -14,7 +14,10 @@ enum {
     EXIT_USAGE = 2,
 };
 
-/* Prints one line to standard error, with control characters escaped, and exits with `status`. */
+/* Prints one line to standard error, with control characters escaped. */
+__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+
+/* Complains, and exits with `status`. */
 __attribute__((noreturn, format(printf, 2, 3))) void die(int status, const char *format, ...);
 
 /* Passes on what a libphalanstery call returned, unless that is a failure. */

@@ -10,10 +10,16 @@ struct counts {
     uint64_t bytes;
 };
 
-/* The arguments of wordcount.count. */
-struct chunk {
-    uint32_t length;  /* how much of the buffer is filled */
-    uint8_t previous; /* the byte before the chunk, or a space at the start of a file */
+struct total {
+    struct counts counts;
+    uint64_t unread_files;
+};
+
+/* The counts of a stretch of text taken alone, and what it takes to join two. All zeros is none. */
+struct tally {
+    struct counts counts;
+    uint8_t starts_in_word;
+    uint8_t ends_in_word;
 };
 
 #endif

@@ -1,9 +1,11 @@
 /*
  * Prints the newlines, words and bytes of the files together. A word is a maximal run of bytes
- * other than ASCII white space.
+ * other than ASCII white space. As for wc, "-" or no file at all means standard input, and a file
+ * that cannot be read gets a complaint and the exit status 1 while the others still count.
  *
  * The files are dealt out to several processes. Each is a client with its own connection, finds
- * the total by its name, and adds into it.
+ * the total by its name, and adds into it. None of them touches the text: the daemon reads a file
+ * piece by piece into a few values in turn, and a reduce counts each while the next are read.
  */
 #include "examples/common/support.h"
 #include "examples/wordcount/counter.h"
@@ -18,7 +20,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define USAGE "usage: wordcount [-p PROCESSES] FILE..."
+#define USAGE "usage: wordcount [-p PROCESSES] [FILE...]"
 
 enum {
     DEFAULT_PROCESSES = 4,
@@ -26,7 +28,7 @@ enum {
 };
 
 static struct {
-    char **paths;
+    char *const *paths;
     size_t *readers; /* which process reads each file */
     size_t file_count;
     size_t process_count;
@@ -35,31 +37,38 @@ static struct {
 static phl_connection *connection;
 static char total_name[64];
 
+/* Two paths may lead to one pipe or one position, so one process reads all of those, in order. */
+static size_t reader_of(size_t file)
+{
+    const char *path = plan.paths[file];
+    struct stat status;
+    if (!is_standard_input(path))
+        return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? file % plan.process_count : 0;
+    if (fstat(STDIN_FILENO, &status) < 0) /* then the connection would take its number */
+        die(EXIT_FAILURE, "%s: %s", path, strerror(errno));
+    return 0;
+}
+
 static void make_plan(int argc, char **argv)
 {
+    static char dash[] = "-";
+    static char *const no_files[] = {dash};
     plan.process_count = DEFAULT_PROCESSES;
     for (int option; (option = getopt(argc, argv, ":p:")) != -1;) {
         if (option != 'p')
             die(EXIT_USAGE, USAGE);
         plan.process_count = parse_number("PROCESSES", optarg, 1, MAX_PROCESSES);
     }
-    if (optind >= argc)
-        die(EXIT_USAGE, USAGE);
-    plan.paths = argv + optind;
-    plan.file_count = (size_t)(argc - optind);
+    plan.paths = optind < argc ? argv + optind : no_files;
+    plan.file_count = optind < argc ? (size_t)(argc - optind) : 1;
     if (plan.process_count > plan.file_count)
         plan.process_count = plan.file_count;
 
     plan.readers = calloc(plan.file_count, sizeof *plan.readers);
     if (!plan.readers)
         die(EXIT_FAILURE, "out of memory");
-    for (size_t i = 0; i < plan.file_count; i++) {
-        struct stat file;
-        if (stat(plan.paths[i], &file) < 0)
-            die(EXIT_FAILURE, "%s: %s", plan.paths[i], strerror(errno));
-        /* Two paths may lead to one pipe, so one process reads all of those, in order. */
-        plan.readers[i] = S_ISREG(file.st_mode) ? i % plan.process_count : 0;
-    }
+    for (size_t i = 0; i < plan.file_count; i++)
+        plan.readers[i] = reader_of(i);
 }
 
 static phl_value create_total(void)
@@ -68,7 +77,7 @@ static phl_value create_total(void)
     phl_value_spec spec = {
         .size = sizeof spec,
         .name = total_name,
-        .data_size = sizeof(struct counts),
+        .data_size = sizeof(struct total),
         .flags = PHL_CONSTRUCTED | PHL_EXCLUSIVE,
     };
     phl_value total;
@@ -132,10 +141,11 @@ int main(int argc, char **argv)
     sigprocmask(SIG_SETMASK, &usual, NULL);
 
     join_children(children, plan.process_count);
-    struct counts counts;
-    must(phl_value_get(total, &counts, sizeof counts));
+    struct total found;
+    must(phl_value_get(total, &found, sizeof found));
+    struct counts counts = found.counts;
     print("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", counts.lines, counts.words, counts.bytes);
     phl_disconnect(connection);
     connection = NULL;
-    return EXIT_SUCCESS;
+    return found.unread_files > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
