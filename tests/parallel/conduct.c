@@ -51,6 +51,24 @@ TEST(a_few_slow_elements_run_side_by_side)
     }
 }
 
+TEST(a_loop_spreads_over_its_executor_and_no_further)
+{
+    load("loops");
+    assert_ok(phl_executor_create(
+        conn, &(phl_executor_spec){sizeof(phl_executor_spec), "half", NULL, WORKERS / 2, 0}));
+    phl_value board_value = new_zeros(sizeof(struct board));
+    const struct board *board;
+    hold(board_value, PHL_READ, (void **)&board);
+    phl_value deeds = new_bytes(deeds_of(HOLD, 100), 100);
+    phl_outcome outcome =
+        LOOP("act", PHL_ACCESS(phl_write(deeds), phl_read(board_value)), PHL_EXECUTOR("half"));
+    await_condition(board->arrived >= WORKERS / 2);
+    assert_done(RUN(append, TEXT("a"), WRITES(new_blank())));
+    assert_code(phl_cancel(outcome), PHL_AFTER_START);
+    assert_done(stop_of(outcome));
+    assert_int_equal(board->calls, WORKERS / 2);
+}
+
 static int add_steps(const phl_worker_info *info, void *steps)
 {
     *(uint64_t *)steps += info->steps;

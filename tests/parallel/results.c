@@ -84,6 +84,34 @@ TEST(a_pipeline_of_all_kinds_needs_no_waits)
     }
 }
 
+/* All of it is submitted before its input exists, so only the epochs can order it. */
+TEST(a_pipeline_waits_for_its_input_and_passes_on_its_fate)
+{
+    load("loops");
+    for (int cancels = 0; cancels < 2; cancels++) {
+        phl_value x = new_blank();
+        phl_value odd = new_blank();
+        phl_value triples = new_blank();
+        phl_value sum = new_blank();
+        phl_outcome gate = new_gate();
+        phl_outcome source = RUN(append, TEXT("111122223333"), WRITES(x), PHL_AFTER(gate));
+        phl_outcome reduced;
+        assert_ok(phl_filter(conn, kernel("loops.odd32"), NULL, 0, x, odd, NULL));
+        assert_ok(phl_map(conn, kernel("loops.expand"), NULL, 0, odd, triples, NULL));
+        assert_ok(phl_reduce(conn, kernel("loops.hash"), NULL, 0, triples, sum, &reduced));
+        assert_pending(reduced);
+        if (cancels) {
+            assert_code(phl_cancel(source), PHL_BEFORE_START);
+            assert_canceled(reduced);
+            assert_origin(reduced, source);
+        } else {
+            open_gate(gate);
+            const uint32_t kept[] = {0x31313131, 0x33333333};
+            assert_hash(reduced, sum, hash_of((uint32_t *)expanded(kept, 2), 6));
+        }
+    }
+}
+
 static void check_filter(const char *name, void *elements, size_t count, size_t size)
 {
     phl_value out = new_text("what was there");
