@@ -6,6 +6,7 @@ dist_man_MANS += \
 	$(library_pages)
 
 library_pages = \
+	man/PHL_LOOP.3 \
 	man/PHL_PLUGIN.3 \
 	man/phl_acquire.3 \
 	man/phl_all.3 \
@@ -14,6 +15,7 @@ library_pages = \
 	man/phl_data.3 \
 	man/phl_jobs_list.3 \
 	man/phl_last_error.3 \
+	man/phl_map.3 \
 	man/phl_plugin_load.3 \
 	man/phl_plugins_list.3 \
 	man/phl_promise_new.3 \

@@ -1,5 +1,4 @@
 pkginclude_HEADERS += include/phalanstery/parallel.h
-dist_man_MANS += man/PHL_LOOP.3 man/phl_map.3
 
 daemon_libserver_la_SOURCES += \
 	daemon/parallel/chunk.c \
