@@ -17,10 +17,9 @@ os.environ["LD_LIBRARY_PATH"] = ":".join(
 DAEMON = str(BUILD / "daemon/phalansteryd")
 DEADLINE = 120  # seconds, after which a wait counts as a hang
 
-
-def default_signals():
-    """A shell starts a background job, as the tests may be, with some signals ignored."""
-    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+# A shell starts a background job, as the tests may be, with these ignored. Children inherit that.
+for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+    if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, signal.SIG_DFL)
 
 

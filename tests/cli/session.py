@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-from harness import BUILD, CLI, DEADLINE, Case, default_signals
+from harness import BUILD, CLI, DEADLINE, Case
 
 TOOLS = BUILD / "tests/cli/.libs/tools.so"
 NO_ID = "00000000000000ff"
@@ -32,7 +32,7 @@ class Session(Case):
         return self.refuse(code, cause, CLI, *words)
 
     def begin(self, *words, **options):
-        return self.start(CLI, *words, **{"preexec_fn": default_signals, **options})
+        return self.start(CLI, *words, **options)
 
     def put_in_path(self):
         self.env["PATH"] = f"{Path(CLI).parent}:{self.env['PATH']}"

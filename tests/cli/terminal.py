@@ -5,11 +5,8 @@ import re
 import struct
 import termios
 
-from harness import default_signals
-
 
 def take_terminal():
-    default_signals()
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 

@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from harness import BUILD, CLI, Case, default_signals, main
+from harness import BUILD, CLI, Case, main
 from terminal import take_terminal
 
 # Prints the daemon's pid, and then the name of each signal. At SIGUSR2, if the daemon still
@@ -33,7 +33,7 @@ class WithDaemon(Case):
         if pid:
             self.assertRaises(ProcessLookupError, os.kill, pid, 0)
 
-    def start_listener(self, preexec_fn=default_signals, **options):
+    def start_listener(self, preexec_fn=None, **options):
         process = self.start(CLI, "with-daemon", "--", sys.executable, "-c", LISTENER, CLI,
                              preexec_fn=preexec_fn, **options)
         return process, int(self.read_line(process.stdout))
