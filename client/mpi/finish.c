@@ -38,8 +38,7 @@ uint64_t group_agree(MPI_Comm communicator, uint64_t order, struct fault *fault)
 
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
-/* The first rank whose number is not this one's, or -1. */
-static int find_other(const phl_mpi_group *group, uint64_t mine)
+int group_find_other(const phl_mpi_group *group, uint64_t mine)
 {
     int ranks;
     g_autofree uint64_t *all = gather(group->communicator, mine, &ranks);
@@ -56,7 +55,7 @@ static bool meet(phl_mpi_group *group, bool leaving)
     backlog_await(&group->backlog, 1);
     for (enum lane lane = 0; lane < LANES; lane++)
         engine_await(&group->engine, lane, 1);
-    int other = find_other(group, leaving);
+    int other = group_find_other(group, leaving);
     if (other >= 0)
         (void)engine_break(&group->engine, fault_at(leaving ? group->rank : other, -EPROTO,
                                                     "it frees the group while others go on"));
@@ -65,7 +64,7 @@ static bool meet(phl_mpi_group *group, bool leaving)
 
 static void compare_programs(phl_mpi_group *group)
 {
-    int other = find_other(group, group->position.print);
+    int other = group_find_other(group, group->position.print);
     if (other >= 0)
         (void)engine_break(
             &group->engine,

@@ -51,7 +51,6 @@ static int configure(phl_mpi_group *group, const phl_mpi_group_spec *spec)
         return FAIL(-EINVAL, "the group has unknown flags");
     group->window = spec->window ? spec->window : WINDOW;
     group->copy_limit = spec->copies ? spec->copies : COPIES;
-    group->position.print = group->copy_limit; /* the ledgers agree only if this does */
     return 0;
 }
 
@@ -85,6 +84,8 @@ int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
                       : FAIL(-EINVAL, "the pointer for the new group is NULL");
     struct fault fault = fault_at(made->rank, error, "%s", phl_mpi_last_error());
     (void)group_agree(made->communicator, 0, &fault);
+    if (!fault.code && group_find_other(made, made->copy_limit) >= 0) /* the ledgers would differ */
+        fault = (struct fault){-EINVAL, "all ranks must give the same limit of copies"};
     if (fault.code || !group) {
         destroy(made);
         return fault_report(&fault);

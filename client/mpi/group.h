@@ -27,5 +27,8 @@ int group_break(phl_mpi_group *group, int code);
 /* Collective. Ends the last round. */
 void group_leave(phl_mpi_group *group);
 
+/* Collective. The first rank whose number is not this one's, or -1. */
+int group_find_other(const phl_mpi_group *group, uint64_t mine);
+
 /* Collective. Gives every rank the fault that has the lowest order, and returns that order. */
 uint64_t group_agree(MPI_Comm communicator, uint64_t order, struct fault *fault);

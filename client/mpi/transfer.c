@@ -178,11 +178,12 @@ static bool advance_data(struct transfer *transfer)
         return g_get_monotonic_time() - start >= COPYING_US;
     if (!transfer->route.sends)
         MPI_Get_count(&status, transfer->type, &count);
-    if (count != 1)
-        fail(transfer, fault_at(transfer->route.peer, -ECANCELED, "the send was withdrawn"));
     MPI_Type_free(&transfer->type);
     transfer->moving = false;
-    settle(transfer);
+    if (count == 1 || transfer->fault)
+        settle(transfer);
+    else /* no data came, and a second offer or a break will say why */
+        transfer->heard = false;
     return true;
 }
 
@@ -211,9 +212,13 @@ static void hear_answer(struct transfer *transfer, const struct note *answer)
     if (answer->size && !transfer->fault &&
         check(transfer, phl_buffer_map(transfer->buffer, 0, &data, NULL)))
         move(transfer, data);
-    if (answer->size && !transfer->moving)
+    if (transfer->moving)
+        return;
+    if (answer->size && !transfer->settled)
+        tell(transfer, NOTE_OFFER);
+    if (answer->size)
         mail_send_no_data(&transfer->station->mailbox, transfer->route.peer);
-    if (!transfer->moving && !transfer->settled)
+    if (!transfer->settled)
         settle(transfer);
 }
 

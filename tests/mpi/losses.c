@@ -32,8 +32,23 @@ static void killed_rank(void)
     OK(phl_buffer_map(buffer, PHL_FOREVER, &data, NULL));
 }
 
+/* Rank 1 has offered the value, and rank 0 asks for its data once the buffer is released. */
+static phl_buffer offer_to_rank_0(phl_value value)
+{
+    phl_buffer gate = rank == 0 ? hold(value) : (phl_buffer){0};
+    phl_value values[] = {value, value_of(rank == 1 ? "behind" : NULL)};
+    for (int i = 0; i < 2 && rank < 2; i++)
+        OK(rank == 1 ? phl_mpi_send(group, values[i], 0, NULL)
+                     : phl_mpi_receive(group, values[i], 1, NULL));
+    if (rank == 0)
+        expect_text(values[1], "behind");
+    return gate;
+}
+
 static void killed_daemon(void)
 {
+    phl_value offered = value_of(rank == 1 ? "offered" : "");
+    phl_buffer gate = offer_to_rank_0(offered);
     phl_buffer buffer = await_rank_1();
     if (rank == 1) {
         puts("waiting");
@@ -43,6 +58,10 @@ static void killed_daemon(void)
     EQUAL(phl_buffer_map(buffer, PHL_FOREVER, &data, NULL), -ECONNRESET);
     SAYS(phl_last_error(), rank == 1 ? "daemon" : "on rank 1: ");
     OK(phl_buffer_release(buffer));
+    OK(phl_buffer_release(gate));
+    if (rank == 0) /* its buffer outlasts the daemon */
+        expect_text(offered, "offered");
+    meet();
     EQUAL(phl_mpi_finish(group), -ECONNRESET);
     SAYS(phl_mpi_last_error(), "on rank 1: ");
     EQUAL(phl_mpi_submit(group, PHL_JOB(blend), NULL), -ECONNRESET);

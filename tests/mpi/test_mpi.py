@@ -51,7 +51,7 @@ class Runs(Case):
     def mpirun(self, sockets, *command):
         """One rank for each socket."""
         words = ["mpirun", "--oversubscribe", "--bind-to", "none", "--host", "localhost",
-                 "--timeout", str(DEADLINE // 6)]
+                 "--timeout", str(DEADLINE - 10)]
         words += ["--allow-run-as-root"] if os.geteuid() == 0 else []
         for name, value in {**SETTINGS, "btl_vader_backing_directory": self.folder}.items():
             self.env[f"OMPI_MCA_{name}"] = str(value)

@@ -79,6 +79,26 @@ static void later_writer_waits(void)
     expect_text(value, rank == 0 ? "new" : "old");
 }
 
+/* The data moves while every worker computes, and the sender makes no call of the library. */
+static void overlap(void)
+{
+    phl_kernel spin;
+    phl_outcome jobs[3];
+    uint32_t ms = UINT32_MAX;
+    OK(phl_kernel_find(connection, "std.spin", &spin));
+    for (int i = 0; i < 3; i++)
+        OK(phl_submit(connection, PHL_JOB(spin, PHL_ARGS(ms)), &jobs[i]));
+    phl_value value;
+    OK(phl_value_from(connection, NULL, rank == 0 ? 4 << 20 : 0, &value));
+    phl_outcome outcome = pass(value);
+    if (rank == 1)
+        expect_size(outcome, 4 << 20);
+    meet();
+    for (int i = 0; i < 3; i++)
+        EQUAL(phl_cancel(jobs[i]) != PHL_AFTER_END, 1);
+    OK(phl_mpi_finish(group));
+}
+
 static void tiles(void)
 {
     phl_value whole = value_of(rank == 0 ? "abcdefghijklmnop" : "............");
@@ -177,6 +197,28 @@ static void cancels_that_race(void)
     expect_next_to_match();
 }
 
+/* However a break races with the answer, the data is whole or the epoch has the break's error. */
+static void breaks_that_race(void)
+{
+    for (int i = 0; i < 20; i++) {
+        phl_value value = value_of(rank == 0 ? "whole" : "");
+        phl_buffer gate = rank == 1 ? hold(value) : (phl_buffer){0};
+        phl_outcome outcome = pass(value);
+        expect_size(pass(value_of("")), 0); /* the first has been offered */
+        meet();
+        OK(phl_buffer_release(gate));
+        if (rank == 0) {
+            (void)phl_wait(outcome, i * INT64_C(20000));
+            EQUAL(phl_mpi_submit(group, PHL_JOB((phl_kernel){0}), NULL), -ESTALE);
+        }
+        char text[6] = "";
+        int code = phl_value_get(value, text, 5);
+        EQUAL(code, strcmp(text, "whole") == 0 ? 0 : -ESTALE);
+        phl_mpi_group_free(group);
+        OK(phl_mpi_group_new(connection, MPI_COMM_WORLD, NULL, &group));
+    }
+}
+
 static void full_store(void)
 {
     phl_value value = value_of(NULL);
@@ -207,6 +249,9 @@ static void refusals(void)
     phl_mpi_group_spec spec = {.size = sizeof spec, .flags = (uint64_t)rank};
     EQUAL(phl_mpi_group_new(connection, MPI_COMM_WORLD, &spec, &other), -EINVAL);
     SAYS(phl_mpi_last_error(), "on rank 1: the group has unknown flags");
+    spec = (phl_mpi_group_spec){.size = sizeof spec, .copies = (size_t)rank};
+    EQUAL(phl_mpi_group_new(connection, MPI_COMM_WORLD, &spec, &other), -EINVAL);
+    SAYS(phl_mpi_last_error(), "the same limit of copies");
     expect_next_to_match();
 }
 
@@ -224,11 +269,13 @@ const struct scene transfer_scenes[] = {
     {.name = "to_itself", .run = to_itself},
     {.name = "order", .run = order},
     {.name = "later_writer_waits", .run = later_writer_waits},
+    {.name = "overlap", .run = overlap},
     {.name = "tiles", .run = tiles},
     {.name = "unconstructed", .run = unconstructed},
     {.name = "bad_epochs", .run = bad_epochs},
     {.name = "cancels", .run = cancels},
     {.name = "cancels_that_race", .run = cancels_that_race},
+    {.name = "breaks_that_race", .run = breaks_that_race},
     {.name = "full_store", .run = full_store},
     {.name = "refusals", .run = refusals},
     {.name = "unmatched", .run = unmatched},
