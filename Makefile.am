@@ -35,6 +35,7 @@ dist_doc_DATA = \
 	README \
 	docs/architecture.md \
 	docs/model.md \
+	docs/mpi.md \
 	docs/performance.md \
 	docs/protocol.md \
 	docs/service.md

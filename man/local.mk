@@ -1,4 +1,5 @@
 dist_man_MANS += \
+	man/phalanstery-devices.7 \
 	man/phalanstery-std.7 \
 	man/phalanstery.1 \
 	man/phalanstery.7 \
@@ -27,6 +28,10 @@ library_pages = \
 	man/phl_value_alias.3 \
 	man/phl_value_new.3 \
 	man/phl_wait.3
+
+if HAVE_MPI
+library_pages += man/phl_mpi_group_new.3 man/phl_mpi_send.3 man/phl_mpi_submit.3
+endif
 
 # Each further name in the NAME section of a page is installed as a link to that page.
 # This prints a line "PAGE LINK" for each.

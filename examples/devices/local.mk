@@ -1,7 +1,5 @@
 # The program loads .libs/cpu.so, and .libs/opencl.so or .libs/cuda.so, from its own directory.
 
-dist_man_MANS += man/phalanstery-devices.7
-
 noinst_PROGRAMS += examples/devices/devices
 examples_devices_devices_SOURCES = examples/devices/axpy.h examples/devices/devices.c
 examples_devices_devices_LDADD = $(example_libs)
