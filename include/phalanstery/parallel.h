@@ -126,12 +126,10 @@ static inline void *phl_chunk_whole(phl_chunk *chunk, size_t buffer, size_t *siz
 
 /* The rest is how those macros work. */
 
-enum {
-    PHL_FOR_ = 1,
-    PHL_MAP_,
-    PHL_REDUCE_,
-    PHL_FILTER_,
-};
+#define PHL_FOR_ 1
+#define PHL_MAP_ 2
+#define PHL_REDUCE_ 3
+#define PHL_FILTER_ 4
 
 typedef int phl_loop_function(phl_chunk *chunk, void *in, void *out, size_t count);
 
@@ -149,11 +147,6 @@ typedef struct phl_loop {
 typedef struct phl_loop_state_ {
     uint64_t words[256];
 } phl_loop_state_;
-
-static inline phl_step phl_help_(phl_job *job)
-{
-    return job->api->loop(job, NULL);
-}
 
 #define PHL_THUNK_(name, call)                                                                     \
     static int name(phl_chunk *phl_chunk_, void *phl_in_, void *phl_out_, size_t phl_count_)       \
@@ -181,12 +174,16 @@ static inline phl_step phl_help_(phl_job *job)
                                            #function ".helper",    &phl_cost_};                    \
         return phl_job_->api->loop(phl_job_, &phl_loop_);                                          \
     }                                                                                              \
+    static phl_step phl_help_##function##_(phl_job *phl_job_)                                      \
+    {                                                                                              \
+        return phl_job_->api->loop(phl_job_, NULL);                                                \
+    }                                                                                              \
     static const phl_operand phl_operands_##function##_[] = {__VA_ARGS__}
 
 #define PHL_LOOP_(function, ...)                                                                   \
     PHL_DEF_(PHL_SET_(name, #function), PHL_SET_(step, &phl_step_##function##_),                   \
              PHL_OPERANDS(phl_operands_##function##_), __VA_ARGS__),                               \
-        PHL_DEF_(PHL_SET_(name, #function ".helper"), PHL_SET_(step, &phl_help_),                  \
+        PHL_DEF_(PHL_SET_(name, #function ".helper"), PHL_SET_(step, &phl_help_##function##_),     \
                  PHL_STATE(uint64_t[4]), PHL_FLAGS(PHL_CHILD_ONLY))
 
 #ifndef __cplusplus
