@@ -1,19 +1,9 @@
-/* The kernels of the benchmark. Every value is one uint64_t. */
+/* The kernels of the benchmark. Each uses the first uint64_t of a value. */
 #include "tests/bench/arithmetic.h"
 
 #include <phalanstery/plugin.h>
 
 #include <stdbool.h>
-
-/* Takes `grain` steps of a linear congruential generator, each of which needs the one before. */
-static uint64_t churn(uint64_t state, uint64_t grain)
-{
-    while (grain-- > 0) {
-        state = UINT64_C(6364136223846793005) * state + UINT64_C(1442695040888963407);
-        __asm__ volatile("" : "+r"(state)); /* no step may be merged or dropped */
-    }
-    return state;
-}
 
 static uint64_t *number(phl_job *job, size_t buffer)
 {
@@ -44,8 +34,7 @@ static phl_step chain(phl_job *job)
 static phl_step stencil(phl_job *job)
 {
     const uint64_t *grain = phl_args(job);
-    uint64_t mix = 1 + 3 * *number(job, 0) + 5 * *number(job, 1) + 7 * *number(job, 2);
-    *number(job, 3) = churn(mix, *grain);
+    *number(job, 3) = blend(*number(job, 0), *number(job, 1), *number(job, 2), *grain);
     return PHL_DONE;
 }
 

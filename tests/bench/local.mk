@@ -8,9 +8,12 @@ tests_bench_bench_SOURCES = \
 	tests/bench/flood.h \
 	tests/bench/workloads.c \
 	tests/bench/workloads.h
-tests_bench_bench_LDADD = $(example_libs) tests/system/libdaemon.la
+tests_bench_bench_LDADD = tests/bench/librace.la $(example_libs) tests/system/libdaemon.la
 tests_bench_bench_LDFLAGS = -no-install
 EXTRA_tests_bench_bench_DEPENDENCIES = tests/bench/kernels.la
+
+noinst_LTLIBRARIES += tests/bench/librace.la
+tests_bench_librace_la_SOURCES = tests/bench/race.c tests/bench/race.h
 
 noinst_LTLIBRARIES += tests/bench/kernels.la
 tests_bench_kernels_la_SOURCES = tests/bench/arithmetic.h tests/bench/kernels.c
@@ -32,3 +35,18 @@ noinst_LTLIBRARIES += tests/bench/loop_kernels.la
 tests_bench_loop_kernels_la_SOURCES = tests/bench/loop_kernels.c
 tests_bench_loop_kernels_la_LIBADD = tests/bench/libdoubles.la
 tests_bench_loop_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+include tests/bench/tiled/local.mk
+include tests/bench/peers/local.mk
+
+EXTRA_DIST += \
+	tests/bench/compare/__main__.py \
+	tests/bench/compare/figures.py \
+	tests/bench/compare/plot.py \
+	tests/bench/compare/programs.py \
+	tests/bench/compare/sections.py \
+	tests/bench/compare/tables.py
+
+# For example: make bench BENCH_FLAGS='--rounds 3 chain fib'
+bench: bench-programs
+	@$(PYTHON) -B $(srcdir)/tests/bench/compare $(BENCH_FLAGS)

@@ -1,7 +1,6 @@
 #include "tests/bench/workloads.h"
 
 #include "examples/common/support.h"
-#include "tests/bench/arithmetic.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,11 +34,11 @@ static uint64_t run_chain(const struct trial *trial)
 
 static void submit_row(const struct trial *trial, const phl_value *from, const phl_value *to)
 {
-    for (size_t i = 0; i < STENCIL_WIDTH; i++) {
+    for (unsigned i = 0; i < STENCIL_WIDTH; i++) {
         phl_access accesses[] = {
-            phl_read(from[(i + STENCIL_WIDTH - 1) % STENCIL_WIDTH]),
+            phl_read(from[left_of(i)]),
             phl_read(from[i]),
-            phl_read(from[(i + 1) % STENCIL_WIDTH]),
+            phl_read(from[right_of(i)]),
             phl_overwrite(to[i]),
         };
         must(phl_submit(trial->connection,
@@ -124,26 +123,29 @@ static uint64_t run_values(const struct trial *trial)
     return checksum;
 }
 
-static uint64_t one_job_each(uint64_t n)
+static uint64_t *borrow(phl_value value, uint32_t mode, phl_buffer *buffer)
 {
-    return n;
+    void *data;
+    must(phl_acquire(value, mode, buffer, NULL));
+    must(phl_buffer_map(*buffer, PHL_FOREVER, &data, NULL));
+    return data;
 }
 
-static uint64_t one_row_each(uint64_t n)
+/* The client writes a word of the parcel in place, a job changes it and the client reads it. */
+static uint64_t run_handoff(const struct trial *trial)
 {
-    return n * STENCIL_WIDTH;
-}
-
-/* The calls of fib(n) form a full binary tree with fib(n + 1) leaves. */
-static uint64_t fib_calls(uint64_t n)
-{
-    uint64_t previous = 0;
-    uint64_t leaves = 1;
-    while (n-- > 0) {
-        leaves += previous;
-        previous = leaves - previous;
+    uint64_t checksum = 0;
+    for (uint64_t i = 0; i < trial->n; i++) {
+        phl_buffer buffer;
+        *borrow(trial->parcel, PHL_WRITE, &buffer) = i;
+        must(phl_buffer_release(buffer));
+        must(phl_submit(trial->connection,
+                        PHL_JOB(trial->kernel, PHL_ARGS(i), PHL_ACCESS(phl_write(trial->parcel))),
+                        NULL));
+        checksum = fold(checksum, *borrow(trial->parcel, PHL_READ, &buffer));
+        must(phl_buffer_release(buffer));
     }
-    return 2 * leaves - 1;
+    return checksum;
 }
 
 /* The limits on N keep the number of jobs within 64 bits. */
@@ -151,10 +153,11 @@ static const struct workload workloads[] = {
     {"independent", "bench.burn", UINT64_MAX, one_job_each, run_independent},
     {"chain", "bench.chain", UINT64_MAX, one_job_each, run_chain},
     {"stencil", "bench.stencil", UINT64_MAX / STENCIL_WIDTH, one_row_each, run_stencil},
-    {"fib", "bench.fib", 90, fib_calls, run_fib},
+    {"fib", "bench.fib", FIB_MAX_N, fib_calls, run_fib},
     {"roundtrip", "bench.empty", UINT64_MAX, one_job_each, run_roundtrip},
     {"pending", "bench.chain", UINT64_MAX, one_job_each, run_pending},
     {"values", "bench.chain", UINT64_MAX, one_job_each, run_values},
+    {"handoff", "bench.chain", UINT64_MAX, one_job_each, run_handoff},
 };
 
 const struct workload *workload_find(const char *name)
@@ -171,5 +174,6 @@ void trial_prepare(struct trial *trial, const struct workload *workload)
     for (size_t row = 0; row < 2; row++)
         for (uint64_t i = 0; i < STENCIL_WIDTH; i++)
             must(phl_value_from(trial->connection, &i, sizeof i, &trial->rows[row][i]));
+    must(phl_value_from(trial->connection, NULL, trial->parcel_size, &trial->parcel));
     must(phl_flush(trial->connection));
 }

@@ -2,17 +2,17 @@
 #ifndef BENCH_WORKLOADS_H
 #define BENCH_WORKLOADS_H
 
-#include <phalanstery/client.h>
+#include "tests/bench/arithmetic.h"
 
-enum {
-    STENCIL_WIDTH = 8,
-};
+#include <phalanstery/client.h>
 
 /* One client's run of a workload. */
 struct trial {
     phl_connection *connection;
     phl_kernel kernel;
     phl_value rows[2][STENCIL_WIDTH]; /* each value starts as the number of its column */
+    phl_value parcel;                 /* what `handoff` hands over */
+    size_t parcel_size;
     uint64_t n;
     uint64_t grain;
 };

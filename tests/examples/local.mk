@@ -1,6 +1,7 @@
 example_tests = \
 	tests/examples/test_bench.py \
 	tests/examples/test_cholesky.py \
+	tests/examples/test_compare.py \
 	tests/examples/test_pipeline.py \
 	tests/examples/test_primes.py \
 	tests/examples/test_wordcount.py

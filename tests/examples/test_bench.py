@@ -37,6 +37,7 @@ def checksum(workload, n, grain=0):
         "roundtrip": lambda: 0,
         "pending": lambda: fold(range(n)),
         "values": lambda: fold(32 * i for i in range(n)),
+        "handoff": lambda: fold(32 * i for i in range(n)),
     }[workload]()
 
 
@@ -47,15 +48,19 @@ def children(pid):
 class Bench(harness.ProgramTest):
     program = "tests/bench/bench"
 
+    def checksum_of(self, *words):
+        output = self.output(self.start(*words))
+        report = re.fullmatch(r"\d+\.\d ns/job checksum ([0-9a-f]{16})\n", output)
+        self.assertTrue(report, output)
+        return int(report[1], 16)
+
     def check(self, *options, clients=1):
         for workload, n, *grain in [("independent", 500, 10), ("chain", 1001), ("stencil", 41, 3),
                                     ("stencil", 6), ("fib", 16), ("roundtrip", 50),
-                                    ("pending", 1001), ("values", 50)]:
+                                    ("pending", 1001), ("values", 50), ("handoff", 20)]:
             with self.subTest(workload=workload, n=n):
-                output = self.output(self.start(*options, workload, n, *grain))
-                report = re.fullmatch(r"\d+\.\d ns/job checksum ([0-9a-f]{16})\n", output)
-                self.assertTrue(report, output)
-                self.assertEqual(int(report[1], 16), checksum(workload, n // clients, *grain))
+                self.assertEqual(self.checksum_of(*options, workload, n, *grain),
+                                 checksum(workload, n // clients, *grain))
 
     def start_endless(self):
         """Returns the process, and the ids of its daemon and its two clients."""
@@ -87,6 +92,15 @@ class Bench(harness.ProgramTest):
     def test_fenced(self):
         self.check("--fenced")
 
+    def test_large_value(self):
+        self.assertEqual(self.checksum_of("--bytes", 2**24, "handoff", 9), checksum("handoff", 9))
+
+    def test_value_of_the_size_asked_for(self):
+        self.assert_fails(self.start("--bytes", 2**50, "handoff", 1), 1, "bytes")
+
+    def test_idle_sessions(self):
+        self.assertEqual(self.checksum_of("--idle", 20, "chain", 99), checksum("chain", 99))
+
     def test_flood(self):
         output = self.output(self.start("--clients", 2, "flood", 20, 100))
         report = re.fullmatch(r"[\d.]+ jobs at the 99th percentile "
@@ -115,7 +129,23 @@ class Bench(harness.ProgramTest):
             ([], "usage"), (["chain"], "usage"), (["--fast", "chain", 1], "usage"),
             (["sort", 1], "'sort'"), (["chain", 0], "N must"), (["fib", 91], "N must"),
             (["stencil", 1, "x"], "GRAIN must"), (["--clients", 0, "chain", 1], "K must"),
-            (["--clients", 4, "chain", 3], "at least 4"))
+            (["--clients", 4, "chain", 3], "at least 4"), (["--bytes", 7, "handoff", 1], "SIZE"),
+            (["--idle", -1, "chain", 1], "SESSIONS"))
+
+
+class Cholesky(harness.ProgramTest):
+    program = "tests/bench/cholesky"
+
+    def test_residual(self):
+        for words in [96, 8], [40, 40], ["--fenced", 96, 16]:
+            with self.subTest(words=words):
+                output = self.output(self.start(*words))
+                self.assertRegex(output, r"\A[\d.]+ GFLOP/s residual \S+\n\Z")
+                self.assertTrue(0 < float(output.split()[-1]) < 1e-14, output)
+
+    def test_usage_errors(self):
+        self.assert_usage_errors(([], "usage"), (["--fenced", 8], "usage"), ([8, 3], "divide"),
+                                 ([8, 16], "TILE must"), ([4096, 8], "TILE must"))
 
 
 unittest.main(verbosity=2)
