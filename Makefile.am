@@ -99,7 +99,7 @@ test-needs:
 lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) $(AM_CPPFLAGS) -Wall -Wextra -pthread $(EVENT_CFLAGS) $(JEMALLOC_CFLAGS)' \
 	  '$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(GLIB_CFLAGS) $(CMOCKA_CFLAGS)' \
-	  '$(starpu_cflags)' \
+	  $(starpu_cflags) \
 	  '$(URING_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS)' \
 	  '$(HWLOC_CFLAGS) $(MOUNT_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
 

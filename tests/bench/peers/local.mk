@@ -10,8 +10,10 @@ peer_archives = tests/bench/peers/libpeer.la tests/bench/peers/libcholesky.la
 EXTRA_LTLIBRARIES = $(peer_archives)
 tests_bench_peers_libpeer_la_SOURCES = tests/bench/peers/peer.c tests/bench/peers/peer.h
 tests_bench_peers_libcholesky_la_SOURCES = tests/bench/peers/cholesky.c tests/bench/peers/cholesky.h
-peer_libs = tests/bench/peers/libpeer.la tests/bench/librace.la $(example_libs)
-cholesky_libs = tests/bench/peers/libcholesky.la tests/bench/tiled/libtiled.la $(example_libs)
+peer_code = tests/bench/peers/libpeer.la tests/bench/librace.la
+peer_libs = $(peer_code) $(example_libs)
+cholesky_code = tests/bench/peers/libcholesky.la tests/bench/tiled/libtiled.la
+cholesky_libs = $(cholesky_code) $(example_libs)
 
 plain_peers = \
 	tests/bench/peers/cholesky_openblas \
@@ -39,35 +41,36 @@ EXTRA_DIST += \
 	tests/bench/peers/tbb.cc
 
 # Each peer is one file, compiled and linked in one step with the flags that the daemon has.
+# A change to the client library is no reason to compile it again.
 link_peer = $(AM_V_GEN)$(LIBTOOL) --quiet --tag=CC --mode=link
 peer_flags = -no-install -o $@ $(AM_CPPFLAGS) $(CPPFLAGS) $(LDFLAGS)
 c_peer = $(peer_flags) $(AM_CFLAGS) $(CFLAGS) $<
 cxx_peer = $(peer_flags) $(AM_CXXFLAGS) $(CXXFLAGS) -DNDEBUG $<
 
-tests/bench/peers/serial: tests/bench/peers/serial.c $(peer_libs)
+tests/bench/peers/serial: tests/bench/peers/serial.c $(peer_code) | $(example_libs)
 	$(link_peer) $(CC) $(c_peer) $(peer_libs)
-tests/bench/peers/socket: tests/bench/peers/socket.c $(peer_libs)
+tests/bench/peers/socket: tests/bench/peers/socket.c $(peer_code) | $(example_libs)
 	$(link_peer) $(CC) $(c_peer) $(peer_libs)
-tests/bench/peers/memory: tests/bench/peers/memory.c $(peer_libs)
+tests/bench/peers/memory: tests/bench/peers/memory.c $(peer_code) | $(example_libs)
 	$(link_peer) $(CC) $(c_peer) $(peer_libs)
-tests/bench/peers/gomp: tests/bench/peers/openmp.c $(peer_libs)
+tests/bench/peers/gomp: tests/bench/peers/openmp.c $(peer_code) | $(example_libs)
 	$(link_peer) gcc -fopenmp $(c_peer) $(peer_libs)
-tests/bench/peers/omp: tests/bench/peers/openmp.c $(peer_libs)
+tests/bench/peers/omp: tests/bench/peers/openmp.c $(peer_code) | $(example_libs)
 	$(link_peer) $(CLANG) -fopenmp=libomp $(c_peer) $(peer_libs)
-tests/bench/peers/starpu: tests/bench/peers/starpu.c $(peer_libs)
+tests/bench/peers/starpu: tests/bench/peers/starpu.c $(peer_code) | $(example_libs)
 	$(link_peer) $(CC) $(starpu_cflags) $(c_peer) $(peer_libs) $(starpu_libs)
-tests/bench/peers/tbb: tests/bench/peers/tbb.cc $(peer_libs)
+tests/bench/peers/tbb: tests/bench/peers/tbb.cc $(peer_code) | $(example_libs)
 	$(link_peer) $(CXX) $(cxx_peer) $(peer_libs) -ltbb
-tests/bench/peers/taskflow: tests/bench/peers/taskflow.cc $(peer_libs)
+tests/bench/peers/taskflow: tests/bench/peers/taskflow.cc $(peer_code) | $(example_libs)
 	$(link_peer) $(CXX) $(cxx_peer) $(taskflow_flags) $(peer_libs)
 
-tests/bench/peers/cholesky_openblas: tests/bench/peers/cholesky_openblas.c $(cholesky_libs)
+tests/bench/peers/cholesky_openblas: tests/bench/peers/cholesky_openblas.c $(cholesky_code) | $(example_libs)
 	$(link_peer) $(CC) $(c_peer) $(cholesky_libs)
-tests/bench/peers/cholesky_gomp: tests/bench/peers/cholesky_openmp.c $(cholesky_libs)
+tests/bench/peers/cholesky_gomp: tests/bench/peers/cholesky_openmp.c $(cholesky_code) | $(example_libs)
 	$(link_peer) gcc -fopenmp $(c_peer) $(cholesky_libs)
-tests/bench/peers/cholesky_omp: tests/bench/peers/cholesky_openmp.c $(cholesky_libs)
+tests/bench/peers/cholesky_omp: tests/bench/peers/cholesky_openmp.c $(cholesky_code) | $(example_libs)
 	$(link_peer) $(CLANG) -fopenmp=libomp $(c_peer) $(cholesky_libs)
-tests/bench/peers/cholesky_starpu: tests/bench/peers/cholesky_starpu.c $(cholesky_libs)
+tests/bench/peers/cholesky_starpu: tests/bench/peers/cholesky_starpu.c $(cholesky_code) | $(example_libs)
 	$(link_peer) $(CC) $(starpu_cflags) $(c_peer) $(cholesky_libs) $(starpu_libs)
 
 $(starpu_peers): tests/bench/peers/starpu_pool.h

@@ -1,6 +1,21 @@
 /* OpenMP tasks, which one thread of the team creates. It is built for libgomp and for libomp. */
 #include "tests/bench/peers/peer.h"
 
+enum {
+    WINDOW = 128, /* jobs */
+};
+
+/*
+ * For each new task, libgomp walks the unfinished ones that name the same address. A thread that
+ * runs far ahead of the work would pay for that by the square, so it catches up now and then.
+ */
+static void pace(uint64_t created)
+{
+    if (created % WINDOW == 0) {
+#pragma omp taskwait
+    }
+}
+
 static void start(void)
 {
 #pragma omp parallel
@@ -26,6 +41,7 @@ static uint64_t chain(uint64_t n, uint64_t grain)
     for (uint64_t i = 0; i < n; i++) {
 #pragma omp task depend(inout : rows[0][0])
         chain_job(i);
+        pace(i + 1);
     }
     return rows[0][0].value;
 }
@@ -41,6 +57,7 @@ static uint64_t stencil(uint64_t n, uint64_t grain)
     depend(in : rows[step % 2][left_of(i)], rows[step % 2][i], rows[step % 2][right_of(i)])
             /* clang-format on */
             stencil_job(step, i, grain);
+            pace(step * STENCIL_WIDTH + i + 1);
         }
     return stencil_checksum(n);
 }
