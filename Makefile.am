@@ -68,6 +68,7 @@ include tests/install/local.mk
 if EXAMPLES
 include examples/local.mk
 include examples/devices/local.mk
+include examples/placement/local.mk
 include tests/bench/local.mk
 endif
 

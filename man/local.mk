@@ -14,6 +14,7 @@ library_pages = \
 	man/phl_args.3 \
 	man/phl_connect.3 \
 	man/phl_data.3 \
+	man/phl_executor_create.3 \
 	man/phl_jobs_list.3 \
 	man/phl_last_error.3 \
 	man/phl_map.3 \

@@ -85,8 +85,6 @@ client_cli_phalanstery_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS) $(JANSSON_CFLAGS
 client_cli_phalanstery_LDADD = \
 	client/lib/libphalanstery.la $(GLIB_LIBS) $(JANSSON_LIBS) $(SMARTCOLS_LIBS)
 
-dist_man_MANS += man/phl_executor_create.3
-
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = client/cli/completion/phalanstery
 

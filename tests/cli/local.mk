@@ -41,7 +41,3 @@ tests_cli_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 installcheck-local: installcheck-manual
 installcheck-manual:
 	bash $(srcdir)/tests/cli/installed.sh '$(bindir)' '$(libdir)' '$(mandir)' '$(docdir)'
-
-if EXAMPLES
-include examples/placement/local.mk
-endif
