@@ -1,19 +1,42 @@
-/* The mutex guards everything. Owners take turns, and priorities count for nothing here. */
+/*
+ * The mutex guards everything. Owners take turns, and priorities count for nothing here.
+ *
+ * The threads may all be blocked for any time. A job that fails before its start calls no kernel,
+ * and must not keep its tickets that long, so it goes to its executor to end. While it is in line,
+ * whoever takes its waiter off its outcome owns it.
+ */
 #include "daemon/sched/blocking.h"
 
 #include "daemon/core/worker.h"
 #include "daemon/sched/crash.h"
-#include "daemon/sched/fair_list.h"
 #include "daemon/sched/thread.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/queue.h>
+
+/* A job in line. */
+struct entry {
+    struct blocking *pool;
+    struct job *job;
+    struct waiter waiter;
+    bool is_watched;   /* the job has not started, and the waiter has been subscribed */
+    struct line *line; /* NULL once it has left that */
+    TAILQ_ENTRY(entry) link;
+};
+
+/* The jobs of an owner's lane. */
+struct line {
+    TAILQ_HEAD(, entry) entries;
+    TAILQ_ENTRY(line) link;
+};
 
 struct blocking {
     struct scheduler scheduler;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    struct fair_list jobs;
+    struct line lines[OWNER_LANES];
+    TAILQ_HEAD(, line) turns; /* the lines that are not empty */
     size_t job_count;
     unsigned first_index, most;
     unsigned started, entered;
@@ -22,10 +45,62 @@ struct blocking {
     pthread_t threads[];
 };
 
+static void join_line(struct blocking *pool, struct entry *entry)
+{
+    struct line *line = entry->line = &pool->lines[entry->job->owner->lane];
+    if (TAILQ_EMPTY(&line->entries))
+        TAILQ_INSERT_TAIL(&pool->turns, line, link);
+    TAILQ_INSERT_TAIL(&line->entries, entry, link);
+    pool->job_count++;
+}
+
+static void leave_line(struct blocking *pool, struct entry *entry)
+{
+    TAILQ_REMOVE(&entry->line->entries, entry, link);
+    if (TAILQ_EMPTY(&entry->line->entries))
+        TAILQ_REMOVE(&pool->turns, entry->line, link);
+    entry->line = NULL;
+    pool->job_count--;
+}
+
+static void send_to_executor(struct job *job, enum readiness readiness)
+{
+    struct scheduler *scheduler = schedulers[job->place.executor];
+    scheduler->ready(scheduler, job, readiness);
+}
+
+static void failed_in_line(struct work *work)
+{
+    struct entry *entry = container_of(work, struct entry, waiter.work);
+    struct job *job = entry->job;
+    pthread_mutex_lock(&entry->pool->mutex);
+    if (entry->line)
+        leave_line(entry->pool, entry);
+    pthread_mutex_unlock(&entry->pool->mutex);
+    free(entry);
+    send_to_executor(job, READY_NOW);
+}
+
+/* NULL if the job whose turn it was has just failed. */
+static struct job *take(struct blocking *pool)
+{
+    struct line *line = TAILQ_FIRST(&pool->turns);
+    struct entry *entry = TAILQ_FIRST(&line->entries);
+    struct job *job = entry->job;
+    TAILQ_REMOVE(&pool->turns, line, link);
+    TAILQ_INSERT_TAIL(&pool->turns, line, link);
+    leave_line(pool, entry);
+    if (entry->is_watched && !outcome_unsubscribe(&job->outcome, &entry->waiter))
+        return NULL;
+    free(entry);
+    return job;
+}
+
 static void run_one(struct blocking *pool)
 {
-    struct job *job = fair_list_take(&pool->jobs);
-    pool->job_count--;
+    struct job *job = take(pool);
+    if (!job)
+        return;
     pool->free--;
     pthread_mutex_unlock(&pool->mutex);
     job_run(job);
@@ -79,22 +154,37 @@ static void add_thread(struct blocking *pool)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* False if the job has failed before its start, or no thread will start. */
+static bool admit(struct blocking *pool, struct entry *entry)
+{
+    if (pool->job_count >= pool->free && pool->started < pool->most)
+        add_thread(pool);
+    if (pool->started == 0 ||
+        (entry->is_watched && !outcome_subscribe(&entry->job->outcome, &entry->waiter)))
+        return false;
+    join_line(pool, entry);
+    pthread_cond_signal(&pool->changed);
+    return true;
+}
+
+/* Without memory or a thread, to hold up a worker is better than never to run. */
 static void blocking_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
 {
     struct blocking *pool = container_of(scheduler, struct blocking, scheduler);
-    pthread_mutex_lock(&pool->mutex);
-    if (pool->job_count >= pool->free && pool->started < pool->most)
-        add_thread(pool);
-    bool has_thread = pool->started > 0;
-    if (has_thread) {
-        fair_list_append(&pool->jobs, job);
-        pool->job_count++;
-        pthread_cond_signal(&pool->changed);
+    struct entry *entry = malloc(sizeof *entry);
+    if (entry) {
+        *entry = (struct entry){.pool = pool,
+                                .job = job,
+                                .waiter.work.run = failed_in_line,
+                                .is_watched = job->stage == JOB_NEW};
+        pthread_mutex_lock(&pool->mutex);
+        bool admitted = admit(pool, entry);
+        pthread_mutex_unlock(&pool->mutex);
+        if (admitted)
+            return;
+        free(entry);
     }
-    pthread_mutex_unlock(&pool->mutex);
-    /* To hold up a worker is better than never to run. */
-    if (!has_thread)
-        schedulers[job->place.executor]->ready(schedulers[job->place.executor], job, readiness);
+    send_to_executor(job, readiness);
 }
 
 struct scheduler *blocking_new(unsigned first_index, unsigned most_threads)
@@ -105,6 +195,9 @@ struct scheduler *blocking_new(unsigned first_index, unsigned most_threads)
     pool->scheduler.ready = blocking_ready;
     pool->first_index = first_index;
     pool->most = most_threads;
+    TAILQ_INIT(&pool->turns);
+    for (size_t i = 0; i < OWNER_LANES; i++)
+        TAILQ_INIT(&pool->lines[i].entries);
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->changed, NULL);
     return &pool->scheduler;

@@ -33,6 +33,40 @@ TEST_WITH(blocking_kernels_hold_no_worker_and_are_bounded, "--workers=1")
         end_done(jobs[i]);
 }
 
+TEST_WITH(a_job_that_will_never_start_waits_for_no_thread, "--workers=1", "--blocking-threads=1")
+{
+    phl_value text = new_text("a");
+    phl_outcome gate = new_gate();
+    phl_job *blocked = await_step(BLOCKER());
+    phl_job *before = BLOCKER();
+    phl_outcome queued = RUN(blocking_nop, READS(text));
+    phl_job *behind = BLOCKER();
+    phl_outcome waiting = RUN(blocking_nop, READS(text), PHL_AFTER(gate));
+    RUN(blocking_nop, READS(text), PHL_AFTER(queued));
+    await_phase(queued, PHL_READY);
+    assert_code(phl_cancel(queued), PHL_BEFORE_START);
+    assert_code(phl_cancel(waiting), PHL_BEFORE_START);
+    assert_done(RUN(append, TEXT("b"), WRITES(text)));
+    end_done(blocked);
+    end_done(before);
+    end_done(behind);
+}
+
+TEST_WITH(a_cancel_may_meet_the_thread_that_takes_the_job, "--workers=2", "--blocking-threads=2")
+{
+    phl_value text = new_text("a");
+    phl_outcome jobs[8];
+    for (int round = 0; round < 30; round++) {
+        for (size_t i = 0; i < LENGTH(jobs); i++)
+            jobs[i] = RUN(blocking_nop, READS(text));
+        for (size_t i = 0; i < LENGTH(jobs); i++) {
+            phl_outcome job = jobs[i * 3 % LENGTH(jobs)];
+            assert_fails(job, phl_cancel(job) == PHL_AFTER_END ? 0 : -ECANCELED);
+        }
+    }
+    assert_done(RUN(append, TEXT("b"), WRITES(text)));
+}
+
 TEST_WITH(each_job_of_a_family_runs_where_its_own_kernel_belongs, "--workers=1")
 {
     phl_value text = new_text("");
@@ -74,7 +108,7 @@ TEST(a_thread_that_starts_during_a_trace_is_traced)
 static int find_helper(const phl_kernel_info *info, void *context)
 {
     (void)context;
-    assert_int_equal(info->blocking, strcmp(info->name, "fixture.blocking_puppet") == 0);
+    assert_int_equal(info->blocking, strstr(info->name, "fixture.blocking_") != NULL);
     return strcmp(info->name, "fixture.helper") == 0;
 }
 

@@ -227,6 +227,11 @@ static phl_step tidy_puppet(phl_job *job)
     return puppet(job);
 }
 
+static phl_step blocking_nop(phl_job *job)
+{
+    return nop(job);
+}
+
 static phl_step blocking_puppet(phl_job *job)
 {
     return puppet(job);
@@ -250,5 +255,6 @@ PHL_PLUGIN("fixture", PHL_KERNEL(nop), PHL_KERNEL(echo), PHL_KERNEL(fails), PHL_
            PHL_KERNEL(puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_hang_up)),
            PHL_KERNEL(blocking_puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_hang_up),
                       PHL_FLAGS(PHL_BLOCKING)),
+           PHL_KERNEL(blocking_nop, PHL_FLAGS(PHL_BLOCKING)),
            PHL_KERNEL(helper, PHL_FLAGS(PHL_CHILD_ONLY)),
            PHL_KERNEL(tidy_puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_clean_up)));

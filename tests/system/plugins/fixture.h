@@ -24,6 +24,7 @@
     X(descend)                                                                                     \
     X(declared)                                                                                    \
     X(puppet)                                                                                      \
+    X(blocking_nop)                                                                                \
     X(blocking_puppet)                                                                             \
     X(tidy_puppet)
 
