@@ -113,7 +113,7 @@ static void watch(void)
         cpu_relax();
 }
 
-static struct job *steal_from(struct search *search, struct deque *deque)
+static struct job *steal_from(struct search *search, unsigned node, struct deque *deque)
 {
     int64_t length = deque_length(deque);
     if (length <= 0)
@@ -126,10 +126,13 @@ static struct job *steal_from(struct search *search, struct deque *deque)
             return NULL;
         }
     }
+    const struct worker *thief = search->worker;
+    if (node != thief->seat->node && pool_leave_to_node(thief->pool, node))
+        return NULL;
     return deque_take(deque);
 }
 
-/* From the workers on its own node, or from those on the others. */
+/* From the workers on its own node, or from those on nodes where none is idle. */
 static struct job *steal(struct search *search, bool near)
 {
     struct worker *thief = search->worker;
@@ -140,9 +143,9 @@ static struct job *steal(struct search *search, bool near)
         struct worker *victim = &thief->pool->workers[(first + i) % count];
         if (victim == thief || (victim->seat->node == thief->seat->node) != near)
             continue;
-        job = steal_from(search, &victim->children);
+        job = steal_from(search, victim->seat->node, &victim->children);
         if (!job)
-            job = steal_from(search, &victim->jobs);
+            job = steal_from(search, victim->seat->node, &victim->jobs);
     }
     return job;
 }

@@ -59,6 +59,13 @@ static struct job *take_shared(struct pool *pool, enum shared_queue queue)
 
 /* NUMA nodes */
 
+/* The shared list for a job of normal priority. */
+static struct shared_list *list_for(struct pool *pool, const struct job *job)
+{
+    return job->place.node && pool->home_count > 0 ? &pool->homes[job->place.node - 1]
+                                                   : &pool->shared[SHARED_NORMAL];
+}
+
 /* Returns false if the job prefers no other node than this thread's. */
 COLD_PATH static bool send_home(struct pool *pool, struct job *job)
 {
@@ -71,8 +78,10 @@ COLD_PATH static bool send_home(struct pool *pool, struct job *job)
     return true;
 }
 
-static bool has_idle_worker(const struct pool *pool, unsigned node)
+bool pool_leave_to_node(struct pool *pool, unsigned node)
 {
+    if (idle_wake_on(pool, node))
+        return true;
     for (unsigned i = 0; i < pool->worker_count; i++)
         if (pool->workers[i].seat->node == node && atomic_load(&pool->workers[i].idle))
             return true;
@@ -85,8 +94,7 @@ struct job *pool_take_stranded(struct worker *worker)
     struct job *job = NULL;
     for (unsigned i = 0; !job && i < pool->home_count; i++) {
         unsigned node = (worker->turn + i) % pool->home_count;
-        if (atomic_load(&pool->homes[node].filled) && !idle_wake_on(pool, node) &&
-            !has_idle_worker(pool, node))
+        if (atomic_load(&pool->homes[node].filled) && !pool_leave_to_node(pool, node))
             job = take_from(&pool->homes[node]);
     }
     return job;
@@ -114,7 +122,7 @@ static bool push_client_job(struct worker *worker, struct job *job)
 static void push_own(struct worker *worker, struct job *job)
 {
     if (!(job->parent ? deque_push(&worker->children, job) : push_client_job(worker, job)))
-        share(worker->pool, SHARED_NORMAL, job);
+        append(list_for(worker->pool, job), job);
 }
 
 HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job,
@@ -257,16 +265,18 @@ OWN_PATH static void offer_core(struct worker *worker)
     worker->next_offer = start + (took > KEPT_NS ? KEPT_FACTOR * took : took + OFFER_NS);
 }
 
-/* Its jobs go to those who stay. */
-COLD_PATH static void leave(struct worker *worker)
+/* Its jobs go to those who stay. `taken` is one that it has just taken, or NULL. */
+COLD_PATH static void leave(struct worker *worker, struct job *taken)
 {
     struct pool *pool = worker->pool;
     self = NULL;
+    if (taken)
+        pool_ready(&pool->executor.scheduler, taken, READY_NOW);
     while (worker_run_batch())
         continue;
     for (struct job *job; (job = take_next(worker)) || (job = deque_take(&worker->children)) ||
                           (job = deque_take(&worker->jobs));)
-        share(pool, SHARED_NORMAL, job);
+        append(list_for(pool, job), job);
     worker_pause();
     atomic_fetch_add(&pool->asleep, 1);
     idle_offer_work(pool);
@@ -277,9 +287,9 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
     struct pool *pool = container_of(executor, struct pool, executor);
     struct worker *worker = self = &pool->workers[seat->index];
     atomic_fetch_sub(&pool->asleep, 1);
-    for (uint64_t steps = worker->steps + 1, until_fair = FAIR_PERIOD;
-         atomic_load_explicit(&seat->executor, memory_order_relaxed) == executor; steps++) {
-        struct job *job = NULL;
+    struct job *job;
+    for (uint64_t steps = worker->steps + 1, until_fair = FAIR_PERIOD;; steps++) {
+        job = NULL;
         if (--until_fair == 0) {
             until_fair = FAIR_PERIOD;
             offer_core(worker);
@@ -291,12 +301,13 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
             job = pool_take_urgent(worker);
         if (!job)
             job = idle_find_job(worker);
-        if (!job)
+        /* After the take, so that it starts no job that was submitted since it was recalled. */
+        if (!job || atomic_load_explicit(&seat->executor, memory_order_relaxed) != executor)
             break;
         atomic_store_explicit(&worker->steps, steps, memory_order_relaxed);
         job_run(job);
     }
-    leave(worker);
+    leave(worker, job);
 }
 
 static void pool_recall(struct executor *executor, const struct seat *seat)

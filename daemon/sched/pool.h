@@ -69,6 +69,9 @@ struct pool {
 /* The next job from the worker's own queues or the shared ones, or NULL. */
 struct job *pool_take_urgent(struct worker *worker);
 
+/* Whether a worker on that node is idle. If so, one is awake afterwards, or only naps. */
+bool pool_leave_to_node(struct pool *pool, unsigned node);
+
 /* A job that prefers a node on which no worker is idle, or NULL. */
 struct job *pool_take_stranded(struct worker *worker);
 

@@ -6,6 +6,8 @@
  * The client never hurries the daemon and the tick fires at most once, at any time, so that neither
  * can hide a lost wake-up. With a long step, the first job to start does not return until the
  * others have run, so a sleeper must be woken for them. The tick then repeats, as it must.
+ *
+ * It is `default` on one NUMA node with all its workers present: no list for a node, and no recall.
  */
 #include "variant.pml"
 

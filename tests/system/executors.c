@@ -67,6 +67,20 @@ TEST_WITH(a_core_moves_when_its_step_ends_and_leaves_its_jobs_behind, "--workers
     end_done(own);
 }
 
+/* The workers that move are still searching, after the job that they have just run. */
+TEST(a_core_that_has_been_taken_runs_no_later_job_of_default)
+{
+    for (int i = 0; i < 200; i++) {
+        assert_int_equal(number_of(RUN(fibonacci, NUMBER(5))), 5);
+        assert_ok(create("fast", 3, NULL));
+        phl_job *job = PUPPET();
+        unsigned worker = phl_worker(job);
+        end_done(job);
+        assert_ok(phl_executor_destroy(conn, "fast"));
+        assert_int_equal(worker, 0);
+    }
+}
+
 TEST(children_inherit_an_executor_or_name_their_own)
 {
     assert_ok(create("fast", 2, NULL));
@@ -161,4 +175,20 @@ TEST(epochs_hold_while_cores_come_and_go)
     assert_ok(phl_value_get(counter, &count, sizeof count));
     assert_int_equal(count, 1000);
     assert_int_equal(number_of(tree), 377);
+}
+
+TEST(the_daemon_stops_with_jobs_on_executors_that_stay_and_leave)
+{
+    assert_ok(create("fast", 2, NULL));
+    assert_ok(create("serial", 1, "debug:3"));
+    phl_outcome gate = new_gate();
+    for (int i = 0; i < 100; i++) {
+        const char *name = i % 2 ? "fast" : "serial";
+        RUN(fibonacci, NUMBER(12), PHL_EXECUTOR(name), PHL_FLAGS(PHL_DETACHED));
+        RUN(blocking_nop, PHL_EXECUTOR(name));
+        RUN(blocking_nop, PHL_EXECUTOR(name), PHL_AFTER(gate));
+    }
+    assert_ok(phl_executor_destroy(conn, "fast"));
+    assert_contains(executors(), "fast!");
+    restart_daemon("--workers=4");
 }

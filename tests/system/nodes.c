@@ -59,6 +59,18 @@ TEST(a_job_runs_on_its_node_while_that_has_an_idle_worker_and_else_on_another)
     end_all((phl_job *[]){third, second, low, first}, WORKERS);
 }
 
+TEST(a_child_is_left_to_the_idle_worker_of_its_node)
+{
+    on_two_nodes();
+    for (int node = HIGH; node >= LOW; node -= HIGH - LOW) {
+        phl_job *parent = PUPPET(PHL_NODE(node));
+        assert_int_equal(node_of(parent), node);
+        phl_job *child = CHILD_PUPPET(parent, PHL_LABEL("inherits the node"));
+        assert_int_equal(node_of(child), node);
+        end_all((phl_job *[]){child, parent}, 2);
+    }
+}
+
 TEST(a_worker_takes_the_jobs_of_its_own_node_first)
 {
     phl_job *jobs[WORKERS];
