@@ -73,7 +73,8 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
         user = LIST_NEXT(user, link);
     if (!user) {
         user = aligned_alloc(alignof(struct user), sizeof *user);
-        int error = user ? store_new(limit_of(USER_STORE), &user->store) : -ENOMEM;
+        unsigned nodes = server->crew.topology.node_count;
+        int error = user ? store_new(limit_of(USER_STORE), nodes, &user->store) : -ENOMEM;
         if (error) {
             free(user);
             return error;

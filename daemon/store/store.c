@@ -24,11 +24,15 @@
 enum {
     ALIGNMENT_BITS = 6,
     SPAN_FACTOR = 4, /* addresses are free, and leave room for fragmentation */
+    NODE_SPAN_FACTOR = 2,
     SPAN_UNIT = 64 << 20,
     /* jemalloc gives freed pages back only while it is in use, which an idle daemon's is not. */
     PURGE_AFTER = 64 << 20,
     PUNCH = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 };
+
+/* For all nodes together, since the daemon maps every user's store. */
+#define NODE_SPANS_MOST (SIZE_MAX >> 26) /* 256 GiB */
 
 /* The argument of experimental.arenas_create_ext, which jemalloc's public header leaves out. */
 struct arena_settings {
@@ -228,7 +232,17 @@ int store_prepare_node(struct store *store, unsigned node, struct node_binding b
     return 0;
 }
 
-int store_new(size_t capacity, struct store **made)
+/* An arena keeps the addresses that it has once used, so each node's needs room of its own. */
+static size_t span_for(size_t capacity, unsigned node_count)
+{
+    size_t each = NODE_SPAN_FACTOR * capacity;
+    size_t for_nodes = node_count < 2                        ? 0
+                       : each < NODE_SPANS_MOST / node_count ? each * node_count
+                                                             : NODE_SPANS_MOST;
+    return ((SPAN_FACTOR * capacity + for_nodes) / SPAN_UNIT + 1) * SPAN_UNIT;
+}
+
+int store_new(size_t capacity, unsigned node_count, struct store **made)
 {
     if (capacity > SIZE_MAX / SPAN_FACTOR / 4)
         return -ENOMEM;
@@ -238,7 +252,7 @@ int store_new(size_t capacity, struct store **made)
     *store = (struct store){
         .storage = {.alloc = block_alloc, .free = block_free, .fits = block_fits},
         .capacity = capacity,
-        .span = (SPAN_FACTOR * capacity / SPAN_UNIT + 1) * SPAN_UNIT,
+        .span = span_for(capacity, node_count),
     };
     void *base = NULL;
     store->fd = shared_memory_new("phalanstery-store", store->span, &base);

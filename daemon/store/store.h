@@ -6,7 +6,7 @@
 struct store;
 
 /* `capacity` bounds the bytes in use. Returns 0 or a negative errno. */
-int store_new(size_t capacity, struct store **made);
+int store_new(size_t capacity, unsigned node_count, struct store **made);
 
 /* How pages are bound to one NUMA node. `bind` returns 0 or a negative errno. */
 struct node_binding {

@@ -22,7 +22,7 @@ static struct storage *storage;
 static int make_store(void **state)
 {
     (void)state;
-    assert_int_equal(store_new(CAPACITY, &store), 0);
+    assert_int_equal(store_new(CAPACITY, 1, &store), 0);
     storage = store_storage(store);
     return 0;
 }
@@ -152,6 +152,23 @@ static void a_frozen_store_leaves_freed_bytes_as_they_are(void **state)
     assert_true(is_filled_with(block, CAPACITY, 'x'));
 }
 
+static void each_node_in_turn_may_have_the_whole_store(void **state)
+{
+    enum {
+        NODES = 16
+    };
+    (void)state;
+    store_free(store);
+    assert_int_equal(store_new(CAPACITY, NODES, &store), 0);
+    storage = store_storage(store);
+    for (unsigned node = 0; node <= NODES; node++) {
+        assert_int_equal(store_prepare_node(store, node, (struct node_binding){0}), 0);
+        void *block = storage->alloc(storage, CAPACITY, node);
+        assert_non_null(block);
+        storage->free(storage, block, CAPACITY);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +178,7 @@ int main(void)
         STORE_TEST(memory_is_reserved_when_it_is_allocated),
         STORE_TEST(a_block_is_freed_as_any_size_that_it_fits),
         STORE_TEST(overwriting_the_whole_store_harms_only_the_values_that_exist),
+        STORE_TEST(each_node_in_turn_may_have_the_whole_store),
         STORE_TEST(a_frozen_store_leaves_freed_bytes_as_they_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
