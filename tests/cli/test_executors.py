@@ -1,4 +1,5 @@
 """Executors, nodes and blocking kernels in the commands."""
+import json
 import os
 from pathlib import Path
 
@@ -133,6 +134,8 @@ class Nodes(Placed):
         self.assertEqual({name: value["node"] for name, value in self.values().items()},
                          {"free": None, "first": 0, "second": 1})
         self.assertEqual([self.get("first"), self.get("second")], [large, large])
+        self.assertIn("\nnode     0\n", self.cli("value", "show", "first"))
+        self.assertNotIn("\nnode ", self.cli("value", "show", "free"))
 
 
 class ManyNodes(Placed):
@@ -176,6 +179,16 @@ class ThisMachine(Session):
         self.env["TERM"] = "xterm"
         top = Terminal(self, CLI, "top", rows=12)
         self.assertRegex(top.expect(b"SESSION"), rb"(?s)(default +idle.*){2}and 3 more workers")
+
+    def test_a_trace_names_the_track_of_a_blocking_step(self):
+        self.load_tools()
+        trace = self.folder / "trace.json"
+        self.cli("trace", f"--output={trace}", "--", CLI, "run", "tools.block", "path=/")
+        events = json.loads(trace.read_text())["traceEvents"]
+        names = {each["tid"]: each["args"]["name"] for each in events
+                 if each["name"] == "thread_name"}
+        self.assertEqual([names[each["tid"]] for each in events if each["ph"] == "X"],
+                         ["blocking 2"])
 
 
 if __name__ == "__main__":

@@ -42,6 +42,13 @@ static json_t *metadata(const struct timeline *timeline, uint64_t thread, const 
                      output_number(timeline->pid), "tid", output_number(thread), "args", args);
 }
 
+static void name_track(struct timeline *timeline, const char *noun, uint64_t worker)
+{
+    json_t *args = json_pack("{so}", "name", json_sprintf("%s %" PRIu64, noun, worker));
+    fputs(",\n", timeline->stream);
+    target_json(timeline->stream, metadata(timeline, worker + 1, "thread_name", args));
+}
+
 void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *daemon)
 {
     *timeline = (struct timeline){
@@ -53,11 +60,8 @@ void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *d
     fputs("{\"traceEvents\": [\n", stream);
     target_json(stream,
                 metadata(timeline, 1, "process_name", json_pack("{ss}", "name", "phalansteryd")));
-    for (uint64_t worker = 0; worker < daemon->workers; worker++) {
-        json_t *args = json_pack("{so}", "name", json_sprintf("worker %" PRIu64, worker));
-        fputs(",\n", stream);
-        target_json(stream, metadata(timeline, worker + 1, "thread_name", args));
-    }
+    while (timeline->tracks < daemon->workers)
+        name_track(timeline, "worker", timeline->tracks++);
 }
 
 /* This has to keep up with the workers, and building an object for each step takes too long. */
@@ -69,6 +73,9 @@ static void add_step(struct timeline *timeline, const phl_trace_step *step)
     kernel->longest = MAX(kernel->longest, step->duration);
     timeline->steps++;
     timeline->last_end = MAX(timeline->last_end, step->start + step->duration);
+    /* The threads of blocking kernels follow the workers, and start at any time. */
+    while (timeline->tracks <= step->worker)
+        name_track(timeline, "blocking", timeline->tracks++);
 
     FILE *stream = timeline->stream;
     fprintf(stream,

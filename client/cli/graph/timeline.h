@@ -17,6 +17,7 @@ struct kernel_time {
 struct timeline {
     FILE *stream;
     uint64_t pid;        /* the daemon's */
+    uint64_t tracks;     /* that have been named */
     uint64_t last_end;   /* of any step */
     GHashTable *by_name; /* of struct kernel_time */
     GPtrArray *kernels;  /* the same, which timeline_end() sorts by their total */

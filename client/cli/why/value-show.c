@@ -77,6 +77,8 @@ static int print_words(const phl_value_info *value, const GArray *epochs)
     text_print_line("version  %" PRIu64, value->version);
     if (value->part_count > 0)
         text_print_line("parts    %zu", value->part_count);
+    if (value->node >= 0)
+        text_print_line("node     %" PRId32, value->node);
     if (value->error)
         text_print_line("error    %s (from " ID_FORMAT ")", value->error->message,
                         value->error->origin);
