@@ -1,5 +1,7 @@
 #include "daemon/io/file.h"
 
+#include "daemon/core/limits.h"
+
 #include <phalanstery/io.h>
 
 #include <errno.h>
@@ -9,16 +11,14 @@
 #include <unistd.h>
 
 enum {
-    FILES_MOST = 4096,
-    FILES_SHARE = 8,
+    MODEST_FILES = 8
 };
 
-unsigned file_limit(void)
+/* A new descriptor is the lowest free one, so at least that many are in use. */
+bool descriptors_are_scarce(int newest)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    rlim_t share = limit.rlim_cur / FILES_SHARE;
-    return share < FILES_MOST ? (unsigned)share : FILES_MOST;
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest >= limit.rlim_cur / 4 * 3;
 }
 
 static struct file *file_of(struct aside *aside)
@@ -83,18 +83,21 @@ static void examined(struct aside *aside)
     defer_run();
 }
 
-static struct refusal count_in(struct file_count *count)
+static struct refusal count_in(struct file_count *count, int fd)
 {
     static char why[128]; /* for the event loop */
-    unsigned most = file_limit();
+    uint64_t most = limit_of(USER_FILES);
     unsigned open = atomic_fetch_add(&count->open, 1);
     unsigned held = atomic_fetch_add(&count->held, 1);
-    if (open < most && held < 2 * most)
-        return ACCEPTED;
-    if (open < most)
+    if (open >= most) {
+        (void)snprintf(why, sizeof why, "%s is reached", limit_words(USER_FILES, most));
+        return REFUSED(EMFILE, why);
+    }
+    if (held >= 2 * most + MODEST_FILES)
         return REFUSED(EMFILE, "too many of the user's files are taking long to close");
-    (void)snprintf(why, sizeof why, "the user is at the limit of %u open files: free some", most);
-    return REFUSED(EMFILE, why);
+    if (open >= MODEST_FILES && descriptors_are_scarce(fd))
+        return REFUSED(EMFILE, "the daemon keeps its last descriptors for other users");
+    return ACCEPTED;
 }
 
 struct file *file_open(struct io *io, struct domain *domain, struct file_count *count, int fd,
@@ -113,7 +116,7 @@ struct file *file_open(struct io *io, struct domain *domain, struct file_count *
         .output = value_new(domain->storage, NULL),
         .count = count,
         .opening = opening,
-        .refusal = count_in(count),
+        .refusal = count_in(count, fd),
         .privileged = privileged,
         .aside = {.run = examine, .done = examined},
         .release.run = release,

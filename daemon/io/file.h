@@ -39,8 +39,8 @@ struct file {
     struct work release;
 };
 
-/* How many files a user may have: a share of the descriptors that the process may open. */
-unsigned file_limit(void);
+/* Whether what is left should be kept for users who have few. `newest` has just been made. */
+bool descriptors_are_scarce(int newest);
 
 /*
  * Takes over the descriptor, whatever it returns, and looks at it away from the event loop. Returns

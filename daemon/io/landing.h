@@ -14,8 +14,7 @@ struct landing {
     struct buffer *buffer;
     size_t wanted; /* SIZE_MAX for all there is */
     size_t filled;
-    /* A full value grows only once bytes have come here, since the file mostly ends where guessed.
-     */
+    /* A full value grows only once bytes have come here: a file mostly ends where guessed. */
     char spare[LANDING_SPARE];
 };
 

@@ -1,10 +1,10 @@
 #include "daemon/server/door.h"
 
+#include "daemon/io/file.h"
 #include "daemon/server/log.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -21,13 +21,6 @@ __attribute__((format(printf, 3, 4))) static void turn_away(int socket, int code
     va_end(values);
     channel_send_refusal(socket, (struct refusal){code, message});
     close(socket);
-}
-
-/* A new descriptor is the lowest free one, so at least that many are in use. */
-static bool descriptors_are_scarce(int newest)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest >= limit.rlim_cur / 4 * 3;
 }
 
 static void let_in(struct server *server, int socket)

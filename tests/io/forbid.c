@@ -1,5 +1,4 @@
-/* Makes io_uring_setup() fail for the program that links this and for its daemons, as a container's
- * filter does. */
+/* Forbids io_uring to the program that links this and to its daemons, as a container does. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -359,6 +359,85 @@ IO_TEST(a_silent_pipe_outlasts_neither_its_client_nor_the_daemon)
     close(shared_pipe[1]);
 }
 
+/* Leaves transfers in every state: half done, in the kernel, in line, and behind a gate. */
+static void transfer_and_freeze(void)
+{
+    phl_value named = value_named(NAME);
+    struct pair inlet = {give(shared_pipe[0]), shared_pipe[1]};
+    struct pair outlet = new_outlet();
+    phl_file endless = give(open("/dev/zero", O_RDONLY));
+    phl_file regular = new_regular("abc", 3).file;
+    READ(inlet.file, PHL_HERE, 2, named);
+    READ(inlet.file, PHL_HERE, 1, new_blank());
+    feed(inlet, "x");
+    WRITE(outlet.file, PHL_HERE, new_zeros(MIB));
+    await_condition(unread_in(inlet.fd) == 0 && unread_in(outlet.fd) > 0);
+    start_write(regular, 0, new_text("late"), PHL_IO(PHL_AFTER(new_gate())));
+    phl_value sink = new_blank();
+    for (int i = 0; i < 500; i++)
+        READ(endless, 0, MIB, sink);
+    freeze();
+}
+
+/* The daemon makes these two for the first transfer, and keeps them. */
+static size_t descriptors_but_the_rings(void)
+{
+    return count_descriptors("") - 2 * count_descriptors("io_uring");
+}
+
+IO_TEST(a_client_that_dies_in_its_transfers_leaves_nothing_behind)
+{
+    phl_value named = new_tagged(NAME, NULL, "old");
+    size_t before = descriptors_but_the_rings();
+    assert_ok(pipe2(shared_pipe, O_CLOEXEC));
+    pid_t client = start_client(transfer_and_freeze);
+    await_frozen(client);
+    assert_int_equal(limit_named("files").used, 4);
+    kill_process(client);
+    assert_text(named, "ECANCELED");
+    await_condition(status()->jobs_unfinished == 0 && limit_named("files").used == 0);
+    await_condition(descriptors_but_the_rings() == before);
+    assert_int_equal(count_outcomes(PHL_KIND_IO) + count_outcomes(PHL_KIND_READY), 0);
+
+    assert_int_equal(write(shared_pipe[1], "y", 1), 1);
+    READ(give(shared_pipe[0]), PHL_HERE, 1, named);
+    assert_text(named, "y");
+    close(shared_pipe[1]);
+}
+
+IO_TEST(every_kind_of_file_gives_its_descriptor_back)
+{
+    size_t before = descriptors_but_the_rings();
+    phl_value value = new_text("x");
+    struct pair pairs[] = {new_regular("", 0), new_outlet(), new_socket(), new_terminal()};
+    assert_int_equal(descriptors_but_the_rings(), before + LENGTH(pairs));
+    for (size_t i = 0; i < LENGTH(pairs); i++) {
+        /* The handles of these outcomes stay, and so does the record of the second. */
+        assert_done(WRITE(pairs[i].file, PHL_HERE, value));
+        assert_done(start_write(pairs[i].file, PHL_HERE, value, PHL_IO(PHL_FLAGS(PHL_DETACHED))));
+        phl_cancel(READ(pairs[i].file, PHL_HERE, 1, new_blank()));
+        assert_fails(WRITE(pairs[i].file, PHL_HERE, new_blank()), -ENODATA);
+        assert_ok(phl_file_free(pairs[i].file));
+    }
+    phl_file file = new_regular("abc", 3).file;
+    assert_done(READ(file, PHL_HERE, 1, value));
+    assert_ok(phl_file_free(file));
+    await_condition(descriptors_but_the_rings() == before);
+}
+
+IO_TEST(a_transfer_lets_its_executor_go)
+{
+    phl_executor_spec spec = {.size = sizeof spec, .name = "spare", .workers = 1};
+    assert_ok(phl_executor_create(conn, &spec));
+    struct pair inlet = new_inlet();
+    phl_value value = new_blank();
+    start_read(inlet.file, PHL_HERE, 2, value, PHL_IO(PHL_EXECUTOR("spare")));
+    assert_ok(phl_executor_destroy(conn, "spare"));
+    feed(inlet, "ab");
+    assert_text(value, "ab");
+    await_condition(phl_executor_create(conn, &spec) == 0);
+}
+
 static void take_sample(phl_value *values, phl_outcome *reads, size_t count, phl_file file,
                         phl_outcome gate)
 {

@@ -109,13 +109,14 @@ TEST(waits_that_nobody_refers_to_are_freed_with_their_file)
 TEST_WITH(ten_thousand_sleeping_jobs_hold_no_worker, "--workers=1")
 {
     size_t count = with_rings && trust ? 10000 : 100;
+    uint32_t milliseconds = 3600000;
     phl_kernel sleep;
     reconnect(4 * count);
     assert_ok(phl_kernel_find(conn, "std.sleep", &sleep));
     struct pair inlet = new_inlet();
     phl_outcome readable = ready(inlet.file, PHL_READABLE);
     for (size_t i = 0; i < count; i++) {
-        assert_ok(phl_submit(conn, PHL_JOB(sleep, NUMBER(3600000)), NULL));
+        assert_ok(phl_submit(conn, PHL_JOB(sleep, PHL_ARGS(milliseconds)), NULL));
         assert_ok(phl_submit(conn, PHL_JOB(kernels.nop, PHL_AFTER(readable)), NULL));
     }
     await_condition(count_outcomes(PHL_KIND_TIMER) == count);
@@ -161,16 +162,41 @@ TEST(what_is_no_file_or_no_transfer_is_refused)
     assert_ok(phl_file_free((phl_file){0}));
 }
 
-TEST(a_user_has_an_eighth_of_the_descriptors)
+static int null_device(void)
 {
-    assert_ok(prlimit(server.pid, RLIMIT_NOFILE, &(struct rlimit){128, 128}, NULL));
-    phl_file last = {0};
-    for (int i = 0; i < 16; i++)
-        last = new_regular("", 0).file;
-    assert_code(refusal_of_descriptor(open("/dev/null", O_RDONLY)), -EMFILE);
-    assert_contains(phl_last_error(), "the limit of 16 open files");
-    assert_ok(phl_file_free(last));
-    assert_ok(refusal_of_descriptor(open("/dev/null", O_RDONLY)));
+    return open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+TEST_WITH(a_file_counts_against_the_limit_while_it_is_used, "--limit=files=2")
+{
+    phl_file idle = give(null_device());
+    struct pair inlet = new_inlet();
+    phl_outcome read = READ(inlet.file, PHL_HERE, 1, new_blank());
+    assert_ok(phl_file_free(inlet.file));
+    assert_int_equal(limit_named("files").used, 2);
+    assert_code(refusal_of_descriptor(null_device()), -EMFILE);
+    assert_contains(phl_last_error(), "the limit \"files\" of 2 open files per user");
+    feed(inlet, "x");
+    assert_done(read);
+    await_condition(limit_named("files").used == 1);
+    assert_ok(refusal_of_descriptor(null_device()));
+    assert_ok(phl_file_free(idle));
+    assert_ok(refusal_of_descriptor(null_device()));
+}
+
+TEST(files_leave_descriptors_for_new_sessions)
+{
+    enum {
+        DESCRIPTORS = 64
+    };
+    assert_ok(prlimit(server.pid, RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}, NULL));
+    int code;
+    while ((code = refusal_of_descriptor(null_device())) == 0)
+        continue;
+    assert_code(code, -EMFILE);
+    assert_contains(phl_last_error(), "keeps its last descriptors");
+    assert_in_range(limit_named("files").used, 8, DESCRIPTORS / 4 * 3);
+    phl_disconnect(connect_again(0));
 }
 
 /* The last close() of this socket waits for an hour, or until the peer has read. */
