@@ -1,5 +1,7 @@
 #include "tests/fuzz/compose.h"
 
+#include "proto/transfer.h"
+
 #include <phalanstery/job.h>
 
 #include <glib.h>
@@ -24,6 +26,8 @@ static const struct meaning {
     {"value_new", "buffer", ROLE_BUFFER, true},
     {"acquire", "buffer", ROLE_BUFFER, true},
     {"value_copy", "target", ROLE_VALUE, true},
+    {"file_from", "handle", ROLE_FILE, true},
+    {NULL, "file", ROLE_FILE, false},
     {NULL, "alias", ROLE_VALUE, true},
     {NULL, "parts", ROLE_VALUE, true},
     {NULL, "outcome", ROLE_OUTCOME, true},
@@ -160,6 +164,23 @@ Phlwire__Request *compose_request(struct peer *peer, unsigned body, struct input
     return request;
 }
 
+Phlwire__Request *compose_transfer(struct peer *peer, struct input *input)
+{
+    uint64_t file = peer_old_handle(peer, ROLE_FILE, input);
+    struct transfer_args args;
+    args.offset = input_number(input) - 1; /* so 0 is TRANSFER_HERE */
+    args.size = input_number(input);
+    args.flags = input_number(input);
+    Phlwire__Request *request = compose_request(peer, PHLWIRE__REQUEST__BODY_SUBMIT, input);
+    request->submit->kernel = file;
+    if (request->submit->args.len == 0) {
+        free(request->submit->args.data);
+        request->submit->args =
+            (ProtobufCBinaryData){sizeof args, memcpy(zeros(sizeof args), &args, sizeof args)};
+    }
+    return request;
+}
+
 static bool append_submit(struct peer *peer, const Phlwire__Submit *submit)
 {
     struct record_submit fixed = {
@@ -167,7 +188,8 @@ static bool append_submit(struct peer *peer, const Phlwire__Submit *submit)
         .kernel = submit->kernel,
         .outcome = submit->outcome,
         .timeout = submit->timeout,
-        .flags = submit->flags,
+        .flags = (uint16_t)submit->flags,
+        .node_plus_one = (uint16_t)submit->node_plus_one,
         .priority = (int16_t)submit->priority,
         .access_count = (uint16_t)submit->n_accesses,
         .after_count = (uint16_t)submit->n_after,

@@ -9,5 +9,11 @@
  */
 Phlwire__Request *compose_request(struct peer *peer, unsigned body, struct input *input);
 
+/*
+ * A file, an offset plus one, a size and flags. They replace the kernel and empty arguments of the
+ * submit that follows.
+ */
+Phlwire__Request *compose_transfer(struct peer *peer, struct input *input);
+
 /* Appends the ring's form of a request. False if it has none, or that does not fit. */
 bool compose_record(struct peer *peer, const Phlwire__Request *request);

@@ -25,6 +25,8 @@ EXTRA_DIST += tests/fuzz/corpus tests/fuzz/run.sh
 fuzz_libs = tests/fuzz/libstage.la tests/system/libdaemon.la daemon/libserver.la
 tests_fuzz_frame_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
 tests_fuzz_frame_LDADD = $(fuzz_libs)
+# Without io_uring a transfer is steps like any other, so an input always takes the same course.
+tests_fuzz_request_SOURCES = tests/fuzz/request.c tests/io/forbid.c
 tests_fuzz_request_LDADD = $(fuzz_libs)
 tests_fuzz_ring_LDADD = $(fuzz_libs)
 tests_fuzz_seeds_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)

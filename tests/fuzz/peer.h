@@ -14,6 +14,7 @@ enum role {
     ROLE_VALUE,
     ROLE_OUTCOME,
     ROLE_BUFFER,
+    ROLE_FILE,
     ROLES,
 };
 

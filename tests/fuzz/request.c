@@ -3,14 +3,17 @@
  * at a time between them. Each request must be answered, and nothing may be left at the end.
  *
  * The input is a list of moves: a byte of manners, the number of a request, and a clause that fills
- * in its fields. The number 0 lowers a limit, and any other that is no request's lets jobs run.
+ * in its fields. The number 0 lowers a limit, 1 submits a transfer, and any other that is no
+ * request's lets jobs run.
  */
 #include "tests/fuzz/compose.h"
 #include "tests/fuzz/stage.h"
 
 #include <phalanstery/client.h>
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -24,8 +27,8 @@ enum {
 
 enum {
     BODY_NUMBERS = 128,
-    SUBMIT_FROM =
-        96, /* numbers that the schema does not reach, for the request that matters most */
+    SUBMIT_FROM = 104, /* numbers beyond the schema's, for the request that matters most */
+    TRANSFER = 1,      /* the number of a field of Request that is no body */
 };
 
 /* The plugin, its first bytes alone, or no file. Damaged code would crash as any trusted code. */
@@ -47,13 +50,39 @@ static int choose_file(Phlwire__PluginLoad *load, struct input *input)
     return stump;
 }
 
+/* Nothing, a folder, a full device, a regular file, or a socket whose peer has said all. */
+static int choose_data(struct input *input)
+{
+    static const char text[] = "a few bytes to read";
+    int ends[2];
+    switch (input_byte(input) % 5) {
+    case 0:
+        ends[0] = memfd_create("data", MFD_CLOEXEC);
+        REQUIRE(pwrite(ends[0], text, sizeof text, 0) == sizeof text);
+        return ends[0];
+    case 1:
+        REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
+        REQUIRE(write(ends[1], text, sizeof text) == sizeof text);
+        close(ends[1]);
+        return ends[0];
+    case 2:
+        return open("/dev/full", O_RDWR | O_CLOEXEC);
+    case 3:
+        return open("/", O_RDONLY | O_CLOEXEC);
+    default:
+        return -1;
+    }
+}
+
 static void send_request(struct peer *peer, Phlwire__Request *request, uint8_t manners,
                          struct input *input)
 {
     if ((manners & BY_RING) && compose_record(peer, request))
         return;
-    bool loads = request->body_case == PHLWIRE__REQUEST__BODY_PLUGIN_LOAD;
-    int fd = loads ? choose_file(request->plugin_load, input) : -1;
+    bool opens = request->body_case == PHLWIRE__REQUEST__BODY_FILE_FROM;
+    int fd = opens ? choose_data(input) : -1;
+    if (request->body_case == PHLWIRE__REQUEST__BODY_PLUGIN_LOAD)
+        fd = choose_file(request->plugin_load, input);
     if ((manners & NO_SERIAL) == NO_SERIAL)
         peer_request(peer, request, fd);
     else
@@ -70,8 +99,10 @@ static void squeeze(struct input *input)
 
 static void move(struct peer *peer, uint8_t manners, unsigned body, struct input *input)
 {
+    if (body >= SUBMIT_FROM)
+        body = PHLWIRE__REQUEST__BODY_SUBMIT;
     Phlwire__Request *request =
-        compose_request(peer, body < SUBMIT_FROM ? body : PHLWIRE__REQUEST__BODY_SUBMIT, input);
+        body == TRANSFER ? compose_transfer(peer, input) : compose_request(peer, body, input);
     if (request)
         send_request(peer, request, manners, input);
     else if (body == 0)

@@ -23,6 +23,7 @@ static struct server server;
 static struct user *user;
 static GQueue ready;
 static struct storage real_storage;
+static struct scheduler *volatile real_blocking; /* kept, so that it is no leak */
 static int descriptors_at_start;
 
 static void make_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
@@ -80,6 +81,8 @@ static void start(void)
 {
     limit_set(USER_STORE, STORE_SIZE);
     REQUIRE(server_init(&server, &server_defaults, &executor) == 0);
+    real_blocking = schedulers[SCHEDULER_BLOCKING];
+    schedulers[SCHEDULER_BLOCKING] = &executor.scheduler;
     REQUIRE(server_user(&server, geteuid(), &user) == 0);
     struct storage *storage = store_storage(user->store);
     real_storage.alloc = storage->alloc;
@@ -103,8 +106,8 @@ void stage_begin(void)
     worker_enter(0);
 }
 
-static const enum limit squeezable[] = {USER_MEMORY, USER_JOBS, USER_RECORDS, REQUEST_MEMBERS,
-                                        REQUEST_PARTS};
+static const enum limit squeezable[] = {USER_MEMORY,     USER_JOBS,     USER_RECORDS,
+                                        REQUEST_MEMBERS, REQUEST_PARTS, USER_FILES};
 
 void stage_squeeze(unsigned which, uint8_t room)
 {
@@ -129,9 +132,21 @@ int stage_connect(void)
     return ends[0];
 }
 
+/* A thread of the daemon is looking at a descriptor, or closing one. */
+static bool a_file_is_aside(void)
+{
+    const struct session *session;
+    LIST_FOREACH (session, &server.sessions, link)
+        if (session->errand && !session->closed)
+            return true;
+    return atomic_load(&user->files.held) > atomic_load(&user->files.open);
+}
+
 void stage_serve(void)
 {
     REQUIRE(event_base_loop(server.loop, EVLOOP_NONBLOCK) >= 0);
+    while (a_file_is_aside())
+        REQUIRE(event_base_loop(server.loop, EVLOOP_ONCE | EVLOOP_NO_EXIT_ON_EMPTY) >= 0);
 }
 
 bool stage_poll(void)
@@ -197,6 +212,7 @@ void stage_end(void)
     registry_visit(forget, NULL);
     names_clear(&user->domain);
     defer_run();
+    stage_serve();
     worker_leave();
     quota_return_credit();
 
@@ -206,6 +222,7 @@ void stage_end(void)
         registry_visit_page(&cursor, count_outcome, &outcomes);
     while (cursor);
     REQUIRE(outcomes == 0 && user->sessions == 0 && user->domain.records == 0);
+    REQUIRE(atomic_load(&user->files.held) == 0);
     REQUIRE(quota_taken(&user->domain.quota) == 0);
     REQUIRE(budget_used(domain_budget(&user->domain)) == 0);
     REQUIRE(atomic_load(&store_storage(user->store)->values) == 0);
