@@ -69,6 +69,7 @@ if EXAMPLES
 include examples/local.mk
 include examples/devices/local.mk
 include examples/placement/local.mk
+include examples/io/local.mk
 include tests/bench/local.mk
 endif
 

@@ -15,6 +15,8 @@ library_pages = \
 	man/phl_connect.3 \
 	man/phl_data.3 \
 	man/phl_executor_create.3 \
+	man/phl_file_from.3 \
+	man/phl_file_read.3 \
 	man/phl_jobs_list.3 \
 	man/phl_last_error.3 \
 	man/phl_map.3 \
@@ -25,6 +27,7 @@ library_pages = \
 	man/phl_spawn.3 \
 	man/phl_status_get.3 \
 	man/phl_submit.3 \
+	man/phl_timer.3 \
 	man/phl_trace_start.3 \
 	man/phl_value_alias.3 \
 	man/phl_value_new.3 \

@@ -4,6 +4,7 @@ example_tests = \
 	tests/examples/test_compare.py \
 	tests/examples/test_pipeline.py \
 	tests/examples/test_primes.py \
+	tests/examples/test_trickle.py \
 	tests/examples/test_wordcount.py
 TESTS += $(example_tests)
 EXTRA_DIST += $(example_tests) tests/examples/harness.py
