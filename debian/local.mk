@@ -2,19 +2,26 @@ EXTRA_DIST += \
 	debian/changelog \
 	debian/control \
 	debian/libphalanstery-dev.install \
+	debian/libphalanstery-mpi-dev.install \
+	debian/libphalanstery-mpi0.install \
 	debian/libphalanstery0.install \
 	debian/phalanstery.install \
 	debian/rules \
 	debian/source/format
 
-# Builds the packages from what the tarball holds, and leaves them here. They take none of this
-# build's options, and none of this make's.
+if !HAVE_MPI
+deb_profiles = --build-profiles=pkg.phalanstery.nompi
+endif
+
+# Builds the packages from what the tarball holds, and leaves them here. Those of the MPI library
+# come only if this build has it. They take no other option of this build, and none of this make's.
 .PHONY: deb
 deb: distdir
 	@command -v dh >/dev/null || { echo 'The packages need the package debhelper.' >&2; exit 1; }
 	@test "$$(dpkg-parsechangelog -l $(srcdir)/debian/changelog -S Version)" = '$(VERSION)' || \
 	  { echo 'debian/changelog must begin with the version $(VERSION).' >&2; exit 1; }
-	cd $(distdir) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign
+	cd $(distdir) && env -u MAKEFLAGS -u MAKELEVEL \
+	  dpkg-buildpackage --build=binary --no-sign $(deb_profiles)
 	rm -rf $(distdir) $(PACKAGE)_$(VERSION)_*.buildinfo $(PACKAGE)_$(VERSION)_*.changes
 
 CLEANFILES += *.deb

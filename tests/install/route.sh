@@ -47,18 +47,37 @@ route_clone() {
     [[ -z $(git status --porcelain | tee /dev/stderr) ]]
 }
 
+# These packages come exactly if Open MPI is installed.
+try_mpi_packages() {
+    local root=$1 libdir=$2 name
+    if ! pkg-config --exists ompi-c; then
+        [[ -z $(compgen -G '*mpi*.deb') ]]
+        return
+    fi
+    for name in libphalanstery-mpi0 libphalanstery-mpi-dev; do
+        dpkg-deb --extract "$name"_*.deb "$root"
+    done
+    ln -s "$libdir/openmpi" "$root$libdir" # pkg-config looks for it under the root too
+    PKG_CONFIG_SYSROOT_DIR=$root bash tests/mpi/installed.sh "$root/usr/bin" "$root$libdir" \
+        "$root/usr/share/doc/phalanstery"
+    [[ -s $root/usr/share/man/man3/phl_mpi_receive.3.gz ]]
+}
+
 # Unpacks the packages and leaves the machine alone. guest/run.sh really installs them.
 route_package() {
-    local root=$HOME/root name
+    local root=$HOME/root libdir name
+    libdir=/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)
     unpack
     ./configure "${quickly[@]}"
     DEB_BUILD_OPTIONS=noopt "${make[@]}" deb
     for name in phalanstery libphalanstery0 libphalanstery-dev; do
         dpkg-deb --extract "$name"_*.deb "$root"
+        [[ $(dpkg-deb --field "$name"_*.deb Depends Recommends) != *mpi* ]]
     done
-    PKG_CONFIG_SYSROOT_DIR=$root bash tests/cli/installed.sh "$root/usr/bin" \
-        "$root/usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)" "$root/usr/share/man" \
-        "$root/usr/share/doc/phalanstery"
+    [[ -z $(find "$root" -name 'mpi.h' -o -name '*[-_]mpi[._]*') ]]
+    PKG_CONFIG_SYSROOT_DIR=$root bash tests/cli/installed.sh "$root/usr/bin" "$root$libdir" \
+        "$root/usr/share/man" "$root/usr/share/doc/phalanstery"
+    try_mpi_packages "$root" "$libdir"
 
     dpkg-deb --control phalanstery_*.deb control
     grep -x /etc/phalanstery/phalansteryd.conf control/conffiles

@@ -1,5 +1,5 @@
 mpi_tests = tests/mpi/library.sh tests/mpi/test_mpi.py
-EXTRA_DIST += $(mpi_tests) tests/mpi/leaks.supp
+EXTRA_DIST += $(mpi_tests) tests/mpi/installed.sh tests/mpi/leaks.supp
 
 if HAVE_MPI
 TESTS += $(mpi_tests)
@@ -8,6 +8,7 @@ check_LTLIBRARIES += tests/mpi/kernels.la
 endif
 
 tests_mpi_ranks_SOURCES = \
+	client/mpi/layout.c \
 	tests/mpi/blend.h \
 	tests/mpi/cxx.cc \
 	tests/mpi/losses.c \

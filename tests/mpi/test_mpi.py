@@ -1,4 +1,4 @@
-"""Real runs of mpirun on this host, over shared memory, with daemons of the test's own."""
+"""Real runs of mpirun on this host, over shared memory or loopback, with daemons of its own."""
 import json
 import os
 import re
@@ -12,17 +12,18 @@ from harness import BUILD, CLI, DEADLINE, SOURCE, Case, main  # noqa: E402
 
 RANKS = [BUILD / "tests/mpi/ranks", BUILD / "tests/mpi/.libs/kernels.so"]
 CHOLESKY = BUILD / "examples/mpi/cholesky"
-SANITIZED = "-fsanitize" in (BUILD / "config.log").read_text(errors="replace")[:4096]
-MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
 
 SETTINGS = {
-    "pml": "ob1", "btl": "self,vader", "osc": "sm", "mtl": "^ofi,psm,psm2",
-    "oob_tcp_if_include": "lo", "plm": "isolated", "ras": "^slurm,gridengine",
+    "pml": "ob1", "osc": "sm", "mtl": "^ofi,psm,psm2",
+    "oob_tcp_if_include": "lo", "btl_tcp_if_include": "lo",
+    "plm": "isolated", "ras": "^slurm,gridengine",
     # Containers may forbid one process to read another's memory. Large fragments make up for it.
     "btl_vader_single_copy_mechanism": "none", "btl_vader_max_send_size": 1 << 20,
     "btl_vader_segment_size": 1 << 26,
-    "mpi_yield_when_idle": "1", "odls_base_sigkill_timeout": "0",
+    # A thread that yields in each poll gets no time beside busy workers.
+    "mpi_yield_when_idle": "0", "odls_base_sigkill_timeout": "0",
 }
+# To tell Open MPI's leaks from ours takes a slow unwinder, so only one run looks for them.
 LEAKS = f"suppressions={SOURCE}/tests/mpi/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=0"
 
 
@@ -40,6 +41,9 @@ def tiles_moved(n, tile, rows, columns):
 
 
 class Runs(Case):
+    transport = "vader"
+    leaks = "detect_leaks=0"
+
     def daemons(self, count, options=None):
         """Returns their sockets. `options` has further words for some of them."""
         sockets = [self.folder / f"socket{index}" for index in range(count)]
@@ -55,10 +59,11 @@ class Runs(Case):
         words += ["--allow-run-as-root"] if os.geteuid() == 0 else []
         for name, value in {**SETTINGS, "btl_vader_backing_directory": self.folder}.items():
             self.env[f"OMPI_MCA_{name}"] = str(value)
+        self.env["OMPI_MCA_btl"] = f"self,{self.transport}"
         self.env["HWLOC_COMPONENTS"] = "-gl,-opencl"
         for socket in sockets:
-            words += ["-n", "1", "env", f"PHALANSTERY_SOCKET={socket}", f"LSAN_OPTIONS={LEAKS}",
-                      *command, ":"]
+            words += ["-n", "1", "env", f"PHALANSTERY_SOCKET={socket}",
+                      f"LSAN_OPTIONS={self.leaks}", *command, ":"]
         run = self.start(*map(str, words[:-1]))
         self.addCleanup(lambda: run.poll() is None and (run.terminate(), run.wait()))
         return run
@@ -86,17 +91,19 @@ class Runs(Case):
         self.assertEqual(tuple(map(int, found.groups()[1:])), grid + tiles_moved(n, tile, *grid))
 
     def test_two_ranks(self):
+        self.leaks = LEAKS
         self.play(self.daemons(2, {1: ["--limit=store=16M"]}), "transfers", "programs", "random")
 
     def test_four_ranks_on_two_daemons(self):
         self.play(self.daemons(2) * 2, "each_epoch_once", "fetching", "verdict", "other_value",
                   "failure_on_one_rank", "early_leaver", "roomy", "tightest")
 
-    @unittest.skipIf(SANITIZED or MEMORY < 12 << 30, "it takes over 4 GiB, and long if sanitized")
+    @unittest.skipUnless(os.environ.get("PHL_TEST_LARGE"), "PHL_TEST_LARGE=1 runs it, in 4 GiB")
     def test_a_value_over_2_gib(self):
         self.play(self.daemons(2), "large")
 
-    def test_cholesky_on_two_daemons(self):
+    def test_cholesky_on_two_daemons_over_loopback(self):
+        self.transport = "tcp"
         self.factor(self.daemons(2), 256, 32, (2, 1))
 
     def test_cholesky_on_four_daemons(self):

@@ -1,6 +1,7 @@
 /* Explicit transfers between two ranks. The daemon of rank 1 has a store of 16 MiB. */
 #include "tests/mpi/ranks.h"
 
+#include "client/mpi/layout.h"
 #include "tests/mpi/blend.h"
 
 #include <string.h>
@@ -264,7 +265,27 @@ static void unmatched(void)
     EQUAL(phl_mpi_send(group, value, 0, NULL), -EPROTO);
 }
 
+/* Rows, and counts of rows, that are too long for an int. */
+static void long_layouts(void)
+{
+    const size_t gib = (size_t)1 << 30;
+    const size_t shapes[][3] = {
+        {1, gib, gib}, {1, 2 * gib, 0}, {3, 4 * gib + 5, 5 * gib}, {2 * gib + 7, 2, 3}};
+    for (int i = 0; i < 4; i++) {
+        size_t rows = shapes[i][0], row_size = shapes[i][1], stride = shapes[i][2];
+        MPI_Datatype type = layout_new(rows, row_size, stride);
+        MPI_Count size, start, extent;
+        MPI_Type_size_x(type, &size);
+        MPI_Type_get_true_extent_x(type, &start, &extent);
+        MPI_Type_free(&type);
+        EQUAL(size, rows * row_size);
+        EQUAL(start, 0);
+        EQUAL(extent, (rows - 1) * stride + row_size);
+    }
+}
+
 const struct scene transfer_scenes[] = {
+    {.name = "long_layouts", .run = long_layouts},
     {.name = "sizes", .run = sizes},
     {.name = "to_itself", .run = to_itself},
     {.name = "order", .run = order},
