@@ -70,7 +70,7 @@ struct refusal landing_end(struct landing *landing)
     if (!is_fixed(buffer))
         return buffer_resize(buffer, landing->filled);
     struct region region = buffer_region(buffer);
-    for (size_t at = landing->filled, run; at < landing->wanted; at += run) {
+    for (size_t at = landing->filled, run; at < region.rows * region.row_size; at += run) {
         size_t column = at % region.row_size;
         run = region.row_size - column;
         memset(buffer_address(buffer) + at / region.row_size * region.stride + column, 0, run);

@@ -105,9 +105,10 @@ static unsigned find_pieces(struct job *job, struct transfer *transfer, struct i
     struct buffer *buffer = job_buffers(job);
     struct region region = buffer_region(buffer);
     size_t at = transfer->moved;
-    size_t end = buffer_size(buffer) - at > MOVE_MOST ? at + MOVE_MOST : buffer_size(buffer);
+    size_t size = region.rows * region.row_size;
+    size_t end = at + MOVE_MOST;
     unsigned count = 0;
-    for (; at < end && count < IOV_MAX; at += pieces[count++].iov_len) {
+    for (; at < size && at < end && count < IOV_MAX; at += pieces[count++].iov_len) {
         size_t column = at % region.row_size;
         size_t run = region.row_size - column;
         pieces[count].iov_base =
