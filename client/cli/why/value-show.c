@@ -39,13 +39,15 @@ static void add_seat_row(struct libscols_table *table, const struct epoch *epoch
     const char *cells[] = {number, part, epoch->phase, "-", "-", "-"};
     g_autofree char *who = NULL;
     if (index == HOLDERS_SHOWN) {
-        cells[5] = who = g_strdup_printf("and %zu more", epoch->seat_count - index);
+        who = g_strdup_printf("and %zu more", epoch->seat_count - index);
     } else if (index < epoch->seat_count) {
         const struct seat *seat = &epoch->seats[index];
         cells[3] = seat->ticket->writes ? "write" : "read";
         cells[4] = name_of_stand(seat->ticket->stand);
-        cells[5] = who = describe_holder(seat->holder);
+        who = describe_holder(seat->holder);
     }
+    if (who)
+        cells[5] = who;
     output_table_add(table, cells);
 }
 
