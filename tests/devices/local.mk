@@ -1,5 +1,5 @@
 TESTS += tests/devices/test_example.py
-EXTRA_DIST += tests/devices/test_example.py
+EXTRA_DIST += tests/devices/leaks.supp tests/devices/test_example.py
 
 if HAVE_OPENCL
 check_PROGRAMS += tests/devices/opencl

@@ -4,6 +4,7 @@
 #include "tests/system/shorthand.h"
 
 #include <ftw.h>
+#include <stdio.h>
 
 enum {
     COUNT = 1003,
@@ -15,6 +16,16 @@ static phl_kernel on_cpu, on_device, held, opener, references;
 
 static char cache[] = "/tmp/phalanstery-pocl-XXXXXX";
 
+static void add_option(const char *variable, const char *option)
+{
+    const char *others = getenv(variable);
+    char *all;
+    if (asprintf(&all, "%s:%s", others ? others : "", option) < 0)
+        abort();
+    setenv(variable, all, 1);
+    free(all);
+}
+
 __attribute__((constructor)) static void confine_opencl(void)
 {
     if (!mkdtemp(cache))
@@ -24,6 +35,15 @@ __attribute__((constructor)) static void confine_opencl(void)
     setenv("POCL_MAX_PTHREAD_COUNT", "2", 1);
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 1); /* or it compiles again for each size */
     setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
+    /* LLVM gives a thread a signal stack from malloc(), which ASan would unmap as its own. */
+    add_option("ASAN_OPTIONS", "use_sigaltstack=0");
+    const char *source = getenv("PHL_TEST_SRCDIR");
+    char leaks[PATH_MAX + 64];
+    snprintf(leaks, sizeof leaks, "print_suppressions=0:suppressions='%s/tests/devices/leaks.supp'",
+             source ? source : ".");
+    add_option("LSAN_OPTIONS", leaks);
+    /* PoCL locks pairs of its events in either order. */
+    add_option("TSAN_OPTIONS", "detect_deadlocks=0");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

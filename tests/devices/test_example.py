@@ -23,6 +23,8 @@ class Devices(unittest.TestCase):
         """The exit status, the output and the complaints of the program and its daemon."""
         environment = {**os.environ, "OCL_ICD_VENDORS": "pocl.icd", "POCL_CACHE_DIR": self.folder,
                        "POCL_DEVICES": "pthread", "CUDA_VISIBLE_DEVICES": "-1", **variables}
+        # As in opencl.c: LLVM replaces the signal stack of ASan.
+        environment["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":use_sigaltstack=0"
         command = [BUILD / "client/cli/phalanstery", "with-daemon", "--", EXAMPLE / "devices"]
         result = subprocess.run([*command, *words], env=environment, cwd=self.folder, text=True,
                                 capture_output=True, timeout=120)

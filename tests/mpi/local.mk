@@ -1,5 +1,5 @@
 mpi_tests = tests/mpi/library.sh tests/mpi/test_mpi.py
-EXTRA_DIST += $(mpi_tests) tests/mpi/installed.sh tests/mpi/leaks.supp
+EXTRA_DIST += $(mpi_tests) tests/mpi/installed.sh tests/mpi/leaks.supp tests/mpi/races.supp
 
 if HAVE_MPI
 TESTS += $(mpi_tests)

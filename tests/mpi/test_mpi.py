@@ -25,6 +25,7 @@ SETTINGS = {
 }
 # To tell Open MPI's leaks from ours takes a slow unwinder, so only one run looks for them.
 LEAKS = f"suppressions={SOURCE}/tests/mpi/leaks.supp:print_suppressions=0:fast_unwind_on_malloc=0"
+RACES = f"suppressions={SOURCE}/tests/mpi/races.supp"
 
 
 def tiles_moved(n, tile, rows, columns):
@@ -61,9 +62,10 @@ class Runs(Case):
             self.env[f"OMPI_MCA_{name}"] = str(value)
         self.env["OMPI_MCA_btl"] = f"self,{self.transport}"
         self.env["HWLOC_COMPONENTS"] = "-gl,-opencl"
+        races = f"TSAN_OPTIONS={os.environ.get('TSAN_OPTIONS', '')}:{RACES}"
         for socket in sockets:
             words += ["-n", "1", "env", f"PHALANSTERY_SOCKET={socket}",
-                      f"LSAN_OPTIONS={self.leaks}", *command, ":"]
+                      f"LSAN_OPTIONS={self.leaks}", races, *command, ":"]
         run = self.start(*map(str, words[:-1]))
         self.addCleanup(lambda: run.poll() is None and (run.terminate(), run.wait()))
         return run
