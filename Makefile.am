@@ -61,6 +61,7 @@ include tests/oracle/local.mk
 include tests/protocol/local.mk
 include tests/fuzz/local.mk
 include tests/faults/local.mk
+include tests/soak/local.mk
 include tests/cli/local.mk
 include tests/examples/local.mk
 include tests/install/local.mk

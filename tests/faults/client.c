@@ -2,6 +2,7 @@
 
 #include "tests/system/daemon.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,7 +14,8 @@ void die(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    fprintf(stderr, "faults: process %d: %s\n", getpid(), g_strdup_vprintf(format, values));
+    fprintf(stderr, "%s: process %d: %s\n", program_invocation_short_name, getpid(),
+            g_strdup_vprintf(format, values));
     va_end(values);
     _exit(EXIT_FAILURE);
 }
