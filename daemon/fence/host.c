@@ -144,10 +144,11 @@ static bool serve_note(struct host *host, const struct note *note)
     }
     if (note->kind != NOTE_READY || note->size > LANE_BYTES)
         return false;
+    if (!host->keeper)
+        return true; /* it was retired before this arrived, and so has been killed */
     host->ready = true;
     event_del(host->patience);
-    if (host->keeper)
-        host->keeper->ready(host->keeper, host->memory->lanes[0].calls, note->size);
+    host->keeper->ready(host->keeper, host->memory->lanes[0].calls, note->size);
     return true;
 }
 
