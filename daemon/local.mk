@@ -174,6 +174,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/describe.h \
 	daemon/server/door.c \
 	daemon/server/door.h \
+	daemon/server/event_loop.c \
+	daemon/server/event_loop.h \
 	daemon/server/grace.c \
 	daemon/server/grace.h \
 	daemon/server/handles.c \

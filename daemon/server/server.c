@@ -6,11 +6,11 @@
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/core/worker.h"
+#include "daemon/server/event_loop.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
 #include "daemon/server/timers.h"
 
-#include <event2/thread.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,18 +118,6 @@ void server_count_jobs(struct server *server, const struct user *only, uint64_t 
     }
 }
 
-static struct event_base *loop_new(void)
-{
-    struct event_config *config = evthread_use_pthreads() == 0 ? event_config_new() : NULL;
-    if (!config)
-        return NULL;
-    /* With the default, coarse and cached clock, a job could time out early. */
-    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
-    struct event_base *loop = event_base_new_with_config(config);
-    event_config_free(config);
-    return loop;
-}
-
 __attribute__((format(printf, 2, 3))) static void warn_of_plugin(const char *plugin,
                                                                  const char *format, ...)
 {
@@ -148,7 +136,7 @@ static int store_fd_of(struct domain *domain)
 
 static int start_events(struct server *server)
 {
-    struct event_base *loop = server->loop = loop_new();
+    struct event_base *loop = server->loop = event_loop_new();
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0)
         return -ENOMEM;

@@ -8,6 +8,7 @@ unit_tests = \
 	tests/unit/depth \
 	tests/unit/deque \
 	tests/unit/epochs \
+	tests/unit/event_loop \
 	tests/unit/jobs \
 	tests/unit/names \
 	tests/unit/outcomes \
@@ -20,6 +21,7 @@ tests_unit_cpu_quota_LDADD = daemon/libsched.la daemon/libcore.la $(CMOCKA_LIBS)
 tests_unit_depth_LDADD = $(core_test_libs)
 tests_unit_deque_LDADD = $(CMOCKA_LIBS)
 tests_unit_epochs_LDADD = $(core_test_libs)
+tests_unit_event_loop_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
 tests_unit_jobs_LDADD = $(core_test_libs)
 tests_unit_names_LDADD = $(core_test_libs)
 tests_unit_outcomes_LDADD = $(core_test_libs)
