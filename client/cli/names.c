@@ -42,7 +42,7 @@ const char *name_of_kind(unsigned kind)
         [PHL_KIND_PROMISE] = "promise", [PHL_KIND_TIMER] = "timer",
         [PHL_KIND_ALL] = "all",         [PHL_KIND_ANY] = "any",
         [PHL_KIND_STOP] = "stop",       [PHL_KIND_BUFFER] = "buffer",
-        [PHL_KIND_WATCH] = "watch",     [PHL_KIND_READY] = "readiness",
+        [PHL_KIND_WATCH] = "watch",     [PHL_KIND_READINESS] = "readiness",
         [PHL_KIND_IO] = "io",
     };
     return NAME_IN(names, kind);

@@ -90,7 +90,7 @@ static int keep_to_quota(phl_connection *connection)
     if (error < 0)
         return error;
     for (size_t i = 0; i < answer->reply->n_limits; i++) {
-        const Phlwire__Limit *limit = answer->reply->limits[i];
+        const Phlwire__LimitInfo *limit = answer->reply->limits[i];
         if (limit->name.len != strlen(name) || memcmp(limit->name.data, name, strlen(name)) != 0)
             continue;
         connection->limits.jobs = (int64_t)(limit->value & INT64_MAX);

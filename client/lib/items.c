@@ -37,8 +37,8 @@ const struct item_type status_item = {sizeof(phl_status), fill_status};
 
 static void fill_limit(struct parcel *parcel, void *item, const void *source)
 {
-    const Phlwire__Limit *wire = source;
-    *(phl_limit *)item = (phl_limit){
+    const Phlwire__LimitInfo *wire = source;
+    *(phl_limit_info *)item = (phl_limit_info){
         .name = parcel_text(parcel, wire->name),
         .per = parcel_text(parcel, wire->per),
         .unit = parcel_text(parcel, wire->unit),
@@ -47,7 +47,7 @@ static void fill_limit(struct parcel *parcel, void *item, const void *source)
     };
 }
 
-const struct item_type limit_item = {sizeof(phl_limit), fill_limit};
+const struct item_type limit_item = {sizeof(phl_limit_info), fill_limit};
 
 static void fill_worker(struct parcel *parcel, void *item, const void *source)
 {
@@ -72,7 +72,7 @@ static void fill_executor(struct parcel *parcel, void *item, const void *source)
     *(phl_executor_info *)item = (phl_executor_info){
         .name = parcel_text(parcel, wire->name),
         .scheduler = parcel_text(parcel, wire->scheduler),
-        .workers = parcel_numbers(parcel, wire->workers, wire->n_workers),
+        .workers = PARCEL_NUMBERS(parcel, wire, workers),
         .worker_count = wire->n_workers,
         .jobs_unfinished = wire->jobs_unfinished,
         .leaving = wire->leaving != 0,
@@ -91,7 +91,7 @@ static void fill_session(struct parcel *parcel, void *item, const void *source)
         .age = wire->age,
         .jobs_unfinished = wire->jobs_unfinished,
         .jobs_finished = wire->jobs_finished,
-        .awaited = parcel_numbers(parcel, wire->awaited, wire->n_awaited),
+        .awaited = PARCEL_NUMBERS(parcel, wire, awaited),
         .awaited_count = wire->n_awaited,
         .flags = wire->flags,
     };
@@ -105,7 +105,7 @@ static void fill_plugin(struct parcel *parcel, void *item, const void *source)
     *(phl_plugin_info *)item = (phl_plugin_info){
         .name = parcel_text(parcel, wire->name),
         .path = parcel_text(parcel, wire->path),
-        .loaded = wire->loaded,
+        .loaded_at = wire->loaded_at,
         .kernel_count = wire->kernel_count,
         .session = wire->session,
         .flags = wire->flags,
@@ -218,7 +218,7 @@ static void fill_job(struct parcel *parcel, void *item, const void *source)
         .ended_at = wire->ended_at,
         .run_time = wire->run_time,
         .steps = wire->steps,
-        .after = parcel_numbers(parcel, wire->after, wire->n_after),
+        .after = PARCEL_NUMBERS(parcel, wire, after),
         .after_count = wire->n_after,
         .tickets = parcel_items(parcel, &ticket_item, wire->tickets, wire->n_tickets),
         .ticket_count = wire->n_tickets,
@@ -241,7 +241,7 @@ static void fill_value(struct parcel *parcel, void *item, const void *source)
         .error = parcel_error(parcel, wire->error),
         .queue = wire->queue,
         .epoch = wire->epoch,
-        .part_queues = parcel_numbers(parcel, wire->part_queues, wire->n_part_queues),
+        .part_queues = PARCEL_NUMBERS(parcel, wire, part_queues),
         .part_count = wire->n_part_queues ? wire->n_part_queues : wire->part_count,
         .flags = wire->flags,
         .node = wire->node,

@@ -28,10 +28,10 @@ const char *parcel_text(struct parcel *parcel, ProtobufCBinaryData text)
     return copy ? memcpy(copy, text.data, text.len) : "";
 }
 
-const uint64_t *parcel_numbers(struct parcel *parcel, const uint64_t *numbers, size_t count)
+const void *parcel_copy(struct parcel *parcel, const void *bytes, size_t size)
 {
-    uint64_t *copy = count > 0 ? parcel_alloc(parcel, count * sizeof *copy) : NULL;
-    return copy ? memcpy(copy, numbers, count * sizeof *copy) : NULL;
+    void *copy = size > 0 ? parcel_alloc(parcel, size) : NULL;
+    return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
 const phl_error *parcel_error(struct parcel *parcel, const Phlwire__Error *wire)

@@ -14,9 +14,11 @@ struct parcel {
     bool starved;
 };
 
-/* Copies, which end in a zero byte and are aligned for any type. */
+/* Copies, aligned for any type. That of a text ends in a zero byte. */
 const char *parcel_text(struct parcel *parcel, ProtobufCBinaryData text);
-const uint64_t *parcel_numbers(struct parcel *parcel, const uint64_t *numbers, size_t count);
+const void *parcel_copy(struct parcel *parcel, const void *bytes, size_t size);
+#define PARCEL_NUMBERS(parcel, wire, field)                                                        \
+    parcel_copy(parcel, (wire)->field, (wire)->n_##field * sizeof *(wire)->field)
 
 /* NULL for NULL. */
 const phl_error *parcel_error(struct parcel *parcel, const Phlwire__Error *wire);

@@ -109,7 +109,7 @@ struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct proven
 struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from)
 {
     static const struct outcome_type type = {
-        PHL_KIND_READY, "readiness", interrupted, NULL, forsaken, token_free,
+        PHL_KIND_READINESS, "readiness", interrupted, NULL, forsaken, token_free,
     };
     static const char *const states[] = {"", "readable", "writable", "readable or writable"};
     struct wait *wait = wait_new(file->io, &type, from);

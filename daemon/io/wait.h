@@ -12,5 +12,5 @@ struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct proven
 /* `events` is PHL_READABLE, PHL_WRITABLE or both. */
 struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from);
 
-/* What an outcome of PHL_KIND_READY waits for, as in "a pipe to be readable". */
+/* What an outcome of PHL_KIND_READINESS waits for, as in "a pipe to be readable". */
 const char *wait_words(struct outcome *outcome);

@@ -46,7 +46,7 @@ static void visit_plugin(struct survey *survey, struct plugin *plugin, const str
         return;
     info->name = wire_text(plugin->name);
     info->path = wire_text(plugin->path ? plugin->path : "");
-    info->loaded = plugin->loaded;
+    info->loaded_at = plugin->loaded;
     info->kernel_count = plugin->kernel_count;
     info->session = holder ? holder->number : 0;
     info->flags = (plugin->trusted ? PHL_TRUSTED : 0) | (holder ? 0 : PHL_KEEP);

@@ -17,7 +17,7 @@ int call_status(struct call *call)
     phlwire__status__init(status);
     status->version = wire_text(PACKAGE_VERSION);
     status->scheduler = wire_text(server->executor->description);
-    status->pid = (uint64_t)getpid();
+    status->pid = (uint32_t)getpid();
     status->uptime = now_ns() - server->started;
     status->workers = server->crew.seat_count;
     const struct user *only = call_is_privileged(call) ? NULL : call->session->user;
@@ -45,7 +45,8 @@ int call_status(struct call *call)
 
 int call_limits(struct call *call)
 {
-    Phlwire__Limit **limits = call_messages(call, LIMIT_COUNT, &phlwire__limit__descriptor);
+    Phlwire__LimitInfo **limits =
+        call_messages(call, LIMIT_COUNT, &phlwire__limit_info__descriptor);
     if (!limits)
         return -ENOMEM;
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {

@@ -68,7 +68,7 @@ static void describe_token(struct call *call, Phlwire__JobInfo *info, struct tok
     info->pid = token->pid;
     if (token->outcome.type->kind == PHL_KIND_WATCH)
         info->label = call_copy(call, wire_text(names_watched(&token->outcome)));
-    if (token->outcome.type->kind == PHL_KIND_READY)
+    if (token->outcome.type->kind == PHL_KIND_READINESS)
         info->label = call_copy(call, wire_text(wait_words(&token->outcome)));
 }
 

@@ -22,7 +22,6 @@ typedef struct phl_status {
     const char *version;   /* the daemon's */
     const char *socket;    /* the path that this connection used */
     const char *scheduler; /* "pool", or "debug:SEED" */
-    uint64_t pid;
     uint64_t uptime;
     uint64_t workers;
     uint64_t sessions; /* this and the jobs are everyone's only for root and the daemon's user */
@@ -38,6 +37,7 @@ typedef struct phl_status {
     uint64_t long_steps;  /* so far */
     uint64_t jobs_failed; /* these two are among the finished */
     uint64_t jobs_canceled;
+    uint32_t pid;
     uint32_t paused; /* these two are 0 or 1 */
     uint32_t tracing;
 } phl_status;
@@ -46,15 +46,15 @@ PHL_EXPORT int phl_status_get(phl_connection *connection, phl_status **status);
 PHL_EXPORT void phl_status_free(phl_status *status);
 
 /* One of the limits that phalansteryd(1) describes, as it holds for this connection. */
-typedef struct phl_limit {
+typedef struct phl_limit_info {
     const char *name;
     const char *per;  /* "user", "session", "request" or "job" */
     const char *unit; /* "bytes" or "count" */
     uint64_t value;
     uint64_t used; /* by the caller's user; 0 unless the limit is per user */
-} phl_limit;
+} phl_limit_info;
 
-typedef int phl_limit_visitor(const phl_limit *limit, void *context);
+typedef int phl_limit_visitor(const phl_limit_info *info, void *context);
 PHL_EXPORT int phl_limits_list(phl_connection *connection, phl_limit_visitor *visit, void *context);
 
 typedef struct phl_worker_info {
@@ -76,7 +76,7 @@ PHL_EXPORT int phl_workers_list(phl_connection *connection, phl_worker_visitor *
 typedef struct phl_executor_info {
     const char *name;
     const char *scheduler;
-    const uint64_t *workers; /* their indexes */
+    const uint32_t *workers; /* their indexes */
     size_t worker_count;
     uint64_t jobs_unfinished; /* that named it; always 0 for "default" */
     uint32_t leaving;         /* 1 if it has been destroyed, and only finishes those */
@@ -123,8 +123,8 @@ PHL_EXPORT int phl_resume(phl_connection *connection);
 
 typedef struct phl_plugin_info {
     const char *name;
-    const char *path; /* the absolute path that its file had, or "" for the built-in plugin */
-    uint64_t loaded;  /* when, in nanoseconds since 1970 */
+    const char *path;   /* the absolute path that its file had, or "" for the built-in plugin */
+    uint64_t loaded_at; /* when, in nanoseconds since 1970 */
     uint64_t kernel_count;
     uint64_t session; /* the number of the session that alone finds it, or 0 with PHL_KEEP */
     uint32_t flags;   /* PHL_TRUSTED, PHL_KEEP */
@@ -175,10 +175,10 @@ enum {
     PHL_KIND_ALL = 5,      /* these three have their members in `after` while they are pending */
     PHL_KIND_ANY = 6,
     PHL_KIND_STOP = 7,
-    PHL_KIND_BUFFER = 8, /* of the process `pid`; it is done when granted */
-    PHL_KIND_WATCH = 9,  /* for the name in `label` */
-    PHL_KIND_READY = 10, /* of a file; `label` is what it waits for, as "a pipe to be readable" */
-    PHL_KIND_IO = 11,    /* a read or write that Linux is doing for the job `parent` */
+    PHL_KIND_BUFFER = 8,     /* of the process `pid`; it is done when granted */
+    PHL_KIND_WATCH = 9,      /* for the name in `label` */
+    PHL_KIND_READINESS = 10, /* of a file; `label` says for what, as "a pipe to be readable" */
+    PHL_KIND_IO = 11,        /* a read or write that Linux is doing for the job `parent` */
 };
 
 /* Where a job is in its life. Its outcome has a state of its own. */

@@ -12,7 +12,7 @@ static int forget(const phl_job_info *job, void *connection)
     return 0;
 }
 
-static int note_limit(const phl_limit *limit, void *context)
+static int note_limit(const phl_limit_info *limit, void *context)
 {
     struct census *census = context;
     if (g_str_equal(limit->name, "jobs"))

@@ -45,7 +45,7 @@ static int unread_in(int pipe)
 
 static void await_parked_on_file(void)
 {
-    await_condition(count_outcomes(PHL_KIND_READY) > 0);
+    await_condition(count_outcomes(PHL_KIND_READINESS) > 0);
 }
 
 IO_TEST(the_ring_is_made_on_demand_and_the_pool_serves_without_one)
@@ -297,7 +297,7 @@ IO_TEST(readers_that_lose_a_race_for_a_byte_can_be_canceled, "--blocking-threads
     assert_ok(pipe2(ends, O_CLOEXEC));
     for (size_t i = 0; i < LENGTH(reads); i++)
         reads[i] = READ(give(dup(ends[0])), PHL_HERE, 1, new_blank());
-    await_condition(count_outcomes(PHL_KIND_READY) == LENGTH(reads));
+    await_condition(count_outcomes(PHL_KIND_READINESS) == LENGTH(reads));
     assert_int_equal(write(ends[1], "x", 1), 1);
     assert_done(combine(phl_any, reads, LENGTH(reads)));
     size_t canceled = 0;
@@ -397,7 +397,7 @@ IO_TEST(a_client_that_dies_in_its_transfers_leaves_nothing_behind)
     assert_text(named, "ECANCELED");
     await_condition(status()->jobs_unfinished == 0 && limit_named("files").used == 0);
     await_condition(descriptors_but_the_rings() == before);
-    assert_int_equal(count_outcomes(PHL_KIND_IO) + count_outcomes(PHL_KIND_READY), 0);
+    assert_int_equal(count_outcomes(PHL_KIND_IO) + count_outcomes(PHL_KIND_READINESS), 0);
 
     assert_int_equal(write(shared_pipe[1], "y", 1), 1);
     READ(give(shared_pipe[0]), PHL_HERE, 1, named);
@@ -483,7 +483,7 @@ TEST_WITH(ten_thousand_reading_jobs_hold_no_worker, "--workers=1", "--blocking-t
         for (size_t j = 0; j < each; j++)
             assert_ok(phl_file_read(inlets[i].file, PHL_HERE, 1, values[i], NULL, NULL));
     }
-    await_condition(count_outcomes(PHL_KIND_READY) == PIPES);
+    await_condition(count_outcomes(PHL_KIND_READINESS) == PIPES);
     assert_result(RUN(echo, TEXT("meanwhile")), "meanwhile");
     assert_int_equal(count_threads("blocking"), 0);
     assert_code(phl_finish(conn, 0, NULL), PHL_PENDING);

@@ -100,10 +100,10 @@ TEST(waits_that_nobody_refers_to_are_freed_with_their_file)
     assert_ok(phl_outcome_free(waits[0]));
     assert_ok(phl_outcome_free(waits[1]));
     assert_pending(either);
-    assert_int_equal(count_outcomes(PHL_KIND_TIMER) + count_outcomes(PHL_KIND_READY), 2);
+    assert_int_equal(count_outcomes(PHL_KIND_TIMER) + count_outcomes(PHL_KIND_READINESS), 2);
     assert_ok(phl_outcome_free(either));
     assert_string_equal(drain(socket, 1), "");
-    assert_int_equal(count_outcomes(PHL_KIND_TIMER) + count_outcomes(PHL_KIND_READY), 0);
+    assert_int_equal(count_outcomes(PHL_KIND_TIMER) + count_outcomes(PHL_KIND_READINESS), 0);
 }
 
 TEST_WITH(ten_thousand_sleeping_jobs_hold_no_worker, "--workers=1")

@@ -13,7 +13,7 @@ static void assert_refused(phl_outcome job, int code, const char *words)
     assert_contains(error_of(job)->message, words);
 }
 
-static int count_limit(const phl_limit *limit, void *count)
+static int count_limit(const phl_limit_info *limit, void *count)
 {
     (void)limit;
     return ++*(int *)count == 3 ? 7 : 0;

@@ -250,9 +250,9 @@ const phl_status *status(void)
     return now;
 }
 
-static int match_limit(const phl_limit *limit, void *context)
+static int match_limit(const phl_limit_info *limit, void *context)
 {
-    phl_limit *wanted = context;
+    phl_limit_info *wanted = context;
     if (strcmp(limit->name, wanted->name) != 0)
         return 0;
     wanted->per = scratch_text(limit->per, strlen(limit->per));
@@ -262,9 +262,9 @@ static int match_limit(const phl_limit *limit, void *context)
     return 1;
 }
 
-phl_limit limit_named(const char *name)
+phl_limit_info limit_named(const char *name)
 {
-    phl_limit limit = {.name = name};
+    phl_limit_info limit = {.name = name};
     assert_code(phl_limits_list(conn, match_limit, &limit), 1);
     return limit;
 }

@@ -88,7 +88,7 @@ const char *text_in(phl_value value, uint32_t mode);
 /* Inspection */
 
 const phl_status *status(void);
-phl_limit limit_named(const char *name);
+phl_limit_info limit_named(const char *name);
 const phl_job_info *info_by_id(phl_id id);
 const phl_job_info *info_of(phl_outcome job);
 

@@ -9,12 +9,12 @@
 #include <glib.h>
 #include <string.h>
 
-static bool has_use(const phl_limit *limit)
+static bool has_use(const phl_limit_info *limit)
 {
     return strcmp(limit->per, "user") == 0;
 }
 
-static int add_element(const phl_limit *limit, void *array)
+static int add_element(const phl_limit_info *limit, void *array)
 {
     /* clang-format off */
     json_array_append_new(array, json_pack("{so so so so so}",
@@ -27,12 +27,12 @@ static int add_element(const phl_limit *limit, void *array)
     return 0;
 }
 
-static char *format_amount(const phl_limit *limit, uint64_t amount)
+static char *format_amount(const phl_limit_info *limit, uint64_t amount)
 {
     return strcmp(limit->unit, "bytes") == 0 ? text_size(amount) : text_count(amount);
 }
 
-static int add_row(const phl_limit *limit, void *table)
+static int add_row(const phl_limit_info *limit, void *table)
 {
     g_autofree char *value = format_amount(limit, limit->value);
     g_autofree char *used = has_use(limit) ? format_amount(limit, limit->used) : g_strdup("-");

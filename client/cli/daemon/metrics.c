@@ -94,13 +94,13 @@ static void add_workers(json_t *families, const GArray *workers)
                json_object(), output_number(blocking_steps));
 }
 
-static json_t *limit_labels(const phl_limit *limit)
+static json_t *limit_labels(const phl_limit_info *limit)
 {
     return json_pack("{so so so}", "name", output_text(limit->name), "per", output_text(limit->per),
                      "unit", output_text(limit->unit));
 }
 
-static int add_limit(const phl_limit *limit, void *context)
+static int add_limit(const phl_limit_info *limit, void *context)
 {
     json_t **samples = context;
     add_sample(samples[0], limit_labels(limit), output_number(limit->value));

@@ -43,7 +43,7 @@ static int print_status_table(const phl_status *status)
     struct libscols_table *table = output_facts_new();
     output_fact(table, "version", "%s", status->version);
     output_fact(table, "socket", "%s", status->socket);
-    output_fact(table, "pid", "%" PRIu64, status->pid);
+    output_fact(table, "pid", "%" PRIu32, status->pid);
     output_fact(table, "uptime", "%s", uptime);
     output_fact(table, "state", "%s%s", status->paused ? "paused" : "running",
                 status->tracing ? ", tracing" : "");

@@ -183,7 +183,7 @@ static int submit(phl_connection *connection, const phl_job_spec *spec, struct a
     return error ? report_call(error) : check_refusal(connection, job);
 }
 
-static int check_room(const phl_limit *limit, void *context)
+static int check_room(const phl_limit_info *limit, void *context)
 {
     (void)context;
     bool counts = strcmp(limit->name, "jobs") == 0 ||

@@ -55,7 +55,7 @@ static json_t *plugin_json(const phl_plugin_info *plugin)
                      "trusted", (plugin->flags & PHL_TRUSTED) != 0,
                      "session", plugin->session ? output_number(plugin->session) : json_null(),
                      "kernels", output_number(plugin->kernel_count),
-                     "loaded_at", output_time(plugin->loaded));
+                     "loaded_at", output_time(plugin->loaded_at));
     /* clang-format on */
 }
 
@@ -64,7 +64,7 @@ static void add_row(struct libscols_table *table, const phl_plugin_info *plugin)
     g_autofree char *scope =
         plugin->session ? g_strdup_printf("session %" PRIu64, plugin->session) : g_strdup("kept");
     g_autofree char *count = text_count(plugin->kernel_count);
-    g_autofree char *loaded = plugin->loaded ? text_time(plugin->loaded) : g_strdup("-");
+    g_autofree char *loaded = plugin->loaded_at ? text_time(plugin->loaded_at) : g_strdup("-");
     output_table_add(
         table, (const char *[]){plugin->name, plugin->flags & PHL_TRUSTED ? "trusted" : "fenced",
                                 scope, count, loaded, *plugin->path ? plugin->path : "(built in)"});
@@ -137,7 +137,7 @@ static int check_replaced(phl_connection *connection, const phl_plugin_info *old
     g_autoptr(GArray) plugins = NULL;
     int code = fetch_plugins(connection, &plugins);
     const phl_plugin_info *now = find_kept(plugins, old->name);
-    if (code || !now || now->loaded != old->loaded)
+    if (code || !now || now->loaded_at != old->loaded_at)
         return code;
     return report(CODE_REFUSED, "%s now holds a plugin of another name, which was loaded beside %s",
                   old->path, old->name);

@@ -55,7 +55,7 @@ static char *root_state(const phl_job_info *info)
         return g_strdup("is for its plugin to complete");
     if (info->kind == PHL_KIND_TIMER)
         return g_strdup("has not run out yet");
-    if (info->kind == PHL_KIND_READY)
+    if (info->kind == PHL_KIND_READINESS)
         return g_strconcat("is waiting for ", info->label, NULL);
     if (info->kind == PHL_KIND_IO)
         return g_strdup("is for Linux to complete");
