@@ -178,6 +178,12 @@ static void bounds(void)
     expect_sent(21);
 }
 
+/* Once one rank breaks the group, a slower one may hear of it in any call, even an earlier one. */
+static void await_the_slowest(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void expect_divergence(void)
 {
     EQUAL(phl_mpi_finish(group), -EPROTO);
@@ -189,6 +195,7 @@ static void other_value(void)
 {
     phl_value a = shared_on(0, "a"), b = shared_on(0, "b");
     char byte;
+    await_the_slowest();
     EQUAL(phl_mpi_get(group, rank == 1 ? a : b, 1, &byte, 1) == -EPROTO || rank != 1, 1);
     expect_divergence();
 }
@@ -197,6 +204,7 @@ static void other_value(void)
 static void crossed_waits(void)
 {
     phl_value values[] = {shared_on(0, ""), shared_on(1, "")};
+    await_the_slowest();
     if (rank < 2)
         EQUAL(phl_mpi_get(group, values[1 - rank], rank, NULL, 0), -EPROTO);
     expect_divergence();
@@ -212,6 +220,7 @@ static void extra_job(void)
 static void failure_on_one_rank(void)
 {
     phl_value value = shared_on(1, "");
+    await_the_slowest();
     int result = phl_mpi_submit(group, PHL_JOB((phl_kernel){0}, PHL_ACCESS(phl_write(value))), NULL);
     EQUAL(result == -ESTALE || rank != 1, 1);
     EQUAL(phl_mpi_get(group, value, PHL_MPI_ALL, NULL, 0), -ESTALE);
