@@ -6,7 +6,7 @@ library=$PHL_TEST_BUILDDIR/client/lib/.libs/libphalanstery.so
 
 declared() {
     sed -En 's/^PHL_EXPORT [^(]*\b(phl_[a-z_]+)\(.*/\1/p' \
-        "$PHL_TEST_SRCDIR"/include/phalanstery/{client,inspect,job}.h
+        "$PHL_TEST_SRCDIR"/include/phalanstery/*.h | grep -v '^phl_mpi_' # those have their own
 }
 
 # A symbol without a version gets a line that matches no declaration.
