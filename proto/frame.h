@@ -12,6 +12,7 @@
 #include <sys/types.h>
 
 enum {
+    PROTOCOL_OLDEST = 1,
     PROTOCOL_VERSION = 1,
     FRAME_HEADER = 4,
     FRAME_MAX = 32 << 20,

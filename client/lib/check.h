@@ -2,16 +2,10 @@
 #pragma once
 
 #include "client/lib/error.h"
+#include "proto/sized.h"
 
-int check_other_size(const void *spec, size_t known, const char *type);
-
-/* A struct that begins with its size. A newer caller's may be larger if the rest is zeros. */
-static inline int check_spec(const void *spec, size_t known, const char *type)
-{
-    if (!spec)
-        return FAIL_NULL(type);
-    return *(const size_t *)spec == known ? 0 : check_other_size(spec, known, type);
-}
+/* Copies a struct that begins with its size into this version's form of it. */
+int copy_spec(const struct sized_type *type, void *copy, const void *given);
 
 /* An array of at most `limit` items. `what` names them in the plural. */
 static inline int check_array(const void *items, size_t count, uint64_t limit, const char *name)

@@ -114,6 +114,10 @@ static int map_slots(phl_connection *connection, int fd)
 
 static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *welcome, bool rings)
 {
+    if (welcome->version < PROTOCOL_OLDEST || welcome->version > PROTOCOL_VERSION)
+        return FAIL(-EPROTONOSUPPORT,
+                    "the daemon chose protocol version %u, which this library does not speak",
+                    welcome->version);
     connection->lockstep = welcome->lockstep;
     connection->store_size = welcome->store_size;
     connection->limits = (struct limits){
@@ -183,17 +187,18 @@ static int connection_open(phl_connection *connection, const phl_connect_spec *s
 
 int phl_connect_with(const phl_connect_spec *spec, phl_connection **connection)
 {
-    int error = check_spec(spec, sizeof *spec, "phl_connect_spec");
+    phl_connect_spec known;
+    int error = copy_spec(SIZED_TYPE(phl_connect_spec), &known, spec);
     if (error < 0)
         return error;
     if (!connection)
         return FAIL_NULL("the new connection");
-    if (spec->flags & ~(uint64_t)PHL_SOCKET_ONLY)
+    if (known.flags & ~(uint64_t)PHL_SOCKET_ONLY)
         return FAIL(-EINVAL, "the connection has unknown flags");
-    phl_connection *made = connection_new(spec->high_water);
+    phl_connection *made = connection_new(known.high_water);
     if (!made)
         return FAIL_MEMORY();
-    error = connection_open(made, spec);
+    error = connection_open(made, &known);
     if (error < 0)
         connection_free(made);
     else

@@ -34,9 +34,6 @@ static void copy(phl_connection *connection, uint64_t buffer, const struct buffe
 
 static int check_value_spec(const phl_value_spec *spec, Phlwire__ValueNew *message)
 {
-    int error = check_spec(spec, sizeof *spec, "phl_value_spec");
-    if (error < 0)
-        return error;
     if (spec->flags & ~(uint32_t)(PHL_CONSTRUCTED | PHL_EXCLUSIVE))
         return FAIL(-EINVAL, "the new value has unknown flags");
     message->constructed = (spec->flags & PHL_CONSTRUCTED) != 0;
@@ -45,8 +42,7 @@ static int check_value_spec(const phl_value_spec *spec, Phlwire__ValueNew *messa
     message->node_plus_one = spec->node_plus_one;
     if (spec->data_size && !message->constructed)
         return FAIL(-EINVAL, "the new value has contents but not the flag PHL_CONSTRUCTED");
-    if (spec->name)
-        error = check_name(spec->name, "value's name", &message->name);
+    int error = spec->name ? check_name(spec->name, "value's name", &message->name) : 0;
     return error < 0 ? error : check_text(spec->type, "type tag", &message->type);
 }
 
@@ -103,11 +99,14 @@ int phl_value_create(phl_connection *connection, const phl_value_spec *spec, phl
         return FAIL_NULL("the new value");
     ENTERED phl_connection *entered = NULL;
     Phlwire__ValueNew message = PHLWIRE__VALUE_NEW__INIT;
+    phl_value_spec known;
     int made = connection_enter(connection, &entered);
     if (made == 0)
-        made = check_value_spec(spec, &message);
+        made = copy_spec(SIZED_TYPE(phl_value_spec), &known, spec);
     if (made == 0)
-        made = create(entered, &message, spec->data);
+        made = check_value_spec(&known, &message);
+    if (made == 0)
+        made = create(entered, &message, known.data);
     if (made >= 0)
         value->bits = message.value;
     return made;

@@ -7,17 +7,18 @@ int phl_executor_create(phl_connection *connection, const phl_executor_spec *spe
 {
     ENTERED phl_connection *entered = NULL;
     Phlwire__ExecutorCreate create = PHLWIRE__EXECUTOR_CREATE__INIT;
+    phl_executor_spec known;
     int error = connection_enter(connection, &entered);
     if (error == 0)
-        error = check_spec(spec, sizeof *spec, "phl_executor_spec");
+        error = copy_spec(SIZED_TYPE(phl_executor_spec), &known, spec);
     if (error == 0)
-        error = check_name(spec->name, "executor's name", &create.name);
+        error = check_name(known.name, "executor's name", &create.name);
     if (error == 0)
-        error = check_text(spec->scheduler, "scheduler's name", &create.scheduler);
+        error = check_text(known.scheduler, "scheduler's name", &create.scheduler);
     if (error < 0)
         return error;
-    create.workers = spec->workers;
-    create.node_plus_one = spec->node_plus_one;
+    create.workers = known.workers;
+    create.node_plus_one = known.node_plus_one;
     return request_call(entered, REQUEST(EXECUTOR_CREATE, executor_create, &create), NULL);
 }
 

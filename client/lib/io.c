@@ -68,10 +68,10 @@ int phl_ready(phl_file file, uint32_t events, phl_outcome *outcome)
     return request_outcome(entered, REQUEST(READY, ready, &ready), &ready.outcome, outcome);
 }
 
-static int check_options(const phl_job_spec *options)
+static int copy_options(phl_job_spec *spec, const phl_job_spec *options)
 {
-    int error = check_spec(options, sizeof *options, "phl_job_spec");
-    if (error == 0 && (options->kernel.bits || options->args_size || options->access_count))
+    int error = copy_spec(SIZED_TYPE(phl_job_spec), spec, options);
+    if (error == 0 && (spec->kernel.bits || spec->args_size || spec->access_count))
         return FAIL(-EINVAL, "the options of a transfer have a kernel, arguments or accesses");
     return error;
 }
@@ -82,13 +82,12 @@ static int transfer(phl_file file, struct transfer_args args, phl_access access,
     if (args.offset > INT64_MAX && args.offset != TRANSFER_HERE)
         return FAIL(-EINVAL, "the offset is negative and not PHL_HERE");
     ENTERED phl_connection *entered = NULL;
+    phl_job_spec spec = {.size = sizeof spec};
     int error = connection_enter_by(file.bits, KIND_FILE, &entered);
     if (error == 0 && options)
-        error = check_options(options);
+        error = copy_options(&spec, options);
     if (error < 0)
         return error;
-    phl_job_spec spec = options ? *options : (phl_job_spec){0};
-    spec.size = sizeof spec;
     spec.kernel.bits = file.bits;
     spec.args = &args;
     spec.args_size = sizeof args;

@@ -51,6 +51,8 @@ static int check_job(const phl_connection *connection, struct job *job)
         error = check_text(spec->executor, "executor's name", &job->executor);
     if (error == 0 && spec->timeout < PHL_FOREVER)
         error = FAIL(-EINVAL, "the job's timeout is negative and not PHL_FOREVER");
+    if (error == 0 && spec->reserved)
+        error = FAIL(-EINVAL, "the reserved field of the job is not zero");
     return error;
 }
 
@@ -217,9 +219,12 @@ __attribute__((flatten)) int phl_submit(phl_connection *connection, const phl_jo
 {
     ENTERED phl_connection *entered = NULL;
     struct job job = {.spec = spec, .kernel_kind = KIND_KERNEL};
+    phl_job_spec known;
     int error = connection_enter(connection, &entered);
-    if (error == 0)
-        error = check_spec(spec, sizeof *spec, "phl_job_spec");
+    if (error == 0 && __builtin_expect(!spec || spec->size != sizeof *spec, 0)) {
+        error = copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
+        job.spec = &known;
+    }
     return error < 0 ? error : check_and_submit(entered, &job, outcome);
 }
 

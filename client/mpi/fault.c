@@ -7,10 +7,6 @@
 
 #define ORIGIN "on rank "
 
-enum {
-    SPEC_MAX = 4096, /* a larger size is noise, and the bytes behind it may not be there */
-};
-
 static _Thread_local char sentence[FAULT_TEXT];
 
 const char *phl_mpi_last_error(void)
@@ -66,16 +62,10 @@ struct fault fault_of(int rank, phl_outcome outcome)
     return fault;
 }
 
-int check_spec(const void *spec, size_t known, const char *type)
+int copy_spec(const struct sized_type *type, void *copy, const void *given)
 {
-    if (!spec)
-        return FAIL(-EINVAL, "the %s is NULL", type);
-    size_t size = *(const size_t *)spec;
-    if (size < known || size > SPEC_MAX)
-        return FAIL(-EINVAL, "the size of a %s is given as %zu: set it to sizeof(%s)", type, size,
-                    type);
-    for (size_t i = known; i < size; i++)
-        if (((const unsigned char *)spec)[i])
-            return FAIL(-E2BIG, "the %s sets a field that this version of the library lacks", type);
-    return 0;
+    if (!given)
+        return FAIL(-EINVAL, "the %s is NULL", type->name);
+    int error = sized_copy_spec(type, copy, given);
+    return error < 0 ? FAIL(error, "the %s %s", type->name, sized_why(error)) : 0;
 }

@@ -1,6 +1,8 @@
 /* Errors in the form in which they cross between ranks, and the sentence of a failed call. */
 #pragma once
 
+#include "proto/sized.h"
+
 #include <phalanstery/mpi.h>
 
 #include <errno.h>
@@ -30,5 +32,5 @@ __attribute__((format(printf, 1, 2))) void fault_say(const char *format, ...);
 int fault_report(const struct fault *fault);
 int fault_pass(int result);
 
-/* Checks a struct that leads with its size, of which this version knows `known` bytes. */
-int check_spec(const void *spec, size_t known, const char *type);
+/* Copies a struct that begins with its size into this version's form of it. */
+int copy_spec(const struct sized_type *type, void *copy, const void *given);

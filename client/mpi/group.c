@@ -44,13 +44,14 @@ static int configure(phl_mpi_group *group, const phl_mpi_group_spec *spec)
 {
     if (!group->connection)
         return FAIL(-EINVAL, "the connection is NULL");
-    int error = check_spec(spec, sizeof *spec, "phl_mpi_group_spec");
+    phl_mpi_group_spec known;
+    int error = copy_spec(SIZED_TYPE(phl_mpi_group_spec), &known, spec);
     if (error < 0)
         return error;
-    if (spec->flags)
+    if (known.flags)
         return FAIL(-EINVAL, "the group has unknown flags");
-    group->window = spec->window ? spec->window : WINDOW;
-    group->copy_limit = spec->copies ? spec->copies : COPIES;
+    group->window = known.window ? known.window : WINDOW;
+    group->copy_limit = known.copies ? known.copies : COPIES;
     return 0;
 }
 
@@ -106,11 +107,12 @@ int phl_mpi_counters_get(phl_mpi_group *group, phl_mpi_counters *counters)
 {
     if (!group || !counters)
         return FAIL(-EINVAL, "the %s NULL", group ? "counters are" : "group is");
-    if (counters->size < sizeof *counters)
-        return check_spec(counters, sizeof *counters, "phl_mpi_counters");
+    size_t room = counters->size;
+    if (sized_check(SIZED_TYPE(phl_mpi_counters), room) < 0)
+        return FAIL(-EINVAL, "the phl_mpi_counters %s", sized_why(-EINVAL));
     struct station *station = &group->engine.station;
-    *counters = (phl_mpi_counters){
-        .size = sizeof *counters,
+    phl_mpi_counters known = {
+        .size = MIN(room, sizeof known),
         .values_sent = station->values[true],
         .bytes_sent = station->bytes[true],
         .values_received = station->values[false],
@@ -118,6 +120,8 @@ int phl_mpi_counters_get(phl_mpi_group *group, phl_mpi_counters *counters)
         .messages_sent = station->mailbox.sent,
         .copies = group->copies,
     };
+    memset(counters, 0, room);
+    memcpy(counters, &known, known.size);
     return 0;
 }
 

@@ -72,9 +72,11 @@ static int check_share(phl_mpi_group *group, phl_value value, const phl_mpi_shar
 
 int phl_mpi_share(phl_mpi_group *group, phl_value value, const phl_mpi_share_spec *spec)
 {
+    phl_mpi_share_spec known;
     int error = group_check(group);
     if (error == 0)
-        error = check_spec(spec, sizeof *spec, "phl_mpi_share_spec");
+        error = copy_spec(SIZED_TYPE(phl_mpi_share_spec), &known, spec);
+    spec = &known;
     if (error == 0)
         error = check_share(group, value, spec);
     if (error < 0)
@@ -192,8 +194,8 @@ static int place(phl_mpi_group *group, const phl_job_spec *spec)
         const struct shared *shared = ledger_find(&group->ledger, spec->accesses[i].value);
         bool output = writes(spec->accesses[i]);
         if (!shared)
-            return FAIL(-ENOENT, "the value of access %zu is not shared: call phl_mpi_share() first",
-                        i);
+            return FAIL(-ENOENT,
+                        "the value of access %zu is not shared: call phl_mpi_share() first", i);
         if (output && bound && shared->owner != rank)
             return FAIL(-EXDEV, "the job writes values of ranks %d and %d, and can run on only one",
                         rank, shared->owner);
@@ -243,9 +245,11 @@ int phl_mpi_submit(phl_mpi_group *group, const phl_job_spec *spec, phl_outcome *
 {
     if (outcome)
         *outcome = (phl_outcome){0};
+    phl_job_spec known;
     int error = group_check(group);
     if (error == 0)
-        error = check_spec(spec, sizeof *spec, "phl_job_spec");
+        error = copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
+    spec = &known;
     int rank = error < 0 ? error : place(group, spec);
     if (rank < 0)
         return rank;

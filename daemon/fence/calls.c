@@ -59,7 +59,7 @@ static bool read_spec(char *bytes, size_t size, phl_job_spec *spec)
     if (!spawn)
         return false;
     *spec = (phl_job_spec){
-        .size = spawn->spec_size,
+        .size = sizeof *spec,
         .kernel.bits = spawn->kernel,
         .access_count = spawn->access_count,
         .after_count = spawn->after_count,
@@ -67,7 +67,8 @@ static bool read_spec(char *bytes, size_t size, phl_job_spec *spec)
         .timeout = spawn->timeout,
         .priority = spawn->priority,
         .flags = spawn->flags,
-        .node_plus_one = (uint32_t)spawn->node_plus_one,
+        .node_plus_one = spawn->node_plus_one,
+        .reserved = spawn->reserved,
     };
     spec->accesses = (void *)take(&at, end, spawn->access_count, sizeof *spec->accesses);
     spec->after = (void *)take(&at, end, spawn->after_count, sizeof *spec->after);

@@ -62,7 +62,7 @@ static void fenced_free(struct fenced *fenced)
         event_free(fenced->unload);
     if (fenced->image >= 0)
         close(fenced->image);
-    manifest_deinit(&fenced->manifest);
+    descriptor_deinit(&fenced->descriptor);
     pthread_mutex_destroy(&fenced->mutex);
     free(fenced->costs);
     free(fenced);
@@ -88,7 +88,7 @@ static void fail_load(struct fenced *fenced, int error, const struct complaint *
 
 static int make_kernels(struct fenced *fenced, struct complaint *why)
 {
-    const phl_plugin_def *def = &fenced->manifest.def;
+    const phl_plugin_def *def = &fenced->descriptor.def;
     int error = descriptor_check(def, why);
     if (error)
         return error;
@@ -105,7 +105,7 @@ static void first_ready(struct host_keeper *keeper, const void *manifest, size_t
 {
     struct fenced *fenced = container_of(keeper, struct fenced, first_keeper);
     struct complaint why;
-    manifest_read(&fenced->manifest, manifest, size);
+    manifest_read(&fenced->descriptor, manifest, size);
     int error = make_kernels(fenced, &why);
     if (error) {
         fail_load(fenced, error, &why);

@@ -12,7 +12,7 @@ struct fenced {
     struct plugin plugin;
     struct fence *fence;
     int image;
-    struct manifest manifest;
+    struct descriptor descriptor;
     _Atomic uint32_t *costs; /* of a step of each kernel, in nanoseconds; 0 if unknown */
     pthread_mutex_t mutex;   /* guards the list of sites, and the fields of each that say so */
     SLIST_HEAD(, site) sites;

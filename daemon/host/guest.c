@@ -7,6 +7,7 @@
 #include "daemon/core/clock.h"
 #include "daemon/host/pledge.h"
 #include "daemon/parallel/loop.h"
+#include "daemon/plugin/api.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -212,7 +213,6 @@ static phl_kernel guest_kernel(phl_job *face, const char *name)
 static size_t describe_spawn(const phl_job_spec *spec, struct spawn *spawn)
 {
     *spawn = (struct spawn){
-        .spec_size = spec->size,
         .kernel = spec->kernel.bits,
         .access_count = spec->access_count,
         .after_count = spec->after_count,
@@ -223,6 +223,7 @@ static size_t describe_spawn(const phl_job_spec *spec, struct spawn *spawn)
         .priority = spec->priority,
         .flags = spec->flags,
         .node_plus_one = spec->node_plus_one,
+        .reserved = spec->reserved,
     };
     if ((spawn->access_count | spawn->after_count | spawn->args_size) > UINT32_MAX)
         return SIZE_MAX;
@@ -236,10 +237,10 @@ static char *put(char *at, const void *bytes, size_t size)
     return size > 0 ? mempcpy(at, bytes, size) : at;
 }
 
-static int guest_spawn(phl_job *face, const phl_job_spec *given, phl_outcome *outcome)
+static int guest_spawn(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
 {
-    const phl_job_spec misfit = {.size = given->size};
-    const phl_job_spec *spec = given->size == sizeof *given ? given : &misfit;
+    if (spec->size != sizeof *spec)
+        return api_spawn_other_size(face, spec, outcome);
     struct spawn spawn;
     size_t size = describe_spawn(spec, &spawn);
     if (size > SPAWN_MAX) {

@@ -78,8 +78,10 @@ static int load(void **library, struct complaint *why)
     fcntl(HOST_FD_SOCKET, F_SETFD, FD_CLOEXEC);
     fcntl(HOST_FD_IMAGE, F_SETFD, FD_CLOEXEC);
     crash_report_to(confess_signal);
+    static struct descriptor descriptor;
+    tenant.def = &descriptor.def;
     int error = image_open(HOST_FD_IMAGE, library, why);
-    return error ? error : descriptor_find(*library, &tenant.def, why);
+    return error ? error : descriptor_find(*library, &descriptor, why);
 }
 
 static void *load_or_leave(void)
@@ -92,7 +94,7 @@ static void *load_or_leave(void)
         note.size = manifest_write(tenant.def, tenant.memory->lanes[0].calls, LANE_BYTES);
         error = note.size > LANE_BYTES
                     ? complain(&why, -E2BIG, "declares more than the limit of %d bytes", LANE_BYTES)
-                    : descriptor_init(tenant.def, &why);
+                    : descriptor_run_init(tenant.def, &why);
     }
     if (error) {
         note = (struct note){.kind = NOTE_UNFIT, .code = error};

@@ -108,13 +108,13 @@ static inline size_t lane_padded(size_t size)
 
 /* The bytes of a spawn begin with this. Accesses, outcomes, arguments and two texts follow. */
 struct spawn {
-    uint64_t spec_size, kernel;
+    uint64_t kernel;
     uint64_t access_count, after_count, args_size;
     uint64_t label_size, executor_size; /* with their terminators, or 0 for none */
     int64_t timeout;
     int32_t priority;
     uint32_t flags;
-    uint64_t node_plus_one;
+    uint32_t node_plus_one, reserved;
 };
 
 struct answer {

@@ -3,11 +3,9 @@
 #include "daemon/parallel/kinds.h"
 #include "daemon/parallel/operand.h"
 #include "daemon/parallel/pass.h"
+#include "proto/sized.h"
 
-#include <assert.h>
 #include <errno.h>
-
-static_assert(sizeof(struct run) <= sizeof(phl_loop_state_), "plugins reserve the job's state");
 
 static run_stage *const first_stages[] = {
     [PHL_FOR_] = for_begin,
@@ -28,12 +26,16 @@ static phl_step claim_operands(struct run *run, phl_job *job)
     return operands_survey(run, job);
 }
 
-static phl_step run_init(struct run *run, phl_job *job, const phl_loop *loop, uint64_t flags)
+static phl_step run_init(struct run *run, phl_job *job, const phl_loop *given, uint64_t flags)
 {
+    const phl_loop *loop = &run->known_loop;
+    int error = sized_copy_spec(SIZED_TYPE(phl_loop), &run->known_loop, given);
+    if (error < 0)
+        return phl_fail(job, EPROTO, "the phl_loop %s", sized_why(error));
+    if (loop->kind < PHL_FOR_ || loop->kind > PHL_FILTER_)
+        return phl_fail(job, EPROTO, "this daemon does not know that kind of loop");
     size_t fewest = loop->kind == PHL_FOR_ ? 1 : 2;
     run->operand_count = phl_buffer_count(job);
-    if (loop->size != sizeof *loop || loop->kind < PHL_FOR_ || loop->kind > PHL_FILTER_)
-        return phl_fail(job, EPROTO, "the loop was built for a later revision of the plugin ABI");
     if (run->operand_count < fewest || run->operand_count > RUN_OPERANDS)
         return phl_fail(job, EINVAL, "this kind of loop has from %zu to %d operands, not %zu",
                         fewest, RUN_OPERANDS, run->operand_count);
@@ -57,4 +59,11 @@ phl_step loop_step(phl_job *job, const phl_loop *loop, uint64_t flags)
     while (step == PHL_DONE && run->stage)
         step = phl_canceled(job) ? PHL_CANCELED : run->stage(run, job);
     return step;
+}
+
+size_t loop_state_size(size_t declared)
+{
+    if (declared == PHL_HELPER_STATE_)
+        return sizeof(size_t);
+    return declared == PHL_LOOP_STATE_ ? sizeof(struct run) : declared;
 }

@@ -5,3 +5,6 @@
 
 /* One step of a loop's job, or of a helper if `loop` is NULL. `flags` are those of its kernel. */
 phl_step loop_step(phl_job *job, const phl_loop *loop, uint64_t flags);
+
+/* The size of a kernel's state, which is what it declares unless it is a loop or a helper. */
+size_t loop_state_size(size_t declared);

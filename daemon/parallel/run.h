@@ -50,7 +50,8 @@ struct pass {
 typedef phl_step run_stage(struct run *run, phl_job *job);
 
 struct run {
-    const phl_loop *loop;
+    const phl_loop *loop; /* NULL before the first step, and then the next member */
+    phl_loop known_loop;
     const void *args;
     size_t args_size;
     size_t total;

@@ -5,6 +5,7 @@
 #include "daemon/core/notes.h"
 #include "daemon/parallel/loop.h"
 #include "daemon/plugin/plugin.h"
+#include "proto/sized.h"
 
 #include <errno.h>
 #include <string.h>
@@ -158,7 +159,12 @@ OWN_PATH static struct job *new_child_with_options(struct job *parent, struct jo
     child.priority = spec->priority;
     child.flags = spec->flags;
     child.node_plus_one = spec->node_plus_one;
-    return job_new_child(parent, &child);
+    struct job *job = job_new_child(parent, &child);
+    if (job && spec->timeout < PHL_FOREVER)
+        job_refuse(job, -EINVAL, "its timeout is negative and not PHL_FOREVER");
+    if (job && spec->reserved)
+        job_refuse(job, -EINVAL, "its reserved field is not zero");
+    return job;
 }
 
 static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool named)
@@ -176,7 +182,7 @@ static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool 
         .after_count = spec->after_count,
     };
     bool has_options = spec->label || spec->executor || spec->timeout || spec->priority ||
-                       spec->flags || spec->node_plus_one;
+                       spec->flags || spec->node_plus_one || spec->reserved;
     return has_options ? new_child_with_options(parent, child, spec)
                        : job_new_child(parent, &child);
 }
@@ -192,13 +198,22 @@ static struct buffer *lender_of(struct job *parent, const phl_access *access)
     return family_buffer(parent, (size_t)(uint32_t)access->value.bits - 1);
 }
 
+COLD_PATH int api_spawn_other_size(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    phl_job_spec known;
+    int error = sized_copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
+    if (error)
+        phl_fail(face, error, "cannot spawn a child: its phl_job_spec %s", sized_why(error));
+    return error ? error : phl_spawn(face, &known, outcome);
+}
+
 HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
 {
     struct job *parent = job_in(face);
     if (parent->stage == JOB_ENDING)
         return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
     if (spec->size != sizeof *spec)
-        return cannot_spawn(parent, -EINVAL, "the size of its spec is not sizeof(phl_job_spec)");
+        return api_spawn_other_size(face, spec, outcome);
     struct job *child = new_child(parent, spec, outcome);
     if (!child) {
         struct refusal refusal = shortage();
@@ -207,8 +222,9 @@ HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outco
 
     for (size_t i = 0; i < spec->access_count; i++) {
         uint64_t held = spec->accesses[i].value.bits;
+        uint32_t mode = spec->accesses[i].reserved ? 0 : spec->accesses[i].mode; /* 0 is refused */
         job_borrow(child, i, lender_of(parent, &spec->accesses[i]),
-                   held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, spec->accesses[i].mode);
+                   held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, mode);
     }
     for (size_t i = 0; i < spec->access_count; i++)
         buffer_note_loan(lender_of(parent, &spec->accesses[i]), &job_buffers(child)[i]);

@@ -6,3 +6,6 @@
 extern const struct phl_api api_table;
 
 void api_cleanup(struct job *job);
+
+/* Spawns a plugin's child again with its spec in this version's layout. Hosts use it too. */
+int api_spawn_other_size(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome);

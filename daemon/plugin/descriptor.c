@@ -1,8 +1,10 @@
 #include "daemon/plugin/descriptor.h"
 
+#include "daemon/parallel/loop.h"
+#include "proto/sized.h"
+
 #include <dlfcn.h>
 #include <errno.h>
-#include <glib.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -85,24 +87,74 @@ int descriptor_check(const phl_plugin_def *def, struct complaint *why)
     return error;
 }
 
-int descriptor_find(void *library, const phl_plugin_def **found, struct complaint *why)
+void *descriptor_keep(struct descriptor *descriptor, void *block)
 {
-    const phl_plugin_def *def = *found = dlsym(library, "phl_plugin");
+    if (!descriptor->blocks)
+        descriptor->blocks = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(descriptor->blocks, block);
+    return block;
+}
+
+void descriptor_deinit(struct descriptor *descriptor)
+{
+    g_clear_pointer(&descriptor->blocks, g_ptr_array_unref);
+}
+
+/* NULL after an error, which it leaves in *error. The plugin's items are `size` bytes apart. */
+static void *copy_array(struct descriptor *descriptor, const struct sized_type *type,
+                        const void *items, size_t size, size_t count, int *error,
+                        struct complaint *why)
+{
+    char *copy = descriptor_keep(descriptor, g_try_malloc0_n(MAX(count, 1), type->size));
+    *error = copy ? 0 : complain_of_memory(why);
+    for (size_t i = 0; !*error && i < count; i++) {
+        int misfit = sized_copy(type, copy + i * type->size, (const char *)items + i * size, size);
+        if (misfit)
+            *error = complain(why, -EPROTO, "has a %s that %s", type->name, sized_why(misfit));
+    }
+    return *error ? NULL : copy;
+}
+
+static int copy_kernels(struct descriptor *descriptor, struct complaint *why)
+{
+    phl_plugin_def *def = &descriptor->def;
+    int error;
+    phl_kernel_def *kernels = copy_array(descriptor, SIZED_TYPE(phl_kernel_def), def->kernels,
+                                         def->kernel_size, def->kernel_count, &error, why);
+    def->kernels = kernels;
+    for (size_t i = 0; !error && i < def->kernel_count; i++) {
+        phl_kernel_def *kernel = &kernels[i];
+        if (!kernel->step)
+            return complain(why, -EINVAL, "has a kernel without a function");
+        kernel->state_size = loop_state_size(kernel->state_size);
+        if (kernel->fields)
+            kernel->fields = copy_array(descriptor, SIZED_TYPE(phl_field), kernel->fields,
+                                        def->field_size, kernel->field_count, &error, why);
+        if (!error && kernel->operands)
+            kernel->operands = copy_array(descriptor, SIZED_TYPE(phl_operand), kernel->operands,
+                                          def->operand_size, kernel->operand_count, &error, why);
+    }
+    return error;
+}
+
+int descriptor_find(void *library, struct descriptor *found, struct complaint *why)
+{
+    const phl_plugin_def *def = dlsym(library, "phl_plugin");
     if (!def)
         return complain(why, -ENOEXEC, "is not a plugin: it has no PHL_PLUGIN descriptor");
     if (def->abi != PHL_PLUGIN_ABI)
         return complain(why, -EPROTO, "was built for plugin ABI version %u, and this daemon has %d",
                         def->abi, PHL_PLUGIN_ABI);
-    if (def->size != sizeof *def || def->kernel_size != sizeof(phl_kernel_def) ||
-        def->api_size > sizeof(struct phl_api))
+    int error = sized_copy(SIZED_TYPE(phl_plugin_def), &found->def, def, def->size);
+    if (error)
+        return complain(why, -EPROTO, "has a phl_plugin_def that %s", sized_why(error));
+    if (found->def.api_size > sizeof(struct phl_api))
         return complain(why, -EPROTO, "was built for a later revision of the plugin ABI");
-    for (size_t i = 0; i < def->kernel_count; i++)
-        if (!def->kernels[i].step)
-            return complain(why, -EINVAL, "has a kernel without a function");
-    return descriptor_check(def, why);
+    error = copy_kernels(found, why);
+    return error ? error : descriptor_check(&found->def, why);
 }
 
-int descriptor_init(const phl_plugin_def *def, struct complaint *why)
+int descriptor_run_init(const phl_plugin_def *def, struct complaint *why)
 {
     int error = def->init ? def->init() : 0;
     if (!error)

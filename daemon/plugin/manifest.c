@@ -38,44 +38,38 @@ size_t manifest_write(const phl_plugin_def *def, void *bytes, size_t capacity)
     return g_variant_get_size(plugin);
 }
 
-static void *keep(struct manifest *manifest, void *block)
-{
-    g_ptr_array_add(manifest->blocks, block);
-    return block;
-}
-
-static phl_field *unpack_fields(struct manifest *manifest, GVariant *list, size_t *count)
+static phl_field *unpack_fields(struct descriptor *descriptor, GVariant *list, size_t *count)
 {
     *count = g_variant_n_children(list);
-    phl_field *fields = keep(manifest, g_new0(phl_field, *count + 1));
+    phl_field *fields = descriptor_keep(descriptor, g_new0(phl_field, *count + 1));
     for (size_t i = 0; i < *count; i++) {
         char *name;
         guint64 offset;
         guint64 size;
         guint32 type;
         g_variant_get_child(list, i, "(^ayttu)", &name, &offset, &size, &type);
-        fields[i] = (phl_field){keep(manifest, name), offset, size, type};
+        fields[i] = (phl_field){descriptor_keep(descriptor, name), offset, size, type};
     }
     return fields;
 }
 
-static phl_operand *unpack_operands(struct manifest *manifest, GVariant *list, size_t *count)
+static phl_operand *unpack_operands(struct descriptor *descriptor, GVariant *list, size_t *count)
 {
     *count = g_variant_n_children(list);
-    phl_operand *operands = keep(manifest, g_new0(phl_operand, *count + 1));
+    phl_operand *operands = descriptor_keep(descriptor, g_new0(phl_operand, *count + 1));
     for (size_t i = 0; i < *count; i++) {
         char *name;
         char *type;
         guint32 right;
         gboolean typed;
         g_variant_get_child(list, i, "(^ayub^ay)", &name, &right, &typed, &type);
-        keep(manifest, type);
-        operands[i] = (phl_operand){keep(manifest, name), right, typed ? type : NULL};
+        descriptor_keep(descriptor, type);
+        operands[i] = (phl_operand){descriptor_keep(descriptor, name), right, typed ? type : NULL};
     }
     return operands;
 }
 
-static void unpack_kernel(struct manifest *manifest, GVariant *kernel, phl_kernel_def *def)
+static void unpack_kernel(struct descriptor *descriptor, GVariant *kernel, phl_kernel_def *def)
 {
     char *name;
     char *summary;
@@ -88,18 +82,18 @@ static void unpack_kernel(struct manifest *manifest, GVariant *kernel, phl_kerne
     g_autoptr(GVariant) operands = NULL;
     g_variant_get(kernel, "(^ay^aytttb@a" FIELD "b@a" OPERAND ")", &name, &summary, &state_size,
                   &args_size, &flags, &has_fields, &fields, &has_operands, &operands);
-    def->name = keep(manifest, name);
-    def->summary = keep(manifest, summary);
+    def->name = descriptor_keep(descriptor, name);
+    def->summary = descriptor_keep(descriptor, summary);
     def->state_size = state_size;
     def->args_size = args_size;
     def->flags = flags;
     if (has_fields)
-        def->fields = unpack_fields(manifest, fields, &def->field_count);
+        def->fields = unpack_fields(descriptor, fields, &def->field_count);
     if (has_operands)
-        def->operands = unpack_operands(manifest, operands, &def->operand_count);
+        def->operands = unpack_operands(descriptor, operands, &def->operand_count);
 }
 
-void manifest_read(struct manifest *manifest, const void *bytes, size_t size)
+void manifest_read(struct descriptor *descriptor, const void *bytes, size_t size)
 {
     g_autoptr(GBytes) copy = g_bytes_new(bytes, size);
     g_autoptr(GVariant) plugin =
@@ -107,19 +101,12 @@ void manifest_read(struct manifest *manifest, const void *bytes, size_t size)
     g_autoptr(GVariant) list = NULL;
     char *name;
     g_variant_get(plugin, "(^ay@a" KERNEL ")", &name, &list);
-    manifest->blocks = g_ptr_array_new_with_free_func(g_free);
     size_t count = g_variant_n_children(list);
-    phl_kernel_def *kernels = keep(manifest, g_new0(phl_kernel_def, count + 1));
+    phl_kernel_def *kernels = descriptor_keep(descriptor, g_new0(phl_kernel_def, count + 1));
     for (size_t i = 0; i < count; i++) {
         g_autoptr(GVariant) kernel = g_variant_get_child_value(list, i);
-        unpack_kernel(manifest, kernel, &kernels[i]);
+        unpack_kernel(descriptor, kernel, &kernels[i]);
     }
-    manifest->def =
-        (phl_plugin_def){.name = keep(manifest, name), .kernels = kernels, .kernel_count = count};
-}
-
-void manifest_deinit(struct manifest *manifest)
-{
-    if (manifest->blocks)
-        g_ptr_array_unref(manifest->blocks);
+    descriptor->def = (phl_plugin_def){
+        .name = descriptor_keep(descriptor, name), .kernels = kernels, .kernel_count = count};
 }

@@ -11,7 +11,7 @@
 
 struct trusted {
     struct plugin plugin;
-    void (*fini)(void);
+    struct descriptor descriptor;
     void *library;
     int image;
 };
@@ -26,14 +26,15 @@ static void trusted_free(struct trusted *trusted)
         close(trusted->image);
     if (trusted->plugin.kernels)
         plugin_deinit(&trusted->plugin);
+    descriptor_deinit(&trusted->descriptor);
     free(trusted);
 }
 
 static void unload(struct work *work)
 {
     struct trusted *trusted = container_of(work, struct trusted, plugin.module.unload);
-    if (trusted->fini)
-        trusted->fini();
+    if (trusted->descriptor.def.fini)
+        trusted->descriptor.def.fini();
     promises_abandon(&trusted->plugin.promises, NULL, NULL);
     trusted_free(trusted);
 }
@@ -43,21 +44,20 @@ int trusted_load(int file, struct plugin **loaded, struct complaint *why)
     struct trusted *trusted = calloc(1, sizeof *trusted);
     if (!trusted)
         return complain_of_memory(why);
-    const phl_plugin_def *def = NULL;
+    const phl_plugin_def *def = &trusted->descriptor.def;
     trusted->image = image_copy(file, why);
     int error =
         trusted->image < 0 ? trusted->image : image_open(trusted->image, &trusted->library, why);
     if (!error)
-        error = descriptor_find(trusted->library, &def, why);
+        error = descriptor_find(trusted->library, &trusted->descriptor, why);
     if (!error)
         error = plugin_init(&trusted->plugin, def, &model, unload, why);
     if (!error)
-        error = descriptor_init(def, why);
+        error = descriptor_run_init(def, why);
     if (error) {
         trusted_free(trusted);
         return error;
     }
-    trusted->fini = def->fini;
     *loaded = &trusted->plugin;
     return 0;
 }

@@ -21,10 +21,8 @@ int call_hello(struct call *call)
     const Phlwire__Hello *hello = call->request->hello;
     if (session->greeted)
         return call_fail(call, -EPROTO, "the session has already begun");
-    if (hello->version != PROTOCOL_VERSION)
-        return call_fail(call, -EPROTONOSUPPORT,
-                         "the client speaks protocol version %u, and this daemon version %d",
-                         hello->version, PROTOCOL_VERSION);
+    if (hello->version < PROTOCOL_OLDEST)
+        return call_fail(call, -EPROTONOSUPPORT, "there is no protocol version %u", hello->version);
     void *memory = NULL;
     if (hello->rings) {
         int fd = shared_memory_new("phalanstery-session", sizeof(struct session_memory), &memory);
@@ -40,7 +38,7 @@ int call_hello(struct call *call)
 
     Phlwire__Welcome *welcome = call->reply.welcome = &call->welcome;
     phlwire__welcome__init(welcome);
-    welcome->version = PROTOCOL_VERSION;
+    welcome->version = hello->version < PROTOCOL_VERSION ? hello->version : PROTOCOL_VERSION;
     welcome->store_size = store_span(session->user->store);
     welcome->lockstep = session->server->executor->let_run != NULL;
     welcome->max_frame = session->reader.limit;

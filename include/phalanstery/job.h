@@ -167,7 +167,10 @@ typedef struct phl_job_spec {
 
 #include <initializer_list>
 
-/* C++ has no compound literals. These temporaries last until the end of the call instead. */
+/*
+ * C++ has no compound literals. These temporaries last until the end of the call instead.
+ * The functions are static because one process may hold code built against several versions.
+ */
 namespace phl_detail
 {
 template <class Value, class Setter> struct part {
@@ -175,18 +178,20 @@ template <class Value, class Setter> struct part {
     Setter set;
 };
 
-template <class Value, class Setter> constexpr part<Value, Setter> make_part(Value v, Setter set)
+template <class Value, class Setter>
+static constexpr part<Value, Setter> make_part(Value v, Setter set)
 {
     return {v, set};
 }
 
-template <class Target, class... Parts> constexpr Target with(Target target, const Parts &...parts)
+template <class Target, class... Parts>
+static constexpr Target with(Target target, const Parts &...parts)
 {
     (parts.set(target, parts.value), ...);
     return target;
 }
 
-inline auto accesses(std::initializer_list<phl_access> list)
+static inline auto accesses(std::initializer_list<phl_access> list)
 {
     return make_part(list, [](phl_job_spec &spec, std::initializer_list<phl_access> items) {
         spec.accesses = items.begin();
@@ -194,7 +199,7 @@ inline auto accesses(std::initializer_list<phl_access> list)
     });
 }
 
-inline auto after(std::initializer_list<phl_outcome> list)
+static inline auto after(std::initializer_list<phl_outcome> list)
 {
     return make_part(list, [](phl_job_spec &spec, std::initializer_list<phl_outcome> items) {
         spec.after = items.begin();
@@ -202,7 +207,7 @@ inline auto after(std::initializer_list<phl_outcome> list)
     });
 }
 
-template <class... Parts> phl_job_spec job(phl_kernel kernel, const Parts &...parts)
+template <class... Parts> static phl_job_spec job(phl_kernel kernel, const Parts &...parts)
 {
     phl_job_spec spec{};
     spec.size = sizeof spec;
@@ -210,7 +215,7 @@ template <class... Parts> phl_job_spec job(phl_kernel kernel, const Parts &...pa
     return with(spec, parts...);
 }
 
-inline const phl_job_spec *address(const phl_job_spec &spec)
+static inline const phl_job_spec *address(const phl_job_spec &spec)
 {
     return &spec;
 }

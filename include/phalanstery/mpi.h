@@ -55,7 +55,7 @@ PHL_EXPORT int phl_mpi_finish(phl_mpi_group *group);
 
 /* This rank's, since the group was made. Later versions only append. */
 typedef struct phl_mpi_counters {
-    size_t size;          /* sizeof(phl_mpi_counters), set by the caller */
+    size_t size;          /* the caller sets sizeof(phl_mpi_counters), and gets what was filled */
     uint64_t values_sent; /* these four count the transfers that succeeded */
     uint64_t bytes_sent;
     uint64_t values_received;

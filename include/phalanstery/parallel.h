@@ -122,7 +122,7 @@ static inline void *phl_chunk_whole(phl_chunk *chunk, size_t buffer, size_t *siz
                                           (const __typeof__(sum_type) *)phl_in_))                  \
     PHL_IN_OUT_(function, PHL_REDUCE_, in_type, sum_type, phl_add_##function##_)
 
-#define PHL_LOOP(...) PHL_LOOP_(__VA_ARGS__, PHL_STATE(phl_loop_state_))
+#define PHL_LOOP(...) PHL_LOOP_(__VA_ARGS__, PHL_SET_(state_size, PHL_LOOP_STATE_))
 
 /* The rest is how those macros work. */
 
@@ -144,9 +144,9 @@ typedef struct phl_loop {
     uint64_t *cost;     /* the daemon's, from one job to the next */
 } phl_loop;
 
-typedef struct phl_loop_state_ {
-    uint64_t words[256];
-} phl_loop_state_;
+/* In the place of a state's size. The state is the daemon's, and so is its size. */
+#define PHL_LOOP_STATE_ SIZE_MAX
+#define PHL_HELPER_STATE_ (SIZE_MAX - 1)
 
 #define PHL_THUNK_(name, call)                                                                     \
     static int name(phl_chunk *phl_chunk_, void *phl_in_, void *phl_out_, size_t phl_count_)       \
@@ -184,7 +184,7 @@ typedef struct phl_loop_state_ {
     PHL_DEF_(PHL_SET_(name, #function), PHL_SET_(step, &phl_step_##function##_),                   \
              PHL_OPERANDS(phl_operands_##function##_), __VA_ARGS__),                               \
         PHL_DEF_(PHL_SET_(name, #function ".helper"), PHL_SET_(step, &phl_help_##function##_),     \
-                 PHL_STATE(uint64_t[4]), PHL_FLAGS(PHL_CHILD_ONLY))
+                 PHL_SET_(state_size, PHL_HELPER_STATE_), PHL_FLAGS(PHL_CHILD_ONLY))
 
 #ifndef __cplusplus
 

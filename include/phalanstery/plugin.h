@@ -371,7 +371,7 @@ static inline int phl_timer_new(phl_job *job, int64_t delay, phl_outcome *outcom
     return job->api->timer_new(job, delay, outcome);
 }
 
-/* Declaring kernels */
+/* Declaring kernels. Later versions only append to these structs. */
 
 typedef struct phl_field {
     const char *name;
@@ -398,7 +398,6 @@ enum {
     PHL_CHILD_ONLY = 1 << 1, /* only kernels of its plugin may spawn it, and no client finds it */
 };
 
-/* Later versions only append. */
 typedef struct phl_kernel_def {
     const char *name;
     phl_step (*step)(phl_job *job);
@@ -417,7 +416,6 @@ typedef struct phl_kernel_def {
     uint64_t flags;
 } phl_kernel_def;
 
-/* Later versions only append. */
 typedef struct phl_plugin_def {
     uint32_t abi;
     uint32_t size;     /* sizeof(phl_plugin_def) */
@@ -428,6 +426,8 @@ typedef struct phl_plugin_def {
     const phl_kernel_def *kernels;
     size_t kernel_size; /* sizeof(phl_kernel_def) */
     size_t kernel_count;
+    size_t field_size;   /* sizeof(phl_field) */
+    size_t operand_size; /* sizeof(phl_operand) */
 } phl_plugin_def;
 
 /*
@@ -448,10 +448,18 @@ typedef struct phl_plugin_def {
 #define PHL_PLUGIN(name, ...) PHL_PLUGIN_WITH_HOOKS(name, NULL, NULL, __VA_ARGS__)
 #define PHL_PLUGIN_WITH_HOOKS(name, init, fini, ...)                                               \
     PHL_KERNELS_(__VA_ARGS__)                                                                      \
-    PHL_LINKAGE_ __attribute__((visibility("default"))) const phl_plugin_def phl_plugin = {        \
-        PHL_PLUGIN_ABI, sizeof(phl_plugin_def), sizeof(struct phl_api),                            \
-        name,           PHL_INIT_(init),        PHL_FINI_(fini),                                   \
-        phl_kernels_,   sizeof(phl_kernel_def), PHL_LENGTH_(phl_kernels_)}
+    PHL_LINKAGE_ __attribute__((visibility("default")))                                            \
+    const phl_plugin_def phl_plugin = {PHL_PLUGIN_ABI,                                             \
+                                       sizeof(phl_plugin_def),                                     \
+                                       sizeof(struct phl_api),                                     \
+                                       name,                                                       \
+                                       PHL_INIT_(init),                                            \
+                                       PHL_FINI_(fini),                                            \
+                                       phl_kernels_,                                               \
+                                       sizeof(phl_kernel_def),                                     \
+                                       PHL_LENGTH_(phl_kernels_),                                  \
+                                       sizeof(phl_field),                                          \
+                                       sizeof(phl_operand)}
 
 #ifndef __cplusplus
 

@@ -56,9 +56,14 @@ class Frames(BadInput):
         client.send(1, status=pb.Empty())
         self.assert_ended(client, "(?i)hello")
 
-    def test_another_version(self):
+    def test_a_newer_client_is_told_the_version_to_speak(self):
+        client = self.connect()
+        self.assertEqual(client.call(hello=pb.Hello(version=1000)).welcome.version, 1)
+        self.assertEqual(client.call(status=pb.Empty()).status.pid, self.daemon.pid)
+
+    def test_no_version(self):
         with self.refused(errno.EPROTONOSUPPORT, "version"):
-            self.connect().call(hello=pb.Hello(version=2))
+            self.connect().call(hello=pb.Hello())
 
     def test_an_unknown_request(self):
         client = self.session()
