@@ -2,7 +2,7 @@
 
 #include "client/cli/bar.h"
 #include "client/cli/interrupt.h"
-#include "client/cli/job/words.h"
+#include "client/cli/job-words.h"
 #include "client/cli/report.h"
 #include "client/cli/vigil.h"
 

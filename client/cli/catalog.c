@@ -5,19 +5,26 @@
 #include <string.h>
 
 extern const struct command submit_command, run_command, jobs_command, show_command, wait_command,
-    result_command, log_command, cancel_command, forget_command, value_list_command,
-    value_put_command, value_get_command, value_watch_command, value_unlink_command,
-    plugin_list_command, plugin_load_command, plugin_reload_command, plugin_unload_command,
-    kernels_command, executor_list_command, executor_create_command, executor_destroy_command,
-    status_command, top_command, sessions_command, limits_command, metrics_command, pause_command,
-    resume_command, with_daemon_command;
+    result_command, log_command, cancel_command, forget_command, why_command, value_show_command,
+    value_list_command, value_put_command, value_get_command, value_watch_command,
+    value_unlink_command, plugin_list_command, plugin_load_command, plugin_reload_command,
+    plugin_unload_command, kernels_command, executor_list_command, executor_create_command,
+    executor_destroy_command, status_command, top_command, sessions_command, limits_command,
+    metrics_command, pause_command, resume_command, with_daemon_command, graph_command,
+    trace_command;
 
-static const struct command *const job_commands[] = {
-    &submit_command, &run_command, &jobs_command,   &show_command,   &wait_command,
-    &result_command, &log_command, &cancel_command, &forget_command, NULL,
-};
-
-static const struct command *const other_commands[] = {
+static const struct command *const commands[] = {
+    &submit_command,
+    &run_command,
+    &jobs_command,
+    &show_command,
+    &wait_command,
+    &result_command,
+    &log_command,
+    &cancel_command,
+    &forget_command,
+    &why_command,
+    &value_show_command,
     &value_list_command,
     &value_put_command,
     &value_get_command,
@@ -39,6 +46,8 @@ static const struct command *const other_commands[] = {
     &pause_command,
     &resume_command,
     &with_daemon_command,
+    &graph_command,
+    &trace_command,
     NULL,
 };
 
@@ -54,16 +63,7 @@ static const char overview[] =
 
 const struct command *const *catalog_commands(void)
 {
-    static const struct command *const *const lists[] = {job_commands, why_commands, other_commands,
-                                                         graph_commands};
-    static GPtrArray *all;
-    if (!all) {
-        all = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-        for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-            for (const struct command *const *command = lists[i]; *command; command++)
-                g_ptr_array_add(all, (void *)*command);
-    }
-    return (const struct command *const *)all->pdata;
+    return commands;
 }
 
 const char *catalog_word_in(const struct command *command, const char *group)

@@ -54,10 +54,6 @@ struct command {
     int (*run_connected)(phl_connection *connection, char **operands);
 };
 
-/* These end in NULL. */
-extern const struct command *const graph_commands[];
-extern const struct command *const why_commands[];
-
 /*
  * Parses the options that follow (*words)[0] and moves *words to the operands. A NULL command
  * stands for what precedes a command's name. Returns an exit code.

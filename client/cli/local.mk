@@ -14,6 +14,10 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/interrupt.h \
 	client/cli/job-json.c \
 	client/cli/job-json.h \
+	client/cli/job-words.c \
+	client/cli/job-words.h \
+	client/cli/lookup.c \
+	client/cli/lookup.h \
 	client/cli/main.c \
 	client/cli/names.c \
 	client/cli/names.h \
@@ -23,6 +27,10 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/paged-table.h \
 	client/cli/parse.c \
 	client/cli/parse.h \
+	client/cli/process.c \
+	client/cli/process.h \
+	client/cli/queues.c \
+	client/cli/queues.h \
 	client/cli/report.c \
 	client/cli/report.h \
 	client/cli/snapshot.c \
@@ -71,8 +79,6 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/job/verdict.c \
 	client/cli/job/verdict.h \
 	client/cli/job/wait.c \
-	client/cli/job/words.c \
-	client/cli/job/words.h \
 	client/cli/plugin/kernels.c \
 	client/cli/plugin/own.c \
 	client/cli/plugin/own.h \

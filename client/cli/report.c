@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <glib.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
 
 int report(int code, const char *format, ...)
 {
@@ -53,4 +55,15 @@ int report_connect(int error)
     if (code != CODE_DENIED && code != CODE_LIMIT)
         code = CODE_UNREACHABLE;
     return report(code, "%s", phl_last_error());
+}
+
+int report_exec(const char *program, int error)
+{
+    return report(error == ENOENT ? CODE_NO_SUCH_PROGRAM : CODE_NOT_EXECUTABLE, "cannot run %s: %s",
+                  program, strerror(error));
+}
+
+int report_code_of_status(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : CODE_SIGNAL_BASE + WTERMSIG(status);
 }

@@ -15,6 +15,13 @@ enum {
     CODE_REFUSED = 9,
 };
 
+/* For a program that the command runs, as shells have them. */
+enum {
+    CODE_NOT_EXECUTABLE = 126,
+    CODE_NO_SUCH_PROGRAM = 127,
+    CODE_SIGNAL_BASE = 128,
+};
+
 /* Prints one line, as text_safe() has it, and returns `code`. */
 __attribute__((format(printf, 2, 3))) int report(int code, const char *format, ...);
 
@@ -24,3 +31,9 @@ int report_code_of(int error);
 /* Both print phl_last_error() and return the exit code for that negative errno. */
 int report_call(int error);
 int report_connect(int error);
+
+/* Says that a program could not be executed, for this positive errno, and returns the exit code. */
+int report_exec(const char *program, int error);
+
+/* The exit code for a status from waitpid(). */
+int report_code_of_status(int status);

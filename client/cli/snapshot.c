@@ -1,17 +1,14 @@
 #include "client/cli/snapshot.h"
 
-#include <string.h>
+#include "client/cli/lookup.h"
 
-guint snapshot_hash_id(gconstpointer id)
-{
-    return (guint)(*(const phl_id *)id * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
+#include <string.h>
 
 snapshot *snapshot_new(void)
 {
     snapshot *taken = g_new(snapshot, 1);
     taken->infos = g_ptr_array_new_with_free_func(g_free);
-    taken->by_id = g_hash_table_new(snapshot_hash_id, g_int64_equal);
+    taken->by_id = g_hash_table_new(lookup_hash, g_int64_equal);
     taken->strings = g_string_chunk_new((gsize)64 * 1024);
     return taken;
 }

@@ -27,6 +27,3 @@ static inline const phl_job_info *snapshot_at(const snapshot *taken, size_t inde
 {
     return g_ptr_array_index(taken->infos, index);
 }
-
-/* For tables of ids, which come in runs that would crowd GLib's own hash of 64 bits. */
-guint snapshot_hash_id(gconstpointer id);

@@ -16,6 +16,7 @@ tests_graph_shapes_SOURCES = \
 	client/cli/graph/model.c \
 	client/cli/graph/paths.c \
 	client/cli/graph/source.c \
+	client/cli/lookup.c \
 	client/cli/snapshot.c \
 	tests/graph/shapes.c
 tests_graph_shapes_CPPFLAGS = $(client_cli_phalanstery_CPPFLAGS) $(CMOCKA_CFLAGS)

@@ -3,7 +3,7 @@
 #include "client/cli/daemon/sessions.h"
 #include "client/cli/daemon/status.h"
 #include "client/cli/daemon/workers.h"
-#include "client/cli/job/words.h"
+#include "client/cli/job-words.h"
 #include "client/cli/output.h"
 #include "client/cli/text.h"
 

@@ -2,6 +2,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/output.h"
+#include "client/cli/process.h"
 #include "client/cli/report.h"
 #include "client/cli/text.h"
 
@@ -28,11 +29,7 @@ int sessions_fetch(phl_connection *connection, GArray **sessions)
 /* NULL if the process cannot be seen from here, or its pid may be another's by now. */
 static char *program_of(const phl_session_info *session)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%" PRIu32 "/comm", session->pid);
-    char *name = NULL;
-    if (session->flags & PHL_SESSION_CLOSED || !g_file_get_contents(path, &name, NULL, NULL))
-        return NULL;
-    return g_strchomp(name);
+    return session->flags & PHL_SESSION_CLOSED ? NULL : process_name(session->pid);
 }
 
 static json_t *session_json(const phl_session_info *session)

@@ -18,13 +18,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* As shells have them. */
-enum {
-    CODE_NOT_EXECUTABLE = 126,
-    CODE_NO_SUCH_PROGRAM = 127,
-    CODE_SIGNAL_BASE = 128,
-};
-
 static const char *workers, *scheduler, *limits, *config;
 
 /* Each goes to the daemon as it is. */
@@ -102,8 +95,7 @@ static _Noreturn void become_program(char **words, const char *socket, const sig
 {
     if (setenv("PHALANSTERY_SOCKET", socket, 1) == 0 && sigprocmask(SIG_SETMASK, mask, NULL) == 0)
         execvp(words[0], words);
-    int code = errno == ENOENT ? CODE_NO_SUCH_PROGRAM : CODE_NOT_EXECUTABLE;
-    _exit(report(code, "cannot run %s: %s", words[0], strerror(errno)));
+    _exit(report_exec(words[0], errno));
 }
 
 /* The terminal sends Ctrl-C and Ctrl-\ to the whole process group. Once is enough. */
@@ -117,7 +109,7 @@ static int run_program(char **words, const char *socket, const struct signals *s
 {
     pid_t program = fork();
     if (program < 0)
-        return report(CODE_NOT_EXECUTABLE, "cannot run %s: %s", words[0], strerror(errno));
+        return report_exec(words[0], errno);
     if (program == 0)
         become_program(words, socket, &signals->original_mask);
 
@@ -127,7 +119,7 @@ static int run_program(char **words, const char *socket, const struct signals *s
         if (info.ssi_signo != SIGCHLD && !program_got_it_too(program, &info))
             kill(program, (int)info.ssi_signo);
     }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : CODE_SIGNAL_BASE + WTERMSIG(status);
+    return report_code_of_status(status);
 }
 
 static int with_daemon(char **operands)

@@ -1,17 +1,12 @@
 #include "client/cli/graph/gather.h"
 
+#include "client/cli/lookup.h"
+#include "client/cli/queues.h"
 #include "client/cli/report.h"
-
-#include <errno.h>
 
 enum {
     /* A program can end millions of jobs a second, and each takes about 600 bytes here. */
     RECORDED_MAX = 4 * 1000 * 1000,
-};
-
-struct naming {
-    source *from;
-    phl_connection *connection;
 };
 
 static uint64_t time_of_day(void)
@@ -19,28 +14,14 @@ static uint64_t time_of_day(void)
     return (uint64_t)g_get_real_time() * 1000;
 }
 
-static int name_queues(const phl_value_info *listed, void *context)
+static void name_queue(uint64_t queue, const char *value, long part, void *names)
 {
-    const struct naming *naming = context;
-    GHashTable *names = naming->from->queue_names;
-    g_hash_table_insert(names, GSIZE_TO_POINTER(listed->queue), g_strdup(listed->name));
-    if (!listed->part_count)
-        return 0;
-
-    phl_value_info *value;
-    int error = phl_value_info_get(naming->connection, listed->name, &value);
-    if (error)
-        return error == -ENOENT ? 0 : error;
-    for (size_t i = 0; i < value->part_count; i++)
-        g_hash_table_insert(names, GSIZE_TO_POINTER(value->part_queues[i]),
-                            g_strdup_printf("%s[%zu]", value->name, i));
-    phl_value_info_free(value);
-    return 0;
+    lookup_put(names, queue, part < 0 ? g_strdup(value) : g_strdup_printf("%s[%ld]", value, part));
 }
 
 static int learn_names(source *from, phl_connection *connection)
 {
-    int error = phl_values_list(connection, name_queues, &(struct naming){from, connection});
+    int error = queues_list(connection, name_queue, from->queue_names);
     return error ? report_call(error) : CODE_SUCCESS;
 }
 
@@ -102,7 +83,7 @@ static int add_remainder(const phl_job_info *info, void *context)
 
 int gather_recording(source *from, phl_connection *connection, struct recording *recording)
 {
-    from->recorded_steps = g_hash_table_new_full(snapshot_hash_id, g_int64_equal, g_free, NULL);
+    from->recorded_steps = g_hash_table_new_full(lookup_hash, g_int64_equal, g_free, NULL);
     from->taken_at = time_of_day();
     from->boot_time = from->taken_at - (uint64_t)g_get_monotonic_time() * 1000;
     int code = learn_names(from, connection); /* some may be unlinked by the end */

@@ -1,5 +1,5 @@
 /* graph: the way from the daemon to DOT, JSON or a page. */
-#include "client/cli/graph/commands.h"
+#include "client/cli/command.h"
 #include "client/cli/graph/data.h"
 #include "client/cli/graph/dot.h"
 #include "client/cli/graph/gather.h"

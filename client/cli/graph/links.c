@@ -1,8 +1,8 @@
 #include "client/cli/graph/links.h"
 
-#include <stdlib.h>
+#include "client/cli/queues.h"
 
-#define EPOCH_MODULUS (UINT32_C(1) << 31)
+#include <stdlib.h>
 
 /* A ticket, and who has it. */
 struct place {

@@ -1,6 +1,4 @@
 client_cli_phalanstery_SOURCES += \
-	client/cli/graph/commands.c \
-	client/cli/graph/commands.h \
 	client/cli/graph/data.c \
 	client/cli/graph/data.h \
 	client/cli/graph/dot.c \

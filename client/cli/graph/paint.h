@@ -6,7 +6,6 @@
 enum scheme {
     SCHEME_STATE,
     SCHEME_TIME,
-    SCHEME_COUNT,
 };
 
 enum {

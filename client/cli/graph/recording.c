@@ -15,13 +15,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* As shells have them. */
-enum {
-    SHELL_NOT_EXECUTABLE = 126,
-    SHELL_NO_SUCH_PROGRAM = 127,
-    SHELL_SIGNAL_BASE = 128,
-};
-
 enum {
     IDLE_MS = 10,    /* between two reads while there is nothing to read */
     GRACE_MS = 1000, /* for a command to obey a Ctrl-C that it got from the terminal */
@@ -52,8 +45,7 @@ static int start_command(struct recording *recording)
     int error = posix_spawnp(&child, words[0], &actions, NULL, words, environment);
     posix_spawn_file_actions_destroy(&actions);
     if (error)
-        return report(error == ENOENT ? SHELL_NO_SUCH_PROGRAM : SHELL_NOT_EXECUTABLE,
-                      "cannot run %s: %s", words[0], strerror(error));
+        return report_exec(words[0], error);
 
     recording->child = child;
     recording->child_fd = (int)syscall(SYS_pidfd_open, child, 0);
@@ -128,7 +120,5 @@ int recording_finish(struct recording *recording, int code)
     }
     int status = 0;
     waitpid(recording->child, &status, 0);
-    if (code)
-        return code;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : SHELL_SIGNAL_BASE + WTERMSIG(status);
+    return code ? code : report_code_of_status(status);
 }

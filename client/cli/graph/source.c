@@ -1,10 +1,12 @@
 #include "client/cli/graph/source.h"
 
+#include "client/cli/lookup.h"
+
 source *source_new(void)
 {
     source *from = g_new0(source, 1);
     from->outcomes = snapshot_new();
-    from->queue_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    from->queue_names = lookup_new(g_free);
     return from;
 }
 
@@ -41,5 +43,5 @@ bool source_timing(const source *from, const phl_job_info *info, struct timing *
 
 const char *source_queue_name(const source *from, uint64_t queue)
 {
-    return g_hash_table_lookup(from->queue_names, GSIZE_TO_POINTER(queue));
+    return lookup_get(from->queue_names, queue);
 }

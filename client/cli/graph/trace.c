@@ -1,5 +1,5 @@
 /* trace: record what each worker runs, and say where the time went. */
-#include "client/cli/graph/commands.h"
+#include "client/cli/command.h"
 #include "client/cli/graph/recording.h"
 #include "client/cli/graph/target.h"
 #include "client/cli/graph/timeline.h"
@@ -44,7 +44,7 @@ static int print_table(const struct timeline *timeline)
         output_table_new((const char *[]){"KERNEL", "STEPS", "TOTAL", "MEAN", "LONGEST", NULL});
     for (guint i = 0; i < timeline->kernels->len; i++) {
         const struct kernel_time *kernel = g_ptr_array_index(timeline->kernels, i);
-        g_autofree char *steps = g_strdup_printf("%" PRIu64, kernel->steps);
+        g_autofree char *steps = text_count(kernel->steps);
         g_autofree char *total = text_duration(kernel->total);
         g_autofree char *mean = text_duration(kernel->total / kernel->steps);
         g_autofree char *longest = text_duration(kernel->longest);

@@ -1,8 +1,8 @@
 /* jobs: the listing and its filters. */
 #include "client/cli/command.h"
 #include "client/cli/job-json.h"
+#include "client/cli/job-words.h"
 #include "client/cli/job/roster.h"
-#include "client/cli/job/words.h"
 #include "client/cli/names.h"
 #include "client/cli/output.h"
 #include "client/cli/paged-table.h"

@@ -1,7 +1,7 @@
 /* show: all that is known of one job or other outcome. */
 #include "client/cli/command.h"
 #include "client/cli/job-json.h"
-#include "client/cli/job/words.h"
+#include "client/cli/job-words.h"
 #include "client/cli/names.h"
 #include "client/cli/output.h"
 #include "client/cli/parse.h"

@@ -2,7 +2,7 @@
 
 #include "client/cli/command.h"
 #include "client/cli/job-json.h"
-#include "client/cli/job/words.h"
+#include "client/cli/job-words.h"
 #include "client/cli/names.h"
 #include "client/cli/output.h"
 #include "client/cli/parse.h"

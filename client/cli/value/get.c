@@ -2,7 +2,7 @@
 #include "client/cli/await.h"
 #include "client/cli/command.h"
 #include "client/cli/interrupt.h"
-#include "client/cli/job/words.h"
+#include "client/cli/job-words.h"
 #include "client/cli/output.h"
 #include "client/cli/parse.h"
 #include "client/cli/report.h"

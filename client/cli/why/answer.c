@@ -1,6 +1,6 @@
 #include "client/cli/why/answer.h"
 
-#include "client/cli/why/process.h"
+#include "client/cli/process.h"
 
 answer *answer_new(const phl_job_info *subject)
 {
@@ -24,7 +24,7 @@ void answer_free(answer *found)
 
 static bool has_thread_awake(const survey *taken, uint32_t pid)
 {
-    const struct sleeper *sleeper = survey_look_up(taken->sleepers, pid);
+    const struct sleeper *sleeper = lookup_get(taken->sleepers, pid);
     return process_threads(pid) != sleeper->awaited->len + sleeper->finishing;
 }
 

@@ -1,6 +1,7 @@
 #include "client/cli/why/epochs.h"
 
-#include "client/cli/why/survey.h"
+#include "client/cli/lookup.h"
+#include "client/cli/queues.h"
 
 #include <stdbool.h>
 
@@ -9,7 +10,7 @@ enum {
 };
 
 struct gathering {
-    timeline *taken;
+    history *taken;
     GHashTable *parts; /* by queue, the index of a part or -1 */
     uint64_t horizon;  /* an epoch that is later than any of the value's own */
 };
@@ -19,7 +20,7 @@ static int gather(const phl_job_info *info, void *context)
     struct gathering *gathering = context;
     bool belongs = false;
     for (size_t i = 0; !belongs && i < info->ticket_count; i++)
-        belongs = survey_look_up(gathering->parts, info->tickets[i]->queue);
+        belongs = lookup_get(gathering->parts, info->tickets[i]->queue);
     return belongs ? snapshot_add(info, gathering->taken->holders) : 0;
 }
 
@@ -30,11 +31,11 @@ static void seat_all(const struct gathering *gathering)
         const phl_job_info *holder = snapshot_at(holders, i);
         for (size_t j = 0; j < holder->ticket_count; j++) {
             const phl_ticket *ticket = holder->tickets[j];
-            const long *part = survey_look_up(gathering->parts, ticket->queue);
+            const long *part = lookup_get(gathering->parts, ticket->queue);
             if (!part)
                 continue;
-            uint64_t horizon = *part < 0 ? gathering->horizon : EPOCHS - 1;
-            struct seat seat = {holder, ticket, *part, (horizon - ticket->epoch) % EPOCHS};
+            uint64_t horizon = *part < 0 ? gathering->horizon : EPOCH_MODULUS - 1;
+            struct seat seat = {holder, ticket, *part, (horizon - ticket->epoch) % EPOCH_MODULUS};
             g_array_append_val(gathering->taken->seats, seat);
         }
     }
@@ -75,7 +76,7 @@ static const char *phase_by_tickets(const struct epoch *epoch)
 }
 
 /* The last epoch of a queue stays open to readers. */
-static void group_seats(timeline *taken, const phl_value_info *value)
+static void group_seats(history *taken, const phl_value_info *value)
 {
     const struct seat *seats = (const struct seat *)(void *)taken->seats->data;
     for (size_t first = 0, end; first < taken->seats->len; first = end) {
@@ -107,16 +108,16 @@ static void trim(GArray *epochs, const phl_value_info *value)
         g_array_remove_range(epochs, 0, finished - FINISHED_KEPT);
 }
 
-int timeline_take(phl_connection *connection, const phl_value_info *value, timeline **taken)
+int history_take(phl_connection *connection, const phl_value_info *value, history **taken)
 {
-    timeline *made = *taken = g_new(timeline, 1);
-    *made = (timeline){snapshot_new(), g_array_new(FALSE, FALSE, sizeof(struct seat)),
-                       g_array_new(FALSE, FALSE, sizeof(struct epoch))};
-    g_autoptr(GHashTable) parts = survey_table_new(g_free);
+    history *made = *taken = g_new(history, 1);
+    *made = (history){snapshot_new(), g_array_new(FALSE, FALSE, sizeof(struct seat)),
+                      g_array_new(FALSE, FALSE, sizeof(struct epoch))};
+    g_autoptr(GHashTable) parts = lookup_new(g_free);
     for (long part = -1; part < (long)value->part_count; part++)
-        survey_table_put(parts, part < 0 ? value->queue : value->part_queues[part],
-                         g_memdup2(&part, sizeof part));
-    struct gathering gathering = {made, parts, value->epoch + EPOCHS / 2};
+        lookup_put(parts, part < 0 ? value->queue : value->part_queues[part],
+                   g_memdup2(&part, sizeof part));
+    struct gathering gathering = {made, parts, value->epoch + EPOCH_MODULUS / 2};
     int error = phl_outcomes_list(connection, gather, &gathering);
     seat_all(&gathering);
     g_array_sort(made->seats, compare_seats);
@@ -125,7 +126,7 @@ int timeline_take(phl_connection *connection, const phl_value_info *value, timel
     return error;
 }
 
-void timeline_free(timeline *taken)
+void history_free(history *taken)
 {
     if (!taken)
         return;

@@ -18,13 +18,13 @@ struct epoch {
     size_t seat_count;
 };
 
-typedef struct timeline {
+typedef struct history {
     snapshot *holders;
     GArray *seats;
     GArray *epochs; /* by part, and then oldest first, from the last few that have finished */
-} timeline;
+} history;
 
 /* Returns 0 or a negative errno. The caller frees *taken either way. */
-int timeline_take(phl_connection *connection, const phl_value_info *value, timeline **taken);
-void timeline_free(timeline *taken);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(timeline, timeline_free)
+int history_take(phl_connection *connection, const phl_value_info *value, history **taken);
+void history_free(history *taken);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(history, history_free)

@@ -15,8 +15,7 @@ static json_t *links_json(const GArray *links, const survey *taken)
     json_t *array = json_array();
     for (size_t i = 0, unseen = 0; i < links->len; unseen = i + 1, i = link_after(links, i)) {
         struct link link = link_at(links, i);
-        const struct queue_name *name =
-            link.queue ? survey_look_up(taken->names, link.queue) : NULL;
+        const struct queue_name *name = link.queue ? lookup_get(taken->names, link.queue) : NULL;
         /* clang-format off */
         json_array_append_new(array, json_pack("{ss? so so so so}",
             "via", via_names[link.via],

@@ -1,14 +1,10 @@
 client_cli_phalanstery_SOURCES += \
 	client/cli/why/answer.c \
 	client/cli/why/answer.h \
-	client/cli/why/commands.c \
-	client/cli/why/commands.h \
 	client/cli/why/epochs.c \
 	client/cli/why/epochs.h \
 	client/cli/why/json.c \
 	client/cli/why/origin.c \
-	client/cli/why/process.c \
-	client/cli/why/process.h \
 	client/cli/why/survey.c \
 	client/cli/why/survey.h \
 	client/cli/why/tell.h \

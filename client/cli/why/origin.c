@@ -1,4 +1,5 @@
 /* The way that an error or a cancel took. All that it reached have its origin. */
+#include "client/cli/queues.h"
 #include "client/cli/why/answer.h"
 
 struct trail {
@@ -10,7 +11,7 @@ struct trail {
 
 static uint64_t place_of(uint64_t queue, uint64_t epoch)
 {
-    return queue * EPOCHS + epoch % EPOCHS;
+    return queue * EPOCH_MODULUS + epoch % EPOCH_MODULUS;
 }
 
 static bool was_reached(const struct trail *trail, const phl_job_info *info)
@@ -28,8 +29,7 @@ static void index_writers(struct trail *trail)
         for (size_t j = 0; was_reached(trail, info) && j < info->ticket_count; j++) {
             const phl_ticket *ticket = info->tickets[j];
             if (ticket->writes)
-                survey_table_put(trail->writers, place_of(ticket->queue, ticket->epoch),
-                                 (void *)info);
+                lookup_put(trail->writers, place_of(ticket->queue, ticket->epoch), (void *)info);
         }
     }
 }
@@ -49,7 +49,7 @@ static struct link step_back(const struct trail *trail, const phl_job_info *info
     for (size_t i = 0; i < info->ticket_count; i++) {
         const phl_ticket *ticket = info->tickets[i];
         const phl_job_info *writer =
-            survey_look_up(trail->writers, place_of(ticket->queue, ticket->epoch - ticket->writes));
+            lookup_get(trail->writers, place_of(ticket->queue, ticket->epoch - ticket->writes));
         if (leads_on(trail, writer))
             return (struct link){VIA_VALUE, ticket->queue, writer};
     }
@@ -62,7 +62,7 @@ static struct link step_back(const struct trail *trail, const phl_job_info *info
 
 answer *answer_for_fault(const survey *taken, const phl_job_info *subject)
 {
-    g_autoptr(GHashTable) writers = survey_table_new(NULL);
+    g_autoptr(GHashTable) writers = lookup_new(NULL);
     g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);
     struct trail trail = {taken, subject->error->origin, writers, passed};
     index_writers(&trail);

@@ -1,22 +1,12 @@
 #include "client/cli/why/survey.h"
 
-#include <errno.h>
-
-GHashTable *survey_table_new(GDestroyNotify free_value)
-{
-    return g_hash_table_new_full(snapshot_hash_id, g_int64_equal, g_free, free_value);
-}
-
-void survey_table_put(GHashTable *table, uint64_t key, void *value)
-{
-    g_hash_table_insert(table, g_memdup2(&key, sizeof key), value);
-}
+#include "client/cli/queues.h"
 
 static void file_under(GHashTable *table, uint64_t key, const phl_job_info *info)
 {
-    GPtrArray *list = survey_look_up(table, key);
+    GPtrArray *list = lookup_get(table, key);
     if (!list)
-        survey_table_put(table, key, list = g_ptr_array_new());
+        lookup_put(table, key, list = g_ptr_array_new());
     if (list->len == 0 || list->pdata[list->len - 1] != info)
         g_ptr_array_add(list, (void *)info);
 }
@@ -51,7 +41,7 @@ static void index_outcome(survey *taken, const phl_job_info *info)
 
 static void index_borrowers(survey *taken, uint64_t queue, const phl_job_info *lender)
 {
-    const GPtrArray *children = survey_look_up(taken->children, lender->id);
+    const GPtrArray *children = lookup_get(taken->children, lender->id);
     for (guint i = 0; children && i < children->len; i++)
         if (((const phl_job_info *)children->pdata[i])->ticket_count > 0)
             file_under(taken->holders, queue, children->pdata[i]);
@@ -79,9 +69,9 @@ static int note_session(const phl_session_info *info, void *context)
     survey *taken = context;
     if (info->pid == 0) /* in another namespace, where it cannot be told from others */
         return 0;
-    struct sleeper *sleeper = survey_look_up(taken->sleepers, info->pid);
+    struct sleeper *sleeper = lookup_get(taken->sleepers, info->pid);
     if (!sleeper) {
-        survey_table_put(taken->sleepers, info->pid, sleeper = g_new0(struct sleeper, 1));
+        lookup_put(taken->sleepers, info->pid, sleeper = g_new0(struct sleeper, 1));
         sleeper->awaited = g_array_new(FALSE, FALSE, sizeof(phl_id));
     }
     g_array_append_vals(sleeper->awaited, info->awaited, (guint)info->awaited_count);
@@ -96,31 +86,10 @@ static void queue_name_free(void *name)
     g_free(name);
 }
 
-static void name_queue(survey *taken, uint64_t queue, const char *value, long part)
+static void name_queue(uint64_t queue, const char *value, long part, void *names)
 {
     struct queue_name name = {g_strdup(value), part};
-    survey_table_put(taken->names, queue, g_memdup2(&name, sizeof name));
-}
-
-struct naming {
-    phl_connection *connection;
-    survey *taken;
-};
-
-static int note_value(const phl_value_info *info, void *context)
-{
-    const struct naming *naming = context;
-    name_queue(naming->taken, info->queue, info->name, -1);
-    if (info->part_count == 0)
-        return 0;
-    phl_value_info *whole;
-    int error = phl_value_info_get(naming->connection, info->name, &whole);
-    if (error)
-        return error == -ENOENT ? 0 : error;
-    for (size_t i = 0; i < whole->part_count; i++)
-        name_queue(naming->taken, whole->part_queues[i], info->name, (long)i);
-    phl_value_info_free(whole);
-    return 0;
+    lookup_put(names, queue, g_memdup2(&name, sizeof name));
 }
 
 int survey_take(phl_connection *connection, survey **taken)
@@ -128,18 +97,18 @@ int survey_take(phl_connection *connection, survey **taken)
     survey *made = *taken = g_new(survey, 1);
     *made = (survey){
         .outcomes = snapshot_new(),
-        .holders = survey_table_new((GDestroyNotify)g_ptr_array_unref),
-        .children = survey_table_new((GDestroyNotify)g_ptr_array_unref),
+        .holders = lookup_new((GDestroyNotify)g_ptr_array_unref),
+        .children = lookup_new((GDestroyNotify)g_ptr_array_unref),
         .publishes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                            (GDestroyNotify)g_ptr_array_unref),
-        .sleepers = survey_table_new(sleeper_free),
-        .names = survey_table_new(queue_name_free),
+        .sleepers = lookup_new(sleeper_free),
+        .names = lookup_new(queue_name_free),
     };
     int error = phl_outcomes_list(connection, snapshot_add, made->outcomes);
     if (!error)
         error = phl_sessions_list(connection, note_session, made);
     if (!error)
-        error = phl_values_list(connection, note_value, &(struct naming){connection, made});
+        error = queues_list(connection, name_queue, made->names);
     snapshot_sort_by_id(made->outcomes);
     for (size_t i = 0; i < made->outcomes->infos->len; i++)
         index_outcome(made, snapshot_at(made->outcomes, i));

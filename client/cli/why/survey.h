@@ -1,9 +1,8 @@
 /* All the outcomes that the daemon has, with indexes for following their links. */
 #pragma once
 
+#include "client/cli/lookup.h"
 #include "client/cli/snapshot.h"
-
-#define EPOCHS (UINT64_C(1) << 31) /* what they count modulo */
 
 /* A process whose threads have said that they sleep on something. */
 struct sleeper {
@@ -33,12 +32,3 @@ struct queue_name {
     char *value;
     long part; /* or -1 */
 };
-
-static inline void *survey_look_up(GHashTable *table, uint64_t key)
-{
-    return g_hash_table_lookup(table, &key);
-}
-
-/* A table with keys of 64 bits. `free_value` may be NULL. */
-GHashTable *survey_table_new(GDestroyNotify free_value);
-void survey_table_put(GHashTable *table, uint64_t key, void *value);

@@ -1,25 +1,20 @@
 /* value show: a named value's epochs, their phases, and who is in them. */
+#include "client/cli/command.h"
 #include "client/cli/job-json.h"
 #include "client/cli/names.h"
 #include "client/cli/output.h"
 #include "client/cli/parse.h"
+#include "client/cli/process.h"
 #include "client/cli/report.h"
 #include "client/cli/text.h"
 #include "client/cli/value-json.h"
-#include "client/cli/why/commands.h"
 #include "client/cli/why/epochs.h"
-#include "client/cli/why/process.h"
 #include "client/cli/why/tell.h"
 
 enum {
     HOLDERS_SHOWN = 16, /* in one epoch */
     EPOCHS_SHOWN = 64,
 };
-
-static int check(char **operands)
-{
-    return parse_name(operands[0]);
-}
 
 static char *describe_holder(const phl_job_info *holder)
 {
@@ -35,7 +30,7 @@ static char *describe_holder(const phl_job_info *holder)
 static void add_seat_row(struct libscols_table *table, const struct epoch *epoch, size_t index)
 {
     g_autofree char *part = epoch->part < 0 ? g_strdup("-") : g_strdup_printf("%ld", epoch->part);
-    g_autofree char *number = g_strdup_printf("%" PRIu64, epoch->number);
+    g_autofree char *number = text_count(epoch->number);
     const char *cells[] = {number, part, epoch->phase, "-", "-", "-"};
     g_autofree char *who = NULL;
     if (index == HOLDERS_SHOWN) {
@@ -121,8 +116,8 @@ static int show(phl_connection *connection, char **operands)
     int error = phl_value_info_get(connection, operands[0], &value);
     if (error)
         return report_call(error);
-    g_autoptr(timeline) taken = NULL;
-    error = timeline_take(connection, value, &taken);
+    g_autoptr(history) taken = NULL;
+    error = history_take(connection, value, &taken);
     int code =
         error ? report_call(error) : (common.json ? print_json : print_words)(value, taken->epochs);
     phl_value_info_free(value);
@@ -138,6 +133,6 @@ const struct command value_show_command = {
                "  phalanstery value show totals\n"
                "  phalanstery value show --json totals | jq '.epochs[].phase'\n",
     .operands = "NAME",
-    .check = check,
+    .check = parse_check_names,
     .run_connected = show,
 };

@@ -51,13 +51,13 @@ static struct edge *edge_at(const struct graph *graph, guint number)
 
 static guint node_for(struct graph *graph, enum sort sort, uint64_t key, const phl_job_info *info)
 {
-    guint known = GPOINTER_TO_UINT(survey_look_up(graph->numbers[sort], key));
+    guint known = GPOINTER_TO_UINT(lookup_get(graph->numbers[sort], key));
     if (known)
         return known - 1;
     struct node node = {sort, key, info, .first_waiter = NONE, .reached_by = NONE};
     g_array_append_val(graph->nodes, node);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): how GLib keeps a number in a table
-    survey_table_put(graph->numbers[sort], key, GUINT_TO_POINTER(graph->nodes->len));
+    lookup_put(graph->numbers[sort], key, GUINT_TO_POINTER(graph->nodes->len));
     return graph->nodes->len - 1;
 }
 
@@ -95,7 +95,7 @@ static void wait_for_jobs_of(struct graph *graph, guint from, uint64_t pid)
 
 static void wait_for_queue(struct graph *graph, guint from, uint64_t queue)
 {
-    if (survey_look_up(graph->taken->holders, queue))
+    if (lookup_get(graph->taken->holders, queue))
         add_edge(graph, from, VIA_VALUE, node_for(graph, QUEUE, queue, NULL));
 }
 
@@ -125,7 +125,7 @@ static bool expand_outcome(struct graph *graph, guint number, const phl_job_info
         else if (info->blockers[i]->by == PHL_BY_QUEUE)
             wait_for_queue(graph, number, subject);
         else if (info->blockers[i]->by == PHL_BY_CHILDREN)
-            wait_for_each(graph, number, VIA_CHILD, survey_look_up(taken->children, info->id));
+            wait_for_each(graph, number, VIA_CHILD, lookup_get(taken->children, info->id));
     }
     for (size_t i = 0; keeps_tickets(info) && i < info->ticket_count; i++)
         if (info->tickets[i]->stand == PHL_QUEUED)
@@ -137,7 +137,7 @@ static bool expand_outcome(struct graph *graph, guint number, const phl_job_info
 
 static bool expand_process(struct graph *graph, guint number, uint64_t pid)
 {
-    const struct sleeper *sleeper = survey_look_up(graph->taken->sleepers, pid);
+    const struct sleeper *sleeper = lookup_get(graph->taken->sleepers, pid);
     node_at(graph, number)->lenient = true;
     /* A job does not say which of a process's sessions it counts for. */
     if (!sleeper || (sleeper->finishing && sleeper->busy_sessions != 1))
@@ -162,7 +162,7 @@ static void expand(struct graph *graph, guint number)
     if (before.sort == OUTCOME)
         waits = expand_outcome(graph, number, before.info);
     else if (before.sort == QUEUE)
-        wait_for_each(graph, number, VIA_VALUE, survey_look_up(graph->taken->holders, before.key));
+        wait_for_each(graph, number, VIA_VALUE, lookup_get(graph->taken->holders, before.key));
     else if (before.sort == PROCESS)
         waits = expand_process(graph, number, before.key);
     else
@@ -288,7 +288,7 @@ answer *answer_for_wait(const survey *taken, const phl_job_info *subject)
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct edge));
     struct graph graph = {taken, nodes, edges, {0}};
     for (enum sort sort = 0; sort < SORTS; sort++)
-        graph.numbers[sort] = survey_table_new(NULL);
+        graph.numbers[sort] = lookup_new(NULL);
     node_for(&graph, OUTCOME, subject->id, subject);
     for (guint number = 0; number < nodes->len; number++)
         expand(&graph, number);

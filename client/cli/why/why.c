@@ -1,7 +1,7 @@
 /* why: follow a job's wait to its root, or its error to its origin. */
+#include "client/cli/command.h"
 #include "client/cli/parse.h"
 #include "client/cli/report.h"
-#include "client/cli/why/commands.h"
 #include "client/cli/why/tell.h"
 
 static phl_id subject_id;

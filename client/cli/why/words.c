@@ -1,8 +1,8 @@
 /* An answer as a sentence, with a line for each link. */
 #include "client/cli/names.h"
 #include "client/cli/output.h"
+#include "client/cli/process.h"
 #include "client/cli/text.h"
-#include "client/cli/why/process.h"
 #include "client/cli/why/tell.h"
 
 char *tell_title(const phl_job_info *info)
@@ -19,7 +19,7 @@ char *tell_title(const phl_job_info *info)
 
 static char *value_title(const survey *taken, uint64_t queue)
 {
-    const struct queue_name *name = survey_look_up(taken->names, queue);
+    const struct queue_name *name = lookup_get(taken->names, queue);
     if (!name)
         return g_strdup("a value with no name");
     if (name->part < 0)

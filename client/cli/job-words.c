@@ -1,4 +1,4 @@
-#include "client/cli/job/words.h"
+#include "client/cli/job-words.h"
 
 #include "client/cli/names.h"
 #include "client/cli/output.h"
@@ -10,7 +10,7 @@ char *words_progress(const phl_job_info *info)
 {
     if (info->progress_total)
         return g_strdup_printf("%" PRIu64 "/%" PRIu64, info->progress_done, info->progress_total);
-    return info->progress_done ? g_strdup_printf("%" PRIu64, info->progress_done) : g_strdup("-");
+    return info->progress_done ? text_count(info->progress_done) : g_strdup("-");
 }
 
 char *words_error(const phl_error *error, phl_id own)

@@ -1,16 +1,21 @@
-#include "client/cli/why/process.h"
+#include "client/cli/process.h"
 
 #include <glib.h>
 
-char *process_title(uint32_t pid)
+char *process_name(uint32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/comm", pid);
-    g_autofree char *name = NULL;
+    char *name;
+    return g_file_get_contents(path, &name, NULL, NULL) ? g_strchomp(name) : NULL;
+}
+
+char *process_title(uint32_t pid)
+{
     if (pid == 0)
         return g_strdup("a process in another namespace");
-    if (!g_file_get_contents(path, &name, NULL, NULL))
-        return g_strdup_printf("process %u", pid);
-    return g_strdup_printf("process %u (%s)", pid, g_strchomp(name));
+    g_autofree char *name = process_name(pid);
+    return name ? g_strdup_printf("process %u (%s)", pid, name)
+                : g_strdup_printf("process %u", pid);
 }
 
 unsigned process_threads(uint32_t pid)

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* NULL if it cannot be seen from here. The caller frees it. */
+char *process_name(uint32_t pid);
+
 /* "process 4242 (name)", or less if less is known. The caller frees it. */
 char *process_title(uint32_t pid);
 
