@@ -60,6 +60,8 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/daemon/status.c \
 	client/cli/daemon/status.h \
 	client/cli/daemon/top.c \
+	client/cli/daemon/view.c \
+	client/cli/daemon/view.h \
 	client/cli/daemon/with-daemon.c \
 	client/cli/daemon/workers.c \
 	client/cli/daemon/workers.h \
@@ -68,6 +70,8 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/job/arguments.c \
 	client/cli/job/arguments.h \
 	client/cli/job/cancel.c \
+	client/cli/job/decode.c \
+	client/cli/job/decode.h \
 	client/cli/job/list.c \
 	client/cli/job/log.c \
 	client/cli/job/order.c \

@@ -1,9 +1,7 @@
-/* What `top` knows of one moment, and how it shows that. */
+/* What `top` knows of one moment. */
 #pragma once
 
 #include "client/cli/snapshot.h"
-
-#include <jansson.h>
 
 typedef struct sample {
     phl_status *status;
@@ -17,6 +15,7 @@ int sample_take(phl_connection *connection, sample **taken);
 void sample_free(sample *taken);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sample, sample_free)
 
-/* Rates are those since `before`. For the text that may be NULL, and `rows` is what it must fit. */
-char *sample_text(const sample *now, const sample *before, size_t rows);
-json_t *sample_json(const sample *now, const sample *before);
+static inline const phl_worker_info *sample_worker(const sample *taken, size_t index)
+{
+    return &g_array_index(taken->workers, phl_worker_info, index);
+}

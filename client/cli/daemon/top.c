@@ -1,8 +1,8 @@
 /* top: samples of the daemon, on the whole screen or one after the other. */
 #include "client/cli/await.h"
 #include "client/cli/command.h"
-#include "client/cli/daemon/sample.h"
 #include "client/cli/daemon/screen.h"
+#include "client/cli/daemon/view.h"
 #include "client/cli/output.h"
 #include "client/cli/parse.h"
 #include "client/cli/report.h"
@@ -42,9 +42,9 @@ static int print_samples(phl_connection *connection)
         g_usleep((gulong)(interval / 1000));
         error = advance(connection, &now, &before);
         if (!error && common.json) {
-            output_line(sample_json(now, before));
+            output_line(view_json(now, before));
         } else if (!error) {
-            g_autofree char *text = sample_text(now, before, SIZE_MAX);
+            g_autofree char *text = view_text(now, before, SIZE_MAX);
             printf("%s%s", i ? "\n" : "", text);
             fflush(stdout);
         }
@@ -59,7 +59,7 @@ static bool show_for_a_while(const sample *now, const sample *before)
     enum screen_event event = SCREEN_REDRAW;
     do {
         if (event == SCREEN_REDRAW) {
-            g_autofree char *text = sample_text(now, before, screen_rows());
+            g_autofree char *text = view_text(now, before, screen_rows());
             screen_show(text);
         }
         event = screen_wait(await_time_left(start, interval));

@@ -2,7 +2,7 @@
 
 #include "client/cli/job/accesses.h"
 #include "client/cli/job/arguments.h"
-#include "client/cli/job/verdict.h"
+#include "client/cli/job/decode.h"
 #include "client/cli/parse.h"
 #include "client/cli/plugin/own.h"
 #include "client/cli/report.h"
@@ -18,7 +18,7 @@ static struct {
 } given;
 
 const struct flag order_flags[] = {
-    VERDICT_FORMAT_FLAG,
+    DECODE_FORMAT_FLAG,
     {"read", "NAME", "let the job read this value", &given.read},
     {"write", "NAME", "let it change this value, which is made if missing", &given.write},
     {"overwrite", "NAME", "let it replace this value, which is made if missing", &given.overwrite},
@@ -104,7 +104,7 @@ int order_check(char **operands)
         code = parse_name(operands[0]);
     if (!code)
         code = own_plugins_check();
-    return code ? code : verdict_check_format();
+    return code ? code : decode_check_format();
 }
 
 struct fitting {

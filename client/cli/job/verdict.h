@@ -4,16 +4,6 @@
 #include "client/cli/await.h"
 #include "client/cli/snapshot.h"
 
-#define VERDICT_FORMATS "hex|int|uint|float|text"
-#define VERDICT_FORMAT_FLAG                                                                        \
-    {                                                                                              \
-        "as", VERDICT_FORMATS, "how to print the result; hex by default", &verdict_format          \
-    }
-
-extern const char *verdict_format;
-
-int verdict_check_format(void);
-
 /* Appends to the snapshot. If the daemon has just gone, that is what the handle still knows. */
 int verdict_describe(phl_connection *connection, const struct awaited *awaited, snapshot *into);
 

@@ -2,6 +2,7 @@
 #include "client/cli/command.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/job-json.h"
+#include "client/cli/job/decode.h"
 #include "client/cli/job/verdict.h"
 #include "client/cli/output.h"
 #include "client/cli/parse.h"
@@ -94,7 +95,7 @@ const struct command wait_command = {
 static int check_result(char **operands)
 {
     int code = parse_check_ids(operands);
-    return code ? code : verdict_check_format();
+    return code ? code : decode_check_format();
 }
 
 static int print_result(phl_connection *connection, char **operands)
@@ -116,7 +117,7 @@ const struct command result_command = {
                "Examples:\n"
                "  phalanstery result \"$id\"\n"
                "  phalanstery wait \"$id\" && phalanstery result --as uint \"$id\"\n",
-    .flags = (const struct flag[]){VERDICT_FORMAT_FLAG, {0}},
+    .flags = (const struct flag[]){DECODE_FORMAT_FLAG, {0}},
     .operands = "ID",
     .check = check_result,
     .run_connected = print_result,
