@@ -14,6 +14,7 @@ cli_tests = \
 	tests/cli/test_with_daemon.py
 TESTS += $(cli_tests)
 EXTRA_DIST += $(cli_tests) \
+	tests/cli/client.h \
 	tests/cli/harness.py \
 	tests/cli/installed.sh \
 	tests/cli/session.py \

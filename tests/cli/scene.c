@@ -4,6 +4,8 @@
  * prints an empty line, and keeps it all so until its standard input ends. The job that fails has
  * TEXT as its label and its message.
  */
+#include "tests/cli/client.h"
+
 #include <phalanstery/inspect.h>
 
 #include <inttypes.h>
@@ -14,21 +16,6 @@
 #include <string.h>
 
 static phl_connection *connection;
-
-static void check(int result)
-{
-    if (result < 0) {
-        fprintf(stderr, "scene: %s\n", phl_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
-
-static phl_kernel kernel(const char *name)
-{
-    phl_kernel found;
-    check(phl_kernel_find(connection, name, &found));
-    return found;
-}
 
 static phl_id id_of(phl_outcome outcome)
 {
@@ -58,12 +45,12 @@ static void await_phase(phl_outcome outcome, int phase, uint64_t progress)
 
 static void add_ended_jobs(const char *text, phl_outcome gate)
 {
-    phl_kernel echo = kernel("scene.echo");
+    phl_kernel echo = kernel_named(connection, "scene.echo");
     const unsigned char bytes[] = {0x00, 0x2a, 0xff};
     phl_outcome done = cast("done", PHL_JOB(echo, PHL_ARGS(bytes), PHL_FLAGS(PHL_DETACHED),
                                             PHL_PRIORITY(PHL_PRIORITY_HIGH)));
-    phl_outcome failed = cast(
-        "failed", PHL_JOB(kernel("scene.fail"), PHL_ARGS_AT(text, strlen(text)), PHL_LABEL(text)));
+    phl_outcome failed = cast("failed", PHL_JOB(kernel_named(connection, "scene.fail"),
+                                                PHL_ARGS_AT(text, strlen(text)), PHL_LABEL(text)));
     phl_outcome follower = cast("follower", PHL_JOB(echo, PHL_AFTER(failed)));
     phl_outcome canceled = cast("canceled", PHL_JOB(echo, PHL_AFTER(gate)));
     check(phl_cancel(canceled));
@@ -80,9 +67,10 @@ static void add_waiting_jobs(unsigned long count, phl_outcome gate)
     check(phl_value_from(connection, NULL, 1 << 20, &value));
     check(phl_acquire(value, PHL_WRITE, &held, NULL));
     phl_access lazy = phl_use(value, PHL_READ | PHL_LAZY);
-    await_phase(cast("parked", PHL_JOB(kernel("scene.park"), PHL_ACCESS(lazy))), PHL_WAITING, 3);
+    await_phase(cast("parked", PHL_JOB(kernel_named(connection, "scene.park"), PHL_ACCESS(lazy))),
+                PHL_WAITING, 3);
 
-    phl_kernel echo = kernel("scene.echo");
+    phl_kernel echo = kernel_named(connection, "scene.echo");
     cast("gated", PHL_JOB(echo, PHL_AFTER(gate), PHL_LABEL("behind the gate")));
     for (unsigned long i = 0; i < count; i++)
         check(phl_submit(connection, PHL_JOB(echo, PHL_AFTER(gate)), NULL));

@@ -2,18 +2,12 @@
  * Names values whose sizes are fixed: "whole" is a matrix of 4 by 4 letters, "tile" is its top
  * right quarter, and "alias" is the middle two of the four digits in "digits".
  */
+#include "tests/cli/client.h"
+
 #include <phalanstery/client.h>
 
 #include <stdio.h>
 #include <stdlib.h>
-
-static void check(int result)
-{
-    if (result < 0) {
-        fprintf(stderr, "shapes: %s\n", phl_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
 
 int main(void)
 {

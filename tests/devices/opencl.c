@@ -3,7 +3,6 @@
 #include "tests/devices/probe.h"
 #include "tests/system/shorthand.h"
 
-#include <ftw.h>
 #include <stdio.h>
 
 enum {
@@ -46,27 +45,12 @@ __attribute__((constructor)) static void confine_opencl(void)
     add_option("TSAN_OPTIONS", "detect_deadlocks=0");
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status;
-    (void)type;
-    (void)walk;
-    return remove(path);
-}
-
 __attribute__((destructor)) static void remove_cache(void)
 {
-    nftw(cache, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    test_folder_remove(cache);
 }
 
 /* Shorthand */
-
-static phl_kernel find(const char *name)
-{
-    phl_kernel kernel;
-    assert_ok(phl_kernel_find(conn, name, &kernel));
-    return kernel;
-}
 
 static void load(const char *relative)
 {
@@ -80,8 +64,8 @@ static void load_example(void)
 {
     load("examples/devices/.libs/cpu.so");
     load("examples/devices/.libs/opencl.so");
-    on_cpu = find("cpu.axpy");
-    on_device = find("opencl.axpy");
+    on_cpu = kernel_named("cpu.axpy");
+    on_device = kernel_named("opencl.axpy");
 }
 
 /* The numbers 0, step, 2 * step and so on. */
@@ -321,10 +305,10 @@ TEST_WITH(work_that_is_held_back, "--workers=1", "--grace=100")
     };
     load("examples/devices/.libs/cpu.so");
     load("tests/devices/.libs/probe.so");
-    on_cpu = find("cpu.axpy");
-    held = find("probe.held");
-    opener = find("probe.open");
-    references = find("probe.references");
+    on_cpu = kernel_named("cpu.axpy");
+    held = kernel_named("probe.held");
+    opener = kernel_named("probe.open");
+    references = kernel_named("probe.references");
     uint64_t at_first = number_of(submit(PHL_JOB(references)));
 
     a_parked_job_holds_its_buffers_and_no_worker();

@@ -3,6 +3,8 @@
  * Submits jobs in that shape, prints "ready", and stays connected until its standard input ends.
  * Labels tell the jobs apart.
  */
+#include "tests/cli/client.h"
+
 #include <phalanstery/inspect.h>
 
 #include <stdio.h>
@@ -14,21 +16,6 @@
 static phl_connection *connection;
 static const char *plugin;
 static phl_kernel noop;
-
-static void check(int result)
-{
-    if (result < 0) {
-        fprintf(stderr, "scene: %s\n", phl_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
-
-static phl_kernel kernel(const char *name)
-{
-    phl_kernel found;
-    check(phl_kernel_find(connection, name, &found));
-    return found;
-}
 
 static phl_outcome submit(const phl_job_spec *spec)
 {
@@ -74,7 +61,7 @@ static phl_outcome fail(const char *label, const char *text, phl_access access)
 {
     char message[1024] = "";
     snprintf(message, sizeof message, "%s", text);
-    return submit(PHL_JOB(kernel("std.fail"), PHL_ARGS(message), PHL_LABEL(label),
+    return submit(PHL_JOB(kernel_named(connection, "std.fail"), PHL_ARGS(message), PHL_LABEL(label),
                           PHL_ACCESS(access), TIMED));
 }
 
@@ -114,10 +101,10 @@ static void story(const char *text)
     finish();
 
     const uint32_t long_ms = 200, short_ms = 2;
-    phl_outcome nap =
-        submit(PHL_JOB(kernel("std.sleep"), PHL_ARGS(long_ms), PHL_LABEL("nap"), TIMED));
-    phl_outcome work =
-        submit(PHL_JOB(kernel("std.spin"), PHL_ARGS(short_ms), PHL_LABEL("work"), TIMED));
+    phl_outcome nap = submit(
+        PHL_JOB(kernel_named(connection, "std.sleep"), PHL_ARGS(long_ms), PHL_LABEL("nap"), TIMED));
+    phl_outcome work = submit(PHL_JOB(kernel_named(connection, "std.spin"), PHL_ARGS(short_ms),
+                                      PHL_LABEL("work"), TIMED));
     submit(PHL_JOB(noop, PHL_LABEL("end"), PHL_AFTER(work, nap), TIMED));
     finish();
 }
@@ -127,7 +114,8 @@ static void family(const char *unused)
     (void)unused;
     check(phl_plugin_load(connection, plugin, 0));
     phl_value value = value_named("estate");
-    submit(PHL_JOB(kernel("kin.family"), PHL_LABEL("parent"), PHL_ACCESS(phl_write(value))));
+    submit(PHL_JOB(kernel_named(connection, "kin.family"), PHL_LABEL("parent"),
+                   PHL_ACCESS(phl_write(value))));
     use("heir", phl_read(value));
     finish();
 }
@@ -136,7 +124,7 @@ static void tree(const char *argument)
 {
     int levels = (int)strtol(argument, NULL, 10);
     check(phl_plugin_load(connection, plugin, PHL_TRUSTED));
-    submit(PHL_JOB(kernel("kin.tree"), PHL_ARGS(levels)));
+    submit(PHL_JOB(kernel_named(connection, "kin.tree"), PHL_ARGS(levels)));
     finish();
 }
 
@@ -190,7 +178,7 @@ int main(int argc, char **argv)
         return 2;
     plugin = argv[1];
     check(phl_connect(NULL, &connection));
-    noop = kernel("std.noop");
+    noop = kernel_named(connection, "std.noop");
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(shapes[i].name, argv[2]) == 0)
             shapes[i].make(argv[3]);

@@ -151,13 +151,6 @@ phl_outcome start_write(phl_file file, int64_t offset, phl_value value, const ph
     return outcome;
 }
 
-void assert_bytes(phl_value value, const void *bytes, size_t size)
-{
-    void *found = scratch_memory(size + 1);
-    assert_ok(phl_value_get(value, found, size));
-    assert_true(memcmp(found, bytes, size) == 0);
-}
-
 static int count_if_of_kind(const phl_job_info *info, void *context)
 {
     size_t *kind_and_count = context;

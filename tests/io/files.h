@@ -44,8 +44,6 @@ phl_outcome start_read(phl_file file, int64_t offset, size_t size, phl_value val
 phl_outcome start_write(phl_file file, int64_t offset, phl_value value,
                         const phl_job_spec *options);
 
-void assert_bytes(phl_value value, const void *bytes, size_t size);
-
 /* Outcomes of that kind that the daemon lists. */
 size_t count_outcomes(uint32_t kind);
 

@@ -29,13 +29,6 @@ static bool system_has_io_uring(void)
     return fd >= 0 && close(fd) == 0;
 }
 
-static phl_value new_bytes(const void *bytes, size_t size)
-{
-    phl_value value;
-    assert_ok(phl_value_from(conn, bytes, size, &value));
-    return value;
-}
-
 static int unread_in(int pipe)
 {
     int count;

@@ -28,13 +28,6 @@ static phl_outcome ready(phl_file file, uint32_t events)
     return outcome;
 }
 
-static int64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * PHL_MS(1000) + time.tv_nsec;
-}
-
 static void note_state(phl_outcome outcome, int state, void *context)
 {
     (void)outcome;
@@ -43,9 +36,9 @@ static void note_state(phl_outcome outcome, int state, void *context)
 
 TEST(a_timer_is_an_outcome_like_any_other)
 {
-    int64_t start = now();
+    uint64_t start = time_on(CLOCK_MONOTONIC);
     assert_done(RUN(nop, PHL_AFTER(timer(PHL_MS(5)))));
-    assert_true(now() - start >= PHL_MS(5));
+    assert_true(time_on(CLOCK_MONOTONIC) - start >= PHL_MS(5));
     assert_done(ALL(timer(0), timer(1)));
 
     phl_outcome far = timer(INT64_MAX);

@@ -30,8 +30,8 @@ static struct play start_on(phl_value board, size_t kind, const uint8_t *deeds, 
         play.outcome =
             LOOP("act", PHL_ACCESS(phl_write(in), phl_read(board)), PHL_TIMEOUT(timeout));
     else
-        play.outcome = submit(
-            PHL_JOB(kernel(kinds[kind]), IN_OUT_AND(in, play.output, board), PHL_TIMEOUT(timeout)));
+        play.outcome = submit(PHL_JOB(kernel_named(kinds[kind]), IN_OUT_AND(in, play.output, board),
+                                      PHL_TIMEOUT(timeout)));
     return play;
 }
 

@@ -67,10 +67,11 @@ TEST(a_pipeline_of_all_kinds_needs_no_waits)
         phl_value x = new_bytes(numbers, count * sizeof *numbers);
         phl_outcome filtered;
         phl_outcome reduced;
-        assert_ok(phl_parallel_for(conn, kernel("loops.advance"), &step, sizeof step, x, NULL));
-        assert_ok(phl_filter(conn, kernel("loops.odd32"), NULL, 0, x, odd, &filtered));
-        assert_ok(phl_map(conn, kernel("loops.expand"), NULL, 0, odd, triples, NULL));
-        assert_ok(phl_reduce(conn, kernel("loops.hash"), NULL, 0, triples, sum, &reduced));
+        assert_ok(
+            phl_parallel_for(conn, kernel_named("loops.advance"), &step, sizeof step, x, NULL));
+        assert_ok(phl_filter(conn, kernel_named("loops.odd32"), NULL, 0, x, odd, &filtered));
+        assert_ok(phl_map(conn, kernel_named("loops.expand"), NULL, 0, odd, triples, NULL));
+        assert_ok(phl_reduce(conn, kernel_named("loops.hash"), NULL, 0, triples, sum, &reduced));
 
         for (size_t i = 0; i < count; i++)
             numbers[i] += step * (uint32_t)i;
@@ -96,9 +97,9 @@ TEST(a_pipeline_waits_for_its_input_and_passes_on_its_fate)
         phl_outcome gate = new_gate();
         phl_outcome source = RUN(append, TEXT("111122223333"), WRITES(x), PHL_AFTER(gate));
         phl_outcome reduced;
-        assert_ok(phl_filter(conn, kernel("loops.odd32"), NULL, 0, x, odd, NULL));
-        assert_ok(phl_map(conn, kernel("loops.expand"), NULL, 0, odd, triples, NULL));
-        assert_ok(phl_reduce(conn, kernel("loops.hash"), NULL, 0, triples, sum, &reduced));
+        assert_ok(phl_filter(conn, kernel_named("loops.odd32"), NULL, 0, x, odd, NULL));
+        assert_ok(phl_map(conn, kernel_named("loops.expand"), NULL, 0, odd, triples, NULL));
+        assert_ok(phl_reduce(conn, kernel_named("loops.hash"), NULL, 0, triples, sum, &reduced));
         assert_pending(reduced);
         if (cancels) {
             assert_code(phl_cancel(source), PHL_BEFORE_START);
@@ -116,7 +117,7 @@ static void check_filter(const char *name, void *elements, size_t count, size_t 
 {
     phl_value out = new_text("what was there");
     phl_outcome outcome =
-        submit(PHL_JOB(kernel(name), IN_OUT(new_bytes(elements, count * size), out)));
+        submit(PHL_JOB(kernel_named(name), IN_OUT(new_bytes(elements, count * size), out)));
     size_t kept = keep_odd(elements, count, size);
     assert_int_equal(number_of(outcome), kept);
     assert_bytes(out, elements, kept * size);
@@ -322,14 +323,14 @@ TEST(loops_in_cxx_work_and_their_exceptions_are_errors)
     phl_value numbers = new_zeros(20000 * sizeof(int));
     phl_value even = new_blank();
     phl_value halves = new_blank();
-    submit(PHL_JOB(kernel("cxx.count_up"), WRITES(numbers)));
-    submit(PHL_JOB(kernel("cxx.even"), IN_OUT(numbers, even)));
-    submit(PHL_JOB(kernel("cxx.halve"), IN_OUT(even, halves)));
+    submit(PHL_JOB(kernel_named("cxx.count_up"), WRITES(numbers)));
+    submit(PHL_JOB(kernel_named("cxx.even"), IN_OUT(numbers, even)));
+    submit(PHL_JOB(kernel_named("cxx.halve"), IN_OUT(even, halves)));
     phl_value sum = new_blank();
-    submit(PHL_JOB(kernel("cxx.sum"), IN_OUT(halves, sum)));
+    submit(PHL_JOB(kernel_named("cxx.sum"), IN_OUT(halves, sum)));
     assert_bytes(sum, &(long){10000L * 9999 / 2}, sizeof(long));
-    assert_refused(submit(PHL_JOB(kernel("cxx.sum"), TEXT("throw"), IN_OUT(halves, sum))), -EIO,
-                   "too much");
-    assert_refused(submit(PHL_JOB(kernel("cxx.halve"), IN_OUT(numbers, halves))), -EDOM,
+    assert_refused(submit(PHL_JOB(kernel_named("cxx.sum"), TEXT("throw"), IN_OUT(halves, sum))),
+                   -EIO, "too much");
+    assert_refused(submit(PHL_JOB(kernel_named("cxx.halve"), IN_OUT(numbers, halves))), -EDOM,
                    "an odd number");
 }

@@ -8,12 +8,8 @@
 
 /* Loads loops.c or cxx.cc. */
 void load(const char *plugin);
-phl_kernel kernel(const char *name);
 
 /* LOOP("hash", IN_OUT(x, y)) submits a kernel of loops.c. */
-#define LOOP(name, ...) submit(PHL_JOB(kernel("loops." name), __VA_ARGS__))
+#define LOOP(name, ...) submit(PHL_JOB(kernel_named("loops." name), __VA_ARGS__))
 #define IN_OUT(in, out) PHL_ACCESS(phl_read(in), phl_overwrite(out))
 #define IN_OUT_AND(in, out, more) PHL_ACCESS(phl_read(in), phl_overwrite(out), phl_read(more))
-
-phl_value new_bytes(const void *bytes, size_t size);
-void assert_bytes(phl_value value, const void *expected, size_t size);

@@ -128,12 +128,17 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+int test_folder_remove(const char *path)
+{
+    return nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 int test_daemon_stop(struct test_daemon *daemon)
 {
     int status = -ESRCH;
     if (daemon->pid > 0 && kill(daemon->pid, SIGTERM) == 0)
         status = test_process_wait(daemon->pid);
     daemon->pid = 0;
-    nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    test_folder_remove(daemon->folder);
     return status;
 }

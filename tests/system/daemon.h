@@ -24,6 +24,9 @@ int test_daemon_start(struct test_daemon *daemon, const char *const *extra_optio
 /* Sends SIGTERM, removes the folder with all that is in it, and returns as test_process_wait(). */
 int test_daemon_stop(struct test_daemon *daemon);
 
+/* With all that is in it. Returns 0 or -1. */
+int test_folder_remove(const char *path);
+
 /* As fork(), but the child is killed when the calling thread ends. */
 pid_t test_process_fork(void);
 

@@ -120,34 +120,27 @@ TEST(outcomes_of_every_kind_are_listed_and_described)
     end_done(job);
 }
 
-static uint64_t wall_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 TEST(timed_and_detached_jobs_alone_have_times)
 {
-    uint64_t before = wall_clock();
+    uint64_t before = time_on(CLOCK_REALTIME);
     phl_outcome gate = new_gate();
     phl_job *job = PUPPET(PHL_AFTER(gate), PHL_FLAGS(PHL_TIMED));
     const phl_job_info *info = info_of(outcome_of(job));
-    assert_in_range(info->submitted_at, before, wall_clock());
+    assert_in_range(info->submitted_at, before, time_on(CLOCK_REALTIME));
     assert_true(!info->started && !info->started_at && !info->ended_at);
     open_gate(gate);
     end_step(job, PHL_YIELD);
     await_step(job);
-    uint64_t in_step = wall_clock();
+    uint64_t in_step = time_on(CLOCK_REALTIME);
     info = info_of(outcome_of(job));
     assert_true(info->started && info->steps == 1 && !info->ended_at);
-    uint64_t held = wall_clock() - in_step;
+    uint64_t held = time_on(CLOCK_REALTIME) - in_step;
     end_done(job);
     assert_done(outcome_of(job));
     info = info_of(outcome_of(job));
     assert_int_equal(info->steps, 2);
     assert_in_range(info->started_at, info->submitted_at, in_step);
-    assert_in_range(info->ended_at, in_step, wall_clock());
+    assert_in_range(info->ended_at, in_step, time_on(CLOCK_REALTIME));
     assert_in_range(info->run_time, held, info->ended_at - info->started_at);
 
     phl_outcome detached = RUN(nop, PHL_FLAGS(PHL_DETACHED));

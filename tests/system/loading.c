@@ -11,13 +11,6 @@ static int load(const char *name, uint32_t flags)
     return phl_plugin_load(conn, plugin_path(name), trust | flags);
 }
 
-static phl_kernel find_edition(void)
-{
-    phl_kernel kernel;
-    assert_ok(phl_kernel_find(conn, "versioned.edition", &kernel));
-    return kernel;
-}
-
 /* Which edition a lookup finds now, or the lookup's error. */
 static int current_edition(void)
 {
@@ -126,7 +119,7 @@ TEST(the_daemon_runs_a_private_copy_until_the_file_is_loaded_again)
     const char *path = scratch_path("changing.so");
     install(path, "edition1");
     assert_ok(phl_plugin_load(conn, path, trust));
-    phl_kernel pinned = find_edition();
+    phl_kernel pinned = kernel_named("versioned.edition");
     assert_ok(truncate(path, 0));
     assert_code(current_edition(), 1);
     for (int round = 0; round < 6; round++) {
@@ -141,7 +134,7 @@ TEST(the_daemon_runs_a_private_copy_until_the_file_is_loaded_again)
 TEST(a_version_unloads_after_its_last_handle_and_job)
 {
     assert_ok(load("edition1", 0));
-    phl_kernel kernel = find_edition();
+    phl_kernel kernel = kernel_named("versioned.edition");
     assert_ok(phl_plugin_unload(conn, "versioned"));
     assert_code(current_edition(), -ENOENT);
     phl_outcome gate = new_gate();
@@ -227,7 +220,7 @@ TEST(reloading_under_load_disturbs_no_job)
     for (size_t round = 0; round < ROUNDS; round++) {
         install(path, round % 2 ? "edition2" : "edition1");
         assert_ok(phl_plugin_load(conn, path, trust | PHL_KEEP));
-        phl_kernel kernel = find_edition();
+        phl_kernel kernel = kernel_named("versioned.edition");
         /* Across the reload, the jobs of one round wait and those of the next run. */
         phl_buffer held = hold(turn, round % 2 ? PHL_READ : PHL_WRITE, NULL);
         for (size_t i = 0; i < JOBS; i++)

@@ -11,13 +11,6 @@
 
 #define LONGEST_RESULT "0123456789abcdef0123456789abcdef"
 
-static uint64_t time_on(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * PHL_MS(1000) + now.tv_nsec;
-}
-
 TEST(done_carries_up_to_32_bytes)
 {
     char small[PHL_RESULT_MAX - 1];

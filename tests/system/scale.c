@@ -325,10 +325,8 @@ static uint64_t activity(void)
     char pattern[64];
     glob_t threads;
     clockid_t clock;
-    struct timespec used;
     assert_ok(clock_getcpuclockid(server.pid, &clock));
-    assert_ok(clock_gettime(clock, &used));
-    uint64_t sum = used.tv_sec * PHL_MS(1000) + used.tv_nsec;
+    uint64_t sum = time_on(clock);
     snprintf(pattern, sizeof pattern, "/proc/%d/task/*/status", (int)server.pid);
     assert_ok(glob(pattern, 0, NULL, &threads));
     for (size_t i = 0; i < threads.gl_pathc; i++)

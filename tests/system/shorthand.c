@@ -16,6 +16,13 @@ const char *scratch_text(const void *bytes, size_t size)
 
 /* Jobs */
 
+phl_kernel kernel_named(const char *name)
+{
+    phl_kernel kernel;
+    assert_ok(phl_kernel_find(conn, name, &kernel));
+    return kernel;
+}
+
 phl_outcome submit(const phl_job_spec *spec)
 {
     phl_outcome outcome;
@@ -130,21 +137,28 @@ phl_value new_blank(void)
     return value;
 }
 
-static phl_value new_value(const void *data, size_t size)
+phl_value new_bytes(const void *data, size_t size)
 {
     phl_value value;
     assert_ok(phl_value_from(conn, data, size, &value));
     return value;
 }
 
+void assert_bytes(phl_value value, const void *bytes, size_t size)
+{
+    void *found = scratch_memory(size + 1);
+    assert_ok(phl_value_get(value, found, size));
+    assert_true(memcmp(found, bytes, size) == 0);
+}
+
 phl_value new_text(const char *text)
 {
-    return new_value(text, strlen(text));
+    return new_bytes(text, strlen(text));
 }
 
 phl_value new_zeros(size_t size)
 {
-    return new_value(NULL, size);
+    return new_bytes(NULL, size);
 }
 
 phl_value new_tagged(const char *name, const char *type, const char *text)
@@ -285,4 +299,11 @@ const phl_job_info *info_by_id(phl_id id)
 const phl_job_info *info_of(phl_outcome job)
 {
     return info_by_id(id_of(job));
+}
+
+uint64_t time_on(clockid_t clock)
+{
+    struct timespec now;
+    assert_ok(clock_gettime(clock, &now));
+    return now.tv_sec * PHL_MS(1000) + now.tv_nsec;
 }

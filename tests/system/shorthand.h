@@ -6,6 +6,8 @@
 
 #include "tests/system/harness.h"
 
+#include <time.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -21,6 +23,7 @@ extern "C" {
 #define OVERWRITES(value) PHL_ACCESS(phl_overwrite(value))
 #define USES(value, mode) PHL_ACCESS(phl_use(value, mode))
 
+phl_kernel kernel_named(const char *name);
 phl_outcome submit(const phl_job_spec *spec);
 
 /* The code of a job that may be turned down by the call as well as by the daemon. */
@@ -63,6 +66,7 @@ uint64_t tickets_drawn(void);
 /* Values */
 
 phl_value new_blank(void); /* unconstructed */
+phl_value new_bytes(const void *bytes, size_t size);
 phl_value new_text(const char *text);
 phl_value new_zeros(size_t size);
 phl_value new_tagged(const char *name, const char *type, const char *text);
@@ -81,6 +85,7 @@ phl_buffer hold(phl_value value, uint32_t mode, void **data);
 /* The contents in this mode's turn: the bytes, NO_DATA, or the name of the error, as "EDOM". */
 const char *text_in(phl_value value, uint32_t mode);
 
+void assert_bytes(phl_value value, const void *bytes, size_t size);
 #define assert_text(value, text) assert_string_equal(text_in(value, PHL_READ), text)
 #define assert_remains(value, text)                                                                \
     assert_string_equal(text_in(value, PHL_READ | PHL_RECOVER), text)
@@ -95,6 +100,9 @@ const phl_job_info *info_of(phl_outcome job);
 /* The job has not been made ready, or has been parked. */
 #define assert_waiting(job) assert_code(info_of(job)->phase, PHL_WAITING)
 #define await_phase(job, expected) await_condition(info_of(job)->phase == (expected))
+
+/* In nanoseconds. */
+uint64_t time_on(clockid_t clock);
 
 /* Zeros, or a terminated copy. */
 void *scratch_memory(size_t size);

@@ -3,27 +3,13 @@
 
 #include <time.h>
 
-#define STD(name, ...) submit(PHL_JOB(std_kernel("std." name), __VA_ARGS__))
+#define STD(name, ...) submit(PHL_JOB(kernel_named("std." name), __VA_ARGS__))
 #define MS(count) PHL_ARGS((uint32_t){count})
 #define TEXT_FIELD(size, text) PHL_ARGS_AT(strcpy(scratch_memory(size), text), size)
 
 enum {
     HOUR = 3600000
 };
-
-static phl_kernel std_kernel(const char *name)
-{
-    phl_kernel kernel;
-    assert_ok(phl_kernel_find(conn, name, &kernel));
-    return kernel;
-}
-
-static int64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * PHL_MS(1000) + time.tv_nsec;
-}
 
 TEST(a_timer_is_never_early_and_ends_with_a_cancel_or_with_its_job)
 {
@@ -32,11 +18,11 @@ TEST(a_timer_is_never_early_and_ends_with_a_cancel_or_with_its_job)
     phl_job *job = PUPPET();
     assert_code(phl_timer_new(job, -1, &soon), -EINVAL);
     assert_ok(phl_timer_new(job, INT64_MAX, &late));
-    int64_t start = now();
+    uint64_t start = time_on(CLOCK_MONOTONIC);
     assert_ok(phl_timer_new(job, PHL_MS(5), &soon));
     end_step(job, phl_await(job, SPAWN(job, "nop", PHL_AFTER(soon))));
     assert_code(phl_peek(job, soon), PHL_DONE);
-    assert_true(now() - start >= PHL_MS(5));
+    assert_true(time_on(CLOCK_MONOTONIC) - start >= PHL_MS(5));
     assert_code(phl_peek(job, late), PHL_PENDING);
     assert_code(phl_cancel_child(job, late), PHL_BEFORE_START);
     assert_ok(phl_timer_new(job, PHL_MS(HOUR), &late));
@@ -49,9 +35,9 @@ TEST_WITH(sleepers_hold_no_worker, "--workers=1")
     phl_outcome sleepers[100];
     for (size_t i = 0; i < LENGTH(sleepers); i++)
         sleepers[i] = STD("sleep", MS(HOUR));
-    int64_t start = now();
+    uint64_t start = time_on(CLOCK_MONOTONIC);
     assert_done(STD("sleep", MS(5)));
-    assert_true(now() - start >= PHL_MS(5));
+    assert_true(time_on(CLOCK_MONOTONIC) - start >= PHL_MS(5));
     await_condition(strstr(info_of(sleepers[0])->waits_for, "timer"));
     assert_code(phl_cancel(sleepers[0]), PHL_AFTER_START);
     assert_done(stop_of(sleepers[0]));

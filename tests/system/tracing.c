@@ -10,13 +10,6 @@ struct totals {
     uint64_t free_from[4]; /* the end of each worker's last step */
 };
 
-static uint64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 static const phl_trace_page *next_page(void)
 {
     phl_trace_page *page;
@@ -55,14 +48,14 @@ TEST(a_trace_has_each_step_with_its_worker_and_time)
     assert_done(RUN(nop));
     assert_ok(phl_trace_start(conn, 0));
     assert_true(status()->tracing);
-    uint64_t before = now();
+    uint64_t before = time_on(CLOCK_MONOTONIC);
     phl_job *job = await_step(PUPPET(PHL_LABEL("traced")));
-    uint64_t inside = now();
+    uint64_t inside = time_on(CLOCK_MONOTONIC);
     unsigned worker = phl_worker(job);
-    uint64_t held = now() - inside;
+    uint64_t held = time_on(CLOCK_MONOTONIC) - inside;
     end_done(job);
     assert_done(outcome_of(job));
-    uint64_t after = now();
+    uint64_t after = time_on(CLOCK_MONOTONIC);
     assert_ok(phl_trace_stop(conn));
     assert_false(status()->tracing);
     assert_done(RUN(nop));

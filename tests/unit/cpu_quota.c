@@ -1,8 +1,8 @@
 /* CPU quotas, read from a folder that stands for /proc/self and for the cgroup mounts. */
 #include "daemon/sched/cpu_quota.h"
+#include "tests/system/daemon.h"
 #include "tests/unit/unit.h"
 
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,16 +21,10 @@ static int enter_folder(void **state)
     return mkdtemp(folder) ? chdir(folder) : -1;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 static int remove_folder(void **state)
 {
     (void)state;
-    return chdir("/") || nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return chdir("/") || test_folder_remove(folder);
 }
 
 static void put(const char *path, const char *text)

@@ -17,7 +17,8 @@ unit_tests = \
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
-tests_unit_cpu_quota_LDADD = daemon/libsched.la daemon/libcore.la $(CMOCKA_LIBS)
+tests_unit_cpu_quota_LDADD = \
+	daemon/libsched.la daemon/libcore.la tests/system/libdaemon.la $(CMOCKA_LIBS)
 tests_unit_depth_LDADD = $(core_test_libs)
 tests_unit_deque_LDADD = $(CMOCKA_LIBS)
 tests_unit_epochs_LDADD = $(core_test_libs)

@@ -12,6 +12,8 @@
  *   thread                 starts one that does nothing
  *   external, watch NAME, publish NAME NAME, merge NAME, all ID..., any ID..., cancel ID
  */
+#include "tests/cli/client.h"
+
 #include <phalanstery/inspect.h>
 
 #include <inttypes.h>
@@ -28,14 +30,6 @@ enum {
 
 static phl_connection *connection;
 static phl_value parts[2];
-
-static void check(int result)
-{
-    if (result < 0) {
-        fprintf(stderr, "actor: %s\n", phl_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
 
 static phl_outcome outcome_with(const char *id)
 {
