@@ -137,6 +137,12 @@ static inline struct region buffer_region(const struct buffer *buffer)
     return value->region;
 }
 
+/* Whether its size is not its holder's to change. */
+static inline bool buffer_is_fixed(const struct buffer *buffer)
+{
+    return buffer->value->kind != VALUE_PLAIN || buffer->spread;
+}
+
 static inline size_t buffer_size(const struct buffer *buffer)
 {
     struct region region = buffer_region(buffer);

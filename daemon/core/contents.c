@@ -5,11 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-static bool is_fixed(const struct buffer *buffer)
-{
-    return buffer->value->kind != VALUE_PLAIN || buffer->spread;
-}
-
 static struct refusal check_writable(const struct buffer *buffer)
 {
     if (buffer->state != BUFFER_HELD)
@@ -30,7 +25,7 @@ struct refusal buffer_resize(struct buffer *buffer, size_t size)
     if (refusal.code)
         return refusal;
     if (!buffer->value->base->data || buffer_size(buffer) != size) {
-        if (is_fixed(buffer))
+        if (buffer_is_fixed(buffer))
             return REFUSED(EPERM, "the size of an alias, a part or a partitioned value is fixed");
         if (value_resize(buffer->value, size, may_look(buffer)) < 0)
             return REFUSED(ENOSPC, "the store is full: the limit \"store\" leaves no room");
@@ -46,7 +41,7 @@ struct refusal buffer_take(struct buffer *from, struct buffer *to)
         refusal = check_writable(to);
     if (refusal.code)
         return refusal;
-    if (is_fixed(from) || is_fixed(to))
+    if (buffer_is_fixed(from) || buffer_is_fixed(to))
         return REFUSED(EPERM, "an alias, a part or a partitioned value keeps its storage");
     if (!may_look(from))
         return REFUSED(EPERM, "an overwrite cannot take what it has not written");

@@ -13,11 +13,6 @@ static size_t least(size_t one, size_t other)
     return one < other ? one : other;
 }
 
-static bool is_fixed(const struct buffer *buffer)
-{
-    return buffer->value->kind != VALUE_PLAIN || buffer->spread;
-}
-
 /* Makes room for `needed` bytes, and for as many of `extra` more as the store allows. */
 static struct refusal make_room(struct landing *landing, size_t needed, size_t extra)
 {
@@ -34,7 +29,7 @@ struct refusal landing_begin(struct landing *landing, struct buffer *buffer, siz
     static _Thread_local char why[128];
     landing->buffer = buffer;
     landing->wanted = wanted;
-    if (!is_fixed(buffer))
+    if (!buffer_is_fixed(buffer))
         return make_room(landing, 0, guess);
     if (wanted == buffer_size(buffer))
         return buffer_resize(buffer, wanted);
@@ -67,7 +62,7 @@ struct refusal landing_add(struct landing *landing, size_t count)
 struct refusal landing_end(struct landing *landing)
 {
     struct buffer *buffer = landing->buffer;
-    if (!is_fixed(buffer))
+    if (!buffer_is_fixed(buffer))
         return buffer_resize(buffer, landing->filled);
     struct region region = buffer_region(buffer);
     for (size_t at = landing->filled, run; at < region.rows * region.row_size; at += run) {

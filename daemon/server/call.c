@@ -133,6 +133,15 @@ int call_check(struct call *call, struct refusal refusal)
     return refusal.code ? call_fail(call, refusal.code, "%s", refusal.why) : 0;
 }
 
+int call_put_outcome(struct call *call, uint64_t bits, enum handle_kind kind,
+                     struct outcome *outcome)
+{
+    if (!outcome)
+        return call_check(call, shortage());
+    handles_put_outcome(call->handles, bits, kind, outcome);
+    return 0;
+}
+
 int call_within(struct call *call, uint64_t amount, enum limit limit)
 {
     uint64_t most = limit_of(limit);

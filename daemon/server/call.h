@@ -50,6 +50,10 @@ int call_check(struct call *call, struct refusal refusal);
 int call_within(struct call *call, uint64_t amount, enum limit limit);
 int call_stale(struct call *call, const char *what);
 
+/* Gives a new outcome the handle that was reserved for it. NULL stands for a shortage. */
+int call_put_outcome(struct call *call, uint64_t bits, enum handle_kind kind,
+                     struct outcome *outcome);
+
 /* Copies a name, label or tag. `what` says which, for the error. Returns 0 or that error. */
 int call_text(struct call *call, ProtobufCBinaryData bytes, const char *what,
               char text[PHL_NAME_MAX + 1]);

@@ -73,14 +73,6 @@ int call_file_from(struct call *call)
     return 0;
 }
 
-static int put_new(struct call *call, uint64_t bits, struct outcome *outcome)
-{
-    if (!outcome)
-        return call_check(call, shortage());
-    handles_put_outcome(call->handles, bits, HANDLE_OUTCOME, outcome);
-    return 0;
-}
-
 int call_timer(struct call *call)
 {
     struct session *session = call->session;
@@ -88,8 +80,8 @@ int call_timer(struct call *call)
     int error = call_check(call, handles_reserve(call->handles, timer->outcome));
     if (error)
         return error;
-    return put_new(
-        call, timer->outcome,
+    return call_put_outcome(
+        call, timer->outcome, HANDLE_OUTCOME,
         wait_for_time(&session->server->io, timer->delay, provenance_of(&session->owner)));
 }
 
@@ -107,6 +99,7 @@ int call_ready(struct call *call)
         error = call_check(call, handles_reserve(call->handles, ready->outcome));
     if (error)
         return error;
-    return put_new(call, ready->outcome,
-                   wait_for_file(file, ready->events, provenance_of(&call->session->owner)));
+    return call_put_outcome(
+        call, ready->outcome, HANDLE_OUTCOME,
+        wait_for_file(file, ready->events, provenance_of(&call->session->owner)));
 }

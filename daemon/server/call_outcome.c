@@ -8,14 +8,6 @@
 
 #include <stdlib.h>
 
-static int put_new(struct call *call, uint64_t bits, enum handle_kind kind, struct outcome *outcome)
-{
-    if (!outcome)
-        return call_check(call, shortage());
-    handles_put_outcome(call->handles, bits, kind, outcome);
-    return 0;
-}
-
 int call_cancel(struct call *call)
 {
     struct outcome *outcome = handles_outcome(call->handles, call->request->cancel->handle);
@@ -35,7 +27,7 @@ int call_external_new(struct call *call)
     int error = call_check(call, handles_reserve(call->handles, bits));
     if (error)
         return error;
-    return put_new(call, bits, HANDLE_EXTERNAL, token_new_external(provenance_of(owner)));
+    return call_put_outcome(call, bits, HANDLE_EXTERNAL, token_new_external(provenance_of(owner)));
 }
 
 int call_complete(struct call *call)
@@ -94,9 +86,9 @@ int call_combine(struct call *call)
         if (!members[i])
             return call_fail(call, -ESTALE, "the handle of member %zu is stale", i);
     }
-    return put_new(call, combine->outcome, HANDLE_OUTCOME,
-                   composite_new(rules[combine->rule], members, combine->n_members,
-                                 provenance_of(owner), domain_budget(owner->domain)));
+    return call_put_outcome(call, combine->outcome, HANDLE_OUTCOME,
+                            composite_new(rules[combine->rule], members, combine->n_members,
+                                          provenance_of(owner), domain_budget(owner->domain)));
 }
 
 int call_outcome_id(struct call *call)
@@ -117,7 +109,7 @@ int call_outcome_open(struct call *call)
     if (error)
         return error;
     struct outcome *outcome = call_find_id(call, open->id);
-    return outcome ? put_new(call, open->handle, HANDLE_OUTCOME, outcome) : -ENOENT;
+    return outcome ? call_put_outcome(call, open->handle, HANDLE_OUTCOME, outcome) : -ENOENT;
 }
 
 int call_outcome_state(struct call *call)
