@@ -6,7 +6,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void connection_lose(phl_connection *connection, const char *format, ...)
+/* Only the first loss counts. */
+__attribute__((format(printf, 2, 3))) static void connection_lose(phl_connection *connection,
+                                                                  const char *format, ...)
 {
     if (connection->lost)
         return;

@@ -12,9 +12,5 @@ void events_drain(phl_connection *connection);
  */
 void events_sleep(phl_connection *connection, int64_t deadline);
 
-/* Ends the session and fails every pending outcome. Only the first loss counts. */
-__attribute__((format(printf, 2, 3))) void connection_lose(phl_connection *connection,
-                                                           const char *format, ...);
-
-/* The same because of a negative errno, in what the library was `doing`. */
+/* Ends the session and fails every pending outcome, for a negative errno in what was `doing`. */
 void connection_break(phl_connection *connection, const char *doing, int code);

@@ -8,7 +8,6 @@
 #include "daemon/core/worker.h"
 
 #include <errno.h>
-#include <string.h>
 
 COLD_PATH phl_step job_fail(struct job *job, struct fault *fault)
 {

@@ -6,7 +6,6 @@
 
 #include <event2/event.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <sys/queue.h>
 
 struct aside {

@@ -8,7 +8,6 @@
 #include "daemon/core/clock.h"
 #include "daemon/parallel/chunk.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 enum {

@@ -2,7 +2,6 @@
 
 #include "daemon/core/clock.h"
 
-#include <errno.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,7 +6,6 @@
 #include <phalanstery/io.h>
 
 #include <stdlib.h>
-#include <unistd.h>
 
 /* A request to open, which outlasts its call. */
 struct opening {

@@ -6,8 +6,6 @@
 #include "daemon/server/grace.h"
 #include "daemon/server/server.h"
 
-#include <stdlib.h>
-
 int call_cancel(struct call *call)
 {
     struct outcome *outcome = handles_outcome(call->handles, call->request->cancel->handle);

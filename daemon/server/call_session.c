@@ -6,8 +6,6 @@
 #include "daemon/server/server.h"
 #include "daemon/store/memory.h"
 
-#include <stdlib.h>
-
 enum {
     ENTRIES_MAX = 2 * (LIMIT_ACCESSES + LIMIT_AFTER)
 };

@@ -25,7 +25,8 @@ bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *nu
     return rest && !*rest && *number >= least && *number <= most;
 }
 
-bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
+/* Digits, or with K, M, G or T in either case for a power of 1024, which "iB" may follow. */
+static bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
 {
     const char *rest = parse_digits(text, size);
     if (!rest || !*rest)

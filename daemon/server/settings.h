@@ -10,9 +10,6 @@ enum {
 /* Decimal digits alone. */
 bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number);
 
-/* The same, or with K, M, G or T in either case for a power of 1024, which "iB" may follow. */
-bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size);
-
 /* Decimal seconds, with a fraction or without, as nanoseconds. */
 bool parse_seconds(const char *text, uint64_t *nanoseconds);
 bool parse_seconds_or_zero(const char *text, uint64_t *nanoseconds);

@@ -6,9 +6,6 @@
 
 #include <phalanstery/client.h>
 
-#include <stdio.h>
-#include <stdlib.h>
-
 int main(void)
 {
     phl_connection *connection;

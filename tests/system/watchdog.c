@@ -2,8 +2,6 @@
 #include "tests/system/accidents.h"
 #include "tests/system/remote.h"
 
-#include <signal.h>
-
 #define IMPATIENT(name) TEST_WITH(name, "--workers=2", "--grace=0.02")
 #define ALONE(name) TEST_WITH(name, "--workers=1", "--grace=0.02")
 

@@ -5,7 +5,6 @@
 
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The node's number for each processor, in their order. */
 static void assert_nodes(const char *machine, const char *expected)
