@@ -88,6 +88,7 @@ class Noise(DaemonCase):
                     except Refused as refusal:
                         self.assertNotIsInstance(refusal, Ended)
                         self.assertNotEqual(str(refusal), "")
+                client.call(resume=pb.Empty())  # a pause holds the bystander's jobs too
                 self.assert_scales(self.bystander)
 
     def test_a_damaged_record_ends_its_own_session_at_most(self):
