@@ -66,7 +66,7 @@ uint64_t tickets_drawn(void);
 /* Values */
 
 phl_value new_blank(void); /* unconstructed */
-phl_value new_bytes(const void *bytes, size_t size);
+phl_value new_bytes(const void *data, size_t size);
 phl_value new_text(const char *text);
 phl_value new_zeros(size_t size);
 phl_value new_tagged(const char *name, const char *type, const char *text);

@@ -5,7 +5,7 @@
 
 #define STD(name, ...) submit(PHL_JOB(kernel_named("std." name), __VA_ARGS__))
 #define MS(count) PHL_ARGS((uint32_t){count})
-#define TEXT_FIELD(size, text) PHL_ARGS_AT(strcpy(scratch_memory(size), text), size)
+#define TEXT_FIELD(size, text) PHL_ARGS_AT((char[size]){text}, size)
 
 enum {
     HOUR = 3600000

@@ -31,17 +31,26 @@ enum {
 static phl_connection *connection;
 static phl_value parts[2];
 
+static const char *needed(const char *word)
+{
+    if (!word) {
+        fputs("actor: a line lacks a word\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    return word;
+}
+
 static phl_outcome outcome_with(const char *id)
 {
     phl_outcome outcome;
-    check(phl_outcome_open(connection, strtoull(id, NULL, 16), &outcome));
+    check(phl_outcome_open(connection, strtoull(needed(id), NULL, 16), &outcome));
     return outcome;
 }
 
 static phl_value value_named(const char *name)
 {
     phl_value_spec spec = {sizeof spec, name, NULL, NULL, 128, PHL_CONSTRUCTED, 0};
-    const char *slash = strrchr(name, '/');
+    const char *slash = strrchr(needed(name), '/');
     phl_value value;
     if (slash && (slash[1] == '0' || slash[1] == '1'))
         return parts[slash[1] - '0'];

@@ -11,7 +11,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,7 +48,7 @@ static int start_command(struct recording *recording)
         return report_exec(words[0], error);
 
     recording->child = child;
-    recording->child_fd = (int)syscall(SYS_pidfd_open, child, 0);
+    recording->child_fd = pidfd_open(child, 0);
     if (recording->child_fd < 0)
         return report(CODE_REFUSED, "cannot watch %s: %s", words[0], strerror(errno));
     return CODE_SUCCESS;
