@@ -167,7 +167,7 @@ char *text_user(uint32_t uid)
     static GHashTable *known; /* a lookup reads files, and a listing asks for each row */
     if (!known)
         known = g_hash_table_new(NULL, NULL);
-    void *key = GUINT_TO_POINTER(uid); /* NOLINT(performance-no-int-to-ptr) */
+    void *key = GUINT_TO_POINTER(uid);
     if (!g_hash_table_contains(known, key)) {
         const struct passwd *user = getpwuid(uid);
         g_hash_table_insert(known, key, user ? g_strdup(user->pw_name) : text_count(uid));

@@ -62,7 +62,6 @@ static void obey(struct step *step, struct order *order, uint64_t *clock)
 {
     static const char no_memory[] = "the plugin's host is out of memory";
     const phl_kernel_def *def = &tenant.def->kernels[order->kernel];
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the daemon returns what it was given
     struct guest *guest = order->guest ? (void *)order->guest : guest_new(order, def->state_size);
     phl_step verdict = PHL_ERROR;
     step_begin(step, order);

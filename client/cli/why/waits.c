@@ -56,7 +56,6 @@ static guint node_for(struct graph *graph, enum sort sort, uint64_t key, const p
         return known - 1;
     struct node node = {sort, key, info, .first_waiter = NONE, .reached_by = NONE};
     g_array_append_val(graph->nodes, node);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): how GLib keeps a number in a table
     lookup_put(graph->numbers[sort], key, GUINT_TO_POINTER(graph->nodes->len));
     return graph->nodes->len - 1;
 }

@@ -75,7 +75,6 @@ static void scribble(int byte)
         continue;
     char *rest;
     uintptr_t start = strtoul(line, &rest, 16) + 4096;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     memset((char *)start, byte, strtoul(rest + 1, NULL, 16) - start);
     if (maps)
         fclose(maps);
