@@ -5,11 +5,11 @@ set -euo pipefail
 
 usage() {
     cat <<'EOF'
-Usage: tests/install/guest/run.sh [--mirror URL] [BUILD-FOLDER]
+Usage: tests/install/guest/run.sh [--mirror URL] [--reuse] [BUILD-FOLDER]
 
 Makes the packages in BUILD-FOLDER, by default build/, and tries them in a guest. The guest's files
 come from the Debian mirror at URL, by default the one that apt uses, and stay in BUILD-FOLDER/guest
-for the next run. It needs root, an amd64 Debian, and:
+for the next run. --reuse takes the packages that are there. It needs root, an amd64 Debian, and:
 
     ./quickstart packages debhelper debootstrap e2fsprogs qemu-system-x86
 EOF
@@ -44,6 +44,14 @@ bootstrap() {
     touch "$work/bootstrapped"
 }
 
+make_packages() {
+    say "Making the packages"
+    make -s -C "$build" deb >"$work/deb.log" 2>&1 || {
+        tail -n 40 "$work/deb.log"
+        exit 1
+    }
+}
+
 # What the packages depend on goes into apt's cache, from where the guest installs it.
 fill() {
     local version
@@ -58,20 +66,28 @@ fill() {
     mke2fs -q -t ext4 -d "$root" "$work/disk" 4G
 }
 
+# On a busy host the emulated timer ticks late, and the kernel's check of it would panic.
 boot() {
     timeout --foreground 30m qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nic none -display none \
         -monitor none -no-reboot -drive file="$work/disk",format=raw,if=virtio,cache=unsafe \
         -kernel "$root/vmlinuz" -initrd "$root/initrd.img" \
-        -append 'root=/dev/vda rw panic=-1 console=ttyS0 systemd.wants=trial.service' \
+        -append 'root=/dev/vda rw panic=-1 no_timer_check console=ttyS0 systemd.wants=trial.service' \
         -serial file:"$work/console.log" -serial stdio </dev/null | tee "$work/trial.log"
 }
 
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-mirror=
-if [[ ${1-} == --mirror && $# -ge 2 ]]; then
-    mirror=$2
-    shift 2
-fi
+mirror='' reuse=false
+while :; do
+    if [[ ${1-} == --mirror && $# -ge 2 ]]; then
+        mirror=$2
+        shift 2
+    elif [[ ${1-} == --reuse ]]; then
+        reuse=true
+        shift
+    else
+        break
+    fi
+done
 build=$(realpath -m -- "${1-$here/../../../build}")
 if [[ ${1-} == -h || ${1-} == --help ]]; then
     usage
@@ -85,12 +101,13 @@ suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release) # the packages are bui
 
 mkdir -p "$work"
 bootstrap
-say "Making the packages"
-make -s -C "$build" deb >"$work/deb.log" 2>&1 || {
-    tail -n 40 "$work/deb.log"
-    exit 1
-}
+$reuse || make_packages
 fill
 say "Booting. The console goes to $work/console.log"
 boot
+if ! grep -q '^[0-9]* passed, ' "$work/trial.log"; then
+    say "The guest went down before its trials ended. Its last lines:"
+    tail -n 25 "$work/console.log"
+    exit 1
+fi
 grep -q '^[1-9][0-9]* passed, 0 failed' "$work/trial.log"
