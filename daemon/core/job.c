@@ -123,7 +123,8 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
         job->buffers = (struct buffer *)(body + body_size);
     }
     job->kernel = kernel;
-    job->face = (phl_job){kernel->api, body, args_size, body + state_offset, kernel->self};
+    char *state = body_size > state_offset ? body + state_offset : NULL;
+    job->face = (phl_job){kernel->api, body, args_size, state, kernel->self};
     job->access_count = (uint32_t)spec->access_count;
     job->after_count = (uint32_t)spec->after_count;
     bytes_copy(body, spec->args, args_size);
@@ -173,7 +174,7 @@ COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec
                                     uint32_t allowed_flags)
 {
     if (!spec->kernel)
-        job_refuse(job, -ESTALE, "its kernel's handle is stale");
+        job_refuse(job, -ESTALE, "its kernel's handle is stale, or its lookup found nothing");
     check_limit(job, spec->args_size, JOB_ARGS);
     check_limit(job, spec->access_count, JOB_ACCESSES);
     check_limit(job, spec->after_count, JOB_AFTER);

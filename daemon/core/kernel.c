@@ -28,8 +28,8 @@ static void check_fields(struct job *job, const phl_kernel_def *def)
 static void check_operands(struct job *job, const phl_kernel_def *def)
 {
     if (job->access_count != def->operand_count) {
-        job_refuse(job, -EINVAL, "the kernel takes %zu accesses, not %u", def->operand_count,
-                   job->access_count);
+        job_refuse(job, -EINVAL, "the kernel takes %zu access%s, not %u", def->operand_count,
+                   def->operand_count == 1 ? "" : "es", job->access_count);
         return;
     }
     for (size_t i = 0; i < def->operand_count; i++) {

@@ -200,8 +200,9 @@ static void note_last_step(struct job *job, phl_step step)
     else if (step == PHL_WAIT)
         fail_with(job, -EINVAL, "the kernel returned PHL_WAIT without saying for what");
     else
-        job_fail(job,
-                 outcome_error(outcome, -EINVAL, "the kernel returned %d, which is no step", step));
+        job_fail(job, outcome_error(outcome, -EINVAL,
+                                    "the kernel returned %d, and not PHL_DONE or another phl_step",
+                                    step));
 }
 
 static void note_going_on(struct job *job)

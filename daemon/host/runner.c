@@ -27,8 +27,8 @@ static struct guest *guest_new(const struct order *order, size_t state_size)
     if (!guest)
         return NULL;
     memcpy(guest->body, order->views + order->view_count, order->args_size);
-    guest->face = (phl_job){
-        &guest_api, guest->body, order->args_size, guest->body + state_offset, {order->kernel + 1}};
+    void *state = state_size > 0 ? guest->body + state_offset : NULL;
+    guest->face = (phl_job){&guest_api, guest->body, order->args_size, state, {order->kernel + 1}};
     return guest;
 }
 

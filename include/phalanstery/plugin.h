@@ -95,7 +95,7 @@ static inline size_t phl_args_size(phl_job *job)
     return job->args_size;
 }
 
-/* The block that PHL_STATE declared. It starts as zeros and lasts from step to step. */
+/* The block that PHL_STATE declared, or NULL. It starts as zeros and lasts from step to step. */
 static inline void *phl_state(phl_job *job)
 {
     return job->state;

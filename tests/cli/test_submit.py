@@ -77,6 +77,13 @@ class Arguments(Session):
         self.cli("run", "tools.typed", "--overwrite=new")
         self.assertEqual(self.values()["new"]["type"], "image")
 
+    def test_a_newcomers_mistakes_in_a_kernel(self):
+        for trust in [], ["--trusted"]:
+            run = "run", "--plugin", TOOLS, *trust
+            self.cli(*run, "tools.stateless")
+            self.fails(1, "returned 0, and not PHL_DONE", *run, "tools.zero")
+            self.fails(1, "its lookup found nothing", *run, "tools.misname")
+
     def test_a_kernel_cannot_pass_for_the_daemon(self):
         for code in errno.ENOENT, errno.ECONNRESET, errno.ENOBUFS, errno.ETIMEDOUT:
             self.fails(1, "failed: the job is refused: so", "run", "tools.feign", f"n={code}")

@@ -59,6 +59,24 @@ static phl_step say(phl_job *job)
     return PHL_DONE;
 }
 
+/* The next three make a newcomer's mistakes. This one declares no state. */
+static phl_step stateless(phl_job *job)
+{
+    return phl_state(job) ? phl_fail(job, EFAULT, "the state is another's memory") : PHL_DONE;
+}
+
+static phl_step zero(phl_job *job)
+{
+    (void)job;
+    return 0;
+}
+
+static phl_step misname(phl_job *job)
+{
+    phl_spawn(job, PHL_JOB(phl_kernel_named(job, "ehco")), NULL);
+    return PHL_DONE;
+}
+
 static bool is_there(phl_job *job)
 {
     return access(((const struct place *)phl_args(job))->path, F_OK) == 0;
@@ -108,7 +126,8 @@ PHL_PLUGIN("tools", PHL_KERNEL(echo, PHL_SUMMARY("Return \033[1m the \xff argume
            PHL_KERNEL(typed, PHL_OPERANDS(typed_operands)),
            PHL_KERNEL(feign, PHL_FIELDS(struct amount, amount_fields)),
            PHL_KERNEL(chatter, PHL_FIELDS(struct amount, amount_fields)),
-           PHL_KERNEL(say, PHL_FIELDS(struct place, place_fields)),
+           PHL_KERNEL(say, PHL_FIELDS(struct place, place_fields)), PHL_KERNEL(stateless),
+           PHL_KERNEL(zero), PHL_KERNEL(misname),
            PHL_KERNEL(gate, PHL_FIELDS(struct place, place_fields), PHL_STATE(bool)),
            PHL_KERNEL(block, PHL_FIELDS(struct place, place_fields), PHL_FLAGS(PHL_BLOCKING),
                       PHL_SUMMARY("Wait for a file")),
