@@ -58,6 +58,16 @@ static int refuse_option(int key, char **words)
     return report(CODE_USAGE, "unknown option %s; see --help", words[optind - 1]);
 }
 
+/* An abbreviation would change its meaning, or lose it, when a later version adds an option. */
+static int check_spelling(const struct flag *flag, char **words)
+{
+    const char *word = words[optind - (optarg == words[optind - 1] ? 2 : 1)];
+    size_t length = strcspn(word, "=");
+    if (length == strlen("--") + strlen(flag->name))
+        return CODE_SUCCESS;
+    return report(CODE_USAGE, "unknown option %.*s; see --help", (int)length, word);
+}
+
 static void set_flag(const struct flag *flag, const char *text)
 {
     bool adds = *flag->value && flag->argument && g_str_has_suffix(flag->argument, ",...");
@@ -92,10 +102,12 @@ int command_parse(const struct command *command, char ***words)
     for (int key; (key = getopt_long(count, *words, letters, options, NULL)) != -1;) {
         if (key == 'h')
             common.help = "";
-        else if ((flag = flag_of_key(command, key)))
-            set_flag(flag, flag->argument ? optarg : "");
-        else
+        else if (!(flag = flag_of_key(command, key)))
             return refuse_option(key, *words);
+        else if (key >= FIRST_KEY && check_spelling(flag, *words) != CODE_SUCCESS)
+            return CODE_USAGE;
+        else
+            set_flag(flag, flag->argument ? optarg : "");
     }
     *words += MIN(optind, count);
     return CODE_SUCCESS;

@@ -9,6 +9,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define USAGE                                                                                      \
     "Usage: phalansteryd [OPTION...]\n"                                                            \
@@ -126,6 +127,9 @@ static int take_flags(struct command_line *line, int argc, char **argv, const st
     int flag;
     int index = 0;
     for (int at = optind; (flag = getopt_long(argc, argv, "+:", known, &index)) >= 0; at = optind) {
+        /* An abbreviation would change its meaning when a later version adds an option. */
+        if (flag != ':' && flag != '?' && strcspn(argv[at] + 2, "=") != strlen(known[index].name))
+            flag = '?';
         if (flag == FLAG_HELP)
             return print_usage();
         if (flag == FLAG_VERSION)

@@ -101,7 +101,7 @@ class Startup(Case):
             for value in values:
                 with self.subTest(f"--{option}={value}"):
                     self.refuse(2, option, *ALONE, f"--{option}={value}")
-        for word in "--colour", "--workers", "surplus":
+        for word in "--colour", "--workers", "--work=2", "--he", "surplus":
             with self.subTest(word):
                 self.refuse(2, word, *ALONE, word)
         self.assertEqual(self.names(), [])
