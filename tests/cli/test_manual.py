@@ -43,6 +43,10 @@ class Manual(unittest.TestCase):
             for reference in re.findall(r"\bXr ((?:phl_|PHL_|phalanstery)[\w.-]*) (\d)", page):
                 self.assertIn(reference, known, file)
 
+    def test_the_index_has_each_page_of_the_api(self):
+        listed = re.findall(r"^\.It Xr (\w+) 3", PAGES["phalanstery.7"], re.M)
+        self.assertCountEqual(listed, [file[:-2] for file in PAGES if file.endswith(".3")])
+
     def test_each_page_is_installed(self):
         lists = "".join(path.read_text() for folder in ("client", "daemon", "man")
                         for path in (SOURCE / folder).rglob("local.mk"))

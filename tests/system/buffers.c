@@ -109,6 +109,26 @@ TEST(taking_moves_the_contents_without_a_copy)
     assert_ptr_equal(phl_data(PUPPET(READS(to)), 0), address);
 }
 
+TEST(the_memory_of_a_held_buffer_does_not_move)
+{
+    phl_value read = new_text("read"), written = new_text("written");
+    phl_job *job = PUPPET(PHL_ACCESS(phl_read(read), phl_write(written)));
+    const void *addresses[] = {phl_data(job, 0), phl_data(job, 1)};
+    phl_outcome later = RUN(append, TEXT(", and then much more"), WRITES(read));
+    assert_ok(phl_value_free(written));
+    assert_ok(phl_flush(conn));
+
+    int made = phl_create(job);
+    assert_ok(phl_resize(job, (size_t)made, 1 << 20));
+    assert_ok(phl_resize(job, 1, phl_size(job, 1)));
+    end_step(job, phl_await(job, SPAWN(job, "look", READS(phl_held(0)))));
+    end_step(job, PHL_YIELD);
+    assert_ptr_equal(phl_data(job, 0), addresses[0]);
+    assert_ptr_equal(phl_data(job, 1), addresses[1]);
+    end_done(job);
+    assert_done(later);
+}
+
 TEST(take_and_release_does_both)
 {
     phl_value from = new_text("moved");
