@@ -3,6 +3,7 @@
 noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_CFLAGS = $(DAEMON_CFLAGS)
 daemon_libcore_la_SOURCES = \
+	daemon/core/bare.c \
 	daemon/core/budget.c \
 	daemon/core/budget.h \
 	daemon/core/buffer.c \
@@ -24,6 +25,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/fault.c \
 	daemon/core/fault.h \
 	daemon/core/gate.h \
+	daemon/core/hints.h \
 	daemon/core/hold.c \
 	daemon/core/hold.h \
 	daemon/core/id.c \
@@ -53,6 +55,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/registry.c \
 	daemon/core/registry.h \
 	daemon/core/run.c \
+	daemon/core/run.h \
 	daemon/core/scheduler.h \
 	daemon/core/slab.c \
 	daemon/core/slab.h \

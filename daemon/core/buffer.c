@@ -35,16 +35,16 @@ static size_t index_of(struct buffer *buffer, struct ticket *deciding)
 
 static void tell_holder(struct work *work)
 {
-    struct outcome *holder = container_of(work, struct ticket, work)->buffer->holder;
+    struct outcome *holder = container_of(work, struct ticket, work)->holder;
     holder->type->granted(holder);
 }
 
 /* Returns false if the holder would now wait for itself. */
 static bool note_use(struct buffer *buffer, struct queue *queue, bool writes)
 {
-    bool again = queue->last_user == buffer->holder->id;
+    bool again = queue->last_user == buffer->ticket.holder->id;
     uint8_t before = queue->last_use;
-    queue->last_user = buffer->holder->id;
+    queue->last_user = buffer->ticket.holder->id;
     queue->last_use = writes ? USE_WRITE : again ? USE_READS : USE_ONE_READ;
     if (!again)
         return true;
@@ -60,6 +60,7 @@ static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_
     bool lazy = buffer->mode & PHL_LAZY;
     bool writes = buffer_right(buffer) != PHL_READ;
     ticket->buffer = buffer;
+    ticket->holder = buffer->ticket.holder;
     ticket->work.run = lazy ? NULL : tell_holder;
     bool fits = note_use(buffer, queue, writes);
     if (!queue_join(queue, ticket, writes) && !lazy)
@@ -90,7 +91,7 @@ static bool prepare(struct buffer *buffer, struct outcome *holder, struct value 
             return false;
         buffer->spread->partition = partition_ref(partition);
     }
-    buffer->holder = holder;
+    buffer->ticket.holder = holder;
     buffer->value = value_ref(value);
     buffer->mode = (uint8_t)mode;
     buffer->state = BUFFER_QUEUED;
@@ -105,8 +106,34 @@ static struct refusal verdict(bool fits)
                                    "lazy write");
 }
 
-struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder, struct value *value,
-                             uint32_t mode, size_t *waits)
+int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct value *value,
+                         uint32_t mode, work_fn *granted)
+{
+    struct queue *queue = &value->own_queue;
+    if (unlikely(mode - PHL_READ >= PHL_RIGHT_MASK || value->kind != VALUE_PLAIN ||
+                 value->partition || queue->last_user == holder->id))
+        return -1;
+    bool writes = mode != PHL_READ;
+    buffer->ticket.work.run = granted;
+    buffer->ticket.queue = queue;
+    buffer->ticket.buffer = buffer;
+    buffer->ticket.holder = holder;
+    buffer->value = value;
+    buffer->mode = (uint8_t)mode;
+    buffer->state = BUFFER_QUEUED;
+    buffer->direct = true;
+    lock_take(&queue->lock);
+    queue->last_user = holder->id;
+    queue->last_use = writes ? USE_WRITE : USE_ONE_READ;
+    if (queue->direct++ == 0)
+        value_ref(value);
+    bool waits = !queue_join_locked(&buffer->ticket, writes);
+    lock_drop(&queue->lock);
+    return waits;
+}
+
+OWN_PATH struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder,
+                                      struct value *value, uint32_t mode, size_t *waits)
 {
     struct refusal refusal = check_mode(value, mode);
     if (refusal.code)
@@ -187,7 +214,7 @@ static void line_up_behind_children(struct buffer *buffer)
         return;
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++) {
         struct loan *loan = &buffer->loans[i];
-        loan->back = (struct ticket){.buffer = buffer};
+        loan->back = (struct ticket){.buffer = buffer, .holder = buffer->ticket.holder};
         queue_join(&loan->inner, &loan->back, true);
     }
     buffer->state = BUFFER_RECLAIMING;
@@ -244,9 +271,9 @@ static bool retires_whole(const struct buffer *buffer)
 static void free_spread(struct buffer *buffer)
 {
     struct spread *spread = buffer->spread;
-    uint32_t word = outcome_lock(buffer->holder);
+    uint32_t word = outcome_lock(buffer->ticket.holder);
     buffer->spread = NULL;
-    outcome_unlock(buffer->holder, word);
+    outcome_unlock(buffer->ticket.holder, word);
     partition_unref(spread->partition);
     budget_free(spread);
 }
@@ -264,7 +291,7 @@ static void count_retired(struct buffer *buffer, uint32_t count)
     if (buffer->lingers)
         budget_refund(&buffer->value->storage->budget, LINGERING_COST);
     value_unref(buffer->value);
-    outcome_unref(buffer->holder);
+    outcome_unref(buffer->ticket.holder);
 }
 
 static void retire_in_turn(struct work *work)
@@ -276,8 +303,33 @@ static void retire_in_turn(struct work *work)
     count_retired(buffer, 1);
 }
 
+/* Gives it a reference of its own, since it may outlast its ticket. */
+static void make_indirect(struct buffer *buffer)
+{
+    struct queue *queue = buffer->ticket.queue;
+    buffer->direct = false;
+    lock_take(&queue->lock);
+    if (--queue->direct > 0)
+        value_ref(buffer->value);
+    lock_drop(&queue->lock);
+}
+
+static void retire_direct(struct buffer *buffer)
+{
+    struct queue *queue = buffer->ticket.queue;
+    buffer->state = BUFFER_CLOSED;
+    lock_take(&queue->lock);
+    queue_leave_locked(&buffer->ticket);
+    bool last = --queue->direct == 0;
+    lock_drop(&queue->lock);
+    if (last)
+        value_unref(buffer->value);
+}
+
 static void retire(struct buffer *buffer, struct fault *blame)
 {
+    if (buffer->direct)
+        make_indirect(buffer);
     if (buffer->state == BUFFER_HELD && !buffer->spread && !buffer->loans) {
         buffer->state = BUFFER_CLOSED;
         retire_ticket(buffer, 0, blame);
@@ -290,7 +342,7 @@ static void retire(struct buffer *buffer, struct fault *blame)
     buffer->state = BUFFER_CLOSED;
     buffer->blame = fault_ref(blame);
     atomic_store_explicit(&buffer->open, count + 1, memory_order_relaxed);
-    outcome_ref(buffer->holder);
+    outcome_ref(buffer->ticket.holder);
     for (size_t i = 0; i < count; i++) {
         if (ticket_watch(deciding_ticket(buffer, i), retire_in_turn))
             continue;
@@ -304,13 +356,23 @@ static void retire(struct buffer *buffer, struct fault *blame)
     count_retired(buffer, retired);
 }
 
-void buffer_close(struct buffer *buffer, struct fault *blame)
+OWN_PATH static void close_and_judge(struct buffer *buffer, struct fault *blame)
 {
     if (buffer->state == BUFFER_CLOSED)
         return;
     if (!blame && buffer->state == BUFFER_HELD && epoch_is_healed_by(buffer))
         epoch_heal(buffer);
     retire(buffer, blame);
+}
+
+void buffer_close(struct buffer *buffer, struct fault *blame)
+{
+    if (likely(buffer->direct && buffer->state == BUFFER_HELD &&
+               !((uintptr_t)blame | (uintptr_t)buffer->loans |
+                 (uintptr_t)buffer->ticket.queue->fault)))
+        retire_direct(buffer);
+    else
+        close_and_judge(buffer, blame);
 }
 
 void buffer_close_unused(struct buffer *buffer)
@@ -335,7 +397,7 @@ bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
             continue;
         lock_take(&queue->lock);
         found = ticket_is_queued(ticket) && ticket->work.run;
-        const struct outcome *writer = queue->writer ? queue->writer->buffer->holder : NULL;
+        const struct outcome *writer = queue->writer ? queue->writer->holder : NULL;
         *obstacle = (struct obstacle){
             .noun = writer ? writer->type->noun : NULL,
             .writer = writer ? writer->id : 0,

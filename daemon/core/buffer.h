@@ -5,6 +5,9 @@
  * is to open an inner queue under each ticket. Children join those, and the holder joins last to
  * get the buffer back, or to give it up. The state of the epoch is always in the value's own queue.
  *
+ * Most buffers are *direct*: a plain right to the whole of a plain value that has no parts. Those
+ * of one value share one reference to it, and count themselves under the lock of its queue.
+ *
  * One thread at a time uses a buffer: the one that owns its holder. A buffer that is closed before
  * its turn stays in line with a reference to its holder, and whoever grants it retires it.
  * A listing reads the marks of its tickets, under the lock of the holder, which keeps the spread.
@@ -35,7 +38,6 @@ struct spread {
 
 struct buffer {
     struct ticket ticket;
-    struct outcome *holder;
     struct value *value;
     struct spread *spread; /* if the value was partitioned when this enrolled */
     struct loan *loans;    /* one for each ticket, while lent */
@@ -43,7 +45,8 @@ struct buffer {
     _Atomic uint32_t open; /* once closed: the tickets that have yet to retire */
     uint8_t mode;
     uint8_t state;
-    bool lingers;         /* it was closed before its turn */
+    bool direct;
+    bool lingers : 1;     /* it was closed before its turn */
     bool touched : 1;     /* an overwrite has had the data since it last got the buffer */
     bool replaced : 1;    /* an overwrite, or a child of it, has had the data at all */
     bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
@@ -63,6 +66,19 @@ struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder, stru
                              uint32_t mode, size_t *waits);
 struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
                              size_t part, uint32_t mode, size_t *waits);
+
+/*
+ * Enrolls a direct buffer as buffer_enroll() would, but `granted` gets the ticket's work in place
+ * of the holder's call. Returns how often that will be, or -1 if the buffer cannot be direct.
+ */
+int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct value *value,
+                         uint32_t mode, work_fn *granted);
+
+/* Whether buffer_accept() would only set the state to BUFFER_HELD. Its turn has come. */
+static inline bool buffer_is_sound(const struct buffer *buffer)
+{
+    return buffer->direct && !buffer->value->own_queue.fault && buffer->value->data;
+}
 
 /* Follows all the borrowing of one child, whose overwrite counts for its later siblings alone. */
 static inline void buffer_note_loan(struct buffer *lender, const struct buffer *borrowed)

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "daemon/core/hints.h"
+
 #include <stddef.h>
 #include <string.h>
 
@@ -16,7 +18,7 @@ static inline void copy_ends(char *to, const char *from, size_t size, size_t wid
 
 static inline void bytes_copy(void *to, const void *from, size_t size)
 {
-    if (size >= 8 && size <= 16) {
+    if (likely(size >= 8 && size <= 16)) {
         copy_ends(to, from, size, 8);
     } else if (size > 16 && size <= 32) {
         copy_ends(to, from, size, 16);
@@ -28,8 +30,16 @@ static inline void bytes_copy(void *to, const void *from, size_t size)
     }
 }
 
-static inline void bytes_clear_line(char *line)
+/* For a constant length. */
+static inline void bytes_clear(char *from, size_t size)
 {
-    memset(line, 0, 64);
-    __asm__("" : : "r"(line)); /* keeps a loop of these from becoming one memset() */
+    enum {
+        WIDTH = 16
+    };
+#pragma GCC unroll 16
+    for (; size >= WIDTH; from += WIDTH, size -= WIDTH) {
+        memset(from, 0, WIDTH);
+        __asm__("" : : "r"(from)); /* keeps these from becoming one memset() */
+    }
+    memset(from, 0, size);
 }

@@ -7,13 +7,10 @@
  */
 #pragma once
 
+#include "daemon/core/hints.h"
+
 #include <stdbool.h>
 #include <stddef.h>
-
-/* All that a hot function calls is inlined into it, but for what is cold or has its own path. */
-#define HOT_PATH __attribute__((flatten))
-#define OWN_PATH __attribute__((noinline))
-#define COLD_PATH __attribute__((cold, noinline))
 
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
@@ -48,6 +45,6 @@ void defer_drain(void);
 /* Runs the list until it is empty, unless a caller up the stack is doing so. */
 static inline void defer_run(void)
 {
-    if (worklist.first && !worklist.running)
+    if (unlikely(worklist.first) && !worklist.running)
         defer_drain();
 }

@@ -33,11 +33,12 @@ static struct fault *missing_bytes(const struct buffer *buffer)
     if (!base->data) {
         if (!is_view && (buffer_right(buffer) != PHL_READ || (buffer->mode & PHL_RECOVER)))
             return NULL;
-        return outcome_error(buffer->holder, -ENODATA, "the value is unconstructed");
+        return outcome_error(buffer->ticket.holder, -ENODATA, "the value is unconstructed");
     }
     if (!is_view || value->extent <= base->size)
         return NULL;
-    return outcome_error(buffer->holder, -ERANGE, "the %s ends at byte %zu, but the value has %zu",
+    return outcome_error(buffer->ticket.holder, -ERANGE,
+                         "the %s ends at byte %zu, but the value has %zu",
                          value->kind == VALUE_ALIAS ? "alias" : "part", value->extent, base->size);
 }
 
@@ -52,7 +53,8 @@ struct fault *epoch_judge(struct buffer *buffer)
 
     struct fault *instead = NULL;
     if ((buffer->mode & PHL_OR_CANCEL) && fault->state == PHL_ERROR)
-        instead = outcome_cancellation(buffer->holder, "canceled by a value: %s", fault->message);
+        instead =
+            outcome_cancellation(buffer->ticket.holder, "canceled by a value: %s", fault->message);
     else if (!(buffer->mode & PHL_MAYBE))
         return fault;
     fault_unref(fault);

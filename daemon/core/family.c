@@ -1,5 +1,7 @@
 #include "daemon/core/family.h"
 
+#include "daemon/core/slab.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -10,17 +12,25 @@
 
 enum {
     FIRST_PRUNE = 64,
+    SPARE_FAMILIES = SLAB_RECYCLES ? 32 : 1,
     MEMBER_COST = 384, /* a handle keeps its member after that has ended */
 };
 
 static _Thread_local struct id_block member_ids;
 
+/* A worker keeps the families that it frees, since a tree of jobs soon needs them again. */
+static _Thread_local struct {
+    unsigned count;
+    struct family *families[SPARE_FAMILIES];
+} spare;
+
 static void cancel_deferred(struct work *work);
 
 struct family *family_new(struct job *job)
 {
-    struct family *family = malloc(sizeof *family);
-    if (!family)
+    struct family *family =
+        likely(spare.count > 0) ? spare.families[--spare.count] : malloc(sizeof *family);
+    if (unlikely(!family))
         return NULL;
     family->job = job;
     family->root = job_root(job);
@@ -36,7 +46,7 @@ struct family *family_new(struct job *job)
     return family;
 }
 
-void family_free(struct family *family)
+OWN_PATH void family_free(struct family *family)
 {
     if (family->handles != family->inline_handles)
         budget_free(family->handles);
@@ -46,6 +56,21 @@ void family_free(struct family *family)
         free(family->created);
     }
     free(family);
+}
+
+static void recycle(struct family *family)
+{
+    if (likely(SLAB_RECYCLES && spare.count < SPARE_FAMILIES && !family->created &&
+               family->handles == family->inline_handles))
+        spare.families[spare.count++] = family;
+    else
+        family_free(family);
+}
+
+void families_free_spare(void)
+{
+    while (spare.count > 0)
+        free(spare.families[--spare.count]);
 }
 
 phl_id family_take_id(void)
@@ -128,14 +153,12 @@ void family_add(struct family *family, struct outcome *member)
     family->member_count++;
     member->sibling = atomic_load_explicit(&family->members, memory_order_relaxed);
     atomic_store_explicit(&family->members, member, memory_order_release);
-    if (outcome_state(parent) != PHL_PENDING)
+    if (unlikely(outcome_state(parent) != PHL_PENDING))
         outcome_fail_with(member, cancellation(parent));
 }
 
-bool family_reserve_handle(struct family *family)
+OWN_PATH static bool grow_handles(struct family *family)
 {
-    if (family->first_free || family->handle_count < family->handle_capacity)
-        return true;
     size_t capacity = 2 * (size_t)family->handle_capacity;
     struct budget *budget = domain_budget(family->job->owner->domain);
     struct member_handle *handles =
@@ -152,18 +175,25 @@ bool family_reserve_handle(struct family *family)
     return true;
 }
 
+bool family_reserve_handle(struct family *family)
+{
+    return likely(family->handle_count < family->handle_capacity) || family->first_free ||
+           grow_handles(family);
+}
+
 uint64_t family_name(struct family *family, struct outcome *member)
 {
     uint32_t number = family->first_free;
-    if (number) {
+    uint32_t generation = 0;
+    if (unlikely(number)) {
         family->first_free = family->handles[number - 1].next_free;
+        generation = family->handles[number - 1].generation;
     } else {
         number = ++family->handle_count;
-        family->handles[number - 1].generation = 0;
     }
-    family->handles[number - 1].member = member;
+    family->handles[number - 1] = (struct member_handle){member, generation, 0};
     member->named = true;
-    return (uint64_t)family->handles[number - 1].generation << 32 | number;
+    return (uint64_t)generation << 32 | number;
 }
 
 uint64_t family_name_dependency(const struct job *job, size_t index)
@@ -184,7 +214,7 @@ struct outcome *family_find_member(struct job *job, uint64_t handle)
 struct outcome *family_find(struct job *job, uint64_t handle)
 {
     uint32_t index = (uint32_t)handle - 1;
-    if (handle >> 32 != DEPENDENCY_GENERATION)
+    if (likely(handle >> 32 != DEPENDENCY_GENERATION))
         return family_find_member(job, handle);
     return index < job->after_count ? job_dependencies(job)[index].on : NULL;
 }
@@ -311,28 +341,38 @@ struct fault *family_first_error(struct family *family)
     return oldest;
 }
 
+OWN_PATH static void end_token(struct outcome *token)
+{
+    outcome_cancel(token, "the job that made it has ended");
+    outcome_unref(token);
+}
+
+OWN_PATH static void close_created(struct family *family)
+{
+    for (size_t i = 0; i < family->created_count; i++)
+        buffer_close_unused(family->created[i]);
+}
+
 void family_end(struct family *family, bool interrupted)
 {
     struct job *job = family->job;
     struct outcome *member = first_member(family);
-    if (interrupted) {
+    if (unlikely(interrupted)) {
         uint32_t word = outcome_lock(&job->outcome);
         atomic_store_explicit(&family->members, NULL, memory_order_relaxed);
         outcome_unlock(&job->outcome, word);
     }
     for (struct outcome *next; member; member = next) {
         next = member->sibling;
-        if (member->type == &job_type) {
+        if (likely(member->type == &job_type))
             job_unref(job_of(member));
-        } else {
-            outcome_cancel(member, "the job that made it has ended");
-            outcome_unref(member);
-        }
+        else
+            end_token(member);
     }
-    for (size_t i = 0; i < family->created_count; i++)
-        buffer_close_unused(family->created[i]);
-    if (!interrupted) {
+    if (unlikely(family->created_count > 0))
+        close_created(family);
+    if (likely(!interrupted)) {
         atomic_store_explicit(&job->family, NULL, memory_order_relaxed);
-        family_free(family);
+        recycle(family);
     }
 }

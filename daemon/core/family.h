@@ -59,6 +59,9 @@ static inline struct family *family_of(struct job *job)
 
 void family_free(struct family *family);
 
+/* For a thread that will end no more jobs. */
+void families_free_spare(void);
+
 /* An id for a member. */
 phl_id family_take_id(void);
 

@@ -21,10 +21,15 @@
 #define GATE_SIGNAL (UINT64_C(1) << 4)
 #define GATE_CHILD (UINT64_C(1) << 36)
 
-static inline void job_schedule(struct job *job)
+static inline void job_schedule_as(struct job *job, enum readiness readiness)
 {
     struct scheduler *scheduler = schedulers[job->place.scheduler];
-    scheduler->ready(scheduler, job, worker_is_in_kernel() ? READY_NOW : READY_NEXT);
+    scheduler->ready(scheduler, job, readiness);
+}
+
+static inline void job_schedule(struct job *job)
+{
+    job_schedule_as(job, worker_is_in_kernel() ? READY_NOW : READY_NEXT);
 }
 
 static inline bool gate_is_open(uint64_t gate)

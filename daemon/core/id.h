@@ -1,6 +1,8 @@
 /* Ids of outcomes. They are handed out in blocks, so that taking one touches nothing shared. */
 #pragma once
 
+#include "daemon/core/hints.h"
+
 #include <phalanstery/job.h>
 
 /* All zeros is an empty block. The ids from one block, refills included, only rise. */
@@ -15,7 +17,7 @@ void id_block_refill(struct id_block *block);
 
 static inline phl_id id_take(struct id_block *block)
 {
-    if (block->next == block->end)
+    if (unlikely(block->next == block->end))
         id_block_refill(block);
     return block->next++;
 }

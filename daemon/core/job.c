@@ -9,6 +9,7 @@
 #include "daemon/core/slab.h"
 #include "daemon/core/timing.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,8 @@
 #define BODY_ALIGN alignof(max_align_t)
 #define ROUND_UP(size, unit) (((size) + (unit)-1) / (unit) * (unit))
 #define HEADER_SIZE ROUND_UP(sizeof(struct job), BODY_ALIGN)
+
+static_assert(HEADER_SIZE % SLAB_GRAIN == 0, "the body is cleared by whole grains");
 
 static const struct kernel no_kernel = {.name = "(unknown)"};
 
@@ -59,8 +62,11 @@ void job_unref(struct job *job)
     struct outcome *outcome = &job->outcome;
     if (atomic_fetch_sub_explicit(&outcome->refs, 1, memory_order_acq_rel) > 1)
         return;
-    if (outcome_word(outcome) == (PHL_DONE | OUTCOME_STARTED | OUTCOME_STOPPED))
-        job_free(outcome);
+    uint32_t word = outcome_word(outcome) & ~(uint32_t)OUTCOME_WATCHED;
+    if (likely(word == (PHL_DONE | OUTCOME_STARTED | OUTCOME_STOPPED) &&
+               !((uintptr_t)job_family(job) | job->apart |
+                 (uintptr_t)atomic_load_explicit(&job->notes, memory_order_relaxed))))
+        slab_free(job, job->grains);
     else
         outcome_destroy(outcome);
 }
@@ -92,28 +98,59 @@ COLD_PATH static bool allocate_apart(struct job *job, struct domain *domain, siz
     return false;
 }
 
-/* A zeroed job with its arguments. Nothing can find it until its count of references is set. */
+static size_t state_offset(size_t args_size)
+{
+    return ROUND_UP(args_size, BODY_ALIGN);
+}
+
+static size_t body_size_of(const struct kernel *kernel, size_t args_size)
+{
+    return state_offset(args_size) + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
+}
+
+/* Nothing can find the job until its count of references is set. */
+static struct job *allocate_zeroed(size_t size)
+{
+    unsigned grains = (unsigned)(ROUND_UP(size, SLAB_GRAIN) / SLAB_GRAIN);
+    struct job *job = slab_alloc(grains);
+    if (unlikely(!job))
+        return NULL;
+    char *bytes = (char *)job;
+    atomic_init(&job->outcome.word, 0);
+    bytes_clear(bytes + offsetof(struct job, outcome.waiters),
+                offsetof(struct job, kernel) - offsetof(struct job, outcome.waiters));
+    job->parent_id = 0;
+    for (size_t at = HEADER_SIZE; at < size; at += SLAB_GRAIN)
+        bytes_clear(bytes + at, SLAB_GRAIN);
+    job->grains = (uint8_t)grains;
+    return job;
+}
+
+static void furnish(struct job *job, const struct kernel *kernel, char *body, const void *args,
+                    size_t args_size)
+{
+    job->outcome.type = &job_type;
+    job->outcome.kernel = kernel->name;
+    job->kernel = kernel;
+    char *state = kernel->def.state_size ? body + state_offset(args_size) : NULL;
+    job->face = (phl_job){kernel->api, body, args_size, state, kernel->self};
+    bytes_copy(body, args, args_size);
+}
+
 static struct job *allocate(const struct kernel *kernel, const struct job_spec *spec,
                             struct domain *domain)
 {
     if ((spec->access_count | spec->after_count) > INT32_MAX / sizeof(struct buffer))
         return NULL;
     size_t args_size = spec->args_size <= LIMIT_ARGS ? spec->args_size : 0;
-    size_t state_offset = ROUND_UP(args_size, BODY_ALIGN);
-    size_t body_size = state_offset + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
+    size_t body_size = body_size_of(kernel, args_size);
     size_t links_size =
         spec->access_count * sizeof(struct buffer) + spec->after_count * sizeof(struct dependency);
     size_t size = HEADER_SIZE + body_size + links_size;
     bool apart = size > SLAB_OBJECT_MAX;
-    unsigned grains = (unsigned)(ROUND_UP(apart ? HEADER_SIZE : size, SLAB_GRAIN) / SLAB_GRAIN);
-
-    struct job *job = slab_alloc(grains);
+    struct job *job = allocate_zeroed(apart ? HEADER_SIZE : size);
     if (!job)
         return NULL;
-    memset((char *)job + sizeof job->outcome.refs, 0, SLAB_GRAIN - sizeof job->outcome.refs);
-    for (unsigned i = 1; i < grains; i++)
-        bytes_clear_line((char *)job + i * SLAB_GRAIN);
-    job->grains = (uint8_t)grains;
     char *body = (char *)job + HEADER_SIZE;
     if (apart) {
         if (!allocate_apart(job, domain, body_size, links_size))
@@ -122,12 +159,9 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     } else {
         job->buffers = (struct buffer *)(body + body_size);
     }
-    job->kernel = kernel;
-    char *state = body_size > state_offset ? body + state_offset : NULL;
-    job->face = (phl_job){kernel->api, body, args_size, state, kernel->self};
     job->access_count = (uint32_t)spec->access_count;
     job->after_count = (uint32_t)spec->after_count;
-    bytes_copy(body, spec->args, args_size);
+    furnish(job, kernel, body, spec->args, args_size);
     return job;
 }
 
@@ -142,8 +176,6 @@ static struct job *build(const struct job_spec *spec, phl_id id, struct domain *
     if (!job)
         return NULL;
     job->outcome.id = id;
-    job->outcome.type = &job_type;
-    job->outcome.kernel = job->kernel->name;
     job->outcome.uid = domain->uid;
     job->flags = (uint8_t)(spec->flags & (PHL_RUN_ANYWAY | JOB_KEEPS_TIMES));
     job->priority = (int8_t)(is_priority(spec->priority) ? spec->priority : 0);
@@ -220,6 +252,26 @@ COLD_PATH static void keep_record(struct job *job, struct domain *domain)
     }
 }
 
+COLD_PATH static struct job *unmake(struct job *job, struct domain *domain, enum limit limit)
+{
+    quota_give(&domain->quota);
+    discard(job);
+    shortage_note(limit);
+    return NULL;
+}
+
+static void entrust(struct owner *owner, struct job *job, struct module_credit *credit)
+{
+    job->owner = owner;
+    uint64_t submitted = atomic_load_explicit(&owner->submitted, memory_order_relaxed);
+    atomic_store_explicit(&owner->submitted, submitted + 1, memory_order_relaxed);
+    if (credit)
+        module_credit_spend(credit, job->kernel->module);
+    else
+        module_ref(job->kernel->module);
+    atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
+}
+
 struct job *job_new(struct owner *owner, const struct job_spec *spec)
 {
     struct domain *domain = owner->domain;
@@ -227,15 +279,7 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     if (!job)
         return NULL;
     job->pid = owner->pid;
-    job->owner = job->flags & PHL_DETACHED ? &domain->keeper : owner;
-    uint64_t submitted = atomic_load_explicit(&job->owner->submitted, memory_order_relaxed);
-    atomic_store_explicit(&job->owner->submitted, submitted + 1, memory_order_relaxed);
-    if (spec->credit)
-        module_credit_spend(spec->credit, job->kernel->module);
-    else
-        module_ref(job->kernel->module);
-    atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
-
+    entrust(job->flags & PHL_DETACHED ? &domain->keeper : owner, job, spec->credit);
     if (job->flags & PHL_DETACHED)
         keep_record(job, domain);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED | PHL_TIMED);
@@ -243,6 +287,31 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
         refuse_at(job, USER_JOBS);
     if (budget_is_overdrawn(domain_budget(domain)))
         refuse_at(job, USER_MEMORY);
+    return job;
+}
+
+struct job *job_new_bare(struct owner *owner, const struct job_spec *spec)
+{
+    const struct kernel *kernel = spec->kernel;
+    struct domain *domain = owner->domain;
+    size_t body_size = body_size_of(kernel, spec->args_size);
+    size_t size = HEADER_SIZE + body_size + spec->access_count * sizeof(struct buffer);
+    if (unlikely(size > SLAB_OBJECT_MAX || budget_is_overdrawn(domain_budget(domain))))
+        return NULL;
+    struct job *job = allocate_zeroed(size);
+    if (unlikely(!job))
+        return NULL;
+    slab_prefetch(job->grains);
+    if (unlikely(!quota_take(&domain->quota)))
+        return unmake(job, domain, USER_JOBS);
+    furnish(job, kernel, (char *)job + HEADER_SIZE, spec->args, spec->args_size);
+    job->buffers = (struct buffer *)((char *)job + HEADER_SIZE + body_size);
+    job->access_count = (uint32_t)spec->access_count;
+    job->outcome.id = id_take(&owner->ids);
+    job->outcome.uid = domain->uid;
+    job->pid = owner->pid;
+    job->bare = true;
+    entrust(owner, job, spec->credit);
     return job;
 }
 
@@ -256,12 +325,17 @@ COLD_PATH struct job *job_new_stand_in(struct owner *owner, const struct job_spe
     return job;
 }
 
-COLD_PATH static struct job *unmake_child(struct job *job, struct domain *domain, enum limit limit)
+static void adopt(struct job *parent, struct family *family, struct job *job)
 {
-    quota_give(&domain->quota);
-    discard(job);
-    shortage_note(limit);
-    return NULL;
+    struct place place = parent->place;
+    job->pid = parent->pid;
+    job->owner = parent->owner;
+    job->place = (struct place){place.executor, place.executor, place.node, false};
+    job->parent = parent;
+    job->parent_id = parent->outcome.id;
+    parent->owed += GATE_CHILD;
+    atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
+    family_add(family, &job->outcome);
 }
 
 struct job *job_new_child(struct job *parent, const struct job_spec *spec)
@@ -272,23 +346,34 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec)
     if (!job)
         return NULL;
     if (!quota_take(&domain->quota))
-        return unmake_child(job, domain, USER_JOBS);
+        return unmake(job, domain, USER_JOBS);
     if ((job->apart || spec->access_count > 0) && budget_is_overdrawn(domain_budget(domain)))
-        return unmake_child(job, domain, USER_MEMORY);
-    job->pid = parent->pid;
-    job->owner = parent->owner;
-    job->place =
-        (struct place){parent->place.executor, parent->place.executor, parent->place.node, false};
-    job->parent = parent;
-    job->parent_id = parent->outcome.id;
+        return unmake(job, domain, USER_MEMORY);
     job->flags &= (uint8_t)~PHL_DETACHED;
     if (job->priority == PHL_PRIORITY_NORMAL)
         job->priority = parent->priority;
-    atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
-
-    parent->owed += GATE_CHILD;
-    family_add(family, &job->outcome);
+    adopt(parent, family, job);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_NO_WAIT | PHL_TIMED);
+    return job;
+}
+
+static_assert(HEADER_SIZE + BARE_ARGS_MAX + PLAIN_STATE_MAX <= SLAB_OBJECT_MAX, "it is not apart");
+
+struct job *job_new_bare_child(struct job *parent, struct family *family,
+                               const struct kernel *kernel, const void *args, size_t args_size)
+{
+    struct job *job = allocate_zeroed(HEADER_SIZE + body_size_of(kernel, args_size));
+    if (unlikely(!job))
+        return NULL;
+    furnish(job, kernel, (char *)job + HEADER_SIZE, args, args_size);
+    struct domain *domain = parent->owner->domain;
+    if (unlikely(!quota_take(&domain->quota)))
+        return unmake(job, domain, USER_JOBS);
+    job->outcome.id = family_take_id();
+    job->outcome.uid = parent->outcome.uid;
+    job->priority = parent->priority;
+    job->bare = true;
+    adopt(parent, family, job);
     return job;
 }
 
@@ -312,13 +397,31 @@ static void enrolled(struct job *job, size_t index, struct refusal refusal, size
         job_refuse(job, refusal.code, "access %zu: %s", index, refusal.why);
 }
 
-void job_access(struct job *job, size_t index, struct value *value, uint32_t mode)
+HOT_PATH static void ticket_granted(struct work *work)
+{
+    job_granted(container_of(work, struct ticket, work)->holder);
+}
+
+OWN_PATH static void access_in_full(struct job *job, size_t index, struct value *value,
+                                    uint32_t mode)
 {
     size_t waits = 0;
     struct refusal refusal = REFUSED(ESTALE, "its value's handle is stale");
     if (value)
         refusal = buffer_enroll(&job_buffers(job)[index], &job->outcome, value, mode, &waits);
     enrolled(job, index, refusal, waits);
+}
+
+void job_access(struct job *job, size_t index, struct value *value, uint32_t mode)
+{
+    struct buffer *buffer = &job_buffers(job)[index];
+    int waits = likely(value)
+                    ? buffer_enroll_direct(buffer, &job->outcome, value, mode, ticket_granted)
+                    : -1;
+    if (likely(waits >= 0))
+        job->owed += (uint64_t)waits * GATE_SIGNAL;
+    else
+        access_in_full(job, index, value, mode);
 }
 
 OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part,
@@ -358,7 +461,7 @@ static bool is_pending(struct job *job)
     return outcome_state(&job->outcome) == PHL_PENDING;
 }
 
-void job_launch(struct job *job)
+OWN_PATH static void prepare_launch(struct job *job)
 {
     const phl_kernel_def *def = &job->kernel->def;
     if ((def->fields || def->operands || def->flags) && is_pending(job))
@@ -373,6 +476,12 @@ void job_launch(struct job *job)
         else
             pass_on(dependency);
     }
+}
+
+void job_launch(struct job *job)
+{
+    if (unlikely(!job->bare))
+        prepare_launch(job);
     if (!gate_park(job, false))
         job_schedule(job);
 }

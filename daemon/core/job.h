@@ -30,27 +30,28 @@ enum job_wait {
 
 struct job {
     struct outcome outcome;
+
+    /* Whoever signals the gate finds all that it takes to schedule the job on the same cache line.
+     */
     _Atomic uint64_t gate;
-    uint64_t owed; /* signals that were arranged and are not counted in the gate yet */
-    const struct kernel *kernel;
     struct owner *owner;
     struct job *parent;
-    phl_id parent_id;
+    struct place place;
+    int8_t priority;
+    uint8_t grains;
+    uint8_t flags;
+    bool bare; /* see job_new_bare() */
+
+    uint64_t owed;    /* signals that were arranged and are not counted in the gate yet */
     struct job *next; /* the scheduler's, while the job is ready */
     _Atomic(struct family *) family;
     _Atomic(struct notes *) notes;
     struct fault *fault;    /* how the job means to end */
-    phl_job face;           /* what its kernel is handed; `args` is also the start of the body */
     struct buffer *buffers; /* its dependencies follow them */
     uint32_t access_count;
     uint32_t after_count;
-    uint32_t pid;
-    struct place place;
-    uint8_t grains;
     uint8_t stage;
     uint8_t wait;
-    uint8_t flags;
-    int8_t priority;
     atomic_bool noticed; /* its owner has acted on the outcome being settled from outside */
     bool apart;          /* its body and its buffers are allocations of their own */
     bool kept;           /* as a record; under the domain's lock */
@@ -58,6 +59,12 @@ struct job {
     atomic_bool running;
     atomic_bool paused;  /* whoever clears this signals the gate */
     atomic_bool lingers; /* it was stopping, and asked for another step; the event loop resets it */
+    uint32_t pid;
+
+    /* The rest does not start as zeros. */
+    const struct kernel *kernel;
+    phl_id parent_id;
+    phl_job face; /* what its kernel is handed; `args` is also the start of the body */
 };
 
 struct job_spec {
@@ -117,6 +124,18 @@ static inline struct dependency *job_dependencies(const struct job *job)
 struct job *job_new(struct owner *owner, const struct job_spec *spec);
 struct job *job_new_child(struct job *parent, const struct job_spec *spec);
 
+/*
+ * Shorter ways to a *bare* job: one that has a plain kernel, no dependencies and no options. The
+ * first reads only the kernel, the arguments, the count of accesses and the credit, and gives NULL
+ * wherever job_new() has more to do. A child has no accesses, so job_schedule() launches it.
+ */
+enum {
+    BARE_ARGS_MAX = 256 /* of a child */
+};
+struct job *job_new_bare(struct owner *owner, const struct job_spec *spec);
+struct job *job_new_bare_child(struct job *parent, struct family *family,
+                               const struct kernel *kernel, const void *args, size_t args_size);
+
 /* For a job that there was no memory for: a refused one with its accesses alone, or NULL. */
 struct job *job_new_stand_in(struct owner *owner, const struct job_spec *spec);
 
@@ -137,7 +156,7 @@ void job_unref(struct job *job);
 /* Frees the body of a job that has ended and is `apart`, so that its record is small. */
 void job_free_body(struct job *job);
 
-/* Running, in run.c */
+/* Running, in run.c and bare.c */
 
 /* Takes a ready job as far as it goes, with at most one step, and gives it up. */
 void job_run(struct job *job);

@@ -7,6 +7,14 @@
 
 static const char *const right_names[] = {"", "read", "write", "overwrite"};
 
+bool kernel_is_plain(const struct kernel *kernel)
+{
+    const phl_kernel_def *def = &kernel->def;
+    return !kernel->remote && !kernel->step && !kernel->cleanup && !kernel->dispose &&
+           !def->fields && !def->operands && !(def->flags & PHL_BLOCKING) &&
+           def->state_size <= PLAIN_STATE_MAX;
+}
+
 static void check_fields(struct job *job, const phl_kernel_def *def)
 {
     if (job->face.args_size != def->args_size) {

@@ -37,8 +37,16 @@ struct kernel {
     void (*dispose)(struct job *job);  /* for each job, after its outcome is set; may be NULL */
     const struct phl_api *api;         /* these two go into each job's face */
     phl_kernel self;
+    bool plain; /* it has only the step of `def` and a small state, and declares nothing to check */
     phl_kernel_def def; /* the core reads the step, state size, fields, operands and flags */
 };
+
+enum {
+    PLAIN_STATE_MAX = 256
+};
+
+/* What `plain` should be, once the rest is filled in. */
+bool kernel_is_plain(const struct kernel *kernel);
 
 static inline void module_ref(struct module *module)
 {

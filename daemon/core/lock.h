@@ -1,6 +1,8 @@
 /* A lock for sections of a few instructions. All zeros is unlocked. */
 #pragma once
 
+#include "daemon/core/hints.h"
+
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -36,12 +38,19 @@ static inline bool lock_try(struct lock *lock)
     return !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
 }
 
-static inline void lock_take(struct lock *lock)
+OWN_PATH __attribute__((unused)) static void lock_wait(struct lock *lock)
 {
     unsigned tries = 0;
-    while (!lock_try(lock))
+    do {
         while (atomic_load_explicit(&lock->held, memory_order_relaxed))
             lock_back_off(&tries);
+    } while (!lock_try(lock));
+}
+
+static inline void lock_take(struct lock *lock)
+{
+    if (unlikely(!lock_try(lock)))
+        lock_wait(lock);
 }
 
 /* The last access to the lock's memory, so the next holder may free it. */

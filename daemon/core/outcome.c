@@ -7,10 +7,6 @@
 #include <search.h>
 #include <string.h>
 
-enum {
-    OUTCOME_EXPORTED = OUTCOME_LOCKED << 1
-};
-
 /* The ids of exported outcomes. An entry holds no reference. */
 static void *exported;
 static pthread_mutex_t exported_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -58,7 +54,7 @@ void outcome_free(struct outcome *outcome)
     outcome->type->free(outcome);
 }
 
-void outcome_destroy(struct outcome *outcome)
+OWN_PATH void outcome_destroy(struct outcome *outcome)
 {
     if (outcome_word(outcome) & OUTCOME_EXPORTED) {
         pthread_mutex_lock(&exported_mutex);
@@ -90,7 +86,7 @@ static bool is_due(const struct waiter *waiter, uint32_t word)
 }
 
 /* Shows the new word, still locked, and defers the waiters that are due, oldest first. */
-OWN_PATH static void wake(struct outcome *outcome, uint32_t word)
+static void wake(struct outcome *outcome, uint32_t word)
 {
     outcome_unlock(outcome, word | OUTCOME_LOCKED);
     struct work *due = NULL;
@@ -111,7 +107,22 @@ OWN_PATH static void wake(struct outcome *outcome, uint32_t word)
     }
 }
 
-bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *result, size_t size)
+OWN_PATH static bool start_locked(struct outcome *outcome)
+{
+    uint32_t word = outcome_lock(outcome);
+    bool pending = !(word & OUTCOME_STATE);
+    outcome_unlock(outcome, pending ? word | OUTCOME_STARTED : word);
+    return pending;
+}
+
+bool outcome_start(struct outcome *outcome)
+{
+    uint32_t word = outcome_word(outcome) & OUTCOME_WATCHED;
+    return outcome_swap(outcome, word, word | OUTCOME_STARTED) || start_locked(outcome);
+}
+
+OWN_PATH static bool finish_locked(struct outcome *outcome, struct fault *fault, const void *result,
+                                   size_t size)
 {
     uint32_t word = outcome_lock(outcome);
     bool settles = !(word & OUTCOME_STATE);
@@ -130,6 +141,14 @@ bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *re
         wake(outcome, word);
     outcome_unlock(outcome, word);
     return settles;
+}
+
+bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *result, size_t size)
+{
+    return likely(!fault && !result && outcome_word(outcome) == OUTCOME_STARTED &&
+                  outcome_swap(outcome, OUTCOME_STARTED,
+                               OUTCOME_STARTED | OUTCOME_STOPPED | PHL_DONE)) ||
+           finish_locked(outcome, fault, result, size);
 }
 
 COLD_PATH int outcome_fail(struct outcome *outcome, struct fault *fault)
@@ -194,6 +213,7 @@ bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter)
             waiter_of(outcome->waiters)->link = &waiter->work.next;
         waiter->link = &outcome->waiters;
         outcome->waiters = &waiter->work;
+        word |= OUTCOME_WATCHED;
     }
     outcome_unlock(outcome, word);
     return waits;

@@ -31,6 +31,8 @@ enum {
     OUTCOME_STARTED = 1 << 2,
     OUTCOME_STOPPED = 1 << 3,
     OUTCOME_LOCKED = 1 << 4,
+    OUTCOME_WATCHED = 1 << 5, /* it has had a waiter */
+    OUTCOME_EXPORTED = 1 << 6,
 };
 
 struct outcome {
@@ -38,9 +40,9 @@ struct outcome {
     _Atomic uint32_t word;
     phl_id id;
     const struct outcome_type *type;
-    struct work *waiters; /* newest first */
+    const char *kernel;   /* its name, which lasts as long as the process, or "" */
+    struct work *waiters; /* newest first; a job clears from here on */
     struct fault *fault;
-    const char *kernel; /* its name, which lasts as long as the process, or "" */
 
     /* While it is a member of a family. The parent's owner alone uses the first three. */
     struct outcome *sibling;
@@ -132,14 +134,15 @@ static inline void outcome_unlock(struct outcome *outcome, uint32_t word)
     atomic_store_explicit(&outcome->word, word, memory_order_release);
 }
 
-/* From now on only outcome_finish() stops it. False if it is already final. */
-static inline bool outcome_start(struct outcome *outcome)
+/* Changes a word that is just as expected, and so needs no lock. */
+static inline bool outcome_swap(struct outcome *outcome, uint32_t from, uint32_t to)
 {
-    uint32_t word = outcome_lock(outcome);
-    bool pending = !(word & OUTCOME_STATE);
-    outcome_unlock(outcome, pending ? word | OUTCOME_STARTED : word);
-    return pending;
+    return atomic_compare_exchange_strong_explicit(&outcome->word, &from, to, memory_order_acq_rel,
+                                                   memory_order_relaxed);
 }
+
+/* From now on only outcome_finish() stops it. False if it is already final. */
+bool outcome_start(struct outcome *outcome);
 
 /*
  * Stops it, and settles it unless something else did first. It is done if `fault` is NULL, with

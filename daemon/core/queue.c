@@ -1,5 +1,7 @@
 #include "daemon/core/queue.h"
 
+#include "daemon/core/outcome.h"
+
 #include <assert.h>
 
 static_assert(PHL_QUEUED + 1 == PHL_GRANTED && PHL_GRANTED + 1 == PHL_RETIRED &&
@@ -15,7 +17,7 @@ COLD_PATH static uint64_t first_mark(void)
 
 uint64_t queue_mark(struct queue *queue)
 {
-    if (!queue->mark)
+    if (unlikely(!queue->mark))
         queue->mark = first_mark();
     return queue->mark;
 }
@@ -36,46 +38,69 @@ static void move_on(struct ticket *ticket)
     atomic_store_explicit(&ticket->mark, ticket_mark(ticket) + 1, memory_order_release);
 }
 
+bool queue_join_locked(struct ticket *ticket, bool writes)
+{
+    struct queue *queue = ticket->queue;
+    uint64_t mark = queue->mark = queue_mark(queue) + ((uint64_t)writes << MARK_EPOCH_SHIFT);
+    bool granted = !queue_first(queue) && try_grant(queue, ticket, writes);
+    ticket->work.next = NULL;
+    atomic_store_explicit(&ticket->mark,
+                          mark | (writes ? MARK_WRITES : 0) | (granted ? PHL_GRANTED : PHL_QUEUED),
+                          memory_order_release);
+    if (!granted) {
+        if (queue_first(queue))
+            queue->last->next = &ticket->work;
+        else
+            atomic_store_explicit(&queue->first, &ticket->work, memory_order_relaxed);
+        queue->last = &ticket->work;
+    }
+    return granted;
+}
+
 bool queue_join(struct queue *queue, struct ticket *ticket, bool writes)
 {
     ticket->queue = queue;
-    ticket->work.next = NULL;
     lock_take(&queue->lock);
-    queue->mark = queue_mark(queue) + ((uint64_t)writes << MARK_EPOCH_SHIFT);
-    bool granted = !queue->first && try_grant(queue, ticket, writes);
-    atomic_store_explicit(&ticket->mark,
-                          queue->mark | (writes ? MARK_WRITES : 0) |
-                              (granted ? PHL_GRANTED : PHL_QUEUED),
-                          memory_order_release);
-    if (!granted) {
-        if (queue->first)
-            queue->last->next = &ticket->work;
-        else
-            queue->first = &ticket->work;
-        queue->last = &ticket->work;
-    }
+    bool granted = queue_join_locked(ticket, writes);
     lock_drop(&queue->lock);
     return granted;
+}
+
+/* If the holder is a job, the gate that is about to be signalled follows its outcome. */
+static void grant_first(struct queue *queue, struct ticket *first)
+{
+    atomic_store_explicit(&queue->first, first->work.next, memory_order_relaxed);
+    ticket_prefetch(first->work.next);
+    prefetch_to_write(first->holder + 1);
+    move_on(first);
+    if (first->work.run)
+        defer(&first->work);
+}
+
+void queue_leave_locked(struct ticket *ticket)
+{
+    struct queue *queue = ticket->queue;
+    move_on(ticket);
+    if (ticket_writes(ticket))
+        queue->writer = NULL;
+    else if (--queue->readers > 0)
+        return; /* whoever is first is a writer */
+    while (queue_first(queue)) {
+        struct ticket *first = container_of(queue_first(queue), struct ticket, work);
+        bool writes = ticket_writes(first);
+        if (!try_grant(queue, first, writes))
+            break;
+        grant_first(queue, first);
+        if (writes)
+            break;
+    }
 }
 
 void queue_leave(struct ticket *ticket)
 {
     struct queue *queue = ticket->queue;
     lock_take(&queue->lock);
-    if (ticket_writes(ticket))
-        queue->writer = NULL;
-    else
-        queue->readers--;
-    move_on(ticket);
-    while (queue->first && !queue->writer) {
-        struct ticket *next = container_of(queue->first, struct ticket, work);
-        if (!try_grant(queue, next, ticket_writes(next)))
-            break;
-        move_on(next);
-        queue->first = next->work.next;
-        if (next->work.run)
-            defer(&next->work);
-    }
+    queue_leave_locked(ticket);
     lock_drop(&queue->lock);
 }
 

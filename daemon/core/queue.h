@@ -16,6 +16,7 @@
 #include <phalanstery/inspect.h>
 
 struct buffer;
+struct outcome;
 
 /*
  * A mark says in one word what phl_ticket does: from the low end, the stand, whether it writes, the
@@ -45,7 +46,8 @@ struct ticket {
     struct work work;
     struct queue *queue;
     struct buffer *buffer;
-    _Atomic uint64_t mark; /* 0 until it has joined */
+    struct outcome *holder; /* of the buffer */
+    _Atomic uint64_t mark;  /* 0 until it has joined */
 };
 
 /* All zeros is an empty queue at a good epoch. */
@@ -54,10 +56,12 @@ struct queue {
     uint8_t last_use; /* with `last_user`, belongs to whoever may enroll */
     uint32_t readers;
     struct ticket *writer;
-    struct work *first, *last; /* the tickets that wait */
-    struct fault *fault;
+    _Atomic(struct work *) first; /* of the tickets that wait */
+    struct work *last;
     phl_id last_user;
     uint64_t mark; /* its number and its last epoch, or 0 until one is needed */
+    size_t direct; /* tickets of direct buffers, under the lock: see buffer.h */
+    struct fault *fault;
 };
 
 static inline uint64_t ticket_mark(const struct ticket *ticket)
@@ -75,6 +79,20 @@ static inline bool ticket_is_queued(const struct ticket *ticket)
     return (ticket_mark(ticket) & MARK_STAND) == PHL_QUEUED;
 }
 
+/* Without the lock it is only good for a prefetch. */
+static inline struct work *queue_first(const struct queue *queue)
+{
+    return atomic_load_explicit(&queue->first, memory_order_relaxed);
+}
+
+static inline void ticket_prefetch(const struct work *ticket)
+{
+    if (ticket) {
+        prefetch_to_write(ticket);
+        prefetch_to_write((const char *)ticket + offsetof(struct ticket, mark));
+    }
+}
+
 /* Under its lock. */
 uint64_t queue_mark(struct queue *queue);
 
@@ -83,6 +101,10 @@ bool queue_join(struct queue *queue, struct ticket *ticket, bool writes);
 
 /* Gives up a granted ticket, and grants those whose turn that makes it. */
 void queue_leave(struct ticket *ticket);
+
+/* The same two, under the queue's lock. The ticket's `queue` is set. */
+bool queue_join_locked(struct ticket *ticket, bool writes);
+void queue_leave_locked(struct ticket *ticket);
 
 /* Sets what runs at the ticket's turn. False if that has already come. */
 bool ticket_watch(struct ticket *ticket, work_fn *run);

@@ -8,10 +8,11 @@
  */
 #pragma once
 
-#include "daemon/core/defer.h"
+#include "daemon/core/hints.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct quota {
@@ -32,7 +33,7 @@ void quota_give_shared(struct quota *quota);
 /* Takes a place in any case, and returns whether it is within the limit. */
 static inline bool quota_take(struct quota *quota)
 {
-    if (quota_credit.quota != quota || quota_credit.left == 0)
+    if (unlikely(quota_credit.quota != quota || quota_credit.left == 0))
         return quota_take_shared(quota);
     quota_credit.left--;
     return true;
@@ -40,7 +41,7 @@ static inline bool quota_take(struct quota *quota)
 
 static inline void quota_give(struct quota *quota)
 {
-    if (quota_credit.quota != quota || quota_credit.left == quota_credit.most)
+    if (unlikely(quota_credit.quota != quota || quota_credit.left == quota_credit.most))
         quota_give_shared(quota);
     else
         quota_credit.left++;

@@ -1,4 +1,6 @@
 /* A job's life on the workers: starting, stepping, waiting and ending. */
+#include "daemon/core/run.h"
+
 #include "daemon/core/clock.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
@@ -170,12 +172,10 @@ static bool start(struct job *job)
 
 static phl_step call_kernel(struct job *job)
 {
-    atomic_store_explicit(&job->running, true, memory_order_relaxed);
-    worker_enters_kernel(job);
     const struct kernel *kernel = job->kernel;
+    step_begins(job);
     phl_step step = kernel->step ? kernel->step(job) : kernel->def.step(&job->face);
-    worker_leaves_kernel();
-    atomic_store_explicit(&job->running, false, memory_order_relaxed);
+    step_ends(job);
     return step;
 }
 
@@ -224,8 +224,7 @@ bool job_stepped(struct job *job, phl_step step)
     if (step == PHL_YIELD) {
         note_going_on(job);
         job->wait = WAIT_NOTHING;
-        struct scheduler *scheduler = schedulers[job->place.scheduler];
-        scheduler->ready(scheduler, job, READY_YIELDED);
+        job_schedule_as(job, READY_YIELDED);
         return true;
     }
     note_last_step(job, step);
@@ -290,13 +289,10 @@ static void end(struct job *job)
 
     /* Tickets that retire in their turn behind this job's do so before its parent hears. */
     defer_run();
-    struct job *parent = job->parent;
-    if (parent) {
-        atomic_store_explicit(&job->outcome.retired, true, memory_order_release);
-        gate_signal(parent, GATE_CHILD, 0);
-    } else {
+    if (job->parent)
+        retire_child(job);
+    else
         worker_job_ended(job);
-    }
 }
 
 /* Returns true if the job is parked. An interruption only cancels the children that it waits for.
@@ -327,7 +323,7 @@ OWN_PATH static bool divert(struct job *job)
     return this_worker.batch && !this_worker.batch->run(this_worker.batch, job);
 }
 
-HOT_PATH OWN_PATH void job_run(struct job *job)
+HOT_PATH OWN_PATH void job_run_in_full(struct job *job)
 {
     worker_job_begins(job);
     if (notice_interruption(job) || (pause_is_on() && pause_hold(job)) ||

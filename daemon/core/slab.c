@@ -9,18 +9,11 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-
-#if defined(__SANITIZE_ADDRESS__)
-#define RECYCLES false
-#elif defined(__has_feature)
-#define RECYCLES !__has_feature(address_sanitizer)
-#else
-#define RECYCLES true
-#endif
+#include <sys/mman.h>
 
 enum {
     BATCH = SLAB_PAGE,
-    SLAB_OBJECTS = RECYCLES ? BATCH : 1,
+    SLAB_OBJECTS = SLAB_RECYCLES ? BATCH : 1,
     SLABS_PER_PAGE = 16 * BATCH / SLAB_OBJECTS, /* that are looked at, if they are empty */
     CHUNK_SIZE = 2 << 20,
     CLASSES = SLAB_OBJECT_MAX / SLAB_GRAIN + 1,
@@ -63,7 +56,7 @@ static struct {
 struct cache {
     struct free_object *filling, *full;
     size_t filled;
-};
+} __attribute__((aligned(32)));
 
 static _Thread_local struct cache caches[CLASSES];
 static _Thread_local bool caching;
@@ -101,9 +94,10 @@ static void table_add(struct slab *slab)
 static void *carve(size_t size)
 {
     if (table.chunk_left < size) {
-        char *chunk = aligned_alloc(SLAB_GRAIN, CHUNK_SIZE);
+        char *chunk = aligned_alloc(CHUNK_SIZE, CHUNK_SIZE);
         if (!chunk)
             return NULL;
+        madvise(chunk, CHUNK_SIZE, MADV_HUGEPAGE); /* a fault costs as much as ten jobs */
         table.chunk = chunk;
         table.chunk_left = CHUNK_SIZE;
     }
@@ -119,7 +113,7 @@ static struct free_object *slab_new(unsigned grains)
     struct slab *slab = NULL;
     pthread_mutex_lock(&table.mutex);
     if (table_reserve())
-        slab = RECYCLES ? carve(size) : aligned_alloc(SLAB_GRAIN, size);
+        slab = SLAB_RECYCLES ? carve(size) : aligned_alloc(SLAB_GRAIN, size);
     if (slab) {
         slab->object_size = object_size;
         for (size_t i = 0; i < SLAB_OBJECTS; i++) {
@@ -182,7 +176,7 @@ COLD_PATH static void cache_flush(unsigned grains)
 void *slab_alloc(unsigned grains)
 {
     struct cache *cache = &caches[grains];
-    if (!cache->filling && !cache_refill(cache, grains))
+    if (unlikely(!cache->filling) && !cache_refill(cache, grains))
         return NULL;
     struct free_object *object = cache->filling;
     cache->filling = object->next;
@@ -192,9 +186,16 @@ void *slab_alloc(unsigned grains)
     return object;
 }
 
+void slab_prefetch(unsigned grains)
+{
+    const char *next = (const char *)caches[grains].filling;
+    if (next)
+        prefetch_lines(next, grains);
+}
+
 void slab_free(void *object, unsigned grains)
 {
-    if (!RECYCLES) {
+    if (!SLAB_RECYCLES) {
         slab_delete((struct slab *)((char *)object - SLAB_GRAIN));
         return;
     }

@@ -12,6 +12,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Whether freed memory is used again. Under AddressSanitizer that would hide misuse. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SLAB_RECYCLES false
+#elif defined(__has_feature)
+#define SLAB_RECYCLES !__has_feature(address_sanitizer)
+#else
+#define SLAB_RECYCLES true
+#endif
+
 enum {
     SLAB_GRAIN = 64,
     SLAB_OBJECT_MAX = 1024,
@@ -25,6 +34,9 @@ void slab_thread_deinit(void);
 /* Both take the size in grains. The object is aligned to one, and is not zeroed. */
 void *slab_alloc(unsigned grains);
 void slab_free(void *object, unsigned grains);
+
+/* Starts to fetch the object that this thread would get next. */
+void slab_prefetch(unsigned grains);
 
 /* Takes a reference unless the last one has gone. */
 static inline bool ref_if_alive(_Atomic uint32_t *refs)

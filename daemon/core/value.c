@@ -117,7 +117,7 @@ static void plain_destroy(struct value *value)
     free(type);
 }
 
-void value_destroy(struct value *value)
+OWN_PATH void value_destroy(struct value *value)
 {
     struct value *base = value->base;
     if (base != value) {

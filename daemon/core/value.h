@@ -10,6 +10,7 @@
 #include "daemon/core/queue.h"
 #include "daemon/core/storage.h"
 
+#include <assert.h>
 #include <stdalign.h>
 
 /* `rows` runs of `row_size` bytes, `stride` apart. */
@@ -40,11 +41,11 @@ enum value_kind {
 };
 
 struct value {
-    /* What every access changes is on one cache line, and what it only reads is on the next. */
+    /* What every access changes is on one cache line. The queue's `fault` begins the next. */
     alignas(64) atomic_size_t refs;
     struct queue own_queue;
 
-    alignas(64) struct value *base; /* the plain value, which may be this one */
+    struct value *base; /* the plain value, which may be this one */
     struct queue *queue;
     struct partition *partition; /* of a plain value; or that which a view lies in a part of */
     char *data;                  /* NULL while unconstructed */
@@ -59,6 +60,8 @@ struct value {
     struct region region; /* of a view */
     size_t extent;        /* the size that a view needs its base to have */
 };
+
+static_assert(offsetof(struct value, own_queue.fault) == CACHE_LINE, "see above");
 
 /* An unconstructed plain value. NULL for a shortage(). */
 struct value *value_new(struct storage *storage, const char *type);

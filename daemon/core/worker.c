@@ -1,5 +1,6 @@
 #include "daemon/core/worker.h"
 
+#include "daemon/core/family.h"
 #include "daemon/core/limits.h"
 #include "daemon/core/slab.h"
 
@@ -46,6 +47,7 @@ void worker_leave(void)
         outcome_unref(history.jobs[i]);
         history.jobs[i] = NULL;
     }
+    families_free_spare();
     slab_thread_deinit();
 }
 
@@ -159,7 +161,7 @@ static void count(struct owner *owner, struct module *module)
         tally->owner = NULL;
 }
 
-HOT_PATH OWN_PATH void worker_job_ended(struct job *job)
+void worker_job_ended(struct job *job)
 {
     struct outcome *outcome = &job->outcome;
     struct owner *owner = job->owner;
@@ -170,7 +172,8 @@ HOT_PATH OWN_PATH void worker_job_ended(struct job *job)
         outcome_unref(outcome);
     } else {
         struct outcome **slot = &history.jobs[history.oldest++ % LIMIT_HISTORY];
-        outcome_unref(*slot);
+        if (likely(*slot))
+            job_unref(job_of(*slot));
         *slot = outcome;
         __builtin_prefetch(history.jobs[(history.oldest + 1) % LIMIT_HISTORY], 1);
     }

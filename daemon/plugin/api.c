@@ -2,6 +2,7 @@
 
 #include "daemon/core/bytes.h"
 #include "daemon/core/family.h"
+#include "daemon/core/gate.h"
 #include "daemon/core/notes.h"
 #include "daemon/parallel/loop.h"
 #include "daemon/plugin/plugin.h"
@@ -148,6 +149,27 @@ static phl_kernel api_kernel(phl_job *face, const char *name)
     return kernel ? kernel->self : (phl_kernel){0};
 }
 
+static const struct kernel *kernel_of(const struct job *parent, const phl_job_spec *spec)
+{
+    if (likely(spec->kernel.bits == parent->face.self.bits))
+        return parent->kernel;
+    const struct plugin *plugin = plugin_of(parent->kernel);
+    uint64_t index = spec->kernel.bits - 1;
+    return index < plugin->kernel_count ? &plugin->kernels[index] : NULL;
+}
+
+static bool has_options(const phl_job_spec *spec)
+{
+    return (uintptr_t)spec->label | (uintptr_t)spec->executor | (uint64_t)spec->timeout |
+           ((uint32_t)spec->priority | spec->flags | spec->node_plus_one | spec->reserved);
+}
+
+static struct family *family_for_child(struct job *parent, bool named)
+{
+    struct family *family = family_of(parent);
+    return likely(family && (!named || family_reserve_handle(family))) ? family : NULL;
+}
+
 OWN_PATH static struct job *new_child_with_options(struct job *parent, struct job_spec child,
                                                    const phl_job_spec *spec)
 {
@@ -167,30 +189,29 @@ OWN_PATH static struct job *new_child_with_options(struct job *parent, struct jo
     return job;
 }
 
-static struct job *new_child(struct job *parent, const phl_job_spec *spec, bool named)
+static struct job *new_child(struct job *parent, const phl_job_spec *spec)
 {
-    const struct plugin *plugin = plugin_of(parent->kernel);
-    uint64_t index = spec->kernel.bits - 1;
-    struct family *family = family_of(parent);
-    if (!family || (named && !family_reserve_handle(family)))
-        return NULL;
     struct job_spec child = {
-        .kernel = index < plugin->kernel_count ? &plugin->kernels[index] : NULL,
+        .kernel = kernel_of(parent, spec),
         .args = spec->args,
         .args_size = spec->args_size,
         .access_count = spec->access_count,
         .after_count = spec->after_count,
     };
-    bool has_options = spec->label || spec->executor || spec->timeout || spec->priority ||
-                       spec->flags || spec->node_plus_one || spec->reserved;
-    return has_options ? new_child_with_options(parent, child, spec)
-                       : job_new_child(parent, &child);
+    return has_options(spec) ? new_child_with_options(parent, child, spec)
+                             : job_new_child(parent, &child);
 }
 
 COLD_PATH static int cannot_spawn(struct job *parent, int code, const char *why)
 {
     job_fail(parent, outcome_error(&parent->outcome, code, "cannot spawn a child: %s", why));
     return code;
+}
+
+COLD_PATH static int cannot_spawn_for_shortage(struct job *parent)
+{
+    struct refusal refusal = shortage();
+    return cannot_spawn(parent, refusal.code, refusal.why);
 }
 
 static struct buffer *lender_of(struct job *parent, const phl_access *access)
@@ -207,18 +228,16 @@ COLD_PATH int api_spawn_other_size(phl_job *face, const phl_job_spec *spec, phl_
     return error ? error : phl_spawn(face, &known, outcome);
 }
 
-HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
+HOT_PATH OWN_PATH static int spawn(struct job *parent, const phl_job_spec *spec,
+                                   phl_outcome *outcome)
 {
-    struct job *parent = job_in(face);
     if (parent->stage == JOB_ENDING)
         return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
     if (spec->size != sizeof *spec)
-        return api_spawn_other_size(face, spec, outcome);
-    struct job *child = new_child(parent, spec, outcome);
-    if (!child) {
-        struct refusal refusal = shortage();
-        return cannot_spawn(parent, refusal.code, refusal.why);
-    }
+        return api_spawn_other_size(&parent->face, spec, outcome);
+    struct job *child = family_for_child(parent, outcome) ? new_child(parent, spec) : NULL;
+    if (!child)
+        return cannot_spawn_for_shortage(parent);
 
     for (size_t i = 0; i < spec->access_count; i++) {
         uint64_t held = spec->accesses[i].value.bits;
@@ -233,6 +252,28 @@ HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outco
     if (outcome)
         outcome->bits = family_name(job_family(parent), &child->outcome);
     job_launch(child);
+    defer_run();
+    return 0;
+}
+
+HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    struct job *parent = job_in(face);
+    const struct kernel *kernel = spec->size == sizeof *spec ? kernel_of(parent, spec) : NULL;
+    if (unlikely(!kernel || !kernel->plain || (spec->access_count | spec->after_count) ||
+                 has_options(spec) || spec->args_size > BARE_ARGS_MAX ||
+                 parent->stage == JOB_ENDING))
+        return spawn(parent, spec, outcome);
+
+    struct family *family = family_for_child(parent, outcome);
+    struct job *child =
+        likely(family) ? job_new_bare_child(parent, family, kernel, spec->args, spec->args_size)
+                       : NULL;
+    if (unlikely(!child))
+        return cannot_spawn_for_shortage(parent);
+    if (likely(outcome))
+        outcome->bits = family_name(family, &child->outcome);
+    job_schedule_as(child, READY_NOW);
     defer_run();
     return 0;
 }
@@ -276,14 +317,19 @@ static int api_peek(phl_job *face, phl_outcome handle)
     return peek(face, handle, &outcome);
 }
 
-HOT_PATH static int api_peek_result(phl_job *face, phl_outcome handle, void *result, size_t size)
+COLD_PATH static int peek_no_result(phl_job *face, phl_outcome handle)
 {
     struct outcome *outcome;
     int state = peek(face, handle, &outcome);
-    if (state <= PHL_PENDING)
-        return state == PHL_PENDING ? -EAGAIN : state;
-    if (state != PHL_DONE)
-        return outcome->fault->code;
+    return state < 0 ? state : outcome->fault->code;
+}
+
+HOT_PATH static int api_peek_result(phl_job *face, phl_outcome handle, void *result, size_t size)
+{
+    struct outcome *outcome = family_find(job_in(face), handle.bits);
+    int state = outcome ? outcome_state(outcome) : -ESTALE;
+    if (unlikely(state != PHL_DONE))
+        return state == PHL_PENDING ? -EAGAIN : peek_no_result(face, handle);
     if (outcome->result_size > size)
         return -EMSGSIZE;
     bytes_copy(result, outcome->result, outcome->result_size);

@@ -38,6 +38,7 @@ void plugin_init_in(struct plugin *plugin, const phl_plugin_def *def, const stru
         kernel->def = def->kernels[i];
         if (!kernel->def.cleanup)
             kernel->cleanup = NULL;
+        kernel->plain = kernel_is_plain(kernel);
     }
     *plugin = (struct plugin){
         .module.refs = 1,

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "daemon/core/hints.h"
+
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -55,7 +57,7 @@ static inline struct job *deque_pop(struct deque *deque)
     int64_t top = atomic_load(&deque->top);
     struct job *job =
         atomic_load_explicit(&deque->jobs[bottom & (DEQUE_SIZE - 1)], memory_order_relaxed);
-    if (top < bottom)
+    if (likely(top < bottom))
         return job;
     if (top > bottom || !atomic_compare_exchange_strong(&deque->top, &top, top + 1))
         job = NULL;

@@ -11,9 +11,9 @@
  * does the last worker to sleep. So an idle daemon makes no wake-ups.
  *
  * Moving a job to another core costs more than a tiny job does. A thief therefore watches a deque
- * for a moment, and leaves it alone if its owner is getting through it fast. It leaves the rings to
- * fast workers too, once a batch from there has given it nothing to run. It then naps without
- * asking to be woken, since every push would wake it.
+ * for a moment, unless its owner has timed its jobs as long, and leaves it alone if the owner is
+ * getting through it fast. It leaves the rings to fast workers too, once a batch from there has
+ * given it nothing to run. It then naps without asking to be woken, since every push would wake it.
  */
 #include "daemon/core/clock.h"
 #include "daemon/sched/pool.h"
@@ -113,12 +113,13 @@ static void watch(void)
         cpu_relax();
 }
 
-static struct job *steal_from(struct search *search, unsigned node, struct deque *deque)
+static struct job *steal_from(struct search *search, unsigned node, struct deque *deque,
+                              bool at_once)
 {
     int64_t length = deque_length(deque);
     if (length <= 0)
         return NULL;
-    if (length < LONG_BACKLOG) {
+    if (length < LONG_BACKLOG && !at_once) {
         int64_t top = atomic_load_explicit(&deque->top, memory_order_relaxed);
         watch();
         if (atomic_load_explicit(&deque->top, memory_order_relaxed) - top > BRISK_JOBS) {
@@ -143,9 +144,10 @@ static struct job *steal(struct search *search, bool near)
         struct worker *victim = &thief->pool->workers[(first + i) % count];
         if (victim == thief || (victim->seat->node == thief->seat->node) != near)
             continue;
-        job = steal_from(search, victim->seat->node, &victim->children);
+        job = steal_from(search, victim->seat->node, &victim->children, false);
         if (!job)
-            job = steal_from(search, victim->seat->node, &victim->jobs);
+            job =
+                steal_from(search, victim->seat->node, &victim->jobs, worker_is_unhurried(victim));
     }
     return job;
 }
@@ -205,6 +207,7 @@ static bool doze(struct search *search)
     struct pool *pool = worker->pool;
     uint32_t state = search->declined ? WATCHING : WAKEABLE;
     quota_return_credit();
+    worker_set_unhurried(worker, false);
     atomic_fetch_add(&pool->asleep, 1);
     if (state == WAKEABLE)
         atomic_fetch_add(&pool->wakeable, 1);
@@ -241,14 +244,22 @@ static bool others_are_brisk(struct search *search)
     return others_steps(search) > (uint64_t)(BRISK_JOBS * busy);
 }
 
-/* Jobs that only queue up behind those of a fast worker are best admitted into its own cache. */
+/*
+ * Jobs that only queue up behind those of a fast worker are best admitted into its own cache. And
+ * admitting far ahead of what can run only fills cold memory, so stealing goes first then.
+ */
 static struct job *admit(struct search *search)
 {
-    struct feed *feed = search->worker->pool->feed;
-    struct job *job = pool_take_urgent(search->worker);
-    while (!job && !search->declined && feed->poll(feed)) {
-        job = pool_take_urgent(search->worker);
-        search->declined = !job && others_are_brisk(search);
+    struct worker *worker = search->worker;
+    struct job *job = pool_take_urgent(worker);
+    for (bool more = true; !job && more;) {
+        if (worker->fruitless)
+            job = steal(search, true);
+        if (job || search->declined)
+            break;
+        job = pool_admit(worker, &more);
+        search->declined = !job && more && !worker_is_unhurried(worker) && others_are_brisk(search);
+        more &= !search->declined;
     }
     return job;
 }

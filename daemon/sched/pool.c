@@ -22,6 +22,8 @@ enum {
     OFFER_NS = 300000,
     KEPT_NS = 1000000,
     KEPT_FACTOR = 16,
+    LONG_JOB_NS = 500,
+    LONG_STREAK = 3,
 };
 
 static _Thread_local struct worker *self;
@@ -42,7 +44,7 @@ static void share(struct pool *pool, enum shared_queue queue, struct job *job)
 
 static struct job *take_from(struct shared_list *list)
 {
-    if (!atomic_load_explicit(&list->filled, memory_order_relaxed))
+    if (likely(!atomic_load_explicit(&list->filled, memory_order_relaxed)))
         return NULL;
     lock_take(&list->lock);
     struct job *job = fair_list_take(&list->jobs);
@@ -125,26 +127,41 @@ static void push_own(struct worker *worker, struct job *job)
         append(list_for(worker->pool, job), job);
 }
 
+OWN_PATH static void ready_elsewhere(struct pool *pool, struct job *job, enum readiness readiness)
+{
+    struct worker *worker = self;
+    if (readiness == READY_YIELDED)
+        share(pool, SHARED_YIELDED, job);
+    else if (job->priority != PHL_PRIORITY_NORMAL)
+        share(pool, job->priority == PHL_PRIORITY_HIGH ? SHARED_HIGH : SHARED_LOW, job);
+    else if (job->place.node && send_home(pool, job))
+        return;
+    else if (!worker || worker->pool != pool)
+        share(pool, SHARED_NORMAL, job);
+    else if (readiness == READY_NEXT && !worker->next) {
+        worker->next = job;
+        return;
+    } else
+        push_own(worker, job);
+    idle_offer_work(pool);
+}
+
 HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job,
                                 enum readiness readiness)
 {
     struct pool *pool = container_of(scheduler, struct pool, executor.scheduler);
     struct worker *worker = self;
-    if (readiness == READY_YIELDED) {
-        share(pool, SHARED_YIELDED, job);
-    } else if (job->priority != PHL_PRIORITY_NORMAL) {
-        share(pool, job->priority == PHL_PRIORITY_HIGH ? SHARED_HIGH : SHARED_LOW, job);
-    } else if (job->place.node && send_home(pool, job)) {
-        return;
-    } else if (!worker || worker->pool != pool) {
-        share(pool, SHARED_NORMAL, job);
-    } else if (readiness == READY_NEXT && !worker->next) {
-        worker->next = job;
-        return;
-    } else {
-        push_own(worker, job);
+    if (likely(worker && worker->pool == pool && !job->priority && !job->place.node)) {
+        if (readiness == READY_NOW && likely(job->parent && deque_push(&worker->children, job))) {
+            idle_offer_work(pool);
+            return;
+        }
+        if (readiness == READY_NEXT && !worker->next) {
+            worker->next = job;
+            return;
+        }
     }
-    idle_offer_work(pool);
+    ready_elsewhere(pool, job, readiness);
 }
 
 static struct job *take_next(struct worker *worker)
@@ -190,6 +207,15 @@ struct job *pool_take_urgent(struct worker *worker)
     struct job *job = take_admitted(worker);
     while (!job && worker_run_batch())
         job = take_admitted(worker);
+    return job;
+}
+
+OWN_PATH struct job *pool_admit(struct worker *worker, bool *admitted)
+{
+    struct feed *feed = worker->pool->feed;
+    *admitted = feed->poll(feed);
+    struct job *job = *admitted ? pool_take_urgent(worker) : NULL;
+    worker->fruitless = *admitted && !job;
     return job;
 }
 
@@ -265,6 +291,18 @@ OWN_PATH static void offer_core(struct worker *worker)
     worker->next_offer = start + (took > KEPT_NS ? KEPT_FACTOR * took : took + OFFER_NS);
 }
 
+/* One long job says little, since a job that has just moved between cores is long too. */
+OWN_PATH static void run_timed(struct worker *worker, struct job *job)
+{
+    uint64_t start = now_ns();
+    job_run(job);
+    if (now_ns() - start < LONG_JOB_NS)
+        worker->long_jobs = 0;
+    else if (worker->long_jobs < LONG_STREAK)
+        worker->long_jobs++;
+    worker_set_unhurried(worker, worker->long_jobs == LONG_STREAK);
+}
+
 /* Its jobs go to those who stay. `taken` is one that it has just taken, or NULL. */
 COLD_PATH static void leave(struct worker *worker, struct job *taken)
 {
@@ -290,22 +328,25 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
     struct job *job;
     for (uint64_t steps = worker->steps + 1, until_fair = FAIR_PERIOD;; steps++) {
         job = NULL;
-        if (--until_fair == 0) {
+        if (unlikely(--until_fair == 0)) {
             until_fair = FAIR_PERIOD;
             offer_core(worker);
             job = take_neglected(worker);
         }
         if (!job)
             job = pool_take_urgent(worker);
-        if (!job && pool->feed->poll(pool->feed))
-            job = pool_take_urgent(worker);
+        if (!job && !worker->fruitless)
+            job = pool_admit(worker, &(bool){0});
         if (!job)
             job = idle_find_job(worker);
         /* After the take, so that it starts no job that was submitted since it was recalled. */
         if (!job || atomic_load_explicit(&seat->executor, memory_order_relaxed) != executor)
             break;
         atomic_store_explicit(&worker->steps, steps, memory_order_relaxed);
-        job_run(job);
+        if (unlikely(until_fair == FAIR_PERIOD / 2) && !job->parent)
+            run_timed(worker, job);
+        else
+            job_run(job);
     }
     leave(worker, job);
 }

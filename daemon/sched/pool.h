@@ -41,9 +41,12 @@ struct worker {
     int64_t oldest_child; /* the top of `children` at the last fair step */
     int64_t oldest_waits; /* and for how many it has been that */
     uint64_t next_offer;  /* when it next lets other threads have its core */
+    unsigned long_jobs;   /* in a row, of the clients' jobs that it has timed */
+    bool fruitless;       /* the last batch that it admitted gave it nothing to run */
     _Atomic uint64_t steps;
 
     alignas(128) _Atomic uint32_t sleep; /* a futex: see idle.c */
+    atomic_bool unhurried;               /* its clients' jobs are long enough to be worth moving */
     atomic_bool idle; /* it is present and has no job; kept only if there are several nodes */
 
     alignas(128) struct deque children;
@@ -69,6 +72,9 @@ struct pool {
 /* The next job from the worker's own queues or the shared ones, or NULL. */
 struct job *pool_take_urgent(struct worker *worker);
 
+/* Admits one batch from the rings, if there is one, and returns the next job or NULL. */
+struct job *pool_admit(struct worker *worker, bool *admitted);
+
 /* Whether a worker on that node is idle. If so, one is awake afterwards, or only naps. */
 bool pool_leave_to_node(struct pool *pool, unsigned node);
 
@@ -90,6 +96,18 @@ bool idle_wake_on(struct pool *pool, unsigned node);
 static inline bool worker_is_recalled(const struct worker *worker)
 {
     return atomic_load(&worker->seat->executor) != &worker->pool->executor;
+}
+
+static inline bool worker_is_unhurried(const struct worker *worker)
+{
+    return atomic_load_explicit(&worker->unhurried, memory_order_relaxed);
+}
+
+/* Thieves keep that cache line, so it is written only for a change. */
+static inline void worker_set_unhurried(struct worker *worker, bool unhurried)
+{
+    if (unhurried != worker_is_unhurried(worker))
+        atomic_store_explicit(&worker->unhurried, unhurried, memory_order_relaxed);
 }
 
 static inline bool pool_has_job_for_node(struct pool *pool)

@@ -26,7 +26,44 @@ static struct refusal reserve_optional(struct handles *handles, uint64_t bits)
     return bits ? handles_reserve_anyway(handles, bits) : ACCEPTED;
 }
 
-struct refusal admit_submit(struct session *session, struct submission *submission)
+static void enroll(struct session *session, struct job *job, const struct record_access *accesses,
+                   size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        job_access(job, i, handles_value(&session->handles, accesses[i].value), accesses[i].mode);
+}
+
+static void launch(struct session *session, struct job *job, uint64_t handle)
+{
+    if (handle)
+        handles_put_outcome(&session->handles, handle, HANDLE_OUTCOME, outcome_ref(&job->outcome));
+    if (unlikely(outcome_state(&job->outcome) != PHL_PENDING))
+        end_if_overrun(session);
+    job_launch(job);
+}
+
+bool admit_bare(struct session *session, struct submission *submission)
+{
+    struct handles *handles = &session->handles;
+    const struct kernel *kernel = handles_kernel(handles, submission->kernel);
+    if (unlikely(!kernel || !kernel->plain))
+        return false;
+    if (submission->outcome) {
+        handles_begin_request(handles);
+        if (unlikely(handles_reserve_anyway(handles, submission->outcome).code))
+            return false;
+    }
+    submission->spec.kernel = kernel;
+    struct job *job = job_new_bare(&session->owner, &submission->spec);
+    if (unlikely(!job))
+        return false;
+    enroll(session, job, submission->accesses, submission->spec.access_count);
+    launch(session, job, submission->outcome);
+    return true;
+}
+
+HOT_PATH OWN_PATH struct refusal admit_submit(struct session *session,
+                                              struct submission *submission)
 {
     struct handles *handles = &session->handles;
     struct job_spec *spec = &submission->spec;
@@ -48,25 +85,17 @@ struct refusal admit_submit(struct session *session, struct submission *submissi
 
     if (refusal.code)
         job_refuse(job, refusal.code, "%s", refusal.why);
-    for (size_t i = 0; i < named; i++) {
-        const struct record_access *access = &submission->accesses[i];
-        job_access(job, i, handles_value(handles, access->value), access->mode);
-    }
+    enroll(session, job, submission->accesses, named);
     if (file)
         transfer_enroll(file, job, mode, spec, named);
     for (size_t i = 0; i < job->after_count; i++)
         job_after(job, i, handles_outcome(handles, submission->after[i]));
-    if (submission->outcome && !refusal.code)
-        handles_put_outcome(handles, submission->outcome, HANDLE_OUTCOME,
-                            outcome_ref(&job->outcome));
-    if (outcome_state(&job->outcome) != PHL_PENDING)
-        end_if_overrun(session);
-    job_launch(job);
+    launch(session, job, refusal.code ? 0 : submission->outcome);
     return refusal;
 }
 
-struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,
-                             uint64_t buffer, uint64_t outcome)
+OWN_PATH struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,
+                                      uint64_t buffer, uint64_t outcome)
 {
     struct handles *handles = &session->handles;
     handles_begin_request(handles);
@@ -95,8 +124,8 @@ struct fault *client_error(const struct outcome *origin, const Phlwire__Error *e
                          size ? (const char *)error->message.data : "");
 }
 
-struct refusal admit_release(struct session *session, uint64_t bits, bool used,
-                             const Phlwire__Error *error)
+OWN_PATH struct refusal admit_release(struct session *session, uint64_t bits, bool used,
+                                      const Phlwire__Error *error)
 {
     struct handle *handle = handles_find(&session->handles, bits);
     if (!handle)

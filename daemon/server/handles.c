@@ -161,8 +161,8 @@ static void let_go(enum handle_kind kind, struct outcome *outcome)
     outcome_unref(outcome);
 }
 
-void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
-                         struct outcome *outcome)
+OWN_PATH void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
+                                  struct outcome *outcome)
 {
     struct report *report = bits ? malloc(sizeof *report) : NULL;
     if (!report) {

@@ -56,9 +56,21 @@ static bool decode_submit(const union record *record, struct module_credit *cred
     return true;
 }
 
+/* False if the record is anything but a bare job that is in good order. */
+static bool admit_if_bare(struct session *session, const union record *record,
+                          struct module_credit *credit)
+{
+    const struct record_submit *fixed = &record->submit;
+    struct submission submission;
+    return record->header.type == RECORD_SUBMIT && decode_submit(record, credit, &submission) &&
+           !(fixed->timeout | fixed->flags | fixed->node_plus_one | (uint16_t)fixed->priority |
+             fixed->after_count | fixed->label_size | fixed->executor_size) &&
+           admit_bare(session, &submission);
+}
+
 /* False if the record is malformed. */
-static bool admit_record(struct session *session, const union record *record,
-                         struct module_credit *credit)
+OWN_PATH static bool admit_record(struct session *session, const union record *record,
+                                  struct module_credit *credit)
 {
     const struct record_header *header = &record->header;
     const struct record_acquire *acquire = &record->acquire;
@@ -90,8 +102,10 @@ static size_t admit_at(struct session *session, uint64_t head, uint64_t tail,
     uint64_t word = atomic_load_explicit((_Atomic uint64_t *)(ring + offset), memory_order_relaxed);
     record.words[0] = word;
     struct record_header header = record.header;
-    if (tail - head > PREFETCH_BYTES + 64)
+    if (tail - head > PREFETCH_BYTES + 2 * CACHE_LINE) {
         __builtin_prefetch(ring + (offset + PREFETCH_BYTES) % RING_BYTES);
+        __builtin_prefetch(ring + (offset + PREFETCH_BYTES + CACHE_LINE) % RING_BYTES);
+    }
 
     if (header.size >= sizeof header && header.size % sizeof word == 0 &&
         header.size <= tail - head && header.size <= RING_BYTES - offset) {
@@ -99,7 +113,8 @@ static size_t admit_at(struct session *session, uint64_t head, uint64_t tail,
             return header.size;
         if (header.size <= sizeof record) {
             bytes_copy(record.words + 1, ring + offset + sizeof word, header.size - sizeof word);
-            if (admit_record(session, &record, credit))
+            if (likely(admit_if_bare(session, &record, credit)) ||
+                admit_record(session, &record, credit))
                 return header.size;
         }
     }
