@@ -58,7 +58,7 @@ class Graph(Case):
         self.assertEqual(graph["critical_path"]["measure"], "jobs")
         self.assertIsNone(by_title(graph)["w1"]["time_ns"])
 
-        texts = self.drawn_texts(self.call("graph", "--color", "time")[0])
+        texts = self.drawn_texts(self.call("graph", "--color-by", "time")[0])
         self.assertLessEqual({f"held · pid {scene.pid}", "grid[1]", "not timed"}, set(texts))
         self.assertIn("counts jobs instead of time", " ".join(texts))
 
@@ -86,7 +86,7 @@ class Graph(Case):
         self.assertNotRegex(dot, "[\x00-\x09\x0b-\x1f\u202e]")
         self.assertEqual(self.drawn_texts(dot).count(NASTY_DRAWN), 3)
         self.assertNotEqual(re.findall("fillcolor=.*? ", dot),
-                            re.findall("fillcolor=.*? ", self.call("graph", "--color=time")[0]))
+                            re.findall("fillcolor=.*? ", self.call("graph", "--color-by=time")[0]))
 
         manual = set(re.findall(r"\w+", (SOURCE / "man/phalanstery-graph.1").read_text()))
         self.assertEqual({*graph, *path, *nodes["last"], *graph["edges"][0]} - manual, set())
@@ -181,7 +181,7 @@ class Graph(Case):
         self.file.write_text("precious")
         for code, cause, *words in [
                 (2, "exclude", "--html", "--json"), (2, "exclude", "--for", "1", "true"),
-                (2, "--color", "--color", "mood"), (2, "--max-nodes", "--max-nodes", "-1"),
+                (2, "--color-by", "--color-by", "mood"), (2, "--max-nodes", "--max-nodes", "-1"),
                 (2, "not an id", "--focus", "1,x"), (2, "not an id", "--focus", ""),
                 (2, "--focus", "0123456789abcdef"), (2, "--for", "--for", "soon"),
                 (5, "no job 0+1$", "--focus", "1"), (127, "cannot run", "/no/such/program"),

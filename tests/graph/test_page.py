@@ -137,7 +137,7 @@ class Page(Case):
         self.assertEqual((self.lit(), self.texts(".selected")), ([], []))
 
     def test_an_error_from_a_child(self):
-        self.show("--color", "time", "--", *SCENE, "family", "")
+        self.show("--color-by", "time", "--", *SCENE, "family", "")
         self.assertEqual(self.texts("button[aria-pressed=true]"), ["Time"])
         self.click(self.node("heir"))
         self.click(self.find("#to-origin"))

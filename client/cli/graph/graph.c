@@ -18,7 +18,7 @@ static const char *html, *output, *colour, *focus, *max_nodes, *record, *seconds
 static const struct flag flags[] = {
     {"html", NULL, "write an interactive page, which needs Graphviz", &html},
     {"output", "FILE", "write to FILE", &output},
-    {"color", SCHEMES, "colour the jobs by their state, or by the time they spent", &colour},
+    {"color-by", SCHEMES, "colour the jobs by their state, or by the time they spent", &colour},
     {"focus", "ID,...", "show only these and what comes before or after them", &focus},
     {"max-nodes", "N", "fold a graph with more than N nodes (default 300; 0: never)", &max_nodes},
     {"record", NULL, "record all jobs until Ctrl-C", &record},
@@ -62,7 +62,7 @@ static int check(char **operands)
         return report(CODE_USAGE, "to graph one job, say --focus %s", *operands);
     int code = recording_parse(&recording, seconds, operands);
     if (!code && colour)
-        code = parse_choice("--color", colour, SCHEMES, &scheme);
+        code = parse_choice("--color-by", colour, SCHEMES, &scheme);
     if (!code && max_nodes)
         code = parse_count("--max-nodes", max_nodes, 0, UINT32_MAX, &node_budget);
     if (!code && focus)
@@ -139,7 +139,7 @@ const struct command graph_command = {
                "Examples:\n"
                "  phalanstery graph | dot -Tpdf > now.pdf\n"
                "  phalanstery graph --html -o stuck.html --focus $id\n"
-               "  phalanstery graph --html -o run.html --color time -- ./my-program\n",
+               "  phalanstery graph --html -o run.html --color-by time -- ./my-program\n",
     .flags = flags,
     .letters = "o:",
     .operands = "-- [COMMAND...]",
