@@ -1,6 +1,7 @@
 #include "client/cli/parse.h"
 
 #include "client/cli/report.h"
+#include "proto/duration.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -16,25 +17,19 @@ int parse_id(const char *word, phl_id *id)
 
 int parse_seconds(const char *what, const char *word, int64_t *nanoseconds)
 {
-    static const struct {
-        const char *name;
-        double size;
-    } units[] = {{"", 1e9}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}, {"d", 86400e9}};
     const double longest = 100 * 365 * 86400e9;
 
     size_t length = strspn(word, "0123456789.");
     char *unit;
     double number = g_ascii_strtod(word, &unit);
-    for (size_t i = 0; length && unit == word + length && i < G_N_ELEMENTS(units); i++) {
-        if (strcmp(unit, units[i].name) != 0)
-            continue;
-        if (number * units[i].size > longest)
-            return report(CODE_USAGE, "%s: %s is more than 100 years", what, word);
-        *nanoseconds = MAX((int64_t)(number * units[i].size), number > 0);
-        return CODE_SUCCESS;
-    }
-    return report(CODE_USAGE, "%s takes seconds such as 2.5, or 100ms or 5m, and not '%s'", what,
-                  word);
+    double size = length && unit == word + length ? duration_unit(unit) * 1e9 : 0;
+    if (size == 0)
+        return report(CODE_USAGE, "%s takes seconds such as 2.5, or 100ms or 5m, and not '%s'",
+                      what, word);
+    if (number * size > longest)
+        return report(CODE_USAGE, "%s: %s is more than 100 years", what, word);
+    *nanoseconds = MAX((int64_t)(number * size), number > 0);
+    return CODE_SUCCESS;
 }
 
 int parse_count(const char *what, const char *word, uint64_t least, uint64_t most, uint64_t *count)

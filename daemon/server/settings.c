@@ -1,5 +1,7 @@
 #include "daemon/server/settings.h"
 
+#include "proto/duration.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <glib.h>
@@ -46,7 +48,9 @@ bool parse_seconds_or_zero(const char *text, uint64_t *nanoseconds)
 {
     char *rest;
     double seconds = g_ascii_strtod(text, &rest);
-    if (rest == text || *rest || text[strspn(text, "0123456789.")] ||
+    double unit = duration_unit(rest);
+    seconds *= unit;
+    if (rest == text || unit == 0 || rest != text + strspn(text, "0123456789.") ||
         (seconds > 0 && seconds < 0.001) || seconds > 1000000)
         return false;
     *nanoseconds = (uint64_t)(seconds * 1000000 + 0.5) * 1000;

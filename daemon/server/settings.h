@@ -10,7 +10,7 @@ enum {
 /* Decimal digits alone. */
 bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number);
 
-/* Decimal seconds, with a fraction or without, as nanoseconds. */
+/* Decimal seconds, which may have a fraction and a unit, as nanoseconds. */
 bool parse_seconds(const char *text, uint64_t *nanoseconds);
 bool parse_seconds_or_zero(const char *text, uint64_t *nanoseconds);
 #define SECONDS_EXPECTED "a number of seconds from 0.001 to 1000000"

@@ -93,7 +93,7 @@ class Startup(Case):
                       f"store={1 << 34}G", "", "store", "colour=1", "jobs=1,", "args=4095"],
             "blocking-threads": ["0", "1025", "auto"],
             "socket-mode": ["", "66", "668", "1777", "rw"],
-            "drain": ["", "-1", "1s", ".", "0.0001", "1000001"],
+            "drain": ["", "-1", "1x", "s", ".", "0.0001", "1000001"],
             "config": [""],
             "ready-fd": ["x", "-1"],
         }

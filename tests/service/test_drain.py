@@ -124,7 +124,7 @@ class Drain(ServiceCase):
         self.assertEqual(self.status(self.connect()).pid, self.daemon.pid)
 
     def test_a_forced_exit_names_the_time_that_it_allowed(self):
-        client = self.serve("[daemon]\ndrain = 0\ngrace = 0.25\n" + self.plugin(trusted="yes")
+        client = self.serve("[daemon]\ndrain = 0\ngrace = 250ms\n" + self.plugin(trusted="yes")
                             + self.plugin("bravo"))
         self.submit(client, "alpha.gate")
         self.reach_gate()
