@@ -39,6 +39,11 @@ static int dial_path(const char *wanted, char path[SOCKET_PATH_MAX + 1])
     int fd = connect_to(&address);
     if (nobody_listens(fd))
         return FAIL(fd, "no daemon listens at %s: " ADVICE, wanted);
+    if (fd == -EACCES)
+        return FAIL(fd,
+                    "cannot connect to the daemon at %s: permission is denied; "
+                    "joining the socket's group counts from the next login",
+                    wanted);
     if (fd < 0)
         return FAIL_WHY(fd, "cannot connect to the daemon at %s", wanted);
     memcpy(path, address.sun_path, sizeof address.sun_path);

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define LOAD_CODE "load or unload code; `phalanstery with-daemon` starts a daemon of your own"
+
 enum {
     PATH_SHOWN = 512
 };
@@ -100,7 +102,7 @@ int call_plugin_load(struct call *call)
     struct session *session = call->session;
     const Phlwire__PluginLoad *load = call->request->plugin_load;
     call->own_fd = frame_take_fd(&session->reader);
-    if (call_needs_privilege(call, "load or unload code") < 0)
+    if (call_needs_privilege(call, LOAD_CODE) < 0)
         return -EPERM;
     if (call->own_fd == -EMFILE)
         return call_fail(call, -EMFILE, "the daemon is out of descriptors");
@@ -133,7 +135,7 @@ int call_plugin_unload(struct call *call)
     char name[PHL_NAME_MAX + 1];
     int error = call_name(call, call->request->plugin_unload->name, "plugin's name", name);
     if (!error)
-        error = call_needs_privilege(call, "load or unload code");
+        error = call_needs_privilege(call, LOAD_CODE);
     if (error || shelf_remove(&session->plugins, name) ||
         shelf_remove(&session->server->kept_plugins, name))
         return error;

@@ -158,10 +158,11 @@ class Guest(Session):
                       "plugin unload tools", "run --plugin tools.so tools.echo",
                       "executor create other", "executor destroy urgent"):
             self.assertIn("only root", self.as_guest(6, *words.split()))
+        self.assertIn("with-daemon", self.as_guest(6, "plugin", "load", "tools.so"))
         self.assertIn("urgent", self.as_guest(0, "executor", "list"))
         self.as_guest(0, "run", "std.noop", "--executor=urgent")
         self.socket.chmod(0o600)
-        self.as_guest(6, "status")
+        self.assertIn("from the next login", self.as_guest(6, "status"))
 
 
 if __name__ == "__main__":
