@@ -1,4 +1,5 @@
 /* One program on two or more ranks. */
+#include "tests/compat/later.h"
 #include "tests/mpi/ranks.h"
 
 #include "tests/mpi/blend.h"
@@ -33,8 +34,27 @@ static void placement(void)
     expect_sent(1);
 }
 
+/* The structs of a later version, with one more member. */
+static void later_structs(void)
+{
+    LATER(phl_mpi_counters) counts = {{.size = sizeof counts}, 1};
+    OK(phl_mpi_counters_get(group, &counts.known));
+    EQUAL(counts.known.size, sizeof counts.known);
+    EQUAL(counts.later, 0);
+    counts.known.size = sizeof(size_t);
+    EQUAL(phl_mpi_counters_get(group, &counts.known), -EINVAL);
+
+    phl_value value = value_of(NULL);
+    LATER(phl_mpi_share_spec) share = {{.size = sizeof share}, 1};
+    EQUAL(phl_mpi_share(group, value, &share.known), -E2BIG);
+    share.later = 0;
+    OK(phl_mpi_share(group, value, &share.known));
+    OK(phl_mpi_unshare(group, value));
+}
+
 static void mistakes(void)
 {
+    later_structs();
     phl_value value = shared_on(0, "");
     phl_mpi_share_spec spec = {.size = sizeof spec};
     EQUAL(phl_mpi_share(group, value, &spec), -EEXIST);
@@ -101,8 +121,9 @@ static void shapes(void)
     OK(phl_kernel_find(connection, "test.rows", &rows));
     phl_value tile = shared_tile("..ab..cd..ef", 3), out = shared_on(1, "");
     phl_outcome outcome;
-    EQUAL(phl_mpi_submit(group, PHL_JOB(rows, PHL_ACCESS(phl_read(tile), phl_write(out))), &outcome),
-          1);
+    EQUAL(
+        phl_mpi_submit(group, PHL_JOB(rows, PHL_ACCESS(phl_read(tile), phl_write(out))), &outcome),
+        1);
     uint64_t count = 3;
     EQUAL(rank == 1 ? phl_result(outcome, &count, sizeof count) : 8, 8);
     EQUAL(count, 3);
@@ -221,7 +242,8 @@ static void failure_on_one_rank(void)
 {
     phl_value value = shared_on(1, "");
     await_the_slowest();
-    int result = phl_mpi_submit(group, PHL_JOB((phl_kernel){0}, PHL_ACCESS(phl_write(value))), NULL);
+    int result =
+        phl_mpi_submit(group, PHL_JOB((phl_kernel){0}, PHL_ACCESS(phl_write(value))), NULL);
     EQUAL(result == -ESTALE || rank != 1, 1);
     EQUAL(phl_mpi_get(group, value, PHL_MPI_ALL, NULL, 0), -ESTALE);
     EQUAL(phl_mpi_finish(group), -ESTALE);

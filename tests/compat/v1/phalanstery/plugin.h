@@ -1,0 +1,547 @@
+/*
+ * Kernels and the plugins that hold them. A plugin links against nothing: it exports one
+ * descriptor, and reaches the daemon through the table that each step is handed.
+ *
+ * A function that returns int gives 0 or a negative errno unless it says otherwise. `job` and
+ * data pointers last one step, on that step's thread. Buffers are numbered as the job's accesses.
+ */
+#ifndef PHALANSTERY_PLUGIN_H
+#define PHALANSTERY_PLUGIN_H
+
+#include <phalanstery/job.h>
+
+#include <stdarg.h>
+
+#define PHL_PLUGIN_ABI 1
+
+/*
+ * How a step ends: PHL_DONE, PHL_CANCELED, PHL_YIELD, or what phl_return(), phl_fail(),
+ * phl_await(), phl_await_buffer() or phl_join() returned.
+ */
+typedef int phl_step;
+enum {
+    PHL_YIELD = 4, /* run the next step after other ready jobs */
+    PHL_WAIT = 5,
+};
+
+/* The daemon's half of a step. Use the functions below instead of these fields. */
+typedef struct phl_job {
+    const struct phl_api *api;
+    const void *args;
+    size_t args_size;
+    void *state;
+    phl_kernel self;
+} phl_job;
+
+/* The right to complete one external outcome. */
+typedef struct phl_promise {
+    const struct phl_api *api;
+} phl_promise;
+
+struct phl_loop; /* see parallel.h */
+
+/* Later versions only append. */
+struct phl_api {
+    size_t size;
+    phl_id (*id)(phl_job *);
+    unsigned (*worker)(phl_job *);
+    int (*canceled)(phl_job *);
+    phl_step (*result)(phl_job *, const void *, size_t);
+    phl_step (*fail)(phl_job *, int, const char *, va_list);
+    void (*log)(phl_job *, const char *, va_list);
+    void (*progress)(phl_job *, uint64_t, uint64_t);
+
+    size_t (*buffer_count)(phl_job *);
+    void *(*data)(phl_job *, size_t);
+    size_t (*data_size)(phl_job *, size_t);
+    size_t (*rows)(phl_job *, size_t);
+    size_t (*stride)(phl_job *, size_t);
+    int (*resize)(phl_job *, size_t, size_t);
+    int (*release)(phl_job *, size_t);
+    int (*take)(phl_job *, size_t, size_t);
+    int (*create)(phl_job *);
+    phl_step (*await_buffer)(phl_job *, size_t);
+
+    phl_kernel (*kernel)(phl_job *, const char *);
+    int (*spawn)(phl_job *, const phl_job_spec *, phl_outcome *);
+    phl_step (*await)(phl_job *, phl_outcome);
+    phl_step (*join)(phl_job *);
+    phl_outcome (*dependency)(phl_job *, size_t);
+    int (*peek)(phl_job *, phl_outcome);
+    int (*peek_result)(phl_job *, phl_outcome, void *, size_t);
+    const char *(*peek_message)(phl_job *, phl_outcome);
+    int (*cancel)(phl_job *, phl_outcome);
+    int (*drop)(phl_job *, phl_outcome);
+
+    int (*promise_new)(phl_job *, phl_promise **, phl_outcome *);
+    int (*promise_canceled)(phl_promise *);
+    int (*promise_done)(phl_promise *, const void *, size_t);
+    int (*promise_fail)(phl_promise *, int, const char *);
+    int (*timer_new)(phl_job *, int64_t, phl_outcome *);
+    unsigned (*worker_count)(phl_job *);
+    phl_step (*loop)(phl_job *, const struct phl_loop *);
+};
+
+/* The job */
+
+/* The job's copy of its arguments, aligned for any basic type. */
+static inline const void *phl_args(phl_job *job)
+{
+    return job->args;
+}
+
+static inline size_t phl_args_size(phl_job *job)
+{
+    return job->args_size;
+}
+
+/* The block that PHL_STATE declared, or NULL. It starts as zeros and lasts from step to step. */
+static inline void *phl_state(phl_job *job)
+{
+    return job->state;
+}
+
+static inline phl_id phl_job_id(phl_job *job)
+{
+    return job->api->id(job);
+}
+
+/* The index of the worker that runs this step. Those of blocking kernels follow all others. */
+static inline unsigned phl_worker(phl_job *job)
+{
+    return job->api->worker(job);
+}
+
+/* How many workers the job's executor has now, and so how many children can run at once. */
+static inline unsigned phl_worker_count(phl_job *job)
+{
+    return job->api->worker_count(job);
+}
+
+/* Nonzero once the job was canceled or timed out. Its outcome is final then: stop soon. */
+static inline int phl_canceled(phl_job *job)
+{
+    return job->api->canceled(job);
+}
+
+/* `return phl_return(...)` ends the job as done, with up to PHL_RESULT_MAX result bytes. */
+static inline phl_step phl_return(phl_job *job, const void *result, size_t size)
+{
+    return job->api->result(job, result, size);
+}
+
+/* `return phl_fail(...)` ends the job with an error. `code` is an errno of either sign. */
+__attribute__((format(printf, 3, 4))) static inline phl_step phl_fail(phl_job *job, int code,
+                                                                      const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    phl_step step = job->api->fail(job, code, format, values);
+    va_end(values);
+    return step;
+}
+
+/* Adds a line to the log of the job, or of its oldest ancestor if it is a child. */
+__attribute__((format(printf, 2, 3))) static inline void phl_log(phl_job *job, const char *format,
+                                                                 ...)
+{
+    va_list values;
+    va_start(values, format);
+    job->api->log(job, format, values);
+    va_end(values);
+}
+
+static inline void phl_progress(phl_job *job, uint64_t done, uint64_t total)
+{
+    job->api->progress(job, done, total);
+}
+
+/* Buffers */
+
+/* The job's accesses, and after them the values that it created. */
+static inline size_t phl_buffer_count(phl_job *job)
+{
+    return job->api->buffer_count(job);
+}
+
+/* NULL when the job has no data there: unconstructed, denied, unclaimed, lent or released. */
+static inline void *phl_data(phl_job *job, size_t buffer)
+{
+    return job->api->data(job, buffer);
+}
+
+static inline size_t phl_size(phl_job *job, size_t buffer)
+{
+    return job->api->data_size(job, buffer);
+}
+
+/* A buffer has phl_rows() rows of phl_size() / phl_rows() bytes. Only a tile has more than one. */
+static inline size_t phl_rows(phl_job *job, size_t buffer)
+{
+    return job->api->rows(job, buffer);
+}
+
+/* The bytes from the start of one row to the start of the next. */
+static inline size_t phl_stride(phl_job *job, size_t buffer)
+{
+    return job->api->stride(job, buffer);
+}
+
+/*
+ * Constructs or resizes. Bytes that were there stay, and new ones are zeros. Call phl_data() again
+ * afterwards. -EPERM for a read, and for another size where the size is fixed; -EBADF when the job
+ * does not hold the buffer; -ENOSPC when the store is full.
+ */
+static inline int phl_resize(phl_job *job, size_t buffer, size_t size)
+{
+    return job->api->resize(job, buffer, size);
+}
+
+/* Ends the access now, as a success, or behind the children that it was lent to. */
+static inline int phl_release(phl_job *job, size_t buffer)
+{
+    return job->api->release(job, buffer);
+}
+
+/*
+ * Moves the contents of `from` into `to` without a copy, and leaves `from` unconstructed.
+ * -ENODATA if it has none, -EPROTOTYPE if their types differ, and otherwise as phl_resize().
+ */
+static inline int phl_take(phl_job *job, size_t from, size_t to)
+{
+    return job->api->take(job, from, to);
+}
+
+static inline int phl_take_and_release(phl_job *job, size_t from, size_t to)
+{
+    int error = phl_take(job, from, to);
+    return error ? error : phl_release(job, from);
+}
+
+/*
+ * Makes an unconstructed value that the job holds with PHL_WRITE, and returns the number of that
+ * buffer. The value lasts until the job releases it or ends.
+ */
+static inline int phl_create(phl_job *job)
+{
+    return job->api->create(job);
+}
+
+/*
+ * `return phl_await_buffer(...)` runs the next step with the buffer in hand: a lazy one, or one
+ * that was lent to children. The access's mode decides what a failed epoch does to the job.
+ */
+static inline phl_step phl_await_buffer(phl_job *job, size_t buffer)
+{
+    return job->api->await_buffer(job, buffer);
+}
+
+/* Children */
+
+static inline phl_kernel phl_self(phl_job *job)
+{
+    return job->self;
+}
+
+/* Another kernel of this plugin, by its name without the plugin's. All zeros if there is none. */
+static inline phl_kernel phl_kernel_named(phl_job *job, const char *name)
+{
+    return job->api->kernel(job, name);
+}
+
+/* Names one of the job's buffers in a child's access. */
+static inline phl_value phl_held(size_t buffer)
+{
+    phl_value value = {(uint64_t)buffer + 1};
+    return value;
+}
+
+/* Names one part of a partitioned value that the job holds whole. */
+static inline phl_value phl_held_part(size_t buffer, size_t part)
+{
+    phl_value value = {((uint64_t)part + 1) << 32 | ((uint64_t)buffer + 1)};
+    return value;
+}
+
+/*
+ * Starts a child, which may run at once. A buffer that the job may change is lent by this call:
+ * the job must not touch it until phl_await_buffer() brings it back. A child that is refused fails
+ * like any job. The call itself fails only if no child could be made, and that fails the job when
+ * it ends. `outcome` may be NULL.
+ */
+static inline int phl_spawn(phl_job *job, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    return job->api->spawn(job, spec, outcome);
+}
+
+/*
+ * `return phl_await(...)` runs the next step once a child has stopped or a promise was completed.
+ * From then on that child's error is the job's to handle, and no longer fails it.
+ *
+ * A cancel ends the wait that the job is in, or that its current step asks for. A wait that a later
+ * step asks for runs its course, so check phl_canceled() first.
+ */
+static inline phl_step phl_await(phl_job *job, phl_outcome outcome)
+{
+    return job->api->await(job, outcome);
+}
+
+/* `return phl_join(job)` runs the next step once all children have stopped. It excuses none. */
+static inline phl_step phl_join(phl_job *job)
+{
+    return job->api->join(job);
+}
+
+/* The outcome at `index` in the job's `after` list. All zeros past its end. */
+static inline phl_outcome phl_dependency(phl_job *job, size_t index)
+{
+    return job->api->dependency(job, index);
+}
+
+/* The state of a child, a promise or a dependency. */
+static inline int phl_peek(phl_job *job, phl_outcome outcome)
+{
+    return job->api->peek(job, outcome);
+}
+
+/* Copies the result and returns its size; or the error's code, -ECANCELED, -EAGAIN, -EMSGSIZE. */
+static inline int phl_peek_result(phl_job *job, phl_outcome outcome, void *result, size_t size)
+{
+    return job->api->peek_result(job, outcome, result, size);
+}
+
+/* The message of an outcome that failed or was canceled, or NULL. It lasts one step. */
+static inline const char *phl_peek_message(phl_job *job, phl_outcome outcome)
+{
+    return job->api->peek_message(job, outcome);
+}
+
+/*
+ * Cancels a child or a promise. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END.
+ * A promise counts as started, so phl_await() still waits until the plugin has completed it.
+ */
+static inline int phl_cancel_child(phl_job *job, phl_outcome outcome)
+{
+    return job->api->cancel(job, outcome);
+}
+
+/* Frees the handle of a child or a promise. The job's end frees the rest. */
+static inline int phl_drop(phl_job *job, phl_outcome outcome)
+{
+    return job->api->drop(job, outcome);
+}
+
+/* External outcomes */
+
+/*
+ * Makes an external outcome for the job or its children to wait for. The plugin owns the promise,
+ * and completes it once, from any thread. It is canceled if the job is, or if the job ends first.
+ *
+ * An open promise does not keep its plugin loaded. The fini hook must join the plugin's threads,
+ * and may complete promises. Those that are still open after it are freed.
+ */
+static inline int phl_promise_new(phl_job *job, phl_promise **promise, phl_outcome *outcome)
+{
+    return job->api->promise_new(job, promise, outcome);
+}
+
+/* Nonzero once nobody wants the work any more. The promise must still be completed. */
+static inline int phl_promise_canceled(phl_promise *promise)
+{
+    return promise->api->promise_canceled(promise);
+}
+
+/* Both free the promise, and return -ECANCELED if a cancel came first. */
+static inline int phl_promise_done(phl_promise *promise, const void *result, size_t size)
+{
+    return promise->api->promise_done(promise, result, size);
+}
+
+static inline int phl_promise_fail(phl_promise *promise, int code, const char *message)
+{
+    return promise->api->promise_fail(promise, code, message);
+}
+
+/*
+ * Makes an outcome that is done after that many nanoseconds, which are not negative. The job or its
+ * children wait for it as for a promise, and it is canceled as one is.
+ */
+static inline int phl_timer_new(phl_job *job, int64_t delay, phl_outcome *outcome)
+{
+    return job->api->timer_new(job, delay, outcome);
+}
+
+/* Declaring kernels. Later versions only append to these structs. */
+
+typedef struct phl_field {
+    const char *name;
+    size_t offset;
+    size_t size;
+    uint32_t type; /* PHL_INT to PHL_TEXT */
+} phl_field;
+
+#define PHL_FIELD(args_type, member, field_type)                                                   \
+    {                                                                                              \
+#member, offsetof(args_type, member), sizeof(((args_type *)0)->member), field_type         \
+    }
+
+/* An access that a kernel expects. */
+typedef struct phl_operand {
+    const char *name;
+    uint32_t right;   /* PHL_READ, PHL_WRITE or PHL_OVERWRITE */
+    const char *type; /* the tag that the value must have, or NULL for any */
+} phl_operand;
+
+/* Flags of a kernel. */
+enum {
+    PHL_BLOCKING = 1 << 0,   /* its steps may block, and run on threads of their own */
+    PHL_CHILD_ONLY = 1 << 1, /* only kernels of its plugin may spawn it, and no client finds it */
+};
+
+typedef struct phl_kernel_def {
+    const char *name;
+    phl_step (*step)(phl_job *job);
+    /*
+     * Runs once for each job that started, after its children and before its outcome is set.
+     * It does not run if the job's host has died.
+     */
+    void (*cleanup)(phl_job *job);
+    size_t state_size;
+    const char *summary;
+    const phl_field *fields; /* if not NULL, a job's arguments must be `args_size` valid bytes */
+    size_t field_count;
+    size_t args_size;
+    const phl_operand *operands; /* if not NULL, a job's accesses must match one for one */
+    size_t operand_count;
+    uint64_t flags;
+} phl_kernel_def;
+
+typedef struct phl_plugin_def {
+    uint32_t abi;
+    uint32_t size;     /* sizeof(phl_plugin_def) */
+    size_t api_size;   /* sizeof(struct phl_api): an older daemon refuses a newer plugin */
+    const char *name;  /* letters, digits, '_' and '-' */
+    int (*init)(void); /* in each host: returns 0, or a negative errno that fails the load */
+    void (*fini)(void);
+    const phl_kernel_def *kernels;
+    size_t kernel_size; /* sizeof(phl_kernel_def) */
+    size_t kernel_count;
+    size_t field_size;   /* sizeof(phl_field) */
+    size_t operand_size; /* sizeof(phl_operand) */
+} phl_plugin_def;
+
+/*
+ * PHL_PLUGIN("name", PHL_KERNEL(function, parts...), ...); defines the descriptor. The parts are:
+ *
+ *   PHL_STATE(type)  PHL_CLEANUP(function)  PHL_SUMMARY(text)  PHL_FLAGS(flags)
+ *   PHL_FIELDS(args_type, array of phl_field)  PHL_OPERANDS(array of phl_operand)
+ */
+#define PHL_LENGTH_(array) (sizeof(array) / sizeof((array)[0]))
+#define PHL_STATE(type) PHL_SET_(state_size, sizeof(type))
+#define PHL_SUMMARY(text) PHL_SET_(summary, text)
+#define PHL_FIELDS(args_type, array)                                                               \
+    PHL_SET_(fields, array), PHL_SET_(field_count, PHL_LENGTH_(array)),                            \
+        PHL_SET_(args_size, sizeof(args_type))
+#define PHL_OPERANDS(array) PHL_SET_(operands, array), PHL_SET_(operand_count, PHL_LENGTH_(array))
+
+#define PHL_KERNEL(...) PHL_KERNEL_(__VA_ARGS__, PHL_END_)
+#define PHL_PLUGIN(name, ...) PHL_PLUGIN_WITH_HOOKS(name, NULL, NULL, __VA_ARGS__)
+#define PHL_PLUGIN_WITH_HOOKS(name, init, fini, ...)                                               \
+    PHL_KERNELS_(__VA_ARGS__)                                                                      \
+    PHL_LINKAGE_ __attribute__((visibility("default")))                                            \
+    const phl_plugin_def phl_plugin = {PHL_PLUGIN_ABI,                                             \
+                                       sizeof(phl_plugin_def),                                     \
+                                       sizeof(struct phl_api),                                     \
+                                       name,                                                       \
+                                       PHL_INIT_(init),                                            \
+                                       PHL_FINI_(fini),                                            \
+                                       phl_kernels_,                                               \
+                                       sizeof(phl_kernel_def),                                     \
+                                       PHL_LENGTH_(phl_kernels_),                                  \
+                                       sizeof(phl_field),                                          \
+                                       sizeof(phl_operand)}
+
+#ifndef __cplusplus
+
+/* A later part replaces an earlier one, as it does in C++. */
+#define PHL_KERNELS_(...)                                                                          \
+    _Pragma("GCC diagnostic push")                                                                 \
+        _Pragma("GCC diagnostic ignored \"-Woverride-init\"") static const phl_kernel_def          \
+            phl_kernels_[] = {__VA_ARGS__};                                                        \
+    _Pragma("GCC diagnostic pop")
+#define PHL_LINKAGE_
+#define PHL_END_
+#define PHL_INIT_(function) function
+#define PHL_FINI_(function) function
+#define PHL_CLEANUP(function) PHL_SET_(cleanup, function)
+#define PHL_KERNEL_(function, ...)                                                                 \
+    {                                                                                              \
+        .name = #function, .step = (function), __VA_ARGS__                                         \
+    }
+
+#else
+
+#include <cerrno>
+#include <exception>
+#include <new>
+#include <system_error>
+
+/* No exception crosses into the daemon. One that leaves a step becomes the job's error. */
+namespace phl_detail
+{
+template <class Body, class Fail> static int guarded(Body body, Fail fail) noexcept
+{
+    try {
+        return body();
+    } catch (const std::bad_alloc &error) {
+        return fail(ENOMEM, error.what());
+    } catch (const std::system_error &error) {
+        const std::error_condition condition = error.code().default_error_condition();
+        const bool is_errno = condition.category() == std::generic_category();
+        return fail(is_errno ? condition.value() : EIO, error.what());
+    } catch (const std::exception &error) {
+        return fail(EIO, error.what());
+    } catch (...) {
+        return fail(EIO, "the kernel threw something that is no std::exception");
+    }
+}
+
+template <phl_step (*Step)(phl_job *)> static phl_step guarded_step(phl_job *job) noexcept
+{
+    return guarded([=] { return Step(job); },
+                   [=](int code, const char *what) { return phl_fail(job, code, "%s", what); });
+}
+
+template <void (*Cleanup)(phl_job *)> static void guarded_cleanup(phl_job *job) noexcept
+{
+    try {
+        Cleanup(job);
+    } catch (const std::exception &error) {
+        phl_log(job, "the cleanup hook threw: %s", error.what());
+    } catch (...) {
+        phl_log(job, "the cleanup hook threw");
+    }
+}
+
+template <class Result> static Result guarded_hook(Result (*hook)()) noexcept
+{
+    try {
+        return hook ? hook() : Result();
+    } catch (...) {
+        return static_cast<Result>(-EIO);
+    }
+}
+} // namespace phl_detail
+
+#define PHL_KERNELS_(...) static const phl_kernel_def phl_kernels_[] = {__VA_ARGS__};
+#define PHL_LINKAGE_ extern "C"
+#define PHL_END_ phl_detail::make_part(0, [](phl_kernel_def &, int) {})
+#define PHL_INIT_(function) [] { return phl_detail::guarded_hook<int>(function); }
+#define PHL_FINI_(function) [] { phl_detail::guarded_hook<void>(function); }
+#define PHL_CLEANUP(function) PHL_SET_(cleanup, &phl_detail::guarded_cleanup<function>)
+#define PHL_KERNEL_(function, ...)                                                                 \
+    phl_detail::with(phl_kernel_def{}, PHL_SET_(name, #function),                                  \
+                     PHL_SET_(step, &phl_detail::guarded_step<function>), __VA_ARGS__)
+
+#endif
+#endif
