@@ -66,9 +66,9 @@ static void compare_programs(phl_mpi_group *group)
 {
     int other = group_find_other(group, group->position.print);
     if (other >= 0)
-        (void)engine_break(
-            &group->engine,
-            fault_at(group->rank, -EPROTO, "its program is not the same as that of rank %d", other));
+        (void)engine_break(&group->engine,
+                           fault_at(group->rank, -EPROTO,
+                                    "its program is not the same as that of rank %d", other));
 }
 
 /* Takes this rank's first fault, and returns its order. */

@@ -72,11 +72,13 @@ static void submit(uint64_t seed)
     size_t count = 1 + roll(3);
     for (size_t i = 0, at = roll(VALUES); i < count; i++, at += 1 + roll(3)) {
         used[i] = &cells[at % VALUES];
-        accesses[i] = phl_use(used[i]->value, args.writes && i + 1 == count ? args.writes : PHL_READ);
+        accesses[i] =
+            phl_use(used[i]->value, args.writes && i + 1 == count ? args.writes : PHL_READ);
     }
     int where = used[args.writes ? count - 1 : 0]->owner;
-    EQUAL(phl_mpi_submit(group, PHL_JOB(blend, PHL_ARGS(args), PHL_ACCESS_AT(accesses, count)), NULL),
-          where);
+    EQUAL(
+        phl_mpi_submit(group, PHL_JOB(blend, PHL_ARGS(args), PHL_ACCESS_AT(accesses, count)), NULL),
+        where);
     run_serially(args, used, count, where);
 }
 
@@ -85,7 +87,8 @@ static void compare(struct cell *cell, int where)
     uint64_t words[WORDS_MAX];
     size_t size = cell->count * sizeof *words;
     int here = where == PHL_MPI_ALL || where == rank;
-    EQUAL(phl_mpi_get(group, cell->value, where, words, size), here && cell->code ? cell->code : here);
+    EQUAL(phl_mpi_get(group, cell->value, where, words, size),
+          here && cell->code ? cell->code : here);
     if (here && !cell->code)
         EQUAL(memcmp(words, cell->words, size), 0);
     for (int other = 0; other < ranks; other++)

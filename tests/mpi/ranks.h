@@ -26,7 +26,8 @@ extern phl_kernel blend;
 extern int rank, ranks;
 
 /* Both end the run unless it is so. */
-#define EQUAL(found, wanted) equal_at(__FILE__, __LINE__, #found, (int64_t)(found), (int64_t)(wanted))
+#define EQUAL(found, wanted)                                                                       \
+    equal_at(__FILE__, __LINE__, #found, (int64_t)(found), (int64_t)(wanted))
 #define SAYS(text, part) says_at(__FILE__, __LINE__, text, part)
 #define OK(call) EQUAL(call, 0)
 void equal_at(const char *file, int line, const char *what, int64_t found, int64_t wanted);
