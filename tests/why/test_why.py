@@ -34,7 +34,8 @@ class Waits(Stage):
             buffer = getattr(holder, verb)(verb)
             job = self.actor.job("std.noop", f"write={verb}")
             root, = self.ask("why", job)["roots"]
-            self.assertEqual((root["id"], root["kind"], root["pid"]), (buffer, "buffer", holder.pid))
+            self.assertEqual((root["id"], root["kind"], root["pid"]),
+                             (buffer, "buffer", holder.pid))
             self.assertEqual(self.lines("why", job)[1],
                              f'  for the value "{verb}", behind buffer {buffer}, which is held for '
                              f"{doing} by process {holder.pid} (actor)")
@@ -203,7 +204,8 @@ class Errors(Stage):
         why = self.ask_until(lambda why: why["chain"][-1]["outcome"] is None, "why", parent)
         origin = why["chain"][0]["outcome"]["error"]["origin"]
         self.assertEqual(self.lines("why", parent)[1],
-                         f"  because of {origin} (why.fail), which failed and is no longer on record")
+                         f"  because of {origin} (why.fail), "
+                         "which failed and is no longer on record")
 
     def test_a_cancel_is_followed_too(self):
         gate = self.actor.external()
@@ -234,7 +236,8 @@ class Errors(Stage):
             f'  because the value "{SHOWN}" was last written by job {origin} (std.fail "{SHOWN}"), '
             "which failed",
             f"  with the error: {SHOWN} (Input/output error)"])
-        self.assertEqual(self.ask("why", job)["chain"][1]["value"], HOSTILE.decode(errors="replace"))
+        self.assertEqual(self.ask("why", job)["chain"][1]["value"],
+                         HOSTILE.decode(errors="replace"))
 
 
 if __name__ == "__main__":
