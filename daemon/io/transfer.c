@@ -203,13 +203,16 @@ static phl_step await_readiness(struct job *job, struct transfer *transfer)
 static phl_step move_on(struct job *job, struct transfer *transfer)
 {
     struct move move = next_move(job, transfer);
+    struct uring *uring = transfer->file->io->uring;
     if (job->place.scheduler == SCHEDULER_BLOCKING) {
+        if (!uring_is_forbidden(uring)) /* the shortage may be over by the next move */
+            job->place.scheduler = job->place.executor;
         struct refusal refusal = account(job, transfer, direct_move(&move));
         if (refusal.code)
             return fail(job, refusal.code, refusal.why);
         return transfer->over ? finish(job, transfer) : PHL_YIELD;
     }
-    transfer->moving = uring_start(transfer->file->io->uring, &move, family_provenance(job));
+    transfer->moving = uring_start(uring, &move, family_provenance(job));
     if (transfer->moving)
         return await_member(job, outcome_ref(transfer->moving));
     job->place.scheduler = SCHEDULER_BLOCKING;

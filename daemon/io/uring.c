@@ -1,6 +1,6 @@
 /*
- * One thread submits, and the event loop takes the completions. The mutex guards all but the
- * completion queue, and nobody finishes an outcome under it.
+ * One thread submits, and the event loop takes the completions. The mutex guards the ring and
+ * the requests. The event loop takes it, so nobody waits or finishes an outcome under it.
  *
  * Linux ties a request to the thread that submitted it. That thread is interrupted for the
  * request's sake, and owns the kernel's helper threads, which wake now and then for as long as it
@@ -47,15 +47,24 @@ struct request {
 
 TAILQ_HEAD(requests, request);
 
+struct submitter {
+    pthread_t thread;
+    bool exists;
+};
+
 struct uring {
     struct io *io;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct io_uring ring;
-    struct event *completed; /* NULL until the ring is set up */
-    bool forbidden;
-    pthread_t thread;
-    bool joinable, serving, stopping;
+
+    pthread_mutex_t setting_up;
+    _Atomic(struct event *) completed; /* NULL until the ring is set up */
+    atomic_bool forbidden;
+
+    struct submitter latest, before; /* each joins the one before it */
+    bool serving, stopping;
+    uint64_t retry_at; /* or 0 */
 
     struct requests waiting; /* for room in the ring */
     struct requests streams; /* which do not wait for that, as others might never make room */
@@ -92,8 +101,10 @@ static bool prepare_move(struct uring *uring, struct request *request)
     struct io_uring_sqe *entry = next_entry(uring);
     if (!entry)
         return false;
-    io_uring_prep_rw(move->writes ? IORING_OP_WRITEV : IORING_OP_READV, entry, move->fd,
-                     move->pieces, move->piece_count, (uint64_t)move->offset);
+    if (move->writes)
+        io_uring_prep_writev(entry, move->fd, move->pieces, move->piece_count, (__u64)move->offset);
+    else
+        io_uring_prep_readv(entry, move->fd, move->pieces, move->piece_count, (__u64)move->offset);
     io_uring_sqe_set_data(entry, request);
     /* Or else this thread would copy what is cached, and all other moves would wait for that. */
     io_uring_sqe_set_flags(entry, IOSQE_ASYNC);
@@ -136,19 +147,28 @@ static bool is_idle(struct uring *uring)
 }
 
 /* Returns false if the time ran out. */
-static bool wait_for_change(struct uring *uring, uint64_t nanoseconds)
+static bool wait_for_change(struct uring *uring, uint64_t until)
 {
-    struct timespec deadline = timespec_of(now_ns() + nanoseconds);
+    struct timespec deadline = timespec_of(until);
     return pthread_cond_timedwait(&uring->changed, &uring->mutex, &deadline) == 0;
 }
 
 /* The kernel may be short of memory, and a cancel can miss a request that is changing hands. */
 static void retry_later(struct uring *uring)
 {
-    if (wait_for_change(uring, RETRY))
+    if (!uring->retry_at)
+        uring->retry_at = now_ns() + RETRY;
+    if (wait_for_change(uring, uring->retry_at) && now_ns() < uring->retry_at)
         return;
+    uring->retry_at = 0;
     for (struct request *request; (request = TAILQ_FIRST(&uring->canceled));)
         put_in(request, &uring->to_cancel);
+}
+
+static void join(struct submitter submitter)
+{
+    if (submitter.exists)
+        pthread_join(submitter.thread, NULL);
 }
 
 static void *serve(void *context)
@@ -159,7 +179,7 @@ static void *serve(void *context)
     while (!uring->stopping) {
         submit(uring);
         if (is_idle(uring)) {
-            if (!wait_for_change(uring, LINGER) && is_idle(uring))
+            if (!wait_for_change(uring, now_ns() + LINGER) && is_idle(uring))
                 break;
         } else if (!TAILQ_EMPTY(&uring->canceled) || io_uring_sq_ready(&uring->ring) > 0) {
             retry_later(uring);
@@ -168,7 +188,9 @@ static void *serve(void *context)
         }
     }
     uring->serving = false;
+    struct submitter before = uring->before;
     pthread_mutex_unlock(&uring->mutex);
+    join(before);
     return NULL;
 }
 
@@ -243,39 +265,54 @@ static bool listen_to_ring(struct uring *uring)
     return false;
 }
 
-static bool set_up(struct uring *uring)
+static void set_up(struct uring *uring)
 {
-    if (uring->completed || uring->forbidden)
-        return uring->completed;
     struct io_uring_params params = {.flags = IORING_SETUP_CQSIZE, .cq_entries = COMPLETIONS};
     int error = io_uring_queue_init_params(DEPTH, &uring->ring, &params);
     if (error) {
         uring->forbidden = error != -EMFILE && error != -ENFILE && error != -ENOMEM;
-        return false;
+        return;
     }
     uring->forbidden = (params.features & NEEDED_FEATURES) != NEEDED_FEATURES;
     if (uring->forbidden || !listen_to_ring(uring))
         io_uring_queue_exit(&uring->ring);
+}
+
+static bool is_undecided(struct uring *uring)
+{
+    return !uring->completed && !uring->forbidden;
+}
+
+static bool have_ring(struct uring *uring)
+{
+    if (is_undecided(uring)) {
+        pthread_mutex_lock(&uring->setting_up);
+        if (is_undecided(uring))
+            set_up(uring);
+        pthread_mutex_unlock(&uring->setting_up);
+    }
     return uring->completed;
 }
 
 static bool have_thread(struct uring *uring)
 {
-    if (uring->serving)
-        return true;
-    if (uring->joinable)
-        pthread_join(uring->thread, NULL);
-    uring->serving = uring->joinable = aside_thread_start(serve, uring, &uring->thread) == 0;
+    pthread_t thread;
+    if (!uring->serving && aside_thread_start(serve, uring, &thread) == 0) {
+        uring->before = uring->latest;
+        uring->latest = (struct submitter){thread, true};
+        uring->serving = true;
+    }
     return uring->serving;
 }
 
 struct outcome *uring_start(struct uring *uring, const struct move *move, struct provenance from)
 {
     static const struct outcome_type type = {PHL_KIND_IO, "io", interrupted, .free = token_free};
+    if (!have_ring(uring))
+        return NULL;
     struct outcome *outcome = NULL;
     pthread_mutex_lock(&uring->mutex);
-    struct request *request =
-        set_up(uring) && have_thread(uring) ? token_alloc(sizeof *request, &type, from) : NULL;
+    struct request *request = have_thread(uring) ? token_alloc(sizeof *request, &type, from) : NULL;
     if (request) {
         request->uring = uring;
         request->move = *move;
@@ -288,6 +325,11 @@ struct outcome *uring_start(struct uring *uring, const struct move *move, struct
     }
     pthread_mutex_unlock(&uring->mutex);
     return outcome;
+}
+
+bool uring_is_forbidden(struct uring *uring)
+{
+    return uring->forbidden;
 }
 
 int64_t uring_result(struct outcome *outcome)
@@ -306,6 +348,7 @@ struct uring *uring_new(struct io *io)
     pthread_cond_init(&uring->changed, &attributes);
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&uring->mutex, NULL);
+    pthread_mutex_init(&uring->setting_up, NULL);
     uring->io = io;
     TAILQ_INIT(&uring->waiting);
     TAILQ_INIT(&uring->streams);
@@ -323,8 +366,7 @@ void uring_free(struct uring *uring)
     uring->stopping = true;
     pthread_cond_signal(&uring->changed);
     pthread_mutex_unlock(&uring->mutex);
-    if (uring->joinable)
-        pthread_join(uring->thread, NULL);
+    join(uring->latest);
     if (uring->completed) {
         int fd = event_get_fd(uring->completed);
         event_free(uring->completed);
@@ -333,5 +375,6 @@ void uring_free(struct uring *uring)
     }
     pthread_cond_destroy(&uring->changed);
     pthread_mutex_destroy(&uring->mutex);
+    pthread_mutex_destroy(&uring->setting_up);
     free(uring);
 }

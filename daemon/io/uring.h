@@ -18,5 +18,8 @@ void uring_free(struct uring *uring);
  */
 struct outcome *uring_start(struct uring *uring, const struct move *move, struct provenance from);
 
+/* Whether uring_start() will never succeed. */
+bool uring_is_forbidden(struct uring *uring);
+
 /* The bytes that a move which has stopped did move, or a negative errno. */
 int64_t uring_result(struct outcome *outcome);

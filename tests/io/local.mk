@@ -1,4 +1,4 @@
-io_tests = tests/io/transfers tests/io/transfers_without_uring tests/io/waits
+io_tests = tests/io/transfers tests/io/transfers_without_uring tests/io/uring tests/io/waits
 check_PROGRAMS += $(io_tests)
 TESTS += $(io_tests)
 
@@ -9,6 +9,8 @@ tests_io_transfers_LDFLAGS = -no-install
 tests_io_transfers_without_uring_SOURCES = tests/io/forbid.c $(tests_io_transfers_SOURCES)
 tests_io_transfers_without_uring_LDADD = $(system_libs)
 tests_io_transfers_without_uring_LDFLAGS = -no-install
+tests_io_uring_CFLAGS = $(AM_CFLAGS) $(URING_CFLAGS)
+tests_io_uring_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
 tests_io_waits_SOURCES = tests/io/waits.c $(io_test_sources)
 tests_io_waits_LDADD = $(system_libs)
 tests_io_waits_LDFLAGS = -no-install

@@ -57,6 +57,23 @@ IO_TEST(the_ring_is_made_on_demand_and_the_pool_serves_without_one)
     assert_int_equal(number_of(READ(regular.file, 0, 4, new_blank())), 4);
 }
 
+IO_TEST(a_transfer_returns_to_the_ring_after_a_shortage)
+{
+    struct pair inlet = new_inlet();
+    phl_value value = new_blank();
+    struct rlimit before;
+    assert_ok(prlimit(server.pid, RLIMIT_NOFILE, NULL, &before));
+    assert_ok(prlimit(server.pid, RLIMIT_NOFILE, &(struct rlimit){1, before.rlim_max}, NULL));
+    READ(inlet.file, PHL_HERE, 2, value);
+    feed(inlet, "a");
+    await_condition(unread_in(inlet.fd) == 0);
+    assert_ok(prlimit(server.pid, RLIMIT_NOFILE, &before, NULL));
+    assert_int_equal(count_descriptors("io_uring"), 0);
+    feed(inlet, "b");
+    assert_text(value, "ab");
+    assert_int_equal(count_descriptors("io_uring"), system_has_io_uring());
+}
+
 IO_TEST(a_read_gives_the_value_the_size_that_was_read)
 {
     static const struct {
