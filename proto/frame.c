@@ -12,11 +12,13 @@ enum {
     DECODE_FACTOR = 32,
     DECODE_SLACK = 64 << 10,
     DECODE_MAX = 4 * FRAME_MAX,
+    /* SCM_MAX_FD of unix(7). Those that found no room would be closed inside recvmsg(). */
+    MESSAGE_FDS_MAX = 253,
 };
 
 union fd_space {
     struct cmsghdr header;
-    char bytes[CMSG_SPACE(FRAME_FDS_MAX * sizeof(int))];
+    char bytes[CMSG_SPACE(MESSAGE_FDS_MAX * sizeof(int))];
 };
 
 void byte_queue_deinit(struct byte_queue *queue)
@@ -74,8 +76,9 @@ ssize_t frame_send(struct byte_queue *output, int socket, const int *fds, size_t
 {
     struct iovec bytes = {output->bytes + output->start, byte_queue_size(output)};
     struct msghdr message = {.msg_iov = &bytes, .msg_iovlen = 1};
-    union fd_space space = {.bytes = {0}};
+    union fd_space space;
     if (fd_count > 0) {
+        memset(&space, 0, sizeof space);
         message.msg_control = &space;
         message.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
         space.header.cmsg_level = SOL_SOCKET;
@@ -90,10 +93,18 @@ ssize_t frame_send(struct byte_queue *output, int socket, const int *fds, size_t
     return sent;
 }
 
+static void discard(struct frame_reader *reader, int fd)
+{
+    if (reader->discard)
+        reader->discard(reader, fd);
+    else
+        close(fd);
+}
+
 void frame_close_fds(struct frame_reader *reader)
 {
     while (reader->fd_count > 0)
-        close(frame_take_fd(reader));
+        discard(reader, frame_take_fd(reader));
     reader->fds_lost = false;
 }
 
@@ -113,7 +124,7 @@ static void keep_fds(struct frame_reader *reader, const struct cmsghdr *header)
         if (reader->fd_count < FRAME_FDS_MAX)
             reader->fds[reader->fd_count++] = fd;
         else
-            close(fd);
+            discard(reader, fd);
     }
 }
 

@@ -49,9 +49,10 @@ struct frame_reader {
     size_t fd_count;
     bool fds_lost; /* some were sent that found no room in this process */
     size_t limit;  /* on a frame's length; 0 for FRAME_MAX */
+    void (*discard)(struct frame_reader *reader, int fd); /* in place of close(); or NULL */
 };
 
-/* Both close the descriptors that nobody took. */
+/* Both discard the descriptors that nobody took. */
 void frame_close_fds(struct frame_reader *reader);
 void frame_reader_deinit(struct frame_reader *reader);
 

@@ -5,6 +5,8 @@ daemon_libserver_la_LIBADD += $(URING_LIBS)
 daemon_libserver_la_SOURCES += \
 	daemon/io/aside.c \
 	daemon/io/aside.h \
+	daemon/io/bin.c \
+	daemon/io/bin.h \
 	daemon/io/direct.c \
 	daemon/io/direct.h \
 	daemon/io/file.c \

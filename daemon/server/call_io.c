@@ -51,7 +51,7 @@ int call_file_from(struct call *call)
         return call_fail(call, -EBADF, "the file's descriptor did not arrive");
     struct opening *opening = malloc(sizeof *opening);
     if (!opening) {
-        call->own_fd = fd;
+        session_discard(session, fd);
         return call_check(call, REFUSED_FOR_MEMORY);
     }
     *opening = (struct opening){

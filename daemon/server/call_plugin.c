@@ -97,11 +97,10 @@ static void find_origin(char origin[PATH_MAX], ProtobufCBinaryData path, int fil
         (void)!readlink(link, origin, PATH_MAX - 1);
 }
 
-int call_plugin_load(struct call *call)
+static int load_own_fd(struct call *call)
 {
     struct session *session = call->session;
     const Phlwire__PluginLoad *load = call->request->plugin_load;
-    call->own_fd = frame_take_fd(&session->reader);
     if (call_needs_privilege(call, LOAD_CODE) < 0)
         return -EPERM;
     if (call->own_fd == -EMFILE)
@@ -127,6 +126,18 @@ int call_plugin_load(struct call *call)
     struct complaint why;
     int error = (load->flags & PHL_TRUSTED ? load_trusted : load_fenced)(call, &loading, &why);
     return error ? call_fail(call, error, "%s %s", loading.path, why.text) : 0;
+}
+
+/* What has loaded is a file that answers. What has not could be anything. */
+int call_plugin_load(struct call *call)
+{
+    call->own_fd = frame_take_fd(&call->session->reader);
+    int error = load_own_fd(call);
+    if (error && call->own_fd >= 0) {
+        session_discard(call->session, call->own_fd);
+        call->own_fd = -1;
+    }
+    return error;
 }
 
 int call_plugin_unload(struct call *call)

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 /* A client may leave this much unread. */
 enum {
@@ -59,7 +58,7 @@ int channel_init(struct channel *channel, struct event_base *loop, int socket, u
     return channel->writable ? 0 : -ENOMEM;
 }
 
-void channel_close(struct channel *channel)
+int channel_close(struct channel *channel)
 {
     pthread_mutex_lock(&channel->mutex);
     atomic_store(&channel->silent, true);
@@ -68,8 +67,8 @@ void channel_close(struct channel *channel)
     byte_queue_deinit(&channel->output);
     backlog_charge(&channel->backlog, &channel->output);
     event_free(channel->writable);
-    close(channel->socket);
     pthread_mutex_unlock(&channel->mutex);
+    return channel->socket;
 }
 
 void channel_deinit(struct channel *channel)

@@ -31,8 +31,8 @@ struct channel {
 int channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
                  struct event *attention, struct budget *budget);
 
-/* Sends what it still can, and closes the socket. Only on the event loop. */
-void channel_close(struct channel *channel);
+/* Sends what it still can, and gives the socket to the caller. Only on the event loop. */
+int channel_close(struct channel *channel);
 
 /* After channel_close(), once no other thread uses it. */
 void channel_deinit(struct channel *channel);

@@ -11,7 +11,7 @@ enum {
     MODEST_SESSIONS = 8
 };
 
-__attribute__((format(printf, 3, 4))) static void turn_away(int socket, int code,
+__attribute__((format(printf, 4, 5))) static void turn_away(struct bin *bin, int socket, int code,
                                                             const char *format, ...)
 {
     char message[LIMIT_MESSAGE];
@@ -20,7 +20,7 @@ __attribute__((format(printf, 3, 4))) static void turn_away(int socket, int code
     (void)vsnprintf(message, sizeof message, format, values);
     va_end(values);
     channel_send_refusal(socket, (struct refusal){code, message});
-    close(socket);
+    bin_put_socket(bin, socket);
 }
 
 static void let_in(struct server *server, int socket)
@@ -32,14 +32,18 @@ static void let_in(struct server *server, int socket)
                     ? -errno
                     : server_user(server, peer.uid, &user);
     if (!user) {
-        turn_away(socket, error, "the daemon cannot make a store: %s", error_text(error));
+        turn_away(&server->bin, socket, error, "the daemon cannot make a store: %s",
+                  error_text(error));
     } else if (user->sessions >= limit_of(USER_SESSIONS)) {
-        turn_away(socket, -ENOBUFS, "%s is reached",
+        turn_away(&user->bin, socket, -ENOBUFS, "%s is reached",
                   limit_words(USER_SESSIONS, limit_of(USER_SESSIONS)));
     } else if (user->sessions >= MODEST_SESSIONS && descriptors_are_scarce(socket)) {
-        turn_away(socket, -EMFILE, "the daemon keeps its last descriptors for other users");
+        turn_away(&user->bin, socket, -EMFILE,
+                  "the daemon keeps its last descriptors for other users");
+    } else if (bin_is_full(&user->bin)) {
+        turn_away(&user->bin, socket, -EMFILE, BIN_IS_FULL);
     } else if (session_open(server, user, socket, peer.pid) < 0) {
-        turn_away(socket, -ENOMEM, "the daemon is out of memory");
+        turn_away(&user->bin, socket, -ENOMEM, "the daemon is out of memory");
     }
 }
 
@@ -62,7 +66,7 @@ static int turn_away_with_spare(struct door *door, int error)
     door->spare = -1;
     int socket = accept_one(door);
     if (socket >= 0)
-        turn_away(socket, error, "the daemon is out of descriptors");
+        turn_away(&door->server->bin, socket, error, "the daemon is out of descriptors");
     keep_spare(door);
     return socket < 0 ? socket : 0;
 }

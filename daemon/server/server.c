@@ -81,6 +81,7 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
         }
         user->sessions = user->finished_before = 0;
         user->files = (struct file_count){0};
+        user->bin = (struct bin){.loop = server->loop};
         domain_init(&user->domain, uid, store_storage(user->store), &server->services);
         LIST_INSERT_HEAD(&server->users, user, link);
     }
@@ -136,7 +137,7 @@ static int store_fd_of(struct domain *domain)
 
 static int start_events(struct server *server)
 {
-    struct event_base *loop = server->loop = event_loop_new();
+    struct event_base *loop = server->loop = server->bin.loop = event_loop_new();
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0)
         return -ENOMEM;
@@ -262,6 +263,7 @@ static void user_free(struct user *user)
     defer_run();
     domain_deinit(&user->domain);
     store_free(user->store);
+    bin_deinit(&user->bin);
     free(user);
 }
 
@@ -288,6 +290,7 @@ void server_deinit(struct server *server)
         next = LIST_NEXT(user, link);
         user_free(user);
     }
+    bin_deinit(&server->bin);
     crew_deinit(&server->crew);
     rings_deinit(&server->rings);
     lockstep_deinit(&server->lockstep);

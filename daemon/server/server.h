@@ -28,6 +28,7 @@ struct server {
     struct services services;
     struct fence fence;
     struct io io;
+    struct bin bin; /* for clients that are turned away before their user is known */
     struct watchdog watchdog;
     struct shelf kept_plugins;
     LIST_HEAD(, user) users;

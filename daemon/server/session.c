@@ -68,6 +68,18 @@ static void refuse_frame(struct session *session, int error)
         channel_fail(channel, error, "malformed frame: it is not a valid request");
 }
 
+void session_discard(struct session *session, int fd)
+{
+    bin_put(&session->user->bin, fd);
+    if (bin_is_full(&session->user->bin))
+        channel_fail(&session->channel, -EMFILE, BIN_IS_FULL);
+}
+
+static void discard_stray(struct frame_reader *reader, int fd)
+{
+    session_discard(container_of(reader, struct session, reader), fd);
+}
+
 /* Reads once and serves the requests that are whole. Returns what frame_receive() did. */
 static ssize_t serve(struct session *session)
 {
@@ -157,7 +169,7 @@ void session_close(struct session *session)
     ring_admit_all(session);
     lockstep_forget(&server->lockstep, session);
     call_forget_tracer(session);
-    channel_close(&session->channel);
+    bin_put_socket(&session->user->bin, channel_close(&session->channel));
 
     /* Its jobs first, so that none starts on a buffer that is released here. */
     session_lock(session);
@@ -220,7 +232,7 @@ static struct session *session_new(struct server *server, struct user *user, int
         .handles = {.channel = &session->channel,
                     .budget = domain_budget(&user->domain),
                     .limit = limit_of(SESSION_HANDLES)},
-        .reader = {.limit = limit_of(REQUEST_FRAME)},
+        .reader = {.limit = limit_of(REQUEST_FRAME), .discard = discard_stray},
         .unserved.budget = domain_budget(&user->domain),
         .server = server,
         .user = user,

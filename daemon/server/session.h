@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/core/domain.h"
+#include "daemon/io/bin.h"
 #include "daemon/plugin/plugin.h"
 #include "daemon/server/handles.h"
 #include "daemon/store/store.h"
@@ -17,8 +18,11 @@ struct user {
     size_t sessions;          /* that are open, whether or not they have said hello */
     uint64_t finished_before; /* the jobs of sessions that are gone */
     struct file_count files;
+    struct bin bin;
     LIST_ENTRY(user) link;
 };
+
+#define BIN_IS_FULL "too many descriptors that the user has sent are waiting to be closed"
 
 /* A request that is answered later. */
 struct errand {
@@ -72,6 +76,9 @@ int session_open(struct server *server, struct user *user, int socket, pid_t pid
 
 /* Ends the session after what the client has sent. It is freed later, on the event loop. */
 void session_close(struct session *session);
+
+/* Closes a descriptor that the client has sent, and ends the session if too many wait for that. */
+void session_discard(struct session *session, int fd);
 
 /* Serves no request on the socket until session_resume(). */
 void session_pause(struct session *session, struct errand *errand);

@@ -1,18 +1,103 @@
 """Timers, files and transfers, as docs/protocol.md tells them."""
 
+import contextlib
 import errno
 import os
+import signal
+import socket
 import struct
 import unittest
 
 from harness import DaemonCase
-from wire import OVERWRITE, READ, WRITE, Refused, pb
+from wire import OVERWRITE, READ, WRITE, Ended, Refused, pb
 
 HERE = TO_END = 2**64 - 1
 
 
 def transfer(offset, size=0, flags=0):
     return struct.pack("=3Q", offset, size, flags)
+
+
+class Strays(DaemonCase):
+    """Descriptors that no request keeps. The daemon gets the last copy of one whose close hangs."""
+
+    def lingering(self):
+        """Its last close waits for an hour, or until the peer is closed."""
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            near = socket.create_connection(listener.getsockname())
+            self.peer = listener.accept()[0]
+        self.addCleanup(self.peer.close)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                near.send(bytes(1 << 16), socket.MSG_DONTWAIT)
+        near.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 3600))
+        return near
+
+    @contextlib.contextmanager
+    def last_copy(self):
+        near = self.lingering()
+        self.daemon.send_signal(signal.SIGSTOP)
+        os.waitpid(self.daemon.pid, os.WUNTRACED)
+        try:
+            yield near.fileno()
+        except BaseException:
+            self.peer.close()
+            raise
+        finally:
+            near.close()
+            self.daemon.send_signal(signal.SIGCONT)
+
+    def assert_serves_and_then_closes(self):
+        client = self.session()
+        self.assert_scales(client)
+        inlet, outlet = os.pipe()
+        client.call(fds=[outlet], flush=pb.Empty())
+        os.close(outlet)
+        self.peer.close()
+        with open(inlet, "rb") as pipe:
+            self.assertEqual(pipe.read(), b"")
+
+    def test_on_a_request_that_takes_none(self):
+        for others in 0, 4, 20:
+            client = self.session()
+            with self.last_copy() as fd:
+                client.send(1000, fds=[2] * others + [fd], flush=pb.Empty())
+            client.reply(1000)
+            self.assert_serves_and_then_closes()
+
+    def test_as_a_plugin(self):
+        client = self.session()
+        with self.last_copy() as fd:
+            client.send(1000, fds=[fd], plugin_load=pb.PluginLoad())
+        self.assertRaises(Refused, client.reply, 1000)
+        self.assert_serves_and_then_closes()
+
+    def test_left_when_the_session_ends(self):
+        for read_ahead in 0, 32_000:
+            client = self.session()
+            with self.last_copy() as fd:
+                client.socket.sendall(b"\xff" * (4 + read_ahead))
+                client.send(fds=[fd], flush=pb.Empty())
+            self.assertRaises(Ended, client.receive)
+            self.assertRaises(EOFError, client.receive)
+            self.assert_serves_and_then_closes()
+
+    def test_too_many_behind_a_close_that_hangs_end_the_session(self):
+        client, bystander = self.session(), self.session()
+        with self.last_copy() as fd:
+            client.send(fds=[fd], flush=pb.Empty())
+        inlet, outlet = os.pipe()
+        client.call(fds=[2] * 200, flush=pb.Empty())
+        client.send(fds=[2] * 200 + [outlet], flush=pb.Empty())
+        os.close(outlet)
+        for refused in client, self.connect():
+            with self.assertRaisesRegex(Ended, "waiting to be closed"):
+                refused.receive()
+        self.assert_scales(bystander)
+        self.peer.close()
+        with open(inlet, "rb") as pipe:
+            self.assertEqual(pipe.read(), b"")
+        self.assert_scales(self.session())
 
 
 class Files(DaemonCase):
