@@ -26,6 +26,7 @@ struct file {
     int fd;
     struct nature nature;
     struct io *io;
+    atomic_uint waits; /* for its readiness */
 
     /* Values without contents, whose queues put the transfers in order: see transfer.c. */
     struct value *order, *output;

@@ -37,6 +37,8 @@ static void take_down(struct wait *wait)
         event_free(wait->event);
     if (wait->canceled)
         event_free(wait->canceled);
+    if (wait->file)
+        atomic_fetch_sub(&wait->file->waits, 1);
     file_unref(wait->file);
     stop_keeping(wait);
 }
@@ -116,6 +118,7 @@ struct outcome *wait_for_file(struct file *file, uint32_t events, struct provena
     if (!wait)
         return NULL;
     wait->file = file_ref(file);
+    atomic_fetch_add(&file->waits, 1);
     (void)snprintf(wait->words, sizeof wait->words, "%s to be %s", file->nature.noun,
                    states[events]);
     if (!file->nature.stream) {

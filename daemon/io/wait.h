@@ -7,6 +7,10 @@
 #include "daemon/core/token.h"
 #include "daemon/io/file.h"
 
+enum {
+    FILE_WAITS_MOST = 50000 /* libevent takes 65535 for a descriptor, and transfers need some */
+};
+
 struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from);
 
 /* `events` is PHL_READABLE, PHL_WRITABLE or both. */

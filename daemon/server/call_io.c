@@ -93,6 +93,9 @@ int call_ready(struct call *call)
     if (ready->events == 0 || ready->events > (PHL_READABLE | PHL_WRITABLE))
         return call_fail(call, -EINVAL, "the events %#x are not readable, writable or both",
                          ready->events);
+    if (atomic_load(&file->waits) >= FILE_WAITS_MOST)
+        return call_fail(call, -ENOBUFS, "the file has %d pending waits, which is the limit",
+                         FILE_WAITS_MOST);
     int error = call_check(call, file_check_open_for(file, ready->events));
     if (!error)
         error = call_check(call, handles_reserve(call->handles, ready->outcome));

@@ -131,6 +131,21 @@ class Files(DaemonCase):
         self.assertEqual(client.get(value), b"text")
         self.assertIsNone(client.finish())
 
+    def test_a_file_takes_only_so_many_waits(self):
+        client = self.client
+        inlet, outlet = os.pipe()
+        file = self.give(inlet)
+        waits = [pb.Ready(file=file, events=1, outcome=client.handle()) for _ in range(50_001)]
+        payloads = (pb.Request(ready=wait).SerializeToString() for wait in waits[:-2])
+        client.socket.sendall(b"".join(struct.pack("<I", len(p)) + p for p in payloads))
+        client.call(ready=waits[-2])
+        with self.assertRaisesRegex(Refused, "50000 pending waits"):
+            client.call(ready=waits[-1])
+        client.call(release=pb.Release(handle=waits[0].outcome))
+        client.call(ready=waits[-1])
+        client.close()
+        os.close(outlet)
+
     def test_descriptors_may_be_sent_without_waiting(self):
         client = self.client
         values = [client.value(b"") for _ in range(20)]
