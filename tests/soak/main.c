@@ -15,7 +15,6 @@ enum {
     SETTLING_MINUTES = 2,  /* a shorter run does not judge the slow gauges */
     SAMPLES_MAX = 10000,
     GLANCE_US = 2000,
-    URING_DESCRIPTORS = 2,
 };
 
 struct soak {
@@ -53,9 +52,11 @@ static double seconds_passed(const struct soak *soak)
 }
 
 /* The residents' tables of handles grow, and the first transfer opens descriptors that stay. */
-static bool is_at_rest(const struct census *now, const struct census *start)
+static bool is_at_rest(const struct soak *soak, const struct census *now)
 {
-    if (now->counts[TALLY_DESCRIPTORS] > start->counts[TALLY_DESCRIPTORS] + URING_DESCRIPTORS)
+    const struct census *start = &soak->start;
+    if (now->counts[TALLY_DESCRIPTORS] >
+        start->counts[TALLY_DESCRIPTORS] + sample_uring_descriptors(soak->daemon.pid))
         return false;
     for (enum tally tally = 0; tally < TALLIES; tally++)
         if (tally != TALLY_MEMORY && tally != TALLY_DESCRIPTORS &&
@@ -72,7 +73,7 @@ static struct census await_rest(const struct soak *soak)
     for (;; usleep(GLANCE_US)) {
         crowd_tidy(crowd);
         struct census now = census_take(crowd->residents->connection);
-        if (is_at_rest(&now, &soak->start))
+        if (is_at_rest(soak, &now))
             return now;
         if (seconds_passed(soak) > deadline) {
             census_print(&soak->start, "at the start", stderr);

@@ -64,19 +64,30 @@ static void add_process(uint64_t *values, pid_t pid)
     globfree(&descriptors);
 }
 
-static uint64_t store_pages_kib(pid_t daemon)
+/* Whether it has a descriptor whose link has that text. */
+static bool stat_descriptor(pid_t pid, const char *text, struct stat *status)
 {
-    glob_t descriptors = list_proc(daemon, "fd/*");
-    uint64_t kib = 0;
-    for (size_t i = 0; i < descriptors.gl_pathc; i++) {
+    glob_t descriptors = list_proc(pid, "fd/*");
+    bool found = false;
+    for (size_t i = 0; i < descriptors.gl_pathc && !found; i++) {
         g_autofree char *target = g_file_read_link(descriptors.gl_pathv[i], NULL);
-        struct stat status;
-        if (target && strstr(target, "phalanstery-store") &&
-            stat(descriptors.gl_pathv[i], &status) == 0)
-            kib += (uint64_t)status.st_blocks / 2;
+        found = target && strstr(target, text) && stat(descriptors.gl_pathv[i], status) == 0;
     }
     globfree(&descriptors);
-    return kib;
+    return found;
+}
+
+static uint64_t store_pages_kib(pid_t daemon)
+{
+    struct stat status;
+    if (!stat_descriptor(daemon, "phalanstery-store", &status))
+        die("the daemon has no store");
+    return (uint64_t)status.st_blocks / 2;
+}
+
+uint64_t sample_uring_descriptors(pid_t daemon)
+{
+    return stat_descriptor(daemon, "io_uring", &(struct stat){0}) ? 2 : 0;
 }
 
 static GArray *hosts_of(pid_t daemon)
