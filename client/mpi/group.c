@@ -40,6 +40,23 @@ static int check_mpi(MPI_Comm communicator)
     return between ? FAIL(-EINVAL, "a group cannot be made of an intercommunicator") : 0;
 }
 
+/*
+ * The program's handler of errors may return them. Its hints stay behind, since one could let
+ * messages overtake each other, or rule out MPI_ANY_SOURCE.
+ */
+static int duplicate(MPI_Comm communicator, MPI_Comm *own)
+{
+    int code = MPI_Comm_dup_with_info(communicator, MPI_INFO_NULL, own);
+    if (code == MPI_SUCCESS) {
+        MPI_Comm_set_errhandler(*own, MPI_ERRORS_ARE_FATAL);
+        return 0;
+    }
+    char why[MPI_MAX_ERROR_STRING];
+    int size;
+    MPI_Error_string(code, why, &size);
+    return FAIL(-EIO, "MPI cannot duplicate the communicator: %s", why);
+}
+
 static int configure(phl_mpi_group *group, const phl_mpi_group_spec *spec)
 {
     if (!group->connection)
@@ -70,10 +87,13 @@ int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
     int error = check_mpi(communicator);
     if (error < 0)
         return error;
+    MPI_Comm own;
+    error = duplicate(communicator, &own);
+    if (error < 0)
+        return error;
     phl_mpi_group *made = g_new0(phl_mpi_group, 1);
     made->connection = connection;
-    MPI_Comm_dup(communicator, &made->communicator);
-    MPI_Comm_set_errhandler(made->communicator, MPI_ERRORS_ARE_FATAL);
+    made->communicator = own;
     MPI_Comm_rank(made->communicator, &made->rank);
     MPI_Comm_size(made->communicator, &made->ranks);
     ledger_init(&made->ledger, made->ranks);

@@ -235,6 +235,28 @@ static void full_store(void)
     expect_next_to_match();
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static int refuse_to_copy(MPI_Comm old, int key, void *context, void *in, void *out, int *copied)
+{
+    (void)old, (void)key, (void)context, (void)in, (void)out, (void)copied;
+    return MPI_ERR_OTHER;
+}
+
+static void refuse_a_communicator_without_a_duplicate(void)
+{
+    MPI_Comm unique;
+    int key;
+    phl_mpi_group *other;
+    MPI_Comm_dup(MPI_COMM_WORLD, &unique);
+    MPI_Comm_set_errhandler(unique, MPI_ERRORS_RETURN);
+    MPI_Comm_create_keyval(refuse_to_copy, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(unique, key, NULL);
+    EQUAL(phl_mpi_group_new(connection, unique, NULL, &other), -EIO);
+    SAYS(phl_mpi_last_error(), "cannot duplicate the communicator");
+    MPI_Comm_free(&unique);
+    MPI_Comm_free_keyval(&key);
+}
+
 static void refusals(void)
 {
     phl_value value = value_of("");
@@ -253,6 +275,7 @@ static void refusals(void)
     spec = (phl_mpi_group_spec){.size = sizeof spec, .copies = (size_t)rank};
     EQUAL(phl_mpi_group_new(connection, MPI_COMM_WORLD, &spec, &other), -EINVAL);
     SAYS(phl_mpi_last_error(), "the same limit of copies");
+    refuse_a_communicator_without_a_duplicate();
     expect_next_to_match();
 }
 
