@@ -139,7 +139,7 @@ static bool a_file_is_aside(void)
     LIST_FOREACH (session, &server.sessions, link)
         if (session->errand && !session->closed)
             return true;
-    return atomic_load(&user->files.held) > atomic_load(&user->files.open);
+    return user->bin.closing || atomic_load(&user->files.held) > atomic_load(&user->files.open);
 }
 
 void stage_serve(void)
