@@ -176,7 +176,7 @@ static bool parse(struct soak *soak, int argc, char **argv)
         {"share", 0, 0, G_OPTION_ARG_INT, &soak->share,
          "Pause between waves, to use this much of one core in all (0: no pauses)", "PERCENT"},
         {"samples", 0, 0, G_OPTION_ARG_INT, &soak->count,
-         "Take this many samples, at least 4 (one a minute, and at least 8)", "N"},
+         "Take this many samples, at least 4 (one a minute, and at least 8 in a long run)", "N"},
         {"seed", 0, 0, G_OPTION_ARG_INT, &soak->seed, "Choose the chores with this seed", "N"},
         {0},
     };
@@ -188,7 +188,8 @@ static bool parse(struct soak *soak, int argc, char **argv)
     bool is_valid = g_option_context_parse(context, &argc, &argv, &error) && argc == 1 &&
                     soak->minutes > 0 && soak->share >= 0;
     if (is_valid && soak->count == 0)
-        soak->count = (int)CLAMP(soak->minutes, 8, SAMPLES_MAX);
+        soak->count =
+            soak->minutes < SETTLING_MINUTES ? 4 : (int)CLAMP(soak->minutes, 8, SAMPLES_MAX);
     if (is_valid && soak->count >= 4 && soak->count <= SAMPLES_MAX)
         return true;
     fprintf(stderr, "soak: %s\n", error ? error->message : "see --help for the usage");
