@@ -128,8 +128,9 @@ int call_value_new(struct call *call)
 
     /* Reserving pages takes long, so it is done without the lock. A publish may come between. */
     struct value *value = value_new(domain_of(call)->storage, creation.type);
-    result = value ? 0 : call_check(call, shortage());
-    if (!result && creation.request->node_plus_one)
+    if (!value)
+        return call_check(call, shortage());
+    if (creation.request->node_plus_one)
         result = bind_to_node(call, value, creation.request->node_plus_one - 1);
     if (!result)
         result = construct(call, creation.request, value);
