@@ -68,12 +68,8 @@ def describe_all(build, folder):
                              "--headers-dir", ROOT / "include/phalanstery")
 
 
-def without_growth(text, baseline):
-    """
-    Takes away what was appended to structs and enums. abidiff's own rule for appended members would
-    also excuse every other change to such a struct.
-    """
-    old, new = ElementTree.parse(baseline).getroot(), ElementTree.fromstring(text)
+def remove_growth(old, new):
+    """Takes away what was appended to structs and enums, so that any difference is a break."""
     sizes = {item.get("name"): item.get("size-in-bits") for item in old.iter("class-decl")
              if item.get("size-in-bits") and GROWING.fullmatch(item.get("name"))}
     for item in new.iter("class-decl"):
@@ -85,14 +81,26 @@ def without_growth(text, baseline):
     known = {item.get("name") for item in old.iter("enumerator")}
     for item in new.iter("enum-decl"):
         item[:] = [part for part in item if part.tag != "enumerator" or part.get("name") in known]
-    return ElementTree.tostring(new)
+
+
+def keeps_constants(old, new):
+    """abidiff overlooks a change to an enumerator whose value another one has too."""
+    before, now = ({item.get("name")[1:]: item.get("value") for item in tree.iter("enumerator")}
+                   for tree in (old, new))
+    changed = [name for name in before if now.get(name) != before[name]]
+    for name in changed:
+        print(f"{name} was {before[name]}, and is now {now.get(name, 'gone')}")
+    return not changed
 
 
 def compare(baseline, text, folder):
+    old, new = ElementTree.parse(baseline).getroot(), ElementTree.fromstring(text)
+    remove_growth(old, new)
     current = folder / baseline.name
-    current.write_bytes(without_growth(text, baseline))
-    return subprocess.run(["abidiff", "--no-default-suppression", "--no-added-syms", "--harmless",
-                           baseline, current]).returncode == 0
+    current.write_bytes(ElementTree.tostring(new))
+    status = subprocess.run(["abidiff", "--no-default-suppression", "--no-added-syms", "--harmless",
+                             baseline, current]).returncode
+    return keeps_constants(old, new) and status == 0
 
 
 def main():
