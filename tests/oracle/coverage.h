@@ -27,6 +27,18 @@
     X(CANCEL_BEFORE, "cancel came before the start")                                               \
     X(CANCEL_DURING, "cancel came after the start")                                                \
     X(CANCEL_LATE, "cancel came after the end")                                                    \
+    X(BARE_DONE, "bare job done") /* these go in pairs: a client's job, then a child */            \
+    X(BARE_CHILD_DONE, "bare child done")                                                          \
+    X(BARE_FAILED, "bare job failed after its start")                                              \
+    X(BARE_CHILD_FAILED, "bare child failed after its start")                                      \
+    X(BARE_CANCELED, "bare job canceled from outside")                                             \
+    X(BARE_CHILD_CANCELED, "bare child canceled from outside")                                     \
+    X(BARE_JOINED, "bare job joined its children")                                                 \
+    X(BARE_CHILD_JOINED, "bare child joined its children")                                         \
+    X(BARE_RELEASED, "bare job released a buffer")                                                 \
+    X(BARE_CHILD_RELEASED, "bare child released a buffer")                                         \
+    X(BARE_LENT, "bare job lent a buffer")                                                         \
+    X(BARE_CHILD_LENT, "bare child lent a buffer")                                                 \
     X(ACQUIRED, "client's buffer used")                                                            \
     X(COPIED, "copy done")                                                                         \
     X(ASSIGN_MOVED, "assign moved a handle")                                                       \

@@ -15,6 +15,7 @@ void dice_init(struct dice *dice, uint32_t seed)
     dice->laziness = ONE_OF(dice, 0, 10, 35);
     dice->fertility = ONE_OF(dice, 0, 15, 30, 70);
     dice->reads = ONE_OF(dice, 25, 45, 65);
+    dice->plainness = ONE_OF(dice, 0, 30, 60, 90);
 }
 
 void dice_deinit(struct dice *dice)

@@ -13,6 +13,7 @@ struct dice {
     int laziness;
     int fertility; /* jobs with children */
     int reads;
+    int plainness; /* jobs on the kernel without a cleanup hook */
 };
 
 void dice_init(struct dice *dice, uint32_t seed);

@@ -9,6 +9,7 @@
 enum {
     MAX_DEPTH = 2,
     MAX_TIMEOUT = 50000,
+    SHORT_ARGS = 64,
     CLOSING_ROOM = 12, /* actions that the last move and the closing ones may take */
 };
 
@@ -29,6 +30,11 @@ struct draft {
 
 static struct script *draft_script(struct dice *dice, struct program *program,
                                    const struct brief *brief, int depth);
+
+static bool may_promise(const struct script *script)
+{
+    return script->kernel != KERNEL_PLAIN;
+}
 
 static void emit(struct draft *draft, enum verb verb, int target, int amount)
 {
@@ -191,7 +197,8 @@ static void await_child(struct draft *draft)
     int child = pick_child(draft);
     if (child == NONE)
         return;
-    emit(draft, dice_chance(draft->dice, 75) ? DO_AWAIT : DO_JOIN, child, 0);
+    int joins = draft->script->kernel == KERNEL_PLAIN ? 60 : 25;
+    emit(draft, dice_chance(draft->dice, joins) ? DO_JOIN : DO_AWAIT, child, 0);
     emit(draft, DO_PEEK, child, 0);
 }
 
@@ -231,7 +238,8 @@ static void spawn(struct draft *draft)
     brief_child(draft, &brief);
     struct script *child = draft_script(draft->dice, draft->program, &brief, draft->depth + 1);
     child->watched = dice_chance(draft->dice, 30) || child->after_count > 1 || child->timeout;
-    child->gated = (draft->gate_closed || !draft->gate_used) && dice_chance(draft->dice, 35);
+    child->gated = may_promise(script) && (draft->gate_closed || !draft->gate_used) &&
+                   dice_chance(draft->dice, 35);
     draft->gate_closed |= child->gated;
     draft->gate_used |= child->gated;
     for (int i = 0; i < child->use_count; i++) {
@@ -270,7 +278,7 @@ static enum move pick_move(struct draft *draft, bool fertile)
         [MOVE_CREATE] = 4,
         [MOVE_YIELD] = 14,
         [MOVE_DAWDLE] = 3,
-        [MOVE_HANG] = 12 * draft->may_hang,
+        [MOVE_HANG] = 12 * (draft->may_hang && may_promise(draft->script)),
         [MOVE_SPAWN] = 60 * fertile,
         [MOVE_AWAIT] = 14 * children,
         [MOVE_CANCEL] = 7 * children,
@@ -350,7 +358,20 @@ static void draft_traits(struct dice *dice, struct script *script)
     if (dice_mishap(dice) && dice_chance(dice, 12))
         script->flaw = FLAW_PRIORITY + dice_below(dice, 3);
     bool fits = script->use_count == 1 && right_of(script->uses[0].mode) == PHL_WRITE;
-    script->strict = dice_mishap(dice) && dice_chance(dice, fits ? 70 : 3);
+    if (dice_mishap(dice) && dice_chance(dice, fits ? 70 : 3))
+        script->kernel = KERNEL_STRICT;
+}
+
+/* The daemon has a shorter path for a plain kernel with short arguments and no options. */
+static void make_bare(struct dice *dice, struct script *script)
+{
+    script->kernel = KERNEL_PLAIN;
+    script->priority = PHL_PRIORITY_NORMAL;
+    script->flaw = FLAW_NONE;
+    script->timeout = 0;
+    script->run_anyway = false;
+    int most = dice_chance(dice, 85) ? SHORT_ARGS : (int)sizeof *script;
+    script->args_size = most - dice_below(dice, most - (int)sizeof script->number + 1);
 }
 
 static struct script *draft_script(struct dice *dice, struct program *program,
@@ -359,15 +380,21 @@ static struct script *draft_script(struct dice *dice, struct program *program,
     struct script *script = &program->scripts[program->script_count];
     memset(script, 0, sizeof *script);
     script->number = program->script_count++;
-    script->after_count = brief->after_count;
+    script->args_size = sizeof *script;
+    script->kernel = dice_chance(dice, dice->plainness) ? KERNEL_PLAIN : KERNEL_HOOKED;
+    bool bare = script->kernel == KERNEL_PLAIN && dice_chance(dice, 80);
+    script->after_count = bare ? 0 : brief->after_count;
     memcpy(script->after, brief->after, sizeof script->after);
     struct draft draft = {.dice = dice,
                           .program = program,
                           .script = script,
                           .depth = depth,
                           .may_hang = brief->may_hang};
-    draft_uses(&draft, brief);
+    if (!bare || depth == 0 || dice_chance(dice, 25))
+        draft_uses(&draft, brief);
     draft_traits(dice, script);
+    if (bare)
+        make_bare(dice, script);
     draft.may_hang |= script->timeout > 0;
     draft_actions(&draft);
     if (script->timeout)

@@ -113,7 +113,7 @@ static void expect_origin(struct inquiry *inquiry, int actor, int origin, phl_id
 static bool is_kernel_of(const struct program *program, int actor, const char *kernel)
 {
     if (actor < MAX_SCRIPTS)
-        return !strcmp(kernel, program->scripts[actor].strict ? "oracle.strict" : "oracle.play");
+        return !strcmp(kernel, kernel_name(program->scripts[actor].kernel));
     if (op_is_job(&program->ops[(actor - MAX_SCRIPTS) % MAX_OPS]))
         return !strncmp(kernel, "builtin.", strlen("builtin."));
     return !*kernel;

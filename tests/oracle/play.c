@@ -2,6 +2,10 @@
 
 #include <errno.h>
 
+enum {
+    BARE_ARGS_MAX = 256
+};
+
 struct frame {
     struct task *task;
     const struct script *script;
@@ -21,6 +25,22 @@ static struct ending play_frame(struct task *task, const struct script *script,
 static struct inquiry *inquiry_of(const struct frame *frame)
 {
     return frame->task->inquiry;
+}
+
+/* Whether the job asks for nothing that keeps it off the daemon's shorter path. */
+static bool is_bare(const struct frame *frame)
+{
+    const struct script *script = frame->script;
+    phl_job_spec spec = script_spec(script, NULL, NULL);
+    return script->kernel == KERNEL_PLAIN && spec.args_size <= BARE_ARGS_MAX && !spec.after_count &&
+           !spec.executor && !spec.priority && !spec.timeout && !spec.flags &&
+           !(frame->parent && spec.access_count);
+}
+
+static void tally_bare(const struct frame *frame, enum feature of_client)
+{
+    if (is_bare(frame))
+        tally(inquiry_of(frame), of_client + (frame->parent != NULL));
 }
 
 static int64_t touch(struct frame *frame, struct hold *hold)
@@ -49,6 +69,7 @@ static int release(struct frame *frame, struct hold *hold, int index)
 {
     if (hold->state == HOLD_RETIRED)
         return -EBADF;
+    tally_bare(frame, HIT_BARE_RELEASED);
     bool marks = hold_writes(hold) && comes_after_cancel(frame, index);
     struct fault fault = marks ? frame->task->cancel.fault : (struct fault){0};
     /* The turn of an unclaimed write may lie behind the job's own read, which it must not delay. */
@@ -144,6 +165,7 @@ static void lend_buffers(struct frame *frame, const struct task *child, const st
             continue;
         struct hold *hold = &frame->task->holds[script->uses[i].target];
         hold_lend(inquiry_of(frame), hold);
+        tally_bare(frame, HIT_BARE_LENT);
         hold->overwritten |= right_of(script->uses[i].mode) == PHL_OVERWRITE;
     }
 }
@@ -186,7 +208,7 @@ static void spawn(struct frame *frame, int index)
 
     struct ending ending = play_frame(&child, script, frame);
     frame->children[frame->spawned++] = ending;
-    if (script->watched) {
+    if (script->watched && frame->script->kernel != KERNEL_PLAIN) {
         struct child_record seen = frame->record->children[index];
         expect(inquiry, child.actor, "the code that its parent saw", ending.fault.code, seen.code);
         expect(inquiry, child.actor, "the state that its parent saw", fault_state(ending.fault),
@@ -227,6 +249,7 @@ static int64_t act(struct frame *frame, int index)
         await_child(frame, action.target, true);
         return 0;
     case DO_JOIN:
+        tally_bare(frame, HIT_BARE_JOINED);
         join(frame);
         return 0;
     case DO_HANG:
@@ -317,8 +340,7 @@ static void check_dependencies_stopped(const struct frame *frame)
         int job = job_behind(frame, frame->script->after[i]);
         const struct record *earlier = job == NONE ? NULL : &inquiry->trace->records[job];
         if (earlier && earlier->starts)
-            require(inquiry, frame->task->actor,
-                    earlier->cleanup_stamp < frame->record->start_stamp,
+            require(inquiry, frame->task->actor, earlier->exit_stamp < frame->record->start_stamp,
                     "it started before job %d had stopped", job);
     }
 }
@@ -328,7 +350,8 @@ static void check_start(const struct frame *frame)
     struct inquiry *inquiry = inquiry_of(frame);
     const struct record *record = frame->record;
     int actor = frame->task->actor;
-    expect(inquiry, actor, "the number of cleanups", 1, record->cleanups);
+    expect(inquiry, actor, "the number of cleanups", frame->script->kernel != KERNEL_PLAIN,
+           record->cleanups);
     require(inquiry, actor, !record->garbled, "its arguments changed on the way");
     require(inquiry, actor, record->id == inquiry->ids[actor], "it has two ids");
     require(inquiry, actor, record->start_time >= frame->task->now,
@@ -346,6 +369,8 @@ static struct ending run_kernel(struct frame *frame)
     if (frame->record->gave_up)
         task->now = later(task->now, task->cancel.time);
     struct ending ending = task_end(task, fault, true);
+    if (fault_state(ending.fault) != PHL_CANCELED)
+        tally_bare(frame, ending.fault.code ? HIT_BARE_FAILED : HIT_BARE_DONE);
     ending.result_size = frame->script->result_size;
     bytes_invent(ending.result, ending.result_size, frame->hash);
     return ending;
@@ -355,7 +380,7 @@ static void check_declaration(struct task *task, const struct script *script)
 {
     if (script->flaw != FLAW_NONE)
         task_refuse(task, script->flaw == FLAW_EXECUTOR ? -ENOENT : -EINVAL);
-    if (!script->strict)
+    if (script->kernel != KERNEL_STRICT)
         return;
     if (script->use_count != 1 || right_of(script->uses[0].mode) != PHL_WRITE)
         task_refuse(task, -EINVAL);
@@ -409,6 +434,8 @@ static struct ending play_frame(struct task *task, const struct script *script,
     struct fault fault = task_admit(task);
     time_out(&frame);
     inherit_cancel(&frame, fault);
+    if (cancel_struck(&task->cancel))
+        tally_bare(&frame, HIT_BARE_CANCELED);
     bool starts = !fault.code && task->cancel.verdict != PHL_BEFORE_START;
     if (!expect(task->inquiry, task->actor, "the number of starts", starts, frame.record->starts) ||
         !starts)

@@ -126,7 +126,7 @@ static int spawn(phl_job *job, struct player *player, int index)
     }
     after[child->after_count] = player->gate;
     phl_job_spec spec = script_spec(child, accesses, after);
-    spec.kernel = phl_kernel_named(job, child->strict ? "strict" : "play");
+    spec.kernel = phl_kernel_named(job, kernel_name(child->kernel) + strlen(PLUGIN_PREFIX));
     return phl_spawn(job, &spec, child->watched ? &player->children[index] : NULL);
 }
 
@@ -198,18 +198,24 @@ static phl_step perform(phl_job *job, struct player *player, int index)
 
 static void begin(phl_job *job, struct player *player)
 {
-    const struct script *given = phl_args(job);
-    struct record *record = &board->records[given->number];
-    atomic_load(&record->cleanups);
+    int number = *(const int *)phl_args(job);
+    struct record *record = &board->records[number];
+    atomic_load(&record->exits);
     atomic_fetch_add(&record->starts, 1);
     player->record = record;
-    player->script = &board->scripts[given->number];
-    player->hash = (uint64_t)given->number;
+    player->script = &board->scripts[number];
+    player->hash = (uint64_t)number;
     record->id = phl_job_id(job);
     record->start_time = board_time();
     record->start_stamp = next_stamp();
-    record->garbled = phl_args_size(job) != sizeof *given ||
-                      memcmp(phl_args(job), (const void *)player->script, sizeof *given) != 0;
+    record->garbled = phl_args_size(job) != (size_t)player->script->args_size ||
+                      memcmp(phl_args(job), (const void *)player->script, phl_args_size(job)) != 0;
+}
+
+static void note_exit(struct record *record)
+{
+    record->exit_stamp = next_stamp();
+    atomic_fetch_add_explicit(&record->exits, 1, memory_order_release);
 }
 
 static phl_step conclude(phl_job *job, const struct player *player)
@@ -253,9 +259,23 @@ static phl_step play(phl_job *job)
     }
 }
 
+static phl_step hooked(phl_job *job)
+{
+    return play(job);
+}
+
 static phl_step strict(phl_job *job)
 {
     return play(job);
+}
+
+/* Any step may be its last. */
+static phl_step plain(phl_job *job)
+{
+    const struct player *player = phl_state(job);
+    phl_step step = play(job);
+    note_exit(player->record);
+    return step;
 }
 
 static void clean_up(phl_job *job)
@@ -274,13 +294,14 @@ static void clean_up(phl_job *job)
         player->record->children[i] =
             (struct child_record){phl_peek(job, child), size < 0 ? size : 0};
     }
-    player->record->cleanup_stamp = next_stamp();
-    atomic_fetch_add(&player->record->cleanups, 1);
+    player->record->cleanups++;
+    note_exit(player->record);
 }
 
 static const phl_operand strict_operands[] = {{"fruit", PHL_WRITE, STRICT_TYPE}};
 
 PHL_PLUGIN_WITH_HOOKS("oracle", board_attach, board_detach,
-                      PHL_KERNEL(play, PHL_STATE(struct player), PHL_CLEANUP(clean_up)),
+                      PHL_KERNEL(plain, PHL_STATE(struct player)),
+                      PHL_KERNEL(hooked, PHL_STATE(struct player), PHL_CLEANUP(clean_up)),
                       PHL_KERNEL(strict, PHL_STATE(struct player), PHL_CLEANUP(clean_up),
                                  PHL_OPERANDS(strict_operands)));

@@ -46,6 +46,7 @@ static void print_mode(uint32_t mode, FILE *out)
 static void print_heading(const struct script *script, bool is_child, FILE *out)
 {
     static const char *const flaws[] = {"", " bad-priority", " bad-flag", " bad-executor"};
+    static const char *const kernels[KERNEL_COUNT] = {"", " strict", " plain"};
     static const char *const priorities[] = {" low", "", " high"};
     fprintf(out, "job %d (", script->number);
     for (int i = 0; i < script->use_count; i++) {
@@ -61,7 +62,7 @@ static void print_heading(const struct script *script, bool is_child, FILE *out)
         fprintf(out, "%s %s%d", i ? "," : " after", is_child ? "child " : "#", script->after[i]);
     fprintf(out, "%s%s%s%s%s%s%s%s", script->gated ? " gated" : "", script->timeout ? " timed" : "",
             script->detached ? " detached" : "", script->run_anyway ? " run-anyway" : "",
-            priorities[script->priority + 1], flaws[script->flaw], script->strict ? " strict" : "",
+            priorities[script->priority + 1], flaws[script->flaw], kernels[script->kernel],
             script->stubborn ? " stubborn" : "");
 }
 

@@ -66,10 +66,11 @@ static bool link_open(struct rig *rig, enum transport transport, bool fenced)
     char path[PATH_MAX];
     test_build_path(path, "tests/oracle/.libs/plugin.so");
     uint32_t flags = PHL_KEEP | (fenced ? 0 : PHL_TRUSTED);
-    if ((transport == 0 && phl_plugin_load(link->connection, path, flags) < 0) ||
-        phl_kernel_find(link->connection, "oracle.play", &link->play) < 0 ||
-        phl_kernel_find(link->connection, "oracle.strict", &link->strict) < 0)
+    if (transport == 0 && phl_plugin_load(link->connection, path, flags) < 0)
         return complain("load the fixture", phl_last_error());
+    for (enum kernel kernel = 0; kernel < KERNEL_COUNT; kernel++)
+        if (phl_kernel_find(link->connection, kernel_name(kernel), &link->kernels[kernel]) < 0)
+            return complain("find a kernel", phl_last_error());
     return true;
 }
 

@@ -14,8 +14,7 @@ enum transport {
 
 struct link {
     phl_connection *connection;
-    phl_kernel play;
-    phl_kernel strict;
+    phl_kernel kernels[KERNEL_COUNT];
 };
 
 struct rig {

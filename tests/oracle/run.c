@@ -105,7 +105,7 @@ static int submit(struct client *client, const struct op *op)
         accesses[i] = phl_use(client->values[script->uses[i].target], script->uses[i].mode);
     gather(client, script->after, script->after_count, after);
     phl_job_spec spec = script_spec(script, accesses, after);
-    spec.kernel = script->strict ? client->link->strict : client->link->play;
+    spec.kernel = client->link->kernels[script->kernel];
     return phl_submit(client->connection, &spec, outcome_of(client, op));
 }
 

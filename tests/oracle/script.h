@@ -57,8 +57,17 @@ enum flaw {
     FLAW_EXECUTOR,
 };
 
+enum kernel {
+    KERNEL_HOOKED,
+    KERNEL_STRICT, /* declares one write of STRICT_TYPE too */
+    KERNEL_PLAIN,  /* has no cleanup hook, so its script may make no promise */
+    KERNEL_COUNT,
+};
+
 struct script {
     int number;
+    int args_size; /* how much of this the job gets as its arguments */
+    enum kernel kernel;
     struct use uses[MAX_USES];
     int use_count;
     int after[MAX_AFTER]; /* outcomes of the program, or for a child its earlier siblings */
@@ -77,7 +86,6 @@ struct script {
     int timeout; /* in nanoseconds, or 0 */
     bool run_anyway;
     bool detached;
-    bool strict;   /* runs on the kernel that declares one write of STRICT_TYPE */
     bool gated;    /* a child that also starts after its parent's promise */
     bool watched;  /* a child whose outcome its parent takes */
     bool stubborn; /* goes on after a cancel as far as it can, also past a DO_HANG */
@@ -94,11 +102,12 @@ struct child_record {
 struct record {
     /* These two also order the uses of one record by successive programs. */
     atomic_int starts;
-    atomic_int cleanups;
+    atomic_int exits; /* from a step or from the cleanup hook */
+    int cleanups;
     phl_id id;
     int start_time;
     uint64_t start_stamp;
-    uint64_t cleanup_stamp;
+    uint64_t exit_stamp;
     int begun;    /* actions */
     int unaware;  /* how many it had begun when it last found the job not canceled, plus one */
     bool gave_up; /* it saw a cancel, and began no further action */
@@ -113,10 +122,19 @@ struct record {
 
 struct board {
     atomic_int time;         /* the index of the operation that the client began last */
-    _Atomic uint64_t stamps; /* order the starts and cleanups within one operation */
+    _Atomic uint64_t stamps; /* order the starts and exits within one operation */
     struct script scripts[MAX_SCRIPTS];
     struct record records[MAX_SCRIPTS];
 };
+
+#define PLUGIN_PREFIX "oracle."
+
+static inline const char *kernel_name(enum kernel kernel)
+{
+    static const char *const names[KERNEL_COUNT] = {PLUGIN_PREFIX "hooked", PLUGIN_PREFIX "strict",
+                                                    PLUGIN_PREFIX "plain"};
+    return names[kernel];
+}
 
 static inline uint32_t right_of(uint32_t mode)
 {
@@ -135,7 +153,7 @@ static inline phl_job_spec script_spec(const struct script *script, const phl_ac
     return (phl_job_spec){
         .size = sizeof(phl_job_spec),
         .args = script,
-        .args_size = sizeof *script,
+        .args_size = (size_t)script->args_size,
         .accesses = accesses,
         .access_count = (size_t)script->use_count,
         .after = after,
