@@ -13,6 +13,7 @@
 
 enum {
     WILD = 240, /* a byte from here on picks a handle without regard to its role */
+    PLAIN_HANDLE = 63,
 };
 
 static struct recent ids;
@@ -188,11 +189,11 @@ static void load_plugin(struct peer *peer)
     close(fd);
 }
 
-static void find_kernel(struct peer *peer, const char *name)
+static void find_kernel(struct peer *peer, const char *name, uint64_t handle)
 {
     Phlwire__Named find = PHLWIRE__NAMED__INIT;
     find.name = wire_text(name);
-    find.handle = fresh_handle(peer, ROLE_KERNEL);
+    find.handle = handle;
     if (PEER_CALL(peer, KERNEL_FIND, kernel_find, &find) == 0)
         return;
     load_plugin(peer);
@@ -212,8 +213,9 @@ void peer_init(struct peer *peer, bool rings)
                             peer->reader.fds[1], 0);
         REQUIRE(peer->shared != MAP_FAILED);
     }
-    find_kernel(peer, "fuzz.typed");
-    find_kernel(peer, "fuzz.play");
+    find_kernel(peer, "fuzz.plain", remember(&peer->handles[ROLE_KERNEL], PLAIN_HANDLE));
+    find_kernel(peer, "fuzz.typed", fresh_handle(peer, ROLE_KERNEL));
+    find_kernel(peer, "fuzz.play", fresh_handle(peer, ROLE_KERNEL));
 }
 
 void peer_deinit(struct peer *peer)

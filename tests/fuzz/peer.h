@@ -39,7 +39,7 @@ struct peer {
     struct recent handles[ROLES];
 };
 
-/* Says hello and finds the plugin's kernels, as the handles 1 and 2. */
+/* Says hello and finds the plugin's kernels: typed is the handle 1, play 2 and plain 63. */
 void peer_init(struct peer *peer, bool rings);
 
 /* Hangs up. */

@@ -15,6 +15,7 @@ struct progress {
     size_t done; /* bytes of the arguments */
     phl_outcome outcomes[OUTCOMES];
     phl_promise *promise;
+    bool untidy; /* no cleanup hook would keep a promise */
 };
 
 /* The ends of a buffer, which is where a wrong size or stride shows. */
@@ -44,9 +45,10 @@ static void spawn(phl_job *job, struct input *input, struct progress *progress, 
     }
     for (size_t i = 0; i < after_count; i++)
         after[i] = INPUT_PICK(input, progress->outcomes);
+    const char *name = shape & 128 ? "plain" : "play";
     struct input script = input_clause(input, 31);
     phl_spawn(job,
-              PHL_JOB(shape & 16 ? phl_self(job) : phl_kernel_named(job, "play"),
+              PHL_JOB(shape & 16 ? phl_self(job) : phl_kernel_named(job, name),
                       PHL_ARGS_AT(script.bytes, script.size), PHL_ACCESS_AT(accesses, access_count),
                       PHL_AFTER_AT(after, after_count), PHL_FLAGS(shape & 32 ? PHL_RUN_ANYWAY : 0)),
               shape & 64 ? NULL : &progress->outcomes[slot]);
@@ -106,7 +108,7 @@ static phl_step call(phl_job *job, struct input *input, struct progress *progres
         phl_drop(job, *outcome);
         break;
     case 11:
-        if (!progress->promise)
+        if (!progress->promise && !progress->untidy)
             phl_promise_new(job, &progress->promise, outcome);
         break;
     case 12:
@@ -147,6 +149,14 @@ static phl_step play(phl_job *job)
     }
 }
 
+/* Without a hook, its jobs can take the daemon's shorter paths. */
+static phl_step plain(phl_job *job)
+{
+    struct progress *progress = phl_state(job);
+    progress->untidy = true;
+    return play(job);
+}
+
 static void tidy(phl_job *job)
 {
     keep_promise(phl_state(job), false);
@@ -171,4 +181,5 @@ static phl_step typed(phl_job *job)
 }
 
 PHL_PLUGIN("fuzz", PHL_KERNEL(play, PHL_STATE(struct progress), PHL_CLEANUP(tidy)),
+           PHL_KERNEL(plain, PHL_STATE(struct progress)),
            PHL_KERNEL(typed, PHL_FIELDS(struct typed_args, fields), PHL_OPERANDS(operands)));
