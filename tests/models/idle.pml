@@ -190,16 +190,20 @@ inline take_from(queue)
     }
 }
 
+inline pool_take_urgent()
+{
+    take_from(deque[me]);
+    take_from(shared)
+}
+
 /*
  * The first job of a batch is the worker's `next`. A push has no fence. That can cost a wake-up but
  * no job, so beside a long step the push is taken to arrive in time.
  */
-inline pool_take_urgent()
+inline pool_admit()
 {
-    take_from(deque[me]);
-    take_from(shared);
     if
-    :: atomic { !job && is_polled && !rings_lock -> rings_lock = true }
+    :: atomic { !job && !declined && is_polled && !rings_lock -> rings_lock = true }
        atomic {
            yes = is_polled && tail != head && !domain_lock;
            domain_lock = domain_lock || yes
@@ -330,6 +334,11 @@ proctype worker(byte me)
     bool job, yes, declined, napped, searches;
     do
     :: pool_take_urgent();
+       if /* whether its last batch was fruitless is left to chance */
+       :: pool_admit()
+       :: atomic { !job && !searches }
+       :: !job && searches -> steal(); pool_admit()
+       fi;
        if
        :: searches -> steal()
        :: else
