@@ -82,6 +82,9 @@ static void step_child(struct job *job)
 
 static bool start(struct job *job, struct buffer *first, const struct buffer *end)
 {
+    /* A cancel wakes a job before its turn, while others still write to its values. */
+    if (unlikely(outcome_state(&job->outcome) != PHL_PENDING))
+        return false;
     for (const struct buffer *buffer = first; buffer < end; buffer++) {
         if (unlikely(!buffer_is_sound(buffer)))
             return false;

@@ -45,8 +45,8 @@ struct buffer {
     _Atomic uint32_t open; /* once closed: the tickets that have yet to retire */
     uint8_t mode;
     uint8_t state;
-    bool direct;
-    bool lingers : 1;     /* it was closed before its turn */
+    bool lingers; /* it was closed before its turn; set while a granter may read the bits below */
+    bool direct : 1;
     bool touched : 1;     /* an overwrite has had the data since it last got the buffer */
     bool replaced : 1;    /* an overwrite, or a child of it, has had the data at all */
     bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
