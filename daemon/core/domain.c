@@ -147,7 +147,7 @@ static bool make_room(struct owner *owner)
     return true;
 }
 
-COLD_PATH COLD_PATH void owner_note_fault(struct owner *owner, const struct outcome *job)
+COLD_PATH void owner_note_fault(struct owner *owner, const struct outcome *job)
 {
     bool failed = job->fault->state == PHL_ERROR;
     atomic_fetch_add_explicit(failed ? &owner->domain->failed : &owner->domain->canceled, 1,

@@ -252,12 +252,17 @@ COLD_PATH static void keep_record(struct job *job, struct domain *domain)
     }
 }
 
-COLD_PATH static struct job *unmake(struct job *job, struct domain *domain, enum limit limit)
+COLD_PATH static struct job *unmake(struct job *job, struct domain *domain)
 {
     quota_give(&domain->quota);
     discard(job);
-    shortage_note(limit);
     return NULL;
+}
+
+COLD_PATH static struct job *unmake_at(struct job *job, struct domain *domain, enum limit limit)
+{
+    shortage_note(limit);
+    return unmake(job, domain);
 }
 
 static void entrust(struct owner *owner, struct job *job, struct module_credit *credit)
@@ -303,7 +308,7 @@ struct job *job_new_bare(struct owner *owner, const struct job_spec *spec)
         return NULL;
     slab_prefetch(job->grains);
     if (unlikely(!quota_take(&domain->quota)))
-        return unmake(job, domain, USER_JOBS);
+        return unmake(job, domain);
     furnish(job, kernel, (char *)job + HEADER_SIZE, spec->args, spec->args_size);
     job->buffers = (struct buffer *)((char *)job + HEADER_SIZE + body_size);
     job->access_count = (uint32_t)spec->access_count;
@@ -346,9 +351,9 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec)
     if (!job)
         return NULL;
     if (!quota_take(&domain->quota))
-        return unmake(job, domain, USER_JOBS);
+        return unmake_at(job, domain, USER_JOBS);
     if ((job->apart || spec->access_count > 0) && budget_is_overdrawn(domain_budget(domain)))
-        return unmake(job, domain, USER_MEMORY);
+        return unmake_at(job, domain, USER_MEMORY);
     job->flags &= (uint8_t)~PHL_DETACHED;
     if (job->priority == PHL_PRIORITY_NORMAL)
         job->priority = parent->priority;
@@ -368,7 +373,7 @@ struct job *job_new_bare_child(struct job *parent, struct family *family,
     furnish(job, kernel, (char *)job + HEADER_SIZE, args, args_size);
     struct domain *domain = parent->owner->domain;
     if (unlikely(!quota_take(&domain->quota)))
-        return unmake(job, domain, USER_JOBS);
+        return unmake_at(job, domain, USER_JOBS);
     job->outcome.id = family_take_id();
     job->outcome.uid = parent->outcome.uid;
     job->priority = parent->priority;
