@@ -99,6 +99,18 @@ static const char *loader_complaint(const char *path)
     return strncmp(text, path, length) == 0 && text[length] == ':' ? text + length + 2 : text;
 }
 
+/* dlopen() gives no code, but its words end with one. A shortage is not the file's fault. */
+static int code_of(const char *complaint)
+{
+    static const int shortages[] = {EMFILE, ENFILE, ENOMEM};
+    const char *last = strrchr(complaint, ':');
+    char words[128];
+    for (size_t i = 0; last && i < sizeof shortages / sizeof *shortages; i++)
+        if (last[1] == ' ' && strcmp(last + 2, strerror_r(shortages[i], words, sizeof words)) == 0)
+            return shortages[i];
+    return ENOEXEC;
+}
+
 int image_open(int image, void **library, struct complaint *why)
 {
     char path[192];
@@ -106,10 +118,6 @@ int image_open(int image, void **library, struct complaint *why)
     *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (*library)
         return 0;
-    /* dlopen() gives no code, and the file is not at fault if there was no descriptor for it. */
-    int spare = fcntl(image, F_DUPFD_CLOEXEC, 0);
-    int code = spare < 0 ? errno : ENOEXEC;
-    if (spare >= 0)
-        close(spare);
-    return refuse(why, REFUSED(code, loader_complaint(path)));
+    const char *complaint = loader_complaint(path);
+    return refuse(why, REFUSED(code_of(complaint), complaint));
 }

@@ -54,6 +54,7 @@ TEST(a_plugin_is_refused_when_there_is_no_descriptor_for_it)
     for (rlim_t limit = first; (error = phl_plugin_load(conn, plugin_path("edition1"), trust));) {
         assert_code(error, -EMFILE);
         assert_in_range(limit, first, first + 16);
+        await_condition(lowest_free_descriptor() <= first); /* another thread closes the file */
         set_daemon_limit(RLIMIT_NOFILE, ++limit);
     }
     assert_true(set_daemon_limit(RLIMIT_NOFILE, usual) > first);
