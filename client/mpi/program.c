@@ -79,7 +79,7 @@ int phl_mpi_share(phl_mpi_group *group, phl_value value, const phl_mpi_share_spe
     spec = &known;
     if (error == 0)
         error = check_share(group, value, spec);
-    if (error < 0)
+    if (error != 0)
         return error;
     begin_step(group, CALL_SHARE);
     mix(group, (uint64_t)spec->owner);
@@ -249,8 +249,10 @@ int phl_mpi_submit(phl_mpi_group *group, const phl_job_spec *spec, phl_outcome *
     int error = group_check(group);
     if (error == 0)
         error = copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
+    if (error != 0)
+        return error;
     spec = &known;
-    int rank = error < 0 ? error : place(group, spec);
+    int rank = place(group, spec);
     if (rank < 0)
         return rank;
     begin_step(group, CALL_SUBMIT);

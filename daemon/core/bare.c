@@ -10,7 +10,7 @@
 static bool is_undisturbed(const struct job *job)
 {
     const struct owner *tallied = this_worker.tally.owner;
-    return !(pause_is_on() | trace_is_running()) && !this_worker.batch &&
+    return !pause_is_on() && !trace_is_running() && !this_worker.batch &&
            (likely(!tallied) || tallied == job->owner);
 }
 

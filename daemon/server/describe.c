@@ -51,7 +51,7 @@ static void describe_job(struct call *call, Phlwire__JobInfo *info, struct job *
     info->pid = job->pid;
     info->priority = (int32_t)job->priority;
     info->flags = job->flags;
-    info->started = outcome_word(&job->outcome) & OUTCOME_STARTED;
+    info->started = (outcome_word(&job->outcome) & OUTCOME_STARTED) != 0;
     info->submitted_at = course.submitted;
     info->started_at = course.started;
     info->ended_at = course.ended;

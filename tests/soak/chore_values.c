@@ -94,7 +94,7 @@ void chore_partitions(struct client *client)
 void chore_loops(struct client *client)
 {
     size_t count = roll_count(client, 17);
-    g_autofree uint64_t *numbers = g_new(uint64_t, count);
+    uint64_t *numbers = g_new(uint64_t, count);
     uint64_t expected = 0;
     for (size_t i = 0; i < count; i++) {
         numbers[i] = g_rand_int(client->random) | (i == 0);
@@ -103,6 +103,7 @@ void chore_loops(struct client *client)
     static const char *const kernels[] = {"soak.square", "soak.odd", "soak.sum"};
     phl_value in;
     MUST(phl_value_from(client->connection, numbers, count * sizeof *numbers, &in));
+    g_free(numbers);
     for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
         phl_value out;
         MUST(phl_value_new(client->connection, &out));

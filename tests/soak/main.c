@@ -148,7 +148,7 @@ static bool judge(const struct soak *soak, const struct sample *samples)
 static bool run(struct soak *soak)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(soak->seed);
-    g_autofree struct sample *samples = g_new(struct sample, soak->count);
+    struct sample *samples = g_new(struct sample, soak->count);
     soak->began = g_get_monotonic_time();
     alarm(PATIENCE_SECONDS);
     crowd = crowd_new(soak->daemon.socket, random);
@@ -166,7 +166,9 @@ static bool run(struct soak *soak)
     printf("it took %.0f%% of one core\n",
            100 * sample_seconds_used(soak->daemon.pid) / seconds_passed(soak));
     crowd_free(g_steal_pointer(&crowd));
-    return judge(soak, samples);
+    bool is_flat = judge(soak, samples);
+    g_free(samples);
+    return is_flat;
 }
 
 static bool parse(struct soak *soak, int argc, char **argv)

@@ -9,7 +9,7 @@
 
 enum {
     PROCESSES = 8,
-    RECORDS = 10000
+    RECORDS = SANITIZED ? 2000 : 10000
 };
 
 struct record {
@@ -118,7 +118,9 @@ TEST(a_thousand_clients_each_have_a_job_at_once)
 
 static size_t million(void)
 {
-    return with_rings && trust && !SANITIZED ? 1000000 : 100000;
+    if (SANITIZED)
+        return 10000;
+    return with_rings && trust ? 1000000 : 100000;
 }
 
 #ifdef __SANITIZE_THREAD__
