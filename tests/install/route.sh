@@ -7,6 +7,7 @@
 set -euo pipefail
 trap 'echo "route.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 
+export CONFIG_SHELL=/bin/sh # libtool is quicker than with bash
 make=(make -s --no-print-directory -j"$(nproc)")
 quickly=(--quiet --disable-examples --disable-lto --disable-dependency-tracking CFLAGS=)
 

@@ -319,7 +319,9 @@ int main(int argc, char **argv)
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     int failures = run_tests_over("rings", true, PHL_TRUSTED);
-    failures += run_tests_over("the socket", false, PHL_TRUSTED);
-    failures += run_tests_over("rings, with plugins fenced", true, 0);
+    if (!getenv("PHL_TEST_ONCE")) {
+        failures += run_tests_over("the socket", false, PHL_TRUSTED);
+        failures += run_tests_over("rings, with plugins fenced", true, 0);
+    }
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

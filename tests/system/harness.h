@@ -6,7 +6,8 @@
  * Tests wait without timeouts, which would hide a lost wake-up. When one overruns its deadline
  * the harness kills the daemon, which ends the wait and fails the test.
  *
- * A program takes a pattern, such as 'cancel*', to run only some of its tests.
+ * A program takes a pattern, such as 'cancel*', to run only some of its tests. With
+ * PHL_TEST_ONCE in the environment it runs each only the first way.
  */
 #pragma once
 

@@ -239,9 +239,9 @@ TEST(a_listing_has_children_and_the_jobs_of_other_processes)
 TEST(listing_only_observes_jobs_that_come_and_go)
 {
     for (int round = 0; round < 20; round++) {
-        phl_outcome job = RUN(fibonacci, NUMBER(17), PHL_LABEL("busy"));
+        phl_outcome job = RUN(fibonacci, NUMBER(trust ? 17 : 12), PHL_LABEL("busy"));
         assert_int_equal(list_labelled("busy").count, round + 1);
-        assert_int_equal(number_of(job), 1597);
+        assert_int_equal(number_of(job), trust ? 1597 : 144);
     }
 }
 
