@@ -66,8 +66,8 @@ static size_t recurse(const volatile char *above) // NOLINT(misc-no-recursion): 
     return for_ever ? recurse(frame) + (size_t)frame[0] : 0;
 }
 
-/* Fills what the host shares with the daemon, but for the first page. */
-static void scribble(int byte)
+/* Fills what the host shares with the daemon, but for the first page. It races on purpose. */
+__attribute__((no_sanitize("thread"), noinline)) static void scribble(int byte)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     char line[512];
@@ -75,7 +75,10 @@ static void scribble(int byte)
         continue;
     char *rest;
     uintptr_t start = strtoul(line, &rest, 16) + 4096;
-    memset((char *)start, byte, strtoul(rest + 1, NULL, 16) - start);
+    uintptr_t end = strtoul(rest + 1, NULL, 16);
+    /* A sanitizer would see memset(). */
+    for (volatile uint64_t *word = (uint64_t *)start; (uintptr_t)word < end; word++)
+        *word = (uint8_t)byte * UINT64_C(0x0101010101010101);
     if (maps)
         fclose(maps);
 }
