@@ -151,7 +151,9 @@ HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job,
 {
     struct pool *pool = container_of(scheduler, struct pool, executor.scheduler);
     struct worker *worker = self;
-    if (likely(worker && worker->pool == pool && !job->priority && !job->place.node)) {
+    /* GCC would merge two tests into one wide load, which has to wait for the narrow stores. */
+    int wishes = job->priority | job->place.node;
+    if (likely(worker && worker->pool == pool && !wishes)) {
         if (readiness == READY_NOW && likely(job->parent && deque_push(&worker->children, job))) {
             idle_offer_work(pool);
             return;
