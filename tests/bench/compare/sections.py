@@ -35,7 +35,7 @@ def plan(small: bool) -> dict[str, Section]:
         "clients": Section(3, {f"--clients {clients} stencil {size(steps)} {grain}": EVERYONE
                                for steps, grain in ((32000, 0), (4800, 4096))
                                for clients in (1, 4, 16)}),
-        "handoff": Section(5, {f"--bytes {length} handoff {size(2000)}": BENCH
+        "handoff": Section(5, {f"--bytes {length} handoff {size(20000)}": BENCH
                                for length in (2**10, 2**24 if small else 2**30)}),
         "idle": Section(7, {f"--idle {sessions} {workload} {size(jobs)}": BENCH
                             for workload, jobs in (("independent", 1000000), ("roundtrip", 20000))
