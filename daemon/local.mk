@@ -22,6 +22,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/epoch.c \
 	daemon/core/family.c \
 	daemon/core/family.h \
+	daemon/core/family_handles.c \
+	daemon/core/family_values.c \
 	daemon/core/fault.c \
 	daemon/core/fault.h \
 	daemon/core/gate.h \
@@ -83,6 +85,7 @@ daemon_libsched_la_SOURCES = \
 	daemon/sched/crash.h \
 	daemon/sched/crew.c \
 	daemon/sched/crew.h \
+	daemon/sched/crew_posts.c \
 	daemon/sched/debug.c \
 	daemon/sched/deque.h \
 	daemon/sched/executor.h \

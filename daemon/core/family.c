@@ -1,19 +1,13 @@
+/* A family's life and its members. */
 #include "daemon/core/family.h"
 
 #include "daemon/core/slab.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* A handle is a generation above an index plus one. That of a dependency has this generation. */
-#define DEPENDENCY_GENERATION UINT32_MAX
 
 enum {
     FIRST_PRUNE = 64,
     SPARE_FAMILIES = SLAB_RECYCLES ? 32 : 1,
-    MEMBER_COST = 384, /* a handle keeps its member after that has ended */
 };
 
 static _Thread_local struct id_block member_ids;
@@ -157,133 +151,10 @@ void family_add(struct family *family, struct outcome *member)
         outcome_fail_with(member, cancellation(parent));
 }
 
-OWN_PATH static bool grow_handles(struct family *family)
-{
-    size_t capacity = 2 * (size_t)family->handle_capacity;
-    struct budget *budget = domain_budget(family->job->owner->domain);
-    struct member_handle *handles =
-        capacity < INT_MAX
-            ? budget_alloc_for(budget, capacity * sizeof *handles, capacity * MEMBER_COST)
-            : NULL;
-    if (!handles)
-        return false;
-    memcpy(handles, family->handles, family->handle_count * sizeof *handles);
-    if (family->handles != family->inline_handles)
-        budget_free(family->handles);
-    family->handles = handles;
-    family->handle_capacity = (uint32_t)capacity;
-    return true;
-}
-
-bool family_reserve_handle(struct family *family)
-{
-    return likely(family->handle_count < family->handle_capacity) || family->first_free ||
-           grow_handles(family);
-}
-
-uint64_t family_name(struct family *family, struct outcome *member)
-{
-    uint32_t number = family->first_free;
-    uint32_t generation = 0;
-    if (unlikely(number)) {
-        family->first_free = family->handles[number - 1].next_free;
-        generation = family->handles[number - 1].generation;
-    } else {
-        number = ++family->handle_count;
-    }
-    family->handles[number - 1] = (struct member_handle){member, generation, 0};
-    member->named = true;
-    return (uint64_t)generation << 32 | number;
-}
-
-uint64_t family_name_dependency(const struct job *job, size_t index)
-{
-    return index < job->after_count ? (uint64_t)DEPENDENCY_GENERATION << 32 | (index + 1) : 0;
-}
-
-struct outcome *family_find_member(struct job *job, uint64_t handle)
-{
-    struct family *family = job_family(job);
-    uint32_t index = (uint32_t)handle - 1;
-    if (!family || index >= family->handle_count ||
-        family->handles[index].generation != handle >> 32)
-        return NULL;
-    return family->handles[index].member;
-}
-
-struct outcome *family_find(struct job *job, uint64_t handle)
-{
-    uint32_t index = (uint32_t)handle - 1;
-    if (likely(handle >> 32 != DEPENDENCY_GENERATION))
-        return family_find_member(job, handle);
-    return index < job->after_count ? job_dependencies(job)[index].on : NULL;
-}
-
-int family_drop(struct job *job, uint64_t handle)
-{
-    struct outcome *member = family_find_member(job, handle);
-    if (!member)
-        return -ESTALE;
-    struct family *family = job_family(job);
-    struct member_handle *slot = &family->handles[(uint32_t)handle - 1];
-    member->named = false;
-    slot->member = NULL;
-    slot->generation = (slot->generation + 1) % DEPENDENCY_GENERATION;
-    slot->next_free = family->first_free;
-    family->first_free = (uint32_t)handle;
-    return 0;
-}
-
 void family_excuse(struct family *family, struct outcome *outcome)
 {
     if (outcome->type == &job_type && job_of(outcome)->parent_id == family->job->outcome.id)
         outcome->excused = true;
-}
-
-static bool reserve_created(struct family *family)
-{
-    uint32_t count = family->created_count;
-    if (count & (count - 1))
-        return true; /* the capacity is the next power of two */
-    struct buffer **created =
-        reallocarray(family->created, count ? 2 * (size_t)count : 1, sizeof(struct buffer *));
-    if (created)
-        family->created = created;
-    return created;
-}
-
-int family_create_value(struct job *job)
-{
-    struct family *family = family_of(job);
-    size_t index = family_buffer_count(job);
-    if (!family || index >= INT_MAX || !reserve_created(family))
-        return -ENOMEM;
-    struct buffer *buffer = calloc(1, sizeof *buffer);
-    struct value *value = value_new(job->owner->domain->storage, NULL);
-    if (!buffer || !value) {
-        free(buffer);
-        value_unref(value);
-        return shortage().code;
-    }
-    /* Nobody else knows the value, so this is granted at once and needs no domain's lock. */
-    size_t waits = 0;
-    buffer_enroll(buffer, &job->outcome, value, PHL_WRITE, &waits);
-    buffer_accept(buffer);
-    value_unref(value);
-    family->created[family->created_count++] = buffer;
-    return (int)index;
-}
-
-size_t family_buffer_count(struct job *job)
-{
-    const struct family *family = job_family(job);
-    return (size_t)job->access_count + (family ? family->created_count : 0);
-}
-
-struct buffer *family_created_buffer(struct job *job, size_t index)
-{
-    const struct family *family = job_family(job);
-    return family && index < family->created_count ? family->created[index] : NULL;
 }
 
 void family_visit_members(struct job *job, void (*visit)(struct outcome *member, void *context),

@@ -70,3 +70,10 @@ void crew_unplace(struct crew *crew, struct place place);
 
 /* Under the mutex. The post whose executor the seat is assigned to. */
 const struct post *crew_post_of(const struct crew *crew, const struct seat *seat);
+
+/* Under the mutex, or before the threads start. */
+void seat_assign(struct seat *seat, struct executor *executor);
+
+/* Likewise. Gives a vacant post its name and executor. False without memory. */
+bool crew_fill(struct crew *crew, struct post *post, const char *name,
+               const struct executor_plan *plan, struct feed *feed);
