@@ -37,6 +37,7 @@ dist_doc_DATA = \
 	docs/model.md \
 	docs/mpi.md \
 	docs/performance.md \
+	docs/performance.svg \
 	docs/protocol.md \
 	docs/service.md
 
