@@ -4,6 +4,8 @@ noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_CFLAGS = $(DAEMON_CFLAGS)
 daemon_libcore_la_SOURCES = \
 	daemon/core/bare.c \
+	daemon/core/blocks.c \
+	daemon/core/blocks.h \
 	daemon/core/budget.c \
 	daemon/core/budget.h \
 	daemon/core/buffer.c \
@@ -61,6 +63,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/scheduler.h \
 	daemon/core/slab.c \
 	daemon/core/slab.h \
+	daemon/core/slab_table.c \
+	daemon/core/slab_table.h \
 	daemon/core/storage.h \
 	daemon/core/timing.c \
 	daemon/core/timing.h \
@@ -109,9 +113,9 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/store.h
 
 noinst_LTLIBRARIES += daemon/libserver.la
-daemon_libserver_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
+daemon_libserver_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS) $(JEMALLOC_CFLAGS)
 daemon_libserver_la_LIBADD = daemon/libsched.la daemon/libstore.la daemon/libcore.la \
-	proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS)
+	proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS) $(JEMALLOC_LIBS)
 daemon_libserver_la_SOURCES = \
 	daemon/fence/batch.c \
 	daemon/fence/batch.h \
@@ -204,6 +208,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/settings.h \
 	daemon/server/timers.c \
 	daemon/server/timers.h \
+	daemon/server/trimmer.c \
+	daemon/server/trimmer.h \
 	daemon/server/watchdog.c \
 	daemon/server/watchdog.h
 

@@ -1,22 +1,18 @@
 /*
- * Free objects move between threads in batches, through one depot for each size. Under
- * AddressSanitizer a slab is one object from malloc, freed at once, so that misuse still shows.
+ * Free objects move between threads in batches, through one depot for each size, and nobody asks
+ * which slab they are from. Only a trim sorts them back into their slabs.
  */
 #include "daemon/core/slab.h"
 
 #include "daemon/core/defer.h"
 #include "daemon/core/lock.h"
+#include "daemon/core/slab_table.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum {
     BATCH = SLAB_PAGE,
-    SLAB_OBJECTS = SLAB_RECYCLES ? BATCH : 1,
-    SLABS_PER_PAGE = 16 * BATCH / SLAB_OBJECTS, /* that are looked at, if they are empty */
-    CHUNK_SIZE = 2 << 20,
-    CLASSES = SLAB_OBJECT_MAX / SLAB_GRAIN + 1,
+    TRIM_SLICE = 32, /* batches or slabs, of which each takes some microseconds */
 };
 
 struct free_object {
@@ -26,31 +22,11 @@ struct free_object {
     size_t batch_size;
 };
 
-/* The first grain of a slab. Its objects follow. */
-struct slab {
-    size_t index;
-    size_t object_size;
-};
-
-/* A used entry has a slab. An unused one is on a chain. */
-struct entry {
-    struct slab *slab;
-    size_t next_unused;
-};
-
-static struct {
-    pthread_mutex_t mutex;
-    struct entry *entries;
-    size_t count, capacity;
-    size_t first_unused; /* an index plus one */
-    char *chunk;
-    size_t chunk_left;
-} table = {.mutex = PTHREAD_MUTEX_INITIALIZER};
-
 static struct {
     struct lock lock;
     struct free_object *batches;
-} depots[CLASSES];
+    size_t count;
+} depots[SLAB_CLASSES];
 
 /* Frees fill `filling`, which replaces `full` when it has a whole batch. */
 struct cache {
@@ -58,82 +34,8 @@ struct cache {
     size_t filled;
 } __attribute__((aligned(32)));
 
-static _Thread_local struct cache caches[CLASSES];
+static _Thread_local struct cache caches[SLAB_CLASSES];
 static _Thread_local bool caching;
-
-static struct free_object *object_at(struct slab *slab, size_t index)
-{
-    return (struct free_object *)((char *)slab + SLAB_GRAIN + index * slab->object_size);
-}
-
-static bool table_reserve(void)
-{
-    if (table.first_unused || table.count < table.capacity)
-        return true;
-    size_t capacity = 2 * table.capacity + BATCH;
-    struct entry *entries = reallocarray(table.entries, capacity, sizeof *entries);
-    if (!entries)
-        return false;
-    table.entries = entries;
-    table.capacity = capacity;
-    return true;
-}
-
-static void table_add(struct slab *slab)
-{
-    if (table.first_unused) {
-        slab->index = table.first_unused - 1;
-        table.first_unused = table.entries[slab->index].next_unused;
-    } else {
-        slab->index = table.count++;
-    }
-    table.entries[slab->index].slab = slab;
-}
-
-/* Slabs lie end to end, since malloc() would round each up by as much as a quarter. */
-static void *carve(size_t size)
-{
-    if (table.chunk_left < size) {
-        char *chunk = aligned_alloc(CHUNK_SIZE, CHUNK_SIZE);
-        if (!chunk)
-            return NULL;
-        madvise(chunk, CHUNK_SIZE, MADV_HUGEPAGE); /* a fault costs as much as ten jobs */
-        table.chunk = chunk;
-        table.chunk_left = CHUNK_SIZE;
-    }
-    table.chunk_left -= size;
-    return table.chunk + table.chunk_left;
-}
-
-/* Returns the new slab's objects as a list. */
-static struct free_object *slab_new(unsigned grains)
-{
-    size_t object_size = (size_t)grains * SLAB_GRAIN;
-    size_t size = SLAB_GRAIN + SLAB_OBJECTS * object_size;
-    struct slab *slab = NULL;
-    pthread_mutex_lock(&table.mutex);
-    if (table_reserve())
-        slab = SLAB_RECYCLES ? carve(size) : aligned_alloc(SLAB_GRAIN, size);
-    if (slab) {
-        slab->object_size = object_size;
-        for (size_t i = 0; i < SLAB_OBJECTS; i++) {
-            atomic_init(&object_at(slab, i)->refs, 0);
-            object_at(slab, i)->next = i + 1 < SLAB_OBJECTS ? object_at(slab, i + 1) : NULL;
-        }
-        table_add(slab);
-    }
-    pthread_mutex_unlock(&table.mutex);
-    return slab ? object_at(slab, 0) : NULL;
-}
-
-static void slab_delete(struct slab *slab)
-{
-    pthread_mutex_lock(&table.mutex);
-    table.entries[slab->index] = (struct entry){.next_unused = table.first_unused};
-    table.first_unused = slab->index + 1;
-    pthread_mutex_unlock(&table.mutex);
-    free(slab);
-}
 
 COLD_PATH static void depot_put(unsigned grains, struct free_object *batch, size_t size)
 {
@@ -143,25 +45,54 @@ COLD_PATH static void depot_put(unsigned grains, struct free_object *batch, size
     lock_take(&depots[grains].lock);
     batch->next_batch = depots[grains].batches;
     depots[grains].batches = batch;
+    depots[grains].count++;
     lock_drop(&depots[grains].lock);
+}
+
+static struct free_object *depot_take(unsigned grains)
+{
+    lock_take(&depots[grains].lock);
+    struct free_object *batch = depots[grains].batches;
+    if (batch) {
+        depots[grains].batches = batch->next_batch;
+        depots[grains].count--;
+    }
+    lock_drop(&depots[grains].lock);
+    return batch;
+}
+
+static struct free_object *batch_from_slab(unsigned grains)
+{
+    void *objects[BATCH];
+    size_t size = slab_table_take(grains, objects);
+    struct free_object *batch = NULL;
+    for (size_t i = size; i-- > 0;) {
+        ((struct free_object *)objects[i])->next = batch;
+        batch = objects[i];
+    }
+    if (batch)
+        batch->batch_size = size;
+    return batch;
+}
+
+static void batch_to_slabs(struct free_object *batch)
+{
+    void *objects[BATCH];
+    size_t size = 0;
+    for (; batch; batch = batch->next)
+        objects[size++] = batch;
+    slab_table_put(objects, size);
 }
 
 COLD_PATH static bool cache_refill(struct cache *cache, unsigned grains)
 {
-    struct free_object *batch = cache->full;
-    size_t size = SLAB_OBJECTS;
-    cache->full = NULL;
-    if (!batch) {
-        lock_take(&depots[grains].lock);
-        batch = depots[grains].batches;
-        if (batch) {
-            depots[grains].batches = batch->next_batch;
-            size = batch->batch_size;
-        }
-        lock_drop(&depots[grains].lock);
+    if (cache->full) {
+        *cache = (struct cache){.filling = cache->full, .filled = BATCH};
+        return true;
     }
-    cache->filling = batch ? batch : slab_new(grains);
-    cache->filled = cache->filling ? size : 0;
+    struct free_object *batch = depot_take(grains);
+    cache->filling = batch ? batch : batch_from_slab(grains);
+    cache->filled = cache->filling ? cache->filling->batch_size : 0;
     return cache->filling;
 }
 
@@ -196,7 +127,7 @@ void slab_prefetch(unsigned grains)
 void slab_free(void *object, unsigned grains)
 {
     if (!SLAB_RECYCLES) {
-        slab_delete((struct slab *)((char *)object - SLAB_GRAIN));
+        slab_table_put(&object, 1);
         return;
     }
     struct cache *cache = &caches[grains];
@@ -223,24 +154,51 @@ void slab_thread_init(void)
 void slab_thread_deinit(void)
 {
     caching = false;
-    for (unsigned grains = 0; grains < CLASSES; grains++)
+    for (unsigned grains = 0; grains < SLAB_CLASSES; grains++)
         cache_flush(grains);
 }
 
-size_t slab_collect(size_t *cursor, void *objects[SLAB_PAGE])
+/* It takes no more batches than there were when it began, so that it ends beside any load. */
+static struct {
+    bool has_begun;
+    size_t batches_left[SLAB_CLASSES];
+} trim;
+
+static void begin_trim(void)
 {
-    size_t found = 0;
-    size_t index = *cursor;
-    pthread_mutex_lock(&table.mutex);
-    for (size_t visited = 0; index < table.count && visited < SLABS_PER_PAGE; index++, visited++) {
-        struct slab *slab = table.entries[index].slab;
-        if (found + SLAB_OBJECTS > SLAB_PAGE)
-            break;
-        for (size_t i = 0; slab && i < SLAB_OBJECTS; i++)
-            if (ref_if_alive(&object_at(slab, i)->refs))
-                objects[found++] = object_at(slab, i);
+    slab_table_age();
+    for (unsigned grains = 0; grains < SLAB_CLASSES; grains++) {
+        lock_take(&depots[grains].lock);
+        trim.batches_left[grains] = depots[grains].count;
+        lock_drop(&depots[grains].lock);
     }
-    *cursor = index < table.count ? index : 0;
-    pthread_mutex_unlock(&table.mutex);
-    return found;
+}
+
+/*
+ * Batches that are in use get sorted too. They may be scattered over the slabs of a past burst,
+ * and would keep those from ever being empty.
+ */
+static bool sort_a_batch(void)
+{
+    for (unsigned grains = 0; grains < SLAB_CLASSES; grains++) {
+        struct free_object *batch = trim.batches_left[grains] ? depot_take(grains) : NULL;
+        trim.batches_left[grains] = batch ? trim.batches_left[grains] - 1 : 0;
+        if (batch) {
+            batch_to_slabs(batch);
+            return true;
+        }
+    }
+    return false;
+}
+
+enum slab_trim slab_trim(void)
+{
+    if (!trim.has_begun)
+        begin_trim();
+    enum slab_trim next = SLAB_TRIM_NOW;
+    for (unsigned i = 0; i < TRIM_SLICE && next == SLAB_TRIM_NOW; i++)
+        if (!sort_a_batch())
+            next = slab_table_shed();
+    trim.has_begun = next == SLAB_TRIM_NOW;
+    return next;
 }

@@ -1,9 +1,10 @@
 /*
  * Memory for jobs and other outcomes, which can be walked while workers allocate and free.
  *
- * An object begins with an atomic 32-bit count of references, which is 0 while it is free. Slabs
- * keep their size class for good, so a walker may try any slot's count. The allocating thread sets
- * the count, with release order, once the object can be looked at, and never writes it otherwise.
+ * An object begins with an atomic 32-bit count of references, which is 0 while it is free, so the
+ * walk may try any slot's count. The allocating thread sets the count, with release order, once the
+ * object can be looked at, and never writes it otherwise. Nothing else may touch a freed object,
+ * since its slab may have gone back to Linux.
  */
 #pragma once
 
@@ -37,6 +38,19 @@ void slab_free(void *object, unsigned grains);
 
 /* Starts to fetch the object that this thread would get next. */
 void slab_prefetch(unsigned grains);
+
+/* When to call slab_trim() again. */
+enum slab_trim {
+    SLAB_TRIM_NOW,   /* this trim is not over */
+    SLAB_TRIM_LATER, /* the next one will free slabs, unless they are needed before */
+    SLAB_TRIM_DONE,  /* once more objects have been freed */
+};
+
+/*
+ * Does a short slice of a trim, which frees the slabs that have been empty since the one before.
+ * For one thread at a time.
+ */
+enum slab_trim slab_trim(void);
 
 /* Takes a reference unless the last one has gone. */
 static inline bool ref_if_alive(_Atomic uint32_t *refs)

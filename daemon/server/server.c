@@ -139,7 +139,8 @@ static int start_events(struct server *server)
 {
     struct event_base *loop = server->loop = server->bin.loop = event_loop_new();
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
-        rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0)
+        rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||
+        trimmer_init(&server->trimmer, loop) < 0)
         return -ENOMEM;
     server->fence = (struct fence){
         .loop = loop,
@@ -147,7 +148,8 @@ static int start_events(struct server *server)
         .store_fd = store_fd_of,
         .warn = warn_of_plugin,
     };
-    int error = watchdog_init(&server->watchdog, loop, &server->options->long_step);
+    int error =
+        watchdog_init(&server->watchdog, loop, &server->options->long_step, &server->trimmer);
     return error ? error : fence_init(&server->fence);
 }
 
@@ -292,6 +294,7 @@ void server_deinit(struct server *server)
     }
     bin_deinit(&server->bin);
     crew_deinit(&server->crew);
+    trimmer_deinit(&server->trimmer);
     rings_deinit(&server->rings);
     lockstep_deinit(&server->lockstep);
     if (server->loop)

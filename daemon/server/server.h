@@ -6,6 +6,7 @@
 #include "daemon/sched/crew.h"
 #include "daemon/server/lockstep.h"
 #include "daemon/server/rings.h"
+#include "daemon/server/trimmer.h"
 #include "daemon/server/watchdog.h"
 
 /* The event loop may change the times, and no other thread reads them. */
@@ -29,6 +30,7 @@ struct server {
     struct fence fence;
     struct io io;
     struct bin bin; /* for clients that are turned away before their user is known */
+    struct trimmer trimmer;
     struct watchdog watchdog;
     struct shelf kept_plugins;
     LIST_HEAD(, user) users;

@@ -83,6 +83,7 @@ static void discard_stray(struct frame_reader *reader, int fd)
 /* Reads once and serves the requests that are whole. Returns what frame_receive() did. */
 static ssize_t serve(struct session *session)
 {
+    trimmer_stir(&session->server->trimmer);
     ssize_t got = frame_receive(&session->reader, session->channel.socket);
     if (got == -ENOMEM)
         refuse_frame(session, -ENOMEM);
@@ -198,6 +199,7 @@ static void needs_attention(evutil_socket_t fd, short what, void *context)
         if (what & EV_TIMEOUT)
             grace_end_for_orphans(&session->server->fence, &session->owner);
     } else {
+        trimmer_stir(&session->server->trimmer);
         owner_deinit(&session->owner);
         server_remove_session(session);
         channel_deinit(&session->channel);

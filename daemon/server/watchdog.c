@@ -48,6 +48,7 @@ static void tick(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct watchdog *watchdog = context;
     workers_visit(look_at, watchdog);
+    trimmer_stir(watchdog->trimmer);
     if (!workers_set_alarm(&watchdog->alarm))
         tick_later(watchdog);
 }
@@ -58,11 +59,13 @@ static void alarmed(struct work *alarm)
     event_active(container_of(alarm, struct watchdog, alarm)->tick, EV_TIMEOUT, 0);
 }
 
-int watchdog_init(struct watchdog *watchdog, struct event_base *loop, const uint64_t *long_step)
+int watchdog_init(struct watchdog *watchdog, struct event_base *loop, const uint64_t *long_step,
+                  struct trimmer *trimmer)
 {
     *watchdog = (struct watchdog){
         .long_step = long_step,
         .tick = event_new(loop, -1, 0, tick, watchdog),
+        .trimmer = trimmer,
         .alarm.run = alarmed,
     };
     if (!watchdog->tick)

@@ -26,6 +26,7 @@ system_tests = \
 	tests/system/exhaustion \
 	tests/system/fairness \
 	tests/system/fencing \
+	tests/system/footprint \
 	tests/system/handles \
 	tests/system/inspection \
 	tests/system/jobs \
@@ -85,6 +86,8 @@ tests_system_fairness_LDADD = $(system_libs)
 tests_system_fairness_LDFLAGS = -no-install
 tests_system_fencing_LDADD = $(system_libs)
 tests_system_fencing_LDFLAGS = -no-install
+tests_system_footprint_LDADD = $(system_libs)
+tests_system_footprint_LDFLAGS = -no-install
 tests_system_handles_LDADD = $(system_libs)
 tests_system_handles_LDFLAGS = -no-install
 tests_system_inspection_LDADD = $(system_libs)

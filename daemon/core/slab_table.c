@@ -1,0 +1,254 @@
+/*
+ * A slab is one block, so an object's address leads to it. Under AddressSanitizer it is one object
+ * from malloc, freed at once, so that misuse still shows. One mutex guards all that is here.
+ */
+#include "daemon/core/slab_table.h"
+
+#include "daemon/core/blocks.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+enum {
+    HEAD_SIZE = 3 * SLAB_GRAIN,
+    WORDS = SLAB_RECYCLES ? BLOCK_SIZE / SLAB_GRAIN / SLAB_PAGE : 1,
+    WORDS_PER_PAGE = SLAB_RECYCLES ? WORDS : 1024, /* that are looked at, if none is in use */
+    SLABS_KEPT = CHUNK_BLOCKS,
+};
+
+/* Its objects follow, at HEAD_SIZE. */
+struct slab {
+    TAILQ_ENTRY(slab) link;
+    struct block_chunk *chunk;
+    size_t index;
+    uint64_t emptied; /* in which age */
+    uint32_t grains, capacity, spare_count;
+    uint64_t spare[WORDS]; /* a bit for each object */
+};
+
+static_assert(sizeof(struct slab) <= HEAD_SIZE, "the head must not reach the objects");
+static_assert(SLAB_PAGE == 64, "a page is one word of bits");
+
+TAILQ_HEAD(slabs, slab);
+
+/* A used entry has a slab. An unused one is on a chain. */
+struct entry {
+    struct slab *slab;
+    size_t next_unused;
+};
+
+static struct {
+    pthread_mutex_t mutex;
+    struct entry *entries;
+    size_t count, capacity;
+    size_t first_unused; /* an index plus one */
+    size_t slab_count;
+    uint64_t age;
+    /* Both have the newest first, which is used first, so that the rest fall out of use. */
+    struct slabs partial[SLAB_CLASSES], empty[SLAB_CLASSES];
+} table = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+__attribute__((constructor)) static void table_init(void)
+{
+    for (unsigned grains = 0; grains < SLAB_CLASSES; grains++) {
+        TAILQ_INIT(&table.partial[grains]);
+        TAILQ_INIT(&table.empty[grains]);
+    }
+}
+
+static void *object_at(struct slab *slab, size_t index)
+{
+    return (char *)slab + HEAD_SIZE + index * slab->grains * SLAB_GRAIN;
+}
+
+static struct slab *slab_of(void *object)
+{
+    size_t offset = SLAB_RECYCLES ? (uintptr_t)object % BLOCK_SIZE : HEAD_SIZE;
+    return (struct slab *)((char *)object - offset);
+}
+
+/* The bits of that word which stand for an object. */
+static uint64_t bits_in(const struct slab *slab, size_t word)
+{
+    if (slab->capacity <= word * SLAB_PAGE)
+        return 0;
+    size_t count = slab->capacity - word * SLAB_PAGE;
+    return count < SLAB_PAGE ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+static struct slabs *list_of(const struct slab *slab)
+{
+    if (slab->spare_count == 0)
+        return NULL;
+    return &(slab->spare_count < slab->capacity ? table.partial : table.empty)[slab->grains];
+}
+
+static void set_spare_count(struct slab *slab, uint32_t count)
+{
+    struct slabs *from = list_of(slab);
+    slab->spare_count = count;
+    slab->emptied = table.age;
+    struct slabs *to = list_of(slab);
+    if (from && from != to)
+        TAILQ_REMOVE(from, slab, link);
+    if (to && from != to)
+        TAILQ_INSERT_HEAD(to, slab, link);
+}
+
+static bool table_reserve(void)
+{
+    if (table.first_unused || table.count < table.capacity)
+        return true;
+    size_t capacity = 2 * table.capacity + SLABS_KEPT;
+    struct entry *entries = reallocarray(table.entries, capacity, sizeof *entries);
+    if (!entries)
+        return false;
+    table.entries = entries;
+    table.capacity = capacity;
+    return true;
+}
+
+static void table_add(struct slab *slab)
+{
+    if (table.first_unused) {
+        slab->index = table.first_unused - 1;
+        table.first_unused = table.entries[slab->index].next_unused;
+    } else {
+        slab->index = table.count++;
+    }
+    table.entries[slab->index].slab = slab;
+    table.slab_count++;
+    set_spare_count(slab, slab->capacity);
+}
+
+static void table_remove(struct slab *slab)
+{
+    set_spare_count(slab, 0);
+    table.entries[slab->index] = (struct entry){.next_unused = table.first_unused};
+    table.first_unused = slab->index + 1;
+    table.slab_count--;
+}
+
+static struct block lone_block(size_t object_size)
+{
+    void *start = aligned_alloc(SLAB_GRAIN, HEAD_SIZE + object_size);
+    return (struct block){start ? memset(start, 0, HEAD_SIZE + sizeof(uint32_t)) : NULL, NULL};
+}
+
+/* Its objects are left untouched, since zeros say that they are free. */
+static struct slab *slab_new(unsigned grains)
+{
+    size_t object_size = (size_t)grains * SLAB_GRAIN;
+    if (!table_reserve())
+        return NULL;
+    struct block block = SLAB_RECYCLES ? block_take() : lone_block(object_size);
+    struct slab *slab = block.start;
+    if (!slab)
+        return NULL;
+    slab->chunk = block.chunk;
+    slab->grains = grains;
+    slab->capacity = SLAB_RECYCLES ? (uint32_t)((BLOCK_SIZE - HEAD_SIZE) / object_size) : 1;
+    for (size_t word = 0; word < WORDS; word++)
+        slab->spare[word] = bits_in(slab, word);
+    table_add(slab);
+    return slab;
+}
+
+static size_t take_from(struct slab *slab, void *objects[SLAB_PAGE])
+{
+    uint32_t count = 0;
+    for (size_t word = 0; word < WORDS; word++)
+        for (uint64_t *bits = &slab->spare[word]; *bits && count < SLAB_PAGE; *bits &= *bits - 1)
+            objects[count++] = object_at(slab, word * SLAB_PAGE + __builtin_ctzll(*bits));
+    set_spare_count(slab, slab->spare_count - count);
+    return count;
+}
+
+size_t slab_table_take(unsigned grains, void *objects[SLAB_PAGE])
+{
+    pthread_mutex_lock(&table.mutex);
+    struct slab *slab = TAILQ_FIRST(&table.partial[grains]);
+    slab = slab ? slab : TAILQ_FIRST(&table.empty[grains]);
+    slab = slab ? slab : slab_new(grains);
+    size_t count = slab ? take_from(slab, objects) : 0;
+    pthread_mutex_unlock(&table.mutex);
+    return count;
+}
+
+void slab_table_put(void *const *objects, size_t count)
+{
+    pthread_mutex_lock(&table.mutex);
+    for (size_t i = 0; i < count; i++) {
+        struct slab *slab = slab_of(objects[i]);
+        if (!SLAB_RECYCLES) {
+            table_remove(slab);
+            free(slab);
+            continue;
+        }
+        uint32_t offset = (uint32_t)((char *)objects[i] - (char *)object_at(slab, 0));
+        uint32_t index = offset / (slab->grains * SLAB_GRAIN);
+        slab->spare[index / SLAB_PAGE] |= UINT64_C(1) << index % SLAB_PAGE;
+        set_spare_count(slab, slab->spare_count + 1);
+    }
+    pthread_mutex_unlock(&table.mutex);
+}
+
+void slab_table_age(void)
+{
+    pthread_mutex_lock(&table.mutex);
+    table.age++;
+    pthread_mutex_unlock(&table.mutex);
+}
+
+/* The empty slab that has been so for longest, or NULL. */
+static struct slab *find_stalest(void)
+{
+    struct slab *stalest = NULL;
+    for (unsigned grains = 0; grains < SLAB_CLASSES; grains++) {
+        struct slab *last = TAILQ_LAST(&table.empty[grains], slabs);
+        if (last && (!stalest || last->emptied < stalest->emptied))
+            stalest = last;
+    }
+    return stalest;
+}
+
+enum slab_trim slab_table_shed(void)
+{
+    pthread_mutex_lock(&table.mutex);
+    struct slab *slab = table.slab_count > SLABS_KEPT ? find_stalest() : NULL;
+    bool is_stale = slab && slab->emptied < table.age;
+    if (is_stale)
+        table_remove(slab);
+    pthread_mutex_unlock(&table.mutex);
+    if (!is_stale)
+        return slab ? SLAB_TRIM_LATER : SLAB_TRIM_DONE;
+    block_return((struct block){slab, slab->chunk});
+    return SLAB_TRIM_NOW;
+}
+
+/* The cursor counts words of bits. */
+size_t slab_collect(size_t *cursor, void *objects[SLAB_PAGE])
+{
+    size_t found = 0;
+    size_t at = *cursor;
+    pthread_mutex_lock(&table.mutex);
+    size_t end = table.count * WORDS;
+    for (size_t visited = 0; at < end && visited < WORDS_PER_PAGE; at++, visited++) {
+        struct slab *slab = table.entries[at / WORDS].slab;
+        size_t word = at % WORDS;
+        uint64_t bits = slab ? bits_in(slab, word) & ~slab->spare[word] : 0;
+        if (found + __builtin_popcountll(bits) > SLAB_PAGE)
+            break;
+        for (; bits; bits &= bits - 1) {
+            void *object = object_at(slab, word * SLAB_PAGE + __builtin_ctzll(bits));
+            if (ref_if_alive(object))
+                objects[found++] = object;
+        }
+    }
+    *cursor = at < end ? at : 0;
+    pthread_mutex_unlock(&table.mutex);
+    return found;
+}

@@ -1,0 +1,67 @@
+/* A trim runs once a second, in slices, between which the loop serves clients. */
+#include "daemon/server/trimmer.h"
+
+#include "daemon/core/slab.h"
+
+#include <errno.h>
+#include <jemalloc/jemalloc.h>
+#include <stdio.h>
+
+static const struct timeval period = {.tv_sec = 1};
+static const struct timeval at_once = {0};
+
+/*
+ * jemalloc lets freed pages go only while it is in use. The arenas of malloc() come first, and
+ * those of the stores, which see to themselves, after them.
+ */
+static void purge_malloc(void)
+{
+    unsigned count = 0;
+    size_t size = sizeof count;
+    mallctl("opt.narenas", &count, &size, NULL, 0);
+    for (unsigned arena = 0; arena < count; arena++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "arena.%u.purge", arena);
+        mallctl(name, NULL, NULL, NULL, 0);
+    }
+}
+
+static void tick_after(struct trimmer *trimmer, const struct timeval *delay)
+{
+    trimmer->is_ticking = event_add(trimmer->tick, delay) == 0;
+}
+
+static void tick(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct trimmer *trimmer = context;
+    enum slab_trim next = slab_trim();
+    if (next == SLAB_TRIM_NOW) {
+        tick_after(trimmer, &at_once);
+    } else if (next == SLAB_TRIM_LATER || trimmer->is_stirred) {
+        trimmer->is_stirred = false;
+        tick_after(trimmer, &period);
+    } else {
+        trimmer->is_ticking = false;
+        purge_malloc();
+    }
+}
+
+int trimmer_init(struct trimmer *trimmer, struct event_base *loop)
+{
+    *trimmer = (struct trimmer){.tick = event_new(loop, -1, 0, tick, trimmer)};
+    return trimmer->tick ? 0 : -ENOMEM;
+}
+
+void trimmer_deinit(struct trimmer *trimmer)
+{
+    if (trimmer->tick)
+        event_free(trimmer->tick);
+}
+
+void trimmer_stir(struct trimmer *trimmer)
+{
+    trimmer->is_stirred = true;
+    if (!trimmer->is_ticking)
+        tick_after(trimmer, &period);
+}

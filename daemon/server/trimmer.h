@@ -1,0 +1,18 @@
+/* Gives the memory of a past burst back to Linux. It belongs to the event loop. */
+#pragma once
+
+#include <event2/event.h>
+#include <stdbool.h>
+
+struct trimmer {
+    struct event *tick;
+    bool is_ticking;
+    bool is_stirred; /* since the end of the last trim */
+};
+
+/* 0 or -ENOMEM. Deinitialising accepts one that is all zeros. */
+int trimmer_init(struct trimmer *trimmer, struct event_base *loop);
+void trimmer_deinit(struct trimmer *trimmer);
+
+/* Says that memory may have been freed. The trimmer falls silent soon after the last such call. */
+void trimmer_stir(struct trimmer *trimmer);
