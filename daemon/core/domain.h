@@ -18,15 +18,16 @@ enum {
 };
 
 struct domain;
+struct provenance;
 
 /* What the core asks of the process around it, from any thread. */
 struct services {
     /* Fails the outcome with -ETIMEDOUT unless it is final by then. 0 or -ENOMEM. */
     int (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
-    /* Finishes the outcome as done at that time, unless it is final by then. 0 or -ENOMEM. */
-    int (*start_alarm)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
-    /* Puts the executor with that name, unless it is empty, and the NUMA node into a job's place.
-     */
+    /* An outcome that is done at that time, or NULL without memory. */
+    struct outcome *(*new_timer)(struct services *services, uint64_t nanoseconds,
+                                 const struct provenance *from);
+    /* Puts the executor with that name, if any, and the NUMA node into a job's place. */
     struct refusal (*place)(struct services *services, struct place *place, const char *executor,
                             size_t size, uint32_t node_plus_one);
     /* A job whose place is `counted` will not be scheduled again. */

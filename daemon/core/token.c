@@ -52,9 +52,3 @@ struct outcome *token_new_promise(struct provenance from)
     static const struct outcome_type type = {PHL_KIND_PROMISE, "promise", .free = token_free};
     return token_new(&type, from);
 }
-
-struct outcome *token_new_timer(struct provenance from)
-{
-    static const struct outcome_type type = {PHL_KIND_TIMER, "timer", .free = token_free};
-    return token_new(&type, from);
-}

@@ -41,4 +41,3 @@ void token_free(struct outcome *outcome);
 /* Pending outcomes that are nothing more, to be finished from outside. NULL without memory. */
 struct outcome *token_new_external(struct provenance from);
 struct outcome *token_new_promise(struct provenance from);
-struct outcome *token_new_timer(struct provenance from);

@@ -370,12 +370,12 @@ static int api_timer_new(phl_job *face, int64_t delay, phl_outcome *outcome)
     if (delay < 0)
         return -EINVAL;
     struct family *family = family_of(job);
-    struct outcome *timer =
-        family && family_reserve_handle(family) ? token_new_timer(family_provenance(job)) : NULL;
-    if (!timer || services->start_alarm(services, timer, (uint64_t)delay) < 0) {
-        outcome_unref(timer);
+    if (!family || !family_reserve_handle(family))
         return shortage().code;
-    }
+    struct provenance from = family_provenance(job);
+    struct outcome *timer = services->new_timer(services, (uint64_t)delay, &from);
+    if (!timer)
+        return shortage().code;
     outcome->bits = family_name(family, timer);
     family_add(family, timer);
     defer_run();

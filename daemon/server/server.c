@@ -6,10 +6,10 @@
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/core/worker.h"
+#include "daemon/io/wait.h"
 #include "daemon/server/event_loop.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
-#include "daemon/server/timers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -36,10 +36,10 @@ static int start_timer(struct services *services, struct outcome *outcome, uint6
     return grace_after_timeout(&server_of(services)->fence, outcome, nanoseconds);
 }
 
-static int start_alarm(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
+static struct outcome *new_timer(struct services *services, uint64_t nanoseconds,
+                                 const struct provenance *from)
 {
-    struct server *server = server_of(services);
-    return timer_finish_after(server->loop, server->executor, outcome, nanoseconds);
+    return wait_for_time(&server_of(services)->io, nanoseconds, *from);
 }
 
 static struct refusal place(struct services *services, struct place *place, const char *executor,
@@ -172,7 +172,7 @@ int server_init(struct server *server, const struct server_options *options,
 {
     *server = (struct server){
         .options = options,
-        .services = {start_timer, start_alarm, place, unplace, count_workers, late_error},
+        .services = {start_timer, new_timer, place, unplace, count_workers, late_error},
         .started = now_ns(),
     };
     ids_start_at(clock_ns(CLOCK_REALTIME));

@@ -66,17 +66,3 @@ int timer_start(struct event_base *loop, const struct timer *model)
         outcome_stopped(&running->waiter.work);
     return 0;
 }
-
-static uint64_t finish(struct timer *timer)
-{
-    outcome_finish(timer->outcome, NULL, NULL, 0);
-    defer_run();
-    executor_let_run(timer->context);
-    return 0;
-}
-
-int timer_finish_after(struct event_base *loop, struct executor *executor, struct outcome *outcome,
-                       uint64_t nanoseconds)
-{
-    return timer_start(loop, &(struct timer){outcome, nanoseconds, finish, executor, 0});
-}

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/core/outcome.h"
-#include "daemon/sched/executor.h"
 
 #include <event2/event.h>
 
@@ -17,7 +16,3 @@ struct timer {
 
 /* From any thread. Copies the model. 0 or -ENOMEM. */
 int timer_start(struct event_base *loop, const struct timer *model);
-
-/* One that makes the outcome done. */
-int timer_finish_after(struct event_base *loop, struct executor *executor, struct outcome *outcome,
-                       uint64_t nanoseconds);
