@@ -82,12 +82,21 @@ static bool vacate(struct block block)
     return is_empty;
 }
 
+/*
+ * A hole in a huge page lowers the resident size, but frees nothing until the page is split, as
+ * MADV_COLD on a part of it does. And khugepaged must not fill the hole again.
+ */
+static void break_up(struct block block)
+{
+    madvise(block.chunk->start, CHUNK_SIZE, MADV_NOHUGEPAGE);
+    madvise(block.start, BLOCK_SIZE, MADV_COLD);
+}
+
 void block_return(struct block block)
 {
     struct block_chunk *chunk = block.chunk;
-    /* Otherwise khugepaged would fill the hole again. */
     if (atomic_exchange(&chunk->is_huge, false))
-        madvise(chunk->start, CHUNK_SIZE, MADV_NOHUGEPAGE);
+        break_up(block);
     if (madvise(block.start, BLOCK_SIZE, MADV_DONTNEED) < 0)
         memset(block.start, 0, BLOCK_SIZE); /* a trusted plugin has called mlockall() */
     if (vacate(block)) {

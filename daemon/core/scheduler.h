@@ -46,4 +46,7 @@ void worker_pause(void);
 void worker_sleeps(void);
 void worker_wakes(void);
 
+/* For one that counts as asleep for good, when it has done something all the same. */
+void worker_rings_alarm(void);
+
 unsigned worker_index(void);

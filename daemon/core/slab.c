@@ -168,6 +168,7 @@ static void begin_trim(void)
 {
     slab_table_age();
     for (unsigned grains = 0; grains < SLAB_CLASSES; grains++) {
+        cache_flush(grains);
         lock_take(&depots[grains].lock);
         trim.batches_left[grains] = depots[grains].count;
         lock_drop(&depots[grains].lock);

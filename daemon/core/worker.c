@@ -82,13 +82,18 @@ void worker_sleeps(void)
     atomic_store(&this_worker.asleep, true);
 }
 
+void worker_rings_alarm(void)
+{
+    struct work *alarm = atomic_load(&wake_alarm) ? atomic_exchange(&wake_alarm, NULL) : NULL;
+    if (alarm)
+        alarm->run(alarm);
+}
+
 void worker_wakes(void)
 {
     /* Sequentially consistent: this sees the alarm, or whoever sets it sees this worker awake. */
     atomic_store(&this_worker.asleep, false);
-    struct work *alarm = atomic_load(&wake_alarm) ? atomic_exchange(&wake_alarm, NULL) : NULL;
-    if (alarm)
-        alarm->run(alarm);
+    worker_rings_alarm();
 }
 
 static void check_asleep(struct worker_state *worker, void *all)

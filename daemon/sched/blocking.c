@@ -108,6 +108,7 @@ static void run_one(struct blocking *pool)
     worker_run_batch();
     worker_pause();
     quota_return_credit();
+    worker_rings_alarm();
     pthread_mutex_lock(&pool->mutex);
     pool->free++;
 }

@@ -11,17 +11,17 @@ static const struct timeval period = {.tv_sec = 1};
 static const struct timeval at_once = {0};
 
 /*
- * jemalloc lets freed pages go only while it is in use. The arenas of malloc() come first, and
+ * An arena lets freed pages go only while it is in use. The arenas of malloc() come first, and
  * those of the stores, which see to themselves, after them.
  */
-static void purge_malloc(void)
+static void tell_malloc(const char *command)
 {
     unsigned count = 0;
     size_t size = sizeof count;
     mallctl("opt.narenas", &count, &size, NULL, 0);
     for (unsigned arena = 0; arena < count; arena++) {
         char name[32];
-        (void)snprintf(name, sizeof name, "arena.%u.purge", arena);
+        (void)snprintf(name, sizeof name, "arena.%u.%s", arena, command);
         mallctl(name, NULL, NULL, NULL, 0);
     }
 }
@@ -41,9 +41,10 @@ static void tick(evutil_socket_t fd, short what, void *context)
     } else if (next == SLAB_TRIM_LATER || trimmer->is_stirred) {
         trimmer->is_stirred = false;
         tick_after(trimmer, &period);
+        tell_malloc("decay"); /* a share of them, and all within ten seconds */
     } else {
         trimmer->is_ticking = false;
-        purge_malloc();
+        tell_malloc("purge");
     }
 }
 

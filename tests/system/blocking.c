@@ -1,8 +1,6 @@
 /* The flags of kernels: those that block, and those that only their plugin may spawn. */
 #include "tests/system/remote.h"
 
-#define BLOCKER(...) submit_puppet(new_puppet(), PHL_JOB(kernels.blocking_puppet, __VA_ARGS__))
-
 enum {
     THREADS = 16
 };

@@ -1,5 +1,5 @@
 /* What the daemon takes from the machine: time while it is idle, and memory. */
-#include "tests/system/shorthand.h"
+#include "tests/system/remote.h"
 
 #include <glob.h>
 #include <time.h>
@@ -52,8 +52,7 @@ static bool stays_quiet(void)
 
 static void await_quiet(void)
 {
-    for (int disturbances = 0; !stays_quiet(); disturbances++)
-        assert_true(disturbances < 10);
+    await_condition(stays_quiet());
 }
 
 TEST(an_idle_daemon_makes_no_wake_ups)
@@ -133,29 +132,56 @@ TEST_WITH(a_pending_job_takes_less_than_400_bytes, "--workers=2")
     assert_int_equal(count, backlog());
 }
 
-/* The large arguments are in memory from malloc(). */
-static void submit_a_backlog(phl_value x)
+/* These tests mostly wait, and how jobs arrive makes no difference to them. */
+static void skip_unless_first_way(void)
 {
-    const size_t size = 8 << 10;
-    const void *args = scratch_memory(size);
-    for (size_t i = 0; i < backlog(); i++)
-        assert_ok(phl_submit(
-            conn, PHL_JOB(kernels.nop, PHL_ARGS_AT(args, i < 4000 ? size : 0), WRITES(x)), NULL));
-    assert_int_equal(status()->jobs_unfinished, backlog());
+    if (SANITIZED || !with_rings || !trust)
+        skip();
 }
 
-TEST_WITH(the_memory_of_a_backlog_goes_back_when_it_has_run, "--workers=2")
+/* Returns the size to come back to. Large arguments are in memory from malloc(). */
+static size_t submit_backlog(phl_kernel kernel, size_t count, size_t size, phl_outcome after)
 {
-    if (SANITIZED)
-        skip();
-    phl_value x = new_text("x");
-    phl_buffer held = hold(x, PHL_WRITE, NULL);
+    const void *args = scratch_memory(size + 1);
     size_t before = resident_bytes();
-    submit_a_backlog(x);
-    assert_true(resident_bytes() > before + (50 << 20));
-    assert_ok(phl_buffer_release(held));
-    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
-    await_condition(resident_bytes() < before + SLACK);
+    for (size_t i = 0; i < count; i++)
+        assert_ok(
+            phl_submit(conn, PHL_JOB(kernel, PHL_ARGS_AT(args, size), PHL_AFTER(after)), NULL));
+    assert_int_equal(status()->jobs_unfinished, count + 1);
+    assert_true(resident_bytes() > before + 3 * SLACK);
+    return before + SLACK;
+}
+
+/* The puppet's socket ends in the kernel, so the event loop hears nothing of the backlog's end. */
+static void run_backlog_unheard(phl_kernel kernel, size_t count, size_t size)
+{
+    phl_job *head = await_step(BLOCKER());
+    size_t goal = submit_backlog(kernel, count, size, outcome_of(head));
+    await_quiet();
+    end_done(head);
+    await_condition(resident_bytes() < goal);
+}
+
+TEST_WITH(an_idle_daemon_gives_back_the_memory_of_a_backlog, "--workers=2")
+{
+    skip_unless_first_way();
+    reconnect(2 * backlog()); /* a submit must not wait for the puppet */
+    run_backlog_unheard(kernels.nop, backlog(), 0);
+}
+
+TEST_WITH(so_it_does_if_only_blocking_threads_have_run, "--workers=2", "--blocking-threads=2")
+{
+    skip_unless_first_way();
+    run_backlog_unheard(kernels.blocking_nop, 4000, 8 << 10);
+}
+
+TEST_WITH(a_daemon_that_is_never_idle_gives_it_back_too, "--workers=2")
+{
+    skip_unless_first_way();
+    phl_job *head = PUPPET();
+    size_t goal = submit_backlog(kernels.nop, 4000, 8 << 10, outcome_of(head));
+    end_done(head);
+    await_condition(status()->jobs_unfinished == 0 && resident_bytes() < goal);
 }
 
 static void keep_many_records(void)
@@ -169,8 +195,7 @@ static void keep_many_records(void)
 /* No worker takes part in that. */
 TEST_WITH(the_memory_of_records_goes_back_when_their_client_dies, "--workers=2")
 {
-    if (SANITIZED)
-        skip();
+    skip_unless_first_way();
     size_t before = resident_bytes();
     pid_t client = start_client(keep_many_records);
     await_frozen(client);

@@ -14,6 +14,7 @@
 #include "tests/system/shorthand.h"
 
 #define PUPPET(...) submit_puppet(new_puppet(), PHL_JOB(kernels.puppet, __VA_ARGS__))
+#define BLOCKER(...) submit_puppet(new_puppet(), PHL_JOB(kernels.blocking_puppet, __VA_ARGS__))
 #define CHILD_PUPPET(parent, ...)                                                                  \
     spawn_puppet(parent, PHL_JOB(phl_kernel_named(parent, "puppet"), __VA_ARGS__))
 #define SPAWN(parent, name, ...) spawn(parent, PHL_JOB(phl_kernel_named(parent, name), __VA_ARGS__))

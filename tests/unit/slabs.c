@@ -12,7 +12,8 @@ enum {
     BURST = 20000,
     BIGGEST = SLAB_OBJECT_MAX / SLAB_GRAIN,
     THREADS = 3,
-    WAVES = 12,
+    WAVES = 12, /* for each thread, at least */
+    TRIMS = 20, /* at least */
 };
 
 struct object {
@@ -194,7 +195,8 @@ static void a_walk_from_any_cursor_ends(void **state)
 }
 
 static _Atomic(struct object *) exchange[BURST / 4];
-static atomic_int finished;
+static atomic_uint waves;
+static atomic_bool over;
 
 /* The threads free each other's objects. The first keeps none to itself. */
 static void *churn(void *context)
@@ -202,7 +204,7 @@ static void *churn(void *context)
     unsigned thread = *(unsigned *)context;
     if (thread > 0)
         slab_thread_init();
-    for (unsigned wave = 0; wave < WAVES; wave++) {
+    for (unsigned wave = 0; !over; wave++, waves++) {
         for (size_t i = 0; i < 2 * LENGTH(exchange); i++) {
             unsigned grains = BIGGEST - (wave + thread) % 4;
             struct object *fresh = i < LENGTH(exchange) ? make(grains, BURST + i) : NULL;
@@ -212,8 +214,24 @@ static void *churn(void *context)
         }
     }
     slab_thread_deinit();
-    finished++;
     return NULL;
+}
+
+/* Slabs that are not empty get used first, so a lost object would leave a gap in a burst. */
+static void assert_every_slab_is_whole(void)
+{
+    trim();
+    for (unsigned grains = BIGGEST - 3; grains <= BIGGEST; grains++) {
+        size_t size = (size_t)grains * SLAB_GRAIN;
+        make_burst(grains);
+        for (size_t i = 1; i < BURST; i++) {
+            uintptr_t last = (uintptr_t)objects[i - 1];
+            uintptr_t next = (uintptr_t)objects[i];
+            if (next != last + size)
+                assert_true(last % BLOCK_SIZE + 2 * size > BLOCK_SIZE && next % BLOCK_SIZE < size);
+        }
+        free_burst(0);
+    }
 }
 
 static void trims_beside_other_threads_lose_no_object(void **state)
@@ -230,18 +248,21 @@ static void trims_beside_other_threads_lose_no_object(void **state)
         numbers[i] = i;
         assert_int_equal(pthread_create(&threads[i], NULL, churn, &numbers[i]), 0);
     }
-    while (finished < THREADS) {
+    for (int trims = 0; trims < TRIMS || waves < THREADS * WAVES; trims++) {
         unsigned char seen[BURST] = {0};
         trim();
         walk(seen);
         for (size_t i = 0; i < STANDING; i++)
             assert_int_equal(seen[i], 1);
     }
+    over = true;
     for (size_t i = 0; i < THREADS; i++)
         assert_int_equal(pthread_join(threads[i], NULL), 0);
     assert_int_equal(walk(NULL), STANDING);
     for (size_t i = 0; i < STANDING; i++)
         unref(objects[i]);
+    if (SLAB_RECYCLES)
+        assert_every_slab_is_whole();
 }
 
 static int start_trimmed(void **state)
