@@ -89,9 +89,9 @@ static bool start(struct job *job, struct buffer *first, const struct buffer *en
         if (unlikely(!buffer_is_sound(buffer)))
             return false;
         if (buffer->mode == PHL_READ)
-            __builtin_prefetch(buffer->value->data);
+            __builtin_prefetch(value_address(buffer->value));
         else
-            prefetch_to_write(buffer->value->data);
+            prefetch_to_write(value_address(buffer->value));
     }
     if (unlikely(!outcome_start(&job->outcome)))
         return false;

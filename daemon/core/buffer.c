@@ -106,12 +106,19 @@ static struct refusal verdict(bool fits)
                                    "lazy write");
 }
 
+static bool may_be_direct(const struct value *value)
+{
+    if (likely(value->kind == VALUE_PLAIN))
+        return !value->partition;
+    return value->kind == VALUE_PART && !value->partition->removed;
+}
+
 int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct value *value,
                          uint32_t mode, work_fn *granted)
 {
-    struct queue *queue = &value->own_queue;
-    if (unlikely(mode - PHL_READ >= PHL_RIGHT_MASK || value->kind != VALUE_PLAIN ||
-                 value->partition || queue->last_user == holder->id))
+    struct queue *queue = value->queue;
+    if (unlikely(mode - PHL_READ >= PHL_RIGHT_MASK || !may_be_direct(value) ||
+                 queue->last_user == holder->id))
         return -1;
     bool writes = mode != PHL_READ;
     buffer->ticket.work.run = granted;

@@ -5,8 +5,9 @@
  * is to open an inner queue under each ticket. Children join those, and the holder joins last to
  * get the buffer back, or to give it up. The state of the epoch is always in the value's own queue.
  *
- * Most buffers are *direct*: a plain right to the whole of a plain value that has no parts. Those
- * of one value share one reference to it, and count themselves under the lock of its queue.
+ * Most buffers are *direct*: a plain right to a plain value that has no parts, or to a part. Those
+ * of one value share one reference to it, and count themselves under the lock of its queue. That
+ * takes one value for each queue, so no alias is direct, and nothing that a child borrows.
  *
  * One thread at a time uses a buffer: the one that owns its holder. A buffer that is closed before
  * its turn stays in line with a reference to its holder, and whoever grants it retires it.
@@ -77,7 +78,12 @@ int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct v
 /* Whether buffer_accept() would only set the state to BUFFER_HELD. Its turn has come. */
 static inline bool buffer_is_sound(const struct buffer *buffer)
 {
-    return buffer->direct && !buffer->value->own_queue.fault && buffer->value->data;
+    const struct value *value = buffer->value;
+    if (!buffer->direct || buffer->ticket.queue->fault)
+        return false;
+    if (likely(value->kind == VALUE_PLAIN))
+        return value->data;
+    return value->base->data && value->extent <= value->base->size;
 }
 
 /* Follows all the borrowing of one child, whose overwrite counts for its later siblings alone. */
@@ -168,10 +174,7 @@ static inline size_t buffer_size(const struct buffer *buffer)
 /* NULL when the holder has no data. */
 static inline char *buffer_address(const struct buffer *buffer)
 {
-    const struct value *value = buffer->value;
-    if (buffer->state != BUFFER_HELD)
-        return NULL;
-    return value->kind == VALUE_PLAIN ? value->data : value->base->data + value->region.offset;
+    return buffer->state == BUFFER_HELD ? value_address(buffer->value) : NULL;
 }
 
 /* The same for the holder. For an overwrite, asking counts as replacing. */

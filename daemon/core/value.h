@@ -87,6 +87,13 @@ static inline void value_unref(struct value *value)
         value_destroy(value);
 }
 
+/* The first byte, for whoever holds it. */
+static inline char *value_address(const struct value *value)
+{
+    return likely(value->kind == VALUE_PLAIN) ? value->data
+                                              : value->base->data + value->region.offset;
+}
+
 /* Whether the type tags allow contents to go from one to the other. */
 bool value_types_agree(const struct value *one, const struct value *other);
 
