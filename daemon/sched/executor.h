@@ -15,8 +15,8 @@
 struct feed {
     /* Admits one batch. False if there was nothing. */
     bool (*poll)(struct feed *feed);
-    /* Whether some client relies on being polled. */
-    bool (*is_polled)(struct feed *feed);
+    /* How many clients rely on being polled. */
+    unsigned (*count_polled)(struct feed *feed);
     /* Makes clients ring from now on. False, with some still polled, if there is work to admit. */
     bool (*rest)(struct feed *feed);
     /* An executor that holds jobs back has run all that were ready. */

@@ -10,10 +10,10 @@
  * that sees the others stuck in long steps makes the clients ring instead, and sleeps for good, as
  * does the last worker to sleep. So an idle daemon makes no wake-ups.
  *
- * Moving a job to another core costs more than a tiny job does. A thief therefore watches a deque
- * for a moment, unless its owner has timed its jobs as long, and leaves it alone if the owner is
- * getting through it fast. It leaves the rings to fast workers too, once a batch from there has
- * given it nothing to run. It then naps without asking to be woken, since every push would wake it.
+ * Moving a job to another core costs more than a tiny job does. A thief therefore watches for a
+ * moment, and leaves a deque alone if its owner is fast. It leaves the rings to fast workers too,
+ * once a batch from there has given it nothing to run. It then naps without asking to be woken,
+ * since every push would wake it.
  */
 #include "daemon/core/clock.h"
 #include "daemon/sched/pool.h"
@@ -107,27 +107,47 @@ bool idle_wake_on(struct pool *pool, unsigned node)
     return false;
 }
 
+static unsigned clients_polled(const struct pool *pool)
+{
+    return pool->feed->count_polled(pool->feed);
+}
+
 static void watch(void)
 {
     for (uint64_t end = now_ns() + WATCH_NS; now_ns() < end;)
         cpu_relax();
 }
 
-static struct job *steal_from(struct search *search, unsigned node, struct deque *deque,
-                              bool at_once)
+/* Whether its owner will soon have run those jobs itself. */
+static bool is_brisk(const struct worker *victim, const struct deque *deque)
+{
+    const struct pool *pool = victim->pool;
+    if (deque == &victim->children) {
+        int64_t top = atomic_load_explicit(&deque->top, memory_order_relaxed);
+        watch();
+        return atomic_load_explicit(&deque->top, memory_order_relaxed) - top > BRISK_JOBS;
+    }
+    /* The jobs of several clients share little, and so are cheap to move. */
+    if (worker_is_unhurried(victim) || clients_polled(pool) > 1)
+        return false;
+    /* Most of its jobs are successors, which never pass through the deque. */
+    uint64_t steps = atomic_load_explicit(&victim->steps, memory_order_relaxed);
+    watch();
+    return atomic_load_explicit(&victim->steps, memory_order_relaxed) - steps > BRISK_JOBS;
+}
+
+static struct job *steal_from(struct search *search, const struct worker *victim,
+                              struct deque *deque)
 {
     int64_t length = deque_length(deque);
     if (length <= 0)
         return NULL;
-    if (length < LONG_BACKLOG && !at_once) {
-        int64_t top = atomic_load_explicit(&deque->top, memory_order_relaxed);
-        watch();
-        if (atomic_load_explicit(&deque->top, memory_order_relaxed) - top > BRISK_JOBS) {
-            search->declined = true;
-            return NULL;
-        }
+    if (length < LONG_BACKLOG && is_brisk(victim, deque)) {
+        search->declined = true;
+        return NULL;
     }
     const struct worker *thief = search->worker;
+    unsigned node = victim->seat->node;
     if (node != thief->seat->node && pool_leave_to_node(thief->pool, node))
         return NULL;
     return deque_take(deque);
@@ -144,10 +164,9 @@ static struct job *steal(struct search *search, bool near)
         struct worker *victim = &thief->pool->workers[(first + i) % count];
         if (victim == thief || (victim->seat->node == thief->seat->node) != near)
             continue;
-        job = steal_from(search, victim->seat->node, &victim->children, false);
+        job = steal_from(search, victim, &victim->children);
         if (!job)
-            job =
-                steal_from(search, victim->seat->node, &victim->jobs, worker_is_unhurried(victim));
+            job = steal_from(search, victim, &victim->jobs);
     }
     return job;
 }
@@ -190,7 +209,7 @@ static bool must_nap(struct search *search)
     if (atomic_load(&pool->asleep) == pool->worker_count)
         return false;
     return search->nap == 0 ||
-           (moving && pool->feed->is_polled(pool->feed) && atomic_load(&pool->napping) == 0);
+           (moving && clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0);
 }
 
 static bool may_sleep_for_good(struct pool *pool)
@@ -282,7 +301,7 @@ static void stop_searching(struct pool *pool)
     if (atomic_fetch_sub(&pool->searching, 1) > 1 || atomic_load(&pool->wakeable) == 0)
         return;
     if (has_shared_job(pool) || has_job_in_deque(pool) ||
-        (pool->feed->is_polled(pool->feed) && atomic_load(&pool->napping) == 0))
+        (clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0))
         idle_wake_one(pool);
 }
 

@@ -378,6 +378,12 @@ static bool never(struct feed *feed)
     return false;
 }
 
+static unsigned none(struct feed *feed)
+{
+    (void)feed;
+    return 0;
+}
+
 static bool always(struct feed *feed)
 {
     (void)feed;
@@ -387,7 +393,7 @@ static bool always(struct feed *feed)
 struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigned node_count,
                           struct feed *feed)
 {
-    static struct feed no_feed = {.poll = never, .is_polled = never, .rest = always};
+    static struct feed no_feed = {.poll = never, .count_polled = none, .rest = always};
     struct pool *pool = aligned_alloc(alignof(struct pool), sizeof *pool);
     if (!pool)
         return NULL;

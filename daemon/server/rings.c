@@ -9,15 +9,15 @@ static struct rings *rings_of(struct feed *feed)
     return container_of(feed, struct rings, feed);
 }
 
-static bool feed_is_polled(struct feed *feed)
+static unsigned feed_count_polled(struct feed *feed)
 {
-    return atomic_load(&rings_of(feed)->count) > 0;
+    return atomic_load(&rings_of(feed)->count);
 }
 
 static bool feed_poll(struct feed *feed)
 {
     struct rings *rings = rings_of(feed);
-    if (!feed_is_polled(feed) || !lock_try(&rings->lock))
+    if (feed_count_polled(feed) == 0 || !lock_try(&rings->lock))
         return false;
     /* Taking the domain's lock before dropping this one keeps the session from closing. */
     struct session *session = TAILQ_FIRST(&rings->polled);
@@ -92,14 +92,14 @@ static void tick(evutil_socket_t fd, short what, void *context)
     lock_drop(&rings->lock);
     for (; stalled; stalled = stalled->next_stalled)
         ring_admit_all(stalled);
-    if (feed_is_polled(&rings->feed))
+    if (feed_count_polled(&rings->feed) > 0)
         event_add(rings->tick, &tick_period);
 }
 
 int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry)
 {
     *rings = (struct rings){
-        .feed = {feed_poll, feed_is_polled, feed_rest, feed_ran_dry},
+        .feed = {feed_poll, feed_count_polled, feed_rest, feed_ran_dry},
         .tick = event_new(loop, -1, 0, tick, rings),
         .ran_dry = ran_dry,
     };
