@@ -117,5 +117,16 @@ AS_IF([test "$enable_lto" != no],
 AC_SUBST([LTO])
 AC_SUBST([NO_LTO])
 
+dnl Intel's Skylake family decodes a jump anew each time if it touches a 32-byte boundary, which
+dnl costs a job up to a twentieth. Only the GNU assembler for x86 has this option.
+AC_MSG_CHECKING([whether the assembler keeps jumps within 32 bytes])
+phl_cflags=$CFLAGS
+PAD_JUMPS=-Wa,-mbranches-within-32B-boundaries
+CFLAGS="$CFLAGS -Werror $PAD_JUMPS"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([], [])], [], [PAD_JUMPS=])
+CFLAGS=$phl_cflags
+AC_MSG_RESULT([${PAD_JUMPS:-no}])
+AC_SUBST([PAD_JUMPS])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

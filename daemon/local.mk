@@ -215,6 +215,6 @@ daemon_libserver_la_SOURCES = \
 
 # All of it ends up in an executable, where thread-local variables need no call to reach.
 # A vector load stalls on fields that were just stored one by one, as those of a job's spec are.
-DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=local-exec -fno-tree-slp-vectorize $(LTO)
+DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=local-exec -fno-tree-slp-vectorize $(PAD_JUMPS) $(LTO)
 
 include daemon/service/local.mk
