@@ -143,6 +143,13 @@ struct refusal builtin_assign(struct owner *owner, struct value **target, struct
     return refusal;
 }
 
+static void remove_partition(struct value *whole)
+{
+    whole->partition->removed = true;
+    partition_unref(whole->partition);
+    whole->partition = NULL;
+}
+
 struct refusal builtin_split(struct owner *owner, struct value *whole, struct partition *partition,
                              struct outcome **outcome)
 {
@@ -157,6 +164,9 @@ struct refusal builtin_split(struct owner *owner, struct value *whole, struct pa
     whole->partition = partition_ref(partition);
     job_buffers(job)->splits = true;
     job_access(job, 0, whole, PHL_WRITE);
+    /* Without that write, a job on a part could run beside the last one on the whole. */
+    if (job_buffers(job)->state == BUFFER_CLOSED)
+        remove_partition(whole);
     return launch(job, outcome);
 }
 
@@ -171,11 +181,8 @@ struct refusal builtin_merge(struct owner *owner, struct value *whole, struct ou
     job_buffers(job)->merges = true;
     job_access(job, 0, whole, PHL_WRITE);
     /* Without that write, the next job could run beside the last one on a part. */
-    if (job_buffers(job)->state != BUFFER_CLOSED) {
-        whole->partition->removed = true;
-        partition_unref(whole->partition);
-        whole->partition = NULL;
-    }
+    if (job_buffers(job)->state != BUFFER_CLOSED)
+        remove_partition(whole);
     return launch(job, outcome);
 }
 

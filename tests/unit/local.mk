@@ -12,6 +12,7 @@ unit_tests = \
 	tests/unit/jobs \
 	tests/unit/names \
 	tests/unit/outcomes \
+	tests/unit/shortages \
 	tests/unit/slabs \
 	tests/unit/store \
 	tests/unit/topology
@@ -27,6 +28,8 @@ tests_unit_event_loop_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
 tests_unit_jobs_LDADD = $(core_test_libs)
 tests_unit_names_LDADD = $(core_test_libs)
 tests_unit_outcomes_LDADD = $(core_test_libs)
+tests_unit_shortages_LDADD = $(core_test_libs)
+tests_unit_shortages_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 tests_unit_slabs_LDADD = daemon/libcore.la $(CMOCKA_LIBS)
 tests_unit_store_LDADD = daemon/libstore.la $(CMOCKA_LIBS)
 tests_unit_topology_LDADD = daemon/libsched.la daemon/libcore.la $(CMOCKA_LIBS)
