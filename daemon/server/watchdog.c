@@ -43,20 +43,21 @@ static void tick_later(struct watchdog *watchdog)
     event_add(watchdog->tick, &delay);
 }
 
+/* It ticks once more after an alarm, or each step of a blocking kernel would wake the loop. */
 static void tick(evutil_socket_t fd, short what, void *context)
 {
-    (void)fd, (void)what;
+    (void)fd;
     struct watchdog *watchdog = context;
     workers_visit(look_at, watchdog);
     trimmer_stir(watchdog->trimmer);
-    if (!workers_set_alarm(&watchdog->alarm))
+    if (what != EV_TIMEOUT || !workers_set_alarm(&watchdog->alarm))
         tick_later(watchdog);
 }
 
 /* On a worker. */
 static void alarmed(struct work *alarm)
 {
-    event_active(container_of(alarm, struct watchdog, alarm)->tick, EV_TIMEOUT, 0);
+    event_active(container_of(alarm, struct watchdog, alarm)->tick, EV_READ, 0);
 }
 
 int watchdog_init(struct watchdog *watchdog, struct event_base *loop, const uint64_t *long_step,
