@@ -118,22 +118,27 @@ static void watch(void)
         cpu_relax();
 }
 
+static int64_t top_of(const struct deque *deque)
+{
+    return atomic_load_explicit(&deque->top, memory_order_relaxed);
+}
+
 /* Whether its owner will soon have run those jobs itself. */
 static bool is_brisk(const struct worker *victim, const struct deque *deque)
 {
-    const struct pool *pool = victim->pool;
-    if (deque == &victim->children) {
-        int64_t top = atomic_load_explicit(&deque->top, memory_order_relaxed);
-        watch();
-        return atomic_load_explicit(&deque->top, memory_order_relaxed) - top > BRISK_JOBS;
-    }
+    bool of_clients = deque == &victim->jobs;
     /* The jobs of several clients share little, and so are cheap to move. */
-    if (worker_is_unhurried(victim) || clients_polled(pool) > 1)
+    if (of_clients && (worker_is_unhurried(victim) || clients_polled(victim->pool) > 1))
         return false;
-    /* Most of its jobs are successors, which never pass through the deque. */
+    int64_t top = top_of(&victim->children);
     uint64_t steps = atomic_load_explicit(&victim->steps, memory_order_relaxed);
     watch();
-    return atomic_load_explicit(&victim->steps, memory_order_relaxed) - steps > BRISK_JOBS;
+    int64_t children = top_of(&victim->children) - top;
+    if (!of_clients)
+        return children > BRISK_JOBS;
+    /* Successors never pass through the deque, so steps count. Those of children hold it up. */
+    return children == 0 &&
+           atomic_load_explicit(&victim->steps, memory_order_relaxed) - steps > BRISK_JOBS;
 }
 
 static struct job *steal_from(struct search *search, const struct worker *victim,
