@@ -22,6 +22,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/domain.c \
 	daemon/core/domain.h \
 	daemon/core/epoch.c \
+	daemon/core/errors.h \
 	daemon/core/family.c \
 	daemon/core/family.h \
 	daemon/core/family_handles.c \

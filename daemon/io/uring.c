@@ -10,6 +10,7 @@
 #include "daemon/io/uring.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/core/errors.h"
 #include "daemon/io/aside.h"
 
 #include <phalanstery/inspect.h>
@@ -270,7 +271,7 @@ static void set_up(struct uring *uring)
     struct io_uring_params params = {.flags = IORING_SETUP_CQSIZE, .cq_entries = COMPLETIONS};
     int error = io_uring_queue_init_params(DEPTH, &uring->ring, &params);
     if (error) {
-        uring->forbidden = error != -EMFILE && error != -ENFILE && error != -ENOMEM;
+        uring->forbidden = !error_is_passing(-error);
         return;
     }
     uring->forbidden = (params.features & NEEDED_FEATURES) != NEEDED_FEATURES;

@@ -1,5 +1,6 @@
 #include "daemon/plugin/image.h"
 
+#include "daemon/core/errors.h"
 #include "daemon/core/fault.h"
 
 #include <dlfcn.h>
@@ -102,12 +103,11 @@ static const char *loader_complaint(const char *path)
 /* dlopen() gives no code, but its words end with one. A shortage is not the file's fault. */
 static int code_of(const char *complaint)
 {
-    static const int shortages[] = {EMFILE, ENFILE, ENOMEM};
     const char *last = strrchr(complaint, ':');
     char words[128];
-    for (size_t i = 0; last && i < sizeof shortages / sizeof *shortages; i++)
-        if (last[1] == ' ' && strcmp(last + 2, strerror_r(shortages[i], words, sizeof words)) == 0)
-            return shortages[i];
+    for (size_t i = 0; last && last[1] == ' ' && i < PASSING_ERROR_COUNT; i++)
+        if (strcmp(last + 2, strerror_r(passing_errors[i], words, sizeof words)) == 0)
+            return passing_errors[i];
     return ENOEXEC;
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/server/session.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/core/errors.h"
 #include "daemon/core/registry.h"
 #include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
@@ -217,7 +218,7 @@ static int start_listening(struct session *session, struct event_base *loop, pid
     /* A process in another pid namespace has no pid here, and the end of its socket must do. */
     int pidfd = pidfd_open(pid, 0);
     if (pidfd < 0)
-        return errno == EMFILE || errno == ENFILE ? -errno : 0;
+        return error_is_passing(errno) ? -errno : 0;
     session->exited = event_new(loop, pidfd, EV_READ, process_exited, session);
     if (!session->exited)
         close(pidfd);
