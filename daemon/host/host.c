@@ -7,7 +7,6 @@
 #include "daemon/plugin/manifest.h"
 #include "daemon/sched/crash.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -139,6 +138,6 @@ void host_main(void)
     tenant_meets_daemon();
     if (tenant.def->fini)
         tenant.def->fini();
-    dlclose(library);
+    image_close(library);
     leave(EXIT_SUCCESS);
 }

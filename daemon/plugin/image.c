@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -111,13 +112,32 @@ static int code_of(const char *complaint)
     return ENOEXEC;
 }
 
+/*
+ * One thread may load a library to the address from which another has just unloaded one. TSan sees
+ * neither the loader's lock nor its mappings, and would take the two libraries' data for the same.
+ */
+static void meet_loader(void)
+{
+#ifdef __SANITIZE_THREAD__
+    static atomic_uint meetings;
+    atomic_fetch_add(&meetings, 1);
+#endif
+}
+
 int image_open(int image, void **library, struct complaint *why)
 {
     char path[192];
     fresh_path(path, sizeof path, image);
     *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    meet_loader();
     if (*library)
         return 0;
     const char *complaint = loader_complaint(path);
     return refuse(why, REFUSED(code_of(complaint), complaint));
+}
+
+void image_close(void *library)
+{
+    meet_loader();
+    dlclose(library);
 }

@@ -6,5 +6,8 @@
 /* Returns the descriptor of a copy that nobody can change, or a negative errno. */
 int image_copy(int file, struct complaint *why);
 
-/* Loads a copy. The caller closes *library before the image. 0 or -ENOEXEC. */
+/* Loads a copy. Returns 0, -ENOEXEC or the error of a passing shortage. */
 int image_open(int image, void **library, struct complaint *why);
+
+/* Unloads it, before the copy's descriptor is closed. */
+void image_close(void *library);

@@ -4,7 +4,6 @@
 #include "daemon/plugin/api.h"
 #include "daemon/plugin/image.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -21,7 +20,7 @@ static const struct kernel model = {.cleanup = api_cleanup, .api = &api_table};
 static void trusted_free(struct trusted *trusted)
 {
     if (trusted->library)
-        dlclose(trusted->library);
+        image_close(trusted->library);
     if (trusted->image >= 0)
         close(trusted->image);
     if (trusted->plugin.kernels)
