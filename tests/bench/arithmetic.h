@@ -20,6 +20,14 @@ static inline uint64_t fold(uint64_t sum, uint64_t term)
     return 31 * sum + term;
 }
 
+/* A one-to-one hash. It is not linear, so errors in a sum of hashes do not cancel out. */
+static inline uint64_t scramble(uint64_t number)
+{
+    number = (number + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    number = (number ^ number >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return number ^ number >> 32;
+}
+
 /* Takes `grain` steps of a linear congruential generator, each of which needs the one before. */
 static inline uint64_t churn(uint64_t state, uint64_t grain)
 {
@@ -51,6 +59,11 @@ static inline uint64_t blend(uint64_t left, uint64_t middle, uint64_t right, uin
 static inline uint64_t one_job_each(uint64_t n)
 {
     return n;
+}
+
+static inline uint64_t one_job_in_all(uint64_t n)
+{
+    return n > 0;
 }
 
 static inline uint64_t one_row_each(uint64_t n)

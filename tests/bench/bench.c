@@ -3,13 +3,15 @@
  *
  * Each of the K clients is a process that runs the workload at size N / K, rounded down, so all
  * must find the checksum of that size. `--idle` adds sessions that connect and then do nothing.
- * `--bytes` is the size of the value in `handoff`.
+ * `--bytes` is the size of the value in `handoff`, and `--accesses` the number for each job of
+ * `graph`.
  *
  * `flood` is another measure: N round trips of one client while K others flood (flood.c).
  */
 #include "examples/common/support.h"
 #include "tests/bench/daemon.h"
 #include "tests/bench/flood.h"
+#include "tests/bench/graph.h"
 #include "tests/bench/race.h"
 #include "tests/bench/workloads.h"
 
@@ -20,7 +22,9 @@
 
 #define USAGE                                                                                      \
     "usage: bench [--fenced] [--socket-only] [--clients K] [--idle SESSIONS] [--bytes SIZE] "      \
-    "independent|chain|stencil|fib|roundtrip|pending|values|handoff|flood N [GRAIN]"
+    "[--accesses COUNT] independent|alternate-independent|chain|alternate-chain|after|stencil|"    \
+    "graph|fib|queens|tree|sort|first-map|roundtrip|pending|values|temporaries|handoff|flood "     \
+    "N [GRAIN]"
 
 enum {
     MAX_IDLE = 2048,
@@ -31,9 +35,19 @@ struct options {
     struct trial trial;              /* of one client */
     unsigned clients;
     unsigned idle;
-    uint32_t plugin_flags;
     phl_connect_spec connect;
 };
+
+static const struct workload *workload_find(const char *name)
+{
+    const struct workload *const lists[] = {basic_workloads, graph_workloads, tree_workloads,
+                                            array_workloads, NULL};
+    for (size_t i = 0; lists[i]; i++)
+        for (const struct workload *workload = lists[i]; workload->name; workload++)
+            if (strcmp(workload->name, name) == 0)
+                return workload;
+    return NULL;
+}
 
 static void parse_workload(struct options *options, int count, char **words)
 {
@@ -56,19 +70,22 @@ static void parse_workload(struct options *options, int count, char **words)
 static struct options parse_options(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"fenced", no_argument, NULL, 'f'},        {"socket-only", no_argument, NULL, 's'},
-        {"clients", required_argument, NULL, 'c'}, {"idle", required_argument, NULL, 'i'},
-        {"bytes", required_argument, NULL, 'b'},   {0},
+        {"fenced", no_argument, NULL, 'f'},
+        {"socket-only", no_argument, NULL, 's'},
+        {"clients", required_argument, NULL, 'c'},
+        {"idle", required_argument, NULL, 'i'},
+        {"bytes", required_argument, NULL, 'b'},
+        {"accesses", required_argument, NULL, 'a'},
+        {0},
     };
     struct options options = {
-        .trial = {.parcel_size = sizeof(uint64_t)},
+        .trial = {.plugin_flags = PHL_TRUSTED, .parcel_size = sizeof(uint64_t)},
         .clients = 1,
-        .plugin_flags = PHL_TRUSTED,
         .connect = {.size = sizeof(phl_connect_spec)},
     };
     for (int option; (option = getopt_long(argc, argv, ":", known, NULL)) != -1;) {
         if (option == 'f')
-            options.plugin_flags = 0;
+            options.trial.plugin_flags = 0;
         else if (option == 's')
             options.connect.flags = PHL_SOCKET_ONLY;
         else if (option == 'c')
@@ -77,6 +94,8 @@ static struct options parse_options(int argc, char **argv)
             options.idle = (unsigned)parse_number("SESSIONS", optarg, 0, MAX_IDLE);
         else if (option == 'b')
             options.trial.parcel_size = parse_number("SIZE", optarg, sizeof(uint64_t), SIZE_MAX);
+        else if (option == 'a')
+            options.trial.accesses = (unsigned)parse_number("COUNT", optarg, 1, GRAPH_MAX_ACCESSES);
         else
             die(EXIT_USAGE, USAGE);
     }
@@ -88,14 +107,20 @@ static void prepare(void *context)
 {
     struct options *options = context;
     must(phl_connect_with(&options->connect, &options->trial.connection));
-    load_kernels(options->trial.connection, options->plugin_flags);
-    trial_prepare(&options->trial, options->workload);
+    options->workload->prepare(&options->trial);
+    must(phl_flush(options->trial.connection));
 }
 
 static uint64_t run(void *context)
 {
     const struct options *options = context;
     return options->workload->run(&options->trial);
+}
+
+static uint64_t digest(void *context)
+{
+    const struct options *options = context;
+    return options->workload->digest(&options->trial);
 }
 
 static void leave(void *context)
@@ -118,9 +143,9 @@ static void measure(struct options *options)
     const struct trial *trial = &options->trial;
     if (options->workload)
         race_run(&(struct race){options->clients, options->workload->job_count(trial->n), prepare,
-                                run, leave, options});
+                                run, options->workload->digest ? digest : NULL, leave, options});
     else
-        flood_measure(&(struct flood){&options->connect, options->plugin_flags, options->clients,
+        flood_measure(&(struct flood){&options->connect, trial->plugin_flags, options->clients,
                                       trial->n, trial->grain});
 }
 

@@ -1,5 +1,7 @@
 #include "tests/bench/doubles.h"
 
+#include "tests/bench/arithmetic.h"
+
 enum {
     LANES = 8, /* sums side by side, so that memory is the limit and not the adder */
 };
@@ -31,4 +33,12 @@ double doubles_sum(const double *x, size_t count)
     for (size_t lane = 0; lane < LANES; lane++)
         sum += lanes[lane];
     return sum;
+}
+
+uint64_t doubles_checksum(const double *x, size_t count)
+{
+    uint64_t checksum = 0;
+    for (size_t i = 0; i < count; i++)
+        checksum = fold(checksum, (uint64_t)x[i]);
+    return checksum;
 }

@@ -3,6 +3,7 @@
 #define BENCH_DOUBLES_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,6 +18,9 @@ static inline double doubles_seed(size_t index)
 void doubles_increment(double *x, size_t count);
 void doubles_triple(const double *x, double *y, size_t count);
 double doubles_sum(const double *x, size_t count);
+
+/* Of whole numbers. It depends on their order. */
+uint64_t doubles_checksum(const double *x, size_t count);
 
 #ifdef __cplusplus
 }

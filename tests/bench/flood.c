@@ -7,7 +7,7 @@
 
 #include "examples/common/support.h"
 #include "tests/bench/arithmetic.h"
-#include "tests/bench/workloads.h"
+#include "tests/bench/trial.h"
 
 #include <errno.h>
 #include <stdatomic.h>

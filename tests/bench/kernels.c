@@ -1,9 +1,18 @@
-/* The kernels of the benchmark. Each uses the first uint64_t of a value. */
+/*
+ * The kernels of the basic workloads and of `fib`. Each uses the first uint64_t of a value. The
+ * file is built a second time under another name, for jobs that alternate between two plugins.
+ */
 #include "tests/bench/arithmetic.h"
+#include "tests/bench/tally.h"
 
 #include <phalanstery/plugin.h>
 
+#include <stdatomic.h>
 #include <stdbool.h>
+
+#ifndef PLUGIN_NAME
+#define PLUGIN_NAME "bench"
+#endif
 
 static uint64_t *number(phl_job *job, size_t buffer)
 {
@@ -19,8 +28,30 @@ static phl_step empty(phl_job *job)
 static phl_step burn(phl_job *job)
 {
     const struct burn_args *args = phl_args(job);
-    churn(args->seed, args->grain);
+    tally_add(churn(args->seed, args->grain));
     return PHL_DONE;
+}
+
+static phl_step consume(phl_job *job)
+{
+    tally_add(*number(job, 0));
+    return PHL_DONE;
+}
+
+static phl_step total(phl_job *job)
+{
+    uint64_t sum = tally_total();
+    return phl_return(job, &sum, sizeof sum);
+}
+
+/* A link of a chain that has no value. Only the order of the jobs protects the sum. */
+static phl_step follow(phl_job *job)
+{
+    static _Atomic uint64_t shared_sum;
+    const uint64_t *term = phl_args(job);
+    uint64_t sum = fold(atomic_load_explicit(&shared_sum, memory_order_relaxed), *term);
+    atomic_store_explicit(&shared_sum, sum, memory_order_relaxed);
+    return phl_return(job, &sum, sizeof sum);
 }
 
 static phl_step chain(phl_job *job)
@@ -77,5 +108,6 @@ static phl_step fib(phl_job *job)
     return state->spawned ? fib_add(job, state) : fib_spawn(job, state, *n);
 }
 
-PHL_PLUGIN("bench", PHL_KERNEL(empty), PHL_KERNEL(burn), PHL_KERNEL(chain), PHL_KERNEL(stencil),
+PHL_PLUGIN(PLUGIN_NAME, PHL_KERNEL(empty), PHL_KERNEL(burn), PHL_KERNEL(consume), PHL_KERNEL(total),
+           PHL_KERNEL(follow), PHL_KERNEL(chain), PHL_KERNEL(stencil),
            PHL_KERNEL(fib, PHL_STATE(struct fib_state)));

@@ -1,23 +1,61 @@
 noinst_PROGRAMS += tests/bench/bench
 tests_bench_bench_SOURCES = \
 	tests/bench/arithmetic.h \
+	tests/bench/array_workloads.c \
+	tests/bench/basic_workloads.c \
 	tests/bench/bench.c \
 	tests/bench/daemon.c \
 	tests/bench/daemon.h \
 	tests/bench/flood.c \
 	tests/bench/flood.h \
-	tests/bench/workloads.c \
+	tests/bench/graph_workloads.c \
+	tests/bench/tree_workloads.c \
+	tests/bench/trial.c \
+	tests/bench/trial.h \
 	tests/bench/workloads.h
-tests_bench_bench_LDADD = tests/bench/librace.la $(example_libs) tests/system/libdaemon.la
+tests_bench_bench_LDADD = tests/bench/librace.la tests/bench/libdoubles.la tests/bench/libkeys.la \
+	$(example_libs) tests/system/libdaemon.la
 tests_bench_bench_LDFLAGS = -no-install
-EXTRA_tests_bench_bench_DEPENDENCIES = tests/bench/kernels.la
+EXTRA_tests_bench_bench_DEPENDENCIES = \
+	tests/bench/graph_kernels.la \
+	tests/bench/kernels.la \
+	tests/bench/loop_kernels.la \
+	tests/bench/second_kernels.la \
+	tests/bench/sort_kernels.la \
+	tests/bench/tree_kernels.la
 
 noinst_LTLIBRARIES += tests/bench/librace.la
 tests_bench_librace_la_SOURCES = tests/bench/race.c tests/bench/race.h
 
+noinst_LTLIBRARIES += tests/bench/libtally.la
+tests_bench_libtally_la_SOURCES = tests/bench/tally.c tests/bench/tally.h
+
+noinst_LTLIBRARIES += tests/bench/libkeys.la
+tests_bench_libkeys_la_SOURCES = tests/bench/keys.c tests/bench/keys.h
+
 noinst_LTLIBRARIES += tests/bench/kernels.la
-tests_bench_kernels_la_SOURCES = tests/bench/arithmetic.h tests/bench/kernels.c
+tests_bench_kernels_la_SOURCES = tests/bench/kernels.c
+tests_bench_kernels_la_LIBADD = tests/bench/libtally.la
 tests_bench_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+noinst_LTLIBRARIES += tests/bench/second_kernels.la
+tests_bench_second_kernels_la_SOURCES = tests/bench/kernels.c
+tests_bench_second_kernels_la_CPPFLAGS = $(AM_CPPFLAGS) -DPLUGIN_NAME='"second"'
+tests_bench_second_kernels_la_LIBADD = tests/bench/libtally.la
+tests_bench_second_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+noinst_LTLIBRARIES += tests/bench/graph_kernels.la
+tests_bench_graph_kernels_la_SOURCES = tests/bench/graph.h tests/bench/graph_kernels.c
+tests_bench_graph_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+noinst_LTLIBRARIES += tests/bench/tree_kernels.la
+tests_bench_tree_kernels_la_SOURCES = tests/bench/tree_kernels.c tests/bench/trees.h
+tests_bench_tree_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+noinst_LTLIBRARIES += tests/bench/sort_kernels.la
+tests_bench_sort_kernels_la_SOURCES = tests/bench/sort_kernels.c
+tests_bench_sort_kernels_la_LIBADD = tests/bench/libkeys.la
+tests_bench_sort_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
 # This one needs oneTBB, so only `make tests/bench/loops` builds it.
 EXTRA_PROGRAMS = tests/bench/loops

@@ -1,7 +1,7 @@
 /*
- * Times parallel-for, map and reduce over doubles: in oneTBB, in a trusted plugin and in a fenced
- * one. The three take turns, each with its own memory and as many threads as the daemon has
- * workers. The first round meets the page faults, so it is shown apart from the medians.
+ * Times parallel-for, map and reduce over doubles: in a fenced plugin, in a trusted one and in
+ * oneTBB. The three take turns, each with its own memory and as many threads as the daemon has
+ * workers. The first round meets the page faults and does not count: `bench first-map` times those.
  */
 #include "examples/common/support.h"
 #include "tests/bench/daemon.h"
@@ -177,14 +177,13 @@ void compare(phl_connection *connection, size_t count, size_t rounds)
 
     print("%zu doubles, %zu workers, milliseconds, medians of %zu rounds\n", count, workers,
           rounds);
-    print("%-8s%10s%10s%7s%10s%7s   first round\n", "", "oneTBB", "trusted", "ratio", "fenced",
-          "ratio");
+    print("%-8s%10s%10s%10s%17s%18s\n", "", "fenced", "trusted", "oneTBB", "fenced / oneTBB",
+          "trusted / oneTBB");
     for (size_t work = 0; work < WORKS; work++) {
         auto median = [&](const Side &side) { return median_after_first(side.times[work]); };
-        print("%-8s%10.3f%10.3f%7.2f%10.3f%7.2f   %.1f %.1f %.1f\n", work_names[work], median(peer),
-              median(trusted), median(trusted) / median(peer), median(fenced),
-              median(fenced) / median(peer), peer.times[work][0], trusted.times[work][0],
-              fenced.times[work][0]);
+        print("%-8s%10.3f%10.3f%10.3f%17.2f%18.2f\n", work_names[work], median(fenced),
+              median(trusted), median(peer), median(fenced) / median(peer),
+              median(trusted) / median(peer));
     }
 }
 } // namespace

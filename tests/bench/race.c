@@ -17,6 +17,7 @@ struct lap {
     double start;
     double end;
     uint64_t checksum;
+    uint64_t digest;
 };
 
 /* Lies in memory that all the processes share. Each client writes its own lap. */
@@ -46,7 +47,9 @@ static void run_client(const struct race *race, pthread_barrier_t *barrier, stru
     lap->start = seconds();
     lap->checksum = race->run(race->context);
     lap->end = seconds();
-    pthread_barrier_wait(barrier); /* leaving would take time from the others */
+    pthread_barrier_wait(barrier); /* going on would take time from the others */
+    if (race->digest)
+        lap->digest = race->digest(race->context);
     race->leave(race->context);
 }
 
@@ -57,11 +60,16 @@ static void report(const struct race *race, const struct lap *laps)
         if (laps[i].checksum != all.checksum)
             die(EXIT_FAILURE, "two clients disagree: checksums %016" PRIx64 " and %016" PRIx64,
                 all.checksum, laps[i].checksum);
+        if (laps[i].digest != all.digest)
+            die(EXIT_FAILURE, "two clients disagree: digests %016" PRIx64 " and %016" PRIx64,
+                all.digest, laps[i].digest);
         if (laps[i].start < all.start)
             all.start = laps[i].start;
         if (laps[i].end > all.end)
             all.end = laps[i].end;
     }
+    if (race->digest)
+        print("digest %016" PRIx64 "\n", all.digest);
     double jobs = (double)race->jobs * race->clients;
     print("%.1f ns/job checksum %016" PRIx64 "\n", (all.end - all.start) * 1e9 / jobs,
           all.checksum);

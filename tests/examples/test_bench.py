@@ -2,6 +2,7 @@
 """tests/bench/bench on small sizes, against a serial statement of each workload."""
 
 import functools
+import itertools
 import os
 import re
 import signal
@@ -15,30 +16,94 @@ def fold(terms):
     return functools.reduce(lambda total, term: (total * 31 + term) % 2**64, terms, 0)
 
 
+def scramble(number):
+    number = (number + 1) * 0x9e3779b97f4a7c15 % 2**64
+    number = (number ^ number >> 32) * 0x9e3779b97f4a7c15 % 2**64
+    return number ^ number >> 32
+
+
+def churn(x, grain):
+    for _ in range(grain):
+        x = (x * 6364136223846793005 + 1442695040888963407) % 2**64
+    return x
+
+
+def tally(n, grain=0):
+    return sum(scramble(churn(i, grain)) for i in range(n)) % 2**64
+
+
 def stencil(n, grain):
     row = list(range(8))
     for _ in range(n):
-        row = [(3 * row[i - 1] + 5 * row[i] + 7 * row[i - 7] + 1) % 2**64 for i in range(8)]
-        for _ in range(grain):
-            row = [(x * 6364136223846793005 + 1442695040888963407) % 2**64 for x in row]
+        row = [churn((3 * row[i - 1] + 5 * row[i] + 7 * row[i - 7] + 1) % 2**64, grain)
+               for i in range(8)]
     return fold(row)
+
+
+def graph(n, grain, accesses):
+    rows = [list(range(16)), list(range(16, 32))]
+    counts = itertools.cycle([accesses] if accesses else range(1, 18))
+    for step in range(n):
+        written, read = rows[step % 2], rows[1 - step % 2]
+        for i in range(16):
+            inputs = (read[i:] + read[:i])[:next(counts) - 1]
+            written[i] = churn(scramble(fold([written[i], *inputs]) + 16 * step + i), grain)
+    return fold(rows[0] + rows[1])
 
 
 def fib(n):
     return n if n < 2 else fib(n - 1) + fib(n - 2)
 
 
-def checksum(workload, n, grain=0):
+def queens(n):
+    return sum(len({column + row for row, column in enumerate(columns)}) == n
+               == len({column - row for row, column in enumerate(columns)})
+               for columns in itertools.permutations(range(n)))
+
+
+def tree(n, grain):
+    nodes = [(n, 0)]
+    for size, seed in nodes:
+        left = size - 1
+        for child in range(1, 17):
+            if left:
+                child_seed = scramble(seed + child)
+                share = 1 + child_seed % left if child < 16 else left
+                nodes.append((share, child_seed))
+                left -= share
+    assert len(nodes) == n
+    return sum(churn(seed, grain) for _, seed in nodes) % 2**64
+
+
+def sums(workload, n, grain=0, accesses=None):
+    """The checksum, and the digest of a workload that has one."""
     return {
-        "independent": lambda: 0,
-        "chain": lambda: fold(range(n)),
-        "stencil": lambda: stencil(n, grain),
-        "fib": lambda: fib(n),
-        "roundtrip": lambda: 0,
-        "pending": lambda: fold(range(n)),
-        "values": lambda: fold(32 * i for i in range(n)),
-        "handoff": lambda: fold(32 * i for i in range(n)),
+        "independent": lambda: (0, tally(n, grain)),
+        "alternate-independent": lambda: (0, tally(n, grain)),
+        "chain": lambda: (fold(range(n)), None),
+        "alternate-chain": lambda: (fold(range(n)), None),
+        "after": lambda: (fold(range(n)), None),
+        "stencil": lambda: (stencil(n, grain), None),
+        "graph": lambda: (graph(n, grain, accesses), None),
+        "fib": lambda: (fib(n), None),
+        "queens": lambda: (queens(n), None),
+        "tree": lambda: (tree(n, grain), None),
+        "sort": lambda: (fold(sorted(scramble(i) % 2**32 for i in range(n * (grain or 1024)))),
+                         None),
+        "first-map": lambda: (0, fold(3 * (i % 1021) for i in range(n))),
+        "roundtrip": lambda: (0, tally(n)),
+        "pending": lambda: (fold(range(n)), None),
+        "values": lambda: (fold(32 * i for i in range(n)), None),
+        "temporaries": lambda: (0, tally(n)),
+        "handoff": lambda: (fold(32 * i for i in range(n)), None),
     }[workload]()
+
+
+BASIC = [("independent", 500, 10), ("chain", 1001), ("stencil", 41, 3), ("stencil", 6), ("fib", 16),
+         ("roundtrip", 50), ("pending", 1001), ("values", 50), ("handoff", 20)]
+FURTHER = [("alternate-independent", 301, 2), ("alternate-chain", 101), ("after", 301),
+           ("graph", 35, 3), ("queens", 6), ("tree", 400, 2), ("sort", 13, 50), ("sort", 1),
+           ("first-map", 30000), ("temporaries", 100)]
 
 
 def children(pid):
@@ -48,19 +113,18 @@ def children(pid):
 class Bench(harness.ProgramTest):
     program = "tests/bench/bench"
 
-    def checksum_of(self, *words):
+    def sums_of(self, *words):
         output = self.output(self.start(*words))
-        report = re.fullmatch(r"\d+\.\d ns/job checksum ([0-9a-f]{16})\n", output)
+        report = re.fullmatch(r"(?:digest ([0-9a-f]{16})\n)?"
+                              r"\d+\.\d ns/job checksum ([0-9a-f]{16})\n", output)
         self.assertTrue(report, output)
-        return int(report[1], 16)
+        return int(report[2], 16), report[1] and int(report[1], 16)
 
-    def check(self, *options, clients=1):
-        for workload, n, *grain in [("independent", 500, 10), ("chain", 1001), ("stencil", 41, 3),
-                                    ("stencil", 6), ("fib", 16), ("roundtrip", 50),
-                                    ("pending", 1001), ("values", 50), ("handoff", 20)]:
+    def check(self, cases, *options, clients=1):
+        for workload, n, *grain in cases:
             with self.subTest(workload=workload, n=n):
-                self.assertEqual(self.checksum_of(*options, workload, n, *grain),
-                                 checksum(workload, n // clients, *grain))
+                self.assertEqual(self.sums_of(*options, workload, n, *grain),
+                                 sums(workload, n // clients, *grain))
 
     def start_endless(self):
         """Returns the process, and the ids of its daemon and its two clients."""
@@ -78,28 +142,41 @@ class Bench(harness.ProgramTest):
         self.assertFalse(folder.exists())
 
     def test_rings(self):
-        self.check()
+        self.check(BASIC + FURTHER)
 
     def test_socket(self):
-        self.check("--socket-only")
+        self.check(BASIC, "--socket-only")
 
     def test_clients(self):
-        self.check("--clients", 3, clients=3)
+        self.check(BASIC, "--clients", 3, clients=3)
 
     def test_clients_over_the_socket(self):
-        self.check("--clients", 2, "--socket-only", clients=2)
+        self.check(BASIC, "--clients", 2, "--socket-only", clients=2)
 
     def test_fenced(self):
-        self.check("--fenced")
+        self.check(BASIC + FURTHER, "--fenced")
+
+    def test_fenced_clients_have_their_own_tallies(self):
+        self.check([("alternate-independent", 300)], "--fenced", "--clients", 2, clients=2)
+
+    def test_number_of_accesses(self):
+        for count in 1, 2, 17:
+            with self.subTest(count=count):
+                self.assertEqual(self.sums_of("--fenced", "--accesses", count, "graph", 9),
+                                 sums("graph", 9, accesses=count))
+
+    def test_more_outcomes_than_the_graph_keeps(self):
+        self.assertEqual(self.sums_of("--accesses", 1, "graph", 1030),
+                         sums("graph", 1030, accesses=1))
 
     def test_large_value(self):
-        self.assertEqual(self.checksum_of("--bytes", 2**24, "handoff", 9), checksum("handoff", 9))
+        self.assertEqual(self.sums_of("--bytes", 2**24, "handoff", 9), sums("handoff", 9))
 
     def test_value_of_the_size_asked_for(self):
         self.assert_fails(self.start("--bytes", 2**50, "handoff", 1), 1, "bytes")
 
     def test_idle_sessions(self):
-        self.assertEqual(self.checksum_of("--idle", 20, "chain", 99), checksum("chain", 99))
+        self.assertEqual(self.sums_of("--idle", 20, "chain", 99), sums("chain", 99))
 
     def test_flood(self):
         output = self.output(self.start("--clients", 2, "flood", 20, 100))
@@ -127,10 +204,11 @@ class Bench(harness.ProgramTest):
     def test_usage_errors(self):
         self.assert_usage_errors(
             ([], "usage"), (["chain"], "usage"), (["--fast", "chain", 1], "usage"),
-            (["sort", 1], "'sort'"), (["chain", 0], "N must"), (["fib", 91], "N must"),
+            (["heap", 1], "'heap'"), (["chain", 0], "N must"), (["fib", 91], "N must"),
             (["stencil", 1, "x"], "GRAIN must"), (["--clients", 0, "chain", 1], "K must"),
             (["--clients", 4, "chain", 3], "at least 4"), (["--bytes", 7, "handoff", 1], "SIZE"),
-            (["--idle", -1, "chain", 1], "SESSIONS"))
+            (["--idle", -1, "chain", 1], "SESSIONS"), (["queens", 17], "N must"),
+            (["--accesses", 18, "graph", 1], "COUNT must"), (["sort", 0], "at least 1"))
 
 
 class Cholesky(harness.ProgramTest):

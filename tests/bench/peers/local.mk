@@ -10,7 +10,8 @@ peer_archives = tests/bench/peers/libpeer.la tests/bench/peers/libcholesky.la
 EXTRA_LTLIBRARIES = $(peer_archives)
 tests_bench_peers_libpeer_la_SOURCES = tests/bench/peers/peer.c tests/bench/peers/peer.h
 tests_bench_peers_libcholesky_la_SOURCES = tests/bench/peers/cholesky.c tests/bench/peers/cholesky.h
-peer_code = tests/bench/peers/libpeer.la tests/bench/librace.la
+peer_code = tests/bench/peers/libpeer.la tests/bench/librace.la tests/bench/libdoubles.la \
+	tests/bench/libkeys.la tests/bench/libtally.la
 peer_libs = $(peer_code) $(example_libs)
 cholesky_code = tests/bench/peers/libcholesky.la tests/bench/tiled/libtiled.la
 cholesky_libs = $(cholesky_code) $(example_libs)
@@ -54,7 +55,7 @@ tests/bench/peers/socket: tests/bench/peers/socket.c $(peer_code) | $(example_li
 tests/bench/peers/memory: tests/bench/peers/memory.c $(peer_code) | $(example_libs)
 	$(link_peer) $(CC) $(c_peer) $(peer_libs)
 tests/bench/peers/gomp: tests/bench/peers/openmp.c $(peer_code) | $(example_libs)
-	$(link_peer) gcc -fopenmp $(c_peer) $(peer_libs)
+	$(link_peer) gcc -fopenmp -DWITH_LIBGOMP $(c_peer) $(peer_libs)
 tests/bench/peers/omp: tests/bench/peers/openmp.c $(peer_code) | $(example_libs)
 	$(link_peer) $(CLANG) -fopenmp=libomp $(c_peer) $(peer_libs)
 tests/bench/peers/starpu: tests/bench/peers/starpu.c $(peer_code) | $(example_libs)

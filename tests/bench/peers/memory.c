@@ -20,13 +20,18 @@ enum ball {
     OVER,
 };
 
-static atomic_int *ball;
+/* One cache line. The state says which process may touch the other two fields. */
+static struct {
+    atomic_int state;
+    uint64_t question;
+    uint64_t answer;
+} * ball;
 static pid_t echo;
 
 static enum ball await_other_than(enum ball old)
 {
     for (unsigned spins = 1;; spins++) {
-        enum ball now = atomic_load_explicit(ball, memory_order_acquire);
+        enum ball now = atomic_load_explicit(&ball->state, memory_order_acquire);
         if (now != old)
             return now;
         if (spins % SPINS == 0)
@@ -34,13 +39,19 @@ static enum ball await_other_than(enum ball old)
     }
 }
 
+static uint64_t exchange(uint64_t word)
+{
+    ball->question = word;
+    atomic_store_explicit(&ball->state, ASKED, memory_order_release);
+    await_other_than(ASKED);
+    return ball->answer;
+}
+
 static uint64_t roundtrip(uint64_t n, uint64_t grain)
 {
     (void)grain;
-    for (uint64_t i = 0; i < n; i++) {
-        atomic_store_explicit(ball, ASKED, memory_order_release);
-        await_other_than(ASKED);
-    }
+    for (uint64_t i = 0; i < n; i++)
+        tally_add(exchange(i));
     return 0;
 }
 
@@ -51,16 +62,18 @@ static void start(void)
         die(EXIT_FAILURE, "cannot map shared memory: %s", strerror(errno));
     echo = fork_child();
     if (echo == 0) {
-        while (await_other_than(ANSWERED) == ASKED)
-            atomic_store_explicit(ball, ANSWERED, memory_order_release);
+        while (await_other_than(ANSWERED) == ASKED) {
+            ball->answer = ball->question;
+            atomic_store_explicit(&ball->state, ANSWERED, memory_order_release);
+        }
         _exit(EXIT_SUCCESS);
     }
-    roundtrip(1, 0);
+    exchange(0);
 }
 
 static void stop(void)
 {
-    atomic_store(ball, OVER);
+    atomic_store(&ball->state, OVER);
     join_children(&echo, 1);
 }
 

@@ -8,12 +8,17 @@ enum {
 /*
  * For each new task, libgomp walks the unfinished ones that name the same address. A thread that
  * runs far ahead of the work would pay for that by the square, so it catches up now and then.
+ * libomp has no such cost, and a wait would only hold it back.
  */
 static void pace(uint64_t created)
 {
+#ifdef WITH_LIBGOMP
     if (created % WINDOW == 0) {
 #pragma omp taskwait
     }
+#else
+    (void)created;
+#endif
 }
 
 static void start(void)
@@ -28,7 +33,7 @@ static uint64_t independent(uint64_t n, uint64_t grain)
 #pragma omp single
     for (uint64_t i = 0; i < n; i++) {
 #pragma omp task firstprivate(grain)
-        churn(i, grain);
+        independent_job(i, grain);
     }
     return 0;
 }
@@ -62,6 +67,22 @@ static uint64_t stencil(uint64_t n, uint64_t grain)
     return stencil_checksum(n);
 }
 
+static uint64_t graph(uint64_t n, uint64_t grain)
+{
+#pragma omp parallel
+#pragma omp single
+    for (uint64_t job = 0; job < graph_jobs(n); job++) {
+        /* clang-format off */
+#pragma omp task firstprivate(grain) depend(inout : graph_cells[graph_written_cell(job)]) \
+    depend(iterator(unsigned i = 0 : graph_read_count(job, graph_accesses)), \
+           in : graph_cells[graph_read_cell(job, i)])
+        /* clang-format on */
+        graph_job(job, grain);
+        pace(job + 1);
+    }
+    return graph_checksum();
+}
+
 static uint64_t fib_task(uint64_t n) /* NOLINT(misc-no-recursion) */
 {
     if (n < 2)
@@ -86,10 +107,51 @@ static uint64_t fib(uint64_t n, uint64_t grain)
     return result;
 }
 
+static uint64_t visit(const union node *node, node_expander *expand) /* NOLINT(misc-no-recursion) */
+{
+    union node children[MAX_CHILDREN];
+    uint64_t results[MAX_CHILDREN];
+    uint64_t sum;
+    unsigned count = expand(node, children, &sum);
+    if (count == 0)
+        return sum;
+    for (unsigned i = 0; i < count; i++) {
+#pragma omp task shared(children, results)
+        results[i] = visit(&children[i], expand);
+    }
+#pragma omp taskwait
+    for (unsigned i = 0; i < count; i++)
+        sum += results[i];
+    return sum;
+}
+
+static uint64_t visit_root(union node root, node_expander *expand)
+{
+    uint64_t result;
+#pragma omp parallel
+#pragma omp single
+    result = visit(&root, expand);
+    return result;
+}
+
+static uint64_t queens(uint64_t n, uint64_t grain)
+{
+    (void)grain;
+    return visit_root(queens_root(n), queens_expand);
+}
+
+static uint64_t tree(uint64_t n, uint64_t grain)
+{
+    return visit_root(unbalanced_root(n, grain), unbalanced_expand);
+}
+
 const struct peer peer = {
     .start = start,
     .independent = independent,
     .chain = chain,
     .stencil = stencil,
+    .graph = graph,
     .fib = fib,
+    .queens = queens,
+    .tree = tree,
 };

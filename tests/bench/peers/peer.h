@@ -6,6 +6,11 @@
 #define BENCH_PEER_H
 
 #include "tests/bench/arithmetic.h"
+#include "tests/bench/doubles.h"
+#include "tests/bench/graph.h"
+#include "tests/bench/keys.h"
+#include "tests/bench/tally.h"
+#include "tests/bench/trees.h"
 
 #include <stdalign.h>
 
@@ -23,8 +28,14 @@ struct peer {
     peer_workload *independent;
     peer_workload *chain;
     peer_workload *stencil;
+    peer_workload *graph;
     peer_workload *fib;
+    peer_workload *queens;
+    peer_workload *tree;
+    peer_workload *sort;
+    peer_workload *first_map;
     peer_workload *roundtrip;
+    peer_workload *temporaries;
     peer_workload *handoff;
 };
 
@@ -37,6 +48,11 @@ struct cell {
 
 /* Each cell starts as the number of its column. The chain works on the first. */
 extern struct cell rows[2][STENCIL_WIDTH];
+
+static inline void independent_job(uint64_t number, uint64_t grain)
+{
+    tally_add(churn(number, grain));
+}
 
 static inline void chain_job(uint64_t term)
 {
@@ -51,6 +67,34 @@ static inline void stencil_job(uint64_t step, unsigned column, uint64_t grain)
 }
 
 uint64_t stencil_checksum(uint64_t steps);
+
+/* Each cell starts as its own number. */
+extern struct cell graph_cells[GRAPH_CELLS];
+extern unsigned graph_accesses;
+
+static inline void graph_job(uint64_t job, uint64_t grain)
+{
+    uint64_t *cell = &graph_cells[graph_written_cell(job)].value;
+    uint64_t folded = *cell;
+    for (unsigned i = 0, count = graph_read_count(job, graph_accesses); i < count; i++)
+        folded = fold(folded, graph_cells[graph_read_cell(job, i)].value);
+    *cell = graph_update(folded, job, grain);
+}
+
+/*
+ * For a runtime that does not derive the order from accesses. Writes the jobs that this one must
+ * wait for, at most GRAPH_MAX_ACCESSES, and returns how many they are.
+ */
+unsigned graph_predecessors(uint64_t job, uint64_t *predecessors);
+
+uint64_t graph_checksum(void);
+
+/* The inputs are filled before the clock starts. The peer allocates the output of the map. */
+extern uint32_t *sort_input;
+extern double *map_input, *map_output;
+
+/* As malloc() for an array, but it ends the program if there is no memory. */
+void *allocate(size_t count, size_t size);
 
 #ifdef __cplusplus
 }

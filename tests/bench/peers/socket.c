@@ -22,12 +22,18 @@ static bool get(int end, uint64_t *word)
     return recv(end, word, sizeof *word, MSG_WAITALL) == sizeof *word;
 }
 
+static uint64_t exchange(uint64_t word)
+{
+    if (!put(ends[0], word) || !get(ends[0], &word))
+        die(EXIT_FAILURE, "a word did not come back");
+    return word;
+}
+
 static uint64_t roundtrip(uint64_t n, uint64_t grain)
 {
     (void)grain;
-    for (uint64_t i = 0, reply; i < n; i++)
-        if (!put(ends[0], i) || !get(ends[0], &reply) || reply != i)
-            die(EXIT_FAILURE, "a word did not come back");
+    for (uint64_t i = 0; i < n; i++)
+        tally_add(exchange(i));
     return 0;
 }
 
@@ -43,7 +49,7 @@ static void start(void)
         _exit(EXIT_SUCCESS);
     }
     close(ends[1]);
-    roundtrip(1, 0);
+    exchange(0);
 }
 
 static void stop(void)
@@ -52,4 +58,10 @@ static void stop(void)
     join_children(&echo, 1);
 }
 
-const struct peer peer = {.start = start, .stop = stop, .roundtrip = roundtrip};
+/* A temporary value is measured against one round trip. */
+const struct peer peer = {
+    .start = start,
+    .stop = stop,
+    .roundtrip = roundtrip,
+    .temporaries = roundtrip,
+};
