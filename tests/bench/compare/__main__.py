@@ -12,7 +12,7 @@ from pathlib import Path
 import plot
 import sections
 import tables
-from figures import Figures
+from figures import Figures, Run
 from programs import LOOPS, NAMES, Failure, Runner
 
 SECTIONS = [*sections.plan(small=False), "loops"]
@@ -23,11 +23,13 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; by default all")
     add("--build", type=Path, default=Path("."), metavar="FOLDER", help="by default this one")
-    add("--rounds", type=int, metavar="N", help="instead of each section's own number")
+    add("--runs", type=int, default=3, metavar="N",
+        help="how often to go through all the sections; by default 3")
+    add("--rounds", type=int, metavar="N", help="in each run, instead of a section's own number")
     add("--only", type=lambda text: text.split(","), default=NAMES, metavar="NAME,...",
         help=f"among {', '.join(NAMES)}")
     add("--small", action="store_true", help="use sizes that only show that everything works")
-    add("--save", type=Path, metavar="JSON", help="keep the figure of every run")
+    add("--save", type=Path, metavar="JSON", help="keep the figure of every round")
     add("--load", type=Path, metavar="JSON", help="take saved figures, and run nothing")
     add("--plot", type=Path, metavar="SVG", help="draw the costs and the efficiencies")
     options = parser.parse_intermixed_args()
@@ -37,6 +39,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"there is no {kind} {name!r}; there are {', '.join(known)}")
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
     if options.load and options.sections:
         parser.error("--load takes no sections")
     return options
@@ -52,18 +56,20 @@ def measure(options: argparse.Namespace, scratch: Path) -> Figures:
     runner = Runner(options.build.resolve(), scratch, set(NAMES) - set(options.only),
                     figures.left_out)
     plan = sections.plan(options.small)
-    for name in options.sections or SECTIONS:
-        if options.save:  # before each, so that a failure loses no finished section
-            figures.save(options.save)
-        print(name, end=" ", file=sys.stderr, flush=True)
-        start = time.monotonic()
-        if name in plan:
-            rounds = options.rounds or plan[name].rounds
-            figures.samples[name] = runner.take_turns(plan[name].cases, rounds)
-        elif runner.has(LOOPS):
-            arguments = sections.loops_arguments(options.small, options.rounds)
-            figures.loops = runner.output(LOOPS, arguments)
-        print(f" {time.monotonic() - start:.0f} s", file=sys.stderr)
+    for number in range(options.runs):
+        run: Run = {}
+        figures.runs.append(run)
+        for name in options.sections or SECTIONS:
+            if options.save:  # before each, so that a failure loses no finished section
+                figures.save(options.save)
+            print(f"run {number + 1}: {name}", end=" ", file=sys.stderr, flush=True)
+            start = time.monotonic()
+            if name in plan:
+                run[name] = runner.take_turns(plan[name].cases, options.rounds or plan[name].rounds)
+            elif runner.has(LOOPS):
+                arguments = sections.loops_arguments(options.small, options.rounds)
+                figures.loops += runner.output(LOOPS, arguments)
+            print(f" {time.monotonic() - start:.0f} s", file=sys.stderr)
     return figures
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 TRUSTED = "trusted"
 FENCED = "fenced"
 SERIAL = "serial"
-OURS = (TRUSTED, FENCED)
-WORKLOADS = ("independent", "chain", "stencil", "fib")
+OURS = (FENCED, TRUSTED)
 
-Samples = dict[str, list[float]]  # for each program, a figure from each round
+Samples = dict[str, list[float]]  # several figures for each program
+Run = dict[str, dict[str, Samples]]  # the figures of the rounds, by section and then by arguments
 Medians = dict[str, float]
 
 
@@ -21,9 +21,8 @@ class Figures:
     machine: str
     cores: int
     left_out: list[str] = dataclasses.field(default_factory=list)
-    # By section, and then by the arguments of the run.
-    samples: dict[str, dict[str, Samples]] = dataclasses.field(default_factory=dict)
-    loops: str = ""  # that program takes its own turns, and prints its own table
+    runs: list[Run] = dataclasses.field(default_factory=list)
+    loops: str = ""  # that program takes its own turns, and prints a table in each run
 
     @classmethod
     def load(cls, path: Path) -> "Figures":
@@ -32,9 +31,28 @@ class Figures:
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(dataclasses.asdict(self), indent=1) + "\n")
 
+    def each_run(self) -> list["Figures"]:
+        return [dataclasses.replace(self, runs=[run]) for run in self.runs]
+
+    def rounds(self) -> dict[str, int]:
+        """How many rounds each section has in a run."""
+        return {section: len(values) for run in self.runs for section, cases in run.items()
+                for samples in cases.values() for values in samples.values()}
+
+    def run_medians(self, section: str) -> dict[str, Samples]:
+        """For each case and program, the median of each run."""
+        cases: dict[str, Samples] = {}
+        for run in self.runs:
+            for case, samples in run.get(section, {}).items():
+                for name, values in samples.items():
+                    cases.setdefault(case, {}).setdefault(name, []).append(
+                        statistics.median(values))
+        return cases
+
     def medians(self, section: str) -> dict[str, Medians]:
+        """The median over the runs, since one slow phase can last for all rounds of a section."""
         return {case: {name: statistics.median(values) for name, values in samples.items()}
-                for case, samples in self.samples.get(section, {}).items()}
+                for case, samples in self.run_medians(section).items()}
 
     def efficiencies(self) -> dict[str, list[tuple[float, float]]]:
         """For each program, the lengths of a job and the share of the ideal speed-up at each."""

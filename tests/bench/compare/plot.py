@@ -1,13 +1,17 @@
 """The figures as a picture, which gnuplot draws."""
 
 import shutil
+import statistics
 import subprocess
 from pathlib import Path
 
-from figures import OURS, SERIAL, WORKLOADS, Figures
+from figures import FENCED, OURS, SERIAL, TRUSTED, Figures, Medians
 from programs import Failure
+from tables import best
 
-COLOURS = {"trusted": "#0b4f9e", "fenced": "#56b4e9", "oneTBB": "#d55e00", "Taskflow": "#e69f00",
+WORKLOADS = ("independent", "chain", "stencil", "graph", "fib", "queens", "tree")
+TITLES = {FENCED: "Phalanstery", TRUSTED: "Phalanstery, trusted"}
+COLOURS = {"fenced": "#0b4f9e", "trusted": "#56b4e9", "oneTBB": "#d55e00", "Taskflow": "#e69f00",
            "libgomp": "#009e73", "libomp": "#cc79a7", "StarPU": "#777777"}
 
 
@@ -17,23 +21,35 @@ def require_gnuplot() -> None:
 
 
 def series(name: str, style: str) -> str:
-    title = f"Phalanstery, {name}" if name in OURS else name
-    return f"{style} linecolor rgb '{COLOURS[name]}' title '{title}'"
+    return f"{style} linecolor rgb '{COLOURS[name]}' title '{TITLES.get(name, name)}'"
+
+
+def first_case(figures: Figures, section: str) -> Medians:
+    return next(iter(figures.medians(section).values()), {})
+
+
+def label(figures: Figures, workload: str) -> str:
+    """The name of a group of bars, over the default mode's ratio to the best peer."""
+    runs = [first_case(run, workload) for run in figures.each_run()]
+    ratios = [run[FENCED] / best(run)[FENCED] for run in runs if FENCED in run and best(run)]
+    return f'"{workload}\\n{statistics.median(ratios):.2f}"' if ratios else workload
 
 
 def costs(figures: Figures) -> str:
     cases = {workload: medians for workload in WORKLOADS
-             for medians in figures.medians(workload).values()}
+             if (medians := first_case(figures, workload))}
     names = list(dict.fromkeys(name for row in cases.values() for name in row if name != SERIAL))
     if not names:
         return ""
-    lines = [" ".join([workload, *(str(medians.get(name, "NaN")) for name in names)])
+    lines = [" ".join([label(figures, workload),
+                       *(str(medians.get(name, "NaN")) for name in names)])
              for workload, medians in cases.items()]
     bars = [series(name, f"$costs using {column}:xtic(1) with histograms")
             for column, name in enumerate(names, 2)]
     return "\n".join([
         "$costs << END", *lines, "END",
         "set title 'The cost of a job (less is better)'; set ylabel 'nanoseconds'",
+        "set xlabel 'workload, and Phalanstery over the best peer' offset 0,-1",
         "set logscale y; set yrange [*<10:*]; set style fill solid noborder",
         f"set xrange [-0.6:{len(cases) - 0.4}]",
         f"plot {', '.join(bars)}"])
@@ -49,7 +65,8 @@ def efficiencies(figures: Figures) -> str:
               for curve in curves.values()]
     return "\n".join([
         "set title 'Efficiency on the stencil (more is better)'",
-        "set xlabel 'length of a job in microseconds'; set ylabel '% of the ideal speed-up'",
+        "set xlabel 'length of a job in microseconds' offset 0,0",
+        "set ylabel '% of the ideal speed-up'",
         "unset logscale; set logscale x; set autoscale x; set xtics auto",
         "set yrange [0:100<*]; set ytics 25",
         f"plot {', '.join(lines)}", *points])
@@ -60,7 +77,7 @@ def draw(figures: Figures, path: Path) -> None:
     if not panels:
         raise Failure(f"the plot needs one of the sections {', '.join(WORKLOADS)} and metg")
     script = "\n".join([
-        f"set terminal svg size 760,{340 * len(panels)} font 'sans-serif,13' background 'white'",
+        f"set terminal svg size 900,{340 * len(panels)} font 'sans-serif,13' background 'white'",
         "set key outside right top Left reverse; set border 3; set tics nomirror; set grid ytics",
         f"set multiplot layout {len(panels)},1", *panels, "unset multiplot\n"])
     drawn = subprocess.run(["gnuplot"], input=script, stdout=subprocess.PIPE, text=True)

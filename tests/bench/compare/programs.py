@@ -10,7 +10,8 @@ from pathlib import Path
 from figures import FENCED, SERIAL, TRUSTED, Samples
 
 DEADLINE = 300  # seconds for one run
-REPORT = re.compile(r"([\d.]+) (?:ns/job checksum ([0-9a-f]{16})|GFLOP/s residual \S+)")
+REPORT = re.compile(r"(?:digest (?P<digest>[0-9a-f]{16})\n)?(?P<figure>[\d.]+) "
+                    r"(?:ns/job checksum (?P<checksum>[0-9a-f]{16})|GFLOP/s residual \S+)")
 
 
 class Failure(Exception):
@@ -26,7 +27,7 @@ class Program:
 
 
 SERIAL_LOOPS = Program(SERIAL, "peers/serial")
-BENCH = [Program(TRUSTED, "bench"), Program(FENCED, "bench", ("--fenced",))]
+BENCH = [Program(FENCED, "bench", ("--fenced",)), Program(TRUSTED, "bench")]
 RUNTIMES = [
     Program("oneTBB", "peers/tbb", needs="libtbb-dev"),
     Program("Taskflow", "peers/taskflow", needs="Taskflow 4 under TASKFLOW_PREFIX"),
@@ -36,8 +37,8 @@ RUNTIMES = [
 ]
 FLOORS = [Program("socket", "peers/socket"), Program("memory", "peers/memory")]
 CHOLESKY = [
-    Program(TRUSTED, "cholesky"),
     Program(FENCED, "cholesky", ("--fenced",)),
+    Program(TRUSTED, "cholesky"),
     *(dataclasses.replace(peer, path=peer.path.replace("/", "/cholesky_"))
       for peer in RUNTIMES if peer.name in ("libgomp", "libomp", "StarPU")),
 ]
@@ -46,6 +47,7 @@ LOOPS = Program("loops", "loops", needs="libtbb-dev")
 NAMES = [program.name for program in (*BENCH, *RUNTIMES, *FLOORS, DPOTRF)]
 
 Cases = dict[str, list[Program]]  # the arguments of a run, and who gets them
+Sums = dict[str, str | None]  # the checksum and the digest
 
 
 @dataclasses.dataclass
@@ -54,6 +56,7 @@ class Runner:
     scratch: Path
     unwanted: set[str]
     left_out: list[str]
+    expected: dict[str, Sums] = dataclasses.field(default_factory=dict)  # by the arguments
 
     def path(self, program: Program) -> Path:
         return self.build / "tests/bench" / program.path
@@ -81,32 +84,35 @@ class Runner:
         except subprocess.TimeoutExpired:
             raise Failure(f"{' '.join(command)} did not end in {DEADLINE} seconds") from None
 
-    def report(self, program: Program, arguments: str) -> tuple[float, str | None]:
-        """The figure and the checksum. A program that has a residual instead checks it itself."""
+    def report(self, program: Program, arguments: str) -> tuple[float, Sums]:
         output = self.output(program, arguments).strip()
         report = REPORT.fullmatch(output)
         if not report:
             raise Failure(f"{program.name} printed {output!r} for {arguments}")
-        return float(report[1]), report[2]
+        return float(report["figure"]), {kind: report[kind] for kind in ("checksum", "digest")}
 
-    def serial_checksum(self, arguments: str) -> str | None:
-        """Idle sessions and the size of a value do not change it."""
-        return self.report(SERIAL_LOOPS, re.sub(r"--(idle|bytes) \d+", "", arguments))[1]
+    def check(self, program: Program, arguments: str, sums: Sums) -> None:
+        """A program that has a residual instead of a checksum checks it itself."""
+        if not sums["checksum"]:
+            return
+        if arguments not in self.expected:
+            # Idle sessions and the size of a value change no sum.
+            serial_arguments = re.sub(r"--(idle|bytes) \d+", "", arguments)
+            self.expected[arguments] = self.report(SERIAL_LOOPS, serial_arguments)[1]
+        for kind, expected in self.expected[arguments].items():
+            if sums[kind] != expected:
+                raise Failure(f"{program.name} has the {kind} {sums[kind] or '(none)'} for "
+                              f"{arguments}, and the serial program has {expected or 'none'}")
 
     def take_turns(self, cases: Cases, rounds: int) -> dict[str, Samples]:
         """A round runs everything once, so that all meet the same changes of the machine."""
         turns = [(arguments, program) for arguments, programs in cases.items()
                  for program in programs if self.has(program)]
         samples: dict[str, Samples] = {}
-        checksums: dict[str, str | None] = {}
         for number in range(rounds):
             for arguments, program in turns[::-1] if number % 2 else turns:
-                figure, checksum = self.report(program, arguments)
-                if checksum and arguments not in checksums:
-                    checksums[arguments] = self.serial_checksum(arguments)
-                if checksum and checksum != checksums[arguments]:
-                    raise Failure(f"{program.name} has the checksum {checksum} for {arguments}, "
-                                  f"and the serial program has {checksums[arguments]}")
+                figure, sums = self.report(program, arguments)
+                self.check(program, arguments, sums)
                 samples.setdefault(arguments, {}).setdefault(program.name, []).append(figure)
             print(".", end="", file=sys.stderr, flush=True)
         return samples
