@@ -8,7 +8,7 @@ enum {
 /*
  * For each new task, libgomp walks the unfinished ones that name the same address. A thread that
  * runs far ahead of the work would pay for that by the square, so it catches up now and then.
- * libomp has no such cost, and a wait would only hold it back.
+ * libomp does not walk them, and runs without the wait.
  */
 static void pace(uint64_t created)
 {
