@@ -17,6 +17,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/composite.c \
 	daemon/core/composite.h \
 	daemon/core/contents.c \
+	daemon/core/creditor.h \
 	daemon/core/defer.c \
 	daemon/core/defer.h \
 	daemon/core/domain.c \
@@ -181,6 +182,10 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/call_value.c \
 	daemon/server/channel.c \
 	daemon/server/channel.h \
+	daemon/server/create.c \
+	daemon/server/create.h \
+	daemon/server/credit.c \
+	daemon/server/credit.h \
 	daemon/server/describe.c \
 	daemon/server/describe.h \
 	daemon/server/door.c \

@@ -13,7 +13,8 @@
 
 enum {
     PROTOCOL_OLDEST = 1,
-    PROTOCOL_VERSION = 1,
+    PROTOCOL_CREDIT = 2, /* the first with credit, and the records that spend it */
+    PROTOCOL_VERSION = 2,
     FRAME_HEADER = 4,
     FRAME_MAX = 32 << 20,
     QUEUE_IDLE_CAPACITY = 256 << 10, /* an empty queue gives back anything larger */

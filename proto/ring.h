@@ -16,6 +16,7 @@
 #include <assert.h>
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -23,6 +24,9 @@ enum {
     RING_RECORD_MAX = 1 << 13, /* a larger request goes by socket */
     RING_SLOTS = 1 << 22,
     HANDLE_SLOT_MASK = (1 << 24) - 1,
+    RECORD_VALUE_MAX = 4096,  /* bytes in a value that a record makes */
+    RECORD_MEMBERS_MAX = 256, /* of a composite that a record makes */
+    CREDIT_UNIT_MEMBERS = 8,
 };
 
 enum record_type {
@@ -30,6 +34,11 @@ enum record_type {
     RECORD_SUBMIT = 2,
     RECORD_RELEASE = 3,
     RECORD_ACQUIRE = 4,
+    RECORD_VALUE = 5, /* this one and those behind it cost credit */
+    RECORD_ALIAS = 6,
+    RECORD_COPY = 7,
+    RECORD_COMBINE = 8,
+    RECORD_EXTERNAL = 9,
 };
 
 struct record_header {
@@ -73,6 +82,82 @@ struct record_acquire {
     uint64_t mode;
 };
 
+/* Followed by the data and the type tag. */
+struct record_value {
+    struct record_header header;
+    uint64_t value;
+    uint16_t constructed;
+    uint16_t size;
+    uint16_t data_size; /* the rest of the value is zeros */
+    uint16_t type_size;
+};
+
+struct record_alias {
+    struct record_header header;
+    uint64_t parent;
+    uint64_t alias;
+    uint64_t offset;
+    uint64_t size;
+    uint64_t writable;
+};
+
+struct record_copy {
+    struct record_header header;
+    uint64_t source;
+    uint64_t target;
+    uint64_t outcome;
+};
+
+/* Followed by the members' handles. */
+struct record_combine {
+    struct record_header header;
+    uint64_t outcome;
+    uint32_t rule;
+    uint32_t member_count;
+};
+
+struct record_external {
+    struct record_header header;
+    uint64_t outcome;
+};
+
+struct credit_amount {
+    uint32_t bytes; /* of the store */
+    uint32_t units; /* of the daemon's own memory */
+};
+
+/* What an alias, a copy or an external costs. */
+#define CREDIT_ONE_UNIT ((struct credit_amount){0, 1})
+
+static inline uint64_t credit_pack(struct credit_amount amount)
+{
+    return (uint64_t)amount.units << 32 | amount.bytes;
+}
+
+static inline struct credit_amount credit_unpack(uint64_t word)
+{
+    return (struct credit_amount){(uint32_t)word, (uint32_t)(word >> 32)};
+}
+
+static inline bool credit_covers(struct credit_amount credit, struct credit_amount cost)
+{
+    return cost.bytes <= credit.bytes && cost.units <= credit.units;
+}
+
+/* The size is rounded up as the store does it: to 64 bytes, or four times in each doubling. */
+static inline struct credit_amount credit_for_value(uint32_t size)
+{
+    uint32_t step = 64;
+    while (size > 8 * step)
+        step *= 2;
+    return (struct credit_amount){(size + step - 1) & ~(step - 1), 1};
+}
+
+static inline struct credit_amount credit_for_members(uint32_t count)
+{
+    return (struct credit_amount){0, 1 + count / CREDIT_UNIT_MEMBERS};
+}
+
 /*
  * An outcome or a buffer is pending until `handle` equals its handle. The daemon writes the other
  * fields first, once for each handle, and never after it has admitted that handle's release. So the
@@ -104,6 +189,9 @@ struct session_memory {
     /* A client that finds 0 after moving the tail sets 1 and sends a doorbell. */
     alignas(128) _Atomic uint32_t polled;
     alignas(128) _Atomic uint64_t finished; /* as in the Progress event */
+    /* A packed amount. The daemon adds to it or clears it, and the client subtracts from it. */
+    alignas(128) _Atomic uint64_t credit;
+    _Atomic uint64_t handle_slots; /* a new handle in a slot below this takes no memory */
     alignas(4096) unsigned char ring[RING_BYTES];
     struct outcome_slot slots[RING_SLOTS];
 };
@@ -112,6 +200,11 @@ static_assert(sizeof(struct record_access) == 16, "the layout is part of the pro
 static_assert(sizeof(struct record_submit) == 48, "the layout is part of the protocol");
 static_assert(sizeof(struct record_release) == 24, "the layout is part of the protocol");
 static_assert(sizeof(struct record_acquire) == 40, "the layout is part of the protocol");
+static_assert(sizeof(struct record_value) == 24, "the layout is part of the protocol");
+static_assert(sizeof(struct record_alias) == 48, "the layout is part of the protocol");
+static_assert(sizeof(struct record_copy) == 32, "the layout is part of the protocol");
+static_assert(sizeof(struct record_combine) == 24, "the layout is part of the protocol");
+static_assert(sizeof(struct record_external) == 16, "the layout is part of the protocol");
 static_assert(sizeof(struct outcome_slot) == 64, "the layout is part of the protocol");
 static_assert(sizeof(struct buffer_view) == 32, "a view is an outcome's result");
 static_assert(sizeof(struct session_memory) == 4096 + RING_BYTES + 64 * (uint64_t)RING_SLOTS,

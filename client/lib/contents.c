@@ -4,6 +4,7 @@
  */
 #include "client/lib/buffer.h"
 #include "client/lib/check.h"
+#include "client/lib/credit.h"
 #include "client/lib/registry.h"
 #include "client/lib/request.h"
 #include "client/lib/ring.h"
@@ -73,6 +74,34 @@ static int send_new(phl_connection *connection, Phlwire__ValueNew *message, cons
     return made;
 }
 
+/* False if the request must go by socket. */
+static bool create_by_ring(phl_connection *connection, const Phlwire__ValueNew *message,
+                           const void *data)
+{
+    if (message->name.len || message->node_plus_one || message->size > RECORD_VALUE_MAX)
+        return false;
+    size_t data_size = data ? message->size : 0;
+    size_t size = (sizeof(struct record_value) + data_size + message->type.len + 7) & ~(size_t)7;
+    struct record_value *record =
+        credit_spend(connection, message->value, size, credit_for_value((uint32_t)message->size));
+    if (!record)
+        return false;
+    *record = (struct record_value){
+        .header = {(uint32_t)size, RECORD_VALUE},
+        .value = message->value,
+        .constructed = (uint16_t)message->constructed,
+        .size = (uint16_t)message->size,
+        .data_size = (uint16_t)data_size,
+        .type_size = (uint16_t)message->type.len,
+    };
+    if (data_size)
+        memcpy(record + 1, data, data_size);
+    if (message->type.len)
+        memcpy((char *)(record + 1) + data_size, message->type.data, message->type.len);
+    ring_publish(connection, size);
+    return true;
+}
+
 static int create(phl_connection *connection, Phlwire__ValueNew *message, const void *data)
 {
     struct handle_table *handles = &connection->handles;
@@ -85,7 +114,9 @@ static int create(phl_connection *connection, Phlwire__ValueNew *message, const 
         message->data = (ProtobufCBinaryData){message->size, (uint8_t *)data};
     }
     if (made == 0)
-        made = send_new(connection, message, data);
+        made = create_by_ring(connection, message, data) ? 1 : send_new(connection, message, data);
+    if (made > 0)
+        handle_at(handles, message->value)->flags |= HANDLE_PLAIN;
     if (made <= 0)
         handle_free(handles, message->buffer);
     if (made < 0)

@@ -33,6 +33,7 @@ enum handle_flag {
     HANDLE_LOST = 1 << 4,     /* it was pending when the daemon went */
     HANDLE_WRITES = 1 << 5,   /* a buffer that may be changed */
     HANDLE_ACQUIRED = 1 << 6, /* the outcome of an acquire */
+    HANDLE_PLAIN = 1 << 7,    /* a value that is known to be no alias and no part */
 };
 
 struct handle {

@@ -11,6 +11,7 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/connection.c \
 	client/lib/connection.h \
 	client/lib/contents.c \
+	client/lib/credit.h \
 	client/lib/dial.c \
 	client/lib/dial.h \
 	client/lib/due.c \

@@ -1,5 +1,6 @@
 /* Making, canceling, completing and freeing outcomes. */
 #include "client/lib/check.h"
+#include "client/lib/credit.h"
 #include "client/lib/registry.h"
 #include "client/lib/release.h"
 #include "client/lib/request.h"
@@ -8,6 +9,16 @@ static int enter_to_make(phl_connection *connection, const phl_outcome *outcome,
                          phl_connection **entered)
 {
     return outcome ? connection_enter(connection, entered) : FAIL_NULL("the new outcome");
+}
+
+/* Gives the program a new handle, or frees it after an error, which it returns. */
+static int hand_out(phl_connection *connection, int error, uint64_t bits, phl_outcome *outcome)
+{
+    if (error < 0)
+        handle_free(&connection->handles, bits);
+    else
+        outcome->bits = bits;
+    return error;
 }
 
 /* Sends a request that names the outcome. */
@@ -59,6 +70,39 @@ int phl_outcome_open(phl_connection *connection, phl_id id, phl_outcome *outcome
                            outcome);
 }
 
+/* Whether the program may know already that the composite is final as soon as it is made. */
+static bool is_decided(const phl_connection *connection, const Phlwire__Combine *message)
+{
+    bool any_pending = false;
+    for (size_t i = 0; i < message->n_members; i++) {
+        const struct handle *member = handle_at(&connection->handles, message->members[i]);
+        int state = connection_state_of(connection, member);
+        if (state == PHL_PENDING)
+            any_pending = true;
+        else if ((state == PHL_DONE) == (message->rule == PHLWIRE__COMBINE__RULE__ANY))
+            return true;
+    }
+    return !any_pending;
+}
+
+/* One that is decided goes by socket, so that a poll right after the call finds it final. */
+static bool combine_by_ring(phl_connection *connection, const Phlwire__Combine *message)
+{
+    if (message->n_members > RECORD_MEMBERS_MAX || is_decided(connection, message))
+        return false;
+    uint32_t count = (uint32_t)message->n_members;
+    size_t size = sizeof(struct record_combine) + count * sizeof(uint64_t);
+    struct record_combine *record =
+        credit_spend(connection, message->outcome, size, credit_for_members(count));
+    if (!record)
+        return false;
+    *record = (struct record_combine){
+        {(uint32_t)size, RECORD_COMBINE}, message->outcome, message->rule, count};
+    memcpy(record + 1, message->members, count * sizeof(uint64_t));
+    ring_publish(connection, size);
+    return true;
+}
+
 static int combine(phl_connection *connection, Phlwire__Combine__Rule rule,
                    const phl_outcome *members, size_t count, phl_outcome *outcome)
 {
@@ -73,8 +117,10 @@ static int combine(phl_connection *connection, Phlwire__Combine__Rule rule,
     message.rule = rule;
     message.n_members = count;
     message.members = (uint64_t *)members;
-    return request_outcome(connection, REQUEST(COMBINE, combine, &message), &message.outcome,
-                           outcome);
+    error = handle_new(&connection->handles, KIND_OUTCOME, &message.outcome);
+    if (error == 0 && !combine_by_ring(connection, &message))
+        error = request_call(connection, REQUEST(COMBINE, combine, &message), NULL);
+    return hand_out(connection, error, message.outcome, outcome);
 }
 
 int phl_all(phl_connection *connection, const phl_outcome *members, size_t count,
@@ -107,11 +153,13 @@ int phl_external_new(phl_connection *connection, phl_outcome *outcome)
     if (error < 0)
         return error;
     Phlwire__Handle made = PHLWIRE__HANDLE__INIT;
-    error =
-        request_outcome(entered, REQUEST(EXTERNAL_NEW, external_new, &made), &made.handle, outcome);
+    error = handle_new(&entered->handles, KIND_OUTCOME, &made.handle);
+    struct record_external record = {{sizeof record, RECORD_EXTERNAL}, made.handle};
+    if (error == 0 && !credit_send(entered, made.handle, &record.header))
+        error = request_call(entered, REQUEST(EXTERNAL_NEW, external_new, &made), NULL);
     if (error == 0)
         connection_hold(entered, handle_at(&entered->handles, made.handle));
-    return error;
+    return hand_out(entered, error, made.handle, outcome);
 }
 
 static int complete(phl_connection *connection, uint64_t bits, ProtobufCBinaryData result,

@@ -53,23 +53,30 @@ static int wait_for_head(phl_connection *connection)
     return error;
 }
 
+bool ring_find_room(phl_connection *connection, size_t size)
+{
+    size_t to_end = ring_to_end(connection);
+    size_t needed = size <= to_end ? size : to_end + size;
+    if (!ring_has_room(connection, needed))
+        read_head(connection);
+    if (connection->lost || !ring_has_room(connection, needed))
+        return false;
+    if (size > to_end) {
+        struct record_header *pad = ring_record(connection);
+        *pad = (struct record_header){(uint32_t)to_end, RECORD_PAD};
+        ring_publish(connection, to_end);
+    }
+    return !connection->lost;
+}
+
 int ring_make_room(phl_connection *connection, size_t size)
 {
-    for (;;) {
+    while (!ring_find_room(connection, size)) {
         int error = connection_check(connection);
+        if (error == 0)
+            error = wait_for_head(connection);
         if (error < 0)
             return error;
-        size_t to_end = ring_to_end(connection);
-        if (!ring_has_room(connection, size <= to_end ? size : to_end)) {
-            error = wait_for_head(connection);
-            if (error < 0)
-                return error;
-        } else if (size <= to_end) {
-            return 0;
-        } else {
-            struct record_header *pad = ring_record(connection);
-            *pad = (struct record_header){(uint32_t)to_end, RECORD_PAD};
-            ring_publish(connection, to_end);
-        }
     }
+    return 0;
 }

@@ -11,7 +11,10 @@ enum {
     PREFETCH_AHEAD = 4 * CACHE_LINE,
 };
 
-/* Pads to the start of the ring or waits for the daemon, until a record of that size fits. */
+/* Whether a record of that size fits now. It pads to the start of the ring if that helps. */
+bool ring_find_room(phl_connection *connection, size_t size);
+
+/* The same, but it waits for the daemon until the record fits. */
 int ring_make_room(phl_connection *connection, size_t size);
 
 /* Tells the daemon to admit the ring. A failure shows as the connection's loss. */
@@ -36,12 +39,21 @@ static inline size_t ring_to_end(const phl_connection *connection)
     return RING_BYTES - connection->tail % RING_BYTES;
 }
 
+static inline bool ring_is_ready(const phl_connection *connection, size_t size)
+{
+    return !connection->lost && size <= ring_to_end(connection) && ring_has_room(connection, size);
+}
+
 /* May unlock. `size` is a multiple of 8, up to RING_RECORD_MAX. */
 static inline int ring_reserve(phl_connection *connection, size_t size)
 {
-    if (!connection->lost && size <= ring_to_end(connection) && ring_has_room(connection, size))
-        return 0;
-    return ring_make_room(connection, size);
+    return ring_is_ready(connection, size) ? 0 : ring_make_room(connection, size);
+}
+
+/* The same, but it keeps the lock, and returns false where that would wait or fail. */
+static inline bool ring_try_reserve(phl_connection *connection, size_t size)
+{
+    return ring_is_ready(connection, size) || ring_find_room(connection, size);
 }
 
 /* Where the reserved record goes. */

@@ -1,30 +1,58 @@
 /* Values that come from other values: copies, aliases and partitions. */
 #include "client/lib/check.h"
+#include "client/lib/credit.h"
 #include "client/lib/registry.h"
 #include "client/lib/release.h"
 #include "client/lib/request.h"
 
 #include <stdlib.h>
 
+static bool is_plain(const phl_connection *connection, uint64_t value)
+{
+    return handle_at(&connection->handles, value)->flags & HANDLE_PLAIN;
+}
+
+/* The copy of a plain value is always one job, so the library can count it without a Reply. */
+static int send_copy(phl_connection *connection, const struct record_copy *record)
+{
+    if (is_plain(connection, record->source)) {
+        handle_at(&connection->handles, record->target)->flags |= HANDLE_PLAIN;
+        if (credit_covers_handle(connection, record->outcome) &&
+            credit_send(connection, record->target, &record->header)) {
+            connection->jobs++;
+            return 0;
+        }
+    }
+    Phlwire__Transfer transfer = PHLWIRE__TRANSFER__INIT;
+    transfer.source = record->source;
+    transfer.target = record->target;
+    transfer.outcome = record->outcome;
+    return request_call(connection, REQUEST(VALUE_COPY, value_copy, &transfer), NULL);
+}
+
 int phl_value_copy(phl_value source, phl_value *copy, phl_outcome *outcome)
 {
     if (!copy)
         return FAIL_NULL("the copy");
     ENTERED phl_connection *entered = NULL;
-    Phlwire__Transfer transfer = PHLWIRE__TRANSFER__INIT;
-    transfer.source = source.bits;
     int error = connection_enter_by(source.bits, KIND_VALUE, &entered);
-    if (error == 0)
-        error = handle_new(&entered->handles, KIND_VALUE, &transfer.target);
     if (error < 0)
         return error;
-    error = request_outcome(entered, REQUEST(VALUE_COPY, value_copy, &transfer), &transfer.outcome,
-                            outcome);
-    if (error < 0)
-        handle_free(&entered->handles, transfer.target);
-    else
-        copy->bits = transfer.target;
-    return error;
+    struct record_copy record = {.header = {sizeof record, RECORD_COPY}, .source = source.bits};
+    error = handle_new(&entered->handles, KIND_VALUE, &record.target);
+    if (error == 0 && outcome)
+        error = handle_new(&entered->handles, KIND_OUTCOME, &record.outcome);
+    if (error == 0)
+        error = send_copy(entered, &record);
+    if (error < 0) {
+        handle_free(&entered->handles, record.outcome);
+        handle_free(&entered->handles, record.target);
+        return error;
+    }
+    copy->bits = record.target;
+    if (outcome)
+        outcome->bits = record.outcome;
+    return 0;
 }
 
 int phl_value_assign(phl_value target, phl_value source, phl_outcome *outcome)
@@ -42,24 +70,43 @@ int phl_value_assign(phl_value target, phl_value source, phl_outcome *outcome)
                            &transfer.outcome, outcome);
 }
 
+/* Only the daemon knows the rights and the range of a parent that is not plain. */
+static int send_alias(phl_connection *connection, const struct record_alias *record)
+{
+    if (is_plain(connection, record->parent) && record->size <= SIZE_MAX - record->offset &&
+        credit_send(connection, record->alias, &record->header))
+        return 0;
+    Phlwire__Alias message = PHLWIRE__ALIAS__INIT;
+    message.parent = record->parent;
+    message.alias = record->alias;
+    message.offset = record->offset;
+    message.size = record->size;
+    message.writable = record->writable != 0;
+    return request_call(connection, REQUEST(VALUE_ALIAS, value_alias, &message), NULL);
+}
+
 int phl_value_alias(phl_value parent, size_t offset, size_t size, uint32_t right, phl_value *alias)
 {
     if (!alias)
         return FAIL_NULL("the alias");
     if (right != PHL_READ && right != PHL_WRITE)
         return FAIL(-EINVAL, "the right of an alias is PHL_READ or PHL_WRITE, not %u", right);
-    Phlwire__Alias message = PHLWIRE__ALIAS__INIT;
-    message.parent = parent.bits;
-    message.offset = offset;
-    message.size = size;
-    message.writable = right == PHL_WRITE;
+    struct record_alias record = {.header = {sizeof record, RECORD_ALIAS},
+                                  .parent = parent.bits,
+                                  .offset = offset,
+                                  .size = size,
+                                  .writable = right == PHL_WRITE};
     ENTERED phl_connection *entered = NULL;
     int error = connection_enter_by(parent.bits, KIND_VALUE, &entered);
     if (error == 0)
-        error = request_make(entered, REQUEST(VALUE_ALIAS, value_alias, &message), KIND_VALUE,
-                             &message.alias, NULL);
-    if (error == 0)
-        alias->bits = message.alias;
+        error = handle_new(&entered->handles, KIND_VALUE, &record.alias);
+    if (error < 0)
+        return error;
+    error = send_alias(entered, &record);
+    if (error < 0)
+        handle_free(&entered->handles, record.alias);
+    else
+        alias->bits = record.alias;
     return error;
 }
 

@@ -14,18 +14,15 @@ struct block {
 };
 
 static _Thread_local enum limit reached = LIMIT_COUNT;
+_Thread_local size_t budget_prepaid;
 
 bool budget_charge(struct budget *budget, size_t size)
 {
-    size_t used = budget_used(budget);
-    do {
-        if (used + size > limit_of(USER_MEMORY)) {
-            shortage_note(USER_MEMORY);
-            return false;
-        }
-    } while (!atomic_compare_exchange_weak_explicit(&budget->used, &used, used + size,
-                                                    memory_order_relaxed, memory_order_relaxed));
-    return true;
+    if (creditor_charge(budget->creditor, &budget_prepaid, &budget->used, size,
+                        limit_of(USER_MEMORY)))
+        return true;
+    shortage_note(USER_MEMORY);
+    return false;
 }
 
 static void *alloc_charged(struct budget *budget, size_t size, size_t cost)

@@ -7,12 +7,17 @@
  */
 #pragma once
 
+#include "daemon/core/creditor.h"
 #include "daemon/core/fault.h"
 #include "daemon/core/limits.h"
 
 struct budget {
-    atomic_size_t used;
+    atomic_size_t used;        /* with the credit that clients hold */
+    struct creditor *creditor; /* of this and of the user's store, or NULL */
 };
+
+/* Bytes that are charged already, and that this thread's next charges come out of. */
+extern _Thread_local size_t budget_prepaid;
 
 static inline size_t budget_used(struct budget *budget)
 {
@@ -32,6 +37,8 @@ static inline bool budget_is_overrun(struct budget *budget)
 
 static inline void budget_overdraw(struct budget *budget, size_t size)
 {
+    if (budget_used(budget) + size > limit_of(USER_MEMORY))
+        creditor_revoke(budget->creditor);
     atomic_fetch_add_explicit(&budget->used, size, memory_order_relaxed);
 }
 

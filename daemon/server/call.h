@@ -80,7 +80,7 @@ typedef int call_handler(struct call *call);
 
 /* call_session.c */
 call_handler call_hello, call_flush, call_doorbell, call_await, call_take_error, call_release,
-    call_submit, call_acquire, call_vigil;
+    call_submit, call_acquire, call_external_new, call_combine, call_vigil;
 
 /* call_plugin.c */
 call_handler call_plugin_load, call_plugin_unload, call_kernel_find;
@@ -89,8 +89,8 @@ call_handler call_plugin_load, call_plugin_unload, call_kernel_find;
 call_handler call_plugins, call_kernels, call_value_info, call_values_list;
 
 /* call_outcome.c */
-call_handler call_cancel, call_external_new, call_complete, call_combine, call_outcome_id,
-    call_outcome_open, call_outcome_state, call_forget, call_seen;
+call_handler call_cancel, call_complete, call_outcome_id, call_outcome_open, call_outcome_state,
+    call_forget, call_seen;
 
 /* call_value.c */
 call_handler call_value_new, call_value_open, call_value_unlink, call_value_copy, call_value_assign,

@@ -38,7 +38,7 @@ int call_status(struct call *call)
     status->paused = pause_is_on();
     status->tracing = trace_is_running();
     status->values = atomic_load(&store_storage(store)->values);
-    status->store_bytes = store_used(store);
+    status->store_bytes = credit_pool_usage(&call->session->user->credit).store;
     status->store_capacity = store_capacity(store);
     return 0;
 }
@@ -63,8 +63,9 @@ int call_limits(struct call *call)
     limits[REQUEST_FRAME]->value = session->reader.limit;
 
     quota_return_credit();
-    limits[USER_STORE]->used = store_used(user->store);
-    limits[USER_MEMORY]->used = budget_used(domain_budget(&user->domain));
+    struct usage usage = credit_pool_usage(&user->credit);
+    limits[USER_STORE]->used = usage.store;
+    limits[USER_MEMORY]->used = usage.memory;
     limits[USER_JOBS]->used = quota_taken(&user->domain.quota);
     limits[USER_SESSIONS]->used = user->sessions;
     limits[USER_FILES]->used = atomic_load(&user->files.open);

@@ -1,5 +1,4 @@
 /* Requests about outcomes. */
-#include "daemon/core/composite.h"
 #include "daemon/core/registry.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/call.h"
@@ -16,16 +15,6 @@ int call_cancel(struct call *call)
         grace_begin(&call->session->server->fence, job_of(outcome)) < 0)
         return call_check(call, REFUSED_FOR_MEMORY);
     return 0;
-}
-
-int call_external_new(struct call *call)
-{
-    struct owner *owner = &call->session->owner;
-    uint64_t bits = call->request->external_new->handle;
-    int error = call_check(call, handles_reserve(call->handles, bits));
-    if (error)
-        return error;
-    return call_put_outcome(call, bits, HANDLE_EXTERNAL, token_new_external(provenance_of(owner)));
 }
 
 int call_complete(struct call *call)
@@ -50,43 +39,6 @@ int call_complete(struct call *call)
     if (outcome_state(outcome) == PHL_CANCELED)
         return call_fail(call, -ECANCELED, "the external outcome was canceled");
     return call_fail(call, -EALREADY, "the external outcome was already completed");
-}
-
-static int check_combine(struct call *call, const Phlwire__Combine *combine)
-{
-    if (combine->rule < PHLWIRE__COMBINE__RULE__ALL ||
-        combine->rule > PHLWIRE__COMBINE__RULE__STOPPED)
-        return call_fail(call, -EINVAL, "the rule %d is unknown", (int)combine->rule);
-    if (combine->rule == PHLWIRE__COMBINE__RULE__ANY && combine->n_members == 0)
-        return call_fail(call, -EINVAL, "any needs at least one member");
-    if (call_within(call, combine->n_members, REQUEST_MEMBERS) < 0)
-        return -E2BIG;
-    return call_check(call, handles_reserve(call->handles, combine->outcome));
-}
-
-int call_combine(struct call *call)
-{
-    static const enum composite_rule rules[] = {
-        [PHLWIRE__COMBINE__RULE__ALL] = COMPOSITE_ALL,
-        [PHLWIRE__COMBINE__RULE__ANY] = COMPOSITE_ANY,
-        [PHLWIRE__COMBINE__RULE__STOPPED] = COMPOSITE_STOPPED,
-    };
-    struct owner *owner = &call->session->owner;
-    const Phlwire__Combine *combine = call->request->combine;
-    int error = check_combine(call, combine);
-    if (error)
-        return error;
-    struct outcome **members = call_alloc(call, combine->n_members * sizeof(void *));
-    if (!members)
-        return -ENOMEM;
-    for (size_t i = 0; i < combine->n_members; i++) {
-        members[i] = handles_outcome(call->handles, combine->members[i]);
-        if (!members[i])
-            return call_fail(call, -ESTALE, "the handle of member %zu is stale", i);
-    }
-    return call_put_outcome(call, combine->outcome, HANDLE_OUTCOME,
-                            composite_new(rules[combine->rule], members, combine->n_members,
-                                          provenance_of(owner), domain_budget(owner->domain)));
 }
 
 int call_outcome_id(struct call *call)

@@ -2,6 +2,7 @@
 #include "daemon/core/worker.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/call.h"
+#include "daemon/server/create.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 #include "daemon/store/memory.h"
@@ -45,8 +46,10 @@ int call_hello(struct call *call)
     welcome->max_args = limit_of(JOB_ARGS);
     welcome->max_accesses = limit_of(JOB_ACCESSES);
     welcome->max_after = limit_of(JOB_AFTER);
-    welcome->max_members = limit_of(REQUEST_MEMBERS);
+    welcome->max_members = session->max_members = limit_of(REQUEST_MEMBERS);
     welcome->max_parts = limit_of(REQUEST_PARTS);
+    if (memory && welcome->version >= PROTOCOL_CREDIT)
+        session->credit.shared = &session->channel.memory->credit;
     return 0;
 }
 
@@ -137,6 +140,25 @@ int call_acquire(struct call *call)
     const Phlwire__Acquire *acquire = call->request->acquire;
     return call_check(call, admit_acquire(call->session, acquire->value, acquire->mode,
                                           acquire->buffer, acquire->outcome));
+}
+
+int call_external_new(struct call *call)
+{
+    credit_grant(&call->session->credit);
+    return call_check(call, create_external(call->session, call->request->external_new->handle));
+}
+
+int call_combine(struct call *call)
+{
+    const Phlwire__Combine *combine = call->request->combine;
+    if (call_within(call, combine->n_members, REQUEST_MEMBERS) < 0)
+        return -E2BIG;
+    struct outcome **found = call_alloc(call, combine->n_members * sizeof(void *));
+    if (!found)
+        return -ENOMEM;
+    credit_grant(&call->session->credit);
+    return call_check(call, create_composite(call->session, combine->outcome, combine->rule,
+                                             combine->members, combine->n_members, found));
 }
 
 int call_vigil(struct call *call)

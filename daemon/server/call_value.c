@@ -2,6 +2,7 @@
 #include "daemon/core/builtin.h"
 #include "daemon/core/names.h"
 #include "daemon/server/call.h"
+#include "daemon/server/create.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 
@@ -62,10 +63,11 @@ static int construct(struct call *call, const Phlwire__ValueNew *request, struct
     if (!request->constructed)
         return 0;
     if (value_resize(value, request->size, false) < 0)
-        return call_fail(
-            call, -ENOSPC,
-            "the store is full: it has no room for %" PRIu64 " bytes, with %zu in use under %s",
-            request->size, store_used(store), limit_words(USER_STORE, store_capacity(store)));
+        return call_fail(call, -ENOSPC,
+                         "the store is full: it has no room for %" PRIu64
+                         " bytes, with %zu in use under %s",
+                         request->size, credit_pool_usage(&call->session->user->credit).store,
+                         limit_words(USER_STORE, store_capacity(store)));
     if (request->data.len > 0)
         memcpy(value->data, request->data.data, request->data.len);
     return 0;
@@ -142,6 +144,8 @@ int call_value_new(struct call *call)
         session_unlock(call->session);
     }
     value_unref(value);
+    if (!*creation.name)
+        credit_grant(&call->session->credit);
     return result < 0 ? result : 0;
 }
 
@@ -176,17 +180,10 @@ int call_value_unlink(struct call *call)
 int call_value_copy(struct call *call)
 {
     const Phlwire__Transfer *transfer = call->request->value_copy;
-    struct value *source = handles_value(call->handles, transfer->source);
-    int error =
-        source ? reserve(call, &transfer->target, transfer->outcome) : call_stale(call, "source");
-    if (error)
-        return error;
-    struct value *copy;
-    struct outcome *outcome = NULL;
-    struct refusal refusal = builtin_copy(&call->session->owner, source, &copy, &outcome);
-    if (!refusal.code)
-        handles_put_value(call->handles, transfer->target, copy);
-    return conclude(call, refusal, transfer->outcome, &outcome);
+    struct record_copy record = {
+        .source = transfer->source, .target = transfer->target, .outcome = transfer->outcome};
+    credit_grant(&call->session->credit);
+    return call_check(call, create_copy(call->session, &record));
 }
 
 int call_value_assign(struct call *call)
@@ -207,17 +204,13 @@ int call_value_assign(struct call *call)
 int call_value_alias(struct call *call)
 {
     const Phlwire__Alias *request = call->request->value_alias;
-    struct value *parent = handles_value(call->handles, request->parent);
-    if (!parent)
-        return call_stale(call, "parent");
-    struct value *alias;
-    int error = reserve(call, &request->alias, 0);
-    if (!error)
-        error = call_check(
-            call, value_alias(parent, request->offset, request->size, request->writable, &alias));
-    if (!error)
-        handles_put_value(call->handles, request->alias, alias);
-    return error;
+    struct record_alias record = {.parent = request->parent,
+                                  .alias = request->alias,
+                                  .offset = request->offset,
+                                  .size = request->size,
+                                  .writable = request->writable != 0};
+    credit_grant(&call->session->credit);
+    return call_check(call, create_alias(call->session, &record));
 }
 
 static struct refusal lay_out(const Phlwire__Partition *request, struct partition **partition)

@@ -97,6 +97,8 @@ COLD_PATH static struct refusal grow(struct handles *handles, size_t index, bool
     handles->slots = slots;
     handles->capacity = capacity;
     atomic_store(&handles->channel->handle_slots, capacity);
+    if (handles->channel->memory)
+        atomic_store(&handles->channel->memory->handle_slots, capacity);
     return ACCEPTED;
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/core/bytes.h"
 #include "daemon/server/admit.h"
+#include "daemon/server/create.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,6 +18,11 @@ union record {
     struct record_submit submit;
     struct record_release release;
     struct record_acquire acquire;
+    struct record_value value;
+    struct record_alias alias;
+    struct record_copy copy;
+    struct record_combine combine;
+    struct record_external external;
     uint64_t words[RING_RECORD_MAX / sizeof(uint64_t)];
 };
 
@@ -68,6 +74,95 @@ static bool admit_if_bare(struct session *session, const union record *record,
            admit_bare(session, &submission);
 }
 
+static const char *data_of(const union record *record)
+{
+    return (const char *)record + sizeof record->value;
+}
+
+static bool value_is_sound(const union record *record)
+{
+    const struct record_value *value = &record->value;
+    return record->header.size >= sizeof *value &&
+           record->header.size - sizeof *value >= (size_t)value->data_size + value->type_size &&
+           value->constructed <= 1 && value->size <= (value->constructed ? RECORD_VALUE_MAX : 0) &&
+           value->data_size <= value->size && value->type_size <= PHL_NAME_MAX &&
+           !memchr(data_of(record) + value->data_size, 0, value->type_size);
+}
+
+static bool combine_is_sound(const struct session *session, const struct record_combine *combine)
+{
+    return combine->header.size >= sizeof *combine && combine->member_count <= RECORD_MEMBERS_MAX &&
+           combine->member_count <= session->max_members &&
+           combine->header.size == sizeof *combine + combine->member_count * sizeof(uint64_t);
+}
+
+/* False if it is not of a type that costs credit, or is malformed. */
+static bool find_cost(const struct session *session, const union record *record,
+                      struct credit_amount *cost)
+{
+    *cost = CREDIT_ONE_UNIT;
+    switch (record->header.type) {
+    case RECORD_VALUE:
+        if (!value_is_sound(record))
+            return false;
+        *cost = credit_for_value(record->value.size);
+        return true;
+    case RECORD_COMBINE:
+        if (!combine_is_sound(session, &record->combine))
+            return false;
+        *cost = credit_for_members(record->combine.member_count);
+        return true;
+    case RECORD_ALIAS:
+        return record->header.size == sizeof record->alias;
+    case RECORD_COPY:
+        return record->header.size == sizeof record->copy;
+    case RECORD_EXTERNAL:
+        return record->header.size == sizeof record->external;
+    default:
+        return false;
+    }
+}
+
+static struct refusal create(struct session *session, const union record *record)
+{
+    const struct record_value *value = &record->value;
+    const struct record_combine *combine = &record->combine;
+    char type[PHL_NAME_MAX + 1];
+    struct outcome *found[RECORD_MEMBERS_MAX];
+    switch (record->header.type) {
+    case RECORD_VALUE:
+        *(char *)mempcpy(type, data_of(record) + value->data_size, value->type_size) = '\0';
+        return create_value(session, value, type, data_of(record));
+    case RECORD_COMBINE:
+        return create_composite(session, combine->outcome, combine->rule,
+                                record->words + sizeof *combine / sizeof(uint64_t),
+                                combine->member_count, found);
+    case RECORD_ALIAS:
+        return create_alias(session, &record->alias);
+    case RECORD_COPY:
+        return create_copy(session, &record->copy);
+    default:
+        return create_external(session, record->external.outcome);
+    }
+}
+
+OWN_PATH static struct refusal create_on_credit(struct session *session, const union record *record,
+                                                struct credit_amount cost)
+{
+    if (!credit_begin_spending(&session->credit, cost)) {
+        channel_fail(&session->channel, -EBADMSG,
+                     "a ring record of type %u costs more credit than the session has",
+                     record->header.type);
+        return ACCEPTED;
+    }
+    struct refusal refusal = create(session, record);
+    credit_end_spending(&session->credit);
+    /* The client has been told that the call succeeded. */
+    if (refusal.code == -ENOMEM)
+        channel_fail(&session->channel, refusal.code, "%s", refusal.why);
+    return refusal;
+}
+
 /* False if the record is malformed. */
 OWN_PATH static bool admit_record(struct session *session, const union record *record,
                                   struct module_credit *credit)
@@ -75,6 +170,7 @@ OWN_PATH static bool admit_record(struct session *session, const union record *r
     const struct record_header *header = &record->header;
     const struct record_acquire *acquire = &record->acquire;
     struct submission submission;
+    struct credit_amount cost;
     struct refusal refusal;
     if (header->type == RECORD_SUBMIT && decode_submit(record, credit, &submission))
         refusal = admit_submit(session, &submission);
@@ -84,6 +180,8 @@ OWN_PATH static bool admit_record(struct session *session, const union record *r
              acquire->mode <= UINT32_MAX)
         refusal = admit_acquire(session, acquire->value, (uint32_t)acquire->mode, acquire->buffer,
                                 acquire->outcome);
+    else if (find_cost(session, record, &cost))
+        refusal = create_on_credit(session, record, cost);
     else
         return false;
     if (refusal.code)

@@ -82,6 +82,7 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
         user->sessions = user->finished_before = 0;
         user->files = (struct file_count){0};
         user->bin = (struct bin){.loop = server->loop};
+        credit_pool_init(&user->credit, user->store);
         domain_init(&user->domain, uid, store_storage(user->store), &server->services);
         LIST_INSERT_HEAD(&server->users, user, link);
     }

@@ -177,6 +177,7 @@ void session_close(struct session *session)
     session_lock(session);
     registry_cancel_jobs_of(&session->owner, "the client that submitted it went away");
     handles_deinit(&session->handles);
+    credit_deinit(&session->credit);
     shelf_clear(&session->plugins);
     session_unlock(session);
     executor_let_run(server->executor);
@@ -235,6 +236,7 @@ static struct session *session_new(struct server *server, struct user *user, int
         .handles = {.channel = &session->channel,
                     .budget = domain_budget(&user->domain),
                     .limit = limit_of(SESSION_HANDLES)},
+        .credit.pool = &user->credit,
         .reader = {.limit = limit_of(REQUEST_FRAME), .discard = discard_stray},
         .unserved.budget = domain_budget(&user->domain),
         .server = server,

@@ -9,12 +9,13 @@
 #include "daemon/core/domain.h"
 #include "daemon/io/bin.h"
 #include "daemon/plugin/plugin.h"
+#include "daemon/server/credit.h"
 #include "daemon/server/handles.h"
-#include "daemon/store/store.h"
 
 struct user {
     struct domain domain;
     struct store *store;
+    struct credit_pool credit;
     size_t sessions;          /* that are open, whether or not they have said hello */
     uint64_t finished_before; /* the jobs of sessions that are gone */
     struct file_count files;
@@ -50,6 +51,8 @@ struct session {
     alignas(64) struct channel channel;
     struct handles handles;
     _Atomic uint64_t head; /* of the ring; it changes under the domain's lock */
+    struct credit credit;
+    uint64_t max_members; /* as in its Welcome */
 
     bool polled; /* these two under the lock of the polled rings */
     TAILQ_ENTRY(session) polled_link;

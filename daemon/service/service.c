@@ -94,6 +94,9 @@ static void accept_reload(struct service *service)
     service->config->server.patience = next->server.patience;
     service->config->drain = next->drain;
     set_limits(next);
+    struct user *user;
+    LIST_FOREACH (user, &service->server.users, link)
+        creditor_revoke(&user->credit.creditor); /* it was granted under the old limits */
     log_info("reloaded %s", service->line->config_path);
     if (*keys)
         log_line("a restart is needed to change %s", keys);

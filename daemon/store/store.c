@@ -60,6 +60,8 @@ struct store {
     atomic_size_t freed; /* since the last purge */
 };
 
+_Thread_local size_t store_prepaid;
+
 static struct store *store_of_hooks(extent_hooks_t *hooks)
 {
     return container_of(hooks, struct arena, hooks)->store;
@@ -160,11 +162,9 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
     if (size > store->capacity || atomic_load(&store->frozen))
         return NULL;
     size_t charge = charge_for(size);
-    size_t used = atomic_load(&store->used);
-    do {
-        if (charge > store->capacity - used)
-            return NULL;
-    } while (!atomic_compare_exchange_weak(&store->used, &used, used + charge));
+    if (!creditor_charge(storage->budget.creditor, &store_prepaid, &store->used, charge,
+                         store->capacity))
+        return NULL;
     void *block = mallocx(size, atomic_load(&store->arenas[node])->flags | MALLOCX_ZERO);
     if (!block)
         atomic_fetch_sub(&store->used, charge);
@@ -311,4 +311,14 @@ size_t store_capacity(const struct store *store)
 size_t store_used(struct store *store)
 {
     return atomic_load(&store->used);
+}
+
+bool store_reserve(struct store *store, size_t size)
+{
+    return charge_within(&store->used, size, store->capacity);
+}
+
+void store_refund(struct store *store, size_t size)
+{
+    atomic_fetch_sub(&store->used, size);
 }

@@ -32,4 +32,13 @@ int store_fd(const struct store *store);
 size_t store_span(const struct store *store);
 
 size_t store_capacity(const struct store *store);
+
+/* With what is reserved. */
 size_t store_used(struct store *store);
+
+/* Counts bytes as used without allocating them, if there is room, until they are refunded. */
+bool store_reserve(struct store *store, size_t size);
+void store_refund(struct store *store, size_t size);
+
+/* Reserved bytes that this thread's next blocks come out of. */
+extern _Thread_local size_t store_prepaid;

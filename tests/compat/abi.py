@@ -22,7 +22,8 @@ PROBES = {
                sorted(ROOT.glob("include/phalanstery/*.h"))),
     "rings": (["proto/ring.h", "proto/transfer.h"],
               [f"struct {name}" for name in "session_memory record_submit record_access "
-               "record_release record_acquire buffer_view transfer_args".split()],
+               "record_release record_acquire record_value record_alias record_copy "
+               "record_combine record_external buffer_view transfer_args".split()],
               [ROOT / "proto/ring.h", ROOT / "proto/transfer.h"]),
 }
 LIBRARIES = {"libphalanstery": "client/lib", "libphalanstery-mpi": "client/mpi"}
@@ -78,6 +79,11 @@ def remove_growth(old, new):
             item.set("size-in-bits", size)
             item[:] = [member for member in item
                        if int(member.get("layout-offset-in-bits")) < int(size)]
+    # The control page of the rings gets new fields in its unused bytes.
+    control = ".//class-decl[@name='session_memory']"
+    fields = {item.get("name") for item in old.iterfind(f"{control}/*/var-decl")}
+    for item in new.iterfind(control):
+        item[:] = [member for member in item if member.find("var-decl").get("name") in fields]
     known = {item.get("name") for item in old.iter("enumerator")}
     for item in new.iter("enum-decl"):
         item[:] = [part for part in item if part.tag != "enumerator" or part.get("name") in known]

@@ -181,6 +181,14 @@ Phlwire__Request *compose_transfer(struct peer *peer, struct input *input)
     return request;
 }
 
+/* Pads the record and fills in its size. */
+static bool append_record(struct peer *peer, GByteArray *record)
+{
+    g_byte_array_append(record, (const void *)&(uint64_t){0}, -record->len % 8);
+    memcpy(record->data, &(uint32_t){record->len}, sizeof(uint32_t));
+    return peer_append(peer, record->data, record->len);
+}
+
 static bool append_submit(struct peer *peer, const Phlwire__Submit *submit)
 {
     struct record_submit fixed = {
@@ -207,9 +215,76 @@ static bool append_submit(struct peer *peer, const Phlwire__Submit *submit)
     g_byte_array_append(record, submit->args.data, fixed.args_size);
     g_byte_array_append(record, submit->label.data, fixed.label_size);
     g_byte_array_append(record, submit->executor.data, fixed.executor_size);
-    g_byte_array_append(record, (const void *)&(uint64_t){0}, -record->len % 8);
-    memcpy(record->data, &(uint32_t){record->len}, sizeof(uint32_t));
-    return peer_append(peer, record->data, record->len);
+    return append_record(peer, record);
+}
+
+/* False if the credit does not cover the cost. */
+static bool spend(struct peer *peer, struct credit_amount cost)
+{
+    if (!credit_covers(credit_unpack(atomic_load(&peer->shared->credit)), cost))
+        return false;
+    atomic_fetch_sub(&peer->shared->credit, credit_pack(cost));
+    return true;
+}
+
+static bool append_value(struct peer *peer, const Phlwire__ValueNew *it)
+{
+    uint64_t size = it->constructed ? it->size : 0;
+    if (size > RECORD_VALUE_MAX || it->data.len > size || it->type.len > PHL_NAME_MAX ||
+        memchr(it->type.data, 0, it->type.len) || !spend(peer, credit_for_value((uint32_t)size)))
+        return false;
+    struct record_value fixed = {
+        .header.type = RECORD_VALUE,
+        .value = it->value,
+        .constructed = (uint16_t)it->constructed,
+        .size = (uint16_t)size,
+        .data_size = (uint16_t)it->data.len,
+        .type_size = (uint16_t)it->type.len,
+    };
+    g_autoptr(GByteArray) record = g_byte_array_new();
+    g_byte_array_append(record, (const void *)&fixed, sizeof fixed);
+    g_byte_array_append(record, it->data.data, fixed.data_size);
+    g_byte_array_append(record, it->type.data, fixed.type_size);
+    return append_record(peer, record);
+}
+
+static bool append_combine(struct peer *peer, const Phlwire__Combine *it)
+{
+    struct record_combine fixed = {
+        {0, RECORD_COMBINE}, it->outcome, (uint32_t)it->rule, (uint32_t)it->n_members};
+    g_autoptr(GByteArray) record = g_byte_array_new();
+    g_byte_array_append(record, (const void *)&fixed, sizeof fixed);
+    g_byte_array_append(record, (const void *)it->members, it->n_members * sizeof(uint64_t));
+    return spend(peer, credit_for_members(fixed.member_count)) && append_record(peer, record);
+}
+
+static bool append_on_credit(struct peer *peer, const Phlwire__Request *request)
+{
+    if (request->body_case == PHLWIRE__REQUEST__BODY_VALUE_NEW)
+        return append_value(peer, request->value_new);
+    if (request->body_case == PHLWIRE__REQUEST__BODY_COMBINE)
+        return append_combine(peer, request->combine);
+    if (request->body_case == PHLWIRE__REQUEST__BODY_VALUE_ALIAS) {
+        const Phlwire__Alias *it = request->value_alias;
+        struct record_alias record = {{sizeof record, RECORD_ALIAS},
+                                      it->parent,
+                                      it->alias,
+                                      it->offset,
+                                      it->size,
+                                      it->writable};
+        return spend(peer, CREDIT_ONE_UNIT) && peer_append(peer, &record, sizeof record);
+    }
+    if (request->body_case == PHLWIRE__REQUEST__BODY_VALUE_COPY) {
+        const Phlwire__Transfer *it = request->value_copy;
+        struct record_copy record = {
+            {sizeof record, RECORD_COPY}, it->source, it->target, it->outcome};
+        return spend(peer, CREDIT_ONE_UNIT) && peer_append(peer, &record, sizeof record);
+    }
+    if (request->body_case != PHLWIRE__REQUEST__BODY_EXTERNAL_NEW)
+        return false;
+    struct record_external record = {{sizeof record, RECORD_EXTERNAL},
+                                     request->external_new->handle};
+    return spend(peer, CREDIT_ONE_UNIT) && peer_append(peer, &record, sizeof record);
 }
 
 bool compose_record(struct peer *peer, const Phlwire__Request *request)
@@ -228,6 +303,7 @@ bool compose_record(struct peer *peer, const Phlwire__Request *request)
             {sizeof record, RECORD_ACQUIRE}, it->value, it->buffer, it->outcome, it->mode};
         return peer_append(peer, &record, sizeof record);
     }
-    return request->body_case == PHLWIRE__REQUEST__BODY_SUBMIT &&
-           append_submit(peer, request->submit);
+    if (request->body_case == PHLWIRE__REQUEST__BODY_SUBMIT)
+        return append_submit(peer, request->submit);
+    return append_on_credit(peer, request);
 }

@@ -15,5 +15,5 @@ Phlwire__Request *compose_request(struct peer *peer, unsigned body, struct input
  */
 Phlwire__Request *compose_transfer(struct peer *peer, struct input *input);
 
-/* Appends the ring's form of a request. False if it has none, or that does not fit. */
+/* Appends the ring's form of a request. False if it has none, or no room or credit for that. */
 bool compose_record(struct peer *peer, const Phlwire__Request *request);

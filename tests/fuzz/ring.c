@@ -35,7 +35,7 @@ static void skip_ahead(struct peer *peer, struct input *input)
 static void append_framed(struct peer *peer, struct input *input)
 {
     uint64_t words[32] = {0};
-    struct record_header header = {.type = input_byte(input) % 8};
+    struct record_header header = {.type = input_byte(input) % 12};
     header.size = sizeof header + (input->size + 7) / 8 * 8;
     memcpy(words, &header, sizeof header);
     memcpy(words + 1, input->bytes, input->size);
@@ -62,6 +62,10 @@ static void damage(struct peer *peer, unsigned how, struct input *input)
     case 4:
         memcpy(&shared->slots[where % 32], input->bytes, input->size);
         break;
+    case 6:
+        atomic_store(&shared->credit, credit_pack((struct credit_amount){
+                                          (uint32_t)where, (uint32_t)input_number(input)}));
+        break;
     default:
         atomic_store(&shared->head, where);
         atomic_store(&shared->finished, where);
@@ -86,6 +90,10 @@ static void move(struct writer *writer, unsigned which, struct input *input)
     static const unsigned records[] = {PHLWIRE__REQUEST__BODY_SUBMIT, PHLWIRE__REQUEST__BODY_SUBMIT,
                                        PHLWIRE__REQUEST__BODY_ACQUIRE,
                                        PHLWIRE__REQUEST__BODY_RELEASE};
+    static const unsigned on_credit[] = {
+        PHLWIRE__REQUEST__BODY_VALUE_NEW, PHLWIRE__REQUEST__BODY_VALUE_ALIAS,
+        PHLWIRE__REQUEST__BODY_VALUE_COPY, PHLWIRE__REQUEST__BODY_COMBINE,
+        PHLWIRE__REQUEST__BODY_EXTERNAL_NEW};
     struct peer *peer = &writer->peer;
     if (which < 4) {
         append_request(writer, records[which], input);
@@ -102,9 +110,18 @@ static void move(struct writer *writer, unsigned which, struct input *input)
     } else if (which == 9) {
         if (input->size > 0 || !stage_poll())
             stage_rest();
-    } else {
+    } else if (which < 17) {
         writer->honest = false;
         damage(peer, which - 10, input);
+    } else if (which < 22) {
+        append_request(writer, on_credit[which - 17], input);
+    } else if (which == 22) {
+        /* It asks for credit, and one that finds no room has the credit revoked. */
+        Phlwire__Request *request = compose_request(peer, PHLWIRE__REQUEST__BODY_VALUE_NEW, input);
+        peer_call(peer, request, -1);
+        frame_message_free(&request->base);
+    } else {
+        stage_revoke_credit();
     }
     writer->honest &= peer->tail - atomic_load(&peer->shared->head) <= RING_BYTES;
 }
@@ -118,13 +135,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (input_byte(&input) % 2)
         peer_furnish(&writer.peer);
     while (input.size > 0) {
-        unsigned which = input_byte(&input) % 16;
+        unsigned which = input_byte(&input) % 24;
         struct input clause = input_clause(&input, 63);
         move(&writer, which, &clause);
     }
     if (writer.honest) {
         follow(&writer, PHLWIRE__REQUEST__BODY_FLUSH, &input);
-        REQUIRE(!writer.peer.ended && atomic_load(&writer.peer.shared->head) == writer.peer.tail);
+        REQUIRE(writer.peer.ended ? stage_lacked_room_for_a_guard()
+                                  : atomic_load(&writer.peer.shared->head) == writer.peer.tail);
     }
     peer_deinit(&writer.peer);
     stage_end();

@@ -25,6 +25,7 @@ static GQueue ready;
 static struct storage real_storage;
 static struct scheduler *volatile real_blocking; /* kept, so that it is no leak */
 static int descriptors_at_start;
+static bool lacked_room_for_a_guard;
 
 static void make_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
 {
@@ -50,7 +51,14 @@ static void *guarded_alloc(struct storage *storage, size_t size, unsigned node)
     char *block = real_storage.alloc(storage, size > STORE_SIZE ? size : size + GUARD, node);
     if (block)
         ASAN_POISON_MEMORY_REGION(block + size, GUARD);
+    else if (store_prepaid > 0)
+        lacked_room_for_a_guard = true;
     return block;
+}
+
+bool stage_lacked_room_for_a_guard(void)
+{
+    return lacked_room_for_a_guard;
 }
 
 static void guarded_free(struct storage *storage, void *block, size_t size)
@@ -103,6 +111,7 @@ void stage_begin(void)
     if (!user)
         start();
     descriptors_at_start = descriptors_but_plugins();
+    lacked_room_for_a_guard = false;
     worker_enter(0);
 }
 
@@ -112,9 +121,15 @@ static const enum limit squeezable[] = {USER_MEMORY,     USER_JOBS,     USER_REC
 void stage_squeeze(unsigned which, uint8_t room)
 {
     enum limit limit = squeezable[which % COUNT(squeezable)];
-    size_t memory = budget_used(domain_budget(&user->domain)) + 16U * room;
+    size_t memory = credit_pool_usage(&user->credit).memory + 16U * room;
+    stage_revoke_credit();
     quota_return_credit();
     limit_set(limit, limit == USER_MEMORY ? memory : limit_rules[limit].least + room);
+}
+
+void stage_revoke_credit(void)
+{
+    creditor_revoke(&user->credit.creditor);
 }
 
 static void lift_limits(void)

@@ -16,6 +16,12 @@ void stage_end(void);
 /* Lowers one of the limits until the next session begins, so that little room is left. */
 void stage_squeeze(unsigned which, uint8_t room);
 
+void stage_revoke_credit(void);
+
+/* Whether a value that credit had paid for found no room for the guard that the stage adds to it.
+ */
+bool stage_lacked_room_for_a_guard(void);
+
 /* The client's end of a new session. */
 int stage_connect(void);
 

@@ -54,10 +54,10 @@ class DaemonCase(unittest.TestCase):
         self.addCleanup(client.close)
         return client
 
-    def session(self, rings=False):
+    def session(self, rings=False, version=1):
         """A client that has said hello and loaded the plugin."""
         client = self.connect()
-        client.hello(rings)
+        client.hello(rings, version)
         client.load(PLUGIN)
         return client
 

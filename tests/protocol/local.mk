@@ -1,5 +1,6 @@
 protocol_tests = \
 	tests/protocol/test_bad_input.py \
+	tests/protocol/test_credit.py \
 	tests/protocol/test_io.py \
 	tests/protocol/test_limits.py \
 	tests/protocol/test_noise.py \

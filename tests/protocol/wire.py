@@ -45,8 +45,8 @@ class Client:
         while self.fds:
             os.close(self.fds.pop())
 
-    def hello(self, rings=False):
-        self.welcome = self.call(hello=pb.Hello(version=1, rings=rings)).welcome
+    def hello(self, rings=False, version=1):
+        self.welcome = self.call(hello=pb.Hello(version=version, rings=rings)).welcome
         if rings:
             self.ring = Ring(self.fds[1])
 
@@ -177,7 +177,7 @@ class Client:
 class Ring:
     """A session's shared memory. Python has no fences, so a request must follow each store."""
 
-    PAD, SUBMIT, RELEASE, ACQUIRE = 1, 2, 3, 4
+    PAD, SUBMIT, RELEASE, ACQUIRE, VALUE, ALIAS, COPY, COMBINE, EXTERNAL = range(1, 10)
     START, BYTES, RECORD_MAX = 4096, 1 << 20, 8192
 
     def __init__(self, fd):
@@ -185,6 +185,8 @@ class Ring:
         self.tail = ctypes.c_uint64.from_buffer(self.memory, 0)
         self.head = ctypes.c_uint64.from_buffer(self.memory, 128)
         self.finished = ctypes.c_uint64.from_buffer(self.memory, 384)
+        self.credit = ctypes.c_uint64.from_buffer(self.memory, 512)
+        self.handle_slots = ctypes.c_uint64.from_buffer(self.memory, 520)
 
     def room_to_end(self):
         return self.BYTES - self.tail.value % self.BYTES
@@ -204,6 +206,24 @@ class Ring:
         body = struct.pack("=3QIh5H", kernel, outcome, 0, 0, 0, len(accesses), 0, len(args), 0, 0)
         body += b"".join(struct.pack("=QII", value, mode, 0) for value, mode in accesses)
         return cls.record(cls.SUBMIT, body + args)
+
+    @classmethod
+    def value_record(cls, value, size, data=b"", tag=b"", constructed=1):
+        body = struct.pack("=Q4H", value, constructed, size, len(data), len(tag))
+        return cls.record(cls.VALUE, body + data + tag)
+
+    @classmethod
+    def combine_record(cls, outcome, rule, *members):
+        body = struct.pack(f"=QII{len(members)}Q", outcome, rule, len(members), *members)
+        return cls.record(cls.COMBINE, body)
+
+    def credit_left(self):
+        """The bytes and the units."""
+        return self.credit.value % 2**32, self.credit.value >> 32
+
+    def spend(self, size=0, units=1):
+        """This is not atomic, so the daemon must have admitted all that the ring holds."""
+        self.credit.value -= units << 32 | size
 
     def slot(self, handle):
         return self.START + self.BYTES + 64 * (handle % (1 << SLOT_BITS))

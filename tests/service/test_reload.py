@@ -3,7 +3,7 @@ import os
 import signal
 from pathlib import Path
 
-from rig import Refused, ServiceCase, main, pb
+from rig import Refused, ServiceCase, main, pb, wire
 
 KEEP = 2
 
@@ -20,6 +20,16 @@ class Reload(ServiceCase):
         self.assertEqual([limits[name] for name in ("sessions", "records", "parts")], [1, 65536, 9])
         with self.assertRaisesRegex((Refused, BrokenPipeError), '"sessions" of 1 |pipe'):
             self.connect()
+
+    def test_credit_is_revoked(self):
+        self.serve("")
+        client = wire.Client(str(self.socket))
+        self.addCleanup(client.close)
+        client.hello(rings=True, version=2)
+        client.value(b"x")
+        self.assertNotEqual(client.ring.credit.value, 0)
+        self.reload("[limits]\nmemory = 1M\n")
+        self.assertEqual(client.ring.credit.value, 0)
 
     def test_times_change(self):
         client = self.serve(self.plugin(trusted="yes"))

@@ -19,6 +19,7 @@ system_tests = \
 	tests/system/catalog \
 	tests/system/children \
 	tests/system/connections \
+	tests/system/credit \
 	tests/system/cxx \
 	tests/system/debug \
 	tests/system/epochs \
@@ -72,6 +73,8 @@ tests_system_children_LDADD = $(system_libs)
 tests_system_children_LDFLAGS = -no-install
 tests_system_connections_LDADD = $(system_libs)
 tests_system_connections_LDFLAGS = -no-install
+tests_system_credit_LDADD = $(system_libs)
+tests_system_credit_LDFLAGS = -no-install
 tests_system_cxx_LDADD = $(system_libs)
 tests_system_cxx_LDFLAGS = -no-install
 tests_system_debug_LDADD = $(system_libs)

@@ -1,0 +1,19 @@
+/*
+ * The requests that make a value, or an outcome that is no job, in the one form that the socket and
+ * the ring decode into. Each runs under the domain's lock. One that is refused has made no handle.
+ */
+#pragma once
+
+#include "daemon/server/session.h"
+
+/* An unnamed value. `data` has its first `record->data_size` bytes. */
+struct refusal create_value(struct session *session, const struct record_value *record,
+                            const char *type, const void *data);
+
+struct refusal create_alias(struct session *session, const struct record_alias *record);
+struct refusal create_copy(struct session *session, const struct record_copy *record);
+struct refusal create_external(struct session *session, uint64_t handle);
+
+/* `rule` is as in the Combine request. `found` is room for an outcome for each member. */
+struct refusal create_composite(struct session *session, uint64_t handle, uint32_t rule,
+                                const uint64_t *members, size_t count, struct outcome **found);
