@@ -1,5 +1,7 @@
 #include "daemon/server/handles.h"
 
+#include "daemon/core/slab.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,12 +24,18 @@ enum report_state {
     REPORT_DROPPED, /* its work is on another thread's list, and frees it */
 };
 
+/* It comes from the slabs, as its job does. */
 struct report {
+    _Atomic uint32_t refs; /* stays 0, so a walk of the slabs passes over it */
+    atomic_int state;
     struct waiter waiter;
     struct outcome *outcome;
     struct channel *channel;
     uint64_t handle;
-    atomic_int state;
+};
+
+enum {
+    REPORT_GRAINS = (sizeof(struct report) + SLAB_GRAIN - 1) / SLAB_GRAIN
 };
 
 static void report_send(struct work *work)
@@ -35,7 +43,7 @@ static void report_send(struct work *work)
     struct report *report = container_of(work, struct report, waiter.work);
     int state = REPORT_QUEUED;
     if (!atomic_compare_exchange_strong(&report->state, &state, REPORT_SENDING)) {
-        free(report);
+        slab_free(report, REPORT_GRAINS);
         return;
     }
     channel_flush(report->channel);
@@ -64,7 +72,7 @@ static void report_free(struct report *report)
     }
     for (unsigned tries = 0; state == REPORT_SENDING; lock_back_off(&tries))
         state = atomic_load_explicit(&report->state, memory_order_acquire);
-    free(report);
+    slab_free(report, REPORT_GRAINS);
 }
 
 COLD_PATH static struct refusal grow(struct handles *handles, size_t index, bool may_overdraw)
@@ -166,7 +174,7 @@ static void let_go(enum handle_kind kind, struct outcome *outcome)
 OWN_PATH void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
                                   struct outcome *outcome)
 {
-    struct report *report = bits ? malloc(sizeof *report) : NULL;
+    struct report *report = bits ? slab_alloc(REPORT_GRAINS) : NULL;
     if (!report) {
         if (bits)
             channel_fail(handles->channel, -ENOMEM, "the daemon is out of memory");
@@ -175,12 +183,11 @@ OWN_PATH void handles_put_outcome(struct handles *handles, uint64_t bits, enum h
         let_go(kind, outcome);
         return;
     }
-    *report = (struct report){
-        .waiter = {.work.run = report_write, .prompt = true},
-        .outcome = outcome,
-        .channel = handles->channel,
-        .handle = bits,
-    };
+    atomic_init(&report->state, REPORT_IDLE);
+    report->waiter = (struct waiter){.work.run = report_write, .prompt = true};
+    report->outcome = outcome;
+    report->channel = handles->channel;
+    report->handle = bits;
     fill(handles, bits, kind)->report = report;
     if (!outcome_subscribe(outcome, &report->waiter))
         report_write(&report->waiter.work);
