@@ -109,6 +109,8 @@ noinst_LTLIBRARIES += daemon/libstore.la
 daemon_libstore_la_CFLAGS = $(DAEMON_CFLAGS) $(JEMALLOC_CFLAGS)
 daemon_libstore_la_LIBADD = $(JEMALLOC_LIBS)
 daemon_libstore_la_SOURCES = \
+	daemon/store/huge_pages.c \
+	daemon/store/huge_pages.h \
 	daemon/store/memory.c \
 	daemon/store/memory.h \
 	daemon/store/store.c \

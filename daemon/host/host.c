@@ -6,6 +6,7 @@
 #include "daemon/plugin/image.h"
 #include "daemon/plugin/manifest.h"
 #include "daemon/sched/crash.h"
+#include "proto/shared_map.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -41,13 +42,10 @@ static void die_with_daemon(void)
 static void *map(int fd, int protection)
 {
     struct stat file;
-    void *memory = fstat(fd, &file) < 0 ? MAP_FAILED
-                                        : mmap(NULL, (size_t)file.st_size, protection,
-                                               MAP_SHARED | MAP_NORESERVE, fd, 0);
+    void *memory = fstat(fd, &file) < 0 ? NULL : shared_map(fd, (size_t)file.st_size, protection);
     close(fd);
-    if (memory == MAP_FAILED)
+    if (!memory)
         return NULL;
-    madvise(memory, (size_t)file.st_size, MADV_DONTDUMP);
     /* A process that a kernel forks may outlive the host, and must not reach these then. */
     madvise(memory, (size_t)file.st_size, MADV_DONTFORK);
     return memory;

@@ -10,6 +10,7 @@
 #include "daemon/store/store.h"
 
 #include "daemon/core/defer.h"
+#include "daemon/store/huge_pages.h"
 #include "daemon/store/memory.h"
 
 #include <errno.h>
@@ -83,7 +84,10 @@ static bool commit(extent_hooks_t *hooks, void *extent, size_t size, size_t offs
     struct store *store = store_of_hooks(hooks);
     const char *start = (char *)extent + offset;
     /* jemalloc takes these pages for zeros, but a client may have strayed into them. */
-    return change_pages(store, PUNCH, start, length) || change_pages(store, 0, start, length);
+    if (change_pages(store, PUNCH, start, length))
+        return true;
+    huge_pages_fill(store->fd, store->storage.base, (size_t)(start - store->storage.base), length);
+    return change_pages(store, 0, start, length);
 }
 
 static bool decommit(extent_hooks_t *hooks, void *extent, size_t size, size_t offset, size_t length,

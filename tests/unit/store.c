@@ -1,10 +1,15 @@
 /* The store, as the core and a client see it. */
 #include "daemon/store/store.h"
+#include "proto/shared_map.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <linux/mman.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +18,7 @@
 enum {
     MIB = 1 << 20,
     CAPACITY = 8 * MIB,
+    LARGE = 40 * MIB, /* several threads fill so much */
 };
 
 static const size_t sizes[] = {1, 63, 64, 65, 1000, 4096, 5000, 16384, 100000, MIB + 1};
@@ -62,9 +68,8 @@ static void take_and_free_each_size(void)
 
 static char *map_as_client(void)
 {
-    char *memory =
-        mmap(NULL, store_span(store), PROT_READ | PROT_WRITE, MAP_SHARED, store_fd(store), 0);
-    assert_ptr_not_equal(memory, MAP_FAILED);
+    char *memory = shared_map(store_fd(store), store_span(store), PROT_READ | PROT_WRITE);
+    assert_non_null(memory);
     return memory;
 }
 
@@ -169,6 +174,82 @@ static void each_node_in_turn_may_have_the_whole_store(void **state)
     }
 }
 
+static void enlarge_store(void)
+{
+    store_free(store);
+    assert_int_equal(store_new(2 * (size_t)LARGE, 1, &store), 0);
+    storage = store_storage(store);
+}
+
+/* Of all this process's mappings. */
+static size_t bytes_in_huge_shared_pages(void)
+{
+    static const char key[] = "ShmemPmdMapped:";
+    FILE *file = fopen("/proc/self/smaps_rollup", "re");
+    assert_non_null(file);
+    size_t kib = 0;
+    for (char line[256]; fgets(line, sizeof line, file);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            kib = strtoul(line + strlen(key), NULL, 10);
+    fclose(file);
+    return kib << 10;
+}
+
+static bool system_has_huge_shared_pages(void)
+{
+    int fd = memfd_create("probe", MFD_CLOEXEC);
+    assert_int_equal(ftruncate(fd, HUGE_PAGE), 0);
+    char *page = shared_map(fd, HUGE_PAGE, PROT_READ | PROT_WRITE);
+    assert_non_null(page);
+    *page = 1;
+    bool has = madvise(page, HUGE_PAGE, MADV_COLLAPSE) == 0;
+    munmap(page, HUGE_PAGE);
+    close(fd);
+    return has;
+}
+
+static void a_client_maps_a_large_block_in_huge_pages(void **state)
+{
+    (void)state;
+    if (!system_has_huge_shared_pages())
+        skip();
+    enlarge_store();
+    char *block = storage->alloc(storage, LARGE, 0);
+    assert_non_null(block);
+    char *memory = map_as_client();
+    size_t before = bytes_in_huge_shared_pages();
+    memset(memory + (block - storage->base), 'x', LARGE);
+    assert_in_range(bytes_in_huge_shared_pages() - before, LARGE / 2, LARGE);
+    munmap(memory, store_span(store));
+    storage->free(storage, block, LARGE);
+}
+
+static void take_large_blocks_between_small_ones(void)
+{
+    enlarge_store();
+    char *below = take(100000);
+    for (int round = 0; round < 3; round++) {
+        char *block = storage->alloc(storage, LARGE, 0);
+        assert_non_null(block);
+        assert_true(resident_bytes() >= LARGE);
+        assert_true(is_filled_with(block, LARGE, 0));
+        char *above = take(100000);
+        storage->free(storage, memset(block, 'y', LARGE), LARGE);
+        assert_true(is_filled_with(below, 100000, 'x') && is_filled_with(above, 100000, 'x'));
+        storage->free(storage, above, 100000);
+    }
+    storage->free(storage, below, 100000);
+}
+
+static void a_large_block_is_reserved_zeros_with_or_without_huge_pages(void **state)
+{
+    (void)state;
+    take_large_blocks_between_small_ones();
+    assert_int_equal(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
+    take_large_blocks_between_small_ones();
+    assert_int_equal(prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +260,8 @@ int main(void)
         STORE_TEST(a_block_is_freed_as_any_size_that_it_fits),
         STORE_TEST(overwriting_the_whole_store_harms_only_the_values_that_exist),
         STORE_TEST(each_node_in_turn_may_have_the_whole_store),
+        STORE_TEST(a_client_maps_a_large_block_in_huge_pages),
+        STORE_TEST(a_large_block_is_reserved_zeros_with_or_without_huge_pages),
         STORE_TEST(a_frozen_store_leaves_freed_bytes_as_they_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
