@@ -152,6 +152,31 @@ TEST_WITH(the_store_is_full_at_the_very_value_that_does_not_fit, "--limit=store=
     }
 }
 
+static void fill_and_keep(void)
+{
+    freeze();
+    __atomic_fetch_add(&notes[0], fill(conn, 64, -ENOSPC), __ATOMIC_RELAXED);
+    freeze();
+}
+
+/* They revoke each other's credit while they spend their own. */
+TEST_WITH(sessions_that_race_for_the_store_get_all_of_it_and_no_more, "--limit=store=1M")
+{
+    pid_t clients[4];
+    for (size_t i = 0; i < LENGTH(clients); i++) {
+        clients[i] = start_client(fill_and_keep);
+        await_frozen(clients[i]);
+    }
+    for (size_t i = 0; i < LENGTH(clients); i++)
+        thaw(clients[i]);
+    for (size_t i = 0; i < LENGTH(clients); i++)
+        await_frozen(clients[i]);
+    assert_int_equal(notes[0], STORE / 64);
+    assert_int_equal(status()->store_bytes, STORE);
+    for (size_t i = 0; i < LENGTH(clients); i++)
+        kill_process(clients[i]);
+}
+
 TEST_WITH(credit_gives_way_to_another_session, "--limit=store=1M")
 {
     ask_for_credit();
