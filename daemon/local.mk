@@ -3,7 +3,6 @@
 noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_CFLAGS = $(DAEMON_CFLAGS)
 daemon_libcore_la_SOURCES = \
-	daemon/core/bare.c \
 	daemon/core/blocks.c \
 	daemon/core/blocks.h \
 	daemon/core/budget.c \
@@ -36,6 +35,9 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/hold.h \
 	daemon/core/id.c \
 	daemon/core/id.h \
+	daemon/core/import.h \
+	daemon/core/inbox.c \
+	daemon/core/inbox.h \
 	daemon/core/job.c \
 	daemon/core/job.h \
 	daemon/core/kernel.c \
@@ -61,13 +63,13 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/registry.c \
 	daemon/core/registry.h \
 	daemon/core/run.c \
-	daemon/core/run.h \
 	daemon/core/scheduler.h \
 	daemon/core/slab.c \
 	daemon/core/slab.h \
 	daemon/core/slab_table.c \
 	daemon/core/slab_table.h \
 	daemon/core/storage.h \
+	daemon/core/task.h \
 	daemon/core/timing.c \
 	daemon/core/timing.h \
 	daemon/core/token.c \
@@ -85,6 +87,7 @@ daemon_libsched_la_LIBADD = $(MOUNT_LIBS) $(HWLOC_LIBS)
 daemon_libsched_la_SOURCES = \
 	daemon/sched/blocking.c \
 	daemon/sched/blocking.h \
+	daemon/sched/core_source.h \
 	daemon/sched/cpu_quota.c \
 	daemon/sched/cpu_quota.h \
 	daemon/sched/crash.c \
@@ -97,9 +100,9 @@ daemon_libsched_la_SOURCES = \
 	daemon/sched/executor.h \
 	daemon/sched/fair_list.h \
 	daemon/sched/idle.c \
-	daemon/sched/job_list.h \
 	daemon/sched/pool.c \
 	daemon/sched/pool.h \
+	daemon/sched/task_list.h \
 	daemon/sched/thread.c \
 	daemon/sched/thread.h \
 	daemon/sched/topology.c \
@@ -119,37 +122,74 @@ daemon_libstore_la_SOURCES = \
 noinst_LTLIBRARIES += daemon/libserver.la
 daemon_libserver_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS) $(JEMALLOC_CFLAGS)
 daemon_libserver_la_LIBADD = daemon/libsched.la daemon/libstore.la daemon/libcore.la \
-	proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS) $(JEMALLOC_LIBS)
+	proto/libhost.la proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS) $(JEMALLOC_LIBS)
 daemon_libserver_la_SOURCES = \
-	daemon/fence/batch.c \
-	daemon/fence/batch.h \
-	daemon/fence/calls.c \
-	daemon/fence/calls.h \
+	daemon/fence/control.c \
+	daemon/fence/control.h \
 	daemon/fence/fence.c \
 	daemon/fence/fence.h \
+	daemon/fence/forward.c \
+	daemon/fence/forward.h \
+	daemon/fence/frontier.c \
+	daemon/fence/frontier.h \
 	daemon/fence/host.c \
 	daemon/fence/host.h \
+	daemon/fence/leases.c \
+	daemon/fence/leases.h \
+	daemon/fence/loan.c \
+	daemon/fence/loan.h \
+	daemon/fence/messages.c \
+	daemon/fence/messages.h \
 	daemon/fence/process.c \
 	daemon/fence/process.h \
-	daemon/fence/site.c \
-	daemon/fence/site.h \
-	daemon/fence/stay.c \
-	daemon/fence/stay.h \
-	daemon/host/guest.c \
-	daemon/host/guest.h \
+	daemon/fence/proxy.c \
+	daemon/fence/proxy.h \
+	daemon/fence/record.c \
+	daemon/fence/record.h \
+	daemon/fence/stopping.c \
+	daemon/fence/stopping.h \
+	daemon/fence/supervisor.c \
+	daemon/fence/supervisor.h \
+	daemon/fence/survey.c \
+	daemon/fence/window.c \
+	daemon/fence/window.h \
+	daemon/host/commands.c \
+	daemon/host/commands.h \
+	daemon/host/cores.c \
+	daemon/host/cores.h \
+	daemon/host/fault_table.c \
+	daemon/host/fault_table.h \
+	daemon/host/graph.c \
+	daemon/host/graph.h \
 	daemon/host/host.c \
 	daemon/host/host.h \
-	daemon/host/pledge.c \
-	daemon/host/pledge.h \
+	daemon/host/mirror.c \
+	daemon/host/mirror.h \
 	daemon/host/protocol.h \
-	daemon/host/runner.c \
-	daemon/host/runner.h \
-	daemon/host/step.c \
-	daemon/host/step.h \
-	daemon/host/tenant.c \
-	daemon/host/tenant.h \
+	daemon/host/questions.c \
+	daemon/host/questions.h \
+	daemon/host/root.c \
+	daemon/host/root.h \
+	daemon/host/self.c \
+	daemon/host/self.h \
+	daemon/host/services.c \
+	daemon/host/services.h \
+	daemon/host/supplies.c \
+	daemon/host/supplies.h \
+	daemon/host/tracing.c \
+	daemon/host/tracing.h \
 	daemon/host/turn.c \
 	daemon/host/turn.h \
+	daemon/host/uplink.c \
+	daemon/host/uplink.h \
+	daemon/inspect/arena.c \
+	daemon/inspect/arena.h \
+	daemon/inspect/conduct.c \
+	daemon/inspect/conduct.h \
+	daemon/inspect/describe.c \
+	daemon/inspect/describe.h \
+	daemon/inspect/wire.c \
+	daemon/inspect/wire.h \
 	daemon/kernels/std.c \
 	daemon/kernels/std.h \
 	daemon/plugin/api.c \
@@ -188,22 +228,22 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/create.h \
 	daemon/server/credit.c \
 	daemon/server/credit.h \
-	daemon/server/describe.c \
-	daemon/server/describe.h \
 	daemon/server/door.c \
 	daemon/server/door.h \
-	daemon/server/event_loop.c \
-	daemon/server/event_loop.h \
 	daemon/server/grace.c \
 	daemon/server/grace.h \
 	daemon/server/handles.c \
 	daemon/server/handles.h \
+	daemon/server/inquiry.c \
+	daemon/server/inquiry.h \
 	daemon/server/listener.c \
 	daemon/server/listener.h \
 	daemon/server/lockstep.c \
 	daemon/server/lockstep.h \
 	daemon/server/log.c \
 	daemon/server/log.h \
+	daemon/server/page.c \
+	daemon/server/page.h \
 	daemon/server/ring.c \
 	daemon/server/ring.h \
 	daemon/server/rings.c \
@@ -214,8 +254,6 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/session.h \
 	daemon/server/settings.c \
 	daemon/server/settings.h \
-	daemon/server/timers.c \
-	daemon/server/timers.h \
 	daemon/server/trimmer.c \
 	daemon/server/trimmer.h \
 	daemon/server/watchdog.c \

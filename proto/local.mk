@@ -14,3 +14,16 @@ proto/phalanstery.pb-c.c: proto/phalanstery.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/proto/phalanstery.proto
 proto/phalanstery.pb-c.h: proto/phalanstery.pb-c.c
 	@test -f $@ || { rm -f $<; $(MAKE) $(AM_MAKEFLAGS) $<; }
+
+# What the daemon and its hosts say to each other. Clients have no part in it.
+noinst_LTLIBRARIES += proto/libhost.la
+nodist_proto_libhost_la_SOURCES = proto/host.pb-c.c proto/host.pb-c.h
+BUILT_SOURCES += $(nodist_proto_libhost_la_SOURCES)
+CLEANFILES += $(nodist_proto_libhost_la_SOURCES)
+EXTRA_DIST += proto/host.proto
+
+proto/host.pb-c.c: proto/host.proto proto/phalanstery.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/proto/host.proto
+
+proto/host.pb-c.h: proto/host.pb-c.c
+	@test -f $@ || { rm -f $<; $(MAKE) $(AM_MAKEFLAGS) $<; }

@@ -19,8 +19,11 @@ _Thread_local size_t budget_prepaid;
 bool budget_charge(struct budget *budget, size_t size)
 {
     if (creditor_charge(budget->creditor, &budget_prepaid, &budget->used, size,
-                        limit_of(USER_MEMORY)))
-        return true;
+                        limit_of(USER_MEMORY))) {
+        if (!budget->report || budget->report())
+            return true;
+        budget_refund(budget, size);
+    }
     shortage_note(USER_MEMORY);
     return false;
 }

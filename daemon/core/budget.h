@@ -14,6 +14,8 @@
 struct budget {
     atomic_size_t used;        /* with the credit that clients hold */
     struct creditor *creditor; /* of this and of the user's store, or NULL */
+    /* In a host: hears of each change, and says whether the user's whole budget has room. */
+    bool (*report)(void);
 };
 
 /* Bytes that are charged already, and that this thread's next charges come out of. */
@@ -40,11 +42,15 @@ static inline void budget_overdraw(struct budget *budget, size_t size)
     if (budget_used(budget) + size > limit_of(USER_MEMORY))
         creditor_revoke(budget->creditor);
     atomic_fetch_add_explicit(&budget->used, size, memory_order_relaxed);
+    if (budget->report)
+        budget->report();
 }
 
 static inline void budget_refund(struct budget *budget, size_t size)
 {
     atomic_fetch_sub_explicit(&budget->used, size, memory_order_relaxed);
+    if (budget->report)
+        budget->report();
 }
 
 /* False, with the shortage noted, if it does not fit. */

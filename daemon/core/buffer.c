@@ -390,8 +390,12 @@ void buffer_close_unused(struct buffer *buffer)
 
 bool buffer_overlaps(const struct buffer *one, const struct buffer *other)
 {
-    return one->value->base == other->value->base &&
-           (one->spread || other->spread || one->value->queue == other->value->queue);
+    const struct value *base = one->value->base, *other_base = other->value->base;
+    if (base != other_base)
+        return base->original && base->original == other_base->original &&
+               (one->spread || other->spread ||
+                mark_queue(base->own_queue.mark) == mark_queue(other_base->own_queue.mark));
+    return one->spread || other->spread || one->value->queue == other->value->queue;
 }
 
 bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)

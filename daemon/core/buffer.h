@@ -53,6 +53,8 @@ struct buffer {
     bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
     bool splits : 1;      /* the write that makes the partition */
     bool merges : 1;      /* the write that removes it */
+    bool claimed : 1;     /* a host has asked for it */
+    bool mirrored : 1;    /* a host's mirror of the value says when it heals */
 };
 
 #define BUFFER_WHOLE SIZE_MAX
@@ -111,7 +113,7 @@ void buffer_close(struct buffer *buffer, struct fault *blame);
 /* Retires it and leaves the epoch as it is. */
 void buffer_close_unused(struct buffer *buffer);
 
-/* Whether the two wait in a common queue of a value. */
+/* Whether the two wait in a common queue of a value, or are mirrors of two that do. */
 bool buffer_overlaps(const struct buffer *one, const struct buffer *other);
 
 /* Who is in the way of a buffer that its holder is waiting for. */
@@ -137,6 +139,8 @@ static inline size_t buffer_ticket_count(const struct buffer *buffer)
 
 /* What the state of the epoch means for this mode. Sets the buffer's state. */
 struct fault *epoch_judge(struct buffer *buffer);
+
+struct fault *epoch_state(const struct buffer *buffer, size_t ticket);
 
 /* Sets the state of the epoch behind one ticket of a granted writer. NULL is good. */
 void epoch_mark(struct buffer *buffer, size_t ticket, struct fault *fault);

@@ -42,7 +42,7 @@ static phl_step merge_step(struct job *job)
 static phl_step publish_step(struct job *job)
 {
     const struct publication *publication = job_args(job);
-    struct domain *domain = job->owner->domain;
+    struct domain *domain = job->task.owner->domain;
     pthread_mutex_lock(&domain->mutex);
     uint64_t version =
         names_publish(publication, job_buffers(job)->value) ? publication->version : 0;
@@ -54,7 +54,7 @@ static phl_step publish_step(struct job *job)
 
 static void publish_dispose(struct job *job)
 {
-    struct domain *domain = job->owner->domain;
+    struct domain *domain = job->task.owner->domain;
     pthread_mutex_lock(&domain->mutex);
     names_withdraw(domain, job_args(job));
     pthread_mutex_unlock(&domain->mutex);

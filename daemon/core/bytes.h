@@ -39,7 +39,7 @@ static inline void bytes_clear(char *from, size_t size)
 #pragma GCC unroll 16
     for (; size >= WIDTH; from += WIDTH, size -= WIDTH) {
         memset(from, 0, WIDTH);
-        __asm__("" : : "r"(from)); /* keeps these from becoming one memset() */
+        __asm__ volatile("" : : : "memory"); /* keeps these from becoming one memset() */
     }
     memset(from, 0, size);
 }

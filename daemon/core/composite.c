@@ -94,9 +94,9 @@ static void forsaken(struct outcome *outcome)
 }
 
 static const struct outcome_type types[] = {
-    [COMPOSITE_ALL] = {PHL_KIND_ALL, "all", open_gate, NULL, forsaken, token_free},
-    [COMPOSITE_ANY] = {PHL_KIND_ANY, "any", open_gate, NULL, forsaken, token_free},
-    [COMPOSITE_STOPPED] = {PHL_KIND_STOP, "stop", open_gate, NULL, forsaken, token_free},
+    [COMPOSITE_ALL] = {PHL_KIND_ALL, "all", open_gate, NULL, forsaken, token_free, NULL},
+    [COMPOSITE_ANY] = {PHL_KIND_ANY, "any", open_gate, NULL, forsaken, token_free, NULL},
+    [COMPOSITE_STOPPED] = {PHL_KIND_STOP, "stop", open_gate, NULL, forsaken, token_free, NULL},
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,

@@ -61,6 +61,11 @@ struct fault *epoch_judge(struct buffer *buffer)
     return instead;
 }
 
+struct fault *epoch_state(const struct buffer *buffer, size_t ticket)
+{
+    return *state_behind(buffer, ticket);
+}
+
 void epoch_mark(struct buffer *buffer, size_t ticket, struct fault *fault)
 {
     struct fault **state = state_behind(buffer, ticket);
@@ -79,7 +84,7 @@ void epoch_heal(struct buffer *buffer)
 
 bool epoch_is_healed_by(const struct buffer *buffer)
 {
-    if (buffer_right(buffer) == PHL_READ || buffer->value->kind == VALUE_ALIAS)
+    if (buffer_right(buffer) == PHL_READ || buffer->value->kind == VALUE_ALIAS || buffer->mirrored)
         return false;
     if (buffer_right(buffer) == PHL_WRITE)
         return buffer->mode & PHL_RECOVER;

@@ -15,7 +15,7 @@ enum {
 OWN_PATH static bool grow_handles(struct family *family)
 {
     size_t capacity = 2 * (size_t)family->handle_capacity;
-    struct budget *budget = domain_budget(family->job->owner->domain);
+    struct budget *budget = domain_budget(family->job->task.owner->domain);
     struct member_handle *handles =
         capacity < INT_MAX
             ? budget_alloc_for(budget, capacity * sizeof *handles, capacity * MEMBER_COST)

@@ -24,7 +24,7 @@ int family_create_value(struct job *job)
     if (!family || index >= INT_MAX || !reserve_created(family))
         return -ENOMEM;
     struct buffer *buffer = calloc(1, sizeof *buffer);
-    struct value *value = value_new(job->owner->domain->storage, NULL);
+    struct value *value = value_new(job->task.owner->domain->storage, NULL);
     if (!buffer || !value) {
         free(buffer);
         value_unref(value);

@@ -51,6 +51,16 @@ struct fault *fault_new(int state, int code, phl_id origin, const char *kernel, 
     return fault;
 }
 
+struct fault *fault_with(int state, int code, phl_id origin, const char *kernel, const char *format,
+                         ...)
+{
+    va_list values;
+    va_start(values, format);
+    struct fault *fault = fault_new(state, code, origin, kernel, format, values);
+    va_end(values);
+    return fault;
+}
+
 struct fault *fault_ref(struct fault *fault)
 {
     if (fault)

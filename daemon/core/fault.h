@@ -31,6 +31,9 @@ struct refusal {
 struct fault *fault_new(int state, int code, phl_id origin, const char *kernel, const char *format,
                         va_list values) __attribute__((format(printf, 5, 0)));
 
+struct fault *fault_with(int state, int code, phl_id origin, const char *kernel, const char *format,
+                         ...) __attribute__((format(printf, 5, 6)));
+
 /* Both accept NULL. */
 struct fault *fault_ref(struct fault *fault);
 void fault_unref(struct fault *fault);

@@ -23,13 +23,13 @@
 
 static inline void job_schedule_as(struct job *job, enum readiness readiness)
 {
-    struct scheduler *scheduler = schedulers[job->place.scheduler];
-    scheduler->ready(scheduler, job, readiness);
+    struct scheduler *scheduler = schedulers[job->task.place.scheduler];
+    scheduler->ready(scheduler, &job->task, readiness);
 }
 
 static inline void job_schedule(struct job *job)
 {
-    job_schedule_as(job, worker_is_in_kernel() ? READY_NOW : READY_NEXT);
+    job_schedule_as(job, this_worker.is_busy ? READY_NOW : READY_NEXT);
 }
 
 static inline bool gate_is_open(uint64_t gate)

@@ -32,7 +32,20 @@ static void job_interrupted(struct outcome *outcome)
 
 static void job_granted(struct outcome *outcome)
 {
-    gate_signal(job_of(outcome), GATE_SIGNAL, 0);
+    struct job *job = job_of(outcome);
+    const struct remote *remote = job->kernel->remote;
+    if (remote)
+        outcome_ref(outcome);
+    gate_signal(job, GATE_SIGNAL, 0);
+    if (remote) {
+        remote->granted(job);
+        outcome_unref(outcome);
+    }
+}
+
+static int job_intercept(struct outcome *outcome)
+{
+    return job_of(outcome)->kernel->remote->intercept(job_of(outcome));
 }
 
 COLD_PATH void job_free_body(struct job *job)
@@ -77,6 +90,7 @@ const struct outcome_type job_type = {
     .interrupted = job_interrupted,
     .granted = job_granted,
     .free = job_free,
+    .intercept = job_intercept,
 };
 
 COLD_PATH static void discard(struct job *job)
@@ -90,6 +104,7 @@ COLD_PATH static bool allocate_apart(struct job *job, struct domain *domain, siz
 {
     struct budget *budget = domain_budget(domain);
     job->apart = true;
+    job->extras = JOB_HAS_DUTIES;
     job->face.args = budget_alloc_anyway(budget, body_size);
     job->buffers = budget_alloc_anyway(budget, links_size);
     if (job->face.args && job->buffers)
@@ -140,14 +155,15 @@ static void furnish(struct job *job, const struct kernel *kernel, char *body, co
 static struct job *allocate(const struct kernel *kernel, const struct job_spec *spec,
                             struct domain *domain)
 {
-    if ((spec->access_count | spec->after_count) > INT32_MAX / sizeof(struct buffer))
+    if (!spec->is_small &&
+        (spec->access_count | spec->after_count) > INT32_MAX / sizeof(struct buffer))
         return NULL;
-    size_t args_size = spec->args_size <= LIMIT_ARGS ? spec->args_size : 0;
-    size_t body_size = body_size_of(kernel, args_size);
+    size_t args_size = spec->is_small || spec->args_size <= LIMIT_ARGS ? spec->args_size : 0;
+    size_t body_size = body_size_of(kernel, args_size) + spec->extra_size;
     size_t links_size =
         spec->access_count * sizeof(struct buffer) + spec->after_count * sizeof(struct dependency);
     size_t size = HEADER_SIZE + body_size + links_size;
-    bool apart = size > SLAB_OBJECT_MAX;
+    bool apart = !spec->is_small && size > SLAB_OBJECT_MAX;
     struct job *job = allocate_zeroed(apart ? HEADER_SIZE : size);
     if (!job)
         return NULL;
@@ -161,6 +177,8 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     }
     job->access_count = (uint32_t)spec->access_count;
     job->after_count = (uint32_t)spec->after_count;
+    if (links_size > 0)
+        job->extras |= JOB_HAS_LINKS;
     furnish(job, kernel, body, spec->args, args_size);
     return job;
 }
@@ -172,15 +190,18 @@ static bool is_priority(int32_t priority)
 
 static struct job *build(const struct job_spec *spec, phl_id id, struct domain *domain)
 {
-    struct job *job = allocate(spec->kernel ? spec->kernel : &no_kernel, spec, domain);
+    struct job *job =
+        allocate(spec->is_small || spec->kernel ? spec->kernel : &no_kernel, spec, domain);
     if (!job)
         return NULL;
     job->outcome.id = id;
     job->outcome.uid = domain->uid;
+    if (spec->is_small)
+        return job;
     job->flags = (uint8_t)(spec->flags & (PHL_RUN_ANYWAY | JOB_KEEPS_TIMES));
-    job->priority = (int8_t)(is_priority(spec->priority) ? spec->priority : 0);
+    job->task.priority = (int8_t)(is_priority(spec->priority) ? spec->priority : 0);
     size_t label_size = spec->label_size <= PHL_NAME_MAX ? spec->label_size : 0;
-    if ((label_size > 0 || spec->timeout > 0 || (spec->flags & JOB_KEEPS_TIMES)) &&
+    if (unlikely(label_size > 0 || spec->timeout > 0 || (spec->flags & JOB_KEEPS_TIMES)) &&
         !notes_attach(job, spec->label, label_size, spec->timeout)) {
         discard(job);
         return NULL;
@@ -219,10 +240,10 @@ COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec
         job_refuse(job, -EINVAL, "it cannot have the flags %#x", spec->flags & ~allowed_flags);
     if (!is_priority(spec->priority))
         job_refuse(job, -EINVAL, "the priority %d is not -1, 0 or 1", spec->priority);
-    struct services *services = job->owner->domain->services;
+    struct services *services = job->task.owner->domain->services;
     struct refusal refusal = ACCEPTED;
     if (spec->executor_size > 0 || spec->node_plus_one > 0)
-        refusal = services->place(services, &job->place, spec->executor, spec->executor_size,
+        refusal = services->place(services, &job->task.place, spec->executor, spec->executor_size,
                                   spec->node_plus_one);
     if (refusal.code)
         job_refuse(job, refusal.code, "%s", refusal.why);
@@ -230,11 +251,14 @@ COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec
 
 static void check_spec(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
 {
+    if (spec->is_small)
+        return;
     /* No setting is so low that a job which fits its slab could be past it. */
-    if (!spec->kernel || job->apart || spec->args_size > LIMIT_ARGS ||
-        (spec->label_size | spec->executor_size | spec->node_plus_one | spec->flags |
-         (uint32_t)spec->priority)) {
+    if (unlikely(!spec->kernel || job->apart || spec->args_size > LIMIT_ARGS ||
+                 (spec->label_size | spec->executor_size | spec->node_plus_one | spec->flags |
+                  (uint32_t)spec->priority | spec->timeout))) {
         struct job_spec copy = *spec; /* the original can then stay in registers */
+        job->extras |= JOB_HAS_DUTIES;
         check_closely(job, &copy, allowed_flags);
     }
 }
@@ -267,7 +291,7 @@ COLD_PATH static struct job *unmake_at(struct job *job, struct domain *domain, e
 
 static void entrust(struct owner *owner, struct job *job, struct module_credit *credit)
 {
-    job->owner = owner;
+    job->task.owner = owner;
     uint64_t submitted = atomic_load_explicit(&owner->submitted, memory_order_relaxed);
     atomic_store_explicit(&owner->submitted, submitted + 1, memory_order_relaxed);
     if (credit)
@@ -283,9 +307,11 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     struct job *job = build(spec, id_take(&owner->ids), domain);
     if (!job)
         return NULL;
+    slab_prefetch(job->grains);
     job->pid = owner->pid;
-    entrust(job->flags & PHL_DETACHED ? &domain->keeper : owner, job, spec->credit);
-    if (job->flags & PHL_DETACHED)
+    bool is_detached = spec->flags & PHL_DETACHED;
+    entrust(is_detached ? &domain->keeper : owner, job, spec->credit);
+    if (is_detached)
         keep_record(job, domain);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED | PHL_TIMED);
     if (!quota_take(&domain->quota))
@@ -295,28 +321,23 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     return job;
 }
 
-struct job *job_new_bare(struct owner *owner, const struct job_spec *spec)
+struct job *job_new_imported(const struct task *model, const struct job_spec *spec, phl_id id,
+                             uint32_t pid)
 {
-    const struct kernel *kernel = spec->kernel;
-    struct domain *domain = owner->domain;
-    size_t body_size = body_size_of(kernel, spec->args_size);
-    size_t size = HEADER_SIZE + body_size + spec->access_count * sizeof(struct buffer);
-    if (unlikely(size > SLAB_OBJECT_MAX || budget_is_overdrawn(domain_budget(domain))))
-        return NULL;
-    struct job *job = allocate_zeroed(size);
+    struct job *job = build(spec, id, model->owner->domain);
     if (unlikely(!job))
         return NULL;
-    slab_prefetch(job->grains);
-    if (unlikely(!quota_take(&domain->quota)))
-        return unmake(job, domain);
-    furnish(job, kernel, (char *)job + HEADER_SIZE, spec->args, spec->args_size);
-    job->buffers = (struct buffer *)((char *)job + HEADER_SIZE + body_size);
-    job->access_count = (uint32_t)spec->access_count;
-    job->outcome.id = id_take(&owner->ids);
-    job->outcome.uid = domain->uid;
-    job->pid = owner->pid;
-    job->bare = true;
-    entrust(owner, job, spec->credit);
+    job->task.owner = model->owner;
+    job->task.place = model->place;
+    job->task.priority = model->priority;
+    job->pid = pid;
+    job->extras = JOB_IMPORTED | (spec->kernel->is_plain && !spec->flags ? 0 : JOB_HAS_DUTIES);
+    job->has_views = true;
+    job->stage = JOB_STEPPING;
+    atomic_init(&job->outcome.remote,
+                (char *)job_args(job) + body_size_of(spec->kernel, spec->args_size));
+    atomic_init(&job->outcome.word, OUTCOME_STARTED);
+    atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
     return job;
 }
 
@@ -332,10 +353,11 @@ COLD_PATH struct job *job_new_stand_in(struct owner *owner, const struct job_spe
 
 static void adopt(struct job *parent, struct family *family, struct job *job)
 {
-    struct place place = parent->place;
+    struct place place = parent->task.place;
     job->pid = parent->pid;
-    job->owner = parent->owner;
-    job->place = (struct place){place.executor, place.executor, place.node, false};
+    job->task.owner = parent->task.owner;
+    job->task.place = (struct place){place.executor, place.executor, place.node, false};
+    job->task.kind = TASK_CHILD;
     job->parent = parent;
     job->parent_id = parent->outcome.id;
     parent->owed += GATE_CHILD;
@@ -346,39 +368,21 @@ static void adopt(struct job *parent, struct family *family, struct job *job)
 struct job *job_new_child(struct job *parent, const struct job_spec *spec)
 {
     struct family *family = family_of(parent);
-    struct domain *domain = parent->owner->domain;
+    struct domain *domain = parent->task.owner->domain;
     struct job *job = family ? build(spec, family_take_id(), domain) : NULL;
     if (!job)
         return NULL;
     if (!quota_take(&domain->quota))
         return unmake_at(job, domain, USER_JOBS);
-    if ((job->apart || spec->access_count > 0) && budget_is_overdrawn(domain_budget(domain)))
+    if (((!spec->is_small && job->apart) || spec->access_count > 0) &&
+        budget_is_overdrawn(domain_budget(domain)))
         return unmake_at(job, domain, USER_MEMORY);
-    job->flags &= (uint8_t)~PHL_DETACHED;
-    if (job->priority == PHL_PRIORITY_NORMAL)
-        job->priority = parent->priority;
+    if (!spec->is_small)
+        job->flags &= (uint8_t)~PHL_DETACHED;
+    if (spec->is_small || job->task.priority == PHL_PRIORITY_NORMAL)
+        job->task.priority = parent->task.priority;
     adopt(parent, family, job);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_NO_WAIT | PHL_TIMED);
-    return job;
-}
-
-static_assert(HEADER_SIZE + BARE_ARGS_MAX + PLAIN_STATE_MAX <= SLAB_OBJECT_MAX, "it is not apart");
-
-struct job *job_new_bare_child(struct job *parent, struct family *family,
-                               const struct kernel *kernel, const void *args, size_t args_size)
-{
-    struct job *job = allocate_zeroed(HEADER_SIZE + body_size_of(kernel, args_size));
-    if (unlikely(!job))
-        return NULL;
-    furnish(job, kernel, (char *)job + HEADER_SIZE, args, args_size);
-    struct domain *domain = parent->owner->domain;
-    if (unlikely(!quota_take(&domain->quota)))
-        return unmake_at(job, domain, USER_JOBS);
-    job->outcome.id = family_take_id();
-    job->outcome.uid = parent->outcome.uid;
-    job->priority = parent->priority;
-    job->bare = true;
-    adopt(parent, family, job);
     return job;
 }
 
@@ -404,7 +408,7 @@ static void enrolled(struct job *job, size_t index, struct refusal refusal, size
 
 HOT_PATH static void ticket_granted(struct work *work)
 {
-    job_granted(container_of(work, struct ticket, work)->holder);
+    gate_signal(job_of(container_of(work, struct ticket, work)->holder), GATE_SIGNAL, 0);
 }
 
 OWN_PATH static void access_in_full(struct job *job, size_t index, struct value *value,
@@ -466,11 +470,20 @@ static bool is_pending(struct job *job)
     return outcome_state(&job->outcome) == PHL_PENDING;
 }
 
-OWN_PATH static void prepare_launch(struct job *job)
+void job_visit_dependents(struct job *job, void (*visit)(struct job *dependent, void *context),
+                          void *context)
 {
-    const phl_kernel_def *def = &job->kernel->def;
-    if ((def->fields || def->operands || def->flags) && is_pending(job))
-        kernel_check(job);
+    if (!(outcome_word(&job->outcome) & OUTCOME_WATCHED))
+        return;
+    uint32_t word = outcome_lock(&job->outcome);
+    for (struct work *work = job->outcome.waiters; work; work = work->next)
+        if (work->run == dependency_ended)
+            visit(job_of(container_of(work, struct dependency, waiter.work)->dependent), context);
+    outcome_unlock(&job->outcome, word);
+}
+
+OWN_PATH static void await_dependencies(struct job *job)
+{
     for (size_t i = 0; i < job->after_count && is_pending(job); i++) {
         struct dependency *dependency = &job_dependencies(job)[i];
         dependency->dependent = &job->outcome;
@@ -483,10 +496,31 @@ OWN_PATH static void prepare_launch(struct job *job)
     }
 }
 
+void job_launch_alone(struct job *job, const struct kernel *kernel)
+{
+    if (likely(kernel->is_plain && kernel_takes(kernel, job->face.args_size, 0)))
+        job_schedule_as(job, READY_NOW);
+    else
+        job_launch(job);
+}
+
 void job_launch(struct job *job)
 {
-    if (unlikely(!job->bare))
-        prepare_launch(job);
+    const struct kernel *kernel = job->kernel;
+    if (kernel->declares && is_pending(job))
+        kernel_check(job);
+    if (unlikely(job->after_count > 0))
+        await_dependencies(job);
+    if (!kernel->is_plain) {
+        job->extras |= JOB_HAS_DUTIES;
+        if (kernel->remote) {
+            job->task.place.scheduler = SCHEDULER_REMOTE;
+            job_schedule(job);
+            return;
+        }
+        if ((kernel->def.flags & PHL_BLOCKING) && is_pending(job))
+            job->task.place.scheduler = SCHEDULER_BLOCKING;
+    }
     if (!gate_park(job, false))
         job_schedule(job);
 }

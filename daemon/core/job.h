@@ -13,6 +13,7 @@
 #include "daemon/core/buffer.h"
 #include "daemon/core/domain.h"
 #include "daemon/core/kernel.h"
+#include "daemon/core/slab.h"
 
 enum job_stage {
     JOB_NEW,
@@ -28,34 +29,42 @@ enum job_wait {
     WAIT_BUFFER,
 };
 
+/* What only some jobs have to see to as they start and end. It is settled when they are launched.
+ */
+enum {
+    JOB_HAS_LINKS = 1 << 0,  /* accesses or dependencies */
+    JOB_HAS_DUTIES = 1 << 1, /* a hook, notes, a named executor, a host or a body that is apart */
+    JOB_IMPORTED = 1 << 2,   /* see import.h */
+};
+
 struct job {
     struct outcome outcome;
 
     /* Whoever signals the gate finds all that it takes to schedule the job on the same cache line.
      */
     _Atomic uint64_t gate;
-    struct owner *owner;
-    struct job *parent;
-    struct place place;
-    int8_t priority;
-    uint8_t grains;
-    uint8_t flags;
-    bool bare; /* see job_new_bare() */
+    struct task task;
 
-    uint64_t owed;    /* signals that were arranged and are not counted in the gate yet */
-    struct job *next; /* the scheduler's, while the job is ready */
+    struct job *parent;
+    uint64_t owed; /* signals that were arranged and are not counted in the gate yet */
     _Atomic(struct family *) family;
     _Atomic(struct notes *) notes;
     struct fault *fault;    /* how the job means to end */
     struct buffer *buffers; /* its dependencies follow them */
     uint32_t access_count;
     uint32_t after_count;
+    uint8_t grains;
+    uint8_t flags;
     uint8_t stage;
     uint8_t wait;
     atomic_bool noticed; /* its owner has acted on the outcome being settled from outside */
     bool apart;          /* its body and its buffers are allocations of their own */
     bool kept;           /* as a record; under the domain's lock */
-    bool forced;         /* its grace period has begun; for the event loop */
+    uint8_t extras;
+    union {
+        bool has_views;     /* of an imported one: it has no buffers yet */
+        uint8_t hand_backs; /* of a remote one: how often it has come back from a host unstarted */
+    };
     atomic_bool running;
     atomic_bool paused;  /* whoever clears this signals the gate */
     atomic_bool lingers; /* it was stopping, and asked for another step; the event loop resets it */
@@ -82,6 +91,8 @@ struct job_spec {
     int32_t priority;
     uint32_t flags;
     struct module_credit *credit; /* may be NULL */
+    bool is_small; /* job_is_small() has said so, and it has no options. This only saves checks */
+    size_t extra_size; /* of an imported job: its struct import, and what follows that */
 };
 
 extern const struct outcome_type job_type;
@@ -89,6 +100,11 @@ extern const struct outcome_type job_type;
 static inline struct job *job_of(struct outcome *outcome)
 {
     return container_of(outcome, struct job, outcome);
+}
+
+static inline bool job_is_imported(const struct job *job)
+{
+    return job->extras & JOB_IMPORTED;
 }
 
 static inline void *job_args(const struct job *job)
@@ -124,17 +140,19 @@ static inline struct dependency *job_dependencies(const struct job *job)
 struct job *job_new(struct owner *owner, const struct job_spec *spec);
 struct job *job_new_child(struct job *parent, const struct job_spec *spec);
 
-/*
- * Shorter ways to a *bare* job: one that has a plain kernel, no dependencies and no options. The
- * first reads only the kernel, the arguments, the count of accesses and the credit, and gives NULL
- * wherever job_new() has more to do. A child has no accesses, so job_schedule() launches it.
- */
-enum {
-    BARE_ARGS_MAX = 256 /* of a child */
-};
-struct job *job_new_bare(struct owner *owner, const struct job_spec *spec);
-struct job *job_new_bare_child(struct job *parent, struct family *family,
-                               const struct kernel *kernel, const void *args, size_t args_size);
+/* Whether such a job is one object from a slab. `kernel` may be NULL. */
+static inline bool job_is_small(const struct kernel *kernel, size_t args_size, size_t access_count)
+{
+    enum {
+        ROOM = SLAB_OBJECT_MAX - sizeof(struct job) - 2 * alignof(max_align_t)
+    };
+    return kernel && args_size <= ROOM && access_count <= ROOM &&
+           args_size + kernel->def.state_size + access_count * sizeof(struct buffer) <= ROOM;
+}
+
+/* One that has started, with no accesses and zeros for its import. job_run() comes next. */
+struct job *job_new_imported(const struct task *model, const struct job_spec *spec, phl_id id,
+                             uint32_t pid);
 
 /* For a job that there was no memory for: a refused one with its accesses alone, or NULL. */
 struct job *job_new_stand_in(struct owner *owner, const struct job_spec *spec);
@@ -147,8 +165,13 @@ void job_after(struct job *job, size_t index, struct outcome *outcome);
 void job_refuse(struct job *job, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* The job may have ended by the time this returns. */
+/* The job may have ended by the time these return. The second is for a child without links. */
 void job_launch(struct job *job);
+void job_launch_alone(struct job *job, const struct kernel *kernel);
+
+/* Calls `visit`, under the job's lock, for each job that has it in its `after` list and waits. */
+void job_visit_dependents(struct job *job, void (*visit)(struct job *dependent, void *context),
+                          void *context);
 
 /* outcome_unref(), with no indirect call. */
 void job_unref(struct job *job);
@@ -156,19 +179,13 @@ void job_unref(struct job *job);
 /* Frees the body of a job that has ended and is `apart`, so that its record is small. */
 void job_free_body(struct job *job);
 
-/* Running, in run.c and bare.c */
+/* Running, in run.c */
 
 /* Takes a ready job as far as it goes, with at most one step, and gives it up. */
 void job_run(struct job *job);
 
-/* A remote step has returned. True if the job has more to run, and is no longer the caller's. */
-bool job_stepped(struct job *job, phl_step step);
-
-/* Ends a job whose kernel is through, now or after its children and its remote cleanup. */
+/* Ends a job whose kernel is through, now or after its children. */
 void job_end(struct job *job);
-
-/* Fails a job, from any thread, and ends its wait even if it was stopping before. */
-void job_abort(struct job *job, struct fault *fault);
 
 /* Takes over the fault as the way the job will end, unless it has one. Returns PHL_ERROR. */
 phl_step job_fail(struct job *job, struct fault *fault);

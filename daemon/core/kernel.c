@@ -7,12 +7,14 @@
 
 static const char *const right_names[] = {"", "read", "write", "overwrite"};
 
-bool kernel_is_plain(const struct kernel *kernel)
+void kernel_prepare(struct kernel *kernel)
 {
     const phl_kernel_def *def = &kernel->def;
-    return !kernel->remote && !kernel->step && !kernel->cleanup && !kernel->dispose &&
-           !def->fields && !def->operands && !(def->flags & PHL_BLOCKING) &&
-           def->state_size <= PLAIN_STATE_MAX;
+    kernel->is_plain = !kernel->remote && !kernel->step && !kernel->cleanup && !kernel->dispose &&
+                       !(def->flags & PHL_BLOCKING);
+    kernel->declares = def->fields || def->operands;
+    for (size_t i = 0; def->fields && i < def->field_count; i++)
+        kernel->checks_bytes |= def->fields[i].type == PHL_BOOL || def->fields[i].type == PHL_TEXT;
 }
 
 static void check_fields(struct job *job, const phl_kernel_def *def)
@@ -22,7 +24,7 @@ static void check_fields(struct job *job, const phl_kernel_def *def)
                    job->face.args_size);
         return;
     }
-    for (size_t i = 0; i < def->field_count; i++) {
+    for (size_t i = 0; job->kernel->checks_bytes && i < def->field_count; i++) {
         const phl_field *field = &def->fields[i];
         const unsigned char *bytes = (const unsigned char *)job_args(job) + field->offset;
         if (field->type == PHL_BOOL && *bytes > 1)
@@ -57,8 +59,7 @@ static void check_operands(struct job *job, const phl_kernel_def *def)
 OWN_PATH void kernel_check(struct job *job)
 {
     const phl_kernel_def *def = &job->kernel->def;
-    if (def->flags & PHL_BLOCKING)
-        job->place.scheduler = SCHEDULER_BLOCKING;
+
     if (def->fields)
         check_fields(job, def);
     if (def->operands)

@@ -16,16 +16,16 @@ struct module {
 };
 
 /*
- * How a kernel in another process is stepped. Each call is made by the job's owner, and one that
- * takes the job passes it on in its own time: to the scheduler, or to job_stepped() or job_end().
+ * How the jobs of a kernel in another process get there. They go to SCHEDULER_REMOTE when they are
+ * launched, and each time that they become ready.
  */
 struct remote {
-    /* Precedes both others, and the job's start. Returns false if it took the job instead. */
-    bool (*admit)(struct job *job);
-    /* Takes the job for one step. */
-    void (*step)(struct job *job);
-    /* For a job that started and is about to end. Returns true if it took the job. */
-    bool (*clean_up)(struct job *job);
+    /* Takes over a job that has not started, on a thread of its executor. */
+    void (*start)(struct job *job);
+    /* As the `intercept` of an outcome's type. */
+    int (*intercept)(struct job *job);
+    /* A ticket has signalled the job's gate. The caller has a reference, but is not the owner. */
+    void (*granted)(struct job *job);
 };
 
 struct kernel {
@@ -37,16 +37,24 @@ struct kernel {
     void (*dispose)(struct job *job);  /* for each job, after its outcome is set; may be NULL */
     const struct phl_api *api;         /* these two go into each job's face */
     phl_kernel self;
-    bool plain; /* it has only the step of `def` and a small state, and declares nothing to check */
+    bool is_plain;     /* it has only the step of `def`, and no flags. False is always safe */
+    bool declares;     /* fields or operands */
+    bool checks_bytes; /* it has a field in which not all bytes will do */
+
     phl_kernel_def def; /* the core reads the step, state size, fields, operands and flags */
 };
 
-enum {
-    PLAIN_STATE_MAX = 256
-};
+/* Fills in what follows from the rest. */
+void kernel_prepare(struct kernel *kernel);
 
-/* What `plain` should be, once the rest is filled in. */
-bool kernel_is_plain(const struct kernel *kernel);
+/* True if the two numbers alone show that kernel_check() would find nothing. */
+static inline bool kernel_takes(const struct kernel *kernel, size_t args_size, size_t access_count)
+{
+    const phl_kernel_def *def = &kernel->def;
+    return !kernel->declares ||
+           (!kernel->checks_bytes && (!def->fields || args_size == def->args_size) &&
+            (!def->operands || (access_count | def->operand_count) == 0));
+}
 
 static inline void module_ref(struct module *module)
 {
@@ -87,6 +95,5 @@ static inline void module_credit_spend(struct module_credit *credit, struct modu
     credit->left--;
 }
 
-/* Refuses a job whose arguments or accesses are not what its kernel declares, and obeys its flags.
- */
+/* Refuses a job whose arguments or accesses are not what its kernel declares. */
 void kernel_check(struct job *job);

@@ -88,15 +88,31 @@ static void collect_seized(struct links *links, struct job *job)
         add_blocker(links, (struct blocker){.by = PHL_BY_PAUSE});
 }
 
-static void collect_job(struct links *links, struct job *job, bool all)
+static void clear(struct links *links)
 {
-    bool seized = !(outcome_word(&job->outcome) & OUTCOME_STOPPED) && gate_seize(job);
+    links->after_count = links->ticket_count = links->blocker_count = links->effort = 0;
+}
+
+static void collect_job(struct links *links, struct job *job, bool all, bool seized)
+{
     if (seized)
         collect_seized(links, job);
     for (size_t i = 0; all && i < job->after_count; i++)
         add_after(links, &job_dependencies(job)[i]);
     if (all)
         add_tickets(links, &job->outcome, job_buffers(job), job->access_count, seized);
+}
+
+void links_collect_owned(struct links *links, struct job *job, bool all)
+{
+    clear(links);
+    collect_job(links, job, all, true);
+}
+
+static void collect_any_job(struct links *links, struct job *job, bool all)
+{
+    bool seized = !(outcome_word(&job->outcome) & OUTCOME_STOPPED) && gate_seize(job);
+    collect_job(links, job, all, seized);
     if (seized)
         gate_restore(job);
 }
@@ -128,9 +144,9 @@ static void collect_composite(struct links *links, struct outcome *outcome, bool
 void links_collect(struct links *links, struct outcome *outcome, bool all)
 {
     uint32_t kind = outcome->type->kind;
-    links->after_count = links->ticket_count = links->blocker_count = links->effort = 0;
-    if (kind == PHL_KIND_JOB)
-        collect_job(links, job_of(outcome), all);
+    clear(links);
+    if (outcome->type == &job_type)
+        collect_any_job(links, job_of(outcome), all);
     else if (kind == PHL_KIND_BUFFER)
         collect_hold(links, hold_of(outcome), all);
     else if (kind == PHL_KIND_ALL || kind == PHL_KIND_ANY || kind == PHL_KIND_STOP)

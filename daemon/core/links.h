@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/core/buffer.h"
+#include "daemon/core/job.h"
 
 enum {
     LINKS_MAX = 4096
@@ -34,6 +34,9 @@ struct links {
 
 /* Finds what it waits for now, and with `all` its dependencies and tickets too. */
 void links_collect(struct links *links, struct outcome *outcome, bool all);
+
+/* The same for a job whose owner the caller is. */
+void links_collect_owned(struct links *links, struct job *job, bool all);
 
 static inline size_t links_present(size_t count)
 {

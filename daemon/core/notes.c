@@ -2,6 +2,7 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/core/family.h"
+#include "daemon/core/import.h"
 #include "daemon/core/timing.h"
 
 #include <stdio.h>
@@ -45,6 +46,10 @@ static struct notes *notes_needed(struct job *job)
 
 void notes_set_progress(struct job *job, uint64_t done, uint64_t total)
 {
+    if (job_is_imported(job)) {
+        import_of(job)->ops->progress(job, done, total);
+        return;
+    }
     struct notes *notes = notes_needed(job);
     if (!notes)
         return;
@@ -86,11 +91,20 @@ void notes_log(struct job *job, const char *format, va_list values)
     if (size == 0 || line[size - 1] != '\n')
         line[size++] = '\n';
 
-    struct notes *notes = notes_needed(job_root(job));
+    struct job *root = job_root(job);
+    if (job_is_imported(root))
+        import_of(root)->ops->log(root, line, size);
+    else
+        notes_append_log(root, line, size);
+}
+
+void notes_append_log(struct job *job, const char *line, size_t size)
+{
+    struct notes *notes = notes_needed(job);
     if (!notes)
         return;
     lock_take(&notes->lock);
-    if (make_room(notes, size, domain_budget(job->owner->domain))) {
+    if (make_room(notes, size, domain_budget(job->task.owner->domain))) {
         memcpy(notes->log + notes->log_size, line, size);
         notes->log_size += size;
     }

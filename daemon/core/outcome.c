@@ -11,13 +11,6 @@
 static void *exported;
 static pthread_mutex_t exported_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static _Atomic uint64_t *interruptions;
-
-void outcomes_count_interruptions(_Atomic uint64_t *counter)
-{
-    interruptions = counter;
-}
-
 int outcome_compare_ids(const void *left, const void *right)
 {
     phl_id a = *(const phl_id *)left;
@@ -136,7 +129,7 @@ OWN_PATH static bool finish_locked(struct outcome *outcome, struct fault *fault,
         }
         word |= PHL_DONE;
     }
-    word |= OUTCOME_STOPPED;
+    word = (word | OUTCOME_STOPPED) & ~(uint32_t)OUTCOME_DECIDED;
     if (outcome->waiters)
         wake(outcome, word);
     outcome_unlock(outcome, word);
@@ -145,29 +138,31 @@ OWN_PATH static bool finish_locked(struct outcome *outcome, struct fault *fault,
 
 bool outcome_finish(struct outcome *outcome, struct fault *fault, const void *result, size_t size)
 {
-    return likely(!fault && !result && outcome_word(outcome) == OUTCOME_STARTED &&
-                  outcome_swap(outcome, OUTCOME_STARTED,
-                               OUTCOME_STARTED | OUTCOME_STOPPED | PHL_DONE)) ||
+    uint32_t word = outcome_word(outcome);
+    return likely(!fault && !result && (word & ~(uint32_t)OUTCOME_DECIDED) == OUTCOME_STARTED &&
+                  outcome_swap(outcome, word, OUTCOME_STARTED | OUTCOME_STOPPED | PHL_DONE)) ||
            finish_locked(outcome, fault, result, size);
 }
 
 COLD_PATH int outcome_fail(struct outcome *outcome, struct fault *fault)
 {
     uint32_t word = outcome_lock(outcome);
-    if (word & OUTCOME_STATE) {
+    int when = word & OUTCOME_STARTED ? PHL_AFTER_START : PHL_BEFORE_START;
+    if (word & (OUTCOME_STATE | OUTCOME_DECIDED))
+        when = PHL_AFTER_END;
+    else if (word & OUTCOME_FORWARDED)
+        when = outcome->type->intercept(outcome);
+    if (when == PHL_AFTER_END) {
         outcome_unlock(outcome, word);
-        return PHL_AFTER_END;
+        return when;
     }
-    bool started = word & OUTCOME_STARTED;
-    if (started && interruptions)
-        atomic_fetch_add(interruptions, 1);
     outcome->fault = fault_ref(fault);
-    word |= fault->state | (started ? 0 : OUTCOME_STOPPED);
+    word |= fault->state | (when == PHL_AFTER_START ? OUTCOME_STARTED : OUTCOME_STOPPED);
     wake(outcome, word);
     outcome_unlock(outcome, word);
     if (outcome->type->interrupted)
         outcome->type->interrupted(outcome);
-    return started ? PHL_AFTER_START : PHL_BEFORE_START;
+    return when;
 }
 
 COLD_PATH int outcome_fail_with(struct outcome *outcome, struct fault *fault)

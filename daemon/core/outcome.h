@@ -24,6 +24,11 @@ struct outcome_type {
     /* The last reference has gone. If this is set, it calls outcome_free() now or later. */
     void (*forsaken)(struct outcome *outcome);
     void (*free)(struct outcome *outcome);
+    /*
+     * outcome_fail() calls this under the lock of one that is OUTCOME_FORWARDED, and returns what
+     * it does. PHL_AFTER_END leaves the outcome pending, for the ending that is on its way.
+     */
+    int (*intercept)(struct outcome *outcome);
 };
 
 enum {
@@ -33,6 +38,9 @@ enum {
     OUTCOME_LOCKED = 1 << 4,
     OUTCOME_WATCHED = 1 << 5, /* it has had a waiter */
     OUTCOME_EXPORTED = 1 << 6,
+    OUTCOME_FORWARDED = 1 << 7, /* another process decides when it starts and ends */
+    OUTCOME_DECIDED = 1 << 8,   /* it has ended there, so nothing outside may settle it */
+    OUTCOME_FORCED = 1 << 9,    /* it is stopping, and its grace period has begun */
 };
 
 struct outcome {
@@ -45,7 +53,10 @@ struct outcome {
     struct fault *fault;
 
     /* While it is a member of a family. The parent's owner alone uses the first three. */
-    struct outcome *sibling;
+    union {
+        struct outcome *sibling;
+        _Atomic(void *) remote; /* of a job that is no member, but forwarded or imported */
+    };
     bool named;
     bool excused;
     atomic_bool retired; /* the child will not touch itself again */
@@ -156,13 +167,6 @@ int outcome_fail(struct outcome *outcome, struct fault *fault);
 /* The same, and takes over the fault. */
 int outcome_fail_with(struct outcome *outcome, struct fault *fault);
 
-/*
- * From now on the counter rises before any outcome that has started is settled from outside. One
- * that outcome_word_told() then finds pending stays so until it rises again. Only while no other
- * thread uses an outcome.
- */
-void outcomes_count_interruptions(_Atomic uint64_t *counter);
-
 /* outcome_fail() with a cancel that begins at this outcome. */
 int outcome_cancel(struct outcome *outcome, const char *why);
 
@@ -171,9 +175,6 @@ struct fault *outcome_error(const struct outcome *outcome, int code, const char 
     __attribute__((format(printf, 3, 4)));
 struct fault *outcome_cancellation(const struct outcome *outcome, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-/* One of those, as a callback. */
-typedef struct fault *fault_maker(const struct outcome *outcome, void *context);
 
 /* Compares two phl_id, for tsearch(). */
 int outcome_compare_ids(const void *left, const void *right);

@@ -10,7 +10,7 @@ static size_t size_with(size_t count)
     return sizeof(struct partition) + count * sizeof(struct part);
 }
 
-static struct refusal partition_new(size_t count, struct partition **made)
+struct refusal partition_new(size_t count, struct partition **made)
 {
     if (count == 0)
         return REFUSED(EINVAL, "a partition needs at least one part");
@@ -123,7 +123,7 @@ void partition_unref(struct partition *partition)
     if (!partition || atomic_fetch_sub_explicit(&partition->refs, 1, memory_order_acq_rel) != 1)
         return;
     for (size_t i = 0; i < partition->count; i++)
-        fault_unref(partition->parts[i].queue.fault);
+        queue_deinit(&partition->parts[i].queue);
     if (partition->budget)
         budget_refund(partition->budget, size_with(partition->count));
     free(partition);

@@ -3,6 +3,7 @@
 #include "daemon/core/outcome.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 static_assert(PHL_QUEUED + 1 == PHL_GRANTED && PHL_GRANTED + 1 == PHL_RETIRED &&
                   PHL_RETIRED <= (int)MARK_STAND,
@@ -13,6 +14,12 @@ COLD_PATH static uint64_t first_mark(void)
     static _Atomic uint64_t queues;
     uint64_t count = atomic_fetch_add_explicit(&queues, 1, memory_order_relaxed);
     return (1 + count % (MARK_QUEUES - 1)) << MARK_QUEUE_SHIFT;
+}
+
+void queue_deinit(struct queue *queue)
+{
+    fault_unref(queue->fault);
+    free(queue->frontier);
 }
 
 uint64_t queue_mark(struct queue *queue)
@@ -44,6 +51,8 @@ bool queue_join_locked(struct ticket *ticket, bool writes)
     uint64_t mark = queue->mark = queue_mark(queue) + ((uint64_t)writes << MARK_EPOCH_SHIFT);
     bool granted = !queue_first(queue) && try_grant(queue, ticket, writes);
     ticket->work.next = NULL;
+    ticket->readers_ahead = queue->last_readers;
+    queue->last_readers = writes ? 0 : queue->last_readers + 1;
     atomic_store_explicit(&ticket->mark,
                           mark | (writes ? MARK_WRITES : 0) | (granted ? PHL_GRANTED : PHL_QUEUED),
                           memory_order_release);

@@ -48,6 +48,7 @@ struct ticket {
     struct buffer *buffer;
     struct outcome *holder; /* of the buffer */
     _Atomic uint64_t mark;  /* 0 until it has joined */
+    uint32_t readers_ahead; /* that joined since the writer before it */
 };
 
 /* All zeros is an empty queue at a good epoch. */
@@ -59,10 +60,16 @@ struct queue {
     _Atomic(struct work *) first; /* of the tickets that wait */
     struct work *last;
     phl_id last_user;
-    uint64_t mark; /* its number and its last epoch, or 0 until one is needed */
-    size_t direct; /* tickets of direct buffers, under the lock: see buffer.h */
+    uint64_t mark;         /* its number and its last epoch, or 0 until one is needed */
+    uint32_t direct;       /* tickets of direct buffers, under the lock: see buffer.h */
+    uint32_t last_readers; /* that have joined its last epoch */
     struct fault *fault;
+    struct frontier
+        *frontier; /* under the lock, for whoever forwards jobs; from malloc(), or NULL */
 };
+
+/* Nothing is in it. */
+void queue_deinit(struct queue *queue);
 
 static inline uint64_t ticket_mark(const struct ticket *ticket)
 {

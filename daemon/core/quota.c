@@ -14,11 +14,17 @@ static uint32_t block_size(uint64_t limit)
     return limit / BLOCKS_IN_LIMIT < BLOCK_MAX ? (uint32_t)(limit / BLOCKS_IN_LIMIT) : BLOCK_MAX;
 }
 
+static void give(struct quota *quota, uint32_t count)
+{
+    atomic_fetch_sub_explicit(&quota->taken, count, memory_order_relaxed);
+    if (quota->report)
+        quota->report();
+}
+
 void quota_return_credit(void)
 {
     if (quota_credit.left > 0)
-        atomic_fetch_sub_explicit(&quota_credit.quota->taken, quota_credit.left,
-                                  memory_order_relaxed);
+        give(quota_credit.quota, quota_credit.left);
     quota_credit = (struct quota_credit){0};
 }
 
@@ -34,7 +40,7 @@ OWN_PATH bool quota_take_shared(struct quota *quota)
     while (!atomic_compare_exchange_weak_explicit(&quota->taken, &taken, taken + 1 + spare,
                                                   memory_order_relaxed, memory_order_relaxed));
     quota_credit = (struct quota_credit){quota, spare, 2 * spare};
-    return taken < limit;
+    return quota->report ? quota->report() : taken < limit;
 }
 
 OWN_PATH void quota_give_shared(struct quota *quota)
@@ -46,6 +52,6 @@ OWN_PATH void quota_give_shared(struct quota *quota)
     uint32_t block = quota_taken(quota) <= limit ? block_size(limit) : 0;
     uint32_t held = quota_credit.left + 1;
     uint32_t kept = held < block ? held : block;
-    atomic_fetch_sub_explicit(&quota->taken, held - kept, memory_order_relaxed);
+    give(quota, held - kept);
     quota_credit = (struct quota_credit){quota, kept, 2 * block};
 }

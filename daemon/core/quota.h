@@ -17,6 +17,8 @@
 
 struct quota {
     alignas(64) _Atomic uint64_t taken;
+    /* In a host: hears of each change, and says in place of the limit whether there is room. */
+    bool (*report)(void);
 };
 
 /* The places that this thread holds, all of one quota. */

@@ -66,7 +66,7 @@ struct sweep {
 static void cancel_if_owned(struct job *job, void *context)
 {
     const struct sweep *sweep = context;
-    if (job->owner == sweep->owner && !job->parent)
+    if (job->task.owner == sweep->owner && !job->parent)
         outcome_cancel(&job->outcome, sweep->why);
 }
 

@@ -1,9 +1,10 @@
 /* A job's life on the workers: starting, stepping, waiting and ending. */
-#include "daemon/core/run.h"
 
 #include "daemon/core/clock.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
+#include "daemon/core/import.h"
+#include "daemon/core/inbox.h"
 #include "daemon/core/notes.h"
 #include "daemon/core/pause.h"
 #include "daemon/core/timing.h"
@@ -72,6 +73,8 @@ int job_release(struct job *job, size_t index)
     struct buffer *buffer = family_buffer(job, index);
     if (!buffer || buffer->state == BUFFER_CLOSED)
         return -EBADF;
+    if (job_is_imported(job) && index < job->access_count)
+        import_of(job)->ops->release(job, index);
     /* A kernel that is stopping may have left its work half done. */
     buffer_close(buffer, outcome_state(&job->outcome) == PHL_PENDING ? NULL : job->outcome.fault);
     return 0;
@@ -88,6 +91,13 @@ static bool is_in_hand(const struct buffer *buffer)
     return buffer->state == BUFFER_HELD || buffer->state == BUFFER_DENIED;
 }
 
+static void claim(struct job *job, struct buffer *buffer)
+{
+    if (job_is_imported(job) && buffer->state == BUFFER_QUEUED)
+        import_of(job)->ops->claim(job, (size_t)(buffer - job_buffers(job)));
+    job->owed += buffer_claim(buffer) * GATE_SIGNAL;
+}
+
 OWN_PATH static void arrange_wait(struct job *job)
 {
     struct family *family = job_family(job);
@@ -102,7 +112,7 @@ OWN_PATH static void arrange_wait(struct job *job)
         if (family->claiming->state == BUFFER_CLOSED || is_in_hand(family->claiming))
             job->wait = WAIT_NOTHING;
         else
-            job->owed += buffer_claim(family->claiming) * GATE_SIGNAL;
+            claim(job, family->claiming);
     }
 }
 
@@ -129,10 +139,8 @@ COLD_PATH static void withdraw(struct job *job)
 }
 
 /* Acts once on an outcome that was settled from outside. Returns true if that parked the job. */
-static bool notice_interruption(struct job *job)
+COLD_PATH static bool act_on_interruption(struct job *job)
 {
-    if (job->noticed || outcome_state(&job->outcome) == PHL_PENDING)
-        return false;
     job->noticed = true;
     withdraw(job);
     family_cancel_now(job);
@@ -140,7 +148,13 @@ static bool notice_interruption(struct job *job)
     return gate_park(job, false);
 }
 
-static bool accept_buffer(struct job *job, struct buffer *buffer)
+static bool notice_interruption(struct job *job)
+{
+    return unlikely(outcome_state(&job->outcome) != PHL_PENDING) && !job->noticed &&
+           act_on_interruption(job);
+}
+
+OWN_PATH static bool accept_buffer(struct job *job, struct buffer *buffer)
 {
     struct fault *fault = buffer_accept(buffer);
     if (fault)
@@ -148,34 +162,58 @@ static bool accept_buffer(struct job *job, struct buffer *buffer)
     return !fault;
 }
 
+/*
+ * Takes up the buffers that are not lazy. Their data is often in another core's cache, and fetching
+ * it takes longer than all the rest, so it is asked for here.
+ */
+static bool accept_buffers(struct job *job, bool fetches_data)
+{
+    bool good = true;
+    for (struct buffer *buffer = job_buffers(job), *end = buffer + job->access_count; buffer < end;
+         buffer++) {
+        if (!fetches_data && buffer->state != BUFFER_QUEUED)
+            continue;
+        if (unlikely(!buffer_is_sound(buffer))) {
+            if (!(buffer->mode & PHL_LAZY))
+                good &= accept_buffer(job, buffer);
+            continue;
+        }
+        buffer->state = BUFFER_HELD;
+        if (fetches_data && buffer->mode == PHL_READ)
+            __builtin_prefetch(value_address(buffer->value));
+        else if (fetches_data)
+            prefetch_to_write(value_address(buffer->value));
+    }
+    return good;
+}
+
+COLD_PATH static bool start_timer(struct job *job, uint64_t timeout)
+{
+    struct services *services = job->task.owner->domain->services;
+    if (services->start_timer(services, &job->outcome, timeout) == 0)
+        return true;
+    fail_with(job, -ENOMEM, "the daemon has no memory for the job's timer");
+    return false;
+}
+
 static bool start(struct job *job)
 {
-    if (job->noticed)
+    if (unlikely(job->noticed) || ((job->extras & JOB_HAS_LINKS) && !accept_buffers(job, true)) ||
+        unlikely(!outcome_start(&job->outcome)))
         return false;
-    bool good = true;
-    for (size_t i = 0; i < job->access_count; i++)
-        if (!(job_buffers(job)[i].mode & PHL_LAZY))
-            good &= accept_buffer(job, &job_buffers(job)[i]);
-    if (!good)
-        return false;
-
     const struct notes *notes = atomic_load_explicit(&job->notes, memory_order_relaxed);
-    struct services *services = notes && notes->timeout ? job->owner->domain->services : NULL;
-    if (!outcome_start(&job->outcome))
-        return false;
-    if (services && services->start_timer(services, &job->outcome, notes->timeout) < 0) {
-        fail_with(job, -ENOMEM, "the daemon has no memory for the job's timer");
-        return false;
-    }
-    return true;
+    return likely(!notes) || !notes->timeout || start_timer(job, notes->timeout);
 }
 
 static phl_step call_kernel(struct job *job)
 {
     const struct kernel *kernel = job->kernel;
-    step_begins(job);
-    phl_step step = kernel->step ? kernel->step(job) : kernel->def.step(&job->face);
-    step_ends(job);
+    atomic_store_explicit(&job->running, true, memory_order_relaxed);
+    worker_enters_kernel(job);
+    phl_step step = unlikely(kernel->step) ? kernel->step(job) : kernel->def.step(&job->face);
+    inbox_check();
+    worker_leaves_kernel();
+    atomic_store_explicit(&job->running, false, memory_order_relaxed);
     return step;
 }
 
@@ -188,10 +226,10 @@ COLD_PATH static phl_step call_kernel_timed(struct job *job)
     return step;
 }
 
-static void note_last_step(struct job *job, phl_step step)
+COLD_PATH static void note_failure(struct job *job, phl_step step)
 {
     struct outcome *outcome = &job->outcome;
-    if (step == PHL_DONE || (step == PHL_ERROR && job->fault))
+    if (step == PHL_ERROR && job->fault)
         return;
     if (step == PHL_CANCELED)
         job_fail(job, outcome_cancellation(outcome, "the kernel canceled its job"));
@@ -211,7 +249,8 @@ static void note_going_on(struct job *job)
         atomic_store_explicit(&job->lingers, true, memory_order_relaxed);
 }
 
-bool job_stepped(struct job *job, phl_step step)
+/* Returns true if the job has more to run, and is no longer this thread's. */
+static bool stepped(struct job *job, phl_step step)
 {
     if (step == PHL_WAIT && job->wait != WAIT_NOTHING) {
         note_going_on(job);
@@ -221,14 +260,14 @@ bool job_stepped(struct job *job, phl_step step)
             job_schedule(job);
         return true;
     }
-    if (step == PHL_YIELD) {
+    if (unlikely(step == PHL_YIELD)) {
         note_going_on(job);
         job->wait = WAIT_NOTHING;
         job_schedule_as(job, READY_YIELDED);
         return true;
     }
-    note_last_step(job, step);
-    job->stage = JOB_ENDING;
+    if (unlikely(step != PHL_DONE))
+        note_failure(job, step);
     job->wait = WAIT_NOTHING;
     return false;
 }
@@ -236,109 +275,157 @@ bool job_stepped(struct job *job, phl_step step)
 /* Returns true if the job is no longer this thread's. */
 static bool step(struct job *job)
 {
-    bool denied = job->wait == WAIT_BUFFER && !accept_buffer(job, job_family(job)->claiming);
+    bool denied =
+        unlikely(job->wait == WAIT_BUFFER) && !accept_buffer(job, job_family(job)->claiming);
     job->wait = WAIT_NOTHING;
-    if (denied)
-        return false;
-    if (!job->kernel->remote)
-        return job_stepped(job, job_is_timed(job) ? call_kernel_timed(job) : call_kernel(job));
-    job->kernel->remote->step(job);
-    return true;
+    return !denied &&
+           stepped(job, unlikely(job_is_timed(job)) ? call_kernel_timed(job) : call_kernel(job));
 }
 
-/* Returns false if something else had settled the outcome. */
-static bool settle(struct job *job, struct family *family)
+/* Both return false if something else had settled the outcome. */
+COLD_PATH static bool settle_as_failed(struct job *job)
 {
     struct fault *fault = job->fault;
-    if (!fault)
-        return outcome_finish(&job->outcome, family ? family_first_error(family) : NULL, NULL, 0);
     bool settled = outcome_finish(&job->outcome, fault, NULL, 0);
     if (!settled && (outcome_word(&job->outcome) & OUTCOME_STARTED) && fault->state == PHL_ERROR &&
         fault->origin == job->outcome.id)
-        job->owner->domain->services->late_error(job->owner->domain->services, fault);
+        job->task.owner->domain->services->late_error(job->task.owner->domain->services, fault);
     fault_unref(fault);
     job->fault = NULL;
     return settled;
 }
 
-static void end(struct job *job)
+static bool settle(struct job *job, struct family *family)
 {
-    const struct kernel *kernel = job->kernel;
-    if (kernel->cleanup && (outcome_word(&job->outcome) & OUTCOME_STARTED)) {
+    if (unlikely(job->fault))
+        return settle_as_failed(job);
+    return outcome_finish(&job->outcome, family ? family_first_error(family) : NULL, NULL, 0);
+}
+
+OWN_PATH static void clean_up(struct job *job)
+{
+    if (outcome_word(&job->outcome) & OUTCOME_STARTED) {
         worker_enters_kernel(job);
-        kernel->cleanup(job);
+        job->kernel->cleanup(job);
         worker_leaves_kernel();
     }
-    if (job_is_timed(job))
-        timing_job_ends(job);
-    if (job->place.counted)
-        job->owner->domain->services->unplace(job->owner->domain->services, job->place);
-    struct family *family = job_family(job);
-    quota_give(&job->owner->domain->quota); /* before anyone can hear that there is room */
-    bool settled = settle(job, family);
-    for (size_t i = 0; i < job->access_count; i++)
-        buffer_close(&job_buffers(job)[i], job->outcome.fault);
-    for (size_t i = 0; i < job->after_count; i++)
+}
+
+static void prefetch_successors(const struct buffer *first, const struct buffer *end)
+{
+    for (const struct buffer *buffer = first; buffer < end; buffer++)
+        prefetch_to_write(buffer->ticket.queue);
+    for (const struct buffer *buffer = first; buffer < end; buffer++)
+        if (likely(buffer->state == BUFFER_HELD))
+            ticket_prefetch(queue_first(buffer->ticket.queue));
+}
+
+/* The child's last act. */
+static void retire_child(struct job *job)
+{
+    struct job *parent = job->parent;
+    atomic_store_explicit(&job->outcome.retired, true, memory_order_release);
+    gate_signal(parent, GATE_CHILD, 0);
+}
+
+static void do_duties_before_end(struct job *job)
+{
+    struct services *services = job->task.owner->domain->services;
+    if (unlikely(job->kernel->cleanup))
+        clean_up(job);
+    /* One that ran in a host ahead of its turn meets its epochs only now. */
+    if (job->kernel->remote && (outcome_word(&job->outcome) & OUTCOME_STARTED))
+        accept_buffers(job, false);
+    if (unlikely(job->task.place.counted))
+        services->unplace(services, job->task.place);
+}
+
+static void let_go_of_links(struct job *job)
+{
+    if (unlikely(job_is_imported(job)))
+        import_of(job)->ops->closing(job);
+    for (struct buffer *buffer = job_buffers(job), *end = buffer + job->access_count; buffer < end;
+         buffer++)
+        buffer_close(buffer, job->outcome.fault);
+    for (size_t i = 0; unlikely(i < job->after_count); i++)
         outcome_unref(job_dependencies(job)[i].on);
+}
+
+static void do_duties_after_end(struct job *job)
+{
+    if (unlikely(job->kernel->dispose))
+        job->kernel->dispose(job);
+    if (unlikely(job->apart) && !job_is_imported(job))
+        job_free_body(job);
+}
+
+static void end(struct job *job)
+{
+    if (job->extras & JOB_HAS_DUTIES)
+        do_duties_before_end(job);
+    else if (job->access_count > 1)
+        prefetch_successors(job_buffers(job), job_buffers(job) + job->access_count);
+    if (unlikely(job_is_timed(job)))
+        timing_job_ends(job);
+    uint8_t extras = job->extras;
+    if (!(extras & JOB_IMPORTED))
+        quota_give(&job->task.owner->domain->quota); /* before anyone can hear that there is room */
+
+    struct family *family = job_family(job);
+    bool settled = settle(job, family);
+    if (extras & JOB_HAS_LINKS)
+        let_go_of_links(job);
     if (family)
         family_end(family, !settled);
-    if (kernel->dispose)
-        kernel->dispose(job);
-    if (job->apart)
-        job_free_body(job);
+    if (extras & JOB_HAS_DUTIES)
+        do_duties_after_end(job);
 
     /* Tickets that retire in their turn behind this job's do so before its parent hears. */
     defer_run();
     if (job->parent)
         retire_child(job);
+    else if (extras & JOB_IMPORTED)
+        import_of(job)->ops->ended(job);
     else
         worker_job_ended(job);
 }
 
 /* Returns true if the job is parked. An interruption only cancels the children that it waits for.
  */
-static bool outlast_children(struct job *job)
+OWN_PATH static bool outlast_children(struct job *job)
 {
-    while (job_family(job) && !gate_is_clear(job)) {
+    while (!gate_is_clear(job)) {
         if (notice_interruption(job) || gate_park(job, true))
             return true;
     }
     return false;
 }
 
-void job_end(struct job *job)
+HOT_PATH void job_end(struct job *job)
 {
-    const struct remote *remote = job->kernel->remote;
     job->stage = JOB_ENDING;
-    if (!outlast_children(job) && !(remote && remote->clean_up(job)))
+    if (likely(!job_family(job) || gate_is_clear(job)) || !outlast_children(job))
         end(job);
 }
 
-/* Returns true if the job is no longer this thread's. */
-OWN_PATH static bool divert(struct job *job)
+HOT_PATH void job_run(struct job *job)
 {
-    const struct remote *remote = job->kernel->remote;
-    if (remote && !(job->stage == JOB_NEW && job->noticed))
-        return !remote->admit(job);
-    return this_worker.batch && !this_worker.batch->run(this_worker.batch, job);
-}
-
-HOT_PATH OWN_PATH void job_run_in_full(struct job *job)
-{
+    if (job->extras & JOB_HAS_LINKS)
+        prefetch_lines(job, job->grains);
     worker_job_begins(job);
-    if (notice_interruption(job) || (pause_is_on() && pause_hold(job)) ||
-        ((job->kernel->remote || this_worker.batch) && divert(job)))
+    inbox_check();
+    if (notice_interruption(job) || (unlikely(pause_is_on()) && pause_hold(job)))
         return;
-    if (job->stage == JOB_NEW)
+    if (job->stage == JOB_NEW) {
+        if (unlikely(job->kernel->remote) && !job->noticed) {
+            if (!accept_buffers(job, true))
+                job_end(job);
+            else
+                job->kernel->remote->start(job);
+            return;
+        }
         job->stage = start(job) ? JOB_STEPPING : JOB_ENDING;
+    }
     if (job->stage != JOB_STEPPING || !step(job))
         job_end(job);
-}
-
-COLD_PATH void job_abort(struct job *job, struct fault *fault)
-{
-    if (outcome_fail(&job->outcome, fault) == PHL_AFTER_END && gate_seize(job)) {
-        job->noticed = false;
-        job_schedule(job);
-    }
 }

@@ -4,17 +4,44 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct job;
+/* Where a job runs. All zeros is anywhere in `default`. */
+struct place {
+    uint8_t executor;  /* that executor's scheduler, which children inherit */
+    uint8_t scheduler; /* the same, unless the kernel blocks or is remote */
+    uint8_t node;      /* the index of the NUMA node that it prefers, plus one; or 0 */
+    bool counted;      /* it named its executor, which is told when it ends */
+};
+
+enum task_kind {
+    TASK_JOB, /* a client's */
+    TASK_CHILD,
+    TASK_CALL, /* no job, but a struct call_task */
+};
+
+/* What schedulers deal in. */
+struct task {
+    struct owner *owner;
+    struct task *next; /* the scheduler's, while the task is ready */
+    struct place place;
+    int8_t priority;
+    uint8_t kind;
+};
+
+struct call_task {
+    struct task task;
+    void (*run)(struct call_task *call);
+};
 
 enum readiness {
     READY_NEXT,    /* this thread is between steps, and may keep the job to run it next */
     READY_NOW,     /* this thread is inside a kernel, so the job must be open to other workers */
+    READY_SHARED,  /* it has had its turn, and goes behind those of its priority that wait */
     READY_YIELDED, /* other ready jobs go first */
 };
 
 struct scheduler {
-    /* Takes over the job, from any thread, and later passes it to job_run(). Never fails. */
-    void (*ready)(struct scheduler *scheduler, struct job *job, enum readiness readiness);
+    /* Takes over the task, from any thread, and later passes it to task_run(). Never fails. */
+    void (*ready)(struct scheduler *scheduler, struct task *task, enum readiness readiness);
 };
 
 enum {
@@ -22,20 +49,17 @@ enum {
     SCHEDULER_BLOCKING,
     SCHEDULER_FIRST_NAMED,
     SCHEDULERS = SCHEDULER_FIRST_NAMED + 64,
+    SCHEDULER_REMOTE = SCHEDULERS, /* runs nothing, but passes jobs on to hosts */
 };
 
 /* An entry changes only while no unfinished job has it in its place. */
-extern struct scheduler *schedulers[SCHEDULERS];
+extern struct scheduler *schedulers[SCHEDULERS + 1];
 
-/* Where a job runs. All zeros is anywhere in `default`. */
-struct place {
-    uint8_t executor;  /* that executor's scheduler, which children inherit */
-    uint8_t scheduler; /* the same, unless the kernel blocks */
-    uint8_t node;      /* the index of the NUMA node that it prefers, plus one; or 0 */
-    bool counted;      /* it named its executor, which is told when it ends */
+enum {
+    WORKER_UNLISTED = UINT16_MAX /* the index of a thread that ends jobs and runs no step */
 };
 
-/* A thread that calls job_run() does so between these two. */
+/* A thread that runs or ends jobs does so between these two. */
 void worker_enter(unsigned index);
 void worker_leave(void);
 

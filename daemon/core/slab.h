@@ -24,7 +24,7 @@
 
 enum {
     SLAB_GRAIN = 64,
-    SLAB_OBJECT_MAX = 1024,
+    SLAB_OBJECT_MAX = 2048,
     SLAB_PAGE = 64, /* the most objects that slab_collect() returns */
 };
 

@@ -1,6 +1,7 @@
 #include "daemon/core/timing.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/core/import.h"
 #include "daemon/core/notes.h"
 
 /* The job's course, under the lock of its notes, or NULL if it keeps none. */
@@ -13,19 +14,18 @@ static struct notes *lock_course(struct job *job)
     return notes;
 }
 
-COLD_PATH void timing_step_begins(struct job *job)
+void timing_note_start(struct job *job, uint64_t when)
 {
     struct notes *notes = lock_course(job);
     if (!notes)
         return;
     if (!notes->course.started)
-        notes->course.started = clock_ns(CLOCK_REALTIME);
+        notes->course.started = when;
     lock_drop(&notes->lock);
 }
 
-COLD_PATH void timing_step_ended(struct job *job, uint64_t start, uint64_t duration)
+void timing_note_step(struct job *job, uint64_t duration)
 {
-    trace_step(job, start, duration);
     struct notes *notes = lock_course(job);
     if (!notes)
         return;
@@ -34,8 +34,25 @@ COLD_PATH void timing_step_ended(struct job *job, uint64_t start, uint64_t durat
     lock_drop(&notes->lock);
 }
 
+COLD_PATH void timing_step_begins(struct job *job)
+{
+    if (job->flags & JOB_KEEPS_TIMES)
+        timing_note_start(job, clock_ns(CLOCK_REALTIME));
+}
+
+COLD_PATH void timing_step_ended(struct job *job, uint64_t start, uint64_t duration)
+{
+    trace_step(job, start, duration);
+    if (!job_is_imported(job))
+        timing_note_step(job, duration);
+    else if (job->flags & JOB_KEEPS_TIMES)
+        import_of(job)->ops->step_ended(job, duration);
+}
+
 COLD_PATH void timing_job_ends(struct job *job)
 {
+    if (job_is_imported(job))
+        return;
     trace_end(job);
     struct notes *notes = lock_course(job);
     if (!notes)

@@ -20,3 +20,7 @@ static inline bool job_is_timed(const struct job *job)
 void timing_step_begins(struct job *job);
 void timing_step_ended(struct job *job, uint64_t start, uint64_t duration);
 void timing_job_ends(struct job *job);
+
+/* What the first two note in a job that keeps its times. `when` is on CLOCK_REALTIME. */
+void timing_note_start(struct job *job, uint64_t when);
+void timing_note_step(struct job *job, uint64_t duration);

@@ -28,24 +28,23 @@ static void deallocate(struct value *value, bool tagged)
 
 struct value *value_new(struct storage *storage, const char *type)
 {
-    struct value *value = allocate(storage, type && *type);
-    if (!value)
+    /* First, so that a budget's report finds it counted. */
+    atomic_fetch_add_explicit(&storage->values, 1, memory_order_relaxed);
+    char *tag = type && *type ? strdup(type) : NULL;
+    struct value *value = tag || !type || !*type ? allocate(storage, tag) : NULL;
+    if (!value) {
+        atomic_fetch_sub_explicit(&storage->values, 1, memory_order_relaxed);
+        free(tag);
         return NULL;
+    }
     *value = (struct value){
         .refs = 1,
         .base = value,
         .queue = &value->own_queue,
         .kind = VALUE_PLAIN,
+        .type = tag,
         .storage = storage,
     };
-    if (type && *type) {
-        value->type = strdup(type);
-        if (!value->type) {
-            deallocate(value, true);
-            return NULL;
-        }
-    }
-    atomic_fetch_add_explicit(&storage->values, 1, memory_order_relaxed);
     return value;
 }
 
@@ -98,8 +97,21 @@ struct value *value_part(struct value *whole, struct partition *partition, size_
     return view_new(whole, VALUE_PART, &part->queue, partition, part->region);
 }
 
+static void detach(struct value *value)
+{
+    if (unlikely(value->mirror) && value->data)
+        value->mirror->detach(value);
+}
+
+static void attach(struct value *value)
+{
+    if (unlikely(value->mirror))
+        value->mirror->attach(value);
+}
+
 static void drop_contents(struct value *value)
 {
+    detach(value);
     if (value->size > 0)
         value->storage->free(value->storage, value->data, value->size);
     value->data = NULL;
@@ -108,9 +120,13 @@ static void drop_contents(struct value *value)
 
 static void plain_destroy(struct value *value)
 {
+    if (unlikely(value->mirror)) {
+        value->mirror->released(value);
+        return;
+    }
     partition_unref(value->partition);
     drop_contents(value);
-    fault_unref(value->own_queue.fault);
+    queue_deinit(&value->own_queue);
     atomic_fetch_sub_explicit(&value->storage->values, 1, memory_order_relaxed);
     char *type = value->type;
     deallocate(value, type);
@@ -122,7 +138,8 @@ OWN_PATH void value_destroy(struct value *value)
     struct value *base = value->base;
     if (base != value) {
         partition_unref(value->partition);
-        deallocate(value, false);
+        if (!value->mirror)
+            deallocate(value, false);
         if (atomic_fetch_sub_explicit(&base->refs, 1, memory_order_acq_rel) != 1)
             return;
     }
@@ -141,6 +158,7 @@ int value_resize(struct value *value, size_t size, bool keep)
     if (kept > 0 && storage->fits(storage, value->size, size)) {
         memset(value->data + kept, 0, size - kept);
         value->size = size;
+        attach(value);
         return 0;
     }
     /* Empty contents need no block, only a pointer that is not NULL. */
@@ -152,16 +170,19 @@ int value_resize(struct value *value, size_t size, bool keep)
     drop_contents(value);
     value->data = data;
     value->size = size;
+    attach(value);
     return 0;
 }
 
 void value_move(struct value *from, struct value *to)
 {
     drop_contents(to);
+    detach(from);
     to->data = from->data;
     to->size = from->size;
     from->data = NULL;
     from->size = 0;
+    attach(to);
 }
 
 /* Takes the state of one queue into the glance, and returns its mark. */

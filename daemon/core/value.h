@@ -40,6 +40,19 @@ enum value_kind {
     VALUE_PART,
 };
 
+struct value;
+
+/* A mirror is a host's copy of a value of the daemon's. Its maker allocates it. Only a plain one
+ * calls these. */
+struct mirror_ops {
+    /* It is about to give up its contents. */
+    void (*detach)(struct value *value);
+    /* It has new contents, or a new size. */
+    void (*attach)(struct value *value);
+    /* The last reference has gone. */
+    void (*released)(struct value *value);
+};
+
 struct value {
     /* What every access changes is on one cache line. The queue's `fault` begins the next. */
     alignas(64) atomic_size_t refs;
@@ -53,12 +66,14 @@ struct value {
     uint8_t kind;
     uint8_t node; /* the index of the NUMA node that it is bound to, plus one; or 0 */
     bool read_only;
-    bool shared; /* it has been named or published */
-    char *type;  /* or NULL */
+    bool shared;       /* it has been named or published */
+    uint32_t original; /* of a mirror: the number of its value's own queue in the daemon */
+    char *type;        /* or NULL */
     struct storage *storage;
 
-    struct region region; /* of a view */
-    size_t extent;        /* the size that a view needs its base to have */
+    struct region region;            /* of a view */
+    size_t extent;                   /* the size that a view needs its base to have */
+    const struct mirror_ops *mirror; /* or NULL */
 };
 
 static_assert(offsetof(struct value, own_queue.fault) == CACHE_LINE, "see above");
@@ -103,7 +118,8 @@ int value_resize(struct value *value, size_t size, bool keep);
 /* Moves the contents of one plain value into another. */
 void value_move(struct value *from, struct value *to);
 
-/* The caller owns *made. */
+/* The caller owns *made. The first leaves it to fill in the regions and their sums. */
+struct refusal partition_new(size_t count, struct partition **made);
 struct refusal partition_of_ranges(const uint64_t *offsets, const uint64_t *sizes, size_t count,
                                    struct partition **made);
 

@@ -13,7 +13,7 @@ enum {
     TALLY_BACKLOG = 512,
 };
 
-struct scheduler *schedulers[SCHEDULERS];
+struct scheduler *schedulers[SCHEDULERS + 1];
 
 _Thread_local struct worker_state this_worker;
 
@@ -30,6 +30,7 @@ static _Atomic(struct work *) wake_alarm;
 void worker_enter(unsigned index)
 {
     this_worker.index = index;
+    this_worker.step = this_worker.step ? this_worker.step : &this_worker.own_step;
     slab_thread_init();
     pthread_mutex_lock(&workers_mutex);
     LIST_INSERT_HEAD(&workers, &this_worker, link);
@@ -47,6 +48,7 @@ void worker_leave(void)
         outcome_unref(history.jobs[i]);
         history.jobs[i] = NULL;
     }
+    this_worker.step = NULL;
     families_free_spare();
     slab_thread_deinit();
 }
@@ -65,14 +67,15 @@ void workers_visit(void (*visit)(struct worker_state *worker, void *context), vo
     pthread_mutex_unlock(&workers_mutex);
 }
 
-struct step_glance worker_glance(struct worker_state *worker)
+struct step_glance step_glance(const struct step_status *status)
 {
     /* A step is counted before it is described, so an equal count means that the rest agrees. */
-    struct step_glance step = {.count = atomic_load(&worker->steps)};
-    step.job = atomic_load(&worker->job);
-    step.kernel = atomic_load(&worker->kernel);
-    step.uid = atomic_load(&worker->uid);
-    if (atomic_load(&worker->steps) != step.count || atomic_load(&worker->job) != step.job)
+    struct step_glance step = {.count = atomic_load(&status->count)};
+    step.job = atomic_load(&status->job);
+    step.kernel = atomic_load(&status->kernel);
+    step.uid = atomic_load(&status->uid);
+    step.kernel_number = atomic_load(&status->kernel_number);
+    if (atomic_load(&status->count) != step.count || atomic_load(&status->job) != step.job)
         step.job = 0;
     return step;
 }
@@ -169,7 +172,7 @@ static void count(struct owner *owner, struct module *module)
 void worker_job_ended(struct job *job)
 {
     struct outcome *outcome = &job->outcome;
-    struct owner *owner = job->owner;
+    struct owner *owner = job->task.owner;
     struct module *module = job->kernel->module;
     if (outcome->fault)
         owner_note_fault(owner, outcome);

@@ -26,24 +26,22 @@ struct step_watch {
     phl_id overdue; /* the job, once that step has been too long, or 0 */
 };
 
-/* Steps of remote kernels that a worker has gathered, to hand them over together. */
-struct batch {
-    /*
-     * Runs them, which ends the batch. `next` is NULL, or a job that the worker holds meanwhile.
-     * Returns false if that took so long that the job went back to the scheduler.
-     */
-    bool (*run)(struct batch *batch, struct job *next);
+/* The step that a thread is in. A host keeps it where the daemon can see it. */
+struct step_status {
+    _Atomic uint64_t count;
+    _Atomic phl_id job; /* or 0 */
+    _Atomic(const char *) kernel;
+    _Atomic uint32_t uid;
+    _Atomic uint32_t kernel_number; /* in its plugin, from 1 */
 };
 
 struct worker_state {
     struct tally tally;
-    struct batch *batch; /* or NULL */
+    struct step_status *step; /* `own_step`, unless it was set before worker_enter() */
     unsigned index;
     bool may_block;
-    _Atomic phl_id job; /* in whose kernel it is, or 0 */
-    _Atomic(const char *) kernel;
-    _Atomic uint32_t uid;
-    _Atomic uint64_t steps;
+    bool is_busy; /* in a kernel, or otherwise not about to take its next task */
+    struct step_status own_step;
     atomic_bool asleep;
     struct step_watch watch;
     struct trace_ring trace;
@@ -55,44 +53,38 @@ extern _Thread_local struct worker_state this_worker;
 /* Another owner's job may run for long, and this owner should not wait for it. */
 static inline void worker_job_begins(const struct job *job)
 {
-    if (this_worker.tally.owner && this_worker.tally.owner != job->owner)
+    if (this_worker.tally.owner && this_worker.tally.owner != job->task.owner)
         worker_pause();
 }
 
 static inline void worker_enters_kernel(struct job *job)
 {
-    uint64_t steps = atomic_load_explicit(&this_worker.steps, memory_order_relaxed);
-    atomic_store_explicit(&this_worker.steps, steps + 1, memory_order_relaxed);
-    atomic_store_explicit(&this_worker.kernel, job->outcome.kernel, memory_order_release);
-    atomic_store_explicit(&this_worker.uid, job->outcome.uid, memory_order_release);
-    atomic_store_explicit(&this_worker.job, job->outcome.id, memory_order_release);
+    struct step_status *step = this_worker.step;
+    uint64_t count = atomic_load_explicit(&step->count, memory_order_relaxed);
+    this_worker.is_busy = true;
+    atomic_store_explicit(&step->count, count + 1, memory_order_relaxed);
+    atomic_store_explicit(&step->kernel, job->outcome.kernel, memory_order_release);
+    atomic_store_explicit(&step->uid, job->outcome.uid, memory_order_release);
+    atomic_store_explicit(&step->kernel_number, (uint32_t)job->face.self.bits,
+                          memory_order_release);
+    atomic_store_explicit(&step->job, job->outcome.id, memory_order_release);
 }
 
 static inline void worker_leaves_kernel(void)
 {
-    atomic_store_explicit(&this_worker.job, 0, memory_order_relaxed);
+    this_worker.is_busy = false;
+    atomic_store_explicit(&this_worker.step->job, 0, memory_order_relaxed);
 }
 
-static inline bool worker_is_in_kernel(void)
-{
-    return atomic_load_explicit(&this_worker.job, memory_order_relaxed);
-}
-
-/* The step that a worker is in. */
+/* A copy of a step_status whose fields agree. */
 struct step_glance {
     phl_id job; /* 0 if it is in none, or went on to the next while this looked */
     const char *kernel;
-    uint32_t uid;
+    uint32_t uid, kernel_number;
     uint64_t count; /* of all its steps so far */
 };
 
-struct step_glance worker_glance(struct worker_state *worker);
-
-/* Returns false if there was nothing to run. A worker calls this when it has no ready job. */
-static inline bool worker_run_batch(void)
-{
-    return this_worker.batch && this_worker.batch->run(this_worker.batch, NULL);
-}
+struct step_glance step_glance(const struct step_status *status);
 
 /* Takes over the reference that a client's job has to itself. */
 void worker_job_ended(struct job *job);

@@ -1,33 +1,48 @@
 /* Loading and unloading fenced plugins. */
 #include "daemon/fence/fence.h"
 
-#include "daemon/fence/batch.h"
-#include "daemon/fence/site.h"
+#include "daemon/fence/forward.h"
+#include "daemon/fence/supervisor.h"
 #include "daemon/plugin/api.h"
 #include "daemon/plugin/image.h"
-#include "daemon/store/memory.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+
 #include <unistd.h>
 
 static const struct kernel model = {.remote = &fenced_remote, .api = &api_table};
 
+static void seats_changed(evutil_socket_t fd, short what, void *fence)
+{
+    (void)fd, (void)what;
+    fence_review_seats(fence);
+    fence_let_run(fence);
+}
+
+static void crew_grown(struct work *work)
+{
+    event_active(container_of(work, struct fence, crew_grown)->seats_changed, EV_READ, 0);
+}
+
 int fence_init(struct fence *fence)
 {
-    void *memory;
-    int fd = shared_memory_new("phalanstery-interruptions", sizeof *fence->interruptions, &memory);
-    if (fd < 0)
-        return fd;
-    fence->interruptions_fd = fd;
-    fence->interruptions = memory;
-    atomic_store(fence->interruptions, 1);
-    outcomes_count_interruptions(fence->interruptions);
+    fence->crew_grown.run = crew_grown;
+    fence->seats_changed = event_new(fence->loop, -1, 0, seats_changed, fence);
+    schedulers[SCHEDULER_REMOTE] = &forwarding_scheduler;
+    g_queue_init(&fence->trace.reports);
     /* If it were ignored, a host's exit status would be lost. */
     (void)signal(SIGCHLD, SIG_DFL);
-    return 0;
+    return fence->seats_changed ? 0 : -ENOMEM;
+}
+
+void fence_let_run(struct fence *fence)
+{
+    defer_run();
+    worker_pause();
+    if (fence->executor)
+        executor_let_run(fence->executor);
 }
 
 void fence_stop(struct fence *fence)
@@ -40,21 +55,24 @@ void fence_stop(struct fence *fence)
 
 void fence_deinit(struct fence *fence)
 {
-    if (!fence->interruptions)
+    if (!fence->loop)
         return;
     event_base_loop(fence->loop, EVLOOP_NONBLOCK);
     while (!LIST_EMPTY(&fence->hosts))
         event_base_loop(fence->loop, EVLOOP_ONCE);
-    outcomes_count_interruptions(NULL);
-    munmap(fence->interruptions, sizeof *fence->interruptions);
-    close(fence->interruptions_fd);
+    fence_discard_trace(fence);
+    if (fence->seats_changed)
+        event_free(fence->seats_changed);
+    if (fence->ends_jobs)
+        worker_leave();
 }
 
 static void fenced_free(struct fenced *fenced)
 {
-    for (struct site *site = SLIST_FIRST(&fenced->sites), *next; site; site = next) {
-        next = SLIST_NEXT(site, link);
-        site_free(site);
+    for (struct supervisor *supervisor = SLIST_FIRST(&fenced->supervisors), *next; supervisor;
+         supervisor = next) {
+        next = SLIST_NEXT(supervisor, link);
+        supervisor_free(supervisor);
     }
     if (fenced->plugin.kernels)
         plugin_deinit(&fenced->plugin);
@@ -64,7 +82,7 @@ static void fenced_free(struct fenced *fenced)
         close(fenced->image);
     descriptor_deinit(&fenced->descriptor);
     pthread_mutex_destroy(&fenced->mutex);
-    free(fenced->costs);
+
     free(fenced);
 }
 
@@ -92,12 +110,10 @@ static int make_kernels(struct fenced *fenced, struct complaint *why)
     int error = descriptor_check(def, why);
     if (error)
         return error;
-    fenced->costs = calloc(def->kernel_count + 1, sizeof *fenced->costs);
-    if (!fenced->costs)
-        return complain_of_memory(why);
+
     error = plugin_init(&fenced->plugin, def, &model, unload_later, why);
     for (size_t i = 0; !error && i < def->kernel_count; i++)
-        fenced->plugin.kernels[i].def.state_size = sizeof(struct stay_slot);
+        fenced->plugin.kernels[i].def.state_size = 0; /* the state is in the host */
     return error;
 }
 
@@ -111,7 +127,7 @@ static void first_ready(struct host_keeper *keeper, const void *manifest, size_t
         fail_load(fenced, error, &why);
         return;
     }
-    site_adopt(SLIST_FIRST(&fenced->sites));
+    supervisor_adopt(SLIST_FIRST(&fenced->supervisors));
     fenced->load->finished(fenced->load, &fenced->plugin, 0, NULL);
 }
 
@@ -123,18 +139,18 @@ static void first_died(struct host_keeper *keeper, struct host *host)
     if (!error)
         error = complain(&why, host->overdue ? -ETIMEDOUT : -EOWNERDEAD,
                          "did not load: its host %s", host->fate);
-    SLIST_FIRST(&fenced->sites)->host = NULL;
+    SLIST_FIRST(&fenced->supervisors)->host = NULL;
     fail_load(fenced, error, &why);
 }
 
 static int start_first_host(struct fenced *fenced, struct domain *domain, struct complaint *why)
 {
     fenced->unload = event_new(fenced->fence->loop, -1, 0, unload, fenced);
-    struct site *site = fenced->unload ? site_of(fenced, domain) : NULL;
-    if (!site)
+    struct supervisor *supervisor = fenced->unload ? supervisor_of(fenced, domain) : NULL;
+    if (!supervisor)
         return complain_of_memory(why);
     int error =
-        host_start(fenced->fence, domain, fenced->image, &fenced->first_keeper, &site->host);
+        host_start(fenced->fence, domain, fenced->image, &fenced->first_keeper, &supervisor->host);
     return error ? complain(why, error, "cannot have a host: %s", strerrordesc_np(-error)) : 0;
 }
 
@@ -160,18 +176,4 @@ int fence_load(struct fence *fence, struct domain *domain, int file, struct fenc
 void fence_load_abandon(struct fence_load *load)
 {
     fenced_free(load->fenced);
-}
-
-/* This does not look at the kernel, which is freed at any time if it is a trusted plugin's. */
-struct host *fence_host_of(struct fence *fence, const struct job *job)
-{
-    struct host *host;
-    LIST_FOREACH (host, &fence->hosts, link) {
-        const struct plugin *plugin = host->plugin;
-        if (plugin && host->uid == job->outcome.uid &&
-            (uintptr_t)job->kernel - (uintptr_t)plugin->kernels <
-                plugin->kernel_count * sizeof *plugin->kernels)
-            return host;
-    }
-    return NULL;
 }

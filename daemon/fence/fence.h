@@ -1,11 +1,13 @@
 /*
  * Plugins that run outside the daemon, each in a host process for every user who calls it.
- * All of this is for the event loop. The workers reach hosts through the kernels: see batch.c.
+ * All of this is for the event loop. The workers reach hosts through the kernels: see forward.c.
  */
 #pragma once
 
+#include "daemon/core/worker.h"
 #include "daemon/plugin/plugin.h"
-#include "daemon/sched/executor.h"
+#include "daemon/sched/crew.h"
+#include "proto/host.pb-c.h"
 
 #include <event2/event.h>
 
@@ -19,21 +21,35 @@ struct fence {
     /* Whoever makes it fills in these. */
     struct event_base *loop;
     struct executor *executor; /* NULL once no job is left */
-    unsigned workers;          /* the most threads that may ever run steps */
+    struct crew *crew;
+    struct feed *feed; /* that of `default` */
     const struct fence_patience *patience;
-    int (*store_fd)(struct domain *domain);
+    struct store *(*store_of)(struct domain *domain);
+    void (*discard)(struct domain *domain, int fd);           /* closes one that a host has sent */
     void (*warn)(const char *plugin, const char *format, ...) /* the plugin may be NULL */
         __attribute__((format(printf, 2, 3)));
 
-    int interruptions_fd;
-    _Atomic uint64_t *interruptions; /* NULL until fence_init() has succeeded */
-    LIST_HEAD(, host) hosts;         /* that have not been reaped */
-    uint64_t host_count;
-    uint64_t host_deaths; /* other than by unloading */
+    LIST_HEAD(, host) hosts; /* that have not been reaped */
+    uint64_t host_count, hosts_started;
+    atomic_size_t loan_count; /* that are queued or under way */
+    uint64_t host_deaths;     /* other than by unloading */
+    struct work crew_grown;   /* for the crew to run */
+    struct event *seats_changed;
     bool stopping;
+    bool is_paused; /* as the hosts have been told */
+    bool ends_jobs; /* the event loop has entered as a worker for that */
+
+    /* What hosts have sent of the trace. */
+    struct {
+        uint64_t number;
+        bool is_running, with_ends;
+        GQueue reports;
+        size_t entries;
+        uint64_t lost;
+    } trace;
 };
 
-/* Before any job exists. 0 or a negative errno. */
+/* Before any job exists. 0 or -ENOMEM. */
 int fence_init(struct fence *fence);
 
 /* Kills every host, and starts no more. */
@@ -55,5 +71,47 @@ int fence_load(struct fence *fence, struct domain *domain, int file, struct fenc
 /* Then it does not. */
 void fence_load_abandon(struct fence_load *load);
 
-/* The living host for the kernel and user of a job that has not ended, or NULL. */
-struct host *fence_host_of(struct fence *fence, const struct job *job);
+/* Takes in all that hosts have said, ahead of a request that looks at the daemon's state. */
+void fence_catch_up(struct fence *fence);
+
+/* Workers have changed their executor. No host begins another step on a core that has. */
+void fence_review_seats(struct fence *fence);
+
+/* Those that the user's fenced kernels have made. */
+uint64_t fence_count_values(struct fence *fence, const struct domain *domain);
+
+/* Tells the hosts if a pause has begun or ended. */
+void fence_tell_pause(struct fence *fence);
+
+/* Both drop what is left of an earlier trace, and stopping keeps it. */
+void fence_start_trace(struct fence *fence, bool with_ends);
+void fence_discard_trace(struct fence *fence);
+void fence_stop_trace(struct fence *fence);
+
+/* The oldest report with entries, which the caller then owns, or NULL. Adds the losses to *lost. */
+Phlwire__HostReport *fence_take_trace(struct fence *fence, uint64_t *lost);
+
+/* A step that a thread of a host is in. Its kernel is the daemon's own name for it. */
+struct host_step {
+    unsigned worker;
+    struct step_glance glance;
+    uint64_t uncounted; /* steps that the worker's own count lacks as yet */
+    struct step_watch *watch;
+};
+
+/* Returns whether any thread has a core, also between two steps. */
+bool fence_visit_steps(struct fence *fence,
+                       void (*visit)(const struct host_step *step, void *context), void *context);
+
+/* The rest is for this folder. */
+
+struct host;
+
+/* Tells a new host of a pause or a trace that is under way. */
+void fence_greet(struct host *host);
+
+/* Takes over the report. */
+void fence_keep_trace(struct host *host, Phlwire__HostReport *report);
+
+/* Ends a callback of the event loop that may have made jobs ready. */
+void fence_let_run(struct fence *fence);

@@ -1,10 +1,12 @@
 #include "daemon/fence/host.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/fence/messages.h"
 #include "daemon/fence/process.h"
-#include "daemon/host/turn.h"
-#include "daemon/sched/thread.h"
+#include "daemon/fence/stopping.h"
+#include "daemon/inspect/wire.h"
 #include "daemon/store/memory.h"
+#include "daemon/store/store.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -18,68 +20,75 @@
 
 static const char garbled[] = "it damaged what it shares with the daemon";
 
-static size_t memory_size(size_t lane_count)
+static size_t memory_size(const struct host *host)
 {
-    return sizeof(struct host_memory) + lane_count * sizeof(struct lane);
+    return sizeof(struct host_memory) + (host->thread_count + 1) * sizeof(struct host_thread);
 }
 
 void host_unref(struct host *host)
 {
     if (atomic_fetch_sub_explicit(&host->refs, 1, memory_order_acq_rel) > 1)
         return;
-    promises_abandon(&host->promises, NULL, NULL);
+    window_deinit(&host->window);
+    owner_deinit(&host->loans.owner);
+    free(host->loans.threads);
     if (host->memory)
-        munmap(host->memory, memory_size(host->lane_count));
+        munmap(host->memory, memory_size(host));
     if (host->pidfd >= 0)
         close(host->pidfd);
     free(host);
 }
 
-static void summon(struct host *host)
-{
-    atomic_fetch_add(&host->memory->summons, 1);
-    shared_futex_wake(&host->memory->summons);
-}
-
-struct lane *host_lane(struct host *host)
-{
-    unsigned index = worker_index();
-    struct lane *lane = &host->memory->lanes[index];
-    if (!host->lane_is_open[index]) {
-        atomic_store(&lane->wanted, (uint32_t)(LANE_FIRST_CPU + thread_cpu()));
-        summon(host);
-        host->lane_is_open[index] = true;
-    }
-    return lane;
-}
-
-/* A signal cannot change how a process ends that has begun to. */
-static void end_process(struct host *host)
+void host_end_process(struct host *host)
 {
     pidfd_send_signal(host->pidfd, SIGKILL, NULL, 0);
+}
+
+bool host_has_cores(struct host *host)
+{
+    bool is_lent = false;
+    host_lock(host);
+    for (unsigned i = 0; i < host->thread_count; i++)
+        is_lent |= host->loans.threads[i].state > THREAD_FREE;
+    host_unlock(host);
+    return is_lent;
 }
 
 void host_reject(struct host *host)
 {
     atomic_store(&host->garbled, true);
-    end_process(host);
+    host_end_process(host);
 }
 
 void host_kill(struct host *host, const char *why)
 {
     if (!*host->fate)
         (void)snprintf(host->fate, sizeof host->fate, "was killed because %s", why);
-    end_process(host);
+    host_end_process(host);
 }
 
-bool host_has(struct host *host, struct job *job)
+static uint64_t own_queue(const struct host *host, uint64_t queue)
 {
-    return host->ready && (atomic_load(&job->running) || stays_include(&host->stays, job));
+    return host->number * MARK_QUEUES + queue % MARK_QUEUES;
 }
 
-struct fault *host_blame(const struct outcome *outcome, void *host)
+void host_claim_info(const struct host *host, Phlwire__JobInfo *info)
 {
-    return outcome_error(outcome, -EOWNERDEAD, "the plugin's host %s", ((struct host *)host)->fate);
+    info->uid = host->domain->uid;
+    for (size_t i = 0; i < info->n_tickets; i++)
+        info->tickets[i]->queue = own_queue(host, info->tickets[i]->queue);
+    for (size_t i = 0; i < info->n_blockers; i++)
+        if (info->blockers[i]->by == PHLWIRE__BLOCKER__BY__QUEUE)
+            info->blockers[i]->subject = own_queue(host, info->blockers[i]->subject);
+}
+
+struct fault *host_fault(struct host *host, int state, const Phlwire__Error *error)
+{
+    char kernel[PHL_NAME_MAX + 1];
+    (void)snprintf(kernel, sizeof kernel, "%.*s", WIRE_TEXT(error->kernel));
+    return fault_with(state, error->code, error->origin,
+                      host->plugin ? plugin_lasting_name(host->plugin, kernel) : "", "%.*s",
+                      WIRE_TEXT(error->message));
 }
 
 static void wait_patiently(struct host *host, uint64_t nanoseconds)
@@ -105,100 +114,35 @@ void host_retire(struct host *host)
     host->keeper = NULL;
     host->plugin = NULL;
     if (!host->ready) {
-        end_process(host);
+        host_end_process(host);
         return;
     }
-    atomic_store(&host->memory->leave, 1);
-    summon(host);
+    control_send(host, HOST_COMMAND(LEAVE), false);
     wait_patiently(host, host->fence->patience->grace);
 }
 
-/* Notes */
-
-static int32_t serve_promise(struct host *host, const struct note *note)
+void host_became_ready(struct host *host, const void *manifest, size_t size)
 {
-    phl_promise *promise = promise_find(&host->promises, note->promise);
-    if (!promise)
-        return -ESTALE;
-    if (note->kind == NOTE_PROMISE_CANCELED)
-        return promise_canceled(promise);
-    return note->kind == NOTE_PROMISE_DONE ? promise_done(promise, note->bytes, note->size)
-                                           : promise_fail(promise, note->code, note->bytes);
-}
-
-/* False if the note makes no sense. */
-static bool serve_note(struct host *host, const struct note *note)
-{
-    if (note->kind >= NOTE_PROMISE_CANCELED && note->kind <= NOTE_PROMISE_FAIL) {
-        int32_t answer = serve_promise(host, note);
-        return send(event_get_fd(host->talk), &answer, sizeof answer,
-                    MSG_NOSIGNAL | MSG_DONTWAIT) >= 0 ||
-               errno != EAGAIN;
-    }
-    if (host->ready)
-        return false;
-    if (note->kind == NOTE_UNFIT) {
-        host->unfit_code =
-            complain(&host->unfit, note->code < 0 ? note->code : -EINVAL, "%s", note->bytes);
-        return true;
-    }
-    if (note->kind != NOTE_READY || note->size > LANE_BYTES)
-        return false;
     if (!host->keeper)
-        return true; /* it was retired before this arrived, and so has been killed */
+        return; /* it was retired before this arrived, and so has been killed */
     host->ready = true;
     event_del(host->patience);
-    host->keeper->ready(host->keeper, host->memory->lanes[0].calls, note->size);
-    return true;
-}
-
-/* Returns whether there may be another. */
-static bool hear(struct host *host)
-{
-    struct note note;
-    ssize_t got = recv(event_get_fd(host->talk), &note, sizeof note, MSG_DONTWAIT);
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
-        return false;
-    note.bytes[sizeof note.bytes - 1] = '\0';
-    if (got == sizeof note && serve_note(host, &note))
-        return true;
-    event_del(host->talk);
-    if (got > 0)
-        host_reject(host);
-    else
-        end_process(host);
-    return false;
-}
-
-static void let_run(struct fence *fence)
-{
-    defer_run();
-    if (fence->executor)
-        executor_let_run(fence->executor);
-}
-
-static void became_readable(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd, (void)what;
-    struct host *host = context;
-    hear(host);
-    let_run(host->fence);
+    host->keeper->ready(host->keeper, manifest, size);
 }
 
 /* Death */
 
-/* The lane whose kernel is at fault, else any that was in a kernel, else NULL. */
-static const struct lane *suspect(const struct host *host, bool *guilty)
+/* The step whose kernel is at fault, else any that was under way, else one without a job. */
+static struct step_glance suspect(const struct host *host, bool *guilty)
 {
-    const struct lane *lanes = host->memory->lanes;
+    const struct host_thread *threads = host->memory->threads;
     uint32_t culprit = atomic_load(&host->memory->culprit) - 1;
-    *guilty = culprit < host->lane_count;
-    if (*guilty)
-        return &lanes[culprit];
-    for (size_t i = 0; i < host->lane_count; i++)
-        if (lanes[i].job)
-            return &lanes[i];
-    return NULL;
+    *guilty = culprit < host->thread_count;
+    struct step_glance step =
+        *guilty ? step_glance(&threads[culprit].step) : (struct step_glance){0};
+    for (size_t i = 0; !*guilty && !step.job && i < host->thread_count; i++)
+        step = step_glance(&threads[i].step);
+    return step;
 }
 
 static void write_fate(struct host *host)
@@ -206,32 +150,43 @@ static void write_fate(struct host *host)
     char words[128];
     bool guilty;
     process_reap(host->pidfd, words, sizeof words);
-    const struct lane *lane = suspect(host, &guilty);
-    if (lane)
-        atomic_store(&host->used, true);
+    struct step_glance step = suspect(host, &guilty);
     if (*host->fate)
         return;
     if (atomic_load(&host->garbled))
         (void)snprintf(words, sizeof words, "was killed because %s", garbled);
-    if (lane && host->plugin && lane->kernel < host->plugin->kernel_count)
+    if (step.job && host->plugin && step.kernel_number - 1 < host->plugin->kernel_count)
         (void)snprintf(host->fate, sizeof host->fate, "%s %s the kernel %s, job %016" PRIx64, words,
-                       guilty ? "in" : "while it ran", host->plugin->kernels[lane->kernel].name,
-                       lane->job);
+                       guilty ? "in" : "while it ran",
+                       host->plugin->kernels[step.kernel_number - 1].name, step.job);
     else
         (void)snprintf(host->fate, sizeof host->fate, "%s", words);
 }
 
 static void free_events(struct host *host)
 {
-    if (host->talk) {
-        int socket = event_get_fd(host->talk);
-        event_free(host->talk);
-        close(socket);
-    }
+    control_close(host);
+    stopping_clear(host);
     if (host->exited)
         event_free(host->exited);
     if (host->patience)
         event_free(host->patience);
+}
+
+/* Each job's record says what becomes of it. */
+static void settle_jobs(struct host *host, struct task_list *ended)
+{
+    host_lock(host);
+    if (!host_is_lost(host))
+        messages_serve(host);
+    atomic_store(&host->dead, true);
+    window_close(host, ended);
+    leases_end(host);
+    host_unlock(host);
+    for (size_t i = 0; i < host->thread_count; i++) {
+        atomic_store(&host->memory->threads[i].turn.word, TURN_IDLE);
+        shared_futex_wake(&host->memory->threads[i].turn.word);
+    }
 }
 
 static void exited(evutil_socket_t fd, short what, void *context)
@@ -239,12 +194,9 @@ static void exited(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct host *host = context;
     struct fence *fence = host->fence;
-    /* A process that it forked could go on writing. */
-    shutdown(event_get_fd(host->talk), SHUT_RD);
-    while (hear(host))
-        continue;
+    struct task_list ended = {0};
+    control_drain(host);
     write_fate(host);
-    free_events(host);
     LIST_REMOVE(host, link);
     fence->host_count--;
     if (host->plugin && !fence->stopping) {
@@ -257,40 +209,51 @@ static void exited(evutil_socket_t fd, short what, void *context)
     }
 
     /* In this order: whoever hears of a failure and tries again gets a new host. */
+    settle_jobs(host, &ended);
     if (host->keeper)
         host->keeper->died(host->keeper, host);
-    atomic_store(&host->dead, true);
-    stays_close(&host->stays, host_blame, host);
-    for (size_t i = 0; i < host->lane_count; i++) {
-        turn_pass(&host->memory->lanes[i].turn, SIDE_WORKER);
-        shared_futex_wake(&host->memory->lanes[i].turn);
-    }
-    promises_abandon(&host->promises, host_blame, host);
+    free_events(host);
+    window_retire(&ended);
     host_unref(host);
-    let_run(fence);
+    fence_let_run(fence);
 }
 
 /* Birth */
 
-static int start_process(struct host *host, struct domain *domain, int image)
+static void describe_machine(struct host *host)
 {
-    struct fence *fence = host->fence;
+    const struct crew *crew = host->fence->crew;
+    struct host_memory *memory = host->memory;
+    memory->thread_count = host->thread_count + 1;
+    memory->seat_count = crew->seat_count;
+    memory->node_count = crew->topology.node_count;
+    memory->uid = host->domain->uid;
+    memory->store_capacity = store_capacity(host->fence->store_of(host->domain));
+    leases_tell_limits(host);
+    for (unsigned i = 0; i < host->thread_count; i++) {
+        memory->threads[i].turn.word = TURN_IDLE;
+        memory->threads[i].seat_node = i < crew->seat_count ? (uint8_t)crew->seats[i].node : 0;
+    }
+    memory->threads[host->thread_count].turn.word = TURN_ALONE;
+}
+
+static int start_process(struct host *host, int image)
+{
     int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
         return -errno;
-    host->talk = event_new(fence->loop, sockets[0], EV_READ | EV_PERSIST, became_readable, host);
-    if (!host->talk)
-        close(sockets[0]);
-    int memory = shared_memory_new("phalanstery-lanes", memory_size(host->lane_count),
-                                   (void **)&host->memory);
-    int error = memory < 0 ? memory : 0;
-    if (!error && (!host->talk || event_add(host->talk, NULL) < 0))
-        error = -ENOMEM;
-    if (!error) {
-        const int fds[] = {sockets[1], memory, image, fence->store_fd(domain),
-                           fence->interruptions_fd};
-        host->memory->lane_count = (uint32_t)host->lane_count;
+    int error = control_open(host, sockets[0]);
+    int memory =
+        error ? error
+              : shared_memory_new("phalanstery-host", memory_size(host), (void **)&host->memory);
+    int records = memory < 0 ? memory : window_init(&host->window);
+    error = records;
+    if (error >= 0) {
+        const int fds[] = {sockets[1], memory, records, image,
+                           store_fd(host->fence->store_of(host->domain))};
+        describe_machine(host);
         error = host->pidfd = process_start(fds, &host->pid);
+        close(records);
     }
     if (memory >= 0)
         close(memory);
@@ -305,7 +268,7 @@ static int watch_process(struct host *host)
     host->patience = event_new(loop, -1, 0, lost_patience, host);
     if (host->exited && host->patience && event_add(host->exited, NULL) == 0)
         return 0;
-    end_process(host);
+    host_end_process(host);
     process_reap(host->pidfd, host->fate, sizeof host->fate);
     return -ENOMEM;
 }
@@ -313,21 +276,26 @@ static int watch_process(struct host *host)
 int host_start(struct fence *fence, struct domain *domain, int image, struct host_keeper *keeper,
                struct host **started)
 {
-    size_t lane_count = fence->workers;
-    struct host *host = calloc(1, sizeof *host + lane_count * sizeof(bool));
+    unsigned thread_count = fence->crew->seat_count + fence->crew->blocking_threads;
+    struct host *host = aligned_alloc(alignof(struct host), sizeof *host);
     if (!host)
         return -ENOMEM;
     *host = (struct host){
         .refs = 1,
-        .lane_count = lane_count,
-        .promises.mutex = PTHREAD_MUTEX_INITIALIZER,
-        .stays.mutex = PTHREAD_MUTEX_INITIALIZER,
-        .uid = domain->uid,
-        .pidfd = -1,
+        .number = ++fence->hosts_started,
         .fence = fence,
+        .domain = domain,
+        .thread_count = thread_count,
+        .pidfd = -1,
+        .control.mutex = PTHREAD_MUTEX_INITIALIZER,
+        .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+        .loans.threads = calloc(thread_count, sizeof(struct lent_thread)),
         .keeper = keeper,
     };
-    int error = fence->stopping ? -ESHUTDOWN : start_process(host, domain, image);
+    owner_init(&host->loans.owner, domain, 0, NULL);
+    int error = fence->stopping       ? -ESHUTDOWN
+                : host->loans.threads ? start_process(host, image)
+                                      : -ENOMEM;
     if (!error)
         error = watch_process(host);
     if (error) {
@@ -335,6 +303,8 @@ int host_start(struct fence *fence, struct domain *domain, int image, struct hos
         host_unref(host);
         return error;
     }
+    leases_init(&host->leases);
+    fence_greet(host);
     wait_patiently(host, fence->patience->start);
     LIST_INSERT_HEAD(&fence->hosts, host, link);
     fence->host_count++;

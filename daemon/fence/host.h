@@ -1,19 +1,20 @@
 /*
  * The daemon's side of one host process.
  *
- * The event loop starts it, answers its notes and reaps it. Only then is it `dead`: until the
- * process is gone it may still write to the store, so none of its jobs may give up a buffer.
- * Workers and stays hold references, which keep the shared memory.
+ * The event loop starts it, talks to it and reaps it. Only then is it `dead`: until the process is
+ * gone it may still write to the store, so none of its jobs may give up a buffer. Loans and others
+ * hold references, which keep the shared memory.
+ *
+ * Whoever holds the mutex owns the jobs in its window. It is taken after a domain's lock and before
+ * those of outcomes and queues, and nobody runs a worklist under it.
  */
 #pragma once
 
+#include "daemon/fence/control.h"
 #include "daemon/fence/fence.h"
-#include "daemon/fence/stay.h"
-#include "daemon/host/protocol.h"
-
-enum {
-    HOST_BARRED = 1
-};
+#include "daemon/fence/leases.h"
+#include "daemon/fence/loan.h"
+#include "daemon/fence/window.h"
 
 /* Who is told of a host's life, on the event loop. */
 struct host_keeper {
@@ -23,31 +24,35 @@ struct host_keeper {
 
 struct host {
     atomic_size_t refs;
-    _Atomic uint64_t entries; /* HOST_BARRED, and above it a count: see host_enter() */
+    uint64_t number; /* no other host has it, and it is not 0 */
+    struct fence *fence;
+    struct domain *domain;
     struct host_memory *memory;
-    size_t lane_count;
-    struct promises promises;
-    struct stays stays;
-    atomic_bool used; /* a kernel has run in it */
-    atomic_bool dead;
-    atomic_bool garbled;          /* a worker has killed it for what it wrote */
-    char fate[LIMIT_MESSAGE / 2]; /* once dead: what follows "the host" in a sentence */
-    uint32_t uid;
+    unsigned thread_count; /* without the one that has no turn */
     pid_t pid;
     int pidfd;
+    atomic_bool dead;             /* it changes under the mutex */
+    atomic_bool garbled;          /* it has been killed for what it wrote */
+    char fate[LIMIT_MESSAGE / 2]; /* once dead: what follows "the host" in a sentence */
+    struct control control;
+
+    alignas(64) pthread_mutex_t mutex;
+    bool used;       /* a kernel has run in it */
+    uint32_t served; /* bytes of messages */
+    struct window window;
+    struct loans loans;
+    struct leases leases;
 
     /* The event loop's. */
-    struct fence *fence;
     struct host_keeper *keeper;  /* NULL once it is retired */
     const struct plugin *plugin; /* or NULL */
-    struct event *talk, *exited, *patience;
+    struct event *exited, *patience;
+    struct stopping_jobs *stopping; /* or NULL */
     bool ready;
     bool overdue;           /* it was killed for not starting in time */
     int unfit_code;         /* its plugin did not load, or 0 */
     struct complaint unfit; /* and why */
     LIST_ENTRY(host) link;
-
-    bool lane_is_open[]; /* each is its worker's */
 };
 
 /* On the event loop. The host has a reference to itself until it is reaped. 0 or -errno. */
@@ -57,26 +62,17 @@ int host_start(struct fence *fence, struct domain *domain, int image, struct hos
 /* `why` follows "was killed because". */
 void host_kill(struct host *host, const char *why);
 
-/* For a job of its plugin and user: whether the job is in this host, and not waiting for the next.
- */
-bool host_has(struct host *host, struct job *job);
-
-/*
- * To kill a host only if no pending job is in it: read its entries, look at the jobs, and bar it.
- * That fails if pending jobs have entered since the reading, and otherwise none ever will.
- */
-static inline uint64_t host_entries(struct host *host)
-{
-    return atomic_load(&host->entries);
-}
-
-static inline bool host_bar(struct host *host, uint64_t entries)
-{
-    return atomic_compare_exchange_strong(&host->entries, &entries, entries | HOST_BARRED);
-}
-
 /* For one that has no jobs: it runs its fini hook and ends, and its keeper hears no more. */
 void host_retire(struct host *host);
+
+/* It has loaded its plugin. */
+void host_became_ready(struct host *host, const void *manifest, size_t size);
+
+/* Makes a description that it has sent one of its own user's, with queues that no other has. */
+void host_claim_info(const struct host *host, Phlwire__JobInfo *info);
+
+/* A new fault from an error that it has reported. */
+struct fault *host_fault(struct host *host, int state, const Phlwire__Error *error);
 
 /* From any thread. */
 
@@ -88,22 +84,33 @@ static inline struct host *host_ref(struct host *host)
 
 void host_unref(struct host *host);
 
+static inline void host_lock(struct host *host)
+{
+    pthread_mutex_lock(&host->mutex);
+}
+
+static inline void host_unlock(struct host *host)
+{
+    pthread_mutex_unlock(&host->mutex);
+}
+
 static inline bool host_is_dead(struct host *host)
 {
     return atomic_load_explicit(&host->dead, memory_order_acquire);
 }
 
-/* Precedes handing over steps of pending jobs. False if the host is barred, and about to die. */
-static inline bool host_enter(struct host *host)
+/* Whether it is dead, or about to be for what it wrote. */
+static inline bool host_is_lost(struct host *host)
 {
-    return !(atomic_fetch_add(&host->entries, 2 * (uint64_t)HOST_BARRED) & HOST_BARRED);
+    return host_is_dead(host) || atomic_load_explicit(&host->garbled, memory_order_relaxed);
 }
 
-/* The lane of the calling worker, which the host is asked to serve. */
-struct lane *host_lane(struct host *host);
+/* Whether any of its threads may be running jobs. */
+bool host_has_cores(struct host *host);
 
-/* Kills it for having written nonsense to its lane. */
+/* Kills it for having written nonsense. */
 void host_reject(struct host *host);
 
-/* The error of an outcome that a dead host took with it. `host` is a struct host. */
-struct fault *host_blame(const struct outcome *outcome, void *host);
+/* Kills it with no reason of the daemon's own. A signal cannot change how one ends that has begun
+ * to. */
+void host_end_process(struct host *host);

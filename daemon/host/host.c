@@ -1,11 +1,16 @@
-/* A host's main thread: it loads the plugin, starts a thread for each lane in use, and ends. */
+/* A host's main thread: it loads the plugin, reads commands, and ends. */
 #include "daemon/host/host.h"
 
-#include "daemon/host/runner.h"
-#include "daemon/host/turn.h"
-#include "daemon/plugin/image.h"
+#include "daemon/host/commands.h"
+#include "daemon/host/cores.h"
+#include "daemon/host/services.h"
+#include "daemon/host/supplies.h"
+#include "daemon/host/tracing.h"
+#include "daemon/host/uplink.h"
 #include "daemon/plugin/manifest.h"
+#include "daemon/plugin/trusted.h"
 #include "daemon/sched/crash.h"
+#include "proto/frame.h"
 #include "proto/shared_map.h"
 
 #include <fcntl.h>
@@ -54,9 +59,9 @@ static void *map(int fd, int protection)
 static void confess(void)
 {
     uint32_t nobody = 0;
-    uint32_t lane = runner_lane_in_kernel();
-    if (lane && getpid() == own_pid)
-        atomic_compare_exchange_strong(&tenant.memory->culprit, &nobody, lane);
+    uint32_t thread = cores_thread_in_kernel();
+    if (thread && getpid() == own_pid)
+        atomic_compare_exchange_strong(&self.memory->culprit, &nobody, thread);
 }
 
 static void confess_signal(int signal)
@@ -65,56 +70,40 @@ static void confess_signal(int signal)
     confess();
 }
 
-static int load(void **library, struct complaint *why)
+static int start_runtime(struct complaint *why)
 {
-    tenant.memory = map(HOST_FD_MEMORY, PROT_READ | PROT_WRITE);
-    tenant.store = map(HOST_FD_STORE, PROT_READ | PROT_WRITE);
-    tenant.interruptions = map(HOST_FD_INTERRUPTIONS, PROT_READ);
-    if (!tenant.memory || !tenant.store || !tenant.interruptions || atexit(confess) != 0)
+    self.memory = map(HOST_FD_MEMORY, PROT_READ | PROT_WRITE);
+    self.records = map(HOST_FD_RECORDS, PROT_READ | PROT_WRITE);
+    char *store = map(HOST_FD_STORE, PROT_READ | PROT_WRITE);
+    if (!self.memory || !self.records || !store || atexit(confess) != 0)
         return complain(why, -ENOMEM, "has no room for the store in its host");
+    if (!services_init())
+        return complain(why, -EMFILE, "has a host that cannot make its event loop");
+    supplies_init(store);
+    cores_init();
     fcntl(HOST_FD_SOCKET, F_SETFD, FD_CLOEXEC);
     fcntl(HOST_FD_IMAGE, F_SETFD, FD_CLOEXEC);
     crash_report_to(confess_signal);
-    static struct descriptor descriptor;
-    tenant.def = &descriptor.def;
-    int error = image_open(HOST_FD_IMAGE, library, why);
-    return error ? error : descriptor_find(*library, &descriptor, why);
+    return 0;
 }
 
-static void *load_or_leave(void)
+static int load(struct complaint *why)
 {
-    struct note note = {.kind = NOTE_READY};
-    struct complaint why;
-    void *library = NULL;
-    int error = load(&library, &why);
-    if (!error) {
-        note.size = manifest_write(tenant.def, tenant.memory->lanes[0].calls, LANE_BYTES);
-        error = note.size > LANE_BYTES
-                    ? complain(&why, -E2BIG, "declares more than the limit of %d bytes", LANE_BYTES)
-                    : descriptor_run_init(tenant.def, &why);
-    }
-    if (error) {
-        note = (struct note){.kind = NOTE_UNFIT, .code = error};
-        (void)snprintf(note.bytes, sizeof note.bytes, "%s", why.text);
-    }
-    tenant_tell(&note);
+    const phl_plugin_def *def;
+    int error = start_runtime(why);
+    if (!error)
+        error = trusted_open(HOST_FD_IMAGE, &self.plugin, &def, why);
     if (error)
-        leave(EXIT_FAILURE);
-    return library;
-}
-
-static void start_wanted_lanes(bool *started, uint32_t count)
-{
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t wanted = started[i] ? 0 : atomic_load(&tenant.memory->lanes[i].wanted);
-        int error = wanted ? runner_start(i, wanted) : 0;
-        if (error) {
-            (void)fprintf(stderr, HOST_PROGRAM ": cannot start a thread: %s\n",
-                          strerrordesc_np(-error));
-            leave(EXIT_FAILURE);
-        }
-        started[i] |= wanted != 0;
-    }
+        return error;
+    size_t size = manifest_write(def, NULL, 0);
+    if (size > MANIFEST_MAX)
+        return complain(why, -E2BIG, "declares more than the limit of %d bytes", MANIFEST_MAX);
+    g_autofree uint8_t *manifest = g_malloc(size);
+    manifest_write(def, manifest, size);
+    error = descriptor_run_init(def, why);
+    if (!error && !uplink_report(HOST_REPORT(READY, .data = {size, manifest})))
+        error = complain_of_memory(why);
+    return error;
 }
 
 void host_main(void)
@@ -122,20 +111,17 @@ void host_main(void)
     own_pid = getpid();
     die_with_daemon();
     prctl(PR_SET_NAME, HOST_PROGRAM);
-    void *library = load_or_leave();
 
-    struct host_memory *memory = tenant.memory;
-    uint32_t count = memory->lane_count;
-    bool started[count];
-    memset(started, 0, sizeof started);
-    for (uint32_t seen = atomic_load(&memory->summons); !atomic_load(&memory->leave);
-         seen = atomic_load(&memory->summons)) {
-        start_wanted_lanes(started, count);
-        shared_futex_wait(&memory->summons, seen, 0);
+    struct complaint why;
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    if ((error.code = load(&why))) {
+        error.message = wire_text(why.text);
+        uplink_report(HOST_REPORT(UNFIT, .error = &error));
+        leave(EXIT_FAILURE);
     }
-    tenant_meets_daemon();
-    if (tenant.def->fini)
-        tenant.def->fini();
-    image_close(library);
+    commands_serve();
+    tracing_set(0, false);
+    module_unref(&self.plugin->module, 1);
+    defer_run();
     leave(EXIT_SUCCESS);
 }

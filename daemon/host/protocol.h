@@ -1,23 +1,24 @@
 /*
- * What the daemon and a host say to each other. A host is the daemon's own executable, so the two
- * always agree on this. A plugin may have damaged whatever the host can write, and the daemon
- * copies each such thing out before it checks it.
+ * The memory that the daemon shares with a host. A host is the daemon's own executable, so the two
+ * always agree on it. A plugin may have damaged any of it, so the daemon keeps its own copy of all
+ * that it needs again, and copies the rest out before it checks it.
  *
- * Each worker has a lane, which one thread of the host serves on the worker's core. The two take
- * turns. The worker writes orders, one for each step, and passes the turn. The thread claims and
- * runs them one by one, and appends what their kernels do to the lane's calls. It passes the turn
- * back when a call needs an answer, and when no order is left.
+ * The daemon writes a *record* for each job that it forwards, and puts its number in the queue. The
+ * host runs the job and its descendants. It posts a *message* for whatever reaches outside that
+ * tree, and at last puts the record's slot among the completions of the thread that ended it. A
+ * job's messages come before its last change of status, and that before any successor starts.
  *
- * The socket is for what happens outside a step. Only the host begins an exchange there.
+ * The host has a thread for each worker, which runs only while it has the turn: see turn.h.
  */
 #pragma once
 
+#include "daemon/core/import.h"
 #include "daemon/core/limits.h"
-
-#include <phalanstery/job.h>
+#include "daemon/core/worker.h"
+#include "daemon/host/turn.h"
+#include "daemon/sched/core_source.h"
 
 #include <stdalign.h>
-#include <stdatomic.h>
 
 #define HOST_PROGRAM "phalanstery-host" /* its argv[0] */
 
@@ -25,138 +26,234 @@
 enum {
     HOST_FD_SOCKET = 3,
     HOST_FD_MEMORY,
+    HOST_FD_RECORDS,
     HOST_FD_IMAGE,
     HOST_FD_STORE,
-    HOST_FD_INTERRUPTIONS, /* one number: see outcomes_count_interruptions() */
     HOST_FD_END,
 };
 
 enum {
-    LANE_BYTES = 4 << 20, /* of orders, and of calls */
-    LANE_FIRST_CPU = 2,   /* and the one before it is any */
+    MANIFEST_MAX = 4 << 20,
+    QUEUE_LENGTH = 1 << 13,
+    COMPLETIONS_LENGTH = 1 << 11,
+    MESSAGES_SIZE = 1 << 18,
+    RECORD_UNIT = 64, /* a record's number is its offset in these */
+    RECORD_UNITS = 1 << 26,
+    TRACE_BATCH = 256, /* entries in one report */
+    BLOCKS_MAX = 64,   /* of the store, in one answer or message */
 };
 
-#define VIEW_NO_DATA UINT64_MAX
+/* Records */
 
-/* Far from what a stray write tends to leave, which must not pass for steps that never began. */
-#define NONE_CLAIMED UINT32_C(0x3c96e100)
-
-/* Where a buffer's data is. */
-struct view {
-    uint64_t offset; /* into the store */
-    uint64_t size, rows, stride;
-    uint32_t number;  /* the buffer's index plus one, or 0 when this is out of date */
-    uint32_t watched; /* the daemon must hear if the kernel asks for the data */
+/*
+ * The status of a record decides its job's fate, since each change is a compare-and-swap:
+ *
+ *   QUEUED  -> STARTED      the host, before the first step
+ *   QUEUED  -> REVOKED      the daemon, which has the job back at once
+ *   QUEUED  -> RETURNED     the host, which will not run it
+ *   STARTED -> ENDED        the host, after the result and all messages
+ *   STARTED -> INTERRUPTED  the daemon, for a cancel or timeout. The job ends all the same
+ *
+ * The values are far from what a stray write tends to leave.
+ */
+enum record_status {
+    RECORD_QUEUED = 0x5d21b700,
+    RECORD_STARTED,
+    RECORD_REVOKED,
+    RECORD_RETURNED,
+    RECORD_ENDED,
+    RECORD_INTERRUPTED,
 };
 
-/* A guest is what the host keeps of a job between steps. Its address is the daemon's receipt. */
-struct order {
-    uint32_t size;
-    uint32_t kernel;
-    phl_id job;
-    uint64_t guest; /* 0 for the first step, whose arguments follow the views */
-    uint64_t interruptions;
-    uint32_t args_size;
-    uint32_t buffer_count;
-    uint32_t view_count;
-    uint8_t canceled; /* as of that count of interruptions */
-    uint8_t cleans_up;
-    struct view views[];
+enum {
+    RECORD_NEEDS_BUFFERS = 1 << 0, /* an epoch is not good, and may be healed */
+    RECORD_TELLS_START = 1 << 1,
+    RECORD_HAS_TIMEOUT = 1 << 2,
+    RECORD_IS_EARLY = 1 << 3, /* its tickets may not have been granted yet */
 };
 
-/* Most are named after a function of the kernel API, and take its numbers in its order. */
-enum call_kind {
-    CALL_STEPPED = 1, /* the guest or 0; the step, above 32 bits of its length in nanoseconds */
-    CALL_TOUCH,
-    CALL_RESULT,
-    CALL_FAIL,
-    CALL_AWAIT,
-    CALL_AWAIT_BUFFER,
-    CALL_JOIN,
-    CALL_PROGRESS,
-
-    CALL_PAUSE, /* this one and those below are answered */
-    CALL_CANCELED,
-    CALL_LOG,
-    CALL_VIEW,
-    CALL_RESIZE,
-    CALL_RELEASE,
-    CALL_TAKE,
-    CALL_CREATE,
-    CALL_SPAWN,
-    CALL_DEPENDENCY,
-    CALL_PEEK,
-    CALL_PEEK_RESULT,
-    CALL_PEEK_MESSAGE,
-    CALL_CANCEL,
-    CALL_DROP,
-    CALL_PROMISE_NEW,
-    CALL_TIMER_NEW,
-    CALL_WORKER_COUNT,
+/* As a result's size. So a job whose message is lost to a stray write cannot pass for done. */
+enum {
+    RESULT_OF_FAILURE = 0xf1
 };
 
-struct lane_call {
-    uint32_t kind;
-    uint32_t size; /* of the bytes that follow, without their padding */
-    uint64_t first, second;
+/*
+ * The views are followed by the numbers of its predecessors' records, its arguments, its label and
+ * the details of views. It starts once each predecessor has ended as done and changed nothing but
+ * bytes. After any other ending it is returned.
+ */
+struct job_record {
+    alignas(RECORD_UNIT) unsigned char host_area[128]; /* the daemon never touches it */
+
+    _Atomic uint32_t status;
+    uint32_t slot;
+    phl_id id;
+    uint32_t kernel; /* an index */
+    uint32_t pid;
+    uint32_t after_count;
+    uint8_t job_flags;
+    uint8_t flags;
+    uint8_t result_size;
+    unsigned char result[PHL_RESULT_MAX];
+
+    uint32_t view_count, predecessor_count, args_size;
+    uint16_t label_size, lane;
+    struct place place;
+    int8_t priority;
+    alignas(8) struct view views[];
 };
 
-static inline size_t lane_padded(size_t size)
+static inline uint32_t *record_predecessors(struct job_record *record)
+{
+    return (uint32_t *)(record->views + record->view_count);
+}
+
+static inline char *record_args(struct job_record *record)
+{
+    return (char *)(record_predecessors(record) + record->predecessor_count);
+}
+
+static inline size_t padded(size_t size)
 {
     return (size + 7) & ~(size_t)7;
 }
 
-/* The bytes of a spawn begin with this. Accesses, outcomes, arguments and two texts follow. */
-struct spawn {
-    uint64_t kernel;
-    uint64_t access_count, after_count, args_size;
-    uint64_t label_size, executor_size; /* with their terminators, or 0 for none */
-    int64_t timeout;
-    int32_t priority;
-    uint32_t flags;
-    uint32_t node_plus_one, reserved;
+/* A fault on its way to the other process. Only its message's own length is sent. */
+struct fault_copy {
+    phl_id origin;
+    uint32_t token; /* the same for all copies of one fault, within one job */
+    int32_t code;
+    uint32_t state;
+    char kernel[PHL_NAME_MAX + 1];
+    char message[LIMIT_MESSAGE];
+};
+
+/* A fault_copy of `size` bytes follows. With none, the fault is that of the entry before. */
+struct bad_epoch {
+    uint32_t ticket;
+    uint32_t size;
+};
+
+/* The type tag follows, then a region for each part, and then the bad epochs. Each is padded. */
+struct view_detail {
+    struct view_shape shape;
+    uint64_t base_offset, base_size; /* of the plain value's contents, if the access is granted */
+    struct region region;
+    uint64_t extent, covered; /* of the partition */
+    uint32_t queue, original; /* the numbers of its queue and of the plain value's */
+    uint32_t part_count, bad_count;
+    uint16_t type_size;
+    uint8_t kind;
+    bool read_only, behind_read;
+};
+
+/* Messages */
+
+/* Those from STARTED to DEPENDENCY are about the job in `slot`. */
+enum message_kind {
+    MESSAGE_WANT_CORES = 1, /* for the scheduler `index`; the bytes are a core_request */
+    MESSAGE_FREE,           /* the bytes are offsets of blocks that the host has been given */
+    MESSAGE_UNPLACE,        /* a child on the executor `index` has ended */
+    MESSAGE_CHARGE,   /* the host has `first` of the limit `index` in use; answer: if it fits */
+    MESSAGE_IDS,      /* `first` of them; answer: the first */
+    MESSAGE_ALLOCATE, /* `second` blocks of `first` bytes on node `index`; answer: how many */
+    MESSAGE_PLACE,    /* on the executor in the bytes and the node `first`; answer: a code */
+    MESSAGE_WORKERS,  /* answer: how many the executor `index` has */
+
+    MESSAGE_STARTED, /* at `first` on the monotonic clock, and `second` on the real one */
+    MESSAGE_STEPPED, /* for `first` nanoseconds */
+    MESSAGE_LOG,
+    MESSAGE_PROGRESS,
+    MESSAGE_FAILED,  /* with the fault_copy in the bytes */
+    MESSAGE_SEEN,    /* the fault with the token `first` */
+    MESSAGE_DETACH,  /* the value of access `index` gives its contents to the host */
+    MESSAGE_ATTACH,  /* it has `second` bytes at the offset `first` */
+    MESSAGE_EPOCH,   /* the epoch behind its ticket `first` has the fault in the bytes, or none */
+    MESSAGE_RELEASE, /* `first`: the job was stopping, so its fault marks the epoch */
+    MESSAGE_CLAIM,
+    MESSAGE_TURN,       /* answer: whether its tickets are granted. The five above need that */
+    MESSAGE_DEPENDENCY, /* answer: the state of its dependency `index` */
+    MESSAGE_KINDS,
+};
+
+struct message {
+    uint16_t kind;
+    uint16_t asker; /* the thread that waits for an answer, plus one; or 0 */
+    uint32_t size;  /* of the bytes that follow, without their padding */
+    uint32_t slot, index;
+    uint64_t first, second;
+};
+
+union message_bytes {
+    char text[LIMIT_MESSAGE];
+    uint64_t offsets[BLOCKS_MAX];
+    struct core_request request;
+    struct fault_copy fault;
+    unsigned char result[PHL_RESULT_MAX];
 };
 
 struct answer {
-    int64_t result;
-    uint64_t handle;
-    phl_id promise;
-    struct view view; /* of the buffer that the call was about */
-    char bytes[LIMIT_MESSAGE];
+    int64_t number;
+    phl_id id;          /* of a dependency */
+    uint32_t size;      /* of its result */
+    struct place place; /* of a child */
+    union message_bytes bytes;
 };
 
-struct lane {
-    alignas(4096) _Atomic uint32_t turn; /* see turn.h */
-    _Atomic uint32_t wanted;             /* where its thread should run, or 0 for no thread */
-    uint32_t order_count;
-    _Atomic uint32_t claimed; /* from NONE_CLAIMED; the worker raises it to take back the rest */
-    _Atomic uint32_t calls_end;
-    uint32_t kernel;
-    phl_id job; /* whose kernel the thread is in, or 0 */
-    alignas(64) struct answer answer;
-    alignas(64) unsigned char orders[LANE_BYTES];
-    alignas(64) unsigned char calls[LANE_BYTES];
+/* Threads */
+
+struct host_thread {
+    alignas(128) struct turn turn;
+    _Atomic uint32_t recall;
+
+    /* The terms of the loan, which the daemon writes before it passes the turn. */
+    uint8_t scheduler;
+    uint8_t node;
+    bool is_for_one_step;
+    bool has_more;
+    bool is_contended; /* others want the core, so it comes back soon in any case */
+    bool declined;     /* the thread writes this before it passes the turn back */
+
+    _Atomic uint32_t completed; /* how many it has put among the completions */
+    _Atomic uint32_t collected; /* and how many of those the daemon has taken */
+    _Atomic uint32_t answered;  /* a futex that rises with each answer */
+    alignas(64) struct step_status step;
+    alignas(64) _Atomic uint32_t completions[COMPLETIONS_LENGTH];
+    struct answer answer;
+
+    uint8_t seat_node; /* an index */
+};
+
+struct executor_kind {
+    _Atomic uint32_t generation; /* it changes only while no job of the host is placed there */
+    bool steps_singly;
+    uint64_t seed;
 };
 
 struct host_memory {
-    _Atomic uint32_t summons; /* a futex that rises when a lane is wanted, or `leave` is set */
-    _Atomic uint32_t leave;
-    _Atomic uint32_t culprit; /* the first lane whose kernel crashed or called exit(), plus one */
-    uint32_t lane_count;
-    struct lane lanes[];
-};
+    uint32_t
+        thread_count; /* the last has no turn, and takes answers for the plugin's own threads */
+    uint32_t seat_count, node_count;
+    uint32_t uid;
+    uint64_t store_capacity;
+    _Atomic uint64_t limits[LIMIT_COUNT];
+    _Atomic uint32_t urgent_commands; /* that are unread: see core/inbox.h */
+    struct executor_kind executors[SCHEDULERS];
 
-/* One message on the socket. Those about promises are answered with an int32_t. */
-struct note {
-    enum {
-        NOTE_READY = 1, /* the first lane's calls hold a manifest of `size` bytes */
-        NOTE_UNFIT,     /* the plugin did not load, as `code` and `bytes` say */
-        NOTE_PROMISE_CANCELED,
-        NOTE_PROMISE_DONE,
-        NOTE_PROMISE_FAIL,
-    } kind;
-    int32_t code;
-    phl_id promise;
-    uint64_t size;
-    char bytes[LIMIT_MESSAGE];
+    alignas(128) _Atomic uint32_t queued;
+    _Atomic uint32_t urgent_end; /* the place in the queue after the last record of high priority */
+    _Atomic uint32_t has_several_owners; /* whose records must then take turns */
+    alignas(128) _Atomic uint32_t admitted;
+    alignas(128) _Atomic uint64_t collected_at; /* on the monotonic clock */
+    _Atomic uint32_t collector;                 /* the thread whose worker did that */
+    alignas(128) _Atomic uint32_t posted;       /* bytes of messages */
+    _Atomic uint32_t served;
+    _Atomic uint32_t doorbell; /* 1 from when it is rung until the daemon looks */
+    _Atomic uint32_t reports;  /* sent so far */
+    _Atomic uint32_t culprit; /* the first thread whose kernel crashed or called exit(), plus one */
+    _Atomic uint64_t values;  /* that its kernels have made, for `status` */
+
+    alignas(128) _Atomic uint32_t queue[QUEUE_LENGTH];
+    unsigned char messages[MESSAGES_SIZE];
+    struct host_thread threads[];
 };

@@ -1,6 +1,4 @@
 /*
- * The word holds the side whose turn it is, and a bit for the other side being asleep.
- *
  * Two threads on one core change places fastest if both stay runnable and yield. But a yield also
  * gives a whole time slice to any third thread there, so one that took long is followed by a spell
  * of plain sleeping, which is many times as long.
@@ -15,12 +13,11 @@
 #include <unistd.h>
 
 enum {
-    ASLEEP = 2,
+
     YIELDING_NS = 30000,
     SLOW_YIELD_NS = 300000,
     SPELL_FACTOR = 32,
     LONGEST_SPELL_NS = 200000000,
-    DOUBT_NS = 250000000,
 };
 
 static _Thread_local uint64_t no_yield_until;
@@ -34,27 +31,24 @@ void shared_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline
 
 void shared_futex_wake(_Atomic uint32_t *word)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, 1);
+    syscall(SYS_futex, word, FUTEX_WAKE, 2);
 }
 
-void turn_pass(_Atomic uint32_t *turn, enum side to)
+uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side)
 {
-    if (atomic_exchange(turn, to) & ASLEEP)
-        shared_futex_wake(turn);
+    /* Sequentially consistent: this sees the sleeper, or the sleeper sees the new word. */
+    if (atomic_compare_exchange_strong(&turn->word, &from, to) && atomic_load(&turn->sleeps[side]))
+        shared_futex_wake(&turn->word);
+    return from;
 }
 
-static bool is_for(uint32_t word, enum side side)
-{
-    return (word & 1) == side;
-}
-
-static void yield_a_while(_Atomic uint32_t *turn, enum side side)
+static void yield_a_while(struct turn *turn, uint32_t value)
 {
     uint64_t start = now_ns();
     uint64_t took = 0;
     if (start < no_yield_until)
         return;
-    while (took < YIELDING_NS && !is_for(atomic_load(turn), side)) {
+    while (took < YIELDING_NS && atomic_load(&turn->word) == value) {
         sched_yield();
         took = now_ns() - start;
     }
@@ -64,34 +58,17 @@ static void yield_a_while(_Atomic uint32_t *turn, enum side side)
     }
 }
 
-/* A stray write in the host can clear the bit of either sleeper, who would then never be woken. */
-static void sleep_in_doubt(_Atomic uint32_t *turn, uint32_t word)
+uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
+                    uint64_t deadline)
 {
-    uint64_t until = now_ns() + DOUBT_NS;
-    shared_futex_wait(turn, word, until);
-    if (now_ns() >= until)
-        shared_futex_wake(turn);
-}
-
-bool turn_await(_Atomic uint32_t *turn, const struct turn_wait *wait)
-{
-    if (wait->brief)
-        yield_a_while(turn, wait->side);
-    for (;;) {
-        uint32_t word = atomic_load(turn);
-        bool has_turn = is_for(word, wait->side);
-        if (!has_turn && !atomic_compare_exchange_strong(turn, &word, word | ASLEEP))
-            continue;
-        /* After the word is marked: this sees the flag, or the pass that follows it wakes this. */
-        if (wait->gone && atomic_load(wait->gone))
-            return false;
-        if (has_turn)
-            return true;
-        if (wait->deadline && now_ns() >= wait->deadline)
-            return false;
-        if (wait->side == SIDE_WORKER && !wait->deadline)
-            sleep_in_doubt(turn, word | ASLEEP);
-        else
-            shared_futex_wait(turn, word | ASLEEP, wait->deadline);
-    }
+    if (brief)
+        yield_a_while(turn, value);
+    uint32_t word = atomic_load(&turn->word);
+    if (word != value)
+        return word;
+    atomic_store(&turn->sleeps[side], true);
+    while ((word = atomic_load(&turn->word)) == value && !(deadline && now_ns() >= deadline))
+        shared_futex_wait(&turn->word, value, deadline);
+    atomic_store_explicit(&turn->sleeps[side], false, memory_order_relaxed);
+    return word;
 }

@@ -1,26 +1,45 @@
-/* Passing a core back and forth between a worker and the host's thread for it. */
+/*
+ * Passing a core between a worker and a host's thread.
+ *
+ *   IDLE    -> LENT     the worker, which then waits
+ *   LENT    -> CALLING  the thread, to have its messages served now; the worker changes it back
+ *   LENT    -> ALONE    the worker, which has waited long enough and goes on
+ *   LENT    -> IDLE     the thread, between two steps
+ *   ALONE   -> IDLE     the same, and it rings the doorbell
+ */
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Far from what a stray write tends to leave. */
+enum {
+    TURN_IDLE = 0x3c96e100,
+    TURN_LENT,
+    TURN_CALLING,
+    TURN_ALONE,
+};
+
 enum side {
     SIDE_WORKER,
     SIDE_HOST,
 };
 
-void turn_pass(_Atomic uint32_t *turn, enum side to);
-
-struct turn_wait {
-    enum side side;
-    bool brief;              /* the turn is expected back within microseconds */
-    uint64_t deadline;       /* or 0 */
-    const atomic_bool *gone; /* or NULL. Whoever sets it passes the turn to this side afterwards. */
+struct turn {
+    _Atomic uint32_t word;
+    _Atomic uint32_t sleeps[2]; /* by side */
 };
 
-/* False if the deadline came first, or the other side has gone. */
-bool turn_await(_Atomic uint32_t *turn, const struct turn_wait *wait);
+/* Changes the word if it is `from`, and then wakes that side. Returns what it was. */
+uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side);
+
+/*
+ * Waits while the word is `value`, at most until the deadline unless that is 0, and returns the
+ * word. `brief` expects it to change within microseconds.
+ */
+uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
+                    uint64_t deadline);
 
 /* For any futex in shared memory. The wait may return early. */
 void shared_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline);

@@ -9,6 +9,8 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/bin.h \
 	daemon/io/direct.c \
 	daemon/io/direct.h \
+	daemon/io/event_loop.c \
+	daemon/io/event_loop.h \
 	daemon/io/file.c \
 	daemon/io/file.h \
 	daemon/io/io.c \
@@ -18,6 +20,8 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/move.h \
 	daemon/io/nature.c \
 	daemon/io/nature.h \
+	daemon/io/timers.c \
+	daemon/io/timers.h \
 	daemon/io/transfer.c \
 	daemon/io/transfer.h \
 	daemon/io/uring.c \

@@ -85,7 +85,7 @@ static struct refusal begin(struct job *job, struct transfer *transfer)
     transfer->begun = true;
     if (buffer_region(buffer).rows > 1) {
         transfer->rows =
-            budget_alloc(domain_budget(job->owner->domain), IOV_MAX * sizeof *transfer->rows);
+            budget_alloc(domain_budget(job->task.owner->domain), IOV_MAX * sizeof *transfer->rows);
         if (!transfer->rows)
             return shortage();
     }
@@ -204,9 +204,9 @@ static phl_step move_on(struct job *job, struct transfer *transfer)
 {
     struct move move = next_move(job, transfer);
     struct uring *uring = transfer->file->io->uring;
-    if (job->place.scheduler == SCHEDULER_BLOCKING) {
+    if (job->task.place.scheduler == SCHEDULER_BLOCKING) {
         if (!uring_is_forbidden(uring)) /* the shortage may be over by the next move */
-            job->place.scheduler = job->place.executor;
+            job->task.place.scheduler = job->task.place.executor;
         struct refusal refusal = account(job, transfer, direct_move(&move));
         if (refusal.code)
             return fail(job, refusal.code, refusal.why);
@@ -215,7 +215,7 @@ static phl_step move_on(struct job *job, struct transfer *transfer)
     transfer->moving = uring_start(uring, &move, family_provenance(job));
     if (transfer->moving)
         return await_member(job, outcome_ref(transfer->moving));
-    job->place.scheduler = SCHEDULER_BLOCKING;
+    job->task.place.scheduler = SCHEDULER_BLOCKING;
     return PHL_YIELD;
 }
 

@@ -101,7 +101,7 @@ static struct outcome *launch(struct wait *wait, int fd, short what, const struc
 struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from)
 {
     static const struct outcome_type type = {
-        PHL_KIND_TIMER, "timer", interrupted, NULL, forsaken, token_free,
+        PHL_KIND_TIMER, "timer", interrupted, NULL, forsaken, token_free, NULL,
     };
     struct timeval delay = timeval_of(nanoseconds);
     struct wait *wait = wait_new(io, &type, from);
@@ -111,7 +111,7 @@ struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct proven
 struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from)
 {
     static const struct outcome_type type = {
-        PHL_KIND_READINESS, "readiness", interrupted, NULL, forsaken, token_free,
+        PHL_KIND_READINESS, "readiness", interrupted, NULL, forsaken, token_free, NULL,
     };
     static const char *const states[] = {"", "readable", "writable", "readable or writable"};
     struct wait *wait = wait_new(file->io, &type, from);

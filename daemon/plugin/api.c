@@ -3,7 +3,10 @@
 #include "daemon/core/bytes.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
+#include "daemon/core/import.h"
+#include "daemon/core/inbox.h"
 #include "daemon/core/notes.h"
+
 #include "daemon/parallel/loop.h"
 #include "daemon/plugin/plugin.h"
 #include "proto/sized.h"
@@ -36,12 +39,13 @@ static unsigned api_worker(phl_job *face)
 
 static unsigned api_worker_count(phl_job *face)
 {
-    struct services *services = job_in(face)->owner->domain->services;
-    return services->count_workers(services, job_in(face)->place);
+    struct services *services = job_in(face)->task.owner->domain->services;
+    return services->count_workers(services, job_in(face)->task.place);
 }
 
 static int api_canceled(phl_job *face)
 {
+    inbox_check();
     return outcome_state(&job_in(face)->outcome) != PHL_PENDING;
 }
 
@@ -80,52 +84,64 @@ static void api_progress(phl_job *face, uint64_t done, uint64_t total)
 
 static size_t api_buffer_count(phl_job *face)
 {
-    return family_buffer_count(job_in(face));
+    struct job *job = job_in(face);
+    return job->has_views ? import_of(job)->view_count : family_buffer_count(job);
 }
 
 static void *api_data(phl_job *face, size_t index)
 {
-    struct buffer *buffer = family_buffer(job_in(face), index);
+    struct job *job = job_in(face);
+    if (job->has_views)
+        return import_data(import_of(job), index);
+    struct buffer *buffer = family_buffer(job, index);
     return buffer ? buffer_data(buffer) : NULL;
 }
 
-static struct region region_at(phl_job *face, size_t index)
+static struct view_shape shape_at(phl_job *face, size_t index)
 {
-    const struct buffer *buffer = family_buffer(job_in(face), index);
-    return buffer ? buffer_region(buffer) : (struct region){0};
+    struct job *job = job_in(face);
+    if (job->has_views)
+        return import_shape(import_of(job), index);
+    const struct buffer *buffer = family_buffer(job, index);
+    struct region region = buffer ? buffer_region(buffer) : (struct region){0};
+    return (struct view_shape){region.rows * region.row_size, region.rows, region.stride};
 }
 
 static size_t api_data_size(phl_job *face, size_t index)
 {
-    struct region region = region_at(face, index);
-    return region.rows * region.row_size;
+    return shape_at(face, index).size;
 }
 
 static size_t api_rows(phl_job *face, size_t index)
 {
-    return region_at(face, index).rows;
+    return shape_at(face, index).rows;
 }
 
 static size_t api_stride(phl_job *face, size_t index)
 {
-    return region_at(face, index).stride;
+    return shape_at(face, index).stride;
 }
 
 static int api_resize(phl_job *face, size_t index, size_t size)
 {
+    if (!import_make_buffers(job_in(face)))
+        return -ENOMEM;
     struct buffer *buffer = family_buffer(job_in(face), index);
     return buffer ? buffer_resize(buffer, size).code : -EBADF;
 }
 
 static int api_release(phl_job *face, size_t index)
 {
-    int error = job_release(job_in(face), index);
+    inbox_check();
+    int error = import_make_buffers(job_in(face)) ? job_release(job_in(face), index) : -ENOMEM;
     defer_run();
     return error;
 }
 
 static int api_take(phl_job *face, size_t from, size_t to)
 {
+    if (!import_make_buffers(job_in(face)))
+        return -ENOMEM;
     struct buffer *source = family_buffer(job_in(face), from);
     struct buffer *target = family_buffer(job_in(face), to);
     return source && target ? buffer_take(source, target).code : -EBADF;
@@ -133,11 +149,13 @@ static int api_take(phl_job *face, size_t from, size_t to)
 
 static int api_create(phl_job *face)
 {
-    return family_create_value(job_in(face));
+    return import_make_buffers(job_in(face)) ? family_create_value(job_in(face)) : -ENOMEM;
 }
 
 static phl_step api_await_buffer(phl_job *face, size_t index)
 {
+    if (!import_make_buffers(job_in(face)))
+        return phl_fail(face, ENOMEM, "the plugin's host is out of memory");
     return job_await_buffer(job_in(face), index);
 }
 
@@ -189,17 +207,19 @@ OWN_PATH static struct job *new_child_with_options(struct job *parent, struct jo
     return job;
 }
 
-static struct job *new_child(struct job *parent, const phl_job_spec *spec)
+static struct job *new_child(struct job *parent, const phl_job_spec *spec,
+                             const struct kernel *kernel, bool is_simple)
 {
     struct job_spec child = {
-        .kernel = kernel_of(parent, spec),
+        .kernel = kernel,
         .args = spec->args,
         .args_size = spec->args_size,
-        .access_count = spec->access_count,
-        .after_count = spec->after_count,
+        .access_count = is_simple ? 0 : spec->access_count,
+        .after_count = is_simple ? 0 : spec->after_count,
+        .is_small = is_simple,
     };
-    return has_options(spec) ? new_child_with_options(parent, child, spec)
-                             : job_new_child(parent, &child);
+    return !is_simple && has_options(spec) ? new_child_with_options(parent, child, spec)
+                                           : job_new_child(parent, &child);
 }
 
 COLD_PATH static int cannot_spawn(struct job *parent, int code, const char *why)
@@ -219,7 +239,8 @@ static struct buffer *lender_of(struct job *parent, const phl_access *access)
     return family_buffer(parent, (size_t)(uint32_t)access->value.bits - 1);
 }
 
-COLD_PATH int api_spawn_other_size(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
+/* Spawns it again with its spec in this version's layout. */
+COLD_PATH static int spawn_other_size(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
 {
     phl_job_spec known;
     int error = sized_copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
@@ -228,17 +249,8 @@ COLD_PATH int api_spawn_other_size(phl_job *face, const phl_job_spec *spec, phl_
     return error ? error : phl_spawn(face, &known, outcome);
 }
 
-HOT_PATH OWN_PATH static int spawn(struct job *parent, const phl_job_spec *spec,
-                                   phl_outcome *outcome)
+static void link_child(struct job *parent, struct job *child, const phl_job_spec *spec)
 {
-    if (parent->stage == JOB_ENDING)
-        return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
-    if (spec->size != sizeof *spec)
-        return api_spawn_other_size(&parent->face, spec, outcome);
-    struct job *child = family_for_child(parent, outcome) ? new_child(parent, spec) : NULL;
-    if (!child)
-        return cannot_spawn_for_shortage(parent);
-
     for (size_t i = 0; i < spec->access_count; i++) {
         uint64_t held = spec->accesses[i].value.bits;
         uint32_t mode = spec->accesses[i].reserved ? 0 : spec->accesses[i].mode; /* 0 is refused */
@@ -249,33 +261,49 @@ HOT_PATH OWN_PATH static int spawn(struct job *parent, const phl_job_spec *spec,
         buffer_note_loan(lender_of(parent, &spec->accesses[i]), &job_buffers(child)[i]);
     for (size_t i = 0; i < spec->after_count; i++)
         job_after(child, i, family_find(parent, spec->after[i].bits));
+}
+
+static int spawn(struct job *parent, const phl_job_spec *spec, phl_outcome *outcome,
+                 const struct kernel *kernel, bool is_simple)
+{
+    bool has_links = !is_simple && (spec->access_count | spec->after_count);
+    bool has_room =
+        (!has_links || import_make_buffers(parent)) && family_for_child(parent, outcome);
+    struct job *child = likely(has_room) ? new_child(parent, spec, kernel, is_simple) : NULL;
+    if (unlikely(!child))
+        return cannot_spawn_for_shortage(parent);
+    if (has_links)
+        link_child(parent, child, spec);
     if (outcome)
         outcome->bits = family_name(job_family(parent), &child->outcome);
-    job_launch(child);
+    if (is_simple)
+        job_launch_alone(child, kernel);
+    else
+        job_launch(child);
     defer_run();
     return 0;
 }
 
+HOT_PATH OWN_PATH static int spawn_any(struct job *parent, const phl_job_spec *spec,
+                                       phl_outcome *outcome)
+{
+    if (parent->stage == JOB_ENDING)
+        return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
+    return spec->size == sizeof *spec ? spawn(parent, spec, outcome, kernel_of(parent, spec), false)
+                                      : spawn_other_size(&parent->face, spec, outcome);
+}
+
+/* The compiler makes a second copy of spawn() here, without all that a simple child lacks. */
 HOT_PATH static int api_spawn(phl_job *face, const phl_job_spec *spec, phl_outcome *outcome)
 {
     struct job *parent = job_in(face);
-    const struct kernel *kernel = spec->size == sizeof *spec ? kernel_of(parent, spec) : NULL;
-    if (unlikely(!kernel || !kernel->plain || (spec->access_count | spec->after_count) ||
-                 has_options(spec) || spec->args_size > BARE_ARGS_MAX ||
+    const struct kernel *kernel =
+        likely(spec->size == sizeof *spec) ? kernel_of(parent, spec) : NULL;
+    if (unlikely(!kernel || !job_is_small(kernel, spec->args_size, 0) ||
+                 (spec->access_count | spec->after_count) || has_options(spec) ||
                  parent->stage == JOB_ENDING))
-        return spawn(parent, spec, outcome);
-
-    struct family *family = family_for_child(parent, outcome);
-    struct job *child =
-        likely(family) ? job_new_bare_child(parent, family, kernel, spec->args, spec->args_size)
-                       : NULL;
-    if (unlikely(!child))
-        return cannot_spawn_for_shortage(parent);
-    if (likely(outcome))
-        outcome->bits = family_name(family, &child->outcome);
-    job_schedule_as(child, READY_NOW);
-    defer_run();
-    return 0;
+        return spawn_any(parent, spec, outcome);
+    return spawn(parent, spec, outcome, kernel, true);
 }
 
 static phl_step api_await(phl_job *face, phl_outcome handle)
@@ -295,13 +323,18 @@ static phl_step api_join(phl_job *face)
 
 static phl_outcome api_dependency(phl_job *face, size_t index)
 {
-    return (phl_outcome){family_name_dependency(job_in(face), index)};
+    struct job *job = job_in(face);
+    if (unlikely(job_is_imported(job)) && import_make_buffers(job) && index < job->after_count &&
+        !job_dependencies(job)[index].on)
+        import_of(job)->ops->fetch_dependency(job, index);
+    return (phl_outcome){family_name_dependency(job, index)};
 }
 
 /* The state, or -ESTALE. To see an error of a dependency is to look at it for its client. */
 static int peek(phl_job *face, phl_outcome handle, struct outcome **outcome)
 {
     struct job *job = job_in(face);
+    inbox_check();
     *outcome = family_find(job, handle.bits);
     if (!*outcome)
         return -ESTALE;
@@ -317,19 +350,24 @@ static int api_peek(phl_job *face, phl_outcome handle)
     return peek(face, handle, &outcome);
 }
 
-COLD_PATH static int peek_no_result(phl_job *face, phl_outcome handle)
+/* 0 if it is done. */
+COLD_PATH static int code_of(phl_job *face, phl_outcome handle)
 {
     struct outcome *outcome;
     int state = peek(face, handle, &outcome);
-    return state < 0 ? state : outcome->fault->code;
+    if (state == PHL_PENDING)
+        return -EAGAIN;
+    return state < 0 ? state : state == PHL_DONE ? 0 : outcome->fault->code;
 }
 
 HOT_PATH static int api_peek_result(phl_job *face, phl_outcome handle, void *result, size_t size)
 {
     struct outcome *outcome = family_find(job_in(face), handle.bits);
-    int state = outcome ? outcome_state(outcome) : -ESTALE;
-    if (unlikely(state != PHL_DONE))
-        return state == PHL_PENDING ? -EAGAIN : peek_no_result(face, handle);
+    if (unlikely(!outcome || outcome_state(outcome) != PHL_DONE)) {
+        int code = code_of(face, handle);
+        if (code < 0)
+            return code;
+    }
     if (outcome->result_size > size)
         return -EMSGSIZE;
     bytes_copy(result, outcome->result, outcome->result_size);
@@ -347,6 +385,7 @@ static int api_cancel(phl_job *face, phl_outcome handle)
     struct outcome *member = family_find_member(job_in(face), handle.bits);
     if (!member)
         return -ESTALE;
+    inbox_check();
     int when = outcome_cancel(member, "canceled by its parent");
     defer_run();
     return when;
@@ -366,7 +405,7 @@ static int api_promise_new(phl_job *face, phl_promise **promise, phl_outcome *ou
 static int api_timer_new(phl_job *face, int64_t delay, phl_outcome *outcome)
 {
     struct job *job = job_in(face);
-    struct services *services = job->owner->domain->services;
+    struct services *services = job->task.owner->domain->services;
     if (delay < 0)
         return -EINVAL;
     struct family *family = family_of(job);

@@ -38,7 +38,7 @@ void plugin_init_in(struct plugin *plugin, const phl_plugin_def *def, const stru
         kernel->def = def->kernels[i];
         if (!kernel->def.cleanup)
             kernel->cleanup = NULL;
-        kernel->plain = kernel_is_plain(kernel);
+        kernel_prepare(kernel);
     }
     *plugin = (struct plugin){
         .module.refs = 1,
@@ -88,6 +88,13 @@ const struct kernel *plugin_kernel(const struct plugin *plugin, const char *name
         if (strcmp(plugin->kernels[i].def.name, name) == 0)
             return &plugin->kernels[i];
     return NULL;
+}
+
+const char *plugin_lasting_name(const struct plugin *plugin, const char *name)
+{
+    const char *dot = strchr(name, '.');
+    const struct kernel *kernel = dot ? plugin_kernel(plugin, dot + 1) : NULL;
+    return kernel ? kernel->name : "";
 }
 
 size_t plugin_count(void)

@@ -18,7 +18,7 @@ struct plugin {
     struct kernel *kernels;
     size_t kernel_count;
     LIST_ENTRY(plugin) shelf_link;
-    struct promises promises; /* of a trusted one; each host has its own */
+    struct promises promises; /* if its kernels run in this process */
 };
 
 static inline struct plugin *plugin_of(const struct kernel *kernel)
@@ -43,6 +43,9 @@ void plugin_set_path(struct plugin *plugin, const char *path);
 
 /* By its name without the plugin's. NULL if there is none. */
 const struct kernel *plugin_kernel(const struct plugin *plugin, const char *name);
+
+/* The full name of one of its kernels as that has it, which lasts for good; or else "". */
+const char *plugin_lasting_name(const struct plugin *plugin, const char *name);
 
 /* How many are loaded. */
 size_t plugin_count(void);

@@ -1,6 +1,7 @@
 #include "daemon/plugin/promise.h"
 
 #include "daemon/core/family.h"
+#include "daemon/core/inbox.h"
 
 #include <errno.h>
 #include <search.h>
@@ -45,7 +46,7 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
         .public.api = job->face.api,
         .outcome = outcome_ref(outcome),
         .promises = promises,
-        .services = job->owner->domain->services,
+        .services = job->task.owner->domain->services,
     };
     if (!enter(promise)) {
         outcome_unref(outcome);
@@ -59,17 +60,9 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
     return 0;
 }
 
-phl_promise *promise_find(struct promises *promises, phl_id id)
-{
-    pthread_mutex_lock(&promises->mutex);
-    struct promise **entry = tfind(&id, &promises->by_id, outcome_compare_ids);
-    phl_promise *promise = entry ? &(*entry)->public : NULL;
-    pthread_mutex_unlock(&promises->mutex);
-    return promise;
-}
-
 int promise_canceled(phl_promise *promise)
 {
+    inbox_check();
     return outcome_state_told(promise_of(promise)->outcome) != PHL_PENDING;
 }
 
@@ -79,6 +72,7 @@ static int complete(struct promise *promise, struct fault *fault, const void *re
     pthread_mutex_lock(&promise->promises->mutex);
     tdelete(promise, &promise->promises->by_id, outcome_compare_ids);
     pthread_mutex_unlock(&promise->promises->mutex);
+    inbox_check();
     bool settled = outcome_finish(promise->outcome, fault, result, size);
     if (fault && !settled)
         promise->services->late_error(promise->services, fault);
@@ -112,10 +106,8 @@ static struct promise *any_left(struct promises *promises)
     return promise;
 }
 
-void promises_abandon(struct promises *promises, fault_maker *blame, void *context)
+void promises_abandon(struct promises *promises)
 {
-    for (struct promise *promise; (promise = any_left(promises));) {
-        bool wanted = blame && !promise_canceled(&promise->public);
-        complete(promise, wanted ? blame(promise->outcome, context) : NULL, NULL, 0);
-    }
+    for (struct promise *promise; (promise = any_left(promises));)
+        complete(promise, NULL, NULL, 0);
 }

@@ -12,12 +12,9 @@ struct promises {
 /* Makes a member of the job's family. 0 or -ENOMEM. */
 int promise_new(struct promises *promises, struct job *job, phl_promise **made, uint64_t *handle);
 
-/* NULL if there is none. The caller sees to it that no other thread completes it meanwhile. */
-phl_promise *promise_find(struct promises *promises, phl_id id);
-
 int promise_canceled(phl_promise *promise);
 int promise_done(phl_promise *promise, const void *result, size_t size);
 int promise_fail(phl_promise *promise, int code, const char *message);
 
-/* Frees those that are left. `blame` makes the error of each, unless their jobs have all ended. */
-void promises_abandon(struct promises *promises, fault_maker *blame, void *context);
+/* Frees those that are left, whose jobs have all ended. */
+void promises_abandon(struct promises *promises);

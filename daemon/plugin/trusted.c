@@ -34,31 +34,46 @@ static void unload(struct work *work)
     struct trusted *trusted = container_of(work, struct trusted, plugin.module.unload);
     if (trusted->descriptor.def.fini)
         trusted->descriptor.def.fini();
-    promises_abandon(&trusted->plugin.promises, NULL, NULL);
+    promises_abandon(&trusted->plugin.promises);
     trusted_free(trusted);
+}
+
+int trusted_open(int image, struct plugin **opened, const phl_plugin_def **def,
+                 struct complaint *why)
+{
+    struct trusted *trusted = calloc(1, sizeof *trusted);
+    if (!trusted) {
+        close(image);
+        return complain_of_memory(why);
+    }
+    *def = &trusted->descriptor.def;
+    trusted->image = image;
+    int error = image_open(image, &trusted->library, why);
+    if (!error)
+        error = descriptor_find(trusted->library, &trusted->descriptor, why);
+    if (!error)
+        error = plugin_init(&trusted->plugin, *def, &model, unload, why);
+    if (error)
+        trusted_free(trusted);
+    else
+        *opened = &trusted->plugin;
+    return error;
 }
 
 int trusted_load(int file, struct plugin **loaded, struct complaint *why)
 {
-    struct trusted *trusted = calloc(1, sizeof *trusted);
-    if (!trusted)
-        return complain_of_memory(why);
-    const phl_plugin_def *def = &trusted->descriptor.def;
-    trusted->image = image_copy(file, why);
-    int error =
-        trusted->image < 0 ? trusted->image : image_open(trusted->image, &trusted->library, why);
-    if (!error)
-        error = descriptor_find(trusted->library, &trusted->descriptor, why);
-    if (!error)
-        error = plugin_init(&trusted->plugin, def, &model, unload, why);
-    if (!error)
-        error = descriptor_run_init(def, why);
-    if (error) {
-        trusted_free(trusted);
+    const phl_plugin_def *def;
+    struct plugin *plugin;
+    int image = image_copy(file, why);
+    int error = image < 0 ? image : trusted_open(image, &plugin, &def, why);
+    if (error)
         return error;
-    }
-    *loaded = &trusted->plugin;
-    return 0;
+    error = descriptor_run_init(def, why);
+    if (error)
+        trusted_free(container_of(plugin, struct trusted, plugin));
+    else
+        *loaded = plugin;
+    return error;
 }
 
 struct plugin *trusted_std(void)

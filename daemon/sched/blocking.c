@@ -7,6 +7,7 @@
  */
 #include "daemon/sched/blocking.h"
 
+#include "daemon/core/task.h"
 #include "daemon/core/worker.h"
 #include "daemon/sched/crash.h"
 #include "daemon/sched/thread.h"
@@ -18,7 +19,7 @@
 /* A job in line. */
 struct entry {
     struct blocking *pool;
-    struct job *job;
+    struct task *task;
     struct waiter waiter;
     bool is_watched;   /* the job has not started, and the waiter has been subscribed */
     struct line *line; /* NULL once it has left that */
@@ -38,6 +39,7 @@ struct blocking {
     struct line lines[OWNER_LANES];
     TAILQ_HEAD(, line) turns; /* the lines that are not empty */
     size_t job_count;
+    struct core_source *source; /* or NULL */
     unsigned first_index, most;
     unsigned started, entered;
     unsigned free; /* of those that were started: not in a job */
@@ -47,7 +49,7 @@ struct blocking {
 
 static void join_line(struct blocking *pool, struct entry *entry)
 {
-    struct line *line = entry->line = &pool->lines[entry->job->owner->lane];
+    struct line *line = entry->line = &pool->lines[entry->task->owner->lane];
     if (TAILQ_EMPTY(&line->entries))
         TAILQ_INSERT_TAIL(&pool->turns, line, link);
     TAILQ_INSERT_TAIL(&line->entries, entry, link);
@@ -63,54 +65,62 @@ static void leave_line(struct blocking *pool, struct entry *entry)
     pool->job_count--;
 }
 
-static void send_to_executor(struct job *job, enum readiness readiness)
+static void send_to_executor(struct task *task, enum readiness readiness)
 {
-    struct scheduler *scheduler = schedulers[job->place.executor];
-    scheduler->ready(scheduler, job, readiness);
+    struct scheduler *scheduler = schedulers[task->place.executor];
+    scheduler->ready(scheduler, task, readiness);
 }
 
 static void failed_in_line(struct work *work)
 {
     struct entry *entry = container_of(work, struct entry, waiter.work);
-    struct job *job = entry->job;
+    struct task *task = entry->task;
     pthread_mutex_lock(&entry->pool->mutex);
     if (entry->line)
         leave_line(entry->pool, entry);
     pthread_mutex_unlock(&entry->pool->mutex);
     free(entry);
-    send_to_executor(job, READY_NOW);
+    send_to_executor(task, READY_NOW);
 }
 
 /* NULL if the job whose turn it was has just failed. */
-static struct job *take(struct blocking *pool)
+static struct task *take(struct blocking *pool)
 {
     struct line *line = TAILQ_FIRST(&pool->turns);
     struct entry *entry = TAILQ_FIRST(&line->entries);
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE changes the head
-    struct job *job = entry->job;
+    struct task *task = entry->task;
     TAILQ_REMOVE(&pool->turns, line, link);
     TAILQ_INSERT_TAIL(&pool->turns, line, link);
     leave_line(pool, entry);
-    if (entry->is_watched && !outcome_unsubscribe(&job->outcome, &entry->waiter))
+    if (entry->is_watched && !outcome_unsubscribe(&job_of_task(task)->outcome, &entry->waiter))
         return NULL;
     free(entry);
-    return job;
+    return task;
 }
 
 static void run_one(struct blocking *pool)
 {
-    struct job *job = take(pool);
-    if (!job)
+    struct task *task = take(pool);
+    if (!task)
         return;
     pool->free--;
     pthread_mutex_unlock(&pool->mutex);
-    job_run(job);
-    worker_run_batch();
+    task_run(task);
     worker_pause();
     quota_return_credit();
     worker_rings_alarm();
     pthread_mutex_lock(&pool->mutex);
     pool->free++;
+}
+
+void blocking_run_one(struct scheduler *scheduler)
+{
+    struct blocking *pool = container_of(scheduler, struct blocking, scheduler);
+    pthread_mutex_lock(&pool->mutex);
+    if (pool->job_count > 0)
+        run_one(pool);
+    pthread_mutex_unlock(&pool->mutex);
 }
 
 static void *work(void *context)
@@ -161,8 +171,9 @@ static bool admit(struct blocking *pool, struct entry *entry)
 {
     if (pool->job_count >= pool->free && pool->started < pool->most)
         add_thread(pool);
-    if (pool->started == 0 ||
-        (entry->is_watched && !outcome_subscribe(&entry->job->outcome, &entry->waiter)))
+    if ((pool->started == 0 && !pool->source) ||
+        (entry->is_watched &&
+         !outcome_subscribe(&job_of_task(entry->task)->outcome, &entry->waiter)))
         return false;
     join_line(pool, entry);
     pthread_cond_signal(&pool->changed);
@@ -170,23 +181,26 @@ static bool admit(struct blocking *pool, struct entry *entry)
 }
 
 /* Without memory or a thread, to hold up a worker is better than never to run. */
-static void blocking_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+static void blocking_ready(struct scheduler *scheduler, struct task *task, enum readiness readiness)
 {
     struct blocking *pool = container_of(scheduler, struct blocking, scheduler);
     struct entry *entry = malloc(sizeof *entry);
     if (entry) {
         *entry = (struct entry){.pool = pool,
-                                .job = job,
+                                .task = task,
                                 .waiter.work.run = failed_in_line,
-                                .is_watched = job->stage == JOB_NEW};
+                                .is_watched =
+                                    task->kind != TASK_CALL && job_of_task(task)->stage == JOB_NEW};
         pthread_mutex_lock(&pool->mutex);
         bool admitted = admit(pool, entry);
         pthread_mutex_unlock(&pool->mutex);
+        if (admitted && pool->source)
+            pool->source->ask(pool->source, (struct core_request){.count = 1});
         if (admitted)
             return;
         free(entry);
     }
-    send_to_executor(job, readiness);
+    send_to_executor(task, readiness);
 }
 
 struct scheduler *blocking_new(unsigned first_index, unsigned most_threads)
@@ -203,6 +217,14 @@ struct scheduler *blocking_new(unsigned first_index, unsigned most_threads)
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->changed, NULL);
     return &pool->scheduler;
+}
+
+struct scheduler *blocking_new_on(struct core_source *threads)
+{
+    struct scheduler *scheduler = blocking_new(0, 0);
+    if (scheduler)
+        container_of(scheduler, struct blocking, scheduler)->source = threads;
+    return scheduler;
 }
 
 void blocking_free(struct scheduler *scheduler)

@@ -43,7 +43,8 @@ static int make_seats(struct crew *crew, unsigned count, bool pinned)
     crew->seat_count = count;
     for (unsigned i = 0; i < count; i++) {
         struct processor processor = topology->processors[i % topology->processor_count];
-        crew->seats[i] = (struct seat){NULL, i, pinned ? processor.cpu : CPU_ANY, processor.node};
+        crew->seats[i] =
+            (struct seat){NULL, i, pinned ? processor.cpu : CPU_ANY, processor.node, NULL};
     }
     return 0;
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "daemon/core/defer.h"
 #include "daemon/core/fault.h"
 #include "daemon/sched/executor.h"
 #include "daemon/sched/topology.h"
@@ -31,7 +32,10 @@ struct post {
     struct executor *executor; /* one of the next two, or NULL if the post is vacant */
     struct executor *pool, *debug;
     size_t jobs;  /* unfinished ones that named it. Their descendants end before them */
-    bool leaving; /* it has been destroyed, and keeps its seats for those jobs */
+    size_t holds; /* see crew_hold() */
+    uint64_t seed;
+    uint32_t generation; /* rises each time that it is filled */
+    bool leaving;        /* it has been destroyed, and keeps its seats for those jobs */
     atomic_uint workers;
 };
 
@@ -42,6 +46,7 @@ struct crew {
     unsigned seat_count, started;
     unsigned blocking_threads; /* at most; their indexes follow those of the seats */
     sem_t entered;             /* a thread has all the memory that it needs to run */
+    struct work *grown; /* or NULL; it runs under the mutex when `default` has got seats back */
     pthread_mutex_t mutex;
     struct post posts[SCHEDULERS];
 };
@@ -67,6 +72,10 @@ struct refusal crew_destroy(struct crew *crew, const char *name);
 struct refusal crew_place(struct crew *crew, struct place *place, const char *name, size_t size,
                           uint32_t node_plus_one);
 void crew_unplace(struct crew *crew, struct place place);
+
+/* Keeps the executor with that index for a task that is no job. NULL if there is none. */
+struct executor *crew_hold(struct crew *crew, unsigned index);
+void crew_release(struct crew *crew, unsigned index);
 
 /* Under the mutex. The post whose executor the seat is assigned to. */
 const struct post *crew_post_of(const struct crew *crew, const struct seat *seat);

@@ -38,6 +38,8 @@ bool crew_fill(struct crew *crew, struct post *post, const char *name,
     post->executor = plan->debug ? post->debug : post->pool;
     if (!post->executor)
         return false;
+    post->seed = plan->seed;
+    post->generation++;
     (void)snprintf(post->name, sizeof post->name, "%s", name);
     schedulers[post - crew->posts] = &post->executor->scheduler;
     return true;
@@ -153,7 +155,7 @@ struct refusal crew_create(struct crew *crew, const char *name, const struct exe
 static void vacate_if_due(struct crew *crew, struct post *post)
 {
     struct post *heir = &crew->posts[SCHEDULER_DEFAULT];
-    if (!post->leaving || post->jobs > 0)
+    if (!post->leaving || post->jobs > 0 || post->holds > 0)
         return;
     for (unsigned i = 0; i < crew->seat_count; i++)
         if (atomic_load(&crew->seats[i].executor) == post->executor)
@@ -161,6 +163,8 @@ static void vacate_if_due(struct crew *crew, struct post *post)
     heir->workers += atomic_exchange(&post->workers, 0);
     post->executor = NULL;
     post->leaving = false;
+    if (crew->grown)
+        crew->grown->run(crew->grown);
 }
 
 struct refusal crew_destroy(struct crew *crew, const char *name)
@@ -199,6 +203,28 @@ struct refusal crew_place(struct crew *crew, struct place *place, const char *na
     }
     pthread_mutex_unlock(&crew->mutex);
     return post ? ACCEPTED : no_such_executor(name, size);
+}
+
+struct executor *crew_hold(struct crew *crew, unsigned index)
+{
+    struct post *post = &crew->posts[index];
+    if (index == SCHEDULER_DEFAULT)
+        return post->executor;
+    pthread_mutex_lock(&crew->mutex);
+    struct executor *executor = post->executor;
+    post->holds += executor != NULL;
+    pthread_mutex_unlock(&crew->mutex);
+    return executor;
+}
+
+void crew_release(struct crew *crew, unsigned index)
+{
+    if (index == SCHEDULER_DEFAULT)
+        return;
+    pthread_mutex_lock(&crew->mutex);
+    crew->posts[index].holds--;
+    vacate_if_due(crew, &crew->posts[index]);
+    pthread_mutex_unlock(&crew->mutex);
 }
 
 void crew_unplace(struct crew *crew, struct place place)

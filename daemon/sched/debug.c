@@ -7,7 +7,7 @@
 #include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
 #include "daemon/sched/executor.h"
-#include "daemon/sched/job_list.h"
+#include "daemon/sched/task_list.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -23,9 +23,9 @@ enum {
 
 /* The next job is drawn from the window, which is the front of the list. */
 struct level {
-    struct job *window[WINDOW];
+    struct task *window[WINDOW];
     size_t size;
-    struct job_list rest;
+    struct task_list rest;
     unsigned passed_over;
 };
 
@@ -47,19 +47,24 @@ static struct debug *debug_of(struct executor *executor)
     return container_of(executor, struct debug, executor);
 }
 
-static void debug_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+static void debug_ready(struct scheduler *scheduler, struct task *task, enum readiness readiness)
 {
     struct debug *debug = container_of(scheduler, struct debug, executor.scheduler);
-    int level = readiness == READY_YIELDED ? LEVELS - 1 : PHL_PRIORITY_HIGH - job->priority;
+    int level = readiness == READY_YIELDED ? LEVELS - 1 : PHL_PRIORITY_HIGH - task->priority;
+    struct core_source *cores = debug->executor.cores;
+    struct core_request request = {
+        .count = 1, .priority = task->priority, .yielded = readiness == READY_YIELDED};
     pthread_mutex_lock(&debug->mutex);
     bool quiet = debug->ready == 0 && !debug->stepping;
     if (debug->feed && pthread_equal(pthread_self(), debug->creator) &&
         (quiet || debug->held_until))
         debug->held_until = now_ns() + HOLD_NS;
-    job_list_append(&debug->levels[level].rest, job);
+    task_list_append(&debug->levels[level].rest, task);
     if (debug->ready++ == 0)
         pthread_cond_broadcast(&debug->changed);
     pthread_mutex_unlock(&debug->mutex);
+    if (cores)
+        cores->ask(cores, request);
 }
 
 /* SplitMix64's mixing of the seed and the number of draws so far. */
@@ -85,28 +90,28 @@ static struct level *choose_level(struct debug *debug)
     return chosen;
 }
 
-static struct job *choose_job(struct debug *debug)
+static struct task *choose_job(struct debug *debug)
 {
     struct level *level = choose_level(debug);
     debug->ready--;
     if (debug->seed == 0)
-        return job_list_take(&level->rest);
+        return task_list_take(&level->rest);
     while (level->size < WINDOW && level->rest.first)
-        level->window[level->size++] = job_list_take(&level->rest);
-    struct job **slot = &level->window[draw(debug) % level->size];
-    struct job *job = *slot;
+        level->window[level->size++] = task_list_take(&level->rest);
+    struct task **slot = &level->window[draw(debug) % level->size];
+    struct task *task = *slot;
     *slot = level->window[--level->size];
-    return job;
+    return task;
 }
 
 static void run_one(struct debug *debug)
 {
-    struct job *job = choose_job(debug);
+    struct task *task = choose_job(debug);
     debug->held_until = 0;
     debug->stepping = true;
     pthread_mutex_unlock(&debug->mutex);
-    job_run(job);
-    worker_run_batch();
+    task_run(task);
+
     worker_pause();
     pthread_mutex_lock(&debug->mutex);
     debug->stepping = false;
@@ -118,7 +123,9 @@ static void debug_work(struct executor *executor, const struct seat *seat)
 {
     struct debug *debug = debug_of(executor);
     pthread_mutex_lock(&debug->mutex);
-    while (atomic_load(&seat->executor) == executor) {
+    if (executor->cores && debug->ready > 0)
+        run_one(debug);
+    while (!executor->cores && atomic_load(&seat->executor) == executor) {
         struct timespec until = timespec_of(debug->held_until);
         if (debug->ready == 0) {
             worker_sleeps();
@@ -184,6 +191,7 @@ struct executor *debug_executor_new(uint64_t seed, struct feed *feed)
         return NULL;
     debug->executor = (struct executor){
         .scheduler.ready = debug_ready,
+        .steps_singly = true,
         .work = debug_work,
         .recall = debug_recall,
         .feed_woke = debug_feed_woke,

@@ -13,7 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct job;
+struct task;
 
 enum {
     DEQUE_SIZE = 1 << 13
@@ -23,7 +23,7 @@ enum {
 struct deque {
     alignas(64) _Atomic int64_t top;
     _Atomic int64_t bottom;
-    alignas(64) _Atomic(struct job *) jobs[DEQUE_SIZE];
+    alignas(64) _Atomic(struct task *) jobs[DEQUE_SIZE];
 };
 
 /* Exact for the owner when it is 0 or less. A hint otherwise. */
@@ -34,20 +34,20 @@ static inline int64_t deque_length(struct deque *deque)
 }
 
 /* False if it is full. */
-static inline bool deque_push(struct deque *deque, struct job *job)
+static inline bool deque_push(struct deque *deque, struct task *task)
 {
     int64_t bottom = atomic_load_explicit(&deque->bottom, memory_order_relaxed);
     /* Acquire: a thief has read a slot before this reuses it. */
     if (bottom - atomic_load_explicit(&deque->top, memory_order_acquire) >= DEQUE_SIZE)
         return false;
-    atomic_store_explicit(&deque->jobs[bottom & (DEQUE_SIZE - 1)], job, memory_order_relaxed);
+    atomic_store_explicit(&deque->jobs[bottom & (DEQUE_SIZE - 1)], task, memory_order_relaxed);
     /* Release: a thief that sees the new bottom sees the slot and the job. */
     atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);
     return true;
 }
 
 /* The newest job, or NULL. */
-static inline struct job *deque_pop(struct deque *deque)
+static inline struct task *deque_pop(struct deque *deque)
 {
     if (deque_length(deque) <= 0)
         return NULL;
@@ -55,25 +55,25 @@ static inline struct job *deque_pop(struct deque *deque)
     /* Sequentially consistent: either a thief sees this claim, or the load sees the thief's. */
     atomic_store(&deque->bottom, bottom);
     int64_t top = atomic_load(&deque->top);
-    struct job *job =
+    struct task *task =
         atomic_load_explicit(&deque->jobs[bottom & (DEQUE_SIZE - 1)], memory_order_relaxed);
     if (likely(top < bottom))
-        return job;
+        return task;
     if (top > bottom || !atomic_compare_exchange_strong(&deque->top, &top, top + 1))
-        job = NULL;
+        task = NULL;
     atomic_store_explicit(&deque->bottom, bottom + 1, memory_order_release);
-    return job;
+    return task;
 }
 
 /* The oldest job, or NULL if there is none. */
-static inline struct job *deque_take(struct deque *deque)
+static inline struct task *deque_take(struct deque *deque)
 {
     int64_t top = atomic_load(&deque->top);
     while (top < atomic_load(&deque->bottom)) {
-        struct job *job =
+        struct task *task =
             atomic_load_explicit(&deque->jobs[top & (DEQUE_SIZE - 1)], memory_order_relaxed);
         if (atomic_compare_exchange_strong(&deque->top, &top, top + 1))
-            return job;
+            return task;
     }
     return NULL;
 }

@@ -6,6 +6,8 @@
 
 #include "daemon/core/scheduler.h"
 
+#include "daemon/sched/core_source.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -28,15 +30,26 @@ struct seat {
     unsigned index;
     int cpu;
     unsigned node;
+    struct lent_core *lent; /* in a host, and otherwise NULL */
 };
 
 struct executor {
     struct scheduler scheduler;
     char description[32];
+    bool steps_singly; /* it decides on each step, also of jobs in hosts */
+
+    /* In a host, `work` returns as soon as the thread has nothing to do. Otherwise this is NULL. */
+    struct core_source *cores;
     /* Runs jobs on the seat's thread until the seat is assigned elsewhere. It keeps none. */
     void (*work)(struct executor *executor, const struct seat *seat);
     /* The seat has just been assigned elsewhere. */
     void (*recall)(struct executor *executor, const struct seat *seat);
+    /*
+     * For one of its threads, in a task that goes on for long. Whether other tasks wait for that
+     * thread. NULL if the executor never wants it back.
+     */
+    bool (*needs_thread)(struct executor *executor);
+
     /* The feed has just come to rely on being polled. */
     void (*feed_woke)(struct executor *executor);
     /*
@@ -60,6 +73,12 @@ static inline bool executor_let_run(struct executor *executor)
 /* Any of the seats may come to work in it. */
 struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigned node_count,
                           struct feed *feed);
+
+/* For a host, before the pool has a task. */
+void pool_borrow_cores(struct executor *pool, struct core_source *cores);
+
+/* For a host, from any thread. Asks for a core if the pool has tasks and has not asked already. */
+void pool_ask_for_core(struct executor *pool);
 
 /* For one seat at a time. */
 struct executor *debug_executor_new(uint64_t seed, struct feed *feed);

@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "daemon/sched/job_list.h"
+#include "daemon/sched/task_list.h"
 
 struct owner_lane {
-    struct job_list jobs;
+    struct task_list jobs;
     struct owner_lane *next; /* those that have jobs form a circle */
 };
 
@@ -17,28 +17,28 @@ struct fair_list {
     struct owner_lane lanes[OWNER_LANES];
 };
 
-static inline void fair_list_append(struct fair_list *list, struct job *job)
+static inline void fair_list_append(struct fair_list *list, struct task *task)
 {
-    struct owner_lane *lane = &list->lanes[job->owner->lane];
+    struct owner_lane *lane = &list->lanes[task->owner->lane];
     if (!lane->jobs.first) {
         struct owner_lane *last = list->last ? list->last : lane;
         lane->next = last->next;
         last->next = list->last = lane;
     }
-    job_list_append(&lane->jobs, job);
+    task_list_append(&lane->jobs, task);
 }
 
-static inline struct job *fair_list_take(struct fair_list *list)
+static inline struct task *fair_list_take(struct fair_list *list)
 {
     if (!list->last)
         return NULL;
     struct owner_lane *lane = list->last->next;
-    struct job *job = job_list_take(&lane->jobs);
+    struct task *task = task_list_take(&lane->jobs);
     if (lane->jobs.first)
         list->last = lane;
     else if (lane == list->last)
         list->last = NULL;
     else
         list->last->next = lane->next;
-    return job;
+    return task;
 }

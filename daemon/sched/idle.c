@@ -27,6 +27,7 @@ enum {
     FIRST_NAP_NS = 100000,
     LONGEST_NAP_NS = 500000,
     WATCH_NS = 1500,
+    LENDING_NS = 300000,
     BRISK_JOBS = 2,     /* more than this in WATCH_NS is fast */
     LONG_BACKLOG = 256, /* worth sharing however fast */
 };
@@ -74,6 +75,15 @@ static bool rouse(struct worker *worker, uint32_t from)
 
 COLD_PATH void idle_wake_one(struct pool *pool)
 {
+    if (pool->executor.cores) {
+        /* If the task has been taken meanwhile, another may have come while nobody could ask. */
+        while (atomic_exchange(&pool->wakeable, 0) && !idle_ask_for_cores(pool)) {
+            atomic_store(&pool->wakeable, 1);
+            if (!pool_has_task(pool))
+                break;
+        }
+        return;
+    }
     /* The event loop is about to sleep, so its core is the one that no client is on. */
     unsigned count = pool->worker_count;
     unsigned first = 0;
@@ -141,8 +151,8 @@ static bool is_brisk(const struct worker *victim, const struct deque *deque)
            atomic_load_explicit(&victim->steps, memory_order_relaxed) - steps > BRISK_JOBS;
 }
 
-static struct job *steal_from(struct search *search, const struct worker *victim,
-                              struct deque *deque)
+static struct task *steal_from(struct search *search, const struct worker *victim,
+                               struct deque *deque)
 {
     int64_t length = deque_length(deque);
     if (length <= 0)
@@ -153,27 +163,27 @@ static struct job *steal_from(struct search *search, const struct worker *victim
     }
     const struct worker *thief = search->worker;
     unsigned node = victim->seat->node;
-    if (node != thief->seat->node && pool_leave_to_node(thief->pool, node))
+    if (!pool_may_take_from(thief, node))
         return NULL;
     return deque_take(deque);
 }
 
 /* From the workers on its own node, or from those on nodes where none is idle. */
-static struct job *steal(struct search *search, bool near)
+static struct task *steal(struct search *search, bool near)
 {
     struct worker *thief = search->worker;
     unsigned count = thief->pool->worker_count;
     unsigned first = ++thief->turn;
-    struct job *job = NULL;
-    for (unsigned i = 0; !job && i < count; i++) {
+    struct task *task = NULL;
+    for (unsigned i = 0; !task && i < count; i++) {
         struct worker *victim = &thief->pool->workers[(first + i) % count];
         if (victim == thief || (victim->seat->node == thief->seat->node) != near)
             continue;
-        job = steal_from(search, victim, &victim->children);
-        if (!job)
-            job = steal_from(search, victim, &victim->jobs);
+        task = steal_from(search, victim, &victim->children);
+        if (!task)
+            task = steal_from(search, victim, &victim->jobs);
     }
-    return job;
+    return task;
 }
 
 static bool has_shared_job(struct pool *pool)
@@ -191,6 +201,44 @@ static bool has_job_in_deque(struct pool *pool)
             deque_length(&pool->workers[i].jobs) > 0)
             return true;
     return false;
+}
+
+bool pool_has_task(struct pool *pool)
+{
+    return has_shared_job(pool) || has_job_in_deque(pool);
+}
+
+bool idle_ask_for_cores(struct pool *pool)
+{
+    struct core_source *cores = pool->executor.cores;
+    struct core_request request = {.count = 1};
+    bool asked = false;
+    for (unsigned node = 0; node < pool->home_count; node++) {
+        if (atomic_load(&pool->homes[node].filled)) {
+            cores->ask(cores, (struct core_request){.count = 1, .node = (uint8_t)(node + 1)});
+            asked = true;
+        }
+    }
+    int64_t waiting = atomic_load(&pool->shared[SHARED_NORMAL].filled);
+    for (unsigned i = 0; i < pool->worker_count; i++) {
+        struct worker *worker = &pool->workers[i];
+        int64_t length = deque_length(&worker->children) + deque_length(&worker->jobs);
+        if (length > 0 && pool->home_count > 0)
+            request.node = (uint8_t)(worker->seat->node + 1);
+        waiting += length > 0 ? length : 0;
+    }
+    if (atomic_load(&pool->shared[SHARED_HIGH].filled))
+        request.priority = PHL_PRIORITY_HIGH;
+    else if (waiting > 0)
+        request.count = (uint16_t)(waiting < pool->worker_count ? waiting : pool->worker_count);
+    else if (atomic_load(&pool->shared[SHARED_LOW].filled))
+        request.priority = PHL_PRIORITY_LOW;
+    else if (atomic_load(&pool->shared[SHARED_YIELDED].filled))
+        request.yielded = true;
+    else
+        return asked;
+    cores->ask(cores, request);
+    return true;
 }
 
 /* Since the last time that this search asked. */
@@ -257,11 +305,26 @@ static bool doze(struct search *search)
     return !rouse(worker, state);
 }
 
+/* One that lends its core for moments admits whole batches in between. */
+static bool another_lends_briskly(const struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    uint64_t now = now_ns();
+    for (unsigned i = 0; i < pool->worker_count; i++)
+        if (&pool->workers[i] != worker &&
+            now - atomic_load_explicit(&pool->workers[i].looked_at, memory_order_relaxed) <
+                LENDING_NS)
+            return true;
+    return false;
+}
+
 static bool others_are_brisk(struct search *search)
 {
     struct pool *pool = search->worker->pool;
     int64_t busy =
         (int64_t)pool->worker_count - atomic_load(&pool->asleep) - atomic_load(&pool->searching);
+    if (busy > 0 && another_lends_briskly(search->worker))
+        return true;
     if (busy <= 0 || others_steps(search) == 0)
         return false;
     watch();
@@ -272,32 +335,33 @@ static bool others_are_brisk(struct search *search)
  * Jobs that only queue up behind those of a fast worker are best admitted into its own cache. And
  * admitting far ahead of what can run only fills cold memory, so stealing goes first then.
  */
-static struct job *admit(struct search *search)
+static struct task *admit(struct search *search)
 {
     struct worker *worker = search->worker;
-    struct job *job = pool_take_urgent(worker);
-    for (bool more = true; !job && more;) {
+    struct task *task = pool_take_urgent(worker);
+    for (bool more = true; !task && more;) {
         if (worker->fruitless)
-            job = steal(search, true);
-        if (job || search->declined)
+            task = steal(search, true);
+        if (task || search->declined)
             break;
-        job = pool_admit(worker, &more);
-        search->declined = !job && more && !worker_is_unhurried(worker) && others_are_brisk(search);
+        task = pool_admit(worker, &more);
+        search->declined =
+            !task && more && !worker_is_unhurried(worker) && others_are_brisk(search);
         more &= !search->declined;
     }
-    return job;
+    return task;
 }
 
-static struct job *look(struct search *search)
+static struct task *look(struct search *search)
 {
-    struct job *job = admit(search);
-    if (!job)
-        job = steal(search, true);
-    if (!job && search->worker->pool->home_count > 0) {
-        job = pool_take_stranded(search->worker);
-        job = job ? job : steal(search, false);
+    struct task *task = admit(search);
+    if (!task)
+        task = steal(search, true);
+    if (!task && search->worker->pool->home_count > 0) {
+        task = pool_take_stranded(search->worker);
+        task = task ? task : steal(search, false);
     }
-    return job ? job : pool_take_patient(search->worker);
+    return task ? task : pool_take_patient(search->worker);
 }
 
 /* The last searcher to find a job passes the search on, if there may be more to find. */
@@ -305,31 +369,57 @@ static void stop_searching(struct pool *pool)
 {
     if (atomic_fetch_sub(&pool->searching, 1) > 1 || atomic_load(&pool->wakeable) == 0)
         return;
-    if (has_shared_job(pool) || has_job_in_deque(pool) ||
-        (clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0))
+    if (pool_has_task(pool) || (clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0))
         idle_wake_one(pool);
 }
 
-OWN_PATH struct job *idle_find_job(struct worker *worker)
+/* In a host. It looks again only while others run tasks that could make some ready. */
+static struct task *search_on_lent_core(struct search *search)
+{
+    struct worker *worker = search->worker;
+    struct core_source *cores = worker->pool->executor.cores;
+    struct task *task;
+    worker->pool->feed->poll(worker->pool->feed); /* what has come may be more urgent */
+    for (uint64_t began = 0; !(task = look(search)) && !search->declined &&
+                             !worker_must_return_core(worker) && pool_is_busy(worker->pool);) {
+        uint64_t now = now_ns();
+        began = began ? began : now;
+        if (now - began > SEARCH_NS)
+            break;
+        cores->idling(cores, now, now - began);
+    }
+    worker->seat->lent->declined = !task && search->declined;
+    if (task)
+        stop_searching(worker->pool);
+    else
+        atomic_fetch_sub(&worker->pool->searching, 1);
+    return task;
+}
+
+OWN_PATH struct task *idle_find_job(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct search search = {.worker = worker};
-    struct job *job = NULL;
+    struct task *task = NULL;
+    if (worker->seat->lent) {
+        atomic_fetch_add(&pool->searching, 1);
+        return search_on_lent_core(&search);
+    }
     worker_pause();
     if (pool->home_count > 0)
         atomic_store(&worker->idle, true);
     atomic_fetch_add(&pool->searching, 1);
-    for (bool spins = true; !job && !worker_is_recalled(worker);) {
+    for (bool spins = true; !task && !worker_is_recalled(worker);) {
         search.declined = false;
         uint64_t end = 0;
-        while (!(job = look(&search)) && spins && !search.declined) {
+        while (!(task = look(&search)) && spins && !search.declined) {
             uint64_t now = now_ns();
             if (end == 0)
                 end = now + SEARCH_NS;
             else if (now > end)
                 break;
         }
-        if (!job)
+        if (!task)
             spins = doze(&search);
         if (spins)
             search.nap = 0;
@@ -337,5 +427,5 @@ OWN_PATH struct job *idle_find_job(struct worker *worker)
     if (pool->home_count > 0)
         atomic_store(&worker->idle, false);
     stop_searching(pool);
-    return job;
+    return task;
 }

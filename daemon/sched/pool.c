@@ -15,6 +15,7 @@ enum {
     OWN_JOBS = SHARED_QUEUES,
     OWN_CHILDREN,
     HOMES,
+    ABSENT,
     SOURCES,
 };
 
@@ -28,33 +29,33 @@ enum {
 
 static _Thread_local struct worker *self;
 
-OWN_PATH static void append(struct shared_list *list, struct job *job)
+OWN_PATH static void append(struct shared_list *list, struct task *task)
 {
     lock_take(&list->lock);
-    fair_list_append(&list->jobs, job);
+    fair_list_append(&list->jobs, task);
     /* Sequentially consistent: a worker that is going to sleep sees this, or is seen and woken. */
     atomic_store(&list->filled, true);
     lock_drop(&list->lock);
 }
 
-static void share(struct pool *pool, enum shared_queue queue, struct job *job)
+static void share(struct pool *pool, enum shared_queue queue, struct task *task)
 {
-    append(&pool->shared[queue], job);
+    append(&pool->shared[queue], task);
 }
 
-static struct job *take_from(struct shared_list *list)
+static struct task *take_from(struct shared_list *list)
 {
     if (likely(!atomic_load_explicit(&list->filled, memory_order_relaxed)))
         return NULL;
     lock_take(&list->lock);
-    struct job *job = fair_list_take(&list->jobs);
+    struct task *task = fair_list_take(&list->jobs);
     if (!list->jobs.last)
         atomic_store_explicit(&list->filled, false, memory_order_relaxed);
     lock_drop(&list->lock);
-    return job;
+    return task;
 }
 
-static struct job *take_shared(struct pool *pool, enum shared_queue queue)
+static struct task *take_shared(struct pool *pool, enum shared_queue queue)
 {
     return take_from(&pool->shared[queue]);
 }
@@ -62,25 +63,29 @@ static struct job *take_shared(struct pool *pool, enum shared_queue queue)
 /* NUMA nodes */
 
 /* The shared list for a job of normal priority. */
-static struct shared_list *list_for(struct pool *pool, const struct job *job)
+static struct shared_list *list_for(struct pool *pool, const struct task *task)
 {
-    return job->place.node && pool->home_count > 0 ? &pool->homes[job->place.node - 1]
-                                                   : &pool->shared[SHARED_NORMAL];
+    return task->place.node && pool->home_count > 0 ? &pool->homes[task->place.node - 1]
+                                                    : &pool->shared[SHARED_NORMAL];
 }
 
 /* Returns false if the job prefers no other node than this thread's. */
-COLD_PATH static bool send_home(struct pool *pool, struct job *job)
+COLD_PATH static bool send_home(struct pool *pool, struct task *task)
 {
-    unsigned node = job->place.node - 1U;
+    unsigned node = task->place.node - 1U;
     if (pool->home_count == 0 || (self && self->pool == pool && self->seat->node == node))
         return false;
-    append(&pool->homes[node], job);
-    if (!idle_wake_on(pool, node))
+    append(&pool->homes[node], task);
+    struct core_source *cores = pool->executor.cores;
+    if (cores)
+        cores->ask(cores, (struct core_request){.count = 1, .node = (uint8_t)(node + 1)});
+    else if (!idle_wake_on(pool, node))
         idle_offer_work(pool);
     return true;
 }
 
-bool pool_leave_to_node(struct pool *pool, unsigned node)
+/* Whether a worker on that node is idle. If so, one is awake afterwards, or only naps. */
+static bool leave_to_node(struct pool *pool, unsigned node)
 {
     if (idle_wake_on(pool, node))
         return true;
@@ -90,141 +95,143 @@ bool pool_leave_to_node(struct pool *pool, unsigned node)
     return false;
 }
 
-struct job *pool_take_stranded(struct worker *worker)
+bool pool_may_take_from(const struct worker *worker, unsigned node)
 {
-    struct pool *pool = worker->pool;
-    struct job *job = NULL;
-    for (unsigned i = 0; !job && i < pool->home_count; i++) {
-        unsigned node = (worker->turn + i) % pool->home_count;
-        if (atomic_load(&pool->homes[node].filled) && !pool_leave_to_node(pool, node))
-            job = take_from(&pool->homes[node]);
-    }
-    return job;
+    const struct seat *seat = worker->seat;
+    if (node == seat->node)
+        return true;
+    return seat->lent ? seat->lent->node == node + 1 : !leave_to_node(worker->pool, node);
 }
 
-static struct job *take_from_outside(struct worker *worker)
+struct task *pool_take_stranded(struct worker *worker)
 {
     struct pool *pool = worker->pool;
-    struct job *job = pool->home_count > 0 ? take_from(&pool->homes[worker->seat->node]) : NULL;
-    return job ? job : take_shared(pool, SHARED_NORMAL);
+    struct task *task = NULL;
+    for (unsigned i = 0; !task && i < pool->home_count; i++) {
+        unsigned node = (worker->turn + i) % pool->home_count;
+        if (atomic_load(&pool->homes[node].filled) && pool_may_take_from(worker, node))
+            task = take_from(&pool->homes[node]);
+    }
+    return task;
+}
+
+static struct task *take_from_outside(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    struct task *task = pool->home_count > 0 ? take_from(&pool->homes[worker->seat->node]) : NULL;
+    return task ? task : take_shared(pool, SHARED_NORMAL);
 }
 
 /* Choosing a job */
 
-static bool push_client_job(struct worker *worker, struct job *job)
+static bool push_client_job(struct worker *worker, struct task *task)
 {
-    if (job->owner != worker->favored) {
+    if (task->owner != worker->favored) {
         if (deque_length(&worker->jobs) >= SHORT_LINE)
             return false;
-        worker->favored = job->owner;
+        worker->favored = task->owner;
     }
-    return deque_push(&worker->jobs, job);
+    return deque_push(&worker->jobs, task);
 }
 
-static void push_own(struct worker *worker, struct job *job)
+static void push_own(struct worker *worker, struct task *task)
 {
-    if (!(job->parent ? deque_push(&worker->children, job) : push_client_job(worker, job)))
-        append(list_for(worker->pool, job), job);
+    if (!(task->kind == TASK_CHILD ? deque_push(&worker->children, task)
+                                   : push_client_job(worker, task)))
+        append(list_for(worker->pool, task), task);
 }
 
-OWN_PATH static void ready_elsewhere(struct pool *pool, struct job *job, enum readiness readiness)
+OWN_PATH static void ready_elsewhere(struct pool *pool, struct task *task, enum readiness readiness)
 {
     struct worker *worker = self;
     if (readiness == READY_YIELDED)
-        share(pool, SHARED_YIELDED, job);
-    else if (job->priority != PHL_PRIORITY_NORMAL)
-        share(pool, job->priority == PHL_PRIORITY_HIGH ? SHARED_HIGH : SHARED_LOW, job);
-    else if (job->place.node && send_home(pool, job))
+        share(pool, SHARED_YIELDED, task);
+    else if (task->priority != PHL_PRIORITY_NORMAL)
+        share(pool, task->priority == PHL_PRIORITY_HIGH ? SHARED_HIGH : SHARED_LOW, task);
+    else if (task->place.node && send_home(pool, task))
         return;
-    else if (!worker || worker->pool != pool)
-        share(pool, SHARED_NORMAL, job);
+    else if (!worker || worker->pool != pool || readiness == READY_SHARED)
+        share(pool, SHARED_NORMAL, task);
     else if (readiness == READY_NEXT && !worker->next) {
-        worker->next = job;
+        worker->next = task;
         return;
     } else
-        push_own(worker, job);
+        push_own(worker, task);
     idle_offer_work(pool);
 }
 
-HOT_PATH static void pool_ready(struct scheduler *scheduler, struct job *job,
+HOT_PATH static void pool_ready(struct scheduler *scheduler, struct task *task,
                                 enum readiness readiness)
 {
     struct pool *pool = container_of(scheduler, struct pool, executor.scheduler);
     struct worker *worker = self;
     /* GCC would merge two tests into one wide load, which has to wait for the narrow stores. */
-    int wishes = job->priority | job->place.node;
+    int wishes = task->priority | task->place.node;
     if (likely(worker && worker->pool == pool && !wishes)) {
-        if (readiness == READY_NOW && likely(job->parent && deque_push(&worker->children, job))) {
+        if (readiness == READY_NOW &&
+            likely(task->kind == TASK_CHILD && deque_push(&worker->children, task))) {
             idle_offer_work(pool);
             return;
         }
         if (readiness == READY_NEXT && !worker->next) {
-            worker->next = job;
+            worker->next = task;
             return;
         }
     }
-    ready_elsewhere(pool, job, readiness);
+    ready_elsewhere(pool, task, readiness);
 }
 
-static struct job *take_next(struct worker *worker)
+static struct task *take_next(struct worker *worker)
 {
-    struct job *job = worker->next;
+    struct task *task = worker->next;
     worker->next = NULL;
-    return job;
+    return task;
 }
 
 /* The job that was to run next must not wait behind another's long step. */
-static struct job *run_instead(struct worker *worker, struct job *job)
+static struct task *run_instead(struct worker *worker, struct task *task)
 {
-    if (job && worker->next) {
+    if (task && worker->next) {
         push_own(worker, take_next(worker));
         idle_offer_work(worker->pool);
     }
-    return job;
+    return task;
 }
 
 /* A worker that keeps refilling its deque from one ring must not keep the other clients waiting. */
-static struct job *take_client_job(struct worker *worker)
+static struct task *take_client_job(struct worker *worker)
 {
-    struct job *job = NULL;
+    struct task *task = NULL;
     if (++worker->client_takes % SHARED_PERIOD == 0)
-        job = take_from_outside(worker);
-    if (!job)
-        job = deque_take(&worker->jobs);
-    return job ? job : take_from_outside(worker);
+        task = take_from_outside(worker);
+    if (!task)
+        task = deque_take(&worker->jobs);
+    return task ? task : take_from_outside(worker);
 }
 
-static struct job *take_admitted(struct worker *worker)
+struct task *pool_take_urgent(struct worker *worker)
 {
-    struct job *job = run_instead(worker, take_shared(worker->pool, SHARED_HIGH));
-    if (!job)
-        job = take_next(worker);
-    if (!job)
-        job = deque_pop(&worker->children);
-    return job ? job : take_client_job(worker);
+    struct task *task = run_instead(worker, take_shared(worker->pool, SHARED_HIGH));
+    if (!task)
+        task = take_next(worker);
+    if (!task)
+        task = deque_pop(&worker->children);
+    return task ? task : take_client_job(worker);
 }
 
-struct job *pool_take_urgent(struct worker *worker)
-{
-    struct job *job = take_admitted(worker);
-    while (!job && worker_run_batch())
-        job = take_admitted(worker);
-    return job;
-}
-
-OWN_PATH struct job *pool_admit(struct worker *worker, bool *admitted)
+OWN_PATH struct task *pool_admit(struct worker *worker, bool *admitted)
 {
     struct feed *feed = worker->pool->feed;
     *admitted = feed->poll(feed);
-    struct job *job = *admitted ? pool_take_urgent(worker) : NULL;
-    worker->fruitless = *admitted && !job;
-    return job;
+    struct task *task = *admitted ? pool_take_urgent(worker) : NULL;
+    worker->fruitless = *admitted && !task;
+    return task;
 }
 
-struct job *pool_take_patient(struct worker *worker)
+struct task *pool_take_patient(struct worker *worker)
 {
-    struct job *job = take_shared(worker->pool, SHARED_LOW);
-    return job ? job : take_shared(worker->pool, SHARED_YIELDED);
+    struct task *task = take_shared(worker->pool, SHARED_LOW);
+    return task ? task : take_shared(worker->pool, SHARED_YIELDED);
 }
 
 static bool source_has_job(struct worker *worker, unsigned source)
@@ -233,11 +240,13 @@ static bool source_has_job(struct worker *worker, unsigned source)
         return atomic_load_explicit(&worker->pool->shared[source].filled, memory_order_relaxed);
     if (source == HOMES)
         return pool_has_job_for_node(worker->pool);
+    if (source == ABSENT)
+        return atomic_load_explicit(&worker->pool->has_absent_tasks, memory_order_relaxed);
     return deque_length(source == OWN_JOBS ? &worker->jobs : &worker->children) > 0;
 }
 
 /* Taking the oldest unfolds a tree of jobs breadth first, so it is rarer the more there are. */
-static struct job *take_child(struct worker *worker)
+static struct task *take_child(struct worker *worker)
 {
     struct deque *children = &worker->children;
     int64_t top = atomic_load_explicit(&children->top, memory_order_relaxed);
@@ -247,8 +256,25 @@ static struct job *take_child(struct worker *worker)
     return overdue ? deque_take(children) : deque_pop(children);
 }
 
-static struct job *take_from_source(struct worker *worker, unsigned source)
+static struct task *take_from_absent(struct worker *worker)
 {
+    struct pool *pool = worker->pool;
+    struct task *task = NULL;
+    atomic_store(&pool->has_absent_tasks, false);
+    for (unsigned i = 0; !task && i < pool->worker_count; i++) {
+        struct worker *other = &pool->workers[(worker->turn + i) % pool->worker_count];
+        if (atomic_load(&other->absent) && !(task = deque_take(&other->jobs)))
+            task = deque_take(&other->children);
+    }
+    if (task)
+        atomic_store(&pool->has_absent_tasks, true);
+    return task;
+}
+
+static struct task *take_from_source(struct worker *worker, unsigned source)
+{
+    if (source == ABSENT)
+        return take_from_absent(worker);
     if (source < SHARED_QUEUES)
         return take_shared(worker->pool, source);
     if (source == HOMES)
@@ -257,7 +283,7 @@ static struct job *take_from_source(struct worker *worker, unsigned source)
 }
 
 /* So that nothing starves: a job from one of the sources that have had one for a whole period. */
-OWN_PATH static struct job *take_neglected(struct worker *worker)
+OWN_PATH static struct task *take_neglected(struct worker *worker)
 {
     struct feed *feed = worker->pool->feed;
     unsigned waiting = 0;
@@ -267,15 +293,15 @@ OWN_PATH static struct job *take_neglected(struct worker *worker)
     worker->neglected = waiting;
     feed->poll(feed);
 
-    struct job *job = NULL;
-    for (unsigned i = 0; due && !job && i < SOURCES; i++) {
+    struct task *task = NULL;
+    for (unsigned i = 0; due && !task && i < SOURCES; i++) {
         unsigned source = ++worker->turn % SOURCES;
         if (due & 1U << source)
-            job = take_from_source(worker, source);
+            task = take_from_source(worker, source);
     }
-    if (!job && source_has_job(worker, SHARED_HIGH) && worker->next)
-        job = take_next(worker);
-    return run_instead(worker, job);
+    if (!task && source_has_job(worker, SHARED_HIGH) && worker->next)
+        task = take_next(worker);
+    return run_instead(worker, task);
 }
 
 /*
@@ -294,10 +320,12 @@ OWN_PATH static void offer_core(struct worker *worker)
 }
 
 /* One long job says little, since a job that has just moved between cores is long too. */
-OWN_PATH static void run_timed(struct worker *worker, struct job *job)
+OWN_PATH static void run_timed(struct worker *worker, struct task *task)
 {
     uint64_t start = now_ns();
-    job_run(job);
+    task_run(task);
+    if (worker->looked_at >= start)
+        return; /* it was a loan */
     if (now_ns() - start < LONG_JOB_NS)
         worker->long_jobs = 0;
     else if (worker->long_jobs < LONG_STREAK)
@@ -306,51 +334,136 @@ OWN_PATH static void run_timed(struct worker *worker, struct job *job)
 }
 
 /* Its jobs go to those who stay. `taken` is one that it has just taken, or NULL. */
-COLD_PATH static void leave(struct worker *worker, struct job *taken)
+COLD_PATH static void leave(struct worker *worker, struct task *taken)
 {
     struct pool *pool = worker->pool;
     self = NULL;
     if (taken)
         pool_ready(&pool->executor.scheduler, taken, READY_NOW);
-    while (worker_run_batch())
-        continue;
-    for (struct job *job; (job = take_next(worker)) || (job = deque_take(&worker->children)) ||
-                          (job = deque_take(&worker->jobs));)
-        append(list_for(pool, job), job);
+
+    for (struct task *task; (task = take_next(worker)) || (task = deque_take(&worker->children)) ||
+                            (task = deque_take(&worker->jobs));)
+        append(list_for(pool, task), task);
     worker_pause();
     atomic_fetch_add(&pool->asleep, 1);
     idle_offer_work(pool);
+}
+
+/* The same for one whose core was lent. It asks for another if it could have gone on. */
+COLD_PATH static void return_core(struct worker *worker, struct task *taken)
+{
+    struct pool *pool = worker->pool;
+    struct core_source *cores = pool->executor.cores;
+    worker->seat->lent->is_leaving = true;
+    if (taken)
+        pool_ready(&pool->executor.scheduler, taken, READY_NOW);
+    if (worker->next)
+        push_own(worker, take_next(worker));
+    self = NULL;
+    atomic_store(&worker->absent, true);
+    if (deque_length(&worker->jobs) > 0 || deque_length(&worker->children) > 0)
+        atomic_store(&pool->has_absent_tasks, true);
+    atomic_fetch_add(&pool->asleep, 1);
+
+    if (worker->seat->lent->declined) {
+        atomic_store(&pool->wakeable, 0);
+        return;
+    }
+    bool recalled = worker_must_return_core(worker);
+    if (recalled && idle_ask_for_cores(pool))
+        return;
+    if (recalled && pool_is_busy(pool)) {
+        cores->ask(cores, (struct core_request){.count = 1});
+        return;
+    }
+    atomic_store(&pool->wakeable, 1);
+    pool_ask_for_core(&pool->executor);
+}
+
+void pool_ask_for_core(struct executor *executor)
+{
+    struct pool *pool = container_of(executor, struct pool, executor);
+    if (pool_has_task(pool))
+        idle_offer_work(pool);
+}
+
+void pool_borrow_cores(struct executor *executor, struct core_source *cores)
+{
+    executor->cores = cores;
+    atomic_store(&container_of(executor, struct pool, executor)->wakeable, 1);
+}
+
+static void count_step(struct worker *worker)
+{
+    uint64_t steps = atomic_load_explicit(&worker->steps, memory_order_relaxed);
+    atomic_store_explicit(&worker->steps, steps + 1, memory_order_relaxed);
+}
+
+static void arrive(struct worker *worker)
+{
+    struct lent_core *lent = worker->seat->lent;
+    if (lent) {
+
+        atomic_store(&worker->absent, false);
+        if (lent->has_more)
+            atomic_store(&worker->pool->wakeable, 1);
+    }
+    atomic_fetch_sub(&worker->pool->asleep, 1);
 }
 
 HOT_PATH static void pool_work(struct executor *executor, const struct seat *seat)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
     struct worker *worker = self = &pool->workers[seat->index];
-    atomic_fetch_sub(&pool->asleep, 1);
-    struct job *job;
-    for (uint64_t steps = worker->steps + 1, until_fair = FAIR_PERIOD;; steps++) {
-        job = NULL;
+    static const _Atomic uint32_t never_recalled;
+    const _Atomic uint32_t *recall = seat->lent ? seat->lent->recall : &never_recalled;
+    arrive(worker);
+
+    /* On a lent core it runs one task even if it is recalled soon, or it might never run any. */
+    struct task *task = seat->lent ? idle_find_job(worker) : NULL;
+    unsigned until_fair = worker->until_fair ? worker->until_fair : FAIR_PERIOD;
+    for (bool goes_on = task || !seat->lent; goes_on;) {
         if (unlikely(--until_fair == 0)) {
             until_fair = FAIR_PERIOD;
             offer_core(worker);
-            job = take_neglected(worker);
+            task = task ? task : take_neglected(worker);
         }
-        if (!job)
-            job = pool_take_urgent(worker);
-        if (!job && !worker->fruitless)
-            job = pool_admit(worker, &(bool){0});
-        if (!job)
-            job = idle_find_job(worker);
+        if (!task)
+            task = pool_take_urgent(worker);
+        if (!task && !worker->fruitless)
+            task = pool_admit(worker, &(bool){0});
+        if (!task)
+            task = idle_find_job(worker);
         /* After the take, so that it starts no job that was submitted since it was recalled. */
-        if (!job || atomic_load_explicit(&seat->executor, memory_order_relaxed) != executor)
+        if (unlikely(!task ||
+                     atomic_load_explicit(&seat->executor, memory_order_relaxed) != executor ||
+                     atomic_load_explicit(recall, memory_order_relaxed) == RECALL_AT_ONCE))
             break;
-        atomic_store_explicit(&worker->steps, steps, memory_order_relaxed);
-        if (unlikely(until_fair == FAIR_PERIOD / 2) && !job->parent)
-            run_timed(worker, job);
+
+        count_step(worker);
+        if (unlikely(until_fair == FAIR_PERIOD / 2) && task->kind != TASK_CHILD)
+            run_timed(worker, task);
         else
-            job_run(job);
+            task_run(task);
+        task = NULL;
+        goes_on = !atomic_load_explicit(recall, memory_order_relaxed);
     }
-    leave(worker, job);
+    worker->until_fair = until_fair;
+    if (seat->lent)
+        return_core(worker, task);
+    else
+        leave(worker, task);
+}
+
+static bool pool_needs_thread(struct executor *executor)
+{
+    struct pool *pool = container_of(executor, struct pool, executor);
+    count_step(self); /* the others take it for busy, and not for stuck */
+    atomic_store_explicit(&self->looked_at, now_ns(), memory_order_relaxed);
+    if (self->next || worker_is_recalled(self))
+        return true;
+    bool others_are_free = atomic_load(&pool->searching) > 0 || atomic_load(&pool->wakeable) > 0;
+    return !others_are_free && pool_has_task(pool);
 }
 
 static void pool_recall(struct executor *executor, const struct seat *seat)
@@ -402,6 +515,7 @@ struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigne
                      .description = "pool",
                      .work = pool_work,
                      .recall = pool_recall,
+                     .needs_thread = pool_needs_thread,
                      .feed_woke = pool_feed_woke,
                      .free = pool_free},
         .feed = feed ? feed : &no_feed,

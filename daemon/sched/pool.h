@@ -9,6 +9,9 @@
  * Each NUMA node has such a list too, for jobs that prefer it and became ready elsewhere.
  *
  * The pool has a worker for each of the daemon's seats. One that is not present counts as asleep.
+ *
+ * In a host, a worker is present while it has been lent a core. It leaves where one of the daemon's
+ * would sleep, and asks for a core where that would wake a sleeper. Its deques stay as they are.
  */
 #pragma once
 
@@ -32,11 +35,12 @@ struct shared_list {
 
 struct worker {
     struct pool *pool;
-    struct job *next; /* a successor that runs on this worker without passing through a deque */
+    struct task *next; /* a successor that runs on this worker without passing through a deque */
     const struct owner *favored; /* it alone adds to a long `jobs`; only ever compared */
     const struct seat *seat;
     unsigned turn; /* rotates the fair steps and the victims */
     unsigned client_takes;
+    unsigned until_fair;  /* as it last left */
     unsigned neglected;   /* the sources that held a job at the last fair step, as bits */
     int64_t oldest_child; /* the top of `children` at the last fair step */
     int64_t oldest_waits; /* and for how many it has been that */
@@ -44,11 +48,13 @@ struct worker {
     unsigned long_jobs;   /* in a row, of the clients' jobs that it has timed */
     bool fruitless;       /* the last batch that it admitted gave it nothing to run */
     _Atomic uint64_t steps;
+    _Atomic uint64_t looked_at; /* when it last looked up from a task that goes on for long */
 
     alignas(128) _Atomic uint32_t sleep; /* a futex: see idle.c */
     atomic_bool unhurried;               /* its clients' jobs are long enough to be worth moving */
     atomic_bool idle; /* it is present and has no job; kept only if there are several nodes */
 
+    atomic_bool absent; /* in a host: it has given its core back */
     alignas(128) struct deque children;
     struct deque jobs;
 };
@@ -62,40 +68,66 @@ struct pool {
     unsigned home_count;       /* 0 if there is a single node */
 
     alignas(128) atomic_int searching; /* awake and looking for a job; rouse() may lag */
-    alignas(128) atomic_uint wakeable; /* asleep, and to be woken when there is work */
-    atomic_uint napping;               /* asleep for a bounded time, wakeable or not */
+    alignas(128) atomic_uint
+        wakeable; /* asleep, and to be woken when there is work; in a host, 1 if it may ask */
+    atomic_uint napping; /* asleep for a bounded time, wakeable or not */
     atomic_uint asleep;
+    atomic_bool has_absent_tasks; /* in a host: the deques of one that has left may hold some */
 
     alignas(128) struct shared_list shared[SHARED_QUEUES];
 };
 
 /* The next job from the worker's own queues or the shared ones, or NULL. */
-struct job *pool_take_urgent(struct worker *worker);
+struct task *pool_take_urgent(struct worker *worker);
 
 /* Admits one batch from the rings, if there is one, and returns the next job or NULL. */
-struct job *pool_admit(struct worker *worker, bool *admitted);
+struct task *pool_admit(struct worker *worker, bool *admitted);
 
-/* Whether a worker on that node is idle. If so, one is awake afterwards, or only naps. */
-bool pool_leave_to_node(struct pool *pool, unsigned node);
+/*
+ * Whether it may take a task from that node, as it may from another only if no worker there is
+ * idle. In a host the daemon has judged that, and lent the core for that node.
+ */
+bool pool_may_take_from(const struct worker *worker, unsigned node);
 
 /* A job that prefers a node on which no worker is idle, or NULL. */
-struct job *pool_take_stranded(struct worker *worker);
+struct task *pool_take_stranded(struct worker *worker);
 
 /* A low or yielded job, or NULL. */
-struct job *pool_take_patient(struct worker *worker);
+struct task *pool_take_patient(struct worker *worker);
 
 /* Steals, spins and sleeps until there is a job. NULL when the worker is recalled. */
-struct job *idle_find_job(struct worker *worker);
+struct task *idle_find_job(struct worker *worker);
 
 void idle_wake_one(struct pool *pool);
+
+/* In a host: asks for cores for the tasks that wait. Returns false if there are none. */
+bool idle_ask_for_cores(struct pool *pool);
+
+/* Whether other workers are in tasks, for one that is itself searching or absent. */
+static inline bool pool_is_busy(struct pool *pool)
+{
+    return (int64_t)pool->worker_count - atomic_load(&pool->asleep) -
+               atomic_load(&pool->searching) >
+           0;
+}
+
+bool pool_has_task(struct pool *pool);
 void idle_wake(struct worker *worker);
 
 /* False if no worker on that node sleeps and can be woken. */
 bool idle_wake_on(struct pool *pool, unsigned node);
 
+/* In a host. */
+static inline bool worker_must_return_core(const struct worker *worker)
+{
+    const struct lent_core *lent = worker->seat->lent;
+    return lent && atomic_load_explicit(lent->recall, memory_order_relaxed);
+}
+
 static inline bool worker_is_recalled(const struct worker *worker)
 {
-    return atomic_load(&worker->seat->executor) != &worker->pool->executor;
+    return worker_must_return_core(worker) ||
+           atomic_load(&worker->seat->executor) != &worker->pool->executor;
 }
 
 static inline bool worker_is_unhurried(const struct worker *worker)

@@ -8,8 +8,7 @@ enum {
     CPU_ANY = -1, /* of those that the process's first thread may use */
 };
 
-/* 0 or -errno. */
+/* Both return 0 or -errno. */
 int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thread);
 
-/* The one processor that this thread may use, or CPU_ANY. */
-int thread_cpu(void);
+int thread_move(pthread_t thread, int cpu);

@@ -42,45 +42,26 @@ static void launch(struct session *session, struct job *job, uint64_t handle)
     job_launch(job);
 }
 
-bool admit_bare(struct session *session, struct submission *submission)
-{
-    struct handles *handles = &session->handles;
-    const struct kernel *kernel = handles_kernel(handles, submission->kernel);
-    if (unlikely(!kernel || !kernel->plain))
-        return false;
-    if (submission->outcome) {
-        handles_begin_request(handles);
-        if (unlikely(handles_reserve_anyway(handles, submission->outcome).code))
-            return false;
-    }
-    submission->spec.kernel = kernel;
-    struct job *job = job_new_bare(&session->owner, &submission->spec);
-    if (unlikely(!job))
-        return false;
-    enroll(session, job, submission->accesses, submission->spec.access_count);
-    launch(session, job, submission->outcome);
-    return true;
-}
-
-HOT_PATH OWN_PATH struct refusal admit_submit(struct session *session,
-                                              struct submission *submission)
+static struct refusal submit(struct session *session, struct submission *submission)
 {
     struct handles *handles = &session->handles;
     struct job_spec *spec = &submission->spec;
     handles_begin_request(handles);
     struct refusal refusal = reserve_optional(handles, submission->outcome);
-    spec->kernel = handles_kernel(handles, submission->kernel);
-    if (refusal.code == -ENOMEM)
+    if (unlikely(refusal.code == -ENOMEM))
         return out_of_memory(session);
     size_t named = spec->access_count;
-    struct file *file = spec->kernel ? NULL : handles_file(handles, submission->kernel);
+    struct file *file =
+        spec->is_small || spec->kernel ? NULL : handles_file(handles, submission->kernel);
     uint32_t mode = file && named > 0 ? submission->accesses[0].mode : 0;
     if (file)
         transfer_plan(file, mode, spec);
     struct job *job = job_new(&session->owner, spec);
-    if (!job)
-        job = job_new_stand_in(&session->owner, spec);
-    if (!job)
+    if (unlikely(!job)) {
+        struct job_spec copy = *spec; /* the original can then stay in registers */
+        job = job_new_stand_in(&session->owner, &copy);
+    }
+    if (unlikely(!job))
         return out_of_memory(session);
 
     if (refusal.code)
@@ -88,10 +69,38 @@ HOT_PATH OWN_PATH struct refusal admit_submit(struct session *session,
     enroll(session, job, submission->accesses, named);
     if (file)
         transfer_enroll(file, job, mode, spec, named);
-    for (size_t i = 0; i < job->after_count; i++)
+    for (size_t i = 0; spec->after_count > 0 && i < job->after_count; i++)
         job_after(job, i, handles_outcome(handles, submission->after[i]));
     launch(session, job, refusal.code ? 0 : submission->outcome);
     return refusal;
+}
+
+HOT_PATH OWN_PATH static struct refusal submit_any(struct session *session,
+                                                   struct submission submission)
+{
+    return submit(session, &submission);
+}
+
+/* The compiler makes a second copy of submit() here, without all that a simple job lacks. */
+HOT_PATH struct refusal admit_submit(struct session *session, struct submission *submission)
+{
+    struct job_spec *spec = &submission->spec;
+    spec->kernel = handles_kernel(&session->handles, submission->kernel);
+    if (unlikely(!job_is_small(spec->kernel, spec->args_size, spec->access_count) ||
+                 (spec->after_count | spec->label_size | spec->executor_size | spec->timeout |
+                  spec->node_plus_one | spec->flags | (uint32_t)spec->priority)))
+        return submit_any(session, *submission);
+    struct submission simple = {
+        .spec = {.kernel = spec->kernel,
+                 .args = spec->args,
+                 .args_size = spec->args_size,
+                 .access_count = spec->access_count,
+                 .credit = spec->credit,
+                 .is_small = true},
+        .outcome = submission->outcome,
+        .accesses = submission->accesses,
+    };
+    return submit(session, &simple);
 }
 
 OWN_PATH struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,

@@ -15,12 +15,6 @@ struct submission {
     const uint64_t *after;
 };
 
-/*
- * A shorter way for a submission with no dependencies and no options, of which it reads none. If it
- * returns false it has changed nothing, and admit_submit() comes next.
- */
-bool admit_bare(struct session *session, struct submission *submission);
-
 struct refusal admit_submit(struct session *session, struct submission *submission);
 struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,
                              uint64_t buffer, uint64_t outcome);

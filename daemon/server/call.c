@@ -1,6 +1,7 @@
 #include "daemon/server/call.h"
 
 #include "daemon/core/registry.h"
+#include "daemon/server/inquiry.h"
 #include "daemon/server/ring.h"
 
 #include <errno.h>
@@ -29,7 +30,7 @@ static const struct route {
     UNLOCKED(PLUGIN_LOAD, call_plugin_load),
     UNLOCKED(PLUGIN_UNLOAD, call_plugin_unload),
     LOCKED(KERNEL_FIND, call_kernel_find),
-    LOCKED(CANCEL, call_cancel),
+    UNLOCKED(CANCEL, call_cancel),
     LOCKED(EXTERNAL_NEW, call_external_new),
     LOCKED(COMPLETE, call_complete),
     LOCKED(COMBINE, call_combine),
@@ -73,51 +74,6 @@ static const struct route {
     UNLOCKED(TRACE_READ, call_trace_read),
     UNLOCKED(TRACE_STOP, call_trace_stop),
 };
-
-struct scrap {
-    struct scrap *next;
-    max_align_t bytes[];
-};
-
-void *call_alloc(struct call *call, size_t size)
-{
-    struct scrap *scrap = calloc(1, sizeof *scrap + size);
-    if (!scrap) {
-        call->starved = true;
-        return NULL;
-    }
-    scrap->next = call->scraps;
-    call->scraps = scrap;
-    return scrap->bytes;
-}
-
-ProtobufCBinaryData call_copy(struct call *call, ProtobufCBinaryData bytes)
-{
-    void *copy = bytes.len > 0 ? call_alloc(call, bytes.len) : NULL;
-    return copy ? (ProtobufCBinaryData){bytes.len, memcpy(copy, bytes.data, bytes.len)}
-                : (ProtobufCBinaryData){0};
-}
-
-Phlwire__Error *call_copy_fault(struct call *call, const struct fault *fault)
-{
-    Phlwire__Error *error = call_alloc(call, sizeof *error);
-    if (error) {
-        wire_fault(error, fault);
-        error->message = call_copy(call, error->message);
-    }
-    return error;
-}
-
-void *call_messages(struct call *call, size_t count, const ProtobufCMessageDescriptor *type)
-{
-    void **pointers =
-        count ? call_alloc(call, count * (sizeof(void *) + type->sizeof_message)) : NULL;
-    for (size_t i = 0; pointers && i < count; i++) {
-        pointers[i] = (char *)(pointers + count) + i * type->sizeof_message;
-        protobuf_c_message_init(type, pointers[i]);
-    }
-    return pointers;
-}
 
 int call_fail(struct call *call, int code, const char *format, ...)
 {
@@ -246,6 +202,37 @@ void call_answer_late(struct session *session, uint64_t serial, int code, const 
                message);
 }
 
+static void finish(struct call *call)
+{
+    if (call->session && call->then)
+        call->code = call->then(call);
+    if (call->arena.is_starved) {
+        call->reply = (Phlwire__Reply)PHLWIRE__REPLY__INIT;
+        call->code = call_check(call, REFUSED_FOR_MEMORY);
+    }
+    if (call->session && !call->answered_later)
+        send_reply(call, call->serial, call->code, call->message);
+    inquiry_clear(call);
+    arena_clear(&call->arena);
+    fault_unref(call->fault);
+    if (call->own_fd >= 0)
+        close(call->own_fd);
+    free(call);
+}
+
+void call_resume_and_finish(struct call *call)
+{
+    struct session *session = call->session;
+    finish(call);
+    if (session)
+        session_resume(session);
+}
+
+static void abandon(struct errand *errand)
+{
+    container_of(errand, struct call, errand)->session = NULL;
+}
+
 void call_serve(struct session *session, const Phlwire__Request *request)
 {
     if (!session->greeted && request->body_case != PHLWIRE__REQUEST__BODY_HELLO) {
@@ -256,25 +243,24 @@ void call_serve(struct session *session, const Phlwire__Request *request)
     if (channel_is_silent(&session->channel))
         return;
 
-    struct call call = {
+    struct call *call = malloc(sizeof *call);
+    if (!call) {
+        channel_fail(&session->channel, -ENOMEM, "the daemon is out of memory");
+        return;
+    }
+    *call = (struct call){
         .session = session,
         .handles = &session->handles,
         .request = request,
         .reply = PHLWIRE__REPLY__INIT,
+        .errand.abandon = abandon,
+        .serial = request->serial,
         .own_fd = -1,
     };
-    int code = route(&call);
-    if (call.starved) {
-        call.reply = (Phlwire__Reply)PHLWIRE__REPLY__INIT;
-        code = call_check(&call, REFUSED_FOR_MEMORY);
-    }
-    if (!call.answered_later)
-        send_reply(&call, request->serial, code, call.message);
-    for (struct scrap *next; call.scraps; call.scraps = next) {
-        next = call.scraps->next;
-        free(call.scraps);
-    }
-    fault_unref(call.fault);
-    if (call.own_fd >= 0)
-        close(call.own_fd);
+    call->code = route(call);
+    call->request = NULL;
+    if (call->questions > 0)
+        session_pause(session, &call->errand);
+    else
+        finish(call);
 }

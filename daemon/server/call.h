@@ -2,15 +2,23 @@
 #pragma once
 
 #include "daemon/core/limits.h"
+#include "daemon/inspect/arena.h"
 #include "daemon/server/session.h"
 
 struct call {
-    struct session *session;
+    struct session *session; /* NULL if it has closed while the call waited for hosts */
     struct handles *handles;
     const Phlwire__Request *request;
     Phlwire__Reply reply;
     bool answered_later;
-    bool starved; /* call_alloc() has failed, so the call does */
+
+    /* For one that waits for hosts: see inquiry.h. */
+    struct errand errand;
+    struct inquiry *inquiries;
+    size_t questions; /* that have no answer yet */
+    uint64_t serial;
+    int code;                       /* what its handler has returned */
+    int (*then)(struct call *call); /* or NULL: returns the code, once all have answered */
 
     /* What the reply may point to. The last three are let go once it is sent. */
     char message[LIMIT_MESSAGE];
@@ -22,12 +30,15 @@ struct call {
     Phlwire__Jobs jobs;
     int fds[2];
     size_t fd_count;
-    struct scrap *scraps;
+    struct arena arena;
     struct fault *fault;
     int own_fd; /* or -1 */
 };
 
 void call_serve(struct session *session, const Phlwire__Request *request);
+
+/* For one whose last question has been answered. Frees it. */
+void call_resume_and_finish(struct call *call);
 
 /* Sends the reply, a bare one, to a request that was `answered_later`. */
 void call_answer_late(struct session *session, uint64_t serial, int code, const char *message);
@@ -36,12 +47,21 @@ void call_answer_late(struct session *session, uint64_t serial, int code, const 
  * Zeros and copies that last until the reply is sent. Without memory these return NULL or nothing,
  * and the call fails whatever its handler returns.
  */
-void *call_alloc(struct call *call, size_t size);
-ProtobufCBinaryData call_copy(struct call *call, ProtobufCBinaryData bytes);
-Phlwire__Error *call_copy_fault(struct call *call, const struct fault *fault);
+static inline void *call_alloc(struct call *call, size_t size)
+{
+    return arena_alloc(&call->arena, size);
+}
 
-/* An array of pointers to new messages, for a repeated field. */
-void *call_messages(struct call *call, size_t count, const ProtobufCMessageDescriptor *type);
+static inline ProtobufCBinaryData call_copy(struct call *call, ProtobufCBinaryData bytes)
+{
+    return arena_copy(&call->arena, bytes);
+}
+
+static inline void *call_messages(struct call *call, size_t count,
+                                  const ProtobufCMessageDescriptor *type)
+{
+    return arena_messages(&call->arena, count, type);
+}
 
 /* These return the code, for a handler to return. */
 int call_fail(struct call *call, int code, const char *format, ...)

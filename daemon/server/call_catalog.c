@@ -147,7 +147,7 @@ static ssize_t describe_value(struct call *call, const char *name, bool with_par
     info->flags =
         (glance.constructed ? PHL_VALUE_CONSTRUCTED : 0) | (glance.busy ? PHL_VALUE_BUSY : 0);
     if (glance.fault)
-        info->error = call_copy_fault(call, glance.fault);
+        info->error = arena_copy_fault(&call->arena, glance.fault);
     fault_unref(glance.fault);
     return (ssize_t)info->part_count;
 }

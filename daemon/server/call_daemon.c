@@ -14,6 +14,7 @@ int call_status(struct call *call)
     struct server *server = call->session->server;
     struct store *store = call->session->user->store;
     Phlwire__Status *status = call->reply.status = &call->status;
+    fence_catch_up(&server->fence);
     phlwire__status__init(status);
     status->version = wire_text(PACKAGE_VERSION);
     status->scheduler = wire_text(server->executor->description);
@@ -37,7 +38,8 @@ int call_status(struct call *call)
     status->long_steps = server->watchdog.long_steps;
     status->paused = pause_is_on();
     status->tracing = trace_is_running();
-    status->values = atomic_load(&store_storage(store)->values);
+    status->values = atomic_load(&store_storage(store)->values) +
+                     fence_count_values(&server->fence, &call->session->user->domain);
     status->store_bytes = credit_pool_usage(&call->session->user->credit).store;
     status->store_capacity = store_capacity(store);
     return 0;
@@ -62,6 +64,7 @@ int call_limits(struct call *call)
     limits[SESSION_HANDLES]->value = session->handles.limit;
     limits[REQUEST_FRAME]->value = session->reader.limit;
 
+    fence_catch_up(&session->server->fence);
     quota_return_credit();
     struct usage usage = credit_pool_usage(&user->credit);
     limits[USER_STORE]->used = usage.store;
@@ -131,6 +134,7 @@ int call_pause(struct call *call)
     int error = call_needs_privilege(call, "pause it");
     if (!error)
         call->reply.number = pause_begin();
+    fence_tell_pause(&call->session->server->fence);
     return error;
 }
 
@@ -139,6 +143,8 @@ int call_resume(struct call *call)
     int error = call_needs_privilege(call, "resume it");
     if (!error)
         call->reply.number = pause_end();
+    fence_tell_pause(&call->session->server->fence);
+    defer_run();
     executor_let_run(call->session->server->executor);
     return error;
 }

@@ -27,7 +27,11 @@ int call_executor_create(struct call *call)
     if (!error && *scheduler && !parse_scheduler(scheduler, &plan.debug, &plan.seed))
         error = call_fail(call, -EINVAL, "a scheduler is " SCHEDULER_EXPECTED ", not \"%s\"",
                           scheduler);
-    return error ? error : call_check(call, crew_create(crew_of(call), name, &plan));
+    if (!error)
+        error = call_check(call, crew_create(crew_of(call), name, &plan));
+    if (!error)
+        fence_review_seats(&call->session->server->fence);
+    return error;
 }
 
 int call_executor_destroy(struct call *call)
@@ -65,19 +69,33 @@ int call_executors(struct call *call)
     return 0;
 }
 
-static void describe_step(struct worker_state *worker, void *context)
+static void show_step(struct call *call, unsigned worker, struct step_glance step)
 {
-    struct call *call = context;
-    struct step_glance step = worker_glance(worker);
-    Phlwire__WorkerInfo *info = call->reply.workers[worker->index];
-    if (worker->index >= call->reply.n_workers)
-        call->reply.n_workers = worker->index + 1;
-    info->steps = step.count;
-    info->busy = step.job != 0;
-    if (step.job && call_may_see(call, step.uid)) {
+    Phlwire__WorkerInfo *info = call->reply.workers[worker];
+    info->busy |= step.job != 0;
+    if (step.job && !info->job && call_may_see(call, step.uid)) {
         info->job = step.job;
         info->kernel = wire_text(step.kernel);
     }
+}
+
+static void describe_worker(struct worker_state *worker, void *context)
+{
+    struct call *call = context;
+    if (worker->index == WORKER_UNLISTED)
+        return;
+    struct step_glance step = step_glance(worker->step);
+    if (worker->index >= call->reply.n_workers)
+        call->reply.n_workers = worker->index + 1;
+    call->reply.workers[worker->index]->steps = step.count;
+    show_step(call, worker->index, step);
+}
+
+static void describe_host_step(const struct host_step *step, void *context)
+{
+    struct call *call = context;
+    call->reply.workers[step->worker]->steps += step->uncounted;
+    show_step(call, step->worker, step->glance);
 }
 
 int call_workers(struct call *call)
@@ -99,6 +117,7 @@ int call_workers(struct call *call)
         info->node = seat ? (int32_t)crew->topology.node_numbers[seat->node] : -1;
     }
     pthread_mutex_unlock(&crew->mutex);
-    workers_visit(describe_step, call);
+    workers_visit(describe_worker, call);
+    fence_visit_steps(&call->session->server->fence, describe_host_step, call);
     return 0;
 }

@@ -1,10 +1,16 @@
-/* Requests that describe jobs and other outcomes. */
+/* Requests that describe jobs and other outcomes. Those inside hosts come after the daemon's own.
+ */
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
-#include "daemon/server/describe.h"
+#include "daemon/fence/host.h"
+#include "daemon/fence/proxy.h"
+#include "daemon/server/inquiry.h"
+#include "daemon/server/page.h"
+#include "daemon/server/server.h"
 
+/* A cursor has the number of a host above that host's own cursor, or 0 for the daemon. */
 enum {
-    PAGE_LOOKS = 256 /* at the slabs, for one who may see few of the jobs */
+    CURSOR_HOST_SHIFT = 32
 };
 
 static void reply_with_jobs(struct call *call, Phlwire__JobInfo **infos, size_t count)
@@ -15,22 +21,81 @@ static void reply_with_jobs(struct call *call, Phlwire__JobInfo **infos, size_t 
     call->reply.jobs = &call->jobs;
 }
 
+static void found_in_host(struct call *call, struct host *host, Phlwire__HostReport *answer,
+                          void *context)
+{
+    (void)context;
+    if (!answer || !answer->jobs || answer->jobs->n_jobs != 1)
+        return;
+    page_adopt(host, answer->jobs);
+    reply_with_jobs(call, answer->jobs->jobs, 1);
+    call->code = 0;
+}
+
 int call_job_info(struct call *call)
 {
-    struct outcome *outcome = call_find_id(call, call->request->job_info->id);
+    phl_id id = call->request->job_info->id;
+    fence_catch_up(&call->session->server->fence);
+    struct outcome *outcome = call_find_id(call, id);
+    if (!outcome || is_proxy(outcome))
+        inquiry_ask_all(call, HOST_COMMAND(FIND, .id = id), found_in_host, NULL);
     if (!outcome)
         return -ENOENT;
     struct page page;
     if (page_init(&page, call, 0))
         page_add(&page, outcome, DETAIL_LOG);
     outcome_unref(outcome);
+    page_ask_hosts(&page, DETAIL_LOG);
     reply_with_jobs(call, page.infos, page.count);
     return 0;
 }
 
+/* The first with at least that number in which the client may see jobs, or NULL. */
+static struct host *host_from(const struct call *call, uint64_t number)
+{
+    struct host *host;
+    struct host *first = NULL;
+    LIST_FOREACH (host, &call->session->server->fence.hosts, link)
+        if (host->number >= number && (!first || host->number < first->number) &&
+            inquiry_concerns(call, host))
+            first = host;
+    return first;
+}
+
+static uint64_t cursor_after(const struct call *call, uint64_t number)
+{
+    const struct host *next = host_from(call, number + 1);
+    return next ? next->number << CURSOR_HOST_SHIFT : 0;
+}
+
+static void listed_by_host(struct call *call, struct host *host, Phlwire__HostReport *answer,
+                           void *context)
+{
+    Phlwire__Jobs *jobs = answer && answer->jobs && answer->jobs->n_jobs <= PAGE_WEIGHT + SLAB_PAGE
+                              ? answer->jobs
+                              : NULL;
+    if (jobs) {
+        page_adopt(host, jobs);
+        reply_with_jobs(call, jobs->jobs, jobs->n_jobs);
+    }
+    uint32_t cursor = jobs ? (uint32_t)jobs->cursor : 0;
+    call->jobs.cursor = cursor > (uintptr_t)context ? host->number << CURSOR_HOST_SHIFT | cursor
+                                                    : cursor_after(call, host->number);
+}
+
+static void list_host(struct call *call, uint64_t cursor, bool linked)
+{
+    struct host *host = host_from(call, cursor >> CURSOR_HOST_SHIFT);
+    uintptr_t own = host && host->number == cursor >> CURSOR_HOST_SHIFT ? (uint32_t)cursor : 0;
+    reply_with_jobs(call, NULL, 0);
+    if (host)
+        inquiry_ask(call, host, HOST_COMMAND(LIST, .number = own, .flag = linked), listed_by_host,
+                    (void *)own);
+}
+
 struct listing {
     struct page page;
-    bool linked;
+    enum detail detail;
     bool sees_all;
     uint32_t uid;
 };
@@ -38,28 +103,34 @@ struct listing {
 static void list_outcome(struct outcome *outcome, void *context)
 {
     struct listing *listing = context;
-    bool is_job = outcome->type == &job_type;
-    bool is_past = is_job && atomic_load_explicit(&outcome->retired, memory_order_relaxed);
-    if ((listing->sees_all || outcome->uid == listing->uid) && (is_job || listing->linked) &&
-        !is_past)
-        page_add(&listing->page, outcome, listing->linked ? DETAIL_LINKS : DETAIL_BRIEF);
+    if ((listing->sees_all || outcome->uid == listing->uid) && !is_proxy(outcome) &&
+        describe_is_listed(outcome, listing->detail == DETAIL_LINKS))
+        page_add(&listing->page, outcome, listing->detail);
 }
 
 int call_jobs_list(struct call *call)
 {
+    bool linked = call->request->jobs_list->linked;
+    size_t cursor = call->request->jobs_list->cursor;
+    if (cursor >> CURSOR_HOST_SHIFT) {
+        list_host(call, cursor, linked);
+        return 0;
+    }
+
     struct listing listing = {
-        .linked = call->request->jobs_list->linked,
+        .detail = linked ? DETAIL_LINKS : DETAIL_BRIEF,
         .sees_all = call_is_privileged(call),
         .uid = call->session->owner.domain->uid,
     };
     if (!page_init(&listing.page, call, SLAB_PAGE))
         return -ENOMEM;
-    size_t cursor = call->request->jobs_list->cursor;
+    fence_catch_up(&call->session->server->fence);
     size_t looks = 0;
     do
         registry_visit_page(&cursor, list_outcome, &listing);
     while (cursor && ++looks < PAGE_LOOKS && listing.page.weight < PAGE_WEIGHT);
+    page_ask_hosts(&listing.page, listing.detail);
     reply_with_jobs(call, listing.page.infos, listing.page.count);
-    call->jobs.cursor = cursor;
+    call->jobs.cursor = cursor ? cursor : cursor_after(call, 0);
     return 0;
 }

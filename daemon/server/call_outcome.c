@@ -1,20 +1,67 @@
 /* Requests about outcomes. */
+#include "daemon/core/clock.h"
 #include "daemon/core/registry.h"
+#include "daemon/fence/messages.h"
+#include "daemon/fence/proxy.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/call.h"
 #include "daemon/server/grace.h"
+#include "daemon/server/inquiry.h"
 #include "daemon/server/server.h"
+
+static void canceled_in_host(struct call *call, struct host *host, Phlwire__HostReport *answer,
+                             void *context)
+{
+    (void)host, (void)context;
+    if (answer && answer->number <= PHL_AFTER_END)
+        call->reply.number = answer->number;
+}
+
+/* Whoever hears that a job had ended expects its outcome to say so. Another thread may be at it. */
+static void await_retirement(struct outcome *outcome)
+{
+    enum {
+        PATIENCE_NS = 20000000
+    };
+    messages_collect_job(job_of(outcome));
+    for (uint64_t end = now_ns() + PATIENCE_NS;
+         outcome_state_told(outcome) == PHL_PENDING && now_ns() < end;)
+        sched_yield();
+    worker_pause();
+}
+
+static int cancel(struct call *call, struct outcome *outcome, bool by_force)
+{
+    struct host *host = proxy_host(outcome);
+    if (host) {
+        call->reply.number =
+            outcome_state(outcome) == PHL_PENDING ? PHL_AFTER_START : PHL_AFTER_END;
+        inquiry_ask(call, host, HOST_COMMAND(CANCEL, .id = outcome->id, .flag = by_force),
+                    canceled_in_host, NULL);
+        return 0;
+    }
+    call->reply.number = (uint64_t)outcome_cancel(outcome, "canceled by a client");
+    defer_run();
+    if (outcome->type != &job_type)
+        return 0;
+    if (outcome_state(outcome) == PHL_PENDING)
+        await_retirement(outcome);
+    if (by_force && grace_begin(&call->session->server->fence, job_of(outcome)) < 0)
+        return call_check(call, REFUSED_FOR_MEMORY);
+    return 0;
+}
 
 int call_cancel(struct call *call)
 {
+    session_lock(call->session);
     struct outcome *outcome = handles_outcome(call->handles, call->request->cancel->handle);
-    if (!outcome)
-        return call_stale(call, "outcome");
-    call->reply.number = (uint64_t)outcome_cancel(outcome, "canceled by a client");
-    if (call->request->cancel->force && outcome->type == &job_type &&
-        grace_begin(&call->session->server->fence, job_of(outcome)) < 0)
-        return call_check(call, REFUSED_FOR_MEMORY);
-    return 0;
+    if (outcome)
+        outcome_ref(outcome);
+    session_unlock(call->session);
+    int error =
+        outcome ? cancel(call, outcome, call->request->cancel->force) : call_stale(call, "outcome");
+    outcome_unref(outcome);
+    return error;
 }
 
 int call_complete(struct call *call)
@@ -52,6 +99,25 @@ int call_outcome_id(struct call *call)
     return 0;
 }
 
+static void opened_in_host(struct call *call, struct host *host, Phlwire__HostReport *answer,
+                           void *context)
+{
+    const Phlwire__Identified *open = context;
+    const Phlwire__JobInfo *info =
+        answer && answer->jobs && answer->jobs->n_jobs == 1 ? answer->jobs->jobs[0] : NULL;
+    if (!info || info->id != open->id || call->code != -ENOENT)
+        return;
+    struct outcome *proxy = proxy_new(host, answer->serial, info);
+    session_lock(call->session);
+    handles_begin_request(call->handles);
+    call->code = call_check(call, handles_reserve(call->handles, open->handle));
+    if (call->code)
+        outcome_unref(proxy);
+    else
+        call->code = call_put_outcome(call, open->handle, HANDLE_OUTCOME, proxy);
+    session_unlock(call->session);
+}
+
 int call_outcome_open(struct call *call)
 {
     const Phlwire__Identified *open = call->request->outcome_open;
@@ -59,7 +125,14 @@ int call_outcome_open(struct call *call)
     if (error)
         return error;
     struct outcome *outcome = call_find_id(call, open->id);
-    return outcome ? call_put_outcome(call, open->handle, HANDLE_OUTCOME, outcome) : -ENOENT;
+    if (outcome)
+        return call_put_outcome(call, open->handle, HANDLE_OUTCOME, outcome);
+    Phlwire__Identified *copy = call_alloc(call, sizeof *copy);
+    if (copy) {
+        *copy = *open;
+        inquiry_ask_all(call, HOST_COMMAND(WATCH, .id = open->id), opened_in_host, copy);
+    }
+    return -ENOENT;
 }
 
 int call_outcome_state(struct call *call)

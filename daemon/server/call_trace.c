@@ -1,7 +1,10 @@
 /* Requests about the trace, which belongs to one session at a time. */
-#include "daemon/core/notes.h"
+
 #include "daemon/core/trace.h"
-#include "daemon/server/describe.h"
+#include "daemon/fence/host.h"
+#include "daemon/server/inquiry.h"
+#include "daemon/server/page.h"
+#include "daemon/server/server.h"
 
 #include <phalanstery/inspect.h>
 
@@ -25,6 +28,8 @@ int call_trace_start(struct call *call)
                          tracer->owner.pid);
     int error = trace_start(flags & PHL_TRACE_JOBS);
     tracer = error ? NULL : call->session;
+    if (!error)
+        fence_start_trace(&call->session->server->fence, flags & PHL_TRACE_JOBS);
     return error ? call_check(call, REFUSED_FOR_MEMORY) : 0;
 }
 
@@ -36,8 +41,10 @@ static int check_tracer(struct call *call)
 int call_trace_stop(struct call *call)
 {
     int error = check_tracer(call);
-    if (!error)
+    if (!error) {
         trace_stop();
+        fence_stop_trace(&call->session->server->fence);
+    }
     return error;
 }
 
@@ -45,53 +52,81 @@ void call_forget_tracer(const struct session *session)
 {
     if (tracer == session) {
         trace_discard();
+        fence_discard_trace(&session->server->fence);
         tracer = NULL;
     }
 }
 
-static void add_step(struct call *call, Phlwire__Trace *trace, const struct trace_entry *entry)
+/* A reply in the making. */
+struct reading {
+    Phlwire__Trace *trace;
+    struct page ends;
+};
+
+static bool has_room(const struct reading *reading)
 {
-    Phlwire__Step *step = call_alloc(call, sizeof *step);
-    if (!step)
-        return;
-    phlwire__step__init(trace->steps[trace->n_steps++] = step);
-    step->job = entry->job->outcome.id;
-    step->parent = entry->job->parent_id;
-    step->kernel = wire_text(entry->job->outcome.kernel);
-    step->label = call_copy(call, wire_text(notes_label(entry->job)));
-    step->start = entry->start;
-    step->duration = entry->duration;
-    step->worker = entry->worker;
-    step->uid = entry->job->outcome.uid;
-    step->pid = entry->job->pid;
+    return reading->ends.weight + reading->trace->n_steps / STEPS_PER_WEIGHT < PAGE_WEIGHT;
+}
+
+/* Returns whether there were any. */
+static bool add_own_entries(struct call *call, struct reading *reading)
+{
+    Phlwire__Trace *trace = reading->trace;
+    struct trace_entry entries[HANDFUL];
+    size_t count = trace_take(entries, HANDFUL, &trace->lost);
+    for (size_t i = 0; i < count; i++) {
+        if (entries[i].is_end)
+            page_add(&reading->ends, &entries[i].job->outcome, DETAIL_LINKS);
+        else if ((trace->steps[trace->n_steps] = describe_step(&call->arena, &entries[i])))
+            trace->n_steps++;
+        outcome_unref(&entries[i].job->outcome);
+    }
+    return count > 0;
+}
+
+static bool add_hosts_entries(struct call *call, struct reading *reading)
+{
+    Phlwire__Trace *trace = reading->trace;
+    Phlwire__HostReport *report = fence_take_trace(&call->session->server->fence, &trace->lost);
+    if (!report || !inquiry_keep(call, report))
+        return false;
+    for (size_t i = 0; i < report->trace->n_steps; i++)
+        trace->steps[trace->n_steps++] = report->trace->steps[i];
+    for (size_t i = 0; i < report->trace->n_jobs; i++) {
+        Phlwire__JobInfo *info = reading->ends.infos[reading->ends.count++] =
+            report->trace->jobs[i];
+        reading->ends.weight += 1 + (info->n_after + info->n_tickets) / LINKS_PER_WEIGHT;
+    }
+    return true;
+}
+
+static int read_trace(struct call *call)
+{
+    struct reading reading = {.trace = call_alloc(call, sizeof *reading.trace)};
+    Phlwire__Step **steps =
+        call_alloc(call, (STEPS_PER_WEIGHT * PAGE_WEIGHT + HANDFUL + TRACE_BATCH) * sizeof(void *));
+    if (!reading.trace || !steps || !page_init(&reading.ends, call, HANDFUL + TRACE_BATCH))
+        return -ENOMEM;
+    phlwire__trace__init(call->reply.trace = reading.trace);
+    reading.trace->steps = steps;
+    for (bool has_more = true; has_more && has_room(&reading);)
+        has_more = add_own_entries(call, &reading) + add_hosts_entries(call, &reading);
+    reading.trace->jobs = reading.ends.infos;
+    reading.trace->n_jobs = reading.ends.count;
+    return 0;
 }
 
 int call_trace_read(struct call *call)
 {
+    struct fence *fence = &call->session->server->fence;
+    struct host *host;
     if (check_tracer(call) < 0)
         return -ENOENT;
-    Phlwire__Trace *trace = call->reply.trace = call_alloc(call, sizeof *trace);
-    Phlwire__Step **steps =
-        call_alloc(call, (STEPS_PER_WEIGHT * PAGE_WEIGHT + HANDFUL) * sizeof(void *));
-    struct page ends;
-    if (!trace || !steps || !page_init(&ends, call, HANDFUL))
-        return -ENOMEM;
-    phlwire__trace__init(trace);
-    trace->steps = steps;
-
-    struct trace_entry entries[HANDFUL];
-    for (size_t count = 1;
-         count > 0 && ends.weight + trace->n_steps / STEPS_PER_WEIGHT < PAGE_WEIGHT;) {
-        count = trace_take(entries, HANDFUL, &trace->lost);
-        for (size_t i = 0; i < count; i++) {
-            if (entries[i].is_end)
-                page_add(&ends, &entries[i].job->outcome, DETAIL_LINKS);
-            else
-                add_step(call, trace, &entries[i]);
-            outcome_unref(&entries[i].job->outcome);
-        }
-    }
-    trace->jobs = ends.infos;
-    trace->n_jobs = ends.count;
+    fence_catch_up(fence);
+    /* A host sends its entries when a thread gives back its core, so only a busy one has more. */
+    LIST_FOREACH (host, &fence->hosts, link)
+        if (fence->trace.entries == 0 && host_has_cores(host))
+            inquiry_ask(call, host, HOST_COMMAND(SEND_TRACE), NULL, NULL);
+    call->then = read_trace;
     return 0;
 }

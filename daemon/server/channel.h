@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/core/outcome.h"
+#include "daemon/inspect/wire.h"
 #include "daemon/server/backlog.h"
 #include "proto/phalanstery.pb-c.h"
 #include "proto/ring.h"
@@ -60,8 +61,3 @@ void channel_fail(struct channel *channel, int code, const char *format, ...)
 
 /* Sends a fatal error on a socket that has no channel. */
 void channel_send_refusal(int socket, struct refusal refusal);
-
-/* These fill in messages that borrow from their arguments. `error` is room for an outcome's. */
-void wire_fault(Phlwire__Error *error, const struct fault *fault);
-void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *error, uint64_t handle,
-                  struct outcome *outcome);

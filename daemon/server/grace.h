@@ -11,9 +11,3 @@ int grace_after_timeout(struct fence *fence, struct outcome *job, uint64_t nanos
 
 /* For a job that has been canceled by force. 0 or -ENOMEM. */
 int grace_begin(struct fence *fence, struct job *job);
-
-/*
- * The grace period has passed since the owner's client went away. Kills the hosts in which its jobs
- * go on, unless that would fail a job that somebody still wants.
- */
-void grace_end_for_orphans(struct fence *fence, const struct owner *owner);

@@ -1,5 +1,6 @@
 #include "daemon/server/log.h"
 
+#include <event2/event.h>
 #include <glib.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -64,6 +65,11 @@ void log_line(const char *format, ...)
     va_start(values, format);
     write_line(LOG_WARNING, NULL, format, values);
     va_end(values);
+}
+
+void log_for_libevent(int severity, const char *message)
+{
+    log_about(severity == EVENT_LOG_ERR ? LOG_ERR : LOG_WARNING, NULL, "libevent: %s", message);
 }
 
 const char *error_text(int error)

@@ -21,6 +21,9 @@ void log_about(int priority, const struct log_subject *subject, const char *form
 /* A warning. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* An event_log_cb. */
+void log_for_libevent(int severity, const char *message);
+
 /* Gets an escaped line, and a subject that is neither NULL nor escaped. Returns 0 if it took it. */
 typedef int log_journal(int priority, const struct log_subject *subject, const char *line);
 

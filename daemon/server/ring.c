@@ -62,18 +62,6 @@ static bool decode_submit(const union record *record, struct module_credit *cred
     return true;
 }
 
-/* False if the record is anything but a bare job that is in good order. */
-static bool admit_if_bare(struct session *session, const union record *record,
-                          struct module_credit *credit)
-{
-    const struct record_submit *fixed = &record->submit;
-    struct submission submission;
-    return record->header.type == RECORD_SUBMIT && decode_submit(record, credit, &submission) &&
-           !(fixed->timeout | fixed->flags | fixed->node_plus_one | (uint16_t)fixed->priority |
-             fixed->after_count | fixed->label_size | fixed->executor_size) &&
-           admit_bare(session, &submission);
-}
-
 static const char *data_of(const union record *record)
 {
     return (const char *)record + sizeof record->value;
@@ -164,8 +152,8 @@ OWN_PATH static struct refusal create_on_credit(struct session *session, const u
 }
 
 /* False if the record is malformed. */
-OWN_PATH static bool admit_record(struct session *session, const union record *record,
-                                  struct module_credit *credit)
+static bool admit_record(struct session *session, const union record *record,
+                         struct module_credit *credit)
 {
     const struct record_header *header = &record->header;
     const struct record_acquire *acquire = &record->acquire;
@@ -211,8 +199,7 @@ static size_t admit_at(struct session *session, uint64_t head, uint64_t tail,
             return header.size;
         if (header.size <= sizeof record) {
             bytes_copy(record.words + 1, ring + offset + sizeof word, header.size - sizeof word);
-            if (likely(admit_if_bare(session, &record, credit)) ||
-                admit_record(session, &record, credit))
+            if (admit_record(session, &record, credit))
                 return header.size;
         }
     }

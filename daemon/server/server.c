@@ -6,8 +6,8 @@
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/core/worker.h"
+#include "daemon/io/event_loop.h"
 #include "daemon/io/wait.h"
-#include "daemon/server/event_loop.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
 
@@ -131,14 +131,20 @@ __attribute__((format(printf, 2, 3))) static void warn_of_plugin(const char *plu
     log_about(LOG_WARNING, &(struct log_subject){.plugin = plugin}, "%s", line);
 }
 
-static int store_fd_of(struct domain *domain)
+static struct store *store_of(struct domain *domain)
 {
-    return store_fd(container_of(domain, struct user, domain)->store);
+    return container_of(domain, struct user, domain)->store;
+}
+
+static void discard(struct domain *domain, int fd)
+{
+    bin_put(&container_of(domain, struct user, domain)->bin, fd);
 }
 
 static int start_events(struct server *server)
 {
-    struct event_base *loop = server->loop = server->bin.loop = event_loop_new();
+
+    struct event_base *loop = server->loop = server->bin.loop = event_loop_new(log_for_libevent);
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||
         trimmer_init(&server->trimmer, loop) < 0)
@@ -146,12 +152,16 @@ static int start_events(struct server *server)
     server->fence = (struct fence){
         .loop = loop,
         .patience = &server->options->patience,
-        .store_fd = store_fd_of,
+        .crew = &server->crew,
+        .feed = &server->rings.feed,
+        .store_of = store_of,
+        .discard = discard,
         .warn = warn_of_plugin,
     };
-    int error =
-        watchdog_init(&server->watchdog, loop, &server->options->long_step, &server->trimmer);
-    return error ? error : fence_init(&server->fence);
+    int error = fence_init(&server->fence);
+    return error ? error
+                 : watchdog_init(&server->watchdog, &server->fence, &server->options->long_step,
+                                 &server->trimmer);
 }
 
 static int start_workers(struct server *server, struct executor *stand_in)
@@ -162,9 +172,10 @@ static int start_workers(struct server *server, struct executor *stand_in)
         crew_init(crew, &options->plan, options->blocking_threads, &server->rings.feed, stand_in);
     if (error)
         return error;
+    crew->grown = &server->fence.crew_grown;
     server->executor = crew->posts[SCHEDULER_DEFAULT].executor;
     server->lockstep.executor = server->fence.executor = server->executor;
-    server->fence.workers = crew->seat_count + crew->blocking_threads;
+
     return 0;
 }
 
@@ -202,6 +213,7 @@ void server_run_for(struct server *server, uint64_t nanoseconds)
 {
     struct timeval time = timeval_of(nanoseconds);
     pause_end();
+    fence_tell_pause(&server->fence);
     defer_run();
     executor_let_run(server->executor);
     event_base_loopexit(server->loop, &time);
@@ -235,7 +247,8 @@ static void wait_for_jobs(struct server *server)
         uint64_t unfinished;
         uint64_t finished;
         server_count_jobs(server, NULL, &unfinished, &finished);
-        if (unfinished == 0 && LIST_EMPTY(&server->sessions))
+        if (unfinished == 0 && LIST_EMPTY(&server->sessions) &&
+            atomic_load(&server->fence.loan_count) == 0)
             return;
         if (now_ns() - start > grace && !server->fence.stopping)
             fence_stop(&server->fence);

@@ -3,9 +3,9 @@
 #include "daemon/core/clock.h"
 #include "daemon/core/errors.h"
 #include "daemon/core/registry.h"
+#include "daemon/fence/stopping.h"
 #include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
-#include "daemon/server/grace.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
 
@@ -199,7 +199,7 @@ static void needs_attention(evutil_socket_t fd, short what, void *context)
     } else if (owner_unfinished(&session->owner) > 0) {
         look_again_later(session);
         if (what & EV_TIMEOUT)
-            grace_end_for_orphans(&session->server->fence, &session->owner);
+            stopping_evict(&session->server->fence, &session->owner);
     } else {
         trimmer_stir(&session->server->trimmer);
         owner_deinit(&session->owner);

@@ -16,23 +16,30 @@ enum {
     SHORTEST_TICK_NS = 1000000,
 };
 
-static void look_at(struct worker_state *worker, void *context)
+static void look_at(struct watchdog *watchdog, unsigned worker, struct step_glance step,
+                    struct step_watch *watch)
 {
-    struct watchdog *watchdog = context;
-    struct step_watch *watch = &worker->watch;
-    phl_id job = atomic_load(&worker->job);
-    const char *kernel = atomic_load(&worker->kernel);
-    uint64_t step = atomic_load(&worker->steps);
     uint64_t now = now_ns();
-    if (!job || worker->may_block || step != watch->step) {
-        *watch = (struct step_watch){.step = job ? step : 0, .since = now};
+    if (!step.job || worker >= watchdog->fence->crew->seat_count || step.count != watch->step) {
+        *watch = (struct step_watch){.step = step.job ? step.count : 0, .since = now};
     } else if (!watch->overdue && now - watch->since >= *watchdog->long_step) {
-        watch->overdue = job;
+        watch->overdue = step.job;
         watchdog->long_steps++;
-        log_about(LOG_WARNING, &(struct log_subject){.job = job, .kernel = kernel},
-                  "job %016" PRIx64 " has held worker %u for over %g s, in one step of %s", job,
-                  worker->index, (double)*watchdog->long_step / NS_PER_SECOND, kernel);
+
+        log_about(LOG_WARNING, &(struct log_subject){.job = step.job, .kernel = step.kernel},
+                  "job %016" PRIx64 " has held worker %u for over %g s, in one step of %s",
+                  step.job, worker, (double)*watchdog->long_step / NS_PER_SECOND, step.kernel);
     }
+}
+
+static void look_at_worker(struct worker_state *worker, void *watchdog)
+{
+    look_at(watchdog, worker->index, step_glance(worker->step), &worker->watch);
+}
+
+static void look_at_host(const struct host_step *step, void *watchdog)
+{
+    look_at(watchdog, step->worker, step->glance, step->watch);
 }
 
 static void tick_later(struct watchdog *watchdog)
@@ -48,9 +55,10 @@ static void tick(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     struct watchdog *watchdog = context;
-    workers_visit(look_at, watchdog);
+    workers_visit(look_at_worker, watchdog);
+    bool has_lent = fence_visit_steps(watchdog->fence, look_at_host, watchdog);
     trimmer_stir(watchdog->trimmer);
-    if (what != EV_TIMEOUT || !workers_set_alarm(&watchdog->alarm))
+    if (what != EV_TIMEOUT || has_lent || !workers_set_alarm(&watchdog->alarm))
         tick_later(watchdog);
 }
 
@@ -60,12 +68,13 @@ static void alarmed(struct work *alarm)
     event_active(container_of(alarm, struct watchdog, alarm)->tick, EV_READ, 0);
 }
 
-int watchdog_init(struct watchdog *watchdog, struct event_base *loop, const uint64_t *long_step,
+int watchdog_init(struct watchdog *watchdog, struct fence *fence, const uint64_t *long_step,
                   struct trimmer *trimmer)
 {
     *watchdog = (struct watchdog){
         .long_step = long_step,
-        .tick = event_new(loop, -1, 0, tick, watchdog),
+        .tick = event_new(fence->loop, -1, 0, tick, watchdog),
+        .fence = fence,
         .trimmer = trimmer,
         .alarm.run = alarmed,
     };
@@ -82,36 +91,46 @@ void watchdog_deinit(struct watchdog *watchdog)
         event_free(watchdog->tick);
 }
 
-struct inquiry {
+struct search {
     phl_id job;
     uint64_t age;
 };
 
-static void ask_age(struct worker_state *worker, void *context)
+static void note_age(struct search *search, struct step_glance step, const struct step_watch *watch)
 {
-    struct inquiry *inquiry = context;
-    const struct step_watch *watch = &worker->watch;
-    if (watch->overdue == inquiry->job && watch->step == atomic_load(&worker->steps) &&
-        atomic_load(&worker->job) == inquiry->job)
-        inquiry->age = now_ns() - watch->since;
+    if (watch->overdue == search->job && watch->step == step.count && step.job == search->job)
+        search->age = now_ns() - watch->since;
 }
 
-uint64_t watchdog_overdue(phl_id job)
+static void search_worker(struct worker_state *worker, void *search)
 {
-    struct inquiry inquiry = {job, 0};
-    workers_visit(ask_age, &inquiry);
-    return inquiry.age;
+    note_age(search, step_glance(worker->step), &worker->watch);
+}
+
+static void search_host(const struct host_step *step, void *search)
+{
+    note_age(search, step->glance, step->watch);
+}
+
+uint64_t watchdog_overdue(struct watchdog *watchdog, phl_id job)
+{
+    struct search search = {job, 0};
+    if (watchdog->long_steps > 0) {
+        workers_visit(search_worker, &search);
+        fence_visit_steps(watchdog->fence, search_host, &search);
+    }
+    return search.age;
 }
 
 /* A signal handler. With these conversions, glibc's snprintf() neither locks nor allocates. */
 static void report_crash(int signal)
 {
     char line[PHL_NAME_MAX + 128];
-    phl_id job = atomic_load(&this_worker.job);
+    phl_id job = atomic_load(&this_worker.own_step.job);
     int size = job ? snprintf(line, sizeof line,
                               "%scrashed with SIG%s in the kernel %s, job %016" PRIx64 "\n",
                               log_crash_prefix(), sigabbrev_np(signal),
-                              atomic_load(&this_worker.kernel), job)
+                              atomic_load(&this_worker.own_step.kernel), job)
                    : snprintf(line, sizeof line, "%scrashed with SIG%s outside any job\n",
                               log_crash_prefix(), sigabbrev_np(signal));
     for (int i = 0; i < size - 1; i++)

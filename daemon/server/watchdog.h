@@ -1,7 +1,7 @@
 /* Notices steps that take long, and says which trusted kernel has crashed the daemon. */
 #pragma once
 
-#include "daemon/core/job.h"
+#include "daemon/fence/fence.h"
 #include "daemon/server/trimmer.h"
 
 #include <event2/event.h>
@@ -10,17 +10,18 @@ struct watchdog {
     const uint64_t *long_step; /* in nanoseconds */
     struct event *tick;        /* pending unless all workers are asleep */
     struct trimmer *trimmer;   /* hears of each tick, since that means work */
+    struct fence *fence;
     struct work alarm;
     uint64_t long_steps; /* so far */
 };
 
 /* 0 or -ENOMEM. Deinitialise it, after the workers have left, also if this fails. */
-int watchdog_init(struct watchdog *watchdog, struct event_base *loop, const uint64_t *long_step,
+int watchdog_init(struct watchdog *watchdog, struct fence *fence, const uint64_t *long_step,
                   struct trimmer *trimmer);
 void watchdog_deinit(struct watchdog *watchdog);
 
 /* At least how long the job has been in its step, if that is too long, and otherwise 0. */
-uint64_t watchdog_overdue(phl_id job);
+uint64_t watchdog_overdue(struct watchdog *watchdog, phl_id job);
 
 /* For the whole process. */
 void watchdog_report_crashes(void);

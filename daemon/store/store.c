@@ -150,7 +150,7 @@ static void tell_arenas(struct store *store, const char *command)
 }
 
 /* What a block of that size takes, in any arena. */
-static size_t charge_for(size_t size)
+size_t store_charge_for(size_t size)
 {
     return nallocx(size, MALLOCX_LG_ALIGN(ALIGNMENT_BITS));
 }
@@ -165,7 +165,7 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
     struct store *store = store_of(storage);
     if (size > store->capacity || atomic_load(&store->frozen))
         return NULL;
-    size_t charge = charge_for(size);
+    size_t charge = store_charge_for(size);
     if (!creditor_charge(storage->budget.creditor, &store_prepaid, &store->used, charge,
                          store->capacity))
         return NULL;
@@ -178,7 +178,7 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
 static void block_free(struct storage *storage, void *block, size_t size)
 {
     struct store *store = store_of(storage);
-    size_t charge = charge_for(size);
+    size_t charge = store_charge_for(size);
     dallocx(block, MALLOCX_TCACHE_NONE);
     if (atomic_fetch_add(&store->freed, charge) + charge >= PURGE_AFTER) {
         atomic_store(&store->freed, 0);
@@ -190,7 +190,7 @@ static void block_free(struct storage *storage, void *block, size_t size)
 static bool block_fits(struct storage *storage, size_t size, size_t new_size)
 {
     (void)storage;
-    return charge_for(size) == charge_for(new_size);
+    return store_charge_for(size) == store_charge_for(new_size);
 }
 
 /* A system that refuses to bind says so here, and not later as a store that seems full. */

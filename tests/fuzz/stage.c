@@ -3,6 +3,7 @@
 #include "daemon/core/names.h"
 #include "daemon/core/pause.h"
 #include "daemon/core/registry.h"
+#include "daemon/core/task.h"
 #include "daemon/server/server.h"
 #include "tests/fuzz/input.h"
 
@@ -27,10 +28,10 @@ static struct scheduler *volatile real_blocking; /* kept, so that it is no leak 
 static int descriptors_at_start;
 static bool lacked_room_for_a_guard;
 
-static void make_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+static void make_ready(struct scheduler *scheduler, struct task *task, enum readiness readiness)
 {
     (void)scheduler, (void)readiness;
-    g_queue_push_tail(&ready, job);
+    g_queue_push_tail(&ready, task);
 }
 
 static void do_nothing(struct executor *executor)
@@ -177,10 +178,10 @@ void stage_rest(void)
 
 bool stage_step(bool newest)
 {
-    struct job *job = newest ? g_queue_pop_tail(&ready) : g_queue_pop_head(&ready);
-    if (job)
-        job_run(job);
-    return job;
+    struct task *task = newest ? g_queue_pop_tail(&ready) : g_queue_pop_head(&ready);
+    if (task)
+        task_run(task);
+    return task;
 }
 
 void stage_settle(void)

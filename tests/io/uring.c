@@ -1,6 +1,6 @@
 /* The ring by itself, for what no client can bring about at will. */
 #include "daemon/io/uring.h"
-#include "daemon/server/event_loop.h"
+#include "daemon/io/event_loop.h"
 #include "tests/unit/unit.h"
 
 #include <dlfcn.h>
@@ -80,7 +80,7 @@ int main(void)
         cmocka_unit_test(a_cancel_that_missed_is_repeated_in_a_busy_ring),
     };
     struct executor idle = {0};
-    struct event_base *loop = event_loop_new();
+    struct event_base *loop = event_loop_new(NULL);
     alarm(PATIENCE_SECONDS);
     if (!loop || io_init(&io, loop, &idle) < 0)
         return 1;

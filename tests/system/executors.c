@@ -43,7 +43,7 @@ TEST(an_executor_has_its_cores_to_itself_until_it_gives_them_back)
     assert_code(info_of(outcome_of(third))->phase, PHL_READY);
 
     assert_ok(phl_executor_destroy(conn, "fast"));
-    assert_string_equal(executors(), "default:pool:0123 ");
+    await_condition(strcmp(executors(), "default:pool:0123 ") == 0);
     assert_true(phl_worker(third) >= 2);
     assert_fails(RUN(nop, FAST), -ENOENT);
     end_done(third);

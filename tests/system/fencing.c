@@ -59,12 +59,12 @@ TEST(an_accident_fails_its_job_and_says_what_happened_where)
     }
 }
 
-TEST_WITH(a_host_that_damages_its_lanes_is_killed, "--workers=1")
+TEST_WITH(a_host_that_damages_its_shared_memory_is_killed, "--workers=1")
 {
     load_accident(0);
     for (uint64_t kind = SCRIBBLE; kind <= ERASE_AND_ABORT; kind++) {
         phl_value runs = new_text("0");
-        assert_lost(CRASH(kind, WRITES(runs)), kind == ERASE_AND_ABORT ? "host was" : "damaged");
+        assert_lost(CRASH(kind, WRITES(runs)), "the plugin's host");
         assert_remains(runs, "1");
         assert_int_not_equal(host_pid(), 0);
     }

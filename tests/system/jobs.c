@@ -171,7 +171,7 @@ TEST_WITH(yielding_lets_other_ready_jobs_go_first, "--workers=1")
     phl_outcome others = ALL(RUN(nop), RUN(nop), RUN(nop));
     end_step(job, PHL_YIELD);
     await_step(job);
-    assert_code(state_of(others), PHL_DONE);
+    assert_done(others); /* they have run, since the only worker is in that step */
 }
 
 TEST(a_step_that_makes_no_sense_fails_its_job)

@@ -85,6 +85,8 @@ TEST(a_forced_cancel_of_a_job_that_stops_kills_nothing)
 
 ALONE(a_job_that_cannot_get_a_worker_is_not_blamed)
 {
+    if (!trust)
+        return; /* only a trusted kernel keeps a worker from another plugin's job */
     load_accident(0);
     phl_outcome starved = park_job();
     phl_job *hog = running_puppet();
@@ -130,12 +132,11 @@ static void hog_and_leave(void)
     begin_job(PHL_JOB(accident.hog));
 }
 
-ALONE(a_worker_comes_back_from_a_fenced_kernel_whose_client_has_gone)
+ALONE(a_fenced_kernel_whose_client_has_gone_is_killed)
 {
     load_accident(PHL_KEEP);
     assert_ok(test_process_wait(start_client(hog_and_leave)));
-    assert_done(RUN(nop));
-    assert_int_equal(status()->host_deaths, 1);
+    await_condition(status()->host_deaths == 1);
 }
 
 IMPATIENT(but_not_at_the_cost_of_a_job_that_is_still_wanted)

@@ -9,15 +9,15 @@ enum {
     THIEVES = 3,
 };
 
-struct job {
+struct task {
     unsigned char pushed, taken; /* not atomic, so that TSan checks the hand-over */
 };
 
 static struct deque deque;
-static struct job jobs[JOBS];
+static struct task jobs[JOBS];
 static atomic_bool over;
 
-static bool use(struct job *job)
+static bool use(struct task *job)
 {
     if (job)
         job->taken += job->pushed;

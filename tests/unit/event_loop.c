@@ -1,5 +1,5 @@
 /* What the daemon needs of libevent, and would not get by default. */
-#include "daemon/server/event_loop.h"
+#include "daemon/io/event_loop.h"
 #include "daemon/server/log.h"
 #include "tests/unit/unit.h"
 
@@ -37,7 +37,7 @@ static void stop(evutil_socket_t fd, short what, void *context)
 static void a_descriptor_is_served_during_a_flood_of_active_events(void **state)
 {
     (void)state;
-    loop = event_loop_new();
+    loop = event_loop_new(log_for_libevent);
     doorbell = eventfd(0, EFD_CLOEXEC);
     flooding = event_new(loop, -1, 0, flood, NULL);
     assert_int_equal(event_base_once(loop, doorbell, EV_READ, stop, NULL, NULL), 0);
@@ -53,7 +53,7 @@ static void the_environment_does_not_choose_the_method(void **state)
 {
     (void)state;
     assert_int_equal(setenv("EVENT_EPOLL_USE_CHANGELIST", "1", 1), 0);
-    loop = event_loop_new();
+    loop = event_loop_new(log_for_libevent);
     assert_string_equal(event_base_get_method(loop), "epoll");
     event_base_free(loop);
 }
@@ -70,7 +70,7 @@ static void its_warnings_go_to_the_log(void **state)
 {
     (void)state;
     log_route(note_line, LOG_WARNING);
-    loop = event_loop_new();
+    loop = event_loop_new(log_for_libevent);
     int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     struct event *event = event_new(loop, fd, EV_READ, stop, NULL);
     assert_int_equal(event_add(event, NULL), -1);

@@ -55,7 +55,7 @@ static void the_processors_are_those_of_the_affinity_mask(void **state)
     CPU_ZERO(&mask);
     CPU_SET(last, &mask);
     assert_int_equal(sched_setaffinity(0, sizeof mask, &mask), 0);
-    assert_int_equal(thread_cpu(), last);
+    assert_int_equal(sched_getcpu(), last);
     assert_int_equal(topology_init(&topology), 0);
     assert_int_equal(topology.processor_count, 1);
     assert_int_equal(topology.processors[0].cpu, last);

@@ -27,10 +27,10 @@ static void *append(struct list *list, void *item)
     return list->items[list->end++] = item;
 }
 
-static void make_ready(struct scheduler *scheduler, struct job *job, enum readiness readiness)
+static void make_ready(struct scheduler *scheduler, struct task *task, enum readiness readiness)
 {
     (void)scheduler, (void)readiness;
-    append(&ready, job);
+    append(&ready, container_of(task, struct job, task));
 }
 
 static void *block_alloc(struct storage *storage, size_t size, unsigned node)

@@ -57,6 +57,10 @@ static void fini(void)
         pause();
 }
 
+enum {
+    SCRIBBLE_MAX = 1 << 20
+};
+
 static volatile bool for_ever = true;
 
 static size_t recurse(const volatile char *above) // NOLINT(misc-no-recursion): until it crashes
@@ -66,16 +70,17 @@ static size_t recurse(const volatile char *above) // NOLINT(misc-no-recursion): 
     return for_ever ? recurse(frame) + (size_t)frame[0] : 0;
 }
 
-/* Fills what the host shares with the daemon, but for the first page. It races on purpose. */
-__attribute__((no_sanitize("thread"), noinline)) static void scribble(int byte)
+/* Fills the start of memory that the host shares with the daemon. It races on purpose. */
+__attribute__((no_sanitize("thread"), noinline)) static void scribble(const char *name, int byte)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
     char line[512];
-    while (maps && fgets(line, sizeof line, maps) && !strstr(line, "phalanstery-lanes"))
+    while (maps && fgets(line, sizeof line, maps) && !strstr(line, name))
         continue;
     char *rest;
-    uintptr_t start = strtoul(line, &rest, 16) + 4096;
+    uintptr_t start = strtoul(line, &rest, 16);
     uintptr_t end = strtoul(rest + 1, NULL, 16);
+    end = end - start < SCRIBBLE_MAX ? end : start + SCRIBBLE_MAX;
     /* A sanitizer would see memset(). */
     for (volatile uint64_t *word = (uint64_t *)start; (uintptr_t)word < end; word++)
         *word = (uint8_t)byte * UINT64_C(0x0101010101010101);
@@ -107,8 +112,9 @@ static phl_step crash(phl_job *job)
     if (accident == OVERFLOW)
         recurse("");
     if (accident >= SCRIBBLE) {
-        phl_return(job, "this call is overwritten", 24);
-        scribble(accident == SCRIBBLE ? 0x5a : 0);
+        phl_log(job, "this message is overwritten");
+        scribble("memfd:phalanstery-records", accident == SCRIBBLE ? 0x5a : 0);
+        scribble("memfd:phalanstery-host", accident == SCRIBBLE ? 0x5a : 0);
     }
     if (accident == ERASE_AND_ABORT)
         abort();

@@ -1,0 +1,302 @@
+/*
+ * A fenced job comes here when it is launched, and again whenever it becomes ready. A thread
+ * gathers them until it runs its worklist, so a batch from a ring takes its host's mutex once. A
+ * job that cannot go yet parks at its gate under that mutex, where a predecessor that goes later
+ * finds it.
+ */
+#include "daemon/fence/forward.h"
+
+#include "daemon/core/gate.h"
+#include "daemon/core/pause.h"
+#include "daemon/fence/messages.h"
+#include "daemon/fence/record.h"
+#include "daemon/fence/supervisor.h"
+
+enum {
+    HAND_BACKS_MAX = 2, /* after which a job waits for its turn in the daemon */
+    TRICKLE = 8,        /* jobs that go in any case, since those in the window may wait for them */
+    UNITS_PER_WEIGHT = 32,
+};
+
+static bool steps_singly(const struct job *job)
+{
+    const struct scheduler *scheduler = schedulers[job->task.place.executor];
+    return (job->kernel->def.flags & PHL_BLOCKING) ||
+           container_of(scheduler, struct executor, scheduler)->steps_singly;
+}
+
+/* For what takes a worker: to fail or to pause it, or to wait for a host. */
+static void pass_to_executor(struct job *job)
+{
+    struct scheduler *scheduler = schedulers[job->task.place.executor];
+    scheduler->ready(scheduler, &job->task, this_worker.is_busy ? READY_NOW : READY_NEXT);
+}
+
+void forward_executor(struct host *host, unsigned index)
+{
+    const struct post *post = &host->fence->crew->posts[index];
+    if (likely(host->window.generations[index] == post->generation))
+        return;
+    struct executor_kind *kind = &host->memory->executors[index];
+    kind->steps_singly = post->executor->steps_singly;
+    kind->seed = post->seed;
+    atomic_store(&kind->generation, host->window.generations[index] = post->generation);
+}
+
+/* One visit to a host, under its mutex. */
+struct visit {
+    struct host *host;
+    struct task_list seized;
+    unsigned scheduler;
+    struct core_request request; /* for the ready jobs since the last one of another kind */
+    uint32_t queued;
+};
+
+static void publish(struct visit *visit)
+{
+    struct host *host = visit->host;
+    if (visit->queued != host->window.queued)
+        atomic_store(&host->memory->queued, visit->queued = host->window.queued);
+    if (visit->request.count > 0)
+        loans_want(host, visit->scheduler, visit->request);
+    visit->request.count = 0;
+}
+
+static void note_ready(struct visit *visit, unsigned scheduler, const struct task *task)
+{
+    struct core_request *request = &visit->request;
+    if (request->count > 0 &&
+        (scheduler != visit->scheduler || task->priority != request->priority ||
+         task->place.node != request->node || request->count == UINT16_MAX))
+        publish(visit);
+    visit->scheduler = scheduler;
+    request->priority = task->priority;
+    request->node = task->place.node;
+    request->count++;
+}
+
+static bool queue_has_room(struct host *host)
+{
+    struct window *window = &host->window;
+    if (window->queued - window->admitted >= QUEUE_LENGTH)
+        window->admitted = atomic_load_explicit(&host->memory->admitted, memory_order_acquire);
+    return !window->is_barred && window->queued - window->admitted < QUEUE_LENGTH;
+}
+
+static bool window_has_room(const struct host *host, const struct job *job)
+{
+    return host->window.weights[job->task.owner->lane] < WINDOW_JOBS;
+}
+
+/* False if there is no room for its record, or its outcome is final. */
+static bool send_job(struct visit *visit, struct job *job, const struct predecessors *predecessors)
+{
+    struct host *host = visit->host;
+    struct window *window = &host->window;
+    size_t size = record_size(job, predecessors);
+    struct slot *slot = window_take_slot(host, size);
+    if (unlikely(!slot))
+        return false;
+    record_write(slot, job, predecessors);
+    if (unlikely(!window_attach(slot, job)))
+        return false;
+
+    size_t weight = 1 + size / (RECORD_UNIT * UNITS_PER_WEIGHT);
+    slot->weight = (uint16_t)(weight < WINDOW_JOBS ? weight : WINDOW_JOBS);
+    slot->lane = (uint16_t)job->task.owner->lane;
+    slot->is_out = true;
+    slot->is_early = predecessors;
+    slot->has_turn = !predecessors;
+    if (predecessors)
+        TAILQ_INSERT_TAIL(&window->early, slot, link);
+    window_weigh(host, slot->lane, slot->weight);
+    window->out++;
+    forward_executor(host, job->task.place.executor);
+    atomic_store_explicit(&host->memory->queue[window->queued++ % QUEUE_LENGTH],
+                          slot->record_number, memory_order_relaxed);
+
+    if (unlikely(job->task.priority == PHL_PRIORITY_HIGH))
+        atomic_store_explicit(&host->memory->urgent_end, window->queued, memory_order_relaxed);
+    loans_note_record(host, scheduler_in_host(job));
+    if (!predecessors || predecessors->count == 0)
+        note_ready(visit, scheduler_in_host(job), &job->task);
+    frontier_advance(slot, &visit->seized);
+    return true;
+}
+
+static bool send_early(struct visit *visit, struct job *job)
+{
+    struct predecessors predecessors;
+    return job->stage == JOB_NEW && outcome_state(&job->outcome) == PHL_PENDING &&
+           job->task.owner->domain == visit->host->domain && job->hand_backs < HAND_BACKS_MAX &&
+           !job->task.place.node && !pause_is_on() && window_has_room(visit->host, job) &&
+           queue_has_room(visit->host) && !steps_singly(job) &&
+           frontier_covers(visit->host, job, &predecessors) && send_job(visit, job, &predecessors);
+}
+
+COLD_PATH static void turn_away(struct job *job)
+{
+    outcome_fail_with(&job->outcome,
+                      outcome_error(&job->outcome, -ENOMEM,
+                                    "the daemon has no room to pass the job to its host"));
+    pass_to_executor(job);
+}
+
+static void keep_waiting(struct visit *visit, struct job *job)
+{
+    struct window *window = &visit->host->window;
+    struct slot *slot = window_take_slot(visit->host, 0);
+    if (!slot || !window_attach(slot, job)) {
+        turn_away(job);
+        return;
+    }
+    /* A host that finds nothing to run on the core gets more. */
+    if (TAILQ_EMPTY(&window->waiting))
+        note_ready(visit, job->task.place.executor, &job->task);
+    TAILQ_INSERT_TAIL(&window->waiting, slot, link);
+}
+
+/* Its buffers have been judged. */
+static void send_ready(struct visit *visit, struct job *job, bool in_any_case)
+{
+    struct host *host = visit->host;
+    in_any_case |=
+        job->task.priority == PHL_PRIORITY_HIGH || job->task.place.executor != SCHEDULER_DEFAULT;
+    if (!queue_has_room(host) || !(in_any_case || window_has_room(host, job)))
+        keep_waiting(visit, job);
+    else if (!send_job(visit, job, NULL))
+        turn_away(job);
+}
+
+/* Whether nothing in its buffers fails the job. */
+static bool judge(struct job *job)
+{
+    for (size_t i = 0; i < job->access_count; i++) {
+        struct buffer *buffer = &job_buffers(job)[i];
+        if (likely(buffer_is_sound(buffer))) {
+            buffer->state = BUFFER_HELD;
+        } else if (!(buffer->mode & PHL_LAZY)) {
+            struct fault *fault = buffer_accept(buffer);
+            fault_unref(fault);
+            if (fault)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* `visit` is NULL if there is no host. */
+static void route(struct visit *visit, struct job *job)
+{
+    if (!gate_is_clear(job) && ((visit && send_early(visit, job)) || gate_park(job, false)))
+        return;
+    if (visit && job->stage == JOB_NEW && outcome_state(&job->outcome) == PHL_PENDING &&
+        !pause_is_on() && judge(job))
+        send_ready(visit, job, false);
+    else
+        pass_to_executor(job);
+}
+
+static struct visit visit_begin(struct host *host)
+{
+    return (struct visit){.host = host, .queued = host->window.queued};
+}
+
+static void send_seized(struct visit *visit)
+{
+    for (struct task *task; (task = task_list_take(&visit->seized));)
+        if (!send_early(visit, job_of_task(task)))
+            gate_restore(job_of_task(task));
+}
+
+static void visit_end(struct visit *visit)
+{
+    send_seized(visit);
+    publish(visit);
+}
+
+void forward_waiting(struct host *host, bool has_run_out)
+{
+    struct window *window = &host->window;
+    struct visit visit = visit_begin(host);
+    unsigned free_passes = has_run_out ? WINDOW_JOBS : TRICKLE;
+    struct slot *slot;
+    while ((slot = TAILQ_FIRST(&window->waiting)) && queue_has_room(host)) {
+        if (!window_has_room(host, slot->job) && free_passes-- == 0)
+            break;
+        send_ready(&visit, window_detach(slot), true);
+    }
+    visit_end(&visit);
+}
+
+static _Thread_local struct {
+    struct task_list jobs;
+    struct work work; /* it is deferred while `run` is set */
+} gathered;
+
+static bool goes_with(const struct task *task, const struct module *module,
+                      const struct domain *domain)
+{
+    return task && job_of_task((struct task *)task)->kernel->module == module &&
+           task->owner->domain == domain;
+}
+
+/* Routes the first jobs of the list, as far as they are for the same host. */
+static void route_some(struct task_list *jobs)
+{
+    struct job *first = job_of_task(jobs->first);
+    const struct module *module = first->kernel->module;
+    const struct domain *domain = first->task.owner->domain;
+    struct host *host = supervisor_host(first);
+    if (host)
+        host_lock(host);
+    struct visit visit = host ? visit_begin(host) : (struct visit){0};
+    bool is_open = host && !host_is_dead(host);
+    while (goes_with(jobs->first, module, domain) && job_of_task(jobs->first)->stage != JOB_ENDING)
+        route(is_open ? &visit : NULL, job_of_task(task_list_take(jobs)));
+    if (!host)
+        return;
+    visit_end(&visit);
+    host_unlock(host);
+    host_unref(host);
+}
+
+HOT_PATH static void route_gathered(struct work *work)
+{
+    struct task_list jobs = gathered.jobs;
+    gathered.jobs = (struct task_list){0};
+    work->run = NULL;
+    while (jobs.first) {
+        if (job_of_task(jobs.first)->stage != JOB_ENDING) {
+            route_some(&jobs);
+            continue;
+        }
+        /* It had ended in its host before its turn came here. */
+        struct job *job = job_of_task(task_list_take(&jobs));
+        if (this_worker.step)
+            job_end(job);
+        else
+            pass_to_executor(job);
+    }
+}
+
+static void gather(struct scheduler *scheduler, struct task *task, enum readiness readiness)
+{
+    (void)scheduler, (void)readiness;
+    task_list_append(&gathered.jobs, task);
+    if (!gathered.work.run) {
+        gathered.work.run = route_gathered;
+        defer(&gathered.work);
+    }
+}
+
+struct scheduler forwarding_scheduler = {gather};
+
+static void start(struct job *job)
+{
+    if (!supervisor_keep(job))
+        job_schedule(job);
+    defer_run();
+}
+
+const struct remote fenced_remote = {start, window_intercept, messages_answer_claims};

@@ -1,0 +1,204 @@
+#include "daemon/fence/leases.h"
+
+#include "daemon/core/id.h"
+#include "daemon/fence/forward.h"
+#include "daemon/fence/host.h"
+
+enum {
+    IDS_MAX = 1 << 20,
+    LONG_ALLOCATION = 256 << 10,
+};
+
+static void *key_of(uint64_t number)
+{
+    return GSIZE_TO_POINTER(number);
+}
+
+void leases_init(struct leases *leases)
+{
+    leases->blocks = g_hash_table_new(NULL, NULL);
+    leases->has_node[0] = true;
+}
+
+void leases_tell_limits(struct host *host)
+{
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (atomic_load_explicit(&host->memory->limits[limit], memory_order_relaxed) !=
+            limit_of(limit))
+            atomic_store_explicit(&host->memory->limits[limit], limit_of(limit),
+                                  memory_order_relaxed);
+}
+
+/* Blocks */
+
+/* Returns its size, or 0 if the host has no such block. */
+static size_t take_block(struct host *host, uint64_t offset)
+{
+    void *size = NULL;
+    g_hash_table_steal_extended(host->leases.blocks, key_of(offset), NULL, &size);
+    return GPOINTER_TO_SIZE(size);
+}
+
+static void give_block(struct host *host, const char *block, size_t size)
+{
+    g_hash_table_insert(host->leases.blocks,
+                        key_of((uint64_t)(block - host->domain->storage->base)), key_of(size));
+}
+
+static bool free_blocks(struct host *host, const uint64_t *offsets, size_t count)
+{
+    struct storage *storage = host->domain->storage;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = take_block(host, offsets[i]);
+        if (size == 0)
+            return false;
+        storage->free(storage, storage->base + offsets[i], size);
+    }
+    return true;
+}
+
+static bool allocate(struct host *host, const struct message *message, struct answer *answer)
+{
+    struct storage *storage = host->domain->storage;
+    size_t size = message->first;
+    if (size == 0 || message->second > BLOCKS_MAX || message->index > UINT8_MAX ||
+        !host->leases.has_node[message->index])
+        return false;
+
+    char *blocks[BLOCKS_MAX];
+    size_t count = 0;
+    if (size >= LONG_ALLOCATION)
+        host_unlock(host);
+    while (count < message->second &&
+           (blocks[count] = storage->alloc(storage, size, message->index)))
+        count++;
+    if (size >= LONG_ALLOCATION)
+        host_lock(host);
+
+    for (size_t i = 0; i < count; i++) {
+        answer->bytes.offsets[i] = (uint64_t)(blocks[i] - storage->base);
+        if (host_is_dead(host))
+            storage->free(storage, blocks[i], size);
+        else
+            give_block(host, blocks[i], size);
+    }
+    answer->number = (int64_t)count;
+    return true;
+}
+
+bool leases_detach(struct host *host, struct value *value)
+{
+    if (!value->data)
+        return false;
+    if (value->size > 0)
+        give_block(host, value->data, value->size);
+    value->data = NULL;
+    value->size = 0;
+    return true;
+}
+
+bool leases_attach(struct host *host, struct value *value, uint64_t offset, uint64_t size)
+{
+    struct storage *storage = value->storage;
+    if (value->data && offset != (uint64_t)(value->data - storage->base))
+        return false;
+    size_t held = value->data
+                      ? value->size
+                      : GPOINTER_TO_SIZE(g_hash_table_lookup(host->leases.blocks, key_of(offset)));
+    if (size > 0 ? held == 0 || !storage->fits(storage, held, size) : value->data != NULL)
+        return false;
+    if (size > 0 && !value->data)
+        take_block(host, offset);
+    value->data = storage->base + (size > 0 ? offset : 0);
+    value->size = size;
+    return true;
+}
+
+/* Limits */
+
+/* Returns whether the user is within the limit. */
+static bool charge(struct host *host, enum limit limit, uint64_t amount)
+{
+    struct domain *domain = host->domain;
+    uint64_t *charged = limit == USER_JOBS ? &host->leases.jobs : &host->leases.memory;
+    uint64_t most = limit_of(limit);
+    /* More than this is refused anyway, and must not end the user's sessions as an overrun. */
+    amount = amount <= most ? amount : most + 1;
+    uint64_t more = amount - *charged;
+    *charged = amount;
+    if (limit == USER_JOBS)
+        return atomic_fetch_add(&domain->quota.taken, more) + more <= most;
+    struct budget *budget = domain_budget(domain);
+    if (atomic_fetch_add(&budget->used, more) + more > most)
+        creditor_revoke(budget->creditor);
+    return !budget_is_overdrawn(budget);
+}
+
+/* Executors */
+
+static void place(struct host *host, const struct message *message, const char *name,
+                  struct answer *answer)
+{
+    struct place place = {0};
+    struct refusal refusal =
+        crew_place(host->fence->crew, &place, name, message->size, (uint32_t)message->first);
+    if (refusal.code) {
+        g_strlcpy(answer->bytes.text, refusal.why, sizeof answer->bytes.text);
+    } else {
+        host->leases.places[place.executor] += place.counted;
+        forward_executor(host, place.executor);
+    }
+    answer->place = place;
+    answer->number = refusal.code;
+}
+
+static bool unplace(struct host *host, unsigned executor)
+{
+    if (executor >= SCHEDULERS || host->leases.places[executor] == 0)
+        return false;
+    host->leases.places[executor]--;
+    crew_unplace(host->fence->crew, (struct place){.executor = (uint8_t)executor});
+    return true;
+}
+
+bool leases_serve(struct host *host, const struct message *message,
+                  const union message_bytes *bytes, struct answer *answer)
+{
+    if (message->kind == MESSAGE_FREE)
+        return message->size <= sizeof bytes->offsets &&
+               free_blocks(host, bytes->offsets, message->size / sizeof(uint64_t));
+    if (message->kind == MESSAGE_UNPLACE)
+        return unplace(host, message->index);
+    if (message->kind == MESSAGE_ALLOCATE)
+        return allocate(host, message, answer);
+
+    if (message->kind == MESSAGE_PLACE)
+        place(host, message, bytes->text, answer);
+    else if (message->kind == MESSAGE_CHARGE &&
+             (message->index == USER_JOBS || message->index == USER_MEMORY))
+        answer->number = charge(host, message->index, message->first);
+    else if (message->kind == MESSAGE_IDS && message->first <= IDS_MAX)
+        answer->id = ids_claim(message->first);
+    else if (message->kind == MESSAGE_WORKERS && message->index < SCHEDULERS)
+        answer->number = host->fence->crew->posts[message->index].workers;
+    else
+        return false;
+    return true;
+}
+
+void leases_end(struct host *host)
+{
+    struct storage *storage = host->domain->storage;
+    GHashTableIter blocks;
+    void *offset;
+    void *size;
+    g_hash_table_iter_init(&blocks, host->leases.blocks);
+    while (g_hash_table_iter_next(&blocks, &offset, &size))
+        storage->free(storage, storage->base + GPOINTER_TO_SIZE(offset), GPOINTER_TO_SIZE(size));
+    g_clear_pointer(&host->leases.blocks, g_hash_table_unref);
+    charge(host, USER_JOBS, 0);
+    charge(host, USER_MEMORY, 0);
+    for (unsigned i = 0; i < SCHEDULERS; i++)
+        while (unplace(host, i))
+            continue;
+}

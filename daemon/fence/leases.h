@@ -1,0 +1,31 @@
+/*
+ * What a host has been given for the jobs that it makes: blocks of the store, shares of its user's
+ * limits, and places on executors. It all comes back when the host dies. Under the host's mutex.
+ */
+#pragma once
+
+#include "daemon/host/protocol.h"
+
+#include <glib.h>
+
+struct host;
+
+struct leases {
+    GHashTable *blocks; /* sizes by offset */
+    uint64_t jobs, memory;
+    uint32_t places[SCHEDULERS];
+    bool has_node[UINT8_MAX + 1]; /* it has been sent a value that is bound there */
+};
+
+void leases_init(struct leases *leases);
+void leases_end(struct host *host);
+
+void leases_tell_limits(struct host *host);
+
+/* Serves a message that is about no job, and may unlock meanwhile. False if it makes no sense. */
+bool leases_serve(struct host *host, const struct message *message,
+                  const union message_bytes *bytes, struct answer *answer);
+
+/* Contents pass between the host and a plain value that its job writes. False if they cannot. */
+bool leases_detach(struct host *host, struct value *value);
+bool leases_attach(struct host *host, struct value *value, uint64_t offset, uint64_t size);

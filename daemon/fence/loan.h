@@ -1,0 +1,80 @@
+/*
+ * Lending cores to a host.
+ *
+ * A loan is a task like any other, so the daemon's schedulers decide which core a host gets and
+ * when. The worker that takes it passes the turn to a thread of the host, and looks in now and
+ * then. If other tasks need the worker, it recalls the thread. If that is still in its step a tick
+ * later, the worker goes on, and Linux shares the core until the step ends. The core counts as the
+ * host's until then, and a host never has more cores of an executor than that has workers.
+ *
+ * For the debug scheduler and the blocking threads, a loan is for one step and is never cut short.
+ */
+#pragma once
+
+#include "daemon/host/protocol.h"
+
+#include <sys/queue.h>
+
+struct host;
+
+/* A host's wish for the cores of one scheduler. */
+struct demand {
+    LIST_HEAD(, core_loan) queued;
+    uint32_t queued_count;
+    uint32_t owed; /* loans that have to wait for a thread, or for the queue to shorten */
+    uint16_t lent, overstaying; /* the first includes the second */
+    bool has_records;           /* that the host may not have admitted */
+    uint32_t records_end;       /* the place in the queue after its last record */
+    struct core_request unmet;  /* what the host last asked for when it had no room; or no count */
+    uint64_t retry_at;          /* until then one core is enough, as a thread has found; or 0 */
+};
+
+enum thread_state {
+    THREAD_UNBORN,
+    THREAD_FREE,
+    THREAD_LENT,
+    THREAD_OVERSTAYS,
+};
+
+/* What the daemon knows of a thread of the host. */
+struct lent_thread {
+    uint8_t state;
+    uint8_t scheduler;
+    bool was_brief; /* its last loan */
+    uint32_t collected;
+    uint64_t steps;          /* that have been counted as a worker's */
+    struct step_watch watch; /* the event loop's */
+};
+
+struct loans {
+    struct owner owner; /* gives them a turn of their own among the daemon's tasks */
+    struct lent_thread *threads;
+    unsigned schedulers_used; /* no higher index has had a demand */
+    bool are_owed;
+    bool has_returns; /* since the last review */
+    bool has_run_out; /* one of them came back unasked */
+    struct demand demands[SCHEDULERS];
+};
+
+/* All of these are under the host's mutex. */
+
+/* Any index below SCHEDULERS and any request will do. */
+void loans_want(struct host *host, unsigned scheduler, struct core_request request);
+
+/* The same for the host's own request, which it will not repeat. */
+void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request);
+
+/* The record of a job for that scheduler has just been put in the queue. */
+void loans_note_record(struct host *host, unsigned scheduler);
+
+/* A command about the job has been sent. The debug scheduler must not run dry before it is read. */
+void loans_want_for_command(struct host *host, struct job *job);
+
+/* Takes back the cores of threads that overstayed and are through. False if a turn is nonsense. */
+bool loans_note_returns(struct host *host);
+
+/* Follows the serving of a host's messages and completions. */
+void loans_review(struct host *host);
+
+/* Follows a change of executors. */
+void loans_review_seats(struct host *host);

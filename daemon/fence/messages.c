@@ -1,0 +1,388 @@
+#include "daemon/fence/messages.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/core/gate.h"
+#include "daemon/core/notes.h"
+#include "daemon/core/timing.h"
+#include "daemon/fence/forward.h"
+#include "daemon/fence/host.h"
+
+/* A private copy of a message about a job in the window. */
+struct letter {
+    struct host *host;
+    struct slot *slot;
+    struct job *job;
+    const struct message *message;
+    union message_bytes *bytes; /* with zeros after them */
+    struct answer *answer;
+};
+
+/* The job */
+
+static bool started(const struct letter *letter)
+{
+    struct job *job = letter->job;
+    const struct notes *notes = atomic_load_explicit(&job->notes, memory_order_relaxed);
+    if (!notes || letter->slot->has_spoken)
+        return false;
+    timing_note_start(job, letter->message->second);
+    if (!notes->timeout || slot_status(letter->slot) == RECORD_ENDED)
+        return true;
+    uint64_t now = now_ns();
+    uint64_t passed = letter->message->first < now ? now - letter->message->first : 0;
+    struct services *services = letter->host->domain->services;
+    if (services->start_timer(services, &job->outcome,
+                              passed < notes->timeout ? notes->timeout - passed : 1) < 0)
+        outcome_fail_with(
+            &job->outcome,
+            outcome_error(&job->outcome, -ENOMEM, "the daemon has no memory for the job's timer"));
+    return true;
+}
+
+static bool stepped(const struct letter *letter)
+{
+    timing_note_step(letter->job, letter->message->first);
+    return true;
+}
+
+static bool logged(const struct letter *letter)
+{
+    size_t size = letter->message->size;
+    if (size == 0 || size > LIMIT_MESSAGE || letter->bytes->text[size - 1] != '\n')
+        return false;
+    notes_append_log(letter->job, letter->bytes->text, size);
+    return true;
+}
+
+static bool progressed(const struct letter *letter)
+{
+    notes_set_progress(letter->job, letter->message->first, letter->message->second);
+    return true;
+}
+
+static struct fault *fault_in(const struct letter *letter)
+{
+    struct fault_copy *copy = &letter->bytes->fault;
+    copy->kernel[sizeof copy->kernel - 1] = copy->message[sizeof copy->message - 1] = '\0';
+    return fault_table_unpack(&letter->slot->faults, copy,
+                              plugin_lasting_name(plugin_of(letter->job->kernel), copy->kernel));
+}
+
+static bool failed(const struct letter *letter)
+{
+    window_isolate(letter->slot);
+    job_fail(letter->job, fault_ref(fault_in(letter)));
+    return true;
+}
+
+static bool seen(const struct letter *letter)
+{
+    fault_look(fault_table_find(letter->slot->faults, (uint32_t)letter->message->first));
+    return true;
+}
+
+static bool dependency(const struct letter *letter)
+{
+    if (letter->message->index >= letter->job->after_count)
+        return false;
+    struct outcome *on = job_dependencies(letter->job)[letter->message->index].on;
+    struct answer *answer = letter->answer;
+    answer->id = on->id;
+    answer->number = outcome_state(on);
+    answer->size = answer->number == PHL_DONE ? on->result_size : 0;
+    if (answer->number == PHL_DONE)
+        memcpy(answer->bytes.result, on->result, sizeof on->result);
+    else if (answer->number != PHL_PENDING)
+        fault_table_pack(&letter->slot->faults, SIDE_WORKER, on->fault, &answer->bytes.fault);
+    return true;
+}
+
+/* Its buffers */
+
+/* A job that went early may touch its epochs once those ahead of it have retired here too. */
+static bool turn(const struct letter *letter)
+{
+    struct job *job = letter->job;
+    letter->answer->number = letter->slot->has_turn || gate_is_clear(job);
+    if (letter->slot->has_turn || !letter->answer->number)
+        return true;
+    letter->slot->has_turn = true;
+    for (size_t i = 0; i < job->access_count; i++) {
+        struct fault *fault = buffer_accept(&job_buffers(job)[i]);
+        fault_unref(fault);
+        if (fault)
+            return false;
+    }
+    return true;
+}
+
+/* NULL unless the message may be about it. */
+static struct buffer *buffer_in(const struct letter *letter)
+{
+    struct job *job = letter->job;
+    size_t index = letter->message->index;
+    if (!letter->slot->has_turn || index >= job->access_count ||
+        job_buffers(job)[index].state == BUFFER_CLOSED)
+        return NULL;
+    return &job_buffers(job)[index];
+}
+
+static struct buffer *written_buffer_in(const struct letter *letter)
+{
+    struct buffer *buffer = buffer_in(letter);
+    if (!buffer || buffer->state == BUFFER_QUEUED || buffer_right(buffer) == PHL_READ)
+        return NULL;
+    window_isolate(letter->slot);
+    return buffer;
+}
+
+static bool contents_changed(const struct letter *letter)
+{
+    const struct message *message = letter->message;
+    struct buffer *buffer = written_buffer_in(letter);
+    if (!buffer || buffer_is_fixed(buffer))
+        return false;
+    if (message->kind == MESSAGE_DETACH)
+        return leases_detach(letter->host, buffer->value);
+    return leases_attach(letter->host, buffer->value, message->first, message->second);
+}
+
+static bool epoch_changed(const struct letter *letter)
+{
+    struct buffer *buffer = written_buffer_in(letter);
+    if (!buffer || letter->message->first >= buffer_ticket_count(buffer))
+        return false;
+    epoch_mark(buffer, letter->message->first, letter->message->size > 0 ? fault_in(letter) : NULL);
+    return true;
+}
+
+static bool released(const struct letter *letter)
+{
+    struct buffer *buffer = buffer_in(letter);
+    if (!buffer)
+        return false;
+    /* Only a job that is stopping gives up a claim, and a grant may be on its way. */
+    if (buffer->claimed)
+        return true;
+    struct outcome *outcome = &letter->job->outcome;
+    window_isolate(letter->slot);
+    window_revoke_successors(letter->slot);
+    bool is_blamed = letter->message->first && outcome_state(outcome) != PHL_PENDING;
+    buffer_close(buffer, is_blamed ? outcome->fault : NULL);
+    return true;
+}
+
+static void answer_claims(struct slot *slot)
+{
+    struct job *job = slot->job;
+    if (!slot->has_claims || !gate_is_clear(job))
+        return;
+    slot->has_claims = false;
+    for (size_t i = 0; i < job->access_count; i++) {
+        struct buffer *buffer = &job_buffers(job)[i];
+        if (buffer->claimed) {
+            buffer->claimed = false;
+            fault_unref(buffer_accept(buffer));
+            control_grant(slot->host, slot, i);
+        }
+    }
+    loans_want_for_command(slot->host, job);
+}
+
+static bool claimed(const struct letter *letter)
+{
+    struct buffer *buffer = buffer_in(letter);
+    if (!buffer || buffer->state != BUFFER_QUEUED || buffer->claimed)
+        return false;
+    buffer->claimed = letter->slot->has_claims = true;
+    letter->job->owed += buffer_claim(buffer) * GATE_SIGNAL;
+    answer_claims(letter->slot);
+    return true;
+}
+
+void messages_answer_claims(struct job *job)
+{
+    struct slot *slot = window_find(job);
+    if (slot) {
+        answer_claims(slot);
+        window_let_go(slot);
+    }
+}
+
+/* Reading */
+
+static bool (*const handlers[MESSAGE_KINDS])(const struct letter *letter) = {
+    [MESSAGE_STARTED] = started,
+    [MESSAGE_STEPPED] = stepped,
+    [MESSAGE_LOG] = logged,
+    [MESSAGE_PROGRESS] = progressed,
+    [MESSAGE_FAILED] = failed,
+    [MESSAGE_SEEN] = seen,
+    [MESSAGE_DETACH] = contents_changed,
+    [MESSAGE_ATTACH] = contents_changed,
+    [MESSAGE_EPOCH] = epoch_changed,
+    [MESSAGE_RELEASE] = released,
+    [MESSAGE_CLAIM] = claimed,
+    [MESSAGE_TURN] = turn,
+    [MESSAGE_DEPENDENCY] = dependency,
+};
+
+static bool serve(struct host *host, const struct message *message, union message_bytes *bytes,
+                  struct answer *answer)
+{
+    if (message->kind == MESSAGE_WANT_CORES) {
+        if (message->index >= SCHEDULERS || message->size != sizeof bytes->request)
+            return false;
+        loans_asked_for(host, message->index, bytes->request);
+        return true;
+    }
+    if (message->kind >= MESSAGE_KINDS || !handlers[message->kind])
+        return leases_serve(host, message, bytes, answer);
+
+    struct slot *slot =
+        message->slot < host->window.slot_count ? host->window.slots[message->slot] : NULL;
+    if (!slot || !slot->job || !slot->record ||
+        !handlers[message->kind](&(struct letter){host, slot, slot->job, message, bytes, answer}))
+        return false;
+    slot->has_spoken = true;
+    return true;
+}
+
+static void copy_out(const struct host *host, uint32_t position, void *to, size_t size)
+{
+    size_t offset = position % MESSAGES_SIZE;
+    size_t first = size < MESSAGES_SIZE - offset ? size : MESSAGES_SIZE - offset;
+    memcpy(to, host->memory->messages + offset, first);
+    memcpy((char *)to + first, host->memory->messages, size - first);
+}
+
+static bool serve_next(struct host *host, uint32_t available)
+{
+    struct message message;
+    union message_bytes bytes;
+    copy_out(host, host->served, &message, sizeof message);
+    size_t size = sizeof message + padded(message.size);
+    if (message.size > sizeof bytes || size > available || message.asker > host->thread_count + 1)
+        return false;
+    if (message.kind == MESSAGE_FAILED || message.kind == MESSAGE_EPOCH)
+        memset(&bytes, 0, sizeof bytes);
+    copy_out(host, host->served + (uint32_t)sizeof message, &bytes, message.size);
+    host->served += (uint32_t)size;
+
+    struct answer answer;
+    struct host_thread *asker = message.asker ? &host->memory->threads[message.asker - 1] : NULL;
+    if (asker)
+        memset(&answer, 0, sizeof answer);
+    if (!serve(host, &message, &bytes, &answer))
+        return false;
+    if (asker) {
+        asker->answer = answer;
+        atomic_fetch_add(&asker->answered, 1);
+        if (atomic_load(&asker->turn.word) != TURN_CALLING)
+            shared_futex_wake(&asker->answered);
+    }
+    return true;
+}
+
+void messages_serve(struct host *host)
+{
+    uint32_t posted = atomic_load(&host->memory->posted);
+    if (posted == host->served)
+        return;
+    bool is_sound = posted - host->served <= MESSAGES_SIZE;
+    while (is_sound && !host_is_lost(host) && (int32_t)(posted - host->served) > 0)
+        is_sound = serve_next(host, posted - host->served);
+    atomic_store_explicit(&host->memory->served, host->served, memory_order_release);
+    if (!is_sound)
+        host_reject(host);
+}
+
+/* Takes those up to `completed`, unless another thread has. */
+static bool take_completions(struct host *host, unsigned index, uint32_t completed,
+                             struct task_list *ended)
+{
+    enum {
+        AHEAD = 4
+    };
+    struct host_thread *shared = &host->memory->threads[index];
+    struct lent_thread *thread = &host->loans.threads[index];
+    const struct window *window = &host->window;
+    for (; (int32_t)(completed - thread->collected) > 0; thread->collected++) {
+        if (completed - thread->collected > AHEAD) {
+            uint32_t soon = atomic_load_explicit(
+                &shared->completions[(thread->collected + AHEAD) % COMPLETIONS_LENGTH],
+                memory_order_relaxed);
+            const struct slot *slot = soon < window->slot_count ? window->slots[soon] : NULL;
+            if (slot && slot->record) {
+                __builtin_prefetch(&slot->record->status);
+                prefetch_lines(slot->job, 3);
+            }
+        }
+        uint32_t slot = atomic_load_explicit(
+            &shared->completions[thread->collected % COMPLETIONS_LENGTH], memory_order_relaxed);
+        if (!window_complete(host, slot, ended))
+            return false;
+    }
+    atomic_store_explicit(&shared->collected, thread->collected, memory_order_release);
+    return true;
+}
+
+static void collect(struct host *host, struct task_list *ended)
+{
+    struct host_memory *memory = host->memory;
+    if (atomic_load(&memory->doorbell))
+        atomic_store(&memory->doorbell, 0);
+    bool is_sound = loans_note_returns(host);
+
+    /* In this order, so that each completion comes after the messages about its job. */
+    uint32_t completed[host->thread_count];
+    for (unsigned i = 0; i < host->thread_count; i++) {
+        const struct lent_thread *thread = &host->loans.threads[i];
+        completed[i] =
+            thread->state == THREAD_UNBORN ? 0 : atomic_load(&memory->threads[i].completed);
+        is_sound &= completed[i] - thread->collected <= COMPLETIONS_LENGTH;
+    }
+    if (is_sound)
+        messages_serve(host);
+    for (unsigned i = 0; is_sound && !host_is_lost(host) && i < host->thread_count; i++)
+        is_sound = completed[i] == host->loans.threads[i].collected ||
+                   take_completions(host, i, completed[i], ended);
+
+    if (!is_sound)
+        host_reject(host);
+    if (host_is_lost(host))
+        return;
+    if (!TAILQ_EMPTY(&host->window.waiting))
+        forward_waiting(host, host->loans.has_run_out);
+    host->loans.has_run_out = false;
+    loans_review(host);
+    window_trim(&host->window);
+}
+
+HOT_PATH bool messages_collect(struct host *host)
+{
+    struct task_list ended = {0};
+    host_lock(host);
+    if (!host_is_lost(host))
+        collect(host, &ended);
+    host_unlock(host);
+    bool has_ended = ended.first;
+    window_retire(&ended);
+    return has_ended;
+}
+
+void messages_collect_job(struct job *job)
+{
+    struct slot *slot = window_find(job);
+    if (!slot)
+        return;
+    struct host *host = slot->host;
+    struct task_list ended = {0};
+    uint32_t status = slot_status(slot);
+    if (!host_is_lost(host))
+        collect(host, &ended);
+    if (!host_is_lost(host) && slot->job == job)
+        window_take_if_ended(slot, status, &ended);
+    window_let_go(slot);
+    window_retire(&ended);
+}

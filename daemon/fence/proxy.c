@@ -1,0 +1,80 @@
+#include "daemon/fence/proxy.h"
+
+#include "daemon/core/token.h"
+#include "daemon/fence/host.h"
+#include "daemon/inspect/wire.h"
+
+#include <phalanstery/inspect.h>
+
+struct proxy {
+    struct token token;
+    struct watcher watcher;
+    struct host *host; /* until it has stopped. The watcher has a reference for that long */
+};
+
+static const struct outcome_type types[] = {
+    {PHL_KIND_JOB, "job", .free = token_free},
+    {PHL_KIND_PROMISE, "promise", .free = token_free},
+    {PHL_KIND_TIMER, "timer", .free = token_free},
+};
+
+bool is_proxy(const struct outcome *outcome)
+{
+    return (uintptr_t)outcome->type - (uintptr_t)types < sizeof types;
+}
+
+struct host *proxy_host(struct outcome *outcome)
+{
+    return is_proxy(outcome) ? container_of(outcome, struct proxy, token.outcome)->host : NULL;
+}
+
+static struct fault *fault_of(struct proxy *proxy, const Phlwire__JobInfo *info)
+{
+    if (!info)
+        return outcome_error(&proxy->token.outcome, -EOWNERDEAD, "the plugin's host %s",
+                             proxy->host->fate);
+    if (!info->error)
+        return NULL;
+    return host_fault(proxy->host,
+                      info->state == PHLWIRE__STATE__CANCELED ? PHL_CANCELED : PHL_ERROR,
+                      info->error);
+}
+
+static void changed(struct watcher *watcher, const Phlwire__JobInfo *info)
+{
+    struct proxy *proxy = container_of(watcher, struct proxy, watcher);
+    struct outcome *outcome = &proxy->token.outcome;
+    struct fault *fault = fault_of(proxy, info);
+    if (!info || info->phase == PHLWIRE__JOB_INFO__PHASE__ENDED) {
+        bool has_result = info && info->result.len <= PHL_RESULT_MAX;
+        outcome_finish(outcome, fault, has_result ? info->result.data : NULL,
+                       has_result ? info->result.len : 0);
+        proxy->host = NULL;
+        outcome_unref(outcome);
+    } else if (fault) {
+        outcome_fail(outcome, fault);
+    }
+    fault_unref(fault);
+}
+
+struct outcome *proxy_new(struct host *host, uint64_t serial, const Phlwire__JobInfo *info)
+{
+    const struct outcome_type *type = types;
+    while (type < types + G_N_ELEMENTS(types) - 1 && type->kind != (uint32_t)info->kind)
+        type++;
+    char kernel[PHL_NAME_MAX + 1];
+    (void)snprintf(kernel, sizeof kernel, "%.*s", WIRE_TEXT(info->kernel));
+    struct provenance from = {info->id, info->parent, host->domain->uid, info->pid,
+                              host->plugin ? plugin_lasting_name(host->plugin, kernel) : NULL};
+    struct proxy *proxy = token_alloc(sizeof *proxy, type, from);
+    if (!proxy)
+        return NULL;
+    proxy->watcher.changed = changed;
+    proxy->host = host;
+    struct outcome *outcome = outcome_ref(token_launch(&proxy->token));
+    outcome_start(outcome);
+    if (info->phase != PHLWIRE__JOB_INFO__PHASE__ENDED)
+        control_watch(host, serial, &proxy->watcher);
+    changed(&proxy->watcher, info);
+    return outcome;
+}

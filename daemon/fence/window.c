@@ -1,0 +1,411 @@
+#include "daemon/fence/window.h"
+
+#include "daemon/core/gate.h"
+#include "daemon/fence/frontier.h"
+#include "daemon/fence/host.h"
+#include "daemon/store/memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    EXACT_CLASSES = 32, /* records of up to so many units, and then powers of two */
+    UNITS_KEPT = 1 << 15,
+};
+
+#define RECORDS_SIZE ((size_t)RECORD_UNITS * RECORD_UNIT)
+
+int window_init(struct window *window)
+{
+    for (size_t i = 0; i < RECORD_CLASSES; i++)
+        TAILQ_INIT(&window->free[i]);
+    TAILQ_INIT(&window->early);
+    TAILQ_INIT(&window->waiting);
+    return shared_memory_new("phalanstery-records", RECORDS_SIZE, (void **)&window->records);
+}
+
+void window_deinit(struct window *window)
+{
+    for (uint32_t i = 0; i < window->slot_count; i++)
+        free(window->slots[i]);
+    free(window->slots);
+    if (window->records)
+        munmap(window->records, RECORDS_SIZE);
+}
+
+/* Slots */
+
+static unsigned class_of(size_t units)
+{
+    if (units <= EXACT_CLASSES)
+        return (unsigned)units;
+    return EXACT_CLASSES + (unsigned)(64 - __builtin_clzll((units - 1) / EXACT_CLASSES));
+}
+
+static uint32_t units_in(unsigned size_class)
+{
+    return size_class <= EXACT_CLASSES ? size_class
+                                       : (unsigned)EXACT_CLASSES << (size_class - EXACT_CLASSES);
+}
+
+static void interrupted(struct work *work);
+
+COLD_PATH static struct slot *slot_new(struct host *host, unsigned size_class)
+{
+    struct window *window = &host->window;
+    if (units_in(size_class) > RECORD_UNITS - window->records_used)
+        return NULL;
+    if (window->slot_count == window->slot_capacity) {
+        uint32_t capacity = 2 * window->slot_capacity + 64;
+        struct slot **slots = reallocarray(window->slots, capacity, sizeof(struct slot *));
+        if (!slots)
+            return NULL;
+        window->slots = slots;
+        window->slot_capacity = capacity;
+    }
+    struct slot *slot = malloc(sizeof *slot);
+    if (!slot)
+        return NULL;
+    char *record = window->records + (size_t)window->records_used * RECORD_UNIT;
+    *slot = (struct slot){
+        .record = size_class ? (struct job_record *)record : NULL,
+        .index = window->slot_count,
+        .record_number = window->records_used,
+        .size_class = (uint8_t)size_class,
+        .host = host,
+        .interruption.run = interrupted,
+    };
+    window->records_used += units_in(size_class);
+    return window->slots[window->slot_count++] = slot;
+}
+
+struct slot *window_take_slot(struct host *host, size_t size)
+{
+    if (unlikely(size > RECORDS_SIZE / 2))
+        return NULL;
+    struct window *window = &host->window;
+    unsigned size_class = class_of((size + RECORD_UNIT - 1) / RECORD_UNIT);
+    struct slot *slot = TAILQ_FIRST(&window->free[size_class]);
+    if (likely(slot))
+        TAILQ_REMOVE(&window->free[size_class], slot, link);
+    else if (!(slot = slot_new(host, size_class)))
+        return NULL;
+
+    /* The host has had these lines, and that of the next record is needed soon. */
+    const struct slot *next = TAILQ_FIRST(&window->free[size_class]);
+    if (next && size_class > 0 && size_class <= EXACT_CLASSES)
+        prefetch_lines(&next->record->status,
+                       size_class - sizeof next->record->host_area / RECORD_UNIT);
+    if (slot->record_number + units_in(size_class) > window->units_touched)
+        window->units_touched = slot->record_number + units_in(size_class);
+    slot->sequence = ++window->sequence;
+    slot->successor = 0;
+    slot->is_early = slot->is_irregular = slot->has_spoken = slot->has_claims = false;
+    return slot;
+}
+
+static void free_if_unused(struct slot *slot)
+{
+    if (!slot->job && !slot->is_out && !slot->is_pinned)
+        TAILQ_INSERT_HEAD(&slot->host->window.free[slot->size_class], slot, link);
+}
+
+void window_trim(struct window *window)
+{
+    if (window->out > 0 || window->units_touched <= UNITS_KEPT)
+        return;
+    madvise(window->records, (size_t)window->units_touched * RECORD_UNIT, MADV_REMOVE);
+    window->units_touched = 0;
+}
+
+/* Jobs come and go */
+
+void window_weigh(struct host *host, unsigned lane, int weight)
+{
+    struct window *window = &host->window;
+    bool had_any = window->weights[lane] > 0;
+    window->weights[lane] += (uint32_t)weight;
+    if (unlikely(had_any != (window->weights[lane] > 0))) {
+        window->owners += had_any ? -1U : 1;
+        atomic_store_explicit(&host->memory->has_several_owners, window->owners > 1,
+                              memory_order_relaxed);
+    }
+}
+
+static void vacate(struct slot *slot)
+{
+    if (unlikely(slot->faults)) {
+        fault_table_free(slot->faults);
+        slot->faults = NULL;
+    }
+    slot->job = NULL;
+    free_if_unused(slot);
+}
+
+bool window_attach(struct slot *slot, struct job *job)
+{
+    uint32_t word = outcome_lock(&job->outcome);
+    bool is_pending = !(word & OUTCOME_STATE);
+    if (is_pending) {
+        slot->job = job;
+        atomic_store_explicit(&job->outcome.remote, slot, memory_order_relaxed);
+    }
+    outcome_unlock(&job->outcome, is_pending ? word | OUTCOME_FORWARDED : word);
+    if (!is_pending)
+        vacate(slot);
+    return is_pending;
+}
+
+static struct job *detach(struct slot *slot, bool has_started)
+{
+    struct job *job = slot->job;
+    struct window *window = &slot->host->window;
+    uint32_t word = outcome_lock(&job->outcome) & ~(uint32_t)OUTCOME_FORWARDED;
+    if (has_started && !(word & OUTCOME_STATE))
+        word |= OUTCOME_STARTED | OUTCOME_DECIDED;
+    outcome_unlock(&job->outcome, word);
+
+    if (slot->is_early)
+        TAILQ_REMOVE(&window->early, slot, link);
+    else if (!slot->record)
+        TAILQ_REMOVE(&window->waiting, slot, link);
+    vacate(slot);
+    return job;
+}
+
+void window_isolate(struct slot *slot)
+{
+    if (!slot->is_irregular && slot->record)
+        frontier_forget(slot->job);
+    slot->is_irregular = true;
+}
+
+struct job *window_detach(struct slot *slot)
+{
+    window_isolate(slot);
+    return detach(slot, false);
+}
+
+COLD_PATH static void hand_back(struct slot *slot)
+{
+    struct job *job = window_detach(slot);
+    job->hand_backs += job->hand_backs < UINT8_MAX;
+    if (!gate_park(job, false))
+        job_schedule(job);
+}
+
+static bool revoke_record(struct slot *slot)
+{
+    uint32_t status = RECORD_QUEUED;
+    return !slot->record ||
+           atomic_compare_exchange_strong(&slot->record->status, &status, RECORD_REVOKED);
+}
+
+/* The host alone knows which they are, so this takes all that came later and before their turn. */
+COLD_PATH void window_revoke_successors(struct slot *slot)
+{
+    if (!slot->successor)
+        return;
+    slot->successor = 0;
+    struct slot *later = TAILQ_LAST(&slot->host->window.early, slots);
+    for (struct slot *earlier; later && later->sequence > slot->sequence; later = earlier) {
+        earlier = TAILQ_PREV(later, slots, link);
+        if (revoke_record(later))
+            hand_back(later);
+    }
+}
+
+static void take_ended(struct slot *slot, struct task_list *ended)
+{
+    struct job *job = slot->job;
+    if (unlikely(job->fault || outcome_state(&job->outcome) != PHL_PENDING))
+        window_isolate(slot);
+    for (size_t i = 0; unlikely(slot->has_claims) && i < job->access_count; i++)
+        if (job_buffers(job)[i].claimed)
+            job->owed -= buffer_withdraw(&job_buffers(job)[i]) * GATE_SIGNAL;
+    slot->host->used = true;
+    detach(slot, true);
+    job->stage = JOB_ENDING;
+    job->noticed = true; /* a cancel does not cut short its wait for its tickets */
+    task_list_append(ended, &job->task);
+}
+
+static bool take_result(struct slot *slot)
+{
+    struct outcome *outcome = &slot->job->outcome;
+    uint8_t size = *(volatile uint8_t *)&slot->record->result_size;
+    if (size > PHL_RESULT_MAX)
+        return size == RESULT_OF_FAILURE && slot->job->fault;
+    if (size > 0) {
+
+        memcpy(outcome->result, slot->record->result, PHL_RESULT_MAX);
+        outcome->result_size = size;
+    }
+    return true;
+}
+
+static bool has_started_for_sure(const struct slot *slot)
+{
+    return slot->has_spoken || (outcome_word(&slot->job->outcome) & OUTCOME_STARTED);
+}
+
+static bool is_unstarted(const struct slot *slot, uint32_t status)
+{
+    return (status == RECORD_QUEUED || status == RECORD_REVOKED || status == RECORD_RETURNED) &&
+           !has_started_for_sure(slot);
+}
+
+void window_take_if_ended(struct slot *slot, uint32_t status, struct task_list *ended)
+{
+    if (status == RECORD_ENDED && take_result(slot))
+        take_ended(slot, ended);
+}
+
+/* False if the status cannot be that of a record which is complete. */
+static bool take_completed(struct slot *slot, struct task_list *ended)
+{
+    uint32_t status = slot_status(slot);
+    if (likely(status == RECORD_ENDED))
+        window_take_if_ended(slot, status, ended);
+    else if (status == RECORD_INTERRUPTED &&
+             (outcome_word_told(&slot->job->outcome) & OUTCOME_STARTED))
+        take_ended(slot, ended);
+    else if (status != RECORD_QUEUED && is_unstarted(slot, status))
+        hand_back(slot);
+    return !slot->job;
+}
+
+bool window_complete(struct host *host, uint32_t index, struct task_list *ended)
+{
+    struct window *window = &host->window;
+    struct slot *slot = index < window->slot_count ? window->slots[index] : NULL;
+    if (unlikely(!slot || !slot->is_out || (slot->job && !take_completed(slot, ended))))
+        return false;
+    slot->is_out = false;
+    window->out--;
+    window_weigh(host, slot->lane, -slot->weight);
+    free_if_unused(slot);
+    return true;
+}
+
+void window_close(struct host *host, struct task_list *ended)
+{
+    for (uint32_t i = 0; i < host->window.slot_count; i++) {
+        struct slot *slot = host->window.slots[i];
+        uint32_t status = slot_status(slot);
+        if (slot->job && is_unstarted(slot, status))
+            hand_back(slot);
+        /* One that was rejected may have said more of the job than was read. */
+        if (slot->job && !atomic_load(&host->garbled))
+            window_take_if_ended(slot, status, ended);
+        if (!slot->job)
+            continue;
+        struct job *job = slot->job;
+        fault_unref(job->fault);
+        job->fault = NULL;
+        window_isolate(slot);
+        take_ended(slot, ended);
+        if (outcome_state(&job->outcome) == PHL_PENDING)
+            job_fail(job,
+                     outcome_error(&job->outcome, -EOWNERDEAD, "the plugin's host %s", host->fate));
+    }
+    host->window.out = 0;
+}
+
+static bool has_pending_started(const struct window *window)
+{
+    for (uint32_t i = 0; i < window->slot_count; i++)
+        if (window->slots[i]->job && slot_status(window->slots[i]) == RECORD_STARTED)
+            return true;
+    return false;
+}
+
+bool window_bar(struct host *host)
+{
+    struct window *window = &host->window;
+    if (has_pending_started(window))
+        return false;
+    for (uint32_t i = 0; i < window->slot_count; i++)
+        if (window->slots[i]->job && window->slots[i]->record && revoke_record(window->slots[i]))
+            hand_back(window->slots[i]);
+    return window->is_barred = !has_pending_started(window);
+}
+
+HOT_PATH void window_retire(struct task_list *ended)
+{
+    for (struct task *task; (task = task_list_take(ended));) {
+        struct job *job = job_of_task(task);
+        if (ended->first)
+            prefetch_lines(job_of_task(ended->first), job->grains);
+        if (likely(gate_is_clear(job)) || !gate_park(job, false)) {
+            worker_job_begins(job);
+            job_end(job);
+        }
+    }
+    defer_run();
+}
+
+/* Cancels and timeouts */
+
+int window_intercept(struct job *job)
+{
+    struct slot *slot = slot_of(job);
+    uint32_t status = slot_status(slot);
+    uint32_t next;
+    do {
+        if (status == RECORD_ENDED)
+            return PHL_AFTER_END;
+        bool is_unstarted =
+            status == RECORD_QUEUED || status == RECORD_REVOKED || status == RECORD_RETURNED;
+        next = is_unstarted ? RECORD_REVOKED : RECORD_INTERRUPTED;
+    } while (slot->record && !atomic_compare_exchange_strong(&slot->record->status, &status, next));
+
+    slot->is_pinned = true;
+    host_ref(slot->host);
+    defer(&slot->interruption);
+    return next == RECORD_REVOKED ? PHL_BEFORE_START : PHL_AFTER_START;
+}
+
+static void interrupted(struct work *work)
+{
+    struct slot *slot = container_of(work, struct slot, interruption);
+    struct host *host = slot->host;
+    host_lock(host);
+    struct job *job = slot->job;
+    if (job && (outcome_word(&job->outcome) & OUTCOME_STARTED)) {
+        control_interrupt(host, slot);
+        loans_want_for_command(host, job);
+    } else if (job) {
+        window_revoke_successors(slot);
+        hand_back(slot);
+    }
+    slot->is_pinned = false;
+    free_if_unused(slot);
+    host_unlock(host);
+    host_unref(host);
+}
+
+struct slot *window_find(struct job *job)
+{
+    if (!(outcome_word(&job->outcome) & OUTCOME_FORWARDED))
+        return NULL;
+    uint32_t word = outcome_lock(&job->outcome);
+    struct slot *slot = word & OUTCOME_FORWARDED ? slot_of(job) : NULL;
+    if (slot)
+        host_ref(slot->host);
+    outcome_unlock(&job->outcome, word);
+    if (!slot)
+        return NULL;
+    host_lock(slot->host);
+    if (slot->job == job)
+        return slot;
+    window_let_go(slot);
+    return NULL;
+}
+
+void window_let_go(struct slot *slot)
+{
+    struct host *host = slot->host;
+    host_unlock(host);
+    host_unref(host);
+}

@@ -1,0 +1,100 @@
+#include "daemon/host/commands.h"
+
+#include "daemon/core/inbox.h"
+#include "daemon/core/pause.h"
+#include "daemon/host/cores.h"
+#include "daemon/host/graph.h"
+#include "daemon/host/mirror.h"
+#include "daemon/host/questions.h"
+#include "daemon/host/tracing.h"
+#include "proto/frame.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void command_root(const Phlwire__HostCommand *command)
+{
+    struct job *job = graph_find_root(command->record, command->id);
+    if (!job)
+        return;
+    if (command->kind == PHLWIRE__HOST_COMMAND__KIND__INTERRUPT) {
+        root_interrupt(job, command->data.data, command->data.len);
+    } else {
+        g_autofree struct view *aligned = g_memdup2(command->data.data, command->data.len);
+        mirror_grant(job, command->number, aligned);
+    }
+    defer_run();
+    outcome_unref(&job->outcome);
+}
+
+static void obey(const Phlwire__HostCommand *command)
+{
+    switch (command->kind) {
+    case PHLWIRE__HOST_COMMAND__KIND__PAUSE:
+        command->flag ? pause_begin() : pause_end();
+        break;
+    case PHLWIRE__HOST_COMMAND__KIND__TRACE:
+        tracing_set(command->number, command->flag);
+        break;
+    case PHLWIRE__HOST_COMMAND__KIND__START_THREAD:
+        cores_start_thread((unsigned)command->number, command->cpu);
+        break;
+    case PHLWIRE__HOST_COMMAND__KIND__UNPIN_THREAD:
+        cores_unpin_thread((unsigned)command->number);
+        break;
+    case PHLWIRE__HOST_COMMAND__KIND__INTERRUPT:
+    case PHLWIRE__HOST_COMMAND__KIND__GRANT:
+        command_root(command);
+        break;
+    case PHLWIRE__HOST_COMMAND__KIND__LEAVE:
+        event_base_loopbreak(self.io.loop);
+        break;
+    default:
+        questions_answer(command);
+    }
+    defer_run();
+}
+
+static void read_commands(void)
+{
+    static struct frame_reader reader;
+    /* What this makes ready must not wait for the step that this thread may be about to run. */
+    bool was_busy = this_worker.is_busy;
+    this_worker.is_busy = true;
+    pthread_mutex_lock(&inspection_mutex);
+    uint32_t unread = atomic_load(inbox.unread);
+    for (ssize_t got; (got = frame_receive(&reader, HOST_FD_SOCKET)) != -EAGAIN;) {
+        ProtobufCMessage *command;
+        int found;
+        meet_daemon();
+        while ((found = frame_next(&reader, &phlwire__host_command__descriptor, &command)) > 0) {
+            obey((const Phlwire__HostCommand *)command);
+            frame_message_free(command);
+        }
+        if (found < 0 || (got <= 0 && got != -EINTR))
+            _exit(EXIT_FAILURE);
+    }
+    atomic_compare_exchange_strong(inbox.unread, &unread, 0);
+    pthread_mutex_unlock(&inspection_mutex);
+    this_worker.is_busy = was_busy;
+}
+
+static void became_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+    read_commands();
+}
+
+void commands_serve(void)
+{
+    struct event *readable =
+        event_new(self.io.loop, HOST_FD_SOCKET, EV_READ | EV_PERSIST, became_readable, NULL);
+    if (!readable || event_add(readable, NULL) < 0)
+        give_up("listen to the daemon", -ENOMEM);
+    inbox.unread = &self.memory->urgent_commands;
+    inbox.read = read_commands;
+    event_base_dispatch(self.io.loop);
+    event_free(readable);
+    meet_daemon();
+}

@@ -1,0 +1,328 @@
+/*
+ * Passing a core to the daemon and back costs as much as dozens of small jobs. So a thread keeps
+ * its core while it has work, and gives it back only now and then for the daemon to retire what has
+ * ended and to forward more. The thread that did so last does it again, since its core has the
+ * daemon's data.
+ */
+#include "daemon/host/cores.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/core/inbox.h"
+#include "daemon/host/graph.h"
+#include "daemon/host/supplies.h"
+#include "daemon/host/tracing.h"
+#include "daemon/host/uplink.h"
+#include "daemon/sched/blocking.h"
+#include "daemon/sched/crash.h"
+#include "daemon/sched/thread.h"
+
+#include <stdlib.h>
+
+enum {
+    REPORT_NS = 100000,
+    OTHERS_REPORT_NS = 3 * REPORT_NS,
+    IDLE_NS = 3000, /* after which a thread may as well report */
+    IDLE_REPORT_NS = 20000,
+    CLOCK_NS = 16000, /* between two readings of the clock */
+    STRIDE_MAX = 64,
+};
+
+struct thread {
+    alignas(128) struct lent_core lent;
+    struct host_thread *shared;
+    unsigned index;
+    uint32_t completed;
+    uint64_t lent_at, clock;
+    unsigned stride, until_clock; /* in jobs */
+    bool wants_more;              /* it has asked for a core on its way out */
+
+    pthread_t handle;
+    int cpu;
+    atomic_bool is_unpinned;
+};
+
+/* What has the same index as a scheduler. */
+struct executor_slot {
+    struct core_source source;
+    _Atomic uint32_t generation;
+    struct executor *pool, *debug;
+};
+
+static struct thread *threads;
+static struct seat *seats;
+static struct executor_slot executors[SCHEDULERS];
+static atomic_uint present;
+static _Thread_local struct thread *own;
+
+uint32_t cores_thread_in_kernel(void)
+{
+    return own && atomic_load(&own->shared->step.job) ? own->index + 1 : 0;
+}
+
+/* Asking for cores */
+
+static bool steps_singly(unsigned scheduler)
+{
+    return scheduler == SCHEDULER_BLOCKING || self.memory->executors[scheduler].steps_singly;
+}
+
+static void ask(struct core_source *source, struct core_request request)
+{
+    unsigned scheduler = (unsigned)(container_of(source, struct executor_slot, source) - executors);
+    if (graph_is_admitting && steps_singly(scheduler))
+        return;
+    uplink_post(
+        (struct message){.kind = MESSAGE_WANT_CORES, .index = scheduler, .size = sizeof request},
+        &request);
+    if (own && (own->lent.is_leaving || (own->shared->is_for_one_step && !this_worker.is_busy)))
+        own->wants_more = true;
+    else
+        uplink_hurry();
+}
+
+/* Giving them back */
+
+static void recall_self(void)
+{
+    atomic_fetch_or(&own->shared->recall, RECALL_SOON);
+}
+
+/* How long the daemon has not heard of this thread's completions, if there are any. */
+static uint64_t unreported_for(uint64_t now)
+{
+    if (own->completed == atomic_load_explicit(&own->shared->collected, memory_order_relaxed))
+        return 0;
+    uint64_t since = atomic_load_explicit(&self.memory->collected_at, memory_order_relaxed);
+    since = since > own->lent_at ? since : own->lent_at;
+    return now > since ? now - since : 0;
+}
+
+static void return_if_due(uint64_t now)
+{
+    bool collects =
+        atomic_load_explicit(&self.memory->collector, memory_order_relaxed) == own->index;
+    if (own->shared->is_contended
+            ? now - own->lent_at >= REPORT_NS
+            : unreported_for(now) >= (collects ? REPORT_NS : OTHERS_REPORT_NS))
+        recall_self();
+}
+
+static void idling(struct core_source *source, uint64_t now, uint64_t idle_ns)
+{
+    (void)source;
+    if (idle_ns >= IDLE_NS && (own->shared->is_contended || unreported_for(now) >= IDLE_REPORT_NS))
+        recall_self();
+}
+
+void cores_complete(uint32_t slot)
+{
+    struct host_thread *shared = own->shared;
+    while (
+        unlikely(own->completed - atomic_load_explicit(&shared->collected, memory_order_acquire) >=
+                 COMPLETIONS_LENGTH)) {
+        uplink_hurry();
+        sched_yield();
+    }
+    atomic_store_explicit(&shared->completions[own->completed++ % COMPLETIONS_LENGTH], slot,
+                          memory_order_relaxed);
+    atomic_store_explicit(&shared->completed, own->completed, memory_order_release);
+}
+
+void cores_pace(void)
+{
+    if (likely(--own->until_clock > 0))
+        return;
+    uint64_t now = now_ns();
+    uint64_t took = now - own->clock;
+    if (took < CLOCK_NS / 2 && own->stride < STRIDE_MAX)
+        own->stride *= 2;
+    else if (took > 2 * CLOCK_NS)
+        own->stride = 1;
+    own->until_clock = own->stride;
+    own->clock = now;
+    return_if_due(now);
+}
+
+/* Executors */
+
+static bool poll_records(struct feed *feed)
+{
+    (void)feed;
+    if (own->shared->is_contended)
+        return_if_due(now_ns());
+    tracing_keep_up();
+    return graph_admit(false);
+}
+
+static unsigned count_none(struct feed *feed)
+{
+    (void)feed;
+    return 0;
+}
+
+static struct executor *make_executor(struct executor_slot *slot, const struct executor_kind *kind)
+{
+    static struct feed records = {.poll = poll_records, .count_polled = count_none};
+    if (kind->steps_singly && slot->debug) {
+        debug_executor_reseed(slot->debug, kind->seed);
+    } else if (kind->steps_singly) {
+        if ((slot->debug = debug_executor_new(kind->seed, NULL)))
+            slot->debug->cores = &slot->source;
+    } else if (!slot->pool && (slot->pool = pool_new(seats, self.memory->seat_count,
+                                                     self.memory->node_count, &records))) {
+        pool_borrow_cores(slot->pool, &slot->source);
+    }
+    return kind->steps_singly ? slot->debug : slot->pool;
+}
+
+COLD_PATH static void update_executor(unsigned index)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&mutex);
+    uint32_t generation = atomic_load(&self.memory->executors[index].generation);
+    if (executors[index].generation != generation) {
+        struct executor *executor =
+            make_executor(&executors[index], &self.memory->executors[index]);
+        if (!executor)
+            give_up("make a scheduler", -ENOMEM);
+        schedulers[index] = &executor->scheduler;
+        executors[index].generation = generation;
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+void cores_prepare_executor(unsigned index)
+{
+    if (unlikely(
+            atomic_load_explicit(&executors[index].generation, memory_order_acquire) !=
+            atomic_load_explicit(&self.memory->executors[index].generation, memory_order_relaxed)))
+        update_executor(index);
+}
+
+static void take_limits(void)
+{
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        uint64_t value = atomic_load_explicit(&self.memory->limits[limit], memory_order_relaxed);
+        if (value != limit_of(limit))
+            limit_set(limit, value);
+    }
+}
+
+void cores_init(void)
+{
+    const struct host_memory *memory = self.memory;
+    threads = aligned_alloc(alignof(struct thread), memory->thread_count * sizeof *threads);
+    seats = calloc(memory->seat_count, sizeof *seats);
+    for (unsigned i = 0; i < SCHEDULERS; i++)
+        executors[i].source = (struct core_source){ask, idling};
+    schedulers[SCHEDULER_BLOCKING] = blocking_new_on(&executors[SCHEDULER_BLOCKING].source);
+    if (!threads || !seats || !schedulers[SCHEDULER_BLOCKING])
+        give_up("start", -ENOMEM);
+    for (unsigned i = 0; i < memory->thread_count; i++) {
+        struct host_thread *shared = &self.memory->threads[i];
+        threads[i] = (struct thread){.lent.recall = &shared->recall, .shared = shared, .index = i};
+        if (i < memory->seat_count)
+            seats[i] =
+                (struct seat){.index = i, .node = shared->seat_node, .lent = &threads[i].lent};
+    }
+    take_limits();
+}
+
+/* Threads */
+
+/* Returns the pool that it has worked in, or NULL. */
+static struct executor *work(void)
+{
+    unsigned scheduler = own->shared->scheduler;
+    if (own->shared->is_for_one_step) {
+        inbox_check();
+        graph_admit(true);
+    }
+    if (scheduler == SCHEDULER_BLOCKING) {
+        blocking_run_one(schedulers[scheduler]);
+        return NULL;
+    }
+    cores_prepare_executor(scheduler);
+    struct executor *executor = container_of(schedulers[scheduler], struct executor, scheduler);
+    atomic_store_explicit(&seats[own->index].executor, executor, memory_order_relaxed);
+    executor->work(executor, &seats[own->index]);
+    return executor->steps_singly ? NULL : executor;
+}
+
+static void use_core(void)
+{
+    struct host_thread *shared = own->shared;
+    meet_daemon();
+    if (atomic_load_explicit(&own->is_unpinned, memory_order_relaxed) &&
+        atomic_exchange(&own->is_unpinned, false))
+        thread_move(pthread_self(), own->cpu);
+    take_limits();
+    own->lent = (struct lent_core){
+        .recall = &shared->recall, .node = shared->node, .has_more = shared->has_more};
+    own->lent_at = own->clock = now_ns();
+    own->stride = own->until_clock = 1;
+    own->wants_more = false;
+    atomic_fetch_add(&present, 1);
+
+    struct executor *pool = work();
+
+    quota_return_credit();
+    bool is_last = atomic_fetch_sub(&present, 1) == 1;
+    if (is_last && !own->wants_more)
+        supplies_give_back();
+    tracing_send();
+    shared->declined = own->lent.declined;
+    meet_daemon();
+    if (turn_pass(&shared->turn, TURN_LENT, TURN_IDLE, SIDE_WORKER) != TURN_LENT) {
+        if (turn_pass(&shared->turn, TURN_ALONE, TURN_IDLE, SIDE_WORKER) != TURN_ALONE)
+            give_up("give back a core", -EBADMSG);
+        uplink_ring();
+    }
+
+    /* A push onto a deque has no fence, and may have slipped past the last look in the pool. */
+    if (pool && !is_last && !own->wants_more && !own->lent.declined) {
+        own_thread = NULL;
+        pool_ask_for_core(pool);
+        own_thread = shared;
+    }
+}
+
+/* Its jobs would wait for ever for a thread whose kernel has called pthread_exit(). */
+static void take_host_along(void *unused)
+{
+    (void)unused;
+    exit(EXIT_FAILURE); // NOLINT(concurrency-mt-unsafe): as if the kernel had
+}
+
+static void *serve(void *thread)
+{
+    struct crash_stack stack;
+    own = thread;
+    own_thread = own->shared;
+    crash_stack_use(&stack);
+    this_worker.step = &own->shared->step;
+    worker_enter(own->index);
+    pthread_cleanup_push(take_host_along, NULL);
+    for (;;) {
+        turn_await(&own->shared->turn, TURN_IDLE, SIDE_HOST, true, 0);
+        use_core();
+    }
+    pthread_cleanup_pop(0);
+}
+
+void cores_start_thread(unsigned index, int cpu)
+{
+    threads[index].cpu = cpu;
+    int error = thread_start_on(cpu, serve, &threads[index], &threads[index].handle);
+    if (error)
+        give_up("start a thread", error);
+}
+
+/* Its worker has gone on, so Linux may as well move it to a core that is idle. */
+void cores_unpin_thread(unsigned index)
+{
+    struct thread *thread = &threads[index];
+    if (thread->cpu != CPU_ANY && atomic_load(&thread->shared->turn.word) == TURN_ALONE &&
+        thread_move(thread->handle, CPU_ANY) == 0)
+        atomic_store(&thread->is_unpinned, true);
+}

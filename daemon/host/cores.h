@@ -1,0 +1,23 @@
+/* The threads of a host that run jobs, on the cores that the daemon lends, and their schedulers. */
+#pragma once
+
+#include "daemon/host/self.h"
+
+/* Makes the scheduler of blocking kernels, and that of `default`. */
+void cores_init(void);
+
+/* For one thread at a time. */
+void cores_start_thread(unsigned index, int cpu);
+void cores_unpin_thread(unsigned index);
+
+/* From any thread. Precedes placing a job on the executor with that index. */
+void cores_prepare_executor(unsigned index);
+
+/* For a thread that runs jobs: puts a slot among its completions. */
+void cores_complete(uint32_t slot);
+
+/* Follows that, once the successors are scheduled. It may end the loan, for the daemon to look. */
+void cores_pace(void);
+
+/* If this thread is in a kernel, its index plus one, and otherwise 0. Safe in a signal handler. */
+uint32_t cores_thread_in_kernel(void);

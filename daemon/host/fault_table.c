@@ -1,0 +1,95 @@
+#include "daemon/host/fault_table.h"
+
+#include <glib.h>
+#include <string.h>
+
+struct fault_table {
+    GHashTable *by_token; /* holds the references */
+    GHashTable *tokens;   /* by fault */
+};
+
+static void let_go(void *fault)
+{
+    fault_unref(fault);
+}
+
+static struct fault_table *needed(struct fault_table **table)
+{
+    if (!*table) {
+        *table = g_new(struct fault_table, 1);
+        (*table)->by_token = g_hash_table_new_full(NULL, NULL, NULL, let_go);
+        (*table)->tokens = g_hash_table_new(NULL, NULL);
+    }
+    return *table;
+}
+
+static void add(struct fault_table *table, uint32_t token, struct fault *fault)
+{
+    g_hash_table_insert(table->by_token, GUINT_TO_POINTER(token), fault);
+    g_hash_table_insert(table->tokens, fault, GUINT_TO_POINTER(token));
+}
+
+size_t fault_copy_size(const struct fault *fault)
+{
+    return offsetof(struct fault_copy, message) + strlen(fault->message) + 1;
+}
+
+size_t fault_table_pack(struct fault_table **table, enum side own, struct fault *fault,
+                        struct fault_copy *copy)
+{
+    uint32_t token = GPOINTER_TO_UINT(g_hash_table_lookup(needed(table)->tokens, fault));
+    if (!token) {
+        /* Each side has its own half of the numbers. */
+        token = 2 * (g_hash_table_size((*table)->by_token) + 1) + own;
+        while (fault_table_find(*table, token))
+            token += 2;
+        add(*table, token, fault_ref(fault));
+    }
+    copy->origin = fault->origin;
+    copy->token = token;
+    copy->code = fault->code;
+    copy->state = fault->state;
+    g_strlcpy(copy->kernel, fault->kernel, sizeof copy->kernel);
+    memcpy(copy->message, fault->message, strlen(fault->message) + 1);
+    return fault_copy_size(fault);
+}
+
+struct fault *fault_table_unpack(struct fault_table **table, const struct fault_copy *copy,
+                                 const char *kernel)
+{
+    struct fault *fault = fault_table_find(*table, copy->token);
+    if (!fault) {
+        int state = copy->state == PHL_CANCELED ? PHL_CANCELED : PHL_ERROR;
+        fault = fault_with(state, copy->code, copy->origin, kernel, "%s", copy->message);
+        add(needed(table), copy->token, fault);
+    }
+    return fault;
+}
+
+struct fault *fault_table_find(const struct fault_table *table, uint32_t token)
+{
+    return table ? g_hash_table_lookup(table->by_token, GUINT_TO_POINTER(token)) : NULL;
+}
+
+void fault_table_visit_seen(const struct fault_table *table,
+                            void (*visit)(uint32_t token, void *context), void *context)
+{
+    if (!table)
+        return;
+    GHashTableIter entries;
+    void *token;
+    void *fault;
+    g_hash_table_iter_init(&entries, table->by_token);
+    while (g_hash_table_iter_next(&entries, &token, &fault))
+        if (atomic_load(&((struct fault *)fault)->seen))
+            visit(GPOINTER_TO_UINT(token), context);
+}
+
+void fault_table_free(struct fault_table *table)
+{
+    if (!table)
+        return;
+    g_hash_table_unref(table->tokens);
+    g_hash_table_unref(table->by_token);
+    g_free(table);
+}

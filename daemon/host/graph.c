@@ -1,0 +1,269 @@
+#include "daemon/host/graph.h"
+
+#include "daemon/core/inbox.h"
+#include "daemon/core/pause.h"
+#include "daemon/host/cores.h"
+#include "daemon/host/mirror.h"
+#include "daemon/host/uplink.h"
+
+#include <stdlib.h>
+
+enum {
+    NEAR_SUCCESSORS = 17,
+    ADMIT_BATCH = 32,
+    ADMIT_AHEAD = 8,
+};
+
+enum node_state {
+    NODE_OPEN,
+    NODE_DONE,
+    NODE_BROKEN, /* its successors go back to the daemon */
+};
+
+/*
+ * It lies in its record's host area. The daemon uses a record again only after its completion, and
+ * records are admitted in order. So a node still has its last state when a successor is admitted.
+ */
+struct node {
+    struct call_task call;
+    struct job *job; /* while it is under way */
+    _Atomic uint32_t waits;
+    struct lock lock; /* guards the job, the state and the successors */
+    uint8_t state;
+    atomic_bool is_doomed; /* a predecessor is broken */
+    uint32_t successor_count;
+    uint32_t near[NEAR_SUCCESSORS];
+    uint32_t *far; /* the rest; the capacity is the next power of two */
+};
+
+static_assert(sizeof(struct node) <= sizeof((struct job_record){0}).host_area, "it must fit");
+
+_Thread_local bool graph_is_admitting;
+
+static struct node *node_of(struct job_record *record)
+{
+    return (struct node *)record->host_area;
+}
+
+static struct job_record *record_of(struct node *node)
+{
+    return (struct job_record *)node;
+}
+
+static void schedule(struct node *node, enum readiness readiness)
+{
+    struct scheduler *scheduler = schedulers[node->call.task.place.scheduler];
+    scheduler->ready(scheduler, &node->call.task, readiness);
+}
+
+/* Ending */
+
+static void release(const uint32_t *successors, size_t count, bool is_done)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct node *node = node_of(record_at(successors[i]));
+        if (unlikely(!is_done))
+            atomic_store_explicit(&node->is_doomed, true, memory_order_relaxed);
+        if (atomic_fetch_sub_explicit(&node->waits, 1, memory_order_acq_rel) == 1) {
+            prefetch_lines(&record_of(node)->status, 2);
+            schedule(node, READY_NEXT);
+        }
+    }
+}
+
+static void complete(struct job_record *record, bool is_done)
+{
+    struct node *node = node_of(record);
+    uint32_t near[NEAR_SUCCESSORS];
+    lock_take(&node->lock);
+    node->state = is_done ? NODE_DONE : NODE_BROKEN;
+    size_t count = node->successor_count;
+    size_t near_count = count < NEAR_SUCCESSORS ? count : NEAR_SUCCESSORS;
+    uint32_t *far = count > NEAR_SUCCESSORS ? node->far : NULL;
+    for (size_t i = 0; i < near_count; i++)
+        prefetch_to_write(record_at(near[i] = node->near[i]));
+    lock_drop(&node->lock);
+
+    cores_complete(record->slot); /* from here on the record may be another job's */
+    release(near, near_count, is_done);
+    if (unlikely(far)) {
+        release(far, count - NEAR_SUCCESSORS, is_done);
+        free(far);
+    }
+    cores_pace();
+}
+
+static void set_job(struct node *node, struct job *job)
+{
+    lock_take(&node->lock);
+    node->job = job;
+    lock_drop(&node->lock);
+}
+
+static bool change_status(struct job_record *record, uint32_t from, uint32_t to)
+{
+    return atomic_compare_exchange_strong(&record->status, &from, to);
+}
+
+HOT_PATH static void ended(struct job *job)
+{
+    struct job_record *record = root_of(job)->record;
+    set_job(node_of(record), NULL);
+    bool is_done = root_report_end(job);
+    if (unlikely(!job->has_views))
+        mirrors_free(job);
+    job_unref(job);
+    meet_daemon();
+    complete(record, change_status(record, RECORD_STARTED, RECORD_ENDED) && is_done);
+}
+
+/* Starting */
+
+static const struct import_ops import_ops = {
+    .make_buffers = mirrors_make,
+    .claim = mirror_claim,
+    .release = mirror_release,
+    .fetch_dependency = root_fetch_dependency,
+    .log = root_log,
+    .progress = root_progress,
+    .step_ended = root_step_ended,
+    .closing = mirrors_close,
+    .ended = ended,
+};
+
+/* A job that a pause holds up waits in the daemon, where a cancel can take its whole course. */
+HOT_PATH static void run(struct call_task *call)
+{
+    struct node *node = container_of(call, struct node, call);
+    struct job_record *record = record_of(node);
+    prefetch_lines(&record->status, 3);
+    inbox_check();
+    if (likely(!atomic_load_explicit(&node->is_doomed, memory_order_relaxed) && !pause_is_on())) {
+        struct job *job = root_new(record, &call->task, &import_ops);
+        if (unlikely(!job))
+            give_up("start a job", -ENOMEM);
+        set_job(node, job);
+        if (likely(change_status(record, RECORD_QUEUED, RECORD_STARTED))) {
+            root_run(job);
+            return;
+        }
+        set_job(node, NULL);
+        job_unref(job);
+    }
+    change_status(record, RECORD_QUEUED, RECORD_RETURNED);
+    complete(record, false);
+}
+
+struct job *graph_find_root(uint32_t record, phl_id id)
+{
+    struct node *node = node_of(record_at(record));
+    lock_take(&node->lock);
+    struct job *job = node->job && node->job->outcome.id == id ? node->job : NULL;
+    if (job) {
+        outcome_ref(&job->outcome);
+        root_of(job)->is_commanded = true;
+    }
+    lock_drop(&node->lock);
+    return job;
+}
+
+/* Admitting */
+
+COLD_PATH static void add_far(struct node *node, uint32_t successor)
+{
+    uint32_t count = node->successor_count - NEAR_SUCCESSORS;
+    if ((count & (count - 1)) == 0 &&
+        !(node->far = reallocarray(count ? node->far : NULL, count ? 2 * (size_t)count : 1,
+                                   sizeof *node->far)))
+        give_up("take in a job", -ENOMEM);
+    node->far[count] = successor;
+}
+
+/* Returns the state of the predecessor, which has the successor if it is open. */
+static enum node_state add_successor(struct node *node, uint32_t successor)
+{
+    lock_take(&node->lock);
+    enum node_state state = node->state;
+    if (state == NODE_OPEN) {
+        if (likely(node->successor_count < NEAR_SUCCESSORS))
+            node->near[node->successor_count] = successor;
+        else
+            add_far(node, successor);
+        node->successor_count++;
+    }
+    lock_drop(&node->lock);
+    return state;
+}
+
+static void admit(uint32_t number, enum readiness readiness)
+{
+    struct job_record *record = record_at(number);
+    struct node *node = node_of(record);
+    uint32_t count = record->predecessor_count;
+    cores_prepare_executor(record->place.executor);
+    node->call = (struct call_task){
+        {&self.owners[record->lane], NULL, record->place, record->priority, TASK_CALL}, run};
+    node->state = NODE_OPEN;
+    node->successor_count = 0;
+    atomic_store_explicit(&node->is_doomed, false, memory_order_relaxed);
+    atomic_store_explicit(&node->waits, count + 1, memory_order_relaxed);
+
+    uint32_t over = 1;
+    for (size_t i = 0; i < count; i++) {
+        enum node_state state =
+            add_successor(node_of(record_at(record_predecessors(record)[i])), number);
+        over += state != NODE_OPEN;
+        if (unlikely(state == NODE_BROKEN))
+            atomic_store_explicit(&node->is_doomed, true, memory_order_relaxed);
+    }
+    if (over == count + 1 ||
+        atomic_fetch_sub_explicit(&node->waits, over, memory_order_acq_rel) == over)
+        schedule(node, readiness);
+}
+
+static uint32_t queued_at(uint32_t position)
+{
+    return atomic_load_explicit(&self.memory->queue[position % QUEUE_LENGTH], memory_order_relaxed);
+}
+
+static void prefetch_record(const struct job_record *record)
+{
+    prefetch_to_write(record);
+    prefetch_to_write(&record->status);
+    __builtin_prefetch(&record->view_count);
+    __builtin_prefetch((const char *)&record->view_count + CACHE_LINE);
+}
+
+HOT_PATH bool graph_admit(bool waits)
+{
+    static struct lock lock;
+    static _Atomic uint32_t admitted;
+    struct host_memory *memory = self.memory;
+    if (atomic_load(&memory->queued) == atomic_load_explicit(&admitted, memory_order_acquire))
+        return false;
+    if (waits)
+        lock_take(&lock);
+    else if (!lock_try(&lock))
+        return false;
+
+    uint32_t first = atomic_load_explicit(&admitted, memory_order_relaxed);
+    uint32_t end = atomic_load(&memory->queued);
+    meet_daemon();
+    bool takes_turns = atomic_load_explicit(&memory->has_several_owners, memory_order_relaxed);
+    bool has_urgent =
+        atomic_load_explicit(&memory->urgent_end, memory_order_relaxed) - first - 1 < end - first;
+    /* A few at a time are likely to run on the core that has just fetched them. */
+    if (!waits && !takes_turns && !has_urgent && end - first > ADMIT_BATCH)
+        end = first + ADMIT_BATCH;
+    graph_is_admitting = true;
+    for (uint32_t at = first, ahead = first; at != end; at++) {
+        for (; ahead != end && ahead - at < ADMIT_AHEAD; ahead++)
+            prefetch_record(record_at(queued_at(ahead)));
+        admit(queued_at(at), takes_turns ? READY_SHARED : READY_NEXT);
+    }
+    graph_is_admitting = false;
+    atomic_store_explicit(&admitted, end, memory_order_release);
+    atomic_store(&memory->admitted, end);
+    lock_drop(&lock);
+    return true;
+}

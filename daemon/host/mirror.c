@@ -1,0 +1,291 @@
+#include "daemon/host/mirror.h"
+
+#include "daemon/host/uplink.h"
+
+#include <stdlib.h>
+
+struct mirror {
+    struct value base;
+    struct value view; /* if the access is to an alias or a part */
+    struct root *root;
+    uint32_t index;
+    bool writes;
+    bool is_granted;             /* it has the value's contents and epochs */
+    bool is_claimed;             /* the daemon has been asked for them */
+    bool is_released;            /* before the end of the job */
+    bool is_blamed;              /* and the job was stopping then */
+    struct fault **first_states; /* of its epochs, or NULL if all were good */
+
+    /* Stands ahead of a lazy access for all who are in its way in the daemon. Under roots_mutex. */
+    bool is_barred;
+    struct ticket bar;
+};
+
+static struct mirror *mirror_of(struct value *base)
+{
+    return container_of(base, struct mirror, base);
+}
+
+static struct message message_about(struct mirror *mirror, enum message_kind kind)
+{
+    struct message message = root_message(mirror->root, kind);
+    message.index = mirror->index;
+    atomic_store(&mirror->root->is_irregular, true);
+    root_await_turn(mirror->root);
+    return message;
+}
+
+static size_t epoch_count(const struct mirror *mirror)
+{
+    return 1 + (mirror->base.partition ? mirror->base.partition->count : 0);
+}
+
+static struct queue *queue_at(struct mirror *mirror, size_t ticket)
+{
+    return ticket == 0 ? &mirror->base.own_queue : &mirror->base.partition->parts[ticket - 1].queue;
+}
+
+/* What the core does to a mirror */
+
+static void detach(struct value *value)
+{
+    uplink_post(message_about(mirror_of(value), MESSAGE_DETACH), NULL);
+}
+
+static void attach(struct value *value)
+{
+    struct message message = message_about(mirror_of(value), MESSAGE_ATTACH);
+    message.first = (uint64_t)(value->data - self.storage.base);
+    message.second = value->size;
+    uplink_post(message, NULL);
+}
+
+static void post_epochs(struct mirror *mirror)
+{
+    for (size_t i = 0; i < epoch_count(mirror); i++) {
+        struct fault *state = queue_at(mirror, i)->fault;
+        if (state != (mirror->first_states ? mirror->first_states[i] : NULL)) {
+            struct message message = message_about(mirror, MESSAGE_EPOCH);
+            message.first = i;
+            root_post_fault(mirror->root, message, state);
+        }
+    }
+}
+
+/* The daemon itself marks the epochs of a job that ends with a fault. */
+static void released(struct value *value)
+{
+    struct mirror *mirror = mirror_of(value);
+    if (mirror->is_granted && mirror->writes &&
+        (mirror->is_released || !mirror->root->job->outcome.fault))
+        post_epochs(mirror);
+    if (mirror->is_released) {
+        struct message message = message_about(mirror, MESSAGE_RELEASE);
+        message.first = mirror->is_blamed;
+        uplink_post(message, NULL);
+        uplink_hurry();
+    }
+    free(mirror->first_states);
+    partition_unref(value->partition);
+    queue_deinit(&value->own_queue);
+}
+
+static const struct mirror_ops ops = {detach, attach, released};
+
+/* Making them */
+
+static const struct view_detail *detail_of(const struct view *view)
+{
+    return (const struct view_detail *)((const char *)view + view->size);
+}
+
+static const struct region *regions_of(const struct view_detail *detail)
+{
+    return (const struct region *)((const char *)(detail + 1) + padded(detail->type_size));
+}
+
+static void set_contents(struct mirror *mirror, uint64_t offset, uint64_t size)
+{
+    mirror->base.data = offset == VIEW_EMPTY ? NULL : self.storage.base + offset;
+    mirror->base.size = size;
+    mirror->is_granted = true;
+}
+
+/* Under roots_mutex. */
+static void set_state(struct mirror *mirror, const struct view_detail *detail)
+{
+    set_contents(mirror, detail->base_offset, detail->base_size);
+    if (detail->bad_count > 0 &&
+        !(mirror->first_states = calloc(epoch_count(mirror), sizeof(struct fault *))))
+        give_up("take up a buffer", -ENOMEM);
+    const char *at = (const char *)(regions_of(detail) + detail->part_count);
+    struct fault *fault = NULL;
+    for (uint32_t i = 0; i < detail->bad_count; i++) {
+        const struct bad_epoch *entry = (const struct bad_epoch *)at;
+        if (entry->size > 0)
+            fault = root_take_fault(mirror->root, (const struct fault_copy *)(entry + 1));
+        mirror->first_states[entry->ticket] = fault;
+        queue_at(mirror, entry->ticket)->fault = fault_ref(fault);
+        at += sizeof *entry + padded(entry->size);
+    }
+}
+
+static void set_partition(struct value *base, const struct view_detail *detail)
+{
+    if (partition_new(detail->part_count, &base->partition).code)
+        give_up("take up a buffer", -ENOMEM);
+    base->partition->extent = detail->extent;
+    base->partition->covered = detail->covered;
+    for (size_t i = 0; i < detail->part_count; i++)
+        base->partition->parts[i].region = regions_of(detail)[i];
+}
+
+/* Returns the value that the access is to, which has the reference to the other. */
+static struct value *set_shape(struct mirror *mirror, const struct view_detail *detail)
+{
+    struct value *base = &mirror->base;
+    const struct region *region = &detail->region;
+    base->type = detail->type_size > 0 ? (char *)(detail + 1) : NULL;
+    base->original = detail->original;
+    base->own_queue.mark = (uint64_t)detail->queue << MARK_QUEUE_SHIFT;
+    if (detail->part_count > 0)
+        set_partition(base, detail);
+    if (detail->kind == VALUE_PLAIN)
+        return base;
+    mirror->view = (struct value){
+        .refs = 1,
+        .base = base,
+        .queue = base->queue,
+        .kind = detail->kind,
+        .read_only = detail->read_only,
+        .type = base->type,
+        .storage = base->storage,
+        .region = *region,
+        .extent = region->offset + (region->rows - 1) * region->stride + region->row_size,
+        .mirror = &ops,
+    };
+    return &mirror->view;
+}
+
+static void make_buffer(struct job *job, struct mirror *mirror, const struct view *view)
+{
+    const phl_operand *operands = job->kernel->def.operands;
+    struct buffer *buffer = &job_buffers(job)[mirror->index];
+    struct value *value = &mirror->base;
+    *value = (struct value){.refs = 1,
+                            .base = value,
+                            .queue = &value->own_queue,
+                            .kind = VALUE_PLAIN,
+                            .node = view->node,
+                            .type = operands ? (char *)operands[mirror->index].type : NULL,
+                            .storage = &self.storage,
+                            .mirror = &ops};
+    mirror->writes = (view->mode & PHL_RIGHT_MASK) != PHL_READ;
+    if (view->detailed)
+        value = set_shape(mirror, detail_of(view));
+
+    if (view->mode & PHL_LAZY) {
+        mirror->bar.holder = &job->outcome;
+        mirror->is_barred = queue_join(value->queue, &mirror->bar, true);
+    } else if (view->detailed) {
+        set_state(mirror, detail_of(view));
+    } else {
+        set_contents(mirror, view->offset, view->size);
+    }
+
+    size_t waits = 0;
+    if (buffer_enroll(buffer, &job->outcome, value, view->mode, &waits).code)
+        give_up("take up a buffer", -ENOMEM);
+    buffer->behind_read = view->detailed && detail_of(view)->behind_read;
+
+    if (!(view->mode & PHL_LAZY))
+        fault_unref(buffer_accept(buffer)); /* the daemon has found it good enough */
+    if (view->touched)
+        buffer_data(buffer);
+    value_unref(value);
+}
+
+bool mirrors_make(struct job *job)
+{
+    struct root *root = root_of(job);
+    size_t count = root->import.view_count;
+    size_t size = count * (sizeof(struct mirror) + sizeof(struct buffer)) +
+                  root->record->after_count * sizeof(struct dependency);
+    size = (size / alignof(struct mirror) + 1) * alignof(struct mirror);
+    struct mirror *mirrors = aligned_alloc(alignof(struct mirror), size);
+    if (!mirrors)
+        return false;
+    memset(mirrors, 0, size);
+    root->no_buffers = job->buffers;
+    job->buffers = (struct buffer *)(mirrors + count);
+    job->access_count = (uint32_t)count;
+    job->after_count = root->record->after_count;
+    job->has_views = false;
+    job->extras |= JOB_HAS_LINKS;
+
+    pthread_mutex_lock(&roots_mutex);
+    root->mirrors = mirrors;
+    for (size_t i = 0; i < count; i++) {
+        mirrors[i].root = root;
+        mirrors[i].index = (uint32_t)i;
+        make_buffer(job, &mirrors[i], &root->import.views[i]);
+    }
+    pthread_mutex_unlock(&roots_mutex);
+    return true;
+}
+
+void mirrors_free(struct job *job)
+{
+    job->buffers = root_of(job)->no_buffers;
+    job->access_count = job->after_count = 0;
+    free(root_of(job)->mirrors);
+}
+
+/* Lazy accesses */
+
+/* Under roots_mutex. */
+static void lift_bar(struct mirror *mirror)
+{
+    if (mirror->is_barred)
+        queue_leave(&mirror->bar);
+    mirror->is_barred = false;
+}
+
+void mirror_claim(struct job *job, size_t index)
+{
+    struct mirror *mirror = &root_of(job)->mirrors[index];
+    if (mirror->is_claimed)
+        return;
+    mirror->is_claimed = true;
+    uplink_post(message_about(mirror, MESSAGE_CLAIM), NULL);
+    uplink_hurry();
+}
+
+void mirror_grant(struct job *job, size_t index, const struct view *view)
+{
+    struct root *root = root_of(job);
+    pthread_mutex_lock(&roots_mutex);
+    if (!root->has_ended && root->mirrors[index].is_barred) {
+        set_state(&root->mirrors[index], detail_of(view));
+        lift_bar(&root->mirrors[index]);
+    }
+    pthread_mutex_unlock(&roots_mutex);
+}
+
+void mirror_release(struct job *job, size_t index)
+{
+    struct mirror *mirror = &root_of(job)->mirrors[index];
+    pthread_mutex_lock(&roots_mutex);
+    mirror->is_released = true;
+    mirror->is_blamed = !mirror->is_granted && outcome_state(&job->outcome) != PHL_PENDING;
+    lift_bar(mirror);
+    pthread_mutex_unlock(&roots_mutex);
+}
+
+void mirrors_close(struct job *job)
+{
+    pthread_mutex_lock(&roots_mutex);
+    for (size_t i = 0; i < job->access_count; i++)
+        lift_bar(&root_of(job)->mirrors[i]);
+    pthread_mutex_unlock(&roots_mutex);
+}

@@ -1,0 +1,207 @@
+#include "daemon/host/questions.h"
+
+#include "daemon/core/registry.h"
+#include "daemon/core/slab.h"
+#include "daemon/core/token.h"
+#include "daemon/host/graph.h"
+#include "daemon/host/tracing.h"
+#include "daemon/host/uplink.h"
+#include "daemon/inspect/conduct.h"
+#include "daemon/inspect/describe.h"
+
+#include <phalanstery/inspect.h>
+
+#include <stdlib.h>
+
+struct descriptions {
+    struct arena arena;
+    size_t weight;
+    enum detail detail;
+    Phlwire__Jobs jobs;
+};
+
+static void descriptions_init(struct descriptions *all, enum detail detail, size_t room)
+{
+    *all = (struct descriptions){.detail = detail, .jobs = PHLWIRE__JOBS__INIT};
+    all->jobs.jobs = arena_alloc(&all->arena, room * sizeof(void *));
+}
+
+/* NULL without memory. */
+static Phlwire__JobInfo *describe(struct descriptions *all, struct outcome *outcome)
+{
+    Phlwire__JobInfo *info =
+        all->jobs.jobs ? describe_outcome(&all->arena, outcome, all->detail, false, &all->weight)
+                       : NULL;
+    if (info)
+        all->jobs.jobs[all->jobs.n_jobs++] = info;
+    return info;
+}
+
+/* With no descriptions if they are not whole. */
+static void send_descriptions(Phlwire__HostReport *report, struct descriptions *all)
+{
+    report->jobs = &all->jobs;
+    if (all->arena.is_starved || !uplink_report(report)) {
+        report->jobs = NULL;
+        uplink_report(report);
+    }
+    arena_clear(&all->arena);
+}
+
+/* The daemon knows of roots and their dependencies. */
+static bool is_ours(struct outcome *outcome)
+{
+    return outcome->type == &job_type ? job_of(outcome)->parent_id : token_of(outcome)->parent_id;
+}
+
+static struct outcome *find(phl_id id)
+{
+    struct outcome *outcome = registry_find(id);
+    if (!outcome || is_ours(outcome))
+        return outcome;
+    outcome_unref(outcome);
+    return NULL;
+}
+
+/* Watches */
+
+struct watch {
+    struct waiter waiter;
+    struct outcome *outcome;
+    uint64_t serial;
+};
+
+static void changed(struct work *work)
+{
+    struct watch *watch = container_of(work, struct watch, waiter.work);
+    for (bool has_stopped = false; !has_stopped;) {
+        struct descriptions all;
+        descriptions_init(&all, DETAIL_STATE, 1);
+        const Phlwire__JobInfo *info = describe(&all, watch->outcome);
+        if (all.arena.is_starved)
+            give_up("report an outcome", -ENOMEM);
+        has_stopped = info->phase == PHLWIRE__JOB_INFO__PHASE__ENDED;
+        send_descriptions(HOST_REPORT(CHANGED, .serial = watch->serial), &all);
+        watch->waiter.until_stopped = true;
+        if (!has_stopped && outcome_subscribe(watch->outcome, &watch->waiter))
+            return;
+    }
+    outcome_unref(watch->outcome);
+    free(watch);
+}
+
+static void watch(struct outcome *outcome, uint64_t serial)
+{
+    struct watch *watch = malloc(sizeof *watch);
+    if (!watch)
+        give_up("watch an outcome", -ENOMEM);
+    *watch = (struct watch){{.work.run = changed}, outcome_ref(outcome), serial};
+    if (!outcome_subscribe(outcome, &watch->waiter))
+        changed(&watch->waiter.work);
+}
+
+/* Descriptions */
+
+static void answer_find(const Phlwire__HostCommand *question)
+{
+    struct descriptions all;
+    struct outcome *outcome = find(question->id);
+    descriptions_init(&all, DETAIL_LINKS, 1);
+    const Phlwire__JobInfo *info = outcome ? describe(&all, outcome) : NULL;
+    bool goes_on = info && info->phase != PHLWIRE__JOB_INFO__PHASE__ENDED;
+    send_descriptions(HOST_REPORT(ANSWER, .serial = question->serial), &all);
+    if (goes_on && question->kind == PHLWIRE__HOST_COMMAND__KIND__WATCH)
+        watch(outcome, question->serial);
+    outcome_unref(outcome);
+}
+
+static void answer_roots(const Phlwire__HostCommand *question)
+{
+    struct descriptions all;
+    descriptions_init(&all, question->flag ? DETAIL_BLOCKERS : DETAIL_BRIEF, question->n_ids);
+    for (size_t i = 0; i < question->n_ids; i++) {
+        struct job *job = graph_find_root(question->records[i], question->ids[i]);
+        if (job) {
+            describe(&all, &job->outcome);
+            outcome_unref(&job->outcome);
+        }
+    }
+    send_descriptions(HOST_REPORT(ANSWER, .serial = question->serial), &all);
+}
+
+static void list_outcome(struct outcome *outcome, void *context)
+{
+    struct descriptions *all = context;
+    if (is_ours(outcome) && describe_is_listed(outcome, all->detail == DETAIL_LINKS))
+        describe(all, outcome);
+}
+
+static void answer_list(const Phlwire__HostCommand *question)
+{
+    struct descriptions all;
+    size_t cursor = question->number;
+    size_t looks = 0;
+    descriptions_init(&all, question->flag ? DETAIL_LINKS : DETAIL_BRIEF, PAGE_WEIGHT + SLAB_PAGE);
+    do
+        registry_visit_page(&cursor, list_outcome, &all);
+    while (cursor && ++looks < PAGE_LOOKS && all.weight < PAGE_WEIGHT);
+    all.jobs.cursor = cursor;
+    send_descriptions(HOST_REPORT(ANSWER, .serial = question->serial), &all);
+}
+
+/* Stopping */
+
+void questions_force(struct job *job)
+{
+    if (conduct_force(job))
+        uplink_report(HOST_REPORT(FORCED, .id = job->outcome.id, .number = job->face.self.bits));
+}
+
+static uint64_t cancel(const Phlwire__HostCommand *question)
+{
+    struct outcome *outcome = find(question->id);
+    int when = outcome ? outcome_cancel(outcome, "canceled by a client") : PHL_AFTER_END;
+    defer_run();
+    if (outcome && question->flag && outcome->type == &job_type)
+        questions_force(job_of(outcome));
+    outcome_unref(outcome);
+    return (uint64_t)when;
+}
+
+static uint64_t look(const Phlwire__HostCommand *question)
+{
+    struct job *root = question->flag ? graph_find_root(question->record, question->id) : NULL;
+    struct outcome *outcome = root ? &root->outcome : question->flag ? NULL : find(question->id);
+    uint64_t conduct = PHLWIRE__HOST_REPORT__CONDUCT__STOPPED;
+    if (outcome && outcome->type == &job_type && job_phase(job_of(outcome)) == PHL_STOPPING)
+        conduct = conduct_holds_on(job_of(outcome)) ? PHLWIRE__HOST_REPORT__CONDUCT__HOLDS_ON
+                                                    : PHLWIRE__HOST_REPORT__CONDUCT__NEEDS_WORKER;
+    outcome_unref(outcome);
+    return conduct;
+}
+
+void questions_answer(const Phlwire__HostCommand *question)
+{
+    uint64_t number = 0;
+    switch (question->kind) {
+    case PHLWIRE__HOST_COMMAND__KIND__DESCRIBE_ROOTS:
+        answer_roots(question);
+        return;
+    case PHLWIRE__HOST_COMMAND__KIND__FIND:
+    case PHLWIRE__HOST_COMMAND__KIND__WATCH:
+        answer_find(question);
+        return;
+    case PHLWIRE__HOST_COMMAND__KIND__LIST:
+        answer_list(question);
+        return;
+    case PHLWIRE__HOST_COMMAND__KIND__CANCEL:
+        number = cancel(question);
+        break;
+    case PHLWIRE__HOST_COMMAND__KIND__LOOK:
+        number = look(question);
+        break;
+    default:
+        tracing_send();
+    }
+    uplink_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = number));
+}

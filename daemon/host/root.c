@@ -1,0 +1,205 @@
+#include "daemon/host/root.h"
+
+#include "daemon/core/bytes.h"
+#include "daemon/core/clock.h"
+#include "daemon/core/token.h"
+#include "daemon/host/uplink.h"
+
+#include <glib.h>
+
+pthread_mutex_t roots_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+struct job *root_new(struct job_record *record, const struct task *task,
+                     const struct import_ops *ops)
+{
+    const struct job_spec spec = {
+        .kernel = &self.plugin->kernels[record->kernel],
+        .args = record_args(record),
+        .args_size = record->args_size,
+        .label = record_args(record) + record->args_size,
+        .label_size = record->label_size,
+
+        .flags = record->job_flags,
+        .extra_size = sizeof(struct root),
+    };
+    bool is_small = !(spec.label_size | spec.flags) &&
+                    job_is_small(spec.kernel, spec.args_size + sizeof(struct root), 0);
+    /* The compiler makes a second copy for the first case, without all that a simple job lacks. */
+    const struct job_spec simple = {.kernel = spec.kernel,
+                                    .args = spec.args,
+                                    .args_size = spec.args_size,
+                                    .is_small = true,
+                                    .extra_size = sizeof(struct root)};
+    struct job *job = likely(is_small) ? job_new_imported(task, &simple, record->id, record->pid)
+                                       : job_new_imported(task, &spec, record->id, record->pid);
+    if (unlikely(!job))
+        return NULL;
+    struct root *root = root_of(job);
+    root->import = (struct import){ops, self.storage.base, record->views, record->view_count};
+    root->job = job;
+    root->record = record;
+    atomic_init(&root->has_turn, !(record->flags & RECORD_IS_EARLY));
+    return job;
+}
+
+COLD_PATH static void prepare(struct job *job)
+{
+    const struct root *root = root_of(job);
+    uint8_t flags = root->record->flags;
+    if (flags & RECORD_TELLS_START) {
+        struct message message = root_message(root, MESSAGE_STARTED);
+        message.first = now_ns();
+        message.second = clock_ns(CLOCK_REALTIME);
+        uplink_post(message, NULL);
+    }
+    /* The worker of a loan for one step seldom looks in. */
+    if ((flags & RECORD_HAS_TIMEOUT) && own_thread->is_for_one_step)
+        uplink_hurry();
+    if ((flags & RECORD_NEEDS_BUFFERS) && !import_make_buffers(job))
+        give_up("start a job", -ENOMEM);
+}
+
+void root_run(struct job *job)
+{
+    const struct root *root = root_of(job);
+    for (size_t i = 0; i < root->import.view_count; i++) {
+        const struct view *view = &root->import.views[i];
+        if (view->mode == PHL_READ)
+            __builtin_prefetch(self.storage.base + (ptrdiff_t)view->offset);
+        else
+            prefetch_to_write(self.storage.base + (ptrdiff_t)view->offset);
+    }
+    if (unlikely(root->record->flags & (RECORD_TELLS_START | RECORD_NEEDS_BUFFERS)))
+        prepare(job);
+    job_run(job);
+}
+
+void root_await_turn(struct root *root)
+{
+    enum {
+        PAUSE_NS = 50000
+    };
+    for (struct answer answer; !atomic_load(&root->has_turn);) {
+        uplink_ask(root_message(root, MESSAGE_TURN), NULL, &answer);
+        if (!answer.number) /* that visit has retired its predecessors, unless a worker is at it */
+            uplink_ask(root_message(root, MESSAGE_TURN), NULL, &answer);
+        if (answer.number)
+            atomic_store(&root->has_turn, true);
+        else
+            nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+    }
+}
+
+/* Faults */
+
+void root_post_fault(struct root *root, struct message message, struct fault *fault)
+{
+    struct fault_copy copy = {0};
+    if (fault) {
+        pthread_mutex_lock(&roots_mutex);
+        message.size = (uint32_t)fault_table_pack(&root->faults, SIDE_HOST, fault, &copy);
+        pthread_mutex_unlock(&roots_mutex);
+    }
+    uplink_post(message, &copy);
+}
+
+struct fault *root_take_fault(struct root *root, const struct fault_copy *copy)
+{
+    return fault_table_unpack(&root->faults, copy, g_intern_string(copy->kernel));
+}
+
+void root_interrupt(struct job *job, const void *data, size_t size)
+{
+    struct root *root = root_of(job);
+    struct fault_copy copy = {0};
+    memcpy(&copy, data, size < sizeof copy ? size : sizeof copy);
+    pthread_mutex_lock(&roots_mutex);
+    struct fault *fault =
+        root->has_ended ? NULL : fault_ref(root->interruption = root_take_fault(root, &copy));
+    pthread_mutex_unlock(&roots_mutex);
+    if (fault)
+        outcome_fail_with(&job->outcome, fault);
+}
+
+void root_fetch_dependency(struct job *job, size_t index)
+{
+    struct root *root = root_of(job);
+    struct message message = root_message(root, MESSAGE_DEPENDENCY);
+    struct answer answer;
+    message.index = (uint32_t)index;
+    root_await_turn(root);
+    uplink_ask(message, NULL, &answer);
+
+    struct outcome *copy =
+        token_new_external((struct provenance){.id = answer.id, .uid = self.domain.uid});
+    if (!copy)
+        give_up("look at a dependency", -ENOMEM);
+    pthread_mutex_lock(&roots_mutex);
+    struct fault *fault =
+        answer.number == PHL_DONE ? NULL : root_take_fault(root, &answer.bytes.fault);
+    pthread_mutex_unlock(&roots_mutex);
+    outcome_finish(copy, fault, answer.bytes.result, answer.size);
+    dependency_set(&job_dependencies(job)[index], copy);
+    outcome_unref(copy);
+}
+
+/* Notes */
+
+void root_log(struct job *job, const char *line, size_t size)
+{
+    struct message message = root_message(root_of(job), MESSAGE_LOG);
+    message.size = (uint32_t)size;
+    uplink_post(message, line);
+}
+
+void root_progress(struct job *job, uint64_t done, uint64_t total)
+{
+    struct message message = root_message(root_of(job), MESSAGE_PROGRESS);
+    message.first = done;
+    message.second = total;
+    uplink_post(message, NULL);
+}
+
+void root_step_ended(struct job *job, uint64_t duration)
+{
+    struct message message = root_message(root_of(job), MESSAGE_STEPPED);
+    message.first = duration;
+    uplink_post(message, NULL);
+}
+
+/* Ending */
+
+static void post_seen(uint32_t token, void *root)
+{
+    struct message message = root_message(root, MESSAGE_SEEN);
+    message.first = token;
+    uplink_post(message, NULL);
+}
+
+COLD_PATH static void report_faults(struct root *root)
+{
+    struct fault *fault = root->job->outcome.fault;
+    pthread_mutex_lock(&roots_mutex);
+    bool is_news = fault && fault != root->interruption;
+    root->has_ended = true;
+    pthread_mutex_unlock(&roots_mutex);
+    if (is_news)
+        root_post_fault(root, root_message(root, MESSAGE_FAILED), fault);
+    fault_table_visit_seen(root->faults, post_seen, root);
+    fault_table_free(root->faults);
+}
+
+bool root_report_end(struct job *job)
+{
+    struct root *root = root_of(job);
+    const struct outcome *outcome = &job->outcome;
+    if (unlikely(outcome->fault || !job->has_views || root->is_commanded))
+        report_faults(root);
+    if (unlikely(outcome->fault)) {
+        root->record->result_size = RESULT_OF_FAILURE;
+    } else if (outcome->result_size > 0) {
+        memcpy(root->record->result, outcome->result, sizeof outcome->result);
+        root->record->result_size = outcome->result_size;
+    }
+    return !outcome->fault && !atomic_load_explicit(&root->is_irregular, memory_order_relaxed);
+}

@@ -1,0 +1,88 @@
+#include "daemon/host/services.h"
+
+#include "daemon/host/cores.h"
+#include "daemon/host/questions.h"
+#include "daemon/host/uplink.h"
+#include "daemon/inspect/conduct.h"
+#include "daemon/inspect/wire.h"
+#include "daemon/io/event_loop.h"
+#include "daemon/io/timers.h"
+#include "daemon/io/wait.h"
+
+#include <glib.h>
+
+static uint64_t timed_out(struct timer *timer)
+{
+    conduct_time_out(job_of(timer->outcome));
+    questions_force(job_of(timer->outcome));
+    return 0;
+}
+
+static int start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
+{
+    (void)services;
+    return timer_start(self.io.loop, &(struct timer){outcome, nanoseconds, timed_out, NULL, 0});
+}
+
+static struct outcome *new_timer(struct services *services, uint64_t nanoseconds,
+                                 const struct provenance *from)
+{
+    (void)services;
+    return wait_for_time(&self.io, nanoseconds, *from);
+}
+
+static struct refusal place(struct services *services, struct place *place, const char *executor,
+                            size_t size, uint32_t node_plus_one)
+{
+    (void)services;
+    static _Thread_local char why[2 * PHL_NAME_MAX];
+    struct answer answer;
+    uplink_ask((struct message){.kind = MESSAGE_PLACE,
+                                .size = (uint32_t)MIN(size, PHL_NAME_MAX),
+                                .first = node_plus_one},
+               executor, &answer);
+    if (answer.number < 0) {
+        g_strlcpy(why, answer.bytes.text, sizeof why);
+        return (struct refusal){(int)answer.number, why};
+    }
+    uint8_t node = node_plus_one ? answer.place.node : place->node;
+    if (size > 0)
+        *place = answer.place;
+    place->node = node;
+    cores_prepare_executor(place->executor);
+    return ACCEPTED;
+}
+
+static void unplace(struct services *services, struct place place)
+{
+    (void)services;
+    uplink_post((struct message){.kind = MESSAGE_UNPLACE, .index = place.executor}, NULL);
+}
+
+static unsigned count_workers(struct services *services, struct place place)
+{
+    (void)services;
+    struct answer answer;
+    uplink_ask((struct message){.kind = MESSAGE_WORKERS, .index = place.executor}, NULL, &answer);
+    return (unsigned)answer.number;
+}
+
+static void late_error(struct services *services, const struct fault *fault)
+{
+    (void)services;
+    Phlwire__Error error;
+    wire_fault(&error, fault);
+    uplink_report(HOST_REPORT(LATE_ERROR, .error = &error));
+}
+
+bool services_init(void)
+{
+    static struct executor holds_nothing_back;
+    self.services =
+        (struct services){start_timer, new_timer, place, unplace, count_workers, late_error};
+    self.io = (struct io){.loop = event_loop_new(NULL), .executor = &holds_nothing_back};
+    domain_init(&self.domain, self.memory->uid, &self.storage, &self.services);
+    for (uint32_t lane = 0; lane < OWNER_LANES; lane++)
+        self.owners[lane] = (struct owner){.domain = &self.domain, .lane = lane};
+    return self.io.loop;
+}

@@ -1,0 +1,183 @@
+#include "daemon/inspect/describe.h"
+
+#include "daemon/core/links.h"
+#include "daemon/core/names.h"
+#include "daemon/core/notes.h"
+#include "daemon/core/registry.h"
+#include "daemon/inspect/wire.h"
+#include "daemon/io/wait.h"
+#include "proto/frame.h"
+
+#include <phalanstery/inspect.h>
+
+enum {
+    WORDS_MAX = 256,
+
+    LOOKS_PER_WEIGHT = 128,
+};
+
+static int phase_of(struct outcome *outcome)
+{
+    if (outcome->type == &job_type)
+        return job_phase(job_of(outcome));
+    uint32_t word = outcome_word_told(outcome);
+    if (!(word & OUTCOME_STATE))
+        return PHL_WAITING;
+    return word & OUTCOME_STOPPED ? PHL_ENDED : PHL_STOPPING;
+}
+
+static void describe_state(struct arena *arena, Phlwire__JobInfo *info, struct outcome *outcome)
+{
+    Phlwire__Settled settled;
+    Phlwire__Error error;
+    int phase;
+    /* It may settle in between, and the two must not contradict each other. */
+    do {
+        wire_outcome(&settled, &error, 0, outcome);
+        phase = phase_of(outcome);
+    } while (settled.state == PHLWIRE__STATE__PENDING && phase >= PHL_STOPPING);
+    info->state = settled.state;
+    info->phase = (Phlwire__JobInfo__Phase)phase;
+    if (outcome->type->kind != PHL_KIND_BUFFER)
+        info->result = arena_copy(arena, settled.result);
+    if (settled.error)
+        info->error = arena_copy_fault(arena, outcome->fault);
+}
+
+static void describe_job(struct arena *arena, Phlwire__JobInfo *info, struct job *job)
+{
+    struct course course = notes_course(job);
+    info->parent = job->parent_id;
+    info->label = arena_copy(arena, wire_text(notes_label(job)));
+    info->pid = job->pid;
+    info->priority = (int32_t)job->task.priority;
+    info->flags = job->flags;
+    info->started = (outcome_word(&job->outcome) & OUTCOME_STARTED) != 0;
+    info->submitted_at = course.submitted;
+    info->started_at = course.started;
+    info->ended_at = course.ended;
+    info->run_time = course.run_time;
+    info->steps = course.steps;
+    notes_progress(job, &info->progress_done, &info->progress_total);
+}
+
+static void describe_token(struct arena *arena, Phlwire__JobInfo *info, struct token *token)
+{
+    info->parent = token->parent_id;
+    info->pid = token->pid;
+    if (token->outcome.type->kind == PHL_KIND_WATCH)
+        info->label = arena_copy(arena, wire_text(names_watched(&token->outcome)));
+    if (token->outcome.type->kind == PHL_KIND_READINESS)
+        info->label = arena_copy(arena, wire_text(wait_words(&token->outcome)));
+}
+
+static void describe_tickets(struct arena *arena, Phlwire__JobInfo *info, const struct links *links)
+{
+    size_t count = links_present(links->ticket_count);
+    info->tickets = arena_messages(arena, count, &phlwire__ticket__descriptor);
+    for (size_t i = 0; info->tickets && i < count; i++) {
+        Phlwire__Ticket *ticket = info->tickets[info->n_tickets++];
+        uint64_t mark = links->tickets[i].mark;
+        ticket->queue = mark_queue(mark);
+        ticket->epoch = mark_epoch(mark);
+        ticket->access = links->tickets[i].access;
+        ticket->writes = (mark & MARK_WRITES) != 0;
+        ticket->released = links->tickets[i].released;
+        ticket->stand = (Phlwire__Ticket__Stand)(mark & MARK_STAND);
+    }
+}
+
+static void describe_blockers(struct arena *arena, Phlwire__JobInfo *info,
+                              const struct links *links)
+{
+    size_t count = links_present(links->blocker_count);
+    info->blockers = arena_messages(arena, count, &phlwire__blocker__descriptor);
+    for (size_t i = 0; info->blockers && i < count; i++) {
+        Phlwire__Blocker *blocker = info->blockers[info->n_blockers++];
+        blocker->by = (Phlwire__Blocker__By)links->blockers[i].by;
+        blocker->access = links->blockers[i].access;
+        blocker->subject = links->blockers[i].subject;
+    }
+}
+
+/* Returns its weight. */
+static size_t describe_links(struct arena *arena, Phlwire__JobInfo *info, struct outcome *outcome,
+                             enum detail detail, bool is_owner)
+{
+    bool all = detail >= DETAIL_LINKS;
+    static struct links links; /* too large for a stack, and for one thread at a time */
+    char words[WORDS_MAX];
+    if (is_owner)
+        links_collect_owned(&links, job_of(outcome), all);
+    else
+        links_collect(&links, outcome, all);
+    links_explain(&links, words, sizeof words);
+    info->waits_for = arena_copy(arena, wire_text(words));
+    if (detail == DETAIL_BRIEF)
+        return links.effort / LOOKS_PER_WEIGHT;
+    ProtobufCBinaryData after = arena_copy(
+        arena, (ProtobufCBinaryData){links_present(links.after_count) * sizeof *links.after,
+                                     (uint8_t *)links.after});
+    info->after = (uint64_t *)after.data;
+    info->n_after = after.len / sizeof *links.after;
+    describe_tickets(arena, info, &links);
+    describe_blockers(arena, info, &links);
+    info->links_cut = links.after_count > LINKS_MAX || links.ticket_count > LINKS_MAX ||
+                      links.blocker_count > LINKS_MAX;
+    return (links.effort + links.after_count) / LOOKS_PER_WEIGHT +
+           (info->n_after + info->n_tickets + info->n_blockers) / LINKS_PER_WEIGHT;
+}
+
+Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome, enum detail detail,
+                                   bool is_owner, size_t *weight)
+{
+    Phlwire__JobInfo *info = arena_alloc(arena, sizeof *info);
+    if (!info)
+        return NULL;
+    phlwire__job_info__init(info);
+    info->id = outcome->id;
+    info->kind = (Phlwire__JobInfo__Kind)outcome->type->kind;
+    info->kernel = wire_text(outcome->kernel);
+    info->uid = outcome->uid;
+
+    /* The state first, so that the times and the log of a job that has ended are whole. */
+    describe_state(arena, info, outcome);
+    if (outcome->type == &job_type)
+        describe_job(arena, info, job_of(outcome));
+    else
+        describe_token(arena, info, token_of(outcome));
+    *weight +=
+        1 + (detail == DETAIL_STATE ? 0 : describe_links(arena, info, outcome, detail, is_owner));
+
+    char *log =
+        detail == DETAIL_LOG && outcome->type == &job_type ? arena_alloc(arena, LIMIT_LOG) : NULL;
+    if (log)
+        info->log = (ProtobufCBinaryData){notes_copy_log(job_of(outcome), log, &info->log_offset),
+                                          (uint8_t *)log};
+    return info;
+}
+
+Phlwire__Step *describe_step(struct arena *arena, const struct trace_entry *entry)
+{
+    Phlwire__Step *step = arena_alloc(arena, sizeof *step);
+    if (!step)
+        return NULL;
+    phlwire__step__init(step);
+    step->job = entry->job->outcome.id;
+    step->parent = entry->job->parent_id;
+    step->kernel = wire_text(entry->job->outcome.kernel);
+    step->label = arena_copy(arena, wire_text(notes_label(entry->job)));
+    step->start = entry->start;
+    step->duration = entry->duration;
+    step->worker = entry->worker;
+    step->uid = entry->job->outcome.uid;
+    step->pid = entry->job->pid;
+    return step;
+}
+
+bool describe_is_listed(struct outcome *outcome, bool linked)
+{
+    if (outcome->type == &job_type)
+        return !atomic_load_explicit(&outcome->retired, memory_order_relaxed);
+    return linked;
+}

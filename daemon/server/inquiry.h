@@ -1,0 +1,31 @@
+/*
+ * Requests that need answers from hosts. The session's later requests wait, and the reply is sent
+ * once every host has answered or been given up on. All of it is on the event loop.
+ */
+#pragma once
+
+#include "daemon/fence/control.h"
+#include "daemon/server/call.h"
+
+/* The answer lasts as long as the call, and is NULL if there is none. The request has gone by now.
+ */
+typedef void inquiry_handler(struct call *call, struct host *host, Phlwire__HostReport *answer,
+                             void *context);
+
+/* `handler` may be NULL. It may ask again, and fails the call by setting its `code`. */
+void inquiry_ask(struct call *call, struct host *host, Phlwire__HostCommand *command,
+                 inquiry_handler *handler, void *context);
+
+/* Whether the host has jobs that the client may see. */
+bool inquiry_concerns(const struct call *call, struct host *host);
+
+/* Asks each of those hosts. Returns whether there are any. */
+bool inquiry_ask_all(struct call *call, Phlwire__HostCommand *command, inquiry_handler *handler,
+                     void *context);
+
+/* Takes over a report, which then lasts as long as the call. False, with it freed, without memory.
+ */
+bool inquiry_keep(struct call *call, Phlwire__HostReport *report);
+
+/* Frees the answers of a call that is over. */
+void inquiry_clear(struct call *call);
