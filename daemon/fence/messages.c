@@ -313,7 +313,7 @@ static bool take_completions(struct host *host, unsigned index, uint32_t complet
                 &shared->completions[(thread->collected + AHEAD) % COMPLETIONS_LENGTH],
                 memory_order_relaxed);
             const struct slot *slot = soon < window->slot_count ? window->slots[soon] : NULL;
-            if (slot && slot->record) {
+            if (slot && slot->record && slot->job) {
                 __builtin_prefetch(&slot->record->status);
                 prefetch_lines(slot->job, 3);
             }
