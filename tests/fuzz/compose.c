@@ -164,6 +164,12 @@ Phlwire__Request *compose_request(struct peer *peer, unsigned body, struct input
     return request;
 }
 
+ProtobufCMessage *compose_any(struct peer *peer, const ProtobufCMessageDescriptor *type,
+                              struct input *input)
+{
+    return compose_message(&(struct composer){peer, input, type->short_name}, type);
+}
+
 Phlwire__Request *compose_transfer(struct peer *peer, struct input *input)
 {
     uint64_t file = peer_old_handle(peer, ROLE_FILE, input);

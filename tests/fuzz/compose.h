@@ -9,6 +9,10 @@
  */
 Phlwire__Request *compose_request(struct peer *peer, unsigned body, struct input *input);
 
+/* A message of any other type, likewise. */
+ProtobufCMessage *compose_any(struct peer *peer, const ProtobufCMessageDescriptor *type,
+                              struct input *input);
+
 /*
  * A file, an offset plus one, a size and flags. They replace the kernel and empty arguments of the
  * submit that follows.

@@ -17,7 +17,7 @@ tests_fuzz_libstage_la_SOURCES = \
 	tests/fuzz/stage.h
 tests_fuzz_libstage_la_CFLAGS = $(AM_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
 
-fuzz_targets = tests/fuzz/frame tests/fuzz/request tests/fuzz/ring
+fuzz_targets = tests/fuzz/frame tests/fuzz/host tests/fuzz/request tests/fuzz/ring
 check_PROGRAMS += $(fuzz_targets) tests/fuzz/seeds
 TESTS += $(fuzz_targets)
 EXTRA_DIST += tests/fuzz/corpus tests/fuzz/run.sh
@@ -25,6 +25,17 @@ EXTRA_DIST += tests/fuzz/corpus tests/fuzz/run.sh
 fuzz_libs = tests/fuzz/libstage.la tests/system/libdaemon.la daemon/libserver.la
 tests_fuzz_frame_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
 tests_fuzz_frame_LDADD = $(fuzz_libs)
+# The linker takes puppet.c in place of daemon/fence/process.c and daemon/host/turn.c.
+tests_fuzz_host_SOURCES = \
+	tests/fuzz/clock.c \
+	tests/fuzz/clock.h \
+	tests/fuzz/host.c \
+	tests/fuzz/mischief.c \
+	tests/fuzz/mischief.h \
+	tests/fuzz/puppet.c \
+	tests/fuzz/puppet.h
+tests_fuzz_host_CFLAGS = $(AM_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
+tests_fuzz_host_LDADD = $(fuzz_libs)
 # Without io_uring a transfer is steps like any other, so an input always takes the same course.
 tests_fuzz_request_SOURCES = tests/fuzz/request.c tests/io/forbid.c
 tests_fuzz_request_LDADD = $(fuzz_libs)

@@ -177,30 +177,38 @@ int peer_open_plugin(void)
     return fd;
 }
 
-static void load_plugin(struct peer *peer)
+int peer_load_plugin(struct peer *peer, uint32_t flags)
 {
     Phlwire__PluginLoad load = PHLWIRE__PLUGIN_LOAD__INIT;
-    load.flags = PHL_TRUSTED | PHL_KEEP;
+    load.flags = flags | PHL_KEEP;
     Phlwire__Request request = PHLWIRE__REQUEST__INIT;
     request.body_case = PHLWIRE__REQUEST__BODY_PLUGIN_LOAD;
     request.plugin_load = &load;
     int fd = peer_open_plugin();
-    REQUIRE(peer_call(peer, &request, fd) == 0);
+    int code = peer_call(peer, &request, fd);
     close(fd);
+    return code;
 }
 
-static void find_kernel(struct peer *peer, const char *name, uint64_t handle)
+static bool find_kernel(struct peer *peer, const char *name, uint64_t handle)
 {
     Phlwire__Named find = PHLWIRE__NAMED__INIT;
     find.name = wire_text(name);
     find.handle = handle;
-    if (PEER_CALL(peer, KERNEL_FIND, kernel_find, &find) == 0)
-        return;
-    load_plugin(peer);
-    REQUIRE(PEER_CALL(peer, KERNEL_FIND, kernel_find, &find) == 0);
+    if (PEER_CALL(peer, KERNEL_FIND, kernel_find, &find) < 0)
+        return false;
+    remember(&peer->handles[ROLE_KERNEL], handle);
+    return true;
 }
 
-void peer_init(struct peer *peer, bool rings)
+bool peer_find_kernels(struct peer *peer)
+{
+    return find_kernel(peer, "fuzz.plain", PLAIN_HANDLE) &&
+           find_kernel(peer, "fuzz.typed", ++peer->last_handle) &&
+           find_kernel(peer, "fuzz.play", ++peer->last_handle);
+}
+
+void peer_greet(struct peer *peer, bool rings)
 {
     *peer = (struct peer){.socket = stage_connect()};
     Phlwire__Hello hello = PHLWIRE__HELLO__INIT;
@@ -213,9 +221,13 @@ void peer_init(struct peer *peer, bool rings)
                             peer->reader.fds[1], 0);
         REQUIRE(peer->shared != MAP_FAILED);
     }
-    find_kernel(peer, "fuzz.plain", remember(&peer->handles[ROLE_KERNEL], PLAIN_HANDLE));
-    find_kernel(peer, "fuzz.typed", fresh_handle(peer, ROLE_KERNEL));
-    find_kernel(peer, "fuzz.play", fresh_handle(peer, ROLE_KERNEL));
+}
+
+void peer_init(struct peer *peer, bool rings)
+{
+    peer_greet(peer, rings);
+    if (!peer_find_kernels(peer))
+        REQUIRE(peer_load_plugin(peer, PHL_TRUSTED) == 0 && peer_find_kernels(peer));
 }
 
 void peer_deinit(struct peer *peer)

@@ -42,6 +42,13 @@ struct peer {
 /* Says hello and finds the plugin's kernels: typed is the handle 1, play 2 and plain 63. */
 void peer_init(struct peer *peer, bool rings);
 
+/* Its two halves, for a peer that loads a plugin in between. False if a kernel is missing. */
+void peer_greet(struct peer *peer, bool rings);
+bool peer_find_kernels(struct peer *peer);
+
+/* Loads the plugin's file, to be kept. Returns the code of the reply. */
+int peer_load_plugin(struct peer *peer, uint32_t flags);
+
 /* Hangs up. */
 void peer_deinit(struct peer *peer);
 

@@ -27,6 +27,7 @@ static struct storage real_storage;
 static struct scheduler *volatile real_blocking; /* kept, so that it is no leak */
 static int descriptors_at_start;
 static bool lacked_room_for_a_guard;
+static void (*wait_for_host)(void);
 
 static void make_ready(struct scheduler *scheduler, struct task *task, enum readiness readiness)
 {
@@ -39,9 +40,16 @@ static void do_nothing(struct executor *executor)
     (void)executor;
 }
 
+static bool needs_thread(struct executor *executor)
+{
+    (void)executor;
+    return !g_queue_is_empty(&ready);
+}
+
 static struct executor executor = {
     .scheduler.ready = make_ready,
     .description = "fuzz",
+    .needs_thread = needs_thread,
     .feed_woke = do_nothing,
     .free = do_nothing,
 };
@@ -148,21 +156,41 @@ int stage_connect(void)
     return ends[0];
 }
 
-/* A thread of the daemon is looking at a descriptor, or closing one. */
-static bool a_file_is_aside(void)
+struct event_base *stage_loop(void)
+{
+    return server.loop;
+}
+
+void stage_wait_with(void (*wait)(void))
+{
+    wait_for_host = wait;
+}
+
+/* It waits for a host, or for a thread of the daemon that is looking at a descriptor. */
+static bool a_session_is_paused(void)
 {
     const struct session *session;
     LIST_FOREACH (session, &server.sessions, link)
         if (session->errand && !session->closed)
             return true;
+    return false;
+}
+
+static bool a_file_is_closing(void)
+{
     return user->bin.closing || atomic_load(&user->files.held) > atomic_load(&user->files.open);
 }
 
 void stage_serve(void)
 {
     REQUIRE(event_base_loop(server.loop, EVLOOP_NONBLOCK) >= 0);
-    while (a_file_is_aside())
-        REQUIRE(event_base_loop(server.loop, EVLOOP_ONCE | EVLOOP_NO_EXIT_ON_EMPTY) >= 0);
+    while (a_file_is_closing() || a_session_is_paused()) {
+        bool sleeps = a_file_is_closing() || !wait_for_host;
+        if (!sleeps)
+            wait_for_host();
+        REQUIRE(event_base_loop(server.loop, sleeps ? EVLOOP_ONCE | EVLOOP_NO_EXIT_ON_EMPTY
+                                                    : EVLOOP_NONBLOCK) >= 0);
+    }
 }
 
 bool stage_poll(void)
@@ -191,12 +219,18 @@ void stage_settle(void)
     worker_pause();
 }
 
-static uint64_t unfinished_jobs(void)
+uint64_t stage_unfinished_jobs(void)
 {
     uint64_t unfinished;
     uint64_t finished;
     server_count_jobs(&server, NULL, &unfinished, &finished);
     return unfinished;
+}
+
+void stage_unload_plugins(void)
+{
+    shelf_clear(&server.kept_plugins);
+    defer_run();
 }
 
 static void forget(struct job *job, void *context)
@@ -224,7 +258,7 @@ void stage_end(void)
         REQUIRE(rounds++ < ROUNDS_TO_STOP);
         stage_settle();
         stage_serve();
-    } while (unfinished_jobs() > 0 || !LIST_EMPTY(&server.sessions));
+    } while (stage_unfinished_jobs() > 0 || !LIST_EMPTY(&server.sessions));
     registry_visit(forget, NULL);
     names_clear(&user->domain);
     defer_run();
@@ -238,6 +272,7 @@ void stage_end(void)
         registry_visit_page(&cursor, count_outcome, &outcomes);
     while (cursor);
     REQUIRE(outcomes == 0 && user->sessions == 0 && user->domain.records == 0);
+    REQUIRE(server.fence.host_count == 0 && atomic_load(&server.fence.loan_count) == 0);
     REQUIRE(atomic_load(&user->files.held) == 0);
     REQUIRE(quota_taken(&user->domain.quota) == 0);
     REQUIRE(budget_used(domain_budget(&user->domain)) == 0);

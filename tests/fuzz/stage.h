@@ -25,6 +25,16 @@ bool stage_lacked_room_for_a_guard(void);
 /* The client's end of a new session. */
 int stage_connect(void);
 
+struct event_base *stage_loop(void);
+
+uint64_t stage_unfinished_jobs(void);
+
+/* Those that are kept, whatever their names. */
+void stage_unload_plugins(void);
+
+/* Where the daemon has nothing to do but wait for a host, `wait` is called in place of sleeping. */
+void stage_wait_with(void (*wait)(void));
+
 /* Runs the event loop until it has nothing to do. */
 void stage_serve(void);
 

@@ -1,0 +1,198 @@
+#include "tests/fuzz/puppet.h"
+
+#include "daemon/fence/process.h"
+#include "daemon/plugin/manifest.h"
+#include "tests/fuzz/input.h"
+#include "tests/fuzz/stage.h"
+
+#include <event2/event.h>
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECORDS_SIZE ((size_t)RECORD_UNITS * RECORD_UNIT)
+
+struct puppet puppet;
+
+/* The socket */
+
+ProtobufCBinaryData puppet_manifest(void)
+{
+    static const phl_field fields[] = {{"flag", 0, 1, PHL_BOOL}, {"text", 1, 3, PHL_TEXT}};
+    static const phl_operand operands[] = {{"in", PHL_READ, "a"}};
+    static const phl_kernel_def kernels[] = {
+        {.name = "play", .summary = "any"},
+        {.name = "plain", .flags = PHL_BLOCKING},
+        {.name = "typed",
+         .args_size = 4,
+         .fields = fields,
+         .field_count = COUNT(fields),
+         .operands = operands,
+         .operand_count = COUNT(operands)},
+    };
+    const phl_plugin_def def = {.name = "fuzz", .kernels = kernels, .kernel_count = COUNT(kernels)};
+    size_t size = manifest_write(&def, NULL, 0);
+    ProtobufCBinaryData manifest = {size, g_malloc(size)};
+    manifest_write(&def, manifest.data, size);
+    return manifest;
+}
+
+void puppet_report(const Phlwire__HostReport *report, int fd)
+{
+    struct byte_queue output = {0};
+    REQUIRE(frame_append(&output, &report->base) == 0);
+    frame_send(&output, puppet.socket, &fd, fd >= 0); /* a full socket cuts the frame short */
+    byte_queue_deinit(&output);
+    atomic_fetch_add(&puppet.memory->reports, 1);
+}
+
+static void hear(evutil_socket_t fd, short what, void *context)
+{
+    (void)what, (void)context;
+    ssize_t got = frame_receive(&puppet.reader, fd);
+    if (got <= 0 && got != -EAGAIN)
+        event_del(puppet.commands);
+    ProtobufCMessage *message;
+    int found;
+    while ((found = frame_next(&puppet.reader, &phlwire__host_command__descriptor, &message)) > 0) {
+        const Phlwire__HostCommand *command = (const Phlwire__HostCommand *)message;
+        if (command->serial)
+            puppet_is_asked(command);
+        else if (command->kind == PHLWIRE__HOST_COMMAND__KIND__LEAVE)
+            puppet_exit();
+        frame_message_free(message);
+    }
+    REQUIRE(found == 0);
+}
+
+/* The shared memory */
+
+static void append(const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        puppet.memory->messages[puppet.posted++ % MESSAGES_SIZE] = ((const uint8_t *)bytes)[i];
+}
+
+void puppet_post(const struct message *message, const void *bytes)
+{
+    append(message, sizeof *message);
+    append(bytes, padded(message->size));
+    atomic_store(&puppet.memory->posted, puppet.posted);
+}
+
+void puppet_admit(void)
+{
+    struct host_memory *memory = puppet.memory;
+    if (puppet.admitted == memory->queued)
+        return;
+    while (puppet.admitted != memory->queued && puppet.held_count < HELD_MAX) {
+        /* Its own noise may be in the queue. */
+        size_t number = memory->queue[puppet.admitted++ % QUEUE_LENGTH] % (RECORD_UNITS / 2);
+        struct job_record *record = (struct job_record *)(puppet.records + number * RECORD_UNIT);
+        puppet.held[puppet.held_count++] = (struct held){record, record->slot};
+    }
+    memory->admitted = puppet.admitted;
+}
+
+void puppet_complete(uint32_t slot)
+{
+    struct host_thread *thread = &puppet.memory->threads[0];
+    thread->completions[thread->completed++ % COMPLETIONS_LENGTH] = slot;
+}
+
+void puppet_finish(size_t index)
+{
+    struct held *held = &puppet.held[index];
+    if (held->record->status == RECORD_QUEUED || held->record->status == RECORD_STARTED)
+        held->record->status = RECORD_ENDED;
+    puppet_complete(held->slot);
+    memmove(held, held + 1, (--puppet.held_count - index) * sizeof *held);
+}
+
+/* The turn */
+
+uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side)
+{
+    (void)side;
+    atomic_compare_exchange_strong(&turn->word, &from, to);
+    return from;
+}
+
+uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
+                    uint64_t deadline)
+{
+    (void)side, (void)brief;
+    if (turn->word == value)
+        puppet_has_turn(turn, deadline);
+    return turn->word;
+}
+
+void shared_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline)
+{
+    (void)word, (void)value, (void)deadline;
+    REQUIRE(!"a wait for a host outside its turn");
+}
+
+void shared_futex_wake(_Atomic uint32_t *word)
+{
+    (void)word;
+}
+
+/* The process */
+
+static void *map(int fd, size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    REQUIRE(memory != MAP_FAILED);
+    return memory;
+}
+
+int process_start(const int fds[HOST_FD_END - HOST_FD_SOCKET], pid_t *pid)
+{
+    int memory = fds[HOST_FD_MEMORY - HOST_FD_SOCKET];
+    struct stat status;
+    REQUIRE(!puppet.memory && fstat(memory, &status) == 0);
+    puppet = (struct puppet){
+        .memory = map(memory, (size_t)status.st_size),
+        .memory_size = (size_t)status.st_size,
+        .records = map(fds[HOST_FD_RECORDS - HOST_FD_SOCKET], RECORDS_SIZE),
+        .socket = fcntl(fds[0], F_DUPFD_CLOEXEC, 0),
+        .pidfd = eventfd(0, EFD_CLOEXEC),
+    };
+    puppet.commands = event_new(stage_loop(), puppet.socket, EV_READ | EV_PERSIST, hear, NULL);
+    REQUIRE(puppet.pidfd >= 0 && puppet.commands && event_add(puppet.commands, NULL) == 0);
+    *pid = getpid();
+    puppet_starts();
+    return puppet.pidfd;
+}
+
+void puppet_exit(void)
+{
+    puppet.is_killed = true;
+    REQUIRE(eventfd_write(puppet.pidfd, 1) == 0);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int pidfd_send_signal(int pidfd, int signal, siginfo_t *info, unsigned flags)
+{
+    (void)info, (void)flags;
+    REQUIRE(signal == SIGKILL);
+    if (puppet.memory && pidfd == puppet.pidfd)
+        puppet_exit();
+    return 0;
+}
+
+void process_reap(int pidfd, char *words, size_t size)
+{
+    REQUIRE(pidfd == puppet.pidfd && puppet.is_killed);
+    (void)snprintf(words, size, "exited with status 0");
+    event_free(puppet.commands);
+    frame_reader_deinit(&puppet.reader);
+    close(puppet.socket);
+    munmap(puppet.records, RECORDS_SIZE);
+    munmap(puppet.memory, puppet.memory_size);
+    puppet.memory = NULL;
+}
