@@ -45,10 +45,13 @@ check() {
 
 check deque '.*'
 check settle '.*'
+check forward '.*'
 check idle '[1-7]' -DWORKERS=1 -DRECORDS=2
 check idle 1 -DWORKERS=2 -DRECORDS=1
 if (($#)); then
     check deque '' -DJOBS=6
+    check forward '' -DUPSETS=2
+    check forward '' -DCANCELS=2
     check idle '8|9|10' -DWORKERS=2 -DRECORDS=2
 fi
 exit $status
