@@ -194,11 +194,13 @@ COLD_PATH static void hand_back(struct slot *slot)
         job_schedule(job);
 }
 
+/* A job that has spoken has started, whatever its status says, and may have closed buffers. */
 static bool revoke_record(struct slot *slot)
 {
     uint32_t status = RECORD_QUEUED;
     return !slot->record ||
-           atomic_compare_exchange_strong(&slot->record->status, &status, RECORD_REVOKED);
+           (!slot->has_spoken &&
+            atomic_compare_exchange_strong(&slot->record->status, &status, RECORD_REVOKED));
 }
 
 /* The host alone knows which they are, so this takes all that came later and before their turn. */
