@@ -24,14 +24,17 @@ enum {
     MOVE_REQUEST,
     MOVE_REQUEST_BY_RING,
     MOVE_SECOND_REQUEST,
-    MOVE_SUBMIT, /* and all that follow */
-    MOVES = 0x40,
+    MOVE_SUBMIT, /* and all up to the next */
+    MOVE_FLOOD = 0x3f,
+    MOVES,
 };
 
 enum {
     RINGS = 1 << 0,
     TWO_SESSIONS = 1 << 1,
     CLAUSE_MAX = 127,
+    FLOOD_MAX = 40,
+    FLOODS_MAX = 2, /* in one input, since they are slow */
     ROUNDS_TO_END = 100,
 };
 
@@ -43,6 +46,7 @@ struct client {
 
 static struct input script;
 static struct client clients[2];
+static unsigned floods;
 static bool is_over;
 
 static unsigned next_move(void)
@@ -116,6 +120,15 @@ static void request(struct client *client, unsigned body, bool by_ring, struct i
     frame_message_free(&request->base);
 }
 
+/* One submit, again and again. With large arguments, that fills the window. */
+static void flood(struct input *input)
+{
+    unsigned count = floods++ < FLOODS_MAX ? input_byte(input) % (FLOOD_MAX + 1) : 0;
+    while (count-- > 0)
+        request(&clients[0], PHLWIRE__REQUEST__BODY_SUBMIT, false,
+                &(struct input){input->bytes, input->size});
+}
+
 static void hang_up(struct client *client)
 {
     if (client->is_connected)
@@ -140,6 +153,8 @@ static void move(unsigned which, struct input input)
         stage_serve();
     } else if (which == MOVE_HANG_UP) {
         hang_up(&clients[1]);
+    } else if (which == MOVE_FLOOD) {
+        flood(&input);
     } else {
         unsigned body = which < MOVE_SUBMIT ? input_byte(&input) : PHLWIRE__REQUEST__BODY_SUBMIT;
         request(&clients[which == MOVE_SECOND_REQUEST], body, which == MOVE_REQUEST_BY_RING,
@@ -196,6 +211,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct peer janitor;
     script = (struct input){bytes, size};
+    floods = 0;
     is_over = false;
     memset(clients, 0, sizeof clients);
     stage_begin();
