@@ -341,11 +341,11 @@ struct job *job_new_imported(const struct task *model, const struct job_spec *sp
     return job;
 }
 
-COLD_PATH struct job *job_new_stand_in(struct owner *owner, const struct job_spec *spec)
+COLD_PATH struct job *job_new_stand_in(struct owner *owner, size_t access_count, uint32_t flags)
 {
     struct job *job = job_new(owner, &(struct job_spec){.kernel = &no_kernel,
-                                                        .access_count = spec->access_count,
-                                                        .flags = spec->flags & PHL_DETACHED});
+                                                        .access_count = access_count,
+                                                        .flags = flags & PHL_DETACHED});
     if (job)
         job_refuse(job, -ENOMEM, "the daemon is out of memory");
     return job;

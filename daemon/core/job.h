@@ -155,7 +155,7 @@ struct job *job_new_imported(const struct task *model, const struct job_spec *sp
                              uint32_t pid);
 
 /* For a job that there was no memory for: a refused one with its accesses alone, or NULL. */
-struct job *job_new_stand_in(struct owner *owner, const struct job_spec *spec);
+struct job *job_new_stand_in(struct owner *owner, size_t access_count, uint32_t flags);
 
 /* A NULL value, lender or outcome stands for a bad handle. */
 void job_access(struct job *job, size_t index, struct value *value, uint32_t mode);

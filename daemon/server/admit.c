@@ -42,7 +42,9 @@ static void launch(struct session *session, struct job *job, uint64_t handle)
     job_launch(job);
 }
 
-static struct refusal submit(struct session *session, struct submission *submission)
+/* `file` is what the submission names in place of a kernel, or NULL. */
+static struct refusal submit(struct session *session, struct submission *submission,
+                             struct file *file)
 {
     struct handles *handles = &session->handles;
     struct job_spec *spec = &submission->spec;
@@ -51,16 +53,13 @@ static struct refusal submit(struct session *session, struct submission *submiss
     if (unlikely(refusal.code == -ENOMEM))
         return out_of_memory(session);
     size_t named = spec->access_count;
-    struct file *file =
-        spec->is_small || spec->kernel ? NULL : handles_file(handles, submission->kernel);
+
     uint32_t mode = file && named > 0 ? submission->accesses[0].mode : 0;
     if (file)
         transfer_plan(file, mode, spec);
     struct job *job = job_new(&session->owner, spec);
-    if (unlikely(!job)) {
-        struct job_spec copy = *spec; /* the original can then stay in registers */
-        job = job_new_stand_in(&session->owner, &copy);
-    }
+    if (unlikely(!job))
+        job = job_new_stand_in(&session->owner, spec->access_count, spec->flags);
     if (unlikely(!job))
         return out_of_memory(session);
 
@@ -78,7 +77,9 @@ static struct refusal submit(struct session *session, struct submission *submiss
 HOT_PATH OWN_PATH static struct refusal submit_any(struct session *session,
                                                    struct submission submission)
 {
-    return submit(session, &submission);
+    struct file *file =
+        submission.spec.kernel ? NULL : handles_file(&session->handles, submission.kernel);
+    return submit(session, &submission, file);
 }
 
 /* The compiler makes a second copy of submit() here, without all that a simple job lacks. */
@@ -90,17 +91,9 @@ HOT_PATH struct refusal admit_submit(struct session *session, struct submission 
                  (spec->after_count | spec->label_size | spec->executor_size | spec->timeout |
                   spec->node_plus_one | spec->flags | (uint32_t)spec->priority)))
         return submit_any(session, *submission);
-    struct submission simple = {
-        .spec = {.kernel = spec->kernel,
-                 .args = spec->args,
-                 .args_size = spec->args_size,
-                 .access_count = spec->access_count,
-                 .credit = spec->credit,
-                 .is_small = true},
-        .outcome = submission->outcome,
-        .accesses = submission->accesses,
-    };
-    return submit(session, &simple);
+    spec->is_small = true;
+    spec->after_count = spec->flags = 0; /* as they are, but now it is plain to the compiler */
+    return submit(session, submission, NULL);
 }
 
 OWN_PATH struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,

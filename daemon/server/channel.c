@@ -153,7 +153,7 @@ void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fd
     send_or_fail(channel, &event, fds, fd_count);
 }
 
-void channel_refuse(struct channel *channel, struct refusal refusal)
+COLD_PATH void channel_refuse(struct channel *channel, struct refusal refusal)
 {
     Phlwire__Error error = PHLWIRE__ERROR__INIT;
     error.code = refusal.code;

@@ -40,8 +40,10 @@ static bool decode_submit(const union record *record, struct module_credit *cred
     if (executor_at + fixed->executor_size > record->header.size)
         return false;
     const char *bytes = (const char *)record;
+    /* With a field left out, GCC first clears it all with a string instruction, which is slow. */
     *submission = (struct submission){
-        .spec = {.args = bytes + args_at,
+        .spec = {.kernel = NULL,
+                 .args = bytes + args_at,
                  .args_size = fixed->args_size,
                  .access_count = fixed->access_count,
                  .after_count = fixed->after_count,
@@ -53,7 +55,9 @@ static bool decode_submit(const union record *record, struct module_credit *cred
                  .timeout = fixed->timeout,
                  .priority = fixed->priority,
                  .flags = fixed->flags,
-                 .credit = credit},
+                 .credit = credit,
+                 .is_small = false,
+                 .extra_size = 0},
         .kernel = fixed->kernel,
         .outcome = fixed->outcome,
         .accesses = (const struct record_access *)(bytes + sizeof *fixed),
