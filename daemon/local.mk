@@ -254,8 +254,6 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/session.h \
 	daemon/server/settings.c \
 	daemon/server/settings.h \
-	daemon/server/trimmer.c \
-	daemon/server/trimmer.h \
 	daemon/server/watchdog.c \
 	daemon/server/watchdog.h
 

@@ -28,7 +28,7 @@ static inline size_t budget_used(struct budget *budget)
 
 static inline bool budget_is_overdrawn(struct budget *budget)
 {
-    return budget_used(budget) > limit_of(USER_MEMORY);
+    return budget_used(budget) > limit_of(USER_MEMORY) || (budget->report && !budget->report());
 }
 
 /* By so much that refusing is no longer enough, and whoever adds to it loses their session. */

@@ -34,7 +34,9 @@ COLD_PATH bool pause_hold(struct job *job)
     if (!atomic_load(&pause_on) && pause_withdraw(job))
         return false;
     job->owed += GATE_SIGNAL;
-    if (!gate_park(job, false))
+    if (!gate_park(job, false)) {
         job_schedule(job);
+        defer_run(); /* that of a remote job is on the worklist */
+    }
     return true;
 }

@@ -39,8 +39,14 @@ OWN_PATH bool quota_take_shared(struct quota *quota)
         spare = taken + block < limit ? block : 0;
     while (!atomic_compare_exchange_weak_explicit(&quota->taken, &taken, taken + 1 + spare,
                                                   memory_order_relaxed, memory_order_relaxed));
+    bool fits = quota->report ? quota->report() : taken < limit;
+    if (!fits && spare > 0) {
+        give(quota, spare);
+        spare = 0;
+        fits = quota->report && quota->report();
+    }
     quota_credit = (struct quota_credit){quota, spare, 2 * spare};
-    return quota->report ? quota->report() : taken < limit;
+    return fits;
 }
 
 OWN_PATH void quota_give_shared(struct quota *quota)
@@ -49,7 +55,8 @@ OWN_PATH void quota_give_shared(struct quota *quota)
         quota_return_credit();
     uint64_t limit = limit_of(USER_JOBS);
     /* The place of a refused job is past the limit, and must not be used again. */
-    uint32_t block = quota_taken(quota) <= limit ? block_size(limit) : 0;
+    bool fits = quota->report ? quota->report() : quota_taken(quota) <= limit;
+    uint32_t block = fits ? block_size(limit) : 0;
     uint32_t held = quota_credit.left + 1;
     uint32_t kept = held < block ? held : block;
     give(quota, held - kept);

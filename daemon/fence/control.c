@@ -207,7 +207,7 @@ static bool serve_starting(struct host *host, const Phlwire__HostReport *report)
 }
 
 /* Takes over the report. False if it makes no sense. */
-static bool serve(struct host *host, Phlwire__HostReport *report)
+static bool serve(struct host *host, Phlwire__HostReport *report, bool *has_collected)
 {
     bool is_sound = true;
     if (!host->ready) {
@@ -219,7 +219,9 @@ static bool serve(struct host *host, Phlwire__HostReport *report)
         fence_keep_trace(host, report);
         return true;
     } else if (report->kind == PHLWIRE__HOST_REPORT__KIND__DOORBELL) {
-        messages_collect(host);
+        if (!*has_collected) /* the rest of one read rang before that */
+            messages_collect(host);
+        *has_collected = true;
     } else if (report->kind == PHLWIRE__HOST_REPORT__KIND__CHANGED) {
         changed(&host->control, report);
     } else if (report->kind == PHLWIRE__HOST_REPORT__KIND__LATE_ERROR && report->error) {
@@ -244,9 +246,10 @@ static bool hear(struct host *host)
         return false;
     int found;
     ProtobufCMessage *report;
+    bool has_collected = false;
     while ((found = frame_next(&control->reader, &phlwire__host_report__descriptor, &report)) > 0) {
         control->reports++;
-        if (!serve(host, (Phlwire__HostReport *)report))
+        if (!serve(host, (Phlwire__HostReport *)report, &has_collected))
             break;
     }
     frame_close_fds(&control->reader);

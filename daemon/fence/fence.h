@@ -44,7 +44,7 @@ struct fence {
         uint64_t number;
         bool is_running, with_ends;
         GQueue reports;
-        size_t entries;
+        size_t weight; /* in entries */
         uint64_t lost;
     } trace;
 };

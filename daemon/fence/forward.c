@@ -112,6 +112,8 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     window_weigh(host, slot->lane, slot->weight);
     window->out++;
     forward_executor(host, job->task.place.executor);
+    if (unlikely(job->task.place.executor != SCHEDULER_DEFAULT))
+        forward_executor(host, SCHEDULER_DEFAULT); /* where the host puts it once it is revoked */
     atomic_store_explicit(&host->memory->queue[window->queued++ % QUEUE_LENGTH],
                           slot->record_number, memory_order_relaxed);
 

@@ -109,7 +109,8 @@ void loans_want(struct host *host, unsigned scheduler, struct core_request reque
 {
     struct crew *crew = host->fence->crew;
     bool blocks = scheduler == SCHEDULER_BLOCKING;
-    if (host_is_lost(host) || host->window.out + !TAILQ_EMPTY(&host->window.waiting) == 0)
+    if (host_is_lost(host) || !host->fence->executor ||
+        host->window.out + !TAILQ_EMPTY(&host->window.waiting) == 0)
         return;
     struct executor *executor = blocks ? NULL : crew_hold(crew, scheduler);
     if (!blocks && !executor)
@@ -137,6 +138,8 @@ static struct demand *demand_of(struct host *host, unsigned scheduler)
 void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request)
 {
     struct demand *demand = demand_of(host, scheduler);
+    request.count = (uint16_t)MIN(request.count, host->fence->crew->seat_count);
+    request.yielded = request.yielded > 0;
     loans_want(host, scheduler, request);
     /* A thread that still counts as lent may have had its last look already. */
     if (demand->queued_count == 0)
@@ -176,12 +179,18 @@ static void pay_what_is_owed(struct host *host)
 
 /* Threads */
 
+static void stop_counting(struct host *host, const struct lent_thread *thread)
+{
+    struct demand *demand = &host->loans.demands[thread->scheduler];
+    demand->lent -= !thread->is_displaced;
+    demand->overstaying -= !thread->is_displaced && thread->state == THREAD_OVERSTAYS;
+}
+
 static void take_back(struct host *host, unsigned index)
 {
     struct lent_thread *thread = &host->loans.threads[index];
-    struct demand *demand = &host->loans.demands[thread->scheduler];
-    demand->lent--;
-    demand->overstaying -= thread->state == THREAD_OVERSTAYS;
+    stop_counting(host, thread);
+    thread->is_displaced = false;
     thread->state = THREAD_FREE;
     if (*(volatile uint8_t *)&host->memory->threads[index].declined)
         demand_of(host, thread->scheduler)->retry_at = now_ns() + RETRY_NS;
@@ -259,10 +268,14 @@ static bool serves(const struct host *host, unsigned seat, unsigned scheduler)
 
 void loans_review_seats(struct host *host)
 {
-    for (unsigned i = 0; i < host->thread_count; i++)
-        if (host->loans.threads[i].state > THREAD_FREE &&
-            !serves(host, i, host->loans.threads[i].scheduler))
+    for (unsigned i = 0; i < host->thread_count; i++) {
+        struct lent_thread *thread = &host->loans.threads[i];
+        if (thread->state > THREAD_FREE && !serves(host, i, thread->scheduler)) {
             atomic_store(&host->memory->threads[i].recall, RECALL_AT_ONCE);
+            stop_counting(host, thread);
+            thread->is_displaced = true;
+        }
+    }
     host->loans.has_returns = true;
     loans_review(host);
 }
@@ -328,8 +341,8 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     if (host_is_lost(host))
         return false;
     if (lending->executor && !serves(host, worker_index(), lending->scheduler)) {
-        want_one(host,
-                 lending->scheduler); /* this worker has just been given to another executor */
+        /* This worker has just been given to another executor. */
+        loans_asked_for(host, lending->scheduler, (struct core_request){.count = 1});
         return false;
     }
     int index = choose_thread(host, lending->scheduler);
@@ -394,11 +407,13 @@ static bool walk_away(const struct lending *lending)
 {
     struct host *host = lending->host;
     host_lock(host);
-    bool has_left =
-        turn_pass(&lending->shared->turn, TURN_LENT, TURN_ALONE, SIDE_HOST) == TURN_LENT;
+    struct turn *turn = &lending->shared->turn;
+    bool has_left = turn_pass(turn, TURN_LENT, TURN_ALONE, SIDE_HOST) == TURN_LENT ||
+                    turn_pass(turn, TURN_CALLING, TURN_ALONE, SIDE_HOST) == TURN_CALLING;
     if (has_left) {
-        host->loans.threads[lending->index].state = THREAD_OVERSTAYS;
-        host->loans.demands[lending->scheduler].overstaying++;
+        struct lent_thread *thread = &host->loans.threads[lending->index];
+        thread->state = THREAD_OVERSTAYS;
+        host->loans.demands[lending->scheduler].overstaying += !thread->is_displaced;
         control_unpin_thread(host, lending->index);
         make_up(host);
     }
@@ -455,9 +470,8 @@ static void lend(const struct lending *lending)
 
     this_worker.is_busy = false;
     gives_way = is_needed_elsewhere(lending);
-    if (lending->executor)
-        crew_release(host->fence->crew,
-                     lending->scheduler); /* before its last job is seen to end */
+    if (lending->executor) /* before its last job is seen to end */
+        crew_release(host->fence->crew, lending->scheduler);
     if (is_back) {
         uint64_t now = now_ns();
 

@@ -40,7 +40,8 @@ enum thread_state {
 struct lent_thread {
     uint8_t state;
     uint8_t scheduler;
-    bool was_brief; /* its last loan */
+    bool was_brief;    /* its last loan */
+    bool is_displaced; /* its core has gone to another executor, and no longer counts as lent */
     uint32_t collected;
     uint64_t steps;          /* that have been counted as a worker's */
     struct step_watch watch; /* the event loop's */

@@ -68,8 +68,23 @@ static struct fault *fault_in(const struct letter *letter)
                               plugin_lasting_name(plugin_of(letter->job->kernel), copy->kernel));
 }
 
+/* A job tells its own fault and one for each epoch, and the daemon keeps them all until its end. */
+static bool count_fault(struct slot *slot)
+{
+    if (slot->faults_allowed == 0) {
+        uint64_t most = 1;
+        for (size_t i = 0; i < slot->job->access_count; i++)
+            if (job_buffers(slot->job)[i].state != BUFFER_CLOSED)
+                most += buffer_ticket_count(&job_buffers(slot->job)[i]);
+        slot->faults_allowed = (uint32_t)MIN(most + 1, UINT32_MAX);
+    }
+    return --slot->faults_allowed > 0;
+}
+
 static bool failed(const struct letter *letter)
 {
+    if (!count_fault(letter->slot))
+        return false;
     window_isolate(letter->slot);
     job_fail(letter->job, fault_ref(fault_in(letter)));
     return true;
@@ -150,7 +165,8 @@ static bool contents_changed(const struct letter *letter)
 static bool epoch_changed(const struct letter *letter)
 {
     struct buffer *buffer = written_buffer_in(letter);
-    if (!buffer || letter->message->first >= buffer_ticket_count(buffer))
+    if (!buffer || letter->message->first >= buffer_ticket_count(buffer) ||
+        !count_fault(letter->slot))
         return false;
     epoch_mark(buffer, letter->message->first, letter->message->size > 0 ? fault_in(letter) : NULL);
     return true;
@@ -256,13 +272,16 @@ static void copy_out(const struct host *host, uint32_t position, void *to, size_
     memcpy((char *)to + first, host->memory->messages, size - first);
 }
 
-static bool serve_next(struct host *host, uint32_t available)
+/* `questions` is how many more may wait for an answer, since each thread asks one at a time. */
+static bool serve_next(struct host *host, uint32_t available, unsigned *questions)
 {
     struct message message;
     union message_bytes bytes;
     copy_out(host, host->served, &message, sizeof message);
     size_t size = sizeof message + padded(message.size);
     if (message.size > sizeof bytes || size > available || message.asker > host->thread_count + 1)
+        return false;
+    if (message.asker ? (*questions)-- == 0 : message.kind == MESSAGE_ALLOCATE)
         return false;
     if (message.kind == MESSAGE_FAILED || message.kind == MESSAGE_EPOCH)
         memset(&bytes, 0, sizeof bytes);
@@ -290,8 +309,9 @@ void messages_serve(struct host *host)
     if (posted == host->served)
         return;
     bool is_sound = posted - host->served <= MESSAGES_SIZE;
+    unsigned questions = host->thread_count + 1;
     while (is_sound && !host_is_lost(host) && (int32_t)(posted - host->served) > 0)
-        is_sound = serve_next(host, posted - host->served);
+        is_sound = serve_next(host, posted - host->served, &questions);
     atomic_store_explicit(&host->memory->served, host->served, memory_order_release);
     if (!is_sound)
         host_reject(host);

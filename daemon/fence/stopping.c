@@ -23,12 +23,14 @@ struct suspect {
 
 struct stopping_jobs {
     struct event *tick;
+    size_t count;
     TAILQ_HEAD(, suspect) suspects;
 };
 
 static void forget(struct suspect *suspect)
 {
     TAILQ_REMOVE(&suspect->host->stopping->suspects, suspect, link);
+    suspect->host->stopping->count--;
     g_free(suspect);
 }
 
@@ -116,6 +118,7 @@ static struct suspect *add(struct host *host, phl_id id, uint32_t record, const 
         .is_new = event_pending(host->stopping->tick, EV_TIMEOUT, NULL),
     };
     TAILQ_INSERT_TAIL(&host->stopping->suspects, suspect, link);
+    host->stopping->count++;
     tick_later(host);
     return suspect;
 }
@@ -139,7 +142,8 @@ bool stopping_add_job(struct job *job)
 void stopping_add_child(struct host *host, phl_id id, uint64_t kernel_number)
 {
     const struct plugin *plugin = host->plugin;
-    if (plugin && kernel_number - 1 < plugin->kernel_count)
+    bool has_room = !host->stopping || host->stopping->count < limit_of(USER_JOBS) + SUSPECTS_MAX;
+    if (plugin && kernel_number - 1 < plugin->kernel_count && has_room)
         add(host, id, 0, plugin->kernels[kernel_number - 1].name);
 }
 

@@ -103,32 +103,43 @@ static size_t entries_in(const Phlwire__HostReport *report)
     return report->trace->n_steps + report->trace->n_jobs;
 }
 
+/* Large entries count as several. */
+static size_t weight_of(const Phlwire__HostReport *report)
+{
+    enum {
+        ENTRY_BYTES = 512
+    };
+    return MAX(entries_in(report), phlwire__host_report__get_packed_size(report) / ENTRY_BYTES);
+}
+
 void fence_keep_trace(struct host *host, Phlwire__HostReport *report)
 {
     struct fence *fence = host->fence;
     Phlwire__Trace *trace = report->trace;
+    for (size_t i = 0; i < trace->n_steps; i++)
+        trace->steps[i]->uid = host->domain->uid;
+    for (size_t i = 0; i < trace->n_jobs; i++)
+        host_claim_info(host, trace->jobs[i]);
+
     size_t count = entries_in(report);
-    bool is_current = report->number == fence->trace.number;
+    size_t weight = weight_of(report);
+    bool is_current = report->number > 0 && report->number == fence->trace.number;
     bool fits = count <= TRACE_BATCH &&
-                fence->trace.entries + count <= (size_t)TRACE_ENTRIES * fence->crew->seat_count;
+                fence->trace.weight + weight <= (size_t)TRACE_ENTRIES * fence->crew->seat_count;
     if (is_current)
         fence->trace.lost += (uint32_t)trace->lost + (fits ? 0 : count);
     if (!is_current || !fits || count == 0) {
         frame_message_free(&report->base);
         return;
     }
-    for (size_t i = 0; i < trace->n_steps; i++)
-        trace->steps[i]->uid = host->domain->uid;
-    for (size_t i = 0; i < trace->n_jobs; i++)
-        host_claim_info(host, trace->jobs[i]);
-    fence->trace.entries += count;
+    fence->trace.weight += weight;
     g_queue_push_tail(&fence->trace.reports, report);
 }
 
 Phlwire__HostReport *fence_take_trace(struct fence *fence, uint64_t *lost)
 {
     Phlwire__HostReport *report = g_queue_pop_head(&fence->trace.reports);
-    fence->trace.entries -= report ? entries_in(report) : 0;
+    fence->trace.weight -= report ? weight_of(report) : 0;
     *lost += fence->trace.lost;
     fence->trace.lost = 0;
     return report;

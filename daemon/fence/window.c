@@ -99,7 +99,7 @@ struct slot *window_take_slot(struct host *host, size_t size)
     if (slot->record_number + units_in(size_class) > window->units_touched)
         window->units_touched = slot->record_number + units_in(size_class);
     slot->sequence = ++window->sequence;
-    slot->successor = 0;
+    slot->successor = slot->faults_allowed = 0;
     slot->is_early = slot->is_irregular = slot->has_spoken = slot->has_claims = false;
     return slot;
 }
@@ -194,12 +194,17 @@ COLD_PATH static void hand_back(struct slot *slot)
         job_schedule(job);
 }
 
-/* A job that has spoken has started, whatever its status says, and may have closed buffers. */
+/* Whatever its status says. One that has spoken may have closed buffers. */
+static bool has_started_for_sure(const struct slot *slot)
+{
+    return slot->has_spoken || (outcome_word(&slot->job->outcome) & OUTCOME_STARTED);
+}
+
 static bool revoke_record(struct slot *slot)
 {
     uint32_t status = RECORD_QUEUED;
     return !slot->record ||
-           (!slot->has_spoken &&
+           (!has_started_for_sure(slot) &&
             atomic_compare_exchange_strong(&slot->record->status, &status, RECORD_REVOKED));
 }
 
@@ -228,7 +233,8 @@ static void take_ended(struct slot *slot, struct task_list *ended)
     slot->host->used = true;
     detach(slot, true);
     job->stage = JOB_ENDING;
-    job->noticed = true; /* a cancel does not cut short its wait for its tickets */
+    /* A cancel does not cut short its wait for its tickets. */
+    atomic_store_explicit(&job->noticed, true, memory_order_relaxed);
     task_list_append(ended, &job->task);
 }
 
@@ -244,11 +250,6 @@ static bool take_result(struct slot *slot)
         outcome->result_size = size;
     }
     return true;
-}
-
-static bool has_started_for_sure(const struct slot *slot)
-{
-    return slot->has_spoken || (outcome_word(&slot->job->outcome) & OUTCOME_STARTED);
 }
 
 static bool is_unstarted(const struct slot *slot, uint32_t status)
@@ -377,6 +378,8 @@ static void interrupted(struct work *work)
     if (job && (outcome_word(&job->outcome) & OUTCOME_STARTED)) {
         control_interrupt(host, slot);
         loans_want_for_command(host, job);
+    } else if (job && slot->has_spoken) {
+        host_reject(host);
     } else if (job) {
         window_revoke_successors(slot);
         hand_back(slot);

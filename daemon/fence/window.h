@@ -37,7 +37,8 @@ struct slot {
     bool has_spoken;   /* there has been a message about it */
     bool has_turn;     /* its tickets are granted and its buffers judged, but for lazy ones */
     bool has_claims;
-    bool is_pinned; /* by `interruption`; it is set under the lock of the job's outcome */
+    bool is_pinned;          /* by `interruption`; it is set under the lock of the job's outcome */
+    uint32_t faults_allowed; /* in further messages, plus one; 0 before the first */
     struct fault_table *faults;
     TAILQ_ENTRY(slot) link; /* among the early, the waiting or the free */
     struct host *host;

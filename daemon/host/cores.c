@@ -249,6 +249,15 @@ static struct executor *work(void)
     return executor->steps_singly ? NULL : executor;
 }
 
+/* For the last thread to leave. The daemon lends no core to a host that has no job. */
+static bool will_be_back(void)
+{
+    uint32_t open = atomic_load(&self.memory->queued);
+    for (unsigned i = 0; own->wants_more && i < self.memory->thread_count; i++)
+        open -= atomic_load(&self.memory->threads[i].completed);
+    return own->wants_more && open > 0;
+}
+
 static void use_core(void)
 {
     struct host_thread *shared = own->shared;
@@ -268,8 +277,9 @@ static void use_core(void)
 
     quota_return_credit();
     bool is_last = atomic_fetch_sub(&present, 1) == 1;
-    if (is_last && !own->wants_more)
+    if (is_last && !will_be_back())
         supplies_give_back();
+    trimmer_stir(&self.trimmer);
     tracing_send();
     shared->declined = own->lent.declined;
     meet_daemon();

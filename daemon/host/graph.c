@@ -50,8 +50,19 @@ static struct job_record *record_of(struct node *node)
     return (struct job_record *)node;
 }
 
+static bool is_queued(struct node *node)
+{
+    return atomic_load_explicit(&record_of(node)->status, memory_order_relaxed) == RECORD_QUEUED;
+}
+
 static void schedule(struct node *node, enum readiness readiness)
 {
+    /* Once the daemon has its job back, nothing keeps a named executor. */
+    struct place *place = &node->call.task.place;
+    if (unlikely(place->executor != SCHEDULER_DEFAULT) && !is_queued(node)) {
+        *place = (struct place){SCHEDULER_DEFAULT, SCHEDULER_DEFAULT, 0, false};
+        cores_prepare_executor(SCHEDULER_DEFAULT);
+    }
     struct scheduler *scheduler = schedulers[node->call.task.place.scheduler];
     scheduler->ready(scheduler, &node->call.task, readiness);
 }
@@ -138,7 +149,8 @@ HOT_PATH static void run(struct call_task *call)
     struct job_record *record = record_of(node);
     prefetch_lines(&record->status, 3);
     inbox_check();
-    if (likely(!atomic_load_explicit(&node->is_doomed, memory_order_relaxed) && !pause_is_on())) {
+    if (likely(is_queued(node) && !atomic_load_explicit(&node->is_doomed, memory_order_relaxed) &&
+               !pause_is_on())) {
         struct job *job = root_new(record, &call->task, &import_ops);
         if (unlikely(!job))
             give_up("start a job", -ENOMEM);

@@ -3,6 +3,7 @@
 
 #include "daemon/host/protocol.h"
 #include "daemon/io/io.h"
+#include "daemon/io/trimmer.h"
 #include "daemon/plugin/plugin.h"
 
 struct self {
@@ -10,6 +11,7 @@ struct self {
     char *records;
     struct plugin *plugin;
     struct io io;
+    struct trimmer trimmer;
     struct services services;
     struct storage storage;
     struct domain domain;

@@ -84,5 +84,5 @@ bool services_init(void)
     domain_init(&self.domain, self.memory->uid, &self.storage, &self.services);
     for (uint32_t lane = 0; lane < OWNER_LANES; lane++)
         self.owners[lane] = (struct owner){.domain = &self.domain, .lane = lane};
-    return self.io.loop;
+    return self.io.loop && trimmer_init(&self.trimmer, self.io.loop) == 0;
 }

@@ -3,7 +3,7 @@
  *
  *   IDLE    -> LENT     the worker, which then waits
  *   LENT    -> CALLING  the thread, to have its messages served now; the worker changes it back
- *   LENT    -> ALONE    the worker, which has waited long enough and goes on
+ *   LENT    -> ALONE    the worker, which has waited long enough and goes on; also from CALLING
  *   LENT    -> IDLE     the thread, between two steps
  *   ALONE   -> IDLE     the same, and it rings the doorbell
  */

@@ -24,6 +24,8 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/timers.h \
 	daemon/io/transfer.c \
 	daemon/io/transfer.h \
+	daemon/io/trimmer.c \
+	daemon/io/trimmer.h \
 	daemon/io/uring.c \
 	daemon/io/uring.h \
 	daemon/io/wait.c \

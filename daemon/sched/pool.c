@@ -367,7 +367,8 @@ COLD_PATH static void return_core(struct worker *worker, struct task *taken)
 
     if (worker->seat->lent->declined) {
         atomic_store(&pool->wakeable, 0);
-        return;
+        if (atomic_load(&pool->asleep) < pool->worker_count)
+            return; /* one of those who stay allows asking again as it leaves */
     }
     bool recalled = worker_must_return_core(worker);
     if (recalled && idle_ask_for_cores(pool))

@@ -125,7 +125,7 @@ int call_trace_read(struct call *call)
     fence_catch_up(fence);
     /* A host sends its entries when a thread gives back its core, so only a busy one has more. */
     LIST_FOREACH (host, &fence->hosts, link)
-        if (fence->trace.entries == 0 && host_has_cores(host))
+        if (fence->trace.weight == 0 && host_has_cores(host))
             inquiry_ask(call, host, HOST_COMMAND(SEND_TRACE), NULL, NULL);
     call->then = read_trace;
     return 0;

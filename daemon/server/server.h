@@ -3,10 +3,10 @@
 
 #include "daemon/fence/fence.h"
 #include "daemon/io/io.h"
+#include "daemon/io/trimmer.h"
 #include "daemon/sched/crew.h"
 #include "daemon/server/lockstep.h"
 #include "daemon/server/rings.h"
-#include "daemon/server/trimmer.h"
 #include "daemon/server/watchdog.h"
 
 /* The event loop may change the times, and no other thread reads them. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/fence/fence.h"
-#include "daemon/server/trimmer.h"
+#include "daemon/io/trimmer.h"
 
 #include <event2/event.h>
 

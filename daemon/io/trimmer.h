@@ -2,17 +2,18 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 struct trimmer {
     struct event *tick;
-    bool is_ticking;
-    bool is_stirred; /* since the end of the last trim */
+    atomic_bool is_ticking;
+    atomic_bool is_stirred; /* since the end of the last trim */
 };
 
 /* 0 or -ENOMEM. Deinitialising accepts one that is all zeros. */
 int trimmer_init(struct trimmer *trimmer, struct event_base *loop);
 void trimmer_deinit(struct trimmer *trimmer);
 
-/* Says that memory may have been freed. The trimmer falls silent soon after the last such call. */
+/* From any thread: memory may have been freed. It falls silent soon after the last such call. */
 void trimmer_stir(struct trimmer *trimmer);

@@ -1,5 +1,5 @@
 /* A trim runs once a second, in slices, between which the loop serves clients. */
-#include "daemon/server/trimmer.h"
+#include "daemon/io/trimmer.h"
 
 #include "daemon/core/slab.h"
 
@@ -28,7 +28,14 @@ static void tell_malloc(const char *command)
 
 static void tick_after(struct trimmer *trimmer, const struct timeval *delay)
 {
-    trimmer->is_ticking = event_add(trimmer->tick, delay) == 0;
+    if (event_add(trimmer->tick, delay) < 0)
+        trimmer->is_ticking = false;
+}
+
+static void start_ticking(struct trimmer *trimmer)
+{
+    if (!trimmer->is_ticking && !atomic_exchange(&trimmer->is_ticking, true))
+        tick_after(trimmer, &period);
 }
 
 static void tick(evutil_socket_t fd, short what, void *context)
@@ -44,6 +51,8 @@ static void tick(evutil_socket_t fd, short what, void *context)
         tell_malloc("decay"); /* a share of them, and all within ten seconds */
     } else {
         trimmer->is_ticking = false;
+        if (trimmer->is_stirred)
+            start_ticking(trimmer);
         tell_malloc("purge");
     }
 }
@@ -62,7 +71,7 @@ void trimmer_deinit(struct trimmer *trimmer)
 
 void trimmer_stir(struct trimmer *trimmer)
 {
-    trimmer->is_stirred = true;
-    if (!trimmer->is_ticking)
-        tick_after(trimmer, &period);
+    if (!trimmer->is_stirred)
+        trimmer->is_stirred = true;
+    start_ticking(trimmer);
 }
