@@ -49,6 +49,19 @@ static phl_job *start_flood(void (*how)(void))
     return blocker;
 }
 
+/* A job that has been taken in may still be on its way to a host, in the hands of the worker. */
+static void await_handover(void)
+{
+    phl_kernel noop;
+    phl_outcome done;
+    assert_ok(phl_flush(conn));
+    if (trust)
+        return;
+    assert_ok(phl_kernel_find(conn, "std.noop", &noop));
+    assert_ok(phl_submit(conn, PHL_JOB(noop), &done));
+    assert_done(done);
+}
+
 static void assert_whole_flood_ran(uint64_t others)
 {
     await_condition(status()->jobs_unfinished == 0);
@@ -60,8 +73,8 @@ TEST_WITH(clients_with_ready_jobs_take_turns, "--workers=1")
     phl_job *blocker = start_flood(flood_at_once);
     phl_outcome jobs[FEW];
     for (int i = 0; i < FEW; i++)
-        jobs[i] = RUN(ticket);
-    assert_ok(phl_flush(conn));
+                jobs[i] = RUN(ticket);
+    await_handover();
     end_done(blocker);
     for (int i = 0; i < FEW; i++)
         assert_in_range(number_of(jobs[i]), 2 * i, 2 * i + 1);
@@ -72,7 +85,7 @@ TEST_WITH(a_job_does_not_wait_for_a_flood_that_becomes_ready_with_it, "--workers
 {
     phl_job *blocker = start_flood(flood_later);
     phl_outcome job = RUN(ticket, PHL_AFTER(outcome_of(blocker)));
-    assert_ok(phl_flush(conn));
+    await_handover();
     end_done(blocker);
     assert_in_range(number_of(job), 0, 200);
     assert_whole_flood_ran(1);
