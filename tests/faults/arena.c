@@ -113,7 +113,7 @@ static enum fate strike_victim(struct arena *arena, enum fault fault)
     return fate;
 }
 
-/* The healthy client has no say while a host is stopped, since that may hold every worker. */
+/* The healthy client has no say while a host is stopped, since it has jobs there too. */
 static enum fate strike_shared_host(struct arena *arena)
 {
     struct client *referee = &arena->referee;
@@ -132,7 +132,16 @@ static enum fate strike_shared_host(struct arena *arena)
     return fate;
 }
 
+static enum fate strike_from_ambush(struct arena *arena)
+{
+    ambush_lay(&arena->ambushes, &arena->referee, arena->socket);
+    healthy_prove(&arena->healthy);
+    return FATE_KILLED;
+}
+
 enum fate arena_strike(struct arena *arena, enum fault fault)
 {
+    if (fault == FAULT_AMBUSH)
+        return strike_from_ambush(arena);
     return fault == FAULT_SHARED_HOST ? strike_shared_host(arena) : strike_victim(arena, fault);
 }

@@ -1,6 +1,7 @@
 /* Keeps victims and a healthy client at work on a daemon, and deals faults to the victims. */
 #pragma once
 
+#include "tests/faults/ambush.h"
 #include "tests/faults/client.h"
 #include "tests/faults/healthy.h"
 
@@ -11,6 +12,7 @@ struct arena {
     struct healthy healthy;
     pid_t victims[VICTIMS];
     phl_value commons, held;
+    struct ambushes ambushes;
 };
 
 /* The first two fields are set. The caller is a subreaper. */

@@ -29,6 +29,8 @@ enum fault {
     FAULT_OWN_HOST, /* it has just killed the host of its plugin */
     /* The host of the plugin that all clients share. */
     FAULT_SHARED_HOST,
+    /* A host of the referee's, with a job in one chosen state: see ambush.h. */
+    FAULT_AMBUSH,
     FAULTS,
 };
 

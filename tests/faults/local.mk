@@ -2,9 +2,15 @@ check_LTLIBRARIES += tests/faults/plugin.la
 tests_faults_plugin_la_SOURCES = tests/faults/cell.h tests/faults/plugin.c
 tests_faults_plugin_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
+check_LTLIBRARIES += tests/faults/decoy.la
+tests_faults_decoy_la_SOURCES = tests/faults/cell.h tests/faults/decoy.c tests/faults/decoy.h
+tests_faults_decoy_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
 check_PROGRAMS += tests/faults/faults
 TESTS += tests/faults/faults
 tests_faults_faults_SOURCES = \
+	tests/faults/ambush.c \
+	tests/faults/ambush.h \
 	tests/faults/arena.c \
 	tests/faults/arena.h \
 	tests/faults/batch.c \

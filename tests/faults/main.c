@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_FAULTS = 60,
+    DEFAULT_FAULTS = 70,
+    ONE_OF_EACH = FAULT_AMBUSH - FAULT_ANYWHERE + MOMENTS,
     FAULTS_BETWEEN_AUDITS = 500,
     PATIENCE_SECONDS = 90, /* only a hang takes this long */
     GLANCE_US = 2000,
@@ -26,6 +27,7 @@ static const char *const fault_names[FAULTS] = {
     [FAULT_IN_FRAME] = "inside a frame",    [FAULT_AFTER_FORK] = "after a fork",
     [FAULT_RING_NOISE] = "noise in a ring", [FAULT_TABLE_NOISE] = "noise in a table",
     [FAULT_OWN_HOST] = "with its host",     [FAULT_SHARED_HOST] = "the shared host",
+    [FAULT_AMBUSH] = "at a transition",
 };
 
 static char hang_message[128];
@@ -94,8 +96,8 @@ static void deal_faults(struct arena *arena, int faults)
         arena_open(arena);
         do {
             /* One of each first, so that a short run leaves none out. */
-            enum fault fault = FAULT_ANYWHERE + done;
-            if (fault >= FAULTS)
+            enum fault fault = MIN(FAULT_ANYWHERE + done, FAULT_AMBUSH);
+            if (done >= ONE_OF_EACH)
                 fault = g_rand_int_range(arena->referee.random, FAULT_ANYWHERE, FAULTS);
             be_patient(done, fault_names[fault]);
             dealt[fault][arena_strike(arena, fault)]++;
@@ -109,6 +111,7 @@ static void deal_faults(struct arena *arena, int faults)
     alarm(0);
     census_print(&end, "at the end  ", stdout);
     print_report(arena->referee.board, dealt);
+    ambush_report(&arena->ambushes, faults >= ONE_OF_EACH);
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,7 @@
 check_LTLIBRARIES += tests/system/libdaemon.la
-tests_system_libdaemon_la_SOURCES = tests/system/daemon.c tests/system/daemon.h
+tests_system_libdaemon_la_SOURCES = \
+	tests/system/daemon.c tests/system/daemon.h \
+	tests/system/spy.c tests/system/spy.h
 
 check_LTLIBRARIES += tests/system/libharness.la
 tests_system_libharness_la_SOURCES = \
