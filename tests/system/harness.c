@@ -27,6 +27,7 @@ struct test_daemon server;
 phl_connection *conn;
 struct fixture_kernels kernels;
 bool with_rings;
+bool is_fenced_already;
 uint32_t trust;
 uint64_t *notes;
 
@@ -116,6 +117,12 @@ static void disconnect(void)
 void find_fixture_kernels(void)
 {
     FIXTURE_KERNELS(FIND_KERNEL)
+}
+
+void fence_fixture(void)
+{
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), 0));
+    find_fixture_kernels();
 }
 
 void reconnect(size_t high_water)
@@ -321,7 +328,8 @@ int main(int argc, char **argv)
     int failures = run_tests_over("rings", true, PHL_TRUSTED);
     if (!getenv("PHL_TEST_ONCE")) {
         failures += run_tests_over("the socket", false, PHL_TRUSTED);
-        failures += run_tests_over("rings, with plugins fenced", true, 0);
+        if (!is_fenced_already)
+            failures += run_tests_over("rings, with plugins fenced", true, 0);
     }
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -41,6 +41,15 @@ extern "C" {
     }                                                                                              \
     static void name(void)
 
+/* For a program whose tests fence their plugins themselves. It leaves out the third run. */
+#define FENCED_ALREADY                                                                             \
+    __attribute__((constructor)) static void note_fenced(void)                                     \
+    {                                                                                              \
+        is_fenced_already = true;                                                                  \
+    }
+
+extern bool is_fenced_already;
+
 void add_test(const char *name, void (*body)(void), const char *const *options);
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -75,6 +84,9 @@ int try_to_connect(size_t high_water, phl_connection **connection);
 
 /* Fills in `kernels` from a fixture that `conn` can see. */
 void find_fixture_kernels(void);
+
+/* Loads another version of the fixture, fenced in any case, and points `kernels` at it. */
+void fence_fixture(void);
 
 /* Replaces `conn` and `kernels`. */
 void reconnect(size_t high_water);

@@ -30,9 +30,11 @@ system_tests = \
 	tests/system/fairness \
 	tests/system/fencing \
 	tests/system/footprint \
+	tests/system/forwarding \
 	tests/system/handles \
 	tests/system/inspection \
 	tests/system/jobs \
+	tests/system/lending \
 	tests/system/limits \
 	tests/system/links \
 	tests/system/loading \
@@ -56,6 +58,7 @@ EXTRA_DIST += tests/system/library.sh
 # A program without _SOURCES is built from the C file of its name.
 tests_system_cxx_SOURCES = tests/system/cxx.cc
 tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
+tests_system_lending_SOURCES = tests/system/lending.c $(accident_sources)
 tests_system_users_SOURCES = tests/system/users.c $(accident_sources)
 tests_system_watchdog_SOURCES = tests/system/watchdog.c $(accident_sources)
 accident_sources = tests/system/accidents.c tests/system/accidents.h
@@ -93,12 +96,16 @@ tests_system_fencing_LDADD = $(system_libs)
 tests_system_fencing_LDFLAGS = -no-install
 tests_system_footprint_LDADD = $(system_libs)
 tests_system_footprint_LDFLAGS = -no-install
+tests_system_forwarding_LDADD = $(system_libs)
+tests_system_forwarding_LDFLAGS = -no-install
 tests_system_handles_LDADD = $(system_libs)
 tests_system_handles_LDFLAGS = -no-install
 tests_system_inspection_LDADD = $(system_libs)
 tests_system_inspection_LDFLAGS = -no-install
 tests_system_jobs_LDADD = $(system_libs)
 tests_system_jobs_LDFLAGS = -no-install
+tests_system_lending_LDADD = $(system_libs)
+tests_system_lending_LDFLAGS = -no-install
 tests_system_limits_LDADD = $(system_libs)
 tests_system_limits_LDFLAGS = -no-install
 tests_system_links_LDADD = $(system_libs)

@@ -314,6 +314,15 @@ phl_outcome outcome_of(phl_job *job)
     return remote_of(job)->outcome;
 }
 
+pid_t process_of(phl_job *job)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    int fd = remote_of(await_step(job))->socket;
+    assert_ok(getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size));
+    return peer.pid;
+}
+
 void end_step(phl_job *job, phl_step step)
 {
     tell(job, &(struct call){.operation = END_STEP, step});

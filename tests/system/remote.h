@@ -27,6 +27,9 @@ phl_outcome spawn(phl_job *parent, const phl_job_spec *spec);
 /* The handle of the client or the parent that made it. */
 phl_outcome outcome_of(phl_job *job);
 
+/* The daemon or the host. It waits for a step. */
+pid_t process_of(phl_job *job);
+
 /* Waits for the next step, unless one is under way, and returns `job`. */
 phl_job *await_step(phl_job *job);
 void end_step(phl_job *job, phl_step step);

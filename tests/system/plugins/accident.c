@@ -146,6 +146,15 @@ static phl_step hog(phl_job *job)
     return PHL_DONE;
 }
 
+/* The same, and it keeps its core busy. */
+static phl_step whirl(phl_job *job)
+{
+    phl_progress(job, 1, 0);
+    while (for_ever)
+        continue;
+    return PHL_DONE;
+}
+
 /* Never ends. */
 static phl_step dawdle(phl_job *job)
 {
@@ -162,4 +171,4 @@ static phl_step breed(phl_job *job)
 
 PHL_PLUGIN_WITH_HOOKS("accident", init, fini, PHL_KERNEL(pid), PHL_KERNEL(crash),
                       PHL_KERNEL(park, PHL_STATE(phl_outcome), PHL_CLEANUP(say_cleanup)),
-                      PHL_KERNEL(hog), PHL_KERNEL(dawdle), PHL_KERNEL(breed));
+                      PHL_KERNEL(hog), PHL_KERNEL(whirl), PHL_KERNEL(dawdle), PHL_KERNEL(breed));

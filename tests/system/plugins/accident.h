@@ -6,6 +6,7 @@
     X(crash)                                                                                       \
     X(park)                                                                                        \
     X(hog)                                                                                         \
+    X(whirl)                                                                                       \
     X(dawdle)                                                                                      \
     X(breed)
 
