@@ -9,6 +9,7 @@
  *   split NAME             into two
  *   settle ID              waits for it to stop
  *   sleep ID, finish       answer first, and then wait
+ *   fence                  loads the plugin again, fenced
  *   thread                 starts one that does nothing
  *   external, watch NAME, publish NAME NAME, merge NAME, all ID..., any ID..., cancel ID
  */
@@ -29,6 +30,7 @@ enum {
 };
 
 static phl_connection *connection;
+static const char *plugin;
 static phl_value parts[2];
 
 static const char *needed(const char *word)
@@ -144,6 +146,8 @@ static phl_outcome make(const char *verb, char **words)
         check(phl_value_merge(value_named(words[0]), &outcome));
     else if (strcmp(verb, "cancel") == 0)
         check(phl_cancel(outcome_with(words[0])));
+    else if (strcmp(verb, "fence") == 0)
+        check(phl_plugin_load(connection, plugin, 0));
     else if (strcmp(verb, "thread") == 0)
         check(-pthread_create(&thread, NULL, idle, NULL));
     return outcome;
@@ -173,7 +177,8 @@ int main(int argc, char **argv)
         return 2;
     check(phl_connect_with(&(phl_connect_spec){sizeof(phl_connect_spec), NULL, 1 << 21, 0},
                            &connection));
-    check(phl_plugin_load(connection, argv[1], PHL_TRUSTED));
+    plugin = argv[1];
+    check(phl_plugin_load(connection, plugin, PHL_TRUSTED));
     for (char line[4096]; fgets(line, sizeof line, stdin);) {
         char *words[WORDS_MAX + 1] = {0};
         char *rest;

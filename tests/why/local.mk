@@ -1,5 +1,6 @@
-TESTS += tests/why/test_why.py tests/why/test_value_show.py
-EXTRA_DIST += tests/why/stage.py tests/why/test_why.py tests/why/test_value_show.py
+TESTS += tests/why/test_hosts.py tests/why/test_why.py tests/why/test_value_show.py
+EXTRA_DIST += tests/why/stage.py
+EXTRA_DIST += tests/why/test_hosts.py tests/why/test_why.py tests/why/test_value_show.py
 
 check_PROGRAMS += tests/why/actor
 tests_why_actor_SOURCES = tests/why/actor.c
