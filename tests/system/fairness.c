@@ -41,7 +41,9 @@ static void run_flooder(void)
 static phl_job *start_flood(void (*how)(void))
 {
     assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust | PHL_KEEP));
-    use_kept_plugin();
+        use_kept_plugin();
+    /* A fenced step holds up only the jobs of its own host. */
+    assert_ok(phl_kernel_find(conn, "fixture.puppet", &kernels.puppet));
     phl_job *blocker = await_step(PUPPET());
     notes[AWAITED] = id_of(outcome_of(blocker));
     flood = how;
