@@ -95,6 +95,7 @@ static void complete(struct job_record *record, bool is_done)
         prefetch_to_write(record_at(near[i] = node->near[i]));
     lock_drop(&node->lock);
 
+    meet_daemon();
     cores_complete(record->slot); /* from here on the record may be another job's */
     release(near, near_count, is_done);
     if (unlikely(far)) {
