@@ -16,6 +16,7 @@ enum {
     HAND_BACKS_MAX = 2, /* after which a job waits for its turn in the daemon */
     TRICKLE = 8,        /* jobs that go in any case, since those in the window may wait for them */
     UNITS_PER_WEIGHT = 32,
+    LAST_LOOKED_AT = 32, /* of the early jobs, for those that follow them */
 };
 
 static bool steps_singly(const struct job *job)
@@ -43,6 +44,27 @@ void forward_executor(struct host *host, unsigned index)
     atomic_store(&kind->generation, host->window.generations[index] = post->generation);
 }
 
+static _Thread_local struct {
+    struct host *host;
+    uint32_t count;
+} held_back;
+
+void forward_hold_back(struct host *host)
+{
+    if (held_back.count > 0) {
+        host_lock(held_back.host);
+        atomic_store(&held_back.host->memory->queued, held_back.host->window.queued);
+        host_unlock(held_back.host);
+    }
+    held_back.host = host;
+    held_back.count = 0;
+}
+
+uint32_t forward_held_back(void)
+{
+    return held_back.count;
+}
+
 /* One visit to a host, under its mutex. */
 struct visit {
     struct host *host;
@@ -55,8 +77,11 @@ struct visit {
 static void publish(struct visit *visit)
 {
     struct host *host = visit->host;
-    if (visit->queued != host->window.queued)
-        atomic_store(&host->memory->queued, visit->queued = host->window.queued);
+    if (host == held_back.host)
+        held_back.count += host->window.queued - visit->queued;
+    else if (visit->queued != host->window.queued)
+        atomic_store(&host->memory->queued, host->window.queued);
+    visit->queued = host->window.queued;
     if (visit->request.count > 0)
         loans_want(host, visit->scheduler, visit->request);
     visit->request.count = 0;
@@ -111,6 +136,7 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
         TAILQ_INSERT_TAIL(&window->early, slot, link);
     window_weigh(host, slot->lane, slot->weight);
     window->out++;
+
     forward_executor(host, job->task.place.executor);
     if (unlikely(job->task.place.executor != SCHEDULER_DEFAULT))
         forward_executor(host, SCHEDULER_DEFAULT); /* where the host puts it once it is revoked */
@@ -129,11 +155,15 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
 static bool send_early(struct visit *visit, struct job *job)
 {
     struct predecessors predecessors;
+    if (unlikely(!window_has_room(visit->host, job))) {
+        visit->host->window.was_full = true;
+        return false;
+    }
     return job->stage == JOB_NEW && outcome_state(&job->outcome) == PHL_PENDING &&
            job->task.owner->domain == visit->host->domain && job->hand_backs < HAND_BACKS_MAX &&
-           !job->task.place.node && !pause_is_on() && window_has_room(visit->host, job) &&
-           queue_has_room(visit->host) && !steps_singly(job) &&
-           frontier_covers(visit->host, job, &predecessors) && send_job(visit, job, &predecessors);
+           !job->task.place.node && !pause_is_on() && queue_has_room(visit->host) &&
+           !steps_singly(job) && frontier_covers(visit->host, job, &predecessors) &&
+           send_job(visit, job, &predecessors);
 }
 
 COLD_PATH static void turn_away(struct job *job)
@@ -215,6 +245,16 @@ static void visit_end(struct visit *visit)
 {
     send_seized(visit);
     publish(visit);
+}
+
+void forward_followers(struct host *host)
+{
+    struct visit visit = visit_begin(host);
+    struct slot *slot = TAILQ_LAST(&host->window.early, slots);
+    host->window.was_full = false;
+    for (unsigned i = 0; slot && i < LAST_LOOKED_AT; i++, slot = TAILQ_PREV(slot, slots, link))
+        frontier_seize_followers(slot, &visit.seized);
+    visit_end(&visit);
 }
 
 void forward_waiting(struct host *host, bool has_run_out)

@@ -18,3 +18,13 @@ void forward_waiting(struct host *host, bool has_run_out);
 
 /* Tells the host what kind an executor is, which some job keeps meanwhile. */
 void forward_executor(struct host *host, unsigned index);
+
+/* Until the next call, that host is not told of the records that this thread writes. Accepts NULL.
+ */
+void forward_hold_back(struct host *host);
+
+/* How many those are so far. */
+uint32_t forward_held_back(void);
+
+/* Under the mutex: a window that was full has room again. */
+void forward_followers(struct host *host);

@@ -206,7 +206,7 @@ static void seize_next_in_line(const struct ticket *ticket, struct followers *fo
     }
 }
 
-void frontier_advance(struct slot *slot, struct task_list *seized)
+static void visit_tickets(struct slot *slot, struct task_list *seized, bool is_new)
 {
     struct job *job = slot->job;
     struct followers followers = {plugin_of(job->kernel), seized};
@@ -215,11 +215,22 @@ void frontier_advance(struct slot *slot, struct task_list *seized)
         if (!has_one_ticket(buffer))
             continue;
         lock_take(&buffer->ticket.queue->lock);
-        note_ticket(slot, &buffer->ticket);
+        if (is_new)
+            note_ticket(slot, &buffer->ticket);
         seize_next_in_line(&buffer->ticket, &followers);
         lock_drop(&buffer->ticket.queue->lock);
     }
     job_visit_dependents(job, seize_if_follower, &followers);
+}
+
+void frontier_advance(struct slot *slot, struct task_list *seized)
+{
+    visit_tickets(slot, seized, true);
+}
+
+void frontier_seize_followers(struct slot *slot, struct task_list *seized)
+{
+    visit_tickets(slot, seized, false);
 }
 
 void frontier_forget(struct job *job)

@@ -30,3 +30,6 @@ void frontier_advance(struct slot *slot, struct task_list *seized);
 
 /* The job will not end as its successors would need. */
 void frontier_forget(struct job *job);
+
+/* The second half of frontier_advance(), once more. */
+void frontier_seize_followers(struct slot *slot, struct task_list *seized);

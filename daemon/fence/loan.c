@@ -16,7 +16,8 @@ enum {
     BRIEF_NS = 30000,
     QUEUED_MAX = 1 << 16,
     TOP_UP_BATCHES = 32,
-    TOP_UP_JOBS = WINDOW_JOBS / 2,
+    TOP_UP_JOBS = WINDOW_JOBS / 2 - 64, /* so that two such and their last batches fit */
+    TOP_UP_WAIT_NS = 50000,
 };
 
 struct core_loan {
@@ -186,9 +187,18 @@ static void stop_counting(struct host *host, const struct lent_thread *thread)
     demand->overstaying -= !thread->is_displaced && thread->state == THREAD_OVERSTAYS;
 }
 
+/* Sequentially consistent: the host sees that there is room, or its request is collected next. */
+static void tell_if_all_lent(struct host *host, unsigned scheduler, bool is_all_lent)
+{
+    atomic_bool *told = &host->memory->executors[scheduler].is_all_lent;
+    if (atomic_load_explicit(told, memory_order_relaxed) != is_all_lent)
+        atomic_store(told, is_all_lent);
+}
+
 static void take_back(struct host *host, unsigned index)
 {
     struct lent_thread *thread = &host->loans.threads[index];
+    tell_if_all_lent(host, thread->scheduler, false);
     stop_counting(host, thread);
     thread->is_displaced = false;
     thread->state = THREAD_FREE;
@@ -306,6 +316,7 @@ struct lending {
     unsigned scheduler;
     unsigned index;
     struct host_thread *shared;
+    bool has_topped_up;
 };
 
 static bool is_needed_elsewhere(const struct lending *lending)
@@ -314,20 +325,41 @@ static bool is_needed_elsewhere(const struct lending *lending)
            lending->executor->needs_thread(lending->executor);
 }
 
-/* Admits from the rings while that feeds the host, so that one switch serves many jobs. */
-static void top_up(const struct lending *lending)
+static bool await_turn_to_top_up(struct host *host)
 {
-    struct feed *feed = lending->host->fence->feed;
-    const struct window *window = &lending->host->window;
-    if (lending->scheduler != SCHEDULER_DEFAULT || is_for_one_step(lending->executor))
-        return;
+    for (uint64_t deadline = 0; !lock_try(&host->loans.top_up_lock); cpu_relax()) {
+        uint64_t now = now_ns();
+        deadline = deadline ? deadline : now + TOP_UP_WAIT_NS;
+        if (now > deadline)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Admits from the rings while that feeds the host, so that one switch serves many jobs. Workers do
+ * so in turn, and show the host their records all at once. Each core then runs the jobs that are
+ * in its own cache. Returns whether there are any.
+ */
+static bool top_up(const struct lending *lending)
+{
+    struct host *host = lending->host;
+    struct feed *feed = host->fence->feed;
+    if (lending->scheduler != SCHEDULER_DEFAULT || is_for_one_step(lending->executor) ||
+        !await_turn_to_top_up(host))
+        return false;
+    forward_hold_back(host);
     for (unsigned i = 0; i < TOP_UP_BATCHES && feed->poll(feed); i++) {
-        host_lock(lending->host);
-        bool has_enough = window->out >= TOP_UP_JOBS || window->out < i;
-        host_unlock(lending->host);
-        if (has_enough)
+        host_lock(host);
+        uint32_t out = host->window.out;
+        host_unlock(host);
+        if (out >= 2 * TOP_UP_JOBS || forward_held_back() >= TOP_UP_JOBS || out < i)
             break;
     }
+    bool has_any = forward_held_back() > 0;
+    forward_hold_back(NULL);
+    lock_drop(&host->loans.top_up_lock);
+    return has_any;
 }
 
 /* False if the host has no thread for it. */
@@ -368,6 +400,9 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     lending->shared->is_for_one_step = is_for_one_step(lending->executor);
     lending->shared->node = loan->call.task.place.node;
     lending->shared->has_more = room_of(host, lending->scheduler) > 0;
+    lending->shared->records_end = lending->has_topped_up ? host->window.queued : 0;
+    if (!is_for_one_step(lending->executor))
+        tell_if_all_lent(host, lending->scheduler, !lending->shared->has_more);
     lending->shared->declined = false;
     atomic_store_explicit(&lending->shared->recall, 0, memory_order_relaxed);
     return true;
@@ -463,6 +498,9 @@ static void lend(const struct lending *lending)
     struct feed *feed = host->fence->feed;
     worker_pause();
     lending->shared->is_contended = is_needed_elsewhere(lending) || feed->count_polled(feed) > 1;
+    static _Thread_local uint64_t last_host;
+    lending->shared->is_shared = last_host != host->number;
+    last_host = host->number;
     uint64_t began = now_ns();
     if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
         host_reject(host);
@@ -495,7 +533,7 @@ static void run_loan(struct call_task *call)
     struct lending lending = {
         .host = host, .executor = loan->executor, .scheduler = call->task.place.scheduler};
     this_worker.is_busy = true;
-    top_up(&lending);
+    lending.has_topped_up = top_up(&lending);
     host_lock(host);
     bool has_begun = begin(&lending, loan);
     host_unlock(host);

@@ -48,7 +48,8 @@ struct lent_thread {
 };
 
 struct loans {
-    struct owner owner; /* gives them a turn of their own among the daemon's tasks */
+    struct owner owner;      /* gives them a turn of their own among the daemon's tasks */
+    struct lock top_up_lock; /* the only field that is not under the host's mutex */
     struct lent_thread *threads;
     unsigned schedulers_used; /* no higher index has had a demand */
     bool are_owed;

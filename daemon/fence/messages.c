@@ -355,8 +355,9 @@ static void collect(struct host *host, struct task_list *ended)
     bool is_sound = loans_note_returns(host);
 
     /* In this order, so that each completion comes after the messages about its job. */
-    uint32_t completed[host->thread_count];
-    for (unsigned i = 0; i < host->thread_count; i++) {
+    unsigned thread_count = host->thread_count;
+    uint32_t completed[thread_count];
+    for (unsigned i = 0; i < thread_count; i++) {
         const struct lent_thread *thread = &host->loans.threads[i];
         completed[i] =
             thread->state == THREAD_UNBORN ? 0 : atomic_load(&memory->threads[i].completed);
@@ -364,7 +365,7 @@ static void collect(struct host *host, struct task_list *ended)
     }
     if (is_sound)
         messages_serve(host);
-    for (unsigned i = 0; is_sound && !host_is_lost(host) && i < host->thread_count; i++)
+    for (unsigned i = 0; is_sound && !host_is_lost(host) && i < thread_count; i++)
         is_sound = completed[i] == host->loans.threads[i].collected ||
                    take_completions(host, i, completed[i], ended);
 
@@ -374,6 +375,8 @@ static void collect(struct host *host, struct task_list *ended)
         return;
     if (!TAILQ_EMPTY(&host->window.waiting))
         forward_waiting(host, host->loans.has_run_out);
+    if (host->window.was_full && host->window.out <= WINDOW_JOBS * 3 / 4)
+        forward_followers(host);
     host->loans.has_run_out = false;
     loans_review(host);
     window_trim(&host->window);

@@ -17,8 +17,7 @@ enum {
 
 int window_init(struct window *window)
 {
-    for (size_t i = 0; i < RECORD_CLASSES; i++)
-        TAILQ_INIT(&window->free[i]);
+
     TAILQ_INIT(&window->early);
     TAILQ_INIT(&window->waiting);
     return shared_memory_new("phalanstery-records", RECORDS_SIZE, (void **)&window->records);
@@ -63,7 +62,7 @@ COLD_PATH static struct slot *slot_new(struct host *host, unsigned size_class)
         window->slots = slots;
         window->slot_capacity = capacity;
     }
-    struct slot *slot = malloc(sizeof *slot);
+    struct slot *slot = aligned_alloc(alignof(struct slot), sizeof *slot);
     if (!slot)
         return NULL;
     char *record = window->records + (size_t)window->records_used * RECORD_UNIT;
@@ -85,14 +84,16 @@ struct slot *window_take_slot(struct host *host, size_t size)
         return NULL;
     struct window *window = &host->window;
     unsigned size_class = class_of((size + RECORD_UNIT - 1) / RECORD_UNIT);
-    struct slot *slot = TAILQ_FIRST(&window->free[size_class]);
+    struct slot *slot = window->free[size_class];
     if (likely(slot))
-        TAILQ_REMOVE(&window->free[size_class], slot, link);
+        window->free[size_class] = slot->next_free;
     else if (!(slot = slot_new(host, size_class)))
         return NULL;
 
-    /* The host has had these lines, and that of the next record is needed soon. */
-    const struct slot *next = TAILQ_FIRST(&window->free[size_class]);
+    /* Another core may have had these lines, which are needed soon. */
+    const struct slot *next = window->free[size_class];
+    if (next && next->next_free)
+        prefetch_lines(next->next_free, 2);
     if (next && size_class > 0 && size_class <= EXACT_CLASSES)
         prefetch_lines(&next->record->status,
                        size_class - sizeof next->record->host_area / RECORD_UNIT);
@@ -106,8 +107,11 @@ struct slot *window_take_slot(struct host *host, size_t size)
 
 static void free_if_unused(struct slot *slot)
 {
-    if (!slot->job && !slot->is_out && !slot->is_pinned)
-        TAILQ_INSERT_HEAD(&slot->host->window.free[slot->size_class], slot, link);
+    if (slot->job || slot->is_out || slot->is_pinned)
+        return;
+    struct slot **first = &slot->host->window.free[slot->size_class];
+    slot->next_free = *first;
+    *first = slot;
 }
 
 void window_trim(struct window *window)

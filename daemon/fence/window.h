@@ -24,8 +24,8 @@ enum {
  * completed it and no interruption is on its way. One of a job that waits for room has no record.
  */
 struct slot {
-    struct job *job;    /* or NULL */
-    uint64_t sequence;  /* of that job, among all that the host was sent */
+    alignas(64) struct job *job; /* or NULL */
+    uint64_t sequence;           /* of that job, among all that the host was sent */
     uint64_t successor; /* the sequence of the last job that was made to wait for it, or 0 */
     struct job_record *record;
     uint32_t index, record_number;
@@ -40,7 +40,10 @@ struct slot {
     bool is_pinned;          /* by `interruption`; it is set under the lock of the job's outcome */
     uint32_t faults_allowed; /* in further messages, plus one; 0 before the first */
     struct fault_table *faults;
-    TAILQ_ENTRY(slot) link; /* among the early, the waiting or the free */
+    union {
+        TAILQ_ENTRY(slot) link; /* among the early or the waiting */
+        struct slot *next_free;
+    };
     struct host *host;
     struct work interruption;
 };
@@ -53,13 +56,14 @@ struct window {
     uint32_t units_touched; /* since the pages were last given back */
     struct slot **slots;
     uint32_t slot_count, slot_capacity;
-    struct slots free[RECORD_CLASSES];
+    struct slot *free[RECORD_CLASSES];
     struct slots early;   /* by sequence */
     struct slots waiting; /* ready jobs for which there was no room */
     uint32_t out;         /* records that the host has yet to complete */
     uint32_t queued, admitted;
     uint64_t sequence;
     unsigned owners; /* lanes that have any weight */
+    bool was_full;   /* so a job that could have gone early waits at its gate */
     bool is_barred;  /* it takes no more, since the host is about to be killed */
     uint32_t weights[OWNER_LANES];
     uint32_t generations[SCHEDULERS]; /* of the executors that the host knows */

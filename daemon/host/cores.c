@@ -76,7 +76,8 @@ static void ask(struct core_source *source, struct core_request request)
         &request);
     if (own && (own->lent.is_leaving || (own->shared->is_for_one_step && !this_worker.is_busy)))
         own->wants_more = true;
-    else
+    else if (!own || request.priority == PHL_PRIORITY_HIGH || request.node ||
+             !atomic_load(&self.memory->executors[scheduler].is_all_lent))
         uplink_hurry();
 }
 
@@ -313,8 +314,9 @@ static void *serve(void *thread)
     this_worker.step = &own->shared->step;
     worker_enter(own->index);
     pthread_cleanup_push(take_host_along, NULL);
-    for (;;) {
-        turn_await(&own->shared->turn, TURN_IDLE, SIDE_HOST, true, 0);
+    for (bool spins = true;;) {
+        turn_await(&own->shared->turn, TURN_IDLE, SIDE_HOST, spins, 0);
+        spins = !own->shared->is_shared;
         use_core();
     }
     pthread_cleanup_pop(0);

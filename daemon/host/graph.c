@@ -26,9 +26,9 @@ enum node_state {
  */
 struct node {
     struct call_task call;
-    struct job *job; /* while it is under way */
+    _Atomic(struct job *) job; /* while it is under way */
     _Atomic uint32_t waits;
-    struct lock lock; /* guards the job, the state and the successors */
+    struct lock lock; /* guards the state, the successors, and taking the job away */
     uint8_t state;
     atomic_bool is_doomed; /* a predecessor is broken */
     uint32_t successor_count;
@@ -82,11 +82,13 @@ static void release(const uint32_t *successors, size_t count, bool is_done)
     }
 }
 
-static void complete(struct job_record *record, bool is_done)
+/* Takes over the reference of the job, if it has one. */
+static void complete(struct job_record *record, struct job *job, bool is_done)
 {
     struct node *node = node_of(record);
     uint32_t near[NEAR_SUCCESSORS];
     lock_take(&node->lock);
+    atomic_store_explicit(&node->job, NULL, memory_order_relaxed);
     node->state = is_done ? NODE_DONE : NODE_BROKEN;
     size_t count = node->successor_count;
     size_t near_count = count < NEAR_SUCCESSORS ? count : NEAR_SUCCESSORS;
@@ -95,6 +97,8 @@ static void complete(struct job_record *record, bool is_done)
         prefetch_to_write(record_at(near[i] = node->near[i]));
     lock_drop(&node->lock);
 
+    if (likely(job))
+        root_free(job);
     meet_daemon();
     cores_complete(record->slot); /* from here on the record may be another job's */
     release(near, near_count, is_done);
@@ -105,13 +109,6 @@ static void complete(struct job_record *record, bool is_done)
     cores_pace();
 }
 
-static void set_job(struct node *node, struct job *job)
-{
-    lock_take(&node->lock);
-    node->job = job;
-    lock_drop(&node->lock);
-}
-
 static bool change_status(struct job_record *record, uint32_t from, uint32_t to)
 {
     return atomic_compare_exchange_strong(&record->status, &from, to);
@@ -120,13 +117,11 @@ static bool change_status(struct job_record *record, uint32_t from, uint32_t to)
 HOT_PATH static void ended(struct job *job)
 {
     struct job_record *record = root_of(job)->record;
-    set_job(node_of(record), NULL);
     bool is_done = root_report_end(job);
     if (unlikely(!job->has_views))
         mirrors_free(job);
-    job_unref(job);
     meet_daemon();
-    complete(record, change_status(record, RECORD_STARTED, RECORD_ENDED) && is_done);
+    complete(record, job, change_status(record, RECORD_STARTED, RECORD_ENDED) && is_done);
 }
 
 /* Starting */
@@ -150,28 +145,28 @@ HOT_PATH static void run(struct call_task *call)
     struct job_record *record = record_of(node);
     prefetch_lines(&record->status, 3);
     inbox_check();
+    struct job *job = NULL;
     if (likely(is_queued(node) && !atomic_load_explicit(&node->is_doomed, memory_order_relaxed) &&
                !pause_is_on())) {
-        struct job *job = root_new(record, &call->task, &import_ops);
+        job = root_new(record, &call->task, &import_ops);
         if (unlikely(!job))
             give_up("start a job", -ENOMEM);
-        set_job(node, job);
+        atomic_store_explicit(&node->job, job, memory_order_release);
         if (likely(change_status(record, RECORD_QUEUED, RECORD_STARTED))) {
             root_run(job);
             return;
         }
-        set_job(node, NULL);
-        job_unref(job);
     }
     change_status(record, RECORD_QUEUED, RECORD_RETURNED);
-    complete(record, false);
+    complete(record, job, false);
 }
 
 struct job *graph_find_root(uint32_t record, phl_id id)
 {
     struct node *node = node_of(record_at(record));
     lock_take(&node->lock);
-    struct job *job = node->job && node->job->outcome.id == id ? node->job : NULL;
+    struct job *job = atomic_load(&node->job);
+    job = job && job->outcome.id == id ? job : NULL;
     if (job) {
         outcome_ref(&job->outcome);
         root_of(job)->is_commanded = true;
@@ -265,9 +260,12 @@ HOT_PATH bool graph_admit(bool waits)
     bool takes_turns = atomic_load_explicit(&memory->has_several_owners, memory_order_relaxed);
     bool has_urgent =
         atomic_load_explicit(&memory->urgent_end, memory_order_relaxed) - first - 1 < end - first;
-    /* A few at a time are likely to run on the core that has just fetched them. */
-    if (!waits && !takes_turns && !has_urgent && end - first > ADMIT_BATCH)
-        end = first + ADMIT_BATCH;
+    /* They should run on the core that has just written them, or else on the one that fetches them.
+     */
+    uint32_t own = own_thread->records_end - first;
+    uint32_t batch = own <= end - first && own > ADMIT_BATCH ? own : ADMIT_BATCH;
+    if (!waits && !takes_turns && !has_urgent && end - first > batch)
+        end = first + batch;
     graph_is_admitting = true;
     for (uint32_t at = first, ahead = first; at != end; at++) {
         for (; ahead != end && ahead - at < ADMIT_AHEAD; ahead++)

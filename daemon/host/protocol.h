@@ -207,10 +207,12 @@ struct host_thread {
     _Atomic uint32_t recall;
 
     /* The terms of the loan, which the daemon writes before it passes the turn. */
+    uint32_t records_end; /* in the queue, of those that this core has just written */
     uint8_t scheduler;
     uint8_t node;
     bool is_for_one_step;
     bool has_more;
+    bool is_shared; /* its last loan was to another host, so the thread should not spin after it */
     bool is_contended; /* others want the core, so it comes back soon in any case */
     bool declined;     /* the thread writes this before it passes the turn back */
 
@@ -227,6 +229,7 @@ struct host_thread {
 struct executor_kind {
     _Atomic uint32_t generation; /* it changes only while no job of the host is placed there */
     bool steps_singly;
+    atomic_bool is_all_lent; /* so asking for another core is not urgent */
     uint64_t seed;
 };
 

@@ -187,13 +187,26 @@ COLD_PATH static void report_faults(struct root *root)
         root_post_fault(root, root_message(root, MESSAGE_FAILED), fault);
     fault_table_visit_seen(root->faults, post_seen, root);
     fault_table_free(root->faults);
+    root->faults = NULL;
+}
+
+void root_free(struct job *job)
+{
+    struct root *root = root_of(job);
+    if (unlikely(root->is_commanded)) {
+        pthread_mutex_lock(&roots_mutex);
+        root->has_ended = true; /* an interruption may have come too late to change its outcome */
+        fault_table_free(root->faults);
+        pthread_mutex_unlock(&roots_mutex);
+    }
+    job_unref(job);
 }
 
 bool root_report_end(struct job *job)
 {
     struct root *root = root_of(job);
     const struct outcome *outcome = &job->outcome;
-    if (unlikely(outcome->fault || !job->has_views || root->is_commanded))
+    if (unlikely(outcome->fault || !job->has_views))
         report_faults(root);
     if (unlikely(outcome->fault)) {
         root->record->result_size = RESULT_OF_FAILURE;

@@ -16,7 +16,7 @@ struct root {
     atomic_bool is_irregular; /* it has changed more than bytes, so its successors go back */
     bool is_commanded;        /* a command has reached it; under the lock of its record's node */
 
-    /* These are under roots_mutex, unless it has no buffers and has not been commanded. */
+    /* These are under roots_mutex, unless it has no buffers and no command has reached it. */
     bool has_ended;
     struct fault_table *faults;
     struct fault *interruption; /* that the daemon has sent */
@@ -45,6 +45,9 @@ void root_run(struct job *job);
 
 /* Posts what is left to say of a job that has ended. Returns whether its successors may run. */
 bool root_report_end(struct job *job);
+
+/* Drops the job's own reference, once no command can find it any more. */
+void root_free(struct job *job);
 
 /* For a job that has been commanded. `data` is as in the command. */
 void root_interrupt(struct job *job, const void *data, size_t size);

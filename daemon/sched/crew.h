@@ -1,7 +1,7 @@
 /*
  * The worker threads, one for each seat, and the executors among which they are shared out. A
- * thread changes its executor between two steps, and so keeps its core, its index and its lanes to
- * hosts.
+ * thread changes its executor between two steps, and so keeps its core, its index and its threads
+ * in hosts.
  *
  * The mutex guards the posts and the assignment of seats. An executor is freed only with the crew,
  * since a thread that has handed it a job may still be in its code when that job has ended.

@@ -27,7 +27,7 @@ enum {
     FIRST_NAP_NS = 100000,
     LONGEST_NAP_NS = 500000,
     WATCH_NS = 1500,
-    LENDING_NS = 300000,
+
     BRISK_JOBS = 2,     /* more than this in WATCH_NS is fast */
     LONG_BACKLOG = 256, /* worth sharing however fast */
 };
@@ -305,26 +305,12 @@ static bool doze(struct search *search)
     return !rouse(worker, state);
 }
 
-/* One that lends its core for moments admits whole batches in between. */
-static bool another_lends_briskly(const struct worker *worker)
-{
-    struct pool *pool = worker->pool;
-    uint64_t now = now_ns();
-    for (unsigned i = 0; i < pool->worker_count; i++)
-        if (&pool->workers[i] != worker &&
-            now - atomic_load_explicit(&pool->workers[i].looked_at, memory_order_relaxed) <
-                LENDING_NS)
-            return true;
-    return false;
-}
-
 static bool others_are_brisk(struct search *search)
 {
     struct pool *pool = search->worker->pool;
     int64_t busy =
         (int64_t)pool->worker_count - atomic_load(&pool->asleep) - atomic_load(&pool->searching);
-    if (busy > 0 && another_lends_briskly(search->worker))
-        return true;
+
     if (busy <= 0 || others_steps(search) == 0)
         return false;
     watch();

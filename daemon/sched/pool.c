@@ -323,9 +323,10 @@ OWN_PATH static void offer_core(struct worker *worker)
 OWN_PATH static void run_timed(struct worker *worker, struct task *task)
 {
     uint64_t start = now_ns();
+    worker->has_looked_up = false;
     task_run(task);
-    if (worker->looked_at >= start)
-        return; /* it was a loan */
+    if (worker->has_looked_up)
+        return;
     if (now_ns() - start < LONG_JOB_NS)
         worker->long_jobs = 0;
     else if (worker->long_jobs < LONG_STREAK)
@@ -460,7 +461,7 @@ static bool pool_needs_thread(struct executor *executor)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
     count_step(self); /* the others take it for busy, and not for stuck */
-    atomic_store_explicit(&self->looked_at, now_ns(), memory_order_relaxed);
+    self->has_looked_up = true;
     if (self->next || worker_is_recalled(self))
         return true;
     bool others_are_free = atomic_load(&pool->searching) > 0 || atomic_load(&pool->wakeable) > 0;

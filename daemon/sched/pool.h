@@ -47,8 +47,8 @@ struct worker {
     uint64_t next_offer;  /* when it next lets other threads have its core */
     unsigned long_jobs;   /* in a row, of the clients' jobs that it has timed */
     bool fruitless;       /* the last batch that it admitted gave it nothing to run */
+    bool has_looked_up;   /* from its task, which was a loan then */
     _Atomic uint64_t steps;
-    _Atomic uint64_t looked_at; /* when it last looked up from a task that goes on for long */
 
     alignas(128) _Atomic uint32_t sleep; /* a futex: see idle.c */
     atomic_bool unhurried;               /* its clients' jobs are long enough to be worth moving */
