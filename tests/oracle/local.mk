@@ -3,8 +3,8 @@ tests_oracle_plugin_la_SOURCES = tests/oracle/plugin.c
 tests_oracle_plugin_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
 check_PROGRAMS += tests/oracle/oracle
-TESTS += tests/oracle/oracle tests/oracle/fenced.sh
-EXTRA_DIST += tests/oracle/fenced.sh
+TESTS += tests/oracle/oracle tests/oracle/trusted.sh
+EXTRA_DIST += tests/oracle/trusted.sh
 tests_oracle_oracle_SOURCES = \
 	tests/oracle/coverage.c \
 	tests/oracle/coverage.h \

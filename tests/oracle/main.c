@@ -32,7 +32,7 @@ struct campaign {
     gint64 programs;
     gint64 repeats;
     char *only; /* the name of a scheduler, or NULL */
-    gboolean fenced;
+    gboolean trusted;
     gboolean keep_going;
     const char *command;
     uint64_t runs;
@@ -60,7 +60,7 @@ static void print_replay(const struct campaign *campaign, const struct batch *ba
 {
     const char *folder = getenv("PHL_TEST_BUILDDIR");
     fprintf(stderr, "replay: PHL_TEST_BUILDDIR=%s %s%s --scheduler %s ", folder ? folder : ".",
-            campaign->command, campaign->fenced ? " --fenced" : "",
+            campaign->command, campaign->trusted ? " --trusted" : "",
             scheduler_names[batch->scheduler]);
     if (batch->scheduler == SCHEDULER_DEBUG)
         fprintf(stderr, "--seed %" PRIu32 " --programs %" PRIu32 " --repeat %" PRId64 "\n",
@@ -93,7 +93,7 @@ static uint32_t check_batch(struct campaign *campaign, struct batch *batch)
         snprintf(batch->option, sizeof batch->option, "--scheduler=debug:%" PRIu32, number);
     else
         snprintf(batch->option, sizeof batch->option, "--workers=%" PRIu32, 2 + number % 3);
-    if (!rig_start(&batch->rig, batch->option, campaign->fenced))
+    if (!rig_start(&batch->rig, batch->option, !campaign->trusted))
         exit(EXIT_FAILURE);
     bool agrees = true;
     uint32_t done = 0;
@@ -155,7 +155,7 @@ static bool parse_options(struct campaign *campaign, int argc, char **argv)
         {"programs", 0, 0, G_OPTION_ARG_INT64, &campaign->programs, "Check this many", "N"},
         {"repeat", 0, 0, G_OPTION_ARG_INT64, &campaign->repeats, "Run each this often", "N"},
         {"scheduler", 0, 0, G_OPTION_ARG_STRING, &campaign->only, "Use one alone", "pool|debug"},
-        {"fenced", 0, 0, G_OPTION_ARG_NONE, &campaign->fenced, "Do not trust the plugin", NULL},
+        {"trusted", 0, 0, G_OPTION_ARG_NONE, &campaign->trusted, "Trust the plugin", NULL},
         {"keep-going", 0, 0, G_OPTION_ARG_NONE, &campaign->keep_going, "Go on after a difference",
          NULL},
         {0},

@@ -325,11 +325,11 @@ int main(int argc, char **argv)
     unsetenv("PHALANSTERY_TRANSPORT");
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    int failures = run_tests_over("rings", true, PHL_TRUSTED);
+    int failures = run_tests_over("rings", true, 0);
     if (!getenv("PHL_TEST_ONCE")) {
-        failures += run_tests_over("the socket", false, PHL_TRUSTED);
+        failures += run_tests_over("the socket", false, 0);
         if (!is_fenced_already)
-            failures += run_tests_over("rings, with plugins fenced", true, 0);
+            failures += run_tests_over("rings, with plugins trusted", true, PHL_TRUSTED);
     }
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

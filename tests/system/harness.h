@@ -1,7 +1,7 @@
 /*
  * Runs each TEST three times, each on a fresh daemon: with rings, without them, and with its
- * plugins fenced. Afterwards nothing that the test made may be left there, and the daemon must exit
- * with 0.
+ * plugins trusted. Afterwards nothing that the test made may be left there, and the daemon must
+ * exit with 0.
  *
  * Tests wait without timeouts, which would hide a lost wake-up. When one overruns its deadline
  * the harness kills the daemon, which ends the wait and fails the test.
