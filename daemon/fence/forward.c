@@ -145,7 +145,7 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
 
     if (unlikely(job->task.priority == PHL_PRIORITY_HIGH))
         atomic_store_explicit(&host->memory->urgent_end, window->queued, memory_order_relaxed);
-    loans_note_record(host, scheduler_in_host(job));
+    loans_note_record(host, job);
     if (!predecessors || predecessors->count == 0)
         note_ready(visit, scheduler_in_host(job), &job->task);
     frontier_advance(slot, &visit->seized);

@@ -136,20 +136,38 @@ static struct demand *demand_of(struct host *host, unsigned scheduler)
     return &host->loans.demands[scheduler];
 }
 
+/* Another loan for that node would then go to a worker elsewhere, which might be the faster. */
+static bool has_thread_looking_on(struct host *host, unsigned scheduler, unsigned node)
+{
+    const struct crew *crew = host->fence->crew;
+    for (unsigned i = 0; node > 0 && i < crew->seat_count; i++) {
+        const struct lent_thread *thread = &host->loans.threads[i];
+        const struct step_status *step = &host->memory->threads[i].step;
+        if (thread->state == THREAD_LENT && thread->scheduler == scheduler &&
+            crew->seats[i].node == node - 1 && !atomic_load(&step->job) &&
+            atomic_load(&step->count) == thread->steps)
+            return true;
+    }
+    return false;
+}
+
 void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request)
 {
     struct demand *demand = demand_of(host, scheduler);
     request.count = (uint16_t)MIN(request.count, host->fence->crew->seat_count);
     request.yielded = request.yielded > 0;
-    loans_want(host, scheduler, request);
+    bool is_put_off = has_thread_looking_on(host, scheduler, request.node);
+    if (!is_put_off)
+        loans_want(host, scheduler, request);
     /* A thread that still counts as lent may have had its last look already. */
-    if (demand->queued_count == 0)
+    if (is_put_off || demand->queued_count == 0)
         demand->unmet = request;
 }
 
-void loans_note_record(struct host *host, unsigned scheduler)
+void loans_note_record(struct host *host, const struct job *job)
 {
-    struct demand *demand = demand_of(host, scheduler);
+    struct demand *demand = demand_of(host, scheduler_in_host(job));
+    demand->records_node = job->task.place.node;
     demand->records_end = host->window.queued;
     demand->has_records = true;
 }
@@ -244,14 +262,16 @@ static void make_up(struct host *host)
         struct demand *demand = &host->loans.demands[i];
         struct core_request unmet = demand->unmet;
         retry_if_due(host, i);
-        if (unmet.count > 0 && room_of(host, i) > 0) {
+        if (unmet.count > 0 && room_of(host, i) > 0 &&
+            !has_thread_looking_on(host, i, unmet.node)) {
             demand->unmet.count = 0;
             loans_want(host, i, unmet);
         }
         demand->has_records &=
             (int32_t)(demand->records_end - atomic_load(&host->memory->admitted)) > 0;
-        if (demand->has_records && demand->queued_count == 0)
-            want_one(host, i);
+        if (demand->has_records && demand->queued_count == 0 &&
+            !has_thread_looking_on(host, i, demand->records_node))
+            loans_want(host, i, (struct core_request){.count = 1, .node = demand->records_node});
     }
 }
 
@@ -319,10 +339,10 @@ struct lending {
     bool has_topped_up;
 };
 
-static bool is_needed_elsewhere(const struct lending *lending)
+static bool is_needed_elsewhere(const struct lending *lending, bool is_occupied)
 {
     return !is_for_one_step(lending->executor) &&
-           lending->executor->needs_thread(lending->executor);
+           lending->executor->needs_thread(lending->executor, is_occupied);
 }
 
 static bool await_turn_to_top_up(struct host *host)
@@ -479,7 +499,7 @@ static bool attend(const struct lending *lending, bool brief, uint64_t began)
             continue;
 
         bool has_news = look_in(lending);
-        bool is_needed = is_needed_elsewhere(lending);
+        bool is_needed = is_needed_elsewhere(lending, true);
         if (is_needed && recalled && walk_away(lending))
             return false;
         if (is_needed)
@@ -497,17 +517,19 @@ static void lend(const struct lending *lending)
     struct lent_thread *thread = &host->loans.threads[lending->index];
     struct feed *feed = host->fence->feed;
     worker_pause();
-    lending->shared->is_contended = is_needed_elsewhere(lending) || feed->count_polled(feed) > 1;
+    lending->shared->is_contended =
+        is_needed_elsewhere(lending, false) || feed->count_polled(feed) > 1;
     static _Thread_local uint64_t last_host;
     lending->shared->is_shared = last_host != host->number;
     last_host = host->number;
+    uint64_t steps = atomic_load(&lending->shared->step.count);
     uint64_t began = now_ns();
     if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
         host_reject(host);
     bool is_back = attend(lending, thread->was_brief, began);
 
     this_worker.is_busy = false;
-    gives_way = is_needed_elsewhere(lending);
+    gives_way = is_needed_elsewhere(lending, atomic_load(&lending->shared->step.count) != steps);
     if (lending->executor) /* before its last job is seen to end */
         crew_release(host->fence->crew, lending->scheduler);
     if (is_back) {

@@ -24,6 +24,7 @@ struct demand {
     uint32_t owed; /* loans that have to wait for a thread, or for the queue to shorten */
     uint16_t lent, overstaying; /* the first includes the second */
     bool has_records;           /* that the host may not have admitted */
+    uint8_t records_node;       /* that the last of them prefers, as in a place */
     uint32_t records_end;       /* the place in the queue after its last record */
     struct core_request unmet;  /* what the host last asked for when it had no room; or no count */
     uint64_t retry_at;          /* until then one core is enough, as a thread has found; or 0 */
@@ -66,8 +67,8 @@ void loans_want(struct host *host, unsigned scheduler, struct core_request reque
 /* The same for the host's own request, which it will not repeat. */
 void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request);
 
-/* The record of a job for that scheduler has just been put in the queue. */
-void loans_note_record(struct host *host, unsigned scheduler);
+/* The job's record has just been put in the queue. */
+void loans_note_record(struct host *host, const struct job *job);
 
 /* A command about the job has been sent. The debug scheduler must not run dry before it is read. */
 void loans_want_for_command(struct host *host, struct job *job);

@@ -46,9 +46,9 @@ struct executor {
     void (*recall)(struct executor *executor, const struct seat *seat);
     /*
      * For one of its threads, in a task that goes on for long. Whether other tasks wait for that
-     * thread. NULL if the executor never wants it back.
+     * thread. Until it `is_occupied`, it may count as idle. NULL if it is never wanted back.
      */
-    bool (*needs_thread)(struct executor *executor);
+    bool (*needs_thread)(struct executor *executor, bool is_occupied);
 
     /* The feed has just come to rely on being polled. */
     void (*feed_woke)(struct executor *executor);

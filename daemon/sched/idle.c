@@ -410,7 +410,8 @@ OWN_PATH struct task *idle_find_job(struct worker *worker)
         if (spins)
             search.nap = 0;
     }
-    if (pool->home_count > 0)
+    worker->seems_idle = pool->home_count > 0 && task && task->kind == TASK_CALL;
+    if (pool->home_count > 0 && !worker->seems_idle)
         atomic_store(&worker->idle, false);
     stop_searching(pool);
     return task;

@@ -334,11 +334,22 @@ OWN_PATH static void run_timed(struct worker *worker, struct task *task)
     worker_set_unhurried(worker, worker->long_jobs == LONG_STREAK);
 }
 
+/* The tasks that were left to it may now go to other nodes. */
+COLD_PATH static void stop_seeming_idle(struct worker *worker)
+{
+    worker->seems_idle = false;
+    atomic_store(&worker->idle, false);
+    if (pool_has_task(worker->pool))
+        idle_offer_work(worker->pool);
+}
+
 /* Its jobs go to those who stay. `taken` is one that it has just taken, or NULL. */
 COLD_PATH static void leave(struct worker *worker, struct task *taken)
 {
     struct pool *pool = worker->pool;
     self = NULL;
+    if (worker->seems_idle)
+        stop_seeming_idle(worker);
     if (taken)
         pool_ready(&pool->executor.scheduler, taken, READY_NOW);
 
@@ -375,7 +386,8 @@ COLD_PATH static void return_core(struct worker *worker, struct task *taken)
     if (recalled && idle_ask_for_cores(pool))
         return;
     if (recalled && pool_is_busy(pool)) {
-        cores->ask(cores, (struct core_request){.count = 1});
+        uint8_t node = pool->home_count > 0 ? (uint8_t)(worker->seat->node + 1) : 0;
+        cores->ask(cores, (struct core_request){.count = 1, .node = node});
         return;
     }
     atomic_store(&pool->wakeable, 1);
@@ -443,6 +455,8 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
             break;
 
         count_step(worker);
+        if (unlikely(worker->seems_idle) && task->kind != TASK_CALL)
+            stop_seeming_idle(worker);
         if (unlikely(until_fair == FAIR_PERIOD / 2) && task->kind != TASK_CHILD)
             run_timed(worker, task);
         else
@@ -457,11 +471,13 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
         leave(worker, task);
 }
 
-static bool pool_needs_thread(struct executor *executor)
+static bool pool_needs_thread(struct executor *executor, bool is_occupied)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
     count_step(self); /* the others take it for busy, and not for stuck */
     self->has_looked_up = true;
+    if (is_occupied && self->seems_idle)
+        stop_seeming_idle(self);
     if (self->next || worker_is_recalled(self))
         return true;
     bool others_are_free = atomic_load(&pool->searching) > 0 || atomic_load(&pool->wakeable) > 0;

@@ -47,12 +47,14 @@ struct worker {
     uint64_t next_offer;  /* when it next lets other threads have its core */
     unsigned long_jobs;   /* in a row, of the clients' jobs that it has timed */
     bool fruitless;       /* the last batch that it admitted gave it nothing to run */
+    bool seems_idle;      /* `idle`, though it has a task */
     bool has_looked_up;   /* from its task, which was a loan then */
     _Atomic uint64_t steps;
 
     alignas(128) _Atomic uint32_t sleep; /* a futex: see idle.c */
     atomic_bool unhurried;               /* its clients' jobs are long enough to be worth moving */
-    atomic_bool idle; /* it is present and has no job; kept only if there are several nodes */
+    /* It has no task, or a loan that may well come to nothing. Only if there are several nodes. */
+    atomic_bool idle;
 
     atomic_bool absent; /* in a host: it has given its core back */
     alignas(128) struct deque children;

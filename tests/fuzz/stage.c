@@ -40,8 +40,9 @@ static void do_nothing(struct executor *executor)
     (void)executor;
 }
 
-static bool needs_thread(struct executor *executor)
+static bool needs_thread(struct executor *executor, bool is_occupied)
 {
+    (void)is_occupied;
     (void)executor;
     return !g_queue_is_empty(&ready);
 }
