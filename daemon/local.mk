@@ -136,6 +136,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/host.h \
 	daemon/fence/leases.c \
 	daemon/fence/leases.h \
+	daemon/fence/lending.c \
+	daemon/fence/lending.h \
 	daemon/fence/loan.c \
 	daemon/fence/loan.h \
 	daemon/fence/messages.c \

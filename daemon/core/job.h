@@ -29,7 +29,8 @@ enum job_wait {
     WAIT_BUFFER,
 };
 
-/* What only some jobs have to see to as they start and end. It is settled when they are launched.
+/*
+ * What only some jobs have to see to as they start and end. It is settled when they are launched.
  */
 enum {
     JOB_HAS_LINKS = 1 << 0,  /* accesses or dependencies */
@@ -40,7 +41,8 @@ enum {
 struct job {
     struct outcome outcome;
 
-    /* Whoever signals the gate finds all that it takes to schedule the job on the same cache line.
+    /*
+     * Whoever signals the gate finds all that it takes to schedule the job on the same cache line.
      */
     _Atomic uint64_t gate;
     struct task task;

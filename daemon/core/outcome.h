@@ -185,8 +185,10 @@ bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter);
 /* False if the waiter is not waiting: its work has run, is about to, or was never subscribed. */
 bool outcome_unsubscribe(struct outcome *outcome, struct waiter *waiter);
 
-/* Lets outcome_find() find it, with no walk over the slabs, until it is freed. Returns 0 or
- * -ENOMEM. */
+/*
+ * Lets outcome_find() find it, with no walk over the slabs, until it is freed. Returns 0 or
+ * -ENOMEM.
+ */
 int outcome_export(struct outcome *outcome);
 
 /* A new reference to an exported outcome, or NULL. */

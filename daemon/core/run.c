@@ -390,7 +390,8 @@ static void end(struct job *job)
         worker_job_ended(job);
 }
 
-/* Returns true if the job is parked. An interruption only cancels the children that it waits for.
+/*
+ * Returns true if the job is parked. An interruption only cancels the children that it waits for.
  */
 OWN_PATH static bool outlast_children(struct job *job)
 {

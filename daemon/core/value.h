@@ -42,8 +42,10 @@ enum value_kind {
 
 struct value;
 
-/* A mirror is a host's copy of a value of the daemon's. Its maker allocates it. Only a plain one
- * calls these. */
+/*
+ * A mirror is a host's copy of a value of the daemon's. Its maker allocates it. Only a plain one
+ * calls these.
+ */
 struct mirror_ops {
     /* It is about to give up its contents. */
     void (*detach)(struct value *value);
@@ -143,6 +145,7 @@ struct value_glance {
     struct fault *fault; /* a new reference, or NULL */
 };
 
-/* Under the domain's lock. If it is a partitioned plain value, `parts` may be room for their marks.
+/*
+ * Under the domain's lock. If it is a partitioned plain value, `parts` may be room for their marks.
  */
 struct value_glance value_glance(struct value *value, uint64_t *parts);

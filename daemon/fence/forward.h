@@ -19,7 +19,8 @@ void forward_waiting(struct host *host, bool has_run_out);
 /* Tells the host what kind an executor is, which some job keeps meanwhile. */
 void forward_executor(struct host *host, unsigned index);
 
-/* Until the next call, that host is not told of the records that this thread writes. Accepts NULL.
+/*
+ * Until the next call, that host is not told of the records that this thread writes. Accepts NULL.
  */
 void forward_hold_back(struct host *host);
 

@@ -24,7 +24,8 @@ struct predecessors {
 /* For a job that waits for something. False unless all of that is in the window, and is listed. */
 bool frontier_covers(struct host *host, struct job *job, struct predecessors *predecessors);
 
-/* The job is now in the slot. Appends the parked jobs that may now follow it, which it has seized.
+/*
+ * The job is now in the slot. Appends the parked jobs that may now follow it, which it has seized.
  */
 void frontier_advance(struct slot *slot, struct task_list *seized);
 

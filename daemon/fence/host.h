@@ -111,6 +111,8 @@ bool host_has_cores(struct host *host);
 /* Kills it for having written nonsense. */
 void host_reject(struct host *host);
 
-/* Kills it with no reason of the daemon's own. A signal cannot change how one ends that has begun
- * to. */
+/*
+ * Kills it with no reason of the daemon's own. A signal cannot change how one ends that has begun
+ * to.
+ */
 void host_end_process(struct host *host);

@@ -12,10 +12,24 @@
 #pragma once
 
 #include "daemon/host/protocol.h"
+#include "daemon/sched/executor.h"
 
 #include <sys/queue.h>
 
 struct host;
+
+struct core_loan {
+    struct call_task call;
+    struct host *host;
+    struct executor *executor; /* which it keeps; NULL for the blocking threads */
+    bool yielded;
+    LIST_ENTRY(core_loan) link;
+};
+
+static inline bool is_for_one_step(const struct executor *executor)
+{
+    return !executor || executor->steps_singly;
+}
 
 /* A host's wish for the cores of one scheduler. */
 struct demand {
@@ -72,6 +86,21 @@ void loans_note_record(struct host *host, const struct job *job);
 
 /* A command about the job has been sent. The debug scheduler must not run dry before it is read. */
 void loans_want_for_command(struct host *host, struct job *job);
+
+/*
+ * Queues the loans for which there was no room or no reason before. A record gets none while the
+ * host has all cores, or if it has predecessors, and the host may since have missed it.
+ */
+void loans_make_up(struct host *host);
+
+/* Takes it out of the queue. Returns the thread that now counts as lent, or -1 if none is free. */
+int loans_begin(struct core_loan *loan);
+
+/* The worker of that thread has gone on without it. */
+void loans_note_overstay(struct host *host, unsigned index);
+
+/* That thread has passed the turn back. */
+void loans_take_back(struct host *host, unsigned index);
 
 /* Takes back the cores of threads that overstayed and are through. False if a turn is nonsense. */
 bool loans_note_returns(struct host *host);

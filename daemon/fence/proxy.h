@@ -9,7 +9,8 @@
 
 struct host;
 
-/* From the answer to a WATCH, which describes it. The caller gets a reference. NULL without memory.
+/*
+ * From the answer to a WATCH, which describes it. The caller gets a reference. NULL without memory.
  */
 struct outcome *proxy_new(struct host *host, uint64_t serial, const Phlwire__JobInfo *info);
 

@@ -16,7 +16,8 @@ static uint64_t offset_of(const struct value *base)
     return base->data ? (uint64_t)(base->data - base->storage->base) : VIEW_EMPTY;
 }
 
-/* Returns the size of the entries for the epochs that are not good. Without a detail, that is all.
+/*
+ * Returns the size of the entries for the epochs that are not good. Without a detail, that is all.
  */
 static size_t write_bad_epochs(struct slot *slot, const struct buffer *buffer,
                                struct view_detail *detail, char *at)

@@ -106,7 +106,8 @@ void window_isolate(struct slot *slot);
 /* Takes back the jobs that may be waiting in the host for this one. */
 void window_revoke_successors(struct slot *slot);
 
-/* The host has completed the record. A job that has ended is appended. False if that is nonsense.
+/*
+ * The host has completed the record. A job that has ended is appended. False if that is nonsense.
  */
 bool window_complete(struct host *host, uint32_t index, struct task_list *ended);
 

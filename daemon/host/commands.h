@@ -1,4 +1,5 @@
-/* Reading the daemon's commands: on the main thread, and on any that finds one in the inbox first.
+/*
+ * Reading the daemon's commands: on the main thread, and on any that finds one in the inbox first.
  */
 #pragma once
 

@@ -260,7 +260,8 @@ HOT_PATH bool graph_admit(bool waits)
     bool takes_turns = atomic_load_explicit(&memory->has_several_owners, memory_order_relaxed);
     bool has_urgent =
         atomic_load_explicit(&memory->urgent_end, memory_order_relaxed) - first - 1 < end - first;
-    /* They should run on the core that has just written them, or else on the one that fetches them.
+    /*
+     * They should run on the core that has just written them, or else on the one that fetches them.
      */
     uint32_t own = own_thread->records_end - first;
     uint32_t batch = own <= end - first && own > ADMIT_BATCH ? own : ADMIT_BATCH;

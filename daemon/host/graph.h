@@ -10,7 +10,8 @@
 /* Takes in some of the records that are queued, unless a thread is at it. With `waits`, all. */
 bool graph_admit(bool waits);
 
-/* A new reference to the job of a record, if it has that id and is under way. It is then commanded.
+/*
+ * A new reference to the job of a record, if it has that id and is under way. It is then commanded.
  */
 struct job *graph_find_root(uint32_t record, phl_id id);
 

@@ -66,7 +66,8 @@ static void append(const struct message *message, const void *bytes)
     copy_in(posted, message, sizeof *message);
     if (message->size > 0)
         copy_in(posted + (uint32_t)sizeof *message, bytes, message->size);
-    /* Sequentially consistent: a worker that goes on alone sees this, or this thread sees it gone.
+    /*
+     * Sequentially consistent: a worker that goes on alone sees this, or this thread sees it gone.
      */
     atomic_store(&self.memory->posted, posted += size);
     pthread_mutex_unlock(&mutex);

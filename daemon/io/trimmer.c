@@ -31,7 +31,7 @@ static void tell_malloc(const char *command)
     for (unsigned arena = 0; arena < count; arena++) {
         char name[32];
         (void)snprintf(name, sizeof name, "arena.%u.%s", arena, command);
-                UNWATCHED(mallctl(name, NULL, NULL, NULL, 0));
+        UNWATCHED(mallctl(name, NULL, NULL, NULL, 0));
     }
 }
 

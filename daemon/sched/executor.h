@@ -67,7 +67,8 @@ static inline bool executor_let_run(struct executor *executor)
     return executor->let_run && executor->let_run(executor);
 }
 
-/* These return NULL without memory. One whose `feed` is NULL admits no jobs, and holds none back.
+/*
+ * These return NULL without memory. One whose `feed` is NULL admits no jobs, and holds none back.
  */
 
 /* Any of the seats may come to work in it. */

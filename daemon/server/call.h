@@ -94,7 +94,8 @@ bool call_may_see(const struct call *call, uint32_t uid);
 /* A new reference to the outcome with that id, if the client may see it. Else it fails the call. */
 struct outcome *call_find_id(struct call *call, phl_id id);
 
-/* A handler returns 0 or a negative errno, which it has described. call.c says which hold the lock.
+/*
+ * A handler returns 0 or a negative errno, which it has described. call.c says which hold the lock.
  */
 typedef int call_handler(struct call *call);
 

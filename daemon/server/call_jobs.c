@@ -1,4 +1,5 @@
-/* Requests that describe jobs and other outcomes. Those inside hosts come after the daemon's own.
+/*
+ * Requests that describe jobs and other outcomes. Those inside hosts come after the daemon's own.
  */
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"

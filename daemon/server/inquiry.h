@@ -7,7 +7,8 @@
 #include "daemon/fence/control.h"
 #include "daemon/server/call.h"
 
-/* The answer lasts as long as the call, and is NULL if there is none. The request has gone by now.
+/*
+ * The answer lasts as long as the call, and is NULL if there is none. The request has gone by now.
  */
 typedef void inquiry_handler(struct call *call, struct host *host, Phlwire__HostReport *answer,
                              void *context);
@@ -23,7 +24,8 @@ bool inquiry_concerns(const struct call *call, struct host *host);
 bool inquiry_ask_all(struct call *call, Phlwire__HostCommand *command, inquiry_handler *handler,
                      void *context);
 
-/* Takes over a report, which then lasts as long as the call. False, with it freed, without memory.
+/*
+ * Takes over a report, which then lasts as long as the call. False, with it freed, without memory.
  */
 bool inquiry_keep(struct call *call, Phlwire__HostReport *report);
 

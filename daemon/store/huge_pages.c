@@ -32,7 +32,8 @@ struct hole {
     pthread_mutex_t exit_lock; /* held by the caller for as long as it needs the helpers' ids */
 };
 
-/* Linux collapses no range that is all hole, and takes the NUMA node from the page that is there.
+/*
+ * Linux collapses no range that is all hole, and takes the NUMA node from the page that is there.
  */
 static int collapse(const struct hole *hole, size_t offset, size_t length)
 {

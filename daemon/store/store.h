@@ -18,7 +18,8 @@ struct node_binding {
 /* On one thread, before a value with that `node` allocates. 0 or a negative errno. */
 int store_prepare_node(struct store *store, unsigned node, struct node_binding binding);
 
-/* For a daemon that stops: nothing is reused or wiped, so what clients have mapped stays as it is.
+/*
+ * For a daemon that stops: nothing is reused or wiped, so what clients have mapped stays as it is.
  */
 void store_freeze(struct store *store);
 

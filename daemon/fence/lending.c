@@ -1,0 +1,231 @@
+#include "daemon/fence/lending.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/fence/forward.h"
+#include "daemon/fence/host.h"
+#include "daemon/fence/messages.h"
+
+#include <stdlib.h>
+
+enum {
+    TICK_NS = 1000000,
+    QUIET_TICK_NS = 4000000,  /* while the host ends no job */
+    STEP_TICK_NS = 250000000, /* of a loan for one step */
+    BRIEF_NS = 30000,
+    TOP_UP_BATCHES = 32,
+    TOP_UP_JOBS = WINDOW_JOBS / 2 - 64, /* so that two such and their last batches fit */
+    TOP_UP_WAIT_NS = 50000,
+};
+
+_Thread_local bool lending_gives_way;
+
+/* A loan that is under way. */
+struct lending {
+    struct host *host;
+    struct executor *executor;
+    unsigned scheduler;
+    unsigned index;
+    struct host_thread *shared;
+    bool has_topped_up;
+};
+
+static bool is_needed_elsewhere(const struct lending *lending, bool is_occupied)
+{
+    return !is_for_one_step(lending->executor) &&
+           lending->executor->needs_thread(lending->executor, is_occupied);
+}
+
+static bool await_turn_to_top_up(struct host *host)
+{
+    for (uint64_t deadline = 0; !lock_try(&host->loans.top_up_lock); cpu_relax()) {
+        uint64_t now = now_ns();
+        deadline = deadline ? deadline : now + TOP_UP_WAIT_NS;
+        if (now > deadline)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Admits from the rings while that feeds the host, so that one switch serves many jobs. Workers do
+ * so in turn, and show the host their records all at once. Each core then runs the jobs that are
+ * in its own cache. Returns whether there are any.
+ */
+static bool top_up(const struct lending *lending)
+{
+    struct host *host = lending->host;
+    struct feed *feed = host->fence->feed;
+    if (lending->scheduler != SCHEDULER_DEFAULT || is_for_one_step(lending->executor) ||
+        !await_turn_to_top_up(host))
+        return false;
+    forward_hold_back(host);
+    for (unsigned i = 0; i < TOP_UP_BATCHES && feed->poll(feed); i++) {
+        host_lock(host);
+        uint32_t out = host->window.out;
+        host_unlock(host);
+        if (out >= 2 * TOP_UP_JOBS || forward_held_back() >= TOP_UP_JOBS || out < i)
+            break;
+    }
+    bool has_any = forward_held_back() > 0;
+    forward_hold_back(NULL);
+    lock_drop(&host->loans.top_up_lock);
+    return has_any;
+}
+
+/* False if the host has no thread for it. */
+static bool begin(struct lending *lending, struct core_loan *loan)
+{
+    static _Thread_local uint64_t last_host;
+    struct host *host = lending->host;
+    int index = loans_begin(loan);
+    if (index < 0)
+        return false;
+    if (lending->executor)
+        forward_executor(host, lending->scheduler);
+    leases_tell_limits(host);
+
+    struct host_thread *shared = lending->shared = &host->memory->threads[index];
+    lending->index = (unsigned)index;
+    shared->scheduler = (uint8_t)lending->scheduler;
+    shared->is_for_one_step = is_for_one_step(lending->executor);
+    shared->node = loan->call.task.place.node;
+    shared->records_end = lending->has_topped_up ? host->window.queued : 0;
+    shared->is_shared = last_host != host->number;
+    shared->declined = false;
+    atomic_store_explicit(&shared->recall, 0, memory_order_relaxed);
+    last_host = host->number;
+    return true;
+}
+
+/* Under the mutex. They count as the worker's own. Returns whether there were any. */
+static bool count_steps(const struct lending *lending)
+{
+    struct lent_thread *thread = &lending->host->loans.threads[lending->index];
+    uint64_t steps = atomic_load_explicit(&lending->shared->step.count, memory_order_relaxed);
+    uint64_t more = steps - thread->steps;
+    thread->steps = steps;
+    if (more < UINT32_MAX)
+        atomic_fetch_add_explicit(&this_worker.step->count, more, memory_order_relaxed);
+    return more > 0;
+}
+
+/* Returns whether the host has ended a job. */
+static bool look_in(const struct lending *lending)
+{
+    struct host *host = lending->host;
+    bool has_news = messages_collect(host);
+    host_lock(host);
+    loans_make_up(host);
+    bool has_stepped = count_steps(lending);
+    host_unlock(host);
+    top_up(lending);
+    worker_pause();
+    /* A stray write may have hidden that the thread sleeps. */
+    if (!has_stepped && !atomic_load(&lending->shared->step.job))
+        shared_futex_wake(&lending->shared->turn.word);
+    return has_news;
+}
+
+/* False if the thread has passed the turn meanwhile. */
+static bool walk_away(const struct lending *lending)
+{
+    struct host *host = lending->host;
+    host_lock(host);
+    struct turn *turn = &lending->shared->turn;
+    bool has_left = turn_pass(turn, TURN_LENT, TURN_ALONE, SIDE_HOST) == TURN_LENT ||
+                    turn_pass(turn, TURN_CALLING, TURN_ALONE, SIDE_HOST) == TURN_CALLING;
+    if (has_left)
+        loans_note_overstay(host, lending->index);
+    host_unlock(host);
+    return has_left;
+}
+
+/* Waits for the turn. Returns false if the worker has gone on without it. */
+static bool attend(const struct lending *lending, bool brief, uint64_t began)
+{
+    struct host *host = lending->host;
+    struct turn *turn = &lending->shared->turn;
+    uint64_t longest = is_for_one_step(lending->executor) ? STEP_TICK_NS : QUIET_TICK_NS;
+    uint64_t tick = TICK_NS;
+    bool recalled = false;
+    for (uint64_t deadline = began + tick; !host_is_lost(host);) {
+        uint32_t word = turn_await(turn, TURN_LENT, SIDE_WORKER, brief, deadline);
+        if (word == TURN_IDLE)
+            break;
+        if (word == TURN_CALLING) {
+            messages_collect(host);
+            turn_pass(turn, TURN_CALLING, TURN_LENT, SIDE_HOST);
+        } else if (word != TURN_LENT) {
+            host_reject(host);
+        }
+        brief = false;
+        if (now_ns() < deadline)
+            continue;
+
+        bool has_news = look_in(lending);
+        bool is_needed = is_needed_elsewhere(lending, true);
+        if (is_needed && recalled && walk_away(lending))
+            return false;
+        if (is_needed)
+            atomic_fetch_or(&lending->shared->recall, RECALL_SOON);
+        recalled |= is_needed;
+        tick = has_news || is_needed ? TICK_NS : 2 * tick < longest ? 2 * tick : longest;
+        deadline = now_ns() + tick;
+    }
+    return true;
+}
+
+static void lend(const struct lending *lending)
+{
+    struct host *host = lending->host;
+    struct lent_thread *thread = &host->loans.threads[lending->index];
+    struct feed *feed = host->fence->feed;
+    worker_pause();
+    lending->shared->is_contended =
+        is_needed_elsewhere(lending, false) || feed->count_polled(feed) > 1;
+    uint64_t steps = atomic_load(&lending->shared->step.count);
+    uint64_t began = now_ns();
+    if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
+        host_reject(host);
+    bool is_back = attend(lending, thread->was_brief, began);
+
+    this_worker.is_busy = false;
+    lending_gives_way =
+        is_needed_elsewhere(lending, atomic_load(&lending->shared->step.count) != steps);
+    if (lending->executor) /* before its last job is seen to end */
+        crew_release(host->fence->crew, lending->scheduler);
+    if (is_back) {
+        uint64_t now = now_ns();
+        atomic_store_explicit(&host->memory->collected_at, now, memory_order_relaxed);
+        atomic_store_explicit(&host->memory->collector, lending->index, memory_order_relaxed);
+        host_lock(host);
+        count_steps(lending);
+        thread->was_brief = now - began < BRIEF_NS;
+        loans_take_back(host, lending->index);
+        host_unlock(host);
+    }
+    messages_collect(host);
+    lending_gives_way = false;
+}
+
+void lending_run(struct call_task *call)
+{
+    struct core_loan *loan = container_of(call, struct core_loan, call);
+    struct host *host = loan->host;
+    struct fence *fence = host->fence;
+    struct lending lending = {
+        .host = host, .executor = loan->executor, .scheduler = call->task.place.scheduler};
+    this_worker.is_busy = true;
+    lending.has_topped_up = top_up(&lending);
+    host_lock(host);
+    bool has_begun = begin(&lending, loan);
+    host_unlock(host);
+    if (has_begun)
+        lend(&lending);
+    else if (loan->executor)
+        crew_release(fence->crew, lending.scheduler);
+    this_worker.is_busy = false;
+    free(loan);
+    host_unref(host);
+    atomic_fetch_sub(&fence->loan_count, 1);
+}
