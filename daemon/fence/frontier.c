@@ -145,7 +145,7 @@ COLD_PATH static struct frontier *make_room(struct queue *queue)
             return queue->frontier = NULL;
         }
         if (!frontier)
-            larger->host = 0;
+            *larger = (struct frontier){0};
         frontier = queue->frontier = larger;
         frontier->reader_capacity = capacity;
     }

@@ -27,6 +27,16 @@ static const char *executors(void)
     return text;
 }
 
+TEST_WITH(a_step_on_a_core_that_an_executor_has_taken_holds_up_no_other_job, "--workers=2")
+{
+    phl_job *jobs[] = {await_step(PUPPET()), await_step(PUPPET())};
+    size_t last = phl_worker(jobs[0]) == 1 ? 0 : 1;
+    end_done(jobs[!last]);
+    assert_ok(create("fast", 1, NULL));
+    assert_done(RUN(nop));
+    end_done(jobs[last]);
+}
+
 TEST(an_executor_has_its_cores_to_itself_until_it_gives_them_back)
 {
     assert_ok(create("fast", 2, NULL));

@@ -41,7 +41,7 @@ static void run_flooder(void)
 static phl_job *start_flood(void (*how)(void))
 {
     assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust | PHL_KEEP));
-        use_kept_plugin();
+    use_kept_plugin();
     /* A fenced step holds up only the jobs of its own host. */
     assert_ok(phl_kernel_find(conn, "fixture.puppet", &kernels.puppet));
     phl_job *blocker = await_step(PUPPET());
@@ -75,7 +75,7 @@ TEST_WITH(clients_with_ready_jobs_take_turns, "--workers=1")
     phl_job *blocker = start_flood(flood_at_once);
     phl_outcome jobs[FEW];
     for (int i = 0; i < FEW; i++)
-                jobs[i] = RUN(ticket);
+        jobs[i] = RUN(ticket);
     await_handover();
     end_done(blocker);
     for (int i = 0; i < FEW; i++)

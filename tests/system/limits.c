@@ -105,6 +105,24 @@ TEST_WITH(children_count_as_jobs, "--limit=jobs=10", "--workers=2")
     assert_refused(outcome_of(parent), -ENOBUFS, "limit \"jobs\"");
 }
 
+TEST_WITH(no_spawn_slips_past_a_limit_whose_places_are_taken_in_blocks, "--limit=jobs=8K",
+          "--workers=1")
+{
+    enum {
+        LIMIT = 8192,
+        ROOM = 20,
+        SLACK = 8
+    };
+    submit_behind(new_gate(), LIMIT - ROOM - 1);
+    phl_job *parent = await_step(PUPPET());
+    phl_kernel nop = phl_kernel_named(parent, "nop");
+    int spawned = 0;
+    for (int i = 0; i < 5 * ROOM; i++)
+        spawned += phl_spawn(parent, PHL_JOB(nop), NULL) == 0;
+    assert_in_range(spawned, ROOM - SLACK, ROOM + SLACK);
+    end_done(parent);
+}
+
 TEST_WITH(the_places_that_workers_reserve_come_back, "--limit=jobs=1M", "--workers=4")
 {
     for (int i = 0; i < 4; i++)
@@ -249,6 +267,26 @@ TEST_WITH(large_jobs_take_memory_until_they_end, "--limit=memory=1M")
     assert_done(jobs[0]);
     assert_int_not_equal(phl_finish(conn, PHL_FOREVER, NULL), PHL_PENDING);
     assert_done(RUN(nop, PHL_ARGS_AT(args, 64 << 10)));
+}
+
+TEST_WITH(large_children_share_that_memory, "--limit=memory=8M", "--workers=1")
+{
+    enum {
+        SIZE = 64 << 10,
+        FITTING = (8 << 20) / SIZE
+    };
+    const void *args = scratch_memory(SIZE);
+    phl_outcome gate = new_gate();
+    for (size_t i = 0; i < FITTING * 11 / 16; i++)
+        RUN(nop, PHL_ARGS_AT(args, SIZE), PHL_AFTER(gate));
+    phl_job *parent = await_step(PUPPET());
+    phl_kernel large = phl_kernel_named(parent, "count_steps"); /* whose state has 1 MiB */
+    int spawned = 0;
+    while (spawned < FITTING && phl_spawn(parent, PHL_JOB(large), NULL) == 0)
+        spawned++;
+    assert_int_equal(spawned, 2);
+    assert_code(phl_cancel(outcome_of(parent)), PHL_AFTER_START);
+    end_done(parent);
 }
 
 TEST_WITH(a_session_that_piles_up_refused_jobs_is_ended, "--limit=memory=1M")
