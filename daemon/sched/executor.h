@@ -76,10 +76,10 @@ struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigne
                           struct feed *feed);
 
 /* For a host, before the pool has a task. */
-void pool_borrow_cores(struct executor *pool, struct core_source *cores);
+void pool_borrow_cores(struct executor *executor, struct core_source *cores);
 
 /* For a host, from any thread. Asks for a core if the pool has tasks and has not asked already. */
-void pool_ask_for_core(struct executor *pool);
+void pool_ask_for_core(struct executor *executor);
 
 /* For one seat at a time. */
 struct executor *debug_executor_new(uint64_t seed, struct feed *feed);
