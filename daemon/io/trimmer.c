@@ -10,15 +10,6 @@
 static const struct timeval period = {.tv_sec = 1};
 static const struct timeval at_once = {0};
 
-/* A thread may have just made an arena, and TSan cannot see how jemalloc publishes that. */
-#ifdef __SANITIZE_THREAD__
-void AnnotateIgnoreReadsBegin(const char *file, int line);
-void AnnotateIgnoreReadsEnd(const char *file, int line);
-#define UNWATCHED(call) (AnnotateIgnoreReadsBegin("", 0), (call), AnnotateIgnoreReadsEnd("", 0))
-#else
-#define UNWATCHED(call) (call)
-#endif
-
 /*
  * An arena lets freed pages go only while it is in use. The arenas of malloc() come first, and
  * those of the stores, which see to themselves, after them.
@@ -28,10 +19,13 @@ static void tell_malloc(const char *command)
     unsigned count = 0;
     size_t size = sizeof count;
     mallctl("opt.narenas", &count, &size, NULL, 0);
+#ifdef __SANITIZE_THREAD__
+    count = 0; /* TSan has a malloc() of its own, and cannot see how jemalloc publishes an arena */
+#endif
     for (unsigned arena = 0; arena < count; arena++) {
         char name[32];
         (void)snprintf(name, sizeof name, "arena.%u.%s", arena, command);
-        UNWATCHED(mallctl(name, NULL, NULL, NULL, 0));
+        mallctl(name, NULL, NULL, NULL, 0);
     }
 }
 
