@@ -67,17 +67,23 @@ static uint64_t stencil(uint64_t n, uint64_t grain)
     return stencil_checksum(n);
 }
 
+/* GCC keeps an iterator's list on the stack until the function returns. */
+__attribute__((noinline)) static void create_graph_task(uint64_t job, uint64_t grain)
+{
+    /* clang-format off */
+#pragma omp task firstprivate(job, grain) depend(inout : graph_cells[graph_written_cell(job)]) \
+    depend(iterator(unsigned i = 0 : graph_read_count(job, graph_accesses)), \
+           in : graph_cells[graph_read_cell(job, i)])
+    /* clang-format on */
+    graph_job(job, grain);
+}
+
 static uint64_t graph(uint64_t n, uint64_t grain)
 {
 #pragma omp parallel
 #pragma omp single
     for (uint64_t job = 0; job < graph_jobs(n); job++) {
-        /* clang-format off */
-#pragma omp task firstprivate(grain) depend(inout : graph_cells[graph_written_cell(job)]) \
-    depend(iterator(unsigned i = 0 : graph_read_count(job, graph_accesses)), \
-           in : graph_cells[graph_read_cell(job, i)])
-        /* clang-format on */
-        graph_job(job, grain);
+        create_graph_task(job, grain);
         pace(job + 1);
     }
     return graph_checksum();
