@@ -127,6 +127,9 @@ void host_became_ready(struct host *host, const void *manifest, size_t size)
         return; /* it was retired before this arrived, and so has been killed */
     host->ready = true;
     event_del(host->patience);
+    host_lock(host);
+    loans_start_threads(host);
+    host_unlock(host);
     host->keeper->ready(host->keeper, manifest, size);
 }
 

@@ -35,12 +35,21 @@ static bool is_needed_elsewhere(const struct lending *lending, bool is_occupied)
            lending->executor->needs_thread(lending->executor, is_occupied);
 }
 
+static uint32_t records_out(struct host *host)
+{
+    host_lock(host);
+    uint32_t out = host->window.out;
+    host_unlock(host);
+    return out;
+}
+
 static bool await_turn_to_top_up(struct host *host)
 {
     for (uint64_t deadline = 0; !lock_try(&host->loans.top_up_lock); cpu_relax()) {
         uint64_t now = now_ns();
-        deadline = deadline ? deadline : now + TOP_UP_WAIT_NS;
-        if (now > deadline)
+        if (!deadline)
+            deadline = records_out(host) > TOP_UP_JOBS * 3 / 2 ? now : now + TOP_UP_WAIT_NS;
+        if (now >= deadline)
             return false;
     }
     return true;
@@ -60,9 +69,7 @@ static bool top_up(const struct lending *lending)
         return false;
     forward_hold_back(host);
     for (unsigned i = 0; i < TOP_UP_BATCHES && feed->poll(feed); i++) {
-        host_lock(host);
-        uint32_t out = host->window.out;
-        host_unlock(host);
+        uint32_t out = records_out(host);
         if (out >= 2 * TOP_UP_JOBS || forward_held_back() >= TOP_UP_JOBS || out < i)
             break;
     }

@@ -11,6 +11,7 @@
 enum {
     RETRY_NS = 500000,
     QUEUED_MAX = 1 << 16,
+    FIRST_THREADS = 8,
 };
 
 /* Queueing */
@@ -300,12 +301,26 @@ static int choose_thread(struct host *host, unsigned scheduler)
     return -1;
 }
 
+static void start_thread(struct host *host, unsigned index)
+{
+    const struct crew *crew = host->fence->crew;
+    if (host->loans.threads[index].state != THREAD_UNBORN)
+        return;
+    control_start_thread(host, index, index < crew->seat_count ? crew->seats[index].cpu : CPU_ANY);
+    host->loans.threads[index].state = THREAD_FREE;
+}
+
+void loans_start_threads(struct host *host)
+{
+    for (unsigned i = 0; i < MIN(host->fence->crew->seat_count, FIRST_THREADS); i++)
+        start_thread(host, i);
+}
+
 int loans_begin(struct core_loan *loan)
 {
     struct host *host = loan->host;
     unsigned scheduler = loan->call.task.place.scheduler;
     struct demand *demand = &host->loans.demands[scheduler];
-    const struct crew *crew = host->fence->crew;
     LIST_REMOVE(loan, link);
     demand->queued_count--;
     if (host_is_lost(host))
@@ -323,9 +338,7 @@ int loans_begin(struct core_loan *loan)
     }
 
     struct lent_thread *thread = &host->loans.threads[index];
-    if (thread->state == THREAD_UNBORN)
-        control_start_thread(host, (unsigned)index,
-                             (unsigned)index < crew->seat_count ? crew->seats[index].cpu : CPU_ANY);
+    start_thread(host, (unsigned)index);
     thread->state = THREAD_LENT;
     thread->scheduler = (uint8_t)scheduler;
     demand->lent++;

@@ -75,6 +75,10 @@ struct loans {
 
 /* All of these are under the host's mutex. */
 
+/* A thread takes milliseconds to start beside busy workers, so the first ones start with the host.
+ */
+void loans_start_threads(struct host *host);
+
 /* Any index below SCHEDULERS and any request will do. */
 void loans_want(struct host *host, unsigned scheduler, struct core_request request);
 

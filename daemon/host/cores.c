@@ -19,8 +19,9 @@
 #include <stdlib.h>
 
 enum {
-    REPORT_NS = 100000,
-    OTHERS_REPORT_NS = 3 * REPORT_NS,
+    CONTENDED_NS = 100000,
+    REPORT_NS = 300000,
+    OTHERS_REPORT_NS = 2 * REPORT_NS,
     IDLE_NS = 3000, /* after which a thread may as well report */
     IDLE_REPORT_NS = 20000,
     CLOCK_NS = 16000, /* between two readings of the clock */
@@ -103,7 +104,7 @@ static void return_if_due(uint64_t now)
     bool collects =
         atomic_load_explicit(&self.memory->collector, memory_order_relaxed) == own->index;
     if (own->shared->is_contended
-            ? now - own->lent_at >= REPORT_NS
+            ? now - own->lent_at >= CONTENDED_NS
             : unreported_for(now) >= (collects ? REPORT_NS : OTHERS_REPORT_NS))
         recall_self();
 }
