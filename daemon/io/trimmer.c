@@ -17,10 +17,10 @@ static const struct timeval at_once = {0};
 static void tell_malloc(const char *command)
 {
     unsigned count = 0;
-    size_t size = sizeof count;
-    mallctl("opt.narenas", &count, &size, NULL, 0);
-#ifdef __SANITIZE_THREAD__
-    count = 0; /* TSan has a malloc() of its own, and cannot see how jemalloc publishes an arena */
+
+    /* TSan has a malloc() of its own, and cannot see how jemalloc publishes a new arena. */
+#ifndef __SANITIZE_THREAD__
+    mallctl("opt.narenas", &count, &(size_t){sizeof count}, NULL, 0);
 #endif
     for (unsigned arena = 0; arena < count; arena++) {
         char name[32];
