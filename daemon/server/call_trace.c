@@ -127,6 +127,10 @@ int call_trace_read(struct call *call)
     LIST_FOREACH (host, &fence->hosts, link)
         if (fence->trace.weight == 0 && host_has_cores(host))
             inquiry_ask(call, host, HOST_COMMAND(SEND_TRACE), NULL, NULL);
+        else
+            control_catch_up(host); /* it may have given back its last core just now */
+    defer_run();
+    worker_pause();
     call->then = read_trace;
     return 0;
 }

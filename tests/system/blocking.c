@@ -96,10 +96,12 @@ TEST(a_thread_that_starts_during_a_trace_is_traced)
     phl_trace_page *page;
     assert_ok(phl_trace_start(conn, 0));
     phl_job *job = BLOCKER();
+    unsigned thread = phl_worker(job);
+    assert_in_range(thread, 4, 4 + THREADS - 1);
     end_done(job);
     assert_done(outcome_of(job));
     assert_ok(phl_trace_read(conn, &page));
-    assert_true(page->step_count == 1 && page->steps[0]->worker == 4);
+    assert_true(page->step_count == 1 && page->steps[0]->worker == thread);
     phl_trace_page_free(page);
 }
 
