@@ -415,12 +415,10 @@ static void count_step(struct worker *worker)
 
 static void arrive(struct worker *worker)
 {
-    struct lent_core *lent = worker->seat->lent;
-    if (lent) {
-
+    if (worker->seat->lent) {
         atomic_store(&worker->absent, false);
-        if (lent->has_more)
-            atomic_store(&worker->pool->wakeable, 1);
+        /* Even if all cores count as lent, since one of them may be on its way back. */
+        atomic_store(&worker->pool->wakeable, 1);
     }
     atomic_fetch_sub(&worker->pool->asleep, 1);
 }
