@@ -418,7 +418,8 @@ static void arrive(struct worker *worker)
     if (worker->seat->lent) {
         atomic_store(&worker->absent, false);
         /* Even if all cores count as lent, since one of them may be on its way back. */
-        atomic_store(&worker->pool->wakeable, 1);
+        if (worker->pool->worker_count > 1)
+            atomic_store(&worker->pool->wakeable, 1);
     }
     atomic_fetch_sub(&worker->pool->asleep, 1);
 }
@@ -438,7 +439,10 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
         if (unlikely(--until_fair == 0)) {
             until_fair = FAIR_PERIOD;
             offer_core(worker);
-            task = task ? task : take_neglected(worker);
+            struct task *neglected = take_neglected(worker);
+            if (neglected && task)
+                pool_ready(&executor->scheduler, task, READY_NOW);
+            task = neglected ? neglected : task;
         }
         if (!task)
             task = pool_take_urgent(worker);
