@@ -342,9 +342,10 @@ int loans_begin(struct core_loan *loan)
     thread->state = THREAD_LENT;
     thread->scheduler = (uint8_t)scheduler;
     demand->lent++;
-
+    bool has_more = room_of(host, scheduler) > 0;
+    host->memory->threads[index].has_more = has_more;
     if (!is_for_one_step(loan->executor))
-        tell_if_all_lent(host, scheduler, room_of(host, scheduler) <= 0);
+        tell_if_all_lent(host, scheduler, !has_more);
     return index;
 }
 

@@ -415,10 +415,11 @@ static void count_step(struct worker *worker)
 
 static void arrive(struct worker *worker)
 {
-    if (worker->seat->lent) {
+    struct lent_core *lent = worker->seat->lent;
+    if (lent) {
+
         atomic_store(&worker->absent, false);
-        /* Even if all cores count as lent, since one of them may be on its way back. */
-        if (worker->pool->worker_count > 1)
+        if (lent->has_more)
             atomic_store(&worker->pool->wakeable, 1);
     }
     atomic_fetch_sub(&worker->pool->asleep, 1);
@@ -439,10 +440,7 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
         if (unlikely(--until_fair == 0)) {
             until_fair = FAIR_PERIOD;
             offer_core(worker);
-            struct task *neglected = take_neglected(worker);
-            if (neglected && task)
-                pool_ready(&executor->scheduler, task, READY_NOW);
-            task = neglected ? neglected : task;
+            task = task ? task : take_neglected(worker);
         }
         if (!task)
             task = pool_take_urgent(worker);
