@@ -33,17 +33,6 @@ static void pass_to_executor(struct job *job)
     scheduler->ready(scheduler, &job->task, this_worker.is_busy ? READY_NOW : READY_NEXT);
 }
 
-void forward_executor(struct host *host, unsigned index)
-{
-    const struct post *post = &host->fence->crew->posts[index];
-    if (likely(host->window.generations[index] == post->generation))
-        return;
-    struct executor_kind *kind = &host->memory->executors[index];
-    kind->steps_singly = post->executor->steps_singly;
-    kind->seed = post->seed;
-    atomic_store(&kind->generation, host->window.generations[index] = post->generation);
-}
-
 static _Thread_local struct {
     struct host *host;
     uint32_t count;
@@ -137,9 +126,9 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     window_weigh(host, slot->lane, slot->weight);
     window->out++;
 
-    forward_executor(host, job->task.place.executor);
+    loans_tell_executor(host, job->task.place.executor);
     if (unlikely(job->task.place.executor != SCHEDULER_DEFAULT))
-        forward_executor(host, SCHEDULER_DEFAULT); /* where the host puts it once it is revoked */
+        loans_tell_executor(host, SCHEDULER_DEFAULT); /* where it goes once it is revoked */
     atomic_store_explicit(&host->memory->queue[window->queued++ % QUEUE_LENGTH],
                           slot->record_number, memory_order_relaxed);
 
@@ -182,6 +171,7 @@ static void keep_waiting(struct visit *visit, struct job *job)
         turn_away(job);
         return;
     }
+    loans_tell_executor(visit->host, job->task.place.executor);
     /* A host that finds nothing to run on the core gets more. */
     if (TAILQ_EMPTY(&window->waiting))
         note_ready(visit, job->task.place.executor, &job->task);

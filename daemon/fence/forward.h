@@ -16,9 +16,6 @@ extern struct scheduler forwarding_scheduler;
 /* Forwards some of the jobs that waited for room, or many if the host has run out. */
 void forward_waiting(struct host *host, bool has_run_out);
 
-/* Tells the host what kind an executor is, which some job keeps meanwhile. */
-void forward_executor(struct host *host, unsigned index);
-
 /*
  * Until the next call, that host is not told of the records that this thread writes. Accepts NULL.
  */

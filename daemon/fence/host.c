@@ -128,7 +128,7 @@ void host_became_ready(struct host *host, const void *manifest, size_t size)
     host->ready = true;
     event_del(host->patience);
     host_lock(host);
-    loans_start_threads(host);
+    loans_start(host);
     host_unlock(host);
     host->keeper->ready(host->keeper, manifest, size);
 }

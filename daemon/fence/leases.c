@@ -146,7 +146,7 @@ static void place(struct host *host, const struct message *message, const char *
         g_strlcpy(answer->bytes.text, refusal.why, sizeof answer->bytes.text);
     } else {
         host->leases.places[place.executor] += place.counted;
-        forward_executor(host, place.executor);
+        loans_tell_executor(host, place.executor);
     }
     answer->place = place;
     answer->number = refusal.code;

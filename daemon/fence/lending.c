@@ -22,18 +22,12 @@ _Thread_local bool lending_gives_way;
 /* A loan that is under way. */
 struct lending {
     struct host *host;
-    struct executor *executor;
     unsigned scheduler;
+    bool is_for_one_step;
     unsigned index;
     struct host_thread *shared;
     bool has_topped_up;
 };
-
-static bool is_needed_elsewhere(const struct lending *lending, bool is_occupied)
-{
-    return !is_for_one_step(lending->executor) &&
-           lending->executor->needs_thread(lending->executor, is_occupied);
-}
 
 static uint32_t records_out(struct host *host)
 {
@@ -64,7 +58,7 @@ static bool top_up(const struct lending *lending)
 {
     struct host *host = lending->host;
     struct feed *feed = host->fence->feed;
-    if (lending->scheduler != SCHEDULER_DEFAULT || is_for_one_step(lending->executor) ||
+    if (lending->scheduler != SCHEDULER_DEFAULT || host->fence->executor->steps_singly ||
         !await_turn_to_top_up(host))
         return false;
     forward_hold_back(host);
@@ -87,14 +81,13 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     int index = loans_begin(loan);
     if (index < 0)
         return false;
-    if (lending->executor)
-        forward_executor(host, lending->scheduler);
+    lending->is_for_one_step = host->loans.demands[lending->scheduler].is_for_one_step;
     leases_tell_limits(host);
 
     struct host_thread *shared = lending->shared = &host->memory->threads[index];
     lending->index = (unsigned)index;
     shared->scheduler = (uint8_t)lending->scheduler;
-    shared->is_for_one_step = is_for_one_step(lending->executor);
+    shared->is_for_one_step = lending->is_for_one_step;
     shared->node = loan->call.task.place.node;
     shared->records_end = lending->has_topped_up ? host->window.queued : 0;
     shared->is_shared = last_host != host->number;
@@ -152,7 +145,7 @@ static bool attend(const struct lending *lending, bool brief, uint64_t began)
 {
     struct host *host = lending->host;
     struct turn *turn = &lending->shared->turn;
-    uint64_t longest = is_for_one_step(lending->executor) ? STEP_TICK_NS : QUIET_TICK_NS;
+    uint64_t longest = lending->is_for_one_step ? STEP_TICK_NS : QUIET_TICK_NS;
     uint64_t tick = TICK_NS;
     bool recalled = false;
     for (uint64_t deadline = began + tick; !host_is_lost(host);) {
@@ -170,7 +163,7 @@ static bool attend(const struct lending *lending, bool brief, uint64_t began)
             continue;
 
         bool has_news = look_in(lending);
-        bool is_needed = is_needed_elsewhere(lending, true);
+        bool is_needed = crew_needs_thread(true);
         if (is_needed && recalled && walk_away(lending))
             return false;
         if (is_needed)
@@ -188,8 +181,7 @@ static void lend(const struct lending *lending)
     struct lent_thread *thread = &host->loans.threads[lending->index];
     struct feed *feed = host->fence->feed;
     worker_pause();
-    lending->shared->is_contended =
-        is_needed_elsewhere(lending, false) || feed->count_polled(feed) > 1;
+    lending->shared->is_contended = crew_needs_thread(false) || feed->count_polled(feed) > 1;
     uint64_t steps = atomic_load(&lending->shared->step.count);
     uint64_t began = now_ns();
     if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
@@ -197,10 +189,7 @@ static void lend(const struct lending *lending)
     bool is_back = attend(lending, thread->was_brief, began);
 
     this_worker.is_busy = false;
-    lending_gives_way =
-        is_needed_elsewhere(lending, atomic_load(&lending->shared->step.count) != steps);
-    if (lending->executor) /* before its last job is seen to end */
-        crew_release(host->fence->crew, lending->scheduler);
+    lending_gives_way = crew_needs_thread(atomic_load(&lending->shared->step.count) != steps);
     if (is_back) {
         uint64_t now = now_ns();
         atomic_store_explicit(&host->memory->collected_at, now, memory_order_relaxed);
@@ -220,8 +209,7 @@ void lending_run(struct call_task *call)
     struct core_loan *loan = container_of(call, struct core_loan, call);
     struct host *host = loan->host;
     struct fence *fence = host->fence;
-    struct lending lending = {
-        .host = host, .executor = loan->executor, .scheduler = call->task.place.scheduler};
+    struct lending lending = {.host = host, .scheduler = call->task.place.scheduler};
     this_worker.is_busy = true;
     lending.has_topped_up = top_up(&lending);
     host_lock(host);
@@ -229,8 +217,7 @@ void lending_run(struct call_task *call)
     host_unlock(host);
     if (has_begun)
         lend(&lending);
-    else if (loan->executor)
-        crew_release(fence->crew, lending.scheduler);
+
     this_worker.is_busy = false;
     free(loan);
     host_unref(host);

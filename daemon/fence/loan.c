@@ -9,20 +9,52 @@
 #include <stdlib.h>
 
 enum {
-    RETRY_NS = 500000,
+    ONE_CORE_NS = 500000,
     QUEUED_MAX = 1 << 16,
     FIRST_THREADS = 8,
 };
 
 /* Queueing */
 
+static struct demand *demand_of(struct host *host, unsigned scheduler)
+{
+    if (scheduler >= host->loans.schedulers_used)
+        host->loans.schedulers_used = scheduler + 1;
+    return &host->loans.demands[scheduler];
+}
+
+void loans_tell_executor(struct host *host, unsigned index)
+{
+    const struct post *post = &host->fence->crew->posts[index];
+    if (likely(host->window.generations[index] == post->generation))
+        return;
+    struct executor_kind *kind = &host->memory->executors[index];
+    kind->steps_singly = demand_of(host, index)->is_for_one_step = post->executor->steps_singly;
+    kind->seed = post->seed;
+    atomic_store(&kind->generation, host->window.generations[index] = post->generation);
+}
+
+/* A pool's request says how many loans should be on their way, so it replaces the one before. */
+static void owe(struct demand *demand, struct core_request request)
+{
+    uint64_t count = (demand->is_for_one_step ? demand->owed : 0) + (uint64_t)request.count;
+    demand->owed = (uint32_t)MIN(count, UINT32_MAX);
+    demand->owed_for = request;
+}
+
+static struct core_request request_of(const struct core_loan *loan)
+{
+    const struct task *task = &loan->call.task;
+    return (struct core_request){1, task->priority, task->place.node, loan->yielded};
+}
+
 static void queue_loan(struct host *host, unsigned scheduler, struct core_request request)
 {
-    struct demand *demand = &host->loans.demands[scheduler];
+    struct demand *demand = demand_of(host, scheduler);
     struct core_loan *loan = demand->queued_count < QUEUED_MAX ? malloc(sizeof *loan) : NULL;
     if (!loan) {
-        demand->owed += demand->owed < UINT32_MAX;
-        host->loans.are_owed = true;
+        request.count = 1;
+        owe(demand, request);
         if (demand->queued_count + demand->lent == 0)
             host_end_process(host); /* no loan would ever follow, and its jobs would hang */
         return;
@@ -36,7 +68,6 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
                   .kind = TASK_CALL},
                  lending_run},
         .host = host_ref(host),
-        .executor = blocks ? NULL : crew_hold(host->fence->crew, scheduler),
         .yielded = request.yielded,
     };
     LIST_INSERT_HEAD(&demand->queued, loan, link);
@@ -46,7 +77,7 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
                                : lending_gives_way   ? READY_SHARED
                                : this_worker.is_busy ? READY_NOW
                                                      : READY_NEXT;
-    schedulers[scheduler]->ready(schedulers[scheduler], &loan->call.task, readiness);
+    crew_submit(host->fence->crew, &loan->call.task, readiness);
 }
 
 /* How many more cores the host may be lent or promised. */
@@ -54,7 +85,7 @@ static int room_of(const struct host *host, unsigned scheduler)
 {
     const struct demand *demand = &host->loans.demands[scheduler];
     int workers = (int)host->fence->crew->posts[scheduler].workers;
-    if (demand->retry_at && workers > demand->overstaying + 1)
+    if (workers == 0 || (demand->one_core_until && workers > demand->overstaying + 1))
         workers = demand->overstaying + 1;
     return workers - demand->lent - (int)demand->queued_count;
 }
@@ -82,34 +113,27 @@ static int shortfall(struct host *host, unsigned scheduler, struct core_request 
     return count <= 0 && alike == 0 && is_special ? 1 : count;
 }
 
-void loans_want(struct host *host, unsigned scheduler, struct core_request request)
+static void queue_loans(struct host *host, unsigned scheduler, struct core_request request)
 {
-    struct crew *crew = host->fence->crew;
-    bool blocks = scheduler == SCHEDULER_BLOCKING;
+    unsigned node_count = host->fence->crew->topology.node_count;
     if (host_is_lost(host) || !host->fence->executor ||
         host->window.out + !TAILQ_EMPTY(&host->window.waiting) == 0)
         return;
-    struct executor *executor = blocks ? NULL : crew_hold(crew, scheduler);
-    if (!blocks && !executor)
-        return;
-    request.priority = (int8_t)((request.priority > 0) - (request.priority < 0));
-    request.node = request.node <= crew->topology.node_count && crew->topology.node_count > 1
-                       ? request.node
-                       : 0;
-    int count = is_for_one_step(executor) ? request.count : shortfall(host, scheduler, request);
-    if (request.priority == PHL_PRIORITY_HIGH && !is_for_one_step(executor))
-        recall_all(host, scheduler);
+    if (request.node > node_count || node_count == 1)
+        request.node = 0;
+    int count = host->loans.demands[scheduler].is_for_one_step
+                    ? request.count
+                    : shortfall(host, scheduler, request);
     while (count-- > 0)
         queue_loan(host, scheduler, request);
-    if (executor)
-        crew_release(crew, scheduler);
 }
 
-static struct demand *demand_of(struct host *host, unsigned scheduler)
+void loans_want(struct host *host, unsigned scheduler, struct core_request request)
 {
-    if (scheduler >= host->loans.schedulers_used)
-        host->loans.schedulers_used = scheduler + 1;
-    return &host->loans.demands[scheduler];
+    /* A thread that is at work looks for new records only now and then. */
+    if (request.priority == PHL_PRIORITY_HIGH && !host->loans.demands[scheduler].is_for_one_step)
+        recall_all(host, scheduler);
+    queue_loans(host, scheduler, request);
 }
 
 /* Another loan for that node would then go to a worker elsewhere, which might be the faster. */
@@ -131,13 +155,15 @@ void loans_asked_for(struct host *host, unsigned scheduler, struct core_request 
 {
     struct demand *demand = demand_of(host, scheduler);
     request.count = (uint16_t)MIN(request.count, host->fence->crew->seat_count);
+    request.priority = (int8_t)((request.priority > 0) - (request.priority < 0));
     request.yielded = request.yielded > 0;
-    bool is_put_off = has_thread_looking_on(host, scheduler, request.node);
+    bool is_put_off =
+        !demand->is_for_one_step && has_thread_looking_on(host, scheduler, request.node);
     if (!is_put_off)
-        loans_want(host, scheduler, request);
+        queue_loans(host, scheduler, request);
     /* A thread that still counts as lent may have had its last look already. */
-    if (is_put_off || demand->queued_count == 0)
-        demand->unmet = request;
+    if (is_put_off || (!demand->is_for_one_step && demand->queued_count == 0))
+        owe(demand, request);
 }
 
 void loans_note_record(struct host *host, const struct job *job)
@@ -148,28 +174,10 @@ void loans_note_record(struct host *host, const struct job *job)
     demand->has_records = true;
 }
 
-static void want_one(struct host *host, unsigned scheduler)
-{
-    loans_want(host, scheduler, (struct core_request){.count = 1});
-}
-
 void loans_want_for_command(struct host *host, struct job *job)
 {
-    if (host->fence->crew->posts[job->task.place.executor].executor->steps_singly)
-        want_one(host, job->task.place.executor);
-}
-
-static void pay_what_is_owed(struct host *host)
-{
-    host->loans.are_owed = false;
-    for (unsigned i = 0; i < SCHEDULERS; i++) {
-        struct demand *demand = &host->loans.demands[i];
-        uint32_t count = demand->owed < UINT8_MAX ? demand->owed : UINT8_MAX;
-        demand->owed -= count;
-        host->loans.are_owed |= demand->owed > 0;
-        if (count > 0)
-            loans_want(host, i, (struct core_request){.count = (uint16_t)count});
-    }
+    if (host->loans.demands[job->task.place.executor].is_for_one_step)
+        queue_loans(host, job->task.place.executor, (struct core_request){.count = 1});
 }
 
 /* Threads */
@@ -196,10 +204,14 @@ void loans_take_back(struct host *host, unsigned index)
     stop_counting(host, thread);
     thread->is_displaced = false;
     thread->state = THREAD_FREE;
-    if (*(volatile uint8_t *)&host->memory->threads[index].declined)
-        demand_of(host, thread->scheduler)->retry_at = now_ns() + RETRY_NS;
-    else if (!atomic_load(&host->memory->threads[index].recall))
+    if (*(volatile uint8_t *)&host->memory->threads[index].declined) {
+        struct demand *demand = demand_of(host, thread->scheduler);
+        demand->one_core_until = now_ns() + ONE_CORE_NS;
+        if (demand->owed == 0)
+            owe(demand, (struct core_request){.count = 1});
+    } else if (!atomic_load(&host->memory->threads[index].recall)) {
         host->loans.has_run_out = true;
+    }
     host->loans.has_returns = true;
 }
 
@@ -217,33 +229,36 @@ bool loans_note_returns(struct host *host)
     return true;
 }
 
-static void retry_if_due(struct host *host, unsigned scheduler)
+static void pay_what_is_owed(struct host *host, unsigned scheduler)
 {
     struct demand *demand = &host->loans.demands[scheduler];
-    if (demand->retry_at && (demand->lent + demand->queued_count == demand->overstaying ||
-                             now_ns() >= demand->retry_at)) {
-        demand->retry_at = 0;
-        loans_want(host, scheduler,
-                   (struct core_request){.count = (uint16_t)(demand->queued_count + 1)});
+    struct core_request request = demand->owed_for;
+    if (demand->is_for_one_step) {
+        request.count = (uint16_t)MIN(demand->owed, UINT8_MAX);
+        demand->owed -= request.count;
+    } else if (room_of(host, scheduler) > 0 &&
+               !has_thread_looking_on(host, scheduler, request.node)) {
+        demand->owed = 0;
+    } else {
+        return;
     }
+    queue_loans(host, scheduler, request);
 }
 
 void loans_make_up(struct host *host)
 {
     for (unsigned i = 0; i < host->loans.schedulers_used; i++) {
         struct demand *demand = &host->loans.demands[i];
-        struct core_request unmet = demand->unmet;
-        retry_if_due(host, i);
-        if (unmet.count > 0 && room_of(host, i) > 0 &&
-            !has_thread_looking_on(host, i, unmet.node)) {
-            demand->unmet.count = 0;
-            loans_want(host, i, unmet);
-        }
+        if (demand->one_core_until && (demand->lent + demand->queued_count == demand->overstaying ||
+                                       now_ns() >= demand->one_core_until))
+            demand->one_core_until = 0;
+        if (demand->owed > 0)
+            pay_what_is_owed(host, i);
         demand->has_records &=
             (int32_t)(demand->records_end - atomic_load(&host->memory->admitted)) > 0;
         if (demand->has_records && demand->queued_count == 0 &&
             !has_thread_looking_on(host, i, demand->records_node))
-            loans_want(host, i, (struct core_request){.count = 1, .node = demand->records_node});
+            queue_loans(host, i, (struct core_request){.count = 1, .node = demand->records_node});
     }
 }
 
@@ -253,8 +268,7 @@ void loans_review(struct host *host)
     if (!loans->has_returns)
         return;
     loans->has_returns = false;
-    if (loans->are_owed)
-        pay_what_is_owed(host);
+
     loans_make_up(host);
 }
 
@@ -264,8 +278,7 @@ static bool serves(const struct host *host, unsigned seat, unsigned scheduler)
     struct crew *crew = host->fence->crew;
     const struct executor *executor =
         seat < crew->seat_count ? atomic_load(&crew->seats[seat].executor) : NULL;
-    return executor ? &executor->scheduler == schedulers[scheduler]
-                    : scheduler == SCHEDULER_BLOCKING;
+    return scheduler == SCHEDULER_BLOCKING ? !executor : executor == crew_executor(crew, scheduler);
 }
 
 void loans_review_seats(struct host *host)
@@ -310,8 +323,9 @@ static void start_thread(struct host *host, unsigned index)
     host->loans.threads[index].state = THREAD_FREE;
 }
 
-void loans_start_threads(struct host *host)
+void loans_start(struct host *host)
 {
+    host->loans.demands[SCHEDULER_BLOCKING].is_for_one_step = true;
     for (unsigned i = 0; i < MIN(host->fence->crew->seat_count, FIRST_THREADS); i++)
         start_thread(host, i);
 }
@@ -325,15 +339,14 @@ int loans_begin(struct core_loan *loan)
     demand->queued_count--;
     if (host_is_lost(host))
         return -1;
-    if (loan->executor && !serves(host, worker_index(), scheduler)) {
+    if (scheduler != SCHEDULER_BLOCKING && !serves(host, worker_index(), scheduler)) {
         /* This worker has just been given to another executor. */
-        loans_asked_for(host, scheduler, (struct core_request){.count = 1});
+        loans_asked_for(host, scheduler, request_of(loan));
         return -1;
     }
     int index = choose_thread(host, scheduler);
     if (index < 0) {
-        demand->owed = is_for_one_step(loan->executor) ? demand->owed + 1 : 1;
-        host->loans.are_owed = true;
+        owe(demand, request_of(loan));
         return -1;
     }
 
@@ -342,10 +355,8 @@ int loans_begin(struct core_loan *loan)
     thread->state = THREAD_LENT;
     thread->scheduler = (uint8_t)scheduler;
     demand->lent++;
-    bool has_more = room_of(host, scheduler) > 0;
-    host->memory->threads[index].has_more = has_more;
-    if (!is_for_one_step(loan->executor))
-        tell_if_all_lent(host, scheduler, !has_more);
+    if (!demand->is_for_one_step)
+        tell_if_all_lent(host, scheduler, room_of(host, scheduler) <= 0);
     return index;
 }
 

@@ -7,7 +7,9 @@
  * later, the worker goes on, and Linux shares the core until the step ends. The core counts as the
  * host's until then, and a host never has more cores of an executor than that has workers.
  *
- * For the debug scheduler and the blocking threads, a loan is for one step and is never cut short.
+ * For the debug scheduler and the blocking threads, a loan is for one step, which other tasks wait
+ * for. A host may still hold revoked records for an executor that has gone. `default` lends for
+ * those.
  */
 #pragma once
 
@@ -21,27 +23,26 @@ struct host;
 struct core_loan {
     struct call_task call;
     struct host *host;
-    struct executor *executor; /* which it keeps; NULL for the blocking threads */
+
     bool yielded;
     LIST_ENTRY(core_loan) link;
 };
-
-static inline bool is_for_one_step(const struct executor *executor)
-{
-    return !executor || executor->steps_singly;
-}
 
 /* A host's wish for the cores of one scheduler. */
 struct demand {
     LIST_HEAD(, core_loan) queued;
     uint32_t queued_count;
-    uint32_t owed; /* loans that have to wait for a thread, or for the queue to shorten */
+    bool is_for_one_step;       /* as the host has been told */
     uint16_t lent, overstaying; /* the first includes the second */
-    bool has_records;           /* that the host may not have admitted */
-    uint8_t records_node;       /* that the last of them prefers, as in a place */
-    uint32_t records_end;       /* the place in the queue after its last record */
-    struct core_request unmet;  /* what the host last asked for when it had no room; or no count */
-    uint64_t retry_at;          /* until then one core is enough, as a thread has found; or 0 */
+
+    /* Loans that could not be queued, for lack of room or of a thread, and the last one's kind. */
+    uint32_t owed;
+    struct core_request owed_for;
+    uint64_t one_core_until; /* as a thread has found that to be enough; or 0 */
+
+    bool has_records;     /* that the host may not have admitted */
+    uint8_t records_node; /* that the last of them prefers, as in a place */
+    uint32_t records_end; /* the place in the queue after its last record */
 };
 
 enum thread_state {
@@ -67,7 +68,7 @@ struct loans {
     struct lock top_up_lock; /* the only field that is not under the host's mutex */
     struct lent_thread *threads;
     unsigned schedulers_used; /* no higher index has had a demand */
-    bool are_owed;
+
     bool has_returns; /* since the last review */
     bool has_run_out; /* one of them came back unasked */
     struct demand demands[SCHEDULERS];
@@ -75,14 +76,16 @@ struct loans {
 
 /* All of these are under the host's mutex. */
 
-/* A thread takes milliseconds to start beside busy workers, so the first ones start with the host.
- */
-void loans_start_threads(struct host *host);
+/* Starts the first threads with the host, since one takes milliseconds beside busy workers. */
+void loans_start(struct host *host);
 
-/* Any index below SCHEDULERS and any request will do. */
+/* Tells the host what kind of executor that is. An unfinished job has been placed there. */
+void loans_tell_executor(struct host *host, unsigned index);
+
+/* For jobs that have just been forwarded. */
 void loans_want(struct host *host, unsigned scheduler, struct core_request request);
 
-/* The same for the host's own request, which it will not repeat. */
+/* The host's own request, which it will not repeat. Any will do, and any index below SCHEDULERS. */
 void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request);
 
 /* The job's record has just been put in the queue. */
@@ -92,8 +95,8 @@ void loans_note_record(struct host *host, const struct job *job);
 void loans_want_for_command(struct host *host, struct job *job);
 
 /*
- * Queues the loans for which there was no room or no reason before. A record gets none while the
- * host has all cores, or if it has predecessors, and the host may since have missed it.
+ * Queues what is owed, and a loan for records that the host has missed. A record gets none at first
+ * if the host has all cores, or if it has predecessors.
  */
 void loans_make_up(struct host *host);
 

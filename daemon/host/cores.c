@@ -268,8 +268,7 @@ static void use_core(void)
         atomic_exchange(&own->is_unpinned, false))
         thread_move(pthread_self(), own->cpu);
     take_limits();
-    own->lent = (struct lent_core){
-        .recall = &shared->recall, .node = shared->node, .has_more = shared->has_more};
+    own->lent = (struct lent_core){.recall = &shared->recall, .node = shared->node};
     own->lent_at = own->clock = now_ns();
     own->stride = own->until_clock = 1;
     own->wants_more = false;

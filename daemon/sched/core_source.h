@@ -1,4 +1,9 @@
-/* A host has no cores of its own. Its schedulers ask for them, and run on those that are lent. */
+/*
+ * A host has no cores of its own. Its schedulers ask for them, and run on those that are lent.
+ *
+ * No task is stranded, because each request is followed by a thread's arrival as soon as the host
+ * has room for one, and each arrival lets the pool ask again.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -29,7 +34,7 @@ enum {
 struct lent_core {
     const _Atomic uint32_t *recall; /* 0, or one of those */
     uint8_t node;                   /* as in the request that it was lent for */
-    bool has_more;                  /* to ask for another could succeed */
-    bool is_leaving;                /* the thread will run no further task on it */
-    bool declined;                  /* the thread has left tasks to a fast one */
+
+    bool is_leaving; /* the thread will run no further task on it */
+    bool declined;   /* the thread has left tasks to a fast one */
 };

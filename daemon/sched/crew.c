@@ -11,10 +11,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* This thread's seat, and the executor that it works in. The seat may be another's already. */
+static _Thread_local const struct seat *own_seat;
+static _Thread_local struct executor *own_executor;
+
+bool crew_needs_thread(bool is_occupied)
+{
+    if (own_executor && own_executor->needs_thread)
+        return own_executor->needs_thread(own_executor, is_occupied);
+    return own_executor && atomic_load(&own_seat->executor) != own_executor;
+}
+
 static void *serve(void *context)
 {
     struct crew *crew = context;
-    const struct seat *seat = &crew->seats[crew->started];
+    const struct seat *seat = own_seat = &crew->seats[crew->started];
     char name[16];
     struct crash_stack stack;
     crash_stack_use(&stack);
@@ -22,8 +33,12 @@ static void *serve(void *context)
     pthread_setname_np(pthread_self(), name);
     worker_enter(seat->index);
     sem_post(&crew->entered);
-    for (struct executor *executor; (executor = atomic_load(&seat->executor));)
-        executor->work(executor, seat);
+    while ((own_executor = atomic_load(&seat->executor))) {
+        own_executor->work(own_executor, seat);
+        pthread_mutex_lock(&crew->mutex);
+        crew_hand_over(crew, own_executor);
+        pthread_mutex_unlock(&crew->mutex);
+    }
     worker_leave();
     crash_stack_drop(&stack);
     return NULL;
@@ -60,7 +75,8 @@ int crew_init(struct crew *crew, const struct executor_plan *plan, unsigned bloc
         error = make_seats(crew, plan->debug || stand_in ? 1 : plan->workers, !plan->debug);
     if (error)
         return error;
-    post->pool = stand_in;
+    own_seat = crew->seats;
+    post->pool = own_executor = stand_in;
     schedulers[SCHEDULER_BLOCKING] = blocking_new(crew->seat_count, blocking_threads);
     if (!schedulers[SCHEDULER_BLOCKING] || !crew_fill(crew, post, "default", plan, feed))
         return -ENOMEM;

@@ -29,10 +29,10 @@ struct executor_plan {
 /* What has the same index as a scheduler. */
 struct post {
     char name[EXECUTOR_NAME_MAX + 1];
-    struct executor *executor; /* one of the next two, or NULL if the post is vacant */
+    _Atomic(struct executor *) executor; /* one of the next two, or NULL if the post is vacant */
     struct executor *pool, *debug;
-    size_t jobs;  /* unfinished ones that named it. Their descendants end before them */
-    size_t holds; /* see crew_hold() */
+    size_t jobs; /* unfinished ones that named it. Their descendants end before them */
+
     uint64_t seed;
     uint32_t generation; /* rises each time that it is filled */
     bool leaving;        /* it has been destroyed, and keeps its seats for those jobs */
@@ -53,8 +53,8 @@ struct crew {
 
 /*
  * Starts the threads, which inherit the signal mask, all for `default`. If `stand_in` is not NULL,
- * that is `default`, with one seat and no thread. 0 or a negative errno. Deinitialise it either
- * way.
+ * that is `default`, with one seat, whose thread is the caller. 0 or a negative errno. Deinitialise
+ * it either way.
  */
 int crew_init(struct crew *crew, const struct executor_plan *plan, unsigned blocking_threads,
               struct feed *feed, struct executor *stand_in);
@@ -73,9 +73,20 @@ struct refusal crew_place(struct crew *crew, struct place *place, const char *na
                           uint32_t node_plus_one);
 void crew_unplace(struct crew *crew, struct place place);
 
-/* Keeps the executor with that index for a task that is no job. NULL if there is none. */
-struct executor *crew_hold(struct crew *crew, unsigned index);
-void crew_release(struct crew *crew, unsigned index);
+/* The executor with that index, or `default` once that has gone. */
+struct executor *crew_executor(const struct crew *crew, unsigned index);
+
+/* For a task that is no job, and so keeps no executor. It moves to `default` if its own goes. */
+void crew_submit(struct crew *crew, struct task *task, enum readiness readiness);
+
+/*
+ * For a task that goes on for long. Whether other tasks, or another executor, wait for this thread.
+ * Until it `is_occupied`, it may count as idle.
+ */
+bool crew_needs_thread(bool is_occupied);
+
+/* Under the mutex. If that executor has no seat any more, `default` gets its tasks. */
+void crew_hand_over(struct crew *crew, struct executor *executor);
 
 /* Under the mutex. The post whose executor the seat is assigned to. */
 const struct post *crew_post_of(const struct crew *crew, const struct seat *seat);

@@ -152,16 +152,26 @@ struct refusal crew_create(struct crew *crew, const char *name, const struct exe
     return refusal;
 }
 
+void crew_hand_over(struct crew *crew, struct executor *executor)
+{
+    struct executor *heir = crew->posts[SCHEDULER_DEFAULT].executor;
+    for (unsigned i = 0; i < crew->seat_count; i++)
+        if (atomic_load(&crew->seats[i].executor) == executor)
+            return;
+    for (struct task *task; executor != heir && (task = executor->take_leftover(executor));)
+        heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
+}
+
 static void vacate_if_due(struct crew *crew, struct post *post)
 {
     struct post *heir = &crew->posts[SCHEDULER_DEFAULT];
-    if (!post->leaving || post->jobs > 0 || post->holds > 0)
+    if (!post->leaving || post->jobs > 0)
         return;
     for (unsigned i = 0; i < crew->seat_count; i++)
         if (atomic_load(&crew->seats[i].executor) == post->executor)
             seat_assign(&crew->seats[i], heir->executor);
     heir->workers += atomic_exchange(&post->workers, 0);
-    post->executor = NULL;
+    crew_hand_over(crew, atomic_exchange(&post->executor, NULL));
     post->leaving = false;
     if (crew->grown)
         crew->grown->run(crew->grown);
@@ -205,25 +215,22 @@ struct refusal crew_place(struct crew *crew, struct place *place, const char *na
     return post ? ACCEPTED : no_such_executor(name, size);
 }
 
-struct executor *crew_hold(struct crew *crew, unsigned index)
+struct executor *crew_executor(const struct crew *crew, unsigned index)
 {
-    struct post *post = &crew->posts[index];
-    if (index == SCHEDULER_DEFAULT)
-        return post->executor;
-    pthread_mutex_lock(&crew->mutex);
-    struct executor *executor = post->executor;
-    post->holds += executor != NULL;
-    pthread_mutex_unlock(&crew->mutex);
-    return executor;
+    struct executor *executor = crew->posts[index].executor;
+    return executor ? executor : crew->posts[SCHEDULER_DEFAULT].executor;
 }
 
-void crew_release(struct crew *crew, unsigned index)
+void crew_submit(struct crew *crew, struct task *task, enum readiness readiness)
 {
-    if (index == SCHEDULER_DEFAULT)
+    unsigned index = task->place.scheduler;
+    if (index == SCHEDULER_DEFAULT || index == SCHEDULER_BLOCKING) {
+        schedulers[index]->ready(schedulers[index], task, readiness);
         return;
+    }
     pthread_mutex_lock(&crew->mutex);
-    crew->posts[index].holds--;
-    vacate_if_due(crew, &crew->posts[index]);
+    struct scheduler *scheduler = &crew_executor(crew, index)->scheduler;
+    scheduler->ready(scheduler, task, readiness);
     pthread_mutex_unlock(&crew->mutex);
 }
 

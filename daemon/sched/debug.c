@@ -149,6 +149,15 @@ static void debug_recall(struct executor *executor, const struct seat *seat)
     pthread_mutex_unlock(&debug->mutex);
 }
 
+static struct task *debug_take_leftover(struct executor *executor)
+{
+    struct debug *debug = debug_of(executor);
+    pthread_mutex_lock(&debug->mutex);
+    struct task *task = debug->ready > 0 ? choose_job(debug) : NULL;
+    pthread_mutex_unlock(&debug->mutex);
+    return task;
+}
+
 static bool debug_let_run(struct executor *executor)
 {
     struct debug *debug = debug_of(executor);
@@ -194,6 +203,7 @@ struct executor *debug_executor_new(uint64_t seed, struct feed *feed)
         .steps_singly = true,
         .work = debug_work,
         .recall = debug_recall,
+        .take_leftover = debug_take_leftover,
         .feed_woke = debug_feed_woke,
         .let_run = feed ? debug_let_run : NULL,
         .free = debug_free,

@@ -44,10 +44,9 @@ struct executor {
     void (*work)(struct executor *executor, const struct seat *seat);
     /* The seat has just been assigned elsewhere. */
     void (*recall)(struct executor *executor, const struct seat *seat);
-    /*
-     * For one of its threads, in a task that goes on for long. Whether other tasks wait for that
-     * thread. Until it `is_occupied`, it may count as idle. NULL if it is never wanted back.
-     */
+    /* It has no seat any more. One of the tasks that still wait in it, or NULL. */
+    struct task *(*take_leftover)(struct executor *executor);
+    /* See crew_needs_thread(). NULL if its tasks never wait for a thread that is in another. */
     bool (*needs_thread)(struct executor *executor, bool is_occupied);
 
     /* The feed has just come to rely on being polled. */

@@ -415,14 +415,21 @@ static void count_step(struct worker *worker)
 
 static void arrive(struct worker *worker)
 {
-    struct lent_core *lent = worker->seat->lent;
-    if (lent) {
-
+    if (worker->seat->lent) {
         atomic_store(&worker->absent, false);
-        if (lent->has_more)
-            atomic_store(&worker->pool->wakeable, 1);
+        atomic_store(&worker->pool->wakeable, 1);
     }
     atomic_fetch_sub(&worker->pool->asleep, 1);
+}
+
+/* A loan runs one even if it is recalled soon, or it might never run any. That may be its last. */
+static struct task *take_first_of_loan(struct worker *worker)
+{
+    struct task *task = worker->until_fair == 1 ? take_neglected(worker) : NULL;
+    if (!task)
+        return idle_find_job(worker);
+    pool_ask_for_core(&worker->pool->executor);
+    return task;
 }
 
 HOT_PATH static void pool_work(struct executor *executor, const struct seat *seat)
@@ -433,8 +440,7 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
     const _Atomic uint32_t *recall = seat->lent ? seat->lent->recall : &never_recalled;
     arrive(worker);
 
-    /* On a lent core it runs one task even if it is recalled soon, or it might never run any. */
-    struct task *task = seat->lent ? idle_find_job(worker) : NULL;
+    struct task *task = seat->lent ? take_first_of_loan(worker) : NULL;
     unsigned until_fair = worker->until_fair ? worker->until_fair : FAIR_PERIOD;
     for (bool goes_on = task || !seat->lent; goes_on;) {
         if (unlikely(--until_fair == 0)) {
@@ -482,6 +488,17 @@ static bool pool_needs_thread(struct executor *executor, bool is_occupied)
         return true;
     bool others_are_free = atomic_load(&pool->searching) > 0 || atomic_load(&pool->wakeable) > 0;
     return !others_are_free && pool_has_task(pool);
+}
+
+static struct task *pool_take_leftover(struct executor *executor)
+{
+    struct pool *pool = container_of(executor, struct pool, executor);
+    struct task *task = NULL;
+    for (unsigned i = 0; !task && i < SHARED_QUEUES; i++)
+        task = take_shared(pool, i);
+    for (unsigned i = 0; !task && i < pool->home_count; i++)
+        task = take_from(&pool->homes[i]);
+    return task;
 }
 
 static void pool_recall(struct executor *executor, const struct seat *seat)
@@ -533,6 +550,7 @@ struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigne
                      .description = "pool",
                      .work = pool_work,
                      .recall = pool_recall,
+                     .take_leftover = pool_take_leftover,
                      .needs_thread = pool_needs_thread,
                      .feed_woke = pool_feed_woke,
                      .free = pool_free},
