@@ -63,6 +63,7 @@ include tests/protocol/local.mk
 include tests/fuzz/local.mk
 include tests/faults/local.mk
 include tests/soak/local.mk
+include tests/jitter/local.mk
 include tests/cli/local.mk
 include tests/compat/local.mk
 include tests/examples/local.mk

@@ -31,9 +31,20 @@ static bool feed_poll(struct feed *feed)
     lock_drop(&rings->lock);
     if (!session)
         return false;
+    if (pthread_rwlock_tryrdlock(&rings->admitting) != 0) {
+        session_unlock(session);
+        return false;
+    }
     ring_admit_batch(session);
     session_unlock(session);
+    pthread_rwlock_unlock(&rings->admitting);
     return true;
+}
+
+void rings_await_batches(struct rings *rings)
+{
+    pthread_rwlock_wrlock(&rings->admitting);
+    pthread_rwlock_unlock(&rings->admitting);
 }
 
 static void take_out(struct rings *rings, struct session *session)
@@ -102,6 +113,7 @@ int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_d
         .feed = {feed_poll, feed_count_polled, feed_rest, feed_ran_dry},
         .tick = event_new(loop, -1, 0, tick, rings),
         .ran_dry = ran_dry,
+        .admitting = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
     };
     TAILQ_INIT(&rings->polled);
     return rings->tick ? 0 : -ENOMEM;

@@ -46,6 +46,7 @@ check() {
 check deque '.*'
 check settle '.*'
 check forward '.*'
+check lend '.*'
 check idle '[1-7]' -DWORKERS=1 -DRECORDS=2
 check idle 1 -DWORKERS=2 -DRECORDS=1
 if (($#)); then

@@ -87,6 +87,59 @@ TEST_WITH(so_does_one_that_is_stopped_at_work, "--workers=1")
     assert_fails(job, -EOWNERDEAD);
 }
 
+TEST_WITH(a_low_job_gets_its_turn_although_each_loan_is_for_one_job, "--workers=1")
+{
+    phl_outcome urgent[1000];
+    load_accident(0);
+    pid_t host = host_pid();
+    stop_all_threads(host);
+    for (size_t i = 0; i < LENGTH(urgent); i++)
+        urgent[i] = submit(PHL_JOB(accident.nap, PHL_PRIORITY(PHL_PRIORITY_HIGH)));
+    phl_outcome low = submit(PHL_JOB(accident.pid, PHL_PRIORITY(PHL_PRIORITY_LOW)));
+    assert_pending(low);
+    thaw(host);
+    assert_done(low);
+    assert_code(phl_pause(conn), 1);
+    assert_pending(urgent[LENGTH(urgent) - 1]);
+    for (size_t i = 0; i < LENGTH(urgent); i++)
+        phl_cancel(urgent[i]);
+    assert_code(phl_resume(conn), 1);
+}
+
+/* Executors */
+
+static int count_executor(const phl_executor_info *info, void *count)
+{
+    (void)info;
+    ++*(int *)count;
+    return 0;
+}
+
+TEST_WITH(a_stopped_host_keeps_no_core_of_a_destroyed_executor, "--workers=2")
+{
+    phl_outcome jobs[3];
+    int executors = 0;
+    load_accident(0);
+    pid_t host = host_pid();
+    assert_ok(phl_executor_create(
+        conn, &(phl_executor_spec){sizeof(phl_executor_spec), "fast", NULL, 1, 0}));
+    stop_all_threads(host);
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        jobs[i] = submit(PHL_JOB(accident.pid, PHL_EXECUTOR("fast")));
+    assert_ok(phl_executor_destroy(conn, "fast"));
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        assert_code(phl_cancel(jobs[i]), PHL_BEFORE_START);
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+    assert_ok(phl_executors_list(conn, count_executor, &executors));
+    assert_int_equal(executors, 1);
+
+    phl_job *both[] = {await_step(PUPPET()), await_step(PUPPET())};
+    end_done(both[0]);
+    end_done(both[1]);
+    thaw(host);
+    assert_int_equal(host_pid(), host);
+}
+
 /* Children */
 
 struct search {

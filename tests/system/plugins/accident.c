@@ -162,6 +162,14 @@ static phl_step dawdle(phl_job *job)
     return PHL_YIELD;
 }
 
+/* Takes longer than a worker waits for a core that it has recalled. */
+static phl_step nap(phl_job *job)
+{
+    (void)job;
+    usleep(3000);
+    return PHL_DONE;
+}
+
 /* Has a child that hogs. */
 static phl_step breed(phl_job *job)
 {
@@ -171,4 +179,5 @@ static phl_step breed(phl_job *job)
 
 PHL_PLUGIN_WITH_HOOKS("accident", init, fini, PHL_KERNEL(pid), PHL_KERNEL(crash),
                       PHL_KERNEL(park, PHL_STATE(phl_outcome), PHL_CLEANUP(say_cleanup)),
-                      PHL_KERNEL(hog), PHL_KERNEL(whirl), PHL_KERNEL(dawdle), PHL_KERNEL(breed));
+                      PHL_KERNEL(hog), PHL_KERNEL(whirl), PHL_KERNEL(dawdle), PHL_KERNEL(nap),
+                      PHL_KERNEL(breed));

@@ -8,6 +8,7 @@
     X(hog)                                                                                         \
     X(whirl)                                                                                       \
     X(dawdle)                                                                                      \
+    X(nap)                                                                                         \
     X(breed)
 
 enum accident {
