@@ -71,7 +71,7 @@ int fence_load(struct fence *fence, struct domain *domain, int file, struct fenc
 /* Then it does not. */
 void fence_load_abandon(struct fence_load *load);
 
-/* Takes in all that hosts have said. */
+/* Takes in all that hosts have said, ahead of a request that looks at the daemon's state. */
 void fence_catch_up(struct fence *fence);
 
 /* Workers have changed their executor. No host begins another step on a core that has. */

@@ -66,9 +66,11 @@ struct visit {
 static void publish(struct visit *visit)
 {
     struct host *host = visit->host;
+    /* A loan for one step that came ahead of its record would be wasted, and none would follow. */
+    bool can_wait = visit->request.count == 0 || visit->scheduler == SCHEDULER_DEFAULT;
     if (host == held_back.host)
         held_back.count += host->window.queued - visit->queued;
-    else if (visit->queued != host->window.queued)
+    if (!can_wait || (host != held_back.host && visit->queued != host->window.queued))
         atomic_store(&host->memory->queued, host->window.queued);
     visit->queued = host->window.queued;
     if (visit->request.count > 0)
@@ -127,8 +129,7 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     window->out++;
 
     loans_tell_executor(host, job->task.place.executor);
-    if (unlikely(job->task.place.executor != SCHEDULER_DEFAULT))
-        loans_tell_executor(host, SCHEDULER_DEFAULT); /* where it goes once it is revoked */
+
     atomic_store_explicit(&host->memory->queue[window->queued++ % QUEUE_LENGTH],
                           slot->record_number, memory_order_relaxed);
 

@@ -233,6 +233,7 @@ static void describe_machine(struct host *host)
     memory->uid = host->domain->uid;
     memory->store_capacity = store_capacity(host->fence->store_of(host->domain));
     leases_tell_limits(host);
+    loans_tell_executor(host, SCHEDULER_DEFAULT);
     for (unsigned i = 0; i < host->thread_count; i++) {
         memory->threads[i].turn.word = TURN_IDLE;
         memory->threads[i].seat_node = i < crew->seat_count ? (uint8_t)crew->seats[i].node : 0;

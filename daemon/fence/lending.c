@@ -23,7 +23,7 @@ _Thread_local bool lending_gives_way;
 struct lending {
     struct host *host;
     unsigned scheduler;
-    bool is_for_one_step;
+    uint64_t longest_tick;
     unsigned index;
     struct host_thread *shared;
     bool has_topped_up;
@@ -81,13 +81,15 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     int index = loans_begin(loan);
     if (index < 0)
         return false;
-    lending->is_for_one_step = host->loans.demands[lending->scheduler].is_for_one_step;
+    bool is_for_one_step = host->loans.demands[lending->scheduler].is_for_one_step;
+    bool is_patient = is_for_one_step && !loans_are_left_over(host, lending->scheduler);
+    lending->longest_tick = is_patient ? STEP_TICK_NS : QUIET_TICK_NS;
     leases_tell_limits(host);
 
     struct host_thread *shared = lending->shared = &host->memory->threads[index];
     lending->index = (unsigned)index;
     shared->scheduler = (uint8_t)lending->scheduler;
-    shared->is_for_one_step = lending->is_for_one_step;
+    shared->is_for_one_step = is_for_one_step;
     shared->node = loan->call.task.place.node;
     shared->records_end = lending->has_topped_up ? host->window.queued : 0;
     shared->is_shared = last_host != host->number;
@@ -145,7 +147,7 @@ static bool attend(const struct lending *lending, bool brief, uint64_t began)
 {
     struct host *host = lending->host;
     struct turn *turn = &lending->shared->turn;
-    uint64_t longest = lending->is_for_one_step ? STEP_TICK_NS : QUIET_TICK_NS;
+
     uint64_t tick = TICK_NS;
     bool recalled = false;
     for (uint64_t deadline = began + tick; !host_is_lost(host);) {
@@ -169,7 +171,7 @@ static bool attend(const struct lending *lending, bool brief, uint64_t began)
         if (is_needed)
             atomic_fetch_or(&lending->shared->recall, RECALL_SOON);
         recalled |= is_needed;
-        tick = has_news || is_needed ? TICK_NS : 2 * tick < longest ? 2 * tick : longest;
+        tick = has_news || is_needed ? TICK_NS : MIN(2 * tick, lending->longest_tick);
         deadline = now_ns() + tick;
     }
     return true;

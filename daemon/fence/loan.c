@@ -26,12 +26,24 @@ static struct demand *demand_of(struct host *host, unsigned scheduler)
 void loans_tell_executor(struct host *host, unsigned index)
 {
     const struct post *post = &host->fence->crew->posts[index];
-    if (likely(host->window.generations[index] == post->generation))
+    if (likely(host->loans.demands[index].generation == post->generation))
         return;
+    struct demand *demand = demand_of(host, index);
     struct executor_kind *kind = &host->memory->executors[index];
-    kind->steps_singly = demand_of(host, index)->is_for_one_step = post->executor->steps_singly;
+    kind->steps_singly = demand->is_for_one_step = post->executor->steps_singly;
     kind->seed = post->seed;
-    atomic_store(&kind->generation, host->window.generations[index] = post->generation);
+    atomic_store(&kind->generation, demand->generation = post->generation);
+}
+
+static const struct post *lender(const struct host *host, unsigned scheduler)
+{
+    return crew_post(host->fence->crew, scheduler, host->loans.demands[scheduler].generation);
+}
+
+bool loans_are_left_over(const struct host *host, unsigned scheduler)
+{
+    return scheduler != SCHEDULER_BLOCKING &&
+           lender(host, scheduler) != &host->fence->crew->posts[scheduler];
 }
 
 /* A pool's request says how many loans should be on their way, so it replaces the one before. */
@@ -77,7 +89,7 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
                                : lending_gives_way   ? READY_SHARED
                                : this_worker.is_busy ? READY_NOW
                                                      : READY_NEXT;
-    crew_submit(host->fence->crew, &loan->call.task, readiness);
+    crew_submit(host->fence->crew, &loan->call.task, demand->generation, readiness);
 }
 
 /* How many more cores the host may be lent or promised. */
@@ -85,7 +97,8 @@ static int room_of(const struct host *host, unsigned scheduler)
 {
     const struct demand *demand = &host->loans.demands[scheduler];
     int workers = (int)host->fence->crew->posts[scheduler].workers;
-    if (workers == 0 || (demand->one_core_until && workers > demand->overstaying + 1))
+    if (loans_are_left_over(host, scheduler) ||
+        (demand->one_core_until && workers > demand->overstaying + 1))
         workers = demand->overstaying + 1;
     return workers - demand->lent - (int)demand->queued_count;
 }
@@ -151,12 +164,9 @@ static bool has_thread_looking_on(struct host *host, unsigned scheduler, unsigne
     return false;
 }
 
-void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request)
+static void queue_or_owe(struct host *host, unsigned scheduler, struct core_request request)
 {
     struct demand *demand = demand_of(host, scheduler);
-    request.count = (uint16_t)MIN(request.count, host->fence->crew->seat_count);
-    request.priority = (int8_t)((request.priority > 0) - (request.priority < 0));
-    request.yielded = request.yielded > 0;
     bool is_put_off =
         !demand->is_for_one_step && has_thread_looking_on(host, scheduler, request.node);
     if (!is_put_off)
@@ -164,6 +174,14 @@ void loans_asked_for(struct host *host, unsigned scheduler, struct core_request 
     /* A thread that still counts as lent may have had its last look already. */
     if (is_put_off || (!demand->is_for_one_step && demand->queued_count == 0))
         owe(demand, request);
+}
+
+void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request)
+{
+    request.count = (uint16_t)MIN(request.count, host->fence->crew->seat_count);
+    request.priority = (int8_t)((request.priority > 0) - (request.priority < 0));
+    request.yielded = request.yielded > 0;
+    queue_or_owe(host, scheduler, request);
 }
 
 void loans_note_record(struct host *host, const struct job *job)
@@ -236,13 +254,12 @@ static void pay_what_is_owed(struct host *host, unsigned scheduler)
     if (demand->is_for_one_step) {
         request.count = (uint16_t)MIN(demand->owed, UINT8_MAX);
         demand->owed -= request.count;
-    } else if (room_of(host, scheduler) > 0 &&
-               !has_thread_looking_on(host, scheduler, request.node)) {
+    } else if (room_of(host, scheduler) > 0) {
         demand->owed = 0;
     } else {
         return;
     }
-    queue_loans(host, scheduler, request);
+    queue_or_owe(host, scheduler, request);
 }
 
 void loans_make_up(struct host *host)
@@ -278,7 +295,9 @@ static bool serves(const struct host *host, unsigned seat, unsigned scheduler)
     struct crew *crew = host->fence->crew;
     const struct executor *executor =
         seat < crew->seat_count ? atomic_load(&crew->seats[seat].executor) : NULL;
-    return scheduler == SCHEDULER_BLOCKING ? !executor : executor == crew_executor(crew, scheduler);
+    if (!executor)
+        return scheduler == SCHEDULER_BLOCKING;
+    return scheduler != SCHEDULER_BLOCKING && executor == lender(host, scheduler)->executor;
 }
 
 void loans_review_seats(struct host *host)
@@ -341,7 +360,7 @@ int loans_begin(struct core_loan *loan)
         return -1;
     if (scheduler != SCHEDULER_BLOCKING && !serves(host, worker_index(), scheduler)) {
         /* This worker has just been given to another executor. */
-        loans_asked_for(host, scheduler, request_of(loan));
+        queue_or_owe(host, scheduler, request_of(loan));
         return -1;
     }
     int index = choose_thread(host, scheduler);

@@ -32,7 +32,8 @@ struct core_loan {
 struct demand {
     LIST_HEAD(, core_loan) queued;
     uint32_t queued_count;
-    bool is_for_one_step;       /* as the host has been told */
+    uint32_t generation; /* of the executor that the host has been told of */
+    bool is_for_one_step;
     uint16_t lent, overstaying; /* the first includes the second */
 
     /* Loans that could not be queued, for lack of room or of a thread, and the last one's kind. */
@@ -79,8 +80,11 @@ struct loans {
 /* Starts the first threads with the host, since one takes milliseconds beside busy workers. */
 void loans_start(struct host *host);
 
-/* Tells the host what kind of executor that is. An unfinished job has been placed there. */
+/* Tells the host what kind of executor that is. It is `default`, or a job keeps it. */
 void loans_tell_executor(struct host *host, unsigned index);
+
+/* Whether the executor that the host knows by that index has gone. */
+bool loans_are_left_over(const struct host *host, unsigned scheduler);
 
 /* For jobs that have just been forwarded. */
 void loans_want(struct host *host, unsigned scheduler, struct core_request request);

@@ -66,7 +66,6 @@ struct window {
     bool was_full;   /* so a job that could have gone early waits at its gate */
     bool is_barred;  /* it takes no more, since the host is about to be killed */
     uint32_t weights[OWNER_LANES];
-    uint32_t generations[SCHEDULERS]; /* of the executors that the host knows */
 };
 
 /* Returns the descriptor of its records, which the caller closes, or a negative errno. */

@@ -17,6 +17,7 @@
 #include "daemon/sched/thread.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     CONTENDED_NS = 100000,
@@ -26,6 +27,7 @@ enum {
     IDLE_REPORT_NS = 20000,
     CLOCK_NS = 16000, /* between two readings of the clock */
     STRIDE_MAX = 64,
+    RETURN_POLL_US = 100,
 };
 
 struct thread {
@@ -46,12 +48,14 @@ struct thread {
 struct executor_slot {
     struct core_source source;
     _Atomic uint32_t generation;
+    _Atomic(struct executor *) current; /* one of the next two */
     struct executor *pool, *debug;
 };
 
 static struct thread *threads;
 static struct seat *seats;
 static struct executor_slot executors[SCHEDULERS];
+static pthread_mutex_t executors_mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint present;
 static _Thread_local struct thread *own;
 
@@ -177,20 +181,37 @@ static struct executor *make_executor(struct executor_slot *slot, const struct e
     return kind->steps_singly ? slot->debug : slot->pool;
 }
 
+/* No loan reaches an executor that another has replaced, so `default` gets its revoked records. */
+COLD_PATH static void hand_over(const struct executor_slot *slot, struct executor *executor)
+{
+    struct executor *heir = executors[SCHEDULER_DEFAULT].current;
+    pthread_mutex_lock(&executors_mutex);
+    for (struct task *task;
+         executor != slot->current && (task = executor->take_leftover(executor));) {
+        task->place = (struct place){SCHEDULER_DEFAULT, SCHEDULER_DEFAULT, 0, false};
+        heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
+    }
+    pthread_mutex_unlock(&executors_mutex);
+}
+
 COLD_PATH static void update_executor(unsigned index)
 {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&mutex);
+    struct executor_slot *slot = &executors[index];
+
+    pthread_mutex_lock(&executors_mutex);
     uint32_t generation = atomic_load(&self.memory->executors[index].generation);
-    if (executors[index].generation != generation) {
-        struct executor *executor =
-            make_executor(&executors[index], &self.memory->executors[index]);
+    struct executor *before = slot->current;
+    if (slot->generation != generation) {
+        struct executor *executor = make_executor(slot, &self.memory->executors[index]);
         if (!executor)
             give_up("make a scheduler", -ENOMEM);
         schedulers[index] = &executor->scheduler;
-        executors[index].generation = generation;
+        slot->current = executor;
+        slot->generation = generation;
     }
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&executors_mutex);
+    if (before)
+        hand_over(slot, before);
 }
 
 void cores_prepare_executor(unsigned index)
@@ -228,6 +249,7 @@ void cores_init(void)
                 (struct seat){.index = i, .node = shared->seat_node, .lent = &threads[i].lent};
     }
     take_limits();
+    cores_prepare_executor(SCHEDULER_DEFAULT);
 }
 
 /* Threads */
@@ -245,9 +267,11 @@ static struct executor *work(void)
         return NULL;
     }
     cores_prepare_executor(scheduler);
-    struct executor *executor = container_of(schedulers[scheduler], struct executor, scheduler);
+    struct executor *executor = executors[scheduler].current;
     atomic_store_explicit(&seats[own->index].executor, executor, memory_order_relaxed);
     executor->work(executor, &seats[own->index]);
+    if (unlikely(executor != executors[scheduler].current))
+        hand_over(&executors[scheduler], executor);
     return executor->steps_singly ? NULL : executor;
 }
 
@@ -328,6 +352,12 @@ void cores_start_thread(unsigned index, int cpu)
     int error = thread_start_on(cpu, serve, &threads[index], &threads[index].handle);
     if (error)
         give_up("start a thread", error);
+}
+
+void cores_await_return(void)
+{
+    while (atomic_load(&present) > 0)
+        usleep(RETURN_POLL_US);
 }
 
 /* Its worker has gone on, so Linux may as well move it to a core that is idle. */

@@ -10,6 +10,9 @@ void cores_init(void);
 void cores_start_thread(unsigned index, int cpu);
 void cores_unpin_thread(unsigned index);
 
+/* Waits until no thread has a core. The host has no job any more. */
+void cores_await_return(void);
+
 /* From any thread. Precedes placing a job on the executor with that index. */
 void cores_prepare_executor(unsigned index);
 

@@ -120,6 +120,7 @@ void host_main(void)
         leave(EXIT_FAILURE);
     }
     commands_serve();
+    cores_await_return(); /* a thread may be about to find that its job has been revoked */
     tracing_set(0, false);
     module_unref(&self.plugin->module, 1);
     defer_run();

@@ -34,8 +34,8 @@ struct post {
     size_t jobs; /* unfinished ones that named it. Their descendants end before them */
 
     uint64_t seed;
-    uint32_t generation; /* rises each time that it is filled */
-    bool leaving;        /* it has been destroyed, and keeps its seats for those jobs */
+    _Atomic uint32_t generation; /* rises each time that it is filled or vacated */
+    bool leaving;                /* it has been destroyed, and keeps its seats for those jobs */
     atomic_uint workers;
 };
 
@@ -73,11 +73,12 @@ struct refusal crew_place(struct crew *crew, struct place *place, const char *na
                           uint32_t node_plus_one);
 void crew_unplace(struct crew *crew, struct place place);
 
-/* The executor with that index, or `default` once that has gone. */
-struct executor *crew_executor(const struct crew *crew, unsigned index);
+/* The executor with that index and generation, or `default` once that has gone. */
+const struct post *crew_post(const struct crew *crew, unsigned index, uint32_t generation);
 
 /* For a task that is no job, and so keeps no executor. It moves to `default` if its own goes. */
-void crew_submit(struct crew *crew, struct task *task, enum readiness readiness);
+void crew_submit(struct crew *crew, struct task *task, uint32_t generation,
+                 enum readiness readiness);
 
 /*
  * For a task that goes on for long. Whether other tasks, or another executor, wait for this thread.

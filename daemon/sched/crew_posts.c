@@ -35,11 +35,12 @@ bool crew_fill(struct crew *crew, struct post *post, const char *name,
         post->debug = debug_executor_new(plan->seed, feed);
     else if (!post->pool)
         post->pool = pool_new(crew->seats, crew->seat_count, crew->topology.node_count, feed);
-    post->executor = plan->debug ? post->debug : post->pool;
-    if (!post->executor)
+    struct executor *executor = plan->debug ? post->debug : post->pool;
+    if (!executor)
         return false;
     post->seed = plan->seed;
     post->generation++;
+    post->executor = executor;
     (void)snprintf(post->name, sizeof post->name, "%s", name);
     schedulers[post - crew->posts] = &post->executor->scheduler;
     return true;
@@ -171,6 +172,7 @@ static void vacate_if_due(struct crew *crew, struct post *post)
         if (atomic_load(&crew->seats[i].executor) == post->executor)
             seat_assign(&crew->seats[i], heir->executor);
     heir->workers += atomic_exchange(&post->workers, 0);
+    post->generation++;
     crew_hand_over(crew, atomic_exchange(&post->executor, NULL));
     post->leaving = false;
     if (crew->grown)
@@ -215,13 +217,15 @@ struct refusal crew_place(struct crew *crew, struct place *place, const char *na
     return post ? ACCEPTED : no_such_executor(name, size);
 }
 
-struct executor *crew_executor(const struct crew *crew, unsigned index)
+const struct post *crew_post(const struct crew *crew, unsigned index, uint32_t generation)
 {
-    struct executor *executor = crew->posts[index].executor;
-    return executor ? executor : crew->posts[SCHEDULER_DEFAULT].executor;
+    const struct post *post = &crew->posts[index];
+    return post->executor && post->generation == generation ? post
+                                                            : &crew->posts[SCHEDULER_DEFAULT];
 }
 
-void crew_submit(struct crew *crew, struct task *task, enum readiness readiness)
+void crew_submit(struct crew *crew, struct task *task, uint32_t generation,
+                 enum readiness readiness)
 {
     unsigned index = task->place.scheduler;
     if (index == SCHEDULER_DEFAULT || index == SCHEDULER_BLOCKING) {
@@ -229,7 +233,7 @@ void crew_submit(struct crew *crew, struct task *task, enum readiness readiness)
         return;
     }
     pthread_mutex_lock(&crew->mutex);
-    struct scheduler *scheduler = &crew_executor(crew, index)->scheduler;
+    struct scheduler *scheduler = &crew_post(crew, index, generation)->executor->scheduler;
     scheduler->ready(scheduler, task, readiness);
     pthread_mutex_unlock(&crew->mutex);
 }

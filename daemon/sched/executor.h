@@ -44,7 +44,7 @@ struct executor {
     void (*work)(struct executor *executor, const struct seat *seat);
     /* The seat has just been assigned elsewhere. */
     void (*recall)(struct executor *executor, const struct seat *seat);
-    /* It has no seat any more. One of the tasks that still wait in it, or NULL. */
+    /* It has no job any more. One of the other tasks that still wait in it, or NULL. */
     struct task *(*take_leftover)(struct executor *executor);
     /* See crew_needs_thread(). NULL if its tasks never wait for a thread that is in another. */
     bool (*needs_thread)(struct executor *executor, bool is_occupied);

@@ -498,6 +498,10 @@ static struct task *pool_take_leftover(struct executor *executor)
         task = take_shared(pool, i);
     for (unsigned i = 0; !task && i < pool->home_count; i++)
         task = take_from(&pool->homes[i]);
+    for (unsigned i = 0; !task && i < pool->worker_count; i++)
+        task = deque_take(&pool->workers[i].jobs);
+    if (!task && executor->cores)
+        atomic_store(&pool->wakeable, 1); /* its last request may have gone to another executor */
     return task;
 }
 

@@ -14,7 +14,7 @@ int call_status(struct call *call)
     struct server *server = call->session->server;
     struct store *store = call->session->user->store;
     Phlwire__Status *status = call->reply.status = &call->status;
-    server_catch_up(server);
+    fence_catch_up(&server->fence);
     phlwire__status__init(status);
     status->version = wire_text(PACKAGE_VERSION);
     status->scheduler = wire_text(server->executor->description);
@@ -64,7 +64,7 @@ int call_limits(struct call *call)
     limits[SESSION_HANDLES]->value = session->handles.limit;
     limits[REQUEST_FRAME]->value = session->reader.limit;
 
-    server_catch_up(session->server);
+    fence_catch_up(&session->server->fence);
     quota_return_credit();
     struct usage usage = credit_pool_usage(&user->credit);
     limits[USER_STORE]->used = usage.store;

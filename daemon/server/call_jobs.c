@@ -36,7 +36,7 @@ static void found_in_host(struct call *call, struct host *host, Phlwire__HostRep
 int call_job_info(struct call *call)
 {
     phl_id id = call->request->job_info->id;
-    server_catch_up(call->session->server);
+    fence_catch_up(&call->session->server->fence);
     struct outcome *outcome = call_find_id(call, id);
     if (!outcome || is_proxy(outcome))
         inquiry_ask_all(call, HOST_COMMAND(FIND, .id = id), found_in_host, NULL);
@@ -125,7 +125,7 @@ int call_jobs_list(struct call *call)
     };
     if (!page_init(&listing.page, call, SLAB_PAGE))
         return -ENOMEM;
-    server_catch_up(call->session->server);
+    fence_catch_up(&call->session->server->fence);
     size_t looks = 0;
     do
         registry_visit_page(&cursor, list_outcome, &listing);

@@ -246,18 +246,36 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
     return head < limit && !channel_is_silent(channel);
 }
 
+static void unlock(struct session *session)
+{
+    session_unlock(session);
+    pthread_mutex_unlock(&session->admitting);
+}
+
+bool ring_try_lock(struct session *session)
+{
+    if (!ring_has_records(session) || pthread_mutex_trylock(&session->admitting) != 0)
+        return false;
+    if (pthread_mutex_trylock(&session->owner.domain->mutex) == 0)
+        return true;
+    pthread_mutex_unlock(&session->admitting);
+    return false;
+}
+
 void ring_admit_batch(struct session *session)
 {
     admit_batch(session, UINT64_MAX);
+    unlock(session);
 }
 
 void ring_admit_until(struct session *session, uint64_t position)
 {
     bool more = session->channel.memory && position > 0;
     while (more) {
+        pthread_mutex_lock(&session->admitting);
         session_lock(session);
         more = admit_batch(session, position);
-        session_unlock(session);
+        unlock(session);
     }
 }
 

@@ -19,10 +19,9 @@ static bool feed_poll(struct feed *feed)
     struct rings *rings = rings_of(feed);
     if (feed_count_polled(feed) == 0 || !lock_try(&rings->lock))
         return false;
-    /* Taking the domain's lock before dropping this one keeps the session from closing. */
+    /* Taking the session's locks before dropping this one keeps it from closing. */
     struct session *session = TAILQ_FIRST(&rings->polled);
-    while (session && !(ring_has_records(session) &&
-                        pthread_mutex_trylock(&session->owner.domain->mutex) == 0))
+    while (session && !ring_try_lock(session))
         session = TAILQ_NEXT(session, polled_link);
     if (session && TAILQ_NEXT(session, polled_link)) {
         TAILQ_REMOVE(&rings->polled, session, polled_link);
@@ -31,20 +30,8 @@ static bool feed_poll(struct feed *feed)
     lock_drop(&rings->lock);
     if (!session)
         return false;
-    if (pthread_rwlock_tryrdlock(&rings->admitting) != 0) {
-        session_unlock(session);
-        return false;
-    }
     ring_admit_batch(session);
-    session_unlock(session);
-    pthread_rwlock_unlock(&rings->admitting);
     return true;
-}
-
-void rings_await_batches(struct rings *rings)
-{
-    pthread_rwlock_wrlock(&rings->admitting);
-    pthread_rwlock_unlock(&rings->admitting);
 }
 
 static void take_out(struct rings *rings, struct session *session)
@@ -113,7 +100,6 @@ int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_d
         .feed = {feed_poll, feed_count_polled, feed_rest, feed_ran_dry},
         .tick = event_new(loop, -1, 0, tick, rings),
         .ran_dry = ran_dry,
-        .admitting = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
     };
     TAILQ_INIT(&rings->polled);
     return rings->tick ? 0 : -ENOMEM;
@@ -145,4 +131,6 @@ void rings_forget(struct rings *rings, struct session *session)
     if (session->polled)
         take_out(rings, session);
     lock_drop(&rings->lock);
+    pthread_mutex_lock(&session->admitting);
+    pthread_mutex_unlock(&session->admitting);
 }

@@ -16,16 +16,12 @@ struct rings {
     atomic_size_t count;
     alignas(128) struct lock lock; /* guards the list */
     TAILQ_HEAD(, session) polled;
-    pthread_rwlock_t admitting; /* read by workers until a batch's jobs are parked or forwarded */
 };
 
 /* 0 or -ENOMEM. */
 int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry);
 void rings_deinit(struct rings *rings);
 
-/* Waits for the batches that workers are admitting. The caller holds no lock. */
-void rings_await_batches(struct rings *rings);
-
-/* Both on the event loop. After the second, no worker begins to admit from that session. */
+/* Both on the event loop. After the second, no worker admits from that session. */
 void rings_poll(struct rings *rings, struct session *session);
 void rings_forget(struct rings *rings, struct session *session);

@@ -102,12 +102,6 @@ static void count_owner(struct owner *owner, uint64_t *unfinished, uint64_t *fin
     *finished += atomic_load(&owner->finished);
 }
 
-void server_catch_up(struct server *server)
-{
-    rings_await_batches(&server->rings);
-    fence_catch_up(&server->fence);
-}
-
 void server_count_jobs(struct server *server, const struct user *only, uint64_t *unfinished,
                        uint64_t *finished)
 {

@@ -64,9 +64,6 @@ int server_user(struct server *server, uint32_t uid, struct user **found);
 
 void server_remove_session(struct session *session);
 
-/* Ahead of a request that looks at jobs: what clients and hosts have said so far takes effect. */
-void server_catch_up(struct server *server);
-
 /* Adds up the jobs that clients have submitted: one user's, or everyone's for NULL. */
 void server_count_jobs(struct server *server, const struct user *only, uint64_t *unfinished,
                        uint64_t *finished);

@@ -51,6 +51,11 @@ struct session {
     alignas(64) struct channel channel;
     struct handles handles;
     _Atomic uint64_t head; /* of the ring; it changes under the domain's lock */
+    /*
+     * Taken before the domain's lock, and held until a batch's jobs are parked or forwarded. So
+     * they reach a host in order, and a later request finds them in their places.
+     */
+    pthread_mutex_t admitting;
     struct credit credit;
     uint64_t max_members; /* as in its Welcome */
 

@@ -187,6 +187,25 @@ TEST(epochs_hold_while_cores_come_and_go)
     assert_int_equal(number_of(tree), 377);
 }
 
+TEST(canceled_jobs_of_one_executor_never_get_in_the_way_of_the_next)
+{
+    const char *const schedulers[] = {"pool", "debug", "debug", "pool"};
+    for (int i = 0; i < 100; i++) {
+        phl_outcome unwanted[40];
+        assert_ok(create("fast", 1, schedulers[i % LENGTH(schedulers)]));
+        phl_job *parent = PUPPET();
+        end_done(CHILD_PUPPET(parent, FAST));
+        end_done(parent);
+        for (size_t j = 0; j < LENGTH(unwanted); j++)
+            unwanted[j] = RUN(spin, FAST);
+        assert_ok(phl_executor_destroy(conn, "fast"));
+        for (size_t j = LENGTH(unwanted); j-- > 0;)
+            phl_cancel(unwanted[j]);
+        assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+        assert_string_equal(executors(), "default:pool:0123 ");
+    }
+}
+
 TEST(the_daemon_stops_with_jobs_on_executors_that_stay_and_leave)
 {
     assert_ok(create("fast", 2, NULL));

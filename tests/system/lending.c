@@ -115,27 +115,54 @@ static int count_executor(const phl_executor_info *info, void *count)
     return 0;
 }
 
-TEST_WITH(a_stopped_host_keeps_no_core_of_a_destroyed_executor, "--workers=2")
+static void create_executor(const char *scheduler)
+{
+    assert_ok(phl_executor_create(
+        conn, &(phl_executor_spec){sizeof(phl_executor_spec), "fast", scheduler, 1, 0}));
+}
+
+/* The host is stopped, and so keeps the records of these jobs. The executor goes with them. */
+static void leave_revoked_records(void)
 {
     phl_outcome jobs[3];
-    int executors = 0;
-    load_accident(0);
-    pid_t host = host_pid();
-    assert_ok(phl_executor_create(
-        conn, &(phl_executor_spec){sizeof(phl_executor_spec), "fast", NULL, 1, 0}));
-    stop_all_threads(host);
     for (size_t i = 0; i < LENGTH(jobs); i++)
         jobs[i] = submit(PHL_JOB(accident.pid, PHL_EXECUTOR("fast")));
     assert_ok(phl_executor_destroy(conn, "fast"));
     for (size_t i = 0; i < LENGTH(jobs); i++)
         assert_code(phl_cancel(jobs[i]), PHL_BEFORE_START);
     assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+}
+
+TEST_WITH(a_stopped_host_keeps_no_core_of_a_destroyed_executor, "--workers=2")
+{
+    int executors = 0;
+    load_accident(0);
+    pid_t host = host_pid();
+    create_executor("pool");
+    stop_all_threads(host);
+    leave_revoked_records();
     assert_ok(phl_executors_list(conn, count_executor, &executors));
     assert_int_equal(executors, 1);
 
     phl_job *both[] = {await_step(PUPPET()), await_step(PUPPET())};
     end_done(both[0]);
     end_done(both[1]);
+    thaw(host);
+    assert_int_equal(host_pid(), host);
+}
+
+TEST(nor_does_it_hold_up_the_next_executor)
+{
+    load_accident(0);
+    pid_t host = host_pid();
+    create_executor("pool");
+    stop_all_threads(host);
+    leave_revoked_records();
+    assert_ok(phl_executor_create(
+        conn, &(phl_executor_spec){sizeof(phl_executor_spec), "first", "debug", 1, 0}));
+    create_executor("debug");
+    for (int i = 0; i < 10; i++)
+        assert_done(ALL(RUN(nop, PHL_EXECUTOR("first")), RUN(nop, PHL_EXECUTOR("fast"))));
     thaw(host);
     assert_int_equal(host_pid(), host);
 }
