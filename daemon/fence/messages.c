@@ -317,6 +317,19 @@ void messages_serve(struct host *host)
         host_reject(host);
 }
 
+/* The slot of a thread's completion that is so far ahead of the next, or NULL. For prefetching. */
+static const struct slot *completed_slot(const struct host *host, unsigned index,
+                                         uint32_t completed, uint32_t ahead)
+{
+    uint32_t next = host->loans.threads[index].collected;
+    if (completed - next <= ahead)
+        return NULL;
+    uint32_t slot = atomic_load_explicit(
+        &host->memory->threads[index].completions[(next + ahead) % COMPLETIONS_LENGTH],
+        memory_order_relaxed);
+    return slot < host->window.slot_count ? host->window.slots[slot] : NULL;
+}
+
 /* Takes those up to `completed`, unless another thread has. */
 static bool take_completions(struct host *host, unsigned index, uint32_t completed,
                              struct task_list *ended)
@@ -326,17 +339,14 @@ static bool take_completions(struct host *host, unsigned index, uint32_t complet
     };
     struct host_thread *shared = &host->memory->threads[index];
     struct lent_thread *thread = &host->loans.threads[index];
-    const struct window *window = &host->window;
     for (; (int32_t)(completed - thread->collected) > 0; thread->collected++) {
-        if (completed - thread->collected > AHEAD) {
-            uint32_t soon = atomic_load_explicit(
-                &shared->completions[(thread->collected + AHEAD) % COMPLETIONS_LENGTH],
-                memory_order_relaxed);
-            const struct slot *slot = soon < window->slot_count ? window->slots[soon] : NULL;
-            if (slot && slot->record && slot->job) {
-                __builtin_prefetch(&slot->record->status);
-                prefetch_lines(slot->job, 3);
-            }
+        const struct slot *later = completed_slot(host, index, completed, 2 * AHEAD);
+        const struct slot *soon = completed_slot(host, index, completed, AHEAD);
+        if (later)
+            prefetch_lines(later, 2);
+        if (soon && soon->record && soon->job) {
+            __builtin_prefetch(&soon->record->status);
+            prefetch_lines(soon->job, 3);
         }
         uint32_t slot = atomic_load_explicit(
             &shared->completions[thread->collected % COMPLETIONS_LENGTH], memory_order_relaxed);
