@@ -246,37 +246,41 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
     return head < limit && !channel_is_silent(channel);
 }
 
-static void unlock(struct session *session)
+/*
+ * The worklist parks or forwards a batch's jobs. Batches take turns at that, so that jobs reach a
+ * host in order and a later request finds them in their places.
+ */
+static void unlock_and_place(struct session *session)
 {
-    session_unlock(session);
-    pthread_mutex_unlock(&session->admitting);
-}
-
-bool ring_try_lock(struct session *session)
-{
-    if (!ring_has_records(session) || pthread_mutex_trylock(&session->admitting) != 0)
-        return false;
-    if (pthread_mutex_trylock(&session->owner.domain->mutex) == 0)
-        return true;
-    pthread_mutex_unlock(&session->admitting);
-    return false;
+    uint32_t turn = session->batches_admitted++;
+    pthread_mutex_unlock(&session->owner.domain->mutex);
+    unsigned tries = 0;
+    while (atomic_load_explicit(&session->batches_placed, memory_order_acquire) != turn)
+        lock_back_off(&tries);
+    defer_run();
+    atomic_store_explicit(&session->batches_placed, turn + 1, memory_order_release);
 }
 
 void ring_admit_batch(struct session *session)
 {
     admit_batch(session, UINT64_MAX);
-    unlock(session);
+    unlock_and_place(session);
 }
 
 void ring_admit_until(struct session *session, uint64_t position)
 {
     bool more = session->channel.memory && position > 0;
     while (more) {
-        pthread_mutex_lock(&session->admitting);
         session_lock(session);
         more = admit_batch(session, position);
-        unlock(session);
+        unlock_and_place(session);
     }
+}
+
+void ring_await_batches(struct session *session)
+{
+    session_lock(session);
+    unlock_and_place(session);
 }
 
 void ring_admit_all(struct session *session)

@@ -11,12 +11,12 @@ static inline bool ring_has_records(struct session *session)
            !channel_is_silent(&session->channel);
 }
 
-/* If the ring has records and no lock is taken. ring_admit_batch() must then follow. */
-bool ring_try_lock(struct session *session);
-
-/* Admits one batch, and drops the locks. */
+/* Admits one batch, and drops the domain's lock, which the caller has taken. */
 void ring_admit_batch(struct session *session);
 
-/* These take the locks for each batch. The second admits what the ring holds when it is called. */
+/* These take the lock for each batch. The second admits what the ring holds when it is called. */
 void ring_admit_until(struct session *session, uint64_t position);
 void ring_admit_all(struct session *session);
+
+/* Waits for the batches that other threads have begun. */
+void ring_await_batches(struct session *session);

@@ -19,9 +19,10 @@ static bool feed_poll(struct feed *feed)
     struct rings *rings = rings_of(feed);
     if (feed_count_polled(feed) == 0 || !lock_try(&rings->lock))
         return false;
-    /* Taking the session's locks before dropping this one keeps it from closing. */
+    /* Taking the domain's lock before dropping this one keeps the session from closing. */
     struct session *session = TAILQ_FIRST(&rings->polled);
-    while (session && !ring_try_lock(session))
+    while (session && !(ring_has_records(session) &&
+                        pthread_mutex_trylock(&session->owner.domain->mutex) == 0))
         session = TAILQ_NEXT(session, polled_link);
     if (session && TAILQ_NEXT(session, polled_link)) {
         TAILQ_REMOVE(&rings->polled, session, polled_link);
@@ -131,6 +132,5 @@ void rings_forget(struct rings *rings, struct session *session)
     if (session->polled)
         take_out(rings, session);
     lock_drop(&rings->lock);
-    pthread_mutex_lock(&session->admitting);
-    pthread_mutex_unlock(&session->admitting);
+    ring_await_batches(session);
 }

@@ -143,7 +143,6 @@ static void discard(struct domain *domain, int fd)
 
 static int start_events(struct server *server)
 {
-
     struct event_base *loop = server->loop = server->bin.loop = event_loop_new(log_for_libevent);
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||

@@ -236,7 +236,6 @@ static struct session *session_new(struct server *server, struct user *user, int
         .handles = {.channel = &session->channel,
                     .budget = domain_budget(&user->domain),
                     .limit = limit_of(SESSION_HANDLES)},
-        .admitting = PTHREAD_MUTEX_INITIALIZER,
         .credit.pool = &user->credit,
         .reader = {.limit = limit_of(REQUEST_FRAME), .discard = discard_stray},
         .unserved.budget = domain_budget(&user->domain),

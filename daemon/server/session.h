@@ -50,12 +50,9 @@ struct session {
 
     alignas(64) struct channel channel;
     struct handles handles;
-    _Atomic uint64_t head; /* of the ring; it changes under the domain's lock */
-    /*
-     * Taken before the domain's lock, and held until a batch's jobs are parked or forwarded. So
-     * they reach a host in order, and a later request finds them in their places.
-     */
-    pthread_mutex_t admitting;
+    _Atomic uint64_t head; /* of the ring; these two change under the domain's lock */
+    uint32_t batches_admitted;
+    _Atomic uint32_t batches_placed;
     struct credit credit;
     uint64_t max_members; /* as in its Welcome */
 
