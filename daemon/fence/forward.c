@@ -129,7 +129,6 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     window->out++;
 
     loans_tell_executor(host, job->task.place.executor);
-
     atomic_store_explicit(&host->memory->queue[window->queued++ % QUEUE_LENGTH],
                           slot->record_number, memory_order_relaxed);
 

@@ -147,7 +147,6 @@ static bool attend(const struct lending *lending, bool brief, uint64_t began)
 {
     struct host *host = lending->host;
     struct turn *turn = &lending->shared->turn;
-
     uint64_t tick = TICK_NS;
     bool recalled = false;
     for (uint64_t deadline = began + tick; !host_is_lost(host);) {
@@ -219,7 +218,6 @@ void lending_run(struct call_task *call)
     host_unlock(host);
     if (has_begun)
         lend(&lending);
-
     this_worker.is_busy = false;
     free(loan);
     host_unref(host);

@@ -285,7 +285,6 @@ void loans_review(struct host *host)
     if (!loans->has_returns)
         return;
     loans->has_returns = false;
-
     loans_make_up(host);
 }
 

@@ -23,7 +23,6 @@ struct host;
 struct core_loan {
     struct call_task call;
     struct host *host;
-
     bool yielded;
     LIST_ENTRY(core_loan) link;
 };
@@ -69,9 +68,8 @@ struct loans {
     struct lock top_up_lock; /* the only field that is not under the host's mutex */
     struct lent_thread *threads;
     unsigned schedulers_used; /* no higher index has had a demand */
-
-    bool has_returns; /* since the last review */
-    bool has_run_out; /* one of them came back unasked */
+    bool has_returns;         /* since the last review */
+    bool has_run_out;         /* one of them came back unasked */
     struct demand demands[SCHEDULERS];
 };
 

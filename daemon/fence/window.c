@@ -17,7 +17,6 @@ enum {
 
 int window_init(struct window *window)
 {
-
     TAILQ_INIT(&window->early);
     TAILQ_INIT(&window->waiting);
     return shared_memory_new("phalanstery-records", RECORDS_SIZE, (void **)&window->records);
@@ -249,7 +248,6 @@ static bool take_result(struct slot *slot)
     if (size > PHL_RESULT_MAX)
         return size == RESULT_OF_FAILURE && slot->job->fault;
     if (size > 0) {
-
         memcpy(outcome->result, slot->record->result, PHL_RESULT_MAX);
         outcome->result_size = size;
     }

@@ -211,7 +211,6 @@ struct host_thread {
     uint8_t scheduler;
     uint8_t node;
     bool is_for_one_step;
-
     bool is_shared; /* its last loan was to another host, so the thread should not spin after it */
     bool is_contended; /* others want the core, so it comes back soon in any case */
     bool declined;     /* the thread writes this before it passes the turn back */

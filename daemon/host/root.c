@@ -18,7 +18,6 @@ struct job *root_new(struct job_record *record, const struct task *task,
         .args_size = record->args_size,
         .label = record_args(record) + record->args_size,
         .label_size = record->label_size,
-
         .flags = record->job_flags,
         .extra_size = sizeof(struct root),
     };

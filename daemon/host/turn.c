@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 enum {
-
     YIELDING_NS = 30000,
     SLOW_YIELD_NS = 300000,
     SPELL_FACTOR = 32,

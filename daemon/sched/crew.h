@@ -32,7 +32,6 @@ struct post {
     _Atomic(struct executor *) executor; /* one of the next two, or NULL if the post is vacant */
     struct executor *pool, *debug;
     size_t jobs; /* unfinished ones that named it. Their descendants end before them */
-
     uint64_t seed;
     _Atomic uint32_t generation; /* rises each time that it is filled or vacated */
     bool leaving;                /* it has been destroyed, and keeps its seats for those jobs */
