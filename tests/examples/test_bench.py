@@ -190,6 +190,9 @@ class Bench(harness.ProgramTest):
     def test_signal_stops_the_daemon(self):
         process, (daemon, *_) = self.start_endless()
         folder = self.folder_of(daemon)
+        # TSan puts off a signal that comes just ahead of wait() until that returns.
+        while ") S " not in Path(f"/proc/{process.pid}/stat").read_text():
+            self.assertIsNone(process.poll())
         process.terminate()
         self.assertEqual(process.wait(), -signal.SIGTERM)
         self.assert_stopped(daemon, folder)
