@@ -1,5 +1,6 @@
 /* usage: jitter COMMAND...   Runs it while each core is taken away at random moments. */
 #include "daemon/core/clock.h"
+#include "daemon/sched/thread.h"
 
 #include <err.h>
 #include <errno.h>
@@ -31,11 +32,7 @@ static void *disturb(void *unused)
 static void start_on(int cpu)
 {
     pthread_t thread;
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(cpu, &set);
-    if ((errno = pthread_create(&thread, NULL, disturb, NULL)) ||
-        (errno = pthread_setaffinity_np(thread, sizeof set, &set)) ||
+    if ((errno = -thread_start_on(cpu, disturb, NULL, &thread)) ||
         (errno = pthread_setschedparam(thread, SCHED_FIFO, &(struct sched_param){1})))
         err(2, "cannot start a real-time thread on CPU %d", cpu);
 }

@@ -115,10 +115,10 @@ static int count_executor(const phl_executor_info *info, void *count)
     return 0;
 }
 
-static void create_executor(const char *scheduler)
+static void create_executor(const char *name, const char *scheduler)
 {
     assert_ok(phl_executor_create(
-        conn, &(phl_executor_spec){sizeof(phl_executor_spec), "fast", scheduler, 1, 0}));
+        conn, &(phl_executor_spec){sizeof(phl_executor_spec), name, scheduler, 1, 0}));
 }
 
 /* The host is stopped, and so keeps the records of these jobs. The executor goes with them. */
@@ -138,7 +138,7 @@ TEST_WITH(a_stopped_host_keeps_no_core_of_a_destroyed_executor, "--workers=2")
     int executors = 0;
     load_accident(0);
     pid_t host = host_pid();
-    create_executor("pool");
+    create_executor("fast", "pool");
     stop_all_threads(host);
     leave_revoked_records();
     assert_ok(phl_executors_list(conn, count_executor, &executors));
@@ -155,12 +155,11 @@ TEST(nor_does_it_hold_up_the_next_executor)
 {
     load_accident(0);
     pid_t host = host_pid();
-    create_executor("pool");
+    create_executor("fast", "pool");
     stop_all_threads(host);
     leave_revoked_records();
-    assert_ok(phl_executor_create(
-        conn, &(phl_executor_spec){sizeof(phl_executor_spec), "first", "debug", 1, 0}));
-    create_executor("debug");
+    create_executor("first", "debug");
+    create_executor("fast", "debug");
     for (int i = 0; i < 10; i++)
         assert_done(ALL(RUN(nop, PHL_EXECUTOR("first")), RUN(nop, PHL_EXECUTOR("fast"))));
     thaw(host);
