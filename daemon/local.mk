@@ -116,6 +116,7 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/huge_pages.h \
 	daemon/store/memory.c \
 	daemon/store/memory.h \
+	daemon/store/sizes.h \
 	daemon/store/store.c \
 	daemon/store/store.h
 

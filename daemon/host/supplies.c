@@ -1,7 +1,7 @@
 #include "daemon/host/supplies.h"
 
 #include "daemon/host/uplink.h"
-#include "daemon/store/store.h"
+#include "daemon/store/sizes.h"
 
 #include <stdlib.h>
 

@@ -149,12 +149,6 @@ static void tell_arenas(struct store *store, const char *command)
     }
 }
 
-/* What a block of that size takes, in any arena. */
-size_t store_charge_for(size_t size)
-{
-    return nallocx(size, MALLOCX_LG_ALIGN(ALIGNMENT_BITS));
-}
-
 static struct store *store_of(struct storage *storage)
 {
     return container_of(storage, struct store, storage);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/core/storage.h"
+#include "daemon/store/sizes.h"
 
 struct store;
 
@@ -43,6 +44,3 @@ void store_refund(struct store *store, size_t size);
 
 /* Reserved bytes that this thread's next blocks come out of. */
 extern _Thread_local size_t store_prepaid;
-
-/* What a block of that size takes. One block serves for all sizes that take the same. */
-size_t store_charge_for(size_t size);
