@@ -43,6 +43,12 @@ static unsigned api_worker_count(phl_job *face)
     return services->count_workers(services, job_in(face)->task.place);
 }
 
+/* A host loads its plugin as a trusted one, so the plugin's own flag does not tell. */
+static int api_is_trusted(phl_job *face)
+{
+    return !job_is_imported(job_root(job_in(face)));
+}
+
 static int api_canceled(phl_job *face)
 {
     inbox_check();
@@ -462,4 +468,5 @@ const struct phl_api api_table = {
     .timer_new = api_timer_new,
     .worker_count = api_worker_count,
     .loop = api_loop,
+    .is_trusted = api_is_trusted,
 };

@@ -80,6 +80,7 @@ struct phl_api {
     int (*timer_new)(phl_job *, int64_t, phl_outcome *);
     unsigned (*worker_count)(phl_job *);
     phl_step (*loop)(phl_job *, const struct phl_loop *);
+    int (*is_trusted)(phl_job *);
 };
 
 /* The job */
@@ -116,6 +117,12 @@ static inline unsigned phl_worker(phl_job *job)
 static inline unsigned phl_worker_count(phl_job *job)
 {
     return job->api->worker_count(job);
+}
+
+/* Nonzero if the job runs in the daemon's own process, and zero in a host. */
+static inline int phl_is_trusted(phl_job *job)
+{
+    return job->api->is_trusted(job);
 }
 
 /* Nonzero once the job was canceled or timed out. Its outcome is final then: stop soon. */
