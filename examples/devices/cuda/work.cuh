@@ -5,6 +5,7 @@
  * The store is pageable memory, so a copy may block: the kernel must be PHL_BLOCKING. The copy
  * back would wait for the whole stream, and is therefore made after the job has been parked.
  * After the first error the calls that enqueue do nothing, and cuda_end() reports it.
+ * If the error has made CUDA unusable in this process, cuda_end() ends the plugin's host.
  */
 #ifndef CUDA_WORK_CUH
 #define CUDA_WORK_CUH
@@ -12,6 +13,10 @@
 #include <phalanstery/plugin.h>
 
 #include <cuda_runtime.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 enum {
     CUDA_MAX_MEMORIES = 16,
@@ -23,6 +28,7 @@ struct cuda_work {
     cudaError_t error;
     const char *failure;
     bool begun;
+    bool has_pools;
     bool submitted;
     bool outlasting; /* it has asked for the wait that no cancel ends */
     phl_outcome ended;
@@ -30,14 +36,53 @@ struct cuda_work {
     void *memories[CUDA_MAX_MEMORIES];
 };
 
-/* Notes the first error, and returns whether there has been none. */
+/*
+ * The errors of which driver_types.h in CUDA 13.0 says that the process must be terminated and
+ * relaunched. Those that older headers lack are given by number.
+ */
+static inline bool cuda_is_fatal(cudaError_t status)
+{
+    switch (static_cast<int>(status)) {
+    case cudaErrorIllegalAddress:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorAssert:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case 226: /* cudaErrorContained */
+    case 721: /* cudaErrorTensorMemoryLeak */
+    case 810: /* cudaErrorMpsClientTerminated */
+    case 911: /* cudaErrorExternalDevice */
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Notes the first fatal error, or else the first error. Returns whether there has been none. */
 static inline bool cuda_check(cuda_work *work, cudaError_t status, const char *failure)
 {
-    if (status != cudaSuccess && work->error == cudaSuccess) {
+    if (cuda_is_fatal(status) ? !cuda_is_fatal(work->error)
+                              : status != cudaSuccess && work->error == cudaSuccess) {
         work->error = status;
         work->failure = failure;
     }
     return work->error == cudaSuccess;
+}
+
+static inline bool cuda_device_has_pools()
+{
+    int device;
+    int has_pools;
+    if (cudaGetDevice(&device) == cudaSuccess &&
+        cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device) == cudaSuccess)
+        return has_pools != 0;
+    /* An old driver does not know the attribute. The next launch must not get the blame. */
+    cudaGetLastError();
+    return false;
 }
 
 /* True if this step is the one to enqueue. From here on, the job must end in cuda_end(). */
@@ -51,6 +96,7 @@ static inline bool cuda_begin(cuda_work *work)
                     "there is no usable CUDA device"))
         return false;
     work->stream = stream;
+    work->has_pools = cuda_device_has_pools();
     return true;
 }
 
@@ -60,8 +106,11 @@ static inline void *cuda_allocate(cuda_work *work, size_t size)
     void *memory;
     if (work->memory_count == CUDA_MAX_MEMORIES)
         cuda_check(work, cudaErrorMemoryAllocation, "the job has too many CUDA buffers");
-    if (size == 0 || work->error != cudaSuccess ||
-        !cuda_check(work, cudaMallocAsync(&memory, size, work->stream), "the device has no room"))
+    if (size == 0 || work->error != cudaSuccess)
+        return nullptr;
+    const cudaError_t status =
+        work->has_pools ? cudaMallocAsync(&memory, size, work->stream) : cudaMalloc(&memory, size);
+    if (!cuda_check(work, status, "the device has no room"))
         return nullptr;
     return work->memories[work->memory_count++] = memory;
 }
@@ -120,7 +169,7 @@ static inline bool cuda_watch(cuda_work *work, phl_job *job)
 /* While this is true, the step must return phl_await(job, work->ended). */
 static inline bool cuda_is_busy(cuda_work *work, phl_job *job)
 {
-    if (!work->stream)
+    if (!work->stream || cuda_is_fatal(work->error))
         return false;
     if (!work->submitted) {
         work->submitted = true;
@@ -134,21 +183,50 @@ static inline bool cuda_is_busy(cuda_work *work, phl_job *job)
     return false;
 }
 
+static inline void cuda_release(cuda_work *work)
+{
+    for (size_t i = 0; work->has_pools && i < work->memory_count; i++)
+        cuda_check(work, cudaFreeAsync(work->memories[i], work->stream), "cannot free memory");
+    cuda_check(work, cudaStreamSynchronize(work->stream), "the device failed");
+    for (size_t i = 0; !work->has_pools && i < work->memory_count; i++)
+        cuda_check(work, cudaFree(work->memories[i]), "cannot free memory");
+    cuda_check(work, cudaStreamDestroy(work->stream), "cannot destroy the stream");
+}
+
+/*
+ * exit() would run CUDA's exit handlers, which may hang now, and after _exit() the daemon would not
+ * know which job to name. A core dump would only delay the next host.
+ */
+[[noreturn]] static inline void cuda_end_host(phl_job *job, const char *message)
+{
+    phl_log(job, "%s; CUDA needs a new process, so this host ends", message);
+    dprintf(STDERR_FILENO, "process %d ends after a fatal CUDA error: %s\n", getpid(), message);
+    prctl(PR_SET_DUMPABLE, 0UL);
+    abort();
+}
+
 static inline phl_step cuda_end(cuda_work *work, phl_job *job)
 {
-    if (work->stream) {
-        for (size_t i = 0; i < work->memory_count; i++)
-            cudaFreeAsync(work->memories[i], work->stream);
-        cuda_check(work, cudaStreamSynchronize(work->stream), "the device failed");
-        cudaStreamDestroy(work->stream);
-    }
+    const bool may_end_host = !phl_is_trusted(job);
+    if (work->stream && !(may_end_host && cuda_is_fatal(work->error)))
+        cuda_release(work);
     if (work->error == cudaSuccess)
         return PHL_DONE;
+
+    char message[512];
+    snprintf(message, sizeof message, "%s: %s (%s)", work->failure, cudaGetErrorString(work->error),
+             cudaGetErrorName(work->error));
+    if (cuda_is_fatal(work->error)) {
+        if (may_end_host)
+            cuda_end_host(job, message);
+        return phl_fail(job, ENOTRECOVERABLE,
+                        "%s; the plugin is trusted, so CUDA is unusable until the daemon restarts",
+                        message);
+    }
     const int code = !work->stream                              ? ENODEV
                      : work->error == cudaErrorMemoryAllocation ? ENOMEM
                                                                 : EIO;
-    return phl_fail(job, code, "%s: %s (%s)", work->failure, cudaGetErrorString(work->error),
-                    cudaGetErrorName(work->error));
+    return phl_fail(job, code, "%s", message);
 }
 
 #endif
