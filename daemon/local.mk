@@ -56,10 +56,13 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/partition.c \
 	daemon/core/pause.c \
 	daemon/core/pause.h \
+	daemon/core/poison.c \
+	daemon/core/poison.h \
 	daemon/core/queue.c \
 	daemon/core/queue.h \
 	daemon/core/quota.c \
 	daemon/core/quota.h \
+	daemon/core/red_zones.h \
 	daemon/core/registry.c \
 	daemon/core/registry.h \
 	daemon/core/run.c \
@@ -68,6 +71,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/slab.h \
 	daemon/core/slab_table.c \
 	daemon/core/slab_table.h \
+	daemon/core/slip.c \
+	daemon/core/slip.h \
 	daemon/core/storage.h \
 	daemon/core/task.h \
 	daemon/core/timing.c \

@@ -144,9 +144,13 @@ static inline bool credit_covers(struct credit_amount credit, struct credit_amou
     return cost.bytes <= credit.bytes && cost.units <= credit.units;
 }
 
-/* The size is rounded up as the store does it: to 64 bytes, or four times in each doubling. */
+/* What the store adds to the size of a value that is not empty. */
+#define CREDIT_RED_ZONES 96
+
+/* The sum is rounded up as the store does it: to 64 bytes, or four times in each doubling. */
 static inline struct credit_amount credit_for_value(uint32_t size)
 {
+    size += size > 0 ? CREDIT_RED_ZONES : 0;
     uint32_t step = 64;
     while (size > 8 * step)
         step *= 2;

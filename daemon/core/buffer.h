@@ -48,8 +48,8 @@ struct buffer {
     uint8_t state;
     bool lingers; /* it was closed before its turn; set while a granter may read the bits below */
     bool direct : 1;
-    bool touched : 1;     /* an overwrite has had the data since it last got the buffer */
-    bool replaced : 1;    /* an overwrite, or a child of it, has had the data at all */
+    bool touched : 1;     /* its holder has had the data since it last got the buffer */
+    bool replaced : 1;    /* it, or a child that overwrites, has had the data at all */
     bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
     bool splits : 1;      /* the write that makes the partition */
     bool merges : 1;      /* the write that removes it */
@@ -181,12 +181,47 @@ static inline char *buffer_address(const struct buffer *buffer)
     return buffer->state == BUFFER_HELD ? value_address(buffer->value) : NULL;
 }
 
-/* The same for the holder. For an overwrite, asking counts as replacing. */
+/* Whether an access fails if its contents are damaged. */
+static inline bool mode_needs_undamaged(uint32_t mode, bool has_had_data)
+{
+    return !(mode & PHL_RECOVER) && ((mode & PHL_RIGHT_MASK) != PHL_OVERWRITE || has_had_data);
+}
+
+/* Whether an access to a whole value ends the damage, when it first takes the pointer. */
+static inline bool mode_repairs(uint32_t mode)
+{
+    uint32_t right = mode & PHL_RIGHT_MASK;
+    return right == PHL_OVERWRITE || (right == PHL_WRITE && (mode & PHL_RECOVER));
+}
+
+/* Moves an address of the store into the mapping that the holder's right gives it. */
+static inline char *buffer_mapped(const struct buffer *buffer, char *address)
+{
+    const struct storage *storage = buffer->value->storage;
+    if (buffer_right(buffer) != PHL_READ || storage->read_base == storage->base || !address)
+        return address;
+    return storage->read_base + (address - storage->base);
+}
+
+/* Of a held buffer, in that mapping. */
+static inline struct red_zones buffer_red_zones(const struct buffer *buffer)
+{
+    struct red_zones zones = value_red_zones(buffer->value);
+    zones.data = buffer_mapped(buffer, zones.data);
+    return zones;
+}
+
+/* The holder of a held buffer is about to have its data, for the first time or at a new place. */
+void buffer_touch(struct buffer *buffer);
+
+/* The address for the holder. For an overwrite, asking counts as replacing. */
 static inline void *buffer_data(struct buffer *buffer)
 {
-    if (buffer->state == BUFFER_HELD)
-        buffer->touched = buffer->replaced = true;
-    return buffer_address(buffer);
+    if (buffer->state != BUFFER_HELD)
+        return NULL;
+    if (!buffer->touched)
+        buffer_touch(buffer);
+    return buffer_mapped(buffer, value_address(buffer->value));
 }
 
 struct refusal buffer_resize(struct buffer *buffer, size_t size);

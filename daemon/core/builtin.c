@@ -1,6 +1,7 @@
 #include "daemon/core/builtin.h"
 
 #include "daemon/core/names.h"
+#include "daemon/core/slip.h"
 
 #include <errno.h>
 #include <string.h>
@@ -43,6 +44,8 @@ static phl_step publish_step(struct job *job)
 {
     const struct publication *publication = job_args(job);
     struct domain *domain = job->task.owner->domain;
+    if (!slip_check_buffers(job))
+        return PHL_ERROR;
     pthread_mutex_lock(&domain->mutex);
     uint64_t version =
         names_publish(publication, job_buffers(job)->value) ? publication->version : 0;

@@ -1,6 +1,8 @@
 /* What the holder of a buffer may do to its bytes. */
 #include "daemon/core/buffer.h"
 
+#include "daemon/core/poison.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <string.h>
@@ -19,6 +21,21 @@ static bool may_look(const struct buffer *buffer)
     return buffer_right(buffer) != PHL_OVERWRITE || buffer->replaced;
 }
 
+void buffer_touch(struct buffer *buffer)
+{
+    const struct value *value = buffer->value;
+    if (buffer_right(buffer) != PHL_READ && !buffer->touched && value->base->size > 0) {
+        struct red_zones zones = value_red_zones(value);
+        if (value_owns_trailer(value))
+            trailer_set(zones);
+        if (mode_repairs(buffer->mode) && !buffer->replaced && value->kind == VALUE_PLAIN)
+            header_repair(zones);
+    }
+    if (unlikely(poison_is_on))
+        poison_around(buffer_red_zones(buffer).data, value->base->size, buffer_region(buffer));
+    buffer->touched = buffer->replaced = true;
+}
+
 struct refusal buffer_resize(struct buffer *buffer, size_t size)
 {
     struct refusal refusal = check_writable(buffer);
@@ -30,7 +47,7 @@ struct refusal buffer_resize(struct buffer *buffer, size_t size)
         if (value_resize(buffer->value, size, may_look(buffer)) < 0)
             return REFUSED(ENOSPC, "the store is full: the limit \"store\" leaves no room");
     }
-    buffer->touched = buffer->replaced = true;
+    buffer_touch(buffer);
     return ACCEPTED;
 }
 
@@ -51,8 +68,9 @@ struct refusal buffer_take(struct buffer *from, struct buffer *to)
         return REFUSED(ENODATA, "the value is unconstructed");
     if (!value_types_agree(from->value, to->value))
         return REFUSED(EPROTOTYPE, "the values have different types");
+    buffer_touch(from);
     value_move(from->value, to->value);
-    to->touched = to->replaced = true;
+    to->touched = to->replaced = true; /* without a repair, since the bytes are not its own work */
     return ACCEPTED;
 }
 

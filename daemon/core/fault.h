@@ -11,6 +11,7 @@ struct fault {
     atomic_size_t refs;
     atomic_bool seen; /* a client or a kernel has looked at it */
     uint8_t state;    /* PHL_ERROR or PHL_CANCELED */
+    bool is_slip;     /* see slip.h; a copy in another process does not say */
     int code;
     phl_id origin;
     const char *kernel; /* lasts as long as the process */

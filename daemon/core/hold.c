@@ -14,6 +14,49 @@ void hold_view(const struct hold *hold, uint64_t view[4])
     view[3] = region.stride;
 }
 
+/* Their size is 0 if the client has no bytes. */
+static struct red_zones red_zones_of(const struct hold *hold)
+{
+    const struct buffer *buffer = &hold->buffer;
+    return buffer->state == BUFFER_HELD ? value_red_zones(buffer->value) : (struct red_zones){0};
+}
+
+static struct fault *damage_error(struct hold *hold)
+{
+    return outcome_error(&hold->token.outcome, -EIO, "the value was damaged by an overrun");
+}
+
+/* The daemon hears only at the release that a client took the pointer, so it acts here for that. */
+static struct fault *check_at_grant(struct hold *hold)
+{
+    const struct buffer *buffer = &hold->buffer;
+    struct red_zones zones = red_zones_of(hold);
+    if (zones.size == 0)
+        return NULL;
+    hold->was_damaged = !header_is_intact(zones);
+    if (hold->was_damaged && mode_needs_undamaged(buffer->mode, false))
+        return damage_error(hold);
+    if (buffer_right(buffer) != PHL_READ && value_owns_trailer(buffer->value))
+        trailer_set(zones);
+    return NULL;
+}
+
+/* For a buffer that the client has used. The fault is for its epoch. */
+static struct fault *check_at_release(struct hold *hold)
+{
+    const struct buffer *buffer = &hold->buffer;
+    struct red_zones zones = red_zones_of(hold);
+    if (zones.size == 0 || buffer_right(buffer) == PHL_READ)
+        return NULL;
+    if (!header_is_intact(zones))
+        return hold->was_damaged ? NULL : damage_error(hold);
+    if (!value_owns_trailer(buffer->value) || trailer_is_intact(zones))
+        return NULL;
+    return outcome_error(&hold->token.outcome, -EFAULT,
+                         "a client ran past the end of its buffer, which has %zu bytes",
+                         buffer_size(buffer));
+}
+
 /* Runs once, under the lock, when no more grants will be reported. */
 static void conclude(struct hold *hold)
 {
@@ -21,6 +64,8 @@ static void conclude(struct hold *hold)
     if (outcome_state(outcome) == PHL_PENDING) {
         uint64_t view[4];
         struct fault *fault = buffer_accept(&hold->buffer);
+        if (!fault)
+            fault = check_at_grant(hold);
         hold_view(hold, view);
         outcome_finish(outcome, fault, view, sizeof view);
         fault_unref(fault);
@@ -104,12 +149,14 @@ void hold_release(struct hold *hold, bool used, struct fault *fault)
     struct outcome *outcome = &hold->token.outcome;
     lock_take(&hold->lock);
     if (outcome_state(outcome) == PHL_DONE) {
+        struct fault *slip = used && !fault ? check_at_release(hold) : NULL;
         if (used)
             buffer_data(&hold->buffer);
         if (fault || hold->buffer.touched)
-            buffer_close(&hold->buffer, fault);
+            buffer_close(&hold->buffer, fault ? fault : slip);
         else
             buffer_close_unused(&hold->buffer);
+        fault_unref(slip);
     } else if (fault) {
         outcome_fail(outcome, fault);
     } else {

@@ -13,6 +13,7 @@ struct hold {
     struct lock lock; /* guards the buffer while the outcome is not done, and the rest */
     size_t waits;
     bool blameless;
+    bool was_damaged; /* when it was granted */
     struct work give_up;
 };
 

@@ -8,21 +8,38 @@
 #pragma once
 
 #include "daemon/core/job.h"
+#include "daemon/core/poison.h"
 
 #define VIEW_EMPTY UINT64_MAX
 
 /* Where the data of one access is. */
 struct view {
     uint64_t offset; /* into the store, or VIEW_EMPTY */
-    uint32_t size;   /* or, if `detailed`, the distance from the view to its shape */
+    uint32_t size;   /* or, if `detailed`, the distance from the view to its detail */
     uint8_t mode;
     uint8_t node;
     bool detailed;
-    bool touched; /* an overwrite has asked for the data */
+    bool touched; /* a writer has asked for the data; with poison.h, also a reader */
 };
 
 struct view_shape {
     uint64_t size, rows, stride;
+};
+
+/*
+ * The type tag follows, then a region for each part, and then the bad epochs (host/protocol.h).
+ * Each is padded.
+ */
+struct view_detail {
+    struct view_shape shape;
+    uint64_t base_offset, base_size; /* of the plain value's contents, if the access is granted */
+    struct region region;
+    uint64_t extent, covered; /* of the partition */
+    uint32_t queue, original; /* the numbers of its queue and of the plain value's */
+    uint32_t part_count, bad_count;
+    uint16_t type_size;
+    uint8_t kind;
+    bool read_only, behind_read, in_part;
 };
 
 /* The job's owner calls these, or for `log` that of a descendant. */
@@ -46,7 +63,7 @@ struct import_ops {
 
 struct import {
     const struct import_ops *ops;
-    char *store;
+    char *store, *read_only_store;
     struct view *views;
     size_t view_count;
 };
@@ -62,14 +79,71 @@ static inline bool import_make_buffers(struct job *job)
     return likely(!job->has_views) || import_of(job)->ops->make_buffers(job);
 }
 
+static inline uint32_t view_right(const struct view *view)
+{
+    return view->mode & PHL_RIGHT_MASK;
+}
+
+static inline const struct view_detail *view_detail(const struct view *view)
+{
+    return (const struct view_detail *)((const char *)view + view->size);
+}
+
+static inline char *view_mapping(const struct import *import, const struct view *view)
+{
+    return view_right(view) == PHL_READ ? import->read_only_store : import->store;
+}
+
+/* These are for a view that has data, and do what their namesakes do for a buffer or a value. */
+
+static inline struct region view_region(const struct view *view)
+{
+    if (unlikely(view->detailed) && view_detail(view)->kind != VALUE_PLAIN)
+        return view_detail(view)->region;
+    size_t size = unlikely(view->detailed) ? view_detail(view)->base_size : view->size;
+    return (struct region){0, size, 1, size};
+}
+
+static inline struct red_zones view_red_zones(const struct import *import, const struct view *view)
+{
+    uint64_t offset = unlikely(view->detailed) ? view_detail(view)->base_offset : view->offset;
+    size_t size = unlikely(view->detailed) ? view_detail(view)->base_size : view->size;
+    return red_zones_at(view_mapping(import, view) + offset, size, offset);
+}
+
+static inline bool view_owns_trailer(const struct view *view)
+{
+    return likely(!view->detailed) || !view_detail(view)->in_part ||
+           region_end(view_detail(view)->region) == view_detail(view)->base_size;
+}
+
+static inline void view_touch(const struct import *import, struct view *view)
+{
+    struct red_zones zones = view_red_zones(import, view);
+    bool is_whole = likely(!view->detailed) || view_detail(view)->kind == VALUE_PLAIN;
+    if (view_right(view) != PHL_READ && zones.size > 0) {
+        if (view_owns_trailer(view))
+            trailer_set(zones);
+        if (mode_repairs(view->mode) && is_whole)
+            header_repair(zones);
+    }
+    view->touched = true;
+    if (unlikely(poison_is_on))
+        poison_around(zones.data, zones.size, view_region(view));
+}
+
 static inline void *import_data(const struct import *import, size_t index)
 {
     if (unlikely(index >= import->view_count))
         return NULL;
     struct view *view = &import->views[index];
-    if ((view->mode & PHL_RIGHT_MASK) == PHL_OVERWRITE)
+    if (unlikely(view->offset == VIEW_EMPTY)) {
         view->touched = true;
-    return likely(view->offset != VIEW_EMPTY) ? import->store + view->offset : NULL;
+        return NULL;
+    }
+    if (!view->touched && (view_right(view) != PHL_READ || unlikely(poison_is_on)))
+        view_touch(import, view);
+    return view_mapping(import, view) + view->offset;
 }
 
 static inline struct view_shape import_shape(const struct import *import, size_t index)
@@ -78,6 +152,6 @@ static inline struct view_shape import_shape(const struct import *import, size_t
         return (struct view_shape){0};
     const struct view *view = &import->views[index];
     if (view->detailed)
-        return *(const struct view_shape *)((const char *)view + view->size);
+        return view_detail(view)->shape;
     return (struct view_shape){view->size, 1, view->size};
 }

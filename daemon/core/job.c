@@ -120,7 +120,9 @@ static size_t state_offset(size_t args_size)
 
 static size_t body_size_of(const struct kernel *kernel, size_t args_size)
 {
-    return state_offset(args_size) + ROUND_UP(kernel->def.state_size, BODY_ALIGN);
+    size_t state_size = kernel->def.state_size;
+    return state_offset(args_size) +
+           (state_size ? ROUND_UP(state_size + STATE_CANARY_SIZE, BODY_ALIGN) : 0);
 }
 
 /* Nothing can find the job until its count of references is set. */
@@ -149,6 +151,8 @@ static void furnish(struct job *job, const struct kernel *kernel, char *body, co
     job->kernel = kernel;
     char *state = kernel->def.state_size ? body + state_offset(args_size) : NULL;
     job->face = (phl_job){kernel->api, body, args_size, state, kernel->self};
+    if (state)
+        job_set_state_canary(job);
     bytes_copy(body, args, args_size);
 }
 

@@ -119,6 +119,30 @@ static inline void *job_state(const struct job *job)
     return job->face.state;
 }
 
+/* A canary follows the last byte of the state block. See slip.h. */
+#define STATE_CANARY UINT64_C(0x9d9d9d9d9d9d9d9d)
+enum {
+    STATE_CANARY_SIZE = 2 * sizeof(canary_word)
+};
+
+/* These three are for a job that has a state block. */
+static inline canary_word *job_state_canary(const struct job *job)
+{
+    return (canary_word *)((char *)job_state(job) + job->kernel->def.state_size);
+}
+
+static inline void job_set_state_canary(struct job *job)
+{
+    canary_word *words = job_state_canary(job);
+    words[0] = words[1] = STATE_CANARY;
+}
+
+static inline bool job_state_is_intact(const struct job *job)
+{
+    const canary_word *words = job_state_canary(job);
+    return words[0] == STATE_CANARY && words[1] == STATE_CANARY;
+}
+
 static inline struct buffer *job_buffers(const struct job *job)
 {
     return job->buffers;
@@ -146,7 +170,7 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec);
 static inline bool job_is_small(const struct kernel *kernel, size_t args_size, size_t access_count)
 {
     enum {
-        ROOM = SLAB_OBJECT_MAX - sizeof(struct job) - 2 * alignof(max_align_t)
+        ROOM = SLAB_OBJECT_MAX - sizeof(struct job) - 2 * alignof(max_align_t) - STATE_CANARY_SIZE
     };
     return kernel && args_size <= ROOM && access_count <= ROOM &&
            args_size + kernel->def.state_size + access_count * sizeof(struct buffer) <= ROOM;

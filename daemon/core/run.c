@@ -7,6 +7,7 @@
 #include "daemon/core/inbox.h"
 #include "daemon/core/notes.h"
 #include "daemon/core/pause.h"
+#include "daemon/core/slip.h"
 #include "daemon/core/timing.h"
 #include "daemon/core/worker.h"
 
@@ -73,10 +74,19 @@ int job_release(struct job *job, size_t index)
     struct buffer *buffer = family_buffer(job, index);
     if (!buffer || buffer->state == BUFFER_CLOSED)
         return -EBADF;
+    /* What others will read may have been worked out from any of the job's values. */
+    slip_check_state(job);
+    if (index < job->access_count && buffer_right(buffer) != PHL_READ)
+        slip_check_buffers(job);
+    else
+        slip_check_buffer(job, index);
     if (job_is_imported(job) && index < job->access_count)
         import_of(job)->ops->release(job, index);
     /* A kernel that is stopping may have left its work half done. */
-    buffer_close(buffer, outcome_state(&job->outcome) == PHL_PENDING ? NULL : job->outcome.fault);
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        buffer_close(buffer, job->outcome.fault);
+    else
+        buffer_close(buffer, slip_was_found(job) ? job->fault : NULL);
     return 0;
 }
 
@@ -211,6 +221,8 @@ static phl_step call_kernel(struct job *job)
     atomic_store_explicit(&job->running, true, memory_order_relaxed);
     worker_enters_kernel(job);
     phl_step step = unlikely(kernel->step) ? kernel->step(job) : kernel->def.step(&job->face);
+    if (!slip_check_state(job))
+        step = PHL_ERROR;
     inbox_check();
     worker_leaves_kernel();
     atomic_store_explicit(&job->running, false, memory_order_relaxed);
@@ -307,6 +319,7 @@ OWN_PATH static void clean_up(struct job *job)
     if (outcome_word(&job->outcome) & OUTCOME_STARTED) {
         worker_enters_kernel(job);
         job->kernel->cleanup(job);
+        slip_check_state(job);
         worker_leaves_kernel();
     }
 }
@@ -359,12 +372,24 @@ static void do_duties_after_end(struct job *job)
         job_free_body(job);
 }
 
+/* A host checks for a job that ran there, so the daemon leaves the data in that core's cache. */
+static void check_for_slips(struct job *job)
+{
+    const struct family *family = job_family(job);
+    bool holds_data = job_is_imported(job) && job->has_views
+                          ? import_of(job)->view_count > 0
+                          : job->access_count > 0 || (family && family->created_count > 0);
+    if (holds_data && !job->kernel->remote && (outcome_word(&job->outcome) & OUTCOME_STARTED))
+        slip_check_buffers(job);
+}
+
 static void end(struct job *job)
 {
     if (job->extras & JOB_HAS_DUTIES)
         do_duties_before_end(job);
     else if (job->access_count > 1)
         prefetch_successors(job_buffers(job), job_buffers(job) + job->access_count);
+    check_for_slips(job);
     if (unlikely(job_is_timed(job)))
         timing_job_ends(job);
     uint8_t extras = job->extras;

@@ -1,5 +1,7 @@
 #include "daemon/core/value.h"
 
+#include "daemon/core/poison.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,7 +65,8 @@ static struct value *view_new(struct value *base, enum value_kind kind, struct q
         .type = base->type,
         .storage = base->storage,
         .region = region,
-        .extent = region.offset + (region.rows - 1) * region.stride + region.row_size,
+        .extent = region_end(region),
+        .in_part = partition,
     };
     return view;
 }
@@ -156,8 +159,11 @@ int value_resize(struct value *value, size_t size, bool keep)
     struct storage *storage = value->storage;
     size_t kept = size < value->size ? size : value->size;
     if (kept > 0 && storage->fits(storage, value->size, size)) {
+        if (unlikely(poison_is_on))
+            unpoison(value->data, size);
         memset(value->data + kept, 0, size - kept);
         value->size = size;
+        trailer_set(value_red_zones(value));
         attach(value);
         return 0;
     }
@@ -165,11 +171,20 @@ int value_resize(struct value *value, size_t size, bool keep)
     char *data = size > 0 ? storage->alloc(storage, size, value->node) : storage->base;
     if (!data)
         return -ENOSPC;
-    if (keep && kept > 0)
+    bool is_intact = true;
+    if (keep && kept > 0) {
+        if (unlikely(poison_is_on))
+            unpoison(value->data, kept);
         memcpy(data, value->data, kept);
+        is_intact = header_is_intact(value_red_zones(value));
+    }
     drop_contents(value);
     value->data = data;
     value->size = size;
+    if (size > 0) {
+        header_set(value_red_zones(value), is_intact);
+        trailer_set(value_red_zones(value));
+    }
     attach(value);
     return 0;
 }

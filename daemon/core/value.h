@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/core/queue.h"
+#include "daemon/core/red_zones.h"
 #include "daemon/core/storage.h"
 
 #include <assert.h>
@@ -17,6 +18,11 @@
 struct region {
     size_t offset, row_size, rows, stride;
 };
+
+static inline size_t region_end(struct region region)
+{
+    return region.offset + (region.rows - 1) * region.stride + region.row_size;
+}
 
 struct part {
     alignas(64) struct queue queue;
@@ -76,6 +82,7 @@ struct value {
     struct region region;            /* of a view */
     size_t extent;                   /* the size that a view needs its base to have */
     const struct mirror_ops *mirror; /* or NULL */
+    bool in_part;                    /* it is a part, or an alias of one */
 };
 
 static_assert(offsetof(struct value, own_queue.fault) == CACHE_LINE, "see above");
@@ -111,10 +118,28 @@ static inline char *value_address(const struct value *value)
                                               : value->base->data + value->region.offset;
 }
 
+/* Of the plain value, whose contents they surround. */
+static inline struct red_zones value_red_zones(const struct value *value)
+{
+    const struct value *base = value->base;
+    return red_zones_at(base->data, base->size,
+                        (uintptr_t)base->data - (uintptr_t)base->storage->base);
+}
+
+/* Parts are written side by side, so the trailer is left to the one that ends at it. */
+static inline bool value_owns_trailer(const struct value *value)
+{
+    return likely(value->kind == VALUE_PLAIN) || !value->in_part ||
+           value->extent == value->base->size;
+}
+
 /* Whether the type tags allow contents to go from one to the other. */
 bool value_types_agree(const struct value *one, const struct value *other);
 
-/* Constructs or resizes a plain value, with its old bytes if `keep`. 0 or -ENOSPC. */
+/*
+ * Constructs or resizes a plain value, with its old bytes if `keep`. Bytes that were damaged stay
+ * so. 0 or -ENOSPC.
+ */
 int value_resize(struct value *value, size_t size, bool keep);
 
 /* Moves the contents of one plain value into another. */

@@ -38,6 +38,7 @@ struct step_status {
 struct worker_state {
     struct tally tally;
     struct step_status *step; /* `own_step`, unless it was set before worker_enter() */
+    struct job *job;          /* of its latest step, which may be over */
     unsigned index;
     bool may_block;
     bool is_busy; /* in a kernel, or otherwise not about to take its next task */
@@ -62,6 +63,7 @@ static inline void worker_enters_kernel(struct job *job)
     struct step_status *step = this_worker.step;
     uint64_t count = atomic_load_explicit(&step->count, memory_order_relaxed);
     this_worker.is_busy = true;
+    this_worker.job = job;
     atomic_store_explicit(&step->count, count + 1, memory_order_relaxed);
     atomic_store_explicit(&step->kernel, job->outcome.kernel, memory_order_release);
     atomic_store_explicit(&step->uid, job->outcome.uid, memory_order_release);
@@ -74,6 +76,13 @@ static inline void worker_leaves_kernel(void)
 {
     this_worker.is_busy = false;
     atomic_store_explicit(&this_worker.step->job, 0, memory_order_relaxed);
+}
+
+/* The job whose step or cleanup hook this thread is in, or NULL. Any thread may ask. */
+static inline struct job *worker_job_in_kernel(void)
+{
+    const struct step_status *step = this_worker.step;
+    return step && atomic_load_explicit(&step->job, memory_order_relaxed) ? this_worker.job : NULL;
 }
 
 /* A copy of a step_status whose fields agree. */

@@ -84,6 +84,7 @@ OWN_PATH static size_t write_detail(struct slot *slot, const struct buffer *buff
         .kind = value->kind,
         .read_only = value->read_only,
         .behind_read = buffer->behind_read,
+        .in_part = value->in_part,
     };
     *view = (struct view){.offset = VIEW_EMPTY,
                           .size = (uint32_t)(start - (char *)view),

@@ -74,12 +74,12 @@ static int start_runtime(struct complaint *why)
 {
     self.memory = map(HOST_FD_MEMORY, PROT_READ | PROT_WRITE);
     self.records = map(HOST_FD_RECORDS, PROT_READ | PROT_WRITE);
-    char *store = map(HOST_FD_STORE, PROT_READ | PROT_WRITE);
+    bool store = supplies_map_store(HOST_FD_STORE);
     if (!self.memory || !self.records || !store || atexit(confess) != 0)
         return complain(why, -ENOMEM, "has no room for the store in its host");
     if (!services_init())
         return complain(why, -EMFILE, "has a host that cannot make its event loop");
-    supplies_init(store);
+    supplies_init();
     cores_init();
     fcntl(HOST_FD_SOCKET, F_SETFD, FD_CLOEXEC);
     fcntl(HOST_FD_IMAGE, F_SETFD, FD_CLOEXEC);

@@ -94,11 +94,6 @@ static const struct mirror_ops ops = {detach, attach, released};
 
 /* Making them */
 
-static const struct view_detail *detail_of(const struct view *view)
-{
-    return (const struct view_detail *)((const char *)view + view->size);
-}
-
 static const struct region *regions_of(const struct view_detail *detail)
 {
     return (const struct region *)((const char *)(detail + 1) + padded(detail->type_size));
@@ -144,7 +139,6 @@ static void set_partition(struct value *base, const struct view_detail *detail)
 static struct value *set_shape(struct mirror *mirror, const struct view_detail *detail)
 {
     struct value *base = &mirror->base;
-    const struct region *region = &detail->region;
     base->type = detail->type_size > 0 ? (char *)(detail + 1) : NULL;
     base->original = detail->original;
     base->own_queue.mark = (uint64_t)detail->queue << MARK_QUEUE_SHIFT;
@@ -160,9 +154,10 @@ static struct value *set_shape(struct mirror *mirror, const struct view_detail *
         .read_only = detail->read_only,
         .type = base->type,
         .storage = base->storage,
-        .region = *region,
-        .extent = region->offset + (region->rows - 1) * region->stride + region->row_size,
+        .region = detail->region,
+        .extent = region_end(detail->region),
         .mirror = &ops,
+        .in_part = detail->in_part,
     };
     return &mirror->view;
 }
@@ -180,15 +175,15 @@ static void make_buffer(struct job *job, struct mirror *mirror, const struct vie
                             .type = operands ? (char *)operands[mirror->index].type : NULL,
                             .storage = &self.storage,
                             .mirror = &ops};
-    mirror->writes = (view->mode & PHL_RIGHT_MASK) != PHL_READ;
+    mirror->writes = view_right(view) != PHL_READ;
     if (view->detailed)
-        value = set_shape(mirror, detail_of(view));
+        value = set_shape(mirror, view_detail(view));
 
     if (view->mode & PHL_LAZY) {
         mirror->bar.holder = &job->outcome;
         mirror->is_barred = queue_join(value->queue, &mirror->bar, true);
     } else if (view->detailed) {
-        set_state(mirror, detail_of(view));
+        set_state(mirror, view_detail(view));
     } else {
         set_contents(mirror, view->offset, view->size);
     }
@@ -196,12 +191,12 @@ static void make_buffer(struct job *job, struct mirror *mirror, const struct vie
     size_t waits = 0;
     if (buffer_enroll(buffer, &job->outcome, value, view->mode, &waits).code)
         give_up("take up a buffer", -ENOMEM);
-    buffer->behind_read = view->detailed && detail_of(view)->behind_read;
+    buffer->behind_read = view->detailed && view_detail(view)->behind_read;
 
     if (!(view->mode & PHL_LAZY))
         fault_unref(buffer_accept(buffer)); /* the daemon has found it good enough */
-    if (view->touched)
-        buffer_data(buffer);
+    if (view->touched && buffer->state == BUFFER_HELD)
+        buffer->touched = buffer->replaced = true;
     value_unref(value);
 }
 
@@ -266,7 +261,7 @@ void mirror_grant(struct job *job, size_t index, const struct view *view)
     struct root *root = root_of(job);
     pthread_mutex_lock(&roots_mutex);
     if (!root->has_ended && root->mirrors[index].is_barred) {
-        set_state(&root->mirrors[index], detail_of(view));
+        set_state(&root->mirrors[index], view_detail(view));
         lift_bar(&root->mirrors[index]);
     }
     pthread_mutex_unlock(&roots_mutex);

@@ -134,19 +134,6 @@ struct bad_epoch {
     uint32_t size;
 };
 
-/* The type tag follows, then a region for each part, and then the bad epochs. Each is padded. */
-struct view_detail {
-    struct view_shape shape;
-    uint64_t base_offset, base_size; /* of the plain value's contents, if the access is granted */
-    struct region region;
-    uint64_t extent, covered; /* of the partition */
-    uint32_t queue, original; /* the numbers of its queue and of the plain value's */
-    uint32_t part_count, bad_count;
-    uint16_t type_size;
-    uint8_t kind;
-    bool read_only, behind_read;
-};
-
 /* Messages */
 
 /* Those from STARTED to DEPENDENCY are about the job in `slot`. */

@@ -34,7 +34,8 @@ struct job *root_new(struct job_record *record, const struct task *task,
     if (unlikely(!job))
         return NULL;
     struct root *root = root_of(job);
-    root->import = (struct import){ops, self.storage.base, record->views, record->view_count};
+    root->import = (struct import){ops, self.storage.base, self.storage.read_base, record->views,
+                                   record->view_count};
     root->job = job;
     root->record = record;
     atomic_init(&root->has_turn, !(record->flags & RECORD_IS_EARLY));
@@ -63,10 +64,12 @@ void root_run(struct job *job)
     const struct root *root = root_of(job);
     for (size_t i = 0; i < root->import.view_count; i++) {
         const struct view *view = &root->import.views[i];
+        const char *data = view_mapping(&root->import, view) + (ptrdiff_t)view->offset;
         if (view->mode == PHL_READ)
-            __builtin_prefetch(self.storage.base + (ptrdiff_t)view->offset);
+            __builtin_prefetch(data);
         else
-            prefetch_to_write(self.storage.base + (ptrdiff_t)view->offset);
+            prefetch_to_write(data);
+        __builtin_prefetch(data - RED_ZONE_BEFORE);
     }
     if (unlikely(root->record->flags & (RECORD_TELLS_START | RECORD_NEEDS_BUFFERS)))
         prepare(job);

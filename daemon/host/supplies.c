@@ -1,9 +1,12 @@
 #include "daemon/host/supplies.h"
 
+#include "daemon/core/poison.h"
 #include "daemon/host/uplink.h"
 #include "daemon/store/sizes.h"
+#include "proto/shared_map.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 /* Blocks */
 
@@ -131,12 +134,14 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
         return NULL;
     uint32_t batch = 1;
     char *block = node ? NULL : take_block(store_charge_for(size), &batch);
-    if (block)
-        return memset(block, 0, size);
-    if ((block = fetch_blocks(size, node, batch)) || cache.most == 0)
-        return block;
-    empty_cache();
-    return fetch_blocks(size, node, 1);
+    bool is_used = block;
+    if (!block && !(block = fetch_blocks(size, node, batch)) && cache.most > 0) {
+        empty_cache();
+        block = fetch_blocks(size, node, 1);
+    }
+    if (block && unlikely(poison_is_on))
+        unpoison(block, size);
+    return is_used ? memset(block, 0, size) : block;
 }
 
 static void block_free(struct storage *storage, void *block, size_t size)
@@ -240,14 +245,39 @@ static bool report_memory(void)
     return report(&memory);
 }
 
-void supplies_init(char *store)
+/* Starting */
+
+static char *map_store(int fd, size_t size, int protection)
+{
+    char *store = shared_map(fd, size, protection);
+    /* A process that a kernel forks may outlive the host, and must not reach the store then. */
+    if (store && madvise(store, size, MADV_DONTFORK) == 0 &&
+        mprotect(store, STORAGE_GUARD, PROT_NONE) == 0)
+        return store;
+    if (store)
+        munmap(store, size);
+    return NULL;
+}
+
+bool supplies_map_store(int fd)
+{
+    struct stat file;
+    if (fstat(fd, &file) == 0) {
+        self.storage.base = map_store(fd, (size_t)file.st_size, PROT_READ | PROT_WRITE);
+        self.storage.read_base = map_store(fd, (size_t)file.st_size, PROT_READ);
+    }
+    close(fd);
+    return self.storage.base && self.storage.read_base;
+}
+
+void supplies_init(void)
 {
     uint64_t capacity = self.memory->store_capacity;
-    self.storage = (struct storage){.alloc = block_alloc,
-                                    .free = block_free,
-                                    .fits = block_fits,
-                                    .base = store,
-                                    .budget.report = report_memory};
+    self.storage.alloc = block_alloc;
+    self.storage.free = block_free;
+    self.storage.fits = block_fits;
+    self.storage.budget.report = report_memory;
+    poison_init();
     self.domain.quota.report = report_jobs;
     ids_come_from(claim_ids);
     cache.classes = calloc(SIZE_CLASSES, sizeof *cache.classes);

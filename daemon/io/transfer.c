@@ -11,6 +11,7 @@
 #include "daemon/io/transfer.h"
 
 #include "daemon/core/family.h"
+#include "daemon/core/slip.h"
 #include "daemon/io/direct.h"
 #include "daemon/io/landing.h"
 #include "daemon/io/uring.h"
@@ -202,6 +203,8 @@ static phl_step await_readiness(struct job *job, struct transfer *transfer)
 
 static phl_step move_on(struct job *job, struct transfer *transfer)
 {
+    if (!slip_check_buffers(job)) /* before damaged bytes reach the file */
+        return PHL_ERROR;
     struct move move = next_move(job, transfer);
     struct uring *uring = transfer->file->io->uring;
     if (job->task.place.scheduler == SCHEDULER_BLOCKING) {

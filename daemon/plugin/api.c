@@ -6,6 +6,7 @@
 #include "daemon/core/import.h"
 #include "daemon/core/inbox.h"
 #include "daemon/core/notes.h"
+#include "daemon/core/slip.h"
 
 #include "daemon/parallel/loop.h"
 #include "daemon/plugin/plugin.h"
@@ -133,6 +134,7 @@ static int api_resize(phl_job *face, size_t index, size_t size)
     if (!import_make_buffers(job_in(face)))
         return -ENOMEM;
     struct buffer *buffer = family_buffer(job_in(face), index);
+    slip_check_buffer(job_in(face), index);
     return buffer ? buffer_resize(buffer, size).code : -EBADF;
 }
 
@@ -150,6 +152,8 @@ static int api_take(phl_job *face, size_t from, size_t to)
         return -ENOMEM;
     struct buffer *source = family_buffer(job_in(face), from);
     struct buffer *target = family_buffer(job_in(face), to);
+    slip_check_buffer(job_in(face), from);
+    slip_check_buffer(job_in(face), to);
     return source && target ? buffer_take(source, target).code : -EBADF;
 }
 
@@ -240,9 +244,14 @@ COLD_PATH static int cannot_spawn_for_shortage(struct job *parent)
     return cannot_spawn(parent, refusal.code, refusal.why);
 }
 
+static size_t lender_index(const phl_access *access)
+{
+    return (size_t)(uint32_t)access->value.bits - 1;
+}
+
 static struct buffer *lender_of(struct job *parent, const phl_access *access)
 {
-    return family_buffer(parent, (size_t)(uint32_t)access->value.bits - 1);
+    return family_buffer(parent, lender_index(access));
 }
 
 /* Spawns it again with its spec in this version's layout. */
@@ -260,6 +269,7 @@ static void link_child(struct job *parent, struct job *child, const phl_job_spec
     for (size_t i = 0; i < spec->access_count; i++) {
         uint64_t held = spec->accesses[i].value.bits;
         uint32_t mode = spec->accesses[i].reserved ? 0 : spec->accesses[i].mode; /* 0 is refused */
+        slip_check_buffer(parent, lender_index(&spec->accesses[i]));
         job_borrow(child, i, lender_of(parent, &spec->accesses[i]),
                    held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, mode);
     }

@@ -13,6 +13,7 @@
 #include "daemon/service/executors.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/roster.h"
+#include "daemon/store/store.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -270,8 +271,10 @@ int service_run(const struct command_line *line)
         manager_tell(NEWS_NONE, "%s", error);
         return EXIT_USAGE;
     }
-    if (manager_init(&service.manager) == 0 &&
-        entrance_init(&service.entrance, service.manager.socket, service.config) == 0)
+    if (!store_is_supported())
+        log_error("the store needs a jemalloc that was built without --disable-cache-oblivious");
+    else if (manager_init(&service.manager) == 0 &&
+             entrance_init(&service.entrance, service.manager.socket, service.config) == 0)
         run_server(&service);
     entrance_close(&service.entrance);
     config_free(service.next);

@@ -1,14 +1,28 @@
 /* What a block takes in the store. Hosts need this too, and do not link jemalloc. */
 #pragma once
 
-#include <stddef.h>
+#include "daemon/core/red_zones.h"
 
 /*
- * jemalloc's size classes for an alignment of 64: four for each power of two. One block serves for
- * all sizes that take the same.
+ * A small block holds the red zones beside the value. From STORE_LARGE on they lie in the page that
+ * jemalloc adds to each extent, so that a power of two does not move up to the next size class.
  */
-static inline size_t store_charge_for(size_t size)
+enum {
+    STORE_SMALL_MOST = 224 << 10,
+    STORE_LARGE = 256 << 10,
+};
+
+/* jemalloc's size classes for an alignment of 64: four for each power of two. */
+static inline size_t store_size_class(size_t size)
 {
     size_t step = size <= 256 ? 64 : (size_t)1 << (61 - __builtin_clzll(size - 1));
     return (size + step - 1) & ~(step - 1);
+}
+
+/* For a value of that size, which is not 0. One block serves for all sizes that take the same. */
+static inline size_t store_charge_for(size_t size)
+{
+    if (size <= STORE_SMALL_MOST - RED_ZONE_BEFORE - RED_ZONE_AFTER)
+        return store_size_class(RED_ZONE_BEFORE + size + RED_ZONE_AFTER);
+    return size <= STORE_LARGE ? STORE_LARGE : store_size_class(size);
 }

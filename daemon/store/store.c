@@ -12,6 +12,7 @@
 #include "daemon/core/defer.h"
 #include "daemon/store/huge_pages.h"
 #include "daemon/store/memory.h"
+#include "proto/ring.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,11 +20,13 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
     ALIGNMENT_BITS = 6,
+    COLOURS = 62,    /* places for a large value in a page of 4 KiB, with room for its red zones */
     SPAN_FACTOR = 4, /* addresses are free, and leave room for fragmentation */
     NODE_SPAN_FACTOR = 2,
     SPAN_UNIT = 64 << 20,
@@ -31,6 +34,8 @@ enum {
     PURGE_AFTER = 64 << 20,
     PUNCH = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 };
+
+static_assert(CREDIT_RED_ZONES == RED_ZONE_BEFORE + RED_ZONE_AFTER, "credit must cover a block");
 
 /* For all nodes together, since the daemon maps every user's store. */
 #define NODE_SPANS_MOST (SIZE_MAX >> 26) /* 256 GiB */
@@ -55,6 +60,7 @@ struct store {
     int fd;
     _Atomic(struct arena *) arenas[UINT8_MAX + 1]; /* by a value's `node`; NULL until needed */
     size_t capacity, span;
+    size_t page;           /* as jemalloc has it */
     atomic_size_t claimed; /* the arena has the addresses below this */
     atomic_bool frozen;
     atomic_size_t used;
@@ -154,6 +160,29 @@ static struct store *store_of(struct storage *storage)
     return container_of(storage, struct store, storage);
 }
 
+static char *alloc_small(size_t charge, int flags)
+{
+    char *block = mallocx(charge, flags | MALLOCX_LG_ALIGN(ALIGNMENT_BITS));
+    return block ? block + RED_ZONE_BEFORE : NULL;
+}
+
+/*
+ * With opt.cache_oblivious, jemalloc makes a large extent one page longer and starts the block at
+ * a random cache line of it. A block that is aligned to a page has all of that padding behind it.
+ * The value is shifted into it here instead, so large values still start in different cache sets.
+ */
+static char *alloc_large(const struct store *store, size_t size, size_t charge, int flags)
+{
+    char *block = mallocx(charge, flags | MALLOCX_ALIGN(store->page));
+    if (!block)
+        return NULL;
+    uint64_t hash = (uint64_t)(block - store->storage.base) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    size_t shift = RED_ZONE_BEFORE + (hash % COLOURS << ALIGNMENT_BITS);
+    if (shift + size > charge) /* jemalloc promises zeros only for the block */
+        memset(block + charge, 0, shift + size - charge);
+    return block + shift;
+}
+
 static void *block_alloc(struct storage *storage, size_t size, unsigned node)
 {
     struct store *store = store_of(storage);
@@ -163,7 +192,9 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
     if (!creditor_charge(storage->budget.creditor, &store_prepaid, &store->used, charge,
                          store->capacity))
         return NULL;
-    void *block = mallocx(size, atomic_load(&store->arenas[node])->flags | MALLOCX_ZERO);
+    int flags = atomic_load(&store->arenas[node])->flags;
+    char *block =
+        charge < STORE_LARGE ? alloc_small(charge, flags) : alloc_large(store, size, charge, flags);
     if (!block)
         atomic_fetch_sub(&store->used, charge);
     return block;
@@ -173,7 +204,8 @@ static void block_free(struct storage *storage, void *block, size_t size)
 {
     struct store *store = store_of(storage);
     size_t charge = store_charge_for(size);
-    dallocx(block, MALLOCX_TCACHE_NONE);
+    size_t shift = charge < STORE_LARGE ? RED_ZONE_BEFORE : (uintptr_t)block % store->page;
+    dallocx((char *)block - shift, MALLOCX_TCACHE_NONE);
     if (atomic_fetch_add(&store->freed, charge) + charge >= PURGE_AFTER) {
         atomic_store(&store->freed, 0);
         tell_arenas(store, "purge");
@@ -224,8 +256,7 @@ int store_prepare_node(struct store *store, unsigned node, struct node_binding b
         free(arena);
         return -error;
     }
-    arena->flags =
-        MALLOCX_ARENA(arena->number) | MALLOCX_TCACHE_NONE | MALLOCX_LG_ALIGN(ALIGNMENT_BITS);
+    arena->flags = MALLOCX_ARENA(arena->number) | MALLOCX_TCACHE_NONE | MALLOCX_ZERO;
     atomic_store(&store->arenas[node], arena);
     return 0;
 }
@@ -237,11 +268,29 @@ static size_t span_for(size_t capacity, unsigned node_count)
     size_t for_nodes = node_count < 2                        ? 0
                        : each < NODE_SPANS_MOST / node_count ? each * node_count
                                                              : NODE_SPANS_MOST;
-    return ((SPAN_FACTOR * capacity + for_nodes) / SPAN_UNIT + 1) * SPAN_UNIT;
+    return ((STORAGE_GUARD + SPAN_FACTOR * capacity + for_nodes) / SPAN_UNIT + 1) * SPAN_UNIT;
+}
+
+/* The padding of jemalloc's large extents: one of its pages, or 0. */
+static size_t large_padding(void)
+{
+    bool pads = false;
+    size_t page = 0;
+    mallctl("opt.cache_oblivious", &pads, &(size_t){sizeof pads}, NULL, 0);
+    mallctl("arenas.page", &page, &(size_t){sizeof page}, NULL, 0);
+    return pads ? page : 0;
+}
+
+bool store_is_supported(void)
+{
+    size_t page = large_padding();
+    return page > 0 && page <= STORE_LARGE / 4; /* an extent is large from four pages on */
 }
 
 int store_new(size_t capacity, unsigned node_count, struct store **made)
 {
+    if (!store_is_supported())
+        return -ENOTSUP;
     if (capacity > SIZE_MAX / SPAN_FACTOR / 4)
         return -ENOMEM;
     struct store *store = malloc(sizeof *store);
@@ -251,6 +300,8 @@ int store_new(size_t capacity, unsigned node_count, struct store **made)
         .storage = {.alloc = block_alloc, .free = block_free, .fits = block_fits},
         .capacity = capacity,
         .span = span_for(capacity, node_count),
+        .page = large_padding(),
+        .claimed = STORAGE_GUARD,
     };
     void *base = NULL;
     store->fd = shared_memory_new("phalanstery-store", store->span, &base);
@@ -259,7 +310,7 @@ int store_new(size_t capacity, unsigned node_count, struct store **made)
         free(store);
         return error;
     }
-    store->storage.base = base;
+    store->storage.base = store->storage.read_base = base;
 
     int error = store_prepare_node(store, 0, (struct node_binding){0});
     if (error)

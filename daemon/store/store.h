@@ -6,6 +6,9 @@
 
 struct store;
 
+/* False if jemalloc runs without opt.cache_oblivious, which leaves no room for red zones. */
+bool store_is_supported(void);
+
 /* `capacity` bounds the bytes in use. Returns 0 or a negative errno. */
 int store_new(size_t capacity, unsigned node_count, struct store **made);
 

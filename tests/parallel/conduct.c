@@ -11,35 +11,37 @@ static const char *const kinds[] = {"loops.act", "loops.act_map", "loops.act_red
 
 struct play {
     phl_outcome outcome;
-    phl_value output, board_value;
-    const struct board *board;
+    phl_value output;
+    struct board *board;
 };
+
+#define IN_OUT_BOARD(in, out, board) PHL_ACCESS(phl_read(in), phl_overwrite(out), phl_write(board))
 
 static uint8_t *deeds_of(enum deed deed, size_t count)
 {
     return memset(scratch_memory(count), deed, count);
 }
 
-static struct play start_on(phl_value board, size_t kind, const uint8_t *deeds, size_t count,
-                            int64_t timeout)
+static phl_value new_board(unsigned party, struct board **board)
 {
-    phl_value in = new_bytes(deeds, count);
-    struct play play = {.output = kind == 0 ? in : new_blank(), .board_value = board};
-    hold(board, PHL_READ, (void **)&play.board);
-    if (kind == 0)
-        play.outcome =
-            LOOP("act", PHL_ACCESS(phl_write(in), phl_read(board)), PHL_TIMEOUT(timeout));
-    else
-        play.outcome = submit(PHL_JOB(kernel_named(kinds[kind]), IN_OUT_AND(in, play.output, board),
-                                      PHL_TIMEOUT(timeout)));
-    return play;
+    phl_value value = new_bytes(&(struct board){.party = party}, sizeof(struct board));
+    assert_ok(phl_buffer_release(hold(value, PHL_WRITE, (void **)board)));
+    return value;
 }
 
 static struct play start(size_t kind, const uint8_t *deeds, size_t count, unsigned party,
                          int64_t timeout)
 {
-    return start_on(new_bytes(&(struct board){.party = party}, sizeof(struct board)), kind, deeds,
-                    count, timeout);
+    phl_value in = new_bytes(deeds, count);
+    struct play play = {.output = kind == 0 ? in : new_blank()};
+    phl_value board = new_board(party, &play.board);
+    if (kind == 0)
+        play.outcome =
+            LOOP("act", PHL_ACCESS(phl_write(in), phl_write(board)), PHL_TIMEOUT(timeout));
+    else
+        play.outcome = submit(PHL_JOB(kernel_named(kinds[kind]),
+                                      IN_OUT_BOARD(in, play.output, board), PHL_TIMEOUT(timeout)));
+    return play;
 }
 
 TEST(a_few_slow_elements_run_side_by_side)
@@ -56,12 +58,11 @@ TEST(a_loop_spreads_over_its_executor_and_no_further)
     load("loops");
     assert_ok(phl_executor_create(
         conn, &(phl_executor_spec){sizeof(phl_executor_spec), "half", NULL, WORKERS / 2, 0}));
-    phl_value board_value = new_zeros(sizeof(struct board));
-    const struct board *board;
-    hold(board_value, PHL_READ, (void **)&board);
+    struct board *board;
+    phl_value board_value = new_board(0, &board);
     phl_value deeds = new_bytes(deeds_of(HOLD, 100), 100);
     phl_outcome outcome =
-        LOOP("act", PHL_ACCESS(phl_write(deeds), phl_read(board_value)), PHL_EXECUTOR("half"));
+        LOOP("act", PHL_ACCESS(phl_write(deeds), phl_write(board_value)), PHL_EXECUTOR("half"));
     await_condition(board->arrived >= WORKERS / 2);
     assert_done(RUN(append, TEXT("a"), WRITES(new_blank())));
     assert_code(phl_cancel(outcome), PHL_AFTER_START);
@@ -124,7 +125,7 @@ TEST(the_first_failure_in_the_value_is_the_error_of_the_job)
     }
     phl_outcome added =
         LOOP("act_reduce", TEXT("refuse"),
-             IN_OUT_AND(new_zeros(9), new_blank(), new_zeros(sizeof(struct board))));
+             IN_OUT_BOARD(new_zeros(9), new_blank(), new_zeros(sizeof(struct board))));
     assert_fails(added, -EOVERFLOW);
     assert_string_equal(error_of(added)->message, "the sum is too large");
 }
@@ -171,7 +172,7 @@ TEST_WITH(a_helper_that_is_canceled_alone_leaves_no_gap_unnoticed, "--workers=2"
     phl_id helper = 0;
     assert_ok(phl_workers_list(conn, find_helper, &helper));
     assert_code(phl_cancel(outcome_by_id(helper)), PHL_AFTER_START);
-    start_on(play.board_value, 0, deeds_of(MEET, 1), 1, 0); /* lets the other element finish */
+    play.board->arrived++; /* lets the other element finish */
     assert_canceled(play.outcome);
 }
 

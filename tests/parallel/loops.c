@@ -210,12 +210,15 @@ PHL_REDUCE(act_reduce, uint8_t, uint8_t, add_or_refuse);
 static const phl_field step_fields[] = {PHL_FIELD(struct step, size, PHL_UINT)};
 static const phl_operand three[] = {
     {"in", PHL_READ, NULL}, {"out", PHL_OVERWRITE, NULL}, {"more", PHL_READ, NULL}};
-static const phl_operand two[] = {{"deeds", PHL_WRITE, NULL}, {"board", PHL_READ, NULL}};
+static const phl_operand two[] = {{"deeds", PHL_WRITE, NULL}, {"board", PHL_WRITE, NULL}};
+static const phl_operand with_board[] = {
+    {"in", PHL_READ, NULL}, {"out", PHL_OVERWRITE, NULL}, {"board", PHL_WRITE, NULL}};
 
 PHL_PLUGIN("loops", PHL_LOOP(advance, PHL_FIELDS(struct step, step_fields)), PHL_LOOP(expand),
            PHL_LOOP(odd8), PHL_LOOP(odd32), PHL_LOOP(odd64), PHL_LOOP(odd96), PHL_LOOP(hash),
            PHL_LOOP(dot, PHL_OPERANDS(three)), PHL_LOOP(tally),
            PHL_LOOP(look_up, PHL_OPERANDS(three)), PHL_KERNEL(nest),
            PHL_LOOP(act, PHL_OPERANDS(two)), PHL_LOOP(act_blocking, PHL_FLAGS(PHL_BLOCKING)),
-           PHL_LOOP(act_map, PHL_OPERANDS(three)), PHL_LOOP(act_filter, PHL_OPERANDS(three)),
-           PHL_LOOP(act_reduce, PHL_OPERANDS(three)));
+           PHL_LOOP(act_map, PHL_OPERANDS(with_board)),
+           PHL_LOOP(act_filter, PHL_OPERANDS(with_board)),
+           PHL_LOOP(act_reduce, PHL_OPERANDS(with_board)));

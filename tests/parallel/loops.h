@@ -40,7 +40,7 @@ enum deed {
     DAWDLE, /* for 100 microseconds */
 };
 
-/* Their last access. The test reads it while they run. */
+/* Their last access. The test keeps a pointer, to use it while they run. */
 struct board {
     atomic_uint arrived; /* elements that have begun to meet or to hold */
     atomic_uint released;

@@ -44,7 +44,7 @@ class Credit(DaemonCase):
         ring, scale = client.ring, client.kernel(b"wire.scale")
         value, alias, copy, copied, external, either, job = (client.handle() for _ in range(7))
         self.assertLess(job, ring.handle_slots.value)
-        ring.spend(64, 5)
+        ring.spend(128, 5)
         ring.put(Ring.value_record(value, 24, numbers(2, 3), b"a type"))
         ring.put(words(Ring.ALIAS, value, alias, 8, 16, 1))
         ring.put(Ring.submit_record(scale, job, numbers(10), (alias, WRITE)))
@@ -66,19 +66,19 @@ class Credit(DaemonCase):
         for _ in range(2 * ring.credit_left()[0] // 4096):
             self.assertGreaterEqual(ring.credit_left()[0], 4096)
             ring.spend(4096)
-            ring.put(Ring.value_record(value, 4096))
+            ring.put(Ring.value_record(value, 4000))
             client.call(release=pb.Release(handle=value))
 
     def test_what_was_spent_outlasts_a_revocation(self):
         client, other = self.with_credit(), self.session()
-        client.ring.spend(64)
+        client.ring.spend(128)
         whole = pb.ValueNew(value=other.handle(), constructed=True, size=STORE)
         with self.assertRaises(Refused) as caught:
             other.call(value_new=whole)
         self.assertEqual(caught.exception.code, errno.ENOSPC)
         self.assertEqual(client.ring.credit_left(), (0, 0))
         client.ring.put(Ring.value_record(client.handle(), 1, b"x"))
-        self.assertEqual(self.used(client), 64)
+        self.assertEqual(self.used(client), 128)
 
     def test_idle_sessions_do_not_keep_all_credit(self):
         first = self.with_credit().ring.credit_left()

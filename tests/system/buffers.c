@@ -106,7 +106,7 @@ TEST(taking_moves_the_contents_without_a_copy)
     end_done(job);
     assert_text(from, "ENODATA");
     assert_text(to, "moved");
-    assert_ptr_equal(phl_data(PUPPET(READS(to)), 0), address);
+    assert_ptr_equal(phl_data(PUPPET(WRITES(to)), 0), address);
 }
 
 TEST(the_memory_of_a_held_buffer_does_not_move)

@@ -141,8 +141,9 @@ static size_t fill(phl_connection *connection, size_t size, int code)
 
 TEST_WITH(the_store_is_full_at_the_very_value_that_does_not_fit, "--limit=store=1M")
 {
-    static const size_t sizes[][2] = {{1, 64},      {64, 64},     {449, 512},   {513, 640},
-                                      {1025, 1280}, {2049, 2560}, {4096, 4096}, {4097, 5120}};
+    static const size_t sizes[][2] = {{1, 128},     {32, 128},   {33, 192},    {416, 512},
+                                      {417, 640},   {929, 1280}, {1953, 2560}, {4000, 4096},
+                                      {4096, 5120}, {4097, 5120}};
     for (size_t i = 0; i < LENGTH(sizes); i++) {
         phl_connection *other = connect_again(0);
         assert_int_equal(fill(other, sizes[i][0], -ENOSPC), STORE / sizes[i][1]);
@@ -155,7 +156,7 @@ TEST_WITH(the_store_is_full_at_the_very_value_that_does_not_fit, "--limit=store=
 static void fill_and_keep(void)
 {
     freeze();
-    __atomic_fetch_add(&notes[0], fill(conn, 64, -ENOSPC), __ATOMIC_RELAXED);
+    __atomic_fetch_add(&notes[0], fill(conn, 32, -ENOSPC), __ATOMIC_RELAXED);
     freeze();
 }
 
@@ -171,7 +172,7 @@ TEST_WITH(sessions_that_race_for_the_store_get_all_of_it_and_no_more, "--limit=s
         thaw(clients[i]);
     for (size_t i = 0; i < LENGTH(clients); i++)
         await_frozen(clients[i]);
-    assert_int_equal(notes[0], STORE / 64);
+    assert_int_equal(notes[0], STORE / 128);
     assert_int_equal(status()->store_bytes, STORE);
     for (size_t i = 0; i < LENGTH(clients); i++)
         kill_process(clients[i]);
@@ -241,6 +242,6 @@ TEST(credit_does_not_show_as_use)
     assert_int_equal(limit_named("memory").used, memory);
     assert_int_equal(limit_named("store").used, 0);
     new_zeros(100);
-    assert_int_equal(limit_named("store").used, 128);
-    assert_int_equal(status()->store_bytes, 128);
+    assert_int_equal(limit_named("store").used, 256);
+    assert_int_equal(status()->store_bytes, 256);
 }

@@ -26,7 +26,7 @@ TEST_WITH(the_list_has_what_was_set_and_what_is_used, "--limit=store=8M,jobs=100
     RUN(nop, PHL_AFTER(new_gate()));
     phl_connection *other = connect_again(0);
     assert_int_equal(limit_named("store").value, 8 << 20);
-    assert_int_equal(limit_named("store").used, 4096);
+    assert_int_equal(limit_named("store").used, 5120); /* with its red zones */
     assert_int_equal(limit_named("jobs").value, 100);
     assert_int_equal(limit_named("jobs").used, 1);
     assert_int_equal(limit_named("sessions").used, 2);

@@ -46,6 +46,7 @@ system_tests = \
 	tests/system/promises \
 	tests/system/scale \
 	tests/system/sessions \
+	tests/system/slips \
 	tests/system/std \
 	tests/system/tracing \
 	tests/system/users \
@@ -59,6 +60,7 @@ EXTRA_DIST += tests/system/library.sh
 tests_system_cxx_SOURCES = tests/system/cxx.cc
 tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
 tests_system_lending_SOURCES = tests/system/lending.c $(accident_sources)
+tests_system_slips_SOURCES = tests/system/slips.c $(accident_sources)
 tests_system_users_SOURCES = tests/system/users.c $(accident_sources)
 tests_system_watchdog_SOURCES = tests/system/watchdog.c $(accident_sources)
 accident_sources = tests/system/accidents.c tests/system/accidents.h
@@ -128,6 +130,8 @@ tests_system_scale_LDADD = $(system_libs)
 tests_system_scale_LDFLAGS = -no-install
 tests_system_sessions_LDADD = $(system_libs)
 tests_system_sessions_LDFLAGS = -no-install
+tests_system_slips_LDADD = $(system_libs)
+tests_system_slips_LDFLAGS = -no-install
 tests_system_std_LDADD = $(system_libs)
 tests_system_std_LDFLAGS = -no-install
 tests_system_tracing_LDADD = $(system_libs)
@@ -149,6 +153,10 @@ tests_system_plugins_fixture_la_SOURCES = \
 	tests/system/plugins/fixture.c tests/system/plugins/fixture.h \
 	tests/system/plugins/puppet.c tests/system/plugins/puppet.h
 tests_system_plugins_fixture_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/slip.la
+tests_system_plugins_slip_la_SOURCES = tests/system/plugins/slip.c tests/system/plugins/slip.h
+tests_system_plugins_slip_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
 check_LTLIBRARIES += tests/system/plugins/cxx.la
 tests_system_plugins_cxx_la_SOURCES = tests/system/plugins/cxx.cc

@@ -130,10 +130,29 @@ static void memory_is_reserved_when_it_is_allocated(void **state)
 static void a_block_is_freed_as_any_size_that_it_fits(void **state)
 {
     (void)state;
-    assert_true(storage->fits(storage, 1, 64));
-    assert_false(storage->fits(storage, 64, 65));
-    assert_false(storage->fits(storage, 64, SIZE_MAX));
-    storage->free(storage, take(1), 64);
+    assert_true(storage->fits(storage, 1, 32));
+    assert_false(storage->fits(storage, 32, 33));
+    assert_false(storage->fits(storage, 32, SIZE_MAX));
+    assert_false(storage->fits(storage, STORE_LARGE, SIZE_MAX));
+    storage->free(storage, take(1), 32);
+    storage->free(storage, take(STORE_SMALL_MOST), STORE_LARGE);
+}
+
+static void the_red_zones_of_a_block_are_its_own(void **state)
+{
+    static const size_t full[] = {32, 4000, STORE_SMALL_MOST - 96, STORE_SMALL_MOST, STORE_LARGE};
+    (void)state;
+    for (size_t i = 0; i < LENGTH(full); i++) {
+        size_t size = RED_ZONE_BEFORE + full[i] + RED_ZONE_AFTER;
+        char *blocks[CAPACITY / STORE_LARGE];
+        for (size_t j = 0; j < LENGTH(blocks); j++)
+            blocks[j] = memset(take(full[i]) - RED_ZONE_BEFORE, (int)j, size);
+        for (size_t j = 0; j < LENGTH(blocks); j++) {
+            assert_true(blocks[j] >= storage->base + STORAGE_GUARD);
+            assert_true(is_filled_with(blocks[j], size, (char)j));
+            storage->free(storage, blocks[j] + RED_ZONE_BEFORE, full[i]);
+        }
+    }
 }
 
 static void overwriting_the_whole_store_harms_only_the_values_that_exist(void **state)
@@ -258,6 +277,7 @@ int main(void)
         STORE_TEST(a_full_store_refuses_and_has_room_again_afterwards),
         STORE_TEST(memory_is_reserved_when_it_is_allocated),
         STORE_TEST(a_block_is_freed_as_any_size_that_it_fits),
+        STORE_TEST(the_red_zones_of_a_block_are_its_own),
         STORE_TEST(overwriting_the_whole_store_harms_only_the_values_that_exist),
         STORE_TEST(each_node_in_turn_may_have_the_whole_store),
         STORE_TEST(a_client_maps_a_large_block_in_huge_pages),

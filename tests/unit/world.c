@@ -37,17 +37,17 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
 {
     (void)storage, (void)node;
     void *block;
-    if (posix_memalign(&block, 64, size))
+    if (posix_memalign(&block, 64, RED_ZONE_BEFORE + size + RED_ZONE_AFTER))
         return NULL;
     stored_bytes += size;
-    return memset(block, 0, size);
+    return memset((char *)block + RED_ZONE_BEFORE, 0, size);
 }
 
 static void block_free(struct storage *storage, void *block, size_t size)
 {
     (void)storage;
     stored_bytes -= size;
-    free(block);
+    free((char *)block - RED_ZONE_BEFORE);
 }
 
 static bool block_fits(struct storage *storage, size_t size, size_t new_size)
