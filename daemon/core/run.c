@@ -376,9 +376,9 @@ static void do_duties_after_end(struct job *job)
 static void check_for_slips(struct job *job)
 {
     const struct family *family = job_family(job);
-    bool holds_data = job_is_imported(job) && job->has_views
-                          ? import_of(job)->view_count > 0
-                          : job->access_count > 0 || (family && family->created_count > 0);
+    bool holds_data = (job->extras & JOB_HAS_LINKS) ||
+                      (job_is_imported(job) && import_of(job)->view_count > 0) ||
+                      (family && unlikely(family->created_count > 0));
     if (holds_data && !job->kernel->remote && (outcome_word(&job->outcome) & OUTCOME_STARTED))
         slip_check_buffers(job);
 }
