@@ -122,6 +122,7 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/memory.c \
 	daemon/store/memory.h \
 	daemon/store/sizes.h \
+	daemon/store/spares.h \
 	daemon/store/store.c \
 	daemon/store/store.h
 

@@ -12,6 +12,7 @@
 #include "daemon/core/defer.h"
 #include "daemon/store/huge_pages.h"
 #include "daemon/store/memory.h"
+#include "daemon/store/spares.h"
 #include "proto/ring.h"
 
 #include <errno.h>
@@ -65,6 +66,7 @@ struct store {
     atomic_bool frozen;
     atomic_size_t used;
     atomic_size_t freed; /* since the last purge */
+    struct spares *spares;
 };
 
 _Thread_local size_t store_prepaid;
@@ -192,6 +194,9 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
     if (!creditor_charge(storage->budget.creditor, &store_prepaid, &store->used, charge,
                          store->capacity))
         return NULL;
+    char *spare = node ? NULL : spares_take(store->spares, charge);
+    if (spare)
+        return memset(spare, 0, size);
     int flags = atomic_load(&store->arenas[node])->flags;
     char *block =
         charge < STORE_LARGE ? alloc_small(charge, flags) : alloc_large(store, size, charge, flags);
@@ -200,16 +205,22 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
     return block;
 }
 
-static void block_free(struct storage *storage, void *block, size_t size)
+static void give_back(struct store *store, char *block, size_t charge)
 {
-    struct store *store = store_of(storage);
-    size_t charge = store_charge_for(size);
     size_t shift = charge < STORE_LARGE ? RED_ZONE_BEFORE : (uintptr_t)block % store->page;
-    dallocx((char *)block - shift, MALLOCX_TCACHE_NONE);
+    dallocx(block - shift, MALLOCX_TCACHE_NONE);
     if (atomic_fetch_add(&store->freed, charge) + charge >= PURGE_AFTER) {
         atomic_store(&store->freed, 0);
         tell_arenas(store, "purge");
     }
+}
+
+static void block_free(struct storage *storage, void *block, size_t size)
+{
+    struct store *store = store_of(storage);
+    size_t charge = store_charge_for(size);
+    if (!spares_keep(store->spares, block, charge))
+        give_back(store, block, charge);
     atomic_fetch_sub(&store->used, charge);
 }
 
@@ -302,11 +313,14 @@ int store_new(size_t capacity, unsigned node_count, struct store **made)
         .span = span_for(capacity, node_count),
         .page = large_padding(),
         .claimed = STORAGE_GUARD,
+        .spares = calloc(1, sizeof(struct spares)), /* untouched pages, until they are used */
     };
     void *base = NULL;
-    store->fd = shared_memory_new("phalanstery-store", store->span, &base);
+    store->fd =
+        store->spares ? shared_memory_new("phalanstery-store", store->span, &base) : -ENOMEM;
     if (store->fd < 0) {
         int error = store->fd;
+        free(store->spares);
         free(store);
         return error;
     }
@@ -334,6 +348,7 @@ void store_free(struct store *store)
         free(store->arenas[node]);
     munmap(store->storage.base, store->span);
     close(store->fd);
+    free(store->spares);
     free(store);
 }
 

@@ -1,0 +1,51 @@
+/*
+ * Freed blocks of the smallest sizes, which the next values take. jemalloc has no thread cache in
+ * a store, and with red zones few blocks fill one of its slabs. So without this, values that come
+ * and go would keep it making and freeing slabs. Any thread may call these. All zeros is empty.
+ */
+#pragma once
+
+#include "daemon/core/lock.h"
+
+enum {
+    SPARE_STEP = 64,
+    SPARE_CHARGE_MOST = 512,
+    SPARE_CHARGE_LEAST = 128,
+    SPARE_BYTES = 1 << 20, /* of each size; a client's ring brings about so many at a time */
+};
+
+struct spare_stack {
+    struct lock lock;
+    unsigned count;
+    char *blocks[SPARE_BYTES / SPARE_CHARGE_LEAST];
+};
+
+struct spares {
+    struct spare_stack stacks[(SPARE_CHARGE_MOST - SPARE_CHARGE_LEAST) / SPARE_STEP + 1];
+};
+
+/* A block of that charge with its old bytes, or NULL. */
+static inline char *spares_take(struct spares *spares, size_t charge)
+{
+    if (charge > SPARE_CHARGE_MOST)
+        return NULL;
+    struct spare_stack *stack = &spares->stacks[(charge - SPARE_CHARGE_LEAST) / SPARE_STEP];
+    lock_take(&stack->lock);
+    char *block = stack->count > 0 ? stack->blocks[--stack->count] : NULL;
+    lock_drop(&stack->lock);
+    return block;
+}
+
+/* Returns whether it has kept the block. */
+static inline bool spares_keep(struct spares *spares, char *block, size_t charge)
+{
+    if (charge > SPARE_CHARGE_MOST)
+        return false;
+    struct spare_stack *stack = &spares->stacks[(charge - SPARE_CHARGE_LEAST) / SPARE_STEP];
+    lock_take(&stack->lock);
+    bool has_room = (stack->count + 1) * charge <= SPARE_BYTES;
+    if (has_room)
+        stack->blocks[stack->count++] = block;
+    lock_drop(&stack->lock);
+    return has_room;
+}
