@@ -171,7 +171,10 @@ static inline size_t phl_buffer_count(phl_job *job)
     return job->api->buffer_count(job);
 }
 
-/* NULL when the job has no data there: unconstructed, denied, unclaimed, lent or released. */
+/*
+ * NULL when the job has no data there: unconstructed, denied, unclaimed, lent or released. In a
+ * host, that of a read points into a read-only mapping.
+ */
 static inline void *phl_data(phl_job *job, size_t buffer)
 {
     return job->api->data(job, buffer);

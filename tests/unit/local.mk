@@ -14,6 +14,7 @@ unit_tests = \
 	tests/unit/outcomes \
 	tests/unit/shortages \
 	tests/unit/slabs \
+	tests/unit/slips \
 	tests/unit/store \
 	tests/unit/topology
 check_PROGRAMS += $(unit_tests)
@@ -31,5 +32,6 @@ tests_unit_outcomes_LDADD = $(core_test_libs)
 tests_unit_shortages_LDADD = $(core_test_libs)
 tests_unit_shortages_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 tests_unit_slabs_LDADD = daemon/libcore.la $(CMOCKA_LIBS)
+tests_unit_slips_LDADD = $(core_test_libs)
 tests_unit_store_LDADD = daemon/libstore.la $(CMOCKA_LIBS)
 tests_unit_topology_LDADD = daemon/libsched.la daemon/libcore.la $(CMOCKA_LIBS)
