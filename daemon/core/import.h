@@ -117,7 +117,9 @@ static inline bool view_owns_trailer(const struct view *view)
            region_end(view_detail(view)->region) == view_detail(view)->base_size;
 }
 
-static inline void view_touch(const struct import *import, struct view *view)
+/* Returns the data. */
+OWN_PATH __attribute__((unused)) static void *view_touch(const struct import *import,
+                                                         struct view *view)
 {
     struct red_zones zones = view_red_zones(import, view);
     bool is_whole = likely(!view->detailed) || view_detail(view)->kind == VALUE_PLAIN;
@@ -130,6 +132,7 @@ static inline void view_touch(const struct import *import, struct view *view)
     view->touched = true;
     if (unlikely(poison_is_on))
         poison_around(zones.data, zones.size, view_region(view));
+    return view_mapping(import, view) + view->offset;
 }
 
 static inline void *import_data(const struct import *import, size_t index)
@@ -141,9 +144,9 @@ static inline void *import_data(const struct import *import, size_t index)
         view->touched = true;
         return NULL;
     }
-    if (!view->touched && (view_right(view) != PHL_READ || unlikely(poison_is_on)))
-        view_touch(import, view);
-    return view_mapping(import, view) + view->offset;
+    if (view_right(view) == PHL_READ && likely(!poison_is_on))
+        return import->read_only_store + view->offset;
+    return view->touched ? view_mapping(import, view) + view->offset : view_touch(import, view);
 }
 
 static inline struct view_shape import_shape(const struct import *import, size_t index)

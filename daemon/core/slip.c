@@ -187,20 +187,41 @@ COLD_PATH static bool check_closely(struct job *job)
     return damaged == count;
 }
 
-HOT_PATH OWN_PATH bool slip_check_buffers(struct job *job)
+/* The compiler makes a second copy of the check for a plain read, which most accesses are. */
+static bool view_is_intact(const struct import *import, const struct view *view)
 {
-    if (job->has_views) {
-        const struct import *import = import_of(job);
-        for (const struct view *view = import->views, *end = view + import->view_count; view < end;
-             view++)
-            if (unlikely(!is_intact(held_in_view(import, view))))
-                return check_closely(job);
-        return true;
-    }
-    for (size_t i = 0, count = family_buffer_count(job); i < count; i++)
-        if (unlikely(!is_intact(held_in_buffer(family_buffer(job, i)))))
+    if (likely(view->mode == PHL_READ && !view->detailed))
+        return is_intact(held_in_view(
+            import, &(struct view){.offset = view->offset, .size = view->size, .mode = PHL_READ}));
+    return is_intact(held_in_view(import, view));
+}
+
+HOT_PATH OWN_PATH static bool check_views(struct job *job)
+{
+    const struct import *import = import_of(job);
+    for (const struct view *view = import->views, *end = view + import->view_count; view < end;
+         view++)
+        if (unlikely(!view_is_intact(import, view)))
             return check_closely(job);
     return true;
+}
+
+HOT_PATH OWN_PATH static bool check_buffers(struct job *job)
+{
+    for (const struct buffer *buffer = job_buffers(job), *end = buffer + job->access_count;
+         buffer < end; buffer++)
+        if (unlikely(!is_intact(held_in_buffer(buffer))))
+            return check_closely(job);
+    const struct family *family = job_family(job);
+    for (size_t i = 0; family && i < family->created_count; i++)
+        if (unlikely(!is_intact(held_in_buffer(family->created[i]))))
+            return check_closely(job);
+    return true;
+}
+
+bool slip_check_buffers(struct job *job)
+{
+    return job->has_views ? check_views(job) : check_buffers(job);
 }
 
 HOT_PATH OWN_PATH bool slip_check_buffer(struct job *job, size_t index)

@@ -95,13 +95,16 @@ static size_t api_buffer_count(phl_job *face)
     return job->has_views ? import_of(job)->view_count : family_buffer_count(job);
 }
 
+HOT_PATH OWN_PATH static void *data_in_buffer(struct job *job, size_t index)
+{
+    struct buffer *buffer = family_buffer(job, index);
+    return buffer ? buffer_data(buffer) : NULL;
+}
+
 static void *api_data(phl_job *face, size_t index)
 {
     struct job *job = job_in(face);
-    if (job->has_views)
-        return import_data(import_of(job), index);
-    struct buffer *buffer = family_buffer(job, index);
-    return buffer ? buffer_data(buffer) : NULL;
+    return job->has_views ? import_data(import_of(job), index) : data_in_buffer(job, index);
 }
 
 static struct view_shape shape_at(phl_job *face, size_t index)
