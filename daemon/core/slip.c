@@ -187,12 +187,15 @@ COLD_PATH static bool check_closely(struct job *job)
     return damaged == count;
 }
 
-/* The compiler makes a second copy of the check for a plain read, which most accesses are. */
+/*
+ * Most accesses are plain reads. Their header is checked through the writers' mapping, because some
+ * processors miss their first cache for a line that was last used at another address.
+ */
 static bool view_is_intact(const struct import *import, const struct view *view)
 {
     if (likely(view->mode == PHL_READ && !view->detailed))
-        return is_intact(held_in_view(
-            import, &(struct view){.offset = view->offset, .size = view->size, .mode = PHL_READ}));
+        return view->size == 0 || header_is_intact(red_zones_at(import->store + view->offset,
+                                                                view->size, view->offset));
     return is_intact(held_in_view(import, view));
 }
 

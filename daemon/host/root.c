@@ -69,7 +69,7 @@ void root_run(struct job *job)
             __builtin_prefetch(data);
         else
             prefetch_to_write(data);
-        __builtin_prefetch(data - RED_ZONE_BEFORE);
+        __builtin_prefetch(self.storage.base + (ptrdiff_t)view->offset - RED_ZONE_BEFORE);
     }
     if (unlikely(root->record->flags & (RECORD_TELLS_START | RECORD_NEEDS_BUFFERS)))
         prepare(job);
