@@ -193,8 +193,6 @@ static bool accept_buffers(struct job *job, bool fetches_data)
             __builtin_prefetch(value_address(buffer->value));
         else if (fetches_data)
             prefetch_to_write(value_address(buffer->value));
-        if (fetches_data)
-            __builtin_prefetch(buffer->value->base->data - RED_ZONE_BEFORE);
     }
     return good;
 }

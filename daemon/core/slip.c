@@ -222,7 +222,7 @@ HOT_PATH OWN_PATH static bool check_buffers(struct job *job)
     return true;
 }
 
-bool slip_check_buffers(struct job *job)
+OWN_PATH bool slip_check_buffers(struct job *job)
 {
     return job->has_views ? check_views(job) : check_buffers(job);
 }
