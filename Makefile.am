@@ -13,7 +13,12 @@ daemon_phalansteryd_LDFLAGS = $(LTO)
 # For a plugin that is not installed. It is built as DIR/.libs/NAME.so.
 PLUGIN_LINK_FLAGS = -module -avoid-version -shared -rpath /nowhere
 
+helperdir = $(pkglibdir)
+pkgconfigdir = $(libdir)/pkgconfig
+
 bin_PROGRAMS =
+helper_PROGRAMS =
+nodist_pkgconfig_DATA =
 noinst_PROGRAMS =
 check_PROGRAMS =
 lib_LTLIBRARIES =
@@ -32,8 +37,10 @@ pkginclude_HEADERS = \
 	include/phalanstery/plugin.h
 
 dist_doc_DATA = \
+	NEWS \
 	README \
 	docs/architecture.md \
+	docs/debugging.md \
 	docs/model.md \
 	docs/mpi.md \
 	docs/performance.md \
@@ -58,6 +65,7 @@ include man/local.mk
 include debian/local.mk
 include tests/unit/local.mk
 include tests/system/local.mk
+include tests/hosts/local.mk
 include tests/oracle/local.mk
 include tests/protocol/local.mk
 include tests/fuzz/local.mk
@@ -79,9 +87,17 @@ endif
 
 # These files name the folders of the installation, and so must follow a change of the prefix.
 EXTRA_client_lib_libphalanstery_la_DEPENDENCIES += folders.stamp
-client/lib/phalanstery.pc daemon/service/sysconfdir.h: folders.stamp
+client/lib/phalanstery.pc: folders.stamp
 $(nodist_systemdsystemunit_DATA) $(nodist_systemduserunit_DATA): folders.stamp
-CLEANFILES += folders.stamp
+BUILT_SOURCES += folders.h
+CLEANFILES += folders.h folders.stamp
+
+folders.h: folders.stamp
+	$(AM_V_GEN)printf '#define %s "%s"\n' SYSCONFDIR '$(sysconfdir)' PKGLIBDIR '$(pkglibdir)' \
+		PKGLIBDIR_FROM_BINDIR "$$(realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')" >$@
+
+fill_in_pkgconfig = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@prefix[@]|$(prefix)|' \
+	-e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' -e 's|@VERSION[@]|$(VERSION)|'
 
 .PHONY: always
 folders.stamp: always
@@ -106,7 +122,7 @@ lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) $(AM_CPPFLAGS) -Wall -Wextra -pthread $(EVENT_CFLAGS) $(JEMALLOC_CFLAGS)' \
 	  '$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(GLIB_CFLAGS) $(CMOCKA_CFLAGS)' \
 	  $(starpu_cflags) \
-	  '$(URING_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS)' \
+	  '$(DW_CFLAGS) $(URING_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS)' \
 	  '$(HWLOC_CFLAGS) $(MOUNT_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
 
 # For .ci/run, which chooses among them.

@@ -53,9 +53,20 @@ PHL_NEED([HWLOC], [hwloc >= 2.5], [libhwloc-dev])
 PHL_NEED([URING], [liburing >= 2.3], [liburing-dev])
 PHL_NEED([SYSTEMD], [libsystemd >= 246], [libsystemd-dev])
 PHL_NEED([INIH], [inih], [libinih-dev])
+PHL_NEED([DW], [libdw], [libdw-dev])
 PHL_NEED([JANSSON], [jansson], [libjansson-dev])
 PHL_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
 PHL_NEED([GLIB], [glib-2.0], [libglib2.0-dev])
+
+dnl For hosts and launchers: see daemon/host/local.mk. Debian's -dev packages have these archives.
+phl_libs=$LIBS
+STATIC_LIBS="$($PKG_CONFIG --libs-only-L libevent_core glib-2.0 libprotobuf-c) -l:libevent_pthreads.a"
+STATIC_LIBS="$STATIC_LIBS -l:libevent_core.a -l:libglib-2.0.a -l:libprotobuf-c.a"
+LIBS="$STATIC_LIBS $LIBS"
+AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [],
+  [AC_MSG_ERROR([the static libraries of libevent, GLib and protobuf-c are missing])])
+LIBS=$phl_libs
+AC_SUBST([STATIC_LIBS])
 
 AC_ARG_ENABLE([examples],
   [AS_HELP_STRING([--disable-examples], [leave out the examples, the benchmark and OpenBLAS])])

@@ -16,6 +16,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/composite.c \
 	daemon/core/composite.h \
 	daemon/core/contents.c \
+	daemon/core/context.h \
 	daemon/core/creditor.h \
 	daemon/core/defer.c \
 	daemon/core/defer.h \
@@ -87,19 +88,15 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/worker.h
 
 noinst_LTLIBRARIES += daemon/libsched.la
-daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS) $(MOUNT_CFLAGS) $(HWLOC_CFLAGS)
-daemon_libsched_la_LIBADD = $(MOUNT_LIBS) $(HWLOC_LIBS)
+daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS)
 daemon_libsched_la_SOURCES = \
 	daemon/sched/blocking.c \
 	daemon/sched/blocking.h \
+	daemon/sched/context.c \
+	daemon/sched/context.h \
 	daemon/sched/core_source.h \
-	daemon/sched/cpu_quota.c \
-	daemon/sched/cpu_quota.h \
 	daemon/sched/crash.c \
 	daemon/sched/crash.h \
-	daemon/sched/crew.c \
-	daemon/sched/crew.h \
-	daemon/sched/crew_posts.c \
 	daemon/sched/debug.c \
 	daemon/sched/deque.h \
 	daemon/sched/executor.h \
@@ -109,7 +106,17 @@ daemon_libsched_la_SOURCES = \
 	daemon/sched/pool.h \
 	daemon/sched/task_list.h \
 	daemon/sched/thread.c \
-	daemon/sched/thread.h \
+	daemon/sched/thread.h
+
+noinst_LTLIBRARIES += daemon/libcrew.la
+daemon_libcrew_la_CFLAGS = $(DAEMON_CFLAGS) $(MOUNT_CFLAGS) $(HWLOC_CFLAGS)
+daemon_libcrew_la_LIBADD = $(MOUNT_LIBS) $(HWLOC_LIBS)
+daemon_libcrew_la_SOURCES = \
+	daemon/sched/cpu_quota.c \
+	daemon/sched/cpu_quota.h \
+	daemon/sched/crew.c \
+	daemon/sched/crew.h \
+	daemon/sched/crew_posts.c \
 	daemon/sched/topology.c \
 	daemon/sched/topology.h
 
@@ -117,6 +124,8 @@ noinst_LTLIBRARIES += daemon/libstore.la
 daemon_libstore_la_CFLAGS = $(DAEMON_CFLAGS) $(JEMALLOC_CFLAGS)
 daemon_libstore_la_LIBADD = $(JEMALLOC_LIBS)
 daemon_libstore_la_SOURCES = \
+	daemon/store/heap.c \
+	daemon/store/heap.h \
 	daemon/store/huge_pages.c \
 	daemon/store/huge_pages.h \
 	daemon/store/memory.c \
@@ -126,10 +135,48 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/store.c \
 	daemon/store/store.h
 
+# What both the daemon and hosts link. Each names the system's libraries for it in its own way.
+noinst_LTLIBRARIES += daemon/libruntime.la
+daemon_libruntime_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
+daemon_libruntime_la_LIBADD = daemon/libsched.la daemon/libcore.la proto/libhost.la
+daemon_libruntime_la_SOURCES = \
+	daemon/host/fault_table.c \
+	daemon/host/fault_table.h \
+	daemon/host/protocol.h \
+	daemon/host/start.h \
+	daemon/host/turn.c \
+	daemon/host/turn.h \
+	daemon/inspect/arena.c \
+	daemon/inspect/arena.h \
+	daemon/inspect/conduct.c \
+	daemon/inspect/conduct.h \
+	daemon/inspect/describe.c \
+	daemon/inspect/describe.h \
+	daemon/inspect/wire.c \
+	daemon/inspect/wire.h \
+	daemon/plugin/api.c \
+	daemon/plugin/api.h \
+	daemon/plugin/complaint.c \
+	daemon/plugin/complaint.h \
+	daemon/plugin/descriptor.c \
+	daemon/plugin/descriptor.h \
+	daemon/plugin/elf.c \
+	daemon/plugin/elf.h \
+	daemon/plugin/image.c \
+	daemon/plugin/image.h \
+	daemon/plugin/library.c \
+	daemon/plugin/library.h \
+	daemon/plugin/manifest.c \
+	daemon/plugin/manifest.h \
+	daemon/plugin/plugin.c \
+	daemon/plugin/plugin.h \
+	daemon/plugin/promise.c \
+	daemon/plugin/promise.h
+
 noinst_LTLIBRARIES += daemon/libserver.la
-daemon_libserver_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS) $(JEMALLOC_CFLAGS)
-daemon_libserver_la_LIBADD = daemon/libsched.la daemon/libstore.la daemon/libcore.la \
-	proto/libhost.la proto/libproto.la $(EVENT_LIBS) $(GLIB_LIBS) $(JEMALLOC_LIBS)
+daemon_libserver_la_CFLAGS = $(daemon_libruntime_la_CFLAGS) $(JEMALLOC_CFLAGS)
+daemon_libserver_la_LIBADD = daemon/libcrew.la daemon/libstore.la daemon/libruntime.la \
+	proto/libproto.la $(PROTOBUF_LIBS) $(EVENT_LIBS) $(GLIB_LIBS) $(JEMALLOC_LIBS)
 daemon_libserver_la_SOURCES = \
 	daemon/fence/control.c \
 	daemon/fence/control.h \
@@ -141,6 +188,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/frontier.h \
 	daemon/fence/host.c \
 	daemon/fence/host.h \
+	daemon/fence/launcher.c \
+	daemon/fence/launcher.h \
 	daemon/fence/leases.c \
 	daemon/fence/leases.h \
 	daemon/fence/lending.c \
@@ -149,8 +198,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/loan.h \
 	daemon/fence/messages.c \
 	daemon/fence/messages.h \
-	daemon/fence/process.c \
-	daemon/fence/process.h \
+	daemon/fence/monitor.c \
+	daemon/fence/monitor.h \
 	daemon/fence/proxy.c \
 	daemon/fence/proxy.h \
 	daemon/fence/record.c \
@@ -162,63 +211,15 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/survey.c \
 	daemon/fence/window.c \
 	daemon/fence/window.h \
-	daemon/host/commands.c \
-	daemon/host/commands.h \
-	daemon/host/cores.c \
-	daemon/host/cores.h \
-	daemon/host/fault_table.c \
-	daemon/host/fault_table.h \
-	daemon/host/graph.c \
-	daemon/host/graph.h \
-	daemon/host/host.c \
-	daemon/host/host.h \
-	daemon/host/mirror.c \
-	daemon/host/mirror.h \
-	daemon/host/protocol.h \
-	daemon/host/questions.c \
-	daemon/host/questions.h \
-	daemon/host/root.c \
-	daemon/host/root.h \
-	daemon/host/self.c \
-	daemon/host/self.h \
-	daemon/host/services.c \
-	daemon/host/services.h \
-	daemon/host/supplies.c \
-	daemon/host/supplies.h \
-	daemon/host/tracing.c \
-	daemon/host/tracing.h \
-	daemon/host/turn.c \
-	daemon/host/turn.h \
-	daemon/host/uplink.c \
-	daemon/host/uplink.h \
-	daemon/inspect/arena.c \
-	daemon/inspect/arena.h \
-	daemon/inspect/conduct.c \
-	daemon/inspect/conduct.h \
-	daemon/inspect/describe.c \
-	daemon/inspect/describe.h \
-	daemon/inspect/wire.c \
-	daemon/inspect/wire.h \
 	daemon/kernels/std.c \
 	daemon/kernels/std.h \
-	daemon/plugin/api.c \
-	daemon/plugin/api.h \
-	daemon/plugin/descriptor.c \
-	daemon/plugin/descriptor.h \
-	daemon/plugin/image.c \
-	daemon/plugin/image.h \
-	daemon/plugin/manifest.c \
-	daemon/plugin/manifest.h \
-	daemon/plugin/plugin.c \
-	daemon/plugin/plugin.h \
-	daemon/plugin/promise.c \
-	daemon/plugin/promise.h \
+	daemon/plugin/mapping.c \
+	daemon/plugin/mapping.h \
 	daemon/plugin/shelf.c \
 	daemon/plugin/trusted.c \
 	daemon/plugin/trusted.h \
 	daemon/server/admit.c \
 	daemon/server/admit.h \
-	daemon/server/backlog.h \
 	daemon/server/call.c \
 	daemon/server/call.h \
 	daemon/server/call_buffer.c \
@@ -266,8 +267,10 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/watchdog.c \
 	daemon/server/watchdog.h
 
-# All of it ends up in an executable, where thread-local variables need no call to reach.
+# All of it is in a process from its start, so thread-local variables need no call to reach.
 # A vector load stalls on fields that were just stored one by one, as those of a job's spec are.
-DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=local-exec -fno-tree-slp-vectorize $(PAD_JUMPS) $(LTO)
+DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec -fno-tree-slp-vectorize $(PAD_JUMPS) $(LTO)
 
+include daemon/host/local.mk
+include daemon/launcher/local.mk
 include daemon/service/local.mk

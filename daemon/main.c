@@ -1,9 +1,8 @@
-/* phalansteryd is one of three things: the service, a check of its settings, or a plugin's host. */
-#include "daemon/host/host.h"
-#include "daemon/host/protocol.h"
+/* phalansteryd is the service, or a check of its settings. */
+#include "daemon/sched/thread.h"
 #include "daemon/service/executors.h"
 #include "daemon/service/journal.h"
-#include "daemon/service/manager.h"
+
 #include "daemon/service/roster.h"
 #include "daemon/service/service.h"
 
@@ -47,17 +46,16 @@ static int serve(const struct command_line *line)
     /* With a ready descriptor, the terminal belongs to the program that has started this one. */
     if (isatty(STDERR_FILENO) && line->ready_fd < 0)
         log_route(NULL, LOG_INFO);
-    (void)signal(SIGPIPE, SIG_IGN);
+    thread_ignore_signal(SIGPIPE);
+    /* These two are for trusted kernels. */
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    thread_limit_libraries();
     raise_descriptor_limit();
     return service_run(line);
 }
 
 int main(int argc, char **argv)
 {
-    if (argc == 1 && strcmp(argv[0], HOST_PROGRAM) == 0) {
-        manager_forget();
-        host_main();
-    }
     if (journal_is_stderr())
         log_route(journal_write, LOG_WARNING);
     struct command_line line;

@@ -2,6 +2,7 @@ EXTRA_DIST += \
 	debian/changelog \
 	debian/control \
 	debian/libphalanstery-dev.install \
+	debian/libphalanstery-host0.install \
 	debian/libphalanstery-mpi-dev.install \
 	debian/libphalanstery-mpi0.install \
 	debian/libphalanstery0.install \

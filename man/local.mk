@@ -17,6 +17,7 @@ library_pages = \
 	man/phl_executor_create.3 \
 	man/phl_file_from.3 \
 	man/phl_file_read.3 \
+	man/phl_host_run.3 \
 	man/phl_jobs_list.3 \
 	man/phl_last_error.3 \
 	man/phl_map.3 \

@@ -13,7 +13,8 @@
 
 enum {
     PROTOCOL_OLDEST = 1,
-    PROTOCOL_CREDIT = 2, /* the first with credit, and the records that spend it */
+    PROTOCOL_CREDIT = 2,   /* the first with credit, and the records that spend it */
+    PROTOCOL_LAUNCHER = 2, /* the first in which a client starts a launcher */
     PROTOCOL_VERSION = 2,
     FRAME_HEADER = 4,
     FRAME_MAX = 32 << 20,

@@ -1,8 +1,7 @@
 noinst_LTLIBRARIES += proto/libproto.la
 proto_libproto_la_SOURCES = proto/address.h proto/duration.h proto/frame.c proto/frame.h \
-	proto/ring.h proto/shared_map.h proto/sized.h proto/transfer.h
+	proto/launch.h proto/ring.h proto/shared_map.h proto/sized.h proto/transfer.h
 nodist_proto_libproto_la_SOURCES = $(proto_generated)
-proto_libproto_la_LIBADD = $(PROTOBUF_LIBS)
 
 dist_pkgdata_DATA = proto/phalanstery.proto
 

@@ -2,14 +2,30 @@
 #pragma once
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
-    HUGE_PAGE = 2 << 20
+    HUGE_PAGE = 2 << 20,
+    LARGE_MAPPING = 256 << 20,
 };
+
+/*
+ * At the end Valgrind searches all that is readable and writable for pointers, which would allocate
+ * every page of a sparse file. It skips what is only writable, which processors let be read too.
+ * But it refuses a futex there, and those are in the small files.
+ */
+static inline int shared_map_protection(size_t size, int wanted)
+{
+    const char *preloaded = getenv("LD_PRELOAD"); // NOLINT(concurrency-mt-unsafe): it only reads
+    bool is_searched = wanted & PROT_WRITE && preloaded && strstr(preloaded, "/vgpreload_");
+    return is_searched && size >= LARGE_MAPPING ? PROT_WRITE : wanted;
+}
 
 /*
  * Maps the first `size` bytes, for munmap(). The address is a multiple of HUGE_PAGE, or else Linux
@@ -23,8 +39,8 @@ static inline void *shared_map(int fd, size_t size, int protection)
         return NULL;
     size_t before = -(uintptr_t)room % HUGE_PAGE;
     char *memory = room + before;
-    if (mmap(memory, size, protection, MAP_SHARED | MAP_NORESERVE | MAP_FIXED, fd, 0) ==
-        MAP_FAILED) {
+    if (mmap(memory, size, shared_map_protection(size, protection),
+             MAP_SHARED | MAP_NORESERVE | MAP_FIXED, fd, 0) == MAP_FAILED) {
         int error = errno;
         munmap(room, size + HUGE_PAGE);
         errno = error;

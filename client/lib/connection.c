@@ -118,6 +118,7 @@ static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *we
         return FAIL(-EPROTONOSUPPORT,
                     "the daemon chose protocol version %u, which this library does not speak",
                     welcome->version);
+    connection->version = welcome->version;
     connection->lockstep = welcome->lockstep;
     connection->store_size = welcome->store_size;
     connection->limits = (struct limits){

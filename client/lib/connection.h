@@ -38,8 +38,9 @@ struct phl_connection {
     struct handle_table handles;
     struct outcome_slot *slots; /* in `shared`, or private and filled from Settled events */
     struct limits limits;
-    bool lost;     /* for good; `loss` says why */
-    bool lockstep; /* the daemon holds jobs back until a flush */
+    uint32_t version; /* of the protocol */
+    bool lost;        /* for good; `loss` says why */
+    bool lockstep;    /* the daemon holds jobs back until a flush */
 
     struct session_memory *shared; /* NULL without rings */
     uint64_t tail;                 /* equal to the shared one */

@@ -27,6 +27,8 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/io.c \
 	client/lib/items.c \
 	client/lib/items.h \
+	client/lib/launcher.c \
+	client/lib/launcher.h \
 	client/lib/mapping.c \
 	client/lib/mapping.h \
 	client/lib/name.c \
@@ -49,17 +51,14 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/vigil.h \
 	client/lib/wait.c \
 	client/lib/wait.h
-client_lib_libphalanstery_la_LIBADD = proto/libproto.la
+client_lib_libphalanstery_la_LIBADD = proto/libproto.la $(PROTOBUF_LIBS)
 client_lib_libphalanstery_la_LDFLAGS = -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/client/lib/libphalanstery.sym
 EXTRA_client_lib_libphalanstery_la_DEPENDENCIES = client/lib/libphalanstery.sym
 
-pkgconfigdir = $(libdir)/pkgconfig
-nodist_pkgconfig_DATA = client/lib/phalanstery.pc
+nodist_pkgconfig_DATA += client/lib/phalanstery.pc
 EXTRA_DIST += client/lib/libphalanstery.sym client/lib/phalanstery.pc.in
 CLEANFILES += client/lib/phalanstery.pc
 
 client/lib/phalanstery.pc: client/lib/phalanstery.pc.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@prefix[@]|$(prefix)|' \
-		-e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' \
-		-e 's|@VERSION[@]|$(VERSION)|' $(srcdir)/client/lib/phalanstery.pc.in >$@
+	$(fill_in_pkgconfig) $(srcdir)/client/lib/phalanstery.pc.in >$@

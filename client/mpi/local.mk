@@ -35,9 +35,7 @@ EXTRA_client_mpi_libphalanstery_mpi_la_DEPENDENCIES = client/mpi/libphalanstery-
 
 CLEANFILES += client/mpi/phalanstery-mpi.pc
 client/mpi/phalanstery-mpi.pc: client/mpi/phalanstery-mpi.pc.in Makefile folders.stamp
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@prefix[@]|$(prefix)|' \
-		-e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' \
-		-e 's|@VERSION[@]|$(VERSION)|' $(srcdir)/client/mpi/phalanstery-mpi.pc.in >$@
+	$(fill_in_pkgconfig) $(srcdir)/client/mpi/phalanstery-mpi.pc.in >$@
 
 include tests/mpi/local.mk
 

@@ -74,7 +74,8 @@ struct domain {
     void *names;
     uint64_t name_clock;
     size_t records;
-    struct owner keeper; /* owns the detached jobs */
+    size_t hosts, plugins, name_bytes; /* the event loop's: see USER_HOSTS and LIMIT_NAMES */
+    struct owner keeper;               /* owns the detached jobs */
     struct quota quota;
     _Atomic uint64_t failed, canceled; /* of the jobs that clients submitted */
 };

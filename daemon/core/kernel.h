@@ -1,6 +1,7 @@
 /* A kernel as the core sees it: something to step, and what it declares about its jobs. */
 #pragma once
 
+#include "daemon/core/context.h"
 #include "daemon/core/defer.h"
 
 #include <phalanstery/plugin.h>
@@ -35,6 +36,7 @@ struct kernel {
     phl_step (*step)(struct job *job); /* if NULL, that of `def` */
     void (*cleanup)(struct job *job);  /* for each job that started; may be NULL */
     void (*dispose)(struct job *job);  /* for each job, after its outcome is set; may be NULL */
+    const struct context *context;     /* NULL unless it shares threads with other plugins */
     const struct phl_api *api;         /* these two go into each job's face */
     phl_kernel self;
     bool is_plain;     /* it has only the step of `def`, and no flags. False is always safe */

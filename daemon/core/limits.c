@@ -16,6 +16,7 @@ const struct limit_rule limit_rules[LIMIT_COUNT] = {
     [USER_RECORDS] =    {"records",  "user",    "records of detached jobs", false, 0,        1 << 30,        1 << 16,    0},
     [USER_SESSIONS] =   {"sessions", "user",    "sessions",                 false, 1,        1 << 20,        4096,       0},
     [USER_FILES] =      {"files",    "user",    "open files",               false, 0,        1 << 20,        4096,       0},
+    [USER_HOSTS] =      {"hosts",    "user",    "hosts of fenced plugins",  false, 1,        1 << 20,        1024,       0},
     [SESSION_HANDLES] = {"handles",  "session", "handles",                  false, 16,       LIMIT_HANDLES,  1 << 22,    0},
     [REQUEST_FRAME] =   {"frame",    "request", "bytes",                    true,  64 * KIB, LIMIT_FRAME,    32 * MIB,   0},
     [REQUEST_MEMBERS] = {"members",  "request", "members",                  false, 1,        LIMIT_MEMBERS,  1 << 21,    0},

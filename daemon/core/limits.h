@@ -23,6 +23,7 @@ enum {
     LIMIT_PARTS = 1 << 16,
 
     LIMIT_STATE = 1 << 20,
+    LIMIT_NAMES = 64 << 20, /* bytes of kernels' names that one user has the daemon keep for good */
     LIMIT_HISTORY = 256,
     LIMIT_LOG = 64 << 10,
     LIMIT_MESSAGE = 1024, /* with its terminator */
@@ -35,6 +36,7 @@ enum limit {
     USER_RECORDS,
     USER_SESSIONS,
     USER_FILES,
+    USER_HOSTS,
     SESSION_HANDLES,
     REQUEST_FRAME,
     REQUEST_MEMBERS,

@@ -83,6 +83,14 @@ static bool make_room(struct notes *notes, size_t more, struct budget *budget)
     return true;
 }
 
+static void log_line(struct job *root, const char *line, size_t size)
+{
+    if (job_is_imported(root))
+        import_of(root)->ops->log(root, line, size);
+    else
+        notes_append_log(root, line, size);
+}
+
 void notes_log(struct job *job, const char *format, va_list values)
 {
     char line[LIMIT_MESSAGE] = "";
@@ -91,11 +99,7 @@ void notes_log(struct job *job, const char *format, va_list values)
     if (size == 0 || line[size - 1] != '\n')
         line[size++] = '\n';
 
-    struct job *root = job_root(job);
-    if (job_is_imported(root))
-        import_of(root)->ops->log(root, line, size);
-    else
-        notes_append_log(root, line, size);
+    log_line(job_root(job), line, size);
 }
 
 void notes_append_log(struct job *job, const char *line, size_t size)
@@ -109,6 +113,19 @@ void notes_append_log(struct job *job, const char *line, size_t size)
         notes->log_size += size;
     }
     lock_drop(&notes->lock);
+}
+
+void notes_append_text(struct job *job, const char *text, size_t size)
+{
+    char line[LIMIT_MESSAGE];
+    for (const char *end = text + size; text < end;) {
+        size_t length = 0;
+        for (; text < end && *text != '\n' && length < sizeof line - 1; text++)
+            line[length++] = (char)(*text ? *text : '?');
+        text += text < end && *text == '\n';
+        line[length++] = '\n';
+        log_line(job, line, length);
+    }
 }
 
 const char *notes_label(struct job *job)

@@ -35,6 +35,9 @@ void notes_log(struct job *job, const char *format, va_list values)
 /* Adds a line, with its line feed, to the log of a job that has no parent. */
 void notes_append_log(struct job *job, const char *line, size_t size);
 
+/* The same for any bytes, which it cuts into such lines. */
+void notes_append_text(struct job *job, const char *text, size_t size);
+
 /* Any thread with a reference to the job may call these. */
 const char *notes_label(struct job *job);
 void notes_progress(struct job *job, uint64_t *done, uint64_t *total);

@@ -38,6 +38,7 @@ struct step_status {
 struct worker_state {
     struct tally tally;
     struct step_status *step; /* `own_step`, unless it was set before worker_enter() */
+    uint64_t context;         /* the id of the one that it is in, or 0 */
     struct job *job;          /* of its latest step, which may be over */
     unsigned index;
     bool may_block;
@@ -62,6 +63,9 @@ static inline void worker_enters_kernel(struct job *job)
 {
     struct step_status *step = this_worker.step;
     uint64_t count = atomic_load_explicit(&step->count, memory_order_relaxed);
+    const struct context *context = job->kernel->context;
+    if (context && unlikely(context->id != this_worker.context))
+        context->enter(context);
     this_worker.is_busy = true;
     this_worker.job = job;
     atomic_store_explicit(&step->count, count + 1, memory_order_relaxed);

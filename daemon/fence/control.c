@@ -39,6 +39,7 @@ static void became_writable(evutil_socket_t fd, short what, void *context)
     pthread_mutex_lock(&control->mutex);
     control->is_blocked = false;
     flush(control);
+    backlog_charge(&control->unsent, &control->output);
     pthread_mutex_unlock(&control->mutex);
 }
 
@@ -49,10 +50,12 @@ void control_send(struct host *host, Phlwire__HostCommand *command, bool is_urge
     if (control->writable) {
         /* A host that misses a command would leave its jobs hanging. */
         if (byte_queue_size(&control->output) > BACKLOG_MAX ||
+            (control->unsent.charged > 0 && budget_is_overrun(control->unsent.budget)) ||
             frame_append(&control->output, &command->base) < 0)
             host_end_process(host);
         else
             flush(control);
+        backlog_charge(&control->unsent, &control->output);
     }
     pthread_mutex_unlock(&control->mutex);
     if (is_urgent)
@@ -62,11 +65,6 @@ void control_send(struct host *host, Phlwire__HostCommand *command, bool is_urge
 void control_start_thread(struct host *host, unsigned index, int cpu)
 {
     control_send(host, HOST_COMMAND(START_THREAD, .number = index, .cpu = cpu), false);
-}
-
-void control_unpin_thread(struct host *host, unsigned index)
-{
-    control_send(host, HOST_COMMAND(UNPIN_THREAD, .number = index), false);
 }
 
 void control_interrupt(struct host *host, struct slot *slot)
@@ -153,6 +151,8 @@ static void lost_patience(evutil_socket_t fd, short what, void *context)
 /* Takes over the report. */
 static void answered(struct control *control, Phlwire__HostReport *report)
 {
+    /* Those that were asked meanwhile have not been sent. */
+    uint64_t unsent = control->is_silent ? control->serial : 0;
     control->is_silent = false;
     give_up(control, report->serial - 1);
     struct question *question = TAILQ_FIRST(&control->questions);
@@ -162,6 +162,7 @@ static void answered(struct control *control, Phlwire__HostReport *report)
     } else {
         frame_message_free(&report->base);
     }
+    give_up(control, unsent);
     await_oldest(control);
 }
 
@@ -195,14 +196,12 @@ static void late_error(struct host *host, const Phlwire__Error *error)
 /* False if it makes no sense. */
 static bool serve_starting(struct host *host, const Phlwire__HostReport *report)
 {
-    const Phlwire__Error *error = report->error;
     if (report->kind == PHLWIRE__HOST_REPORT__KIND__READY)
-        host_became_ready(host, report->data.data, report->data.len);
-    else if (report->kind == PHLWIRE__HOST_REPORT__KIND__UNFIT && error)
-        host->unfit_code = complain(&host->unfit, error->code < 0 ? error->code : -EINVAL, "%.*s",
-                                    WIRE_TEXT(error->message));
+        host_became_ready(host, report);
+    else if (report->kind == PHLWIRE__HOST_REPORT__KIND__UNFIT && report->error)
+        host_note_unfit(host, report->error);
     else
-        return !host->keeper; /* it was retired before it was ready, and so has been killed */
+        return host->is_abandoned;
     return true;
 }
 
@@ -235,11 +234,16 @@ static bool serve(struct host *host, Phlwire__HostReport *report, bool *has_coll
     return is_sound;
 }
 
+bool control_is_open(const struct host *host)
+{
+    return event_pending(host->control.readable, EV_READ, NULL);
+}
+
 /* Returns whether there may be more. */
 static bool hear(struct host *host)
 {
     struct control *control = &host->control;
-    if (!event_pending(control->readable, EV_READ, NULL))
+    if (!control_is_open(host))
         return false;
     ssize_t got = frame_receive(&control->reader, event_get_fd(control->readable));
     if (got == -EAGAIN || got == -EINTR)
@@ -253,13 +257,17 @@ static bool hear(struct host *host)
             break;
     }
     frame_close_fds(&control->reader);
-    if (got > 0 && found == 0)
+    if (!backlog_charge(&control->unread, &control->reader.input) && found == 0)
+        found = -ENOMEM;
+    if (got > 0 && found == 0 && !bin_is_full(host->fence->bin_of(host->domain)))
         return true;
     event_del(control->readable);
     if (found != 0 && found != -ENOMEM)
         host_reject(host);
     else
         host_end_process(host);
+    if (got <= 0)
+        host_hung_up(host);
     return false;
 }
 
@@ -290,7 +298,7 @@ void control_drain(struct host *host)
 static void discard(struct frame_reader *reader, int fd)
 {
     struct host *host = container_of(reader, struct host, control.reader);
-    host->fence->discard(host->domain, fd);
+    bin_put(host->fence->bin_of(host->domain), fd);
 }
 
 int control_open(struct host *host, int socket)
@@ -299,6 +307,7 @@ int control_open(struct host *host, int socket)
     struct control *control = &host->control;
     TAILQ_INIT(&control->questions);
     control->reader.discard = discard;
+    control->unsent.budget = control->unread.budget = domain_budget(host->domain);
     control->watchers = g_hash_table_new(NULL, NULL);
     control->readable = event_new(loop, socket, EV_READ | EV_PERSIST, became_readable, host);
     control->writable = event_new(loop, socket, EV_WRITE, became_writable, control);
@@ -325,6 +334,7 @@ void control_close(struct host *host)
     pthread_mutex_lock(&control->mutex);
     g_clear_pointer(&control->writable, event_free);
     byte_queue_deinit(&control->output);
+    backlog_charge(&control->unsent, &control->output);
     pthread_mutex_unlock(&control->mutex);
     give_up(control, UINT64_MAX);
     g_hash_table_foreach(control->watchers, tell_of_death, NULL);
@@ -333,7 +343,8 @@ void control_close(struct host *host)
     if (control->readable) {
         int socket = event_get_fd(control->readable);
         g_clear_pointer(&control->readable, event_free);
-        close(socket);
+        bin_put_socket(host->fence->bin_of(host->domain), socket);
     }
     frame_reader_deinit(&control->reader);
+    backlog_charge(&control->unread, &control->reader.input);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/fence/window.h"
-#include "proto/frame.h"
+#include "daemon/io/backlog.h"
 #include "proto/host.pb-c.h"
 
 #include <event2/event.h>
@@ -27,13 +27,15 @@ struct watcher {
 };
 
 struct control {
-    pthread_mutex_t mutex; /* guards the next three */
+    pthread_mutex_t mutex; /* guards the next four */
     struct byte_queue output;
+    struct backlog unsent;
     struct event *writable; /* NULL once it is closed */
     bool is_blocked;
 
     struct event *readable, *impatience;
     struct frame_reader reader;
+    struct backlog unread;
     uint32_t reports;
     uint64_t serial;
     TAILQ_HEAD(, question) questions; /* oldest first */
@@ -55,6 +57,9 @@ void control_drain(struct host *host);
 /* Leaves all questions unanswered. */
 void control_close(struct host *host);
 
+/* False once it has read the end of the socket, or nonsense. */
+bool control_is_open(const struct host *host);
+
 /* Reads the reports that have been sent. */
 void control_catch_up(struct host *host);
 
@@ -68,6 +73,5 @@ void control_send(struct host *host, Phlwire__HostCommand *command, bool is_urge
 
 /* These are under the host's mutex. */
 void control_start_thread(struct host *host, unsigned index, int cpu);
-void control_unpin_thread(struct host *host, unsigned index);
 void control_interrupt(struct host *host, struct slot *slot);
 void control_grant(struct host *host, struct slot *slot, size_t index);

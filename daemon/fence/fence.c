@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <unistd.h>
-
 static const struct kernel model = {.remote = &fenced_remote, .api = &api_table};
 
 static void seats_changed(evutil_socket_t fd, short what, void *fence)
@@ -32,7 +30,7 @@ int fence_init(struct fence *fence)
     fence->seats_changed = event_new(fence->loop, -1, 0, seats_changed, fence);
     schedulers[SCHEDULER_REMOTE] = &forwarding_scheduler;
     g_queue_init(&fence->trace.reports);
-    /* If it were ignored, a host's exit status would be lost. */
+    /* Trusted kernels wait for the programs that they start. */
     (void)signal(SIGCHLD, SIG_DFL);
     return fence->seats_changed ? 0 : -ENOMEM;
 }
@@ -49,8 +47,10 @@ void fence_stop(struct fence *fence)
 {
     struct host *host;
     fence->stopping = true;
-    LIST_FOREACH (host, &fence->hosts, link)
+    LIST_FOREACH (host, &fence->hosts, link) {
         host_kill(host, "the daemon is stopping");
+        host_abandon(host);
+    }
 }
 
 void fence_deinit(struct fence *fence)
@@ -69,20 +69,19 @@ void fence_deinit(struct fence *fence)
 
 static void fenced_free(struct fenced *fenced)
 {
-    for (struct supervisor *supervisor = SLIST_FIRST(&fenced->supervisors), *next; supervisor;
-         supervisor = next) {
-        next = SLIST_NEXT(supervisor, link);
-        supervisor_free(supervisor);
-    }
+    while (!LIST_EMPTY(&fenced->supervisors))
+        supervisor_end(LIST_FIRST(&fenced->supervisors));
+    LIST_REMOVE(fenced, link);
+    fenced->domain->plugins--;
+    budget_refund(domain_budget(fenced->domain), fenced->manifest_size);
+    g_free(fenced->manifest);
     if (fenced->plugin.kernels)
         plugin_deinit(&fenced->plugin);
     if (fenced->unload)
         event_free(fenced->unload);
-    if (fenced->image >= 0)
-        close(fenced->image);
+    launcher_deinit(&fenced->launcher);
     descriptor_deinit(&fenced->descriptor);
     pthread_mutex_destroy(&fenced->mutex);
-
     free(fenced);
 }
 
@@ -112,65 +111,133 @@ static int make_kernels(struct fenced *fenced, struct complaint *why)
         return error;
 
     error = plugin_init(&fenced->plugin, def, &model, unload_later, why);
+    fenced->domain->name_bytes += fenced->plugin.name_bytes;
     for (size_t i = 0; !error && i < def->kernel_count; i++)
         fenced->plugin.kernels[i].def.state_size = 0; /* the state is in the host */
     return error;
 }
 
-static void first_ready(struct host_keeper *keeper, const void *manifest, size_t size)
+static int take_manifest(struct fenced *fenced, const void *manifest, size_t size,
+                         struct complaint *why)
+{
+    if (size > MANIFEST_MAX || !budget_charge(domain_budget(fenced->domain), size))
+        return complain(why, -ENOBUFS, "declares more than fits in %s",
+                        limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
+    fenced->manifest = g_memdup2(manifest, size);
+    fenced->manifest_size = size;
+    if (!manifest_read(&fenced->descriptor, manifest, size))
+        return complain(why, -EINVAL, "has a host whose description of it is malformed");
+    return make_kernels(fenced, why);
+}
+
+static void first_ready(struct host_keeper *keeper, struct host *host, const void *manifest,
+                        size_t size)
 {
     struct fenced *fenced = container_of(keeper, struct fenced, first_keeper);
     struct complaint why;
-    manifest_read(&fenced->descriptor, manifest, size);
-    int error = make_kernels(fenced, &why);
+    fenced->is_single_threaded = host->is_single_threaded;
+    int error = take_manifest(fenced, manifest, size, &why);
     if (error) {
         fail_load(fenced, error, &why);
         return;
     }
-    supervisor_adopt(SLIST_FIRST(&fenced->supervisors));
+    supervisor_adopt(LIST_FIRST(&fenced->supervisors));
     fenced->load->finished(fenced->load, &fenced->plugin, 0, NULL);
 }
 
-static void first_died(struct host_keeper *keeper, struct host *host)
+static void first_died(struct host_keeper *keeper, struct host *host, const struct task_list *jobs)
 {
+    (void)jobs;
     struct fenced *fenced = container_of(keeper, struct fenced, first_keeper);
     struct complaint why = host->unfit;
     int error = host->unfit_code;
     if (!error)
         error = complain(&why, host->overdue ? -ETIMEDOUT : -EOWNERDEAD,
                          "did not load: its host %s", host->fate);
-    SLIST_FIRST(&fenced->supervisors)->host = NULL;
+    LIST_FIRST(&fenced->supervisors)->posts[0].host = NULL;
     fail_load(fenced, error, &why);
 }
 
-static int start_first_host(struct fenced *fenced, struct domain *domain, struct complaint *why)
+static int start_first_host(struct fenced *fenced, const struct plugin_source *source,
+                            struct complaint *why)
 {
-    fenced->unload = event_new(fenced->fence->loop, -1, 0, unload, fenced);
-    struct supervisor *supervisor = fenced->unload ? supervisor_of(fenced, domain) : NULL;
+    struct fence *fence = fenced->fence;
+    int error = launcher_init(&fenced->launcher, source, fence->bin_of(fenced->domain));
+    fenced->unload = event_new(fence->loop, -1, 0, unload, fenced);
+    struct supervisor *supervisor =
+        fenced->unload ? supervisor_new(fenced, fenced->domain, NULL) : NULL;
     if (!supervisor)
         return complain_of_memory(why);
-    int error =
-        host_start(fenced->fence, domain, fenced->image, &fenced->first_keeper, &supervisor->host);
-    return error ? complain(why, error, "cannot have a host: %s", strerrordesc_np(-error)) : 0;
+    if (!error)
+        error = host_start(fence, fenced->domain, &fenced->launcher, &fenced->first_keeper,
+                           &supervisor->posts[0].host);
+    return error ? complain(why, error, "cannot have a host: %s", host_start_words(error)) : 0;
 }
 
-int fence_load(struct fence *fence, struct domain *domain, int file, struct fence_load *load,
-               struct complaint *why)
+int fence_load(struct fence *fence, struct domain *domain, const struct plugin_source *source,
+               struct fence_load *load, struct complaint *why)
 {
+    if (domain->plugins >= limit_of(USER_HOSTS))
+        return complain(why, -ENOBUFS, "cannot have a host: %s", host_start_words(-ENOBUFS));
+    if (bin_is_full(fence->bin_of(domain)))
+        return complain(why, -EMFILE,
+                        "cannot be loaded: too many of the user's descriptors wait to be closed");
+    if (domain->name_bytes > LIMIT_NAMES)
+        return complain(
+            why, -ENOBUFS,
+            "cannot be loaded: the user's kernels have had over %d bytes of different names",
+            LIMIT_NAMES);
+    int error = source->file >= 0 ? image_check(source->file, why) : 0;
+    if (error)
+        return error;
     struct fenced *fenced = load->fenced = malloc(sizeof *fenced);
     if (!fenced)
         return complain_of_memory(why);
     *fenced = (struct fenced){
         .fence = fence,
-        .image = image_copy(file, why),
+        .domain = domain,
+        .is_kept = source->is_kept,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .loader = load->loader,
         .load = load,
         .first_keeper = {first_ready, first_died},
     };
-    int error = fenced->image < 0 ? fenced->image : start_first_host(fenced, domain, why);
+    LIST_INSERT_HEAD(&fence->plugins, fenced, link);
+    domain->plugins++;
+    error = start_first_host(fenced, source, why);
     if (error)
         fenced_free(fenced);
     return error;
+}
+
+static void release_streams(struct fenced *fenced)
+{
+    struct host *host;
+    fenced->loader = NULL;
+    /* One that is about to unload keeps them for its fini hook. */
+    if (atomic_load(&fenced->plugin.module.refs) == 0 || fenced->launcher.logs_output)
+        return;
+    launcher_log_output(&fenced->launcher);
+    LIST_FOREACH (host, &fenced->fence->hosts, link)
+        if (host->launcher == &fenced->launcher)
+            host_log_output(host);
+}
+
+void fence_release_streams(struct fence *fence, const struct owner *owner)
+{
+    struct fenced *fenced;
+    LIST_FOREACH (fenced, &fence->plugins, link)
+        if (fenced->loader == owner)
+            release_streams(fenced);
+}
+
+void fence_forget_owner(struct fence *fence, const struct owner *owner)
+{
+    struct fenced *fenced;
+    fence_release_streams(fence, owner);
+    LIST_FOREACH (fenced, &fence->plugins, link)
+        if (fenced->isolated_count > 0)
+            supervisor_forget_owner(fenced, owner);
 }
 
 void fence_load_abandon(struct fence_load *load)

@@ -1,10 +1,11 @@
 /*
- * Plugins that run outside the daemon, each in a host process for every user who calls it.
+ * Plugins that run outside the daemon, in host processes that their launchers start.
  * All of this is for the event loop. The workers reach hosts through the kernels: see forward.c.
  */
 #pragma once
 
 #include "daemon/core/worker.h"
+#include "daemon/fence/launcher.h"
 #include "daemon/plugin/plugin.h"
 #include "daemon/sched/crew.h"
 #include "proto/host.pb-c.h"
@@ -25,10 +26,11 @@ struct fence {
     struct feed *feed; /* that of `default` */
     const struct fence_patience *patience;
     struct store *(*store_of)(struct domain *domain);
-    void (*discard)(struct domain *domain, int fd);           /* closes one that a host has sent */
+    struct bin *(*bin_of)(struct domain *domain);             /* closes what a host has sent */
     void (*warn)(const char *plugin, const char *format, ...) /* the plugin may be NULL */
         __attribute__((format(printf, 2, 3)));
 
+    LIST_HEAD(, fenced) plugins;
     LIST_HEAD(, host) hosts; /* that have not been reaped */
     uint64_t host_count, hosts_started;
     atomic_size_t loan_count; /* that are queued or under way */
@@ -61,15 +63,25 @@ void fence_deinit(struct fence *fence);
 /* A load in progress. Its maker fills in `finished`, which gets a reference or an error. */
 struct fence_load {
     void (*finished)(struct fence_load *load, struct plugin *plugin, int error, const char *why);
+    const struct owner *loader; /* the session whose streams a launcher has, or NULL */
     struct fenced *fenced;
 };
 
 /* Starts a host for the domain. Unless this returns a negative errno, `finished` follows. */
-int fence_load(struct fence *fence, struct domain *domain, int file, struct fence_load *load,
-               struct complaint *why);
+int fence_load(struct fence *fence, struct domain *domain, const struct plugin_source *source,
+               struct fence_load *load, struct complaint *why);
 
 /* Then it does not. */
 void fence_load_abandon(struct fence_load *load);
+
+/*
+ * For a session that has closed. The plugins that it loaded, and that jobs keep, let go of its
+ * program's streams.
+ */
+void fence_release_streams(struct fence *fence, const struct owner *owner);
+
+/* The same once its last job has ended. The hosts that it had to itself end. */
+void fence_forget_owner(struct fence *fence, const struct owner *owner);
 
 /* Takes in all that hosts have said, ahead of a request that looks at the daemon's state. */
 void fence_catch_up(struct fence *fence);

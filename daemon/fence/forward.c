@@ -224,10 +224,21 @@ static struct visit visit_begin(struct host *host)
     return (struct visit){.host = host, .queued = host->window.queued};
 }
 
+/* One that was seized may be of a session that has another host. */
+static bool is_for_host(const struct job *job, const struct host *host)
+{
+    if (likely(!host->is_single_threaded && fenced_of(job->kernel)->isolated_count == 0))
+        return true;
+    struct host *own = supervisor_host(job);
+    if (own)
+        host_unref(own);
+    return own == host;
+}
+
 static void send_seized(struct visit *visit)
 {
     for (struct task *task; (task = task_list_take(&visit->seized));)
-        if (!send_early(visit, job_of_task(task)))
+        if (!is_for_host(job_of_task(task), visit->host) || !send_early(visit, job_of_task(task)))
             gate_restore(job_of_task(task));
 }
 
@@ -267,10 +278,10 @@ static _Thread_local struct {
 } gathered;
 
 static bool goes_with(const struct task *task, const struct module *module,
-                      const struct domain *domain)
+                      const struct owner *owner)
 {
     return task && job_of_task((struct task *)task)->kernel->module == module &&
-           task->owner->domain == domain;
+           task->owner == owner;
 }
 
 /* Routes the first jobs of the list, as far as they are for the same host. */
@@ -278,13 +289,13 @@ static void route_some(struct task_list *jobs)
 {
     struct job *first = job_of_task(jobs->first);
     const struct module *module = first->kernel->module;
-    const struct domain *domain = first->task.owner->domain;
+    const struct owner *owner = first->task.owner;
     struct host *host = supervisor_host(first);
     if (host)
         host_lock(host);
     struct visit visit = host ? visit_begin(host) : (struct visit){0};
     bool is_open = host && !host_is_dead(host);
-    while (goes_with(jobs->first, module, domain) && job_of_task(jobs->first)->stage != JOB_ENDING)
+    while (goes_with(jobs->first, module, owner) && job_of_task(jobs->first)->stage != JOB_ENDING)
         route(is_open ? &visit : NULL, job_of_task(task_list_take(jobs)));
     if (!host)
         return;
@@ -324,10 +335,37 @@ static void gather(struct scheduler *scheduler, struct task *task, enum readines
 
 struct scheduler forwarding_scheduler = {gather};
 
+static void post_became_idle(struct work *work);
+
+/* Gives the waiting jobs of a single-threaded plugin to its idle hosts. Takes over a reference. */
+static void route_waiting(struct supervisor *supervisor)
+{
+    struct job *job;
+    struct host *host;
+    for (struct host_post *post; (post = supervisor_match(supervisor, &job, &host));) {
+        host_lock(host);
+        struct visit visit = visit_begin(host);
+        route(host_is_dead(host) ? NULL : &visit, job);
+        visit_end(&visit);
+        post->idle.run = post_became_idle;
+        host->when_idle = &post->idle;
+        host_check_idle(host);
+        host_unlock(host);
+        host_unref(host);
+    }
+    supervisor_unref(supervisor);
+}
+
+static void post_became_idle(struct work *work)
+{
+    route_waiting(supervisor_release(container_of(work, struct host_post, idle)));
+}
+
 static void start(struct job *job)
 {
-    if (!supervisor_keep(job))
-        job_schedule(job);
+    struct supervisor *supervisor = supervisor_keep(job);
+    if (supervisor)
+        route_waiting(supervisor);
     defer_run();
 }
 

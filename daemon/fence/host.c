@@ -2,21 +2,25 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/fence/messages.h"
-#include "daemon/fence/process.h"
 #include "daemon/fence/stopping.h"
+#include "daemon/host/build.h"
 #include "daemon/inspect/wire.h"
+#include "daemon/io/file.h"
 #include "daemon/store/memory.h"
 #include "daemon/store/store.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+enum {
+    LAST_WAIT_NS = 1000000000, /* for the monitor of a host that is abandoned */
+    MODEST_HOSTS = 8,          /* a user with fewer may have the daemon's last descriptors */
+};
 
 static const char garbled[] = "it damaged what it shares with the daemon";
 
@@ -34,14 +38,18 @@ void host_unref(struct host *host)
     free(host->loans.threads);
     if (host->memory)
         munmap(host->memory, memory_size(host));
-    if (host->pidfd >= 0)
-        close(host->pidfd);
     free(host);
 }
 
 void host_end_process(struct host *host)
 {
-    pidfd_send_signal(host->pidfd, SIGKILL, NULL, 0);
+    monitor_kill_host(&host->monitor);
+}
+
+void host_check_idle(struct host *host)
+{
+    if (host->when_idle && (host_is_dead(host) || loans_are_over(host)))
+        defer(g_steal_pointer(&host->when_idle));
 }
 
 bool host_has_cores(struct host *host)
@@ -95,7 +103,24 @@ static void wait_patiently(struct host *host, uint64_t nanoseconds)
 {
     struct timeval delay = timeval_of(nanoseconds);
     if (event_add(host->patience, &delay) < 0)
-        host_kill(host, "the daemon is out of memory");
+        event_active(host->patience, EV_TIMEOUT, 0);
+}
+
+/* A host dies with its monitor, and its socket ends after its last instruction. */
+void host_hung_up(struct host *host)
+{
+    if (host->monitor.has_gone)
+        wait_patiently(host, 0);
+}
+
+void host_abandon(struct host *host)
+{
+    host_end_process(host);
+    if (!host->is_abandoned)
+        wait_patiently(host, LAST_WAIT_NS);
+    host->is_abandoned = true;
+    if (!control_is_open(host))
+        host_hung_up(host);
 }
 
 static void lost_patience(evutil_socket_t fd, short what, void *context)
@@ -103,34 +128,55 @@ static void lost_patience(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct host *host = context;
     char why[128];
+    if (host->is_abandoned) {
+        host_bury(host);
+        return;
+    }
     (void)snprintf(why, sizeof why, "it did not start within the start timeout of %g s",
                    (double)host->fence->patience->start / NS_PER_SECOND);
     host->overdue = true;
     host_kill(host, host->keeper ? why : "its fini hook did not return in time");
+    host_abandon(host);
 }
 
 void host_retire(struct host *host)
 {
     host->keeper = NULL;
+    host->launcher = NULL;
     host->plugin = NULL;
-    if (!host->ready) {
-        host_end_process(host);
+    if (!host->ready || host->is_abandoned) {
+        host_abandon(host);
         return;
     }
     control_send(host, HOST_COMMAND(LEAVE), false);
     wait_patiently(host, host->fence->patience->grace);
 }
 
-void host_became_ready(struct host *host, const void *manifest, size_t size)
+void host_log_output(struct host *host)
 {
-    if (!host->keeper)
-        return; /* it was retired before this arrived, and so has been killed */
+    host_lock(host);
+    host->logs_output = true;
+    host_unlock(host);
+    control_send(host, HOST_COMMAND(LOG_OUTPUT), true);
+}
+
+void host_note_unfit(struct host *host, const Phlwire__Error *error)
+{
+    host->unfit_code = complain(&host->unfit, error->code < 0 ? error->code : -EINVAL, "%.*s",
+                                WIRE_TEXT(error->message));
+}
+
+void host_became_ready(struct host *host, const Phlwire__HostReport *report)
+{
+    if (host->is_abandoned)
+        return;
     host->ready = true;
     event_del(host->patience);
     host_lock(host);
+    host->is_single_threaded = report->number & PHL_SINGLE_THREADED;
     loans_start(host);
     host_unlock(host);
-    host->keeper->ready(host->keeper, manifest, size);
+    host->keeper->ready(host->keeper, host, report->data.data, report->data.len);
 }
 
 /* Death */
@@ -150,28 +196,30 @@ static struct step_glance suspect(const struct host *host, bool *guilty)
 
 static void write_fate(struct host *host)
 {
-    char words[128];
+    const Phlwire__MonitorReport *ending = host->monitor.ending;
+    char how[128] = "was lost with its monitor";
+    char where[PHL_NAME_MAX + 64] = "";
     bool guilty;
-    process_reap(host->pidfd, words, sizeof words);
     struct step_glance step = suspect(host, &guilty);
     if (*host->fate)
         return;
     if (atomic_load(&host->garbled))
-        (void)snprintf(words, sizeof words, "was killed because %s", garbled);
+        (void)snprintf(how, sizeof how, "was killed because %s", garbled);
+    else if (ending)
+        (void)snprintf(how, sizeof how, "%.*s", WIRE_TEXT(ending->how));
     if (step.job && host->plugin && step.kernel_number - 1 < host->plugin->kernel_count)
-        (void)snprintf(host->fate, sizeof host->fate, "%s %s the kernel %s, job %016" PRIx64, words,
+        (void)snprintf(where, sizeof where, " %s the kernel %s, job %016" PRIx64,
                        guilty ? "in" : "while it ran",
                        host->plugin->kernels[step.kernel_number - 1].name, step.job);
-    else
-        (void)snprintf(host->fate, sizeof host->fate, "%s", words);
+    (void)snprintf(host->fate, sizeof host->fate, "%s%s%.*s", how, where,
+                   WIRE_TEXT(ending ? ending->detail : (ProtobufCBinaryData){0}));
 }
 
 static void free_events(struct host *host)
 {
     control_close(host);
+    monitor_close(host);
     stopping_clear(host);
-    if (host->exited)
-        event_free(host->exited);
     if (host->patience)
         event_free(host->patience);
 }
@@ -185,6 +233,7 @@ static void settle_jobs(struct host *host, struct task_list *ended)
     atomic_store(&host->dead, true);
     window_close(host, ended);
     leases_end(host);
+    host_check_idle(host);
     host_unlock(host);
     for (size_t i = 0; i < host->thread_count; i++) {
         atomic_store(&host->memory->threads[i].turn.word, TURN_IDLE);
@@ -192,16 +241,15 @@ static void settle_jobs(struct host *host, struct task_list *ended)
     }
 }
 
-static void exited(evutil_socket_t fd, short what, void *context)
+void host_bury(struct host *host)
 {
-    (void)fd, (void)what;
-    struct host *host = context;
     struct fence *fence = host->fence;
     struct task_list ended = {0};
     control_drain(host);
     write_fate(host);
     LIST_REMOVE(host, link);
     fence->host_count--;
+    host->domain->hosts--;
     if (host->plugin && !fence->stopping) {
         fence->host_deaths++;
         fence->warn(host->plugin->name, "process %d, a host of the plugin %s, %s", host->pid,
@@ -214,7 +262,7 @@ static void exited(evutil_socket_t fd, short what, void *context)
     /* In this order: whoever hears of a failure and tries again gets a new host. */
     settle_jobs(host, &ended);
     if (host->keeper)
-        host->keeper->died(host->keeper, host);
+        host->keeper->died(host->keeper, host, &ended);
     free_events(host);
     window_retire(&ended);
     host_unref(host);
@@ -231,6 +279,7 @@ static void describe_machine(struct host *host)
     memory->seat_count = crew->seat_count;
     memory->node_count = crew->topology.node_count;
     memory->uid = host->domain->uid;
+    memory->cpus = thread_cpus;
     memory->store_capacity = store_capacity(host->fence->store_of(host->domain));
     leases_tell_limits(host);
     loans_tell_executor(host, SCHEDULER_DEFAULT);
@@ -241,44 +290,68 @@ static void describe_machine(struct host *host)
     memory->threads[host->thread_count].turn.word = TURN_ALONE;
 }
 
-static int start_process(struct host *host, int image)
+/* The launcher never sees these. They wait in the host's own socket. */
+static int send_setup(struct host *host, int socket)
 {
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
-        return -errno;
-    int error = control_open(host, sockets[0]);
-    int memory =
-        error ? error
-              : shared_memory_new("phalanstery-host", memory_size(host), (void **)&host->memory);
+    int memory = shared_memory_new("phalanstery-host", memory_size(host), (void **)&host->memory);
     int records = memory < 0 ? memory : window_init(&host->window);
-    error = records;
-    if (error >= 0) {
-        const int fds[] = {sockets[1], memory, records, image,
-                           store_fd(host->fence->store_of(host->domain))};
+    ssize_t sent = records;
+    if (records >= 0) {
+        const int fds[] = {memory, records, store_fd(host->fence->store_of(host->domain))};
+        struct byte_queue output = {0};
         describe_machine(host);
-        error = host->pidfd = process_start(fds, &host->pid);
+        sent = frame_append(
+            &output,
+            &HOST_COMMAND(SETUP, .data = wire_text(HOST_BUILD), .flag = host->logs_output)->base);
+        if (sent == 0)
+            sent = frame_send(&output, socket, fds, G_N_ELEMENTS(fds));
+        byte_queue_deinit(&output);
         close(records);
     }
     if (memory >= 0)
         close(memory);
-    close(sockets[1]);
-    return error < 0 ? error : 0;
+    return sent < 0 ? (int)sent : 0;
 }
 
-static int watch_process(struct host *host)
+/* Makes a pair, and hands its first end to `open`. */
+static int connect_part(struct host *host, int (*open)(struct host *host, int fd), int *other_end)
 {
-    struct event_base *loop = host->fence->loop;
-    host->exited = event_new(loop, host->pidfd, EV_READ, exited, host);
-    host->patience = event_new(loop, -1, 0, lost_patience, host);
-    if (host->exited && host->patience && event_add(host->exited, NULL) == 0)
-        return 0;
-    host_end_process(host);
-    process_reap(host->pidfd, host->fate, sizeof host->fate);
-    return -ENOMEM;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -errno;
+    *other_end = ends[1];
+    return open(host, ends[0]);
 }
 
-int host_start(struct fence *fence, struct domain *domain, int image, struct host_keeper *keeper,
-               struct host **started)
+static int start_process(struct host *host)
+{
+    int fds[LAUNCH_FDS] = {-1, -1};
+    host->patience = event_new(host->fence->loop, -1, 0, lost_patience, host);
+    int error = host->patience ? connect_part(host, control_open, &fds[1]) : -ENOMEM;
+    if (!error && host->domain->hosts >= MODEST_HOSTS && descriptors_are_scarce(fds[1]))
+        error = -EMFILE;
+    if (!error)
+        error = send_setup(host, event_get_fd(host->control.readable));
+    if (!error)
+        error = connect_part(host, monitor_open, &fds[0]);
+    if (!error)
+        error = launcher_start_host(host->launcher, fds);
+    for (size_t i = 0; i < LAUNCH_FDS; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    return error;
+}
+
+const char *host_start_words(int error)
+{
+    return error == -ENOBUFS      ? limit_words(USER_HOSTS, limit_of(USER_HOSTS))
+           : error == -EOWNERDEAD ? "its launcher has ended"
+           : error == -ENOENT ? "the program phalanstery-launcher is not installed with the daemon"
+                              : strerrordesc_np(-error);
+}
+
+int host_start(struct fence *fence, struct domain *domain, struct launcher *launcher,
+               struct host_keeper *keeper, struct host **started)
 {
     unsigned thread_count = fence->crew->seat_count + fence->crew->blocking_threads;
     struct host *host = aligned_alloc(alignof(struct host), sizeof *host);
@@ -290,18 +363,19 @@ int host_start(struct fence *fence, struct domain *domain, int image, struct hos
         .fence = fence,
         .domain = domain,
         .thread_count = thread_count,
-        .pidfd = -1,
+        .monitor.socket = -1,
         .control.mutex = PTHREAD_MUTEX_INITIALIZER,
         .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .loans.threads = calloc(thread_count, sizeof(struct lent_thread)),
         .keeper = keeper,
+        .launcher = launcher,
+        .logs_output = launcher->logs_output,
     };
     owner_init(&host->loans.owner, domain, 0, NULL);
-    int error = fence->stopping       ? -ESHUTDOWN
-                : host->loans.threads ? start_process(host, image)
-                                      : -ENOMEM;
-    if (!error)
-        error = watch_process(host);
+    int error = fence->stopping                         ? -ESHUTDOWN
+                : domain->hosts >= limit_of(USER_HOSTS) ? -ENOBUFS
+                : host->loans.threads                   ? start_process(host)
+                                                        : -ENOMEM;
     if (error) {
         free_events(host);
         host_unref(host);
@@ -309,6 +383,7 @@ int host_start(struct fence *fence, struct domain *domain, int image, struct hos
     }
     leases_init(&host->leases);
     fence_greet(host);
+    domain->hosts++;
     wait_patiently(host, fence->patience->start);
     LIST_INSERT_HEAD(&fence->hosts, host, link);
     fence->host_count++;

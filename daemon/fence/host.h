@@ -1,9 +1,9 @@
 /*
  * The daemon's side of one host process.
  *
- * The event loop starts it, talks to it and reaps it. Only then is it `dead`: until the process is
- * gone it may still write to the store, so none of its jobs may give up a buffer. Loans and others
- * hold references, which keep the shared memory.
+ * The event loop has it started, talks to it, and hears of its end from its monitor. Only then is
+ * it `dead`: until the process is gone it may still write to the store, so none of its jobs may
+ * give up a buffer. Loans and others hold references, which keep the shared memory.
  *
  * Whoever holds the mutex owns the jobs in its window. It is taken after a domain's lock and before
  * those of outcomes and queues, and nobody runs a worklist under it.
@@ -14,12 +14,14 @@
 #include "daemon/fence/fence.h"
 #include "daemon/fence/leases.h"
 #include "daemon/fence/loan.h"
+#include "daemon/fence/monitor.h"
 #include "daemon/fence/window.h"
 
 /* Who is told of a host's life, on the event loop. */
 struct host_keeper {
-    void (*ready)(struct host_keeper *keeper, const void *manifest, size_t size);
-    void (*died)(struct host_keeper *keeper, struct host *host);
+    void (*ready)(struct host_keeper *keeper, struct host *host, const void *manifest, size_t size);
+    /* `jobs` had started in it, and are about to end. */
+    void (*died)(struct host_keeper *keeper, struct host *host, const struct task_list *jobs);
 };
 
 struct host {
@@ -28,13 +30,14 @@ struct host {
     struct fence *fence;
     struct domain *domain;
     struct host_memory *memory;
-    unsigned thread_count; /* without the one that has no turn */
-    pid_t pid;
-    int pidfd;
-    atomic_bool dead;             /* it changes under the mutex */
-    atomic_bool garbled;          /* it has been killed for what it wrote */
-    char fate[LIMIT_MESSAGE / 2]; /* once dead: what follows "the host" in a sentence */
+    unsigned thread_count;          /* without the one that has no turn */
+    bool is_single_threaded;        /* known once it is ready */
+    _Atomic pid_t pid;              /* for messages; 0 until its monitor has said */
+    atomic_bool dead;               /* it changes under the mutex */
+    atomic_bool garbled;            /* it has been killed for what it wrote */
+    char fate[LIMIT_MESSAGE - 128]; /* once dead: what follows "the host" in a sentence */
     struct control control;
+    struct monitor monitor;
 
     alignas(64) pthread_mutex_t mutex;
     bool used;       /* a kernel has run in it */
@@ -42,22 +45,46 @@ struct host {
     struct window window;
     struct loans loans;
     struct leases leases;
+    bool logs_output;
+    struct work *when_idle; /* or NULL; deferred once, when it needs no core any more or is dead */
 
     /* The event loop's. */
     struct host_keeper *keeper;  /* NULL once it is retired */
+    struct launcher *launcher;   /* likewise */
     const struct plugin *plugin; /* or NULL */
-    struct event *exited, *patience;
+    struct event *patience;
     struct stopping_jobs *stopping; /* or NULL */
     bool ready;
+    bool is_abandoned;
     bool overdue;           /* it was killed for not starting in time */
     int unfit_code;         /* its plugin did not load, or 0 */
     struct complaint unfit; /* and why */
     LIST_ENTRY(host) link;
 };
 
-/* On the event loop. The host has a reference to itself until it is reaped. 0 or -errno. */
-int host_start(struct fence *fence, struct domain *domain, int image, struct host_keeper *keeper,
-               struct host **started);
+/* On the event loop. The host has a reference to itself until it is dead. 0 or -errno. */
+int host_start(struct fence *fence, struct domain *domain, struct launcher *launcher,
+               struct host_keeper *keeper, struct host **started);
+
+/* Describes an error of that. */
+const char *host_start_words(int error);
+
+/*
+ * Kills it, and soon counts it as dead even if its monitor does not say so. For when that cannot,
+ * or when the host can no longer harm a value.
+ */
+void host_abandon(struct host *host);
+
+/* It lets go of its program's streams. */
+void host_log_output(struct host *host);
+
+/* Its socket has ended. */
+void host_hung_up(struct host *host);
+
+/* Its process has gone. This drops its reference to itself. */
+void host_bury(struct host *host);
+
+void host_note_unfit(struct host *host, const Phlwire__Error *error);
 
 /* `why` follows "was killed because". */
 void host_kill(struct host *host, const char *why);
@@ -66,7 +93,7 @@ void host_kill(struct host *host, const char *why);
 void host_retire(struct host *host);
 
 /* It has loaded its plugin. */
-void host_became_ready(struct host *host, const void *manifest, size_t size);
+void host_became_ready(struct host *host, const Phlwire__HostReport *report);
 
 /* Makes a description that it has sent one of its own user's, with queues that no other has. */
 void host_claim_info(const struct host *host, Phlwire__JobInfo *info);
@@ -104,6 +131,9 @@ static inline bool host_is_lost(struct host *host)
 {
     return host_is_dead(host) || atomic_load_explicit(&host->garbled, memory_order_relaxed);
 }
+
+/* Under the mutex. Defers `when_idle` if it is due. */
+void host_check_idle(struct host *host);
 
 /* Whether any of its threads may be running jobs. */
 bool host_has_cores(struct host *host);

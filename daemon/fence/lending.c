@@ -4,6 +4,7 @@
 #include "daemon/fence/forward.h"
 #include "daemon/fence/host.h"
 #include "daemon/fence/messages.h"
+#include "daemon/sched/context.h"
 
 #include <stdlib.h>
 
@@ -58,8 +59,8 @@ static bool top_up(const struct lending *lending)
 {
     struct host *host = lending->host;
     struct feed *feed = host->fence->feed;
-    if (lending->scheduler != SCHEDULER_DEFAULT || host->fence->executor->steps_singly ||
-        !await_turn_to_top_up(host))
+    if (lending->scheduler != SCHEDULER_DEFAULT || host->is_single_threaded ||
+        host->fence->executor->steps_singly || !await_turn_to_top_up(host))
         return false;
     forward_hold_back(host);
     for (unsigned i = 0; i < TOP_UP_BATCHES && feed->poll(feed); i++) {
@@ -88,6 +89,9 @@ static bool begin(struct lending *lending, struct core_loan *loan)
 
     struct host_thread *shared = lending->shared = &host->memory->threads[index];
     lending->index = (unsigned)index;
+    const struct crew *crew = host->fence->crew;
+    shared->cpu = worker_index() < crew->seat_count ? crew->seats[worker_index()].cpu : CPU_ANY;
+    shared->worker = worker_index();
     shared->scheduler = (uint8_t)lending->scheduler;
     shared->is_for_one_step = is_for_one_step;
     shared->node = loan->call.task.place.node;
@@ -182,6 +186,7 @@ static void lend(const struct lending *lending)
     struct lent_thread *thread = &host->loans.threads[lending->index];
     struct feed *feed = host->fence->feed;
     worker_pause();
+    context_leave();
     lending->shared->is_contended = crew_needs_thread(false) || feed->count_polled(feed) > 1;
     uint64_t steps = atomic_load(&lending->shared->step.count);
     uint64_t began = now_ns();
@@ -215,9 +220,13 @@ void lending_run(struct call_task *call)
     lending.has_topped_up = top_up(&lending);
     host_lock(host);
     bool has_begun = begin(&lending, loan);
+    if (!has_begun)
+        host_check_idle(host);
     host_unlock(host);
     if (has_begun)
         lend(&lending);
+    else
+        defer_run();
     this_worker.is_busy = false;
     free(loan);
     host_unref(host);

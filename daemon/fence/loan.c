@@ -97,8 +97,10 @@ static int room_of(const struct host *host, unsigned scheduler)
 {
     const struct demand *demand = &host->loans.demands[scheduler];
     int workers = (int)host->fence->crew->posts[scheduler].workers;
-    if (loans_are_left_over(host, scheduler) ||
-        (demand->one_core_until && workers > demand->overstaying + 1))
+    if (host->is_single_threaded)
+        workers = 1;
+    else if (loans_are_left_over(host, scheduler) ||
+             (demand->one_core_until && workers > demand->overstaying + 1))
         workers = demand->overstaying + 1;
     return workers - demand->lent - (int)demand->queued_count;
 }
@@ -157,8 +159,8 @@ static bool has_thread_looking_on(struct host *host, unsigned scheduler, unsigne
         const struct lent_thread *thread = &host->loans.threads[i];
         const struct step_status *step = &host->memory->threads[i].step;
         if (thread->state == THREAD_LENT && thread->scheduler == scheduler &&
-            crew->seats[i].node == node - 1 && !atomic_load(&step->job) &&
-            atomic_load(&step->count) == thread->steps)
+            thread->worker < crew->seat_count && crew->seats[thread->worker].node == node - 1 &&
+            !atomic_load(&step->job) && atomic_load(&step->count) == thread->steps)
             return true;
     }
     return false;
@@ -288,6 +290,14 @@ void loans_review(struct host *host)
     loans_make_up(host);
 }
 
+bool loans_are_over(const struct host *host)
+{
+    bool is_wanted = host->loans.threads[0].state > THREAD_FREE;
+    for (unsigned i = 0; i < host->loans.schedulers_used; i++)
+        is_wanted |= host->loans.demands[i].queued_count > 0;
+    return !is_wanted;
+}
+
 /* Whether the seat is one of that scheduler's. */
 static bool serves(const struct host *host, unsigned seat, unsigned scheduler)
 {
@@ -303,7 +313,7 @@ void loans_review_seats(struct host *host)
 {
     for (unsigned i = 0; i < host->thread_count; i++) {
         struct lent_thread *thread = &host->loans.threads[i];
-        if (thread->state > THREAD_FREE && !serves(host, i, thread->scheduler)) {
+        if (thread->state > THREAD_FREE && !serves(host, thread->worker, thread->scheduler)) {
             atomic_store(&host->memory->threads[i].recall, RECALL_AT_ONCE);
             stop_counting(host, thread);
             thread->is_displaced = true;
@@ -318,12 +328,32 @@ static bool is_free(const struct host *host, unsigned index)
     return host->loans.threads[index].state <= THREAD_FREE;
 }
 
+/* Executors take turns at it. */
+static bool claim_only_thread(struct host *host, unsigned scheduler)
+{
+    struct loans *loans = &host->loans;
+    unsigned other = loans->passed_over - 1U;
+    if (!is_free(host, 0)) {
+        if (loans->threads[0].scheduler != scheduler) {
+            loans->passed_over = (uint8_t)(scheduler + 1);
+            atomic_fetch_or(&host->memory->threads[0].recall, RECALL_SOON);
+        }
+        return false;
+    }
+    if (loans->passed_over && other != scheduler && loans->demands[other].queued_count > 0)
+        return false;
+    loans->passed_over = 0;
+    return true;
+}
+
 /*
  * This worker's own, or if that overstays, one of another worker of the executor. -1 if none is
  * free.
  */
 static int choose_thread(struct host *host, unsigned scheduler)
 {
+    if (host->is_single_threaded)
+        return claim_only_thread(host, scheduler) ? 0 : -1;
     if (is_free(host, worker_index()))
         return (int)worker_index();
     for (unsigned i = 0; i < host->fence->crew->seat_count; i++)
@@ -344,6 +374,10 @@ static void start_thread(struct host *host, unsigned index)
 void loans_start(struct host *host)
 {
     host->loans.demands[SCHEDULER_BLOCKING].is_for_one_step = true;
+    if (host->is_single_threaded) {
+        host->loans.threads[0].state = THREAD_FREE;
+        return;
+    }
     for (unsigned i = 0; i < MIN(host->fence->crew->seat_count, FIRST_THREADS); i++)
         start_thread(host, i);
 }
@@ -372,6 +406,7 @@ int loans_begin(struct core_loan *loan)
     start_thread(host, (unsigned)index);
     thread->state = THREAD_LENT;
     thread->scheduler = (uint8_t)scheduler;
+    thread->worker = host->is_single_threaded ? worker_index() : (unsigned)index;
     demand->lent++;
     if (!demand->is_for_one_step)
         tell_if_all_lent(host, scheduler, room_of(host, scheduler) <= 0);
@@ -383,6 +418,5 @@ void loans_note_overstay(struct host *host, unsigned index)
     struct lent_thread *thread = &host->loans.threads[index];
     thread->state = THREAD_OVERSTAYS;
     host->loans.demands[thread->scheduler].overstaying += !thread->is_displaced;
-    control_unpin_thread(host, index);
     loans_make_up(host);
 }

@@ -58,6 +58,7 @@ struct lent_thread {
     uint8_t scheduler;
     bool was_brief;    /* its last loan */
     bool is_displaced; /* its core has gone to another executor, and no longer counts as lent */
+    unsigned worker; /* the one that it stands for: its own index, unless the host has one thread */
     uint32_t collected;
     uint64_t steps;          /* that have been counted as a worker's */
     struct step_watch watch; /* the event loop's */
@@ -68,8 +69,9 @@ struct loans {
     struct lock top_up_lock; /* the only field that is not under the host's mutex */
     struct lent_thread *threads;
     unsigned schedulers_used; /* no higher index has had a demand */
-    bool has_returns;         /* since the last review */
-    bool has_run_out;         /* one of them came back unasked */
+    uint8_t passed_over; /* plus one: the scheduler that has found a host's one thread lent; or 0 */
+    bool has_returns;    /* since the last review */
+    bool has_run_out;    /* one of them came back unasked */
     struct demand demands[SCHEDULERS];
 };
 
@@ -116,6 +118,9 @@ bool loans_note_returns(struct host *host);
 
 /* Follows the serving of a host's messages and completions. */
 void loans_review(struct host *host);
+
+/* Whether a single-threaded host neither has a core nor waits for one. */
+bool loans_are_over(const struct host *host);
 
 /* Follows a change of executors. */
 void loans_review_seats(struct host *host);

@@ -390,6 +390,7 @@ static void collect(struct host *host, struct task_list *ended)
     host->loans.has_run_out = false;
     loans_review(host);
     window_trim(&host->window);
+    host_check_idle(host);
 }
 
 HOT_PATH bool messages_collect(struct host *host)

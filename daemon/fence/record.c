@@ -203,9 +203,11 @@ void record_write(struct slot *slot, struct job *job, const struct predecessors 
     record->pid = job->pid;
     record->after_count = job->after_count;
     record->job_flags = job->flags;
-    record->flags = (slot->faults ? RECORD_NEEDS_BUFFERS : 0) |
-                    (predecessors ? RECORD_IS_EARLY : 0) | (has_timeout ? RECORD_HAS_TIMEOUT : 0) |
-                    (has_timeout || (job->flags & JOB_KEEPS_TIMES) ? RECORD_TELLS_START : 0);
+    record->flags =
+        (slot->faults ? RECORD_NEEDS_BUFFERS : 0) | (predecessors ? RECORD_IS_EARLY : 0) |
+        (slot->host->logs_output || (job->flags & PHL_DETACHED) ? RECORD_HEARS_OUTPUT : 0) |
+        (has_timeout ? RECORD_HAS_TIMEOUT : 0) |
+        (has_timeout || (job->flags & JOB_KEEPS_TIMES) ? RECORD_TELLS_START : 0);
     record->result_size = 0;
     record->view_count = job->access_count;
     record->predecessor_count = (uint32_t)predecessor_count;

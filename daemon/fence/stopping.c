@@ -17,7 +17,8 @@ struct suspect {
     const char *kernel;
     unsigned looks;
     bool is_new, is_asked_after;
-    bool is_orphan; /* it gets one more look, and only a host without pending jobs is killed */
+    bool is_charged; /* a host has SUSPECTS_MAX for free, since each outlasts its job by a look */
+    bool is_orphan;  /* it gets one more look, and only a host without pending jobs is killed */
     TAILQ_ENTRY(suspect) link;
 };
 
@@ -31,6 +32,8 @@ static void forget(struct suspect *suspect)
 {
     TAILQ_REMOVE(&suspect->host->stopping->suspects, suspect, link);
     suspect->host->stopping->count--;
+    if (suspect->is_charged)
+        budget_refund(domain_budget(suspect->host->domain), sizeof *suspect);
     g_free(suspect);
 }
 
@@ -114,11 +117,14 @@ static struct suspect *add(struct host *host, phl_id id, uint32_t record, const 
         .id = id,
         .record = record,
         .kernel = kernel,
+        .is_charged = host->stopping->count >= SUSPECTS_MAX,
         /* Its first look must not come early. */
         .is_new = event_pending(host->stopping->tick, EV_TIMEOUT, NULL),
     };
     TAILQ_INSERT_TAIL(&host->stopping->suspects, suspect, link);
     host->stopping->count++;
+    if (suspect->is_charged)
+        budget_overdraw(domain_budget(host->domain), sizeof *suspect);
     tick_later(host);
     return suspect;
 }
@@ -142,7 +148,8 @@ bool stopping_add_job(struct job *job)
 void stopping_add_child(struct host *host, phl_id id, uint64_t kernel_number)
 {
     const struct plugin *plugin = host->plugin;
-    bool has_room = !host->stopping || host->stopping->count < limit_of(USER_JOBS) + SUSPECTS_MAX;
+    bool has_room = !host->stopping || host->stopping->count < SUSPECTS_MAX ||
+                    !budget_is_overrun(domain_budget(host->domain));
     if (plugin && kernel_number - 1 < plugin->kernel_count && has_room)
         add(host, id, 0, plugin->kernels[kernel_number - 1].name);
 }
@@ -180,7 +187,7 @@ void stopping_clear(struct host *host)
     for (struct suspect *suspect = TAILQ_FIRST(&host->stopping->suspects), *next; suspect;
          suspect = next) {
         next = TAILQ_NEXT(suspect, link);
-        g_free(suspect);
+        forget(suspect);
     }
     event_free(host->stopping->tick);
     g_clear_pointer(&host->stopping, g_free);

@@ -19,24 +19,35 @@ enum {
 static void turn_away(struct job *job, struct fault *fault)
 {
     outcome_fail_with(&job->outcome, fault);
-
     job_schedule(job);
 }
 
-/* Sets the host that jobs go to, and returns those that have waited. */
-static struct task_list open_doors(struct supervisor *supervisor, struct host *host)
+static unsigned posts_in_use(const struct supervisor *supervisor)
 {
-    pthread_mutex_lock(&supervisor->fenced->mutex);
+    return supervisor->fenced->is_single_threaded ? supervisor->post_count : 1;
+}
+
+/* Sets the post's host that jobs go to, and returns those that have waited. */
+static struct task_list open_doors(struct host_post *post, struct host *host)
+{
+    struct supervisor *supervisor = post->supervisor;
+    pthread_mutex_lock(&supervisor->mutex);
     struct task_list waiting = supervisor->waiting;
     supervisor->waiting = (struct task_list){0};
-    supervisor->ready = host;
-    pthread_mutex_unlock(&supervisor->fenced->mutex);
+    post->ready = host;
+    pthread_mutex_unlock(&supervisor->mutex);
     return waiting;
 }
 
+/* Starting hosts */
+
+/* Unless it has another host that they can wait for. */
 static void turn_all_away(struct supervisor *supervisor, int code)
 {
-    struct task_list waiting = open_doors(supervisor, NULL);
+    for (unsigned i = 0; i < posts_in_use(supervisor); i++)
+        if (supervisor->posts[i].host)
+            return;
+    struct task_list waiting = open_doors(supervisor->posts, NULL);
     supervisor->barren = 0;
     for (struct task *task; (task = task_list_take(&waiting));)
         turn_away(job_of_task(task),
@@ -46,55 +57,114 @@ static void turn_all_away(struct supervisor *supervisor, int code)
     executor_let_run(supervisor->fenced->fence->executor);
 }
 
-static void summoned(evutil_socket_t fd, short what, void *context)
+/* One without a host, if more jobs wait than hosts are starting. */
+static struct host_post *post_to_fill(struct supervisor *supervisor)
 {
-    (void)fd, (void)what;
-    struct supervisor *supervisor = context;
+    struct host_post *vacant = NULL;
+    pthread_mutex_lock(&supervisor->mutex);
+    const struct task *unserved = supervisor->waiting.first;
+    for (unsigned i = posts_in_use(supervisor); unserved && i-- > 0;) {
+        struct host_post *post = &supervisor->posts[i];
+        if (!post->host)
+            vacant = post;
+        else if (!post->ready)
+            unserved = unserved->next;
+    }
+    pthread_mutex_unlock(&supervisor->mutex);
+    return unserved ? vacant : NULL;
+}
+
+/* Returns whether it has started one. */
+static bool fill(struct host_post *post)
+{
+    struct supervisor *supervisor = post->supervisor;
     struct fenced *fenced = supervisor->fenced;
-    pthread_mutex_lock(&fenced->mutex);
-    bool wanted = supervisor->waiting.first;
-    pthread_mutex_unlock(&fenced->mutex);
-    if (!wanted || supervisor->host)
-        return;
     uint64_t now = now_ns();
     if (now > supervisor->not_before + YOUNG_NS)
         supervisor->barren = 0; /* the jobs that those hosts were for have gone */
     if (supervisor->barren >= BARREN_MAX) {
         turn_all_away(supervisor, -EOWNERDEAD);
-        return;
+        return false;
     }
     struct timeval delay = timeval_of(supervisor->not_before - now);
     if (now < supervisor->not_before && event_add(supervisor->summons, &delay) == 0)
-        return;
+        return false;
 
-    int error = host_start(fenced->fence, supervisor->domain, fenced->image, &supervisor->keeper,
-                           &supervisor->host);
+    int error = host_start(fenced->fence, supervisor->domain, &fenced->launcher, &post->keeper,
+                           &post->host);
     supervisor->started = now;
     if (error) {
-        (void)snprintf(supervisor->fate, sizeof supervisor->fate, "%s", strerrordesc_np(-error));
+        (void)snprintf(supervisor->fate, sizeof supervisor->fate, "%s", host_start_words(error));
         turn_all_away(supervisor, error);
     } else {
-        supervisor->host->plugin = &fenced->plugin;
+        post->host->plugin = &fenced->plugin;
     }
+    return !error;
 }
 
-static void host_ready(struct host_keeper *keeper, const void *manifest, size_t size)
+static void summoned(evutil_socket_t fd, short what, void *supervisor)
 {
-    (void)manifest, (void)size; /* the image is the same */
-    struct supervisor *supervisor = container_of(keeper, struct supervisor, keeper);
-    struct task_list waiting = open_doors(supervisor, supervisor->host);
+    (void)fd, (void)what;
+    for (struct host_post *post; (post = post_to_fill(supervisor)) && fill(post);)
+        continue;
+}
+
+/* A program that is its own host may declare something else each time. */
+static bool is_same_plugin(const struct fenced *fenced, const struct host *host,
+                           const void *manifest, size_t size)
+{
+    return host->is_single_threaded == fenced->is_single_threaded &&
+           size == fenced->manifest_size && memcmp(manifest, fenced->manifest, size) == 0;
+}
+
+static void host_ready(struct host_keeper *keeper, struct host *host, const void *manifest,
+                       size_t size)
+{
+    struct host_post *post = container_of(keeper, struct host_post, keeper);
+    if (!is_same_plugin(post->supervisor->fenced, host, manifest, size)) {
+        host_kill(host, "it declared other kernels than the first");
+        host_abandon(host);
+        return;
+    }
+    struct task_list waiting = open_doors(post, host);
     for (struct task *task; (task = task_list_take(&waiting));)
         job_schedule(job_of_task(task));
 }
 
-static void host_died(struct host_keeper *keeper, struct host *host)
+void supervisor_adopt(struct supervisor *supervisor)
 {
-    struct supervisor *supervisor = container_of(keeper, struct supervisor, keeper);
-    pthread_mutex_lock(&supervisor->fenced->mutex);
-    supervisor->ready = NULL;
-    pthread_mutex_unlock(&supervisor->fenced->mutex);
-    supervisor->host = NULL;
+    struct host_post *post = supervisor->posts;
+    supervisor->started = now_ns();
+    post->host->keeper = &post->keeper;
+    post->host->plugin = &supervisor->fenced->plugin;
+    open_doors(post, post->host);
+}
 
+/* Deaths */
+
+/* Under the plugin's mutex. NULL if there is none for exactly that owner. */
+static struct supervisor *find(struct fenced *fenced, const struct domain *domain,
+                               const struct owner *owner)
+{
+    struct supervisor *supervisor = LIST_FIRST(&fenced->supervisors);
+    while (supervisor && (supervisor->domain != domain || supervisor->owner != owner))
+        supervisor = LIST_NEXT(supervisor, link);
+    return supervisor;
+}
+
+/* The innocent too, since the guilty one may come back as a new session again and again. */
+static void isolate_owners(struct fenced *fenced, const struct task_list *jobs)
+{
+    const struct owner *last = NULL;
+    pthread_mutex_lock(&fenced->mutex);
+    for (const struct task *task = jobs->first; task; last = task->owner, task = task->next)
+        if (task->owner != last && !find(fenced, task->owner->domain, task->owner))
+            supervisor_new(fenced, task->owner->domain, task->owner);
+    pthread_mutex_unlock(&fenced->mutex);
+}
+
+static void back_off(struct supervisor *supervisor)
+{
     uint64_t now = now_ns();
     if (now - supervisor->started > YOUNG_NS)
         supervisor->pause = 0;
@@ -102,7 +172,20 @@ static void host_died(struct host_keeper *keeper, struct host *host)
     supervisor->pause = supervisor->pause ? 2 * supervisor->pause : FIRST_PAUSE_NS;
     if (supervisor->pause > LONGEST_PAUSE_NS)
         supervisor->pause = LONGEST_PAUSE_NS;
+}
 
+static void host_died(struct host_keeper *keeper, struct host *host, const struct task_list *jobs)
+{
+    struct host_post *post = container_of(keeper, struct host_post, keeper);
+    struct supervisor *supervisor = post->supervisor;
+    if (supervisor->fenced->is_kept && !supervisor->owner)
+        isolate_owners(supervisor->fenced, jobs);
+    pthread_mutex_lock(&supervisor->mutex);
+    post->ready = NULL;
+    pthread_mutex_unlock(&supervisor->mutex);
+    post->host = NULL;
+
+    back_off(supervisor);
     supervisor->barren = host->used ? 0 : supervisor->barren + 1;
     if (host->overdue)
         supervisor->barren = BARREN_MAX;
@@ -112,17 +195,14 @@ static void host_died(struct host_keeper *keeper, struct host *host)
     event_active(supervisor->summons, EV_READ, 0);
 }
 
-void supervisor_adopt(struct supervisor *supervisor)
-{
-    supervisor->started = now_ns();
-    supervisor->host->keeper = &supervisor->keeper;
-    supervisor->host->plugin = &supervisor->fenced->plugin;
-    open_doors(supervisor, supervisor->host);
-}
+/* Supervisors */
 
-static struct supervisor *supervisor_new(struct fenced *fenced, struct domain *domain)
+/* Other threads call this under the plugin's mutex. */
+struct supervisor *supervisor_new(struct fenced *fenced, struct domain *domain,
+                                  const struct owner *owner)
 {
-    struct supervisor *supervisor = malloc(sizeof *supervisor);
+    unsigned count = fenced->fence->crew->seat_count;
+    struct supervisor *supervisor = malloc(sizeof *supervisor + count * sizeof *supervisor->posts);
     struct event *summons =
         supervisor ? event_new(fenced->fence->loop, -1, 0, summoned, supervisor) : NULL;
     if (!summons) {
@@ -130,63 +210,148 @@ static struct supervisor *supervisor_new(struct fenced *fenced, struct domain *d
         return NULL;
     }
     *supervisor = (struct supervisor){
+        .refs = 1,
         .fenced = fenced,
         .domain = domain,
+        .owner = owner,
         .summons = summons,
-        .keeper = {host_ready, host_died},
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .post_count = count,
     };
-    SLIST_INSERT_HEAD(&fenced->supervisors, supervisor, link);
+    for (unsigned i = 0; i < count; i++)
+        supervisor->posts[i] =
+            (struct host_post){.supervisor = supervisor, .keeper = {host_ready, host_died}};
+    LIST_INSERT_HEAD(&fenced->supervisors, supervisor, link);
+    fenced->isolated_count += owner != NULL;
     return supervisor;
 }
 
-/* Under the plugin's mutex. */
-static struct supervisor *find(struct fenced *fenced, struct domain *domain)
+void supervisor_unref(struct supervisor *supervisor)
 {
-    struct supervisor *supervisor = SLIST_FIRST(&fenced->supervisors);
-    while (supervisor && supervisor->domain != domain)
-        supervisor = SLIST_NEXT(supervisor, link);
-    return supervisor ? supervisor : supervisor_new(fenced, domain);
+    if (atomic_fetch_sub(&supervisor->refs, 1) == 1) {
+        pthread_mutex_destroy(&supervisor->mutex);
+        free(supervisor);
+    }
 }
 
-struct supervisor *supervisor_of(struct fenced *fenced, struct domain *domain)
+void supervisor_end(struct supervisor *supervisor)
+{
+    struct fenced *fenced = supervisor->fenced;
+    pthread_mutex_lock(&fenced->mutex);
+    LIST_REMOVE(supervisor, link);
+    fenced->isolated_count -= supervisor->owner != NULL;
+    pthread_mutex_unlock(&fenced->mutex);
+    for (unsigned i = 0; i < supervisor->post_count; i++)
+        if (supervisor->posts[i].host)
+            host_retire(supervisor->posts[i].host);
+    event_free(supervisor->summons);
+    supervisor_unref(supervisor);
+}
+
+void supervisor_forget_owner(struct fenced *fenced, const struct owner *owner)
 {
     pthread_mutex_lock(&fenced->mutex);
-    struct supervisor *supervisor = find(fenced, domain);
+    struct supervisor *supervisor = find(fenced, owner->domain, owner);
+    pthread_mutex_unlock(&fenced->mutex);
+    if (supervisor)
+        supervisor_end(supervisor);
+}
+
+/* Jobs */
+
+/* Makes it if need be, and locks it. NULL without memory. The job keeps it. */
+static struct supervisor *lock_supervisor_of(const struct job *job)
+{
+    struct fenced *fenced = fenced_of(job->kernel);
+    const struct owner *owner = job->task.owner;
+    pthread_mutex_lock(&fenced->mutex);
+    struct supervisor *supervisor =
+        fenced->isolated_count > 0 ? find(fenced, owner->domain, owner) : NULL;
+    if (!supervisor && !(supervisor = find(fenced, owner->domain, NULL)))
+        supervisor = supervisor_new(fenced, owner->domain, NULL);
+    if (supervisor)
+        pthread_mutex_lock(&supervisor->mutex);
     pthread_mutex_unlock(&fenced->mutex);
     return supervisor;
 }
 
 struct host *supervisor_host(const struct job *job)
 {
-    struct fenced *fenced = fenced_of(job->kernel);
-    pthread_mutex_lock(&fenced->mutex);
-    struct supervisor *supervisor = find(fenced, job->task.owner->domain);
-    struct host *host = supervisor && supervisor->ready ? host_ref(supervisor->ready) : NULL;
-    pthread_mutex_unlock(&fenced->mutex);
+    struct supervisor *supervisor =
+        fenced_of(job->kernel)->is_single_threaded ? NULL : lock_supervisor_of(job);
+    if (!supervisor)
+        return NULL;
+    struct host *host = supervisor->posts->ready ? host_ref(supervisor->posts->ready) : NULL;
+    pthread_mutex_unlock(&supervisor->mutex);
     return host;
 }
 
-bool supervisor_keep(struct job *job)
+/* Those of high priority go ahead of the rest. */
+static void add_waiting(struct supervisor *supervisor, struct task *task)
 {
-    struct fenced *fenced = fenced_of(job->kernel);
-    pthread_mutex_lock(&fenced->mutex);
-    struct supervisor *supervisor = find(fenced, job->task.owner->domain);
-    bool has_host = supervisor && supervisor->ready;
-    if (supervisor && !has_host) {
-        if (!supervisor->waiting.first)
-            event_active(supervisor->summons, EV_READ, 0);
-        task_list_append(&supervisor->waiting, &job->task);
+    struct task_list *waiting = &supervisor->waiting;
+    bool has_urgent = waiting->first && waiting->first->priority == PHL_PRIORITY_HIGH;
+    struct task **place = has_urgent ? &supervisor->last_urgent->next : &waiting->first;
+    if (task->priority == PHL_PRIORITY_HIGH)
+        supervisor->last_urgent = task;
+    if (task->priority != PHL_PRIORITY_HIGH || !*place) {
+        task_list_append(waiting, task);
+    } else {
+        task->next = *place;
+        *place = task;
     }
-    pthread_mutex_unlock(&fenced->mutex);
-    if (!supervisor)
-        turn_away(job, outcome_error(&job->outcome, -ENOMEM, "the daemon is out of memory"));
-    return !has_host;
 }
 
-void supervisor_free(struct supervisor *supervisor)
+struct supervisor *supervisor_keep(struct job *job)
 {
-    if (supervisor->host)
-        host_retire(supervisor->host);
-    event_free(supervisor->summons);
-    free(supervisor);
+    bool is_single_threaded = fenced_of(job->kernel)->is_single_threaded;
+    struct supervisor *supervisor = lock_supervisor_of(job);
+    if (!supervisor) {
+        turn_away(job, outcome_error(&job->outcome, -ENOMEM, "the daemon is out of memory"));
+        return NULL;
+    }
+    bool waits = is_single_threaded || !supervisor->posts->ready;
+    if (is_single_threaded)
+        supervisor->refs++;
+    else if (waits && !supervisor->waiting.first)
+        event_active(supervisor->summons, EV_READ, 0);
+    if (waits)
+        add_waiting(supervisor, &job->task);
+    pthread_mutex_unlock(&supervisor->mutex);
+    if (!waits)
+        job_schedule(job);
+    return is_single_threaded ? supervisor : NULL;
+}
+
+/* This worker's own goes first, since its thread sleeps on this core. */
+struct host_post *supervisor_match(struct supervisor *supervisor, struct job **job,
+                                   struct host **host)
+{
+    struct host_post *found = NULL;
+    bool has_vacancy = false;
+    pthread_mutex_lock(&supervisor->mutex);
+    for (unsigned i = 0; supervisor->waiting.first && !found && i < supervisor->post_count; i++) {
+        struct host_post *post = &supervisor->posts[(worker_index() + i) % supervisor->post_count];
+        has_vacancy |= !post->ready;
+        found = post->ready && !post->is_busy ? post : NULL;
+    }
+    if (found) {
+        found->is_busy = true;
+        supervisor->refs++;
+        *job = job_of_task(task_list_take(&supervisor->waiting));
+        *host = host_ref(found->ready);
+    } else if (has_vacancy) {
+        event_active(supervisor->summons, EV_READ, 0);
+    }
+    pthread_mutex_unlock(&supervisor->mutex);
+    return found;
+}
+
+struct supervisor *supervisor_release(struct host_post *post)
+{
+    struct supervisor *supervisor = post->supervisor;
+    pthread_mutex_lock(&supervisor->mutex);
+    post->is_busy = false;
+    pthread_mutex_unlock(&supervisor->mutex);
+    return supervisor;
 }

@@ -172,7 +172,7 @@ bool fence_visit_steps(struct fence *fence,
             struct lent_thread *thread = &host->loans.threads[i];
             if (thread->state <= THREAD_FREE)
                 continue;
-            struct host_step step = {i, step_glance(&host->memory->threads[i].step), 0,
+            struct host_step step = {thread->worker, step_glance(&host->memory->threads[i].step), 0,
                                      &thread->watch};
             step.uncounted = (uint32_t)(step.glance.count - thread->steps);
             bool is_known = step.glance.kernel_number - 1 < host->plugin->kernel_count;
@@ -181,7 +181,7 @@ bool fence_visit_steps(struct fence *fence,
                 is_known ? host->plugin->kernels[step.glance.kernel_number - 1].name : "";
             step.glance.uid = host->domain->uid;
             visit(&step, context);
-            is_lent |= i < fence->crew->seat_count;
+            is_lent |= thread->worker < fence->crew->seat_count;
         }
         host_unlock(host);
     }

@@ -1,6 +1,7 @@
 #include "daemon/fence/window.h"
 
 #include "daemon/core/gate.h"
+#include "daemon/core/notes.h"
 #include "daemon/fence/frontier.h"
 #include "daemon/fence/host.h"
 #include "daemon/store/memory.h"
@@ -11,6 +12,7 @@
 enum {
     EXACT_CLASSES = 32, /* records of up to so many units, and then powers of two */
     UNITS_KEPT = 1 << 15,
+    LOGS_MAX = 64, /* jobs that get the last output and the backtrace of one host */
 };
 
 #define RECORDS_SIZE ((size_t)RECORD_UNITS * RECORD_UNIT)
@@ -293,8 +295,23 @@ bool window_complete(struct host *host, uint32_t index, struct task_list *ended)
     return true;
 }
 
+/* Returns whether there is a backtrace. */
+static bool log_ending(struct job *job, const Phlwire__MonitorReport *ending, const char *fate)
+{
+    if (ending->output.len > 0)
+        notes_append_text(job, (const char *)ending->output.data, ending->output.len);
+    if (ending->backtrace.len == 0)
+        return false;
+    g_autofree char *head = g_strdup_printf("the plugin's host %s", fate);
+    notes_append_text(job, head, strlen(head));
+    notes_append_text(job, (const char *)ending->backtrace.data, ending->backtrace.len);
+    return true;
+}
+
 void window_close(struct host *host, struct task_list *ended)
 {
+    const Phlwire__MonitorReport *ending = host->monitor.ending;
+    unsigned logs = 0;
     for (uint32_t i = 0; i < host->window.slot_count; i++) {
         struct slot *slot = host->window.slots[i];
         uint32_t status = slot_status(slot);
@@ -310,9 +327,11 @@ void window_close(struct host *host, struct task_list *ended)
         job->fault = NULL;
         window_isolate(slot);
         take_ended(slot, ended);
+        bool has_backtrace = ending && logs++ < LOGS_MAX && log_ending(job, ending, host->fate);
         if (outcome_state(&job->outcome) == PHL_PENDING)
             job_fail(job,
-                     outcome_error(&job->outcome, -EOWNERDEAD, "the plugin's host %s", host->fate));
+                     outcome_error(&job->outcome, -EOWNERDEAD, "the plugin's host %s%s", host->fate,
+                                   has_backtrace ? "; the job's log has the backtrace" : ""));
     }
     host->window.out = 0;
 }

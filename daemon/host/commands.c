@@ -5,13 +5,34 @@
 #include "daemon/host/cores.h"
 #include "daemon/host/graph.h"
 #include "daemon/host/mirror.h"
+#include "daemon/host/output.h"
 #include "daemon/host/questions.h"
 #include "daemon/host/tracing.h"
 #include "proto/frame.h"
 
 #include <glib.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static struct frame_reader reader;
+
+Phlwire__HostCommand *commands_await_first(int *fds, size_t fd_count)
+{
+    ProtobufCMessage *command = NULL;
+    int found;
+    while ((found = frame_next(&reader, &phlwire__host_command__descriptor, &command)) == 0) {
+        poll(&(struct pollfd){.fd = HOST_FD_SOCKET, .events = POLLIN}, 1, -1);
+        ssize_t got = frame_receive(&reader, HOST_FD_SOCKET);
+        if (got <= 0 && got != -EAGAIN && got != -EINTR)
+            _exit(EXIT_FAILURE);
+    }
+    if (found < 0)
+        give_up("understand the daemon", found);
+    for (size_t i = 0; i < fd_count; i++)
+        fds[i] = frame_take_fd(&reader);
+    return (Phlwire__HostCommand *)command;
+}
 
 static void command_root(const Phlwire__HostCommand *command)
 {
@@ -40,8 +61,8 @@ static void obey(const Phlwire__HostCommand *command)
     case PHLWIRE__HOST_COMMAND__KIND__START_THREAD:
         cores_start_thread((unsigned)command->number, command->cpu);
         break;
-    case PHLWIRE__HOST_COMMAND__KIND__UNPIN_THREAD:
-        cores_unpin_thread((unsigned)command->number);
+    case PHLWIRE__HOST_COMMAND__KIND__LOG_OUTPUT:
+        output_start_logging();
         break;
     case PHLWIRE__HOST_COMMAND__KIND__INTERRUPT:
     case PHLWIRE__HOST_COMMAND__KIND__GRANT:
@@ -56,24 +77,30 @@ static void obey(const Phlwire__HostCommand *command)
     defer_run();
 }
 
+static void obey_all(void)
+{
+    ProtobufCMessage *command;
+    int found;
+    meet_daemon();
+    while ((found = frame_next(&reader, &phlwire__host_command__descriptor, &command)) > 0) {
+        obey((const Phlwire__HostCommand *)command);
+        frame_message_free(command);
+    }
+    if (found < 0)
+        _exit(EXIT_FAILURE);
+}
+
 static void read_commands(void)
 {
-    static struct frame_reader reader;
     /* What this makes ready must not wait for the step that this thread may be about to run. */
     bool was_busy = this_worker.is_busy;
     this_worker.is_busy = true;
     pthread_mutex_lock(&inspection_mutex);
     uint32_t unread = atomic_load(inbox.unread);
-    for (ssize_t got; (got = frame_receive(&reader, HOST_FD_SOCKET)) != -EAGAIN;) {
-        ProtobufCMessage *command;
-        int found;
-        meet_daemon();
-        while ((found = frame_next(&reader, &phlwire__host_command__descriptor, &command)) > 0) {
-            obey((const Phlwire__HostCommand *)command);
-            frame_message_free(command);
-        }
-        if (found < 0 || (got <= 0 && got != -EINTR))
+    for (ssize_t got = 1; got != -EAGAIN; got = frame_receive(&reader, HOST_FD_SOCKET)) {
+        if (got <= 0 && got != -EINTR)
             _exit(EXIT_FAILURE);
+        obey_all();
     }
     atomic_compare_exchange_strong(inbox.unread, &unread, 0);
     pthread_mutex_unlock(&inspection_mutex);
@@ -86,14 +113,19 @@ static void became_readable(evutil_socket_t fd, short what, void *context)
     read_commands();
 }
 
+void commands_init(void)
+{
+    inbox.unread = &self.memory->urgent_commands;
+    inbox.read = read_commands;
+}
+
 void commands_serve(void)
 {
     struct event *readable =
         event_new(self.io.loop, HOST_FD_SOCKET, EV_READ | EV_PERSIST, became_readable, NULL);
     if (!readable || event_add(readable, NULL) < 0)
         give_up("listen to the daemon", -ENOMEM);
-    inbox.unread = &self.memory->urgent_commands;
-    inbox.read = read_commands;
+    event_active(readable, EV_READ, 0); /* for those that came with the first */
     event_base_dispatch(self.io.loop);
     event_free(readable);
     meet_daemon();

@@ -28,6 +28,8 @@ enum {
     CLOCK_NS = 16000, /* between two readings of the clock */
     STRIDE_MAX = 64,
     RETURN_POLL_US = 100,
+    PINNED_SLEEPS = 64,
+    TURN_NS = 30000,
 };
 
 struct thread {
@@ -39,9 +41,8 @@ struct thread {
     unsigned stride, until_clock; /* in jobs */
     bool wants_more;              /* it has asked for a core on its way out */
 
-    pthread_t handle;
-    int cpu;
-    atomic_bool is_unpinned;
+    bool is_pinned;
+    unsigned pinned_sleeps; /* still to come */
 };
 
 /* What has the same index as a scheduler. */
@@ -56,7 +57,9 @@ static struct thread *threads;
 static struct seat *seats;
 static struct executor_slot executors[SCHEDULERS];
 static pthread_mutex_t executors_mutex = PTHREAD_MUTEX_INITIALIZER;
+static unsigned seat_count;
 static atomic_uint present;
+static atomic_bool is_dismissed, has_left; /* the thread of a single-threaded host */
 static _Thread_local struct thread *own;
 
 uint32_t cores_thread_in_kernel(void)
@@ -174,8 +177,8 @@ static struct executor *make_executor(struct executor_slot *slot, const struct e
     } else if (kind->steps_singly) {
         if ((slot->debug = debug_executor_new(kind->seed, NULL)))
             slot->debug->cores = &slot->source;
-    } else if (!slot->pool && (slot->pool = pool_new(seats, self.memory->seat_count,
-                                                     self.memory->node_count, &records))) {
+    } else if (!slot->pool &&
+               (slot->pool = pool_new(seats, seat_count, self.memory->node_count, &records))) {
         pool_borrow_cores(slot->pool, &slot->source);
     }
     return kind->steps_singly ? slot->debug : slot->pool;
@@ -235,7 +238,8 @@ void cores_init(void)
 {
     const struct host_memory *memory = self.memory;
     threads = aligned_alloc(alignof(struct thread), memory->thread_count * sizeof *threads);
-    seats = calloc(memory->seat_count, sizeof *seats);
+    seat_count = self.is_single_threaded ? 1 : memory->seat_count;
+    seats = calloc(seat_count, sizeof *seats);
     for (unsigned i = 0; i < SCHEDULERS; i++)
         executors[i].source = (struct core_source){ask, idling};
     schedulers[SCHEDULER_BLOCKING] = blocking_new_on(&executors[SCHEDULER_BLOCKING].source);
@@ -244,7 +248,7 @@ void cores_init(void)
     for (unsigned i = 0; i < memory->thread_count; i++) {
         struct host_thread *shared = &self.memory->threads[i];
         threads[i] = (struct thread){.lent.recall = &shared->recall, .shared = shared, .index = i};
-        if (i < memory->seat_count)
+        if (i < seat_count)
             seats[i] =
                 (struct seat){.index = i, .node = shared->seat_node, .lent = &threads[i].lent};
     }
@@ -284,13 +288,31 @@ static bool will_be_back(void)
     return own->wants_more && open > 0;
 }
 
+/*
+ * A kernel runs unpinned, since the threads and programs that it starts inherit the mask. Linux
+ * seldom moves a thread that is running, but may wake one on any idle core. Once it has, the thread
+ * sleeps pinned for a while, which costs as much as a switch between hosts.
+ */
+static void go_to_core(int cpu)
+{
+    bool is_astray = cpu != CPU_ANY && cpu != sched_getcpu();
+    thread_set_cpu(cpu);
+    if (unlikely(is_astray)) {
+        own->pinned_sleeps = PINNED_SLEEPS;
+        thread_pin();
+    }
+    if (unlikely(is_astray || own->is_pinned))
+        thread_unpin();
+    own->is_pinned = false;
+}
+
 static void use_core(void)
 {
     struct host_thread *shared = own->shared;
     meet_daemon();
-    if (atomic_load_explicit(&own->is_unpinned, memory_order_relaxed) &&
-        atomic_exchange(&own->is_unpinned, false))
-        thread_move(pthread_self(), own->cpu);
+    go_to_core(shared->cpu);
+    if (self.is_single_threaded)
+        this_worker.index = shared->worker;
     take_limits();
     own->lent = (struct lent_core){.recall = &shared->recall, .node = shared->node};
     own->lent_at = own->clock = now_ns();
@@ -329,42 +351,66 @@ static void take_host_along(void *unused)
     exit(EXIT_FAILURE); // NOLINT(concurrency-mt-unsafe): as if the kernel had
 }
 
+/* False once the host is leaving. */
+static bool await_core(bool spins)
+{
+    struct turn *turn = &own->shared->turn;
+    if (spins && turn_yield(turn, TURN_IDLE))
+        return true;
+    if (!own->is_pinned && own->pinned_sleeps) {
+        own->pinned_sleeps--;
+        own->is_pinned = true;
+        thread_pin();
+    }
+    while (!turn_sleep(turn, TURN_IDLE, SIDE_HOST, 0))
+        if (is_dismissed)
+            return false;
+    return true;
+}
+
 static void *serve(void *thread)
 {
     struct crash_stack stack;
     own = thread;
     own_thread = own->shared;
+    own->is_pinned = true;
     crash_stack_use(&stack);
     this_worker.step = &own->shared->step;
     worker_enter(own->index);
     pthread_cleanup_push(take_host_along, NULL);
-    for (bool spins = true;;) {
-        turn_await(&own->shared->turn, TURN_IDLE, SIDE_HOST, spins, 0);
-        spins = !own->shared->is_shared;
+    uint64_t left_at = 0;
+    for (bool spins = true; await_core(spins);) {
+        /* Between hosts that take quick turns, yielding costs less than to sleep pinned. */
+        spins = !own->shared->is_shared || (own->pinned_sleeps && now_ns() - left_at < TURN_NS);
         use_core();
+        left_at = own->pinned_sleeps ? now_ns() : 0;
     }
     pthread_cleanup_pop(0);
+    crash_stack_drop(&stack);
+    own = NULL;
+    own_thread = NULL;
+    thread_unpin();
+    return NULL;
 }
 
 void cores_start_thread(unsigned index, int cpu)
 {
-    threads[index].cpu = cpu;
-    int error = thread_start_on(cpu, serve, &threads[index], &threads[index].handle);
+    pthread_t handle;
+    int error = thread_start_on(cpu, serve, &threads[index], &handle);
     if (error)
         give_up("start a thread", error);
+}
+
+void cores_serve_alone(void)
+{
+    serve(threads);
+    has_left = true;
 }
 
 void cores_await_return(void)
 {
     while (atomic_load(&present) > 0)
         usleep(RETURN_POLL_US);
-}
-
-/* Its worker has gone on, so Linux may as well move it to a core that is idle. */
-void cores_unpin_thread(unsigned index)
-{
-    struct thread *thread = &threads[index];
-    if (thread->cpu != CPU_ANY && atomic_load(&thread->shared->turn.word) == TURN_ALONE &&
-        thread_move(thread->handle, CPU_ANY) == 0)
-        atomic_store(&thread->is_unpinned, true);
+    for (is_dismissed = self.is_single_threaded; is_dismissed && !has_left; usleep(RETURN_POLL_US))
+        shared_futex_wake(&threads->shared->turn.word);
 }

@@ -8,7 +8,9 @@ void cores_init(void);
 
 /* For one thread at a time. */
 void cores_start_thread(unsigned index, int cpu);
-void cores_unpin_thread(unsigned index);
+
+/* Makes the caller the one thread of a single-threaded host, until the next function is called. */
+void cores_serve_alone(void);
 
 /* Waits until no thread has a core. The host has no job any more. */
 void cores_await_return(void);

@@ -4,6 +4,7 @@
 #include "daemon/core/pause.h"
 #include "daemon/host/cores.h"
 #include "daemon/host/mirror.h"
+#include "daemon/host/output.h"
 #include "daemon/host/uplink.h"
 
 #include <stdlib.h>
@@ -115,6 +116,7 @@ static bool change_status(struct job_record *record, uint32_t from, uint32_t to)
 HOT_PATH static void ended(struct job *job)
 {
     struct job_record *record = root_of(job)->record;
+    output_check(job);
     bool is_done = root_report_end(job);
     if (unlikely(!job->has_views))
         mirrors_free(job);

@@ -1,53 +1,59 @@
-/* A host's main thread: it loads the plugin, reads commands, and ends. */
-#include "daemon/host/host.h"
-
+/* A host's life: it sets itself up, loads the plugin, serves the daemon, and ends. */
+#include "daemon/host/accident.h"
+#include "daemon/host/build.h"
 #include "daemon/host/commands.h"
 #include "daemon/host/cores.h"
+#include "daemon/host/output.h"
 #include "daemon/host/services.h"
 #include "daemon/host/supplies.h"
 #include "daemon/host/tracing.h"
 #include "daemon/host/uplink.h"
+#include "daemon/plugin/api.h"
+#include "daemon/plugin/library.h"
 #include "daemon/plugin/manifest.h"
-#include "daemon/plugin/trusted.h"
-#include "daemon/sched/crash.h"
 #include "proto/frame.h"
 #include "proto/shared_map.h"
+
+#include <phalanstery/host.h>
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static pid_t own_pid;
+/* NOLINTBEGIN(concurrency-mt-unsafe): no other thread uses the environment or exits as yet */
 
-static _Noreturn void leave(int status)
+static struct descriptor descriptor;
+
+int phl_is_host(void)
 {
-    (void)fflush(NULL);
-    _exit(status);
+    return secure_getenv(HOST_VARIABLE) != NULL;
 }
 
-static void die_with_daemon(void)
+/* The programs that kernels start get neither the host's descriptors nor its variables. */
+static void prepare_process(void)
 {
-    struct ucred maker;
-    socklen_t size = sizeof maker;
-    if (getsockopt(HOST_FD_SOCKET, SOL_SOCKET, SO_PEERCRED, &maker, &size) < 0) {
-        (void)fputs(HOST_PROGRAM ": only phalansteryd starts this\n", stderr);
-        leave(EXIT_FAILURE);
-    }
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != maker.pid)
-        leave(EXIT_FAILURE);
+    const char *preload = getenv("LD_PRELOAD");
+    const char *rest = preload ? strchr(preload, ':') : NULL;
+    if (getenv(PRELOAD_VARIABLE))
+        (void)(rest ? setenv("LD_PRELOAD", rest + 1, true) : unsetenv("LD_PRELOAD"));
+    unsetenv(PRELOAD_VARIABLE);
+    unsetenv(HOST_VARIABLE);
+    for (int fd = HOST_FD_SOCKET; fd < HOST_FD_END; fd++)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    thread_ignore_signal(SIGPIPE);
 }
 
 /* Also closes the descriptor. NULL if it fails. */
-static void *map(int fd, int protection)
+static void *map(int fd)
 {
     struct stat file;
-    void *memory = fstat(fd, &file) < 0 ? NULL : shared_map(fd, (size_t)file.st_size, protection);
+    void *memory =
+        fstat(fd, &file) < 0 ? NULL : shared_map(fd, (size_t)file.st_size, PROT_READ | PROT_WRITE);
     close(fd);
     if (!memory)
         return NULL;
@@ -56,73 +62,121 @@ static void *map(int fd, int protection)
     return memory;
 }
 
-static void confess(void)
+static int set_up(struct complaint *why)
 {
-    uint32_t nobody = 0;
-    uint32_t thread = cores_thread_in_kernel();
-    if (thread && getpid() == own_pid)
-        atomic_compare_exchange_strong(&self.memory->culprit, &nobody, thread);
-}
-
-static void confess_signal(int signal)
-{
-    (void)signal;
-    confess();
-}
-
-static int start_runtime(struct complaint *why)
-{
-    self.memory = map(HOST_FD_MEMORY, PROT_READ | PROT_WRITE);
-    self.records = map(HOST_FD_RECORDS, PROT_READ | PROT_WRITE);
-    bool store = supplies_map_store(HOST_FD_STORE);
-    if (!self.memory || !self.records || !store || atexit(confess) != 0)
-        return complain(why, -ENOMEM, "has no room for the store in its host");
+    int fds[3];
+    Phlwire__HostCommand *setup = commands_await_first(fds, G_N_ELEMENTS(fds));
+    bool agrees = setup->data.len == strlen(HOST_BUILD) &&
+                  memcmp(setup->data.data, HOST_BUILD, setup->data.len) == 0;
+    bool logs_output = setup->flag;
+    frame_message_free(&setup->base);
+    if (!agrees)
+        return complain(why, -EPROTO,
+                        "has a host of version " HOST_BUILD ", which is not the daemon's");
+    if (fds[G_N_ELEMENTS(fds) - 1] < 0)
+        return complain(why, -EMFILE, "has a host that is out of descriptors");
+    self.memory = map(fds[0]);
+    self.records = map(fds[1]);
+    if (!supplies_map_store(fds[2]) || !self.memory || !self.records)
+        return complain(why, -ENOMEM, "has no room for the store in its host's address space");
     if (!services_init())
         return complain(why, -EMFILE, "has a host that cannot make its event loop");
     supplies_init();
-    cores_init();
-    fcntl(HOST_FD_SOCKET, F_SETFD, FD_CLOEXEC);
-    fcntl(HOST_FD_IMAGE, F_SETFD, FD_CLOEXEC);
-    crash_report_to(confess_signal);
+    thread_cpus = self.memory->cpus;
+    thread_unpin();
+    if (logs_output)
+        output_start_logging();
+    accident_watch();
     return 0;
 }
 
-static int load(struct complaint *why)
+static int find_plugin(const phl_plugin_def *own, const char *original, struct complaint *why)
 {
-    const phl_plugin_def *def;
-    int error = start_runtime(why);
-    if (!error)
-        error = trusted_open(HOST_FD_IMAGE, &self.plugin, &def, why);
+    static struct plugin plugin;
+    static struct library library;
+    int error = own ? descriptor_take(own, &descriptor, why)
+                    : library_open(&library, HOST_FD_IMAGE, original, why);
+    if (!own && !error)
+        error = descriptor_find(library.handle, &descriptor, why);
     if (error)
         return error;
+    accident_set_plugin(descriptor.def.name);
+    self.plugin = &plugin;
+    self.is_single_threaded = descriptor.def.flags & PHL_SINGLE_THREADED;
+    return plugin_init(&plugin, &descriptor.def, &api_kernel_model, NULL, why);
+}
+
+static int start_plugin(struct complaint *why)
+{
+    const phl_plugin_def *def = &descriptor.def;
     size_t size = manifest_write(def, NULL, 0);
     if (size > MANIFEST_MAX)
         return complain(why, -E2BIG, "declares more than the limit of %d bytes", MANIFEST_MAX);
     g_autofree uint8_t *manifest = g_malloc(size);
     manifest_write(def, manifest, size);
-    error = descriptor_run_init(def, why);
-    if (!error && !uplink_report(HOST_REPORT(READY, .data = {size, manifest})))
+    cores_init();
+    commands_init();
+    int error = descriptor_run_init(def, why);
+    if (!error &&
+        !uplink_report(HOST_REPORT(READY, .data = {size, manifest}, .number = def->flags)))
         error = complain_of_memory(why);
     return error;
 }
 
-void host_main(void)
+static int start(const phl_plugin_def *own, struct complaint *why)
 {
-    own_pid = getpid();
-    die_with_daemon();
-    prctl(PR_SET_NAME, HOST_PROGRAM);
+    g_autofree char *original = g_strdup(getenv(HOST_VARIABLE));
+    prepare_process();
+    int error = set_up(why);
+    if (!error)
+        error = find_plugin(own, original, why);
+    return error ? error : start_plugin(why);
+}
 
-    struct complaint why;
-    Phlwire__Error error = PHLWIRE__ERROR__INIT;
-    if ((error.code = load(&why))) {
-        error.message = wire_text(why.text);
-        uplink_report(HOST_REPORT(UNFIT, .error = &error));
-        leave(EXIT_FAILURE);
-    }
+static void *serve_commands(void *unused)
+{
     commands_serve();
     cores_await_return(); /* a thread may be about to find that its job has been revoked */
-    tracing_set(0, false);
-    module_unref(&self.plugin->module, 1);
-    defer_run();
-    leave(EXIT_SUCCESS);
+    return unused;
 }
+
+static void serve(void)
+{
+    pthread_t reader;
+    if (!self.is_single_threaded) {
+        serve_commands(NULL);
+        return;
+    }
+    int error = thread_start_on(CPU_ANY, serve_commands, NULL, &reader);
+    if (error)
+        give_up("start a thread", error);
+    cores_serve_alone();
+    pthread_join(reader, NULL);
+}
+
+void phl_host_run(const phl_plugin_def *plugin)
+{
+    if (!phl_is_host()) {
+        (void)fprintf(stderr, "%s: only Phalanstery starts a host\n",
+                      program_invocation_short_name);
+        exit(EXIT_FAILURE);
+    }
+    struct complaint why;
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    if ((error.code = start(plugin, &why))) {
+        error.message = wire_text(why.text);
+        uplink_report(HOST_REPORT(UNFIT, .error = &error));
+        (void)fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
+    serve();
+    tracing_set(0, false);
+    if (descriptor.def.fini)
+        descriptor.def.fini();
+    promises_abandon(&self.plugin->promises);
+    defer_run();
+    accident_stop_watching();
+    exit(EXIT_SUCCESS);
+}
+
+/* NOLINTEND(concurrency-mt-unsafe) */

@@ -1,7 +1,7 @@
 /*
- * The memory that the daemon shares with a host. A host is the daemon's own executable, so the two
- * always agree on it. A plugin may have damaged any of it, so the daemon keeps its own copy of all
- * that it needs again, and copies the rest out before it checks it.
+ * The memory that the daemon shares with a host. The two are of the same build, and so agree on it.
+ * A plugin may have damaged any of it, so the daemon keeps its own copy of all that it needs again,
+ * and copies the rest out before it checks it.
  *
  * The daemon writes a *record* for each job that it forwards, and puts its number in the queue. The
  * host runs the job and its descendants. It posts a *message* for whatever reaches outside that
@@ -17,20 +17,9 @@
 #include "daemon/core/worker.h"
 #include "daemon/host/turn.h"
 #include "daemon/sched/core_source.h"
+#include "daemon/sched/thread.h"
 
 #include <stdalign.h>
-
-#define HOST_PROGRAM "phalanstery-host" /* its argv[0] */
-
-/* The descriptors that it starts with. */
-enum {
-    HOST_FD_SOCKET = 3,
-    HOST_FD_MEMORY,
-    HOST_FD_RECORDS,
-    HOST_FD_IMAGE,
-    HOST_FD_STORE,
-    HOST_FD_END,
-};
 
 enum {
     MANIFEST_MAX = 4 << 20,
@@ -70,6 +59,8 @@ enum {
     RECORD_TELLS_START = 1 << 1,
     RECORD_HAS_TIMEOUT = 1 << 2,
     RECORD_IS_EARLY = 1 << 3, /* its tickets may not have been granted yet */
+    RECORD_HEARS_OUTPUT =
+        1 << 4, /* what the host prints is logged, or may be before the job ends */
 };
 
 /* As a result's size. So a job whose message is lost to a stray write cannot pass for done. */
@@ -195,6 +186,8 @@ struct host_thread {
 
     /* The terms of the loan, which the daemon writes before it passes the turn. */
     uint32_t records_end; /* in the queue, of those that this core has just written */
+    int32_t cpu;
+    uint32_t worker;
     uint8_t scheduler;
     uint8_t node;
     bool is_for_one_step;
@@ -228,6 +221,7 @@ struct host_memory {
     _Atomic uint64_t limits[LIMIT_COUNT];
     _Atomic uint32_t urgent_commands; /* that are unread: see core/inbox.h */
     struct executor_kind executors[SCHEDULERS];
+    struct cpu_mask cpus;
 
     alignas(128) _Atomic uint32_t queued;
     _Atomic uint32_t urgent_end; /* the place in the queue after the last record of high priority */

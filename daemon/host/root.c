@@ -3,6 +3,7 @@
 #include "daemon/core/bytes.h"
 #include "daemon/core/clock.h"
 #include "daemon/core/token.h"
+#include "daemon/host/output.h"
 #include "daemon/host/uplink.h"
 
 #include <glib.h>
@@ -52,6 +53,8 @@ COLD_PATH static void prepare(struct job *job)
         message.second = clock_ns(CLOCK_REALTIME);
         uplink_post(message, NULL);
     }
+    if (flags & RECORD_HEARS_OUTPUT)
+        output_add_listener(job);
     /* The worker of a loan for one step seldom looks in. */
     if ((flags & RECORD_HAS_TIMEOUT) && own_thread->is_for_one_step)
         uplink_hurry();
@@ -71,7 +74,8 @@ void root_run(struct job *job)
             prefetch_to_write(data);
         __builtin_prefetch(self.storage.base + (ptrdiff_t)view->offset - RED_ZONE_BEFORE);
     }
-    if (unlikely(root->record->flags & (RECORD_TELLS_START | RECORD_NEEDS_BUFFERS)))
+    if (unlikely(root->record->flags &
+                 (RECORD_TELLS_START | RECORD_NEEDS_BUFFERS | RECORD_HEARS_OUTPUT)))
         prepare(job);
     job_run(job);
 }

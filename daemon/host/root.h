@@ -16,6 +16,8 @@ struct root {
     atomic_bool is_irregular; /* it has changed more than bytes, so its successors go back */
     bool is_commanded;        /* a command has reached it; under the lock of its record's node */
 
+    bool is_listening; /* see output.h */
+
     /* These are under roots_mutex, unless it has no buffers and no command has reached it. */
     bool has_ended;
     struct fault_table *faults;

@@ -9,6 +9,7 @@ atomic_uint meetings;
 
 void give_up(const char *what, int error)
 {
-    (void)fprintf(stderr, HOST_PROGRAM ": cannot %s: %s\n", what, strerrordesc_np(-error));
+    (void)fprintf(stderr, "%s: cannot %s: %s\n", program_invocation_short_name, what,
+                  strerrordesc_np(-error));
     _exit(EXIT_FAILURE);
 }

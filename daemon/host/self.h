@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/host/protocol.h"
+#include "daemon/host/start.h"
 #include "daemon/io/io.h"
 #include "daemon/io/trimmer.h"
 #include "daemon/plugin/plugin.h"
@@ -10,6 +11,7 @@ struct self {
     struct host_memory *memory;
     char *records;
     struct plugin *plugin;
+    bool is_single_threaded;
     struct io io;
     struct trimmer trimmer;
     struct services services;

@@ -10,6 +10,7 @@
 #include "daemon/io/wait.h"
 
 #include <glib.h>
+#include <malloc.h>
 
 static uint64_t timed_out(struct timer *timer)
 {
@@ -75,6 +76,12 @@ static void late_error(struct services *services, const struct fault *fault)
     uplink_report(HOST_REPORT(LATE_ERROR, .error = &error));
 }
 
+static void release_heap(bool all)
+{
+    if (all)
+        malloc_trim(0);
+}
+
 bool services_init(void)
 {
     static struct executor holds_nothing_back;
@@ -84,5 +91,5 @@ bool services_init(void)
     domain_init(&self.domain, self.memory->uid, &self.storage, &self.services);
     for (uint32_t lane = 0; lane < OWNER_LANES; lane++)
         self.owners[lane] = (struct owner){.domain = &self.domain, .lane = lane};
-    return self.io.loop && trimmer_init(&self.trimmer, self.io.loop) == 0;
+    return self.io.loop && trimmer_init(&self.trimmer, self.io.loop, release_heap) == 0;
 }

@@ -57,17 +57,28 @@ static void yield_a_while(struct turn *turn, uint32_t value)
     }
 }
 
+bool turn_yield(struct turn *turn, uint32_t value)
+{
+    yield_a_while(turn, value);
+    return atomic_load(&turn->word) != value;
+}
+
+bool turn_sleep(struct turn *turn, uint32_t value, enum side side, uint64_t deadline)
+{
+    atomic_store(&turn->sleeps[side], true);
+    if (atomic_load(&turn->word) == value)
+        shared_futex_wait(&turn->word, value, deadline);
+    atomic_store_explicit(&turn->sleeps[side], false, memory_order_relaxed);
+    return atomic_load(&turn->word) != value;
+}
+
 uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
                     uint64_t deadline)
 {
     if (brief)
         yield_a_while(turn, value);
-    uint32_t word = atomic_load(&turn->word);
-    if (word != value)
-        return word;
-    atomic_store(&turn->sleeps[side], true);
+    uint32_t word;
     while ((word = atomic_load(&turn->word)) == value && !(deadline && now_ns() >= deadline))
-        shared_futex_wait(&turn->word, value, deadline);
-    atomic_store_explicit(&turn->sleeps[side], false, memory_order_relaxed);
+        turn_sleep(turn, value, side, deadline);
     return word;
 }

@@ -41,6 +41,10 @@ uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side
 uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
                     uint64_t deadline);
 
+/* The two parts of that. Both return whether the word has changed, and may return before it has. */
+bool turn_yield(struct turn *turn, uint32_t value);
+bool turn_sleep(struct turn *turn, uint32_t value, enum side side, uint64_t deadline);
+
 /* For any futex in shared memory. The wait may return early. */
 void shared_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline);
 void shared_futex_wake(_Atomic uint32_t *word);

@@ -53,14 +53,6 @@ static void release(struct work *work)
     }
 }
 
-void file_unref(struct file *file)
-{
-    if (file && atomic_fetch_sub_explicit(&file->refs, 1, memory_order_acq_rel) == 1) {
-        atomic_fetch_sub(&file->count->open, 1);
-        defer(&file->release);
-    }
-}
-
 /* A descriptor that is refused is closed here, so its session sends no more until that is over. */
 static void examine(struct aside *aside)
 {

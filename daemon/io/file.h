@@ -60,7 +60,13 @@ static inline struct file *file_ref(struct file *file)
 }
 
 /* Accepts NULL. The last reference defers the closing. */
-void file_unref(struct file *file);
+static inline void file_unref(struct file *file)
+{
+    if (file && atomic_fetch_sub_explicit(&file->refs, 1, memory_order_acq_rel) == 1) {
+        atomic_fetch_sub(&file->count->open, 1);
+        defer(&file->release);
+    }
+}
 
 /* Whether it is open for each of PHL_READABLE and PHL_WRITABLE that is in `events`. */
 struct refusal file_check_open_for(const struct file *file, uint32_t events);

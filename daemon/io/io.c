@@ -3,6 +3,7 @@
 #include "daemon/io/aside.h"
 #include "daemon/io/direct.h"
 #include "daemon/io/uring.h"
+#include "daemon/sched/thread.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,9 +11,10 @@
 int io_init(struct io *io, struct event_base *loop, struct executor *executor)
 {
     /* What a client's file does to a transfer is that job's error, and must not stop the daemon. */
-    static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU};
-    for (size_t i = 0; i < sizeof ignored / sizeof *ignored; i++)
-        (void)signal(ignored[i], SIG_IGN);
+    thread_ignore_signal(SIGPIPE);
+    thread_ignore_signal(SIGXFSZ);
+    (void)signal(SIGTTIN, SIG_IGN); /* with a handler, the call would be tried for ever */
+    (void)signal(SIGTTOU, SIG_IGN);
     direct_init();
     *io = (struct io){loop, executor, uring_new(io)};
     return io->uring ? 0 : -ENOMEM;

@@ -1,16 +1,25 @@
 pkginclude_HEADERS += include/phalanstery/io.h
 
+daemon_libruntime_la_SOURCES += \
+	daemon/io/event_loop.c \
+	daemon/io/event_loop.h \
+	daemon/io/timers.c \
+	daemon/io/timers.h \
+	daemon/io/trimmer.c \
+	daemon/io/trimmer.h \
+	daemon/io/wait.c \
+	daemon/io/wait.h
+
 daemon_libserver_la_CFLAGS += $(URING_CFLAGS)
 daemon_libserver_la_LIBADD += $(URING_LIBS)
 daemon_libserver_la_SOURCES += \
 	daemon/io/aside.c \
 	daemon/io/aside.h \
+	daemon/io/backlog.h \
 	daemon/io/bin.c \
 	daemon/io/bin.h \
 	daemon/io/direct.c \
 	daemon/io/direct.h \
-	daemon/io/event_loop.c \
-	daemon/io/event_loop.h \
 	daemon/io/file.c \
 	daemon/io/file.h \
 	daemon/io/io.c \
@@ -20,16 +29,10 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/move.h \
 	daemon/io/nature.c \
 	daemon/io/nature.h \
-	daemon/io/timers.c \
-	daemon/io/timers.h \
 	daemon/io/transfer.c \
 	daemon/io/transfer.h \
-	daemon/io/trimmer.c \
-	daemon/io/trimmer.h \
 	daemon/io/uring.c \
 	daemon/io/uring.h \
-	daemon/io/wait.c \
-	daemon/io/wait.h \
 	daemon/server/call_io.c
 
 include tests/io/local.mk

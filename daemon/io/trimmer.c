@@ -4,30 +4,9 @@
 #include "daemon/core/slab.h"
 
 #include <errno.h>
-#include <jemalloc/jemalloc.h>
-#include <stdio.h>
 
 static const struct timeval period = {.tv_sec = 1};
 static const struct timeval at_once = {0};
-
-/*
- * An arena lets freed pages go only while it is in use. The arenas of malloc() come first, and
- * those of the stores, which see to themselves, after them.
- */
-static void tell_malloc(const char *command)
-{
-    unsigned count = 0;
-
-    /* TSan has a malloc() of its own, and cannot see how jemalloc publishes a new arena. */
-#ifndef __SANITIZE_THREAD__
-    mallctl("opt.narenas", &count, &(size_t){sizeof count}, NULL, 0);
-#endif
-    for (unsigned arena = 0; arena < count; arena++) {
-        char name[32];
-        (void)snprintf(name, sizeof name, "arena.%u.%s", arena, command);
-        mallctl(name, NULL, NULL, NULL, 0);
-    }
-}
 
 static void tick_after(struct trimmer *trimmer, const struct timeval *delay)
 {
@@ -51,18 +30,19 @@ static void tick(evutil_socket_t fd, short what, void *context)
     } else if (next == SLAB_TRIM_LATER || trimmer->is_stirred) {
         trimmer->is_stirred = false;
         tick_after(trimmer, &period);
-        tell_malloc("decay"); /* a share of them, and all within ten seconds */
+        trimmer->release_heap(false);
     } else {
         trimmer->is_ticking = false;
         if (trimmer->is_stirred)
             start_ticking(trimmer);
-        tell_malloc("purge");
+        trimmer->release_heap(true);
     }
 }
 
-int trimmer_init(struct trimmer *trimmer, struct event_base *loop)
+int trimmer_init(struct trimmer *trimmer, struct event_base *loop, void (*release_heap)(bool all))
 {
-    *trimmer = (struct trimmer){.tick = event_new(loop, -1, 0, tick, trimmer)};
+    *trimmer = (struct trimmer){.release_heap = release_heap,
+                                .tick = event_new(loop, -1, 0, tick, trimmer)};
     return trimmer->tick ? 0 : -ENOMEM;
 }
 

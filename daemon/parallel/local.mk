@@ -1,6 +1,6 @@
 pkginclude_HEADERS += include/phalanstery/parallel.h
 
-daemon_libserver_la_SOURCES += \
+daemon_libruntime_la_SOURCES += \
 	daemon/parallel/chunk.c \
 	daemon/parallel/chunk.h \
 	daemon/parallel/filter.c \

@@ -20,7 +20,7 @@ static struct job *job_in(phl_job *face)
     return container_of(face, struct job, face);
 }
 
-void api_cleanup(struct job *job)
+static void api_cleanup(struct job *job)
 {
     job->kernel->def.cleanup(&job->face);
 }
@@ -483,3 +483,5 @@ const struct phl_api api_table = {
     .loop = api_loop,
     .is_trusted = api_is_trusted,
 };
+
+const struct kernel api_kernel_model = {.cleanup = api_cleanup, .api = &api_table};

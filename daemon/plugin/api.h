@@ -5,4 +5,5 @@
 
 extern const struct phl_api api_table;
 
-void api_cleanup(struct job *job);
+/* For plugin_init(): a kernel that runs in this process. */
+extern const struct kernel api_kernel_model;

@@ -11,15 +11,6 @@
 static const char name_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
                                       "0123456789_-";
 
-int complain(struct complaint *why, int code, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(why->text, sizeof why->text, format, values);
-    va_end(values);
-    return code;
-}
-
 static bool is_plugin_name(const char *name)
 {
     size_t length = name ? strlen(name) : 0;
@@ -70,21 +61,29 @@ static int check_kernel(const char *plugin, const phl_kernel_def *def, struct co
     return 0;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
 int descriptor_check(const phl_plugin_def *def, struct complaint *why)
 {
     if (!is_plugin_name(def->name))
         return complain(
             why, -EINVAL,
             "needs a name of letters, digits, '_' and '-' other than \"builtin\" and \"std\"");
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    int error = 0;
-    for (size_t i = 0; !error && i < def->kernel_count; i++) {
-        const phl_kernel_def *kernel = &def->kernels[i];
-        error = check_kernel(def->name, kernel, why);
-        if (!error && !g_hash_table_add(names, (char *)kernel->name))
-            error = complain(why, -EINVAL, "has two kernels named %s", kernel->name);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < def->kernel_count; i++) {
+        int error = check_kernel(def->name, &def->kernels[i], why);
+        if (error)
+            return error;
+        g_ptr_array_add(names, (char *)def->kernels[i].name);
     }
-    return error;
+    g_ptr_array_sort(names, compare_names);
+    for (guint i = 1; i < names->len; i++)
+        if (compare_names(&names->pdata[i - 1], &names->pdata[i]) == 0)
+            return complain(why, -EINVAL, "has two kernels named %s", (char *)names->pdata[i]);
+    return 0;
 }
 
 void *descriptor_keep(struct descriptor *descriptor, void *block)
@@ -127,6 +126,8 @@ static int copy_kernels(struct descriptor *descriptor, struct complaint *why)
         if (!kernel->step)
             return complain(why, -EINVAL, "has a kernel without a function");
         kernel->state_size = loop_state_size(kernel->state_size);
+        if (def->flags & PHL_SINGLE_THREADED)
+            kernel->flags &= ~(uint64_t)PHL_BLOCKING; /* there is no other thread to block on */
         if (kernel->fields)
             kernel->fields = copy_array(descriptor, SIZED_TYPE(phl_field), kernel->fields,
                                         def->field_size, kernel->field_count, &error, why);
@@ -137,21 +138,28 @@ static int copy_kernels(struct descriptor *descriptor, struct complaint *why)
     return error;
 }
 
+int descriptor_take(const phl_plugin_def *def, struct descriptor *copy, struct complaint *why)
+{
+    if (def->abi != PHL_PLUGIN_ABI)
+        return complain(why, -EPROTO, "was built for plugin ABI version %u, and this daemon has %d",
+                        def->abi, PHL_PLUGIN_ABI);
+    int error = sized_copy(SIZED_TYPE(phl_plugin_def), &copy->def, def, def->size);
+    if (error)
+        return complain(why, -EPROTO, "has a phl_plugin_def that %s", sized_why(error));
+    if (copy->def.api_size > sizeof(struct phl_api))
+        return complain(why, -EPROTO, "was built for a later revision of the plugin ABI");
+    if (copy->def.flags & ~(uint64_t)PHL_SINGLE_THREADED)
+        return complain(why, -EINVAL, "has flags that this daemon does not know");
+    error = copy_kernels(copy, why);
+    return error ? error : descriptor_check(&copy->def, why);
+}
+
 int descriptor_find(void *library, struct descriptor *found, struct complaint *why)
 {
     const phl_plugin_def *def = dlsym(library, "phl_plugin");
     if (!def)
         return complain(why, -ENOEXEC, "is not a plugin: it has no PHL_PLUGIN descriptor");
-    if (def->abi != PHL_PLUGIN_ABI)
-        return complain(why, -EPROTO, "was built for plugin ABI version %u, and this daemon has %d",
-                        def->abi, PHL_PLUGIN_ABI);
-    int error = sized_copy(SIZED_TYPE(phl_plugin_def), &found->def, def, def->size);
-    if (error)
-        return complain(why, -EPROTO, "has a phl_plugin_def that %s", sized_why(error));
-    if (found->def.api_size > sizeof(struct phl_api))
-        return complain(why, -EPROTO, "was built for a later revision of the plugin ABI");
-    error = copy_kernels(found, why);
-    return error ? error : descriptor_check(&found->def, why);
+    return descriptor_take(def, found, why);
 }
 
 int descriptor_run_init(const phl_plugin_def *def, struct complaint *why)

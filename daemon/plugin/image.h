@@ -1,13 +1,32 @@
-/* A private copy of a shared object, so that overwriting the file cannot crash what runs it. */
+/*
+ * A private copy of a plugin's file, so that overwriting the file cannot crash what runs it.
+ *
+ * Profilers read symbols from the path that is mapped, often after the program has ended. So the
+ * copy is a file in /tmp/phalanstery-UID, and a link to the original takes its place afterwards.
+ * The newest links stay. Where that folder cannot be used, the copy is in memory and has no name.
+ */
 #pragma once
 
-#include "daemon/plugin/descriptor.h"
+#include "daemon/plugin/complaint.h"
+#include "daemon/plugin/elf.h"
 
-/* Returns the descriptor of a copy that nobody can change, or a negative errno. */
-int image_copy(int file, struct complaint *why);
+struct image {
+    int fd;
+    char *path;     /* of the copy, or NULL */
+    char *original; /* absolute, or empty */
+    struct elf elf; /* its maker closes this when it has looked */
+};
 
-/* Loads a copy. Returns 0, -ENOEXEC or the error of a passing shortage. */
-int image_open(int image, void **library, struct complaint *why);
+/* Judges the file by its headers. These two return 0 or a negative errno. */
+int image_check(int file, struct complaint *why);
 
-/* Unloads it, before the copy's descriptor is closed. */
-void image_close(void *library);
+/* The caller keeps the file. `original` is its path, whose folder becomes $ORIGIN; or "". */
+int image_init(struct image *image, int file, const char *original, struct complaint *why);
+
+bool image_equals(const struct image *one, const struct image *other);
+
+/* What has been loaded from it stays valid. */
+void image_deinit(struct image *image);
+
+/* Returns the code. */
+int image_refuse(struct complaint *why, struct refusal refusal);

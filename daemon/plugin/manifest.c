@@ -93,11 +93,14 @@ static void unpack_kernel(struct descriptor *descriptor, GVariant *kernel, phl_k
         def->operands = unpack_operands(descriptor, operands, &def->operand_count);
 }
 
-void manifest_read(struct descriptor *descriptor, const void *bytes, size_t size)
+bool manifest_read(struct descriptor *descriptor, const void *bytes, size_t size)
 {
     g_autoptr(GBytes) copy = g_bytes_new(bytes, size);
     g_autoptr(GVariant) plugin =
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(PLUGIN), copy, FALSE));
+    /* In any other form, a few bytes can stand for any number of kernels. */
+    if (!g_variant_is_normal_form(plugin))
+        return false;
     g_autoptr(GVariant) list = NULL;
     char *name;
     g_variant_get(plugin, "(^ay@a" KERNEL ")", &name, &list);
@@ -109,4 +112,5 @@ void manifest_read(struct descriptor *descriptor, const void *bytes, size_t size
     }
     descriptor->def = (phl_plugin_def){
         .name = descriptor_keep(descriptor, name), .kernels = kernels, .kernel_count = count};
+    return true;
 }

@@ -6,5 +6,5 @@
 /* Returns the size that it needs. If that is more than `capacity`, it has written nothing. */
 size_t manifest_write(const phl_plugin_def *def, void *bytes, size_t capacity);
 
-/* Makes something of any bytes, which descriptor_check() then judges. */
-void manifest_read(struct descriptor *descriptor, const void *bytes, size_t size);
+/* False for bytes that manifest_write() could not have written. descriptor_check() follows. */
+bool manifest_read(struct descriptor *descriptor, const void *bytes, size_t size);

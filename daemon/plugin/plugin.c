@@ -15,15 +15,20 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Errors and the history name a kernel after its plugin has gone, so names are kept for good. */
-static const char *lasting_name(const char *plugin, const char *kernel)
+static const char *lasting_name(struct plugin *plugin, const char *kernel)
 {
+    enum {
+        NODE_SIZE = 48
+    };
     static void *names;
     char *name;
-    if (asprintf(&name, "%s.%s", plugin, kernel) < 0)
+    if (asprintf(&name, "%s.%s", plugin->name, kernel) < 0)
         return NULL;
     char **entry = tsearch(name, &names, compare_names);
     if (!entry || *entry != name)
         free(name);
+    else
+        plugin->name_bytes += NODE_SIZE + strlen(name);
     return entry ? *entry : NULL;
 }
 
@@ -61,7 +66,7 @@ int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct k
     plugin->module.unload.run = unload;
     atomic_fetch_add(&loaded_plugins, 1);
     for (size_t i = 0; i < def->kernel_count; i++) {
-        kernels[i].name = lasting_name(def->name, def->kernels[i].name);
+        kernels[i].name = lasting_name(plugin, def->kernels[i].name);
         if (!kernels[i].name)
             return complain_of_memory(why);
     }

@@ -2,27 +2,23 @@
 
 #include "daemon/kernels/std.h"
 #include "daemon/plugin/api.h"
-#include "daemon/plugin/image.h"
+#include "daemon/plugin/mapping.h"
+#include "daemon/sched/context.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 struct trusted {
     struct plugin plugin;
     struct descriptor descriptor;
-    void *library;
-    int image;
+    struct mapping *mapping;
+    bool has_started;
 };
-
-static const struct kernel model = {.cleanup = api_cleanup, .api = &api_table};
 
 static void trusted_free(struct trusted *trusted)
 {
-    if (trusted->library)
-        image_close(trusted->library);
-    if (trusted->image >= 0)
-        close(trusted->image);
+    if (trusted->mapping)
+        mapping_close(trusted->mapping, trusted->has_started && !trusted->descriptor.def.fini);
     if (trusted->plugin.kernels)
         plugin_deinit(&trusted->plugin);
     descriptor_deinit(&trusted->descriptor);
@@ -32,47 +28,50 @@ static void trusted_free(struct trusted *trusted)
 static void unload(struct work *work)
 {
     struct trusted *trusted = container_of(work, struct trusted, plugin.module.unload);
+    struct context before = context_current();
+    context_restore(mapping_context(trusted->mapping));
     if (trusted->descriptor.def.fini)
         trusted->descriptor.def.fini();
     promises_abandon(&trusted->plugin.promises);
     trusted_free(trusted);
+    context_restore(&before);
 }
 
-int trusted_open(int image, struct plugin **opened, const phl_plugin_def **def,
-                 struct complaint *why)
+static int load(struct trusted *trusted, int file, const char *path, struct complaint *why)
 {
-    struct trusted *trusted = calloc(1, sizeof *trusted);
-    if (!trusted) {
-        close(image);
-        return complain_of_memory(why);
-    }
-    *def = &trusted->descriptor.def;
-    trusted->image = image;
-    int error = image_open(image, &trusted->library, why);
-    if (!error)
-        error = descriptor_find(trusted->library, &trusted->descriptor, why);
-    if (!error)
-        error = plugin_init(&trusted->plugin, *def, &model, unload, why);
+    const phl_plugin_def *def = &trusted->descriptor.def;
+    struct kernel model = api_kernel_model;
+    int error = mapping_open(file, path, &trusted->mapping, why);
     if (error)
-        trusted_free(trusted);
-    else
-        *opened = &trusted->plugin;
+        return error;
+    struct context *context = mapping_context(trusted->mapping);
+    model.context = context;
+    trusted->has_started = context->id != 0;
+    error = descriptor_find(mapping_handle(trusted->mapping), &trusted->descriptor, why);
+    if (!error && (def->flags & PHL_SINGLE_THREADED))
+        error = complain(why, -EINVAL, "is single-threaded, and so cannot run in the daemon");
+    if (!error)
+        error = plugin_init(&trusted->plugin, def, &model, unload, why);
+    if (error || trusted->has_started)
+        return error;
+    error = descriptor_run_init(def, why);
+    *context = context_capture();
+    trusted->has_started = !error;
     return error;
 }
 
-int trusted_load(int file, struct plugin **loaded, struct complaint *why)
+int trusted_load(int file, const char *path, struct plugin **loaded, struct complaint *why)
 {
-    const phl_plugin_def *def;
-    struct plugin *plugin;
-    int image = image_copy(file, why);
-    int error = image < 0 ? image : trusted_open(image, &plugin, &def, why);
+    struct trusted *trusted = calloc(1, sizeof *trusted);
+    if (!trusted)
+        return complain_of_memory(why);
+    struct context before = context_current();
+    int error = load(trusted, file, path, why);
     if (error)
-        return error;
-    error = descriptor_run_init(def, why);
-    if (error)
-        trusted_free(container_of(plugin, struct trusted, plugin));
+        trusted_free(trusted);
     else
-        *loaded = plugin;
+        *loaded = &trusted->plugin;
+    context_restore(&before);
     return error;
 }
 
@@ -83,7 +82,7 @@ struct plugin *trusted_std(void)
     static char names[STD_KERNELS][32];
     if (plugin.kernels)
         return &plugin;
-    plugin_init_in(&plugin, &std_descriptor, &model, kernels);
+    plugin_init_in(&plugin, &std_descriptor, &api_kernel_model, kernels);
     for (size_t i = 0; i < STD_KERNELS; i++) {
         (void)snprintf(names[i], sizeof names[i], "%s.%s", plugin.name, kernels[i].def.name);
         kernels[i].name = names[i];

@@ -1,13 +1,12 @@
 #include "daemon/sched/crash.h"
 
-#include <signal.h>
-#include <stddef.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
 
 static struct sigaction earlier[NSIG];
-static void (*reporter)(int signal);
+static void (*reporter)(const siginfo_t *info, void *interrupted);
 
 void crash_stack_use(struct crash_stack *stack)
 {
@@ -24,19 +23,32 @@ void crash_stack_drop(struct crash_stack *stack)
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
+/* fflush() could wait for the stream's lock for ever. */
+static void write_pending_output(void)
+{
+    char *start = stdout->_IO_write_base;
+    char *end = stdout->_IO_write_ptr;
+    stdout->_IO_write_ptr = start;
+    if (end > start)
+        (void)!write(STDOUT_FILENO, start, (size_t)(end - start));
+}
+
 static void crashed(int signal, siginfo_t *info, void *context)
 {
-    (void)context;
     bool sent = info->si_code <= 0;
+    write_pending_output();
     if (!sent || info->si_pid == getpid())
-        reporter(signal);
+        reporter(info, context);
     sigaction(signal, &earlier[signal], NULL);
-    /* A faulting instruction runs again, so that a core dump shows it. A trap is past. */
-    if (sent || signal == SIGTRAP || signal == SIGSYS)
+    /*
+     * An instruction need not fault twice, and a trap is past. Only a sanitizer's handler has to
+     * see the fault itself. The signal arrives at the instruction, which a core dump then shows.
+     */
+    if (sent || signal == SIGTRAP || signal == SIGSYS || earlier[signal].sa_handler == SIG_DFL)
         (void)raise(signal);
 }
 
-void crash_report_to(void (*report)(int signal))
+void crash_report_to(void (*report)(const siginfo_t *info, void *interrupted))
 {
     const struct sigaction action = {.sa_sigaction = crashed, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     reporter = report;

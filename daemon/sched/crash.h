@@ -1,6 +1,7 @@
 /* Hearing of a crash on the thread that caused it, also when its stack has overflowed. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 /* Room for a signal handler. It may be a local variable of the thread's first function. */
@@ -14,6 +15,7 @@ void crash_stack_drop(struct crash_stack *stack);
 
 /*
  * Has `report` called, as a signal handler, for a fault or abort that began in this process.
- * The signal then takes the course that it would have taken.
+ * Standard output gets what is in its buffer, and the signal then takes the course that it would
+ * have.
  */
-void crash_report_to(void (*report)(int signal));
+void crash_report_to(void (*report)(const siginfo_t *info, void *interrupted));

@@ -16,6 +16,7 @@
  * since every push would wake it.
  */
 #include "daemon/core/clock.h"
+#include "daemon/sched/context.h"
 #include "daemon/sched/pool.h"
 
 #include <linux/futex.h>
@@ -278,6 +279,7 @@ static bool doze(struct search *search)
     struct worker *worker = search->worker;
     struct pool *pool = worker->pool;
     uint32_t state = search->declined ? WATCHING : WAKEABLE;
+    context_leave();
     quota_return_credit();
     worker_set_unhurried(worker, false);
     atomic_fetch_add(&pool->asleep, 1);

@@ -1,37 +1,106 @@
 #include "daemon/sched/thread.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <unistd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
-typedef cpu_set_t cpu_mask[CPUS_MAX / CPU_SETSIZE];
+enum {
+    KERNEL_STACK = 8 << 20,
+    RUNTIME_STACK = 2 << 20, /* with the stack for signals, and thread-local data */
+    STACK_GUARD = 1 << 20,
+};
 
-static int fill_mask(cpu_mask mask, int cpu)
+struct start {
+    void *(*run)(void *);
+    void *context;
+    int cpu;
+};
+
+struct cpu_mask thread_cpus;
+
+static _Thread_local int own_cpu = CPU_ANY;
+
+__attribute__((constructor)) static void note_cpus(void)
 {
-    CPU_ZERO_S(sizeof(cpu_mask), mask);
-    if (cpu != CPU_ANY)
-        CPU_SET_S((size_t)cpu, sizeof(cpu_mask), mask);
-    else if (sched_getaffinity(getpid(), sizeof(cpu_mask), mask) < 0) /* the caller may be pinned */
-        return -errno;
-    return 0;
+    sched_getaffinity(0, sizeof thread_cpus, thread_cpus.sets);
+}
+
+void thread_set_cpu(int cpu)
+{
+    own_cpu = cpu;
+}
+
+void thread_unpin(void)
+{
+    sched_setaffinity(0, sizeof thread_cpus, thread_cpus.sets);
+}
+
+bool thread_is_pinned(void)
+{
+    struct cpu_mask mask;
+    return sched_getaffinity(0, sizeof mask, mask.sets) != 0 ||
+           !CPU_EQUAL_S(sizeof mask, mask.sets, thread_cpus.sets);
+}
+
+/* A host's cgroup may lack that processor. */
+void thread_pin(void)
+{
+    if (own_cpu == CPU_ANY) {
+        thread_unpin();
+        return;
+    }
+    struct cpu_mask mask;
+    size_t size = CPU_ALLOC_SIZE((size_t)own_cpu + 1);
+    CPU_ZERO_S(size, mask.sets);
+    CPU_SET_S((size_t)own_cpu, size, mask.sets);
+    sched_setaffinity(0, size, mask.sets);
+}
+
+static void *begin(void *context)
+{
+    struct start start = *(struct start *)context;
+    free(context);
+    thread_set_cpu(start.cpu);
+    thread_pin();
+    return start.run(start.context);
 }
 
 int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thread)
 {
-    cpu_mask mask;
+    struct start *start = malloc(sizeof *start);
+    if (!start)
+        return -ENOMEM;
+    *start = (struct start){run, context, cpu};
     pthread_attr_t attributes;
-    if (fill_mask(mask, cpu) < 0)
-        return -errno;
+    size_t usual = 0;
     pthread_attr_init(&attributes);
-    int error = pthread_attr_setaffinity_np(&attributes, sizeof mask, mask);
-    if (!error)
-        error = pthread_create(thread, &attributes, run, context);
+    pthread_attr_getstacksize(&attributes, &usual);
+    pthread_attr_setstacksize(&attributes, MAX(usual, KERNEL_STACK) + RUNTIME_STACK);
+    pthread_attr_setguardsize(&attributes, STACK_GUARD);
+    int error = pthread_create(thread, &attributes, begin, start);
     pthread_attr_destroy(&attributes);
+    if (error)
+        free(start);
     return -error;
 }
 
-int thread_move(pthread_t thread, int cpu)
+/*
+ * The pool has a thread on every core already. A team that spins at a barrier for a member without
+ * a core waits a time slice each time. OpenBLAS, MKL and BLIS read the first variable too.
+ */
+void thread_limit_libraries(void)
 {
-    cpu_mask mask;
-    return fill_mask(mask, cpu) < 0 ? -errno : -pthread_setaffinity_np(thread, sizeof mask, mask);
+    setenv("OMP_NUM_THREADS", "1", 0);       // NOLINT(concurrency-mt-unsafe): there is one thread
+    setenv("OMP_WAIT_POLICY", "passive", 0); // NOLINT(concurrency-mt-unsafe)
+}
+
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+void thread_ignore_signal(int number)
+{
+    sigaction(number, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
 }

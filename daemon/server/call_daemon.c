@@ -72,6 +72,7 @@ int call_limits(struct call *call)
     limits[USER_JOBS]->used = quota_taken(&user->domain.quota);
     limits[USER_SESSIONS]->used = user->sessions;
     limits[USER_FILES]->used = atomic_load(&user->files.open);
+    limits[USER_HOSTS]->used = user->domain.hosts;
     session_lock(session);
     limits[USER_RECORDS]->used = user->domain.records;
     session_unlock(session);

@@ -8,9 +8,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
-
-#define LOAD_CODE "load or unload code; `phalanstery with-daemon` starts a daemon of your own"
 
 enum {
     PATH_SHOWN = 512
@@ -61,12 +60,20 @@ static void abandon_loading(struct errand *errand)
 static int load_fenced(struct call *call, const struct loading *model, struct complaint *why)
 {
     struct session *session = call->session;
+    const Phlwire__PluginLoad *load = call->request->plugin_load;
+    const struct plugin_source source = {
+        .file = load->has_launcher ? -1 : call->own_fd,
+        .launcher = load->has_launcher ? call->own_fd : -1,
+        .path = model->origin,
+        .is_kept = model->keep,
+        .logs_output = load->flags & PHL_LOG_OUTPUT,
+    };
     struct loading *loading = malloc(sizeof *loading);
     if (!loading)
         return complain_of_memory(why);
     *loading = *model;
-    int error = fence_load(&session->server->fence, session->owner.domain, call->own_fd,
-                           &loading->load, why);
+    int error =
+        fence_load(&session->server->fence, session->owner.domain, &source, &loading->load, why);
     if (error) {
         free(loading);
         return error;
@@ -79,7 +86,7 @@ static int load_fenced(struct call *call, const struct loading *model, struct co
 static int load_trusted(struct call *call, const struct loading *loading, struct complaint *why)
 {
     struct plugin *plugin = NULL;
-    int error = trusted_load(call->own_fd, &plugin, why);
+    int error = trusted_load(call->own_fd, loading->origin, &plugin, why);
     if (!error)
         shelve(loading, plugin);
     return error;
@@ -97,22 +104,53 @@ static void find_origin(char origin[PATH_MAX], ProtobufCBinaryData path, int fil
         (void)!readlink(link, origin, PATH_MAX - 1);
 }
 
-static int load_own_fd(struct call *call)
+/* The daemon will send the user's store through it. */
+static bool is_socket_of(int fd, uid_t uid)
 {
-    struct session *session = call->session;
-    const Phlwire__PluginLoad *load = call->request->plugin_load;
-    if (call_needs_privilege(call, LOAD_CODE) < 0)
+    int domain = 0;
+    int type = 0;
+    struct ucred peer;
+    return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0 &&
+           getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
+           getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           domain == AF_UNIX && type == SOCK_STREAM && peer.uid == uid;
+}
+
+static int check_load(struct call *call, const Phlwire__PluginLoad *load)
+{
+    const char *deed = load->flags & PHL_TRUSTED ? "trust a plugin"
+                       : load->flags & PHL_KEEP  ? "keep a plugin for all"
+                       : !load->has_launcher     ? "load a plugin without libphalanstery's launcher"
+                                                 : NULL;
+    if (deed && call_needs_privilege(call, deed) < 0)
         return -EPERM;
     if (call->own_fd == -EMFILE)
         return call_fail(call, -EMFILE, "the daemon is out of descriptors");
     if (call->own_fd < 0)
         return call_fail(call, -EBADF, "the descriptor of the plugin's file did not arrive");
-    if (load->flags & ~(uint32_t)(PHL_TRUSTED | PHL_KEEP))
+    if (load->flags & ~(uint32_t)(PHL_TRUSTED | PHL_KEEP | PHL_LOG_OUTPUT))
         return call_fail(call, -EINVAL, "the plugin flags %#x are unknown", load->flags);
+    if ((load->flags & PHL_TRUSTED) && (load->flags & PHL_LOG_OUTPUT))
+        return call_fail(call, -EINVAL, "a trusted plugin's output is the daemon's");
+    if (load->has_launcher && (load->flags & (PHL_TRUSTED | PHL_KEEP)))
+        return call_fail(call, -EINVAL,
+                         "a plugin that runs as part of a program is neither trusted nor kept");
+    if (load->has_launcher && !is_socket_of(call->own_fd, call->session->owner.domain->uid))
+        return call_fail(call, -EPERM, "the launcher is not a process of the user who connected");
+    return 0;
+}
+
+static int load_own_fd(struct call *call)
+{
+    struct session *session = call->session;
+    const Phlwire__PluginLoad *load = call->request->plugin_load;
+    int error = check_load(call, load);
+    if (error)
+        return error;
 
     struct loading loading = {
         .errand.abandon = abandon_loading,
-        .load.finished = fenced_loaded,
+        .load = {fenced_loaded, load->has_launcher ? &session->owner : NULL, NULL},
         .session = session,
         .serial = call->request->serial,
         .keep = load->flags & PHL_KEEP,
@@ -124,7 +162,7 @@ static int load_own_fd(struct call *call)
                        (const char *)load->path.data);
     find_origin(loading.origin, load->path, call->own_fd);
     struct complaint why;
-    int error = (load->flags & PHL_TRUSTED ? load_trusted : load_fenced)(call, &loading, &why);
+    error = (load->flags & PHL_TRUSTED ? load_trusted : load_fenced)(call, &loading, &why);
     return error ? call_fail(call, error, "%s %s", loading.path, why.text) : 0;
 }
 
@@ -133,7 +171,7 @@ int call_plugin_load(struct call *call)
 {
     call->own_fd = frame_take_fd(&call->session->reader);
     int error = load_own_fd(call);
-    if (error && call->own_fd >= 0) {
+    if ((error || call->request->plugin_load->has_launcher) && call->own_fd >= 0) {
         session_discard(call->session, call->own_fd);
         call->own_fd = -1;
     }
@@ -145,11 +183,14 @@ int call_plugin_unload(struct call *call)
     struct session *session = call->session;
     char name[PHL_NAME_MAX + 1];
     int error = call_name(call, call->request->plugin_unload->name, "plugin's name", name);
-    if (!error)
-        error = call_needs_privilege(call, LOAD_CODE);
-    if (error || shelf_remove(&session->plugins, name) ||
-        shelf_remove(&session->server->kept_plugins, name))
+    if (error || shelf_remove(&session->plugins, name))
         return error;
+    if (shelf_find(&session->server->kept_plugins, name)) {
+        error = call_needs_privilege(call, "unload a plugin that is kept for all");
+        if (!error)
+            shelf_remove(&session->server->kept_plugins, name);
+        return error;
+    }
     if (strcmp(name, trusted_std()->name) == 0)
         return call_fail(call, -EINVAL, "the plugin \"%s\" is built in, and stays", name);
     return call_fail(call, -ENOENT, "no plugin named \"%s\" is loaded", name);

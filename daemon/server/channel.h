@@ -6,7 +6,7 @@
 
 #include "daemon/core/outcome.h"
 #include "daemon/inspect/wire.h"
-#include "daemon/server/backlog.h"
+#include "daemon/io/backlog.h"
 #include "proto/phalanstery.pb-c.h"
 #include "proto/ring.h"
 

@@ -6,10 +6,12 @@
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/core/worker.h"
+#include "daemon/io/aside.h"
 #include "daemon/io/event_loop.h"
 #include "daemon/io/wait.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
+#include "daemon/store/heap.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -136,9 +138,9 @@ static struct store *store_of(struct domain *domain)
     return container_of(domain, struct user, domain)->store;
 }
 
-static void discard(struct domain *domain, int fd)
+static struct bin *bin_of(struct domain *domain)
 {
-    bin_put(&container_of(domain, struct user, domain)->bin, fd);
+    return &container_of(domain, struct user, domain)->bin;
 }
 
 static int start_events(struct server *server)
@@ -146,7 +148,7 @@ static int start_events(struct server *server)
     struct event_base *loop = server->loop = server->bin.loop = event_loop_new(log_for_libevent);
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||
-        trimmer_init(&server->trimmer, loop) < 0)
+        trimmer_init(&server->trimmer, loop, heap_release) < 0)
         return -ENOMEM;
     server->fence = (struct fence){
         .loop = loop,
@@ -154,7 +156,7 @@ static int start_events(struct server *server)
         .crew = &server->crew,
         .feed = &server->rings.feed,
         .store_of = store_of,
-        .discard = discard,
+        .bin_of = bin_of,
         .warn = warn_of_plugin,
     };
     int error = fence_init(&server->fence);
@@ -297,6 +299,7 @@ void server_stop(struct server *server)
     shelf_clear(&server->kept_plugins);
     defer_run();
     fence_deinit(&server->fence);
+    asides_end(); /* those that close the launchers' sockets */
 }
 
 void server_deinit(struct server *server)

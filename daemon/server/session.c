@@ -198,9 +198,12 @@ static void needs_attention(evutil_socket_t fd, short what, void *context)
         session_close(session);
     } else if (owner_unfinished(&session->owner) > 0) {
         look_again_later(session);
-        if (what & EV_TIMEOUT)
+        if (what & EV_TIMEOUT) {
             stopping_evict(&session->server->fence, &session->owner);
+            fence_release_streams(&session->server->fence, &session->owner);
+        }
     } else {
+        fence_forget_owner(&session->server->fence, &session->owner);
         trimmer_stir(&session->server->trimmer);
         owner_deinit(&session->owner);
         server_remove_session(session);

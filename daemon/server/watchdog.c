@@ -123,8 +123,10 @@ uint64_t watchdog_overdue(struct watchdog *watchdog, phl_id job)
 }
 
 /* A signal handler. With these conversions, glibc's snprintf() neither locks nor allocates. */
-static void report_crash(int signal)
+static void report_crash(const siginfo_t *info, void *interrupted)
 {
+    (void)interrupted;
+    int signal = info->si_signo;
     char line[PHL_NAME_MAX + 128];
     phl_id job = atomic_load(&this_worker.own_step.job);
     int size = job ? snprintf(line, sizeof line,

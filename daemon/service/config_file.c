@@ -2,7 +2,7 @@
 
 #include "daemon/server/settings.h"
 #include "daemon/service/ini_file.h"
-#include "daemon/service/sysconfdir.h"
+#include "folders.h"
 #include "proto/address.h"
 
 #include <stdlib.h>

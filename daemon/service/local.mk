@@ -26,11 +26,6 @@ daemon_phalansteryd_SOURCES = \
 	daemon/service/service.c \
 	daemon/service/service.h
 
-BUILT_SOURCES += daemon/service/sysconfdir.h
-CLEANFILES += daemon/service/sysconfdir.h
-daemon/service/sysconfdir.h: Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#define SYSCONFDIR "$(sysconfdir)"' >$@
-
 EXTRA_DIST += daemon/service/phalansteryd.conf
 dist_man_MANS += man/phalansteryd.conf.5
 

@@ -96,9 +96,3 @@ void manager_ask_for_time(uint64_t nanoseconds)
     sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64,
                (nanoseconds + SPARE_SECONDS * NS_PER_SECOND) / 1000);
 }
-
-/* The daemon itself keeps this variable, since libsystemd reads it for each message. */
-void manager_forget(void)
-{
-    unsetenv("NOTIFY_SOCKET");
-}

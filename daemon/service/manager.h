@@ -28,6 +28,3 @@ void manager_tell(enum news news, const char *format, ...) __attribute__((format
 
 /* Asks it not to give up on a start, reload or stop for this long, and a little more. */
 void manager_ask_for_time(uint64_t nanoseconds);
-
-/* For a host, whose plugin must not speak for the service. */
-void manager_forget(void);

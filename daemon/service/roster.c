@@ -124,7 +124,7 @@ static int load(struct roster *roster, const struct plugin_config *wanted, int f
     manager_ask_for_time(server->options->patience.start);
     if (wanted->trusted) {
         struct plugin *plugin = NULL;
-        int error = trusted_load(file, &plugin, why);
+        int error = trusted_load(file, wanted->path, &plugin, why);
         if (!error)
             enlist(roster, plugin);
         return error;
@@ -132,7 +132,8 @@ static int load(struct roster *roster, const struct plugin_config *wanted, int f
     struct user *user = NULL;
     if (server_user(server, geteuid(), &user) < 0)
         return complain_of_memory(why);
-    int error = fence_load(&server->fence, &user->domain, file, &roster->load, why);
+    const struct plugin_source source = {.file = file, .launcher = -1, .path = wanted->path};
+    int error = fence_load(&server->fence, &user->domain, &source, &roster->load, why);
     roster->loading = !error;
     return error;
 }
@@ -246,12 +247,11 @@ char *roster_check(const GPtrArray *wanted)
     for (guint i = 0; i < wanted->len; i++) {
         struct complaint why;
         int file = open_file(wanted->pdata[i], &why);
-        int image = file < 0 ? file : image_copy(file, &why);
+        int error = file < 0 ? file : image_check(file, &why);
         if (file >= 0)
             close(file);
-        if (image < 0)
+        if (error)
             return blame(wanted->pdata[i], why.text);
-        close(image);
     }
     return NULL;
 }

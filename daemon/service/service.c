@@ -218,9 +218,11 @@ static void remove_events(struct service *service)
 {
     /* Without its event, a second signal would kill a daemon that has all but stopped. */
     mask_signals(SIG_BLOCK);
-    for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++) {
         if (service->signals[i])
             event_free(service->signals[i]);
+        (void)signal(signal_numbers[i], SIG_IGN); /* a plugin may have left a thread behind */
+    }
     manager_stop_pulse(&service->manager);
 }
 
@@ -257,7 +259,7 @@ static void run_server(struct service *service)
 
 int service_run(const struct command_line *line)
 {
-    /* Workers inherit this, so that no signal interrupts a kernel's system call. */
+    /* Until they have their events. Linux then gives them to this thread, and not to a kernel's. */
     mask_signals(SIG_BLOCK);
     g_autofree char *error = NULL;
     struct service service = {

@@ -89,12 +89,23 @@ PHL_EXPORT int phl_dispatch(phl_connection *connection, int64_t timeout);
 
 /* Flags of a plugin. */
 enum {
-    PHL_TRUSTED = 1 << 0, /* run inside the daemon, and not fenced in a host process */
-    PHL_KEEP = 1 << 1,    /* stay loaded under its name, for all sessions, until unloaded */
+    PHL_TRUSTED = 1 << 0,    /* run inside the daemon, and not fenced in a host process */
+    PHL_KEEP = 1 << 1,       /* stay loaded under its name, for all sessions, until unloaded */
+    PHL_LOG_OUTPUT = 1 << 2, /* what its kernels print goes to the logs of their jobs */
 };
 
-/* Loads a private copy of the file. It replaces a plugin of the same name for later lookups. */
+/*
+ * Loads a private copy of the file. It replaces a plugin of the same name for later lookups. Unless
+ * it is trusted or kept, it runs with this program's user, environment, directory and streams.
+ */
 PHL_EXPORT int phl_plugin_load(phl_connection *connection, const char *path, uint32_t flags);
+
+/*
+ * The same for a plugin that is part of a program: see <phalanstery/host.h>. `command` has that
+ * program's path and arguments, and ends in NULL. It can be neither trusted nor kept.
+ */
+PHL_EXPORT int phl_plugin_start(phl_connection *connection, const char *const *command,
+                                uint32_t flags);
 
 /* Hides the session's plugin of that name, or else the kept one, from later lookups. */
 PHL_EXPORT int phl_plugin_unload(phl_connection *connection, const char *name);

@@ -426,6 +426,12 @@ typedef struct phl_kernel_def {
     uint64_t flags;
 } phl_kernel_def;
 
+/* Flags of a plugin. */
+enum {
+    /* It has up to one host for each worker, and in each all its code runs on one thread. */
+    PHL_SINGLE_THREADED = 1 << 0,
+};
+
 typedef struct phl_plugin_def {
     uint32_t abi;
     uint32_t size;     /* sizeof(phl_plugin_def) */
@@ -438,6 +444,7 @@ typedef struct phl_plugin_def {
     size_t kernel_count;
     size_t field_size;   /* sizeof(phl_field) */
     size_t operand_size; /* sizeof(phl_operand) */
+    uint64_t flags;
 } phl_plugin_def;
 
 /*
@@ -457,6 +464,8 @@ typedef struct phl_plugin_def {
 #define PHL_KERNEL(...) PHL_KERNEL_(__VA_ARGS__, PHL_END_)
 #define PHL_PLUGIN(name, ...) PHL_PLUGIN_WITH_HOOKS(name, NULL, NULL, __VA_ARGS__)
 #define PHL_PLUGIN_WITH_HOOKS(name, init, fini, ...)                                               \
+    PHL_PLUGIN_WITH_FLAGS(name, 0, init, fini, __VA_ARGS__)
+#define PHL_PLUGIN_WITH_FLAGS(name, flags, init, fini, ...)                                        \
     PHL_KERNELS_(__VA_ARGS__)                                                                      \
     PHL_LINKAGE_ __attribute__((visibility("default")))                                            \
     const phl_plugin_def phl_plugin = {PHL_PLUGIN_ABI,                                             \
@@ -469,7 +478,8 @@ typedef struct phl_plugin_def {
                                        sizeof(phl_kernel_def),                                     \
                                        PHL_LENGTH_(phl_kernels_),                                  \
                                        sizeof(phl_field),                                          \
-                                       sizeof(phl_operand)}
+                                       sizeof(phl_operand),                                        \
+                                       flags}
 
 #ifndef __cplusplus
 

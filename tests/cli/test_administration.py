@@ -155,10 +155,9 @@ class Guest(Session):
         self.cli("plugin", "load", "--trusted", self.folder / "tools.so")
         self.cli("executor", "create", "urgent")
         for words in ("pause", "resume", "plugin load tools.so", "plugin reload tools",
-                      "plugin unload tools", "run --plugin tools.so tools.echo",
+                      "plugin unload tools", "run --plugin tools.so --trusted tools.echo",
                       "executor create other", "executor destroy urgent"):
             self.assertIn("only root", self.as_guest(6, *words.split()))
-        self.assertIn("with-daemon", self.as_guest(6, "plugin", "load", "tools.so"))
         self.assertIn("urgent", self.as_guest(0, "executor", "list"))
         self.as_guest(0, "run", "std.noop", "--executor=urgent")
         self.socket.chmod(0o600)

@@ -23,7 +23,7 @@ static void load(uint32_t flags)
     char path[PATH_MAX];
     if (access(test_build_path(path, "tests/devices/.libs/fake_cuda.so"), F_OK) < 0)
         skip(); /* configure found no nvcc */
-    assert_ok(phl_plugin_load(conn, path, flags));
+    assert_ok(load_plugin(path, flags));
 }
 
 static phl_outcome run(const char *kernel, struct fake_script script, phl_value value)

@@ -25,6 +25,8 @@ class Devices(unittest.TestCase):
                        "POCL_DEVICES": "pthread", "CUDA_VISIBLE_DEVICES": "-1", **variables}
         # As in opencl.c: LLVM replaces the signal stack of ASan.
         environment["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":use_sigaltstack=0"
+        leaks = Path(__file__).resolve().with_name("leaks.supp")
+        environment["LSAN_OPTIONS"] = f"print_suppressions=0:suppressions='{leaks}'"
         command = [BUILD / "client/cli/phalanstery", "with-daemon", "--", EXAMPLE / "devices"]
         result = subprocess.run([*command, *words], env=environment, cwd=self.folder, text=True,
                                 capture_output=True, timeout=120)

@@ -92,6 +92,9 @@ static enum fate strike_victim(struct arena *arena, enum fault fault)
     enum fate fate = client_roll(&arena->referee, is_fatal ? FATE_STOPPED_AND_CONTINUED : FATES);
     fell(arena, index, fault, fate == FATE_KILLED ? SIGKILL : SIGSTOP);
     healthy_prove(&arena->healthy);
+    pid_t stopped = atomic_exchange(&arena->referee.board->seats[index].stopped, 0);
+    if (stopped)
+        kill(stopped, SIGCONT);
     pid_t forked = atomic_exchange(&arena->referee.board->seats[index].forked, 0);
     if (fate == FATE_STOPPED_AND_KILLED)
         kill_child(arena->victims[index]);
@@ -116,10 +119,12 @@ static enum fate strike_victim(struct arena *arena, enum fault fault)
 /* The healthy client has no say while a host is stopped, since it has jobs there too. */
 static enum fate strike_shared_host(struct arena *arena)
 {
-    struct client *referee = &arena->referee;
-    enum fate fate = client_roll(referee, FATES);
+    struct client visitor = arena->referee; /* a session that has lost that host gets its own */
+    enum fate fate = client_roll(&visitor, FATES);
     struct quarry quarry;
-    quarry_corner(&quarry, referee, PLACE_SHARED);
+    client_connect(&visitor, arena->socket, 0);
+    MUST(phl_kernel_find(visitor.connection, "faults.mix", &visitor.mix[PLACE_SHARED]));
+    quarry_corner(&quarry, &visitor, PLACE_SHARED);
     if (fate != FATE_KILLED)
         quarry_stop(&quarry);
     if (fate == FATE_STOPPED_AND_CONTINUED) {
@@ -128,6 +133,7 @@ static enum fate strike_shared_host(struct arena *arena)
         quarry_kill(&quarry);
         quarry_mourn(&quarry);
     }
+    client_disconnect(&visitor);
     healthy_prove(&arena->healthy);
     return fate;
 }

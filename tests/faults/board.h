@@ -26,7 +26,8 @@ enum fault {
     FAULT_AFTER_FORK,
     FAULT_RING_NOISE,
     FAULT_TABLE_NOISE,
-    FAULT_OWN_HOST, /* it has just killed the host of its plugin */
+    FAULT_OWN_HOST,     /* it has just killed the host of its plugin */
+    FAULT_OWN_LAUNCHER, /* it has just stopped or killed that host's monitor or launcher */
     /* The host of the plugin that all clients share. */
     FAULT_SHARED_HOST,
     /* A host of the referee's, with a job in one chosen state: see ambush.h. */
@@ -46,6 +47,7 @@ struct seat {
     _Atomic int signal; /* SIGKILL or SIGSTOP */
     _Atomic int order;  /* a fault, which the victim takes */
     _Atomic pid_t forked;
+    _Atomic pid_t stopped; /* a monitor or launcher, which the referee continues */
 };
 
 struct board {

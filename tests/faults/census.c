@@ -1,8 +1,10 @@
 #include "tests/faults/census.h"
 
 #include "tests/faults/client.h"
+#include "tests/system/daemon.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 
 static int forget(const phl_job_info *job, void *connection)
 {
@@ -53,16 +55,23 @@ static void look_in_proc(struct census *census, uint64_t daemon)
 
     snprintf(path, sizeof path, "/proc/%" PRIu64 "/maps", daemon);
     census->counts[TALLY_MAPPINGS] =
-        count_in_file(path, "phalanstery-session") + count_in_file(path, "phalanstery-lanes");
+        count_in_file(path, "phalanstery-session") + count_in_file(path, "phalanstery-records");
 
-    char parent[64];
-    snprintf(parent, sizeof parent, "\nPPid:\t%" PRIu64 "\n", daemon);
+    pid_t hosts[TEST_HOSTS_MAX];
+    census->counts[TALLY_HOSTS] = test_daemon_hosts((pid_t)daemon, hosts);
+}
+
+/* A subreaper inherits the launchers of all clients. Its only other child is the daemon. */
+static uint64_t count_children(void)
+{
+    uint64_t count = 0;
     g_autoptr(GDir) processes = open_folder("/proc");
-    for (const char *name; (name = g_dir_read_name(processes));) {
-        snprintf(path, sizeof path, "/proc/%s/status", name);
-        if (g_ascii_isdigit(*name))
-            census->counts[TALLY_HOSTS] += count_in_file(path, parent);
-    }
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+    for (const char *name; (name = g_dir_read_name(processes));)
+        count += g_ascii_isdigit(*name) &&
+                 test_process_parent((pid_t)strtol(name, NULL, 10)) == getpid();
+    return count;
 }
 
 struct census census_take(phl_connection *connection)
@@ -76,6 +85,7 @@ struct census census_take(phl_connection *connection)
         [TALLY_VALUES] = status->values,
         [TALLY_STORE_BYTES] = status->store_bytes,
         [TALLY_PLUGINS] = status->plugins,
+        [TALLY_CHILDREN] = count_children(),
     }};
     MUST(phl_limits_list(connection, note_limit, &census));
     look_in_proc(&census, status->pid);
@@ -86,8 +96,8 @@ struct census census_take(phl_connection *connection)
 void census_print(const struct census *census, const char *title, FILE *stream)
 {
     static const char *const names[TALLIES] = {
-        "sessions",      "jobs",    "records",     "values",   "store bytes",
-        "charged bytes", "plugins", "descriptors", "mappings", "hosts",
+        "sessions", "jobs",        "records",  "values", "store bytes", "charged bytes",
+        "plugins",  "descriptors", "mappings", "hosts",  "children",
     };
     fprintf(stream, "%s:", title);
     for (enum tally tally = 0; tally < TALLIES; tally++)

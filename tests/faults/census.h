@@ -16,6 +16,7 @@ enum tally {
     TALLY_DESCRIPTORS,
     TALLY_MAPPINGS, /* of the memory of sessions and hosts */
     TALLY_HOSTS,
+    TALLY_CHILDREN, /* of this process, once it has reaped those that have ended */
     TALLIES,
 };
 

@@ -27,7 +27,7 @@ static const char *const fault_names[FAULTS] = {
     [FAULT_IN_FRAME] = "inside a frame",    [FAULT_AFTER_FORK] = "after a fork",
     [FAULT_RING_NOISE] = "noise in a ring", [FAULT_TABLE_NOISE] = "noise in a table",
     [FAULT_OWN_HOST] = "with its host",     [FAULT_SHARED_HOST] = "the shared host",
-    [FAULT_AMBUSH] = "at a transition",
+    [FAULT_AMBUSH] = "at a transition",     [FAULT_OWN_LAUNCHER] = "with its launcher",
 };
 
 static char hang_message[128];

@@ -126,6 +126,35 @@ static void fall_with_host(struct client *client, struct seat *seat)
     quarry_mourn(&quarry);
 }
 
+/* A host needs neither its monitor nor its launcher until it ends. */
+static void fall_with_launcher(struct client *client, struct seat *seat)
+{
+    struct quarry quarry;
+    quarry_corner(&quarry, client, PLACE_OWN);
+    pid_t monitor = test_process_parent(quarry.pid);
+    pid_t launcher = test_process_parent(monitor);
+    unsigned how = client_roll(client, 4);
+    if (!launcher)
+        die("a launcher has gone by itself");
+    if (how < 2) {
+        seat->stopped = how == 0 ? monitor : launcher;
+        kill(seat->stopped, SIGSTOP);
+    } else if (how == 2) {
+        kill(launcher, SIGKILL);
+    } else {
+        quarry_orphan(&quarry);
+    }
+    raise(seat->signal);
+    if (how == 3)
+        quarry_mourn(&quarry);
+    else
+        quarry_spare(&quarry);
+    if (how == 2) { /* later faults need a next host */
+        MUST(phl_plugin_unload(client->connection, "faults"));
+        client_load(client, 0);
+    }
+}
+
 static void scribble(struct client *client, void *memory, size_t size)
 {
     for (unsigned char *byte = memory; size > 0; size--)
@@ -206,6 +235,8 @@ void mishap_meet(struct client *client, struct seat *seat, enum fault fault)
         fall_in_record(client, seat);
     } else if (fault == FAULT_OWN_HOST) {
         fall_with_host(client, seat);
+    } else if (fault == FAULT_OWN_LAUNCHER) {
+        fall_with_launcher(client, seat);
     } else {
         if (fault == FAULT_IN_FRAME)
             send_half_a_frame(client);

@@ -1,8 +1,11 @@
 #include "tests/faults/quarry.h"
 
+#include "tests/system/daemon.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
 
@@ -29,7 +32,8 @@ static pid_t start_lingering(phl_connection *connection, phl_outcome *lingering)
 
 void quarry_corner(struct quarry *quarry, struct client *client, enum place place)
 {
-    quarry->pidfd = pidfd_open(start_lingering(client->connection, &quarry->lingering), 0);
+    quarry->pid = start_lingering(client->connection, &quarry->lingering);
+    quarry->pidfd = pidfd_open(quarry->pid, 0);
     if (quarry->pidfd < 0)
         die("a host has gone by itself");
     batch_submit(&quarry->batch, client, place);
@@ -71,20 +75,44 @@ static void count_kill(const struct quarry *quarry)
         quarry->batch.client->board->shared_kills++;
 }
 
-void quarry_kill(struct quarry *quarry)
+static void doom(struct quarry *quarry, const char *cause)
 {
+    quarry->cause = cause;
     quarry->batch.doomed = true;
     quarry->batch.client->board->hosts_killed++;
     count_kill(quarry);
+}
+
+void quarry_kill(struct quarry *quarry)
+{
+    doom(quarry, "SIGKILL");
     send_signal(quarry, SIGKILL);
+}
+
+void quarry_orphan(struct quarry *quarry)
+{
+    pid_t monitor = test_process_parent(quarry->pid);
+    doom(quarry, "monitor");
+    if (!monitor || kill(monitor, SIGKILL) < 0)
+        die("a monitor has gone by itself");
+}
+
+/* Its memory goes before its socket ends, and its pidfd tells of its end only after that. */
+static bool can_write(const struct quarry *quarry)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/maps", quarry->pid);
+    g_autofree char *maps = NULL;
+    return g_file_get_contents(path, &maps, NULL, NULL) && strstr(maps, "phalanstery-store") &&
+           poll(&(struct pollfd){.fd = quarry->pidfd, .events = POLLIN}, 1, 0) != 1;
 }
 
 void quarry_mourn(const struct quarry *quarry)
 {
     int code = phl_result(quarry->lingering, NULL, 0);
-    if (code != -EOWNERDEAD || !strstr(phl_last_error(), "SIGKILL"))
+    if (code != -EOWNERDEAD || !strstr(phl_last_error(), quarry->cause))
         die("a job in a host that was killed gave %d: %s", code, phl_last_error());
-    if (poll(&(struct pollfd){.fd = quarry->pidfd, .events = POLLIN}, 1, 0) != 1)
+    if (can_write(quarry))
         die("a job has failed while its host could still write");
     count_kill(quarry);
     let_go(quarry);

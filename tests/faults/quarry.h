@@ -4,9 +4,11 @@
 #include "tests/faults/batch.h"
 
 struct quarry {
+    pid_t pid;
     int pidfd;
     phl_outcome lingering; /* a job that has started there, and waits */
     struct batch batch;
+    const char *cause; /* of its death, as its jobs' errors have it */
 };
 
 /* Finds the host of the plugin that the client loaded last, and puts it to work. */
@@ -20,5 +22,9 @@ void quarry_spare(const struct quarry *quarry);
 
 void quarry_kill(struct quarry *quarry);
 
-/* After a kill. Checks that what had started there has failed, and that the next host works. */
+/* Kills the host's monitor, which takes the host along. */
+void quarry_orphan(struct quarry *quarry);
+
+/* After either kill. Checks that what had started there has failed, and that the next host works.
+ */
 void quarry_mourn(const struct quarry *quarry);

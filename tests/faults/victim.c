@@ -115,7 +115,7 @@ void victim_run(struct board *board, struct seat *seat, const char *socket, uint
         for (unsigned moves = client_roll(&client, 8); moves > 0; moves--) {
             enum fault fault = atomic_exchange(&seat->order, FAULT_NONE);
             bool lacks_rings = !rings && (fault == FAULT_RING_NOISE || fault == FAULT_TABLE_NOISE);
-            bool lacks_host = !fenced && fault == FAULT_OWN_HOST;
+            bool lacks_host = !fenced && (fault == FAULT_OWN_HOST || fault == FAULT_OWN_LAUNCHER);
             if (lacks_rings || lacks_host) {
                 rings |= lacks_rings;
                 fenced |= lacks_host;

@@ -204,7 +204,7 @@ static void run_to_the_end(struct peer *janitor)
         wait_a_second();
         stage_serve();
     }
-    REQUIRE(!puppet.memory || !puppet.is_killed);
+    REQUIRE(!puppet.memory || !puppet_is_killed());
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

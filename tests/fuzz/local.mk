@@ -25,7 +25,7 @@ EXTRA_DIST += tests/fuzz/corpus tests/fuzz/run.sh
 fuzz_libs = tests/fuzz/libstage.la tests/system/libdaemon.la daemon/libserver.la
 tests_fuzz_frame_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
 tests_fuzz_frame_LDADD = $(fuzz_libs)
-# The linker takes puppet.c in place of daemon/fence/process.c and daemon/host/turn.c.
+# The linker takes puppet.c in place of daemon/fence/launcher.c and daemon/host/turn.c.
 tests_fuzz_host_SOURCES = \
 	tests/fuzz/clock.c \
 	tests/fuzz/clock.h \

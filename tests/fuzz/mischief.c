@@ -205,7 +205,7 @@ static void send_report(struct input *input)
     Phlwire__HostReport *report = compose_report(input);
     if (report->kind == PHLWIRE__HOST_REPORT__KIND__CHANGED)
         report->serial += plans.watch;
-    puppet_report(report, has_fd ? puppet.pidfd : -1);
+    puppet_report(report, has_fd ? puppet.monitor : -1);
     frame_message_free(&report->base);
 }
 

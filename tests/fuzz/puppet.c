@@ -1,15 +1,14 @@
 #include "tests/fuzz/puppet.h"
 
-#include "daemon/fence/process.h"
+#include "daemon/fence/launcher.h"
 #include "daemon/plugin/manifest.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/stage.h"
 
 #include <event2/event.h>
 #include <fcntl.h>
-#include <sys/eventfd.h>
+#include <poll.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -150,49 +149,86 @@ static void *map(int fd, size_t size)
     return memory;
 }
 
-int process_start(const int fds[HOST_FD_END - HOST_FD_SOCKET], pid_t *pid)
+/* The daemon has asked for a kill, or the puppet has left by itself. */
+static void end(evutil_socket_t fd, short what, void *context)
 {
-    int memory = fds[HOST_FD_MEMORY - HOST_FD_SOCKET];
-    struct stat status;
-    REQUIRE(!puppet.memory && fstat(memory, &status) == 0);
-    puppet = (struct puppet){
-        .memory = map(memory, (size_t)status.st_size),
-        .memory_size = (size_t)status.st_size,
-        .records = map(fds[HOST_FD_RECORDS - HOST_FD_SOCKET], RECORDS_SIZE),
-        .socket = fcntl(fds[0], F_DUPFD_CLOEXEC, 0),
-        .pidfd = eventfd(0, EFD_CLOEXEC),
-    };
-    puppet.commands = event_new(stage_loop(), puppet.socket, EV_READ | EV_PERSIST, hear, NULL);
-    REQUIRE(puppet.pidfd >= 0 && puppet.commands && event_add(puppet.commands, NULL) == 0);
-    *pid = getpid();
-    puppet_starts();
-    return puppet.pidfd;
-}
-
-void puppet_exit(void)
-{
-    puppet.is_killed = true;
-    REQUIRE(eventfd_write(puppet.pidfd, 1) == 0);
-}
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int pidfd_send_signal(int pidfd, int signal, siginfo_t *info, unsigned flags)
-{
-    (void)info, (void)flags;
-    REQUIRE(signal == SIGKILL);
-    if (puppet.memory && pidfd == puppet.pidfd)
-        puppet_exit();
-    return 0;
-}
-
-void process_reap(int pidfd, char *words, size_t size)
-{
-    REQUIRE(pidfd == puppet.pidfd && puppet.is_killed);
-    (void)snprintf(words, size, "exited with status 0");
+    (void)what, (void)context;
+    Phlwire__MonitorReport report = PHLWIRE__MONITOR_REPORT__INIT;
+    struct byte_queue output = {0};
+    report.kind = PHLWIRE__MONITOR_REPORT__KIND__ENDED;
+    report.how = wire_text("exited with status 0");
+    REQUIRE(frame_append(&output, &report.base) == 0);
+    frame_send(&output, fd, NULL, 0);
+    byte_queue_deinit(&output);
+    event_free(puppet.ending);
     event_free(puppet.commands);
     frame_reader_deinit(&puppet.reader);
+    close(puppet.monitor);
     close(puppet.socket);
     munmap(puppet.records, RECORDS_SIZE);
     munmap(puppet.memory, puppet.memory_size);
     puppet.memory = NULL;
+}
+
+static void set_up(void)
+{
+    ProtobufCMessage *setup;
+    struct stat status;
+    REQUIRE(frame_receive(&puppet.reader, puppet.socket) > 0 &&
+            frame_next(&puppet.reader, &phlwire__host_command__descriptor, &setup) > 0 &&
+            fstat(puppet.reader.fds[0], &status) == 0);
+    puppet.memory_size = (size_t)status.st_size;
+    puppet.memory = map(puppet.reader.fds[0], puppet.memory_size);
+    puppet.records = map(puppet.reader.fds[1], RECORDS_SIZE);
+    frame_close_fds(&puppet.reader);
+    frame_message_free(setup);
+}
+
+int launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS])
+{
+    (void)launcher;
+    REQUIRE(!puppet.memory);
+    puppet = (struct puppet){
+        .monitor = fcntl(fds[0], F_DUPFD_CLOEXEC, 0),
+        .socket = fcntl(fds[1], F_DUPFD_CLOEXEC, 0),
+    };
+    set_up();
+    puppet.ending = event_new(stage_loop(), puppet.monitor, EV_READ, end, NULL);
+    puppet.commands = event_new(stage_loop(), puppet.socket, EV_READ | EV_PERSIST, hear, NULL);
+    REQUIRE(puppet.ending && puppet.commands && event_add(puppet.ending, NULL) == 0 &&
+            event_add(puppet.commands, NULL) == 0);
+    puppet_starts();
+    return 0;
+}
+
+void puppet_exit(void)
+{
+    event_active(puppet.ending, EV_READ, 0);
+}
+
+bool puppet_is_killed(void)
+{
+    return poll(&(struct pollfd){.fd = puppet.monitor, .events = POLLIN}, 1, 0) > 0;
+}
+
+int launcher_init(struct launcher *launcher, const struct plugin_source *source, struct bin *bin)
+{
+    (void)source;
+    *launcher = (struct launcher){.bin = bin};
+    return 0;
+}
+
+void launcher_deinit(struct launcher *launcher)
+{
+    (void)launcher;
+}
+
+void launcher_keep_copy(struct launcher *launcher, int copy)
+{
+    (void)launcher, (void)copy;
+}
+
+void launcher_log_output(struct launcher *launcher)
+{
+    launcher->logs_output = true;
 }

@@ -1,7 +1,7 @@
 /*
- * A host that is no process. It has the definitions of daemon/fence/process.h and
+ * A host that is no process. It has the definitions of daemon/fence/launcher.h and
  * daemon/host/turn.h, so the daemon hands it a host's descriptors, and calls it where a worker
- * would wait for the turn. An eventfd stands for its pidfd. There is one at a time.
+ * would wait for the turn. It is its own monitor. There is one at a time.
  */
 #pragma once
 
@@ -23,10 +23,9 @@ extern struct puppet {
     struct host_memory *memory; /* NULL while there is no host */
     size_t memory_size;
     char *records;
-    int socket, pidfd;
-    struct event *commands;
+    int socket, monitor;
+    struct event *commands, *ending;
     struct frame_reader reader;
-    bool is_killed; /* it is gone once the event loop has run */
     uint32_t admitted, posted;
     struct held held[HELD_MAX]; /* oldest first */
     size_t held_count;
@@ -61,4 +60,6 @@ void puppet_complete(uint32_t slot);
 /* Ends the job of a held record if its status allows that, and completes it. */
 void puppet_finish(size_t index);
 
+/* It is gone once the event loop has run, as it is when the daemon has killed it. */
 void puppet_exit(void);
+bool puppet_is_killed(void);

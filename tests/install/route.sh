@@ -71,7 +71,7 @@ route_package() {
     unpack
     ./configure "${quickly[@]}"
     DEB_BUILD_OPTIONS=noopt "${make[@]}" deb
-    for name in phalanstery libphalanstery0 libphalanstery-dev; do
+    for name in phalanstery libphalanstery{0,-host0,-dev}; do
         dpkg-deb --extract "$name"_*.deb "$root"
         [[ $(dpkg-deb --field "$name"_*.deb Depends Recommends) != *mpi* ]]
     done

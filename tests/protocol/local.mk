@@ -2,6 +2,7 @@ protocol_tests = \
 	tests/protocol/test_bad_input.py \
 	tests/protocol/test_credit.py \
 	tests/protocol/test_io.py \
+	tests/protocol/test_launcher.py \
 	tests/protocol/test_limits.py \
 	tests/protocol/test_noise.py \
 	tests/protocol/test_session.py

@@ -205,7 +205,7 @@ class DefaultFile(ServiceCase):
     def test_roots_is_the_systems(self):
         if os.geteuid() != 0:
             self.skipTest("this is not root")
-        folder = (BUILD / "daemon/service/sysconfdir.h").read_text().split('"')[1]
+        folder = (BUILD / "folders.h").read_text().split('"')[1]
         self.env["XDG_CONFIG_HOME"] = str(self.folder)
         self.assertIn(f" {folder}/phalanstery/phalansteryd.conf\n", self.succeed(DAEMON, "--help"))
 

@@ -1,6 +1,7 @@
 #include "tests/soak/sample.h"
 
 #include "tests/faults/client.h"
+#include "tests/system/daemon.h"
 
 #include <glob.h>
 #include <sys/stat.h>
@@ -90,18 +91,6 @@ uint64_t sample_uring_descriptors(pid_t daemon)
     return stat_descriptor(daemon, "io_uring", &(struct stat){0}) ? 2 : 0;
 }
 
-static GArray *hosts_of(pid_t daemon)
-{
-    GArray *hosts = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-    for (const char *name; (name = g_dir_read_name(processes));) {
-        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
-        if (pid > 0 && status_field(pid, "\nPPid:") == (uint64_t)daemon)
-            g_array_append_val(hosts, pid);
-    }
-    return hosts;
-}
-
 struct sample sample_take(pid_t daemon, const struct census *census)
 {
     struct sample sample = {{
@@ -111,9 +100,9 @@ struct sample sample_take(pid_t daemon, const struct census *census)
         [GAUGE_CHARGED] = census->counts[TALLY_MEMORY] / 1024,
     }};
     add_process(sample.values, daemon);
-    g_autoptr(GArray) hosts = hosts_of(daemon);
-    for (size_t i = 0; i < hosts->len; i++)
-        add_process(&sample.values[GAUGE_HOSTS_MEMORY], g_array_index(hosts, pid_t, i));
+    pid_t hosts[TEST_HOSTS_MAX];
+    for (size_t i = test_daemon_hosts(daemon, hosts); i-- > 0;)
+        add_process(&sample.values[GAUGE_HOSTS_MEMORY], hosts[i]);
     return sample;
 }
 
@@ -136,8 +125,8 @@ static uint64_t ticks_of(pid_t pid)
 double sample_seconds_used(pid_t daemon)
 {
     uint64_t ticks = ticks_of(getpid()) + ticks_of(daemon);
-    g_autoptr(GArray) hosts = hosts_of(daemon);
-    for (size_t i = 0; i < hosts->len; i++)
-        ticks += ticks_of(g_array_index(hosts, pid_t, i));
+    pid_t hosts[TEST_HOSTS_MAX];
+    for (size_t i = test_daemon_hosts(daemon, hosts); i-- > 0;)
+        ticks += ticks_of(hosts[i]);
     return (double)ticks / (double)sysconf(_SC_CLK_TCK);
 }

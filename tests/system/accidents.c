@@ -47,7 +47,7 @@ void script_loading(char letter)
 
 void load_accident(uint32_t flags)
 {
-    assert_ok(phl_plugin_load(conn, plugin_path("accident"), flags));
+    assert_ok(load_plugin(plugin_path("accident"), flags));
     ACCIDENT_KERNELS(FIND_KERNEL)
 }
 

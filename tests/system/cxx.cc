@@ -83,6 +83,7 @@ TEST(an_exception_from_init_fails_the_load)
 {
     setenv("PHL_TEST_INIT_THROWS", "1", 1);
     restart_daemon("--workers=1");
+    const int error = load_plugin(plugin_path("cxx"), trust);
     unsetenv("PHL_TEST_INIT_THROWS");
-    assert_code(phl_plugin_load(conn, plugin_path("cxx"), trust), -EIO);
+    assert_code(error, -EIO);
 }

@@ -1,5 +1,6 @@
 #include "tests/system/daemon.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -8,6 +9,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -118,6 +120,68 @@ int test_daemon_start(struct test_daemon *daemon, const char *const *extra_optio
     if (error)
         test_daemon_stop(daemon);
     return error;
+}
+
+/* That of the first store which the process maps, or 0. */
+static unsigned long store_inode(long process)
+{
+    char line[512];
+    unsigned long inode = 0;
+    snprintf(line, sizeof line, "/proc/%ld/maps", process);
+    FILE *maps = fopen(line, "re");
+    while (maps && !inode && fgets(line, sizeof line, maps)) {
+        char *name = strstr(line, " /memfd:phalanstery-store");
+        while (name && *name == ' ')
+            name--;
+        while (name && name[-1] != ' ')
+            name--;
+        inode = name ? strtoul(name, NULL, 10) : 0;
+    }
+    if (maps)
+        fclose(maps);
+    return inode;
+}
+
+/* It is the first line of its status. */
+static bool is_named(long process, const char *name)
+{
+    char line[64];
+    snprintf(line, sizeof line, "/proc/%ld/status", process);
+    FILE *status = fopen(line, "re");
+    bool is_it = status && fgets(line, sizeof line, status) && strstr(line, name);
+    if (status)
+        fclose(status);
+    return is_it;
+}
+
+size_t test_daemon_hosts(pid_t daemon, pid_t hosts[TEST_HOSTS_MAX])
+{
+    size_t count = 0;
+    unsigned long store = store_inode(daemon);
+    DIR *processes = opendir("/proc");
+    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+        long pid = strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && count < TEST_HOSTS_MAX && is_named(pid, "phalanstery-hos") &&
+            store_inode(pid) == store)
+            hosts[count++] = (pid_t)pid;
+    }
+    if (processes)
+        closedir(processes);
+    return count;
+}
+
+pid_t test_process_parent(pid_t process)
+{
+    char line[128];
+    pid_t parent = 0;
+    snprintf(line, sizeof line, "/proc/%d/status", process);
+    FILE *status = fopen(line, "re");
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, "PPid:", 5) == 0)
+            parent = (pid_t)strtol(line + 5, NULL, 10);
+    if (status)
+        fclose(status);
+    return parent;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

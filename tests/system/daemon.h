@@ -24,6 +24,16 @@ int test_daemon_start(struct test_daemon *daemon, const char *const *extra_optio
 /* Sends SIGTERM, removes the folder with all that is in it, and returns as test_process_wait(). */
 int test_daemon_stop(struct test_daemon *daemon);
 
+enum {
+    TEST_HOSTS_MAX = 256
+};
+
+/* Finds the hosts of a daemon that has one user, by the store that they map. Returns how many. */
+size_t test_daemon_hosts(pid_t daemon, pid_t hosts[TEST_HOSTS_MAX]);
+
+/* 0 if the process has gone. A host's is its monitor, and that one's is the launcher. */
+pid_t test_process_parent(pid_t process);
+
 /* With all that is in it. Returns 0 or -1. */
 int test_folder_remove(const char *path);
 

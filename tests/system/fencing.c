@@ -173,7 +173,7 @@ TEST(a_plugin_that_keeps_crashing_gets_one_host_for_each_crash)
 static void assert_load_fails(char script, int code, const char *cause)
 {
     script_loading(script);
-    assert_code(phl_plugin_load(conn, plugin_path("accident"), 0), code);
+    assert_code(load_plugin(plugin_path("accident"), 0), code);
     assert_contains(phl_last_error(), "accident.so");
     assert_contains(phl_last_error(), cause);
 }

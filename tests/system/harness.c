@@ -1,5 +1,6 @@
 #include "tests/system/harness.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -34,7 +35,7 @@ uint64_t *notes;
 static struct CMUnitTest table[MAX_TESTS];
 static size_t test_count;
 static struct undo *undos;
-static int output; /* the daemon's standard error */
+static int output; /* the standard error of the daemon and of hosts */
 static volatile sig_atomic_t overdue;
 
 void check_code(int actual, int expected, const char *call, const char *file, int line)
@@ -121,7 +122,7 @@ void find_fixture_kernels(void)
 
 void fence_fixture(void)
 {
-    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), 0));
+    assert_ok(load_plugin(plugin_path("fixture"), 0));
     find_fixture_kernels();
 }
 
@@ -129,17 +130,37 @@ void reconnect(size_t high_water)
 {
     disconnect();
     conn = connect_again(high_water);
-    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust));
+    assert_ok(load_plugin(plugin_path("fixture"), trust));
     find_fixture_kernels();
+}
+
+/* While it is captured, the processes that this one starts write to `output`. */
+static int capture_stderr(void)
+{
+    int own = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(output, STDERR_FILENO);
+    return own;
+}
+
+static void restore_stderr(int own)
+{
+    dup2(own, STDERR_FILENO);
+    close(own);
+}
+
+int load_plugin(const char *path, uint32_t flags)
+{
+    int own = capture_stderr();
+    int error = phl_plugin_load(conn, path, flags);
+    restore_stderr(own);
+    return error;
 }
 
 static void start_daemon(const char *const *options)
 {
-    int own = dup(STDERR_FILENO);
-    dup2(output, STDERR_FILENO);
+    int own = capture_stderr();
     int error = test_daemon_start(&server, options);
-    dup2(own, STDERR_FILENO);
-    close(own);
+    restore_stderr(own);
     assert_ok(error);
     reconnect(0);
 }
@@ -245,6 +266,7 @@ static void begin_test(void **state)
     set_deadline();
     memset(notes, 0, NOTES_SIZE);
     output = memfd_create("output", MFD_CLOEXEC);
+    fcntl(output, F_SETFL, O_APPEND);
     start_daemon(test->options);
     test->body();
 }

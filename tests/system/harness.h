@@ -97,7 +97,10 @@ void stop_daemon(int status);
 /* Stops the daemon if it runs, starts another with this option, and reconnects. */
 void restart_daemon(const char *option);
 
-/* What the test's daemons have written to standard error. */
+/* phl_plugin_load() on `conn`, with the hosts' standard error going where the daemon's does. */
+int load_plugin(const char *path, uint32_t flags);
+
+/* What the test's daemons, and those hosts, have written to standard error. */
 const char *daemon_output(void);
 
 const char *plugin_path(const char *name);

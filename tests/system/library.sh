@@ -1,24 +1,28 @@
 #!/bin/bash
-# The library exports what its headers declare, with a version, and needs only libc and protobuf-c.
+# The libraries export what their headers declare, with a version. The client's needs only libc and
+# protobuf-c, and launchers and hosts only libc.
 set -euo pipefail
 
 library=$PHL_TEST_BUILDDIR/client/lib/.libs/libphalanstery.so
+headers=$PHL_TEST_SRCDIR/include/phalanstery
 
 declared() {
-    sed -En 's/^PHL_EXPORT [^(]*\b(phl_[a-z_]+)\(.*/\1/p' \
-        "$PHL_TEST_SRCDIR"/include/phalanstery/*.h | grep -v '^phl_mpi_' # those have their own
+    sed -En 's/^PHL_EXPORT [^(]*\b(phl_[a-z_]+)\(.*/\1/p' "$@" | sort
 }
 
 # A symbol without a version gets a line that matches no declaration.
 exported() {
-    nm --dynamic --defined-only "$library" |
-        awk '$2 != "A" { print sub(/@@.*/, "", $3) ? $3 : $3 " has no version" }'
+    nm --dynamic --defined-only "$1" |
+        awk '$2 != "A" { print sub(/@@.*/, "", $3) ? $3 : $3 " has no version" }' | sort
 }
 
 needed() {
-    objdump --private-headers "$library" | awk '$1 == "NEEDED" { sub(/\.so.*/, "", $2); print $2 }' |
-        grep -Ev '^(ld-|lib(a|t|ub)san$)'
+    objdump --private-headers "$1" | awk '$1 == "NEEDED" { sub(/\.so.*/, "", $2); print $2 }' |
+        grep -Ev '^(ld-|lib(a|t|ub)san$)' | sort
 }
 
-diff <(declared | sort) <(exported | sort)
-diff <(printf '%s\n' libc libprotobuf-c) <(needed | sort)
+diff <(declared "$headers"/*.h | comm -23 - <(declared "$headers"/{host,mpi}.h)) <(exported "$library")
+diff <(declared "$headers/host.h") <(exported "$PHL_TEST_BUILDDIR/daemon/.libs/libphalanstery-host.so")
+diff <(printf '%s\n' libc libprotobuf-c) <(needed "$library")
+diff <(echo libc) <(needed "$PHL_TEST_BUILDDIR/daemon/phalanstery-host")
+diff <(echo libc) <(needed "$PHL_TEST_BUILDDIR/daemon/phalanstery-launcher")

@@ -8,7 +8,7 @@
 
 static int load(const char *name, uint32_t flags)
 {
-    return phl_plugin_load(conn, plugin_path(name), trust | flags);
+    return load_plugin(plugin_path(name), trust | flags);
 }
 
 /* Which edition a lookup finds now, or the lookup's error. */
@@ -67,8 +67,8 @@ TEST(a_plugin_needs_known_flags)
 static void assert_load_fails(const char *path, int code, const char *cause)
 {
     uint64_t plugins = status()->plugins;
-    assert_code(phl_plugin_load(conn, path, trust), code);
-    assert_contains(phl_last_error(), path);
+    assert_code(load_plugin(path, trust), code);
+    assert_contains(phl_last_error(), path + (*path == '.'));
     assert_contains(phl_last_error(), cause);
     assert_int_equal(status()->plugins, plugins);
     assert_code(current_edition(), 1);
@@ -118,14 +118,14 @@ TEST(the_daemon_runs_a_private_copy_until_the_file_is_loaded_again)
 {
     const char *path = scratch_path("changing.so");
     install(path, "edition1");
-    assert_ok(phl_plugin_load(conn, path, trust));
+    assert_ok(load_plugin(path, trust));
     phl_kernel pinned = kernel_named("versioned.edition");
     assert_ok(truncate(path, 0));
     assert_code(current_edition(), 1);
     for (int round = 0; round < 6; round++) {
         install(path, round % 2 ? "edition1" : "edition2");
         assert_code(current_edition(), 1 + round % 2);
-        assert_ok(phl_plugin_load(conn, path, trust));
+        assert_ok(load_plugin(path, trust));
         assert_code(current_edition(), 2 - round % 2);
         assert_int_equal(number_of(submit(PHL_JOB(pinned))), 1);
     }
@@ -219,7 +219,7 @@ TEST(reloading_under_load_disturbs_no_job)
     phl_value turn = new_text("x");
     for (size_t round = 0; round < ROUNDS; round++) {
         install(path, round % 2 ? "edition2" : "edition1");
-        assert_ok(phl_plugin_load(conn, path, trust | PHL_KEEP));
+        assert_ok(load_plugin(path, trust | PHL_KEEP));
         phl_kernel kernel = kernel_named("versioned.edition");
         /* Across the reload, the jobs of one round wait and those of the next run. */
         phl_buffer held = hold(turn, round % 2 ? PHL_READ : PHL_WRITE, NULL);

@@ -97,7 +97,7 @@ TEST(a_result_that_is_too_long_fails_the_promise)
 TEST(open_promises_do_not_keep_their_plugin_and_fini_may_complete_them)
 {
     phl_kernel kernel;
-    assert_ok(phl_plugin_load(conn, plugin_path("edition1"), trust));
+    assert_ok(load_plugin(plugin_path("edition1"), trust));
     assert_ok(phl_kernel_find(conn, "versioned.make_promises", &kernel));
     assert_done(submit(PHL_JOB(kernel)));
     assert_ok(phl_kernel_free(kernel));

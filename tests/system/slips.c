@@ -418,3 +418,17 @@ TEST(asan_in_a_host_allows_the_bytes_of_a_value_and_no_others)
         assert_ok(phl_value_free(x));
     }
 }
+
+TEST(a_crash_names_the_slip)
+{
+    load(0);
+    assert_crashed(
+        SLIP("overmap", (0), PHL_ACCESS(phl_read(new_text("a")), phl_overwrite(new_blank()))),
+        "it wrote to buffer 0 (\"in\"), which it may only read");
+    assert_crashed(SLIP("overrun", (.excess = 1), WRITES(new_zeros(0))),
+                   "buffer 0, which has 0 bytes");
+    assert_crashed(SLIP("overrun", (.excess = 9, .sequel = THEN_CRASH), WRITES(new_text("abc"))),
+                   "it ran past the end of buffer 0, which has 3 bytes");
+    assert_crashed(SLIP("overrun_state", (.excess = 16), WRITES(new_text("a"))),
+                   "it ran past the end of its state block");
+}

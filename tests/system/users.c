@@ -79,10 +79,10 @@ TEST(by_default_no_other_user_can_connect)
 
 /* Plugins */
 
-static void run_but_never_load(void)
+static void run_but_never_keep(void)
 {
     assert_int_equal(number_of(RUN(fibonacci, NUMBER(10))), 55);
-    const uint32_t flags[] = {0, PHL_KEEP, PHL_TRUSTED, PHL_TRUSTED | PHL_KEEP};
+    const uint32_t flags[] = {PHL_KEEP, PHL_TRUSTED, PHL_TRUSTED | PHL_KEEP};
     for (size_t i = 0; i < LENGTH(flags); i++) {
         assert_code(phl_plugin_load(conn, scratch_path("own.so"), flags[i]), -EPERM);
         assert_contains(phl_last_error(), "only root and the daemon's own user");
@@ -91,13 +91,13 @@ static void run_but_never_load(void)
     assert_done(RUN(nop));
 }
 
-SHARED_TEST(other_users_run_kept_plugins_and_load_none)
+SHARED_TEST(other_users_run_kept_plugins_and_neither_keep_nor_trust_one)
 {
     open_the_house();
     FILE *file = fopen(scratch_path("own.so"), "we");
     assert_ok(fchmod(fileno(file), 0644));
     fclose(file);
-    run_as(FIRST_USER, run_but_never_load);
+    run_as(FIRST_USER, run_but_never_keep);
 }
 
 static void append_in_own_store(void)

@@ -21,7 +21,7 @@ check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
 tests_unit_cpu_quota_LDADD = \
-	daemon/libsched.la daemon/libcore.la tests/system/libdaemon.la $(CMOCKA_LIBS)
+	daemon/libcrew.la daemon/libcore.la tests/system/libdaemon.la $(CMOCKA_LIBS)
 tests_unit_depth_LDADD = $(core_test_libs)
 tests_unit_deque_LDADD = $(CMOCKA_LIBS)
 tests_unit_epochs_LDADD = $(core_test_libs)
@@ -34,4 +34,4 @@ tests_unit_shortages_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 tests_unit_slabs_LDADD = daemon/libcore.la $(CMOCKA_LIBS)
 tests_unit_slips_LDADD = $(core_test_libs)
 tests_unit_store_LDADD = daemon/libstore.la $(CMOCKA_LIBS)
-tests_unit_topology_LDADD = daemon/libsched.la daemon/libcore.la $(CMOCKA_LIBS)
+tests_unit_topology_LDADD = daemon/libcrew.la daemon/libcore.la $(CMOCKA_LIBS)

@@ -7,19 +7,27 @@ from pathlib import Path
 from stage import CLI, Stage, main
 
 
-def status_of(task):
+def status_of(task, name="status"):
     try:
-        return (task / "status").read_text()
+        return (task / name).read_text()
     except OSError:  # it has just ended
         return ""
+
+
+def stores_of(process):
+    """The inodes of those that it maps."""
+    return {line.split()[4] for line in status_of(process, "maps").splitlines()
+            if "phalanstery-store" in line}
 
 
 class Hosts(Stage):
     def setUp(self):
         super().setUp()
         self.actor.fence()
+        [store] = stores_of(Path(f"/proc/{self.daemon.pid}"))
         [self.host] = [process for process in Path("/proc").glob("[0-9]*")
-                       if f"\nPPid:\t{self.daemon.pid}\n" in status_of(process)]
+                       if "Name:\tphalanstery-hos" in status_of(process)
+                       and store in stores_of(process)]
 
     def begin_family(self):
         """A parent, its child that waits for a promise, and a reader behind them."""

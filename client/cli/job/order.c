@@ -253,7 +253,7 @@ int order_place(phl_connection *connection, char **operands, uint32_t flags, str
 {
     g_autoptr(GArray) after = g_array_new(FALSE, FALSE, sizeof(phl_outcome));
     order.spec.flags |= flags;
-    int code = own_plugins_load(connection);
+    int code = own_plugins_load(connection, flags & PHL_DETACHED);
     if (!code)
         code = choose_kernel(connection, operands);
     if (!code)

@@ -144,7 +144,7 @@ static int print_kernels(const GArray *found)
 
 static int list_kernels(phl_connection *connection, char **operands)
 {
-    int code = own_plugins_load(connection);
+    int code = own_plugins_load(connection, false);
     if (code)
         return code;
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct described));

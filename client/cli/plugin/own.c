@@ -12,14 +12,14 @@ int own_plugins_check(void)
     return CODE_SUCCESS;
 }
 
-int own_plugins_load(phl_connection *connection)
+int own_plugins_load(phl_connection *connection, bool is_detached)
 {
+    uint32_t flags = own_plugin_is_trusted ? PHL_TRUSTED : is_detached ? PHL_LOG_OUTPUT : 0;
     size_t count;
     const struct flag_use *uses = command_flag_uses(&count);
     int error = 0;
     for (size_t i = 0; !error && i < count; i++)
         if (uses[i].value == &own_plugin)
-            error =
-                phl_plugin_load(connection, uses[i].text, own_plugin_is_trusted ? PHL_TRUSTED : 0);
+            error = phl_plugin_load(connection, uses[i].text, flags);
     return error ? report_call(error) : CODE_SUCCESS;
 }

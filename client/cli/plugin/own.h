@@ -3,6 +3,8 @@
 
 #include <phalanstery/client.h>
 
+#include <stdbool.h>
+
 /* clang-format off */
 #define OWN_PLUGIN_FLAGS                                                                           \
     {"plugin", "FILE", "load this plugin for this command alone", &own_plugin},                    \
@@ -12,4 +14,4 @@
 extern const char *own_plugin, *own_plugin_is_trusted;
 
 int own_plugins_check(void);
-int own_plugins_load(phl_connection *connection);
+int own_plugins_load(phl_connection *connection, bool is_detached);

@@ -109,7 +109,7 @@ const struct command plugin_load_command = {
     .name = "plugin load",
     .summary = "Load a plugin, and keep it for all users",
     .details = "It replaces a kept plugin of the same name for later jobs. Only root and the\n"
-               "daemon's user may load code. A crash in a trusted plugin ends the daemon.\n\n"
+               "daemon's user may do this. A crash in a trusted plugin ends the daemon.\n\n"
                "Examples:\n"
                "  phalanstery plugin load ./kernels.so\n"
                "  phalanstery plugin load --trusted ./kernels.so\n",

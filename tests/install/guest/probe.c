@@ -23,7 +23,11 @@ static phl_step place(phl_job *job)
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) < 0)
         return phl_fail(job, errno, "cannot read the affinity");
-    phl_log(job, "pid=%d cores=%d", getpid(), CPU_COUNT(&cores));
+    char cgroup[256] = "";
+    int fd = open("/proc/self/cgroup", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, cgroup, sizeof cgroup - 1) < 0 || close(fd) < 0)
+        return phl_fail(job, errno, "cannot read the cgroup");
+    phl_log(job, "pid=%d cores=%d uid=%u cgroup=%s", getpid(), CPU_COUNT(&cores), getuid(), cgroup);
     return PHL_DONE;
 }
 

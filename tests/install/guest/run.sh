@@ -58,7 +58,7 @@ fill() {
     version=$(sed -n 's/^VERSION = //p' "$build/Makefile")
     rm -rf "$root/trial"
     mkdir "$root/trial"
-    cp "$build"/{phalanstery,libphalanstery0,libphalanstery-dev}_"$version"_*.deb \
+    cp "$build"/{phalanstery,libphalanstery{0,-host0,-dev}}_"$version"_*.deb \
         "$here"/{trial.sh,probe.c,../../cli/installed.sh} "$root/trial"
     cp "$here/trial.service" "$root/etc/systemd/system"
     in_root sh -c 'apt-get -qq install --download-only --no-install-recommends /trial/*.deb'

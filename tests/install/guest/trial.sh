@@ -53,10 +53,10 @@ runs_in_place_of() {
     [[ $(property ActiveState) == active && $(property MainPID) != "$1" ]]
 }
 
-# log_of USER KERNEL: runs the kernel, and prints its log.
+# log_of USER [OPTION] KERNEL: runs the kernel, and prints its log.
 log_of() {
     local id
-    id=$(as "$1" phalanstery submit "$2") && as "$1" phalanstery wait "$id" >&2 &&
+    id=$(as "$1" phalanstery submit "${@:2}") && as "$1" phalanstery wait "$id" >&2 &&
         as "$1" phalanstery log "$id"
 }
 
@@ -116,6 +116,29 @@ a_user_follows_the_readme() {
         /usr/share/doc/phalanstery
 }
 
+# With neither with-daemon nor a change of the unit.
+a_member_runs_the_first_program_on_the_service() {
+    local number=0 file
+    for file in kernels.c client.c; do
+        number=$((number + 1))
+        awk -v wanted=$number '/^```$/ { on = 0 } on; /^```c$/ { on = ++seen == wanted }' \
+            /usr/share/doc/phalanstery/README | as member tee $file >/dev/null
+    done
+    as member cc -shared -fPIC kernels.c -o kernels.so
+    as member cc client.c -o client -lphalanstery
+    is 60 as member ./client
+    exits_with 6 as member phalanstery plugin load kernels.so
+}
+
+a_members_own_kernels_are_not_confined() {
+    as member cc -g -shared -fPIC /trial/probe.c -o probe.so
+    is '*home=allowed*write=allowed*network=allowed*device=allowed*jit=allowed*' \
+        log_of member --plugin=probe.so probe.confinement
+    is "*uid=$(id -u member) cgroup=$(</proc/self/cgroup)*" log_of member --plugin=probe.so probe.place
+    is '*SIGSEGV* in crash at probe.c:*' as member phalanstery run --plugin=probe.so probe.crash
+    rm /run/lock/probe
+}
+
 a_reload_loads_plugins() {
     local name pid
     pid=$(property MainPID)
@@ -139,11 +162,11 @@ a_bad_reload_fails_and_changes_nothing() {
     configure
 }
 
-kernels_are_pinned_and_confined() {
+kept_kernels_are_confined() {
     local pid name
     pid=$(property MainPID)
-    is "*pid=$pid cores=1*" log_of member trusted.place
-    is "*pid=!($pid) cores=1*" log_of member fenced.place
+    is "*pid=$pid cores=2*" log_of member trusted.place
+    is "*pid=!($pid) cores=2*" log_of member fenced.place
     for name in fenced trusted; do
         is '*home=EACCES*write=EROFS*network=EAFNOSUPPORT*device=ENOENT*cpuinfo=allowed*jit=EPERM*' \
             log_of member $name.confinement
@@ -152,14 +175,16 @@ kernels_are_pinned_and_confined() {
 
 root_loads_a_plugin_that_the_daemon_cannot_see() {
     cc -shared -fPIC /trial/probe.c -o /root/probe.so
-    phalanstery run --plugin /root/probe.so probe.place
+    phalanstery plugin load /root/probe.so
+    as member phalanstery run probe.place
+    phalanstery plugin unload probe
 }
 
 a_crash_of_a_host_is_in_the_journal() {
     local pid
     pid=$(property MainPID)
     exits_with 1 as member phalanstery run fenced.crash
-    soon is '*SIGSEGV*' journal --output=cat PHALANSTERY_PLUGIN=fenced
+    soon is '*SIGSEGV* in crash *' journal --output=cat PHALANSTERY_PLUGIN=fenced
     as member phalanstery run fenced.place
     is "$pid" property MainPID
 }
@@ -280,7 +305,7 @@ a_user_has_a_daemon_that_lingers() {
         as outsider tee .config/phalanstery/phalansteryd.conf
     as outsider systemctl --user reload phalansteryd
     soon is '*probe.place*' as outsider phalanstery kernels
-    is '*cores=1*' log_of outsider probe.place
+    is '*cores=2*' log_of outsider probe.place
 
     as outsider systemctl --user disable --now phalansteryd.socket
     is inactive as outsider systemctl --user is-active phalansteryd
@@ -304,7 +329,7 @@ removal_stops_all_and_a_purge_leaves_nothing() {
     systemctl enable phalansteryd
     dpkg --remove phalanstery | cat
     [[ ! -e /proc/$pid && ! -e $socket && -f $configuration ]]
-    dpkg --purge phalanstery libphalanstery-dev libphalanstery0 | cat
+    dpkg --purge phalanstery libphalanstery{-dev,-host0,0} | cat
     is '' find /etc /usr /var/lib/systemd -iname '*phalanster*'
 }
 
@@ -313,7 +338,8 @@ packages=(/trial/*.deb)
 passed=0 failed=0
 for trial in the_guest_is_alone installing_opens_the_socket_and_starts_nothing \
     an_outsider_is_refused a_member_activates_the_daemon a_user_follows_the_readme \
-    a_reload_loads_plugins a_bad_reload_fails_and_changes_nothing kernels_are_pinned_and_confined \
+    a_member_runs_the_first_program_on_the_service a_members_own_kernels_are_not_confined \
+    a_reload_loads_plugins a_bad_reload_fails_and_changes_nothing kept_kernels_are_confined \
     root_loads_a_plugin_that_the_daemon_cannot_see a_crash_of_a_host_is_in_the_journal \
     a_long_step_is_in_the_journal_with_its_job the_watchdog_is_fed \
     the_daemon_returns_after_a_kill the_watchdog_ends_a_daemon_that_hangs \

@@ -1,0 +1,118 @@
+/* All of this may run in a signal handler, on a heap that is damaged. */
+#include "daemon/host/accident.h"
+
+#include "daemon/core/slip.h"
+#include "daemon/host/cores.h"
+#include "daemon/host/output.h"
+#include "daemon/sched/crash.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <unwind.h>
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizers' name */
+__attribute__((weak, visibility("default"))) void __sanitizer_set_death_callback(void (*)(void));
+
+static _Atomic pid_t watched;  /* a child that a kernel forks has the same handlers */
+static _Atomic pid_t recorder; /* the thread that had the first accident */
+static struct crash_record record;
+
+static void save_record(void)
+{
+    (void)!pwrite(HOST_FD_CRASH, &record, sizeof record, 0);
+}
+
+static void save_maps(void)
+{
+    char bytes[4096];
+    int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    off_t at = sizeof record;
+    for (ssize_t got; (got = read(maps, bytes, sizeof bytes)) > 0; at += got)
+        (void)!pwrite(HOST_FD_CRASH, bytes, (size_t)got, at);
+    close(maps);
+}
+
+/* It saves each, since the next may be on a stack that is damaged. */
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *context)
+{
+    size_t *count = context;
+    int is_interrupted = 0;
+    uintptr_t address = _Unwind_GetIPInfo(frame, &is_interrupted);
+    if (!address || (record.signal && *count == 0 && !is_interrupted))
+        return _URC_NO_REASON; /* the handler's own */
+    record.frames[(*count)++] = address - !is_interrupted;
+    save_record();
+    return *count < CRASH_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static void save_frames(ucontext_t *interrupted)
+{
+    size_t count = 0;
+#ifdef __x86_64__
+    /* After a call through a bad pointer the unwinder has no code to go by, so start at the call.
+     */
+    greg_t *registers = interrupted ? interrupted->uc_mcontext.gregs : NULL;
+    if (registers && record.signal == SIGSEGV && record.has_address &&
+        (uint64_t)registers[REG_RIP] == record.address) {
+        greg_t stack = registers[REG_RSP];
+        registers[REG_RIP] = *(greg_t *)stack - 1; // NOLINT(performance-no-int-to-ptr)
+        registers[REG_RSP] += sizeof(greg_t);
+        _Unwind_Backtrace(note_frame, &count);
+        registers[REG_RIP] = (greg_t)record.address;
+        registers[REG_RSP] = stack;
+        return;
+    }
+#endif
+    (void)interrupted;
+    _Unwind_Backtrace(note_frame, &count);
+}
+
+static void note_accident(const siginfo_t *info, void *interrupted)
+{
+    pid_t first = 0;
+    if (getpid() != watched)
+        return;
+    if (!atomic_compare_exchange_strong(&recorder, &first, gettid())) {
+        if (first != gettid())
+            sleep(1); /* that one is about to end the process */
+        return;
+    }
+    atomic_store(&self.memory->culprit, cores_thread_in_kernel());
+    output_stop_reading();
+    record.signal = info ? info->si_signo : 0;
+    record.has_address = info && info->si_code > 0 && info->si_code != SI_KERNEL;
+    void *address = record.has_address ? info->si_addr : NULL;
+    record.address = (uintptr_t)address;
+    save_record();
+    save_maps();
+    /* Either may crash in its turn. An overrun seldom spoils the stack. */
+    save_frames(interrupted);
+    if (slip_describe(address, record.slip, sizeof record.slip))
+        save_record();
+}
+
+static void note_exit(void)
+{
+    note_accident(NULL, NULL);
+}
+
+void accident_watch(void)
+{
+    watched = getpid();
+    if (atexit(note_exit) != 0)
+        give_up("start", -ENOMEM);
+    if (__sanitizer_set_death_callback)
+        __sanitizer_set_death_callback(note_exit);
+    crash_report_to(note_accident);
+}
+
+void accident_set_plugin(const void *address)
+{
+    record.plugin = (uintptr_t)address;
+}
+
+void accident_stop_watching(void)
+{
+    watched = 0;
+}

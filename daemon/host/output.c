@@ -1,0 +1,107 @@
+#include "daemon/host/output.h"
+
+#include "daemon/core/notes.h"
+#include "daemon/sched/thread.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <poll.h>
+#include <unistd.h>
+
+enum {
+    PIPE_SIZE = 64 << 10, /* so one read empties it, unless a kernel has made it larger */
+    LISTENERS_MAX = 16,
+    STOP_TRIES = 100,
+};
+
+static atomic_bool output_is_logged;
+
+/* It guards reading, and the rest. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static GHashTable *listeners;
+static char unheard[LIMIT_LOG + PIPE_SIZE];
+static size_t unheard_size;
+
+static void pass_on(void)
+{
+    GHashTableIter each;
+    void *job;
+    unsigned count = 0;
+    if (!listeners || unheard_size == 0)
+        return;
+    g_hash_table_iter_init(&each, listeners);
+    for (; count < LISTENERS_MAX && g_hash_table_iter_next(&each, &job, NULL); count++)
+        notes_append_text(job, unheard, unheard_size);
+    if (count > 0)
+        unheard_size = 0;
+}
+
+/* Like a log, it keeps the newest. False once nothing more can come. */
+static bool read_pipe(void)
+{
+    if (unheard_size > LIMIT_LOG) {
+        memmove(unheard, unheard + unheard_size - LIMIT_LOG, LIMIT_LOG);
+        unheard_size = LIMIT_LOG;
+    }
+    ssize_t got = read(HOST_FD_PRINTED, unheard + unheard_size, PIPE_SIZE);
+    unheard_size += got > 0 ? (size_t)got : 0;
+    pass_on();
+    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+static void *keep_reading(void *unused)
+{
+    for (bool is_open = true; is_open;) {
+        poll(&(struct pollfd){.fd = HOST_FD_PRINTED, .events = POLLIN}, 1, -1);
+        pthread_mutex_lock(&mutex);
+        is_open = read_pipe();
+        pthread_mutex_unlock(&mutex);
+    }
+    return unused;
+}
+
+void output_start_logging(void)
+{
+    pthread_t reader;
+    if (atomic_exchange(&output_is_logged, true))
+        return;
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    dup2(HOST_FD_OUTPUT, STDOUT_FILENO);
+    dup2(HOST_FD_OUTPUT, STDERR_FILENO);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+    int error = thread_start_on(CPU_ANY, keep_reading, NULL, &reader);
+    if (error)
+        give_up("start a thread", error);
+    pthread_detach(reader);
+}
+
+void output_add_listener(struct job *job)
+{
+    root_of(job)->is_listening = true;
+    pthread_mutex_lock(&mutex);
+    if (!listeners)
+        listeners = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(listeners, job);
+    pass_on();
+    pthread_mutex_unlock(&mutex);
+}
+
+void output_flush(struct job *job)
+{
+    (void)fflush(stdout);
+    if (!root_of(job)->is_listening)
+        return;
+    pthread_mutex_lock(&mutex);
+    if (output_is_logged)
+        read_pipe();
+    g_hash_table_remove(listeners, job);
+    pthread_mutex_unlock(&mutex);
+}
+
+void output_stop_reading(void)
+{
+    for (unsigned i = 0; output_is_logged && i < STOP_TRIES && pthread_mutex_trylock(&mutex); i++)
+        usleep(1000);
+}

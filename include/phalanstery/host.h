@@ -1,0 +1,28 @@
+/*
+ * Any program can be the host of a plugin that it has in itself. A client starts it with
+ * phl_plugin_start(), and may be the same program. Link with `pkg-config --libs phalanstery-host`.
+ */
+#ifndef PHALANSTERY_HOST_H
+#define PHALANSTERY_HOST_H
+
+#include <phalanstery/client.h>
+#include <phalanstery/plugin.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Nonzero if this process was started to be a host. */
+PHL_EXPORT int phl_is_host(void);
+
+/*
+ * Runs the plugin until it is unloaded, and then calls exit(). Its hooks run on the calling thread,
+ * and so do the kernels of one that is single-threaded. Call it before the program has threads.
+ */
+PHL_EXPORT void phl_host_run(const phl_plugin_def *plugin) __attribute__((noreturn));
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

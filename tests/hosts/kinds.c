@@ -1,0 +1,163 @@
+/* Hosts that have one thread, that are a program's own, or that a session has to itself. */
+#include "tests/hosts/single.h"
+#include "tests/system/accidents.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+FENCED_ALREADY
+
+static const char *built(const char *relative)
+{
+    return test_build_path(scratch_memory(PATH_MAX), relative);
+}
+
+static void load_single(void)
+{
+    assert_ok(load_plugin(built("tests/hosts/.libs/single.so"), 0));
+}
+
+static phl_outcome start_meeting(const char *path, int mode)
+{
+    struct meeting meeting = {.mode = mode};
+    snprintf(meeting.path, sizeof meeting.path, "%s", path);
+    return submit(PHL_JOB(kernel_named("single.meet"), PHL_ARGS(meeting)));
+}
+
+static void assert_two_run_at_once(void)
+{
+    const char *path = scratch_path("fifo");
+    assert_true(mkfifo(path, 0600) == 0 || errno == EEXIST);
+    phl_outcome reader = start_meeting(path, O_RDONLY);
+    phl_outcome writer = start_meeting(path, O_WRONLY);
+    assert_int_not_equal(number_of(reader), number_of(writer));
+}
+
+TEST_WITH(a_single_threaded_plugin_has_a_host_for_each_worker, "--workers=2")
+{
+    enum {
+        VALUES = 8,
+        ROUNDS = 200
+    };
+    phl_value counts[VALUES];
+    load_single();
+    assert_two_run_at_once();
+    phl_kernel increment = kernel_named("single.increment");
+    for (size_t i = 0; i < VALUES; i++)
+        counts[i] = new_zeros(sizeof(uint64_t));
+    for (size_t i = 0; i < (size_t)VALUES * ROUNDS; i++)
+        assert_ok(phl_submit(conn, PHL_JOB(increment, WRITES(counts[i % VALUES])), NULL));
+    for (size_t i = 0; i < VALUES; i++)
+        assert_bytes(counts[i], &(uint64_t){ROUNDS}, sizeof(uint64_t));
+    assert_int_equal(status()->hosts, 1 + 2);
+    stop_daemon(0);
+    assert_string_equal(daemon_output(), "fini on the same thread\nfini on the same thread\n");
+}
+
+TEST_WITH(no_job_waits_behind_a_long_one_while_a_host_is_idle, "--workers=2")
+{
+    const char *path = scratch_path("fifo");
+    assert_ok(mkfifo(path, 0600));
+    load_single();
+    phl_outcome stuck = start_meeting(path, O_RDONLY);
+    phl_outcome last = {0};
+    for (size_t i = 0; i < 50; i++)
+        last = submit(PHL_JOB(kernel_named("single.pid")));
+    assert_done(last);
+    assert_done(start_meeting(path, O_WRONLY));
+    assert_done(stuck);
+}
+
+TEST(children_that_block_or_go_elsewhere_stay_on_that_thread)
+{
+    const phl_executor_spec spec = {.size = sizeof spec, .name = "other", .workers = 1};
+    assert_ok(phl_executor_create(conn, &spec));
+    load_single();
+    for (size_t i = 0; i < 20; i++)
+        assert_done(submit(PHL_JOB(kernel_named("single.parent"), PHL_ARGS_AT("other", 6))));
+}
+
+TEST_WITH(a_crash_of_a_single_threaded_host_fails_one_job, "--workers=2")
+{
+    const char *path = scratch_path("fifo");
+    assert_ok(mkfifo(path, 0600));
+    load_single();
+    phl_outcome bystander = start_meeting(path, O_RDONLY);
+    await_phase(bystander, PHL_RUNNING);
+    for (size_t i = 0; i < 3; i++)
+        assert_fails(submit(PHL_JOB(kernel_named("single.crash"))), -EOWNERDEAD);
+    assert_done(start_meeting(path, O_WRONLY));
+    assert_done(bystander);
+}
+
+TEST(a_single_threaded_plugin_cannot_be_trusted)
+{
+    assert_code(load_plugin(built("tests/hosts/.libs/single.so"), PHL_TRUSTED), -EINVAL);
+    assert_contains(phl_last_error(), "single-threaded");
+}
+
+TEST_WITH(a_program_is_the_host_of_its_own_plugin, "--workers=2")
+{
+    const char *const command[] = {built("tests/hosts/own_host"), "a word", NULL};
+    assert_code(phl_plugin_start(conn, command, PHL_KEEP), -EINVAL);
+    assert_ok(phl_plugin_start(conn, command, PHL_LOG_OUTPUT));
+    phl_outcome first = submit(PHL_JOB(kernel_named("single.pid")));
+    assert_done(first);
+    assert_string_equal(info_of(first)->log, "started with a word\n");
+    assert_two_run_at_once();
+    phl_outcome crash = submit(PHL_JOB(kernel_named("single.crash")));
+    assert_fails(crash, -EOWNERDEAD);
+    assert_contains(info_of(crash)->log, " crash ");
+    assert_two_run_at_once();
+}
+
+TEST(a_program_that_is_no_host_is_an_error_that_names_it)
+{
+    assert_code(phl_plugin_start(conn, (const char *[]){"/bin/true", NULL}, 0), -EOWNERDEAD);
+    assert_contains(phl_last_error(), "/bin/true did not load: its host exited with status 0");
+    assert_code(phl_plugin_start(conn, (const char *[]){"/nowhere", NULL}, 0), -ENOENT);
+    assert_contains(phl_last_error(), "/nowhere");
+    assert_code(phl_plugin_start(conn, (const char *[]){NULL}, 0), -EINVAL);
+}
+
+/* A kept plugin */
+
+static void find_accident(void)
+{
+    accident.pid = kernel_named("accident.pid");
+    accident.crash = kernel_named("accident.crash");
+}
+
+static void crash_again_and_again(void)
+{
+    find_accident();
+    assert_fails(CRASH(ABORT, PHL_LABEL("first")), -EOWNERDEAD);
+    freeze();
+    /* Each follows the other session's job, whose host could take it along early. */
+    for (size_t i = 0; i < 4; i++)
+        assert_fails(CRASH(ABORT, USES(value_named(NAME), PHL_WRITE | PHL_RECOVER)), -EOWNERDEAD);
+}
+
+TEST(a_session_that_crashes_a_shared_host_gets_its_own)
+{
+    load_accident(PHL_KEEP);
+    new_tagged(NAME, NULL, "0");
+    pid_t guilty = start_client(crash_again_and_again);
+    await_frozen(guilty);
+    pid_t shared = host_pid();
+    phl_outcome parked = park_job();
+    phl_buffer held = hold(value_named(NAME), PHL_READ, NULL);
+    phl_outcome ahead = submit(PHL_JOB(accident.pid, WRITES(value_named(NAME))));
+    assert_ok(phl_flush(conn));
+    thaw(guilty);
+    await_condition(status()->jobs_unfinished == 3);
+    assert_ok(phl_buffer_release(held));
+    assert_ok(test_process_wait(guilty));
+    assert_int_equal(number_of(ahead), shared);
+    assert_int_equal(host_pid(), shared);
+    assert_pending(parked);
+    await_condition(status()->hosts == 2);
+    assert_ok(kill(shared, SIGKILL));
+    assert_fails(parked, -EOWNERDEAD);
+}
