@@ -94,6 +94,7 @@ class Surroundings(Plugins):
         self.cli("plugin", "load", PROBE)
         self.cli("run", "probe.say", "text=hello")
         os.kill(self.number("probe.pid"), signal.SIGKILL)
+        self.until(lambda: self.ask("status")["host_deaths"] == 1)
         self.stop_daemon(self.daemon)
         self.assertEqual(self.daemon_output, "hello")
 
