@@ -5,6 +5,7 @@
 #include "tests/faults/arena.h"
 #include "tests/faults/batch.h"
 #include "tests/faults/census.h"
+#include "tests/faults/quarry.h"
 #include "tests/system/daemon.h"
 
 #include <inttypes.h>
@@ -105,6 +106,7 @@ static void deal_faults(struct arena *arena, int faults)
         be_patient(done, "the audit");
         arena_close(arena);
         batch_check(&arena->referee, PLACE_SHARED); /* so that it has a host, as at the start */
+        quarry_kill_detached_host(&arena->referee);
         end = audit(arena, &start);
     }
     check_host_deaths(&arena->referee);

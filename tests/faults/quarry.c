@@ -9,7 +9,7 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-static pid_t start_lingering(phl_connection *connection, phl_outcome *lingering)
+static pid_t start_lingering(phl_connection *connection, uint32_t flags, phl_outcome *lingering)
 {
     phl_kernel linger;
     phl_value note;
@@ -18,7 +18,8 @@ static pid_t start_lingering(phl_connection *connection, phl_outcome *lingering)
     size_t size;
     MUST(phl_kernel_find(connection, "faults.linger", &linger));
     MUST(phl_value_from(connection, NULL, 1, &note));
-    MUST(phl_submit(connection, PHL_JOB(linger, PHL_ACCESS(phl_write(note))), lingering));
+    MUST(phl_submit(connection, PHL_JOB(linger, PHL_ACCESS(phl_write(note)), PHL_FLAGS(flags)),
+                    lingering));
     MUST(phl_acquire(note, PHL_READ, &buffer, NULL));
     MUST(phl_buffer_map(buffer, PHL_FOREVER, &data, &size));
     if (size != sizeof(pid_t))
@@ -30,9 +31,32 @@ static pid_t start_lingering(phl_connection *connection, phl_outcome *lingering)
     return host;
 }
 
+static pid_t find_host(phl_connection *connection, uint32_t flags)
+{
+    phl_outcome lingering;
+    phl_outcome stopped;
+    pid_t host = start_lingering(connection, flags, &lingering);
+    MUST(phl_stopped(lingering, &stopped));
+    MUST(phl_cancel(lingering));
+    MUST(phl_wait(stopped, PHL_FOREVER));
+    MUST(phl_outcome_free(stopped));
+    MUST(phl_outcome_free(lingering));
+    return host;
+}
+
+void quarry_kill_detached_host(struct client *client)
+{
+    pid_t host = find_host(client->connection, PHL_DETACHED);
+    if (host == find_host(client->connection, 0))
+        return;
+    client->board->hosts_killed++;
+    if (kill(host, SIGKILL) < 0)
+        die("a host has gone by itself");
+}
+
 void quarry_corner(struct quarry *quarry, struct client *client, enum place place)
 {
-    quarry->pid = start_lingering(client->connection, &quarry->lingering);
+    quarry->pid = start_lingering(client->connection, 0, &quarry->lingering);
     quarry->pidfd = pidfd_open(quarry->pid, 0);
     if (quarry->pidfd < 0)
         die("a host has gone by itself");

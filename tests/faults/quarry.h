@@ -14,6 +14,10 @@ struct quarry {
 /* Finds the host of the plugin that the client loaded last, and puts it to work. */
 void quarry_corner(struct quarry *quarry, struct client *client, enum place place);
 
+/* Detached jobs that have lost the shared host keep one of their own. This ends it, if it exists.
+ */
+void quarry_kill_detached_host(struct client *client);
+
 /* For a random moment. One of the next two follows. */
 void quarry_stop(const struct quarry *quarry);
 
