@@ -30,6 +30,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/family_values.c \
 	daemon/core/fault.c \
 	daemon/core/fault.h \
+	daemon/core/flow.c \
+	daemon/core/flow.h \
 	daemon/core/gate.h \
 	daemon/core/hints.h \
 	daemon/core/hold.c \
@@ -88,7 +90,7 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/worker.h
 
 noinst_LTLIBRARIES += daemon/libsched.la
-daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS)
+daemon_libsched_la_CFLAGS = $(DAEMON_CFLAGS) $(GLIB_CFLAGS)
 daemon_libsched_la_SOURCES = \
 	daemon/sched/blocking.c \
 	daemon/sched/blocking.h \
@@ -100,10 +102,13 @@ daemon_libsched_la_SOURCES = \
 	daemon/sched/debug.c \
 	daemon/sched/deque.h \
 	daemon/sched/executor.h \
-	daemon/sched/fair_list.h \
+	daemon/sched/fair_queue.c \
+	daemon/sched/fair_queue.h \
 	daemon/sched/idle.c \
 	daemon/sched/pool.c \
 	daemon/sched/pool.h \
+	daemon/sched/slice.c \
+	daemon/sched/slice.h \
 	daemon/sched/task_list.h \
 	daemon/sched/thread.c \
 	daemon/sched/thread.h
@@ -188,6 +193,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/frontier.h \
 	daemon/fence/host.c \
 	daemon/fence/host.h \
+	daemon/fence/isolation.c \
+	daemon/fence/isolation.h \
 	daemon/fence/launcher.c \
 	daemon/fence/launcher.h \
 	daemon/fence/leases.c \
@@ -200,6 +207,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/messages.h \
 	daemon/fence/monitor.c \
 	daemon/fence/monitor.h \
+	daemon/fence/permit.c \
+	daemon/fence/permit.h \
 	daemon/fence/proxy.c \
 	daemon/fence/proxy.h \
 	daemon/fence/record.c \
@@ -209,6 +218,7 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/supervisor.c \
 	daemon/fence/supervisor.h \
 	daemon/fence/survey.c \
+	daemon/fence/turn_wait.h \
 	daemon/fence/window.c \
 	daemon/fence/window.h \
 	daemon/kernels/std.c \

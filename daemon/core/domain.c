@@ -1,5 +1,7 @@
 #include "daemon/core/domain.h"
 
+#include "daemon/core/flow.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -7,28 +9,6 @@ enum {
     FIRST_ERRORS = 16,
     OVERRUN_JOBS = 1 << 18,
 };
-
-static struct lock lanes_lock;
-static uint32_t owners_in_lane[OWNER_LANES];
-
-static uint32_t lane_take(void)
-{
-    uint32_t emptiest = 0;
-    lock_take(&lanes_lock);
-    for (uint32_t lane = 1; lane < OWNER_LANES; lane++)
-        if (owners_in_lane[lane] < owners_in_lane[emptiest])
-            emptiest = lane;
-    owners_in_lane[emptiest]++;
-    lock_drop(&lanes_lock);
-    return emptiest;
-}
-
-static void lane_leave(uint32_t lane)
-{
-    lock_take(&lanes_lock);
-    owners_in_lane[lane]--;
-    lock_drop(&lanes_lock);
-}
 
 void domain_init(struct domain *domain, uint32_t uid, struct storage *storage,
                  struct services *services)
@@ -63,7 +43,7 @@ void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
         .domain = domain,
         .progressed = progressed,
         .pid = pid,
-        .lane = lane_take(),
+        .flow = owner == &domain->keeper ? flow_new_user() : flow_new(domain->keeper.flow),
     };
 }
 
@@ -73,7 +53,7 @@ void owner_deinit(struct owner *owner)
     for (size_t i = 0; i < owner->error_count; i++)
         fault_unref(owner->errors[i].fault);
     free(owner->errors);
-    lane_leave(owner->lane);
+    flow_free(owner->flow);
 }
 
 static int compare_jobs(const void *left, const void *right)

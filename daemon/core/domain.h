@@ -13,10 +13,6 @@
 #include <pthread.h>
 #include <stdalign.h>
 
-enum {
-    OWNER_LANES = 256
-};
-
 struct domain;
 struct provenance;
 
@@ -48,7 +44,7 @@ struct owner {
     /* Called under `lock` when `finished` has risen. It is the core's last use of the owner. */
     void (*progressed)(struct owner *owner);
     uint32_t pid;
-    uint32_t lane; /* for schedulers: as few other owners as can be have the same */
+    uint16_t flow;
 
     /* These three change under the domain's lock. */
     alignas(64) struct id_block ids;

@@ -296,6 +296,7 @@ COLD_PATH static struct job *unmake_at(struct job *job, struct domain *domain, e
 static void entrust(struct owner *owner, struct job *job, struct module_credit *credit)
 {
     job->task.owner = owner;
+    job->task.flow = owner->flow;
     uint64_t submitted = atomic_load_explicit(&owner->submitted, memory_order_relaxed);
     atomic_store_explicit(&owner->submitted, submitted + 1, memory_order_relaxed);
     if (credit)
@@ -334,6 +335,7 @@ struct job *job_new_imported(const struct task *model, const struct job_spec *sp
     job->task.owner = model->owner;
     job->task.place = model->place;
     job->task.priority = model->priority;
+    job->task.flow = model->flow;
     job->pid = pid;
     job->extras = JOB_IMPORTED | (spec->kernel->is_plain && !spec->flags ? 0 : JOB_HAS_DUTIES);
     job->has_views = true;
@@ -362,6 +364,7 @@ static void adopt(struct job *parent, struct family *family, struct job *job)
     job->task.owner = parent->task.owner;
     job->task.place = (struct place){place.executor, place.executor, place.node, false};
     job->task.kind = TASK_CHILD;
+    job->task.flow = parent->task.flow;
     job->parent = parent;
     job->parent_id = parent->outcome.id;
     parent->owed += GATE_CHILD;

@@ -25,6 +25,7 @@ struct task {
     struct place place;
     int8_t priority;
     uint8_t kind;
+    uint16_t flow; /* see flow.h */
 };
 
 struct call_task {

@@ -200,7 +200,7 @@ int fence_load(struct fence *fence, struct domain *domain, const struct plugin_s
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .loader = load->loader,
         .load = load,
-        .first_keeper = {first_ready, first_died},
+        .first_keeper = {first_ready, first_died, NULL},
     };
     LIST_INSERT_HEAD(&fence->plugins, fenced, link);
     domain->plugins++;

@@ -96,12 +96,12 @@ static bool queue_has_room(struct host *host)
     struct window *window = &host->window;
     if (window->queued - window->admitted >= QUEUE_LENGTH)
         window->admitted = atomic_load_explicit(&host->memory->admitted, memory_order_acquire);
-    return !window->is_barred && window->queued - window->admitted < QUEUE_LENGTH;
+    return !window->is_closed && window->queued - window->admitted < QUEUE_LENGTH;
 }
 
 static bool window_has_room(const struct host *host, const struct job *job)
 {
-    return host->window.weights[job->task.owner->lane] < WINDOW_JOBS;
+    return host->window.weights[job->task.flow % WINDOW_FLOWS] < WINDOW_JOBS;
 }
 
 /* False if there is no room for its record, or its outcome is final. */
@@ -119,13 +119,13 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
 
     size_t weight = 1 + size / (RECORD_UNIT * UNITS_PER_WEIGHT);
     slot->weight = (uint16_t)(weight < WINDOW_JOBS ? weight : WINDOW_JOBS);
-    slot->lane = (uint16_t)job->task.owner->lane;
+    slot->flow = job->task.flow;
     slot->is_out = true;
     slot->is_early = predecessors;
     slot->has_turn = !predecessors;
     if (predecessors)
         TAILQ_INSERT_TAIL(&window->early, slot, link);
-    window_weigh(host, slot->lane, slot->weight);
+    window_weigh(host, slot->flow, slot->weight);
     window->out++;
 
     loans_tell_executor(host, job->task.place.executor);
@@ -135,6 +135,8 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     if (unlikely(job->task.priority == PHL_PRIORITY_HIGH))
         atomic_store_explicit(&host->memory->urgent_end, window->queued, memory_order_relaxed);
     loans_note_record(host, job);
+    if (unlikely(window->owners > 1) && fenced_of(job->kernel)->is_kept)
+        isolation_watch(host);
     if (!predecessors || predecessors->count == 0)
         note_ready(visit, scheduler_in_host(job), &job->task);
     frontier_advance(slot, &visit->seized);
@@ -219,6 +221,11 @@ static void route(struct visit *visit, struct job *job)
         pass_to_executor(job);
 }
 
+static bool takes_jobs(struct host *host)
+{
+    return !host_is_dead(host) && !host->window.is_closed;
+}
+
 static struct visit visit_begin(struct host *host)
 {
     return (struct visit){.host = host, .queued = host->window.queued};
@@ -294,7 +301,7 @@ static void route_some(struct task_list *jobs)
     if (host)
         host_lock(host);
     struct visit visit = host ? visit_begin(host) : (struct visit){0};
-    bool is_open = host && !host_is_dead(host);
+    bool is_open = host && takes_jobs(host);
     while (goes_with(jobs->first, module, owner) && job_of_task(jobs->first)->stage != JOB_ENDING)
         route(is_open ? &visit : NULL, job_of_task(task_list_take(jobs)));
     if (!host)
@@ -345,7 +352,7 @@ static void route_waiting(struct supervisor *supervisor)
     for (struct host_post *post; (post = supervisor_match(supervisor, &job, &host));) {
         host_lock(host);
         struct visit visit = visit_begin(host);
-        route(host_is_dead(host) ? NULL : &visit, job);
+        route(takes_jobs(host) ? &visit : NULL, job);
         visit_end(&visit);
         post->idle.run = post_became_idle;
         host->when_idle = &post->idle;

@@ -2,10 +2,10 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/fence/messages.h"
-#include "daemon/fence/stopping.h"
 #include "daemon/host/build.h"
 #include "daemon/inspect/wire.h"
 #include "daemon/io/file.h"
+#include "daemon/sched/blocking.h"
 #include "daemon/store/memory.h"
 #include "daemon/store/store.h"
 
@@ -34,7 +34,6 @@ void host_unref(struct host *host)
     if (atomic_fetch_sub_explicit(&host->refs, 1, memory_order_acq_rel) > 1)
         return;
     window_deinit(&host->window);
-    owner_deinit(&host->loans.owner);
     free(host->loans.threads);
     if (host->memory)
         munmap(host->memory, memory_size(host));
@@ -219,7 +218,8 @@ static void free_events(struct host *host)
 {
     control_close(host);
     monitor_close(host);
-    stopping_clear(host);
+    stopping_deinit(host);
+    isolation_deinit(host);
     if (host->patience)
         event_free(host->patience);
 }
@@ -285,6 +285,7 @@ static void describe_machine(struct host *host)
     loans_tell_executor(host, SCHEDULER_DEFAULT);
     for (unsigned i = 0; i < host->thread_count; i++) {
         memory->threads[i].turn.word = TURN_IDLE;
+        memory->threads[i].permit.word = TURN_ALONE;
         memory->threads[i].seat_node = i < crew->seat_count ? (uint8_t)crew->seats[i].node : 0;
     }
     memory->threads[host->thread_count].turn.word = TURN_ALONE;
@@ -327,7 +328,8 @@ static int start_process(struct host *host)
 {
     int fds[LAUNCH_FDS] = {-1, -1};
     host->patience = event_new(host->fence->loop, -1, 0, lost_patience, host);
-    int error = host->patience ? connect_part(host, control_open, &fds[1]) : -ENOMEM;
+    bool has_events = host->patience && stopping_init(host) && isolation_init(host);
+    int error = has_events ? connect_part(host, control_open, &fds[1]) : -ENOMEM;
     if (!error && host->domain->hosts >= MODEST_HOSTS && descriptors_are_scarce(fds[1]))
         error = -EMFILE;
     if (!error)
@@ -353,7 +355,8 @@ const char *host_start_words(int error)
 int host_start(struct fence *fence, struct domain *domain, struct launcher *launcher,
                struct host_keeper *keeper, struct host **started)
 {
-    unsigned thread_count = fence->crew->seat_count + fence->crew->blocking_threads;
+    unsigned thread_count =
+        fence->crew->seat_count + blocking_most_for_user(fence->crew->blocking_threads);
     struct host *host = aligned_alloc(alignof(struct host), sizeof *host);
     if (!host)
         return -ENOMEM;
@@ -371,7 +374,6 @@ int host_start(struct fence *fence, struct domain *domain, struct launcher *laun
         .launcher = launcher,
         .logs_output = launcher->logs_output,
     };
-    owner_init(&host->loans.owner, domain, 0, NULL);
     int error = fence->stopping                         ? -ESHUTDOWN
                 : domain->hosts >= limit_of(USER_HOSTS) ? -ENOBUFS
                 : host->loans.threads                   ? start_process(host)

@@ -12,9 +12,11 @@
 
 #include "daemon/fence/control.h"
 #include "daemon/fence/fence.h"
+#include "daemon/fence/isolation.h"
 #include "daemon/fence/leases.h"
 #include "daemon/fence/loan.h"
 #include "daemon/fence/monitor.h"
+#include "daemon/fence/stopping.h"
 #include "daemon/fence/window.h"
 
 /* Who is told of a host's life, on the event loop. */
@@ -22,6 +24,8 @@ struct host_keeper {
     void (*ready)(struct host_keeper *keeper, struct host *host, const void *manifest, size_t size);
     /* `jobs` had started in it, and are about to end. */
     void (*died)(struct host_keeper *keeper, struct host *host, const struct task_list *jobs);
+    /* It must get no further job, and another host takes its place. May be NULL. */
+    void (*set_aside)(struct host_keeper *keeper, struct host *host);
 };
 
 struct host {
@@ -45,6 +49,7 @@ struct host {
     struct window window;
     struct loans loans;
     struct leases leases;
+    struct isolation isolation;
     bool logs_output;
     struct work *when_idle; /* or NULL; deferred once, when it needs no core any more or is dead */
 
@@ -53,7 +58,8 @@ struct host {
     struct launcher *launcher;   /* likewise */
     const struct plugin *plugin; /* or NULL */
     struct event *patience;
-    struct stopping_jobs *stopping; /* or NULL */
+    struct stopping_jobs stopping;
+    LIST_ENTRY(host) aside_link; /* for its keeper */
     bool ready;
     bool is_abandoned;
     bool overdue;           /* it was killed for not starting in time */

@@ -4,12 +4,14 @@
 #include "daemon/fence/forward.h"
 #include "daemon/fence/host.h"
 #include "daemon/fence/messages.h"
+#include "daemon/fence/turn_wait.h"
 #include "daemon/sched/context.h"
 
 #include <stdlib.h>
 
 enum {
     TICK_NS = 1000000,
+    URGENT_TICK_NS = 100000,
     QUIET_TICK_NS = 4000000,  /* while the host ends no job */
     STEP_TICK_NS = 250000000, /* of a loan for one step */
     BRIEF_NS = 30000,
@@ -27,7 +29,9 @@ struct lending {
     uint64_t longest_tick;
     unsigned index;
     struct host_thread *shared;
+    uint64_t began;
     bool has_topped_up;
+    bool is_for_one_step;
 };
 
 static uint32_t records_out(struct host *host)
@@ -89,11 +93,13 @@ static bool begin(struct lending *lending, struct core_loan *loan)
 
     struct host_thread *shared = lending->shared = &host->memory->threads[index];
     lending->index = (unsigned)index;
-    const struct crew *crew = host->fence->crew;
-    shared->cpu = worker_index() < crew->seat_count ? crew->seats[worker_index()].cpu : CPU_ANY;
+    lending->began = host->loans.threads[index].stepped_at = now_ns();
+    shared->cpu = crew_own_cpu(host->fence->crew);
     shared->worker = worker_index();
     shared->scheduler = (uint8_t)lending->scheduler;
-    shared->is_for_one_step = is_for_one_step;
+    shared->is_for_one_step = lending->is_for_one_step = is_for_one_step;
+    shared->needs_permits =
+        lending->scheduler == SCHEDULER_BLOCKING && !host->fence->executor->steps_singly;
     shared->node = loan->call.task.place.node;
     shared->records_end = lending->has_topped_up ? host->window.queued : 0;
     shared->is_shared = last_host != host->number;
@@ -104,12 +110,14 @@ static bool begin(struct lending *lending, struct core_loan *loan)
 }
 
 /* Under the mutex. They count as the worker's own. Returns whether there were any. */
-static bool count_steps(const struct lending *lending)
+static bool count_steps(const struct lending *lending, uint64_t now)
 {
     struct lent_thread *thread = &lending->host->loans.threads[lending->index];
     uint64_t steps = atomic_load_explicit(&lending->shared->step.count, memory_order_relaxed);
     uint64_t more = steps - thread->steps;
     thread->steps = steps;
+    if (more > 0)
+        thread->stepped_at = now;
     if (more < UINT32_MAX)
         atomic_fetch_add_explicit(&this_worker.step->count, more, memory_order_relaxed);
     return more > 0;
@@ -122,9 +130,12 @@ static bool look_in(const struct lending *lending)
     bool has_news = messages_collect(host);
     host_lock(host);
     loans_make_up(host);
-    bool has_stepped = count_steps(lending);
+    bool has_stepped = count_steps(lending, now_ns());
     host_unlock(host);
-    top_up(lending);
+    if (host->is_single_threaded && lending->scheduler == SCHEDULER_DEFAULT)
+        host->fence->feed->poll(host->fence->feed);
+    else
+        top_up(lending);
     worker_pause();
     /* A stray write may have hidden that the thread sleeps. */
     if (!has_stepped && !atomic_load(&lending->shared->step.job))
@@ -132,29 +143,49 @@ static bool look_in(const struct lending *lending)
     return has_news;
 }
 
-/* False if the thread has passed the turn meanwhile. */
-static bool walk_away(const struct lending *lending)
+/*
+ * False if the thread has passed the turn meanwhile. If it `waits` for the thread to stop, the next
+ * task has the core to itself.
+ */
+static bool walk_away(const struct lending *lending, bool waits)
 {
     struct host *host = lending->host;
     host_lock(host);
     struct turn *turn = &lending->shared->turn;
+    bool has_permit = permit_take(host, lending->index);
     bool has_left = turn_pass(turn, TURN_LENT, TURN_ALONE, SIDE_HOST) == TURN_LENT ||
                     turn_pass(turn, TURN_CALLING, TURN_ALONE, SIDE_HOST) == TURN_CALLING;
+    bool preempts = has_left && !lending->is_for_one_step;
+    if (preempts)
+        control_send(host, HOST_COMMAND(PREEMPT, .number = lending->index), false);
     if (has_left)
         loans_note_overstay(host, lending->index);
     host_unlock(host);
+    if (has_permit)
+        permit_return(host, lending->index, preempts && waits);
     return has_left;
 }
 
+static uint64_t next_tick(const struct lending *lending, uint64_t tick, enum need need,
+                          bool has_news)
+{
+    struct feed *feed = lending->host->fence->feed;
+    if (need == NEED_AT_ONCE)
+        return URGENT_TICK_NS;
+    if (need || has_news || (!lending->is_for_one_step && feed->count_polled(feed) > 0))
+        return TICK_NS;
+    return MIN(2 * tick, lending->longest_tick);
+}
+
 /* Waits for the turn. Returns false if the worker has gone on without it. */
-static bool attend(const struct lending *lending, bool brief, uint64_t began)
+static bool attend(const struct lending *lending, struct turn_wait *wait, bool brief,
+                   enum need need)
 {
     struct host *host = lending->host;
     struct turn *turn = &lending->shared->turn;
     uint64_t tick = TICK_NS;
-    bool recalled = false;
-    for (uint64_t deadline = began + tick; !host_is_lost(host);) {
-        uint32_t word = turn_await(turn, TURN_LENT, SIDE_WORKER, brief, deadline);
+    for (bool recalled = need == NEED_AT_ONCE; !host_is_lost(host);) {
+        uint32_t word = turn_await(turn, TURN_LENT, SIDE_WORKER, brief, &wait->deadline);
         if (word == TURN_IDLE)
             break;
         if (word == TURN_CALLING) {
@@ -164,20 +195,28 @@ static bool attend(const struct lending *lending, bool brief, uint64_t began)
             host_reject(host);
         }
         brief = false;
-        if (now_ns() < deadline)
+        if (now_ns() < atomic_load(&wait->deadline))
             continue;
 
         bool has_news = look_in(lending);
-        bool is_needed = crew_needs_thread(true);
-        if (is_needed && recalled && walk_away(lending))
+        need = crew_needs_thread(true);
+        if (need && recalled && walk_away(lending, need == NEED_SOON))
             return false;
-        if (is_needed)
+        if (need)
             atomic_fetch_or(&lending->shared->recall, RECALL_SOON);
-        recalled |= is_needed;
-        tick = has_news || is_needed ? TICK_NS : MIN(2 * tick, lending->longest_tick);
-        deadline = now_ns() + tick;
+        recalled |= need != NEED_NONE;
+        tick = next_tick(lending, tick, need, has_news);
+        turn_wait_until(wait, now_ns() + tick);
     }
     return true;
+}
+
+void lending_collect(struct host *host, bool was_occupied)
+{
+    this_worker.is_busy = false;
+    lending_gives_way = crew_needs_thread(was_occupied) != NEED_NONE;
+    messages_collect(host);
+    lending_gives_way = false;
 }
 
 static void lend(const struct lending *lending)
@@ -187,27 +226,32 @@ static void lend(const struct lending *lending)
     struct feed *feed = host->fence->feed;
     worker_pause();
     context_leave();
-    lending->shared->is_contended = crew_needs_thread(false) || feed->count_polled(feed) > 1;
+    enum need need = crew_needs_thread(false);
+    lending->shared->is_contended = need || feed->count_polled(feed) > 1;
+    if (need == NEED_AT_ONCE)
+        atomic_fetch_or(&lending->shared->recall, RECALL_SOON);
     uint64_t steps = atomic_load(&lending->shared->step.count);
-    uint64_t began = now_ns();
+    uint64_t began = lending->began;
+    struct turn_wait wait;
+    turn_wait_init(&wait, &lending->shared->turn, &lending->shared->recall);
+    turn_wait_until(&wait, began + (need == NEED_AT_ONCE ? URGENT_TICK_NS : TICK_NS));
     if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
         host_reject(host);
-    bool is_back = attend(lending, thread->was_brief, began);
+    bool is_back = attend(lending, &wait, thread->was_brief, need);
+    crew_set_interrupt(NULL);
 
-    this_worker.is_busy = false;
-    lending_gives_way = crew_needs_thread(atomic_load(&lending->shared->step.count) != steps);
+    bool has_stepped = atomic_load(&lending->shared->step.count) != steps;
     if (is_back) {
         uint64_t now = now_ns();
         atomic_store_explicit(&host->memory->collected_at, now, memory_order_relaxed);
         atomic_store_explicit(&host->memory->collector, lending->index, memory_order_relaxed);
         host_lock(host);
-        count_steps(lending);
+        count_steps(lending, now);
         thread->was_brief = now - began < BRIEF_NS;
         loans_take_back(host, lending->index);
         host_unlock(host);
     }
-    messages_collect(host);
-    lending_gives_way = false;
+    lending_collect(host, has_stepped);
 }
 
 void lending_run(struct call_task *call)

@@ -73,11 +73,11 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
     }
     bool blocks = scheduler == SCHEDULER_BLOCKING;
     *loan = (struct core_loan){
-        .call = {{.owner = &host->loans.owner,
-                  .place = {blocks ? SCHEDULER_DEFAULT : (uint8_t)scheduler, (uint8_t)scheduler,
+        .call = {{.place = {blocks ? SCHEDULER_DEFAULT : (uint8_t)scheduler, (uint8_t)scheduler,
                             request.node, false},
                   .priority = request.priority,
-                  .kind = TASK_CALL},
+                  .kind = TASK_CALL,
+                  .flow = host->loans.flow},
                  lending_run},
         .host = host_ref(host),
         .yielded = request.yielded,
@@ -189,6 +189,7 @@ void loans_asked_for(struct host *host, unsigned scheduler, struct core_request 
 void loans_note_record(struct host *host, const struct job *job)
 {
     struct demand *demand = demand_of(host, scheduler_in_host(job));
+    host->loans.flow = job->task.flow;
     demand->records_node = job->task.place.node;
     demand->records_end = host->window.queued;
     demand->has_records = true;
@@ -237,13 +238,18 @@ void loans_take_back(struct host *host, unsigned index)
 
 bool loans_note_returns(struct host *host)
 {
-    for (unsigned i = 0; i < host->thread_count; i++) {
-        if (host->loans.threads[i].state != THREAD_OVERSTAYS)
+    for (unsigned i = 0; i < host->loans.threads_used; i++) {
+        const struct lent_thread *thread = &host->loans.threads[i];
+        if (thread->state == THREAD_LENT && thread->scheduler == SCHEDULER_BLOCKING)
+            permit_queue_if_due(host, i);
+        if (thread->state != THREAD_OVERSTAYS)
             continue;
         uint32_t turn = atomic_load(&host->memory->threads[i].turn.word);
         if (turn == TURN_IDLE)
             loans_take_back(host, i);
-        else if (turn != TURN_ALONE)
+        else if (turn == TURN_ALONE)
+            permit_queue_if_due(host, i);
+        else
             return false;
     }
     return true;
@@ -347,16 +353,16 @@ static bool claim_only_thread(struct host *host, unsigned scheduler)
 }
 
 /*
- * This worker's own, or if that overstays, one of another worker of the executor. -1 if none is
- * free.
+ * This worker's own, or if that overstays, one of another worker of the executor. Those for
+ * blocking steps follow the workers'. -1 if none is free.
  */
 static int choose_thread(struct host *host, unsigned scheduler)
 {
     if (host->is_single_threaded)
         return claim_only_thread(host, scheduler) ? 0 : -1;
-    if (is_free(host, worker_index()))
+    if (worker_index() < host->fence->crew->seat_count && is_free(host, worker_index()))
         return (int)worker_index();
-    for (unsigned i = 0; i < host->fence->crew->seat_count; i++)
+    for (unsigned i = 0; i < host->thread_count; i++)
         if (is_free(host, i) && serves(host, i, scheduler))
             return (int)i;
     return -1;
@@ -369,6 +375,7 @@ static void start_thread(struct host *host, unsigned index)
         return;
     control_start_thread(host, index, index < crew->seat_count ? crew->seats[index].cpu : CPU_ANY);
     host->loans.threads[index].state = THREAD_FREE;
+    host->loans.threads_used = MAX(host->loans.threads_used, index + 1);
 }
 
 void loans_start(struct host *host)
@@ -376,6 +383,7 @@ void loans_start(struct host *host)
     host->loans.demands[SCHEDULER_BLOCKING].is_for_one_step = true;
     if (host->is_single_threaded) {
         host->loans.threads[0].state = THREAD_FREE;
+        host->loans.threads_used = 1;
         return;
     }
     for (unsigned i = 0; i < MIN(host->fence->crew->seat_count, FIRST_THREADS); i++)
@@ -406,7 +414,9 @@ int loans_begin(struct core_loan *loan)
     start_thread(host, (unsigned)index);
     thread->state = THREAD_LENT;
     thread->scheduler = (uint8_t)scheduler;
-    thread->worker = host->is_single_threaded ? worker_index() : (unsigned)index;
+    thread->worker = host->is_single_threaded || scheduler == SCHEDULER_BLOCKING ? worker_index()
+                                                                                 : (unsigned)index;
+    thread->permit.model = loan->call.task;
     demand->lent++;
     if (!demand->is_for_one_step)
         tell_if_all_lent(host, scheduler, room_of(host, scheduler) <= 0);

@@ -4,8 +4,9 @@
  * A loan is a task like any other, so the daemon's schedulers decide which core a host gets and
  * when. The worker that takes it passes the turn to a thread of the host, and looks in now and
  * then. If other tasks need the worker, it recalls the thread. If that is still in its step a tick
- * later, the worker goes on, and Linux shares the core until the step ends. The core counts as the
- * host's until then, and a host never has more cores of an executor than that has workers.
+ * later, it *overstays*: the worker goes on, and the thread computes only with permits until that
+ * step ends (permit.h). A host never has more threads at work for an executor than that has
+ * workers.
  *
  * For the debug scheduler and the blocking threads, a loan is for one step, which other tasks wait
  * for. A host may still hold revoked records for an executor that has gone. `default` lends for
@@ -13,6 +14,7 @@
  */
 #pragma once
 
+#include "daemon/fence/permit.h"
 #include "daemon/host/protocol.h"
 #include "daemon/sched/executor.h"
 
@@ -61,13 +63,16 @@ struct lent_thread {
     unsigned worker; /* the one that it stands for: its own index, unless the host has one thread */
     uint32_t collected;
     uint64_t steps;          /* that have been counted as a worker's */
+    uint64_t stepped_at;     /* when that last rose, or its loan began */
     struct step_watch watch; /* the event loop's */
+    struct permit permit;
 };
 
 struct loans {
-    struct owner owner;      /* gives them a turn of their own among the daemon's tasks */
     struct lock top_up_lock; /* the only field that is not under the host's mutex */
     struct lent_thread *threads;
+    unsigned threads_used;    /* no higher index has been started */
+    uint16_t flow;            /* of the last job, which the next loans are charged to */
     unsigned schedulers_used; /* no higher index has had a demand */
     uint8_t passed_over; /* plus one: the scheduler that has found a host's one thread lent; or 0 */
     bool has_returns;    /* since the last review */
@@ -113,7 +118,10 @@ void loans_note_overstay(struct host *host, unsigned index);
 /* That thread has passed the turn back. */
 void loans_take_back(struct host *host, unsigned index);
 
-/* Takes back the cores of threads that overstayed and are through. False if a turn is nonsense. */
+/*
+ * Takes back the cores of threads that overstayed and are through, and queues permits for those
+ * that have stopped. False if a turn is nonsense.
+ */
 bool loans_note_returns(struct host *host);
 
 /* Follows the serving of a host's messages and completions. */

@@ -365,8 +365,8 @@ static void collect(struct host *host, struct task_list *ended)
     bool is_sound = loans_note_returns(host);
 
     /* In this order, so that each completion comes after the messages about its job. */
-    unsigned thread_count = host->thread_count;
-    uint32_t completed[thread_count];
+    unsigned thread_count = host->loans.threads_used;
+    uint32_t completed[thread_count + 1];
     for (unsigned i = 0; i < thread_count; i++) {
         const struct lent_thread *thread = &host->loans.threads[i];
         completed[i] =

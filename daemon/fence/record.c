@@ -213,7 +213,7 @@ void record_write(struct slot *slot, struct job *job, const struct predecessors 
     record->predecessor_count = (uint32_t)predecessor_count;
     record->args_size = (uint32_t)job->face.args_size;
     record->label_size = (uint16_t)label_size;
-    record->lane = (uint16_t)job->task.owner->lane;
+    record->flow = job->task.flow;
     record->place = (struct place){place.executor, scheduler_in_host(job), place.node, false};
     record->priority = job->task.priority;
     atomic_store_explicit(&record->status, RECORD_QUEUED, memory_order_relaxed);

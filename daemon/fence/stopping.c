@@ -4,80 +4,193 @@
 #include "daemon/fence/host.h"
 #include "daemon/inspect/conduct.h"
 
-/* That are asked after at once. The rest wait for those to stop. */
 enum {
-    SUSPECTS_MAX = 1024
+    SUSPECTS_MAX = 1024, /* that are asked after at once. The rest wait for those to stop */
+    CANCEL_GRACES = 3,
+    BUSY_FRACTION = 20,    /* a host computes if it uses more than this part of a core */
+    LOOK_CPU_NS = 1000000, /* and than an answer could cost */
+};
+
+enum cause {
+    CAUSE_CANCEL,
+    CAUSE_DEPARTURE, /* of its client */
+    CAUSE_FORCE,
 };
 
 struct suspect {
     struct question question;
     struct host *host;
+    const struct owner *owner; /* only ever compared */
     phl_id id;
     uint32_t record; /* plus one; 0 for a child */
     const char *kernel;
+    enum cause cause;
     unsigned looks;
+    uint64_t cpu_ns; /* of its host, at the last look */
     bool is_new, is_asked_after;
     bool is_charged; /* a host has SUSPECTS_MAX for free, since each outlasts its job by a look */
-    bool is_orphan;  /* it gets one more look, and only a host without pending jobs is killed */
     TAILQ_ENTRY(suspect) link;
-};
-
-struct stopping_jobs {
-    struct event *tick;
-    size_t count;
-    TAILQ_HEAD(, suspect) suspects;
 };
 
 static void forget(struct suspect *suspect)
 {
-    TAILQ_REMOVE(&suspect->host->stopping->suspects, suspect, link);
-    suspect->host->stopping->count--;
+    TAILQ_REMOVE(&suspect->host->stopping.suspects, suspect, link);
+    suspect->host->stopping.count--;
     if (suspect->is_charged)
         budget_refund(domain_budget(suspect->host->domain), sizeof *suspect);
     g_free(suspect);
 }
 
-static bool bar(struct host *host)
+/* Judging */
+
+static bool holds_on(struct suspect *suspect, const Phlwire__HostReport *answer)
 {
+    if (!answer)
+        return suspect->cause != CAUSE_CANCEL;
+    uint64_t between_looks = suspect->host->fence->patience->grace / GRACE_LOOKS;
+    bool computes = answer->cpu_ns - suspect->cpu_ns > between_looks / BUSY_FRACTION + LOOK_CPU_NS;
+    suspect->cpu_ns = answer->cpu_ns;
+    if (answer->number == PHLWIRE__HOST_REPORT__CONDUCT__RUNS)
+        return suspect->cause != CAUSE_CANCEL || computes;
+    return suspect->cause != CAUSE_CANCEL && answer->number == PHLWIRE__HOST_REPORT__CONDUCT__WAITS;
+}
+
+static unsigned graces_of(const struct suspect *suspect)
+{
+    return suspect->cause == CAUSE_CANCEL ? CANCEL_GRACES : 1;
+}
+
+/* Whether a job that is wanted has started there, and has a thread to end on. */
+static bool has_job_to_spare(const struct host *host, uint32_t held_threads)
+{
+    for (uint32_t i = 0; i < host->window.slot_count; i++) {
+        const struct slot *slot = host->window.slots[i];
+        if (!slot->job || slot_status(slot) != RECORD_STARTED)
+            continue;
+        unsigned scheduler = scheduler_in_host(slot->job);
+        if (scheduler == SCHEDULER_BLOCKING || !held_threads ||
+            held_threads < host->loans.demands[scheduler].lent ||
+            host->loans.demands[scheduler].lent < host->fence->crew->posts[scheduler].workers)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether it may be killed now. */
+static bool drain(struct host *host, uint32_t held_threads)
+{
+    /* A single-threaded one has no other job. */
+    if (host->keeper && host->keeper->set_aside && !host->is_single_threaded)
+        host->keeper->set_aside(host->keeper, host);
     host_lock(host);
-    bool is_barred = window_bar(host);
+    if (!host->window.is_closed)
+        window_take_all_back(host);
+    bool is_spared = has_job_to_spare(host, held_threads);
     host_unlock(host);
-    return is_barred;
+    defer_run();
+    return !is_spared;
 }
 
 static void answered(struct question *question, Phlwire__HostReport *answer)
 {
     struct suspect *suspect = container_of(question, struct suspect, question);
     struct host *host = suspect->host;
-    uint64_t conduct = answer ? answer->number : PHLWIRE__HOST_REPORT__CONDUCT__HOLDS_ON;
+    bool has_stopped = answer && answer->number == PHLWIRE__HOST_REPORT__CONDUCT__STOPPED;
+    uint32_t held_threads = answer ? answer->held_threads : 0;
+    bool is_guilty = holds_on(suspect, answer) &&
+                     ++suspect->looks >= graces_of(suspect) * GRACE_LOOKS && !host_is_dead(host);
     frame_message_free((ProtobufCMessage *)answer);
     suspect->is_asked_after = false;
-    suspect->looks += conduct == PHLWIRE__HOST_REPORT__CONDUCT__HOLDS_ON;
 
     char why[LIMIT_MESSAGE / 2];
-    bool is_guilty = suspect->looks >= GRACE_LOOKS && !host_is_dead(host);
-    if (is_guilty && (!suspect->is_orphan || bar(host)))
-        host_kill(host,
-                  conduct_accuse(why, suspect->kernel, suspect->id, host->fence->patience->grace));
-    if (is_guilty || suspect->is_orphan || conduct == PHLWIRE__HOST_REPORT__CONDUCT__STOPPED)
+    bool kills = is_guilty && (suspect->cause == CAUSE_FORCE || drain(host, held_threads));
+    if (kills)
+        host_kill(host, conduct_accuse(why, suspect->kernel, suspect->id,
+                                       graces_of(suspect) * host->fence->patience->grace));
+    if (kills || has_stopped)
         forget(suspect);
 }
 
 static void ask_after(struct suspect *suspect)
 {
+    struct host *host = suspect->host;
+    if (suspect->is_asked_after)
+        return;
     suspect->is_asked_after = true;
-    control_ask(suspect->host,
+    control_ask(host,
                 HOST_COMMAND(LOOK, .id = suspect->id, .record = suspect->record - 1,
-                             .flag = suspect->record > 0),
+                             .flag = suspect->record > 0, .number = host->window.is_closed),
                 &suspect->question);
 }
+
+/* Suspects */
 
 static void tick_later(struct host *host)
 {
     struct timeval delay = timeval_of(host->fence->patience->grace / GRACE_LOOKS + 1);
-    if (!event_pending(host->stopping->tick, EV_TIMEOUT, NULL) &&
-        event_add(host->stopping->tick, &delay) < 0)
-        host_kill(host, "the daemon is out of memory");
+    if (!event_pending(host->stopping.tick, EV_TIMEOUT, NULL) &&
+        event_add(host->stopping.tick, &delay) < 0)
+        host_end_process(host);
+}
+
+static struct suspect *add(struct host *host, phl_id id, const char *kernel, enum cause cause)
+{
+    struct suspect *suspect = g_new(struct suspect, 1);
+    *suspect = (struct suspect){
+        .question.answered = answered,
+        .host = host,
+        .id = id,
+        .kernel = kernel,
+        .cause = cause,
+        .is_charged = host->stopping.count >= SUSPECTS_MAX,
+        /* Its first look must not come early. */
+        .is_new = event_pending(host->stopping.tick, EV_TIMEOUT, NULL),
+    };
+    if (cause == CAUSE_FORCE && host->stopping.count >= SUSPECTS_MAX)
+        TAILQ_INSERT_HEAD(&host->stopping.suspects, suspect, link);
+    else
+        TAILQ_INSERT_TAIL(&host->stopping.suspects, suspect, link);
+    host->stopping.count++;
+    if (suspect->is_charged)
+        budget_overdraw(domain_budget(host->domain), sizeof *suspect);
+    tick_later(host);
+    return suspect;
+}
+
+static void add_slot(struct slot *slot, enum cause cause)
+{
+    struct job *job = slot->job;
+    struct suspect *suspect = add(slot->host, job->outcome.id, job->outcome.kernel, cause);
+    suspect->record = slot->record_number + 1;
+    suspect->owner = job->task.owner;
+    slot->is_suspect = true;
+}
+
+static void add_interrupted(struct host *host)
+{
+    host_lock(host);
+    for (uint32_t i = 0; host->stopping.has_news && i < host->window.slot_count; i++) {
+        struct slot *slot = host->window.slots[i];
+        if (slot->job && slot->record && !slot->is_suspect &&
+            (outcome_word(&slot->job->outcome) & OUTCOME_STARTED))
+            add_slot(slot, CAUSE_CANCEL);
+    }
+    host->stopping.has_news = false;
+    host_unlock(host);
+}
+
+/* One that was set aside for a suspect that has stopped after all. */
+static void retire_if_drained(struct host *host)
+{
+    host_lock(host);
+    bool is_drained = host->window.out == 0;
+    host_unlock(host);
+    if (is_drained) {
+        host->keeper->died(host->keeper, host, &(struct task_list){0});
+        host_retire(host);
+    } else {
+        tick_later(host);
+    }
 }
 
 static void tick(evutil_socket_t fd, short what, void *context)
@@ -86,60 +199,33 @@ static void tick(evutil_socket_t fd, short what, void *context)
     struct host *host = context;
     struct suspect *suspect;
     size_t count = 0;
-    TAILQ_FOREACH (suspect, &host->stopping->suspects, link) {
+    TAILQ_FOREACH (suspect, &host->stopping.suspects, link) {
         if (++count > SUSPECTS_MAX)
             break;
         if (suspect->is_new)
             suspect->is_new = false;
-        else if (!suspect->is_asked_after)
+        else
             ask_after(suspect);
     }
+    add_interrupted(host);
     if (count > 0)
         tick_later(host);
+    else if (host->window.is_closed && host->keeper && !*host->fate)
+        retire_if_drained(host);
 }
 
-static struct suspect *add(struct host *host, phl_id id, uint32_t record, const char *kernel)
+void stopping_note_interruption(struct host *host)
 {
-    if (!host->stopping) {
-        struct event *event = event_new(host->fence->loop, -1, 0, tick, host);
-        if (!event) {
-            host_kill(host, "the daemon is out of memory");
-            return NULL;
-        }
-        host->stopping = g_new0(struct stopping_jobs, 1);
-        host->stopping->tick = event;
-        TAILQ_INIT(&host->stopping->suspects);
-    }
-    struct suspect *suspect = g_new(struct suspect, 1);
-    *suspect = (struct suspect){
-        .question.answered = answered,
-        .host = host,
-        .id = id,
-        .record = record,
-        .kernel = kernel,
-        .is_charged = host->stopping->count >= SUSPECTS_MAX,
-        /* Its first look must not come early. */
-        .is_new = event_pending(host->stopping->tick, EV_TIMEOUT, NULL),
-    };
-    TAILQ_INSERT_TAIL(&host->stopping->suspects, suspect, link);
-    host->stopping->count++;
-    if (suspect->is_charged)
-        budget_overdraw(domain_budget(host->domain), sizeof *suspect);
-    tick_later(host);
-    return suspect;
-}
-
-static struct suspect *add_slot(struct slot *slot)
-{
-    return add(slot->host, slot->job->outcome.id, slot->record_number + 1,
-               slot->job->outcome.kernel);
+    if (!host->stopping.has_news && !host_is_dead(host))
+        tick_later(host);
+    host->stopping.has_news = true;
 }
 
 bool stopping_add_job(struct job *job)
 {
     struct slot *slot = window_find(job);
     if (slot) {
-        add_slot(slot);
+        add_slot(slot, CAUSE_FORCE);
         window_let_go(slot);
     }
     return slot;
@@ -148,28 +234,26 @@ bool stopping_add_job(struct job *job)
 void stopping_add_child(struct host *host, phl_id id, uint64_t kernel_number)
 {
     const struct plugin *plugin = host->plugin;
-    bool has_room = !host->stopping || host->stopping->count < SUSPECTS_MAX ||
-                    !budget_is_overrun(domain_budget(host->domain));
+    bool has_room =
+        host->stopping.count < SUSPECTS_MAX || !budget_is_overrun(domain_budget(host->domain));
     if (plugin && kernel_number - 1 < plugin->kernel_count && has_room)
-        add(host, id, 0, plugin->kernels[kernel_number - 1].name);
+        add(host, id, plugin->kernels[kernel_number - 1].name, CAUSE_FORCE);
 }
 
+/* Each gets one more look. */
 static void evict_from(struct host *host, const struct owner *owner)
 {
+    struct suspect *suspect;
     size_t count = 0;
-    host_lock(host);
-    for (uint32_t i = 0; i < host->window.slot_count && count < SUSPECTS_MAX; i++) {
-        struct slot *slot = host->window.slots[i];
-        struct suspect *suspect =
-            slot->job && slot->record && slot->job->task.owner == owner ? add_slot(slot) : NULL;
-        if (suspect) {
-            suspect->is_orphan = true;
-            suspect->looks = GRACE_LOOKS - 1;
+    add_interrupted(host);
+    TAILQ_FOREACH (suspect, &host->stopping.suspects, link) {
+        if (suspect->owner != owner || suspect->cause != CAUSE_CANCEL)
+            continue;
+        suspect->cause = CAUSE_DEPARTURE;
+        suspect->looks = GRACE_LOOKS - 1;
+        if (count++ < SUSPECTS_MAX)
             ask_after(suspect);
-            count++;
-        }
     }
-    host_unlock(host);
 }
 
 void stopping_evict(struct fence *fence, const struct owner *owner)
@@ -180,15 +264,20 @@ void stopping_evict(struct fence *fence, const struct owner *owner)
             evict_from(host, owner);
 }
 
-void stopping_clear(struct host *host)
+bool stopping_init(struct host *host)
 {
-    if (!host->stopping)
-        return;
-    for (struct suspect *suspect = TAILQ_FIRST(&host->stopping->suspects), *next; suspect;
+    TAILQ_INIT(&host->stopping.suspects);
+    host->stopping.tick = event_new(host->fence->loop, -1, 0, tick, host);
+    return host->stopping.tick;
+}
+
+void stopping_deinit(struct host *host)
+{
+    for (struct suspect *suspect = TAILQ_FIRST(&host->stopping.suspects), *next; suspect;
          suspect = next) {
         next = TAILQ_NEXT(suspect, link);
         forget(suspect);
     }
-    event_free(host->stopping->tick);
-    g_clear_pointer(&host->stopping, g_free);
+    if (host->stopping.tick)
+        event_free(host->stopping.tick);
 }

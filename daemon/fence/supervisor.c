@@ -152,15 +152,45 @@ static struct supervisor *find(struct fenced *fenced, const struct domain *domai
     return supervisor;
 }
 
+bool supervisor_isolate(struct fenced *fenced, const struct owner *owner)
+{
+    pthread_mutex_lock(&fenced->mutex);
+    bool is_isolated =
+        find(fenced, owner->domain, owner) || supervisor_new(fenced, owner->domain, owner);
+    pthread_mutex_unlock(&fenced->mutex);
+    return is_isolated;
+}
+
 /* The innocent too, since the guilty one may come back as a new session again and again. */
 static void isolate_owners(struct fenced *fenced, const struct task_list *jobs)
 {
     const struct owner *last = NULL;
-    pthread_mutex_lock(&fenced->mutex);
     for (const struct task *task = jobs->first; task; last = task->owner, task = task->next)
-        if (task->owner != last && !find(fenced, task->owner->domain, task->owner))
-            supervisor_new(fenced, task->owner->domain, task->owner);
-    pthread_mutex_unlock(&fenced->mutex);
+        if (task->owner != last)
+            supervisor_isolate(fenced, task->owner);
+}
+
+static void vacate(struct host_post *post)
+{
+    pthread_mutex_lock(&post->supervisor->mutex);
+    post->ready = NULL;
+    pthread_mutex_unlock(&post->supervisor->mutex);
+    post->host = NULL;
+    event_active(post->supervisor->summons, EV_READ, 0);
+}
+
+static void set_aside(struct host_keeper *keeper, struct host *host)
+{
+    struct host_post *post = container_of(keeper, struct host_post, keeper);
+    vacate(post);
+    host->keeper = &post->supervisor->aside_keeper;
+    LIST_INSERT_HEAD(&post->supervisor->aside, host, aside_link);
+}
+
+static void aside_died(struct host_keeper *keeper, struct host *host, const struct task_list *jobs)
+{
+    (void)keeper, (void)jobs;
+    LIST_REMOVE(host, aside_link);
 }
 
 static void back_off(struct supervisor *supervisor)
@@ -180,10 +210,7 @@ static void host_died(struct host_keeper *keeper, struct host *host, const struc
     struct supervisor *supervisor = post->supervisor;
     if (supervisor->fenced->is_kept && !supervisor->owner)
         isolate_owners(supervisor->fenced, jobs);
-    pthread_mutex_lock(&supervisor->mutex);
-    post->ready = NULL;
-    pthread_mutex_unlock(&supervisor->mutex);
-    post->host = NULL;
+    vacate(post);
 
     back_off(supervisor);
     supervisor->barren = host->used ? 0 : supervisor->barren + 1;
@@ -192,7 +219,6 @@ static void host_died(struct host_keeper *keeper, struct host *host, const struc
     (void)snprintf(supervisor->fate, sizeof supervisor->fate, "%s %s",
                    host->unfit_code ? "the plugin" : "the last",
                    host->unfit_code ? host->unfit.text : host->fate);
-    event_active(supervisor->summons, EV_READ, 0);
 }
 
 /* Supervisors */
@@ -216,11 +242,12 @@ struct supervisor *supervisor_new(struct fenced *fenced, struct domain *domain,
         .owner = owner,
         .summons = summons,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .aside_keeper.died = aside_died,
         .post_count = count,
     };
     for (unsigned i = 0; i < count; i++)
-        supervisor->posts[i] =
-            (struct host_post){.supervisor = supervisor, .keeper = {host_ready, host_died}};
+        supervisor->posts[i] = (struct host_post){.supervisor = supervisor,
+                                                  .keeper = {host_ready, host_died, set_aside}};
     LIST_INSERT_HEAD(&fenced->supervisors, supervisor, link);
     fenced->isolated_count += owner != NULL;
     return supervisor;
@@ -244,6 +271,10 @@ void supervisor_end(struct supervisor *supervisor)
     for (unsigned i = 0; i < supervisor->post_count; i++)
         if (supervisor->posts[i].host)
             host_retire(supervisor->posts[i].host);
+    for (struct host *host; (host = LIST_FIRST(&supervisor->aside));) {
+        LIST_REMOVE(host, aside_link);
+        host_retire(host);
+    }
     event_free(supervisor->summons);
     supervisor_unref(supervisor);
 }

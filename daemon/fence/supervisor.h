@@ -4,7 +4,7 @@
  *
  * The hosts of a kept plugin serve several sessions. Each session that had a job under way when
  * such a host died is *isolated*: it has a supervisor of its own from then on. So one that crashes
- * harms the others once.
+ * harms the others once. isolation.h has the other reason for that.
  *
  * A single-threaded plugin has up to one host for each worker. Each is given one job at a time, and
  * counts as busy until it needs no core any more.
@@ -60,8 +60,10 @@ struct supervisor {
     struct task *last_urgent; /* if the first of them has high priority, the last that has */
 
     /* The event loop's. */
-    uint64_t started; /* when the last host did */
-    uint64_t pause;   /* before the next but one, unless the next lasts */
+    struct host_keeper aside_keeper;
+    LIST_HEAD(, host) aside; /* hosts that only finish the jobs that have started in them */
+    uint64_t started;        /* when the last host did */
+    uint64_t pause;          /* before the next but one, unless the next lasts */
     uint64_t not_before;
     unsigned barren;               /* hosts in a row that died before they ran anything */
     char fate[LIMIT_MESSAGE - 64]; /* of the last */
@@ -103,6 +105,9 @@ void supervisor_unref(struct supervisor *supervisor);
 /* For a plugin that no other thread knows yet. NULL without memory. */
 struct supervisor *supervisor_new(struct fenced *fenced, struct domain *domain,
                                   const struct owner *owner);
+
+/* The owner's jobs go to a host of its own from now on. False without memory. */
+bool supervisor_isolate(struct fenced *fenced, const struct owner *owner);
 
 /* Takes over the host of its first post, which has become ready for another keeper. */
 void supervisor_adopt(struct supervisor *supervisor);

@@ -102,7 +102,8 @@ struct slot *window_take_slot(struct host *host, size_t size)
         window->units_touched = slot->record_number + units_in(size_class);
     slot->sequence = ++window->sequence;
     slot->successor = slot->faults_allowed = 0;
-    slot->is_early = slot->is_irregular = slot->has_spoken = slot->has_claims = false;
+    slot->is_early = slot->is_irregular = slot->has_spoken = slot->has_claims = slot->is_suspect =
+        false;
     return slot;
 }
 
@@ -125,12 +126,13 @@ void window_trim(struct window *window)
 
 /* Jobs come and go */
 
-void window_weigh(struct host *host, unsigned lane, int weight)
+void window_weigh(struct host *host, uint16_t flow, int weight)
 {
     struct window *window = &host->window;
-    bool had_any = window->weights[lane] > 0;
-    window->weights[lane] += (uint32_t)weight;
-    if (unlikely(had_any != (window->weights[lane] > 0))) {
+    uint32_t *sum = &window->weights[flow % WINDOW_FLOWS];
+    bool had_any = *sum > 0;
+    *sum += (uint32_t)weight;
+    if (unlikely(had_any != (*sum > 0))) {
         window->owners += had_any ? -1U : 1;
         atomic_store_explicit(&host->memory->has_several_owners, window->owners > 1,
                               memory_order_relaxed);
@@ -290,7 +292,7 @@ bool window_complete(struct host *host, uint32_t index, struct task_list *ended)
         return false;
     slot->is_out = false;
     window->out--;
-    window_weigh(host, slot->lane, -slot->weight);
+    window_weigh(host, slot->flow, -slot->weight);
     free_if_unused(slot);
     return true;
 }
@@ -336,23 +338,21 @@ void window_close(struct host *host, struct task_list *ended)
     host->window.out = 0;
 }
 
-static bool has_pending_started(const struct window *window)
+void window_take_back(struct slot *slot)
 {
-    for (uint32_t i = 0; i < window->slot_count; i++)
-        if (window->slots[i]->job && slot_status(window->slots[i]) == RECORD_STARTED)
-            return true;
-    return false;
+    if (!revoke_record(slot))
+        return;
+    window_revoke_successors(slot);
+    hand_back(slot);
 }
 
-bool window_bar(struct host *host)
+void window_take_all_back(struct host *host)
 {
     struct window *window = &host->window;
-    if (has_pending_started(window))
-        return false;
+    window->is_closed = true;
     for (uint32_t i = 0; i < window->slot_count; i++)
-        if (window->slots[i]->job && window->slots[i]->record && revoke_record(window->slots[i]))
-            hand_back(window->slots[i]);
-    return window->is_barred = !has_pending_started(window);
+        if (window->slots[i]->job)
+            window_take_back(window->slots[i]);
 }
 
 HOT_PATH void window_retire(struct task_list *ended)
@@ -399,6 +399,7 @@ static void interrupted(struct work *work)
     if (job && (outcome_word(&job->outcome) & OUTCOME_STARTED)) {
         control_interrupt(host, slot);
         loans_want_for_command(host, job);
+        stopping_note_interruption(host);
     } else if (job && slot->has_spoken) {
         host_reject(host);
     } else if (job) {

@@ -16,6 +16,7 @@ struct host;
 
 enum {
     WINDOW_JOBS = 1024, /* of one owner. More go only to a host that has run out */
+    WINDOW_FLOWS = 256, /* that it tells apart */
     RECORD_CLASSES = 64,
 };
 
@@ -29,7 +30,7 @@ struct slot {
     uint64_t successor; /* the sequence of the last job that was made to wait for it, or 0 */
     struct job_record *record;
     uint32_t index, record_number;
-    uint16_t lane, weight;
+    uint16_t flow, weight;
     uint8_t size_class;
     bool is_out;       /* the host has yet to complete it */
     bool is_early;     /* it was forwarded before its turn */
@@ -37,6 +38,7 @@ struct slot {
     bool has_spoken;   /* there has been a message about it */
     bool has_turn;     /* its tickets are granted and its buffers judged, but for lazy ones */
     bool has_claims;
+    bool is_suspect;         /* see stopping.h */
     bool is_pinned;          /* by `interruption`; it is set under the lock of the job's outcome */
     uint32_t faults_allowed; /* in further messages, plus one; 0 before the first */
     struct fault_table *faults;
@@ -62,10 +64,10 @@ struct window {
     uint32_t out;         /* records that the host has yet to complete */
     uint32_t queued, admitted;
     uint64_t sequence;
-    unsigned owners; /* lanes that have any weight */
+    unsigned owners; /* flows that have any weight */
     bool was_full;   /* so a job that could have gone early waits at its gate */
-    bool is_barred;  /* it takes no more, since the host is about to be killed */
-    uint32_t weights[OWNER_LANES];
+    bool is_closed;  /* it takes no more, and those that had not started have left */
+    uint32_t weights[WINDOW_FLOWS];
 };
 
 /* Returns the descriptor of its records, which the caller closes, or a negative errno. */
@@ -90,8 +92,8 @@ static inline uint32_t slot_status(const struct slot *slot)
 /* A slot with a record of at least that size, or with none for 0. NULL if there is no room. */
 struct slot *window_take_slot(struct host *host, size_t size);
 
-/* Adds to what the records of an owner's lane count for. */
-void window_weigh(struct host *host, unsigned lane, int weight);
+/* Adds to what the records of a flow count for. */
+void window_weigh(struct host *host, uint16_t flow, int weight);
 
 /* Puts the job into the slot. False, with the slot free again, if its outcome is final. */
 bool window_attach(struct slot *slot, struct job *job);
@@ -116,8 +118,11 @@ void window_take_if_ended(struct slot *slot, uint32_t status, struct task_list *
 /* The host is dead, and its messages have been served. */
 void window_close(struct host *host, struct task_list *ended);
 
-/* Makes sure that no pending job has started in the host or will. False if one has. */
-bool window_bar(struct host *host);
+/* Unless the job has started, it goes back to wait in the daemon, as do those that wait for it. */
+void window_take_back(struct slot *slot);
+
+/* From now on no job starts in the host. */
+void window_take_all_back(struct host *host);
 
 /* Gives the pages of a past burst back, if the window is empty. */
 void window_trim(struct window *window);

@@ -61,6 +61,9 @@ static void obey(const Phlwire__HostCommand *command)
     case PHLWIRE__HOST_COMMAND__KIND__START_THREAD:
         cores_start_thread((unsigned)command->number, command->cpu);
         break;
+    case PHLWIRE__HOST_COMMAND__KIND__PREEMPT:
+        cores_preempt((unsigned)command->number);
+        break;
     case PHLWIRE__HOST_COMMAND__KIND__LOG_OUTPUT:
         output_start_logging();
         break;

@@ -8,6 +8,7 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/core/inbox.h"
+#include "daemon/host/cpu_timer.h"
 #include "daemon/host/graph.h"
 #include "daemon/host/supplies.h"
 #include "daemon/host/tracing.h"
@@ -41,6 +42,7 @@ struct thread {
     unsigned stride, until_clock; /* in jobs */
     bool wants_more;              /* it has asked for a core on its way out */
 
+    struct cpu_timer timer;
     bool is_pinned;
     unsigned pinned_sleeps; /* still to come */
 };
@@ -319,6 +321,8 @@ static void use_core(void)
     own->stride = own->until_clock = 1;
     own->wants_more = false;
     atomic_fetch_add(&present, 1);
+    if (unlikely(shared->needs_permits))
+        cpu_timer_start(&own->timer);
 
     struct executor *pool = work();
 
@@ -331,6 +335,7 @@ static void use_core(void)
     shared->declined = own->lent.declined;
     meet_daemon();
     if (turn_pass(&shared->turn, TURN_LENT, TURN_IDLE, SIDE_WORKER) != TURN_LENT) {
+        turn_pass(&shared->permit, TURN_LENT, TURN_ALONE, SIDE_WORKER);
         if (turn_pass(&shared->turn, TURN_ALONE, TURN_IDLE, SIDE_WORKER) != TURN_ALONE)
             give_up("give back a core", -EBADMSG);
         uplink_ring();
@@ -377,6 +382,7 @@ static void *serve(void *thread)
     crash_stack_use(&stack);
     this_worker.step = &own->shared->step;
     worker_enter(own->index);
+    cpu_timer_init(&own->timer, own->shared);
     pthread_cleanup_push(take_host_along, NULL);
     uint64_t left_at = 0;
     for (bool spins = true; await_core(spins);) {
@@ -399,6 +405,11 @@ void cores_start_thread(unsigned index, int cpu)
     int error = thread_start_on(cpu, serve, &threads[index], &handle);
     if (error)
         give_up("start a thread", error);
+}
+
+void cores_preempt(unsigned index)
+{
+    cpu_timer_start(&threads[index].timer);
 }
 
 void cores_serve_alone(void)

@@ -9,6 +9,9 @@ void cores_init(void);
 /* For one thread at a time. */
 void cores_start_thread(unsigned index, int cpu);
 
+/* That thread's worker has gone on without it. */
+void cores_preempt(unsigned index);
+
 /* Makes the caller the one thread of a single-threaded host, until the next function is called. */
 void cores_serve_alone(void);
 

@@ -203,14 +203,14 @@ static enum node_state add_successor(struct node *node, uint32_t successor)
     return state;
 }
 
-static void admit(uint32_t number, enum readiness readiness)
+static void admit(uint32_t number)
 {
     struct job_record *record = record_at(number);
     struct node *node = node_of(record);
     uint32_t count = record->predecessor_count;
     cores_prepare_executor(record->place.executor);
     node->call = (struct call_task){
-        {&self.owners[record->lane], NULL, record->place, record->priority, TASK_CALL}, run};
+        {&self.domain.keeper, NULL, record->place, record->priority, TASK_CALL, record->flow}, run};
     node->state = NODE_OPEN;
     node->successor_count = 0;
     atomic_store_explicit(&node->is_doomed, false, memory_order_relaxed);
@@ -226,7 +226,7 @@ static void admit(uint32_t number, enum readiness readiness)
     }
     if (over == count + 1 ||
         atomic_fetch_sub_explicit(&node->waits, over, memory_order_acq_rel) == over)
-        schedule(node, readiness);
+        schedule(node, READY_NEXT);
 }
 
 static uint32_t queued_at(uint32_t position)
@@ -271,7 +271,7 @@ HOT_PATH bool graph_admit(bool waits)
     for (uint32_t at = first, ahead = first; at != end; at++) {
         for (; ahead != end && ahead - at < ADMIT_AHEAD; ahead++)
             prefetch_record(record_at(queued_at(ahead)));
-        admit(queued_at(at), takes_turns ? READY_SHARED : READY_NEXT);
+        admit(queued_at(at));
     }
     graph_is_admitting = false;
     atomic_store_explicit(&admitted, end, memory_order_release);

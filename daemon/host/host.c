@@ -3,6 +3,7 @@
 #include "daemon/host/build.h"
 #include "daemon/host/commands.h"
 #include "daemon/host/cores.h"
+#include "daemon/host/cpu_timer.h"
 #include "daemon/host/output.h"
 #include "daemon/host/services.h"
 #include "daemon/host/supplies.h"
@@ -79,6 +80,8 @@ static int set_up(struct complaint *why)
     self.records = map(fds[1]);
     if (!supplies_map_store(fds[2]) || !self.memory || !self.records)
         return complain(why, -ENOMEM, "has no room for the store in its host's address space");
+    if (!uplink_init())
+        return complain_of_memory(why);
     if (!services_init())
         return complain(why, -EMFILE, "has a host that cannot make its event loop");
     supplies_init();
@@ -87,6 +90,7 @@ static int set_up(struct complaint *why)
     if (logs_output)
         output_start_logging();
     accident_watch();
+    cpu_timers_handle_signal();
     return 0;
 }
 

@@ -8,6 +8,8 @@ daemon_host_libhost_la_SOURCES = \
 	daemon/host/commands.h \
 	daemon/host/cores.c \
 	daemon/host/cores.h \
+	daemon/host/cpu_timer.c \
+	daemon/host/cpu_timer.h \
 	daemon/host/graph.c \
 	daemon/host/graph.h \
 	daemon/host/host.c \

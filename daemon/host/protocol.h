@@ -88,7 +88,7 @@ struct job_record {
     unsigned char result[PHL_RESULT_MAX];
 
     uint32_t view_count, predecessor_count, args_size;
-    uint16_t label_size, lane;
+    uint16_t label_size, flow;
     struct place place;
     int8_t priority;
     alignas(8) struct view views[];
@@ -183,6 +183,8 @@ struct answer {
 struct host_thread {
     alignas(128) struct turn turn;
     _Atomic uint32_t recall;
+    struct turn permit;
+    _Atomic uint32_t computed_ns; /* between its last two stops for a permit */
 
     /* The terms of the loan, which the daemon writes before it passes the turn. */
     uint32_t records_end; /* in the queue, of those that this core has just written */
@@ -191,6 +193,7 @@ struct host_thread {
     uint8_t scheduler;
     uint8_t node;
     bool is_for_one_step;
+    bool needs_permits; /* it has the turn of a blocking thread, which comes with no core */
     bool is_shared; /* its last loan was to another host, so the thread should not spin after it */
     bool is_contended; /* others want the core, so it comes back soon in any case */
     bool declined;     /* the thread writes this before it passes the turn back */

@@ -1,5 +1,7 @@
 #include "daemon/host/questions.h"
 
+#include "daemon/core/clock.h"
+
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/core/token.h"
@@ -168,16 +170,35 @@ static uint64_t cancel(const Phlwire__HostCommand *question)
     return (uint64_t)when;
 }
 
-static uint64_t look(const Phlwire__HostCommand *question)
+/* How many threads for workers are in steps of jobs that nobody wants any more. */
+static uint32_t count_held_threads(void)
 {
+    uint32_t count = 0;
+    for (unsigned i = 0; i < self.memory->seat_count; i++) {
+        phl_id id = atomic_load(&self.memory->threads[i].step.job);
+        struct outcome *outcome = id ? registry_find(id) : NULL;
+        count += outcome && outcome_state(outcome) != PHL_PENDING;
+        outcome_unref(outcome);
+    }
+    return count;
+}
+
+static void answer_look(const Phlwire__HostCommand *question)
+{
+    static const Phlwire__HostReport__Conduct on_wire[] = {
+        [CONDUCT_NEEDS_WORKER] = PHLWIRE__HOST_REPORT__CONDUCT__NEEDS_WORKER,
+        [CONDUCT_WAITS] = PHLWIRE__HOST_REPORT__CONDUCT__WAITS,
+        [CONDUCT_RUNS] = PHLWIRE__HOST_REPORT__CONDUCT__RUNS,
+    };
     struct job *root = question->flag ? graph_find_root(question->record, question->id) : NULL;
     struct outcome *outcome = root ? &root->outcome : question->flag ? NULL : find(question->id);
     uint64_t conduct = PHLWIRE__HOST_REPORT__CONDUCT__STOPPED;
     if (outcome && outcome->type == &job_type && job_phase(job_of(outcome)) == PHL_STOPPING)
-        conduct = conduct_holds_on(job_of(outcome)) ? PHLWIRE__HOST_REPORT__CONDUCT__HOLDS_ON
-                                                    : PHLWIRE__HOST_REPORT__CONDUCT__NEEDS_WORKER;
+        conduct = on_wire[conduct_of(job_of(outcome))];
     outcome_unref(outcome);
-    return conduct;
+    uplink_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = conduct,
+                              .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+                              .held_threads = question->number ? count_held_threads() : 0));
 }
 
 void questions_answer(const Phlwire__HostCommand *question)
@@ -198,8 +219,8 @@ void questions_answer(const Phlwire__HostCommand *question)
         number = cancel(question);
         break;
     case PHLWIRE__HOST_COMMAND__KIND__LOOK:
-        number = look(question);
-        break;
+        answer_look(question);
+        return;
     default:
         tracing_send();
     }

@@ -16,8 +16,7 @@ struct self {
     struct trimmer trimmer;
     struct services services;
     struct storage storage;
-    struct domain domain;
-    struct owner owners[OWNER_LANES]; /* one for each lane of the daemon's owners */
+    struct domain domain; /* its keeper owns all jobs, whose flows tell them apart */
 };
 
 extern struct self self;

@@ -89,7 +89,5 @@ bool services_init(void)
         (struct services){start_timer, new_timer, place, unplace, count_workers, late_error};
     self.io = (struct io){.loop = event_loop_new(NULL), .executor = &holds_nothing_back};
     domain_init(&self.domain, self.memory->uid, &self.storage, &self.services);
-    for (uint32_t lane = 0; lane < OWNER_LANES; lane++)
-        self.owners[lane] = (struct owner){.domain = &self.domain, .lane = lane};
     return self.io.loop && trimmer_init(&self.trimmer, self.io.loop, release_heap) == 0;
 }

@@ -73,12 +73,16 @@ bool turn_sleep(struct turn *turn, uint32_t value, enum side side, uint64_t dead
 }
 
 uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
-                    uint64_t deadline)
+                    const _Atomic uint64_t *deadline)
 {
     if (brief)
         yield_a_while(turn, value);
     uint32_t word;
-    while ((word = atomic_load(&turn->word)) == value && !(deadline && now_ns() >= deadline))
-        turn_sleep(turn, value, side, deadline);
+    while ((word = atomic_load(&turn->word)) == value) {
+        uint64_t until = deadline ? atomic_load(deadline) : 0;
+        if (deadline && now_ns() >= until)
+            break;
+        turn_sleep(turn, value, side, until);
+    }
     return word;
 }

@@ -6,6 +6,15 @@
  *   LENT    -> ALONE    the worker, which has waited long enough and goes on; also from CALLING
  *   LENT    -> IDLE     the thread, between two steps
  *   ALONE   -> IDLE     the same, and it rings the doorbell
+ *
+ * A thread that has no core stops every few milliseconds of computing, until a worker lets it go
+ * on. That *permit* is a second word:
+ *
+ *   ALONE   -> IDLE     the thread as it stops, and it rings the doorbell
+ *   IDLE    -> LENT     a worker, which then leaves its core idle
+ *   ALONE   -> LENT     the same, for the rest of a time slice
+ *   LENT    -> IDLE     the thread as it stops
+ *   LENT    -> ALONE    the worker as it goes on, or the thread when it is through
  */
 #pragma once
 
@@ -35,11 +44,12 @@ struct turn {
 uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side);
 
 /*
- * Waits while the word is `value`, at most until the deadline unless that is 0, and returns the
- * word. `brief` expects it to change within microseconds.
+ * Waits while the word is `value`, at most until the deadline unless that is NULL, and returns the
+ * word. `brief` expects it to change within microseconds. Whoever lowers the deadline meanwhile
+ * wakes the word, and may be missed.
  */
 uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
-                    uint64_t deadline);
+                    const _Atomic uint64_t *deadline);
 
 /* The two parts of that. Both return whether the word has changed, and may return before it has. */
 bool turn_yield(struct turn *turn, uint32_t value);

@@ -4,17 +4,25 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 _Thread_local struct host_thread *own_thread;
 
+static pthread_mutex_t socket_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct byte_queue doorbell;
+
+bool uplink_init(void)
+{
+    return frame_append(&doorbell, &HOST_REPORT(DOORBELL)->base) == 0;
+}
+
 bool uplink_report(Phlwire__HostReport *report)
 {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     struct byte_queue output = {0};
     bool is_framed = frame_append(&output, &report->base) == 0;
     meet_daemon();
-    pthread_mutex_lock(&mutex);
+    pthread_mutex_lock(&socket_mutex);
     while (is_framed && byte_queue_size(&output) > 0) {
         ssize_t sent = frame_send(&output, HOST_FD_SOCKET, NULL, 0);
         if (sent == -EAGAIN)
@@ -24,9 +32,22 @@ bool uplink_report(Phlwire__HostReport *report)
     }
     if (is_framed && self.memory)
         atomic_fetch_add(&self.memory->reports, 1);
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&socket_mutex);
     byte_queue_deinit(&output);
     return is_framed;
+}
+
+/* A Unix socket takes so few bytes whole or not at all. */
+bool uplink_try_to_ring(void)
+{
+    if (pthread_mutex_trylock(&socket_mutex) != 0)
+        return false;
+    bool has_rung = send(HOST_FD_SOCKET, doorbell.bytes + doorbell.start,
+                         byte_queue_size(&doorbell), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+    if (has_rung)
+        atomic_fetch_add(&self.memory->reports, 1);
+    pthread_mutex_unlock(&socket_mutex);
+    return has_rung;
 }
 
 void uplink_ring(void)
@@ -39,7 +60,7 @@ void uplink_hurry(void)
 {
     if (own_thread &&
         turn_pass(&own_thread->turn, TURN_LENT, TURN_CALLING, SIDE_WORKER) == TURN_LENT)
-        turn_await(&own_thread->turn, TURN_CALLING, SIDE_HOST, true, 0);
+        turn_await(&own_thread->turn, TURN_CALLING, SIDE_HOST, true, NULL);
     else
         uplink_ring();
 }

@@ -7,6 +7,9 @@
 /* That of a thread which runs jobs, and NULL in any other. */
 extern _Thread_local struct host_thread *own_thread;
 
+/* False without memory. */
+bool uplink_init(void);
+
 /* The daemon reads it within a few milliseconds. `bytes` are as many as the message says. */
 void uplink_post(struct message message, const void *bytes);
 
@@ -17,6 +20,9 @@ void uplink_ask(struct message message, const void *bytes, struct answer *answer
 
 /* Has the event loop read them. */
 void uplink_ring(void);
+
+/* The same for a signal handler. False if the socket is in use or full. */
+bool uplink_try_to_ring(void);
 
 #define HOST_REPORT(name, ...)                                                                     \
     (&(Phlwire__HostReport){.base = PROTOBUF_C_MESSAGE_INIT(&phlwire__host_report__descriptor),    \

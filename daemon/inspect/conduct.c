@@ -9,12 +9,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool holds_on(struct job *job)
+static enum conduct own_conduct(struct job *job)
 {
     if (atomic_exchange(&job->lingers, false) || atomic_load(&job->running))
-        return true;
+        return CONDUCT_RUNS;
     uint64_t gate = atomic_load(&job->gate);
-    return (gate & GATE_PARKED) && (gate & GATE_DEAF) && gate < GATE_CHILD;
+    return (gate & GATE_PARKED) && (gate & GATE_DEAF) && gate < GATE_CHILD ? CONDUCT_WAITS
+                                                                           : CONDUCT_NEEDS_WORKER;
 }
 
 static void note_if_stopping(struct outcome *member, void *jobs)
@@ -25,19 +26,20 @@ static void note_if_stopping(struct outcome *member, void *jobs)
         g_ptr_array_add(jobs, job_of(outcome_ref(member)));
 }
 
-bool conduct_holds_on(struct job *root)
+enum conduct conduct_of(struct job *root)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-    bool found = false;
+    enum conduct worst = CONDUCT_NEEDS_WORKER;
     note_if_stopping(&root->outcome, jobs);
     while (jobs->len > 0) {
         struct job *job = g_ptr_array_steal_index(jobs, jobs->len - 1);
-        found = found || holds_on(job);
-        if (!found)
+        enum conduct conduct = worst == CONDUCT_RUNS ? worst : own_conduct(job);
+        worst = MAX(worst, conduct);
+        if (worst != CONDUCT_RUNS)
             family_visit_members(job, note_if_stopping, jobs);
         outcome_unref(&job->outcome);
     }
-    return found;
+    return worst;
 }
 
 const char *conduct_accuse(char why[LIMIT_MESSAGE / 2], const char *kernel, phl_id job,

@@ -9,11 +9,15 @@ enum {
     GRACE_LOOKS = 8
 };
 
-/*
- * Whether the kernel of the job or of a descendant is running, has asked for another step since the
- * last look, or has chosen to wait. It is not to blame for the time that it waits for a worker.
- */
-bool conduct_holds_on(struct job *job);
+/* From the least blame to the most. */
+enum conduct {
+    CONDUCT_NEEDS_WORKER,
+    CONDUCT_WAITS, /* by its own choice */
+    CONDUCT_RUNS,  /* or has asked for another step since the last look */
+};
+
+/* The worst of the job's and its descendants'. */
+enum conduct conduct_of(struct job *job);
 
 /* Returns `why`, which says that the job has used up its grace. */
 const char *conduct_accuse(char why[LIMIT_MESSAGE / 2], const char *kernel, phl_id job,

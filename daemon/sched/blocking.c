@@ -1,5 +1,5 @@
 /*
- * The mutex guards everything. Owners take turns, and priorities count for nothing here.
+ * The mutex guards everything. Flows take turns, and priorities count for nothing here.
  *
  * The threads may all be blocked for any time. A job that fails before its start calls no kernel,
  * and must not keep its tickets that long, so it goes to its executor to end. While it is in line,
@@ -7,62 +7,119 @@
  */
 #include "daemon/sched/blocking.h"
 
+#include "daemon/core/flow.h"
 #include "daemon/core/task.h"
 #include "daemon/core/worker.h"
 #include "daemon/sched/crash.h"
 #include "daemon/sched/thread.h"
 
+#include <glib.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/queue.h>
+#include <sys/mman.h>
 
-/* A job in line. */
-struct entry {
-    struct blocking *pool;
-    struct task *task;
-    struct waiter waiter;
-    bool is_watched;   /* the job has not started, and the waiter has been subscribed */
-    struct line *line; /* NULL once it has left that */
-    TAILQ_ENTRY(entry) link;
+enum {
+    THREADS_MAX = 1 << 14
 };
 
-/* The jobs of an owner's lane. */
+/* A job that waits in its flow's line, or among those that may run. */
+struct entry {
+    GList link;
+    GQueue *list; /* NULL once it has left both */
+    struct blocking *pool;
+    struct task *task;
+    struct line *line;
+    struct waiter waiter;
+    bool is_watched; /* the job has not started, and the waiter has been subscribed */
+};
+
+/* The lines that have jobs take turns. Those whose flows hold no thread go first. */
+struct user_lines {
+    GQueue unserved, served;
+    unsigned held;
+};
+
 struct line {
-    TAILQ_HEAD(, entry) entries;
-    TAILQ_ENTRY(line) link;
+    GList link;
+    GQueue *turns; /* the list of its user's that it is in, or NULL */
+    GQueue entries;
+    unsigned held;           /* threads, and those that its jobs among `runnable` will have */
+    struct user_lines *user; /* it stays the same while the line has jobs or threads */
+    struct user_lines as_user;
 };
 
 struct blocking {
     struct scheduler scheduler;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    struct line lines[OWNER_LANES];
-    TAILQ_HEAD(, line) turns; /* the lines that are not empty */
-    size_t job_count;
+    struct line *lines; /* by flow */
+    GQueue runnable;
     struct core_source *source; /* or NULL */
-    unsigned first_index, most;
-    unsigned started, entered;
-    unsigned free; /* of those that were started: not in a job */
+    unsigned first_index, per_user;
+    unsigned entered;
+    unsigned free; /* of the threads: not in a job */
     bool stopping;
-    pthread_t threads[];
+    GArray *threads;
 };
 
-static void join_line(struct blocking *pool, struct entry *entry)
+#define LINES_SIZE (FLOWS * sizeof(struct line))
+
+static void move(struct entry *entry, GQueue *list)
 {
-    struct line *line = entry->line = &pool->lines[entry->task->owner->lane];
-    if (TAILQ_EMPTY(&line->entries))
-        TAILQ_INSERT_TAIL(&pool->turns, line, link);
-    TAILQ_INSERT_TAIL(&line->entries, entry, link);
-    pool->job_count++;
+    if (entry->list)
+        g_queue_unlink(entry->list, &entry->link);
+    if ((entry->list = list))
+        g_queue_push_tail_link(list, &entry->link);
 }
 
-static void leave_line(struct blocking *pool, struct entry *entry)
+/* Follows each change of a line. */
+static void place_line(struct line *line)
 {
-    TAILQ_REMOVE(&entry->line->entries, entry, link);
-    if (TAILQ_EMPTY(&entry->line->entries))
-        TAILQ_REMOVE(&pool->turns, entry->line, link);
-    entry->line = NULL;
-    pool->job_count--;
+    GQueue *turns = !line->entries.head ? NULL
+                    : line->held > 0    ? &line->user->served
+                                        : &line->user->unserved;
+    if (line->turns == turns)
+        return;
+    if (line->turns)
+        g_queue_unlink(line->turns, &line->link);
+    line->link.data = line;
+    if ((line->turns = turns))
+        g_queue_push_tail_link(turns, &line->link);
+}
+
+static void start_first(struct blocking *pool, GQueue *turns)
+{
+    struct line *line = g_queue_pop_head_link(turns)->data;
+    line->turns = NULL;
+    line->held++;
+    line->user->held++;
+    move(line->entries.head->data, &pool->runnable);
+    place_line(line);
+}
+
+static void release(struct line *line)
+{
+    line->held--;
+    line->user->held--;
+    place_line(line);
+}
+
+static void add_thread(struct blocking *pool);
+
+/* In the daemon: makes those of the user's jobs runnable that may have a thread. */
+static void start_due(struct blocking *pool, struct user_lines *user)
+{
+    while (!pool->source) {
+        if (user->unserved.head && user->held < blocking_most_for_user(pool->per_user))
+            start_first(pool, &user->unserved);
+        else if (user->served.head && user->held < pool->per_user)
+            start_first(pool, &user->served);
+        else
+            return;
+        if (pool->runnable.length > pool->free)
+            add_thread(pool);
+        pthread_cond_signal(&pool->changed);
+    }
 }
 
 static void send_to_executor(struct task *task, enum readiness readiness)
@@ -74,52 +131,55 @@ static void send_to_executor(struct task *task, enum readiness readiness)
 static void failed_in_line(struct work *work)
 {
     struct entry *entry = container_of(work, struct entry, waiter.work);
+    struct blocking *pool = entry->pool;
     struct task *task = entry->task;
-    pthread_mutex_lock(&entry->pool->mutex);
-    if (entry->line)
-        leave_line(entry->pool, entry);
-    pthread_mutex_unlock(&entry->pool->mutex);
+    pthread_mutex_lock(&pool->mutex);
+    GQueue *list = entry->list;
+    move(entry, NULL);
+    if (list == &pool->runnable) {
+        release(entry->line);
+        start_due(pool, entry->line->user);
+    } else if (list) {
+        place_line(entry->line);
+    }
+    pthread_mutex_unlock(&pool->mutex);
     free(entry);
     send_to_executor(task, READY_NOW);
 }
 
-/* NULL if the job whose turn it was has just failed. */
-static struct task *take(struct blocking *pool)
-{
-    struct line *line = TAILQ_FIRST(&pool->turns);
-    struct entry *entry = TAILQ_FIRST(&line->entries);
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE changes the head
-    struct task *task = entry->task;
-    TAILQ_REMOVE(&pool->turns, line, link);
-    TAILQ_INSERT_TAIL(&pool->turns, line, link);
-    leave_line(pool, entry);
-    if (entry->is_watched && !outcome_unsubscribe(&job_of_task(task)->outcome, &entry->waiter))
-        return NULL;
-    free(entry);
-    return task;
-}
-
+/* A job that has just failed is left to its waiter. */
 static void run_one(struct blocking *pool)
 {
-    struct task *task = take(pool);
-    if (!task)
-        return;
-    pool->free--;
-    pthread_mutex_unlock(&pool->mutex);
-    task_run(task);
-    worker_pause();
-    quota_return_credit();
-    worker_rings_alarm();
-    pthread_mutex_lock(&pool->mutex);
-    pool->free++;
+    struct entry *entry = pool->runnable.head->data;
+    struct line *line = entry->line;
+    struct task *task = entry->task;
+    move(entry, NULL);
+    if (!entry->is_watched || outcome_unsubscribe(&job_of_task(task)->outcome, &entry->waiter)) {
+        free(entry);
+        pool->free--;
+        pthread_mutex_unlock(&pool->mutex);
+        task_run(task);
+        worker_pause();
+        quota_return_credit();
+        worker_rings_alarm();
+        pthread_mutex_lock(&pool->mutex);
+        pool->free++;
+    }
+    release(line);
+    start_due(pool, line->user);
 }
 
+/* A host has one user, and the daemon has judged that it may have this thread. */
 void blocking_run_one(struct scheduler *scheduler)
 {
     struct blocking *pool = container_of(scheduler, struct blocking, scheduler);
+    struct user_lines *user = &pool->lines->as_user;
     pthread_mutex_lock(&pool->mutex);
-    if (pool->job_count > 0)
+    GQueue *turns = user->unserved.head ? &user->unserved : &user->served;
+    if (turns->head) {
+        start_first(pool, turns);
         run_one(pool);
+    }
     pthread_mutex_unlock(&pool->mutex);
 }
 
@@ -138,7 +198,7 @@ static void *work(void *context)
 
     pthread_mutex_lock(&pool->mutex);
     while (!pool->stopping) {
-        if (pool->job_count > 0)
+        if (pool->runnable.head)
             run_one(pool);
         else
             pthread_cond_wait(&pool->changed, &pool->mutex);
@@ -159,8 +219,9 @@ static void add_thread(struct blocking *pool)
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         sigaddset(&signals, numbers[i]);
     pthread_sigmask(SIG_BLOCK, &signals, &before);
-    if (thread_start_on(CPU_ANY, work, pool, &pool->threads[pool->started]) == 0) {
-        pool->started++;
+    pthread_t thread;
+    if (pool->threads->len < THREADS_MAX && thread_start_on(CPU_ANY, work, pool, &thread) == 0) {
+        g_array_append_val(pool->threads, thread);
         pool->free++;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -169,14 +230,19 @@ static void add_thread(struct blocking *pool)
 /* False if the job has failed before its start, or no thread will start. */
 static bool admit(struct blocking *pool, struct entry *entry)
 {
-    if (pool->job_count >= pool->free && pool->started < pool->most)
+    if (!pool->source && pool->threads->len == 0)
         add_thread(pool);
-    if ((pool->started == 0 && !pool->source) ||
+    if ((pool->threads->len == 0 && !pool->source) ||
         (entry->is_watched &&
          !outcome_subscribe(&job_of_task(entry->task)->outcome, &entry->waiter)))
         return false;
-    join_line(pool, entry);
-    pthread_cond_signal(&pool->changed);
+    uint16_t flow = entry->task->flow;
+    struct line *line = entry->line = &pool->lines[flow];
+    if (!line->entries.head && line->held == 0)
+        line->user = &pool->lines[pool->source ? 0 : flow_user(flow)].as_user;
+    move(entry, &line->entries);
+    place_line(line);
+    start_due(pool, line->user);
     return true;
 }
 
@@ -186,7 +252,8 @@ static void blocking_ready(struct scheduler *scheduler, struct task *task, enum 
     struct blocking *pool = container_of(scheduler, struct blocking, scheduler);
     struct entry *entry = malloc(sizeof *entry);
     if (entry) {
-        *entry = (struct entry){.pool = pool,
+        *entry = (struct entry){.link.data = entry,
+                                .pool = pool,
                                 .task = task,
                                 .waiter.work.run = failed_in_line,
                                 .is_watched =
@@ -203,17 +270,22 @@ static void blocking_ready(struct scheduler *scheduler, struct task *task, enum 
     send_to_executor(task, readiness);
 }
 
-struct scheduler *blocking_new(unsigned first_index, unsigned most_threads)
+struct scheduler *blocking_new(unsigned first_index, unsigned per_user)
 {
-    struct blocking *pool = calloc(1, sizeof *pool + most_threads * sizeof *pool->threads);
+    struct blocking *pool = calloc(1, sizeof *pool);
     if (!pool)
         return NULL;
+    /* Zeros that cost nothing until a flow reaches them. */
+    pool->lines =
+        mmap(NULL, LINES_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pool->lines == MAP_FAILED) {
+        free(pool);
+        return NULL;
+    }
     pool->scheduler.ready = blocking_ready;
     pool->first_index = first_index;
-    pool->most = most_threads;
-    TAILQ_INIT(&pool->turns);
-    for (size_t i = 0; i < OWNER_LANES; i++)
-        TAILQ_INIT(&pool->lines[i].entries);
+    pool->per_user = per_user;
+    pool->threads = g_array_new(false, false, sizeof(pthread_t));
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->changed, NULL);
     return &pool->scheduler;
@@ -227,6 +299,15 @@ struct scheduler *blocking_new_on(struct core_source *threads)
     return scheduler;
 }
 
+unsigned blocking_thread_count(struct scheduler *scheduler)
+{
+    struct blocking *pool = container_of(scheduler, struct blocking, scheduler);
+    pthread_mutex_lock(&pool->mutex);
+    unsigned count = pool->threads->len;
+    pthread_mutex_unlock(&pool->mutex);
+    return count;
+}
+
 void blocking_free(struct scheduler *scheduler)
 {
     if (!scheduler)
@@ -236,8 +317,10 @@ void blocking_free(struct scheduler *scheduler)
     pool->stopping = true;
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->mutex);
-    for (unsigned i = 0; i < pool->started; i++)
-        pthread_join(pool->threads[i], NULL);
+    for (unsigned i = 0; i < pool->threads->len; i++)
+        pthread_join(g_array_index(pool->threads, pthread_t, i), NULL);
+    g_array_unref(pool->threads);
+    munmap(pool->lines, LINES_SIZE);
     pthread_cond_destroy(&pool->changed);
     free(pool);
 }

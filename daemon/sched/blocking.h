@@ -1,11 +1,24 @@
-/* The threads that run blocking kernels. They are not pinned, start when needed, and then stay. */
+/*
+ * The threads that run blocking kernels. They are not pinned, start when needed, and then stay.
+ *
+ * Each user may hold a set number, whatever other users do. A flow that holds none gets one beyond
+ * that, so that it need not wait for its user's other sessions either.
+ */
 #pragma once
 
 #include "daemon/core/scheduler.h"
 #include "daemon/sched/core_source.h"
 
+static inline unsigned blocking_most_for_user(unsigned per_user)
+{
+    return 2 * per_user;
+}
+
 /* Their workers' indexes begin at `first_index`. NULL without memory. */
-struct scheduler *blocking_new(unsigned first_index, unsigned most_threads);
+struct scheduler *blocking_new(unsigned first_index, unsigned per_user);
+
+/* How many have been started. */
+unsigned blocking_thread_count(struct scheduler *scheduler);
 
 /* For a host. It starts no threads, but asks for one for each step, which then calls the second. */
 struct scheduler *blocking_new_on(struct core_source *threads);

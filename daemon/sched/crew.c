@@ -15,11 +15,39 @@
 static _Thread_local const struct seat *own_seat;
 static _Thread_local struct executor *own_executor;
 
-bool crew_needs_thread(bool is_occupied)
+enum need crew_needs_thread(bool is_occupied)
 {
     if (own_executor && own_executor->needs_thread)
         return own_executor->needs_thread(own_executor, is_occupied);
-    return own_executor && atomic_load(&own_seat->executor) != own_executor;
+    return own_executor && atomic_load(&own_seat->executor) != own_executor ? NEED_SOON : NEED_NONE;
+}
+
+int crew_own_cpu(const struct crew *crew)
+{
+    if (!own_executor)
+        return CPU_ANY;
+    return crew->keeps_to_nodes ? sched_getcpu() : own_seat->cpu;
+}
+
+bool crew_serves_default(const struct crew *crew)
+{
+    return own_executor == crew->posts[SCHEDULER_DEFAULT].executor;
+}
+
+void crew_set_interrupt(struct work *interrupt)
+{
+    if (own_executor && own_executor->set_interrupt)
+        own_executor->set_interrupt(own_executor, interrupt);
+}
+
+static void keep_to_node(const struct topology *topology, unsigned node, struct cpu_mask *cpus)
+{
+    CPU_ZERO_S(sizeof *cpus, cpus->sets);
+    for (unsigned i = 0; i < topology->processor_count; i++)
+        if (topology->processors[i].node == node)
+            CPU_SET_S((size_t)topology->processors[i].cpu, sizeof *cpus, cpus->sets);
+    thread_set_cpus(cpus);
+    thread_pin();
 }
 
 static void *serve(void *context)
@@ -28,7 +56,10 @@ static void *serve(void *context)
     const struct seat *seat = own_seat = &crew->seats[crew->started];
     char name[16];
     struct crash_stack stack;
+    struct cpu_mask cpus;
     crash_stack_use(&stack);
+    if (crew->keeps_to_nodes)
+        keep_to_node(&crew->topology, seat->node, &cpus);
     (void)snprintf(name, sizeof name, "worker %u", seat->index % 100000);
     pthread_setname_np(pthread_self(), name);
     worker_enter(seat->index);
@@ -44,7 +75,8 @@ static void *serve(void *context)
     return NULL;
 }
 
-static int make_seats(struct crew *crew, unsigned count, bool pinned)
+/* With processors to spare, Linux knows better than the daemon which of them are free. */
+static int make_seats(struct crew *crew, unsigned count, bool may_pin)
 {
     const struct topology *topology = &crew->topology;
     if (count == 0) {
@@ -56,10 +88,13 @@ static int make_seats(struct crew *crew, unsigned count, bool pinned)
     if (!crew->seats || !crew->threads)
         return -ENOMEM;
     crew->seat_count = count;
+    bool pinned = may_pin && count >= topology->processor_count;
     for (unsigned i = 0; i < count; i++) {
         struct processor processor = topology->processors[i % topology->processor_count];
         crew->seats[i] =
             (struct seat){NULL, i, pinned ? processor.cpu : CPU_ANY, processor.node, NULL};
+        crew->keeps_to_nodes |=
+            !pinned && processor.cpu != CPU_ANY && processor.node != crew->seats[0].node;
     }
     return 0;
 }
@@ -77,8 +112,9 @@ int crew_init(struct crew *crew, const struct executor_plan *plan, unsigned bloc
         return error;
     own_seat = crew->seats;
     post->pool = own_executor = stand_in;
-    schedulers[SCHEDULER_BLOCKING] = blocking_new(crew->seat_count, blocking_threads);
-    if (!schedulers[SCHEDULER_BLOCKING] || !crew_fill(crew, post, "default", plan, feed))
+    schedulers[SCHEDULER_BLOCKING] = crew->blocking =
+        blocking_new(crew->seat_count, blocking_threads);
+    if (!crew->blocking || !crew_fill(crew, post, "default", plan, feed))
         return -ENOMEM;
     post->workers = crew->seat_count;
     for (unsigned i = 0; i < crew->seat_count; i++)
@@ -95,8 +131,8 @@ int crew_init(struct crew *crew, const struct executor_plan *plan, unsigned bloc
 
 void crew_stop(struct crew *crew)
 {
-    blocking_free(schedulers[SCHEDULER_BLOCKING]);
-    schedulers[SCHEDULER_BLOCKING] = NULL;
+    blocking_free(crew->blocking);
+    schedulers[SCHEDULER_BLOCKING] = crew->blocking = NULL;
     pthread_mutex_lock(&crew->mutex);
     for (unsigned i = 0; i < crew->seat_count; i++)
         seat_assign(&crew->seats[i], NULL);

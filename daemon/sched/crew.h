@@ -43,8 +43,10 @@ struct crew {
     struct seat *seats;
     pthread_t *threads;
     unsigned seat_count, started;
-    unsigned blocking_threads; /* at most; their indexes follow those of the seats */
-    sem_t entered;             /* a thread has all the memory that it needs to run */
+    bool keeps_to_nodes;       /* its threads are not pinned, but stay on their seats' nodes */
+    unsigned blocking_threads; /* for each user; their indexes follow those of the seats */
+    struct scheduler *blocking;
+    sem_t entered;      /* a thread has all the memory that it needs to run */
     struct work *grown; /* or NULL; it runs under the mutex when `default` has got seats back */
     pthread_mutex_t mutex;
     struct post posts[SCHEDULERS];
@@ -80,10 +82,19 @@ void crew_submit(struct crew *crew, struct task *task, uint32_t generation,
                  enum readiness readiness);
 
 /*
- * For a task that goes on for long. Whether other tasks, or another executor, wait for this thread.
- * Until it `is_occupied`, it may count as idle.
+ * For a task that goes on for long. Its flow is charged for the time from the first call on. Until
+ * the thread `is_occupied`, it may count as idle.
  */
-bool crew_needs_thread(bool is_occupied);
+enum need crew_needs_thread(bool is_occupied);
+
+/* The processor that a host's thread should use in this worker's place, or CPU_ANY. */
+int crew_own_cpu(const struct crew *crew);
+
+/* Whether this thread is one of `default`. */
+bool crew_serves_default(const struct crew *crew);
+
+/* For a long task. Until it passes NULL, any thread may run `interrupt` to have it ask again. */
+void crew_set_interrupt(struct work *interrupt);
 
 /* Under the mutex. If that executor has no seat any more, `default` gets its tasks. */
 void crew_hand_over(struct crew *crew, struct executor *executor);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/core/defer.h"
 #include "daemon/core/scheduler.h"
 
 #include "daemon/sched/core_source.h"
@@ -33,6 +34,13 @@ struct seat {
     struct lent_core *lent; /* in a host, and otherwise NULL */
 };
 
+/* How soon an executor needs a thread that is in a long task. */
+enum need {
+    NEED_NONE,
+    NEED_SOON,    /* other tasks, or another executor, wait for it */
+    NEED_AT_ONCE, /* one of those is urgent */
+};
+
 struct executor {
     struct scheduler scheduler;
     char description[32];
@@ -47,7 +55,9 @@ struct executor {
     /* It has no job any more. One of the other tasks that still wait in it, or NULL. */
     struct task *(*take_leftover)(struct executor *executor);
     /* See crew_needs_thread(). NULL if its tasks never wait for a thread that is in another. */
-    bool (*needs_thread)(struct executor *executor, bool is_occupied);
+    enum need (*needs_thread)(struct executor *executor, bool is_occupied);
+    /* See crew_set_interrupt(). It may be NULL. */
+    void (*set_interrupt)(struct executor *executor, struct work *interrupt);
 
     /* The feed has just come to rely on being polled. */
     void (*feed_woke)(struct executor *executor);

@@ -18,6 +18,7 @@
 #include "daemon/core/clock.h"
 #include "daemon/sched/context.h"
 #include "daemon/sched/pool.h"
+#include "daemon/sched/slice.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -74,6 +75,15 @@ static bool rouse(struct worker *worker, uint32_t from)
     return true;
 }
 
+unsigned pool_worker_here(const struct pool *pool)
+{
+    unsigned index = 0;
+    int cpu = sched_getcpu();
+    while (index < pool->worker_count && pool->workers[index].seat->cpu != cpu)
+        index++;
+    return index % pool->worker_count;
+}
+
 COLD_PATH void idle_wake_one(struct pool *pool)
 {
     if (pool->executor.cores) {
@@ -85,12 +95,8 @@ COLD_PATH void idle_wake_one(struct pool *pool)
         }
         return;
     }
-    /* The event loop is about to sleep, so its core is the one that no client is on. */
     unsigned count = pool->worker_count;
-    unsigned first = 0;
-    int cpu = sched_getcpu();
-    while (first < count && pool->workers[first].seat->cpu != cpu)
-        first++;
+    unsigned first = pool_worker_here(pool);
     for (unsigned i = 0; i < count; i++) {
         struct worker *worker = &pool->workers[(first + i) % count];
         if (rouse(worker, WAKEABLE)) {
@@ -166,7 +172,7 @@ static struct task *steal_from(struct search *search, const struct worker *victi
     unsigned node = victim->seat->node;
     if (!pool_may_take_from(thief, node))
         return NULL;
-    return deque_take(deque);
+    return slice_enter(search->worker, deque_take(deque));
 }
 
 /* From the workers on its own node, or from those on nodes where none is idle. */
@@ -189,10 +195,7 @@ static struct task *steal(struct search *search, bool near)
 
 static bool has_shared_job(struct pool *pool)
 {
-    for (unsigned i = 0; i < SHARED_QUEUES; i++)
-        if (atomic_load(&pool->shared[i].filled))
-            return true;
-    return pool_has_job_for_node(pool);
+    return fair_queue_kinds(&pool->queue) != 0;
 }
 
 static bool has_job_in_deque(struct pool *pool)
@@ -214,27 +217,28 @@ bool idle_ask_for_cores(struct pool *pool)
     struct core_source *cores = pool->executor.cores;
     struct core_request request = {.count = 1};
     bool asked = false;
-    for (unsigned node = 0; node < pool->home_count; node++) {
-        if (atomic_load(&pool->homes[node].filled)) {
+    for (unsigned node = 0; node < pool->node_count; node++) {
+        if (fair_queue_has_for_node(&pool->queue, node)) {
             cores->ask(cores, (struct core_request){.count = 1, .node = (uint8_t)(node + 1)});
             asked = true;
         }
     }
-    int64_t waiting = atomic_load(&pool->shared[SHARED_NORMAL].filled);
+    unsigned kinds = fair_queue_kinds(&pool->queue);
+    int64_t waiting = (kinds & QUEUED_NORMAL) != 0;
     for (unsigned i = 0; i < pool->worker_count; i++) {
         struct worker *worker = &pool->workers[i];
         int64_t length = deque_length(&worker->children) + deque_length(&worker->jobs);
-        if (length > 0 && pool->home_count > 0)
+        if (length > 0 && pool->node_count > 0)
             request.node = (uint8_t)(worker->seat->node + 1);
         waiting += length > 0 ? length : 0;
     }
-    if (atomic_load(&pool->shared[SHARED_HIGH].filled))
+    if (kinds & QUEUED_HIGH)
         request.priority = PHL_PRIORITY_HIGH;
     else if (waiting > 0)
         request.count = (uint16_t)(waiting < pool->worker_count ? waiting : pool->worker_count);
-    else if (atomic_load(&pool->shared[SHARED_LOW].filled))
+    else if (kinds & QUEUED_LOW)
         request.priority = PHL_PRIORITY_LOW;
-    else if (atomic_load(&pool->shared[SHARED_YIELDED].filled))
+    else if (kinds & QUEUED_YIELDED)
         request.yielded = true;
     else
         return asked;
@@ -280,6 +284,7 @@ static bool doze(struct search *search)
     struct pool *pool = worker->pool;
     uint32_t state = search->declined ? WATCHING : WAKEABLE;
     context_leave();
+    slice_stop(worker);
     quota_return_credit();
     worker_set_unhurried(worker, false);
     atomic_fetch_add(&pool->asleep, 1);
@@ -345,7 +350,7 @@ static struct task *look(struct search *search)
     struct task *task = admit(search);
     if (!task)
         task = steal(search, true);
-    if (!task && search->worker->pool->home_count > 0) {
+    if (!task && search->worker->pool->node_count > 0) {
         task = pool_take_stranded(search->worker);
         task = task ? task : steal(search, false);
     }
@@ -389,12 +394,13 @@ OWN_PATH struct task *idle_find_job(struct worker *worker)
     struct pool *pool = worker->pool;
     struct search search = {.worker = worker};
     struct task *task = NULL;
+    slice_stop(worker);
     if (worker->seat->lent) {
         atomic_fetch_add(&pool->searching, 1);
         return search_on_lent_core(&search);
     }
     worker_pause();
-    if (pool->home_count > 0)
+    if (pool->node_count > 0)
         atomic_store(&worker->idle, true);
     atomic_fetch_add(&pool->searching, 1);
     for (bool spins = true; !task && !worker_is_recalled(worker);) {
@@ -412,8 +418,8 @@ OWN_PATH struct task *idle_find_job(struct worker *worker)
         if (spins)
             search.nap = 0;
     }
-    worker->seems_idle = pool->home_count > 0 && task && task->kind == TASK_CALL;
-    if (pool->home_count > 0 && !worker->seems_idle)
+    worker->seems_idle = pool->node_count > 0 && task && task->kind == TASK_CALL;
+    if (pool->node_count > 0 && !worker->seems_idle)
         atomic_store(&worker->idle, false);
     stop_searching(pool);
     return task;

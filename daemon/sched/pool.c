@@ -2,6 +2,7 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
+#include "daemon/sched/slice.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -11,10 +12,8 @@ enum {
     FAIR_PERIOD = 48,    /* steps between looks at the feed and at what has been passed over */
     CHILD_PATIENCE = 16, /* fair steps that the oldest child waits, for each in its deque */
     SHARED_PERIOD = 8, /* takes from its own deque of jobs, one of which looks at the shared list */
-    SHORT_LINE = 64,   /* jobs of other owners that one may queue behind */
-    OWN_JOBS = SHARED_QUEUES,
+    OWN_JOBS = QUEUED_KINDS, /* the sources before this are the kinds of the fair queue */
     OWN_CHILDREN,
-    HOMES,
     ABSENT,
     SOURCES,
 };
@@ -29,53 +28,55 @@ enum {
 
 static _Thread_local struct worker *self;
 
-OWN_PATH static void append(struct shared_list *list, struct task *task)
+/* Has one worker that is in a long task look up, if none is free. This core's goes first. */
+COLD_PATH static void interrupt_one(struct pool *pool)
 {
-    lock_take(&list->lock);
-    fair_list_append(&list->jobs, task);
-    /* Sequentially consistent: a worker that is going to sleep sees this, or is seen and woken. */
-    atomic_store(&list->filled, true);
-    lock_drop(&list->lock);
+    if (pool->executor.cores || atomic_load(&pool->searching) > 0 ||
+        atomic_load(&pool->wakeable) > 0)
+        return;
+    unsigned first = pool_worker_here(pool);
+    struct work *interrupt = NULL;
+    for (unsigned i = 0; !interrupt && i < pool->worker_count; i++) {
+        struct worker *worker = &pool->workers[(first + i) % pool->worker_count];
+        lock_take(&worker->interrupt_lock);
+        if ((interrupt = g_steal_pointer(&worker->interrupt)))
+            interrupt->run(interrupt);
+        lock_drop(&worker->interrupt_lock);
+    }
 }
 
-static void share(struct pool *pool, enum shared_queue queue, struct task *task)
+OWN_PATH static void share(struct pool *pool, struct task *task, bool has_yielded)
 {
-    append(&pool->shared[queue], task);
+    lock_take(&pool->queue.lock);
+    bool is_urgent = fair_queue_add(&pool->queue, task, has_yielded);
+    lock_drop(&pool->queue.lock);
+    if (is_urgent && (!self || self->pool != pool))
+        interrupt_one(pool);
 }
 
-static struct task *take_from(struct shared_list *list)
+/* One of those kinds, unless another flow waits. Then the time slices decide. */
+static struct task *take_shared(struct worker *worker, unsigned kinds)
 {
-    if (likely(!atomic_load_explicit(&list->filled, memory_order_relaxed)))
+    struct fair_queue *queue = &worker->pool->queue;
+    if (likely(!(fair_queue_kinds(queue) & kinds)))
         return NULL;
-    lock_take(&list->lock);
-    struct task *task = fair_list_take(&list->jobs);
-    if (!list->jobs.last)
-        atomic_store_explicit(&list->filled, false, memory_order_relaxed);
-    lock_drop(&list->lock);
+    lock_take(&queue->lock);
+    struct task *task = fair_queue_has_others(queue, worker->flow)
+                            ? NULL
+                            : fair_queue_take(queue, kinds, worker->seat->node, false);
+    lock_drop(&queue->lock);
     return task;
 }
 
-static struct task *take_shared(struct pool *pool, enum shared_queue queue)
-{
-    return take_from(&pool->shared[queue]);
-}
-
 /* NUMA nodes */
-
-/* The shared list for a job of normal priority. */
-static struct shared_list *list_for(struct pool *pool, const struct task *task)
-{
-    return task->place.node && pool->home_count > 0 ? &pool->homes[task->place.node - 1]
-                                                    : &pool->shared[SHARED_NORMAL];
-}
 
 /* Returns false if the job prefers no other node than this thread's. */
 COLD_PATH static bool send_home(struct pool *pool, struct task *task)
 {
     unsigned node = task->place.node - 1U;
-    if (pool->home_count == 0 || (self && self->pool == pool && self->seat->node == node))
+    if (pool->node_count == 0 || (self && self->pool == pool && self->seat->node == node))
         return false;
-    append(&pool->homes[node], task);
+    share(pool, task, false);
     struct core_source *cores = pool->executor.cores;
     if (cores)
         cores->ask(cores, (struct core_request){.count = 1, .node = (uint8_t)(node + 1)});
@@ -107,51 +108,53 @@ struct task *pool_take_stranded(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct task *task = NULL;
-    for (unsigned i = 0; !task && i < pool->home_count; i++) {
-        unsigned node = (worker->turn + i) % pool->home_count;
-        if (atomic_load(&pool->homes[node].filled) && pool_may_take_from(worker, node))
-            task = take_from(&pool->homes[node]);
+    for (unsigned i = 0; !task && i < pool->node_count; i++) {
+        unsigned node = (worker->turn + i) % pool->node_count;
+        if (!fair_queue_has_for_node(&pool->queue, node) || !pool_may_take_from(worker, node))
+            continue;
+        lock_take(&pool->queue.lock);
+        task = fair_queue_take(&pool->queue, QUEUED_ON_NODE, node, false);
+        lock_drop(&pool->queue.lock);
     }
-    return task;
+    return slice_enter(worker, task);
 }
 
 static struct task *take_from_outside(struct worker *worker)
 {
-    struct pool *pool = worker->pool;
-    struct task *task = pool->home_count > 0 ? take_from(&pool->homes[worker->seat->node]) : NULL;
-    return task ? task : take_shared(pool, SHARED_NORMAL);
+    struct fair_queue *queue = &worker->pool->queue;
+    if (likely(!(fair_queue_kinds(queue) & (QUEUED_NORMAL | QUEUED_ON_NODE))))
+        return NULL;
+    lock_take(&queue->lock);
+    struct task *task = fair_queue_take_of(queue, worker->flow, worker->seat->node);
+    lock_drop(&queue->lock);
+    return task;
 }
 
 /* Choosing a job */
 
-static bool push_client_job(struct worker *worker, struct task *task)
-{
-    if (task->owner != worker->favored) {
-        if (deque_length(&worker->jobs) >= SHORT_LINE)
-            return false;
-        worker->favored = task->owner;
-    }
-    return deque_push(&worker->jobs, task);
-}
-
 static void push_own(struct worker *worker, struct task *task)
 {
-    if (!(task->kind == TASK_CHILD ? deque_push(&worker->children, task)
-                                   : push_client_job(worker, task)))
-        append(list_for(worker->pool, task), task);
+    if (!deque_push(task->kind == TASK_CHILD ? &worker->children : &worker->jobs, task))
+        share(worker->pool, task, false);
+}
+
+/* One that has nothing else to do takes up the task's flow. */
+static bool may_keep(struct worker *worker, struct task *task, enum readiness readiness)
+{
+    if (task->flow != worker->flow && readiness == READY_NEXT && !worker_has_tasks(worker) &&
+        !fair_queue_kinds(&worker->pool->queue))
+        slice_enter(worker, task);
+    return task->flow == worker->flow && readiness != READY_SHARED;
 }
 
 OWN_PATH static void ready_elsewhere(struct pool *pool, struct task *task, enum readiness readiness)
 {
     struct worker *worker = self;
-    if (readiness == READY_YIELDED)
-        share(pool, SHARED_YIELDED, task);
-    else if (task->priority != PHL_PRIORITY_NORMAL)
-        share(pool, task->priority == PHL_PRIORITY_HIGH ? SHARED_HIGH : SHARED_LOW, task);
-    else if (task->place.node && send_home(pool, task))
+    bool is_plain = readiness != READY_YIELDED && task->priority == PHL_PRIORITY_NORMAL;
+    if (is_plain && task->place.node && send_home(pool, task))
         return;
-    else if (!worker || worker->pool != pool || readiness == READY_SHARED)
-        share(pool, SHARED_NORMAL, task);
+    if (!is_plain || !worker || worker->pool != pool || !may_keep(worker, task, readiness))
+        share(pool, task, readiness == READY_YIELDED);
     else if (readiness == READY_NEXT && !worker->next) {
         worker->next = task;
         return;
@@ -167,7 +170,7 @@ HOT_PATH static void pool_ready(struct scheduler *scheduler, struct task *task,
     struct worker *worker = self;
     /* GCC would merge two tests into one wide load, which has to wait for the narrow stores. */
     int wishes = task->priority | task->place.node;
-    if (likely(worker && worker->pool == pool && !wishes)) {
+    if (likely(worker && worker->pool == pool && !wishes && task->flow == worker->flow)) {
         if (readiness == READY_NOW &&
             likely(task->kind == TASK_CHILD && deque_push(&worker->children, task))) {
             idle_offer_work(pool);
@@ -198,7 +201,8 @@ static struct task *run_instead(struct worker *worker, struct task *task)
     return task;
 }
 
-/* A worker that keeps refilling its deque from one ring must not keep the other clients waiting. */
+/* A worker that keeps refilling its deque from a ring must not keep its flow's other jobs waiting.
+ */
 static struct task *take_client_job(struct worker *worker)
 {
     struct task *task = NULL;
@@ -211,7 +215,9 @@ static struct task *take_client_job(struct worker *worker)
 
 struct task *pool_take_urgent(struct worker *worker)
 {
-    struct task *task = run_instead(worker, take_shared(worker->pool, SHARED_HIGH));
+    struct task *task = NULL;
+    if (unlikely(fair_queue_has_rival(&worker->pool->queue, worker->flow) || worker->timed_since))
+        task = run_instead(worker, slice_choose(worker));
     if (!task)
         task = take_next(worker);
     if (!task)
@@ -230,16 +236,14 @@ OWN_PATH struct task *pool_admit(struct worker *worker, bool *admitted)
 
 struct task *pool_take_patient(struct worker *worker)
 {
-    struct task *task = take_shared(worker->pool, SHARED_LOW);
-    return task ? task : take_shared(worker->pool, SHARED_YIELDED);
+    struct task *task = take_shared(worker, QUEUED_LOW);
+    return task ? task : take_shared(worker, QUEUED_YIELDED);
 }
 
 static bool source_has_job(struct worker *worker, unsigned source)
 {
-    if (source < SHARED_QUEUES)
-        return atomic_load_explicit(&worker->pool->shared[source].filled, memory_order_relaxed);
-    if (source == HOMES)
-        return pool_has_job_for_node(worker->pool);
+    if (source < QUEUED_KINDS)
+        return fair_queue_kinds(&worker->pool->queue) & 1U << source;
     if (source == ABSENT)
         return atomic_load_explicit(&worker->pool->has_absent_tasks, memory_order_relaxed);
     return deque_length(source == OWN_JOBS ? &worker->jobs : &worker->children) > 0;
@@ -268,17 +272,17 @@ static struct task *take_from_absent(struct worker *worker)
     }
     if (task)
         atomic_store(&pool->has_absent_tasks, true);
-    return task;
+    return slice_enter(worker, task);
 }
 
 static struct task *take_from_source(struct worker *worker, unsigned source)
 {
     if (source == ABSENT)
         return take_from_absent(worker);
-    if (source < SHARED_QUEUES)
-        return take_shared(worker->pool, source);
-    if (source == HOMES)
+    if (1U << source == QUEUED_ON_NODE && !worker->timed_since)
         return pool_take_stranded(worker);
+    if (source < QUEUED_KINDS)
+        return take_shared(worker, 1U << source);
     return source == OWN_JOBS ? deque_take(&worker->jobs) : take_child(worker);
 }
 
@@ -299,7 +303,7 @@ OWN_PATH static struct task *take_neglected(struct worker *worker)
         if (due & 1U << source)
             task = take_from_source(worker, source);
     }
-    if (!task && source_has_job(worker, SHARED_HIGH) && worker->next)
+    if (!task && (fair_queue_kinds(&worker->pool->queue) & QUEUED_HIGH) && worker->next)
         task = take_next(worker);
     return run_instead(worker, task);
 }
@@ -353,9 +357,7 @@ COLD_PATH static void leave(struct worker *worker, struct task *taken)
     if (taken)
         pool_ready(&pool->executor.scheduler, taken, READY_NOW);
 
-    for (struct task *task; (task = take_next(worker)) || (task = deque_take(&worker->children)) ||
-                            (task = deque_take(&worker->jobs));)
-        append(list_for(pool, task), task);
+    slice_give_up(worker);
     worker_pause();
     atomic_fetch_add(&pool->asleep, 1);
     idle_offer_work(pool);
@@ -369,7 +371,9 @@ COLD_PATH static void return_core(struct worker *worker, struct task *taken)
     worker->seat->lent->is_leaving = true;
     if (taken)
         pool_ready(&pool->executor.scheduler, taken, READY_NOW);
-    if (worker->next)
+    if (worker->timed_since)
+        slice_give_up(worker);
+    else if (worker->next)
         push_own(worker, take_next(worker));
     self = NULL;
     atomic_store(&worker->absent, true);
@@ -386,7 +390,7 @@ COLD_PATH static void return_core(struct worker *worker, struct task *taken)
     if (recalled && idle_ask_for_cores(pool))
         return;
     if (recalled && pool_is_busy(pool)) {
-        uint8_t node = pool->home_count > 0 ? (uint8_t)(worker->seat->node + 1) : 0;
+        uint8_t node = pool->node_count > 0 ? (uint8_t)(worker->seat->node + 1) : 0;
         cores->ask(cores, (struct core_request){.count = 1, .node = node});
         return;
     }
@@ -477,27 +481,37 @@ HOT_PATH static void pool_work(struct executor *executor, const struct seat *sea
         leave(worker, task);
 }
 
-static bool pool_needs_thread(struct executor *executor, bool is_occupied)
+static enum need pool_needs_thread(struct executor *executor, bool is_occupied)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
     count_step(self); /* the others take it for busy, and not for stuck */
+    slice_keep_time(self);
     self->has_looked_up = true;
     if (is_occupied && self->seems_idle)
         stop_seeming_idle(self);
-    if (self->next || worker_is_recalled(self))
-        return true;
     bool others_are_free = atomic_load(&pool->searching) > 0 || atomic_load(&pool->wakeable) > 0;
-    return !others_are_free && pool_has_task(pool);
+    if (!others_are_free && atomic_load(&pool->queue.is_urgent) &&
+        fair_queue_has_rival(&pool->queue, self->flow))
+        return NEED_AT_ONCE;
+    return self->next || worker_is_recalled(self) || (!others_are_free && pool_has_task(pool))
+               ? NEED_SOON
+               : NEED_NONE;
+}
+
+static void pool_set_interrupt(struct executor *executor, struct work *interrupt)
+{
+    (void)executor;
+    lock_take(&self->interrupt_lock);
+    self->interrupt = interrupt;
+    lock_drop(&self->interrupt_lock);
 }
 
 static struct task *pool_take_leftover(struct executor *executor)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
-    struct task *task = NULL;
-    for (unsigned i = 0; !task && i < SHARED_QUEUES; i++)
-        task = take_shared(pool, i);
-    for (unsigned i = 0; !task && i < pool->home_count; i++)
-        task = take_from(&pool->homes[i]);
+    lock_take(&pool->queue.lock);
+    struct task *task = fair_queue_take(&pool->queue, QUEUED_ANY, 0, true);
+    lock_drop(&pool->queue.lock);
     for (unsigned i = 0; !task && i < pool->worker_count; i++)
         task = deque_take(&pool->workers[i].jobs);
     if (!task && executor->cores)
@@ -512,7 +526,9 @@ static void pool_recall(struct executor *executor, const struct seat *seat)
 
 static void pool_feed_woke(struct executor *executor)
 {
-    idle_offer_work(container_of(executor, struct pool, executor));
+    struct pool *pool = container_of(executor, struct pool, executor);
+    interrupt_one(pool);
+    idle_offer_work(pool);
 }
 
 static void pool_free(struct executor *executor)
@@ -520,7 +536,7 @@ static void pool_free(struct executor *executor)
     struct pool *pool = container_of(executor, struct pool, executor);
     if (pool->workers != MAP_FAILED)
         munmap(pool->workers, pool->worker_count * sizeof *pool->workers);
-    free(pool->homes);
+    fair_queue_deinit(&pool->queue);
     free(pool);
 }
 
@@ -556,6 +572,7 @@ struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigne
                      .recall = pool_recall,
                      .take_leftover = pool_take_leftover,
                      .needs_thread = pool_needs_thread,
+                     .set_interrupt = pool_set_interrupt,
                      .feed_woke = pool_feed_woke,
                      .free = pool_free},
         .feed = feed ? feed : &no_feed,
@@ -563,16 +580,13 @@ struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigne
         .workers = mmap(NULL, seat_count * sizeof *pool->workers, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
         .worker_count = seat_count,
-        .homes = aligned_alloc(alignof(struct shared_list), node_count * sizeof *pool->homes),
-        .home_count = node_count > 1 ? node_count : 0,
+        .node_count = node_count > 1 ? node_count : 0,
         .asleep = seat_count,
     };
-    if (pool->workers == MAP_FAILED || !pool->homes) {
+    if (!fair_queue_init(&pool->queue, node_count) || pool->workers == MAP_FAILED) {
         pool_free(&pool->executor);
         return NULL;
     }
-    for (unsigned i = 0; i < node_count; i++)
-        pool->homes[i] = (struct shared_list){0};
     for (unsigned i = 0; i < seat_count; i++) {
         pool->workers[i].pool = pool;
         pool->workers[i].seat = &seats[i];

@@ -4,9 +4,11 @@
  *
  * Each worker owns two deques, which others may take from: children, which it runs newest first so
  * that a tree of jobs stays small, and clients' jobs, which it runs oldest first. Jobs that other
- * threads make ready, other priorities and yielded jobs go through lists that all workers share,
- * in which owners take turns. So does a job that would land behind another owner's backlog.
- * Each NUMA node has such a list too, for jobs that prefer it and became ready elsewhere.
+ * threads make ready, other priorities and yielded jobs go through the fair queue.
+ *
+ * A worker serves one flow at a time, and its deques hold only that flow's tasks. While another
+ * flow waits, it times what it runs. After each time slice it charges that, puts its tasks back
+ * into the fair queue, and takes what that chooses.
  *
  * The pool has a worker for each of the daemon's seats. One that is not present counts as asleep.
  *
@@ -17,26 +19,15 @@
 
 #include "daemon/sched/deque.h"
 #include "daemon/sched/executor.h"
-#include "daemon/sched/fair_list.h"
-
-enum shared_queue {
-    SHARED_HIGH,
-    SHARED_NORMAL,
-    SHARED_LOW,
-    SHARED_YIELDED,
-    SHARED_QUEUES,
-};
-
-struct shared_list {
-    alignas(64) struct lock lock;
-    atomic_bool filled;
-    struct fair_list jobs;
-};
+#include "daemon/sched/fair_queue.h"
 
 struct worker {
     struct pool *pool;
     struct task *next; /* a successor that runs on this worker without passing through a deque */
-    const struct owner *favored; /* it alone adds to a long `jobs`; only ever compared */
+    uint16_t flow;
+    uint64_t timed_since; /* or 0 */
+    uint64_t slice_end;
+    uint64_t uncharged; /* nanoseconds of its flow */
     const struct seat *seat;
     unsigned turn; /* rotates the fair steps and the victims */
     unsigned client_takes;
@@ -57,6 +48,8 @@ struct worker {
     atomic_bool idle;
 
     atomic_bool absent; /* in a host: it has given its core back */
+    alignas(128) struct lock interrupt_lock;
+    struct work *interrupt; /* of its task, or NULL; whoever runs it takes it */
     alignas(128) struct deque children;
     struct deque jobs;
 };
@@ -66,8 +59,7 @@ struct pool {
     struct feed *feed;
     struct worker *workers;
     unsigned worker_count;
-    struct shared_list *homes; /* one for each node */
-    unsigned home_count;       /* 0 if there is a single node */
+    unsigned node_count; /* 0 if there is a single one */
 
     alignas(128) atomic_int searching; /* awake and looking for a job; rouse() may lag */
     alignas(128) atomic_uint
@@ -76,10 +68,10 @@ struct pool {
     atomic_uint asleep;
     atomic_bool has_absent_tasks; /* in a host: the deques of one that has left may hold some */
 
-    alignas(128) struct shared_list shared[SHARED_QUEUES];
+    struct fair_queue queue;
 };
 
-/* The next job from the worker's own queues or the shared ones, or NULL. */
+/* The next job from the worker's own queues or the fair one, or NULL. */
 struct task *pool_take_urgent(struct worker *worker);
 
 /* Admits one batch from the rings, if there is one, and returns the next job or NULL. */
@@ -99,6 +91,12 @@ struct task *pool_take_patient(struct worker *worker);
 
 /* Steals, spins and sleeps until there is a job. NULL when the worker is recalled. */
 struct task *idle_find_job(struct worker *worker);
+
+/*
+ * The index of the worker on this thread's core, or any. The event loop is about to sleep, so its
+ * core is the one that no client is on.
+ */
+unsigned pool_worker_here(const struct pool *pool);
 
 void idle_wake_one(struct pool *pool);
 
@@ -132,6 +130,12 @@ static inline bool worker_is_recalled(const struct worker *worker)
            atomic_load(&worker->seat->executor) != &worker->pool->executor;
 }
 
+/* For the worker itself. */
+static inline bool worker_has_tasks(struct worker *worker)
+{
+    return worker->next || deque_length(&worker->children) > 0 || deque_length(&worker->jobs) > 0;
+}
+
 static inline bool worker_is_unhurried(const struct worker *worker)
 {
     return atomic_load_explicit(&worker->unhurried, memory_order_relaxed);
@@ -142,14 +146,6 @@ static inline void worker_set_unhurried(struct worker *worker, bool unhurried)
 {
     if (unhurried != worker_is_unhurried(worker))
         atomic_store_explicit(&worker->unhurried, unhurried, memory_order_relaxed);
-}
-
-static inline bool pool_has_job_for_node(struct pool *pool)
-{
-    for (unsigned node = 0; node < pool->home_count; node++)
-        if (atomic_load(&pool->homes[node].filled))
-            return true;
-    return false;
 }
 
 /* There is a job that any worker could take. */

@@ -20,6 +20,7 @@ struct start {
 struct cpu_mask thread_cpus;
 
 static _Thread_local int own_cpu = CPU_ANY;
+static _Thread_local const struct cpu_mask *own_cpus;
 
 __attribute__((constructor)) static void note_cpus(void)
 {
@@ -29,6 +30,11 @@ __attribute__((constructor)) static void note_cpus(void)
 void thread_set_cpu(int cpu)
 {
     own_cpu = cpu;
+}
+
+void thread_set_cpus(const struct cpu_mask *cpus)
+{
+    own_cpus = cpus;
 }
 
 void thread_unpin(void)
@@ -47,7 +53,7 @@ bool thread_is_pinned(void)
 void thread_pin(void)
 {
     if (own_cpu == CPU_ANY) {
-        thread_unpin();
+        sched_setaffinity(0, sizeof thread_cpus, own_cpus ? own_cpus->sets : thread_cpus.sets);
         return;
     }
     struct cpu_mask mask;

@@ -23,8 +23,12 @@ extern struct cpu_mask thread_cpus;
  */
 int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thread);
 
-/* These are about the calling thread. The first names its processor, and moves nothing. */
+/*
+ * These are about the calling thread. The first two move nothing. They name its processor, and
+ * those that it keeps to if that is CPU_ANY.
+ */
 void thread_set_cpu(int cpu);
+void thread_set_cpus(const struct cpu_mask *cpus);
 void thread_pin(void);
 void thread_unpin(void);
 bool thread_is_pinned(void); /* to anything but `thread_cpus` */

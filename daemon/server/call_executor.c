@@ -1,5 +1,6 @@
 /* Requests about executors and their workers. */
 #include "daemon/core/worker.h"
+#include "daemon/sched/blocking.h"
 #include "daemon/sched/thread.h"
 #include "daemon/server/call.h"
 #include "daemon/server/server.h"
@@ -82,11 +83,9 @@ static void show_step(struct call *call, unsigned worker, struct step_glance ste
 static void describe_worker(struct worker_state *worker, void *context)
 {
     struct call *call = context;
-    if (worker->index == WORKER_UNLISTED)
+    if (worker->index >= call->reply.n_workers)
         return;
     struct step_glance step = step_glance(worker->step);
-    if (worker->index >= call->reply.n_workers)
-        call->reply.n_workers = worker->index + 1;
     call->reply.workers[worker->index]->steps = step.count;
     show_step(call, worker->index, step);
 }
@@ -94,6 +93,8 @@ static void describe_worker(struct worker_state *worker, void *context)
 static void describe_host_step(const struct host_step *step, void *context)
 {
     struct call *call = context;
+    if (step->worker >= call->reply.n_workers)
+        return;
     call->reply.workers[step->worker]->steps += step->uncounted;
     show_step(call, step->worker, step->glance);
 }
@@ -101,11 +102,11 @@ static void describe_host_step(const struct host_step *step, void *context)
 int call_workers(struct call *call)
 {
     struct crew *crew = crew_of(call);
-    unsigned most = crew->seat_count + crew->blocking_threads;
+    unsigned most = crew->seat_count + blocking_thread_count(crew->blocking);
     call->reply.workers = call_messages(call, most, &phlwire__worker_info__descriptor);
     if (!call->reply.workers)
         return -ENOMEM;
-    call->reply.n_workers = crew->seat_count;
+    call->reply.n_workers = most;
     pthread_mutex_lock(&crew->mutex);
     for (unsigned i = 0; i < most; i++) {
         Phlwire__WorkerInfo *info = call->reply.workers[i];

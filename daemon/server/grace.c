@@ -20,7 +20,7 @@ static uint64_t look(struct timer *timer)
     char why[LIMIT_MESSAGE / 2];
     if (job_phase(job_of(outcome)) != PHL_STOPPING)
         return 0;
-    if (!conduct_holds_on(job_of(outcome)) || ++timer->count < GRACE_LOOKS)
+    if (conduct_of(job_of(outcome)) == CONDUCT_NEEDS_WORKER || ++timer->count < GRACE_LOOKS)
         return between_looks(fence);
     log_about(LOG_WARNING, &(struct log_subject){outcome->id, outcome->kernel, NULL}, "%s",
               conduct_accuse(why, outcome->kernel, outcome->id, fence->patience->grace));

@@ -130,6 +130,14 @@ class Startup(Case):
         masks = [os.sched_getaffinity(int(thread.name)) for thread in threads]
         self.assertEqual({min(mask) for mask in masks if len(mask) == 1}, usable)
 
+    def test_fewer_workers_than_cores_are_not_pinned(self):
+        usable = os.sched_getaffinity(0)
+        if len(usable) == 1:
+            self.skipTest("there is a single core")
+        daemon = self.start_daemon("--workers=1")
+        for thread in Path(f"/proc/{daemon.pid}/task").iterdir():
+            self.assertEqual(os.sched_getaffinity(int(thread.name)), usable)
+
 
 if __name__ == "__main__":
     main()

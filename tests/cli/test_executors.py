@@ -157,7 +157,9 @@ class ThisMachine(Session):
         row = self.rows("executor", "list")[2]
         for task in Path(f"/proc/{self.daemon.pid}/task").iterdir():
             if (task / "comm").read_text() == "worker 1\n":
-                self.assertEqual(os.sched_getaffinity(int(task.name)), {int(row[4])})
+                usable = os.sched_getaffinity(0)
+                self.assertEqual(os.sched_getaffinity(int(task.name)),
+                                 usable if len(usable) > 2 else {int(row[4])})
                 return
         self.fail("no thread has the worker's name")
 

@@ -116,14 +116,20 @@ static enum fate strike_victim(struct arena *arena, enum fault fault)
     return fate;
 }
 
+static struct client visit(const struct arena *arena)
+{
+    struct client visitor = arena->referee;
+    client_connect(&visitor, arena->socket, 0);
+    MUST(phl_kernel_find(visitor.connection, "faults.mix", &visitor.mix[PLACE_SHARED]));
+    return visitor;
+}
+
 /* The healthy client has no say while a host is stopped, since it has jobs there too. */
 static enum fate strike_shared_host(struct arena *arena)
 {
-    struct client visitor = arena->referee; /* a session that has lost that host gets its own */
+    struct client visitor = visit(arena); /* a session that has lost that host gets its own */
     enum fate fate = client_roll(&visitor, FATES);
     struct quarry quarry;
-    client_connect(&visitor, arena->socket, 0);
-    MUST(phl_kernel_find(visitor.connection, "faults.mix", &visitor.mix[PLACE_SHARED]));
     quarry_corner(&quarry, &visitor, PLACE_SHARED);
     if (fate != FATE_KILLED)
         quarry_stop(&quarry);
@@ -138,6 +144,35 @@ static enum fate strike_shared_host(struct arena *arena)
     return fate;
 }
 
+/* A job that has started in the shared host needs that, so only a new session must get on then. */
+static enum fate hang_kernels(struct arena *arena)
+{
+    struct client hanger = visit(arena);
+    bool is_shared = client_roll(&hanger, 2);
+    bool stops = client_roll(&hanger, 2);
+    if (!is_shared)
+        client_load(&hanger, 0);
+    g_autofree phl_outcome *jobs = g_new(phl_outcome, arena->workers);
+    pid_t host = 0;
+    for (unsigned i = 0; i < arena->workers; i++)
+        host = quarry_start(hanger.connection, "faults.hang", 0, &jobs[i]);
+    if (stops)
+        kill(host, SIGSTOP);
+
+    struct client newcomer = visit(arena);
+    batch_check(&newcomer, PLACE_SHARED);
+    client_disconnect(&newcomer);
+    if (!is_shared)
+        healthy_prove(&arena->healthy);
+
+    kill(host, SIGCONT);
+    for (unsigned i = 0; i < arena->workers; i++)
+        quarry_end(jobs[i]);
+    client_disconnect(&hanger);
+    healthy_prove(&arena->healthy);
+    return stops ? FATE_STOPPED_AND_CONTINUED : FATE_KILLED;
+}
+
 static enum fate strike_from_ambush(struct arena *arena)
 {
     ambush_lay(&arena->ambushes, &arena->referee, arena->socket);
@@ -149,5 +184,7 @@ enum fate arena_strike(struct arena *arena, enum fault fault)
 {
     if (fault == FAULT_AMBUSH)
         return strike_from_ambush(arena);
+    if (fault == FAULT_HUNG)
+        return hang_kernels(arena);
     return fault == FAULT_SHARED_HOST ? strike_shared_host(arena) : strike_victim(arena, fault);
 }

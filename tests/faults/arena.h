@@ -7,6 +7,7 @@
 
 struct arena {
     const char *socket;
+    unsigned workers;
     struct client referee; /* has no plugin of its own */
 
     struct healthy healthy;

@@ -30,6 +30,8 @@ enum fault {
     FAULT_OWN_LAUNCHER, /* it has just stopped or killed that host's monitor or launcher */
     /* The host of the plugin that all clients share. */
     FAULT_SHARED_HOST,
+    /* Kernels that spin or sleep in all threads of a host, which may be stopped as well. */
+    FAULT_HUNG,
     /* A host of the referee's, with a job in one chosen state: see ambush.h. */
     FAULT_AMBUSH,
     FAULTS,

@@ -29,6 +29,7 @@ static const char *const fault_names[FAULTS] = {
     [FAULT_RING_NOISE] = "noise in a ring", [FAULT_TABLE_NOISE] = "noise in a table",
     [FAULT_OWN_HOST] = "with its host",     [FAULT_SHARED_HOST] = "the shared host",
     [FAULT_AMBUSH] = "at a transition",     [FAULT_OWN_LAUNCHER] = "with its launcher",
+    [FAULT_HUNG] = "hung kernels",
 };
 
 static char hang_message[128];
@@ -138,8 +139,9 @@ int main(int argc, char **argv)
     unsetenv("PHALANSTERY_TRANSPORT");
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = report_hang}, NULL);
     struct test_daemon daemon;
+    unsigned worker_count = 2 + (unsigned)seed % 3;
     char workers[32];
-    snprintf(workers, sizeof workers, "--workers=%u", 2 + (unsigned)seed % 3);
+    snprintf(workers, sizeof workers, "--workers=%u", worker_count);
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     /* However slow the machine is, the daemon must have no reason to kill a host itself. */
     const char *const options[] = {workers, "--grace=600", "--start-timeout=600", NULL};
@@ -151,6 +153,7 @@ int main(int argc, char **argv)
     board->referee = getpid();
     struct arena arena = {
         .socket = daemon.socket,
+        .workers = worker_count,
         .referee = {.board = board, .results = &board->healthy_results, .random = random},
     };
     client_connect(&arena.referee, daemon.socket, 0);

@@ -119,9 +119,24 @@ static phl_step linger(phl_job *job)
     return phl_await(job, state->awaited);
 }
 
+/* Does the same in a single step, in which it spins or sleeps. */
+static phl_step hang(phl_job *job)
+{
+    int error = phl_resize(job, 0, sizeof(pid_t));
+    if (error)
+        return phl_fail(job, error, "cannot hang");
+    *(pid_t *)phl_data(job, 0) = getpid();
+    phl_release(job, 0);
+    while (!phl_canceled(job))
+        if (phl_job_id(job) % 2)
+            usleep(1000);
+    return PHL_CANCELED;
+}
+
 static const phl_operand operands[] = {{"target", PHL_WRITE, NULL}, {"source", PHL_READ, NULL}};
 
 PHL_PLUGIN("faults",
            PHL_KERNEL(mix, PHL_STATE(struct mixing), PHL_CLEANUP(keep_promise),
                       PHL_OPERANDS(operands)),
+           PHL_KERNEL(hang),
            PHL_KERNEL(linger, PHL_STATE(struct mixing), PHL_CLEANUP(keep_promise)));

@@ -9,17 +9,17 @@
 #include <sys/pidfd.h>
 #include <unistd.h>
 
-static pid_t start_lingering(phl_connection *connection, uint32_t flags, phl_outcome *lingering)
+pid_t quarry_start(phl_connection *connection, const char *kernel, uint32_t flags, phl_outcome *job)
 {
     phl_kernel linger;
     phl_value note;
     phl_buffer buffer;
     void *data;
     size_t size;
-    MUST(phl_kernel_find(connection, "faults.linger", &linger));
+    MUST(phl_kernel_find(connection, kernel, &linger));
     MUST(phl_value_from(connection, NULL, 1, &note));
     MUST(phl_submit(connection, PHL_JOB(linger, PHL_ACCESS(phl_write(note)), PHL_FLAGS(flags)),
-                    lingering));
+                    job));
     MUST(phl_acquire(note, PHL_READ, &buffer, NULL));
     MUST(phl_buffer_map(buffer, PHL_FOREVER, &data, &size));
     if (size != sizeof(pid_t))
@@ -31,16 +31,22 @@ static pid_t start_lingering(phl_connection *connection, uint32_t flags, phl_out
     return host;
 }
 
+void quarry_end(phl_outcome job)
+{
+    phl_outcome stopped;
+    MUST(phl_stopped(job, &stopped));
+    if (phl_cancel(job) != PHL_AFTER_START)
+        die("a job that waits for its cancel has ended");
+    MUST(phl_wait(stopped, PHL_FOREVER));
+    MUST(phl_outcome_free(stopped));
+    MUST(phl_outcome_free(job));
+}
+
 static pid_t find_host(phl_connection *connection, uint32_t flags)
 {
     phl_outcome lingering;
-    phl_outcome stopped;
-    pid_t host = start_lingering(connection, flags, &lingering);
-    MUST(phl_stopped(lingering, &stopped));
-    MUST(phl_cancel(lingering));
-    MUST(phl_wait(stopped, PHL_FOREVER));
-    MUST(phl_outcome_free(stopped));
-    MUST(phl_outcome_free(lingering));
+    pid_t host = quarry_start(connection, "faults.linger", flags, &lingering);
+    quarry_end(lingering);
     return host;
 }
 
@@ -56,7 +62,7 @@ void quarry_kill_detached_host(struct client *client)
 
 void quarry_corner(struct quarry *quarry, struct client *client, enum place place)
 {
-    quarry->pid = start_lingering(client->connection, 0, &quarry->lingering);
+    quarry->pid = quarry_start(client->connection, "faults.linger", 0, &quarry->lingering);
     quarry->pidfd = pidfd_open(quarry->pid, 0);
     if (quarry->pidfd < 0)
         die("a host has gone by itself");

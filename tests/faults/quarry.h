@@ -11,6 +11,12 @@ struct quarry {
     const char *cause; /* of its death, as its jobs' errors have it */
 };
 
+/* Starts "faults.linger" or "faults.hang", and returns its host. The second function ends the job.
+ */
+pid_t quarry_start(phl_connection *connection, const char *kernel, uint32_t flags,
+                   phl_outcome *job);
+void quarry_end(phl_outcome job);
+
 /* Finds the host of the plugin that the client loaded last, and puts it to work. */
 void quarry_corner(struct quarry *quarry, struct client *client, enum place place);
 

@@ -79,6 +79,18 @@ void puppet_has_turn(struct turn *turn, uint64_t deadline)
         clock_skip(deadline - now);
 }
 
+/* It stops for the next one, or keeps the worker waiting. */
+void puppet_has_permit(struct turn *permit, uint64_t deadline)
+{
+    uint64_t now = now_ns();
+    if (next_move() == MOVE_KEEP_TURN) {
+        take_move();
+        permit->word = TURN_IDLE;
+    } else if (deadline > now) {
+        clock_skip(deadline - now);
+    }
+}
+
 static void wait_a_second(void)
 {
     clock_skip(NS_PER_SECOND);

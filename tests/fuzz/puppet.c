@@ -121,11 +121,13 @@ uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side
 }
 
 uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
-                    uint64_t deadline)
+                    const _Atomic uint64_t *deadline)
 {
     (void)side, (void)brief;
+    bool is_permit =
+        (uintptr_t)turn % alignof(struct host_thread) == offsetof(struct host_thread, permit);
     if (turn->word == value)
-        puppet_has_turn(turn, deadline);
+        (is_permit ? puppet_has_permit : puppet_has_turn)(turn, *deadline);
     return turn->word;
 }
 

@@ -35,6 +35,7 @@ extern struct puppet {
 void puppet_starts(void);
 void puppet_is_asked(const Phlwire__HostCommand *question);
 void puppet_has_turn(struct turn *turn, uint64_t deadline);
+void puppet_has_permit(struct turn *permit, uint64_t deadline);
 
 /* The manifest of plugin.c's kernels, of which `plain` blocks. The caller frees it. */
 ProtobufCBinaryData puppet_manifest(void);

@@ -24,7 +24,6 @@ static struct server server;
 static struct user *user;
 static GQueue ready;
 static struct storage real_storage;
-static struct scheduler *volatile real_blocking; /* kept, so that it is no leak */
 static int descriptors_at_start;
 static bool lacked_room_for_a_guard;
 static void (*wait_for_host)(void);
@@ -40,11 +39,11 @@ static void do_nothing(struct executor *executor)
     (void)executor;
 }
 
-static bool needs_thread(struct executor *executor, bool is_occupied)
+static enum need needs_thread(struct executor *executor, bool is_occupied)
 {
     (void)is_occupied;
     (void)executor;
-    return !g_queue_is_empty(&ready);
+    return ready.length > 1 ? NEED_AT_ONCE : ready.length > 0 ? NEED_SOON : NEED_NONE;
 }
 
 static struct executor executor = {
@@ -99,7 +98,6 @@ static void start(void)
 {
     limit_set(USER_STORE, STORE_SIZE);
     REQUIRE(server_init(&server, &server_defaults, &executor) == 0);
-    real_blocking = schedulers[SCHEDULER_BLOCKING];
     schedulers[SCHEDULER_BLOCKING] = &executor.scheduler;
     REQUIRE(server_user(&server, geteuid(), &user) == 0);
     struct storage *storage = store_storage(user->store);

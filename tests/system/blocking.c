@@ -31,6 +31,24 @@ TEST_WITH(blocking_kernels_hold_no_worker_and_are_bounded, "--workers=1")
         end_done(jobs[i]);
 }
 
+TEST_WITH(a_session_gets_a_thread_although_another_holds_all, "--workers=1", "--blocking-threads=1")
+{
+    phl_job *first = await_step(BLOCKER());
+    phl_job *second = BLOCKER();
+    phl_connection *holder = conn;
+    conn = connect_again(0);
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust));
+    find_fixture_kernels();
+    phl_job *others = BLOCKER();
+    end_done(others);
+    assert_done(outcome_of(others));
+    at_test_end((void (*)(void *))phl_disconnect, conn);
+    conn = holder;
+    assert_code(info_of(outcome_of(second))->phase, PHL_READY);
+    end_done(first);
+    end_done(second);
+}
+
 TEST_WITH(a_job_that_will_never_start_waits_for_no_thread, "--workers=1", "--blocking-threads=1")
 {
     phl_value text = new_text("a");

@@ -1,102 +1,92 @@
-/* One client's backlog does not hold up another. Tickets count the jobs that went first. */
+/*
+ * One session's work does not hold up another's. No test reads a clock: a neighbour has work for
+ * minutes, and the victim's must end before that.
+ */
+#include "tests/system/accidents.h"
 #include "tests/system/remote.h"
+#include "tests/system/spy.h"
+
+#include <dirent.h>
+#include <signal.h>
 
 enum {
-    FLOOD = 6000,
     FEW = 20,
-    AWAITED = 0, /* places in `notes` */
+    BACKLOG = 3000,
+    LONG_JOB_US = 50000,
 };
 
-static void flood_at_once(void)
+#define FOR_EVER NUMBER(UINT32_MAX)
+#define FIND_KERNEL(name) assert_ok(phl_kernel_find(conn, "accident." #name, &accident.name));
+
+static void (*load_of_neighbour)(void);
+
+static void run_neighbour(void)
 {
-    for (int i = 0; i < FLOOD; i++)
-        assert_ok(phl_submit(conn, PHL_JOB(kernels.ticket), NULL));
+    ACCIDENT_KERNELS(FIND_KERNEL)
+    load_of_neighbour();
     freeze();
 }
 
-static void flood_later(void)
+/* It is a session of its own, with the kept plugin "accident". */
+static pid_t start_neighbour(void (*load)(void))
 {
-    phl_outcome awaited = outcome_by_id(notes[AWAITED]);
-    for (int i = 0; i < FLOOD; i++)
-        assert_ok(phl_submit(conn, PHL_JOB(kernels.ticket, PHL_AFTER(awaited)), NULL));
-    freeze();
+    load_of_neighbour = load;
+    pid_t neighbour = start_client(run_neighbour);
+    await_frozen(neighbour);
+    return neighbour;
 }
 
-static void (*flood)(void);
-
-/* The two clients must draw from the same copy of the plugin. */
-static void use_kept_plugin(void)
+static void submit_long_jobs(void)
 {
-    assert_ok(phl_kernel_find(conn, "fixture.ticket", &kernels.ticket));
+    for (int i = 0; i < BACKLOG; i++)
+        assert_ok(phl_submit(conn, PHL_JOB(accident.burn, NUMBER(LONG_JOB_US / 10)), NULL));
 }
 
-static void run_flooder(void)
+static void submit_blocking_jobs(void)
 {
-    conn = connect_again(0);
-    use_kept_plugin();
-    flood();
+    for (int i = 0; i < BACKLOG; i++)
+        assert_ok(phl_submit(conn, PHL_JOB(accident.toil, NUMBER(LONG_JOB_US / 10)), NULL));
 }
 
-/* Returns the job that keeps the only worker busy meanwhile. */
-static phl_job *start_flood(void (*how)(void))
-{
-    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), trust | PHL_KEEP));
-    use_kept_plugin();
-    /* A fenced step holds up only the jobs of its own host. */
-    assert_ok(phl_kernel_find(conn, "fixture.puppet", &kernels.puppet));
-    phl_job *blocker = await_step(PUPPET());
-    notes[AWAITED] = id_of(outcome_of(blocker));
-    flood = how;
-    await_frozen(start_process(run_flooder));
-    return blocker;
-}
-
-/* A job that has been taken in may still be on its way to a host, in the hands of the worker. */
-static void await_handover(void)
-{
-    phl_kernel noop;
-    phl_outcome done;
-    assert_ok(phl_flush(conn));
-    if (trust)
-        return;
-    assert_ok(phl_kernel_find(conn, "std.noop", &noop));
-    assert_ok(phl_submit(conn, PHL_JOB(noop), &done));
-    assert_done(done);
-}
-
-static void assert_whole_flood_ran(uint64_t others)
-{
-    await_condition(status()->jobs_unfinished == 0);
-    assert_int_equal(tickets_drawn(), FLOOD + others);
-}
-
-TEST_WITH(clients_with_ready_jobs_take_turns, "--workers=1")
-{
-    phl_job *blocker = start_flood(flood_at_once);
-    phl_outcome jobs[FEW];
-    for (int i = 0; i < FEW; i++)
-        jobs[i] = RUN(ticket);
-    await_handover();
-    end_done(blocker);
-    for (int i = 0; i < FEW; i++)
-        assert_in_range(number_of(jobs[i]), 2 * i, 2 * i + 1);
-    assert_whole_flood_ran(FEW);
-}
-
-TEST_WITH(a_job_does_not_wait_for_a_flood_that_becomes_ready_with_it, "--workers=1")
-{
-    phl_job *blocker = start_flood(flood_later);
-    phl_outcome job = RUN(ticket, PHL_AFTER(outcome_of(blocker)));
-    await_handover();
-    end_done(blocker);
-    assert_in_range(number_of(job), 0, 200);
-    assert_whole_flood_ran(1);
-}
-
-static void keep_every_queue_full(void)
+static void fill_every_queue(void)
 {
     RUN(fibonacci, NUMBER(80));
-    RUN(spin, PHL_PRIORITY(PHL_PRIORITY_HIGH));
+    for (int priority = PHL_PRIORITY_LOW; priority <= PHL_PRIORITY_HIGH; priority++)
+        RUN(spin, PHL_PRIORITY(priority));
+    submit_long_jobs();
+}
+
+/* Taking turns job by job, each of these would wait for one of the neighbour's. */
+TEST_WITH(many_short_jobs_end_before_as_many_long_ones, "--workers=1")
+{
+    void (*const loads[])(void) = {submit_long_jobs, submit_blocking_jobs, fill_every_queue};
+    load_accident(trust | PHL_KEEP);
+    for (size_t i = 0; i < LENGTH(loads); i++) {
+        pid_t neighbour = start_neighbour(loads[i]);
+        phl_value text = new_text("");
+        for (int job = 0; job < BACKLOG; job++)
+            assert_ok(phl_submit(conn, PHL_JOB(kernels.nop, WRITES(text)), NULL));
+        assert_int_equal(number_of(RUN(fibonacci, NUMBER(16))), 987);
+        assert_text(text, "");
+        assert_true(status()->jobs_unfinished > BACKLOG / 2);
+        kill_process(neighbour);
+        await_condition(status()->jobs_unfinished == 0);
+    }
+}
+
+TEST_WITH(a_job_that_yields_gets_its_share, "--workers=1")
+{
+    const uint32_t milliseconds = 40;
+    load_accident(trust | PHL_KEEP);
+    pid_t neighbour = start_neighbour(submit_long_jobs);
+    assert_done(submit(PHL_JOB(kernel_named("std.spin"), PHL_ARGS(milliseconds))));
+    assert_true(status()->jobs_unfinished > BACKLOG - 5 * milliseconds);
+    kill_process(neighbour);
+}
+
+static void flood_for_ever(void)
+{
+    fill_every_queue();
     freeze();
     for (;;)
         assert_ok(phl_submit(conn, PHL_JOB(kernels.nop), NULL));
@@ -104,12 +94,105 @@ static void keep_every_queue_full(void)
 
 TEST_WITH(a_client_gets_on_beside_one_that_never_stops, "--workers=1")
 {
-    pid_t flooder = start_client(keep_every_queue_full);
-    await_frozen(flooder);
+    load_accident(trust | PHL_KEEP);
+    pid_t flooder = start_neighbour(flood_for_ever);
     thaw(flooder);
     phl_value x = new_text("");
     for (int i = 0; i < FEW; i++)
         assert_done(RUN(append, TEXT("x"), WRITES(x)));
     assert_text(x, "xxxxxxxxxxxxxxxxxxxx");
     kill_process(flooder);
+}
+
+/* Steps that compute without a core */
+
+static unsigned count_running_threads(pid_t process)
+{
+    char path[PATH_MAX];
+    unsigned count = 0;
+    snprintf(path, sizeof path, "/proc/%d/task", process);
+    DIR *threads = opendir(path);
+    for (const struct dirent *thread; (thread = readdir(threads));) {
+        char state = 0;
+        snprintf(path, sizeof path, "/proc/%d/task/%s/stat", process, thread->d_name);
+        FILE *file = *thread->d_name == '.' ? NULL : fopen(path, "re");
+        if (file) {
+            count += fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && state == 'R';
+            fclose(file);
+        }
+    }
+    closedir(threads);
+    return count;
+}
+
+/* Nothing takes its worker from a trusted step. */
+TEST_WITH(a_step_that_has_lost_its_core_stops_until_it_gets_one, "--workers=1")
+{
+    if (!trust)
+        return;
+    load_accident(0);
+    pid_t host = host_pid();
+    for (int blocks = 0; blocks < 2; blocks++) {
+        phl_outcome job = begin_job(PHL_JOB(blocks ? accident.toil : accident.burn, FOR_EVER));
+        phl_job *holder = await_step(PUPPET());
+        await_condition(count_running_threads(host) == 0);
+        assert_code(phl_cancel(job), PHL_AFTER_START);
+        assert_pending(stop_of(job));
+        end_done(holder);
+        assert_done(stop_of(job));
+    }
+    assert_int_equal(host_pid(), host);
+}
+
+TEST_WITH(stopping_a_step_interrupts_none_of_its_system_calls, "--workers=1")
+{
+    load_accident(trust);
+    assert_done(submit(PHL_JOB(accident.fidget, NUMBER(LONG_JOB_US))));
+}
+
+/* Hosts that sessions share */
+
+static void hold_the_thread(void)
+{
+    begin_job(PHL_JOB(accident.burn, FOR_EVER));
+}
+
+TEST_WITH(a_session_leaves_a_host_whose_threads_another_holds, "--workers=1")
+{
+    load_accident(PHL_KEEP);
+    pid_t shared = host_pid();
+    pid_t neighbour = start_neighbour(hold_the_thread);
+    phl_value runs = new_text("0");
+    for (int i = 0; i < 3; i++)
+        CRASH(NO_ACCIDENT, WRITES(runs));
+    assert_text(runs, "3");
+    assert_int_not_equal(host_pid(), shared);
+    kill_process(neighbour);
+    assert_int_equal(status()->host_deaths, 0);
+}
+
+static void submit_one(void)
+{
+    submit(PHL_JOB(accident.pid));
+}
+
+TEST_WITH(so_it_does_if_that_host_is_stopped, "--workers=2")
+{
+    load_accident(PHL_KEEP);
+    pid_t shared = host_pid();
+    stop_all_threads(shared);
+    pid_t neighbour = start_neighbour(submit_one);
+    assert_int_not_equal(host_pid(), shared);
+    thaw(shared);
+    kill_process(neighbour);
+}
+
+TEST_WITH(sessions_go_on_sharing_a_host_that_has_a_free_thread, "--workers=2")
+{
+    load_accident(PHL_KEEP);
+    pid_t shared = host_pid();
+    pid_t neighbour = start_neighbour(hold_the_thread);
+    assert_done(submit(PHL_JOB(accident.burn, NUMBER(LONG_JOB_US))));
+    assert_int_equal(host_pid(), shared);
+    kill_process(neighbour);
 }

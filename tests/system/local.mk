@@ -58,6 +58,7 @@ EXTRA_DIST += tests/system/library.sh
 
 # A program without _SOURCES is built from the C file of its name.
 tests_system_cxx_SOURCES = tests/system/cxx.cc
+tests_system_fairness_SOURCES = tests/system/fairness.c $(accident_sources)
 tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
 tests_system_lending_SOURCES = tests/system/lending.c $(accident_sources)
 tests_system_slips_SOURCES = tests/system/slips.c $(accident_sources)

@@ -107,6 +107,19 @@ static void append_in_own_store(void)
     assert_text(text, "xy");
 }
 
+static void block_and_return(void)
+{
+    assert_done(RUN(blocking_nop));
+}
+
+SHARED_TEST(each_user_has_blocking_threads_of_their_own, "--blocking-threads=1")
+{
+    open_the_house();
+    phl_job *holder = await_step(BLOCKER());
+    run_as(FIRST_USER, block_and_return);
+    end_done(holder);
+}
+
 SHARED_TEST(each_user_has_a_host_of_a_fenced_plugin)
 {
     open_the_house();

@@ -2,6 +2,8 @@
 #include "tests/system/accidents.h"
 #include "tests/system/remote.h"
 
+#include <signal.h>
+
 #define IMPATIENT(name) TEST_WITH(name, "--workers=2", "--grace=0.02")
 #define ALONE(name) TEST_WITH(name, "--workers=1", "--grace=0.02")
 
@@ -58,7 +60,57 @@ ALONE(a_forced_cancel_ends_a_fenced_job_however_it_holds_on)
     assert_true(status()->host_deaths >= 3);
 }
 
-IMPATIENT(an_ordinary_cancel_kills_nothing_and_force_may_follow_it)
+IMPATIENT(an_ordinary_cancel_ends_a_kernel_that_computes_for_ever)
+{
+    load_accident(0);
+    for (int yields = 0; yields < 2; yields++) {
+        pid_t host = host_pid();
+        phl_outcome job = begin_job(PHL_JOB(yields ? accident.dawdle : accident.whirl));
+        assert_code(phl_cancel(job), PHL_AFTER_START);
+        assert_done(stop_of(job));
+        assert_int_not_equal(host_pid(), host);
+    }
+    assert_contains(daemon_output(), "did not stop within the grace period of 0.06 s");
+}
+
+IMPATIENT(new_jobs_get_a_new_host_while_the_old_one_is_spared_for_a_wanted_job)
+{
+    load_accident(0);
+    pid_t host = host_pid();
+    phl_outcome wanted = park_job();
+    phl_outcome job = begin_job(PHL_JOB(accident.whirl));
+    assert_code(phl_cancel(job), PHL_AFTER_START);
+    await_condition(host_pid() != host);
+    assert_pending(wanted);
+    assert_pending(stop_of(job));
+    assert_code(phl_cancel(wanted), PHL_AFTER_START);
+    assert_done(stop_of(job));
+    assert_int_equal(status()->host_deaths, 1);
+}
+
+TEST_WITH(a_host_that_was_replaced_ends_in_peace_if_the_kernel_stops_after_all, "--workers=3",
+          "--grace=0.02")
+{
+    phl_job *wanted = PUPPET();
+    pid_t host = process_of(wanted);
+    phl_job *job = running_puppet();
+    assert_code(phl_cancel(outcome_of(job)), PHL_AFTER_START);
+    for (pid_t next = host; !trust && next == host;) {
+        phl_job *probe = PUPPET();
+        next = process_of(probe);
+        for (int i = 0; i < 100; i++)
+            assert_true(phl_canceled(job)); /* which keeps the host computing */
+        end_done(probe);
+    }
+    end_done(job);
+    assert_done(stop_of(outcome_of(job)));
+    end_done(wanted);
+    assert_done(outcome_of(wanted));
+    await_condition(trust || kill(host, 0) < 0);
+    assert_int_equal(status()->host_deaths, 0);
+}
+
+IMPATIENT(an_ordinary_cancel_kills_no_kernel_that_sleeps_and_force_may_follow_it)
 {
     load_accident(0);
     pid_t host = host_pid();
@@ -137,6 +189,15 @@ ALONE(a_fenced_kernel_whose_client_has_gone_is_killed)
     load_accident(PHL_KEEP);
     assert_ok(test_process_wait(start_client(hog_and_leave)));
     await_condition(status()->host_deaths == 1);
+}
+
+ALONE(so_it_is_if_it_leaves_a_wanted_job_no_thread_to_end_on)
+{
+    load_accident(PHL_KEEP);
+    phl_outcome wanted = park_job();
+    assert_ok(test_process_wait(start_client(hog_and_leave)));
+    assert_fails(wanted, -EOWNERDEAD);
+    assert_contains(error_of(wanted)->message, "because the kernel accident.hog");
 }
 
 IMPATIENT(but_not_at_the_cost_of_a_job_that_is_still_wanted)

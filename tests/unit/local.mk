@@ -9,6 +9,7 @@ unit_tests = \
 	tests/unit/deque \
 	tests/unit/epochs \
 	tests/unit/event_loop \
+	tests/unit/fair_queue \
 	tests/unit/jobs \
 	tests/unit/names \
 	tests/unit/outcomes \
@@ -34,4 +35,6 @@ tests_unit_shortages_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 tests_unit_slabs_LDADD = daemon/libcore.la $(CMOCKA_LIBS)
 tests_unit_slips_LDADD = $(core_test_libs)
 tests_unit_store_LDADD = daemon/libstore.la $(CMOCKA_LIBS)
+tests_unit_fair_queue_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
+tests_unit_fair_queue_LDADD = daemon/libsched.la daemon/libcore.la $(GLIB_LIBS) $(CMOCKA_LIBS)
 tests_unit_topology_LDADD = daemon/libcrew.la daemon/libcore.la $(CMOCKA_LIBS)

@@ -4,12 +4,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 static char load_script(void)
@@ -170,6 +172,39 @@ static phl_step nap(phl_job *job)
     return PHL_DONE;
 }
 
+static uint64_t cpu_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Computes for that many microseconds, or until it is canceled. */
+static phl_step burn(phl_job *job)
+{
+    uint64_t end = cpu_time() + *(const uint64_t *)phl_args(job) * 1000;
+    phl_progress(job, 1, 0);
+    while (cpu_time() < end && !phl_canceled(job))
+        continue;
+    return PHL_DONE;
+}
+
+/* The same as a blocking kernel. */
+static phl_step toil(phl_job *job)
+{
+    return burn(job);
+}
+
+/* Blocks. For that many microseconds of CPU time, it makes calls that a signal would interrupt. */
+static phl_step fidget(phl_job *job)
+{
+    uint64_t end = cpu_time() + *(const uint64_t *)phl_args(job) * 1000;
+    while (cpu_time() < end)
+        if (usleep(1) < 0 || poll(NULL, 0, 0) < 0)
+            return phl_fail(job, errno, "a call was interrupted");
+    return PHL_DONE;
+}
+
 /* Has a child that hogs. */
 static phl_step breed(phl_job *job)
 {
@@ -180,4 +215,6 @@ static phl_step breed(phl_job *job)
 PHL_PLUGIN_WITH_HOOKS("accident", init, fini, PHL_KERNEL(pid), PHL_KERNEL(crash),
                       PHL_KERNEL(park, PHL_STATE(phl_outcome), PHL_CLEANUP(say_cleanup)),
                       PHL_KERNEL(hog), PHL_KERNEL(whirl), PHL_KERNEL(dawdle), PHL_KERNEL(nap),
-                      PHL_KERNEL(breed));
+                      PHL_KERNEL(breed), PHL_KERNEL(burn),
+                      PHL_KERNEL(toil, PHL_FLAGS(PHL_BLOCKING)),
+                      PHL_KERNEL(fidget, PHL_FLAGS(PHL_BLOCKING)));

@@ -9,6 +9,9 @@
     X(whirl)                                                                                       \
     X(dawdle)                                                                                      \
     X(nap)                                                                                         \
+    X(burn)                                                                                        \
+    X(toil)                                                                                        \
+    X(fidget)                                                                                      \
     X(breed)
 
 enum accident {

@@ -1,0 +1,34 @@
+/*
+ * Sharing the cores with host threads that have none: those that overstay, and those of blocking
+ * kernels. Such a thread stops every few milliseconds of computing (host/cpu_timer.h). Its *permit*
+ * is then a task of its flow. The worker that takes it lets the thread go on, and leaves its own
+ * core idle for as long as the thread has last computed, or until it stops again. So these threads
+ * get no more of the machine than their flows' share, and one that sleeps costs nothing.
+ */
+#pragma once
+
+#include "daemon/core/scheduler.h"
+
+struct host;
+
+/* It is under the host's mutex. */
+struct permit {
+    struct call_task call;
+    struct task model; /* the thread's loan */
+    struct host *host;
+    bool is_in_use; /* it is queued, or a worker waits for the thread */
+};
+
+/* The first two are under the mutex. */
+
+/* Queues that thread's permit if it has stopped for one. */
+void permit_queue_if_due(struct host *host, unsigned index);
+
+/*
+ * Precedes taking the core from that thread. Returns whether this worker holds the permit, and so
+ * calls the next function.
+ */
+bool permit_take(struct host *host, unsigned index);
+
+/* If `waits`, the worker stays until the thread has stopped, within a bound. */
+void permit_return(struct host *host, unsigned index, bool waits);

@@ -1,0 +1,76 @@
+#include "daemon/host/cpu_timer.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/host/uplink.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    /* Programs must expect it at any time, it does nothing by default, and gdb passes it on. */
+    TIMER_SIGNAL = SIGURG,
+    /* Linux looks at each tick, so the thread runs up to a tick longer. */
+    SLICE_NS = 2000000,
+};
+
+static _Thread_local struct cpu_timer *own;
+
+void cpu_timer_start(struct cpu_timer *timer)
+{
+    if (atomic_load(&timer->exists) && !atomic_exchange(&timer->is_started, true))
+        timer_settime(timer->id, 0, &(struct itimerspec){.it_value.tv_nsec = SLICE_NS}, NULL);
+}
+
+static bool lacks_core(const struct host_thread *thread)
+{
+    return thread->needs_permits || atomic_load(&thread->turn.word) == TURN_ALONE;
+}
+
+static void await_permit(struct cpu_timer *timer)
+{
+    struct turn *permit = &timer->thread->permit;
+    uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    atomic_store(&timer->thread->computed_ns, (uint32_t)MIN(now - timer->stopped_at, UINT32_MAX));
+    timer->stopped_at = now;
+    if (turn_pass(permit, TURN_LENT, TURN_IDLE, SIDE_WORKER) != TURN_LENT &&
+        turn_pass(permit, TURN_ALONE, TURN_IDLE, SIDE_WORKER) == TURN_ALONE &&
+        !uplink_try_to_ring())
+        turn_pass(permit, TURN_IDLE, TURN_ALONE, SIDE_WORKER);
+    turn_await(permit, TURN_IDLE, SIDE_HOST, false, NULL);
+}
+
+static void expired(int signal, siginfo_t *info, void *interrupted)
+{
+    (void)signal, (void)interrupted;
+    struct cpu_timer *timer = own;
+    if (!timer || info->si_code != SI_TIMER)
+        return;
+    int error = errno;
+    if (lacks_core(timer->thread) && atomic_load(&timer->thread->step.job))
+        await_permit(timer);
+    /* In this order: this sees that the core has gone, or the daemon's command starts the timer. */
+    atomic_store(&timer->is_started, false);
+    if (lacks_core(timer->thread))
+        cpu_timer_start(timer);
+    errno = error;
+}
+
+void cpu_timers_handle_signal(void)
+{
+    const struct sigaction action = {.sa_sigaction = expired,
+                                     .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigaction(TIMER_SIGNAL, &action, NULL);
+}
+
+void cpu_timer_init(struct cpu_timer *timer, struct host_thread *thread)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
+    event._sigev_un._tid = gettid();
+    own = timer;
+    timer->thread = thread;
+    atomic_store(&timer->exists, timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer->id) == 0);
+    if (lacks_core(thread)) /* the command has come before the thread */
+        cpu_timer_start(timer);
+}
