@@ -46,8 +46,9 @@ struct owner {
     uint32_t pid;
     uint16_t flow;
 
-    /* These three change under the domain's lock. */
-    alignas(64) struct id_block ids;
+    /* These four change under the domain's lock. */
+    alignas(64) struct id_filter ids_taken;
+    struct id_block ids;
     _Atomic uint64_t submitted;
     _Atomic uint64_t coming; /* about as many more are sent, but not admitted yet */
 
@@ -94,6 +95,12 @@ void domain_deinit(struct domain *domain);
 void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
                 void (*progressed)(struct owner *owner));
 void owner_deinit(struct owner *owner);
+
+/* Under the domain's lock. */
+static inline phl_id owner_take_id(struct owner *owner)
+{
+    return id_take(&owner->ids, &owner->ids_taken);
+}
 
 static inline uint64_t owner_unfinished(struct owner *owner)
 {

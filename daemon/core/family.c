@@ -69,7 +69,7 @@ void families_free_spare(void)
 
 phl_id family_take_id(void)
 {
-    return id_take(&member_ids);
+    return id_take_for_member(&member_ids);
 }
 
 struct provenance family_provenance(const struct job *job)

@@ -309,9 +309,11 @@ static void entrust(struct owner *owner, struct job *job, struct module_credit *
 struct job *job_new(struct owner *owner, const struct job_spec *spec)
 {
     struct domain *domain = owner->domain;
-    struct job *job = build(spec, id_take(&owner->ids), domain);
+    phl_id id = owner_take_id(owner);
+    struct job *job = build(spec, id, domain);
     if (!job)
         return NULL;
+    slab_note_id(job, id);
     slab_prefetch(job->grains);
     job->pid = owner->pid;
     bool is_detached = spec->flags & PHL_DETACHED;

@@ -5,16 +5,25 @@
 
 #include <phalanstery/inspect.h>
 
+#include <assert.h>
 #include <errno.h>
 
-void registry_visit_page(size_t *cursor, outcome_visitor *visit, void *context)
+static_assert(offsetof(struct outcome, id) == SLAB_ID_OFFSET, "see slab.h");
+
+static void visit_page(size_t *cursor, struct slab_search search, outcome_visitor *visit,
+                       void *context)
 {
     void *outcomes[SLAB_PAGE];
-    size_t count = slab_collect(cursor, outcomes);
+    size_t count = slab_collect(cursor, search, outcomes);
     for (size_t i = 0; i < count; i++) {
         visit(outcomes[i], context);
         outcome_unref(outcomes[i]);
     }
+}
+
+void registry_visit_page(size_t *cursor, outcome_visitor *visit, void *context)
+{
+    visit_page(cursor, (struct slab_search){0}, visit, context);
 }
 
 struct job_walk {
@@ -29,12 +38,17 @@ static void visit_if_job(struct outcome *outcome, void *context)
         walk->visit(job_of(outcome), walk->context);
 }
 
-void registry_visit(job_visitor *visit, void *context)
+static void visit_jobs(struct slab_search search, job_visitor *visit, void *context)
 {
     size_t cursor = 0;
     do
-        registry_visit_page(&cursor, visit_if_job, &(struct job_walk){visit, context});
+        visit_page(&cursor, search, visit_if_job, &(struct job_walk){visit, context});
     while (cursor);
+}
+
+void registry_visit(job_visitor *visit, void *context)
+{
+    visit_jobs((struct slab_search){0}, visit, context);
 }
 
 struct search {
@@ -52,9 +66,13 @@ static void match_id(struct outcome *outcome, void *context)
 struct outcome *registry_find(phl_id id)
 {
     struct search search = {id, outcome_find(id)};
+    struct id_filter filter = {0};
+    id_filter_add(&filter, id);
+    /* Children are too many and too brief to note their ids, and so are the roots in a host. */
+    struct slab_search narrowed = {id_may_be_members(id) ? NULL : &filter, id};
     size_t cursor = 0;
-    for (bool more = true; more && !search.found; more = cursor)
-        registry_visit_page(&cursor, match_id, &search);
+    for (bool more = id != 0; more && !search.found; more = cursor)
+        visit_page(&cursor, narrowed, match_id, &search);
     return search.found;
 }
 
@@ -72,8 +90,10 @@ static void cancel_if_owned(struct job *job, void *context)
 
 void registry_cancel_jobs_of(struct owner *owner, const char *why)
 {
+    /* Detached jobs have the ids of those who submitted them. */
+    struct slab_search search = {owner == &owner->domain->keeper ? NULL : &owner->ids_taken, 0};
     if (owner_unfinished(owner) > 0)
-        registry_visit(cancel_if_owned, &(struct sweep){owner, why});
+        visit_jobs(search, cancel_if_owned, &(struct sweep){owner, why});
 }
 
 struct refusal registry_forget(struct domain *domain, struct job *job)

@@ -5,8 +5,14 @@
  * walk may try any slot's count. The allocating thread sets the count, with release order, once the
  * object can be looked at, and never writes it otherwise. Nothing else may touch a freed object,
  * since its slab may have gone back to Linux.
+ *
+ * Each slab begins with a filter of the ids that were noted in it since it was last empty, so a
+ * search passes over most slabs. An object that has an id keeps it at SLAB_ID_OFFSET.
  */
 #pragma once
+
+#include "daemon/core/blocks.h"
+#include "daemon/core/id.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -26,7 +32,22 @@ enum {
     SLAB_GRAIN = 64,
     SLAB_OBJECT_MAX = 2048,
     SLAB_PAGE = 64, /* the most objects that slab_collect() returns */
+    SLAB_HEAD_SIZE = 4 * SLAB_GRAIN,
+    SLAB_ID_OFFSET = 8,
 };
+
+static inline void *slab_head_of(void *object)
+{
+    return (char *)object - (SLAB_RECYCLES ? (uintptr_t)object % BLOCK_SIZE : SLAB_HEAD_SIZE);
+}
+
+/* Before the object gets its first reference. It seldom writes, so cores share the line. */
+static inline void slab_note_id(void *object, phl_id id)
+{
+    _Atomic uint64_t *word = (_Atomic uint64_t *)slab_head_of(object) + id_filter_word(id);
+    if (unlikely(!(atomic_load_explicit(word, memory_order_relaxed) & id_filter_bit(id))))
+        atomic_fetch_or_explicit(word, id_filter_bit(id), memory_order_relaxed);
+}
 
 /* A thread between these two calls keeps free objects to itself. Any thread may allocate. */
 void slab_thread_init(void);
@@ -63,8 +84,14 @@ static inline bool ref_if_alive(_Atomic uint32_t *refs)
     return false;
 }
 
+/* What a walk may pass over. All zeros is nothing. */
+struct slab_search {
+    const struct id_filter *noted; /* the slabs in which none of these was noted */
+    phl_id id;                     /* the objects with another id */
+};
+
 /*
  * Takes a reference to each of the next live objects and returns how many, which may be none.
  * *cursor starts at 0 and is 0 again after the last page.
  */
-size_t slab_collect(size_t *cursor, void *objects[SLAB_PAGE]);
+size_t slab_collect(size_t *cursor, struct slab_search search, void *objects[SLAB_PAGE]);

@@ -10,17 +10,20 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 enum {
-    HEAD_SIZE = 3 * SLAB_GRAIN,
     WORDS = SLAB_RECYCLES ? BLOCK_SIZE / SLAB_GRAIN / SLAB_PAGE : 1,
     WORDS_PER_PAGE = SLAB_RECYCLES ? WORDS : 1024, /* that are looked at, if none is in use */
+    SLABS_PASSED = 256, /* for one page, if their filters rule them out */
+    SLABS_AHEAD = 16,
     SLABS_KEPT = CHUNK_BLOCKS,
 };
 
-/* Its objects follow, at HEAD_SIZE. */
+/* Its objects follow, at SLAB_HEAD_SIZE. */
 struct slab {
+    _Atomic uint64_t noted[ID_FILTER_WORDS]; /* first, and alone on its line: see slab_note_id() */
     TAILQ_ENTRY(slab) link;
     struct block_chunk *chunk;
     size_t index;
@@ -29,7 +32,7 @@ struct slab {
     uint64_t spare[WORDS]; /* a bit for each object */
 };
 
-static_assert(sizeof(struct slab) <= HEAD_SIZE, "the head must not reach the objects");
+static_assert(sizeof(struct slab) <= SLAB_HEAD_SIZE, "the head must not reach the objects");
 static_assert(SLAB_PAGE == 64, "a page is one word of bits");
 
 TAILQ_HEAD(slabs, slab);
@@ -61,13 +64,7 @@ __attribute__((constructor)) static void table_init(void)
 
 static void *object_at(struct slab *slab, size_t index)
 {
-    return (char *)slab + HEAD_SIZE + index * slab->grains * SLAB_GRAIN;
-}
-
-static struct slab *slab_of(void *object)
-{
-    size_t offset = SLAB_RECYCLES ? (uintptr_t)object % BLOCK_SIZE : HEAD_SIZE;
-    return (struct slab *)((char *)object - offset);
+    return (char *)slab + SLAB_HEAD_SIZE + index * slab->grains * SLAB_GRAIN;
 }
 
 /* The bits of that word which stand for an object. */
@@ -96,6 +93,8 @@ static void set_spare_count(struct slab *slab, uint32_t count)
         TAILQ_REMOVE(from, slab, link);
     if (to && from != to)
         TAILQ_INSERT_HEAD(to, slab, link);
+    for (size_t i = 0; count == slab->capacity && i < ID_FILTER_WORDS; i++)
+        atomic_store_explicit(&slab->noted[i], 0, memory_order_relaxed);
 }
 
 static bool table_reserve(void)
@@ -134,8 +133,8 @@ static void table_remove(struct slab *slab)
 
 static struct block lone_block(size_t object_size)
 {
-    void *start = aligned_alloc(SLAB_GRAIN, HEAD_SIZE + object_size);
-    return (struct block){start ? memset(start, 0, HEAD_SIZE + sizeof(uint32_t)) : NULL, NULL};
+    void *start = aligned_alloc(SLAB_GRAIN, SLAB_HEAD_SIZE + object_size);
+    return (struct block){start ? memset(start, 0, SLAB_HEAD_SIZE + sizeof(uint32_t)) : NULL, NULL};
 }
 
 /* Its objects are left untouched, since zeros say that they are free. */
@@ -150,7 +149,7 @@ static struct slab *slab_new(unsigned grains)
         return NULL;
     slab->chunk = block.chunk;
     slab->grains = grains;
-    slab->capacity = SLAB_RECYCLES ? (uint32_t)((BLOCK_SIZE - HEAD_SIZE) / object_size) : 1;
+    slab->capacity = SLAB_RECYCLES ? (uint32_t)((BLOCK_SIZE - SLAB_HEAD_SIZE) / object_size) : 1;
     for (size_t word = 0; word < WORDS; word++)
         slab->spare[word] = bits_in(slab, word);
     table_add(slab);
@@ -182,7 +181,7 @@ void slab_table_put(void *const *objects, size_t count)
 {
     pthread_mutex_lock(&table.mutex);
     for (size_t i = 0; i < count; i++) {
-        struct slab *slab = slab_of(objects[i]);
+        struct slab *slab = slab_head_of(objects[i]);
         if (!SLAB_RECYCLES) {
             table_remove(slab);
             free(slab);
@@ -229,22 +228,51 @@ enum slab_trim slab_table_shed(void)
     return SLAB_TRIM_NOW;
 }
 
+static bool has_noted(const struct slab *slab, const struct id_filter *filter)
+{
+    uint64_t common = 0;
+    for (size_t i = 0; i < ID_FILTER_WORDS; i++)
+        common |= atomic_load_explicit(&slab->noted[i], memory_order_relaxed) & filter->words[i];
+    return common;
+}
+
+/* The first word from `at` on whose slab is not ruled out, unless that is far ahead. */
+static size_t pass_over(size_t at, const struct id_filter *filter)
+{
+    for (size_t index = at / WORDS, end = MIN(index + SLABS_PASSED, table.count); index < end;
+         at = ++index * WORDS) {
+        if (index + SLABS_AHEAD < table.count)
+            __builtin_prefetch(table.entries[index + SLABS_AHEAD].slab);
+        if (table.entries[index].slab && has_noted(table.entries[index].slab, filter))
+            break;
+    }
+    return at;
+}
+
+/* The object may be free or half made, and then this is any number. */
+__attribute__((no_sanitize("thread"))) static phl_id peek_at_id(const void *object)
+{
+    return *(const volatile phl_id *)((const char *)object + SLAB_ID_OFFSET);
+}
+
 /* The cursor counts words of bits. */
-size_t slab_collect(size_t *cursor, void *objects[SLAB_PAGE])
+size_t slab_collect(size_t *cursor, struct slab_search search, void *objects[SLAB_PAGE])
 {
     size_t found = 0;
-    size_t at = *cursor;
     pthread_mutex_lock(&table.mutex);
+    size_t at = search.noted ? pass_over(*cursor, search.noted) : *cursor;
     size_t end = table.count * WORDS;
-    for (size_t visited = 0; at < end && visited < WORDS_PER_PAGE; at++, visited++) {
+    size_t stop = MIN(end, search.noted ? (at / WORDS + 1) * WORDS : at + WORDS_PER_PAGE);
+    for (; at < stop; at++) {
         struct slab *slab = table.entries[at / WORDS].slab;
         size_t word = at % WORDS;
-        uint64_t bits = slab ? bits_in(slab, word) & ~slab->spare[word] : 0;
+        bool is_ruled_out = !slab || (search.noted && !has_noted(slab, search.noted));
+        uint64_t bits = is_ruled_out ? 0 : bits_in(slab, word) & ~slab->spare[word];
         if (found + __builtin_popcountll(bits) > SLAB_PAGE)
             break;
         for (; bits; bits &= bits - 1) {
             void *object = object_at(slab, word * SLAB_PAGE + __builtin_ctzll(bits));
-            if (ref_if_alive(object))
+            if ((!search.id || peek_at_id(object) == search.id) && ref_if_alive(object))
                 objects[found++] = object;
         }
     }

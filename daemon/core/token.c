@@ -14,6 +14,7 @@ void *token_alloc(size_t size, const struct outcome_type *type, struct provenanc
         return NULL;
     memset((char *)token + sizeof token->outcome.refs, 0, size - sizeof token->outcome.refs);
     token->outcome.id = from.id;
+    slab_note_id(token, from.id);
     token->outcome.type = type;
     token->outcome.kernel = from.kernel ? from.kernel : "";
     token->outcome.uid = from.uid;

@@ -21,7 +21,7 @@ struct token {
 /* For a client's next outcome, under the domain's lock. */
 static inline struct provenance provenance_of(struct owner *owner)
 {
-    return (struct provenance){id_take(&owner->ids), 0, owner->domain->uid, owner->pid, NULL};
+    return (struct provenance){owner_take_id(owner), 0, owner->domain->uid, owner->pid, NULL};
 }
 
 static inline struct token *token_of(struct outcome *outcome)

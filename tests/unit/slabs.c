@@ -90,7 +90,7 @@ static size_t walk(unsigned char *seen)
     size_t cursor = 0;
     do {
         void *found[SLAB_PAGE];
-        size_t count = slab_collect(&cursor, found);
+        size_t count = slab_collect(&cursor, (struct slab_search){0}, found);
         for (size_t i = 0; i < count; i++) {
             struct object *object = found[i];
             if (seen && object->number < BURST)
@@ -190,7 +190,7 @@ static void a_walk_from_any_cursor_ends(void **state)
     (void)state;
     void *found[SLAB_PAGE];
     size_t cursor = SIZE_MAX;
-    assert_int_equal(slab_collect(&cursor, found), 0);
+    assert_int_equal(slab_collect(&cursor, (struct slab_search){0}, found), 0);
     assert_int_equal(cursor, 0);
 }
 
