@@ -54,6 +54,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/names.h \
 	daemon/core/notes.c \
 	daemon/core/notes.h \
+	daemon/core/offload.c \
+	daemon/core/offload.h \
 	daemon/core/outcome.c \
 	daemon/core/outcome.h \
 	daemon/core/partition.c \
@@ -262,8 +264,11 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/lockstep.h \
 	daemon/server/log.c \
 	daemon/server/log.h \
+	daemon/server/offloading.c \
+	daemon/server/offloading.h \
 	daemon/server/page.c \
 	daemon/server/page.h \
+	daemon/server/requests.c \
 	daemon/server/ring.c \
 	daemon/server/ring.h \
 	daemon/server/rings.c \
@@ -275,7 +280,9 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/settings.c \
 	daemon/server/settings.h \
 	daemon/server/watchdog.c \
-	daemon/server/watchdog.h
+	daemon/server/watchdog.h \
+	daemon/server/workqueue.c \
+	daemon/server/workqueue.h
 
 # All of it is in a process from its start, so thread-local variables need no call to reach.
 # A vector load stalls on fields that were just stored one by one, as those of a job's spec are.

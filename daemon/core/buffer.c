@@ -15,6 +15,8 @@ enum {
     USE_WRITE,
 };
 
+_Thread_local uint64_t parts_joined;
+
 static struct ticket *ticket_at(struct buffer *buffer, size_t index)
 {
     return index == 0 ? &buffer->ticket : &buffer->spread->tickets[index - 1];
@@ -152,6 +154,7 @@ OWN_PATH struct refusal buffer_enroll(struct buffer *buffer, struct outcome *hol
     if (!prepare(buffer, holder, value, mode, partition))
         return REFUSED_FOR_MEMORY;
 
+    parts_joined += buffer_parts_of(value);
     bool fits = join(buffer, 0, value->queue, waits);
     for (size_t i = 0; partition && i < partition->count; i++)
         fits &= join(buffer, 1 + i, &partition->parts[i].queue, waits);

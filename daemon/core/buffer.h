@@ -61,6 +61,16 @@ struct buffer {
 
 /* Order: buffer.c */
 
+/* Counts the parts that this thread has enrolled in, through their wholes. Anyone may reset it. */
+extern _Thread_local uint64_t parts_joined;
+
+/* How many parts an access to the value would join, besides the value's own queue. */
+static inline size_t buffer_parts_of(const struct value *value)
+{
+    const struct value *base = value->base;
+    return value->queue == &base->own_queue && base->partition ? base->partition->count : 0;
+}
+
 /*
  * Both enroll a zeroed buffer, and add to *waits how often the holder's `granted` will be called.
  * A buffer that is refused with -EDEADLK is enrolled all the same.

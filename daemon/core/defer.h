@@ -30,14 +30,19 @@ struct worklist {
 
 extern _Thread_local struct worklist worklist;
 
-static inline void defer(struct work *work)
+static inline void worklist_append(struct worklist *list, struct work *work)
 {
     work->next = NULL;
-    if (worklist.first)
-        worklist.last->next = work;
+    if (list->first)
+        list->last->next = work;
     else
-        worklist.first = work;
-    worklist.last = work;
+        list->first = work;
+    list->last = work;
+}
+
+static inline void defer(struct work *work)
+{
+    worklist_append(&worklist, work);
 }
 
 void defer_drain(void);

@@ -420,11 +420,37 @@ HOT_PATH static void ticket_granted(struct work *work)
     gate_signal(job_of(container_of(work, struct ticket, work)->holder), GATE_SIGNAL, 0);
 }
 
+/* Of the last job of this thread that had an access to a partitioned value. */
+static _Thread_local struct reach {
+    phl_id job;
+    size_t parts;
+    bool lacks_a_write;
+} reach;
+
+COLD_PATH static bool count_parts(struct job *job, size_t parts, uint32_t mode)
+{
+    if (reach.job != job->outcome.id)
+        reach = (struct reach){.job = job->outcome.id};
+    reach.parts += parts;
+    if (reach.parts <= JOB_PARTS_MAX)
+        return true;
+    reach.lacks_a_write |= (mode & PHL_RIGHT_MASK) != PHL_READ;
+    job_refuse(job, -E2BIG, "its accesses reach more than the limit of %d parts", JOB_PARTS_MAX);
+    return false;
+}
+
+bool job_lacks_a_write(const struct job *job)
+{
+    return reach.job == job->outcome.id && reach.lacks_a_write;
+}
+
 OWN_PATH static void access_in_full(struct job *job, size_t index, struct value *value,
                                     uint32_t mode)
 {
     size_t waits = 0;
     struct refusal refusal = REFUSED(ESTALE, "its value's handle is stale");
+    if (value && buffer_parts_of(value) > 0 && !count_parts(job, buffer_parts_of(value), mode))
+        return;
     if (value)
         refusal = buffer_enroll(&job_buffers(job)[index], &job->outcome, value, mode, &waits);
     enrolled(job, index, refusal, waits);

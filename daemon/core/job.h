@@ -188,6 +188,14 @@ void job_access(struct job *job, size_t index, struct value *value, uint32_t mod
 void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode);
 void job_after(struct job *job, size_t index, struct outcome *outcome);
 
+/* The accesses of one job to partitioned values reach no more parts than this together. */
+enum {
+    JOB_PARTS_MAX = 1 << 20
+};
+
+/* Whether a write was left out for that, so that the job cannot mark its epoch. */
+bool job_lacks_a_write(const struct job *job);
+
 void job_refuse(struct job *job, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -1,7 +1,10 @@
 #include "daemon/core/names.h"
 
+#include "daemon/core/offload.h"
+
 #include <errno.h>
 #include <search.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
@@ -85,11 +88,45 @@ static void set(struct name *name, struct value *value, uint64_t version)
     name->value = value ? value_ref(value) : NULL;
     name->version = version;
     value_unref(before);
+}
+
+static void tell_watches(struct name *name)
+{
     for (struct watch *watch = LIST_FIRST(&name->watches), *next; watch; watch = next) {
         next = LIST_NEXT(watch, link);
         if (tell(watch, name))
             watch_leave(watch);
     }
+}
+
+/* It keeps the name as a publication does. */
+struct telling {
+    struct work work;
+    struct domain *domain;
+    struct publication publication;
+};
+
+static void tell_offloaded(struct work *work)
+{
+    struct telling *telling = container_of(work, struct telling, work);
+    pthread_mutex_lock(&telling->domain->mutex);
+    tell_watches(telling->publication.name);
+    names_withdraw(telling->domain, &telling->publication);
+    pthread_mutex_unlock(&telling->domain->mutex);
+    free(telling);
+}
+
+static void tell_watches_soon(struct domain *domain, struct name *name)
+{
+    bool may_be_many = !LIST_EMPTY(&name->watches) && offload_is_needed(domain->uid);
+    struct telling *telling = may_be_many ? malloc(sizeof *telling) : NULL;
+    if (!telling) {
+        tell_watches(name);
+        return;
+    }
+    name->publications++;
+    *telling = (struct telling){{.run = tell_offloaded}, domain, {name, name->version}};
+    offload(domain->uid, &telling->work);
 }
 
 struct value *names_find(struct domain *domain, const char *text, uint64_t *version)
@@ -107,6 +144,7 @@ int names_bind(struct domain *domain, const char *text, struct value *value)
         return -ENOMEM;
     value->shared = true;
     set(name, value, ++domain->name_clock);
+    tell_watches_soon(domain, name);
     return 0;
 }
 
@@ -141,6 +179,7 @@ bool names_publish(const struct publication *publication, struct value *value)
     if (publication->version < publication->name->version)
         return false;
     set(publication->name, value, publication->version);
+    tell_watches(publication->name);
     return true;
 }
 

@@ -13,7 +13,7 @@ static inline bool pause_is_on(void)
     return atomic_load_explicit(&pause_on, memory_order_relaxed);
 }
 
-/* For one thread alone. Both return whether that is a change. */
+/* Both return whether that is a change. */
 bool pause_begin(void);
 bool pause_end(void);
 

@@ -96,16 +96,30 @@ void registry_cancel_jobs_of(struct owner *owner, const char *why)
         visit_jobs(search, cancel_if_owned, &(struct sweep){owner, why});
 }
 
-struct refusal registry_forget(struct domain *domain, struct job *job)
+#define NO_RECORD REFUSED(ENOENT, "no detached job has a record with that id")
+
+static struct refusal forget(struct domain *domain, struct job *job)
 {
     if (!job->kept)
-        return REFUSED(ENOENT, "no detached job has a record with that id");
+        return NO_RECORD;
     if (job_phase(job) != PHL_ENDED)
         return REFUSED(EBUSY, "the job has not ended");
     job->kept = false;
     domain->records--;
     outcome_unref(&job->outcome);
     return ACCEPTED;
+}
+
+struct refusal registry_forget(struct job *job)
+{
+    /* The owner of any other job may have gone. */
+    if (!(job->flags & PHL_DETACHED) || job->parent_id)
+        return NO_RECORD;
+    struct domain *domain = job->task.owner->domain;
+    pthread_mutex_lock(&domain->mutex);
+    struct refusal refusal = forget(domain, job);
+    pthread_mutex_unlock(&domain->mutex);
+    return refusal;
 }
 
 int job_phase(struct job *job)

@@ -21,8 +21,8 @@ struct outcome *registry_find(phl_id id);
 /* Cancels the owner's jobs. The owner makes no more. */
 void registry_cancel_jobs_of(struct owner *owner, const char *why);
 
-/* Drops the record of a detached job, under its domain's lock. */
-struct refusal registry_forget(struct domain *domain, struct job *job);
+/* Drops the record of a detached job. The caller has a reference, and holds no lock. */
+struct refusal registry_forget(struct job *job);
 
 /* One of PHL_WAITING to PHL_ENDED. */
 int job_phase(struct job *job);

@@ -219,7 +219,7 @@ static bool serve(struct host *host, Phlwire__HostReport *report, bool *has_coll
         return true;
     } else if (report->kind == PHLWIRE__HOST_REPORT__KIND__DOORBELL) {
         if (!*has_collected) /* the rest of one read rang before that */
-            messages_collect(host);
+            messages_collect_soon(host);
         *has_collected = true;
     } else if (report->kind == PHLWIRE__HOST_REPORT__KIND__CHANGED) {
         changed(&host->control, report);
@@ -271,20 +271,29 @@ static bool hear(struct host *host)
     return false;
 }
 
+static bool hear_in_turn(struct share_entry *entry, uint64_t deadline)
+{
+    (void)deadline;
+    struct host *host = container_of(entry, struct host, control.entry);
+    hear(host);
+    fence_let_run(host->fence);
+    return false;
+}
+
 static void became_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct host *host = context;
-    hear(host);
-    fence_let_run(host->fence);
+    loop_share_serve(host->fence->share_of(host->domain), &host->control.entry);
 }
 
-void control_catch_up(struct host *host)
+unsigned control_catch_up(struct host *host)
 {
-    for (unsigned i = 0; i < READS_IN_A_ROW &&
-                         atomic_load(&host->memory->reports) != host->control.reports && hear(host);
-         i++)
-        continue;
+    unsigned reads = 0;
+    while (reads < READS_IN_A_ROW && atomic_load(&host->memory->reports) != host->control.reports &&
+           hear(host))
+        reads++;
+    return reads;
 }
 
 void control_drain(struct host *host)
@@ -306,6 +315,7 @@ int control_open(struct host *host, int socket)
     struct event_base *loop = host->fence->loop;
     struct control *control = &host->control;
     TAILQ_INIT(&control->questions);
+    control->entry.serve = hear_in_turn;
     control->reader.discard = discard;
     control->unsent.budget = control->unread.budget = domain_budget(host->domain);
     control->watchers = g_hash_table_new(NULL, NULL);
@@ -336,6 +346,7 @@ void control_close(struct host *host)
     byte_queue_deinit(&control->output);
     backlog_charge(&control->unsent, &control->output);
     pthread_mutex_unlock(&control->mutex);
+    loop_share_leave(&control->entry);
     give_up(control, UINT64_MAX);
     g_hash_table_foreach(control->watchers, tell_of_death, NULL);
     g_clear_pointer(&control->watchers, g_hash_table_unref);

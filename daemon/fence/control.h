@@ -6,6 +6,7 @@
 
 #include "daemon/fence/window.h"
 #include "daemon/io/backlog.h"
+#include "daemon/io/loop_share.h"
 #include "proto/host.pb-c.h"
 
 #include <event2/event.h>
@@ -34,6 +35,7 @@ struct control {
     bool is_blocked;
 
     struct event *readable, *impatience;
+    struct share_entry entry;
     struct frame_reader reader;
     struct backlog unread;
     uint32_t reports;
@@ -60,8 +62,8 @@ void control_close(struct host *host);
 /* False once it has read the end of the socket, or nonsense. */
 bool control_is_open(const struct host *host);
 
-/* Reads the reports that have been sent. */
-void control_catch_up(struct host *host);
+/* Reads the reports that have been sent, and returns how many reads that took. */
+unsigned control_catch_up(struct host *host);
 
 void control_ask(struct host *host, Phlwire__HostCommand *command, struct question *question);
 

@@ -3,12 +3,25 @@
 
 #include "daemon/fence/forward.h"
 #include "daemon/fence/supervisor.h"
+#include "daemon/io/aside.h"
 #include "daemon/plugin/api.h"
 #include "daemon/plugin/image.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    SMALL_MANIFEST = 16 << 10 /* bytes, which the event loop reads in a millisecond */
+};
+
+/* Its thread has the plugin and the descriptor of `fenced`, and reads its manifest. */
+struct manifest_reading {
+    struct aside aside;
+    struct fenced *fenced;
+    int error;
+    struct complaint why;
+};
 
 static const struct kernel model = {.remote = &fenced_remote, .api = &api_table};
 
@@ -53,13 +66,21 @@ void fence_stop(struct fence *fence)
     }
 }
 
+static bool is_reading_a_manifest(const struct fence *fence)
+{
+    const struct fenced *fenced = LIST_FIRST(&fence->plugins);
+    while (fenced && !fenced->reading)
+        fenced = LIST_NEXT(fenced, link);
+    return fenced;
+}
+
 void fence_deinit(struct fence *fence)
 {
     if (!fence->loop)
         return;
     event_base_loop(fence->loop, EVLOOP_NONBLOCK);
-    while (!LIST_EMPTY(&fence->hosts))
-        event_base_loop(fence->loop, EVLOOP_ONCE);
+    while (!LIST_EMPTY(&fence->hosts) || is_reading_a_manifest(fence))
+        event_base_loop(fence->loop, EVLOOP_ONCE | EVLOOP_NO_EXIT_ON_EMPTY);
     fence_discard_trace(fence);
     if (fence->seats_changed)
         event_free(fence->seats_changed);
@@ -71,6 +92,10 @@ static void fenced_free(struct fenced *fenced)
 {
     while (!LIST_EMPTY(&fenced->supervisors))
         supervisor_end(LIST_FIRST(&fenced->supervisors));
+    if (fenced->reading) {
+        fenced->load = NULL; /* the rest follows when the thread has ended */
+        return;
+    }
     LIST_REMOVE(fenced, link);
     fenced->domain->plugins--;
     budget_refund(domain_budget(fenced->domain), fenced->manifest_size);
@@ -106,28 +131,53 @@ static void fail_load(struct fenced *fenced, int error, const struct complaint *
 static int make_kernels(struct fenced *fenced, struct complaint *why)
 {
     const phl_plugin_def *def = &fenced->descriptor.def;
+    if (!manifest_read(&fenced->descriptor, fenced->manifest, fenced->manifest_size))
+        return complain(why, -EINVAL, "has a host whose description of it is malformed");
     int error = descriptor_check(def, why);
     if (error)
         return error;
 
     error = plugin_init(&fenced->plugin, def, &model, unload_later, why);
-    fenced->domain->name_bytes += fenced->plugin.name_bytes;
     for (size_t i = 0; !error && i < def->kernel_count; i++)
         fenced->plugin.kernels[i].def.state_size = 0; /* the state is in the host */
     return error;
 }
 
-static int take_manifest(struct fenced *fenced, const void *manifest, size_t size,
-                         struct complaint *why)
+static void finish_load(struct fenced *fenced, int error, const struct complaint *why)
 {
-    if (size > MANIFEST_MAX || !budget_charge(domain_budget(fenced->domain), size))
-        return complain(why, -ENOBUFS, "declares more than fits in %s",
-                        limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
-    fenced->manifest = g_memdup2(manifest, size);
-    fenced->manifest_size = size;
-    if (!manifest_read(&fenced->descriptor, manifest, size))
-        return complain(why, -EINVAL, "has a host whose description of it is malformed");
-    return make_kernels(fenced, why);
+    fenced->domain->name_bytes += fenced->plugin.name_bytes;
+    if (!fenced->load) {
+        fenced_free(fenced);
+    } else if (error) {
+        fail_load(fenced, error, why);
+    } else {
+        supervisor_adopt(LIST_FIRST(&fenced->supervisors));
+        fenced->load->finished(fenced->load, &fenced->plugin, 0, NULL);
+    }
+}
+
+static void read_manifest(struct aside *aside)
+{
+    struct manifest_reading *reading = container_of(aside, struct manifest_reading, aside);
+    reading->error = make_kernels(reading->fenced, &reading->why);
+}
+
+static void manifest_was_read(struct aside *aside)
+{
+    g_autofree struct manifest_reading *reading =
+        container_of(aside, struct manifest_reading, aside);
+    reading->fenced->reading = NULL;
+    finish_load(reading->fenced, reading->error, &reading->why);
+}
+
+static bool start_reading(struct fenced *fenced)
+{
+    struct manifest_reading *reading = fenced->reading = g_new0(struct manifest_reading, 1);
+    reading->aside = (struct aside){.run = read_manifest, .done = manifest_was_read};
+    reading->fenced = fenced;
+    if (aside_start(&reading->aside, fenced->fence->loop) < 0)
+        g_clear_pointer(&fenced->reading, g_free);
+    return fenced->reading;
 }
 
 static void first_ready(struct host_keeper *keeper, struct host *host, const void *manifest,
@@ -136,13 +186,16 @@ static void first_ready(struct host_keeper *keeper, struct host *host, const voi
     struct fenced *fenced = container_of(keeper, struct fenced, first_keeper);
     struct complaint why;
     fenced->is_single_threaded = host->is_single_threaded;
-    int error = take_manifest(fenced, manifest, size, &why);
-    if (error) {
-        fail_load(fenced, error, &why);
+    if (size > MANIFEST_MAX || !budget_charge(domain_budget(fenced->domain), size)) {
+        complain(&why, -ENOBUFS, "declares more than fits in %s",
+                 limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
+        fail_load(fenced, -ENOBUFS, &why);
         return;
     }
-    supervisor_adopt(LIST_FIRST(&fenced->supervisors));
-    fenced->load->finished(fenced->load, &fenced->plugin, 0, NULL);
+    fenced->manifest = g_memdup2(manifest, size);
+    fenced->manifest_size = size;
+    if (size <= SMALL_MANIFEST || !start_reading(fenced))
+        finish_load(fenced, make_kernels(fenced, &why), &why);
 }
 
 static void first_died(struct host_keeper *keeper, struct host *host, const struct task_list *jobs)
@@ -215,7 +268,8 @@ static void release_streams(struct fenced *fenced)
     struct host *host;
     fenced->loader = NULL;
     /* One that is about to unload keeps them for its fini hook. */
-    if (atomic_load(&fenced->plugin.module.refs) == 0 || fenced->launcher.logs_output)
+    if (fenced->reading || atomic_load(&fenced->plugin.module.refs) == 0 ||
+        fenced->launcher.logs_output)
         return;
     launcher_log_output(&fenced->launcher);
     LIST_FOREACH (host, &fenced->fence->hosts, link)

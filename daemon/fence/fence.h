@@ -26,7 +26,8 @@ struct fence {
     struct feed *feed; /* that of `default` */
     const struct fence_patience *patience;
     struct store *(*store_of)(struct domain *domain);
-    struct bin *(*bin_of)(struct domain *domain);             /* closes what a host has sent */
+    struct bin *(*bin_of)(struct domain *domain); /* closes what a host has sent */
+    struct loop_share *(*share_of)(struct domain *domain);
     void (*warn)(const char *plugin, const char *format, ...) /* the plugin may be NULL */
         __attribute__((format(printf, 2, 3)));
 
@@ -83,7 +84,10 @@ void fence_release_streams(struct fence *fence, const struct owner *owner);
 /* The same once its last job has ended. The hosts that it had to itself end. */
 void fence_forget_owner(struct fence *fence, const struct owner *owner);
 
-/* Takes in all that hosts have said, ahead of a request that looks at the daemon's state. */
+/*
+ * Takes in what hosts have said, ahead of a request that looks at the daemon's state. It does not
+ * wait for the completions of a large user (core/offload.h), or for the end of a flood of reports.
+ */
 void fence_catch_up(struct fence *fence);
 
 /* Workers have changed their executor. No host begins another step on a core that has. */

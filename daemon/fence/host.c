@@ -1,6 +1,7 @@
 #include "daemon/fence/host.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/core/offload.h"
 #include "daemon/fence/messages.h"
 #include "daemon/host/build.h"
 #include "daemon/inspect/wire.h"
@@ -19,7 +20,8 @@
 
 enum {
     LAST_WAIT_NS = 1000000000, /* for the monitor of a host that is abandoned */
-    MODEST_HOSTS = 8,          /* a user with fewer may have the daemon's last descriptors */
+    LOCK_WAIT_NS = 1000000,
+    MODEST_HOSTS = 8, /* a user with fewer may have the daemon's last descriptors */
 };
 
 static const char garbled[] = "it damaged what it shares with the daemon";
@@ -38,6 +40,16 @@ void host_unref(struct host *host)
     if (host->memory)
         munmap(host->memory, memory_size(host));
     free(host);
+}
+
+bool host_lock_unless_slow(struct host *host)
+{
+    if (pthread_mutex_trylock(&host->mutex) == 0)
+        return true;
+    if (!offload_is_needed(host->domain->uid))
+        return pthread_mutex_lock(&host->mutex) == 0;
+    struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + LOCK_WAIT_NS);
+    return pthread_mutex_timedlock(&host->mutex, &deadline) == 0;
 }
 
 void host_end_process(struct host *host)
@@ -101,7 +113,7 @@ struct fault *host_fault(struct host *host, int state, const Phlwire__Error *err
 static void wait_patiently(struct host *host, uint64_t nanoseconds)
 {
     struct timeval delay = timeval_of(nanoseconds);
-    if (event_add(host->patience, &delay) < 0)
+    if (!host->is_being_buried && event_add(host->patience, &delay) < 0)
         event_active(host->patience, EV_TIMEOUT, 0);
 }
 
@@ -122,11 +134,18 @@ void host_abandon(struct host *host)
         host_hung_up(host);
 }
 
+static void finish_burial(struct host *host);
+
 static void lost_patience(evutil_socket_t fd, short what, void *context)
 {
-    (void)fd, (void)what;
+    (void)fd;
     struct host *host = context;
     char why[128];
+    if (host->is_being_buried) {
+        if (what & EV_READ)
+            finish_burial(host);
+        return;
+    }
     if (host->is_abandoned) {
         host_bury(host);
         return;
@@ -241,12 +260,16 @@ static void settle_jobs(struct host *host, struct task_list *ended)
     }
 }
 
-void host_bury(struct host *host)
+static void retire_jobs(struct work *work)
+{
+    struct host *host = container_of(work, struct host, burial);
+    window_retire(&host->ended);
+    host_unref(host);
+}
+
+static void finish_burial(struct host *host)
 {
     struct fence *fence = host->fence;
-    struct task_list ended = {0};
-    control_drain(host);
-    write_fate(host);
     LIST_REMOVE(host, link);
     fence->host_count--;
     host->domain->hosts--;
@@ -260,13 +283,38 @@ void host_bury(struct host *host)
     }
 
     /* In this order: whoever hears of a failure and tries again gets a new host. */
-    settle_jobs(host, &ended);
     if (host->keeper)
-        host->keeper->died(host->keeper, host, &ended);
+        host->keeper->died(host->keeper, host, &host->ended);
     free_events(host);
-    window_retire(&ended);
-    host_unref(host);
+    host->burial.run = retire_jobs;
+    if (offload_is_needed(host->domain->uid))
+        offload(host->domain->uid, &host->burial);
+    else
+        retire_jobs(&host->burial);
     fence_let_run(fence);
+}
+
+static void settle_offloaded(struct work *work)
+{
+    struct host *host = container_of(work, struct host, burial);
+    settle_jobs(host, &host->ended);
+    event_active(host->patience, EV_READ, 0);
+}
+
+void host_bury(struct host *host)
+{
+    control_drain(host);
+    write_fate(host);
+    host->is_being_buried = true;
+    if (!offload_is_needed(host->domain->uid)) {
+        settle_jobs(host, &host->ended);
+        finish_burial(host);
+        return;
+    }
+    event_del(host->monitor.readable);
+    event_del(host->patience);
+    host->burial.run = settle_offloaded;
+    offload(host->domain->uid, &host->burial);
 }
 
 /* Birth */

@@ -43,6 +43,11 @@ struct host {
     struct control control;
     struct monitor monitor;
 
+    /* For the thread of a large user: see core/offload.h. */
+    atomic_bool is_to_be_collected; /* whoever sets this offloads `collection` */
+    struct work collection, burial;
+    struct task_list ended; /* the jobs that had started when it died */
+
     alignas(64) pthread_mutex_t mutex;
     bool used;       /* a kernel has run in it */
     uint32_t served; /* bytes of messages */
@@ -62,6 +67,7 @@ struct host {
     LIST_ENTRY(host) aside_link; /* for its keeper */
     bool ready;
     bool is_abandoned;
+    bool is_being_buried;
     bool overdue;           /* it was killed for not starting in time */
     int unfit_code;         /* its plugin did not load, or 0 */
     struct complaint unfit; /* and why */
@@ -87,8 +93,11 @@ void host_log_output(struct host *host);
 /* Its socket has ended. */
 void host_hung_up(struct host *host);
 
-/* Its process has gone. This drops its reference to itself. */
+/* Its process has gone. This drops its reference to itself, now or later. */
 void host_bury(struct host *host);
+
+/* Takes the mutex, unless that is a large user's and stays taken for a millisecond. */
+bool host_lock_unless_slow(struct host *host);
 
 void host_note_unfit(struct host *host, const Phlwire__Error *error);
 

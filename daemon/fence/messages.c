@@ -3,6 +3,7 @@
 #include "daemon/core/clock.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/notes.h"
+#include "daemon/core/offload.h"
 #include "daemon/core/timing.h"
 #include "daemon/fence/forward.h"
 #include "daemon/fence/host.h"
@@ -403,6 +404,24 @@ HOT_PATH bool messages_collect(struct host *host)
     bool has_ended = ended.first;
     window_retire(&ended);
     return has_ended;
+}
+
+static void collect_offloaded(struct work *work)
+{
+    struct host *host = container_of(work, struct host, collection);
+    atomic_store(&host->is_to_be_collected, false);
+    messages_collect(host);
+    host_unref(host);
+}
+
+void messages_collect_soon(struct host *host)
+{
+    if (!offload_is_needed(host->domain->uid)) {
+        messages_collect(host);
+    } else if (!atomic_exchange(&host->is_to_be_collected, true)) {
+        host_ref(host)->collection.run = collect_offloaded;
+        offload(host->domain->uid, &host->collection);
+    }
 }
 
 void messages_collect_job(struct job *job)

@@ -9,7 +9,10 @@
  */
 bool messages_collect(struct host *host);
 
-/* The same for a job that a cancel has found ended. It does not wait for the host to say so. */
+/* For the event loop, which leaves that to the thread of a large user. */
+void messages_collect_soon(struct host *host);
+
+/* The same as the first for a job's host. If the job has ended, it does not wait to be told. */
 void messages_collect_job(struct job *job);
 
 /* Serves the messages alone, under the mutex, which it may let go of meanwhile. */

@@ -1,5 +1,6 @@
 #include "daemon/fence/proxy.h"
 
+#include "daemon/core/offload.h"
 #include "daemon/core/token.h"
 #include "daemon/fence/host.h"
 #include "daemon/inspect/wire.h"
@@ -40,21 +41,55 @@ static struct fault *fault_of(struct proxy *proxy, const Phlwire__JobInfo *info)
                       info->error);
 }
 
+/* What a host has said of the outcome. It has a reference to that, and to the fault. */
+struct change {
+    struct work work;
+    struct outcome *outcome;
+    struct fault *fault;
+    bool has_ended;
+    size_t result_size;
+    unsigned char result[PHL_RESULT_MAX];
+};
+
+static void apply(struct work *work)
+{
+    g_autofree struct change *change = container_of(work, struct change, work);
+    if (change->has_ended)
+        outcome_finish(change->outcome, change->fault, change->result, change->result_size);
+    else if (change->fault)
+        outcome_fail(change->outcome, change->fault);
+    fault_unref(change->fault);
+    outcome_unref(change->outcome);
+}
+
+static struct work *change_of(struct proxy *proxy, const Phlwire__JobInfo *info)
+{
+    struct outcome *outcome = &proxy->token.outcome;
+    struct change *change = g_new(struct change, 1);
+    *change = (struct change){
+        .work.run = apply,
+        .outcome = outcome,
+        .fault = fault_of(proxy, info),
+        .has_ended = !info || info->phase == PHLWIRE__JOB_INFO__PHASE__ENDED,
+        .result_size = info && info->result.len <= PHL_RESULT_MAX ? info->result.len : 0,
+    };
+    if (change->result_size > 0)
+        memcpy(change->result, info->result.data, change->result_size);
+    if (change->has_ended)
+        proxy->host = NULL; /* the change has the watcher's reference */
+    else
+        outcome_ref(outcome);
+    return &change->work;
+}
+
 static void changed(struct watcher *watcher, const Phlwire__JobInfo *info)
 {
     struct proxy *proxy = container_of(watcher, struct proxy, watcher);
-    struct outcome *outcome = &proxy->token.outcome;
-    struct fault *fault = fault_of(proxy, info);
-    if (!info || info->phase == PHLWIRE__JOB_INFO__PHASE__ENDED) {
-        bool has_result = info && info->result.len <= PHL_RESULT_MAX;
-        outcome_finish(outcome, fault, has_result ? info->result.data : NULL,
-                       has_result ? info->result.len : 0);
-        proxy->host = NULL;
-        outcome_unref(outcome);
-    } else if (fault) {
-        outcome_fail(outcome, fault);
-    }
-    fault_unref(fault);
+    uint32_t uid = proxy->token.outcome.uid;
+    if (offload_is_needed(uid))
+        offload(uid, change_of(proxy, info));
+    else
+        apply(change_of(proxy, info));
 }
 
 struct outcome *proxy_new(struct host *host, uint64_t serial, const Phlwire__JobInfo *info)
@@ -75,6 +110,6 @@ struct outcome *proxy_new(struct host *host, uint64_t serial, const Phlwire__Job
     outcome_start(outcome);
     if (info->phase != PHLWIRE__JOB_INFO__PHASE__ENDED)
         control_watch(host, serial, &proxy->watcher);
-    changed(&proxy->watcher, info);
+    apply(change_of(proxy, info));
     return outcome;
 }

@@ -2,6 +2,7 @@
 
 #include "daemon/core/clock.h"
 #include "daemon/core/gate.h"
+#include "daemon/core/offload.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +40,38 @@ static struct task_list open_doors(struct host_post *post, struct host *host)
     return waiting;
 }
 
+/* Jobs that have waited for a host, on their way back to the schedulers. */
+struct release {
+    struct work work;
+    struct task_list jobs;
+    int code; /* with which they fail, or 0 */
+    char fate[LIMIT_MESSAGE];
+};
+
+static void run_release(struct work *work)
+{
+    g_autofree struct release *release = container_of(work, struct release, work);
+    for (struct task *task; (task = task_list_take(&release->jobs));) {
+        struct job *job = job_of_task(task);
+        if (release->code)
+            turn_away(job, outcome_error(&job->outcome, release->code,
+                                         "no host for the plugin would start: %s", release->fate));
+        else
+            job_schedule(job);
+    }
+}
+
+static void release_jobs(const struct supervisor *supervisor, struct task_list jobs, int code)
+{
+    struct release *release = g_new(struct release, 1);
+    *release = (struct release){.work.run = run_release, .jobs = jobs, .code = code};
+    g_strlcpy(release->fate, code ? supervisor->fate : "", sizeof release->fate);
+    if (offload_is_needed(supervisor->domain->uid))
+        offload(supervisor->domain->uid, &release->work);
+    else
+        run_release(&release->work);
+}
+
 /* Starting hosts */
 
 /* Unless it has another host that they can wait for. */
@@ -47,12 +80,8 @@ static void turn_all_away(struct supervisor *supervisor, int code)
     for (unsigned i = 0; i < posts_in_use(supervisor); i++)
         if (supervisor->posts[i].host)
             return;
-    struct task_list waiting = open_doors(supervisor->posts, NULL);
     supervisor->barren = 0;
-    for (struct task *task; (task = task_list_take(&waiting));)
-        turn_away(job_of_task(task),
-                  outcome_error(&job_of_task(task)->outcome, code,
-                                "no host for the plugin would start: %s", supervisor->fate));
+    release_jobs(supervisor, open_doors(supervisor->posts, NULL), code);
     defer_run();
     executor_let_run(supervisor->fenced->fence->executor);
 }
@@ -126,9 +155,7 @@ static void host_ready(struct host_keeper *keeper, struct host *host, const void
         host_abandon(host);
         return;
     }
-    struct task_list waiting = open_doors(post, host);
-    for (struct task *task; (task = task_list_take(&waiting));)
-        job_schedule(job_of_task(task));
+    release_jobs(post->supervisor, open_doors(post, host), 0);
 }
 
 void supervisor_adopt(struct supervisor *supervisor)

@@ -34,6 +34,7 @@ struct fenced {
     struct event *unload;
     struct fence_load *load; /* until it has loaded */
     struct host_keeper first_keeper;
+    struct manifest_reading *reading; /* while another thread makes its kernels, or NULL */
     LIST_ENTRY(fenced) link;
 };
 

@@ -3,12 +3,18 @@
 #include "daemon/fence/host.h"
 #include "daemon/fence/messages.h"
 
+enum {
+    CATCH_UP_READS = 64 /* after which further hosts' reports wait for their turn */
+};
+
 void fence_catch_up(struct fence *fence)
 {
     struct host *host;
+    unsigned reads = 0;
     LIST_FOREACH (host, &fence->hosts, link) {
-        control_catch_up(host);
-        messages_collect(host);
+        if (reads < CATCH_UP_READS)
+            reads += control_catch_up(host);
+        messages_collect_soon(host);
     }
     if (fence->host_count > 0) {
         defer_run();
@@ -167,7 +173,10 @@ bool fence_visit_steps(struct fence *fence,
     struct host *host;
     bool is_lent = false;
     LIST_FOREACH (host, &fence->hosts, link) {
-        host_lock(host);
+        if (!host_lock_unless_slow(host)) {
+            is_lent = true;
+            continue;
+        }
         for (unsigned i = 0; host->plugin && i < host->thread_count; i++) {
             struct lent_thread *thread = &host->loans.threads[i];
             if (thread->state <= THREAD_FREE)

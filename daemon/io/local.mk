@@ -26,6 +26,8 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/io.h \
 	daemon/io/landing.c \
 	daemon/io/landing.h \
+	daemon/io/loop_share.c \
+	daemon/io/loop_share.h \
 	daemon/io/move.h \
 	daemon/io/nature.c \
 	daemon/io/nature.h \

@@ -1,10 +1,12 @@
 /*
  * A wait is taken down on the event loop, once, by whatever settled it: its own event, or a cancel
- * from any thread, which makes `canceled` active. The loop holds no reference meanwhile.
+ * from any thread, which makes `canceled` active. So does the thread that finishes it for a large
+ * user. The loop holds no reference meanwhile.
  */
 #include "daemon/io/wait.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/core/offload.h"
 
 #include <phalanstery/inspect.h>
 #include <phalanstery/io.h>
@@ -16,7 +18,9 @@ struct wait {
     struct io *io;
     struct file *file; /* or NULL; it stays open until its event has gone */
     struct event *event, *canceled;
-    atomic_int keepers; /* two: the event loop, and all references together */
+    atomic_int keepers; /* the event loop, all references together, and `finishing` */
+    uint32_t events;    /* that have come, for that */
+    struct work finishing;
     char words[48];
 };
 
@@ -49,12 +53,28 @@ static void finish(struct wait *wait, uint64_t events)
         take_down(wait);
 }
 
+static void finish_offloaded(struct work *work)
+{
+    struct wait *wait = container_of(work, struct wait, finishing);
+    uint64_t events = wait->events;
+    if (outcome_finish(&wait->token.outcome, NULL, &events, events ? sizeof events : 0))
+        event_active(wait->canceled, EV_READ, 0);
+    stop_keeping(wait);
+}
+
 static void fired(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     struct wait *wait = context;
     struct io *io = wait->io;
-    finish(wait, (what & EV_READ ? PHL_READABLE : 0) | (what & EV_WRITE ? PHL_WRITABLE : 0));
+    wait->events = (what & EV_READ ? PHL_READABLE : 0) | (what & EV_WRITE ? PHL_WRITABLE : 0);
+    if (offload_is_needed(wait->token.outcome.uid)) {
+        atomic_fetch_add(&wait->keepers, 1);
+        wait->finishing.run = finish_offloaded;
+        offload(wait->token.outcome.uid, &wait->finishing);
+        return;
+    }
+    finish(wait, wait->events);
     io_let_run(io);
 }
 

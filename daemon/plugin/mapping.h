@@ -12,7 +12,7 @@
 
 struct mapping;
 
-/* On the event loop. The caller keeps the file. `path` is absolute or empty. 0 or -errno. */
+/* For the loader. The caller keeps the file. `path` is absolute or empty. 0 or -errno. */
 int mapping_open(int file, const char *path, struct mapping **opened, struct complaint *why);
 
 /* For dlsym(). */

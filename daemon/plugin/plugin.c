@@ -20,16 +20,20 @@ static const char *lasting_name(struct plugin *plugin, const char *kernel)
     enum {
         NODE_SIZE = 48
     };
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static void *names;
     char *name;
     if (asprintf(&name, "%s.%s", plugin->name, kernel) < 0)
         return NULL;
+    pthread_mutex_lock(&mutex);
     char **entry = tsearch(name, &names, compare_names);
-    if (!entry || *entry != name)
+    const char *kept = entry ? *entry : NULL;
+    pthread_mutex_unlock(&mutex);
+    if (kept != name)
         free(name);
     else
         plugin->name_bytes += NODE_SIZE + strlen(name);
-    return entry ? *entry : NULL;
+    return kept;
 }
 
 void plugin_init_in(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,

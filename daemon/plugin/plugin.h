@@ -1,6 +1,6 @@
 /*
  * One loaded version of a plugin, trusted or fenced. Shelves, kernel handles and clients' jobs hold
- * references to its module, and it unloads after the last. Only the event loop loads.
+ * references to its module, and it unloads after the last.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "daemon/plugin/trusted.h"
 
+#include "daemon/core/offload.h"
 #include "daemon/kernels/std.h"
 #include "daemon/plugin/api.h"
 #include "daemon/plugin/mapping.h"
@@ -28,6 +29,8 @@ static void trusted_free(struct trusted *trusted)
 static void unload(struct work *work)
 {
     struct trusted *trusted = container_of(work, struct trusted, plugin.module.unload);
+    if (offload_to_loader(work))
+        return;
     struct context before = context_current();
     context_restore(mapping_context(trusted->mapping));
     if (trusted->descriptor.def.fini)

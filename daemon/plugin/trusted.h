@@ -1,4 +1,7 @@
-/* Plugins that run in the daemon. They unload on whichever thread drops the last reference. */
+/*
+ * Plugins that run in the daemon. One thread at a time loads them. They unload on whichever thread
+ * drops the last reference, except that the event loop leaves this to the loader.
+ */
 #pragma once
 
 #include "daemon/plugin/plugin.h"

@@ -12,13 +12,20 @@ static struct refusal out_of_memory(struct session *session)
     return REFUSED_FOR_MEMORY;
 }
 
-/* What is refused still takes its place in line, so a client that goes on regardless must stop. */
-COLD_PATH static void end_if_overrun(struct session *session)
+COLD_PATH void admit_end_if_overrun(struct session *session)
 {
     enum limit limit;
     if (domain_is_overrun(session->owner.domain, &limit))
         channel_fail(&session->channel, -ENOBUFS, "it went on submitting far past %s",
                      limit_words(limit, limit_of(limit)));
+}
+
+COLD_PATH static void check_refused(struct session *session, const struct job *job)
+{
+    if (job_lacks_a_write(job))
+        channel_fail(&session->channel, -E2BIG, "a job has a write past the limit of %d parts",
+                     JOB_PARTS_MAX);
+    admit_end_if_overrun(session);
 }
 
 static struct refusal reserve_optional(struct handles *handles, uint64_t bits)
@@ -38,7 +45,7 @@ static void launch(struct session *session, struct job *job, uint64_t handle)
     if (handle)
         handles_put_outcome(&session->handles, handle, HANDLE_OUTCOME, outcome_ref(&job->outcome));
     if (unlikely(outcome_state(&job->outcome) != PHL_PENDING))
-        end_if_overrun(session);
+        check_refused(session, job);
     job_launch(job);
 }
 
@@ -115,7 +122,7 @@ OWN_PATH struct refusal admit_acquire(struct session *session, uint64_t value, u
     handles_put_outcome(handles, buffer, HANDLE_BUFFER, &hold->token.outcome);
     handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &hold->token.outcome);
     if (budget_is_overdrawn(handles->budget))
-        end_if_overrun(session);
+        admit_end_if_overrun(session);
     return ACCEPTED;
 }
 

@@ -23,5 +23,8 @@ struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t m
 struct refusal admit_release(struct session *session, uint64_t bits, bool used,
                              const Phlwire__Error *error);
 
+/* What is refused still takes its place in line, so a client that goes on regardless must stop. */
+void admit_end_if_overrun(struct session *session);
+
 /* An error that a client reports, beginning at that outcome. */
 struct fault *client_error(const struct outcome *origin, const Phlwire__Error *error);

@@ -1,8 +1,9 @@
 #include "daemon/server/call.h"
 
 #include "daemon/core/registry.h"
+#include "daemon/server/admit.h"
 #include "daemon/server/inquiry.h"
-#include "daemon/server/ring.h"
+#include "daemon/server/offloading.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,69 +11,76 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define LOCKED(body, handler) [PHLWIRE__REQUEST__BODY_##body] = {handler, true}
-#define UNLOCKED(body, handler) [PHLWIRE__REQUEST__BODY_##body] = {handler, false}
+enum {
+    LOCKED = 1 << 0,     /* its handler runs under the domain's lock */
+    TAKES_LOCK = 1 << 1, /* or takes that itself, so that workers go on admitting */
+    ANY_THREAD = 1 << 2, /* its handler uses nothing of the event loop's */
+    ANY_USER = 1 << 3,   /* it may reach the outcomes of another user */
+    UNLOADS = 1 << 4,    /* its reply waits for the trusted plugins that it lets go of */
+};
 
-/* Those that may take long take the domain's lock themselves, so that workers go on admitting. */
+#define ROUTE(body, ...) [PHLWIRE__REQUEST__BODY_##body] = {.handler = __VA_ARGS__}
+
 static const struct route {
     call_handler *handler;
-    bool locked;
+    unsigned flags;
+    call_handler *first; /* or NULL: a part for any thread, which comes before the handler */
 } routes[] = {
-    UNLOCKED(HELLO, call_hello),
-    UNLOCKED(FLUSH, call_flush),
-    UNLOCKED(DOORBELL, call_doorbell),
-    UNLOCKED(AWAIT, call_await),
-    UNLOCKED(TAKE_ERROR, call_take_error),
-    LOCKED(RELEASE, call_release),
-    LOCKED(SUBMIT, call_submit),
-    LOCKED(ACQUIRE, call_acquire),
-    LOCKED(VIGIL, call_vigil),
-    UNLOCKED(PLUGIN_LOAD, call_plugin_load),
-    UNLOCKED(PLUGIN_UNLOAD, call_plugin_unload),
-    LOCKED(KERNEL_FIND, call_kernel_find),
-    UNLOCKED(CANCEL, call_cancel),
-    LOCKED(EXTERNAL_NEW, call_external_new),
-    LOCKED(COMPLETE, call_complete),
-    LOCKED(COMBINE, call_combine),
-    LOCKED(OUTCOME_ID, call_outcome_id),
-    LOCKED(OUTCOME_OPEN, call_outcome_open),
-    LOCKED(OUTCOME_STATE, call_outcome_state),
-    UNLOCKED(FORGET, call_forget),
-    LOCKED(SEEN, call_seen),
-    UNLOCKED(VALUE_NEW, call_value_new),
-    LOCKED(VALUE_OPEN, call_value_open),
-    LOCKED(VALUE_UNLINK, call_value_unlink),
-    LOCKED(VALUE_COPY, call_value_copy),
-    LOCKED(VALUE_ASSIGN, call_value_assign),
-    LOCKED(VALUE_ALIAS, call_value_alias),
-    LOCKED(VALUE_PARTITION, call_value_partition),
-    LOCKED(VALUE_MERGE, call_value_merge),
-    LOCKED(PUBLISH, call_publish),
-    LOCKED(WATCH, call_watch),
-    UNLOCKED(BUFFER_RESIZE, call_buffer_resize),
-    UNLOCKED(BUFFER_READ, call_buffer_read),
-    UNLOCKED(BUFFER_WRITE, call_buffer_write),
-    LOCKED(TIMER, call_timer),
-    UNLOCKED(FILE_FROM, call_file_from),
-    LOCKED(READY, call_ready),
-    UNLOCKED(STATUS, call_status),
-    UNLOCKED(LIMITS, call_limits),
-    UNLOCKED(JOB_INFO, call_job_info),
-    UNLOCKED(JOBS_LIST, call_jobs_list),
-    UNLOCKED(WORKERS, call_workers),
-    UNLOCKED(SESSIONS, call_sessions),
-    UNLOCKED(PLUGINS, call_plugins),
-    UNLOCKED(KERNELS, call_kernels),
-    LOCKED(VALUE_INFO, call_value_info),
-    LOCKED(VALUES_LIST, call_values_list),
-    UNLOCKED(EXECUTORS, call_executors),
-    UNLOCKED(EXECUTOR_CREATE, call_executor_create),
-    UNLOCKED(EXECUTOR_DESTROY, call_executor_destroy),
-    UNLOCKED(PAUSE, call_pause),
-    UNLOCKED(RESUME, call_resume),
-    UNLOCKED(TRACE_START, call_trace_start),
-    UNLOCKED(TRACE_READ, call_trace_read),
-    UNLOCKED(TRACE_STOP, call_trace_stop),
+    ROUTE(HELLO, call_hello, 0),
+    ROUTE(FLUSH, call_flush, 0),
+    ROUTE(DOORBELL, call_doorbell, 0),
+    ROUTE(AWAIT, call_await, 0),
+    ROUTE(TAKE_ERROR, call_take_error, ANY_THREAD),
+    ROUTE(RELEASE, call_release, LOCKED | ANY_THREAD | UNLOADS),
+    ROUTE(SUBMIT, call_submit, LOCKED | ANY_THREAD),
+    ROUTE(ACQUIRE, call_acquire, LOCKED | ANY_THREAD),
+    ROUTE(VIGIL, call_vigil, LOCKED),
+    ROUTE(PLUGIN_LOAD, call_plugin_load, 0),
+    ROUTE(PLUGIN_UNLOAD, call_plugin_unload, UNLOADS),
+    ROUTE(KERNEL_FIND, call_kernel_find, LOCKED),
+    ROUTE(CANCEL, call_cancel, ANY_USER, call_cancel_first),
+    ROUTE(EXTERNAL_NEW, call_external_new, LOCKED | ANY_THREAD),
+    ROUTE(COMPLETE, call_complete, LOCKED | ANY_THREAD),
+    ROUTE(COMBINE, call_combine, LOCKED | ANY_THREAD),
+    ROUTE(OUTCOME_ID, call_outcome_id, LOCKED | ANY_THREAD),
+    ROUTE(OUTCOME_OPEN, call_outcome_open, LOCKED | ANY_USER, call_outcome_open_first),
+    ROUTE(OUTCOME_STATE, call_outcome_state, LOCKED | ANY_THREAD),
+    ROUTE(FORGET, call_forget, ANY_THREAD | ANY_USER),
+    ROUTE(SEEN, call_seen, LOCKED | ANY_THREAD),
+    ROUTE(VALUE_NEW, call_value_new, TAKES_LOCK),
+    ROUTE(VALUE_OPEN, call_value_open, LOCKED | ANY_THREAD),
+    ROUTE(VALUE_UNLINK, call_value_unlink, LOCKED | ANY_THREAD),
+    ROUTE(VALUE_COPY, call_value_copy, LOCKED | ANY_THREAD),
+    ROUTE(VALUE_ASSIGN, call_value_assign, LOCKED | ANY_THREAD),
+    ROUTE(VALUE_ALIAS, call_value_alias, LOCKED | ANY_THREAD),
+    ROUTE(VALUE_PARTITION, call_value_partition, LOCKED | ANY_THREAD),
+    ROUTE(VALUE_MERGE, call_value_merge, LOCKED | ANY_THREAD),
+    ROUTE(PUBLISH, call_publish, LOCKED | ANY_THREAD),
+    ROUTE(WATCH, call_watch, LOCKED | ANY_THREAD),
+    ROUTE(BUFFER_RESIZE, call_buffer_resize, TAKES_LOCK),
+    ROUTE(BUFFER_READ, call_buffer_read, ANY_THREAD),
+    ROUTE(BUFFER_WRITE, call_buffer_write, ANY_THREAD),
+    ROUTE(TIMER, call_timer, LOCKED | ANY_THREAD),
+    ROUTE(FILE_FROM, call_file_from, 0),
+    ROUTE(READY, call_ready, LOCKED),
+    ROUTE(STATUS, call_status, 0),
+    ROUTE(LIMITS, call_limits, TAKES_LOCK),
+    ROUTE(JOB_INFO, call_job_info, ANY_USER, call_job_info_first),
+    ROUTE(JOBS_LIST, call_jobs_list, 0),
+    ROUTE(WORKERS, call_workers, 0),
+    ROUTE(SESSIONS, call_sessions, 0),
+    ROUTE(PLUGINS, call_plugins, 0),
+    ROUTE(KERNELS, call_kernels, 0),
+    ROUTE(VALUE_INFO, call_value_info, LOCKED | ANY_THREAD),
+    ROUTE(VALUES_LIST, call_values_list, LOCKED | ANY_THREAD),
+    ROUTE(EXECUTORS, call_executors, 0),
+    ROUTE(EXECUTOR_CREATE, call_executor_create, 0),
+    ROUTE(EXECUTOR_DESTROY, call_executor_destroy, 0),
+    ROUTE(PAUSE, call_pause, 0),
+    ROUTE(RESUME, call_resume, ANY_USER, call_resume_first),
+    ROUTE(TRACE_START, call_trace_start, 0),
+    ROUTE(TRACE_READ, call_trace_read, 0),
+    ROUTE(TRACE_STOP, call_trace_stop, 0),
 };
 
 int call_fail(struct call *call, int code, const char *format, ...)
@@ -150,33 +158,45 @@ bool call_may_see(const struct call *call, uint32_t uid)
     return uid == call->session->owner.domain->uid || call_is_privileged(call);
 }
 
-struct outcome *call_find_id(struct call *call, phl_id id)
+int call_find_id(struct call *call, phl_id id)
 {
     struct outcome *outcome = registry_find(id);
-    if (outcome && call_may_see(call, outcome->uid))
-        return outcome;
+    if (outcome && call_may_see(call, outcome->uid)) {
+        call->outcome = outcome;
+        return 0;
+    }
     outcome_unref(outcome);
-    call_fail(call, -ENOENT, "there is no job or outcome with the id %016" PRIx64, id);
-    return NULL;
+    return call_fail(call, -ENOENT, "there is no job or outcome with the id %016" PRIx64, id);
 }
 
-static int route(struct call *call)
+static int unknown(struct call *call)
+{
+    return call_fail(call, -ENOSYS, "this daemon does not know that request");
+}
+
+static const struct route *route_of(const Phlwire__Request *request)
+{
+    static const struct route nowhere = {unknown, 0, NULL};
+    size_t body = request->body_case;
+    return body < sizeof routes / sizeof *routes && routes[body].handler ? &routes[body] : &nowhere;
+}
+
+static int handle(struct call *call, const struct route *route)
 {
     struct session *session = call->session;
-    size_t body = call->request->body_case;
-    if (body >= sizeof routes / sizeof *routes || !routes[body].handler)
-        return call_fail(call, -ENOSYS, "this daemon does not know that request");
-    if (!routes[body].locked) {
-        int error = routes[body].handler(call);
+    if (!(route->flags & LOCKED)) {
+        int error = route->handler(call);
         defer_run();
         return error;
     }
     session_lock(session);
     handles_begin_request(call->handles);
     uint64_t submitted = atomic_load_explicit(&session->owner.submitted, memory_order_relaxed);
-    int error = routes[body].handler(call);
-    if (body != PHLWIRE__REQUEST__BODY_SUBMIT)
+    int error = route->handler(call);
+    if (call->request->body_case != PHLWIRE__REQUEST__BODY_SUBMIT)
         call->reply.new_jobs = (uint32_t)(atomic_load(&session->owner.submitted) - submitted);
+    if (call->reply.new_jobs > 0)
+        admit_end_if_overrun(session);
     session_unlock(session);
     return error;
 }
@@ -215,17 +235,42 @@ static void finish(struct call *call)
     inquiry_clear(call);
     arena_clear(&call->arena);
     fault_unref(call->fault);
+    outcome_unref(call->outcome);
+    defer_run();
     if (call->own_fd >= 0)
         close(call->own_fd);
     free(call);
 }
 
-void call_resume_and_finish(struct call *call)
+static void finish_and_resume(struct errand *errand)
 {
+    struct call *call = container_of(errand, struct call, errand);
     struct session *session = call->session;
     finish(call);
     if (session)
         session_resume(session);
+}
+
+void call_answered(struct call *call)
+{
+    if (--call->questions > 0)
+        return;
+    if (call->session && call->then)
+        session_await_lock(call->session, finish_and_resume);
+    else
+        finish_and_resume(&call->errand);
+}
+
+static void unloaded(struct workqueue_item *item)
+{
+    call_answered(container_of(item, struct call, unloading));
+}
+
+void call_await_unloads(struct call *call)
+{
+    call->questions++;
+    call->unloading = (struct workqueue_item){.done = unloaded};
+    workqueue_add(&call->session->server->loader, &call->unloading);
 }
 
 static void abandon(struct errand *errand)
@@ -233,20 +278,24 @@ static void abandon(struct errand *errand)
     container_of(errand, struct call, errand)->session = NULL;
 }
 
-void call_serve(struct session *session, const Phlwire__Request *request)
+bool call_needs_thread(struct session *session, const Phlwire__Request *request)
+{
+    unsigned flags = route_of(request)->flags;
+    if (flags & ANY_USER)
+        return any_user_is_large(session->server);
+    return (flags & (LOCKED | TAKES_LOCK | ANY_THREAD)) && user_is_large(session->user);
+}
+
+struct call *call_begin(struct session *session, const Phlwire__Request *request)
 {
     if (!session->greeted && request->body_case != PHLWIRE__REQUEST__BODY_HELLO) {
         channel_fail(&session->channel, -EPROTO, "the first request must be a Hello");
-        return;
+        return NULL;
     }
-    ring_admit_until(session, request->ring_position);
-    if (channel_is_silent(&session->channel))
-        return;
-
     struct call *call = malloc(sizeof *call);
     if (!call) {
         channel_fail(&session->channel, -ENOMEM, "the daemon is out of memory");
-        return;
+        return NULL;
     }
     *call = (struct call){
         .session = session,
@@ -257,8 +306,36 @@ void call_serve(struct session *session, const Phlwire__Request *request)
         .serial = request->serial,
         .own_fd = -1,
     };
-    call->code = route(call);
+    const struct route *route = route_of(request);
+    if (route->first) {
+        call->code = route->first(call);
+        defer_run();
+    }
+    return call;
+}
+
+bool call_finish_early(struct call *call)
+{
+    const struct route *route = route_of(call->request);
+    if (!(route->flags & ANY_THREAD))
+        return false;
+    call->code = handle(call, route);
+    finish(call);
+    return true;
+}
+
+void call_end(struct call *call)
+{
+    struct session *session = call->session;
+    const struct route *route = route_of(call->request);
+    uint64_t unloads = session->server->unloads;
+    if (!call->code)
+        call->code = handle(call, route);
     call->request = NULL;
+    session->has_unloaded |= (route->flags & UNLOADS) && session->server->unloads != unloads;
+    if (session->has_unloaded && !session->errand && call->questions == 0)
+        call_await_unloads(call);
+    session->has_unloaded = false;
     if (call->questions > 0)
         session_pause(session, &call->errand);
     else

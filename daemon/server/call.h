@@ -1,4 +1,4 @@
-/* One request from a socket, on the event loop, and the reply that is being made for it. */
+/* One request from a socket, and the reply that is being made for it. */
 #pragma once
 
 #include "daemon/core/limits.h"
@@ -6,17 +6,20 @@
 #include "daemon/server/session.h"
 
 struct call {
-    struct session *session; /* NULL if it has closed while the call waited for hosts */
+    struct session *session; /* NULL if it has closed while the call waited */
     struct handles *handles;
     const Phlwire__Request *request;
     Phlwire__Reply reply;
     bool answered_later;
+    struct outcome *outcome; /* that it is about, with a reference; or NULL */
 
-    /* For one that waits for hosts: see inquiry.h. */
+    /* For one that waits for hosts (inquiry.h) or for the loader. */
     struct errand errand;
+    struct workqueue_item unloading;
     struct inquiry *inquiries;
     size_t questions; /* that have no answer yet */
     uint64_t serial;
+    uint64_t handle;                /* for `then` to fill */
     int code;                       /* what its handler has returned */
     int (*then)(struct call *call); /* or NULL: returns the code, once all have answered */
 
@@ -35,10 +38,23 @@ struct call {
     int own_fd; /* or -1 */
 };
 
-void call_serve(struct session *session, const Phlwire__Request *request);
+/* Whether serving it could hold up the event loop. */
+bool call_needs_thread(struct session *session, const Phlwire__Request *request);
 
-/* For one whose last question has been answered. Frees it. */
-void call_resume_and_finish(struct call *call);
+/* On the event loop or the user's thread. NULL if that has ended the session. */
+struct call *call_begin(struct session *session, const Phlwire__Request *request);
+
+/* On the user's thread: serves, answers and frees it, unless it needs the event loop. */
+bool call_finish_early(struct call *call);
+
+/* On the event loop: does the same, or pauses the session until its questions are answered. */
+void call_end(struct call *call);
+
+/* Counts one of those. The last one frees the call. */
+void call_answered(struct call *call);
+
+/* Adds one, which is answered when the loader has unloaded all that was left to it. */
+void call_await_unloads(struct call *call);
 
 /* Sends the reply, a bare one, to a request that was `answered_later`. */
 void call_answer_late(struct session *session, uint64_t serial, int code, const char *message);
@@ -91,11 +107,11 @@ int call_needs_privilege(struct call *call, const char *deed);
 /* Whether the client may see what belongs to that user. */
 bool call_may_see(const struct call *call, uint32_t uid);
 
-/* A new reference to the outcome with that id, if the client may see it. Else it fails the call. */
-struct outcome *call_find_id(struct call *call, phl_id id);
+/* Sets the call's outcome to that with the id, if the client may see it. Else it fails the call. */
+int call_find_id(struct call *call, phl_id id);
 
 /*
- * A handler returns 0 or a negative errno, which it has described. call.c says which hold the lock.
+ * A handler returns 0 or a negative errno, which it has described. call.c says where each runs.
  */
 typedef int call_handler(struct call *call);
 
@@ -110,8 +126,8 @@ call_handler call_plugin_load, call_plugin_unload, call_kernel_find;
 call_handler call_plugins, call_kernels, call_value_info, call_values_list;
 
 /* call_outcome.c */
-call_handler call_cancel, call_complete, call_outcome_id, call_outcome_open, call_outcome_state,
-    call_forget, call_seen;
+call_handler call_cancel_first, call_cancel, call_complete, call_outcome_id,
+    call_outcome_open_first, call_outcome_open, call_outcome_state, call_forget, call_seen;
 
 /* call_value.c */
 call_handler call_value_new, call_value_open, call_value_unlink, call_value_copy, call_value_assign,
@@ -125,13 +141,13 @@ void call_reply_view(struct call *call, const struct hold *hold);
 call_handler call_timer, call_file_from, call_ready;
 
 /* call_daemon.c */
-call_handler call_status, call_limits, call_sessions, call_pause, call_resume;
+call_handler call_status, call_limits, call_sessions, call_pause, call_resume_first, call_resume;
 
 /* call_executor.c */
 call_handler call_executor_create, call_executor_destroy, call_executors, call_workers;
 
 /* call_jobs.c */
-call_handler call_job_info, call_jobs_list;
+call_handler call_job_info_first, call_job_info, call_jobs_list;
 
 /* call_trace.c */
 call_handler call_trace_start, call_trace_read, call_trace_stop;

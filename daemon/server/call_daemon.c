@@ -139,13 +139,18 @@ int call_pause(struct call *call)
     return error;
 }
 
-int call_resume(struct call *call)
+int call_resume_first(struct call *call)
 {
     int error = call_needs_privilege(call, "resume it");
     if (!error)
         call->reply.number = pause_end();
+    return error;
+}
+
+int call_resume(struct call *call)
+{
     fence_tell_pause(&call->session->server->fence);
     defer_run();
     executor_let_run(call->session->server->executor);
-    return error;
+    return 0;
 }

@@ -14,12 +14,16 @@ struct opening {
     struct file *file;
     struct session *session;
     uint64_t serial, handle;
+    struct refusal refusal;
+    char why[LIMIT_MESSAGE];
 };
 
-static void opened(struct file_opening *base, struct file *file, struct refusal refusal)
+static void put_file(struct errand *errand)
 {
-    struct opening *opening = container_of(base, struct opening, base);
+    struct opening *opening = container_of(errand, struct opening, errand);
     struct session *session = opening->session;
+    struct file *file = opening->file;
+    struct refusal refusal = opening->refusal;
     session_lock(session);
     handles_begin_request(&session->handles);
     if (file)
@@ -32,6 +36,15 @@ static void opened(struct file_opening *base, struct file *file, struct refusal 
     call_answer_late(session, opening->serial, refusal.code, refusal.why);
     session_resume(session);
     free(opening);
+}
+
+static void opened(struct file_opening *base, struct file *file, struct refusal refusal)
+{
+    struct opening *opening = container_of(base, struct opening, base);
+    opening->file = file;
+    g_strlcpy(opening->why, refusal.code ? refusal.why : "", sizeof opening->why);
+    opening->refusal = (struct refusal){refusal.code, opening->why};
+    session_await_lock(opening->session, put_file);
 }
 
 static void abandon_opening(struct errand *errand)

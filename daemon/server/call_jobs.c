@@ -4,6 +4,7 @@
 #include "daemon/core/registry.h"
 #include "daemon/core/slab.h"
 #include "daemon/fence/host.h"
+#include "daemon/fence/messages.h"
 #include "daemon/fence/proxy.h"
 #include "daemon/server/inquiry.h"
 #include "daemon/server/page.h"
@@ -33,11 +34,19 @@ static void found_in_host(struct call *call, struct host *host, Phlwire__HostRep
     call->code = 0;
 }
 
+/* If it finds nothing, a host still may. */
+int call_job_info_first(struct call *call)
+{
+    if (call_find_id(call, call->request->job_info->id) == 0 && call->outcome->type == &job_type)
+        messages_collect_job(job_of(call->outcome)); /* fence_catch_up() may not wait for this */
+    return 0;
+}
+
 int call_job_info(struct call *call)
 {
     phl_id id = call->request->job_info->id;
     fence_catch_up(&call->session->server->fence);
-    struct outcome *outcome = call_find_id(call, id);
+    struct outcome *outcome = call->outcome;
     if (!outcome || is_proxy(outcome))
         inquiry_ask_all(call, HOST_COMMAND(FIND, .id = id), found_in_host, NULL);
     if (!outcome)
@@ -45,7 +54,6 @@ int call_job_info(struct call *call)
     struct page page;
     if (page_init(&page, call, 0))
         page_add(&page, outcome, DETAIL_LOG);
-    outcome_unref(outcome);
     page_ask_hosts(&page, DETAIL_LOG);
     reply_with_jobs(call, page.infos, page.count);
     return 0;

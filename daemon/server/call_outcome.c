@@ -30,38 +30,38 @@ static void await_retirement(struct outcome *outcome)
     worker_pause();
 }
 
-static int cancel(struct call *call, struct outcome *outcome, bool by_force)
+int call_cancel_first(struct call *call)
 {
-    struct host *host = proxy_host(outcome);
-    if (host) {
-        call->reply.number =
-            outcome_state(outcome) == PHL_PENDING ? PHL_AFTER_START : PHL_AFTER_END;
-        inquiry_ask(call, host, HOST_COMMAND(CANCEL, .id = outcome->id, .flag = by_force),
-                    canceled_in_host, NULL);
+    session_lock(call->session);
+    struct outcome *outcome = handles_outcome(call->handles, call->request->cancel->handle);
+    call->outcome = outcome ? outcome_ref(outcome) : NULL;
+    session_unlock(call->session);
+    if (!outcome)
+        return call_stale(call, "outcome");
+    if (is_proxy(outcome))
         return 0;
-    }
     call->reply.number = (uint64_t)outcome_cancel(outcome, "canceled by a client");
     defer_run();
-    if (outcome->type != &job_type)
-        return 0;
-    if (outcome_state(outcome) == PHL_PENDING)
+    if (outcome->type == &job_type && outcome_state(outcome) == PHL_PENDING)
         await_retirement(outcome);
-    if (by_force && grace_begin(&call->session->server->fence, job_of(outcome)) < 0)
-        return call_check(call, REFUSED_FOR_MEMORY);
     return 0;
 }
 
 int call_cancel(struct call *call)
 {
-    session_lock(call->session);
-    struct outcome *outcome = handles_outcome(call->handles, call->request->cancel->handle);
-    if (outcome)
-        outcome_ref(outcome);
-    session_unlock(call->session);
-    int error =
-        outcome ? cancel(call, outcome, call->request->cancel->force) : call_stale(call, "outcome");
-    outcome_unref(outcome);
-    return error;
+    struct outcome *outcome = call->outcome;
+    bool by_force = call->request->cancel->force;
+    struct host *host = proxy_host(outcome);
+    if (is_proxy(outcome))
+        call->reply.number =
+            outcome_state(outcome) == PHL_PENDING ? PHL_AFTER_START : PHL_AFTER_END;
+    if (host)
+        inquiry_ask(call, host, HOST_COMMAND(CANCEL, .id = outcome->id, .flag = by_force),
+                    canceled_in_host, NULL);
+    else if (by_force && outcome->type == &job_type &&
+             grace_begin(&call->session->server->fence, job_of(outcome)) < 0)
+        return call_check(call, REFUSED_FOR_MEMORY);
+    return 0;
 }
 
 int call_complete(struct call *call)
@@ -99,23 +99,34 @@ int call_outcome_id(struct call *call)
     return 0;
 }
 
-static void opened_in_host(struct call *call, struct host *host, Phlwire__HostReport *answer,
-                           void *context)
+static int put_proxy(struct call *call)
 {
-    const Phlwire__Identified *open = context;
-    const Phlwire__JobInfo *info =
-        answer && answer->jobs && answer->jobs->n_jobs == 1 ? answer->jobs->jobs[0] : NULL;
-    if (!info || info->id != open->id || call->code != -ENOENT)
-        return;
-    struct outcome *proxy = proxy_new(host, answer->serial, info);
     session_lock(call->session);
     handles_begin_request(call->handles);
-    call->code = call_check(call, handles_reserve(call->handles, open->handle));
-    if (call->code)
-        outcome_unref(proxy);
-    else
-        call->code = call_put_outcome(call, open->handle, HANDLE_OUTCOME, proxy);
+    int error = call_check(call, handles_reserve(call->handles, call->handle));
+    if (!error)
+        error =
+            call_put_outcome(call, call->handle, HANDLE_OUTCOME, g_steal_pointer(&call->outcome));
     session_unlock(call->session);
+    return error;
+}
+
+static void opened_in_host(struct call *call, struct host *host, Phlwire__HostReport *answer,
+                           void *id)
+{
+    const Phlwire__JobInfo *info =
+        answer && answer->jobs && answer->jobs->n_jobs == 1 ? answer->jobs->jobs[0] : NULL;
+    if (!info || info->id != *(phl_id *)id || call->then)
+        return;
+    call->outcome = proxy_new(host, answer->serial, info);
+    call->then = put_proxy;
+}
+
+/* If it finds nothing, a host still may. */
+int call_outcome_open_first(struct call *call)
+{
+    call_find_id(call, call->request->outcome_open->id);
+    return 0;
 }
 
 int call_outcome_open(struct call *call)
@@ -124,13 +135,14 @@ int call_outcome_open(struct call *call)
     int error = call_check(call, handles_reserve(call->handles, open->handle));
     if (error)
         return error;
-    struct outcome *outcome = call_find_id(call, open->id);
-    if (outcome)
-        return call_put_outcome(call, open->handle, HANDLE_OUTCOME, outcome);
-    Phlwire__Identified *copy = call_alloc(call, sizeof *copy);
-    if (copy) {
-        *copy = *open;
-        inquiry_ask_all(call, HOST_COMMAND(WATCH, .id = open->id), opened_in_host, copy);
+    if (call->outcome)
+        return call_put_outcome(call, open->handle, HANDLE_OUTCOME,
+                                g_steal_pointer(&call->outcome));
+    phl_id *id = call_alloc(call, sizeof *id);
+    if (id) {
+        *id = open->id;
+        call->handle = open->handle;
+        inquiry_ask_all(call, HOST_COMMAND(WATCH, .id = open->id), opened_in_host, id);
     }
     return -ENOENT;
 }
@@ -156,19 +168,11 @@ int call_outcome_state(struct call *call)
 
 int call_forget(struct call *call)
 {
-    struct outcome *outcome = call_find_id(call, call->request->forget->id);
-    if (!outcome)
+    if (call_find_id(call, call->request->forget->id) < 0)
         return -ENOENT;
-    struct refusal refusal = REFUSED(ENOENT, "that id is not a job's");
-    struct user *user;
-    if (outcome->type == &job_type &&
-        server_user(call->session->server, outcome->uid, &user) == 0) {
-        pthread_mutex_lock(&user->domain.mutex);
-        refusal = registry_forget(&user->domain, job_of(outcome));
-        pthread_mutex_unlock(&user->domain.mutex);
-    }
-    outcome_unref(outcome);
-    return call_check(call, refusal);
+    if (call->outcome->type != &job_type)
+        return call_fail(call, -ENOENT, "that id is not a job's");
+    return call_check(call, registry_forget(job_of(call->outcome)));
 }
 
 int call_seen(struct call *call)

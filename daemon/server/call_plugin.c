@@ -1,7 +1,7 @@
 /* Requests about plugins and kernels. */
 #include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
-#include "daemon/server/server.h"
+#include "daemon/server/offloading.h"
 
 #include <phalanstery/client.h>
 
@@ -15,7 +15,7 @@ enum {
     PATH_SHOWN = 512
 };
 
-/* A request to load, which outlasts its call if the plugin is fenced. */
+/* A request to load, which for a fenced plugin outlasts its call. */
 struct loading {
     struct errand errand;
     struct fence_load load;
@@ -83,13 +83,51 @@ static int load_fenced(struct call *call, const struct loading *model, struct co
     return 0;
 }
 
+/* It lives in the call's arena. */
+struct trusted_request {
+    struct trusted_loading base;
+    struct loading loading;
+    struct call *call;
+    struct user *user;
+};
+
+static void trusted_loaded(struct workqueue_item *item)
+{
+    struct trusted_request *request = container_of(item, struct trusted_request, base.item);
+    struct trusted_loading *base = &request->base;
+    struct call *call = request->call;
+    uint64_t unloads = request->user->server->unloads;
+    if (base->error) {
+        call->code = call_fail(call, base->error, "%s %s", request->loading.path, base->why.text);
+        bin_put(&request->user->bin, call->own_fd);
+        call->own_fd = -1;
+    } else if (call->session) {
+        shelve(&request->loading, base->plugin);
+    } else {
+        module_unref(&base->plugin->module, 1);
+    }
+    defer_run();
+    if (call->session && request->user->server->unloads != unloads)
+        call_await_unloads(call);
+    call_answered(call);
+}
+
 static int load_trusted(struct call *call, const struct loading *loading, struct complaint *why)
 {
-    struct plugin *plugin = NULL;
-    int error = trusted_load(call->own_fd, loading->origin, &plugin, why);
-    if (!error)
-        shelve(loading, plugin);
-    return error;
+    struct trusted_request *request = call_alloc(call, sizeof *request);
+    if (!request)
+        return complain_of_memory(why);
+    *request = (struct trusted_request){
+        .base = {.item.done = trusted_loaded,
+                 .file = call->own_fd,
+                 .path = request->loading.origin},
+        .loading = *loading,
+        .call = call,
+        .user = call->session->user,
+    };
+    call->questions++;
+    offloading_load(call->session->server, &request->base);
+    return 0;
 }
 
 /* The client's own path is better if it is absolute, since a link in it may later lead elsewhere.

@@ -71,10 +71,14 @@ int channel_close(struct channel *channel)
     return channel->socket;
 }
 
-void channel_deinit(struct channel *channel)
+void channel_unmap(struct channel *channel)
 {
     if (channel->memory)
         munmap(channel->memory, sizeof *channel->memory);
+}
+
+void channel_deinit(struct channel *channel)
+{
     pthread_mutex_destroy(&channel->mutex);
 }
 

@@ -35,6 +35,12 @@ int channel_init(struct channel *channel, struct event_base *loop, int socket, u
 /* Sends what it still can, and gives the socket to the caller. Only on the event loop. */
 int channel_close(struct channel *channel);
 
+/*
+ * For one that is silent, from any thread, once no other uses the shared memory. The pointer stays,
+ * and only says that there were rings.
+ */
+void channel_unmap(struct channel *channel);
+
 /* After channel_close(), once no other thread uses it. */
 void channel_deinit(struct channel *channel);
 

@@ -1,5 +1,6 @@
 #include "daemon/server/door.h"
 
+#include "daemon/core/clock.h"
 #include "daemon/io/file.h"
 #include "daemon/server/log.h"
 
@@ -8,7 +9,8 @@
 #include <unistd.h>
 
 enum {
-    MODEST_SESSIONS = 8
+    MODEST_SESSIONS = 8,
+    ACCEPT_NS = 4000000, /* in a row; the backlog is one line for all users, and must stay short */
 };
 
 __attribute__((format(printf, 4, 5))) static void turn_away(struct bin *bin, int socket, int code,
@@ -71,18 +73,29 @@ static int turn_away_with_spare(struct door *door, int error)
     return socket < 0 ? socket : 0;
 }
 
-static void knocked(evutil_socket_t fd, short what, void *context)
+/* Returns 0 or a negative errno. */
+static int take_next(struct door *door)
 {
-    (void)fd, (void)what;
-    static const struct timeval pause = {.tv_usec = 100000};
-    struct door *door = context;
     keep_spare(door);
     int result = accept_one(door);
     if (result >= 0)
         let_in(door->server, result);
     else if ((result == -EMFILE || result == -ENFILE) && door->spare >= 0)
         result = turn_away_with_spare(door, result);
-    if (result >= 0 || result == -EAGAIN || result == -EINTR || result == -ECONNABORTED)
+    return result < 0 ? result : 0;
+}
+
+static void knocked(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    static const struct timeval pause = {.tv_usec = 100000};
+    struct door *door = context;
+    uint64_t deadline = now_ns() + ACCEPT_NS;
+    int result;
+    do
+        result = take_next(door);
+    while (result == 0 && now_ns() < deadline);
+    if (result == 0 || result == -EAGAIN || result == -EINTR || result == -ECONNABORTED)
         return;
     /* The client stays in the backlog, and would keep this callback spinning. */
     log_line("cannot accept a client: %s", error_text(result));

@@ -1,5 +1,6 @@
 #include "daemon/server/grace.h"
 
+#include "daemon/core/offload.h"
 #include "daemon/core/registry.h"
 #include "daemon/fence/stopping.h"
 #include "daemon/inspect/conduct.h"
@@ -33,13 +34,43 @@ static bool begins_here(struct job *job)
     return conduct_force(job) && !stopping_add_job(job);
 }
 
+static uint64_t begin_after_timeout(struct timer *timer)
+{
+    timer->expired = look;
+    return begins_here(job_of(timer->outcome)) ? between_looks(timer->context) : 0;
+}
+
+/* The timeout of a large user's job, with a reference to that. */
+struct timeout {
+    struct work work;
+    struct fence *fence;
+    struct outcome *job;
+};
+
+static void time_out_offloaded(struct work *work)
+{
+    g_autofree struct timeout *timeout = container_of(work, struct timeout, work);
+    struct outcome *job = timeout->job;
+    conduct_time_out(job_of(job));
+    if (timer_start(timeout->fence->loop,
+                    &(struct timer){job, 0, begin_after_timeout, timeout->fence, 0}) < 0)
+        log_line("there is no memory to watch whether a job stops after its timeout");
+    outcome_unref(job);
+}
+
 static uint64_t timed_out(struct timer *timer)
 {
     struct fence *fence = timer->context;
+    if (offload_is_needed(timer->outcome->uid)) {
+        struct timeout *timeout = g_new(struct timeout, 1);
+        *timeout =
+            (struct timeout){{.run = time_out_offloaded}, fence, outcome_ref(timer->outcome)};
+        offload(timer->outcome->uid, &timeout->work);
+        return 0;
+    }
     conduct_time_out(job_of(timer->outcome));
     executor_let_run(fence->executor);
-    timer->expired = look;
-    return begins_here(job_of(timer->outcome)) ? between_looks(fence) : 0;
+    return begin_after_timeout(timer);
 }
 
 int grace_after_timeout(struct fence *fence, struct outcome *job, uint64_t nanoseconds)

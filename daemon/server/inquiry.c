@@ -21,8 +21,7 @@ static void answered(struct question *question, Phlwire__HostReport *answer)
     inquiry->answer = answer;
     if (call->session && inquiry->handler)
         inquiry->handler(call, inquiry->host, answer, inquiry->context);
-    if (--call->questions == 0)
-        call_resume_and_finish(call);
+    call_answered(call);
 }
 
 void inquiry_ask(struct call *call, struct host *host, Phlwire__HostCommand *command,
@@ -40,10 +39,13 @@ void inquiry_ask(struct call *call, struct host *host, Phlwire__HostCommand *com
 
 bool inquiry_concerns(const struct call *call, struct host *host)
 {
-    host_lock(host);
+    if (!call_may_see(call, host->domain->uid))
+        return false;
+    if (!host_lock_unless_slow(host))
+        return true;
     bool has_jobs = host->window.out > 0;
     host_unlock(host);
-    return has_jobs && call_may_see(call, host->domain->uid);
+    return has_jobs;
 }
 
 bool inquiry_ask_all(struct call *call, Phlwire__HostCommand *command, inquiry_handler *handler,

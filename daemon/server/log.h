@@ -1,8 +1,16 @@
-/* The daemon's log. Any thread may write to it. */
+/*
+ * The daemon's log. Any thread may write to it. Clients can cause warnings at will, so of those
+ * with one format it takes LOG_BURST in LOG_PERIOD_SECONDS, and counts the rest.
+ */
 #pragma once
 
 #include <stdint.h>
 #include <sys/syslog.h>
+
+enum {
+    LOG_BURST = 100,
+    LOG_PERIOD_SECONDS = 10,
+};
 
 /* What a line is about. Whatever is not known is zero. */
 struct log_subject {
@@ -14,6 +22,9 @@ struct log_subject {
 /* Writes one line, with control characters and invalid UTF-8 escaped. The subject may be NULL. */
 void log_about(int priority, const struct log_subject *subject, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* The same for a warning that has been formatted already. `kind` is the format that it had. */
+void log_formatted(const char *kind, const struct log_subject *subject, const char *text);
 
 #define log_error(...) log_about(LOG_ERR, NULL, __VA_ARGS__)
 #define log_info(...) log_about(LOG_INFO, NULL, __VA_ARGS__)

@@ -9,6 +9,7 @@
 
 enum {
     BATCH_RECORDS = 32,
+    BATCH_PARTS = 1024, /* joined through their wholes, after which a batch ends early */
     PREFETCH_BYTES = 512,
     TYPICAL_RECORD = 128,
 };
@@ -149,6 +150,8 @@ OWN_PATH static struct refusal create_on_credit(struct session *session, const u
     }
     struct refusal refusal = create(session, record);
     credit_end_spending(&session->credit);
+    if (record->header.type == RECORD_COPY)
+        admit_end_if_overrun(session);
     /* The client has been told that the call succeeded. */
     if (refusal.code == -ENOMEM)
         channel_fail(&session->channel, refusal.code, "%s", refusal.why);
@@ -235,7 +238,10 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
         return false;
     }
     struct module_credit credit = {0};
-    for (size_t i = 0; i < BATCH_RECORDS && head < limit && !channel_is_silent(channel); i++)
+    parts_joined = 0;
+    for (size_t i = 0; i < BATCH_RECORDS && head < limit && !channel_is_silent(channel) &&
+                       likely(parts_joined < BATCH_PARTS);
+         i++)
         head += admit_at(session, head, tail, &credit);
     module_credit_return(&credit);
     atomic_store_explicit(&session->owner.coming, (tail - head) / TYPICAL_RECORD,
@@ -267,24 +273,18 @@ void ring_admit_batch(struct session *session)
     unlock_and_place(session);
 }
 
-void ring_admit_until(struct session *session, uint64_t position)
-{
-    bool more = session->channel.memory && position > 0;
-    while (more) {
-        session_lock(session);
-        more = admit_batch(session, position);
-        unlock_and_place(session);
-    }
-}
-
-void ring_await_batches(struct session *session)
+bool ring_admit_some(struct session *session, uint64_t position)
 {
     session_lock(session);
+    bool more = admit_batch(session, position);
     unlock_and_place(session);
+    return more;
 }
 
 void ring_admit_all(struct session *session)
 {
-    if (session->channel.memory)
-        ring_admit_until(session, atomic_load(&session->channel.memory->tail));
+    struct session_memory *memory = session->channel.memory;
+    uint64_t tail = memory ? atomic_load(&memory->tail) : 0;
+    while (tail > 0 && ring_admit_some(session, tail))
+        continue;
 }

@@ -14,9 +14,11 @@ static inline bool ring_has_records(struct session *session)
 /* Admits one batch, and drops the domain's lock, which the caller has taken. */
 void ring_admit_batch(struct session *session);
 
-/* These take the lock for each batch. The second admits what the ring holds when it is called. */
-void ring_admit_until(struct session *session, uint64_t position);
-void ring_admit_all(struct session *session);
+/*
+ * Takes the lock and admits one batch, up to `position`. Returns whether more comes before that.
+ * It also waits for the batches that other threads have begun.
+ */
+bool ring_admit_some(struct session *session, uint64_t position);
 
-/* Waits for the batches that other threads have begun. */
-void ring_await_batches(struct session *session);
+/* Admits all that the ring holds when it is called. */
+void ring_admit_all(struct session *session);

@@ -90,7 +90,7 @@ static void tick(evutil_socket_t fd, short what, void *context)
     }
     lock_drop(&rings->lock);
     for (; stalled; stalled = stalled->next_stalled)
-        ring_admit_all(stalled);
+        session_admit_soon(stalled);
     if (feed_count_polled(&rings->feed) > 0)
         event_add(rings->tick, &tick_period);
 }
@@ -132,5 +132,4 @@ void rings_forget(struct rings *rings, struct session *session)
     if (session->polled)
         take_out(rings, session);
     lock_drop(&rings->lock);
-    ring_await_batches(session);
 }

@@ -22,6 +22,6 @@ struct rings {
 int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry);
 void rings_deinit(struct rings *rings);
 
-/* Both on the event loop. After the second, no worker admits from that session. */
+/* Both on the event loop. After the second, no worker begins a batch from that session. */
 void rings_poll(struct rings *rings, struct session *session);
 void rings_forget(struct rings *rings, struct session *session);

@@ -11,6 +11,7 @@
 #include "daemon/io/wait.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
+#include "daemon/server/offloading.h"
 #include "daemon/store/heap.h"
 
 #include <inttypes.h>
@@ -68,17 +69,45 @@ static void late_error(struct services *services, const struct fault *fault)
               fault->origin, *fault->kernel ? " in " : "", fault->kernel, fault->message);
 }
 
-int server_user(struct server *server, uint32_t uid, struct user **found)
+struct user *server_find_user(struct server *server, uint32_t uid)
 {
     struct user *user = LIST_FIRST(&server->users);
     while (user && user->domain.uid != uid)
         user = LIST_NEXT(user, link);
+    return user;
+}
+
+static void user_discard(struct user *user)
+{
+    if (!user)
+        return;
+    workqueue_deinit(&user->thread);
+    loop_share_deinit(&user->share);
+    free(user);
+}
+
+/* With its events alone. NULL without memory. */
+static struct user *user_alloc(struct server *server)
+{
+    struct user *user = aligned_alloc(alignof(struct user), sizeof *user);
+    if (!user)
+        return NULL;
+    *user = (struct user){0};
+    if (offloading_add_user(server, user) == 0 && loop_share_init(&user->share, server->loop) == 0)
+        return user;
+    user_discard(user);
+    return NULL;
+}
+
+int server_user(struct server *server, uint32_t uid, struct user **found)
+{
+    struct user *user = server_find_user(server, uid);
     if (!user) {
-        user = aligned_alloc(alignof(struct user), sizeof *user);
+        user = user_alloc(server);
         unsigned nodes = server->crew.topology.node_count;
         int error = user ? store_new(limit_of(USER_STORE), nodes, &user->store) : -ENOMEM;
         if (error) {
-            free(user);
+            user_discard(user);
             return error;
         }
         user->sessions = user->finished_before = 0;
@@ -130,7 +159,7 @@ __attribute__((format(printf, 2, 3))) static void warn_of_plugin(const char *plu
     va_start(values, format);
     (void)vsnprintf(line, sizeof line, format, values);
     va_end(values);
-    log_about(LOG_WARNING, &(struct log_subject){.plugin = plugin}, "%s", line);
+    log_formatted(format, &(struct log_subject){.plugin = plugin}, line);
 }
 
 static struct store *store_of(struct domain *domain)
@@ -143,12 +172,17 @@ static struct bin *bin_of(struct domain *domain)
     return &container_of(domain, struct user, domain)->bin;
 }
 
+static struct loop_share *share_of(struct domain *domain)
+{
+    return &container_of(domain, struct user, domain)->share;
+}
+
 static int start_events(struct server *server)
 {
     struct event_base *loop = server->loop = server->bin.loop = event_loop_new(log_for_libevent);
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||
-        trimmer_init(&server->trimmer, loop, heap_release) < 0)
+        trimmer_init(&server->trimmer, loop, heap_release) < 0 || offloading_init(server) < 0)
         return -ENOMEM;
     server->fence = (struct fence){
         .loop = loop,
@@ -157,6 +191,7 @@ static int start_events(struct server *server)
         .feed = &server->rings.feed,
         .store_of = store_of,
         .bin_of = bin_of,
+        .share_of = share_of,
         .warn = warn_of_plugin,
     };
     int error = fence_init(&server->fence);
@@ -248,12 +283,15 @@ static void wait_for_jobs(struct server *server)
         uint64_t unfinished;
         uint64_t finished;
         server_count_jobs(server, NULL, &unfinished, &finished);
-        if (unfinished == 0 && LIST_EMPTY(&server->sessions) &&
+        if (unfinished == 0 && LIST_EMPTY(&server->sessions) && offloading_is_idle(server) &&
             atomic_load(&server->fence.loan_count) == 0)
             return;
         if (now_ns() - start > grace && !server->fence.stopping)
             fence_stop(&server->fence);
-        if (now_ns() - start > allowed) {
+        if (now_ns() - start > allowed && unfinished == 0 && workqueue_is_busy(&server->loader)) {
+            log_error("exiting while a trusted plugin is still loading or unloading");
+            _exit(EXIT_FAILURE);
+        } else if (now_ns() - start > allowed) {
             log_error("exiting with %" PRIu64 " job%s that did not stop within %g seconds",
                       unfinished, unfinished == 1 ? "" : "s", (double)allowed / NS_PER_SECOND);
             _exit(EXIT_FAILURE);
@@ -270,7 +308,7 @@ uint64_t server_stop_time(const struct server *server)
 static void forget_record(struct job *job, void *domain)
 {
     if (job->outcome.uid == ((struct domain *)domain)->uid)
-        registry_forget(domain, job);
+        registry_forget(job);
 }
 
 static void user_free(struct user *user)
@@ -281,7 +319,7 @@ static void user_free(struct user *user)
     domain_deinit(&user->domain);
     store_free(user->store);
     bin_deinit(&user->bin);
-    free(user);
+    user_discard(user);
 }
 
 void server_stop(struct server *server)
@@ -290,6 +328,7 @@ void server_stop(struct server *server)
         cancel_everything(server);
         wait_for_jobs(server);
     }
+    offloading_stop(server);
     crew_stop(&server->crew);
     server->fence.executor = NULL;
     if (server->loop)

@@ -1,6 +1,7 @@
 /* The daemon as a whole. All of it belongs to the event loop unless its type says otherwise. */
 #pragma once
 
+#include "daemon/core/offload.h"
 #include "daemon/fence/fence.h"
 #include "daemon/io/io.h"
 #include "daemon/io/trimmer.h"
@@ -33,6 +34,9 @@ struct server {
     struct trimmer trimmer;
     struct watchdog watchdog;
     struct shelf kept_plugins;
+    struct offloader offloader;
+    struct workqueue loader;
+    uint64_t unloads; /* that were left to it */
     LIST_HEAD(, user) users;
     LIST_HEAD(, session) sessions;
     uint64_t started;
@@ -61,6 +65,9 @@ void server_deinit(struct server *server);
 
 /* The user's domain and store, made at its first session. Returns 0 or a negative errno. */
 int server_user(struct server *server, uint32_t uid, struct user **found);
+
+/* NULL if the user has had no session. */
+struct user *server_find_user(struct server *server, uint32_t uid);
 
 void server_remove_session(struct session *session);
 

@@ -7,7 +7,7 @@
 #include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
 #include "daemon/server/log.h"
-#include "daemon/server/server.h"
+#include "daemon/server/offloading.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -54,21 +54,6 @@ struct plugin *session_find_plugin(struct session *session, const char *name)
     return plugin;
 }
 
-static void refuse_frame(struct session *session, int error)
-{
-    struct channel *channel = &session->channel;
-    if (error == -EMSGSIZE)
-        channel_fail(channel, error, "malformed frame: it is longer than %s",
-                     limit_words(REQUEST_FRAME, session->reader.limit));
-    else if (error == -ENOBUFS)
-        channel_fail(channel, error, "a frame takes its user far past %s",
-                     limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
-    else if (error == -ENOMEM)
-        channel_fail(channel, error, "a frame needs more memory than the daemon has for it");
-    else
-        channel_fail(channel, error, "malformed frame: it is not a valid request");
-}
-
 void session_discard(struct session *session, int fd)
 {
     bin_put(&session->user->bin, fd);
@@ -81,51 +66,10 @@ static void discard_stray(struct frame_reader *reader, int fd)
     session_discard(container_of(reader, struct session, reader), fd);
 }
 
-/* Reads once and serves the requests that are whole. Returns what frame_receive() did. */
-static ssize_t serve(struct session *session)
-{
-    trimmer_stir(&session->server->trimmer);
-    ssize_t got = frame_receive(&session->reader, session->channel.socket);
-    if (got == -ENOMEM)
-        refuse_frame(session, -ENOMEM);
-    while (!channel_is_silent(&session->channel) && !session->errand) {
-        ProtobufCMessage *message;
-        int found = frame_next(&session->reader, &phlwire__request__descriptor, &message);
-        if (!backlog_charge(&session->unserved, &session->reader.input) && found == 0)
-            found = -ENOBUFS;
-        if (found < 0)
-            refuse_frame(session, found);
-        if (found <= 0)
-            break;
-        call_serve(session, (const Phlwire__Request *)message);
-        frame_message_free(message);
-    }
-    if (byte_queue_size(&session->reader.input) == 0)
-        frame_close_fds(&session->reader);
-    return got;
-}
-
-static void became_readable(evutil_socket_t fd, short what, void *context)
+static void became_readable(evutil_socket_t fd, short what, void *session)
 {
     (void)fd, (void)what;
-    struct session *session = context;
-    ssize_t got = serve(session);
-    if (got <= 0 && got != -EAGAIN && got != -EINTR && !session->errand)
-        session_close(session);
-}
-
-void session_pause(struct session *session, struct errand *errand)
-{
-    session->errand = errand;
-    event_del(session->readable);
-}
-
-void session_resume(struct session *session)
-{
-    session->errand = NULL;
-    if (event_add(session->readable, NULL) < 0)
-        channel_fail(&session->channel, -ENOMEM, "the daemon is out of memory");
-    event_active(session->readable, EV_READ, 0);
+    session_serve(session);
 }
 
 /* A child that it forked may keep the socket open. */
@@ -134,9 +78,8 @@ static void process_exited(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct session *session = context;
     shutdown(session->channel.socket, SHUT_RD);
-    while (serve(session) > 0 && !channel_is_silent(&session->channel) && !session->errand)
-        continue;
-    session_close(session);
+    session->has_exited = true;
+    session_serve(session);
 }
 
 static void stop_listening(struct session *session)
@@ -148,6 +91,8 @@ static void stop_listening(struct session *session)
         event_free(session->exited);
         close(pidfd);
     }
+    loop_share_leave(&session->entry);
+    frame_message_free((ProtobufCMessage *)session->request);
     frame_reader_deinit(&session->reader);
     backlog_charge(&session->unserved, &session->reader.input);
 }
@@ -159,28 +104,34 @@ static void look_again_later(struct session *session)
     event_add(session->attention, &grace);
 }
 
-void session_close(struct session *session)
+/*
+ * The part of closing that costs as much as the session has, on either thread. Once its ring is
+ * admitted nobody else uses its handles, so this needs no domain's lock.
+ */
+static void take_apart(struct workqueue_item *item)
 {
-    struct server *server = session->server;
-    if (session->closed)
-        return;
-    if (session->errand)
-        session->errand->abandon(session->errand);
-    stop_listening(session);
-    rings_forget(&server->rings, session);
-    ring_admit_all(session);
-    lockstep_forget(&server->lockstep, session);
-    call_forget_tracer(session);
-    bin_put_socket(&session->user->bin, channel_close(&session->channel));
+    struct session *session = container_of(item, struct session, item);
+    /* Even for an empty ring, this waits for the batches that workers have begun. */
+    while (session->channel.memory && ring_admit_some(session, session->ring_due))
+        continue;
+    lock_take(&session->owner.lock); /* whoever reports progress has let go of the shared memory */
+    atomic_store(&session->channel.silent, true);
+    lock_drop(&session->owner.lock);
 
     /* Its jobs first, so that none starts on a buffer that is released here. */
-    session_lock(session);
     registry_cancel_jobs_of(&session->owner, "the client that submitted it went away");
     handles_deinit(&session->handles);
     credit_deinit(&session->credit);
+    channel_unmap(&session->channel);
+}
+
+static void finish_closing(struct workqueue_item *item)
+{
+    struct session *session = container_of(item, struct session, item);
+    bin_put_socket(&session->user->bin, channel_close(&session->channel));
     shelf_clear(&session->plugins);
-    session_unlock(session);
-    executor_let_run(server->executor);
+    defer_run();
+    executor_let_run(session->server->executor);
 
     session->user->sessions--;
     look_again_later(session);
@@ -190,12 +141,39 @@ void session_close(struct session *session)
     lock_drop(&session->owner.lock);
 }
 
+void session_close(struct session *session)
+{
+    struct server *server = session->server;
+    if (session->is_closing || session->items_out > 0)
+        return;
+    session->is_closing = true;
+    if (session->errand)
+        session->errand->abandon(session->errand);
+    stop_listening(session);
+    rings_forget(&server->rings, session);
+    lockstep_forget(&server->lockstep, session);
+    call_forget_tracer(session);
+
+    struct session_memory *memory = session->channel.memory;
+    bool has_more = memory;
+    session->ring_due = memory ? atomic_load(&memory->tail) : 0;
+    while (has_more && !user_is_large(session->user))
+        has_more = ring_admit_some(session, session->ring_due);
+    session->item = (struct workqueue_item){.run = take_apart, .done = finish_closing};
+    if (has_more || user_is_large(session->user)) {
+        workqueue_add(&session->user->thread, &session->item);
+    } else {
+        take_apart(&session->item);
+        finish_closing(&session->item);
+    }
+}
+
 static void needs_attention(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     struct session *session = context;
     if (!session->closed) {
-        session_close(session);
+        session_serve(session);
     } else if (owner_unfinished(&session->owner) > 0) {
         look_again_later(session);
         if (what & EV_TIMEOUT) {
@@ -217,7 +195,8 @@ static int start_listening(struct session *session, struct event_base *loop, pid
 {
     session->readable =
         event_new(loop, session->channel.socket, EV_READ | EV_PERSIST, became_readable, session);
-    if (!session->readable || event_add(session->readable, NULL) < 0)
+    session->is_listening = session->readable && event_add(session->readable, NULL) == 0;
+    if (!session->is_listening)
         return -ENOMEM;
     /* A process in another pid namespace has no pid here, and the end of its socket must do. */
     int pidfd = pidfd_open(pid, 0);
@@ -248,6 +227,7 @@ static struct session *session_new(struct server *server, struct user *user, int
         .opened = now_ns(),
         .attention = event_new(server->loop, -1, 0, needs_attention, session),
     };
+    requests_init(session);
     owner_init(&session->owner, &user->domain, (uint32_t)pid, report_progress);
     if (session->attention && channel_init(&session->channel, server->loop, socket, (uint32_t)pid,
                                            session->attention, domain_budget(&user->domain)) == 0)

@@ -1,16 +1,19 @@
 /*
  * One client's connection, and the user that it belongs to.
  *
- * The event loop makes, closes and frees sessions. Requests run on it and, from the ring, on
- * workers, one at a time under the domain's lock. A closed session stays until its jobs have ended.
+ * The event loop makes, closes and frees sessions. Requests run on it, on the user's thread
+ * (offloading.h) and, from the ring, on workers, one at a time under the domain's lock. A closed
+ * session stays until its jobs have ended.
  */
 #pragma once
 
 #include "daemon/core/domain.h"
 #include "daemon/io/bin.h"
+#include "daemon/io/loop_share.h"
 #include "daemon/plugin/plugin.h"
 #include "daemon/server/credit.h"
 #include "daemon/server/handles.h"
+#include "daemon/server/workqueue.h"
 
 struct user {
     struct domain domain;
@@ -20,6 +23,9 @@ struct user {
     uint64_t finished_before; /* the jobs of sessions that are gone */
     struct file_count files;
     struct bin bin;
+    struct server *server;
+    struct loop_share share;
+    struct workqueue thread;
     LIST_ENTRY(user) link;
 };
 
@@ -28,6 +34,11 @@ struct user {
 /* A request that is answered later. */
 struct errand {
     void (*abandon)(struct errand *errand); /* the session is closing */
+
+    /* For session_await_lock(). */
+    struct workqueue_item item;
+    struct session *session;
+    void (*proceed)(struct errand *errand);
 };
 
 enum {
@@ -59,6 +70,15 @@ struct session {
     bool polled; /* these two under the lock of the polled rings */
     TAILQ_ENTRY(session) polled_link;
 
+    /* These are the event loop's, and the user's thread's while `item` is with that. */
+    struct frame_reader reader;
+    struct backlog unserved;
+    Phlwire__Request *request; /* that is decoded and not yet served, or NULL */
+    struct call *call;         /* which that thread has begun for it, or NULL */
+    uint64_t ring_due;         /* the position up to which the ring is to be admitted */
+    uint64_t ring_done;        /* and up to which it is known to be */
+    bool was_paused;           /* when the thread got it */
+
     /* The rest is the event loop's. */
     struct server *server;
     struct user *user;
@@ -66,10 +86,16 @@ struct session {
     uint64_t opened; /* when */
     struct vigils vigils;
     struct shelf plugins;
-    struct frame_reader reader;
-    struct backlog unserved;
     struct event *readable, *exited, *attention;
+    struct share_entry entry;
+    struct workqueue_item item;
+    unsigned items_out; /* with the user's thread: its own and its errand's */
     bool greeted;
+    bool is_listening;     /* `readable` is pending */
+    bool request_is_large; /* it may be, since the thread has decoded it */
+    bool has_exited;       /* its process */
+    bool is_closing;       /* it stays so once it is closed */
+    bool has_unloaded;     /* a trusted plugin, for which its next reply waits */
     struct errand *errand; /* the request that all later ones wait for, or NULL */
     uint64_t head_at_tick;
     struct session *next_stalled;
@@ -79,21 +105,40 @@ struct session {
 /* Takes over the socket unless it fails. Returns 0 or a negative errno. */
 int session_open(struct server *server, struct user *user, int socket, pid_t pid);
 
-/* Ends the session after what the client has sent. It is freed later, on the event loop. */
+/*
+ * Ends the session after what is in its ring. It is freed later, on the event loop. One that is
+ * with its user's thread must be silent, and ends when it comes back.
+ */
 void session_close(struct session *session);
 
 /* Closes a descriptor that the client has sent, and ends the session if too many wait for that. */
 void session_discard(struct session *session, int fd);
-
-/* Serves no request on the socket until session_resume(). */
-void session_pause(struct session *session, struct errand *errand);
-void session_resume(struct session *session);
 
 /* Its own plugin of that name, or else the kept or built-in one. NULL if there is none. */
 struct plugin *session_find_plugin(struct session *session, const char *name);
 
 /* Asks for a Progress event. */
 void session_await(struct session *session, uint64_t finished);
+
+/* Serving: requests.c */
+
+void requests_init(struct session *session);
+
+/* Its socket, its process or its channel has news. */
+void session_serve(struct session *session);
+
+/* Has what its ring now holds admitted soon. */
+void session_admit_soon(struct session *session);
+
+/* Serves no request on the socket until session_resume(). */
+void session_pause(struct session *session, struct errand *errand);
+void session_resume(struct session *session);
+
+/*
+ * For a paused session. Calls `proceed`, now or later, when the event loop may take the domain's
+ * lock. The errand is not abandoned meanwhile.
+ */
+void session_await_lock(struct session *session, void (*proceed)(struct errand *errand));
 
 static inline void session_lock(struct session *session)
 {

@@ -22,7 +22,7 @@ static uint64_t count_unfinished(struct server *server)
         return unfinished;
     /* A submit has no reply, so its client already counts on a job that is still in the ring. */
     LIST_FOREACH (session, &server->sessions, link)
-        if (!session->closed)
+        if (!session->is_closing)
             ring_admit_all(session);
     server_count_jobs(server, NULL, &unfinished, &finished);
     return unfinished;

@@ -2,8 +2,8 @@
 
 #include "daemon/core/defer.h"
 #include "daemon/plugin/image.h"
-#include "daemon/plugin/trusted.h"
 #include "daemon/server/log.h"
+#include "daemon/server/offloading.h"
 #include "daemon/service/manager.h"
 
 #include <fcntl.h>
@@ -104,10 +104,8 @@ static void proceed_soon(struct roster *roster)
         event_active(roster->proceed, EV_TIMEOUT, 0);
 }
 
-static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int code, const char *why)
+static void loaded(struct roster *roster, struct plugin *plugin, const char *why)
 {
-    (void)code;
-    struct roster *roster = container_of(load, struct roster, load);
     roster->loading = false;
     if (plugin)
         enlist(roster, plugin);
@@ -116,19 +114,58 @@ static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int co
     proceed_soon(roster);
 }
 
+static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int code, const char *why)
+{
+    (void)code;
+    loaded(container_of(load, struct roster, load), plugin, why);
+}
+
+/* It has its own descriptor and path, since the loader goes on when the change is abandoned. */
+struct configured_load {
+    struct trusted_loading base;
+    struct roster *roster; /* NULL after that */
+    char *path;
+};
+
+static void trusted_loaded(struct workqueue_item *item)
+{
+    struct configured_load *load = container_of(item, struct configured_load, base.item);
+    struct plugin *plugin = load->base.plugin;
+    if (load->roster) {
+        load->roster->trusted = NULL;
+        loaded(load->roster, plugin, load->base.why.text);
+    } else if (plugin) {
+        module_unref(&plugin->module, 1);
+        defer_run();
+    }
+    close(load->base.file);
+    g_free(load->path);
+    g_free(load);
+}
+
+static int load_trusted(struct roster *roster, int file, const char *path, struct complaint *why)
+{
+    int own = fcntl(file, F_DUPFD_CLOEXEC, 0);
+    if (own < 0)
+        return complain(why, -errno, "cannot be opened: %s", error_text(-errno));
+    struct configured_load *load = roster->trusted = g_new0(struct configured_load, 1);
+    load->roster = roster;
+    load->path = g_strdup(path);
+    load->base =
+        (struct trusted_loading){.item.done = trusted_loaded, .file = own, .path = load->path};
+    offloading_load(roster->server, &load->base);
+    roster->loading = true;
+    return 0;
+}
+
 static int load(struct roster *roster, const struct plugin_config *wanted, int file,
                 struct complaint *why)
 {
     struct server *server = roster->server;
     manager_tell(NEWS_NONE, "Loading the plugin %s", wanted->name);
     manager_ask_for_time(server->options->patience.start);
-    if (wanted->trusted) {
-        struct plugin *plugin = NULL;
-        int error = trusted_load(file, wanted->path, &plugin, why);
-        if (!error)
-            enlist(roster, plugin);
-        return error;
-    }
+    if (wanted->trusted)
+        return load_trusted(roster, file, wanted->path, why);
     struct user *user = NULL;
     if (server_user(server, geteuid(), &user) < 0)
         return complain_of_memory(why);
@@ -226,7 +263,9 @@ void roster_deinit(struct roster *roster)
 {
     if (!roster->proceed)
         return;
-    if (roster->loading)
+    if (roster->trusted)
+        roster->trusted->roster = NULL;
+    else if (roster->loading)
         fence_load_abandon(&roster->load);
     event_free(roster->proceed);
     g_ptr_array_unref(roster->members);

@@ -16,6 +16,7 @@ struct roster {
     const GPtrArray *wanted;
     GPtrArray *recruits; /* one for each of the wanted so far */
     struct fence_load load;
+    struct configured_load *trusted; /* in place of that, or NULL */
     bool loading;
     char *error;
     struct event *proceed;

@@ -4,7 +4,7 @@
 #include "daemon/core/pause.h"
 #include "daemon/core/registry.h"
 #include "daemon/core/task.h"
-#include "daemon/server/server.h"
+#include "daemon/server/offloading.h"
 #include "tests/fuzz/input.h"
 
 #include <glib.h>
@@ -175,16 +175,17 @@ static bool a_session_is_paused(void)
     return false;
 }
 
-static bool a_file_is_closing(void)
+static bool a_thread_is_busy(void)
 {
-    return user->bin.closing || atomic_load(&user->files.held) > atomic_load(&user->files.open);
+    return !offloading_is_idle(&server) || user->bin.closing ||
+           atomic_load(&user->files.held) > atomic_load(&user->files.open);
 }
 
 void stage_serve(void)
 {
     REQUIRE(event_base_loop(server.loop, EVLOOP_NONBLOCK) >= 0);
-    while (a_file_is_closing() || a_session_is_paused()) {
-        bool sleeps = a_file_is_closing() || !wait_for_host;
+    while (a_thread_is_busy() || a_session_is_paused()) {
+        bool sleeps = a_thread_is_busy() || !wait_for_host;
         if (!sleeps)
             wait_for_host();
         REQUIRE(event_base_loop(server.loop, sleeps ? EVLOOP_ONCE | EVLOOP_NO_EXIT_ON_EMPTY
@@ -230,12 +231,13 @@ void stage_unload_plugins(void)
 {
     shelf_clear(&server.kept_plugins);
     defer_run();
+    stage_serve();
 }
 
 static void forget(struct job *job, void *context)
 {
     (void)context;
-    registry_forget(&user->domain, job);
+    registry_forget(job);
 }
 
 static void count_outcome(struct outcome *outcome, void *count)

@@ -5,7 +5,8 @@ protocol_tests = \
 	tests/protocol/test_launcher.py \
 	tests/protocol/test_limits.py \
 	tests/protocol/test_noise.py \
-	tests/protocol/test_session.py
+	tests/protocol/test_session.py \
+	tests/protocol/test_sharing.py
 TESTS += $(protocol_tests)
 EXTRA_DIST += $(protocol_tests) tests/protocol/harness.py tests/protocol/wire.py
 

@@ -40,6 +40,7 @@ system_tests = \
 	tests/system/loading \
 	tests/system/names \
 	tests/system/nodes \
+	tests/system/offloading \
 	tests/system/outcomes \
 	tests/system/partitions \
 	tests/system/pausing \
@@ -61,6 +62,7 @@ tests_system_cxx_SOURCES = tests/system/cxx.cc
 tests_system_fairness_SOURCES = tests/system/fairness.c $(accident_sources)
 tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
 tests_system_lending_SOURCES = tests/system/lending.c $(accident_sources)
+tests_system_offloading_SOURCES = tests/system/offloading.c $(accident_sources)
 tests_system_slips_SOURCES = tests/system/slips.c $(accident_sources)
 tests_system_users_SOURCES = tests/system/users.c $(accident_sources)
 tests_system_watchdog_SOURCES = tests/system/watchdog.c $(accident_sources)
@@ -119,6 +121,8 @@ tests_system_names_LDADD = $(system_libs)
 tests_system_names_LDFLAGS = -no-install
 tests_system_nodes_LDADD = $(system_libs)
 tests_system_nodes_LDFLAGS = -no-install
+tests_system_offloading_LDADD = $(system_libs)
+tests_system_offloading_LDFLAGS = -no-install
 tests_system_outcomes_LDADD = $(system_libs)
 tests_system_outcomes_LDFLAGS = -no-install
 tests_system_partitions_LDADD = $(system_libs)
@@ -158,6 +162,10 @@ tests_system_plugins_fixture_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 check_LTLIBRARIES += tests/system/plugins/slip.la
 tests_system_plugins_slip_la_SOURCES = tests/system/plugins/slip.c tests/system/plugins/slip.h
 tests_system_plugins_slip_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/stalling.la
+tests_system_plugins_stalling_la_SOURCES = tests/system/plugins/stalling.c
+tests_system_plugins_stalling_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
 check_LTLIBRARIES += tests/system/plugins/cxx.la
 tests_system_plugins_cxx_la_SOURCES = tests/system/plugins/cxx.cc

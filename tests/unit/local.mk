@@ -13,6 +13,7 @@ unit_tests = \
 	tests/unit/jobs \
 	tests/unit/names \
 	tests/unit/outcomes \
+	tests/unit/search \
 	tests/unit/shortages \
 	tests/unit/slabs \
 	tests/unit/slips \
@@ -30,6 +31,8 @@ tests_unit_event_loop_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
 tests_unit_jobs_LDADD = $(core_test_libs)
 tests_unit_names_LDADD = $(core_test_libs)
 tests_unit_outcomes_LDADD = $(core_test_libs)
+tests_unit_search_LDADD = $(core_test_libs)
+tests_unit_search_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=slab_collect
 tests_unit_shortages_LDADD = $(core_test_libs)
 tests_unit_shortages_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 tests_unit_slabs_LDADD = daemon/libcore.la $(CMOCKA_LIBS)

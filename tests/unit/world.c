@@ -114,7 +114,7 @@ struct value *keep_value(struct value *value)
 
 phl_id new_id(void)
 {
-    return id_take(&owner.ids);
+    return owner_take_id(&owner);
 }
 
 struct outcome *new_external(void)

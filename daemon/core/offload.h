@@ -1,0 +1,40 @@
+/*
+ * How work leaves the daemon's event loop. On any other thread, and in a host, nothing is
+ * offloaded.
+ *
+ * Whatever happens to one of a user's outcomes or values can pass through all that the user has. So
+ * for a *large* user, who has much, it runs on a thread of that user (server/offloading.h).
+ */
+#pragma once
+
+#include "daemon/core/defer.h"
+
+#include <stdint.h>
+
+struct offloader {
+    bool (*is_large)(struct offloader *offloader, uint32_t uid);
+    void (*to_user)(struct offloader *offloader, uint32_t uid, struct work *work);
+    void (*to_loader)(struct offloader *offloader, struct work *work);
+};
+
+/* NULL on all threads but the event loop's. */
+extern _Thread_local struct offloader *offloader;
+
+static inline bool offload_is_needed(uint32_t uid)
+{
+    return offloader && offloader->is_large(offloader, uid);
+}
+
+/* After offload_is_needed(). The user's thread may end jobs, and runs its worklist afterwards. */
+static inline void offload(uint32_t uid, struct work *work)
+{
+    offloader->to_user(offloader, uid, work);
+}
+
+/* For work that runs a trusted plugin's code. False if the caller is to go on with it. */
+static inline bool offload_to_loader(struct work *work)
+{
+    if (offloader)
+        offloader->to_loader(offloader, work);
+    return offloader;
+}

@@ -1,0 +1,108 @@
+#include "daemon/server/offloading.h"
+
+#include "daemon/plugin/trusted.h"
+
+#include <signal.h>
+
+/* A walk over so much takes a few milliseconds. */
+enum {
+    LARGE_JOBS = 1 << 14,
+    LARGE_BYTES = 4 << 20,
+};
+
+bool user_is_large(struct user *user)
+{
+    struct domain *domain = &user->domain;
+    return user->thread.is_working || user->thread.deferred.first ||
+           quota_taken(&domain->quota) > LARGE_JOBS ||
+           (budget_used(domain_budget(domain)) > LARGE_BYTES &&
+            credit_pool_usage(&user->credit).memory > LARGE_BYTES);
+}
+
+bool any_user_is_large(struct server *server)
+{
+    struct user *user = LIST_FIRST(&server->users);
+    while (user && !user_is_large(user))
+        user = LIST_NEXT(user, link);
+    return user;
+}
+
+static struct server *server_of(struct offloader *base)
+{
+    return container_of(base, struct server, offloader);
+}
+
+static bool is_large(struct offloader *base, uint32_t uid)
+{
+    struct user *user = server_find_user(server_of(base), uid);
+    return user && user_is_large(user);
+}
+
+static void to_user(struct offloader *base, uint32_t uid, struct work *work)
+{
+    workqueue_defer(&server_find_user(server_of(base), uid)->thread, work);
+}
+
+static void to_loader(struct offloader *base, struct work *work)
+{
+    server_of(base)->unloads++;
+    workqueue_defer(&server_of(base)->loader, work);
+}
+
+static void user_worked(struct workqueue_item *item)
+{
+    executor_let_run(container_of(item, struct user, thread.deferred_done)->server->executor);
+}
+
+static void loader_worked(struct workqueue_item *item)
+{
+    executor_let_run(container_of(item, struct server, loader.deferred_done)->executor);
+}
+
+int offloading_init(struct server *server)
+{
+    server->offloader = (struct offloader){is_large, to_user, to_loader};
+    offloader = &server->offloader;
+    return workqueue_init(&server->loader, server->loop, "loader", loader_worked);
+}
+
+int offloading_add_user(struct server *server, struct user *user)
+{
+    user->server = server;
+    return workqueue_init(&user->thread, server->loop, "user", user_worked);
+}
+
+bool offloading_is_idle(const struct server *server)
+{
+    const struct user *user = LIST_FIRST(&server->users);
+    while (user && !workqueue_is_busy(&user->thread))
+        user = LIST_NEXT(user, link);
+    return !user && !workqueue_is_busy(&server->loader);
+}
+
+void offloading_stop(struct server *server)
+{
+    struct user *user;
+    offloader = NULL;
+    LIST_FOREACH (user, &server->users, link)
+        workqueue_deinit(&user->thread);
+    workqueue_deinit(&server->loader);
+}
+
+static void load(struct workqueue_item *item)
+{
+    struct trusted_loading *loading = container_of(item, struct trusted_loading, item);
+    /* The threads and programs that its init hook starts inherit the mask. */
+    sigset_t none;
+    sigset_t before;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, &before);
+    loading->error = trusted_load(loading->file, loading->path, &loading->plugin, &loading->why);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void offloading_load(struct server *server, struct trusted_loading *loading)
+{
+    loading->item.run = load;
+    workqueue_add(&server->loader, &loading->item);
+}

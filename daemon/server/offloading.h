@@ -1,0 +1,41 @@
+/*
+ * What the event loop leaves to other threads, and for whom. All of it is for the event loop.
+ *
+ * A request, a timer or a host's death can cost as much as its user has in the daemon: a cancel may
+ * pass through every job, and an access may join every part. So the loop does such work itself only
+ * for a user who has little. For a *large* one, that user's own thread does it, and the loop takes
+ * the domain's mutex only in a `done` of that thread's workqueue.
+ *
+ * Trusted plugins load on one further thread, the *loader*. It also unloads those that the event
+ * loop lets go of.
+ */
+#pragma once
+
+#include "daemon/plugin/complaint.h"
+#include "daemon/server/server.h"
+
+/* Both return 0 or -ENOMEM. Their queues are to be deinitialised either way. */
+int offloading_init(struct server *server);
+int offloading_add_user(struct server *server, struct user *user);
+
+bool offloading_is_idle(const struct server *server);
+
+/* Once it is idle. Ends the threads, and leaves all further work to the event loop. */
+void offloading_stop(struct server *server);
+
+/* One whose thread is at work counts as large too, which keeps that user's work in order. */
+bool user_is_large(struct user *user);
+bool any_user_is_large(struct server *server);
+
+/* A load of a trusted plugin. Its maker fills in the first three, and keeps them until `done`. */
+struct trusted_loading {
+    struct workqueue_item item; /* its `done` */
+    int file;
+    const char *path; /* absolute, or empty */
+
+    struct plugin *plugin; /* a reference, unless there is an error */
+    int error;
+    struct complaint why;
+};
+
+void offloading_load(struct server *server, struct trusted_loading *loading);

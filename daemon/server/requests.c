@@ -1,0 +1,307 @@
+/*
+ * Serving a session's requests in order, each after the ring position that it names. The event loop
+ * does so in its user's turns. What could take long goes to the user's thread (offloading.h), which
+ * serves on until it meets a request for the loop. The loop leaves the session alone meanwhile.
+ */
+#include "daemon/core/clock.h"
+#include "daemon/server/call.h"
+#include "daemon/server/offloading.h"
+
+#include <endian.h>
+#include <errno.h>
+
+enum {
+    LARGE_FRAME = 64 << 10 /* bytes; a longer one is decoded by the user's thread */
+};
+
+static bool is_silent(struct session *session)
+{
+    return channel_is_silent(&session->channel);
+}
+
+/* The socket */
+
+static void stop_reading(struct session *session)
+{
+    if (session->is_listening)
+        event_del(session->readable);
+    session->is_listening = false;
+}
+
+static void keep_reading(struct session *session)
+{
+    if (!session->is_listening && event_add(session->readable, NULL) < 0)
+        channel_fail(&session->channel, -ENOMEM, "the daemon is out of memory");
+    else
+        session->is_listening = true;
+}
+
+static void refuse_frame(struct session *session, int error)
+{
+    struct channel *channel = &session->channel;
+    if (error == -EMSGSIZE)
+        channel_fail(channel, error, "malformed frame: it is longer than %s",
+                     limit_words(REQUEST_FRAME, session->reader.limit));
+    else if (error == -ENOBUFS)
+        channel_fail(channel, error, "a frame takes its user far past %s",
+                     limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
+    else if (error == -ENOMEM)
+        channel_fail(channel, error, "a frame needs more memory than the daemon has for it");
+    else
+        channel_fail(channel, error, "malformed frame: it is not a valid request");
+}
+
+static void close_stray_fds(struct session *session)
+{
+    if (byte_queue_size(&session->reader.input) == 0)
+        frame_close_fds(&session->reader);
+}
+
+/* Reads once. False at the socket's end. */
+static bool receive(struct session *session)
+{
+    close_stray_fds(session);
+    ssize_t got = frame_receive(&session->reader, session->channel.socket);
+    if (got == -ENOMEM)
+        refuse_frame(session, -ENOMEM);
+    return got > 0 || got == -EAGAIN || got == -EINTR;
+}
+
+static bool has_large_frame(const struct session *session)
+{
+    const struct byte_queue *input = &session->reader.input;
+    uint32_t header;
+    if (byte_queue_size(input) <= LARGE_FRAME)
+        return false;
+    memcpy(&header, input->bytes + input->start, FRAME_HEADER);
+    return le32toh(header) > LARGE_FRAME &&
+           le32toh(header) <= byte_queue_size(input) - FRAME_HEADER;
+}
+
+/* What either thread does */
+
+static void admit_up_to(struct session *session, uint64_t position)
+{
+    if (session->channel.memory && position > session->ring_due)
+        session->ring_due = position;
+}
+
+static bool ring_is_due(const struct session *session)
+{
+    return session->ring_due > session->ring_done;
+}
+
+static void admit_some(struct session *session)
+{
+    if (!ring_admit_some(session, session->ring_due))
+        session->ring_done = session->ring_due;
+}
+
+/* False if no frame is whole. */
+static bool decode(struct session *session)
+{
+    ProtobufCMessage *message;
+    int found = frame_next(&session->reader, &phlwire__request__descriptor, &message);
+    if (!backlog_charge(&session->unserved, &session->reader.input) && found == 0)
+        found = -ENOBUFS;
+    if (found < 0)
+        refuse_frame(session, found);
+    if (found <= 0)
+        return false;
+    session->request = (Phlwire__Request *)message;
+    admit_up_to(session, session->request->ring_position);
+    return true;
+}
+
+static void drop_request(struct session *session)
+{
+    frame_message_free(&session->request->base);
+    session->request = NULL;
+    session->call = NULL;
+}
+
+/* The user's thread */
+
+/* A worker may hold the lock for long, and this thread waits for that in the loop's place. */
+static void outwait_lock(struct session *session)
+{
+    session_lock(session);
+    session_unlock(session);
+}
+
+/* Returns whether the thread can go on. */
+static bool serve_one_on_thread(struct session *session)
+{
+    if (ring_is_due(session)) {
+        admit_some(session);
+        return true;
+    }
+    if (session->was_paused)
+        return false;
+    if (!session->request)
+        return decode(session);
+    session->call = call_begin(session, session->request);
+    if (session->call && !call_finish_early(session->call)) {
+        outwait_lock(session);
+        return false;
+    }
+    drop_request(session);
+    return true;
+}
+
+static void serve_on_thread(struct workqueue_item *item)
+{
+    struct session *session = container_of(item, struct session, item);
+    uint64_t deadline = now_ns() + LOOP_SLICE_NS;
+    while (!is_silent(session) && serve_one_on_thread(session) && now_ns() < deadline)
+        continue;
+}
+
+static void end_call(struct session *session)
+{
+    if (session->call)
+        call_end(session->call);
+    drop_request(session);
+    close_stray_fds(session);
+}
+
+static void came_back(struct workqueue_item *item)
+{
+    struct session *session = container_of(item, struct session, item);
+    session->items_out--;
+    if (session->call)
+        end_call(session);
+    session->request_is_large = session->request;
+    loop_share_queue(&session->user->share, &session->entry);
+}
+
+static void pass_to_thread(struct session *session)
+{
+    stop_reading(session);
+    session->was_paused = session->errand;
+    session->items_out++;
+    session->item = (struct workqueue_item){.run = serve_on_thread, .done = came_back};
+    workqueue_add(&session->user->thread, &session->item);
+}
+
+/* The event loop */
+
+static bool needs_thread(struct session *session)
+{
+    if (ring_is_due(session))
+        return user_is_large(session->user);
+    if (!session->request)
+        return has_large_frame(session);
+    return session->request_is_large || call_needs_thread(session, session->request);
+}
+
+static void admit_here(struct session *session)
+{
+    uint64_t unloads = session->server->unloads;
+    admit_some(session);
+    session->has_unloaded |= session->server->unloads != unloads;
+}
+
+/* It reads only when no frame is whole, so what a client sends ahead stays in the socket. */
+static bool serve(struct share_entry *entry, uint64_t deadline)
+{
+    struct session *session = container_of(entry, struct session, entry);
+    if (session->items_out > 0)
+        return false;
+    trimmer_stir(&session->server->trimmer);
+    for (bool has_read = false, has_worked = false;;) {
+        if (is_silent(session) || (session->errand && session->has_exited))
+            break;
+        if (session->errand && !ring_is_due(session))
+            return false;
+        if (has_worked && now_ns() >= deadline)
+            return true;
+        if (needs_thread(session)) {
+            pass_to_thread(session);
+            return false;
+        }
+        if (ring_is_due(session)) {
+            admit_here(session);
+            has_worked = true;
+        } else if (session->request) {
+            session->call = call_begin(session, session->request);
+            end_call(session);
+            has_worked = true;
+        } else if (decode(session) || is_silent(session)) {
+            continue;
+        } else if (has_read) {
+            keep_reading(session);
+            return false;
+        } else if (receive(session)) {
+            has_read = true;
+        } else {
+            break;
+        }
+    }
+    session_close(session);
+    return false;
+}
+
+static void queued(struct share_entry *entry)
+{
+    stop_reading(container_of(entry, struct session, entry));
+}
+
+void requests_init(struct session *session)
+{
+    session->entry = (struct share_entry){.serve = serve, .queued = queued};
+}
+
+void session_serve(struct session *session)
+{
+    if (!session->is_closing)
+        loop_share_serve(&session->user->share, &session->entry);
+}
+
+void session_admit_soon(struct session *session)
+{
+    if (session->items_out > 0)
+        return;
+    admit_up_to(session, atomic_load(&session->channel.memory->tail));
+    session_serve(session);
+}
+
+/* Errands */
+
+void session_pause(struct session *session, struct errand *errand)
+{
+    session->errand = errand;
+    stop_reading(session);
+}
+
+void session_resume(struct session *session)
+{
+    session->errand = NULL;
+    loop_share_queue(&session->user->share, &session->entry);
+}
+
+static void await_lock_on_thread(struct workqueue_item *item)
+{
+    outwait_lock(container_of(item, struct errand, item)->session);
+}
+
+static void lock_was_free(struct workqueue_item *item)
+{
+    struct errand *errand = container_of(item, struct errand, item);
+    errand->session->items_out--;
+    errand->proceed(errand);
+}
+
+void session_await_lock(struct session *session, void (*proceed)(struct errand *errand))
+{
+    struct errand *errand = session->errand;
+    if (!user_is_large(session->user)) {
+        proceed(errand);
+        return;
+    }
+    errand->item = (struct workqueue_item){.run = await_lock_on_thread, .done = lock_was_free};
+    errand->session = session;
+    errand->proceed = proceed;
+    session->items_out++;
+    workqueue_add(&session->user->thread, &errand->item);
+}
