@@ -110,10 +110,19 @@ static void fenced_free(struct fenced *fenced)
     free(fenced);
 }
 
-static void unload(evutil_socket_t fd, short what, void *fenced)
+static bool unload_in_turn(struct share_entry *entry, uint64_t deadline)
+{
+    (void)deadline;
+    fenced_free(container_of(entry, struct fenced, unloading));
+    return false;
+}
+
+static void unload(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    fenced_free(fenced);
+    struct fenced *fenced = context;
+    fenced->unloading.serve = unload_in_turn;
+    loop_share_serve(fenced->fence->share_of(fenced->domain), &fenced->unloading);
 }
 
 static void unload_later(struct work *work)

@@ -312,6 +312,7 @@ void host_bury(struct host *host)
         return;
     }
     event_del(host->monitor.readable);
+    loop_share_leave(&host->monitor.entry);
     event_del(host->patience);
     host->burial.run = settle_offloaded;
     offload(host->domain->uid, &host->burial);

@@ -35,12 +35,10 @@ static bool serve(struct host *host, Phlwire__MonitorReport *report)
     return false;
 }
 
-static void became_readable(evutil_socket_t fd, short what, void *context)
+static void hear(struct host *host)
 {
-    (void)what;
-    struct host *host = context;
     struct monitor *monitor = &host->monitor;
-    ssize_t got = frame_receive(&monitor->reader, fd);
+    ssize_t got = frame_receive(&monitor->reader, event_get_fd(monitor->readable));
     ProtobufCMessage *report;
     int found;
     while ((found = frame_next(&monitor->reader, &phlwire__monitor_report__descriptor, &report)) >
@@ -59,6 +57,20 @@ static void became_readable(evutil_socket_t fd, short what, void *context)
     host_abandon(host);
 }
 
+static bool hear_in_turn(struct share_entry *entry, uint64_t deadline)
+{
+    (void)deadline;
+    hear(container_of(entry, struct host, monitor.entry));
+    return false;
+}
+
+static void became_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct host *host = context;
+    loop_share_serve(host->fence->share_of(host->domain), &host->monitor.entry);
+}
+
 static void discard(struct frame_reader *reader, int fd)
 {
     struct host *host = container_of(reader, struct host, monitor.reader);
@@ -70,6 +82,7 @@ int monitor_open(struct host *host, int socket)
     struct monitor *monitor = &host->monitor;
     *monitor = (struct monitor){
         .socket = socket,
+        .entry.serve = hear_in_turn,
         .readable =
             event_new(host->fence->loop, socket, EV_READ | EV_PERSIST, became_readable, host),
         .reader = {.limit = REPORT_MAX, .discard = discard},
@@ -88,6 +101,7 @@ void monitor_kill_host(struct monitor *monitor)
 void monitor_close(struct host *host)
 {
     struct monitor *monitor = &host->monitor;
+    loop_share_leave(&monitor->entry);
     g_clear_pointer(&monitor->readable, event_free);
     frame_reader_deinit(&monitor->reader);
     frame_message_free((ProtobufCMessage *)g_steal_pointer(&monitor->ending));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/core/lock.h"
+#include "daemon/io/loop_share.h"
 #include "proto/frame.h"
 #include "proto/host.pb-c.h"
 
@@ -13,6 +14,7 @@ struct monitor {
     struct lock lock; /* guards closing the socket */
     int socket;       /* or -1 */
     struct event *readable;
+    struct share_entry entry;
     struct frame_reader reader;
     Phlwire__MonitorReport *ending; /* or NULL */
     bool has_gone;                  /* without a word of its host's end */

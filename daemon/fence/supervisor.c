@@ -131,11 +131,20 @@ static bool fill(struct host_post *post)
     return !error;
 }
 
-static void summoned(evutil_socket_t fd, short what, void *supervisor)
+static bool start_in_turn(struct share_entry *entry, uint64_t deadline)
+{
+    (void)deadline;
+    struct host_post *post = post_to_fill(container_of(entry, struct supervisor, starting));
+    return post && fill(post);
+}
+
+static void summoned(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    for (struct host_post *post; (post = post_to_fill(supervisor)) && fill(post);)
-        continue;
+    struct supervisor *supervisor = context;
+    supervisor->starting.serve = start_in_turn;
+    loop_share_serve(supervisor->fenced->fence->share_of(supervisor->domain),
+                     &supervisor->starting);
 }
 
 /* A program that is its own host may declare something else each time. */
@@ -302,6 +311,7 @@ void supervisor_end(struct supervisor *supervisor)
         LIST_REMOVE(host, aside_link);
         host_retire(host);
     }
+    loop_share_leave(&supervisor->starting);
     event_free(supervisor->summons);
     supervisor_unref(supervisor);
 }

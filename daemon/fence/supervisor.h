@@ -32,6 +32,7 @@ struct fenced {
     void *manifest;
     size_t manifest_size;
     struct event *unload;
+    struct share_entry unloading;
     struct fence_load *load; /* until it has loaded */
     struct host_keeper first_keeper;
     struct manifest_reading *reading; /* while another thread makes its kernels, or NULL */
@@ -54,6 +55,7 @@ struct supervisor {
     struct domain *domain;
     const struct owner *owner; /* that is isolated, or NULL for the user's others */
     struct event *summons;
+    struct share_entry starting;
     LIST_ENTRY(supervisor) link;
 
     pthread_mutex_t mutex;

@@ -16,7 +16,8 @@ enum {
 
 /* A place in line. All zeros but for the functions is in none. */
 struct share_entry {
-    /* Does some work, and no more after the deadline. Returns whether there is more. */
+    /* Does some work, and no more after the deadline. Returns whether there is more, and may free
+     * the entry if not. */
     bool (*serve)(struct share_entry *entry, uint64_t deadline);
     void (*queued)(struct share_entry *entry); /* it has to wait; may be NULL */
     struct share_list *list;

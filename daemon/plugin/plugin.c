@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    FEW_KERNELS = 32
+};
+
 static atomic_size_t loaded_plugins;
 
 static int compare_names(const void *left, const void *right)
@@ -69,7 +73,11 @@ int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct k
     plugin_init_in(plugin, def, model, kernels);
     plugin->module.unload.run = unload;
     atomic_fetch_add(&loaded_plugins, 1);
+    if (def->kernel_count > FEW_KERNELS)
+        plugin->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < def->kernel_count; i++) {
+        if (plugin->by_name)
+            g_hash_table_insert(plugin->by_name, (char *)def->kernels[i].name, &kernels[i]);
         kernels[i].name = lasting_name(plugin, def->kernels[i].name);
         if (!kernels[i].name)
             return complain_of_memory(why);
@@ -80,6 +88,7 @@ int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct k
 void plugin_deinit(struct plugin *plugin)
 {
     pthread_mutex_destroy(&plugin->promises.mutex);
+    g_clear_pointer(&plugin->by_name, g_hash_table_unref);
     free(plugin->kernels);
     free(plugin->path);
     atomic_fetch_sub(&loaded_plugins, 1);
@@ -93,6 +102,8 @@ void plugin_set_path(struct plugin *plugin, const char *path)
 
 const struct kernel *plugin_kernel(const struct plugin *plugin, const char *name)
 {
+    if (plugin->by_name)
+        return g_hash_table_lookup(plugin->by_name, name);
     for (size_t i = 0; i < plugin->kernel_count; i++)
         if (strcmp(plugin->kernels[i].def.name, name) == 0)
             return &plugin->kernels[i];

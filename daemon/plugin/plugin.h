@@ -17,7 +17,8 @@ struct plugin {
     bool trusted;
     struct kernel *kernels;
     size_t kernel_count;
-    size_t name_bytes; /* that it has added to the names which last for good */
+    GHashTable *by_name; /* of the kernels, if they are many; or NULL */
+    size_t name_bytes;   /* that it has added to the names which last for good */
     LIST_ENTRY(plugin) shelf_link;
     struct promises promises; /* if its kernels run in this process */
 };

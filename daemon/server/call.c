@@ -222,16 +222,25 @@ void call_answer_late(struct session *session, uint64_t serial, int code, const 
                message);
 }
 
-static void finish(struct call *call)
+static void answer(struct call *call)
 {
-    if (call->session && call->then)
-        call->code = call->then(call);
     if (call->arena.is_starved) {
         call->reply = (Phlwire__Reply)PHLWIRE__REPLY__INIT;
         call->code = call_check(call, REFUSED_FOR_MEMORY);
     }
     if (call->session && !call->answered_later)
         send_reply(call, call->serial, call->code, call->message);
+    call->answered_later = true;
+}
+
+static void finish(struct call *call)
+{
+    if (call->session && call->then)
+        call->code = call->then(call);
+    answer(call);
+    for (size_t i = 0; i < call->plugin_count; i++)
+        module_unref(&call->plugins[i]->module, 1);
+    free(call->plugins);
     inquiry_clear(call);
     arena_clear(&call->arena);
     fault_unref(call->fault);
@@ -249,6 +258,14 @@ static void finish_and_resume(struct errand *errand)
     finish(call);
     if (session)
         session_resume(session);
+}
+
+static void answer_on_thread(struct errand *errand)
+{
+    struct call *call = container_of(errand, struct call, errand);
+    call->code = call->on_thread(call);
+    answer(call);
+    arena_clear(&call->arena);
 }
 
 void call_answered(struct call *call)
@@ -333,6 +350,11 @@ void call_end(struct call *call)
         call->code = handle(call, route);
     call->request = NULL;
     session->has_unloaded |= (route->flags & UNLOADS) && session->server->unloads != unloads;
+    if (call->on_thread) {
+        session_pause(session, &call->errand);
+        session_offload(session, answer_on_thread, finish_and_resume);
+        return;
+    }
     if (session->has_unloaded && !session->errand && call->questions == 0)
         call_await_unloads(call);
     session->has_unloaded = false;

@@ -23,6 +23,11 @@ struct call {
     int code;                       /* what its handler has returned */
     int (*then)(struct call *call); /* or NULL: returns the code, once all have answered */
 
+    /* A handler that sets this has the user's thread call it for the code, and send the reply. */
+    int (*on_thread)(struct call *call);
+    struct plugin **plugins; /* for that, each with a reference until the reply is sent */
+    size_t plugin_count;
+
     /* What the reply may point to. The last three are let go once it is sent. */
     char message[LIMIT_MESSAGE];
     Phlwire__Error error;

@@ -2,12 +2,16 @@
 #include "daemon/core/names.h"
 #include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
-#include "daemon/server/server.h"
+#include "daemon/server/offloading.h"
 
 #include <phalanstery/inspect.h>
 
+#include <stdlib.h>
+
 enum {
-    VALUES_PER_PAGE = 256
+    VALUES_PER_PAGE = 256,
+    FEW_DECLARATIONS = 2048, /* kernels, fields and operands, which the event loop lists itself */
+    DECLARATION_BYTES = 8,   /* at least, in a reply */
 };
 
 /* Counts at first, and describes once the reply has room. */
@@ -88,37 +92,71 @@ static void describe_operands(struct call *call, Phlwire__KernelInfo *info,
     }
 }
 
-static void visit_kernels(struct survey *survey, struct plugin *plugin,
-                          const struct session *holder)
+static void describe_kernel(struct call *call, const struct kernel *kernel)
+{
+    const phl_kernel_def *def = &kernel->def;
+    Phlwire__KernelInfo *info = call->reply.kernels[call->reply.n_kernels++];
+    info->blocking = (def->flags & PHL_BLOCKING) != 0;
+    info->name = wire_text(kernel->name);
+    info->summary = wire_text(def->summary ? def->summary : "");
+    if (def->fields)
+        describe_fields(call, info, def);
+    if (def->operands)
+        describe_operands(call, info, def);
+}
+
+/* Of the call's plugins. It stops counting above `most`. */
+static size_t count_declarations(const struct call *call, size_t most)
+{
+    size_t count = 0;
+    for (size_t p = 0; p < call->plugin_count; p++) {
+        const struct plugin *plugin = call->plugins[p];
+        for (size_t i = 0; i < plugin->kernel_count && count <= most; i++)
+            count += 1 + plugin->kernels[i].def.field_count + plugin->kernels[i].def.operand_count;
+    }
+    return count;
+}
+
+static int describe_kernels(struct call *call)
+{
+    size_t most = FRAME_MAX / DECLARATION_BYTES;
+    if (count_declarations(call, most) > most)
+        return call_fail(call, -E2BIG, "the plugins declare more than one reply can hold");
+    size_t count = 0;
+    for (size_t p = 0; p < call->plugin_count; p++)
+        count += call->plugins[p]->kernel_count;
+    call->reply.kernels = call_messages(call, count, &phlwire__kernel_info__descriptor);
+    for (size_t p = 0; call->reply.kernels && p < call->plugin_count; p++)
+        for (size_t i = 0; i < call->plugins[p]->kernel_count; i++)
+            if (!(call->plugins[p]->kernels[i].def.flags & PHL_CHILD_ONLY))
+                describe_kernel(call, &call->plugins[p]->kernels[i]);
+    return 0;
+}
+
+static void visit_usable(struct survey *survey, struct plugin *plugin, const struct session *holder)
 {
     struct call *call = survey->call;
-    if ((holder && holder != call->session) ||
-        session_find_plugin(call->session, plugin->name) != plugin)
+    if (holder ? holder != call->session
+               : session_find_plugin(call->session, plugin->name) != plugin)
         return;
-    for (size_t i = 0; i < plugin->kernel_count; i++) {
-        const phl_kernel_def *def = &plugin->kernels[i].def;
-        if (def->flags & PHL_CHILD_ONLY)
-            continue;
-        survey->count++;
-        if (!call->reply.kernels)
-            continue;
-        Phlwire__KernelInfo *info = call->reply.kernels[survey->count - 1];
-        info->blocking = (def->flags & PHL_BLOCKING) != 0;
-        info->name = wire_text(plugin->kernels[i].name);
-        info->summary = wire_text(def->summary ? def->summary : "");
-        if (def->fields)
-            describe_fields(call, info, def);
-        if (def->operands)
-            describe_operands(call, info, def);
+    survey->count++;
+    if (call->plugins) {
+        module_ref(&plugin->module);
+        call->plugins[call->plugin_count++] = plugin;
     }
 }
 
 int call_kernels(struct call *call)
 {
-    struct survey survey = {call, 0, visit_kernels};
-    call->reply.kernels =
-        call_messages(call, survey_plugins(survey), &phlwire__kernel_info__descriptor);
-    call->reply.n_kernels = survey_plugins(survey);
+    struct survey survey = {call, 0, visit_usable};
+    call->plugins = calloc(survey_plugins(survey) + 1, sizeof(struct plugin *));
+    if (!call->plugins)
+        return call_check(call, REFUSED_FOR_MEMORY);
+    survey_plugins(survey);
+    if (!user_is_large(call->session->user) &&
+        count_declarations(call, FEW_DECLARATIONS) <= FEW_DECLARATIONS)
+        return describe_kernels(call);
+    call->on_thread = describe_kernels;
     return 0;
 }
 

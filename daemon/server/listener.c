@@ -9,6 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A client waits for all that are ahead of it here, whoever they are. The units have the same. */
+enum {
+    BACKLOG = 512
+};
+
 /* Two daemons that start together would otherwise each take the other's socket for stale. */
 static int take_lock(struct listener *listener)
 {
@@ -53,7 +58,7 @@ static int listen_at(const struct sockaddr_un *address, mode_t mode)
         return -errno;
     /* Nobody can connect before listen(), so the mode is in place in time. */
     bool bound = bind(fd, (const struct sockaddr *)address, sizeof *address) == 0;
-    if (bound && chmod(address->sun_path, mode) == 0 && listen(fd, SOMAXCONN) == 0)
+    if (bound && chmod(address->sun_path, mode) == 0 && listen(fd, BACKLOG) == 0)
         return fd;
     int error = errno;
     if (bound)

@@ -280,28 +280,40 @@ void session_resume(struct session *session)
     loop_share_queue(&session->user->share, &session->entry);
 }
 
-static void await_lock_on_thread(struct workqueue_item *item)
+static void run_errand(struct workqueue_item *item)
 {
-    outwait_lock(container_of(item, struct errand, item)->session);
+    struct errand *errand = container_of(item, struct errand, item);
+    errand->run(errand);
 }
 
-static void lock_was_free(struct workqueue_item *item)
+static void errand_came_back(struct workqueue_item *item)
 {
     struct errand *errand = container_of(item, struct errand, item);
     errand->session->items_out--;
     errand->proceed(errand);
 }
 
-void session_await_lock(struct session *session, void (*proceed)(struct errand *errand))
+void session_offload(struct session *session, void (*run)(struct errand *errand),
+                     void (*proceed)(struct errand *errand))
 {
     struct errand *errand = session->errand;
-    if (!user_is_large(session->user)) {
-        proceed(errand);
-        return;
-    }
-    errand->item = (struct workqueue_item){.run = await_lock_on_thread, .done = lock_was_free};
+    errand->item = (struct workqueue_item){.run = run_errand, .done = errand_came_back};
     errand->session = session;
+    errand->run = run;
     errand->proceed = proceed;
     session->items_out++;
     workqueue_add(&session->user->thread, &errand->item);
+}
+
+static void outwait_lock_for(struct errand *errand)
+{
+    outwait_lock(errand->session);
+}
+
+void session_await_lock(struct session *session, void (*proceed)(struct errand *errand))
+{
+    if (user_is_large(session->user))
+        session_offload(session, outwait_lock_for, proceed);
+    else
+        proceed(session->errand);
 }

@@ -35,9 +35,10 @@ struct user {
 struct errand {
     void (*abandon)(struct errand *errand); /* the session is closing */
 
-    /* For session_await_lock(). */
+    /* For session_offload() and session_await_lock(). */
     struct workqueue_item item;
     struct session *session;
+    void (*run)(struct errand *errand);
     void (*proceed)(struct errand *errand);
 };
 
@@ -135,9 +136,13 @@ void session_pause(struct session *session, struct errand *errand);
 void session_resume(struct session *session);
 
 /*
- * For a paused session. Calls `proceed`, now or later, when the event loop may take the domain's
- * lock. The errand is not abandoned meanwhile.
+ * For a paused session. Calls `run` on the user's thread, and then `proceed` on the event loop. The
+ * errand is not abandoned meanwhile.
  */
+void session_offload(struct session *session, void (*run)(struct errand *errand),
+                     void (*proceed)(struct errand *errand));
+
+/* The same, but it only waits until the loop may take the domain's lock, which may be at once. */
 void session_await_lock(struct session *session, void (*proceed)(struct errand *errand));
 
 static inline void session_lock(struct session *session)

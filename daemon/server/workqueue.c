@@ -2,9 +2,10 @@
 
 #include "daemon/core/offload.h"
 #include "daemon/core/worker.h"
-#include "daemon/io/aside.h"
+#include "daemon/sched/thread.h"
 
 #include <errno.h>
+#include <signal.h>
 
 static void run_current(struct workqueue *queue)
 {
@@ -41,6 +42,18 @@ static void *work(void *context)
     return NULL;
 }
 
+/* It takes no signals. */
+static bool start_thread(struct workqueue *queue)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int error = thread_start_on(CPU_ANY, work, queue, &queue->thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return !error;
+}
+
 /* Without a thread, a stall is better than work that is never done. */
 static void run_here(struct workqueue *queue)
 {
@@ -63,7 +76,7 @@ static void start_next(struct workqueue *queue)
     queue->current_work = queue->deferred.first;
     queue->deferred = (struct worklist){0};
     if (!queue->has_thread)
-        queue->has_thread = aside_thread_start(work, queue, &queue->thread) == 0;
+        queue->has_thread = start_thread(queue);
     if (queue->has_thread)
         sem_post(&queue->given);
     else

@@ -133,10 +133,21 @@ TEST(status_is_answered_in_the_middle_of_a_large_sessions_end)
     await_condition(status()->sessions == 1);
 }
 
-TEST(a_fenced_plugin_with_a_long_manifest_loads)
+static int count_stalling(const phl_kernel_info *info, void *count)
 {
+    *(int *)count += strncmp(info->name, "stalling.k", strlen("stalling.k")) == 0;
+    return 0;
+}
+
+TEST(a_fenced_plugin_with_many_kernels_is_loaded_and_listed)
+{
+    int count = 0;
     assert_ok(load_plugin(plugin_path("stalling"), 0));
-    assert_done(submit(PHL_JOB(kernel_named("stalling.nop"))));
+    assert_done(submit(PHL_JOB(kernel_named("stalling.k3777"))));
+    assert_code(phl_kernel_find(conn, "stalling.k3778", &(phl_kernel){0}), -ENOENT);
+    assert_ok(phl_kernels_list(conn, count_stalling, &count));
+    assert_int_equal(count, 2048);
+    assert_true(daemon_has_thread("user"));
 }
 
 /* Large users */

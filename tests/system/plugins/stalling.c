@@ -41,8 +41,19 @@ static phl_step nop(phl_job *job)
     return PHL_DONE;
 }
 
-/* It makes the manifest one that the event loop does not read itself. */
-#define TIMES_8(text) text text text text text text text text
-static const char long_summary[] = TIMES_8(TIMES_8(TIMES_8(TIMES_8("words "))));
+/* So many that the event loop neither reads the manifest nor lists them itself: k0000 to k3777. */
+#define ONE(digits)                                                                                \
+    {                                                                                              \
+        .name = "k" digits, .step = nop                                                            \
+    }
+#define TIMES_8(d)                                                                                 \
+    ONE(d "0"), ONE(d "1"), ONE(d "2"), ONE(d "3"), ONE(d "4"), ONE(d "5"), ONE(d "6"), ONE(d "7")
+#define TIMES_64(d)                                                                                \
+    TIMES_8(d "0"), TIMES_8(d "1"), TIMES_8(d "2"), TIMES_8(d "3"), TIMES_8(d "4"),                \
+        TIMES_8(d "5"), TIMES_8(d "6"), TIMES_8(d "7")
+#define TIMES_512(d)                                                                               \
+    TIMES_64(d "0"), TIMES_64(d "1"), TIMES_64(d "2"), TIMES_64(d "3"), TIMES_64(d "4"),           \
+        TIMES_64(d "5"), TIMES_64(d "6"), TIMES_64(d "7")
 
-PHL_PLUGIN_WITH_HOOKS("stalling", init, fini, PHL_KERNEL(nop, PHL_SUMMARY(long_summary)));
+PHL_PLUGIN_WITH_HOOKS("stalling", init, fini, PHL_KERNEL(nop), TIMES_512("0"), TIMES_512("1"),
+                      TIMES_512("2"), TIMES_512("3"));
