@@ -6,11 +6,11 @@
  * `--bytes` is the size of the value in `handoff`, and `--accesses` the number for each job of
  * `graph`.
  *
- * `flood` is another measure: N round trips of one client while K others flood (flood.c).
+ * `bench beside` is another measure, of a victim beside a noisy neighbour (beside/case.h).
  */
 #include "examples/common/support.h"
+#include "tests/bench/beside/client.h"
 #include "tests/bench/daemon.h"
-#include "tests/bench/flood.h"
 #include "tests/bench/graph.h"
 #include "tests/bench/race.h"
 #include "tests/bench/workloads.h"
@@ -23,16 +23,16 @@
 #define USAGE                                                                                      \
     "usage: bench [--fenced] [--socket-only] [--clients K] [--idle SESSIONS] [--bytes SIZE] "      \
     "[--accesses COUNT] independent|alternate-independent|chain|alternate-chain|after|stencil|"    \
-    "graph|fib|queens|tree|sort|first-map|roundtrip|pending|values|temporaries|handoff|flood "     \
-    "N [GRAIN]"
+    "graph|fib|queens|tree|sort|first-map|roundtrip|pending|values|temporaries|handoff "           \
+    "N [GRAIN], or bench beside [OPTIONS] VICTIM NEIGHBOUR"
 
 enum {
     MAX_IDLE = 2048,
 };
 
 struct options {
-    const struct workload *workload; /* NULL for the flood */
-    struct trial trial;              /* of one client */
+    const struct workload *workload;
+    struct trial trial; /* of one client */
     unsigned clients;
     unsigned idle;
     phl_connect_spec connect;
@@ -55,10 +55,6 @@ static void parse_workload(struct options *options, int count, char **words)
         die(EXIT_USAGE, USAGE);
     if (count == 3)
         options->trial.grain = parse_number("GRAIN", words[2], 0, UINT64_MAX);
-    if (strcmp(words[0], "flood") == 0) {
-        options->trial.n = parse_number("N", words[1], 1, UINT32_MAX);
-        return;
-    }
     options->workload = workload_find(words[0]);
     if (!options->workload)
         die(EXIT_USAGE, "there is no workload '%s'; " USAGE, words[0]);
@@ -138,18 +134,7 @@ static void allow_all_descriptors(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static void measure(struct options *options)
-{
-    const struct trial *trial = &options->trial;
-    if (options->workload)
-        race_run(&(struct race){options->clients, options->workload->job_count(trial->n), prepare,
-                                run, options->workload->digest ? digest : NULL, leave, options});
-    else
-        flood_measure(&(struct flood){&options->connect, trial->plugin_flags, options->clients,
-                                      trial->n, trial->grain});
-}
-
-int main(int argc, char **argv)
+static void measure(int argc, char **argv)
 {
     static phl_connection *idle[MAX_IDLE];
     struct options options = parse_options(argc, argv);
@@ -157,9 +142,18 @@ int main(int argc, char **argv)
     allow_all_descriptors();
     for (unsigned i = 0; i < options.idle; i++)
         must(phl_connect_with(&options.connect, &idle[i]));
-    measure(&options);
+    race_run(&(struct race){options.clients, options.workload->job_count(options.trial.n), prepare,
+                            run, options.workload->digest ? digest : NULL, leave, &options});
     for (unsigned i = 0; i < options.idle; i++)
         phl_disconnect(idle[i]);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "beside") == 0)
+        beside_run(argc - 1, argv + 1);
+    else
+        measure(argc, argv);
     if (!daemon_stop())
         die(EXIT_FAILURE, "the daemon did not stop cleanly");
     return EXIT_SUCCESS;

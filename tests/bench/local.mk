@@ -4,19 +4,20 @@ tests_bench_bench_SOURCES = \
 	tests/bench/array_workloads.c \
 	tests/bench/basic_workloads.c \
 	tests/bench/bench.c \
+	tests/bench/beside/client.c \
+	tests/bench/beside/client.h \
 	tests/bench/daemon.c \
 	tests/bench/daemon.h \
-	tests/bench/flood.c \
-	tests/bench/flood.h \
 	tests/bench/graph_workloads.c \
 	tests/bench/tree_workloads.c \
 	tests/bench/trial.c \
 	tests/bench/trial.h \
 	tests/bench/workloads.h
 tests_bench_bench_LDADD = tests/bench/librace.la tests/bench/libdoubles.la tests/bench/libkeys.la \
-	$(example_libs) tests/system/libdaemon.la
+	tests/bench/beside/libcase.la $(example_libs) tests/system/libdaemon.la
 tests_bench_bench_LDFLAGS = -no-install
 EXTRA_tests_bench_bench_DEPENDENCIES = \
+	tests/bench/beside_kernels.la \
 	tests/bench/graph_kernels.la \
 	tests/bench/kernels.la \
 	tests/bench/loop_kernels.la \
@@ -74,12 +75,14 @@ tests_bench_loop_kernels_la_SOURCES = tests/bench/loop_kernels.c
 tests_bench_loop_kernels_la_LIBADD = tests/bench/libdoubles.la
 tests_bench_loop_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
+include tests/bench/beside/local.mk
 include tests/bench/tiled/local.mk
 include tests/bench/peers/local.mk
 
 EXTRA_DIST += \
 	tests/bench/compare/__main__.py \
 	tests/bench/compare/figures.py \
+	tests/bench/compare/neighbours.py \
 	tests/bench/compare/plot.py \
 	tests/bench/compare/programs.py \
 	tests/bench/compare/sections.py \

@@ -178,14 +178,43 @@ class Bench(harness.ProgramTest):
     def test_idle_sessions(self):
         self.assertEqual(self.sums_of("--idle", 20, "chain", 99), sums("chain", 99))
 
-    def test_flood(self):
-        output = self.output(self.start("--clients", 2, "flood", 20, 100))
-        report = re.fullmatch(r"[\d.]+ jobs at the 99th percentile "
-                              r"\(median (\d+) us, 99th (\d+) us, "
-                              r"longest (\d+) us\) beside \d+ jobs/s of [\d.]+ us\n", output)
+    def beside(self, *words):
+        """The figures that are the victim's own, both sides' work, and whether it starved."""
+        output = self.output(self.start("beside", "--ms", 20, *words))
+        report = re.fullmatch(r"(.*); victim ([\d.]+)% and neighbour ([\d.]+)% of \d+ cores"
+                              r"(; starved)?\n", output)
         self.assertTrue(report, output)
-        median, tail, longest = map(int, report.groups())
-        self.assertTrue(median <= tail == longest, output)
+        return report[1], float(report[2]), float(report[3]), bool(report[4])
+
+    def test_latency_beside_each_neighbour(self):
+        """The program fails unless a job of the neighbour has begun."""
+        for neighbour in ("none flood-10us endless chain stencil tree loop yielding blocking "
+                          "high-priority sleeping stopped").split():
+            with self.subTest(neighbour=neighbour):
+                figures, _, theirs, _ = self.beside("--user", "same", "latency", neighbour)
+                report = re.fullmatch(r"median (\d+) us, 99th (\d+) us, longest (\d+) us of "
+                                      r"[1-9]\d* jobs", figures)
+                self.assertTrue(report, figures)
+                median, tail, longest = map(int, report.groups())
+                self.assertTrue(median <= tail <= longest, figures)
+                if neighbour in ("none", "sleeping"):
+                    self.assertEqual(theirs, 0)
+
+    def test_share_beside_several_processes(self):
+        """For root, they are another user's."""
+        for plugin in "kept", "trusted":
+            with self.subTest(plugin=plugin):
+                figures, ours, theirs, _ = self.beside("--plugin", plugin, "--clients", 2,
+                                                       "stencil", "flood-1ms")
+                share = float(re.fullmatch(r"share ([\d.]+)%", figures)[1]) / 100
+                self.assertAlmostEqual(share * (ours + theirs), ours, delta=0.5)
+
+    def test_starved_victim(self):
+        """It shares the host that is stopped."""
+        shared = "--user", "same", "--plugin", "kept"
+        self.assertEqual(self.beside(*shared, "loop", "stopped")[::3], ("share 0.0%", True))
+        figures, *_, has_starved = self.beside(*shared, "latency", "stopped")
+        self.assertTrue(has_starved and figures.endswith(" of 1 jobs"), figures)
 
     def test_signal_stops_the_daemon(self):
         process, (daemon, *_) = self.start_endless()
@@ -211,7 +240,11 @@ class Bench(harness.ProgramTest):
             (["stencil", 1, "x"], "GRAIN must"), (["--clients", 0, "chain", 1], "K must"),
             (["--clients", 4, "chain", 3], "at least 4"), (["--bytes", 7, "handoff", 1], "SIZE"),
             (["--idle", -1, "chain", 1], "SESSIONS"), (["queens", 17], "N must"),
-            (["--accesses", 18, "graph", 1], "COUNT must"), (["sort", 0], "at least 1"))
+            (["--accesses", 18, "graph", 1], "COUNT must"), (["sort", 0], "at least 1"),
+            (["beside", "latency"], "arguments"), (["beside", "none", "none"], "'none'"),
+            (["beside", "sleeping", "none"], "must have work"),
+            (["beside", "--user", "root", "latency", "none"], "'root'"),
+            (["beside", "--plugin", "trusted", "latency", "stopped"], "no host"))
 
 
 class Cholesky(harness.ProgramTest):

@@ -91,6 +91,22 @@ class Compare(unittest.TestCase):
         self.assertIn("| shortest useful job | 8,000 | 1,000 | never | 8.00 |",
                       self.compare("--load", "raw.json"))
 
+    def test_neighbours(self):
+        self.program("bench", 1)
+        (self.build / "tests/bench/bench").write_text("""#!/bin/sh
+            case $* in
+            *latency*) printf 'median 20 us, 99th 300 us, longest 900 us of 700 jobs' ;;
+            *) printf 'share 25.0%%' ;;
+            esac
+            printf '; victim 20.0%% and neighbour 60.0%% of 2 cores'
+            case $* in *stopped) echo '; starved' ;; esac""")
+        tables = self.compare("--runs", "1", "--save", "raw.json", "neighbours")
+        for row in ("`tree` | 20.0 / 300", "`stopped` | starved",
+                    "`loop` beside `--clients 8 loop` | 25% of 80%",
+                    "`flood-10us` beside `stopped` | starved"):
+            self.assertIn(f"| {row} |", tables)
+        self.assertEqual(self.compare("--load", "raw.json"), tables)
+
     def test_wrong_checksum(self):
         self.program("peers/tbb", 5, checksum=8)
         self.assertRegex(self.compare("fib", status=1), "oneTBB has the checksum 0+8 for fib 27")

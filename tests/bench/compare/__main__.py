@@ -9,13 +9,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import neighbours
 import plot
 import sections
 import tables
 from figures import Figures, Run
 from programs import LOOPS, NAMES, Failure, Runner
 
-SECTIONS = [*sections.plan(small=False), "loops"]
+SECTIONS = [*sections.plan(small=False), neighbours.SECTION, "loops"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -66,6 +67,8 @@ def measure(options: argparse.Namespace, scratch: Path) -> Figures:
             start = time.monotonic()
             if name in plan:
                 run[name] = runner.take_turns(plan[name].cases, options.rounds or plan[name].rounds)
+            elif name == neighbours.SECTION:
+                run[name] = neighbours.measure(runner, options.small, options.rounds or 1)
             elif runner.has(LOOPS):
                 arguments = sections.loops_arguments(options.small, options.rounds)
                 figures.loops += runner.output(LOOPS, arguments)
@@ -86,7 +89,7 @@ def main() -> None:
         plot.require_gnuplot()
     with tempfile.TemporaryDirectory() as scratch:
         figures = load(options.load) if options.load else measure(options, Path(scratch))
-    print(tables.markdown(figures))
+    print(tables.markdown(figures, neighbours.markdown(figures)))
     if options.save:
         figures.save(options.save)
     if options.plot:

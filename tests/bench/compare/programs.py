@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from figures import FENCED, SERIAL, TRUSTED, Samples
@@ -104,15 +105,18 @@ class Runner:
                 raise Failure(f"{program.name} has the {kind} {sums[kind] or '(none)'} for "
                               f"{arguments}, and the serial program has {expected or 'none'}")
 
-    def take_turns(self, cases: Cases, rounds: int) -> dict[str, Samples]:
+    def turns(self, cases: Cases, rounds: int) -> Iterator[tuple[str, Program]]:
         """A round runs everything once, so that all meet the same changes of the machine."""
         turns = [(arguments, program) for arguments, programs in cases.items()
                  for program in programs if self.has(program)]
-        samples: dict[str, Samples] = {}
         for number in range(rounds):
-            for arguments, program in turns[::-1] if number % 2 else turns:
-                figure, sums = self.report(program, arguments)
-                self.check(program, arguments, sums)
-                samples.setdefault(arguments, {}).setdefault(program.name, []).append(figure)
+            yield from turns[::-1] if number % 2 else turns
             print(".", end="", file=sys.stderr, flush=True)
+
+    def take_turns(self, cases: Cases, rounds: int) -> dict[str, Samples]:
+        samples: dict[str, Samples] = {}
+        for arguments, program in self.turns(cases, rounds):
+            figure, sums = self.report(program, arguments)
+            self.check(program, arguments, sums)
+            samples.setdefault(arguments, {}).setdefault(program.name, []).append(figure)
         return samples

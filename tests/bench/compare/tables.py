@@ -3,7 +3,7 @@
 import functools
 import math
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from figures import FENCED, OURS, SERIAL, Figures, Medians, shortest_useful_job
 
@@ -147,7 +147,7 @@ def unsteady(figures: Figures) -> Cells:
             for name, values in programs.items() if max(values) > UNSTEADY * min(values)}
 
 
-def markdown(figures: Figures) -> str:
+def markdown(figures: Figures, further_tables: Iterable[str]) -> str:
     parts = [f"{figures.machine}, {figures.cores} cores.", *figures.left_out]
     if rounds := figures.rounds():
         parts += [f"Each figure is the median over the whole runs ({len(figures.runs)}) of each "
@@ -176,9 +176,11 @@ def markdown(figures: Figures) -> str:
                functools.partial(against_first, "idle", "none"), figures),
         *table("The first map into a new value", "Milliseconds, with the page faults.",
                first_maps, figures),
+        *further_tables,
     ]
     if figures.loops:
         parts += ["## Loops", f"```\n{figures.loops}```"]
     parts += layout("Unsteady figures", f"These differ by more than a factor of {UNSTEADY} between "
-                    "runs. They are in nanoseconds, or GFLOP/s for Cholesky.", unsteady(figures))
+                    "runs. They are in nanoseconds, GFLOP/s for Cholesky, and microseconds or "
+                    "percent beside a neighbour.", unsteady(figures))
     return "\n\n".join(parts)

@@ -15,20 +15,25 @@ peer_code = tests/bench/peers/libpeer.la tests/bench/librace.la tests/bench/libd
 peer_libs = $(peer_code) $(example_libs)
 cholesky_code = tests/bench/peers/libcholesky.la tests/bench/tiled/libtiled.la
 cholesky_libs = $(cholesky_code) $(example_libs)
+beside_code = tests/bench/beside/libcase.la
+beside_libs = $(beside_code) $(example_libs)
 
 plain_peers = \
 	tests/bench/peers/cholesky_openblas \
 	tests/bench/peers/memory \
 	tests/bench/peers/serial \
 	tests/bench/peers/socket
-gomp_peers = tests/bench/peers/gomp tests/bench/peers/cholesky_gomp
+gomp_peers = tests/bench/peers/gomp tests/bench/peers/cholesky_gomp tests/bench/peers/beside_gomp
 omp_peers = tests/bench/peers/omp tests/bench/peers/cholesky_omp
 starpu_peers = tests/bench/peers/starpu tests/bench/peers/cholesky_starpu
-all_peers = $(plain_peers) $(gomp_peers) $(omp_peers) $(starpu_peers) \
-	tests/bench/peers/taskflow tests/bench/peers/tbb
+tbb_peers = tests/bench/peers/tbb tests/bench/peers/beside_tbb
+all_peers = $(plain_peers) $(gomp_peers) $(omp_peers) $(starpu_peers) $(tbb_peers) \
+	tests/bench/peers/taskflow
 CLEANFILES += $(all_peers) $(peer_archives)
 
 EXTRA_DIST += \
+	tests/bench/peers/beside_openmp.c \
+	tests/bench/peers/beside_tbb.cc \
 	tests/bench/peers/cholesky_openblas.c \
 	tests/bench/peers/cholesky_openmp.c \
 	tests/bench/peers/cholesky_starpu.c \
@@ -74,6 +79,11 @@ tests/bench/peers/cholesky_omp: tests/bench/peers/cholesky_openmp.c $(cholesky_c
 tests/bench/peers/cholesky_starpu: tests/bench/peers/cholesky_starpu.c $(cholesky_code) | $(example_libs)
 	$(link_peer) $(CC) $(starpu_cflags) $(c_peer) $(cholesky_libs) $(starpu_libs)
 
+tests/bench/peers/beside_gomp: tests/bench/peers/beside_openmp.c $(beside_code) | $(example_libs)
+	$(link_peer) gcc -fopenmp $(c_peer) $(beside_libs)
+tests/bench/peers/beside_tbb: tests/bench/peers/beside_tbb.cc $(beside_code) | $(example_libs)
+	$(link_peer) $(CXX) $(cxx_peer) $(beside_libs) -ltbb
+
 $(starpu_peers): tests/bench/peers/starpu_pool.h
 
 # A peer is wanted if its compiler finds its header. The comparison names those that are not there.
@@ -86,7 +96,7 @@ bench-programs: all always
 	offer '$(gomp_peers)' omp.h 'gcc -fopenmp'; \
 	offer '$(omp_peers)' omp.h '$(CLANG) -fopenmp=libomp'; \
 	offer '$(starpu_peers)' starpu.h "$(CC) $(starpu_cflags)"; \
-	offer 'tests/bench/peers/tbb tests/bench/loops' oneapi/tbb/version.h '$(CXX) -x c++'; \
+	offer '$(tbb_peers) tests/bench/loops' oneapi/tbb/version.h '$(CXX) -x c++'; \
 	offer tests/bench/peers/taskflow taskflow/core/task_group.hpp \
 	  "$(CXX) -x c++ $(taskflow_flags)"; \
 	$(MAKE) $(AM_MAKEFLAGS) $$wanted
