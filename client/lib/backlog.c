@@ -31,14 +31,17 @@ static int refresh(phl_connection *connection)
 }
 
 /* One step towards a backlog of `size`: either asks for a Progress event or sleeps for it. */
-static int approach(phl_connection *connection, int64_t size, int64_t deadline)
+static int approach(phl_connection *connection, struct wait_queue *queue, int64_t size,
+                    int64_t deadline)
 {
     Phlwire__Await await = PHLWIRE__AWAIT__INIT;
     await.finished = connection->jobs - (uint64_t)size;
     if (connection->lost)
         return connection_check(connection);
-    if (connection->awaited && connection->awaited <= await.finished) {
-        events_sleep(connection, deadline);
+    if (progress_is_awaited(connection, await.finished)) {
+        /* Finishers all wait for the same thing, however many jobs there were when they came. */
+        events_sleep(connection, queue, queue == &connection->finishers ? 0 : await.finished,
+                     deadline);
         return 0;
     }
     connection->awaited = await.finished;
@@ -58,8 +61,9 @@ static int wait_for_half(phl_connection *connection)
         int64_t enough = connection->high_water / 2 + (added > 0 ? added : 0);
         if (backlog_now(connection) <= enough)
             break;
-        error = approach(connection, enough, NEVER);
+        error = approach(connection, &connection->submitters, enough, NEVER);
     }
+    progress_wake(connection);
     return error;
 }
 
@@ -108,25 +112,6 @@ int backlog_relieve(phl_connection *connection, bool may_wait)
     return error < 0 ? error : keep_to_quota(connection);
 }
 
-/* Another thread's job that has finished uncounted would hide one that has not finished. */
-static bool count_in_doubt(const phl_connection *connection)
-{
-    const struct call *call;
-    LIST_FOREACH (call, &connection->calls, link) {
-        switch (call->answer ? PHLWIRE__REQUEST__BODY__NOT_SET : call->request->body_case) {
-        case PHLWIRE__REQUEST__BODY_VALUE_COPY:
-        case PHLWIRE__REQUEST__BODY_VALUE_ASSIGN:
-        case PHLWIRE__REQUEST__BODY_VALUE_PARTITION:
-        case PHLWIRE__REQUEST__BODY_VALUE_MERGE:
-        case PHLWIRE__REQUEST__BODY_PUBLISH:
-            return true;
-        default:
-            break;
-        }
-    }
-    return false;
-}
-
 /* Returns PHL_DONE, PHL_PENDING or a negative errno. */
 static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int64_t timeout)
 {
@@ -138,14 +123,16 @@ static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int
         error = refresh(connection);
     while (error == 0 && !connection->lost) {
         bool empty = backlog_now(connection) <= 0;
-        if (empty && !count_in_doubt(connection))
+        /* Another thread's job that has finished uncounted would hide one that has not. */
+        if (empty && connection->uncounted_calls == 0)
             return PHL_DONE;
         if (expired)
             return PHL_PENDING;
         if (empty)
-            events_sleep(connection, deadline);
+            events_sleep(connection, &connection->finishers, 0, deadline);
         else
-            error = approach(connection, 0, vigil_keep(connection, vigil, deadline));
+            error = approach(connection, &connection->finishers, 0,
+                             vigil_keep(connection, vigil, deadline));
         expired = deadline_passed(deadline);
     }
     return error < 0 ? error : connection_check(connection);
@@ -194,6 +181,7 @@ int phl_finish(phl_connection *connection, int64_t timeout, phl_error **error)
         return state;
     struct vigil vigil = {0};
     state = wait_until_empty(entered, &vigil, timeout);
+    progress_wake(entered);
     vigil_end(entered, &vigil);
     if (state != PHL_DONE)
         return state;

@@ -1,13 +1,7 @@
 /* The session's unfinished jobs: the high-water mark, and waiting for them all. */
 #pragma once
 
-#include "client/lib/connection.h"
-
-/* As last heard. Jobs that other requests add can finish before the library has counted them. */
-static inline int64_t backlog_size(const phl_connection *connection)
-{
-    return (int64_t)(connection->jobs - connection->finished);
-}
+#include "client/lib/progress.h"
 
 int backlog_relieve(phl_connection *connection, bool may_wait);
 

@@ -103,7 +103,7 @@ int buffer_release(phl_connection *connection, uint64_t buffer, Phlwire__Error *
 {
     int error = release_handle(connection, handle_at(&connection->handles, buffer), failure);
     /* A thread or a callback may be next in the queue, and its grant needs no worker. */
-    if (connection->sleeping || connection->callbacks)
+    if (connection->sleepers.reader || connection->callbacks)
         ring_hurry(connection);
     return error;
 }

@@ -100,7 +100,7 @@ static void wait_until_due(phl_connection *connection, int64_t timeout)
     if (connection->due.count == 0)
         ring_hurry(connection);
     while (connection->due.count == 0 && !connection->lost && !deadline_passed(deadline))
-        events_sleep(connection, deadline);
+        events_sleep(connection, &connection->dispatchers, 0, deadline);
 }
 
 int phl_dispatch(phl_connection *connection, int64_t timeout)

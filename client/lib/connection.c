@@ -9,6 +9,7 @@
 #include "client/lib/request.h"
 
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,24 +24,21 @@ static phl_connection *connection_new(size_t high_water)
     phl_connection *connection = calloc(1, sizeof *connection);
     if (!connection)
         return NULL;
-    connection->socket = connection->kick = connection->store = -1;
+    connection->socket = connection->sleepers.kick = connection->store = -1;
     connection->due = DUE_QUEUE_INIT;
     connection->limits.frame = FRAME_MAX;
     connection->high_water = high_water < INT64_MAX ? (int64_t)high_water : INT64_MAX;
     if (high_water == 0)
         connection->high_water = DEFAULT_HIGH_WATER;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&connection->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    TAILQ_INIT(&connection->calls);
+    TAILQ_INIT(&connection->sleepers.all);
     return connection;
 }
 
 static void close_descriptors(phl_connection *connection)
 {
     const int fds[] = {connection->due.epoll, connection->due.signal, connection->socket,
-                       connection->kick, connection->store};
+                       connection->sleepers.kick, connection->store};
     for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
         if (fds[i] >= 0)
             close(fds[i]);
@@ -88,7 +86,6 @@ static void connection_free(phl_connection *connection)
         shutdown(connection->socket, SHUT_RDWR);
     close_descriptors(connection);
     unmap(connection);
-    pthread_cond_destroy(&connection->changed);
     free_memory(connection);
 }
 
@@ -177,8 +174,8 @@ static int connection_open(phl_connection *connection, const phl_connect_spec *s
     connection->socket = dial(spec->socket, connection->path);
     if (connection->socket < 0)
         return connection->socket;
-    connection->kick = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (connection->kick < 0) {
+    connection->sleepers.kick = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (connection->sleepers.kick < 0) {
         int code = error_from_errno();
         return FAIL_WHY(code, "cannot make an eventfd for the connection");
     }

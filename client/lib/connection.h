@@ -5,27 +5,28 @@
  * lock, unless it is public or says otherwise. A function that "may unlock" lets other threads in,
  * so its caller looks a handle up again afterwards unless no other thread can know it.
  *
- * Any thread reads the socket under the lock, without blocking, and applies all that it read. One
- * thread at a time sleeps on the socket without the lock, and the others on `changed`. Whoever
- * changes what a sleeper may be waiting for calls connection_wake(). Sending can read, so a thread
- * checks its condition after its last send and before it sleeps.
+ * Any thread reads the socket under the lock, without blocking, and applies all that it read. A
+ * thread that waits sleeps in a queue (sleepers.h), and whoever changes what that queue stands for
+ * wakes it. Sending can read, so a thread checks its condition after its last send and before it
+ * sleeps.
  */
 #pragma once
 
 #include "client/lib/due.h"
 #include "client/lib/handle.h"
+#include "client/lib/sleepers.h"
 #include "proto/address.h"
 #include "proto/frame.h"
 
 #include <pthread.h>
-#include <sys/eventfd.h>
 #include <sys/queue.h>
 
 /* A request that waits for its Reply. It lives on the stack of the thread that sent it. */
 struct call {
-    LIST_ENTRY(call) link;
+    TAILQ_ENTRY(call) link; /* until it has its answer */
     const Phlwire__Request *request;
     Phlwire__Event *answer;
+    struct wait_queue sender;
 };
 
 struct limits {
@@ -58,15 +59,17 @@ struct phl_connection {
     struct byte_queue output; /* empty whenever the lock is free */
     struct frame_reader reader;
     uint64_t serial;
-    LIST_HEAD(, call) calls;
-    bool unflushed;          /* a request went by socket after the last flush */
-    Phlwire__Event *refusal; /* the first failure of a request without a serial */
-    int64_t glanced;         /* when a poll last looked at the socket */
+    TAILQ_HEAD(, call) calls; /* oldest first, which is how most are answered */
+    size_t uncounted_calls;   /* those of them that may add jobs which only their Reply counts */
+    bool unflushed;           /* a request went by socket after the last flush */
+    Phlwire__Event *refusal;  /* the first failure of a request without a serial */
+    int64_t glanced;          /* when a poll last looked at the socket */
 
-    pthread_cond_t changed;
-    int kick;      /* an eventfd that wakes the thread asleep on the socket */
-    bool sleeping; /* there is such a thread */
-    bool kicked;
+    struct sleepers sleepers;
+    struct wait_queue
+        submitters; /* at the high-water mark, ranked by the `finished` that they need */
+    struct wait_queue finishers; /* in phl_finish() */
+    struct wait_queue dispatchers;
 
     struct due_queue due;
     size_t callbacks; /* that have not returned */
@@ -79,15 +82,6 @@ struct phl_connection {
     char path[SOCKET_PATH_MAX + 1];
     char loss[SENTENCE_MAX];
 };
-
-/* Wakes the thread asleep on the socket, if there is one. It wakes the others. */
-static inline void connection_wake(phl_connection *connection)
-{
-    if (!connection->sleeping || connection->kicked)
-        return;
-    connection->kicked = true;
-    (void)eventfd_write(connection->kick, 1);
-}
 
 static inline int connection_check(const phl_connection *connection)
 {
@@ -108,13 +102,23 @@ static inline int connection_state_of(const phl_connection *connection, const st
     return atomic_load(&slot->handle) == handle->bits ? (int)slot->state : PHL_PENDING;
 }
 
-/* Makes the callbacks of an outcome that is final due. */
+/* Wakes the threads that wait for a handle which is final or has been freed. */
+static inline void connection_wake_waiters(phl_connection *connection, struct handle *handle)
+{
+    if (!(handle->flags & HANDLE_AWAITED))
+        return;
+    handle->flags &= ~HANDLE_AWAITED;
+    sleepers_wake_all(&connection->sleepers, handle_waiters(&connection->handles, handle->bits));
+}
+
+/* For a handle that is final: wakes its waiters, and makes its callbacks due. */
 static inline void connection_settle(phl_connection *connection, struct handle *handle)
 {
+    connection_wake_waiters(connection, handle);
     if (!handle->callbacks)
         return;
-    due_add(&connection->due, handle);
-    connection_wake(connection);
+    for (size_t added = due_add(&connection->due, handle); added > 0; added--)
+        sleepers_wake_first(&connection->sleepers, &connection->dispatchers);
 }
 
 /* While a handle holds, nobody waits at the high-water mark. */
@@ -122,7 +126,7 @@ static inline void connection_hold(phl_connection *connection, struct handle *ha
 {
     handle->flags |= HANDLE_HOLDS;
     if (connection->holds++ == 0)
-        connection_wake(connection);
+        sleepers_wake_all(&connection->sleepers, &connection->submitters);
 }
 
 static inline void connection_unhold(phl_connection *connection, struct handle *handle)

@@ -36,12 +36,13 @@ void due_signal(struct due_queue *queue)
         (void)eventfd_write(queue->signal, 1);
 }
 
-void due_add(struct due_queue *queue, struct handle *handle)
+size_t due_add(struct due_queue *queue, struct handle *handle)
 {
     struct callback *newest = handle->callbacks;
     if (!newest)
-        return;
-    bool was_empty = queue->count == 0;
+        return 0;
+    size_t before = queue->count;
+    bool was_empty = before == 0;
     struct callback **end = was_empty ? &queue->first : &queue->last->next;
     while (handle->callbacks) {
         struct callback *callback = handle->callbacks;
@@ -53,6 +54,7 @@ void due_add(struct due_queue *queue, struct handle *handle)
     queue->last = newest;
     if (was_empty)
         due_signal(queue);
+    return queue->count - before;
 }
 
 struct callback *due_take(struct due_queue *queue)

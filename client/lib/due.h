@@ -22,8 +22,9 @@ struct due_queue {
 /* Returns the descriptor, which the first call makes. */
 int due_descriptor(struct due_queue *queue, int socket);
 
-/* Makes the callbacks of an outcome due, in the order in which they were registered. */
-void due_add(struct due_queue *queue, struct handle *handle);
+/* Makes the callbacks of an outcome due, in the order in which they were registered. Returns how
+ * many. */
+size_t due_add(struct due_queue *queue, struct handle *handle);
 
 /* The oldest, which the caller then owns, or NULL. */
 struct callback *due_take(struct due_queue *queue);

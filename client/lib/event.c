@@ -1,10 +1,12 @@
 #include "client/lib/event.h"
 
 #include "client/lib/clock.h"
+#include "client/lib/progress.h"
 
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 
 /* Only the first loss counts. */
 __attribute__((format(printf, 2, 3))) static void connection_lose(phl_connection *connection,
@@ -28,7 +30,7 @@ __attribute__((format(printf, 2, 3))) static void connection_lose(phl_connection
         connection_settle(connection, handle);
     }
     shutdown(connection->socket, SHUT_RDWR);
-    connection_wake(connection);
+    sleepers_wake_all(&connection->sleepers, &connection->sleepers.all);
 }
 
 void connection_break(phl_connection *connection, const char *doing, int code)
@@ -48,18 +50,47 @@ static void note_finished(phl_connection *connection, uint64_t finished)
         connection->finished = finished;
 }
 
+static bool may_add_jobs(const struct call *call)
+{
+    switch (call->request->body_case) {
+    case PHLWIRE__REQUEST__BODY_VALUE_COPY:
+    case PHLWIRE__REQUEST__BODY_VALUE_ASSIGN:
+    case PHLWIRE__REQUEST__BODY_VALUE_PARTITION:
+    case PHLWIRE__REQUEST__BODY_VALUE_MERGE:
+    case PHLWIRE__REQUEST__BODY_PUBLISH:
+        return true;
+    default:
+        return false;
+    }
+}
+
+void events_expect(phl_connection *connection, struct call *call)
+{
+    TAILQ_INSERT_TAIL(&connection->calls, call, link);
+    connection->uncounted_calls += may_add_jobs(call);
+}
+
+void events_forget(phl_connection *connection, struct call *call)
+{
+    TAILQ_REMOVE(&connection->calls, call, link);
+    if (may_add_jobs(call) && --connection->uncounted_calls == 0)
+        progress_wake(connection);
+}
+
 /* Returns whether somebody took the event. */
 static bool on_reply(phl_connection *connection, Phlwire__Event *event)
 {
     const Phlwire__Reply *reply = event->reply;
     connection->jobs += reply->new_jobs;
     note_finished(connection, reply->finished);
-    struct call *call;
-    LIST_FOREACH (call, &connection->calls, link) {
-        if (call->request->serial == reply->serial && !call->answer) {
-            call->answer = event;
-            return true;
-        }
+    struct call *call = reply->serial ? TAILQ_FIRST(&connection->calls) : NULL;
+    while (call && call->request->serial != reply->serial)
+        call = TAILQ_NEXT(call, link);
+    if (call) {
+        call->answer = event;
+        events_forget(connection, call);
+        sleepers_wake_first(&connection->sleepers, &call->sender);
+        return true;
     }
     if (reply->serial || !reply->error || connection->refusal)
         return false;
@@ -101,6 +132,7 @@ static void apply(phl_connection *connection, Phlwire__Event *event)
     case PHLWIRE__EVENT__BODY_PROGRESS:
         note_finished(connection, event->progress->finished);
         connection->awaited = 0;
+        progress_wake(connection);
         break;
     case PHLWIRE__EVENT__BODY_FATAL:
         connection->fatal = event->fatal->code;
@@ -134,7 +166,6 @@ static bool receive(phl_connection *connection)
         else
             apply(connection, (Phlwire__Event *)event);
     }
-    connection_wake(connection);
     return true;
 }
 
@@ -146,36 +177,40 @@ void events_drain(phl_connection *connection)
 
 static void sleep_on_socket(phl_connection *connection, int64_t deadline)
 {
-    struct pollfd fds[] = {{connection->socket, POLLIN, 0}, {connection->kick, POLLIN, 0}};
+    struct sleepers *sleepers = &connection->sleepers;
+    struct pollfd fds[] = {{connection->socket, POLLIN, 0}, {sleepers->kick, POLLIN, 0}};
     int64_t left = deadline == NEVER ? 0 : deadline - clock_read(CLOCK_MONOTONIC);
     struct timespec timeout = clock_timespec(left > 0 ? left : 0);
 
-    connection->sleeping = true;
+    sleepers->is_polling = true;
     pthread_mutex_unlock(connection->lock);
     int code = ppoll(fds, 2, deadline == NEVER ? NULL : &timeout, NULL) < 0 ? -errno : 0;
     pthread_mutex_lock(connection->lock);
-    connection->sleeping = false;
+    sleepers->is_polling = false;
 
     eventfd_t kicks;
-    if (connection->kicked)
-        (void)eventfd_read(connection->kick, &kicks);
-    connection->kicked = false;
+    if (sleepers->is_kicked)
+        (void)eventfd_read(sleepers->kick, &kicks);
+    sleepers->is_kicked = false;
     if (code < 0 && code != -EINTR)
         connection_break(connection, "waiting", code);
     else if (fds[0].revents)
         receive(connection);
-    /* Also when nothing came: if this thread now leaves, another must take over the socket. */
-    pthread_cond_broadcast(&connection->changed);
 }
 
-void events_sleep(phl_connection *connection, int64_t deadline)
+void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t rank,
+                  int64_t deadline)
 {
-    if (!connection->sleeping) {
-        sleep_on_socket(connection, deadline);
-    } else if (deadline == NEVER) {
-        pthread_cond_wait(&connection->changed, connection->lock);
-    } else {
-        struct timespec until = clock_timespec(deadline);
-        pthread_cond_timedwait(&connection->changed, connection->lock, &until);
-    }
+    struct sleeper self;
+    struct timespec until = clock_timespec(deadline);
+    sleepers_add(&connection->sleepers, &self, queue, rank);
+    do {
+        if (connection->sleepers.reader == &self)
+            sleep_on_socket(connection, deadline);
+        else if (deadline == NEVER)
+            pthread_cond_wait(&self.condition, connection->lock);
+        else
+            pthread_cond_clockwait(&self.condition, connection->lock, CLOCK_MONOTONIC, &until);
+    } while (self.queue && !deadline_passed(deadline));
+    sleepers_remove(&connection->sleepers, &self);
 }

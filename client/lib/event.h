@@ -7,10 +7,15 @@
 void events_drain(phl_connection *connection);
 
 /*
- * Unlocks until something may have changed or the deadline has passed. The connection must not be
- * lost.
+ * Unlocks until the thread is woken from the queue, the connection is lost or the deadline has
+ * passed. The connection must not be lost already.
  */
-void events_sleep(phl_connection *connection, int64_t deadline);
+void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t rank,
+                  int64_t deadline);
+
+/* Adds a call to those that wait for a Reply, or takes off one that will get none. */
+void events_expect(phl_connection *connection, struct call *call);
+void events_forget(phl_connection *connection, struct call *call);
 
 /* Ends the session and fails every pending outcome, for a negative errno in what was `doing`. */
 void connection_break(phl_connection *connection, const char *doing, int code);

@@ -36,6 +36,8 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/parcel.c \
 	client/lib/parcel.h \
 	client/lib/plugin.c \
+	client/lib/progress.c \
+	client/lib/progress.h \
 	client/lib/registry.c \
 	client/lib/registry.h \
 	client/lib/release.c \
@@ -44,6 +46,8 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/request.h \
 	client/lib/ring.c \
 	client/lib/ring.h \
+	client/lib/sleepers.c \
+	client/lib/sleepers.h \
 	client/lib/submit.c \
 	client/lib/submit.h \
 	client/lib/value.c \

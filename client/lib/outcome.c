@@ -204,8 +204,7 @@ static void free_pinned(phl_connection *connection, struct handle *handle)
 {
     if (!handle->calling)
         handle->kind = KIND_NONE;
-    if (handle->flags & HANDLE_AWAITED)
-        connection_wake(connection);
+    connection_wake_waiters(connection, handle);
     if (handle->flags & HANDLE_HOLDS && connection_state_of(connection, handle) == PHL_PENDING) {
         Phlwire__Error failure =
             error_to_wire(EOWNERDEAD, "its creator freed the external without completing it");

@@ -36,8 +36,7 @@ int release_handle(phl_connection *connection, struct handle *handle, Phlwire__E
     /* No thread finds the handle from here on, and none gets its slot before the daemon does. */
     handle->kind = KIND_NONE;
     connection_unhold(connection, handle);
-    if (handle->flags & HANDLE_AWAITED)
-        connection_wake(connection);
+    connection_wake_waiters(connection, handle);
     int error = connection->shared && !failure ? release_by_ring(connection, handle)
                                                : release_by_socket(connection, handle, failure);
     /* The daemon would keep for ever what the program has let go of. */

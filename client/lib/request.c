@@ -76,10 +76,10 @@ int request_send(phl_connection *connection, Phlwire__Request *request)
     return transmit(connection, request, -1);
 }
 
-static void await_answer(phl_connection *connection, const struct call *call, int64_t deadline)
+static void await_answer(phl_connection *connection, struct call *call, int64_t deadline)
 {
     while (!call->answer && !connection->lost) {
-        events_sleep(connection, deadline);
+        events_sleep(connection, &call->sender, 0, deadline);
         if (!call->answer && deadline_passed(deadline))
             connection_break(connection, "waiting for an answer", -ETIMEDOUT);
     }
@@ -90,13 +90,14 @@ int request_exchange(phl_connection *connection, Phlwire__Request *request, int 
 {
     struct call call = {.request = request};
     request->serial = ++connection->serial;
-    LIST_INSERT_HEAD(&connection->calls, &call, link);
+    events_expect(connection, &call);
     int error = transmit(connection, request, fd);
     if (error == 0)
         await_answer(connection, &call, deadline);
-    LIST_REMOVE(&call, link);
-    if (!call.answer)
+    if (!call.answer) {
+        events_forget(connection, &call);
         return error < 0 ? error : FAIL(-ECONNRESET, "%s", connection->loss);
+    }
 
     error = call.answer->reply->error ? error_report(call.answer->reply->error) : 0;
     if (error == 0 && answer)

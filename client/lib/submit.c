@@ -3,6 +3,7 @@
 
 #include "client/lib/backlog.h"
 #include "client/lib/check.h"
+#include "client/lib/progress.h"
 #include "client/lib/registry.h"
 #include "client/lib/request.h"
 #include "client/lib/ring.h"
@@ -175,7 +176,7 @@ __attribute__((noinline)) static int submit_by_socket(phl_connection *connection
     if (error < 0) {
         connection->jobs -= is_counted(spec);
         connection->awaited = 0; /* it may have counted on this job */
-        connection_wake(connection);
+        progress_wake(connection);
     }
     free(submit.accesses);
     return error;

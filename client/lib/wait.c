@@ -35,7 +35,6 @@ static void spin(phl_connection *connection, uint64_t bits, int64_t duration)
 static int sleep_for(phl_connection *connection, uint64_t bits, enum handle_kind kind,
                      int64_t deadline)
 {
-    handle_at(&connection->handles, bits)->flags |= HANDLE_AWAITED;
     wait_arm(connection, bits);
     ring_hurry(connection);
     /* Nothing is pending on a connection that is lost. */
@@ -43,7 +42,9 @@ static int sleep_for(phl_connection *connection, uint64_t bits, enum handle_kind
     bool expired = false;
     struct vigil vigil = {.handle = bits};
     while (state == PHL_PENDING && !expired) {
-        events_sleep(connection, vigil_keep(connection, &vigil, deadline));
+        int64_t until = vigil_keep(connection, &vigil, deadline);
+        handle_at(&connection->handles, bits)->flags |= HANDLE_AWAITED;
+        events_sleep(connection, handle_waiters(&connection->handles, bits), 0, until);
         expired = deadline_passed(deadline);
         state = look(connection, bits, kind);
     }

@@ -1,7 +1,8 @@
 /*
  * From a worker that ends a job to the client's thread that waits for it: daemon/server/channel.c
- * and handles.c, client/lib/wait.c and event.c. Two threads of one connection each wait for an
- * outcome of their own, and both must return. The socket may refuse a send at any time.
+ * and handles.c, client/lib/wait.c, event.c and sleepers.c. Two threads of one connection each wait
+ * for an outcome of their own, and both must return. The socket may refuse a send at any time, and
+ * a sleep may time out once.
  */
 #include "variant.pml"
 
@@ -11,20 +12,23 @@
 #define BROKEN_EVENT_IS_NOT_FLUSHED 4
 #define BROKEN_WRITABLE_IS_FORGOTTEN 5
 #define BROKEN_READER_DOES_NOT_KICK 6
-#define BROKEN_SLEEPER_DOES_NOT_BROADCAST 7
+#define BROKEN_READER_DOES_NOT_HAND_OVER 7
+#define BROKEN_SLEEPER_IS_NOT_SIGNALED 8
 
 #define THREADS 2
+#define NOBODY THREADS
 
 /* The outcome table */
 bool handle[THREADS], armed[THREADS];
 
-/* The channel. What its mutex guards changes in one step. Events are alike, so queues are counts. */
+/* The channel. What its mutex guards changes in one step. A queue has a bit for each outcome. */
 byte output, socket;
 bool blocked;
 
 /* The connection */
-bool lock, sleeping, kicked;
-bool on_condition[THREADS];
+bool lock, polling, kicked;
+byte reader = NOBODY;
+bool queued[THREADS], on_condition[THREADS];
 
 byte returned;
 
@@ -35,8 +39,9 @@ inline flush()
     if
     :: !blocked && output > 0 ->
         if
-        :: socket = socket + output; output = 0
-        :: output > 1 -> socket++; output--
+        :: socket = socket | output; output = 0
+        :: output == 3 -> socket = socket | 1; output = 2
+        :: output == 3 -> socket = socket | 2; output = 1
         :: skip
         fi;
         blocked = output > 0 && variant != BROKEN_WRITABLE_IS_FORGOTTEN
@@ -58,7 +63,7 @@ proctype worker(byte me)
     STORE_THEN_LOAD(variant == BROKEN_HANDLE_IS_BUFFERED, handle[me] = true, wanted = armed[me]);
     if
     :: wanted ->
-        output++;
+        output = output | 1 << me;
         if
         :: variant != BROKEN_EVENT_IS_NOT_FLUSHED -> atomic { flush() }
         :: else
@@ -67,40 +72,81 @@ proctype worker(byte me)
     fi
 }
 
+inline on_settled(thread)
+{
+    if
+    :: socket & 1 << thread && queued[thread] ->
+        queued[thread] = false;
+        if
+        :: thread == reader && polling -> kicked = variant != BROKEN_READER_DOES_NOT_KICK
+        :: else ->
+            on_condition[thread] = on_condition[thread] && variant == BROKEN_SLEEPER_IS_NOT_SIGNALED
+        fi
+    :: else
+    fi
+}
+
 inline receive()
 {
-    atomic {
-        kicked = kicked || (socket > 0 && sleeping && variant != BROKEN_READER_DOES_NOT_KICK);
-        socket = 0
-    }
+    d_step { on_settled(0); on_settled(1); socket = 0 }
+}
+
+inline sleep_on_socket()
+{
+    d_step { polling = true; lock = false }
+    if
+    :: d_step { socket > 0 || kicked -> readable = socket > 0 }
+    :: d_step { may_expire -> may_expire = false; expired = true; readable = false }
+    fi;
+    TAKE(lock);
+    d_step { polling = false; kicked = false }
+    if
+    :: readable -> receive()
+    :: else
+    fi
+}
+
+inline sleep_on_condition()
+{
+    d_step { on_condition[me] = true; lock = false }
+    if
+    :: !on_condition[me]
+    :: d_step { may_expire -> may_expire = false; expired = true; on_condition[me] = false }
+    fi;
+    TAKE(lock)
 }
 
 inline events_sleep()
 {
-    if
-    :: !sleeping ->
-        d_step { sleeping = true; lock = false }
-        d_step { socket > 0 || kicked -> readable = socket > 0 }
-        TAKE(lock);
-        d_step { sleeping = false; kicked = false }
+    d_step { queued[me] = true; expired = false; reader = (reader == NOBODY -> me : reader) }
+    do
+    :: !queued[me] || expired -> break
+    :: else ->
         if
-        :: readable -> receive()
-        :: else
-        fi;
+        :: reader == me -> sleep_on_socket()
+        :: else -> sleep_on_condition()
+        fi
+    od;
+    atomic {
+        queued[me] = false;
         if
-        :: variant != BROKEN_SLEEPER_DOES_NOT_BROADCAST -> on_condition[1 - me] = false
+        :: reader == me && queued[1 - me] && variant != BROKEN_READER_DOES_NOT_HAND_OVER ->
+            reader = 1 - me;
+            on_condition[reader] = false
+        :: reader == me && !(queued[1 - me] && variant != BROKEN_READER_DOES_NOT_HAND_OVER) ->
+            reader = NOBODY
         :: else
         fi
-    :: else ->
-        d_step { on_condition[me] = true; lock = false }
-        !on_condition[me];
-        TAKE(lock)
-    fi
+    }
 }
 
 proctype waiter(byte me)
 {
-    bool done, readable;
+    bool done, readable, expired, may_expire;
+    if
+    :: may_expire = true
+    :: skip
+    fi;
     done = handle[me]; /* the last look of its spin */
     TAKE(lock);
     if

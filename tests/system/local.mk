@@ -52,6 +52,7 @@ system_tests = \
 	tests/system/tracing \
 	tests/system/users \
 	tests/system/values \
+	tests/system/waiters \
 	tests/system/watchdog
 check_PROGRAMS += $(system_tests)
 TESTS += $(system_tests) tests/system/library.sh
@@ -145,6 +146,8 @@ tests_system_users_LDADD = $(system_libs)
 tests_system_users_LDFLAGS = -no-install
 tests_system_values_LDADD = $(system_libs)
 tests_system_values_LDFLAGS = -no-install
+tests_system_waiters_LDADD = $(system_libs)
+tests_system_waiters_LDFLAGS = -no-install
 tests_system_watchdog_LDADD = $(system_libs)
 tests_system_watchdog_LDFLAGS = -no-install
 
