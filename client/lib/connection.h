@@ -21,6 +21,10 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+enum {
+    WAITER_QUEUES = 1024 /* slots are dense, so threads that wait for different ones seldom meet */
+};
+
 /* A request that waits for its Reply. It lives on the stack of the thread that sent it. */
 struct call {
     TAILQ_ENTRY(call) link; /* until it has its answer */
@@ -70,6 +74,7 @@ struct phl_connection {
         submitters; /* at the high-water mark, ranked by the `finished` that they need */
     struct wait_queue finishers; /* in phl_finish() */
     struct wait_queue dispatchers;
+    struct wait_queue waiters[WAITER_QUEUES]; /* by a handle's slot, and ranked by its bits */
 
     struct due_queue due;
     size_t callbacks; /* that have not returned */
@@ -102,13 +107,19 @@ static inline int connection_state_of(const phl_connection *connection, const st
     return atomic_load(&slot->handle) == handle->bits ? (int)slot->state : PHL_PENDING;
 }
 
+static inline struct wait_queue *connection_waiters(phl_connection *connection, uint64_t bits)
+{
+    return &connection->waiters[handle_slot(bits) % WAITER_QUEUES];
+}
+
 /* Wakes the threads that wait for a handle which is final or has been freed. */
 static inline void connection_wake_waiters(phl_connection *connection, struct handle *handle)
 {
     if (!(handle->flags & HANDLE_AWAITED))
         return;
     handle->flags &= ~HANDLE_AWAITED;
-    sleepers_wake_all(&connection->sleepers, handle_waiters(&connection->handles, handle->bits));
+    sleepers_wake_rank(&connection->sleepers, connection_waiters(connection, handle->bits),
+                       handle->bits);
 }
 
 /* For a handle that is final: wakes its waiters, and makes its callbacks due. */

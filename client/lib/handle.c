@@ -4,8 +4,6 @@
 
 #include <sys/mman.h>
 
-#define SLOT_SIZE (sizeof(struct handle) + sizeof(struct wait_queue))
-
 static const char *const kind_names[] = {
     [KIND_KERNEL] = "kernel", [KIND_VALUE] = "value", [KIND_OUTCOME] = "outcome",
     [KIND_BUFFER] = "buffer", [KIND_FILE] = "file",
@@ -14,7 +12,7 @@ static const char *const kind_names[] = {
 int handle_table_init(struct handle_table *table, uint32_t capacity)
 {
     void *entries;
-    int error = mapping_new(-1, capacity * SLOT_SIZE, PROT_READ | PROT_WRITE,
+    int error = mapping_new(-1, capacity * sizeof(struct handle), PROT_READ | PROT_WRITE,
                             "the table of handles", &entries);
     if (error < 0)
         return error;
@@ -26,7 +24,7 @@ int handle_table_init(struct handle_table *table, uint32_t capacity)
 
 void handle_table_deinit(struct handle_table *table)
 {
-    mapping_free(table->entries, table->capacity * SLOT_SIZE);
+    mapping_free(table->entries, table->capacity * sizeof(struct handle));
 }
 
 uint32_t handle_table_next_generation(const struct handle_table *table)

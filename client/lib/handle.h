@@ -5,7 +5,6 @@
 #pragma once
 
 #include "client/lib/error.h"
-#include "client/lib/sleepers.h"
 #include "proto/ring.h"
 
 #include <stdbool.h>
@@ -100,12 +99,6 @@ static inline uint64_t handle_bits(uint32_t seat, uint32_t generation, uint32_t 
 static inline struct handle *handle_at(const struct handle_table *table, uint64_t bits)
 {
     return &table->entries[handle_slot(bits)];
-}
-
-/* The threads asleep on that handle. The queues follow the entries, which they would bloat. */
-static inline struct wait_queue *handle_waiters(const struct handle_table *table, uint64_t bits)
-{
-    return (struct wait_queue *)(table->entries + table->capacity) + handle_slot(bits);
 }
 
 static inline bool handle_in_table(const struct handle_table *table, uint64_t bits)

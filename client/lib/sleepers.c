@@ -47,11 +47,8 @@ void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper)
         pthread_cond_signal(&sleepers->reader->condition);
 }
 
-void sleepers_wake_first(struct sleepers *sleepers, struct wait_queue *queue)
+static void wake(struct sleepers *sleepers, struct sleeper *sleeper)
 {
-    struct sleeper *sleeper = TAILQ_FIRST(queue);
-    if (!sleeper)
-        return;
     dequeue(sleepers, sleeper);
     if (sleeper != sleepers->reader || !sleepers->is_polling) {
         pthread_cond_signal(&sleeper->condition);
@@ -59,4 +56,20 @@ void sleepers_wake_first(struct sleepers *sleepers, struct wait_queue *queue)
         sleepers->is_kicked = true;
         (void)eventfd_write(sleepers->kick, 1);
     }
+}
+
+void sleepers_wake_rank(struct sleepers *sleepers, struct wait_queue *queue, uint64_t rank)
+{
+    struct sleeper *next = TAILQ_FIRST(queue);
+    for (struct sleeper *sleeper; (sleeper = next) && sleeper->rank <= rank;) {
+        next = TAILQ_NEXT(sleeper, in_queue);
+        if (sleeper->rank == rank)
+            wake(sleepers, sleeper);
+    }
+}
+
+void sleepers_wake_first(struct sleepers *sleepers, struct wait_queue *queue)
+{
+    if (!TAILQ_EMPTY(queue))
+        wake(sleepers, TAILQ_FIRST(queue));
 }

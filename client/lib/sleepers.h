@@ -35,6 +35,8 @@ void sleepers_add(struct sleepers *sleepers, struct sleeper *sleeper, struct wai
                   uint64_t rank);
 void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper);
 
+void sleepers_wake_rank(struct sleepers *sleepers, struct wait_queue *queue, uint64_t rank);
+
 /* Both also take `sleepers->all`, and a queue that is empty. */
 void sleepers_wake_first(struct sleepers *sleepers, struct wait_queue *queue);
 

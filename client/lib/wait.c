@@ -44,7 +44,7 @@ static int sleep_for(phl_connection *connection, uint64_t bits, enum handle_kind
     while (state == PHL_PENDING && !expired) {
         int64_t until = vigil_keep(connection, &vigil, deadline);
         handle_at(&connection->handles, bits)->flags |= HANDLE_AWAITED;
-        events_sleep(connection, handle_waiters(&connection->handles, bits), 0, until);
+        events_sleep(connection, connection_waiters(connection, bits), bits, until);
         expired = deadline_passed(deadline);
         state = look(connection, bits, kind);
     }
