@@ -159,6 +159,8 @@ daemon_libruntime_la_SOURCES = \
 	daemon/inspect/conduct.h \
 	daemon/inspect/describe.c \
 	daemon/inspect/describe.h \
+	daemon/inspect/urgency.c \
+	daemon/inspect/urgency.h \
 	daemon/inspect/wire.c \
 	daemon/inspect/wire.h \
 	daemon/plugin/api.c \
@@ -256,6 +258,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/grace.h \
 	daemon/server/handles.c \
 	daemon/server/handles.h \
+	daemon/server/inheritance.c \
+	daemon/server/inheritance.h \
 	daemon/server/inquiry.c \
 	daemon/server/inquiry.h \
 	daemon/server/listener.c \

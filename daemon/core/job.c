@@ -203,7 +203,7 @@ static struct job *build(const struct job_spec *spec, phl_id id, struct domain *
     if (spec->is_small)
         return job;
     job->flags = (uint8_t)(spec->flags & (PHL_RUN_ANYWAY | JOB_KEEPS_TIMES));
-    job->task.priority = (int8_t)(is_priority(spec->priority) ? spec->priority : 0);
+    task_set_priority(&job->task, is_priority(spec->priority) ? spec->priority : 0);
     size_t label_size = spec->label_size <= PHL_NAME_MAX ? spec->label_size : 0;
     if (unlikely(label_size > 0 || spec->timeout > 0 || (spec->flags & JOB_KEEPS_TIMES)) &&
         !notes_attach(job, spec->label, label_size, spec->timeout)) {
@@ -336,7 +336,7 @@ struct job *job_new_imported(const struct task *model, const struct job_spec *sp
         return NULL;
     job->task.owner = model->owner;
     job->task.place = model->place;
-    job->task.priority = model->priority;
+    task_set_priority(&job->task, task_priority(model));
     job->task.flow = model->flow;
     job->pid = pid;
     job->extras = JOB_IMPORTED | (spec->kernel->is_plain && !spec->flags ? 0 : JOB_HAS_DUTIES);
@@ -388,8 +388,8 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec)
         return unmake_at(job, domain, USER_MEMORY);
     if (!spec->is_small)
         job->flags &= (uint8_t)~PHL_DETACHED;
-    if (spec->is_small || job->task.priority == PHL_PRIORITY_NORMAL)
-        job->task.priority = parent->task.priority;
+    if (spec->is_small || task_priority(&job->task) == PHL_PRIORITY_NORMAL)
+        task_set_priority(&job->task, task_priority(&parent->task));
     adopt(parent, family, job);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_NO_WAIT | PHL_TIMED);
     return job;

@@ -1,6 +1,7 @@
 /* What the core needs from whatever runs its jobs. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,10 +24,20 @@ struct task {
     struct owner *owner;
     struct task *next; /* the scheduler's, while the task is ready */
     struct place place;
-    int8_t priority;
+    _Atomic int8_t priority; /* any thread may raise it: see inspect/urgency.h */
     uint8_t kind;
     uint16_t flow; /* see flow.h */
 };
+
+static inline int8_t task_priority(const struct task *task)
+{
+    return atomic_load_explicit(&task->priority, memory_order_relaxed);
+}
+
+static inline void task_set_priority(struct task *task, int priority)
+{
+    atomic_store_explicit(&task->priority, (int8_t)priority, memory_order_relaxed);
+}
 
 struct call_task {
     struct task task;

@@ -82,11 +82,11 @@ static void note_ready(struct visit *visit, unsigned scheduler, const struct tas
 {
     struct core_request *request = &visit->request;
     if (request->count > 0 &&
-        (scheduler != visit->scheduler || task->priority != request->priority ||
+        (scheduler != visit->scheduler || task_priority(task) != request->priority ||
          task->place.node != request->node || request->count == UINT16_MAX))
         publish(visit);
     visit->scheduler = scheduler;
-    request->priority = task->priority;
+    request->priority = task_priority(task);
     request->node = task->place.node;
     request->count++;
 }
@@ -132,7 +132,7 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     atomic_store_explicit(&host->memory->queue[window->queued++ % QUEUE_LENGTH],
                           slot->record_number, memory_order_relaxed);
 
-    if (unlikely(job->task.priority == PHL_PRIORITY_HIGH))
+    if (unlikely(task_priority(&job->task) == PHL_PRIORITY_HIGH))
         atomic_store_explicit(&host->memory->urgent_end, window->queued, memory_order_relaxed);
     loans_note_record(host, job);
     if (unlikely(window->owners > 1) && fenced_of(job->kernel)->is_kept)
@@ -184,8 +184,8 @@ static void keep_waiting(struct visit *visit, struct job *job)
 static void send_ready(struct visit *visit, struct job *job, bool in_any_case)
 {
     struct host *host = visit->host;
-    in_any_case |=
-        job->task.priority == PHL_PRIORITY_HIGH || job->task.place.executor != SCHEDULER_DEFAULT;
+    in_any_case |= task_priority(&job->task) == PHL_PRIORITY_HIGH ||
+                   job->task.place.executor != SCHEDULER_DEFAULT;
     if (!queue_has_room(host) || !(in_any_case || window_has_room(host, job)))
         keep_waiting(visit, job);
     else if (!send_job(visit, job, NULL))

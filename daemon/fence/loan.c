@@ -57,7 +57,7 @@ static void owe(struct demand *demand, struct core_request request)
 static struct core_request request_of(const struct core_loan *loan)
 {
     const struct task *task = &loan->call.task;
-    return (struct core_request){1, task->priority, task->place.node, loan->yielded};
+    return (struct core_request){1, task_priority(task), task->place.node, loan->yielded};
 }
 
 static void queue_loan(struct host *host, unsigned scheduler, struct core_request request)
@@ -120,7 +120,7 @@ static int shortfall(struct host *host, unsigned scheduler, struct core_request 
     const struct core_loan *loan;
     int alike = 0;
     LIST_FOREACH (loan, &demand->queued, link)
-        alike += loan->call.task.priority == request.priority &&
+        alike += task_priority(&loan->call.task) == request.priority &&
                  loan->call.task.place.node == request.node && loan->yielded == request.yielded;
     int room = room_of(host, scheduler);
     int count = request.count - alike < room ? request.count - alike : room;
@@ -327,6 +327,15 @@ void loans_review_seats(struct host *host)
     }
     host->loans.has_returns = true;
     loans_review(host);
+}
+
+void loans_raise(struct host *host, uint16_t flow, int priority)
+{
+    for (unsigned i = 0; i < host->loans.threads_used; i++) {
+        struct task *model = &host->loans.threads[i].permit.model;
+        if (model->flow == flow && task_priority(model) < priority)
+            task_set_priority(model, priority);
+    }
 }
 
 static bool is_free(const struct host *host, unsigned index)

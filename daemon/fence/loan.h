@@ -130,5 +130,8 @@ void loans_review(struct host *host);
 /* Whether a single-threaded host neither has a core nor waits for one. */
 bool loans_are_over(const struct host *host);
 
+/* A job of that flow, which has started, has inherited this priority. Its permits get it too. */
+void loans_raise(struct host *host, uint16_t flow, int priority);
+
 /* Follows a change of executors. */
 void loans_review_seats(struct host *host);

@@ -215,6 +215,6 @@ void record_write(struct slot *slot, struct job *job, const struct predecessors 
     record->label_size = (uint16_t)label_size;
     record->flow = job->task.flow;
     record->place = (struct place){place.executor, scheduler_in_host(job), place.node, false};
-    record->priority = job->task.priority;
+    record->priority = task_priority(&job->task);
     atomic_store_explicit(&record->status, RECORD_QUEUED, memory_order_relaxed);
 }

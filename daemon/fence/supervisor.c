@@ -35,6 +35,7 @@ static struct task_list open_doors(struct host_post *post, struct host *host)
     pthread_mutex_lock(&supervisor->mutex);
     struct task_list waiting = supervisor->waiting;
     supervisor->waiting = (struct task_list){0};
+    supervisor->last_urgent = NULL;
     post->ready = host;
     pthread_mutex_unlock(&supervisor->mutex);
     return waiting;
@@ -358,11 +359,12 @@ struct host *supervisor_host(const struct job *job)
 static void add_waiting(struct supervisor *supervisor, struct task *task)
 {
     struct task_list *waiting = &supervisor->waiting;
-    bool has_urgent = waiting->first && waiting->first->priority == PHL_PRIORITY_HIGH;
-    struct task **place = has_urgent ? &supervisor->last_urgent->next : &waiting->first;
-    if (task->priority == PHL_PRIORITY_HIGH)
+    bool is_urgent = task_priority(task) == PHL_PRIORITY_HIGH;
+    struct task **place =
+        supervisor->last_urgent ? &supervisor->last_urgent->next : &waiting->first;
+    if (is_urgent)
         supervisor->last_urgent = task;
-    if (task->priority != PHL_PRIORITY_HIGH || !*place) {
+    if (!is_urgent || !*place) {
         task_list_append(waiting, task);
     } else {
         task->next = *place;
@@ -406,6 +408,8 @@ struct host_post *supervisor_match(struct supervisor *supervisor, struct job **j
     if (found) {
         found->is_busy = true;
         supervisor->refs++;
+        if (supervisor->last_urgent == supervisor->waiting.first)
+            supervisor->last_urgent = NULL;
         *job = job_of_task(task_list_take(&supervisor->waiting));
         *host = host_ref(found->ready);
     } else if (has_vacancy) {

@@ -60,7 +60,7 @@ struct supervisor {
 
     pthread_mutex_t mutex;
     struct task_list waiting; /* they keep the plugin, and so all the rest */
-    struct task *last_urgent; /* if the first of them has high priority, the last that has */
+    struct task *last_urgent; /* of them that came with high priority, or NULL */
 
     /* The event loop's. */
     struct host_keeper aside_keeper;

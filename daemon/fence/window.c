@@ -430,6 +430,25 @@ struct slot *window_find(struct job *job)
     return NULL;
 }
 
+bool window_pass_on_priority(struct job *job)
+{
+    struct slot *slot = window_find(job);
+    if (!slot)
+        return false;
+    struct host *host = slot->host;
+    int8_t priority = task_priority(&job->task);
+    window_take_back(slot);
+    if (slot->job == job && !host_is_dead(host)) {
+        control_send(host,
+                     HOST_COMMAND(RAISE, .id = job->outcome.id, .record = slot->record_number,
+                                  .priority = priority),
+                     false);
+        loans_raise(host, job->task.flow, priority);
+    }
+    window_let_go(slot);
+    return true;
+}
+
 void window_let_go(struct slot *slot)
 {
     struct host *host = slot->host;

@@ -135,6 +135,9 @@ void window_retire(struct task_list *ended);
 /* The `intercept` of a remote kernel. */
 int window_intercept(struct job *job);
 
+/* The `pass_on` of inspect/urgency.h. False if the job is in no window. */
+bool window_pass_on_priority(struct job *job);
+
 /* If the job is in a window, locks its host, takes a reference to that and returns the slot. */
 struct slot *window_find(struct job *job);
 

@@ -8,6 +8,7 @@
 #include "daemon/host/output.h"
 #include "daemon/host/questions.h"
 #include "daemon/host/tracing.h"
+#include "daemon/inspect/urgency.h"
 #include "proto/frame.h"
 
 #include <glib.h>
@@ -41,6 +42,9 @@ static void command_root(const Phlwire__HostCommand *command)
         return;
     if (command->kind == PHLWIRE__HOST_COMMAND__KIND__INTERRUPT) {
         root_interrupt(job, command->data.data, command->data.len);
+    } else if (command->kind == PHLWIRE__HOST_COMMAND__KIND__RAISE) {
+        task_set_priority(&job->task, command->priority);
+        urgency_spread(&(struct urgency_pass){.uid = self.domain.uid, .raised = job});
     } else {
         g_autofree struct view *aligned = g_memdup2(command->data.data, command->data.len);
         mirror_grant(job, command->number, aligned);
@@ -68,6 +72,7 @@ static void obey(const Phlwire__HostCommand *command)
         output_start_logging();
         break;
     case PHLWIRE__HOST_COMMAND__KIND__INTERRUPT:
+    case PHLWIRE__HOST_COMMAND__KIND__RAISE:
     case PHLWIRE__HOST_COMMAND__KIND__GRANT:
         command_root(command);
         break;

@@ -50,7 +50,7 @@ static void describe_job(struct arena *arena, Phlwire__JobInfo *info, struct job
     info->parent = job->parent_id;
     info->label = arena_copy(arena, wire_text(notes_label(job)));
     info->pid = job->pid;
-    info->priority = (int32_t)job->task.priority;
+    info->priority = (int32_t)task_priority(&job->task);
     info->flags = job->flags;
     info->started = (outcome_word(&job->outcome) & OUTCOME_STARTED) != 0;
     info->submitted_at = course.submitted;

@@ -50,10 +50,10 @@ static struct debug *debug_of(struct executor *executor)
 static void debug_ready(struct scheduler *scheduler, struct task *task, enum readiness readiness)
 {
     struct debug *debug = container_of(scheduler, struct debug, executor.scheduler);
-    int level = readiness == READY_YIELDED ? LEVELS - 1 : PHL_PRIORITY_HIGH - task->priority;
+    int level = readiness == READY_YIELDED ? LEVELS - 1 : PHL_PRIORITY_HIGH - task_priority(task);
     struct core_source *cores = debug->executor.cores;
     struct core_request request = {
-        .count = 1, .priority = task->priority, .yielded = readiness == READY_YIELDED};
+        .count = 1, .priority = task_priority(task), .yielded = readiness == READY_YIELDED};
     pthread_mutex_lock(&debug->mutex);
     bool quiet = debug->ready == 0 && !debug->stepping;
     if (debug->feed && pthread_equal(pthread_self(), debug->creator) &&

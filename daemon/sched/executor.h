@@ -54,6 +54,8 @@ struct executor {
     void (*recall)(struct executor *executor, const struct seat *seat);
     /* It has no job any more. One of the other tasks that still wait in it, or NULL. */
     struct task *(*take_leftover)(struct executor *executor);
+    /* From any thread: ready tasks of that flow have had their priority raised. It may be NULL. */
+    void (*reorder)(struct executor *executor, uint16_t flow);
     /* See crew_needs_thread(). NULL if its tasks never wait for a thread that is in another. */
     enum need (*needs_thread)(struct executor *executor, bool is_occupied);
     /* See crew_set_interrupt(). It may be NULL. */

@@ -26,7 +26,7 @@ struct share {
 struct user_state {
     struct share share;
     uint32_t generation;
-    struct share_list levels[LEVELS];
+    struct fair_list levels[LEVELS];
     unsigned passed_over[LEVELS];
 };
 
@@ -49,7 +49,7 @@ static uint64_t used_of(const GList *link)
 }
 
 /* Returns whether it had used so little that it loses some of that. */
-static bool limit_credit(const struct share_list *list, struct share *share)
+static bool limit_credit(const struct fair_list *list, struct share *share)
 {
     bool is_far_behind = share->used + CREDIT_NS < list->floor;
     if (is_far_behind)
@@ -58,7 +58,7 @@ static bool limit_credit(const struct share_list *list, struct share *share)
 }
 
 /* Behind its equals. One that has just run belongs near the end, and a new one near the front. */
-static void insert(struct share_list *list, struct share *share, void *entry)
+static void insert(struct fair_list *list, struct share *share, void *entry)
 {
     GList *next = NULL;
     if (share->used < list->floor) {
@@ -72,14 +72,14 @@ static void insert(struct share_list *list, struct share *share, void *entry)
     g_queue_insert_before_link(&list->shares, next, &share->link);
 }
 
-static void unlist(struct share_list *list, struct share *share)
+static void unlist(struct fair_list *list, struct share *share)
 {
     g_queue_unlink(&list->shares, &share->link);
     share->link.data = NULL;
 }
 
 /* Returns whether it has been idle. */
-static bool enlist(struct share_list *list, struct share *share, void *entry)
+static bool enlist(struct fair_list *list, struct share *share, void *entry)
 {
     if (share->link.data)
         return false;
@@ -88,8 +88,7 @@ static bool enlist(struct share_list *list, struct share *share, void *entry)
     return was_idle;
 }
 
-static void charge(struct share_list *list, struct share *share, uint64_t nanoseconds,
-                   uint64_t most)
+static void charge(struct fair_list *list, struct share *share, uint64_t nanoseconds, uint64_t most)
 {
     void *entry = share->link.data;
     if (entry)
@@ -207,25 +206,29 @@ static void count_out(struct fair_queue *queue, struct flow_entry *entry, enum l
 
 static bool prefers_node(const struct fair_queue *queue, const struct task *task)
 {
-    return task->place.node && queue->node_count > 0 && task->priority == PHL_PRIORITY_NORMAL;
+    return task->place.node && queue->node_count > 0;
 }
 
 bool fair_queue_add(struct fair_queue *queue, struct task *task, bool has_yielded)
 {
     struct flow_entry *entry = entry_of(queue, task->flow);
-    enum level level = level_of(task->priority);
+    enum level level = level_of(task_priority(task));
     unsigned kind = 1U << level;
     struct task_list *list = &entry->tasks[level];
     if (has_yielded && level != LEVEL_LOW) {
         level = LEVEL_NORMAL;
         kind = QUEUED_YIELDED;
         list = &entry->yielded;
-    } else if (prefers_node(queue, task)) {
+    } else if (level == LEVEL_NORMAL && prefers_node(queue, task)) {
         kind = QUEUED_ON_NODE;
         list = node_list(queue, task->flow, task->place.node - 1U);
         queue->node_counts[task->place.node - 1]++;
     }
-    task_list_append(list, task);
+    /* Such children never pass through a deque, and their tree must stay small all the same. */
+    if (task->kind == TASK_CHILD && level != LEVEL_NORMAL && !has_yielded)
+        task_list_push(list, task);
+    else
+        task_list_append(list, task);
     bool is_urgent = count_in(queue, entry, level, kind);
     if (is_urgent)
         set_urgent(queue, true);
@@ -234,13 +237,13 @@ bool fair_queue_add(struct fair_queue *queue, struct task *task, bool has_yielde
 
 void fair_queue_put_back(struct fair_queue *queue, struct task *task)
 {
-    if (task->kind != TASK_CHILD || prefers_node(queue, task)) {
+    if (task->kind != TASK_CHILD || prefers_node(queue, task) ||
+        task_priority(task) != PHL_PRIORITY_NORMAL) {
         fair_queue_add(queue, task, false);
         return;
     }
     struct flow_entry *entry = entry_of(queue, task->flow);
-    task->next = entry->children.first;
-    entry->children.first = task;
+    task_list_push(&entry->children, task);
     count_in(queue, entry, LEVEL_NORMAL, QUEUED_NORMAL);
 }
 
@@ -350,6 +353,19 @@ struct task *fair_queue_take_of(struct fair_queue *queue, uint16_t flow, unsigne
     return entry->counts[LEVEL_NORMAL] > 0 ? take_normal(&search, entry) : NULL;
 }
 
+size_t fair_queue_count_below_high(const struct fair_queue *queue, uint16_t flow)
+{
+    return queue->entries[flow].counts[LEVEL_NORMAL] + queue->entries[flow].counts[LEVEL_LOW];
+}
+
+struct task *fair_queue_take_below_high(struct fair_queue *queue, uint16_t flow)
+{
+    const struct search search = {queue, QUEUED_ANY & ~QUEUED_YIELDED, 0, true};
+    struct flow_entry *entry = &queue->entries[flow];
+    struct task *task = take_from(&search, entry, &entry->tasks[LEVEL_LOW], LEVEL_LOW, QUEUED_LOW);
+    return task || entry->counts[LEVEL_NORMAL] == 0 ? task : take_unyielded(&search, entry);
+}
+
 bool fair_queue_has_others(const struct fair_queue *queue, uint16_t flow)
 {
     return queue->flow_count > (unsigned)has_tasks(&queue->entries[flow]);
@@ -359,7 +375,7 @@ void fair_queue_charge(struct fair_queue *queue, uint16_t flow, uint64_t nanosec
 {
     struct flow_entry *entry = entry_of(queue, flow);
     for (enum level level = 0; level < LEVELS; level++) {
-        struct share_list *list = &entry->user->levels[level];
+        struct fair_list *list = &entry->user->levels[level];
         charge(list, &entry->shares[level], nanoseconds, list->floor + LEAD_NS);
     }
     charge(&queue->users, &entry->user->share, nanoseconds, UINT64_MAX);

@@ -31,7 +31,7 @@ enum {
 };
 
 /* Those who wait for time, from the least charged on. */
-struct share_list {
+struct fair_list {
     GQueue shares;
     uint64_t floor; /* the least charge among those who have work; it never falls */
 };
@@ -48,7 +48,7 @@ struct fair_queue {
     unsigned node_count; /* 0 if there is a single one */
     size_t counts[QUEUED_KINDS];
     unsigned flow_count, flow_sum; /* of the flows that have tasks */
-    struct share_list users;
+    struct fair_list users;
     struct flow_entry *entries;   /* by flow */
     struct task_list *node_lists; /* by flow, and then by node */
     _Atomic size_t *node_counts;
@@ -95,6 +95,10 @@ struct task *fair_queue_take(struct fair_queue *queue, unsigned kinds, unsigned 
 
 /* The flow's next task of normal priority that has not yielded, or NULL. */
 struct task *fair_queue_take_of(struct fair_queue *queue, uint16_t flow, unsigned node);
+
+/* For sorting a flow's tasks anew. The second leaves those of normal priority that have yielded. */
+size_t fair_queue_count_below_high(const struct fair_queue *queue, uint16_t flow);
+struct task *fair_queue_take_below_high(struct fair_queue *queue, uint16_t flow);
 
 /* Whether tasks of any other flow wait. */
 bool fair_queue_has_others(const struct fair_queue *queue, uint16_t flow);

@@ -150,7 +150,7 @@ static bool may_keep(struct worker *worker, struct task *task, enum readiness re
 OWN_PATH static void ready_elsewhere(struct pool *pool, struct task *task, enum readiness readiness)
 {
     struct worker *worker = self;
-    bool is_plain = readiness != READY_YIELDED && task->priority == PHL_PRIORITY_NORMAL;
+    bool is_plain = readiness != READY_YIELDED && task_priority(task) == PHL_PRIORITY_NORMAL;
     if (is_plain && task->place.node && send_home(pool, task))
         return;
     if (!is_plain || !worker || worker->pool != pool || !may_keep(worker, task, readiness))
@@ -169,7 +169,7 @@ HOT_PATH static void pool_ready(struct scheduler *scheduler, struct task *task,
     struct pool *pool = container_of(scheduler, struct pool, executor.scheduler);
     struct worker *worker = self;
     /* GCC would merge two tests into one wide load, which has to wait for the narrow stores. */
-    int wishes = task->priority | task->place.node;
+    int wishes = task_priority(task) | task->place.node;
     if (likely(worker && worker->pool == pool && !wishes && task->flow == worker->flow)) {
         if (readiness == READY_NOW &&
             likely(task->kind == TASK_CHILD && deque_push(&worker->children, task))) {
@@ -519,6 +519,50 @@ static struct task *pool_take_leftover(struct executor *executor)
     return task;
 }
 
+/* Children go back oldest first, and the rest in their order. */
+static void keep_or_raise(struct pool *pool, struct task_list *kept, struct task *task,
+                          bool is_older)
+{
+    if (task_priority(task) == PHL_PRIORITY_HIGH) {
+        share(pool, task, false);
+        idle_offer_work(pool);
+    } else if (task->kind == TASK_CHILD && is_older) {
+        task_list_push(kept, task);
+    } else {
+        task_list_append(kept, task);
+    }
+}
+
+/* Workers go on meanwhile, so it takes the lock for one task at a time. */
+static void pool_reorder(struct executor *executor, uint16_t flow)
+{
+    struct pool *pool = container_of(executor, struct pool, executor);
+    struct fair_queue *queue = &pool->queue;
+    struct task_list kept = {0};
+    struct task *task;
+    for (struct worker *worker = pool->workers; worker < pool->workers + pool->worker_count;
+         worker++)
+        for (int64_t left = deque_length(&worker->children) + deque_length(&worker->jobs);
+             left > 0 &&
+             ((task = deque_take(&worker->children)) || (task = deque_take(&worker->jobs)));
+             left--)
+            keep_or_raise(pool, &kept, task, false);
+    lock_take(&queue->lock);
+    for (size_t left = fair_queue_count_below_high(queue, flow);
+         left > 0 && (task = fair_queue_take_below_high(queue, flow)); left--) {
+        lock_drop(&queue->lock);
+        keep_or_raise(pool, &kept, task, true);
+        lock_take(&queue->lock);
+    }
+    lock_drop(&queue->lock);
+    while ((task = task_list_take(&kept))) {
+        lock_take(&queue->lock);
+        fair_queue_put_back(queue, task);
+        lock_drop(&queue->lock);
+        idle_offer_work(pool);
+    }
+}
+
 static void pool_recall(struct executor *executor, const struct seat *seat)
 {
     idle_wake(&container_of(executor, struct pool, executor)->workers[seat->index]);
@@ -571,6 +615,7 @@ struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigne
                      .work = pool_work,
                      .recall = pool_recall,
                      .take_leftover = pool_take_leftover,
+                     .reorder = pool_reorder,
                      .needs_thread = pool_needs_thread,
                      .set_interrupt = pool_set_interrupt,
                      .feed_woke = pool_feed_woke,

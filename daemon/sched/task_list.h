@@ -17,6 +17,15 @@ static inline void task_list_append(struct task_list *list, struct task *task)
     list->last = task;
 }
 
+/* At the front. */
+static inline void task_list_push(struct task_list *list, struct task *task)
+{
+    task->next = list->first;
+    if (!list->first)
+        list->last = task;
+    list->first = task;
+}
+
 static inline struct task *task_list_take(struct task_list *list)
 {
     struct task *task = list->first;

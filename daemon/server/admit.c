@@ -1,6 +1,7 @@
 #include "daemon/server/admit.h"
 
 #include "daemon/core/limits.h"
+#include "daemon/inspect/urgency.h"
 #include "daemon/io/transfer.h"
 
 #include <errno.h>
@@ -77,6 +78,8 @@ static struct refusal submit(struct session *session, struct submission *submiss
         transfer_enroll(file, job, mode, spec, named);
     for (size_t i = 0; spec->after_count > 0 && i < job->after_count; i++)
         job_after(job, i, handles_outcome(handles, submission->after[i]));
+    if (!spec->is_small && urgency_concerns(job))
+        inheritance_note(&session->user->inheritance);
     launch(session, job, refusal.code ? 0 : submission->outcome);
     return refusal;
 }

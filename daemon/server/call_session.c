@@ -132,7 +132,9 @@ int call_submit(struct call *call)
         .accesses = accesses,
         .after = submit->after,
     };
-    return call_check(call, admit_submit(call->session, &submission));
+    struct refusal refusal = admit_submit(call->session, &submission);
+    inheritance_check(&call->session->user->inheritance);
+    return call_check(call, refusal);
 }
 
 int call_acquire(struct call *call)

@@ -264,6 +264,7 @@ static void unlock_and_place(struct session *session)
     while (atomic_load_explicit(&session->batches_placed, memory_order_acquire) != turn)
         lock_back_off(&tries);
     defer_run();
+    inheritance_check(&session->user->inheritance);
     atomic_store_explicit(&session->batches_placed, turn + 1, memory_order_release);
 }
 

@@ -83,6 +83,7 @@ static void user_discard(struct user *user)
         return;
     workqueue_deinit(&user->thread);
     loop_share_deinit(&user->share);
+    inheritance_deinit(user);
     free(user);
 }
 
@@ -93,7 +94,9 @@ static struct user *user_alloc(struct server *server)
     if (!user)
         return NULL;
     *user = (struct user){0};
-    if (offloading_add_user(server, user) == 0 && loop_share_init(&user->share, server->loop) == 0)
+    if (offloading_add_user(server, user) == 0 &&
+        loop_share_init(&user->share, server->loop) == 0 &&
+        inheritance_init(user, server->loop) == 0)
         return user;
     user_discard(user);
     return NULL;

@@ -13,6 +13,7 @@
 #include "daemon/plugin/plugin.h"
 #include "daemon/server/credit.h"
 #include "daemon/server/handles.h"
+#include "daemon/server/inheritance.h"
 #include "daemon/server/workqueue.h"
 
 struct user {
@@ -26,6 +27,7 @@ struct user {
     struct server *server;
     struct loop_share share;
     struct workqueue thread;
+    struct inheritance inheritance;
     LIST_ENTRY(user) link;
 };
 

@@ -32,6 +32,7 @@ system_tests = \
 	tests/system/footprint \
 	tests/system/forwarding \
 	tests/system/handles \
+	tests/system/inheritance \
 	tests/system/inspection \
 	tests/system/jobs \
 	tests/system/lending \
@@ -62,6 +63,7 @@ EXTRA_DIST += tests/system/library.sh
 tests_system_cxx_SOURCES = tests/system/cxx.cc
 tests_system_fairness_SOURCES = tests/system/fairness.c $(accident_sources)
 tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
+tests_system_inheritance_SOURCES = tests/system/inheritance.c $(accident_sources)
 tests_system_lending_SOURCES = tests/system/lending.c $(accident_sources)
 tests_system_offloading_SOURCES = tests/system/offloading.c $(accident_sources)
 tests_system_slips_SOURCES = tests/system/slips.c $(accident_sources)
@@ -106,6 +108,8 @@ tests_system_forwarding_LDADD = $(system_libs)
 tests_system_forwarding_LDFLAGS = -no-install
 tests_system_handles_LDADD = $(system_libs)
 tests_system_handles_LDFLAGS = -no-install
+tests_system_inheritance_LDADD = $(system_libs)
+tests_system_inheritance_LDFLAGS = -no-install
 tests_system_inspection_LDADD = $(system_libs)
 tests_system_inspection_LDFLAGS = -no-install
 tests_system_jobs_LDADD = $(system_libs)

@@ -1,0 +1,43 @@
+/*
+ * When a user's priorities are spread (inspect/urgency.h): shortly after a submit, while any job
+ * has a priority that matters for it. That takes at most a tenth of the time of one thread.
+ */
+#pragma once
+
+#include "daemon/server/workqueue.h"
+
+#include <stdatomic.h>
+
+struct user;
+
+struct inheritance {
+    /* Counts the jobs that concern it. They had all ended when the second was last set to this. */
+    _Atomic uint64_t noted, cleared;
+    atomic_bool is_due;
+
+    /* The event loop's. */
+    struct event *timer;
+    struct workqueue_item item;
+    bool is_running;
+    uint64_t not_before;
+};
+
+/* 0 or -ENOMEM. Deinitialise it either way. */
+int inheritance_init(struct user *user, struct event_base *loop);
+void inheritance_deinit(struct user *user);
+
+/* The rest is for any thread. */
+
+/* A job has been built of which urgency_concerns() is true. */
+static inline void inheritance_note(struct inheritance *inheritance)
+{
+    atomic_fetch_add(&inheritance->noted, 1);
+}
+
+/* Follows the building of jobs. */
+static inline void inheritance_check(struct inheritance *inheritance)
+{
+    if (unlikely(atomic_load(&inheritance->noted) != atomic_load(&inheritance->cleared)) &&
+        !atomic_load(&inheritance->is_due) && !atomic_exchange(&inheritance->is_due, true))
+        event_active(inheritance->timer, EV_READ, 0);
+}
