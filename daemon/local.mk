@@ -109,6 +109,7 @@ daemon_libsched_la_SOURCES = \
 	daemon/sched/idle.c \
 	daemon/sched/pool.c \
 	daemon/sched/pool.h \
+	daemon/sched/reorder.c \
 	daemon/sched/slice.c \
 	daemon/sched/slice.h \
 	daemon/sched/task_list.h \

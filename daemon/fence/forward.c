@@ -101,7 +101,7 @@ static bool queue_has_room(struct host *host)
 
 static bool window_has_room(const struct host *host, const struct job *job)
 {
-    return host->window.weights[job->task.flow % WINDOW_FLOWS] < WINDOW_JOBS;
+    return host->window.weights[job->task.flow] < WINDOW_JOBS;
 }
 
 /* False if there is no room for its record, or its outcome is final. */
@@ -125,6 +125,7 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     slot->has_turn = !predecessors;
     if (predecessors)
         TAILQ_INSERT_TAIL(&window->early, slot, link);
+    host->loans.flow = slot->flow;
     window_weigh(host, slot->flow, slot->weight);
     window->out++;
 
@@ -174,6 +175,8 @@ static void keep_waiting(struct visit *visit, struct job *job)
         return;
     }
     loans_tell_executor(visit->host, job->task.place.executor);
+    if (window->weights[job->task.flow] == 0 && fenced_of(job->kernel)->is_kept)
+        isolation_watch(visit->host);
     /* A host that finds nothing to run on the core gets more. */
     if (TAILQ_EMPTY(&window->waiting))
         note_ready(visit, job->task.place.executor, &job->task);

@@ -52,6 +52,17 @@ bool host_lock_unless_slow(struct host *host)
     return pthread_mutex_timedlock(&host->mutex, &deadline) == 0;
 }
 
+void host_run_or_offload(struct host *host, struct work *work)
+{
+    struct fence *fence = host->fence;
+    if (offload_is_needed(host->domain->uid)) {
+        offload(host->domain->uid, work);
+        return;
+    }
+    work->run(work);
+    fence_let_run(fence);
+}
+
 void host_end_process(struct host *host)
 {
     monitor_kill_host(&host->monitor);

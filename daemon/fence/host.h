@@ -96,6 +96,9 @@ void host_hung_up(struct host *host);
 /* Its process has gone. This drops its reference to itself, now or later. */
 void host_bury(struct host *host);
 
+/* For work that can pass through all of its jobs, or those of its user. */
+void host_run_or_offload(struct host *host, struct work *work);
+
 /* Takes the mutex, unless that is a large user's and stays taken for a millisecond. */
 bool host_lock_unless_slow(struct host *host);
 

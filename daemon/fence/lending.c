@@ -143,11 +143,8 @@ static bool look_in(const struct lending *lending)
     return has_news;
 }
 
-/*
- * False if the thread has passed the turn meanwhile. If it `waits` for the thread to stop, the next
- * task has the core to itself.
- */
-static bool walk_away(const struct lending *lending, bool waits)
+/* False if the thread has passed the turn meanwhile. */
+static bool walk_away(const struct lending *lending)
 {
     struct host *host = lending->host;
     host_lock(host);
@@ -162,7 +159,7 @@ static bool walk_away(const struct lending *lending, bool waits)
         loans_note_overstay(host, lending->index);
     host_unlock(host);
     if (has_permit)
-        permit_return(host, lending->index, preempts && waits);
+        permit_return(host, lending->index, preempts);
     return has_left;
 }
 
@@ -200,7 +197,7 @@ static bool attend(const struct lending *lending, struct turn_wait *wait, bool b
 
         bool has_news = look_in(lending);
         need = crew_needs_thread(true);
-        if (need && recalled && walk_away(lending, need == NEED_SOON))
+        if (need && recalled && walk_away(lending))
             return false;
         if (need)
             atomic_fetch_or(&lending->shared->recall, RECALL_SOON);

@@ -60,6 +60,15 @@ static struct core_request request_of(const struct core_loan *loan)
     return (struct core_request){1, task_priority(task), task->place.node, loan->yielded};
 }
 
+/* A revoked record keeps its weight, while its flow's number may go to another user. */
+uint16_t loans_flow(const struct host *host, uint16_t flow)
+{
+    uint16_t user = host->domain->keeper.flow;
+    if (host->window.weights[flow] == 0)
+        flow = host->loans.flow;
+    return flow_user(flow) == flow_user(user) ? flow : user;
+}
+
 static void queue_loan(struct host *host, unsigned scheduler, struct core_request request)
 {
     struct demand *demand = demand_of(host, scheduler);
@@ -77,7 +86,7 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
                             request.node, false},
                   .priority = request.priority,
                   .kind = TASK_CALL,
-                  .flow = host->loans.flow},
+                  .flow = loans_flow(host, host->loans.flow)},
                  lending_run},
         .host = host_ref(host),
         .yielded = request.yielded,
@@ -189,7 +198,6 @@ void loans_asked_for(struct host *host, unsigned scheduler, struct core_request 
 void loans_note_record(struct host *host, const struct job *job)
 {
     struct demand *demand = demand_of(host, scheduler_in_host(job));
-    host->loans.flow = job->task.flow;
     demand->records_node = job->task.place.node;
     demand->records_end = host->window.queued;
     demand->has_records = true;

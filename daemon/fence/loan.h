@@ -63,7 +63,8 @@ struct lent_thread {
     unsigned worker; /* the one that it stands for: its own index, unless the host has one thread */
     uint32_t collected;
     uint64_t steps;          /* that have been counted as a worker's */
-    uint64_t stepped_at;     /* when that last rose, or its loan began */
+    uint64_t steps_seen;     /* by isolation.c */
+    uint64_t stepped_at;     /* when either last rose, or its loan began */
     struct step_watch watch; /* the event loop's */
     struct permit permit;
 };
@@ -72,7 +73,7 @@ struct loans {
     struct lock top_up_lock; /* the only field that is not under the host's mutex */
     struct lent_thread *threads;
     unsigned threads_used;    /* no higher index has been started */
-    uint16_t flow;            /* of the last job, which the next loans are charged to */
+    uint16_t flow;            /* of its last job, or another that it has */
     unsigned schedulers_used; /* no higher index has had a demand */
     uint8_t passed_over; /* plus one: the scheduler that has found a host's one thread lent; or 0 */
     bool has_returns;    /* since the last review */
@@ -129,6 +130,9 @@ void loans_review(struct host *host);
 
 /* Whether a single-threaded host neither has a core nor waits for one. */
 bool loans_are_over(const struct host *host);
+
+/* The flow to charge for the host's work: that one if it still has jobs there, or else another. */
+uint16_t loans_flow(const struct host *host, uint16_t flow);
 
 /* A job of that flow, which has started, has inherited this priority. Its permits get it too. */
 void loans_raise(struct host *host, uint16_t flow, int priority);

@@ -9,7 +9,7 @@
 
 enum {
     LOOK_NS = 1000000,
-    FIRST_WAIT_NS = 6000000, /* for a thread whose timer has just been started */
+    FIRST_WAIT_NS = 5000000, /* for a thread whose timer has just been started */
     SHORTEST_WAIT_NS = 2000000,
     LONGEST_WAIT_NS = 12000000,
 };
@@ -33,8 +33,11 @@ static void leave_core_idle(struct host *host, unsigned index, uint64_t nanoseco
     turn_wait_init(&wait, turn, NULL);
     for (uint64_t now = now_ns(), end = now + nanoseconds; now < end; now = now_ns()) {
         turn_wait_until(&wait, MIN(end, now + LOOK_NS));
-        if (crew_needs_thread(true) == NEED_AT_ONCE ||
-            turn_await(turn, TURN_LENT, SIDE_WORKER, false, &wait.deadline) != TURN_LENT ||
+        if (crew_needs_thread(true) == NEED_AT_ONCE) {
+            crew_charge(end - now); /* the thread goes on all the same */
+            break;
+        }
+        if (turn_await(turn, TURN_LENT, SIDE_WORKER, false, &wait.deadline) != TURN_LENT ||
             host_is_lost(host) || (blocks && !has_blocking_steps(host)))
             break;
         if (polls)
@@ -91,6 +94,7 @@ void permit_queue_if_due(struct host *host, unsigned index)
     permit->is_in_use = true;
     permit->host = host_ref(host);
     permit->call = (struct call_task){permit->model, grant};
+    permit->call.task.flow = loans_flow(host, permit->model.flow);
     struct place *place = &permit->call.task.place;
     place->scheduler = place->executor;
     atomic_fetch_add(&host->fence->loan_count, 1);
@@ -107,9 +111,9 @@ bool permit_take(struct host *host, unsigned index)
     return permit->is_in_use = true;
 }
 
-void permit_return(struct host *host, unsigned index, bool waits)
+void permit_return(struct host *host, unsigned index, bool preempts)
 {
-    if (waits)
+    if (preempts)
         leave_core_idle(host, index, FIRST_WAIT_NS, false);
     let_go(host, index);
 }

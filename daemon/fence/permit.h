@@ -30,5 +30,5 @@ void permit_queue_if_due(struct host *host, unsigned index);
  */
 bool permit_take(struct host *host, unsigned index);
 
-/* If `waits`, the worker stays until the thread has stopped, within a bound. */
-void permit_return(struct host *host, unsigned index, bool waits);
+/* If it `preempts`, the worker stays until the thread has stopped, within the usual bounds. */
+void permit_return(struct host *host, unsigned index, bool preempts);

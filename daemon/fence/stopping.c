@@ -60,34 +60,60 @@ static unsigned graces_of(const struct suspect *suspect)
     return suspect->cause == CAUSE_CANCEL ? CANCEL_GRACES : 1;
 }
 
+/* Whether steps of suspects have held all threads of that scheduler since the last tick. */
+static bool is_wedged(const struct host *host, unsigned scheduler, uint32_t held_threads)
+{
+    unsigned lent = host->loans.demands[scheduler].lent;
+    if (host->stopping.has_stepped || held_threads == 0)
+        return false;
+    return host->is_single_threaded || (scheduler != SCHEDULER_BLOCKING && held_threads >= lent &&
+                                        lent >= host->fence->crew->posts[scheduler].workers);
+}
+
 /* Whether a job that is wanted has started there, and has a thread to end on. */
 static bool has_job_to_spare(const struct host *host, uint32_t held_threads)
 {
     for (uint32_t i = 0; i < host->window.slot_count; i++) {
         const struct slot *slot = host->window.slots[i];
-        if (!slot->job || slot_status(slot) != RECORD_STARTED)
-            continue;
-        unsigned scheduler = scheduler_in_host(slot->job);
-        if (scheduler == SCHEDULER_BLOCKING || !held_threads ||
-            held_threads < host->loans.demands[scheduler].lent ||
-            host->loans.demands[scheduler].lent < host->fence->crew->posts[scheduler].workers)
+        if (slot->job && slot_status(slot) == RECORD_STARTED &&
+            !is_wedged(host, scheduler_in_host(slot->job), held_threads))
             return true;
     }
     return false;
 }
 
+static void take_back(struct work *work)
+{
+    struct host *host = container_of(work, struct host, stopping.take_back);
+    host_lock(host);
+    window_take_all_back(&host->window);
+    host->stopping.has_taken_back = true;
+    host_unlock(host);
+    host_unref(host);
+}
+
+static void set_aside(struct host *host)
+{
+    if (host->keeper && host->keeper->set_aside)
+        host->keeper->set_aside(host->keeper, host);
+    host_lock(host);
+    host->window.is_closed = true;
+    host_unlock(host);
+    host->stopping.take_back.run = take_back;
+    host_run_or_offload(host_ref(host), &host->stopping.take_back);
+    fence_let_run(host->fence);
+}
+
 /* Returns whether it may be killed now. */
 static bool drain(struct host *host, uint32_t held_threads)
 {
-    /* A single-threaded one has no other job. */
-    if (host->keeper && host->keeper->set_aside && !host->is_single_threaded)
-        host->keeper->set_aside(host->keeper, host);
-    host_lock(host);
     if (!host->window.is_closed)
-        window_take_all_back(host);
-    bool is_spared = has_job_to_spare(host, held_threads);
+        set_aside(host);
+    if (!host->stopping.may_kill || !host_lock_unless_slow(host))
+        return false;
+    bool is_spared = !host->stopping.has_taken_back || has_job_to_spare(host, held_threads);
     host_unlock(host);
-    defer_run();
+    host->stopping.may_kill = false;
     return !is_spared;
 }
 
@@ -127,14 +153,21 @@ static void ask_after(struct suspect *suspect)
 
 static void tick_later(struct host *host)
 {
-    struct timeval delay = timeval_of(host->fence->patience->grace / GRACE_LOOKS + 1);
+    struct timeval delay = timeval_of(atomic_load(&host->stopping.period));
     if (!event_pending(host->stopping.tick, EV_TIMEOUT, NULL) &&
         event_add(host->stopping.tick, &delay) < 0)
         host_end_process(host);
 }
 
+/* A reload may have changed it, and other threads must not read the settings. */
+static void note_period(struct host *host)
+{
+    atomic_store(&host->stopping.period, host->fence->patience->grace / GRACE_LOOKS + 1);
+}
+
 static struct suspect *add(struct host *host, phl_id id, const char *kernel, enum cause cause)
 {
+    note_period(host);
     struct suspect *suspect = g_new(struct suspect, 1);
     *suspect = (struct suspect){
         .question.answered = answered,
@@ -168,7 +201,10 @@ static void add_slot(struct slot *slot, enum cause cause)
 
 static void add_interrupted(struct host *host)
 {
-    host_lock(host);
+    if (!host_lock_unless_slow(host)) {
+        tick_later(host);
+        return;
+    }
     for (uint32_t i = 0; host->stopping.has_news && i < host->window.slot_count; i++) {
         struct slot *slot = host->window.slots[i];
         if (slot->job && slot->record && !slot->is_suspect &&
@@ -183,7 +219,7 @@ static void add_interrupted(struct host *host)
 static void retire_if_drained(struct host *host)
 {
     host_lock(host);
-    bool is_drained = host->window.out == 0;
+    bool is_drained = host->stopping.has_taken_back && host->window.out == 0;
     host_unlock(host);
     if (is_drained) {
         host->keeper->died(host->keeper, host, &(struct task_list){0});
@@ -199,6 +235,12 @@ static void tick(evutil_socket_t fd, short what, void *context)
     struct host *host = context;
     struct suspect *suspect;
     size_t count = 0;
+    uint64_t steps = 0;
+    for (unsigned i = 0; i < host->fence->crew->seat_count; i++)
+        steps += atomic_load(&host->memory->threads[i].step.count);
+    host->stopping.has_stepped = steps != host->stopping.steps;
+    host->stopping.steps = steps;
+    host->stopping.may_kill = true;
     TAILQ_FOREACH (suspect, &host->stopping.suspects, link) {
         if (++count > SUSPECTS_MAX)
             break;
@@ -266,6 +308,7 @@ void stopping_evict(struct fence *fence, const struct owner *owner)
 
 bool stopping_init(struct host *host)
 {
+    note_period(host);
     TAILQ_INIT(&host->stopping.suspects);
     host->stopping.tick = event_new(host->fence->loop, -1, 0, tick, host);
     return host->stopping.tick;

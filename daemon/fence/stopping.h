@@ -14,10 +14,19 @@
 
 struct host;
 
-/* The event loop's, but for `has_news`, which is under the host's mutex. */
 struct stopping_jobs {
     struct event *tick;
-    bool has_news; /* a job in the window has been interrupted since the last tick */
+    _Atomic uint64_t period;
+    struct work take_back;
+
+    /* Under the host's mutex. */
+    bool has_news;       /* a job in the window has been interrupted since the last tick */
+    bool has_taken_back; /* the jobs that had not started have left a host that is set aside */
+
+    /* The event loop's. */
+    bool may_kill;  /* a suspect may yet be judged in this tick */
+    uint64_t steps; /* of the host's threads, at the last tick */
+    bool has_stepped;
     size_t count;
     TAILQ_HEAD(, suspect) suspects;
 };

@@ -220,6 +220,10 @@ static void set_aside(struct host_keeper *keeper, struct host *host)
 {
     struct host_post *post = container_of(keeper, struct host_post, keeper);
     vacate(post);
+    host_lock(host);
+    if (host->when_idle)
+        defer(g_steal_pointer(&host->when_idle));
+    host_unlock(host);
     host->keeper = &post->supervisor->aside_keeper;
     LIST_INSERT_HEAD(&post->supervisor->aside, host, aside_link);
 }
@@ -372,10 +376,29 @@ static void add_waiting(struct supervisor *supervisor, struct task *task)
     }
 }
 
+/* Whether other owners' jobs have all single-threaded hosts, and there is room for more of those.
+ */
+static bool is_crowded(const struct supervisor *supervisor, const struct owner *owner)
+{
+    const struct fenced *fenced = supervisor->fenced;
+    if (!fenced->is_single_threaded || !fenced->is_kept || supervisor->owner ||
+        (fenced->isolated_count + 1) * supervisor->post_count > limit_of(USER_HOSTS) / 2)
+        return false;
+    for (unsigned i = 0; i < supervisor->post_count; i++)
+        if (!supervisor->posts[i].is_busy || supervisor->posts[i].owner == owner)
+            return false;
+    return true;
+}
+
 struct supervisor *supervisor_keep(struct job *job)
 {
     bool is_single_threaded = fenced_of(job->kernel)->is_single_threaded;
     struct supervisor *supervisor = lock_supervisor_of(job);
+    if (supervisor && is_crowded(supervisor, job->task.owner)) {
+        pthread_mutex_unlock(&supervisor->mutex);
+        supervisor_isolate(fenced_of(job->kernel), job->task.owner);
+        supervisor = lock_supervisor_of(job);
+    }
     if (!supervisor) {
         turn_away(job, outcome_error(&job->outcome, -ENOMEM, "the daemon is out of memory"));
         return NULL;
@@ -411,6 +434,7 @@ struct host_post *supervisor_match(struct supervisor *supervisor, struct job **j
         if (supervisor->last_urgent == supervisor->waiting.first)
             supervisor->last_urgent = NULL;
         *job = job_of_task(task_list_take(&supervisor->waiting));
+        found->owner = (*job)->task.owner;
         *host = host_ref(found->ready);
     } else if (has_vacancy) {
         event_active(supervisor->summons, EV_READ, 0);

@@ -7,7 +7,8 @@
  * harms the others once. isolation.h has the other reason for that.
  *
  * A single-threaded plugin has up to one host for each worker. Each is given one job at a time, and
- * counts as busy until it needs no core any more.
+ * counts as busy until it needs no core any more. A session that finds all of them busy with other
+ * sessions' jobs is isolated too.
  */
 #pragma once
 
@@ -44,9 +45,10 @@ struct host_post {
     struct supervisor *supervisor;
     struct host_keeper keeper;
     struct host *host;  /* the event loop's: ready or starting, or NULL */
-    struct host *ready; /* or NULL; these two are under the supervisor's mutex */
+    struct host *ready; /* or NULL; these three are under the supervisor's mutex */
     bool is_busy;
-    struct work idle; /* for the host's `when_idle` */
+    const struct owner *owner; /* of its last job; only ever compared */
+    struct work idle;          /* for the host's `when_idle` */
 };
 
 struct supervisor {

@@ -129,13 +129,15 @@ void window_trim(struct window *window)
 void window_weigh(struct host *host, uint16_t flow, int weight)
 {
     struct window *window = &host->window;
-    uint32_t *sum = &window->weights[flow % WINDOW_FLOWS];
+    uint32_t *sum = &window->weights[flow];
     bool had_any = *sum > 0;
     *sum += (uint32_t)weight;
     if (unlikely(had_any != (*sum > 0))) {
         window->owners += had_any ? -1U : 1;
         atomic_store_explicit(&host->memory->has_several_owners, window->owners > 1,
                               memory_order_relaxed);
+        for (uint16_t other = 0; window->owners > 0 && !window->weights[host->loans.flow]; other++)
+            host->loans.flow = other;
     }
 }
 
@@ -346,10 +348,8 @@ void window_take_back(struct slot *slot)
     hand_back(slot);
 }
 
-void window_take_all_back(struct host *host)
+void window_take_all_back(struct window *window)
 {
-    struct window *window = &host->window;
-    window->is_closed = true;
     for (uint32_t i = 0; i < window->slot_count; i++)
         if (window->slots[i]->job)
             window_take_back(window->slots[i]);

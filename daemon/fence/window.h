@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "daemon/core/flow.h"
 #include "daemon/host/fault_table.h"
 #include "daemon/sched/task_list.h"
 
@@ -16,7 +17,6 @@ struct host;
 
 enum {
     WINDOW_JOBS = 1024, /* of one owner. More go only to a host that has run out */
-    WINDOW_FLOWS = 256, /* that it tells apart */
     RECORD_CLASSES = 64,
 };
 
@@ -66,8 +66,8 @@ struct window {
     uint64_t sequence;
     unsigned owners; /* flows that have any weight */
     bool was_full;   /* so a job that could have gone early waits at its gate */
-    bool is_closed;  /* it takes no more, and those that had not started have left */
-    uint32_t weights[WINDOW_FLOWS];
+    bool is_closed;  /* it takes no more; only the event loop sets this */
+    uint32_t weights[FLOWS];
 };
 
 /* Returns the descriptor of its records, which the caller closes, or a negative errno. */
@@ -121,8 +121,8 @@ void window_close(struct host *host, struct task_list *ended);
 /* Unless the job has started, it goes back to wait in the daemon, as do those that wait for it. */
 void window_take_back(struct slot *slot);
 
-/* From now on no job starts in the host. */
-void window_take_all_back(struct host *host);
+/* The same for all. It is closed, so from now on no job starts in the host. */
+void window_take_all_back(struct window *window);
 
 /* Gives the pages of a past burst back, if the window is empty. */
 void window_trim(struct window *window);

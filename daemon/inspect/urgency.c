@@ -1,5 +1,6 @@
 #include "daemon/inspect/urgency.h"
 
+#include "daemon/core/family.h"
 #include "daemon/core/links.h"
 #include "daemon/core/registry.h"
 #include "daemon/sched/executor.h"
@@ -76,7 +77,9 @@ static void add_node(struct outcome *outcome, void *context)
         if ((edge.key = job->parent_id))
             g_array_append_val(graph->children, edge);
     }
-    add_links(graph, &node);
+    /* In a host, the buffers of a root are its own thread's, and come and go without a lock. */
+    if (!graph->pass->raised || outcome->type != &job_type || job_of(outcome)->parent_id)
+        add_links(graph, &node);
     g_array_append_val(graph->nodes, node);
 }
 
@@ -166,15 +169,14 @@ static void apply(struct graph *graph)
             task_set_priority(&job->task, NODE(graph, i)->priority);
     for (uint32_t i = 0; i < graph->nodes->len; i++) {
         job = raised_job(NODE(graph, i));
-        if (!job || (graph->pass->pass_on && graph->pass->pass_on(job)) ||
-            job_phase(job) != PHL_READY)
+        if (!job || (graph->pass->pass_on && graph->pass->pass_on(job)))
             continue;
-        struct executor *executor =
-            container_of(schedulers[job->task.place.executor], struct executor, scheduler);
+        /* A child's place may still change. A job that waits for children stands in for them. */
+        unsigned index = job->parent_id ? SCHEDULER_DEFAULT : job->task.place.executor;
+        struct executor *executor = container_of(schedulers[index], struct executor, scheduler);
         uint16_t flow = job->task.flow;
-        if (executor->reorder &&
-            g_hash_table_add(reordered,
-                             GUINT_TO_POINTER(flow * SCHEDULERS + job->task.place.executor)))
+        if (executor->reorder && (job_phase(job) == PHL_READY || job_family(job)) &&
+            g_hash_table_add(reordered, GUINT_TO_POINTER(flow * SCHEDULERS + index)))
             executor->reorder(executor, flow);
     }
 }

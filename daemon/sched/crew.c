@@ -22,6 +22,12 @@ enum need crew_needs_thread(bool is_occupied)
     return own_executor && atomic_load(&own_seat->executor) != own_executor ? NEED_SOON : NEED_NONE;
 }
 
+void crew_charge(uint64_t nanoseconds)
+{
+    if (own_executor && own_executor->charge)
+        own_executor->charge(own_executor, nanoseconds);
+}
+
 int crew_own_cpu(const struct crew *crew)
 {
     if (!own_executor)

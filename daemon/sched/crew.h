@@ -87,6 +87,9 @@ void crew_submit(struct crew *crew, struct task *task, uint32_t generation,
  */
 enum need crew_needs_thread(bool is_occupied);
 
+/* For such a task. Charges its flow for time that it spends on no worker. */
+void crew_charge(uint64_t nanoseconds);
+
 /* The processor that a host's thread should use in this worker's place, or CPU_ANY. */
 int crew_own_cpu(const struct crew *crew);
 
@@ -98,6 +101,9 @@ void crew_set_interrupt(struct work *interrupt);
 
 /* Under the mutex. If that executor has no seat any more, `default` gets its tasks. */
 void crew_hand_over(struct crew *crew, struct executor *executor);
+
+/* The same for all, and it takes the mutex. */
+void crew_hand_over_all(struct crew *crew);
 
 /* Under the mutex. The post whose executor the seat is assigned to. */
 const struct post *crew_post_of(const struct crew *crew, const struct seat *seat);

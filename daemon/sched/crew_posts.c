@@ -163,6 +163,15 @@ void crew_hand_over(struct crew *crew, struct executor *executor)
         heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
 }
 
+void crew_hand_over_all(struct crew *crew)
+{
+    pthread_mutex_lock(&crew->mutex);
+    for (unsigned i = SCHEDULER_FIRST_NAMED; i < SCHEDULERS; i++)
+        if (crew->posts[i].pool)
+            crew_hand_over(crew, crew->posts[i].pool);
+    pthread_mutex_unlock(&crew->mutex);
+}
+
 static void vacate_if_due(struct crew *crew, struct post *post)
 {
     struct post *heir = &crew->posts[SCHEDULER_DEFAULT];

@@ -58,7 +58,8 @@ struct executor {
     void (*reorder)(struct executor *executor, uint16_t flow);
     /* See crew_needs_thread(). NULL if its tasks never wait for a thread that is in another. */
     enum need (*needs_thread)(struct executor *executor, bool is_occupied);
-    /* See crew_set_interrupt(). It may be NULL. */
+    /* See crew_charge() and crew_set_interrupt(). Both may be NULL. */
+    void (*charge)(struct executor *executor, uint64_t nanoseconds);
     void (*set_interrupt)(struct executor *executor, struct work *interrupt);
 
     /* The feed has just come to rely on being polled. */

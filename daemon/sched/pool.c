@@ -498,6 +498,12 @@ static enum need pool_needs_thread(struct executor *executor, bool is_occupied)
                : NEED_NONE;
 }
 
+static void pool_charge(struct executor *executor, uint64_t nanoseconds)
+{
+    (void)executor;
+    self->uncharged += nanoseconds;
+}
+
 static void pool_set_interrupt(struct executor *executor, struct work *interrupt)
 {
     (void)executor;
@@ -517,50 +523,6 @@ static struct task *pool_take_leftover(struct executor *executor)
     if (!task && executor->cores)
         atomic_store(&pool->wakeable, 1); /* its last request may have gone to another executor */
     return task;
-}
-
-/* Children go back oldest first, and the rest in their order. */
-static void keep_or_raise(struct pool *pool, struct task_list *kept, struct task *task,
-                          bool is_older)
-{
-    if (task_priority(task) == PHL_PRIORITY_HIGH) {
-        share(pool, task, false);
-        idle_offer_work(pool);
-    } else if (task->kind == TASK_CHILD && is_older) {
-        task_list_push(kept, task);
-    } else {
-        task_list_append(kept, task);
-    }
-}
-
-/* Workers go on meanwhile, so it takes the lock for one task at a time. */
-static void pool_reorder(struct executor *executor, uint16_t flow)
-{
-    struct pool *pool = container_of(executor, struct pool, executor);
-    struct fair_queue *queue = &pool->queue;
-    struct task_list kept = {0};
-    struct task *task;
-    for (struct worker *worker = pool->workers; worker < pool->workers + pool->worker_count;
-         worker++)
-        for (int64_t left = deque_length(&worker->children) + deque_length(&worker->jobs);
-             left > 0 &&
-             ((task = deque_take(&worker->children)) || (task = deque_take(&worker->jobs)));
-             left--)
-            keep_or_raise(pool, &kept, task, false);
-    lock_take(&queue->lock);
-    for (size_t left = fair_queue_count_below_high(queue, flow);
-         left > 0 && (task = fair_queue_take_below_high(queue, flow)); left--) {
-        lock_drop(&queue->lock);
-        keep_or_raise(pool, &kept, task, true);
-        lock_take(&queue->lock);
-    }
-    lock_drop(&queue->lock);
-    while ((task = task_list_take(&kept))) {
-        lock_take(&queue->lock);
-        fair_queue_put_back(queue, task);
-        lock_drop(&queue->lock);
-        idle_offer_work(pool);
-    }
 }
 
 static void pool_recall(struct executor *executor, const struct seat *seat)
@@ -617,6 +579,7 @@ struct executor *pool_new(const struct seat *seats, unsigned seat_count, unsigne
                      .take_leftover = pool_take_leftover,
                      .reorder = pool_reorder,
                      .needs_thread = pool_needs_thread,
+                     .charge = pool_charge,
                      .set_interrupt = pool_set_interrupt,
                      .feed_woke = pool_feed_woke,
                      .free = pool_free},

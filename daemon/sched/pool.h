@@ -111,6 +111,9 @@ static inline bool pool_is_busy(struct pool *pool)
            0;
 }
 
+/* The pool's `reorder`, in reorder.c. */
+void pool_reorder(struct executor *executor, uint16_t flow);
+
 bool pool_has_task(struct pool *pool);
 void idle_wake(struct worker *worker);
 

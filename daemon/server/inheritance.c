@@ -28,6 +28,8 @@ static void spread(struct workqueue_item *item)
     uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t noted = atomic_load(&inheritance->noted);
     urgency_spread(&pass);
+    worker_pause();
+    crew_hand_over_all(&user->server->crew); /* an executor may have gone while it was reordered */
     if (!pass.found_priorities)
         atomic_store(&inheritance->cleared, noted);
     inheritance->not_before = now_ns() + REST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);

@@ -55,6 +55,24 @@ TEST_WITH(a_single_threaded_plugin_has_a_host_for_each_worker, "--workers=2")
     assert_string_equal(daemon_output(), "fini on the same thread\nfini on the same thread\n");
 }
 
+static const char *fifo_path;
+
+static void wait_at_fifo(void)
+{
+    await_phase(start_meeting(fifo_path, O_RDONLY), PHL_RUNNING);
+    freeze();
+}
+
+TEST_WITH(a_session_gets_hosts_of_its_own_if_another_holds_all, "--workers=1")
+{
+    assert_ok(mkfifo(fifo_path = scratch_path("fifo"), 0600));
+    assert_ok(load_plugin(built("tests/hosts/.libs/single.so"), PHL_KEEP));
+    pid_t holder = start_client(wait_at_fifo);
+    await_frozen(holder);
+    assert_done(start_meeting(fifo_path, O_WRONLY));
+    kill_process(holder);
+}
+
 TEST_WITH(no_job_waits_behind_a_long_one_while_a_host_is_idle, "--workers=2")
 {
     const char *path = scratch_path("fifo");
