@@ -260,6 +260,11 @@ static void finish_and_resume(struct errand *errand)
         session_resume(session);
 }
 
+static int keep_code(struct call *call)
+{
+    return call->code;
+}
+
 static void answer_on_thread(struct errand *errand)
 {
     struct call *call = container_of(errand, struct call, errand);
@@ -350,6 +355,9 @@ void call_end(struct call *call)
         call->code = handle(call, route);
     call->request = NULL;
     session->has_unloaded |= (route->flags & UNLOADS) && session->server->unloads != unloads;
+    /* Binding a name may have left its watches to the user's thread, and they come first. */
+    if ((route->flags & TAKES_LOCK) && session->user->thread.deferred.first && call->questions == 0)
+        call->on_thread = keep_code;
     if (call->on_thread) {
         session_pause(session, &call->errand);
         session_offload(session, answer_on_thread, finish_and_resume);

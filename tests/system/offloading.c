@@ -198,7 +198,7 @@ TEST(a_large_users_timers_files_and_watches_end)
     phl_outcome watch;
     assert_ok(phl_watch(conn, NAME, PHL_NEXT, &watch));
     new_tagged(NAME, NULL, "bound");
-    assert_done(watch);
+    assert_code(phl_poll(watch), PHL_DONE);
 }
 
 TEST_WITH(a_large_users_timeout_kills_a_host_and_other_jobs_get_the_next, "--workers=2",
