@@ -53,13 +53,14 @@ struct change {
 
 static void apply(struct work *work)
 {
-    g_autofree struct change *change = container_of(work, struct change, work);
+    struct change *change = container_of(work, struct change, work);
     if (change->has_ended)
         outcome_finish(change->outcome, change->fault, change->result, change->result_size);
     else if (change->fault)
         outcome_fail(change->outcome, change->fault);
     fault_unref(change->fault);
     outcome_unref(change->outcome);
+    g_free(change);
 }
 
 static struct work *change_of(struct proxy *proxy, const Phlwire__JobInfo *info)

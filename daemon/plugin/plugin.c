@@ -33,10 +33,10 @@ static const char *lasting_name(struct plugin *plugin, const char *kernel)
     char **entry = tsearch(name, &names, compare_names);
     const char *kept = entry ? *entry : NULL;
     pthread_mutex_unlock(&mutex);
-    if (kept != name)
-        free(name);
-    else
+    if (kept && kept == name)
         plugin->name_bytes += NODE_SIZE + strlen(name);
+    else
+        free(name);
     return kept;
 }
 

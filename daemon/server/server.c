@@ -248,15 +248,28 @@ int server_init(struct server *server, const struct server_options *options,
     return error;
 }
 
-void server_run_for(struct server *server, uint64_t nanoseconds)
+static void run_loop_for(struct server *server, uint64_t nanoseconds)
 {
     struct timeval time = timeval_of(nanoseconds);
+    event_base_loopexit(server->loop, &time);
+    event_base_dispatch(server->loop);
+}
+
+void server_run_for(struct server *server, uint64_t nanoseconds)
+{
     pause_end();
     fence_tell_pause(&server->fence);
     defer_run();
     executor_let_run(server->executor);
-    event_base_loopexit(server->loop, &time);
-    event_base_dispatch(server->loop);
+    run_loop_for(server, nanoseconds);
+}
+
+static bool has_open_sessions(const struct server *server)
+{
+    const struct user *user = LIST_FIRST(&server->users);
+    while (user && user->sessions == 0)
+        user = LIST_NEXT(user, link);
+    return user;
 }
 
 static void cancel_everything(struct server *server)
@@ -270,6 +283,10 @@ static void cancel_everything(struct server *server)
         store_freeze(user->store);
     LIST_FOREACH (session, &server->sessions, link)
         session_close(session);
+    /* Those of large users close on their threads, and no paused job of theirs may run first. */
+    uint64_t deadline = now_ns() + STOP_SECONDS * NS_PER_SECOND;
+    while (has_open_sessions(server) && now_ns() < deadline)
+        run_loop_for(server, NS_PER_SECOND / 1000);
     LIST_FOREACH (user, &server->users, link)
         registry_cancel_jobs_of(&user->domain.keeper, "the daemon is stopping");
     pause_end();

@@ -216,6 +216,18 @@ TEST_WITH(a_large_users_timeout_kills_a_host_and_other_jobs_get_the_next, "--wor
     assert_int_equal(status()->host_deaths, 1);
 }
 
+TEST(a_large_users_paused_job_does_not_run_when_the_daemon_stops)
+{
+    become_large();
+    assert_ok(load_plugin(plugin_path("edition1"), PHL_TRUSTED));
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+    assert_true(phl_pause(conn) >= 0);
+    submit(PHL_JOB(kernel_named("versioned.make_promises")));
+    assert_ok(phl_flush(conn));
+    stop_daemon(0);
+    assert_string_equal(daemon_output(), "init 1\nfini 1\n");
+}
+
 /* Parts */
 
 static phl_access *reads_of(phl_value value, size_t count)
