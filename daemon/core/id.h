@@ -22,14 +22,14 @@ static inline size_t id_filter_word(phl_id id)
     return id / BLOCK_IDS / 64 % ID_FILTER_WORDS;
 }
 
-static inline uint64_t id_filter_bit(phl_id id)
+static inline unsigned id_filter_shift(phl_id id)
 {
-    return UINT64_C(1) << id / BLOCK_IDS % 64;
+    return id / BLOCK_IDS % 64;
 }
 
 static inline void id_filter_add(struct id_filter *filter, phl_id id)
 {
-    filter->words[id_filter_word(id)] |= id_filter_bit(id);
+    filter->words[id_filter_word(id)] |= UINT64_C(1) << id_filter_shift(id);
 }
 
 /* All zeros is an empty block. The ids from one block, refills included, only rise. */

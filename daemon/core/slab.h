@@ -45,8 +45,8 @@ static inline void *slab_head_of(void *object)
 static inline void slab_note_id(void *object, phl_id id)
 {
     _Atomic uint64_t *word = (_Atomic uint64_t *)slab_head_of(object) + id_filter_word(id);
-    if (unlikely(!(atomic_load_explicit(word, memory_order_relaxed) & id_filter_bit(id))))
-        atomic_fetch_or_explicit(word, id_filter_bit(id), memory_order_relaxed);
+    if (unlikely(!(atomic_load_explicit(word, memory_order_relaxed) >> id_filter_shift(id) & 1)))
+        atomic_fetch_or_explicit(word, UINT64_C(1) << id_filter_shift(id), memory_order_relaxed);
 }
 
 /* A thread between these two calls keeps free objects to itself. Any thread may allocate. */

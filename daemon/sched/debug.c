@@ -2,7 +2,8 @@
  * The debug scheduler: one thread, one step at a time, in an order that a seed decides.
  *
  * For that order not to depend on how fast a client submits, jobs that the creator's thread (the
- * event loop) makes ready are held back until let_run(). The mutex guards everything.
+ * event loop) makes ready, or a thread that works for it, are held back until let_run(). The mutex
+ * guards everything.
  */
 #include "daemon/core/clock.h"
 #include "daemon/core/worker.h"
@@ -56,8 +57,9 @@ static void debug_ready(struct scheduler *scheduler, struct task *task, enum rea
         .count = 1, .priority = task_priority(task), .yielded = readiness == READY_YIELDED};
     pthread_mutex_lock(&debug->mutex);
     bool quiet = debug->ready == 0 && !debug->stepping;
-    if (debug->feed && pthread_equal(pthread_self(), debug->creator) &&
-        (quiet || debug->held_until))
+    bool is_for_loop =
+        pthread_equal(pthread_self(), debug->creator) || worker_index() == WORKER_UNLISTED;
+    if (debug->feed && is_for_loop && (quiet || debug->held_until))
         debug->held_until = now_ns() + HOLD_NS;
     task_list_append(&debug->levels[level].rest, task);
     if (debug->ready++ == 0)

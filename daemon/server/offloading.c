@@ -54,9 +54,10 @@ static void user_worked(struct workqueue_item *item)
     executor_let_run(container_of(item, struct user, thread.deferred_done)->server->executor);
 }
 
+/* A plugin that unloads has no jobs, so this has made none ready. */
 static void loader_worked(struct workqueue_item *item)
 {
-    executor_let_run(container_of(item, struct server, loader.deferred_done)->executor);
+    (void)item;
 }
 
 int offloading_init(struct server *server)

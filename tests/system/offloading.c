@@ -228,6 +228,16 @@ TEST(a_large_users_paused_job_does_not_run_when_the_daemon_stops)
     assert_string_equal(daemon_output(), "init 1\nfini 1\n");
 }
 
+TEST_WITH(the_debug_scheduler_holds_a_large_users_jobs_back, "--scheduler=debug")
+{
+    become_large();
+    assert_ok(phl_flush(conn));
+    phl_outcome first = RUN(ticket);
+    assert_int_equal(status()->jobs_unfinished, 1);
+    phl_outcome urgent = RUN(ticket, PHL_PRIORITY(PHL_PRIORITY_HIGH));
+    assert_true(number_of(urgent) < number_of(first));
+}
+
 /* Parts */
 
 static phl_access *reads_of(phl_value value, size_t count)
