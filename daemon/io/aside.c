@@ -10,7 +10,8 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, aside) running, hanging;
 
-int aside_thread_start(void *(*run)(void *), void *context, pthread_t *thread)
+/* It takes no signals, and may run on any processor. */
+static int start_thread(void *(*run)(void *), void *context, pthread_t *thread)
 {
     sigset_t all;
     sigset_t before;
@@ -57,7 +58,7 @@ int aside_start(struct aside *aside, struct event_base *loop)
     if (!aside->ended)
         return -ENOMEM;
     pthread_mutex_lock(&mutex);
-    int error = aside_thread_start(work, aside, &aside->thread);
+    int error = start_thread(work, aside, &aside->thread);
     if (error)
         event_free(aside->ended);
     else
@@ -66,10 +67,18 @@ int aside_start(struct aside *aside, struct event_base *loop)
     return error;
 }
 
+static struct aside *first_running(void)
+{
+    pthread_mutex_lock(&mutex);
+    struct aside *aside = LIST_FIRST(&running);
+    pthread_mutex_unlock(&mutex);
+    return aside;
+}
+
 void asides_end(void)
 {
     struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + NS_PER_SECOND);
-    for (struct aside *aside; (aside = LIST_FIRST(&running));) {
+    for (struct aside *aside; (aside = first_running());) {
         retire(aside);
         if (pthread_timedjoin_np(aside->thread, NULL, &deadline) == 0) {
             aside->done(aside);

@@ -21,6 +21,3 @@ int aside_start(struct aside *aside, struct event_base *loop);
 
 /* For a daemon that stops: waits a moment for them all, and leaves those that hang behind. */
 void asides_end(void);
-
-/* Starts a thread that takes no signals and may run on any processor. 0 or a negative errno. */
-int aside_thread_start(void *(*run)(void *), void *context, pthread_t *thread);

@@ -7,7 +7,9 @@
 #include "daemon/core/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define WAKING_SIGNAL SIGRTMIN
@@ -26,8 +28,9 @@ void direct_init(void)
 static int64_t call(const struct move *move, int flags)
 {
     int count = (int)move->piece_count;
-    ssize_t moved = move->writes ? pwritev2(move->fd, move->pieces, count, move->offset, flags)
-                                 : preadv2(move->fd, move->pieces, count, move->offset, flags);
+    ssize_t moved = move->kind == MOVE_WRITE
+                        ? pwritev2(move->fd, move->pieces, count, move->offset, flags)
+                        : preadv2(move->fd, move->pieces, count, move->offset, flags);
     return moved < 0 ? -errno : moved;
 }
 
@@ -50,8 +53,19 @@ static int64_t call_briefly(const struct move *move)
     return moved;
 }
 
+/* The size is only a guess, so a file system that can do without its server is told to. */
+static int64_t measure(int fd)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) < 0)
+        return -errno;
+    return (int64_t)status.stx_size;
+}
+
 int64_t direct_move(const struct move *move)
 {
+    if (move->kind == MOVE_MEASURE)
+        return measure(move->fd);
     int64_t moved = call(move, move->stream ? RWF_NOWAIT : 0);
     return move->stream && moved == -EOPNOTSUPP ? call_briefly(move) : moved;
 }

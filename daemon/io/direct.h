@@ -1,4 +1,4 @@
-/* Moves by plain system calls, for the blocking pool where there is no io_uring. */
+/* Moves by plain system calls, where there is no io_uring. */
 #pragma once
 
 #include "daemon/io/move.h"

@@ -1,6 +1,7 @@
 #include "daemon/io/file.h"
 
 #include "daemon/core/limits.h"
+#include "daemon/io/queue.h"
 
 #include <phalanstery/io.h>
 
@@ -40,17 +41,27 @@ static void closed(struct aside *aside)
     free(file_of(aside));
 }
 
+/* Even a pipe's close() can hang: a splice from a file system holds the pipe's lock. */
+static void begin_closing(struct alarm *alarm, bool is_interrupted)
+{
+    (void)is_interrupted;
+    struct file *file = container_of(alarm, struct file, closing);
+    alarm_deinit(alarm);
+    io_queue_unref(file->queue);
+    file->aside = (struct aside){.run = close_now, .done = closed};
+    if (file->fd < 0 || aside_start(&file->aside, file->io->loop) < 0) {
+        close_now(&file->aside);
+        closed(&file->aside);
+    }
+}
+
 static void release(struct work *work)
 {
     struct file *file = container_of(work, struct file, release);
     value_unref(file->order);
     value_unref(file->output);
     outcome_unref(file->last_reader);
-    file->aside = (struct aside){.run = close_now, .done = closed};
-    if (file->fd < 0 || file->nature.closes_fast || aside_start(&file->aside, file->io->loop) < 0) {
-        close_now(&file->aside);
-        closed(&file->aside);
-    }
+    alarm_interrupt(&file->closing);
 }
 
 /* A descriptor that is refused is closed here, so its session sends no more until that is over. */
@@ -68,6 +79,10 @@ static void examined(struct aside *aside)
     struct file *file = file_of(aside);
     struct file_opening *opening = file->opening;
     struct refusal refusal = file->refusal;
+    if (!refusal.code && opening) {
+        file->queue = io_queue_ref(file->io, file->uid, file->nature.device, file->nature.stream);
+        refusal = file->queue ? ACCEPTED : REFUSED_FOR_MEMORY;
+    }
     if (refusal.code || !opening)
         file_unref(file);
     if (opening)
@@ -96,23 +111,26 @@ struct file *file_open(struct io *io, struct domain *domain, struct file_count *
                        bool privileged, struct file_opening *opening)
 {
     struct file *file = malloc(sizeof *file);
-    if (!file) {
+    if (file)
+        *file = (struct file){
+            .refs = 1,
+            .fd = fd,
+            .io = io,
+            .uid = domain->uid,
+            .count = count,
+            .opening = opening,
+            .privileged = privileged,
+            .aside = {.run = examine, .done = examined},
+            .release.run = release,
+        };
+    if (!file || alarm_init(&file->closing, io->loop, file->uid, begin_closing, ALARM_NEVER) < 0) {
+        free(file);
         close(fd);
         return NULL;
     }
-    *file = (struct file){
-        .refs = 1,
-        .fd = fd,
-        .io = io,
-        .order = value_new(domain->storage, NULL),
-        .output = value_new(domain->storage, NULL),
-        .count = count,
-        .opening = opening,
-        .refusal = count_in(count, fd),
-        .privileged = privileged,
-        .aside = {.run = examine, .done = examined},
-        .release.run = release,
-    };
+    file->order = value_new(domain->storage, NULL);
+    file->output = value_new(domain->storage, NULL);
+    file->refusal = count_in(count, fd);
     if (file->order && file->output && aside_start(&file->aside, io->loop) == 0)
         return file;
     file_unref(file);

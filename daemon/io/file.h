@@ -3,7 +3,9 @@
 
 #include "daemon/core/domain.h"
 #include "daemon/core/value.h"
+#include "daemon/io/alarm.h"
 #include "daemon/io/aside.h"
+#include "daemon/io/fd_watch.h"
 #include "daemon/io/io.h"
 #include "daemon/io/nature.h"
 
@@ -26,7 +28,10 @@ struct file {
     int fd;
     struct nature nature;
     struct io *io;
-    atomic_uint waits; /* for its readiness */
+    uint32_t uid;
+    struct io_queue *queue; /* for its moves */
+    atomic_uint waits;      /* for its readiness */
+    struct fd_watches watches;
 
     /* Values without contents, whose queues put the transfers in order: see transfer.c. */
     struct value *order, *output;
@@ -38,6 +43,7 @@ struct file {
     bool privileged;
     struct aside aside;
     struct work release;
+    struct alarm closing; /* since a session may leave thousands, and each takes a thread */
 };
 
 /* Whether what is left should be kept for users who have few. `newest` has just been made. */

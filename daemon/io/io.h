@@ -9,11 +9,10 @@
 struct io {
     struct event_base *loop;
     struct executor *executor; /* `default` */
-    struct uring *uring;
 };
 
-/* 0 or -ENOMEM. It takes no descriptor and starts no thread until a transfer needs them. */
-int io_init(struct io *io, struct event_base *loop, struct executor *executor);
+/* It takes no descriptor and starts no thread until a transfer needs them. */
+void io_init(struct io *io, struct event_base *loop, struct executor *executor);
 
 /* No job or handle is left, and the workers have stopped. Accepts one that is all zeros. */
 void io_deinit(struct io *io);

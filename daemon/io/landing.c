@@ -38,6 +38,12 @@ struct refusal landing_begin(struct landing *landing, struct buffer *buffer, siz
     return REFUSED(ERANGE, why);
 }
 
+struct refusal landing_expect(struct landing *landing, size_t guess)
+{
+    size_t size = buffer_size(landing->buffer);
+    return guess > size ? make_room(landing, size, guess - size) : ACCEPTED;
+}
+
 size_t landing_spare_size(const struct landing *landing)
 {
     if (landing->filled < buffer_size(landing->buffer))

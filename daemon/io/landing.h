@@ -14,13 +14,19 @@ struct landing {
     struct buffer *buffer;
     size_t wanted; /* SIZE_MAX for all there is */
     size_t filled;
-    /* A full value grows only once bytes have come here: a file mostly ends where guessed. */
-    char spare[LANDING_SPARE];
+    /*
+     * LANDING_SPARE bytes of the caller's. A full value grows only once bytes have come here: a
+     * file mostly ends where guessed.
+     */
+    char *spare;
 };
 
 /* `guess` is how many bytes will probably come. */
 struct refusal landing_begin(struct landing *landing, struct buffer *buffer, size_t wanted,
                              size_t guess);
+
+/* A better guess, of all the bytes from the start. The value grows as far as the store allows. */
+struct refusal landing_expect(struct landing *landing, size_t guess);
 
 /* How many bytes the spare room should be asked for next: 0 while the value has room. */
 size_t landing_spare_size(const struct landing *landing);

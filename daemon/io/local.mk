@@ -1,8 +1,12 @@
 pkginclude_HEADERS += include/phalanstery/io.h
 
 daemon_libruntime_la_SOURCES += \
+	daemon/io/alarm.c \
+	daemon/io/alarm.h \
 	daemon/io/event_loop.c \
 	daemon/io/event_loop.h \
+	daemon/io/fd_watch.c \
+	daemon/io/fd_watch.h \
 	daemon/io/timers.c \
 	daemon/io/timers.h \
 	daemon/io/trimmer.c \
@@ -31,6 +35,10 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/move.h \
 	daemon/io/nature.c \
 	daemon/io/nature.h \
+	daemon/io/queue.c \
+	daemon/io/queue.h \
+	daemon/io/queue_private.h \
+	daemon/io/queue_threads.c \
 	daemon/io/transfer.c \
 	daemon/io/transfer.h \
 	daemon/io/uring.c \

@@ -1,13 +1,19 @@
-/* One read or write, which may come out short. */
+/* One call on a client's file. A read or a write may come out short. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/uio.h>
 
+enum move_kind {
+    MOVE_READ,
+    MOVE_WRITE,
+    MOVE_MEASURE, /* its result is the size of the file */
+};
+
 struct move {
     int fd;
-    bool writes;
+    enum move_kind kind;
     bool stream;    /* the other end decides how long it takes */
     int64_t offset; /* or -1 for the file's position */
     const struct iovec *pieces;

@@ -94,8 +94,10 @@ struct refusal nature_find(struct nature *nature, int fd, bool privileged)
         return REFUSED(EBADF, "the descriptor is open for neither reading nor writing");
     nature->readable = (flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_RDWR;
     nature->writable = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
+    nature->device = S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev;
     switch (status.st_mode & S_IFMT) {
     case S_IFREG:
+        nature->size = (size_t)status.st_size;
         return of_regular(nature, fd, status.st_mode, privileged);
     case S_IFSOCK:
         return of_socket(nature, fd, privileged);
@@ -106,7 +108,7 @@ struct refusal nature_find(struct nature *nature, int fd, bool privileged)
         return ACCEPTED;
     case S_IFIFO:
         nature->noun = "a pipe";
-        nature->stream = nature->closes_fast = true;
+        nature->stream = true;
         return ACCEPTED;
     case S_IFDIR:
         return REFUSED(EISDIR, "the descriptor is a directory's");

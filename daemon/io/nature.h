@@ -3,12 +3,15 @@
 
 #include "daemon/core/fault.h"
 
+#include <sys/types.h>
+
 struct nature {
     const char *noun; /* as in "a pipe" */
+    dev_t device;     /* that it is, or else that of its file system */
+    size_t size;      /* of a regular file, when it was looked at */
     bool regular;
-    bool stream;      /* it has no offsets, and may have to be waited for */
-    bool messages;    /* a socket that is no stream of bytes */
-    bool closes_fast; /* close() cannot hang */
+    bool stream;   /* it has no offsets, and may have to be waited for */
+    bool messages; /* a socket that is no stream of bytes */
     bool readable, writable;
     const char *no_writes; /* why the client may not, although it is open for that; or NULL */
 };

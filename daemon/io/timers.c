@@ -1,6 +1,6 @@
 #include "daemon/io/timers.h"
 
-#include "daemon/core/clock.h"
+#include "daemon/io/alarm.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,61 +8,43 @@
 struct running_timer {
     struct timer timer;
     struct waiter waiter;
-    struct event *event;
-    struct event *stopped; /* apart, since expiring forgets that an event was made active */
+    struct alarm alarm; /* interrupted when the outcome has stopped */
 };
 
 static void outcome_stopped(struct work *work)
 {
-    event_active(container_of(work, struct running_timer, waiter.work)->stopped, EV_READ, 0);
+    alarm_interrupt(&container_of(work, struct running_timer, waiter.work)->alarm);
 }
 
-static void timer_free(struct running_timer *running)
+static void timer_rang(struct alarm *alarm, bool is_interrupted)
 {
-    event_free(running->event);
-    if (running->stopped)
-        event_free(running->stopped);
-    outcome_unref(running->timer.outcome);
-    free(running);
-}
-
-static int arm(struct running_timer *running)
-{
-    struct timeval delay = timeval_of(running->timer.nanoseconds);
-    return event_add(running->event, &delay);
-}
-
-static void timer_fired(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    struct running_timer *running = context;
+    struct running_timer *running = container_of(alarm, struct running_timer, alarm);
     struct timer *timer = &running->timer;
-    if (what & EV_READ)
-        timer_free(running);
-    else if ((timer->nanoseconds = timer->expired(timer)) > 0)
-        arm(running); /* into the room that it has just left */
+    if (is_interrupted) {
+        alarm_deinit(alarm);
+        outcome_unref(timer->outcome);
+        free(running);
+    } else if ((timer->nanoseconds = timer->expired(timer)) > 0) {
+        alarm_advance(alarm, timer->nanoseconds);
+    }
 }
 
 int timer_start(struct event_base *loop, const struct timer *model)
 {
     struct running_timer *running = malloc(sizeof *running);
-    struct event *event = running ? event_new(loop, -1, 0, timer_fired, running) : NULL;
-    if (!event) {
-        free(running);
+    if (!running)
         return -ENOMEM;
-    }
     *running = (struct running_timer){
         .timer = *model,
         .waiter = {.work.run = outcome_stopped, .until_stopped = true},
-        .event = event,
-        .stopped = event_new(loop, -1, 0, timer_fired, running),
     };
-    outcome_ref(model->outcome);
-    if (!running->stopped || arm(running) < 0) {
-        timer_free(running);
+    struct outcome *outcome = outcome_ref(model->outcome);
+    if (alarm_init(&running->alarm, loop, outcome->uid, timer_rang, model->nanoseconds) < 0) {
+        outcome_unref(outcome);
+        free(running);
         return -ENOMEM;
     }
-    if (!outcome_subscribe(model->outcome, &running->waiter))
+    if (!outcome_subscribe(outcome, &running->waiter))
         outcome_stopped(&running->waiter.work);
     return 0;
 }

@@ -12,37 +12,42 @@
 
 #include "daemon/core/family.h"
 #include "daemon/core/slip.h"
-#include "daemon/io/direct.h"
 #include "daemon/io/landing.h"
-#include "daemon/io/uring.h"
+#include "daemon/io/queue.h"
 #include "daemon/io/wait.h"
 #include "proto/transfer.h"
 
 #include <phalanstery/io.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* A move of a regular file cannot be interrupted, so its size is how long a cancel takes. */
 enum {
     MOVE_MOST = 8 << 20,
     STREAM_GUESS_MOST = 16 << 20,
     STREAM_GUESS = 64 << 10,
+    SMALL_READ = 1 << 20,
+};
+
+/* What the system uses during a move, beside the value. */
+struct move_memory {
+    char spare[LANDING_SPARE];
+    struct iovec pieces[]; /* IOV_MAX for a tile, or else one */
 };
 
 struct transfer {
     struct file *file;
-    struct outcome *moving; /* in the ring, or NULL */
-    struct iovec *rows;     /* for a tile, or NULL */
-    struct iovec piece;
+    struct outcome *moving; /* or NULL */
+    struct move_memory *memory;
     size_t size; /* at most */
     size_t moved;
     bool writes;
     bool begun;
+    bool is_measuring; /* the next move finds the size of the file */
+    bool may_measure;  /* once more has come than was guessed */
     bool over;
     struct landing landing;
 };
@@ -66,16 +71,30 @@ static phl_step fail(struct job *job, int code, const char *why)
                                        deed, noun, transfer->moved, why));
 }
 
-/* It asks no server, which might not answer. */
-static size_t guess_size(const struct file *file, const struct transfer_args *args)
+static size_t bytes_behind_offset(const struct transfer_args *args, size_t file_size)
 {
-    struct statx status;
-    if (!file->nature.regular ||
-        statx(file->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) < 0)
-        return args->size > STREAM_GUESS_MOST ? STREAM_GUESS : args->size;
     if (args->offset == TRANSFER_HERE)
-        return status.stx_size;
-    return status.stx_size > args->offset ? status.stx_size - args->offset : 0;
+        return file_size;
+    return file_size > args->offset ? file_size - args->offset : 0;
+}
+
+/*
+ * Asking for a file's size can hang, and so takes a move. A small read goes by the size that the
+ * file had when it was passed, and asks only if there turns out to be more.
+ */
+static struct refusal begin_landing(struct job *job, struct transfer *transfer)
+{
+    const struct transfer_args *args = args_of(job);
+    const struct nature *nature = &transfer->file->nature;
+    size_t guess = args->size > STREAM_GUESS_MOST ? STREAM_GUESS : args->size;
+    if (nature->regular && args->size > STREAM_GUESS && !buffer_is_fixed(job_buffers(job))) {
+        guess = bytes_behind_offset(args, nature->size);
+        transfer->is_measuring = guess > SMALL_READ && args->size > SMALL_READ;
+        transfer->may_measure = !transfer->is_measuring;
+    }
+    transfer->landing.spare = transfer->memory->spare;
+    return landing_begin(&transfer->landing, job_buffers(job), args->size,
+                         transfer->is_measuring ? 0 : guess);
 }
 
 static struct refusal begin(struct job *job, struct transfer *transfer)
@@ -84,12 +103,11 @@ static struct refusal begin(struct job *job, struct transfer *transfer)
     struct buffer *buffer = job_buffers(job);
     struct file *file = transfer->file;
     transfer->begun = true;
-    if (buffer_region(buffer).rows > 1) {
-        transfer->rows =
-            budget_alloc(domain_budget(job->task.owner->domain), IOV_MAX * sizeof *transfer->rows);
-        if (!transfer->rows)
-            return shortage();
-    }
+    size_t pieces = buffer_region(buffer).rows > 1 ? IOV_MAX : 1;
+    transfer->memory = budget_alloc(domain_budget(job->task.owner->domain),
+                                    sizeof *transfer->memory + pieces * sizeof(struct iovec));
+    if (!transfer->memory)
+        return shortage();
     transfer->size = transfer->writes ? buffer_size(buffer) : args->size;
     transfer->over = transfer->size == 0;
     if (transfer->writes)
@@ -97,7 +115,7 @@ static struct refusal begin(struct job *job, struct transfer *transfer)
     if (args->offset == TRANSFER_HERE && file->last_reader && file->last_reader->fault)
         return REFUSED(EIO, "an earlier read took bytes and then failed or was canceled, so they "
                             "would be missing");
-    return landing_begin(&transfer->landing, buffer, args->size, guess_size(file, args));
+    return begin_landing(job, transfer);
 }
 
 /* The part of the value that is next, with its rows packed end to end. */
@@ -121,13 +139,15 @@ static unsigned find_pieces(struct job *job, struct transfer *transfer, struct i
 
 static struct move next_move(struct job *job, struct transfer *transfer)
 {
+    if (transfer->is_measuring)
+        return (struct move){transfer->file->fd, .kind = MOVE_MEASURE};
     uint64_t offset = args_of(job)->offset;
-    struct iovec *pieces = transfer->rows ? transfer->rows : &transfer->piece;
+    struct iovec *pieces = transfer->memory->pieces;
     size_t spare = transfer->writes ? 0 : landing_spare_size(&transfer->landing);
     pieces[0] = (struct iovec){transfer->landing.spare, spare};
     return (struct move){
         .fd = transfer->file->fd,
-        .writes = transfer->writes,
+        .kind = transfer->writes ? MOVE_WRITE : MOVE_READ,
         .stream = transfer->file->nature.stream,
         .offset = offset == TRANSFER_HERE ? -1 : (int64_t)(offset + transfer->moved),
         .pieces = pieces,
@@ -154,6 +174,10 @@ static struct refusal account(struct job *job, struct transfer *transfer, int64_
         return REFUSED(EIO, "it takes no more");
     if (result > 0 && !transfer->writes && args->offset == TRANSFER_HERE)
         note_reader(job, transfer->file);
+    if (transfer->may_measure && result > 0 && landing_spare_size(&transfer->landing) > 0) {
+        transfer->may_measure = false;
+        transfer->is_measuring = true;
+    }
     transfer->moved += (size_t)result;
     transfer->over =
         result == 0 || transfer->moved == transfer->size || (args->flags & TRANSFER_SOME);
@@ -161,12 +185,27 @@ static struct refusal account(struct job *job, struct transfer *transfer, int64_
                                            : landing_add(&transfer->landing, (size_t)result);
 }
 
-static struct refusal account_for_ring(struct job *job, struct transfer *transfer)
+/* The daemon is about to exit, and until then the system may still use all of this. */
+static void leak_what_the_move_uses(struct job *job, struct transfer *transfer)
 {
-    int64_t result = uring_result(transfer->moving);
+    value_ref(job_buffers(job)->value);
+    file_ref(transfer->file);
+    transfer->memory = NULL;
+}
+
+static struct refusal account_for_move(struct job *job, struct transfer *transfer)
+{
+    int64_t result = move_result(transfer->moving);
+    if (move_was_abandoned(transfer->moving))
+        leak_what_the_move_uses(job, transfer);
     outcome_unref(transfer->moving);
     transfer->moving = NULL;
-    return account(job, transfer, result);
+    if (!transfer->is_measuring)
+        return account(job, transfer, result);
+    transfer->is_measuring = false;
+    return result < 0 ? ACCEPTED
+                      : landing_expect(&transfer->landing,
+                                       bytes_behind_offset(args_of(job), (size_t)result));
 }
 
 static phl_step finish(struct job *job, struct transfer *transfer)
@@ -206,20 +245,10 @@ static phl_step move_on(struct job *job, struct transfer *transfer)
     if (!slip_check_buffers(job)) /* before damaged bytes reach the file */
         return PHL_ERROR;
     struct move move = next_move(job, transfer);
-    struct uring *uring = transfer->file->io->uring;
-    if (job->task.place.scheduler == SCHEDULER_BLOCKING) {
-        if (!uring_is_forbidden(uring)) /* the shortage may be over by the next move */
-            job->task.place.scheduler = job->task.place.executor;
-        struct refusal refusal = account(job, transfer, direct_move(&move));
-        if (refusal.code)
-            return fail(job, refusal.code, refusal.why);
-        return transfer->over ? finish(job, transfer) : PHL_YIELD;
-    }
-    transfer->moving = uring_start(uring, &move, family_provenance(job));
-    if (transfer->moving)
-        return await_member(job, outcome_ref(transfer->moving));
-    job->task.place.scheduler = SCHEDULER_BLOCKING;
-    return PHL_YIELD;
+    transfer->moving = io_queue_start(transfer->file->queue, &move, family_provenance(job));
+    if (!transfer->moving)
+        return fail(job, -ENOMEM, "the daemon is out of memory or threads");
+    return await_member(job, outcome_ref(transfer->moving));
 }
 
 static phl_step transfer_step(struct job *job)
@@ -233,7 +262,7 @@ static phl_step transfer_step(struct job *job)
     else if (!transfer->begun)
         refusal = begin(job, transfer);
     else if (transfer->moving)
-        refusal = account_for_ring(job, transfer);
+        refusal = account_for_move(job, transfer);
     if (refusal.code)
         return fail(job, refusal.code, refusal.why);
     if (outcome_state(&job->outcome) != PHL_PENDING)
@@ -246,7 +275,7 @@ static phl_step transfer_step(struct job *job)
 static void transfer_dispose(struct job *job)
 {
     struct transfer *transfer = job_state(job);
-    budget_free(transfer->rows);
+    budget_free(transfer->memory);
     file_unref(transfer->file);
 }
 

@@ -1,25 +1,31 @@
-/* Moves through io_uring. Any thread may start one. */
+/* An io_uring for moves. It belongs to the thread that made it, whom any of its calls may block. */
 #pragma once
 
-#include "daemon/core/token.h"
-#include "daemon/io/io.h"
 #include "daemon/io/move.h"
 
-/* NULL without memory. */
-struct uring *uring_new(struct io *io);
+struct uring;
 
-/* No move is left. Accepts NULL. */
+/* NULL if the system forbids io_uring, or something is in short supply. */
+struct uring *uring_new(void);
+
+/* No move is left in it. */
 void uring_free(struct uring *uring);
 
 /*
- * Returns an outcome that stops when the kernel has let go of the move's memory, also after a
- * cancel. The pieces and the descriptor must last until then. Returns NULL, and has done nothing,
- * if the system forbids io_uring or something is in short supply.
+ * These two make no system call, and return false if there is no room before the next submit. The
+ * tag is not NULL. A cancel can miss a move that is changing hands inside the kernel.
  */
-struct outcome *uring_start(struct uring *uring, const struct move *move, struct provenance from);
+bool uring_add_move(struct uring *uring, const struct move *move, void *tag);
+bool uring_add_cancel(struct uring *uring, void *tag);
 
-/* Whether uring_start() will never succeed. */
-bool uring_is_forbidden(struct uring *uring);
+/* Returns false if the kernel left some for the next call, as it does when short of memory. */
+bool uring_submit(struct uring *uring);
 
-/* The bytes that a move which has stopped did move, or a negative errno. */
-int64_t uring_result(struct outcome *outcome);
+/* The tag of a move that has ended, with its bytes or a negative errno. NULL if there is none. */
+void *uring_take(struct uring *uring, int64_t *result);
+
+/* Sleeps until a move ends, uring_wake() or the time `until`. It may return sooner. */
+void uring_sleep(struct uring *uring, uint64_t until);
+
+/* The only call for other threads. */
+void uring_wake(struct uring *uring);

@@ -1,12 +1,12 @@
 /*
  * A wait is taken down on the event loop, once, by whatever settled it: its own event, or a cancel
- * from any thread, which makes `canceled` active. So does the thread that finishes it for a large
+ * from any thread, which interrupts its alarm. So does the thread that finishes it for a large
  * user. The loop holds no reference meanwhile.
  */
 #include "daemon/io/wait.h"
 
-#include "daemon/core/clock.h"
 #include "daemon/core/offload.h"
+#include "daemon/io/alarm.h"
 
 #include <phalanstery/inspect.h>
 #include <phalanstery/io.h>
@@ -17,7 +17,8 @@ struct wait {
     struct token token;
     struct io *io;
     struct file *file; /* or NULL; it stays open until its event has gone */
-    struct event *event, *canceled;
+    struct alarm alarm;
+    struct fd_watcher watcher;
     atomic_int keepers; /* the event loop, all references together, and `finishing` */
     uint32_t events;    /* that have come, for that */
     struct work finishing;
@@ -37,12 +38,12 @@ static void stop_keeping(struct wait *wait)
 
 static void take_down(struct wait *wait)
 {
-    if (wait->event)
-        event_free(wait->event);
-    if (wait->canceled)
-        event_free(wait->canceled);
-    if (wait->file)
+    if (wait->alarm.heap)
+        alarm_deinit(&wait->alarm);
+    if (wait->file) {
+        fd_watcher_remove(&wait->watcher);
         atomic_fetch_sub(&wait->file->waits, 1);
+    }
     file_unref(wait->file);
     stop_keeping(wait);
 }
@@ -58,16 +59,14 @@ static void finish_offloaded(struct work *work)
     struct wait *wait = container_of(work, struct wait, finishing);
     uint64_t events = wait->events;
     if (outcome_finish(&wait->token.outcome, NULL, &events, events ? sizeof events : 0))
-        event_active(wait->canceled, EV_READ, 0);
+        alarm_interrupt(&wait->alarm);
     stop_keeping(wait);
 }
 
-static void fired(evutil_socket_t fd, short what, void *context)
+static void fired(struct wait *wait, uint32_t events)
 {
-    (void)fd;
-    struct wait *wait = context;
     struct io *io = wait->io;
-    wait->events = (what & EV_READ ? PHL_READABLE : 0) | (what & EV_WRITE ? PHL_WRITABLE : 0);
+    wait->events = events;
     if (offload_is_needed(wait->token.outcome.uid)) {
         atomic_fetch_add(&wait->keepers, 1);
         wait->finishing.run = finish_offloaded;
@@ -78,16 +77,25 @@ static void fired(evutil_socket_t fd, short what, void *context)
     io_let_run(io);
 }
 
-static void canceled(evutil_socket_t fd, short what, void *context)
+static void became_ready(struct fd_watcher *watcher, uint32_t events)
 {
-    (void)fd, (void)what;
-    take_down(context);
-    defer_run();
+    fired(container_of(watcher, struct wait, watcher), events);
+}
+
+static void rang(struct alarm *alarm, bool is_interrupted)
+{
+    struct wait *wait = container_of(alarm, struct wait, alarm);
+    if (is_interrupted) {
+        take_down(wait);
+        defer_run();
+    } else {
+        fired(wait, 0);
+    }
 }
 
 static void interrupted(struct outcome *outcome)
 {
-    event_active(wait_of(outcome)->canceled, EV_READ, 0);
+    alarm_interrupt(&wait_of(outcome)->alarm);
 }
 
 static void forsaken(struct outcome *outcome)
@@ -106,16 +114,17 @@ static struct wait *wait_new(struct io *io, const struct outcome_type *type, str
     return wait;
 }
 
-/* It is launched last, so that nothing can cancel it before its events are there. */
-static struct outcome *launch(struct wait *wait, int fd, short what, const struct timeval *delay)
+static struct outcome *give_up(struct wait *wait)
 {
-    wait->event = event_new(wait->io->loop, fd, what, fired, wait);
-    wait->canceled = event_new(wait->io->loop, -1, 0, canceled, wait);
-    if (wait->event && wait->canceled && event_add(wait->event, delay) == 0)
-        return token_launch(&wait->token);
     take_down(wait);
     token_free(&wait->token.outcome);
     return NULL;
+}
+
+/* A wait is launched only after this, so that nothing can cancel it before its alarm is there. */
+static bool set_alarm(struct wait *wait, uint64_t delay)
+{
+    return alarm_init(&wait->alarm, wait->io->loop, wait->token.outcome.uid, rang, delay) == 0;
 }
 
 struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from)
@@ -123,9 +132,10 @@ struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct proven
     static const struct outcome_type type = {
         PHL_KIND_TIMER, "timer", interrupted, NULL, forsaken, token_free, NULL,
     };
-    struct timeval delay = timeval_of(nanoseconds);
     struct wait *wait = wait_new(io, &type, from);
-    return wait ? launch(wait, -1, 0, &delay) : NULL;
+    if (!wait)
+        return NULL;
+    return set_alarm(wait, nanoseconds) ? token_launch(&wait->token) : give_up(wait);
 }
 
 struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from)
@@ -145,8 +155,16 @@ struct outcome *wait_for_file(struct file *file, uint32_t events, struct provena
         finish(wait, events);
         return token_launch(&wait->token);
     }
-    int what = (events & PHL_READABLE ? EV_READ : 0) | (events & PHL_WRITABLE ? EV_WRITE : 0);
-    return launch(wait, file->fd, (short)what, NULL);
+    if (!set_alarm(wait, ALARM_NEVER))
+        return give_up(wait);
+    wait->watcher.ready = became_ready;
+    struct fd_watch_spec spec = {file->io->loop, file->uid, file->fd, events};
+    int error = fd_watcher_add(&wait->watcher, &file->watches, spec);
+    struct outcome *outcome = token_launch(&wait->token);
+    if (!error)
+        return outcome;
+    outcome_unref(outcome); /* which has the event loop take it down */
+    return NULL;
 }
 
 const char *wait_words(struct outcome *outcome)

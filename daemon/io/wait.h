@@ -8,7 +8,7 @@
 #include "daemon/io/file.h"
 
 enum {
-    FILE_WAITS_MOST = 50000 /* libevent takes 65535 for a descriptor, and transfers need some */
+    FILE_WAITS_MOST = 50000
 };
 
 struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from);

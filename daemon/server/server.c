@@ -8,6 +8,7 @@
 #include "daemon/core/worker.h"
 #include "daemon/io/aside.h"
 #include "daemon/io/event_loop.h"
+#include "daemon/io/queue.h"
 #include "daemon/io/wait.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
@@ -236,10 +237,7 @@ int server_init(struct server *server, const struct server_options *options,
         error = start_workers(server, executor);
     }
     if (!error) {
-        what = "input and output";
-        error = io_init(&server->io, server->loop, server->executor);
-    }
-    if (!error) {
+        io_init(&server->io, server->loop, server->executor);
         what = "the store";
         error = server_user(server, geteuid(), &user);
     }
@@ -300,6 +298,8 @@ static void wait_for_jobs(struct server *server)
     uint64_t grace = server->options->patience.grace;
     uint64_t allowed = STOP_SECONDS * NS_PER_SECOND + (server->fence.host_count > 0 ? grace : 0);
     for (uint64_t start = now_ns();; server_run_for(server, NS_PER_SECOND / 1000)) {
+        if (now_ns() - start > NS_PER_SECOND)
+            io_queues_abandon();
         uint64_t unfinished;
         uint64_t finished;
         server_count_jobs(server, NULL, &unfinished, &finished);
@@ -363,6 +363,12 @@ void server_stop(struct server *server)
 
 void server_deinit(struct server *server)
 {
+    size_t hung = io_queues_abandon();
+    if (hung > 0) { /* they may still use the store */
+        log_line("exiting with %zu transfer%s that a file system has not let go of", hung,
+                 hung == 1 ? "" : "s");
+        _exit(EXIT_SUCCESS);
+    }
     for (struct user *user = LIST_FIRST(&server->users), *next; user; user = next) {
         next = LIST_NEXT(user, link);
         user_free(user);

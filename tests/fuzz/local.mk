@@ -36,7 +36,7 @@ tests_fuzz_host_SOURCES = \
 	tests/fuzz/puppet.h
 tests_fuzz_host_CFLAGS = $(AM_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
 tests_fuzz_host_LDADD = $(fuzz_libs)
-# Without io_uring a transfer is steps like any other, so an input always takes the same course.
+# Without io_uring no move waits for a stream, and no descriptor outlasts its input.
 tests_fuzz_request_SOURCES = tests/fuzz/request.c tests/io/forbid.c
 tests_fuzz_request_LDADD = $(fuzz_libs)
 tests_fuzz_ring_LDADD = $(fuzz_libs)

@@ -4,6 +4,7 @@
 #include "daemon/core/pause.h"
 #include "daemon/core/registry.h"
 #include "daemon/core/task.h"
+#include "daemon/io/queue.h"
 #include "daemon/server/offloading.h"
 #include "tests/fuzz/input.h"
 
@@ -177,7 +178,7 @@ static bool a_session_is_paused(void)
 
 static bool a_thread_is_busy(void)
 {
-    return !offloading_is_idle(&server) || user->bin.closing ||
+    return !offloading_is_idle(&server) || io_queues_are_busy() || user->bin.closing ||
            atomic_load(&user->files.held) > atomic_load(&user->files.open);
 }
 

@@ -59,7 +59,8 @@ static const char *fifo_path;
 
 static void wait_at_fifo(void)
 {
-    await_phase(start_meeting(fifo_path, O_RDONLY), PHL_RUNNING);
+    phl_outcome job = start_meeting(fifo_path, O_RDONLY);
+    await_phase(job, PHL_RUNNING);
     freeze();
 }
 

@@ -1,8 +1,22 @@
-io_tests = tests/io/transfers tests/io/transfers_without_uring tests/io/uring tests/io/waits
+io_tests = \
+	tests/io/alarms \
+	tests/io/hangs \
+	tests/io/hangs_without_uring \
+	tests/io/transfers \
+	tests/io/transfers_without_uring \
+	tests/io/uring \
+	tests/io/waits
 check_PROGRAMS += $(io_tests)
 TESTS += $(io_tests)
 
 io_test_sources = tests/io/files.c tests/io/files.h
+tests_io_alarms_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
+tests_io_hangs_SOURCES = tests/io/hangs.c tests/io/fuse.c tests/io/fuse.h $(io_test_sources)
+tests_io_hangs_LDADD = $(system_libs)
+tests_io_hangs_LDFLAGS = -no-install
+tests_io_hangs_without_uring_SOURCES = tests/io/forbid.c $(tests_io_hangs_SOURCES)
+tests_io_hangs_without_uring_LDADD = $(system_libs)
+tests_io_hangs_without_uring_LDFLAGS = -no-install
 tests_io_transfers_SOURCES = tests/io/transfers.c $(io_test_sources)
 tests_io_transfers_LDADD = $(system_libs)
 tests_io_transfers_LDFLAGS = -no-install

@@ -41,23 +41,25 @@ static void await_parked_on_file(void)
     await_condition(count_outcomes(PHL_KIND_READINESS) > 0);
 }
 
-IO_TEST(the_ring_is_made_on_demand_and_the_pool_serves_without_one)
+IO_TEST(threads_and_rings_last_only_while_there_are_transfers)
 {
     struct pair regular = new_regular("text", 4);
-    assert_int_equal(count_descriptors("io_uring") + count_threads("blocking"), 0);
-    assert_int_equal(number_of(READ(regular.file, 0, 4, new_blank())), 4);
+    assert_int_equal(count_descriptors("io_uring") + count_threads("transfer"), 0);
     bool has_ring = system_has_io_uring();
     print_message("io_uring is %s.\n", has_ring ? "allowed" : "forbidden");
-    assert_int_equal(count_descriptors("io_uring"), has_ring);
-    assert_int_equal(count_threads("blocking") > 0, !has_ring);
+    do
+        assert_int_equal(number_of(READ(regular.file, 0, 4, new_blank())), 4);
+    while (count_threads("transfer") == 0 || count_descriptors("io_uring") != has_ring);
+    assert_int_equal(count_threads("blocking"), 0);
     if (!is_first_round())
         return;
     /* These would wake an idle daemon. */
-    await_condition(count_threads("uring") + count_threads("iou-") == 0);
+    await_condition(count_threads("transfer") + count_threads("iou-") == 0);
+    assert_int_equal(count_descriptors("io_uring"), 0);
     assert_int_equal(number_of(READ(regular.file, 0, 4, new_blank())), 4);
 }
 
-IO_TEST(a_transfer_returns_to_the_ring_after_a_shortage)
+IO_TEST(a_transfer_does_without_a_ring_in_a_shortage)
 {
     struct pair inlet = new_inlet();
     phl_value value = new_blank();
@@ -71,7 +73,13 @@ IO_TEST(a_transfer_returns_to_the_ring_after_a_shortage)
     assert_int_equal(count_descriptors("io_uring"), 0);
     feed(inlet, "b");
     assert_text(value, "ab");
-    assert_int_equal(count_descriptors("io_uring"), system_has_io_uring());
+    if (!is_first_round() || !system_has_io_uring())
+        return;
+    await_condition(count_threads("transfer") == 0);
+    do {
+        feed(inlet, "c");
+        assert_done(READ(inlet.file, PHL_HERE, 1, value));
+    } while (count_descriptors("io_uring") == 0);
 }
 
 IO_TEST(a_read_gives_the_value_the_size_that_was_read)
@@ -216,6 +224,24 @@ IO_TEST(aliases_parts_and_tiles_keep_their_size)
     assert_memory_equal(contents_of(copy), noise, (size_t)3 * ROWS);
 }
 
+/* A value that grew step by step would need room for two sizes at once. */
+IO_TEST(a_read_finds_the_size_that_the_file_has_now, "--limit=store=8M")
+{
+    enum {
+        LARGE = 6 * MIB
+    };
+    const char *noise = new_noise(LARGE);
+    struct pair grown = new_regular("a", 1);
+    struct pair shrunk = new_regular(noise, LARGE);
+    assert_int_equal(pwrite(grown.fd, noise, LARGE, 0), LARGE);
+    assert_ok(ftruncate(shrunk.fd, 3));
+    phl_value value = new_blank();
+    assert_int_equal(number_of(READ(grown.file, 0, PHL_TO_END, value)), LARGE);
+    assert_bytes(value, noise, LARGE);
+    assert_int_equal(number_of(READ(shrunk.file, 1, PHL_TO_END, value)), 2);
+    assert_bytes(value, noise + 1, 2);
+}
+
 IO_TEST(errors_name_their_cause_and_mark_the_epoch, "--limit=store=8M")
 {
     phl_value value = new_text("x");
@@ -275,7 +301,7 @@ IO_TEST(a_failure_leaves_no_gap_in_a_stream)
     assert_contains(error_of(next)->message, "an earlier read took bytes");
 }
 
-IO_TEST(streams_that_stand_still_hold_no_thread_and_can_be_canceled, "--blocking-threads=1")
+IO_TEST(streams_that_stand_still_hold_no_thread_and_can_be_canceled)
 {
     phl_value large = new_zeros((size_t)2 * MIB);
     struct pair inlets[] = {new_inlet(), new_socket(), new_terminal()};
@@ -300,7 +326,7 @@ IO_TEST(streams_that_stand_still_hold_no_thread_and_can_be_canceled, "--blocking
 }
 
 /* All the readers see that the pipe is readable, and one gets the byte. */
-IO_TEST(readers_that_lose_a_race_for_a_byte_can_be_canceled, "--blocking-threads=4")
+IO_TEST(readers_that_lose_a_race_for_a_byte_can_be_canceled)
 {
     int ends[2];
     phl_outcome reads[16];
@@ -389,7 +415,7 @@ static void transfer_and_freeze(void)
     freeze();
 }
 
-/* The daemon makes these two for the first transfer, and keeps them. */
+/* Each has two, which the daemon keeps for a moment after its last transfer. */
 static size_t descriptors_but_the_rings(void)
 {
     return count_descriptors("") - 2 * count_descriptors("io_uring");
@@ -478,7 +504,7 @@ TEST_WITH(more_reads_than_the_ring_holds_are_served_or_canceled, "--workers=1")
     }
 }
 
-TEST_WITH(ten_thousand_reading_jobs_hold_no_worker, "--workers=1", "--blocking-threads=1")
+TEST_WITH(ten_thousand_reading_jobs_hold_no_worker, "--workers=1")
 {
     enum {
         PIPES = 100
@@ -495,7 +521,7 @@ TEST_WITH(ten_thousand_reading_jobs_hold_no_worker, "--workers=1", "--blocking-t
     }
     await_condition(count_outcomes(PHL_KIND_READINESS) == PIPES);
     assert_result(RUN(echo, TEXT("meanwhile")), "meanwhile");
-    assert_int_equal(count_threads("blocking"), 0);
+    assert_int_equal(count_threads("transfer"), 0);
     assert_code(phl_finish(conn, 0, NULL), PHL_PENDING);
 
     const char *noise = new_noise(MANY);

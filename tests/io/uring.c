@@ -1,6 +1,7 @@
 /* The ring by itself, for what no client can bring about at will. */
 #include "daemon/io/uring.h"
 #include "daemon/io/event_loop.h"
+#include "daemon/io/queue.h"
 #include "tests/unit/unit.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,7 @@ enum {
 };
 
 static struct io io;
+static struct io_queue *queue;
 static atomic_int cancels;
 
 /* Stands before liburing's, and makes the first cancel miss. */
@@ -34,7 +36,7 @@ static struct outcome *start_read(int fd)
     static char byte;
     static const struct iovec piece = {&byte, 1};
     struct move move = {.fd = fd, .stream = true, .offset = -1, .pieces = &piece, .piece_count = 1};
-    return uring_start(io.uring, &move, (struct provenance){0});
+    return io_queue_start(queue, &move, (struct provenance){0});
 }
 
 static bool has_stopped(struct outcome *outcome)
@@ -48,18 +50,20 @@ static void read_the_end(int fd)
     assert_non_null(read);
     while (!has_stopped(read))
         event_base_loop(io.loop, EVLOOP_ONCE);
-    assert_int_equal(uring_result(read), 0);
+    assert_int_equal(move_result(read), 0);
     outcome_unref(read);
 }
 
 static void a_cancel_that_missed_is_repeated_in_a_busy_ring(void **state)
 {
     (void)state;
+    struct uring *trial = uring_new();
+    if (!trial)
+        skip();
+    uring_free(trial);
     int ends[2];
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
     struct outcome *stuck = start_read(ends[0]);
-    if (uring_is_forbidden(io.uring))
-        skip();
     int empty = open("/dev/null", O_RDONLY | O_CLOEXEC);
     read_the_end(empty); /* so the read before it is in the kernel */
     outcome_cancel(stuck, "to see it miss");
@@ -67,7 +71,7 @@ static void a_cancel_that_missed_is_repeated_in_a_busy_ring(void **state)
     while (!has_stopped(stuck))
         read_the_end(empty);
     assert_true(cancels >= 2);
-    assert_true(uring_result(stuck) == -ECANCELED || uring_result(stuck) == -EINTR);
+    assert_true(move_result(stuck) == -ECANCELED || move_result(stuck) == -EINTR);
     outcome_unref(stuck);
     close(empty);
     close(ends[0]);
@@ -82,9 +86,12 @@ int main(void)
     struct executor idle = {0};
     struct event_base *loop = event_loop_new(NULL);
     alarm(PATIENCE_SECONDS);
-    if (!loop || io_init(&io, loop, &idle) < 0)
+    if (!loop)
         return 1;
+    io_init(&io, loop, &idle);
+    queue = io_queue_ref(&io, 0, 0, true);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    io_queue_unref(queue);
     io_deinit(&io);
     event_base_free(loop);
     return failures;

@@ -51,16 +51,12 @@ static double seconds_passed(const struct soak *soak)
     return (double)(g_get_monotonic_time() - soak->began) / G_USEC_PER_SEC;
 }
 
-/* The residents' tables of handles grow, and the first transfer opens descriptors that stay. */
+/* The residents' tables of handles grow. */
 static bool is_at_rest(const struct soak *soak, const struct census *now)
 {
     const struct census *start = &soak->start;
-    if (now->counts[TALLY_DESCRIPTORS] >
-        start->counts[TALLY_DESCRIPTORS] + sample_uring_descriptors(soak->daemon.pid))
-        return false;
     for (enum tally tally = 0; tally < TALLIES; tally++)
-        if (tally != TALLY_MEMORY && tally != TALLY_DESCRIPTORS &&
-            now->counts[tally] != start->counts[tally])
+        if (tally != TALLY_MEMORY && now->counts[tally] != start->counts[tally])
             return false;
     return true;
 }

@@ -46,7 +46,7 @@ static uint64_t count_threads(pid_t pid)
     for (size_t i = 0; i < names.gl_pathc; i++) {
         g_autofree char *name = NULL;
         count += g_file_get_contents(names.gl_pathv[i], &name, NULL, NULL) &&
-                 !g_str_has_prefix(name, "iou-") && !g_str_equal(name, "uring\n");
+                 !g_str_has_prefix(name, "iou-") && !g_str_equal(name, "transfer\n");
     }
     globfree(&names);
     return count;
@@ -84,11 +84,6 @@ static uint64_t store_pages_kib(pid_t daemon)
     if (!stat_descriptor(daemon, "phalanstery-store", &status))
         die("the daemon has no store");
     return (uint64_t)status.st_blocks / 2;
-}
-
-uint64_t sample_uring_descriptors(pid_t daemon)
-{
-    return stat_descriptor(daemon, "io_uring", &(struct stat){0}) ? 2 : 0;
 }
 
 struct sample sample_take(pid_t daemon, const struct census *census)

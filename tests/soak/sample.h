@@ -9,8 +9,5 @@
 /* The daemon is at rest, so none of its hosts comes or goes. */
 struct sample sample_take(pid_t daemon, const struct census *census);
 
-/* The ring's and its eventfd, or none where io_uring is forbidden. */
-uint64_t sample_uring_descriptors(pid_t daemon);
-
 /* The processor time so far of this process and the daemon, with their children. */
 double sample_seconds_used(pid_t daemon);
