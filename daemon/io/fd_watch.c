@@ -10,6 +10,7 @@
 #include <phalanstery/io.h>
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -19,20 +20,36 @@ struct fd_watch {
     struct alarm alarm;
     TAILQ_HEAD(, fd_watcher) watchers;
     uint64_t last_serial;
+
+    /* For the event loop alone. */
     uint64_t due_serial; /* of the last watcher that was there when the events came */
     uint32_t events;     /* that came */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
+static uint32_t events_now(int fd, short wanted)
+{
+    struct pollfd file = {
+        fd, (short)((wanted & EV_READ ? POLLIN : 0) | (wanted & EV_WRITE ? POLLOUT : 0)), 0};
+    (void)poll(&file, 1, 0);
+    int found =
+        file.revents & ~file.events ? file.events : file.revents; /* an error counts as all */
+    return (found & POLLIN ? PHL_READABLE : 0) | (found & POLLOUT ? PHL_WRITABLE : 0);
+}
+
+/* It looks again, because a watcher may have come since the loop did. */
 static void became_ready(evutil_socket_t fd, short what, void *context)
 {
-    (void)fd;
     struct fd_watch *watch = context;
     pthread_mutex_lock(&mutex);
-    watch->due_serial = watch->last_serial;
-    watch->events = (what & EV_READ ? PHL_READABLE : 0) | (what & EV_WRITE ? PHL_WRITABLE : 0);
+    uint64_t serial = watch->last_serial;
     pthread_mutex_unlock(&mutex);
+    uint32_t events = events_now(fd, event_get_events(watch->event));
+    if (!events && event_add(watch->event, NULL) == 0)
+        return;
+    watch->due_serial = serial;
+    watch->events = events ? events : (what & EV_READ ? PHL_READABLE : PHL_WRITABLE);
     alarm_advance(&watch->alarm, 0);
 }
 

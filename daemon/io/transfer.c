@@ -144,6 +144,7 @@ static struct move next_move(struct job *job, struct transfer *transfer)
     uint64_t offset = args_of(job)->offset;
     struct iovec *pieces = transfer->memory->pieces;
     size_t spare = transfer->writes ? 0 : landing_spare_size(&transfer->landing);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes shortage() for a success
     pieces[0] = (struct iovec){transfer->landing.spare, spare};
     return (struct move){
         .fd = transfer->file->fd,
