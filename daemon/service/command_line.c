@@ -24,7 +24,7 @@
     "  --scheduler NAME    pool (the default), or debug[:SEED] for one step at a time\n"           \
     "                      in an order that the seed decides\n"                                    \
     "  --blocking-threads N\n"                                                                     \
-    "                      how many steps of blocking kernels may run at once; by default 16\n"    \
+    "                      how many blocking steps each user may have at once; by default 16\n"    \
     "  --socket-mode MODE  who may connect, in octal; by default 600, the daemon's user alone\n"   \
     "  --limit NAME=VALUE  set a limit, such as store=8G; `phalanstery limits` lists them\n"       \
     "  --long-step SECONDS log and show a step that runs for longer; by default 10\n"              \
