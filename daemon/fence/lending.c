@@ -14,6 +14,7 @@ enum {
     URGENT_TICK_NS = 100000,
     QUIET_TICK_NS = 4000000,  /* while the host ends no job */
     STEP_TICK_NS = 250000000, /* of a loan for one step */
+    POLLED_NS = 10000000,
     BRIEF_NS = 30000,
     TOP_UP_BATCHES = 32,
     TOP_UP_JOBS = WINDOW_JOBS / 2 - 64, /* so that two such and their last batches fit */
@@ -30,7 +31,7 @@ struct lending {
     unsigned index;
     struct host_thread *shared;
     uint64_t began;
-    bool has_topped_up;
+    bool has_topped_up, may_yield;
     bool is_for_one_step;
 };
 
@@ -90,11 +91,14 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     bool is_patient = is_for_one_step && !loans_are_left_over(host, lending->scheduler);
     lending->longest_tick = is_patient ? STEP_TICK_NS : QUIET_TICK_NS;
     leases_tell_limits(host);
+    if (!is_for_one_step)
+        permits_charge(host);
 
     struct host_thread *shared = lending->shared = &host->memory->threads[index];
     lending->index = (unsigned)index;
     lending->began = host->loans.threads[index].stepped_at = now_ns();
-    shared->cpu = crew_own_cpu(host->fence->crew);
+    const struct crew *crew = host->fence->crew;
+    shared->cpu = crew_own_cpu(crew);
     shared->worker = worker_index();
     shared->scheduler = (uint8_t)lending->scheduler;
     shared->is_for_one_step = lending->is_for_one_step = is_for_one_step;
@@ -102,7 +106,11 @@ static bool begin(struct lending *lending, struct core_loan *loan)
         lending->scheduler == SCHEDULER_BLOCKING && !host->fence->executor->steps_singly;
     shared->node = loan->call.task.place.node;
     shared->records_end = lending->has_topped_up ? host->window.queued : 0;
+    /* A yield would give such a thread a whole time slice. */
+    lending->may_yield = worker_index() >= crew->seat_count ||
+                         lending->began >= atomic_load(&crew->seats[worker_index()].taken_until);
     shared->is_shared = last_host != host->number;
+    shared->may_yield = lending->may_yield;
     shared->declined = false;
     atomic_store_explicit(&shared->recall, 0, memory_order_relaxed);
     last_host = host->number;
@@ -216,6 +224,14 @@ void lending_collect(struct host *host, bool was_occupied)
     lending_gives_way = false;
 }
 
+/* A session that has just had one is polled and rings no doorbell, so workers must look often. */
+static bool expects_urgent_job(const struct lending *lending)
+{
+    const struct executor *executor = lending->host->fence->executor;
+    return lending->began <
+           atomic_load_explicit(&executor->urgent_at, memory_order_relaxed) + POLLED_NS;
+}
+
 static void lend(const struct lending *lending)
 {
     struct host *host = lending->host;
@@ -225,6 +241,7 @@ static void lend(const struct lending *lending)
     context_leave();
     enum need need = crew_needs_thread(false);
     lending->shared->is_contended = need || feed->count_polled(feed) > 1;
+    lending->shared->is_brief = lending->shared->is_contended && expects_urgent_job(lending);
     if (need == NEED_AT_ONCE)
         atomic_fetch_or(&lending->shared->recall, RECALL_SOON);
     uint64_t steps = atomic_load(&lending->shared->step.count);
@@ -234,7 +251,7 @@ static void lend(const struct lending *lending)
     turn_wait_until(&wait, began + (need == NEED_AT_ONCE ? URGENT_TICK_NS : TICK_NS));
     if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
         host_reject(host);
-    bool is_back = attend(lending, &wait, thread->was_brief, need);
+    bool is_back = attend(lending, &wait, thread->was_brief && lending->may_yield, need);
     crew_set_interrupt(NULL);
 
     bool has_stepped = atomic_load(&lending->shared->step.count) != steps;

@@ -253,12 +253,14 @@ bool loans_note_returns(struct host *host)
         if (thread->state != THREAD_OVERSTAYS)
             continue;
         uint32_t turn = atomic_load(&host->memory->threads[i].turn.word);
-        if (turn == TURN_IDLE)
+        if (turn == TURN_IDLE) {
+            permit_note_return(host, i);
             loans_take_back(host, i);
-        else if (turn == TURN_ALONE)
+        } else if (turn == TURN_ALONE) {
             permit_queue_if_due(host, i);
-        else
+        } else {
             return false;
+        }
     }
     return true;
 }

@@ -74,6 +74,7 @@ struct loans {
     struct lent_thread *threads;
     unsigned threads_used;    /* no higher index has been started */
     uint16_t flow;            /* of its last job, or another that it has */
+    uint64_t unpaid;          /* nanoseconds, which the next worker that serves the host charges */
     unsigned schedulers_used; /* no higher index has had a demand */
     uint8_t passed_over; /* plus one: the scheduler that has found a host's one thread lent; or 0 */
     bool has_returns;    /* since the last review */

@@ -10,16 +10,27 @@
 #include "daemon/core/scheduler.h"
 
 struct host;
+struct seat;
 
 /* It is under the host's mutex. */
 struct permit {
     struct call_task call;
     struct task model; /* the thread's loan */
     struct host *host;
-    bool is_in_use; /* it is queued, or a worker waits for the thread */
+    bool is_in_use;  /* it is queued, or a worker waits for the thread */
+    uint64_t waited; /* by its last worker. What the thread has computed beyond that is unpaid */
+
+    /* If that worker left for an urgent task: its seat, when, and the `taken_until` that it set. */
+    struct seat *seat;
+    uint64_t left_at, until;
 };
 
-/* The first two are under the mutex. */
+/* All but the last are under the mutex. */
+
+/* That thread is through. The second function charges for what it has had unpaid.
+ */
+void permit_note_return(struct host *host, unsigned index);
+void permits_charge(struct host *host);
 
 /* Queues that thread's permit if it has stopped for one. */
 void permit_queue_if_due(struct host *host, unsigned index);

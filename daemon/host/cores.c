@@ -21,7 +21,7 @@
 #include <unistd.h>
 
 enum {
-    CONTENDED_NS = 100000,
+    BRIEF_NS = 100000,
     REPORT_NS = 300000,
     OTHERS_REPORT_NS = 2 * REPORT_NS,
     IDLE_NS = 3000, /* after which a thread may as well report */
@@ -112,9 +112,8 @@ static void return_if_due(uint64_t now)
 {
     bool collects =
         atomic_load_explicit(&self.memory->collector, memory_order_relaxed) == own->index;
-    if (own->shared->is_contended
-            ? now - own->lent_at >= CONTENDED_NS
-            : unreported_for(now) >= (collects ? REPORT_NS : OTHERS_REPORT_NS))
+    if (own->shared->is_brief ? now - own->lent_at >= BRIEF_NS
+                              : unreported_for(now) >= (collects ? REPORT_NS : OTHERS_REPORT_NS))
         recall_self();
 }
 
@@ -159,7 +158,7 @@ void cores_pace(void)
 static bool poll_records(struct feed *feed)
 {
     (void)feed;
-    if (own->shared->is_contended)
+    if (own->shared->is_brief)
         return_if_due(now_ns());
     tracing_keep_up();
     return graph_admit(false);
@@ -323,6 +322,8 @@ static void use_core(void)
     atomic_fetch_add(&present, 1);
     if (unlikely(shared->needs_permits))
         cpu_timer_start(&own->timer);
+    else
+        own->timer.has_stopped = false;
 
     struct executor *pool = work();
 
@@ -387,7 +388,8 @@ static void *serve(void *thread)
     uint64_t left_at = 0;
     for (bool spins = true; await_core(spins);) {
         /* Between hosts that take quick turns, yielding costs less than to sleep pinned. */
-        spins = !own->shared->is_shared || (own->pinned_sleeps && now_ns() - left_at < TURN_NS);
+        spins = own->shared->may_yield &&
+                (!own->shared->is_shared || (own->pinned_sleeps && now_ns() - left_at < TURN_NS));
         use_core();
         left_at = own->pinned_sleeps ? now_ns() : 0;
     }

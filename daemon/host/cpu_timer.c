@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -13,6 +14,8 @@ enum {
     TIMER_SIGNAL = SIGURG,
     /* Linux looks at each tick, so the thread runs up to a tick longer. */
     SLICE_NS = 2000000,
+    NAP_NS = 10000,
+    NAPS_MAX = 2,
 };
 
 static _Thread_local struct cpu_timer *own;
@@ -28,17 +31,56 @@ static bool lacks_core(const struct host_thread *thread)
     return thread->needs_permits || atomic_load(&thread->turn.word) == TURN_ALONE;
 }
 
+/* Linux may wake it beside a busy thread, although that processor is about to be idle. */
+static void move_to(int cpu)
+{
+    struct cpu_mask before;
+    struct cpu_mask only;
+    if (cpu == CPU_ANY || cpu == sched_getcpu() ||
+        sched_getaffinity(0, sizeof before, before.sets) < 0 ||
+        !CPU_ISSET_S((size_t)cpu, sizeof before, before.sets))
+        return;
+    CPU_ZERO_S(sizeof only, only.sets);
+    CPU_SET_S((size_t)cpu, sizeof only, only.sets);
+    sched_setaffinity(0, sizeof only, only.sets);
+    sched_setaffinity(0, sizeof before, before.sets);
+}
+
+static struct thread_times read_times(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return (struct thread_times){now_ns(), clock_ns(CLOCK_THREAD_CPUTIME_ID), usage.ru_nvcsw};
+}
+
+/* On a busy machine that is longer than it has computed, unless it has slept in between. */
+static uint32_t time_on_core(const struct thread_times *from)
+{
+    struct thread_times to = read_times();
+    return (uint32_t)MIN(to.sleeps == from->sleeps ? to.wall - from->wall : to.cpu - from->cpu,
+                         UINT32_MAX);
+}
+
 static void await_permit(struct cpu_timer *timer)
 {
     struct turn *permit = &timer->thread->permit;
-    uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    atomic_store(&timer->thread->computed_ns, (uint32_t)MIN(now - timer->stopped_at, UINT32_MAX));
-    timer->stopped_at = now;
+    atomic_store(&timer->thread->computed_ns,
+                 timer->has_stopped ? time_on_core(&timer->went_on) : 0);
     if (turn_pass(permit, TURN_LENT, TURN_IDLE, SIDE_WORKER) != TURN_LENT &&
         turn_pass(permit, TURN_ALONE, TURN_IDLE, SIDE_WORKER) == TURN_ALONE &&
         !uplink_try_to_ring())
         turn_pass(permit, TURN_IDLE, TURN_ALONE, SIDE_WORKER);
     turn_await(permit, TURN_IDLE, SIDE_HOST, false, NULL);
+    if (atomic_load(&permit->word) == TURN_LENT)
+        move_to(atomic_load(&timer->thread->permit_cpu));
+    /* Or the worker stays behind this thread until the next tick, and no urgent task can wake it.
+     */
+    for (int i = 0; i < NAPS_MAX && atomic_load(&permit->word) == TURN_LENT &&
+                    !atomic_load(&permit->sleeps[SIDE_WORKER]);
+         i++)
+        shared_futex_wait(&permit->word, TURN_LENT, now_ns() + NAP_NS);
+    timer->went_on = read_times();
+    timer->has_stopped = true;
 }
 
 static void expired(int signal, siginfo_t *info, void *interrupted)

@@ -11,11 +11,17 @@
 
 #include <time.h>
 
+struct thread_times {
+    uint64_t wall, cpu;
+    long sleeps;
+};
+
 struct cpu_timer {
     timer_t id;
     struct host_thread *thread;
     atomic_bool exists, is_started;
-    uint64_t stopped_at; /* in CPU time */
+    bool has_stopped; /* in its present loan */
+    struct thread_times went_on;
 };
 
 /* Before the plugin is loaded, which may want the signal for itself. */

@@ -184,7 +184,8 @@ struct host_thread {
     alignas(128) struct turn turn;
     _Atomic uint32_t recall;
     struct turn permit;
-    _Atomic uint32_t computed_ns; /* between its last two stops for a permit */
+    _Atomic int32_t permit_cpu;   /* whose worker has given the last permit */
+    _Atomic uint32_t computed_ns; /* with its last permit, or 0 if it has had none */
 
     /* The terms of the loan, which the daemon writes before it passes the turn. */
     uint32_t records_end; /* in the queue, of those that this core has just written */
@@ -195,7 +196,9 @@ struct host_thread {
     bool is_for_one_step;
     bool needs_permits; /* it has the turn of a blocking thread, which comes with no core */
     bool is_shared; /* its last loan was to another host, so the thread should not spin after it */
-    bool is_contended; /* others want the core, so it comes back soon in any case */
+    bool may_yield; /* no other host's thread is known to compute on that core */
+    bool is_contended; /* others want the core, so the thread does not wait on it for work */
+    bool is_brief;     /* it comes back soon in any case */
     bool declined;     /* the thread writes this before it passes the turn back */
 
     _Atomic uint32_t completed; /* how many it has put among the completions */

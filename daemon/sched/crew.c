@@ -22,7 +22,7 @@ enum need crew_needs_thread(bool is_occupied)
     return own_executor && atomic_load(&own_seat->executor) != own_executor ? NEED_SOON : NEED_NONE;
 }
 
-void crew_charge(uint64_t nanoseconds)
+void crew_charge(int64_t nanoseconds)
 {
     if (own_executor && own_executor->charge)
         own_executor->charge(own_executor, nanoseconds);
@@ -98,7 +98,7 @@ static int make_seats(struct crew *crew, unsigned count, bool may_pin)
     for (unsigned i = 0; i < count; i++) {
         struct processor processor = topology->processors[i % topology->processor_count];
         crew->seats[i] =
-            (struct seat){NULL, i, pinned ? processor.cpu : CPU_ANY, processor.node, NULL};
+            (struct seat){NULL, i, pinned ? processor.cpu : CPU_ANY, processor.node, NULL, 0};
         crew->keeps_to_nodes |=
             !pinned && processor.cpu != CPU_ANY && processor.node != crew->seats[0].node;
     }

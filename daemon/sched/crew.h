@@ -87,8 +87,8 @@ void crew_submit(struct crew *crew, struct task *task, uint32_t generation,
  */
 enum need crew_needs_thread(bool is_occupied);
 
-/* For such a task. Charges its flow for time that it spends on no worker. */
-void crew_charge(uint64_t nanoseconds);
+/* For such a task. Charges its flow for time that it has spent on no worker, or refunds. */
+void crew_charge(int64_t nanoseconds);
 
 /* The processor that a host's thread should use in this worker's place, or CPU_ANY. */
 int crew_own_cpu(const struct crew *crew);

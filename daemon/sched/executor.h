@@ -32,6 +32,8 @@ struct seat {
     int cpu;
     unsigned node;
     struct lent_core *lent; /* in a host, and otherwise NULL */
+    /* Until then, a host's thread that the worker has left may be computing on its core. */
+    _Atomic uint64_t taken_until;
 };
 
 /* How soon an executor needs a thread that is in a long task. */
@@ -46,6 +48,8 @@ struct executor {
     char description[32];
     bool steps_singly; /* it decides on each step, also of jobs in hosts */
 
+    _Atomic uint64_t urgent_at; /* when it last got an urgent task: see fair_queue.h */
+
     /* In a host, `work` returns as soon as the thread has nothing to do. Otherwise this is NULL. */
     struct core_source *cores;
     /* Runs jobs on the seat's thread until the seat is assigned elsewhere. It keeps none. */
@@ -59,7 +63,7 @@ struct executor {
     /* See crew_needs_thread(). NULL if its tasks never wait for a thread that is in another. */
     enum need (*needs_thread)(struct executor *executor, bool is_occupied);
     /* See crew_charge() and crew_set_interrupt(). Both may be NULL. */
-    void (*charge)(struct executor *executor, uint64_t nanoseconds);
+    void (*charge)(struct executor *executor, int64_t nanoseconds);
     void (*set_interrupt)(struct executor *executor, struct work *interrupt);
 
     /* The feed has just come to rely on being polled. */

@@ -5,6 +5,7 @@
 
 enum {
     CREDIT_NS = 10000000, /* more than a step that is preempted can take at once */
+    IDLE_NS = 3000000,    /* one that is further behind counts as having been idle */
     LEAD_NS = 250000000,  /* that a flow can get over those that wait at another priority */
     PATIENCE = 48,        /* choices for which a priority, or a yielded task, is passed over */
     CHILDREN_IN_A_ROW = 8,
@@ -48,13 +49,10 @@ static uint64_t used_of(const GList *link)
     return container_of(link, struct share, link)->used;
 }
 
-/* Returns whether it had used so little that it loses some of that. */
-static bool limit_credit(const struct fair_list *list, struct share *share)
+static void limit_credit(const struct fair_list *list, struct share *share)
 {
-    bool is_far_behind = share->used + CREDIT_NS < list->floor;
-    if (is_far_behind)
+    if (share->used + CREDIT_NS < list->floor)
         share->used = list->floor - CREDIT_NS;
-    return is_far_behind;
 }
 
 /* Behind its equals. One that has just run belongs near the end, and a new one near the front. */
@@ -83,18 +81,19 @@ static bool enlist(struct fair_list *list, struct share *share, void *entry)
 {
     if (share->link.data)
         return false;
-    bool was_idle = limit_credit(list, share) || share->used == 0;
+    bool was_idle = share->used + IDLE_NS < list->floor || share->used == 0;
+    limit_credit(list, share);
     insert(list, share, entry);
     return was_idle;
 }
 
-static void charge(struct fair_list *list, struct share *share, uint64_t nanoseconds, uint64_t most)
+static void charge(struct fair_list *list, struct share *share, int64_t nanoseconds, uint64_t most)
 {
     void *entry = share->link.data;
     if (entry)
         unlist(list, share);
     limit_credit(list, share);
-    share->used = MIN(share->used + nanoseconds, most);
+    share->used = MIN((uint64_t)MAX((int64_t)share->used + nanoseconds, 1), most);
     if (entry)
         insert(list, share, entry);
     const GList *first = list->shares.head;
@@ -371,7 +370,7 @@ bool fair_queue_has_others(const struct fair_queue *queue, uint16_t flow)
     return queue->flow_count > (unsigned)has_tasks(&queue->entries[flow]);
 }
 
-void fair_queue_charge(struct fair_queue *queue, uint16_t flow, uint64_t nanoseconds)
+void fair_queue_charge(struct fair_queue *queue, uint16_t flow, int64_t nanoseconds)
 {
     struct flow_entry *entry = entry_of(queue, flow);
     for (enum level level = 0; level < LEVELS; level++) {

@@ -103,4 +103,5 @@ struct task *fair_queue_take_below_high(struct fair_queue *queue, uint16_t flow)
 /* Whether tasks of any other flow wait. */
 bool fair_queue_has_others(const struct fair_queue *queue, uint16_t flow);
 
-void fair_queue_charge(struct fair_queue *queue, uint16_t flow, uint64_t nanoseconds);
+/* A negative time refunds. */
+void fair_queue_charge(struct fair_queue *queue, uint16_t flow, int64_t nanoseconds);

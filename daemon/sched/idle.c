@@ -408,9 +408,10 @@ OWN_PATH struct task *idle_find_job(struct worker *worker)
         uint64_t end = 0;
         while (!(task = look(&search)) && spins && !search.declined) {
             uint64_t now = now_ns();
-            if (end == 0)
-                end = now + SEARCH_NS;
-            else if (now > end)
+            end = end ? end : now + SEARCH_NS;
+            /* Linux would soon give the core to that thread, and nobody wakes one who searches. */
+            if (now > end ||
+                now < atomic_load_explicit(&worker->seat->taken_until, memory_order_relaxed))
                 break;
         }
         if (!task)

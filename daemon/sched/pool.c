@@ -50,6 +50,8 @@ OWN_PATH static void share(struct pool *pool, struct task *task, bool has_yielde
     lock_take(&pool->queue.lock);
     bool is_urgent = fair_queue_add(&pool->queue, task, has_yielded);
     lock_drop(&pool->queue.lock);
+    if (is_urgent && !pool->executor.cores)
+        atomic_store_explicit(&pool->executor.urgent_at, now_ns(), memory_order_relaxed);
     if (is_urgent && (!self || self->pool != pool))
         interrupt_one(pool);
 }
@@ -498,7 +500,7 @@ static enum need pool_needs_thread(struct executor *executor, bool is_occupied)
                : NEED_NONE;
 }
 
-static void pool_charge(struct executor *executor, uint64_t nanoseconds)
+static void pool_charge(struct executor *executor, int64_t nanoseconds)
 {
     (void)executor;
     self->uncharged += nanoseconds;

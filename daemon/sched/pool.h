@@ -27,7 +27,7 @@ struct worker {
     uint16_t flow;
     uint64_t timed_since; /* or 0 */
     uint64_t slice_end;
-    uint64_t uncharged; /* nanoseconds of its flow */
+    int64_t uncharged; /* nanoseconds of its flow */
     const struct seat *seat;
     unsigned turn; /* rotates the fair steps and the victims */
     unsigned client_takes;

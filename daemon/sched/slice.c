@@ -10,7 +10,7 @@ enum {
 static void note_time(struct worker *worker, uint64_t now)
 {
     if (worker->timed_since)
-        worker->uncharged += now - worker->timed_since;
+        worker->uncharged += (int64_t)(now - worker->timed_since);
     worker->timed_since = now;
 }
 
@@ -18,7 +18,7 @@ static void note_time(struct worker *worker, uint64_t now)
 
 static void charge(struct worker *worker)
 {
-    if (worker->uncharged > 0)
+    if (worker->uncharged != 0)
         fair_queue_charge(&worker->pool->queue, worker->flow, worker->uncharged);
     worker->uncharged = 0;
 }
@@ -59,7 +59,7 @@ static bool leave_flow(struct worker *worker)
     bool has_tasks = worker_has_tasks(worker);
     if (worker->timed_since)
         note_time(worker, now_ns());
-    if (has_tasks || worker->uncharged > 0) {
+    if (has_tasks || worker->uncharged != 0) {
         lock_take(&worker->pool->queue.lock);
         charge(worker);
         put_back(worker);

@@ -57,7 +57,7 @@ static void run_for(uint64_t time)
         struct client *client = take();
         now += client->length;
         client->used += client->length;
-        fair_queue_charge(&queue, client->task.flow, client->length);
+        fair_queue_charge(&queue, client->task.flow, (int64_t)client->length);
         fair_queue_add(&queue, &client->task, client->yields);
     }
 }
