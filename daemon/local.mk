@@ -84,6 +84,8 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/timing.h \
 	daemon/core/token.c \
 	daemon/core/token.h \
+	daemon/core/total.c \
+	daemon/core/total.h \
 	daemon/core/trace.c \
 	daemon/core/trace.h \
 	daemon/core/value.c \
@@ -122,6 +124,10 @@ daemon_libcrew_la_LIBADD = $(MOUNT_LIBS) $(HWLOC_LIBS)
 daemon_libcrew_la_SOURCES = \
 	daemon/sched/cpu_quota.c \
 	daemon/sched/cpu_quota.h \
+	daemon/sched/cgroup.c \
+	daemon/sched/cgroup.h \
+	daemon/sched/memory_quota.c \
+	daemon/sched/memory_quota.h \
 	daemon/sched/crew.c \
 	daemon/sched/crew.h \
 	daemon/sched/crew_posts.c \
@@ -136,6 +142,15 @@ daemon_libstore_la_SOURCES = \
 	daemon/store/heap.h \
 	daemon/store/huge_pages.c \
 	daemon/store/huge_pages.h \
+	daemon/store/arena.c \
+	daemon/store/arena.h \
+	daemon/store/layout.c \
+	daemon/store/layout.h \
+	daemon/store/pages.c \
+	daemon/store/pages.h \
+	daemon/store/reclaimer.c \
+	daemon/store/reclaimer.h \
+	daemon/store/thread.h \
 	daemon/store/memory.c \
 	daemon/store/memory.h \
 	daemon/store/sizes.h \
@@ -204,6 +219,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/fence/launcher.h \
 	daemon/fence/leases.c \
 	daemon/fence/leases.h \
+	daemon/fence/allocation.c \
+	daemon/fence/allocation.h \
 	daemon/fence/lending.c \
 	daemon/fence/lending.h \
 	daemon/fence/loan.c \
@@ -238,6 +255,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/call.c \
 	daemon/server/call.h \
 	daemon/server/call_buffer.c \
+	daemon/server/call_bulk.c \
+	daemon/server/call_bulk.h \
 	daemon/server/call_catalog.c \
 	daemon/server/call_daemon.c \
 	daemon/server/call_executor.c \

@@ -17,6 +17,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -199,6 +200,12 @@ struct session_memory {
     alignas(4096) unsigned char ring[RING_BYTES];
     struct outcome_slot slots[RING_SLOTS];
 };
+
+/* What a session uses of it whose Welcome allows so many handles. */
+static inline size_t session_memory_size(size_t slots)
+{
+    return offsetof(struct session_memory, slots) + slots * sizeof(struct outcome_slot);
+}
 
 static_assert(sizeof(struct record_access) == 16, "the layout is part of the protocol");
 static_assert(sizeof(struct record_submit) == 48, "the layout is part of the protocol");

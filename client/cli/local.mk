@@ -63,6 +63,8 @@ client_cli_phalanstery_SOURCES = \
 	client/cli/daemon/view.c \
 	client/cli/daemon/view.h \
 	client/cli/daemon/with-daemon.c \
+	client/cli/daemon/users.c \
+	client/cli/daemon/users.h \
 	client/cli/daemon/workers.c \
 	client/cli/daemon/workers.h \
 	client/cli/job/accesses.c \

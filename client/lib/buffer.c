@@ -14,9 +14,12 @@ int store_map(phl_connection *connection, bool writable)
 {
     if (connection->store_views[writable])
         return 0;
-    return mapping_new(connection->store, connection->store_size,
-                       writable ? PROT_READ | PROT_WRITE : PROT_READ, "the store",
-                       &connection->store_views[writable]);
+    int error = mapping_new(connection->store, connection->store_size,
+                            writable ? PROT_READ | PROT_WRITE : PROT_READ, "the store",
+                            &connection->store_views[writable]);
+    if (error == 0)
+        sparse_map_shield(connection->store_views[writable]);
+    return error;
 }
 
 static int send_acquire(phl_connection *connection, const struct record_acquire *record)

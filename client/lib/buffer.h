@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/connection.h"
+#include "proto/shared_map.h"
 
 /* Maps the store that way unless it is mapped already. */
 int store_map(phl_connection *connection, bool writable);
@@ -11,7 +12,8 @@ static inline unsigned char *store_at(const phl_connection *connection, bool wri
                                       uint64_t offset)
 {
     unsigned char *store = connection->store_views[writable];
-    return offset == VIEW_NO_DATA ? NULL : store + offset;
+    /* Empty contents lie at 0, in the page that the mapping has given up. */
+    return offset == VIEW_NO_DATA ? NULL : store + (offset ? offset : PAGE_MOST);
 }
 
 /* These may all unlock. */

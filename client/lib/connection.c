@@ -17,7 +17,6 @@ enum {
     DEFAULT_HIGH_WATER = 8192
 };
 #define HELLO_TIMEOUT (30 * SECOND) /* what listens there may be no daemon, and never answer */
-#define SLOTS_SIZE (RING_SLOTS * sizeof(struct outcome_slot))
 
 static phl_connection *connection_new(size_t high_water)
 {
@@ -48,10 +47,8 @@ static void unmap(phl_connection *connection)
 {
     mapping_free(connection->store_views[0], connection->store_size);
     mapping_free(connection->store_views[1], connection->store_size);
-    if (connection->shared)
-        mapping_free(connection->shared, sizeof *connection->shared);
-    else
-        mapping_free(connection->slots, SLOTS_SIZE);
+    mapping_free(connection->shared ? (void *)connection->shared : connection->slots,
+                 connection->mapped_size);
 }
 
 static void free_memory(phl_connection *connection)
@@ -97,15 +94,23 @@ void phl_disconnect(phl_connection *connection)
         connection_free(connection);
 }
 
-static int map_slots(phl_connection *connection, int fd)
+static int map_slots(phl_connection *connection, int fd, uint32_t count)
 {
     void *memory;
-    size_t size = fd < 0 ? SLOTS_SIZE : sizeof *connection->shared;
-    int error = mapping_new(fd, size, PROT_READ | PROT_WRITE, "the session", &memory);
+    size_t size = fd < 0 ? count * sizeof(struct outcome_slot) : session_memory_size(count);
+    int error = mapping_new(fd, size, PROT_NONE, "the session", &memory);
     if (error < 0)
         return error;
-    connection->shared = fd < 0 ? NULL : memory;
-    connection->slots = fd < 0 ? memory : connection->shared->slots;
+    struct session_memory *shared = fd < 0 ? NULL : memory;
+    struct outcome_slot *slots = shared ? shared->slots : memory;
+    error = handle_table_init(&connection->handles, count, memory, slots);
+    if (error < 0) {
+        mapping_free(memory, size);
+        return error;
+    }
+    connection->mapped_size = size;
+    connection->shared = shared;
+    connection->slots = slots;
     return 0;
 }
 
@@ -131,13 +136,11 @@ static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *we
         return FAIL(-EMFILE, "the daemon's descriptors did not arrive: too many files are open");
     connection->store = frame_take_fd(&connection->reader);
     int fd = rings ? frame_take_fd(&connection->reader) : -1;
-    int error = map_slots(connection, fd);
+    uint64_t handles = welcome->max_handles < RING_SLOTS ? welcome->max_handles : RING_SLOTS;
+    int error = map_slots(connection, fd, (uint32_t)handles);
     if (fd >= 0)
         close(fd);
-    if (error < 0)
-        return error;
-    uint64_t handles = welcome->max_handles < RING_SLOTS ? welcome->max_handles : RING_SLOTS;
-    return handle_table_init(&connection->handles, (uint32_t)handles);
+    return error;
 }
 
 static int greet(phl_connection *connection, bool rings)

@@ -48,6 +48,7 @@ struct phl_connection {
     bool lockstep;    /* the daemon holds jobs back until a flush */
 
     struct session_memory *shared; /* NULL without rings */
+    size_t mapped_size;            /* of that, or else of the slots */
     uint64_t tail;                 /* equal to the shared one */
     uint64_t head;                 /* as last read */
     uint64_t announced;            /* the last ring position that went by socket */

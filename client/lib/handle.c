@@ -9,17 +9,36 @@ static const char *const kind_names[] = {
     [KIND_BUFFER] = "buffer", [KIND_FILE] = "file",
 };
 
-int handle_table_init(struct handle_table *table, uint32_t capacity)
+/* Only what is in use is open, since mlockall() makes all that is resident. */
+static int open_more(struct handle_table *table)
+{
+    enum {
+        FIRST_SLOTS = 1024
+    };
+    uint32_t open = table->open ? 2 * table->open : FIRST_SLOTS;
+    open = open < table->capacity ? open : table->capacity;
+    int error = mapping_open(table->entries, table->entries + open, "the table of handles");
+    if (error == 0)
+        error = mapping_open(table->mapping, table->outcomes + open, "the session");
+    if (error == 0)
+        table->open = open;
+    return error;
+}
+
+int handle_table_init(struct handle_table *table, uint32_t capacity, void *mapping,
+                      struct outcome_slot *outcomes)
 {
     void *entries;
-    int error = mapping_new(-1, capacity * sizeof(struct handle), PROT_READ | PROT_WRITE,
-                            "the table of handles", &entries);
+    int error = mapping_new(-1, capacity * sizeof(struct handle), PROT_NONE, "the table of handles",
+                            &entries);
     if (error < 0)
         return error;
     table->entries = entries;
     table->capacity = capacity;
+    table->mapping = mapping;
+    table->outcomes = outcomes;
     table->first_free = table->first_seen = NO_SLOT;
-    return 0;
+    return open_more(table);
 }
 
 void handle_table_deinit(struct handle_table *table)
@@ -44,6 +63,9 @@ int handle_table_grow(struct handle_table *table)
     if (table->used == table->capacity)
         return FAIL(-E2BIG, "the connection is at the limit \"handles\" of %u: free some",
                     table->capacity);
+    int error = table->used == table->open ? open_more(table) : 0;
+    if (error < 0)
+        return error;
     uint32_t slot = table->used++;
     table->entries[slot].bits = handle_bits(table->seat, table->first_generation, slot);
     table->entries[slot].next_free = table->first_free;

@@ -53,14 +53,20 @@ struct handle {
 struct handle_table {
     struct handle *entries;
     uint32_t used; /* slots that ever had a handle */
+    uint32_t open; /* slots whose entries and outcomes can be touched */
     uint32_t capacity;
+    void
+        *mapping; /* the session's memory, or private outcomes; it is opened along with the table */
+    struct outcome_slot *outcomes;
     uint32_t first_free;
     uint32_t first_seen; /* slots that may have an error that the daemon must be told was seen */
     uint32_t seat;
     uint32_t first_generation;
 };
 
-int handle_table_init(struct handle_table *table, uint32_t capacity);
+/* The caller keeps the mapping, in which the outcomes come last. */
+int handle_table_init(struct handle_table *table, uint32_t capacity, void *mapping,
+                      struct outcome_slot *outcomes);
 void handle_table_deinit(struct handle_table *table);
 
 /* A first generation for the next connection in this seat, after all that this table has used. */

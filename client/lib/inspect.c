@@ -56,6 +56,20 @@ void phl_status_free(phl_status *status)
     parcel_free(status);
 }
 
+int phl_users_list(phl_connection *connection, phl_user_visitor *visit, void *context)
+{
+    Phlwire__Event *answer;
+    int verdict = visit ? ask(connection, EMPTY_REQUEST(STATUS, status), &answer) : NO_VISITOR;
+    if (verdict < 0)
+        return verdict;
+    const Phlwire__Status *status = answer->reply->status;
+    if (!status)
+        return answer_incomplete(answer);
+    VISIT_EACH(verdict, user_item, status->users, status->n_users);
+    frame_message_free(&answer->base);
+    return verdict;
+}
+
 int phl_limits_list(phl_connection *connection, phl_limit_visitor *visit, void *context)
 {
     Phlwire__Event *answer;

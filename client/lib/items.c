@@ -35,6 +35,23 @@ static void fill_status(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type status_item = {sizeof(phl_status), fill_status};
 
+static void fill_user(struct parcel *parcel, void *item, const void *source)
+{
+    (void)parcel;
+    const Phlwire__UserInfo *wire = source;
+    *(phl_user_info *)item = (phl_user_info){
+        .uid = wire->uid,
+        .sessions = wire->sessions,
+        .values = wire->values,
+        .store_bytes = wire->store_bytes,
+        .store_resident = wire->store_resident,
+        .store_capacity = wire->store_capacity,
+        .memory_bytes = wire->memory_bytes,
+    };
+}
+
+const struct item_type user_item = {sizeof(phl_user_info), fill_user};
+
 static void fill_limit(struct parcel *parcel, void *item, const void *source)
 {
     const Phlwire__LimitInfo *wire = source;

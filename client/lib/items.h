@@ -9,5 +9,5 @@ struct status_source {
     const char *socket;
 };
 
-extern const struct item_type status_item, limit_item, worker_item, executor_item, session_item,
-    plugin_item, kernel_item, job_item, value_item, trace_page_item;
+extern const struct item_type status_item, user_item, limit_item, worker_item, executor_item,
+    session_item, plugin_item, kernel_item, job_item, value_item, trace_page_item;

@@ -1,6 +1,8 @@
 /* A page fault costs as much as ten jobs, so blocks are cut from chunks of one huge page. */
 #include "daemon/core/blocks.h"
 
+#include "daemon/core/total.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -58,6 +60,7 @@ struct block block_take(void)
     struct block block = {.chunk = LIST_EMPTY(&roomy) ? chunk_new() : LIST_FIRST(&roomy)};
     struct block_chunk *chunk = block.chunk;
     if (chunk) {
+        total_add(BLOCK_SIZE);
         block.start = chunk->start + (size_t)__builtin_ctz(chunk->vacant) * BLOCK_SIZE;
         chunk->vacant &= chunk->vacant - 1;
         if (!chunk->vacant)
@@ -99,6 +102,7 @@ void block_return(struct block block)
         break_up(block);
     if (madvise(block.start, BLOCK_SIZE, MADV_DONTNEED) < 0)
         memset(block.start, 0, BLOCK_SIZE); /* a trusted plugin has called mlockall() */
+    total_subtract(BLOCK_SIZE);
     if (vacate(block)) {
         munmap(chunk->start, CHUNK_SIZE);
         free(chunk);

@@ -18,8 +18,14 @@ _Thread_local size_t budget_prepaid;
 
 bool budget_charge(struct budget *budget, size_t size)
 {
+    if (size > budget_prepaid && budget_meets_total(budget, size) &&
+        budget_used(budget) + size <= limit_of(USER_MEMORY)) {
+        shortage_note(DAEMON_TOTAL);
+        return false;
+    }
     if (creditor_charge(budget->creditor, &budget_prepaid, &budget->used, size,
                         limit_of(USER_MEMORY))) {
+        budget_tell_total(budget);
         if (!budget->report || budget->report())
             return true;
         budget_refund(budget, size);

@@ -9,10 +9,11 @@
 
 #include "daemon/core/creditor.h"
 #include "daemon/core/fault.h"
-#include "daemon/core/limits.h"
+#include "daemon/core/total.h"
 
 struct budget {
     atomic_size_t used;        /* with the credit that clients hold */
+    atomic_size_t counted;     /* of that, in the total */
     struct creditor *creditor; /* of this and of the user's store, or NULL */
     /* In a host: hears of each change, and says whether the user's whole budget has room. */
     bool (*report)(void);
@@ -26,15 +27,37 @@ static inline size_t budget_used(struct budget *budget)
     return atomic_load_explicit(&budget->used, memory_order_relaxed);
 }
 
+/* Follows each change of `used`. */
+static inline void budget_tell_total(struct budget *budget)
+{
+    total_follow(&budget->counted, budget_used(budget));
+}
+
+/* Whether the total limit keeps this user from taking so much more. */
+static inline bool budget_meets_total(struct budget *budget, size_t size)
+{
+    return budget_used(budget) + size > MODEST_MEMORY && total_is_short(size) &&
+           budget_used(budget) + size > MODEST_MEMORY; /* now without its credit */
+}
+
 static inline bool budget_is_overdrawn(struct budget *budget)
 {
-    return budget_used(budget) > limit_of(USER_MEMORY) || (budget->report && !budget->report());
+    return budget_used(budget) > limit_of(USER_MEMORY) || budget_meets_total(budget, 0) ||
+           (budget->report && !budget->report());
 }
 
 /* By so much that refusing is no longer enough, and whoever adds to it loses their session. */
 static inline bool budget_is_overrun(struct budget *budget)
 {
-    return budget_used(budget) > limit_of(USER_MEMORY) + (64 << 20);
+    return budget_used(budget) > limit_of(USER_MEMORY) + (64 << 20) ||
+           (budget_used(budget) > MODEST_MEMORY && total_is_overrun());
+}
+
+/* The limit that an overdrawn budget is past. */
+static inline enum limit budget_limit_passed(struct budget *budget)
+{
+    bool is_own = budget_used(budget) > limit_of(USER_MEMORY) || total_has_room(0);
+    return is_own ? USER_MEMORY : DAEMON_TOTAL;
 }
 
 static inline void budget_overdraw(struct budget *budget, size_t size)
@@ -42,6 +65,7 @@ static inline void budget_overdraw(struct budget *budget, size_t size)
     if (budget_used(budget) + size > limit_of(USER_MEMORY))
         creditor_revoke(budget->creditor);
     atomic_fetch_add_explicit(&budget->used, size, memory_order_relaxed);
+    budget_tell_total(budget);
     if (budget->report)
         budget->report();
 }
@@ -49,6 +73,7 @@ static inline void budget_overdraw(struct budget *budget, size_t size)
 static inline void budget_refund(struct budget *budget, size_t size)
 {
     atomic_fetch_sub_explicit(&budget->used, size, memory_order_relaxed);
+    budget_tell_total(budget);
     if (budget->report)
         budget->report();
 }

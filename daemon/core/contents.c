@@ -45,7 +45,9 @@ struct refusal buffer_resize(struct buffer *buffer, size_t size)
         if (buffer_is_fixed(buffer))
             return REFUSED(EPERM, "the size of an alias, a part or a partitioned value is fixed");
         if (value_resize(buffer->value, size, may_look(buffer)) < 0)
-            return REFUSED(ENOSPC, "the store is full: the limit \"store\" leaves no room");
+            return REFUSED(ENOSPC, total_has_refused
+                                       ? "the store is full: the limit \"total\" leaves no room"
+                                       : "the store is full: the limit \"store\" leaves no room");
     }
     buffer_touch(buffer);
     return ACCEPTED;

@@ -11,6 +11,8 @@
 struct creditor {
     struct lock lock; /* no credit is granted without it, and no other lock is taken under it */
     void (*revoke)(struct creditor *creditor); /* under the lock: refunds all that is unspent */
+    atomic_size_t store_bytes;                 /* of credit; it changes under the lock */
+    struct creditor *next;                     /* of all: see total.h */
 };
 
 /* Adds `size` to `*used`, unless the sum is above `limit`. */

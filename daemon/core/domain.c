@@ -32,8 +32,9 @@ void domain_deinit(struct domain *domain)
 bool domain_is_overrun(struct domain *domain, enum limit *limit)
 {
     bool jobs = quota_taken(&domain->quota) > limit_of(USER_JOBS) + OVERRUN_JOBS;
-    *limit = jobs ? USER_JOBS : USER_MEMORY;
-    return jobs || budget_is_overrun(domain_budget(domain));
+    *limit = jobs ? USER_JOBS : budget_limit_passed(domain_budget(domain));
+    return jobs || (quota_taken(&domain->quota) > MODEST_JOBS && total_is_overrun()) ||
+           budget_is_overrun(domain_budget(domain));
 }
 
 void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,

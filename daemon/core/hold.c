@@ -1,5 +1,6 @@
 #include "daemon/core/hold.h"
 
+#include <assert.h>
 #include <errno.h>
 
 void hold_view(const struct hold *hold, uint64_t view[4])
@@ -148,7 +149,12 @@ void hold_release(struct hold *hold, bool used, struct fault *fault)
 {
     struct outcome *outcome = &hold->token.outcome;
     lock_take(&hold->lock);
-    if (outcome_state(outcome) == PHL_DONE) {
+    if (hold->is_pinned) {
+        assert(!hold->release.is_due);
+        hold->release.is_due = true;
+        hold->release.used = used;
+        hold->release.fault = fault_ref(fault);
+    } else if (outcome_state(outcome) == PHL_DONE) {
         struct fault *slip = used && !fault ? check_at_release(hold) : NULL;
         if (used)
             buffer_data(&hold->buffer);
@@ -163,6 +169,25 @@ void hold_release(struct hold *hold, bool used, struct fault *fault)
         hold->blameless = outcome_cancel(outcome, "released before its turn") != PHL_AFTER_END;
     }
     lock_drop(&hold->lock);
+}
+
+void hold_pin(struct hold *hold)
+{
+    hold->is_pinned = true;
+    outcome_ref(&hold->token.outcome);
+}
+
+void hold_unpin(struct hold *hold)
+{
+    lock_take(&hold->lock);
+    hold->is_pinned = false;
+    bool is_released = hold->release.is_due;
+    lock_drop(&hold->lock);
+    if (is_released) {
+        hold_release(hold, hold->release.used, hold->release.fault);
+        fault_unref(hold->release.fault);
+    }
+    outcome_unref(&hold->token.outcome);
 }
 
 void hold_abandon(struct hold *hold)

@@ -15,6 +15,11 @@ struct hold {
     bool blameless;
     bool was_damaged; /* when it was granted */
     struct work give_up;
+    bool is_pinned;
+    struct { /* a release that waits for the pin */
+        bool is_due, used;
+        struct fault *fault;
+    } release;
 };
 
 static inline struct hold *hold_of(struct outcome *outcome)
@@ -33,6 +38,13 @@ void hold_view(const struct hold *hold, uint64_t view[4]);
 
 /* Ends the access, as a failure if there is a fault. The caller keeps its reference. */
 void hold_release(struct hold *hold, bool used, struct fault *fault);
+
+/*
+ * Pins a granted buffer, under the lock and with a reference of its own. One thread may then change
+ * it without the lock. A release takes effect only with the second call, which takes the lock.
+ */
+void hold_pin(struct hold *hold);
+void hold_unpin(struct hold *hold);
 
 /* Ends the access of a client that has gone. */
 void hold_abandon(struct hold *hold);

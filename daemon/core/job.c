@@ -322,9 +322,9 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
         keep_record(job, domain);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED | PHL_TIMED);
     if (!quota_take(&domain->quota))
-        refuse_at(job, USER_JOBS);
+        refuse_at(job, quota_limit_passed(&domain->quota));
     if (budget_is_overdrawn(domain_budget(domain)))
-        refuse_at(job, USER_MEMORY);
+        refuse_at(job, budget_limit_passed(domain_budget(domain)));
     return job;
 }
 
@@ -382,10 +382,10 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec)
     if (!job)
         return NULL;
     if (!quota_take(&domain->quota))
-        return unmake_at(job, domain, USER_JOBS);
+        return unmake_at(job, domain, quota_limit_passed(&domain->quota));
     if (((!spec->is_small && job->apart) || spec->access_count > 0) &&
         budget_is_overdrawn(domain_budget(domain)))
-        return unmake_at(job, domain, USER_MEMORY);
+        return unmake_at(job, domain, budget_limit_passed(domain_budget(domain)));
     if (!spec->is_small)
         job->flags &= (uint8_t)~PHL_DETACHED;
     if (spec->is_small || task_priority(&job->task) == PHL_PRIORITY_NORMAL)

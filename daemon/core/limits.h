@@ -44,17 +44,18 @@ enum limit {
     JOB_ARGS,
     JOB_ACCESSES,
     JOB_AFTER,
+    DAEMON_TOTAL,
     LIMIT_COUNT,
 };
 
 struct limit_rule {
     const char *name;
-    const char *per;     /* "user", "session", "request" or "job" */
+    const char *per;     /* "user", "session", "request", "job" or "daemon" */
     const char *counted; /* what the number counts, as in "4096 sessions" */
     bool in_bytes;
     uint64_t least, most;
-    uint64_t usual;        /* the default, or 0 if it is... */
-    unsigned memory_share; /* ...the machine's memory divided by this */
+    uint64_t usual;        /* the default, but at most... */
+    unsigned memory_share; /* ...one for so many bytes of the daemon's memory, unless this is 0 */
 };
 
 extern const struct limit_rule limit_rules[LIMIT_COUNT];
@@ -72,7 +73,8 @@ static inline void limit_set(enum limit limit, uint64_t value)
     atomic_store_explicit(&limit_values[limit], value, memory_order_relaxed);
 }
 
-uint64_t limit_default(enum limit limit);
+/* For a daemon that may use so many bytes, or all that the machine has if that is less. */
+uint64_t limit_default(enum limit limit, uint64_t memory);
 
 /* Words such as `the limit "jobs" of 100 unfinished jobs per user`, until this thread's next call.
  */

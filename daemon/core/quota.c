@@ -1,7 +1,5 @@
 #include "daemon/core/quota.h"
 
-#include "daemon/core/limits.h"
-
 enum {
     BLOCK_MAX = 64,
     BLOCKS_IN_LIMIT = 4096,
@@ -19,6 +17,11 @@ static void give(struct quota *quota, uint32_t count)
     atomic_fetch_sub_explicit(&quota->taken, count, memory_order_relaxed);
     if (quota->report)
         quota->report();
+}
+
+static bool meets_total(uint64_t taken)
+{
+    return taken > MODEST_JOBS && total_is_short(0);
 }
 
 void quota_return_credit(void)
@@ -39,7 +42,7 @@ OWN_PATH bool quota_take_shared(struct quota *quota)
         spare = taken + block < limit ? block : 0;
     while (!atomic_compare_exchange_weak_explicit(&quota->taken, &taken, taken + 1 + spare,
                                                   memory_order_relaxed, memory_order_relaxed));
-    bool fits = quota->report ? quota->report() : taken < limit;
+    bool fits = quota->report ? quota->report() : taken < limit && !meets_total(taken);
     if (!fits && spare > 0) {
         give(quota, spare);
         spare = 0;
@@ -55,7 +58,8 @@ OWN_PATH void quota_give_shared(struct quota *quota)
         quota_return_credit();
     uint64_t limit = limit_of(USER_JOBS);
     /* The place of a refused job is past the limit, and must not be used again. */
-    bool fits = quota->report ? quota->report() : quota_taken(quota) <= limit;
+    bool fits = quota->report ? quota->report()
+                              : quota_taken(quota) <= limit && !meets_total(quota_taken(quota));
     uint32_t block = fits ? block_size(limit) : 0;
     uint32_t held = quota_credit.left + 1;
     uint32_t kept = held < block ? held : block;

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "daemon/core/hints.h"
+#include "daemon/core/total.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -55,4 +55,10 @@ void quota_return_credit(void);
 static inline uint64_t quota_taken(struct quota *quota)
 {
     return atomic_load_explicit(&quota->taken, memory_order_relaxed);
+}
+
+/* The limit that a place has been refused for. */
+static inline enum limit quota_limit_passed(struct quota *quota)
+{
+    return quota_taken(quota) > limit_of(USER_JOBS) || total_has_room(0) ? USER_JOBS : DAEMON_TOTAL;
 }

@@ -24,6 +24,12 @@ struct storage {
     void (*free)(struct storage *storage, void *block, size_t size);
     /* Whether a block allocated for one size also serves, and can be freed as, the other. */
     bool (*fits)(struct storage *storage, size_t size, size_t new_size);
+    /*
+     * Whether a block has the addresses for another size, and then giving it the pages for that
+     * where it is, which fails when the store is full. Both may be NULL.
+     */
+    bool (*may_refit)(size_t size, size_t new_size);
+    bool (*refit)(struct storage *storage, void *block, size_t size, size_t new_size);
     char *base;           /* clients know a block by its distance from here */
     char *read_base;      /* the mapping for kernels that read, which in a host is read-only */
     atomic_size_t values; /* how many exist; the core counts them */

@@ -154,11 +154,24 @@ bool value_types_agree(const struct value *one, const struct value *other)
     return !one->type || !other->type || strcmp(one->type, other->type) == 0;
 }
 
+/* If it succeeds, the contents are detached. */
+static bool refit(struct value *value, size_t size)
+{
+    struct storage *storage = value->storage;
+    if (!storage->may_refit || !storage->may_refit(value->size, size))
+        return false;
+    detach(value);
+    if (storage->refit(storage, value->data, value->size, size))
+        return true;
+    attach(value);
+    return false;
+}
+
 int value_resize(struct value *value, size_t size, bool keep)
 {
     struct storage *storage = value->storage;
     size_t kept = size < value->size ? size : value->size;
-    if (kept > 0 && storage->fits(storage, value->size, size)) {
+    if (kept > 0 && (storage->fits(storage, value->size, size) || refit(value, size))) {
         if (unlikely(poison_is_on))
             unpoison(value->data, size);
         memset(value->data + kept, 0, size - kept);

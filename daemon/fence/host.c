@@ -63,6 +63,15 @@ void host_run_or_offload(struct host *host, struct work *work)
     fence_let_run(fence);
 }
 
+void host_answer(struct host *host, unsigned asker, const struct answer *answer)
+{
+    struct host_thread *thread = &host->memory->threads[asker - 1];
+    thread->answer = *answer;
+    atomic_fetch_add(&thread->answered, 1);
+    if (atomic_load(&thread->turn.word) != TURN_CALLING)
+        shared_futex_wake(&thread->answered);
+}
+
 void host_end_process(struct host *host)
 {
     monitor_kill_host(&host->monitor);

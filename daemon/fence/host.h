@@ -129,6 +129,9 @@ static inline struct host *host_ref(struct host *host)
 
 void host_unref(struct host *host);
 
+/* Under the mutex. `asker` is as in the message, and not 0. */
+void host_answer(struct host *host, unsigned asker, const struct answer *answer);
+
 static inline void host_lock(struct host *host)
 {
     pthread_mutex_lock(&host->mutex);

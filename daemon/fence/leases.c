@@ -6,7 +6,6 @@
 
 enum {
     IDS_MAX = 1 << 20,
-    LONG_ALLOCATION = 256 << 10,
 };
 
 static void *key_of(uint64_t number)
@@ -31,15 +30,14 @@ void leases_tell_limits(struct host *host)
 
 /* Blocks */
 
-/* Returns its size, or 0 if the host has no such block. */
-static size_t take_block(struct host *host, uint64_t offset)
+size_t leases_take_block(struct host *host, uint64_t offset)
 {
     void *size = NULL;
     g_hash_table_steal_extended(host->leases.blocks, key_of(offset), NULL, &size);
     return GPOINTER_TO_SIZE(size);
 }
 
-static void give_block(struct host *host, const char *block, size_t size)
+void leases_give_block(struct host *host, const char *block, size_t size)
 {
     g_hash_table_insert(host->leases.blocks,
                         key_of((uint64_t)(block - host->domain->storage->base)), key_of(size));
@@ -49,40 +47,11 @@ static bool free_blocks(struct host *host, const uint64_t *offsets, size_t count
 {
     struct storage *storage = host->domain->storage;
     for (size_t i = 0; i < count; i++) {
-        size_t size = take_block(host, offsets[i]);
+        size_t size = leases_take_block(host, offsets[i]);
         if (size == 0)
             return false;
         storage->free(storage, storage->base + offsets[i], size);
     }
-    return true;
-}
-
-static bool allocate(struct host *host, const struct message *message, struct answer *answer)
-{
-    struct storage *storage = host->domain->storage;
-    size_t size = message->first;
-    if (size == 0 || message->second > BLOCKS_MAX || message->index > UINT8_MAX ||
-        !host->leases.has_node[message->index])
-        return false;
-
-    char *blocks[BLOCKS_MAX];
-    size_t count = 0;
-    if (size >= LONG_ALLOCATION)
-        host_unlock(host);
-    while (count < message->second &&
-           (blocks[count] = storage->alloc(storage, size, message->index)))
-        count++;
-    if (size >= LONG_ALLOCATION)
-        host_lock(host);
-
-    for (size_t i = 0; i < count; i++) {
-        answer->bytes.offsets[i] = (uint64_t)(blocks[i] - storage->base);
-        if (host_is_dead(host))
-            storage->free(storage, blocks[i], size);
-        else
-            give_block(host, blocks[i], size);
-    }
-    answer->number = (int64_t)count;
     return true;
 }
 
@@ -91,7 +60,7 @@ bool leases_detach(struct host *host, struct value *value)
     if (!value->data)
         return false;
     if (value->size > 0)
-        give_block(host, value->data, value->size);
+        leases_give_block(host, value->data, value->size);
     value->data = NULL;
     value->size = 0;
     return true;
@@ -108,7 +77,7 @@ bool leases_attach(struct host *host, struct value *value, uint64_t offset, uint
     if (size > 0 ? held == 0 || !storage->fits(storage, held, size) : value->data != NULL)
         return false;
     if (size > 0 && !value->data)
-        take_block(host, offset);
+        leases_take_block(host, offset);
     value->data = storage->base + (size > 0 ? offset : 0);
     value->size = size;
     return true;
@@ -131,6 +100,7 @@ static bool charge(struct host *host, enum limit limit, uint64_t amount)
     struct budget *budget = domain_budget(domain);
     if (atomic_fetch_add(&budget->used, more) + more > most)
         creditor_revoke(budget->creditor);
+    budget_tell_total(budget);
     return !budget_is_overdrawn(budget);
 }
 
@@ -169,8 +139,6 @@ bool leases_serve(struct host *host, const struct message *message,
                free_blocks(host, bytes->offsets, message->size / sizeof(uint64_t));
     if (message->kind == MESSAGE_UNPLACE)
         return unplace(host, message->index);
-    if (message->kind == MESSAGE_ALLOCATE)
-        return allocate(host, message, answer);
 
     if (message->kind == MESSAGE_PLACE)
         place(host, message, bytes->text, answer);

@@ -11,7 +11,8 @@
 struct host;
 
 struct leases {
-    GHashTable *blocks; /* sizes by offset */
+    GHashTable *blocks;   /* sizes by offset */
+    unsigned allocations; /* that have no answer yet */
     uint64_t jobs, memory;
     uint32_t places[SCHEDULERS];
     bool has_node[UINT8_MAX + 1]; /* it has been sent a value that is bound there */
@@ -22,7 +23,11 @@ void leases_end(struct host *host);
 
 void leases_tell_limits(struct host *host);
 
-/* Serves a message that is about no job, and may unlock meanwhile. False if it makes no sense. */
+/* The first returns the block's size, or 0 if the host has none there. */
+size_t leases_take_block(struct host *host, uint64_t offset);
+void leases_give_block(struct host *host, const char *block, size_t size);
+
+/* Serves a message that is about no job and asks for no block. False if it makes no sense. */
 bool leases_serve(struct host *host, const struct message *message,
                   const union message_bytes *bytes, struct answer *answer);
 

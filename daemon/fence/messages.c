@@ -5,6 +5,7 @@
 #include "daemon/core/notes.h"
 #include "daemon/core/offload.h"
 #include "daemon/core/timing.h"
+#include "daemon/fence/allocation.h"
 #include "daemon/fence/forward.h"
 #include "daemon/fence/host.h"
 
@@ -282,25 +283,23 @@ static bool serve_next(struct host *host, uint32_t available, unsigned *question
     size_t size = sizeof message + padded(message.size);
     if (message.size > sizeof bytes || size > available || message.asker > host->thread_count + 1)
         return false;
-    if (message.asker ? (*questions)-- == 0 : message.kind == MESSAGE_ALLOCATE)
+    if (message.asker && (*questions)-- == 0)
         return false;
     if (message.kind == MESSAGE_FAILED || message.kind == MESSAGE_EPOCH)
         memset(&bytes, 0, sizeof bytes);
     copy_out(host, host->served + (uint32_t)sizeof message, &bytes, message.size);
     host->served += (uint32_t)size;
 
+    if (message.kind == MESSAGE_ALLOCATE || message.kind == MESSAGE_REFIT)
+        return allocation_serve(host, &message);
+
     struct answer answer;
-    struct host_thread *asker = message.asker ? &host->memory->threads[message.asker - 1] : NULL;
-    if (asker)
+    if (message.asker)
         memset(&answer, 0, sizeof answer);
     if (!serve(host, &message, &bytes, &answer))
         return false;
-    if (asker) {
-        asker->answer = answer;
-        atomic_fetch_add(&asker->answered, 1);
-        if (atomic_load(&asker->turn.word) != TURN_CALLING)
-            shared_futex_wake(&asker->answered);
-    }
+    if (message.asker)
+        host_answer(host, message.asker, &answer);
     return true;
 }
 

@@ -12,7 +12,8 @@
 enum {
     EXACT_CLASSES = 32, /* records of up to so many units, and then powers of two */
     UNITS_KEPT = 1 << 15,
-    LOGS_MAX = 64, /* jobs that get the last output and the backtrace of one host */
+    ADDRESS_SHARE = 64, /* of `ulimit -v`, for the records of one host */
+    LOGS_MAX = 64,      /* jobs that get the last output and the backtrace of one host */
 };
 
 #define RECORDS_SIZE ((size_t)RECORD_UNITS * RECORD_UNIT)
@@ -21,7 +22,10 @@ int window_init(struct window *window)
 {
     TAILQ_INIT(&window->early);
     TAILQ_INIT(&window->waiting);
-    return shared_memory_new("phalanstery-records", RECORDS_SIZE, (void **)&window->records);
+    window->records_used = RECORD_FIRST;
+    window->records_size = MIN(RECORDS_SIZE, shared_memory_most(ADDRESS_SHARE)) / RECORD_UNIT;
+    return shared_memory_new("phalanstery-records", (size_t)window->records_size * RECORD_UNIT,
+                             (void **)&window->records);
 }
 
 void window_deinit(struct window *window)
@@ -30,7 +34,7 @@ void window_deinit(struct window *window)
         free(window->slots[i]);
     free(window->slots);
     if (window->records)
-        munmap(window->records, RECORDS_SIZE);
+        munmap(window->records, (size_t)window->records_size * RECORD_UNIT);
 }
 
 /* Slots */
@@ -53,7 +57,7 @@ static void interrupted(struct work *work);
 COLD_PATH static struct slot *slot_new(struct host *host, unsigned size_class)
 {
     struct window *window = &host->window;
-    if (units_in(size_class) > RECORD_UNITS - window->records_used)
+    if (units_in(size_class) > window->records_size - window->records_used)
         return NULL;
     if (window->slot_count == window->slot_capacity) {
         uint32_t capacity = 2 * window->slot_capacity + 64;

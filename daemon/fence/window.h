@@ -54,8 +54,8 @@ TAILQ_HEAD(slots, slot);
 
 struct window {
     char *records;
-    uint32_t records_used;  /* in units */
-    uint32_t units_touched; /* since the pages were last given back */
+    uint32_t records_used, records_size; /* in units */
+    uint32_t units_touched;              /* since the pages were last given back */
     struct slot **slots;
     uint32_t slot_count, slot_capacity;
     struct slot *free[RECORD_CLASSES];

@@ -80,6 +80,7 @@ static int set_up(struct complaint *why)
     self.records = map(fds[1]);
     if (!supplies_map_store(fds[2]) || !self.memory || !self.records)
         return complain(why, -ENOMEM, "has no room for the store in its host's address space");
+    sparse_map_shield(self.records);
     if (!uplink_init())
         return complain_of_memory(why);
     if (!services_init())

@@ -28,8 +28,9 @@ enum {
     MESSAGES_SIZE = 1 << 18,
     RECORD_UNIT = 64, /* a record's number is its offset in these */
     RECORD_UNITS = 1 << 26,
-    TRACE_BATCH = 256, /* entries in one report */
-    BLOCKS_MAX = 64,   /* of the store, in one answer or message */
+    RECORD_FIRST = 1 << 10, /* a host gives up the page before it: see sparse_map_shield() */
+    TRACE_BATCH = 256,      /* entries in one report */
+    BLOCKS_MAX = 64,        /* of the store, in one answer or message */
 };
 
 /* Records */
@@ -151,6 +152,7 @@ enum message_kind {
     MESSAGE_CLAIM,
     MESSAGE_TURN,       /* answer: whether its tickets are granted. The five above need that */
     MESSAGE_DEPENDENCY, /* answer: the state of its dependency `index` */
+    MESSAGE_REFIT, /* the host's block at `first`, for `second` bytes; answer: if there was room */
     MESSAGE_KINDS,
 };
 

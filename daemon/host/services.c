@@ -76,8 +76,9 @@ static void late_error(struct services *services, const struct fault *fault)
     uplink_report(HOST_REPORT(LATE_ERROR, .error = &error));
 }
 
-static void release_heap(bool all)
+static void release_heap(struct trimmer *trimmer, bool all)
 {
+    (void)trimmer;
     if (all)
         malloc_trim(0);
 }

@@ -18,11 +18,13 @@ enum {
     CACHE_SHARE = 128, /* of the store; one that is smaller than CACHE_BYTES has no cache */
 };
 
-/* Spare blocks of one size. */
+/* Spare blocks of one size class. Large ones differ in their charges. */
 struct size_class {
     uint32_t count;
     uint32_t batch; /* how many were asked for the last time */
-    uint64_t offsets[CLASS_BLOCKS];
+    struct spare {
+        uint64_t offset, charge;
+    } spares[CLASS_BLOCKS];
 };
 
 static struct {
@@ -59,9 +61,11 @@ static void empty_cache(void)
             unsigned bits = (unsigned)__builtin_ctzll(used);
             for (unsigned i = 0; i < 4; i++) {
                 struct size_class *size_class = &cache.classes[4 * bits + i];
-                for (size_class->batch = 0; size_class->count > 0 && count < BLOCKS_MAX;
-                     cache.bytes -= (4 + (size_t)i) << (bits - 2))
-                    offsets[count++] = size_class->offsets[--size_class->count];
+                for (size_class->batch = 0; size_class->count > 0 && count < BLOCKS_MAX;) {
+                    struct spare spare = size_class->spares[--size_class->count];
+                    offsets[count++] = spare.offset;
+                    cache.bytes -= spare.charge;
+                }
             }
         }
         if (count == 0) {
@@ -87,7 +91,7 @@ static void put_block(uint64_t offset, size_t charge)
     lock_take(&cache.lock);
     bool fits = size_class->count < CLASS_BLOCKS && charge <= cache.most - cache.bytes;
     if (fits) {
-        size_class->offsets[size_class->count++] = offset;
+        size_class->spares[size_class->count++] = (struct spare){offset, charge};
         cache.bytes += charge;
         note_use(charge);
     }
@@ -102,8 +106,12 @@ static char *take_block(size_t charge, uint32_t *batch)
     struct size_class *size_class = class_of(charge);
     char *block = NULL;
     lock_take(&cache.lock);
-    if (size_class->count > 0) {
-        block = self.storage.base + size_class->offsets[--size_class->count];
+    uint32_t after = size_class->count;
+    while (after > 0 && size_class->spares[after - 1].charge != charge)
+        after--;
+    if (after > 0) {
+        block = self.storage.base + size_class->spares[after - 1].offset;
+        size_class->spares[after - 1] = size_class->spares[--size_class->count];
         cache.bytes -= charge;
     } else if (cache.most > 0) {
         uint32_t doubled = size_class->batch ? 2 * size_class->batch : 1;
@@ -149,10 +157,14 @@ static void block_free(struct storage *storage, void *block, size_t size)
     put_block((uint64_t)((char *)block - storage->base), store_charge_for(size));
 }
 
-static bool block_fits(struct storage *storage, size_t size, size_t new_size)
+static bool block_refit(struct storage *storage, void *block, size_t size, size_t new_size)
 {
-    (void)storage;
-    return store_charge_for(size) == store_charge_for(new_size);
+    (void)size;
+    struct answer answer;
+    uint64_t offset = (uint64_t)((char *)block - storage->base);
+    uplink_ask((struct message){.kind = MESSAGE_REFIT, .first = offset, .second = new_size}, NULL,
+               &answer);
+    return answer.number;
 }
 
 /* Ids */
@@ -252,8 +264,10 @@ static char *map_store(int fd, size_t size, int protection)
     char *store = shared_map(fd, size, protection);
     /* A process that a kernel forks may outlive the host, and must not reach the store then. */
     if (store && madvise(store, size, MADV_DONTFORK) == 0 &&
-        mprotect(store, STORAGE_GUARD, PROT_NONE) == 0)
+        mprotect(store, STORAGE_GUARD - PAGE_MOST, PROT_NONE) == 0) {
+        sparse_map_shield(store + STORAGE_GUARD - PAGE_MOST);
         return store;
+    }
     if (store)
         munmap(store, size);
     return NULL;
@@ -275,7 +289,9 @@ void supplies_init(void)
     uint64_t capacity = self.memory->store_capacity;
     self.storage.alloc = block_alloc;
     self.storage.free = block_free;
-    self.storage.fits = block_fits;
+    self.storage.fits = store_block_fits;
+    self.storage.may_refit = store_block_may_refit;
+    self.storage.refit = block_refit;
     self.storage.budget.report = report_memory;
     poison_init();
     self.domain.quota.report = report_jobs;

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 static const struct timeval period = {.tv_sec = 1};
+static const struct timeval glance_period = {.tv_usec = 20000};
 static const struct timeval at_once = {0};
 
 static void tick_after(struct trimmer *trimmer, const struct timeval *delay)
@@ -16,8 +17,20 @@ static void tick_after(struct trimmer *trimmer, const struct timeval *delay)
 
 static void start_ticking(struct trimmer *trimmer)
 {
-    if (!trimmer->is_ticking && !atomic_exchange(&trimmer->is_ticking, true))
-        tick_after(trimmer, &period);
+    if (trimmer->is_ticking || atomic_exchange(&trimmer->is_ticking, true))
+        return;
+    tick_after(trimmer, &period);
+    if (trimmer->glance_tick)
+        event_add(trimmer->glance_tick, &glance_period);
+}
+
+static void glance_due(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct trimmer *trimmer = context;
+    trimmer->glance(trimmer);
+    if (trimmer->is_ticking)
+        event_add(trimmer->glance_tick, &glance_period);
 }
 
 static void tick(evutil_socket_t fd, short what, void *context)
@@ -30,24 +43,33 @@ static void tick(evutil_socket_t fd, short what, void *context)
     } else if (next == SLAB_TRIM_LATER || trimmer->is_stirred) {
         trimmer->is_stirred = false;
         tick_after(trimmer, &period);
-        trimmer->release_heap(false);
+        trimmer->release_heap(trimmer, false);
     } else {
         trimmer->is_ticking = false;
         if (trimmer->is_stirred)
             start_ticking(trimmer);
-        trimmer->release_heap(true);
+        trimmer->release_heap(trimmer, true);
     }
 }
 
-int trimmer_init(struct trimmer *trimmer, struct event_base *loop, void (*release_heap)(bool all))
+int trimmer_init(struct trimmer *trimmer, struct event_base *loop, trimmer_release *release_heap)
 {
     *trimmer = (struct trimmer){.release_heap = release_heap,
                                 .tick = event_new(loop, -1, 0, tick, trimmer)};
     return trimmer->tick ? 0 : -ENOMEM;
 }
 
+int trimmer_add_glance(struct trimmer *trimmer, void (*glance)(struct trimmer *trimmer))
+{
+    trimmer->glance = glance;
+    trimmer->glance_tick = event_new(event_get_base(trimmer->tick), -1, 0, glance_due, trimmer);
+    return trimmer->glance_tick ? 0 : -ENOMEM;
+}
+
 void trimmer_deinit(struct trimmer *trimmer)
 {
+    if (trimmer->glance_tick)
+        event_free(trimmer->glance_tick);
     if (trimmer->tick)
         event_free(trimmer->tick);
 }

@@ -69,6 +69,17 @@ static _Noreturn void exec_wrapped(const struct recipe *recipe, const char *prel
     fail(*words);
 }
 
+/* When memory runs out, Linux kills the largest host before it looks at any other process. */
+static void volunteer_for_oom_killer(void)
+{
+    static const char most[] = "1000";
+    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    (void)!write(file, most, sizeof most - 1);
+    close(file);
+}
+
 pid_t exec_host(const struct recipe *recipe, int socket, const int pipe[2], int crash)
 {
     pid_t monitor = getpid();
@@ -81,6 +92,7 @@ pid_t exec_host(const struct recipe *recipe, int socket, const int pipe[2], int 
     setpgid(0, 0); /* a kernel that signals its group does not reach the launcher */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != monitor)
         _exit(CANNOT_RUN);
+    volunteer_for_oom_killer();
     int program = place_descriptors(recipe, socket, pipe, crash);
     char *preload = preload_setting(recipe);
     if (setenv(HOST_VARIABLE, recipe->original, true) < 0)

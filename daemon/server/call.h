@@ -12,6 +12,7 @@ struct call {
     Phlwire__Reply reply;
     bool answered_later;
     struct outcome *outcome; /* that it is about, with a reference; or NULL */
+    struct bulk_call *bulk; /* that it waits for, or NULL: see call_bulk.h */
 
     /* For one that waits for hosts (inquiry.h) or for the loader. */
     struct errand errand;

@@ -1,5 +1,5 @@
 /* Requests on a buffer that the client has been granted. */
-#include "daemon/server/call.h"
+#include "daemon/server/call_bulk.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,18 +23,28 @@ void call_reply_view(struct call *call, const struct hold *hold)
 }
 
 /* The hold's own lock keeps a release from the ring out, and lets other requests go on. */
-static int with_buffer(struct call *call, uint64_t bits, buffer_action *action)
+static int lock_buffer(struct call *call, uint64_t bits, struct hold **hold)
 {
     session_lock(call->session);
-    struct hold *hold = handles_buffer(call->handles, bits);
-    if (hold)
-        lock_take(&hold->lock);
+    *hold = handles_buffer(call->handles, bits);
+    if (*hold)
+        lock_take(&(*hold)->lock);
     pthread_mutex_unlock(&call->session->owner.domain->mutex);
-    if (!hold)
+    if (!*hold)
         return call_stale(call, "buffer");
-    int error = outcome_state(&hold->token.outcome) == PHL_DONE
-                    ? action(call, hold)
-                    : call_fail(call, -EBADF, "the buffer has not been granted");
+    if (outcome_state(&(*hold)->token.outcome) == PHL_DONE)
+        return 0;
+    lock_drop(&(*hold)->lock);
+    return call_fail(call, -EBADF, "the buffer has not been granted");
+}
+
+static int with_buffer(struct call *call, uint64_t bits, buffer_action *action)
+{
+    struct hold *hold;
+    int error = lock_buffer(call, bits, &hold);
+    if (error)
+        return error;
+    error = action(call, hold);
     lock_drop(&hold->lock);
     return error;
 }
@@ -49,12 +59,35 @@ static int check_range(struct call *call, const struct hold *hold, uint64_t offs
                      held);
 }
 
-static int resize(struct call *call, struct hold *hold)
+struct resizing {
+    struct bulk_call bulk;
+    struct hold *hold; /* pinned */
+    size_t size;
+    struct refusal refusal;
+};
+
+static void resize(struct bulk_call *bulk)
 {
-    int error = call_check(call, buffer_resize(&hold->buffer, call->request->buffer_resize->size));
-    if (!error)
-        call_reply_view(call, hold);
-    return error;
+    struct resizing *resizing = container_of(bulk, struct resizing, bulk);
+    resizing->refusal = buffer_resize(&resizing->hold->buffer, resizing->size);
+}
+
+static int conclude_resizing(struct bulk_call *bulk)
+{
+    struct resizing *resizing = container_of(bulk, struct resizing, bulk);
+    if (!resizing->refusal.code)
+        call_reply_view(bulk->call, resizing->hold);
+    hold_unpin(resizing->hold);
+    return call_check(bulk->call, resizing->refusal);
+}
+
+/* The bytes that a resize has to allocate, zero, copy or punch out. */
+static size_t resizing_cost(const struct buffer *buffer, size_t size)
+{
+    size_t before = buffer_size(buffer);
+    if (!store_block_may_refit(before, size))
+        return size;
+    return size > before ? size - before : before - size;
 }
 
 static int copy_out(struct call *call, struct hold *hold)
@@ -86,7 +119,20 @@ static int copy_in(struct call *call, struct hold *hold)
 
 int call_buffer_resize(struct call *call)
 {
-    return with_buffer(call, call->request->buffer_resize->buffer, resize);
+    const Phlwire__BufferResize *request = call->request->buffer_resize;
+    struct resizing *resizing = call_alloc(call, sizeof *resizing);
+    if (!resizing)
+        return -ENOMEM;
+    struct hold *hold;
+    int error = lock_buffer(call, request->buffer, &hold);
+    if (error)
+        return error;
+    hold_pin(hold);
+    lock_drop(&hold->lock);
+    *resizing = (struct resizing){.bulk = {.run = resize, .conclude = conclude_resizing},
+                                  .hold = hold,
+                                  .size = request->size};
+    return call_do_bulk(call, &resizing->bulk, resizing_cost(&hold->buffer, request->size));
 }
 
 int call_buffer_read(struct call *call)

@@ -9,10 +9,50 @@
 
 #include <unistd.h>
 
+static void describe_user(struct server *server, Phlwire__UserInfo *info, struct user *user)
+{
+    struct usage usage = credit_pool_usage(&user->credit);
+    info->uid = user->domain.uid;
+    info->sessions = user->sessions;
+    info->values = atomic_load(&store_storage(user->store)->values) +
+                   fence_count_values(&server->fence, &user->domain);
+    info->store_bytes = usage.store;
+    info->store_resident = store_resident(user->store);
+    info->store_capacity = store_capacity(user->store);
+    info->memory_bytes = usage.memory;
+    store_trim(user->store);
+}
+
+static int describe_memory(struct call *call, Phlwire__Status *status)
+{
+    struct server *server = call->session->server;
+    struct user *user;
+    size_t left = 0;
+    LIST_FOREACH (user, &server->users, link)
+        left += call_may_see(call, user->domain.uid);
+    status->users = call_messages(call, left, &phlwire__user_info__descriptor);
+    if (!status->users)
+        return -ENOMEM;
+    status->n_users = left;
+
+    LIST_FOREACH (user, &server->users, link) { /* the newest is first */
+        if (!call_may_see(call, user->domain.uid))
+            continue;
+        Phlwire__UserInfo *info = status->users[--left];
+        describe_user(server, info, user);
+        if (user != call->session->user)
+            continue;
+        status->values = info->values;
+        status->store_bytes = info->store_bytes;
+
+        status->store_capacity = info->store_capacity;
+    }
+    return 0;
+}
+
 int call_status(struct call *call)
 {
     struct server *server = call->session->server;
-    struct store *store = call->session->user->store;
     Phlwire__Status *status = call->reply.status = &call->status;
     fence_catch_up(&server->fence);
     phlwire__status__init(status);
@@ -38,11 +78,7 @@ int call_status(struct call *call)
     status->long_steps = server->watchdog.long_steps;
     status->paused = pause_is_on();
     status->tracing = trace_is_running();
-    status->values = atomic_load(&store_storage(store)->values) +
-                     fence_count_values(&server->fence, &call->session->user->domain);
-    status->store_bytes = credit_pool_usage(&call->session->user->credit).store;
-    status->store_capacity = store_capacity(store);
-    return 0;
+    return describe_memory(call, status);
 }
 
 int call_limits(struct call *call)
@@ -69,6 +105,7 @@ int call_limits(struct call *call)
     struct usage usage = credit_pool_usage(&user->credit);
     limits[USER_STORE]->used = usage.store;
     limits[USER_MEMORY]->used = usage.memory;
+    limits[DAEMON_TOTAL]->used = total_used();
     limits[USER_JOBS]->used = quota_taken(&user->domain.quota);
     limits[USER_SESSIONS]->used = user->sessions;
     limits[USER_FILES]->used = atomic_load(&user->files.open);

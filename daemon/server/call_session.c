@@ -5,7 +5,6 @@
 #include "daemon/server/create.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
-#include "daemon/store/memory.h"
 
 enum {
     ENTRIES_MAX = 2 * (LIMIT_ACCESSES + LIMIT_AFTER)
@@ -22,9 +21,8 @@ int call_hello(struct call *call)
         return call_fail(call, -EPROTO, "the session has already begun");
     if (hello->version < PROTOCOL_OLDEST)
         return call_fail(call, -EPROTONOSUPPORT, "there is no protocol version %u", hello->version);
-    void *memory = NULL;
     if (hello->rings) {
-        int fd = shared_memory_new("phalanstery-session", sizeof(struct session_memory), &memory);
+        int fd = channel_share(&session->channel, session->handles.limit);
         if (fd < 0)
             return call_fail(call, fd, "the daemon cannot make the session's rings: %s",
                              error_text(fd));
@@ -32,7 +30,6 @@ int call_hello(struct call *call)
     }
     call->fds[0] = store_fd(session->user->store);
     call->fd_count = hello->rings ? 2 : 1;
-    session->channel.memory = memory;
     session->greeted = true;
 
     Phlwire__Welcome *welcome = call->reply.welcome = &call->welcome;
@@ -48,7 +45,7 @@ int call_hello(struct call *call)
     welcome->max_after = limit_of(JOB_AFTER);
     welcome->max_members = session->max_members = limit_of(REQUEST_MEMBERS);
     welcome->max_parts = limit_of(REQUEST_PARTS);
-    if (memory && welcome->version >= PROTOCOL_CREDIT)
+    if (hello->rings && welcome->version >= PROTOCOL_CREDIT)
         session->credit.shared = &session->channel.memory->credit;
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Requests about values and their names. */
 #include "daemon/core/builtin.h"
 #include "daemon/core/names.h"
-#include "daemon/server/call.h"
+#include "daemon/server/call_bulk.h"
 #include "daemon/server/create.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
@@ -32,15 +32,18 @@ static int conclude(struct call *call, struct refusal refusal, uint64_t bits,
 }
 
 struct creation {
-    const Phlwire__ValueNew *request;
+    struct bulk_call bulk;
+    Phlwire__ValueNew request; /* a copy that lasts, but for its name and type */
     char name[PHL_NAME_MAX + 1];
     char type[PHL_NAME_MAX + 1];
+    struct value *value;
+    enum limit passed; /* that left no room for its contents, or LIMIT_COUNT */
 };
 
 /* Reserves the handles. Returns 1 if it opened the value that has the name, and 0 if none has. */
 static int open_existing(struct call *call, const struct creation *creation)
 {
-    const Phlwire__ValueNew *request = creation->request;
+    const Phlwire__ValueNew *request = &creation->request;
     handles_begin_request(call->handles);
     int error = reserve(call, &request->value, request->buffer);
     struct value *value = names_find(domain_of(call), creation->name, NULL);
@@ -55,22 +58,27 @@ static int open_existing(struct call *call, const struct creation *creation)
     return 1;
 }
 
-static int construct(struct call *call, const Phlwire__ValueNew *request, struct value *value)
+static void construct(struct bulk_call *bulk)
 {
-    struct store *store = call->session->user->store;
-    if (request->data.len > (request->constructed ? request->size : 0))
-        return call_fail(call, -EINVAL, "the data is longer than the value");
-    if (!request->constructed)
-        return 0;
-    if (value_resize(value, request->size, false) < 0)
-        return call_fail(call, -ENOSPC,
-                         "the store is full: it has no room for %" PRIu64
-                         " bytes, with %zu in use under %s",
-                         request->size, credit_pool_usage(&call->session->user->credit).store,
-                         limit_words(USER_STORE, store_capacity(store)));
-    if (request->data.len > 0)
-        memcpy(value->data, request->data.data, request->data.len);
-    return 0;
+    struct creation *creation = container_of(bulk, struct creation, bulk);
+    const Phlwire__ValueNew *request = &creation->request;
+    creation->passed = LIMIT_COUNT;
+    if (request->constructed && value_resize(creation->value, request->size, false) < 0)
+        creation->passed = total_has_refused ? DAEMON_TOTAL : USER_STORE;
+    else if (request->data.len > 0)
+        memcpy(creation->value->data, request->data.data, request->data.len);
+}
+
+static int no_room(struct call *call, const struct creation *creation)
+{
+    struct user *user = call->session->user;
+    bool is_total = creation->passed == DAEMON_TOTAL;
+    return call_fail(
+        call, -ENOSPC,
+        "the store is full: it has no room for %" PRIu64 " bytes, with %zu in use under %s",
+        creation->request.size, is_total ? total_used() : credit_pool_usage(&user->credit).store,
+        limit_words(creation->passed,
+                    is_total ? limit_of(DAEMON_TOTAL) : store_capacity(user->store)));
 }
 
 static int bind_pages(const struct node_binding *binding, void *pages, size_t size)
@@ -94,7 +102,7 @@ static int bind_to_node(struct call *call, struct value *value, uint32_t number)
 
 static int install(struct call *call, const struct creation *creation, struct value *value)
 {
-    const Phlwire__ValueNew *request = creation->request;
+    const Phlwire__ValueNew *request = &creation->request;
     struct domain *domain = domain_of(call);
     struct hold *hold = NULL;
     if (request->buffer)
@@ -114,39 +122,65 @@ static int install(struct call *call, const struct creation *creation, struct va
     return 0;
 }
 
+/* The lock was not held while its pages were reserved, so the name may have been bound since. */
+static int conclude_creation(struct bulk_call *bulk)
+{
+    struct creation *creation = container_of(bulk, struct creation, bulk);
+    struct call *call = bulk->call;
+    int result = 0;
+    if (call->session && creation->passed != LIMIT_COUNT) {
+        result = no_room(call, creation);
+    } else if (call->session) {
+        session_lock(call->session);
+        result = open_existing(call, creation);
+        if (!result)
+            result = install(call, creation, creation->value);
+        session_unlock(call->session);
+    }
+    value_unref(creation->value);
+    if (call->session && !*creation->name)
+        credit_grant(&call->session->credit);
+    return result < 0 ? result : 0;
+}
+
+static int begin_creation(struct call *call, struct creation *creation)
+{
+    Phlwire__ValueNew *request = &creation->request;
+    if (request->data.len > (request->constructed ? request->size : 0))
+        return call_fail(call, -EINVAL, "the data is longer than the value");
+    request->data = call_copy(call, request->data);
+    if (call->arena.is_starved)
+        return -ENOMEM;
+    creation->value = value_new(domain_of(call)->storage, creation->type);
+    if (!creation->value)
+        return call_check(call, shortage());
+    uint32_t node_plus_one = request->node_plus_one;
+    int error = node_plus_one ? bind_to_node(call, creation->value, node_plus_one - 1) : 0;
+    if (error) {
+        value_unref(creation->value);
+        return error;
+    }
+    creation->bulk = (struct bulk_call){.run = construct, .conclude = conclude_creation};
+    return call_do_bulk(call, &creation->bulk, request->constructed ? request->size : 0);
+}
+
 int call_value_new(struct call *call)
 {
-    struct creation creation = {.request = call->request->value_new};
-    int result = call_text(call, creation.request->name, "value's name", creation.name);
+    struct creation *creation = call_alloc(call, sizeof *creation);
+    if (!creation)
+        return -ENOMEM;
+    creation->request = *call->request->value_new;
+    int result = call_text(call, creation->request.name, "value's name", creation->name);
     if (!result)
-        result = call_text(call, creation.request->type, "type tag", creation.type);
+        result = call_text(call, creation->request.type, "type tag", creation->type);
     if (result)
         return result;
     session_lock(call->session);
-    result = open_existing(call, &creation);
+    result = open_existing(call, creation);
     session_unlock(call->session);
     if (result)
         return result < 0 ? result : 0;
-
-    /* Reserving pages takes long, so it is done without the lock. A publish may come between. */
-    struct value *value = value_new(domain_of(call)->storage, creation.type);
-    if (!value)
-        return call_check(call, shortage());
-    if (creation.request->node_plus_one)
-        result = bind_to_node(call, value, creation.request->node_plus_one - 1);
-    if (!result)
-        result = construct(call, creation.request, value);
-    if (!result) {
-        session_lock(call->session);
-        result = open_existing(call, &creation);
-        if (!result)
-            result = install(call, &creation, value);
-        session_unlock(call->session);
-    }
-    value_unref(value);
-    if (!*creation.name)
-        credit_grant(&call->session->credit);
-    return result < 0 ? result : 0;
+    return begin_creation(call, creation);
 }
 
 static int no_such_name(struct call *call, const char *name)

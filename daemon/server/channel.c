@@ -2,10 +2,12 @@
 
 #include "daemon/core/limits.h"
 #include "daemon/server/log.h"
+#include "daemon/store/memory.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 /* A client may leave this much unread. */
@@ -74,12 +76,33 @@ int channel_close(struct channel *channel)
 void channel_unmap(struct channel *channel)
 {
     if (channel->memory)
-        munmap(channel->memory, sizeof *channel->memory);
+        munmap(channel->memory, channel->memory_size);
 }
 
 void channel_deinit(struct channel *channel)
 {
     pthread_mutex_destroy(&channel->mutex);
+}
+
+size_t channel_slots_most(size_t wanted)
+{
+    enum {
+        ADDRESS_SHARE = 256
+    };
+    size_t file = shared_memory_file_most();
+    size_t room = MIN(file - MIN(file, session_memory_size(0)), shared_memory_most(ADDRESS_SHARE));
+    return MIN(wanted, MAX(room / sizeof(struct outcome_slot), limit_rules[SESSION_HANDLES].least));
+}
+
+int channel_share(struct channel *channel, size_t slots)
+{
+    void *memory = NULL;
+    channel->memory_size = session_memory_size(slots);
+    size_t size =
+        MIN(sizeof *channel->memory, MAX(shared_memory_file_most(), channel->memory_size));
+    int fd = shared_memory_new_part("phalanstery-session", size, channel->memory_size, &memory);
+    channel->memory = memory;
+    return fd;
 }
 
 /* Returns 0, or why the event is lost. */

@@ -17,6 +17,7 @@ struct channel {
     int socket;
     uint32_t pid;
     struct session_memory *memory; /* or NULL */
+    size_t memory_size;            /* of its mapping */
     struct event *attention;       /* made active when the channel fails */
     atomic_bool silent;            /* it has failed or is closing: the client hears no more */
     atomic_size_t handle_slots;    /* a client that does not read may be owed an event for each */
@@ -43,6 +44,12 @@ void channel_unmap(struct channel *channel);
 
 /* After channel_close(), once no other thread uses it. */
 void channel_deinit(struct channel *channel);
+
+/* As many slots as are wanted, or as fit under `ulimit -v` and `ulimit -f`. */
+size_t channel_slots_most(size_t wanted);
+
+/* Makes the shared memory. Returns its descriptor, which the caller closes, or a negative errno. */
+int channel_share(struct channel *channel, size_t slots);
 
 static inline bool channel_is_silent(struct channel *channel)
 {

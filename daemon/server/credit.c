@@ -20,12 +20,23 @@ static struct budget *budget_of(const struct credit_pool *pool)
     return &store_storage(pool->store)->budget;
 }
 
+static size_t reserved_bytes(const struct credit_pool *pool)
+{
+    return atomic_load_explicit(&pool->creditor.store_bytes, memory_order_relaxed);
+}
+
+static void set_reserved_bytes(struct credit_pool *pool, size_t bytes)
+{
+    atomic_store_explicit(&pool->creditor.store_bytes, bytes, memory_order_relaxed);
+    total_follow(&pool->counted, bytes);
+}
+
 /* Takes an amount off the books. It stays charged. */
 static void unreserve(struct credit *credit, struct credit_amount amount)
 {
     credit->reserved.bytes -= amount.bytes;
     credit->reserved.units -= amount.units;
-    credit->pool->reserved_bytes -= amount.bytes;
+    set_reserved_bytes(credit->pool, reserved_bytes(credit->pool) - amount.bytes);
     credit->pool->reserved_units -= amount.units;
 }
 
@@ -53,11 +64,12 @@ void credit_pool_init(struct credit_pool *pool, struct store *store)
 {
     *pool = (struct credit_pool){.creditor.revoke = revoke_all, .store = store};
     budget_of(pool)->creditor = &pool->creditor;
+    total_add_creditor(&pool->creditor);
 }
 
 static struct usage usage_of(const struct credit_pool *pool)
 {
-    return (struct usage){store_used(pool->store) - pool->reserved_bytes,
+    return (struct usage){store_used(pool->store) - reserved_bytes(pool),
                           budget_used(budget_of(pool)) - pool->reserved_units * UNIT_BYTES};
 }
 
@@ -66,6 +78,8 @@ struct usage credit_pool_usage(struct credit_pool *pool)
     lock_take(&pool->creditor.lock);
     struct usage usage = usage_of(pool);
     lock_drop(&pool->creditor.lock);
+    size_t pinned = store_pinned(pool->store);
+    usage.store = MAX(usage.store, pinned);
     return usage;
 }
 
@@ -73,9 +87,13 @@ static struct credit_amount allowance(const struct credit_pool *pool)
 {
     struct usage usage = usage_of(pool);
     size_t memory_limit = limit_of(USER_MEMORY);
+    size_t page_room = store_page_room(pool->store);
+    size_t total_room = total_room_for_values();
     size_t store_room = store_capacity(pool->store) - usage.store;
     size_t memory_room = memory_limit - MIN(usage.memory, memory_limit);
-    return (struct credit_amount){(uint32_t)MIN(store_room / SHARE, MOST_BYTES),
+    store_room = MIN(store_room, total_room);
+    memory_room = MIN(memory_room, total_room);
+    return (struct credit_amount){(uint32_t)MIN(MIN(store_room / SHARE, page_room), MOST_BYTES),
                                   (uint32_t)MIN(memory_room / SHARE / UNIT_BYTES, MOST_UNITS)};
 }
 
@@ -105,7 +123,8 @@ static bool top_up(struct credit *credit)
     }
     credit->reserved.bytes += more.bytes;
     credit->reserved.units += more.units;
-    pool->reserved_bytes += more.bytes;
+    budget_tell_total(budget_of(pool));
+    set_reserved_bytes(pool, reserved_bytes(pool) + more.bytes);
     pool->reserved_units += more.units;
     if (!credit->is_holder)
         LIST_INSERT_HEAD(&pool->holders, credit, link);

@@ -18,7 +18,8 @@
 struct credit_pool {
     struct creditor creditor;
     struct store *store;
-    size_t reserved_bytes, reserved_units;
+    size_t reserved_units;       /* the creditor has the bytes */
+    atomic_size_t counted;       /* of those bytes, in the total */
     LIST_HEAD(, credit) holders; /* those that may have some unspent */
 };
 
@@ -33,7 +34,7 @@ struct credit {
 /* Makes the pool the creditor of the store and its budget. */
 void credit_pool_init(struct credit_pool *pool, struct store *store);
 
-/* The bytes that are in use, without the credit. */
+/* The bytes that count against the two limits, without the credit. */
 struct usage {
     size_t store, memory;
 };

@@ -210,7 +210,8 @@ static bool serve(struct share_entry *entry, uint64_t deadline)
         return false;
     trimmer_stir(&session->server->trimmer);
     for (bool has_read = false, has_worked = false;;) {
-        if (is_silent(session) || (session->errand && session->has_exited))
+        if (is_silent(session) ||
+            (session->errand && session->has_exited && !session->errand->outlasts_process))
             break;
         if (session->errand && !ring_is_due(session))
             return false;

@@ -117,6 +117,7 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
         user->sessions = user->finished_before = 0;
         user->files = (struct file_count){0};
         user->bin = (struct bin){.loop = server->loop};
+        bulk_queue_init(&user->bulk, server->loop, store_capacity(user->store));
         credit_pool_init(&user->credit, user->store);
         domain_init(&user->domain, uid, store_storage(user->store), &server->services);
         LIST_INSERT_HEAD(&server->users, user, link);
@@ -181,12 +182,34 @@ static struct loop_share *share_of(struct domain *domain)
     return &container_of(domain, struct user, domain)->share;
 }
 
+static struct bulk_queue *bulk_of(struct domain *domain)
+{
+    return &container_of(domain, struct user, domain)->bulk;
+}
+
+/* A kernel that runs wild fills holes at gigabytes a second, which would outlast its host. */
+static void sweep_stores(struct trimmer *trimmer)
+{
+    struct user *user;
+    LIST_FOREACH (user, &container_of(trimmer, struct server, trimmer)->users, link)
+        store_sweep(user->store);
+}
+
+static void release_memory(struct trimmer *trimmer, bool all)
+{
+    struct user *user;
+    LIST_FOREACH (user, &container_of(trimmer, struct server, trimmer)->users, link)
+        store_trim(user->store);
+    heap_release(all);
+}
+
 static int start_events(struct server *server)
 {
     struct event_base *loop = server->loop = server->bin.loop = event_loop_new(log_for_libevent);
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||
-        trimmer_init(&server->trimmer, loop, heap_release) < 0 || offloading_init(server) < 0)
+        trimmer_init(&server->trimmer, loop, release_memory) < 0 ||
+        trimmer_add_glance(&server->trimmer, sweep_stores) < 0 || offloading_init(server) < 0)
         return -ENOMEM;
     server->fence = (struct fence){
         .loop = loop,
@@ -196,6 +219,7 @@ static int start_events(struct server *server)
         .store_of = store_of,
         .bin_of = bin_of,
         .share_of = share_of,
+        .bulk_of = bulk_of,
         .warn = warn_of_plugin,
     };
     int error = fence_init(&server->fence);
@@ -292,6 +316,15 @@ static void cancel_everything(struct server *server)
     executor_let_run(server->executor);
 }
 
+static bool has_bulk_work(struct server *server)
+{
+    struct user *user;
+    LIST_FOREACH (user, &server->users, link)
+        if (!bulk_queue_is_idle(&user->bulk))
+            return true;
+    return false;
+}
+
 /* A trusted kernel that does not return cannot be stopped, and its thread cannot be joined. */
 static void wait_for_jobs(struct server *server)
 {
@@ -304,7 +337,7 @@ static void wait_for_jobs(struct server *server)
         uint64_t finished;
         server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions) && offloading_is_idle(server) &&
-            atomic_load(&server->fence.loan_count) == 0)
+            atomic_load(&server->fence.loan_count) == 0 && !has_bulk_work(server))
             return;
         if (now_ns() - start > grace && !server->fence.stopping)
             fence_stop(&server->fence);
@@ -369,6 +402,7 @@ void server_deinit(struct server *server)
                  hung == 1 ? "" : "s");
         _exit(EXIT_SUCCESS);
     }
+    total_forget_creditors();
     for (struct user *user = LIST_FIRST(&server->users), *next; user; user = next) {
         next = LIST_NEXT(user, link);
         user_free(user);

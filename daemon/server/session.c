@@ -217,7 +217,7 @@ static struct session *session_new(struct server *server, struct user *user, int
     *session = (struct session){
         .handles = {.channel = &session->channel,
                     .budget = domain_budget(&user->domain),
-                    .limit = limit_of(SESSION_HANDLES)},
+                    .limit = channel_slots_most(limit_of(SESSION_HANDLES))},
         .credit.pool = &user->credit,
         .reader = {.limit = limit_of(REQUEST_FRAME), .discard = discard_stray},
         .unserved.budget = domain_budget(&user->domain),

@@ -9,6 +9,7 @@
 
 #include "daemon/core/domain.h"
 #include "daemon/io/bin.h"
+#include "daemon/io/bulk.h"
 #include "daemon/io/loop_share.h"
 #include "daemon/plugin/plugin.h"
 #include "daemon/server/credit.h"
@@ -28,6 +29,7 @@ struct user {
     struct loop_share share;
     struct workqueue thread;
     struct inheritance inheritance;
+    struct bulk_queue bulk;
     LIST_ENTRY(user) link;
 };
 
@@ -36,6 +38,7 @@ struct user {
 /* A request that is answered later. */
 struct errand {
     void (*abandon)(struct errand *errand); /* the session is closing */
+    bool outlasts_process; /* it is sure to end, so what the client sent after it is still served */
 
     /* For session_offload() and session_await_lock(). */
     struct workqueue_item item;

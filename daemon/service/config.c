@@ -1,9 +1,11 @@
 #include "daemon/service/config.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/sched/memory_quota.h"
 #include "daemon/server/settings.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum {
     BLOCKING_THREADS_MAX = 1024,
@@ -27,6 +29,15 @@ static void executor_config_free(void *item)
     g_free(executor);
 }
 
+/* The bytes that the daemon's cgroups and `ulimit -v` allow it. */
+static uint64_t usable_memory(void)
+{
+    uint64_t quota = memory_quota("/proc/self");
+    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &addresses);
+    return MIN(quota ? quota : UINT64_MAX, addresses.rlim_cur / 2); /* half is mapped but unused */
+}
+
 struct config *config_new(void)
 {
     struct config *config = g_new(struct config, 1);
@@ -37,8 +48,9 @@ struct config *config_new(void)
         .plugins = g_ptr_array_new_with_free_func(plugin_config_free),
         .executors = g_ptr_array_new_with_free_func(executor_config_free),
     };
+    uint64_t memory = usable_memory();
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
-        config->limits[limit] = limit_default(limit);
+        config->limits[limit] = limit_default(limit, memory);
     return config;
 }
 

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
-/* Gives back the pages that it no longer uses: all, or a share so that all go within ten seconds.
+/*
+ * Gives back the pages that it no longer uses: all, or a share so that all go within ten seconds.
+ * If they may be many, a thread does that.
  */
 void heap_release(bool all);

@@ -1,16 +1,16 @@
 /*
  * Most systems give a memfd no huge pages when it is allocated or touched, but MADV_COLLAPSE does
  * unless the administrator has denied them. It also zeroes them, which is most of its time. So for
- * a large hole, threads that last as long as the call share that work. They run only on idle cores.
+ * a large hole, threads that last as long as the call share that work. They have the usual
+ * priority, because one that lost its core inside the call would keep mmap_lock from the event
+ * loop.
  */
 #include "daemon/store/huge_pages.h"
 
+#include "daemon/store/thread.h"
 #include "proto/shared_map.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
@@ -29,7 +29,6 @@ struct hole {
     char *base;
     size_t end;
     atomic_size_t next;
-    pthread_mutex_t exit_lock; /* held by the caller for as long as it needs the helpers' ids */
 };
 
 /*
@@ -53,47 +52,26 @@ static void fill_slices(struct hole *hole)
     }
 }
 
-static void *help(void *context)
+static void *help(void *hole)
 {
-    struct hole *hole = context;
-    if (sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}) == 0)
-        fill_slices(hole);
-    pthread_mutex_lock(&hole->exit_lock);
-    pthread_mutex_unlock(&hole->exit_lock);
+    fill_slices(hole);
     return NULL;
 }
 
-/* Returns how many it started. The caller may be pinned, so they get the main thread's cores. */
+/* Returns how many it started, on the other cores. */
 static size_t start_helpers(struct hole *hole, size_t wanted, pthread_t *threads)
 {
-    cpu_set_t cores;
-    pthread_attr_t attributes;
-    if (wanted == 0 || sched_getaffinity(getpid(), sizeof cores, &cores) < 0 ||
-        pthread_attr_init(&attributes) != 0)
+    if (wanted == 0)
         return 0;
+    cpu_set_t cores = store_thread_cores();
     int own_core = sched_getcpu();
     if (own_core >= 0)
         CPU_CLR(own_core, &cores);
     wanted = MIN(wanted, (size_t)CPU_COUNT(&cores));
-    sigset_t signals;
-    sigfillset(&signals);
     size_t count = 0;
-    if (pthread_attr_setaffinity_np(&attributes, sizeof cores, &cores) == 0 &&
-        pthread_attr_setsigmask_np(&attributes, &signals) == 0)
-        while (count < wanted && pthread_create(&threads[count], &attributes, help, hole) == 0)
-            count++;
-    pthread_attr_destroy(&attributes);
+    while (count < wanted && store_thread_start(&cores, help, hole, &threads[count]))
+        count++;
     return count;
-}
-
-/* A busy core could keep a helper waiting for long. The caller's is idle while it joins them. */
-static void pull_helpers(const pthread_t *threads, size_t count)
-{
-    cpu_set_t core;
-    CPU_ZERO(&core);
-    CPU_SET(MAX(sched_getcpu(), 0), &core);
-    for (size_t i = 0; i < count; i++)
-        pthread_setaffinity_np(threads[i], sizeof core, &core);
 }
 
 void huge_pages_fill(int fd, char *base, size_t offset, size_t length)
@@ -102,14 +80,11 @@ void huge_pages_fill(int fd, char *base, size_t offset, size_t length)
     size_t end = (offset + length) / HUGE_PAGE * HUGE_PAGE;
     if (end <= start)
         return;
-    struct hole hole = {fd, base, end, start, PTHREAD_MUTEX_INITIALIZER};
+    struct hole hole = {fd, base, end, start};
     pthread_t threads[THREADS_MAX];
-    pthread_mutex_lock(&hole.exit_lock);
     size_t count =
         start_helpers(&hole, MIN((end - start) / BYTES_PER_THREAD, THREADS_MAX), threads);
     fill_slices(&hole);
-    pull_helpers(threads, count);
-    pthread_mutex_unlock(&hole.exit_lock);
     while (count > 0)
         pthread_join(threads[--count], NULL);
 }

@@ -8,3 +8,15 @@
  * the caller owns along with the mapping, or a negative errno.
  */
 int shared_memory_new(const char *name, size_t size, void **mapping);
+
+/* The same for a file of which only the first `mapped` bytes are used. */
+int shared_memory_new_part(const char *name, size_t size, size_t mapped, void **mapping);
+
+/*
+ * The largest size that `ulimit -f` allows, and that is at most one part in `share` of what
+ * `ulimit -v` does.
+ */
+size_t shared_memory_most(unsigned share);
+
+/* The largest size of a file. */
+size_t shared_memory_file_most(void);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/core/red_zones.h"
+#include "daemon/core/storage.h"
 
 /*
  * A small block holds the red zones beside the value. From STORE_LARGE on they lie in the page that
@@ -10,6 +11,7 @@
 enum {
     STORE_SMALL_MOST = 224 << 10,
     STORE_LARGE = 256 << 10,
+    STORE_LARGE_STEP = 4096, /* at least; there are 256 charges for each larger power of two */
 };
 
 /* jemalloc's size classes for an alignment of 64: four for each power of two. */
@@ -24,5 +26,23 @@ static inline size_t store_charge_for(size_t size)
 {
     if (size <= STORE_SMALL_MOST - RED_ZONE_BEFORE - RED_ZONE_AFTER)
         return store_size_class(RED_ZONE_BEFORE + size + RED_ZONE_AFTER);
-    return size <= STORE_LARGE ? STORE_LARGE : store_size_class(size);
+    if (size <= STORE_LARGE)
+        return STORE_LARGE;
+    size_t step = (size_t)1 << (55 - __builtin_clzll(size - 1));
+    step = step > STORE_LARGE_STEP ? step : STORE_LARGE_STEP;
+    return (size + step - 1) & ~(step - 1);
+}
+
+/* These two are for a `struct storage`. */
+
+static inline bool store_block_fits(struct storage *storage, size_t size, size_t new_size)
+{
+    (void)storage;
+    return store_charge_for(size) == store_charge_for(new_size);
+}
+
+static inline bool store_block_may_refit(size_t size, size_t new_size)
+{
+    return size > STORE_LARGE && new_size > STORE_LARGE &&
+           store_size_class(size) == store_size_class(new_size);
 }

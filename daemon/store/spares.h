@@ -16,7 +16,7 @@ enum {
 
 struct spare_stack {
     struct lock lock;
-    unsigned count;
+    atomic_uint count; /* it changes under the lock */
     char *blocks[SPARE_BYTES / SPARE_CHARGE_LEAST];
 };
 
@@ -31,7 +31,9 @@ static inline char *spares_take(struct spares *spares, size_t charge)
         return NULL;
     struct spare_stack *stack = &spares->stacks[(charge - SPARE_CHARGE_LEAST) / SPARE_STEP];
     lock_take(&stack->lock);
-    char *block = stack->count > 0 ? stack->blocks[--stack->count] : NULL;
+    unsigned count = atomic_load_explicit(&stack->count, memory_order_relaxed);
+    char *block = count > 0 ? stack->blocks[--count] : NULL;
+    atomic_store_explicit(&stack->count, count, memory_order_relaxed);
     lock_drop(&stack->lock);
     return block;
 }
@@ -43,9 +45,21 @@ static inline bool spares_keep(struct spares *spares, char *block, size_t charge
         return false;
     struct spare_stack *stack = &spares->stacks[(charge - SPARE_CHARGE_LEAST) / SPARE_STEP];
     lock_take(&stack->lock);
-    bool has_room = (stack->count + 1) * charge <= SPARE_BYTES;
+    unsigned count = atomic_load_explicit(&stack->count, memory_order_relaxed);
+    bool has_room = (count + 1) * charge <= SPARE_BYTES;
     if (has_room)
-        stack->blocks[stack->count++] = block;
+        stack->blocks[count++] = block;
+    atomic_store_explicit(&stack->count, count, memory_order_relaxed);
     lock_drop(&stack->lock);
     return has_room;
+}
+
+/* The sum of their charges. */
+static inline size_t spares_size(struct spares *spares)
+{
+    size_t size = 0;
+    struct spare_stack *stack = spares->stacks;
+    for (size_t charge = SPARE_CHARGE_LEAST; charge <= SPARE_CHARGE_MOST; charge += SPARE_STEP)
+        size += charge * atomic_load_explicit(&stack++->count, memory_order_relaxed);
+    return size;
 }

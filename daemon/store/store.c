@@ -1,171 +1,237 @@
 /*
- * Clients can write anywhere in the memfd, so the arena keeps its books elsewhere
- * (metadata_use_hooks is off). No thread cache is used: the default one mixes arenas, and would
- * hand blocks of the store to malloc().
+ * A store keeps two counts, and a block must fit in both:
  *
- * To commit pages is to allocate them with fallocate(), so that a shortage is an error here and
- * never a SIGBUS later. To decommit them is to punch a hole, after which they read as zeros.
- * The hooks for purging stay empty, because jemalloc would count purged pages as committed.
+ * - `used` is the sum of the blocks' charges and of credit. It stays within the capacity.
+ * - The pages that are held, with credit, stay within the capacity and STORE_SLACK. They are more
+ *   than the charges where pages are partly empty, and until freed ones have been released.
+ *
+ * A block that credit has paid for gets its pages in any case. For any other, whoever finds no room
+ * has the credit revoked and waits for the reclaimer.
  */
 #include "daemon/store/store.h"
 
 #include "daemon/core/defer.h"
-#include "daemon/store/huge_pages.h"
+#include "daemon/store/arena.h"
+#include "daemon/store/layout.h"
 #include "daemon/store/memory.h"
+#include "daemon/store/reclaimer.h"
 #include "daemon/store/spares.h"
 #include "proto/ring.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <jemalloc/jemalloc.h>
-#include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 enum {
-    ALIGNMENT_BITS = 6,
-    COLOURS = 62,    /* places for a large value in a page of 4 KiB, with room for its red zones */
-    SPAN_FACTOR = 4, /* addresses are free, and leave room for fragmentation */
-    NODE_SPAN_FACTOR = 2,
-    SPAN_UNIT = 64 << 20,
-    /* jemalloc gives freed pages back only while it is in use, which an idle daemon's is not. */
-    PURGE_AFTER = 64 << 20,
-    PUNCH = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+    ALIGNMENT = 64,
+    OWN_EXTENT_PAGES = 4, /* from so many on, jemalloc gives a block pages of its own */
+    COLOURS = 62, /* places for a large value in a page of 4 KiB, with room for its red zones */
+    RECLAIM_AFTER = 64 << 20,  /* freed bytes; fewer wait for the next trim */
+    BRIEF_RELEASE = 256 << 10, /* so many are released sooner than a thread has started */
 };
 
 static_assert(CREDIT_RED_ZONES == RED_ZONE_BEFORE + RED_ZONE_AFTER, "credit must cover a block");
 
-/* For all nodes together, since the daemon maps every user's store. */
-#define NODE_SPANS_MOST (SIZE_MAX >> 26) /* 256 GiB */
-
-/* The argument of experimental.arenas_create_ext, which jemalloc's public header leaves out. */
-struct arena_settings {
-    extent_hooks_t *hooks;
-    bool metadata_use_hooks;
-};
-
-/* Extents never pass from one arena to another, so those of a node stay bound to it. */
-struct arena {
-    extent_hooks_t hooks;
-    struct store *store;
-    unsigned number;
-    int flags;
-    struct node_binding binding; /* all zeros for none */
-};
-
 struct store {
     struct storage storage;
-    int fd;
-    _Atomic(struct arena *) arenas[UINT8_MAX + 1]; /* by a value's `node`; NULL until needed */
-    size_t capacity, span;
-    size_t page;           /* as jemalloc has it */
-    atomic_size_t claimed; /* the arena has the addresses below this */
-    atomic_bool frozen;
-    atomic_size_t used;
-    atomic_size_t freed; /* since the last purge */
+    struct store_layout layout;
+    struct pages pages;
+    _Atomic(struct store_arena *)
+        arenas[UINT8_MAX + 1]; /* by a value's `node`; NULL until needed */
+    size_t page;               /* as jemalloc has it */
     struct spares *spares;
+    atomic_size_t used;
+    atomic_size_t freed;      /* since the reclaimer's last round began */
+    atomic_size_t reclaiming; /* what had been freed then, until the round has released it */
+    struct reclaimer reclaimer;
+    pthread_mutex_t releasing; /* held for release_freed() */
+    size_t swept;              /* the reclaimer's: where its search for strays goes on */
 };
 
 _Thread_local size_t store_prepaid;
-
-static struct store *store_of_hooks(extent_hooks_t *hooks)
-{
-    return container_of(hooks, struct arena, hooks)->store;
-}
-
-/* Like the hooks, it returns true if it fails. */
-static bool change_pages(struct store *store, int mode, const char *start, size_t length)
-{
-    while (fallocate(store->fd, mode, start - store->storage.base, (off_t)length) < 0)
-        if (errno != EINTR)
-            return true;
-    return false;
-}
-
-static bool commit(extent_hooks_t *hooks, void *extent, size_t size, size_t offset, size_t length,
-                   unsigned arena)
-{
-    (void)size, (void)arena;
-    struct store *store = store_of_hooks(hooks);
-    const char *start = (char *)extent + offset;
-    /* jemalloc takes these pages for zeros, but a client may have strayed into them. */
-    if (change_pages(store, PUNCH, start, length))
-        return true;
-    huge_pages_fill(store->fd, store->storage.base, (size_t)(start - store->storage.base), length);
-    return change_pages(store, 0, start, length);
-}
-
-static bool decommit(extent_hooks_t *hooks, void *extent, size_t size, size_t offset, size_t length,
-                     unsigned arena)
-{
-    (void)size, (void)arena;
-    struct store *store = store_of_hooks(hooks);
-    return atomic_load(&store->frozen) ||
-           change_pages(store, PUNCH, (char *)extent + offset, length);
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): jemalloc fixes the signature */
-static void *claim(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment, bool *zeroed,
-                   bool *committed, unsigned arena) // NOLINT(readability-non-const-parameter)
-{
-    struct store *store = store_of_hooks(hooks);
-    uintptr_t base = (uintptr_t)store->storage.base;
-    size_t claimed = atomic_load(&store->claimed);
-    size_t start;
-    do {
-        start = (base + claimed + alignment - 1) / alignment * alignment - base;
-        if (wanted || start > store->span || size > store->span - start)
-            return NULL;
-    } while (!atomic_compare_exchange_weak(&store->claimed, &claimed, start + size));
-    void *extent = store->storage.base + start;
-    const struct node_binding *binding = &container_of(hooks, struct arena, hooks)->binding;
-    if ((binding->bind && binding->bind(binding, extent, size) < 0) ||
-        (*committed && commit(hooks, extent, size, 0, size, arena)))
-        return NULL;
-    *zeroed = true;
-    return extent;
-}
-
-/* All extents are pieces of one mapping, so they split and merge freely. */
-static bool allow_split(extent_hooks_t *hooks, void *extent, size_t size, size_t first,
-                        size_t second, bool committed, unsigned arena)
-{
-    (void)hooks, (void)extent, (void)size, (void)first, (void)second, (void)committed, (void)arena;
-    return false;
-}
-
-static bool allow_merge(extent_hooks_t *hooks, void *first, size_t first_size, void *second,
-                        size_t second_size, bool committed, unsigned arena)
-{
-    (void)hooks, (void)first, (void)first_size, (void)second, (void)second_size, (void)committed,
-        (void)arena;
-    return false;
-}
-
-static void tell_arenas(struct store *store, const char *command)
-{
-    for (size_t node = 0; node <= UINT8_MAX; node++) {
-        const struct arena *arena = atomic_load(&store->arenas[node]);
-        char name[64];
-        if (!arena)
-            continue;
-        (void)snprintf(name, sizeof name, "arena.%u.%s", arena->number, command);
-        mallctl(name, NULL, NULL, NULL, 0);
-    }
-}
 
 static struct store *store_of(struct storage *storage)
 {
     return container_of(storage, struct store, storage);
 }
 
-static char *alloc_small(size_t charge, int flags)
+static struct byte_range range_of(const struct store *store, const char *start, size_t size)
 {
-    char *block = mallocx(charge, flags | MALLOCX_LG_ALIGN(ALIGNMENT_BITS));
-    return block ? block + RED_ZONE_BEFORE : NULL;
+    size_t offset = (size_t)(start - store->storage.base);
+    return (struct byte_range){offset, offset + size};
+}
+
+static size_t credit_of(const struct store *store)
+{
+    const struct creditor *creditor = store->storage.budget.creditor;
+    return creditor ? atomic_load_explicit(&creditor->store_bytes, memory_order_relaxed) : 0;
+}
+
+/* Reclaiming */
+
+static size_t reclaimable(struct store *store)
+{
+    return atomic_load(&store->freed) + spares_size(store->spares);
+}
+
+static bool has_work(struct reclaimer *reclaimer)
+{
+    struct store *store = container_of(reclaimer, struct store, reclaimer);
+    return reclaimable(store) > 0 || atomic_load(&store->reclaiming) > 0;
+}
+
+static void release_spares(struct store *store, size_t charge)
+{
+    char *data;
+    for (size_t size = 0; size < SPARE_BYTES && (data = spares_take(store->spares, charge));
+         size += charge) {
+        store_arena_dealloc(data - RED_ZONE_BEFORE);
+        atomic_fetch_add(&store->freed, charge);
+    }
+}
+
+/* Under `releasing`, which it drops. */
+static void release_freed(struct store *store)
+{
+    for (size_t charge = SPARE_CHARGE_LEAST; charge <= SPARE_CHARGE_MOST; charge += SPARE_STEP)
+        release_spares(store, charge);
+    size_t freed = atomic_load(&store->freed);
+    atomic_store(&store->reclaiming, freed);
+    atomic_fetch_sub(&store->freed, freed);
+    for (unsigned node = 0; node <= store->layout.node_count; node++) {
+        const struct store_arena *arena = atomic_load(&store->arenas[node]);
+        if (arena)
+            store_arena_purge(arena);
+    }
+    atomic_store(&store->reclaiming, 0);
+    pthread_mutex_unlock(&store->releasing);
+}
+
+static void run_round(struct reclaimer *reclaimer)
+{
+    struct store *store = container_of(reclaimer, struct store, reclaimer);
+    pthread_mutex_lock(&store->releasing);
+    release_freed(store);
+    /* Someone may be waiting for the next round, which then goes on from here. */
+    while (pages_have_strays(&store->pages)) {
+        store->swept = pages_sweep(&store->pages, store->swept) % store->pages.span;
+        if (store->swept == 0 || atomic_load(&reclaimer->due))
+            break;
+    }
+}
+
+void store_sweep(struct store *store)
+{
+    if (pages_have_strays(&store->pages))
+        reclaimer_request(&store->reclaimer);
+}
+
+void store_trim(struct store *store)
+{
+    size_t in_use = atomic_load(&store->used) - credit_of(store);
+    if (reclaimable(store) > 0 && atomic_load(&store->pages.held) > in_use + STORE_SLACK / 2)
+        reclaimer_request(&store->reclaimer);
+    else
+        store_sweep(store);
+}
+
+/* Finding room */
+
+struct need {
+    struct store *store;
+    size_t size;
+    const struct store_arena *arena; /* the rest is for addresses */
+    size_t alignment;
+    char *block;
+};
+
+static bool try_pages(void *context)
+{
+    const struct need *need = context;
+    struct store *store = need->store;
+    return pages_charge(&store->pages, need->size,
+                        store->layout.capacity + STORE_SLACK - credit_of(store),
+                        total_limit_for_values());
+}
+
+static bool charge_pages(struct store *store, size_t size, bool is_prepaid)
+{
+    struct need need = {.store = store, .size = size};
+    if (is_prepaid)
+        return pages_charge(&store->pages, size, SIZE_MAX, SIZE_MAX);
+    if (size == 0 || try_pages(&need))
+        return true;
+    creditor_revoke(store->storage.budget.creditor);
+    if (reclaimable(store) <= BRIEF_RELEASE && pthread_mutex_trylock(&store->releasing) == 0)
+        release_freed(store);
+    if (reclaim_until(&store->reclaimer, try_pages, &need))
+        return true;
+    if (!total_has_refused)
+        return false;
+    total_revoke_credit();
+    return reclaim_until(NULL, try_pages, &need);
+}
+
+static bool try_addresses(void *context)
+{
+    struct need *need = context;
+    return (need->block = store_arena_alloc(need->arena, need->size, need->alignment));
+}
+
+/* Freed addresses merge only once their pages have been released. */
+static char *find_addresses(struct store *store, unsigned node, size_t size, size_t alignment)
+{
+    struct need need = {store, size, atomic_load(&store->arenas[node]), alignment, NULL};
+    if (!try_addresses(&need))
+        reclaim_until(&store->reclaimer, try_addresses, &need);
+    return need.block;
+}
+
+static void give_back(struct store *store, char *block, size_t size)
+{
+    store_arena_dealloc(block);
+    if (atomic_fetch_add(&store->freed, size) + size >= RECLAIM_AFTER)
+        reclaimer_request(&store->reclaimer);
+}
+
+/* Blocks */
+
+static bool hold_zeros(struct store *store, struct byte_range range)
+{
+    size_t missing = pages_missing(&store->pages, range);
+    return charge_pages(store, missing, false) && pages_hold_zeros(&store->pages, range, missing);
+}
+
+static bool hold_shared(struct store *store, struct byte_range range, bool is_prepaid)
+{
+    size_t missing = pages_missing(&store->pages, range);
+    return missing == 0 || (charge_pages(store, missing, is_prepaid) &&
+                            pages_hold_shared(&store->pages, range, missing));
+}
+
+static char *alloc_small(struct store *store, size_t charge, unsigned node, bool is_prepaid)
+{
+    char *block = find_addresses(store, node, charge, ALIGNMENT);
+    if (!block)
+        return NULL;
+    struct byte_range range = range_of(store, block, charge);
+    bool shares_pages = charge < OWN_EXTENT_PAGES * store->page;
+    if (!(shares_pages ? hold_shared(store, range, is_prepaid) : hold_zeros(store, range))) {
+        give_back(store, block, charge);
+        return NULL;
+    }
+    if (shares_pages)
+        memset(block, 0, charge);
+    return block + RED_ZONE_BEFORE;
+}
+
+/* A large block has the addresses of its size class, and the pages of its charge. */
+static void release_tail(struct store *store, const char *block, size_t charge)
+{
+    struct byte_range all = range_of(store, block, store_size_class(charge) + store->page);
+    all.start += roundup(charge, store->page) + store->page;
+    pages_release(&store->pages, all);
 }
 
 /*
@@ -173,160 +239,150 @@ static char *alloc_small(size_t charge, int flags)
  * a random cache line of it. A block that is aligned to a page has all of that padding behind it.
  * The value is shifted into it here instead, so large values still start in different cache sets.
  */
-static char *alloc_large(const struct store *store, size_t size, size_t charge, int flags)
+static char *alloc_large(struct store *store, size_t charge, unsigned node)
 {
-    char *block = mallocx(charge, flags | MALLOCX_ALIGN(store->page));
+    char *block = find_addresses(store, node, charge, store->page);
     if (!block)
         return NULL;
+    release_tail(store, block, charge);
+    if (!hold_zeros(store, range_of(store, block, charge + store->page))) {
+        give_back(store, block, charge);
+        return NULL;
+    }
     uint64_t hash = (uint64_t)(block - store->storage.base) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    size_t shift = RED_ZONE_BEFORE + (hash % COLOURS << ALIGNMENT_BITS);
-    if (shift + size > charge) /* jemalloc promises zeros only for the block */
-        memset(block + charge, 0, shift + size - charge);
-    return block + shift;
+    return block + RED_ZONE_BEFORE + hash % COLOURS * ALIGNMENT;
+}
+
+static char *large_block_of(const struct store *store, char *data)
+{
+    return data - (uintptr_t)data % store->page;
+}
+
+static bool charge_use(struct store *store, size_t charge)
+{
+    return creditor_charge(store->storage.budget.creditor, &store_prepaid, &store->used, charge,
+                           store->layout.capacity);
 }
 
 static void *block_alloc(struct storage *storage, size_t size, unsigned node)
 {
     struct store *store = store_of(storage);
-    if (size > store->capacity || atomic_load(&store->frozen))
+    total_has_refused = false;
+    if (size > store->layout.capacity || atomic_load(&store->pages.frozen))
         return NULL;
     size_t charge = store_charge_for(size);
-    if (!creditor_charge(storage->budget.creditor, &store_prepaid, &store->used, charge,
-                         store->capacity))
+    bool is_prepaid = charge <= store_prepaid;
+    if (!charge_use(store, charge))
         return NULL;
     char *spare = node ? NULL : spares_take(store->spares, charge);
     if (spare)
         return memset(spare, 0, size);
-    int flags = atomic_load(&store->arenas[node])->flags;
-    char *block =
-        charge < STORE_LARGE ? alloc_small(charge, flags) : alloc_large(store, size, charge, flags);
-    if (!block)
+    char *data = charge < STORE_LARGE ? alloc_small(store, charge, node, is_prepaid)
+                                      : alloc_large(store, charge, node);
+    if (!data)
         atomic_fetch_sub(&store->used, charge);
-    return block;
+    return data;
 }
 
-static void give_back(struct store *store, char *block, size_t charge)
-{
-    size_t shift = charge < STORE_LARGE ? RED_ZONE_BEFORE : (uintptr_t)block % store->page;
-    dallocx(block - shift, MALLOCX_TCACHE_NONE);
-    if (atomic_fetch_add(&store->freed, charge) + charge >= PURGE_AFTER) {
-        atomic_store(&store->freed, 0);
-        tell_arenas(store, "purge");
-    }
-}
-
-static void block_free(struct storage *storage, void *block, size_t size)
+static void block_free(struct storage *storage, void *data, size_t size)
 {
     struct store *store = store_of(storage);
     size_t charge = store_charge_for(size);
-    if (!spares_keep(store->spares, block, charge))
-        give_back(store, block, charge);
+    if (charge >= STORE_LARGE)
+        give_back(store, large_block_of(store, data), charge + store->page);
+    else if (!spares_keep(store->spares, data, charge))
+        give_back(store, (char *)data - RED_ZONE_BEFORE, charge);
     atomic_fetch_sub(&store->used, charge);
 }
 
-static bool block_fits(struct storage *storage, size_t size, size_t new_size)
+static bool block_refit(struct storage *storage, void *data, size_t size, size_t new_size)
 {
-    (void)storage;
-    return store_charge_for(size) == store_charge_for(new_size);
+    struct store *store = store_of(storage);
+    char *block = large_block_of(store, data);
+    size_t charge = store_charge_for(size);
+    size_t new_charge = store_charge_for(new_size);
+    if (new_charge <= charge) {
+        release_tail(store, block, new_charge);
+        atomic_fetch_sub(&store->used, charge - new_charge);
+        return true;
+    }
+    if (!charge_use(store, new_charge - charge))
+        return false;
+    struct byte_range more = range_of(store, block, new_charge + store->page);
+    more.start += roundup(charge, store->page) + store->page;
+    if (hold_zeros(store, more))
+        return true;
+    release_tail(store, block, charge);
+    atomic_fetch_sub(&store->used, new_charge - charge);
+    return false;
 }
 
-/* A system that refuses to bind says so here, and not later as a store that seems full. */
-static int try_binding(const struct node_binding *binding)
-{
-    size_t size = (size_t)sysconf(_SC_PAGESIZE);
-    void *page = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED)
-        return -errno;
-    int error = binding->bind(binding, page, size);
-    munmap(page, size);
-    return error;
-}
+/* The store as a whole */
 
 int store_prepare_node(struct store *store, unsigned node, struct node_binding binding)
 {
     if (atomic_load(&store->arenas[node]))
         return 0;
-    int error = binding.bind ? try_binding(&binding) : 0;
-    struct arena *arena = error ? NULL : malloc(sizeof *arena);
-    if (!arena)
-        return error ? error : -ENOMEM;
-    *arena = (struct arena){
-        .hooks = {.alloc = claim,
-                  .commit = commit,
-                  .decommit = decommit,
-                  .split = allow_split,
-                  .merge = allow_merge},
-        .store = store,
-        .binding = binding,
-    };
-    struct arena_settings settings = {&arena->hooks, false};
-    size_t size = sizeof arena->number;
-    error = mallctl("experimental.arenas_create_ext", &arena->number, &size, &settings,
-                    sizeof settings);
-    if (error) {
-        free(arena);
-        return -error;
-    }
-    arena->flags = MALLOCX_ARENA(arena->number) | MALLOCX_TCACHE_NONE | MALLOCX_ZERO;
+    struct byte_range range = store_layout_range(&store->layout, node);
+    if (range.start == range.end)
+        return -ENOSPC;
+    char *start = store->storage.base + range.start;
+    int error = binding.bind ? binding.bind(&binding, start, range.end - range.start) : 0;
+    struct store_arena *arena = NULL;
+    if (!error)
+        error = store_arena_new(&store->pages, range, &arena);
     atomic_store(&store->arenas[node], arena);
-    return 0;
-}
-
-/* An arena keeps the addresses that it has once used, so each node's needs room of its own. */
-static size_t span_for(size_t capacity, unsigned node_count)
-{
-    size_t each = NODE_SPAN_FACTOR * capacity;
-    size_t for_nodes = node_count < 2                        ? 0
-                       : each < NODE_SPANS_MOST / node_count ? each * node_count
-                                                             : NODE_SPANS_MOST;
-    return ((STORAGE_GUARD + SPAN_FACTOR * capacity + for_nodes) / SPAN_UNIT + 1) * SPAN_UNIT;
-}
-
-/* The padding of jemalloc's large extents: one of its pages, or 0. */
-static size_t large_padding(void)
-{
-    bool pads = false;
-    size_t page = 0;
-    mallctl("opt.cache_oblivious", &pads, &(size_t){sizeof pads}, NULL, 0);
-    mallctl("arenas.page", &page, &(size_t){sizeof page}, NULL, 0);
-    return pads ? page : 0;
+    return error;
 }
 
 bool store_is_supported(void)
 {
-    size_t page = large_padding();
-    return page > 0 && page <= STORE_LARGE / 4; /* an extent is large from four pages on */
+    return store_arena_pads_blocks() && store_arena_page_size() <= STORE_LARGE / OWN_EXTENT_PAGES;
+}
+
+/* Other users' stores may have taken the addresses that `ulimit -v` allows. */
+static int map_pages(struct store *store, size_t capacity, unsigned node_count)
+{
+    size_t span = shared_memory_most(STORE_ADDRESS_SHARE);
+    if (!store_layout_plan(&store->layout, capacity, node_count, shared_memory_file_most()))
+        return -EFBIG;
+    int error = -ENOMEM;
+    for (; error == -ENOMEM && store_layout_plan(&store->layout, capacity, node_count, span);
+         span /= 2) {
+        span = store_layout_span(&store->layout);
+        error = pages_init(&store->pages, span, store->page);
+    }
+    return error;
 }
 
 int store_new(size_t capacity, unsigned node_count, struct store **made)
 {
     if (!store_is_supported())
         return -ENOTSUP;
-    if (capacity > SIZE_MAX / SPAN_FACTOR / 4)
-        return -ENOMEM;
     struct store *store = malloc(sizeof *store);
     if (!store)
         return -ENOMEM;
     *store = (struct store){
-        .storage = {.alloc = block_alloc, .free = block_free, .fits = block_fits},
-        .capacity = capacity,
-        .span = span_for(capacity, node_count),
-        .page = large_padding(),
-        .claimed = STORAGE_GUARD,
+        .storage = {.alloc = block_alloc,
+                    .free = block_free,
+                    .fits = store_block_fits,
+                    .may_refit = store_block_may_refit,
+                    .refit = block_refit},
+        .page = store_arena_page_size(),
         .spares = calloc(1, sizeof(struct spares)), /* untouched pages, until they are used */
+        .reclaimer = {.run_round = run_round, .has_work = has_work},
+        .releasing = PTHREAD_MUTEX_INITIALIZER,
     };
-    void *base = NULL;
-    store->fd =
-        store->spares ? shared_memory_new("phalanstery-store", store->span, &base) : -ENOMEM;
-    if (store->fd < 0) {
-        int error = store->fd;
+    int error = store->spares ? map_pages(store, capacity, node_count) : -ENOMEM;
+    if (error) {
         free(store->spares);
         free(store);
         return error;
     }
-    store->storage.base = store->storage.read_base = base;
+    store->storage.base = store->storage.read_base = store->pages.base;
+    reclaimer_add(&store->reclaimer);
 
-    int error = store_prepare_node(store, 0, (struct node_binding){0});
+    error = store_prepare_node(store, 0, (struct node_binding){0});
     if (error)
         store_free(store);
     else
@@ -336,18 +392,18 @@ int store_new(size_t capacity, unsigned node_count, struct store **made)
 
 void store_freeze(struct store *store)
 {
-    atomic_store(&store->frozen, true);
+    atomic_store(&store->pages.frozen, true);
 }
 
 void store_free(struct store *store)
 {
     if (!store)
         return;
-    tell_arenas(store, "destroy");
-    for (size_t node = 0; node <= UINT8_MAX; node++)
-        free(store->arenas[node]);
-    munmap(store->storage.base, store->span);
-    close(store->fd);
+    store_freeze(store);
+    reclaimer_remove(&store->reclaimer);
+    for (unsigned node = 0; node <= store->layout.node_count; node++)
+        store_arena_free(store->arenas[node]);
+    pages_deinit(&store->pages);
     free(store->spares);
     free(store);
 }
@@ -359,17 +415,17 @@ struct storage *store_storage(struct store *store)
 
 int store_fd(const struct store *store)
 {
-    return store->fd;
+    return store->pages.fd;
 }
 
 size_t store_span(const struct store *store)
 {
-    return store->span;
+    return store->pages.span;
 }
 
 size_t store_capacity(const struct store *store)
 {
-    return store->capacity;
+    return store->layout.capacity;
 }
 
 size_t store_used(struct store *store)
@@ -377,9 +433,30 @@ size_t store_used(struct store *store)
     return atomic_load(&store->used);
 }
 
+size_t store_resident(struct store *store)
+{
+    return pages_resident(&store->pages);
+}
+
+size_t store_pinned(struct store *store)
+{
+    size_t leaving = STORE_SLACK + reclaimable(store) + atomic_load(&store->reclaiming);
+    size_t held = atomic_load(&store->pages.held);
+    return held - MIN(held, leaving);
+}
+
+size_t store_page_room(struct store *store)
+{
+    /* Half of the slack is for the pages that blocks on credit leave partly empty. */
+    size_t most = store->layout.capacity + STORE_SLACK / 2;
+    size_t held = atomic_load(&store->pages.held);
+    return most - MIN(held, most);
+}
+
 bool store_reserve(struct store *store, size_t size)
 {
-    return charge_within(&store->used, size, store->capacity);
+    return (size == 0 || credit_of(store) + size <= store_page_room(store)) &&
+           charge_within(&store->used, size, store->layout.capacity);
 }
 
 void store_refund(struct store *store, size_t size)

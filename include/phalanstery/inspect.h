@@ -45,13 +45,28 @@ typedef struct phl_status {
 PHL_EXPORT int phl_status_get(phl_connection *connection, phl_status **status);
 PHL_EXPORT void phl_status_free(phl_status *status);
 
+/* The memory of a user who has connected since the daemon started. */
+typedef struct phl_user_info {
+    uint64_t sessions;
+    uint64_t values; /* this and the next two are as in that user's phl_status */
+    uint64_t store_bytes;
+    uint64_t store_capacity;
+    uint64_t store_resident; /* the store's pages, with those that are about to be given back */
+    uint64_t memory_bytes;   /* of the limit "memory" */
+    uint32_t uid;
+} phl_user_info;
+
+/* Root and the daemon's user see all, in the order in which they first connected. */
+typedef int phl_user_visitor(const phl_user_info *info, void *context);
+PHL_EXPORT int phl_users_list(phl_connection *connection, phl_user_visitor *visit, void *context);
+
 /* One of the limits that phalansteryd(1) describes, as it holds for this connection. */
 typedef struct phl_limit_info {
     const char *name;
-    const char *per;  /* "user", "session", "request" or "job" */
+    const char *per;  /* "user", "session", "request", "job" or "daemon" */
     const char *unit; /* "bytes" or "count" */
     uint64_t value;
-    uint64_t used; /* by the caller's user; 0 unless the limit is per user */
+    uint64_t used; /* by the caller's user if it is per user, by all if per daemon, or else 0 */
 } phl_limit_info;
 
 typedef int phl_limit_visitor(const phl_limit_info *info, void *context);

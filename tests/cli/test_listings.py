@@ -22,6 +22,10 @@ class Listings(Case):
     def test_status_of_a_fresh_daemon(self):
         status = self.ask("status")
         self.assertGreater(status.pop("uptime_ns"), 0)
+        self.assertGreater(status.pop("total_capacity"), status.pop("total_bytes"))
+        self.assertEqual(status.pop("users"), [{
+            "uid": os.geteuid(), "sessions": 1, "values": 0, "store_bytes": 0, "store_resident": 0,
+            "store_capacity": 64 << 20, "memory_bytes": 0}])
         self.assertEqual(status, {
             "version": self.ask("--version")["version"], "socket": str(self.socket),
             "pid": self.daemon.pid, "scheduler": "pool", "workers": 2, "sessions": 1,
@@ -35,6 +39,7 @@ class Listings(Case):
         rows = dict(map(cells, self.table("status")))
         self.assertRegex(rows["uptime"], r"^[\d.]+ (us|ms|s|min)")
         self.assertRegex(rows["store"], r"^1\.\d MiB of 64\.0 MiB$")
+        self.assertRegex(rows["user"], r": store 1\.\d MiB of 64\.0 MiB, 1\.\d MiB resident, ")
         self.assertEqual([rows[name] for name in ("pid", "sessions", "plugins", "jobs", "values")],
                          [str(self.daemon.pid), "2", "1",
                           "7 unfinished, 4 finished (2 failed, 1 canceled)", "1"])

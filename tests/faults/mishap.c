@@ -192,6 +192,7 @@ static void spoil_ring(struct client *client, struct session_memory *shared)
 
 static void spoil_table(struct client *client, struct session_memory *shared)
 {
+    mprotect(shared, sizeof *shared, PROT_READ | PROT_WRITE); /* the library opens what it uses */
     scribble(client, shared->slots, NOISY_SLOTS * sizeof *shared->slots);
     scribble(client, &shared->slots[client_roll(client, RING_SLOTS)], sizeof *shared->slots);
     if (client_roll(client, 4) == 0)

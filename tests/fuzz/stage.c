@@ -107,6 +107,7 @@ static void start(void)
     storage->alloc = guarded_alloc;
     storage->free = guarded_free;
     storage->fits = guarded_fits;
+    storage->may_refit = NULL;
 }
 
 /* A kept plugin stays from one input to the next, since loading is slow. It holds a descriptor. */
@@ -144,7 +145,7 @@ void stage_revoke_credit(void)
 static void lift_limits(void)
 {
     for (size_t i = 0; i < COUNT(squeezable); i++)
-        limit_set(squeezable[i], limit_default(squeezable[i]));
+        limit_set(squeezable[i], limit_default(squeezable[i], UINT64_MAX));
 }
 
 int stage_connect(void)

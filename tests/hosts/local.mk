@@ -1,5 +1,5 @@
 hosts_scripts = tests/hosts/test_debugging.py tests/hosts/test_libraries.py \
-	tests/hosts/test_program.py
+	tests/hosts/test_memory.py tests/hosts/test_program.py
 TESTS += tests/hosts/kinds tests/hosts/launchers $(hosts_scripts)
 EXTRA_DIST += $(hosts_scripts) tests/hosts/asker.c tests/hosts/case.py
 

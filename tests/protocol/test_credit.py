@@ -81,6 +81,9 @@ class Credit(DaemonCase):
         self.assertEqual(self.used(client), 128)
 
     def test_idle_sessions_do_not_keep_all_credit(self):
+        watcher = self.session()  # Pages that an earlier test has freed back no credit.
+        while watcher.call(status=pb.Empty()).status.users[0].store_resident > STORE // 2:
+            pass
         first = self.with_credit().ring.credit_left()
         for _ in range(STORE // first[0] + 1):
             self.assertEqual(self.with_credit().ring.credit_left()[0], first[0])

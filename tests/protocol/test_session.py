@@ -2,6 +2,7 @@
 
 import errno
 import mmap
+import os
 import struct
 import unittest
 
@@ -42,6 +43,32 @@ class Socket(DaemonCase):
         client.release(buffer)
         client.submit(self.scale, numbers(3), (value, WRITE))
         self.assertEqual(client.get(value), numbers(0, 15))
+
+    def test_requests_behind_large_work_come_after_it_also_if_their_process_exits(self):
+        last = self.client.handle()
+        self.client.call(watch=pb.Watch(name=b"last", seen=2**64 - 1, outcome=last))
+        if (child := os.fork()) == 0:
+            try:
+                other = self.connect()
+                other.hello(False, 1)
+                value, buffer = other.handle(), other.handle()
+                other.send(value_new=pb.ValueNew(value=value, name=b"large", constructed=True,
+                                                 size=16 << 20, buffer=buffer))
+                other.send(buffer_resize=pb.BufferResize(buffer=buffer, size=32 << 20))
+                other.send(buffer_write=pb.BufferWrite(buffer=buffer, offset=31 << 20, data=b"x"))
+                other.release(buffer)
+                other.send(value_new=pb.ValueNew(value=other.handle(), name=b"last"))
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        self.client.wait(last)
+        large = self.client.handle()
+        self.client.call(value_open=pb.Named(name=b"large", handle=large))
+        for name in b"large", b"last":
+            self.client.call(value_unlink=pb.Named(name=name))
+        buffer, _ = self.client.acquire(large, READ)
+        read = pb.BufferRead(buffer=buffer, offset=31 << 20, size=1)
+        self.assertEqual(self.client.call(buffer_read=read).data, b"x")
 
     def test_a_value_is_filled_through_a_mapping(self):
         client = self.client

@@ -39,6 +39,7 @@ system_tests = \
 	tests/system/limits \
 	tests/system/links \
 	tests/system/loading \
+	tests/system/memory \
 	tests/system/names \
 	tests/system/nodes \
 	tests/system/offloading \
@@ -122,6 +123,8 @@ tests_system_links_LDADD = $(system_libs)
 tests_system_links_LDFLAGS = -no-install
 tests_system_loading_LDADD = $(system_libs)
 tests_system_loading_LDFLAGS = -no-install
+tests_system_memory_LDADD = $(system_libs)
+tests_system_memory_LDFLAGS = -no-install
 tests_system_names_LDADD = $(system_libs)
 tests_system_names_LDFLAGS = -no-install
 tests_system_nodes_LDADD = $(system_libs)

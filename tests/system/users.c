@@ -181,6 +181,43 @@ SHARED_TEST(each_user_has_a_store_and_names, "--limit=store=1M")
     assert_text(own, "root");
 }
 
+static int sum_stores(const phl_user_info *info, void *sums)
+{
+    ((uint64_t *)sums)[info->uid == FIRST_USER] += info->store_bytes;
+    return 0;
+}
+
+static void take_most_of_the_total(void)
+{
+    uint64_t sums[2] = {0};
+    phl_value value = new_zeros(20 << 20);
+    assert_ok(phl_users_list(conn, sum_stores, sums));
+    assert_int_equal(sums[0], 0); /* root's value is not shown */
+    freeze();
+    assert_ok(phl_value_free(value));
+    for (int i = 0; i < 16; i++) /* idle sessions, whose credit must give way */
+        assert_ok(phl_value_new(connect_again(0), &value));
+    await_condition(status()->store_bytes == 0);
+    freeze();
+}
+
+SHARED_TEST(the_total_limit_holds_for_all_users_together, "--limit=total=32M")
+{
+    open_the_house();
+    phl_value value = new_zeros(1 << 20);
+    uint64_t sums[2] = {0};
+    pid_t other = start_as(FIRST_USER, take_most_of_the_total);
+    await_frozen(other);
+    assert_ok(phl_users_list(conn, sum_stores, sums));
+    assert_int_equal(sums[0], 1 << 20);
+    assert_int_equal(sums[1], 20 << 20);
+    assert_code(phl_value_from(conn, NULL, 20 << 20, &value), -ENOSPC);
+    assert_contains(phl_last_error(), "\"total\"");
+    thaw(other);
+    await_frozen(other);
+    assert_ok(phl_value_from(conn, NULL, 20 << 20, &value));
+}
+
 /* Jobs */
 
 static int check_owner(const phl_job_info *info, void *count)

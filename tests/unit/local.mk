@@ -4,7 +4,7 @@ tests_unit_libworld_la_SOURCES = tests/unit/unit.h tests/unit/world.c tests/unit
 core_test_libs = tests/unit/libworld.la daemon/libcore.la $(CMOCKA_LIBS)
 
 unit_tests = \
-	tests/unit/cpu_quota \
+	tests/unit/cgroups \
 	tests/unit/depth \
 	tests/unit/deque \
 	tests/unit/epochs \
@@ -22,7 +22,7 @@ unit_tests = \
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
-tests_unit_cpu_quota_LDADD = \
+tests_unit_cgroups_LDADD = \
 	daemon/libcrew.la daemon/libcore.la tests/system/libdaemon.la $(CMOCKA_LIBS)
 tests_unit_depth_LDADD = $(core_test_libs)
 tests_unit_deque_LDADD = $(CMOCKA_LIBS)
@@ -37,7 +37,7 @@ tests_unit_shortages_LDADD = $(core_test_libs)
 tests_unit_shortages_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 tests_unit_slabs_LDADD = daemon/libcore.la $(CMOCKA_LIBS)
 tests_unit_slips_LDADD = $(core_test_libs)
-tests_unit_store_LDADD = daemon/libstore.la $(CMOCKA_LIBS)
+tests_unit_store_LDADD = daemon/libstore.la daemon/libcore.la $(CMOCKA_LIBS)
 tests_unit_fair_queue_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
 tests_unit_fair_queue_LDADD = daemon/libsched.la daemon/libcore.la $(GLIB_LIBS) $(CMOCKA_LIBS)
 tests_unit_topology_LDADD = daemon/libcrew.la daemon/libcore.la $(CMOCKA_LIBS)

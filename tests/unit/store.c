@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <linux/mman.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -193,6 +194,56 @@ static void each_node_in_turn_may_have_the_whole_store(void **state)
     }
 }
 
+/* Each is too large for the addresses of those before it, unless they merge. */
+static void ever_larger_blocks_find_room(void **state)
+{
+    (void)state;
+    for (size_t size = STORE_LARGE; size <= CAPACITY; size += STORE_LARGE)
+        storage->free(storage, take(size), size);
+}
+
+static void a_block_in_freed_addresses_holds_only_its_own_pages(void **state)
+{
+    (void)state;
+    storage->free(storage, take(CAPACITY), CAPACITY);
+    size_t size = CAPACITY - MIB + 1;
+    char *block = take(size);
+    assert_in_range(resident_bytes(), size, size + STORE_SLACK / 8);
+    storage->free(storage, block, size);
+}
+
+static void *churn(void *seed)
+{
+    for (int round = 0; round < 300; round++) {
+        size_t size = sizes[(size_t)rand_r(seed) % LENGTH(sizes)];
+        char *block = storage->alloc(storage, size, 0);
+        if (!block || !is_filled_with(block, size, 0))
+            return seed;
+        memset(block, 'x', size);
+        store_trim(store);
+        if (!is_filled_with(block, size, 'x'))
+            return seed;
+        storage->free(storage, block, size);
+    }
+    return NULL;
+}
+
+static void reclaiming_and_sweeping_spare_the_blocks_in_use(void **state)
+{
+    (void)state;
+    pthread_t threads[3];
+    unsigned seeds[] = {1, 2, 3};
+    for (size_t i = 0; i < LENGTH(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, churn, &seeds[i]), 0);
+    for (int round = 0; round < 20; round++) /* reading the holes makes strays */
+        assert_int_equal(madvise(storage->base, CAPACITY, MADV_POPULATE_READ), 0);
+    for (size_t i = 0; i < LENGTH(threads); i++) {
+        void *failure;
+        assert_int_equal(pthread_join(threads[i], &failure), 0);
+        assert_null(failure);
+    }
+}
+
 static void enlarge_store(void)
 {
     store_free(store);
@@ -280,6 +331,9 @@ int main(void)
         STORE_TEST(the_red_zones_of_a_block_are_its_own),
         STORE_TEST(overwriting_the_whole_store_harms_only_the_values_that_exist),
         STORE_TEST(each_node_in_turn_may_have_the_whole_store),
+        STORE_TEST(ever_larger_blocks_find_room),
+        STORE_TEST(a_block_in_freed_addresses_holds_only_its_own_pages),
+        STORE_TEST(reclaiming_and_sweeping_spare_the_blocks_in_use),
         STORE_TEST(a_client_maps_a_large_block_in_huge_pages),
         STORE_TEST(a_large_block_is_reserved_zeros_with_or_without_huge_pages),
         STORE_TEST(a_frozen_store_leaves_freed_bytes_as_they_are),

@@ -11,7 +11,7 @@
 
 static bool has_use(const phl_limit_info *limit)
 {
-    return strcmp(limit->per, "user") == 0;
+    return strcmp(limit->per, "user") == 0 || strcmp(limit->per, "daemon") == 0;
 }
 
 static int add_element(const phl_limit_info *limit, void *array)

@@ -1,5 +1,6 @@
 /* metrics. The families are collected as JSON, from which the Prometheus text is then written. */
 #include "client/cli/command.h"
+#include "client/cli/daemon/users.h"
 #include "client/cli/daemon/workers.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
@@ -64,6 +65,23 @@ static void add_status(json_t *families, const phl_status *status)
                    output_number(plain[i].value));
 }
 
+static void add_users(json_t *families, const GArray *users)
+{
+    json_t *samples[] = {
+        add_family(families, "user_store_bytes", "Bytes in the user's store."),
+        add_family(families, "user_store_resident_bytes", "Bytes of that store's pages."),
+        add_family(families, "user_memory_bytes",
+                   "Bytes of the daemon's bookkeeping for the user."),
+    };
+    for (size_t i = 0; i < users->len; i++) {
+        const phl_user_info *user = &g_array_index(users, phl_user_info, i);
+        const uint64_t values[] = {user->store_bytes, user->store_resident, user->memory_bytes};
+        for (size_t j = 0; j < G_N_ELEMENTS(samples); j++)
+            add_sample(samples[j], json_pack("{so}", "uid", json_sprintf("%" PRIu32, user->uid)),
+                       output_number(values[j]));
+    }
+}
+
 static json_t *worker_labels(const phl_worker_info *worker)
 {
     return json_pack("{so so}", "worker", json_sprintf("%" PRIu32, worker->index), "executor",
@@ -104,7 +122,7 @@ static int add_limit(const phl_limit_info *limit, void *context)
 {
     json_t **samples = context;
     add_sample(samples[0], limit_labels(limit), output_number(limit->value));
-    if (strcmp(limit->per, "user") == 0)
+    if (strcmp(limit->per, "user") == 0 || strcmp(limit->per, "daemon") == 0)
         add_sample(samples[1], limit_labels(limit), output_number(limit->used));
     return 0;
 }
@@ -118,12 +136,19 @@ static int collect(phl_connection *connection, json_t *families)
     add_status(families, status);
     phl_status_free(status);
 
+    g_autoptr(GArray) users = NULL;
+    error = users_fetch(connection, &users);
+    if (error)
+        return error;
+    add_users(families, users);
+
     g_autoptr(GArray) workers = NULL;
     error = workers_fetch(connection, &workers);
     add_workers(families, workers);
     json_t *samples[2];
     samples[0] = add_family(families, "limit", "A limit of the daemon.");
-    samples[1] = add_family(families, "limit_used", "What the user who asks has taken of it.");
+    samples[1] = add_family(families, "limit_used",
+                            "What the user who asks has taken of it, or all of one per daemon.");
     return error ? error : phl_limits_list(connection, add_limit, samples);
 }
 

@@ -1,11 +1,19 @@
 #include "client/cli/daemon/status.h"
 
 #include "client/cli/command.h"
+#include "client/cli/daemon/users.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
 #include "client/cli/text.h"
 
 #include <glib.h>
+#include <string.h>
+
+/* What `status` shows of memory beyond a phl_status. */
+struct memory {
+    GArray *users;
+    uint64_t total_bytes, total_capacity; /* 0 from a daemon that has no such limit */
+};
 
 json_t *status_json(const phl_status *status)
 {
@@ -35,7 +43,16 @@ json_t *status_json(const phl_status *status)
     /* clang-format on */
 }
 
-static int print_status_table(const phl_status *status)
+static void print_status_json(const phl_status *status, const struct memory *memory)
+{
+    json_t *document = status_json(status);
+    json_object_set_new(document, "total_bytes", output_number(memory->total_bytes));
+    json_object_set_new(document, "total_capacity", output_number(memory->total_capacity));
+    json_object_set_new(document, "users", users_json(memory->users));
+    output_document(document);
+}
+
+static int print_status_table(const phl_status *status, const struct memory *memory)
 {
     g_autofree char *uptime = text_duration(status->uptime);
     g_autofree char *used = text_size(status->store_bytes);
@@ -62,21 +79,42 @@ static int print_status_table(const phl_status *status)
     output_fact(table, "late errors", "%" PRIu64, status->late_errors);
     output_fact(table, "values", "%" PRIu64, status->values);
     output_fact(table, "store", "%s of %s", used, capacity);
+    g_autofree char *total = text_size(memory->total_bytes);
+    g_autofree char *total_capacity = text_size(memory->total_capacity);
+    if (memory->total_capacity > 0)
+        output_fact(table, "total", "%s of %s", total, total_capacity);
+    users_add_facts(table, memory->users);
     return output_table_finish(table);
+}
+
+static int note_total(const phl_limit_info *limit, void *context)
+{
+    struct memory *memory = context;
+    if (strcmp(limit->name, "total") == 0) {
+        memory->total_bytes = limit->used;
+        memory->total_capacity = limit->value;
+    }
+    return 0;
 }
 
 static int show_status(phl_connection *connection, char **operands)
 {
     (void)operands;
     phl_status *status;
-    int error = phl_status_get(connection, &status);
+    g_autoptr(GArray) users = NULL;
+    int error = users_fetch(connection, &users);
+    struct memory memory = {.users = users};
+    if (!error)
+        error = phl_limits_list(connection, note_total, &memory);
+    if (!error)
+        error = phl_status_get(connection, &status);
     if (error)
         return report_call(error);
     int code = CODE_SUCCESS;
     if (common.json)
-        output_document(status_json(status));
+        print_status_json(status, &memory);
     else
-        code = print_status_table(status);
+        code = print_status_table(status, &memory);
     phl_status_free(status);
     return code;
 }

@@ -1,5 +1,6 @@
-/* CPU quotas, read from a folder that stands for /proc/self and for the cgroup mounts. */
+/* Quotas, read from a folder that stands for /proc/self and for the cgroup mounts. */
 #include "daemon/sched/cpu_quota.h"
+#include "daemon/sched/memory_quota.h"
 #include "tests/system/daemon.h"
 #include "tests/unit/unit.h"
 
@@ -125,6 +126,36 @@ static void a_container_may_mount_only_its_own_group(void **state)
     assert_int_equal(quota_with("cgroup", "0::/docker/abcdef"), 0);
 }
 
+static uint64_t memory_with(const char *path, const char *text)
+{
+    put(path, text);
+    return memory_quota(folder);
+}
+
+static void the_tightest_memory_limit_of_version_2_decides(void **state)
+{
+    (void)state;
+    add_mount("/", "v2", "cgroup2", "nsdelegate");
+    put("cgroup", "0::/slice/app");
+    assert_int_equal(memory_with("v2/slice/app/memory.max", "max"), 0);
+    assert_int_equal(memory_with("v2/slice/other/memory.max", "4096"), 0);
+    assert_int_equal(memory_with("v2/slice/app/memory.max", "17179869184"), UINT64_C(1) << 34);
+    assert_int_equal(memory_with("v2/slice/memory.max", "1073741824"), 1 << 30);
+    assert_int_equal(memory_with("v2/slice/app/memory.high", "536870912"), 1 << 29);
+}
+
+static void version_1_tells_the_memory_limit_of_hidden_ancestors(void **state)
+{
+    (void)state;
+    add_mount("/docker/abc", "memory", "cgroup", "memory");
+    put("cgroup", "4:memory:/docker/abc/app\n0::/");
+    put("memory/app/memory.limit_in_bytes", "9223372036854771712");
+    assert_int_equal(memory_with("memory/memory.limit_in_bytes", "1073741824"), 1 << 30);
+    assert_int_equal(memory_with("memory/memory.stat",
+                                 "cache 4096\nhierarchical_memory_limit 536870912\ntotal_rss 1"),
+                     1 << 29);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +165,8 @@ int main(void)
         FOLDER_TEST(the_tightest_ancestor_decides),
         FOLDER_TEST(version_1_has_its_quota_under_the_cpu_controller),
         FOLDER_TEST(a_container_may_mount_only_its_own_group),
+        FOLDER_TEST(the_tightest_memory_limit_of_version_2_decides),
+        FOLDER_TEST(version_1_tells_the_memory_limit_of_hidden_ancestors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
