@@ -234,6 +234,9 @@ static inline void *buffer_data(struct buffer *buffer)
     return buffer_mapped(buffer, value_address(buffer->value));
 }
 
+/* The bytes that a resize would allocate, zero, copy or punch out. */
+size_t buffer_resize_cost(const struct buffer *buffer, size_t size);
+
 struct refusal buffer_resize(struct buffer *buffer, size_t size);
 struct refusal buffer_take(struct buffer *from, struct buffer *to);
 

@@ -36,6 +36,17 @@ void buffer_touch(struct buffer *buffer)
     buffer->touched = buffer->replaced = true;
 }
 
+size_t buffer_resize_cost(const struct buffer *buffer, size_t size)
+{
+    const struct storage *storage = buffer->value->storage;
+    size_t before = buffer_size(buffer);
+    if (size == before || buffer_is_fixed(buffer))
+        return 0;
+    if (!storage->may_refit || !storage->may_refit(before, size))
+        return size;
+    return size > before ? size - before : before - size;
+}
+
 struct refusal buffer_resize(struct buffer *buffer, size_t size)
 {
     struct refusal refusal = check_writable(buffer);

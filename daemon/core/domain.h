@@ -15,6 +15,7 @@
 
 struct domain;
 struct provenance;
+struct workqueue_item;
 
 /* What the core asks of the process around it, from any thread. */
 struct services {
@@ -32,6 +33,13 @@ struct services {
     unsigned (*count_workers)(struct services *services, struct place place);
     /* An error arrived after its outcome was final. */
     void (*late_error)(struct services *services, const struct fault *fault);
+
+    /* These two are NULL in a host. */
+
+    /* Queues bulk work on so many bytes (offload.h). False if the caller must do it itself. */
+    bool (*start_bulk)(struct domain *domain, struct workqueue_item *item, size_t size);
+    /* Whether the executor of that place must repeat its order of steps. */
+    bool (*is_deterministic)(struct services *services, struct place place);
 };
 
 struct unseen_error {

@@ -10,6 +10,22 @@
 #include "daemon/core/defer.h"
 
 #include <stdint.h>
+#include <sys/queue.h>
+
+/*
+ * *Bulk work* allocates, zeroes or moves so many bytes of a store that neither the event loop nor a
+ * worker should wait for it. It goes to the user's bulk threads, by the services' `start_bulk`.
+ */
+enum {
+    BULK_BYTES = 2 << 20 /* about a millisecond */
+};
+
+/* For a thread of server/workqueue.h. */
+struct workqueue_item {
+    void (*run)(struct workqueue_item *item);  /* on the thread; may be NULL */
+    void (*done)(struct workqueue_item *item); /* then on the event loop, which may free it */
+    STAILQ_ENTRY(workqueue_item) link;
+};
 
 struct offloader {
     bool (*is_large)(struct offloader *offloader, uint32_t uid);

@@ -1,15 +1,16 @@
 #include "daemon/fence/allocation.h"
 
+#include "daemon/core/offload.h"
 #include "daemon/fence/host.h"
-#include "daemon/io/bulk.h"
 
 enum {
+    LOOP_BYTES = 64 << 10,  /* the event loop does less, since many may ask it in one turn */
     LONG_BYTES = 256 << 10, /* the host's mutex is not held for so many */
 };
 
 /* Its blocks are in nobody's leases until it is answered. */
 struct allocation {
-    struct bulk_work work;
+    struct workqueue_item item;
     struct host *host;
     struct message message;
     size_t size; /* of each block */
@@ -54,9 +55,9 @@ static void answer(const struct allocation *allocation)
     host_answer(host, allocation->message.asker, &answer);
 }
 
-static void run(struct bulk_work *work)
+static void run(struct workqueue_item *item)
 {
-    struct allocation *allocation = container_of(work, struct allocation, work);
+    struct allocation *allocation = container_of(item, struct allocation, item);
     if (!host_is_dead(allocation->host))
         allocate(allocation);
     host_lock(allocation->host);
@@ -64,9 +65,9 @@ static void run(struct bulk_work *work)
     host_unlock(allocation->host);
 }
 
-static void done(struct bulk_work *work)
+static void done(struct workqueue_item *item)
 {
-    struct allocation *allocation = container_of(work, struct allocation, work);
+    struct allocation *allocation = container_of(item, struct allocation, item);
     host_unref(allocation->host);
     free(allocation);
 }
@@ -75,17 +76,16 @@ static void done(struct bulk_work *work)
 static bool hand_over(const struct allocation *model, size_t bytes)
 {
     struct host *host = model->host;
-    struct bulk_queue *queue = host->fence->bulk_of(host->domain);
-    struct allocation *allocation =
-        bulk_is_needed_soon(queue, bytes) ? malloc(sizeof *model) : NULL;
+    bool is_bulk = bytes >= (offloader ? LOOP_BYTES : BULK_BYTES);
+    struct allocation *allocation = is_bulk ? malloc(sizeof *model) : NULL;
     if (!allocation)
         return false;
     *allocation = *model;
-    allocation->work = (struct bulk_work){.run = run, .done = done};
+    allocation->item = (struct workqueue_item){.run = run, .done = done};
     host_ref(host);
-    if (bulk_start(queue, &allocation->work))
+    if (host->domain->services->start_bulk(host->domain, &allocation->item, bytes))
         return true;
-    done(&allocation->work);
+    done(&allocation->item);
     return false;
 }
 

@@ -28,7 +28,6 @@ struct fence {
     struct store *(*store_of)(struct domain *domain);
     struct bin *(*bin_of)(struct domain *domain); /* closes what a host has sent */
     struct loop_share *(*share_of)(struct domain *domain);
-    struct bulk_queue *(*bulk_of)(struct domain *domain);
     void (*warn)(const char *plugin, const char *format, ...) /* the plugin may be NULL */
         __attribute__((format(printf, 2, 3)));
 

@@ -86,8 +86,14 @@ static void release_heap(struct trimmer *trimmer, bool all)
 bool services_init(void)
 {
     static struct executor holds_nothing_back;
-    self.services =
-        (struct services){start_timer, new_timer, place, unplace, count_workers, late_error};
+    self.services = (struct services){
+        .start_timer = start_timer,
+        .new_timer = new_timer,
+        .place = place,
+        .unplace = unplace,
+        .count_workers = count_workers,
+        .late_error = late_error,
+    };
     self.io = (struct io){.loop = event_loop_new(NULL), .executor = &holds_nothing_back};
     domain_init(&self.domain, self.memory->uid, &self.storage, &self.services);
     return self.io.loop && trimmer_init(&self.trimmer, self.io.loop, release_heap) == 0;

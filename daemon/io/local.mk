@@ -22,8 +22,6 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/backlog.h \
 	daemon/io/bin.c \
 	daemon/io/bin.h \
-	daemon/io/bulk.c \
-	daemon/io/bulk.h \
 	daemon/io/direct.c \
 	daemon/io/direct.h \
 	daemon/io/file.c \

@@ -260,7 +260,7 @@ static void finish_and_resume(struct errand *errand)
         session_resume(session);
 }
 
-static int keep_code(struct call *call)
+int call_keep_code(struct call *call)
 {
     return call->code;
 }
@@ -357,7 +357,7 @@ void call_end(struct call *call)
     session->has_unloaded |= (route->flags & UNLOADS) && session->server->unloads != unloads;
     /* Binding a name may have left its watches to the user's thread, and they come first. */
     if ((route->flags & TAKES_LOCK) && session->user->thread.deferred.first && call->questions == 0)
-        call->on_thread = keep_code;
+        call->on_thread = call_keep_code;
     if (call->on_thread) {
         session_pause(session, &call->errand);
         session_offload(session, answer_on_thread, finish_and_resume);

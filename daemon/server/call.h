@@ -12,7 +12,7 @@ struct call {
     Phlwire__Reply reply;
     bool answered_later;
     struct outcome *outcome; /* that it is about, with a reference; or NULL */
-    struct bulk_call *bulk; /* that it waits for, or NULL: see call_bulk.h */
+    struct bulk_call *bulk;  /* that it waits for, or NULL: see call_bulk.h */
 
     /* For one that waits for hosts (inquiry.h) or for the loader. */
     struct errand errand;
@@ -58,6 +58,9 @@ void call_end(struct call *call);
 
 /* Counts one of those. The last one frees the call. */
 void call_answered(struct call *call);
+
+/* A handler that changes nothing, for a call that only has to wait for its user's thread. */
+int call_keep_code(struct call *call);
 
 /* Adds one, which is answered when the loader has unloaded all that was left to it. */
 void call_await_unloads(struct call *call);

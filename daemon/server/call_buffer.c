@@ -10,16 +10,21 @@ enum {
 
 typedef int buffer_action(struct call *call, struct hold *hold);
 
-void call_reply_view(struct call *call, const struct hold *hold)
+static void reply_view(struct call *call, const uint64_t view[4])
 {
-    uint64_t view[4];
-    hold_view(hold, view);
     call->reply.view = &call->view;
     phlwire__view__init(&call->view);
     call->view.offset = view[0];
     call->view.size = view[1];
     call->view.rows = view[2];
     call->view.stride = view[3];
+}
+
+void call_reply_view(struct call *call, const struct hold *hold)
+{
+    uint64_t view[4];
+    hold_view(hold, view);
+    reply_view(call, view);
 }
 
 /* The hold's own lock keeps a release from the ring out, and lets other requests go on. */
@@ -64,30 +69,23 @@ struct resizing {
     struct hold *hold; /* pinned */
     size_t size;
     struct refusal refusal;
+    uint64_t view[4];
 };
 
 static void resize(struct bulk_call *bulk)
 {
     struct resizing *resizing = container_of(bulk, struct resizing, bulk);
     resizing->refusal = buffer_resize(&resizing->hold->buffer, resizing->size);
+    hold_view(resizing->hold, resizing->view);
+    hold_unpin(resizing->hold); /* here, since a release may pass through many jobs */
 }
 
 static int conclude_resizing(struct bulk_call *bulk)
 {
     struct resizing *resizing = container_of(bulk, struct resizing, bulk);
     if (!resizing->refusal.code)
-        call_reply_view(bulk->call, resizing->hold);
-    hold_unpin(resizing->hold);
+        reply_view(bulk->call, resizing->view);
     return call_check(bulk->call, resizing->refusal);
-}
-
-/* The bytes that a resize has to allocate, zero, copy or punch out. */
-static size_t resizing_cost(const struct buffer *buffer, size_t size)
-{
-    size_t before = buffer_size(buffer);
-    if (!store_block_may_refit(before, size))
-        return size;
-    return size > before ? size - before : before - size;
 }
 
 static int copy_out(struct call *call, struct hold *hold)
@@ -132,7 +130,7 @@ int call_buffer_resize(struct call *call)
     *resizing = (struct resizing){.bulk = {.run = resize, .conclude = conclude_resizing},
                                   .hold = hold,
                                   .size = request->size};
-    return call_do_bulk(call, &resizing->bulk, resizing_cost(&hold->buffer, request->size));
+    return call_do_bulk(call, &resizing->bulk, buffer_resize_cost(&hold->buffer, request->size));
 }
 
 int call_buffer_read(struct call *call)

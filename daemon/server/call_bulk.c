@@ -1,35 +1,41 @@
 #include "daemon/server/call_bulk.h"
 
-static void run(struct bulk_work *work)
+#include "daemon/server/offloading.h"
+
+static void run(struct workqueue_item *item)
 {
-    struct bulk_call *bulk = container_of(work, struct bulk_call, work);
+    struct bulk_call *bulk = container_of(item, struct bulk_call, item);
     bulk->run(bulk);
 }
 
-static int conclude(struct call *call)
+static void conclude(struct errand *errand)
 {
-    int code = call->bulk->conclude(call->bulk);
+    struct call *call = container_of(errand, struct call, errand);
+    call->code = call->bulk->conclude(call->bulk);
     defer_run();
-    return code;
+    /* Binding a name may have left its watches to the user's thread, and they come first. */
+    if (call->session && call->session->user->thread.deferred.first)
+        call->then = call_keep_code;
+    call_answered(call);
 }
 
-static void done(struct bulk_work *work)
+static void done(struct workqueue_item *item)
 {
-    struct call *call = container_of(work, struct bulk_call, work)->call;
-    if (!call->session) /* it has no `then`, but what it made must go */
-        conclude(call);
-    call_answered(call);
+    struct call *call = container_of(item, struct bulk_call, item)->call;
+    if (call->session)
+        session_await_lock(call->session, conclude);
+    else
+        conclude(&call->errand); /* what it made must go */
 }
 
 int call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size)
 {
     struct user *user = call->session->user;
     bulk->call = call;
-    bulk->work = (struct bulk_work){.run = run, .done = done};
-    if (size <= store_capacity(user->store) && bulk_is_needed(&user->bulk, size) &&
-        bulk_start(&user->bulk, &bulk->work)) {
+    bulk->item = (struct workqueue_item){.run = run, .done = done};
+    if (size >= BULK_BYTES && size <= store_capacity(user->store) &&
+        offloading_start_bulk(user, &bulk->item, size)) {
         call->bulk = bulk;
-        call->then = conclude;
         call->questions++;
         call->errand.outlasts_process = true;
         return 0;

@@ -1,6 +1,6 @@
 /*
- * Requests with bulk work (io/bulk.h). The session's later requests wait for it, so they still take
- * effect in order, and the event loop serves other sessions meanwhile.
+ * Requests with bulk work (core/offload.h). The session's later requests wait for it, so they still
+ * take effect in order, and the event loop serves other sessions meanwhile.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct bulk_call {
     /* Then on the event loop, as a handler would. The call's session may be NULL by now. */
     int (*conclude)(struct bulk_call *bulk);
     struct call *call;
-    struct bulk_work work;
+    struct workqueue_item item;
 };
 
 /*

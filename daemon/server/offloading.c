@@ -10,10 +10,15 @@ enum {
     LARGE_BYTES = 4 << 20,
 };
 
+/* Bulk work on fewer bytes has its own queue, so it never waits behind gigabytes. */
+enum {
+    LONG_BULK_BYTES = 32 << 20
+};
+
 bool user_is_large(struct user *user)
 {
     struct domain *domain = &user->domain;
-    return user->thread.is_working || user->thread.deferred.first ||
+    return user->thread.working > 0 || user->thread.deferred.first ||
            quota_taken(&domain->quota) > LARGE_JOBS ||
            (budget_used(domain_budget(domain)) > LARGE_BYTES &&
             credit_pool_usage(&user->credit).memory > LARGE_BYTES);
@@ -64,19 +69,48 @@ int offloading_init(struct server *server)
 {
     server->offloader = (struct offloader){is_large, to_user, to_loader};
     offloader = &server->offloader;
-    return workqueue_init(&server->loader, server->loop, "loader", loader_worked);
+    return workqueue_init(&server->loader, server->loop, "loader", 1, loader_worked);
 }
 
 int offloading_add_user(struct server *server, struct user *user)
 {
     user->server = server;
-    return workqueue_init(&user->thread, server->loop, "user", user_worked);
+    struct event_base *loop = server->loop;
+    int error = workqueue_init(&user->thread, loop, "user", 1, user_worked);
+    if (!error)
+        error = workqueue_init(&user->short_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
+    if (!error)
+        error = workqueue_init(&user->long_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
+    return error;
 }
 
-bool offloading_is_idle(const struct server *server)
+void offloading_remove_user(struct user *user)
 {
-    const struct user *user = LIST_FIRST(&server->users);
-    while (user && !workqueue_is_busy(&user->thread))
+    workqueue_deinit(&user->thread);
+    workqueue_deinit(&user->short_bulk);
+    workqueue_deinit(&user->long_bulk);
+}
+
+bool offloading_start_bulk(struct user *user, struct workqueue_item *item, size_t size)
+{
+    struct workqueue *queue = size < LONG_BULK_BYTES ? &user->short_bulk : &user->long_bulk;
+    bool has_stopped = queue->thread_count == 0;
+    if (has_stopped || store_capacity(user->store) < BULK_BYTES)
+        return false;
+    workqueue_post(queue, item);
+    return true;
+}
+
+static bool has_busy_thread(struct user *user)
+{
+    return workqueue_is_busy(&user->thread) || workqueue_is_busy(&user->short_bulk) ||
+           workqueue_is_busy(&user->long_bulk);
+}
+
+bool offloading_is_idle(struct server *server)
+{
+    struct user *user = LIST_FIRST(&server->users);
+    while (user && !has_busy_thread(user))
         user = LIST_NEXT(user, link);
     return !user && !workqueue_is_busy(&server->loader);
 }
@@ -86,7 +120,7 @@ void offloading_stop(struct server *server)
     struct user *user;
     offloader = NULL;
     LIST_FOREACH (user, &server->users, link)
-        workqueue_deinit(&user->thread);
+        offloading_remove_user(user);
     workqueue_deinit(&server->loader);
 }
 

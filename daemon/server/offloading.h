@@ -1,5 +1,5 @@
 /*
- * What the event loop leaves to other threads, and for whom. All of it is for the event loop.
+ * What the event loop leaves to other threads, and for whom. The calls are for the event loop.
  *
  * A request, a timer or a host's death can cost as much as its user has in the daemon: a cancel may
  * pass through every job, and an access may join every part. So the loop does such work itself only
@@ -8,6 +8,9 @@
  *
  * Trusted plugins load on one further thread, the *loader*. It also unloads those that the event
  * loop lets go of.
+ *
+ * Bulk work (core/offload.h) has threads of its own for each user, so it holds up none of that
+ * user's other requests.
  */
 #pragma once
 
@@ -17,8 +20,12 @@
 /* Both return 0 or -ENOMEM. Their queues are to be deinitialised either way. */
 int offloading_init(struct server *server);
 int offloading_add_user(struct server *server, struct user *user);
+void offloading_remove_user(struct user *user);
 
-bool offloading_is_idle(const struct server *server);
+/* From any thread. False if the caller must do the work on those bytes itself. */
+bool offloading_start_bulk(struct user *user, struct workqueue_item *item, size_t size);
+
+bool offloading_is_idle(struct server *server);
 
 /* Once it is idle. Ends the threads, and leaves all further work to the event loop. */
 void offloading_stop(struct server *server);

@@ -57,6 +57,16 @@ static void unplace(struct services *services, struct place place)
     crew_unplace(&server_of(services)->crew, place);
 }
 
+static bool start_bulk(struct domain *domain, struct workqueue_item *item, size_t size)
+{
+    return offloading_start_bulk(container_of(domain, struct user, domain), item, size);
+}
+
+static bool is_deterministic(struct services *services, struct place place)
+{
+    return atomic_load(&server_of(services)->crew.posts[place.executor].executor)->steps_singly;
+}
+
 static unsigned count_workers(struct services *services, struct place place)
 {
     return server_of(services)->crew.posts[place.executor].workers;
@@ -82,7 +92,7 @@ static void user_discard(struct user *user)
 {
     if (!user)
         return;
-    workqueue_deinit(&user->thread);
+    offloading_remove_user(user);
     loop_share_deinit(&user->share);
     inheritance_deinit(user);
     free(user);
@@ -117,7 +127,6 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
         user->sessions = user->finished_before = 0;
         user->files = (struct file_count){0};
         user->bin = (struct bin){.loop = server->loop};
-        bulk_queue_init(&user->bulk, server->loop, store_capacity(user->store));
         credit_pool_init(&user->credit, user->store);
         domain_init(&user->domain, uid, store_storage(user->store), &server->services);
         LIST_INSERT_HEAD(&server->users, user, link);
@@ -182,11 +191,6 @@ static struct loop_share *share_of(struct domain *domain)
     return &container_of(domain, struct user, domain)->share;
 }
 
-static struct bulk_queue *bulk_of(struct domain *domain)
-{
-    return &container_of(domain, struct user, domain)->bulk;
-}
-
 /* A kernel that runs wild fills holes at gigabytes a second, which would outlast its host. */
 static void sweep_stores(struct trimmer *trimmer)
 {
@@ -219,7 +223,6 @@ static int start_events(struct server *server)
         .store_of = store_of,
         .bin_of = bin_of,
         .share_of = share_of,
-        .bulk_of = bulk_of,
         .warn = warn_of_plugin,
     };
     int error = fence_init(&server->fence);
@@ -248,7 +251,8 @@ int server_init(struct server *server, const struct server_options *options,
 {
     *server = (struct server){
         .options = options,
-        .services = {start_timer, new_timer, place, unplace, count_workers, late_error},
+        .services = {start_timer, new_timer, place, unplace, count_workers, late_error, start_bulk,
+                     is_deterministic},
         .started = now_ns(),
     };
     ids_start_at(clock_ns(CLOCK_REALTIME));
@@ -316,15 +320,6 @@ static void cancel_everything(struct server *server)
     executor_let_run(server->executor);
 }
 
-static bool has_bulk_work(struct server *server)
-{
-    struct user *user;
-    LIST_FOREACH (user, &server->users, link)
-        if (!bulk_queue_is_idle(&user->bulk))
-            return true;
-    return false;
-}
-
 /* A trusted kernel that does not return cannot be stopped, and its thread cannot be joined. */
 static void wait_for_jobs(struct server *server)
 {
@@ -337,7 +332,7 @@ static void wait_for_jobs(struct server *server)
         uint64_t finished;
         server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions) && offloading_is_idle(server) &&
-            atomic_load(&server->fence.loan_count) == 0 && !has_bulk_work(server))
+            atomic_load(&server->fence.loan_count) == 0)
             return;
         if (now_ns() - start > grace && !server->fence.stopping)
             fence_stop(&server->fence);

@@ -9,7 +9,6 @@
 
 #include "daemon/core/domain.h"
 #include "daemon/io/bin.h"
-#include "daemon/io/bulk.h"
 #include "daemon/io/loop_share.h"
 #include "daemon/plugin/plugin.h"
 #include "daemon/server/credit.h"
@@ -29,7 +28,7 @@ struct user {
     struct loop_share share;
     struct workqueue thread;
     struct inheritance inheritance;
-    struct bulk_queue bulk;
+    struct workqueue short_bulk, long_bulk;
     LIST_ENTRY(user) link;
 };
 

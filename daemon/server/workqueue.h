@@ -1,34 +1,27 @@
 /*
- * A thread that does long work for the event loop, one item at a time and in order. It starts when
- * it is first needed, and then stays. All calls are for the event loop.
+ * Threads that do long work for the event loop, and take their items in order. Each starts when it
+ * is first needed, and then stays. All calls but workqueue_post() are for the event loop.
  *
- * The thread gets its next item only after the last one's `done` has returned. So `done` finds
- * every lock free that the thread takes.
+ * A thread gets its next item only after its last one's `done` has returned. So in a queue with one
+ * thread, `done` finds every lock free that the thread takes.
  */
 #pragma once
 
-#include "daemon/core/defer.h"
+#include "daemon/core/offload.h"
 
 #include <event2/event.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <sys/queue.h>
 
-struct workqueue_item {
-    void (*run)(struct workqueue_item *item);  /* on the thread; may be NULL */
-    void (*done)(struct workqueue_item *item); /* then on the event loop, which may free it */
-    STAILQ_ENTRY(workqueue_item) link;
+enum {
+    WORKQUEUE_THREADS_MAX = 4
 };
 
-struct workqueue {
-    const char *name; /* of the thread */
+struct workqueue_thread {
+    struct workqueue *queue;
     struct event *ended;
-    STAILQ_HEAD(, workqueue_item) items;
-    struct worklist deferred;
-    struct workqueue_item deferred_done;
-    bool has_thread;
-    bool is_working; /* it is busy, and not in a `done` */
-    pthread_t thread;
+    bool has_started;
+    pthread_t id;
 
     /* The thread has these from the post of `given` until it makes `ended` active. */
     sem_t given;
@@ -36,19 +29,36 @@ struct workqueue {
     struct work *current_work;
 };
 
-/* `worked` is called on the event loop after deferred work. 0 or -ENOMEM. */
+struct workqueue {
+    const char *name; /* of the threads */
+    STAILQ_HEAD(, workqueue_item) items;
+    struct worklist deferred;
+    struct workqueue_item deferred_done;
+    unsigned working; /* threads that are busy, and not in a `done` */
+    unsigned thread_count;
+    struct workqueue_thread threads[WORKQUEUE_THREADS_MAX];
+
+    pthread_mutex_t mutex; /* for `posted` */
+    STAILQ_HEAD(, workqueue_item) posted;
+    struct event *was_posted;
+};
+
+/*
+ * `worked` is called on the event loop after deferred work. It is NULL for a queue that gets none,
+ * and only such a queue has several threads. 0 or -ENOMEM.
+ */
 int workqueue_init(struct workqueue *queue, struct event_base *loop, const char *name,
-                   void (*worked)(struct workqueue_item *deferred_done));
+                   unsigned thread_count, void (*worked)(struct workqueue_item *deferred_done));
 
 /* It is idle. This may be repeated, and accepts all zeros. */
 void workqueue_deinit(struct workqueue *queue);
 
 void workqueue_add(struct workqueue *queue, struct workqueue_item *item);
 
+/* From any thread. Has the event loop add it. */
+void workqueue_post(struct workqueue *queue, struct workqueue_item *item);
+
 /* Has the thread run it before any item that is added later. */
 void workqueue_defer(struct workqueue *queue, struct work *work);
 
-static inline bool workqueue_is_busy(const struct workqueue *queue)
-{
-    return queue->current;
-}
+bool workqueue_is_busy(struct workqueue *queue);
