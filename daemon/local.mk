@@ -11,11 +11,15 @@ daemon_libcore_la_SOURCES = \
 	daemon/core/buffer.h \
 	daemon/core/builtin.c \
 	daemon/core/builtin.h \
+	daemon/core/bulk.c \
+	daemon/core/bulk.h \
 	daemon/core/bytes.h \
 	daemon/core/clock.h \
 	daemon/core/composite.c \
 	daemon/core/composite.h \
 	daemon/core/contents.c \
+	daemon/core/copy.c \
+	daemon/core/copy.h \
 	daemon/core/context.h \
 	daemon/core/creditor.h \
 	daemon/core/defer.c \

@@ -240,6 +240,7 @@ size_t buffer_resize_cost(const struct buffer *buffer, size_t size);
 struct refusal buffer_resize(struct buffer *buffer, size_t size);
 struct refusal buffer_take(struct buffer *from, struct buffer *to);
 
-/* Both copy a range that lies inside the data, whose rows count as packed end to end. */
+/* These copy a range that lies inside the data, whose rows count as packed end to end. */
 void buffer_read(struct buffer *buffer, size_t offset, void *bytes, size_t size);
 void buffer_write(struct buffer *buffer, size_t offset, const void *bytes, size_t size);
+void buffer_copy(struct buffer *from, struct buffer *to, size_t offset, size_t size);

@@ -1,25 +1,22 @@
 #include "daemon/core/builtin.h"
 
+#include "daemon/core/copy.h"
 #include "daemon/core/names.h"
 #include "daemon/core/slip.h"
 
 #include <errno.h>
 #include <string.h>
 
-static phl_step copy_step(struct job *job)
+static phl_step copy_or_fail(struct job *job)
 {
-    struct buffer *source = &job_buffers(job)[0];
-    struct buffer *target = &job_buffers(job)[1];
-    struct region region = buffer_region(source);
-    struct refusal refusal = buffer_resize(target, buffer_size(source));
-    if (refusal.code)
-        return job_fail(
-            job, outcome_error(&job->outcome, refusal.code == -EPERM ? -ERANGE : refusal.code,
-                               "cannot copy %zu bytes: %s", buffer_size(source), refusal.why));
-    const char *rows = buffer_data(source);
-    for (size_t i = 0; i < region.rows; i++)
-        buffer_write(target, i * region.row_size, rows + i * region.stride, region.row_size);
-    return PHL_DONE;
+    phl_step step = copy_step(job);
+    if (step != PHL_ERROR)
+        return step;
+    struct refusal refusal = ((const struct copy *)job_state(job))->refusal;
+    return job_fail(job,
+                    outcome_error(&job->outcome, refusal.code == -EPERM ? -ERANGE : refusal.code,
+                                  "cannot copy %zu bytes: %s", buffer_size(job_buffers(job)),
+                                  refusal.why));
 }
 
 static phl_step split_step(struct job *job)
@@ -63,7 +60,11 @@ static void publish_dispose(struct job *job)
     pthread_mutex_unlock(&domain->mutex);
 }
 
-static const struct kernel copy_kernel = {.name = "builtin.copy", .step = copy_step};
+static const struct kernel copy_kernel = {
+    .name = "builtin.copy",
+    .step = copy_or_fail,
+    .def.state_size = sizeof(struct copy),
+};
 static const struct kernel split_kernel = {.name = "builtin.split", .step = split_step};
 static const struct kernel merge_kernel = {.name = "builtin.merge", .step = merge_step};
 static const struct kernel publish_kernel = {

@@ -115,3 +115,17 @@ void buffer_write(struct buffer *buffer, size_t offset, const void *bytes, size_
         memcpy(target, (const char *)bytes + done, run);
     }
 }
+
+void buffer_copy(struct buffer *from, struct buffer *to, size_t offset, size_t size)
+{
+    if (likely(buffer_region(from).rows == 1 && buffer_region(to).rows == 1)) {
+        memcpy((char *)buffer_data(to) + offset, (char *)buffer_data(from) + offset, size);
+        return;
+    }
+    for (size_t done = 0, run; done < size; done += run) {
+        run = size - done;
+        const char *source = locate(from, offset + done, &run);
+        char *target = locate(to, offset + done, &run);
+        memcpy(target, source, run);
+    }
+}

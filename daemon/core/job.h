@@ -27,6 +27,7 @@ enum job_wait {
     WAIT_CHILDREN,
     WAIT_OUTCOME,
     WAIT_BUFFER,
+    WAIT_BULK, /* see bulk.h */
 };
 
 /*

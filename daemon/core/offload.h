@@ -17,7 +17,8 @@
  * worker should wait for it. It goes to the user's bulk threads, by the services' `start_bulk`.
  */
 enum {
-    BULK_BYTES = 2 << 20 /* about a millisecond */
+    BULK_BYTES = 2 << 20,      /* about a millisecond */
+    BULK_BYTES_PER_ROW = 1024, /* what a row of a tile costs besides its bytes */
 };
 
 /* For a thread of server/workqueue.h. */

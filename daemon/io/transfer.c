@@ -10,6 +10,7 @@
  */
 #include "daemon/io/transfer.h"
 
+#include "daemon/core/bulk.h"
 #include "daemon/core/family.h"
 #include "daemon/core/slip.h"
 #include "daemon/io/landing.h"
@@ -50,6 +51,7 @@ struct transfer {
     bool may_measure;  /* once more has come than was guessed */
     bool over;
     struct landing landing;
+    struct refusal refusal; /* that ends it */
 };
 
 static const struct transfer_args *args_of(const struct job *job)
@@ -182,8 +184,9 @@ static struct refusal account(struct job *job, struct transfer *transfer, int64_
     transfer->moved += (size_t)result;
     transfer->over =
         result == 0 || transfer->moved == transfer->size || (args->flags & TRANSFER_SOME);
-    return result == 0 || transfer->writes ? ACCEPTED
-                                           : landing_add(&transfer->landing, (size_t)result);
+    if (result > 0 && !transfer->writes)
+        landing_add(&transfer->landing, (size_t)result);
+    return ACCEPTED;
 }
 
 /* The daemon is about to exit, and until then the system may still use all of this. */
@@ -204,16 +207,32 @@ static struct refusal account_for_move(struct job *job, struct transfer *transfe
     if (!transfer->is_measuring)
         return account(job, transfer, result);
     transfer->is_measuring = false;
-    return result < 0 ? ACCEPTED
-                      : landing_expect(&transfer->landing,
-                                       bytes_behind_offset(args_of(job), (size_t)result));
+    if (result >= 0)
+        landing_expect(&transfer->landing, bytes_behind_offset(args_of(job), (size_t)result));
+    return ACCEPTED;
+}
+
+static void work_on_landing(struct job *job)
+{
+    struct transfer *transfer = job_state(job);
+    transfer->refusal = landing_do_work(&transfer->landing);
+}
+
+/* False if the job has to wait for it. */
+static bool do_landing_work(struct job *job, struct transfer *transfer)
+{
+    return !transfer->landing.has_work ||
+           bulk_do(job, landing_work_size(&transfer->landing), work_on_landing);
 }
 
 static phl_step finish(struct job *job, struct transfer *transfer)
 {
-    struct refusal refusal = transfer->writes ? ACCEPTED : landing_end(&transfer->landing);
-    if (refusal.code)
-        return fail(job, refusal.code, refusal.why);
+    if (!transfer->writes && !transfer->landing.has_ended)
+        landing_end(&transfer->landing);
+    if (!do_landing_work(job, transfer))
+        return PHL_WAIT;
+    if (transfer->refusal.code)
+        return fail(job, transfer->refusal.code, transfer->refusal.why);
     uint64_t moved = transfer->moved;
     memcpy(job->outcome.result, &moved, sizeof moved);
     job->outcome.result_size = sizeof moved;
@@ -257,17 +276,18 @@ static phl_step transfer_step(struct job *job)
     struct transfer *transfer = job_state(job);
     if (transfer->moving && !(outcome_word(transfer->moving) & OUTCOME_STOPPED))
         return job_await_outcome(job, transfer->moving);
-    struct refusal refusal = ACCEPTED;
     if (!family_of(job))
-        refusal = REFUSED_FOR_MEMORY;
+        transfer->refusal = REFUSED_FOR_MEMORY;
     else if (!transfer->begun)
-        refusal = begin(job, transfer);
+        transfer->refusal = begin(job, transfer);
     else if (transfer->moving)
-        refusal = account_for_move(job, transfer);
-    if (refusal.code)
-        return fail(job, refusal.code, refusal.why);
+        transfer->refusal = account_for_move(job, transfer);
     if (outcome_state(&job->outcome) != PHL_PENDING)
         return PHL_CANCELED;
+    if (!do_landing_work(job, transfer))
+        return PHL_WAIT;
+    if (transfer->refusal.code)
+        return fail(job, transfer->refusal.code, transfer->refusal.why);
     if (transfer->over)
         return finish(job, transfer);
     return is_ready(transfer) ? move_on(job, transfer) : await_readiness(job, transfer);

@@ -1,12 +1,14 @@
 #include "daemon/kernels/std.h"
 
+#include "daemon/core/bulk.h"
+#include "daemon/core/copy.h"
+#include "daemon/core/slip.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
 #include <time.h>
-
-#define SLICE PHL_MS(100)
 
 struct duration {
     uint32_t ms;
@@ -19,6 +21,16 @@ struct failure {
 struct addition {
     char text[2048];
 };
+
+struct appending {
+    int error;
+    bool has_begun;
+};
+
+static struct job *job_in(phl_job *job)
+{
+    return container_of(job, struct job, face);
+}
 
 static phl_step noop(phl_job *job)
 {
@@ -47,16 +59,15 @@ static int64_t now(void)
     return time.tv_sec * PHL_MS(1000) + time.tv_nsec;
 }
 
-/* It yields now and then, since any user may ask for any length. */
+/* It yields after each millisecond, since any user may ask for any length. */
 static phl_step spin(phl_job *job)
 {
     const struct duration *duration = phl_args(job);
     int64_t *spun = phl_state(job);
-    int64_t start = now() - *spun;
-    int64_t slice_end = *spun + SLICE;
-    while (*spun < PHL_MS(duration->ms) && *spun < slice_end && !phl_canceled(job)) {
-        int64_t done = *spun / PHL_MS(1);
+    int64_t done = *spun / PHL_MS(1);
+    if (done < duration->ms && !phl_canceled(job)) {
         phl_progress(job, (uint64_t)done, duration->ms);
+        int64_t start = now() - *spun;
         while ((*spun = now() - start) < PHL_MS(done + 1))
             continue;
     }
@@ -80,44 +91,45 @@ static phl_step cannot_resize(phl_job *job, int error, size_t size)
                                       : "the job does not hold it");
 }
 
-static phl_step append(phl_job *job)
+static size_t size_with_text(phl_job *job)
 {
-    const char *text = ((const struct addition *)phl_args(job))->text;
-    size_t old_size = phl_size(job, 0);
-    size_t size = old_size + strlen(text);
-    int error = phl_resize(job, 0, size);
-    if (error)
-        return cannot_resize(job, error, size);
-    memcpy((char *)phl_data(job, 0) + old_size, text, size - old_size);
-    return PHL_DONE;
+    return phl_size(job, 0) + strlen(((const struct addition *)phl_args(job))->text);
 }
 
-/* Where a byte of a buffer is, with its rows counted end to end, and how many follow in that row.
- */
-static char *locate(phl_job *job, size_t buffer, size_t offset, size_t *run)
+static void add_text(struct job *job)
 {
-    size_t row_size = phl_size(job, buffer) / phl_rows(job, buffer);
-    *run = row_size - offset % row_size;
-    return (char *)phl_data(job, buffer) + offset / row_size * phl_stride(job, buffer) +
-           offset % row_size;
+    struct appending *appending = job_state(job);
+    struct buffer *buffer = job_buffers(job);
+    size_t old_size = buffer_size(buffer);
+    size_t size = size_with_text(&job->face);
+    appending->error = buffer_resize(buffer, size).code;
+    if (!appending->error)
+        buffer_write(buffer, old_size, job_args(job), size - old_size);
+}
+
+static phl_step append(phl_job *job)
+{
+    struct appending *appending = phl_state(job);
+    if (!appending->has_begun) {
+        appending->has_begun = true;
+        slip_check_buffer(job_in(job), 0);
+        size_t cost = buffer_resize_cost(job_buffers(job_in(job)), size_with_text(job));
+        if (!bulk_do(job_in(job), cost, add_text))
+            return PHL_WAIT;
+    }
+    return appending->error ? cannot_resize(job, appending->error, size_with_text(job)) : PHL_DONE;
 }
 
 static phl_step copy(phl_job *job)
 {
-    if (!phl_data(job, 0))
-        return phl_fail(job, ENODATA, "the job has no data to copy");
-    size_t size = phl_size(job, 0);
-    int error = phl_resize(job, 1, size);
-    if (error)
-        return cannot_resize(job, error, size);
-    for (size_t offset = 0, run; offset < size; offset += run) {
-        size_t room;
-        const char *from = locate(job, 0, offset, &run);
-        char *to = locate(job, 1, offset, &room);
-        run = run < room ? run : room;
-        memcpy(to, from, run);
+    const struct copy *state = phl_state(job);
+    if (!state->has_begun) {
+        if (!phl_data(job, 0))
+            return phl_fail(job, ENODATA, "the job has no data to copy");
+        slip_check_buffer(job_in(job), 1);
     }
-    return PHL_DONE;
+    phl_step step = copy_step(job_in(job));
+    return step == PHL_ERROR ? cannot_resize(job, state->refusal.code, phl_size(job, 0)) : step;
 }
 
 static const phl_field duration_fields[] = {PHL_FIELD(struct duration, ms, PHL_UINT)};
@@ -136,7 +148,8 @@ PHL_PLUGIN("std", PHL_KERNEL(noop, PHL_SUMMARY("Do nothing")),
            PHL_KERNEL(fail, PHL_SUMMARY("Fail with a message"),
                       PHL_FIELDS(struct failure, failure_fields)),
            PHL_KERNEL(append, PHL_SUMMARY("Add text to the end of a value"),
-                      PHL_FIELDS(struct addition, addition_fields), PHL_OPERANDS(append_operands)),
+                      PHL_STATE(struct appending), PHL_FIELDS(struct addition, addition_fields),
+                      PHL_OPERANDS(append_operands)),
            PHL_KERNEL(copy, PHL_SUMMARY("Replace one value's bytes with another's"),
-                      PHL_OPERANDS(copy_operands)));
+                      PHL_STATE(struct copy), PHL_OPERANDS(copy_operands)));
 static_assert(PHL_LENGTH_(phl_kernels_) == STD_KERNELS, "the daemon has room for that many");

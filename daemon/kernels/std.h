@@ -1,4 +1,4 @@
-/* The plugin that is built into the daemon. It uses the public header alone, like any other. */
+/* The plugin that is built into the daemon. Any user may run it, so all its steps are short. */
 #pragma once
 
 #include <phalanstery/plugin.h>

@@ -39,7 +39,7 @@ class Trace(Case):
         for event in slices:
             steps[event["args"]["label"], event["name"]].append(event)
         self.assertIn((NASTY_JSON, "std.fail"), steps)
-        self.assertGreaterEqual(steps["work", "std.spin"][0]["dur"], 2000)
+        self.assertGreaterEqual(sum(step["dur"] for step in steps["work", "std.spin"]), 2000)
         early, late = sorted(steps["nap", "std.sleep"], key=lambda event: event["ts"])
         self.assertEqual(early["args"]["id"], late["args"]["id"])
         self.assertGreaterEqual(late["ts"] - early["ts"], 200000)

@@ -16,6 +16,7 @@ system_tests = \
 	tests/system/aliases \
 	tests/system/blocking \
 	tests/system/buffers \
+	tests/system/bulk \
 	tests/system/callbacks \
 	tests/system/cancel \
 	tests/system/catalog \
@@ -77,6 +78,8 @@ tests_system_blocking_LDADD = $(system_libs)
 tests_system_blocking_LDFLAGS = -no-install
 tests_system_buffers_LDADD = $(system_libs)
 tests_system_buffers_LDFLAGS = -no-install
+tests_system_bulk_LDADD = $(system_libs)
+tests_system_bulk_LDFLAGS = -no-install
 tests_system_callbacks_LDADD = $(system_libs)
 tests_system_callbacks_LDFLAGS = -no-install
 tests_system_cancel_LDADD = $(system_libs)
