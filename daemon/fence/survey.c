@@ -1,4 +1,5 @@
 /* What concerns all hosts together: pauses, traces and looks at their state. */
+#include "daemon/core/offload.h"
 #include "daemon/core/pause.h"
 #include "daemon/fence/host.h"
 #include "daemon/fence/messages.h"
@@ -14,7 +15,9 @@ void fence_catch_up(struct fence *fence)
     LIST_FOREACH (host, &fence->hosts, link) {
         if (reads < CATCH_UP_READS)
             reads += control_catch_up(host);
-        messages_collect_soon(host);
+        /* Offloaded work ends with letting the jobs run that a debug scheduler holds back. */
+        if (!fence->executor->let_run || !offload_is_needed(host->domain->uid))
+            messages_collect_soon(host);
     }
     if (fence->host_count > 0) {
         defer_run();

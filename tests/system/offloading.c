@@ -45,7 +45,9 @@ static bool daemon_has_thread(const char *name)
 
 static void prepare_to_stall(const char *fifo)
 {
-    assert_ok(symlink(plugin_path("stalling"), scratch_path("stalling.so")));
+    char plugin[PATH_MAX];
+    assert_non_null(realpath(plugin_path("stalling"), plugin));
+    assert_ok(symlink(plugin, scratch_path("stalling.so")));
     assert_ok(mkfifo(scratch_path(fifo), 0600));
 }
 
