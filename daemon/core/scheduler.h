@@ -60,9 +60,17 @@ enum {
     SCHEDULER_DEFAULT,
     SCHEDULER_BLOCKING,
     SCHEDULER_FIRST_NAMED,
-    SCHEDULERS = SCHEDULER_FIRST_NAMED + 64,
+    SCHEDULER_FIRST_SPARE = SCHEDULER_FIRST_NAMED + 64, /* in a host: see fence/isolation.h */
+    SPARES_MAX = 16,
+    SCHEDULERS = SCHEDULER_FIRST_SPARE + SPARES_MAX,
     SCHEDULER_REMOTE = SCHEDULERS, /* runs nothing, but passes jobs on to hosts */
 };
+
+/* The one whose cores it runs on. */
+static inline unsigned scheduler_lender(unsigned scheduler)
+{
+    return scheduler < SCHEDULER_FIRST_SPARE ? scheduler : SCHEDULER_DEFAULT;
+}
 
 /* An entry changes only while no unfinished job has it in its place. */
 extern struct scheduler *schedulers[SCHEDULERS + 1];

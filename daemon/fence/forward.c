@@ -67,7 +67,8 @@ static void publish(struct visit *visit)
 {
     struct host *host = visit->host;
     /* A loan for one step that came ahead of its record would be wasted, and none would follow. */
-    bool can_wait = visit->request.count == 0 || visit->scheduler == SCHEDULER_DEFAULT;
+    bool can_wait =
+        visit->request.count == 0 || scheduler_lender(visit->scheduler) == SCHEDULER_DEFAULT;
     if (host == held_back.host)
         held_back.count += host->window.queued - visit->queued;
     if (!can_wait || (host != held_back.host && visit->queued != host->window.queued))
@@ -113,6 +114,9 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     struct slot *slot = window_take_slot(host, size);
     if (unlikely(!slot))
         return false;
+    if (unlikely(host->isolation.is_held) && window->weights[job->task.flow] == 0)
+        isolation_expect(host, &job->task);
+    slot->executor = isolation_executor(&host->isolation, &job->task);
     record_write(slot, job, predecessors);
     if (unlikely(!window_attach(slot, job)))
         return false;
@@ -129,17 +133,18 @@ static bool send_job(struct visit *visit, struct job *job, const struct predeces
     window_weigh(host, slot->flow, slot->weight);
     window->out++;
 
-    loans_tell_executor(host, job->task.place.executor);
+    loans_tell_executor(host, slot->executor);
     atomic_store_explicit(&host->memory->queue[window->queued++ % QUEUE_LENGTH],
                           slot->record_number, memory_order_relaxed);
 
     if (unlikely(task_priority(&job->task) == PHL_PRIORITY_HIGH))
         atomic_store_explicit(&host->memory->urgent_end, window->queued, memory_order_relaxed);
-    loans_note_record(host, job);
-    if (unlikely(window->owners > 1) && fenced_of(job->kernel)->is_kept)
-        isolation_watch(host);
+    loans_note_record(host, slot);
+    if (unlikely(window->owners > 1) && fenced_of(job->kernel)->is_kept &&
+        (slot->executor < SCHEDULER_FIRST_SPARE || window->weights[slot->flow] == slot->weight))
+        isolation_watch(host, slot->executor);
     if (!predecessors || predecessors->count == 0)
-        note_ready(visit, scheduler_in_host(job), &job->task);
+        note_ready(visit, scheduler_in_host(slot, job), &job->task);
     frontier_advance(slot, &visit->seized);
     return true;
 }
@@ -174,12 +179,13 @@ static void keep_waiting(struct visit *visit, struct job *job)
         turn_away(job);
         return;
     }
-    loans_tell_executor(visit->host, job->task.place.executor);
+    slot->executor = isolation_executor(&visit->host->isolation, &job->task);
+    loans_tell_executor(visit->host, slot->executor);
     if (window->weights[job->task.flow] == 0 && fenced_of(job->kernel)->is_kept)
-        isolation_watch(visit->host);
+        isolation_watch(visit->host, slot->executor);
     /* A host that finds nothing to run on the core gets more. */
     if (TAILQ_EMPTY(&window->waiting))
-        note_ready(visit, job->task.place.executor, &job->task);
+        note_ready(visit, slot->executor, &job->task);
     TAILQ_INSERT_TAIL(&window->waiting, slot, link);
 }
 

@@ -274,7 +274,7 @@ static void settle_jobs(struct host *host, struct task_list *ended)
     leases_end(host);
     host_check_idle(host);
     host_unlock(host);
-    for (size_t i = 0; i < host->thread_count; i++) {
+    for (size_t i = 0; i < host->loans.threads_used; i++) {
         atomic_store(&host->memory->threads[i].turn.word, TURN_IDLE);
         shared_futex_wake(&host->memory->threads[i].turn.word);
     }
@@ -352,11 +352,10 @@ static void describe_machine(struct host *host)
     memory->store_capacity = store_capacity(host->fence->store_of(host->domain));
     leases_tell_limits(host);
     loans_tell_executor(host, SCHEDULER_DEFAULT);
-    for (unsigned i = 0; i < host->thread_count; i++) {
-        memory->threads[i].turn.word = TURN_IDLE;
-        memory->threads[i].permit.word = TURN_ALONE;
-        memory->threads[i].seat_node = i < crew->seat_count ? (uint8_t)crew->seats[i].node : 0;
-    }
+    memory->first_spare = host->first_spare;
+    for (unsigned i = 0; i < crew->seat_count; i++)
+        memory->threads[i].seat_node = (uint8_t)crew->seats[i].node;
+    loans_prepare_thread(host, 0); /* a single-threaded host has it from the start */
     memory->threads[host->thread_count].turn.word = TURN_ALONE;
 }
 
@@ -424,8 +423,10 @@ const char *host_start_words(int error)
 int host_start(struct fence *fence, struct domain *domain, struct launcher *launcher,
                struct host_keeper *keeper, struct host **started)
 {
+    const struct crew *crew = fence->crew;
+    unsigned first_spare = crew->seat_count + blocking_most_for_user(crew->blocking_threads);
     unsigned thread_count =
-        fence->crew->seat_count + blocking_most_for_user(fence->crew->blocking_threads);
+        first_spare + (launcher->is_kept ? isolation_spare_threads(crew->seat_count) : 0);
     struct host *host = aligned_alloc(alignof(struct host), sizeof *host);
     if (!host)
         return -ENOMEM;
@@ -435,6 +436,7 @@ int host_start(struct fence *fence, struct domain *domain, struct launcher *laun
         .fence = fence,
         .domain = domain,
         .thread_count = thread_count,
+        .first_spare = first_spare,
         .monitor.socket = -1,
         .control.mutex = PTHREAD_MUTEX_INITIALIZER,
         .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,

@@ -35,6 +35,7 @@ struct host {
     struct domain *domain;
     struct host_memory *memory;
     unsigned thread_count;          /* without the one that has no turn */
+    unsigned first_spare;           /* the threads from there on are those of spare pools */
     bool is_single_threaded;        /* known once it is ready */
     _Atomic pid_t pid;              /* for messages; 0 until its monitor has said */
     atomic_bool dead;               /* it changes under the mutex */

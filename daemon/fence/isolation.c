@@ -7,10 +7,16 @@
 #include <stdio.h>
 
 enum {
+    SPARE_THREADS = 128, /* unless that is not enough for two pools */
     LONG_STEP_NS = 8000000,
     LOOK_NS = 2000000,
     RELOOK_NS = 50000000, /* once all who could have left */
 };
+
+unsigned isolation_spare_threads(unsigned seat_count)
+{
+    return seat_count * CLAMP(SPARE_THREADS / seat_count, 2, SPARES_MAX);
+}
 
 /* By a signal or a debugger. The host of a kept plugin is a process of the daemon's own user. */
 static bool is_stopped(const struct host *host)
@@ -23,38 +29,50 @@ static bool is_stopped(const struct host *host)
     return name_end && name_end[1] && g_ascii_tolower(name_end[2]) == 't';
 }
 
-static bool is_stuck(struct host *host, unsigned scheduler, uint64_t now)
+enum hold {
+    HOLD_NONE,
+    HOLD_POOL, /* long steps have all threads of `default` */
+    HOLD_HOST, /* it is stopped */
+};
+
+static enum hold find_hold(struct host *host)
 {
-    const struct demand *demand = &host->loans.demands[scheduler];
-    uint64_t shortest = UINT64_MAX;
-    unsigned in_steps = 0;
-    if (demand->is_for_one_step || demand->lent == 0)
-        return false;
+    uint64_t now = now_ns();
+    unsigned long_steps = 0;
+    bool may_be_stopped = false;
+    bool has_stepped = false;
     for (unsigned i = 0; i < host->loans.threads_used; i++) {
         struct lent_thread *thread = &host->loans.threads[i];
         const struct step_status *step = &host->memory->threads[i].step;
-        if (thread->state <= THREAD_FREE || thread->scheduler != scheduler)
+        if (thread->state <= THREAD_FREE)
             continue;
-        in_steps += atomic_load(&step->job) != 0;
         uint64_t steps = atomic_load(&step->count);
-        if (steps != thread->steps && steps != thread->steps_seen) /* its worker may have left */
+        if (steps != thread->steps && steps != thread->steps_seen) { /* its worker may have left */
             thread->stepped_at = now;
+            has_stepped = true;
+        }
         thread->steps_seen = steps;
-        shortest = MIN(shortest, now - thread->stepped_at);
+        may_be_stopped |= now - thread->stepped_at >= LOOK_NS / 2;
+        long_steps += thread->scheduler == SCHEDULER_DEFAULT && atomic_load(&step->job) &&
+                      now - thread->stepped_at >= LONG_STEP_NS;
     }
-    return (shortest >= LONG_STEP_NS && in_steps >= host->fence->crew->posts[scheduler].workers) ||
-           (shortest >= LOOK_NS / 2 && is_stopped(host));
+    if (host->fence->executor->steps_singly)
+        return HOLD_NONE;
+    if (may_be_stopped && !has_stepped && is_stopped(host))
+        return HOLD_HOST;
+    return long_steps >= host->fence->crew->posts[SCHEDULER_DEFAULT].workers ? HOLD_POOL
+                                                                             : HOLD_NONE;
 }
 
-/* The owners whose steps hold the threads. For a child's step, that may be any whose job has
- * started. */
+/* The owners whose steps hold the threads. For a child's step, that may be any that has begun a
+ * job. */
 static GHashTable *find_holders(const struct host *host)
 {
     g_autoptr(GHashTable) steps = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stepping = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) started = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < host->loans.threads_used; i++)
-        if (host->loans.threads[i].scheduler == host->isolation.scheduler)
+        if (host->isolation.is_stopped || host->loans.threads[i].scheduler == SCHEDULER_DEFAULT)
             g_hash_table_add(steps,
                              GSIZE_TO_POINTER(atomic_load(&host->memory->threads[i].step.job)));
     g_hash_table_remove(steps, NULL);
@@ -73,7 +91,40 @@ static GHashTable *find_holders(const struct host *host)
 static bool waits_for_thread(const struct slot *slot)
 {
     return slot->job && slot_status(slot) == RECORD_QUEUED && gate_is_clear(slot->job) &&
-           scheduler_in_host(slot->job) == slot->host->isolation.scheduler;
+           (slot->host->isolation.is_stopped ||
+            scheduler_in_host(slot, slot->job) == SCHEDULER_DEFAULT);
+}
+
+/* One that was never used, or whose flow has no job in the host. False if there is none. */
+static bool give_spare_pool(struct host *host, const struct task *task)
+{
+    struct isolation *isolation = &host->isolation;
+    unsigned count = (host->thread_count - host->first_spare) / host->fence->crew->seat_count;
+    if (isolation_executor(isolation, task) != SCHEDULER_DEFAULT)
+        return true;
+    for (unsigned i = 0; i < count; i++) {
+        uint16_t flow = isolation->spares[i].flow;
+        if (i < isolation->spares_used &&
+            isolation->spares[i].generation == flow_generation(flow) &&
+            host->window.weights[flow] > 0)
+            continue;
+        isolation->spares[i].flow = task->flow;
+        isolation->spares[i].generation = flow_generation(task->flow);
+        isolation->spares_used = MAX(isolation->spares_used, i + 1);
+        return true;
+    }
+    return false;
+}
+
+static bool make_way(struct host *host, const struct job *job)
+{
+    struct isolation *isolation = &host->isolation;
+    if (!isolation->is_stopped)
+        return give_spare_pool(host, &job->task);
+    if (isolation->room == 0)
+        return false;
+    isolation->room--;
+    return supervisor_isolate(fenced_of(job->kernel), job->task.owner);
 }
 
 static void move_out(struct work *work)
@@ -85,30 +136,25 @@ static void move_out(struct work *work)
     g_autoptr(GHashTable) leaving = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < window->slot_count; i++) {
         const struct job *job = window->slots[i]->job;
-        if (g_hash_table_size(leaving) < host->isolation.room &&
-            waits_for_thread(window->slots[i]) &&
+        if (waits_for_thread(window->slots[i]) &&
             !g_hash_table_contains(holders, job->task.owner) &&
-            !g_hash_table_contains(leaving, job->task.owner) &&
-            supervisor_isolate(fenced_of(job->kernel), job->task.owner))
+            !g_hash_table_contains(leaving, job->task.owner) && make_way(host, job))
             g_hash_table_add(leaving, job->task.owner);
     }
     for (uint32_t i = 0; g_hash_table_size(leaving) > 0 && i < window->slot_count; i++) {
         struct slot *slot = window->slots[i];
-        if (slot->job && g_hash_table_contains(leaving, slot->job->task.owner))
-            window_take_back(slot);
+        if (!slot->job || !g_hash_table_contains(leaving, slot->job->task.owner))
+            continue;
+        window_take_back(slot);
+        /* Its record may stay behind the long steps for ever, and must not fill the window. */
+        if (!slot->job && slot->is_out) {
+            window_weigh(host, slot->flow, -slot->weight);
+            slot->weight = 0;
+        }
     }
     host->isolation.is_moving = false;
     host_unlock(host);
     host_unref(host);
-}
-
-static bool find_stuck_scheduler(struct host *host, unsigned *scheduler)
-{
-    uint64_t now = now_ns();
-    for (*scheduler = 0; *scheduler < host->loans.schedulers_used; ++*scheduler)
-        if (is_stuck(host, *scheduler, now))
-            return true;
-    return false;
 }
 
 static bool look_later(struct host *host, uint64_t nanoseconds)
@@ -126,18 +172,21 @@ static void look(evutil_socket_t fd, short what, void *context)
         look_later(host, LOOK_NS);
         return;
     }
-    unsigned scheduler;
     bool is_shared =
-        (host->window.owners > 1 || !TAILQ_EMPTY(&host->window.waiting)) && !host_is_lost(host);
-    bool is_held = is_shared && !isolation->is_moving && find_stuck_scheduler(host, &scheduler);
-    bool moves = is_held && isolation->has_news;
+        (host->window.owners > 1 || isolation->is_held || !TAILQ_EMPTY(&host->window.waiting)) &&
+        !host_is_lost(host) && host->fence->executor;
+    enum hold hold = is_shared && !isolation->is_moving ? find_hold(host) : HOLD_NONE;
+    bool is_held = hold != HOLD_NONE;
+    bool moves = is_held && (isolation->has_news || isolation->is_stopped != (hold == HOLD_HOST));
     if (moves) {
         size_t limit = limit_of(USER_HOSTS);
         isolation->is_moving = true;
-        isolation->scheduler = scheduler;
+        isolation->is_stopped = hold == HOLD_HOST;
         isolation->room = limit - MIN(limit, host->domain->hosts);
         host_ref(host);
     }
+    if (!isolation->is_moving || moves)
+        isolation->is_held = hold == HOLD_POOL;
     isolation->has_news = !is_held;
     isolation->is_due = is_shared && look_later(host, is_held ? RELOOK_NS : LOOK_NS) && !is_held;
     host_unlock(host);
@@ -158,9 +207,17 @@ void isolation_deinit(struct host *host)
         event_free(host->isolation.look);
 }
 
-void isolation_watch(struct host *host)
+void isolation_watch(struct host *host, unsigned executor)
 {
-    if (!host->isolation.is_due)
-        event_active(host->isolation.look, EV_TIMEOUT, 0);
-    host->isolation.is_due = host->isolation.has_news = true;
+    struct isolation *isolation = &host->isolation;
+    if (!isolation->is_due)
+        event_active(isolation->look, EV_TIMEOUT, 0);
+    isolation->is_due = true;
+    isolation->has_news |= executor < SCHEDULER_FIRST_SPARE || isolation->is_stopped;
+}
+
+void isolation_expect(struct host *host, const struct task *task)
+{
+    if (task->place.executor == SCHEDULER_DEFAULT)
+        give_spare_pool(host, task);
 }

@@ -17,7 +17,8 @@
 
 int launcher_init(struct launcher *launcher, const struct plugin_source *source, struct bin *bin)
 {
-    *launcher = (struct launcher){bin, -1, -1, false, false, g_strdup(source->path)};
+    *launcher =
+        (struct launcher){bin, -1, -1, false, source->is_kept, false, g_strdup(source->path)};
     int *own = source->launcher >= 0 ? &launcher->socket : &launcher->file;
     *own = fcntl(MAX(source->launcher, source->file), F_DUPFD_CLOEXEC, LAUNCHER_FD_END);
     if (*own < 0)

@@ -20,6 +20,7 @@ struct launcher {
     int socket;      /* or -1 */
     int file;        /* of the daemon's own, and then that one's copy; or -1 */
     bool has_copy;
+    bool is_kept;
     bool logs_output;
     char *path;
 };

@@ -148,7 +148,7 @@ bool leases_serve(struct host *host, const struct message *message,
     else if (message->kind == MESSAGE_IDS && message->first <= IDS_MAX)
         answer->id = ids_claim(message->first);
     else if (message->kind == MESSAGE_WORKERS && message->index < SCHEDULERS)
-        answer->number = host->fence->crew->posts[message->index].workers;
+        answer->number = host->fence->crew->posts[scheduler_lender(message->index)].workers;
     else
         return false;
     return true;

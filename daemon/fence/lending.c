@@ -64,7 +64,7 @@ static bool top_up(const struct lending *lending)
 {
     struct host *host = lending->host;
     struct feed *feed = host->fence->feed;
-    if (lending->scheduler != SCHEDULER_DEFAULT || host->is_single_threaded ||
+    if (scheduler_lender(lending->scheduler) != SCHEDULER_DEFAULT || host->is_single_threaded ||
         host->fence->executor->steps_singly || !await_turn_to_top_up(host))
         return false;
     forward_hold_back(host);
@@ -92,7 +92,7 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     lending->longest_tick = is_patient ? STEP_TICK_NS : QUIET_TICK_NS;
     leases_tell_limits(host);
     if (!is_for_one_step)
-        permits_charge(host);
+        permits_charge(host, lending->scheduler);
 
     struct host_thread *shared = lending->shared = &host->memory->threads[index];
     lending->index = (unsigned)index;
@@ -273,7 +273,7 @@ void lending_run(struct call_task *call)
     struct core_loan *loan = container_of(call, struct core_loan, call);
     struct host *host = loan->host;
     struct fence *fence = host->fence;
-    struct lending lending = {.host = host, .scheduler = call->task.place.scheduler};
+    struct lending lending = {.host = host, .scheduler = loan->scheduler};
     this_worker.is_busy = true;
     lending.has_topped_up = top_up(&lending);
     host_lock(host);

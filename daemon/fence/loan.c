@@ -23,9 +23,14 @@ static struct demand *demand_of(struct host *host, unsigned scheduler)
     return &host->loans.demands[scheduler];
 }
 
+static const struct post *post_of(const struct host *host, unsigned scheduler)
+{
+    return &host->fence->crew->posts[scheduler_lender(scheduler)];
+}
+
 void loans_tell_executor(struct host *host, unsigned index)
 {
-    const struct post *post = &host->fence->crew->posts[index];
+    const struct post *post = post_of(host, index);
     if (likely(host->loans.demands[index].generation == post->generation))
         return;
     struct demand *demand = demand_of(host, index);
@@ -37,13 +42,13 @@ void loans_tell_executor(struct host *host, unsigned index)
 
 static const struct post *lender(const struct host *host, unsigned scheduler)
 {
-    return crew_post(host->fence->crew, scheduler, host->loans.demands[scheduler].generation);
+    return crew_post(host->fence->crew, scheduler_lender(scheduler),
+                     host->loans.demands[scheduler].generation);
 }
 
 bool loans_are_left_over(const struct host *host, unsigned scheduler)
 {
-    return scheduler != SCHEDULER_BLOCKING &&
-           lender(host, scheduler) != &host->fence->crew->posts[scheduler];
+    return scheduler != SCHEDULER_BLOCKING && lender(host, scheduler) != post_of(host, scheduler);
 }
 
 /* A pool's request says how many loans should be on their way, so it replaces the one before. */
@@ -81,14 +86,15 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
         return;
     }
     bool blocks = scheduler == SCHEDULER_BLOCKING;
+    uint8_t index = (uint8_t)scheduler_lender(scheduler);
     *loan = (struct core_loan){
-        .call = {{.place = {blocks ? SCHEDULER_DEFAULT : (uint8_t)scheduler, (uint8_t)scheduler,
-                            request.node, false},
+        .call = {{.place = {blocks ? SCHEDULER_DEFAULT : index, index, request.node, false},
                   .priority = request.priority,
                   .kind = TASK_CALL,
-                  .flow = loans_flow(host, host->loans.flow)},
+                  .flow = loans_flow(host, demand->flow)},
                  lending_run},
         .host = host_ref(host),
+        .scheduler = (uint8_t)scheduler,
         .yielded = request.yielded,
     };
     LIST_INSERT_HEAD(&demand->queued, loan, link);
@@ -105,7 +111,7 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
 static int room_of(const struct host *host, unsigned scheduler)
 {
     const struct demand *demand = &host->loans.demands[scheduler];
-    int workers = (int)host->fence->crew->posts[scheduler].workers;
+    int workers = (int)post_of(host, scheduler)->workers;
     if (host->is_single_threaded)
         workers = 1;
     else if (loans_are_left_over(host, scheduler) ||
@@ -116,7 +122,7 @@ static int room_of(const struct host *host, unsigned scheduler)
 
 static void recall_all(struct host *host, unsigned scheduler)
 {
-    for (unsigned i = 0; i < host->thread_count; i++)
+    for (unsigned i = 0; i < host->loans.threads_used; i++)
         if (host->loans.threads[i].state == THREAD_LENT &&
             host->loans.threads[i].scheduler == scheduler)
             atomic_fetch_or(&host->memory->threads[i].recall, RECALL_SOON);
@@ -164,7 +170,7 @@ void loans_want(struct host *host, unsigned scheduler, struct core_request reque
 static bool has_thread_looking_on(struct host *host, unsigned scheduler, unsigned node)
 {
     const struct crew *crew = host->fence->crew;
-    for (unsigned i = 0; node > 0 && i < crew->seat_count; i++) {
+    for (unsigned i = 0; node > 0 && i < host->loans.threads_used; i++) {
         const struct lent_thread *thread = &host->loans.threads[i];
         const struct step_status *step = &host->memory->threads[i].step;
         if (thread->state == THREAD_LENT && thread->scheduler == scheduler &&
@@ -195,9 +201,11 @@ void loans_asked_for(struct host *host, unsigned scheduler, struct core_request 
     queue_or_owe(host, scheduler, request);
 }
 
-void loans_note_record(struct host *host, const struct job *job)
+void loans_note_record(struct host *host, const struct slot *slot)
 {
-    struct demand *demand = demand_of(host, scheduler_in_host(job));
+    const struct job *job = slot->job;
+    struct demand *demand = demand_of(host, scheduler_in_host(slot, job));
+    demand->flow = slot->flow;
     demand->records_node = job->task.place.node;
     demand->records_end = host->window.queued;
     demand->has_records = true;
@@ -371,20 +379,40 @@ static bool claim_only_thread(struct host *host, unsigned scheduler)
     return true;
 }
 
+/* A pool's threads follow this one in the order of the seats. */
+static unsigned first_thread(const struct host *host, unsigned scheduler)
+{
+    return scheduler < SCHEDULER_FIRST_SPARE
+               ? 0
+               : host->first_spare +
+                     (scheduler - SCHEDULER_FIRST_SPARE) * host->fence->crew->seat_count;
+}
+
 /*
  * This worker's own, or if that overstays, one of another worker of the executor. Those for
  * blocking steps follow the workers'. -1 if none is free.
  */
 static int choose_thread(struct host *host, unsigned scheduler)
 {
+    unsigned seat_count = host->fence->crew->seat_count;
+    unsigned first = first_thread(host, scheduler);
     if (host->is_single_threaded)
         return claim_only_thread(host, scheduler) ? 0 : -1;
-    if (worker_index() < host->fence->crew->seat_count && is_free(host, worker_index()))
-        return (int)worker_index();
-    for (unsigned i = 0; i < host->thread_count; i++)
-        if (is_free(host, i) && serves(host, i, scheduler))
-            return (int)i;
+    if (first >= host->thread_count)
+        return -1;
+    if (worker_index() < seat_count && is_free(host, first + worker_index()))
+        return (int)(first + worker_index());
+    for (unsigned i = 0; i < (scheduler == SCHEDULER_BLOCKING ? host->first_spare : seat_count);
+         i++)
+        if (is_free(host, first + i) && serves(host, i, scheduler))
+            return (int)(first + i);
     return -1;
+}
+
+void loans_prepare_thread(struct host *host, unsigned index)
+{
+    atomic_store(&host->memory->threads[index].turn.word, TURN_IDLE);
+    atomic_store(&host->memory->threads[index].permit.word, TURN_ALONE);
 }
 
 static void start_thread(struct host *host, unsigned index)
@@ -392,6 +420,7 @@ static void start_thread(struct host *host, unsigned index)
     const struct crew *crew = host->fence->crew;
     if (host->loans.threads[index].state != THREAD_UNBORN)
         return;
+    loans_prepare_thread(host, index);
     control_start_thread(host, index, index < crew->seat_count ? crew->seats[index].cpu : CPU_ANY);
     host->loans.threads[index].state = THREAD_FREE;
     host->loans.threads_used = MAX(host->loans.threads_used, index + 1);
@@ -412,7 +441,7 @@ void loans_start(struct host *host)
 int loans_begin(struct core_loan *loan)
 {
     struct host *host = loan->host;
-    unsigned scheduler = loan->call.task.place.scheduler;
+    unsigned scheduler = loan->scheduler;
     struct demand *demand = &host->loans.demands[scheduler];
     LIST_REMOVE(loan, link);
     demand->queued_count--;
@@ -433,8 +462,9 @@ int loans_begin(struct core_loan *loan)
     start_thread(host, (unsigned)index);
     thread->state = THREAD_LENT;
     thread->scheduler = (uint8_t)scheduler;
-    thread->worker = host->is_single_threaded || scheduler == SCHEDULER_BLOCKING ? worker_index()
-                                                                                 : (unsigned)index;
+    thread->worker = host->is_single_threaded || scheduler == SCHEDULER_BLOCKING
+                         ? worker_index()
+                         : (unsigned)index - first_thread(host, scheduler);
     thread->permit.model = loan->call.task;
     demand->lent++;
     if (!demand->is_for_one_step)

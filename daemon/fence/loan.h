@@ -21,10 +21,12 @@
 #include <sys/queue.h>
 
 struct host;
+struct slot;
 
 struct core_loan {
     struct call_task call;
     struct host *host;
+    uint8_t scheduler; /* in the host */
     bool yielded;
     LIST_ENTRY(core_loan) link;
 };
@@ -35,11 +37,13 @@ struct demand {
     uint32_t queued_count;
     uint32_t generation; /* of the executor that the host has been told of */
     bool is_for_one_step;
+    uint16_t flow;              /* of its last record */
     uint16_t lent, overstaying; /* the first includes the second */
 
     /* Loans that could not be queued, for lack of room or of a thread, and the last one's kind. */
     uint32_t owed;
     struct core_request owed_for;
+    uint64_t unpaid;         /* nanoseconds that its threads have computed beyond their permits */
     uint64_t one_core_until; /* as a thread has found that to be enough; or 0 */
 
     bool has_records;     /* that the host may not have admitted */
@@ -74,7 +78,6 @@ struct loans {
     struct lent_thread *threads;
     unsigned threads_used;    /* no higher index has been started */
     uint16_t flow;            /* of its last job, or another that it has */
-    uint64_t unpaid;          /* nanoseconds, which the next worker that serves the host charges */
     unsigned schedulers_used; /* no higher index has had a demand */
     uint8_t passed_over; /* plus one: the scheduler that has found a host's one thread lent; or 0 */
     bool has_returns;    /* since the last review */
@@ -83,6 +86,9 @@ struct loans {
 };
 
 /* All of these are under the host's mutex. */
+
+/* Fills in what that thread finds in the shared memory when it starts. */
+void loans_prepare_thread(struct host *host, unsigned index);
 
 /* Starts the first threads with the host, since one takes milliseconds beside busy workers. */
 void loans_start(struct host *host);
@@ -100,7 +106,7 @@ void loans_want(struct host *host, unsigned scheduler, struct core_request reque
 void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request);
 
 /* The job's record has just been put in the queue. */
-void loans_note_record(struct host *host, const struct job *job);
+void loans_note_record(struct host *host, const struct slot *slot);
 
 /* A command about the job has been sent. The debug scheduler must not run dry before it is read. */
 void loans_want_for_command(struct host *host, struct job *job);

@@ -112,7 +112,7 @@ static void grant(struct call_task *call)
     struct host_thread *shared = &host->memory->threads[index];
     host_lock(host);
     bool blocks = thread->scheduler == SCHEDULER_BLOCKING;
-    permits_charge(host);
+    permits_charge(host, thread->scheduler);
     host_unlock(host);
 
     this_worker.is_busy = true;
@@ -141,14 +141,16 @@ static uint64_t free_core(struct permit *permit)
 
 void permit_note_return(struct host *host, unsigned index)
 {
-    host->loans.unpaid += free_core(&host->loans.threads[index].permit);
+    struct lent_thread *thread = &host->loans.threads[index];
+    host->loans.demands[thread->scheduler].unpaid += free_core(&thread->permit);
 }
 
-void permits_charge(struct host *host)
+void permits_charge(struct host *host, unsigned scheduler)
 {
-    if (unlikely(host->loans.unpaid))
-        crew_charge((int64_t)host->loans.unpaid);
-    host->loans.unpaid = 0;
+    struct demand *demand = &host->loans.demands[scheduler];
+    if (unlikely(demand->unpaid))
+        crew_charge((int64_t)demand->unpaid);
+    demand->unpaid = 0;
 }
 
 void permit_queue_if_due(struct host *host, unsigned index)
@@ -159,7 +161,8 @@ void permit_queue_if_due(struct host *host, unsigned index)
     uint64_t computed =
         MIN(atomic_load(&host->memory->threads[index].computed_ns), LONGEST_WAIT_NS);
     uint64_t estimate = free_core(permit);
-    host->loans.unpaid += computed ? computed - MIN(computed, permit->waited) : estimate;
+    host->loans.demands[host->loans.threads[index].scheduler].unpaid +=
+        computed ? computed - MIN(computed, permit->waited) : estimate;
     permit->is_in_use = true;
     permit->host = host_ref(host);
     permit->call = (struct call_task){permit->model, grant};

@@ -27,10 +27,9 @@ struct permit {
 
 /* All but the last are under the mutex. */
 
-/* That thread is through. The second function charges for what it has had unpaid.
- */
+/* That thread is through. The next worker that serves its scheduler charges what is unpaid. */
 void permit_note_return(struct host *host, unsigned index);
-void permits_charge(struct host *host);
+void permits_charge(struct host *host, unsigned scheduler);
 
 /* Queues that thread's permit if it has stopped for one. */
 void permit_queue_if_due(struct host *host, unsigned index);

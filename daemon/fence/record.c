@@ -214,7 +214,7 @@ void record_write(struct slot *slot, struct job *job, const struct predecessors 
     record->args_size = (uint32_t)job->face.args_size;
     record->label_size = (uint16_t)label_size;
     record->flow = job->task.flow;
-    record->place = (struct place){place.executor, scheduler_in_host(job), place.node, false};
+    record->place = (struct place){slot->executor, scheduler_in_host(slot, job), place.node, false};
     record->priority = task_priority(&job->task);
     atomic_store_explicit(&record->status, RECORD_QUEUED, memory_order_relaxed);
 }

@@ -66,8 +66,9 @@ static bool is_wedged(const struct host *host, unsigned scheduler, uint32_t held
     unsigned lent = host->loans.demands[scheduler].lent;
     if (host->stopping.has_stepped || held_threads == 0)
         return false;
-    return host->is_single_threaded || (scheduler != SCHEDULER_BLOCKING && held_threads >= lent &&
-                                        lent >= host->fence->crew->posts[scheduler].workers);
+    return host->is_single_threaded ||
+           (scheduler != SCHEDULER_BLOCKING && scheduler < SCHEDULER_FIRST_SPARE &&
+            held_threads >= lent && lent >= host->fence->crew->posts[scheduler].workers);
 }
 
 /* Whether a job that is wanted has started there, and has a thread to end on. */
@@ -76,7 +77,7 @@ static bool has_job_to_spare(const struct host *host, uint32_t held_threads)
     for (uint32_t i = 0; i < host->window.slot_count; i++) {
         const struct slot *slot = host->window.slots[i];
         if (slot->job && slot_status(slot) == RECORD_STARTED &&
-            !is_wedged(host, scheduler_in_host(slot->job), held_threads))
+            !is_wedged(host, scheduler_in_host(slot, slot->job), held_threads))
             return true;
     }
     return false;

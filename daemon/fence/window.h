@@ -32,6 +32,7 @@ struct slot {
     uint32_t index, record_number;
     uint16_t flow, weight;
     uint8_t size_class;
+    uint8_t executor;  /* in the host */
     bool is_out;       /* the host has yet to complete it */
     bool is_early;     /* it was forwarded before its turn */
     bool is_irregular; /* no job may be made to wait for it */
@@ -79,9 +80,9 @@ static inline struct slot *slot_of(struct job *job)
     return atomic_load_explicit(&job->outcome.remote, memory_order_relaxed);
 }
 
-static inline uint8_t scheduler_in_host(const struct job *job)
+static inline uint8_t scheduler_in_host(const struct slot *slot, const struct job *job)
 {
-    return job->kernel->def.flags & PHL_BLOCKING ? SCHEDULER_BLOCKING : job->task.place.executor;
+    return job->kernel->def.flags & PHL_BLOCKING ? SCHEDULER_BLOCKING : slot->executor;
 }
 
 static inline uint32_t slot_status(const struct slot *slot)

@@ -61,6 +61,7 @@ static struct executor_slot executors[SCHEDULERS];
 static pthread_mutex_t executors_mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned seat_count;
 static atomic_uint present;
+static atomic_uint threads_used = 1;       /* no higher index has been started */
 static atomic_bool is_dismissed, has_left; /* the thread of a single-threaded host */
 static _Thread_local struct thread *own;
 
@@ -170,6 +171,12 @@ static unsigned count_none(struct feed *feed)
     return 0;
 }
 
+static struct seat *seats_of(const struct executor_slot *slot)
+{
+    ptrdiff_t spare = slot - &executors[SCHEDULER_FIRST_SPARE];
+    return spare < 0 ? seats : seats + self.memory->first_spare + (size_t)spare * seat_count;
+}
+
 static struct executor *make_executor(struct executor_slot *slot, const struct executor_kind *kind)
 {
     static struct feed records = {.poll = poll_records, .count_polled = count_none};
@@ -178,8 +185,8 @@ static struct executor *make_executor(struct executor_slot *slot, const struct e
     } else if (kind->steps_singly) {
         if ((slot->debug = debug_executor_new(kind->seed, NULL)))
             slot->debug->cores = &slot->source;
-    } else if (!slot->pool &&
-               (slot->pool = pool_new(seats, seat_count, self.memory->node_count, &records))) {
+    } else if (!slot->pool && (slot->pool = pool_new(seats_of(slot), seat_count,
+                                                     self.memory->node_count, &records))) {
         pool_borrow_cores(slot->pool, &slot->source);
     }
     return kind->steps_singly ? slot->debug : slot->pool;
@@ -240,7 +247,7 @@ void cores_init(void)
     const struct host_memory *memory = self.memory;
     threads = aligned_alloc(alignof(struct thread), memory->thread_count * sizeof *threads);
     seat_count = self.is_single_threaded ? 1 : memory->seat_count;
-    seats = calloc(seat_count, sizeof *seats);
+    seats = calloc(memory->thread_count, sizeof *seats);
     for (unsigned i = 0; i < SCHEDULERS; i++)
         executors[i].source = (struct core_source){ask, idling};
     schedulers[SCHEDULER_BLOCKING] = blocking_new_on(&executors[SCHEDULER_BLOCKING].source);
@@ -249,9 +256,10 @@ void cores_init(void)
     for (unsigned i = 0; i < memory->thread_count; i++) {
         struct host_thread *shared = &self.memory->threads[i];
         threads[i] = (struct thread){.lent.recall = &shared->recall, .shared = shared, .index = i};
-        if (i < seat_count)
-            seats[i] =
-                (struct seat){.index = i, .node = shared->seat_node, .lent = &threads[i].lent};
+        unsigned seat = i < memory->first_spare ? i : (i - memory->first_spare) % seat_count;
+        if (seat < seat_count)
+            seats[i] = (struct seat){
+                .index = seat, .node = memory->threads[seat].seat_node, .lent = &threads[i].lent};
     }
     take_limits();
     cores_prepare_executor(SCHEDULER_DEFAULT);
@@ -284,7 +292,7 @@ static struct executor *work(void)
 static bool will_be_back(void)
 {
     uint32_t open = atomic_load(&self.memory->queued);
-    for (unsigned i = 0; own->wants_more && i < self.memory->thread_count; i++)
+    for (unsigned i = 0; own->wants_more && i < atomic_load(&threads_used); i++)
         open -= atomic_load(&self.memory->threads[i].completed);
     return own->wants_more && open > 0;
 }
@@ -404,6 +412,8 @@ static void *serve(void *thread)
 void cores_start_thread(unsigned index, int cpu)
 {
     pthread_t handle;
+    if (index >= threads_used)
+        threads_used = index + 1;
     int error = thread_start_on(cpu, serve, &threads[index], &handle);
     if (error)
         give_up("start a thread", error);

@@ -60,7 +60,7 @@ static void schedule(struct node *node, enum readiness readiness)
 {
     /* Once the daemon has its job back, nothing keeps a named executor. */
     struct place *place = &node->call.task.place;
-    if (unlikely(place->executor != SCHEDULER_DEFAULT) && !is_queued(node))
+    if (unlikely(scheduler_lender(place->executor) != SCHEDULER_DEFAULT) && !is_queued(node))
         *place = (struct place){SCHEDULER_DEFAULT, SCHEDULER_DEFAULT, 0, false};
     struct scheduler *scheduler = schedulers[node->call.task.place.scheduler];
     scheduler->ready(scheduler, &node->call.task, readiness);

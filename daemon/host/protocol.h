@@ -224,6 +224,7 @@ struct host_memory {
     uint32_t
         thread_count; /* the last has no turn, and takes answers for the plugin's own threads */
     uint32_t seat_count, node_count;
+    uint32_t first_spare; /* from that thread on, each spare pool has one for each seat */
     uint32_t uid;
     uint64_t store_capacity;
     _Atomic uint64_t limits[LIMIT_COUNT];

@@ -121,11 +121,11 @@ static struct refusal create(struct crew *crew, const char *name, const struct e
     if (refusal.code)
         return refusal;
     struct post *post = &crew->posts[SCHEDULER_FIRST_NAMED];
-    while (post < crew->posts + SCHEDULERS && post->executor)
+    while (post < crew->posts + SCHEDULER_FIRST_SPARE && post->executor)
         post++;
-    if (post == crew->posts + SCHEDULERS)
+    if (post == crew->posts + SCHEDULER_FIRST_SPARE)
         return refuse(ENOSPC, "there are %d named executors, which is the limit",
-                      SCHEDULERS - SCHEDULER_FIRST_NAMED);
+                      SCHEDULER_FIRST_SPARE - SCHEDULER_FIRST_NAMED);
     if (!crew_fill(crew, post, name, plan, NULL))
         return REFUSED_FOR_MEMORY;
     for (unsigned i = crew->seat_count; post->workers < plan->workers;) {

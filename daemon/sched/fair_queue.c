@@ -6,6 +6,7 @@
 enum {
     CREDIT_NS = 10000000, /* more than a step that is preempted can take at once */
     IDLE_NS = 3000000,    /* one that is further behind counts as having been idle */
+    DUE_NS = 4000000,     /* for which higher priorities hold up such a one of normal priority */
     LEAD_NS = 250000000,  /* that a flow can get over those that wait at another priority */
     PATIENCE = 48,        /* choices for which a priority, or a yielded task, is passed over */
     CHILDREN_IN_A_ROW = 8,
@@ -22,6 +23,8 @@ enum level {
 struct share {
     GList link; /* its data is the entry while it is in its list, and otherwise NULL */
     uint64_t used;
+    uint64_t
+        due; /* if it has been idle: its user's charge from which no priority holds it up; or 0 */
 };
 
 struct user_state {
@@ -176,7 +179,9 @@ static bool count_in(struct fair_queue *queue, struct flow_entry *entry, enum le
     }
     if (entry->counts[level]++ == 0) {
         is_urgent = enlist(&entry->user->levels[level], &entry->shares[level], entry);
+        bool was_idle = is_urgent;
         is_urgent |= enlist(&queue->users, &entry->user->share, entry->user) || level == LEVEL_HIGH;
+        entry->shares[level].due = was_idle ? entry->user->share.used + DUE_NS : 0;
     }
     ++*count_of(queue, kind);
     publish(queue);
@@ -313,6 +318,7 @@ static struct task *take_at(const struct search *search, struct user_state *user
                                                               level, kinds_at[level]);
         if (!task)
             continue;
+        entry->shares[level].due = 0;
         user->passed_over[level] = 0;
         for (enum level lower = level + 1; lower < LEVELS; lower++)
             user->passed_over[lower] += user->levels[lower].shares.head != NULL;
@@ -321,11 +327,19 @@ static struct task *take_at(const struct search *search, struct user_state *user
     return NULL;
 }
 
+static bool is_overdue(const struct user_state *user, enum level level)
+{
+    const GList *first = user->levels[level].shares.head;
+    uint64_t due =
+        first && level == LEVEL_NORMAL ? container_of(first, struct share, link)->due : 0;
+    return user->passed_over[level] >= PATIENCE || (due && user->share.used >= due);
+}
+
 static struct task *take_of_user(const struct search *search, struct user_state *user)
 {
     struct task *task = NULL;
     for (enum level level = LEVEL_LOW; !task && level > LEVEL_HIGH; level--)
-        if (user->passed_over[level] >= PATIENCE)
+        if (is_overdue(user, level))
             task = take_at(search, user, level);
     for (enum level level = LEVEL_HIGH; !task && level < LEVELS; level++)
         task = take_at(search, user, level);

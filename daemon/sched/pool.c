@@ -218,7 +218,8 @@ static struct task *take_client_job(struct worker *worker)
 struct task *pool_take_urgent(struct worker *worker)
 {
     struct task *task = NULL;
-    if (unlikely(fair_queue_has_rival(&worker->pool->queue, worker->flow) || worker->timed_since))
+    if (unlikely(fair_queue_has_rival(&worker->pool->queue, worker->flow) ||
+                 (worker->timed_since | worker->wary_until)))
         task = run_instead(worker, slice_choose(worker));
     if (!task)
         task = take_next(worker);

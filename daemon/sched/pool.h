@@ -27,7 +27,8 @@ struct worker {
     uint16_t flow;
     uint64_t timed_since; /* or 0 */
     uint64_t slice_end;
-    int64_t uncharged; /* nanoseconds of its flow */
+    uint64_t wary_until; /* in a host, or 0: it goes on timing, as a rival may be out of sight */
+    int64_t uncharged;   /* nanoseconds of its flow */
     const struct seat *seat;
     unsigned turn; /* rotates the fair steps and the victims */
     unsigned client_takes;

@@ -4,6 +4,7 @@
 
 enum {
     SLICE_NS = 100000,
+    WARY_NS = 20000000,
     CHARGE_NS = 50000, /* less is not worth the lock while the flow stays the same */
 };
 
@@ -95,7 +96,12 @@ OWN_PATH struct task *slice_choose(struct worker *worker)
     struct pool *pool = worker->pool;
     struct fair_queue *queue = &pool->queue;
     if (!fair_queue_has_rival(queue, worker->flow)) {
-        slice_stop(worker);
+        if (worker->wary_until)
+            slice_keep_time(worker);
+        if (worker->timed_since >= worker->wary_until) {
+            worker->wary_until = 0;
+            slice_stop(worker);
+        }
         return NULL;
     }
     uint64_t now = now_ns();
@@ -118,6 +124,7 @@ OWN_PATH struct task *slice_choose(struct worker *worker)
     if (!task && !fair_queue_has_others(queue, worker->flow)) {
         task = fair_queue_take(queue, QUEUED_HIGH, node, false);
     } else if (!task) {
+        worker->wary_until = pool->executor.cores ? now + WARY_NS : 0;
         has_put_back = worker_has_tasks(worker);
         charge(worker);
         put_back(worker);

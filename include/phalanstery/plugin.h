@@ -107,7 +107,7 @@ static inline phl_id phl_job_id(phl_job *job)
     return job->api->id(job);
 }
 
-/* The index of the worker that runs this step. Those of blocking kernels follow all others. */
+/* The index of the worker that runs this step. Other threads that run steps follow those. */
 static inline unsigned phl_worker(phl_job *job)
 {
     return job->api->worker(job);

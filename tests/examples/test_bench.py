@@ -210,10 +210,10 @@ class Bench(harness.ProgramTest):
                 self.assertAlmostEqual(share * (ours + theirs), ours, delta=0.5)
 
     def test_starved_victim(self):
-        """It shares the host that is stopped."""
-        shared = "--user", "same", "--plugin", "kept"
-        self.assertEqual(self.beside(*shared, "loop", "stopped")[::3], ("share 0.0%", True))
-        figures, *_, has_starved = self.beside(*shared, "latency", "stopped")
+        """Trusted steps keep their workers."""
+        shared = "--user", "same", "--plugin", "trusted"
+        self.assertEqual(self.beside(*shared, "loop", "sleeping")[::3], ("share 0.0%", True))
+        figures, *_, has_starved = self.beside(*shared, "latency", "sleeping")
         self.assertTrue(has_starved and figures.endswith(" of 1 jobs"), figures)
 
     def test_signal_stops_the_daemon(self):

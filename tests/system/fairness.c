@@ -157,17 +157,18 @@ static void hold_the_thread(void)
     begin_job(PHL_JOB(accident.burn, FOR_EVER));
 }
 
-TEST_WITH(a_session_leaves_a_host_whose_threads_another_holds, "--workers=1")
+TEST_WITH(a_session_gets_threads_of_its_own_if_others_hold_all, "--workers=1")
 {
     load_accident(PHL_KEEP);
     pid_t shared = host_pid();
-    pid_t neighbour = start_neighbour(hold_the_thread);
+    pid_t neighbours[] = {start_neighbour(hold_the_thread), start_neighbour(hold_the_thread)};
     phl_value runs = new_text("0");
     for (int i = 0; i < 3; i++)
         CRASH(NO_ACCIDENT, WRITES(runs));
     assert_text(runs, "3");
-    assert_int_not_equal(host_pid(), shared);
-    kill_process(neighbour);
+    assert_int_equal(host_pid(), shared);
+    kill_process(neighbours[0]);
+    kill_process(neighbours[1]);
     assert_int_equal(status()->host_deaths, 0);
 }
 
@@ -176,7 +177,7 @@ static void submit_one(void)
     submit(PHL_JOB(accident.pid));
 }
 
-TEST_WITH(so_it_does_if_that_host_is_stopped, "--workers=2")
+TEST_WITH(it_gets_a_host_of_its_own_if_the_shared_one_is_stopped, "--workers=2")
 {
     load_accident(PHL_KEEP);
     pid_t shared = host_pid();
@@ -187,12 +188,25 @@ TEST_WITH(so_it_does_if_that_host_is_stopped, "--workers=2")
     kill_process(neighbour);
 }
 
-TEST_WITH(sessions_go_on_sharing_a_host_that_has_a_free_thread, "--workers=2")
+TEST_WITH(no_two_steps_under_way_have_the_same_worker, "--workers=2")
 {
-    load_accident(PHL_KEEP);
-    pid_t shared = host_pid();
-    pid_t neighbour = start_neighbour(hold_the_thread);
-    assert_done(submit(PHL_JOB(accident.burn, NUMBER(LONG_JOB_US))));
-    assert_int_equal(host_pid(), shared);
-    kill_process(neighbour);
+    if (trust)
+        return;
+    assert_ok(phl_plugin_load(conn, plugin_path("fixture"), PHL_KEEP));
+    find_fixture_kernels();
+    phl_job *own[] = {await_step(PUPPET()), await_step(PUPPET())};
+    phl_job *detached[] = {await_step(PUPPET(PHL_FLAGS(PHL_DETACHED))),
+                           await_step(PUPPET(PHL_FLAGS(PHL_DETACHED)))};
+    assert_int_not_equal(phl_worker(detached[0]), phl_worker(detached[1]));
+    for (size_t i = 0; i < 2; i++) {
+        assert_in_range(phl_worker(own[i]), 0, 1);
+        assert_true(phl_worker(detached[i]) > 1);
+        assert_int_equal(phl_worker_count(detached[i]), 2);
+        assert_int_equal(process_of(detached[i]), process_of(own[i]));
+        end_done(detached[i]);
+        assert_done(stop_of(outcome_of(detached[i])));
+        assert_ok(phl_forget(conn, id_of(outcome_of(detached[i]))));
+    }
+    end_done(own[0]);
+    end_done(own[1]);
 }

@@ -123,6 +123,20 @@ static void a_newcomer_goes_first_and_has_saved_up_little(void **state)
     }
 }
 
+static void a_flood_of_high_priority_holds_an_idle_session_up_only_briefly(void **state)
+{
+    (void)state;
+    struct client flood;
+    struct client idle;
+    join(&flood, alice, MS, PHL_PRIORITY_HIGH);
+    run_for(SECOND);
+    join(&idle, alice, US, PHL_PRIORITY_NORMAL);
+    run_for(3 * MS);
+    assert_int_equal(idle.used, 0);
+    run_for(5 * MS);
+    assert_int_equal(idle.used, US);
+}
+
 static void one_that_keeps_up_is_not_urgent(void **state)
 {
     (void)state;
@@ -166,6 +180,7 @@ int main(void)
         TEST(many_sessions_share_their_users_time),
         TEST(priority_orders_a_users_sessions_and_starves_none),
         TEST(a_newcomer_goes_first_and_has_saved_up_little),
+        TEST(a_flood_of_high_priority_holds_an_idle_session_up_only_briefly),
         TEST(one_that_keeps_up_is_not_urgent),
         TEST(children_that_are_put_back_come_out_newest_first),
         TEST(one_users_sessions_cannot_take_all_flows),

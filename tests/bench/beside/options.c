@@ -88,6 +88,8 @@ struct noisy_case case_parse(int argc, char **argv, const struct runtime *runtim
         die(EXIT_USAGE, "a victim must have work, and '%s' has none", argv[optind]);
     if (noisy.loads[NEIGHBOUR]->is_stopped && noisy.plugin == PLUGIN_TRUSTED)
         die(EXIT_USAGE, "a trusted plugin has no host to stop");
+    if (noisy.loads[NEIGHBOUR]->is_stopped && noisy.plugin == PLUGIN_KEPT && !is_other_user)
+        die(EXIT_USAGE, "the victim would get a new host, which lacks what it has set up");
     if (is_other_user && geteuid() != 0)
         die(EXIT_USAGE, "only root can make the neighbour another user");
     if (noisy.loads[NEIGHBOUR] == &none)
