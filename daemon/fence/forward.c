@@ -174,8 +174,8 @@ COLD_PATH static void turn_away(struct job *job)
 static void keep_waiting(struct visit *visit, struct job *job)
 {
     struct window *window = &visit->host->window;
-    struct slot *slot = window_take_slot(visit->host, 0);
-    if (!slot || !window_attach(slot, job)) {
+    struct slot *slot = window_keep_waiting(visit->host, job);
+    if (!slot) {
         turn_away(job);
         return;
     }
@@ -184,9 +184,8 @@ static void keep_waiting(struct visit *visit, struct job *job)
     if (window->weights[job->task.flow] == 0 && fenced_of(job->kernel)->is_kept)
         isolation_watch(visit->host, slot->executor);
     /* A host that finds nothing to run on the core gets more. */
-    if (TAILQ_EMPTY(&window->waiting))
+    if (slot == TAILQ_FIRST(&slot->overflow->slots))
         note_ready(visit, slot->executor, &job->task);
-    TAILQ_INSERT_TAIL(&window->waiting, slot, link);
 }
 
 /* Its buffers have been judged. */
@@ -274,16 +273,28 @@ void forward_followers(struct host *host)
     visit_end(&visit);
 }
 
+/* It may free the overflow. */
+static void send_waiting(struct visit *visit, struct overflow *overflow, unsigned free_passes)
+{
+    struct host *host = visit->host;
+    for (struct slot *slot = TAILQ_FIRST(&overflow->slots), *next; slot && queue_has_room(host);
+         slot = next) {
+        /* More jobs are of no use to a pool whose threads are held. */
+        bool is_held = host->isolation.is_held && slot->executor == SCHEDULER_DEFAULT;
+        if (!window_has_room(host, slot->job) && (is_held || free_passes-- == 0))
+            break;
+        next = TAILQ_NEXT(slot, link);
+        send_ready(visit, window_detach(slot), true);
+    }
+}
+
 void forward_waiting(struct host *host, bool has_run_out)
 {
-    struct window *window = &host->window;
     struct visit visit = visit_begin(host);
-    unsigned free_passes = has_run_out ? WINDOW_JOBS : TRICKLE;
-    struct slot *slot;
-    while ((slot = TAILQ_FIRST(&window->waiting)) && queue_has_room(host)) {
-        if (!window_has_room(host, slot->job) && free_passes-- == 0)
-            break;
-        send_ready(&visit, window_detach(slot), true);
+    for (struct overflow *overflow = TAILQ_FIRST(&host->window.waiting), *next; overflow;
+         overflow = next) {
+        next = TAILQ_NEXT(overflow, link);
+        send_waiting(&visit, overflow, has_run_out ? WINDOW_JOBS : TRICKLE);
     }
     visit_end(&visit);
 }

@@ -90,9 +90,11 @@ static GHashTable *find_holders(const struct host *host)
 
 static bool waits_for_thread(const struct slot *slot)
 {
-    return slot->job && slot_status(slot) == RECORD_QUEUED && gate_is_clear(slot->job) &&
-           (slot->host->isolation.is_stopped ||
-            scheduler_in_host(slot, slot->job) == SCHEDULER_DEFAULT);
+    if (!slot->job || slot_status(slot) != RECORD_QUEUED)
+        return false;
+    return slot->host->isolation.is_stopped
+               ? gate_is_clear(slot->job)
+               : scheduler_in_host(slot, slot->job) == SCHEDULER_DEFAULT;
 }
 
 /* One that was never used, or whose flow has no job in the host. False if there is none. */
@@ -136,17 +138,23 @@ static void move_out(struct work *work)
     g_autoptr(GHashTable) leaving = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < window->slot_count; i++) {
         const struct job *job = window->slots[i]->job;
-        if (waits_for_thread(window->slots[i]) &&
-            !g_hash_table_contains(holders, job->task.owner) &&
-            !g_hash_table_contains(leaving, job->task.owner) && make_way(host, job))
+        if (!waits_for_thread(window->slots[i]) ||
+            g_hash_table_contains(holders, job->task.owner) ||
+            g_hash_table_contains(leaving, job->task.owner))
+            continue;
+        if (make_way(host, job))
             g_hash_table_add(leaving, job->task.owner);
+        else
+            host->isolation.has_news = true;
     }
     for (uint32_t i = 0; g_hash_table_size(leaving) > 0 && i < window->slot_count; i++) {
         struct slot *slot = window->slots[i];
-        if (!slot->job || !g_hash_table_contains(leaving, slot->job->task.owner))
-            continue;
-        window_take_back(slot);
-        /* Its record may stay behind the long steps for ever, and must not fill the window. */
+        if (slot->job && g_hash_table_contains(leaving, slot->job->task.owner))
+            window_take_back(slot);
+    }
+    /* A revoked record may stay behind the long steps for ever, and must not fill its window. */
+    for (uint32_t i = 0; i < window->slot_count; i++) {
+        struct slot *slot = window->slots[i];
         if (!slot->job && slot->is_out) {
             window_weigh(host, slot->flow, -slot->weight);
             slot->weight = 0;
@@ -185,8 +193,12 @@ static void look(evutil_socket_t fd, short what, void *context)
         isolation->room = limit - MIN(limit, host->domain->hosts);
         host_ref(host);
     }
+    bool was_held = isolation->is_held;
     if (!isolation->is_moving || moves)
         isolation->is_held = hold == HOLD_POOL;
+    if (was_held && !isolation->is_held && !TAILQ_EMPTY(&host->window.waiting))
+        loans_want(host, SCHEDULER_DEFAULT,
+                   (struct core_request){.count = 1}); /* they were put off */
     isolation->has_news = !is_held;
     isolation->is_due = is_shared && look_later(host, is_held ? RELOOK_NS : LOOK_NS) && !is_held;
     host_unlock(host);

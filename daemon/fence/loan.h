@@ -66,10 +66,13 @@ struct lent_thread {
     bool is_displaced; /* its core has gone to another executor, and no longer counts as lent */
     unsigned worker; /* the one that it stands for: its own index, unless the host has one thread */
     uint32_t collected;
-    uint64_t steps;          /* that have been counted as a worker's */
-    uint64_t steps_seen;     /* by isolation.c */
-    uint64_t stepped_at;     /* when either last rose, or its loan began */
-    struct step_watch watch; /* the event loop's */
+    uint64_t steps;      /* that have been counted as a worker's */
+    uint64_t steps_seen; /* by isolation.c */
+    uint64_t stepped_at; /* when either last rose, or its loan began */
+    /* These three are the event loop's, and the last two for stopping.c. */
+    struct step_watch watch;
+    uint64_t steps_at_tick;
+    bool is_in_same_step;
     struct permit permit;
 };
 

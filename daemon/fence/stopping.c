@@ -61,23 +61,29 @@ static unsigned graces_of(const struct suspect *suspect)
 }
 
 /* Whether steps of suspects have held all threads of that scheduler since the last tick. */
-static bool is_wedged(const struct host *host, unsigned scheduler, uint32_t held_threads)
+static bool is_wedged(const struct host *host, unsigned scheduler, uint32_t held_pools)
 {
-    unsigned lent = host->loans.demands[scheduler].lent;
-    if (host->stopping.has_stepped || held_threads == 0)
+    unsigned lender = scheduler_lender(scheduler);
+    unsigned pool = lender == scheduler ? 0 : 1 + scheduler - SCHEDULER_FIRST_SPARE;
+    unsigned held = 0;
+    if (!(held_pools & 1U << pool) ||
+        (scheduler == SCHEDULER_BLOCKING && !host->is_single_threaded))
         return false;
-    return host->is_single_threaded ||
-           (scheduler != SCHEDULER_BLOCKING && scheduler < SCHEDULER_FIRST_SPARE &&
-            held_threads >= lent && lent >= host->fence->crew->posts[scheduler].workers);
+    for (unsigned i = 0; i < host->loans.threads_used; i++) {
+        const struct lent_thread *thread = &host->loans.threads[i];
+        held += thread->state > THREAD_FREE && thread->is_in_same_step &&
+                (thread->scheduler == scheduler || host->is_single_threaded);
+    }
+    return held >= (host->is_single_threaded ? 1 : host->fence->crew->posts[lender].workers);
 }
 
 /* Whether a job that is wanted has started there, and has a thread to end on. */
-static bool has_job_to_spare(const struct host *host, uint32_t held_threads)
+static bool has_job_to_spare(const struct host *host, uint32_t held_pools)
 {
     for (uint32_t i = 0; i < host->window.slot_count; i++) {
         const struct slot *slot = host->window.slots[i];
         if (slot->job && slot_status(slot) == RECORD_STARTED &&
-            !is_wedged(host, scheduler_in_host(slot, slot->job), held_threads))
+            !is_wedged(host, scheduler_in_host(slot, slot->job), held_pools))
             return true;
     }
     return false;
@@ -106,13 +112,13 @@ static void set_aside(struct host *host)
 }
 
 /* Returns whether it may be killed now. */
-static bool drain(struct host *host, uint32_t held_threads)
+static bool drain(struct host *host, uint32_t held_pools)
 {
     if (!host->window.is_closed)
         set_aside(host);
     if (!host->stopping.may_kill || !host_lock_unless_slow(host))
         return false;
-    bool is_spared = !host->stopping.has_taken_back || has_job_to_spare(host, held_threads);
+    bool is_spared = !host->stopping.has_taken_back || has_job_to_spare(host, held_pools);
     host_unlock(host);
     host->stopping.may_kill = false;
     return !is_spared;
@@ -123,14 +129,14 @@ static void answered(struct question *question, Phlwire__HostReport *answer)
     struct suspect *suspect = container_of(question, struct suspect, question);
     struct host *host = suspect->host;
     bool has_stopped = answer && answer->number == PHLWIRE__HOST_REPORT__CONDUCT__STOPPED;
-    uint32_t held_threads = answer ? answer->held_threads : 0;
+    uint32_t held_pools = answer ? answer->held_pools : 0;
     bool is_guilty = holds_on(suspect, answer) &&
                      ++suspect->looks >= graces_of(suspect) * GRACE_LOOKS && !host_is_dead(host);
     frame_message_free((ProtobufCMessage *)answer);
     suspect->is_asked_after = false;
 
     char why[LIMIT_MESSAGE / 2];
-    bool kills = is_guilty && (suspect->cause == CAUSE_FORCE || drain(host, held_threads));
+    bool kills = is_guilty && (suspect->cause == CAUSE_FORCE || drain(host, held_pools));
     if (kills)
         host_kill(host, conduct_accuse(why, suspect->kernel, suspect->id,
                                        graces_of(suspect) * host->fence->patience->grace));
@@ -236,11 +242,12 @@ static void tick(evutil_socket_t fd, short what, void *context)
     struct host *host = context;
     struct suspect *suspect;
     size_t count = 0;
-    uint64_t steps = 0;
-    for (unsigned i = 0; i < host->fence->crew->seat_count; i++)
-        steps += atomic_load(&host->memory->threads[i].step.count);
-    host->stopping.has_stepped = steps != host->stopping.steps;
-    host->stopping.steps = steps;
+    for (unsigned i = 0; host->window.is_closed && i < host->thread_count; i++) {
+        struct lent_thread *thread = &host->loans.threads[i];
+        struct step_glance step = step_glance(&host->memory->threads[i].step);
+        thread->is_in_same_step = step.job && step.count == thread->steps_at_tick;
+        thread->steps_at_tick = step.count;
+    }
     host->stopping.may_kill = true;
     TAILQ_FOREACH (suspect, &host->stopping.suspects, link) {
         if (++count > SUSPECTS_MAX)

@@ -24,9 +24,7 @@ struct stopping_jobs {
     bool has_taken_back; /* the jobs that had not started have left a host that is set aside */
 
     /* The event loop's. */
-    bool may_kill;  /* a suspect may yet be judged in this tick */
-    uint64_t steps; /* of the host's threads, at the last tick */
-    bool has_stepped;
+    bool may_kill; /* a suspect may yet be judged in this tick */
     size_t count;
     TAILQ_HEAD(, suspect) suspects;
 };

@@ -169,6 +169,38 @@ bool window_attach(struct slot *slot, struct job *job)
     return is_pending;
 }
 
+struct slot *window_keep_waiting(struct host *host, struct job *job)
+{
+    struct window *window = &host->window;
+    struct overflow *overflow;
+    TAILQ_FOREACH (overflow, &window->waiting, link)
+        if (overflow->flow == job->task.flow)
+            break;
+    g_autofree struct overflow *fresh = overflow ? NULL : malloc(sizeof *fresh);
+    struct slot *slot = overflow || fresh ? window_take_slot(host, 0) : NULL;
+    if (!slot || !window_attach(slot, job))
+        return NULL;
+    if (!overflow) {
+        overflow = g_steal_pointer(&fresh);
+        overflow->flow = job->task.flow;
+        TAILQ_INIT(&overflow->slots);
+        TAILQ_INSERT_HEAD(&window->waiting, overflow, link);
+    }
+    slot->overflow = overflow;
+    TAILQ_INSERT_TAIL(&overflow->slots, slot, link);
+    return slot;
+}
+
+static void stop_waiting(struct slot *slot)
+{
+    struct overflow *overflow = slot->overflow;
+    TAILQ_REMOVE(&overflow->slots, slot, link);
+    if (TAILQ_EMPTY(&overflow->slots)) {
+        TAILQ_REMOVE(&slot->host->window.waiting, overflow, link);
+        free(overflow);
+    }
+}
+
 static struct job *detach(struct slot *slot, bool has_started)
 {
     struct job *job = slot->job;
@@ -181,7 +213,7 @@ static struct job *detach(struct slot *slot, bool has_started)
     if (slot->is_early)
         TAILQ_REMOVE(&window->early, slot, link);
     else if (!slot->record)
-        TAILQ_REMOVE(&window->waiting, slot, link);
+        stop_waiting(slot);
     vacate(slot);
     return job;
 }

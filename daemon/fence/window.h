@@ -47,11 +47,19 @@ struct slot {
         TAILQ_ENTRY(slot) link; /* among the early or the waiting */
         struct slot *next_free;
     };
+    struct overflow *overflow; /* if it has no record */
     struct host *host;
     struct work interruption;
 };
 
 TAILQ_HEAD(slots, slot);
+
+/* The ready jobs of one flow for which there was no room. It is never empty. */
+struct overflow {
+    struct slots slots;
+    uint16_t flow;
+    TAILQ_ENTRY(overflow) link;
+};
 
 struct window {
     char *records;
@@ -60,9 +68,9 @@ struct window {
     struct slot **slots;
     uint32_t slot_count, slot_capacity;
     struct slot *free[RECORD_CLASSES];
-    struct slots early;   /* by sequence */
-    struct slots waiting; /* ready jobs for which there was no room */
-    uint32_t out;         /* records that the host has yet to complete */
+    struct slots early; /* by sequence */
+    TAILQ_HEAD(, overflow) waiting;
+    uint32_t out; /* records that the host has yet to complete */
     uint32_t queued, admitted;
     uint64_t sequence;
     unsigned owners; /* flows that have any weight */
@@ -98,6 +106,10 @@ void window_weigh(struct host *host, uint16_t flow, int weight);
 
 /* Puts the job into the slot. False, with the slot free again, if its outcome is final. */
 bool window_attach(struct slot *slot, struct job *job);
+
+/* Attaches the job to a new slot without a record. NULL without memory, or if its outcome is final.
+ */
+struct slot *window_keep_waiting(struct host *host, struct job *job);
 
 /* Takes a job that has not started out of its slot, and returns it. */
 struct job *window_detach(struct slot *slot);

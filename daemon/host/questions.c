@@ -170,17 +170,28 @@ static uint64_t cancel(const Phlwire__HostCommand *question)
     return (uint64_t)when;
 }
 
-/* How many threads for workers are in steps of jobs that nobody wants any more. */
-static uint32_t count_held_threads(void)
+static bool is_held(const struct host_thread *threads)
 {
-    uint32_t count = 0;
+    unsigned stopping = 0;
+    unsigned pending = 0;
     for (unsigned i = 0; i < self.memory->seat_count; i++) {
-        phl_id id = atomic_load(&self.memory->threads[i].step.job);
+        phl_id id = atomic_load(&threads[i].step.job);
         struct outcome *outcome = id ? registry_find(id) : NULL;
-        count += outcome && outcome_state(outcome) != PHL_PENDING;
+        if (outcome)
+            ++*(outcome_state(outcome) == PHL_PENDING ? &pending : &stopping);
         outcome_unref(outcome);
     }
-    return count;
+    return stopping > 0 && pending == 0;
+}
+
+static uint32_t find_held_pools(void)
+{
+    const struct host_memory *memory = self.memory;
+    uint32_t held = is_held(memory->threads);
+    for (unsigned first = memory->first_spare, bit = 2; first + 1 < memory->thread_count;
+         first += memory->seat_count, bit *= 2)
+        held |= is_held(&memory->threads[first]) ? bit : 0;
+    return held;
 }
 
 static void answer_look(const Phlwire__HostCommand *question)
@@ -198,7 +209,7 @@ static void answer_look(const Phlwire__HostCommand *question)
     outcome_unref(outcome);
     uplink_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = conduct,
                               .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
-                              .held_threads = question->number ? count_held_threads() : 0));
+                              .held_pools = question->number ? find_held_pools() : 0));
 }
 
 void questions_answer(const Phlwire__HostCommand *question)

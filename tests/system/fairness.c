@@ -172,6 +172,38 @@ TEST_WITH(a_session_gets_threads_of_its_own_if_others_hold_all, "--workers=1")
     assert_int_equal(status()->host_deaths, 0);
 }
 
+static void hold_it_with_a_backlog(void)
+{
+    hold_the_thread();
+    submit_long_jobs();
+}
+
+TEST_WITH(more_of_its_jobs_than_a_window_holds_get_past_the_holders, "--workers=1")
+{
+    load_accident(PHL_KEEP);
+    pid_t neighbour = start_neighbour(hold_it_with_a_backlog);
+    phl_value value = new_text("x");
+    phl_outcome gate = new_gate();
+    for (int i = 0; i < BACKLOG; i++) {
+        assert_ok(phl_submit(conn, PHL_JOB(accident.burn, NUMBER(0), PHL_AFTER(gate)), NULL));
+        assert_ok(phl_submit(conn, PHL_JOB(accident.burn, NUMBER(0), WRITES(value)), NULL));
+    }
+    open_gate(gate);
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+    kill_process(neighbour);
+}
+
+TEST_WITH(so_they_do_past_a_backlog_of_short_jobs, "--workers=1")
+{
+    load_accident(PHL_KEEP);
+    pid_t neighbour = start_neighbour(submit_long_jobs);
+    for (int i = 0; i < BACKLOG; i++)
+        assert_ok(phl_submit(conn, PHL_JOB(accident.burn, NUMBER(0)), NULL));
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+    assert_true(status()->jobs_unfinished > BACKLOG / 2);
+    kill_process(neighbour);
+}
+
 static void submit_one(void)
 {
     submit(PHL_JOB(accident.pid));

@@ -206,6 +206,26 @@ ALONE(so_it_is_if_it_leaves_a_wanted_job_no_thread_to_end_on)
     assert_contains(error_of(wanted)->message, "because the kernel accident.hog");
 }
 
+static void hold_and_freeze(void)
+{
+    assert_ok(phl_kernel_find(conn, "accident.burn", &accident.burn));
+    begin_job(PHL_JOB(accident.burn, NUMBER(UINT32_MAX)));
+    freeze();
+}
+
+ALONE(that_holds_for_a_sessions_spare_threads_too)
+{
+    load_accident(PHL_KEEP);
+    pid_t holder = start_client(hold_and_freeze);
+    await_frozen(holder);
+    phl_outcome wanted = park_job();
+    phl_outcome job = begin_job(PHL_JOB(accident.whirl));
+    assert_code(phl_cancel(job), PHL_AFTER_START);
+    kill_process(holder);
+    assert_fails(wanted, -EOWNERDEAD);
+    assert_done(stop_of(job));
+}
+
 IMPATIENT(but_not_at_the_cost_of_a_job_that_is_still_wanted)
 {
     load_accident(PHL_KEEP);
