@@ -1,6 +1,5 @@
 #include "daemon/core/hold.h"
 
-#include <assert.h>
 #include <errno.h>
 
 void hold_view(const struct hold *hold, uint64_t view[4])
@@ -145,16 +144,11 @@ struct hold *hold_new(struct value *value, uint32_t mode, struct provenance from
     return hold;
 }
 
-void hold_release(struct hold *hold, bool used, struct fault *fault)
+/* Under the lock. */
+static void release(struct hold *hold, bool used, struct fault *fault)
 {
     struct outcome *outcome = &hold->token.outcome;
-    lock_take(&hold->lock);
-    if (hold->is_pinned) {
-        assert(!hold->release.is_due);
-        hold->release.is_due = true;
-        hold->release.used = used;
-        hold->release.fault = fault_ref(fault);
-    } else if (outcome_state(outcome) == PHL_DONE) {
+    if (outcome_state(outcome) == PHL_DONE) {
         struct fault *slip = used && !fault ? check_at_release(hold) : NULL;
         if (used)
             buffer_data(&hold->buffer);
@@ -167,6 +161,20 @@ void hold_release(struct hold *hold, bool used, struct fault *fault)
         outcome_fail(outcome, fault);
     } else {
         hold->blameless = outcome_cancel(outcome, "released before its turn") != PHL_AFTER_END;
+    }
+}
+
+/* The first one counts: a client that has gone has its buffer abandoned, and then its handle freed.
+ */
+void hold_release(struct hold *hold, bool used, struct fault *fault)
+{
+    lock_take(&hold->lock);
+    if (!hold->is_pinned) {
+        release(hold, used, fault);
+    } else if (!hold->release.is_due) {
+        hold->release.is_due = true;
+        hold->release.used = used;
+        hold->release.fault = fault_ref(fault);
     }
     lock_drop(&hold->lock);
 }
@@ -181,12 +189,10 @@ void hold_unpin(struct hold *hold)
 {
     lock_take(&hold->lock);
     hold->is_pinned = false;
-    bool is_released = hold->release.is_due;
+    if (hold->release.is_due)
+        release(hold, hold->release.used, hold->release.fault);
     lock_drop(&hold->lock);
-    if (is_released) {
-        hold_release(hold, hold->release.used, hold->release.fault);
-        fault_unref(hold->release.fault);
-    }
+    fault_unref(hold->release.fault);
     outcome_unref(&hold->token.outcome);
 }
 

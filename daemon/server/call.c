@@ -356,7 +356,8 @@ void call_end(struct call *call)
     call->request = NULL;
     session->has_unloaded |= (route->flags & UNLOADS) && session->server->unloads != unloads;
     /* Binding a name may have left its watches to the user's thread, and they come first. */
-    if ((route->flags & TAKES_LOCK) && session->user->thread.deferred.first && call->questions == 0)
+    if ((route->flags & TAKES_LOCK) && workqueue_has_work(&session->user->thread) &&
+        call->questions == 0)
         call->on_thread = call_keep_code;
     if (call->on_thread) {
         session_pause(session, &call->errand);

@@ -14,7 +14,7 @@ static void conclude(struct errand *errand)
     call->code = call->bulk->conclude(call->bulk);
     defer_run();
     /* Binding a name may have left its watches to the user's thread, and they come first. */
-    if (call->session && call->session->user->thread.deferred.first)
+    if (call->session && workqueue_has_work(&call->session->user->thread))
         call->then = call_keep_code;
     call_answered(call);
 }

@@ -18,8 +18,7 @@ enum {
 bool user_is_large(struct user *user)
 {
     struct domain *domain = &user->domain;
-    return user->thread.working > 0 || user->thread.deferred.first ||
-           quota_taken(&domain->quota) > LARGE_JOBS ||
+    return workqueue_has_work(&user->thread) || quota_taken(&domain->quota) > LARGE_JOBS ||
            (budget_used(domain_budget(domain)) > LARGE_BYTES &&
             credit_pool_usage(&user->credit).memory > LARGE_BYTES);
 }

@@ -62,3 +62,9 @@ void workqueue_post(struct workqueue *queue, struct workqueue_item *item);
 void workqueue_defer(struct workqueue *queue, struct work *work);
 
 bool workqueue_is_busy(struct workqueue *queue);
+
+/* Whether work has been deferred that may not have run yet. */
+static inline bool workqueue_has_work(const struct workqueue *queue)
+{
+    return queue->deferred.first || queue->working > 0;
+}

@@ -188,7 +188,7 @@ static void drive(const struct ambush *ambush, int request)
     int status = 0;
     if (ptrace(request, ambush->traced, NULL, NULL) < 0 ||
         waitpid(ambush->traced, &status, __WALL) < 0 || !WIFSTOPPED(status) ||
-        WSTOPSIG(status) != SIGTRAP)
+        (WSTOPSIG(status) != SIGTRAP && WSTOPSIG(status) != SIGURG)) /* which is then dropped */
         die("a thread that is traced has the status %#x", status);
 }
 

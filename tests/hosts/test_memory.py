@@ -1,6 +1,7 @@
 """The daemon and its hosts in a memory cgroup, under resource limits, and with locked memory."""
 import mmap
 import os
+import time
 import unittest
 from pathlib import Path
 
@@ -70,6 +71,13 @@ def own_memory_cgroup():
     return Path("/sys/fs/cgroup" + groups.get("", "/")), "memory.max"
 
 
+def remove_cgroup(group):
+    """The daemon's launchers and hosts end after it, and no event says when."""
+    while (group / "cgroup.procs").read_text():
+        time.sleep(0.001)
+    group.rmdir()
+
+
 class Memory(Plugins):
     options = ("--limit=store=16M",)
 
@@ -84,7 +92,7 @@ class Memory(Plugins):
         group = parent / f"phalanstery-test-{os.getpid()}"
         try:
             group.mkdir()
-            self.addCleanup(group.rmdir)
+            self.addCleanup(remove_cgroup, group)
             (group / limit).write_text(str(size))
         except OSError as error:
             self.skipTest(f"cannot make a memory cgroup: {error}")

@@ -9,7 +9,7 @@ struct accident_kernels accident;
 
 static int script;
 
-void append_to_variable(const char *name, const char *more)
+static void append_to_variable(const char *name, const char *more)
 {
     char *value;
     const char *before = getenv(name);

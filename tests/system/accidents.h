@@ -11,9 +11,6 @@ struct accident_kernels {
 
 extern struct accident_kernels accident; /* handles of `conn` */
 
-/* Adds options for a sanitizer in the processes that start from now on. */
-void append_to_variable(const char *name, const char *more);
-
 void load_accident(uint32_t flags);
 
 /* What the plugin does whenever it is loaded from now on: see accident.h. */

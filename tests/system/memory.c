@@ -220,6 +220,19 @@ TEST(a_release_beside_a_resize_takes_effect_after_it)
     assert_ok(pthread_join(thread, NULL));
 }
 
+TEST(the_daemon_may_stop_while_a_buffer_grows)
+{
+    pthread_t thread;
+    phl_buffer buffer = hold(new_text("x"), PHL_WRITE, NULL);
+    phl_connection *other = connect_again(0);
+    assert_ok(pthread_create(&thread, NULL, grow, &buffer));
+    while (!is_growing(other))
+        continue;
+    phl_disconnect(other);
+    stop_daemon(0);
+    assert_ok(pthread_join(thread, NULL));
+}
+
 static void make_a_large_value(void)
 {
     new_zeros(128 * (size_t)MIB);

@@ -7,12 +7,6 @@
 #define IMPATIENT(name) TEST_WITH(name, "--workers=2", "--grace=0.02")
 #define ALONE(name) TEST_WITH(name, "--workers=1", "--grace=0.02")
 
-/* So short a grace period can end a host during its search for leaks, which ASan then reports. */
-__attribute__((constructor)) static void search_for_no_leaks(void)
-{
-    append_to_variable("ASAN_OPTIONS", "detect_leaks=0");
-}
-
 static phl_job *running_puppet(void)
 {
     phl_job *job = PUPPET();
