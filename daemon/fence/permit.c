@@ -74,8 +74,8 @@ static void let_go(struct host *host, unsigned index, uint64_t waited, uint64_t 
 static void await_stop(struct host *host, unsigned index, uint64_t nanoseconds, bool blocks)
 {
     uint64_t began = now_ns();
-    bool has_waited =
-        leave_core_idle(host, index, TURN_LENT, &(_Atomic uint64_t){began + nanoseconds}, blocks);
+    _Atomic uint64_t end = began + nanoseconds;
+    bool has_waited = leave_core_idle(host, index, TURN_LENT, &end, blocks);
     let_go(host, index, now_ns() - began,
            has_waited ? 0 : began + MIN(nanoseconds, LONGEST_DEBT_NS));
 }

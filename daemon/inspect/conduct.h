@@ -17,7 +17,7 @@ enum conduct {
 };
 
 /* The worst of the job's and its descendants'. */
-enum conduct conduct_of(struct job *job);
+enum conduct conduct_of(struct job *root);
 
 /* Returns `why`, which says that the job has used up its grace. */
 const char *conduct_accuse(char why[LIMIT_MESSAGE / 2], const char *kernel, phl_id job,

@@ -26,7 +26,7 @@ void urgency_spread(struct urgency_pass *pass);
 /* Whether a job can make another inherit, or inherit from one of normal priority. */
 static inline bool urgency_concerns(const struct job *job)
 {
-    int priority = task_priority(&job->task);
+    int8_t priority = task_priority(&job->task);
     return priority == PHL_PRIORITY_LOW ||
            (priority == PHL_PRIORITY_HIGH && (job->access_count || job->after_count));
 }

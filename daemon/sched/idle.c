@@ -81,7 +81,7 @@ unsigned pool_worker_here(const struct pool *pool)
     int cpu = sched_getcpu();
     while (index < pool->worker_count && pool->workers[index].seat->cpu != cpu)
         index++;
-    return index % pool->worker_count;
+    return index < pool->worker_count ? index : 0;
 }
 
 COLD_PATH void idle_wake_one(struct pool *pool)

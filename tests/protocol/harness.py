@@ -21,6 +21,7 @@ def numbers(*values):
 class DaemonCase(unittest.TestCase):
     scheduler = "pool"
     limits = "store=64M"
+    options = ()
 
     @classmethod
     def setUpClass(cls):
@@ -30,7 +31,7 @@ class DaemonCase(unittest.TestCase):
         ready, told = os.pipe()
         command = [f"{BUILD}/daemon/phalansteryd", "--socket", cls.path, "--limit", cls.limits,
                    f"--scheduler={cls.scheduler}", "--ready-fd", str(told),
-                   "--config=/dev/null", "--drain=0"]
+                   "--config=/dev/null", "--drain=0", *cls.options]
         os.environ.pop("NOTIFY_SOCKET", None)
         cls.daemon = subprocess.Popen(command, pass_fds=[told])
         cls.addClassCleanup(cls.stop_daemon)

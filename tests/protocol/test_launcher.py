@@ -22,7 +22,7 @@ def report(kind, rest=b""):
     return frame(bytes([1 << 3, kind]) + rest)
 
 
-class Launchers(DaemonCase):
+class LauncherCase(DaemonCase):
     def load(self, launcher, **fields):
         client = self.session(version=2)
         client.send(1000, fds=[launcher.fileno()],
@@ -44,6 +44,8 @@ class Launchers(DaemonCase):
         self.assertEqual(caught.exception.code, code)
         self.assert_scales(client)
 
+
+class Launchers(LauncherCase):
     def test_what_is_no_socket_of_the_user(self):
         with open(os.devnull) as file:
             self.assert_refused(self.load(file), errno.EPERM, "not a process of the user")
@@ -83,6 +85,10 @@ class Launchers(DaemonCase):
         manifest = b"a\0" + bytes(125)
         host.write(frame(bytes([1 << 3, READY, 6 << 3 | 2, len(manifest)]) + manifest))
         self.assert_refused(client, errno.EINVAL, "malformed")
+
+
+class Silence(LauncherCase):
+    options = ("--start-timeout=1",)
 
     def test_a_host_that_talks_nonsense_beside_a_monitor_that_will_not_kill(self):
         client, (_, host) = self.begin()
