@@ -21,7 +21,8 @@
 enum {
     LAST_WAIT_NS = 1000000000, /* for the monitor of a host that is abandoned */
     LOCK_WAIT_NS = 1000000,
-    MODEST_HOSTS = 8, /* a user with fewer may have the daemon's last descriptors */
+    MANY_SLOTS = 1 << 14, /* to free on the event loop */
+    MODEST_HOSTS = 8,     /* a user with fewer may have the daemon's last descriptors */
 };
 
 static const char garbled[] = "it damaged what it shares with the daemon";
@@ -31,15 +32,25 @@ static size_t memory_size(const struct host *host)
     return sizeof(struct host_memory) + (host->thread_count + 1) * sizeof(struct host_thread);
 }
 
-void host_unref(struct host *host)
+static void host_free(struct work *work)
 {
-    if (atomic_fetch_sub_explicit(&host->refs, 1, memory_order_acq_rel) > 1)
-        return;
+    struct host *host = container_of(work, struct host, burial);
     window_deinit(&host->window);
     free(host->loans.threads);
     if (host->memory)
         munmap(host->memory, memory_size(host));
     free(host);
+}
+
+void host_unref(struct host *host)
+{
+    if (atomic_fetch_sub_explicit(&host->refs, 1, memory_order_acq_rel) > 1)
+        return;
+    host->burial.run = host_free;
+    if (offloader && host->window.slot_count > MANY_SLOTS)
+        offload(host->domain->uid, &host->burial);
+    else
+        host_free(&host->burial);
 }
 
 bool host_lock_unless_slow(struct host *host)

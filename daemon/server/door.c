@@ -10,7 +10,7 @@
 
 enum {
     MODEST_SESSIONS = 8,
-    ACCEPT_NS = 4000000, /* in a row; the backlog is one line for all users, and must stay short */
+    ACCEPT_NS = 1000000, /* in a row; the backlog is one line for all users, and must stay short */
 };
 
 __attribute__((format(printf, 4, 5))) static void turn_away(struct bin *bin, int socket, int code,

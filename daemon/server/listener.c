@@ -11,7 +11,7 @@
 
 /* A client waits for all that are ahead of it here, whoever they are. The units have the same. */
 enum {
-    BACKLOG = 512
+    BACKLOG = 128
 };
 
 /* Two daemons that start together would otherwise each take the other's socket for stale. */
