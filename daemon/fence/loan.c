@@ -28,12 +28,31 @@ static const struct post *post_of(const struct host *host, unsigned scheduler)
     return &host->fence->crew->posts[scheduler_lender(scheduler)];
 }
 
+static void stop_counting(struct host *host, const struct lent_thread *thread)
+{
+    struct demand *demand = &host->loans.demands[thread->scheduler];
+    demand->lent -= !thread->is_displaced;
+    demand->overstaying -= !thread->is_displaced && thread->state == THREAD_OVERSTAYS;
+}
+
+/* The thread is on a core that is no longer its scheduler's, and may start no other step. */
+static void displace(struct host *host, unsigned index)
+{
+    struct lent_thread *thread = &host->loans.threads[index];
+    atomic_store(&host->memory->threads[index].recall, RECALL_AT_ONCE);
+    stop_counting(host, thread);
+    thread->is_displaced = true;
+}
+
 void loans_tell_executor(struct host *host, unsigned index)
 {
     const struct post *post = post_of(host, index);
     if (likely(host->loans.demands[index].generation == post->generation))
         return;
     struct demand *demand = demand_of(host, index);
+    for (unsigned i = 0; i < host->loans.threads_used; i++)
+        if (host->loans.threads[i].state > THREAD_FREE && host->loans.threads[i].scheduler == index)
+            displace(host, i); /* it was lent for the executor that had this place before */
     struct executor_kind *kind = &host->memory->executors[index];
     kind->steps_singly = demand->is_for_one_step = post->executor->steps_singly;
     kind->seed = post->seed;
@@ -219,13 +238,6 @@ void loans_want_for_command(struct host *host, struct job *job)
 
 /* Threads */
 
-static void stop_counting(struct host *host, const struct lent_thread *thread)
-{
-    struct demand *demand = &host->loans.demands[thread->scheduler];
-    demand->lent -= !thread->is_displaced;
-    demand->overstaying -= !thread->is_displaced && thread->state == THREAD_OVERSTAYS;
-}
-
 /* Sequentially consistent: the host sees that there is room, or its request is collected next. */
 static void tell_if_all_lent(struct host *host, unsigned scheduler, bool is_all_lent)
 {
@@ -244,7 +256,7 @@ void loans_take_back(struct host *host, unsigned index)
     if (*(volatile uint8_t *)&host->memory->threads[index].declined) {
         struct demand *demand = demand_of(host, thread->scheduler);
         demand->one_core_until = now_ns() + ONE_CORE_NS;
-        if (demand->owed == 0)
+        if (demand->owed == 0 || demand->is_for_one_step)
             owe(demand, (struct core_request){.count = 1});
     } else if (!atomic_load(&host->memory->threads[index].recall)) {
         host->loans.has_run_out = true;
@@ -336,12 +348,9 @@ static bool serves(const struct host *host, unsigned seat, unsigned scheduler)
 void loans_review_seats(struct host *host)
 {
     for (unsigned i = 0; i < host->thread_count; i++) {
-        struct lent_thread *thread = &host->loans.threads[i];
-        if (thread->state > THREAD_FREE && !serves(host, thread->worker, thread->scheduler)) {
-            atomic_store(&host->memory->threads[i].recall, RECALL_AT_ONCE);
-            stop_counting(host, thread);
-            thread->is_displaced = true;
-        }
+        const struct lent_thread *thread = &host->loans.threads[i];
+        if (thread->state > THREAD_FREE && !serves(host, thread->worker, thread->scheduler))
+            displace(host, i);
     }
     host->loans.has_returns = true;
     loans_review(host);

@@ -35,5 +35,5 @@ struct lent_core {
     const _Atomic uint32_t *recall; /* 0, or one of those */
     uint8_t node;                   /* as in the request that it was lent for */
     bool is_leaving;                /* the thread will run no further task on it */
-    bool declined;                  /* the thread has left tasks to a fast one */
+    bool declined; /* the thread has left tasks to a fast one, or to another core */
 };

@@ -125,7 +125,9 @@ static void debug_work(struct executor *executor, const struct seat *seat)
 {
     struct debug *debug = debug_of(executor);
     pthread_mutex_lock(&debug->mutex);
-    if (executor->cores && debug->ready > 0)
+    if (executor->cores && atomic_load(seat->lent->recall) == RECALL_AT_ONCE)
+        seat->lent->declined = true;
+    else if (executor->cores && debug->ready > 0)
         run_one(debug);
     while (!executor->cores && atomic_load(&seat->executor) == executor) {
         struct timespec until = timespec_of(debug->held_until);
