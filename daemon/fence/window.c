@@ -176,12 +176,14 @@ struct slot *window_keep_waiting(struct host *host, struct job *job)
     TAILQ_FOREACH (overflow, &window->waiting, link)
         if (overflow->flow == job->task.flow)
             break;
-    g_autofree struct overflow *fresh = overflow ? NULL : malloc(sizeof *fresh);
+    struct overflow *fresh = overflow ? NULL : malloc(sizeof *fresh);
     struct slot *slot = overflow || fresh ? window_take_slot(host, 0) : NULL;
-    if (!slot || !window_attach(slot, job))
+    if (!slot || !window_attach(slot, job)) {
+        free(fresh);
         return NULL;
+    }
     if (!overflow) {
-        overflow = g_steal_pointer(&fresh);
+        overflow = fresh;
         overflow->flow = job->task.flow;
         TAILQ_INIT(&overflow->slots);
         TAILQ_INSERT_HEAD(&window->waiting, overflow, link);

@@ -73,7 +73,8 @@ static void add_node(struct outcome *outcome, void *context)
         struct job *job = job_of(outcome);
         node.priority = (int8_t)task_priority(&job->task);
         node.is_raised = job == graph->pass->raised;
-        graph->pass->found_priorities |= urgency_concerns(job);
+        if (!graph->pass->raised)
+            graph->pass->found_priorities |= urgency_concerns(job);
         if ((edge.key = job->parent_id))
             g_array_append_val(graph->children, edge);
     }
