@@ -23,12 +23,21 @@ static char *pattern(size_t size)
     return bytes;
 }
 
+/*
+ * Holds the value until `gate` is completed. The only worker then readies all that is behind it at
+ * once. The event loop, releasing a buffer, could lose its core after the first of them.
+ */
+static void block_until(phl_outcome gate, phl_value source)
+{
+    STD("noop", WRITES(source), PHL_AFTER(gate));
+}
+
 /* A job of one step, which gets its turn at the value right behind `large`, ends before that. */
-static void assert_overtaken(phl_outcome large, phl_value source, phl_buffer in_the_way)
+static void assert_overtaken(phl_outcome large, phl_value source, phl_outcome gate)
 {
     phl_outcome first = ANY(large, STD("noop", READS(source)));
     assert_pending(first);
-    assert_ok(phl_buffer_release(in_the_way));
+    open_gate(gate);
     assert_int_equal(number_of(first), 1);
     assert_done(large);
 }
@@ -37,11 +46,12 @@ TEST_WITH(a_small_job_overtakes_a_large_copy, "--workers=1")
 {
     const char *bytes = pattern(LARGE + 3);
     phl_value source = new_bytes(bytes, LARGE + 3);
-    phl_buffer in_the_way = hold(source, PHL_WRITE, NULL);
+    phl_outcome gate = new_gate();
+    block_until(gate, source);
     phl_value copy;
     phl_outcome copied;
     assert_ok(phl_value_copy(source, &copy, &copied));
-    assert_overtaken(copied, source, in_the_way);
+    assert_overtaken(copied, source, gate);
     assert_bytes(copy, bytes, LARGE + 3);
 }
 
@@ -50,10 +60,11 @@ TEST_WITH(a_small_job_overtakes_an_assignment_that_allocates_nothing, "--workers
     const char *bytes = pattern(LARGE);
     phl_value source = new_bytes(bytes, LARGE);
     phl_value target = new_zeros(LARGE);
-    phl_buffer in_the_way = hold(source, PHL_WRITE, NULL);
+    phl_outcome gate = new_gate();
+    block_until(gate, source);
     phl_outcome assigned;
     assert_ok(phl_value_assign(new_alias(target, 0, LARGE, PHL_WRITE), source, &assigned));
-    assert_overtaken(assigned, source, in_the_way);
+    assert_overtaken(assigned, source, gate);
     assert_bytes(target, bytes, LARGE);
 }
 
@@ -134,7 +145,8 @@ TEST_WITH(a_large_copy_without_room_fails_and_leaves_its_target, "--limit=store=
 /* The copy has begun by then, and is mostly allocating or between two steps. */
 static void cancel_under_way(phl_value source, phl_value target)
 {
-    phl_buffer in_the_way = hold(source, PHL_WRITE, NULL);
+    phl_outcome gate = new_gate();
+    block_until(gate, source);
     phl_outcome copy = STD("copy", COPIES(source, target));
     phl_outcome overtaker = STD("noop", READS(source));
     assert_ok(phl_buffer_release(in_the_way));
