@@ -1,4 +1,5 @@
 /* phalansteryd is the service, or a check of its settings. */
+#include "daemon/launcher/terminal.h"
 #include "daemon/sched/thread.h"
 #include "daemon/service/executors.h"
 #include "daemon/service/journal.h"
@@ -43,6 +44,8 @@ static void raise_descriptor_limit(void)
 
 static int serve(const struct command_line *line)
 {
+    /* From the background of a client's terminal, it could not read that for the client. */
+    terminal_leave();
     /* With a ready descriptor, the terminal belongs to the program that has started this one. */
     if (isatty(STDERR_FILENO) && line->ready_fd < 0)
         log_route(NULL, LOG_INFO);

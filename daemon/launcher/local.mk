@@ -10,7 +10,8 @@ daemon_phalanstery_launcher_SOURCES = \
 	daemon/launcher/main.c \
 	daemon/launcher/monitor.c \
 	daemon/launcher/monitor.h \
-	daemon/launcher/recipe.h
+	daemon/launcher/recipe.h \
+	daemon/launcher/terminal.h
 
 helper_PROGRAMS += daemon/phalanstery-backtrace
 daemon_phalanstery_backtrace_SOURCES = daemon/launcher/backtrace.c

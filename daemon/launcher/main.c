@@ -6,6 +6,7 @@
 #include "daemon/host/build.h"
 #include "daemon/host/start.h"
 #include "daemon/launcher/monitor.h"
+#include "daemon/launcher/terminal.h"
 #include "daemon/plugin/image.h"
 #include "daemon/sched/thread.h"
 #include "proto/frame.h"
@@ -16,7 +17,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 static struct recipe recipe = {.program = -1, .image = -1, .original = ""};
@@ -38,11 +38,7 @@ static void open_nothing_as(int fd)
 static void leave_terminal(void)
 {
     setpgid(0, 0);
-    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (terminal >= 0) {
-        ioctl(terminal, TIOCNOTTY);
-        close(terminal);
-    }
+    terminal_leave();
 }
 
 /* All signals are blocked at the start. Ignoring one drops it if it was meant for the program. */
