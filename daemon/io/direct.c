@@ -5,6 +5,7 @@
 #include "daemon/io/direct.h"
 
 #include "daemon/core/clock.h"
+#include "daemon/io/job_control.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,6 +67,8 @@ int64_t direct_move(const struct move *move)
 {
     if (move->kind == MOVE_MEASURE)
         return measure(move->fd);
+    if (move->terminal && job_control_is_background(move->reader, move->terminal))
+        return MOVE_IN_BACKGROUND;
     int64_t moved = call(move, move->stream ? RWF_NOWAIT : 0);
     return move->stream && moved == -EOPNOTSUPP ? call_briefly(move) : moved;
 }

@@ -47,7 +47,8 @@ static void begin_closing(struct alarm *alarm, bool is_interrupted)
     (void)is_interrupted;
     struct file *file = container_of(alarm, struct file, closing);
     alarm_deinit(alarm);
-    io_queue_unref(file->queue);
+    io_queue_unref(file->ring_queue);
+    io_queue_unref(file->plain_queue);
     file->aside = (struct aside){.run = close_now, .done = closed};
     if (file->fd < 0 || aside_start(&file->aside, file->io->loop) < 0) {
         close_now(&file->aside);
@@ -74,15 +75,21 @@ static void examine(struct aside *aside)
         close_now(aside);
 }
 
+static struct refusal find_queues(struct file *file)
+{
+    enum io_queue_kind kind = file->nature.stream ? IO_QUEUE_STREAMS : IO_QUEUE_OFFSETS;
+    file->ring_queue = io_queue_ref(file->io, file->uid, file->nature.device, kind);
+    file->plain_queue = io_queue_ref(file->io, file->uid, file->nature.device, IO_QUEUE_PLAIN);
+    return file->ring_queue && file->plain_queue ? ACCEPTED : REFUSED_FOR_MEMORY;
+}
+
 static void examined(struct aside *aside)
 {
     struct file *file = file_of(aside);
     struct file_opening *opening = file->opening;
     struct refusal refusal = file->refusal;
-    if (!refusal.code && opening) {
-        file->queue = io_queue_ref(file->io, file->uid, file->nature.device, file->nature.stream);
-        refusal = file->queue ? ACCEPTED : REFUSED_FOR_MEMORY;
-    }
+    if (!refusal.code && opening)
+        refusal = find_queues(file);
     if (refusal.code || !opening)
         file_unref(file);
     if (opening)
@@ -107,9 +114,10 @@ static struct refusal count_in(struct file_count *count, int fd)
     return ACCEPTED;
 }
 
-struct file *file_open(struct io *io, struct domain *domain, struct file_count *count, int fd,
+struct file *file_open(struct io *io, const struct owner *owner, struct file_count *count, int fd,
                        bool privileged, struct file_opening *opening)
 {
+    struct domain *domain = owner->domain;
     struct file *file = malloc(sizeof *file);
     if (file)
         *file = (struct file){
@@ -117,6 +125,7 @@ struct file *file_open(struct io *io, struct domain *domain, struct file_count *
             .fd = fd,
             .io = io,
             .uid = domain->uid,
+            .client = (pid_t)owner->pid,
             .count = count,
             .opening = opening,
             .privileged = privileged,
@@ -144,6 +153,11 @@ void file_abandon(struct file *file)
     value_unref(file->order);
     value_unref(file->output);
     file->order = file->output = NULL;
+}
+
+struct outcome *file_start_move(struct file *file, const struct move *move, struct provenance from)
+{
+    return io_queue_start(move_suits_ring(move) ? file->ring_queue : file->plain_queue, move, from);
 }
 
 struct refusal file_check_open_for(const struct file *file, uint32_t events)

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "daemon/core/domain.h"
+#include "daemon/core/token.h"
 #include "daemon/core/value.h"
 #include "daemon/io/alarm.h"
 #include "daemon/io/aside.h"
 #include "daemon/io/fd_watch.h"
 #include "daemon/io/io.h"
+#include "daemon/io/move.h"
 #include "daemon/io/nature.h"
 
 struct file;
@@ -29,8 +31,9 @@ struct file {
     struct nature nature;
     struct io *io;
     uint32_t uid;
-    struct io_queue *queue; /* for its moves */
-    atomic_uint waits;      /* for its readiness */
+    pid_t client;                              /* that has passed it, or 0 */
+    struct io_queue *ring_queue, *plain_queue; /* for its moves */
+    atomic_uint waits;                         /* for its readiness */
     struct fd_watches watches;
 
     /* Values without contents, whose queues put the transfers in order: see transfer.c. */
@@ -53,7 +56,7 @@ bool descriptors_are_scarce(int newest);
  * Takes over the descriptor, whatever it returns, and looks at it away from the event loop. Returns
  * NULL for a shortage(). The result is only for file_abandon().
  */
-struct file *file_open(struct io *io, struct domain *domain, struct file_count *count, int fd,
+struct file *file_open(struct io *io, const struct owner *owner, struct file_count *count, int fd,
                        bool privileged, struct file_opening *opening);
 
 /* Takes back an opening that has not finished. */
@@ -73,6 +76,9 @@ static inline void file_unref(struct file *file)
         defer(&file->release);
     }
 }
+
+/* As io_queue_start(), in the queue that suits the move. */
+struct outcome *file_start_move(struct file *file, const struct move *move, struct provenance from);
 
 /* Whether it is open for each of PHL_READABLE and PHL_WRITABLE that is in `events`. */
 struct refusal file_check_open_for(const struct file *file, uint32_t events);

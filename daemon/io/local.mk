@@ -28,6 +28,8 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/file.h \
 	daemon/io/io.c \
 	daemon/io/io.h \
+	daemon/io/job_control.c \
+	daemon/io/job_control.h \
 	daemon/io/landing.c \
 	daemon/io/landing.h \
 	daemon/io/loop_share.c \

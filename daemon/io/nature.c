@@ -4,6 +4,8 @@
  */
 #include "daemon/io/nature.h"
 
+#include "daemon/io/job_control.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -81,6 +83,7 @@ static struct refusal of_character_device(struct nature *nature, int fd, dev_t d
     nature->stream = epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){0}) == 0;
     struct refusal refusal = nature->stream || errno == EPERM ? ACCEPTED : NO_ANSWER();
     close(poller);
+    nature->terminal = nature->stream ? job_control_terminal(fd, device) : 0;
     return refusal;
 }
 

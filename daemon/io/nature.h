@@ -8,6 +8,7 @@
 struct nature {
     const char *noun; /* as in "a pipe" */
     dev_t device;     /* that it is, or else that of its file system */
+    dev_t terminal;   /* to which job control applies, or 0 */
     size_t size;      /* of a regular file, when it was looked at */
     bool regular;
     bool stream;   /* it has no offsets, and may have to be waited for */

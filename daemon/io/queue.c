@@ -37,12 +37,13 @@ static void finish_first(struct alarm *alarm, bool is_interrupted)
     io_let_run(io);
 }
 
-static struct io_queue *queue_new(struct io *io, uint32_t uid, dev_t device, bool of_streams)
+static struct io_queue *queue_new(struct io *io, uint32_t uid, dev_t device,
+                                  enum io_queue_kind kind)
 {
     struct io_queue *queue = malloc(sizeof *queue);
     if (!queue)
         return NULL;
-    *queue = (struct io_queue){io, uid, device, of_streams, .changed = PTHREAD_COND_INITIALIZER};
+    *queue = (struct io_queue){io, uid, device, kind, .changed = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < REQUEST_STAGES; i++)
         TAILQ_INIT(&queue->requests[i]);
     if (alarm_init(&queue->alarm, io->loop, uid, finish_first, ALARM_NEVER) < 0) {
@@ -53,15 +54,15 @@ static struct io_queue *queue_new(struct io *io, uint32_t uid, dev_t device, boo
     return queue;
 }
 
-struct io_queue *io_queue_ref(struct io *io, uint32_t uid, dev_t device, bool of_streams)
+struct io_queue *io_queue_ref(struct io *io, uint32_t uid, dev_t device, enum io_queue_kind kind)
 {
     struct io_queue *queue;
     pthread_mutex_lock(&io_queues_mutex);
     LIST_FOREACH (queue, &io_queues, link)
-        if (queue->uid == uid && queue->device == device && queue->of_streams == of_streams)
+        if (queue->uid == uid && queue->device == device && queue->kind == kind)
             break;
     if (!queue)
-        queue = queue_new(io, uid, device, of_streams);
+        queue = queue_new(io, uid, device, kind);
     if (queue)
         queue->refs++;
     pthread_mutex_unlock(&io_queues_mutex);

@@ -1,6 +1,6 @@
 /*
- * A user's moves on one file system, or on one kind of stream. Each queue has threads and an
- * io_uring of its own while it has moves, so one that hangs holds up no other.
+ * A user's moves of one kind on one file system, or on one kind of stream. Each queue has threads,
+ * and perhaps an io_uring, of its own while it has moves, so one that hangs holds up no other.
  */
 #pragma once
 
@@ -12,8 +12,14 @@
 
 struct io_queue;
 
+enum io_queue_kind {
+    IO_QUEUE_OFFSETS,
+    IO_QUEUE_STREAMS,
+    IO_QUEUE_PLAIN, /* the moves that do not suit a ring */
+};
+
 /* Both belong to the event loop. The first finds or makes one, and returns NULL without memory. */
-struct io_queue *io_queue_ref(struct io *io, uint32_t uid, dev_t device, bool of_streams);
+struct io_queue *io_queue_ref(struct io *io, uint32_t uid, dev_t device, enum io_queue_kind kind);
 void io_queue_unref(struct io_queue *queue); /* accepts NULL */
 
 /*

@@ -35,7 +35,7 @@ struct io_queue {
     struct io *io;
     uint32_t uid;
     dev_t device;
-    bool of_streams;
+    enum io_queue_kind kind;
     size_t refs; /* the files', and the threads' */
     LIST_ENTRY(io_queue) link;
 

@@ -1,6 +1,7 @@
 /*
- * The threads of a queue. The first one makes an io_uring and serves it alone. If it gets none, it
- * and a few more make plain calls. They end when there has been no move for a while.
+ * The threads of a queue. The first one makes an io_uring and serves it alone. If it gets none, or
+ * the queue is for plain calls, it and a few more make those. They end when there has been no move
+ * for a while.
  *
  * Queues cannot share a ring, or the thread that submits. Linux gives each such thread a bounded
  * number of helpers, lets the writes to files whose inodes hash alike wait for each other, and
@@ -67,7 +68,7 @@ static void serve_plainly(struct io_queue *queue)
 /* Streams do not wait for room, as those in the ring might never make any. */
 static struct request *next_for_ring(struct io_queue *queue)
 {
-    bool has_room = queue->of_streams || io_queue_running(queue) < DEPTH;
+    bool has_room = queue->kind == IO_QUEUE_STREAMS || io_queue_running(queue) < DEPTH;
     return has_room ? io_queue_first(queue, REQUEST_WAITING) : NULL;
 }
 
@@ -78,14 +79,10 @@ static void fill_ring(struct io_queue *queue, struct uring *uring)
     struct request *request;
     while ((request = io_queue_first(queue, REQUEST_TO_CANCEL)) && uring_add_cancel(uring, request))
         request_set_stage(request, REQUEST_CANCELED);
-    /* Measuring takes no longer than handing it on, unless the file system hangs anyway. */
     for (unsigned i = 0; i < DEPTH && (request = next_for_ring(queue)); i++) {
-        if (request->move.kind == MOVE_MEASURE)
-            call_plainly(request);
-        else if (uring_add_move(uring, &request->move, request))
-            request_set_stage(request, REQUEST_RUNNING);
-        else
+        if (!uring_add_move(uring, &request->move, request))
             break;
+        request_set_stage(request, REQUEST_RUNNING);
     }
 }
 
@@ -193,7 +190,7 @@ bool io_queue_have_thread(struct io_queue *queue)
     LIST_FOREACH (other, &io_queues, link)
         wide += other->uid == queue->uid && other->is_wide && other->threads > 0;
     queue->is_wide = wide < WIDE_QUEUES;
-    queue->is_plain = !queue->is_wide;
+    queue->is_plain = !queue->is_wide || queue->kind == IO_QUEUE_PLAIN;
     return add_thread(queue);
 }
 

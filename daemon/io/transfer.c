@@ -11,6 +11,7 @@
 #include "daemon/io/transfer.h"
 
 #include "daemon/core/bulk.h"
+#include "daemon/core/clock.h"
 #include "daemon/core/family.h"
 #include "daemon/core/slip.h"
 #include "daemon/io/landing.h"
@@ -33,6 +34,10 @@ enum {
     SMALL_READ = 1 << 20,
 };
 
+/* Nothing tells of a change of a terminal's foreground. This is waited only while there is input.
+ */
+#define BACKGROUND_PAUSE (NS_PER_SECOND / 20)
+
 /* What the system uses during a move, beside the value. */
 struct move_memory {
     char spare[LANDING_SPARE];
@@ -49,6 +54,7 @@ struct transfer {
     bool begun;
     bool is_measuring; /* the next move finds the size of the file */
     bool may_measure;  /* once more has come than was guessed */
+    bool is_in_background;
     bool over;
     struct landing landing;
     struct refusal refusal; /* that ends it */
@@ -155,6 +161,8 @@ static struct move next_move(struct job *job, struct transfer *transfer)
         .offset = offset == TRANSFER_HERE ? -1 : (int64_t)(offset + transfer->moved),
         .pieces = pieces,
         .piece_count = spare > 0 ? 1 : find_pieces(job, transfer, pieces),
+        .terminal = transfer->writes ? 0 : transfer->file->nature.terminal,
+        .reader = transfer->file->client,
     };
 }
 
@@ -168,7 +176,8 @@ static void note_reader(struct job *job, struct file *file)
 static struct refusal account(struct job *job, struct transfer *transfer, int64_t result)
 {
     const struct transfer_args *args = args_of(job);
-    if (result == -EINTR || result == -ECANCELED ||
+    transfer->is_in_background = result == MOVE_IN_BACKGROUND;
+    if (transfer->is_in_background || result == -EINTR || result == -ECANCELED ||
         (result == -EAGAIN && transfer->file->nature.stream))
         return ACCEPTED;
     if (result < 0)
@@ -260,12 +269,19 @@ static phl_step await_readiness(struct job *job, struct transfer *transfer)
     return await_member(job, wait_for_file(transfer->file, events, family_provenance(job)));
 }
 
+static phl_step pause_in_background(struct job *job, struct transfer *transfer)
+{
+    transfer->is_in_background = false;
+    return await_member(
+        job, wait_for_time(transfer->file->io, BACKGROUND_PAUSE, family_provenance(job)));
+}
+
 static phl_step move_on(struct job *job, struct transfer *transfer)
 {
     if (!slip_check_buffers(job)) /* before damaged bytes reach the file */
         return PHL_ERROR;
     struct move move = next_move(job, transfer);
-    transfer->moving = io_queue_start(transfer->file->queue, &move, family_provenance(job));
+    transfer->moving = file_start_move(transfer->file, &move, family_provenance(job));
     if (!transfer->moving)
         return fail(job, -ENOMEM, "the daemon is out of memory or threads");
     return await_member(job, outcome_ref(transfer->moving));
@@ -290,6 +306,8 @@ static phl_step transfer_step(struct job *job)
         return fail(job, transfer->refusal.code, transfer->refusal.why);
     if (transfer->over)
         return finish(job, transfer);
+    if (transfer->is_in_background)
+        return pause_in_background(job, transfer);
     return is_ready(transfer) ? move_on(job, transfer) : await_readiness(job, transfer);
 }
 

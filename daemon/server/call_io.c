@@ -74,8 +74,8 @@ int call_file_from(struct call *call)
         .serial = call->request->serial,
         .handle = call->request->file_from->handle,
     };
-    opening->file = file_open(&session->server->io, session->owner.domain, &session->user->files,
-                              fd, call_is_privileged(call), &opening->base);
+    opening->file = file_open(&session->server->io, &session->owner, &session->user->files, fd,
+                              call_is_privileged(call), &opening->base);
     if (!opening->file) {
         free(opening);
         return call_check(call, shortage());

@@ -2,12 +2,20 @@ io_tests = \
 	tests/io/alarms \
 	tests/io/hangs \
 	tests/io/hangs_without_uring \
+	tests/io/position \
 	tests/io/transfers \
 	tests/io/transfers_without_uring \
 	tests/io/uring \
 	tests/io/waits
 check_PROGRAMS += $(io_tests)
 TESTS += $(io_tests)
+
+TESTS += tests/io/test_job_control.py
+EXTRA_DIST += tests/io/test_job_control.py
+
+check_LTLIBRARIES += tests/io/kernels.la
+tests_io_kernels_la_SOURCES = tests/io/kernels.c
+tests_io_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
 io_test_sources = tests/io/files.c tests/io/files.h
 tests_io_alarms_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
@@ -17,6 +25,9 @@ tests_io_hangs_LDFLAGS = -no-install
 tests_io_hangs_without_uring_SOURCES = tests/io/forbid.c $(tests_io_hangs_SOURCES)
 tests_io_hangs_without_uring_LDADD = $(system_libs)
 tests_io_hangs_without_uring_LDFLAGS = -no-install
+tests_io_position_SOURCES = tests/io/position.c $(io_test_sources)
+tests_io_position_LDADD = $(system_libs)
+tests_io_position_LDFLAGS = -no-install
 tests_io_transfers_SOURCES = tests/io/transfers.c $(io_test_sources)
 tests_io_transfers_LDADD = $(system_libs)
 tests_io_transfers_LDFLAGS = -no-install

@@ -89,7 +89,7 @@ int main(void)
     if (!loop)
         return 1;
     io_init(&io, loop, &idle);
-    queue = io_queue_ref(&io, 0, 0, true);
+    queue = io_queue_ref(&io, 0, 0, IO_QUEUE_STREAMS);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     io_queue_unref(queue);
     io_deinit(&io);

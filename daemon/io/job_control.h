@@ -1,0 +1,17 @@
+/*
+ * Linux stops a program that reads its controlling terminal from the background, so that what the
+ * user types reaches the shell. It cannot know for whom the daemon reads, so the daemon checks.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The terminal that a character device's descriptor leads to. 0 if none, or for a master side. */
+dev_t job_control_terminal(int fd, dev_t device);
+
+/*
+ * Whether that is the process's controlling terminal, and another group has it in the foreground.
+ * False if /proc does not tell. It may hang.
+ */
+bool job_control_is_background(pid_t process, dev_t terminal);
