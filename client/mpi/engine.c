@@ -59,13 +59,9 @@ static void report(struct engine *engine, struct transfer_list *over)
 static long longest_nap(struct engine *engine)
 {
     bool delivered = mailbox_sweep(&engine->station.mailbox);
-    long count = 0;
-    const struct transfer *transfer;
-    TAILQ_FOREACH (transfer, &engine->exchange.active, link) {
-        if (transfer->moving)
-            return NAP_MOVING;
-        count++;
-    }
+    if (streams_are_busy(&engine->station.streams))
+        return NAP_MOVING;
+    long count = g_hash_table_size(engine->exchange.by_key);
     return count || !delivered ? NAP_WAITING + count : NAP_IDLE;
 }
 
@@ -131,6 +127,7 @@ int engine_init(struct engine *engine, phl_connection *connection, MPI_Comm comm
     MPI_Comm_rank(communicator, &engine->station.rank);
     engine->station.connection = connection;
     mailbox_init(&engine->station.mailbox, communicator);
+    streams_init(&engine->station.streams, &engine->station.mailbox, ranks);
     exchange_init(&engine->exchange, &engine->station, ranks);
     TAILQ_INIT(&engine->incoming);
 
@@ -159,6 +156,7 @@ void engine_deinit(struct engine *engine)
     kick_and_unlock(engine);
     if (runs)
         pthread_join(engine->thread, NULL);
+    streams_deinit(&engine->station.streams);
     mailbox_deinit(&engine->station.mailbox);
     exchange_deinit(&engine->exchange);
     pthread_cond_destroy(&engine->wake);

@@ -105,7 +105,7 @@ static void read_note(struct exchange *exchange, int from, const struct note *no
     if (transfer)
         deliver(exchange, transfer, note);
     else if (note->kind == NOTE_ANSWER && note->size) /* the send was abandoned */
-        mail_send_no_data(&exchange->station->mailbox, from);
+        streams_withhold(&exchange->station->streams, from, note->size);
     else if (note->kind == NOTE_OFFER && ahead)
         g_hash_table_insert(exchange->early, g_memdup2(&key, sizeof key),
                             g_memdup2(note, sizeof *note));
@@ -122,6 +122,7 @@ bool exchange_advance(struct exchange *exchange, struct transfer_list *over)
         read_note(exchange, from, &note);
         moved |= note.kind != NOTE_QUERY;
     }
+    moved |= streams_advance(&exchange->station->streams);
     for (struct transfer *next, *transfer = TAILQ_FIRST(&exchange->active); transfer;
          transfer = next) {
         next = TAILQ_NEXT(transfer, link);

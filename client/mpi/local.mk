@@ -18,13 +18,13 @@ client_mpi_libphalanstery_mpi_la_SOURCES = \
 	client/mpi/finish.c \
 	client/mpi/group.c \
 	client/mpi/group.h \
-	client/mpi/layout.c \
-	client/mpi/layout.h \
 	client/mpi/ledger.c \
 	client/mpi/ledger.h \
 	client/mpi/mail.c \
 	client/mpi/mail.h \
 	client/mpi/program.c \
+	client/mpi/stream.c \
+	client/mpi/stream.h \
 	client/mpi/transfer.c \
 	client/mpi/transfer.h
 client_mpi_libphalanstery_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) $(GLIB_CFLAGS)

@@ -32,25 +32,15 @@ void mailbox_init(struct mailbox *mailbox, MPI_Comm communicator)
 }
 
 /* Synchronous, so that an empty mailbox proves that everything has arrived. */
-static void post(struct mailbox *mailbox, int to, int tag, const void *bytes, size_t size)
-{
-    struct letter *letter = g_malloc(sizeof *letter + size);
-    memcpy(letter->bytes, bytes, size);
-    STAILQ_INSERT_TAIL(&mailbox->outgoing, letter, link);
-    mailbox->sent++;
-    MPI_Issend(letter->bytes, (int)size, MPI_BYTE, to, tag, mailbox->communicator,
-               &letter->request);
-}
-
 void mail_send(struct mailbox *mailbox, int to, const struct note *note)
 {
-    post(mailbox, to, TAG_NOTE, note,
-         offsetof(struct note, fault.text) + strlen(note->fault.text) + 1);
-}
-
-void mail_send_no_data(struct mailbox *mailbox, int to)
-{
-    post(mailbox, to, TAG_DATA, "", 0);
+    size_t size = offsetof(struct note, fault.text) + strlen(note->fault.text) + 1;
+    struct letter *letter = g_malloc(sizeof *letter + size);
+    memcpy(letter->bytes, note, size);
+    STAILQ_INSERT_TAIL(&mailbox->outgoing, letter, link);
+    mailbox->sent++;
+    MPI_Issend(letter->bytes, (int)size, MPI_BYTE, to, TAG_NOTE, mailbox->communicator,
+               &letter->request);
 }
 
 bool mail_receive(struct mailbox *mailbox, int *from, struct note *note)
@@ -68,18 +58,18 @@ bool mail_receive(struct mailbox *mailbox, int *from, struct note *note)
     return true;
 }
 
-MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, MPI_Datatype type)
+MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, size_t size)
 {
     MPI_Request request;
     mailbox->sent++;
-    MPI_Isend(data, 1, type, to, TAG_DATA, mailbox->communicator, &request);
+    MPI_Isend(data, (int)size, MPI_BYTE, to, TAG_DATA, mailbox->communicator, &request);
     return request;
 }
 
-MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, MPI_Datatype type)
+MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, size_t size)
 {
     MPI_Request request;
-    MPI_Irecv(data, 1, type, from, TAG_DATA, mailbox->communicator, &request);
+    MPI_Irecv(data, (int)size, MPI_BYTE, from, TAG_DATA, mailbox->communicator, &request);
     return request;
 }
 

@@ -1,7 +1,7 @@
 /*
- * The messages between ranks. A transfer takes three: the sender's offer, the receiver's answer and
- * the data. A receiver posts for the data just before it answers, and a sender sends in the order
- * of the answers, so MPI's own order matches the data and one tag serves them all.
+ * The messages between ranks. A transfer takes the sender's offer, the receiver's answer and the
+ * data. A receiver queues for the data just before it answers, and a sender when the answer comes,
+ * so the two ends of a stream agree on the order.
  *
  * Only the engine's thread uses a mailbox.
  */
@@ -56,11 +56,9 @@ void mail_send(struct mailbox *mailbox, int to, const struct note *note);
 /* Returns whether a note had come. */
 bool mail_receive(struct mailbox *mailbox, int *from, struct note *note);
 
-MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, MPI_Datatype type);
-MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, MPI_Datatype type);
-
-/* Stands in for data that a receiver waits for and cannot have. */
-void mail_send_no_data(struct mailbox *mailbox, int to);
+/* The memory is private to this process: see stream.h. */
+MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, size_t size);
+MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, size_t size);
 
 /* Frees what has been delivered. Returns whether that was everything. */
 bool mailbox_sweep(struct mailbox *mailbox);

@@ -1,13 +1,7 @@
 #include "client/mpi/transfer.h"
 
-#include "client/mpi/layout.h"
-
 #include <glib.h>
 #include <inttypes.h>
-
-enum {
-    COPYING_US = 4, /* an MPI_Test() that takes this long has moved data, and more may be ready */
-};
 
 int outcome_duplicate(phl_connection *connection, phl_outcome outcome, phl_outcome *duplicate)
 {
@@ -157,30 +151,21 @@ static void move(struct transfer *transfer, void *data)
     size_t rows, stride;
     if (!check(transfer, phl_buffer_shape(transfer->buffer, &rows, &stride)))
         return;
-    rows = MAX(rows, 1);
-    struct mailbox *mailbox = &transfer->station->mailbox;
-    int peer = transfer->route.peer;
-    transfer->type = layout_new(rows, transfer->size / rows, stride);
-    transfer->request = transfer->route.sends
-                            ? mail_send_data(mailbox, peer, data, transfer->type)
-                            : mail_receive_data(mailbox, peer, data, transfer->type);
+    transfer->payload = (struct payload){.data = data,
+                                         .size = transfer->size,
+                                         .row_size = transfer->size / MAX(rows, 1),
+                                         .stride = stride};
+    streams_add(&transfer->station->streams, transfer->route.peer, transfer->route.sends,
+                &transfer->payload);
     transfer->moving = true;
 }
 
 static bool advance_data(struct transfer *transfer)
 {
-    int complete;
-    int count = 1;
-    MPI_Status status;
-    gint64 start = g_get_monotonic_time();
-    MPI_Test(&transfer->request, &complete, &status);
-    if (!complete)
-        return g_get_monotonic_time() - start >= COPYING_US;
-    if (!transfer->route.sends)
-        MPI_Get_count(&status, transfer->type, &count);
-    MPI_Type_free(&transfer->type);
+    if (!payload_is_done(&transfer->payload))
+        return false;
     transfer->moving = false;
-    if (count == 1 || transfer->fault)
+    if (!transfer->payload.withheld || transfer->fault)
         settle(transfer);
     else /* no data came, and a second offer or a break will say why */
         transfer->heard = false;
@@ -217,7 +202,7 @@ static void hear_answer(struct transfer *transfer, const struct note *answer)
     if (answer->size && !transfer->settled)
         tell(transfer, NOTE_OFFER);
     if (answer->size)
-        mail_send_no_data(&transfer->station->mailbox, transfer->route.peer);
+        streams_withhold(&transfer->station->streams, transfer->route.peer, answer->size);
     if (!transfer->settled)
         settle(transfer);
 }

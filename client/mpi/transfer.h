@@ -10,13 +10,14 @@
  */
 #pragma once
 
-#include "client/mpi/mail.h"
+#include "client/mpi/stream.h"
 
 /* What the transfers of a rank have in common. */
 struct station {
     phl_connection *connection;
     int rank;
     struct mailbox mailbox;
+    struct streams streams;
     _Atomic uint64_t values[2], bytes[2]; /* received, and sent */
 };
 
@@ -40,8 +41,7 @@ struct transfer {
     size_t required;     /* the only size that it may receive, or 0 */
     uint64_t size;
     struct fault *fault; /* the first, or NULL */
-    MPI_Datatype type;
-    MPI_Request request;
+    struct payload payload;
 
     bool watched; /* the caller has its outcome */
     bool told, heard, moving, settled;

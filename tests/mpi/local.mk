@@ -8,10 +8,10 @@ check_LTLIBRARIES += tests/mpi/kernels.la
 endif
 
 tests_mpi_ranks_SOURCES = \
-	client/mpi/layout.c \
 	tests/mpi/blend.h \
 	tests/mpi/cxx.cc \
 	tests/mpi/losses.c \
+	tests/mpi/profile.c \
 	tests/mpi/programs.c \
 	tests/mpi/random.c \
 	tests/mpi/ranks.c \

@@ -49,6 +49,12 @@ phl_mpi_counters counters(void);
 uint64_t sum_of(uint64_t mine);
 void meet(void);
 
+/* By this rank so far, to send or receive. */
+uint64_t bytes_given_to_mpi(void);
+
+/* The library finds no more notes on this rank until it asks for data, as on a slow network. */
+void delay_notes(void);
+
 void cxx_scene(void);
 
 #ifdef __cplusplus

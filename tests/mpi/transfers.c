@@ -1,7 +1,6 @@
 /* Explicit transfers between two ranks. The daemon of rank 1 has a store of 16 MiB. */
 #include "tests/mpi/ranks.h"
 
-#include "client/mpi/layout.h"
 #include "tests/mpi/blend.h"
 
 #include <string.h>
@@ -115,6 +114,43 @@ static void tiles(void)
     expect_next_to_match();
 }
 
+/* The right half of a matrix, or a plain value for one row. On rank 0 it has the bytes. */
+static phl_value rows_of(const unsigned char *bytes, size_t size, size_t rows)
+{
+    phl_value value, halves[2];
+    OK(phl_value_from(connection, NULL, rows > 1 ? 2 * size : size, &value));
+    if (rows > 1) {
+        OK(phl_value_tile(value, rows, 2 * size / rows, rows, size / rows, halves, 2, NULL));
+        value = halves[1];
+    }
+    if (rank == 0)
+        OK(phl_value_set(value, bytes, size));
+    return value;
+}
+
+/* Transfers of several chunks at once, with rows that are shorter and longer than a chunk. */
+static void chunks(void)
+{
+    static const struct {
+        size_t size, rows[2];
+    } cases[] = {{1500000, {1000, 3}}, {1 << 19, {1, 2}}, {5, {1, 1}}, {(1 << 18) + 1, {5, 1}}};
+    static unsigned char bytes[1500004], found[1500000];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (unsigned char)(i % 251);
+    phl_value values[4];
+    for (int i = 0; i < 4; i++)
+        values[i] = rows_of(bytes + i, cases[i].size, cases[i].rows[rank]);
+    uint64_t before = bytes_given_to_mpi();
+    for (int i = 0; i < 4; i++)
+        OK(phl_outcome_free(pass(values[i])));
+    OK(phl_mpi_finish(group));
+    EQUAL(bytes_given_to_mpi() - before >= counters().bytes_sent + counters().bytes_received, 1);
+    for (int i = 0; i < 4; i++) {
+        OK(phl_value_get(values[i], found, cases[i].size));
+        EQUAL(memcmp(found, bytes + i, cases[i].size), 0);
+    }
+}
+
 static void unconstructed(void)
 {
     phl_value value = value_of(rank == 0 ? NULL : "stale");
@@ -179,6 +215,29 @@ static void cancels(void)
             expect_epoch(value, -ECANCELED, cancels ? "receive was canceled" : "on rank 0: ");
         expect_next_to_match();
     }
+}
+
+/* The receiver asks for all the chunks of an offer that has been withdrawn. */
+static void withdrawn_offer(void)
+{
+    phl_value value;
+    OK(phl_value_from(connection, NULL, 1500000, &value));
+    phl_buffer gate = rank == 1 ? hold(value) : (phl_buffer){0};
+    phl_outcome outcome = pass(value);
+    expect_size(pass(value_of("")), 0); /* the first has been offered */
+    if (rank == 1)
+        delay_notes();
+    meet();
+    if (rank == 0) {
+        EQUAL(phl_cancel(outcome), PHL_BEFORE_START);
+        OK(phl_buffer_release(hold(value)));
+    }
+    meet();
+    OK(phl_buffer_release(gate));
+    if (rank == 1)
+        expect_epoch(value, -ECANCELED, "on rank 0: the send was canceled");
+    expect_outcome(outcome, -ECANCELED, "");
+    expect_next_to_match();
 }
 
 /* However a cancel races with the answer, the data is whole or the epoch is canceled. */
@@ -288,36 +347,18 @@ static void unmatched(void)
     EQUAL(phl_mpi_send(group, value, 0, NULL), -EPROTO);
 }
 
-/* Rows, and counts of rows, that are too long for an int. */
-static void long_layouts(void)
-{
-    const size_t gib = (size_t)1 << 30;
-    const size_t shapes[][3] = {
-        {1, gib, gib}, {1, 2 * gib, 0}, {3, 4 * gib + 5, 5 * gib}, {2 * gib + 7, 2, 3}};
-    for (int i = 0; i < 4; i++) {
-        size_t rows = shapes[i][0], row_size = shapes[i][1], stride = shapes[i][2];
-        MPI_Datatype type = layout_new(rows, row_size, stride);
-        MPI_Count size, start, extent;
-        MPI_Type_size_x(type, &size);
-        MPI_Type_get_true_extent_x(type, &start, &extent);
-        MPI_Type_free(&type);
-        EQUAL(size, rows * row_size);
-        EQUAL(start, 0);
-        EQUAL(extent, (rows - 1) * stride + row_size);
-    }
-}
-
 const struct scene transfer_scenes[] = {
-    {.name = "long_layouts", .run = long_layouts},
     {.name = "sizes", .run = sizes},
     {.name = "to_itself", .run = to_itself},
     {.name = "order", .run = order},
     {.name = "later_writer_waits", .run = later_writer_waits},
     {.name = "overlap", .run = overlap},
     {.name = "tiles", .run = tiles},
+    {.name = "chunks", .run = chunks},
     {.name = "unconstructed", .run = unconstructed},
     {.name = "bad_epochs", .run = bad_epochs},
     {.name = "cancels", .run = cancels},
+    {.name = "withdrawn_offer", .run = withdrawn_offer},
     {.name = "cancels_that_race", .run = cancels_that_race},
     {.name = "breaks_that_race", .run = breaks_that_race},
     {.name = "full_store", .run = full_store},
