@@ -149,7 +149,7 @@ static void cancel_under_way(phl_value source, phl_value target)
     block_until(gate, source);
     phl_outcome copy = STD("copy", COPIES(source, target));
     phl_outcome overtaker = STD("noop", READS(source));
-    assert_ok(phl_buffer_release(in_the_way));
+    open_gate(gate);
     assert_done(overtaker);
     int when = phl_cancel(copy);
     assert_done(stop_of(copy));
