@@ -15,7 +15,8 @@ enum {
     PROTOCOL_OLDEST = 1,
     PROTOCOL_CREDIT = 2,   /* the first with credit, and the records that spend it */
     PROTOCOL_LAUNCHER = 2, /* the first in which a client starts a launcher */
-    PROTOCOL_VERSION = 2,
+    PROTOCOL_SYNC = 3,     /* the first with the transfers that sync and flush */
+    PROTOCOL_VERSION = 3,
     FRAME_HEADER = 4,
     FRAME_MAX = 32 << 20,
     QUEUE_IDLE_CAPACITY = 256 << 10, /* an empty queue gives back anything larger */

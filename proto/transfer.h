@@ -9,6 +9,9 @@
 
 enum {
     TRANSFER_SOME = 1 << 0, /* a read ends as soon as it has any bytes */
+    /* Each of these two stands alone, in a job with no access, offset or size. */
+    TRANSFER_SYNC = 1 << 1,
+    TRANSFER_FLUSH = 1 << 2,
 };
 
 struct transfer_args {

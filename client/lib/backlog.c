@@ -177,6 +177,8 @@ int phl_finish(phl_connection *connection, int64_t timeout, phl_error **error)
         *error = NULL;
     ENTERED phl_connection *entered = NULL;
     int state = connection_enter(connection, &entered);
+    if (state == 0)
+        state = flush_files(entered);
     if (state < 0)
         return state;
     struct vigil vigil = {0};

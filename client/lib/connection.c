@@ -57,6 +57,7 @@ static void free_memory(phl_connection *connection)
     for (uint32_t slot = 0; connection->callbacks && slot < connection->handles.used; slot++)
         callbacks_free(connection->handles.entries[slot].callbacks);
     handle_table_deinit(&connection->handles);
+    flush_list_deinit(&connection->flushes);
     byte_queue_deinit(&connection->output);
     frame_reader_deinit(&connection->reader);
     frame_message_free((ProtobufCMessage *)connection->refusal);

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "client/lib/due.h"
+#include "client/lib/flush.h"
 #include "client/lib/handle.h"
 #include "client/lib/sleepers.h"
 #include "proto/address.h"
@@ -79,6 +80,8 @@ struct phl_connection {
 
     struct due_queue due;
     size_t callbacks; /* that have not returned */
+
+    struct flush_list flushes;
 
     int store;
     size_t store_size;

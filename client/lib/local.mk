@@ -21,6 +21,8 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/event.c \
 	client/lib/event.h \
 	client/lib/executor.c \
+	client/lib/flush.c \
+	client/lib/flush.h \
 	client/lib/handle.c \
 	client/lib/handle.h \
 	client/lib/inspect.c \

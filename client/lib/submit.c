@@ -214,6 +214,15 @@ int submit_to_file(phl_connection *connection, const phl_job_spec *spec, phl_out
                             outcome);
 }
 
+int submit_to_file_at_once(phl_connection *connection, const phl_job_spec *spec)
+{
+    struct job job = {.spec = spec};
+    int error = connection->shared ? ring_reserve(connection, record_size(&job)) : 0;
+    if (error == 0)
+        error = handle_check(&connection->handles, spec->kernel.bits, KIND_FILE);
+    return error < 0 ? error : submit(connection, &job, NULL);
+}
+
 /* With two callers, the compiler would no longer inline the steps of this hot path. */
 __attribute__((flatten)) int phl_submit(phl_connection *connection, const phl_job_spec *spec,
                                         phl_outcome *outcome)

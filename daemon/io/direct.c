@@ -63,10 +63,21 @@ static int64_t measure(int fd)
     return (int64_t)status.stx_size;
 }
 
+/* Linux has the file system flush at every close(), and not only at the last. */
+static int64_t flush(int fd)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 || close(copy) < 0 ? -errno : 0;
+}
+
 int64_t direct_move(const struct move *move)
 {
     if (move->kind == MOVE_MEASURE)
         return measure(move->fd);
+    if (move->kind == MOVE_SYNC)
+        return TEMP_FAILURE_RETRY(fsync(move->fd)) < 0 ? -errno : 0;
+    if (move->kind == MOVE_FLUSH)
+        return flush(move->fd);
     if (move->terminal && job_control_is_background(move->reader, move->terminal))
         return MOVE_IN_BACKGROUND;
     int64_t moved = call(move, move->stream ? RWF_NOWAIT : 0);

@@ -6,6 +6,7 @@
 #include <phalanstery/io.h>
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -27,10 +28,22 @@ static struct file *file_of(struct aside *aside)
     return container_of(aside, struct file, aside);
 }
 
+static void close_after_writes(struct file *file)
+{
+    char link[32];
+    char path[PATH_MAX] = "";
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
+    (void)!readlink(link, path, sizeof path - 1);
+    if (close(file->fd) < 0)
+        file->report_loss(file, *path ? path : file->nature.noun, -errno);
+}
+
 static void close_now(struct aside *aside)
 {
     struct file *file = file_of(aside);
-    if (file->fd >= 0)
+    if (file->needs_flush)
+        close_after_writes(file);
+    else if (file->fd >= 0)
         close(file->fd);
     file->fd = -1;
 }
@@ -56,11 +69,18 @@ static void begin_closing(struct alarm *alarm, bool is_interrupted)
     }
 }
 
+static void drop_values(struct file *file)
+{
+    value_unref(file->order);
+    value_unref(file->output);
+    value_unref(file->written);
+    file->order = file->output = file->written = NULL;
+}
+
 static void release(struct work *work)
 {
     struct file *file = container_of(work, struct file, release);
-    value_unref(file->order);
-    value_unref(file->output);
+    drop_values(file);
     outcome_unref(file->last_reader);
     alarm_interrupt(&file->closing);
 }
@@ -128,6 +148,7 @@ struct file *file_open(struct io *io, const struct owner *owner, struct file_cou
             .client = (pid_t)owner->pid,
             .count = count,
             .opening = opening,
+            .report_loss = opening->report_loss,
             .privileged = privileged,
             .aside = {.run = examine, .done = examined},
             .release.run = release,
@@ -139,8 +160,9 @@ struct file *file_open(struct io *io, const struct owner *owner, struct file_cou
     }
     file->order = value_new(domain->storage, NULL);
     file->output = value_new(domain->storage, NULL);
+    file->written = value_new(domain->storage, NULL);
     file->refusal = count_in(count, fd);
-    if (file->order && file->output && aside_start(&file->aside, io->loop) == 0)
+    if (file->order && file->output && file->written && aside_start(&file->aside, io->loop) == 0)
         return file;
     file_unref(file);
     return NULL;
@@ -150,9 +172,7 @@ void file_abandon(struct file *file)
 {
     file->opening = NULL;
     /* It may hang until the daemon has stopped, and nothing may then be left in the store. */
-    value_unref(file->order);
-    value_unref(file->output);
-    file->order = file->output = NULL;
+    drop_values(file);
 }
 
 struct outcome *file_start_move(struct file *file, const struct move *move, struct provenance from)

@@ -19,10 +19,14 @@ struct file_count {
     atomic_uint held; /* also those that are being closed, which may never end */
 };
 
+/* Reports from any thread that close() has failed after a write, and that no job can tell. */
+typedef void file_loss_reporter(const struct file *file, const char *path, int error);
+
 /* A file on its way in. */
 struct file_opening {
     /* On the event loop. The file, which the callee then owns, is NULL if it was refused. */
     void (*finished)(struct file_opening *opening, struct file *file, struct refusal refusal);
+    file_loss_reporter *report_loss;
 };
 
 struct file {
@@ -37,11 +41,13 @@ struct file {
     struct fd_watches watches;
 
     /* Values without contents, whose queues put the transfers in order: see transfer.c. */
-    struct value *order, *output;
+    struct value *order, *output, *written;
     struct outcome *last_reader; /* that took bytes at the position; for the holder of `order` */
+    bool needs_flush; /* it has had a write since its last; for the holder of `written` */
 
     struct file_count *count;
     struct file_opening *opening; /* or NULL */
+    file_loss_reporter *report_loss;
     struct refusal refusal;
     bool privileged;
     struct aside aside;

@@ -41,6 +41,8 @@ daemon_libserver_la_SOURCES += \
 	daemon/io/queue.h \
 	daemon/io/queue_private.h \
 	daemon/io/queue_threads.c \
+	daemon/io/sync.c \
+	daemon/io/sync.h \
 	daemon/io/transfer.c \
 	daemon/io/transfer.h \
 	daemon/io/uring.c \

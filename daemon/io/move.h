@@ -10,6 +10,8 @@ enum move_kind {
     MOVE_READ,
     MOVE_WRITE,
     MOVE_MEASURE, /* its result is the size of the file */
+    MOVE_SYNC,
+    MOVE_FLUSH, /* its result is that of a close() */
 };
 
 struct move {

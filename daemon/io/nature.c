@@ -98,6 +98,7 @@ struct refusal nature_find(struct nature *nature, int fd, bool privileged)
     nature->readable = (flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_RDWR;
     nature->writable = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
     nature->device = S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev;
+    nature->can_sync = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
     switch (status.st_mode & S_IFMT) {
     case S_IFREG:
         nature->size = (size_t)status.st_size;

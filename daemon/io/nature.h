@@ -11,6 +11,7 @@ struct nature {
     dev_t terminal;   /* to which job control applies, or 0 */
     size_t size;      /* of a regular file, when it was looked at */
     bool regular;
+    bool can_sync; /* it is that, or a block device */
     bool stream;   /* it has no offsets, and may have to be waited for */
     bool messages; /* a socket that is no stream of bytes */
     bool readable, writable;

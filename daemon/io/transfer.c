@@ -2,11 +2,12 @@
  * A transfer is a series of moves, and parks between them. After a cancel it waits for the move
  * that is under way, because the kernel may be using its buffer.
  *
- * Its turn at the file is an access like any other, to one or both of two values:
+ * Its turn at the file is an access like any other, to some of three values:
  *
- *   `order`   is read by reads at an offset, and written by all else but the writes to a stream.
- *             Its epochs are not looked at.
- *   `output`  is written by writes at the position, so the failure of one reaches the next.
+ *   `order`   is read by reads at an offset, and written by all else but flushes, and the writes
+ * and syncs of a stream. Its epochs are not looked at. `output`  is written by writes at the
+ * position, so the failure of one reaches the next. `written` is written by all but reads. A
+ * failure stays there, and only a sync looks at it.
  */
 #include "daemon/io/transfer.h"
 
@@ -16,12 +17,14 @@
 #include "daemon/core/slip.h"
 #include "daemon/io/landing.h"
 #include "daemon/io/queue.h"
+#include "daemon/io/sync.h"
 #include "daemon/io/wait.h"
 #include "proto/transfer.h"
 
 #include <phalanstery/io.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
@@ -103,6 +106,16 @@ static struct refusal begin_landing(struct job *job, struct transfer *transfer)
     transfer->landing.spare = transfer->memory->spare;
     return landing_begin(&transfer->landing, job_buffers(job), args->size,
                          transfer->is_measuring ? 0 : guess);
+}
+
+/* The program shares the flag and may set it at any time, so this is checked around each move. */
+static struct refusal check_append(const struct job *job, const struct transfer *transfer)
+{
+    const struct file *file = transfer->file;
+    if (transfer->writes && args_of(job)->offset != TRANSFER_HERE && file->nature.regular &&
+        (fcntl(file->fd, F_GETFL) & O_APPEND))
+        return REFUSED(EINVAL, "it has O_APPEND, and so takes no offset but PHL_HERE");
+    return ACCEPTED;
 }
 
 static struct refusal begin(struct job *job, struct transfer *transfer)
@@ -280,6 +293,8 @@ static phl_step move_on(struct job *job, struct transfer *transfer)
 {
     if (!slip_check_buffers(job)) /* before damaged bytes reach the file */
         return PHL_ERROR;
+    if (transfer->writes)
+        transfer->file->needs_flush = true;
     struct move move = next_move(job, transfer);
     transfer->moving = file_start_move(transfer->file, &move, family_provenance(job));
     if (!transfer->moving)
@@ -298,6 +313,8 @@ static phl_step transfer_step(struct job *job)
         transfer->refusal = begin(job, transfer);
     else if (transfer->moving)
         transfer->refusal = account_for_move(job, transfer);
+    if (!transfer->refusal.code)
+        transfer->refusal = check_append(job, transfer);
     if (outcome_state(&job->outcome) != PHL_PENDING)
         return PHL_CANCELED;
     if (!do_landing_work(job, transfer))
@@ -340,24 +357,45 @@ static struct transfer_args args_in(const struct job_spec *spec)
     return args;
 }
 
-/* The modes of the accesses to `order` and `output`; 0 for none. */
+static const struct kernel *kernel_for(uint32_t mode, const struct job_spec *spec)
+{
+    uint64_t flags = args_in(spec).flags;
+    if (flags == TRANSFER_SYNC || flags == TRANSFER_FLUSH)
+        return flags == TRANSFER_SYNC ? &sync_kernel : &flush_kernel;
+    return mode == PHL_READ ? &write_kernel : &read_kernel;
+}
+
+/* The modes of the accesses to the file's values; 0 for none. */
 struct turn {
-    uint32_t order, output;
+    uint32_t order, output, written;
 };
 
-static struct turn turn_of(const struct file *file, uint32_t mode, const struct job_spec *spec)
+static struct turn turn_of(const struct file *file, const struct job_spec *spec)
 {
     bool here = args_in(spec).offset == TRANSFER_HERE;
-    if (mode != PHL_READ)
-        return (struct turn){(here ? PHL_WRITE : PHL_READ) | PHL_RECOVER, 0};
-    return (struct turn){file->nature.stream ? 0 : PHL_WRITE | PHL_RECOVER, here ? PHL_WRITE : 0};
+    uint32_t order = file->nature.stream ? 0 : PHL_WRITE | PHL_RECOVER;
+    if (spec->kernel == &read_kernel)
+        return (struct turn){.order = (here ? PHL_WRITE : PHL_READ) | PHL_RECOVER};
+    if (spec->kernel == &write_kernel)
+        return (struct turn){order, here ? PHL_WRITE : 0, PHL_WRITE | PHL_MAYBE};
+    if (spec->kernel == &sync_kernel)
+        return (struct turn){.order = order, .written = PHL_WRITE};
+    return (struct turn){.written = PHL_WRITE | PHL_MAYBE};
 }
 
 void transfer_plan(const struct file *file, uint32_t mode, struct job_spec *spec)
 {
-    struct turn turn = turn_of(file, mode, spec);
-    spec->kernel = mode == PHL_READ ? &write_kernel : &read_kernel;
-    spec->access_count += (size_t)(turn.order != 0) + (turn.output != 0);
+    spec->kernel = kernel_for(mode, spec);
+    struct turn turn = turn_of(file, spec);
+    spec->access_count += (size_t)(turn.order != 0) + (turn.output != 0) + (turn.written != 0);
+}
+
+static struct refusal check_sync(const struct job_spec *spec, size_t named)
+{
+    struct transfer_args args = args_in(spec);
+    if (named > 0 || args.offset || args.size)
+        return REFUSED(EINVAL, "a sync or a flush has no access, offset or size");
+    return ACCEPTED;
 }
 
 static struct refusal check_request(uint32_t mode, const struct job_spec *spec, size_t named)
@@ -388,19 +426,26 @@ static struct refusal check_file(const struct file *file, bool writes, uint64_t 
 void transfer_enroll(struct file *file, struct job *job, uint32_t mode, const struct job_spec *spec,
                      size_t named)
 {
-    struct turn turn = turn_of(file, mode, spec);
-    struct refusal refusal = check_request(mode, spec, named);
-    if (!refusal.code)
+    struct turn turn = turn_of(file, spec);
+    bool has_value = spec->kernel == &read_kernel || spec->kernel == &write_kernel;
+    struct refusal refusal = has_value ? check_request(mode, spec, named) : check_sync(spec, named);
+    if (!refusal.code && has_value)
         refusal = check_file(file, mode == PHL_READ, args_in(spec).offset);
     if (refusal.code)
         job_refuse(job, refusal.code, "%s", refusal.why);
     if (turn.order)
         job_access(job, named++, file->order, turn.order);
     if (turn.output)
-        job_access(job, named, file->output, turn.output);
-    if (job->kernel == spec->kernel) { /* and not a stand-in */
+        job_access(job, named++, file->output, turn.output);
+    if (turn.written)
+        job_access(job, named, file->written, turn.written);
+    if (job->kernel != spec->kernel) /* it is a stand-in */
+        return;
+    if (has_value) {
         struct transfer *transfer = job_state(job);
         transfer->file = file_ref(file);
         transfer->writes = mode == PHL_READ;
+    } else {
+        sync_set_file(job, file);
     }
 }

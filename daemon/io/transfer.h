@@ -1,4 +1,4 @@
-/* The jobs that read a file into a value, and write a value to a file. */
+/* The jobs that read a file into a value, write a value to a file, or sync or flush it. */
 #pragma once
 
 #include "daemon/core/job.h"

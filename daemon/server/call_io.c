@@ -1,6 +1,7 @@
 /* Requests about files and timers. Transfers are submitted like other jobs: see admit.c. */
 #include "daemon/io/wait.h"
 #include "daemon/server/call.h"
+#include "daemon/server/log.h"
 #include "daemon/server/server.h"
 
 #include <phalanstery/io.h>
@@ -54,6 +55,12 @@ static void abandon_opening(struct errand *errand)
     free(opening);
 }
 
+static void log_loss(const struct file *file, const char *path, int error)
+{
+    log_line("cannot close %s for process %d of user %u, so writes may be lost: %s", path,
+             file->client, file->uid, error_text(error));
+}
+
 int call_file_from(struct call *call)
 {
     struct session *session = call->session;
@@ -69,7 +76,7 @@ int call_file_from(struct call *call)
     }
     *opening = (struct opening){
         .errand.abandon = abandon_opening,
-        .base.finished = opened,
+        .base = {opened, log_loss},
         .session = session,
         .serial = call->request->serial,
         .handle = call->request->file_from->handle,

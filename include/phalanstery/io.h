@@ -26,7 +26,10 @@ typedef struct phl_file {
  */
 PHL_EXPORT int phl_file_from(phl_connection *connection, int descriptor, phl_file *file);
 
-/* Frees the handle. The daemon closes its copy when the file's last job or wait has ended. */
+/*
+ * Frees the handle. The daemon closes its copy when the file's last job or wait has ended. An error
+ * that only close() reports, as on NFS, reaches phl_finish() whether the handle is freed or not.
+ */
 PHL_EXPORT int phl_file_free(phl_file file);
 
 enum {
@@ -76,10 +79,18 @@ PHL_EXPORT int phl_file_read_some(phl_file file, size_t size, phl_value value,
 
 /*
  * Writes all of the value, with the rows of a tile packed end to end. If a write at PHL_HERE fails
- * or is canceled, so are the handle's later ones, and the output has no gap.
+ * or is canceled, so are the handle's later ones, and the output has no gap. A regular file with
+ * O_APPEND takes no other offset.
  */
 PHL_EXPORT int phl_file_write(phl_file file, int64_t offset, phl_value value,
                               const phl_job_spec *options, phl_outcome *outcome);
+
+/*
+ * Makes the handle's earlier writes durable, as fsync() does. It has no result. If one of them or
+ * an earlier sync has failed or was canceled, so is this. For a stream it only waits for those
+ * writes.
+ */
+PHL_EXPORT int phl_file_sync(phl_file file, const phl_job_spec *options, phl_outcome *outcome);
 
 #ifdef __cplusplus
 }

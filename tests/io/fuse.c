@@ -1,4 +1,4 @@
-/* A thread speaks the protocol of fuse(4). The mutex guards the requests that it holds back. */
+/* A thread speaks the protocol of fuse(4). The mutex guards what the test uses too. */
 #include "tests/io/fuse.h"
 
 #include "tests/system/shorthand.h"
@@ -31,6 +31,8 @@ struct hung_system {
     pthread_t thread;
     pthread_mutex_t mutex;
     bool is_resumed;
+    int errors[HUNG_CALLS];
+    size_t calls[HUNG_CALLS];
     size_t count;
     struct held held[MOST_HELD];
 };
@@ -62,6 +64,14 @@ static void hold_back(struct hung_system *system, struct held held)
         answer(system, held);
     else
         system->held[system->count++] = held;
+    pthread_mutex_unlock(&system->mutex);
+}
+
+static void answer_as_told(struct hung_system *system, uint64_t unique, enum hung_call call)
+{
+    pthread_mutex_lock(&system->mutex);
+    system->calls[call]++;
+    reply(system, unique, system->errors[call], NULL, 0);
     pthread_mutex_unlock(&system->mutex);
 }
 
@@ -102,6 +112,12 @@ static void serve_request(struct hung_system *system, const struct fuse_in_heade
     case FUSE_WRITE: /* whose size is in the same place */
         hold_back(system, (struct held){header->unique, ((const struct fuse_read_in *)body)->size,
                                         header->opcode == FUSE_WRITE});
+        break;
+    case FUSE_FSYNC:
+        answer_as_told(system, header->unique, HUNG_FSYNC);
+        break;
+    case FUSE_FLUSH:
+        answer_as_told(system, header->unique, HUNG_CLOSE);
         break;
     case FUSE_FORGET:
     case FUSE_BATCH_FORGET:
@@ -173,8 +189,12 @@ struct hung_system *hung_system_new(bool uses_page_cache)
     }
     struct hung_system *system = malloc(sizeof *system);
     assert_non_null(system);
-    *system = (struct hung_system){device, root, eventfd(0, EFD_CLOEXEC), uses_page_cache,
-                                   .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *system = (struct hung_system){device,
+                                   root,
+                                   eventfd(0, EFD_CLOEXEC),
+                                   uses_page_cache,
+                                   .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                   .errors = {-ENOSYS, -ENOSYS}};
     assert_ok(pthread_create(&system->thread, NULL, serve, system));
     at_test_end(hung_system_free, system);
     return system;
@@ -203,6 +223,21 @@ void hung_system_await(struct hung_system *system, size_t count)
         assert_ok(phl_flush(conn)); /* which fails past the test's deadline */
         give_way();
     }
+}
+
+void hung_system_fail(struct hung_system *system, enum hung_call call, int error)
+{
+    pthread_mutex_lock(&system->mutex);
+    system->errors[call] = error;
+    pthread_mutex_unlock(&system->mutex);
+}
+
+size_t hung_system_count(struct hung_system *system, enum hung_call call)
+{
+    pthread_mutex_lock(&system->mutex);
+    size_t count = system->calls[call];
+    pthread_mutex_unlock(&system->mutex);
+    return count;
 }
 
 void hung_system_resume(struct hung_system *system)

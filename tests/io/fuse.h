@@ -26,5 +26,18 @@ int hung_system_open(struct hung_system *system, unsigned number);
 /* Waits until so many reads and writes have come. */
 void hung_system_await(struct hung_system *system, size_t count);
 
-/* Answers those, and all later ones. */
+/* The calls whose answer a test can choose. */
+enum hung_call {
+    HUNG_FSYNC,
+    HUNG_CLOSE,
+    HUNG_CALLS,
+};
+
+/* `error` is a negative errno or 0. Linux takes -ENOSYS, the first, for a lasting success. */
+void hung_system_fail(struct hung_system *system, enum hung_call call, int error);
+
+/* How many such calls have come. */
+size_t hung_system_count(struct hung_system *system, enum hung_call call);
+
+/* Answers the reads and writes that have come, and all later ones. */
 void hung_system_resume(struct hung_system *system);

@@ -94,6 +94,30 @@ TEST(many_hung_file_systems_take_few_threads_and_leave_room_for_one_more)
     assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
 }
 
+TEST(a_write_fails_if_o_append_was_set_while_it_was_under_way)
+{
+    struct hung_system *system = hung_system_new(false);
+    int fd = hung_system_open(system, 0);
+    phl_outcome write = WRITE(give(dup(fd)), 0, new_text("text"));
+    hung_system_await(system, 1);
+    assert_ok(fcntl(fd, F_SETFL, O_APPEND));
+    hung_system_resume(system);
+    assert_fails(write, -EINVAL);
+    close(fd);
+}
+
+TEST(hung_transfers_at_the_position_delay_no_other_file_system)
+{
+    struct hung_system *system = hung_system_new(false);
+    for (unsigned i = 0; i < 16; i++)
+        READ(give(hung_system_open(system, i)), PHL_HERE, 1, new_blank());
+    hung_system_await(system, AT_ONCE);
+    assert_other_transfers_work();
+    assert_done(WRITE(new_regular("", 0).file, PHL_HERE, new_text("text")));
+    hung_system_resume(system);
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+}
+
 TEST(a_transfer_that_waits_behind_hung_ones_can_be_canceled)
 {
     struct hung_system *system = hung_system_new(false);

@@ -3,6 +3,7 @@ io_tests = \
 	tests/io/hangs \
 	tests/io/hangs_without_uring \
 	tests/io/position \
+	tests/io/syncs \
 	tests/io/transfers \
 	tests/io/transfers_without_uring \
 	tests/io/uring \
@@ -28,6 +29,9 @@ tests_io_hangs_without_uring_LDFLAGS = -no-install
 tests_io_position_SOURCES = tests/io/position.c $(io_test_sources)
 tests_io_position_LDADD = $(system_libs)
 tests_io_position_LDFLAGS = -no-install
+tests_io_syncs_SOURCES = tests/io/syncs.c tests/io/fuse.c tests/io/fuse.h $(io_test_sources)
+tests_io_syncs_LDADD = $(system_libs)
+tests_io_syncs_LDFLAGS = -no-install
 tests_io_transfers_SOURCES = tests/io/transfers.c $(io_test_sources)
 tests_io_transfers_LDADD = $(system_libs)
 tests_io_transfers_LDFLAGS = -no-install

@@ -274,6 +274,25 @@ IO_TEST(errors_name_their_cause_and_mark_the_epoch, "--limit=store=8M")
     assert_ok(prlimit(server.pid, RLIMIT_FSIZE, &before, NULL));
 }
 
+IO_TEST(a_file_that_appends_takes_no_write_at_an_offset)
+{
+    struct pair regular = new_regular("old", 3);
+    phl_outcome gate = new_gate();
+    assert_done(WRITE(regular.file, 0, new_text("O")));
+    phl_outcome earlier = start_write(regular.file, 1, new_text("L"), PHL_IO(PHL_AFTER(gate)));
+    assert_waiting(earlier);
+    assert_ok(fcntl(regular.fd, F_SETFL, O_APPEND));
+    open_gate(gate);
+    assert_fails(earlier, -EINVAL);
+    assert_contains(error_of(earlier)->message, "O_APPEND");
+    assert_fails(WRITE(give(dup(regular.fd)), 2, new_text("D")), -EINVAL);
+    assert_done(WRITE(regular.file, PHL_HERE, new_text("!")));
+    assert_int_equal(number_of(READ(regular.file, 1, 2, new_blank())), 2);
+    assert_ok(fcntl(regular.fd, F_SETFL, 0));
+    assert_done(WRITE(regular.file, 2, new_text("D")));
+    assert_string_equal(contents_of(regular), "OlD!");
+}
+
 IO_TEST(a_failure_leaves_no_gap_in_a_stream)
 {
     struct pair outlet = new_outlet();

@@ -58,7 +58,7 @@ class Frames(BadInput):
 
     def test_a_newer_client_is_told_the_version_to_speak(self):
         client = self.connect()
-        self.assertEqual(client.call(hello=pb.Hello(version=1000)).welcome.version, 2)
+        self.assertEqual(client.call(hello=pb.Hello(version=1000)).welcome.version, 3)
         self.assertEqual(client.call(status=pb.Empty()).status.pid, self.daemon.pid)
 
     def test_no_version(self):

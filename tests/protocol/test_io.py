@@ -12,6 +12,7 @@ from harness import DaemonCase
 from wire import OVERWRITE, READ, WRITE, Ended, Refused, pb
 
 HERE = TO_END = 2**64 - 1
+SYNC, FLUSH = 2, 4
 
 
 def transfer(offset, size=0, flags=0):
@@ -162,6 +163,15 @@ class Files(DaemonCase):
             self.client.call(file_from=pb.Handle(handle=self.client.handle()))
         self.assertEqual(caught.exception.code, errno.EBADF)
 
+    def test_sync_and_flush_follow_the_writes(self):
+        self.client = client = self.session(version=3)
+        file = self.give(os.memfd_create("data"))
+        written = client.submit(file, transfer(0), (client.value(b"text"), READ))
+        for flag in SYNC, FLUSH:
+            settled = client.wait(client.submit(file, transfer(0, 0, flag)))
+            self.assertEqual((settled.state, settled.result), (pb.DONE, b""))
+            self.assertIn(written, client.settled)
+
     def test_malformed_transfers_fail_as_jobs(self):
         client, file = self.client, self.give(os.memfd_create("data"))
         one, other = client.value(b"a"), client.value(b"b")
@@ -172,7 +182,11 @@ class Files(DaemonCase):
             (transfer(0)[:-1], (one, READ)),
             (transfer(0, 1), (one, READ)),
             (transfer(2**63), (one, READ)),
-            (transfer(0, 1, 2), (other, OVERWRITE)),
+            (transfer(0, 1, 8), (other, OVERWRITE)),
+            (transfer(0, 0, SYNC), (one, READ)),
+            (transfer(1, 0, SYNC),),
+            (transfer(0, 1, FLUSH),),
+            (transfer(0, 0, SYNC | FLUSH),),
         ]:
             with self.subTest(args=args, accesses=accesses):
                 settled = client.wait(client.submit(file, args, *accesses))
