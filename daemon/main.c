@@ -6,6 +6,7 @@
 
 #include "daemon/service/roster.h"
 #include "daemon/service/service.h"
+#include "proto/standard_fds.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -42,6 +43,15 @@ static void raise_descriptor_limit(void)
     }
 }
 
+/* The ready descriptor will be closed, so it must not be one of them. The log stays where it is. */
+static void guard_standard_fds(struct command_line *line)
+{
+    if (line->ready_fd == STDERR_FILENO)
+        line->ready_fd = dup(STDERR_FILENO);
+    line->ready_fd = fd_lift(line->ready_fd);
+    standard_fds_fill(O_CLOEXEC);
+}
+
 static int serve(const struct command_line *line)
 {
     /* From the background of a client's terminal, it could not read that for the client. */
@@ -63,8 +73,10 @@ int main(int argc, char **argv)
         log_route(journal_write, LOG_WARNING);
     struct command_line line;
     int status = command_line_parse(&line, argc, argv);
-    if (status < 0)
+    if (status < 0) {
+        guard_standard_fds(&line);
         status = line.check_config ? check_config(&line) : serve(&line);
+    }
     command_line_deinit(&line);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "proto/frame.h"
 
+#include "proto/standard_fds.h"
+
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -121,7 +123,9 @@ static void keep_fds(struct frame_reader *reader, const struct cmsghdr *header)
     for (size_t i = 0; i < (header->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {
         int fd;
         memcpy(&fd, CMSG_DATA(header) + i * sizeof fd, sizeof fd);
-        if (reader->fd_count < FRAME_FDS_MAX)
+        if ((fd = fd_lift(fd)) < 0)
+            reader->fds_lost = true;
+        else if (reader->fd_count < FRAME_FDS_MAX)
             reader->fds[reader->fd_count++] = fd;
         else
             discard(reader, fd);

@@ -3,6 +3,7 @@
 #include "client/cli/completion/complete.h"
 #include "client/cli/output.h"
 #include "client/cli/report.h"
+#include "proto/standard_fds.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <string.h>
-#include <unistd.h>
 
 static int print_help(const char *group, const struct command *command)
 {
@@ -31,14 +31,6 @@ static int print_version(void)
     return CODE_SUCCESS;
 }
 
-/* The connection must not take the number of one that is closed. Using the stand-in still fails. */
-static void guard_standard_streams(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            (void)!open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
-}
-
 static int carry_out(const struct command *command, char **operands)
 {
     int code = command_count_operands(command, operands);
@@ -46,10 +38,8 @@ static int carry_out(const struct command *command, char **operands)
         code = command->check(operands);
     if (code)
         return code;
-    if (!command->wraps_program) {
+    if (!command->wraps_program)
         signal(SIGPIPE, SIG_DFL); /* a reader that has had enough is no error to report */
-        guard_standard_streams();
-    }
     if (command->run)
         return command->run(operands);
 
@@ -97,6 +87,7 @@ static int dispatch(char **words)
 
 int main(int argc, char **argv)
 {
+    standard_fds_fill(O_CLOEXEC);
     setlocale(LC_CTYPE, ""); /* decides which characters are printed as they are */
     __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* only this thread prints */
     if (argc == 4 && strcmp(argv[1], "__complete") == 0) {

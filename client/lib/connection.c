@@ -7,6 +7,7 @@
 #include "client/lib/mapping.h"
 #include "client/lib/registry.h"
 #include "client/lib/request.h"
+#include "proto/standard_fds.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -178,7 +179,7 @@ static int connection_open(phl_connection *connection, const phl_connect_spec *s
     connection->socket = dial(spec->socket, connection->path);
     if (connection->socket < 0)
         return connection->socket;
-    connection->sleepers.kick = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    connection->sleepers.kick = fd_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     if (connection->sleepers.kick < 0) {
         int code = error_from_errno();
         return FAIL_WHY(code, "cannot make an eventfd for the connection");
@@ -200,7 +201,9 @@ int phl_connect_with(const phl_connect_spec *spec, phl_connection **connection)
     phl_connection *made = connection_new(known.high_water);
     if (!made)
         return FAIL_MEMORY();
+    unsigned filled = standard_fds_fill(O_CLOEXEC);
     error = connection_open(made, &known);
+    standard_fds_unfill(filled);
     if (error < 0)
         connection_free(made);
     else

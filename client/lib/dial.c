@@ -1,6 +1,7 @@
 #include "client/lib/dial.h"
 
 #include "client/lib/error.h"
+#include "proto/standard_fds.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -12,7 +13,7 @@
 
 static int connect_to(const struct sockaddr_un *address)
 {
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int fd = fd_lift(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (fd < 0)
         return error_from_errno();
     if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)address, sizeof *address)) == 0)

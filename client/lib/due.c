@@ -1,5 +1,7 @@
 #include "client/lib/due.h"
 
+#include "proto/standard_fds.h"
+
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -15,8 +17,10 @@ int due_descriptor(struct due_queue *queue, int socket)
 {
     if (queue->epoll >= 0)
         return queue->epoll;
-    int signal = eventfd(queue->count > 0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int epoll = signal < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
+    unsigned filled = standard_fds_fill(O_CLOEXEC);
+    int signal = fd_lift(eventfd(queue->count > 0, EFD_CLOEXEC | EFD_NONBLOCK));
+    int epoll = signal < 0 ? -1 : fd_lift(epoll_create1(EPOLL_CLOEXEC));
+    standard_fds_unfill(filled);
     if (epoll >= 0 && watch(epoll, signal) == 0 && watch(epoll, socket) == 0) {
         queue->signal = signal;
         queue->epoll = epoll;

@@ -8,6 +8,7 @@
 #include "client/lib/error.h"
 #include "folders.h"
 #include "proto/launch.h"
+#include "proto/standard_fds.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -91,6 +92,23 @@ static void find_program(char program[PATH_MAX])
         (void)snprintf(program, PATH_MAX, "%s", PKGLIBDIR "/" LAUNCHER_PROGRAM);
 }
 
+/* 0 or a negative errno. */
+static int make_sockets(int sockets[2])
+{
+    unsigned filled = standard_fds_fill(O_CLOEXEC);
+    int result = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets);
+    standard_fds_unfill(filled);
+    if (result < 0)
+        return error_from_errno();
+    for (size_t i = 0; i < 2; i++) {
+        if ((sockets[i] = fd_lift(sockets[i])) < 0) {
+            close(sockets[1 - i]);
+            return -EMFILE;
+        }
+    }
+    return 0;
+}
+
 int launcher_start(const char *mode, const char *const *operands, int file)
 {
     size_t count = 0;
@@ -106,8 +124,7 @@ int launcher_start(const char *mode, const char *const *operands, int file)
     memcpy(launch->words + 2, operands, (count + 1) * sizeof *operands);
 
     int sockets[2];
-    int error =
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0 ? error_from_errno() : 0;
+    int error = make_sockets(sockets);
     if (!error) {
         launch->fds[0] = sockets[1];
         launch->fds[1] = file < 0 ? sockets[1] : file;

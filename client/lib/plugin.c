@@ -5,6 +5,7 @@
 #include "client/lib/registry.h"
 #include "client/lib/release.h"
 #include "client/lib/request.h"
+#include "proto/standard_fds.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -55,8 +56,11 @@ int phl_plugin_load(phl_connection *connection, const char *path, uint32_t flags
     int is_own = flags & (PHL_TRUSTED | PHL_KEEP) ? 0 : takes_launcher(connection);
     if (is_own < 0)
         return is_own;
+    unsigned filled = standard_fds_fill(O_CLOEXEC);
     /* Opening a pipe would otherwise wait for a writer. */
-    int fd = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+    int fd =
+        fd_lift((int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)));
+    standard_fds_unfill(filled);
     if (fd < 0) {
         int code = error_from_errno();
         return FAIL_WHY(code, "cannot open the plugin %s", path);

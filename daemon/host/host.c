@@ -14,6 +14,7 @@
 #include "daemon/plugin/manifest.h"
 #include "proto/frame.h"
 #include "proto/shared_map.h"
+#include "proto/standard_fds.h"
 
 #include <phalanstery/host.h>
 
@@ -45,6 +46,7 @@ static void prepare_process(void)
     unsetenv(HOST_VARIABLE);
     for (int fd = HOST_FD_SOCKET; fd < HOST_FD_END; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
+    standard_fds_fill(O_CLOEXEC); /* a program may have closed them before phl_host_run() */
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     thread_ignore_signal(SIGPIPE);
 }

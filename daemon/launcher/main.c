@@ -12,6 +12,7 @@
 #include "proto/frame.h"
 #include "proto/host.pb-c.h"
 #include "proto/launch.h"
+#include "proto/standard_fds.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -45,9 +46,7 @@ static void leave_terminal(void)
 static void prepare_process(bool has_file)
 {
     sigset_t none;
-    for (int fd = 0; fd < LAUNCHER_FD_SOCKET; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            open_nothing_as(fd);
+    standard_fds_fill(0);
     closefrom(has_file ? LAUNCHER_FD_END : LAUNCHER_FD_FILE);
     leave_terminal();
     for (int number = 1; number < NSIG; number++) {

@@ -13,4 +13,14 @@ static phl_step copy_line(phl_job *job)
     return PHL_DONE;
 }
 
-PHL_PLUGIN("streams", PHL_KERNEL(copy_line));
+static phl_step expect_closed(phl_job *job)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        char byte = 0;
+        if (read(fd, &byte, 0) >= 0 || errno != EBADF || write(fd, &byte, 0) >= 0 || errno != EBADF)
+            return phl_fail(job, EEXIST, "descriptor %d leads to a file", fd);
+    }
+    return PHL_DONE;
+}
+
+PHL_PLUGIN("streams", PHL_KERNEL(copy_line), PHL_KERNEL(expect_closed));
