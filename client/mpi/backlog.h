@@ -6,10 +6,10 @@
 
 #include "client/mpi/fault.h"
 
-#include <stdbool.h>
 #include <sys/queue.h>
 
 struct backlog {
+    phl_connection *connection;
     int rank;
     STAILQ_HEAD(, pending) jobs;
     size_t count;
@@ -17,10 +17,13 @@ struct backlog {
     uint64_t failed_step;
 };
 
-void backlog_init(struct backlog *backlog, int rank);
+void backlog_init(struct backlog *backlog, phl_connection *connection, int rank);
 
-/* Takes the outcome. The error of the library's own job, with step 0, is left to its readers. */
-void backlog_add(struct backlog *backlog, phl_outcome outcome, uint64_t step);
+/*
+ * Takes the outcome, also if it fails. The error of the library's own job, with step 0, is left to
+ * its readers.
+ */
+int backlog_add(struct backlog *backlog, phl_outcome outcome, uint64_t step);
 
 /* Waits for the oldest until fewer than `limit` are left. */
 void backlog_await(struct backlog *backlog, size_t limit);

@@ -34,12 +34,6 @@ static bool take_orders(struct engine *engine)
     return !stopping;
 }
 
-static bool is_unseen(const struct transfer *transfer)
-{
-    return transfer->route.lane == LANE_EXPLICIT && !transfer->watched && transfer->fault &&
-           transfer->fault->code != -ECANCELED;
-}
-
 static void report(struct engine *engine, struct transfer_list *over)
 {
     pthread_mutex_lock(&engine->lock);
@@ -47,8 +41,6 @@ static void report(struct engine *engine, struct transfer_list *over)
         engine->broken = engine->exchange.broken;
     for (struct transfer *next, *transfer = TAILQ_FIRST(over); transfer; transfer = next) {
         next = TAILQ_NEXT(transfer, link);
-        if (!engine->unseen.code && is_unseen(transfer))
-            engine->unseen = *transfer->fault;
         engine->open[transfer->route.lane]--;
         transfer_free(transfer);
         pthread_cond_broadcast(&engine->changed);
@@ -201,15 +193,6 @@ void engine_open_round(struct engine *engine)
     engine->finishing = false;
     engine->position.round++;
     pthread_mutex_unlock(&engine->lock);
-}
-
-struct fault engine_take_unseen(struct engine *engine)
-{
-    pthread_mutex_lock(&engine->lock);
-    struct fault unseen = engine->unseen;
-    engine->unseen.code = 0;
-    pthread_mutex_unlock(&engine->lock);
-    return unseen;
 }
 
 int engine_check(struct engine *engine)

@@ -22,7 +22,6 @@ struct engine {
     struct position position;
     bool finishing, stopping, kicked;
     struct fault broken;
-    struct fault unseen; /* the first failure of an explicit transfer without an outcome */
 };
 
 /* The engine needs engine_deinit() even if this fails. */
@@ -43,8 +42,6 @@ void engine_await(struct engine *engine, enum lane lane, size_t limit);
 /* No transfer is added between these two. */
 void engine_close_round(struct engine *engine);
 void engine_open_round(struct engine *engine);
-
-struct fault engine_take_unseen(struct engine *engine);
 
 /* Both return the code with which the group is broken, or 0, and leave its sentence. */
 int engine_check(struct engine *engine);

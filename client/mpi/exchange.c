@@ -98,7 +98,7 @@ static void read_note(struct exchange *exchange, int from, const struct note *no
             exchange->broken = note->fault;
         return;
     }
-    struct route route = {note->lane, !note->sends, from};
+    struct route route = {note->lane, !(note->flags & NOTE_SENDS), from};
     uint64_t key = key_of(exchange, route, note->number);
     struct transfer *transfer = g_hash_table_lookup(exchange->by_key, &key);
     bool ahead = note->number >= exchange->counts[route_index(route)];
@@ -130,6 +130,8 @@ bool exchange_advance(struct exchange *exchange, struct transfer_list *over)
             transfer_abandon(transfer, &exchange->broken);
         moved |= transfer_advance(transfer);
         if (transfer_is_over(transfer)) {
+            if (transfer->unreported)
+                exchange_break(exchange, transfer->unreported);
             g_hash_table_remove(exchange->by_key, &transfer->key);
             TAILQ_REMOVE(&exchange->active, transfer, link);
             TAILQ_INSERT_TAIL(over, transfer, link);

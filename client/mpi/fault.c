@@ -43,12 +43,8 @@ struct fault fault_at(int rank, int code, const char *format, ...)
     return fault;
 }
 
-struct fault fault_of(int rank, phl_outcome outcome)
+struct fault fault_from(int rank, const phl_error *error)
 {
-    phl_error *error;
-    int code = phl_outcome_error(outcome, &error);
-    if (code < 0)
-        return fault_at(rank, code, "%s", phl_last_error());
     /* An error that only passes through this rank keeps its origin. */
     const char *origin = strstr(error->message, ORIGIN);
     struct fault fault = {.code = error->code};
@@ -58,7 +54,6 @@ struct fault fault_of(int rank, phl_outcome outcome)
         g_strlcpy(fault.text, origin, sizeof fault.text);
     else
         fault = fault_at(rank, error->code, "%s", error->message);
-    phl_error_free(error);
     return fault;
 }
 

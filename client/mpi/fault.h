@@ -6,13 +6,15 @@
 #include <phalanstery/mpi.h>
 
 #include <errno.h>
+#include <stdbool.h>
 
 enum {
     FAULT_TEXT = 1024,
 };
 
 struct fault {
-    int32_t code; /* a negative errno, or 0 for none */
+    int32_t code;      /* a negative errno, or 0 for none */
+    uint32_t canceled; /* 1 for a cancel, since an error may have -ECANCELED too */
     char text[FAULT_TEXT];
 };
 
@@ -20,8 +22,8 @@ struct fault {
 __attribute__((format(printf, 3, 4))) struct fault fault_at(int rank, int code, const char *format,
                                                             ...);
 
-/* The error of an outcome of `rank` that is final and not done. */
-struct fault fault_of(int rank, phl_outcome outcome);
+/* An error that the daemon of `rank` has reported. */
+struct fault fault_from(int rank, const phl_error *error);
 
 __attribute__((format(printf, 1, 2))) void fault_say(const char *format, ...);
 

@@ -71,18 +71,36 @@ static void compare_programs(phl_mpi_group *group)
                                     "its program is not the same as that of rank %d", other));
 }
 
+/* Takes the failure of the earliest step that this rank knows of, and returns that step. */
+static uint64_t take_failed_step(phl_mpi_group *group, struct fault *fault)
+{
+    struct ledger *ledger = &group->ledger;
+    uint64_t step = group->backlog.failed_step;
+    *fault = group->backlog.failure;
+    ledger_audit(ledger);
+    if (ledger->stale_step && (!fault->code || ledger->stale_step <= step)) {
+        step = ledger->stale_step;
+        *fault = fault_at(group->rank, -ESTALE,
+                          "rank %d has read an old copy of a value that was changed outside the "
+                          "program: call phl_mpi_drop_copies() after such a change",
+                          ledger->stale_rank);
+    }
+    group->backlog.failure.code = 0;
+    ledger->stale_step = 0;
+    return step;
+}
+
 /* Takes this rank's first fault, and returns its order. */
 static uint64_t take_fault(phl_mpi_group *group, struct fault *fault)
 {
-    struct fault job = group->backlog.failure;
-    struct fault transfer = engine_take_unseen(&group->engine);
-    group->backlog.failure.code = 0;
+    struct fault job;
+    uint64_t step = take_failed_step(group, &job);
     phl_error *error = NULL;
     int state = phl_finish(group->connection, PHL_FOREVER, &error);
-    if (state != PHL_DONE)
-        *fault = fault_at(group->rank, error ? error->code : state, "%s", phl_last_error());
-    else
-        *fault = transfer;
+    if (error)
+        *fault = fault_from(group->rank, error);
+    else if (state != PHL_DONE)
+        *fault = fault_at(group->rank, state, "%s", phl_last_error());
     phl_error_free(error);
 
     int broken = state < 0 ? engine_break(&group->engine, *fault) : engine_check(&group->engine);
@@ -93,7 +111,7 @@ static uint64_t take_fault(phl_mpi_group *group, struct fault *fault)
     }
     if (job.code)
         *fault = job;
-    return job.code ? group->backlog.failed_step : ORDER_OTHER;
+    return job.code ? step : ORDER_OTHER;
 }
 
 /* A rank that leaves has nothing of its own to say. */

@@ -69,12 +69,13 @@ static int configure(phl_mpi_group *group, const phl_mpi_group_spec *spec)
         return FAIL(-EINVAL, "the group has unknown flags");
     group->window = known.window ? known.window : WINDOW;
     group->copy_limit = known.copies ? known.copies : COPIES;
-    return 0;
+    return fault_pass(phl_kernel_find(group->connection, "std.noop", &group->engine.station.noop));
 }
 
 static void destroy(phl_mpi_group *group)
 {
     engine_deinit(&group->engine);
+    (void)phl_kernel_free(group->engine.station.noop);
     ledger_deinit(&group->ledger);
     MPI_Comm_free(&group->communicator);
     g_free(group);
@@ -96,8 +97,8 @@ int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
     made->communicator = own;
     MPI_Comm_rank(made->communicator, &made->rank);
     MPI_Comm_size(made->communicator, &made->ranks);
-    ledger_init(&made->ledger, made->ranks);
-    backlog_init(&made->backlog, made->rank);
+    ledger_init(&made->ledger, connection, made->ranks);
+    backlog_init(&made->backlog, connection, made->rank);
 
     error = engine_init(&made->engine, connection, made->communicator);
     if (error == 0)
@@ -106,7 +107,8 @@ int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
     struct fault fault = fault_at(made->rank, error, "%s", phl_mpi_last_error());
     (void)group_agree(made->communicator, 0, &fault);
     if (!fault.code && group_find_other(made, made->copy_limit) >= 0) /* the ledgers would differ */
-        fault = (struct fault){-EINVAL, "all ranks must give the same limit of copies"};
+        fault =
+            (struct fault){.code = -EINVAL, .text = "all ranks must give the same limit of copies"};
     if (fault.code || !group) {
         destroy(made);
         return fault_report(&fault);
@@ -153,7 +155,7 @@ static int start(phl_mpi_group *group, struct route route, phl_value value, phl_
     if (error < 0)
         return error;
     struct transfer *transfer;
-    error = transfer_new(&group->engine.station, route, value, outcome, &transfer);
+    error = transfer_new(&group->engine.station, route, value, 0, outcome, &transfer);
     if (error == 0)
         engine_add(&group->engine, transfer);
     return error == -ECONNRESET ? group_break(group, error) : error;

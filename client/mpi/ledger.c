@@ -1,7 +1,9 @@
 #include "client/mpi/ledger.h"
 
-void ledger_init(struct ledger *ledger, int ranks)
+void ledger_init(struct ledger *ledger, phl_connection *connection, int ranks)
 {
+    ledger->connection = connection;
+    ledger->ranks = ranks;
     ledger->values = g_hash_table_new(g_int64_hash, g_int64_equal);
     ledger->copies = g_new0(GQueue, (size_t)ranks);
 }
@@ -46,10 +48,11 @@ struct shared *ledger_find(struct ledger *ledger, phl_value value)
     return g_hash_table_lookup(ledger->values, &value.bits);
 }
 
-struct copy *ledger_read_copy(struct ledger *ledger, struct shared *shared, int rank)
+struct copy *ledger_read_copy(struct ledger *ledger, struct shared *shared, int rank,
+                              uint32_t modifier)
 {
     struct copy *copy = LIST_FIRST(&shared->copies);
-    while (copy && copy->rank != rank)
+    while (copy && (copy->rank != rank || copy->modifier != modifier))
         copy = LIST_NEXT(copy, of_value);
     if (copy) {
         g_queue_unlink(&ledger->copies[rank], &copy->of_rank);
@@ -58,21 +61,41 @@ struct copy *ledger_read_copy(struct ledger *ledger, struct shared *shared, int 
     return copy;
 }
 
-struct copy *ledger_add_copy(struct ledger *ledger, struct shared *shared, int rank)
+struct copy *ledger_add_copy(struct ledger *ledger, struct shared *shared, int rank,
+                             uint32_t modifier)
 {
     struct copy *copy = g_new(struct copy, 1);
-    *copy = (struct copy){.of_rank.data = copy, .rank = rank};
+    *copy = (struct copy){.of_rank.data = copy, .rank = rank, .modifier = modifier};
     LIST_INSERT_HEAD(&shared->copies, copy, of_value);
     g_queue_push_tail_link(&ledger->copies[rank], &copy->of_rank);
     return copy;
 }
 
+static void audit(struct ledger *ledger, struct copy *copy)
+{
+    uint64_t step = audit_take_stale(&copy->audit, ledger->connection);
+    if (step && (!ledger->stale_step || step < ledger->stale_step)) {
+        ledger->stale_step = step;
+        ledger->stale_rank = copy->rank;
+    }
+}
+
+void ledger_audit(struct ledger *ledger)
+{
+    for (int rank = 0; rank < ledger->ranks; rank++)
+        for (GList *link = ledger->copies[rank].head; link; link = link->next)
+            audit(ledger, link->data);
+}
+
 /* The jobs that read it keep its storage until they end. */
 static void drop(struct ledger *ledger, struct copy *copy)
 {
+    audit(ledger, copy);
+    audit_deinit(&copy->audit);
     LIST_REMOVE(copy, of_value);
     g_queue_unlink(&ledger->copies[copy->rank], &copy->of_rank);
     (void)phl_value_free(copy->value);
+    (void)phl_outcome_free(copy->delivery);
     g_free(copy);
 }
 

@@ -7,6 +7,8 @@ nodist_pkgconfig_DATA += client/mpi/phalanstery-mpi.pc
 endif
 
 client_mpi_libphalanstery_mpi_la_SOURCES = \
+	client/mpi/audit.c \
+	client/mpi/audit.h \
 	client/mpi/backlog.c \
 	client/mpi/backlog.h \
 	client/mpi/engine.c \
@@ -22,6 +24,8 @@ client_mpi_libphalanstery_mpi_la_SOURCES = \
 	client/mpi/ledger.h \
 	client/mpi/mail.c \
 	client/mpi/mail.h \
+	client/mpi/peek.c \
+	client/mpi/peek.h \
 	client/mpi/program.c \
 	client/mpi/stream.c \
 	client/mpi/stream.h \

@@ -17,7 +17,7 @@ enum {
     NAP_LAST_US = 1024,
 };
 
-static_assert(offsetof(struct note, fault.text) == 52, "all ranks must agree on a note");
+static_assert(offsetof(struct note, fault.text) == 64, "all ranks must agree on a note");
 
 struct letter {
     STAILQ_ENTRY(letter) link;

@@ -33,12 +33,20 @@ enum note_kind {
     NOTE_BREAK,
 };
 
+/* Flags of a note. */
+enum {
+    NOTE_SENDS = 1 << 0,   /* it comes from the transfer's sender */
+    NOTE_MARKED = 1 << 1,  /* the offer stands, and its fault is that of the epoch */
+    NOTE_NO_DATA = 1 << 2, /* the offer is of a buffer without data, which is not an empty one */
+};
+
 struct note {
     uint16_t kind;
     uint16_t lane;
-    uint32_t sends; /* whether it comes from the transfer's sender */
+    uint32_t flags;
     uint64_t number;
     uint64_t size;
+    uint64_t rows; /* of an offer */
     struct position position;
     struct fault fault; /* sent as far as its terminator */
 };

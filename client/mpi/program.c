@@ -116,14 +116,19 @@ int phl_mpi_drop_copies(phl_mpi_group *group, phl_value value)
 
 /* Transfers */
 
-static int start(phl_mpi_group *group, struct route route, phl_value value, size_t required)
+static int start(phl_mpi_group *group, const struct shared *shared, struct copy *copy)
 {
+    bool sends = group->rank == shared->owner;
+    struct route route = {LANE_INFERRED, sends, sends ? copy->rank : shared->owner};
     struct transfer *transfer;
-    int error = transfer_new(&group->engine.station, route, value, NULL, &transfer);
+    int error =
+        transfer_new(&group->engine.station, route, sends ? shared->value : copy->value,
+                     copy->modifier, copy->modifier && !sends ? &copy->delivery : NULL, &transfer);
     if (error < 0)
         return error;
     transfer->position = group->position;
-    transfer->required = required;
+    transfer->rows = shared->rows;
+    transfer->row_size = shared->row_size;
     engine_add(&group->engine, transfer);
     return 0;
 }
@@ -137,40 +142,47 @@ static int shape(phl_mpi_group *group, const struct shared *shared, phl_value *v
                                           shared->row_size, &tile, 1, &outcome));
     if (error < 0)
         return error;
-    backlog_add(&group->backlog, outcome, 0);
     (void)phl_value_free(*value);
     *value = tile;
-    return 0;
+    return backlog_add(&group->backlog, outcome, 0);
 }
 
 /* Each copy is a new value, so it waits for no reader of the last, and takes no room until then. */
-static int receive(phl_mpi_group *group, const struct shared *shared, phl_value *value)
+static int receive(phl_mpi_group *group, const struct shared *shared, struct copy *copy)
 {
     phl_value_spec spec = {.size = sizeof spec, .type = shared->type};
-    int error = fault_pass(phl_value_create(group->connection, &spec, value));
+    int error = fault_pass(phl_value_create(group->connection, &spec, &copy->value));
     if (error >= 0)
-        error = start(group, (struct route){LANE_INFERRED, false, shared->owner}, *value,
-                      shared->rows * shared->row_size);
-    return error == 0 && shared->rows ? shape(group, shared, value) : error;
+        error = start(group, shared, copy);
+    return error == 0 && shared->rows ? shape(group, shared, &copy->value) : error;
 }
 
+/* The value or its copy. */
+struct local {
+    phl_value value;
+    phl_outcome delivery; /* that its reader must start after, or all zeros */
+};
+
 /* Sees to it that `rank` has the value's current epoch. On that rank it is in *local. */
-static int bring(phl_mpi_group *group, struct shared *shared, int rank, phl_value *local)
+static int bring(phl_mpi_group *group, struct shared *shared, int rank, uint32_t modifier,
+                 struct local *local)
 {
     if (rank == shared->owner) {
-        *local = shared->value;
+        *local = (struct local){.value = shared->value};
         return 0;
     }
     int error = 0;
-    struct copy *copy = ledger_read_copy(&group->ledger, shared, rank);
+    struct copy *copy = ledger_read_copy(&group->ledger, shared, rank, modifier);
     if (!copy) {
-        copy = ledger_add_copy(&group->ledger, shared, rank);
+        copy = ledger_add_copy(&group->ledger, shared, rank, modifier);
         if (group->rank == shared->owner)
-            error = start(group, (struct route){LANE_INFERRED, true, rank}, shared->value, 0);
+            error = start(group, shared, copy);
         else if (group->rank == rank)
-            error = receive(group, shared, &copy->value);
+            error = receive(group, shared, copy);
     }
-    *local = copy->value;
+    if (error == 0 && group->rank == shared->owner)
+        error = audit_read(&copy->audit, shared->value, group->position.step);
+    *local = (struct local){copy->value, copy->delivery};
     return error;
 }
 
@@ -179,6 +191,14 @@ static int bring(phl_mpi_group *group, struct shared *shared, int rank, phl_valu
 static bool writes(phl_access access)
 {
     return (access.mode & PHL_RIGHT_MASK) != PHL_READ;
+}
+
+/* PHL_MAYBE and PHL_OR_CANCEL apply to the same errors, so one copy serves both. */
+static uint32_t modifier_of(phl_access access)
+{
+    if (access.mode & PHL_RECOVER)
+        return PHL_RECOVER;
+    return access.mode & (PHL_MAYBE | PHL_OR_CANCEL) ? PHL_MAYBE : 0;
 }
 
 /* Returns the rank on which the job runs. */
@@ -206,18 +226,47 @@ static int place(phl_mpi_group *group, const phl_job_spec *spec)
     return rank;
 }
 
-static int submit_here(phl_mpi_group *group, const phl_job_spec *spec, const phl_access *accesses,
+static int submit_local(phl_mpi_group *group, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    phl_outcome job;
+    int error = fault_pass(phl_submit(group->connection, spec, &job));
+    if (error == 0)
+        error = backlog_add(&group->backlog, job, group->position.step);
+    if (error < 0 || !outcome)
+        return error;
+    return fault_pass(outcome_duplicate(group->connection, job, outcome));
+}
+
+/*
+ * A reader with a modifier would take a transfer's failure for that of the epoch, and run without
+ * the data. So the job also starts after those transfers, and fails with them.
+ */
+static int submit_here(phl_mpi_group *group, const phl_job_spec *spec, const struct local *locals,
                        phl_outcome *outcome)
 {
+    g_autofree phl_access *accesses =
+        g_memdup2(spec->accesses, spec->access_count * sizeof(phl_access));
+    g_autoptr(GArray) after = g_array_new(false, false, sizeof(phl_outcome));
+    for (size_t i = 0; i < spec->access_count; i++) {
+        accesses[i].value = locals[i].value;
+        if (locals[i].delivery.bits)
+            g_array_append_val(after, locals[i].delivery);
+    }
     phl_job_spec local = *spec;
     local.size = sizeof local;
     local.accesses = accesses;
-    phl_outcome job;
-    int error = fault_pass(phl_submit(group->connection, &local, &job));
-    if (error < 0)
-        return error;
-    backlog_add(&group->backlog, job, group->position.step);
-    return outcome ? fault_pass(outcome_duplicate(group->connection, job, outcome)) : 0;
+    if (after->len == 0)
+        return submit_local(group, &local, outcome);
+    if (spec->after_count > UINT16_MAX)
+        return FAIL(-E2BIG, "the job's after list leaves no room for its transfers");
+    if (spec->after_count && !spec->after)
+        return FAIL(-EINVAL, "the job's after list is NULL");
+    g_array_prepend_vals(after, spec->after, (guint)spec->after_count);
+    local.after = &g_array_index(after, phl_outcome, 0);
+    local.after_count = after->len;
+    if (spec->after_count == 0)
+        local.flags &= ~(uint32_t)PHL_RUN_ANYWAY;
+    return submit_local(group, &local, outcome);
 }
 
 static struct shared *operand(phl_mpi_group *group, const phl_job_spec *spec, size_t index)
@@ -228,12 +277,14 @@ static struct shared *operand(phl_mpi_group *group, const phl_job_spec *spec, si
 static int submit(phl_mpi_group *group, const phl_job_spec *spec, int rank, phl_outcome *outcome)
 {
     size_t count = spec->access_count;
-    g_autofree phl_access *accesses = g_memdup2(spec->accesses, count * sizeof(phl_access));
+    struct local *locals = g_new0(struct local, count);
     int error = 0;
     for (size_t i = 0; error == 0 && i < count; i++)
-        error = bring(group, operand(group, spec, i), rank, &accesses[i].value);
+        error =
+            bring(group, operand(group, spec, i), rank, modifier_of(spec->accesses[i]), &locals[i]);
     if (error == 0 && rank == group->rank)
-        error = submit_here(group, spec, accesses, outcome);
+        error = submit_here(group, spec, locals, outcome);
+    g_free(locals);
     for (size_t i = 0; i < count; i++)
         if (writes(spec->accesses[i]))
             ledger_drop_copies(&group->ledger, operand(group, spec, i));
@@ -280,8 +331,10 @@ static int fetch(phl_mpi_group *group, phl_value value, int to, phl_value *local
     mix(group, (uint64_t)to);
     bool all = to == PHL_MPI_ALL;
     for (int rank = all ? 0 : to; error == 0 && rank < (all ? group->ranks : to + 1); rank++) {
-        phl_value elsewhere;
-        error = bring(group, shared, rank, rank == group->rank ? local : &elsewhere);
+        struct local brought;
+        error = bring(group, shared, rank, 0, &brought);
+        if (rank == group->rank)
+            *local = brought.value;
         ledger_trim(&group->ledger, rank, group->copy_limit);
     }
     return end_step(group, error < 0 ? error : all || to == group->rank);

@@ -7,15 +7,21 @@
  *
  * A client that holds a buffer can fail its epoch but not cancel it. So a receive enrolls a second
  * access right behind, the seal, which turns that failure into a cancel or else is withdrawn.
+ *
+ * A transfer with a modifier serves readers that run on a bad epoch. It carries what such a reader
+ * would get on the sender's rank, and the epoch's error besides. It fails only if that reader would
+ * be denied, or if the bytes cannot be delivered.
  */
 #pragma once
 
+#include "client/mpi/peek.h"
 #include "client/mpi/stream.h"
 
 /* What the transfers of a rank have in common. */
 struct station {
     phl_connection *connection;
     int rank;
+    phl_kernel noop;
     struct mailbox mailbox;
     struct streams streams;
     _Atomic uint64_t values[2], bytes[2]; /* received, and sent */
@@ -36,20 +42,28 @@ struct transfer {
     struct position position;
 
     phl_buffer buffer, seal;
-    phl_outcome grant;
-    phl_outcome outcome; /* an external, if the caller wanted one */
-    size_t required;     /* the only size that it may receive, or 0 */
+    struct peek grant;
+    phl_buffer probe; /* of a send with a modifier: a plain read, to learn the epoch's state */
+    struct peek probe_grant;
+    struct peek external;  /* if the caller wanted an outcome */
+    size_t rows, row_size; /* the only shape that it may receive, or 0 */
     uint64_t size;
-    struct fault *fault; /* the first, or NULL */
+    uint64_t rows_sent;
+    struct fault *fault;      /* the first, or NULL */
+    struct fault *mark;       /* with a modifier, the epoch's error or cancel, or NULL */
+    struct fault *unreported; /* one that phl_finish() could not be told of, or NULL */
     struct payload payload;
 
-    bool watched; /* the caller has its outcome */
+    bool no_data; /* with a modifier, the buffer was granted without data */
     bool told, heard, moving, settled;
 };
 
-/* Enrolls in the value's queue. The caller owns *outcome, unless that is NULL. */
-int transfer_new(struct station *station, struct route route, phl_value value, phl_outcome *outcome,
-                 struct transfer **transfer);
+/*
+ * Enrolls in the value's queue. `modifier` is 0, PHL_MAYBE or PHL_RECOVER. The caller owns
+ * *outcome, unless that is NULL.
+ */
+int transfer_new(struct station *station, struct route route, phl_value value, uint32_t modifier,
+                 phl_outcome *outcome, struct transfer **transfer);
 void transfer_free(struct transfer *transfer);
 
 /* Takes the other half's offer or answer. */

@@ -49,7 +49,7 @@ PHL_EXPORT void phl_mpi_group_free(phl_mpi_group *group);
 /*
  * Collective. Waits for every rank's transfers and for all the jobs of its connection. Returns the
  * same on every rank, with the same sentence: 0, or the code of the first failure since the last
- * call. A cancel is no failure.
+ * call. A cancel that the program asked for is no failure.
  */
 PHL_EXPORT int phl_mpi_finish(phl_mpi_group *group);
 
@@ -96,7 +96,10 @@ typedef struct phl_mpi_share_spec {
 PHL_EXPORT int phl_mpi_share(phl_mpi_group *group, phl_value value, const phl_mpi_share_spec *spec);
 PHL_EXPORT int phl_mpi_unshare(phl_mpi_group *group, phl_value value);
 
-/* Frees the value's copies once their readers have ended. A later reader gets a new one. */
+/*
+ * Frees the value's copies once their readers have ended. A later reader gets a new one. Call it
+ * whenever the owner has changed the value other than through phl_mpi_submit().
+ */
 PHL_EXPORT int phl_mpi_drop_copies(phl_mpi_group *group, phl_value value);
 
 /*

@@ -11,6 +11,7 @@ tests_mpi_ranks_SOURCES = \
 	tests/mpi/blend.h \
 	tests/mpi/cxx.cc \
 	tests/mpi/losses.c \
+	tests/mpi/placement.c \
 	tests/mpi/profile.c \
 	tests/mpi/programs.c \
 	tests/mpi/random.c \

@@ -4,6 +4,7 @@
 #include "tests/mpi/blend.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@ struct cell {
     phl_value value;
     int owner;
     int code;
-    unsigned holders; /* a bit for each rank that was sent this epoch */
+    unsigned holders; /* a bit for each rank and modifier for which this epoch was sent */
     size_t count;
     uint64_t words[WORDS_MAX];
 };
@@ -31,23 +32,30 @@ static unsigned roll(unsigned sides)
     return (unsigned)(dice % sides);
 }
 
-static void need(struct cell *cell, int where)
+static const uint32_t modifiers[] = {0, PHL_MAYBE, PHL_RECOVER};
+
+/* Returns whether that reader gets the bytes. */
+static bool need(struct cell *cell, int where, unsigned modifier)
 {
-    if (where != cell->owner && !(cell->holders & 1U << where) && !cell->code) {
+    bool has_bytes = !cell->code || modifiers[modifier] == PHL_RECOVER;
+    unsigned holder = 1U << (3 * (unsigned)where + modifier);
+    if (where != cell->owner && !(cell->holders & holder) && has_bytes) {
         values_moved++;
         bytes_moved += cell->count * sizeof(uint64_t);
     }
-    cell->holders |= 1U << where;
+    cell->holders |= holder;
+    return has_bytes;
 }
 
-static void run_serially(struct recipe args, struct cell **used, size_t count, int where)
+static void run_serially(struct recipe args, struct cell **used, const unsigned *modified,
+                         size_t count, int where)
 {
     uint64_t hash = args.seed;
     int code = 0;
     for (size_t i = 0; i + (args.writes == PHL_OVERWRITE) < count; i++) {
-        need(used[i], where);
-        hash = blend_in(hash, used[i]->words, used[i]->count);
-        if (used[i]->code && code != -EDOM)
+        bool has_bytes = need(used[i], where, modified[i]);
+        hash = blend_in(hash, used[i]->words, has_bytes ? used[i]->count : 0);
+        if (used[i]->code && !modified[i] && code != -EDOM)
             code = used[i]->code;
     }
     if (!code && args.code == -EDOM && !failed_seed)
@@ -57,6 +65,8 @@ static void run_serially(struct recipe args, struct cell **used, size_t count, i
     struct cell *out = used[count - 1];
     out->code = code ? code : args.code;
     out->holders = 0;
+    if (out->code)
+        return;
     out->count = blend_count(hash);
     blend_out(hash, out->words);
 }
@@ -64,22 +74,25 @@ static void run_serially(struct recipe args, struct cell **used, size_t count, i
 static void submit(uint64_t seed)
 {
     static const uint32_t rights[] = {0, PHL_WRITE, PHL_OVERWRITE, PHL_OVERWRITE};
-    static const int codes[50] = {-EDOM, -ECANCELED};
-    struct recipe args = {.seed = seed, .code = codes[roll(50)]};
+    static const int codes[25] = {-EDOM, -ECANCELED};
+    struct recipe args = {.seed = seed, .code = codes[roll(25)]};
     args.writes = rights[roll(4)];
     struct cell *used[3];
     phl_access accesses[3];
+    unsigned modified[3];
     size_t count = 1 + roll(3);
     for (size_t i = 0, at = roll(VALUES); i < count; i++, at += 1 + roll(3)) {
         used[i] = &cells[at % VALUES];
+        bool output = args.writes && i + 1 == count;
+        modified[i] = output || roll(2) ? 0 : 1 + roll(2);
         accesses[i] =
-            phl_use(used[i]->value, args.writes && i + 1 == count ? args.writes : PHL_READ);
+            phl_use(used[i]->value, output ? args.writes : PHL_READ | modifiers[modified[i]]);
     }
     int where = used[args.writes ? count - 1 : 0]->owner;
     EQUAL(
         phl_mpi_submit(group, PHL_JOB(blend, PHL_ARGS(args), PHL_ACCESS_AT(accesses, count)), NULL),
         where);
-    run_serially(args, used, count, where);
+    run_serially(args, used, modified, count, where);
 }
 
 static void compare(struct cell *cell, int where)
@@ -93,7 +106,7 @@ static void compare(struct cell *cell, int where)
         EQUAL(memcmp(words, cell->words, size), 0);
     for (int other = 0; other < ranks; other++)
         if (where == PHL_MPI_ALL || where == other)
-            need(cell, other);
+            (void)need(cell, other, 0);
 }
 
 static void step(uint64_t number)

@@ -114,6 +114,7 @@ static void play(const char *plugin)
     OK(phl_mpi_group_new(connection, MPI_COMM_WORLD, &spec, &group));
     scene->run();
     phl_mpi_group_free(group);
+    (void)phl_finish(connection, PHL_FOREVER, NULL); /* scenes leave errors on purpose */
     phl_disconnect(connection);
 }
 
@@ -122,11 +123,9 @@ static int play_named(const char *plugin, const char *name)
     static const struct {
         const char *name;
         const struct scene *scenes;
-    } lists[] = {{"transfers", transfer_scenes},
-                 {"large", large_scenes},
-                 {"programs", program_scenes},
-                 {"random", random_scenes},
-                 {"losses", loss_scenes}};
+    } lists[] = {{"transfers", transfer_scenes}, {"large", large_scenes},
+                 {"programs", program_scenes},   {"anywhere", placement_scenes},
+                 {"random", random_scenes},      {"losses", loss_scenes}};
     int played = 0;
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (scene = lists[i].scenes; scene->name; scene++)

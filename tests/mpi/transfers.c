@@ -175,6 +175,7 @@ static void cross(int code, const char *message)
     expect_outcome(pass(value), code, code == -ECANCELED ? "" : message);
     OK(rank == 0 ? phl_mpi_receive(group, back, 1, &outcome)
                  : phl_mpi_send(group, value, 0, &outcome));
+    expect_outcome(outcome, code, "");
     expect_epoch(rank == 0 ? back : value, code, message);
     SAYS(phl_value_get(rank == 0 ? back : value, NULL, 0) == code ? phl_last_error() : "", message);
     EQUAL(strstr(phl_last_error(), "rank 1") == NULL, 1);
@@ -294,6 +295,42 @@ static void full_store(void)
     expect_next_to_match();
 }
 
+/* A failure that nobody has looked at is reported, whoever has its outcome. */
+static void unseen_failures(void)
+{
+    OK(phl_outcome_free(pass(value_of(NULL))));
+    EQUAL(phl_mpi_finish(group), -ENODATA);
+
+    phl_value value = value_of("");
+    struct recipe args = {7, -EDOM, PHL_WRITE};
+    if (rank == 0)
+        OK(phl_submit(connection, PHL_JOB(blend, PHL_ARGS(args), PHL_ACCESS(phl_write(value))),
+                      NULL));
+    phl_outcome outcome = pass(value);
+    if (rank == 1)
+        expect_outcome(outcome, -EDOM, "");
+    EQUAL(phl_mpi_finish(group), -EDOM);
+    EQUAL(strcmp(phl_mpi_last_error(), "on rank 0: test.blend: seed 7"), 0);
+    expect_next_to_match();
+}
+
+/* Freeing the group leaves its failures to the connection. */
+static void unfinished_failures(void)
+{
+    phl_value value = value_of(NULL);
+    struct recipe args = {7, -EDOM, 0};
+    OK(rank == 0 ? phl_mpi_send(group, value, 1, NULL) : phl_mpi_receive(group, value, 0, NULL));
+    phl_mpi_group_free(group);
+    EQUAL(phl_finish(connection, PHL_FOREVER, NULL), PHL_ERROR);
+    SAYS(phl_last_error(), "on rank 0: ");
+
+    OK(phl_mpi_group_new(connection, MPI_COMM_WORLD, NULL, &group));
+    OK(phl_mpi_submit(group, PHL_JOB(blend, PHL_ARGS(args)), NULL));
+    phl_mpi_group_free(group);
+    group = NULL;
+    EQUAL(phl_finish(connection, PHL_FOREVER, NULL), rank == 0 ? PHL_ERROR : PHL_DONE);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
 static int refuse_to_copy(MPI_Comm old, int key, void *context, void *in, void *out, int *copied)
 {
@@ -362,6 +399,8 @@ const struct scene transfer_scenes[] = {
     {.name = "cancels_that_race", .run = cancels_that_race},
     {.name = "breaks_that_race", .run = breaks_that_race},
     {.name = "full_store", .run = full_store},
+    {.name = "unseen_failures", .run = unseen_failures},
+    {.name = "unfinished_failures", .run = unfinished_failures},
     {.name = "refusals", .run = refusals},
     {.name = "unmatched", .run = unmatched},
     {0},
