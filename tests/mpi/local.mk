@@ -1,5 +1,6 @@
-mpi_tests = tests/mpi/library.sh tests/mpi/test_mpi.py
-EXTRA_DIST += $(mpi_tests) tests/mpi/installed.sh tests/mpi/leaks.supp tests/mpi/races.supp
+mpi_tests = tests/mpi/library.sh tests/mpi/test_hosts.py tests/mpi/test_mpi.py
+EXTRA_DIST += $(mpi_tests) tests/mpi/installed.sh tests/mpi/leaks.supp tests/mpi/races.supp \
+	tests/mpi/network.py tests/mpi/runs.py
 
 if HAVE_MPI
 TESTS += $(mpi_tests)
