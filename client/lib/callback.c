@@ -58,7 +58,7 @@ static int show(phl_connection *connection, struct handle *handle)
     int state = connection_state_of(connection, handle);
     handle->kind = KIND_OUTCOME;
     handle->calling++;
-    if (state == PHL_ERROR)
+    if (state > PHL_DONE)
         handle_see(&connection->handles, handle);
     return state;
 }

@@ -79,7 +79,7 @@ int handle_table_grow(struct handle_table *table);
 __attribute__((cold)) void handle_say_stale(const struct handle_table *table, uint64_t bits,
                                             enum handle_kind kind);
 
-/* Notes that the program has looked at an outcome's error. */
+/* Notes that the program has looked at an outcome's error or cancel. */
 void handle_see(struct handle_table *table, struct handle *handle);
 
 /* Takes up to `limit` handles that were noted so since the last call, and returns how many. */

@@ -114,7 +114,7 @@ static inline int wait_and_see(phl_outcome outcome, int64_t timeout, phl_connect
         return state;
     struct handle_table *handles = &(*entered)->handles;
     state = wait_for(*entered, outcome.bits, KIND_OUTCOME, timeout);
-    if (state == PHL_ERROR)
+    if (state > PHL_DONE)
         handle_see(handles, handle_at(handles, outcome.bits));
     return state;
 }

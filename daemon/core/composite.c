@@ -62,12 +62,17 @@ static void decide(struct composite *composite, struct fault *fault, const uint6
         open_gate(&composite->token.outcome);
 }
 
+/* The first error, or else the first cancel that its session did not ask for, or else the first. */
 static struct fault *worst_member(struct composite *composite)
 {
+    uint64_t owner = composite->token.owner;
     struct fault *worst = NULL;
-    for (size_t i = 0; i < composite->count; i++)
-        if (fault_beats(composite->members[i].on->fault, worst))
-            worst = composite->members[i].on->fault;
+    for (size_t i = 0; i < composite->count; i++) {
+        struct fault *fault = composite->members[i].on->fault;
+        if (fault_beats(fault, worst) ||
+            (fault_counts_as_error(fault, owner) && !fault_counts_as_error(worst, owner)))
+            worst = fault;
+    }
     return worst;
 }
 
@@ -94,9 +99,10 @@ static void forsaken(struct outcome *outcome)
 }
 
 static const struct outcome_type types[] = {
-    [COMPOSITE_ALL] = {PHL_KIND_ALL, "all", open_gate, NULL, forsaken, token_free, NULL},
-    [COMPOSITE_ANY] = {PHL_KIND_ANY, "any", open_gate, NULL, forsaken, token_free, NULL},
-    [COMPOSITE_STOPPED] = {PHL_KIND_STOP, "stop", open_gate, NULL, forsaken, token_free, NULL},
+    [COMPOSITE_ALL] = {PHL_KIND_ALL, "all", open_gate, NULL, forsaken, token_free, NULL, NULL},
+    [COMPOSITE_ANY] = {PHL_KIND_ANY, "any", open_gate, NULL, forsaken, token_free, NULL, NULL},
+    [COMPOSITE_STOPPED] = {PHL_KIND_STOP, "stop", open_gate, NULL, forsaken, token_free, NULL,
+                           NULL},
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,

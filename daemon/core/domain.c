@@ -40,7 +40,9 @@ bool domain_is_overrun(struct domain *domain, enum limit *limit)
 void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
                 void (*progressed)(struct owner *owner))
 {
+    static _Atomic uint64_t owners_made;
     *owner = (struct owner){
+        .number = atomic_fetch_add_explicit(&owners_made, 1, memory_order_relaxed) + 1,
         .domain = domain,
         .progressed = progressed,
         .pid = pid,
@@ -104,7 +106,7 @@ static void prune_errors(struct owner *owner)
     for (size_t i = 0; i < owner->error_count; i++) {
         struct fault *fault = owner->errors[i].fault;
         bool unreachable = atomic_load_explicit(&fault->refs, memory_order_acquire) == 1;
-        if (decided || atomic_load_explicit(&fault->seen, memory_order_relaxed)) {
+        if (decided || fault_was_seen_by(fault, owner->number)) {
             fault_unref(fault);
         } else {
             owner->errors[kept++] = owner->errors[i];
@@ -133,7 +135,7 @@ COLD_PATH void owner_note_fault(struct owner *owner, const struct outcome *job)
     bool failed = job->fault->state == PHL_ERROR;
     atomic_fetch_add_explicit(failed ? &owner->domain->failed : &owner->domain->canceled, 1,
                               memory_order_relaxed);
-    if (!failed || !owner->progressed)
+    if (!fault_counts_as_error(job->fault, owner->number) || !owner->progressed)
         return;
     lock_take(&owner->lock);
     if (owner->error_count < owner->error_capacity || make_room(owner))
@@ -151,9 +153,9 @@ struct fault *owner_take_error(struct owner *owner)
     sort_errors(owner, compare_jobs);
     for (size_t i = 0; i < owner->error_count; i++) {
         struct fault *fault = owner->errors[i].fault;
-        if (!first && !atomic_load_explicit(&fault->seen, memory_order_relaxed))
+        if (!first && !fault_was_seen_by(fault, owner->number))
             first = fault_ref(fault);
-        fault_look(fault);
+        fault_look(fault, owner->number);
         fault_unref(fault);
     }
     if (!first && owner->errors_lost)

@@ -51,6 +51,7 @@ struct owner {
     struct domain *domain;
     /* Called under `lock` when `finished` has risen. It is the core's last use of the owner. */
     void (*progressed)(struct owner *owner);
+    uint64_t number; /* from 1, and never reused */
     uint32_t pid;
     uint16_t flow;
 
@@ -116,10 +117,18 @@ static inline uint64_t owner_unfinished(struct owner *owner)
     return atomic_load_explicit(&owner->submitted, memory_order_relaxed) - finished;
 }
 
-/* Counts a job that failed or was canceled, and keeps an error until someone has looked at it. */
+static inline struct canceler owner_as_canceler(const struct owner *owner)
+{
+    return (struct canceler){.owner = owner->number};
+}
+
+/*
+ * Counts a job that failed or was canceled. It keeps a fault that counts as an error for the owner
+ * until the owner has looked at it.
+ */
 void owner_note_fault(struct owner *owner, const struct outcome *job);
 
-/* The first kept error that nobody has looked at, or NULL. Afterwards all count as seen. */
+/* The first kept error that it has not looked at, or NULL. Afterwards it has seen them all. */
 struct fault *owner_take_error(struct owner *owner);
 
 /* Counts finished jobs and returns about how many are left. The owner may be gone afterwards. */

@@ -42,6 +42,15 @@ static struct fault *missing_bytes(const struct buffer *buffer)
                          value->kind == VALUE_ALIAS ? "alias" : "part", value->extent, base->size);
 }
 
+/* The holder has asked for this cancel. One that replaces another keeps its origin. */
+static struct fault *cancel_instead_of(const struct fault *fault, struct outcome *holder)
+{
+    struct canceler canceler = holder->type->canceler(holder);
+    if (fault->state == PHL_CANCELED)
+        return fault_new_cancel(canceler, fault->origin, fault->kernel, fault->message);
+    return outcome_cancellation(holder, canceler, "canceled by a value: %s", fault->message);
+}
+
 struct fault *epoch_judge(struct buffer *buffer)
 {
     bool looks = buffer_right(buffer) != PHL_OVERWRITE && !(buffer->mode & PHL_RECOVER);
@@ -51,12 +60,10 @@ struct fault *epoch_judge(struct buffer *buffer)
     if (!fault)
         return NULL;
 
-    struct fault *instead = NULL;
-    if ((buffer->mode & PHL_OR_CANCEL) && fault->state == PHL_ERROR)
-        instead =
-            outcome_cancellation(buffer->ticket.holder, "canceled by a value: %s", fault->message);
-    else if (!(buffer->mode & PHL_MAYBE))
+    if (!(buffer->mode & (PHL_OR_CANCEL | PHL_MAYBE)))
         return fault;
+    struct fault *instead =
+        buffer->mode & PHL_OR_CANCEL ? cancel_instead_of(fault, buffer->ticket.holder) : NULL;
     fault_unref(fault);
     return instead;
 }

@@ -3,6 +3,8 @@
 
 #include "daemon/core/slab.h"
 
+#include <phalanstery/inspect.h>
+
 #include <stdlib.h>
 
 enum {
@@ -75,7 +77,11 @@ phl_id family_take_id(void)
 struct provenance family_provenance(const struct job *job)
 {
     const struct outcome *maker = &job->outcome;
-    return (struct provenance){family_take_id(), maker->id, maker->uid, job->pid, maker->kernel};
+    return (struct provenance){.id = family_take_id(),
+                               .parent = maker->id,
+                               .uid = maker->uid,
+                               .pid = job->pid,
+                               .kernel = maker->kernel};
 }
 
 static struct outcome *first_member(struct family *family)
@@ -83,9 +89,26 @@ static struct outcome *first_member(struct family *family)
     return atomic_load_explicit(&family->members, memory_order_acquire);
 }
 
-static bool fails_parent(struct outcome *member)
+/* The daemon's own kernels judge the moves and the waits for files that they make. */
+static bool may_fail_parent(const struct outcome *member)
 {
-    return outcome_state(member) == PHL_ERROR && member->type == &job_type && !member->excused;
+    uint32_t kind = member->type->kind;
+    return kind == PHL_KIND_JOB || kind == PHL_KIND_PROMISE || kind == PHL_KIND_TIMER;
+}
+
+static bool has_fault(struct outcome *member)
+{
+    return outcome_state(member) > PHL_DONE;
+}
+
+/* Whether the member's fault ends the job, rather than that of a newer member, which may be NULL.
+ */
+COLD_PATH static bool decides(const struct family *family, const struct outcome *member,
+                              const struct outcome *newer)
+{
+    return may_fail_parent(member) && !member->excused &&
+           !family_asked_for(family, member->fault) &&
+           !(newer && fault_beats(newer->fault, member->fault));
 }
 
 /* Whether it has ended, and the kernel can no longer name it. */
@@ -97,33 +120,37 @@ static bool is_past(const struct family *family, struct outcome *member)
     return ended && !member->named && member != family->awaited.on;
 }
 
-/* The oldest failure that can no longer be excused. No later one can decide the job's error. */
-static struct outcome *deciding_failure(struct family *family)
+static void remove_member(struct family *family, struct outcome **link)
 {
-    struct outcome *oldest = NULL;
-    for (struct outcome *member = first_member(family); member; member = member->sibling)
-        if (is_past(family, member) && fails_parent(member))
-            oldest = member;
-    return oldest;
+    struct outcome *member = *link;
+    *link = member->sibling;
+    family->member_count--;
+    outcome_unref(member);
 }
 
-/* Keeps a job that spawns for ever from holding every child that it ever had. */
+/*
+ * Keeps a job that spawns for ever from holding every child that it ever had. Members go on ending
+ * meanwhile, so this judges each of them once.
+ */
 COLD_PATH static void prune(struct family *family)
 {
     struct outcome *parent = &family->job->outcome;
-    struct outcome *deciding = deciding_failure(family);
     uint32_t word = outcome_lock(parent);
     struct outcome *first = first_member(family);
+    struct outcome **deciding = NULL; /* the link to the only past member that may fail the job */
     for (struct outcome **link = &first; *link;) {
         struct outcome *member = *link;
-        if (member == deciding)
-            deciding = NULL;
-        if (is_past(family, member) && (deciding || !fails_parent(member))) {
-            *link = member->sibling;
-            family->member_count--;
-            outcome_unref(member);
-        } else {
+        if (!is_past(family, member)) {
             link = &member->sibling;
+        } else if (has_fault(member) && decides(family, member, deciding ? *deciding : NULL)) {
+            if (deciding && link == &(*deciding)->sibling)
+                link = deciding;
+            if (deciding)
+                remove_member(family, deciding);
+            deciding = link;
+            link = &member->sibling;
+        } else {
+            remove_member(family, link);
         }
     }
     atomic_store_explicit(&family->members, first, memory_order_release);
@@ -136,7 +163,8 @@ COLD_PATH static struct fault *cancellation(struct outcome *parent)
 {
     if (parent->fault->state == PHL_CANCELED)
         return fault_ref(parent->fault);
-    return outcome_cancellation(parent, "its parent failed: %s", parent->fault->message);
+    return outcome_cancellation(parent, NO_CANCELER, "its parent failed: %s",
+                                parent->fault->message);
 }
 
 void family_add(struct family *family, struct outcome *member)
@@ -149,12 +177,6 @@ void family_add(struct family *family, struct outcome *member)
     atomic_store_explicit(&family->members, member, memory_order_release);
     if (unlikely(outcome_state(parent) != PHL_PENDING))
         outcome_fail_with(member, cancellation(parent));
-}
-
-void family_excuse(struct family *family, struct outcome *outcome)
-{
-    if (outcome->type == &job_type && job_of(outcome)->parent_id == family->job->outcome.id)
-        outcome->excused = true;
 }
 
 void family_visit_members(struct job *job, void (*visit)(struct outcome *member, void *context),
@@ -203,18 +225,18 @@ void family_cancel_later(struct job *job)
     }
 }
 
-struct fault *family_first_error(struct family *family)
+struct fault *family_first_fault(struct family *family)
 {
-    struct fault *oldest = NULL;
+    struct outcome *found = NULL;
     for (struct outcome *member = first_member(family); member; member = member->sibling)
-        if (fails_parent(member))
-            oldest = member->fault;
-    return oldest;
+        if (unlikely(has_fault(member)) && decides(family, member, found))
+            found = member;
+    return found ? found->fault : NULL;
 }
 
-OWN_PATH static void end_token(struct outcome *token)
+OWN_PATH static void end_token(struct job *job, struct outcome *token)
 {
-    outcome_cancel(token, "the job that made it has ended");
+    outcome_cancel_by(token, job_as_canceler(job), "the job that made it has ended");
     outcome_unref(token);
 }
 
@@ -238,7 +260,7 @@ void family_end(struct family *family, bool interrupted)
         if (likely(member->type == &job_type))
             job_unref(job_of(member));
         else
-            end_token(member);
+            end_token(job, member);
     }
     if (unlikely(family->created_count > 0))
         close_created(family);

@@ -48,6 +48,12 @@ static inline struct job *job_root(struct job *job)
     return job->parent ? job_family(job->parent)->root : job;
 }
 
+/* For a cancel that a job which has not ended asks for. */
+static inline struct canceler job_as_canceler(struct job *job)
+{
+    return (struct canceler){job->task.owner->number, job_root(job)->outcome.id};
+}
+
 struct family *family_new(struct job *job);
 
 /* NULL without memory. */
@@ -84,11 +90,17 @@ struct outcome *family_find(struct job *job, uint64_t handle);
 /* The same, for members alone. */
 struct outcome *family_find_member(struct job *job, uint64_t handle);
 
-/* 0 or -ESTALE. */
+/* Frees the handle and excuses its member, as family_excuse() does. 0 or -ESTALE. */
 int family_drop(struct job *job, uint64_t handle);
 
-/* The job has waited for this member or dependency, so its error is handled. */
-void family_excuse(struct family *family, struct outcome *outcome);
+/*
+ * The kernel takes charge of this member's fault, which then no longer fails the job. A cleanup
+ * hook cannot, because the kernel has already returned without knowing of it.
+ */
+static inline void family_excuse(const struct job *job, struct outcome *member)
+{
+    member->excused |= job->stage != JOB_ENDING;
+}
 
 /* Returns the index of the new value's buffer, -ENOMEM or -ENOBUFS. */
 int family_create_value(struct job *job);
@@ -114,8 +126,17 @@ void family_cancel_later(struct job *job);
 void family_visit_members(struct job *job, void (*visit)(struct outcome *member, void *context),
                           void *context);
 
-/* The error of the first child that failed and was not excused, or NULL. */
-struct fault *family_first_error(struct family *family);
+/*
+ * What the members that were not excused do to the job: the first error among them, or else the
+ * first cancel that no job of this tree asked for, or else NULL.
+ */
+struct fault *family_first_fault(struct family *family);
+
+/* Whether a job of this tree asked for that fault. */
+static inline bool family_asked_for(const struct family *family, const struct fault *fault)
+{
+    return fault->canceler.root == family->root->outcome.id;
+}
 
 /* Lets go of everything once the job is final. A canceler may still come if it was `interrupted`.
  */

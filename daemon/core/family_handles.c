@@ -81,6 +81,7 @@ int family_drop(struct job *job, uint64_t handle)
         return -ESTALE;
     struct family *family = job_family(job);
     struct member_handle *slot = &family->handles[(uint32_t)handle - 1];
+    family_excuse(job, member);
     member->named = false;
     slot->member = NULL;
     slot->generation = (slot->generation + 1) % DEPENDENCY_GENERATION;

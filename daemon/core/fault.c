@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    VIEWERS_MAX = 256 /* a power of two. A named value's fault may meet any number of sessions */
+};
+
 static struct fault no_memory = {
     .refs = 1,
     .state = PHL_ERROR,
@@ -61,6 +65,21 @@ struct fault *fault_with(int state, int code, phl_id origin, const char *kernel,
     return fault;
 }
 
+/* Whether it stands for many faults that there was no memory for. */
+static bool is_stand_in(const struct fault *fault)
+{
+    return fault == &no_memory || fault == &plain_cancel;
+}
+
+struct fault *fault_new_cancel(struct canceler canceler, phl_id origin, const char *kernel,
+                               const char *message)
+{
+    struct fault *fault = fault_with(PHL_CANCELED, -ECANCELED, origin, kernel, "%s", message);
+    if (!is_stand_in(fault))
+        fault->canceler = canceler;
+    return fault;
+}
+
 struct fault *fault_ref(struct fault *fault)
 {
     if (fault)
@@ -70,13 +89,49 @@ struct fault *fault_ref(struct fault *fault)
 
 void fault_unref(struct fault *fault)
 {
-    if (fault && atomic_fetch_sub_explicit(&fault->refs, 1, memory_order_acq_rel) == 1)
+    if (fault && atomic_fetch_sub_explicit(&fault->refs, 1, memory_order_acq_rel) == 1) {
+        free(fault->viewers);
         free(fault);
+    }
 }
 
-void fault_look(struct fault *fault)
+static bool has_viewer(const struct fault *fault, uint64_t owner)
 {
-    /* That one stands for many errors, and seeing one is not seeing the others. */
-    if (fault && fault != &no_memory)
-        atomic_store_explicit(&fault->seen, true, memory_order_relaxed);
+    for (uint64_t i = 0; i < fault->viewers_added && i < VIEWERS_MAX; i++)
+        if (fault->viewers[i] == owner)
+            return true;
+    return false;
+}
+
+static void add_viewer(struct fault *fault, uint64_t owner)
+{
+    uint64_t count = fault->viewers_added;
+    bool is_full = (count & (count - 1)) == 0; /* the capacity is the next power of two */
+    if (is_full && count < VIEWERS_MAX) {
+        uint64_t *viewers = reallocarray(fault->viewers, count ? 2 * count : 1, sizeof *viewers);
+        if (!viewers)
+            return;
+        fault->viewers = viewers;
+    }
+    fault->viewers[fault->viewers_added++ % VIEWERS_MAX] = owner;
+}
+
+void fault_look(struct fault *fault, uint64_t owner)
+{
+    /* Seeing one of the faults that a stand-in stands for is not seeing the others. */
+    if (!fault || is_stand_in(fault))
+        return;
+    atomic_store_explicit(&fault->seen, true, memory_order_relaxed);
+    lock_take(&fault->lock);
+    if (!has_viewer(fault, owner))
+        add_viewer(fault, owner);
+    lock_drop(&fault->lock);
+}
+
+bool fault_was_seen_by(struct fault *fault, uint64_t owner)
+{
+    lock_take(&fault->lock);
+    bool found = has_viewer(fault, owner);
+    lock_drop(&fault->lock);
+    return found;
 }

@@ -109,12 +109,18 @@ static void interrupted(struct outcome *outcome)
     defer(&hold_of(outcome_ref(outcome))->give_up);
 }
 
+static struct canceler hold_canceler(struct outcome *outcome)
+{
+    return (struct canceler){.owner = token_of(outcome)->owner};
+}
+
 static const struct outcome_type hold_type = {
     .kind = PHL_KIND_BUFFER,
     .noun = "client's buffer",
     .interrupted = interrupted,
     .granted = granted,
     .free = token_free,
+    .canceler = hold_canceler,
 };
 
 struct hold *hold_new(struct value *value, uint32_t mode, struct provenance from)
@@ -160,7 +166,8 @@ static void release(struct hold *hold, bool used, struct fault *fault)
     } else if (fault) {
         outcome_fail(outcome, fault);
     } else {
-        hold->blameless = outcome_cancel(outcome, "released before its turn") != PHL_AFTER_END;
+        hold->blameless = outcome_cancel_by(outcome, hold_canceler(outcome),
+                                            "released before its turn") != PHL_AFTER_END;
     }
 }
 

@@ -48,6 +48,11 @@ static int job_intercept(struct outcome *outcome)
     return job_of(outcome)->kernel->remote->intercept(job_of(outcome));
 }
 
+static struct canceler job_canceler(struct outcome *outcome)
+{
+    return job_as_canceler(job_of(outcome));
+}
+
 COLD_PATH void job_free_body(struct job *job)
 {
     budget_free(job_args(job));
@@ -91,6 +96,7 @@ const struct outcome_type job_type = {
     .granted = job_granted,
     .free = job_free,
     .intercept = job_intercept,
+    .canceler = job_canceler,
 };
 
 COLD_PATH static void discard(struct job *job)

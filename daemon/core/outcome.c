@@ -1,10 +1,12 @@
 #include "daemon/core/outcome.h"
 
+#include "daemon/core/limits.h"
 #include "daemon/core/slab.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdio.h>
 #include <string.h>
 
 /* The ids of exported outcomes. An entry holds no reference. */
@@ -172,11 +174,11 @@ COLD_PATH int outcome_fail_with(struct outcome *outcome, struct fault *fault)
     return when;
 }
 
-COLD_PATH int outcome_cancel(struct outcome *outcome, const char *why)
+COLD_PATH int outcome_cancel_by(struct outcome *outcome, struct canceler canceler, const char *why)
 {
     if (outcome_state_told(outcome) != PHL_PENDING)
         return PHL_AFTER_END;
-    return outcome_fail_with(outcome, outcome_cancellation(outcome, "%s", why));
+    return outcome_fail_with(outcome, outcome_cancellation(outcome, canceler, "%s", why));
 }
 
 struct fault *outcome_error(const struct outcome *outcome, int code, const char *format, ...)
@@ -188,14 +190,15 @@ struct fault *outcome_error(const struct outcome *outcome, int code, const char 
     return fault;
 }
 
-struct fault *outcome_cancellation(const struct outcome *outcome, const char *format, ...)
+struct fault *outcome_cancellation(const struct outcome *outcome, struct canceler canceler,
+                                   const char *format, ...)
 {
+    char message[LIMIT_MESSAGE] = "";
     va_list values;
     va_start(values, format);
-    struct fault *fault =
-        fault_new(PHL_CANCELED, -ECANCELED, outcome->id, outcome->kernel, format, values);
+    (void)vsnprintf(message, sizeof message, format, values);
     va_end(values);
-    return fault;
+    return fault_new_cancel(canceler, outcome->id, outcome->kernel, message);
 }
 
 bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter)

@@ -29,6 +29,8 @@ struct outcome_type {
      * it does. PHL_AFTER_END leaves the outcome pending, for the ending that is on its way.
      */
     int (*intercept)(struct outcome *outcome);
+    /* Who asks for a cancel that it brings on itself. Every holder of buffers has this. */
+    struct canceler (*canceler)(struct outcome *outcome);
 };
 
 enum {
@@ -58,7 +60,7 @@ struct outcome {
         _Atomic(void *) remote; /* of a job that is no member, but forwarded or imported */
     };
     bool named;
-    bool excused;
+    bool excused;        /* the kernel has seen its fault, or has dropped its handle */
     atomic_bool retired; /* the child will not touch itself again */
 
     uint8_t result_size;
@@ -168,13 +170,19 @@ int outcome_fail(struct outcome *outcome, struct fault *fault);
 int outcome_fail_with(struct outcome *outcome, struct fault *fault);
 
 /* outcome_fail() with a cancel that begins at this outcome. */
-int outcome_cancel(struct outcome *outcome, const char *why);
+int outcome_cancel_by(struct outcome *outcome, struct canceler canceler, const char *why);
+
+/* The same for a cancel that no client or kernel has asked for. */
+static inline int outcome_cancel(struct outcome *outcome, const char *why)
+{
+    return outcome_cancel_by(outcome, NO_CANCELER, why);
+}
 
 /* New faults that begin at this outcome. */
 struct fault *outcome_error(const struct outcome *outcome, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-struct fault *outcome_cancellation(const struct outcome *outcome, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+struct fault *outcome_cancellation(const struct outcome *outcome, struct canceler canceler,
+                                   const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 /* Compares two phl_id, for tsearch(). */
 int outcome_compare_ids(const void *left, const void *right);

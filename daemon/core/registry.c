@@ -85,7 +85,7 @@ static void cancel_if_owned(struct job *job, void *context)
 {
     const struct sweep *sweep = context;
     if (job->task.owner == sweep->owner && !job->parent)
-        outcome_cancel(&job->outcome, sweep->why);
+        outcome_cancel_by(&job->outcome, owner_as_canceler(sweep->owner), sweep->why);
 }
 
 void registry_cancel_jobs_of(struct owner *owner, const char *why)

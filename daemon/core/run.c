@@ -115,7 +115,6 @@ OWN_PATH static void arrange_wait(struct job *job)
         struct dependency *awaited = &family->awaited;
         awaited->dependent = &job->outcome;
         awaited->waiter = (struct waiter){.work.run = awaited_stopped, .until_stopped = true};
-        family_excuse(family, awaited->on);
         if (outcome_subscribe(awaited->on, &awaited->waiter))
             job->owed += GATE_SIGNAL;
     } else if (job->wait == WAIT_BUFFER) {
@@ -244,7 +243,8 @@ COLD_PATH static void note_failure(struct job *job, phl_step step)
     if (step == PHL_ERROR && job->fault)
         return;
     if (step == PHL_CANCELED)
-        job_fail(job, outcome_cancellation(outcome, "the kernel canceled its job"));
+        job_fail(job, outcome_cancellation(outcome, job_as_canceler(job),
+                                           "the kernel canceled its job"));
     else if (step < 0)
         job_fail(job, outcome_error(outcome, step, "the kernel returned the error %d", step));
     else if (step == PHL_WAIT)
@@ -294,24 +294,34 @@ static bool step(struct job *job)
            stepped(job, unlikely(job_is_timed(job)) ? call_kernel_timed(job) : call_kernel(job));
 }
 
-/* Both return false if something else had settled the outcome. */
-COLD_PATH static bool settle_as_failed(struct job *job)
+/* How a job with a fault of its own, or one from its members, ends. */
+static struct fault *worse_fault(const struct family *family, struct fault *own,
+                                 struct fault *of_member)
 {
-    struct fault *fault = job->fault;
+    bool is_replaced = of_member && (fault_beats(of_member, own) || family_asked_for(family, own));
+    return is_replaced ? of_member : own;
+}
+
+/* Both return false if something else had settled the outcome. */
+COLD_PATH static bool settle_as_failed(struct job *job, const struct family *family,
+                                       struct fault *of_member)
+{
+    struct fault *fault = worse_fault(family, job->fault, of_member);
     bool settled = outcome_finish(&job->outcome, fault, NULL, 0);
     if (!settled && (outcome_word(&job->outcome) & OUTCOME_STARTED) && fault->state == PHL_ERROR &&
-        fault->origin == job->outcome.id)
+        (fault->origin == job->outcome.id || fault == of_member))
         job->task.owner->domain->services->late_error(job->task.owner->domain->services, fault);
-    fault_unref(fault);
+    fault_unref(job->fault);
     job->fault = NULL;
     return settled;
 }
 
 static bool settle(struct job *job, struct family *family)
 {
-    if (unlikely(job->fault))
-        return settle_as_failed(job);
-    return outcome_finish(&job->outcome, family ? family_first_error(family) : NULL, NULL, 0);
+    struct fault *of_member = family ? family_first_fault(family) : NULL;
+    if (unlikely(job->fault || of_member))
+        return settle_as_failed(job, family, of_member);
+    return outcome_finish(&job->outcome, NULL, NULL, 0);
 }
 
 OWN_PATH static void clean_up(struct job *job)

@@ -158,8 +158,9 @@ static void fail_for_overrun(struct job *job, size_t index)
 static void fail_for_damage(struct job *job, size_t index)
 {
     /* A child that did the damage has the better message, and fails the job too. */
-    if (job->stage == JOB_ENDING && !job->fault && job_family(job) &&
-        family_first_error(job_family(job)))
+    bool has_returned = job->stage == JOB_ENDING && !job->fault && job_family(job);
+    const struct fault *of_member = has_returned ? family_first_fault(job_family(job)) : NULL;
+    if (of_member && of_member->state == PHL_ERROR)
         return;
     char message[LIMIT_MESSAGE];
     struct text text = {message, sizeof message};

@@ -19,6 +19,7 @@ void *token_alloc(size_t size, const struct outcome_type *type, struct provenanc
     token->outcome.kernel = from.kernel ? from.kernel : "";
     token->outcome.uid = from.uid;
     token->parent_id = from.parent;
+    token->owner = from.owner;
     token->pid = from.pid;
     token->grains = grains;
     return token;

@@ -9,11 +9,13 @@ struct provenance {
     phl_id parent; /* the job that made it, or 0 */
     uint32_t uid, pid;
     const char *kernel; /* of that job, or NULL */
+    uint64_t owner;     /* the number of the session that made it, or 0 */
 };
 
 struct token {
     struct outcome outcome;
     phl_id parent_id;
+    uint64_t owner;
     uint32_t pid;
     uint32_t grains;
 };
@@ -21,7 +23,10 @@ struct token {
 /* For a client's next outcome, under the domain's lock. */
 static inline struct provenance provenance_of(struct owner *owner)
 {
-    return (struct provenance){owner_take_id(owner), 0, owner->domain->uid, owner->pid, NULL};
+    return (struct provenance){.id = owner_take_id(owner),
+                               .uid = owner->domain->uid,
+                               .pid = owner->pid,
+                               .owner = owner->number};
 }
 
 static inline struct token *token_of(struct outcome *outcome)

@@ -188,7 +188,7 @@ static void changed(struct control *control, const Phlwire__HostReport *report)
 
 static void late_error(struct host *host, const Phlwire__Error *error)
 {
-    struct fault *fault = host_fault(host, PHL_ERROR, error);
+    struct fault *fault = host_fault(host, error);
     host->domain->services->late_error(host->domain->services, fault);
     fault_unref(fault);
 }

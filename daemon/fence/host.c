@@ -132,11 +132,11 @@ void host_claim_info(const struct host *host, Phlwire__JobInfo *info)
             info->blockers[i]->subject = own_queue(host, info->blockers[i]->subject);
 }
 
-struct fault *host_fault(struct host *host, int state, const Phlwire__Error *error)
+struct fault *host_fault(struct host *host, const Phlwire__Error *error)
 {
     char kernel[PHL_NAME_MAX + 1];
     (void)snprintf(kernel, sizeof kernel, "%.*s", WIRE_TEXT(error->kernel));
-    return fault_with(state, error->code, error->origin,
+    return fault_with(PHL_ERROR, error->code, error->origin,
                       host->plugin ? plugin_lasting_name(host->plugin, kernel) : "", "%.*s",
                       WIRE_TEXT(error->message));
 }

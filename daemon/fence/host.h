@@ -118,7 +118,7 @@ void host_became_ready(struct host *host, const Phlwire__HostReport *report);
 void host_claim_info(const struct host *host, Phlwire__JobInfo *info);
 
 /* A new fault from an error that it has reported. */
-struct fault *host_fault(struct host *host, int state, const Phlwire__Error *error);
+struct fault *host_fault(struct host *host, const Phlwire__Error *error);
 
 /* From any thread. */
 

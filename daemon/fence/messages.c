@@ -62,12 +62,25 @@ static bool progressed(const struct letter *letter)
     return true;
 }
 
+/* A host speaks only for the job's own session, so it cannot hide a cancel from another. */
+static struct canceler canceler_in(const struct letter *letter)
+{
+    struct canceler claimed = letter->bytes->fault.canceler;
+    const struct owner *owner = letter->job->task.owner;
+    if (claimed.root == letter->job->outcome.id)
+        return (struct canceler){owner->number, claimed.root};
+    return claimed.owner == owner->number ? owner_as_canceler(owner) : NO_CANCELER;
+}
+
 static struct fault *fault_in(const struct letter *letter)
 {
     struct fault_copy *copy = &letter->bytes->fault;
     copy->kernel[sizeof copy->kernel - 1] = copy->message[sizeof copy->message - 1] = '\0';
-    return fault_table_unpack(&letter->slot->faults, copy,
-                              plugin_lasting_name(plugin_of(letter->job->kernel), copy->kernel));
+    /* An or-cancel access makes a cancel in the host that keeps an origin from outside it. */
+    const char *kernel = fault_table_find_kernel(letter->slot->faults, copy->kernel);
+    if (!kernel)
+        kernel = plugin_lasting_name(plugin_of(letter->job->kernel), copy->kernel);
+    return fault_table_unpack(&letter->slot->faults, copy, kernel, canceler_in(letter));
 }
 
 /* A job tells its own fault and one for each epoch, and the daemon keeps them all until its end. */
@@ -94,7 +107,8 @@ static bool failed(const struct letter *letter)
 
 static bool seen(const struct letter *letter)
 {
-    fault_look(fault_table_find(letter->slot->faults, (uint32_t)letter->message->first));
+    fault_look(fault_table_find(letter->slot->faults, (uint32_t)letter->message->first),
+               letter->job->task.owner->number);
     return true;
 }
 

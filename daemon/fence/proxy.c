@@ -10,7 +10,8 @@
 struct proxy {
     struct token token;
     struct watcher watcher;
-    struct host *host; /* until it has stopped. The watcher has a reference for that long */
+    struct host *host;        /* until it has stopped. The watcher has a reference for that long */
+    struct canceler canceler; /* the first session that has canceled it through this proxy */
 };
 
 static const struct outcome_type types[] = {
@@ -29,6 +30,13 @@ struct host *proxy_host(struct outcome *outcome)
     return is_proxy(outcome) ? container_of(outcome, struct proxy, token.outcome)->host : NULL;
 }
 
+void proxy_note_cancel(struct outcome *outcome, struct canceler canceler)
+{
+    struct proxy *proxy = container_of(outcome, struct proxy, token.outcome);
+    if (!proxy->canceler.owner)
+        proxy->canceler = canceler;
+}
+
 static struct fault *fault_of(struct proxy *proxy, const Phlwire__JobInfo *info)
 {
     if (!info)
@@ -36,9 +44,13 @@ static struct fault *fault_of(struct proxy *proxy, const Phlwire__JobInfo *info)
                              proxy->host->fate);
     if (!info->error)
         return NULL;
-    return host_fault(proxy->host,
-                      info->state == PHLWIRE__STATE__CANCELED ? PHL_CANCELED : PHL_ERROR,
-                      info->error);
+    struct fault *told = host_fault(proxy->host, info->error);
+    if (info->state != PHLWIRE__STATE__CANCELED)
+        return told;
+    struct fault *cancel =
+        fault_new_cancel(proxy->canceler, told->origin, told->kernel, told->message);
+    fault_unref(told);
+    return cancel;
 }
 
 /* What a host has said of the outcome. It has a reference to that, and to the fault. */
@@ -100,8 +112,13 @@ struct outcome *proxy_new(struct host *host, uint64_t serial, const Phlwire__Job
         type++;
     char kernel[PHL_NAME_MAX + 1];
     (void)snprintf(kernel, sizeof kernel, "%.*s", WIRE_TEXT(info->kernel));
-    struct provenance from = {info->id, info->parent, host->domain->uid, info->pid,
-                              host->plugin ? plugin_lasting_name(host->plugin, kernel) : NULL};
+    struct provenance from = {
+        .id = info->id,
+        .parent = info->parent,
+        .uid = host->domain->uid,
+        .pid = info->pid,
+        .kernel = host->plugin ? plugin_lasting_name(host->plugin, kernel) : NULL,
+    };
     struct proxy *proxy = token_alloc(sizeof *proxy, type, from);
     if (!proxy)
         return NULL;

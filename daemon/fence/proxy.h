@@ -18,3 +18,6 @@ bool is_proxy(const struct outcome *outcome);
 
 /* The host of a proxy that has not stopped, and NULL for any other outcome. */
 struct host *proxy_host(struct outcome *outcome);
+
+/* Precedes asking the host to cancel the real one, so that the proxy's fault says who did. */
+void proxy_note_cancel(struct outcome *outcome, struct canceler canceler);

@@ -6,6 +6,7 @@
 struct fault_table {
     GHashTable *by_token; /* holds the references */
     GHashTable *tokens;   /* by fault */
+    GHashTable *kernels;  /* the set of the faults' names of kernels */
 };
 
 static void let_go(void *fault)
@@ -19,6 +20,7 @@ static struct fault_table *needed(struct fault_table **table)
         *table = g_new(struct fault_table, 1);
         (*table)->by_token = g_hash_table_new_full(NULL, NULL, NULL, let_go);
         (*table)->tokens = g_hash_table_new(NULL, NULL);
+        (*table)->kernels = g_hash_table_new(g_str_hash, g_str_equal);
     }
     return *table;
 }
@@ -27,6 +29,7 @@ static void add(struct fault_table *table, uint32_t token, struct fault *fault)
 {
     g_hash_table_insert(table->by_token, GUINT_TO_POINTER(token), fault);
     g_hash_table_insert(table->tokens, fault, GUINT_TO_POINTER(token));
+    g_hash_table_add(table->kernels, (char *)fault->kernel);
 }
 
 size_t fault_copy_size(const struct fault *fault)
@@ -46,6 +49,7 @@ size_t fault_table_pack(struct fault_table **table, enum side own, struct fault 
         add(*table, token, fault_ref(fault));
     }
     copy->origin = fault->origin;
+    copy->canceler = fault->canceler;
     copy->token = token;
     copy->code = fault->code;
     copy->state = fault->state;
@@ -55,12 +59,13 @@ size_t fault_table_pack(struct fault_table **table, enum side own, struct fault 
 }
 
 struct fault *fault_table_unpack(struct fault_table **table, const struct fault_copy *copy,
-                                 const char *kernel)
+                                 const char *kernel, struct canceler canceler)
 {
     struct fault *fault = fault_table_find(*table, copy->token);
     if (!fault) {
-        int state = copy->state == PHL_CANCELED ? PHL_CANCELED : PHL_ERROR;
-        fault = fault_with(state, copy->code, copy->origin, kernel, "%s", copy->message);
+        fault = copy->state == PHL_CANCELED
+                    ? fault_new_cancel(canceler, copy->origin, kernel, copy->message)
+                    : fault_with(PHL_ERROR, copy->code, copy->origin, kernel, "%s", copy->message);
         add(needed(table), copy->token, fault);
     }
     return fault;
@@ -69,6 +74,11 @@ struct fault *fault_table_unpack(struct fault_table **table, const struct fault_
 struct fault *fault_table_find(const struct fault_table *table, uint32_t token)
 {
     return table ? g_hash_table_lookup(table->by_token, GUINT_TO_POINTER(token)) : NULL;
+}
+
+const char *fault_table_find_kernel(const struct fault_table *table, const char *name)
+{
+    return table ? g_hash_table_lookup(table->kernels, name) : NULL;
 }
 
 void fault_table_visit_seen(const struct fault_table *table,
@@ -89,6 +99,7 @@ void fault_table_free(struct fault_table *table)
 {
     if (!table)
         return;
+    g_hash_table_unref(table->kernels);
     g_hash_table_unref(table->tokens);
     g_hash_table_unref(table->by_token);
     g_free(table);

@@ -113,6 +113,7 @@ static inline size_t padded(size_t size)
 /* A fault on its way to the other process. Only its message's own length is sent. */
 struct fault_copy {
     phl_id origin;
+    struct canceler canceler;
     uint32_t token; /* the same for all copies of one fault, within one job */
     int32_t code;
     uint32_t state;

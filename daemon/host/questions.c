@@ -162,7 +162,9 @@ void questions_force(struct job *job)
 static uint64_t cancel(const Phlwire__HostCommand *question)
 {
     struct outcome *outcome = find(question->id);
-    int when = outcome ? outcome_cancel(outcome, "canceled by a client") : PHL_AFTER_END;
+    struct canceler canceler = {.owner = question->number};
+    int when =
+        outcome ? outcome_cancel_by(outcome, canceler, "canceled by a client") : PHL_AFTER_END;
     defer_run();
     if (outcome && question->flag && outcome->type == &job_type)
         questions_force(job_of(outcome));

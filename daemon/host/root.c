@@ -111,7 +111,7 @@ void root_post_fault(struct root *root, struct message message, struct fault *fa
 
 struct fault *root_take_fault(struct root *root, const struct fault_copy *copy)
 {
-    return fault_table_unpack(&root->faults, copy, g_intern_string(copy->kernel));
+    return fault_table_unpack(&root->faults, copy, g_intern_string(copy->kernel), copy->canceler);
 }
 
 void root_interrupt(struct job *job, const void *data, size_t size)

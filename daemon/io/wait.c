@@ -130,7 +130,7 @@ static bool set_alarm(struct wait *wait, uint64_t delay)
 struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from)
 {
     static const struct outcome_type type = {
-        PHL_KIND_TIMER, "timer", interrupted, NULL, forsaken, token_free, NULL,
+        PHL_KIND_TIMER, "timer", interrupted, NULL, forsaken, token_free, NULL, NULL,
     };
     struct wait *wait = wait_new(io, &type, from);
     if (!wait)
@@ -141,7 +141,7 @@ struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct proven
 struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from)
 {
     static const struct outcome_type type = {
-        PHL_KIND_READINESS, "readiness", interrupted, NULL, forsaken, token_free, NULL,
+        PHL_KIND_READINESS, "readiness", interrupted, NULL, forsaken, token_free, NULL, NULL,
     };
     static const char *const states[] = {"", "readable", "writable", "readable or writable"};
     struct wait *wait = wait_new(file->io, &type, from);

@@ -349,7 +349,25 @@ static phl_outcome api_dependency(phl_job *face, size_t index)
     return (phl_outcome){family_name_dependency(job, index)};
 }
 
-/* The state, or -ESTALE. To see an error of a dependency is to look at it for its client. */
+/* Whether it is a child, a promise or a timer that some job made. */
+static bool has_parent(struct outcome *outcome)
+{
+    return outcome->type == &job_type ? job_of(outcome)->parent_id : token_of(outcome)->parent_id;
+}
+
+/*
+ * Seeing a member's fault excuses that member. Seeing the fault of a client's outcome is looking at
+ * it for the job's session. A sibling's is neither, since it is still the parent's to handle.
+ */
+COLD_PATH static void look_at_fault(struct job *job, phl_outcome handle, struct outcome *outcome)
+{
+    if (family_find_member(job, handle.bits))
+        family_excuse(job, outcome);
+    else if (!has_parent(outcome) && job->stage != JOB_ENDING)
+        fault_look(outcome->fault, job->task.owner->number);
+}
+
+/* The state, or -ESTALE. */
 static int peek(phl_job *face, phl_outcome handle, struct outcome **outcome)
 {
     struct job *job = job_in(face);
@@ -358,8 +376,8 @@ static int peek(phl_job *face, phl_outcome handle, struct outcome **outcome)
     if (!*outcome)
         return -ESTALE;
     int state = outcome_state(*outcome);
-    if (state == PHL_ERROR && !family_find_member(job, handle.bits))
-        fault_look((*outcome)->fault);
+    if (unlikely(state > PHL_DONE))
+        look_at_fault(job, handle, *outcome);
     return state;
 }
 
@@ -405,7 +423,7 @@ static int api_cancel(phl_job *face, phl_outcome handle)
     if (!member)
         return -ESTALE;
     inbox_check();
-    int when = outcome_cancel(member, "canceled by its parent");
+    int when = outcome_cancel_by(member, job_as_canceler(job_in(face)), "canceled by its parent");
     defer_run();
     return when;
 }

@@ -146,7 +146,7 @@ OWN_PATH struct refusal admit_release(struct session *session, uint64_t bits, bo
         return REFUSED(EINVAL, "only a buffer can be released with an error");
     struct fault *fault =
         error ? client_error(handles_outcome(&session->handles, bits), error) : NULL;
-    handle_release(handle, used, fault);
+    handle_release(handle, &session->owner, used, fault);
     fault_unref(fault);
     return ACCEPTED;
 }

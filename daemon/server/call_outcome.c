@@ -40,7 +40,8 @@ int call_cancel_first(struct call *call)
         return call_stale(call, "outcome");
     if (is_proxy(outcome))
         return 0;
-    call->reply.number = (uint64_t)outcome_cancel(outcome, "canceled by a client");
+    struct canceler canceler = owner_as_canceler(&call->session->owner);
+    call->reply.number = (uint64_t)outcome_cancel_by(outcome, canceler, "canceled by a client");
     defer_run();
     if (outcome->type == &job_type && outcome_state(outcome) == PHL_PENDING)
         await_retirement(outcome);
@@ -55,12 +56,17 @@ int call_cancel(struct call *call)
     if (is_proxy(outcome))
         call->reply.number =
             outcome_state(outcome) == PHL_PENDING ? PHL_AFTER_START : PHL_AFTER_END;
-    if (host)
-        inquiry_ask(call, host, HOST_COMMAND(CANCEL, .id = outcome->id, .flag = by_force),
-                    canceled_in_host, NULL);
-    else if (by_force && outcome->type == &job_type &&
-             grace_begin(&call->session->server->fence, job_of(outcome)) < 0)
+    if (host) {
+        struct canceler canceler = owner_as_canceler(&call->session->owner);
+        proxy_note_cancel(outcome, canceler);
+        inquiry_ask(
+            call, host,
+            HOST_COMMAND(CANCEL, .id = outcome->id, .number = canceler.owner, .flag = by_force),
+            canceled_in_host, NULL);
+    } else if (by_force && outcome->type == &job_type &&
+               grace_begin(&call->session->server->fence, job_of(outcome)) < 0) {
         return call_check(call, REFUSED_FOR_MEMORY);
+    }
     return 0;
 }
 
@@ -159,7 +165,7 @@ int call_outcome_state(struct call *call)
     outcome_word_told(outcome);
     if (settled->error) {
         call->fault = fault_ref(outcome->fault);
-        fault_look(call->fault);
+        fault_look(call->fault, call->session->owner.number);
     } else if (settled->result.len > 0) {
         settled->result.data = memcpy(call->message, outcome->result, settled->result.len);
     }
@@ -180,8 +186,8 @@ int call_seen(struct call *call)
     const Phlwire__Handles *seen = call->request->seen;
     for (size_t i = 0; i < seen->n_handles; i++) {
         struct outcome *outcome = handles_outcome(call->handles, seen->handles[i]);
-        if (outcome && outcome_state(outcome) == PHL_ERROR)
-            fault_look(outcome->fault);
+        if (outcome && outcome_state(outcome) > PHL_DONE)
+            fault_look(outcome->fault, call->session->owner.number);
     }
     return 0;
 }

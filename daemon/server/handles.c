@@ -205,7 +205,8 @@ struct hold *handles_buffer(const struct handles *handles, uint64_t bits)
     return handle ? hold_of(handle->report->outcome) : NULL;
 }
 
-void handle_release(struct handle *handle, bool used, struct fault *fault)
+void handle_release(struct handle *handle, const struct owner *owner, bool used,
+                    struct fault *fault)
 {
     if (handle->kind == HANDLE_KERNEL) {
         module_unref(handle->kernel->module, 1);
@@ -216,8 +217,8 @@ void handle_release(struct handle *handle, bool used, struct fault *fault)
     } else {
         struct outcome *outcome = handle->report->outcome;
         report_free(handle->report);
-        if (used && outcome_state(outcome) == PHL_ERROR)
-            fault_look(outcome->fault);
+        if (used && outcome_state(outcome) > PHL_DONE)
+            fault_look(outcome->fault, owner->number);
         if (handle->kind == HANDLE_BUFFER)
             hold_release(hold_of(outcome), used, fault);
         let_go(handle->kind, outcome);
@@ -232,7 +233,7 @@ void handles_deinit(struct handles *handles)
         if (handle->kind == HANDLE_BUFFER)
             hold_abandon(hold_of(handle->report->outcome));
         if (handle->kind != HANDLE_FREE)
-            handle_release(handle, false, NULL);
+            handle_release(handle, NULL, false, NULL);
     }
     free(handles->slots);
     budget_refund(handles->budget, handles->capacity * SLOT_COST);

@@ -103,8 +103,9 @@ static inline struct file *handles_file(const struct handles *handles, uint64_t 
 struct outcome *handles_outcome(const struct handles *handles, uint64_t bits);
 struct hold *handles_buffer(const struct handles *handles, uint64_t bits);
 
-/* Frees a handle. `used` and `fault` are as in the Release request. */
-void handle_release(struct handle *handle, bool used, struct fault *fault);
+/* Frees a handle. `used` and `fault` are as in the Release request, which `owner` has sent. */
+void handle_release(struct handle *handle, const struct owner *owner, bool used,
+                    struct fault *fault);
 
 /* Frees them all, for a client that has gone. */
 void handles_deinit(struct handles *handles);

@@ -73,9 +73,10 @@ PHL_EXPORT int phl_flush(phl_connection *connection);
 
 /*
  * Waits until the connection has no unfinished job, detached ones aside. Returns PHL_PENDING if
- * the time ran out, PHL_ERROR if one of its jobs failed with an error that nobody has looked at,
- * and otherwise PHL_DONE. On PHL_ERROR, phl_last_error() describes the first such error in
- * submission order, *error receives it unless `error` is NULL, and all of them count as seen.
+ * the time ran out, PHL_ERROR if one of its jobs has ended with an error that the connection has
+ * not looked at, and otherwise PHL_DONE. A cancel that neither the connection nor its jobs asked
+ * for is such an error. On PHL_ERROR, phl_last_error() describes the first in submission order,
+ * *error receives it unless `error` is NULL, and all of them count as seen.
  */
 PHL_EXPORT int phl_finish(phl_connection *connection, int64_t timeout, phl_error **error);
 

@@ -286,7 +286,7 @@ static inline int phl_spawn(phl_job *job, const phl_job_spec *spec, phl_outcome 
 
 /*
  * `return phl_await(...)` runs the next step once a child has stopped or a promise was completed.
- * From then on that child's error is the job's to handle, and no longer fails it.
+ * That does not excuse it: unless a step peeks at its failure or drops it, the job ends with that.
  *
  * A cancel ends the wait that the job is in, or that its current step asks for. A wait that a later
  * step asks for runs its course, so check phl_canceled() first.
@@ -296,7 +296,7 @@ static inline phl_step phl_await(phl_job *job, phl_outcome outcome)
     return job->api->await(job, outcome);
 }
 
-/* `return phl_join(job)` runs the next step once all children have stopped. It excuses none. */
+/* `return phl_join(job)` runs the next step once all children have stopped. */
 static inline phl_step phl_join(phl_job *job)
 {
     return job->api->join(job);
@@ -308,7 +308,10 @@ static inline phl_outcome phl_dependency(phl_job *job, size_t index)
     return job->api->dependency(job, index);
 }
 
-/* The state of a child, a promise or a dependency. */
+/*
+ * The state of a child, a promise or a dependency. If this or one of the next two finds a child or
+ * a promise failed or canceled, that is the kernel's to handle, and no longer ends the job.
+ */
 static inline int phl_peek(phl_job *job, phl_outcome outcome)
 {
     return job->api->peek(job, outcome);
@@ -335,7 +338,10 @@ static inline int phl_cancel_child(phl_job *job, phl_outcome outcome)
     return job->api->cancel(job, outcome);
 }
 
-/* Frees the handle of a child or a promise. The job's end frees the rest. */
+/*
+ * Frees the handle of a child or a promise, and excuses it: its failure, past or future, does not
+ * end the job. The job's end frees the other handles.
+ */
 static inline int phl_drop(phl_job *job, phl_outcome outcome)
 {
     return job->api->drop(job, outcome);

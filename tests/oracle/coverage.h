@@ -21,6 +21,11 @@
     X(HELD_BACK, "job held back by a later call of the client")                                    \
     X(CHILD_PART, "child named a part of a held whole")                                            \
     X(CHILD_FAILED_PARENT, "child failed its parent")                                              \
+    X(CHILD_CANCELED_PARENT, "child's cancel from outside ended its parent")                       \
+    X(CHILD_OVERRULED_PARENT, "child's error took the place of its parent's cancel")               \
+    X(AWAITED_FAILED_PARENT, "awaited child failed its parent")                                    \
+    X(PEEK_EXCUSED, "look excused a child")                                                        \
+    X(DROP_EXCUSED, "drop excused a child")                                                        \
     X(CHILD_CANCELED, "parent canceled a child")                                                   \
     X(CANCEL_INHERITED, "child canceled with its parent")                                          \
     X(TAKEN_BACK, "lent buffer taken back")                                                        \
@@ -46,6 +51,8 @@
     X(PARTITIONED, "partition made")                                                               \
     X(MERGED, "merge done")                                                                        \
     X(PUBLISHED, "publish bound a name")                                                           \
+    X(OTHER_SESSION_LOOKED, "another session looked at an error or a cancel")                      \
+    X(FINISH_CANCEL, "finish reported a cancel")                                                   \
     X(FINISH_ERROR, "finish reported an error")
 
 #define FEATURE_NAME(name, words) HIT_##name,

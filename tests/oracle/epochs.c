@@ -127,7 +127,7 @@ static struct fault obstacle(const struct hold *hold, int actor)
     int code = view_range_error(view);
     if (!view->storage->constructed && !hold_writes(hold) && !recovers)
         code = -ENODATA;
-    return (struct fault){code, actor, false};
+    return error_at(actor, code);
 }
 
 struct fault hold_judge(struct inquiry *inquiry, struct hold *hold, int actor)
@@ -140,9 +140,11 @@ struct fault hold_judge(struct inquiry *inquiry, struct hold *hold, int actor)
     } else if (hold->mode & PHL_MAYBE) {
         tally(inquiry, HIT_MAYBE);
         fault.code = 0;
-    } else if (hold->mode & PHL_OR_CANCEL && fault.code != -ECANCELED) {
+    } else if (hold->mode & PHL_OR_CANCEL) {
         tally(inquiry, HIT_OR_CANCEL);
-        fault = (struct fault){-ECANCELED, actor, false};
+        int origin = fault.code == -ECANCELED ? fault.origin : actor;
+        fault = cancel_by_actor(inquiry->program, actor, actor);
+        fault.origin = origin;
     }
     return fault;
 }

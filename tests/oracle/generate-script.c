@@ -199,7 +199,15 @@ static void await_child(struct draft *draft)
         return;
     int joins = draft->script->kernel == KERNEL_PLAIN ? 60 : 25;
     emit(draft, dice_chance(draft->dice, joins) ? DO_JOIN : DO_AWAIT, child, 0);
-    emit(draft, DO_PEEK, child, 0);
+    if (dice_chance(draft->dice, 65))
+        emit(draft, DO_PEEK, child, 0);
+}
+
+static void drop_child(struct draft *draft)
+{
+    int child = pick_child(draft);
+    if (child != NONE)
+        emit(draft, DO_DROP, child, 0);
 }
 
 static void cancel_child(struct draft *draft)
@@ -340,6 +348,8 @@ static void draft_actions(struct draft *draft)
     for (int i = 0; i < draft->buffer_count; i++)
         if (!draft->buffers[i].gone && dice_chance(dice, draft->touched[i] ? 50 : 80))
             touch(draft, i);
+    if (dice_chance(dice, 25))
+        drop_child(draft);
     emit(draft, DO_OPEN, 0, 0);
 }
 
@@ -416,5 +426,8 @@ void watch_descendants(struct program *program, const struct script *script)
 struct script *generate_script(struct dice *dice, struct program *program,
                                const struct brief *brief)
 {
-    return draft_script(dice, program, brief, 0);
+    struct script *root = draft_script(dice, program, brief, 0);
+    for (int i = root->number; i < program->script_count; i++)
+        program->scripts[i].root = root->number;
+    return root;
 }

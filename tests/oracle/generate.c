@@ -163,6 +163,7 @@ static void add_cancel(struct plan *plan, int subject)
     if (made_by->kind != OP_ACQUIRE)
         plan->closed &= ~gate_of(plan, subject);
     struct op *op = add_on(plan, OP_CANCEL, subject);
+    op->by_other_session = dice_chance(&plan->dice, 35);
     if (made_by->kind != OP_SUBMIT)
         return;
     watch_descendants(plan->program, &plan->program->scripts[made_by->script]);
@@ -175,6 +176,31 @@ static void generate_cancel(struct plan *plan)
     int subject = pick_outcome(plan);
     if (subject != NONE)
         add_cancel(plan, subject);
+}
+
+/* Scripts are numbered in the order of their drafting, so a job's descendants follow it. */
+static int count_descendants(const struct program *program, int root)
+{
+    int count = 0;
+    while (root + count + 1 < program->script_count &&
+           program->scripts[root + count + 1].root == root)
+        count++;
+    return count;
+}
+
+static void generate_child_cancel(struct plan *plan)
+{
+    int subject = pick_outcome(plan);
+    if (subject == NONE || op_at(plan, subject)->kind != OP_SUBMIT)
+        return;
+    int root = op_at(plan, subject)->script;
+    int count = count_descendants(plan->program, root);
+    if (count == 0)
+        return;
+    struct op *op = add_on(plan, OP_CANCEL_CHILD, subject);
+    op->script = root + 1 + dice_below(&plan->dice, count);
+    op->by_other_session = dice_chance(&plan->dice, 65);
+    watch_descendants(plan->program, &plan->program->scripts[root]);
 }
 
 static void add_completion(struct plan *plan, int external)
@@ -254,12 +280,13 @@ static void generate_drop(struct plan *plan)
 static void generate_look(struct plan *plan)
 {
     int subject = pick_outcome(plan);
-    if (subject == NONE || dice_chance(&plan->dice, 25))
+    if (subject == NONE || dice_chance(&plan->dice, 25)) {
         plan_add(plan, OP_FLUSH);
-    else if (may_block_on(plan, subject) && dice_chance(&plan->dice, 50))
-        add_on(plan, OP_WAIT, subject);
-    else
-        add_on(plan, OP_POLL, subject);
+        return;
+    }
+    bool waits = may_block_on(plan, subject) && dice_chance(&plan->dice, 50);
+    add_on(plan, waits ? OP_WAIT : OP_POLL, subject)->by_other_session =
+        dice_chance(&plan->dice, 25);
 }
 
 static const struct {
@@ -272,7 +299,7 @@ static const struct {
     {generate_free, 1},     {generate_get, 5},      {generate_set, 4},
     {generate_copy, 4},     {generate_assign, 6},   {generate_alias, 6},
     {generate_split, 8},    {generate_tile, 6},     {generate_merge, 12},
-    {generate_publish, 6},  {generate_unlink, 1},
+    {generate_publish, 6},  {generate_unlink, 1},   {generate_child_cancel, 25},
 };
 
 /* A split or a merge that ends before its turn must still order the whole against the parts. */

@@ -89,6 +89,22 @@ int fault_state(struct fault fault)
     return fault.code == -ECANCELED ? PHL_CANCELED : PHL_ERROR;
 }
 
+struct fault cancel_by_client(const struct program *program, int time, int actor)
+{
+    struct fault fault = error_at(actor, -ECANCELED);
+    fault.asked = !program->ops[time].by_other_session;
+    return fault;
+}
+
+struct fault cancel_by_actor(const struct program *program, int asker, int actor)
+{
+    int root = asker < MAX_SCRIPTS ? program->scripts[asker].root : asker;
+    struct fault fault = error_at(actor, -ECANCELED);
+    fault.asked = root >= MAX_SCRIPTS || !program->scripts[root].detached;
+    fault.tree = root + 1;
+    return fault;
+}
+
 static int actor_with_id(const struct inquiry *inquiry, phl_id id)
 {
     for (int actor = 0; actor < MAX_ACTORS; actor++)

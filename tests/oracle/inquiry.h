@@ -18,7 +18,28 @@ struct fault {
     int code;
     int origin;    /* an actor */
     bool scripted; /* the program chose the message */
+    int maker;     /* the origin, or the actor whose or-cancel access took up another's cancel */
+
+    /* Of a cancel. */
+    bool asked;       /* for by the client's session, or by one of its jobs */
+    int tree;         /* the root of the job that asked for it, plus one; or 0 */
+    bool may_be_many; /* the children of a job that timed out need not share one cancel */
 };
+
+static inline struct fault error_at(int actor, int code)
+{
+    return (struct fault){.code = code, .origin = actor, .maker = actor};
+}
+
+static inline struct fault scripted_error_at(int actor, int code)
+{
+    return (struct fault){.code = code, .origin = actor, .scripted = true, .maker = actor};
+}
+
+static inline bool same_fault(struct fault a, struct fault b)
+{
+    return a.code == b.code && a.origin == b.origin && a.maker == b.maker;
+}
 
 /* The final state of an outcome. Times are indices of operations, and are lower bounds. */
 struct ending {
@@ -43,8 +64,8 @@ struct inquiry {
     int agreements;
     bool refuted;
     char difference[DIFFERENCE_SIZE];
-    phl_id ids[MAX_ACTORS];     /* 0 until the trace shows it */
-    bool looked_at[MAX_ACTORS]; /* the error that began there */
+    phl_id ids[MAX_ACTORS];                       /* 0 until the trace shows it */
+    bool looked_at[MAX_ACTORS][PHL_CANCELED + 1]; /* by the session; by a fault's maker and state */
     struct coverage coverage;
 };
 
@@ -68,6 +89,12 @@ void expect_ending(struct inquiry *inquiry, int actor, const struct ending *endi
 
 int fault_state(struct fault fault);
 
+/* The cancel that the client's operation at `time` makes of `actor`. */
+struct fault cancel_by_client(const struct program *program, int time, int actor);
+
+/* The cancel that `asker` makes of `actor`, which is itself or its child. */
+struct fault cancel_by_actor(const struct program *program, int asker, int actor);
+
 static inline void tally(struct inquiry *inquiry, enum feature feature)
 {
     inquiry->coverage.counts[feature]++;
@@ -75,8 +102,13 @@ static inline void tally(struct inquiry *inquiry, enum feature feature)
 
 static inline void look_at(struct inquiry *inquiry, struct fault fault)
 {
-    if (fault_state(fault) == PHL_ERROR)
-        inquiry->looked_at[fault.origin] = true;
+    inquiry->looked_at[fault.maker][fault_state(fault)] = true;
+}
+
+/* Whether it is an error, or a cancel that the session did not ask for. */
+static inline bool counts_as_error(struct fault fault)
+{
+    return fault.code && !fault.asked;
 }
 
 static inline int later(int a, int b)

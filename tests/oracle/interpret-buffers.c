@@ -28,7 +28,7 @@ static void use_buffer(struct task *task, int time)
     } else {
         hold->state = HOLD_UNCLAIMED;
     }
-    hold_retire(inquiry, hold, (struct fault){op->code, task->actor, true}, time);
+    hold_retire(inquiry, hold, scripted_error_at(task->actor, op->code), time);
 }
 
 /* The release may come before the verdict on a buffer that would be denied, or after it. */

@@ -23,12 +23,12 @@ void interpret_external(struct machine *machine)
     int canceled = time_of(machine, OP_CANCEL);
     struct ending ending;
     if (canceled < completed) {
-        ending = ending_at((struct fault){-ECANCELED, actor, false}, canceled);
+        ending = ending_at(cancel_by_client(machine->inquiry->program, canceled, actor), canceled);
     } else if (completed == INT_MAX) {
-        ending = ending_at((struct fault){-EOWNERDEAD, actor, false}, time_of(machine, OP_DROP));
+        ending = ending_at(error_at(actor, -EOWNERDEAD), time_of(machine, OP_DROP));
     } else {
         const struct op *op = &machine->inquiry->program->ops[completed];
-        ending = ending_at((struct fault){op->code, actor, true}, completed);
+        ending = ending_at(scripted_error_at(actor, op->code), completed);
         ending.result_size = op->size;
         bytes_invent(ending.result, op->size, actor);
     }
@@ -47,6 +47,11 @@ void interpret_complete(struct machine *machine)
     machine->known_final[subject] = true;
 }
 
+static int weight_of(struct fault fault)
+{
+    return (fault_state(fault) == PHL_ERROR) + counts_as_error(fault);
+}
+
 static struct ending ending_of_any(struct machine *machine, const struct ending *const *members,
                                    int count)
 {
@@ -58,7 +63,7 @@ static struct ending ending_of_any(struct machine *machine, const struct ending 
         all_final = later(all_final, members[i]->final_at);
         if (!members[i]->fault.code)
             winners[winner_count++] = i;
-        else if (fault_state(fault) != PHL_ERROR && fault_state(members[i]->fault) == PHL_ERROR)
+        else if (weight_of(members[i]->fault) > weight_of(fault))
             fault = members[i]->fault;
     }
     if (!winner_count)
@@ -124,12 +129,17 @@ void interpret_look(struct machine *machine)
     require(machine->inquiry, machine_actor(machine), ending->final_at < machine->time,
             "the outcome was final before its time, %d", ending->final_at);
     machine->known_final[op->subject] = true;
-    look_at(machine->inquiry, ending->fault);
+    if (!op->by_other_session)
+        look_at(machine->inquiry, ending->fault);
+    else if (ending->fault.code)
+        tally(machine->inquiry, HIT_OTHER_SESSION_LOOKED);
 }
 
 static bool is_unseen_error(const struct machine *machine, struct fault fault)
 {
-    return fault_state(fault) == PHL_ERROR && !machine->inquiry->looked_at[fault.origin];
+    struct inquiry *inquiry = machine->inquiry;
+    return counts_as_error(fault) && (!inquiry->looked_at[fault.maker][fault_state(fault)] ||
+                                      (fault.may_be_many && inquiry_choose(inquiry, 2)));
 }
 
 static bool counts_for_finish(const struct program *program, const struct op *op)
@@ -148,9 +158,11 @@ void interpret_finish(struct machine *machine)
                  is_unseen_error(machine, machine->endings[i].fault))
             first = machine->endings[i].fault;
     }
-    machine_expect_status(machine, fault_state(first));
+    machine_expect_status(machine, first.code ? PHL_ERROR : PHL_DONE);
     if (!first.code)
         return;
-    tally(machine->inquiry, HIT_FINISH_ERROR);
-    expect_fault(machine->inquiry, machine_actor(machine), first, &machine_reply(machine)->outcome);
+    tally(machine->inquiry, first.code == -ECANCELED ? HIT_FINISH_CANCEL : HIT_FINISH_ERROR);
+    struct sighting reported = machine_reply(machine)->outcome;
+    reported.state = fault_state(first); /* the call says PHL_ERROR for a cancel too */
+    expect_fault(machine->inquiry, machine_actor(machine), first, &reported);
 }

@@ -42,7 +42,7 @@ static struct fault copy_bytes(struct task *task)
 {
     struct region from = hold_data(&task->holds[0]);
     if (hold_resize(task->inquiry, &task->holds[1], (int)from.size))
-        return (struct fault){-ERANGE, task->actor, false};
+        return error_at(task->actor, -ERANGE);
     struct region to = hold_data(&task->holds[1]);
     for (size_t i = 0; i < from.size; i++)
         *region_byte(to, i) = *region_byte(from, i);
@@ -157,7 +157,7 @@ void interpret_partition(struct machine *machine)
     task_enroll(&task, whole, PHL_WRITE);
     struct fault fault = task_admit(&task);
     if (!fault.code && whole.storage->size < needed)
-        fault = (struct fault){-ERANGE, task.actor, false};
+        fault = error_at(task.actor, -ERANGE);
     end_builtin(machine, &task, fault, HIT_PARTITIONED);
     storage_partition(whole.storage, parts, op->count);
     for (int i = 0; i < op->count; i++)

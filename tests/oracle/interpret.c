@@ -28,7 +28,7 @@ static void interpret_success(struct machine *machine)
     machine_expect_status(machine, 0);
 }
 
-/* An OP_RELEASE is interpreted with its OP_ACQUIRE. */
+/* An OP_RELEASE is interpreted with its OP_ACQUIRE, and an OP_CANCEL_CHILD with that child. */
 static void (*const interpreters[OP_KINDS])(struct machine *) = {
     [OP_VALUE] = interpret_value,       [OP_FREE] = interpret_success,
     [OP_SUBMIT] = interpret_submit,     [OP_EXTERNAL] = interpret_external,

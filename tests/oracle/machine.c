@@ -24,8 +24,9 @@ struct task machine_task(const struct machine *machine)
         .inquiry = machine->inquiry, .actor = machine_actor(machine), .now = machine->time};
     int time = machine_find(machine, OP_CANCEL);
     if (time != NONE)
-        task.cancel = (struct cancel){
-            machine->inquiry->trace->replies[time].status, time, {-ECANCELED, task.actor, false}};
+        task.cancel =
+            (struct cancel){machine->inquiry->trace->replies[time].status, time,
+                            cancel_by_client(machine->inquiry->program, time, task.actor)};
     return task;
 }
 

@@ -15,6 +15,7 @@ struct frame {
     struct fault fault; /* that ended the kernel */
     struct storage created[MAX_BUFFERS];
     struct ending children[MAX_CHILDREN];
+    bool awaited[MAX_CHILDREN];
     bool excused[MAX_CHILDREN];
     int spawned;
 };
@@ -97,11 +98,11 @@ static bool claim_is_early(const struct task *task, const struct hold *claimed)
 static struct fault claim(struct task *task, struct hold *hold)
 {
     if (hold->state == HOLD_RETIRED)
-        return (struct fault){-EBADF, task->actor, false};
+        return error_at(task->actor, -EBADF);
     if (hold->state == HOLD_GRANTED || hold->state == HOLD_DENIED)
         return (struct fault){0};
     if (hold->state == HOLD_UNCLAIMED && claim_is_early(task, hold))
-        return (struct fault){-EDEADLK, task->actor, false};
+        return error_at(task->actor, -EDEADLK);
     tally(task->inquiry, hold->state == HOLD_LENT ? HIT_TAKEN_BACK : HIT_LAZY_CLAIMED);
     task->now = later(task->now, hold_turn(hold));
     return hold_judge(task->inquiry, hold, task->actor);
@@ -117,23 +118,37 @@ static int64_t survey(struct frame *frame)
 {
     uint64_t digest = 0;
     for (int i = 0; i < frame->task->after_count; i++) {
-        look_at(inquiry_of(frame), frame->task->after[i]->fault);
+        if (!frame->parent) /* a sibling's fault is still its parent's to handle */
+            look_at(inquiry_of(frame), frame->task->after[i]->fault);
         digest = hash_in(digest, (uint64_t)peek(frame, *frame->task->after[i]));
     }
     return (uint32_t)digest;
 }
 
-static void await_child(struct frame *frame, int child, bool excuses)
+static void await_child(struct frame *frame, int child)
 {
-    const struct ending *ending = &frame->children[child];
-    frame->task->now = later(frame->task->now, ending->stopped_at);
-    frame->excused[child] |= excuses;
+    frame->task->now = later(frame->task->now, frame->children[child].stopped_at);
 }
 
 static void join(struct frame *frame)
 {
     for (int i = 0; i < frame->spawned; i++)
-        await_child(frame, i, false);
+        await_child(frame, i);
+}
+
+static void excuse(struct frame *frame, int child, enum feature how)
+{
+    if (!frame->excused[child] && fault_state(frame->children[child].fault) == PHL_ERROR)
+        tally(inquiry_of(frame), how);
+    frame->excused[child] = true;
+}
+
+static bool has_dropped(const struct frame *frame, int child)
+{
+    for (int i = 0; i < frame->record->begun; i++)
+        if (frame->script->actions[i].verb == DO_DROP && frame->script->actions[i].target == child)
+            return true;
+    return false;
 }
 
 static bool may_lend(const struct hold *hold, uint32_t right)
@@ -187,9 +202,28 @@ static struct cancel cancel_by_parent(const struct frame *frame, int index,
                 "its parent's cancel returned %d", verdict);
         if (verdict != PHL_AFTER_END)
             tally(inquiry_of(frame), HIT_CHILD_CANCELED);
-        return (struct cancel){verdict, NONE, {-ECANCELED, child->number, false}};
+        return (struct cancel){
+            verdict, NONE,
+            cancel_by_actor(inquiry_of(frame)->program, frame->task->actor, child->number)};
     }
     return (struct cancel){0};
+}
+
+/* Looks ahead for a client's cancel of a child that has started. Only one cancel can strike. */
+static void cancel_from_outside(struct task *child)
+{
+    const struct program *program = child->inquiry->program;
+    for (int time = 0; time < program->op_count; time++) {
+        int verdict = child->inquiry->trace->replies[time].status;
+        if (program->ops[time].kind != OP_CANCEL_CHILD ||
+            program->ops[time].script != child->actor || verdict == 0 || verdict == PHL_AFTER_END)
+            continue;
+        require(child->inquiry, child->actor,
+                verdict == PHL_AFTER_START && !cancel_struck(&child->cancel),
+                "a client's cancel returned %d", verdict);
+        child->cancel =
+            (struct cancel){verdict, time, cancel_by_client(program, time, child->actor)};
+    }
 }
 
 // NOLINTBEGIN(misc-no-recursion): the generator bounds the depth of children
@@ -205,10 +239,11 @@ static void spawn(struct frame *frame, int index)
     for (int i = 0; i < script->after_count; i++)
         child.after[child.after_count++] = &frame->children[script->after[i]];
     child.cancel = cancel_by_parent(frame, index, script);
+    cancel_from_outside(&child);
 
     struct ending ending = play_frame(&child, script, frame);
     frame->children[frame->spawned++] = ending;
-    if (script->watched && frame->script->kernel != KERNEL_PLAIN) {
+    if (script->watched && frame->script->kernel != KERNEL_PLAIN && !has_dropped(frame, index)) {
         struct child_record seen = frame->record->children[index];
         expect(inquiry, child.actor, "the code that its parent saw", ending.fault.code, seen.code);
         expect(inquiry, child.actor, "the state that its parent saw", fault_state(ending.fault),
@@ -234,7 +269,11 @@ static int64_t act(struct frame *frame, int index)
     case DO_CREATE:
         return create(frame);
     case DO_PEEK:
+        excuse(frame, action.target, HIT_PEEK_EXCUSED);
         return peek(frame, frame->children[action.target]);
+    case DO_DROP:
+        excuse(frame, action.target, HIT_DROP_EXCUSED);
+        return 0;
     case DO_SURVEY:
         return survey(frame);
     case DO_CANCEL:
@@ -246,7 +285,8 @@ static int64_t act(struct frame *frame, int index)
         spawn(frame, action.target);
         return 0;
     case DO_AWAIT:
-        await_child(frame, action.target, true);
+        frame->awaited[action.target] = true;
+        await_child(frame, action.target);
         return 0;
     case DO_JOIN:
         tally_bare(frame, HIT_BARE_JOINED);
@@ -301,23 +341,49 @@ static void play_actions(struct frame *frame)
             "action %d should have ended it", played - 1);
 }
 
-static struct fault conclude(struct frame *frame)
+/* An error counts most, then a cancel that no job of this tree asked for. */
+static int weight_in_tree(const struct frame *frame, struct fault fault)
+{
+    if (fault_state(fault) == PHL_CANCELED)
+        return fault.tree != frame->script->root + 1;
+    return fault.code ? 2 : 0;
+}
+
+static struct fault kernels_own_fault(const struct frame *frame)
 {
     const struct script *script = frame->script;
-    struct inquiry *inquiry = inquiry_of(frame);
-    if (frame->fault.code || frame->record->gave_up)
+    if (frame->fault.code || script->ending == PHL_DONE)
         return frame->fault;
     if (script->ending == PHL_ERROR)
-        return (struct fault){script->code, script->number, true};
-    if (script->ending == PHL_CANCELED)
-        return (struct fault){-ECANCELED, script->number, false};
+        return scripted_error_at(script->number, script->code);
+    return cancel_by_actor(inquiry_of(frame)->program, script->number, script->number);
+}
+
+static struct fault conclude(struct frame *frame)
+{
+    struct inquiry *inquiry = inquiry_of(frame);
+    if (frame->record->gave_up)
+        return frame->fault;
+    struct fault own = kernels_own_fault(frame);
+    struct fault worst = own;
+    int decider = NONE;
     for (int i = 0; i < frame->spawned; i++) {
-        if (fault_state(frame->children[i].fault) == PHL_ERROR && !frame->excused[i]) {
-            tally(inquiry, HIT_CHILD_FAILED_PARENT);
-            return frame->children[i].fault;
+        struct fault fault = frame->children[i].fault;
+        if (!frame->excused[i] && weight_in_tree(frame, fault) > weight_in_tree(frame, worst)) {
+            worst = fault;
+            decider = i;
         }
     }
-    return (struct fault){0};
+    if (decider == NONE || cancel_struck(&frame->task->cancel))
+        return worst;
+    if (worst.code == -ECANCELED)
+        tally(inquiry, HIT_CHILD_CANCELED_PARENT);
+    else if (own.code)
+        tally(inquiry, HIT_CHILD_OVERRULED_PARENT);
+    else
+        tally(inquiry,
+              frame->awaited[decider] ? HIT_AWAITED_FAILED_PARENT : HIT_CHILD_FAILED_PARENT);
+    return worst;
 }
 
 /* The script of the job that must have stopped once this dependency lets a job start, or NONE. */
@@ -396,7 +462,7 @@ static void time_out(struct frame *frame)
     if (!frame->script->timeout || !frame->record->starts || cancel_struck(&task->cancel) ||
         inquiry_choose(task->inquiry, 2) == 0)
         return;
-    task->cancel = (struct cancel){PHL_AFTER_START, NONE, {-ETIMEDOUT, task->actor, false}};
+    task->cancel = (struct cancel){PHL_AFTER_START, NONE, error_at(task->actor, -ETIMEDOUT)};
     tally(task->inquiry, HIT_TIMED_OUT);
 }
 
@@ -408,11 +474,11 @@ static void inherit_cancel(struct frame *frame, struct fault natural)
         cancel_struck(&task->cancel))
         return;
     struct cancel cancel = frame->parent->task->cancel;
+    cancel.fault.may_be_many |= cancel.fault.code != -ECANCELED;
     cancel.fault.code = -ECANCELED;
     bool started = frame->record->starts;
-    bool certain = started ? frame->record->gave_up
-                           : !natural.code || (natural.code == cancel.fault.code &&
-                                               natural.origin == cancel.fault.origin);
+    bool certain =
+        started ? frame->record->gave_up : !natural.code || same_fault(natural, cancel.fault);
     if (!certain && inquiry_choose(task->inquiry, 2) == 0)
         return;
     cancel.verdict = started ? PHL_AFTER_START : PHL_BEFORE_START;

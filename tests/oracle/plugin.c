@@ -130,6 +130,13 @@ static int spawn(phl_job *job, struct player *player, int index)
     return phl_spawn(job, &spec, child->watched ? &player->children[index] : NULL);
 }
 
+static int drop(phl_job *job, phl_outcome *child)
+{
+    int error = phl_drop(job, *child);
+    *child = (phl_outcome){0};
+    return error;
+}
+
 static void fulfill(phl_promise **promise)
 {
     if (*promise)
@@ -164,6 +171,8 @@ static int64_t act(phl_job *job, struct player *player, struct action action)
         return peek(job, player, player->children[action.target]);
     case DO_CANCEL:
         return phl_cancel_child(job, player->children[action.target]);
+    case DO_DROP:
+        return drop(job, &player->children[action.target]);
     case DO_SURVEY:
         return survey(job, player);
     case DO_OPEN:
@@ -201,11 +210,11 @@ static void begin(phl_job *job, struct player *player)
     int number = *(const int *)phl_args(job);
     struct record *record = &board->records[number];
     atomic_load(&record->exits);
-    atomic_fetch_add(&record->starts, 1);
+    record->id = phl_job_id(job);
+    atomic_fetch_add(&record->starts, 1); /* the client may now read the id */
     player->record = record;
     player->script = &board->scripts[number];
     player->hash = (uint64_t)number;
-    record->id = phl_job_id(job);
     record->start_time = board_time();
     record->start_stamp = next_stamp();
     record->garbled = phl_args_size(job) != (size_t)player->script->args_size ||

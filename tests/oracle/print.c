@@ -83,6 +83,7 @@ static void print_action(struct action action, FILE *out)
         [DO_AWAIT] = {"await", " child ", NULL},
         [DO_PEEK] = {"peek at", " child ", NULL},
         [DO_CANCEL] = {"cancel", " child ", NULL},
+        [DO_DROP] = {"drop", " child ", NULL},
         [DO_JOIN] = {"join", NULL, NULL},
         [DO_OPEN] = {"open the gate", NULL, NULL},
         [DO_SURVEY] = {"peek at the dependencies", NULL, NULL},
@@ -169,6 +170,10 @@ static void print_outcome_op(const struct op *op, FILE *out)
         fprintf(out, " %s", usages[op->usage]);
     if (op->usage == USAGE_RESIZE)
         fprintf(out, " to %d", op->size);
+    if (op->kind == OP_CANCEL_CHILD)
+        fprintf(out, ", %s", actor_name(op->script).text);
+    if (op->by_other_session)
+        fputs(" from another session", out);
     if (op->once_started)
         fputs(" once started", out);
     if (op->code)
@@ -206,6 +211,7 @@ static void print_op(const struct program *program, const struct op *op, FILE *o
         [OP_ANY] = {"any", false},
         [OP_STOPPED] = {"stopped", false},
         [OP_CANCEL] = {"cancel", false},
+        [OP_CANCEL_CHILD] = {"cancel a descendant of", false},
         [OP_DROP] = {"free", false},
         [OP_WAIT] = {"wait for", false},
         [OP_POLL] = {"poll", false},

@@ -21,9 +21,10 @@ enum op_kind {
     OP_ALL,      /* of `members` */
     OP_ANY,
     OP_STOPPED,
-    OP_CANCEL, /* `subject`; if `once_started`, when its kernel has started or it has ended */
-    OP_DROP,   /* frees the handle of `subject` */
-    OP_WAIT,   /* for `subject` */
+    OP_CANCEL,       /* `subject`; if `once_started`, when its kernel has started or it has ended */
+    OP_CANCEL_CHILD, /* `script`, a descendant of the job `subject`, if it starts soon */
+    OP_DROP,         /* frees the handle of `subject` */
+    OP_WAIT,         /* for `subject` */
     OP_POLL,
     OP_FLUSH,
     OP_FINISH,
@@ -73,6 +74,8 @@ struct op {
     enum op_kind kind;
     bool has_outcome; /* the client takes a handle */
     bool once_started;
+    bool
+        by_other_session; /* another session makes this cancel, wait or poll, by the outcome's id */
     int value;
     int source;
     int script;

@@ -11,12 +11,14 @@
 #include <string.h>
 
 enum {
-    GLANCE_NANOSECONDS = 20000
+    GLANCE_NANOSECONDS = 20000,
+    CHILD_GLANCES = 5,
 };
 
 struct client {
     const struct link *link;
     phl_connection *connection;
+    phl_connection *other_session; /* another session of the same user */
     struct board *board;
     const struct program *program;
     struct trace *trace;
@@ -136,23 +138,65 @@ static int complete(struct client *client, const struct op *op)
     return phl_external_done(external, text, op->size);
 }
 
-/* A start is no event that a client can wait for. Waiting on "stopped" looks at no error. */
-static void await_start(struct client *client, int subject)
+/*
+ * Waits until the script has started, the job `subject` has stopped or the glances are used up. A
+ * start is no event that a client can wait for. Waiting on "stopped" looks at no error.
+ */
+static void await_start(struct client *client, int subject, int script, uint64_t glances)
 {
-    const struct record *record = &client->board->records[client->program->ops[subject].script];
+    const struct record *record = &client->board->records[script];
     phl_outcome stopped;
     if (!must(client, phl_stopped(client->outcomes[subject], &stopped)))
         return;
-    while (!record->starts && phl_wait(stopped, GLANCE_NANOSECONDS) == PHL_PENDING)
+    while (!record->starts && glances-- > 0 && phl_wait(stopped, GLANCE_NANOSECONDS) == PHL_PENDING)
         sched_yield();
     must(client, phl_outcome_free(stopped));
 }
 
-static int cancel(struct client *client, const struct op *op)
+static int call_on_outcome(const struct op *op, phl_outcome outcome)
 {
+    if (op->kind == OP_WAIT || op->kind == OP_POLL)
+        return op->kind == OP_WAIT ? phl_wait(outcome, PHL_FOREVER) : phl_poll(outcome);
+    int verdict = phl_cancel(outcome);
+    /* The other session sees what it has done, which must not count as the client's seeing it. */
+    return op->by_other_session && phl_poll(outcome) < 0 ? -ECONNRESET : verdict;
+}
+
+/* The flushes order the call between the client's own. */
+static int call_by_id(struct client *client, const struct op *op, phl_id id)
+{
+    phl_connection *caller = op->by_other_session ? client->other_session : client->connection;
+    phl_outcome outcome;
+    must(client, phl_flush(client->connection));
+    int status = phl_outcome_open(caller, id, &outcome);
+    if (status < 0)
+        return status;
+    status = call_on_outcome(op, outcome);
+    must(client, phl_outcome_free(outcome));
+    must(client, phl_flush(caller));
+    must(client, phl_flush(client->connection));
+    return status;
+}
+
+static int call_on_subject(struct client *client, const struct op *op)
+{
+    phl_outcome outcome = client->outcomes[op->subject];
+    phl_id id = 0;
     if (op->once_started)
-        await_start(client, op->subject);
-    return phl_cancel(client->outcomes[op->subject]);
+        await_start(client, op->subject, client->program->ops[op->subject].script, UINT64_MAX);
+    if (!op->by_other_session)
+        return call_on_outcome(op, outcome);
+    must(client, phl_outcome_id(outcome, &id));
+    return call_by_id(client, op, id);
+}
+
+/* Returns 0 if the child has not started, or is already gone. */
+static int cancel_child(struct client *client, const struct op *op)
+{
+    const struct record *record = &client->board->records[op->script];
+    await_start(client, op->subject, op->script, CHILD_GLANCES);
+    int status = record->starts ? call_by_id(client, op, record->id) : 0;
+    return status == -ENOENT ? 0 : status;
 }
 
 static int free_outcome(phl_outcome *outcome)
@@ -316,13 +360,13 @@ static int call(struct client *client, const struct op *op)
     case OP_STOPPED:
         return combine(client, op);
     case OP_CANCEL:
-        return cancel(client, op);
+    case OP_WAIT:
+    case OP_POLL:
+        return call_on_subject(client, op);
+    case OP_CANCEL_CHILD:
+        return cancel_child(client, op);
     case OP_DROP:
         return free_outcome(&client->outcomes[op->subject]);
-    case OP_WAIT:
-        return phl_wait(client->outcomes[op->subject], PHL_FOREVER);
-    case OP_POLL:
-        return phl_poll(client->outcomes[op->subject]);
     case OP_FLUSH:
         return phl_flush(client->connection);
     case OP_FINISH:
@@ -392,6 +436,8 @@ bool run(const struct rig *rig, enum transport transport, const struct program *
 {
     struct client client = {.link = &rig->links[transport],
                             .connection = rig->links[transport].connection,
+                            .other_session =
+                                rig->links[(transport + 1) % TRANSPORT_COUNT].connection,
                             .board = rig->board,
                             .program = program,
                             .trace = trace,

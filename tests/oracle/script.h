@@ -29,6 +29,7 @@ enum verb {
     DO_AWAIT,  /* child `target` */
     DO_PEEK,   /* at child `target`, which has stopped */
     DO_CANCEL, /* child `target` */
+    DO_DROP,   /* the handle of child `target`, which no later action names */
     DO_JOIN,
     DO_OPEN,   /* complete the promise that gated children start after */
     DO_SURVEY, /* peek at the outcomes in the `after` list */
@@ -66,6 +67,7 @@ enum kernel {
 
 struct script {
     int number;
+    int root;      /* the number of the client's job that it descends from, or its own */
     int args_size; /* how much of this the job gets as its arguments */
     enum kernel kernel;
     struct use uses[MAX_USES];

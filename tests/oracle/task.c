@@ -65,11 +65,6 @@ struct hold *task_enroll(struct task *task, struct view view, uint32_t mode)
     return hold;
 }
 
-static bool same_fault(struct fault a, struct fault b)
-{
-    return a.code == b.code && a.origin == b.origin;
-}
-
 struct ending ending_of_all(struct inquiry *inquiry, const struct ending *const *members, int count,
                             int time)
 {
@@ -135,7 +130,7 @@ struct fault task_admit(struct task *task)
     if (task->cause_count) {
         int code = task->causes[inquiry_choose(task->inquiry, task->cause_count)];
         tally(task->inquiry, HIT_REFUSED);
-        return (struct fault){code, task->actor, false};
+        return error_at(task->actor, code);
     }
     struct fault fault = await_dependencies(task);
     if (!fault.code)

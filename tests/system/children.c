@@ -70,7 +70,7 @@ TEST(a_parent_that_fails_keeps_its_own_error)
     assert_fails(outcome_of(parent), -EDOM);
 }
 
-TEST(an_awaited_or_canceled_child_does_not_fail_its_parent)
+TEST(a_child_that_was_looked_at_or_that_quits_does_not_fail_its_parent)
 {
     phl_job *parent = PUPPET();
     phl_outcome child = SPAWN(parent, "fails");
@@ -82,17 +82,13 @@ TEST(an_awaited_or_canceled_child_does_not_fail_its_parent)
     assert_done(outcome_of(parent));
 }
 
-TEST(joining_peeking_and_dropping_excuse_no_child)
+TEST(a_handle_that_was_dropped_is_stale)
 {
     phl_job *parent = PUPPET();
-    phl_outcome child = SPAWN(parent, "fails");
-    end_step(parent, phl_join(parent));
-    assert_code(phl_peek(parent, child), PHL_ERROR);
+    phl_outcome child = SPAWN(parent, "nop");
     assert_ok(phl_drop(parent, child));
     assert_code(phl_peek(parent, child), -ESTALE);
     assert_code(phl_drop(parent, child), -ESTALE);
-    end_done(parent);
-    assert_fails(outcome_of(parent), -EDOM);
 }
 
 TEST(a_child_without_an_outcome_fails_its_parent)
@@ -176,7 +172,7 @@ TEST(a_client_cancels_a_child_by_its_id)
     end_done(parent);
     assert_code(phl_cancel(outcome_by_id(phl_job_id(child))), PHL_AFTER_START);
     end_failed(child);
-    assert_done(outcome_of(parent));
+    assert_canceled(outcome_of(parent));
 }
 
 TEST(a_child_inherits_the_priority_and_logs_to_its_oldest_ancestor)
@@ -325,7 +321,9 @@ TEST(a_parent_that_writes_gives_up_its_buffer_also_to_a_reader)
 static phl_job *after_a_failed_child(phl_value value, uint32_t mode)
 {
     phl_job *parent = PUPPET(USES(value, mode));
-    end_step(parent, phl_await(parent, SPAWN(parent, "fails", WRITES(FIRST))));
+    phl_outcome child = SPAWN(parent, "fails", WRITES(FIRST));
+    end_step(parent, phl_await(parent, child));
+    assert_code(phl_peek(parent, child), PHL_ERROR);
     return parent;
 }
 

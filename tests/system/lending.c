@@ -201,9 +201,9 @@ TEST(a_child_that_has_not_started_is_canceled_by_its_id)
     assert_canceled(middle);
     assert_false(phl_canceled(elder));
     end_done(elder);
-    assert_done(outcome_of(parent));
+    assert_origin(outcome_of(parent), middle);
     assert_done(stop_of(middle));
-    assert_text(x, "xz");
+    assert_remains(x, "xz");
 }
 
 TEST(a_cancel_by_id_takes_the_descendants_of_a_child_and_spares_the_rest)
@@ -232,7 +232,7 @@ TEST(a_cancel_by_id_takes_the_descendants_of_a_child_and_spares_the_rest)
     assert_pending(sibling);
     assert_pending(outcome_of(parent));
     phl_cancel(sibling);
-    assert_done(outcome_of(parent));
+    assert_origin(outcome_of(parent), sibling);
 }
 
 static bool is_paused(phl_id job)
@@ -253,7 +253,7 @@ static void pause_a_family(void)
     assert_code(phl_pause(conn), 1);
     SPAWN(parent, "append", TEXT("a"), WRITES(phl_held(0)), PHL_LABEL("elder"));
     SPAWN(parent, "append", TEXT("b"), WRITES(phl_held(0)));
-    SPAWN(parent, "fails", PHL_LABEL("unwanted"));
+    assert_ok(phl_drop(parent, SPAWN(parent, "fails", PHL_LABEL("unwanted"))));
     end_done(parent);
     phl_id elder = id_labelled("elder");
     phl_id unwanted = id_labelled("unwanted");

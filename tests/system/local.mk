@@ -53,6 +53,7 @@ system_tests = \
 	tests/system/slips \
 	tests/system/std \
 	tests/system/tracing \
+	tests/system/unseen \
 	tests/system/users \
 	tests/system/values \
 	tests/system/waiters \
@@ -152,6 +153,8 @@ tests_system_std_LDADD = $(system_libs)
 tests_system_std_LDFLAGS = -no-install
 tests_system_tracing_LDADD = $(system_libs)
 tests_system_tracing_LDFLAGS = -no-install
+tests_system_unseen_LDADD = $(system_libs)
+tests_system_unseen_LDFLAGS = -no-install
 tests_system_users_LDADD = $(system_libs)
 tests_system_users_LDFLAGS = -no-install
 tests_system_values_LDADD = $(system_libs)

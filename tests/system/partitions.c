@@ -362,7 +362,7 @@ TEST(a_job_that_holds_the_whole_lends_its_parts_in_parallel)
     end_done(children[1]);
     assert_string_equal(seen_by(parent, 0), "AA-BB-");
 
-    end_step(parent, phl_await(parent, SPAWN(parent, "fails", WRITES(phl_held_part(0, 1)))));
+    assert_ok(phl_drop(parent, SPAWN(parent, "fails", WRITES(phl_held_part(0, 1)))));
     end_done(parent);
     assert_text(parts[0], "AA");
     assert_text(parts[1], "EDOM");

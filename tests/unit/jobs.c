@@ -113,7 +113,7 @@ static void the_owner_keeps_an_error_once_however_many_jobs_share_it(void **stat
         SUBMIT(succeeds, .after = sources[i % 2]);
     run_oldest_first();
     assert_in_range(owner.error_capacity, 1, FEW);
-    fault_look(sources[0]->fault);
+    fault_look(sources[0]->fault, owner.number);
     struct fault *fault = owner_take_error(&owner);
     assert_ptr_equal(fault, sources[1]->fault);
     fault_unref(fault);
@@ -203,13 +203,13 @@ static void a_parent_holds_few_of_the_children_that_failed(void **state)
     assert_int_equal(parent->fault->origin, children[0]->id);
 }
 
-static void a_child_that_was_awaited_does_not_fail_its_parent(void **state)
+static void a_child_that_was_only_awaited_fails_its_parent(void **state)
 {
     (void)state;
     struct outcome *parent = SUBMIT(awaits, 'P');
     run_newest_first();
     assert_string_equal(trace, "PaP");
-    assert_int_equal(code_of(parent), 0);
+    assert_int_equal(code_of(parent), -EDOM);
 }
 
 static void joining_waits_for_every_child_and_cleanup_comes_last(void **state)
@@ -268,7 +268,7 @@ int main(void)
         WORLD_TEST(an_error_after_a_cancel_is_late),
         WORLD_TEST(a_parent_ends_last_with_the_error_of_its_first_child),
         WORLD_TEST(a_parent_holds_few_of_the_children_that_failed),
-        WORLD_TEST(a_child_that_was_awaited_does_not_fail_its_parent),
+        WORLD_TEST(a_child_that_was_only_awaited_fails_its_parent),
         WORLD_TEST(joining_waits_for_every_child_and_cleanup_comes_last),
         WORLD_TEST(canceling_a_parent_cancels_its_children_and_resumes_it),
         WORLD_TEST(children_enroll_inside_the_epoch_of_their_parent),
