@@ -8,6 +8,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "cli"))
 import harness  # noqa: E402
 
 BUILD, CLI, SOURCE, main = harness.BUILD, harness.CLI, harness.SOURCE, harness.main
+DEADLINE = harness.DEADLINE
 SCENE = (BUILD / "tests/graph/scene", BUILD / "tests/graph/.libs/kernels.so")
 
 # A picture shows the first 32 characters or so.

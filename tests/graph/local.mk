@@ -2,25 +2,36 @@ graph_tests = \
 	tests/graph/test_graph.py \
 	tests/graph/test_page.py \
 	tests/graph/test_trace.py
-TESTS += $(graph_tests) tests/graph/shapes
-EXTRA_DIST += $(graph_tests) tests/graph/case.py
+TESTS += $(graph_tests) tests/graph/shapes tests/graph/times
+EXTRA_DIST += $(graph_tests) tests/graph/case.py tests/graph/firefox.py
 
-check_PROGRAMS += tests/graph/scene tests/graph/shapes
+check_PROGRAMS += tests/graph/scene tests/graph/shapes tests/graph/times
 tests_graph_scene_SOURCES = tests/graph/scene.c
 tests_graph_scene_LDADD = client/lib/libphalanstery.la
 tests_graph_scene_LDFLAGS = -no-install
 
-tests_graph_shapes_SOURCES = \
+check_LTLIBRARIES += tests/graph/libmodel.la
+tests_graph_libmodel_la_SOURCES = \
+	client/cli/graph/adjacency.c \
+	client/cli/graph/events.c \
 	client/cli/graph/fold.c \
+	client/cli/graph/highlights.c \
+	client/cli/graph/intervals.c \
 	client/cli/graph/links.c \
 	client/cli/graph/model.c \
 	client/cli/graph/paths.c \
 	client/cli/graph/source.c \
 	client/cli/lookup.c \
-	client/cli/snapshot.c \
-	tests/graph/shapes.c
+	client/cli/snapshot.c
+tests_graph_libmodel_la_CPPFLAGS = $(client_cli_phalanstery_CPPFLAGS)
+
+tests_graph_shapes_SOURCES = tests/graph/shapes.c
 tests_graph_shapes_CPPFLAGS = $(client_cli_phalanstery_CPPFLAGS) $(CMOCKA_CFLAGS)
-tests_graph_shapes_LDADD = $(GLIB_LIBS) $(CMOCKA_LIBS)
+tests_graph_shapes_LDADD = tests/graph/libmodel.la $(GLIB_LIBS) $(CMOCKA_LIBS)
+
+tests_graph_times_SOURCES = tests/graph/times.c
+tests_graph_times_CPPFLAGS = $(tests_graph_shapes_CPPFLAGS)
+tests_graph_times_LDADD = $(tests_graph_shapes_LDADD)
 
 check_LTLIBRARIES += tests/graph/kernels.la
 tests_graph_kernels_la_SOURCES = tests/graph/kernels.c

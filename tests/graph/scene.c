@@ -7,6 +7,7 @@
 
 #include <phalanstery/inspect.h>
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -128,6 +129,79 @@ static void tree(const char *argument)
     finish();
 }
 
+static void single(const char *kernel)
+{
+    check(phl_plugin_load(connection, plugin, PHL_TRUSTED));
+    submit(PHL_JOB(kernel_named(connection, kernel)));
+    finish();
+}
+
+/* Untimed failures with two dependents each, and short chains of sleeps with one long sleep. */
+static void crowd(const char *failures)
+{
+    char label[32], name[32], message[1024] = "";
+    phl_kernel broken = kernel_named(connection, "std.fail");
+    for (long i = 0, count = strtol(failures, NULL, 10); i < count; i++) {
+        phl_value value;
+        check(phl_value_from(connection, "x", 1, &value));
+        snprintf(label, sizeof label, "broken %ld", i);
+        snprintf(message, sizeof message, "disk %ld is full\n\tsee the log", i);
+        submit(PHL_JOB(broken, PHL_ARGS(message), PHL_LABEL(label), PHL_ACCESS(phl_write(value))));
+        for (int j = 0; j < 2; j++)
+            submit(PHL_JOB(noop, PHL_ACCESS(phl_read(value)), TIMED));
+    }
+    finish();
+
+    phl_kernel sleep = kernel_named(connection, "std.sleep");
+    for (int i = 0; i < 100; i++) {
+        snprintf(name, sizeof name, "shard-%d.", i);
+        phl_value value = value_named(name);
+        for (int j = 0; j < 4; j++) {
+            uint32_t ms = i == 70 && j == 2 ? 100 : 0;
+            snprintf(label, sizeof label, "item %d.%d", i, j);
+            submit(PHL_JOB(sleep, PHL_ARGS(ms), PHL_LABEL(label), PHL_ACCESS(phl_write(value)),
+                           TIMED));
+        }
+    }
+    finish();
+}
+
+static void barrier(const char *unused)
+{
+    (void)unused;
+    phl_outcome first = submit(PHL_JOB(noop)), all;
+    check(phl_all(connection, &first, 1, &all));
+    submit(PHL_JOB(noop, PHL_AFTER(all)));
+    finish();
+}
+
+/* Returns while the job is in its step, of which no event tells. */
+static void hung(const char *unused)
+{
+    (void)unused;
+    check(phl_plugin_load(connection, plugin, PHL_TRUSTED));
+    phl_id id;
+    check(phl_outcome_id(submit(PHL_JOB(kernel_named(connection, "kin.hang"))), &id));
+    for (bool running = false; !running;) {
+        phl_job_info *info;
+        check(phl_job_info_get(connection, id, &info));
+        running = info->phase == PHL_RUNNING && info->started;
+        phl_job_info_free(info);
+    }
+}
+
+/* A job after many, of which only the last is unfinished. */
+static void straggler(const char *unused)
+{
+    (void)unused;
+    phl_outcome before[120];
+    for (size_t i = 0; i < 119; i++)
+        before[i] = submit(PHL_JOB(noop));
+    finish();
+    before[119] = submit(PHL_JOB(noop, PHL_LABEL("straggler"), PHL_AFTER(gate())));
+    submit(PHL_JOB(noop, PHL_LABEL("joiner"), .after = before, .after_count = 120));
+}
+
 /* An error that passes down half of a chain, and the other half waiting. */
 static void chain(const char *count)
 {
@@ -172,8 +246,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*make)(const char *argument);
-    } shapes[] = {{"stuck", stuck}, {"story", story},   {"family", family}, {"tree", tree},
-                  {"chain", chain}, {"tangle", tangle}, {"loose", loose}};
+    } shapes[] = {{"stuck", stuck},     {"story", story},   {"family", family},
+                  {"tree", tree},       {"chain", chain},   {"tangle", tangle},
+                  {"loose", loose},     {"single", single}, {"crowd", crowd},
+                  {"barrier", barrier}, {"hung", hung},     {"straggler", straggler}};
     if (argc != 4)
         return 2;
     plugin = argv[1];

@@ -1,6 +1,7 @@
 /* The model, on what a daemon shows only rarely: cycles, wrapped epochs, and writers that are gone.
  */
 #include "client/cli/graph/fold.h"
+#include "client/cli/graph/intervals.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -84,7 +85,7 @@ static void a_long_cycle_is_found_and_folded(void **state)
     for (uint32_t id = 1; id <= length; id++)
         add_after(from, id % length + 1);
     g_autoptr(model) graph = model_new(from);
-    paths_time(graph);
+    intervals_find(graph);
     graph->vertices[7].focus = true;
     model_narrow(graph);
     g_autoptr(paths) found = paths_new(graph);
@@ -94,23 +95,30 @@ static void a_long_cycle_is_found_and_folded(void **state)
     assert_in_range(folded->nodes->len, 2, 100);
 }
 
-static void a_parent_does_not_spend_its_childrens_time(void **state)
+/* A path that is too long to draw is folded in runs, and with no job that is off it. */
+static void a_long_path_is_folded_apart(void **state)
 {
     (void)state;
     g_autoptr(source) from = source_new();
-    add(from, (phl_job_info){.started_at = 100, .ended_at = 1010, .run_time = 30});
-    add(from, (phl_job_info){.parent = 1, .started_at = 110, .ended_at = 200});
-    add(from, (phl_job_info){.parent = 1, .started_at = 200, .ended_at = 1000});
-    add(from, (phl_job_info){
-                  .after = &(phl_id){1}, .after_count = 1, .started_at = 2000, .ended_at = 2005});
+    from->taken_at = 1000000;
+    for (uint64_t id = 1, at = 1; id <= 2000; id++) {
+        bool on_path = id <= 1000;
+        uint64_t time = id == 500 ? 900 : on_path ? 10 : 1;
+        at = on_path ? at : 1;
+        add(from, (phl_job_info){.after = &(phl_id){id - 1},
+                                 .after_count = on_path,
+                                 .started_at = at,
+                                 .ended_at = at + time});
+        at += time;
+    }
     g_autoptr(model) graph = model_new(from);
-    paths_time(graph);
+    intervals_find(graph);
     g_autoptr(paths) found = paths_new(graph);
-    assert_false(found->cyclic);
-    assert_int_equal(graph->vertices[0].time, 30);
-    assert_int_equal(found->critical_time, 30 + 800 + 5);
-    assert_int_equal(found->critical->len, 3);
-    assert_memory_equal(found->critical->data, ((uint32_t[]){0, 2, 3}), 3 * sizeof(uint32_t));
+    g_autoptr(fold) folded = fold_new(graph, found, 300);
+    assert_int_equal(fold_node(folded, folded->node_of[499])->count, 1);
+    assert_int_not_equal(folded->node_of[498], folded->node_of[500]);
+    for (uint32_t v = 0; v < graph->count; v++)
+        assert_int_equal(fold_node(folded, folded->node_of[v])->critical, v < 1000);
 }
 
 int main(void)
@@ -120,7 +128,7 @@ int main(void)
         cmocka_unit_test(missing_epochs_are_bridged),
         cmocka_unit_test(two_crowds_of_readers_need_few_edges),
         cmocka_unit_test(a_long_cycle_is_found_and_folded),
-        cmocka_unit_test(a_parent_does_not_spend_its_childrens_time),
+        cmocka_unit_test(a_long_path_is_folded_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import time
 import xml.etree.ElementTree as ElementTree
 
 from case import BUILD, CLI, NASTY, NASTY_DRAWN, NASTY_JSON, SCENE, SOURCE, Case, main
@@ -102,8 +103,45 @@ class Graph(Case):
         nodes = by_title(graph)
         self.assertNotIn("culprit", nodes)
         self.assertEqual(nodes["heir"]["origin"], nodes["younger"]["name"])
-        self.assertEqual(critical(graph), ["parent", "elder", "younger", "heir"])
+        self.assertEqual(critical(graph)[0], "parent")
+        self.assertEqual(critical(graph)[-1], "heir")
         self.assertGreater(nodes["elder"]["time_ns"], 0)
+
+    def record(self, *words):
+        """Checks the critical path against the time that the recording took, and returns it."""
+        start = time.monotonic_ns()
+        graph = self.graph(*words)
+        path = graph["critical_path"]["time_ns"]
+        self.assertLessEqual(path, time.monotonic_ns() - start)
+        self.assertEqual(path, sum(node["critical_ns"] or 0 for node in graph["nodes"]))
+        return graph, path
+
+    def test_the_path_does_not_add_a_child_that_ran_beside_its_parent(self):
+        graph, path = self.record("--", *SCENE, "single", "kin.beside")
+        parent, child = (by_title(graph)[name]["time_ns"] for name in ("kin.beside", "kin.nap"))
+        self.assertGreaterEqual(path, max(parent, child))
+        self.assertLessEqual(path, parent + child - 100e6)
+        self.record("--", BUILD / "examples/parallel/primes", "1000000")
+
+    def test_the_path_adds_children_that_were_awaited_in_turn(self):
+        graph, path = self.record("--", *SCENE, "single", "kin.in_turn")
+        self.assertGreaterEqual(path, 300e6)
+
+    def test_a_recording_leaves_out_the_time_before_it(self):
+        job = self.call("submit", "std.sleep", "ms=3600000", "--label", "nap")[0].strip()
+        self.call("run", "std.sleep", "ms=200")
+        graph, path = self.record("--for", "10ms")
+        self.assertEqual((critical(graph)[-1], by_title(graph)["nap"]["time_ns"]), ("nap", path))
+        self.call("cancel", job)
+
+    def test_a_recording_says_what_it_lacks(self):
+        self.assertRegex("".join(self.graph("--", *SCENE, "barrier", "")["warnings"]),
+                         "^1 job came after .* members of an all .* too short.$")
+        self.stop_daemon(self.daemon)
+        self.start_daemon("--long-step", "3600")  # after which the daemon tells the step's time
+        self.stage("hung")
+        self.assertRegex("".join(self.graph("--for", "1ms")["warnings"]),
+                         "^The recording ended in the middle of a step of 1 job")
 
     def test_a_recording_of_cholesky(self):
         graph = self.graph("--", BUILD / "examples/cholesky/cholesky", "128", "32")
@@ -144,7 +182,8 @@ class Graph(Case):
         self.stage("chain", 10000)
         graph = self.graph()
         self.assertRegex(self.errors, "^phalanstery: Folded 10,000 jobs into [0-9]+ nodes by ")
-        self.assertEqual(graph["warnings"], [self.errors[len("phalanstery: "):-1]])
+        self.assertEqual(graph["warnings"], re.findall("phalanstery: (.*)", self.errors))
+        self.assertRegex(graph["warnings"][1], "too long to draw in full, .* 4,99[89] jobs of it")
         self.assertLess(len(graph["nodes"]), 20)
         states = collections.Counter()
         for node in graph["nodes"]:
@@ -156,6 +195,42 @@ class Graph(Case):
                          set(culprit["ids"]))
         self.assertEqual(graph["critical_path"]["jobs"], 5000)
         self.assertIn(graph["warnings"][0], self.drawn_texts(self.call("graph")[0]))
+
+    def test_folding_leaves_the_slowest_the_path_and_every_origin(self):
+        self.stage("crowd", 300)
+        whole, graph = self.graph("--max-nodes", "0"), self.graph()
+        self.assertEqual(len(graph["warnings"]), 1)
+        self.assertLessEqual(sum(node["state"] == "done" for node in graph["nodes"]), 300)
+        names = {node["name"] for node in graph["nodes"]}
+        times = {node["name"]: node["time_ns"] or 0 for node in whole["nodes"]}
+        eleventh = sorted(times.values())[-11]
+        self.assertLessEqual({name for name in times if times[name] > eleventh}, names)
+        self.assertEqual(graph["critical_path"], whole["critical_path"])
+        failures = collections.Counter()
+        for node in graph["nodes"]:
+            self.assertFalse(node["mixed_origins"])
+            if node["state"] == "error":
+                failures[node["origin"], node["first"]["error"]["message"]] += node["count"]
+        self.assertEqual(failures, {(by_title(whole)[f"broken {i}"]["name"],
+                                     f"disk {i} is full\n\tsee the log"): 3 for i in range(300)})
+
+    def test_too_many_origins_are_folded_with_a_warning(self):
+        self.stage("crowd", 1001)
+        graph = self.graph()
+        self.assertLessEqual(len(graph["nodes"]), 300)
+        mixed = sum(node["count"] for node in graph["nodes"] if node["mixed_origins"])
+        self.assertEqual(mixed, 3 * (1001 - 50))
+        self.assertIn(f"too many origins to draw, so {mixed:,} jobs share", self.errors)
+        self.assertIn("error (several origins)", self.drawn_texts(self.call("graph")[0]))
+
+    def test_a_page_has_the_jobs_that_are_folded(self):
+        self.stage("story", NASTY)
+        self.stage("chain", 1000)
+        page = self.call("graph", "--html")[0]
+        data = json.loads(re.search('type="application/json">([^<]*)</script>', page)[1])
+        self.assertEqual([job["i"] for job in data["members"]["jobs"]],
+                         [node["name"] for node in self.graph("--max-nodes", "0")["nodes"]])
+        self.assertIn(NASTY_JSON, data["members"]["texts"])
 
     def test_budgets(self):
         self.stage("chain", 300)

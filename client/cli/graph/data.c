@@ -28,11 +28,12 @@ static json_t *node_json(const fold *folded, const struct node *node)
     const struct vertex *first = fold_first(folded, node);
     const phl_job_info *info = first->info;
     uint32_t origin = info->error ? model_find(folded->graph, info->error->origin) : NO_INDEX;
+    bool on_path = node->critical && folded->paths->by_time;
     json_t *ids = json_array();
     for (uint32_t i = 0; i < MIN(node->count, SAMPLE_MAX); i++)
         json_array_append_new(ids, output_id(folded->graph->vertices[node->sample[i]].info->id));
     /* clang-format off */
-    return json_pack("{ss so so ss ss ss so so so so so so sb so so}",
+    return json_pack("{ss so so ss ss ss so so so so so so so sb so so sb so}",
                      "name", node->name,
                      "count", output_number(node->count),
                      "ids", ids,
@@ -43,10 +44,13 @@ static json_t *node_json(const fold *folded, const struct node *node)
                      "label", text_or_null(node->label),
                      "timed", output_number(node->timed),
                      "time_ns", if_timed(node, node->time),
+                     "longest_ns", if_timed(node, node->longest),
                      "run_time_ns", if_timed(node, node->run_time),
                      "steps", if_timed(node, node->steps),
                      "critical", node->critical,
+                     "critical_ns", on_path ? output_number(node->critical_time) : json_null(),
                      "origin", name_of_vertex(folded, origin),
+                     "mixed_origins", node->mixed_origins,
                      "first", job_json(info));
     /* clang-format on */
 }

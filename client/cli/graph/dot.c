@@ -83,11 +83,13 @@ static void write_status(FILE *stream, const struct node *node, const struct ver
     const phl_job_info *info = first->info;
     g_autofree char *time = text_duration(node->time);
     begin_small_line(stream, 10);
-    fputs(paint_is_held(info) ? "held" : paint_status(info), stream);
+    fputs(paint_status(info), stream);
     if (first->origin)
-        fputs(" (origin)", stream);
+        fputs(node->count > 1 ? " (origins)" : " (origin)", stream);
+    else if (node->mixed_origins)
+        fputs(" (several origins)", stream);
     if (node->time)
-        fprintf(stream, " · %s", time);
+        fprintf(stream, " · %s%s", time, node->count > 1 ? " in all" : "");
     if (node->count == 1 && (info->kind == PHL_KIND_EXTERNAL || info->kind == PHL_KIND_BUFFER))
         fprintf(stream, " · pid %" PRIu32, info->pid);
     fputs("</FONT>", stream);

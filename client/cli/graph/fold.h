@@ -11,14 +11,17 @@ enum {
 struct node {
     uint32_t count;
     uint32_t sample[SAMPLE_MAX]; /* its first vertices */
-    uint32_t timed;              /* how many are; the next three are their sums */
+    uint32_t timed;              /* how many are; the next four are their sums */
     uint64_t time;
+    uint64_t critical_time;
     uint64_t run_time;
     uint64_t steps;
+    uint64_t longest;   /* time of a member */
     const char *kernel; /* these two are NULL if its members differ in them */
     const char *label;
     bool critical;
-    char name[17]; /* the id, or "fold-N" */
+    bool mixed_origins; /* its members' errors or cancels differ */
+    char name[17];      /* the id, or "fold-N" */
 };
 
 struct arrow {
@@ -41,7 +44,8 @@ typedef struct fold {
 
 /*
  * Folds as little as it takes to have at most `max_nodes`, and arrows that Graphviz lays out
- * quickly. It never folds different states together, nor anything if `max_nodes` is 0.
+ * quickly. It never folds different states together, nor anything if `max_nodes` is 0. The
+ * highlights are the last to be folded, and many origins of errors raise the limit.
  */
 fold *fold_new(const model *graph, const paths *found, uint32_t max_nodes);
 void fold_free(fold *folded);

@@ -3,6 +3,7 @@
 #include "client/cli/graph/data.h"
 #include "client/cli/graph/dot.h"
 #include "client/cli/graph/gather.h"
+#include "client/cli/graph/intervals.h"
 #include "client/cli/graph/notes.h"
 #include "client/cli/graph/page.h"
 #include "client/cli/output.h"
@@ -87,7 +88,7 @@ static int write_graph(struct target *target, const fold *folded)
 static int draw(struct target *target, source *from)
 {
     g_autoptr(model) graph = model_new(from);
-    paths_time(graph);
+    intervals_find(graph);
     if (focus) {
         int code = mark_focus(graph);
         if (code)

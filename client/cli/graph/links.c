@@ -29,11 +29,22 @@ static void add(model *graph, uint32_t from, uint32_t to, uint8_t link, const ch
     g_array_append_val(graph->edges, edge);
 }
 
+static bool has_lost_members(const phl_job_info *info)
+{
+    return info->state != PHL_PENDING &&
+           (info->kind == PHL_KIND_ALL || info->kind == PHL_KIND_ANY ||
+            info->kind == PHL_KIND_STOP);
+}
+
 static void add_stated(model *graph, uint32_t vertex)
 {
     const phl_job_info *info = graph->vertices[vertex].info;
-    for (size_t i = 0; i < info->after_count; i++)
-        add(graph, model_find(graph, info->after[i]), vertex, LINK_AFTER, NULL);
+    for (size_t i = 0; i < info->after_count; i++) {
+        uint32_t before = model_find(graph, info->after[i]);
+        add(graph, before, vertex, LINK_AFTER, NULL);
+        graph->vertices[vertex].follows_unknown |=
+            before == NO_INDEX || has_lost_members(graph->vertices[before].info);
+    }
 
     /* Until a job starts, the outcomes that block it are those of its after list. */
     for (size_t i = 0; info->started && i < info->blocker_count; i++)

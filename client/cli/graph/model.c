@@ -20,31 +20,10 @@ struct search {
     GArray *due;   /* of struct visit */
 };
 
-static void adjacency_clear(struct adjacency *adjacency)
-{
-    g_free(adjacency->starts);
-    g_free(adjacency->edges);
-}
-
-static void adjacency_build(struct adjacency *adjacency, const model *graph, bool outward)
-{
-    adjacency_clear(adjacency);
-    uint32_t *starts = adjacency->starts = g_new0(uint32_t, graph->count + 1);
-    adjacency->edges = g_new(uint32_t, graph->edges->len);
-    for (uint32_t i = 0; i < graph->edges->len; i++)
-        starts[outward ? model_edge(graph, i)->from : model_edge(graph, i)->to]++;
-    for (uint32_t vertex = 0; vertex < graph->count; vertex++)
-        starts[vertex + 1] += starts[vertex];
-    for (uint32_t i = graph->edges->len; i-- > 0;) {
-        const struct edge *edge = model_edge(graph, i);
-        adjacency->edges[--starts[outward ? edge->from : edge->to]] = i;
-    }
-}
-
 static void index_edges(model *graph)
 {
-    adjacency_build(&graph->in, graph, false);
-    adjacency_build(&graph->out, graph, true);
+    adjacency_build(&graph->in, graph->count, graph->edges, offsetof(struct edge, to));
+    adjacency_build(&graph->out, graph->count, graph->edges, offsetof(struct edge, from));
 }
 
 static struct search search_begin(const model *graph)
@@ -120,6 +99,7 @@ model *model_new(source *from)
     graph->count = from->outcomes->infos->len;
     graph->vertices = g_new0(struct vertex, graph->count);
     graph->edges = g_array_new(FALSE, FALSE, sizeof(struct edge));
+    graph->intervals = g_array_new(FALSE, FALSE, sizeof(struct interval));
     for (uint32_t i = 0; i < graph->count; i++) {
         struct vertex *vertex = &graph->vertices[i];
         const phl_job_info *info = vertex->info = snapshot_at(from->outcomes, i);
@@ -144,6 +124,7 @@ void model_free(model *graph)
     adjacency_clear(&graph->in);
     adjacency_clear(&graph->out);
     g_array_unref(graph->edges);
+    g_array_unref(graph->intervals);
     g_free(graph->vertices);
     g_free(graph);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "client/cli/graph/adjacency.h"
 #include "client/cli/graph/source.h"
 
 #define NO_INDEX UINT32_MAX
@@ -24,28 +25,35 @@ struct edge {
     bool critical;
 };
 
+/* Time that a job spent itself. It may begin with a sleep, or with a wait for a worker. */
+struct interval {
+    uint64_t begin;
+    uint64_t step; /* when the step began that it ends with */
+    uint64_t end;
+};
+
 struct vertex {
     const phl_job_info *info;
     struct timing timing;
-    uint64_t time; /* what it spent itself; see paths_time() */
+    uint64_t until;          /* its end, or now, or 0 if that is unknown */
+    uint64_t time;           /* the sum of its intervals */
+    uint64_t critical_time;  /* the part of that which is on the critical path */
+    uint32_t first_interval; /* in the graph's; see intervals_find() */
+    uint32_t interval_count;
     uint32_t depth;
     bool timed;
     bool critical;
     bool focus;
-    bool origin; /* of an error or a cancel */
-};
-
-/* The indexes of the edges at vertex v are edges[starts[v]] to edges[starts[v + 1] - 1]. */
-struct adjacency {
-    uint32_t *starts;
-    uint32_t *edges;
+    bool origin;          /* of an error or a cancel */
+    bool follows_unknown; /* an outcome in its after list is gone, or has lost its members */
 };
 
 typedef struct model {
     const source *from;
     struct vertex *vertices; /* in the order of their ids */
     uint32_t count;
-    GArray *edges; /* of struct edge */
+    GArray *edges;     /* of struct edge */
+    GArray *intervals; /* of struct interval */
     struct adjacency in;
     struct adjacency out;
 } model;
@@ -64,6 +72,18 @@ void model_narrow(model *graph);
 static inline struct edge *model_edge(const model *graph, uint32_t index)
 {
     return &g_array_index(graph->edges, struct edge, index);
+}
+
+static inline struct interval *model_intervals(const model *graph, const struct vertex *vertex)
+{
+    return &g_array_index(graph->intervals, struct interval, vertex->first_interval);
+}
+
+/* A buffer is done when it is granted, but then it is at work as a running job is. */
+static inline bool is_held(const phl_job_info *info)
+{
+    return info->kind == PHL_KIND_BUFFER && info->ticket_count &&
+           info->tickets[0]->stand == PHL_GRANTED;
 }
 
 static inline bool is_job(const struct vertex *vertex)

@@ -69,6 +69,50 @@ static bool has_cut_links(const model *graph)
     return false;
 }
 
+/* What folding would have left alone, if there had been room. */
+static void add_folded_highlights(GPtrArray *notes, const fold *folded)
+{
+    uint64_t on_path = 0, mixed = 0;
+    for (uint32_t i = 0; i < folded->graph->count; i++) {
+        const struct vertex *vertex = &folded->graph->vertices[i];
+        const struct node *node = fold_node(folded, folded->node_of[i]);
+        on_path += is_job(vertex) && vertex->critical && node->count > 1;
+        mixed += is_job(vertex) && vertex->info->state == PHL_ERROR && node->mixed_origins;
+    }
+    g_autofree char *path_jobs = jobs_in_words(on_path);
+    g_autofree char *failed_jobs = jobs_in_words(mixed);
+    if (on_path)
+        g_ptr_array_add(notes, g_strdup_printf("The critical path is too long to draw in full, so "
+                                               "folded nodes hold %s of it.",
+                                               path_jobs));
+    if (mixed)
+        g_ptr_array_add(notes, g_strdup_printf("The errors have too many origins to draw, so %s "
+                                               "share nodes with failures of other origins.",
+                                               failed_jobs));
+}
+
+/* A listing has gaps by its nature, but a recording is taken to be whole. */
+static void add_gaps(GPtrArray *notes, const model *graph)
+{
+    uint64_t cut_off = 0, running = 0;
+    for (uint32_t i = 0; graph->from->recorded_steps && i < graph->count; i++) {
+        const struct vertex *vertex = &graph->vertices[i];
+        cut_off += is_job(vertex) && vertex->follows_unknown;
+        running += !vertex->timed && vertex->info->phase == PHL_RUNNING;
+    }
+    g_autofree char *cut_off_jobs = jobs_in_words(cut_off);
+    g_autofree char *running_jobs = jobs_in_words(running);
+    if (cut_off)
+        g_ptr_array_add(notes, g_strdup_printf("%s came after something that the recording lacks, "
+                                               "such as the members of an all or any, so the "
+                                               "critical path may be too short.",
+                                               cut_off_jobs));
+    if (running)
+        g_ptr_array_add(notes, g_strdup_printf("The recording ended in the middle of a step of %s, "
+                                               "whose time is missing.",
+                                               running_jobs));
+}
+
 char **notes_warnings(const fold *folded)
 {
     GPtrArray *notes = g_ptr_array_new();
@@ -80,10 +124,12 @@ char **notes_warnings(const fold *folded)
                                                "See --focus and --max-nodes for more.",
                                                jobs, nodes, folded->nodes->len == 1 ? "" : "s",
                                                folded->rule));
+    add_folded_highlights(notes, folded);
     if (folded->graph->from->lost)
         g_ptr_array_add(notes, g_strdup_printf("The recording lost %s steps and jobs, so some "
                                                "nodes, edges and times are missing.",
                                                lost));
+    add_gaps(notes, folded->graph);
     if (has_cut_links(folded->graph))
         g_ptr_array_add(notes, g_strdup("A node has more links than the daemon lists, "
                                         "so some edges are missing."));

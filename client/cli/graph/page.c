@@ -2,6 +2,7 @@
 
 #include "client/cli/graph/data.h"
 #include "client/cli/graph/dot.h"
+#include "client/cli/graph/members.h"
 #include "client/cli/graph/notes.h"
 #include "client/cli/report.h"
 
@@ -11,32 +12,21 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The files of the same names in page/, which local.mk turns into C. */
+/* The files with these extensions in page/, which local.mk turns into C. */
 extern const char page_html[], page_css[], page_js[];
 
-/* Text that is written through a stream. */
-struct buffer {
-    FILE *stream;
-    char *text;
-    size_t size;
-};
-
-static FILE *buffer_open(struct buffer *buffer)
+/* Copies JSON to the stream `page`, without "<", which could end the element that holds it. */
+static ssize_t write_escaped(void *page, const char *bytes, size_t size)
 {
-    buffer->stream = open_memstream(&buffer->text, &buffer->size);
-    if (!buffer->stream)
-        exit(report(CODE_LIMIT, "out of memory"));
-    return buffer->stream;
-}
-
-/* Without "<", which could end the element that holds the JSON. */
-static char *buffer_finish_json(struct buffer *buffer)
-{
-    if (fclose(buffer->stream) != 0)
-        exit(report(CODE_LIMIT, "out of memory"));
-    g_auto(GStrv) pieces = g_strsplit(buffer->text, "<", -1);
-    free(buffer->text);
-    return g_strjoinv("\\u003c", pieces);
+    for (const char *end = bytes + size; bytes < end;) {
+        const char *bracket = memchr(bytes, '<', (size_t)(end - bytes));
+        fwrite(bytes, 1, (size_t)((bracket ? bracket : end) - bytes), page);
+        if (!bracket)
+            break;
+        fputs("\\u003c", page);
+        bytes = bracket + 1;
+    }
+    return (ssize_t)size; /* an error stays with `page` */
 }
 
 int page_check(void)
@@ -99,28 +89,44 @@ static json_t *scheme_json(const fold *folded, enum scheme scheme)
     return json_pack("{so so}", "paints", paints, "chosen", chosen);
 }
 
-static char *looks_json(const fold *folded, enum scheme scheme)
+static json_t *statuses_json(const fold *folded)
+{
+    json_t *statuses = json_array();
+    for (uint32_t i = 0; i < folded->nodes->len; i++)
+        json_array_append_new(
+            statuses, json_string(paint_status(fold_first(folded, fold_node(folded, i))->info)));
+    return statuses;
+}
+
+static json_t *looks_json(const fold *folded, enum scheme scheme)
 {
     g_autofree char *summary = notes_summary(folded);
     g_autofree char *critical = notes_critical_path(folded);
-    struct buffer buffer;
     /* clang-format off */
-    target_json(buffer_open(&buffer), json_pack("{ss ss ss s{so so}}",
+    return json_pack("{ss ss so ss s{so so}}",
         "summary", summary,
         "critical", critical,
+        "statuses", statuses_json(folded),
         "scheme", scheme == SCHEME_TIME ? "time" : "state",
         "schemes",
             "state", scheme_json(folded, SCHEME_STATE),
-            "time", scheme_json(folded, SCHEME_TIME)));
+            "time", scheme_json(folded, SCHEME_TIME));
     /* clang-format on */
-    return buffer_finish_json(&buffer);
 }
 
-static char *graph_json(const fold *folded)
+static void write_data(FILE *page, const fold *folded, enum scheme scheme)
 {
-    struct buffer buffer;
-    data_write(buffer_open(&buffer), folded);
-    return buffer_finish_json(&buffer);
+    FILE *stream = fopencookie(page, "w", (cookie_io_functions_t){.write = write_escaped});
+    if (!stream)
+        exit(report(CODE_LIMIT, "out of memory"));
+    fputs("{\"graph\": ", stream);
+    data_write(stream, folded);
+    fputs(", \"members\": ", stream);
+    members_write(stream, folded);
+    fputs(", \"looks\": ", stream);
+    target_json(stream, looks_json(folded, scheme));
+    fputs("}", stream);
+    fclose(stream);
 }
 
 /* The page's policy allows only the style and the script with these hashes. */
@@ -134,37 +140,30 @@ static char *hash_of(const char *text)
     return g_base64_encode(digest, size);
 }
 
-/* Only the template is searched for names, and never what is put into it. */
-static void fill_template(FILE *stream, const char *const (*fillings)[2], size_t count)
-{
-    for (const char *rest = page_html; *rest;) {
-        size_t i = 0;
-        while (i < count && strncmp(rest, fillings[i][0], strlen(fillings[i][0])) != 0)
-            i++;
-        if (i == count) {
-            putc(*rest++, stream);
-            continue;
-        }
-        fputs(fillings[i][1], stream);
-        rest += strlen(fillings[i][0]);
-    }
-}
-
 int page_write(struct target *target, const fold *folded, enum scheme scheme)
 {
     g_autofree char *svg = NULL;
     int code = lay_out(folded, scheme, &svg);
     if (code || !svg)
         return code;
-    g_autofree char *graph = graph_json(folded);
-    g_autofree char *looks = looks_json(folded, scheme);
     g_autofree char *style_hash = hash_of(page_css);
     g_autofree char *script_hash = hash_of(page_js);
     const char *const fillings[][2] = {
-        {"@STYLE@", page_css},          {"@STYLE_HASH@", style_hash}, {"@SCRIPT@", page_js},
-        {"@SCRIPT_HASH@", script_hash}, {"@GRAPH@", graph},           {"@LOOKS@", looks},
-        {"@SVG@", strstr(svg, "<svg")},
+        {"STYLE", page_css},          {"STYLE_HASH", style_hash},   {"SCRIPT", page_js},
+        {"SCRIPT_HASH", script_hash}, {"SVG", strstr(svg, "<svg")},
     };
-    fill_template(target_begin(target), fillings, G_N_ELEMENTS(fillings));
+
+    /* Every second piece is a name. What is put into the template is never searched for names. */
+    FILE *stream = target_begin(target);
+    g_auto(GStrv) pieces = g_strsplit(page_html, "@", -1);
+    for (size_t i = 0; pieces[i]; i++) {
+        if (i % 2 == 0)
+            fputs(pieces[i], stream);
+        else if (strcmp(pieces[i], "DATA") == 0)
+            write_data(stream, folded, scheme);
+        for (size_t j = 0; i % 2 && j < G_N_ELEMENTS(fillings); j++)
+            if (strcmp(pieces[i], fillings[j][0]) == 0)
+                fputs(fillings[j][1], stream);
+    }
     return CODE_SUCCESS;
 }

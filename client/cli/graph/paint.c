@@ -35,34 +35,35 @@ enum {
     PAINT_NOT_TIMED,
 };
 
-bool paint_is_held(const phl_job_info *info)
-{
-    return info->kind == PHL_KIND_BUFFER && info->ticket_count &&
-           info->tickets[0]->stand == PHL_GRANTED;
-}
-
 const char *paint_status(const phl_job_info *info)
 {
+    if (is_held(info))
+        return "held";
     bool over = info->state != PHL_PENDING && info->phase != PHL_STOPPING;
     return over ? name_of_state(info->state) : name_of_phase(info->phase);
+}
+
+int palette_choose_time(const struct palette *palette, bool timed, uint64_t time)
+{
+    if (!time)
+        return timed ? PAINT_NOT_RUN : PAINT_NOT_TIMED;
+    int index = 0;
+    while (index < PAINT_BRIEF && time < palette->longest / divisors[index])
+        index++;
+    return index;
 }
 
 int palette_choose(const struct palette *palette, const fold *folded, const struct node *node)
 {
     if (palette->scheme == SCHEME_STATE) {
         const phl_job_info *info = fold_first(folded, node)->info;
-        const char *status = paint_is_held(info) ? "running" : paint_status(info);
+        const char *status = is_held(info) ? "running" : paint_status(info);
         int index = PAINTS_MAX - 1;
         while (index > 0 && strcmp(state_paints[index].meaning, status) != 0)
             index--;
         return index;
     }
-    if (!node->time)
-        return node->timed ? PAINT_NOT_RUN : PAINT_NOT_TIMED;
-    int index = 0;
-    while (index < PAINT_BRIEF && node->time < palette->longest / divisors[index])
-        index++;
-    return index;
+    return palette_choose_time(palette, node->timed, node->longest);
 }
 
 void palette_init(struct palette *palette, enum scheme scheme, const fold *folded)
@@ -71,7 +72,7 @@ void palette_init(struct palette *palette, enum scheme scheme, const fold *folde
     memcpy(palette->paints, scheme == SCHEME_TIME ? time_paints : state_paints,
            sizeof palette->paints);
     for (uint32_t i = 0; i < folded->nodes->len; i++)
-        palette->longest = MAX(palette->longest, fold_node(folded, i)->time);
+        palette->longest = MAX(palette->longest, fold_node(folded, i)->longest);
     for (uint32_t i = 0; i < folded->nodes->len; i++)
         palette->paints[palette_choose(palette, folded, fold_node(folded, i))].used = true;
 

@@ -22,16 +22,14 @@ struct paint {
 struct palette {
     enum scheme scheme;
     struct paint paints[PAINTS_MAX];
-    uint64_t longest; /* time of a node */
+    uint64_t longest; /* time of a job */
 };
 
 void palette_init(struct palette *palette, enum scheme scheme, const fold *folded);
 
-/* An index into `paints`. */
+/* An index into `paints`. A folded node has the time of its slowest member. */
 int palette_choose(const struct palette *palette, const fold *folded, const struct node *node);
+int palette_choose_time(const struct palette *palette, bool timed, uint64_t time);
 
-/* A buffer is done when it is granted, but then it is at work as a running job is. */
-bool paint_is_held(const phl_job_info *info);
-
-/* Its phase while it is under way, and then its state. */
+/* Its phase while it is under way, and then its state. A buffer may also be "held". */
 const char *paint_status(const phl_job_info *info);

@@ -1,110 +1,30 @@
 /*
- * A parent begins before its children and ends after them. So what is put in order here is events,
- * two for each vertex: 2v is its beginning, and 2v + 1 its end.
+ * A path counts each moment once. When it goes on to an interval that began before the end of its
+ * last one, it first gives up the overlap. So no path is longer than the run, whatever the edges.
  */
 #include "client/cli/graph/paths.h"
 
-/* An event that comes directly before another. */
-struct cause {
-    uint32_t event;
-    uint32_t edge; /* NO_INDEX from a beginning to its end */
-};
+#include "client/cli/graph/events.h"
 
-/* A walk over the causes of an event. */
-struct cursor {
-    uint32_t event;
-    uint32_t next;
-};
-
-/* The best path that leads to an event. */
+/* The best path that leads to an event, and through it. */
 struct length {
     uint64_t time;
+    uint64_t until;         /* the moment up to which that is counted */
+    const struct arc *last; /* NULL if it begins here */
     uint32_t jobs;
-    struct cause last;
+    bool known;
 };
 
-static bool is_end(uint32_t event)
-{
-    return event % 2;
-}
+struct walk {
+    model *graph;
+    const events *events;
+    struct length *lengths; /* for each event */
+    bool by_time;
+};
 
-static bool next_cause(const model *graph, struct cursor *cursor, struct cause *cause)
+static bool is_longer(const struct length *a, const struct length *b)
 {
-    uint32_t vertex = cursor->event / 2;
-    const struct adjacency *side = is_end(cursor->event) ? &graph->out : &graph->in;
-    uint32_t count = side->starts[vertex + 1] - side->starts[vertex];
-    while (cursor->next < count) {
-        uint32_t index = side->edges[side->starts[vertex] + cursor->next++];
-        const struct edge *edge = model_edge(graph, index);
-        if (!is_end(cursor->event))
-            *cause = (struct cause){2 * edge->from + (edge->link != LINK_CHILD), index};
-        else if (edge->link == LINK_CHILD)
-            *cause = (struct cause){2 * edge->to + 1, index};
-        else
-            continue;
-        return true;
-    }
-    *cause = (struct cause){2 * vertex, NO_INDEX};
-    return is_end(cursor->event) && cursor->next++ == count;
-}
-
-/* Each event comes after its causes, but for one in each cycle. */
-static uint32_t *order_events(const model *graph)
-{
-    uint32_t *order = g_new0(uint32_t, 2 * graph->count + 1), count = 0;
-    bool *seen = g_new0(bool, 2 * graph->count + 1);
-    struct cursor *stack = g_new(struct cursor, 2 * graph->count + 1);
-    for (uint32_t root = 0; root < 2 * graph->count; root++) {
-        if (seen[root])
-            continue;
-        seen[root] = true;
-        stack[0] = (struct cursor){root, 0};
-        for (size_t height = 1; height;) {
-            struct cause cause;
-            if (!next_cause(graph, &stack[height - 1], &cause)) {
-                order[count++] = stack[--height].event;
-            } else if (!seen[cause.event]) {
-                seen[cause.event] = true;
-                stack[height++] = (struct cursor){cause.event, 0};
-            }
-        }
-    }
-    g_free(stack);
-    g_free(seen);
-    return order;
-}
-
-void paths_time(model *graph)
-{
-    uint32_t *order = order_events(graph);
-    uint64_t *times = g_new0(uint64_t, 2 * graph->count + 1); /* when each happened */
-    for (uint32_t i = 0; i < 2 * graph->count; i++) {
-        uint32_t event = order[i];
-        struct cause cause;
-        for (struct cursor cursor = {event, 0}; next_cause(graph, &cursor, &cause);) {
-            /* An any does not wait for all of its members. */
-            if (graph->vertices[cause.event / 2].info->kind != PHL_KIND_ANY)
-                times[event] = MAX(times[event], times[cause.event]);
-        }
-
-        struct vertex *vertex = &graph->vertices[event / 2];
-        if (!is_end(event) || !is_job(vertex))
-            continue;
-        const struct timing *timing = &vertex->timing;
-        uint64_t begin = MAX(timing->started_at, times[event]);
-        uint64_t end = vertex->info->phase == PHL_ENDED ? timing->ended_at : graph->from->taken_at;
-        vertex->time = MAX(timing->run_time, timing->started_at && end > begin ? end - begin : 0);
-        times[event] = MAX(times[event], end);
-    }
-    g_free(times);
-    g_free(order);
-}
-
-static bool is_longer(const struct length *a, const struct length *b, bool by_time)
-{
-    if (a->jobs != b->jobs && (!by_time || a->time == b->time))
-        return a->jobs > b->jobs;
-    return a->time > b->time;
+    return a->time != b->time ? a->time > b->time : a->jobs > b->jobs;
 }
 
 /* A few timed jobs among many say nothing about which path takes longest. */
@@ -120,50 +40,125 @@ static void count_jobs(paths *found, const model *graph)
     found->by_time = any_time && found->untimed_jobs <= found->jobs / 2;
 }
 
-static void measure(paths *found, model *graph, struct length *lengths, const bool *measured,
-                    uint32_t event)
+static void find_depths(paths *found, model *graph, const events *all)
 {
-    struct vertex *vertex = &graph->vertices[event / 2];
-    struct length best = {.last = {NO_INDEX, NO_INDEX}};
-    struct cause cause;
-    for (struct cursor cursor = {event, 0}; next_cause(graph, &cursor, &cause);) {
-        if (!measured[cause.event]) {
-            found->cyclic = true;
-            continue;
+    bool *passed = g_new0(bool, all->count + 1);
+    for (uint32_t i = 0; i < all->count; i++) {
+        uint32_t event = all->order[i], v = all->vertex_of[event];
+        struct vertex *vertex = &graph->vertices[v];
+        for (uint32_t j = all->in.starts[event]; j < all->in.starts[event + 1]; j++) {
+            uint32_t cause = events_arc_in(all, j)->from;
+            if (!passed[cause])
+                found->cyclic = true;
+            else if (event == all->first[v])
+                vertex->depth =
+                    MAX(vertex->depth, graph->vertices[all->vertex_of[cause]].depth + 1);
         }
-        if (best.last.event == NO_INDEX ||
-            is_longer(&lengths[cause.event], &best, found->by_time)) {
-            best = lengths[cause.event];
-            best.last = cause;
-        }
-        if (!is_end(event))
-            vertex->depth = MAX(vertex->depth, graph->vertices[cause.event / 2].depth + 1);
+        passed[event] = true;
+        found->max_depth = MAX(found->max_depth, vertex->depth);
     }
-    if (is_end(event)) {
-        best.time += vertex->time;
-        best.jobs += is_job(vertex);
-    }
-    lengths[event] = best;
-    found->max_depth = MAX(found->max_depth, vertex->depth);
+    g_free(passed);
 }
 
-/* It meets a parent twice, and lists it where it begins. */
-static void mark_critical(paths *found, model *graph, const struct length *lengths, uint32_t last)
+static struct vertex *vertex_at(const struct walk *walk, uint32_t event)
 {
-    found->critical_time = lengths[last].time;
-    found->critical_jobs = lengths[last].jobs;
-    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t event = last; event != NO_INDEX; event = lengths[event].last.event) {
-        g_array_append_val(events, event);
-        if (lengths[event].last.edge != NO_INDEX)
-            model_edge(graph, lengths[event].last.edge)->critical = true;
+    return &walk->graph->vertices[walk->events->vertex_of[event]];
+}
+
+/* NULL if no time is counted there. */
+static const struct interval *interval_at(const struct walk *walk, uint32_t event)
+{
+    const struct vertex *vertex = vertex_at(walk, event);
+    if (!walk->by_time || !vertex->interval_count)
+        return NULL;
+    return &model_intervals(walk->graph,
+                            vertex)[event - walk->events->first[walk->events->vertex_of[event]]];
+}
+
+static bool is_spawn(const struct walk *walk, const struct arc *arc)
+{
+    if (arc->edge == NO_INDEX)
+        return false;
+    const struct edge *edge = model_edge(walk->graph, arc->edge);
+    return edge->link == LINK_CHILD && edge->to == walk->events->vertex_of[arc->to];
+}
+
+/* The path that comes along the arc, without the event that it leads to. */
+static struct length follow(const struct walk *walk, const struct arc *arc)
+{
+    struct length length = walk->lengths[arc->from];
+    length.last = arc;
+    const struct interval *interval = interval_at(walk, arc->to);
+    if (!interval)
+        return length;
+    uint64_t moment = interval->begin;
+    if (is_spawn(walk, arc))
+        moment = MIN(moment, events_spawned_at(vertex_at(walk, arc->to)));
+    if (length.until > moment)
+        length.time -= MIN(length.time, length.until - moment);
+    return length;
+}
+
+static void measure(struct walk *walk, uint32_t event)
+{
+    const events *all = walk->events;
+    struct length best = {0};
+    for (uint32_t i = all->in.starts[event]; i < all->in.starts[event + 1]; i++) {
+        const struct arc *arc = events_arc_in(all, i);
+        struct length length = follow(walk, arc);
+        if (length.known && (!best.known || is_longer(&length, &best)))
+            best = length;
     }
-    for (guint i = events->len; i-- > 0;) {
-        uint32_t vertex = g_array_index(events, uint32_t, i) / 2;
-        if (!graph->vertices[vertex].critical)
-            g_array_append_val(found->critical, vertex);
-        graph->vertices[vertex].critical = true;
+    const struct interval *interval = interval_at(walk, event);
+    if (interval) {
+        best.time += interval->end - interval->begin;
+        best.until = interval->end;
     }
+    if (event + 1 == all->first[all->vertex_of[event] + 1])
+        best.jobs += is_job(vertex_at(walk, event));
+    best.known = true;
+    walk->lengths[event] = best;
+}
+
+/* It meets a job several times, and lists it where it first does. */
+static void mark_critical(paths *found, const struct walk *walk, uint32_t last)
+{
+    uint64_t left = found->critical_time = walk->lengths[last].time;
+    g_autoptr(GArray) met = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t event = last; event != NO_INDEX;) {
+        const struct arc *arc = walk->lengths[event].last;
+        uint64_t before = arc ? follow(walk, arc).time : 0;
+        vertex_at(walk, event)->critical_time += left - MIN(left, before);
+        left = MIN(left, before);
+        g_array_append_val(met, walk->events->vertex_of[event]);
+        if (arc && arc->edge != NO_INDEX)
+            model_edge(walk->graph, arc->edge)->critical = true;
+        event = arc ? arc->from : NO_INDEX;
+    }
+    for (guint i = met->len; i-- > 0;) {
+        uint32_t index = g_array_index(met, uint32_t, i);
+        struct vertex *vertex = &walk->graph->vertices[index];
+        if (vertex->critical)
+            continue;
+        vertex->critical = true;
+        found->critical_jobs += is_job(vertex);
+        g_array_append_val(found->critical, index);
+    }
+}
+
+static void find_critical(paths *found, model *graph, const events *all)
+{
+    struct walk walk = {graph, all, g_new0(struct length, all->count + 1), found->by_time};
+    uint32_t last = NO_INDEX;
+    for (uint32_t i = 0; i < all->count; i++) {
+        uint32_t event = all->order[i];
+        measure(&walk, event);
+        if (last == NO_INDEX || is_longer(&walk.lengths[event], &walk.lengths[last]))
+            last = event;
+    }
+    if (last != NO_INDEX)
+        mark_critical(found, &walk, last);
+    g_free(walk.lengths);
 }
 
 paths *paths_new(model *graph)
@@ -172,22 +167,14 @@ paths *paths_new(model *graph)
     found->critical = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     count_jobs(found, graph);
 
-    uint32_t *order = order_events(graph);
-    struct length *lengths = g_new0(struct length, 2 * graph->count + 1);
-    bool *measured = g_new0(bool, 2 * graph->count + 1);
-    uint32_t last = NO_INDEX;
-    for (uint32_t i = 0; i < 2 * graph->count; i++) {
-        uint32_t event = order[i];
-        measure(found, graph, lengths, measured, event);
-        measured[event] = true;
-        if (last == NO_INDEX || is_longer(&lengths[event], &lengths[last], found->by_time))
-            last = event;
+    events *all = events_new(graph, false);
+    find_depths(found, graph, all);
+    if (found->by_time) {
+        events_free(all);
+        all = events_new(graph, true);
     }
-    if (last != NO_INDEX)
-        mark_critical(found, graph, lengths, last);
-    g_free(measured);
-    g_free(lengths);
-    g_free(order);
+    find_critical(found, graph, all);
+    events_free(all);
     return found;
 }
 

@@ -1,4 +1,4 @@
-/* What follows from the order of a graph: the time that each job spent, and the longest paths. */
+/* The longest paths of a graph: the depth of each vertex, and the critical path. */
 #pragma once
 
 #include "client/cli/graph/model.h"
@@ -14,14 +14,7 @@ typedef struct paths {
     uint32_t max_depth;
 } paths;
 
-/*
- * Sets the `time` of each vertex. That runs from a job's first step to its end, so that a sleep
- * counts. It leaves out the wait for other jobs of the graph, such as children, which have that
- * time themselves. It is never less than the job's steps took.
- */
-void paths_time(model *graph);
-
-/* Sets `depth` and `critical` in the graph. */
+/* Sets `depth`, `critical` and `critical_time` in the graph, after intervals_find(). */
 paths *paths_new(model *graph);
 void paths_free(paths *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(paths, paths_free)

@@ -54,8 +54,14 @@ static int start_command(struct recording *recording)
     return CODE_SUCCESS;
 }
 
+static uint64_t now(void)
+{
+    return (uint64_t)g_get_monotonic_time() * 1000;
+}
+
 int recording_start(struct recording *recording, phl_connection *connection)
 {
+    recording->began = now();
     int error = phl_trace_start(connection, recording->flags);
     if (error)
         return report_call(error);
@@ -82,20 +88,20 @@ static int read_page(phl_connection *connection, page_consumer *consume, void *c
 int recording_run(struct recording *recording, phl_connection *connection, page_consumer *consume,
                   void *context)
 {
-    int64_t start = g_get_monotonic_time();
+    uint64_t start = now();
     bool empty = false;
+    int code = CODE_SUCCESS;
     for (bool over = false; !over;) {
-        int code = read_page(connection, consume, context, &empty);
-        if (code)
-            return code;
-        over = interrupt_sleep(recording->child_fd, empty ? PHL_MS(IDLE_MS) : 0);
-        int64_t elapsed = (g_get_monotonic_time() - start) * 1000;
-        over |= interrupt_caught() || (recording->length >= 0 && elapsed >= recording->length);
-        recording->elapsed = (uint64_t)elapsed;
+        code = read_page(connection, consume, context, &empty);
+        over = code || interrupt_sleep(recording->child_fd, empty ? PHL_MS(IDLE_MS) : 0) ||
+               interrupt_caught() ||
+               (recording->length >= 0 && now() - start >= (uint64_t)recording->length);
     }
 
-    int error = phl_trace_stop(connection);
-    int code = error ? report_call(error) : CODE_SUCCESS;
+    int error = code ? 0 : phl_trace_stop(connection);
+    recording->elapsed = now() - recording->began;
+    if (error)
+        return report_call(error);
     for (empty = false; !code && !empty;)
         code = read_page(connection, consume, context, &empty);
     return code;

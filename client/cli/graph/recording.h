@@ -13,7 +13,8 @@ struct recording {
     char **command;   /* or NULL */
     pid_t child;      /* 0 until the command has started */
     int child_fd;
-    uint64_t elapsed; /* once it has run */
+    uint64_t began;   /* on CLOCK_MONOTONIC, before the first step that it has */
+    uint64_t elapsed; /* from then until after the last, once it has run */
 };
 
 /* Returns an exit code, which ends the recording unless it is 0. */
