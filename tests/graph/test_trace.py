@@ -68,6 +68,13 @@ class Trace(Case):
         self.assertGreaterEqual(json.loads(output)["duration_ns"], 50e6)
         self.assertEqual((self.check(self.file.read_text())[0], errors), ([], ""))
 
+    def test_a_step_that_does_not_return_is_reported(self):
+        self.stop_daemon(self.daemon)
+        self.start_daemon("--long-step", "3600")  # which the daemon would log
+        self.stage("hung")
+        self.assertRegex(self.call("trace", "--for", "1ms")[1],
+                         r"lacks the step that job [0-9a-f]{16} \(kin.hang\) is still in\n$")
+
     def test_until_ctrl_c_and_one_at_a_time(self):
         recorder = self.start_recording("trace")
         scene = self.stage("tree", 4, stay=False)

@@ -9,6 +9,7 @@
 #include "client/cli/output.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MICROSECONDS_FORMAT "%" PRIu64 ".%03u"
 #define MICROSECONDS(nanoseconds) (nanoseconds) / 1000, (unsigned)((nanoseconds) % 1000)
@@ -54,14 +55,16 @@ void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *d
     *timeline = (struct timeline){
         .stream = stream,
         .pid = daemon->pid,
+        .workers = daemon->workers,
+        .other_threads = g_hash_table_new(NULL, NULL),
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .kernels = g_ptr_array_new_with_free_func(free_kernel),
     };
     fputs("{\"traceEvents\": [\n", stream);
     target_json(stream,
                 metadata(timeline, 1, "process_name", json_pack("{ss}", "name", "phalansteryd")));
-    while (timeline->tracks < daemon->workers)
-        name_track(timeline, "worker", timeline->tracks++);
+    for (uint64_t worker = 0; worker < daemon->workers; worker++)
+        name_track(timeline, "worker", worker);
 }
 
 /* This has to keep up with the workers, and building an object for each step takes too long. */
@@ -73,9 +76,8 @@ static void add_step(struct timeline *timeline, const phl_trace_step *step)
     kernel->longest = MAX(kernel->longest, step->duration);
     timeline->steps++;
     timeline->last_end = MAX(timeline->last_end, step->start + step->duration);
-    /* The threads of blocking kernels follow the workers, and start at any time. */
-    while (timeline->tracks <= step->worker)
-        name_track(timeline, "blocking", timeline->tracks++);
+    if (step->worker >= timeline->workers)
+        g_hash_table_add(timeline->other_threads, GUINT_TO_POINTER(step->worker));
 
     FILE *stream = timeline->stream;
     fprintf(stream,
@@ -100,6 +102,21 @@ void timeline_add(struct timeline *timeline, const phl_trace_page *page)
     timeline->lost += page->lost;
 }
 
+int timeline_name_thread(const phl_worker_info *info, void *context)
+{
+    struct timeline *timeline = context;
+    if (g_hash_table_remove(timeline->other_threads, GUINT_TO_POINTER(info->index)))
+        name_track(timeline, strcmp(info->executor, "blocking") == 0 ? "blocking" : "worker",
+                   info->index);
+    return 0;
+}
+
+static void name_unlisted_thread(gpointer index, gpointer unused, gpointer timeline)
+{
+    (void)unused;
+    name_track(timeline, "thread", GPOINTER_TO_UINT(index));
+}
+
 static int compare_totals(gconstpointer left, gconstpointer right)
 {
     uint64_t a = (*(const struct kernel_time *const *)left)->total;
@@ -109,6 +126,7 @@ static int compare_totals(gconstpointer left, gconstpointer right)
 
 void timeline_end(struct timeline *timeline, gboolean complete)
 {
+    g_hash_table_foreach(timeline->other_threads, name_unlisted_thread, timeline);
     /* Viewers do not show "otherData", so a loss is also an instant across all tracks. */
     if (timeline->lost)
         fprintf(timeline->stream,
@@ -125,6 +143,7 @@ void timeline_end(struct timeline *timeline, gboolean complete)
 
 void timeline_deinit(struct timeline *timeline)
 {
+    g_clear_pointer(&timeline->other_threads, g_hash_table_unref);
     g_clear_pointer(&timeline->by_name, g_hash_table_unref);
     g_clear_pointer(&timeline->kernels, g_ptr_array_unref);
 }

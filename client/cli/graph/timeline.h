@@ -16,17 +16,21 @@ struct kernel_time {
 
 struct timeline {
     FILE *stream;
-    uint64_t pid;        /* the daemon's */
-    uint64_t tracks;     /* that have been named */
-    uint64_t last_end;   /* of any step */
-    GHashTable *by_name; /* of struct kernel_time */
-    GPtrArray *kernels;  /* the same, which timeline_end() sorts by their total */
+    uint64_t pid; /* the daemon's */
+    uint64_t workers;
+    GHashTable *other_threads; /* the indexes of those that ran a step and have no name yet */
+    uint64_t last_end;         /* of any step */
+    GHashTable *by_name;       /* of struct kernel_time */
+    GPtrArray *kernels;        /* the same, which timeline_end() sorts by their total */
     uint64_t steps;
     uint64_t lost;
 };
 
 void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *daemon);
 void timeline_add(struct timeline *timeline, const phl_trace_page *page);
+
+/* A phl_worker_visitor for after the last page, since threads start at any time. */
+int timeline_name_thread(const phl_worker_info *info, void *context);
 
 /* `complete` is false if the recording was cut short. */
 void timeline_end(struct timeline *timeline, gboolean complete);

@@ -61,6 +61,33 @@ static int add_page(const phl_trace_page *page, void *context)
     return ferror(timeline->stream) ? CODE_REFUSED : CODE_SUCCESS;
 }
 
+struct running {
+    uint64_t count;
+    char *first; /* in words */
+};
+
+static int note_running(const phl_job_info *info, void *context)
+{
+    struct running *running = context;
+    if (info->phase == PHL_RUNNING && running->count++ == 0)
+        running->first = g_strdup_printf("job " ID_FORMAT " (%s)", info->id, info->kernel);
+    return 0;
+}
+
+/* A step is recorded when it returns, so one that hangs would go unnoticed. */
+static int report_running(phl_connection *connection)
+{
+    struct running running = {0};
+    int error = phl_jobs_list(connection, note_running, &running);
+    if (running.count == 1)
+        report(CODE_SUCCESS, "the trace lacks the step that %s is still in", running.first);
+    else if (running.count)
+        report(CODE_SUCCESS, "the trace lacks the steps that %s and %" PRIu64 " more are still in",
+               running.first, running.count - 1);
+    g_free(running.first);
+    return error;
+}
+
 static int record(phl_connection *connection, struct target *target, struct timeline *timeline)
 {
     phl_status *status;
@@ -72,7 +99,12 @@ static int record(phl_connection *connection, struct target *target, struct time
     if (!code) {
         timeline_begin(timeline, target_begin(target), status);
         code = recording_run(&recording, connection, add_page, timeline);
+        error = code ? 0 : phl_workers_list(connection, timeline_name_thread, timeline);
         timeline_end(timeline, !code);
+        if (!code && !error)
+            error = report_running(connection);
+        if (error)
+            code = report_call(error);
     }
     phl_status_free(status);
     return code;
