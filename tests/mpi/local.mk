@@ -10,6 +10,7 @@ endif
 
 tests_mpi_ranks_SOURCES = \
 	tests/mpi/blend.h \
+	tests/mpi/cancels.c \
 	tests/mpi/cxx.cc \
 	tests/mpi/losses.c \
 	tests/mpi/placement.c \

@@ -123,9 +123,13 @@ static int play_named(const char *plugin, const char *name)
     static const struct {
         const char *name;
         const struct scene *scenes;
-    } lists[] = {{"transfers", transfer_scenes}, {"large", large_scenes},
-                 {"programs", program_scenes},   {"anywhere", placement_scenes},
-                 {"random", random_scenes},      {"losses", loss_scenes}};
+    } lists[] = {{"transfers", transfer_scenes},
+                 {"large", large_scenes},
+                 {"programs", program_scenes},
+                 {"anywhere", placement_scenes},
+                 {"unseen_cancels", cancel_scenes},
+                 {"random", random_scenes},
+                 {"losses", loss_scenes}};
     int played = 0;
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (scene = lists[i].scenes; scene->name; scene++)

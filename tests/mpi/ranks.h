@@ -17,7 +17,7 @@ struct scene {
 
 /* Each list ends with an empty scene. */
 extern const struct scene transfer_scenes[], program_scenes[], random_scenes[], loss_scenes[];
-extern const struct scene placement_scenes[], large_scenes[];
+extern const struct scene placement_scenes[], cancel_scenes[], large_scenes[];
 
 extern const struct scene *scene;
 extern phl_connection *connection;

@@ -9,7 +9,7 @@ class OneHost(Runs):
     def test_two_ranks(self):
         self.leaks = LEAKS
         self.play(self.daemons(2, {1: ["--limit=store=16M"]}), "transfers", "programs",
-                  "anywhere", "random")
+                  "anywhere", "unseen_cancels", "random")
 
     def test_four_ranks_on_two_daemons(self):
         self.play(self.daemons(2) * 2, "each_epoch_once", "fetching", "verdict", "other_value",
