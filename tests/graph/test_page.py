@@ -7,8 +7,9 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
+from selenium.webdriver.support.wait import WebDriverWait
 
-from case import NASTY, NASTY_DRAWN, SCENE, Case, main
+from case import DEADLINE, NASTY, NASTY_DRAWN, SCENE, Case, main
 from firefox import firefox
 
 NASTY_SHOWN = ('"\\N\\l</script><b>&amp;]]>\\x1bé\ufffd\\x0a\\xe2\\x80\\xae'
@@ -243,7 +244,14 @@ class Page:
             script.textContent = "window.ran = true";
             document.body.append(script);
             fetch("data:,x").then(() => arguments[0](false), () => arguments[0](!window.ran));"""))
-        self.assertRegex(str(self.browser.get_log("browser")), "Content.Security.Policy")
+        log = []
+
+        def has_both_refusals(browser):
+            log.extend(browser.get_log("browser"))
+            return "inline script" in str(log) and "data:" in str(log)
+        # Firefox logs them later, and no event tells when.
+        WebDriverWait(self.browser, DEADLINE, poll_frequency=0.02).until(has_both_refusals)
+        self.assertRegex(str(log), "Content.Security.Policy")
 
 
 class Chromium(Page, Case):
