@@ -3,13 +3,47 @@
 #include "daemon/core/job.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const right_names[] = {"", "read", "write", "overwrite"};
 
+bool kernel_has_aligned_state(const struct job *job)
+{
+    size_t alignment = job->kernel->def.state_alignment;
+    return alignment == 0 || (uintptr_t)job_state(job) % alignment == 0;
+}
+
+/* A job's body is aligned only for basic types, so a state that needs more moves out of it. */
+static phl_step align_state_and_step(struct job *job)
+{
+    const phl_kernel_def *def = &job->kernel->def;
+    if (!kernel_has_aligned_state(job)) {
+        void *state;
+        if (posix_memalign(&state, def->state_alignment, def->state_size + STATE_CANARY_SIZE) != 0)
+            return job_fail(job, outcome_error(&job->outcome, -ENOMEM,
+                                               "there is no memory for the job's state"));
+        job->face.state = memset(state, 0, def->state_size);
+        job_set_state_canary(job);
+    }
+    return def->step(&job->face);
+}
+
+static void free_moved_state(struct job *job)
+{
+    /* In the body, it follows the arguments and their padding. */
+    uintptr_t args_end = (uintptr_t)job_args(job) + job->face.args_size;
+    if ((uintptr_t)job_state(job) - args_end >= alignof(max_align_t))
+        free(job_state(job));
+}
+
 void kernel_prepare(struct kernel *kernel)
 {
     const phl_kernel_def *def = &kernel->def;
+    if (def->state_size > 0 && def->state_alignment > alignof(max_align_t)) {
+        kernel->step = align_state_and_step;
+        kernel->dispose = free_moved_state;
+    }
     kernel->is_plain = !kernel->remote && !kernel->step && !kernel->cleanup && !kernel->dispose &&
                        !(def->flags & PHL_BLOCKING);
     kernel->declares = def->fields || def->operands;

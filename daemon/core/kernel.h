@@ -43,11 +43,14 @@ struct kernel {
     bool declares;     /* fields or operands */
     bool checks_bytes; /* it has a field in which not all bytes will do */
 
-    phl_kernel_def def; /* the core reads the step, state size, fields, operands and flags */
+    phl_kernel_def def; /* the core reads the step, state, fields, operands and flags */
 };
 
 /* Fills in what follows from the rest. */
 void kernel_prepare(struct kernel *kernel);
+
+/* False only for a job whose kernel has not run, and needs more than basic types' alignment. */
+bool kernel_has_aligned_state(const struct job *job);
 
 /* True if the two numbers alone show that kernel_check() would find nothing. */
 static inline bool kernel_takes(const struct kernel *kernel, size_t args_size, size_t access_count)

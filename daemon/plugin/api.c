@@ -22,7 +22,8 @@ static struct job *job_in(phl_job *face)
 
 static void api_cleanup(struct job *job)
 {
-    job->kernel->def.cleanup(&job->face);
+    if (kernel_has_aligned_state(job))
+        job->kernel->def.cleanup(&job->face);
 }
 
 /* The job */

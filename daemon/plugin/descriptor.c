@@ -48,6 +48,10 @@ static int check_kernel(const char *plugin, const phl_kernel_def *def, struct co
     if (def->state_size > LIMIT_STATE)
         return complain(why, -E2BIG, "gives %s a state of %zu bytes, and the limit is %d",
                         def->name, def->state_size, LIMIT_STATE);
+    if ((def->state_alignment & (def->state_alignment - 1)) || def->state_alignment > LIMIT_STATE)
+        return complain(why, -EINVAL,
+                        "aligns the state of %s to %zu bytes, which is no power of two up to %d",
+                        def->name, def->state_alignment, LIMIT_STATE);
     for (size_t i = 0; def->fields && i < def->field_count; i++)
         if (!is_valid_field(&def->fields[i], def->args_size))
             return complain(why, -EINVAL, "gives field %zu of %s a type that does not fit it", i,

@@ -96,7 +96,11 @@ static inline size_t phl_args_size(phl_job *job)
     return job->args_size;
 }
 
-/* The block that PHL_STATE declared, or NULL. It starts as zeros and lasts from step to step. */
+/*
+ * The object that PHL_STATE declared, or NULL. It lasts from step to step, and in C starts as
+ * zeros. In C++ it is value-initialized before the first step, and destroyed after the cleanup
+ * hook.
+ */
 static inline void *phl_state(phl_job *job)
 {
     return job->state;
@@ -430,6 +434,7 @@ typedef struct phl_kernel_def {
     const phl_operand *operands; /* if not NULL, a job's accesses must match one for one */
     size_t operand_count;
     uint64_t flags;
+    size_t state_alignment; /* a power of two, or 0 if that of any basic type will do */
 } phl_kernel_def;
 
 /* Flags of a plugin. */
@@ -460,7 +465,8 @@ typedef struct phl_plugin_def {
  *   PHL_FIELDS(args_type, array of phl_field)  PHL_OPERANDS(array of phl_operand)
  */
 #define PHL_LENGTH_(array) (sizeof(array) / sizeof((array)[0]))
-#define PHL_STATE(type) PHL_SET_(state_size, sizeof(type))
+#define PHL_EXTENDED_ALIGNMENT_(alignment)                                                         \
+    ((alignment) > __alignof__(long double) ? (alignment) : 0)
 #define PHL_SUMMARY(text) PHL_SET_(summary, text)
 #define PHL_FIELDS(args_type, array)                                                               \
     PHL_SET_(fields, array), PHL_SET_(field_count, PHL_LENGTH_(array)),                            \
@@ -499,6 +505,9 @@ typedef struct phl_plugin_def {
 #define PHL_END_
 #define PHL_INIT_(function) function
 #define PHL_FINI_(function) function
+#define PHL_STATE(type)                                                                            \
+    PHL_SET_(state_size, sizeof(type)),                                                            \
+        PHL_SET_(state_alignment, PHL_EXTENDED_ALIGNMENT_(__alignof__(type)))
 #define PHL_CLEANUP(function) PHL_SET_(cleanup, function)
 #define PHL_KERNEL_(function, ...)                                                                 \
     {                                                                                              \
@@ -511,6 +520,7 @@ typedef struct phl_plugin_def {
 #include <exception>
 #include <new>
 #include <system_error>
+#include <type_traits>
 
 /* No exception crosses into the daemon. One that leaves a step becomes the job's error. */
 namespace phl_detail
@@ -538,15 +548,14 @@ template <phl_step (*Step)(phl_job *)> static phl_step guarded_step(phl_job *job
                    [=](int code, const char *what) { return phl_fail(job, code, "%s", what); });
 }
 
+/* The job keeps an error that it already has, so the log tells of this one too. */
 template <void (*Cleanup)(phl_job *)> static void guarded_cleanup(phl_job *job) noexcept
 {
-    try {
-        Cleanup(job);
-    } catch (const std::exception &error) {
-        phl_log(job, "the cleanup hook threw: %s", error.what());
-    } catch (...) {
-        phl_log(job, "the cleanup hook threw");
-    }
+    guarded([=] { return Cleanup(job), 0; },
+            [=](int code, const char *what) {
+                phl_log(job, "the job's cleanup threw: %s", what);
+                return phl_fail(job, code, "%s", what);
+            });
 }
 
 template <class Result> static Result guarded_hook(Result (*hook)()) noexcept
@@ -557,6 +566,133 @@ template <class Result> static Result guarded_hook(Result (*hook)()) noexcept
         return static_cast<Result>(-EIO);
     }
 }
+
+/* A state block holds this, so that a state may be an array. */
+template <class State> struct state_object {
+    State value;
+};
+
+/* A state that needs a constructor or a destructor is followed by a byte that says if it lives. */
+template <class State>
+static constexpr bool is_managed =
+    !std::is_trivially_default_constructible_v<State> || !std::is_trivially_destructible_v<State>;
+
+constexpr unsigned char state_lives = 0x9d;
+
+template <class State> static unsigned char &state_mark(phl_job *job)
+{
+    return static_cast<unsigned char *>(phl_state(job))[sizeof(State)];
+}
+
+template <class State> static phl_step construct(phl_job *job)
+{
+    ::new (phl_state(job)) state_object<State>();
+    state_mark<State>(job) = state_lives;
+    return PHL_DONE;
+}
+
+/* The daemon looks for overruns only behind the mark, so this looks at the mark itself. */
+template <class State, phl_step (*Step)(phl_job *)>
+static phl_step construct_and_step(phl_job *job) noexcept
+{
+    if (!state_mark<State>(job) && guarded_step<construct<State>>(job) != PHL_DONE)
+        return PHL_ERROR;
+    const phl_step step = guarded_step<Step>(job);
+    if (state_mark<State>(job) == state_lives)
+        return step;
+    state_mark<State>(job) = state_lives;
+    return phl_fail(job, EFAULT, "the kernel ran past the end of its state block");
+}
+
+template <class State> static void destroy(phl_job *job)
+{
+    std::launder(static_cast<state_object<State> *>(phl_state(job)))->~state_object();
+}
+
+/* If the constructor threw, the kernel never ran, and the hook would find no object. */
+template <class State, void (*Cleanup)(phl_job *)>
+static void clean_up_and_destroy(phl_job *job) noexcept
+{
+    if (state_mark<State>(job)) {
+        guarded_cleanup<Cleanup>(job);
+        guarded_cleanup<destroy<State>>(job);
+    }
+}
+
+static inline void no_cleanup(phl_job * /*job*/)
+{
+}
+
+/* The values of the parts PHL_STATE and PHL_CLEANUP, which say all by their types. */
+template <class State> struct state_tag {
+};
+
+template <void (*Cleanup)(phl_job *)> struct cleanup_tag {
+};
+
+template <class State> static constexpr auto state_part()
+{
+    static_assert(std::is_default_constructible_v<state_object<State>>,
+                  "the type in PHL_STATE needs a default constructor and a destructor");
+    return make_part(state_tag<State>{}, [](phl_kernel_def &def, state_tag<State>) {
+        def.state_size = sizeof(State) + is_managed<State>;
+        def.state_alignment = PHL_EXTENDED_ALIGNMENT_(alignof(State));
+    });
+}
+
+template <void (*Cleanup)(phl_job *)> static constexpr auto cleanup_part()
+{
+    return make_part(cleanup_tag<Cleanup>{}, [](phl_kernel_def &def, cleanup_tag<Cleanup>) {
+        def.cleanup = &guarded_cleanup<Cleanup>;
+    });
+}
+
+/* Adding up a kernel's parts finds the last state and the last hook among them. */
+template <class State, void (*Cleanup)(phl_job *)> struct chosen {
+};
+
+template <class State, void (*Cleanup)(phl_job *), class Part>
+static constexpr chosen<State, Cleanup> operator+(chosen<State, Cleanup>, const Part &)
+{
+    return {};
+}
+
+template <class Old, void (*Cleanup)(phl_job *), class State, class Setter>
+static constexpr chosen<State, Cleanup> operator+(chosen<Old, Cleanup>,
+                                                  const part<state_tag<State>, Setter> &)
+{
+    return {};
+}
+
+template <class State, void (*Old)(phl_job *), void (*Cleanup)(phl_job *), class Setter>
+static constexpr chosen<State, Cleanup> operator+(chosen<State, Old>,
+                                                  const part<cleanup_tag<Cleanup>, Setter> &)
+{
+    return {};
+}
+
+/* A kernel gets a cleanup hook only if it needs one, because jobs without one take a shorter path.
+ */
+template <phl_step (*Step)(phl_job *), class State, void (*Cleanup)(phl_job *)>
+static constexpr phl_kernel_def with_functions(phl_kernel_def def, chosen<State, Cleanup> /*types*/)
+{
+    if constexpr (is_managed<State>) {
+        def.step = &construct_and_step<State, Step>;
+        if constexpr (!std::is_trivially_destructible_v<State> ||
+                      !std::is_same_v<cleanup_tag<Cleanup>, cleanup_tag<no_cleanup>>)
+            def.cleanup = &clean_up_and_destroy<State, Cleanup>;
+    } else {
+        def.step = &guarded_step<Step>;
+    }
+    return def;
+}
+
+template <phl_step (*Step)(phl_job *), class... Parts>
+static constexpr phl_kernel_def kernel(const Parts &...parts)
+{
+    return with_functions<Step>(with(phl_kernel_def{}, parts...),
+                                (chosen<char, no_cleanup>{} + ... + parts));
+}
 } // namespace phl_detail
 
 #define PHL_KERNELS_(...) static const phl_kernel_def phl_kernels_[] = {__VA_ARGS__};
@@ -564,10 +700,10 @@ template <class Result> static Result guarded_hook(Result (*hook)()) noexcept
 #define PHL_END_ phl_detail::make_part(0, [](phl_kernel_def &, int) {})
 #define PHL_INIT_(function) [] { return phl_detail::guarded_hook<int>(function); }
 #define PHL_FINI_(function) [] { phl_detail::guarded_hook<void>(function); }
-#define PHL_CLEANUP(function) PHL_SET_(cleanup, &phl_detail::guarded_cleanup<function>)
+#define PHL_STATE(...) phl_detail::state_part<__VA_ARGS__>()
+#define PHL_CLEANUP(function) phl_detail::cleanup_part<function>()
 #define PHL_KERNEL_(function, ...)                                                                 \
-    phl_detail::with(phl_kernel_def{}, PHL_SET_(name, #function),                                  \
-                     PHL_SET_(step, &phl_detail::guarded_step<function>), __VA_ARGS__)
+    phl_detail::kernel<function>(PHL_SET_(name, #function), __VA_ARGS__)
 
 #endif
 #endif

@@ -171,9 +171,15 @@ TEST_WITH(a_helper_that_is_canceled_alone_leaves_no_gap_unnoticed, "--workers=2"
     await_condition(play.board->arrived == 2);
     phl_id helper = 0;
     assert_ok(phl_workers_list(conn, find_helper, &helper));
-    assert_code(phl_cancel(outcome_by_id(helper)), PHL_AFTER_START);
+    phl_connection *other = connect_again(0);
+    phl_outcome opened;
+    assert_ok(phl_outcome_open(other, helper, &opened));
+    assert_code(phl_cancel(opened), PHL_AFTER_START);
+    phl_disconnect(other);
     play.board->arrived++; /* lets the other element finish */
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_ERROR);
     assert_canceled(play.outcome);
+    assert_int_equal(error_of(play.outcome)->origin, helper);
 }
 
 TEST(a_timeout_stops_a_function_that_never_asks)

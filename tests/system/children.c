@@ -175,6 +175,18 @@ TEST(a_client_cancels_a_child_by_its_id)
     assert_canceled(outcome_of(parent));
 }
 
+TEST(the_state_of_a_job_or_a_child_is_aligned_as_its_type_demands)
+{
+    static const char args[512];
+    phl_job *parent = PUPPET();
+    for (size_t size = 0; size < sizeof args; size += 48) {
+        assert_int_equal(number_of(RUN(aligned, PHL_ARGS_AT(args, size))), 3);
+        SPAWN(parent, "aligned", PHL_ARGS_AT(args, size));
+    }
+    end_done(parent);
+    assert_done(outcome_of(parent));
+}
+
 TEST(a_child_inherits_the_priority_and_logs_to_its_oldest_ancestor)
 {
     phl_job *parent = PUPPET(PHL_PRIORITY(PHL_PRIORITY_HIGH));

@@ -1,4 +1,4 @@
-/* The headers and their macros in C++17, and kernels that throw. */
+/* The headers and their macros in C++17, kernels that throw, and states that are objects. */
 #include "tests/system/shorthand.h"
 
 static phl_kernel cxx_kernel(const char *name)
@@ -72,11 +72,74 @@ TEST(an_exception_becomes_the_error_of_its_job)
     }
 }
 
-TEST(an_exception_from_cleanup_is_logged)
+TEST(an_exception_from_cleanup_fails_the_job_and_is_logged)
 {
-    phl_outcome job = submit(PHL_JOB(cxx_kernel("cxx.throws")));
-    assert_done(job);
-    assert_contains(info_of(job)->log, "untidy");
+    phl_kernel throws = cxx_kernel("cxx.throws");
+    assert_contains(error_of(submit(PHL_JOB(throws)))->message, "untidy");
+    phl_outcome failed = submit(PHL_JOB(throws, TEXT("errno")));
+    assert_fails(failed, -ENOLINK);
+    assert_contains(info_of(failed)->log, "untidy");
+}
+
+TEST(a_state_is_constructed)
+{
+    assert_int_equal(number_of(submit(PHL_JOB(cxx_kernel("cxx.array")))), 7);
+    assert_int_equal(number_of(submit(PHL_JOB(cxx_kernel("cxx.map")))), 3);
+}
+
+/* C and D are the constructor and the destructor, digits are steps, h is the hook and k a child. */
+static const char *events_of(phl_outcome job)
+{
+    assert_done(stop_of(job));
+    return result_of(submit(PHL_JOB(kernel_named("cxx.take_events"))));
+}
+
+TEST(a_state_is_destroyed_once_however_its_job_ends)
+{
+    const struct {
+        const char *kernel;
+        const char *ending;
+        int code;
+        const char *events;
+    } cases[] = {
+        {"cxx.plain", "done", 0, "C12D"},
+        {"cxx.plain", "fail", -EDOM, "C12D"},
+        {"cxx.plain", "throw", -EIO, "C12D"},
+        {"cxx.plain", "quit", -ECANCELED, "C12D"},
+        {"cxx.plain", "terminate", -EFAULT, "C12D"},
+        {"cxx.plain", "spawn", 0, "C12kD"},
+        {"cxx.hook_first", "spawn", 0, "C12khD"},
+        {"cxx.hook_last", "throw", -EIO, "C12hD"},
+        {"cxx.hook_throws", "done", -EIO, "C12D"},
+        {"cxx.over_aligned", "done", 0, "C12hD"},
+        {"cxx.over_aligned", "spawn", 0, "C12khD"},
+        {"cxx.over_aligned", "overrun", -EFAULT, "C12hD"},
+        {"cxx.never_made", "done", -EDOM, "CD"}, /* C++ itself destroys the base class */
+        {"cxx.never_unmade", "done", -ERANGE, "C12D"},
+    };
+    cxx_kernel("cxx.plain");
+    for (const auto &expected : cases) {
+        phl_outcome job = submit(PHL_JOB(kernel_named(expected.kernel), TEXT(expected.ending)));
+        assert_code(code_of(job), expected.code);
+        assert_string_equal(events_of(job), expected.events);
+    }
+}
+
+TEST(a_state_is_destroyed_after_a_cancel_and_a_job_that_never_starts_has_none)
+{
+    cxx_kernel("cxx.plain");
+    for (const char *name : {"cxx.hook_first", "cxx.over_aligned"}) {
+        phl_kernel kernel = kernel_named(name);
+        phl_outcome job = submit(PHL_JOB(kernel, TEXT("wait")));
+        await_condition(strstr(info_of(job)->log, "waiting"));
+        assert_code(phl_cancel(job), PHL_AFTER_START);
+        assert_string_equal(events_of(job), "C12hD");
+
+        job = submit(PHL_JOB(kernel, PHL_AFTER(new_gate())));
+        assert_code(phl_cancel(job), PHL_BEFORE_START);
+        assert_string_equal(events_of(job), "");
+        assert_string_equal(events_of(submit(PHL_JOB(kernel, READS(new_blank())))), "");
+    }
 }
 
 TEST(an_exception_from_init_fails_the_load)

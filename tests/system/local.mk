@@ -231,3 +231,8 @@ check_LTLIBRARIES += tests/system/plugins/large_state.la
 tests_system_plugins_large_state_la_SOURCES = tests/system/plugins/faulty.c
 tests_system_plugins_large_state_la_CPPFLAGS = $(AM_CPPFLAGS) -DSTATE_SIZE=1048577
 tests_system_plugins_large_state_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/odd_alignment.la
+tests_system_plugins_odd_alignment_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_odd_alignment_la_CPPFLAGS = $(AM_CPPFLAGS) -DSTATE_SIZE=96 -DSTATE_ALIGNMENT=48
+tests_system_plugins_odd_alignment_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)

@@ -22,6 +22,9 @@
 #ifndef STATE_SIZE
 #define STATE_SIZE 0
 #endif
+#ifndef STATE_ALIGNMENT
+#define STATE_ALIGNMENT 0
+#endif
 #ifndef STEP
 #define STEP step
 #endif
@@ -44,7 +47,8 @@ phl_step step(phl_job *job)
     return PHL_DONE;
 }
 
-static const phl_kernel_def kernel = {.name = "edition", .step = STEP, .state_size = STATE_SIZE};
+static const phl_kernel_def kernel = {
+    .name = "edition", .step = STEP, .state_size = STATE_SIZE, .state_alignment = STATE_ALIGNMENT};
 
 __attribute__((visibility("default"))) const phl_plugin_def SYMBOL = {
     .abi = ABI,

@@ -139,6 +139,19 @@ static phl_step count_steps(phl_job *job)
     return state[0] < 3 ? PHL_YIELD : PHL_DONE;
 }
 
+struct wide {
+    _Alignas(512) uint64_t steps;
+};
+
+/* Fails unless its state is aligned, and returns how many steps it took. */
+static phl_step aligned(phl_job *job)
+{
+    if ((uintptr_t)phl_state(job) % _Alignof(struct wide) != 0)
+        return phl_fail(job, EINVAL, "the state is not aligned");
+    struct wide *state = phl_state(job);
+    return ++state->steps < 3 ? PHL_YIELD : phl_return(job, &state->steps, sizeof state->steps);
+}
+
 /* Logs as many numbered lines as its arguments say. */
 static phl_step chatter(phl_job *job)
 {
@@ -246,7 +259,8 @@ PHL_PLUGIN("fixture", PHL_KERNEL(nop), PHL_KERNEL(echo), PHL_KERNEL(fails), PHL_
            PHL_KERNEL(ticket), PHL_KERNEL(spin), PHL_KERNEL(look),
            PHL_KERNEL(claim, PHL_STATE(int)), PHL_KERNEL(put), PHL_KERNEL(append),
            PHL_KERNEL(increment), PHL_KERNEL(add_up),
-           PHL_KERNEL(count_steps, PHL_STATE(largest_state)), PHL_KERNEL(chatter),
+           PHL_KERNEL(count_steps, PHL_STATE(largest_state)),
+           PHL_KERNEL(aligned, PHL_STATE(struct wide)), PHL_KERNEL(chatter),
            PHL_KERNEL(fibonacci, PHL_STATE(struct halves)),
            PHL_KERNEL(outrun, PHL_STATE(struct race)), PHL_KERNEL(descend),
            PHL_KERNEL(declared, PHL_SUMMARY("Returns its word"),

@@ -18,6 +18,7 @@
     X(increment)                                                                                   \
     X(add_up)                                                                                      \
     X(count_steps)                                                                                 \
+    X(aligned)                                                                                     \
     X(chatter)                                                                                     \
     X(fibonacci)                                                                                   \
     X(outrun)                                                                                      \
