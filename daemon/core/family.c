@@ -179,6 +179,13 @@ void family_add(struct family *family, struct outcome *member)
         outcome_fail_with(member, cancellation(parent));
 }
 
+void family_excuse_pending(struct family *family)
+{
+    for (struct outcome *member = first_member(family); member; member = member->sibling)
+        if (outcome_state(member) == PHL_PENDING)
+            member->excused = true;
+}
+
 void family_visit_members(struct job *job, void (*visit)(struct outcome *member, void *context),
                           void *context)
 {

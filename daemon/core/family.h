@@ -102,6 +102,9 @@ static inline void family_excuse(const struct job *job, struct outcome *member)
     member->excused |= job->stage != JOB_ENDING;
 }
 
+/* Precedes the cleanup hook, which may fail the promises that the kernel has left open. */
+void family_excuse_pending(struct family *family);
+
 /* Returns the index of the new value's buffer, -ENOMEM or -ENOBUFS. */
 int family_create_value(struct job *job);
 

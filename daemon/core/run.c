@@ -327,6 +327,8 @@ static bool settle(struct job *job, struct family *family)
 OWN_PATH static void clean_up(struct job *job)
 {
     if (outcome_word(&job->outcome) & OUTCOME_STARTED) {
+        if (job_family(job))
+            family_excuse_pending(job_family(job));
         worker_enters_kernel(job);
         job->kernel->cleanup(job);
         slip_check_state(job);

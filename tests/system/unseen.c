@@ -332,6 +332,18 @@ TEST(a_promise_that_failed_unseen_fails_its_job)
     assert_fails(outcome_of(job), -ENOLINK);
 }
 
+TEST(a_cleanup_hook_may_fail_a_promise_that_the_kernel_left_open)
+{
+    phl_outcome outcome;
+    phl_job *job = submit_puppet(new_puppet(), PHL_JOB(kernels.tidy_puppet));
+    phl_promise *promise = new_promise(job, &outcome);
+    end_done(job);
+    await_cleanup(job);
+    assert_ok(phl_promise_fail(promise, ENOLINK, "not needed"));
+    end_done(job);
+    assert_done(outcome_of(job));
+}
+
 static int find_timer(const phl_job_info *info, void *id)
 {
     if (info->kind == PHL_KIND_TIMER)
