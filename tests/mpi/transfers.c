@@ -79,7 +79,7 @@ static void later_writer_waits(void)
     expect_text(value, rank == 0 ? "new" : "old");
 }
 
-/* The data moves while every worker computes, and the sender makes no call of the library. */
+/* The data moves while every worker computes, and neither rank makes a call of MPI or the group. */
 static void overlap(void)
 {
     phl_kernel spin;
@@ -90,9 +90,7 @@ static void overlap(void)
         OK(phl_submit(connection, PHL_JOB(spin, PHL_ARGS(ms)), &jobs[i]));
     phl_value value;
     OK(phl_value_from(connection, NULL, rank == 0 ? 4 << 20 : 0, &value));
-    phl_outcome outcome = pass(value);
-    if (rank == 1)
-        expect_size(outcome, 4 << 20);
+    expect_size(pass(value), 4 << 20);
     meet();
     for (int i = 0; i < 3; i++)
         EQUAL(phl_cancel(jobs[i]) != PHL_AFTER_END, 1);
