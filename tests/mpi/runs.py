@@ -21,6 +21,8 @@ SETTINGS = {
     # Containers may forbid one process to read another's memory. Large fragments make up for it.
     "btl_vader_single_copy_mechanism": "none", "btl_vader_max_send_size": 1 << 20,
     "btl_vader_segment_size": 1 << 26,
+    # Over TCP, one thread may drop a peer's connection while another is still adding that peer.
+    "mpi_add_procs_cutoff": 64,
     # A thread that yields in each poll gets no time beside busy workers.
     "mpi_yield_when_idle": "0", "odls_base_sigkill_timeout": "0",
 }
@@ -44,6 +46,7 @@ def tiles_moved(n, tile, rows, columns):
 
 class Runs(Case):
     leaks = "detect_leaks=0"
+    maxDiff = None  # Open MPI complains at length
 
     def setUp(self):
         super().setUp()
