@@ -3,6 +3,8 @@
 noinst_LTLIBRARIES += daemon/libcore.la
 daemon_libcore_la_CFLAGS = $(DAEMON_CFLAGS)
 daemon_libcore_la_SOURCES = \
+	daemon/core/archive.c \
+	daemon/core/archive.h \
 	daemon/core/blocks.c \
 	daemon/core/blocks.h \
 	daemon/core/budget.c \
@@ -307,6 +309,8 @@ daemon_libserver_la_SOURCES = \
 	daemon/server/session.h \
 	daemon/server/settings.c \
 	daemon/server/settings.h \
+	daemon/server/unseen.c \
+	daemon/server/unseen.h \
 	daemon/server/watchdog.c \
 	daemon/server/watchdog.h \
 	daemon/server/workqueue.c \
@@ -318,4 +322,5 @@ DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec -fno-tree-slp-vectorize $(
 
 include daemon/host/local.mk
 include daemon/launcher/local.mk
+include daemon/state/local.mk
 include daemon/service/local.mk

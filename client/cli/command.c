@@ -131,11 +131,14 @@ int command_count_operands(const struct command *command, char **operands)
                   *forms ? command->operands : "no argument", *operands);
 }
 
-int command_connect(phl_connection **connection)
+int command_connect(phl_connection **connection, bool needs_running_daemon)
 {
     /* One command makes a few calls, which do not repay the setting up of rings. */
     phl_connect_spec spec = {
-        .size = sizeof spec, .socket = common.socket, .flags = PHL_SOCKET_ONLY};
+        .size = sizeof spec,
+        .socket = common.socket,
+        .flags = PHL_SOCKET_ONLY | (needs_running_daemon ? 0 : PHL_DURING_DRAIN),
+    };
     int error = phl_connect_with(&spec, connection);
     return error ? report_connect(error) : CODE_SUCCESS;
 }

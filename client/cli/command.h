@@ -46,6 +46,8 @@ struct command {
     const char *operands;     /* as the help writes them, or NULL if it takes none */
     bool wraps_program;       /* the first operand ends the options */
 
+    bool needs_running_daemon; /* it waits for the next one if the service is draining */
+
     /* Unless NULL, it runs before the daemon is called, to refuse bad usage with an exit code. */
     int (*check)(char **operands);
 
@@ -70,7 +72,7 @@ const struct flag_use *command_flag_uses(size_t *count);
 int command_count_operands(const struct command *command, char **operands);
 
 /* Connects as the common options say, and returns an exit code. */
-int command_connect(phl_connection **connection);
+int command_connect(phl_connection **connection, bool needs_running_daemon);
 
 void command_print_help(const struct command *command);
 

@@ -44,7 +44,7 @@ static int carry_out(const struct command *command, char **operands)
         return command->run(operands);
 
     phl_connection *connection;
-    code = command_connect(&connection);
+    code = command_connect(&connection, command->needs_running_daemon);
     if (code)
         return code;
     code = command->run_connected(connection, operands);

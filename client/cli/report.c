@@ -32,6 +32,7 @@ int report_code_of(int error)
     case EPERM:
         return CODE_DENIED;
     case ECONNRESET:
+    case ESHUTDOWN:
         return CODE_UNREACHABLE;
     case E2BIG:
     case EMFILE:

@@ -7,10 +7,6 @@
 #include "client/lib/ring.h"
 #include "client/lib/vigil.h"
 
-enum {
-    SEEN_BATCH = 1024
-};
-
 static int64_t backlog_now(phl_connection *connection)
 {
     if (connection->shared) {
@@ -138,20 +134,6 @@ static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int
     return error < 0 ? error : connection_check(connection);
 }
 
-static int report_seen(phl_connection *connection)
-{
-    uint64_t bits[SEEN_BATCH];
-    Phlwire__Handles seen = PHLWIRE__HANDLES__INIT;
-    seen.handles = bits;
-    while ((seen.n_handles = handle_table_take_seen(&connection->handles, bits, SEEN_BATCH))) {
-        int error = request_call(connection, REQUEST(SEEN, seen, &seen), NULL);
-        /* Another thread's release may overtake this request, and tells the daemon the same. */
-        if (error < 0 && error != -ESTALE)
-            return error;
-    }
-    return 0;
-}
-
 static int take_error(phl_connection *connection, phl_error **error)
 {
     Phlwire__Event *answer;
@@ -185,8 +167,5 @@ int phl_finish(phl_connection *connection, int64_t timeout, phl_error **error)
     state = wait_until_empty(entered, &vigil, timeout);
     progress_wake(entered);
     vigil_end(entered, &vigil);
-    if (state != PHL_DONE)
-        return state;
-    state = report_seen(entered);
-    return state < 0 ? state : take_error(entered, error);
+    return state == PHL_DONE ? take_error(entered, error) : state;
 }

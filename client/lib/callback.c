@@ -59,7 +59,7 @@ static int show(phl_connection *connection, struct handle *handle)
     handle->kind = KIND_OUTCOME;
     handle->calling++;
     if (state > PHL_DONE)
-        handle_see(&connection->handles, handle);
+        wait_tell_seen(connection, handle);
     return state;
 }
 

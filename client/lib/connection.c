@@ -9,6 +9,7 @@
 #include "client/lib/request.h"
 #include "proto/standard_fds.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -145,7 +146,7 @@ static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *we
     return error;
 }
 
-static int greet(phl_connection *connection, bool rings)
+static int greet(phl_connection *connection, bool rings, bool during_drain, int64_t timeout)
 {
     ENTERED phl_connection *entered = NULL;
     int error = connection_enter(connection, &entered);
@@ -154,9 +155,10 @@ static int greet(phl_connection *connection, bool rings)
     Phlwire__Hello hello = PHLWIRE__HELLO__INIT;
     hello.version = PROTOCOL_VERSION;
     hello.rings = rings;
+    hello.during_drain = during_drain;
     Phlwire__Event *answer;
-    error = request_exchange(entered, REQUEST(HELLO, hello, &hello), -1,
-                             deadline_after(HELLO_TIMEOUT), &answer);
+    error = request_exchange(entered, REQUEST(HELLO, hello, &hello), -1, deadline_after(timeout),
+                             &answer);
     if (error < 0)
         return entered->fatal < 0 ? entered->fatal : error;
     if (!answer->reply->welcome)
@@ -174,7 +176,8 @@ static bool wants_rings(const phl_connect_spec *spec)
     return !(spec->flags & PHL_SOCKET_ONLY) && !(transport && strcmp(transport, "socket") == 0);
 }
 
-static int connection_open(phl_connection *connection, const phl_connect_spec *spec)
+static int connection_open(phl_connection *connection, const phl_connect_spec *spec,
+                           int64_t timeout)
 {
     connection->socket = dial(spec->socket, connection->path);
     if (connection->socket < 0)
@@ -185,7 +188,28 @@ static int connection_open(phl_connection *connection, const phl_connect_spec *s
         return FAIL_WHY(code, "cannot make an eventfd for the connection");
     }
     int error = registry_add(connection);
-    return error < 0 ? error : greet(connection, wants_rings(spec));
+    return error < 0
+               ? error
+               : greet(connection, wants_rings(spec), spec->flags & PHL_DURING_DRAIN, timeout);
+}
+
+/* -ESHUTDOWN comes once a service that was draining has hung up, and takes no more clients. */
+static int try_connecting(const phl_connect_spec *spec, int64_t timeout,
+                          phl_connection **connection)
+{
+    phl_connection *made = connection_new(spec->high_water);
+    if (!made)
+        return FAIL_MEMORY();
+    unsigned filled = standard_fds_fill(O_CLOEXEC);
+    int error = connection_open(made, spec, timeout);
+    standard_fds_unfill(filled);
+    if (error == -ESHUTDOWN)
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = made->socket, .events = POLLRDHUP}, 1, -1));
+    if (error < 0)
+        connection_free(made);
+    else
+        *connection = made;
+    return error;
 }
 
 int phl_connect_with(const phl_connect_spec *spec, phl_connection **connection)
@@ -196,18 +220,11 @@ int phl_connect_with(const phl_connect_spec *spec, phl_connection **connection)
         return error;
     if (!connection)
         return FAIL_NULL("the new connection");
-    if (known.flags & ~(uint64_t)PHL_SOCKET_ONLY)
+    if (known.flags & ~(uint64_t)(PHL_SOCKET_ONLY | PHL_DURING_DRAIN))
         return FAIL(-EINVAL, "the connection has unknown flags");
-    phl_connection *made = connection_new(known.high_water);
-    if (!made)
-        return FAIL_MEMORY();
-    unsigned filled = standard_fds_fill(O_CLOEXEC);
-    error = connection_open(made, &known);
-    standard_fds_unfill(filled);
-    if (error < 0)
-        connection_free(made);
-    else
-        *connection = made;
+    error = try_connecting(&known, HELLO_TIMEOUT, connection);
+    while (error == -ESHUTDOWN) /* a save and a restore may take any time */
+        error = try_connecting(&known, PHL_FOREVER, connection);
     return error;
 }
 

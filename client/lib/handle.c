@@ -37,7 +37,7 @@ int handle_table_init(struct handle_table *table, uint32_t capacity, void *mappi
     table->capacity = capacity;
     table->mapping = mapping;
     table->outcomes = outcomes;
-    table->first_free = table->first_seen = NO_SLOT;
+    table->first_free = NO_SLOT;
     return open_more(table);
 }
 
@@ -87,30 +87,4 @@ void handle_say_stale(const struct handle_table *table, uint64_t bits, enum hand
                   kind_names[handle_at(table, bits)->kind]);
     else
         error_say("the %s handle is stale: it was freed, or its connection was closed", name);
-}
-
-void handle_see(struct handle_table *table, struct handle *handle)
-{
-    if (handle->flags & HANDLE_USED)
-        return;
-    handle->flags |= HANDLE_USED;
-    if (handle->listed)
-        return;
-    handle->listed = true;
-    handle->next_seen = table->first_seen;
-    table->first_seen = handle_slot(handle->bits);
-}
-
-size_t handle_table_take_seen(struct handle_table *table, uint64_t *bits, size_t limit)
-{
-    size_t count = 0;
-    while (count < limit && table->first_seen != NO_SLOT) {
-        struct handle *handle = &table->entries[table->first_seen];
-        table->first_seen = handle->next_seen;
-        handle->listed = false;
-        bool is_outcome = handle->kind == KIND_OUTCOME || handle->flags & HANDLE_FREED;
-        if (is_outcome && handle->flags & HANDLE_USED)
-            bits[count++] = handle->bits;
-    }
-    return count;
 }

@@ -43,9 +43,8 @@ struct handle {
         uint32_t next_free;
         uint32_t pins; /* callbacks that have not returned */
     };
-    uint32_t calling;   /* callbacks that are running */
-    uint32_t next_seen; /* with `listed`, this belongs to the slot and outlasts the handle */
-    bool listed;
+    uint32_t calling; /* callbacks that are running */
+
     uint8_t kind;
     uint8_t flags;
 };
@@ -59,7 +58,7 @@ struct handle_table {
         *mapping; /* the session's memory, or private outcomes; it is opened along with the table */
     struct outcome_slot *outcomes;
     uint32_t first_free;
-    uint32_t first_seen; /* slots that may have an error that the daemon must be told was seen */
+
     uint32_t seat;
     uint32_t first_generation;
 };
@@ -78,12 +77,6 @@ int handle_table_grow(struct handle_table *table);
 /* Leaves a sentence on why these bits are no live handle of that kind. */
 __attribute__((cold)) void handle_say_stale(const struct handle_table *table, uint64_t bits,
                                             enum handle_kind kind);
-
-/* Notes that the program has looked at an outcome's error or cancel. */
-void handle_see(struct handle_table *table, struct handle *handle);
-
-/* Takes up to `limit` handles that were noted so since the last call, and returns how many. */
-size_t handle_table_take_seen(struct handle_table *table, uint64_t *bits, size_t limit);
 
 static inline uint32_t handle_slot(uint64_t bits)
 {

@@ -56,8 +56,7 @@ client_lib_libphalanstery_la_SOURCES = \
 	client/lib/vigil.c \
 	client/lib/vigil.h \
 	client/lib/wait.c \
-	client/lib/wait.h \
-	proto/standard_fds.h
+	client/lib/wait.h
 client_lib_libphalanstery_la_LIBADD = proto/libproto.la $(PROTOBUF_LIBS)
 client_lib_libphalanstery_la_LDFLAGS = -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/client/lib/libphalanstery.sym

@@ -107,6 +107,17 @@ int wait_failure(phl_connection *connection, uint64_t bits)
     return explain(connection, bits, NULL);
 }
 
+void wait_tell_seen(phl_connection *connection, struct handle *handle)
+{
+    if ((handle->flags & HANDLE_USED) || connection->lost)
+        return;
+    handle->flags |= HANDLE_USED; /* its release may overtake the request, and says the same */
+    Phlwire__Handles seen = PHLWIRE__HANDLES__INIT;
+    seen.handles = &(uint64_t){handle->bits};
+    seen.n_handles = 1;
+    (void)request_send(connection, REQUEST(SEEN, seen, &seen));
+}
+
 static inline int wait_and_see(phl_outcome outcome, int64_t timeout, phl_connection **entered)
 {
     int state = connection_enter_by(outcome.bits, KIND_OUTCOME, entered);
@@ -115,7 +126,7 @@ static inline int wait_and_see(phl_outcome outcome, int64_t timeout, phl_connect
     struct handle_table *handles = &(*entered)->handles;
     state = wait_for(*entered, outcome.bits, KIND_OUTCOME, timeout);
     if (state > PHL_DONE)
-        handle_see(handles, handle_at(handles, outcome.bits));
+        wait_tell_seen(*entered, handle_at(handles, outcome.bits));
     return state;
 }
 

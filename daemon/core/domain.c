@@ -50,12 +50,19 @@ void owner_init(struct owner *owner, struct domain *domain, uint32_t pid,
     };
 }
 
+static void let_go(struct unseen_error error)
+{
+    fault_unref(error.fault);
+    outcome_unref(error.record);
+}
+
 void owner_deinit(struct owner *owner)
 {
     lock_take(&owner->lock); /* the worker that counted the last job has let go */
     for (size_t i = 0; i < owner->error_count; i++)
-        fault_unref(owner->errors[i].fault);
+        let_go(owner->errors[i]);
     free(owner->errors);
+    outcome_unref(owner->first_abandoned);
     flow_free(owner->flow);
 }
 
@@ -86,7 +93,7 @@ static void drop_repeats(struct owner *owner)
     sort_errors(owner, compare_faults);
     for (size_t i = 0; i < owner->error_count; i++) {
         if (kept > 0 && owner->errors[kept - 1].fault == owner->errors[i].fault)
-            fault_unref(owner->errors[i].fault);
+            let_go(owner->errors[i]);
         else
             owner->errors[kept++] = owner->errors[i];
     }
@@ -94,8 +101,9 @@ static void drop_repeats(struct owner *owner)
 }
 
 /*
- * Drops the errors that cannot be the first unseen one. An error that only this list still holds
- * can never be looked at, so none behind it matters: failing jobs cost bounded memory.
+ * Keeps the jobs of the first few unseen errors. Beyond those, it drops the errors that cannot
+ * become the first. One that only this list still holds can never be looked at, so none behind it
+ * matters: failing jobs cost bounded memory.
  */
 static void prune_errors(struct owner *owner)
 {
@@ -104,14 +112,19 @@ static void prune_errors(struct owner *owner)
     drop_repeats(owner);
     sort_errors(owner, compare_jobs);
     for (size_t i = 0; i < owner->error_count; i++) {
-        struct fault *fault = owner->errors[i].fault;
-        bool unreachable = atomic_load_explicit(&fault->refs, memory_order_acquire) == 1;
-        if (decided || fault_was_seen_by(fault, owner->number)) {
-            fault_unref(fault);
-        } else {
-            owner->errors[kept++] = owner->errors[i];
-            decided = unreachable;
+        struct unseen_error error = owner->errors[i];
+        bool was_seen = fault_was_seen_by(error.fault, owner->number);
+        if (was_seen || decided) {
+            owner->errors_dropped |= !was_seen;
+            let_go(error);
+            continue;
         }
+        if (kept >= LIMIT_UNSEEN_PER_SESSION) {
+            outcome_unref(error.record);
+            error.record = NULL;
+            decided = atomic_load_explicit(&error.fault->refs, memory_order_acquire) == 1;
+        }
+        owner->errors[kept++] = error;
     }
     owner->error_count = kept;
 }
@@ -130,16 +143,31 @@ static bool make_room(struct owner *owner)
     return true;
 }
 
-COLD_PATH void owner_note_fault(struct owner *owner, const struct outcome *job)
+static void note_abandoned(struct owner *owner, struct outcome *job)
+{
+    struct outcome *later = NULL;
+    lock_take(&owner->lock);
+    if (owner->abandoned_count++ == 0 || job->id < owner->first_abandoned->id) {
+        later = owner->first_abandoned;
+        owner->first_abandoned = outcome_ref(job);
+    }
+    lock_drop(&owner->lock);
+    outcome_unref(later);
+}
+
+COLD_PATH void owner_note_fault(struct owner *owner, struct outcome *job)
 {
     bool failed = job->fault->state == PHL_ERROR;
     atomic_fetch_add_explicit(failed ? &owner->domain->failed : &owner->domain->canceled, 1,
                               memory_order_relaxed);
+    if (job->fault->is_from_disconnect && job->fault->canceler.owner == owner->number)
+        note_abandoned(owner, job);
     if (!fault_counts_as_error(job->fault, owner->number) || !owner->progressed)
         return;
     lock_take(&owner->lock);
     if (owner->error_count < owner->error_capacity || make_room(owner))
-        owner->errors[owner->error_count++] = (struct unseen_error){job->id, fault_ref(job->fault)};
+        owner->errors[owner->error_count++] =
+            (struct unseen_error){job->id, fault_ref(job->fault), outcome_ref(job)};
     else
         owner->errors_lost = true;
     lock_drop(&owner->lock);
@@ -156,14 +184,36 @@ struct fault *owner_take_error(struct owner *owner)
         if (!first && !fault_was_seen_by(fault, owner->number))
             first = fault_ref(fault);
         fault_look(fault, owner->number);
-        fault_unref(fault);
+        let_go(owner->errors[i]);
     }
     if (!first && owner->errors_lost)
         first = outcome_error(&nowhere, -ENOMEM, "a job failed while the daemon was out of memory");
     owner->error_count = 0;
-    owner->errors_lost = false;
+    owner->errors_lost = owner->errors_dropped = false;
     lock_drop(&owner->lock);
     return first;
+}
+
+struct unseen owner_take_unseen(struct owner *owner)
+{
+    lock_take(&owner->lock);
+    prune_errors(owner);
+    struct unseen unseen = {
+        .has_more = owner->errors_lost || owner->errors_dropped,
+        .first_abandoned = owner->first_abandoned,
+        .abandoned_count = owner->abandoned_count,
+    };
+    owner->first_abandoned = NULL;
+    for (size_t i = 0; i < owner->error_count; i++) {
+        struct unseen_error *error = &owner->errors[i];
+        if (error->record)
+            unseen.failed[unseen.failed_count++] = error->record;
+        else
+            unseen.has_more = true;
+        error->record = NULL;
+    }
+    lock_drop(&owner->lock);
+    return unseen;
 }
 
 uint64_t owner_count_finished(struct owner *owner, uint64_t count)

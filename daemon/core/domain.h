@@ -45,6 +45,7 @@ struct services {
 struct unseen_error {
     phl_id job;
     struct fault *fault;
+    struct outcome *record; /* a reference to the job, for the first few errors; or NULL */
 };
 
 struct owner {
@@ -65,7 +66,10 @@ struct owner {
     _Atomic uint64_t finished;
     struct unseen_error *errors;
     size_t error_count, error_capacity;
-    bool errors_lost; /* for want of memory */
+    bool errors_lost;                /* for want of memory */
+    bool errors_dropped;             /* behind one that can no longer be seen */
+    struct outcome *first_abandoned; /* a reference, or NULL */
+    uint64_t abandoned_count;        /* of the jobs that its going away has canceled */
 };
 
 struct domain {
@@ -126,10 +130,22 @@ static inline struct canceler owner_as_canceler(const struct owner *owner)
  * Counts a job that failed or was canceled. It keeps a fault that counts as an error for the owner
  * until the owner has looked at it.
  */
-void owner_note_fault(struct owner *owner, const struct outcome *job);
+void owner_note_fault(struct owner *owner, struct outcome *job);
 
 /* The first kept error that it has not looked at, or NULL. Afterwards it has seen them all. */
 struct fault *owner_take_error(struct owner *owner);
+
+/* The caller gets the references. */
+struct unseen {
+    struct outcome *failed[LIMIT_UNSEEN_PER_SESSION]; /* the first job of each error, in order */
+    size_t failed_count;
+    bool has_more;
+    struct outcome *first_abandoned;
+    uint64_t abandoned_count;
+};
+
+/* For an owner that has gone, and whose jobs have all finished. */
+struct unseen owner_take_unseen(struct owner *owner);
 
 /* Counts finished jobs and returns about how many are left. The owner may be gone afterwards. */
 uint64_t owner_count_finished(struct owner *owner, uint64_t count);

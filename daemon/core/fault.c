@@ -90,6 +90,9 @@ struct fault *fault_ref(struct fault *fault)
 void fault_unref(struct fault *fault)
 {
     if (fault && atomic_fetch_sub_explicit(&fault->refs, 1, memory_order_acq_rel) == 1) {
+        struct job *child = atomic_load_explicit(&fault->child, memory_order_relaxed);
+        if (child)
+            fault->release_child(child);
         free(fault->viewers);
         free(fault);
     }

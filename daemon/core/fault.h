@@ -3,7 +3,7 @@
  * the jobs of several owners. It therefore knows which owner asked for it and which have seen it.
  * An owner goes by its number here, since the fault may outlast it.
  *
- * Only `refs`, `seen` and the viewers change once it is shared. `lock` guards the viewers.
+ * Only `refs`, `seen`, `child` and the viewers change once it is shared. `lock` guards the viewers.
  */
 #pragma once
 
@@ -15,6 +15,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+struct job;
+
 /* Who asked for a cancel. */
 struct canceler {
     uint64_t owner; /* the number of the session that did, or whose job did; or 0 */
@@ -25,14 +27,19 @@ struct canceler {
 
 struct fault {
     atomic_size_t refs;
-    atomic_bool seen; /* any client or kernel has looked at it */
-    uint8_t state;    /* PHL_ERROR or PHL_CANCELED */
-    bool is_slip;     /* see slip.h; a copy in another process does not say */
+    atomic_bool seen;        /* any client or kernel has looked at it */
+    uint8_t state;           /* PHL_ERROR or PHL_CANCELED */
+    bool is_slip;            /* see slip.h; a copy in another process does not say */
+    bool is_from_disconnect; /* a cancel of the jobs of a client that has gone away */
     int code;
     phl_id origin;
     const char *kernel; /* lasts as long as the process */
     const char *message;
     struct canceler canceler;
+
+    /* The record of its origin, if that was a child (archive.h). It is set once. */
+    _Atomic(struct job *) child;
+    void (*release_child)(struct job *child);
 
     struct lock lock;
     uint64_t viewers_added;

@@ -365,6 +365,16 @@ COLD_PATH struct job *job_new_stand_in(struct owner *owner, size_t access_count,
     return job;
 }
 
+COLD_PATH struct job *job_new_blank(struct domain *domain, phl_id id, size_t after_count)
+{
+    struct job *job = build(&(struct job_spec){.after_count = after_count}, id, domain);
+    if (job) {
+        job->task.owner = &domain->keeper;
+        slab_note_id(job, id);
+    }
+    return job;
+}
+
 static void adopt(struct job *parent, struct family *family, struct job *job)
 {
     struct place place = parent->task.place;

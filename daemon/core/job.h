@@ -184,6 +184,9 @@ struct job *job_new_imported(const struct task *model, const struct job_spec *sp
 /* For a job that there was no memory for: a refused one with its accesses alone, or NULL. */
 struct job *job_new_stand_in(struct owner *owner, size_t access_count, uint32_t flags);
 
+/* For archive.h: one that never runs. It has no references, so nothing finds it yet. Or NULL. */
+struct job *job_new_blank(struct domain *domain, phl_id id, size_t after_count);
+
 /* A NULL value, lender or outcome stands for a bad handle. */
 void job_access(struct job *job, size_t index, struct value *value, uint32_t mode);
 void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode);

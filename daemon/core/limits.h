@@ -25,6 +25,8 @@ enum {
     LIMIT_STATE = 1 << 20,
     LIMIT_NAMES = 64 << 20, /* bytes of kernels' names that one user has the daemon keep for good */
     LIMIT_HISTORY = 256,
+    LIMIT_UNSEEN_PER_SESSION = 16, /* records of jobs whose errors nobody saw */
+    LIMIT_UNSEEN_PER_USER = 256,
     LIMIT_LOG = 64 << 10,
     LIMIT_MESSAGE = 1024, /* with its terminator */
 };

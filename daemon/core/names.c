@@ -139,11 +139,16 @@ struct value *names_find(struct domain *domain, const char *text, uint64_t *vers
 
 int names_bind(struct domain *domain, const char *text, struct value *value)
 {
+    return names_restore(domain, text, value, ++domain->name_clock);
+}
+
+int names_restore(struct domain *domain, const char *text, struct value *value, uint64_t version)
+{
     struct name *name = lookup_or_add(domain, text);
     if (!name)
         return -ENOMEM;
     value->shared = true;
-    set(name, value, ++domain->name_clock);
+    set(name, value, version);
     tell_watches_soon(domain, name);
     return 0;
 }

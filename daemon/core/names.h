@@ -10,6 +10,9 @@ struct value *names_find(struct domain *domain, const char *text, uint64_t *vers
 /* Binds the name now. 0 or -ENOMEM. */
 int names_bind(struct domain *domain, const char *text, struct value *value);
 
+/* The same with the version that it had in an earlier daemon. */
+int names_restore(struct domain *domain, const char *text, struct value *value, uint64_t version);
+
 /* 0 or -ENOENT. */
 int names_unlink(struct domain *domain, const char *text);
 

@@ -128,6 +128,20 @@ void notes_append_text(struct job *job, const char *text, size_t size)
     }
 }
 
+void notes_drop_log(struct job *job)
+{
+    struct notes *notes = notes_of(job);
+    if (!notes)
+        return;
+    lock_take(&notes->lock);
+    char *log = notes->log;
+    notes->log = NULL;
+    notes->log_dropped += notes->log_size;
+    notes->log_size = notes->log_capacity = 0;
+    lock_drop(&notes->lock);
+    budget_free(log);
+}
+
 const char *notes_label(struct job *job)
 {
     const struct notes *notes = notes_of(job);

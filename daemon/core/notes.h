@@ -39,6 +39,7 @@ void notes_append_log(struct job *job, const char *line, size_t size);
 void notes_append_text(struct job *job, const char *text, size_t size);
 
 /* Any thread with a reference to the job may call these. */
+void notes_drop_log(struct job *job);
 const char *notes_label(struct job *job);
 void notes_progress(struct job *job, uint64_t *done, uint64_t *total);
 struct course notes_course(struct job *job);

@@ -78,22 +78,31 @@ struct outcome *registry_find(phl_id id)
 
 struct sweep {
     const struct owner *owner;
-    const char *why;
+    bool has_disconnected;
 };
 
 static void cancel_if_owned(struct job *job, void *context)
 {
     const struct sweep *sweep = context;
-    if (job->task.owner == sweep->owner && !job->parent)
-        outcome_cancel_by(&job->outcome, owner_as_canceler(sweep->owner), sweep->why);
+    struct outcome *outcome = &job->outcome;
+    if (job->task.owner != sweep->owner || job->parent ||
+        outcome_state_told(outcome) != PHL_PENDING)
+        return;
+    struct fault *fault =
+        outcome_cancellation(outcome, owner_as_canceler(sweep->owner), "%s",
+                             sweep->has_disconnected ? "the client that submitted it went away"
+                                                     : "the daemon is stopping");
+    if (fault->origin == outcome->id) /* or there was no memory for one of its own */
+        fault->is_from_disconnect = sweep->has_disconnected;
+    outcome_fail_with(outcome, fault);
 }
 
-void registry_cancel_jobs_of(struct owner *owner, const char *why)
+void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected)
 {
     /* Detached jobs have the ids of those who submitted them. */
     struct slab_search search = {owner == &owner->domain->keeper ? NULL : &owner->ids_taken, 0};
     if (owner_unfinished(owner) > 0)
-        visit_jobs(search, cancel_if_owned, &(struct sweep){owner, why});
+        visit_jobs(search, cancel_if_owned, &(struct sweep){owner, has_disconnected});
 }
 
 #define NO_RECORD REFUSED(ENOENT, "no detached job has a record with that id")

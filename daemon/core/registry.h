@@ -18,8 +18,9 @@ void registry_visit(job_visitor *visit, void *context);
 /* A new reference to the outcome with that id, or NULL. */
 struct outcome *registry_find(phl_id id);
 
-/* Cancels the owner's jobs. The owner makes no more. */
-void registry_cancel_jobs_of(struct owner *owner, const char *why);
+/* Cancels the jobs of an owner that makes none meanwhile. Its client has gone, or the daemon stops.
+ */
+void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected);
 
 /* Drops the record of a detached job. The caller has a reference, and holds no lock. */
 struct refusal registry_forget(struct job *job);

@@ -1,5 +1,6 @@
 /* A job's life on the workers: starting, stepping, waiting and ending. */
 
+#include "daemon/core/archive.h"
 #include "daemon/core/clock.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
@@ -349,6 +350,8 @@ static void prefetch_successors(const struct buffer *first, const struct buffer 
 static void retire_child(struct job *job)
 {
     struct job *parent = job->parent;
+    if (unlikely(job->outcome.fault))
+        archive_retired_child(job);
     atomic_store_explicit(&job->outcome.retired, true, memory_order_release);
     gate_signal(parent, GATE_CHILD, 0);
 }
@@ -410,6 +413,8 @@ static void end(struct job *job)
 
     struct family *family = job_family(job);
     bool settled = settle(job, family);
+    if (unlikely(job->outcome.fault) && job->parent)
+        archive_ended_child(job);
     if (extras & JOB_HAS_LINKS)
         let_go_of_links(job);
     if (family)

@@ -50,8 +50,8 @@ struct value *value_new(struct storage *storage, const char *type)
     return value;
 }
 
-static struct value *view_new(struct value *base, enum value_kind kind, struct queue *queue,
-                              struct partition *partition, struct region region)
+struct value *value_view(struct value *base, enum value_kind kind, struct queue *queue,
+                         struct partition *partition, struct region region)
 {
     struct value *view = allocate(base->storage, false);
     if (!view)
@@ -86,8 +86,8 @@ struct refusal value_alias(struct value *parent, size_t offset, size_t size, boo
         return REFUSED(ERANGE, "the alias reaches past the end of its parent");
 
     struct region region = {parent->region.offset + offset, size, 1, size};
-    *alias = view_new(parent->base, VALUE_ALIAS, parent->queue, plain ? NULL : parent->partition,
-                      region);
+    *alias = value_view(parent->base, VALUE_ALIAS, parent->queue, plain ? NULL : parent->partition,
+                        region);
     if (!*alias)
         return shortage();
     (*alias)->read_only = !writable;
@@ -97,7 +97,7 @@ struct refusal value_alias(struct value *parent, size_t offset, size_t size, boo
 struct value *value_part(struct value *whole, struct partition *partition, size_t index)
 {
     struct part *part = &partition->parts[index];
-    return view_new(whole, VALUE_PART, &part->queue, partition, part->region);
+    return value_view(whole, VALUE_PART, &part->queue, partition, part->region);
 }
 
 static void detach(struct value *value)

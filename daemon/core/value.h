@@ -94,6 +94,10 @@ struct value *value_new(struct storage *storage, const char *type);
 struct refusal value_alias(struct value *parent, size_t offset, size_t size, bool writable,
                            struct value **alias);
 
+/* An alias or a part of a plain value, unchecked. NULL for a shortage(). */
+struct value *value_view(struct value *base, enum value_kind kind, struct queue *queue,
+                         struct partition *partition, struct region region);
+
 /* NULL for a shortage(). */
 struct value *value_part(struct value *whole, struct partition *partition, size_t index);
 

@@ -272,6 +272,16 @@ int fence_load(struct fence *fence, struct domain *domain, const struct plugin_s
     return error;
 }
 
+int fence_plugin_file(const struct plugin *plugin)
+{
+    return container_of(plugin, struct fenced, plugin)->launcher.file;
+}
+
+bool fence_plugin_logs_output(const struct plugin *plugin)
+{
+    return container_of(plugin, struct fenced, plugin)->launcher.logs_output;
+}
+
 static void release_streams(struct fenced *fenced)
 {
     struct host *host;

@@ -75,6 +75,11 @@ int fence_load(struct fence *fence, struct domain *domain, const struct plugin_s
 /* Then it does not. */
 void fence_load_abandon(struct fence_load *load);
 
+/* Of a kept plugin: the descriptor of its copy, which it keeps, and whether it has PHL_LOG_OUTPUT.
+ */
+int fence_plugin_file(const struct plugin *plugin);
+bool fence_plugin_logs_output(const struct plugin *plugin);
+
 /*
  * For a session that has closed. The plugins that it loaded, and that jobs keep, let go of its
  * program's streams.

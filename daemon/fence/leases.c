@@ -131,6 +131,22 @@ static bool unplace(struct host *host, unsigned executor)
     return true;
 }
 
+static phl_id give_ids(struct leases *leases, uint64_t count)
+{
+    phl_id first = ids_claim(count);
+    leases->id_ranges[leases->next_id_range++ % ID_RANGES] =
+        (struct id_block){first, first + count};
+    return first;
+}
+
+bool leases_has_id(const struct host *host, phl_id id)
+{
+    for (size_t i = 0; i < ID_RANGES; i++)
+        if (id >= host->leases.id_ranges[i].next && id < host->leases.id_ranges[i].end)
+            return true;
+    return false;
+}
+
 bool leases_serve(struct host *host, const struct message *message,
                   const union message_bytes *bytes, struct answer *answer)
 {
@@ -146,7 +162,7 @@ bool leases_serve(struct host *host, const struct message *message,
              (message->index == USER_JOBS || message->index == USER_MEMORY))
         answer->number = charge(host, message->index, message->first);
     else if (message->kind == MESSAGE_IDS && message->first <= IDS_MAX)
-        answer->id = ids_claim(message->first);
+        answer->id = give_ids(&host->leases, message->first);
     else if (message->kind == MESSAGE_WORKERS && message->index < SCHEDULERS)
         answer->number = host->fence->crew->posts[scheduler_lender(message->index)].workers;
     else

@@ -10,7 +10,13 @@
 
 struct host;
 
+enum {
+    ID_RANGES = 256
+};
+
 struct leases {
+    struct id_block id_ranges[ID_RANGES]; /* a ring of the last that it has been given */
+    uint8_t next_id_range;
     GHashTable *blocks;   /* sizes by offset */
     unsigned allocations; /* that have no answer yet */
     uint64_t jobs, memory;
@@ -22,6 +28,9 @@ void leases_init(struct leases *leases);
 void leases_end(struct host *host);
 
 void leases_tell_limits(struct host *host);
+
+/* Whether it has been given that id for a child. */
+bool leases_has_id(const struct host *host, phl_id id);
 
 /* The first returns the block's size, or 0 if the host has none there. */
 size_t leases_take_block(struct host *host, uint64_t offset);

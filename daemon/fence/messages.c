@@ -1,5 +1,6 @@
 #include "daemon/fence/messages.h"
 
+#include "daemon/core/archive.h"
 #include "daemon/core/clock.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/notes.h"
@@ -72,6 +73,25 @@ static struct canceler canceler_in(const struct letter *letter)
     return claimed.owner == owner->number ? owner_as_canceler(owner) : NO_CANCELER;
 }
 
+/* Under an id that the host was not given, the record could hide another user's job. */
+static void keep_child(const struct letter *letter, struct fault *fault)
+{
+    struct child_copy *child = &letter->bytes->fault.child;
+    if (!child->parent || !leases_has_id(letter->slot->host, fault->origin))
+        return;
+    child->label[sizeof child->label - 1] = '\0';
+    archive_child(letter->job->task.owner->domain, fault,
+                  (struct job_summary){
+                      .parent = child->parent,
+                      .label = child->label,
+                      .pid = letter->job->pid,
+                      .flags = child->flags & (PHL_RUN_ANYWAY | PHL_TIMED),
+                      .priority = CLAMP(child->priority, PHL_PRIORITY_LOW, PHL_PRIORITY_HIGH),
+                      .has_started = child->has_started,
+                      .course = child->course,
+                  });
+}
+
 static struct fault *fault_in(const struct letter *letter)
 {
     struct fault_copy *copy = &letter->bytes->fault;
@@ -80,7 +100,12 @@ static struct fault *fault_in(const struct letter *letter)
     const char *kernel = fault_table_find_kernel(letter->slot->faults, copy->kernel);
     if (!kernel)
         kernel = plugin_lasting_name(plugin_of(letter->job->kernel), copy->kernel);
-    return fault_table_unpack(&letter->slot->faults, copy, kernel, canceler_in(letter));
+    bool is_new = !fault_table_find(letter->slot->faults, copy->token);
+    struct fault *fault =
+        fault_table_unpack(&letter->slot->faults, copy, kernel, canceler_in(letter));
+    if (is_new)
+        keep_child(letter, fault);
+    return fault;
 }
 
 /* A job tells its own fault and one for each epoch, and the daemon keeps them all until its end. */

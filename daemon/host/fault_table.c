@@ -37,6 +37,19 @@ size_t fault_copy_size(const struct fault *fault)
     return offsetof(struct fault_copy, message) + strlen(fault->message) + 1;
 }
 
+static void pack_child(struct child_copy *copy, struct job *record)
+{
+    *copy = (struct child_copy){0};
+    if (!record)
+        return;
+    copy->parent = record->parent_id;
+    copy->course = notes_course(record);
+    copy->flags = record->flags;
+    copy->priority = (int32_t)task_priority(&record->task);
+    copy->has_started = (outcome_word(&record->outcome) & OUTCOME_STARTED) != 0;
+    g_strlcpy(copy->label, notes_label(record), sizeof copy->label);
+}
+
 size_t fault_table_pack(struct fault_table **table, enum side own, struct fault *fault,
                         struct fault_copy *copy)
 {
@@ -50,6 +63,7 @@ size_t fault_table_pack(struct fault_table **table, enum side own, struct fault 
     }
     copy->origin = fault->origin;
     copy->canceler = fault->canceler;
+    pack_child(&copy->child, own == SIDE_HOST ? atomic_load(&fault->child) : NULL);
     copy->token = token;
     copy->code = fault->code;
     copy->state = fault->state;

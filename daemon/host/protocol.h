@@ -14,6 +14,7 @@
 
 #include "daemon/core/import.h"
 #include "daemon/core/limits.h"
+#include "daemon/core/notes.h"
 #include "daemon/core/worker.h"
 #include "daemon/host/turn.h"
 #include "daemon/sched/core_source.h"
@@ -111,9 +112,20 @@ static inline size_t padded(size_t size)
 }
 
 /* A fault on its way to the other process. Only its message's own length is sent. */
+/* The child where a fault began. */
+struct child_copy {
+    phl_id parent; /* 0 if it began elsewhere */
+    struct course course;
+    uint32_t flags;
+    int32_t priority;
+    uint32_t has_started;
+    char label[PHL_NAME_MAX + 1];
+};
+
 struct fault_copy {
     phl_id origin;
     struct canceler canceler;
+    struct child_copy child;
     uint32_t token; /* the same for all copies of one fault, within one job */
     int32_t code;
     uint32_t state;

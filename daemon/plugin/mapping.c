@@ -122,6 +122,11 @@ int mapping_open(int file, const char *path, struct mapping **opened, struct com
     return error;
 }
 
+int mapping_file(const struct mapping *mapping)
+{
+    return mapping->image.fd;
+}
+
 void *mapping_handle(const struct mapping *mapping)
 {
     return mapping->library.handle;

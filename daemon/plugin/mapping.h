@@ -15,6 +15,9 @@ struct mapping;
 /* For the loader. The caller keeps the file. `path` is absolute or empty. 0 or -errno. */
 int mapping_open(int file, const char *path, struct mapping **opened, struct complaint *why);
 
+/* The descriptor of its copy, which it keeps. */
+int mapping_file(const struct mapping *mapping);
+
 /* For dlsym(). */
 void *mapping_handle(const struct mapping *mapping);
 

@@ -15,6 +15,7 @@ struct plugin {
     char *path;      /* of the file that it came from, or NULL */
     uint64_t loaded; /* on CLOCK_REALTIME */
     bool trusted;
+    bool is_configured; /* the daemon's settings have loaded it */
     struct kernel *kernels;
     size_t kernel_count;
     GHashTable *by_name; /* of the kernels, if they are many; or NULL */

@@ -78,6 +78,11 @@ int trusted_load(int file, const char *path, struct plugin **loaded, struct comp
     return error;
 }
 
+int trusted_file(const struct plugin *plugin)
+{
+    return mapping_file(container_of(plugin, struct trusted, plugin)->mapping);
+}
+
 struct plugin *trusted_std(void)
 {
     static struct plugin plugin;

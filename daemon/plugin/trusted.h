@@ -12,5 +12,8 @@
  */
 int trusted_load(int file, const char *path, struct plugin **loaded, struct complaint *why);
 
+/* The descriptor of a loaded one's copy, which it keeps. */
+int trusted_file(const struct plugin *plugin);
+
 /* The built-in plugin, which never unloads and is not counted as loaded. For the event loop. */
 struct plugin *trusted_std(void);

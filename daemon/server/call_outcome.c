@@ -8,6 +8,7 @@
 #include "daemon/server/grace.h"
 #include "daemon/server/inquiry.h"
 #include "daemon/server/server.h"
+#include "daemon/server/unseen.h"
 
 static void canceled_in_host(struct call *call, struct host *host, Phlwire__HostReport *answer,
                              void *context)
@@ -178,6 +179,8 @@ int call_forget(struct call *call)
         return -ENOENT;
     if (call->outcome->type != &job_type)
         return call_fail(call, -ENOENT, "that id is not a job's");
+    if (unseen_forget(call->outcome))
+        return 0;
     return call_check(call, registry_forget(job_of(call->outcome)));
 }
 

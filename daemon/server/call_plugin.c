@@ -154,8 +154,18 @@ static bool is_socket_of(int fd, uid_t uid)
            domain == AF_UNIX && type == SOCK_STREAM && peer.uid == uid;
 }
 
+/* Without kernels a new client cannot keep the drain going, and it learns so before it submits. */
+static int check_not_draining(struct call *call)
+{
+    return call->session->came_during_drain
+               ? call_fail(call, -ESHUTDOWN, "the daemon is stopping, and takes no new work")
+               : 0;
+}
+
 static int check_load(struct call *call, const Phlwire__PluginLoad *load)
 {
+    if (check_not_draining(call) < 0)
+        return -ESHUTDOWN;
     const char *deed = load->flags & PHL_TRUSTED ? "trust a plugin"
                        : load->flags & PHL_KEEP  ? "keep a plugin for all"
                        : !load->has_launcher     ? "load a plugin without libphalanstery's launcher"
@@ -239,7 +249,9 @@ int call_kernel_find(struct call *call)
     struct session *session = call->session;
     const Phlwire__Named *find = call->request->kernel_find;
     char name[PHL_NAME_MAX + 1];
-    int error = call_name(call, find->name, "kernel's name", name);
+    int error = check_not_draining(call);
+    if (!error)
+        error = call_name(call, find->name, "kernel's name", name);
     if (!error)
         error = call_check(call, handles_reserve(call->handles, find->handle));
     if (error)

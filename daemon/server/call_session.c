@@ -21,6 +21,9 @@ int call_hello(struct call *call)
         return call_fail(call, -EPROTO, "the session has already begun");
     if (hello->version < PROTOCOL_OLDEST)
         return call_fail(call, -EPROTONOSUPPORT, "there is no protocol version %u", hello->version);
+    if (session->came_during_drain && session->server->has_successor && !hello->during_drain)
+        return call_fail(call, -ESHUTDOWN,
+                         "the daemon is stopping; connect again when it has closed this socket");
     if (hello->rings) {
         int fd = channel_share(&session->channel, session->handles.limit);
         if (fd < 0)

@@ -81,20 +81,11 @@ static int no_room(struct call *call, const struct creation *creation)
                     is_total ? limit_of(DAEMON_TOTAL) : store_capacity(user->store)));
 }
 
-static int bind_pages(const struct node_binding *binding, void *pages, size_t size)
-{
-    return topology_bind(binding->context, pages, size, binding->index);
-}
-
 static int bind_to_node(struct call *call, struct value *value, uint32_t number)
 {
-    const struct topology *topology = &call->session->server->crew.topology;
-    int index = topology_find_node(topology, number);
-    if (index < 0)
-        return call_fail(call, -ENODEV, "there is no NUMA node %u", number);
-    value->node = (uint8_t)(index + 1);
-    int error = store_prepare_node(call->session->user->store, value->node,
-                                   (struct node_binding){bind_pages, topology, (unsigned)index});
+    int error = server_bind_value(call->session->user, value, number);
+    if (error == -ENODEV)
+        return call_fail(call, error, "there is no NUMA node %u", number);
     return error ? call_fail(call, error, "the daemon cannot bind memory to the NUMA node %u: %s",
                              number, error_text(error))
                  : 0;

@@ -34,6 +34,22 @@ static int take_lock(struct listener *listener)
     }
 }
 
+/* Of the file at the path, or 0. A socket's number is not reused while the socket is open. */
+static ino_t inode_at(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+static void remove_if_yielded(const struct listener *listener)
+{
+    ino_t yielded = inode_at(listener->second_path);
+    if (yielded && inode_at(listener->address.sun_path) == yielded)
+        unlink(listener->address.sun_path);
+    if (yielded)
+        unlink(listener->second_path);
+}
+
 static int remove_if_stale(const struct sockaddr_un *address)
 {
     struct stat status;
@@ -71,6 +87,7 @@ static void drop_lock(struct listener *listener)
 {
     unlink(listener->lock_path);
     close(listener->lock);
+    listener->lock = -1;
 }
 
 static int claim(struct listener *listener, mode_t mode)
@@ -78,6 +95,7 @@ static int claim(struct listener *listener, mode_t mode)
     int error = take_lock(listener);
     if (error)
         return error;
+    remove_if_yielded(listener);
     error = remove_if_stale(&listener->address);
     listener->socket = error ? error : listen_at(&listener->address, mode);
     if (listener->socket >= 0)
@@ -91,6 +109,7 @@ int listener_open(struct listener *listener, const char *path, mode_t mode)
     int error = socket_address(&listener->address, path);
     if (!error) {
         (void)snprintf(listener->lock_path, sizeof listener->lock_path, "%s.lock", path);
+        (void)snprintf(listener->second_path, sizeof listener->second_path, "%s.draining", path);
         error = claim(listener, mode);
     }
     if (error == -ENAMETOOLONG)
@@ -106,9 +125,22 @@ int listener_open(struct listener *listener, const char *path, mode_t mode)
     return error ? -1 : 0;
 }
 
+void listener_yield(struct listener *listener)
+{
+    if (link(listener->address.sun_path, listener->second_path) < 0)
+        return;
+    listener->inode = inode_at(listener->second_path);
+    drop_lock(listener);
+}
+
 void listener_close(struct listener *listener)
 {
-    unlink(listener->address.sun_path);
+    if (listener->lock >= 0)
+        unlink(listener->address.sun_path);
+    else if (inode_at(listener->second_path) == listener->inode && take_lock(listener) == 0 &&
+             inode_at(listener->second_path) == listener->inode)
+        remove_if_yielded(listener);
     close(listener->socket);
-    drop_lock(listener);
+    if (listener->lock >= 0)
+        drop_lock(listener);
 }

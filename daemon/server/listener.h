@@ -1,4 +1,10 @@
-/* The listening socket, and the lock file that makes it one daemon's. */
+/*
+ * The listening socket, and the lock file that makes it one daemon's. Only the holder of the lock
+ * makes or removes the socket's file.
+ *
+ * A daemon that drains goes on listening without the lock. It gives the socket a second name, by
+ * which the next daemon knows that it may take the path.
+ */
 #pragma once
 
 #include "proto/address.h"
@@ -7,13 +13,18 @@
 
 struct listener {
     int socket;
-    int lock;
+    int lock; /* or -1 */
     struct sockaddr_un address;
     char lock_path[SOCKET_PATH_MAX + sizeof ".lock"];
+    char second_path[SOCKET_PATH_MAX + sizeof ".draining"];
+    ino_t inode; /* of the socket's file, once it has that second name */
 };
 
 /* Replaces a stale socket and refuses a live one. Returns 0, or -1 after logging why. */
 int listener_open(struct listener *listener, const char *path, mode_t mode);
 
-/* Removes both files. */
+/* Lets another daemon take the path. Until one does, clients still come here. */
+void listener_yield(struct listener *listener);
+
+/* Removes the files that are still its own. */
 void listener_close(struct listener *listener);

@@ -13,6 +13,7 @@
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
 #include "daemon/server/offloading.h"
+#include "daemon/server/unseen.h"
 #include "daemon/store/heap.h"
 
 #include <inttypes.h>
@@ -74,6 +75,8 @@ static unsigned count_workers(struct services *services, struct place place)
 
 static void late_error(struct services *services, const struct fault *fault)
 {
+    if (fault->code == -ENOSPC && atomic_load(&server_of(services)->is_frozen))
+        return;
     atomic_fetch_add(&server_of(services)->late_errors, 1);
     log_about(LOG_WARNING, &(struct log_subject){.job = fault->origin, .kernel = fault->kernel},
               "late error from %016" PRIx64 "%s%s, whose outcome was already final: %s",
@@ -133,6 +136,24 @@ int server_user(struct server *server, uint32_t uid, struct user **found)
     }
     *found = user;
     return 0;
+}
+
+static int bind_pages(const struct node_binding *binding, void *pages, size_t size)
+{
+    return topology_bind(binding->context, pages, size, binding->index);
+}
+
+int server_bind_value(struct user *user, struct value *value, uint32_t node)
+{
+    const struct topology *topology = &user->server->crew.topology;
+    int index = topology_find_node(topology, node);
+    if (index < 0)
+        return -ENODEV;
+    int error = store_prepare_node(user->store, (unsigned)index + 1,
+                                   (struct node_binding){bind_pages, topology, (unsigned)index});
+    if (!error)
+        value->node = (uint8_t)(index + 1);
+    return error;
 }
 
 void server_remove_session(struct session *session)
@@ -290,6 +311,21 @@ void server_run_for(struct server *server, uint64_t nanoseconds)
     run_loop_for(server, nanoseconds);
 }
 
+static bool has_deserted_sessions(const struct server *server)
+{
+    const struct session *session = LIST_FIRST(&server->sessions);
+    while (session && (session->is_closing || !session_is_deserted(session)))
+        session = LIST_NEXT(session, link);
+    return session;
+}
+
+void server_finish_deserted(struct server *server)
+{
+    uint64_t deadline = now_ns() + STOP_SECONDS * NS_PER_SECOND;
+    while (has_deserted_sessions(server) && now_ns() < deadline)
+        run_loop_for(server, 0);
+}
+
 static bool has_open_sessions(const struct server *server)
 {
     const struct user *user = LIST_FIRST(&server->users);
@@ -298,13 +334,35 @@ static bool has_open_sessions(const struct server *server)
     return user;
 }
 
+/* A frozen store gives no memory, and a job that ran on would end with a false ENOSPC. */
+static void cancel_before_freezing(struct server *server)
+{
+    struct user *user;
+    struct session *session;
+    atomic_store(&server->is_frozen, true);
+    LIST_FOREACH (user, &server->users, link)
+        registry_cancel_jobs_of(&user->domain.keeper, false);
+    LIST_FOREACH (session, &server->sessions, link) {
+        if (!session->ends_with_daemon)
+            continue;
+        session_lock(session); /* workers still admit its ring */
+        registry_cancel_jobs_of(&session->owner, false);
+        session_unlock(session);
+    }
+    defer_run();
+}
+
 static void cancel_everything(struct server *server)
 {
     struct session *session;
     struct user *user;
     /* Clients learn that the daemon has gone, and nothing of what its stopping does to jobs. */
-    LIST_FOREACH (session, &server->sessions, link)
+    LIST_FOREACH (session, &server->sessions, link) {
+        if (!session->is_closing)
+            session->ends_with_daemon = true;
         atomic_store(&session->channel.silent, true);
+    }
+    cancel_before_freezing(server);
     LIST_FOREACH (user, &server->users, link)
         store_freeze(user->store);
     LIST_FOREACH (session, &server->sessions, link)
@@ -314,14 +372,14 @@ static void cancel_everything(struct server *server)
     while (has_open_sessions(server) && now_ns() < deadline)
         run_loop_for(server, NS_PER_SECOND / 1000);
     LIST_FOREACH (user, &server->users, link)
-        registry_cancel_jobs_of(&user->domain.keeper, "the daemon is stopping");
+        registry_cancel_jobs_of(&user->domain.keeper, false);
     pause_end();
     defer_run();
     executor_let_run(server->executor);
 }
 
 /* A trusted kernel that does not return cannot be stopped, and its thread cannot be joined. */
-static void wait_for_jobs(struct server *server)
+static bool wait_for_jobs(struct server *server)
 {
     uint64_t grace = server->options->patience.grace;
     uint64_t allowed = STOP_SECONDS * NS_PER_SECOND + (server->fence.host_count > 0 ? grace : 0);
@@ -333,18 +391,26 @@ static void wait_for_jobs(struct server *server)
         server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions) && offloading_is_idle(server) &&
             atomic_load(&server->fence.loan_count) == 0)
-            return;
+            return true;
         if (now_ns() - start > grace && !server->fence.stopping)
             fence_stop(&server->fence);
-        if (now_ns() - start > allowed && unfinished == 0 && workqueue_is_busy(&server->loader)) {
+        if (now_ns() - start <= allowed)
+            continue;
+        if (unfinished == 0 && workqueue_is_busy(&server->loader))
             log_error("exiting while a trusted plugin is still loading or unloading");
-            _exit(EXIT_FAILURE);
-        } else if (now_ns() - start > allowed) {
+        else
             log_error("exiting with %" PRIu64 " job%s that did not stop within %g seconds",
                       unfinished, unfinished == 1 ? "" : "s", (double)allowed / NS_PER_SECOND);
-            _exit(EXIT_FAILURE);
-        }
+        return false;
     }
+}
+
+bool server_end_jobs(struct server *server)
+{
+    if (!server->executor)
+        return true;
+    cancel_everything(server);
+    return wait_for_jobs(server);
 }
 
 uint64_t server_stop_time(const struct server *server)
@@ -355,7 +421,7 @@ uint64_t server_stop_time(const struct server *server)
 
 static void forget_record(struct job *job, void *domain)
 {
-    if (job->outcome.uid == ((struct domain *)domain)->uid)
+    if (job->outcome.uid == ((struct domain *)domain)->uid && !unseen_forget(&job->outcome))
         registry_forget(job);
 }
 
@@ -372,10 +438,6 @@ static void user_free(struct user *user)
 
 void server_stop(struct server *server)
 {
-    if (server->executor) {
-        cancel_everything(server);
-        wait_for_jobs(server);
-    }
     offloading_stop(server);
     crew_stop(&server->crew);
     server->fence.executor = NULL;
@@ -389,13 +451,13 @@ void server_stop(struct server *server)
     asides_end(); /* those that close the launchers' sockets */
 }
 
-void server_deinit(struct server *server)
+bool server_deinit(struct server *server)
 {
     size_t hung = io_queues_abandon();
     if (hung > 0) { /* they may still use the store */
         log_line("exiting with %zu transfer%s that a file system has not let go of", hung,
                  hung == 1 ? "" : "s");
-        _exit(EXIT_SUCCESS);
+        return false;
     }
     total_forget_creditors();
     for (struct user *user = LIST_FIRST(&server->users), *next; user; user = next) {
@@ -411,4 +473,5 @@ void server_deinit(struct server *server)
         event_base_free(server->loop);
     libevent_global_shutdown();
     slab_thread_deinit();
+    return true;
 }

@@ -40,7 +40,10 @@ struct server {
     LIST_HEAD(, user) users;
     LIST_HEAD(, session) sessions;
     uint64_t started;
+    bool is_draining;
+    bool has_successor; /* a service manager keeps the socket, and starts the next daemon for it */
     atomic_uint_fast64_t late_errors;
+    atomic_bool is_frozen; /* its stores are, or are about to be */
 };
 
 /*
@@ -50,24 +53,38 @@ struct server {
 int server_init(struct server *server, const struct server_options *options,
                 struct executor *executor);
 
+/* For a daemon that is about to stop: serves all that clients have sent before they went away. */
+void server_finish_deserted(struct server *server);
+
 /* For a daemon that is stopping: ends a pause, and runs the loop for so long. */
 void server_run_for(struct server *server, uint64_t nanoseconds);
 
 /*
- * Closes the sessions, cancels the jobs, and runs the loop until jobs and hosts have ended. Ends
- * the process if a job does not. The second function tells how many nanoseconds all that may take.
+ * Closes the sessions, cancels the jobs, and runs the loop until they have ended. If one does not,
+ * this logs it and returns false, and the process must end without the next two calls.
  */
+bool server_end_jobs(struct server *server);
+
+/* Ends the workers, plugins and hosts. */
 void server_stop(struct server *server);
+
+/* How many nanoseconds those two may take. */
 uint64_t server_stop_time(const struct server *server);
 
-/* Others have freed the events that they made on its loop. */
-void server_deinit(struct server *server);
+/*
+ * Others have freed the events that they made on its loop. False if a file system still has
+ * transfers: nothing is freed then, and the process must end with _exit().
+ */
+bool server_deinit(struct server *server);
 
 /* The user's domain and store, made at its first session. Returns 0 or a negative errno. */
 int server_user(struct server *server, uint32_t uid, struct user **found);
 
 /* NULL if the user has had no session. */
 struct user *server_find_user(struct server *server, uint32_t uid);
+
+/* For a new value: its pages are to come from the NUMA node with that number. 0 or -errno. */
+int server_bind_value(struct user *user, struct value *value, uint32_t node);
 
 void server_remove_session(struct session *session);
 

@@ -8,8 +8,10 @@
 #include "daemon/server/call.h"
 #include "daemon/server/log.h"
 #include "daemon/server/offloading.h"
+#include "daemon/server/unseen.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
@@ -82,6 +84,15 @@ static void process_exited(evutil_socket_t fd, short what, void *context)
     session_serve(session);
 }
 
+bool session_is_deserted(const struct session *session)
+{
+    struct pollfd ends[] = {
+        {.fd = session->channel.socket, .events = POLLRDHUP},
+        {.fd = session->exited ? event_get_fd(session->exited) : -1, .events = POLLIN},
+    };
+    return poll(ends, G_N_ELEMENTS(ends), 0) > 0;
+}
+
 static void stop_listening(struct session *session)
 {
     if (session->readable)
@@ -119,7 +130,7 @@ static void take_apart(struct workqueue_item *item)
     lock_drop(&session->owner.lock);
 
     /* Its jobs first, so that none starts on a buffer that is released here. */
-    registry_cancel_jobs_of(&session->owner, "the client that submitted it went away");
+    registry_cancel_jobs_of(&session->owner, !session->ends_with_daemon);
     handles_deinit(&session->handles);
     credit_deinit(&session->credit);
     channel_unmap(&session->channel);
@@ -183,6 +194,7 @@ static void needs_attention(evutil_socket_t fd, short what, void *context)
     } else {
         fence_forget_owner(&session->server->fence, &session->owner);
         trimmer_stir(&session->server->trimmer);
+        unseen_report(session);
         owner_deinit(&session->owner);
         server_remove_session(session);
         channel_deinit(&session->channel);
@@ -225,6 +237,7 @@ static struct session *session_new(struct server *server, struct user *user, int
         .user = user,
         .number = ++sessions_made,
         .opened = now_ns(),
+        .came_during_drain = server->is_draining,
         .attention = event_new(server->loop, -1, 0, needs_attention, session),
     };
     requests_init(session);

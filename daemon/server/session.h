@@ -29,6 +29,7 @@ struct user {
     struct workqueue thread;
     struct inheritance inheritance;
     struct workqueue short_bulk, long_bulk;
+    GQueue unseen; /* references to jobs, oldest first: see unseen.h */
     LIST_ENTRY(user) link;
 };
 
@@ -96,6 +97,8 @@ struct session {
     struct workqueue_item item;
     unsigned items_out; /* with the user's thread: its own and its errand's */
     bool greeted;
+    bool came_during_drain;
+    bool ends_with_daemon; /* it is set before the session closes */
     bool is_listening;     /* `readable` is pending */
     bool request_is_large; /* it may be, since the thread has decoded it */
     bool has_exited;       /* its process */
@@ -115,6 +118,9 @@ int session_open(struct server *server, struct user *user, int socket, pid_t pid
  * with its user's thread must be silent, and ends when it comes back.
  */
 void session_close(struct session *session);
+
+/* Whether its client has gone, which the event loop may not have noticed yet. */
+bool session_is_deserted(const struct session *session);
 
 /* Closes a descriptor that the client has sent, and ends the session if too many wait for that. */
 void session_discard(struct session *session, int fd);

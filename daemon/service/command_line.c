@@ -20,6 +20,8 @@
     "  --check-config      say whether the settings are good, and exit\n"                          \
     "  --socket PATH       where to listen; by default $" SOCKET_VARIABLE ", else\n"               \
     "                      $XDG_RUNTIME_DIR/phalanstery/socket, else " SYSTEM_SOCKET "\n"          \
+    "  --state-dir DIR     where named values, records and kept plugins are saved at a stop;\n"    \
+    "                      by default they are dropped\n"                                          \
     "  --workers N         how many workers; by default auto, one for each usable core\n"          \
     "  --scheduler NAME    pool (the default), or debug[:SEED] for one step at a time\n"           \
     "                      in an order that the seed decides\n"                                    \
@@ -46,6 +48,7 @@ enum flag {
     FLAG_CHECK_CONFIG,
     FLAG_LIMIT,
     FLAG_READY_FD,
+    FLAG_PRIVATE,
     FLAG_HELP,
     FLAG_VERSION,
 };
@@ -55,6 +58,7 @@ static const struct option other_flags[] = {
     {"check-config", no_argument, NULL, FLAG_CHECK_CONFIG},
     {"limit", required_argument, NULL, FLAG_LIMIT},
     {"ready-fd", required_argument, NULL, FLAG_READY_FD},
+    {"private", no_argument, NULL, FLAG_PRIVATE}, /* only for with-daemon, and so not documented */
     {"help", no_argument, NULL, FLAG_HELP},
     {"version", no_argument, NULL, FLAG_VERSION},
     {0},
@@ -103,6 +107,9 @@ static const char *take_flag(struct command_line *line, int flag, const char *te
         return *text ? NULL : "a path";
     case FLAG_CHECK_CONFIG:
         line->check_config = true;
+        return NULL;
+    case FLAG_PRIVATE:
+        line->is_private = true;
         return NULL;
     case FLAG_READY_FD:
         if (!parse_between(text, 0, INT_MAX, &number) || fcntl((int)number, F_GETFD) < 0)
@@ -178,6 +185,8 @@ struct config *command_line_configure(const struct command_line *line, char **er
         config_free(config);
         return NULL;
     }
+    if (line->is_private) /* a directory in the file is the service's */
+        g_clear_pointer(&config->state_dir, g_free);
     const char *socket = getenv(SOCKET_VARIABLE);
     if (socket && *socket)
         config_key_find("socket")->set(config, socket);

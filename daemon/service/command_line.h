@@ -11,6 +11,7 @@ struct command_line {
     char *config_path;
     bool config_is_named;
     bool check_config;
+    bool is_private;                    /* it serves one `phalanstery with-daemon` */
     int ready_fd;                       /* or -1 */
     const char *keys[CONFIG_KEY_COUNT]; /* the value for each, or NULL */
     bool has_limit[LIMIT_COUNT];

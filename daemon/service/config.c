@@ -61,6 +61,7 @@ void config_free(struct config *config)
     g_ptr_array_unref(config->plugins);
     g_ptr_array_unref(config->executors);
     g_free(config->socket);
+    g_free(config->state_dir);
     g_free(config);
 }
 
@@ -92,6 +93,13 @@ static bool set_socket_mode(struct config *config, const char *text)
     size_t digits = strspn(text, "01234567");
     config->socket_mode = (mode_t)strtoul(text, NULL, 8);
     return digits >= 3 && digits <= 4 && !text[digits] && config->socket_mode <= 0777;
+}
+
+static bool set_state_dir(struct config *config, const char *text)
+{
+    g_free(config->state_dir);
+    config->state_dir = g_strdup(text);
+    return *text;
 }
 
 static bool set_workers(struct config *config, const char *text)
@@ -139,6 +147,7 @@ static bool set_drain(struct config *config, const char *text)
 const struct config_key config_keys[CONFIG_KEY_COUNT] = {
     {"socket", "a path", set_socket},
     {"socket-mode", "an octal mode such as 660", set_socket_mode},
+    {"state-dir", "a path", set_state_dir},
     {"workers", "auto or a number from 1 to 4096", set_workers},
     {"scheduler", SCHEDULER_EXPECTED, set_scheduler},
     {"blocking-threads", "a number from 1 to 1024", set_blocking_threads},

@@ -14,6 +14,7 @@ struct plugin_config {
     char *path; /* absolute */
     bool trusted;
     char *place; /* "FILE:LINE" of its path, or of its heading until it has one */
+    const struct saved_plugin *saved; /* if it comes from saved state and not from the settings */
 };
 
 struct executor_config {
@@ -26,7 +27,8 @@ struct config {
     struct server_options server;
     char *socket; /* NULL for the default */
     mode_t socket_mode;
-    uint64_t drain; /* in nanoseconds */
+    char *state_dir; /* or NULL */
+    uint64_t drain;  /* in nanoseconds */
     uint64_t limits[LIMIT_COUNT];
     GPtrArray *plugins;   /* of struct plugin_config, in the order of the file */
     GPtrArray *executors; /* of struct executor_config, likewise */
@@ -47,7 +49,7 @@ struct config_key {
 };
 
 enum {
-    CONFIG_KEY_COUNT = 9
+    CONFIG_KEY_COUNT = 10
 };
 
 extern const struct config_key config_keys[CONFIG_KEY_COUNT];

@@ -65,6 +65,8 @@ static void set_daemon_key(struct reading *reading, const char *name, const char
     else if (strcmp(name, "socket") == 0 && (*value != '/' || strlen(value) > SOCKET_PATH_MAX))
         ini_file_refuse(file, "socket takes an absolute path of at most %zu bytes, not \"%.128s\"",
                         SOCKET_PATH_MAX, value);
+    else if (strcmp(name, "state-dir") == 0 && *value != '/')
+        ini_file_refuse(file, "state-dir takes an absolute path, not \"%.128s\"", value);
 }
 
 static void set_limit(struct reading *reading, const char *name, const char *value)

@@ -12,20 +12,31 @@
 /* After the last job, for clients to fetch its result or log. */
 #define FAREWELL_NS NS_PER_SECOND
 
-static uint64_t count_unfinished(struct server *server)
+static uint64_t count_admitted(const struct drain *drain)
 {
     uint64_t unfinished;
     uint64_t finished;
-    struct session *session;
-    server_count_jobs(server, NULL, &unfinished, &finished);
-    if (unfinished > 0)
+    server_count_jobs(drain->server, NULL, &unfinished, &finished);
+    if (!drain->is_private)
         return unfinished;
+    uint64_t detached = 0;
+    struct user *user;
+    LIST_FOREACH (user, &drain->server->users, link)
+        detached += owner_unfinished(&user->domain.keeper);
+    return detached;
+}
+
+uint64_t drain_count(const struct drain *drain)
+{
+    uint64_t count = count_admitted(drain);
+    if (count > 0)
+        return count;
     /* A submit has no reply, so its client already counts on a job that is still in the ring. */
-    LIST_FOREACH (session, &server->sessions, link)
+    struct session *session;
+    LIST_FOREACH (session, &drain->server->sessions, link)
         if (!session->is_closing)
             ring_admit_all(session);
-    server_count_jobs(server, NULL, &unfinished, &finished);
-    return unfinished;
+    return count_admitted(drain);
 }
 
 static const char *jobs(uint64_t count)
@@ -33,18 +44,29 @@ static const char *jobs(uint64_t count)
     return count == 1 ? "job" : "jobs";
 }
 
-/* Returns how many are left. */
-static uint64_t wait_for_jobs(struct server *server, uint64_t deadline, const bool *cut_short)
+/* One that has not been greeted may be waiting for the next daemon. */
+static bool has_clients(const struct server *server)
 {
+    const struct session *session = LIST_FIRST(&server->sessions);
+    while (session && !session->greeted)
+        session = LIST_NEXT(session, link);
+    return session;
+}
+
+/* Returns how many are left. */
+static uint64_t wait_for_jobs(const struct drain *drain)
+{
+    struct server *server = drain->server;
+    uint64_t deadline = now_ns() + drain->time;
     uint64_t next_status = 0;
     uint64_t farewell_end = 0;
     for (;;) {
-        uint64_t left = count_unfinished(server);
+        uint64_t left = drain_count(drain);
         uint64_t now = now_ns();
         if (left == 0 && !farewell_end)
             farewell_end = now + FAREWELL_NS;
-        if (*cut_short || now >= deadline ||
-            (left == 0 && (LIST_EMPTY(&server->sessions) || now >= farewell_end)))
+        if (drain->is_cut_short || now >= deadline ||
+            (left == 0 && (!has_clients(server) || now >= farewell_end)))
             return left;
         if (left > 0 && now >= next_status) {
             manager_tell(NEWS_NONE, "Draining: %" PRIu64 " unfinished %s, %" PRIu64 " s left", left,
@@ -55,15 +77,24 @@ static uint64_t wait_for_jobs(struct server *server, uint64_t deadline, const bo
     }
 }
 
-void drain(struct server *server, uint64_t nanoseconds, const bool *cut_short)
+bool drain_run(const struct drain *drain)
 {
-    uint64_t left = nanoseconds > 0 ? count_unfinished(server) : 0;
-    if (left == 0)
-        return;
-    log_info("waiting up to %g s for %" PRIu64 " unfinished %s; a second signal ends the wait",
-             (double)nanoseconds / NS_PER_SECOND, left, jobs(left));
-    left = wait_for_jobs(server, now_ns() + nanoseconds, cut_short);
+    uint64_t left = drain_count(drain);
+    double seconds = (double)drain->time / NS_PER_SECOND;
+    if (left == 0 || (drain->time == 0 && !drain->is_private))
+        return left == 0;
+    if (!drain->is_private)
+        log_info("waiting up to %g s for %" PRIu64 " unfinished %s; a second signal ends the wait",
+                 seconds, left, jobs(left));
+    else if (drain->time > 0 && !drain->is_cut_short)
+        log_line("waiting up to %g s for %" PRIu64 " detached %s; Ctrl-C ends the wait", seconds,
+                 left, jobs(left));
+    left = wait_for_jobs(drain);
     if (left > 0)
-        log_line("canceling %" PRIu64 " %s that did not finish %s", left, jobs(left),
-                 *cut_short ? "before the second signal" : "within the drain time");
+        log_line("canceling %" PRIu64 " %s%s that did not finish %s", left,
+                 drain->is_private ? "detached " : "", jobs(left),
+                 !drain->is_cut_short ? "within the drain time"
+                 : drain->is_private  ? "before the signal"
+                                      : "before the second signal");
+    return left == 0;
 }

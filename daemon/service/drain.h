@@ -1,7 +1,20 @@
-/* The first part of a stop: jobs go on, and so do the sessions that are open. */
+/* The first part of a stop: jobs go on, and clients are served. */
 #pragma once
 
 #include "daemon/server/server.h"
 
-/* Runs the loop until no job is unfinished, the time is up, or an event has set `*cut_short`. */
-void drain(struct server *server, uint64_t nanoseconds, const bool *cut_short);
+struct drain {
+    struct server *server;
+    uint64_t time;   /* in nanoseconds */
+    bool is_private; /* it waits only for detached jobs, and tells the user of with-daemon so */
+    bool is_cut_short;
+};
+
+/* How many jobs it would wait for. */
+uint64_t drain_count(const struct drain *drain);
+
+/*
+ * Runs the loop until there is none, the time is up, or an event has cut it short. Returns whether
+ * all have finished.
+ */
+bool drain_run(const struct drain *drain);

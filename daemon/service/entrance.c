@@ -40,13 +40,19 @@ int entrance_init(struct entrance *entrance, int passed, const struct config *co
     return 0;
 }
 
-int entrance_open(struct entrance *entrance, struct server *server)
+char *entrance_open(struct entrance *entrance, struct server *server)
 {
     entrance->is_open = true;
-    if (door_open(&entrance->door, server, entrance->socket) == 0)
-        return 0;
-    log_error("cannot accept clients: %s", error_text(-ENOMEM));
-    return -1;
+    server->has_successor = !entrance->is_own;
+    return door_open(&entrance->door, server, entrance->socket) == 0
+               ? NULL
+               : g_strdup_printf("cannot accept clients: %s", error_text(-ENOMEM));
+}
+
+void entrance_yield(struct entrance *entrance)
+{
+    if (entrance->is_own)
+        listener_yield(&entrance->listener);
 }
 
 void entrance_close(struct entrance *entrance)

@@ -16,10 +16,15 @@ struct entrance {
 
 /*
  * Takes over the socket `passed`, or listens if that is -1. Clients wait in the backlog until
- * entrance_open(). Both return 0, or -1 after logging why.
+ * entrance_open(). Returns 0, or -1 after logging why.
  */
 int entrance_init(struct entrance *entrance, int passed, const struct config *config);
-int entrance_open(struct entrance *entrance, struct server *server);
+
+/* Returns NULL, or an error to free. */
+char *entrance_open(struct entrance *entrance, struct server *server);
+
+/* For a drain. Another daemon may then start at the same path. */
+void entrance_yield(struct entrance *entrance);
 
 /* Also after a failure, and more than once. */
 void entrance_close(struct entrance *entrance);

@@ -1,6 +1,6 @@
 bin_PROGRAMS += daemon/phalansteryd
 daemon_phalansteryd_CFLAGS = $(daemon_libserver_la_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS)
-daemon_phalansteryd_LDADD = daemon/libserver.la $(SYSTEMD_LIBS) $(INIH_LIBS)
+daemon_phalansteryd_LDADD = daemon/libstate.la daemon/libserver.la $(SYSTEMD_LIBS) $(INIH_LIBS)
 daemon_phalansteryd_SOURCES = \
 	daemon/main.c \
 	daemon/service/command_line.c \
@@ -21,6 +21,8 @@ daemon_phalansteryd_SOURCES = \
 	daemon/service/journal.h \
 	daemon/service/manager.c \
 	daemon/service/manager.h \
+	daemon/service/persistence.c \
+	daemon/service/persistence.h \
 	daemon/service/roster.c \
 	daemon/service/roster.h \
 	daemon/service/service.c \

@@ -5,6 +5,7 @@
 #include "daemon/server/log.h"
 #include "daemon/server/offloading.h"
 #include "daemon/service/manager.h"
+#include "daemon/state/restore.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -64,13 +65,15 @@ static bool stays_on(const struct roster *roster, struct member *recruit, const 
 
 static int open_file(const struct plugin_config *wanted, struct complaint *why)
 {
-    int file = open(wanted->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int file = wanted->saved ? fcntl(wanted->saved->file, F_DUPFD_CLOEXEC, 0)
+                             : open(wanted->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return file < 0 ? complain(why, -errno, "cannot be opened: %s", error_text(-errno)) : file;
 }
 
 static char *blame(const struct plugin_config *wanted, const char *why)
 {
-    return g_strdup_printf("%s: %s %s", wanted->place, wanted->path, why);
+    return wanted->saved ? g_strdup_printf("%s %s", *wanted->path ? wanted->path : "its file", why)
+                         : g_strdup_printf("%s: %s %s", wanted->place, wanted->path, why);
 }
 
 static const struct plugin_config *last_wanted(const struct roster *roster)
@@ -88,7 +91,9 @@ static void enlist(struct roster *roster, struct plugin *plugin)
     struct member *recruit = roster->recruits->pdata[roster->recruits->len - 1];
     recruit->fresh = plugin;
     recruit->loaded = plugin->loaded;
-    plugin_set_path(plugin, last_wanted(roster)->path);
+    plugin->is_configured = !last_wanted(roster)->saved;
+    if (*last_wanted(roster)->path)
+        plugin_set_path(plugin, last_wanted(roster)->path);
     if (strcmp(plugin->name, recruit->name) != 0) {
         g_autofree char *why =
             g_strdup_printf("holds the plugin \"%s\", not \"%s\"", plugin->name, recruit->name);
@@ -169,7 +174,13 @@ static int load(struct roster *roster, const struct plugin_config *wanted, int f
     struct user *user = NULL;
     if (server_user(server, geteuid(), &user) < 0)
         return complain_of_memory(why);
-    const struct plugin_source source = {.file = file, .launcher = -1, .path = wanted->path};
+    const struct plugin_source source = {
+        .file = file,
+        .launcher = -1,
+        .path = wanted->path,
+        .is_kept = true,
+        .logs_output = wanted->saved && wanted->saved->logs_output,
+    };
     int error = fence_load(&server->fence, &user->domain, &source, &roster->load, why);
     roster->loading = !error;
     return error;

@@ -3,7 +3,8 @@
  * the limits, which are atomic.
  *
  * A start and a reload are the same change: the plugins of the `next` configuration load while the
- * loop turns, and only then does anything else of it take effect.
+ * loop turns, and only then does anything else of it take effect. A start restores saved values and
+ * records before that, and saved plugins after it.
  */
 #include "daemon/service/service.h"
 
@@ -12,8 +13,12 @@
 #include "daemon/service/entrance.h"
 #include "daemon/service/executors.h"
 #include "daemon/service/manager.h"
+#include "daemon/service/persistence.h"
 #include "daemon/service/roster.h"
 #include "daemon/store/store.h"
+#include "proto/private.h"
+
+#include <fcntl.h>
 
 #include <signal.h>
 #include <stdlib.h>
@@ -30,8 +35,10 @@ struct service {
     struct manager manager;
     struct entrance entrance;
     struct roster roster;
+    struct persistence persistence;
+    struct drain drain;
     struct event *signals[G_N_ELEMENTS(signal_numbers)];
-    bool started, reload_is_due, stopping, hurried;
+    bool started, reload_is_due, stopping;
     int status;
 };
 
@@ -39,8 +46,8 @@ static void begin_stop(struct service *service, int status)
 {
     service->stopping = true;
     service->status = status;
-    entrance_close(&service->entrance);
     roster_deinit(&service->roster);
+    persistence_stop_loading(&service->persistence);
     event_base_loopbreak(service->server.loop);
 }
 
@@ -74,6 +81,7 @@ static char *needing_restart(const struct service *service)
     GString *keys = g_string_new(NULL);
     add_if(keys, listens && g_strcmp0(next->socket, old->socket) != 0, "socket");
     add_if(keys, listens && next->socket_mode != old->socket_mode, "socket-mode");
+    add_if(keys, g_strcmp0(next->state_dir, old->state_dir) != 0, "state-dir");
     add_if(keys, next->server.plan.workers != old->server.plan.workers, "workers");
     add_if(keys,
            next->server.plan.debug != old->server.plan.debug ||
@@ -141,31 +149,48 @@ static void finish_reload(struct service *service, const char *error)
 
 /* Starting */
 
-static void write_ready_fd(int ready)
+static void write_ready_fd(const struct command_line *line)
 {
-    if (write(ready, "\n", 1) < 0)
+    if (write(line->ready_fd, "\n", 1) < 0)
         log_line("cannot write to the ready descriptor: %s", error_text(-errno));
-    close(ready);
+    if (!line->is_private)
+        close(line->ready_fd);
 }
 
-static void finish_start(struct service *service, const char *error)
+static void fail_start(struct service *service, const char *error)
 {
-    g_autofree char *refusal =
-        error ? NULL : executors_create(service->config, &service->server.crew);
-    if (refusal)
-        error = refusal;
-    if (error)
-        log_error("%s", error);
-    if (error || entrance_open(&service->entrance, &service->server) < 0) {
-        manager_tell(NEWS_NONE, "%s", error ? error : "Cannot accept clients");
-        begin_stop(service, EXIT_FAILURE);
+    log_error("%s", error);
+    manager_tell(NEWS_NONE, "%s", error);
+    begin_stop(service, EXIT_FAILURE);
+}
+
+/* No client is served before the loop turns again. */
+static void finish_start(struct persistence *persistence)
+{
+    struct service *service = container_of(persistence, struct service, persistence);
+    g_autofree char *error = entrance_open(&service->entrance, &service->server);
+    if (!error)
+        error = persistence_begin_serving(persistence);
+    if (error) {
+        fail_start(service, error);
         return;
     }
     service->started = true;
     log_info("version " PACKAGE_VERSION " is listening on %s", service->entrance.path);
     say_ready(service, "", "");
     if (service->line->ready_fd >= 0)
-        write_ready_fd(service->line->ready_fd);
+        write_ready_fd(service->line);
+    reload_if_due(service);
+}
+
+static void continue_start(struct service *service, const char *error)
+{
+    g_autofree char *refusal =
+        error ? NULL : executors_create(service->config, &service->server.crew);
+    if (error || refusal)
+        fail_start(service, error ? error : refusal);
+    else
+        persistence_load_plugins(&service->persistence, finish_start);
 }
 
 static void roster_changed(struct roster *roster, const char *error)
@@ -174,7 +199,7 @@ static void roster_changed(struct roster *roster, const char *error)
     if (service->started)
         finish_reload(service, error);
     else
-        finish_start(service, error);
+        continue_start(service, error);
     reload_if_due(service);
 }
 
@@ -186,7 +211,7 @@ static void signalled(evutil_socket_t number, short what, void *context)
         service->reload_is_due = true;
         reload_if_due(service);
     } else if (service->stopping) {
-        service->hurried = true;
+        service->drain.is_cut_short = true;
     } else {
         begin_stop(service, EXIT_SUCCESS);
     }
@@ -228,8 +253,10 @@ static void remove_events(struct service *service)
 
 static void serve(struct service *service)
 {
-    int error = add_events(service);
-    if (!error) {
+    g_autofree char *error = persistence_restore(&service->persistence, &service->server);
+    if (error) {
+        fail_start(service, error);
+    } else if (add_events(service) == 0) {
         roster_change(&service->roster, service->config->plugins);
         event_base_dispatch(service->server.loop);
     }
@@ -237,24 +264,77 @@ static void serve(struct service *service)
         log_error("the event loop failed");
         begin_stop(service, EXIT_FAILURE);
     }
-    if (service->status != EXIT_SUCCESS)
-        return;
+}
+
+/* Stopping */
+
+static void tell_wrapper(const struct service *service, enum private_news news)
+{
+    if (service->line->is_private && service->started)
+        (void)!write(service->line->ready_fd, &(char){(char)news}, 1);
+}
+
+/* Returns whether all jobs have finished. */
+static bool drain(struct service *service)
+{
+    service->drain.server = &service->server;
+    service->drain.time = service->config->drain;
+    service->drain.is_private = service->line->is_private;
     log_info("stopping");
     manager_tell(NEWS_STOPPING, "Stopping");
     manager_ask_for_time(service->config->drain + server_stop_time(&service->server));
-    drain(&service->server, service->config->drain, &service->hurried);
+    service->server.is_draining = true;
+    server_finish_deserted(&service->server);
+    if (drain_count(&service->drain) > 0)
+        tell_wrapper(service, PRIVATE_AT_RISK);
+    entrance_yield(&service->entrance);
+    bool have_finished = drain_run(&service->drain);
     manager_tell(NEWS_NONE, "Stopping");
+    return have_finished;
+}
+
+/* The state is saved before any fini hook can crash or hang, and whether or not all jobs stop. */
+static void stop(struct service *service)
+{
+    struct server *server = &service->server;
+    bool have_finished = service->status == EXIT_SUCCESS && drain(service);
+    entrance_close(&service->entrance);
+    bool have_ended = server_end_jobs(server);
+    if (service->started && !persistence_save(&service->persistence, service->line->is_private))
+        service->status = EXIT_FAILURE;
+    else if (have_finished)
+        tell_wrapper(service, PRIVATE_SAFE);
+    if (service->line->is_private)
+        close(service->line->ready_fd);
+    persistence_deinit(&service->persistence);
+    if (!have_ended)
+        _exit(EXIT_FAILURE);
+    server_stop(server);
+    remove_events(service);
+    if (!server_deinit(server))
+        _exit(service->status);
 }
 
 static void run_server(struct service *service)
 {
     set_limits(service->config);
     watchdog_report_crashes();
+    if (service->line->ready_fd >= 0)
+        fcntl(service->line->ready_fd, F_SETFD, FD_CLOEXEC);
     if (server_init(&service->server, &service->config->server, NULL) == 0)
         serve(service);
-    server_stop(&service->server);
-    remove_events(service);
-    server_deinit(&service->server);
+    stop(service);
+}
+
+/* First, so that a daemon which cannot have it does not take the socket from one that drains. */
+static bool open_state_dir(struct service *service)
+{
+    g_autofree char *error = persistence_open(&service->persistence, service->config->state_dir);
+    if (error) {
+        log_error("%s", error);
+        manager_tell(NEWS_NONE, "%s", error);
+    }
+    return !error;
 }
 
 int service_run(const struct command_line *line)
@@ -275,10 +355,11 @@ int service_run(const struct command_line *line)
     }
     if (!store_is_supported())
         log_error("the store needs a jemalloc that was built without --disable-cache-oblivious");
-    else if (manager_init(&service.manager) == 0 &&
+    else if (manager_init(&service.manager) == 0 && open_state_dir(&service) &&
              entrance_init(&service.entrance, service.manager.socket, service.config) == 0)
         run_server(&service);
     entrance_close(&service.entrance);
+    persistence_deinit(&service.persistence);
     config_free(service.next);
     config_free(service.config);
     return service.status;

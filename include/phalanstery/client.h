@@ -45,6 +45,8 @@ PHL_EXPORT void phl_error_free(phl_error *error);
 /* Flags of a connection. */
 enum {
     PHL_SOCKET_ONLY = 1 << 0, /* no rings; PHALANSTERY_TRANSPORT=socket asks for the same */
+    /* To inspect, wait, cancel or fetch: a service that drains will do, so wait for no next one. */
+    PHL_DURING_DRAIN = 1 << 1,
 };
 
 typedef struct phl_connect_spec {
@@ -142,7 +144,10 @@ PHL_EXPORT int phl_executor_destroy(phl_connection *connection, const char *name
 PHL_EXPORT int phl_submit(phl_connection *connection, const phl_job_spec *spec,
                           phl_outcome *outcome);
 
-/* Drops the record of a detached job that has ended. -EBUSY before that. */
+/*
+ * Drops the record of a detached job that has ended, or -EBUSY before that. It also drops one that
+ * an earlier session has left because it never saw the error.
+ */
 PHL_EXPORT int phl_forget(phl_connection *connection, phl_id job);
 
 /* Outcomes */

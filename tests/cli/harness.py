@@ -1,6 +1,7 @@
 """Runs the programs of the build tree, with every socket in a folder of the test's own."""
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -16,6 +17,10 @@ os.environ["LD_LIBRARY_PATH"] = ":".join(
     filter(None, [str(BUILD / "client/lib/.libs"), os.environ.get("LD_LIBRARY_PATH")]))
 DAEMON = str(BUILD / "daemon/phalansteryd")
 DEADLINE = 120  # seconds, after which a wait counts as a hang
+
+# What the daemon logs of work that a test has left behind. tests/service checks those lines.
+LEFT_BEHIND = re.compile(
+    r"^phalansteryd: (dropping what only|nobody saw|process \d+ (went away|never saw)).*\n", re.M)
 
 # A shell starts a background job, as the tests may be, with these ignored. Children inherit that.
 for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
@@ -79,7 +84,11 @@ class Case(unittest.TestCase):
 
     def stop_daemon(self, daemon):
         daemon.terminate()
-        self.assertEqual(self.finish(daemon), ("", ""))
+        self.assertEqual(self.finish_daemon(daemon), ("", ""))
+
+    def finish_daemon(self, daemon):
+        output, errors = self.finish(daemon)
+        return output, LEFT_BEHIND.sub("", errors)
 
     def start_scene(self, text="plain", count=0):
         """Returns the ids of the jobs of scene.c by their roles."""

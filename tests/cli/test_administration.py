@@ -14,7 +14,7 @@ GUEST = 60001
 class Plugins(Session):
     def tearDown(self):
         self.daemon.terminate()
-        self.assertRegex(self.finish(self.daemon)[1], r"\A((init|fini) \d\n)*\Z")
+        self.assertRegex(self.finish_daemon(self.daemon)[1], r"\A((init|fini) \d\n)*\Z")
 
     def plugins(self):
         return {plugin["name"]: plugin for plugin in self.ask("plugin", "list")}

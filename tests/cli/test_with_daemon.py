@@ -68,10 +68,52 @@ class WithDaemon(Case):
         self.assertNotEqual(self.status_inside()["store_capacity"], 32 << 20)
         self.assertEqual(self.status_inside("--config", file)["store_capacity"], 32 << 20)
 
-    def test_detached_job_does_not_hold_up_the_end(self):
-        output = self.succeed(CLI, "with-daemon", CLI, "submit", "std.sleep", "ms=4000000000")
-        self.assertRegex(output, "^[0-9a-f]{16}$")
+    def start_detaching(self, code=0, *options):
+        """Returns with-daemon, whose command leaves a job that waits for ever."""
+        script = f'"$0" submit std.sleep ms=4000000000; exit {code}'
+        return self.start(CLI, "with-daemon", *options, "sh", "-c", script, CLI)
+
+    def test_it_waits_for_detached_jobs(self):
+        script = 'echo "$PHALANSTERY_SOCKET"; "$0" submit std.sleep ms=4000000000'
+        process = self.start(CLI, "with-daemon", "--drain=1d", "sh", "-c", script, CLI)
+        socket, job = self.read_line(process.stdout), self.read_line(process.stdout)
+        self.assertIn("waiting up to 86400 s for 1 detached job", self.read_line(process.stderr))
+        self.succeed(CLI, "--socket", socket, "cancel", job)
+        self.assertEqual(self.finish(process), ("", ""))
         self.assert_nothing_left()
+
+    def test_a_canceled_job_turns_success_into_3(self):
+        for drain in "0", "10ms":
+            for code, expected in (0, 3), (42, 42):
+                errors = self.finish(self.start_detaching(code, "--drain", drain), expected)[1]
+                self.assertIn("canceling 1 detached job that did not finish within", errors)
+                self.assert_nothing_left()
+
+    def test_a_signal_ends_the_wait(self):
+        process = self.start_detaching(0, "--drain=1d")
+        self.assertIn("waiting up to", self.read_line(process.stderr))
+        process.send_signal(signal.SIGINT)
+        self.assertIn("did not finish before the signal", self.finish(process, 3)[1])
+
+    def test_a_signal_that_ends_the_command_leaves_no_wait(self):
+        script = '"$0" submit std.sleep ms=4000000000; exec cat'
+        process = self.start(CLI, "with-daemon", "--drain=1d", "sh", "-c", script, CLI)
+        self.read_line(process.stdout)
+        process.terminate()
+        self.await_readable(process.stdout)
+        self.assertIn("canceling 1 detached", self.finish(process, 128 + signal.SIGTERM)[1])
+
+    def test_a_daemon_that_dies_during_the_wait_is_no_success(self):
+        script = '"$0" status | grep ^pid; "$0" submit std.sleep ms=4000000000'
+        process = self.start(CLI, "with-daemon", "--drain=1d", "sh", "-c", script, CLI)
+        daemon = int(self.read_line(process.stdout).split()[1])
+        self.assertIn("waiting up to", self.read_line(process.stderr))
+        os.kill(daemon, signal.SIGKILL)
+        self.assertRegex(self.finish(process, 3)[1], "phalansteryd .* Killed")
+
+    def test_a_detached_job_that_fails_is_reported(self):
+        process = self.start(CLI, "with-daemon", CLI, "submit", "std.fail", "message=unheard")
+        self.assertRegex(self.finish(process)[1], "nobody saw that the detached job .* unheard")
 
     def test_bad_option_of_the_daemon(self):
         self.refuse(2, "workers", CLI, "with-daemon", "--workers", "many", "echo", "ran")

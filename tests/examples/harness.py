@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from pathlib import Path
 BUILD = Path(os.environ.get("PHL_TEST_BUILDDIR", ".")).resolve()
 CLI = BUILD / "client/cli/phalanstery"
 DEADLINE = 120  # seconds; only a test that hangs gets there
+# What the daemon logs when a program gives up, or a benchmark ends its neighbours.
+LEFT_BEHIND = re.compile(r"^phalansteryd: (process \d+ went away|dropping what only).*\n", re.M)
 
 
 def status():
@@ -53,7 +56,7 @@ class ProgramTest(unittest.TestCase):
     def output(self, process, text=None):
         """What a process prints, which must succeed without a complaint."""
         output, errors = process.communicate(text)
-        self.assertEqual((process.returncode, errors.decode()), (0, ""))
+        self.assertEqual((process.returncode, LEFT_BEHIND.sub("", errors.decode())), (0, ""))
         return output.decode()
 
     def assert_fails(self, process, code, cause):
@@ -82,5 +85,5 @@ def main(*daemon_options):
         print("transport:", environment.get("PHALANSTERY_TRANSPORT", "rings"), flush=True)
         result = subprocess.run([CLI, "with-daemon", *daemon_options, "--", *script],
                                 env=environment, stderr=subprocess.PIPE, text=True)
-        if result.returncode or result.stderr:
+        if result.returncode or LEFT_BEHIND.sub("", result.stderr):
             sys.exit(f"exit status {result.returncode}\n{result.stderr}")

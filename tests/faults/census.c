@@ -9,7 +9,7 @@
 static int forget(const phl_job_info *job, void *connection)
 {
     /* One that was forgotten before may still be in the history. */
-    if ((job->flags & PHL_DETACHED) && job->phase == PHL_ENDED)
+    if (job->phase == PHL_ENDED)
         (void)phl_forget(connection, job->id);
     return 0;
 }

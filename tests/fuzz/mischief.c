@@ -87,6 +87,8 @@ static size_t compose_fault(struct fault_copy *fault, struct input *input)
     fault->code = -(int8_t)input_byte(input);
     fault->state = (uint32_t)input_number(input);
     fault->origin = input_number(input);
+    fault->child.parent = fault->origin >> 1;
+    fault->child.priority = fault->code;
     struct input kernel = input_clause(input, 31);
     memcpy(fault->kernel, kernel.bytes, kernel.size);
     memcpy(fault->message, input->bytes, input->size);

@@ -6,6 +6,7 @@
 #include "daemon/core/task.h"
 #include "daemon/io/queue.h"
 #include "daemon/server/offloading.h"
+#include "daemon/server/unseen.h"
 #include "tests/fuzz/input.h"
 
 #include <glib.h>
@@ -239,7 +240,8 @@ void stage_unload_plugins(void)
 static void forget(struct job *job, void *context)
 {
     (void)context;
-    registry_forget(job);
+    if (!unseen_forget(&job->outcome))
+        registry_forget(job);
 }
 
 static void count_outcome(struct outcome *outcome, void *count)
@@ -254,7 +256,7 @@ void stage_end(void)
     pause_end();
     defer_run();
     stage_settle();
-    registry_cancel_jobs_of(&user->domain.keeper, "the input has ended");
+    registry_cancel_jobs_of(&user->domain.keeper, false);
     defer_run();
     int rounds = 0;
     do {

@@ -37,7 +37,7 @@ class Plugins(Session):
 
     def stop_daemon(self, daemon):
         daemon.terminate()
-        self.daemon_output, errors = self.finish(daemon)
+        self.daemon_output, errors = self.finish_daemon(daemon)
         self.assertRegex(errors, r"\A(phalansteryd: process \d+, a host of .*\n)*\Z")
 
     def restart(self, *options, **rest):

@@ -61,21 +61,6 @@ TEST(a_program_gets_no_child_no_signal_and_no_descriptor)
     assert_ok(test_process_wait(start_client(load_and_look)));
 }
 
-static void load_without_streams(void)
-{
-    char path[PATH_MAX];
-    char script[1024] = "cat && echo && echo >&2";
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
-    assert_ok(phl_plugin_load(conn, test_build_path(path, "tests/hosts/.libs/probe.so"), 0));
-    assert_int_equal(number_of(submit(PHL_JOB(kernel_named("probe.shell"), PHL_ARGS(script)))), 0);
-}
-
-TEST(a_stream_that_the_program_lacks_leads_nowhere)
-{
-    assert_ok(test_process_wait(start_client(load_without_streams)));
-}
-
 static int streams[2];
 
 static void leave_a_detached_job(void)

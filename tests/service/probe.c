@@ -71,5 +71,43 @@ static phl_step crash(phl_job *job)
     abort();
 }
 
+/* It logs more than is kept. */
+static phl_step chatter(phl_job *job)
+{
+    for (int line = 0; line < 70; line++)
+        phl_log(job, "%1000d", line);
+    phl_progress(job, 3, 4);
+    return phl_return(job, "said", 4);
+}
+
+/* It needs new memory in each step. */
+static phl_step churn(phl_job *job)
+{
+    int error = phl_resize(job, 0, 0);
+    if (!error)
+        error = phl_resize(job, 0, 1 << 20);
+    if (error)
+        return phl_fail(job, -error, "no memory");
+    return phl_canceled(job) ? PHL_CANCELED : PHL_YIELD;
+}
+
+static phl_step stumble(phl_job *job)
+{
+    return phl_fail(job, EDOM, "the child stumbled");
+}
+
+/* Lends its buffer, if it has one, to a child that fails. */
+static phl_step delegate(phl_job *job)
+{
+    phl_job_spec child = {.size = sizeof child, .kernel = phl_kernel_named(job, "stumble")};
+    phl_access lent = phl_write(phl_held(0));
+    child.label = "the little one";
+    child.accesses = &lent;
+    child.access_count = phl_data(job, 0) ? 1 : 0;
+    return phl_spawn(job, &child, NULL) < 0 ? phl_fail(job, ENOMEM, "no child") : PHL_DONE;
+}
+
 PHL_PLUGIN_WITH_HOOKS(name, init, NULL, PHL_KERNEL(who), PHL_KERNEL(gate), PHL_KERNEL(has_variable),
-                      PHL_KERNEL(fail_behind_gate), PHL_KERNEL(make_folder), PHL_KERNEL(crash));
+                      PHL_KERNEL(fail_behind_gate), PHL_KERNEL(make_folder), PHL_KERNEL(crash),
+                      PHL_KERNEL(chatter), PHL_KERNEL(churn), PHL_KERNEL(stumble),
+                      PHL_KERNEL(delegate));

@@ -57,8 +57,7 @@ class ServiceCase(Case):
     def stop_if_running(self, daemon):
         if daemon.returncode is None:
             self.manager.close()  # a full queue would block the daemon
-            daemon.terminate()
-            self.assertEqual(self.finish(daemon), ("", ""))
+            self.stop_daemon(daemon)
 
     def serve(self, text, *flags, **options):
         """Starts the daemon, and returns a client."""

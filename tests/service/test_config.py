@@ -241,7 +241,7 @@ class Documents(ServiceCase):
 
         client = self.serve("")
         defaults = self.limits(client)
-        self.reload(re.sub(r"(?s)\n(store|memory|total) = \w+|\[executor.*", "", bare))
+        self.reload(re.sub(r"(?s)\n(store|memory|total|state-dir) = \S+|\[executor.*", "", bare))
         self.assertEqual(self.limits(client), defaults)
 
 

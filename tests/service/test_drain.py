@@ -1,7 +1,7 @@
 """What becomes of jobs and clients when the daemon is told to stop."""
 import signal
 
-from rig import DETACHED, ServiceCase, main, pb
+from rig import CLI, DETACHED, ServiceCase, main, pb
 from wire import Ring
 
 FOREVER = "[daemon]\ndrain = 100000\n"
@@ -25,12 +25,39 @@ class Drain(ServiceCase):
                 client = self.serve(FOREVER + self.plugin(), f"--scheduler={scheduler}")
                 external, job = self.stuck_job(client)
                 self.assertRegex(self.begin_drain(), r"^Draining: 1 unfinished job, \d+ s left$")
-                self.assertFalse(self.socket.exists())
                 client.call(complete=pb.Complete(handle=external))
                 self.assertEqual(client.wait(job).state, pb.DONE)
                 self.assertIsNone(client.finish())
                 client.close()
                 self.assertEqual(self.finish(self.daemon), ("", ""))
+
+    def test_new_clients_inspect_wait_cancel_and_fetch_but_bring_no_work(self):
+        client = self.serve(FOREVER + self.plugin())
+        client.call(value_new=pb.ValueNew(value=client.handle(), name=b"x", constructed=True,
+                                          size=2, data=b"hi"))
+        client.close()
+        nap, other = (self.succeed(CLI, "submit", "std.sleep", "ms=99999999").strip() for _ in "12")
+        gated = self.succeed(CLI, "submit", "alpha.gate").strip()
+        with self.reach_gate():
+            self.begin_drain()
+            self.assertEqual({job["id"] for job in self.ask("jobs")}, {nap, other, gated})
+            self.assertEqual(self.succeed(CLI, "value", "get", "x"), "hi")
+            for words in ("submit", "std.noop"), ("plugin", "load", self.folder / "alpha.so"):
+                self.refuse(7, "the daemon is stopping, and takes no new work", CLI, *words)
+            waiter = self.start(CLI, "wait", gated)
+        self.finish(waiter)
+        self.succeed(CLI, "cancel", nap, other)
+        self.assertIn("3 job records", self.finish(self.daemon)[1])
+        self.assertEqual(list(self.folder.glob("socket*")), [])
+
+    def test_a_daemon_that_is_killed_meanwhile_leaves_the_path_to_the_next(self):
+        self.stuck_job(self.serve(FOREVER + self.plugin(trusted="yes")))
+        self.begin_drain()
+        self.daemon.kill()
+        self.daemon.wait()
+        self.serve("")
+        self.stop_daemon(self.daemon)
+        self.assertEqual(list(self.folder.glob("socket*")), [])
 
     def test_a_client_that_stays_does_not_hold_it(self):
         client = self.serve(FOREVER + self.plugin(trusted="yes"))
@@ -48,7 +75,7 @@ class Drain(ServiceCase):
         client.close()
         with self.reach_gate():
             self.assertIn("2 unfinished jobs", self.begin_drain())
-        self.assertEqual(self.finish(self.daemon), ("", ""))
+        self.assertEqual(self.finish_daemon(self.daemon), ("", ""))
         self.assertTrue((self.folder / "made").is_dir())
 
     def test_a_pause_ends_and_a_new_one_does_not_last(self):
@@ -120,7 +147,7 @@ class Drain(ServiceCase):
         self.begin_drain()
         self.serve("")
         client.close()
-        self.assertEqual(self.finish(old), ("", ""))
+        self.assertEqual(self.finish_daemon(old), ("", ""))
         self.assertEqual(self.status(self.connect()).pid, self.daemon.pid)
 
     def test_a_forced_exit_names_the_time_that_it_allowed(self):

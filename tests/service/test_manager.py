@@ -5,7 +5,7 @@ import socket
 import time
 from pathlib import Path
 
-from rig import ServiceCase, main, pb
+from rig import CLI, Refused, ServiceCase, main, pb
 
 
 class Activation(ServiceCase):
@@ -47,7 +47,7 @@ class Activation(ServiceCase):
         self.assertTrue(path.is_socket())
         self.assertFalse(Path(f"{path}.lock").exists())
 
-    def test_a_client_that_comes_during_the_drain_gets_the_next_daemon(self):
+    def test_during_a_drain_new_work_waits_for_the_next_daemon_and_inspection_does_not(self):
         listener = self.bound("socket")
         old = self.pass_sockets(listener)
         client = self.connect()
@@ -55,13 +55,16 @@ class Activation(ServiceCase):
         with self.reach_gate():
             old.terminate()
             self.hear("STOPPING")
-            late = self.connect(hello=False)
-            self.status(client)
+            late = self.start(CLI, "run", "alpha.who")
+            with self.assertRaisesRegex(Refused, "connect again when it has closed"):
+                self.connect()
+            while late.pid not in (each.pid for each in client.call(sessions=pb.Empty()).sessions):
+                os.sched_yield()
+            self.assertEqual(self.ask("status")["pid"], old.pid)
         client.close()
         self.assertEqual(self.finish(old), ("", ""))
-        new = self.pass_sockets(listener)
-        late.hello()
-        self.assertEqual(self.status(late).pid, new.pid)
+        self.pass_sockets(listener)
+        self.assertRegex(self.finish(late)[0], "^01000000")
 
     def test_it_takes_one_listening_unix_stream_socket(self):
         for sockets, cause in (([self.bound("a"), self.bound("b")], "passed 2 sockets"),

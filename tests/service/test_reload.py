@@ -21,6 +21,16 @@ class Reload(ServiceCase):
         with self.assertRaisesRegex((Refused, BrokenPipeError), '"sessions" of 1 |pipe'):
             self.connect()
 
+    def test_a_configured_plugin_keeps_sessions_apart_like_any_kept_one(self):
+        crasher = self.serve(self.plugin())
+        host = self.who(crasher)[1]
+        job = self.submit(crasher, "alpha.gate")
+        with self.reach_gate():
+            os.kill(host, signal.SIGKILL)
+            self.assertEqual(crasher.wait(job).state, pb.ERROR)
+        self.assertIn("a host of", self.log())
+        self.assertNotEqual(self.who(crasher)[1], self.who(self.connect())[1])
+
     def test_credit_is_revoked(self):
         self.serve("")
         client = wire.Client(str(self.socket))

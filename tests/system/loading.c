@@ -206,7 +206,9 @@ TEST(stopping_the_daemon_runs_fini)
 {
     assert_ok(load("edition1", PHL_KEEP));
     stop_daemon(0);
-    assert_string_equal(daemon_output(), "init 1\nfini 1\n");
+    assert_string_equal(daemon_output(),
+                        "init 1\nphalansteryd: dropping what only a --state-dir would keep: "
+                        "1 kept plugin (\"versioned\")\nfini 1\n");
 }
 
 TEST(reloading_under_load_disturbs_no_job)

@@ -60,7 +60,7 @@ static void an_owners_jobs_are_canceled_without_a_look_at_the_rest(void **state)
     struct outcome *own = keep_outcome(outcome_ref(&job->outcome));
     job_launch(job);
 
-    registry_cancel_jobs_of(&leaver, "it has gone");
+    registry_cancel_jobs_of(&leaver, true);
     assert_int_equal(code_of(own), -ECANCELED);
     assert_int_equal(code_of(crowd[CROWD - 1]), -EAGAIN);
     assert_in_range(collected, 1, 2 * BLOCK_IDS);

@@ -199,12 +199,13 @@ class Errors(Stage):
         self.assertEqual(route(self.ask("why", origin)["chain"]), [(None, origin)])
 
     def test_an_origin_that_is_gone_is_still_named(self):
-        parent = self.actor.job("why.delegate", "text=fail", "write=x")
-        self.actor.settle(parent)
-        why = self.ask_until(lambda why: why["chain"][-1]["outcome"] is None, "why", parent)
-        origin = why["chain"][0]["outcome"]["error"]["origin"]
-        self.assertEqual(self.lines("why", parent)[1],
-                         f"  because of {origin} (why.fail), "
+        origin = self.succeed(CLI, "submit", "std.fail", "--write", "x").strip()
+        reader = self.succeed(CLI, "submit", "std.noop", "--read", "x").strip()
+        self.finish(self.start(CLI, "wait", reader), 1)
+        self.succeed(CLI, "forget", origin)
+        self.ask_until(lambda why: why["chain"][-1]["outcome"] is None, "why", reader)
+        self.assertEqual(self.lines("why", reader)[1],
+                         f"  because of {origin} (std.fail), "
                          "which failed and is no longer on record")
 
     def test_a_cancel_is_followed_too(self):

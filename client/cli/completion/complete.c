@@ -84,7 +84,7 @@ static void offer_from_daemon(struct offers *offers, const char *form)
     static const char *const live[] = {"ID",     "NAME",        "PLUGIN", "EXECUTOR",
                                        "KERNEL", "FIELD=VALUE", NULL};
     phl_connection *connection;
-    if (!g_strv_contains(live, form) || command_connect(&connection))
+    if (!g_strv_contains(live, form) || command_connect(&connection, false))
         return;
     if (strcmp(form, "ID") == 0)
         (void)phl_jobs_list(connection, offer_id, offers);

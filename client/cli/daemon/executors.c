@@ -179,6 +179,7 @@ const struct command executor_create_command = {
         },
     .operands = "NEW-NAME",
     .check = check_create,
+    .needs_running_daemon = true,
     .run_connected = create_executor,
 };
 

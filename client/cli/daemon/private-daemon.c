@@ -1,6 +1,7 @@
 #include "client/cli/daemon/private-daemon.h"
 
 #include "client/cli/report.h"
+#include "proto/private.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +21,7 @@
 #define SOCKET_NAME "/socket"
 
 enum {
-    STOP_SECONDS = 30, /* far beyond the time that the daemon gives its kernels to return */
+    STOP_SECONDS = 30, /* for a daemon that is not draining or saving */
 };
 
 /*
@@ -107,7 +108,8 @@ static char **command_line(const char *socket, int ready, const char *const *opt
     g_autofree char *program = find_program();
     g_autofree char *number = g_strdup_printf("%d", ready);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, program, "--socket", socket, "--ready-fd", number, NULL);
+    g_strv_builder_add_many(words, program, "--private", "--socket", socket, "--ready-fd", number,
+                            NULL);
     g_strv_builder_addv(words, (const char **)options);
     return g_strv_builder_end(words);
 }
@@ -137,13 +139,35 @@ int private_daemon_start(struct private_daemon *daemon, const char *const *optio
     return code;
 }
 
+void private_daemon_drain(struct private_daemon *daemon)
+{
+    /* In this order: a late SIGCONT would undo the stop that a leak checker needs at the exit. */
+    kill(daemon->pid, SIGCONT);
+    kill(daemon->pid, SIGTERM);
+    daemon->was_told_to_stop = true;
+}
+
+/* Another signal than the first, with which it could otherwise merge. */
+void private_daemon_hurry(struct private_daemon *daemon)
+{
+    kill(daemon->pid, SIGINT);
+}
+
+bool private_daemon_hear(struct private_daemon *daemon)
+{
+    char news;
+    if (TEMP_FAILURE_RETRY(read(daemon->ready, &news, 1)) != 1)
+        return false;
+    daemon->is_at_risk = news == PRIVATE_AT_RISK;
+    return news != PRIVATE_SAFE;
+}
+
 /* Returns the wait status. */
 static int terminate(struct private_daemon *daemon)
 {
     struct pollfd ended = {.fd = pidfd_open(daemon->pid, 0), .events = POLLIN};
-    /* In this order: a late SIGCONT would undo the stop that a leak checker needs at the exit. */
-    kill(daemon->pid, SIGCONT);
-    kill(daemon->pid, SIGTERM);
+    if (!daemon->was_told_to_stop)
+        private_daemon_drain(daemon);
     if (ended.fd >= 0) {
         if (TEMP_FAILURE_RETRY(poll(&ended, 1, STOP_SECONDS * 1000)) == 0)
             kill(daemon->pid, SIGKILL);

@@ -1,6 +1,7 @@
 /* A phalansteryd that belongs to this process, on a socket in a folder of its own. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 struct private_daemon {
@@ -8,6 +9,8 @@ struct private_daemon {
     int ready;    /* readable once it listens or has ended; -1 until it is forked */
     char *folder; /* NULL until it is made */
     char *socket;
+    bool was_told_to_stop;
+    bool is_at_risk; /* it has jobs to finish or state to save, and has not said that it is done */
 };
 
 /*
@@ -18,6 +21,13 @@ int private_daemon_start(struct private_daemon *daemon, const char *const *optio
 
 /* Waits until the daemon listens, and returns an exit code. */
 int private_daemon_await(struct private_daemon *daemon);
+
+/* Tells a daemon that listens to stop once its detached jobs have finished, or else at once. */
+void private_daemon_drain(struct private_daemon *daemon);
+void private_daemon_hurry(struct private_daemon *daemon);
+
+/* For when `ready` is readable during that. Returns false once the daemon has no more to say. */
+bool private_daemon_hear(struct private_daemon *daemon);
 
 /* Stops the daemon, says so if it did not end well, and removes the folder. */
 void private_daemon_stop(struct private_daemon *daemon);

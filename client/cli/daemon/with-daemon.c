@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *workers, *scheduler, *limits, *config;
+static const char *workers, *scheduler, *limits, *config, *drain, *state_dir;
 
 /* Each goes to the daemon as it is. */
 static const struct flag flags[] = {
@@ -26,18 +26,20 @@ static const struct flag flags[] = {
     {"scheduler", "pool|debug", "debug[:SEED] gives a repeatable serial order", &scheduler},
     {"limit", "LIMIT=N,...", "set limits, such as store=8G", &limits},
     {"config", "FILE", "read this configuration; by default none is read", &config},
+    {"drain", "SECONDS", "wait so long for detached jobs; by default 30", &drain},
+    {"state-dir", "DIR", "restore and save named values and records there", &state_dir},
     {0},
 };
 
 struct signals {
     int fd;
     sigset_t original_mask;
+    bool has_interrupt; /* one has come that asks a program to end */
 };
 
 static char **daemon_options(void)
 {
     g_autoptr(GStrvBuilder) options = g_strv_builder_new();
-    g_strv_builder_add(options, "--drain=0");
     if (!config)
         g_strv_builder_add(options, "--config=/dev/null");
     for (const struct flag *flag = flags; flag->name; flag++) {
@@ -70,16 +72,19 @@ static int signals_catch(struct signals *signals)
     return CODE_SUCCESS;
 }
 
-static struct signalfd_siginfo signals_next(const struct signals *signals)
+static struct signalfd_siginfo signals_next(struct signals *signals)
 {
     struct signalfd_siginfo info;
     if (read(signals->fd, &info, sizeof info) != sizeof info)
         info = (struct signalfd_siginfo){.ssi_signo = SIGCHLD}; /* look and try again */
+    int number = (int)info.ssi_signo;
+    signals->has_interrupt |=
+        number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
     return info;
 }
 
 /* A signal that comes before the daemon listens means that the program never starts. */
-static int await_daemon(struct private_daemon *daemon, const struct signals *signals)
+static int await_daemon(struct private_daemon *daemon, struct signals *signals)
 {
     struct pollfd events[] = {{.fd = signals->fd, .events = POLLIN},
                               {.fd = daemon->ready, .events = POLLIN}};
@@ -105,7 +110,7 @@ static bool program_got_it_too(pid_t program, const struct signalfd_siginfo *inf
            info->ssi_code == SI_KERNEL && getpgid(program) == getpgrp();
 }
 
-static int run_program(char **words, const char *socket, const struct signals *signals)
+static int run_program(char **words, const char *socket, struct signals *signals)
 {
     pid_t program = fork();
     if (program < 0)
@@ -120,6 +125,29 @@ static int run_program(char **words, const char *socket, const struct signals *s
             kill(program, (int)info.ssi_signo);
     }
     return report_code_of_status(status);
+}
+
+/* Returns the exit code, given the program's. A signal that it has survived does not count. */
+static int await_jobs(struct private_daemon *daemon, struct signals *signals, int code)
+{
+    struct pollfd events[] = {{.fd = signals->fd, .events = POLLIN},
+                              {.fd = daemon->ready, .events = POLLIN}};
+    signals->has_interrupt &= code != CODE_SUCCESS;
+    daemon->is_at_risk = state_dir;
+    private_daemon_drain(daemon);
+    for (bool goes_on = true, is_hurried = false; goes_on;) {
+        if (signals->has_interrupt && is_hurried)
+            break; /* it may hang, and private_daemon_stop() has a deadline */
+        if (signals->has_interrupt)
+            private_daemon_hurry(daemon);
+        is_hurried |= signals->has_interrupt;
+        signals->has_interrupt = false;
+        TEMP_FAILURE_RETRY(poll(events, G_N_ELEMENTS(events), -1));
+        if (events[0].revents)
+            signals_next(signals);
+        goes_on = !events[1].revents || private_daemon_hear(daemon);
+    }
+    return code == CODE_SUCCESS && daemon->is_at_risk ? CODE_JOB_CANCELED : code;
 }
 
 static int with_daemon(char **operands)
@@ -138,7 +166,7 @@ static int with_daemon(char **operands)
     if (!code)
         code = await_daemon(&daemon, &signals);
     if (!code)
-        code = run_program(operands, daemon.socket, &signals);
+        code = await_jobs(&daemon, &signals, run_program(operands, daemon.socket, &signals));
     private_daemon_stop(&daemon);
     close(signals.fd);
     return code;
@@ -147,12 +175,14 @@ static int with_daemon(char **operands)
 const struct command with_daemon_command = {
     .name = "with-daemon",
     .summary = "Run a command with a private daemon",
-    .details = "Starts a daemon, runs COMMAND with PHALANSTERY_SOCKET set to its socket, stops\n"
-               "the daemon, and returns the command's exit code. --socket does not apply.\n\n"
-               "Examples:\n"
-               "  phalanstery with-daemon -- ./my-program input.dat\n"
-               "  phalanstery with-daemon --scheduler debug:7 -- ./my-test\n"
-               "  phalanstery with-daemon --workers 4 -- bash\n",
+    .details =
+        "Starts a daemon, runs COMMAND with PHALANSTERY_SOCKET set to its socket, waits\n"
+        "for detached jobs, stops the daemon, and returns the command's exit code. In place\n"
+        "of 0 it returns 3 if a job had to be canceled. --socket does not apply.\n\n"
+        "Examples:\n"
+        "  phalanstery with-daemon -- ./my-program input.dat\n"
+        "  phalanstery with-daemon --scheduler debug:7 -- ./my-test\n"
+        "  phalanstery with-daemon --workers 4 -- bash\n",
     .flags = flags,
     .operands = "-- COMMAND [ARGUMENT...]",
     .wraps_program = true,

@@ -91,7 +91,8 @@ static int check_forget(char **operands)
 
 static int forget_if_ended(const phl_job_info *info, void *connection)
 {
-    if (info->uid != geteuid() || info->phase != PHL_ENDED || !(info->flags & PHL_DETACHED))
+    bool may_be_kept = (info->flags & PHL_DETACHED) || info->state != PHL_DONE;
+    if (info->uid != geteuid() || info->phase != PHL_ENDED || !may_be_kept)
         return 0;
     int error = phl_forget(connection, info->id);
     return error == -ENOENT ? 0 : error;
@@ -127,7 +128,8 @@ static int forget_jobs(phl_connection *connection, char **operands)
 const struct command forget_command = {
     .name = "forget",
     .summary = "Drop the records of detached jobs that have ended",
-    .details = "Each record counts against the limit 'records' until then.\n\n"
+    .details = "Each record counts against the limit 'records' until then. This also drops the\n"
+               "records that a program has left because it never saw their errors.\n\n"
                "Examples:\n"
                "  phalanstery forget \"$id\"\n"
                "  phalanstery forget --ended\n",

@@ -34,6 +34,7 @@ const struct command submit_command = {
     .flags = order_flags + 1,
     .operands = "KERNEL [FIELD=VALUE...]",
     .check = order_check,
+    .needs_running_daemon = true,
     .run_connected = submit_job,
 };
 
@@ -84,5 +85,6 @@ const struct command run_command = {
     .flags = order_flags,
     .operands = "KERNEL [FIELD=VALUE...]",
     .check = order_check,
+    .needs_running_daemon = true,
     .run_connected = run_job,
 };

@@ -119,6 +119,7 @@ const struct command plugin_load_command = {
             {0},
         },
     .operands = "FILE",
+    .needs_running_daemon = true,
     .run_connected = load_plugin,
 };
 
@@ -167,6 +168,7 @@ const struct command plugin_reload_command = {
                "  phalanstery plugin reload demo\n",
     .operands = "PLUGIN",
     .check = parse_check_names,
+    .needs_running_daemon = true,
     .run_connected = reload_plugin,
 };
 

@@ -198,5 +198,6 @@ const struct command value_put_command = {
     .flags = flags,
     .operands = "NAME",
     .check = check_put,
+    .needs_running_daemon = true,
     .run_connected = put_value,
 };

@@ -272,6 +272,20 @@ a_stop_cancels_what_outlasts_the_drain() {
     journal --output=short-monotonic --lines=6
 }
 
+a_restart_keeps_values_and_records() {
+    local id
+    configure
+    as member phalanstery run std.append text=kept --write notes
+    id=$(as member phalanstery submit std.sleep ms=3000)
+    systemctl restart --no-block phalansteryd
+    soon is 'Draining*' property StatusText
+    is '*pending*' as member phalanstery show "$id"
+    as member phalanstery run std.append text=! --write notes # waits for the next daemon
+    is 'kept!' as member phalanstery value get notes
+    as member phalanstery wait "$id"
+    is 'phalanstery 700' stat -c '%U %a' /var/lib/phalanstery/saved
+}
+
 a_bad_configuration_closes_the_socket() {
     configure 'workers = many'
     exits_with 7 timeout 100 phalanstery status
@@ -292,8 +306,10 @@ a_user_has_a_daemon_that_lingers() {
     as outsider systemctl --user enable --now phalansteryd.socket
     is 'outsider 700?outsider 600' stat -c '%U %a' "$own" "$own/socket"
 
+    as outsider phalanstery run std.append text=kept --write notes
     systemctl restart "user@$uid" # as at boot, with nobody logged in
     soon test -S "$own/socket"
+    is kept as outsider phalanstery value get notes
     install -o outsider /root/probe.so /home/outsider
     as outsider phalanstery run --plugin probe.so probe.place
     is "Listening on $own/socket *" \
@@ -345,6 +361,7 @@ for trial in the_guest_is_alone installing_opens_the_socket_and_starts_nothing \
     the_daemon_returns_after_a_kill the_watchdog_ends_a_daemon_that_hangs \
     the_hardening_can_be_loosened the_daemon_heeds_its_share_of_the_cores \
     a_stop_waits_for_a_fenced_job a_stop_cancels_what_outlasts_the_drain \
+    a_restart_keeps_values_and_records \
     a_bad_configuration_closes_the_socket a_user_has_a_daemon_that_lingers \
     an_upgrade_keeps_the_daemon_and_its_configuration removal_stops_all_and_a_purge_leaves_nothing; do
     printf '\n== %s\n' "${trial//_/ }"

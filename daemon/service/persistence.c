@@ -1,0 +1,161 @@
+#include "daemon/service/persistence.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/server/log.h"
+#include "daemon/service/manager.h"
+#include "daemon/state/dropped.h"
+#include "daemon/state/restore.h"
+#include "daemon/state/save.h"
+
+/* For each few megabytes, and for the last fsync(). */
+#define DISK_PATIENCE_NS (60 * NS_PER_SECOND)
+
+/* The loop does not turn meanwhile. The request also holds off the manager's watchdog. */
+static void ask_for_time(void)
+{
+    static uint64_t next;
+    if (now_ns() < next)
+        return;
+    manager_ask_for_time(DISK_PATIENCE_NS);
+    next = now_ns() + NS_PER_SECOND;
+}
+
+char *persistence_open(struct persistence *persistence, const char *path)
+{
+    return path ? state_folder_open(&persistence->folder, path) : NULL;
+}
+
+char *persistence_restore(struct persistence *persistence, struct server *server)
+{
+    struct state_folder *folder = &persistence->folder;
+    persistence->server = server;
+    persistence->saved_plugins = g_ptr_array_new_with_free_func(saved_plugin_free);
+    if (!folder->file)
+        return NULL;
+    manager_tell(NEWS_NONE, "Restoring %s", folder->file);
+    manager_ask_for_time(DISK_PATIENCE_NS);
+    g_autofree char *why = state_restore(server, folder, persistence->saved_plugins, ask_for_time);
+    return why ? g_strdup_printf("cannot restore %s: %s. The file is unchanged; move it away to "
+                                 "start without it",
+                                 folder->file, why)
+               : NULL;
+}
+
+/* Plugins */
+
+static const struct saved_plugin *next_plugin(const struct persistence *persistence)
+{
+    const GPtrArray *plugins = persistence->saved_plugins;
+    return plugins->len > 0 ? plugins->pdata[plugins->len - 1] : NULL;
+}
+
+/* The next save will lack it, and its original may be gone. */
+static void leave_out(const struct persistence *persistence, const struct saved_plugin *saved,
+                      const char *why)
+{
+    g_autofree char *kept = NULL;
+    g_autofree char *error =
+        state_folder_keep_plugin(&persistence->folder, saved->name, saved->file, &kept);
+    log_error("the saved plugin %s is left out: %s. %s %s", saved->name, why,
+              error ? "No copy can be kept:" : "Its copy is now", error ? error : kept);
+}
+
+static void end_load(struct persistence *persistence)
+{
+    roster_deinit(&persistence->roster);
+    config_free(g_steal_pointer(&persistence->wanted));
+}
+
+/* `error` is NULL if it has loaded. */
+static void finish_plugin(struct persistence *persistence, const char *error)
+{
+    const struct saved_plugin *saved = next_plugin(persistence);
+    if (error)
+        leave_out(persistence, saved, error);
+    state_folder_end_loading(&persistence->folder, saved->name);
+    g_ptr_array_set_size(persistence->saved_plugins, (int)persistence->saved_plugins->len - 1);
+}
+
+static void plugin_loaded(struct roster *roster, const char *error)
+{
+    struct persistence *persistence = container_of(roster, struct persistence, roster);
+    end_load(persistence);
+    finish_plugin(persistence, error);
+    persistence_load_plugins(persistence, persistence->loaded);
+}
+
+/* Returns NULL, or why it does not load. */
+static const char *begin_load(struct persistence *persistence, const struct saved_plugin *saved)
+{
+    if (shelf_find(&persistence->server->kept_plugins, saved->name))
+        return "the settings have one of that name";
+    if (persistence->folder.is_stale)
+        return "it may have been replaced or unloaded since it was saved";
+    if (saved->trusted && !state_folder_begin_loading(&persistence->folder, saved->name))
+        return "it is trusted, and the last daemon ended while it loaded";
+    if (roster_init(&persistence->roster, persistence->server, plugin_loaded) < 0)
+        return "the daemon is out of memory";
+    persistence->wanted = config_new();
+    struct plugin_config *wanted = config_add_plugin(persistence->wanted, saved->name);
+    wanted->path = g_strdup(saved->path);
+    wanted->trusted = saved->trusted;
+    wanted->saved = saved;
+    roster_change(&persistence->roster, persistence->wanted->plugins);
+    return NULL;
+}
+
+void persistence_load_plugins(struct persistence *persistence,
+                              void (*loaded)(struct persistence *persistence))
+{
+    persistence->loaded = loaded;
+    for (const struct saved_plugin *saved; (saved = next_plugin(persistence));) {
+        const char *error = begin_load(persistence, saved);
+        if (!error)
+            return;
+        finish_plugin(persistence, error);
+    }
+    loaded(persistence);
+}
+
+void persistence_stop_loading(struct persistence *persistence)
+{
+    end_load(persistence);
+    g_clear_pointer(&persistence->saved_plugins, g_ptr_array_unref);
+}
+
+/* Serving and stopping */
+
+char *persistence_begin_serving(struct persistence *persistence)
+{
+    return state_folder_mark_stale(&persistence->folder);
+}
+
+bool persistence_save(struct persistence *persistence, bool is_private)
+{
+    const struct state_folder *folder = &persistence->folder;
+    struct server *server = persistence->server;
+    if (is_private || !folder->path)
+        dropped_log_errors();
+    if (!folder->path) {
+        if (!is_private)
+            dropped_log_state(server, "only a --state-dir would keep");
+        return true;
+    }
+    manager_tell(NEWS_NONE, "Saving to %s", folder->path);
+    manager_ask_for_time(DISK_PATIENCE_NS);
+    g_autofree char *error = state_save(server, folder, ask_for_time);
+    if (!error) {
+        log_info("saved the state in %s", folder->path);
+        return true;
+    }
+    log_error("cannot save the state in %s: %s", folder->path, error);
+    dropped_log_errors();
+    dropped_log_state(server, "could not be saved");
+    return false;
+}
+
+void persistence_deinit(struct persistence *persistence)
+{
+    persistence_stop_loading(persistence);
+    state_folder_close(&persistence->folder);
+}

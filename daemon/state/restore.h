@@ -1,0 +1,23 @@
+/* Bringing back what an earlier daemon has saved. */
+#pragma once
+
+#include "daemon/server/server.h"
+#include "daemon/state/folder.h"
+
+/* One that is yet to be loaded. */
+struct saved_plugin {
+    char *name;
+    char *path; /* that it came from: absolute, or empty */
+    int file;   /* with its bytes */
+    bool trusted, logs_output;
+};
+
+void saved_plugin_free(void *plugin);
+
+/*
+ * Restores the folder's file into a server that has had no session and no plugin, and adds the
+ * plugins to the array. It logs what does not come back as it was. Returns NULL, or why the file
+ * cannot be used, for the caller to free. The server must then not go on.
+ */
+char *state_restore(struct server *server, const struct state_folder *folder, GPtrArray *plugins,
+                    void (*progressed)(void));

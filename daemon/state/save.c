@@ -1,0 +1,327 @@
+#include "daemon/state/save.h"
+
+#include "daemon/core/clock.h"
+#include "daemon/core/names.h"
+#include "daemon/core/notes.h"
+#include "daemon/core/registry.h"
+#include "daemon/inspect/wire.h"
+#include "daemon/plugin/trusted.h"
+#include "daemon/server/log.h"
+#include "daemon/state/file.h"
+#include "daemon/store/store.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define WRITE_ENTRY(file, kind, field, message)                                                    \
+    do {                                                                                           \
+        Phlstate__Entry entry = PHLSTATE__ENTRY__INIT;                                             \
+        entry.body_case = PHLSTATE__ENTRY__BODY_##kind;                                            \
+        entry.field = (message);                                                                   \
+        state_file_write_entry(file, &entry);                                                      \
+    } while (0)
+
+/* The numbers of the objects of one kind that have entries. */
+struct numbering {
+    GHashTable *numbers;
+    uint64_t count;
+};
+
+struct saving {
+    struct state_file *file;
+    const struct server *server;
+    struct user *user;
+    struct fault *unfinished; /* stands for the end of a job that has not stopped */
+    struct numbering faults, partitions, values;
+    char log[LIMIT_LOG];
+};
+
+static uint64_t number_of(const struct numbering *numbering, const void *object)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(numbering->numbers, object));
+}
+
+static uint64_t number_next(struct numbering *numbering, void *object)
+{
+    g_hash_table_insert(numbering->numbers, object, GSIZE_TO_POINTER(++numbering->count));
+    return numbering->count;
+}
+
+/* Jobs */
+
+/* All but its fault and its log. The caller frees `after`. */
+static void describe_record(Phlstate__Record *record, struct job *job)
+{
+    struct course course = notes_course(job);
+    phlstate__record__init(record);
+    record->id = job->outcome.id;
+    record->parent = job->parent_id;
+    record->kernel = wire_text(job->outcome.kernel);
+    record->label = wire_text(notes_label(job));
+    if (outcome_state(&job->outcome) == PHL_DONE)
+        record->result = (ProtobufCBinaryData){job->outcome.result_size, job->outcome.result};
+    record->pid = job->pid;
+    record->priority = (int32_t)task_priority(&job->task);
+    record->flags = job->flags;
+    record->started = (outcome_word(&job->outcome) & OUTCOME_STARTED) != 0;
+    record->submitted_at = course.submitted;
+    record->started_at = course.started;
+    record->ended_at = course.ended;
+    record->run_time = course.run_time;
+    record->steps = course.steps;
+    notes_progress(job, &record->progress_done, &record->progress_total);
+    record->n_after = job->after_count;
+    record->after = g_new(uint64_t, job->after_count);
+    for (size_t i = 0; i < job->after_count; i++)
+        record->after[i] = atomic_load(&job_dependencies(job)[i].id);
+}
+
+static uint64_t save_fault(struct saving *saving, struct fault *fault)
+{
+    uint64_t number = fault ? number_of(&saving->faults, fault) : 0;
+    if (number || !fault)
+        return number;
+    Phlstate__Fault saved = PHLSTATE__FAULT__INIT;
+    saved.is_cancel = fault->state == PHL_CANCELED;
+    saved.code = fault->code;
+    saved.message = wire_text(fault->message);
+    saved.origin = fault->origin;
+    saved.kernel = wire_text(fault->kernel);
+    saved.seen = atomic_load(&fault->seen);
+    Phlstate__Record record = PHLSTATE__RECORD__INIT;
+    struct job *child = atomic_load(&fault->child);
+    if (child)
+        describe_record(saved.child = &record, child);
+    WRITE_ENTRY(saving->file, FAULT, fault, &saved);
+    g_free(record.after);
+    return number_next(&saving->faults, fault_ref(fault));
+}
+
+static void save_if_record(struct job *job, void *context)
+{
+    struct saving *saving = context;
+    if (!job->kept || job->outcome.uid != saving->user->domain.uid)
+        return;
+    bool is_final = outcome_state(&job->outcome) != PHL_PENDING;
+    Phlstate__Record record;
+    describe_record(&record, job);
+    record.fault = save_fault(saving, is_final ? job->outcome.fault : saving->unfinished);
+    record.log.data = (uint8_t *)saving->log;
+    record.log.len = notes_copy_log(job, saving->log, &record.log_dropped);
+    WRITE_ENTRY(saving->file, RECORD, record, &record);
+    g_free(record.after);
+}
+
+/* Values */
+
+/* Under the domain's lock, so no writer joins. One that is still there was canceled. */
+static uint64_t save_epoch(struct saving *saving, struct queue *queue)
+{
+    lock_take(&queue->lock);
+    bool has_writer = queue->writer;
+    for (struct work *work = queue_first(queue); work && !has_writer; work = work->next)
+        has_writer = ticket_writes(container_of(work, struct ticket, work));
+    lock_drop(&queue->lock);
+    return save_fault(saving, has_writer ? saving->unfinished : queue->fault);
+}
+
+static Phlstate__Region describe_region(struct region region)
+{
+    Phlstate__Region saved = PHLSTATE__REGION__INIT;
+    saved.offset = region.offset;
+    saved.row_size = region.row_size;
+    saved.rows = region.rows;
+    saved.stride = region.stride;
+    return saved;
+}
+
+static uint64_t save_partition(struct saving *saving, struct partition *partition)
+{
+    uint64_t number = partition ? number_of(&saving->partitions, partition) : 0;
+    if (number || !partition)
+        return number;
+    struct described_part {
+        Phlstate__Part part;
+        Phlstate__Region region;
+    };
+    g_autofree struct described_part *parts = g_new(struct described_part, partition->count);
+    g_autofree Phlstate__Part **list = g_new(Phlstate__Part *, partition->count);
+    for (size_t i = 0; i < partition->count; i++) {
+        phlstate__part__init(list[i] = &parts[i].part);
+        parts[i].region = describe_region(partition->parts[i].region);
+        list[i]->region = &parts[i].region;
+        list[i]->fault = save_epoch(saving, &partition->parts[i].queue);
+    }
+    Phlstate__Partition saved = PHLSTATE__PARTITION__INIT;
+    saved.n_parts = partition->count;
+    saved.parts = list;
+    saved.removed = partition->removed;
+    WRITE_ENTRY(saving->file, PARTITION, partition, &saved);
+    return number_next(&saving->partitions, partition);
+}
+
+/*
+ * A kernel that has not stopped may be resizing the value. Its epoch is then saved as canceled, and
+ * it is enough that the bytes lie in the store, which is frozen.
+ */
+UNSANITIZED static struct red_zones find_contents(const struct saving *saving,
+                                                  const struct value *value)
+{
+    char *data = __atomic_load_n(&value->data, __ATOMIC_RELAXED);
+    size_t size = __atomic_load_n(&value->size, __ATOMIC_RELAXED);
+    size_t offset = (uintptr_t)data - (uintptr_t)value->storage->base;
+    bool is_whole =
+        data && (size == 0 || offset > 0) && offset + size <= store_span(saving->user->store);
+    return is_whole ? red_zones_at(data, size, offset) : (struct red_zones){0};
+}
+
+static uint64_t save_plain_value(struct saving *saving, struct value *value)
+{
+    uint64_t number = number_of(&saving->values, value);
+    if (number)
+        return number;
+    Phlstate__Value saved = PHLSTATE__VALUE__INIT;
+    saved.fault = save_epoch(saving, &value->own_queue);
+    saved.partition = save_partition(saving, value->partition);
+    struct red_zones contents = find_contents(saving, value);
+    saved.type = wire_text(value->type);
+    saved.constructed = contents.data != NULL;
+    saved.size = contents.size;
+    saved.damaged = contents.data && contents.size > 0 && !header_is_intact(contents);
+    if (value->node)
+        saved.node_plus_one = saving->server->crew.topology.node_numbers[value->node - 1] + 1;
+    WRITE_ENTRY(saving->file, VALUE, value, &saved);
+    if (contents.size > 0)
+        state_file_write_contents(saving->file, contents.data, contents.size);
+    /* Most have only their name, and need no place in the table. */
+    return atomic_load(&value->refs) > 1 ? number_next(&saving->values, value)
+                                         : ++saving->values.count;
+}
+
+static uint64_t save_view(struct saving *saving, struct value *view)
+{
+    uint64_t number = number_of(&saving->values, view);
+    if (number)
+        return number;
+    Phlstate__View saved = PHLSTATE__VIEW__INIT;
+    Phlstate__Region region = describe_region(view->region);
+    saved.value = save_plain_value(saving, view->base);
+    saved.region = &region;
+    saved.partition = save_partition(saving, view->partition);
+    if (view->partition)
+        saved.part =
+            (uint64_t)(container_of(view->queue, struct part, queue) - view->partition->parts);
+    saved.is_alias = view->kind == VALUE_ALIAS;
+    saved.read_only = view->read_only;
+    WRITE_ENTRY(saving->file, VIEW, view, &saved);
+    return number_next(&saving->values, view);
+}
+
+static void save_names(struct saving *saving, struct domain *domain)
+{
+    for (const char *text = ""; !saving->file->error && (text = names_next(domain, text));) {
+        Phlstate__Name name = PHLSTATE__NAME__INIT;
+        struct value *value = names_find(domain, text, &name.version);
+        if (!value)
+            continue;
+        name.name = wire_text(text);
+        name.value =
+            value == value->base ? save_plain_value(saving, value) : save_view(saving, value);
+        WRITE_ENTRY(saving->file, NAME, name, &name);
+    }
+}
+
+static void let_go_of_fault(void *fault)
+{
+    fault_unref(fault);
+}
+
+static void save_user(struct state_file *file, const struct server *server, struct user *user)
+{
+    struct saving *saving = g_new(struct saving, 1);
+    *saving = (struct saving){
+        .file = file,
+        .server = server,
+        .user = user,
+        .unfinished = fault_with(PHL_CANCELED, -ECANCELED, 0, "",
+                                 "the daemon stopped before the job had ended"),
+        .faults.numbers = g_hash_table_new_full(NULL, NULL, let_go_of_fault, NULL),
+        .partitions.numbers = g_hash_table_new(NULL, NULL),
+        .values.numbers = g_hash_table_new(NULL, NULL),
+    };
+    struct domain *domain = &user->domain;
+    Phlstate__User saved = PHLSTATE__USER__INIT;
+    pthread_mutex_lock(&domain->mutex);
+    saved.uid = domain->uid;
+    saved.last_version = domain->name_clock;
+    bool has_records = domain->records > 0;
+    if (has_records || domain->name_clock > 0)
+        WRITE_ENTRY(file, USER, user, &saved);
+    save_names(saving, domain);
+    pthread_mutex_unlock(&domain->mutex);
+    if (has_records)
+        registry_visit(save_if_record, saving);
+
+    g_hash_table_unref(saving->faults.numbers);
+    g_hash_table_unref(saving->partitions.numbers);
+    g_hash_table_unref(saving->values.numbers);
+    fault_unref(saving->unfinished);
+    g_free(saving);
+}
+
+/* Plugins */
+
+/* Its own copy, since the daemon may have no access to the path, or find another version there. */
+static void save_plugin(struct state_file *file, const struct plugin *plugin)
+{
+    Phlstate__Plugin saved = PHLSTATE__PLUGIN__INIT;
+    int copy = plugin->trusted ? trusted_file(plugin) : fence_plugin_file(plugin);
+    struct stat status;
+    char *bytes = fstat(copy, &status) < 0
+                      ? MAP_FAILED
+                      : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, copy, 0);
+    if (bytes == MAP_FAILED) {
+        log_error("cannot save the plugin %s: %s", plugin->name, error_text(-errno));
+        return;
+    }
+    saved.name = wire_text(plugin->name);
+    saved.path = wire_text(plugin->path);
+    saved.trusted = plugin->trusted;
+    saved.size = (uint64_t)status.st_size;
+    saved.logs_output = !plugin->trusted && fence_plugin_logs_output(plugin);
+    WRITE_ENTRY(file, PLUGIN, plugin, &saved);
+    state_file_write_contents(file, bytes, saved.size);
+    munmap(bytes, saved.size);
+}
+
+static void save_all(struct state_file *file, struct server *server)
+{
+    Phlstate__Start start = PHLSTATE__START__INIT;
+    start.saved_at = clock_ns(CLOCK_REALTIME);
+    start.next_id = ids_claim(0);
+    WRITE_ENTRY(file, START, start, &start);
+    struct user *user;
+    LIST_FOREACH (user, &server->users, link)
+        save_user(file, server, user);
+    struct plugin *plugin;
+    LIST_FOREACH (plugin, &server->kept_plugins, shelf_link)
+        if (!plugin->is_configured)
+            save_plugin(file, plugin);
+    WRITE_ENTRY(file, END, end, &(Phlstate__End)PHLSTATE__END__INIT);
+}
+
+char *state_save(struct server *server, const struct state_folder *folder, void (*progressed)(void))
+{
+    int fd;
+    char *error = state_folder_begin_save(folder, &fd);
+    if (error)
+        return error;
+    struct state_file file;
+    state_file_begin_writing(&file, fd, progressed);
+    save_all(&file, server);
+    error = state_file_close(&file);
+    if (!error)
+        return state_folder_commit_save(folder);
+    state_folder_abandon_save(folder);
+    return error;
+}
