@@ -17,6 +17,7 @@ struct composite {
     atomic_int keepers;      /* two: those members together, and all references together */
     atomic_int gate;         /* `detach` waits for two things: being built, and being final */
     struct work detach;
+    _Atomic phl_id cause; /* or 0 */
 };
 
 static struct composite *composite_of(struct outcome *outcome)
@@ -76,6 +77,13 @@ static struct fault *worst_member(struct composite *composite)
     return worst;
 }
 
+static void decide_by(struct dependency *member, struct fault *fault, const uint64_t *index)
+{
+    struct composite *composite = composite_of(member->dependent);
+    atomic_compare_exchange_strong(&composite->cause, &(phl_id){0}, composite_cause(member->on));
+    decide(composite, fault, index);
+}
+
 static void member_ended(struct work *work)
 {
     struct dependency *member = container_of(work, struct dependency, waiter.work);
@@ -84,11 +92,11 @@ static void member_ended(struct work *work)
     uint64_t index = (uint64_t)(member - composite->members);
 
     if (composite->rule == COMPOSITE_ALL && fault)
-        decide(composite, fault, NULL);
+        decide_by(member, fault, NULL);
     else if (composite->rule == COMPOSITE_ANY && !fault)
-        decide(composite, NULL, &index);
+        decide_by(member, NULL, &index);
     else if (atomic_fetch_sub(&composite->undecided, 1) == 1)
-        decide(composite, composite->rule == COMPOSITE_ANY ? worst_member(composite) : NULL, NULL);
+        decide_by(member, composite->rule == COMPOSITE_ANY ? worst_member(composite) : NULL, NULL);
     let_go(composite, 1);
 }
 
@@ -138,6 +146,13 @@ struct outcome *composite_new(enum composite_rule rule, struct outcome *const *m
         decide(composite, NULL, NULL);
     open_gate(outcome);
     return outcome;
+}
+
+phl_id composite_cause(struct outcome *outcome)
+{
+    phl_id cause =
+        outcome->type->forsaken == forsaken ? atomic_load(&composite_of(outcome)->cause) : 0;
+    return cause ? cause : outcome->id;
 }
 
 const struct dependency *composite_members(struct outcome *outcome, size_t *count)

@@ -13,5 +13,11 @@ enum composite_rule {
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
                               size_t count, struct provenance from, struct budget *budget);
 
+/*
+ * For any outcome that is final. If a member has decided it, this is that one's id, through nested
+ * composites. Otherwise it is its own.
+ */
+phl_id composite_cause(struct outcome *outcome);
+
 /* Under the lock of one that is pending. */
 const struct dependency *composite_members(struct outcome *outcome, size_t *count);

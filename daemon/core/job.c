@@ -2,6 +2,7 @@
 #include "daemon/core/job.h"
 
 #include "daemon/core/bytes.h"
+#include "daemon/core/composite.h"
 #include "daemon/core/family.h"
 #include "daemon/core/gate.h"
 #include "daemon/core/limits.h"
@@ -503,8 +504,9 @@ OWN_PATH void job_after(struct job *job, size_t index, struct outcome *outcome)
         job_refuse(job, -ESTALE, "the handle of dependency %zu is stale", index);
 }
 
-static void pass_on(const struct dependency *dependency)
+static void pass_on(struct dependency *dependency)
 {
+    dependency->cause = composite_cause(dependency->on);
     if (dependency->on->fault && !dependency->waiter.until_stopped)
         outcome_fail(dependency->dependent, dependency->on->fault);
 }

@@ -82,6 +82,7 @@ struct dependency {
     struct outcome *on;
     struct outcome *dependent;
     _Atomic phl_id id; /* of `on`, for listings, to which that may be gone */
+    phl_id cause;      /* in a job, for traces: composite_cause() of `on` once that has ended */
 };
 
 static inline struct outcome *outcome_ref(struct outcome *outcome)

@@ -175,6 +175,18 @@ Phlwire__Step *describe_step(struct arena *arena, const struct trace_entry *entr
     return step;
 }
 
+void describe_causes(Phlwire__JobInfo *info, const struct job *job)
+{
+    for (size_t i = 0, at = 0; i < job->after_count && at < info->n_after; i++) {
+        const struct dependency *dependency = &job_dependencies(job)[i];
+        if (atomic_load_explicit(&dependency->id, memory_order_relaxed) != info->after[at])
+            continue;
+        if (dependency->cause)
+            info->after[at] = dependency->cause;
+        at++;
+    }
+}
+
 bool describe_is_listed(struct outcome *outcome, bool linked)
 {
     if (outcome->type == &job_type)

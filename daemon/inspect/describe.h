@@ -27,5 +27,11 @@ Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome,
                                    bool is_owner, size_t *weight);
 Phlwire__Step *describe_step(struct arena *arena, const struct trace_entry *entry);
 
+/*
+ * For the description of a job that has ended, in a trace. A composite is in no trace, so the
+ * member that has decided it takes its place in `after`.
+ */
+void describe_causes(Phlwire__JobInfo *info, const struct job *job);
+
 /* Whether it belongs in a listing. One that is `linked` has all kinds of outcome. */
 bool describe_is_listed(struct outcome *outcome, bool linked);

@@ -68,6 +68,14 @@ static bool has_room(const struct reading *reading)
     return reading->ends.weight + reading->trace->n_steps / STEPS_PER_WEIGHT < PAGE_WEIGHT;
 }
 
+static void add_end(struct page *ends, struct job *job)
+{
+    size_t before = ends->count;
+    page_add(ends, &job->outcome, DETAIL_LINKS);
+    if (ends->count > before)
+        describe_causes(ends->infos[before], job);
+}
+
 /* Returns whether there were any. */
 static bool add_own_entries(struct call *call, struct reading *reading)
 {
@@ -76,7 +84,7 @@ static bool add_own_entries(struct call *call, struct reading *reading)
     size_t count = trace_take(entries, HANDFUL, &trace->lost);
     for (size_t i = 0; i < count; i++) {
         if (entries[i].is_end)
-            page_add(&reading->ends, &entries[i].job->outcome, DETAIL_LINKS);
+            add_end(&reading->ends, entries[i].job);
         else if ((trace->steps[trace->n_steps] = describe_step(&call->arena, &entries[i])))
             trace->n_steps++;
         outcome_unref(&entries[i].job->outcome);

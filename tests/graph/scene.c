@@ -166,12 +166,19 @@ static void crowd(const char *failures)
     finish();
 }
 
+/* Jobs behind nested composites, and behind an external that is gone by the end. */
 static void barrier(const char *unused)
 {
     (void)unused;
-    phl_outcome first = submit(PHL_JOB(noop)), all;
-    check(phl_all(connection, &first, 1, &all));
-    submit(PHL_JOB(noop, PHL_AFTER(all)));
+    const uint32_t ms = 20;
+    phl_outcome start = gate(), members[2], inner, outer;
+    members[1] = submit(PHL_JOB(noop, PHL_LABEL("first"), PHL_AFTER(start)));
+    members[0] = submit(PHL_JOB(kernel_named(connection, "std.sleep"), PHL_ARGS(ms),
+                                PHL_LABEL("slow"), PHL_AFTER(members[1])));
+    check(phl_all(connection, members, 2, &inner));
+    check(phl_any(connection, &inner, 1, &outer));
+    submit(PHL_JOB(noop, PHL_LABEL("last"), PHL_AFTER(outer)));
+    check(phl_external_done(start, NULL, 0));
     finish();
 }
 

@@ -134,9 +134,13 @@ class Graph(Case):
         self.assertEqual((critical(graph)[-1], by_title(graph)["nap"]["time_ns"]), ("nap", path))
         self.call("cancel", job)
 
+    def test_a_recorded_path_leads_through_all_and_any(self):
+        graph = self.graph("--", *SCENE, "barrier", "")
+        self.assertEqual(critical(graph)[-2:], ["slow", "last"])
+
     def test_a_recording_says_what_it_lacks(self):
         self.assertRegex("".join(self.graph("--", *SCENE, "barrier", "")["warnings"]),
-                         "^1 job came after .* members of an all .* too short.$")
+                         "^1 job came after .* an external outcome, .* too short.$")
         self.stop_daemon(self.daemon)
         self.start_daemon("--long-step", "3600")  # after which the daemon tells the step's time
         self.stage("hung")

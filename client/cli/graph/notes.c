@@ -104,7 +104,7 @@ static void add_gaps(GPtrArray *notes, const model *graph)
     g_autofree char *running_jobs = jobs_in_words(running);
     if (cut_off)
         g_ptr_array_add(notes, g_strdup_printf("%s came after something that the recording lacks, "
-                                               "such as the members of an all or any, so the "
+                                               "such as an external outcome, so the "
                                                "critical path may be too short.",
                                                cut_off_jobs));
     if (running)
