@@ -1,7 +1,5 @@
 #include "daemon/core/archive.h"
 
-#include "daemon/core/family.h"
-
 #include <errno.h>
 #include <string.h>
 
@@ -114,6 +112,7 @@ COLD_PATH void archive_ended_child(struct job *child)
 COLD_PATH void archive_retired_child(struct job *child)
 {
     struct job *record = atomic_load(&child->outcome.fault->child);
-    if (record && record->outcome.id == child->outcome.id && !job_is_imported(job_root(child)))
+    if (record && record->outcome.id == child->outcome.id &&
+        !child->task.owner->domain->services->is_host)
         atomic_store(&record->outcome.retired, false);
 }

@@ -40,6 +40,8 @@ struct services {
     bool (*start_bulk)(struct domain *domain, struct workqueue_item *item, size_t size);
     /* Whether the executor of that place must repeat its order of steps. */
     bool (*is_deterministic)(struct services *services, struct place place);
+
+    bool is_host;
 };
 
 struct unseen_error {

@@ -93,6 +93,7 @@ bool services_init(void)
         .unplace = unplace,
         .count_workers = count_workers,
         .late_error = late_error,
+        .is_host = true,
     };
     self.io = (struct io){.loop = event_loop_new(NULL), .executor = &holds_nothing_back};
     domain_init(&self.domain, self.memory->uid, &self.storage, &self.services);

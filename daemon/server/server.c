@@ -273,7 +273,7 @@ int server_init(struct server *server, const struct server_options *options,
     *server = (struct server){
         .options = options,
         .services = {start_timer, new_timer, place, unplace, count_workers, late_error, start_bulk,
-                     is_deterministic},
+                     is_deterministic, .is_host = false},
         .started = now_ns(),
     };
     ids_start_at(clock_ns(CLOCK_REALTIME));

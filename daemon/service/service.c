@@ -19,7 +19,6 @@
 #include "proto/private.h"
 
 #include <fcntl.h>
-
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -132,7 +132,7 @@ class State(SavingCase):
 
     def test_the_sample_of_format_1_opens(self):
         """It also has a trusted plugin whose file is a line of text."""
-        sample = bytearray((SOURCE / "tests/service/state-1").read_bytes())
+        sample = bytearray((SOURCE / "tests/service/format-1.state").read_bytes())
         self.give_to_this_user(sample)
         self.state_dir.mkdir(parents=True)
         self.file.write_bytes(sample)
