@@ -9,7 +9,8 @@ service_tests = \
 	tests/service/test_state_failures.py \
 	tests/service/test_unseen.py
 TESTS += $(service_tests)
-EXTRA_DIST += $(service_tests) tests/service/rig.py tests/service/saving.py tests/service/format-1.state
+EXTRA_DIST += $(service_tests) tests/service/rig.py tests/service/saving.py \
+	tests/service/format-1.state
 
 check_LTLIBRARIES += tests/service/probe.la tests/service/detour.la
 tests_service_probe_la_SOURCES = tests/service/probe.c

@@ -284,6 +284,7 @@ a_restart_keeps_values_and_records() {
     is 'kept!' as member phalanstery value get notes
     as member phalanstery wait "$id"
     is 'phalanstery 700' stat -c '%U %a' /var/lib/phalanstery/saved
+    systemctl stop phalansteryd
 }
 
 a_bad_configuration_closes_the_socket() {
