@@ -34,7 +34,8 @@ class Devices(unittest.TestCase):
 
     def assert_fails(self, result, status, cause):
         self.assertEqual(result[:2], (status, ""), result[2])
-        self.assertRegex(result[2], rf"\Adevices: .*{cause}.*\n\Z")
+        left_behind = r"(phalansteryd: process \d+ (went away|never saw).*\n)*"  # when it gives up
+        self.assertRegex(result[2], rf"\Adevices: .*{cause}.*\n{left_behind}\Z")
 
     @needs("opencl")
     def test_the_device_and_the_cpu_make_fibonacci_numbers(self):

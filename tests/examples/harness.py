@@ -14,7 +14,8 @@ BUILD = Path(os.environ.get("PHL_TEST_BUILDDIR", ".")).resolve()
 CLI = BUILD / "client/cli/phalanstery"
 DEADLINE = 120  # seconds; only a test that hangs gets there
 # What the daemon logs when a program gives up, or a benchmark ends its neighbours.
-LEFT_BEHIND = re.compile(r"^phalansteryd: (process \d+ went away|dropping what only).*\n", re.M)
+LEFT_BEHIND = re.compile(
+    r"^phalansteryd: (process \d+ (went away|never saw)|dropping what only).*\n", re.M)
 
 
 def status():

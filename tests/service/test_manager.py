@@ -51,7 +51,7 @@ class Activation(ServiceCase):
         listener = self.bound("socket")
         old = self.pass_sockets(listener)
         client = self.connect()
-        self.submit(client, "alpha.gate")
+        job = self.submit(client, "alpha.gate")
         with self.reach_gate():
             old.terminate()
             self.hear("STOPPING")
@@ -61,6 +61,7 @@ class Activation(ServiceCase):
             while late.pid not in (each.pid for each in client.call(sessions=pb.Empty()).sessions):
                 os.sched_yield()
             self.assertEqual(self.ask("status")["pid"], old.pid)
+        self.assertEqual(client.wait(job).state, pb.DONE)
         client.close()
         self.assertEqual(self.finish(old), ("", ""))
         self.pass_sockets(listener)
