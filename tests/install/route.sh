@@ -82,7 +82,7 @@ route_package() {
 
     dpkg-deb --control phalanstery_*.deb control
     grep -x /etc/phalanstery/phalansteryd.conf control/conffiles
-    grep -x 'ExecStart=/usr/bin/phalansteryd --config /etc/phalanstery/phalansteryd.conf' \
+    grep '^ExecStart=/usr/bin/phalansteryd --config /etc/phalanstery/phalansteryd.conf ' \
         "$root/lib/systemd/system/phalansteryd.service"
     # The socket's group exists before the socket starts.
     [[ $(<control/postinst) == *systemd-sysusers*start*phalansteryd.socket* ]]

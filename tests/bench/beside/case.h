@@ -51,6 +51,7 @@ struct noisy_case {
     unsigned neighbours;         /* processes */
     uid_t neighbour_user;
     enum plugin_mode plugin;
+    unsigned sleepers; /* the steps that a sleeping neighbour must have begun, if more than one */
     double seconds;
 };
 

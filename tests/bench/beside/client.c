@@ -7,12 +7,15 @@
 #include "tests/bench/daemon.h"
 #include "tests/bench/trial.h"
 
+#include <phalanstery/inspect.h>
+
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -125,6 +128,20 @@ static void keep_plugin(void)
     phl_disconnect(loader.connection);
 }
 
+/* Trusted steps that sleep take every worker, but the last perhaps only after the victim's start.
+ */
+static unsigned count_workers_to_hold(void)
+{
+    phl_connection *connection;
+    phl_status *status;
+    must(phl_connect(socket_path, &connection));
+    must(phl_status_get(connection, &status));
+    unsigned workers = (unsigned)MIN(status->workers, shapes[SHAPE_SLEEPING].high_water);
+    phl_status_free(status);
+    phl_disconnect(connection);
+    return workers;
+}
+
 /* Gives the socket to that user alone. The daemon's is root, who needs no permission. */
 static void admit_user(const char *folder, uid_t user)
 {
@@ -134,7 +151,7 @@ static void admit_user(const char *folder, uid_t user)
 
 void beside_run(int argc, char **argv)
 {
-    const struct noisy_case noisy = case_parse(argc, argv, &runtime);
+    struct noisy_case noisy = case_parse(argc, argv, &runtime);
     plugin_mode = noisy.plugin;
     socket_path = daemon_start();
     char copy[PATH_MAX];
@@ -145,5 +162,7 @@ void beside_run(int argc, char **argv)
         admit_user(folder, noisy.neighbour_user);
     if (plugin_mode != PLUGIN_OWN)
         keep_plugin();
+    if (plugin_mode == PLUGIN_TRUSTED)
+        noisy.sleepers = count_workers_to_hold();
     case_measure(&noisy, &runtime, board_path);
 }

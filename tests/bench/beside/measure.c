@@ -148,7 +148,8 @@ static bool all_have_prepared(const struct run *run)
 
 static bool neighbour_has_begun(const struct run *run)
 {
-    return run->noisy->neighbours == 0 || board->sleepers > 0 || board_rounds(NEIGHBOUR) > 0;
+    bool sleeps = board->sleepers > 0 && board->sleepers >= run->noisy->sleepers;
+    return run->noisy->neighbours == 0 || sleeps || board_rounds(NEIGHBOUR) > 0;
 }
 
 static void await(const struct run *run, bool (*condition)(const struct run *), const char *what)
