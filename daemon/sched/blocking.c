@@ -64,6 +64,15 @@ struct blocking {
 
 #define LINES_SIZE (FLOWS * sizeof(struct line))
 
+/*
+ * A host may exit with canceled jobs still in their lines. LeakSanitizer, if the process has it,
+ * looks for pointers only in the mappings that it is told of.
+ */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): its own names */
+__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
+__attribute__((weak)) void __lsan_unregister_root_region(const void *start, size_t size);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 static void move(struct entry *entry, GQueue *list)
 {
     if (entry->list)
@@ -282,6 +291,8 @@ struct scheduler *blocking_new(unsigned first_index, unsigned per_user)
         free(pool);
         return NULL;
     }
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(pool->lines, LINES_SIZE);
     pool->scheduler.ready = blocking_ready;
     pool->first_index = first_index;
     pool->per_user = per_user;
@@ -320,6 +331,8 @@ void blocking_free(struct scheduler *scheduler)
     for (unsigned i = 0; i < pool->threads->len; i++)
         pthread_join(g_array_index(pool->threads, pthread_t, i), NULL);
     g_array_unref(pool->threads);
+    if (__lsan_unregister_root_region)
+        __lsan_unregister_root_region(pool->lines, LINES_SIZE);
     munmap(pool->lines, LINES_SIZE);
     pthread_cond_destroy(&pool->changed);
     free(pool);
