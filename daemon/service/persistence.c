@@ -143,10 +143,11 @@ bool persistence_save(struct persistence *persistence, bool is_private)
     }
     manager_tell(NEWS_NONE, "Saving to %s", folder->path);
     manager_ask_for_time(DISK_PATIENCE_NS);
-    g_autofree char *error = state_save(server, folder, ask_for_time);
+    bool is_whole = false;
+    g_autofree char *error = state_save(server, folder, ask_for_time, &is_whole);
     if (!error) {
-        log_info("saved the state in %s", folder->path);
-        return true;
+        log_info("saved %sthe state in %s", is_whole ? "" : "the rest of ", folder->path);
+        return is_whole;
     }
     log_error("cannot save the state in %s: %s", folder->path, error);
     dropped_log_errors();

@@ -272,7 +272,7 @@ static void save_user(struct state_file *file, const struct server *server, stru
 /* Plugins */
 
 /* Its own copy, since the daemon may have no access to the path, or find another version there. */
-static void save_plugin(struct state_file *file, const struct plugin *plugin)
+static bool save_plugin(struct state_file *file, const struct plugin *plugin)
 {
     Phlstate__Plugin saved = PHLSTATE__PLUGIN__INIT;
     int copy = plugin->trusted ? trusted_file(plugin) : fence_plugin_file(plugin);
@@ -282,7 +282,7 @@ static void save_plugin(struct state_file *file, const struct plugin *plugin)
                       : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, copy, 0);
     if (bytes == MAP_FAILED) {
         log_error("cannot save the plugin %s: %s", plugin->name, error_text(-errno));
-        return;
+        return false;
     }
     saved.name = wire_text(plugin->name);
     saved.path = wire_text(plugin->path);
@@ -292,9 +292,11 @@ static void save_plugin(struct state_file *file, const struct plugin *plugin)
     WRITE_ENTRY(file, PLUGIN, plugin, &saved);
     state_file_write_contents(file, bytes, saved.size);
     munmap(bytes, saved.size);
+    return true;
 }
 
-static void save_all(struct state_file *file, struct server *server)
+/* False if a plugin was left out. */
+static bool save_all(struct state_file *file, struct server *server)
 {
     Phlstate__Start start = PHLSTATE__START__INIT;
     start.saved_at = clock_ns(CLOCK_REALTIME);
@@ -303,14 +305,17 @@ static void save_all(struct state_file *file, struct server *server)
     struct user *user;
     LIST_FOREACH (user, &server->users, link)
         save_user(file, server, user);
+    bool is_whole = true;
     struct plugin *plugin;
     LIST_FOREACH (plugin, &server->kept_plugins, shelf_link)
-        if (!plugin->is_configured)
-            save_plugin(file, plugin);
+        if (!plugin->is_configured && !save_plugin(file, plugin))
+            is_whole = false;
     WRITE_ENTRY(file, END, end, &(Phlstate__End)PHLSTATE__END__INIT);
+    return is_whole;
 }
 
-char *state_save(struct server *server, const struct state_folder *folder, void (*progressed)(void))
+char *state_save(struct server *server, const struct state_folder *folder, void (*progressed)(void),
+                 bool *is_whole)
 {
     int fd;
     char *error = state_folder_begin_save(folder, &fd);
@@ -318,7 +323,7 @@ char *state_save(struct server *server, const struct state_folder *folder, void 
         return error;
     struct state_file file;
     state_file_begin_writing(&file, fd, progressed);
-    save_all(&file, server);
+    *is_whole = save_all(&file, server);
     error = state_file_close(&file);
     if (!error)
         return state_folder_commit_save(folder);

@@ -1,4 +1,5 @@
 """A daemon with a state directory."""
+import os
 import random
 import select
 
@@ -113,10 +114,11 @@ class SavingCase(ServiceCase):
             if not cursor:
                 return sorted(found, key=lambda job: job.id)
 
-    def keep(self, name="alpha", flags=0, **variant):
+    def keep(self, name="alpha", flags=0, padding=0, **variant):
         """Loads a plugin for all, as the command does. Its file is gone afterwards."""
         self.plugin(name, **variant)
         path = self.folder / f"{name}.so"
+        os.truncate(path, path.stat().st_size + padding)
         with open(path, "rb") as file:
             self.client.call(fds=[file.fileno()],
                              plugin_load=pb.PluginLoad(path=bytes(path), flags=KEEP | flags))

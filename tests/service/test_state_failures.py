@@ -124,6 +124,18 @@ class Failures(SavingCase):
         self.begin()
         self.assertEqual(self.get(b"x"), noise(2 << 20))
 
+    def test_a_plugin_that_cannot_be_saved_fails_the_stop_and_costs_nothing_else(self):
+        self.begin()
+        self.put(b"x", b"safe")
+        self.keep(padding=96 << 20)
+        with open(f"/proc/{self.daemon.pid}/statm") as sizes:
+            limit = int(sizes.read().split()[0]) * resource.getpagesize() + (32 << 20)
+        resource.prlimit(self.daemon.pid, resource.RLIMIT_AS, (limit, limit))
+        self.assertEqual(self.end(1),
+                         "phalansteryd: cannot save the plugin alpha: Cannot allocate memory\n")
+        self.begin()
+        self.assertEqual((self.plugins(), self.get(b"x")), ({}, b"safe"))
+
     def test_a_saved_plugin_cannot_keep_the_daemon_from_starting(self):
         self.begin()
         self.put(b"x", b"safe")
