@@ -46,6 +46,10 @@ int call_cancel_first(struct call *call)
     defer_run();
     if (outcome->type == &job_type && outcome_state(outcome) == PHL_PENDING)
         await_retirement(outcome);
+    /* A detached job belongs to no session, but its program knows of a cancel that it asked for. */
+    if (outcome->type == &job_type && job_of(outcome)->pid == call->session->owner.pid &&
+        outcome_state(outcome) == PHL_CANCELED && outcome->fault->canceler.owner == canceler.owner)
+        atomic_store(&outcome->fault->seen, true);
     return 0;
 }
 

@@ -66,11 +66,16 @@ static void log_if_unseen(struct job *job, void *context)
 {
     (void)context;
     struct outcome *outcome = &job->outcome;
-    if (job->kept && outcome_state(outcome) == PHL_ERROR &&
-        !atomic_exchange(&outcome->fault->seen, true))
+    if (!job->kept || outcome_state(outcome) == PHL_PENDING || !outcome->fault)
+        return;
+    struct fault *fault = outcome->fault;
+    /* The stop cancels in the name of the jobs' own owner, and has logged that. */
+    if (fault_counts_as_error(fault, job->task.owner->number) &&
+        !atomic_exchange(&fault->seen, true))
         log_about(LOG_WARNING, &(struct log_subject){.job = outcome->id, .kernel = outcome->kernel},
-                  "nobody saw that the detached job %016" PRIx64 " (%s) failed: %s", outcome->id,
-                  outcome->kernel, outcome->fault->message);
+                  "nobody saw that the detached job %016" PRIx64 " (%s) %s: %s", outcome->id,
+                  outcome->kernel, fault->state == PHL_ERROR ? "failed" : "was canceled",
+                  fault->message);
 }
 
 void dropped_log_errors(void)

@@ -6,5 +6,5 @@
 /* Logs the names, records and kept plugins, if there are any. `why` ends the sentence. */
 void dropped_log_state(struct server *server, const char *why);
 
-/* Logs the errors of detached jobs that nobody has seen. */
+/* Logs the detached jobs that failed, or that another program canceled, if nobody has seen that. */
 void dropped_log_errors(void);

@@ -79,7 +79,9 @@ class WithDaemon(Case):
         socket, job = self.read_line(process.stdout), self.read_line(process.stdout)
         self.assertIn("waiting up to 86400 s for 1 detached job", self.read_line(process.stderr))
         self.succeed(CLI, "--socket", socket, "cancel", job)
-        self.assertEqual(self.finish(process), ("", ""))
+        self.assertEqual(self.finish(process), (
+            "", f"phalansteryd: nobody saw that the detached job {job.strip()} (std.sleep) was "
+            "canceled: canceled by a client\n"))
         self.assert_nothing_left()
 
     def test_a_canceled_job_turns_success_into_3(self):

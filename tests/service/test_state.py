@@ -260,6 +260,21 @@ class State(SavingCase):
             'phalansteryd: dropping what only a --state-dir would keep: 6 named values ("a", '
             '"b\\x0a", "c", "d", "e", ...), 2 job records, 1 kept plugin ("alpha")'])
 
+    def test_it_logs_a_cancel_that_another_program_asked_for(self):
+        self.client = self.serve("")
+        never = self.client.handle()
+        self.client.call(external_new=pb.Handle(handle=never))
+        own, other = (self.submit(self.client, "std.noop", flags=DETACHED, after=[never])
+                      for _ in range(2))
+        self.client.call(cancel=pb.Cancel(handle=own))
+        other = f"{self.id_of(other):016x}"
+        self.succeed(CLI, "cancel", other)
+        self.daemon.terminate()
+        self.assertEqual(self.finish(self.daemon)[1].splitlines(), [
+            f"phalansteryd: nobody saw that the detached job {other} (std.noop) was canceled: "
+            "canceled by a client",
+            "phalansteryd: dropping what only a --state-dir would keep: 2 job records"])
+
     def test_with_daemon_uses_only_a_directory_that_it_is_given(self):
         self.write(f"[daemon]\nstate-dir = {self.state_dir}\n")
         self.env.pop("NOTIFY_SOCKET")
