@@ -1,12 +1,20 @@
 """Runs across hosts that are network namespaces, started as docs/mpi.md says from a further one."""
+import re
 import sys
 import unittest
 
 from network import SUBNET, Network
 from runs import CHOLESKY, CLI, Runs, tiles_moved
 
+# mpirun and its child both set the child's process group. mpirun warns if the child was faster.
+LOST_RACE = re.compile(r"^\[.*\] plm:rsh: Warning: setpgid\(.*Permission denied.*\n", re.M)
+
 
 class Hosts(Runs):
+    def finish(self, *words, **options):
+        output, errors = super().finish(*words, **options)
+        return output, LOST_RACE.sub("", errors)
+
     def make_hosts(self, count):
         self.network = Network(self, count)
         agent, self.hostfile = self.folder / "agent", self.folder / "hosts"
