@@ -91,9 +91,8 @@ class Strays(DaemonCase):
         client.call(fds=[2] * 200, flush=pb.Empty())
         client.send(fds=[2] * 200 + [outlet], flush=pb.Empty())
         os.close(outlet)
-        for refused in client, self.connect():
-            with self.assertRaisesRegex(Ended, "waiting to be closed"):
-                refused.receive()
+        self.assertRaisesRegex(Ended, "waiting to be closed", client.receive)
+        self.assertRaisesRegex(Ended, "waiting to be closed", self.connect().receive)
         self.assert_scales(bystander)
         self.peer.close()
         with open(inlet, "rb") as pipe:
