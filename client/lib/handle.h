@@ -44,7 +44,6 @@ struct handle {
         uint32_t pins; /* callbacks that have not returned */
     };
     uint32_t calling; /* callbacks that are running */
-
     uint8_t kind;
     uint8_t flags;
 };
@@ -58,7 +57,6 @@ struct handle_table {
         *mapping; /* the session's memory, or private outcomes; it is opened along with the table */
     struct outcome_slot *outcomes;
     uint32_t first_free;
-
     uint32_t seat;
     uint32_t first_generation;
 };

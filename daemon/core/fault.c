@@ -98,6 +98,11 @@ void fault_unref(struct fault *fault)
     }
 }
 
+void fault_unref_element(void *fault)
+{
+    fault_unref(fault);
+}
+
 static bool has_viewer(const struct fault *fault, uint64_t owner)
 {
     for (uint64_t i = 0; i < fault->viewers_added && i < VIEWERS_MAX; i++)

@@ -71,6 +71,9 @@ struct fault *fault_new_cancel(struct canceler canceler, phl_id origin, const ch
 struct fault *fault_ref(struct fault *fault);
 void fault_unref(struct fault *fault);
 
+/* fault_unref() as the destructor of a container's elements. */
+void fault_unref_element(void *fault);
+
 /* Notes that the owner with that number, or one of its kernels, has looked at it. Accepts NULL. */
 void fault_look(struct fault *fault, uint64_t owner);
 

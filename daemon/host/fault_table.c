@@ -9,16 +9,11 @@ struct fault_table {
     GHashTable *kernels;  /* the set of the faults' names of kernels */
 };
 
-static void let_go(void *fault)
-{
-    fault_unref(fault);
-}
-
 static struct fault_table *needed(struct fault_table **table)
 {
     if (!*table) {
         *table = g_new(struct fault_table, 1);
-        (*table)->by_token = g_hash_table_new_full(NULL, NULL, NULL, let_go);
+        (*table)->by_token = g_hash_table_new_full(NULL, NULL, NULL, fault_unref_element);
         (*table)->tokens = g_hash_table_new(NULL, NULL);
         (*table)->kernels = g_hash_table_new(g_str_hash, g_str_equal);
     }

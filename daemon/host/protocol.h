@@ -111,7 +111,6 @@ static inline size_t padded(size_t size)
     return (size + 7) & ~(size_t)7;
 }
 
-/* A fault on its way to the other process. Only its message's own length is sent. */
 /* The child where a fault began. */
 struct child_copy {
     phl_id parent; /* 0 if it began elsewhere */
@@ -122,6 +121,7 @@ struct child_copy {
     char label[PHL_NAME_MAX + 1];
 };
 
+/* A fault on its way to the other process. Only its message's own length is sent. */
 struct fault_copy {
     phl_id origin;
     struct canceler canceler;

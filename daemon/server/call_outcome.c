@@ -49,7 +49,7 @@ int call_cancel_first(struct call *call)
     /* A detached job belongs to no session, but its program knows of a cancel that it asked for. */
     if (outcome->type == &job_type && job_of(outcome)->pid == call->session->owner.pid &&
         outcome_state(outcome) == PHL_CANCELED && outcome->fault->canceler.owner == canceler.owner)
-        atomic_store(&outcome->fault->seen, true);
+        fault_look(outcome->fault, canceler.owner);
     return 0;
 }
 
@@ -183,9 +183,7 @@ int call_forget(struct call *call)
         return -ENOENT;
     if (call->outcome->type != &job_type)
         return call_fail(call, -ENOENT, "that id is not a job's");
-    if (unseen_forget(call->outcome))
-        return 0;
-    return call_check(call, registry_forget(job_of(call->outcome)));
+    return call_check(call, unseen_forget(job_of(call->outcome)));
 }
 
 int call_seen(struct call *call)

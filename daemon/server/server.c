@@ -421,8 +421,8 @@ uint64_t server_stop_time(const struct server *server)
 
 static void forget_record(struct job *job, void *domain)
 {
-    if (job->outcome.uid == ((struct domain *)domain)->uid && !unseen_forget(&job->outcome))
-        registry_forget(job);
+    if (job->outcome.uid == ((struct domain *)domain)->uid)
+        unseen_forget(job);
 }
 
 static void user_free(struct user *user)

@@ -1,6 +1,7 @@
 #include "daemon/server/unseen.h"
 
 #include "daemon/core/notes.h"
+#include "daemon/core/registry.h"
 #include "daemon/server/log.h"
 
 #include <inttypes.h>
@@ -25,20 +26,21 @@ static void keep(struct user *user, struct outcome *job)
     outcome_unref(oldest);
 }
 
-bool unseen_forget(struct outcome *job)
+struct refusal unseen_forget(struct job *job)
 {
+    struct outcome *record = &job->outcome;
     pthread_mutex_lock(&mutex);
-    struct user *user = users_by_job ? g_hash_table_lookup(users_by_job, job) : NULL;
+    struct user *user = users_by_job ? g_hash_table_lookup(users_by_job, record) : NULL;
     if (user) {
-        g_hash_table_remove(users_by_job, job);
-        g_queue_remove(&user->unseen, job);
+        g_hash_table_remove(users_by_job, record);
+        g_queue_remove(&user->unseen, record);
     }
     pthread_mutex_unlock(&mutex);
     if (!user)
-        return false;
-    notes_drop_log(job_of(job)); /* a worker's history may keep the rest */
-    outcome_unref(job);
-    return true;
+        return registry_forget(job);
+    notes_drop_log(job); /* a worker's history may keep the rest */
+    outcome_unref(record);
+    return ACCEPTED;
 }
 
 static void report_error(struct session *session, struct outcome *job)

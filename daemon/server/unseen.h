@@ -9,5 +9,5 @@
 /* On the event loop, for a closed session whose jobs have all ended. */
 void unseen_report(struct session *session);
 
-/* From any thread that has a reference to the job. Drops such a record, or returns false. */
-bool unseen_forget(struct outcome *job);
+/* registry_forget(), which here drops such a record too. */
+struct refusal unseen_forget(struct job *job);

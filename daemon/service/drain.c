@@ -16,6 +16,7 @@ static uint64_t count_admitted(const struct drain *drain)
 {
     uint64_t unfinished;
     uint64_t finished;
+    /* This also collects what the workers have finished, which the count below needs. */
     server_count_jobs(drain->server, NULL, &unfinished, &finished);
     if (!drain->is_private)
         return unfinished;

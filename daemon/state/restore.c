@@ -429,11 +429,6 @@ static char *report(const struct restoring *restoring)
     return error;
 }
 
-static void let_go_of_fault(void *fault)
-{
-    fault_unref(fault);
-}
-
 static void let_go_of_partition(void *partition)
 {
     partition_unref(partition);
@@ -451,7 +446,7 @@ char *state_restore(struct server *server, const struct state_folder *folder, GP
     char *error = state_folder_read(folder, &fd);
     if (error)
         return error;
-    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(let_go_of_fault);
+    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(fault_unref_element);
     g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(let_go_of_partition);
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(let_go_of_value);
     struct restoring restoring = {

@@ -231,11 +231,6 @@ static void save_names(struct saving *saving, struct domain *domain)
     }
 }
 
-static void let_go_of_fault(void *fault)
-{
-    fault_unref(fault);
-}
-
 static void save_user(struct state_file *file, const struct server *server, struct user *user)
 {
     struct saving *saving = g_new(struct saving, 1);
@@ -245,7 +240,7 @@ static void save_user(struct state_file *file, const struct server *server, stru
         .user = user,
         .unfinished = fault_with(PHL_CANCELED, -ECANCELED, 0, "",
                                  "the daemon stopped before the job had ended"),
-        .faults.numbers = g_hash_table_new_full(NULL, NULL, let_go_of_fault, NULL),
+        .faults.numbers = g_hash_table_new_full(NULL, NULL, fault_unref_element, NULL),
         .partitions.numbers = g_hash_table_new(NULL, NULL),
         .values.numbers = g_hash_table_new(NULL, NULL),
     };

@@ -240,8 +240,7 @@ void stage_unload_plugins(void)
 static void forget(struct job *job, void *context)
 {
     (void)context;
-    if (!unseen_forget(&job->outcome))
-        registry_forget(job);
+    unseen_forget(job);
 }
 
 static void count_outcome(struct outcome *outcome, void *count)
