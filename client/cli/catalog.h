@@ -1,7 +1,7 @@
 /* Which commands there are. */
 #pragma once
 
-#include "client/cli/command.h"
+#include "client/cli/command/command.h"
 
 /* All of them, in the order of the help, and then NULL. */
 const struct command *const *catalog_commands(void);

@@ -1,8 +1,8 @@
 /* The phalanstery command: the way from the command line to one of its commands. */
 #include "client/cli/catalog.h"
-#include "client/cli/completion/complete.h"
-#include "client/cli/output.h"
-#include "client/cli/report.h"
+#include "client/cli/complete.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
 #include "proto/standard_fds.h"
 
 #include <errno.h>

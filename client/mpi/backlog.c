@@ -1,6 +1,6 @@
 #include "client/mpi/backlog.h"
 
-#include "client/mpi/peek.h"
+#include "client/mpi/base/observer.h"
 
 #include <glib.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "client/mpi/fault.h"
+#include "client/mpi/base/error.h"
 
 #include <sys/queue.h>
 

@@ -1,52 +1,10 @@
 /* The end of a round, at which all ranks come to one verdict. */
+#include "client/mpi/base/collective.h"
 #include "client/mpi/group.h"
 
-/* mail_await() does the waiting, in another file. */
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
-
-/* The order of faults. Those of the program's jobs lie between, by their steps. */
+/* The ranks report the error with the lowest number. That of a failed job is the job's step. */
 #define ORDER_BROKEN 0
-#define ORDER_OTHER (UINT64_MAX - 1)
-#define ORDER_NONE UINT64_MAX
-
-/* Every rank's number. The caller frees them. */
-static uint64_t *gather(MPI_Comm communicator, uint64_t mine, int *ranks)
-{
-    MPI_Comm_size(communicator, ranks);
-    uint64_t *all = g_new(uint64_t, (size_t)*ranks);
-    MPI_Request request;
-    MPI_Iallgather(&mine, 1, MPI_UINT64_T, all, 1, MPI_UINT64_T, communicator, &request);
-    mail_await(&request);
-    return all;
-}
-
-uint64_t group_agree(MPI_Comm communicator, uint64_t order, struct fault *fault)
-{
-    int ranks;
-    g_autofree uint64_t *orders = gather(communicator, fault->code ? order : ORDER_NONE, &ranks);
-    int first = 0;
-    for (int rank = 1; rank < ranks; rank++)
-        if (orders[rank] < orders[first])
-            first = rank;
-    if (orders[first] == ORDER_NONE)
-        return ORDER_NONE;
-    MPI_Request request;
-    MPI_Ibcast(fault, sizeof *fault, MPI_BYTE, first, communicator, &request);
-    mail_await(&request);
-    return orders[first];
-}
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
-
-int group_find_other(const phl_mpi_group *group, uint64_t mine)
-{
-    int ranks;
-    g_autofree uint64_t *all = gather(group->communicator, mine, &ranks);
-    for (int rank = 0; rank < ranks; rank++)
-        if (all[rank] != mine)
-            return rank;
-    return -1;
-}
+#define ORDER_OTHER (ORDER_NONE - 1)
 
 /* Waits for all ranks. Returns whether they all leave, or all stay. */
 static bool meet(phl_mpi_group *group, bool leaving)
@@ -55,7 +13,7 @@ static bool meet(phl_mpi_group *group, bool leaving)
     backlog_await(&group->backlog, 1);
     for (enum lane lane = 0; lane < LANES; lane++)
         engine_await(&group->engine, lane, 1);
-    int other = group_find_other(group, leaving);
+    int other = collective_find_other(group->communicator, leaving);
     if (other >= 0)
         (void)engine_break(&group->engine, fault_at(leaving ? group->rank : other, -EPROTO,
                                                     "it frees the group while others go on"));
@@ -64,7 +22,7 @@ static bool meet(phl_mpi_group *group, bool leaving)
 
 static void compare_programs(phl_mpi_group *group)
 {
-    int other = group_find_other(group, group->position.print);
+    int other = collective_find_other(group->communicator, group->position.print);
     if (other >= 0)
         (void)engine_break(&group->engine,
                            fault_at(group->rank, -EPROTO,
@@ -120,7 +78,7 @@ static int conclude(phl_mpi_group *group, bool leaving)
     compare_programs(group);
     struct fault fault = {0};
     uint64_t order = leaving ? ORDER_NONE : take_fault(group, &fault);
-    if (group_agree(group->communicator, order, &fault) == ORDER_BROKEN)
+    if (collective_agree(group->communicator, order, &fault) == ORDER_BROKEN)
         (void)engine_break(&group->engine, fault); /* its note may still be on the way */
     engine_open_round(&group->engine);
     return fault_report(&fault);
@@ -135,8 +93,11 @@ int phl_mpi_finish(phl_mpi_group *group)
 }
 
 /* Other ranks may still call phl_mpi_finish(), and must not wait there for this one. */
-void group_leave(phl_mpi_group *group)
+void phl_mpi_group_free(phl_mpi_group *group)
 {
+    if (!group)
+        return;
     while (!meet(group, true))
         (void)conclude(group, true);
+    group_destroy(group);
 }

@@ -1,6 +1,8 @@
 /* Making and freeing a group, its counters, and the transfers that a program asks for itself. */
 #include "client/mpi/group.h"
 
+#include "client/mpi/base/collective.h"
+
 enum {
     WINDOW = 4096,
     COPIES = 1024,
@@ -72,7 +74,7 @@ static int configure(phl_mpi_group *group, const phl_mpi_group_spec *spec)
     return fault_pass(phl_kernel_find(group->connection, "std.noop", &group->engine.station.noop));
 }
 
-static void destroy(phl_mpi_group *group)
+void group_destroy(phl_mpi_group *group)
 {
     engine_deinit(&group->engine);
     (void)phl_kernel_free(group->engine.station.noop);
@@ -105,24 +107,17 @@ int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
         error = group ? configure(made, spec ? spec : &defaults)
                       : FAIL(-EINVAL, "the pointer for the new group is NULL");
     struct fault fault = fault_at(made->rank, error, "%s", phl_mpi_last_error());
-    (void)group_agree(made->communicator, 0, &fault);
-    if (!fault.code && group_find_other(made, made->copy_limit) >= 0) /* the ledgers would differ */
+    (void)collective_agree(made->communicator, 0, &fault);
+    if (!fault.code && collective_find_other(made->communicator, made->copy_limit) >=
+                           0) /* the ledgers would differ */
         fault =
             (struct fault){.code = -EINVAL, .text = "all ranks must give the same limit of copies"};
     if (fault.code || !group) {
-        destroy(made);
+        group_destroy(made);
         return fault_report(&fault);
     }
     *group = made;
     return 0;
-}
-
-void phl_mpi_group_free(phl_mpi_group *group)
-{
-    if (!group)
-        return;
-    group_leave(group);
-    destroy(group);
 }
 
 int phl_mpi_counters_get(phl_mpi_group *group, phl_mpi_counters *counters)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/mpi/backlog.h"
-#include "client/mpi/engine.h"
-#include "client/mpi/ledger.h"
+#include "client/mpi/directory.h"
+#include "client/mpi/transfer/engine.h"
 
 struct phl_mpi_group {
     phl_connection *connection;
@@ -24,11 +24,5 @@ int group_check_rank(const phl_mpi_group *group, int rank);
 /* Breaks the group for the call that has just failed on this rank, and returns the group's code. */
 int group_break(phl_mpi_group *group, int code);
 
-/* Collective. Ends the last round. */
-void group_leave(phl_mpi_group *group);
-
-/* Collective. The first rank whose number is not this one's, or -1. */
-int group_find_other(const phl_mpi_group *group, uint64_t mine);
-
-/* Collective. Gives every rank the fault that has the lowest order, and returns that order. */
-uint64_t group_agree(MPI_Comm communicator, uint64_t order, struct fault *fault);
+/* Collective. Frees a group in which no rank has a transfer left. */
+void group_destroy(phl_mpi_group *group);

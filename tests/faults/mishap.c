@@ -1,6 +1,6 @@
 #include "tests/faults/mishap.h"
 
-#include "client/lib/connection.h"
+#include "client/lib/state/connection.h"
 #include "tests/faults/quarry.h"
 #include "tests/system/daemon.h"
 

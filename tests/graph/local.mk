@@ -10,24 +10,10 @@ tests_graph_scene_SOURCES = tests/graph/scene.c
 tests_graph_scene_LDADD = client/lib/libphalanstery.la
 tests_graph_scene_LDFLAGS = -no-install
 
-check_LTLIBRARIES += tests/graph/libmodel.la
-tests_graph_libmodel_la_SOURCES = \
-	client/cli/graph/adjacency.c \
-	client/cli/graph/events.c \
-	client/cli/graph/fold.c \
-	client/cli/graph/highlights.c \
-	client/cli/graph/intervals.c \
-	client/cli/graph/links.c \
-	client/cli/graph/model.c \
-	client/cli/graph/paths.c \
-	client/cli/graph/source.c \
-	client/cli/lookup.c \
-	client/cli/snapshot.c
-tests_graph_libmodel_la_CPPFLAGS = $(client_cli_phalanstery_CPPFLAGS)
-
 tests_graph_shapes_SOURCES = tests/graph/shapes.c
 tests_graph_shapes_CPPFLAGS = $(client_cli_phalanstery_CPPFLAGS) $(CMOCKA_CFLAGS)
-tests_graph_shapes_LDADD = tests/graph/libmodel.la $(GLIB_LIBS) $(CMOCKA_LIBS)
+tests_graph_shapes_LDADD = client/cli/graph/model/libmodel.la client/cli/info/libinfo.la \
+	$(GLIB_LIBS) $(CMOCKA_LIBS)
 
 tests_graph_times_SOURCES = tests/graph/times.c
 tests_graph_times_CPPFLAGS = $(tests_graph_shapes_CPPFLAGS)

@@ -1,7 +1,8 @@
 /* The model, on what a daemon shows only rarely: cycles, wrapped epochs, and writers that are gone.
  */
-#include "client/cli/graph/fold.h"
-#include "client/cli/graph/intervals.h"
+#include "client/cli/graph/model/build.h"
+#include "client/cli/graph/model/fold.h"
+#include "client/cli/graph/model/intervals.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -49,7 +50,7 @@ static void epochs_wrap(void **state)
     add_ticket(from, LAST_EPOCH, false);
     add_ticket(from, 0, true);
     add_ticket(from, 1, true);
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     assert_edges(graph, "1>2 2>3 3>4");
 }
 
@@ -62,7 +63,7 @@ static void missing_epochs_are_bridged(void **state)
     add_ticket(from, 3, false);
     add_ticket(from, 5, false);
     add_ticket(from, 8, true);
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     assert_edges(graph, "1>2 1>3 3>4 2>5 3>5 4>5");
 }
 
@@ -72,7 +73,7 @@ static void two_crowds_of_readers_need_few_edges(void **state)
     g_autoptr(source) from = source_new();
     for (int i = 0; i < 2000; i++)
         add_ticket(from, i / 1000, false);
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     assert_int_equal(graph->edges->len, 1000);
 }
 
@@ -84,7 +85,7 @@ static void a_long_cycle_is_found_and_folded(void **state)
     g_autoptr(source) from = source_new();
     for (uint32_t id = 1; id <= length; id++)
         add_after(from, id % length + 1);
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     intervals_find(graph);
     graph->vertices[7].focus = true;
     model_narrow(graph);
@@ -111,7 +112,7 @@ static void a_long_path_is_folded_apart(void **state)
                                  .ended_at = at + time});
         at += time;
     }
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     intervals_find(graph);
     g_autoptr(paths) found = paths_new(graph);
     g_autoptr(fold) folded = fold_new(graph, found, 300);

@@ -1,6 +1,7 @@
 /* Time spent and the critical path, for jobs whose steps are at given moments. */
-#include "client/cli/graph/intervals.h"
-#include "client/cli/graph/paths.h"
+#include "client/cli/graph/model/build.h"
+#include "client/cli/graph/model/intervals.h"
+#include "client/cli/graph/model/paths.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -37,7 +38,7 @@ static void add(source *from, phl_job_info info, const struct step *steps)
 /* `expected` has "ID:TIME" for each job on the path, with its time there. */
 static void assert_path(source *from, const char *expected)
 {
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     intervals_find(graph);
     g_autoptr(paths) found = paths_new(graph);
     g_autoptr(GString) path = g_string_new(NULL);
@@ -142,7 +143,7 @@ static void a_listed_parent_spends_its_first_step_and_untimed_waits(void **state
     add(from, (phl_job_info){.phase = PHL_WAITING, .started_at = 3000, .run_time = 5, .steps = 1},
         NULL);
     add(from, (phl_job_info){.parent = 3, .phase = PHL_RUNNING, .started = 1}, NULL);
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     intervals_find(graph);
     assert_int_equal(graph->vertices[0].time, NOW - 1000);
     assert_int_equal(graph->vertices[2].time, NOW - 3000);
@@ -180,7 +181,7 @@ static void no_path_is_longer_than_the_run_or_shorter_than_a_job(void **state)
         int32_t count = g_rand_int_range(random, 1, 30);
         for (int32_t i = 0; i < count; i++)
             add_random(from, random, count);
-        g_autoptr(model) graph = model_new(from);
+        g_autoptr(model) graph = model_build(from);
         intervals_find(graph);
         g_autoptr(paths) found = paths_new(graph);
         assert_in_range(found->critical_time, 0, NOW - 100);

@@ -1,8 +1,8 @@
 /* The command that shows the daemon's limits. */
-#include "client/cli/command.h"
-#include "client/cli/output.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/command/command.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <phalanstery/inspect.h>
 

@@ -1,10 +1,10 @@
 /* metrics. The families are collected as JSON, from which the Prometheus text is then written. */
-#include "client/cli/command.h"
+#include "client/cli/command/command.h"
 #include "client/cli/daemon/users.h"
 #include "client/cli/daemon/workers.h"
-#include "client/cli/output.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <phalanstery/inspect.h>
 

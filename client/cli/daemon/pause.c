@@ -1,7 +1,7 @@
 /* pause and resume. */
-#include "client/cli/command.h"
-#include "client/cli/output.h"
-#include "client/cli/report.h"
+#include "client/cli/command/command.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
 
 #include <phalanstery/inspect.h>
 

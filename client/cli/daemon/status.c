@@ -1,10 +1,10 @@
 #include "client/cli/daemon/status.h"
 
-#include "client/cli/command.h"
+#include "client/cli/command/command.h"
 #include "client/cli/daemon/users.h"
-#include "client/cli/output.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <glib.h>
 #include <string.h>

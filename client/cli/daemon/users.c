@@ -1,7 +1,7 @@
 #include "client/cli/daemon/users.h"
 
-#include "client/cli/output.h"
-#include "client/cli/text.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/text.h"
 
 static int add_user(const phl_user_info *user, void *users)
 {

@@ -1,6 +1,6 @@
 #include "client/cli/daemon/workers.h"
 
-#include "client/cli/output.h"
+#include "client/cli/output/output.h"
 
 #include <string.h>
 

@@ -1,14 +1,15 @@
 /* graph: the way from the daemon to DOT, JSON or a page. */
-#include "client/cli/command.h"
-#include "client/cli/graph/data.h"
-#include "client/cli/graph/dot.h"
-#include "client/cli/graph/gather.h"
-#include "client/cli/graph/intervals.h"
-#include "client/cli/graph/notes.h"
-#include "client/cli/graph/page.h"
-#include "client/cli/output.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/graph/fetch.h"
+#include "client/cli/graph/model/build.h"
+#include "client/cli/graph/model/intervals.h"
+#include "client/cli/graph/page/page.h"
+#include "client/cli/graph/render/caption.h"
+#include "client/cli/graph/render/dot.h"
+#include "client/cli/graph/render/json.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
 
 #include <string.h>
 
@@ -87,7 +88,7 @@ static int write_graph(struct target *target, const fold *folded)
 
 static int draw(struct target *target, source *from)
 {
-    g_autoptr(model) graph = model_new(from);
+    g_autoptr(model) graph = model_build(from);
     intervals_find(graph);
     if (focus) {
         int code = mark_focus(graph);

@@ -1,8 +1,8 @@
 #include "client/cli/job/accesses.h"
 
-#include "client/cli/names.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/info/names.h"
+#include "client/cli/output/report.h"
 
 #include <errno.h>
 #include <string.h>

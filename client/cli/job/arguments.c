@@ -1,6 +1,6 @@
 #include "client/cli/job/arguments.h"
 
-#include "client/cli/report.h"
+#include "client/cli/output/report.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 /* cancel and forget. Both go on past an id that is refused, and exit with the first such code. */
-#include "client/cli/await.h"
-#include "client/cli/command.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/output.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
+#include "client/cli/await/await.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/interrupt.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
 
 #include <phalanstery/inspect.h>
 

@@ -1,8 +1,8 @@
 #include "client/cli/job/decode.h"
 
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <float.h>
 #include <glib.h>

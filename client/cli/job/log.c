@@ -1,10 +1,10 @@
 /* log: the lines that a job's kernel has logged. */
-#include "client/cli/await.h"
-#include "client/cli/command.h"
-#include "client/cli/output.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/await/await.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <phalanstery/inspect.h>
 

@@ -1,12 +1,12 @@
 /* show: all that is known of one job or other outcome. */
-#include "client/cli/command.h"
-#include "client/cli/job-json.h"
-#include "client/cli/job-words.h"
-#include "client/cli/names.h"
-#include "client/cli/output.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/info/job-json.h"
+#include "client/cli/info/job-words.h"
+#include "client/cli/info/names.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <glib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* submit and run. */
-#include "client/cli/interrupt.h"
-#include "client/cli/job/order.h"
-#include "client/cli/job/verdict.h"
-#include "client/cli/output.h"
-#include "client/cli/report.h"
+#include "client/cli/command/interrupt.h"
+#include "client/cli/job/job-request.h"
+#include "client/cli/job/result.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,12 +1,12 @@
 /* wait and result. */
-#include "client/cli/command.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/job-json.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/interrupt.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/info/job-json.h"
 #include "client/cli/job/decode.h"
-#include "client/cli/job/verdict.h"
-#include "client/cli/output.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
+#include "client/cli/job/result.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
 
 static const char *any, *timeout_text;
 static int64_t timeout = PHL_FOREVER;

@@ -1,10 +1,10 @@
 /* kernels: what can be submitted, and with which fields and values. */
-#include "client/cli/command.h"
-#include "client/cli/names.h"
-#include "client/cli/output.h"
-#include "client/cli/plugin/own.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/command/command.h"
+#include "client/cli/info/names.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
+#include "client/cli/plugin/session-plugins.h"
 
 #include <phalanstery/inspect.h>
 

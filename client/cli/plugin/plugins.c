@@ -1,9 +1,9 @@
 /* plugin list, load, reload and unload. */
-#include "client/cli/command.h"
-#include "client/cli/output.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <phalanstery/inspect.h>
 

@@ -1,14 +1,14 @@
 /* value list, watch and unlink. */
-#include "client/cli/await.h"
-#include "client/cli/command.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/job-words.h"
-#include "client/cli/output.h"
-#include "client/cli/paged-table.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
-#include "client/cli/value-json.h"
+#include "client/cli/await/await.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/interrupt.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/info/job-words.h"
+#include "client/cli/info/value-json.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/paged-table.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 
 #include <glib.h>
 

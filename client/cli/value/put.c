@@ -3,11 +3,11 @@
  * holds up and spoils nothing. An existing value is overwritten in its turn, which keeps the order
  * of the jobs on it, and then published under the name that it has, which is what watchers see.
  */
-#include "client/cli/await.h"
-#include "client/cli/command.h"
-#include "client/cli/interrupt.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
+#include "client/cli/await/await.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/interrupt.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/output/report.h"
 #include "client/cli/value/rows.h"
 
 #include <phalanstery/inspect.h>

@@ -1,7 +1,7 @@
 #include "client/cli/why/epochs.h"
 
-#include "client/cli/lookup.h"
-#include "client/cli/queues.h"
+#include "client/cli/info/lookup.h"
+#include "client/cli/info/queues.h"
 
 #include <stdbool.h>
 

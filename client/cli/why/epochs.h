@@ -1,7 +1,7 @@
 /* The epochs of one value and its parts, as the tickets of all outcomes tell them. */
 #pragma once
 
-#include "client/cli/snapshot.h"
+#include "client/cli/info/snapshot.h"
 
 struct seat {
     const phl_job_info *holder;

@@ -1,8 +1,8 @@
-/* An answer as the JSON that phalanstery-why(1) describes. */
-#include "client/cli/job-json.h"
-#include "client/cli/names.h"
-#include "client/cli/output.h"
-#include "client/cli/why/tell.h"
+#include "client/cli/why/json.h"
+
+#include "client/cli/info/job-json.h"
+#include "client/cli/info/names.h"
+#include "client/cli/output/output.h"
 
 static const char *const via_names[] = {
     [VIA_DEPENDENCY] = "dependency", [VIA_MEMBER] = "member", [VIA_VALUE] = "value",

@@ -1,17 +1,22 @@
-client_cli_phalanstery_SOURCES += \
-	client/cli/why/answer.c \
-	client/cli/why/answer.h \
-	client/cli/why/epochs.c \
-	client/cli/why/epochs.h \
-	client/cli/why/json.c \
-	client/cli/why/origin.c \
-	client/cli/why/survey.c \
-	client/cli/why/survey.h \
-	client/cli/why/tell.h \
-	client/cli/why/value-show.c \
-	client/cli/why/waits.c \
-	client/cli/why/why.c \
-	client/cli/why/words.c
+noinst_LTLIBRARIES += %D%/libwhy.la
+%C%_libwhy_la_SOURCES = \
+	%D%/daemon-state.c \
+	%D%/daemon-state.h \
+	%D%/epochs.c \
+	%D%/epochs.h \
+	%D%/explanation.c \
+	%D%/explanation.h \
+	%D%/json.c \
+	%D%/json.h \
+	%D%/origin.c \
+	%D%/origin.h \
+	%D%/value-show.c \
+	%D%/waits.c \
+	%D%/waits.h \
+	%D%/why.c \
+	%D%/words.c \
+	%D%/words.h
+%C%_libwhy_la_CPPFLAGS = $(client_cli_phalanstery_CPPFLAGS)
 
 dist_man_MANS += man/phalanstery-why.1
 

@@ -1,6 +1,6 @@
-/* The way that an error or a cancel took. All that it reached have its origin. */
-#include "client/cli/queues.h"
-#include "client/cli/why/answer.h"
+#include "client/cli/why/origin.h"
+
+#include "client/cli/info/queues.h"
 
 struct trail {
     const survey *taken;
@@ -60,7 +60,7 @@ static struct link step_back(const struct trail *trail, const phl_job_info *info
     return (struct link){origin && origin->parent == info->id ? VIA_CHILD : VIA_UNKNOWN, 0, origin};
 }
 
-answer *answer_for_fault(const survey *taken, const phl_job_info *subject)
+answer *origin_explain(const survey *taken, const phl_job_info *subject)
 {
     g_autoptr(GHashTable) writers = lookup_new(NULL);
     g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);

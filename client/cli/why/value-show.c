@@ -1,15 +1,15 @@
 /* value show: a named value's epochs, their phases, and who is in them. */
-#include "client/cli/command.h"
-#include "client/cli/job-json.h"
-#include "client/cli/names.h"
-#include "client/cli/output.h"
-#include "client/cli/parse.h"
-#include "client/cli/process.h"
-#include "client/cli/report.h"
-#include "client/cli/text.h"
-#include "client/cli/value-json.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/info/job-json.h"
+#include "client/cli/info/names.h"
+#include "client/cli/info/process.h"
+#include "client/cli/info/value-json.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/report.h"
+#include "client/cli/output/text.h"
 #include "client/cli/why/epochs.h"
-#include "client/cli/why/tell.h"
+#include "client/cli/why/words.h"
 
 enum {
     HOLDERS_SHOWN = 16, /* in one epoch */

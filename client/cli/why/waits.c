@@ -4,7 +4,7 @@
  * following them leads to a cycle. Queues and processes are nodes too, so that many who wait for
  * many make few edges.
  */
-#include "client/cli/why/answer.h"
+#include "client/cli/why/waits.h"
 
 #define NONE G_MAXUINT
 
@@ -281,7 +281,7 @@ static void find_roots(struct graph *graph, answer *found)
         trace_back(graph, 0, heaviest->reached_by, found->chain);
 }
 
-answer *answer_for_wait(const survey *taken, const phl_job_info *subject)
+answer *waits_explain(const survey *taken, const phl_job_info *subject)
 {
     g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(struct node));
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct edge));

@@ -1,8 +1,11 @@
 /* why: follow a job's wait to its root, or its error to its origin. */
-#include "client/cli/command.h"
-#include "client/cli/parse.h"
-#include "client/cli/report.h"
-#include "client/cli/why/tell.h"
+#include "client/cli/command/command.h"
+#include "client/cli/command/parse.h"
+#include "client/cli/output/report.h"
+#include "client/cli/why/json.h"
+#include "client/cli/why/origin.h"
+#include "client/cli/why/waits.h"
+#include "client/cli/why/words.h"
 
 static phl_id subject_id;
 
@@ -26,8 +29,8 @@ static answer *investigate(const survey *taken, const phl_job_info *first_seen)
         subject = first_seen;
     if (!needs_survey(subject))
         return answer_new(subject);
-    return subject->error && subject->phase == PHL_ENDED ? answer_for_fault(taken, subject)
-                                                         : answer_for_wait(taken, subject);
+    return subject->error && subject->phase == PHL_ENDED ? origin_explain(taken, subject)
+                                                         : waits_explain(taken, subject);
 }
 
 static int tell(const answer *found, const survey *taken)

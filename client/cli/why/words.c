@@ -1,9 +1,9 @@
-/* An answer as a sentence, with a line for each link. */
-#include "client/cli/names.h"
-#include "client/cli/output.h"
-#include "client/cli/process.h"
-#include "client/cli/text.h"
-#include "client/cli/why/tell.h"
+#include "client/cli/why/words.h"
+
+#include "client/cli/info/names.h"
+#include "client/cli/info/process.h"
+#include "client/cli/output/output.h"
+#include "client/cli/output/text.h"
 
 char *tell_title(const phl_job_info *info)
 {

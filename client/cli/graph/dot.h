@@ -1,9 +1,0 @@
-/* A graph in Graphviz's language. In SVG, node i has the id "nI", and arrow i "eI". */
-#pragma once
-
-#include "client/cli/graph/paint.h"
-
-#include <stdio.h>
-
-/* With `caption`, the picture has the notes and a legend below it. */
-void dot_write(FILE *stream, const fold *folded, enum scheme scheme, bool caption);

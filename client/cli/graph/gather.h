@@ -1,9 +1,0 @@
-/* Fills a source from the daemon. */
-#pragma once
-
-#include "client/cli/graph/recording.h"
-#include "client/cli/graph/source.h"
-
-/* These return an exit code. A recording that fails keeps what it had by then. */
-int gather_listing(source *from, phl_connection *connection);
-int gather_recording(source *from, phl_connection *connection, struct recording *recording);

@@ -1,9 +1,0 @@
-/* Every vertex and edge of a graph, so that the page can search and show what is folded. */
-#pragma once
-
-#include "client/cli/graph/fold.h"
-
-#include <stdio.h>
-
-/* Writes the JSON that page/data.js describes. It takes a few dozen bytes for each job. */
-void members_write(FILE *stream, const fold *folded);

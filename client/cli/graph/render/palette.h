@@ -1,0 +1,35 @@
+/* The colours of nodes, and what they mean. */
+#pragma once
+
+#include "client/cli/graph/model/fold.h"
+
+enum scheme {
+    SCHEME_STATE,
+    SCHEME_TIME,
+};
+
+enum {
+    PAINTS_MAX = 7,
+};
+
+struct paint {
+    const char *fill; /* light enough for black text */
+    const char *line;
+    char meaning[32];
+    bool used;
+};
+
+struct palette {
+    enum scheme scheme;
+    struct paint paints[PAINTS_MAX];
+    uint64_t longest; /* time of a job */
+};
+
+void palette_init(struct palette *palette, enum scheme scheme, const fold *folded);
+
+/* An index into `paints`. A folded node has the time of its slowest member. */
+int palette_choose(const struct palette *palette, const fold *folded, const struct node *node);
+int palette_choose_time(const struct palette *palette, bool timed, uint64_t time);
+
+/* Its phase while it is under way, and then its state. A buffer may also be "held". */
+const char *paint_status(const phl_job_info *info);

@@ -1,0 +1,117 @@
+#include "client/cli/job/job-list.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+struct entry {
+    phl_id id;
+    phl_id parent;
+    const char *kernel; /* NULL if the job is in the snapshot */
+    const char *label;
+    const char *waits_for;
+    uint32_t uid;
+    uint32_t pid;
+    uint8_t state, phase, kind, flags, started;
+    int16_t priority;
+};
+
+roster *roster_new(void)
+{
+    roster *jobs = g_new(roster, 1);
+    jobs->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    jobs->strings = g_string_chunk_new((gsize)64 * 1024);
+    jobs->eventful = snapshot_new();
+    return jobs;
+}
+
+void roster_free(roster *jobs)
+{
+    if (!jobs)
+        return;
+    g_array_unref(jobs->entries);
+    g_string_chunk_free(jobs->strings);
+    snapshot_free(jobs->eventful);
+    g_free(jobs);
+}
+
+static struct entry *entry_at(const roster *jobs, size_t index)
+{
+    return &g_array_index(jobs->entries, struct entry, index);
+}
+
+static bool is_eventful(const phl_job_info *info)
+{
+    return info->error || info->result_size || info->progress_done || info->progress_total ||
+           info->long_step || info->submitted_at || info->flags > UINT8_MAX;
+}
+
+/* Neighbours often say the same, and a table of all texts would cost more than it saves. */
+static const char *keep(roster *jobs, const char *text, const char *neighbours)
+{
+    if (!*text)
+        return "";
+    return g_strcmp0(text, neighbours) == 0 ? neighbours
+                                            : g_string_chunk_insert(jobs->strings, text);
+}
+
+void roster_add(roster *jobs, const phl_job_info *info)
+{
+    struct entry entry = {.id = info->id};
+    struct entry last = jobs->entries->len ? *entry_at(jobs, jobs->entries->len - 1) : entry;
+    if (is_eventful(info)) {
+        snapshot_add(info, jobs->eventful);
+    } else {
+        entry = (struct entry){
+            .id = info->id,
+            .parent = info->parent,
+            .kernel = g_string_chunk_insert_const(jobs->strings, info->kernel),
+            .label = keep(jobs, info->label, last.label),
+            .waits_for = keep(jobs, info->waits_for, last.waits_for),
+            .uid = info->uid,
+            .pid = info->pid,
+            .state = (uint8_t)info->state,
+            .phase = (uint8_t)info->phase,
+            .kind = (uint8_t)info->kind,
+            .flags = (uint8_t)info->flags,
+            .started = (uint8_t)info->started,
+            .priority = (int16_t)info->priority,
+        };
+    }
+    g_array_append_val(jobs->entries, entry);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    phl_id a = ((const struct entry *)left)->id;
+    phl_id b = ((const struct entry *)right)->id;
+    return (a > b) - (a < b);
+}
+
+size_t roster_sort(roster *jobs)
+{
+    g_array_sort(jobs->entries, compare_ids);
+    return jobs->entries->len;
+}
+
+phl_job_info roster_at(const roster *jobs, size_t index)
+{
+    const struct entry *entry = entry_at(jobs, index);
+    if (!entry->kernel)
+        return *snapshot_find(jobs->eventful, entry->id);
+    return (phl_job_info){
+        .id = entry->id,
+        .parent = entry->parent,
+        .kernel = entry->kernel,
+        .label = entry->label,
+        .waits_for = entry->waits_for,
+        .log = "",
+        .uid = entry->uid,
+        .pid = entry->pid,
+        .state = entry->state,
+        .phase = entry->phase,
+        .priority = entry->priority,
+        .flags = entry->flags,
+        .kind = entry->kind,
+        .started = entry->started,
+    };
+}

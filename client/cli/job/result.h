@@ -1,0 +1,14 @@
+/* How a job went, as output and as an exit code. All of these return an exit code. */
+#pragma once
+
+#include "client/cli/await/await.h"
+#include "client/cli/info/snapshot.h"
+
+/* Appends to the snapshot. If the daemon has just gone, that is what the handle still knows. */
+int verdict_describe(phl_connection *connection, const struct awaited *awaited, snapshot *into);
+
+/* Reports any state but done. */
+int verdict_report(const phl_job_info *info);
+
+/* The same, and prints the result, or with --json the whole job. */
+int verdict_print(const phl_job_info *info);

@@ -1,0 +1,64 @@
+#include "client/cli/top/sample.h"
+
+#include "client/cli/daemon/sessions.h"
+#include "client/cli/daemon/workers.h"
+
+/*
+ * To describe a job the daemon may have to search all that it has. That is not tried if clients
+ * have many, and since their children are not counted, it also gets only a share of the time.
+ */
+enum {
+    MANY_JOBS = 50000,
+    TIME_SHARE = 50,    /* one part in so many */
+    MOST_SAVED = 50000, /* microseconds */
+};
+
+static int compare_loads(const void *left, const void *right)
+{
+    uint64_t a = ((const phl_session_info *)left)->jobs_unfinished;
+    uint64_t b = ((const phl_session_info *)right)->jobs_unfinished;
+    return (a < b) - (a > b);
+}
+
+static void describe_running(phl_connection *connection, sample *taken)
+{
+    static int64_t paid_until; /* the time whose share has been spent */
+    for (size_t i = 0; taken->status->jobs_unfinished < MANY_JOBS && i < taken->workers->len; i++) {
+        int64_t start = g_get_monotonic_time();
+        if (!sample_worker(taken, i)->job || paid_until > start)
+            continue;
+        phl_job_info *info;
+        if (phl_job_info_get(connection, sample_worker(taken, i)->job, &info) == 0) {
+            snapshot_add(info, taken->running);
+            phl_job_info_free(info);
+        }
+        paid_until = MAX(paid_until, start - (int64_t)MOST_SAVED * TIME_SHARE) +
+                     (g_get_monotonic_time() - start) * TIME_SHARE;
+    }
+}
+
+int sample_take(phl_connection *connection, sample **taken)
+{
+    sample *now = *taken = g_new0(sample, 1);
+    now->running = snapshot_new();
+    int error = sessions_fetch(connection, &now->sessions);
+    g_array_sort(now->sessions, compare_loads);
+    if (!error)
+        error = phl_status_get(connection, &now->status);
+    if (!error)
+        error = workers_fetch(connection, &now->workers);
+    if (!error)
+        describe_running(connection, now);
+    return error;
+}
+
+void sample_free(sample *taken)
+{
+    if (!taken)
+        return;
+    phl_status_free(taken->status);
+    g_clear_pointer(&taken->workers, g_array_unref);
+    g_array_unref(taken->sessions);
+    snapshot_free(taken->running);
+    g_free(taken);
+}

@@ -1,0 +1,21 @@
+/* What `top` knows of one moment. */
+#pragma once
+
+#include "client/cli/info/snapshot.h"
+
+typedef struct sample {
+    phl_status *status;
+    GArray *workers;   /* of phl_worker_info, from workers_fetch() */
+    GArray *sessions;  /* of phl_session_info, those with the most unfinished jobs first */
+    snapshot *running; /* some of the workers' jobs */
+} sample;
+
+/* Makes a sample either way. Returns 0 or a negative errno. */
+int sample_take(phl_connection *connection, sample **taken);
+void sample_free(sample *taken);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sample, sample_free)
+
+static inline const phl_worker_info *sample_worker(const sample *taken, size_t index)
+{
+    return &g_array_index(taken->workers, phl_worker_info, index);
+}

@@ -1,0 +1,7 @@
+/* Explains why an outcome failed or was canceled, by following the error back to its origin. */
+#pragma once
+
+#include "client/cli/why/explanation.h"
+
+/* `subject` has an error. The caller frees the result. */
+answer *origin_explain(const survey *taken, const phl_job_info *subject);

@@ -1,0 +1,7 @@
+/* Explains why an outcome is waiting: finds the roots of its wait, or a deadlock. */
+#pragma once
+
+#include "client/cli/why/explanation.h"
+
+/* `subject` is waiting or stopping. The caller frees the result. */
+answer *waits_explain(const survey *taken, const phl_job_info *subject);

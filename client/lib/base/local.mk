@@ -1,0 +1,9 @@
+noinst_LTLIBRARIES += %D%/libbase.la
+%C%_libbase_la_SOURCES = \
+	%D%/check.c \
+	%D%/check.h \
+	%D%/clock.h \
+	%D%/error.c \
+	%D%/error.h \
+	%D%/mapping.c \
+	%D%/mapping.h

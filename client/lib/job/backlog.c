@@ -1,0 +1,143 @@
+#include "client/lib/job/backlog.h"
+
+#include "client/lib/base/clock.h"
+#include "client/lib/outcome/wait_edge.h"
+#include "client/lib/transport/event.h"
+#include "client/lib/transport/request.h"
+#include "client/lib/transport/ring.h"
+
+static int64_t backlog_now(phl_connection *connection)
+{
+    if (connection->shared) {
+        uint64_t finished = atomic_load(&connection->shared->finished);
+        if (finished > connection->finished)
+            connection->finished = finished;
+    }
+    return backlog_size(connection);
+}
+
+/* Brings the count up to date for a call that will not wait for a Progress event. */
+static int refresh(phl_connection *connection)
+{
+    if (!connection->shared)
+        return request_call(connection, EMPTY_REQUEST(DOORBELL, doorbell), NULL);
+    ring_glance(connection);
+    return connection_check(connection);
+}
+
+/* One step towards a backlog of `size`: either asks for a Progress event or sleeps for it. */
+static int approach(phl_connection *connection, struct wait_queue *queue, int64_t size,
+                    int64_t deadline)
+{
+    Phlwire__Await await = PHLWIRE__AWAIT__INIT;
+    await.finished = connection->jobs - (uint64_t)size;
+    if (connection->lost)
+        return connection_check(connection);
+    if (progress_is_awaited(connection, await.finished)) {
+        /* Finishers all wait for the same thing, however many jobs there were when they came. */
+        events_sleep(connection, queue, queue == &connection->finishers ? 0 : await.finished,
+                     deadline);
+        return 0;
+    }
+    connection->awaited = await.finished;
+    int error = request_send(connection, REQUEST(AWAIT, await, &await));
+    if (error < 0)
+        connection->awaited = 0;
+    return error;
+}
+
+/* Jobs that other threads add meanwhile do not count, or they could keep this one out for ever. */
+static int wait_for_half(phl_connection *connection)
+{
+    uint64_t before = connection->jobs;
+    int error = 0;
+    while (error == 0 && !connection->holds) {
+        int64_t added = (int64_t)(connection->jobs - before);
+        int64_t enough = connection->high_water / 2 + (added > 0 ? added : 0);
+        if (backlog_now(connection) <= enough)
+            break;
+        error = approach(connection, &connection->submitters, enough, NEVER);
+    }
+    progress_wake(connection);
+    return error;
+}
+
+static int keep_to_high_water(phl_connection *connection, bool may_wait)
+{
+    if (backlog_now(connection) < connection->high_water || connection->holds)
+        return 0;
+    if (!may_wait || !connection->shared) {
+        int error = refresh(connection);
+        if (error < 0 || backlog_now(connection) < connection->high_water || connection->holds)
+            return error;
+    }
+    if (!may_wait)
+        return FAIL(-EAGAIN, "the connection is at its high-water mark of %lld unfinished jobs",
+                    (long long)connection->high_water);
+    request_lockstep(connection);
+    return wait_for_half(connection);
+}
+
+/* The daemon has the last word: the limit may have changed, and a finished job be uncounted. */
+static int keep_to_quota(phl_connection *connection)
+{
+    static const char name[] = "jobs";
+    if (backlog_now(connection) < connection->limits.jobs)
+        return 0;
+    Phlwire__Event *answer;
+    int error = request_call(connection, EMPTY_REQUEST(LIMITS, limits), &answer);
+    if (error < 0)
+        return error;
+    for (size_t i = 0; i < answer->reply->n_limits; i++) {
+        const Phlwire__LimitInfo *limit = answer->reply->limits[i];
+        if (limit->name.len != strlen(name) || memcmp(limit->name.data, name, strlen(name)) != 0)
+            continue;
+        connection->limits.jobs = (int64_t)(limit->value & INT64_MAX);
+        if (limit->used >= limit->value)
+            error = FAIL(-ENOBUFS, "the limit \"jobs\" of %llu unfinished jobs per user is reached",
+                         (unsigned long long)limit->value);
+    }
+    frame_message_free(&answer->base);
+    return error;
+}
+
+int backlog_relieve(phl_connection *connection, bool may_wait)
+{
+    int error = keep_to_high_water(connection, may_wait);
+    return error < 0 ? error : keep_to_quota(connection);
+}
+
+/* Returns PHL_DONE, PHL_PENDING or a negative errno. */
+static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int64_t timeout)
+{
+    int64_t deadline = deadline_after(timeout);
+    request_lockstep(connection);
+    int error = 0;
+    bool expired = deadline_passed(deadline);
+    if (expired && backlog_now(connection) > 0)
+        error = refresh(connection);
+    while (error == 0 && !connection->lost) {
+        bool empty = backlog_now(connection) <= 0;
+        /* Another thread's job that has finished uncounted would hide one that has not. */
+        if (empty && connection->uncounted_calls == 0)
+            return PHL_DONE;
+        if (expired)
+            return PHL_PENDING;
+        if (empty)
+            events_sleep(connection, &connection->finishers, 0, deadline);
+        else
+            error = approach(connection, &connection->finishers, 0,
+                             vigil_keep(connection, vigil, deadline));
+        expired = deadline_passed(deadline);
+    }
+    return error < 0 ? error : connection_check(connection);
+}
+
+int backlog_wait_until_empty(phl_connection *connection, int64_t timeout)
+{
+    struct vigil vigil = {0};
+    int state = wait_until_empty(connection, &vigil, timeout);
+    progress_wake(connection);
+    vigil_end(connection, &vigil);
+    return state;
+}

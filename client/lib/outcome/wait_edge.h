@@ -1,0 +1,20 @@
+/*
+ * A thread that has slept for a while tells the daemon what for, so that a deadlock which passes
+ * through this process can be found. A short wait costs no message.
+ */
+#pragma once
+
+#include "client/lib/state/connection.h"
+
+struct vigil {
+    uint64_t handle; /* 0 for all the connection's jobs */
+    int64_t tell_at; /* 0 before the first sleep */
+    bool told;
+};
+
+/* Comes before each sleep, and returns its deadline. That has passed if this may have read events.
+ */
+int64_t vigil_keep(phl_connection *connection, struct vigil *vigil, int64_t deadline);
+
+/* Comes after the last. It keeps the lock. */
+void vigil_end(phl_connection *connection, const struct vigil *vigil);

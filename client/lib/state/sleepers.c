@@ -1,0 +1,75 @@
+#include "client/lib/state/sleepers.h"
+
+#include <stddef.h>
+#include <sys/eventfd.h>
+
+/* A rank is mostly the lowest or the highest of its queue. */
+static void enqueue(struct wait_queue *queue, struct sleeper *sleeper)
+{
+    if (TAILQ_EMPTY(queue))
+        TAILQ_INIT(queue);
+    if (TAILQ_EMPTY(queue) || sleeper->rank < TAILQ_FIRST(queue)->rank) {
+        TAILQ_INSERT_HEAD(queue, sleeper, in_queue);
+        return;
+    }
+    struct sleeper *before = TAILQ_LAST(queue, wait_queue);
+    while (before->rank > sleeper->rank)
+        before = TAILQ_PREV(before, wait_queue, in_queue);
+    TAILQ_INSERT_AFTER(queue, before, sleeper, in_queue);
+}
+
+static void dequeue(struct sleepers *sleepers, struct sleeper *sleeper)
+{
+    TAILQ_REMOVE(sleeper->queue, sleeper, in_queue);
+    TAILQ_REMOVE(&sleepers->all, sleeper, in_all);
+    sleeper->queue = NULL;
+}
+
+void sleepers_add(struct sleepers *sleepers, struct sleeper *sleeper, struct wait_queue *queue,
+                  uint64_t rank)
+{
+    *sleeper = (struct sleeper){queue, rank, .condition = PTHREAD_COND_INITIALIZER};
+    enqueue(queue, sleeper);
+    TAILQ_INSERT_TAIL(&sleepers->all, sleeper, in_all);
+    if (!sleepers->reader)
+        sleepers->reader = sleeper;
+}
+
+void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper)
+{
+    if (sleeper->queue)
+        dequeue(sleepers, sleeper);
+    pthread_cond_destroy(&sleeper->condition);
+    if (sleepers->reader != sleeper)
+        return;
+    sleepers->reader = TAILQ_FIRST(&sleepers->all);
+    if (sleepers->reader)
+        pthread_cond_signal(&sleepers->reader->condition);
+}
+
+static void wake(struct sleepers *sleepers, struct sleeper *sleeper)
+{
+    dequeue(sleepers, sleeper);
+    if (sleeper != sleepers->reader || !sleepers->is_polling) {
+        pthread_cond_signal(&sleeper->condition);
+    } else {
+        sleepers->is_kicked = true;
+        (void)eventfd_write(sleepers->kick, 1);
+    }
+}
+
+void sleepers_wake_rank(struct sleepers *sleepers, struct wait_queue *queue, uint64_t rank)
+{
+    struct sleeper *next = TAILQ_FIRST(queue);
+    for (struct sleeper *sleeper; (sleeper = next) && sleeper->rank <= rank;) {
+        next = TAILQ_NEXT(sleeper, in_queue);
+        if (sleeper->rank == rank)
+            wake(sleepers, sleeper);
+    }
+}
+
+void sleepers_wake_first(struct sleepers *sleepers, struct wait_queue *queue)
+{
+    if (!TAILQ_EMPTY(queue))
+        wake(sleepers, TAILQ_FIRST(queue));
+}
