@@ -122,7 +122,7 @@ static phl_step nest(phl_job *job)
     return PHL_DONE;
 }
 
-/* Conduct */
+/* Scheduling */
 
 static void meet(phl_chunk *chunk, struct board *board)
 {
@@ -139,64 +139,75 @@ static void hold(phl_chunk *chunk, struct board *board)
     atomic_fetch_add(&board->released, 1);
 }
 
-static int perform(phl_chunk *chunk, size_t board_at, const uint8_t *deeds, size_t count)
+static int perform(phl_chunk *chunk, size_t board_at, const uint8_t *actions, size_t count)
 {
     struct board *board = phl_chunk_whole(chunk, board_at, NULL);
     atomic_fetch_add(&board->calls, 1);
+    if (count >= LONG_CHUNK)
+        atomic_fetch_add(&board->in_long_chunks, count);
     for (size_t i = 0; i < count; i++) {
-        enum deed deed = deeds[i];
-        if (deed == MEET || deed == MEET_AND_FAIL || deed == MEET_AND_CRASH)
+        enum action action = actions[i];
+        if (action == MEET || action == MEET_AND_FAIL || action == MEET_AND_CRASH)
             meet(chunk, board);
-        if (deed == FAIL || deed == MEET_AND_FAIL)
+        if (action == FAIL || action == MEET_AND_FAIL)
             return phl_chunk_fail(chunk, EDOM, "element %zu is bad", chunk->first + i);
-        if (deed == RETURN_ERROR || deed == RETURN_NUMBER)
-            return deed == RETURN_ERROR ? -ERANGE : 7;
-        if (deed == MEET_AND_CRASH)
+        if (action == RETURN_ERROR || action == RETURN_NUMBER)
+            return action == RETURN_ERROR ? -ERANGE : 7;
+        if (action == MEET_AND_CRASH)
             raise(SIGKILL);
-        if (deed == HOLD)
+        if (action == HOLD)
             hold(chunk, board);
-        if (deed == DAWDLE) {
+        if (action == SLEEP) {
             usleep(100);
-            atomic_fetch_add(&board->dawdled, 1);
+            atomic_fetch_add(&board->slept, 1);
         }
     }
     return 0;
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the kinds of loops fix the signatures
-static int act(phl_chunk *chunk, uint8_t *deeds, size_t count)
+static int act(phl_chunk *chunk, uint8_t *actions, size_t count)
 {
-    return perform(chunk, 1, deeds, count);
+    return perform(chunk, 1, actions, count);
 }
 PHL_FOR(act, uint8_t);
 
-static int act_blocking(phl_chunk *chunk, uint8_t *deeds, size_t count)
+/* The same loop, but the test decides what it remembers of earlier jobs. */
+static phl_step act_with_cost(phl_job *job)
+{
+    struct board *board = phl_data(job, 1);
+    const phl_loop loop = {sizeof loop, PHL_FOR_, phl_call_act_, NULL,        1, 1,
+                           1,           1,        "act.helper",  &board->cost};
+    return job->api->loop(job, &loop);
+}
+
+static int act_blocking(phl_chunk *chunk, uint8_t *actions, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        deeds[i] = (uint8_t)phl_worker(chunk->job);
+        actions[i] = (uint8_t)phl_worker(chunk->job);
     usleep(100);
     return 0;
 }
 PHL_FOR(act_blocking, uint8_t);
 
-static int act_map(phl_chunk *chunk, const uint8_t *deeds, uint8_t *out, size_t count)
+static int act_map(phl_chunk *chunk, const uint8_t *actions, uint8_t *out, size_t count)
 {
     (void)out;
-    return perform(chunk, 2, deeds, count);
+    return perform(chunk, 2, actions, count);
 }
 PHL_MAP(act_map, uint8_t, uint8_t);
 
-static int act_filter(phl_chunk *chunk, const uint8_t *deeds, bool *keep, size_t count)
+static int act_filter(phl_chunk *chunk, const uint8_t *actions, bool *keep, size_t count)
 {
     (void)keep;
-    return perform(chunk, 2, deeds, count);
+    return perform(chunk, 2, actions, count);
 }
 PHL_FILTER(act_filter, uint8_t);
 
-static int act_reduce(phl_chunk *chunk, const uint8_t *deeds, uint8_t *sum, size_t count)
+static int act_reduce(phl_chunk *chunk, const uint8_t *actions, uint8_t *sum, size_t count)
 {
     (void)sum;
-    return perform(chunk, 2, deeds, count);
+    return perform(chunk, 2, actions, count);
 }
 
 static int add_or_refuse(phl_chunk *chunk, uint8_t *left, const uint8_t *right)
@@ -210,7 +221,7 @@ PHL_REDUCE(act_reduce, uint8_t, uint8_t, add_or_refuse);
 static const phl_field step_fields[] = {PHL_FIELD(struct step, size, PHL_UINT)};
 static const phl_operand three[] = {
     {"in", PHL_READ, NULL}, {"out", PHL_OVERWRITE, NULL}, {"more", PHL_READ, NULL}};
-static const phl_operand two[] = {{"deeds", PHL_WRITE, NULL}, {"board", PHL_WRITE, NULL}};
+static const phl_operand two[] = {{"actions", PHL_WRITE, NULL}, {"board", PHL_WRITE, NULL}};
 static const phl_operand with_board[] = {
     {"in", PHL_READ, NULL}, {"out", PHL_OVERWRITE, NULL}, {"board", PHL_WRITE, NULL}};
 
@@ -219,6 +230,7 @@ PHL_PLUGIN("loops", PHL_LOOP(advance, PHL_FIELDS(struct step, step_fields)), PHL
            PHL_LOOP(dot, PHL_OPERANDS(three)), PHL_LOOP(tally),
            PHL_LOOP(look_up, PHL_OPERANDS(three)), PHL_KERNEL(nest),
            PHL_LOOP(act, PHL_OPERANDS(two)), PHL_LOOP(act_blocking, PHL_FLAGS(PHL_BLOCKING)),
+           PHL_KERNEL(act_with_cost, PHL_SET_(state_size, PHL_LOOP_STATE_)),
            PHL_LOOP(act_map, PHL_OPERANDS(with_board)),
            PHL_LOOP(act_filter, PHL_OPERANDS(with_board)),
            PHL_LOOP(act_reduce, PHL_OPERANDS(with_board)));

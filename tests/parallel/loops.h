@@ -21,6 +21,7 @@ static inline struct hash hash_append(struct hash left, struct hash right)
 enum {
     HASH_BASE = 1000003,
     BINS = 1 << 15,
+    LONG_CHUNK = 256,
 };
 
 struct histogram {
@@ -28,8 +29,8 @@ struct histogram {
 };
 
 /* The elements of the kernels act, act_map, act_reduce and act_filter. */
-enum deed {
-    REST,
+enum action {
+    NOTHING,
     FAIL,          /* with EDOM and its index */
     RETURN_ERROR,  /* -ERANGE, with no message */
     RETURN_NUMBER, /* which is no errno */
@@ -37,14 +38,16 @@ enum deed {
     MEET_AND_FAIL,
     HOLD, /* waits until its chunk is stopping */
     MEET_AND_CRASH,
-    DAWDLE, /* for 100 microseconds */
+    SLEEP, /* for 100 microseconds */
 };
 
 /* Their last access. The test keeps a pointer, to use it while they run. */
 struct board {
     atomic_uint arrived; /* elements that have begun to meet or to hold */
     atomic_uint released;
-    atomic_uint dawdled;
+    atomic_uint slept;
     atomic_uint calls;
+    atomic_size_t in_long_chunks; /* elements */
     unsigned party;
+    uint64_t cost; /* act_with_cost keeps its phl_loop's `cost` here */
 };

@@ -1,5 +1,5 @@
 /* What loops compute, against serial loops over seeded data. */
-#include "tests/parallel/stage.h"
+#include "tests/parallel/common.h"
 
 static const size_t counts[] = {0, 1, 2, 3, 63, 64, 65, 255, 256, 257, 4097, 33333, 300007};
 

@@ -162,6 +162,18 @@ TEST(polling_alone_sees_a_job_end)
     assert_code(phl_poll(job), PHL_ERROR);
 }
 
+/* Every 100 ms on the coarse clock, a poll asks the socket whether the daemon is still there. */
+static struct timespec coarse_clock_stopped_at;
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (clock != CLOCK_MONOTONIC_COARSE || !coarse_clock_stopped_at.tv_sec)
+        return (int)syscall(SYS_clock_gettime, clock, time);
+    *time = coarse_clock_stopped_at;
+    return 0;
+}
+
 static void poll_with_system_calls_forbidden(void)
 {
     struct sock_filter rules[] = {
@@ -173,6 +185,7 @@ static void poll_with_system_calls_forbidden(void)
     phl_outcome pending = new_gate();
     phl_outcome done = RUN(nop);
     assert_done(done);
+    assert_ok(clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse_clock_stopped_at));
     assert_pending(pending);
     assert_ok(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     assert_ok(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}));
@@ -183,9 +196,7 @@ TEST(polling_makes_no_system_call_over_rings)
 {
     if (!with_rings)
         skip();
-    /* Now and then a poll does check that the daemon is still there. */
-    for (int tries = 1; test_process_wait(start_client(poll_with_system_calls_forbidden)); tries++)
-        assert_true(tries < 10);
+    assert_ok(test_process_wait(start_client(poll_with_system_calls_forbidden)));
 }
 
 /* Composites */

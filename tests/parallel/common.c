@@ -1,4 +1,4 @@
-#include "tests/parallel/stage.h"
+#include "tests/parallel/common.h"
 
 void load(const char *plugin)
 {
