@@ -1,27 +1,52 @@
-"""What was written for the first version, which v1/ holds, against the product of today."""
+"""What was written for the last release, against the product of today."""
 import json
+import os
 import re
+import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+import release
+
 sys.path.insert(0, str(Path(__file__).parent.parent / "cli"))
 from harness import BUILD, CLI, DAEMON, SOURCE, Case, main  # noqa: E402
 from session import Session  # noqa: E402
 
-FROZEN = SOURCE / "tests/compat/v1"
-BUILT = BUILD / "tests/compat"
-PLUGIN = BUILT / "v1/.libs/plugin.so"
-COMMAND = json.loads((FROZEN / "command.json").read_text())
+HERE = SOURCE / "tests/compat"
+UNPACKED = release.unpack()
+RELEASE = Path(UNPACKED.name)
+CLIENT, PLUGIN = RELEASE / "test-client", RELEASE / "first.so"
+COMMAND = json.loads((HERE / "command.json").read_text())
 TYPES = {"int": [int], "float": [float, int], "bool": [bool], "str": [str], "list": [list]}
 PATTERNS = {"id": r"[0-9a-f]{16}", "time": r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z"}
 
 
+def compile_against(tree, *words):
+    subprocess.run([*shlex.split(os.environ["PHL_TEST_CC"]), "-std=c11", f"-I{tree}/include",
+                    *words], check=True)
+
+
+def setUpModule():
+    library, = BUILD.glob("client/**/.libs/libphalanstery.so")
+    compile_against(RELEASE, "-O0", HERE / "client.c", library, "-o", CLIENT)
+    compile_against(RELEASE, "-O0", HERE / "plugin.c", "-shared", "-fPIC", "-o", PLUGIN)
+
+
+def tearDownModule():
+    UNPACKED.cleanup()
+
+
 class Programs(Session):
     def run_client(self, *how):
-        self.assertEqual(self.succeed(BUILT / "v1/client", PLUGIN, *how), "all is as it was\n")
+        self.assertEqual(self.succeed(CLIENT, PLUGIN, *how), "all is as it was\n")
+
+    def test_the_sources_compile_against_the_headers_of_today(self):
+        compile_against(SOURCE, "-fsyntax-only", "-Werror=implicit-function-declaration",
+                        "-Werror=incompatible-pointer-types", HERE / "client.c", HERE / "plugin.c")
 
     def test_trusted_with_rings(self):
         self.run_client("trusted", "rings")
@@ -30,7 +55,7 @@ class Programs(Session):
         self.run_client("fenced", "socket")
 
 
-def read_schema(path):
+def read_schema(tree):
     """Its messages and enums by their full names."""
     types = {}
 
@@ -39,7 +64,10 @@ def read_schema(path):
         for message in messages:
             add(f"{scope}.{message.name}", message.nested_type, message.enum_type)
 
-    file = FileDescriptorSet.FromString(path.read_bytes()).file[0]
+    described = RELEASE / "schema"
+    subprocess.run([os.environ["PHL_TEST_PROTOC"], f"--proto_path={tree}/proto", "-o", described,
+                    "phalanstery.proto"], check=True)
+    file = FileDescriptorSet.FromString(described.read_bytes()).file[0]
     add(f".{file.package}", file.message_type, file.enum_type)
     return types
 
@@ -56,7 +84,7 @@ def members_of(item):
 class Schema(Case):
     def test_each_field_and_enum_value_keeps_its_number_name_and_type(self):
         """A field may get a message of its own that has all the fields of its former one."""
-        old, new = read_schema(BUILT / "first.schema"), read_schema(BUILT / "current.schema")
+        old, new = read_schema(RELEASE), read_schema(SOURCE)
         pairs = [(name, name) for name in old]
         for old_name, new_name in pairs:
             self.assertIn(new_name, list(new))
@@ -71,8 +99,14 @@ class Schema(Case):
 
 class Settings(Case):
     def test_the_keys(self):
-        shutil.copy(PLUGIN, self.folder / "first.so")
-        file = shutil.copy(FROZEN / "phalansteryd.conf", self.folder)
+        """The release's sample has every section and key, each behind a "#"."""
+        sample, = (RELEASE / "daemon").rglob("phalansteryd.conf")
+        text = re.sub(r"^#(?=\S)", "", sample.read_text(), flags=re.M)
+        self.assertIn("\n[executor ", text)
+        file = self.folder / "phalansteryd.conf"
+        # Its executor needs a second worker, also on a machine with one core.
+        file.write_text(text.replace("workers = auto", "workers = 2"))
+        shutil.copy(PLUGIN, self.folder / "demo.so")
         self.succeed(DAEMON, "--check-config", "--config", file)
 
     def test_the_options(self):

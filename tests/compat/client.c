@@ -1,5 +1,6 @@
 /*
- * A client of the first version. It is built against the headers beside it, and never changes.
+ * A client that uses most of the last release's API. test_release.py builds it against the headers
+ * of that release, so it can use nothing newer.
  * usage: client PLUGIN trusted|fenced rings|socket
  */
 #include <phalanstery/inspect.h>

@@ -1,4 +1,4 @@
-/* A plugin of the first version. It is built against the headers beside it, and never changes. */
+/* The plugin for client.c, which is built against the last release's headers too. */
 #include <phalanstery/parallel.h>
 
 #include <errno.h>
