@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 enum {
-    MOST_OFFERS = 5000,   /* past which there are none, since some would mislead */
-    PATIENCE_SECONDS = 3, /* after which the shell gets its prompt back */
+    CANDIDATES_MAX = 5000, /* past which there are none, since some would mislead */
+    TIMEOUT_SECONDS = 3,   /* after which the shell gets its prompt back */
 };
 
 /* What the words before the cursor have said. */
-struct place {
+struct parse_state {
     const char *group;
     const struct command *command;
     const struct flag *flag; /* whose argument comes next */
@@ -26,60 +26,61 @@ struct place {
     bool options_ended;
 };
 
-struct offers {
+struct candidates {
     const char *prefix;
-    const char *sort;
+    const char *kind;
     const char *kernel; /* whose fields are wanted */
     GPtrArray *words;
 };
 
 /* As a visitor, it ends a listing that has too many. */
-static int offer(struct offers *offers, const char *word)
+static int add_candidate(struct candidates *candidates, const char *word)
 {
-    if (g_str_has_prefix(word, offers->prefix))
-        g_ptr_array_add(offers->words, g_strdup(word));
-    return offers->words->len > MOST_OFFERS;
+    if (g_str_has_prefix(word, candidates->prefix))
+        g_ptr_array_add(candidates->words, g_strdup(word));
+    return candidates->words->len > CANDIDATES_MAX;
 }
 
-static int offer_id(const phl_job_info *info, void *offers)
+static int suggest_id(const phl_job_info *info, void *candidates)
 {
     char id[17];
     g_snprintf(id, sizeof id, ID_FORMAT, info->id);
-    return offer(offers, id);
+    return add_candidate(candidates, id);
 }
 
-static int offer_value(const phl_value_info *info, void *offers)
+static int suggest_value(const phl_value_info *info, void *candidates)
 {
-    return offer(offers, info->name);
+    return add_candidate(candidates, info->name);
 }
 
-static int offer_plugin(const phl_plugin_info *info, void *offers)
+static int suggest_plugin(const phl_plugin_info *info, void *candidates)
 {
-    return info->flags & PHL_KEEP && *info->path ? offer(offers, info->name) : 0;
+    return info->flags & PHL_KEEP && *info->path ? add_candidate(candidates, info->name) : 0;
 }
 
-static int offer_executor(const phl_executor_info *info, void *offers)
+static int suggest_executor(const phl_executor_info *info, void *candidates)
 {
-    return info->leaving ? 0 : offer(offers, info->name);
+    return info->leaving ? 0 : add_candidate(candidates, info->name);
 }
 
-static int offer_kernel(const phl_kernel_info *info, void *offers)
+static int suggest_kernel(const phl_kernel_info *info, void *candidates)
 {
-    return offer(offers, info->name);
+    return add_candidate(candidates, info->name);
 }
 
-static int offer_fields(const phl_kernel_info *info, void *context)
+static int suggest_fields(const phl_kernel_info *info, void *context)
 {
-    struct offers *offers = context;
-    for (size_t i = 0; i < info->field_count && g_strcmp0(info->name, offers->kernel) == 0; i++) {
+    struct candidates *candidates = context;
+    for (size_t i = 0; i < info->field_count && g_strcmp0(info->name, candidates->kernel) == 0;
+         i++) {
         g_autofree char *stem = g_strconcat(info->fields[i]->name, "=", NULL);
-        offer(offers, stem);
+        add_candidate(candidates, stem);
     }
-    offers->sort = "stems";
+    candidates->kind = "stems";
     return 0;
 }
 
-static void offer_from_daemon(struct offers *offers, const char *form)
+static void suggest_from_daemon(struct candidates *candidates, const char *form)
 {
     static const char *const live[] = {"ID",     "NAME",        "PLUGIN", "EXECUTOR",
                                        "KERNEL", "FIELD=VALUE", NULL};
@@ -87,77 +88,78 @@ static void offer_from_daemon(struct offers *offers, const char *form)
     if (!g_strv_contains(live, form) || command_connect(&connection, false))
         return;
     if (strcmp(form, "ID") == 0)
-        (void)phl_jobs_list(connection, offer_id, offers);
+        (void)phl_jobs_list(connection, suggest_id, candidates);
     else if (strcmp(form, "NAME") == 0)
-        (void)phl_values_list(connection, offer_value, offers);
+        (void)phl_values_list(connection, suggest_value, candidates);
     else if (strcmp(form, "PLUGIN") == 0)
-        (void)phl_plugins_list(connection, offer_plugin, offers);
+        (void)phl_plugins_list(connection, suggest_plugin, candidates);
     else if (strcmp(form, "EXECUTOR") == 0)
-        (void)phl_executors_list(connection, offer_executor, offers);
+        (void)phl_executors_list(connection, suggest_executor, candidates);
     else
-        (void)phl_kernels_list(connection,
-                               strcmp(form, "KERNEL") == 0 ? offer_kernel : offer_fields, offers);
+        (void)phl_kernels_list(
+            connection, strcmp(form, "KERNEL") == 0 ? suggest_kernel : suggest_fields, candidates);
     phl_disconnect(connection);
 }
 
-static void offer_users(struct offers *offers)
+static void suggest_users(struct candidates *candidates)
 {
-    for (const struct passwd *user; (user = getpwent()) && !offer(offers, user->pw_name);)
+    for (const struct passwd *user;
+         (user = getpwent()) && !add_candidate(candidates, user->pw_name);)
         continue;
     endpwent();
 }
 
 /* `written` is a word of the help, such as "[ID...]". */
-static void offer_form(struct offers *offers, const char *written)
+static void suggest_form(struct candidates *candidates, const char *written)
 {
-    const char *comma = strrchr(offers->prefix, ',');
+    const char *comma = strrchr(candidates->prefix, ',');
     if (comma && g_str_has_suffix(written, ",..."))
-        offers->prefix = comma + 1;
+        candidates->prefix = comma + 1;
     written += *written == '[';
     g_autofree char *form = g_strndup(written, strcspn(written, ",.]"));
     g_auto(GStrv) choices = g_strsplit(form, "|", -1);
     if (strchr(form, '|'))
         for (char **choice = choices; *choice; choice++)
-            offer(offers, *choice);
+            add_candidate(candidates, *choice);
     else if (g_strv_contains((const char *[]){"FILE", "PATH", "ARGUMENT", NULL}, form))
-        offers->sort = "files";
+        candidates->kind = "files";
     else if (strcmp(form, "COMMAND") == 0)
-        offers->sort = "programs";
+        candidates->kind = "programs";
     else if (strcmp(form, "USER") == 0)
-        offer_users(offers);
+        suggest_users(candidates);
     else
-        offer_from_daemon(offers, form);
+        suggest_from_daemon(candidates, form);
 }
 
-static void offer_operand(struct offers *offers, const struct place *place)
+static void suggest_operand(struct candidates *candidates, const struct parse_state *state)
 {
-    const char *operands = place->command->operands ? place->command->operands : "";
+    const char *operands = state->command->operands ? state->command->operands : "";
     g_auto(GStrv) forms = g_strsplit(operands + strspn(operands, "- "), " ", -1);
     size_t count = g_strv_length(forms);
-    offers->kernel = place->first_operand;
-    if (place->operands < count)
-        offer_form(offers, forms[place->operands]);
+    candidates->kernel = state->first_operand;
+    if (state->operands < count)
+        suggest_form(candidates, forms[state->operands]);
     else if (count && strstr(forms[count - 1], "..."))
-        offer_form(offers, forms[count - 1]);
+        suggest_form(candidates, forms[count - 1]);
 }
 
 /* Bash drops the repetitions of a group's name. */
-static void offer_commands(struct offers *offers, const char *group)
+static void suggest_commands(struct candidates *candidates, const char *group)
 {
     for (const struct command *const *command = catalog_commands(); *command; command++) {
         g_autofree char *first = g_strndup((*command)->name, strcspn((*command)->name, " "));
         const char *word = group ? catalog_word_in(*command, group) : first;
         if (word)
-            offer(offers, word);
+            add_candidate(candidates, word);
     }
 }
 
-static void offer_flags(struct offers *offers, const struct command *command)
+static void suggest_flags(struct candidates *candidates, const struct command *command)
 {
     const struct flag *flag;
     for (size_t i = 0; (flag = command_flag_at(command, i)); i++) {
         g_autofree char *option = g_strconcat("--", flag->name, NULL);
-        offer(offers, option);
+        add_candidate(candidates, option);
     }
 }
 
@@ -173,76 +175,77 @@ static const struct flag *find_flag(const struct command *command, const char *w
     return flag;
 }
 
-static void pass_option(struct place *place, const char *word)
+static void parse_option(struct parse_state *state, const char *word)
 {
-    const struct flag *flag = find_flag(place->command, word);
+    const struct flag *flag = find_flag(state->command, word);
     const char *equals = strchr(word, '=');
     if (strcmp(word, "--") == 0)
-        place->options_ended = place->command;
+        state->options_ended = state->command;
     else if (flag && flag->argument && equals)
         *flag->value = equals + 1;
     else if (flag && flag->argument)
-        place->flag = flag;
+        state->flag = flag;
 }
 
 /* False at a command that does not exist. */
-static bool pass(struct place *place, const char *word)
+static bool parse_word(struct parse_state *state, const char *word)
 {
-    if (place->flag) {
-        *place->flag->value = word; /* for the sake of --socket */
-        place->flag = NULL;
-    } else if (*word == '-' && !place->options_ended) {
-        pass_option(place, word);
-    } else if (place->command) {
-        place->first_operand = place->operands++ ? place->first_operand : word;
-        place->options_ended |= place->command->wraps_program;
-    } else if (!place->group && catalog_has_group(word)) {
-        place->group = word;
+    if (state->flag) {
+        *state->flag->value = word; /* for the sake of --socket */
+        state->flag = NULL;
+    } else if (*word == '-' && !state->options_ended) {
+        parse_option(state, word);
+    } else if (state->command) {
+        state->first_operand = state->operands++ ? state->first_operand : word;
+        state->options_ended |= state->command->wraps_program;
+    } else if (!state->group && catalog_has_group(word)) {
+        state->group = word;
     } else {
-        place->command = catalog_find(place->group, word);
-        return place->command;
+        state->command = catalog_find(state->group, word);
+        return state->command;
     }
     return true;
 }
 
-static void offer_at(struct offers *offers, struct place *place)
+static void suggest_at(struct candidates *candidates, struct parse_state *state)
 {
-    bool is_option = !place->flag && *offers->prefix == '-' && !place->options_ended;
-    const char *equals = strchr(offers->prefix, '=');
+    bool is_option = !state->flag && *candidates->prefix == '-' && !state->options_ended;
+    const char *equals = strchr(candidates->prefix, '=');
     if (is_option && equals) {
-        place->flag = find_flag(place->command, offers->prefix);
-        offers->prefix = equals + 1;
-        if (!place->flag || !place->flag->argument)
+        state->flag = find_flag(state->command, candidates->prefix);
+        candidates->prefix = equals + 1;
+        if (!state->flag || !state->flag->argument)
             return;
     }
-    if (place->flag)
-        offer_form(offers, place->flag->argument);
+    if (state->flag)
+        suggest_form(candidates, state->flag->argument);
     else if (is_option)
-        offer_flags(offers, place->command);
-    else if (place->command)
-        offer_operand(offers, place);
+        suggest_flags(candidates, state->command);
+    else if (state->command)
+        suggest_operand(candidates, state);
     else
-        offer_commands(offers, place->group);
+        suggest_commands(candidates, state->group);
 }
 
 void complete(const char *text, const char *typed)
 {
-    struct line line;
-    if (!line_parse(text, &line))
+    struct shell_line line;
+    if (!shell_line_parse(text, &line))
         return;
-    alarm(PATIENCE_SECONDS);
-    struct place place = {0};
+    alarm(TIMEOUT_SECONDS);
+    struct parse_state state = {0};
     char **word = line.words + 1;
-    while (word[1] && pass(&place, *word))
+    while (word[1] && parse_word(&state, *word))
         word++;
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    struct offers offers = {.prefix = *word, .sort = "words", .words = words};
+    struct candidates candidates = {.prefix = *word, .kind = "words", .words = words};
     if (!word[1])
-        offer_at(&offers, &place);
+        suggest_at(&candidates, &state);
     alarm(0);
 
-    puts(offers.sort);
-    for (size_t i = 0; words->len <= MOST_OFFERS && i < words->len; i++)
-        line_print_completion(&line, typed, (const char *)words->pdata[i] + strlen(offers.prefix));
+    puts(candidates.kind);
+    for (size_t i = 0; words->len <= CANDIDATES_MAX && i < words->len; i++)
+        shell_line_print_completion(&line, typed,
+                                    (const char *)words->pdata[i] + strlen(candidates.prefix));
     g_strfreev(line.words);
 }

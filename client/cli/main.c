@@ -31,7 +31,7 @@ static int print_version(void)
     return CODE_SUCCESS;
 }
 
-static int carry_out(const struct command *command, char **operands)
+static int execute(const struct command *command, char **operands)
 {
     int code = command_count_operands(command, operands);
     if (!code && command->check)
@@ -82,7 +82,7 @@ static int dispatch(char **words)
         return print_help(group, command);
     if (common.version)
         return print_version();
-    return command ? carry_out(command, words) : refuse_command(group, NULL);
+    return command ? execute(command, words) : refuse_command(group, NULL);
 }
 
 int main(int argc, char **argv)

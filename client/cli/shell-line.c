@@ -9,7 +9,7 @@
 /* Stands for the cursor, so that there is a last word even if nothing of it has been typed. */
 #define CURSOR "\x01"
 
-bool line_parse(const char *text, struct line *line)
+bool shell_line_parse(const char *text, struct shell_line *line)
 {
     static const char *const closers[] = {"", "'", "\""};
     for (size_t i = 0; i < G_N_ELEMENTS(closers); i++) {
@@ -55,7 +55,7 @@ static size_t append_quoted(GString *text, const char *rest, char open_quote)
     return length;
 }
 
-void line_print_completion(const struct line *line, const char *typed, const char *rest)
+void shell_line_print_completion(const struct shell_line *line, const char *typed, const char *rest)
 {
     g_autoptr(GString) text = g_string_new(typed);
     size_t backslashes = 0;

@@ -25,8 +25,8 @@ static phl_connection *connection_new(size_t high_water)
     phl_connection *connection = calloc(1, sizeof *connection);
     if (!connection)
         return NULL;
-    connection->socket = connection->sleepers.kick = connection->store = -1;
-    connection->due = DUE_QUEUE_INIT;
+    connection->socket = connection->sleepers.wake_fd = connection->store = -1;
+    connection->ready = CALLBACK_QUEUE_INIT;
     connection->limits.frame = FRAME_MAX;
     connection->high_water = high_water < INT64_MAX ? (int64_t)high_water : INT64_MAX;
     if (high_water == 0)
@@ -38,8 +38,8 @@ static phl_connection *connection_new(size_t high_water)
 
 static void close_descriptors(phl_connection *connection)
 {
-    const int fds[] = {connection->due.epoll, connection->due.signal, connection->socket,
-                       connection->sleepers.kick, connection->store};
+    const int fds[] = {connection->ready.epoll, connection->ready.signal, connection->socket,
+                       connection->sleepers.wake_fd, connection->store};
     for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
         if (fds[i] >= 0)
             close(fds[i]);
@@ -55,14 +55,14 @@ static void unmap(phl_connection *connection)
 
 static void free_memory(phl_connection *connection)
 {
-    callbacks_free(connection->due.first);
+    callbacks_free(connection->ready.first);
     for (uint32_t slot = 0; connection->callbacks && slot < connection->handles.used; slot++)
         callbacks_free(connection->handles.entries[slot].callbacks);
     handle_table_deinit(&connection->handles);
     flush_list_deinit(&connection->flushes);
     byte_queue_deinit(&connection->output);
     frame_reader_deinit(&connection->reader);
-    frame_message_free((ProtobufCMessage *)connection->refusal);
+    frame_message_free((ProtobufCMessage *)connection->async_error);
     free(connection);
 }
 
@@ -124,7 +124,7 @@ static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *we
                     "the daemon chose protocol version %u, which this library does not speak",
                     welcome->version);
     connection->version = welcome->version;
-    connection->lockstep = welcome->lockstep;
+    connection->needs_barrier = welcome->lockstep;
     connection->store_size = welcome->store_size;
     connection->limits = (struct limits){
         .frame = welcome->max_frame,
@@ -146,10 +146,10 @@ static int accept_welcome(phl_connection *connection, const Phlwire__Welcome *we
     return error;
 }
 
-static int greet(phl_connection *connection, bool rings, bool during_drain, int64_t timeout)
+static int handshake(phl_connection *connection, bool rings, bool during_drain, int64_t timeout)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
     if (error < 0)
         return error;
     Phlwire__Hello hello = PHLWIRE__HELLO__INIT;
@@ -157,16 +157,16 @@ static int greet(phl_connection *connection, bool rings, bool during_drain, int6
     hello.rings = rings;
     hello.during_drain = during_drain;
     Phlwire__Event *answer;
-    error = request_exchange(entered, REQUEST(HELLO, hello, &hello), -1, deadline_after(timeout),
+    error = request_exchange(locked, REQUEST(HELLO, hello, &hello), -1, deadline_after(timeout),
                              &answer);
     if (error < 0)
-        return entered->fatal < 0 ? entered->fatal : error;
+        return locked->fatal < 0 ? locked->fatal : error;
     if (!answer->reply->welcome)
         return answer_incomplete(answer);
-    error = accept_welcome(entered, answer->reply->welcome, rings);
+    error = accept_welcome(locked, answer->reply->welcome, rings);
     frame_message_free(&answer->base);
-    entered->unflushed = false;
-    entered->glanced = clock_read(CLOCK_MONOTONIC_COARSE);
+    locked->unflushed = false;
+    locked->socket_checked_at = clock_read(CLOCK_MONOTONIC_COARSE);
     return error;
 }
 
@@ -179,18 +179,18 @@ static bool wants_rings(const phl_connect_spec *spec)
 static int connection_open(phl_connection *connection, const phl_connect_spec *spec,
                            int64_t timeout)
 {
-    connection->socket = dial(spec->socket, connection->path);
+    connection->socket = socket_connect(spec->socket, connection->path);
     if (connection->socket < 0)
         return connection->socket;
-    connection->sleepers.kick = fd_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (connection->sleepers.kick < 0) {
+    connection->sleepers.wake_fd = fd_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (connection->sleepers.wake_fd < 0) {
         int code = error_from_errno();
-        return FAIL_WHY(code, "cannot make an eventfd for the connection");
+        return FAIL_ERRNO(code, "cannot make an eventfd for the connection");
     }
     int error = registry_add(connection);
     return error < 0
                ? error
-               : greet(connection, wants_rings(spec), spec->flags & PHL_DURING_DRAIN, timeout);
+               : handshake(connection, wants_rings(spec), spec->flags & PHL_DURING_DRAIN, timeout);
 }
 
 /* -ESHUTDOWN comes once a service that was draining has hung up, and takes no more clients. */
@@ -236,7 +236,7 @@ int phl_connect(const char *socket, phl_connection **connection)
 
 int phl_flush(phl_connection *connection)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
-    return error < 0 ? error : request_call(entered, EMPTY_REQUEST(FLUSH, flush), NULL);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
+    return error < 0 ? error : request_call(locked, EMPTY_REQUEST(FLUSH, flush), NULL);
 }

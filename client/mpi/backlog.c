@@ -6,7 +6,7 @@
 
 struct pending {
     STAILQ_ENTRY(pending) link;
-    struct peek peek;
+    struct observer observer;
     uint64_t step;
 };
 
@@ -19,10 +19,10 @@ void backlog_init(struct backlog *backlog, phl_connection *connection, int rank)
 int backlog_add(struct backlog *backlog, phl_outcome outcome, uint64_t step)
 {
     struct pending *job = g_new(struct pending, 1);
-    *job = (struct pending){.peek.outcome = outcome, .step = step};
-    int error = peek_start(&job->peek, backlog->connection);
+    *job = (struct pending){.observer.outcome = outcome, .step = step};
+    int error = observer_start(&job->observer, backlog->connection);
     if (error < 0) {
-        peek_deinit(&job->peek);
+        observer_deinit(&job->observer);
         g_free(job);
         return error;
     }
@@ -36,14 +36,15 @@ static void note_end(struct backlog *backlog, const struct pending *job)
 {
     if (job->step && backlog->failure.code)
         return;
-    g_autofree struct fault *fault = peek_fault(&job->peek, backlog->connection, backlog->rank);
-    if (!fault || fault->canceled)
+    g_autofree struct rank_error *failure =
+        observer_error(&job->observer, backlog->connection, backlog->rank);
+    if (!failure || failure->canceled)
         return;
     if (job->step) {
-        backlog->failure = *fault;
+        backlog->failure = *failure;
         backlog->failed_step = job->step;
     } else {
-        (void)phl_poll(job->peek.outcome); /* so that phl_finish() does not report it */
+        (void)phl_poll(job->observer.outcome); /* so that phl_finish() does not report it */
     }
 }
 
@@ -51,9 +52,9 @@ void backlog_await(struct backlog *backlog, size_t limit)
 {
     for (; backlog->count >= limit; backlog->count--) {
         struct pending *job = STAILQ_FIRST(&backlog->jobs);
-        (void)peek_wait(&job->peek, PHL_FOREVER);
+        (void)observer_wait(&job->observer, PHL_FOREVER);
         note_end(backlog, job);
-        peek_deinit(&job->peek);
+        observer_deinit(&job->observer);
         STAILQ_REMOVE_HEAD(&backlog->jobs, link);
         g_free(job);
     }

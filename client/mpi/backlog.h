@@ -13,7 +13,7 @@ struct backlog {
     int rank;
     STAILQ_HEAD(, pending) jobs;
     size_t count;
-    struct fault failure; /* of the first job that failed */
+    struct rank_error failure; /* of the first job that failed */
     uint64_t failed_step;
 };
 

@@ -28,10 +28,10 @@ struct copy {
     phl_value value;
     phl_outcome delivery; /* with a modifier, that of its transfer */
 
-    struct audit audit; /* only on the owner */
+    struct stale_check stale_check; /* only on the owner */
 };
 
-struct ledger {
+struct directory {
     phl_connection *connection;
     int ranks;
     GHashTable *values;
@@ -42,26 +42,26 @@ struct ledger {
     int stale_rank;
 };
 
-void ledger_init(struct ledger *ledger, phl_connection *connection, int ranks);
-void ledger_deinit(struct ledger *ledger);
+void directory_init(struct directory *directory, phl_connection *connection, int ranks);
+void directory_deinit(struct directory *directory);
 
-void ledger_add(struct ledger *ledger, phl_value value, uint64_t id,
-                const phl_mpi_share_spec *spec);
-void ledger_remove(struct ledger *ledger, struct shared *shared);
+void directory_add(struct directory *directory, phl_value value, uint64_t id,
+                   const phl_mpi_share_spec *spec);
+void directory_remove(struct directory *directory, struct shared *shared);
 
 /* NULL if the value is not shared. */
-struct shared *ledger_find(struct ledger *ledger, phl_value value);
+struct shared *directory_find(struct directory *directory, phl_value value);
 
 /* The rank's copy, which now counts as the one that it read last, or NULL. */
-struct copy *ledger_read_copy(struct ledger *ledger, struct shared *shared, int rank,
-                              uint32_t modifier);
-struct copy *ledger_add_copy(struct ledger *ledger, struct shared *shared, int rank,
-                             uint32_t modifier);
+struct copy *directory_read_copy(struct directory *directory, struct shared *shared, int rank,
+                                 uint32_t modifier);
+struct copy *directory_add_copy(struct directory *directory, struct shared *shared, int rank,
+                                uint32_t modifier);
 
 /* Sets `stale_step` for the copies that are still kept. Dropping one does the same for it. */
-void ledger_audit(struct ledger *ledger);
+void directory_check_stale(struct directory *directory);
 
-void ledger_drop_copies(struct ledger *ledger, struct shared *shared);
+void directory_drop_copies(struct directory *directory, struct shared *shared);
 
 /* Drops the rank's least recently read copies until at most `limit` are left. */
-void ledger_trim(struct ledger *ledger, int rank, size_t limit);
+void directory_trim(struct directory *directory, int rank, size_t limit);

@@ -22,7 +22,8 @@ int group_check_rank(const phl_mpi_group *group, int rank)
 
 int group_break(phl_mpi_group *group, int code)
 {
-    return engine_break(&group->engine, fault_at(group->rank, code, "%s", phl_mpi_last_error()));
+    return engine_break(&group->engine,
+                        rank_error_at(group->rank, code, "%s", phl_mpi_last_error()));
 }
 
 /* Without these the ranks cannot even tell each other that something is wrong. */
@@ -71,14 +72,15 @@ static int configure(phl_mpi_group *group, const phl_mpi_group_spec *spec)
         return FAIL(-EINVAL, "the group has unknown flags");
     group->window = known.window ? known.window : WINDOW;
     group->copy_limit = known.copies ? known.copies : COPIES;
-    return fault_pass(phl_kernel_find(group->connection, "std.noop", &group->engine.station.noop));
+    return error_forward(
+        phl_kernel_find(group->connection, "std.noop", &group->engine.context.noop));
 }
 
 void group_destroy(phl_mpi_group *group)
 {
     engine_deinit(&group->engine);
-    (void)phl_kernel_free(group->engine.station.noop);
-    ledger_deinit(&group->ledger);
+    (void)phl_kernel_free(group->engine.context.noop);
+    directory_deinit(&group->directory);
     MPI_Comm_free(&group->communicator);
     g_free(group);
 }
@@ -99,22 +101,22 @@ int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
     made->communicator = own;
     MPI_Comm_rank(made->communicator, &made->rank);
     MPI_Comm_size(made->communicator, &made->ranks);
-    ledger_init(&made->ledger, connection, made->ranks);
+    directory_init(&made->directory, connection, made->ranks);
     backlog_init(&made->backlog, connection, made->rank);
 
     error = engine_init(&made->engine, connection, made->communicator);
     if (error == 0)
         error = group ? configure(made, spec ? spec : &defaults)
                       : FAIL(-EINVAL, "the pointer for the new group is NULL");
-    struct fault fault = fault_at(made->rank, error, "%s", phl_mpi_last_error());
-    (void)collective_agree(made->communicator, 0, &fault);
-    if (!fault.code && collective_find_other(made->communicator, made->copy_limit) >=
-                           0) /* the ledgers would differ */
-        fault =
-            (struct fault){.code = -EINVAL, .text = "all ranks must give the same limit of copies"};
-    if (fault.code || !group) {
+    struct rank_error failure = rank_error_at(made->rank, error, "%s", phl_mpi_last_error());
+    (void)collective_agree(made->communicator, 0, &failure);
+    if (!failure.code && collective_find_other(made->communicator, made->copy_limit) >=
+                             0) /* the ledgers would differ */
+        failure = (struct rank_error){.code = -EINVAL,
+                                      .text = "all ranks must give the same limit of copies"};
+    if (failure.code || !group) {
         group_destroy(made);
-        return fault_report(&fault);
+        return rank_error_report(&failure);
     }
     *group = made;
     return 0;
@@ -127,14 +129,14 @@ int phl_mpi_counters_get(phl_mpi_group *group, phl_mpi_counters *counters)
     size_t room = counters->size;
     if (sized_check(SIZED_TYPE(phl_mpi_counters), room) < 0)
         return FAIL(-EINVAL, "the phl_mpi_counters %s", sized_why(-EINVAL));
-    struct station *station = &group->engine.station;
+    struct transfer_context *context = &group->engine.context;
     phl_mpi_counters known = {
         .size = MIN(room, sizeof known),
-        .values_sent = station->values[true],
-        .bytes_sent = station->bytes[true],
-        .values_received = station->values[false],
-        .bytes_received = station->bytes[false],
-        .messages_sent = station->mailbox.sent,
+        .values_sent = context->values[true],
+        .bytes_sent = context->bytes[true],
+        .values_received = context->values[false],
+        .bytes_received = context->bytes[false],
+        .messages_sent = context->endpoint.sent,
         .copies = group->copies,
     };
     memset(counters, 0, room);
@@ -150,7 +152,7 @@ static int start(phl_mpi_group *group, struct route route, phl_value value, phl_
     if (error < 0)
         return error;
     struct transfer *transfer;
-    error = transfer_new(&group->engine.station, route, value, 0, outcome, &transfer);
+    error = transfer_new(&group->engine.context, route, value, 0, outcome, &transfer);
     if (error == 0)
         engine_add(&group->engine, transfer);
     return error == -ECONNRESET ? group_break(group, error) : error;
@@ -158,10 +160,10 @@ static int start(phl_mpi_group *group, struct route route, phl_value value, phl_
 
 int phl_mpi_send(phl_mpi_group *group, phl_value value, int to, phl_outcome *outcome)
 {
-    return start(group, (struct route){LANE_EXPLICIT, true, to}, value, outcome);
+    return start(group, (struct route){CATEGORY_EXPLICIT, true, to}, value, outcome);
 }
 
 int phl_mpi_receive(phl_mpi_group *group, phl_value value, int from, phl_outcome *outcome)
 {
-    return start(group, (struct route){LANE_EXPLICIT, false, from}, value, outcome);
+    return start(group, (struct route){CATEGORY_EXPLICIT, false, from}, value, outcome);
 }

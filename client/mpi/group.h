@@ -11,7 +11,7 @@ struct phl_mpi_group {
     int rank, ranks;
     size_t window, copy_limit;
     struct engine engine;
-    struct ledger ledger;
+    struct directory directory;
     struct backlog backlog;
     struct position position;
     _Atomic uint64_t copies; /* for the counters, which any thread reads */

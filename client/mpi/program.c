@@ -20,23 +20,23 @@ enum call {
     CALL_FETCH,
 };
 
-static void mix(phl_mpi_group *group, uint64_t word)
+static void hash_word(phl_mpi_group *group, uint64_t word)
 {
-    uint64_t print = (group->position.print ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    group->position.print = print ^ print >> 32;
+    uint64_t hash = (group->position.hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    group->position.hash = hash ^ hash >> 32;
 }
 
 static void begin_step(phl_mpi_group *group, enum call call)
 {
     backlog_await(&group->backlog, group->window);
-    engine_await(&group->engine, LANE_INFERRED, group->window);
-    mix(group, ++group->position.step);
-    mix(group, call);
+    engine_await(&group->engine, CATEGORY_INFERRED, group->window);
+    hash_word(group, ++group->position.step);
+    hash_word(group, call);
 }
 
 static int end_step(phl_mpi_group *group, int result)
 {
-    group->copies = group->ledger.copies[group->rank].length;
+    group->copies = group->directory.copies[group->rank].length;
     if (result < 0)
         return group_break(group, result);
     engine_reach(&group->engine, group->position);
@@ -48,7 +48,7 @@ static int find(phl_mpi_group *group, phl_value value, struct shared **shared)
     int error = group_check(group);
     if (error < 0)
         return error;
-    *shared = ledger_find(&group->ledger, value);
+    *shared = directory_find(&group->directory, value);
     return *shared ? 0 : FAIL(-ENOENT, "the value is not shared: call phl_mpi_share() first");
 }
 
@@ -65,7 +65,7 @@ static int check_share(phl_mpi_group *group, phl_value value, const phl_mpi_shar
         return FAIL(-E2BIG, "the type tag is longer than the limit of %d bytes", PHL_NAME_MAX);
     if (!value.bits)
         return FAIL(-ESTALE, "every rank needs a handle for a shared value: use phl_value_new()");
-    if (ledger_find(&group->ledger, value))
+    if (directory_find(&group->directory, value))
         return FAIL(-EEXIST, "the value is shared already");
     return group_check_rank(group, spec->owner);
 }
@@ -82,10 +82,10 @@ int phl_mpi_share(phl_mpi_group *group, phl_value value, const phl_mpi_share_spe
     if (error != 0)
         return error;
     begin_step(group, CALL_SHARE);
-    mix(group, (uint64_t)spec->owner);
-    mix(group, spec->rows);
-    mix(group, spec->row_size);
-    ledger_add(&group->ledger, value, group->position.step, spec);
+    hash_word(group, (uint64_t)spec->owner);
+    hash_word(group, spec->rows);
+    hash_word(group, spec->row_size);
+    directory_add(&group->directory, value, group->position.step, spec);
     return end_step(group, 0);
 }
 
@@ -96,11 +96,11 @@ static int forget(phl_mpi_group *group, phl_value value, enum call call)
     if (error < 0)
         return error;
     begin_step(group, call);
-    mix(group, shared->id);
+    hash_word(group, shared->id);
     if (call == CALL_UNSHARE)
-        ledger_remove(&group->ledger, shared);
+        directory_remove(&group->directory, shared);
     else
-        ledger_drop_copies(&group->ledger, shared);
+        directory_drop_copies(&group->directory, shared);
     return end_step(group, 0);
 }
 
@@ -119,10 +119,10 @@ int phl_mpi_drop_copies(phl_mpi_group *group, phl_value value)
 static int start(phl_mpi_group *group, const struct shared *shared, struct copy *copy)
 {
     bool sends = group->rank == shared->owner;
-    struct route route = {LANE_INFERRED, sends, sends ? copy->rank : shared->owner};
+    struct route route = {CATEGORY_INFERRED, sends, sends ? copy->rank : shared->owner};
     struct transfer *transfer;
     int error =
-        transfer_new(&group->engine.station, route, sends ? shared->value : copy->value,
+        transfer_new(&group->engine.context, route, sends ? shared->value : copy->value,
                      copy->modifier, copy->modifier && !sends ? &copy->delivery : NULL, &transfer);
     if (error < 0)
         return error;
@@ -134,12 +134,12 @@ static int start(phl_mpi_group *group, const struct shared *shared, struct copy 
 }
 
 /* Replaces the handle with that of a tile which covers the whole value, once that has arrived. */
-static int shape(phl_mpi_group *group, const struct shared *shared, phl_value *value)
+static int wrap_in_tile(phl_mpi_group *group, const struct shared *shared, phl_value *value)
 {
     phl_value tile;
     phl_outcome outcome;
-    int error = fault_pass(phl_value_tile(*value, shared->rows, shared->row_size, shared->rows,
-                                          shared->row_size, &tile, 1, &outcome));
+    int error = error_forward(phl_value_tile(*value, shared->rows, shared->row_size, shared->rows,
+                                             shared->row_size, &tile, 1, &outcome));
     if (error < 0)
         return error;
     (void)phl_value_free(*value);
@@ -151,10 +151,10 @@ static int shape(phl_mpi_group *group, const struct shared *shared, phl_value *v
 static int receive(phl_mpi_group *group, const struct shared *shared, struct copy *copy)
 {
     phl_value_spec spec = {.size = sizeof spec, .type = shared->type};
-    int error = fault_pass(phl_value_create(group->connection, &spec, &copy->value));
+    int error = error_forward(phl_value_create(group->connection, &spec, &copy->value));
     if (error >= 0)
         error = start(group, shared, copy);
-    return error == 0 && shared->rows ? shape(group, shared, &copy->value) : error;
+    return error == 0 && shared->rows ? wrap_in_tile(group, shared, &copy->value) : error;
 }
 
 /* The value or its copy. */
@@ -164,24 +164,24 @@ struct local {
 };
 
 /* Sees to it that `rank` has the value's current epoch. On that rank it is in *local. */
-static int bring(phl_mpi_group *group, struct shared *shared, int rank, uint32_t modifier,
-                 struct local *local)
+static int ensure_on_rank(phl_mpi_group *group, struct shared *shared, int rank, uint32_t modifier,
+                          struct local *local)
 {
     if (rank == shared->owner) {
         *local = (struct local){.value = shared->value};
         return 0;
     }
     int error = 0;
-    struct copy *copy = ledger_read_copy(&group->ledger, shared, rank, modifier);
+    struct copy *copy = directory_read_copy(&group->directory, shared, rank, modifier);
     if (!copy) {
-        copy = ledger_add_copy(&group->ledger, shared, rank, modifier);
+        copy = directory_add_copy(&group->directory, shared, rank, modifier);
         if (group->rank == shared->owner)
             error = start(group, shared, copy);
         else if (group->rank == rank)
             error = receive(group, shared, copy);
     }
     if (error == 0 && group->rank == shared->owner)
-        error = audit_read(&copy->audit, shared->value, group->position.step);
+        error = stale_check_note_read(&copy->stale_check, shared->value, group->position.step);
     *local = (struct local){copy->value, copy->delivery};
     return error;
 }
@@ -211,7 +211,7 @@ static int place(phl_mpi_group *group, const phl_job_spec *spec)
     int rank = 0;
     bool bound = false;
     for (size_t i = 0; i < spec->access_count; i++) {
-        const struct shared *shared = ledger_find(&group->ledger, spec->accesses[i].value);
+        const struct shared *shared = directory_find(&group->directory, spec->accesses[i].value);
         bool output = writes(spec->accesses[i]);
         if (!shared)
             return FAIL(-ENOENT,
@@ -229,12 +229,12 @@ static int place(phl_mpi_group *group, const phl_job_spec *spec)
 static int submit_local(phl_mpi_group *group, const phl_job_spec *spec, phl_outcome *outcome)
 {
     phl_outcome job;
-    int error = fault_pass(phl_submit(group->connection, spec, &job));
+    int error = error_forward(phl_submit(group->connection, spec, &job));
     if (error == 0)
         error = backlog_add(&group->backlog, job, group->position.step);
     if (error < 0 || !outcome)
         return error;
-    return fault_pass(outcome_duplicate(group->connection, job, outcome));
+    return error_forward(outcome_duplicate(group->connection, job, outcome));
 }
 
 /*
@@ -271,7 +271,7 @@ static int submit_here(phl_mpi_group *group, const phl_job_spec *spec, const str
 
 static struct shared *operand(phl_mpi_group *group, const phl_job_spec *spec, size_t index)
 {
-    return ledger_find(&group->ledger, spec->accesses[index].value);
+    return directory_find(&group->directory, spec->accesses[index].value);
 }
 
 static int submit(phl_mpi_group *group, const phl_job_spec *spec, int rank, phl_outcome *outcome)
@@ -280,15 +280,15 @@ static int submit(phl_mpi_group *group, const phl_job_spec *spec, int rank, phl_
     struct local *locals = g_new0(struct local, count);
     int error = 0;
     for (size_t i = 0; error == 0 && i < count; i++)
-        error =
-            bring(group, operand(group, spec, i), rank, modifier_of(spec->accesses[i]), &locals[i]);
+        error = ensure_on_rank(group, operand(group, spec, i), rank, modifier_of(spec->accesses[i]),
+                               &locals[i]);
     if (error == 0 && rank == group->rank)
         error = submit_here(group, spec, locals, outcome);
     g_free(locals);
     for (size_t i = 0; i < count; i++)
         if (writes(spec->accesses[i]))
-            ledger_drop_copies(&group->ledger, operand(group, spec, i));
-    ledger_trim(&group->ledger, rank, group->copy_limit);
+            directory_drop_copies(&group->directory, operand(group, spec, i));
+    directory_trim(&group->directory, rank, group->copy_limit);
     return error < 0 ? error : rank;
 }
 
@@ -307,10 +307,10 @@ int phl_mpi_submit(phl_mpi_group *group, const phl_job_spec *spec, phl_outcome *
     if (rank < 0)
         return rank;
     begin_step(group, CALL_SUBMIT);
-    mix(group, spec->args_size);
+    hash_word(group, spec->args_size);
     for (size_t i = 0; i < spec->access_count; i++) {
-        mix(group, operand(group, spec, i)->id);
-        mix(group, spec->accesses[i].mode);
+        hash_word(group, operand(group, spec, i)->id);
+        hash_word(group, spec->accesses[i].mode);
     }
     return end_step(group, submit(group, spec, rank, outcome));
 }
@@ -327,15 +327,15 @@ static int fetch(phl_mpi_group *group, phl_value value, int to, phl_value *local
     if (error < 0)
         return error;
     begin_step(group, CALL_FETCH);
-    mix(group, shared->id);
-    mix(group, (uint64_t)to);
+    hash_word(group, shared->id);
+    hash_word(group, (uint64_t)to);
     bool all = to == PHL_MPI_ALL;
     for (int rank = all ? 0 : to; error == 0 && rank < (all ? group->ranks : to + 1); rank++) {
-        struct local brought;
-        error = bring(group, shared, rank, 0, &brought);
+        struct local placed;
+        error = ensure_on_rank(group, shared, rank, 0, &placed);
         if (rank == group->rank)
-            *local = brought.value;
-        ledger_trim(&group->ledger, rank, group->copy_limit);
+            *local = placed.value;
+        directory_trim(&group->directory, rank, group->copy_limit);
     }
     return end_step(group, error < 0 ? error : all || to == group->rank);
 }
@@ -344,7 +344,7 @@ int phl_mpi_get(phl_mpi_group *group, phl_value value, int rank, void *data, siz
 {
     phl_value local = {0};
     int here = fetch(group, value, rank, &local);
-    int error = here > 0 ? fault_pass(phl_value_get(local, data, size)) : 0;
+    int error = here > 0 ? error_forward(phl_value_get(local, data, size)) : 0;
     return error < 0 ? error : here;
 }
 
@@ -357,6 +357,6 @@ int phl_mpi_acquire(phl_mpi_group *group, phl_value value, int rank, phl_buffer 
         *outcome = (phl_outcome){0};
     phl_value local = {0};
     int here = fetch(group, value, rank, &local);
-    int error = here > 0 ? fault_pass(phl_acquire(local, PHL_READ, buffer, outcome)) : 0;
+    int error = here > 0 ? error_forward(phl_acquire(local, PHL_READ, buffer, outcome)) : 0;
     return error < 0 ? error : here;
 }

@@ -2,24 +2,24 @@
 
 #include <phalanstery/inspect.h>
 
-void audit_deinit(struct audit *audit)
+void stale_check_deinit(struct stale_check *stale_check)
 {
-    (void)phl_outcome_free(audit->first);
-    (void)phl_outcome_free(audit->last);
+    (void)phl_outcome_free(stale_check->first);
+    (void)phl_outcome_free(stale_check->last);
 }
 
-int audit_read(struct audit *audit, phl_value value, uint64_t step)
+int stale_check_note_read(struct stale_check *stale_check, phl_value value, uint64_t step)
 {
     phl_buffer buffer;
     phl_outcome grant;
-    int error = fault_pass(phl_acquire(value, PHL_READ, &buffer, &grant));
+    int error = error_forward(phl_acquire(value, PHL_READ, &buffer, &grant));
     if (error < 0)
         return error;
-    phl_outcome *kept = audit->first.bits ? &audit->last : &audit->first;
+    phl_outcome *kept = stale_check->first.bits ? &stale_check->last : &stale_check->first;
     (void)phl_outcome_free(*kept);
     *kept = grant;
-    audit->step = step;
-    return fault_pass(phl_buffer_release(buffer));
+    stale_check->step = step;
+    return error_forward(phl_buffer_release(buffer));
 }
 
 /* All zeros if the access was refused, or if the daemon is gone. */
@@ -34,13 +34,13 @@ static phl_ticket ticket_of(phl_outcome grant, phl_connection *connection)
     return ticket;
 }
 
-uint64_t audit_take_stale(struct audit *audit, phl_connection *connection)
+uint64_t stale_check_take(struct stale_check *stale_check, phl_connection *connection)
 {
-    if (!audit->last.bits)
+    if (!stale_check->last.bits)
         return 0;
-    phl_ticket first = ticket_of(audit->first, connection);
-    phl_ticket last = ticket_of(audit->last, connection);
-    (void)phl_outcome_free(audit->last);
-    audit->last = (phl_outcome){0};
-    return first.queue != last.queue || first.epoch != last.epoch ? audit->step : 0;
+    phl_ticket first = ticket_of(stale_check->first, connection);
+    phl_ticket last = ticket_of(stale_check->last, connection);
+    (void)phl_outcome_free(stale_check->last);
+    stale_check->last = (phl_outcome){0};
+    return first.queue != last.queue || first.epoch != last.epoch ? stale_check->step : 0;
 }

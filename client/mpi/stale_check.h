@@ -8,16 +8,16 @@
 
 #include "client/mpi/base/error.h"
 
-struct audit {
+struct stale_check {
     phl_outcome first, last; /* the grants of those accesses */
     uint64_t step;           /* of the last */
 };
 
 /* Accepts all zeros, which is also how one begins. */
-void audit_deinit(struct audit *audit);
+void stale_check_deinit(struct stale_check *stale_check);
 
 /* Notes that this step of the program reads the copy. */
-int audit_read(struct audit *audit, phl_value value, uint64_t step);
+int stale_check_note_read(struct stale_check *stale_check, phl_value value, uint64_t step);
 
 /* Returns the step of the last read since the last call if the copy was old by then, and else 0. */
-uint64_t audit_take_stale(struct audit *audit, phl_connection *connection);
+uint64_t stale_check_take(struct stale_check *stale_check, phl_connection *connection);

@@ -102,26 +102,26 @@ int await_some(phl_connection *connection, struct awaited *all, size_t count, si
     int64_t start = g_get_monotonic_time();
     int64_t drawn = start; /* so a short wait draws nothing */
     bool has_bar = all->id && bar_is_possible();
-    struct vigil vigil = {0};
+    struct wait_edge edge = {0};
     interrupt_catch();
     int fd = subscribe(connection, all, count);
     if (fd < 0 && fd != -ECONNRESET)
         return report_call(fd);
 
     while (fd >= 0 && phl_dispatch(connection, 0) >= 0 && count_final(all, count) < needed) {
-        int64_t nap = await_time_left(start, timeout);
-        if (nap == 0 || interrupt_caught())
+        int64_t sleep_time = await_time_left(start, timeout);
+        if (sleep_time == 0 || interrupt_caught())
             break;
         if (has_bar && await_time_left(drawn, REDRAW) == 0) {
             drawn = g_get_monotonic_time();
             draw(connection, all, count, (uint64_t)(drawn - start) * 1000);
         }
-        if (has_bar && (nap == PHL_FOREVER || nap > REDRAW))
-            nap = REDRAW;
-        vigil_move(&vigil, connection, first_pending(all, count));
-        interrupt_sleep(fd, nap);
+        if (has_bar && (sleep_time == PHL_FOREVER || sleep_time > REDRAW))
+            sleep_time = REDRAW;
+        wait_edge_set(&edge, connection, first_pending(all, count));
+        interrupt_sleep(fd, sleep_time);
     }
-    vigil_move(&vigil, connection, 0);
+    wait_edge_set(&edge, connection, 0);
     bar_clear();
     return check_daemon(connection, all, count, needed);
 }

@@ -12,7 +12,7 @@
 
 enum {
     CELLS = 20,
-    SHUTTLE = 3, /* cells in the mark that moves to and fro */
+    MARK_CELLS = 3, /* cells in the mark that moves to and fro */
 };
 
 static bool drawn;
@@ -39,9 +39,9 @@ static char *gauge(uint64_t done, uint64_t total, uint64_t elapsed)
     char cells[CELLS + 1] = "";
     memset(cells, '-', CELLS);
     if (!total) {
-        int way = CELLS - SHUTTLE;
+        int way = CELLS - MARK_CELLS;
         int turn = (int)(elapsed / 100000000 % (uint64_t)(2 * way));
-        memset(cells + way - abs(turn - way), '#', SHUTTLE);
+        memset(cells + way - abs(turn - way), '#', MARK_CELLS);
         return g_strdup_printf("[%s]", cells);
     }
     double share = (double)MIN(done, total) / (double)total;

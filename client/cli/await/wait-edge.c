@@ -9,25 +9,25 @@ static void *sleep_on(void *handle)
 }
 
 /* The thread is born with all signals blocked, since they must wake the main one. */
-static int start(struct vigil *vigil)
+static int start(struct wait_edge *edge)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&vigil->thread, NULL, sleep_on, &vigil->handle);
+    int error = pthread_create(&edge->thread, NULL, sleep_on, &edge->handle);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
 
-void vigil_move(struct vigil *vigil, phl_connection *connection, phl_id id)
+void wait_edge_set(struct wait_edge *edge, phl_connection *connection, phl_id id)
 {
-    if (id == vigil->id)
+    if (id == edge->id)
         return;
-    if (vigil->handle.bits) {
-        (void)phl_outcome_free(vigil->handle); /* ends the thread's wait */
-        pthread_join(vigil->thread, NULL);
+    if (edge->handle.bits) {
+        (void)phl_outcome_free(edge->handle); /* ends the thread's wait */
+        pthread_join(edge->thread, NULL);
     }
-    *vigil = (struct vigil){.id = id};
-    if (id && (phl_outcome_open(connection, id, &vigil->handle) < 0 || start(vigil) != 0))
-        vigil->handle = (phl_outcome){0};
+    *edge = (struct wait_edge){.id = id};
+    if (id && (phl_outcome_open(connection, id, &edge->handle) < 0 || start(edge) != 0))
+        edge->handle = (phl_outcome){0};
 }

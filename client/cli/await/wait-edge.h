@@ -9,11 +9,11 @@
 #include <pthread.h>
 
 /* All zeros at first. */
-struct vigil {
+struct wait_edge {
     phl_id id;
     phl_outcome handle; /* the thread's own, if there is a thread */
     pthread_t thread;
 };
 
 /* Moves on to this outcome, or with 0 ends the vigil, which must precede a disconnect. */
-void vigil_move(struct vigil *vigil, phl_connection *connection, phl_id id);
+void wait_edge_set(struct wait_edge *edge, phl_connection *connection, phl_id id);

@@ -42,7 +42,7 @@ bool interrupt_sleep(int fd, int64_t timeout)
     return ready;
 }
 
-void interrupt_obey(void)
+void interrupt_reraise(void)
 {
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction now;

@@ -23,4 +23,4 @@ bool interrupt_sleep(int fd, int64_t timeout);
  * Stops catching them, and ends the program by the one that was caught, if one was, so that a
  * shell's loop ends too.
  */
-void interrupt_obey(void);
+void interrupt_reraise(void);

@@ -5,21 +5,21 @@
 
 #include <phalanstery/inspect.h>
 
-static int tell(int changed, bool paused, const char *news, const char *no_news)
+static int print_change(int changed, bool paused, const char *if_changed, const char *if_unchanged)
 {
     if (changed < 0)
         return report_call(changed);
     if (common.json)
         output_document(json_pack("{sb sb}", "paused", paused, "changed", changed));
     else
-        puts(changed ? news : no_news);
+        puts(changed ? if_changed : if_unchanged);
     return CODE_SUCCESS;
 }
 
 static int pause_daemon(phl_connection *connection, char **operands)
 {
     (void)operands;
-    return tell(phl_pause(connection), true, "paused", "already paused");
+    return print_change(phl_pause(connection), true, "paused", "already paused");
 }
 
 const struct command pause_command = {
@@ -35,7 +35,7 @@ const struct command pause_command = {
 static int resume_daemon(phl_connection *connection, char **operands)
 {
     (void)operands;
-    return tell(phl_resume(connection), false, "resumed", "not paused");
+    return print_change(phl_resume(connection), false, "resumed", "not paused");
 }
 
 const struct command resume_command = {

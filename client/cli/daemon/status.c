@@ -57,33 +57,33 @@ static int print_status_table(const phl_status *status, const struct memory *mem
     g_autofree char *uptime = text_duration(status->uptime);
     g_autofree char *used = text_size(status->store_bytes);
     g_autofree char *capacity = text_size(status->store_capacity);
-    struct libscols_table *table = output_facts_new();
-    output_fact(table, "version", "%s", status->version);
-    output_fact(table, "socket", "%s", status->socket);
-    output_fact(table, "pid", "%" PRIu32, status->pid);
-    output_fact(table, "uptime", "%s", uptime);
-    output_fact(table, "state", "%s%s", status->paused ? "paused" : "running",
-                status->tracing ? ", tracing" : "");
+    struct libscols_table *table = output_properties_new();
+    output_property(table, "version", "%s", status->version);
+    output_property(table, "socket", "%s", status->socket);
+    output_property(table, "pid", "%" PRIu32, status->pid);
+    output_property(table, "uptime", "%s", uptime);
+    output_property(table, "state", "%s%s", status->paused ? "paused" : "running",
+                    status->tracing ? ", tracing" : "");
     output_table_colour(table, 1, status->paused ? COLOUR_YELLOW : COLOUR_GREEN);
-    output_fact(table, "scheduler", "%s", status->scheduler);
-    output_fact(table, "workers", "%" PRIu64, status->workers);
-    output_fact(table, "sessions", "%" PRIu64, status->sessions);
-    output_fact(table, "plugins", "%" PRIu64, status->plugins);
-    output_fact(table, "hosts", "%" PRIu64 " running, %" PRIu64 " died", status->hosts,
-                status->host_deaths);
-    output_fact(table, "long steps", "%" PRIu64, status->long_steps);
-    output_fact(
+    output_property(table, "scheduler", "%s", status->scheduler);
+    output_property(table, "workers", "%" PRIu64, status->workers);
+    output_property(table, "sessions", "%" PRIu64, status->sessions);
+    output_property(table, "plugins", "%" PRIu64, status->plugins);
+    output_property(table, "hosts", "%" PRIu64 " running, %" PRIu64 " died", status->hosts,
+                    status->host_deaths);
+    output_property(table, "long steps", "%" PRIu64, status->long_steps);
+    output_property(
         table, "jobs",
         "%" PRIu64 " unfinished, %" PRIu64 " finished (%" PRIu64 " failed, %" PRIu64 " canceled)",
         status->jobs_unfinished, status->jobs_finished, status->jobs_failed, status->jobs_canceled);
-    output_fact(table, "late errors", "%" PRIu64, status->late_errors);
-    output_fact(table, "values", "%" PRIu64, status->values);
-    output_fact(table, "store", "%s of %s", used, capacity);
+    output_property(table, "late errors", "%" PRIu64, status->late_errors);
+    output_property(table, "values", "%" PRIu64, status->values);
+    output_property(table, "store", "%s of %s", used, capacity);
     g_autofree char *total = text_size(memory->total_bytes);
     g_autofree char *total_capacity = text_size(memory->total_capacity);
     if (memory->total_capacity > 0)
-        output_fact(table, "total", "%s of %s", total, total_capacity);
-    users_add_facts(table, memory->users);
+        output_property(table, "total", "%s of %s", total, total_capacity);
+    users_add_properties(table, memory->users);
     return output_table_finish(table);
 }
 

@@ -34,7 +34,7 @@ json_t *users_json(const GArray *users)
     return array;
 }
 
-void users_add_facts(struct libscols_table *table, const GArray *users)
+void users_add_properties(struct libscols_table *table, const GArray *users)
 {
     for (size_t i = 0; i < users->len; i++) {
         const phl_user_info *user = &g_array_index(users, phl_user_info, i);
@@ -43,7 +43,7 @@ void users_add_facts(struct libscols_table *table, const GArray *users)
         g_autofree char *capacity = text_size(user->store_capacity);
         g_autofree char *resident = text_size(user->store_resident);
         g_autofree char *memory = text_size(user->memory_bytes);
-        output_fact(table, "user", "%s: store %s of %s, %s resident, memory %s", name, used,
-                    capacity, resident, memory);
+        output_property(table, "user", "%s: store %s of %s, %s resident, memory %s", name, used,
+                        capacity, resident, memory);
     }
 }

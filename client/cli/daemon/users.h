@@ -13,4 +13,4 @@ int users_fetch(phl_connection *connection, GArray **users);
 json_t *users_json(const GArray *users);
 
 /* Adds a line for each to a table of facts. */
-void users_add_facts(struct libscols_table *table, const GArray *users);
+void users_add_properties(struct libscols_table *table, const GArray *users);

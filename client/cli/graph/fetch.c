@@ -24,7 +24,7 @@ static int learn_names(source *from, phl_connection *connection)
     return error ? report_call(error) : CODE_SUCCESS;
 }
 
-int gather_listing(source *from, phl_connection *connection)
+int fetch_listing(source *from, phl_connection *connection)
 {
     int error = phl_outcomes_list(connection, snapshot_add, from->outcomes);
     from->taken_at = clock_ns(CLOCK_REALTIME);
@@ -60,7 +60,7 @@ static int add_remainder(const phl_job_info *info, void *context)
     return belongs ? snapshot_add(info, from->outcomes) : 0;
 }
 
-int gather_recording(source *from, phl_connection *connection, struct recording *recording)
+int fetch_recording(source *from, phl_connection *connection, struct recording *recording)
 {
     struct recorder recorder = {from, clock_ns(CLOCK_REALTIME)};
     recorder.boot_time -= clock_ns(CLOCK_MONOTONIC);

@@ -5,5 +5,5 @@
 #include "client/cli/trace/recording.h"
 
 /* These return an exit code. A recording that fails keeps what it had by then. */
-int gather_listing(source *from, phl_connection *connection);
-int gather_recording(source *from, phl_connection *connection, struct recording *recording);
+int fetch_listing(source *from, phl_connection *connection);
+int fetch_recording(source *from, phl_connection *connection, struct recording *recording);

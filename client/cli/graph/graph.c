@@ -72,21 +72,21 @@ static int check(char **operands)
     return !code && html ? page_check() : code;
 }
 
-static int write_graph(struct target *target, const fold *folded)
+static int write_graph(struct output_file *file, const fold *folded)
 {
-    g_auto(GStrv) warnings = notes_warnings(folded);
+    g_auto(GStrv) warnings = caption_warnings(folded);
     for (char **warning = warnings; *warning; warning++)
         report(CODE_SUCCESS, "%s", *warning);
     if (html)
-        return page_write(target, folded, (enum scheme)scheme);
+        return page_write(file, folded, (enum scheme)scheme);
     if (common.json)
-        data_write(target_begin(target), folded);
+        graph_json_write(output_file_begin(file), folded);
     else
-        dot_write(target_begin(target), folded, (enum scheme)scheme, true);
+        dot_write(output_file_begin(file), folded, (enum scheme)scheme, true);
     return CODE_SUCCESS;
 }
 
-static int draw(struct target *target, source *from)
+static int draw(struct output_file *file, source *from)
 {
     g_autoptr(model) graph = model_build(from);
     intervals_find(graph);
@@ -98,38 +98,38 @@ static int draw(struct target *target, source *from)
     }
     g_autoptr(paths) found = paths_new(graph);
     g_autoptr(fold) folded = fold_new(graph, found, (uint32_t)node_budget);
-    return write_graph(target, folded);
+    return write_graph(file, folded);
 }
 
-static int draw_listing(phl_connection *connection, struct target *target)
+static int draw_listing(phl_connection *connection, struct output_file *file)
 {
     g_autoptr(source) from = source_new();
-    int code = gather_listing(from, connection);
-    return code ? code : draw(target, from);
+    int code = fetch_listing(from, connection);
+    return code ? code : draw(file, from);
 }
 
 /* If the daemon dies, the jobs that ended before it are worth seeing. */
-static int draw_recording(phl_connection *connection, struct target *target)
+static int draw_recording(phl_connection *connection, struct output_file *file)
 {
     g_autoptr(source) from = source_new();
     recording.flags = PHL_TRACE_JOBS;
-    recording.owns_stdout = !target->path;
-    int code = gather_recording(from, connection, &recording);
+    recording.owns_stdout = !file->path;
+    int code = fetch_recording(from, connection, &recording);
     if (code && !from->outcomes->infos->len)
         return code;
-    int drawn = draw(target, from);
+    int drawn = draw(file, from);
     return code ? code : drawn;
 }
 
 static int graph(phl_connection *connection, char **operands)
 {
-    struct target target;
-    int code = target_open(&target, output);
+    struct output_file file;
+    int code = output_file_open(&file, output);
     if (code)
         return code;
-    code = record || seconds || *operands ? draw_recording(connection, &target)
-                                          : draw_listing(connection, &target);
-    return recording_finish(&recording, target_close(&target, code));
+    code = record || seconds || *operands ? draw_recording(connection, &file)
+                                          : draw_listing(connection, &file);
+    return recording_finish(&recording, output_file_close(&file, code));
 }
 
 const struct command graph_command = {

@@ -12,18 +12,18 @@ typedef struct snapshot {
 } snapshot;
 
 snapshot *snapshot_new(void);
-void snapshot_free(snapshot *taken);
+void snapshot_free(snapshot *jobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(snapshot, snapshot_free)
 
 /* A phl_job_visitor that copies `info` into the snapshot `context`, unless it has that id. */
 int snapshot_add(const phl_job_info *info, void *context);
 
-void snapshot_sort_by_id(snapshot *taken);
+void snapshot_sort_by_id(snapshot *jobs);
 
 /* NULL if it has no such id. */
-const phl_job_info *snapshot_find(const snapshot *taken, phl_id id);
+const phl_job_info *snapshot_find(const snapshot *jobs, phl_id id);
 
-static inline const phl_job_info *snapshot_at(const snapshot *taken, size_t index)
+static inline const phl_job_info *snapshot_at(const snapshot *jobs, size_t index)
 {
-    return g_ptr_array_index(taken->infos, index);
+    return g_ptr_array_index(jobs->infos, index);
 }

@@ -89,7 +89,7 @@ int accesses_open(GArray *accesses, phl_connection *connection)
     return code;
 }
 
-bool accesses_are_at_risk(const GArray *accesses)
+bool accesses_write_existing(const GArray *accesses)
 {
     for (size_t i = 0; i < accesses->len; i++)
         if (at(accesses, i)->value.bits && at(accesses, i)->right != PHL_READ)
@@ -97,7 +97,7 @@ bool accesses_are_at_risk(const GArray *accesses)
     return false;
 }
 
-int accesses_complete(GArray *accesses, phl_connection *connection, GArray *list)
+int accesses_create_missing(GArray *accesses, phl_connection *connection, GArray *list)
 {
     for (size_t i = 0; i < accesses->len; i++) {
         struct named_access *access = at(accesses, i);

@@ -30,10 +30,10 @@ int accesses_match(GArray *accesses, const phl_kernel_info *kernel);
 int accesses_open(GArray *accesses, phl_connection *connection);
 
 /* Whether one that is open is written. */
-bool accesses_are_at_risk(const GArray *accesses);
+bool accesses_write_existing(const GArray *accesses);
 
 /* Makes the missing names, and appends a phl_access for each of them all to `list`. */
-int accesses_complete(GArray *accesses, phl_connection *connection, GArray *list);
+int accesses_create_missing(GArray *accesses, phl_connection *connection, GArray *list);
 
 /* Unlinks the names that were made. */
 void accesses_undo(const GArray *accesses, phl_connection *connection);

@@ -20,7 +20,7 @@ static const struct flag cancel_flags[] = {
     {0},
 };
 
-static void tell(phl_id id, int found, size_t index)
+static void print_canceled(phl_id id, int found, size_t index)
 {
     static const char *const words[][2] = {
         [PHL_BEFORE_START] = {"before_start", "was canceled before it started"},
@@ -45,7 +45,7 @@ static int cancel_one(phl_connection *connection, phl_id id, GArray *done)
     int error = found > 0 && waits ? phl_stopped(job.outcome, &job.outcome) : found;
     if (error < 0)
         return report_call(error);
-    tell(id, found, done->len);
+    print_canceled(id, found, done->len);
     g_array_append_val(done, job);
     return CODE_SUCCESS;
 }
@@ -64,7 +64,7 @@ static int cancel_jobs(phl_connection *connection, char **operands)
     fflush(stdout);
     if (waits && done->len && code != CODE_UNREACHABLE)
         code = await_some(connection, (void *)done->data, done->len, done->len, PHL_FOREVER);
-    interrupt_obey();
+    interrupt_reraise();
     return first ? first : code;
 }
 

@@ -15,38 +15,38 @@ struct entry {
     int16_t priority;
 };
 
-roster *roster_new(void)
+job_list *job_list_new(void)
 {
-    roster *jobs = g_new(roster, 1);
+    job_list *jobs = g_new(job_list, 1);
     jobs->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
     jobs->strings = g_string_chunk_new((gsize)64 * 1024);
-    jobs->eventful = snapshot_new();
+    jobs->detailed = snapshot_new();
     return jobs;
 }
 
-void roster_free(roster *jobs)
+void job_list_free(job_list *jobs)
 {
     if (!jobs)
         return;
     g_array_unref(jobs->entries);
     g_string_chunk_free(jobs->strings);
-    snapshot_free(jobs->eventful);
+    snapshot_free(jobs->detailed);
     g_free(jobs);
 }
 
-static struct entry *entry_at(const roster *jobs, size_t index)
+static struct entry *entry_at(const job_list *jobs, size_t index)
 {
     return &g_array_index(jobs->entries, struct entry, index);
 }
 
-static bool is_eventful(const phl_job_info *info)
+static bool has_details(const phl_job_info *info)
 {
     return info->error || info->result_size || info->progress_done || info->progress_total ||
            info->long_step || info->submitted_at || info->flags > UINT8_MAX;
 }
 
 /* Neighbours often say the same, and a table of all texts would cost more than it saves. */
-static const char *keep(roster *jobs, const char *text, const char *neighbours)
+static const char *keep(job_list *jobs, const char *text, const char *neighbours)
 {
     if (!*text)
         return "";
@@ -54,12 +54,12 @@ static const char *keep(roster *jobs, const char *text, const char *neighbours)
                                             : g_string_chunk_insert(jobs->strings, text);
 }
 
-void roster_add(roster *jobs, const phl_job_info *info)
+void job_list_add(job_list *jobs, const phl_job_info *info)
 {
     struct entry entry = {.id = info->id};
     struct entry last = jobs->entries->len ? *entry_at(jobs, jobs->entries->len - 1) : entry;
-    if (is_eventful(info)) {
-        snapshot_add(info, jobs->eventful);
+    if (has_details(info)) {
+        snapshot_add(info, jobs->detailed);
     } else {
         entry = (struct entry){
             .id = info->id,
@@ -87,17 +87,17 @@ static int compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-size_t roster_sort(roster *jobs)
+size_t job_list_sort(job_list *jobs)
 {
     g_array_sort(jobs->entries, compare_ids);
     return jobs->entries->len;
 }
 
-phl_job_info roster_at(const roster *jobs, size_t index)
+phl_job_info job_list_at(const job_list *jobs, size_t index)
 {
     const struct entry *entry = entry_at(jobs, index);
     if (!entry->kernel)
-        return *snapshot_find(jobs->eventful, entry->id);
+        return *snapshot_find(jobs->detailed, entry->id);
     return (phl_job_info){
         .id = entry->id,
         .parent = entry->parent,

@@ -6,20 +6,20 @@
 
 #include "client/cli/info/snapshot.h"
 
-typedef struct roster {
+typedef struct job_list {
     GArray *entries;
     GStringChunk *strings;
-    snapshot *eventful; /* the jobs that an entry cannot hold */
-} roster;
+    snapshot *detailed; /* the jobs that an entry cannot hold */
+} job_list;
 
-roster *roster_new(void);
-void roster_free(roster *jobs);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(roster, roster_free)
+job_list *job_list_new(void);
+void job_list_free(job_list *jobs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_list, job_list_free)
 
-void roster_add(roster *jobs, const phl_job_info *info);
+void job_list_add(job_list *jobs, const phl_job_info *info);
 
 /* Sorts by id, and returns how many there are. */
-size_t roster_sort(roster *jobs);
+size_t job_list_sort(job_list *jobs);
 
 /* Its pointers last as long as the roster. */
-phl_job_info roster_at(const roster *jobs, size_t index);
+phl_job_info job_list_at(const job_list *jobs, size_t index);

@@ -17,7 +17,7 @@ static struct {
         *timeout, *args;
 } given;
 
-const struct flag order_flags[] = {
+const struct flag job_request_flags[] = {
     DECODE_FORMAT_FLAG,
     {"read", "NAME", "let the job read this value", &given.read},
     {"write", "NAME", "let it change this value, which is made if missing", &given.write},
@@ -30,7 +30,7 @@ const struct flag order_flags[] = {
     {"node", "N", "prefer the workers of this NUMA node", &given.node},
     {"timeout", "SECONDS", "stop it this long after its first step", &given.timeout},
     {"args", "HEX", "pass these bytes, in place of fields", &given.args},
-    OWN_PLUGIN_FLAGS,
+    SESSION_PLUGIN_FLAGS,
     {0},
 };
 
@@ -40,26 +40,26 @@ static struct {
     GByteArray *args;
     GArray *accesses;
     GArray *after; /* of phl_id */
-} order;
+} request;
 
-bool order_has_timeout(void)
+bool job_request_has_timeout(void)
 {
-    return order.spec.timeout > 0;
+    return request.spec.timeout > 0;
 }
 
 static int take_repeated(const struct flag_use *use)
 {
     if (use->value == &given.read)
-        return accesses_add(order.accesses, use->text, PHL_READ);
+        return accesses_add(request.accesses, use->text, PHL_READ);
     if (use->value == &given.write)
-        return accesses_add(order.accesses, use->text, PHL_WRITE);
+        return accesses_add(request.accesses, use->text, PHL_WRITE);
     if (use->value == &given.overwrite)
-        return accesses_add(order.accesses, use->text, PHL_OVERWRITE);
+        return accesses_add(request.accesses, use->text, PHL_OVERWRITE);
     if (use->value != &given.after)
         return CODE_SUCCESS;
     phl_id id = 0;
     int code = parse_id(use->text, &id);
-    g_array_append_val(order.after, id);
+    g_array_append_val(request.after, id);
     return code;
 }
 
@@ -71,25 +71,25 @@ static int check_settings(void)
         code = parse_text("--executor", given.executor);
     if (!code && given.priority)
         code = parse_choice("--priority", given.priority, PRIORITIES, &level);
-    order.spec = (phl_job_spec){
-        .size = sizeof order.spec,
+    request.spec = (phl_job_spec){
+        .size = sizeof request.spec,
         .label = given.label,
         .executor = given.executor,
         .priority = PHL_PRIORITY_LOW + level,
         .flags = given.run_anyway ? PHL_RUN_ANYWAY : 0,
     };
     if (!code)
-        code = parse_node(given.node, &order.spec.node_plus_one);
+        code = parse_node(given.node, &request.spec.node_plus_one);
     if (!code && given.timeout)
-        code = parse_seconds("--timeout", given.timeout, &order.spec.timeout);
+        code = parse_seconds("--timeout", given.timeout, &request.spec.timeout);
     return code;
 }
 
-int order_check(char **operands)
+int job_request_check(char **operands)
 {
-    order.args = g_byte_array_new();
-    order.accesses = accesses_new();
-    order.after = g_array_new(FALSE, FALSE, sizeof(phl_id));
+    request.args = g_byte_array_new();
+    request.accesses = accesses_new();
+    request.after = g_array_new(FALSE, FALSE, sizeof(phl_id));
     if (given.args && operands[1])
         return report(CODE_USAGE, "--args and FIELD=VALUE do not go together");
 
@@ -99,50 +99,50 @@ int order_check(char **operands)
     for (size_t i = 0; !code && i < count; i++)
         code = take_repeated(&uses[i]);
     if (!code && given.args)
-        code = arguments_from_hex(given.args, order.args);
+        code = arguments_from_hex(given.args, request.args);
     if (!code)
         code = parse_name(operands[0]);
     if (!code)
-        code = own_plugins_check();
+        code = session_plugins_check();
     return code ? code : decode_check_format();
 }
 
-struct fitting {
+struct kernel_match {
     char **operands;
     int code;
 };
 
-static int fit_to_kernel(const phl_kernel_info *kernel, void *context)
+static int match_kernel(const phl_kernel_info *kernel, void *context)
 {
-    struct fitting *fitting = context;
-    if (strcmp(kernel->name, fitting->operands[0]) != 0)
+    struct kernel_match *match = context;
+    if (strcmp(kernel->name, match->operands[0]) != 0)
         return 0;
     if (!given.args)
-        fitting->code = arguments_from_fields(kernel, fitting->operands + 1, order.args);
-    else if (kernel->fields && order.args->len != kernel->args_size)
-        fitting->code = report(CODE_USAGE, "%s takes %zu bytes of arguments, and --args has %u",
-                               kernel->name, (size_t)kernel->args_size, order.args->len);
-    if (!fitting->code)
-        fitting->code = accesses_match(order.accesses, kernel);
+        match->code = arguments_from_fields(kernel, match->operands + 1, request.args);
+    else if (kernel->fields && request.args->len != kernel->args_size)
+        match->code = report(CODE_USAGE, "%s takes %zu bytes of arguments, and --args has %u",
+                             kernel->name, (size_t)kernel->args_size, request.args->len);
+    if (!match->code)
+        match->code = accesses_match(request.accesses, kernel);
     return 1;
 }
 
 static int choose_kernel(phl_connection *connection, char **operands)
 {
-    struct fitting fitting = {operands, CODE_SUCCESS};
-    int found = phl_kernel_find(connection, operands[0], &order.spec.kernel);
+    struct kernel_match match = {operands, CODE_SUCCESS};
+    int found = phl_kernel_find(connection, operands[0], &request.spec.kernel);
     if (found == 0)
-        found = phl_kernels_list(connection, fit_to_kernel, &fitting);
+        found = phl_kernels_list(connection, match_kernel, &match);
     if (found < 0)
         return report_call(found);
-    return found ? fitting.code : report(CODE_NOT_FOUND, "%s was just unloaded", operands[0]);
+    return found ? match.code : report(CODE_NOT_FOUND, "%s was just unloaded", operands[0]);
 }
 
 static int open_dependencies(phl_connection *connection, GArray *outcomes)
 {
-    for (size_t i = 0; i < order.after->len; i++) {
+    for (size_t i = 0; i < request.after->len; i++) {
         phl_outcome outcome;
-        int error = phl_outcome_open(connection, g_array_index(order.after, phl_id, i), &outcome);
+        int error = phl_outcome_open(connection, g_array_index(request.after, phl_id, i), &outcome);
         if (error)
             return report_call(error);
         g_array_append_val(outcomes, outcome);
@@ -187,7 +187,7 @@ static int check_room(const phl_limit_info *limit, void *context)
 {
     (void)context;
     bool counts = strcmp(limit->name, "jobs") == 0 ||
-                  (strcmp(limit->name, "records") == 0 && order.spec.flags & PHL_DETACHED);
+                  (strcmp(limit->name, "records") == 0 && request.spec.flags & PHL_DETACHED);
     if (!counts || limit->used < limit->value)
         return 0;
     return report(CODE_LIMIT, "the job is refused: the limit \"%s\" of %zu is reached", limit->name,
@@ -212,7 +212,7 @@ static int check_executor(phl_connection *connection)
 /* A node may have no worker, and then no listing has it. An empty value asks for it. */
 static int check_node(phl_connection *connection)
 {
-    phl_value_spec spec = {.size = sizeof spec, .node_plus_one = order.spec.node_plus_one};
+    phl_value_spec spec = {.size = sizeof spec, .node_plus_one = request.spec.node_plus_one};
     phl_value probe = {0};
     if (phl_value_create(connection, &spec, &probe) == -ENODEV)
         return report(CODE_NOT_FOUND, "the job is refused: %s", phl_last_error());
@@ -221,7 +221,7 @@ static int check_node(phl_connection *connection)
 }
 
 /* Looks for the refusals that only the daemon knows of, while no value is at stake. */
-static int rehearse(phl_connection *connection)
+static int precheck(phl_connection *connection)
 {
     int code = phl_limits_list(connection, check_room, NULL);
     if (code < 0)
@@ -234,10 +234,10 @@ static int rehearse(phl_connection *connection)
 static int commit(phl_connection *connection, const GArray *after, struct awaited *job)
 {
     g_autoptr(GArray) accesses = g_array_new(FALSE, FALSE, sizeof(phl_access));
-    int code = accesses_complete(order.accesses, connection, accesses);
-    phl_job_spec spec = order.spec;
-    spec.args = order.args->data;
-    spec.args_size = order.args->len;
+    int code = accesses_create_missing(request.accesses, connection, accesses);
+    phl_job_spec spec = request.spec;
+    spec.args = request.args->data;
+    spec.args_size = request.args->len;
     spec.accesses = (const void *)accesses->data;
     spec.access_count = accesses->len;
     spec.after = (const void *)after->data;
@@ -245,22 +245,23 @@ static int commit(phl_connection *connection, const GArray *after, struct awaite
     if (!code)
         code = submit(connection, &spec, job);
     if (code)
-        accesses_undo(order.accesses, connection);
+        accesses_undo(request.accesses, connection);
     return code;
 }
 
-int order_place(phl_connection *connection, char **operands, uint32_t flags, struct awaited *job)
+int job_request_submit(phl_connection *connection, char **operands, uint32_t flags,
+                       struct awaited *job)
 {
     g_autoptr(GArray) after = g_array_new(FALSE, FALSE, sizeof(phl_outcome));
-    order.spec.flags |= flags;
-    int code = own_plugins_load(connection, flags & PHL_DETACHED);
+    request.spec.flags |= flags;
+    int code = session_plugins_load(connection, flags & PHL_DETACHED);
     if (!code)
         code = choose_kernel(connection, operands);
     if (!code)
         code = open_dependencies(connection, after);
     if (!code)
-        code = accesses_open(order.accesses, connection);
-    if (!code && accesses_are_at_risk(order.accesses))
-        code = rehearse(connection);
+        code = accesses_open(request.accesses, connection);
+    if (!code && accesses_write_existing(request.accesses))
+        code = precheck(connection);
     return code ? code : commit(connection, after, job);
 }

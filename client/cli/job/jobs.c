@@ -73,7 +73,7 @@ static int add_if_wanted(const phl_job_info *info, void *jobs)
     if ((!states || is_wanted_state(info->state) || is_wanted_state(PHL_CANCELED + info->phase)) &&
         (!user || info->uid == wanted_uid) && text_matches(label, info->label) &&
         text_matches(kernel, info->kernel))
-        roster_add(jobs, info);
+        job_list_add(jobs, info);
     return 0;
 }
 
@@ -109,17 +109,17 @@ static bool add_row(struct paged_table *table, const phl_job_info *info)
     return paged_table_add(table, cells, COLUMN_STATE, colour_of_job(info->state, info->phase));
 }
 
-static int print_table(const roster *jobs, size_t count)
+static int print_table(const job_list *jobs, size_t count)
 {
     static const char *const headings[] = {"ID",    "STATE",    "PHASE",  "USER", "KERNEL",
                                            "LABEL", "PROGRESS", "DETAIL", NULL};
     struct paged_table *table = paged_table_new(headings);
     for (size_t i = 0; i < count; i++) {
-        phl_job_info info = roster_at(jobs, i);
+        phl_job_info info = job_list_at(jobs, i);
         reserve_row(table, &info);
     }
     for (size_t i = 0; i < count; i++) {
-        phl_job_info info = roster_at(jobs, i);
+        phl_job_info info = job_list_at(jobs, i);
         if (!add_row(table, &info))
             break;
     }
@@ -129,15 +129,15 @@ static int print_table(const roster *jobs, size_t count)
 static int list_jobs(phl_connection *connection, char **operands)
 {
     (void)operands;
-    g_autoptr(roster) jobs = roster_new();
+    g_autoptr(job_list) jobs = job_list_new();
     int error = phl_jobs_list(connection, add_if_wanted, jobs);
     if (error)
         return report_call(error);
-    size_t count = roster_sort(jobs);
+    size_t count = job_list_sort(jobs);
     if (!common.json && !ids_only)
         return print_table(jobs, count);
     for (size_t i = 0; i < count && !ferror(stdout); i++) {
-        phl_job_info info = roster_at(jobs, i);
+        phl_job_info info = job_list_at(jobs, i);
         if (common.json)
             output_array_add(i, ids_only ? output_id(info.id) : job_json(&info));
         else

@@ -11,7 +11,7 @@
 #include <glib.h>
 #include <string.h>
 
-#define LOOK_AGAIN PHL_MS(100) /* no outcome tells of a new line */
+#define POLL_INTERVAL PHL_MS(100) /* no outcome tells of a new line */
 
 static const char *follow;
 
@@ -27,21 +27,21 @@ static void print_json(phl_id id, uint64_t dropped, const char *log)
 }
 
 /* `position` counts the bytes that have been printed or dropped. */
-static void print_news(const phl_job_info *info, uint64_t *position)
+static void print_new_lines(const phl_job_info *info, uint64_t *position)
 {
     uint64_t end = info->log_offset + strlen(info->log);
     uint64_t start = CLAMP(*position, info->log_offset, end);
     uint64_t dropped = start - MIN(start, *position);
-    const char *news = info->log + (start - info->log_offset);
+    const char *fresh = info->log + (start - info->log_offset);
     *position = end;
     if (common.json) {
-        if (*news || dropped || !follow)
-            print_json(info->id, dropped, news);
+        if (*fresh || dropped || !follow)
+            print_json(info->id, dropped, fresh);
         return;
     }
     if (dropped)
         report(CODE_SUCCESS, "%" PRIu64 " bytes of the log were dropped here", dropped);
-    text_print_lines(news, strlen(news));
+    text_print_lines(fresh, strlen(fresh));
     fflush(stdout);
 }
 
@@ -60,11 +60,11 @@ static int print_log(phl_connection *connection, char **operands)
             break;
         /* Its last line may have come between the reading of its log and that of its phase. */
         bool was_over = !follow || job.state != PHL_PENDING;
-        print_news(info, &position);
+        print_new_lines(info, &position);
         phl_job_info_free(info);
         if (was_over || ferror(stdout))
             return CODE_SUCCESS;
-        error = job.state = phl_wait(stopped, LOOK_AGAIN);
+        error = job.state = phl_wait(stopped, POLL_INTERVAL);
     }
     return report_call(error);
 }

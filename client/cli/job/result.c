@@ -30,7 +30,7 @@ static void describe_by_handle(const struct awaited *awaited, snapshot *into)
     phl_error_free(error);
 }
 
-int verdict_describe(phl_connection *connection, const struct awaited *awaited, snapshot *into)
+int result_describe(phl_connection *connection, const struct awaited *awaited, snapshot *into)
 {
     phl_job_info *info;
     int error = phl_job_info_get(connection, awaited->id, &info);
@@ -45,7 +45,7 @@ int verdict_describe(phl_connection *connection, const struct awaited *awaited, 
     return CODE_SUCCESS;
 }
 
-int verdict_report(const phl_job_info *info)
+int result_report(const phl_job_info *info)
 {
     if (info->state == PHL_DONE)
         return CODE_SUCCESS;
@@ -61,10 +61,10 @@ int verdict_report(const phl_job_info *info)
                   info->id, failed ? "failed" : "was canceled", why);
 }
 
-int verdict_print(const phl_job_info *info)
+int result_print(const phl_job_info *info)
 {
     g_autofree char *text = NULL;
-    int code = info->state == PHL_DONE ? decode_result(info, &text) : verdict_report(info);
+    int code = info->state == PHL_DONE ? decode_result(info, &text) : result_report(info);
     if (common.json) {
         json_t *job = job_json(info);
         json_object_set_new(job, "decoded", text ? output_text(text) : json_null());

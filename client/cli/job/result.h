@@ -5,10 +5,10 @@
 #include "client/cli/info/snapshot.h"
 
 /* Appends to the snapshot. If the daemon has just gone, that is what the handle still knows. */
-int verdict_describe(phl_connection *connection, const struct awaited *awaited, snapshot *into);
+int result_describe(phl_connection *connection, const struct awaited *awaited, snapshot *into);
 
 /* Reports any state but done. */
-int verdict_report(const phl_job_info *info);
+int result_report(const phl_job_info *info);
 
 /* The same, and prints the result, or with --json the whole job. */
-int verdict_print(const phl_job_info *info);
+int result_print(const phl_job_info *info);

@@ -16,49 +16,49 @@ enum {
 };
 
 /* Frees `text`. */
-static void add_made(struct libscols_table *table, const char *name, char *text)
+static void add_owned(struct libscols_table *table, const char *name, char *text)
 {
-    output_fact(table, name, "%s", text);
+    output_property(table, name, "%s", text);
     g_free(text);
 }
 
 static void add_identity(struct libscols_table *table, const phl_job_info *info)
 {
     g_autofree char *user = text_user(info->uid);
-    output_fact(table, "id", ID_FORMAT, info->id);
-    output_fact(table, "kind", "%s%s%s", name_of_kind(info->kind),
-                info->flags & PHL_DETACHED ? ", detached" : "",
-                info->flags & PHL_RUN_ANYWAY ? ", runs anyway" : "");
+    output_property(table, "id", ID_FORMAT, info->id);
+    output_property(table, "kind", "%s%s%s", name_of_kind(info->kind),
+                    info->flags & PHL_DETACHED ? ", detached" : "",
+                    info->flags & PHL_RUN_ANYWAY ? ", runs anyway" : "");
     if (*info->kernel)
-        output_fact(table, "kernel", "%s", info->kernel);
+        output_property(table, "kernel", "%s", info->kernel);
     if (*info->label)
-        output_fact(table, info->kind == PHL_KIND_WATCH ? "name" : "label", "%s", info->label);
+        output_property(table, info->kind == PHL_KIND_WATCH ? "name" : "label", "%s", info->label);
     if (info->parent)
-        output_fact(table, "parent", ID_FORMAT, info->parent);
-    output_fact(table, "user", "%s", user);
+        output_property(table, "parent", ID_FORMAT, info->parent);
+    output_property(table, "user", "%s", user);
     if (info->pid)
-        output_fact(table, "pid", "%" PRIu32, info->pid);
+        output_property(table, "pid", "%" PRIu32, info->pid);
     if (info->kind == PHL_KIND_JOB)
-        output_fact(table, "priority", "%s", name_of_priority(info->priority));
+        output_property(table, "priority", "%s", name_of_priority(info->priority));
 }
 
 static void add_state(struct libscols_table *table, const phl_job_info *info)
 {
-    output_fact(table, "state", "%s", name_of_state(info->state));
+    output_property(table, "state", "%s", name_of_state(info->state));
     output_table_colour(table, 1, colour_of_job(info->state, info->phase));
-    output_fact(table, "phase", "%s", name_of_phase(info->phase));
+    output_property(table, "phase", "%s", name_of_phase(info->phase));
     if (info->progress_done || info->progress_total)
-        add_made(table, "progress", words_progress(info));
+        add_owned(table, "progress", words_progress(info));
     if (info->long_step)
-        add_made(table, "long step", text_duration(info->long_step));
+        add_owned(table, "long step", text_duration(info->long_step));
     if (info->result_size)
-        add_made(table, "result", text_hex(info->result, info->result_size));
+        add_owned(table, "result", text_hex(info->result, info->result_size));
     if (info->error) {
-        add_made(table, "error", words_error(info->error, info->id));
-        output_fact(table, "code", "%d (%s)", info->error->code, strerror(-info->error->code));
+        add_owned(table, "error", words_error(info->error, info->id));
+        output_property(table, "code", "%d (%s)", info->error->code, strerror(-info->error->code));
     }
     if (*info->log)
-        output_fact(table, "log", "%zu bytes", strlen(info->log));
+        output_property(table, "log", "%zu bytes", strlen(info->log));
 }
 
 static void add_moment(struct libscols_table *table, const char *name, uint64_t moment,
@@ -69,9 +69,9 @@ static void add_moment(struct libscols_table *table, const char *name, uint64_t 
     g_autofree char *time = text_time(moment);
     g_autofree char *gap = text_duration(moment - MIN(moment, before));
     if (before)
-        output_fact(table, name, "%s, %s later", time, gap);
+        output_property(table, name, "%s, %s later", time, gap);
     else
-        output_fact(table, name, "%s", time);
+        output_property(table, name, "%s", time);
 }
 
 static void add_times(struct libscols_table *table, const phl_job_info *info)
@@ -81,8 +81,8 @@ static void add_times(struct libscols_table *table, const phl_job_info *info)
     add_moment(table, "ended", info->ended_at, MAX(info->started_at, info->submitted_at));
     g_autofree char *duration = text_duration(info->run_time);
     if (info->steps)
-        output_fact(table, "run time", "%s in %" PRIu64 " step%s", duration, info->steps,
-                    info->steps == 1 ? "" : "s");
+        output_property(table, "run time", "%s in %" PRIu64 " step%s", duration, info->steps,
+                        info->steps == 1 ? "" : "s");
 }
 
 static char *describe_dependency(const phl_job_info *info, size_t index)
@@ -120,15 +120,15 @@ static void add_links(struct libscols_table *table, const char *name, const phl_
                       size_t count, char *(*describe)(const phl_job_info *, size_t))
 {
     for (size_t i = 0; i < count && i < LINKS_SHOWN; i++)
-        add_made(table, i ? "" : name, describe(info, i));
+        add_owned(table, i ? "" : name, describe(info, i));
     if (count > LINKS_SHOWN)
-        output_fact(table, "", "and %s%zu more", info->links_cut ? "at least " : "",
-                    count - LINKS_SHOWN);
+        output_property(table, "", "and %s%zu more", info->links_cut ? "at least " : "",
+                        count - LINKS_SHOWN);
 }
 
-static int print_facts(const phl_job_info *info)
+static int print_properties(const phl_job_info *info)
 {
-    struct libscols_table *table = output_facts_new();
+    struct libscols_table *table = output_properties_new();
     add_identity(table, info);
     add_state(table, info);
     add_times(table, info);
@@ -136,7 +136,7 @@ static int print_facts(const phl_job_info *info)
               describe_dependency);
     add_links(table, "accesses", info, info->ticket_count, describe_ticket);
     if (*info->waits_for)
-        output_fact(table, "waits for", "%s", info->waits_for);
+        output_property(table, "waits for", "%s", info->waits_for);
     add_links(table, "blockers", info, info->blocker_count, describe_blocker);
     return output_table_finish(table);
 }
@@ -151,7 +151,7 @@ static int show_job(phl_connection *connection, char **operands)
     if (common.json)
         output_document(job_json_with_links(info));
     else
-        code = print_facts(info);
+        code = print_properties(info);
     phl_job_info_free(info);
     return code;
 }

@@ -11,7 +11,7 @@
 static int submit_job(phl_connection *connection, char **operands)
 {
     struct awaited job;
-    int code = order_place(connection, operands, PHL_DETACHED, &job);
+    int code = job_request_submit(connection, operands, PHL_DETACHED, &job);
     if (code)
         return code;
     if (common.json)
@@ -31,9 +31,9 @@ const struct command submit_command = {
                "  phalanstery submit std.sleep ms=5000 --label nap\n"
                "  phalanstery submit std.append text=hello --write notes --after \"$id\"\n"
                "  phalanstery submit std.copy --read notes --overwrite backup\n",
-    .flags = order_flags + 1,
+    .flags = job_request_flags + 1,
     .operands = "KERNEL [FIELD=VALUE...]",
-    .check = order_check,
+    .check = job_request_check,
     .needs_running_daemon = true,
     .run_connected = submit_job,
 };
@@ -45,13 +45,13 @@ static int cancel_job(struct awaited *job)
         return report_call(found);
     job->state = phl_wait(job->outcome, PHL_FOREVER);
     if (interrupt_caught() != SIGINT)
-        interrupt_obey();
+        interrupt_reraise();
     return CODE_SUCCESS;
 }
 
 static bool ran_out_of_time(const phl_job_info *info)
 {
-    return order_has_timeout() && info->error && info->error->code == -ETIMEDOUT &&
+    return job_request_has_timeout() && info->error && info->error->code == -ETIMEDOUT &&
            info->error->origin == info->id;
 }
 
@@ -59,16 +59,16 @@ static int run_job(phl_connection *connection, char **operands)
 {
     struct awaited job;
     g_autoptr(snapshot) described = snapshot_new();
-    int code = order_place(connection, operands, PHL_TIMED, &job);
+    int code = job_request_submit(connection, operands, PHL_TIMED, &job);
     if (!code)
         code = await_one(connection, &job, PHL_FOREVER);
     if (!code && job.state == PHL_PENDING)
         code = cancel_job(&job);
     if (!code)
-        code = verdict_describe(connection, &job, described);
+        code = result_describe(connection, &job, described);
     if (code)
         return code;
-    code = verdict_print(snapshot_at(described, 0));
+    code = result_print(snapshot_at(described, 0));
     return ran_out_of_time(snapshot_at(described, 0)) ? CODE_PENDING : code;
 }
 
@@ -82,9 +82,9 @@ const struct command run_command = {
                "  phalanstery run std.spin ms=3000\n"
                "  phalanstery run std.append text=hello --write notes\n"
                "  phalanstery run --plugin ./kernels.so demo.sum --read samples --as float\n",
-    .flags = order_flags,
+    .flags = job_request_flags,
     .operands = "KERNEL [FIELD=VALUE...]",
-    .check = order_check,
+    .check = job_request_check,
     .needs_running_daemon = true,
     .run_connected = run_job,
 };

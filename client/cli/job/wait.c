@@ -33,17 +33,17 @@ static int worse(int one, int other)
     return CODE_SUCCESS;
 }
 
-static int tell(phl_connection *connection, const struct awaited *jobs, size_t count)
+static int print_states(phl_connection *connection, const struct awaited *jobs, size_t count)
 {
     g_autoptr(snapshot) described = snapshot_new();
     int code = CODE_SUCCESS;
     for (size_t i = 0; !code && i < count; i++)
         if (common.json || jobs[i].state != PHL_DONE)
-            code = verdict_describe(connection, &jobs[i], described);
+            code = result_describe(connection, &jobs[i], described);
     if (code)
         return code;
     for (size_t i = 0; i < described->infos->len; i++)
-        code = worse(code, verdict_report(snapshot_at(described, i)));
+        code = worse(code, result_report(snapshot_at(described, i)));
     for (size_t i = 0; common.json && i < described->infos->len; i++)
         output_array_add(i, job_json(snapshot_at(described, i)));
     if (common.json)
@@ -51,14 +51,14 @@ static int tell(phl_connection *connection, const struct awaited *jobs, size_t c
     return code;
 }
 
-static int tell_first(phl_connection *connection, const struct awaited *jobs, size_t count)
+static int print_first(phl_connection *connection, const struct awaited *jobs, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (jobs[i].state == PHL_PENDING)
             continue;
         if (!common.json)
             printf(ID_FORMAT "\n", jobs[i].id);
-        return tell(connection, &jobs[i], 1);
+        return print_states(connection, &jobs[i], 1);
     }
     if (common.json)
         output_array_finish(0);
@@ -74,8 +74,8 @@ static int wait_for_jobs(phl_connection *connection, char **operands)
         code = await_open(connection, parse_checked_id(operands[i]), &jobs[i]);
     if (!code)
         code = await_some(connection, jobs, count, any ? 1 : count, timeout);
-    interrupt_obey();
-    return code ? code : (any ? tell_first : tell)(connection, jobs, count);
+    interrupt_reraise();
+    return code ? code : (any ? print_first : print_states)(connection, jobs, count);
 }
 
 const struct command wait_command = {
@@ -104,7 +104,7 @@ static int print_result(phl_connection *connection, char **operands)
     int error = phl_job_info_get(connection, parse_checked_id(*operands), &info);
     if (error)
         return report_call(error);
-    int code = verdict_print(info);
+    int code = result_print(info);
     phl_job_info_free(info);
     return code;
 }

@@ -18,8 +18,8 @@ static bool is_wanted(FILE *stream)
     static FILE *last_stream;
     static bool wanted;
     if (stream != last_stream) {
-        const char *refusal = getenv("NO_COLOR");
-        wanted = !(refusal && *refusal) && colour_is_terminal(stream);
+        const char *no_color = getenv("NO_COLOR");
+        wanted = !(no_color && *no_color) && colour_is_terminal(stream);
         last_stream = stream;
     }
     return wanted;

@@ -14,9 +14,9 @@ static int refuse(const char *path)
                   strerror(errno));
 }
 
-int target_open(struct target *target, const char *path)
+int output_file_open(struct output_file *file, const char *path)
 {
-    *target = (struct target){.stream = stdout};
+    *file = (struct output_file){.stream = stdout};
     if (!path || strcmp(path, "-") == 0)
         return CODE_SUCCESS;
 
@@ -31,34 +31,34 @@ int target_open(struct target *target, const char *path)
         close(fd);
         return refuse(path);
     }
-    *target = (struct target){.path = path, .stream = stream, .created = created};
+    *file = (struct output_file){.path = path, .stream = stream, .created = created};
     return CODE_SUCCESS;
 }
 
-FILE *target_begin(struct target *target)
+FILE *output_file_begin(struct output_file *file)
 {
     /* EINVAL is for a pipe or a device, which holds nothing. */
-    if (target->path && ftruncate(fileno(target->stream), 0) != 0 && errno != EINVAL)
-        report(CODE_SUCCESS, "cannot empty %s: %s", target->path, strerror(errno));
-    target->begun = true;
-    return target->stream;
+    if (file->path && ftruncate(fileno(file->stream), 0) != 0 && errno != EINVAL)
+        report(CODE_SUCCESS, "cannot empty %s: %s", file->path, strerror(errno));
+    file->begun = true;
+    return file->stream;
 }
 
-int target_close(struct target *target, int code)
+int output_file_close(struct output_file *file, int code)
 {
-    if (!target->path) {
+    if (!file->path) {
         fflush(stdout); /* main() reports an error */
         return code;
     }
-    if (target->created && !target->begun)
-        unlink(target->path);
-    bool failed = ferror(target->stream);
-    failed |= fclose(target->stream) != 0;
-    int own = failed ? refuse(target->path) : CODE_SUCCESS;
+    if (file->created && !file->begun)
+        unlink(file->path);
+    bool failed = ferror(file->stream);
+    failed |= fclose(file->stream) != 0;
+    int own = failed ? refuse(file->path) : CODE_SUCCESS;
     return code ? code : own;
 }
 
-void target_json(FILE *stream, json_t *value)
+void output_file_json(FILE *stream, json_t *value)
 {
     if (json_dumpf(value, stream, JSON_ENSURE_ASCII | JSON_ENCODE_ANY) != 0 && !ferror(stream))
         exit(report(CODE_LIMIT, "out of memory"));

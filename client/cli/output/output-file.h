@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-struct target {
+struct output_file {
     const char *path; /* NULL for standard output */
     FILE *stream;
     bool created;
@@ -16,13 +16,13 @@ struct target {
 };
 
 /* NULL and "-" mean standard output. Returns an exit code. */
-int target_open(struct target *target, const char *path);
+int output_file_open(struct output_file *file, const char *path);
 
 /* Empties the file. */
-FILE *target_begin(struct target *target);
+FILE *output_file_begin(struct output_file *file);
 
 /* Returns `code`, or if that is 0 the exit code for the writing. */
-int target_close(struct target *target, int code);
+int output_file_close(struct output_file *file, int code);
 
 /* Writes the value on one line, in ASCII, and frees it. */
-void target_json(FILE *stream, json_t *value);
+void output_file_json(FILE *stream, json_t *value);

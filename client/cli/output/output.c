@@ -46,14 +46,14 @@ const char *output_cell(const char *text)
     return *text ? text : "-";
 }
 
-struct libscols_table *output_facts_new(void)
+struct libscols_table *output_properties_new(void)
 {
     struct libscols_table *table = output_table_new((const char *[]){"NAME", "VALUE", NULL});
     scols_table_enable_noheadings(table, 1);
     return table;
 }
 
-void output_fact(struct libscols_table *table, const char *name, const char *format, ...)
+void output_property(struct libscols_table *table, const char *name, const char *format, ...)
 {
     va_list values;
     va_start(values, format);

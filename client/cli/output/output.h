@@ -24,9 +24,9 @@ void output_table_add(struct libscols_table *table, const char *const *cells);
 const char *output_cell(const char *text);
 
 /* A table of names and their values, without headings, and a row of it. */
-struct libscols_table *output_facts_new(void);
-__attribute__((format(printf, 3, 4))) void output_fact(struct libscols_table *table,
-                                                       const char *name, const char *format, ...);
+struct libscols_table *output_properties_new(void);
+__attribute__((format(printf, 3, 4))) void
+output_property(struct libscols_table *table, const char *name, const char *format, ...);
 
 /* Colours a cell of the row that was added last. */
 void output_table_colour(struct libscols_table *table, size_t column, enum colour colour);

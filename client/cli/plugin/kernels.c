@@ -144,7 +144,7 @@ static int print_kernels(const GArray *found)
 
 static int list_kernels(phl_connection *connection, char **operands)
 {
-    int code = own_plugins_load(connection, false);
+    int code = session_plugins_load(connection, false);
     if (code)
         return code;
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct described));
@@ -162,7 +162,7 @@ static int list_kernels(phl_connection *connection, char **operands)
 static int check_kernels(char **operands)
 {
     (void)operands;
-    return own_plugins_check();
+    return session_plugins_check();
 }
 
 const struct command kernels_command = {
@@ -173,7 +173,7 @@ const struct command kernels_command = {
                "Examples:\n"
                "  phalanstery kernels\n"
                "  phalanstery kernels --plugin ./kernels.so demo\n",
-    .flags = (const struct flag[]){OWN_PLUGIN_FLAGS, {0}},
+    .flags = (const struct flag[]){SESSION_PLUGIN_FLAGS, {0}},
     .operands = "[KERNEL]",
     .check = check_kernels,
     .run_connected = list_kernels,

@@ -3,23 +3,23 @@
 #include "client/cli/command/command.h"
 #include "client/cli/output/report.h"
 
-const char *own_plugin, *own_plugin_is_trusted;
+const char *session_plugin, *session_plugin_is_trusted;
 
-int own_plugins_check(void)
+int session_plugins_check(void)
 {
-    if (own_plugin_is_trusted && !own_plugin)
+    if (session_plugin_is_trusted && !session_plugin)
         return report(CODE_USAGE, "--trusted needs --plugin");
     return CODE_SUCCESS;
 }
 
-int own_plugins_load(phl_connection *connection, bool is_detached)
+int session_plugins_load(phl_connection *connection, bool is_detached)
 {
-    uint32_t flags = own_plugin_is_trusted ? PHL_TRUSTED : is_detached ? PHL_LOG_OUTPUT : 0;
+    uint32_t flags = session_plugin_is_trusted ? PHL_TRUSTED : is_detached ? PHL_LOG_OUTPUT : 0;
     size_t count;
     const struct flag_use *uses = command_flag_uses(&count);
     int error = 0;
     for (size_t i = 0; !error && i < count; i++)
-        if (uses[i].value == &own_plugin)
+        if (uses[i].value == &session_plugin)
             error = phl_plugin_load(connection, uses[i].text, flags);
     return error ? report_call(error) : CODE_SUCCESS;
 }

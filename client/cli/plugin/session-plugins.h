@@ -6,12 +6,12 @@
 #include <stdbool.h>
 
 /* clang-format off */
-#define OWN_PLUGIN_FLAGS                                                                           \
-    {"plugin", "FILE", "load this plugin for this command alone", &own_plugin},                    \
-    {"trusted", NULL, "run that plugin inside the daemon, not fenced", &own_plugin_is_trusted}
+#define SESSION_PLUGIN_FLAGS                                                                           \
+    {"plugin", "FILE", "load this plugin for this command alone", &session_plugin},                    \
+    {"trusted", NULL, "run that plugin inside the daemon, not fenced", &session_plugin_is_trusted}
 /* clang-format on */
 
-extern const char *own_plugin, *own_plugin_is_trusted;
+extern const char *session_plugin, *session_plugin_is_trusted;
 
-int own_plugins_check(void);
-int own_plugins_load(phl_connection *connection, bool is_detached);
+int session_plugins_check(void);
+int session_plugins_load(phl_connection *connection, bool is_detached);

@@ -9,8 +9,8 @@
  */
 enum {
     MANY_JOBS = 50000,
-    TIME_SHARE = 50,    /* one part in so many */
-    MOST_SAVED = 50000, /* microseconds */
+    TIME_SHARE = 50,  /* one part in so many */
+    BURST_US = 50000, /* microseconds */
 };
 
 static int compare_loads(const void *left, const void *right)
@@ -20,26 +20,27 @@ static int compare_loads(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static void describe_running(phl_connection *connection, sample *taken)
+static void describe_running(phl_connection *connection, sample *moment)
 {
-    static int64_t paid_until; /* the time whose share has been spent */
-    for (size_t i = 0; taken->status->jobs_unfinished < MANY_JOBS && i < taken->workers->len; i++) {
+    static int64_t budget_spent_until; /* the time whose share has been spent */
+    for (size_t i = 0; moment->status->jobs_unfinished < MANY_JOBS && i < moment->workers->len;
+         i++) {
         int64_t start = g_get_monotonic_time();
-        if (!sample_worker(taken, i)->job || paid_until > start)
+        if (!sample_worker(moment, i)->job || budget_spent_until > start)
             continue;
         phl_job_info *info;
-        if (phl_job_info_get(connection, sample_worker(taken, i)->job, &info) == 0) {
-            snapshot_add(info, taken->running);
+        if (phl_job_info_get(connection, sample_worker(moment, i)->job, &info) == 0) {
+            snapshot_add(info, moment->running);
             phl_job_info_free(info);
         }
-        paid_until = MAX(paid_until, start - (int64_t)MOST_SAVED * TIME_SHARE) +
-                     (g_get_monotonic_time() - start) * TIME_SHARE;
+        budget_spent_until = MAX(budget_spent_until, start - (int64_t)BURST_US * TIME_SHARE) +
+                             (g_get_monotonic_time() - start) * TIME_SHARE;
     }
 }
 
-int sample_take(phl_connection *connection, sample **taken)
+int sample_take(phl_connection *connection, sample **moment)
 {
-    sample *now = *taken = g_new0(sample, 1);
+    sample *now = *moment = g_new0(sample, 1);
     now->running = snapshot_new();
     int error = sessions_fetch(connection, &now->sessions);
     g_array_sort(now->sessions, compare_loads);
@@ -52,13 +53,13 @@ int sample_take(phl_connection *connection, sample **taken)
     return error;
 }
 
-void sample_free(sample *taken)
+void sample_free(sample *moment)
 {
-    if (!taken)
+    if (!moment)
         return;
-    phl_status_free(taken->status);
-    g_clear_pointer(&taken->workers, g_array_unref);
-    g_array_unref(taken->sessions);
-    snapshot_free(taken->running);
-    g_free(taken);
+    phl_status_free(moment->status);
+    g_clear_pointer(&moment->workers, g_array_unref);
+    g_array_unref(moment->sessions);
+    snapshot_free(moment->running);
+    g_free(moment);
 }

@@ -11,11 +11,11 @@ typedef struct sample {
 } sample;
 
 /* Makes a sample either way. Returns 0 or a negative errno. */
-int sample_take(phl_connection *connection, sample **taken);
-void sample_free(sample *taken);
+int sample_take(phl_connection *connection, sample **moment);
+void sample_free(sample *moment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sample, sample_free)
 
-static inline const phl_worker_info *sample_worker(const sample *taken, size_t index)
+static inline const phl_worker_info *sample_worker(const sample *moment, size_t index)
 {
-    return &g_array_index(taken->workers, phl_worker_info, index);
+    return &g_array_index(moment->workers, phl_worker_info, index);
 }

@@ -25,12 +25,12 @@ static volatile sig_atomic_t is_open, is_stale;
 /* These two run in signal handlers. */
 static void enter(void)
 {
-    struct termios keywise = original;
-    keywise.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
-    keywise.c_cc[VMIN] = 1;
-    keywise.c_cc[VTIME] = 0;
+    struct termios raw = original;
+    raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+    raw.c_cc[VMIN] = 1;
+    raw.c_cc[VTIME] = 0;
     if (has_keyboard)
-        tcsetattr(STDIN_FILENO, TCSANOW, &keywise);
+        tcsetattr(STDIN_FILENO, TCSANOW, &raw);
     (void)!write(STDOUT_FILENO, ENTER, strlen(ENTER));
 }
 

@@ -14,19 +14,19 @@ enum {
 };
 
 /* How many come before the threads of blocking kernels. */
-static size_t count_cores(const sample *taken)
+static size_t count_cores(const sample *moment)
 {
     size_t count = 0;
-    while (count < taken->workers->len && !worker_is_blocking(sample_worker(taken, count)))
+    while (count < moment->workers->len && !worker_is_blocking(sample_worker(moment, count)))
         count++;
     return count;
 }
 
-static size_t count_busy(const sample *taken, size_t first, size_t end)
+static size_t count_busy(const sample *moment, size_t first, size_t end)
 {
     size_t busy = 0;
     for (size_t i = first; i < end; i++)
-        busy += sample_worker(taken, i)->busy;
+        busy += sample_worker(moment, i)->busy;
     return busy;
 }
 

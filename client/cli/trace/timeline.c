@@ -47,7 +47,7 @@ static void name_track(struct timeline *timeline, const char *noun, uint64_t wor
 {
     json_t *args = json_pack("{so}", "name", json_sprintf("%s %" PRIu64, noun, worker));
     fputs(",\n", timeline->stream);
-    target_json(timeline->stream, metadata(timeline, worker + 1, "thread_name", args));
+    output_file_json(timeline->stream, metadata(timeline, worker + 1, "thread_name", args));
 }
 
 void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *daemon)
@@ -61,8 +61,8 @@ void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *d
         .kernels = g_ptr_array_new_with_free_func(free_kernel),
     };
     fputs("{\"traceEvents\": [\n", stream);
-    target_json(stream,
-                metadata(timeline, 1, "process_name", json_pack("{ss}", "name", "phalansteryd")));
+    output_file_json(
+        stream, metadata(timeline, 1, "process_name", json_pack("{ss}", "name", "phalansteryd")));
     for (uint64_t worker = 0; worker < daemon->workers; worker++)
         name_track(timeline, "worker", worker);
 }
@@ -90,7 +90,7 @@ static void add_step(struct timeline *timeline, const phl_trace_step *step)
         fprintf(stream, ",\"parent\":\"" ID_FORMAT "\"", step->parent);
     if (*step->label) {
         fputs(",\"label\":", stream);
-        target_json(stream, output_text(step->label));
+        output_file_json(stream, output_text(step->label));
     }
     fputs("}}", stream);
 }
@@ -134,9 +134,9 @@ void timeline_end(struct timeline *timeline, gboolean complete)
                 ",\"pid\":%" PRIu64 ",\"tid\":1,\"ts\":" MICROSECONDS_FORMAT "}",
                 timeline->lost, timeline->pid, MICROSECONDS(timeline->last_end));
     fputs("\n],\n\"otherData\": ", timeline->stream);
-    target_json(timeline->stream,
-                json_pack("{so so sb}", "steps", output_number(timeline->steps), "lost_steps",
-                          output_number(timeline->lost), "complete", complete));
+    output_file_json(timeline->stream,
+                     json_pack("{so so sb}", "steps", output_number(timeline->steps), "lost_steps",
+                               output_number(timeline->lost), "complete", complete));
     fputs("}\n", timeline->stream);
     g_ptr_array_sort(timeline->kernels, compare_totals);
 }

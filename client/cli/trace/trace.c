@@ -88,16 +88,16 @@ static int report_running(phl_connection *connection)
     return error;
 }
 
-static int record(phl_connection *connection, struct target *target, struct timeline *timeline)
+static int record(phl_connection *connection, struct output_file *file, struct timeline *timeline)
 {
     phl_status *status;
     int error = phl_status_get(connection, &status);
     if (error)
         return report_call(error);
-    recording.owns_stdout = !target->path || common.json;
+    recording.owns_stdout = !file->path || common.json;
     int code = recording_start(&recording, connection);
     if (!code) {
-        timeline_begin(timeline, target_begin(target), status);
+        timeline_begin(timeline, output_file_begin(file), status);
         code = recording_run(&recording, connection, add_page, timeline);
         error = code ? 0 : phl_workers_list(connection, timeline_name_thread, timeline);
         timeline_end(timeline, !code);
@@ -118,16 +118,16 @@ static int check(char **operands)
 static int trace(phl_connection *connection, char **operands)
 {
     (void)operands;
-    struct target target;
-    int code = target_open(&target, output);
+    struct output_file file;
+    int code = output_file_open(&file, output);
     if (code)
         return code;
     struct timeline timeline = {0};
-    code = target_close(&target, record(connection, &target, &timeline));
+    code = output_file_close(&file, record(connection, &file, &timeline));
     if (timeline.lost)
         report(CODE_SUCCESS, "%" PRIu64 " of %" PRIu64 " steps were lost: they came too fast",
                timeline.lost, timeline.lost + timeline.steps);
-    if (!code && target.path && timeline.kernels)
+    if (!code && file.path && timeline.kernels)
         code = common.json ? print_json(&timeline) : print_table(&timeline);
     timeline_deinit(&timeline);
     return recording_finish(&recording, code);

@@ -35,39 +35,39 @@ static int refuse_unconstructed(const char *name)
     return report(CODE_REFUSED, "'%s' is unconstructed: nothing has written it", name);
 }
 
-static int explain_denial(const char *name, const struct awaited *turn)
+static int explain_denial(const char *name, const struct awaited *grant)
 {
-    if (turn->state == PHL_PENDING)
+    if (grant->state == PHL_PENDING)
         return report(CODE_PENDING, "a writer of '%s' is still pending", name);
     phl_error *error;
-    int failure = phl_outcome_error(turn->outcome, &error);
+    int failure = phl_outcome_error(grant->outcome, &error);
     if (failure)
         return report_call(failure);
-    bool is_own = !error->origin || error->origin == turn->id;
+    bool is_own = !error->origin || error->origin == grant->id;
     bool is_empty = is_own && error->code == -ENODATA;
-    g_autofree char *why = words_error(error, turn->id);
+    g_autofree char *why = words_error(error, grant->id);
     phl_error_free(error);
     if (is_empty)
         return refuse_unconstructed(name);
     if (is_own)
         return report(CODE_REFUSED, "cannot read '%s': %s", name, why);
-    if (turn->state == PHL_ERROR)
+    if (grant->state == PHL_ERROR)
         return report(CODE_JOB_FAILED, "a writer of '%s' failed: %s", name, why);
     return report(CODE_JOB_CANCELED, "a writer of '%s' was canceled: %s", name, why);
 }
 
-static int await_turn(phl_connection *connection, const char *name, phl_buffer *buffer)
+static int await_grant(phl_connection *connection, const char *name, phl_buffer *buffer)
 {
     phl_value value;
-    struct awaited turn = {0};
+    struct awaited grant = {0};
     int error = phl_value_open(connection, name, &value, NULL);
     if (!error)
-        error = phl_acquire(value, PHL_READ | (recover ? PHL_RECOVER : 0), buffer, &turn.outcome);
+        error = phl_acquire(value, PHL_READ | (recover ? PHL_RECOVER : 0), buffer, &grant.outcome);
     if (!error)
-        error = phl_outcome_id(turn.outcome, &turn.id);
-    int code = error ? report_call(error) : await_one(connection, &turn, timeout);
-    interrupt_obey();
-    return code || turn.state == PHL_DONE ? code : explain_denial(name, &turn);
+        error = phl_outcome_id(grant.outcome, &grant.id);
+    int code = error ? report_call(error) : await_one(connection, &grant, timeout);
+    interrupt_reraise();
+    return code || grant.state == PHL_DONE ? code : explain_denial(name, &grant);
 }
 
 /* A piece at a time, since jansson would hold two more copies. */
@@ -127,7 +127,7 @@ static int get_value(phl_connection *connection, char **operands)
 {
     phl_buffer buffer = {0};
     struct rows rows = {0};
-    int code = await_turn(connection, *operands, &buffer);
+    int code = await_grant(connection, *operands, &buffer);
     int error = code ? 0 : rows_map(buffer, &rows);
     if (error)
         code = report_call(error);

@@ -90,7 +90,7 @@ static int await_version(phl_connection *connection, const char *name, int64_t t
     struct awaited watch = {0};
     int error = phl_watch(connection, name, since, &watch.outcome);
     int code = error ? report_call(error) : await_one(connection, &watch, time_left);
-    interrupt_obey();
+    interrupt_reraise();
     if (code)
         return code;
     if (watch.state == PHL_PENDING)

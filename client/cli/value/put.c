@@ -99,11 +99,11 @@ static int fill(phl_buffer buffer, const struct input *input)
     return CODE_SUCCESS;
 }
 
-static int await_turn(phl_connection *connection, struct awaited *turn)
+static int await_grant(phl_connection *connection, struct awaited *grant)
 {
-    int error = phl_outcome_id(turn->outcome, &turn->id);
-    int code = error ? report_call(error) : await_one(connection, turn, timeout);
-    if (code || turn->state != PHL_PENDING)
+    int error = phl_outcome_id(grant->outcome, &grant->id);
+    int code = error ? report_call(error) : await_one(connection, grant, timeout);
+    if (code || grant->state != PHL_PENDING)
         return code;
     if (interrupt_caught())
         return CODE_PENDING;
@@ -134,13 +134,13 @@ static int replace(phl_connection *connection, const char *name, phl_value value
 {
     int64_t start = g_get_monotonic_time();
     phl_buffer buffer = {0};
-    struct awaited turn = {0};
+    struct awaited grant = {0};
     struct awaited publication = {0};
     interrupt_catch(); /* a writer that just vanishes marks its epoch */
-    int error = phl_acquire(value, PHL_OVERWRITE, &buffer, &turn.outcome);
+    int error = phl_acquire(value, PHL_OVERWRITE, &buffer, &grant.outcome);
     if (!error)
         error = phl_publish(value, name, &publication.outcome);
-    int code = error ? report_call(error) : await_turn(connection, &turn);
+    int code = error ? report_call(error) : await_grant(connection, &grant);
     if (!code)
         code = fill(buffer, input);
     if (code && !error)
@@ -183,7 +183,7 @@ static int put_value(phl_connection *connection, char **operands)
     if (!code)
         code = store(connection, *operands, &input);
     g_free(input.bytes);
-    interrupt_obey();
+    interrupt_reraise();
     return code;
 }
 

@@ -9,34 +9,35 @@ enum {
     FINISHED_KEPT = 3 /* of the value's own queue, and none of a part's */
 };
 
-struct gathering {
-    history *taken;
+struct collector {
+    history *found;
     GHashTable *parts; /* by queue, the index of a part or -1 */
     uint64_t horizon;  /* an epoch that is later than any of the value's own */
 };
 
-static int gather(const phl_job_info *info, void *context)
+static int collect(const phl_job_info *info, void *context)
 {
-    struct gathering *gathering = context;
+    struct collector *collector = context;
     bool belongs = false;
     for (size_t i = 0; !belongs && i < info->ticket_count; i++)
-        belongs = lookup_get(gathering->parts, info->tickets[i]->queue);
-    return belongs ? snapshot_add(info, gathering->taken->holders) : 0;
+        belongs = lookup_get(collector->parts, info->tickets[i]->queue);
+    return belongs ? snapshot_add(info, collector->found->holders) : 0;
 }
 
-static void seat_all(const struct gathering *gathering)
+static void add_entries(const struct collector *collector)
 {
-    const snapshot *holders = gathering->taken->holders;
+    const snapshot *holders = collector->found->holders;
     for (size_t i = 0; i < holders->infos->len; i++) {
         const phl_job_info *holder = snapshot_at(holders, i);
         for (size_t j = 0; j < holder->ticket_count; j++) {
             const phl_ticket *ticket = holder->tickets[j];
-            const long *part = lookup_get(gathering->parts, ticket->queue);
+            const long *part = lookup_get(collector->parts, ticket->queue);
             if (!part)
                 continue;
-            uint64_t horizon = *part < 0 ? gathering->horizon : EPOCH_MODULUS - 1;
-            struct seat seat = {holder, ticket, *part, (horizon - ticket->epoch) % EPOCH_MODULUS};
-            g_array_append_val(gathering->taken->seats, seat);
+            uint64_t horizon = *part < 0 ? collector->horizon : EPOCH_MODULUS - 1;
+            struct queue_entry entry = {holder, ticket, *part,
+                                        (horizon - ticket->epoch) % EPOCH_MODULUS};
+            g_array_append_val(collector->found->entries, entry);
         }
     }
 }
@@ -46,10 +47,10 @@ static int compare(uint64_t left, uint64_t right)
     return (left > right) - (left < right);
 }
 
-static int compare_seats(const void *one, const void *other)
+static int compare_entries(const void *one, const void *other)
 {
-    const struct seat *left = one;
-    const struct seat *right = other;
+    const struct queue_entry *left = one;
+    const struct queue_entry *right = other;
     int order = compare((uint64_t)(left->part + 1), (uint64_t)(right->part + 1));
     order = order ? order : compare(right->age, left->age);
     order = order ? order : compare(right->ticket->writes, left->ticket->writes);
@@ -62,35 +63,35 @@ static int compare_seats(const void *one, const void *other)
 /* NULL if no ticket is in it any more. */
 static const char *phase_by_tickets(const struct epoch *epoch)
 {
-    for (size_t i = 0; i < epoch->seat_count; i++) {
-        const struct seat *seat = &epoch->seats[i];
-        if (seat->ticket->stand == PHL_QUEUED)
+    for (size_t i = 0; i < epoch->entry_count; i++) {
+        const struct queue_entry *entry = &epoch->entries[i];
+        if (entry->ticket->stand == PHL_QUEUED)
             return "pending";
-        if (seat->ticket->stand == PHL_GRANTED && !seat->ticket->writes)
+        if (entry->ticket->stand == PHL_GRANTED && !entry->ticket->writes)
             return "reading";
-        if (seat->ticket->stand == PHL_GRANTED)
-            return seat->holder->started || seat->holder->kind != PHL_KIND_JOB ? "writing"
-                                                                               : "started";
+        if (entry->ticket->stand == PHL_GRANTED)
+            return entry->holder->started || entry->holder->kind != PHL_KIND_JOB ? "writing"
+                                                                                 : "started";
     }
     return NULL;
 }
 
 /* The last epoch of a queue stays open to readers. */
-static void group_seats(history *taken, const phl_value_info *value)
+static void group_entries(history *found, const phl_value_info *value)
 {
-    const struct seat *seats = (const struct seat *)(void *)taken->seats->data;
-    for (size_t first = 0, end; first < taken->seats->len; first = end) {
-        for (end = first; end < taken->seats->len && seats[end].part == seats[first].part &&
-                          seats[end].age == seats[first].age;)
+    const struct queue_entry *entries = (const struct queue_entry *)(void *)found->entries->data;
+    for (size_t first = 0, end; first < found->entries->len; first = end) {
+        for (end = first; end < found->entries->len && entries[end].part == entries[first].part &&
+                          entries[end].age == entries[first].age;)
             end++;
-        struct epoch epoch = {seats[first].part, seats[first].ticket->epoch, NULL, seats + first,
-                              end - first};
+        struct epoch epoch = {entries[first].part, entries[first].ticket->epoch, NULL,
+                              entries + first, end - first};
         epoch.phase = phase_by_tickets(&epoch);
         if (!epoch.phase && epoch.part >= 0)
             continue;
         if (!epoch.phase)
             epoch.phase = epoch.number == value->epoch ? "reading" : "finished";
-        g_array_append_val(taken->epochs, epoch);
+        g_array_append_val(found->epochs, epoch);
     }
 }
 
@@ -108,30 +109,30 @@ static void trim(GArray *epochs, const phl_value_info *value)
         g_array_remove_range(epochs, 0, finished - FINISHED_KEPT);
 }
 
-int history_take(phl_connection *connection, const phl_value_info *value, history **taken)
+int history_fetch(phl_connection *connection, const phl_value_info *value, history **found)
 {
-    history *made = *taken = g_new(history, 1);
-    *made = (history){snapshot_new(), g_array_new(FALSE, FALSE, sizeof(struct seat)),
+    history *made = *found = g_new(history, 1);
+    *made = (history){snapshot_new(), g_array_new(FALSE, FALSE, sizeof(struct queue_entry)),
                       g_array_new(FALSE, FALSE, sizeof(struct epoch))};
     g_autoptr(GHashTable) parts = lookup_new(g_free);
     for (long part = -1; part < (long)value->part_count; part++)
         lookup_put(parts, part < 0 ? value->queue : value->part_queues[part],
                    g_memdup2(&part, sizeof part));
-    struct gathering gathering = {made, parts, value->epoch + EPOCH_MODULUS / 2};
-    int error = phl_outcomes_list(connection, gather, &gathering);
-    seat_all(&gathering);
-    g_array_sort(made->seats, compare_seats);
-    group_seats(made, value);
+    struct collector collector = {made, parts, value->epoch + EPOCH_MODULUS / 2};
+    int error = phl_outcomes_list(connection, collect, &collector);
+    add_entries(&collector);
+    g_array_sort(made->entries, compare_entries);
+    group_entries(made, value);
     trim(made->epochs, value);
     return error;
 }
 
-void history_free(history *taken)
+void history_free(history *found)
 {
-    if (!taken)
+    if (!found)
         return;
-    snapshot_free(taken->holders);
-    g_array_unref(taken->seats);
-    g_array_unref(taken->epochs);
-    g_free(taken);
+    snapshot_free(found->holders);
+    g_array_unref(found->entries);
+    g_array_unref(found->epochs);
+    g_free(found);
 }

@@ -3,7 +3,7 @@
 
 #include "client/cli/info/snapshot.h"
 
-struct seat {
+struct queue_entry {
     const phl_job_info *holder;
     const phl_ticket *ticket;
     long part;    /* or -1 */
@@ -13,18 +13,18 @@ struct seat {
 struct epoch {
     long part;
     uint64_t number;
-    const char *phase;        /* pending, started, writing, reading or finished */
-    const struct seat *seats; /* the writer first, and then those that have not left */
-    size_t seat_count;
+    const char *phase;                 /* pending, started, writing, reading or finished */
+    const struct queue_entry *entries; /* the writer first, and then those that have not left */
+    size_t entry_count;
 };
 
 typedef struct history {
     snapshot *holders;
-    GArray *seats;
+    GArray *entries;
     GArray *epochs; /* by part, and then oldest first, from the last few that have finished */
 } history;
 
 /* Returns 0 or a negative errno. The caller frees *taken either way. */
-int history_take(phl_connection *connection, const phl_value_info *value, history **taken);
-void history_free(history *taken);
+int history_fetch(phl_connection *connection, const phl_value_info *value, history **found);
+void history_free(history *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(history, history_free)

@@ -2,9 +2,9 @@
 
 #include "client/cli/info/process.h"
 
-answer *answer_new(const phl_job_info *subject)
+explanation *explanation_new(const phl_job_info *subject)
 {
-    answer *found = g_new(answer, 1);
+    explanation *found = g_new(explanation, 1);
     found->chain = g_array_new(FALSE, FALSE, sizeof(struct link));
     found->cycle = g_array_new(FALSE, FALSE, sizeof(struct link));
     found->roots = g_ptr_array_new();
@@ -12,7 +12,7 @@ answer *answer_new(const phl_job_info *subject)
     return found;
 }
 
-void answer_free(answer *found)
+void explanation_free(explanation *found)
 {
     if (!found)
         return;
@@ -22,18 +22,18 @@ void answer_free(answer *found)
     g_free(found);
 }
 
-static bool has_thread_awake(const survey *taken, uint32_t pid)
+static bool has_thread_awake(const daemon_state *daemon, uint32_t pid)
 {
-    const struct sleeper *sleeper = lookup_get(taken->sleepers, pid);
-    return process_threads(pid) != sleeper->awaited->len + sleeper->finishing;
+    const struct process_waits *process_waits = lookup_get(daemon->processes, pid);
+    return process_threads(pid) != process_waits->awaited->len + process_waits->finishing;
 }
 
-bool answer_is_certain(const answer *found, const survey *taken)
+bool explanation_is_certain(const explanation *found, const daemon_state *daemon)
 {
     for (size_t i = 0; i < found->cycle->len; i++) {
         const phl_job_info *info = link_at(found->cycle, i).info;
         if (info->kind == PHL_KIND_WATCH ||
-            (is_up_to_process(info) && has_thread_awake(taken, info->pid)))
+            (is_controlled_by_process(info) && has_thread_awake(daemon, info->pid)))
             return false;
     }
     return true;

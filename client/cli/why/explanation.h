@@ -25,16 +25,16 @@ struct link {
     const phl_job_info *info; /* NULL for the origin of an error that is gone */
 };
 
-typedef struct answer {
+typedef struct explanation {
     GArray *chain;    /* of struct link, from the subject to a root, an origin or the cycle */
     GArray *cycle;    /* empty, or from the chain's last link round to it again */
     GPtrArray *roots; /* all that the subject waits for and that wait for no other outcome */
-} answer;
+} explanation;
 
 /* One with the subject alone. */
-answer *answer_new(const phl_job_info *subject);
-void answer_free(answer *found);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(answer, answer_free)
+explanation *explanation_new(const phl_job_info *subject);
+void explanation_free(explanation *found);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(explanation, explanation_free)
 
 static inline struct link link_at(const GArray *links, size_t index)
 {
@@ -47,7 +47,7 @@ static inline struct link link_last(const GArray *links)
 }
 
 /* Whether a process, and nothing in the daemon, decides when it lets others go on. */
-static inline bool is_up_to_process(const phl_job_info *info)
+static inline bool is_controlled_by_process(const phl_job_info *info)
 {
     return info->kind == PHL_KIND_BUFFER ? info->state == PHL_DONE
                                          : info->kind == PHL_KIND_EXTERNAL && !info->state;
@@ -59,11 +59,11 @@ static inline bool is_held_by_pause(const phl_job_info *info)
 }
 
 /* Whether nothing but a cancel or a timeout can end the cycle. */
-bool answer_is_certain(const answer *found, const survey *taken);
+bool explanation_is_certain(const explanation *found, const daemon_state *daemon);
 
 enum {
     LINKS_AT_EACH_END = 12, /* of a longer chain; those between are left out */
-    ROOTS_TOLD = 8,
+    ROOTS_SHOWN = 8,
 };
 
 /* The index of the next link to tell, after that one. */

@@ -10,12 +10,12 @@ static const char *const via_names[] = {
     [VIA_PROCESS] = "process",       [VIA_FINISH] = "finish", [VIA_UNKNOWN] = "unknown",
 };
 
-static json_t *links_json(const GArray *links, const survey *taken)
+static json_t *links_json(const GArray *links, const daemon_state *daemon)
 {
     json_t *array = json_array();
     for (size_t i = 0, unseen = 0; i < links->len; unseen = i + 1, i = link_after(links, i)) {
         struct link link = link_at(links, i);
-        const struct queue_name *name = link.queue ? lookup_get(taken->names, link.queue) : NULL;
+        const struct queue_name *name = link.queue ? lookup_get(daemon->names, link.queue) : NULL;
         /* clang-format off */
         json_array_append_new(array, json_pack("{ss? so so so so}",
             "via", via_names[link.via],
@@ -28,12 +28,12 @@ static json_t *links_json(const GArray *links, const survey *taken)
     return array;
 }
 
-void tell_in_json(const answer *found, const survey *taken)
+void explanation_print_json(const explanation *found, const daemon_state *daemon)
 {
     const phl_job_info *subject = link_at(found->chain, 0).info;
     bool deadlock = found->cycle->len > 0;
     json_t *roots = json_array();
-    for (guint i = 0; i < found->roots->len && i < ROOTS_TOLD; i++)
+    for (guint i = 0; i < found->roots->len && i < ROOTS_SHOWN; i++)
         json_array_append_new(roots, job_json(found->roots->pdata[i]));
     /* clang-format off */
     output_document(json_pack("{so ss so so so so so}",
@@ -41,9 +41,9 @@ void tell_in_json(const answer *found, const survey *taken)
         "verdict", deadlock                      ? "deadlock"
                    : subject->phase == PHL_ENDED ? name_of_state(subject->state)
                                                  : name_of_phase(subject->phase),
-        "certain", deadlock ? json_boolean(answer_is_certain(found, taken)) : json_null(),
-        "chain", links_json(found->chain, taken),
-        "cycle", links_json(found->cycle, taken),
+        "certain", deadlock ? json_boolean(explanation_is_certain(found, daemon)) : json_null(),
+        "chain", links_json(found->chain, daemon),
+        "cycle", links_json(found->cycle, daemon),
         "roots", roots,
         "root_count", output_number(found->roots->len)));
     /* clang-format on */

@@ -3,5 +3,5 @@
 
 #include "client/cli/why/explanation.h"
 
-/* `taken` may be NULL if the chain has only the subject. */
-void tell_in_json(const answer *found, const survey *taken);
+/* `daemon` may be NULL if the chain has only the subject. */
+void explanation_print_json(const explanation *found, const daemon_state *daemon);

@@ -2,74 +2,74 @@
 
 #include "client/cli/info/queues.h"
 
-struct trail {
-    const survey *taken;
+struct search {
+    const daemon_state *daemon;
     phl_id origin;
     GHashTable *writers; /* that it reached, by queue and epoch */
     GHashTable *passed;
 };
 
-static uint64_t place_of(uint64_t queue, uint64_t epoch)
+static uint64_t epoch_key(uint64_t queue, uint64_t epoch)
 {
     return queue * EPOCH_MODULUS + epoch % EPOCH_MODULUS;
 }
 
-static bool was_reached(const struct trail *trail, const phl_job_info *info)
+static bool was_reached(const struct search *search, const phl_job_info *info)
 {
     /* A client's buffer is done, and may still have marked its epoch. */
     return info &&
-           (info->id == trail->origin || (info->error && info->error->origin == trail->origin));
+           (info->id == search->origin || (info->error && info->error->origin == search->origin));
 }
 
-static void index_writers(struct trail *trail)
+static void index_writers(struct search *search)
 {
-    const snapshot *outcomes = trail->taken->outcomes;
+    const snapshot *outcomes = search->daemon->outcomes;
     for (size_t i = 0; i < outcomes->infos->len; i++) {
         const phl_job_info *info = snapshot_at(outcomes, i);
-        for (size_t j = 0; was_reached(trail, info) && j < info->ticket_count; j++) {
+        for (size_t j = 0; was_reached(search, info) && j < info->ticket_count; j++) {
             const phl_ticket *ticket = info->tickets[j];
             if (ticket->writes)
-                lookup_put(trail->writers, place_of(ticket->queue, ticket->epoch), (void *)info);
+                lookup_put(search->writers, epoch_key(ticket->queue, ticket->epoch), (void *)info);
         }
     }
 }
 
-static bool leads_on(const struct trail *trail, const phl_job_info *info)
+static bool leads_on(const struct search *search, const phl_job_info *info)
 {
-    return was_reached(trail, info) && !g_hash_table_contains(trail->passed, info);
+    return was_reached(search, info) && !g_hash_table_contains(search->passed, info);
 }
 
 /* A dependency fails a job before its buffers are looked at. */
-static struct link step_back(const struct trail *trail, const phl_job_info *info)
+static struct link step_back(const struct search *search, const phl_job_info *info)
 {
-    const snapshot *outcomes = trail->taken->outcomes;
+    const snapshot *outcomes = search->daemon->outcomes;
     for (size_t i = 0; i < info->after_count && !(info->flags & PHL_RUN_ANYWAY); i++)
-        if (leads_on(trail, snapshot_find(outcomes, info->after[i])))
+        if (leads_on(search, snapshot_find(outcomes, info->after[i])))
             return (struct link){VIA_DEPENDENCY, 0, snapshot_find(outcomes, info->after[i])};
     for (size_t i = 0; i < info->ticket_count; i++) {
         const phl_ticket *ticket = info->tickets[i];
         const phl_job_info *writer =
-            lookup_get(trail->writers, place_of(ticket->queue, ticket->epoch - ticket->writes));
-        if (leads_on(trail, writer))
+            lookup_get(search->writers, epoch_key(ticket->queue, ticket->epoch - ticket->writes));
+        if (leads_on(search, writer))
             return (struct link){VIA_VALUE, ticket->queue, writer};
     }
     const phl_job_info *parent = snapshot_find(outcomes, info->parent);
-    if (info->state == PHL_CANCELED && leads_on(trail, parent))
+    if (info->state == PHL_CANCELED && leads_on(search, parent))
         return (struct link){VIA_PARENT, 0, parent};
-    const phl_job_info *origin = snapshot_find(outcomes, trail->origin);
+    const phl_job_info *origin = snapshot_find(outcomes, search->origin);
     return (struct link){origin && origin->parent == info->id ? VIA_CHILD : VIA_UNKNOWN, 0, origin};
 }
 
-answer *origin_explain(const survey *taken, const phl_job_info *subject)
+explanation *origin_explain(const daemon_state *daemon, const phl_job_info *subject)
 {
     g_autoptr(GHashTable) writers = lookup_new(NULL);
     g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);
-    struct trail trail = {taken, subject->error->origin, writers, passed};
-    index_writers(&trail);
-    answer *found = answer_new(subject);
-    for (const phl_job_info *info = subject; info && info->id != trail.origin;) {
+    struct search search = {daemon, subject->error->origin, writers, passed};
+    index_writers(&search);
+    explanation *found = explanation_new(subject);
+    for (const phl_job_info *info = subject; info && info->id != search.origin;) {
         g_hash_table_add(passed, (void *)info);
-        struct link link = step_back(&trail, info);
+        struct link link = step_back(&search, info);
         g_array_append_val(found->chain, link);
         info = link.info;
     }

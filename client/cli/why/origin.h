@@ -4,4 +4,4 @@
 #include "client/cli/why/explanation.h"
 
 /* `subject` has an error. The caller frees the result. */
-answer *origin_explain(const survey *taken, const phl_job_info *subject);
+explanation *origin_explain(const daemon_state *daemon, const phl_job_info *subject);

@@ -18,7 +18,7 @@ enum {
 
 static char *describe_holder(const phl_job_info *holder)
 {
-    g_autofree char *title = tell_title(holder);
+    g_autofree char *title = words_title(holder);
     g_autofree char *process = process_title(holder->pid);
     if (holder->kind != PHL_KIND_JOB)
         return g_strdup_printf("%s of %s", title, process);
@@ -27,19 +27,19 @@ static char *describe_holder(const phl_job_info *holder)
                                                       : name_of_phase(holder->phase));
 }
 
-static void add_seat_row(struct libscols_table *table, const struct epoch *epoch, size_t index)
+static void add_entry_row(struct libscols_table *table, const struct epoch *epoch, size_t index)
 {
     g_autofree char *part = epoch->part < 0 ? g_strdup("-") : g_strdup_printf("%ld", epoch->part);
     g_autofree char *number = text_count(epoch->number);
     const char *cells[] = {number, part, epoch->phase, "-", "-", "-"};
     g_autofree char *who = NULL;
     if (index == HOLDERS_SHOWN) {
-        who = g_strdup_printf("and %zu more", epoch->seat_count - index);
-    } else if (index < epoch->seat_count) {
-        const struct seat *seat = &epoch->seats[index];
-        cells[3] = seat->ticket->writes ? "write" : "read";
-        cells[4] = name_of_stand(seat->ticket->stand);
-        who = describe_holder(seat->holder);
+        who = g_strdup_printf("and %zu more", epoch->entry_count - index);
+    } else if (index < epoch->entry_count) {
+        const struct queue_entry *entry = &epoch->entries[index];
+        cells[3] = entry->ticket->writes ? "write" : "read";
+        cells[4] = name_of_stand(entry->ticket->stand);
+        who = describe_holder(entry->holder);
     }
     if (who)
         cells[5] = who;
@@ -52,9 +52,9 @@ static int print_epochs(const GArray *epochs)
         (const char *[]){"EPOCH", "PART", "PHASE", "ACCESS", "TICKET", "WHO", NULL});
     for (guint i = 0; i < epochs->len && i < EPOCHS_SHOWN; i++) {
         const struct epoch *epoch = &g_array_index(epochs, struct epoch, i);
-        for (size_t seat = 0; seat == 0 || (seat < epoch->seat_count && seat <= HOLDERS_SHOWN);
-             seat++)
-            add_seat_row(table, epoch, seat);
+        for (size_t entry = 0; entry == 0 || (entry < epoch->entry_count && entry <= HOLDERS_SHOWN);
+             entry++)
+            add_entry_row(table, epoch, entry);
     }
     int code = output_table_finish(table);
     if (epochs->len > EPOCHS_SHOWN)
@@ -86,16 +86,16 @@ static int print_words(const phl_value_info *value, const GArray *epochs)
 static json_t *epoch_json(const struct epoch *epoch)
 {
     json_t *tickets = json_array();
-    for (size_t i = 0; i < epoch->seat_count && i < HOLDERS_SHOWN; i++) {
-        const struct seat *seat = &epoch->seats[i];
-        json_array_append_new(tickets, json_pack("{sb ss so}", "writes", seat->ticket->writes != 0,
-                                                 "stand", name_of_stand(seat->ticket->stand),
-                                                 "outcome", job_json(seat->holder)));
+    for (size_t i = 0; i < epoch->entry_count && i < HOLDERS_SHOWN; i++) {
+        const struct queue_entry *entry = &epoch->entries[i];
+        json_array_append_new(tickets, json_pack("{sb ss so}", "writes", entry->ticket->writes != 0,
+                                                 "stand", name_of_stand(entry->ticket->stand),
+                                                 "outcome", job_json(entry->holder)));
     }
     return json_pack("{so so ss so so}", "epoch", output_number(epoch->number), "part",
                      epoch->part < 0 ? json_null() : json_integer(epoch->part), "phase",
                      epoch->phase, "tickets", tickets, "ticket_count",
-                     output_number(epoch->seat_count));
+                     output_number(epoch->entry_count));
 }
 
 static int print_json(const phl_value_info *value, const GArray *epochs)
@@ -116,10 +116,10 @@ static int show(phl_connection *connection, char **operands)
     int error = phl_value_info_get(connection, operands[0], &value);
     if (error)
         return report_call(error);
-    g_autoptr(history) taken = NULL;
-    error = history_take(connection, value, &taken);
+    g_autoptr(history) found = NULL;
+    error = history_fetch(connection, value, &found);
     int code =
-        error ? report_call(error) : (common.json ? print_json : print_words)(value, taken->epochs);
+        error ? report_call(error) : (common.json ? print_json : print_words)(value, found->epochs);
     phl_value_info_free(value);
     return code;
 }

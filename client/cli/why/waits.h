@@ -4,4 +4,4 @@
 #include "client/cli/why/explanation.h"
 
 /* `subject` is waiting or stopping. The caller frees the result. */
-answer *waits_explain(const survey *taken, const phl_job_info *subject);
+explanation *waits_explain(const daemon_state *daemon, const phl_job_info *subject);

@@ -14,28 +14,28 @@ static int check(char **operands)
     return parse_id(operands[0], &subject_id);
 }
 
-static bool needs_survey(const phl_job_info *subject)
+static bool needs_daemon_state(const phl_job_info *subject)
 {
     if (subject->error && subject->phase == PHL_ENDED)
         return subject->error->origin && subject->error->origin != subject->id;
-    return subject->blocker_count > 0 || is_up_to_process(subject) ||
+    return subject->blocker_count > 0 || is_controlled_by_process(subject) ||
            subject->kind == PHL_KIND_WATCH;
 }
 
-static answer *investigate(const survey *taken, const phl_job_info *first_seen)
+static explanation *find_explanation(const daemon_state *daemon, const phl_job_info *first_seen)
 {
-    const phl_job_info *subject = snapshot_find(taken->outcomes, subject_id);
+    const phl_job_info *subject = snapshot_find(daemon->outcomes, subject_id);
     if (!subject)
         subject = first_seen;
-    if (!needs_survey(subject))
-        return answer_new(subject);
-    return subject->error && subject->phase == PHL_ENDED ? origin_explain(taken, subject)
-                                                         : waits_explain(taken, subject);
+    if (!needs_daemon_state(subject))
+        return explanation_new(subject);
+    return subject->error && subject->phase == PHL_ENDED ? origin_explain(daemon, subject)
+                                                         : waits_explain(daemon, subject);
 }
 
-static int tell(const answer *found, const survey *taken)
+static int print_explanation(const explanation *found, const daemon_state *daemon)
 {
-    (common.json ? tell_in_json : tell_in_words)(found, taken);
+    (common.json ? explanation_print_json : words_print_explanation)(found, daemon);
     return CODE_SUCCESS;
 }
 
@@ -43,13 +43,13 @@ static int tell(const answer *found, const survey *taken)
 static int explain(phl_connection *connection, const phl_job_info *subject)
 {
     for (bool confirms = false;; confirms = true) {
-        g_autoptr(survey) taken = NULL;
-        int error = survey_take(connection, &taken);
+        g_autoptr(daemon_state) daemon = NULL;
+        int error = daemon_state_fetch(connection, &daemon);
         if (error)
             return report_call(error);
-        g_autoptr(answer) found = investigate(taken, subject);
+        g_autoptr(explanation) found = find_explanation(daemon, subject);
         if (confirms || found->cycle->len == 0)
-            return tell(found, taken);
+            return print_explanation(found, daemon);
     }
 }
 
@@ -60,8 +60,9 @@ static int why(phl_connection *connection, char **operands)
     int error = phl_job_info_get(connection, subject_id, &subject);
     if (error)
         return report_call(error);
-    g_autoptr(answer) plain = answer_new(subject);
-    int code = needs_survey(subject) ? explain(connection, subject) : tell(plain, NULL);
+    g_autoptr(explanation) plain = explanation_new(subject);
+    int code =
+        needs_daemon_state(subject) ? explain(connection, subject) : print_explanation(plain, NULL);
     phl_job_info_free(subject);
     return code;
 }

@@ -5,7 +5,7 @@
 #include "client/cli/output/output.h"
 #include "client/cli/output/text.h"
 
-char *tell_title(const phl_job_info *info)
+char *words_title(const phl_job_info *info)
 {
     GString *title = g_string_new(NULL);
     g_string_printf(title, "%s%s " ID_FORMAT, name_of_kind(info->kind),
@@ -17,9 +17,9 @@ char *tell_title(const phl_job_info *info)
     return g_string_free(title, FALSE);
 }
 
-static char *value_title(const survey *taken, uint64_t queue)
+static char *value_title(const daemon_state *daemon, uint64_t queue)
 {
-    const struct queue_name *name = lookup_get(taken->names, queue);
+    const struct queue_name *name = lookup_get(daemon->names, queue);
     if (!name)
         return g_strdup("a value with no name");
     if (name->part < 0)
@@ -43,7 +43,7 @@ static char *running_state(const phl_job_info *info)
 /* What it is doing, as the end of a chain. */
 static char *root_state(const phl_job_info *info)
 {
-    g_autofree char *process = is_up_to_process(info) ? process_title(info->pid) : NULL;
+    g_autofree char *process = is_controlled_by_process(info) ? process_title(info->pid) : NULL;
     if (process && info->kind == PHL_KIND_EXTERNAL)
         return g_strdup_printf("is for %s to complete", process);
     if (process && info->ticket_count > 0 && info->tickets[0]->stand == PHL_GRANTED)
@@ -73,17 +73,17 @@ static char *root_state(const phl_job_info *info)
 /* What it is doing, where the chain goes on. */
 static char *waiting_state(const phl_job_info *info)
 {
-    if (!is_up_to_process(info) && info->phase == PHL_ENDED)
+    if (!is_controlled_by_process(info) && info->phase == PHL_ENDED)
         return g_strdup("has ended, but keeps its place and is waiting");
-    if (!is_up_to_process(info))
+    if (!is_controlled_by_process(info))
         return g_strdup(info->phase == PHL_STOPPING ? "is stopping, and waiting" : "is waiting");
     g_autofree char *state = root_state(info);
     return g_strconcat(state, ", which is waiting", NULL);
 }
 
-static char *wait_preposition(const survey *taken, struct link link)
+static char *wait_preposition(const daemon_state *daemon, struct link link)
 {
-    g_autofree char *value = link.via == VIA_VALUE ? value_title(taken, link.queue) : NULL;
+    g_autofree char *value = link.via == VIA_VALUE ? value_title(daemon, link.queue) : NULL;
     if (value)
         return g_strdup_printf("for %s, behind", value);
     if (link.via == VIA_FINISH)
@@ -93,64 +93,65 @@ static char *wait_preposition(const survey *taken, struct link link)
                                              : "for");
 }
 
-static void tell_gap(size_t index, size_t next)
+static void print_gap(size_t index, size_t next)
 {
     if (next > index + 1)
         text_print_line("  ... %zu more ...", next - index - 1);
 }
 
 /* Tells the links from `first` on. `ending` is what the last one does, or NULL if it waits too. */
-static void tell_waits(const survey *taken, const GArray *links, size_t first, const char *ending)
+static void print_waits(const daemon_state *daemon, const GArray *links, size_t first,
+                        const char *ending)
 {
     for (size_t i = first; i < links->len; i = link_after(links, i)) {
         struct link link = link_at(links, i);
-        g_autofree char *title = tell_title(link.info);
+        g_autofree char *title = words_title(link.info);
         g_autofree char *state =
             ending && i + 1 == links->len ? g_strdup(ending) : waiting_state(link.info);
-        g_autofree char *preposition = wait_preposition(taken, link);
+        g_autofree char *preposition = wait_preposition(daemon, link);
         if (link.via == VIA_NOTHING)
             text_print_line("%s %s", title, state);
         else
             text_print_line("  %s %s, which %s", preposition, title, state);
-        tell_gap(i, link_after(links, i));
+        print_gap(i, link_after(links, i));
     }
 }
 
-static void tell_deadlock(const answer *found, const survey *taken)
+static void print_deadlock(const explanation *found, const daemon_state *daemon)
 {
-    tell_waits(taken, found->chain, 0, NULL);
-    tell_waits(taken, found->cycle, 0, "closes the cycle");
+    print_waits(daemon, found->chain, 0, NULL);
+    print_waits(daemon, found->cycle, 0, "closes the cycle");
     const phl_job_info *member = link_last(found->cycle).info;
     for (size_t i = 0; i < found->cycle->len && member->state != PHL_PENDING; i++)
         member = link_at(found->cycle, i).info;
     printf("\n%sDeadlock%s", colour_code(stdout, COLOUR_RED), colour_code(stdout, COLOUR_PLAIN));
-    puts(answer_is_certain(found, taken)
+    puts(explanation_is_certain(found, daemon)
              ? ": each of these waits for the next."
              : ", unless another thread or a publish from elsewhere ends one of these waits.");
     text_print_line("To break it: phalanstery cancel " ID_FORMAT, member->id);
 }
 
-static void tell_other_roots(const answer *found)
+static void print_other_roots(const explanation *found)
 {
-    size_t told = 0;
+    size_t shown = 0;
     size_t others = 0;
     for (guint i = 0; i < found->roots->len; i++) {
         const phl_job_info *root = found->roots->pdata[i];
-        if (root == link_last(found->chain).info || ++others > ROOTS_TOLD)
+        if (root == link_last(found->chain).info || ++others > ROOTS_SHOWN)
             continue;
-        g_autofree char *title = tell_title(root);
+        g_autofree char *title = words_title(root);
         g_autofree char *state = root_state(root);
-        if (told++ == 0)
+        if (shown++ == 0)
             puts("\nIt is also waiting, directly or not,");
         text_print_line("  for %s, which %s", title, state);
     }
-    if (others > told)
-        text_print_line("  and for %zu more", others - told);
+    if (others > shown)
+        text_print_line("  and for %zu more", others - shown);
 }
 
-static char *fault_preposition(const survey *taken, struct link link)
+static char *error_preposition(const daemon_state *daemon, struct link link)
 {
-    g_autofree char *value = link.via == VIA_VALUE ? value_title(taken, link.queue) : NULL;
+    g_autofree char *value = link.via == VIA_VALUE ? value_title(daemon, link.queue) : NULL;
     if (value)
         return g_strdup_printf("because %s was last written by", value);
     return g_strdup(link.via == VIA_DEPENDENCY ? "because it comes after"
@@ -166,21 +167,21 @@ static char *lost_title(const phl_error *error)
     return g_strdup_printf(ID_FORMAT " (%s)", error->origin, error->kernel);
 }
 
-static void tell_fault(const answer *found, const survey *taken)
+static void print_error_chain(const explanation *found, const daemon_state *daemon)
 {
     const GArray *links = found->chain;
     const phl_job_info *subject = link_at(links, 0).info;
-    const char *fate = subject->state == PHL_CANCELED ? "was canceled" : "failed";
+    const char *ending = subject->state == PHL_CANCELED ? "was canceled" : "failed";
     for (size_t i = 0; i < links->len; i = link_after(links, i)) {
         struct link link = link_at(links, i);
-        g_autofree char *title = link.info ? tell_title(link.info) : lost_title(subject->error);
-        g_autofree char *preposition = fault_preposition(taken, link);
+        g_autofree char *title = link.info ? words_title(link.info) : lost_title(subject->error);
+        g_autofree char *preposition = error_preposition(daemon, link);
         if (i == 0)
-            text_print_line("%s %s", title, fate);
+            text_print_line("%s %s", title, ending);
         else
-            text_print_line("  %s %s, which %s%s", preposition, title, fate,
+            text_print_line("  %s %s, which %s%s", preposition, title, ending,
                             link.info ? "" : " and is no longer on record");
-        tell_gap(i, link_after(links, i));
+        print_gap(i, link_after(links, i));
     }
     if (subject->state == PHL_CANCELED)
         text_print_line("  with the message: %s", subject->error->message);
@@ -189,16 +190,16 @@ static void tell_fault(const answer *found, const survey *taken)
                         g_strerror(-subject->error->code));
 }
 
-void tell_in_words(const answer *found, const survey *taken)
+void words_print_explanation(const explanation *found, const daemon_state *daemon)
 {
     const phl_job_info *subject = link_at(found->chain, 0).info;
     if (subject->error && subject->phase == PHL_ENDED) {
-        tell_fault(found, taken);
+        print_error_chain(found, daemon);
     } else if (found->cycle->len > 0) {
-        tell_deadlock(found, taken);
+        print_deadlock(found, daemon);
     } else {
         g_autofree char *ending = root_state(link_last(found->chain).info);
-        tell_waits(taken, found->chain, 0, ending);
-        tell_other_roots(found);
+        print_waits(daemon, found->chain, 0, ending);
+        print_other_roots(found);
     }
 }

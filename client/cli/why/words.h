@@ -3,8 +3,8 @@
 
 #include "client/cli/why/explanation.h"
 
-/* `taken` may be NULL if the chain has only the subject. */
-void tell_in_words(const answer *found, const survey *taken);
+/* `daemon` may be NULL if the chain has only the subject. */
+void words_print_explanation(const explanation *found, const daemon_state *daemon);
 
 /* Names an outcome, as in `job ID (std.fail "label")`. The caller frees the text. */
-char *tell_title(const phl_job_info *info);
+char *words_title(const phl_job_info *info);

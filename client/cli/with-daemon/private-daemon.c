@@ -87,7 +87,7 @@ static void remove_folder(const char *folder)
  * In the child. A process group of its own keeps Ctrl-C from the daemon, so that the command can
  * still use it while winding up. From there it may write to the terminal only by ignoring SIGTTOU.
  */
-static _Noreturn void become_daemon(char **words, int ready, pid_t parent)
+static _Noreturn void exec_daemon(char **words, int ready, pid_t parent)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -130,7 +130,7 @@ int private_daemon_start(struct private_daemon *daemon, const char *const *optio
     pid_t parent = getpid();
     pid_t pid = fork();
     if (pid == 0)
-        become_daemon(words, ready[1], parent);
+        exec_daemon(words, ready[1], parent);
     if (pid < 0)
         code = report(CODE_UNREACHABLE, "cannot start " PROGRAM ": %s", strerror(errno));
     else
@@ -148,18 +148,18 @@ void private_daemon_drain(struct private_daemon *daemon)
 }
 
 /* Another signal than the first, with which it could otherwise merge. */
-void private_daemon_hurry(struct private_daemon *daemon)
+void private_daemon_abort_drain(struct private_daemon *daemon)
 {
     kill(daemon->pid, SIGINT);
 }
 
-bool private_daemon_hear(struct private_daemon *daemon)
+bool private_daemon_read_status(struct private_daemon *daemon)
 {
-    char news;
-    if (TEMP_FAILURE_RETRY(read(daemon->ready, &news, 1)) != 1)
+    char status_byte;
+    if (TEMP_FAILURE_RETRY(read(daemon->ready, &status_byte, 1)) != 1)
         return false;
-    daemon->is_at_risk = news == PRIVATE_AT_RISK;
-    return news != PRIVATE_SAFE;
+    daemon->has_unsaved_work = status_byte == PRIVATE_AT_RISK;
+    return status_byte != PRIVATE_SAFE;
 }
 
 /* Returns the wait status. */

@@ -10,7 +10,8 @@ struct private_daemon {
     char *folder; /* NULL until it is made */
     char *socket;
     bool was_told_to_stop;
-    bool is_at_risk; /* it has jobs to finish or state to save, and has not said that it is done */
+    bool has_unsaved_work; /* it has jobs to finish or state to save, and has not said that it is
+                              done */
 };
 
 /*
@@ -24,10 +25,10 @@ int private_daemon_await(struct private_daemon *daemon);
 
 /* Tells a daemon that listens to stop once its detached jobs have finished, or else at once. */
 void private_daemon_drain(struct private_daemon *daemon);
-void private_daemon_hurry(struct private_daemon *daemon);
+void private_daemon_abort_drain(struct private_daemon *daemon);
 
 /* For when `ready` is readable during that. Returns false once the daemon has no more to say. */
-bool private_daemon_hear(struct private_daemon *daemon);
+bool private_daemon_read_status(struct private_daemon *daemon);
 
 /* Stops the daemon, says so if it did not end well, and removes the folder. */
 void private_daemon_stop(struct private_daemon *daemon);

@@ -96,7 +96,7 @@ static int await_daemon(struct private_daemon *daemon, struct signals *signals)
     return private_daemon_await(daemon);
 }
 
-static _Noreturn void become_program(char **words, const char *socket, const sigset_t *mask)
+static _Noreturn void exec_program(char **words, const char *socket, const sigset_t *mask)
 {
     if (setenv("PHALANSTERY_SOCKET", socket, 1) == 0 && sigprocmask(SIG_SETMASK, mask, NULL) == 0)
         execvp(words[0], words);
@@ -116,7 +116,7 @@ static int run_program(char **words, const char *socket, struct signals *signals
     if (program < 0)
         return report_exec(words[0], errno);
     if (program == 0)
-        become_program(words, socket, &signals->original_mask);
+        exec_program(words, socket, &signals->original_mask);
 
     int status = 0;
     while (waitpid(program, &status, WNOHANG) == 0) {
@@ -133,21 +133,21 @@ static int await_jobs(struct private_daemon *daemon, struct signals *signals, in
     struct pollfd events[] = {{.fd = signals->fd, .events = POLLIN},
                               {.fd = daemon->ready, .events = POLLIN}};
     signals->has_interrupt &= code != CODE_SUCCESS;
-    daemon->is_at_risk = state_dir;
+    daemon->has_unsaved_work = state_dir;
     private_daemon_drain(daemon);
-    for (bool goes_on = true, is_hurried = false; goes_on;) {
-        if (signals->has_interrupt && is_hurried)
+    for (bool goes_on = true, is_aborted = false; goes_on;) {
+        if (signals->has_interrupt && is_aborted)
             break; /* it may hang, and private_daemon_stop() has a deadline */
         if (signals->has_interrupt)
-            private_daemon_hurry(daemon);
-        is_hurried |= signals->has_interrupt;
+            private_daemon_abort_drain(daemon);
+        is_aborted |= signals->has_interrupt;
         signals->has_interrupt = false;
         TEMP_FAILURE_RETRY(poll(events, G_N_ELEMENTS(events), -1));
         if (events[0].revents)
             signals_next(signals);
-        goes_on = !events[1].revents || private_daemon_hear(daemon);
+        goes_on = !events[1].revents || private_daemon_read_status(daemon);
     }
-    return code == CODE_SUCCESS && daemon->is_at_risk ? CODE_JOB_CANCELED : code;
+    return code == CODE_SUCCESS && daemon->has_unsaved_work ? CODE_JOB_CANCELED : code;
 }
 
 static int with_daemon(char **operands)

@@ -51,11 +51,11 @@ static inline void cpu_relax(void)
 static inline void spin_while(_Atomic uint64_t *word, uint64_t old, int64_t duration)
 {
     enum {
-        LOOKS = 32
+        LOADS = 32
     };
     int64_t deadline = NEVER;
     do {
-        for (int i = 0; i < LOOKS; i++) {
+        for (int i = 0; i < LOADS; i++) {
             if (atomic_load_explicit(word, memory_order_relaxed) != old)
                 return;
             cpu_relax();

@@ -5,56 +5,57 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local char sentence[SENTENCE_MAX];
+static _Thread_local char last_error[ERROR_MESSAGE_MAX];
 
 const char *phl_last_error(void)
 {
-    return sentence;
+    return last_error;
 }
 
 /* The caller may have passed the last sentence back in, so the new one is made beside it. */
-__attribute__((format(printf, 2, 0))) static void say(int code, const char *format, va_list values)
+__attribute__((format(printf, 2, 0))) static void set_message(int code, const char *format,
+                                                              va_list values)
 {
-    char text[SENTENCE_MAX];
+    char text[ERROR_MESSAGE_MAX];
     char words[128];
     (void)vsnprintf(text, sizeof text, format, values);
     size_t length = strlen(text);
     if (code < 0)
         (void)snprintf(text + length, sizeof text - length, ": %s",
                        strerror_r(-code, words, sizeof words));
-    memcpy(sentence, text, strlen(text) + 1);
+    memcpy(last_error, text, strlen(text) + 1);
 }
 
-void error_say(const char *format, ...)
+void error_set(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    say(0, format, values);
+    set_message(0, format, values);
     va_end(values);
 }
 
-void error_say_why(int code, const char *format, ...)
+void error_set_errno(int code, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    say(code, format, values);
+    set_message(code, format, values);
     va_end(values);
 }
 
-void error_say_wire(const Phlwire__Error *wire)
+void error_set_from_wire(const Phlwire__Error *wire)
 {
     int length = (int)wire->message.len;
     int kernel_length = (int)wire->kernel.len;
     const char *message = (const char *)wire->message.data;
     const char *kernel = (const char *)wire->kernel.data;
     if (length && kernel_length)
-        error_say("%.*s: %.*s", kernel_length, kernel, length, message);
+        error_set("%.*s: %.*s", kernel_length, kernel, length, message);
     else if (length)
-        error_say("%.*s", length, message);
+        error_set("%.*s", length, message);
     else if (kernel_length)
-        error_say_why(wire->code, "%.*s", kernel_length, kernel);
+        error_set_errno(wire->code, "%.*s", kernel_length, kernel);
     else
-        error_say_why(wire->code, "the daemon reports");
+        error_set_errno(wire->code, "the daemon reports");
 }
 
 Phlwire__Error error_to_wire(int code, const char *message)
@@ -62,7 +63,8 @@ Phlwire__Error error_to_wire(int code, const char *message)
     Phlwire__Error wire = PHLWIRE__ERROR__INIT;
     wire.code = code > 0 ? -code : code;
     if (message)
-        wire.message = (ProtobufCBinaryData){strnlen(message, SENTENCE_MAX), (uint8_t *)message};
+        wire.message =
+            (ProtobufCBinaryData){strnlen(message, ERROR_MESSAGE_MAX), (uint8_t *)message};
     return wire;
 }
 

@@ -7,17 +7,17 @@
 #include <phalanstery/client.h>
 
 enum {
-    SENTENCE_MAX = 2048
+    ERROR_MESSAGE_MAX = 2048
 };
 
-__attribute__((cold, format(printf, 1, 2))) void error_say(const char *format, ...);
+__attribute__((cold, format(printf, 1, 2))) void error_set(const char *format, ...);
 
 /* The same, followed by the words for a negative errno. */
-__attribute__((cold, format(printf, 2, 3))) void error_say_why(int code, const char *format, ...);
+__attribute__((cold, format(printf, 2, 3))) void error_set_errno(int code, const char *format, ...);
 
 /* Both leave a sentence and yield `code`, which must not depend on errno. */
-#define FAIL(code, ...) (error_say(__VA_ARGS__), (code))
-#define FAIL_WHY(code, ...) (error_say_why(code, __VA_ARGS__), (code))
+#define FAIL(code, ...) (error_set(__VA_ARGS__), (code))
+#define FAIL_ERRNO(code, ...) (error_set_errno(code, __VA_ARGS__), (code))
 
 #define FAIL_NULL(what) FAIL(-EINVAL, "the pointer to %s is NULL", what)
 #define FAIL_MEMORY() FAIL(-ENOMEM, "the client is out of memory")
@@ -30,11 +30,11 @@ static inline int error_from_errno(void)
 }
 
 /* Leaves the sentence for an error from the daemon. */
-void error_say_wire(const Phlwire__Error *wire);
+void error_set_from_wire(const Phlwire__Error *wire);
 
 static inline int error_report(const Phlwire__Error *wire)
 {
-    error_say_wire(wire);
+    error_set_from_wire(wire);
     return wire->code < 0 ? wire->code : -EPROTO;
 }
 

@@ -11,7 +11,7 @@ int mapping_new(int fd, size_t size, int protection, const char *what, void **me
         fd < 0 ? sparse_map(NULL, size, protection, -1) : shared_map(fd, size, protection);
     if (!mapped) {
         int code = error_from_errno();
-        return FAIL_WHY(code, "cannot map %zu bytes for %s", size, what);
+        return FAIL_ERRNO(code, "cannot map %zu bytes for %s", size, what);
     }
     *memory = mapped;
     return 0;
@@ -23,7 +23,7 @@ int mapping_open(void *memory, const void *end, const char *what)
     if (mprotect(memory, size, PROT_READ | PROT_WRITE) == 0)
         return 0;
     int code = error_from_errno();
-    return FAIL_WHY(code, "cannot map %zu bytes for %s", size, what);
+    return FAIL_ERRNO(code, "cannot map %zu bytes for %s", size, what);
 }
 
 void mapping_free(void *memory, size_t size)

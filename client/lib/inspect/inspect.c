@@ -10,28 +10,28 @@
 
 /* Calls the `visit` that is in scope, whose type differs with the item's, until there is a verdict.
  */
-#define VISIT_EACH(verdict, type, wires, count)                                                    \
-    for (size_t i = 0; (verdict) == 0 && i < (count); i++) {                                       \
-        void *item = parcel_of(&(type), (wires)[i]);                                               \
-        (verdict) = item ? visit(item, context) : FAIL_MEMORY();                                   \
-        parcel_free(item);                                                                         \
+#define VISIT_EACH(result, type, wires, count)                                                     \
+    for (size_t i = 0; (result) == 0 && i < (count); i++) {                                        \
+        void *item = item_new(&(type), (wires)[i]);                                                \
+        (result) = item ? visit(item, context) : FAIL_MEMORY();                                    \
+        item_free(item);                                                                           \
     }
 
 /* Called without the lock, and returns without it. `answer` may be NULL. */
-static int ask(phl_connection *connection, Phlwire__Request *request, Phlwire__Event **answer)
+static int call(phl_connection *connection, Phlwire__Request *request, Phlwire__Event **answer)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
-    return error < 0 ? error : request_call(entered, request, answer);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
+    return error < 0 ? error : request_call(locked, request, answer);
 }
 
 /* Frees the answer, of which `wire` is a part, or NULL. `output` points to the caller's pointer. */
-static int hand_out(Phlwire__Event *answer, const struct item_type *type, const void *wire,
-                    void *output)
+static int return_item(Phlwire__Event *answer, const struct item_type *type, const void *wire,
+                       void *output)
 {
     if (!wire)
         return answer_incomplete(answer);
-    void *item = parcel_of(type, wire);
+    void *item = item_new(type, wire);
     frame_message_free(&answer->base);
     if (!item)
         return FAIL_MEMORY();
@@ -44,117 +44,117 @@ int phl_status_get(phl_connection *connection, phl_status **status)
     if (!status)
         return FAIL_NULL("the status");
     Phlwire__Event *answer;
-    int error = ask(connection, EMPTY_REQUEST(STATUS, status), &answer);
+    int error = call(connection, EMPTY_REQUEST(STATUS, status), &answer);
     if (error < 0)
         return error;
     struct status_source source = {answer->reply->status, connection->path};
-    return hand_out(answer, &status_item, source.wire ? &source : NULL, status);
+    return return_item(answer, &status_item, source.wire ? &source : NULL, status);
 }
 
 void phl_status_free(phl_status *status)
 {
-    parcel_free(status);
+    item_free(status);
 }
 
 int phl_users_list(phl_connection *connection, phl_user_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
-    int verdict = visit ? ask(connection, EMPTY_REQUEST(STATUS, status), &answer) : NO_VISITOR;
-    if (verdict < 0)
-        return verdict;
+    int result = visit ? call(connection, EMPTY_REQUEST(STATUS, status), &answer) : NO_VISITOR;
+    if (result < 0)
+        return result;
     const Phlwire__Status *status = answer->reply->status;
     if (!status)
         return answer_incomplete(answer);
-    VISIT_EACH(verdict, user_item, status->users, status->n_users);
+    VISIT_EACH(result, user_item, status->users, status->n_users);
     frame_message_free(&answer->base);
-    return verdict;
+    return result;
 }
 
 int phl_limits_list(phl_connection *connection, phl_limit_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
-    int verdict = visit ? ask(connection, EMPTY_REQUEST(LIMITS, limits), &answer) : NO_VISITOR;
-    if (verdict < 0)
-        return verdict;
-    VISIT_EACH(verdict, limit_item, answer->reply->limits, answer->reply->n_limits);
+    int result = visit ? call(connection, EMPTY_REQUEST(LIMITS, limits), &answer) : NO_VISITOR;
+    if (result < 0)
+        return result;
+    VISIT_EACH(result, limit_item, answer->reply->limits, answer->reply->n_limits);
     frame_message_free(&answer->base);
-    return verdict;
+    return result;
 }
 
 int phl_workers_list(phl_connection *connection, phl_worker_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
-    int verdict = visit ? ask(connection, EMPTY_REQUEST(WORKERS, workers), &answer) : NO_VISITOR;
-    if (verdict < 0)
-        return verdict;
-    VISIT_EACH(verdict, worker_item, answer->reply->workers, answer->reply->n_workers);
+    int result = visit ? call(connection, EMPTY_REQUEST(WORKERS, workers), &answer) : NO_VISITOR;
+    if (result < 0)
+        return result;
+    VISIT_EACH(result, worker_item, answer->reply->workers, answer->reply->n_workers);
     frame_message_free(&answer->base);
-    return verdict;
+    return result;
 }
 
 int phl_executors_list(phl_connection *connection, phl_executor_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
-    int verdict =
-        visit ? ask(connection, EMPTY_REQUEST(EXECUTORS, executors), &answer) : NO_VISITOR;
-    if (verdict < 0)
-        return verdict;
-    VISIT_EACH(verdict, executor_item, answer->reply->executors, answer->reply->n_executors);
+    int result =
+        visit ? call(connection, EMPTY_REQUEST(EXECUTORS, executors), &answer) : NO_VISITOR;
+    if (result < 0)
+        return result;
+    VISIT_EACH(result, executor_item, answer->reply->executors, answer->reply->n_executors);
     frame_message_free(&answer->base);
-    return verdict;
+    return result;
 }
 
 int phl_sessions_list(phl_connection *connection, phl_session_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
-    int verdict = visit ? ask(connection, EMPTY_REQUEST(SESSIONS, sessions), &answer) : NO_VISITOR;
-    if (verdict < 0)
-        return verdict;
-    VISIT_EACH(verdict, session_item, answer->reply->sessions, answer->reply->n_sessions);
+    int result = visit ? call(connection, EMPTY_REQUEST(SESSIONS, sessions), &answer) : NO_VISITOR;
+    if (result < 0)
+        return result;
+    VISIT_EACH(result, session_item, answer->reply->sessions, answer->reply->n_sessions);
     frame_message_free(&answer->base);
-    return verdict;
+    return result;
 }
 
 int phl_plugins_list(phl_connection *connection, phl_plugin_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
-    int verdict = visit ? ask(connection, EMPTY_REQUEST(PLUGINS, plugins), &answer) : NO_VISITOR;
-    if (verdict < 0)
-        return verdict;
-    VISIT_EACH(verdict, plugin_item, answer->reply->plugins, answer->reply->n_plugins);
+    int result = visit ? call(connection, EMPTY_REQUEST(PLUGINS, plugins), &answer) : NO_VISITOR;
+    if (result < 0)
+        return result;
+    VISIT_EACH(result, plugin_item, answer->reply->plugins, answer->reply->n_plugins);
     frame_message_free(&answer->base);
-    return verdict;
+    return result;
 }
 
 int phl_kernels_list(phl_connection *connection, phl_kernel_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
-    int verdict = visit ? ask(connection, EMPTY_REQUEST(KERNELS, kernels), &answer) : NO_VISITOR;
-    if (verdict < 0)
-        return verdict;
-    VISIT_EACH(verdict, kernel_item, answer->reply->kernels, answer->reply->n_kernels);
+    int result = visit ? call(connection, EMPTY_REQUEST(KERNELS, kernels), &answer) : NO_VISITOR;
+    if (result < 0)
+        return result;
+    VISIT_EACH(result, kernel_item, answer->reply->kernels, answer->reply->n_kernels);
     frame_message_free(&answer->base);
-    return verdict;
+    return result;
 }
 
-static int ask_for_change(phl_connection *connection, Phlwire__Request *request)
+static int call_for_change(phl_connection *connection, Phlwire__Request *request)
 {
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     uint64_t changed = 0;
-    int error = connection_enter(connection, &entered);
+    int error = connection_lock(connection, &locked);
     if (error == 0)
-        error = request_number(entered, request, &changed);
+        error = request_number(locked, request, &changed);
     return error < 0 ? error : changed != 0;
 }
 
 int phl_pause(phl_connection *connection)
 {
-    return ask_for_change(connection, EMPTY_REQUEST(PAUSE, pause));
+    return call_for_change(connection, EMPTY_REQUEST(PAUSE, pause));
 }
 
 int phl_resume(phl_connection *connection)
 {
-    return ask_for_change(connection, EMPTY_REQUEST(RESUME, resume));
+    return call_for_change(connection, EMPTY_REQUEST(RESUME, resume));
 }
 
 int phl_job_info_get(phl_connection *connection, phl_id job, phl_job_info **info)
@@ -164,37 +164,37 @@ int phl_job_info_get(phl_connection *connection, phl_id job, phl_job_info **info
     Phlwire__Identified subject = PHLWIRE__IDENTIFIED__INIT;
     subject.id = job;
     Phlwire__Event *answer;
-    int error = ask(connection, REQUEST(JOB_INFO, job_info, &subject), &answer);
+    int error = call(connection, REQUEST(JOB_INFO, job_info, &subject), &answer);
     if (error < 0)
         return error;
     const Phlwire__Jobs *jobs = answer->reply->jobs;
-    return hand_out(answer, &job_item, jobs && jobs->n_jobs > 0 ? jobs->jobs[0] : NULL, info);
+    return return_item(answer, &job_item, jobs && jobs->n_jobs > 0 ? jobs->jobs[0] : NULL, info);
 }
 
 void phl_job_info_free(phl_job_info *info)
 {
-    parcel_free(info);
+    item_free(info);
 }
 
 static int list_jobs(phl_connection *connection, bool linked, phl_job_visitor *visit, void *context)
 {
     Phlwire__JobsList list = PHLWIRE__JOBS_LIST__INIT;
     list.linked = linked;
-    int verdict;
+    int result;
     do {
         Phlwire__Event *answer;
-        verdict =
-            visit ? ask(connection, REQUEST(JOBS_LIST, jobs_list, &list), &answer) : NO_VISITOR;
-        if (verdict < 0)
-            return verdict;
+        result =
+            visit ? call(connection, REQUEST(JOBS_LIST, jobs_list, &list), &answer) : NO_VISITOR;
+        if (result < 0)
+            return result;
         const Phlwire__Jobs *page = answer->reply->jobs;
         if (!page)
             return answer_incomplete(answer);
         list.cursor = page->cursor;
-        VISIT_EACH(verdict, job_item, page->jobs, page->n_jobs);
+        VISIT_EACH(result, job_item, page->jobs, page->n_jobs);
         frame_message_free(&answer->base);
-    } while (verdict == 0 && list.cursor);
-    return verdict;
+    } while (result == 0 && list.cursor);
+    return result;
 }
 
 int phl_jobs_list(phl_connection *connection, phl_job_visitor *visit, void *context)
@@ -215,42 +215,42 @@ int phl_value_info_get(phl_connection *connection, const char *name, phl_value_i
     Phlwire__Event *answer;
     int error = check_name(name, "value's name", &subject.name);
     if (error == 0)
-        error = ask(connection, REQUEST(VALUE_INFO, value_info, &subject), &answer);
+        error = call(connection, REQUEST(VALUE_INFO, value_info, &subject), &answer);
     if (error)
         return error;
     const Phlwire__Reply *reply = answer->reply;
-    return hand_out(answer, &value_item, reply->n_values > 0 ? reply->values[0] : NULL, info);
+    return return_item(answer, &value_item, reply->n_values > 0 ? reply->values[0] : NULL, info);
 }
 
 void phl_value_info_free(phl_value_info *info)
 {
-    parcel_free(info);
+    item_free(info);
 }
 
 int phl_values_list(phl_connection *connection, phl_value_visitor *visit, void *context)
 {
     Phlwire__Named after = PHLWIRE__NAMED__INIT;
     Phlwire__Event *last = NULL; /* which `after` points into */
-    int verdict = visit ? 0 : NO_VISITOR;
-    for (bool more = true; verdict == 0 && more; more = after.name.len > 0) {
+    int result = visit ? 0 : NO_VISITOR;
+    for (bool more = true; result == 0 && more; more = after.name.len > 0) {
         Phlwire__Event *answer;
-        verdict = ask(connection, REQUEST(VALUES_LIST, values_list, &after), &answer);
-        if (verdict < 0)
+        result = call(connection, REQUEST(VALUES_LIST, values_list, &after), &answer);
+        if (result < 0)
             break;
         frame_message_free((ProtobufCMessage *)last);
         last = answer;
         after.name = answer->reply->data;
-        VISIT_EACH(verdict, value_item, answer->reply->values, answer->reply->n_values);
+        VISIT_EACH(result, value_item, answer->reply->values, answer->reply->n_values);
     }
     frame_message_free((ProtobufCMessage *)last);
-    return verdict;
+    return result;
 }
 
 int phl_trace_start(phl_connection *connection, uint32_t flags)
 {
     Phlwire__TraceStart start = PHLWIRE__TRACE_START__INIT;
     start.flags = flags;
-    return ask(connection, REQUEST(TRACE_START, trace_start, &start), NULL);
+    return call(connection, REQUEST(TRACE_START, trace_start, &start), NULL);
 }
 
 int phl_trace_read(phl_connection *connection, phl_trace_page **page)
@@ -258,16 +258,16 @@ int phl_trace_read(phl_connection *connection, phl_trace_page **page)
     if (!page)
         return FAIL_NULL("the page");
     Phlwire__Event *answer;
-    int error = ask(connection, EMPTY_REQUEST(TRACE_READ, trace_read), &answer);
-    return error < 0 ? error : hand_out(answer, &trace_page_item, answer->reply->trace, page);
+    int error = call(connection, EMPTY_REQUEST(TRACE_READ, trace_read), &answer);
+    return error < 0 ? error : return_item(answer, &trace_page_item, answer->reply->trace, page);
 }
 
 void phl_trace_page_free(phl_trace_page *page)
 {
-    parcel_free(page);
+    item_free(page);
 }
 
 int phl_trace_stop(phl_connection *connection)
 {
-    return ask(connection, EMPTY_REQUEST(TRACE_STOP, trace_stop), NULL);
+    return call(connection, EMPTY_REQUEST(TRACE_STOP, trace_stop), NULL);
 }

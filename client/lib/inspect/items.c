@@ -4,14 +4,14 @@
 
 #include <phalanstery/inspect.h>
 
-static void fill_status(struct parcel *parcel, void *item, const void *source)
+static void fill_status(struct arena *arena, void *item, const void *source)
 {
     const struct status_source *status = source;
     const Phlwire__Status *wire = status->wire;
     *(phl_status *)item = (phl_status){
-        .version = parcel_text(parcel, wire->version),
-        .socket = parcel_text(parcel, wire_text(status->socket)),
-        .scheduler = parcel_text(parcel, wire->scheduler),
+        .version = arena_text(arena, wire->version),
+        .socket = arena_text(arena, wire_text(status->socket)),
+        .scheduler = arena_text(arena, wire->scheduler),
         .pid = wire->pid,
         .uptime = wire->uptime,
         .workers = wire->workers,
@@ -35,9 +35,9 @@ static void fill_status(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type status_item = {sizeof(phl_status), fill_status};
 
-static void fill_user(struct parcel *parcel, void *item, const void *source)
+static void fill_user(struct arena *arena, void *item, const void *source)
 {
-    (void)parcel;
+    (void)arena;
     const Phlwire__UserInfo *wire = source;
     *(phl_user_info *)item = (phl_user_info){
         .uid = wire->uid,
@@ -52,13 +52,13 @@ static void fill_user(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type user_item = {sizeof(phl_user_info), fill_user};
 
-static void fill_limit(struct parcel *parcel, void *item, const void *source)
+static void fill_limit(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__LimitInfo *wire = source;
     *(phl_limit_info *)item = (phl_limit_info){
-        .name = parcel_text(parcel, wire->name),
-        .per = parcel_text(parcel, wire->per),
-        .unit = parcel_text(parcel, wire->unit),
+        .name = arena_text(arena, wire->name),
+        .per = arena_text(arena, wire->per),
+        .unit = arena_text(arena, wire->unit),
         .value = wire->value,
         .used = wire->used,
     };
@@ -66,16 +66,16 @@ static void fill_limit(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type limit_item = {sizeof(phl_limit_info), fill_limit};
 
-static void fill_worker(struct parcel *parcel, void *item, const void *source)
+static void fill_worker(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__WorkerInfo *wire = source;
     *(phl_worker_info *)item = (phl_worker_info){
         .index = wire->index,
         .busy = wire->busy != 0,
         .job = wire->job,
-        .kernel = parcel_text(parcel, wire->kernel),
+        .kernel = arena_text(arena, wire->kernel),
         .steps = wire->steps,
-        .executor = parcel_text(parcel, wire->executor),
+        .executor = arena_text(arena, wire->executor),
         .cpu = wire->cpu,
         .node = wire->node,
     };
@@ -83,13 +83,13 @@ static void fill_worker(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type worker_item = {sizeof(phl_worker_info), fill_worker};
 
-static void fill_executor(struct parcel *parcel, void *item, const void *source)
+static void fill_executor(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__ExecutorInfo *wire = source;
     *(phl_executor_info *)item = (phl_executor_info){
-        .name = parcel_text(parcel, wire->name),
-        .scheduler = parcel_text(parcel, wire->scheduler),
-        .workers = PARCEL_NUMBERS(parcel, wire, workers),
+        .name = arena_text(arena, wire->name),
+        .scheduler = arena_text(arena, wire->scheduler),
+        .workers = ARENA_NUMBERS(arena, wire, workers),
         .worker_count = wire->n_workers,
         .jobs_unfinished = wire->jobs_unfinished,
         .leaving = wire->leaving != 0,
@@ -98,7 +98,7 @@ static void fill_executor(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type executor_item = {sizeof(phl_executor_info), fill_executor};
 
-static void fill_session(struct parcel *parcel, void *item, const void *source)
+static void fill_session(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__SessionInfo *wire = source;
     *(phl_session_info *)item = (phl_session_info){
@@ -108,7 +108,7 @@ static void fill_session(struct parcel *parcel, void *item, const void *source)
         .age = wire->age,
         .jobs_unfinished = wire->jobs_unfinished,
         .jobs_finished = wire->jobs_finished,
-        .awaited = PARCEL_NUMBERS(parcel, wire, awaited),
+        .awaited = ARENA_NUMBERS(arena, wire, awaited),
         .awaited_count = wire->n_awaited,
         .flags = wire->flags,
     };
@@ -116,12 +116,12 @@ static void fill_session(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type session_item = {sizeof(phl_session_info), fill_session};
 
-static void fill_plugin(struct parcel *parcel, void *item, const void *source)
+static void fill_plugin(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__PluginInfo *wire = source;
     *(phl_plugin_info *)item = (phl_plugin_info){
-        .name = parcel_text(parcel, wire->name),
-        .path = parcel_text(parcel, wire->path),
+        .name = arena_text(arena, wire->name),
+        .path = arena_text(arena, wire->path),
         .loaded_at = wire->loaded_at,
         .kernel_count = wire->kernel_count,
         .session = wire->session,
@@ -131,11 +131,11 @@ static void fill_plugin(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type plugin_item = {sizeof(phl_plugin_info), fill_plugin};
 
-static void fill_field(struct parcel *parcel, void *item, const void *source)
+static void fill_field(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__FieldInfo *wire = source;
     *(phl_field_info *)item = (phl_field_info){
-        .name = parcel_text(parcel, wire->name),
+        .name = arena_text(arena, wire->name),
         .offset = wire->offset,
         .size = wire->size,
         .type = wire->type,
@@ -144,30 +144,30 @@ static void fill_field(struct parcel *parcel, void *item, const void *source)
 
 static const struct item_type field_item = {sizeof(phl_field_info), fill_field};
 
-static void fill_operand(struct parcel *parcel, void *item, const void *source)
+static void fill_operand(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__OperandInfo *wire = source;
     *(phl_operand_info *)item = (phl_operand_info){
-        .name = parcel_text(parcel, wire->name),
-        .type = parcel_text(parcel, wire->type),
+        .name = arena_text(arena, wire->name),
+        .type = arena_text(arena, wire->type),
         .right = wire->right,
     };
 }
 
 static const struct item_type operand_item = {sizeof(phl_operand_info), fill_operand};
 
-static void fill_kernel(struct parcel *parcel, void *item, const void *source)
+static void fill_kernel(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__KernelInfo *wire = source;
     *(phl_kernel_info *)item = (phl_kernel_info){
-        .name = parcel_text(parcel, wire->name),
-        .summary = parcel_text(parcel, wire->summary),
-        .fields = wire->has_fields ? parcel_items(parcel, &field_item, wire->fields, wire->n_fields)
-                                   : NULL,
+        .name = arena_text(arena, wire->name),
+        .summary = arena_text(arena, wire->summary),
+        .fields =
+            wire->has_fields ? arena_items(arena, &field_item, wire->fields, wire->n_fields) : NULL,
         .field_count = wire->n_fields,
         .args_size = wire->args_size,
         .operands = wire->has_operands
-                        ? parcel_items(parcel, &operand_item, wire->operands, wire->n_operands)
+                        ? arena_items(arena, &operand_item, wire->operands, wire->n_operands)
                         : NULL,
         .operand_count = wire->n_operands,
         .blocking = wire->blocking != 0,
@@ -176,9 +176,9 @@ static void fill_kernel(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type kernel_item = {sizeof(phl_kernel_info), fill_kernel};
 
-static void fill_ticket(struct parcel *parcel, void *item, const void *source)
+static void fill_ticket(struct arena *arena, void *item, const void *source)
 {
-    (void)parcel;
+    (void)arena;
     const Phlwire__Ticket *wire = source;
     *(phl_ticket *)item = (phl_ticket){
         .queue = wire->queue,
@@ -192,9 +192,9 @@ static void fill_ticket(struct parcel *parcel, void *item, const void *source)
 
 static const struct item_type ticket_item = {sizeof(phl_ticket), fill_ticket};
 
-static void fill_blocker(struct parcel *parcel, void *item, const void *source)
+static void fill_blocker(struct arena *arena, void *item, const void *source)
 {
-    (void)parcel;
+    (void)arena;
     const Phlwire__Blocker *wire = source;
     *(phl_blocker *)item = (phl_blocker){
         .by = wire->by,
@@ -205,18 +205,18 @@ static void fill_blocker(struct parcel *parcel, void *item, const void *source)
 
 static const struct item_type blocker_item = {sizeof(phl_blocker), fill_blocker};
 
-static void fill_job(struct parcel *parcel, void *item, const void *source)
+static void fill_job(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__JobInfo *wire = source;
     *(phl_job_info *)item = (phl_job_info){
         .id = wire->id,
         .parent = wire->parent,
-        .kernel = parcel_text(parcel, wire->kernel),
-        .label = parcel_text(parcel, wire->label),
-        .waits_for = parcel_text(parcel, wire->waits_for),
-        .log = parcel_text(parcel, wire->log),
-        .error = parcel_error(parcel, wire->error),
-        .result = parcel_text(parcel, wire->result),
+        .kernel = arena_text(arena, wire->kernel),
+        .label = arena_text(arena, wire->label),
+        .waits_for = arena_text(arena, wire->waits_for),
+        .log = arena_text(arena, wire->log),
+        .error = arena_error(arena, wire->error),
+        .result = arena_text(arena, wire->result),
         .result_size = wire->result.len,
         .progress_done = wire->progress_done,
         .progress_total = wire->progress_total,
@@ -235,11 +235,11 @@ static void fill_job(struct parcel *parcel, void *item, const void *source)
         .ended_at = wire->ended_at,
         .run_time = wire->run_time,
         .steps = wire->steps,
-        .after = PARCEL_NUMBERS(parcel, wire, after),
+        .after = ARENA_NUMBERS(arena, wire, after),
         .after_count = wire->n_after,
-        .tickets = parcel_items(parcel, &ticket_item, wire->tickets, wire->n_tickets),
+        .tickets = arena_items(arena, &ticket_item, wire->tickets, wire->n_tickets),
         .ticket_count = wire->n_tickets,
-        .blockers = parcel_items(parcel, &blocker_item, wire->blockers, wire->n_blockers),
+        .blockers = arena_items(arena, &blocker_item, wire->blockers, wire->n_blockers),
         .blocker_count = wire->n_blockers,
         .links_cut = wire->links_cut != 0,
     };
@@ -247,18 +247,18 @@ static void fill_job(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type job_item = {sizeof(phl_job_info), fill_job};
 
-static void fill_value(struct parcel *parcel, void *item, const void *source)
+static void fill_value(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__ValueInfo *wire = source;
     *(phl_value_info *)item = (phl_value_info){
-        .name = parcel_text(parcel, wire->name),
-        .type = parcel_text(parcel, wire->type),
+        .name = arena_text(arena, wire->name),
+        .type = arena_text(arena, wire->type),
         .version = wire->version,
         .size = wire->size,
-        .error = parcel_error(parcel, wire->error),
+        .error = arena_error(arena, wire->error),
         .queue = wire->queue,
         .epoch = wire->epoch,
-        .part_queues = PARCEL_NUMBERS(parcel, wire, part_queues),
+        .part_queues = ARENA_NUMBERS(arena, wire, part_queues),
         .part_count = wire->n_part_queues ? wire->n_part_queues : wire->part_count,
         .flags = wire->flags,
         .node = wire->node,
@@ -267,14 +267,14 @@ static void fill_value(struct parcel *parcel, void *item, const void *source)
 
 const struct item_type value_item = {sizeof(phl_value_info), fill_value};
 
-static void fill_step(struct parcel *parcel, void *item, const void *source)
+static void fill_step(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__Step *wire = source;
     *(phl_trace_step *)item = (phl_trace_step){
         .job = wire->job,
         .parent = wire->parent,
-        .kernel = parcel_text(parcel, wire->kernel),
-        .label = parcel_text(parcel, wire->label),
+        .kernel = arena_text(arena, wire->kernel),
+        .label = arena_text(arena, wire->label),
         .start = wire->start,
         .duration = wire->duration,
         .worker = wire->worker,
@@ -285,13 +285,13 @@ static void fill_step(struct parcel *parcel, void *item, const void *source)
 
 static const struct item_type step_item = {sizeof(phl_trace_step), fill_step};
 
-static void fill_trace_page(struct parcel *parcel, void *item, const void *source)
+static void fill_trace_page(struct arena *arena, void *item, const void *source)
 {
     const Phlwire__Trace *wire = source;
     *(phl_trace_page *)item = (phl_trace_page){
-        .steps = parcel_items(parcel, &step_item, wire->steps, wire->n_steps),
+        .steps = arena_items(arena, &step_item, wire->steps, wire->n_steps),
         .step_count = wire->n_steps,
-        .jobs = parcel_items(parcel, &job_item, wire->jobs, wire->n_jobs),
+        .jobs = arena_items(arena, &job_item, wire->jobs, wire->n_jobs),
         .job_count = wire->n_jobs,
         .lost = wire->lost,
     };

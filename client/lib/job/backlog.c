@@ -21,13 +21,13 @@ static int refresh(phl_connection *connection)
 {
     if (!connection->shared)
         return request_call(connection, EMPTY_REQUEST(DOORBELL, doorbell), NULL);
-    ring_glance(connection);
+    ring_check_socket(connection);
     return connection_check(connection);
 }
 
 /* One step towards a backlog of `size`: either asks for a Progress event or sleeps for it. */
-static int approach(phl_connection *connection, struct wait_queue *queue, int64_t size,
-                    int64_t deadline)
+static int step_towards(phl_connection *connection, struct wait_queue *queue, int64_t size,
+                        int64_t deadline)
 {
     Phlwire__Await await = PHLWIRE__AWAIT__INIT;
     await.finished = connection->jobs - (uint64_t)size;
@@ -51,12 +51,12 @@ static int wait_for_half(phl_connection *connection)
 {
     uint64_t before = connection->jobs;
     int error = 0;
-    while (error == 0 && !connection->holds) {
+    while (error == 0 && !connection->leases) {
         int64_t added = (int64_t)(connection->jobs - before);
         int64_t enough = connection->high_water / 2 + (added > 0 ? added : 0);
         if (backlog_now(connection) <= enough)
             break;
-        error = approach(connection, &connection->submitters, enough, NEVER);
+        error = step_towards(connection, &connection->submitters, enough, NEVER);
     }
     progress_wake(connection);
     return error;
@@ -64,17 +64,17 @@ static int wait_for_half(phl_connection *connection)
 
 static int keep_to_high_water(phl_connection *connection, bool may_wait)
 {
-    if (backlog_now(connection) < connection->high_water || connection->holds)
+    if (backlog_now(connection) < connection->high_water || connection->leases)
         return 0;
     if (!may_wait || !connection->shared) {
         int error = refresh(connection);
-        if (error < 0 || backlog_now(connection) < connection->high_water || connection->holds)
+        if (error < 0 || backlog_now(connection) < connection->high_water || connection->leases)
             return error;
     }
     if (!may_wait)
         return FAIL(-EAGAIN, "the connection is at its high-water mark of %lld unfinished jobs",
                     (long long)connection->high_water);
-    request_lockstep(connection);
+    request_debug_barrier(connection);
     return wait_for_half(connection);
 }
 
@@ -101,17 +101,17 @@ static int keep_to_quota(phl_connection *connection)
     return error;
 }
 
-int backlog_relieve(phl_connection *connection, bool may_wait)
+int backlog_make_room(phl_connection *connection, bool may_wait)
 {
     int error = keep_to_high_water(connection, may_wait);
     return error < 0 ? error : keep_to_quota(connection);
 }
 
 /* Returns PHL_DONE, PHL_PENDING or a negative errno. */
-static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int64_t timeout)
+static int wait_until_empty(phl_connection *connection, struct wait_edge *edge, int64_t timeout)
 {
     int64_t deadline = deadline_after(timeout);
-    request_lockstep(connection);
+    request_debug_barrier(connection);
     int error = 0;
     bool expired = deadline_passed(deadline);
     if (expired && backlog_now(connection) > 0)
@@ -126,8 +126,8 @@ static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int
         if (empty)
             events_sleep(connection, &connection->finishers, 0, deadline);
         else
-            error = approach(connection, &connection->finishers, 0,
-                             vigil_keep(connection, vigil, deadline));
+            error = step_towards(connection, &connection->finishers, 0,
+                                 wait_edge_before_sleep(connection, edge, deadline));
         expired = deadline_passed(deadline);
     }
     return error < 0 ? error : connection_check(connection);
@@ -135,9 +135,9 @@ static int wait_until_empty(phl_connection *connection, struct vigil *vigil, int
 
 int backlog_wait_until_empty(phl_connection *connection, int64_t timeout)
 {
-    struct vigil vigil = {0};
-    int state = wait_until_empty(connection, &vigil, timeout);
+    struct wait_edge edge = {0};
+    int state = wait_until_empty(connection, &edge, timeout);
     progress_wake(connection);
-    vigil_end(connection, &vigil);
+    wait_edge_end(connection, &edge);
     return state;
 }

@@ -3,7 +3,7 @@
 
 #include "client/lib/state/progress.h"
 
-int backlog_relieve(phl_connection *connection, bool may_wait);
+int backlog_make_room(phl_connection *connection, bool may_wait);
 
 /*
  * Returns when another job may be submitted, or -EAGAIN instead of waiting. -ENOBUFS if this
@@ -12,9 +12,9 @@ int backlog_relieve(phl_connection *connection, bool may_wait);
 static inline int backlog_admit(phl_connection *connection, bool may_wait)
 {
     int64_t size = backlog_size(connection);
-    if (size < connection->limits.jobs && (size < connection->high_water || connection->holds))
+    if (size < connection->limits.jobs && (size < connection->high_water || connection->leases))
         return 0;
-    return backlog_relieve(connection, may_wait);
+    return backlog_make_room(connection, may_wait);
 }
 
 /*

@@ -19,34 +19,34 @@ int phl_file_from(phl_connection *connection, int descriptor, phl_file *file)
     /* Failing to send it would lose the connection. */
     if (fcntl(descriptor, F_GETFD) < 0)
         return FAIL(-EBADF, "the descriptor %d is not open", descriptor);
-    bool needs_flushes = flush_is_needed_for(descriptor);
+    bool needs_flushes = file_flush_is_needed(descriptor);
     Phlwire__Handle made = PHLWIRE__HANDLE__INIT;
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
     if (error == 0)
-        error = handle_new(&entered->handles, KIND_FILE, &made.handle);
+        error = handle_new(&locked->handles, KIND_FILE, &made.handle);
     if (error < 0)
         return error;
-    if (needs_flushes && entered->version >= PROTOCOL_SYNC)
-        error = flush_list_add(&entered->flushes, made.handle);
+    if (needs_flushes && locked->version >= PROTOCOL_SYNC)
+        error = flush_list_add(&locked->flushes, made.handle);
     if (error == 0)
-        error = request_exchange(entered, REQUEST(FILE_FROM, file_from, &made), descriptor, NEVER,
-                                 NULL);
+        error =
+            request_exchange(locked, REQUEST(FILE_FROM, file_from, &made), descriptor, NEVER, NULL);
     if (error < 0) {
-        (void)flush_remove_file(entered, made.handle);
-        handle_free(&entered->handles, made.handle);
+        (void)file_flush_remove(locked, made.handle);
+        handle_free(&locked->handles, made.handle);
         return error;
     }
     file->bits = made.handle;
     return 0;
 }
 
-static int flush_at_last(phl_file file)
+static int flush_before_free(phl_file file)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(file.bits, KIND_FILE, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(file.bits, KIND_FILE, &locked);
     if (error == 0)
-        error = flush_remove_file(entered, file.bits);
+        error = file_flush_remove(locked, file.bits);
     return error == -ECONNRESET ? 0 : error;
 }
 
@@ -54,7 +54,7 @@ int phl_file_free(phl_file file)
 {
     if (!file.bits)
         return 0;
-    int flush_error = flush_at_last(file);
+    int flush_error = flush_before_free(file);
     int error = release_bits(file.bits, KIND_FILE);
     return error < 0 ? error : flush_error;
 }
@@ -66,11 +66,11 @@ int phl_ready(phl_file file, uint32_t events, phl_outcome *outcome)
     Phlwire__Ready ready = PHLWIRE__READY__INIT;
     ready.file = file.bits;
     ready.events = events;
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(file.bits, KIND_FILE, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(file.bits, KIND_FILE, &locked);
     if (error < 0)
         return error;
-    return request_outcome(entered, REQUEST(READY, ready, &ready), &ready.outcome, outcome);
+    return request_outcome(locked, REQUEST(READY, ready, &ready), &ready.outcome, outcome);
 }
 
 static int copy_options(phl_job_spec *spec, const phl_job_spec *options)
@@ -87,24 +87,24 @@ static int transfer(phl_file file, struct transfer_args args, const phl_access *
 {
     if (args.offset > INT64_MAX && args.offset != TRANSFER_HERE)
         return FAIL(-EINVAL, "the offset is negative and not PHL_HERE");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     phl_job_spec spec = {.size = sizeof spec};
-    int error = connection_enter_by(file.bits, KIND_FILE, &entered);
+    int error = connection_lock_by_handle(file.bits, KIND_FILE, &locked);
     if (error == 0 && options)
         error = copy_options(&spec, options);
     if (error < 0)
         return error;
-    if (!access && entered->version < PROTOCOL_SYNC)
+    if (!access && locked->version < PROTOCOL_SYNC)
         return FAIL(-EPROTONOSUPPORT, "the daemon is too old to sync a file");
     spec.kernel.bits = file.bits;
     spec.args = &args;
     spec.args_size = sizeof args;
     spec.accesses = access;
     spec.access_count = access != NULL;
-    error = submit_to_file(entered, &spec, outcome);
+    error = submit_to_file(locked, &spec, outcome);
     /* Behind a detached write, a flush would make phl_finish() wait for that. */
     if (error == 0 && access && access->mode == PHL_READ && !(spec.flags & PHL_DETACHED))
-        flush_note_write(entered, file.bits);
+        file_flush_note_write(locked, file.bits);
     return error;
 }
 

@@ -19,7 +19,7 @@ static bool is_local(const struct statfs *system)
     return false;
 }
 
-bool flush_is_needed_for(int fd)
+bool file_flush_is_needed(int fd)
 {
     struct stat status;
     struct statfs system;
@@ -27,7 +27,7 @@ bool flush_is_needed_for(int fd)
            S_ISREG(status.st_mode) && (fstatfs(fd, &system) < 0 || !is_local(&system));
 }
 
-void flush_note_write(phl_connection *connection, uint64_t file)
+void file_flush_note_write(phl_connection *connection, uint64_t file)
 {
     struct flush_entry *entry = flush_list_find(&connection->flushes, file);
     if (entry)
@@ -39,10 +39,10 @@ static int submit_flush(phl_connection *connection, uint64_t file)
     struct transfer_args args = {.flags = TRANSFER_FLUSH};
     phl_job_spec spec = {
         .size = sizeof spec, .kernel.bits = file, .args = &args, .args_size = sizeof args};
-    return submit_to_file_at_once(connection, &spec);
+    return submit_to_file_unthrottled(connection, &spec);
 }
 
-int flush_remove_file(phl_connection *connection, uint64_t file)
+int file_flush_remove(phl_connection *connection, uint64_t file)
 {
     struct flush_entry *entry = flush_list_find(&connection->flushes, file);
     bool is_written = entry && entry->is_written;
@@ -52,7 +52,7 @@ int flush_remove_file(phl_connection *connection, uint64_t file)
 }
 
 /* A thread that frees a file meanwhile finds it still marked, and flushes it. */
-int flush_files(phl_connection *connection)
+int file_flush_all(phl_connection *connection)
 {
     struct flush_list *list = &connection->flushes;
     for (size_t i = 0; i < list->count; i++) {

@@ -9,11 +9,11 @@
 #include <stdbool.h>
 
 /* Whether the descriptor leads to such a file. It may hang, so call it without the lock. */
-bool flush_is_needed_for(int fd);
+bool file_flush_is_needed(int fd);
 
 /* These two accept the handle of any file. The second flushes it a last time, and may unlock. */
-void flush_note_write(phl_connection *connection, uint64_t file);
-int flush_remove_file(phl_connection *connection, uint64_t file);
+void file_flush_note_write(phl_connection *connection, uint64_t file);
+int file_flush_remove(phl_connection *connection, uint64_t file);
 
 /* Submits a flush of each file that has been written to since its last. May unlock. */
-int flush_files(phl_connection *connection);
+int file_flush_all(phl_connection *connection);

@@ -10,15 +10,15 @@ static int take_error(phl_connection *connection, phl_error **error)
     int state = request_call(connection, EMPTY_REQUEST(TAKE_ERROR, take_error), &answer);
     if (state < 0)
         return state;
-    Phlwire__Event *refusal = connection->refusal;
-    connection->refusal = NULL;
-    const Phlwire__Error *first = refusal ? refusal->reply->error : answer->reply->unseen;
+    Phlwire__Event *async_error = connection->async_error;
+    connection->async_error = NULL;
+    const Phlwire__Error *first = async_error ? async_error->reply->error : answer->reply->unseen;
     state = first ? PHL_ERROR : PHL_DONE;
     if (first)
-        error_say_wire(first);
+        error_set_from_wire(first);
     if (first && error && error_new(first, error) < 0)
         state = -ENOMEM;
-    frame_message_free((ProtobufCMessage *)refusal);
+    frame_message_free((ProtobufCMessage *)async_error);
     frame_message_free(&answer->base);
     return state;
 }
@@ -27,12 +27,12 @@ int phl_finish(phl_connection *connection, int64_t timeout, phl_error **error)
 {
     if (error)
         *error = NULL;
-    ENTERED phl_connection *entered = NULL;
-    int state = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int state = connection_lock(connection, &locked);
     if (state == 0)
-        state = flush_files(entered);
+        state = file_flush_all(locked);
     if (state < 0)
         return state;
-    state = backlog_wait_until_empty(entered, timeout);
-    return state == PHL_DONE ? take_error(entered, error) : state;
+    state = backlog_wait_until_empty(locked, timeout);
+    return state == PHL_DONE ? take_error(locked, error) : state;
 }

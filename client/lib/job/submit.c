@@ -214,7 +214,7 @@ int submit_to_file(phl_connection *connection, const phl_job_spec *spec, phl_out
                             outcome);
 }
 
-int submit_to_file_at_once(phl_connection *connection, const phl_job_spec *spec)
+int submit_to_file_unthrottled(phl_connection *connection, const phl_job_spec *spec)
 {
     struct job job = {.spec = spec};
     int error = connection->shared ? ring_reserve(connection, record_size(&job)) : 0;
@@ -227,13 +227,13 @@ int submit_to_file_at_once(phl_connection *connection, const phl_job_spec *spec)
 __attribute__((flatten)) int phl_submit(phl_connection *connection, const phl_job_spec *spec,
                                         phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     struct job job = {.spec = spec, .kernel_kind = KIND_KERNEL};
     phl_job_spec known;
-    int error = connection_enter(connection, &entered);
+    int error = connection_lock(connection, &locked);
     if (error == 0 && __builtin_expect(!spec || spec->size != sizeof *spec, 0)) {
         error = copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
         job.spec = &known;
     }
-    return error < 0 ? error : check_and_submit(entered, &job, outcome);
+    return error < 0 ? error : check_and_submit(locked, &job, outcome);
 }

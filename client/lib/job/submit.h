@@ -9,4 +9,4 @@ int submit_to_file(phl_connection *connection, const phl_job_spec *spec, phl_out
  * The same for a small job of the library's own, which ignores the high-water mark. It may unlock
  * before it submits, and gives -ESTALE if the file has been freed meanwhile.
  */
-int submit_to_file_at_once(phl_connection *connection, const phl_job_spec *spec);
+int submit_to_file_unthrottled(phl_connection *connection, const phl_job_spec *spec);

@@ -15,8 +15,8 @@
 
 int phl_notify(phl_outcome outcome, phl_callback *callback, void *context)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(outcome.bits, KIND_OUTCOME, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(outcome.bits, KIND_OUTCOME, &locked);
     if (error < 0)
         return error;
     if (!callback)
@@ -24,42 +24,43 @@ int phl_notify(phl_outcome outcome, phl_callback *callback, void *context)
     struct callback *made = malloc(sizeof *made);
     if (!made)
         return FAIL_MEMORY();
-    struct handle *handle = handle_at(&entered->handles, outcome.bits);
+    struct handle *handle = handle_at(&locked->handles, outcome.bits);
     *made = (struct callback){handle->callbacks, callback, context, outcome};
     handle->callbacks = made;
     handle->pins++;
-    entered->callbacks++;
+    locked->callbacks++;
 
-    if (connection_state_of(entered, handle) == PHL_PENDING)
-        wait_arm(entered, outcome.bits);
-    if (connection_state_of(entered, handle) != PHL_PENDING)
-        connection_settle(entered, handle);
+    if (connection_state_of(locked, handle) == PHL_PENDING)
+        wait_arm(locked, outcome.bits);
+    if (connection_state_of(locked, handle) != PHL_PENDING)
+        connection_settle(locked, handle);
     else if (handle->flags & HANDLE_ACQUIRED)
-        ring_hurry(entered); /* a grant needs no worker, and the program may sleep elsewhere */
-    if (entered->due.epoll >= 0)
-        request_lockstep(entered);
+        ring_doorbell_if_needed(
+            locked); /* a grant needs no worker, and the program may sleep elsewhere */
+    if (locked->ready.epoll >= 0)
+        request_debug_barrier(locked);
     return 0;
 }
 
 int phl_descriptor(phl_connection *connection)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
     if (error < 0)
         return error;
-    if (entered->callbacks && entered->due.epoll < 0)
-        request_lockstep(entered);
-    return due_descriptor(&entered->due, entered->socket);
+    if (locked->callbacks && locked->ready.epoll < 0)
+        request_debug_barrier(locked);
+    return callback_queue_descriptor(&locked->ready, locked->socket);
 }
 
 /* Returns the state for the callback. */
-static int show(phl_connection *connection, struct handle *handle)
+static int expose_handle(phl_connection *connection, struct handle *handle)
 {
     int state = connection_state_of(connection, handle);
     handle->kind = KIND_OUTCOME;
     handle->calling++;
     if (state > PHL_DONE)
-        wait_tell_seen(connection, handle);
+        wait_mark_seen(connection, handle);
     return state;
 }
 
@@ -76,48 +77,48 @@ static void unpin(phl_connection *connection, struct handle *handle)
 }
 
 /* Runs the oldest without the lock. Fails, and stays out, only in a child that it forks. */
-static int run_one(phl_connection **entered)
+static int run_one(phl_connection **locked)
 {
-    phl_connection *connection = *entered;
-    struct callback *taken = due_take(&connection->due);
+    phl_connection *connection = *locked;
+    struct callback *taken = callback_queue_take(&connection->ready);
     struct callback callback = *taken;
     free(taken);
     struct handle *handle = handle_at(&connection->handles, callback.outcome.bits);
-    int state = show(connection, handle);
-    connection_leave(entered);
+    int state = expose_handle(connection, handle);
+    connection_unlock(locked);
     callback.function(callback.outcome, state, callback.context);
-    int error = connection_enter(connection, entered);
+    int error = connection_lock(connection, locked);
     if (error == 0)
         unpin(connection, handle);
     return error;
 }
 
-static void wait_until_due(phl_connection *connection, int64_t timeout)
+static void wait_until_ready(phl_connection *connection, int64_t timeout)
 {
     int64_t deadline = deadline_after(timeout);
-    request_lockstep(connection);
+    request_debug_barrier(connection);
     events_drain(connection);
-    if (connection->due.count == 0)
-        ring_hurry(connection);
-    while (connection->due.count == 0 && !connection->lost && !deadline_passed(deadline))
+    if (connection->ready.count == 0)
+        ring_doorbell_if_needed(connection);
+    while (connection->ready.count == 0 && !connection->lost && !deadline_passed(deadline))
         events_sleep(connection, &connection->dispatchers, 0, deadline);
 }
 
 int phl_dispatch(phl_connection *connection, int64_t timeout)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
     if (error < 0)
         return error;
-    wait_until_due(connection, timeout);
+    wait_until_ready(connection, timeout);
     /* Those that become due meanwhile wait for the next call, or this one might never return. */
-    int limit = connection->due.count < INT_MAX ? (int)connection->due.count : INT_MAX;
+    int limit = connection->ready.count < INT_MAX ? (int)connection->ready.count : INT_MAX;
     int ran = 0;
-    for (; ran < limit && connection->due.count > 0; ran++) {
-        error = run_one(&entered);
+    for (; ran < limit && connection->ready.count > 0; ran++) {
+        error = run_one(&locked);
         if (error < 0)
             return error;
     }
-    due_signal(&connection->due);
+    callback_queue_signal(&connection->ready);
     return ran ? ran : connection_check(connection);
 }

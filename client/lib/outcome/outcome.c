@@ -7,14 +7,15 @@
 
 #include <phalanstery/io.h>
 
-static int enter_to_make(phl_connection *connection, const phl_outcome *outcome,
-                         phl_connection **entered)
+static int lock_to_make(phl_connection *connection, const phl_outcome *outcome,
+                        phl_connection **locked)
 {
-    return outcome ? connection_enter(connection, entered) : FAIL_NULL("the new outcome");
+    return outcome ? connection_lock(connection, locked) : FAIL_NULL("the new outcome");
 }
 
 /* Gives the program a new handle, or frees it after an error, which it returns. */
-static int hand_out(phl_connection *connection, int error, uint64_t bits, phl_outcome *outcome)
+static int return_outcome(phl_connection *connection, int error, uint64_t bits,
+                          phl_outcome *outcome)
 {
     if (error < 0)
         handle_free(&connection->handles, bits);
@@ -24,11 +25,11 @@ static int hand_out(phl_connection *connection, int error, uint64_t bits, phl_ou
 }
 
 /* Sends a request that names the outcome. */
-static int ask_about(phl_outcome outcome, Phlwire__Request *request, uint64_t *number)
+static int call_on_outcome(phl_outcome outcome, Phlwire__Request *request, uint64_t *number)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(outcome.bits, KIND_OUTCOME, &entered);
-    return error < 0 ? error : request_number(entered, request, number);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(outcome.bits, KIND_OUTCOME, &locked);
+    return error < 0 ? error : request_number(locked, request, number);
 }
 
 static int cancel(phl_outcome outcome, bool force)
@@ -37,7 +38,7 @@ static int cancel(phl_outcome outcome, bool force)
     body.handle = outcome.bits;
     body.force = force;
     uint64_t found = 0;
-    int error = ask_about(outcome, REQUEST(CANCEL, cancel, &body), &found);
+    int error = call_on_outcome(outcome, REQUEST(CANCEL, cancel, &body), &found);
     return error < 0 ? error : (int)found;
 }
 
@@ -57,18 +58,18 @@ int phl_outcome_id(phl_outcome outcome, phl_id *id)
         return FAIL_NULL("the id");
     Phlwire__Handle subject = PHLWIRE__HANDLE__INIT;
     subject.handle = outcome.bits;
-    return ask_about(outcome, REQUEST(OUTCOME_ID, outcome_id, &subject), id);
+    return call_on_outcome(outcome, REQUEST(OUTCOME_ID, outcome_id, &subject), id);
 }
 
 int phl_outcome_open(phl_connection *connection, phl_id id, phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = enter_to_make(connection, outcome, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = lock_to_make(connection, outcome, &locked);
     if (error < 0)
         return error;
     Phlwire__Identified open = PHLWIRE__IDENTIFIED__INIT;
     open.id = id;
-    return request_outcome(entered, REQUEST(OUTCOME_OPEN, outcome_open, &open), &open.handle,
+    return request_outcome(locked, REQUEST(OUTCOME_OPEN, outcome_open, &open), &open.handle,
                            outcome);
 }
 
@@ -122,46 +123,46 @@ static int combine(phl_connection *connection, Phlwire__Combine__Rule rule,
     error = handle_new(&connection->handles, KIND_OUTCOME, &message.outcome);
     if (error == 0 && !combine_by_ring(connection, &message))
         error = request_call(connection, REQUEST(COMBINE, combine, &message), NULL);
-    return hand_out(connection, error, message.outcome, outcome);
+    return return_outcome(connection, error, message.outcome, outcome);
 }
 
 int phl_all(phl_connection *connection, const phl_outcome *members, size_t count,
             phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
-    return error ? error : combine(entered, PHLWIRE__COMBINE__RULE__ALL, members, count, outcome);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
+    return error ? error : combine(locked, PHLWIRE__COMBINE__RULE__ALL, members, count, outcome);
 }
 
 int phl_any(phl_connection *connection, const phl_outcome *members, size_t count,
             phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
-    return error ? error : combine(entered, PHLWIRE__COMBINE__RULE__ANY, members, count, outcome);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
+    return error ? error : combine(locked, PHLWIRE__COMBINE__RULE__ANY, members, count, outcome);
 }
 
 int phl_stopped(phl_outcome of, phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(of.bits, KIND_OUTCOME, &entered);
-    return error ? error : combine(entered, PHLWIRE__COMBINE__RULE__STOPPED, &of, 1, outcome);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(of.bits, KIND_OUTCOME, &locked);
+    return error ? error : combine(locked, PHLWIRE__COMBINE__RULE__STOPPED, &of, 1, outcome);
 }
 
 int phl_external_new(phl_connection *connection, phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = enter_to_make(connection, outcome, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = lock_to_make(connection, outcome, &locked);
     if (error < 0)
         return error;
     Phlwire__Handle made = PHLWIRE__HANDLE__INIT;
-    error = handle_new(&entered->handles, KIND_OUTCOME, &made.handle);
+    error = handle_new(&locked->handles, KIND_OUTCOME, &made.handle);
     struct record_external record = {{sizeof record, RECORD_EXTERNAL}, made.handle};
-    if (error == 0 && !credit_send(entered, made.handle, &record.header))
-        error = request_call(entered, REQUEST(EXTERNAL_NEW, external_new, &made), NULL);
+    if (error == 0 && !credit_send(locked, made.handle, &record.header))
+        error = request_call(locked, REQUEST(EXTERNAL_NEW, external_new, &made), NULL);
     if (error == 0)
-        connection_hold(entered, handle_at(&entered->handles, made.handle));
-    return hand_out(entered, error, made.handle, outcome);
+        connection_begin_lease(locked, handle_at(&locked->handles, made.handle));
+    return return_outcome(locked, error, made.handle, outcome);
 }
 
 static int complete(phl_connection *connection, uint64_t bits, ProtobufCBinaryData result,
@@ -174,31 +175,31 @@ static int complete(phl_connection *connection, uint64_t bits, ProtobufCBinaryDa
     int error = request_call(connection, REQUEST(COMPLETE, complete, &message), NULL);
     bool final = error == 0 || error == -ECANCELED || error == -EALREADY;
     if (final && handle_in_table(&connection->handles, bits))
-        connection_unhold(connection, handle_at(&connection->handles, bits));
+        connection_end_lease(connection, handle_at(&connection->handles, bits));
     return error;
 }
 
 int phl_external_done(phl_outcome outcome, const void *result, size_t size)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(outcome.bits, KIND_OUTCOME, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(outcome.bits, KIND_OUTCOME, &locked);
     if (error == 0)
         error = check_array(result, size, PHL_RESULT_MAX, "result");
     if (error < 0)
         return error;
-    return complete(entered, outcome.bits, (ProtobufCBinaryData){size, (uint8_t *)result}, NULL);
+    return complete(locked, outcome.bits, (ProtobufCBinaryData){size, (uint8_t *)result}, NULL);
 }
 
 int phl_external_fail(phl_outcome outcome, int code, const char *message)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(outcome.bits, KIND_OUTCOME, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(outcome.bits, KIND_OUTCOME, &locked);
     if (error == 0)
         error = check_code(code);
     if (error < 0)
         return error;
     Phlwire__Error failure = error_to_wire(code, message);
-    return complete(entered, outcome.bits, wire_text(NULL), &failure);
+    return complete(locked, outcome.bits, wire_text(NULL), &failure);
 }
 
 /* The release must wait for the callbacks, and those of an external would wait for the release. */
@@ -207,12 +208,12 @@ static void free_pinned(phl_connection *connection, struct handle *handle)
     if (!handle->calling)
         handle->kind = KIND_NONE;
     connection_wake_waiters(connection, handle);
-    if (handle->flags & HANDLE_HOLDS && connection_state_of(connection, handle) == PHL_PENDING) {
+    if (handle->flags & HANDLE_LEASE && connection_state_of(connection, handle) == PHL_PENDING) {
         Phlwire__Error failure =
             error_to_wire(EOWNERDEAD, "its creator freed the external without completing it");
         (void)complete(connection, handle->bits, wire_text(NULL), &failure);
     } else {
-        connection_unhold(connection, handle);
+        connection_end_lease(connection, handle);
     }
 }
 
@@ -220,17 +221,17 @@ int phl_outcome_free(phl_outcome outcome)
 {
     if (!outcome.bits)
         return 0;
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(outcome.bits, KIND_OUTCOME, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(outcome.bits, KIND_OUTCOME, &locked);
     if (error < 0)
         return error;
-    struct handle *handle = handle_at(&entered->handles, outcome.bits);
+    struct handle *handle = handle_at(&locked->handles, outcome.bits);
     if (handle->flags & HANDLE_FREED)
         return FAIL(-ESTALE, "the outcome handle is stale: it was freed already");
     handle->flags |= HANDLE_FREED;
     if (handle->pins == 0)
-        return release_handle(entered, handle, NULL);
-    free_pinned(entered, handle);
+        return release_handle(locked, handle, NULL);
+    free_pinned(locked, handle);
     return 0;
 }
 
@@ -242,20 +243,20 @@ int phl_timer(phl_connection *connection, int64_t delay, phl_outcome *outcome)
         return FAIL(-EINVAL, "the timer's delay is negative");
     Phlwire__Timer timer = PHLWIRE__TIMER__INIT;
     timer.delay = (uint64_t)delay;
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
     if (error < 0)
         return error;
-    return request_outcome(entered, REQUEST(TIMER, timer, &timer), &timer.outcome, outcome);
+    return request_outcome(locked, REQUEST(TIMER, timer, &timer), &timer.outcome, outcome);
 }
 
 int phl_forget(phl_connection *connection, phl_id job)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
     if (error < 0)
         return error;
     Phlwire__Identified forget = PHLWIRE__IDENTIFIED__INIT;
     forget.id = job;
-    return request_call(entered, REQUEST(FORGET, forget, &forget), NULL);
+    return request_call(locked, REQUEST(FORGET, forget, &forget), NULL);
 }

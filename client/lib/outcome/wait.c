@@ -9,7 +9,7 @@
 
 #define WAIT_SPIN INT64_C(20000)
 
-static inline int look(phl_connection *connection, uint64_t bits, enum handle_kind kind)
+static inline int current_state(phl_connection *connection, uint64_t bits, enum handle_kind kind)
 {
     if (handle_check(&connection->handles, bits, kind) < 0)
         return -ESTALE;
@@ -36,19 +36,19 @@ static int sleep_for(phl_connection *connection, uint64_t bits, enum handle_kind
                      int64_t deadline)
 {
     wait_arm(connection, bits);
-    ring_hurry(connection);
+    ring_doorbell_if_needed(connection);
     /* Nothing is pending on a connection that is lost. */
-    int state = look(connection, bits, kind);
+    int state = current_state(connection, bits, kind);
     bool expired = false;
-    struct vigil vigil = {.handle = bits};
+    struct wait_edge edge = {.handle = bits};
     while (state == PHL_PENDING && !expired) {
-        int64_t until = vigil_keep(connection, &vigil, deadline);
+        int64_t until = wait_edge_before_sleep(connection, &edge, deadline);
         handle_at(&connection->handles, bits)->flags |= HANDLE_AWAITED;
         events_sleep(connection, connection_waiters(connection, bits), bits, until);
         expired = deadline_passed(deadline);
-        state = look(connection, bits, kind);
+        state = current_state(connection, bits, kind);
     }
-    vigil_end(connection, &vigil);
+    wait_edge_end(connection, &edge);
     return state;
 }
 
@@ -56,13 +56,13 @@ static int wait_pending(phl_connection *connection, uint64_t bits, enum handle_k
                         int64_t timeout)
 {
     if (timeout <= 0 && timeout != PHL_FOREVER) {
-        ring_glance(connection);
-        return look(connection, bits, kind);
+        ring_check_socket(connection);
+        return current_state(connection, bits, kind);
     }
     int64_t deadline = deadline_after(timeout);
     if (connection->shared) {
         spin(connection, bits, timeout > 0 && timeout < WAIT_SPIN ? timeout : WAIT_SPIN);
-        int state = look(connection, bits, kind);
+        int state = current_state(connection, bits, kind);
         if (state != PHL_PENDING)
             return state;
     }
@@ -71,8 +71,8 @@ static int wait_pending(phl_connection *connection, uint64_t bits, enum handle_k
 
 int wait_for(phl_connection *connection, uint64_t bits, enum handle_kind kind, int64_t timeout)
 {
-    request_lockstep(connection);
-    int state = look(connection, bits, kind);
+    request_debug_barrier(connection);
+    int state = current_state(connection, bits, kind);
     return state == PHL_PENDING ? wait_pending(connection, bits, kind, timeout) : state;
 }
 
@@ -80,7 +80,7 @@ int wait_for(phl_connection *connection, uint64_t bits, enum handle_kind kind, i
 static Phlwire__Error known_error(const phl_connection *connection, uint64_t bits)
 {
     if (handle_at(&connection->handles, bits)->flags & HANDLE_LOST)
-        return error_to_wire(ECONNRESET, connection->loss);
+        return error_to_wire(ECONNRESET, connection->lost_reason);
     const struct outcome_slot *slot = connection_slot(connection, bits);
     if (slot->state == PHL_CANCELED)
         return error_to_wire(ECANCELED, "it was canceled, and the daemon cannot be asked why");
@@ -88,7 +88,7 @@ static Phlwire__Error known_error(const phl_connection *connection, uint64_t bit
 }
 
 /* Makes *error or, if `error` is NULL, returns the code. The daemon counts this as looking. */
-static int explain(phl_connection *connection, uint64_t bits, phl_error **error)
+static int fetch_error(phl_connection *connection, uint64_t bits, phl_error **error)
 {
     Phlwire__Error known = known_error(connection, bits);
     Phlwire__Handle subject = PHLWIRE__HANDLE__INIT;
@@ -104,10 +104,10 @@ static int explain(phl_connection *connection, uint64_t bits, phl_error **error)
 
 int wait_failure(phl_connection *connection, uint64_t bits)
 {
-    return explain(connection, bits, NULL);
+    return fetch_error(connection, bits, NULL);
 }
 
-void wait_tell_seen(phl_connection *connection, struct handle *handle)
+void wait_mark_seen(phl_connection *connection, struct handle *handle)
 {
     if ((handle->flags & HANDLE_USED) || connection->lost)
         return;
@@ -118,39 +118,39 @@ void wait_tell_seen(phl_connection *connection, struct handle *handle)
     (void)request_send(connection, REQUEST(SEEN, seen, &seen));
 }
 
-static inline int wait_and_see(phl_outcome outcome, int64_t timeout, phl_connection **entered)
+static inline int wait_and_mark_seen(phl_outcome outcome, int64_t timeout, phl_connection **locked)
 {
-    int state = connection_enter_by(outcome.bits, KIND_OUTCOME, entered);
+    int state = connection_lock_by_handle(outcome.bits, KIND_OUTCOME, locked);
     if (state < 0)
         return state;
-    struct handle_table *handles = &(*entered)->handles;
-    state = wait_for(*entered, outcome.bits, KIND_OUTCOME, timeout);
+    struct handle_table *handles = &(*locked)->handles;
+    state = wait_for(*locked, outcome.bits, KIND_OUTCOME, timeout);
     if (state > PHL_DONE)
-        wait_tell_seen(*entered, handle_at(handles, outcome.bits));
+        wait_mark_seen(*locked, handle_at(handles, outcome.bits));
     return state;
 }
 
 int phl_wait(phl_outcome outcome, int64_t timeout)
 {
-    ENTERED phl_connection *entered = NULL;
-    return wait_and_see(outcome, timeout, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    return wait_and_mark_seen(outcome, timeout, &locked);
 }
 
 int phl_poll(phl_outcome outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    return wait_and_see(outcome, 0, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    return wait_and_mark_seen(outcome, 0, &locked);
 }
 
 int phl_result(phl_outcome outcome, void *result, size_t size)
 {
     if (size && !result)
         return FAIL_NULL("the result");
-    ENTERED phl_connection *entered = NULL;
-    int state = wait_and_see(outcome, PHL_FOREVER, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int state = wait_and_mark_seen(outcome, PHL_FOREVER, &locked);
     if (state != PHL_DONE)
-        return state < 0 ? state : wait_failure(entered, outcome.bits);
-    const struct outcome_slot *slot = connection_slot(entered, outcome.bits);
+        return state < 0 ? state : wait_failure(locked, outcome.bits);
+    const struct outcome_slot *slot = connection_slot(locked, outcome.bits);
     uint32_t actual = slot->result_size;
     if (actual > size || actual > PHL_RESULT_MAX)
         return FAIL(-EMSGSIZE, "the result has %u bytes, and there is room for %zu", actual, size);
@@ -163,10 +163,10 @@ int phl_outcome_error(phl_outcome outcome, phl_error **error)
 {
     if (!error)
         return FAIL_NULL("the error");
-    ENTERED phl_connection *entered = NULL;
-    int state = wait_and_see(outcome, 0, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int state = wait_and_mark_seen(outcome, 0, &locked);
     if (state == PHL_PENDING || state == PHL_DONE)
         return FAIL(-ENOMSG, "the outcome is %s, so it has no error",
                     state == PHL_DONE ? "done" : "pending");
-    return state < 0 ? state : explain(entered, outcome.bits, error);
+    return state < 0 ? state : fetch_error(locked, outcome.bits, error);
 }

@@ -13,7 +13,7 @@ int wait_failure(phl_connection *connection, uint64_t bits);
  * The program has looked at an outcome's error or cancel. The daemon hears so at once, since the
  * program may exit without another call. This keeps the lock.
  */
-void wait_tell_seen(phl_connection *connection, struct handle *handle);
+void wait_mark_seen(phl_connection *connection, struct handle *handle);
 
 /* Asks for a Settled event. It may not come if the state is final by now, so look afterwards. */
 static inline void wait_arm(phl_connection *connection, uint64_t bits)

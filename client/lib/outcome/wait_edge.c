@@ -3,33 +3,33 @@
 #include "client/lib/base/clock.h"
 #include "client/lib/transport/request.h"
 
-#define UNTOLD_NS PHL_MS(100)
+#define REPORT_AFTER PHL_MS(100)
 
 /* A failure shows as the connection's loss. */
-static void tell(phl_connection *connection, uint64_t handle, bool over)
+static void report(phl_connection *connection, uint64_t handle, bool over)
 {
-    Phlwire__Vigil vigil = PHLWIRE__VIGIL__INIT;
-    vigil.handle = handle;
-    vigil.over = over;
+    Phlwire__Vigil message = PHLWIRE__VIGIL__INIT;
+    message.handle = handle;
+    message.over = over;
     if (!connection->lost)
-        (void)request_send(connection, REQUEST(VIGIL, vigil, &vigil));
+        (void)request_send(connection, REQUEST(VIGIL, vigil, &message));
 }
 
-int64_t vigil_keep(phl_connection *connection, struct vigil *vigil, int64_t deadline)
+int64_t wait_edge_before_sleep(phl_connection *connection, struct wait_edge *edge, int64_t deadline)
 {
-    if (vigil->told)
+    if (edge->reported)
         return deadline;
-    if (!vigil->tell_at) {
-        vigil->tell_at = deadline_after(UNTOLD_NS);
-    } else if (deadline_passed(vigil->tell_at)) {
-        vigil->told = true;
-        tell(connection, vigil->handle, false);
+    if (!edge->report_at) {
+        edge->report_at = deadline_after(REPORT_AFTER);
+    } else if (deadline_passed(edge->report_at)) {
+        edge->reported = true;
+        report(connection, edge->handle, false);
     }
-    return vigil->tell_at < deadline ? vigil->tell_at : deadline;
+    return edge->report_at < deadline ? edge->report_at : deadline;
 }
 
-void vigil_end(phl_connection *connection, const struct vigil *vigil)
+void wait_edge_end(phl_connection *connection, const struct wait_edge *edge)
 {
-    if (vigil->told)
-        tell(connection, vigil->handle, true);
+    if (edge->reported)
+        report(connection, edge->handle, true);
 }

@@ -6,15 +6,16 @@
 
 #include "client/lib/state/connection.h"
 
-struct vigil {
-    uint64_t handle; /* 0 for all the connection's jobs */
-    int64_t tell_at; /* 0 before the first sleep */
-    bool told;
+struct wait_edge {
+    uint64_t handle;   /* 0 for all the connection's jobs */
+    int64_t report_at; /* 0 before the first sleep */
+    bool reported;
 };
 
 /* Comes before each sleep, and returns its deadline. That has passed if this may have read events.
  */
-int64_t vigil_keep(phl_connection *connection, struct vigil *vigil, int64_t deadline);
+int64_t wait_edge_before_sleep(phl_connection *connection, struct wait_edge *edge,
+                               int64_t deadline);
 
 /* Comes after the last. It keeps the lock. */
-void vigil_end(phl_connection *connection, const struct vigil *vigil);
+void wait_edge_end(phl_connection *connection, const struct wait_edge *edge);

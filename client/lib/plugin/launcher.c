@@ -39,7 +39,7 @@ struct launch {
     const char *words[];
 };
 
-UNSANITIZED static int become_launcher(void *context)
+UNSANITIZED static int exec_launcher(void *context)
 {
     struct launch *launch = context;
     long moved[LAUNCHER_FD_END - LAUNCHER_FD_SOCKET];
@@ -54,10 +54,10 @@ UNSANITIZED static int become_launcher(void *context)
     return EXIT_FAILURE;
 }
 
-UNSANITIZED static int start_and_leave(void *context)
+UNSANITIZED static int start_and_exit(void *context)
 {
     struct launch *launch = context;
-    if (__clone(become_launcher, launch->stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD,
+    if (__clone(exec_launcher, launch->stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD,
                 launch) < 0)
         launch->error = errno;
     return EXIT_SUCCESS;
@@ -73,7 +73,7 @@ static int spawn(struct launch *launch)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &could_cancel);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t child =
-        __clone(start_and_leave, launch->stacks[0] + STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
+        __clone(start_and_exit, launch->stacks[0] + STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
     int error = child < 0 ? errno : launch->error;
     if (child > 0)
         waitpid(child, NULL, __WALL);
@@ -133,7 +133,7 @@ int launcher_start(const char *mode, const char *const *operands, int file)
         if (error)
             close(sockets[0]);
     }
-    int result = error ? FAIL_WHY(error, "cannot start %s", launch->program) : sockets[0];
+    int result = error ? FAIL_ERRNO(error, "cannot start %s", launch->program) : sockets[0];
     free(launch);
     return result;
 }

@@ -21,11 +21,10 @@ static int request_load(phl_connection *connection, const char *path, uint32_t f
     load.path = wire_text(path);
     load.flags = flags;
     load.has_launcher = has_launcher;
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
     if (error == 0)
-        error =
-            request_exchange(entered, REQUEST(PLUGIN_LOAD, plugin_load, &load), fd, NEVER, NULL);
+        error = request_exchange(locked, REQUEST(PLUGIN_LOAD, plugin_load, &load), fd, NEVER, NULL);
     close(fd);
     return error;
 }
@@ -33,9 +32,9 @@ static int request_load(phl_connection *connection, const char *path, uint32_t f
 /* 1 if the daemon is new enough for a launcher, else 0 or an error. */
 static int takes_launcher(phl_connection *connection)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter(connection, &entered);
-    return error < 0 ? error : entered->version >= PROTOCOL_LAUNCHER;
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
+    return error < 0 ? error : locked->version >= PROTOCOL_LAUNCHER;
 }
 
 /* Links stay as they are, as they do in $ORIGIN. */
@@ -63,7 +62,7 @@ int phl_plugin_load(phl_connection *connection, const char *path, uint32_t flags
     standard_fds_unfill(filled);
     if (fd < 0) {
         int code = error_from_errno();
-        return FAIL_WHY(code, "cannot open the plugin %s", path);
+        return FAIL_ERRNO(code, "cannot open the plugin %s", path);
     }
     char absolute[PATH_MAX];
     path = make_absolute(absolute, path);
@@ -91,27 +90,27 @@ int phl_plugin_start(phl_connection *connection, const char *const *command, uin
 
 int phl_plugin_unload(phl_connection *connection, const char *name)
 {
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     Phlwire__Named named = PHLWIRE__NAMED__INIT;
-    int error = connection_enter(connection, &entered);
+    int error = connection_lock(connection, &locked);
     if (error == 0)
         error = check_name(name, "plugin's name", &named.name);
     if (error < 0)
         return error;
-    return request_call(entered, REQUEST(PLUGIN_UNLOAD, plugin_unload, &named), NULL);
+    return request_call(locked, REQUEST(PLUGIN_UNLOAD, plugin_unload, &named), NULL);
 }
 
 int phl_kernel_find(phl_connection *connection, const char *name, phl_kernel *kernel)
 {
     if (!kernel)
         return FAIL_NULL("the new kernel handle");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     Phlwire__Named named = PHLWIRE__NAMED__INIT;
-    int error = connection_enter(connection, &entered);
+    int error = connection_lock(connection, &locked);
     if (error == 0)
         error = check_name(name, "kernel's name", &named.name);
     if (error == 0)
-        error = request_make(entered, REQUEST(KERNEL_FIND, kernel_find, &named), KIND_KERNEL,
+        error = request_make(locked, REQUEST(KERNEL_FIND, kernel_find, &named), KIND_KERNEL,
                              &named.handle, NULL);
     if (error == 0)
         kernel->bits = named.handle;

@@ -13,7 +13,7 @@ static int watch(int epoll, int fd)
     return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &readable);
 }
 
-int due_descriptor(struct due_queue *queue, int socket)
+int callback_queue_descriptor(struct callback_queue *queue, int socket)
 {
     if (queue->epoll >= 0)
         return queue->epoll;
@@ -31,16 +31,16 @@ int due_descriptor(struct due_queue *queue, int socket)
         close(epoll);
     if (signal >= 0)
         close(signal);
-    return FAIL_WHY(code, "cannot make the connection's descriptor");
+    return FAIL_ERRNO(code, "cannot make the connection's descriptor");
 }
 
-void due_signal(struct due_queue *queue)
+void callback_queue_signal(struct callback_queue *queue)
 {
     if (queue->count > 0 && queue->signal >= 0)
         (void)eventfd_write(queue->signal, 1);
 }
 
-size_t due_add(struct due_queue *queue, struct handle *handle)
+size_t callback_queue_add(struct callback_queue *queue, struct handle *handle)
 {
     struct callback *newest = handle->callbacks;
     if (!newest)
@@ -57,11 +57,11 @@ size_t due_add(struct due_queue *queue, struct handle *handle)
     }
     queue->last = newest;
     if (was_empty)
-        due_signal(queue);
+        callback_queue_signal(queue);
     return queue->count - before;
 }
 
-struct callback *due_take(struct due_queue *queue)
+struct callback *callback_queue_take(struct callback_queue *queue)
 {
     struct callback *callback = queue->first;
     if (!callback)

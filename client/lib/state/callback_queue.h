@@ -10,27 +10,27 @@ struct callback {
     phl_outcome outcome;
 };
 
-struct due_queue {
+struct callback_queue {
     struct callback *first, *last;
     size_t count;
     int signal; /* an eventfd, or -1 until the program asks for a descriptor */
     int epoll;  /* over `signal` and the socket, or -1 */
 };
 
-#define DUE_QUEUE_INIT ((struct due_queue){.signal = -1, .epoll = -1})
+#define CALLBACK_QUEUE_INIT ((struct callback_queue){.signal = -1, .epoll = -1})
 
 /* Returns the descriptor, which the first call makes. */
-int due_descriptor(struct due_queue *queue, int socket);
+int callback_queue_descriptor(struct callback_queue *queue, int socket);
 
 /* Makes the callbacks of an outcome due, in the order in which they were registered. Returns how
  * many. */
-size_t due_add(struct due_queue *queue, struct handle *handle);
+size_t callback_queue_add(struct callback_queue *queue, struct handle *handle);
 
 /* The oldest, which the caller then owns, or NULL. */
-struct callback *due_take(struct due_queue *queue);
+struct callback *callback_queue_take(struct callback_queue *queue);
 
 /* Signals again if any are left, for an event loop that only notices edges. */
-void due_signal(struct due_queue *queue);
+void callback_queue_signal(struct callback_queue *queue);
 
 /* Frees a list without running it. */
 void callbacks_free(struct callback *first);

@@ -12,7 +12,7 @@ void connection_lose(phl_connection *connection, const char *format, ...)
     connection->lost = true;
     va_list values;
     va_start(values, format);
-    (void)vsnprintf(connection->loss, sizeof connection->loss, format, values);
+    (void)vsnprintf(connection->lost_reason, sizeof connection->lost_reason, format, values);
     va_end(values);
 
     /* A daemon that lives on may still write to the slots, so the verdict goes in the handles. */

@@ -44,9 +44,9 @@ struct phl_connection {
     struct handle_table handles;
     struct outcome_slot *slots; /* in `shared`, or private and filled from Settled events */
     struct limits limits;
-    uint32_t version; /* of the protocol */
-    bool lost;        /* for good; `loss` says why */
-    bool lockstep;    /* the daemon holds jobs back until a flush */
+    uint32_t version;   /* of the protocol */
+    bool lost;          /* for good; `lost_reason` says why */
+    bool needs_barrier; /* the daemon holds jobs back until a flush */
 
     struct session_memory *shared; /* NULL without rings */
     size_t mapped_size;            /* of that, or else of the slots */
@@ -59,17 +59,17 @@ struct phl_connection {
     uint64_t finished; /* as last heard; it can be ahead of `jobs` until a Reply comes */
     uint64_t awaited;  /* the count of an Await that has had no Progress yet, or 0 */
     int64_t high_water;
-    size_t holds; /* handles with HANDLE_HOLDS */
+    size_t leases; /* handles with HANDLE_LEASE */
 
     int socket;
     struct byte_queue output; /* empty whenever the lock is free */
     struct frame_reader reader;
     uint64_t serial;
-    TAILQ_HEAD(, call) calls; /* oldest first, which is how most are answered */
-    size_t uncounted_calls;   /* those of them that may add jobs which only their Reply counts */
-    bool unflushed;           /* a request went by socket after the last flush */
-    Phlwire__Event *refusal;  /* the first failure of a request without a serial */
-    int64_t glanced;          /* when a poll last looked at the socket */
+    TAILQ_HEAD(, call) calls;    /* oldest first, which is how most are answered */
+    size_t uncounted_calls;      /* those of them that may add jobs which only their Reply counts */
+    bool unflushed;              /* a request went by socket after the last flush */
+    Phlwire__Event *async_error; /* the first failure of a request without a serial */
+    int64_t socket_checked_at;   /* when a poll last looked at the socket */
 
     struct sleepers sleepers;
     struct wait_queue
@@ -78,7 +78,7 @@ struct phl_connection {
     struct wait_queue dispatchers;
     struct wait_queue waiters[WAITER_QUEUES]; /* by a handle's slot, and ranked by its bits */
 
-    struct due_queue due;
+    struct callback_queue ready;
     size_t callbacks; /* that have not returned */
 
     struct flush_list flushes;
@@ -89,7 +89,7 @@ struct phl_connection {
 
     int fatal; /* the code with which the daemon ended the session, or 0 */
     char path[SOCKET_PATH_MAX + 1];
-    char loss[SENTENCE_MAX];
+    char lost_reason[ERROR_MESSAGE_MAX];
 };
 
 /*
@@ -104,7 +104,7 @@ void connection_break(phl_connection *connection, const char *doing, int code);
 
 static inline int connection_check(const phl_connection *connection)
 {
-    return connection->lost ? FAIL(-ECONNRESET, "%s", connection->loss) : 0;
+    return connection->lost ? FAIL(-ECONNRESET, "%s", connection->lost_reason) : 0;
 }
 
 static inline struct outcome_slot *connection_slot(const phl_connection *connection, uint64_t bits)
@@ -132,8 +132,8 @@ static inline void connection_wake_waiters(phl_connection *connection, struct ha
     if (!(handle->flags & HANDLE_AWAITED))
         return;
     handle->flags &= ~HANDLE_AWAITED;
-    sleepers_wake_rank(&connection->sleepers, connection_waiters(connection, handle->bits),
-                       handle->bits);
+    sleepers_wake_key(&connection->sleepers, connection_waiters(connection, handle->bits),
+                      handle->bits);
 }
 
 /* For a handle that is final: wakes its waiters, and makes its callbacks due. */
@@ -142,21 +142,21 @@ static inline void connection_settle(phl_connection *connection, struct handle *
     connection_wake_waiters(connection, handle);
     if (!handle->callbacks)
         return;
-    for (size_t added = due_add(&connection->due, handle); added > 0; added--)
+    for (size_t added = callback_queue_add(&connection->ready, handle); added > 0; added--)
         sleepers_wake_first(&connection->sleepers, &connection->dispatchers);
 }
 
 /* While a handle holds, nobody waits at the high-water mark. */
-static inline void connection_hold(phl_connection *connection, struct handle *handle)
+static inline void connection_begin_lease(phl_connection *connection, struct handle *handle)
 {
-    handle->flags |= HANDLE_HOLDS;
-    if (connection->holds++ == 0)
+    handle->flags |= HANDLE_LEASE;
+    if (connection->leases++ == 0)
         sleepers_wake_all(&connection->sleepers, &connection->submitters);
 }
 
-static inline void connection_unhold(phl_connection *connection, struct handle *handle)
+static inline void connection_end_lease(phl_connection *connection, struct handle *handle)
 {
-    if (handle->flags & HANDLE_HOLDS)
-        connection->holds--;
-    handle->flags &= ~HANDLE_HOLDS;
+    if (handle->flags & HANDLE_LEASE)
+        connection->leases--;
+    handle->flags &= ~HANDLE_LEASE;
 }

@@ -67,24 +67,24 @@ int handle_table_grow(struct handle_table *table)
     if (error < 0)
         return error;
     uint32_t slot = table->used++;
-    table->entries[slot].bits = handle_bits(table->seat, table->first_generation, slot);
+    table->entries[slot].bits = handle_bits(table->registry_index, table->first_generation, slot);
     table->entries[slot].next_free = table->first_free;
     table->first_free = slot;
     return 0;
 }
 
-void handle_say_stale(const struct handle_table *table, uint64_t bits, enum handle_kind kind)
+void handle_set_stale_error(const struct handle_table *table, uint64_t bits, enum handle_kind kind)
 {
     const char *name = kind_names[kind];
     if (!bits)
-        error_say("the %s handle is all zeros, which is no handle", name);
+        error_set("the %s handle is all zeros, which is no handle", name);
     else if (!table)
-        error_say("the %s handle is stale: it belongs to no open connection", name);
-    else if (bits >> HANDLE_SEAT_SHIFT != table->seat)
-        error_say("the %s handle is stale here: it belongs to another connection", name);
+        error_set("the %s handle is stale: it belongs to no open connection", name);
+    else if (bits >> HANDLE_CONNECTION_SHIFT != table->registry_index)
+        error_set("the %s handle is stale here: it belongs to another connection", name);
     else if (handle_in_table(table, bits) && handle_at(table, bits)->kind != KIND_NONE)
-        error_say("the %s handle is stale: its bits are those of a handle of the kind \"%s\"", name,
+        error_set("the %s handle is stale: its bits are those of a handle of the kind \"%s\"", name,
                   kind_names[handle_at(table, bits)->kind]);
     else
-        error_say("the %s handle is stale: it was freed, or its connection was closed", name);
+        error_set("the %s handle is stale: it was freed, or its connection was closed", name);
 }

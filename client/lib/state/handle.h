@@ -11,8 +11,8 @@
 
 enum {
     HANDLE_GENERATION_SHIFT = 24,
-    HANDLE_SEAT_SHIFT = 52,
-    HANDLE_GENERATION_MASK = (1 << (HANDLE_SEAT_SHIFT - HANDLE_GENERATION_SHIFT)) - 1,
+    HANDLE_CONNECTION_SHIFT = 52,
+    HANDLE_GENERATION_MASK = (1 << (HANDLE_CONNECTION_SHIFT - HANDLE_GENERATION_SHIFT)) - 1,
     NO_SLOT = HANDLE_SLOT_MASK,
 };
 
@@ -27,7 +27,7 @@ enum handle_kind {
 
 enum handle_flag {
     HANDLE_USED = 1 << 0,     /* its error was looked at, or the buffer was mapped */
-    HANDLE_HOLDS = 1 << 1,    /* a buffer or external that unfinished jobs may be waiting for */
+    HANDLE_LEASE = 1 << 1,    /* a buffer or external that unfinished jobs may be waiting for */
     HANDLE_AWAITED = 1 << 2,  /* a thread may be asleep on it */
     HANDLE_FREED = 1 << 3,    /* an outcome that the program freed and the daemon still has */
     HANDLE_LOST = 1 << 4,     /* it was pending when the daemon went */
@@ -57,7 +57,7 @@ struct handle_table {
         *mapping; /* the session's memory, or private outcomes; it is opened along with the table */
     struct outcome_slot *outcomes;
     uint32_t first_free;
-    uint32_t seat;
+    uint32_t registry_index;
     uint32_t first_generation;
 };
 
@@ -73,8 +73,8 @@ uint32_t handle_table_next_generation(const struct handle_table *table);
 int handle_table_grow(struct handle_table *table);
 
 /* Leaves a sentence on why these bits are no live handle of that kind. */
-__attribute__((cold)) void handle_say_stale(const struct handle_table *table, uint64_t bits,
-                                            enum handle_kind kind);
+__attribute__((cold)) void handle_set_stale_error(const struct handle_table *table, uint64_t bits,
+                                                  enum handle_kind kind);
 
 static inline uint32_t handle_slot(uint64_t bits)
 {
@@ -86,10 +86,10 @@ static inline uint32_t handle_generation(uint64_t bits)
     return bits >> HANDLE_GENERATION_SHIFT & HANDLE_GENERATION_MASK;
 }
 
-static inline uint64_t handle_bits(uint32_t seat, uint32_t generation, uint32_t slot)
+static inline uint64_t handle_bits(uint32_t registry_index, uint32_t generation, uint32_t slot)
 {
-    return (uint64_t)seat << HANDLE_SEAT_SHIFT | (uint64_t)generation << HANDLE_GENERATION_SHIFT |
-           slot;
+    return (uint64_t)registry_index << HANDLE_CONNECTION_SHIFT |
+           (uint64_t)generation << HANDLE_GENERATION_SHIFT | slot;
 }
 
 /* The entry of a handle that is known to be in the table. */
@@ -108,7 +108,7 @@ static inline int handle_check(const struct handle_table *table, uint64_t bits,
 {
     if (handle_in_table(table, bits) && handle_at(table, bits)->kind == kind)
         return 0;
-    handle_say_stale(table, bits, kind);
+    handle_set_stale_error(table, bits, kind);
     return -ESTALE;
 }
 
@@ -151,7 +151,7 @@ static inline void handle_free(struct handle_table *table, uint64_t bits)
     handle->flags = 0;
     if (generation == table->first_generation)
         return;
-    handle->bits = handle_bits(table->seat, generation, handle_slot(bits));
+    handle->bits = handle_bits(table->registry_index, generation, handle_slot(bits));
     handle->next_free = table->first_free;
     table->first_free = handle_slot(bits);
 }

@@ -4,9 +4,9 @@ static void wake_submitters(phl_connection *connection)
 {
     struct wait_queue *queue = &connection->submitters;
     bool is_low = backlog_size(connection) <= connection->high_water / 2;
-    while (!TAILQ_EMPTY(queue) && (is_low || TAILQ_FIRST(queue)->rank <= connection->finished))
+    while (!TAILQ_EMPTY(queue) && (is_low || TAILQ_FIRST(queue)->key <= connection->finished))
         sleepers_wake_first(&connection->sleepers, queue);
-    if (!TAILQ_EMPTY(queue) && !progress_is_awaited(connection, TAILQ_FIRST(queue)->rank))
+    if (!TAILQ_EMPTY(queue) && !progress_is_awaited(connection, TAILQ_FIRST(queue)->key))
         sleepers_wake_first(&connection->sleepers, queue);
 }
 

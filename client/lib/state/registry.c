@@ -27,25 +27,25 @@ static void watch_forks(void)
     watch_error = -pthread_atfork(before_fork, in_parent, in_child);
 }
 
-static void seat_fill(struct seat *seat, phl_connection *connection)
+static void entry_set(struct registry_entry *entry, phl_connection *connection)
 {
-    pthread_mutex_lock(&seat->lock);
-    seat->connection = connection;
-    pthread_mutex_unlock(&seat->lock);
+    pthread_mutex_lock(&entry->lock);
+    entry->connection = connection;
+    pthread_mutex_unlock(&entry->lock);
 }
 
-static int take_seat(phl_connection *connection)
+static int take_entry(phl_connection *connection)
 {
     uint32_t index = registry.inherited + 1;
-    while (index < SEATS && registry.seats[index].connection)
+    while (index < REGISTRY_SIZE && registry.entries[index].connection)
         index++;
-    if (index == SEATS)
-        return FAIL(-EMFILE, "the process is at its limit of %d connections", SEATS - 1);
-    struct seat *seat = &registry.seats[index];
-    connection->lock = &seat->lock;
-    connection->handles.seat = index;
-    connection->handles.first_generation = seat->generation;
-    seat_fill(seat, connection);
+    if (index == REGISTRY_SIZE)
+        return FAIL(-EMFILE, "the process is at its limit of %d connections", REGISTRY_SIZE - 1);
+    struct registry_entry *entry = &registry.entries[index];
+    connection->lock = &entry->lock;
+    connection->handles.registry_index = index;
+    connection->handles.first_generation = entry->generation;
+    entry_set(entry, connection);
     if (index > registry.used)
         registry.used = index;
     return 0;
@@ -55,19 +55,19 @@ int registry_add(phl_connection *connection)
 {
     pthread_once(&watching, watch_forks);
     if (watch_error < 0)
-        return FAIL_WHY(watch_error, "cannot watch for forks");
+        return FAIL_ERRNO(watch_error, "cannot watch for forks");
     pthread_mutex_lock(&registry_lock);
-    int error = take_seat(connection);
+    int error = take_entry(connection);
     pthread_mutex_unlock(&registry_lock);
     return error;
 }
 
 void registry_remove(phl_connection *connection)
 {
-    struct seat *seat = &registry.seats[connection->handles.seat];
+    struct registry_entry *entry = &registry.entries[connection->handles.registry_index];
     uint32_t generation = handle_table_next_generation(&connection->handles);
     pthread_mutex_lock(&registry_lock);
-    seat->generation = generation;
-    seat_fill(seat, NULL);
+    entry->generation = generation;
+    entry_set(entry, NULL);
     pthread_mutex_unlock(&registry_lock);
 }

@@ -9,19 +9,20 @@
 #include "client/lib/state/connection.h"
 
 enum {
-    SEATS = 1 << (64 - HANDLE_SEAT_SHIFT)
+    REGISTRY_SIZE = 1 << (64 - HANDLE_CONNECTION_SHIFT)
 };
 
-struct seat {
+struct registry_entry {
     alignas(64) pthread_mutex_t lock;
     phl_connection *connection; /* changed under both this lock and the registry's */
     uint32_t generation;        /* where the next connection's handles begin */
 };
 
 struct registry {
-    struct seat seats[SEATS]; /* the first is never used, so that no handle is 0 */
-    _Atomic uint32_t used;    /* the last seat that ever had a connection */
-    uint32_t inherited;       /* the last seat that was used before the latest fork */
+    struct registry_entry
+        entries[REGISTRY_SIZE]; /* the first is never used, so that no handle is 0 */
+    _Atomic uint32_t used;      /* the last seat that ever had a connection */
+    uint32_t inherited;         /* the last seat that was used before the latest fork */
 };
 
 extern __attribute__((visibility("hidden"))) struct registry registry;
@@ -35,46 +36,46 @@ void registry_remove(phl_connection *connection);
 
 static inline bool connection_inherited(const phl_connection *connection)
 {
-    return connection->handles.seat <= registry.inherited;
+    return connection->handles.registry_index <= registry.inherited;
 }
 
-static inline void connection_leave(phl_connection **entered)
+static inline void connection_unlock(phl_connection **locked)
 {
-    if (*entered)
-        pthread_mutex_unlock((*entered)->lock);
-    *entered = NULL;
+    if (*locked)
+        pthread_mutex_unlock((*locked)->lock);
+    *locked = NULL;
 }
 
 /* Declares a pointer, NULL at first, whose connection is unlocked at the end of the scope. */
-#define ENTERED __attribute__((cleanup(connection_leave)))
+#define AUTO_UNLOCK __attribute__((cleanup(connection_unlock)))
 
 /* Locks the connection and sets *entered. */
-static inline int connection_enter(phl_connection *connection, phl_connection **entered)
+static inline int connection_lock(phl_connection *connection, phl_connection **locked)
 {
     if (!connection)
         return FAIL_NULL("the connection");
     if (connection_inherited(connection))
         return FAIL_FORKED();
     pthread_mutex_lock(connection->lock);
-    *entered = connection;
+    *locked = connection;
     return 0;
 }
 
 /* The same for the connection of a handle, which it checks. A failure may set *entered too. */
-static inline int connection_enter_by(uint64_t bits, enum handle_kind kind,
-                                      phl_connection **entered)
+static inline int connection_lock_by_handle(uint64_t bits, enum handle_kind kind,
+                                            phl_connection **locked)
 {
-    uint32_t index = bits >> HANDLE_SEAT_SHIFT;
-    struct seat *seat = &registry.seats[index];
+    uint32_t index = bits >> HANDLE_CONNECTION_SHIFT;
+    struct registry_entry *entry = &registry.entries[index];
     if (index > 0 && index <= atomic_load_explicit(&registry.used, memory_order_relaxed)) {
         if (index <= registry.inherited)
             return FAIL_FORKED();
-        pthread_mutex_lock(&seat->lock);
-        *entered = seat->connection;
-        if (*entered)
-            return handle_check(&(*entered)->handles, bits, kind);
-        pthread_mutex_unlock(&seat->lock);
+        pthread_mutex_lock(&entry->lock);
+        *locked = entry->connection;
+        if (*locked)
+            return handle_check(&(*locked)->handles, bits, kind);
+        pthread_mutex_unlock(&entry->lock);
     }
-    handle_say_stale(NULL, bits, kind);
+    handle_set_stale_error(NULL, bits, kind);
     return -ESTALE;
 }

@@ -8,12 +8,12 @@ static void enqueue(struct wait_queue *queue, struct sleeper *sleeper)
 {
     if (TAILQ_EMPTY(queue))
         TAILQ_INIT(queue);
-    if (TAILQ_EMPTY(queue) || sleeper->rank < TAILQ_FIRST(queue)->rank) {
+    if (TAILQ_EMPTY(queue) || sleeper->key < TAILQ_FIRST(queue)->key) {
         TAILQ_INSERT_HEAD(queue, sleeper, in_queue);
         return;
     }
     struct sleeper *before = TAILQ_LAST(queue, wait_queue);
-    while (before->rank > sleeper->rank)
+    while (before->key > sleeper->key)
         before = TAILQ_PREV(before, wait_queue, in_queue);
     TAILQ_INSERT_AFTER(queue, before, sleeper, in_queue);
 }
@@ -26,9 +26,9 @@ static void dequeue(struct sleepers *sleepers, struct sleeper *sleeper)
 }
 
 void sleepers_add(struct sleepers *sleepers, struct sleeper *sleeper, struct wait_queue *queue,
-                  uint64_t rank)
+                  uint64_t key)
 {
-    *sleeper = (struct sleeper){queue, rank, .condition = PTHREAD_COND_INITIALIZER};
+    *sleeper = (struct sleeper){queue, key, .condition = PTHREAD_COND_INITIALIZER};
     enqueue(queue, sleeper);
     TAILQ_INSERT_TAIL(&sleepers->all, sleeper, in_all);
     if (!sleepers->reader)
@@ -53,17 +53,17 @@ static void wake(struct sleepers *sleepers, struct sleeper *sleeper)
     if (sleeper != sleepers->reader || !sleepers->is_polling) {
         pthread_cond_signal(&sleeper->condition);
     } else {
-        sleepers->is_kicked = true;
-        (void)eventfd_write(sleepers->kick, 1);
+        sleepers->is_signaled = true;
+        (void)eventfd_write(sleepers->wake_fd, 1);
     }
 }
 
-void sleepers_wake_rank(struct sleepers *sleepers, struct wait_queue *queue, uint64_t rank)
+void sleepers_wake_key(struct sleepers *sleepers, struct wait_queue *queue, uint64_t key)
 {
     struct sleeper *next = TAILQ_FIRST(queue);
-    for (struct sleeper *sleeper; (sleeper = next) && sleeper->rank <= rank;) {
+    for (struct sleeper *sleeper; (sleeper = next) && sleeper->key <= key;) {
         next = TAILQ_NEXT(sleeper, in_queue);
-        if (sleeper->rank == rank)
+        if (sleeper->key == key)
             wake(sleepers, sleeper);
     }
 }

@@ -15,7 +15,7 @@
 /* It lives on its thread's stack. */
 struct sleeper {
     struct wait_queue *queue; /* NULL once it has been woken */
-    uint64_t rank;
+    uint64_t key;
     TAILQ_ENTRY(sleeper) in_queue, in_all;
     pthread_cond_t condition;
 };
@@ -26,16 +26,16 @@ TAILQ_HEAD(wait_queue, sleeper);
 struct sleepers {
     struct wait_queue all;  /* that have not been woken, in no order */
     struct sleeper *reader; /* or NULL */
-    int kick;               /* an eventfd that ends the reader's poll */
-    bool is_polling, is_kicked;
+    int wake_fd;            /* an eventfd that ends the reader's poll */
+    bool is_polling, is_signaled;
 };
 
 /* A thread adds itself before it sleeps, and removes itself afterwards, woken or not. */
 void sleepers_add(struct sleepers *sleepers, struct sleeper *sleeper, struct wait_queue *queue,
-                  uint64_t rank);
+                  uint64_t key);
 void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper);
 
-void sleepers_wake_rank(struct sleepers *sleepers, struct wait_queue *queue, uint64_t rank);
+void sleepers_wake_key(struct sleepers *sleepers, struct wait_queue *queue, uint64_t key);
 
 /* Both also take `sleepers->all`, and a queue that is empty. */
 void sleepers_wake_first(struct sleepers *sleepers, struct wait_queue *queue);

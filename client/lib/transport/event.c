@@ -54,9 +54,9 @@ static bool on_reply(phl_connection *connection, Phlwire__Event *event)
         sleepers_wake_first(&connection->sleepers, &call->sender);
         return true;
     }
-    if (reply->serial || !reply->error || connection->refusal)
+    if (reply->serial || !reply->error || connection->async_error)
         return false;
-    connection->refusal = event;
+    connection->async_error = event;
     return true;
 }
 
@@ -140,7 +140,7 @@ void events_drain(phl_connection *connection)
 static void sleep_on_socket(phl_connection *connection, int64_t deadline)
 {
     struct sleepers *sleepers = &connection->sleepers;
-    struct pollfd fds[] = {{connection->socket, POLLIN, 0}, {sleepers->kick, POLLIN, 0}};
+    struct pollfd fds[] = {{connection->socket, POLLIN, 0}, {sleepers->wake_fd, POLLIN, 0}};
     int64_t left = deadline == NEVER ? 0 : deadline - clock_read(CLOCK_MONOTONIC);
     struct timespec timeout = clock_timespec(left > 0 ? left : 0);
 
@@ -150,22 +150,22 @@ static void sleep_on_socket(phl_connection *connection, int64_t deadline)
     pthread_mutex_lock(connection->lock);
     sleepers->is_polling = false;
 
-    eventfd_t kicks;
-    if (sleepers->is_kicked)
-        (void)eventfd_read(sleepers->kick, &kicks);
-    sleepers->is_kicked = false;
+    eventfd_t signals;
+    if (sleepers->is_signaled)
+        (void)eventfd_read(sleepers->wake_fd, &signals);
+    sleepers->is_signaled = false;
     if (code < 0 && code != -EINTR)
         connection_break(connection, "waiting", code);
     else if (fds[0].revents)
         receive(connection);
 }
 
-void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t rank,
+void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t key,
                   int64_t deadline)
 {
     struct sleeper self;
     struct timespec until = clock_timespec(deadline);
-    sleepers_add(&connection->sleepers, &self, queue, rank);
+    sleepers_add(&connection->sleepers, &self, queue, key);
     do {
         if (connection->sleepers.reader == &self)
             sleep_on_socket(connection, deadline);

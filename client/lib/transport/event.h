@@ -10,7 +10,7 @@ void events_drain(phl_connection *connection);
  * Unlocks until the thread is woken from the queue, the connection is lost or the deadline has
  * passed. The connection must not be lost already.
  */
-void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t rank,
+void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t key,
                   int64_t deadline);
 
 /* Adds a call to those that wait for a Reply, or takes off one that will get none. */

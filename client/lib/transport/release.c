@@ -34,7 +34,7 @@ int release_handle(phl_connection *connection, struct handle *handle, Phlwire__E
 {
     /* No thread finds the handle from here on, and none gets its slot before the daemon does. */
     handle->kind = KIND_NONE;
-    connection_unhold(connection, handle);
+    connection_end_lease(connection, handle);
     connection_wake_waiters(connection, handle);
     int error = connection->shared && !failure ? release_by_ring(connection, handle)
                                                : release_by_socket(connection, handle, failure);
@@ -49,7 +49,7 @@ int release_bits(uint64_t bits, enum handle_kind kind)
 {
     if (!bits)
         return 0;
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(bits, kind, &entered);
-    return error < 0 ? error : release_handle(entered, handle_at(&entered->handles, bits), NULL);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(bits, kind, &locked);
+    return error < 0 ? error : release_handle(locked, handle_at(&locked->handles, bits), NULL);
 }

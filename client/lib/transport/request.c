@@ -96,7 +96,7 @@ int request_exchange(phl_connection *connection, Phlwire__Request *request, int 
         await_answer(connection, &call, deadline);
     if (!call.answer) {
         events_forget(connection, &call);
-        return error < 0 ? error : FAIL(-ECONNRESET, "%s", connection->loss);
+        return error < 0 ? error : FAIL(-ECONNRESET, "%s", connection->lost_reason);
     }
 
     error = call.answer->reply->error ? error_report(call.answer->reply->error) : 0;
@@ -147,7 +147,7 @@ int request_outcome(phl_connection *connection, Phlwire__Request *request, uint6
     return error;
 }
 
-void request_catch_up(phl_connection *connection)
+void request_flush_if_needed(phl_connection *connection)
 {
     if (!connection->lost && (connection->unflushed || connection->flushed != connection->tail))
         (void)request_call(connection, EMPTY_REQUEST(FLUSH, flush), NULL);

@@ -39,13 +39,13 @@ int request_outcome(phl_connection *connection, Phlwire__Request *request, uint6
                     phl_outcome *outcome);
 
 /* Flushes if anything was sent since the last flush. A failure shows as the connection's loss. */
-void request_catch_up(phl_connection *connection);
+void request_flush_if_needed(phl_connection *connection);
 
 /* Lets the debug scheduler run, before the program looks at anything. May unlock. */
-static inline void request_lockstep(phl_connection *connection)
+static inline void request_debug_barrier(phl_connection *connection)
 {
-    if (connection->lockstep)
-        request_catch_up(connection);
+    if (connection->needs_barrier)
+        request_flush_if_needed(connection);
 }
 
 /* Says that the daemon's Reply lacks what was asked for, and frees it. */

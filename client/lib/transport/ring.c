@@ -5,7 +5,7 @@
 #include "client/lib/transport/request.h"
 
 #define FULL_SPIN INT64_C(5000)
-#define GLANCE_INTERVAL PHL_MS(100)
+#define SOCKET_CHECK_INTERVAL PHL_MS(100)
 
 /* Orders the daemon's reads of the records before the writes that replace them. */
 static void read_head(phl_connection *connection)
@@ -20,7 +20,7 @@ void ring_doorbell(phl_connection *connection)
         connection_break(connection, "ringing the doorbell", error);
 }
 
-void ring_hurry(phl_connection *connection)
+void ring_doorbell_if_needed(phl_connection *connection)
 {
     if (!connection->shared || connection->lost || connection->announced == connection->tail)
         return;
@@ -29,14 +29,14 @@ void ring_hurry(phl_connection *connection)
         ring_doorbell(connection);
 }
 
-void ring_glance(phl_connection *connection)
+void ring_check_socket(phl_connection *connection)
 {
     if (connection->shared) {
         int64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
-        if (now - connection->glanced < GLANCE_INTERVAL)
+        if (now - connection->socket_checked_at < SOCKET_CHECK_INTERVAL)
             return;
-        connection->glanced = now;
-        ring_hurry(connection);
+        connection->socket_checked_at = now;
+        ring_doorbell_if_needed(connection);
     }
     events_drain(connection);
 }

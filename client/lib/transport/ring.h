@@ -21,13 +21,13 @@ int ring_make_room(phl_connection *connection, size_t size);
 void ring_doorbell(phl_connection *connection);
 
 /* The same unless it has, or has been told to. Workers that are all busy do not poll. */
-void ring_hurry(phl_connection *connection);
+void ring_doorbell_if_needed(phl_connection *connection);
 
 /*
  * For calls that never sleep: learns what the socket has to tell. With rings that is only whether
  * the daemon is still there, so it makes a system call at most ten times a second.
  */
-void ring_glance(phl_connection *connection);
+void ring_check_socket(phl_connection *connection);
 
 static inline bool ring_has_room(const phl_connection *connection, size_t size)
 {

@@ -28,7 +28,7 @@ static bool nobody_listens(int code)
     return code == -ENOENT || code == -ECONNREFUSED;
 }
 
-static int dial_path(const char *wanted, char path[SOCKET_PATH_MAX + 1])
+static int connect_path(const char *wanted, char path[SOCKET_PATH_MAX + 1])
 {
     struct sockaddr_un address;
     int error = socket_address(&address, wanted);
@@ -46,7 +46,7 @@ static int dial_path(const char *wanted, char path[SOCKET_PATH_MAX + 1])
                     "joining the socket's group counts from the next login",
                     wanted);
     if (fd < 0)
-        return FAIL_WHY(fd, "cannot connect to the daemon at %s", wanted);
+        return FAIL_ERRNO(fd, "cannot connect to the daemon at %s", wanted);
     memcpy(path, address.sun_path, sizeof address.sun_path);
     return fd;
 }
@@ -57,24 +57,24 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-int dial(const char *wanted, char path[SOCKET_PATH_MAX + 1])
+int socket_connect(const char *wanted, char path[SOCKET_PATH_MAX + 1])
 {
     if (!wanted)
         wanted = variable(SOCKET_VARIABLE);
     const char *runtime = variable("XDG_RUNTIME_DIR");
     if (wanted || !runtime)
-        return dial_path(wanted ? wanted : SYSTEM_SOCKET, path);
+        return connect_path(wanted ? wanted : SYSTEM_SOCKET, path);
 
     char own[PATH_MAX];
     (void)snprintf(own, sizeof own, USER_SOCKET_FORMAT, runtime);
-    int own_fd = dial_path(own, path);
+    int own_fd = connect_path(own, path);
     if (own_fd >= 0)
         return own_fd;
-    int fd = dial_path(SYSTEM_SOCKET, path);
+    int fd = connect_path(SYSTEM_SOCKET, path);
     if (!nobody_listens(fd))
         return fd;
     if (nobody_listens(own_fd))
         return FAIL(own_fd, "no daemon listens at %s or at " SYSTEM_SOCKET ": " ADVICE, own);
-    return FAIL_WHY(own_fd, "no daemon listens at " SYSTEM_SOCKET ", and cannot connect to %s",
-                    own);
+    return FAIL_ERRNO(own_fd, "no daemon listens at " SYSTEM_SOCKET ", and cannot connect to %s",
+                      own);
 }

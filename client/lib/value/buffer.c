@@ -107,7 +107,7 @@ int buffer_release(phl_connection *connection, uint64_t buffer, Phlwire__Error *
     int error = release_handle(connection, handle_at(&connection->handles, buffer), failure);
     /* A thread or a callback may be next in the queue, and its grant needs no worker. */
     if (connection->sleepers.reader || connection->callbacks)
-        ring_hurry(connection);
+        ring_doorbell_if_needed(connection);
     return error;
 }
 
@@ -115,23 +115,23 @@ int phl_acquire(phl_value value, uint32_t mode, phl_buffer *buffer, phl_outcome 
 {
     if (!buffer)
         return FAIL_NULL("the new buffer");
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(value.bits, KIND_VALUE, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(value.bits, KIND_VALUE, &locked);
     if (error == 0)
-        error = buffer_acquire(entered, value, mode, &buffer->bits, outcome);
+        error = buffer_acquire(locked, value, mode, &buffer->bits, outcome);
     if (error == 0)
-        connection_hold(entered, handle_at(&entered->handles, buffer->bits));
+        connection_begin_lease(locked, handle_at(&locked->handles, buffer->bits));
     return error;
 }
 
-static int enter_granted(phl_buffer buffer, int64_t timeout, phl_connection **entered,
-                         struct buffer_view *view)
+static int lock_granted(phl_buffer buffer, int64_t timeout, phl_connection **locked,
+                        struct buffer_view *view)
 {
-    int error = connection_enter_by(buffer.bits, KIND_BUFFER, entered);
-    return error < 0 ? error : buffer_await(*entered, buffer.bits, timeout, view);
+    int error = connection_lock_by_handle(buffer.bits, KIND_BUFFER, locked);
+    return error < 0 ? error : buffer_await(*locked, buffer.bits, timeout, view);
 }
 
-static void *hand_out(phl_connection *connection, phl_buffer buffer, uint64_t offset)
+static void *expose_data(phl_connection *connection, phl_buffer buffer, uint64_t offset)
 {
     struct handle *handle = handle_at(&connection->handles, buffer.bits);
     handle->flags |= HANDLE_USED;
@@ -142,10 +142,10 @@ int phl_buffer_map(phl_buffer buffer, int64_t timeout, void **data, size_t *size
 {
     if (!data)
         return FAIL_NULL("the buffer's data");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     struct buffer_view view = {0};
-    int error = enter_granted(buffer, timeout, &entered, &view);
-    *data = error < 0 ? NULL : hand_out(entered, buffer, view.offset);
+    int error = lock_granted(buffer, timeout, &locked, &view);
+    *data = error < 0 ? NULL : expose_data(locked, buffer, view.offset);
     if (size)
         *size = view.size;
     return error;
@@ -153,9 +153,9 @@ int phl_buffer_map(phl_buffer buffer, int64_t timeout, void **data, size_t *size
 
 int phl_buffer_shape(phl_buffer buffer, size_t *rows, size_t *stride)
 {
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     struct buffer_view view = {0};
-    int error = enter_granted(buffer, 0, &entered, &view);
+    int error = lock_granted(buffer, 0, &locked, &view);
     if (error == 0 && rows)
         *rows = view.rows;
     if (error == 0 && stride)
@@ -165,13 +165,13 @@ int phl_buffer_shape(phl_buffer buffer, size_t *rows, size_t *stride)
 
 int phl_buffer_resize(phl_buffer buffer, size_t size, void **data)
 {
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     struct buffer_view view = {0};
-    int error = enter_granted(buffer, PHL_FOREVER, &entered, &view);
+    int error = lock_granted(buffer, PHL_FOREVER, &locked, &view);
     if (error == 0)
-        error = buffer_resize(entered, buffer.bits, size, &view);
+        error = buffer_resize(locked, buffer.bits, size, &view);
     if (error == 0 && data)
-        *data = hand_out(entered, buffer, view.offset);
+        *data = expose_data(locked, buffer, view.offset);
     return error;
 }
 
@@ -179,19 +179,19 @@ int phl_buffer_release(phl_buffer buffer)
 {
     if (!buffer.bits)
         return 0;
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(buffer.bits, KIND_BUFFER, &entered);
-    return error < 0 ? error : buffer_release(entered, buffer.bits, NULL);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(buffer.bits, KIND_BUFFER, &locked);
+    return error < 0 ? error : buffer_release(locked, buffer.bits, NULL);
 }
 
 int phl_buffer_fail(phl_buffer buffer, int code, const char *message)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(buffer.bits, KIND_BUFFER, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(buffer.bits, KIND_BUFFER, &locked);
     if (error == 0)
         error = check_code(code);
     if (error < 0)
         return error;
     Phlwire__Error failure = error_to_wire(code, message);
-    return buffer_release(entered, buffer.bits, &failure);
+    return buffer_release(locked, buffer.bits, &failure);
 }

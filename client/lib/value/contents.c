@@ -54,7 +54,7 @@ static void fill(phl_connection *connection, const Phlwire__ValueNew *message, u
     struct buffer_view view = {offset, message->size, 1, message->size};
     copy(connection, message->buffer, &view, data, NULL);
     (void)buffer_release(connection, message->buffer, NULL);
-    ring_hurry(connection); /* it is meant to be readable at once */
+    ring_doorbell_if_needed(connection); /* it is meant to be readable at once */
 }
 
 /* Returns 1 if it made the value, and then there is no buffer left to free. */
@@ -128,16 +128,16 @@ int phl_value_create(phl_connection *connection, const phl_value_spec *spec, phl
 {
     if (!value)
         return FAIL_NULL("the new value");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     Phlwire__ValueNew message = PHLWIRE__VALUE_NEW__INIT;
     phl_value_spec known;
-    int made = connection_enter(connection, &entered);
+    int made = connection_lock(connection, &locked);
     if (made == 0)
         made = copy_spec(SIZED_TYPE(phl_value_spec), &known, spec);
     if (made == 0)
         made = check_value_spec(&known, &message);
     if (made == 0)
-        made = create(entered, &message, known.data);
+        made = create(locked, &message, known.data);
     if (made >= 0)
         value->bits = message.value;
     return made;
@@ -158,30 +158,30 @@ int phl_value_from(phl_connection *connection, const void *data, size_t size, ph
     return made < 0 ? made : 0;
 }
 
-static int enter_with_buffer(phl_value value, uint32_t mode, phl_connection **entered,
-                             uint64_t *buffer)
+static int lock_with_buffer(phl_value value, uint32_t mode, phl_connection **locked,
+                            uint64_t *buffer)
 {
-    int error = connection_enter_by(value.bits, KIND_VALUE, entered);
-    return error < 0 ? error : buffer_acquire(*entered, value, mode, buffer, NULL);
+    int error = connection_lock_by_handle(value.bits, KIND_VALUE, locked);
+    return error < 0 ? error : buffer_acquire(*locked, value, mode, buffer, NULL);
 }
 
 int phl_value_get(phl_value value, void *data, size_t size)
 {
     if (size && !data)
         return FAIL_NULL("the data");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     uint64_t buffer;
-    int error = enter_with_buffer(value, PHL_READ, &entered, &buffer);
+    int error = lock_with_buffer(value, PHL_READ, &locked, &buffer);
     if (error < 0)
         return error;
     struct buffer_view view;
-    error = buffer_await(entered, buffer, PHL_FOREVER, &view);
+    error = buffer_await(locked, buffer, PHL_FOREVER, &view);
     if (error == 0 && view.size != size)
         error = FAIL(-EMSGSIZE, "the value has %zu bytes, and %zu were asked for",
                      (size_t)view.size, size);
     if (error == 0)
-        copy(entered, buffer, &view, NULL, data);
-    (void)buffer_release(entered, buffer, NULL);
+        copy(locked, buffer, &view, NULL, data);
+    (void)buffer_release(locked, buffer, NULL);
     return error;
 }
 
@@ -207,21 +207,21 @@ int phl_value_set(phl_value value, const void *data, size_t size)
 {
     if (size && !data)
         return FAIL_NULL("the data");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     uint64_t buffer;
-    int error = enter_with_buffer(value, PHL_OVERWRITE, &entered, &buffer);
+    int error = lock_with_buffer(value, PHL_OVERWRITE, &locked, &buffer);
     if (error < 0)
         return error;
     struct buffer_view view;
-    error = buffer_await(entered, buffer, PHL_FOREVER, &view);
+    error = buffer_await(locked, buffer, PHL_FOREVER, &view);
     if (error < 0) {
-        (void)buffer_release(entered, buffer, NULL);
+        (void)buffer_release(locked, buffer, NULL);
         return error;
     }
-    error = fit(entered, buffer, size, &view);
+    error = fit(locked, buffer, size, &view);
     if (error < 0)
         return error;
-    copy(entered, buffer, &view, data, NULL);
-    error = buffer_release(entered, buffer, NULL);
-    return error < 0 ? error : connection_check(entered);
+    copy(locked, buffer, &view, data, NULL);
+    error = buffer_release(locked, buffer, NULL);
+    return error < 0 ? error : connection_check(locked);
 }

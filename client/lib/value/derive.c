@@ -34,19 +34,19 @@ int phl_value_copy(phl_value source, phl_value *copy, phl_outcome *outcome)
 {
     if (!copy)
         return FAIL_NULL("the copy");
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(source.bits, KIND_VALUE, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(source.bits, KIND_VALUE, &locked);
     if (error < 0)
         return error;
     struct record_copy record = {.header = {sizeof record, RECORD_COPY}, .source = source.bits};
-    error = handle_new(&entered->handles, KIND_VALUE, &record.target);
+    error = handle_new(&locked->handles, KIND_VALUE, &record.target);
     if (error == 0 && outcome)
-        error = handle_new(&entered->handles, KIND_OUTCOME, &record.outcome);
+        error = handle_new(&locked->handles, KIND_OUTCOME, &record.outcome);
     if (error == 0)
-        error = send_copy(entered, &record);
+        error = send_copy(locked, &record);
     if (error < 0) {
-        handle_free(&entered->handles, record.outcome);
-        handle_free(&entered->handles, record.target);
+        handle_free(&locked->handles, record.outcome);
+        handle_free(&locked->handles, record.target);
         return error;
     }
     copy->bits = record.target;
@@ -57,16 +57,16 @@ int phl_value_copy(phl_value source, phl_value *copy, phl_outcome *outcome)
 
 int phl_value_assign(phl_value target, phl_value source, phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(target.bits, KIND_VALUE, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(target.bits, KIND_VALUE, &locked);
     if (error == 0)
-        error = handle_check(&entered->handles, source.bits, KIND_VALUE);
+        error = handle_check(&locked->handles, source.bits, KIND_VALUE);
     if (error < 0)
         return error;
     Phlwire__Transfer transfer = PHLWIRE__TRANSFER__INIT;
     transfer.source = source.bits;
     transfer.target = target.bits;
-    return request_outcome(entered, REQUEST(VALUE_ASSIGN, value_assign, &transfer),
+    return request_outcome(locked, REQUEST(VALUE_ASSIGN, value_assign, &transfer),
                            &transfer.outcome, outcome);
 }
 
@@ -96,29 +96,29 @@ int phl_value_alias(phl_value parent, size_t offset, size_t size, uint32_t right
                                   .offset = offset,
                                   .size = size,
                                   .writable = right == PHL_WRITE};
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(parent.bits, KIND_VALUE, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(parent.bits, KIND_VALUE, &locked);
     if (error == 0)
-        error = handle_new(&entered->handles, KIND_VALUE, &record.alias);
+        error = handle_new(&locked->handles, KIND_VALUE, &record.alias);
     if (error < 0)
         return error;
-    error = send_alias(entered, &record);
+    error = send_alias(locked, &record);
     if (error < 0)
-        handle_free(&entered->handles, record.alias);
+        handle_free(&locked->handles, record.alias);
     else
         alias->bits = record.alias;
     return error;
 }
 
-static int enter_to_partition(phl_value whole, const phl_value *parts, size_t count,
-                              phl_connection **entered)
+static int lock_to_partition(phl_value whole, const phl_value *parts, size_t count,
+                             phl_connection **locked)
 {
-    int error = connection_enter_by(whole.bits, KIND_VALUE, entered);
+    int error = connection_lock_by_handle(whole.bits, KIND_VALUE, locked);
     if (error < 0)
         return error;
     if (count == 0)
         return FAIL(-EINVAL, "a partition needs at least one part");
-    return check_array(parts, count, (*entered)->limits.parts, "parts");
+    return check_array(parts, count, (*locked)->limits.parts, "parts");
 }
 
 /* Adds the handles of the parts to the message, and sends it. */
@@ -148,8 +148,8 @@ static int partition(phl_connection *connection, Phlwire__Partition *message, ph
 int phl_value_split(phl_value whole, const phl_range *ranges, size_t count, phl_value *parts,
                     phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = enter_to_partition(whole, parts, count, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = lock_to_partition(whole, parts, count, &locked);
     if (error < 0)
         return error;
     if (!ranges)
@@ -165,7 +165,7 @@ int phl_value_split(phl_value whole, const phl_range *ranges, size_t count, phl_
         message.offsets[i] = ranges[i].offset;
         message.sizes[i] = ranges[i].size;
     }
-    error = partition(entered, &message, parts, count, outcome);
+    error = partition(locked, &message, parts, count, outcome);
     free(message.offsets);
     return error;
 }
@@ -173,8 +173,8 @@ int phl_value_split(phl_value whole, const phl_range *ranges, size_t count, phl_
 int phl_value_tile(phl_value whole, size_t rows, size_t row_size, size_t tile_rows,
                    size_t tile_row_size, phl_value *parts, size_t count, phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = enter_to_partition(whole, parts, count, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = lock_to_partition(whole, parts, count, &locked);
     if (error < 0)
         return error;
     Phlwire__Partition message = PHLWIRE__PARTITION__INIT;
@@ -183,18 +183,18 @@ int phl_value_tile(phl_value whole, size_t rows, size_t row_size, size_t tile_ro
     message.row_size = row_size;
     message.tile_rows = tile_rows;
     message.tile_row_size = tile_row_size;
-    return partition(entered, &message, parts, count, outcome);
+    return partition(locked, &message, parts, count, outcome);
 }
 
 int phl_value_merge(phl_value whole, phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
-    int error = connection_enter_by(whole.bits, KIND_VALUE, &entered);
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock_by_handle(whole.bits, KIND_VALUE, &locked);
     if (error < 0)
         return error;
     Phlwire__Merge merge = PHLWIRE__MERGE__INIT;
     merge.whole = whole.bits;
-    return request_outcome(entered, REQUEST(VALUE_MERGE, value_merge, &merge), &merge.outcome,
+    return request_outcome(locked, REQUEST(VALUE_MERGE, value_merge, &merge), &merge.outcome,
                            outcome);
 }
 

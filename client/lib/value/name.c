@@ -3,10 +3,10 @@
 #include "client/lib/state/registry.h"
 #include "client/lib/transport/request.h"
 
-static int enter_with_name(phl_connection *connection, const char *name, ProtobufCBinaryData *wire,
-                           phl_connection **entered)
+static int lock_with_name(phl_connection *connection, const char *name, ProtobufCBinaryData *wire,
+                          phl_connection **locked)
 {
-    int error = connection_enter(connection, entered);
+    int error = connection_lock(connection, locked);
     return error < 0 ? error : check_name(name, "value's name", wire);
 }
 
@@ -15,11 +15,11 @@ int phl_value_open(phl_connection *connection, const char *name, phl_value *valu
 {
     if (!value)
         return FAIL_NULL("the opened value");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     Phlwire__Named named = PHLWIRE__NAMED__INIT;
-    int error = enter_with_name(connection, name, &named.name, &entered);
+    int error = lock_with_name(connection, name, &named.name, &locked);
     if (error == 0)
-        error = request_make(entered, REQUEST(VALUE_OPEN, value_open, &named), KIND_VALUE,
+        error = request_make(locked, REQUEST(VALUE_OPEN, value_open, &named), KIND_VALUE,
                              &named.handle, version);
     if (error == 0)
         value->bits = named.handle;
@@ -28,34 +28,34 @@ int phl_value_open(phl_connection *connection, const char *name, phl_value *valu
 
 int phl_value_unlink(phl_connection *connection, const char *name)
 {
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     Phlwire__Named named = PHLWIRE__NAMED__INIT;
-    int error = enter_with_name(connection, name, &named.name, &entered);
-    return error ? error : request_call(entered, REQUEST(VALUE_UNLINK, value_unlink, &named), NULL);
+    int error = lock_with_name(connection, name, &named.name, &locked);
+    return error ? error : request_call(locked, REQUEST(VALUE_UNLINK, value_unlink, &named), NULL);
 }
 
 int phl_publish(phl_value value, const char *name, phl_outcome *outcome)
 {
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     Phlwire__Publish publish = PHLWIRE__PUBLISH__INIT;
     publish.value = value.bits;
-    int error = connection_enter_by(value.bits, KIND_VALUE, &entered);
+    int error = connection_lock_by_handle(value.bits, KIND_VALUE, &locked);
     if (error == 0)
         error = check_name(name, "value's name", &publish.name);
     if (error < 0)
         return error;
-    return request_outcome(entered, REQUEST(PUBLISH, publish, &publish), &publish.outcome, outcome);
+    return request_outcome(locked, REQUEST(PUBLISH, publish, &publish), &publish.outcome, outcome);
 }
 
 int phl_watch(phl_connection *connection, const char *name, uint64_t seen, phl_outcome *outcome)
 {
     if (!outcome)
         return FAIL_NULL("the new outcome");
-    ENTERED phl_connection *entered = NULL;
+    AUTO_UNLOCK phl_connection *locked = NULL;
     Phlwire__Watch watch = PHLWIRE__WATCH__INIT;
     watch.seen = seen;
-    int error = enter_with_name(connection, name, &watch.name, &entered);
+    int error = lock_with_name(connection, name, &watch.name, &locked);
     if (error < 0)
         return error;
-    return request_outcome(entered, REQUEST(WATCH, watch, &watch), &watch.outcome, outcome);
+    return request_outcome(locked, REQUEST(WATCH, watch, &watch), &watch.outcome, outcome);
 }

@@ -33,20 +33,21 @@ static uint64_t *gather(MPI_Comm communicator, uint64_t mine, int *ranks)
     return all;
 }
 
-uint64_t collective_agree(MPI_Comm communicator, uint64_t order, struct fault *fault)
+uint64_t collective_agree(MPI_Comm communicator, uint64_t precedence, struct rank_error *failure)
 {
     int ranks;
-    g_autofree uint64_t *orders = gather(communicator, fault->code ? order : ORDER_NONE, &ranks);
+    g_autofree uint64_t *precedences =
+        gather(communicator, failure->code ? precedence : PRECEDENCE_NONE, &ranks);
     int first = 0;
     for (int rank = 1; rank < ranks; rank++)
-        if (orders[rank] < orders[first])
+        if (precedences[rank] < precedences[first])
             first = rank;
-    if (orders[first] == ORDER_NONE)
-        return ORDER_NONE;
+    if (precedences[first] == PRECEDENCE_NONE)
+        return PRECEDENCE_NONE;
     MPI_Request request;
-    MPI_Ibcast(fault, sizeof *fault, MPI_BYTE, first, communicator, &request);
+    MPI_Ibcast(failure, sizeof *failure, MPI_BYTE, first, communicator, &request);
     await_request(&request);
-    return orders[first];
+    return precedences[first];
 }
 
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -7,54 +7,54 @@
 
 #define ORIGIN "on rank "
 
-static _Thread_local char sentence[FAULT_TEXT];
+static _Thread_local char last_error[ERROR_MESSAGE_MAX];
 
 const char *phl_mpi_last_error(void)
 {
-    return sentence;
+    return last_error;
 }
 
-void fault_say(const char *format, ...)
+void error_set(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    (void)g_vsnprintf(sentence, sizeof sentence, format, values);
+    (void)g_vsnprintf(last_error, sizeof last_error, format, values);
     va_end(values);
 }
 
-int fault_report(const struct fault *fault)
+int rank_error_report(const struct rank_error *failure)
 {
-    return fault->code ? FAIL(fault->code, "%s", fault->text) : 0;
+    return failure->code ? FAIL(failure->code, "%s", failure->text) : 0;
 }
 
-int fault_pass(int result)
+int error_forward(int result)
 {
     return result < 0 ? FAIL(result, "%s", phl_last_error()) : result;
 }
 
-struct fault fault_at(int rank, int code, const char *format, ...)
+struct rank_error rank_error_at(int rank, int code, const char *format, ...)
 {
-    struct fault fault = {.code = code};
-    size_t used = (size_t)snprintf(fault.text, sizeof fault.text, ORIGIN "%d: ", rank);
+    struct rank_error failure = {.code = code};
+    size_t used = (size_t)snprintf(failure.text, sizeof failure.text, ORIGIN "%d: ", rank);
     va_list values;
     va_start(values, format);
-    (void)g_vsnprintf(fault.text + used, sizeof fault.text - used, format, values);
+    (void)g_vsnprintf(failure.text + used, sizeof failure.text - used, format, values);
     va_end(values);
-    return fault;
+    return failure;
 }
 
-struct fault fault_from(int rank, const phl_error *error)
+struct rank_error rank_error_from(int rank, const phl_error *error)
 {
     /* An error that only passes through this rank keeps its origin. */
     const char *origin = strstr(error->message, ORIGIN);
-    struct fault fault = {.code = error->code};
+    struct rank_error failure = {.code = error->code};
     if (*error->kernel)
-        fault = fault_at(rank, error->code, "%s: %s", error->kernel, error->message);
+        failure = rank_error_at(rank, error->code, "%s: %s", error->kernel, error->message);
     else if (origin && (origin == error->message || error->code == -ECANCELED))
-        g_strlcpy(fault.text, origin, sizeof fault.text);
+        g_strlcpy(failure.text, origin, sizeof failure.text);
     else
-        fault = fault_at(rank, error->code, "%s", error->message);
-    return fault;
+        failure = rank_error_at(rank, error->code, "%s", error->message);
+    return failure;
 }
 
 int copy_spec(const struct sized_type *type, void *copy, const void *given)

@@ -9,30 +9,30 @@
 #include <stdbool.h>
 
 enum {
-    FAULT_TEXT = 1024,
+    ERROR_MESSAGE_MAX = 1024,
 };
 
-struct fault {
+struct rank_error {
     int32_t code;      /* a negative errno, or 0 for none */
     uint32_t canceled; /* 1 for a cancel, since an error may have -ECANCELED too */
-    char text[FAULT_TEXT];
+    char text[ERROR_MESSAGE_MAX];
 };
 
 /* An error that begins on `rank`. */
-__attribute__((format(printf, 3, 4))) struct fault fault_at(int rank, int code, const char *format,
-                                                            ...);
+__attribute__((format(printf, 3, 4))) struct rank_error rank_error_at(int rank, int code,
+                                                                      const char *format, ...);
 
 /* An error that the daemon of `rank` has reported. */
-struct fault fault_from(int rank, const phl_error *error);
+struct rank_error rank_error_from(int rank, const phl_error *error);
 
-__attribute__((format(printf, 1, 2))) void fault_say(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void error_set(const char *format, ...);
 
 /* Leaves a sentence for phl_mpi_last_error(), and yields the code. */
-#define FAIL(code, ...) (fault_say(__VA_ARGS__), (code))
+#define FAIL(code, ...) (error_set(__VA_ARGS__), (code))
 
 /* Both return what they are given: the fault's code, and a result of libphalanstery. */
-int fault_report(const struct fault *fault);
-int fault_pass(int result);
+int rank_error_report(const struct rank_error *failure);
+int error_forward(int result);
 
 /* Copies a struct that begins with its size into this version's form of it. */
 int copy_spec(const struct sized_type *type, void *copy, const void *given);

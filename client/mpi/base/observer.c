@@ -4,29 +4,29 @@
 
 #include <glib.h>
 
-int peek_start(struct peek *peek, phl_connection *connection)
+int observer_start(struct observer *observer, phl_connection *connection)
 {
-    phl_outcome members[2] = {peek->outcome};
-    int error = fault_pass(phl_stopped(peek->outcome, &members[1]));
+    phl_outcome members[2] = {observer->outcome};
+    int error = error_forward(phl_stopped(observer->outcome, &members[1]));
     if (error == 0)
-        error = fault_pass(phl_any(connection, members, 2, &peek->ended));
+        error = error_forward(phl_any(connection, members, 2, &observer->ended));
     (void)phl_outcome_free(members[1]);
     return error;
 }
 
-void peek_deinit(struct peek *peek)
+void observer_deinit(struct observer *observer)
 {
-    (void)phl_outcome_free(peek->ended);
-    (void)phl_outcome_free(peek->outcome);
-    *peek = (struct peek){0};
+    (void)phl_outcome_free(observer->ended);
+    (void)phl_outcome_free(observer->outcome);
+    *observer = (struct observer){0};
 }
 
-bool peek_wait(const struct peek *peek, int64_t timeout)
+bool observer_wait(const struct observer *observer, int64_t timeout)
 {
-    return phl_wait(peek->ended, timeout) != PHL_PENDING;
+    return phl_wait(observer->ended, timeout) != PHL_PENDING;
 }
 
-static struct fault inspect(phl_outcome outcome, phl_connection *connection, int rank)
+static struct rank_error inspect(phl_outcome outcome, phl_connection *connection, int rank)
 {
     phl_id id;
     phl_job_info *info;
@@ -34,22 +34,23 @@ static struct fault inspect(phl_outcome outcome, phl_connection *connection, int
     if (error == 0)
         error = phl_job_info_get(connection, id, &info);
     if (error != 0)
-        return fault_at(rank, error, "%s", phl_last_error());
-    struct fault fault = {0};
+        return rank_error_at(rank, error, "%s", phl_last_error());
+    struct rank_error failure = {0};
     if (info->error)
-        fault = fault_from(rank, info->error);
+        failure = rank_error_from(rank, info->error);
     else if (info->state != PHL_DONE)
-        fault = fault_at(rank, -EINTR, "another process has canceled a wait of the group");
-    fault.canceled = info->state == PHL_CANCELED;
+        failure = rank_error_at(rank, -EINTR, "another process has canceled a wait of the group");
+    failure.canceled = info->state == PHL_CANCELED;
     phl_job_info_free(info);
-    return fault;
+    return failure;
 }
 
-struct fault *peek_fault(const struct peek *peek, phl_connection *connection, int rank)
+struct rank_error *observer_error(const struct observer *observer, phl_connection *connection,
+                                  int rank)
 {
     uint64_t index;
-    if (phl_result(peek->ended, &index, sizeof index) >= 0 && index == 0)
+    if (phl_result(observer->ended, &index, sizeof index) >= 0 && index == 0)
         return NULL;
-    struct fault fault = inspect(peek->outcome, connection, rank);
-    return fault.code ? g_memdup2(&fault, sizeof fault) : NULL;
+    struct rank_error failure = inspect(observer->outcome, connection, rank);
+    return failure.code ? g_memdup2(&failure, sizeof failure) : NULL;
 }

@@ -6,19 +6,20 @@
 
 #include "client/mpi/base/error.h"
 
-struct peek {
+struct observer {
     phl_outcome outcome;
     phl_outcome ended; /* done once that has stopped, with the result 0 only if that is done */
 };
 
-/* Begins to follow peek->outcome. The peek needs peek_deinit() even if this fails. */
-int peek_start(struct peek *peek, phl_connection *connection);
+/* Begins to follow peek->outcome. The peek needs observer_deinit() even if this fails. */
+int observer_start(struct observer *observer, phl_connection *connection);
 
 /* Frees both handles. Accepts all zeros. */
-void peek_deinit(struct peek *peek);
+void observer_deinit(struct observer *observer);
 
 /* Returns whether the outcome has ended. */
-bool peek_wait(const struct peek *peek, int64_t timeout);
+bool observer_wait(const struct observer *observer, int64_t timeout);
 
 /* Of one that has ended on `rank`. Returns NULL if it is done, and else a fault to g_free(). */
-struct fault *peek_fault(const struct peek *peek, phl_connection *connection, int rank);
+struct rank_error *observer_error(const struct observer *observer, phl_connection *connection,
+                                  int rank);

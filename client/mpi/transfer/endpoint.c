@@ -8,7 +8,7 @@
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
 
 enum {
-    TAG_NOTE,
+    TAG_CONTROL,
     TAG_DATA,
 };
 
@@ -16,59 +16,59 @@ enum {
     DISCARD_SLEEP_US = 1024,
 };
 
-static_assert(offsetof(struct note, fault.text) == 64, "all ranks must agree on a note");
+static_assert(offsetof(struct control, failure.text) == 64, "all ranks must agree on a note");
 
-struct letter {
-    STAILQ_ENTRY(letter) link;
+struct pending_send {
+    STAILQ_ENTRY(pending_send) link;
     MPI_Request request;
     char bytes[];
 };
 
-void mailbox_init(struct mailbox *mailbox, MPI_Comm communicator)
+void endpoint_init(struct endpoint *endpoint, MPI_Comm communicator)
 {
-    mailbox->communicator = communicator;
-    STAILQ_INIT(&mailbox->outgoing);
+    endpoint->communicator = communicator;
+    STAILQ_INIT(&endpoint->outgoing);
 }
 
 /* Synchronous, so that an empty mailbox proves that everything has arrived. */
-void mail_send(struct mailbox *mailbox, int to, const struct note *note)
+void endpoint_send_control(struct endpoint *endpoint, int to, const struct control *control)
 {
-    size_t size = offsetof(struct note, fault.text) + strlen(note->fault.text) + 1;
-    struct letter *letter = g_malloc(sizeof *letter + size);
-    memcpy(letter->bytes, note, size);
-    STAILQ_INSERT_TAIL(&mailbox->outgoing, letter, link);
-    mailbox->sent++;
-    MPI_Issend(letter->bytes, (int)size, MPI_BYTE, to, TAG_NOTE, mailbox->communicator,
-               &letter->request);
+    size_t size = offsetof(struct control, failure.text) + strlen(control->failure.text) + 1;
+    struct pending_send *pending = g_malloc(sizeof *pending + size);
+    memcpy(pending->bytes, control, size);
+    STAILQ_INSERT_TAIL(&endpoint->outgoing, pending, link);
+    endpoint->sent++;
+    MPI_Issend(pending->bytes, (int)size, MPI_BYTE, to, TAG_CONTROL, endpoint->communicator,
+               &pending->request);
 }
 
-bool mail_receive(struct mailbox *mailbox, int *from, struct note *note)
+bool endpoint_receive_control(struct endpoint *endpoint, int *from, struct control *control)
 {
     int found = 0;
     MPI_Message message;
     MPI_Status status;
     /* Open MPI reads the network only after it has looked. */
     for (int look = 0; look < 2 && !found; look++)
-        MPI_Improbe(MPI_ANY_SOURCE, TAG_NOTE, mailbox->communicator, &found, &message, &status);
+        MPI_Improbe(MPI_ANY_SOURCE, TAG_CONTROL, endpoint->communicator, &found, &message, &status);
     if (!found)
         return false;
     *from = status.MPI_SOURCE;
-    MPI_Mrecv(note, sizeof *note, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    MPI_Mrecv(control, sizeof *control, MPI_BYTE, &message, MPI_STATUS_IGNORE);
     return true;
 }
 
-MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, size_t size)
+MPI_Request endpoint_send_data(struct endpoint *endpoint, int to, const void *data, size_t size)
 {
     MPI_Request request;
-    mailbox->sent++;
-    MPI_Isend(data, (int)size, MPI_BYTE, to, TAG_DATA, mailbox->communicator, &request);
+    endpoint->sent++;
+    MPI_Isend(data, (int)size, MPI_BYTE, to, TAG_DATA, endpoint->communicator, &request);
     return request;
 }
 
-MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, size_t size)
+MPI_Request endpoint_receive_data(struct endpoint *endpoint, int from, void *data, size_t size)
 {
     MPI_Request request;
-    MPI_Irecv(data, (int)size, MPI_BYTE, from, TAG_DATA, mailbox->communicator, &request);
+    MPI_Irecv(data, (int)size, MPI_BYTE, from, TAG_DATA, endpoint->communicator, &request);
     return request;
 }
 
@@ -79,32 +79,32 @@ static bool is_complete(MPI_Request *request)
     return complete;
 }
 
-bool mailbox_sweep(struct mailbox *mailbox)
+bool endpoint_reap(struct endpoint *endpoint)
 {
-    struct letter *letter;
-    while ((letter = STAILQ_FIRST(&mailbox->outgoing)) && is_complete(&letter->request)) {
-        STAILQ_REMOVE_HEAD(&mailbox->outgoing, link);
-        g_free(letter);
+    struct pending_send *pending;
+    while ((pending = STAILQ_FIRST(&endpoint->outgoing)) && is_complete(&pending->request)) {
+        STAILQ_REMOVE_HEAD(&endpoint->outgoing, link);
+        g_free(pending);
     }
-    return !letter;
+    return !pending;
 }
 
-static void discard(struct mailbox *mailbox)
+static void discard(struct endpoint *endpoint)
 {
     int from;
-    struct note note;
-    if (!mail_receive(mailbox, &from, &note))
+    struct control control;
+    if (!endpoint_receive_control(endpoint, &from, &control))
         g_usleep(DISCARD_SLEEP_US);
 }
 
-void mailbox_deinit(struct mailbox *mailbox)
+void endpoint_deinit(struct endpoint *endpoint)
 {
-    while (!mailbox_sweep(mailbox))
-        discard(mailbox);
+    while (!endpoint_reap(endpoint))
+        discard(endpoint);
     MPI_Request barrier;
-    MPI_Ibarrier(mailbox->communicator, &barrier);
+    MPI_Ibarrier(endpoint->communicator, &barrier);
     while (!is_complete(&barrier))
-        discard(mailbox);
+        discard(endpoint);
 }
 
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -13,63 +13,63 @@
 #include <sys/queue.h>
 
 /* Transfers are numbered apart in each lane. */
-enum lane {
-    LANE_EXPLICIT,
-    LANE_INFERRED,
-    LANES,
+enum category {
+    CATEGORY_EXPLICIT,
+    CATEGORY_INFERRED,
+    CATEGORIES,
 };
 
 /* How far a rank has come. */
 struct position {
     uint64_t round; /* calls of phl_mpi_finish() */
     uint64_t step;  /* calls of the program */
-    uint64_t print; /* a hash of those */
+    uint64_t hash;  /* a hash of those */
 };
 
-enum note_kind {
-    NOTE_OFFER,  /* a size or a fault; a second one withdraws the first */
-    NOTE_ANSWER, /* the bytes that the receiver now waits for, or its fault */
-    NOTE_QUERY,  /* a transfer has waited long: will its other half come? */
-    NOTE_BREAK,
+enum control_kind {
+    CONTROL_OFFER,  /* a size or a fault; a second one withdraws the first */
+    CONTROL_ANSWER, /* the bytes that the receiver now waits for, or its fault */
+    CONTROL_QUERY,  /* a transfer has waited long: will its other half come? */
+    CONTROL_BREAK,
 };
 
 /* Flags of a note. */
 enum {
-    NOTE_SENDS = 1 << 0,   /* it comes from the transfer's sender */
-    NOTE_MARKED = 1 << 1,  /* the offer stands, and its fault is that of the epoch */
-    NOTE_NO_DATA = 1 << 2, /* the offer is of a buffer without data, which is not an empty one */
+    CONTROL_SENDS = 1 << 0,       /* it comes from the transfer's sender */
+    CONTROL_EPOCH_ERROR = 1 << 1, /* the offer stands, and its fault is that of the epoch */
+    CONTROL_NO_DATA = 1 << 2, /* the offer is of a buffer without data, which is not an empty one */
 };
 
-struct note {
+struct control {
     uint16_t kind;
-    uint16_t lane;
+    uint16_t category;
     uint32_t flags;
     uint64_t number;
     uint64_t size;
     uint64_t rows; /* of an offer */
     struct position position;
-    struct fault fault; /* sent as far as its terminator */
+    struct rank_error failure; /* sent as far as its terminator */
 };
 
-struct mailbox {
+struct endpoint {
     MPI_Comm communicator;
-    STAILQ_HEAD(, letter) outgoing;
+    STAILQ_HEAD(, pending_send) outgoing;
     _Atomic uint64_t sent;
 };
 
-void mailbox_init(struct mailbox *mailbox, MPI_Comm communicator);
+void endpoint_init(struct endpoint *endpoint, MPI_Comm communicator);
 
-void mail_send(struct mailbox *mailbox, int to, const struct note *note);
+void endpoint_send_control(struct endpoint *endpoint, int to, const struct control *control);
 
 /* Returns whether a note had come. */
-bool mail_receive(struct mailbox *mailbox, int *from, struct note *note);
+bool endpoint_receive_control(struct endpoint *endpoint, int *from, struct control *control);
 
 /* The memory is private to this process: see stream.h. */
-MPI_Request mail_send_data(struct mailbox *mailbox, int to, const void *data, size_t size);
-MPI_Request mail_receive_data(struct mailbox *mailbox, int from, void *data, size_t size);
+MPI_Request endpoint_send_data(struct endpoint *endpoint, int to, const void *data, size_t size);
+MPI_Request endpoint_receive_data(struct endpoint *endpoint, int from, void *data, size_t size);
 
 /* Frees what has been delivered. Returns whether that was everything. */
-bool mailbox_sweep(struct mailbox *mailbox);
+bool endpoint_reap(struct endpoint *endpoint);
 
 /* Collective. Discards notes until none is on its way to any rank. */
-void mailbox_deinit(struct mailbox *mailbox);
+void endpoint_deinit(struct endpoint *endpoint);

@@ -5,15 +5,15 @@
 
 /* In microseconds. */
 enum {
-    NAP_FIRST = 16,
-    NAP_MOVING = 64,      /* some transports move data only while they are polled */
-    NAP_WAITING = 1000,   /* and one more for each transfer, since a pass looks at them all */
-    NAP_IDLE = 20000,     /* only a query or a break can need an answer */
-    QUERY_AFTER = 250000, /* of no progress */
+    BACKOFF_FIRST = 16,
+    BACKOFF_MOVING = 64,    /* some transports move data only while they are polled */
+    BACKOFF_WAITING = 1000, /* and one more for each transfer, since a pass looks at them all */
+    BACKOFF_IDLE = 20000,   /* only a query or a break can need an answer */
+    QUERY_AFTER = 250000,   /* of no progress */
 };
 
 /* Takes what other threads have added. Returns false when it is time to stop. */
-static bool take_orders(struct engine *engine)
+static bool take_input(struct engine *engine)
 {
     struct exchange *exchange = &engine->exchange;
     struct transfer_list added = TAILQ_HEAD_INITIALIZER(added);
@@ -23,7 +23,7 @@ static bool take_orders(struct engine *engine)
     exchange->finishing = engine->finishing;
     if (engine->broken.code)
         exchange_break(exchange, &engine->broken);
-    engine->kicked = false;
+    engine->woken = false;
     bool stopping = engine->stopping;
     pthread_mutex_unlock(&engine->lock);
 
@@ -34,53 +34,53 @@ static bool take_orders(struct engine *engine)
     return !stopping;
 }
 
-static void report(struct engine *engine, struct transfer_list *over)
+static void report(struct engine *engine, struct transfer_list *finished)
 {
     pthread_mutex_lock(&engine->lock);
     if (!engine->broken.code && engine->exchange.broken.code)
         engine->broken = engine->exchange.broken;
-    for (struct transfer *next, *transfer = TAILQ_FIRST(over); transfer; transfer = next) {
+    for (struct transfer *next, *transfer = TAILQ_FIRST(finished); transfer; transfer = next) {
         next = TAILQ_NEXT(transfer, link);
-        engine->open[transfer->route.lane]--;
+        engine->open[transfer->route.category]--;
         transfer_free(transfer);
         pthread_cond_broadcast(&engine->changed);
     }
     pthread_mutex_unlock(&engine->lock);
 }
 
-static long longest_nap(struct engine *engine)
+static long longest_backoff(struct engine *engine)
 {
-    bool delivered = mailbox_sweep(&engine->station.mailbox);
-    if (streams_are_busy(&engine->station.streams))
-        return NAP_MOVING;
+    bool delivered = endpoint_reap(&engine->context.endpoint);
+    if (streams_are_busy(&engine->context.streams))
+        return BACKOFF_MOVING;
     long count = g_hash_table_size(engine->exchange.by_key);
-    return count || !delivered ? NAP_WAITING + count : NAP_IDLE;
+    return count || !delivered ? BACKOFF_WAITING + count : BACKOFF_IDLE;
 }
 
 /* Returns whether another thread cut it short. */
-static bool nap(struct engine *engine, long microseconds)
+static bool back_off(struct engine *engine, long microseconds)
 {
     gint64 end = g_get_monotonic_time() + microseconds;
     struct timespec until = {end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000};
     pthread_mutex_lock(&engine->lock);
-    if (!engine->kicked)
+    if (!engine->woken)
         (void)pthread_cond_timedwait(&engine->wake, &engine->lock, &until);
-    bool kicked = engine->kicked;
+    bool woken = engine->woken;
     pthread_mutex_unlock(&engine->lock);
-    return kicked;
+    return woken;
 }
 
 static void *run(void *context)
 {
     struct engine *engine = context;
-    long pause = NAP_FIRST;
+    long pause = BACKOFF_FIRST;
     gint64 quiet_since = g_get_monotonic_time();
-    while (take_orders(engine)) {
-        struct transfer_list over = TAILQ_HEAD_INITIALIZER(over);
-        bool moved = exchange_advance(&engine->exchange, &over);
-        if (!TAILQ_EMPTY(&over)) /* or a release would wait in the ring for a free worker */
-            (void)phl_flush(engine->station.connection);
-        report(engine, &over);
+    while (take_input(engine)) {
+        struct transfer_list finished = TAILQ_HEAD_INITIALIZER(finished);
+        bool moved = exchange_advance(&engine->exchange, &finished);
+        if (!TAILQ_EMPTY(&finished)) /* or a release would wait in the ring for a free worker */
+            (void)phl_flush(engine->context.connection);
+        report(engine, &finished);
 
         gint64 now = g_get_monotonic_time();
         if (moved || TAILQ_EMPTY(&engine->exchange.active)) {
@@ -89,9 +89,9 @@ static void *run(void *context)
             exchange_query(&engine->exchange);
             quiet_since = now;
         }
-        long longest = longest_nap(engine);
+        long longest = longest_backoff(engine);
         pause = MIN(pause, longest);
-        pause = moved || nap(engine, pause) ? NAP_FIRST : 2 * pause;
+        pause = moved || back_off(engine, pause) ? BACKOFF_FIRST : 2 * pause;
     }
     return NULL;
 }
@@ -116,11 +116,11 @@ int engine_init(struct engine *engine, phl_connection *connection, MPI_Comm comm
 {
     int ranks;
     MPI_Comm_size(communicator, &ranks);
-    MPI_Comm_rank(communicator, &engine->station.rank);
-    engine->station.connection = connection;
-    mailbox_init(&engine->station.mailbox, communicator);
-    streams_init(&engine->station.streams, &engine->station.mailbox, ranks);
-    exchange_init(&engine->exchange, &engine->station, ranks);
+    MPI_Comm_rank(communicator, &engine->context.rank);
+    engine->context.connection = connection;
+    endpoint_init(&engine->context.endpoint, communicator);
+    streams_init(&engine->context.streams, &engine->context.endpoint, ranks);
+    exchange_init(&engine->exchange, &engine->context, ranks);
     TAILQ_INIT(&engine->incoming);
 
     pthread_condattr_t monotonic;
@@ -133,9 +133,9 @@ int engine_init(struct engine *engine, phl_connection *connection, MPI_Comm comm
     return start(engine);
 }
 
-static void kick_and_unlock(struct engine *engine)
+static void wake_and_unlock(struct engine *engine)
 {
-    engine->kicked = true;
+    engine->woken = true;
     pthread_cond_signal(&engine->wake);
     pthread_mutex_unlock(&engine->lock);
 }
@@ -145,11 +145,11 @@ void engine_deinit(struct engine *engine)
     pthread_mutex_lock(&engine->lock);
     bool runs = !engine->stopping;
     engine->stopping = true;
-    kick_and_unlock(engine);
+    wake_and_unlock(engine);
     if (runs)
         pthread_join(engine->thread, NULL);
-    streams_deinit(&engine->station.streams);
-    mailbox_deinit(&engine->station.mailbox);
+    streams_deinit(&engine->context.streams);
+    endpoint_deinit(&engine->context.endpoint);
     exchange_deinit(&engine->exchange);
     pthread_cond_destroy(&engine->wake);
     pthread_cond_destroy(&engine->changed);
@@ -161,8 +161,8 @@ void engine_add(struct engine *engine, struct transfer *transfer)
     pthread_mutex_lock(&engine->lock);
     transfer->position.round = engine->position.round;
     TAILQ_INSERT_TAIL(&engine->incoming, transfer, link);
-    engine->open[transfer->route.lane]++;
-    kick_and_unlock(engine);
+    engine->open[transfer->route.category]++;
+    wake_and_unlock(engine);
 }
 
 void engine_reach(struct engine *engine, struct position position)
@@ -172,10 +172,10 @@ void engine_reach(struct engine *engine, struct position position)
     pthread_mutex_unlock(&engine->lock);
 }
 
-void engine_await(struct engine *engine, enum lane lane, size_t limit)
+void engine_await(struct engine *engine, enum category category, size_t limit)
 {
     pthread_mutex_lock(&engine->lock);
-    while (engine->open[lane] >= limit)
+    while (engine->open[category] >= limit)
         pthread_cond_wait(&engine->changed, &engine->lock);
     pthread_mutex_unlock(&engine->lock);
 }
@@ -198,16 +198,16 @@ void engine_open_round(struct engine *engine)
 int engine_check(struct engine *engine)
 {
     pthread_mutex_lock(&engine->lock);
-    int code = fault_report(&engine->broken);
+    int code = rank_error_report(&engine->broken);
     pthread_mutex_unlock(&engine->lock);
     return code;
 }
 
-int engine_break(struct engine *engine, struct fault fault)
+int engine_break(struct engine *engine, struct rank_error failure)
 {
     pthread_mutex_lock(&engine->lock);
     if (!engine->broken.code)
-        engine->broken = fault;
-    kick_and_unlock(engine);
+        engine->broken = failure;
+    wake_and_unlock(engine);
     return engine_check(engine);
 }

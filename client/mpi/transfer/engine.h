@@ -11,17 +11,17 @@
 #include <pthread.h>
 
 struct engine {
-    struct station station;
+    struct transfer_context context;
     struct exchange exchange; /* the thread's alone */
     pthread_t thread;
 
     pthread_mutex_t lock; /* guards all that follows */
     pthread_cond_t wake, changed;
     struct transfer_list incoming;
-    size_t open[LANES]; /* transfers that are not over */
+    size_t open[CATEGORIES]; /* transfers that are not over */
     struct position position;
-    bool finishing, stopping, kicked;
-    struct fault broken;
+    bool finishing, stopping, woken;
+    struct rank_error broken;
 };
 
 /* The engine needs engine_deinit() even if this fails. */
@@ -37,7 +37,7 @@ void engine_add(struct engine *engine, struct transfer *transfer);
 void engine_reach(struct engine *engine, struct position position);
 
 /* Waits until the lane has fewer than `limit` transfers. */
-void engine_await(struct engine *engine, enum lane lane, size_t limit);
+void engine_await(struct engine *engine, enum category category, size_t limit);
 
 /* No transfer is added between these two. */
 void engine_close_round(struct engine *engine);
@@ -45,4 +45,4 @@ void engine_open_round(struct engine *engine);
 
 /* Both return the code with which the group is broken, or 0, and leave its sentence. */
 int engine_check(struct engine *engine);
-int engine_break(struct engine *engine, struct fault fault);
+int engine_break(struct engine *engine, struct rank_error failure);

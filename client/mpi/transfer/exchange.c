@@ -4,12 +4,12 @@
 
 static size_t route_count(const struct exchange *exchange)
 {
-    return (size_t)exchange->ranks * LANES * 2;
+    return (size_t)exchange->ranks * CATEGORIES * 2;
 }
 
 static size_t route_index(struct route route)
 {
-    return ((size_t)route.peer * LANES + route.lane) * 2 + route.sends;
+    return ((size_t)route.peer * CATEGORIES + route.category) * 2 + route.sends;
 }
 
 static uint64_t key_of(const struct exchange *exchange, struct route route, uint64_t number)
@@ -17,9 +17,9 @@ static uint64_t key_of(const struct exchange *exchange, struct route route, uint
     return number * route_count(exchange) + route_index(route);
 }
 
-void exchange_init(struct exchange *exchange, struct station *station, int ranks)
+void exchange_init(struct exchange *exchange, struct transfer_context *context, int ranks)
 {
-    *exchange = (struct exchange){.station = station, .ranks = ranks};
+    *exchange = (struct exchange){.context = context, .ranks = ranks};
     exchange->counts = g_new0(uint64_t, route_count(exchange));
     TAILQ_INIT(&exchange->active);
     exchange->by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -33,34 +33,35 @@ void exchange_deinit(struct exchange *exchange)
     g_free(exchange->counts);
 }
 
-void exchange_break(struct exchange *exchange, const struct fault *fault)
+void exchange_break(struct exchange *exchange, const struct rank_error *failure)
 {
     if (exchange->broken.code)
         return;
-    exchange->broken = *fault;
-    struct note note = {.kind = NOTE_BREAK, .fault = *fault};
+    exchange->broken = *failure;
+    struct control control = {.kind = CONTROL_BREAK, .failure = *failure};
     for (int rank = 0; rank < exchange->ranks; rank++)
-        if (rank != exchange->station->rank)
-            mail_send(&exchange->station->mailbox, rank, &note);
+        if (rank != exchange->context->rank)
+            endpoint_send_control(&exchange->context->endpoint, rank, &control);
 }
 
-static void diverge(struct exchange *exchange, int peer, const struct note *note)
+static void diverge(struct exchange *exchange, int peer, const struct control *control)
 {
-    struct fault fault =
-        fault_at(exchange->station->rank, -EPROTO,
-                 "its program is not the same as that of rank %d, in call %" PRIu64 " or before",
-                 peer, note->position.step);
-    exchange_break(exchange, &fault);
+    struct rank_error failure = rank_error_at(
+        exchange->context->rank, -EPROTO,
+        "its program is not the same as that of rank %d, in call %" PRIu64 " or before", peer,
+        control->position.step);
+    exchange_break(exchange, &failure);
 }
 
-static void deliver(struct exchange *exchange, struct transfer *transfer, const struct note *note)
+static void deliver(struct exchange *exchange, struct transfer *transfer,
+                    const struct control *control)
 {
-    if (note->lane == LANE_INFERRED && note->position.print != transfer->position.print)
-        diverge(exchange, transfer->route.peer, note);
+    if (control->category == CATEGORY_INFERRED && control->position.hash != transfer->position.hash)
+        diverge(exchange, transfer->route.peer, control);
     if (exchange->broken.code)
         transfer_abandon(transfer, &exchange->broken);
-    if (note->kind != NOTE_QUERY)
-        transfer_hear(transfer, note);
+    if (control->kind != CONTROL_QUERY)
+        transfer_handle_control(transfer, control);
 }
 
 void exchange_add(struct exchange *exchange, struct transfer *transfer)
@@ -69,7 +70,7 @@ void exchange_add(struct exchange *exchange, struct transfer *transfer)
     transfer->key = key_of(exchange, transfer->route, transfer->number);
     TAILQ_INSERT_TAIL(&exchange->active, transfer, link);
     g_hash_table_insert(exchange->by_key, &transfer->key, transfer);
-    const struct note *offer = g_hash_table_lookup(exchange->early, &transfer->key);
+    const struct control *offer = g_hash_table_lookup(exchange->early, &transfer->key);
     if (offer) {
         deliver(exchange, transfer, offer);
         g_hash_table_remove(exchange->early, &transfer->key);
@@ -77,64 +78,64 @@ void exchange_add(struct exchange *exchange, struct transfer *transfer)
 }
 
 /* The other half of a transfer that has not been submitted here. */
-static void answer_query(struct exchange *exchange, struct route route, const struct note *query)
+static void answer_query(struct exchange *exchange, struct route route, const struct control *query)
 {
     bool closed = exchange->finishing && exchange->position.round == query->position.round;
-    if (route.lane == LANE_INFERRED) {
+    if (route.category == CATEGORY_INFERRED) {
         if (closed || exchange->position.step >= query->position.step)
             diverge(exchange, route.peer, query);
     } else if (closed) {
-        struct fault fault = fault_at(exchange->station->rank, -EPROTO,
-                                      "it finishes without the %s that rank %d waits for",
-                                      route.sends ? "send" : "receive", route.peer);
-        exchange_break(exchange, &fault);
+        struct rank_error failure = rank_error_at(
+            exchange->context->rank, -EPROTO, "it finishes without the %s that rank %d waits for",
+            route.sends ? "send" : "receive", route.peer);
+        exchange_break(exchange, &failure);
     }
 }
 
-static void read_note(struct exchange *exchange, int from, const struct note *note)
+static void handle_control(struct exchange *exchange, int from, const struct control *control)
 {
-    if (note->kind == NOTE_BREAK) {
+    if (control->kind == CONTROL_BREAK) {
         if (!exchange->broken.code)
-            exchange->broken = note->fault;
+            exchange->broken = control->failure;
         return;
     }
-    struct route route = {note->lane, !(note->flags & NOTE_SENDS), from};
-    uint64_t key = key_of(exchange, route, note->number);
+    struct route route = {control->category, !(control->flags & CONTROL_SENDS), from};
+    uint64_t key = key_of(exchange, route, control->number);
     struct transfer *transfer = g_hash_table_lookup(exchange->by_key, &key);
-    bool ahead = note->number >= exchange->counts[route_index(route)];
+    bool ahead = control->number >= exchange->counts[route_index(route)];
     if (transfer)
-        deliver(exchange, transfer, note);
-    else if (note->kind == NOTE_ANSWER && note->size) /* the send was abandoned */
-        streams_withhold(&exchange->station->streams, from, note->size);
-    else if (note->kind == NOTE_OFFER && ahead)
+        deliver(exchange, transfer, control);
+    else if (control->kind == CONTROL_ANSWER && control->size) /* the send was abandoned */
+        streams_withhold(&exchange->context->streams, from, control->size);
+    else if (control->kind == CONTROL_OFFER && ahead)
         g_hash_table_insert(exchange->early, g_memdup2(&key, sizeof key),
-                            g_memdup2(note, sizeof *note));
-    else if (note->kind == NOTE_QUERY && ahead)
-        answer_query(exchange, route, note);
+                            g_memdup2(control, sizeof *control));
+    else if (control->kind == CONTROL_QUERY && ahead)
+        answer_query(exchange, route, control);
 }
 
-bool exchange_advance(struct exchange *exchange, struct transfer_list *over)
+bool exchange_advance(struct exchange *exchange, struct transfer_list *finished)
 {
     bool moved = false;
     int from;
-    struct note note;
-    while (mail_receive(&exchange->station->mailbox, &from, &note)) {
-        read_note(exchange, from, &note);
-        moved |= note.kind != NOTE_QUERY;
+    struct control control;
+    while (endpoint_receive_control(&exchange->context->endpoint, &from, &control)) {
+        handle_control(exchange, from, &control);
+        moved |= control.kind != CONTROL_QUERY;
     }
-    moved |= streams_advance(&exchange->station->streams);
+    moved |= streams_advance(&exchange->context->streams);
     for (struct transfer *next, *transfer = TAILQ_FIRST(&exchange->active); transfer;
          transfer = next) {
         next = TAILQ_NEXT(transfer, link);
         if (exchange->broken.code)
             transfer_abandon(transfer, &exchange->broken);
         moved |= transfer_advance(transfer);
-        if (transfer_is_over(transfer)) {
+        if (transfer_is_finished(transfer)) {
             if (transfer->unreported)
                 exchange_break(exchange, transfer->unreported);
             g_hash_table_remove(exchange->by_key, &transfer->key);
             TAILQ_REMOVE(&exchange->active, transfer, link);
-            TAILQ_INSERT_TAIL(over, transfer, link);
+            TAILQ_INSERT_TAIL(finished, transfer, link);
         }
     }
     return moved;
@@ -146,8 +147,8 @@ void exchange_query(struct exchange *exchange)
     bool asked = false;
     struct transfer *transfer;
     TAILQ_FOREACH (transfer, &exchange->active, link) {
-        bool inferred = transfer->route.lane == LANE_INFERRED;
-        if (transfer->heard || (inferred && asked))
+        bool inferred = transfer->route.category == CATEGORY_INFERRED;
+        if (transfer->has_received || (inferred && asked))
             continue;
         transfer_query(transfer);
         asked |= inferred;

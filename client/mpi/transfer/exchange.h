@@ -11,7 +11,7 @@
 TAILQ_HEAD(transfer_list, transfer);
 
 struct exchange {
-    struct station *station;
+    struct transfer_context *context;
     int ranks;
     uint64_t *counts;            /* of the transfers so far, for each route */
     struct transfer_list active; /* in the order of submission */
@@ -22,19 +22,19 @@ struct exchange {
     struct position position;
     bool finishing;
 
-    struct fault broken;
+    struct rank_error broken;
 };
 
-void exchange_init(struct exchange *exchange, struct station *station, int ranks);
+void exchange_init(struct exchange *exchange, struct transfer_context *context, int ranks);
 void exchange_deinit(struct exchange *exchange);
 
 void exchange_add(struct exchange *exchange, struct transfer *transfer);
 
 /* Breaks the group on every rank, unless it is broken. */
-void exchange_break(struct exchange *exchange, const struct fault *fault);
+void exchange_break(struct exchange *exchange, const struct rank_error *failure);
 
-/* Reads the mail and advances every transfer. Moves those that are over to `over`. */
-bool exchange_advance(struct exchange *exchange, struct transfer_list *over);
+/* Reads the mail and advances every transfer. Moves those that are over to `finished`. */
+bool exchange_advance(struct exchange *exchange, struct transfer_list *finished);
 
 /* Asks other ranks about transfers that have heard nothing. */
 void exchange_query(struct exchange *exchange);

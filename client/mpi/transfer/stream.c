@@ -6,7 +6,7 @@
 enum {
     CHUNK_SIZE = 256 << 10, /* stays in the cache between our copy and MPI's */
     DEPTH = 4,              /* chunks that a stream has under way */
-    TURN = 64,              /* chunks that it may finish before other work has its turn */
+    BATCH = 64,             /* chunks that it may finish before other work has its turn */
     COPYING_US = 4, /* an MPI_Test() that takes this long has moved data, and more may be ready */
 };
 
@@ -27,9 +27,9 @@ struct stream {
     size_t chunk_count;
 };
 
-void streams_init(struct streams *streams, struct mailbox *mailbox, int ranks)
+void streams_init(struct streams *streams, struct endpoint *endpoint, int ranks)
 {
-    streams->mailbox = mailbox;
+    streams->endpoint = endpoint;
     streams->all = g_new(struct stream, 2 * (size_t)ranks);
     for (int i = 0; i < 2 * ranks; i++) {
         struct stream *stream = &streams->all[i];
@@ -101,9 +101,9 @@ static void post_chunk(struct streams *streams, struct stream *stream)
     if (stream->sends && payload->data)
         copy(payload, payload->posted, chunk, true);
     size_t size = payload->data ? chunk->size : 0;
-    chunk->request = stream->sends
-                         ? mail_send_data(streams->mailbox, stream->peer, chunk->bytes, size)
-                         : mail_receive_data(streams->mailbox, stream->peer, chunk->bytes, size);
+    chunk->request =
+        stream->sends ? endpoint_send_data(streams->endpoint, stream->peer, chunk->bytes, size)
+                      : endpoint_receive_data(streams->endpoint, stream->peer, chunk->bytes, size);
     STAILQ_INSERT_TAIL(&stream->chunks, chunk, link);
     stream->chunk_count++;
     payload->posted += chunk->size;
@@ -144,7 +144,7 @@ static bool advance(struct streams *streams, struct stream *stream)
 {
     gint64 start = g_get_monotonic_time();
     int finished = 0;
-    for (; finished < TURN && !STAILQ_EMPTY(&stream->payloads); finished++) {
+    for (; finished < BATCH && !STAILQ_EMPTY(&stream->payloads); finished++) {
         while (stream->next && stream->chunk_count < DEPTH)
             post_chunk(streams, stream);
         if (!finish_chunk(streams, stream))

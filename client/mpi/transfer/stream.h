@@ -26,13 +26,13 @@ struct payload {
 };
 
 struct streams {
-    struct mailbox *mailbox;
+    struct endpoint *endpoint;
     struct stream *all;
     TAILQ_HEAD(, stream) busy;
     STAILQ_HEAD(chunk_list, chunk) spare;
 };
 
-void streams_init(struct streams *streams, struct mailbox *mailbox, int ranks);
+void streams_init(struct streams *streams, struct endpoint *endpoint, int ranks);
 
 /* Once every rank has received all that it waited for. */
 void streams_deinit(struct streams *streams);

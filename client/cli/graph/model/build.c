@@ -17,7 +17,7 @@ struct visit {
 
 struct search {
     uint8_t *ways; /* for each vertex */
-    GArray *due;   /* of struct visit */
+    GArray *queue; /* of struct visit */
 };
 
 static struct search search_begin(const model *graph)
@@ -32,7 +32,7 @@ static void search_reach(struct search *search, uint32_t vertex, uint8_t way)
         return;
     search->ways[vertex] |= way;
     struct visit visit = {vertex, way};
-    g_array_append_val(search->due, visit);
+    g_array_append_val(search->queue, visit);
 }
 
 static void search_expand(struct search *search, const model *graph, struct visit visit)
@@ -56,10 +56,10 @@ static void search_expand(struct search *search, const model *graph, struct visi
 /* Drops the vertices that the search does not reach. */
 static void search_finish(struct search *search, model *graph)
 {
-    for (guint i = 0; i < search->due->len; i++)
-        search_expand(search, graph, g_array_index(search->due, struct visit, i));
+    for (guint i = 0; i < search->queue->len; i++)
+        search_expand(search, graph, g_array_index(search->queue, struct visit, i));
     model_keep_only(graph, search->ways);
-    g_array_unref(search->due);
+    g_array_unref(search->queue);
     g_free(search->ways);
 }
 

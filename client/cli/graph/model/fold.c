@@ -59,7 +59,7 @@ struct key {
     const char *message;
     phl_id origin;
     uint32_t band;
-    uint32_t stretch;
+    uint32_t segment;
     uint16_t kind;
     uint16_t state;
     uint16_t phase;
@@ -76,7 +76,7 @@ static guint hash_key(gconstpointer pointer)
 {
     const struct key *key = pointer;
     return mix((uintptr_t)key->kernel * 31 + (uintptr_t)key->label * 961 + (uintptr_t)key->message +
-               mix(key->origin) + ((uint64_t)key->stretch << 40) + ((uint64_t)key->band << 12) +
+               mix(key->origin) + ((uint64_t)key->segment << 40) + ((uint64_t)key->band << 12) +
                (uint64_t)(key->kind << 8 | key->state << 4) + key->phase);
 }
 
@@ -132,7 +132,7 @@ static struct key key_of(const fold *folded, const struct level *level, uint32_t
         .message = error ? error->message : NULL,
         .origin = error ? error->origin : 0,
         .band = vertex->depth / level->band,
-        .stretch = level->reasons & HIGHLIGHT_PATH_SAMPLE ? level->chosen->stretch[index] : 0,
+        .segment = level->reasons & HIGHLIGHT_PATH_SAMPLE ? level->chosen->segment[index] : 0,
         .kind = (uint16_t)info->kind,
         .state = (uint16_t)info->state,
         .phase = (uint16_t)info->phase,

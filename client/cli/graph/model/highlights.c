@@ -34,13 +34,13 @@ static void mark_slowest(highlights *chosen, const model *graph, size_t offset, 
 
 static void mark_path(highlights *chosen, const GArray *path)
 {
-    for (uint32_t i = 0, stretch = 0; i < path->len; i++) {
+    for (uint32_t i = 0, segment = 0; i < path->len; i++) {
         uint32_t v = g_array_index(path, uint32_t, i);
         chosen->reasons[v] |= HIGHLIGHT_PATH;
         if (i == 0 || i + 1 == path->len)
             chosen->reasons[v] |= HIGHLIGHT_PATH_SAMPLE;
-        stretch += (chosen->reasons[v] & (HIGHLIGHT_JOB | HIGHLIGHT_PATH_SAMPLE)) != 0;
-        chosen->stretch[v] = stretch;
+        segment += (chosen->reasons[v] & (HIGHLIGHT_JOB | HIGHLIGHT_PATH_SAMPLE)) != 0;
+        chosen->segment[v] = segment;
     }
 }
 
@@ -88,7 +88,7 @@ highlights *highlights_new(const model *graph, const paths *found, uint32_t max_
 {
     highlights *chosen = g_new(highlights, 1);
     chosen->reasons = g_new0(uint8_t, graph->count + 1);
-    chosen->stretch = g_new0(uint32_t, graph->count + 1);
+    chosen->segment = g_new0(uint32_t, graph->count + 1);
     for (uint32_t v = 0; v < graph->count; v++)
         if (graph->vertices[v].focus)
             chosen->reasons[v] |= HIGHLIGHT_JOB;
@@ -111,6 +111,6 @@ void highlights_free(highlights *chosen)
     if (!chosen)
         return;
     g_free(chosen->reasons);
-    g_free(chosen->stretch);
+    g_free(chosen->segment);
     g_free(chosen);
 }

@@ -14,7 +14,7 @@ enum {
 
 typedef struct highlights {
     uint8_t *reasons;  /* for each vertex */
-    uint32_t *stretch; /* numbers the runs of the path between its samples, from 1; 0 off it */
+    uint32_t *segment; /* numbers the runs of the path between its samples, from 1; 0 off it */
     uint32_t origins;  /* of errors; how many have HIGHLIGHT_ORIGIN */
 } highlights;
 

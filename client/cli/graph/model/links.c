@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* A ticket, and who has it. */
-struct place {
+struct queue_entry {
     uint32_t queue;
     uint32_t epoch;
     uint32_t vertex;
@@ -57,9 +57,9 @@ static void add_stated(model *graph, uint32_t vertex)
         add(graph, vertex, model_find(graph, info->parent), LINK_WAITS, NULL);
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_entries(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct queue_entry *a = left, *b = right;
     if (a->queue != b->queue)
         return a->queue < b->queue ? -1 : 1;
     if (a->epoch != b->epoch)
@@ -70,25 +70,25 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* Epochs that are half their range apart have wrapped, and the low ones are the later. */
-static void unwrap(struct place *places, size_t count)
+static void unwrap(struct queue_entry *entries, size_t count)
 {
-    if (places[count - 1].epoch - places[0].epoch < EPOCH_MODULUS / 2)
+    if (entries[count - 1].epoch - entries[0].epoch < EPOCH_MODULUS / 2)
         return;
-    for (size_t i = 0; places[i].epoch < EPOCH_MODULUS / 2; i++)
-        places[i].epoch += EPOCH_MODULUS;
-    qsort(places, count, sizeof *places, compare_places);
+    for (size_t i = 0; entries[i].epoch < EPOCH_MODULUS / 2; i++)
+        entries[i].epoch += EPOCH_MODULUS;
+    qsort(entries, count, sizeof *entries, compare_entries);
 }
 
-static uint32_t last_to_end(const model *graph, const struct place *places, size_t count)
+static uint32_t last_to_end(const model *graph, const struct queue_entry *entries, size_t count)
 {
     uint32_t last = NO_INDEX;
     uint64_t latest = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct vertex *vertex = &graph->vertices[places[i].vertex];
+        const struct vertex *vertex = &graph->vertices[entries[i].vertex];
         uint64_t end = vertex->info->phase == PHL_ENDED ? vertex->timing.ended_at : UINT64_MAX;
         if (end >= latest) {
             latest = end;
-            last = places[i].vertex;
+            last = entries[i].vertex;
         }
     }
     return last;
@@ -98,17 +98,17 @@ static uint32_t last_to_end(const model *graph, const struct place *places, size
  * Where the writer between two epochs of readers is gone, each later reader follows every earlier
  * one. That could be the square of their number, so the one that ends last stands for them all.
  */
-static void add_queue(model *graph, const struct place *places, size_t count)
+static void add_queue(model *graph, const struct queue_entry *entries, size_t count)
 {
-    const char *name = source_queue_name(graph->from, places[0].queue);
+    const char *name = source_queue_name(graph->from, entries[0].queue);
     uint32_t before = NO_INDEX; /* what a reader follows */
     size_t readers = 0;         /* where the readers since the last known writer begin */
     size_t epoch = 0;           /* and where those of the last epoch do */
     for (size_t i = 0; i < count; i++) {
-        uint32_t vertex = places[i].vertex;
-        if (!places[i].writes) {
-            if (i > epoch && places[i].epoch != places[epoch].epoch) {
-                before = last_to_end(graph, places + epoch, i - epoch);
+        uint32_t vertex = entries[i].vertex;
+        if (!entries[i].writes) {
+            if (i > epoch && entries[i].epoch != entries[epoch].epoch) {
+                before = last_to_end(graph, entries + epoch, i - epoch);
                 epoch = i;
             }
             add(graph, before, vertex, LINK_DATA, name);
@@ -117,7 +117,7 @@ static void add_queue(model *graph, const struct place *places, size_t count)
         if (readers == i)
             add(graph, before, vertex, LINK_DATA, name);
         for (; readers < i; readers++)
-            add(graph, places[readers].vertex, vertex, LINK_DATA, name);
+            add(graph, entries[readers].vertex, vertex, LINK_DATA, name);
         before = vertex;
         readers = epoch = i + 1;
     }
@@ -125,24 +125,24 @@ static void add_queue(model *graph, const struct place *places, size_t count)
 
 static void add_queues(model *graph)
 {
-    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct place));
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct queue_entry));
     for (uint32_t vertex = 0; vertex < graph->count; vertex++) {
         const phl_job_info *info = graph->vertices[vertex].info;
         for (size_t i = 0; i < info->ticket_count; i++) {
             const phl_ticket *ticket = info->tickets[i];
-            struct place place = {(uint32_t)ticket->queue, ticket->epoch % EPOCH_MODULUS, vertex,
-                                  ticket->writes};
-            g_array_append_val(all, place);
+            struct queue_entry entry = {(uint32_t)ticket->queue, ticket->epoch % EPOCH_MODULUS,
+                                        vertex, ticket->writes};
+            g_array_append_val(all, entry);
         }
     }
-    g_array_sort(all, compare_places);
+    g_array_sort(all, compare_entries);
 
     for (size_t first = 0, count; first < all->len; first += count) {
-        struct place *places = &g_array_index(all, struct place, first);
-        for (count = 1; first + count < all->len && places[count].queue == places[0].queue;)
+        struct queue_entry *entries = &g_array_index(all, struct queue_entry, first);
+        for (count = 1; first + count < all->len && entries[count].queue == entries[0].queue;)
             count++;
-        unwrap(places, count);
-        add_queue(graph, places, count);
+        unwrap(entries, count);
+        add_queue(graph, entries, count);
     }
 }
 

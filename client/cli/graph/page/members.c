@@ -47,9 +47,9 @@ static void write_vertex(FILE *stream, const fold *folded, const struct palette 
     const phl_job_info *info = vertex->info;
     fprintf(stream, "%s{\"i\":\"" ID_FORMAT "\",\"n\":%" PRIu32 ",\"k\":%u", index ? ",\n" : "",
             info->id, folded->node_of[index], index_of(texts, info->kernel));
-    int paint = palette_choose_time(palette, vertex->timed, vertex->time);
-    if (paint != palette_choose(palette, folded, fold_node(folded, folded->node_of[index])))
-        fprintf(stream, ",\"p\":%d", paint);
+    int colour = palette_choose_time(palette, vertex->timed, vertex->time);
+    if (colour != palette_choose(palette, folded, fold_node(folded, folded->node_of[index])))
+        fprintf(stream, ",\"p\":%d", colour);
     if (*info->label)
         fprintf(stream, ",\"l\":%u", index_of(texts, info->label));
     if (vertex->timed)
@@ -85,7 +85,7 @@ void members_write(FILE *stream, const fold *folded)
     fputs("],\n\"texts\": [", stream);
     for (guint i = 0; i < texts.all->len; i++) {
         fputs(i ? ",\n" : "", stream);
-        target_json(stream, output_text(g_ptr_array_index(texts.all, i)));
+        output_file_json(stream, output_text(g_ptr_array_index(texts.all, i)));
     }
     fputs("]}", stream);
     g_hash_table_unref(texts.indexes);

@@ -46,15 +46,15 @@ static void read_from(void *stream)
 static int run_dot(FILE *input, char **svg)
 {
     char *words[] = {"dot", "-Tsvg", NULL};
-    g_autofree char *complaint = NULL;
+    g_autofree char *errors = NULL;
     g_autoptr(GError) error = NULL;
     int status;
-    if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, read_from, input, svg, &complaint,
+    if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, read_from, input, svg, &errors,
                       &status, &error))
         return report(CODE_REFUSED, "cannot run dot: %s", error->message);
     if (!g_spawn_check_wait_status(status, &error))
         return report(CODE_REFUSED, "dot could not lay the graph out: %s",
-                      *complaint ? g_strstrip(complaint) : error->message);
+                      *errors ? g_strstrip(errors) : error->message);
     if (!strstr(*svg, "<svg"))
         return report(CODE_REFUSED, "dot wrote no SVG");
     return CODE_SUCCESS;
@@ -78,15 +78,16 @@ static json_t *scheme_json(const fold *folded, enum scheme scheme)
 {
     struct palette palette;
     palette_init(&palette, scheme, folded);
-    json_t *paints = json_array(), *chosen = json_array();
-    for (const struct paint *paint = palette.paints; paint < palette.paints + PAINTS_MAX; paint++)
-        json_array_append_new(paints,
-                              json_pack("{ss ss ss sb}", "fill", paint->fill, "line", paint->line,
-                                        "meaning", paint->meaning, "used", paint->used));
+    json_t *colours = json_array(), *chosen = json_array();
+    for (const struct node_colour *colour = palette.colours; colour < palette.colours + COLOURS_MAX;
+         colour++)
+        json_array_append_new(colours,
+                              json_pack("{ss ss ss sb}", "fill", colour->fill, "line", colour->line,
+                                        "meaning", colour->meaning, "used", colour->used));
     for (uint32_t i = 0; i < folded->nodes->len; i++)
         json_array_append_new(chosen,
                               json_integer(palette_choose(&palette, folded, fold_node(folded, i))));
-    return json_pack("{so so}", "paints", paints, "chosen", chosen);
+    return json_pack("{so so}", "paints", colours, "chosen", chosen);
 }
 
 static json_t *statuses_json(const fold *folded)
@@ -94,14 +95,14 @@ static json_t *statuses_json(const fold *folded)
     json_t *statuses = json_array();
     for (uint32_t i = 0; i < folded->nodes->len; i++)
         json_array_append_new(
-            statuses, json_string(paint_status(fold_first(folded, fold_node(folded, i))->info)));
+            statuses, json_string(palette_status(fold_first(folded, fold_node(folded, i))->info)));
     return statuses;
 }
 
 static json_t *looks_json(const fold *folded, enum scheme scheme)
 {
-    g_autofree char *summary = notes_summary(folded);
-    g_autofree char *critical = notes_critical_path(folded);
+    g_autofree char *summary = caption_summary(folded);
+    g_autofree char *critical = caption_critical_path(folded);
     /* clang-format off */
     return json_pack("{ss ss so ss s{so so}}",
         "summary", summary,
@@ -120,11 +121,11 @@ static void write_data(FILE *page, const fold *folded, enum scheme scheme)
     if (!stream)
         exit(report(CODE_LIMIT, "out of memory"));
     fputs("{\"graph\": ", stream);
-    data_write(stream, folded);
+    graph_json_write(stream, folded);
     fputs(", \"members\": ", stream);
     members_write(stream, folded);
     fputs(", \"looks\": ", stream);
-    target_json(stream, looks_json(folded, scheme));
+    output_file_json(stream, looks_json(folded, scheme));
     fputs("}", stream);
     fclose(stream);
 }
@@ -140,7 +141,7 @@ static char *hash_of(const char *text)
     return g_base64_encode(digest, size);
 }
 
-int page_write(struct target *target, const fold *folded, enum scheme scheme)
+int page_write(struct output_file *file, const fold *folded, enum scheme scheme)
 {
     g_autofree char *svg = NULL;
     int code = lay_out(folded, scheme, &svg);
@@ -148,22 +149,22 @@ int page_write(struct target *target, const fold *folded, enum scheme scheme)
         return code;
     g_autofree char *style_hash = hash_of(page_css);
     g_autofree char *script_hash = hash_of(page_js);
-    const char *const fillings[][2] = {
+    const char *const substitutions[][2] = {
         {"STYLE", page_css},          {"STYLE_HASH", style_hash},   {"SCRIPT", page_js},
         {"SCRIPT_HASH", script_hash}, {"SVG", strstr(svg, "<svg")},
     };
 
     /* Every second piece is a name. What is put into the template is never searched for names. */
-    FILE *stream = target_begin(target);
+    FILE *stream = output_file_begin(file);
     g_auto(GStrv) pieces = g_strsplit(page_html, "@", -1);
     for (size_t i = 0; pieces[i]; i++) {
         if (i % 2 == 0)
             fputs(pieces[i], stream);
         else if (strcmp(pieces[i], "DATA") == 0)
             write_data(stream, folded, scheme);
-        for (size_t j = 0; i % 2 && j < G_N_ELEMENTS(fillings); j++)
-            if (strcmp(pieces[i], fillings[j][0]) == 0)
-                fputs(fillings[j][1], stream);
+        for (size_t j = 0; i % 2 && j < G_N_ELEMENTS(substitutions); j++)
+            if (strcmp(pieces[i], substitutions[j][0]) == 0)
+                fputs(substitutions[j][1], stream);
     }
     return CODE_SUCCESS;
 }

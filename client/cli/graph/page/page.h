@@ -8,4 +8,4 @@
 int page_check(void);
 
 /* Leaves the target alone if Graphviz fails. */
-int page_write(struct target *target, const fold *folded, enum scheme scheme);
+int page_write(struct output_file *file, const fold *folded, enum scheme scheme);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-char *notes_number(uint64_t number)
+char *caption_number(uint64_t number)
 {
     GString *digits = g_string_new(NULL);
     g_string_printf(digits, "%" PRIu64, number);
@@ -16,11 +16,11 @@ char *notes_number(uint64_t number)
 
 static char *jobs_in_words(uint64_t count)
 {
-    g_autofree char *number = notes_number(count);
+    g_autofree char *number = caption_number(count);
     return g_strconcat(number, count == 1 ? " job" : " jobs", NULL);
 }
 
-char *notes_summary(const fold *folded)
+char *caption_summary(const fold *folded)
 {
     uint64_t counts[PHL_CANCELED + 1] = {0};
     for (uint32_t i = 0; i < folded->nodes->len; i++) {
@@ -35,7 +35,7 @@ char *notes_summary(const fold *folded)
     for (int state = 0; state < (int)G_N_ELEMENTS(counts); state++) {
         if (!counts[state])
             continue;
-        g_autofree char *number = notes_number(counts[state]);
+        g_autofree char *number = caption_number(counts[state]);
         g_string_append_printf(sentence, "%s%s %s", separator, number,
                                state == PHL_ERROR ? "failed" : name_of_state(state));
         separator = ", ";
@@ -43,7 +43,7 @@ char *notes_summary(const fold *folded)
     return g_string_free(g_string_append_c(sentence, '.'), FALSE);
 }
 
-char *notes_critical_path(const fold *folded)
+char *caption_critical_path(const fold *folded)
 {
     const paths *found = folded->paths;
     g_autofree char *jobs = jobs_in_words(found->critical_jobs);
@@ -70,7 +70,7 @@ static bool has_cut_links(const model *graph)
 }
 
 /* What folding would have left alone, if there had been room. */
-static void add_folded_highlights(GPtrArray *notes, const fold *folded)
+static void add_folded_highlights(GPtrArray *warnings, const fold *folded)
 {
     uint64_t on_path = 0, mixed = 0;
     for (uint32_t i = 0; i < folded->graph->count; i++) {
@@ -82,17 +82,18 @@ static void add_folded_highlights(GPtrArray *notes, const fold *folded)
     g_autofree char *path_jobs = jobs_in_words(on_path);
     g_autofree char *failed_jobs = jobs_in_words(mixed);
     if (on_path)
-        g_ptr_array_add(notes, g_strdup_printf("The critical path is too long to draw in full, so "
-                                               "folded nodes hold %s of it.",
-                                               path_jobs));
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("The critical path is too long to draw in full, so "
+                                        "folded nodes hold %s of it.",
+                                        path_jobs));
     if (mixed)
-        g_ptr_array_add(notes, g_strdup_printf("The errors have too many origins to draw, so %s "
-                                               "share nodes with failures of other origins.",
-                                               failed_jobs));
+        g_ptr_array_add(warnings, g_strdup_printf("The errors have too many origins to draw, so %s "
+                                                  "share nodes with failures of other origins.",
+                                                  failed_jobs));
 }
 
 /* A listing has gaps by its nature, but a recording is taken to be whole. */
-static void add_gaps(GPtrArray *notes, const model *graph)
+static void add_gaps(GPtrArray *warnings, const model *graph)
 {
     uint64_t cut_off = 0, running = 0;
     for (uint32_t i = 0; graph->from->recorded_steps && i < graph->count; i++) {
@@ -103,39 +104,41 @@ static void add_gaps(GPtrArray *notes, const model *graph)
     g_autofree char *cut_off_jobs = jobs_in_words(cut_off);
     g_autofree char *running_jobs = jobs_in_words(running);
     if (cut_off)
-        g_ptr_array_add(notes, g_strdup_printf("%s came after something that the recording lacks, "
-                                               "such as an external outcome, so the "
-                                               "critical path may be too short.",
-                                               cut_off_jobs));
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("%s came after something that the recording lacks, "
+                                        "such as an external outcome, so the "
+                                        "critical path may be too short.",
+                                        cut_off_jobs));
     if (running)
-        g_ptr_array_add(notes, g_strdup_printf("The recording ended in the middle of a step of %s, "
-                                               "whose time is missing.",
-                                               running_jobs));
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("The recording ended in the middle of a step of %s, "
+                                        "whose time is missing.",
+                                        running_jobs));
 }
 
-char **notes_warnings(const fold *folded)
+char **caption_warnings(const fold *folded)
 {
-    GPtrArray *notes = g_ptr_array_new();
+    GPtrArray *warnings = g_ptr_array_new();
     g_autofree char *jobs = jobs_in_words(folded->paths->jobs);
-    g_autofree char *nodes = notes_number(folded->nodes->len);
-    g_autofree char *lost = notes_number(folded->graph->from->lost);
+    g_autofree char *nodes = caption_number(folded->nodes->len);
+    g_autofree char *lost = caption_number(folded->graph->from->lost);
     if (folded->rule)
-        g_ptr_array_add(notes, g_strdup_printf("Folded %s into %s node%s by %s. "
-                                               "See --focus and --max-nodes for more.",
-                                               jobs, nodes, folded->nodes->len == 1 ? "" : "s",
-                                               folded->rule));
-    add_folded_highlights(notes, folded);
+        g_ptr_array_add(warnings, g_strdup_printf("Folded %s into %s node%s by %s. "
+                                                  "See --focus and --max-nodes for more.",
+                                                  jobs, nodes, folded->nodes->len == 1 ? "" : "s",
+                                                  folded->rule));
+    add_folded_highlights(warnings, folded);
     if (folded->graph->from->lost)
-        g_ptr_array_add(notes, g_strdup_printf("The recording lost %s steps and jobs, so some "
-                                               "nodes, edges and times are missing.",
-                                               lost));
-    add_gaps(notes, folded->graph);
+        g_ptr_array_add(warnings, g_strdup_printf("The recording lost %s steps and jobs, so some "
+                                                  "nodes, edges and times are missing.",
+                                                  lost));
+    add_gaps(warnings, folded->graph);
     if (has_cut_links(folded->graph))
-        g_ptr_array_add(notes, g_strdup("A node has more links than the daemon lists, "
-                                        "so some edges are missing."));
+        g_ptr_array_add(warnings, g_strdup("A node has more links than the daemon lists, "
+                                           "so some edges are missing."));
     if (folded->paths->cyclic)
-        g_ptr_array_add(notes, g_strdup("The edges form a cycle, which may be a deadlock. "
-                                        "'phalanstery why' tells."));
-    g_ptr_array_add(notes, NULL);
-    return (char **)g_ptr_array_free(notes, FALSE);
+        g_ptr_array_add(warnings, g_strdup("The edges form a cycle, which may be a deadlock. "
+                                           "'phalanstery why' tells."));
+    g_ptr_array_add(warnings, NULL);
+    return (char **)g_ptr_array_free(warnings, FALSE);
 }

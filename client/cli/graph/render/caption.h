@@ -4,13 +4,13 @@
 #include "client/cli/graph/model/fold.h"
 
 /* "1,234" */
-char *notes_number(uint64_t number);
+char *caption_number(uint64_t number);
 
 /* How many jobs there are, and in which states. */
-char *notes_summary(const fold *folded);
+char *caption_summary(const fold *folded);
 
 /* How long the critical path is, and what that counts. */
-char *notes_critical_path(const fold *folded);
+char *caption_critical_path(const fold *folded);
 
 /* Ways in which the picture is less than the truth, and a cycle. Free it with g_strfreev(). */
-char **notes_warnings(const fold *folded);
+char **caption_warnings(const fold *folded);

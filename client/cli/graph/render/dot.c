@@ -65,7 +65,7 @@ static void write_title(FILE *stream, const struct node *node, const struct vert
                        : node->kernel && *node->kernel ? node->kernel
                                                        : "job";
     bool labelled = node->label && *node->label;
-    g_autofree char *count = notes_number(node->count);
+    g_autofree char *count = caption_number(node->count);
     fputs("<B>", stream);
     if (node->count > 1)
         fprintf(stream, "%s × ", count);
@@ -83,7 +83,7 @@ static void write_status(FILE *stream, const struct node *node, const struct ver
     const phl_job_info *info = first->info;
     g_autofree char *time = text_duration(node->time);
     begin_small_line(stream, 10);
-    fputs(paint_status(info), stream);
+    fputs(palette_status(info), stream);
     if (first->origin)
         fputs(node->count > 1 ? " (origins)" : " (origin)", stream);
     else if (node->mixed_origins)
@@ -100,9 +100,9 @@ static void write_node(FILE *stream, const fold *folded, const struct palette *p
 {
     const struct node *node = fold_node(folded, index);
     const struct vertex *first = fold_first(folded, node);
-    const struct paint *paint = &palette->paints[palette_choose(palette, folded, node)];
+    const struct node_colour *colour = &palette->colours[palette_choose(palette, folded, node)];
     fprintf(stream, "  \"%s\" [id=n%" PRIu32 " fillcolor=\"%s\" color=\"%s\"", node->name, index,
-            paint->fill, paint->line);
+            colour->fill, colour->line);
     if (node->count > 1)
         fprintf(stream, " shape=box3d style=\"filled%s\"", is_job(first) ? "" : ",dashed");
     else if (!is_job(first))
@@ -152,10 +152,11 @@ static void write_legend(FILE *stream, const struct palette *palette)
             "    <TR><TD><TABLE BORDER=\"0\" CELLSPACING=\"4\" CELLPADDING=\"3\"><TR>"
             "<TD>%s:</TD>\n",
             palette->scheme == SCHEME_TIME ? "Time spent" : "State");
-    for (const struct paint *paint = palette->paints; paint < palette->paints + PAINTS_MAX; paint++)
-        if (paint->used)
+    for (const struct node_colour *colour = palette->colours;
+         colour < palette->colours + COLOURS_MAX; colour++)
+        if (colour->used)
             fprintf(stream, "      <TD BORDER=\"1\" BGCOLOR=\"%s\" COLOR=\"%s\">%s</TD>\n",
-                    paint->fill, paint->line, paint->meaning);
+                    colour->fill, colour->line, colour->meaning);
     fputs("    </TR></TABLE></TD></TR>\n", stream);
     write_note(stream, "Arrows: grey for after, blue for a value, dashed for a wait, "
                        "dotted for a child, thick on the critical path.");
@@ -163,9 +164,9 @@ static void write_legend(FILE *stream, const struct palette *palette)
 
 static void write_caption(FILE *stream, const fold *folded, const struct palette *palette)
 {
-    g_autofree char *summary = notes_summary(folded);
-    g_autofree char *critical = notes_critical_path(folded);
-    g_auto(GStrv) warnings = notes_warnings(folded);
+    g_autofree char *summary = caption_summary(folded);
+    g_autofree char *critical = caption_critical_path(folded);
+    g_auto(GStrv) warnings = caption_warnings(folded);
     fputs("  label=<<TABLE BORDER=\"0\" CELLSPACING=\"0\">\n"
           "    <TR><TD HEIGHT=\"14\"></TD></TR>\n",
           stream);
@@ -199,8 +200,8 @@ void dot_write(FILE *stream, const fold *folded, enum scheme scheme, bool captio
           "  edge [color=\"" PLAIN_LINE "\" arrowsize=0.7 fontname=Helvetica fontsize=10 "
           "fontcolor=\"" DATA_LINE "\"];\n",
           stream);
-    struct shelves shelves = shelves_plan(folded);
-    fprintf(stream, "  graph [rankdir=%s];\n", shelves.downward ? "TB" : "LR");
+    struct packing packing = packing_plan(folded);
+    fprintf(stream, "  graph [rankdir=%s];\n", packing.downward ? "TB" : "LR");
     if (folded->arrows->len > FULL_EFFORT_ARROWS)
         fputs("  graph [nslimit=2 mclimit=0.3];\n", stream);
     if (caption)
@@ -210,11 +211,11 @@ void dot_write(FILE *stream, const fold *folded, enum scheme scheme, bool captio
     bool named = has_room_for_names(folded);
     for (uint32_t i = 0; i < folded->arrows->len; i++)
         write_arrow(stream, folded, i, named);
-    for (guint i = 0; i < shelves.ties->len; i++) {
-        const struct tie *tie = &g_array_index(shelves.ties, struct tie, i);
-        fprintf(stream, "  \"%s\" -> \"%s\" [style=invis];\n", fold_node(folded, tie->from)->name,
-                fold_node(folded, tie->to)->name);
+    for (guint i = 0; i < packing.spacers->len; i++) {
+        const struct spacer *spacer = &g_array_index(packing.spacers, struct spacer, i);
+        fprintf(stream, "  \"%s\" -> \"%s\" [style=invis];\n",
+                fold_node(folded, spacer->from)->name, fold_node(folded, spacer->to)->name);
     }
-    g_array_unref(shelves.ties);
+    g_array_unref(packing.spacers);
     fputs("}\n", stream);
 }

@@ -98,7 +98,7 @@ static json_t *critical_json(const fold *folded)
 
 static json_t *warnings_json(const fold *folded)
 {
-    g_auto(GStrv) warnings = notes_warnings(folded);
+    g_auto(GStrv) warnings = caption_warnings(folded);
     json_t *array = json_array();
     for (char **warning = warnings; *warning; warning++)
         json_array_append_new(array, json_string(*warning));
@@ -108,17 +108,17 @@ static json_t *warnings_json(const fold *folded)
 static void write_member(FILE *stream, const char *key, json_t *value)
 {
     fprintf(stream, "  \"%s\": ", key);
-    target_json(stream, value);
+    output_file_json(stream, value);
     fputs(",\n", stream);
 }
 
 static void write_element(FILE *stream, uint32_t index, json_t *value)
 {
     fputs(index ? ",\n    " : "\n    ", stream);
-    target_json(stream, value);
+    output_file_json(stream, value);
 }
 
-void data_write(FILE *stream, const fold *folded)
+void graph_json_write(FILE *stream, const fold *folded)
 {
     const source *from = folded->graph->from;
     fputs("{\n", stream);

@@ -6,4 +6,4 @@
 #include <stdio.h>
 
 /* It writes a node or an edge at a time, so a large document is never in memory. */
-void data_write(FILE *stream, const fold *folded);
+void graph_json_write(FILE *stream, const fold *folded);

@@ -7,14 +7,14 @@
 #include "client/cli/graph/model/fold.h"
 
 /* An invisible edge between two nodes, which puts one piece behind another. */
-struct tie {
+struct spacer {
     uint32_t from;
     uint32_t to;
 };
 
-struct shelves {
-    GArray *ties;  /* which the caller frees */
-    bool downward; /* or else the arrows point to the right */
+struct packing {
+    GArray *spacers; /* which the caller frees */
+    bool downward;   /* or else the arrows point to the right */
 };
 
-struct shelves shelves_plan(const fold *folded);
+struct packing packing_plan(const fold *folded);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct paint state_paints[PAINTS_MAX] = {
+static const struct node_colour state_colours[COLOURS_MAX] = {
     {.fill = "#eef1f6", .line = "#8593a8", .meaning = "waiting"},
     {.fill = "#fdf0b8", .line = "#b8960c", .meaning = "ready"},
     {.fill = "#b9dcfb", .line = "#2572b8", .meaning = "running"},
@@ -16,7 +16,7 @@ static const struct paint state_paints[PAINTS_MAX] = {
     {.fill = "#e6d9c8", .line = "#94754c", .meaning = "canceled"},
 };
 
-static const struct paint time_paints[PAINTS_MAX] = {
+static const struct node_colour time_colours[COLOURS_MAX] = {
     {.fill = "#f4885a", .line = "#a83a10"},
     {.fill = "#fab06e", .line = "#b9661a"},
     {.fill = "#fdd597", .line = "#b98a2e"},
@@ -30,12 +30,12 @@ static const struct paint time_paints[PAINTS_MAX] = {
 static const uint64_t divisors[] = {2, 5, 20, 100};
 
 enum {
-    PAINT_BRIEF = G_N_ELEMENTS(divisors),
-    PAINT_NOT_RUN,
-    PAINT_NOT_TIMED,
+    TIME_BRIEF = G_N_ELEMENTS(divisors),
+    TIME_NOT_RUN,
+    TIME_NOT_TIMED,
 };
 
-const char *paint_status(const phl_job_info *info)
+const char *palette_status(const phl_job_info *info)
 {
     if (is_held(info))
         return "held";
@@ -46,9 +46,9 @@ const char *paint_status(const phl_job_info *info)
 int palette_choose_time(const struct palette *palette, bool timed, uint64_t time)
 {
     if (!time)
-        return timed ? PAINT_NOT_RUN : PAINT_NOT_TIMED;
+        return timed ? TIME_NOT_RUN : TIME_NOT_TIMED;
     int index = 0;
-    while (index < PAINT_BRIEF && time < palette->longest / divisors[index])
+    while (index < TIME_BRIEF && time < palette->longest / divisors[index])
         index++;
     return index;
 }
@@ -57,9 +57,9 @@ int palette_choose(const struct palette *palette, const fold *folded, const stru
 {
     if (palette->scheme == SCHEME_STATE) {
         const phl_job_info *info = fold_first(folded, node)->info;
-        const char *status = is_held(info) ? "running" : paint_status(info);
-        int index = PAINTS_MAX - 1;
-        while (index > 0 && strcmp(state_paints[index].meaning, status) != 0)
+        const char *status = is_held(info) ? "running" : palette_status(info);
+        int index = COLOURS_MAX - 1;
+        while (index > 0 && strcmp(state_colours[index].meaning, status) != 0)
             index--;
         return index;
     }
@@ -69,17 +69,16 @@ int palette_choose(const struct palette *palette, const fold *folded, const stru
 void palette_init(struct palette *palette, enum scheme scheme, const fold *folded)
 {
     *palette = (struct palette){.scheme = scheme};
-    memcpy(palette->paints, scheme == SCHEME_TIME ? time_paints : state_paints,
-           sizeof palette->paints);
+    memcpy(palette->colours, scheme == SCHEME_TIME ? time_colours : state_colours,
+           sizeof palette->colours);
     for (uint32_t i = 0; i < folded->nodes->len; i++)
         palette->longest = MAX(palette->longest, fold_node(folded, i)->longest);
     for (uint32_t i = 0; i < folded->nodes->len; i++)
-        palette->paints[palette_choose(palette, folded, fold_node(folded, i))].used = true;
+        palette->colours[palette_choose(palette, folded, fold_node(folded, i))].used = true;
 
-    for (int i = 0; scheme == SCHEME_TIME && i <= PAINT_BRIEF; i++) {
-        g_autofree char *bound =
-            text_duration(palette->longest / divisors[MIN(i, PAINT_BRIEF - 1)]);
-        snprintf(palette->paints[i].meaning, sizeof palette->paints[i].meaning, "%s %s",
-                 i < PAINT_BRIEF ? "from" : "under", bound);
+    for (int i = 0; scheme == SCHEME_TIME && i <= TIME_BRIEF; i++) {
+        g_autofree char *bound = text_duration(palette->longest / divisors[MIN(i, TIME_BRIEF - 1)]);
+        snprintf(palette->colours[i].meaning, sizeof palette->colours[i].meaning, "%s %s",
+                 i < TIME_BRIEF ? "from" : "under", bound);
     }
 }

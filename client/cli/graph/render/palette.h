@@ -9,10 +9,10 @@ enum scheme {
 };
 
 enum {
-    PAINTS_MAX = 7,
+    COLOURS_MAX = 7,
 };
 
-struct paint {
+struct node_colour {
     const char *fill; /* light enough for black text */
     const char *line;
     char meaning[32];
@@ -21,15 +21,15 @@ struct paint {
 
 struct palette {
     enum scheme scheme;
-    struct paint paints[PAINTS_MAX];
+    struct node_colour colours[COLOURS_MAX];
     uint64_t longest; /* time of a job */
 };
 
 void palette_init(struct palette *palette, enum scheme scheme, const fold *folded);
 
-/* An index into `paints`. A folded node has the time of its slowest member. */
+/* An index into `colours`. A folded node has the time of its slowest member. */
 int palette_choose(const struct palette *palette, const fold *folded, const struct node *node);
 int palette_choose_time(const struct palette *palette, bool timed, uint64_t time);
 
 /* Its phase while it is under way, and then its state. A buffer may also be "held". */
-const char *paint_status(const phl_job_info *info);
+const char *palette_status(const phl_job_info *info);
