@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    CANDIDATES_MAX = 5000, /* past which there are none, since some would mislead */
+    CANDIDATES_MAX = 5000, /* with more, none is printed, since a part would mislead */
     TIMEOUT_SECONDS = 3,   /* after which the shell gets its prompt back */
 };
 
@@ -33,7 +33,7 @@ struct candidates {
     GPtrArray *words;
 };
 
-/* As a visitor, it ends a listing that has too many. */
+/* Adds the word if it has the prefix. Returns 1 once there are too many, which ends a listing. */
 static int add_candidate(struct candidates *candidates, const char *word)
 {
     if (g_str_has_prefix(word, candidates->prefix))
@@ -187,7 +187,7 @@ static void parse_option(struct parse_state *state, const char *word)
         state->flag = flag;
 }
 
-/* False at a command that does not exist. */
+/* Moves past one word. Returns false at a command that does not exist. */
 static bool parse_word(struct parse_state *state, const char *word)
 {
     if (state->flag) {

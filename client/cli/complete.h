@@ -2,7 +2,8 @@
 #pragma once
 
 /*
- * Takes the line up to the cursor, and the end of it that bash will replace. Prints "words",
- * "stems" (after which no space is wanted), "files" or "programs", and then a line for each word.
+ * Prints the completions. `text` is the line up to the cursor, and `typed` is the end of it that
+ * bash will replace. The first line of output is "words", "stems" (after which no space is wanted),
+ * "files" or "programs". Each further line is a candidate.
  */
 void complete(const char *text, const char *typed);

@@ -1,4 +1,4 @@
-/* The phalanstery command: the way from the command line to one of its commands. */
+/* The phalanstery command: parses the command line, connects to the daemon and runs a command. */
 #include "client/cli/catalog.h"
 #include "client/cli/complete.h"
 #include "client/cli/output/output.h"
@@ -39,7 +39,7 @@ static int execute(const struct command *command, char **operands)
     if (code)
         return code;
     if (!command->wraps_program)
-        signal(SIGPIPE, SIG_DFL); /* a reader that has had enough is no error to report */
+        signal(SIGPIPE, SIG_DFL); /* a reader that closes the pipe is no error to report */
     if (command->run)
         return command->run(operands);
 

@@ -1,4 +1,4 @@
-/* A command line that is being typed in bash, and the quoting of what is to follow it. */
+/* Splits a command line that is being typed in bash, and quotes the completions for it. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,10 @@ struct shell_line {
     char open_quote; /* in which the line ends, or 0 */
 };
 
-/* False if it cannot be understood. Otherwise the caller frees `words`. */
+/*
+ * Splits the text into words. Returns false if it cannot. Otherwise the caller frees `words` with
+ * g_strfreev().
+ */
 bool shell_line_parse(const char *text, struct shell_line *line);
 
 /* Prints a line that replaces `typed`, which is the end of the raw text, and adds `rest` to it. */

@@ -66,7 +66,10 @@ static void free_memory(phl_connection *connection)
     free(connection);
 }
 
-/* If the lock was taken at the fork, its holder may have left the heap's part half changed. */
+/*
+ * Frees a connection in a forked child. If a thread had the lock at the fork, it may have left the
+ * heap's structures half changed, so those are then leaked.
+ */
 static void abandon_inherited(phl_connection *connection)
 {
     close_descriptors(connection);
@@ -193,7 +196,7 @@ static int connection_open(phl_connection *connection, const phl_connect_spec *s
                : handshake(connection, wants_rings(spec), spec->flags & PHL_DURING_DRAIN, timeout);
 }
 
-/* -ESHUTDOWN comes once a service that was draining has hung up, and takes no more clients. */
+/* If the service is draining, this waits until it has hung up and then returns -ESHUTDOWN. */
 static int try_connecting(const phl_connect_spec *spec, int64_t timeout,
                           phl_connection **connection)
 {

@@ -1,6 +1,6 @@
 /*
  * The program's jobs on this rank that may be unfinished, oldest first. The connection's high-water
- * mark does not hold while a transfer has a buffer, so the library counts for itself.
+ * mark is suspended while a transfer has a buffer, so this library limits the jobs itself.
  */
 #pragma once
 
@@ -20,10 +20,10 @@ struct backlog {
 void backlog_init(struct backlog *backlog, phl_connection *connection, int rank);
 
 /*
- * Takes the outcome, also if it fails. The error of the library's own job, with step 0, is left to
- * its readers.
+ * Adds a job, and takes ownership of its outcome even if this fails. Step 0 stands for a job of the
+ * library's own, whose error only its readers report.
  */
 int backlog_add(struct backlog *backlog, phl_outcome outcome, uint64_t step);
 
-/* Waits for the oldest until fewer than `limit` are left. */
+/* Waits for the oldest jobs until fewer than `limit` are left, and records the first failure. */
 void backlog_await(struct backlog *backlog, size_t limit);

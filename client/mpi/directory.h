@@ -1,6 +1,7 @@
 /*
- * The shared values, and which ranks have a copy of their current epoch. Every rank keeps the whole
- * ledger and changes it in the same way, so they agree on every transfer without a message.
+ * The directory of shared values, which says which ranks have a copy of each value's current epoch.
+ * Every rank keeps the whole directory and changes it in the same way, so the ranks agree on every
+ * transfer without a message.
  */
 #pragma once
 
@@ -24,7 +25,7 @@ struct copy {
     int rank;
     uint32_t modifier; /* of the readers that it serves: 0, PHL_MAYBE or PHL_RECOVER */
 
-    /* Only on that rank. */
+    /* The next two are set only on that rank. */
     phl_value value;
     phl_outcome delivery; /* with a modifier, that of its transfer */
 
@@ -52,13 +53,20 @@ void directory_remove(struct directory *directory, struct shared *shared);
 /* NULL if the value is not shared. */
 struct shared *directory_find(struct directory *directory, phl_value value);
 
-/* The rank's copy, which now counts as the one that it read last, or NULL. */
+/*
+ * Returns the rank's copy and marks it as the most recently read, or returns NULL if it has none.
+ */
 struct copy *directory_read_copy(struct directory *directory, struct shared *shared, int rank,
                                  uint32_t modifier);
+
+/* Records that the rank has a copy. The directory owns the result. */
 struct copy *directory_add_copy(struct directory *directory, struct shared *shared, int rank,
                                 uint32_t modifier);
 
-/* Sets `stale_step` for the copies that are still kept. Dropping one does the same for it. */
+/*
+ * Checks all copies for stale reads, and sets `stale_step`. A copy is also checked when it is
+ * dropped.
+ */
 void directory_check_stale(struct directory *directory);
 
 void directory_drop_copies(struct directory *directory, struct shared *shared);

@@ -1,4 +1,7 @@
-/* The end of a round, at which all ranks come to one verdict. */
+/*
+ * Ends a round, in phl_mpi_finish() or phl_mpi_group_free(). All ranks wait for their jobs and
+ * transfers, and then agree on one result.
+ */
 #include "client/mpi/base/collective.h"
 #include "client/mpi/group.h"
 
@@ -49,7 +52,7 @@ static uint64_t take_failed_step(phl_mpi_group *group, struct rank_error *failur
     return step;
 }
 
-/* Takes this rank's first fault, and returns its order. */
+/* Takes this rank's first error, and returns its precedence. */
 static uint64_t take_error(phl_mpi_group *group, struct rank_error *failure)
 {
     struct rank_error job;
@@ -73,14 +76,17 @@ static uint64_t take_error(phl_mpi_group *group, struct rank_error *failure)
     return job.code ? step : PRECEDENCE_OTHER;
 }
 
-/* A rank that leaves has nothing of its own to say. */
+/*
+ * Gives all ranks the same result and opens the next round. A rank that is leaving contributes no
+ * error.
+ */
 static int agree_on_result(phl_mpi_group *group, bool leaving)
 {
     compare_programs(group);
     struct rank_error failure = {0};
     uint64_t precedence = leaving ? PRECEDENCE_NONE : take_error(group, &failure);
     if (collective_agree(group->communicator, precedence, &failure) == PRECEDENCE_BROKEN)
-        (void)engine_break(&group->engine, failure); /* its note may still be on the way */
+        (void)engine_break(&group->engine, failure); /* its control message may not have come yet */
     engine_open_round(&group->engine);
     return rank_error_report(&failure);
 }

@@ -1,4 +1,4 @@
-/* Making and freeing a group, its counters, and the transfers that a program asks for itself. */
+/* Making and destroying a group, its counters, and the transfers that a program asks for itself. */
 #include "client/mpi/group.h"
 
 #include "client/mpi/base/collective.h"
@@ -26,7 +26,7 @@ int group_break(phl_mpi_group *group, int code)
                         rank_error_at(group->rank, code, "%s", phl_mpi_last_error()));
 }
 
-/* Without these the ranks cannot even tell each other that something is wrong. */
+/* Checks what the ranks need in order to talk at all. These errors cannot be agreed on. */
 static int check_mpi(MPI_Comm communicator)
 {
     int started, ended, level, between;
@@ -44,8 +44,8 @@ static int check_mpi(MPI_Comm communicator)
 }
 
 /*
- * The program's handler of errors may return them. Its hints stay behind, since one could let
- * messages overtake each other, or rule out MPI_ANY_SOURCE.
+ * Duplicates the communicator, whose error handler may return errors. It drops the info hints,
+ * since one could let messages overtake each other, or rule out MPI_ANY_SOURCE.
  */
 static int duplicate(MPI_Comm communicator, MPI_Comm *own)
 {
@@ -111,7 +111,7 @@ int phl_mpi_group_new(phl_connection *connection, MPI_Comm communicator,
     struct rank_error failure = rank_error_at(made->rank, error, "%s", phl_mpi_last_error());
     (void)collective_agree(made->communicator, 0, &failure);
     if (!failure.code && collective_find_other(made->communicator, made->copy_limit) >=
-                             0) /* the ledgers would differ */
+                             0) /* the directories would differ */
         failure = (struct rank_error){.code = -EINVAL,
                                       .text = "all ranks must give the same limit of copies"};
     if (failure.code || !group) {

@@ -17,7 +17,7 @@ struct phl_mpi_group {
     _Atomic uint64_t copies; /* for the counters, which any thread reads */
 };
 
-/* Fails if the group is NULL or broken. */
+/* Returns 0, or sets the last error and returns a negative errno if the group is NULL or broken. */
 int group_check(phl_mpi_group *group);
 int group_check_rank(const phl_mpi_group *group, int rank);
 

@@ -1,6 +1,6 @@
 /*
  * The calls that every rank makes. Each is one step, in which a rank starts its halves of the
- * step's transfers and, if it is its turn, the job.
+ * step's transfers and, if the job runs on this rank, the job.
  *
  * A rank waits for room only between steps, and so only for earlier steps. The earliest unfinished
  * step has therefore been reached by every rank, and nothing holds it up.
@@ -20,6 +20,7 @@ enum call {
     CALL_FETCH,
 };
 
+/* Adds a word to the hash of the program's calls, by which ranks detect that they differ. */
 static void hash_word(phl_mpi_group *group, uint64_t word)
 {
     uint64_t hash = (group->position.hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -163,7 +164,7 @@ struct local {
     phl_outcome delivery; /* that its reader must start after, or all zeros */
 };
 
-/* Sees to it that `rank` has the value's current epoch. On that rank it is in *local. */
+/* Makes sure that `rank` gets the value's current epoch. On that rank it sets *local. */
 static int ensure_on_rank(phl_mpi_group *group, struct shared *shared, int rank, uint32_t modifier,
                           struct local *local)
 {

@@ -1,8 +1,9 @@
 /*
- * Finds out whether a copy was read after its value had been changed outside the program.
+ * Detects that a copy was read after its value had been changed outside the program.
  *
- * For each read of the copy the owner enrolls in the value's queue and withdraws, which waits for
- * nothing. Later it asks the daemon whether the first and the last of those met the same epoch.
+ * For each read of the copy, the owner enrolls in the value's queue and withdraws at once, which
+ * never waits. Later it asks the daemon whether the first and the last of those accesses had the
+ * same epoch. All zeros is a check that has seen no read.
  */
 #pragma once
 
@@ -13,11 +14,14 @@ struct stale_check {
     uint64_t step;           /* of the last */
 };
 
-/* Accepts all zeros, which is also how one begins. */
+/* Frees the outcomes that the check still has. */
 void stale_check_deinit(struct stale_check *stale_check);
 
 /* Notes that this step of the program reads the copy. */
 int stale_check_note_read(struct stale_check *stale_check, phl_value value, uint64_t step);
 
-/* Returns the step of the last read since the last call if the copy was old by then, and else 0. */
+/*
+ * Returns the step of the latest read if the copy was stale by then. Returns 0 if it was not, or if
+ * there has been no read since the last call.
+ */
 uint64_t stale_check_take(struct stale_check *stale_check, phl_connection *connection);

@@ -71,12 +71,14 @@ static int subscribe(phl_connection *connection, struct awaited *all, size_t cou
         all[i].state = PHL_PENDING;
         error = phl_notify(all[i].outcome, note_state, &all[i]);
     }
-    if (!error) /* brings the news of those that are final already */
+    if (!error) /* fetches the states of those that are already final */
         error = phl_flush(connection);
     return error ? error : phl_descriptor(connection);
 }
 
-/* The library fails what is pending when the daemon goes. What had ended before that still counts.
+/*
+ * Whether the outcome was still pending when the daemon went away. The library reports those as
+ * failed.
  */
 static bool was_cut_off(const struct awaited *awaited)
 {

@@ -8,7 +8,7 @@ static void *sleep_on(void *handle)
     return NULL;
 }
 
-/* The thread is born with all signals blocked, since they must wake the main one. */
+/* The thread starts with all signals blocked, since they must wake the main thread. */
 static int start(struct wait_edge *edge)
 {
     sigset_t all, before;

@@ -1,6 +1,7 @@
 /*
- * Lets the daemon know what this command waits for, so that `sessions` can say. The library tells
- * it of a thread that sleeps in phl_wait(), and not of callbacks, so a thread here does just that.
+ * Tells the daemon which outcome this command waits for, so that `sessions` can show it. The
+ * library reports a thread that sleeps in phl_wait(), but not a wait by callback. So this module
+ * starts a thread that only sleeps there.
  */
 #pragma once
 
@@ -15,5 +16,8 @@ struct wait_edge {
     pthread_t thread;
 };
 
-/* Moves on to this outcome, or with 0 ends the vigil, which must precede a disconnect. */
+/*
+ * Moves the thread's wait to this outcome. The id 0 ends the thread, and must be set before
+ * disconnecting.
+ */
 void wait_edge_set(struct wait_edge *edge, phl_connection *connection, phl_id id);

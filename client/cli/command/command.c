@@ -133,7 +133,7 @@ int command_count_operands(const struct command *command, char **operands)
 
 int command_connect(phl_connection **connection, bool needs_running_daemon)
 {
-    /* One command makes a few calls, which do not repay the setting up of rings. */
+    /* A command makes only a few calls, so setting up rings would cost more than it saves. */
     phl_connect_spec spec = {
         .size = sizeof spec,
         .socket = common.socket,

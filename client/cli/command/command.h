@@ -33,9 +33,10 @@ struct flag_use {
 };
 
 /*
- * The frame counts the operands by `operands`, such as "KERNEL [FIELD=VALUE...]". Completion goes
- * by the same words, and by those of the flags' arguments: ID, NAME (of a value), KERNEL, PLUGIN,
- * EXECUTOR, USER, FILE, PATH and choices such as "low|high" are completed, and no other word is.
+ * command_count_operands() checks the operands against `operands`, such as "KERNEL
+ * [FIELD=VALUE...]". Completion goes by the same words, and by those of the flags' arguments: ID,
+ * NAME (of a value), KERNEL, PLUGIN, EXECUTOR, USER, FILE, PATH and choices such as "low|high" are
+ * completed, and no other word is.
  */
 struct command {
     const char *name; /* one word, or that of a group and a second one */
@@ -62,10 +63,13 @@ struct command {
  */
 int command_parse(const struct command *command, char ***words);
 
-/* The command's own options, unless it is NULL, then the common ones, and then NULL. */
+/*
+ * Returns the option with that index, or NULL past the last. The command's own options come first,
+ * unless it is NULL, and then the common ones.
+ */
 const struct flag *command_flag_at(const struct command *command, size_t index);
 
-/* Every option that was parsed, in order, for those that may be repeated. */
+/* Returns every option that was parsed, in order. This is how a command reads repeated options. */
 const struct flag_use *command_flag_uses(size_t *count);
 
 /* Refuses too few or too many operands. Returns an exit code. */

@@ -7,18 +7,19 @@
 static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t caught;
 
-static void note(int number)
+static void record_signal(int number)
 {
     caught = number;
 }
 
 void interrupt_catch(void)
 {
-    struct sigaction noting = {.sa_handler = note, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    struct sigaction recording = {.sa_handler = record_signal,
+                                  .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
     for (size_t i = 0; !caught && i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction before;
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &noting, NULL);
+            sigaction(numbers[i], &recording, NULL);
     }
 }
 
@@ -27,7 +28,7 @@ int interrupt_caught(void)
     return caught;
 }
 
-/* Signals are blocked from the look at the flag until the sleep, so that none falls between. */
+/* Signals are blocked from the check of the flag until the sleep, so that none is missed. */
 bool interrupt_sleep(int fd, int64_t timeout)
 {
     sigset_t blocked, before;
@@ -46,7 +47,7 @@ void interrupt_reraise(void)
 {
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction now;
-        if (sigaction(numbers[i], NULL, &now) == 0 && now.sa_handler == note)
+        if (sigaction(numbers[i], NULL, &now) == 0 && now.sa_handler == record_signal)
             signal(numbers[i], SIG_DFL);
     }
     if (!caught)

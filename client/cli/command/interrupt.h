@@ -1,26 +1,27 @@
-/* Ctrl-C, SIGTERM and SIGHUP, for a command that has something to finish first. */
+/* Catches Ctrl-C, SIGTERM and SIGHUP, for a command that must clean up before it ends. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /*
- * From now on the first of these signals is only noted, and the same one again ends the program.
- * One that is ignored stays so. No system call is cut short but the one in interrupt_sleep().
+ * Starts to catch the signals. The first is only recorded, and the same one again ends the program.
+ * A signal that is ignored stays ignored. Only interrupt_sleep() is cut short by them.
  */
 void interrupt_catch(void);
 
-/* The number of the signal that came, or 0. */
+/* Returns the number of the signal that was caught, or 0. */
 int interrupt_caught(void);
 
 /*
- * Sleeps until `fd` is readable, unless that is -1, or for `timeout` nanoseconds, unless that is
- * negative. It returns early on a signal, and at once after one was caught. Says if `fd` is ready.
+ * Sleeps until `fd` is readable or `timeout` nanoseconds have passed. `fd` may be -1, and a
+ * negative timeout means none. It returns early on a signal, and at once if one was caught before.
+ * Returns whether `fd` is readable.
  */
 bool interrupt_sleep(int fd, int64_t timeout);
 
 /*
- * Stops catching them, and ends the program by the one that was caught, if one was, so that a
+ * Stops catching the signals. If one was caught, it ends the program by that signal, so that a
  * shell's loop ends too.
  */
 void interrupt_reraise(void);

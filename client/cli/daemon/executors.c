@@ -20,7 +20,7 @@ static int compare_numbers(const void *left, const void *right)
     return *(const int32_t *)left - *(const int32_t *)right;
 }
 
-/* As "0-3,8". It sorts them, and leaves out repeats and negative ones. */
+/* Formats numbers as "0-3,8". It sorts the array, and leaves out repeats and negative numbers. */
 static char *describe_set(int32_t *numbers, size_t count)
 {
     GString *text = g_string_new(NULL);

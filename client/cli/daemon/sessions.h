@@ -7,10 +7,13 @@
 #include <jansson.h>
 #include <libsmartcols.h>
 
-/* Makes an array of phl_session_info either way. Returns 0 or a negative errno. */
+/*
+ * Fetches an array of phl_session_info, which the caller frees even after a failure. Returns 0 or a
+ * negative errno.
+ */
 int sessions_fetch(phl_connection *connection, GArray **sessions);
 
 json_t *sessions_json(const GArray *sessions);
 
-/* A table of the first `most`. */
+/* Makes a table of the first `most` sessions, which the caller frees. */
 struct libscols_table *sessions_table(const GArray *sessions, size_t most);

@@ -7,10 +7,13 @@
 #include <jansson.h>
 #include <libsmartcols.h>
 
-/* Makes an array of phl_user_info either way. Returns 0 or a negative errno. */
+/*
+ * Fetches an array of phl_user_info, which the caller frees even after a failure. Returns 0 or a
+ * negative errno.
+ */
 int users_fetch(phl_connection *connection, GArray **users);
 
 json_t *users_json(const GArray *users);
 
-/* Adds a line for each to a table of facts. */
+/* Adds a row for each user to a table from output_properties_new(). */
 void users_add_properties(struct libscols_table *table, const GArray *users);

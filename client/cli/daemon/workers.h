@@ -7,11 +7,17 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* Makes an array of phl_worker_info with interned strings either way. 0 or a negative errno. */
+/*
+ * Fetches an array of phl_worker_info, which the caller frees even after a failure. Its strings are
+ * interned. Returns 0 or a negative errno.
+ */
 int workers_fetch(phl_connection *connection, GArray **workers);
 
-/* Such a thread has no core of its own. They come after all other workers. */
+/*
+ * Whether it is a thread for blocking kernels, which has no core of its own. Those are listed after
+ * all other workers.
+ */
 bool worker_is_blocking(const phl_worker_info *worker);
 
-/* An object with its index, CPU and node. */
+/* Returns a new object with the worker's index, CPU and node. */
 json_t *worker_place_json(const phl_worker_info *worker);

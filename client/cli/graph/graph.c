@@ -1,4 +1,7 @@
-/* graph: the way from the daemon to DOT, JSON or a page. */
+/*
+ * graph: fetches the jobs from the daemon, builds a model of them (model/), folds it, and writes it
+ * as DOT or JSON (render/) or as a page (page/).
+ */
 #include "client/cli/command/command.h"
 #include "client/cli/command/parse.h"
 #include "client/cli/graph/fetch.h"

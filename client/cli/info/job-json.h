@@ -5,11 +5,11 @@
 
 #include <jansson.h>
 
-/* What a listing has of it: all but its links and its log. */
+/* Returns a new object with all but the job's links and its log. */
 json_t *job_json(const phl_job_info *info);
 
-/* The same with "after", "blockers", "tickets" and "links_cut". */
+/* Like job_json(), and adds "after", "blockers", "tickets" and "links_cut". */
 json_t *job_json_with_links(const phl_job_info *info);
 
-/* null for NULL. */
+/* Returns a new object for the error, or JSON's null if it is NULL. */
 json_t *job_json_error(const phl_error *error);

@@ -1,4 +1,4 @@
-/* Parts of a job's description in words. The caller makes each safe, and frees it. */
+/* Describes a job in words. The caller frees each result, and escapes it before printing. */
 #pragma once
 
 #include <phalanstery/inspect.h>
@@ -6,11 +6,11 @@
 /* "3/10", "3" or "-" */
 char *words_progress(const phl_job_info *info);
 
-/* The message, and where it began unless that is `own`. */
+/* Returns the error's message, and names its origin unless that is the outcome `own`. */
 char *words_error(const phl_error *error, phl_id own);
 
-/* Its long step, its error, what it waits for, or "-". */
+/* Returns the column DETAIL: the job's long step, its error, what it waits for, or "-". */
 char *words_detail(const phl_job_info *info);
 
-/* What it is, and what it is doing now. */
+/* Returns the job's name and what it is doing now, as in "nap is running". */
 char *words_activity(const phl_job_info *info);

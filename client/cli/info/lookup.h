@@ -4,10 +4,13 @@
 #include <glib.h>
 #include <stdint.h>
 
-/* Goes with g_int64_equal(). Ids come in runs, which would crowd GLib's own hash. */
+/*
+ * A hash function to go with g_int64_equal(). Ids come in runs, for which GLib's own has many
+ * collisions.
+ */
 guint lookup_hash(gconstpointer key);
 
-/* One that keeps copies of its keys. `free_value` may be NULL. */
+/* Makes a table that keeps copies of its keys. `free_value` may be NULL. */
 GHashTable *lookup_new(GDestroyNotify free_value);
 void lookup_put(GHashTable *table, uint64_t key, void *value);
 

@@ -1,13 +1,13 @@
-/* What /proc says of a client. */
+/* Reads what /proc says about a client's process. */
 #pragma once
 
 #include <stdint.h>
 
-/* NULL if it cannot be seen from here. The caller frees it. */
+/* Returns the program's name, which the caller frees, or NULL if the process is not visible. */
 char *process_name(uint32_t pid);
 
 /* "process 4242 (name)", or less if less is known. The caller frees it. */
 char *process_title(uint32_t pid);
 
-/* 0 if that cannot be told. */
+/* Returns the number of its threads, or 0 if the process is not visible. */
 unsigned process_threads(uint32_t pid);

@@ -1,4 +1,7 @@
-/* Descriptions of jobs and other outcomes, kept beyond the call that showed them. */
+/*
+ * A snapshot keeps copies of the descriptions of jobs and other outcomes, which the library passes
+ * to a visitor only for the time of the call. Equal strings are kept once.
+ */
 #pragma once
 
 #include <phalanstery/inspect.h>
@@ -20,7 +23,7 @@ int snapshot_add(const phl_job_info *info, void *context);
 
 void snapshot_sort_by_id(snapshot *jobs);
 
-/* NULL if it has no such id. */
+/* Returns the description with that id, which the snapshot owns, or NULL. */
 const phl_job_info *snapshot_find(const snapshot *jobs, phl_id id);
 
 static inline const phl_job_info *snapshot_at(const snapshot *jobs, size_t index)

@@ -8,6 +8,8 @@
 
 json_t *value_json(const phl_value_info *info);
 
-/* Its "state", and whether its "size" is known. */
+/* Returns the word for the key "state". */
 const char *value_state(const phl_value_info *info);
+
+/* Whether the value's size is known, which it is not while a writer has it. */
 bool value_has_size(const phl_value_info *info);

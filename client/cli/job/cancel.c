@@ -98,7 +98,10 @@ static int forget_if_ended(const phl_job_info *info, void *connection)
     return error == -ENOENT ? 0 : error;
 }
 
-/* A job is done a moment before it has ended, and `wait` and `forget` must go together. */
+/*
+ * A job is done a moment before it has ended. This waits for that moment, so that `forget` works
+ * right after `wait`.
+ */
 static int forget_one(phl_connection *connection, phl_id id)
 {
     int error = phl_forget(connection, id);

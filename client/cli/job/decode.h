@@ -1,4 +1,4 @@
-/* A job's result as text, in the format that --as names. Both functions return an exit code. */
+/* Formats a job's result as --as says. The functions return an exit code. */
 #pragma once
 
 #include <phalanstery/inspect.h>
@@ -11,7 +11,8 @@
 
 extern const char *decode_format;
 
+/* Parses the argument of --as. Call it before decode_result(). */
 int decode_check_format(void);
 
-/* The caller frees *text. */
+/* Stores the result as text, which the caller frees. Fails if its size does not suit the format. */
 int decode_result(const phl_job_info *info, char **text);

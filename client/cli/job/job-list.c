@@ -45,7 +45,10 @@ static bool has_details(const phl_job_info *info)
            info->long_step || info->submitted_at || info->flags > UINT8_MAX;
 }
 
-/* Neighbours often say the same, and a table of all texts would cost more than it saves. */
+/*
+ * Copies a text, unless the previous job had the same. That is common, and a table of all texts
+ * would cost more than it saves.
+ */
 static const char *keep(job_list *jobs, const char *text, const char *neighbours)
 {
     if (!*text)

@@ -34,7 +34,7 @@ const struct flag job_request_flags[] = {
     {0},
 };
 
-/* The process places one order, which lasts as long as it does. */
+/* The process submits one job, so this is never freed. */
 static struct {
     phl_job_spec spec;
     GByteArray *args;
@@ -209,7 +209,7 @@ static int check_executor(phl_connection *connection)
                   given.executor);
 }
 
-/* A node may have no worker, and then no listing has it. An empty value asks for it. */
+/* Checks the node by making an empty value on it. A node without workers is in no listing. */
 static int check_node(phl_connection *connection)
 {
     phl_value_spec spec = {.size = sizeof spec, .node_plus_one = request.spec.node_plus_one};
@@ -220,7 +220,10 @@ static int check_node(phl_connection *connection)
     return CODE_SUCCESS;
 }
 
-/* Looks for the refusals that only the daemon knows of, while no value is at stake. */
+/*
+ * Checks the limits, the executor and the node before submitting, because a refused job would mark
+ * the values that it writes as failed.
+ */
 static int precheck(phl_connection *connection)
 {
     int code = phl_limits_list(connection, check_room, NULL);

@@ -1,13 +1,13 @@
-/* The job that `submit` or `run` asks for, from its command line to the daemon. */
+/* The job that `submit` or `run` asks for: its options, their checks, and submitting it. */
 #pragma once
 
 #include "client/cli/await/await.h"
 #include "client/cli/command/command.h"
 
-/* Those of `run`. Those of `submit` begin one later. */
+/* The options of `run`. Those of `submit` are the same without the first. */
 extern const struct flag job_request_flags[];
 
-/* Checks what needs no daemon. Returns an exit code. */
+/* Parses the options and checks all that needs no daemon. Returns an exit code. */
 int job_request_check(char **operands);
 
 /*

@@ -23,7 +23,10 @@ static int check_wait(char **operands)
     return code ? code : parse_check_ids(operands);
 }
 
-/* Pending comes first, so that this code alone means that waiting longer can help. */
+/*
+ * Returns the more important of two exit codes. Pending comes first, so that the code says whether
+ * waiting longer can help.
+ */
 static int worse(int one, int other)
 {
     static const int order[] = {CODE_PENDING, CODE_JOB_FAILED, CODE_JOB_CANCELED};

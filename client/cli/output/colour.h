@@ -1,4 +1,4 @@
-/* Colour, which only a terminal gets, and not with NO_COLOR or TERM=dumb. */
+/* Colours. Only a terminal gets them, and not with NO_COLOR or TERM=dumb. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,7 @@
 /*
- * Where a document goes. A file is opened early, so that a bad path wastes no recording, and
- * emptied late, so that a command which fails leaves it as it was.
+ * The file, or standard output, to which a graph or a trace is written. A file is opened early, so
+ * that a bad path wastes no recording. It is emptied late, so that a command which fails leaves it
+ * as it was.
  */
 #pragma once
 
@@ -15,13 +16,19 @@ struct output_file {
     bool begun;
 };
 
-/* NULL and "-" mean standard output. Returns an exit code. */
+/*
+ * Opens or creates the file without emptying it. NULL and "-" mean standard output. Returns an exit
+ * code.
+ */
 int output_file_open(struct output_file *file, const char *path);
 
-/* Empties the file. */
+/* Empties the file and returns its stream. */
 FILE *output_file_begin(struct output_file *file);
 
-/* Returns `code`, or if that is 0 the exit code for the writing. */
+/*
+ * Closes the file, and removes it if it was created but never begun. Returns `code`, or if that is
+ * 0 the exit code for the writing.
+ */
 int output_file_close(struct output_file *file, int code);
 
 /* Writes the value on one line, in ASCII, and frees it. */

@@ -20,7 +20,7 @@ struct libscols_table *output_table_new(const char *const *headings)
     struct libscols_table *table = scols_new_table();
     need_memory(table);
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-    scols_table_enable_noencoding(table, 1); /* its own lets the bidi controls through */
+    scols_table_enable_noencoding(table, 1); /* its escaping lets bidi controls through */
     scols_table_enable_colors(table, 1);
     need_memory(scols_table_set_column_separator(table, "  ") == 0);
     for (; *headings; headings++)

@@ -41,7 +41,10 @@ static void print_page(struct paged_table *table)
     table->code = table->code ? table->code : code;
 }
 
-/* This is what sets a page's widths. libsmartcols ignores a hint where the heading is widest. */
+/*
+ * Pads the first row of a page, which sets the page's widths. A width hint would not do, since
+ * libsmartcols ignores it where the heading is widest.
+ */
 static void add_padded(struct paged_table *table, const char *const *cells)
 {
     g_auto(GStrv) padded = g_new0(char *, table->columns + 1);

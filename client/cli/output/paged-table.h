@@ -8,10 +8,16 @@ struct paged_table;
 /* `headings` ends in NULL, and outlives the table. */
 struct paged_table *paged_table_new(const char *const *headings);
 
-/* Makes room for a cell that is to come. Without this a column widens from its page on. */
+/*
+ * Widens a column for a cell that will be added later. Otherwise the column widens only from that
+ * cell's page on.
+ */
 void paged_table_reserve(struct paged_table *table, size_t column, const char *cell);
 
-/* Copies a row, with one cell in colour. False once the output has failed. */
+/*
+ * Adds a copy of a row, in which the cell `coloured` has that colour. Returns false once the output
+ * has failed.
+ */
 bool paged_table_add(struct paged_table *table, const char *const *cells, size_t coloured,
                      enum colour colour);
 

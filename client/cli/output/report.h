@@ -1,4 +1,4 @@
-/* How the command fails: a sentence on standard error, and an exit code. */
+/* Reports failures, as a line on standard error and an exit code. */
 #pragma once
 
 /* Scripts depend on these numbers. */
@@ -22,13 +22,16 @@ enum {
     CODE_SIGNAL_BASE = 128,
 };
 
-/* Prints one line, as text_safe() has it, and returns `code`. */
+/* Prints one line, escaped by text_safe(), and returns `code`. */
 __attribute__((format(printf, 2, 3))) int report(int code, const char *format, ...);
 
 /* The exit code for a negative errno of the library's. */
 int report_code_of(int error);
 
-/* Both print phl_last_error() and return the exit code for that negative errno. */
+/*
+ * These print phl_last_error() and return the exit code for that negative errno. For a failure to
+ * connect, that is CODE_UNREACHABLE unless permission was denied or a limit reached.
+ */
 int report_call(int error);
 int report_connect(int error);
 

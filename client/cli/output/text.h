@@ -1,4 +1,4 @@
-/* Text for people to read. The caller frees each result with g_free(). */
+/* Formats text for people to read. The caller frees each string that is returned with g_free(). */
 #pragma once
 
 #include <stdbool.h>
@@ -6,20 +6,25 @@
 #include <stdint.h>
 
 /*
- * Any bytes as one line that a terminal shows as it is. Control characters, those that reorder
- * text, invalid UTF-8 and whatever the locale cannot print become \xNN. A second pass changes
- * nothing.
+ * Escapes any bytes into one line that is safe to show on a terminal. Control characters, those
+ * that reorder text, invalid UTF-8 and whatever the locale cannot print become \xNN. A second pass
+ * changes nothing.
  */
 char *text_safe(const char *bytes);
 
-/* printf() through text_safe(), and then a newline, on standard output. */
+/* Prints one line on standard output, formatted as by printf() and escaped by text_safe(). */
 __attribute__((format(printf, 1, 2))) void text_print_line(const char *format, ...);
 
-/* The same for any bytes, but that tabs and newlines stay. A last line gets its newline. */
+/*
+ * Prints bytes escaped by text_safe(), except for tabs and newlines. It ends the last line if that
+ * has no newline.
+ */
 void text_print_lines(const char *bytes, size_t size);
 
-/* The columns that text_safe() of the bytes takes, and as much of it as fits in `columns`. */
+/* Returns how many columns the bytes take once they are escaped. */
 size_t text_width(const char *bytes);
+
+/* Escapes the bytes, and cuts the result to `columns`. */
 char *text_fit(const char *bytes, size_t columns);
 
 /* Whether the pattern is NULL, is the text, or matches it as a shell's pattern would. */

@@ -36,7 +36,10 @@ static int compare_plugins(const void *left, const void *right)
     return order ? order : (a->session > b->session) - (a->session < b->session);
 }
 
-/* Makes a sorted array of phl_plugin_info either way, and returns an exit code. */
+/*
+ * Fetches a sorted array of phl_plugin_info, which the caller frees even after a failure. Returns
+ * an exit code.
+ */
 static int fetch_plugins(phl_connection *connection, GArray **plugins)
 {
     *plugins = g_array_new(FALSE, FALSE, sizeof(phl_plugin_info));

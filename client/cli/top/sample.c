@@ -4,8 +4,8 @@
 #include "client/cli/daemon/workers.h"
 
 /*
- * To describe a job the daemon may have to search all that it has. That is not tried if clients
- * have many, and since their children are not counted, it also gets only a share of the time.
+ * To describe a job, the daemon may have to search all its jobs. So `top` does not ask if clients
+ * have many. That count leaves out children, so it also limits the share of time spent on asking.
  */
 enum {
     MANY_JOBS = 50000,
@@ -22,7 +22,7 @@ static int compare_loads(const void *left, const void *right)
 
 static void describe_running(phl_connection *connection, sample *moment)
 {
-    static int64_t budget_spent_until; /* the time whose share has been spent */
+    static int64_t budget_spent_until; /* no job is described before this time */
     for (size_t i = 0; moment->status->jobs_unfinished < MANY_JOBS && i < moment->workers->len;
          i++) {
         int64_t start = g_get_monotonic_time();

@@ -1,4 +1,4 @@
-/* What `top` knows of one moment. */
+/* A sample is the daemon's status, workers and sessions at one moment, as `top` shows them. */
 #pragma once
 
 #include "client/cli/info/snapshot.h"
@@ -10,7 +10,7 @@ typedef struct sample {
     snapshot *running; /* some of the workers' jobs */
 } sample;
 
-/* Makes a sample either way. Returns 0 or a negative errno. */
+/* Takes a sample, which the caller frees even after a failure. Returns 0 or a negative errno. */
 int sample_take(phl_connection *connection, sample **moment);
 void sample_free(sample *moment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sample, sample_free)

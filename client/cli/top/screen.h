@@ -1,4 +1,7 @@
-/* The whole terminal, borrowed. Any signal that ends or stops the program gives it back first. */
+/*
+ * Full-screen output on the terminal. A signal that ends or stops the program restores the terminal
+ * first.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -15,7 +18,8 @@ void screen_close(void);
 
 size_t screen_rows(void);
 
-/* Shows as much of the lines as fits. One that follows an empty line is a heading. */
+/* Shows as much of the lines as fits. The first, and each that follows an empty line, is bold. */
 void screen_show(const char *lines);
 
+/* Waits for up to `timeout` nanoseconds for a key or a change of the terminal. */
 enum screen_event screen_wait(int64_t timeout);

@@ -52,7 +52,7 @@ static int print_samples(phl_connection *connection)
     return error ? report_call(error) : CODE_SUCCESS;
 }
 
-/* False if the user has had enough. */
+/* Shows the sample for one interval. Returns false if the user quits or the output fails. */
 static bool show_for_a_while(const sample *now, const sample *before)
 {
     int64_t start = g_get_monotonic_time();

@@ -1,4 +1,7 @@
-/* Tracing the daemon for a time, until Ctrl-C, or while a command runs. */
+/*
+ * Records a trace of the daemon for a time, until Ctrl-C, or while a command runs. `trace` and
+ * `graph` use it. Every function returns an exit code.
+ */
 #pragma once
 
 #include <phalanstery/inspect.h>
@@ -8,7 +11,7 @@
 
 struct recording {
     uint32_t flags;   /* for phl_trace_start() */
-    bool owns_stdout; /* so the command's goes to standard error */
+    bool owns_stdout; /* so the command's output goes to standard error */
     int64_t length;   /* or PHL_FOREVER */
     char **command;   /* or NULL */
     pid_t child;      /* 0 until the command has started */
@@ -20,12 +23,13 @@ struct recording {
 /* Returns an exit code, which ends the recording unless it is 0. */
 typedef int page_consumer(const phl_trace_page *page, void *context);
 
-/* All of these return an exit code. `seconds` is the argument of --for, or NULL. */
+/* Sets up a recording. `seconds` is the argument of --for, or NULL. `command` may be empty. */
 int recording_parse(struct recording *recording, const char *seconds, char **command);
 
 /* Starts the trace and then the command. */
 int recording_start(struct recording *recording, phl_connection *connection);
 
+/* Passes each page of the trace to `consume` until the recording ends, and stops the trace. */
 int recording_run(struct recording *recording, phl_connection *connection, page_consumer *consume,
                   void *context);
 

@@ -29,9 +29,12 @@ struct timeline {
 void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *daemon);
 void timeline_add(struct timeline *timeline, const phl_trace_page *page);
 
-/* A phl_worker_visitor for after the last page, since threads start at any time. */
+/*
+ * A phl_worker_visitor that names the threads. Use it after the last page, since threads start at
+ * any time.
+ */
 int timeline_name_thread(const phl_worker_info *info, void *context);
 
-/* `complete` is false if the recording was cut short. */
+/* Ends the document. `complete` is false if the recording was cut short. */
 void timeline_end(struct timeline *timeline, gboolean complete);
 void timeline_deinit(struct timeline *timeline);

@@ -1,7 +1,8 @@
 /*
  * value put. All of the input is read before the value is touched, so that a slow or failing source
- * holds up and spoils nothing. An existing value is overwritten in its turn, which keeps the order
- * of the jobs on it, and then published under the name that it has, which is what watchers see.
+ * neither delays other jobs nor damages the value. An existing value is overwritten in its turn,
+ * which keeps the order of the jobs on it, and then published under the name that it has, which is
+ * what watchers see.
  */
 #include "client/cli/await/await.h"
 #include "client/cli/command/command.h"
@@ -120,7 +121,7 @@ static int await_publication(phl_connection *connection, struct awaited *publica
             report(CODE_SUCCESS, "the value is written; telling its watchers waits for a resume");
         phl_status_free(status);
     }
-    if (time_left != PHL_FOREVER) /* the timeout is meant for the turn, and may be 0 */
+    if (time_left != PHL_FOREVER) /* the timeout is meant for the grant, and may be 0 */
         time_left = MAX(time_left, PHL_MS(5000));
     (void)phl_outcome_id(publication->outcome, &publication->id);
     int code = await_one(connection, publication, time_left);
@@ -136,7 +137,7 @@ static int replace(phl_connection *connection, const char *name, phl_value value
     phl_buffer buffer = {0};
     struct awaited grant = {0};
     struct awaited publication = {0};
-    interrupt_catch(); /* a writer that just vanishes marks its epoch */
+    interrupt_catch(); /* a writer that exits without releasing fails its epoch */
     int error = phl_acquire(value, PHL_OVERWRITE, &buffer, &grant.outcome);
     if (!error)
         error = phl_publish(value, name, &publication.outcome);

@@ -10,7 +10,7 @@ struct rows {
     size_t stride;
 };
 
-/* Returns 0 or a negative errno. */
+/* Maps a granted buffer and gets its shape. Returns 0 or a negative errno. */
 static inline int rows_map(phl_buffer buffer, struct rows *rows)
 {
     void *data;

@@ -1,4 +1,4 @@
-/* The epochs of one value and its parts, as the tickets of all outcomes tell them. */
+/* Reconstructs the epochs of one value and its parts from the tickets of all outcomes. */
 #pragma once
 
 #include "client/cli/info/snapshot.h"
@@ -24,7 +24,10 @@ typedef struct history {
     GArray *epochs; /* by part, and then oldest first, from the last few that have finished */
 } history;
 
-/* Returns 0 or a negative errno. The caller frees *taken either way. */
+/*
+ * Fetches the value's history, which the caller frees even after a failure. Returns 0 or a negative
+ * errno.
+ */
 int history_fetch(phl_connection *connection, const phl_value_info *value, history **found);
 void history_free(history *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(history, history_free)

@@ -1,4 +1,7 @@
-/* What `why` has found. It points into a survey. */
+/*
+ * An explanation is what `why` has found: a chain of outcomes from the one that the user asked
+ * about, the subject, to the cause. It points into a daemon_state.
+ */
 #pragma once
 
 #include "client/cli/why/daemon-state.h"
@@ -14,7 +17,7 @@ enum via {
     VIA_CHILD,
     VIA_PARENT,
     VIA_PUBLISH, /* from a watch */
-    VIA_PROCESS, /* whose buffer or external outcome it is sleeps on the next */
+    VIA_PROCESS, /* the process with this buffer or external sleeps on the next */
     VIA_FINISH,  /* the same, in phl_finish() */
     VIA_UNKNOWN, /* outcomes that are gone */
 };
@@ -31,7 +34,7 @@ typedef struct explanation {
     GPtrArray *roots; /* all that the subject waits for and that wait for no other outcome */
 } explanation;
 
-/* One with the subject alone. */
+/* Makes an explanation whose chain has only the subject. */
 explanation *explanation_new(const phl_job_info *subject);
 void explanation_free(explanation *found);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(explanation, explanation_free)
@@ -66,7 +69,7 @@ enum {
     ROOTS_SHOWN = 8,
 };
 
-/* The index of the next link to tell, after that one. */
+/* Returns the index of the next link to print, which skips the middle of a long chain. */
 static inline size_t link_after(const GArray *links, size_t index)
 {
     bool skips = index + 1 == LINKS_AT_EACH_END && links->len > 2 * LINKS_AT_EACH_END + 1;

@@ -39,7 +39,10 @@ static bool leads_on(const struct search *search, const phl_job_info *info)
     return was_reached(search, info) && !g_hash_table_contains(search->passed, info);
 }
 
-/* A dependency fails a job before its buffers are looked at. */
+/*
+ * Finds the outcome from which `info` got the error. The after list is tried first, because a
+ * dependency fails a job before its accesses do.
+ */
 static struct link step_back(const struct search *search, const phl_job_info *info)
 {
     const snapshot *outcomes = search->daemon->outcomes;

@@ -1,8 +1,8 @@
 /*
- * The graph of what waits for what, as far as it is reached from the subject. A node can go on once
- * all that it waits for can, or one of them if it is lenient. Those that never can are stuck, and
- * following them leads to a cycle. Queues and processes are nodes too, so that many who wait for
- * many make few edges.
+ * Builds the wait-for graph that is reachable from the subject. A node can go on once all that it
+ * waits for can, or with `needs_any` once one of them can. Those that never can are stuck, and
+ * following them leads to a cycle. Queues and processes are nodes too, which keeps the edges few
+ * when many outcomes wait for many others.
  */
 #include "client/cli/why/waits.h"
 
@@ -174,7 +174,7 @@ static void expand(struct graph *graph, guint number)
     node->needs = !waits ? 0 : node->needs_any ? MIN(node->edge_count, 1) : node->edge_count;
 }
 
-/* Afterwards those that still need something are stuck. */
+/* Propagates which nodes can go on. Afterwards, a node whose `needs` is not 0 is stuck. */
 static void mark_runnable(struct graph *graph)
 {
     g_autoptr(GArray) runnable = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -228,7 +228,7 @@ static void find_cycle(struct graph *graph, explanation *found)
         node_at(graph, entry)->reached_by = edge;
         edge = stuck_edge(graph, entry);
     }
-    /* The cycle is told from its first outcome on, so it may have to go round a little further. */
+    /* The cycle is printed from an outcome on, so skip the queues and processes at its start. */
     while (!node_at(graph, entry)->info) {
         edge = stuck_edge(graph, entry);
         entry = edge_at(graph, edge)->to;
@@ -244,7 +244,7 @@ static void find_cycle(struct graph *graph, explanation *found)
     trace_back(graph, entry, edge, found->cycle);
 }
 
-/* The less likely a root is to go away by itself, the more it explains. */
+/* Ranks a root for being shown. The less likely it is to end by itself, the more it explains. */
 static int weight_of(const phl_job_info *root)
 {
     if (is_held_by_pause(root))

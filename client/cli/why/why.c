@@ -39,7 +39,10 @@ static int print_explanation(const explanation *found, const daemon_state *daemo
     return CODE_SUCCESS;
 }
 
-/* A survey takes time, and may see a cycle that was never there at once. A real one lasts. */
+/*
+ * Fetching the state takes time, so it may show a cycle whose waits never existed together. A cycle
+ * is therefore confirmed by fetching again.
+ */
 static int explain(phl_connection *connection, const phl_job_info *subject)
 {
     for (bool confirms = false;; confirms = true) {

@@ -99,7 +99,7 @@ static void print_gap(size_t index, size_t next)
         text_print_line("  ... %zu more ...", next - index - 1);
 }
 
-/* Tells the links from `first` on. `ending` is what the last one does, or NULL if it waits too. */
+/* Prints the links from `first` on. `ending` is what the last one does, or NULL if it waits too. */
 static void print_waits(const daemon_state *daemon, const GArray *links, size_t first,
                         const char *ending)
 {

@@ -147,7 +147,7 @@ void private_daemon_drain(struct private_daemon *daemon)
     daemon->was_told_to_stop = true;
 }
 
-/* Another signal than the first, with which it could otherwise merge. */
+/* It sends SIGINT, since a second SIGTERM could merge with the first. */
 void private_daemon_abort_drain(struct private_daemon *daemon)
 {
     kill(daemon->pid, SIGINT);

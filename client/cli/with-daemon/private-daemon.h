@@ -23,11 +23,16 @@ int private_daemon_start(struct private_daemon *daemon, const char *const *optio
 /* Waits until the daemon listens, and returns an exit code. */
 int private_daemon_await(struct private_daemon *daemon);
 
-/* Tells a daemon that listens to stop once its detached jobs have finished, or else at once. */
+/* Tells a daemon that listens to stop once its detached jobs have finished. */
 void private_daemon_drain(struct private_daemon *daemon);
+
+/* Tells a draining daemon to stop without waiting for those jobs. */
 void private_daemon_abort_drain(struct private_daemon *daemon);
 
-/* For when `ready` is readable during that. Returns false once the daemon has no more to say. */
+/*
+ * Reads a status byte when `ready` is readable during a drain, and updates `has_unsaved_work`.
+ * Returns false once no more will come.
+ */
 bool private_daemon_read_status(struct private_daemon *daemon);
 
 /* Stops the daemon, says so if it did not end well, and removes the folder. */

@@ -127,7 +127,10 @@ static int run_program(char **words, const char *socket, struct signals *signals
     return report_code_of_status(status);
 }
 
-/* Returns the exit code, given the program's. A signal that it has survived does not count. */
+/*
+ * Drains the daemon, and returns the exit code given the program's. If the program succeeded, an
+ * interrupt that came while it ran is ignored.
+ */
 static int await_jobs(struct private_daemon *daemon, struct signals *signals, int code)
 {
     struct pollfd events[] = {{.fd = signals->fd, .events = POLLIN},

@@ -1,13 +1,22 @@
-/* Checks of what callers pass in. Each returns 0, or a negative errno and leaves a sentence. */
+/*
+ * Checks of the arguments that callers pass in. Each returns 0, or sets the last error and returns
+ * a negative errno.
+ */
 #pragma once
 
 #include "client/lib/base/error.h"
 #include "proto/sized.h"
 
-/* Copies a struct that begins with its size into this version's form of it. */
+/*
+ * Copies a struct that begins with its size into `copy`, which has this version's layout. Members
+ * that the caller's version lacks become zero.
+ */
 int copy_spec(const struct sized_type *type, void *copy, const void *given);
 
-/* An array of at most `limit` items. `what` names them in the plural. */
+/*
+ * Checks that an array has at most `limit` items, and is not NULL unless it is empty. `name` is
+ * that of the limit.
+ */
 static inline int check_array(const void *items, size_t count, uint64_t limit, const char *name)
 {
     if (count > limit)
@@ -16,11 +25,14 @@ static inline int check_array(const void *items, size_t count, uint64_t limit, c
     return count && !items ? FAIL(-EINVAL, "the pointer to the %s is NULL", name) : 0;
 }
 
-/* Borrows a text of at most PHL_NAME_MAX bytes, which may be NULL. */
+/*
+ * Checks that a text has at most PHL_NAME_MAX bytes, and points *wire to it without copying. The
+ * text may be NULL. `what` names it in the message.
+ */
 int check_text(const char *text, const char *what, ProtobufCBinaryData *wire);
 
-/* The same for a text that may be neither NULL nor empty. */
+/* Like check_text(), but refuses NULL and the empty text. */
 int check_name(const char *name, const char *what, ProtobufCBinaryData *wire);
 
-/* An error's code, of either sign. */
+/* Checks that `code` is an errno, of either sign. */
 int check_code(int code);

@@ -21,7 +21,10 @@ static inline struct timespec clock_timespec(int64_t nanoseconds)
     return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
 }
 
-/* A negative timeout other than PHL_FOREVER has run out already. */
+/*
+ * Returns the deadline for a timeout from now. PHL_FOREVER gives NEVER, and any other negative
+ * timeout counts as 0.
+ */
 static inline int64_t deadline_after(int64_t timeout)
 {
     if (timeout == PHL_FOREVER)
@@ -45,8 +48,8 @@ static inline void cpu_relax(void)
 }
 
 /*
- * Spins for about `duration` at most, until the word is no longer `old`. The clock is first read
- * after one round of looks, because the answer often comes sooner than that.
+ * Spins until the word is no longer `old`, for about `duration` at most. It reads the clock only
+ * after a first round of loads, because the word often changes sooner than that.
  */
 static inline void spin_while(_Atomic uint64_t *word, uint64_t old, int64_t duration)
 {

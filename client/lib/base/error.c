@@ -12,7 +12,7 @@ const char *phl_last_error(void)
     return last_error;
 }
 
-/* The caller may have passed the last sentence back in, so the new one is made beside it. */
+/* One of the values may be the last error itself, so the new message is built in another buffer. */
 __attribute__((format(printf, 2, 0))) static void set_message(int code, const char *format,
                                                               va_list values)
 {

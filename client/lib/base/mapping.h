@@ -1,12 +1,16 @@
-/* Large sparse mappings, which cost memory only where they are used, also after mlockall(). */
+/*
+ * Large sparse mappings, which cost memory only where they are used, even after mlockall(). On
+ * failure the functions set the last error, in which `what` names the mapping, and return a
+ * negative errno.
+ */
 #pragma once
 
 #include <stddef.h>
 
-/* Maps a file that the daemon shares, or zeros if `fd` is -1. `what` is for the sentence. */
+/* Maps a file that the daemon shares, or zeros if `fd` is -1. The caller keeps `fd`. */
 int mapping_new(int fd, size_t size, int protection, const char *what, void **memory);
 
-/* For one that was made with PROT_NONE and is used from its start: opens it up to `end`. */
+/* Makes a PROT_NONE mapping readable and writable from its start up to `end`. */
 int mapping_open(void *memory, const void *end, const char *what);
 
 /* Accepts NULL. */

@@ -1,6 +1,7 @@
 /*
- * Memory for one struct that the library hands out, and for all that it points to. After a failure
- * its functions return NULL or "", and item_new() drops it.
+ * An arena holds one item, a struct that the library returns to the program, and all that the item
+ * points to, so that one call frees it. Once an allocation has failed, the functions return NULL or
+ * "", and item_new() frees the arena.
  */
 #pragma once
 
@@ -14,13 +15,15 @@ struct arena {
     bool out_of_memory;
 };
 
-/* Copies, aligned for any type. That of a text ends in a zero byte. */
+/* Copies a text and adds a zero byte. */
 const char *arena_text(struct arena *arena, ProtobufCBinaryData text);
+
+/* Copies bytes, aligned for any type. Returns NULL if `size` is 0. */
 const void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 #define ARENA_NUMBERS(arena, wire, field)                                                          \
     arena_copy(arena, (wire)->field, (wire)->n_##field * sizeof *(wire)->field)
 
-/* NULL for NULL. */
+/* Copies an error. Returns NULL if `wire` is NULL. */
 const phl_error *arena_error(struct arena *arena, const Phlwire__Error *wire);
 
 /* Fills in a struct of zeros from the message of the same name. */
@@ -31,12 +34,18 @@ struct item_type {
     item_filler *fill;
 };
 
-/* An array of pointers to structs, one for each of the messages. Never NULL for none. */
+/*
+ * Makes a struct from each of the messages, and returns an array of pointers to them. The array is
+ * not NULL even if it is empty.
+ */
 const void *arena_items(struct arena *arena, const struct item_type *type, const void *wires,
                         size_t count);
 
-/* Makes a parcel from a message, and returns its struct or NULL. */
+/*
+ * Makes an item from a message, in an arena of its own. Returns NULL if memory runs out. The caller
+ * frees it with item_free().
+ */
 void *item_new(const struct item_type *type, const void *wire);
 
-/* Takes the struct. Accepts NULL. */
+/* Frees an item and its arena. Accepts NULL. */
 void item_free(void *item);

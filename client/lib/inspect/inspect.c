@@ -8,7 +8,9 @@
 
 #define NO_VISITOR FAIL_NULL("the visitor")
 
-/* Calls the `visit` that is in scope, whose type differs with the item's, until there is a verdict.
+/*
+ * Makes an item of each message and passes it to the `visit` that is in scope, until `result` is
+ * not 0. It is a macro because each kind of item has its own type of visitor.
  */
 #define VISIT_EACH(result, type, wires, count)                                                     \
     for (size_t i = 0; (result) == 0 && i < (count); i++) {                                        \
@@ -17,7 +19,7 @@
         item_free(item);                                                                           \
     }
 
-/* Called without the lock, and returns without it. `answer` may be NULL. */
+/* Like request_call(), for a connection that is not locked. */
 static int call(phl_connection *connection, Phlwire__Request *request, Phlwire__Event **answer)
 {
     AUTO_UNLOCK phl_connection *locked = NULL;
@@ -25,7 +27,10 @@ static int call(phl_connection *connection, Phlwire__Request *request, Phlwire__
     return error < 0 ? error : request_call(locked, request, answer);
 }
 
-/* Frees the answer, of which `wire` is a part, or NULL. `output` points to the caller's pointer. */
+/*
+ * Makes an item from `wire`, stores it in the pointer at `output` and frees the answer. `wire` is a
+ * part of the answer, or NULL if the answer lacks it.
+ */
 static int return_item(Phlwire__Event *answer, const struct item_type *type, const void *wire,
                        void *output)
 {

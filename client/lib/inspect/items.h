@@ -1,4 +1,4 @@
-/* The structs of <phalanstery/inspect.h>, each as it is made from its message. */
+/* For each struct of <phalanstery/inspect.h>, how item_new() makes it from its protobuf message. */
 #pragma once
 
 #include "client/lib/inspect/arena.h"

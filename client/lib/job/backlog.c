@@ -78,7 +78,9 @@ static int keep_to_high_water(phl_connection *connection, bool may_wait)
     return wait_for_half(connection);
 }
 
-/* The daemon has the last word: the limit may have changed, and a finished job be uncounted. */
+/*
+ * Asks the daemon before it refuses, since the limit may have changed and jobs may have finished.
+ */
 static int keep_to_quota(phl_connection *connection)
 {
     static const char name[] = "jobs";
@@ -118,7 +120,10 @@ static int wait_until_empty(phl_connection *connection, struct wait_edge *edge, 
         error = refresh(connection);
     while (error == 0 && !connection->lost) {
         bool empty = backlog_now(connection) <= 0;
-        /* Another thread's job that has finished uncounted would hide one that has not. */
+        /*
+         * A job that another thread's call added may have finished before it was counted. That
+         * makes the backlog look smaller than it is.
+         */
         if (empty && connection->uncounted_calls == 0)
             return PHL_DONE;
         if (expired)

@@ -1,13 +1,18 @@
-/* The session's unfinished jobs: the high-water mark, and waiting for them all. */
+/*
+ * The backlog is the number of the session's unfinished jobs. This keeps it below the high-water
+ * mark and the user's quota, and waits for it to empty.
+ */
 #pragma once
 
 #include "client/lib/state/progress.h"
 
+/* The slow path of backlog_admit(). */
 int backlog_make_room(phl_connection *connection, bool may_wait);
 
 /*
- * Returns when another job may be submitted, or -EAGAIN instead of waiting. -ENOBUFS if this
- * session's jobs alone fill the user's quota. May unlock.
+ * Returns 0 once another job may be submitted, and may unlock. At the high-water mark it waits
+ * until half of the backlog has finished, or without `may_wait` returns -EAGAIN. Returns -ENOBUFS
+ * if this session's jobs alone fill the user's quota.
  */
 static inline int backlog_admit(phl_connection *connection, bool may_wait)
 {

@@ -1,4 +1,4 @@
-/* Timers, files and transfers. */
+/* File handles, readiness, and the jobs that read, write and sync files. */
 #include "client/lib/base/check.h"
 #include "client/lib/base/clock.h"
 #include "client/lib/job/file_flush.h"

@@ -8,7 +8,10 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-/* The common file systems whose close() reports nothing. For any other, a flush is a spare job. */
+/*
+ * Whether it is a common file system whose close() reports nothing. An unknown one gets flushes,
+ * which at worst costs a needless job.
+ */
 static bool is_local(const struct statfs *system)
 {
     static const uint32_t types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,

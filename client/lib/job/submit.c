@@ -1,4 +1,3 @@
-/* Submitting a job. What the daemon would refuse for its meaning is left to the daemon. */
 #include "client/lib/job/submit.h"
 
 #include "client/lib/base/check.h"
@@ -129,7 +128,10 @@ static int submit_by_ring(phl_connection *connection, const struct job *job, siz
     return 0;
 }
 
-/* One block: the pointers that the message wants, and then what they point to. */
+/*
+ * Returns the accesses as protobuf-c wants them: an array of pointers, followed in the same block
+ * by the structs. The caller frees it.
+ */
 static Phlwire__Access **wire_accesses(const phl_job_spec *spec)
 {
     Phlwire__Access **list = malloc(spec->access_count * (sizeof(void *) + sizeof **list));
@@ -170,7 +172,7 @@ __attribute__((noinline)) static int submit_by_socket(phl_connection *connection
 
     Phlwire__Request *request = REQUEST(SUBMIT, submit, &submit);
     connection->jobs += is_counted(spec);
-    /* With rings it must be answered, or the next record could overtake it. */
+    /* With rings the call waits for the Reply, or the next record could overtake this job. */
     int error = connection->shared ? request_call(connection, request, NULL)
                                    : request_send(connection, request);
     if (error < 0) {

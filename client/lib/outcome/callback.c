@@ -1,6 +1,7 @@
 /*
- * Registering callbacks and running them. A callback pins its handle: one that the program frees
- * meanwhile is hidden, shown again while a callback runs, and released after the last.
+ * Registers callbacks and runs them. A callback pins its outcome's handle. If the program frees a
+ * pinned handle, it becomes stale for the program, is valid again while a callback runs, and is
+ * released after the last one.
  */
 #include "client/lib/base/clock.h"
 #include "client/lib/outcome/wait.h"
@@ -53,7 +54,7 @@ int phl_descriptor(phl_connection *connection)
     return callback_queue_descriptor(&locked->ready, locked->socket);
 }
 
-/* Returns the state for the callback. */
+/* Makes the handle valid for a callback that is about to run, and returns the outcome's state. */
 static int expose_handle(phl_connection *connection, struct handle *handle)
 {
     int state = connection_state_of(connection, handle);
@@ -76,7 +77,10 @@ static void unpin(phl_connection *connection, struct handle *handle)
         (void)release_handle(connection, handle, NULL);
 }
 
-/* Runs the oldest without the lock. Fails, and stays out, only in a child that it forks. */
+/*
+ * Runs the oldest ready callback without the lock. If the callback forks, this fails in the child
+ * and leaves the connection unlocked.
+ */
 static int run_one(phl_connection **locked)
 {
     phl_connection *connection = *locked;
@@ -111,7 +115,9 @@ int phl_dispatch(phl_connection *connection, int64_t timeout)
     if (error < 0)
         return error;
     wait_until_ready(connection, timeout);
-    /* Those that become due meanwhile wait for the next call, or this one might never return. */
+    /*
+     * Callbacks that become ready meanwhile wait for the next call, or this one might never return.
+     */
     int limit = connection->ready.count < INT_MAX ? (int)connection->ready.count : INT_MAX;
     int ran = 0;
     for (; ran < limit && connection->ready.count > 0; ran++) {

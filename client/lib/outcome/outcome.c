@@ -13,7 +13,7 @@ static int lock_to_make(phl_connection *connection, const phl_outcome *outcome,
     return outcome ? connection_lock(connection, locked) : FAIL_NULL("the new outcome");
 }
 
-/* Gives the program a new handle, or frees it after an error, which it returns. */
+/* Stores the new handle in *outcome, or frees it if `error` is negative. Returns `error`. */
 static int return_outcome(phl_connection *connection, int error, uint64_t bits,
                           phl_outcome *outcome)
 {
@@ -73,7 +73,7 @@ int phl_outcome_open(phl_connection *connection, phl_id id, phl_outcome *outcome
                            outcome);
 }
 
-/* Whether the program may know already that the composite is final as soon as it is made. */
+/* Whether the members' known states already make the composite final. */
 static bool is_decided(const phl_connection *connection, const Phlwire__Combine *message)
 {
     bool any_pending = false;
@@ -88,7 +88,10 @@ static bool is_decided(const phl_connection *connection, const Phlwire__Combine 
     return !any_pending;
 }
 
-/* One that is decided goes by socket, so that a poll right after the call finds it final. */
+/*
+ * Returns false if the request must go by socket. A composite that is already decided does, so that
+ * a poll right after the call finds it final.
+ */
 static bool combine_by_ring(phl_connection *connection, const Phlwire__Combine *message)
 {
     if (message->n_members > RECORD_MEMBERS_MAX || is_decided(connection, message))
@@ -202,7 +205,10 @@ int phl_external_fail(phl_outcome outcome, int code, const char *message)
     return complete(locked, outcome.bits, wire_text(NULL), &failure);
 }
 
-/* The release must wait for the callbacks, and those of an external would wait for the release. */
+/*
+ * Frees an outcome that still has callbacks. Its release has to wait for them. Those of a pending
+ * external would in turn wait for the release, so the external is failed here.
+ */
 static void free_pinned(phl_connection *connection, struct handle *handle)
 {
     if (!handle->calling)

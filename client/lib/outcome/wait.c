@@ -15,7 +15,10 @@ static inline int current_state(phl_connection *connection, uint64_t bits, enum 
         return -ESTALE;
     struct handle *handle = handle_at(&connection->handles, bits);
     int state = connection_state_of(connection, handle);
-    /* Its event may be on the way, and a program that knows the state expects the callbacks. */
+    /*
+     * The Settled event may not have come yet, but a program that knows the state expects the
+     * callbacks to be ready.
+     */
     if (state != PHL_PENDING)
         connection_settle(connection, handle);
     return state;
@@ -76,7 +79,7 @@ int wait_for(phl_connection *connection, uint64_t bits, enum handle_kind kind, i
     return state == PHL_PENDING ? wait_pending(connection, bits, kind, timeout) : state;
 }
 
-/* What the library can tell without the daemon. */
+/* The error as far as the library knows it, for when the daemon cannot be asked. */
 static Phlwire__Error known_error(const phl_connection *connection, uint64_t bits)
 {
     if (handle_at(&connection->handles, bits)->flags & HANDLE_LOST)
@@ -87,7 +90,10 @@ static Phlwire__Error known_error(const phl_connection *connection, uint64_t bit
     return error_to_wire(slot->code, "it failed, and the daemon cannot be asked why");
 }
 
-/* Makes *error or, if `error` is NULL, returns the code. The daemon counts this as looking. */
+/*
+ * Asks the daemon for the handle's error, which then counts as seen. It makes *error or, if `error`
+ * is NULL, sets the last error and returns its code.
+ */
 static int fetch_error(phl_connection *connection, uint64_t bits, phl_error **error)
 {
     Phlwire__Error known = known_error(connection, bits);

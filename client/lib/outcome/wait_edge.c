@@ -5,7 +5,7 @@
 
 #define REPORT_AFTER PHL_MS(100)
 
-/* A failure shows as the connection's loss. */
+/* If sending fails, the connection is lost. */
 static void report(phl_connection *connection, uint64_t handle, bool over)
 {
     Phlwire__Vigil message = PHLWIRE__VIGIL__INIT;

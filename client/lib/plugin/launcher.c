@@ -1,7 +1,7 @@
 /*
  * The program must get no child and no SIGCHLD from this, and may have threads and much memory. So
- * a process that shares the memory and has no exit signal starts the launcher, and leaves it an
- * orphan. The caller's thread stands still meanwhile, and no signal reaches any of the three.
+ * an intermediate process, which shares the memory and has no exit signal, starts the launcher and
+ * exits at once. The calling thread is suspended meanwhile, and all three have signals blocked.
  */
 #include "client/lib/plugin/launcher.h"
 
@@ -82,7 +82,10 @@ static int spawn(struct launch *launch)
     return -error;
 }
 
-/* Beside this library, wherever that has been moved, or else where it was meant to be installed. */
+/*
+ * Looks for the launcher relative to this library, which may have been moved, and otherwise takes
+ * the path at which it is installed.
+ */
 static void find_program(char program[PATH_MAX])
 {
     static const char marker = 0;

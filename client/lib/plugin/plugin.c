@@ -37,7 +37,10 @@ static int takes_launcher(phl_connection *connection)
     return error < 0 ? error : locked->version >= PROTOCOL_LAUNCHER;
 }
 
-/* Links stay as they are, as they do in $ORIGIN. */
+/*
+ * Returns the path made absolute, or unchanged if that fails. Like $ORIGIN, it does not resolve
+ * symbolic links.
+ */
 static const char *make_absolute(char absolute[PATH_MAX], const char *path)
 {
     if (*path == '/' || !getcwd(absolute, PATH_MAX))

@@ -1,4 +1,7 @@
-/* The callbacks that are due, in order, and the descriptor that is readable while there are any. */
+/*
+ * The callbacks that are ready to run because their outcomes are final, oldest first. It also has
+ * the descriptor behind phl_descriptor(), which is readable while there are any.
+ */
 #pragma once
 
 #include "client/lib/state/handle.h"
@@ -19,18 +22,23 @@ struct callback_queue {
 
 #define CALLBACK_QUEUE_INIT ((struct callback_queue){.signal = -1, .epoll = -1})
 
-/* Returns the descriptor, which the first call makes. */
+/*
+ * Returns the epoll descriptor, or a negative errno. The first call makes it, and the queue keeps
+ * it.
+ */
 int callback_queue_descriptor(struct callback_queue *queue, int socket);
 
-/* Makes the callbacks of an outcome due, in the order in which they were registered. Returns how
- * many. */
+/*
+ * Moves the callbacks of an outcome to the end of the queue, in the order in which they were
+ * registered. Returns how many there were.
+ */
 size_t callback_queue_add(struct callback_queue *queue, struct handle *handle);
 
-/* The oldest, which the caller then owns, or NULL. */
+/* Removes and returns the oldest callback, which the caller frees. NULL if the queue is empty. */
 struct callback *callback_queue_take(struct callback_queue *queue);
 
-/* Signals again if any are left, for an event loop that only notices edges. */
+/* Signals the descriptor again if callbacks are left, for an edge-triggered event loop. */
 void callback_queue_signal(struct callback_queue *queue);
 
-/* Frees a list without running it. */
+/* Frees a list of callbacks without running them. */
 void callbacks_free(struct callback *first);

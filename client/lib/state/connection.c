@@ -15,7 +15,9 @@ void connection_lose(phl_connection *connection, const char *format, ...)
     (void)vsnprintf(connection->lost_reason, sizeof connection->lost_reason, format, values);
     va_end(values);
 
-    /* A daemon that lives on may still write to the slots, so the verdict goes in the handles. */
+    /*
+     * A daemon that is still alive may write to the slots, so the failure is marked in the handles.
+     */
     for (uint32_t slot = 0; slot < connection->handles.used; slot++) {
         struct handle *handle = &connection->handles.entries[slot];
         bool settles =

@@ -1,14 +1,14 @@
 /*
- * The state of a connection.
+ * The state of a connection, on which all higher folders work.
  *
  * One lock guards all of it. Every function of the library that takes a connection runs under that
  * lock, unless it is public or says otherwise. A function that "may unlock" lets other threads in,
- * so its caller looks a handle up again afterwards unless no other thread can know it.
+ * so its caller must look a handle up again afterwards unless no other thread can know it.
  *
- * Any thread reads the socket under the lock, without blocking, and applies all that it read. A
- * thread that waits sleeps in a queue (sleepers.h), and whoever changes what that queue stands for
- * wakes it. Sending can read, so a thread checks its condition after its last send and before it
- * sleeps.
+ * Any thread may read the socket under the lock, without blocking, and it applies all the events
+ * that it read. A thread that waits sleeps in a wait queue (sleepers.h), and whoever changes the
+ * condition behind that queue wakes it. Sending can also read events, so a thread checks its
+ * condition after its last send and before it sleeps.
  */
 #pragma once
 
@@ -56,7 +56,7 @@ struct phl_connection {
     uint64_t flushed;              /* the tail at the last flush */
 
     uint64_t jobs;     /* added to the session, as far as the library knows */
-    uint64_t finished; /* as last heard; it can be ahead of `jobs` until a Reply comes */
+    uint64_t finished; /* as last reported; it can be ahead of `jobs` until a Reply comes */
     uint64_t awaited;  /* the count of an Await that has had no Progress yet, or 0 */
     int64_t high_water;
     size_t leases; /* handles with HANDLE_LEASE */
@@ -66,20 +66,19 @@ struct phl_connection {
     struct frame_reader reader;
     uint64_t serial;
     TAILQ_HEAD(, call) calls;    /* oldest first, which is how most are answered */
-    size_t uncounted_calls;      /* those of them that may add jobs which only their Reply counts */
+    size_t uncounted_calls;      /* how many of those may add jobs that `jobs` lacks so far */
     bool unflushed;              /* a request went by socket after the last flush */
     Phlwire__Event *async_error; /* the first failure of a request without a serial */
     int64_t socket_checked_at;   /* when a poll last looked at the socket */
 
     struct sleepers sleepers;
-    struct wait_queue
-        submitters; /* at the high-water mark, ranked by the `finished` that they need */
-    struct wait_queue finishers; /* in phl_finish() */
+    struct wait_queue submitters; /* at the high-water mark; the key is the `finished` needed */
+    struct wait_queue finishers;  /* in phl_finish() */
     struct wait_queue dispatchers;
-    struct wait_queue waiters[WAITER_QUEUES]; /* by a handle's slot, and ranked by its bits */
+    struct wait_queue waiters[WAITER_QUEUES]; /* by a handle's slot; the key is its bits */
 
     struct callback_queue ready;
-    size_t callbacks; /* that have not returned */
+    size_t callbacks; /* registered callbacks that have not returned */
 
     struct flush_list flushes;
 
@@ -102,6 +101,7 @@ __attribute__((format(printf, 2, 3))) void connection_lose(phl_connection *conne
 /* Calls connection_lose() for a negative errno. `doing` names the activity, as in "sending". */
 void connection_break(phl_connection *connection, const char *doing, int code);
 
+/* Returns 0, or sets the last error and returns -ECONNRESET if the connection is lost. */
 static inline int connection_check(const phl_connection *connection)
 {
     return connection->lost ? FAIL(-ECONNRESET, "%s", connection->lost_reason) : 0;
@@ -112,7 +112,10 @@ static inline struct outcome_slot *connection_slot(const phl_connection *connect
     return &connection->slots[handle_slot(bits)];
 }
 
-/* The state of an outcome or a buffer. The load is the second half of arming its slot. */
+/*
+ * Returns the state of an outcome or a buffer. The load is sequentially consistent, so after
+ * wait_arm() either it sees a final state or the daemon sees the armed slot.
+ */
 static inline int connection_state_of(const phl_connection *connection, const struct handle *handle)
 {
     struct outcome_slot *slot = connection_slot(connection, handle->bits);
@@ -121,6 +124,7 @@ static inline int connection_state_of(const phl_connection *connection, const st
     return atomic_load(&slot->handle) == handle->bits ? (int)slot->state : PHL_PENDING;
 }
 
+/* Returns the queue in which threads sleep on that handle. */
 static inline struct wait_queue *connection_waiters(phl_connection *connection, uint64_t bits)
 {
     return &connection->waiters[handle_slot(bits) % WAITER_QUEUES];
@@ -136,7 +140,7 @@ static inline void connection_wake_waiters(phl_connection *connection, struct ha
                       handle->bits);
 }
 
-/* For a handle that is final: wakes its waiters, and makes its callbacks due. */
+/* Wakes the threads that wait for a handle which is final, and queues its callbacks. */
 static inline void connection_settle(phl_connection *connection, struct handle *handle)
 {
     connection_wake_waiters(connection, handle);
@@ -146,7 +150,10 @@ static inline void connection_settle(phl_connection *connection, struct handle *
         sleepers_wake_first(&connection->sleepers, &connection->dispatchers);
 }
 
-/* While a handle holds, nobody waits at the high-water mark. */
+/*
+ * Records that the program has a buffer or an external that jobs may be waiting for. While there is
+ * such a lease, no thread waits at the high-water mark, because the backlog might never shrink.
+ */
 static inline void connection_begin_lease(phl_connection *connection, struct handle *handle)
 {
     handle->flags |= HANDLE_LEASE;
@@ -154,6 +161,7 @@ static inline void connection_begin_lease(phl_connection *connection, struct han
         sleepers_wake_all(&connection->sleepers, &connection->submitters);
 }
 
+/* Ends the handle's lease. It does nothing if the handle has none. */
 static inline void connection_end_lease(phl_connection *connection, struct handle *handle)
 {
     if (handle->flags & HANDLE_LEASE)

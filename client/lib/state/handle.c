@@ -9,7 +9,10 @@ static const char *const kind_names[] = {
     [KIND_BUFFER] = "buffer", [KIND_FILE] = "file",
 };
 
-/* Only what is in use is open, since mlockall() makes all that is resident. */
+/*
+ * Doubles the accessible part of the tables. The rest stays PROT_NONE, or mlockall() would make it
+ * resident.
+ */
 static int open_more(struct handle_table *table)
 {
     enum {

@@ -1,5 +1,5 @@
 /*
- * A connection's table of handles. A handle's bits are, from the top, the connection's seat in the
+ * A connection's table of handles. A handle's bits are, from the top, the connection's index in the
  * registry, a generation and a slot. Entries never move, and the connection's lock guards them.
  */
 #pragma once
@@ -17,7 +17,7 @@ enum {
 };
 
 enum handle_kind {
-    KIND_NONE, /* free, on its way there, or kept only for its callbacks */
+    KIND_NONE, /* free, being freed, or kept only for its callbacks */
     KIND_KERNEL,
     KIND_VALUE,
     KIND_OUTCOME,
@@ -30,7 +30,7 @@ enum handle_flag {
     HANDLE_LEASE = 1 << 1,    /* a buffer or external that unfinished jobs may be waiting for */
     HANDLE_AWAITED = 1 << 2,  /* a thread may be asleep on it */
     HANDLE_FREED = 1 << 3,    /* an outcome that the program freed and the daemon still has */
-    HANDLE_LOST = 1 << 4,     /* it was pending when the daemon went */
+    HANDLE_LOST = 1 << 4,     /* it was pending when the connection was lost */
     HANDLE_WRITES = 1 << 5,   /* a buffer that may be changed */
     HANDLE_ACQUIRED = 1 << 6, /* the outcome of an acquire */
     HANDLE_PLAIN = 1 << 7,    /* a value that is known to be no alias and no part */
@@ -38,7 +38,7 @@ enum handle_flag {
 
 struct handle {
     uint64_t bits;              /* while the slot is free, those of its next handle */
-    struct callback *callbacks; /* those that are not due yet, newest first */
+    struct callback *callbacks; /* those that are not ready to run yet, newest first */
     union {
         uint32_t next_free;
         uint32_t pins; /* callbacks that have not returned */
@@ -51,28 +51,36 @@ struct handle {
 struct handle_table {
     struct handle *entries;
     uint32_t used; /* slots that ever had a handle */
-    uint32_t open; /* slots whose entries and outcomes can be touched */
+    uint32_t open; /* slots whose entries and outcomes are accessible */
     uint32_t capacity;
-    void
-        *mapping; /* the session's memory, or private outcomes; it is opened along with the table */
+    void *mapping; /* holds the outcomes; made accessible as the table grows */
     struct outcome_slot *outcomes;
     uint32_t first_free;
     uint32_t registry_index;
     uint32_t first_generation;
 };
 
-/* The caller keeps the mapping, in which the outcomes come last. */
+/*
+ * Sets up an empty table. `mapping` is PROT_NONE and ends in the array `outcomes`. The table makes
+ * it accessible as needed, and the caller unmaps it. Returns 0 or a negative errno.
+ */
 int handle_table_init(struct handle_table *table, uint32_t capacity, void *mapping,
                       struct outcome_slot *outcomes);
 void handle_table_deinit(struct handle_table *table);
 
-/* A first generation for the next connection in this seat, after all that this table has used. */
+/*
+ * Returns a generation past all that this table has used. The next connection with this registry
+ * index starts there, so that old handles stay stale.
+ */
 uint32_t handle_table_next_generation(const struct handle_table *table);
 
-/* Puts a slot that never had a handle on the free list. */
+/* Puts a slot that never had a handle on the free list. Fails with -E2BIG at the limit. */
 int handle_table_grow(struct handle_table *table);
 
-/* Leaves a sentence on why these bits are no live handle of that kind. */
+/*
+ * Sets the last error to say why these bits are no live handle of that kind. `table` is NULL if
+ * they name no open connection.
+ */
 __attribute__((cold)) void handle_set_stale_error(const struct handle_table *table, uint64_t bits,
                                                   enum handle_kind kind);
 
@@ -92,7 +100,7 @@ static inline uint64_t handle_bits(uint32_t registry_index, uint32_t generation,
            (uint64_t)generation << HANDLE_GENERATION_SHIFT | slot;
 }
 
-/* The entry of a handle that is known to be in the table. */
+/* Returns the entry of a handle that is known to be in the table. */
 static inline struct handle *handle_at(const struct handle_table *table, uint64_t bits)
 {
     return &table->entries[handle_slot(bits)];
@@ -103,6 +111,9 @@ static inline bool handle_in_table(const struct handle_table *table, uint64_t bi
     return handle_slot(bits) < table->used && handle_at(table, bits)->bits == bits;
 }
 
+/*
+ * Returns 0 for a live handle of that kind. Otherwise it sets the last error and returns -ESTALE.
+ */
 static inline int handle_check(const struct handle_table *table, uint64_t bits,
                                enum handle_kind kind)
 {
@@ -121,6 +132,7 @@ static inline int handle_check_outcomes(const struct handle_table *table,
     return 0;
 }
 
+/* Allocates a handle and stores its bits. Returns 0 or a negative errno. */
 static inline int handle_new(struct handle_table *table, enum handle_kind kind, uint64_t *bits)
 {
     if (table->first_free == NO_SLOT) {

@@ -1,13 +1,19 @@
 /*
- * Who wakes when jobs finish. The daemon keeps one Await for a session, the lowest, and answers it
- * with one Progress event. So while threads sleep for jobs to finish, either an Await is out that
- * comes in time for the first of each queue, or one of them is awake to send it.
+ * Decides which sleeping threads to wake when jobs finish.
+ *
+ * The daemon keeps one Await for each session, the one with the lowest count, and answers it with
+ * one Progress event. So while threads sleep until jobs finish, one of two things holds for each
+ * wait queue: an Await has been sent that will be answered in time for its first thread, or one of
+ * its threads is awake to send that Await.
  */
 #pragma once
 
 #include "client/lib/state/connection.h"
 
-/* As last heard. Jobs that other requests add can finish before the library has counted them. */
+/*
+ * Returns the number of unfinished jobs, as last reported. It can be negative, because a job that
+ * another request adds can finish before the library has counted it.
+ */
 static inline int64_t backlog_size(const phl_connection *connection)
 {
     return (int64_t)(connection->jobs - connection->finished);
@@ -20,7 +26,8 @@ static inline bool progress_is_awaited(const phl_connection *connection, uint64_
 }
 
 /*
- * Wakes the submitters and finishers that may go on, and one of each that must ask again. It
- * follows each change to `awaited` or `uncounted_calls`, and each thread that stops waiting.
+ * Wakes the submitters and finishers that may go on, and the first of each queue if it must send a
+ * new Await. Call it after each change to `awaited` or `uncounted_calls`, and whenever a thread
+ * stops waiting.
  */
 void progress_wake(phl_connection *connection);

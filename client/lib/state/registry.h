@@ -1,8 +1,10 @@
 /*
- * The process's connections, each in a seat that its handles name, and the way into one.
+ * The table of the process's connections, and the functions that lock one. A handle contains the
+ * index of its connection's entry, so calls that take only a handle find the connection here.
  *
- * A seat and its lock last as long as the process, so a stale handle is safe to look up while its
- * seat changes hands. After a fork the child leaves alone all seats that the parent ever used.
+ * An entry and its lock last as long as the process, so it is safe to look up a stale handle while
+ * another connection takes over its entry. After a fork, the child never touches an entry that the
+ * parent has used.
  */
 #pragma once
 
@@ -21,24 +23,31 @@ struct registry_entry {
 struct registry {
     struct registry_entry
         entries[REGISTRY_SIZE]; /* the first is never used, so that no handle is 0 */
-    _Atomic uint32_t used;      /* the last seat that ever had a connection */
-    uint32_t inherited;         /* the last seat that was used before the latest fork */
+    _Atomic uint32_t used;      /* the highest index that ever had a connection */
+    uint32_t inherited;         /* the highest that was used before the latest fork */
 };
 
 extern __attribute__((visibility("hidden"))) struct registry registry;
 
-/* Both are called without the lock. Adding gives the connection its lock. */
+/*
+ * Gives the connection an entry and that entry's lock. Call it without the lock. Returns 0 or a
+ * negative errno.
+ */
 int registry_add(phl_connection *connection);
+
+/* Frees the connection's entry for reuse. Call it without the lock. */
 void registry_remove(phl_connection *connection);
 
 #define FAIL_FORKED()                                                                              \
     FAIL(-ECHILD, "the connection was made before a fork: the child must make its own")
 
+/* Whether the connection was made by a parent process, before a fork. */
 static inline bool connection_inherited(const phl_connection *connection)
 {
     return connection->handles.registry_index <= registry.inherited;
 }
 
+/* Unlocks *locked, unless it is NULL, and sets it to NULL. */
 static inline void connection_unlock(phl_connection **locked)
 {
     if (*locked)
@@ -46,10 +55,13 @@ static inline void connection_unlock(phl_connection **locked)
     *locked = NULL;
 }
 
-/* Declares a pointer, NULL at first, whose connection is unlocked at the end of the scope. */
+/*
+ * Declares a pointer, which must start as NULL, whose connection is unlocked at the end of the
+ * scope.
+ */
 #define AUTO_UNLOCK __attribute__((cleanup(connection_unlock)))
 
-/* Locks the connection and sets *entered. */
+/* Locks the connection and sets *locked. Fails for NULL and for an inherited connection. */
 static inline int connection_lock(phl_connection *connection, phl_connection **locked)
 {
     if (!connection)
@@ -61,7 +73,10 @@ static inline int connection_lock(phl_connection *connection, phl_connection **l
     return 0;
 }
 
-/* The same for the connection of a handle, which it checks. A failure may set *entered too. */
+/*
+ * Locks the connection that a handle belongs to, sets *locked and checks the handle. If the handle
+ * is stale it returns -ESTALE, and the connection may be locked all the same.
+ */
 static inline int connection_lock_by_handle(uint64_t bits, enum handle_kind kind,
                                             phl_connection **locked)
 {

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <sys/eventfd.h>
 
-/* A rank is mostly the lowest or the highest of its queue. */
+/* A new key is usually the lowest or the highest of its queue, so those cases are fast. */
 static void enqueue(struct wait_queue *queue, struct sleeper *sleeper)
 {
     if (TAILQ_EMPTY(queue))

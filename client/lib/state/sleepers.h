@@ -1,9 +1,10 @@
 /*
  * The threads that sleep on a connection. Its lock guards all of this.
  *
- * Each sleeps in the queue of what it waits for, and only a change to that wakes it. While any
- * sleep, exactly one of them is the reader, which polls the socket for all. The others each wait on
- * a condition variable of their own. A reader that leaves hands its role to one of them.
+ * Each thread sleeps in the queue of its own reply, outcome or count of finished jobs, and only a
+ * change to that wakes it. While any threads sleep, exactly one of them is the reader. It polls the
+ * socket for all, and wakes only those whose event has come. The others each wait on a condition
+ * variable of their own. When the reader's own wait ends, it hands the socket to one of them.
  */
 #pragma once
 
@@ -12,7 +13,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-/* It lives on its thread's stack. */
+/* A sleeping thread. It lives on that thread's stack. */
 struct sleeper {
     struct wait_queue *queue; /* NULL once it has been woken */
     uint64_t key;
@@ -20,7 +21,7 @@ struct sleeper {
     pthread_cond_t condition;
 };
 
-/* In the order of their ranks. All zeros is an empty one. */
+/* Sleepers, sorted by their keys. All zeros is an empty queue. */
 TAILQ_HEAD(wait_queue, sleeper);
 
 struct sleepers {
@@ -35,9 +36,10 @@ void sleepers_add(struct sleepers *sleepers, struct sleeper *sleeper, struct wai
                   uint64_t key);
 void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper);
 
+/* Wakes every thread of the queue that has this key. */
 void sleepers_wake_key(struct sleepers *sleepers, struct wait_queue *queue, uint64_t key);
 
-/* Both also take `sleepers->all`, and a queue that is empty. */
+/* These wake the first thread of a queue, or all. The queue may be empty, or `sleepers->all`. */
 void sleepers_wake_first(struct sleepers *sleepers, struct wait_queue *queue);
 
 static inline void sleepers_wake_all(struct sleepers *sleepers, struct wait_queue *queue)

@@ -1,13 +1,13 @@
 /*
- * Records that make values and outcomes. They get no Reply, so the library sends one only if it
- * knows that the request cannot fail: the daemon has given credit for it, and has a slot for each
- * new handle. Any other such request goes by socket, which also asks for credit.
+ * Sends the ring records that make values and outcomes. They get no Reply, so the library sends one
+ * only if it knows that the request cannot fail: the daemon has granted credit for it, and has a
+ * slot for each new handle. Otherwise the request goes by socket, which also asks for more credit.
  */
 #pragma once
 
 #include "client/lib/transport/ring.h"
 
-/* Whether the daemon's table of handles reaches that far, so that it need not grow. */
+/* Whether the daemon's table of handles already has the slot of this handle. */
 static inline bool credit_covers_handle(const phl_connection *connection, uint64_t bits)
 {
     return connection->shared &&
@@ -16,8 +16,9 @@ static inline bool credit_covers_handle(const phl_connection *connection, uint64
 }
 
 /*
- * Pays for a record that makes that handle and returns where it goes, or returns NULL. It keeps the
- * lock. The caller must write and publish the record.
+ * Spends credit on a record that makes the handle `bits`, and reserves room for it in the ring.
+ * Returns where the record goes, and the caller must then write and publish it. Returns NULL if
+ * credit or room is lacking. It never unlocks.
  */
 static inline void *credit_spend(phl_connection *connection, uint64_t bits, size_t size,
                                  struct credit_amount cost)

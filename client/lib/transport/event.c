@@ -39,7 +39,7 @@ void events_forget(phl_connection *connection, struct call *call)
         progress_wake(connection);
 }
 
-/* Returns whether somebody took the event. */
+/* Returns true if a call or the connection now owns the event. */
 static bool on_reply(phl_connection *connection, Phlwire__Event *event)
 {
     const Phlwire__Reply *reply = event->reply;
@@ -80,7 +80,7 @@ static void on_settled(phl_connection *connection, const Phlwire__Settled *settl
     connection_settle(connection, handle_at(&connection->handles, settled->handle));
 }
 
-/* Takes the event. One of a kind that this version does not know means nothing. */
+/* Takes ownership of the event. One of a kind that this version does not know is ignored. */
 static void apply(phl_connection *connection, Phlwire__Event *event)
 {
     switch (event->body_case) {

@@ -1,4 +1,7 @@
-/* What comes from the daemon: reading events, sleeping for them, and the loss of the session. */
+/*
+ * Receives events from the daemon and applies them to the connection. It is also where threads
+ * sleep until an event comes.
+ */
 #pragma once
 
 #include "client/lib/state/connection.h"
@@ -7,12 +10,17 @@
 void events_drain(phl_connection *connection);
 
 /*
- * Unlocks until the thread is woken from the queue, the connection is lost or the deadline has
- * passed. The connection must not be lost already.
+ * Sleeps in `queue`, unlocked, until the thread is woken, the connection is lost or the deadline
+ * has passed. The connection must not be lost already.
  */
 void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t key,
                   int64_t deadline);
 
-/* Adds a call to those that wait for a Reply, or takes off one that will get none. */
+/*
+ * Adds a call to those that wait for a Reply. When that comes, it sets call->answer and removes the
+ * call.
+ */
 void events_expect(phl_connection *connection, struct call *call);
+
+/* Removes a call that will get no Reply. */
 void events_forget(phl_connection *connection, struct call *call);

@@ -32,13 +32,16 @@ static int release_by_socket(phl_connection *connection, const struct handle *ha
 
 int release_handle(phl_connection *connection, struct handle *handle, Phlwire__Error *failure)
 {
-    /* No thread finds the handle from here on, and none gets its slot before the daemon does. */
+    /*
+     * From here on no thread finds the handle. Its slot is reused only after the release has been
+     * sent.
+     */
     handle->kind = KIND_NONE;
     connection_end_lease(connection, handle);
     connection_wake_waiters(connection, handle);
     int error = connection->shared && !failure ? release_by_ring(connection, handle)
                                                : release_by_socket(connection, handle, failure);
-    /* The daemon would keep for ever what the program has let go of. */
+    /* Without the release, the daemon would keep the object for as long as the session lasts. */
     if (error == -ENOMEM)
         connection_break(connection, "freeing a handle", error);
     handle_free(&connection->handles, handle->bits);

@@ -1,6 +1,7 @@
 /*
- * The writing end of the ring. Reserving changes nothing, so a caller may still give up after it,
- * and must not unlock between reserving and publishing.
+ * The writing end of the session's ring. To send a record, call ring_reserve(), write it at
+ * ring_record() and call ring_publish(), without unlocking in between. A reservation commits to
+ * nothing, so a caller may still give up after it.
  */
 #pragma once
 
@@ -11,21 +12,27 @@ enum {
     PREFETCH_AHEAD = 4 * CACHE_LINE,
 };
 
-/* Whether a record of that size fits now. It pads to the start of the ring if that helps. */
+/*
+ * The slow path of ring_try_reserve(). It reads the daemon's position again, and pads to the start
+ * of the ring if the record does not fit before its end.
+ */
 bool ring_find_room(phl_connection *connection, size_t size);
 
-/* The same, but it waits for the daemon until the record fits. */
+/* The slow path of ring_reserve(). It waits for the daemon until the record fits. */
 int ring_make_room(phl_connection *connection, size_t size);
 
-/* Tells the daemon to admit the ring. A failure shows as the connection's loss. */
+/* Tells the daemon to read the ring. If that fails, the connection is lost. */
 void ring_doorbell(phl_connection *connection);
 
-/* The same unless it has, or has been told to. Workers that are all busy do not poll. */
+/*
+ * Rings the doorbell if the ring has records that the daemon has neither read nor been told of.
+ * This matters when all workers are busy, since they then do not poll the ring.
+ */
 void ring_doorbell_if_needed(phl_connection *connection);
 
 /*
- * For calls that never sleep: learns what the socket has to tell. With rings that is only whether
- * the daemon is still there, so it makes a system call at most ten times a second.
+ * Applies the events that have arrived, for calls that never sleep. With rings those only show
+ * whether the daemon is still there, so it then looks at most ten times a second.
  */
 void ring_check_socket(phl_connection *connection);
 
@@ -44,13 +51,16 @@ static inline bool ring_is_ready(const phl_connection *connection, size_t size)
     return !connection->lost && size <= ring_to_end(connection) && ring_has_room(connection, size);
 }
 
-/* May unlock. `size` is a multiple of 8, up to RING_RECORD_MAX. */
+/*
+ * Makes room for a record of `size` bytes, a multiple of 8 up to RING_RECORD_MAX. If the ring is
+ * full it waits, and may unlock. Returns 0 or a negative errno.
+ */
 static inline int ring_reserve(phl_connection *connection, size_t size)
 {
     return ring_is_ready(connection, size) ? 0 : ring_make_room(connection, size);
 }
 
-/* The same, but it keeps the lock, and returns false where that would wait or fail. */
+/* Like ring_reserve(), but never unlocks. Returns false where that would wait or fail. */
 static inline bool ring_try_reserve(phl_connection *connection, size_t size)
 {
     return ring_is_ready(connection, size) || ring_find_room(connection, size);
@@ -72,6 +82,7 @@ static inline void prefetch_for_write(const unsigned char *line)
 #endif
 }
 
+/* Makes the record visible to the daemon, and rings the doorbell if no worker polls the ring. */
 static inline void ring_publish(phl_connection *connection, size_t size)
 {
     struct session_memory *shared = connection->shared;

@@ -1,6 +1,6 @@
 /*
- * Making values, and copying bytes into and out of them. The buffers used here are known to no
- * other thread, and need none to be released, so they do not lift the high-water mark.
+ * Makes values, and copies bytes into and out of them. The buffers used here are released within
+ * the same call, so they take no lease and the high-water mark still applies.
  */
 #include "client/lib/base/check.h"
 #include "client/lib/state/registry.h"
@@ -57,7 +57,10 @@ static void fill(phl_connection *connection, const Phlwire__ValueNew *message, u
     ring_doorbell_if_needed(connection); /* it is meant to be readable at once */
 }
 
-/* Returns 1 if it made the value, and then there is no buffer left to free. */
+/*
+ * Returns 1 if it made the value, 0 if the name existed, or a negative errno. After 1, the
+ * message's buffer has been released.
+ */
 static int send_new(phl_connection *connection, Phlwire__ValueNew *message, const void *data)
 {
     Phlwire__Event *answer;
@@ -185,7 +188,10 @@ int phl_value_get(phl_value value, void *data, size_t size)
     return error;
 }
 
-/* Releases the buffer if it cannot. Whoever reads next must not take the old bytes for the new. */
+/*
+ * Resizes the buffer to `size`. If it cannot, it releases the buffer: unchanged if the size is
+ * fixed, and otherwise as failed, so that the next reader does not take the old bytes for the new.
+ */
 static int fit(phl_connection *connection, uint64_t buffer, size_t size, struct buffer_view *view)
 {
     if (view->offset != VIEW_NO_DATA && view->size == size)

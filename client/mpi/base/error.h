@@ -1,4 +1,7 @@
-/* Errors in the form in which they cross between ranks, and the sentence of a failed call. */
+/*
+ * Errors in the form in which they are sent between ranks, and the calling thread's message that
+ * phl_mpi_last_error() returns.
+ */
 #pragma once
 
 #include "proto/sized.h"
@@ -18,20 +21,26 @@ struct rank_error {
     char text[ERROR_MESSAGE_MAX];
 };
 
-/* An error that begins on `rank`. */
+/* Makes an error that begins on `rank`. */
 __attribute__((format(printf, 3, 4))) struct rank_error rank_error_at(int rank, int code,
                                                                       const char *format, ...);
 
-/* An error that the daemon of `rank` has reported. */
+/* Converts an error that the daemon of `rank` has reported. */
 struct rank_error rank_error_from(int rank, const phl_error *error);
 
+/* Sets the message that phl_mpi_last_error() returns. */
 __attribute__((format(printf, 1, 2))) void error_set(const char *format, ...);
 
-/* Leaves a sentence for phl_mpi_last_error(), and yields the code. */
+/* Sets the last error, and evaluates to `code`. */
 #define FAIL(code, ...) (error_set(__VA_ARGS__), (code))
 
-/* Both return what they are given: the fault's code, and a result of libphalanstery. */
+/* Returns the error's code. Unless that is 0, it also sets the last error. */
 int rank_error_report(const struct rank_error *failure);
+
+/*
+ * Returns a result of libphalanstery. If it is negative, that library's last error becomes this
+ * one's.
+ */
 int error_forward(int result);
 
 /* Copies a struct that begins with its size into this version's form of it. */

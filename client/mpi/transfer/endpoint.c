@@ -16,7 +16,7 @@ enum {
     DISCARD_SLEEP_US = 1024,
 };
 
-static_assert(offsetof(struct control, failure.text) == 64, "all ranks must agree on a note");
+static_assert(offsetof(struct control, failure.text) == 64, "all ranks must agree on this layout");
 
 struct pending_send {
     STAILQ_ENTRY(pending_send) link;
@@ -30,7 +30,7 @@ void endpoint_init(struct endpoint *endpoint, MPI_Comm communicator)
     STAILQ_INIT(&endpoint->outgoing);
 }
 
-/* Synchronous, so that an empty mailbox proves that everything has arrived. */
+/* The send is synchronous, so that an empty `outgoing` proves that everything has arrived. */
 void endpoint_send_control(struct endpoint *endpoint, int to, const struct control *control)
 {
     size_t size = offsetof(struct control, failure.text) + strlen(control->failure.text) + 1;
@@ -47,7 +47,7 @@ bool endpoint_receive_control(struct endpoint *endpoint, int *from, struct contr
     int found = 0;
     MPI_Message message;
     MPI_Status status;
-    /* Open MPI reads the network only after it has looked. */
+    /* Open MPI reads the network only after it has searched its queue, so probe twice. */
     for (int look = 0; look < 2 && !found; look++)
         MPI_Improbe(MPI_ANY_SOURCE, TAG_CONTROL, endpoint->communicator, &found, &message, &status);
     if (!found)

@@ -57,7 +57,7 @@ static long longest_backoff(struct engine *engine)
     return count || !delivered ? BACKOFF_WAITING + count : BACKOFF_IDLE;
 }
 
-/* Returns whether another thread cut it short. */
+/* Sleeps. Returns whether another thread woke it early. */
 static bool back_off(struct engine *engine, long microseconds)
 {
     gint64 end = g_get_monotonic_time() + microseconds;

@@ -1,8 +1,9 @@
 /*
- * The thread that makes transfers go on, and what other threads may ask of it.
+ * The progress thread of a group, and the functions by which other threads talk to it.
  *
- * MPI has nothing to sleep on, and the connection's callbacks are the program's, so the thread
- * polls both, and naps when nothing happens. It holds the lock only to trade with other threads.
+ * MPI has no descriptor to sleep on, and the connection's callbacks belong to the program. So the
+ * thread polls both, and sleeps for longer and longer while nothing happens. It takes the lock only
+ * to exchange data with other threads.
  */
 #pragma once
 
@@ -18,31 +19,33 @@ struct engine {
     pthread_mutex_t lock; /* guards all that follows */
     pthread_cond_t wake, changed;
     struct transfer_list incoming;
-    size_t open[CATEGORIES]; /* transfers that are not over */
+    size_t open[CATEGORIES]; /* transfers that are not finished */
     struct position position;
     bool finishing, stopping, woken;
     struct rank_error broken;
 };
 
-/* The engine needs engine_deinit() even if this fails. */
+/* Starts the thread. Returns 0 or a negative errno. Call engine_deinit() even if this fails. */
 int engine_init(struct engine *engine, phl_connection *connection, MPI_Comm communicator);
 
-/* Collective, once no rank has a transfer. */
+/* Collective. Stops the thread. No rank may have a transfer left. */
 void engine_deinit(struct engine *engine);
 
-/* Takes the transfer. An inferred one has its step and print. */
+/* Takes ownership of the transfer. An inferred one must have its step and hash set. */
 void engine_add(struct engine *engine, struct transfer *transfer);
 
 /* Says that every transfer up to that step of the program has been added. */
 void engine_reach(struct engine *engine, struct position position);
 
-/* Waits until the lane has fewer than `limit` transfers. */
+/* Waits until fewer than `limit` transfers of that category are unfinished. */
 void engine_await(struct engine *engine, enum category category, size_t limit);
 
-/* No transfer is added between these two. */
+/* Says that this round will have no more transfers. None may be added until the next is opened. */
 void engine_close_round(struct engine *engine);
 void engine_open_round(struct engine *engine);
 
-/* Both return the code with which the group is broken, or 0, and leave its sentence. */
+/* Returns 0 if the group is intact. Otherwise it sets the last error and returns its code. */
 int engine_check(struct engine *engine);
+
+/* Breaks the group on all ranks, unless it is broken already. Returns as engine_check() does. */
 int engine_break(struct engine *engine, struct rank_error failure);

@@ -77,7 +77,10 @@ void exchange_add(struct exchange *exchange, struct transfer *transfer)
     }
 }
 
-/* The other half of a transfer that has not been submitted here. */
+/*
+ * Handles a query about a transfer that has not been submitted here. If it never will be, this
+ * breaks the group.
+ */
 static void answer_query(struct exchange *exchange, struct route route, const struct control *query)
 {
     bool closed = exchange->finishing && exchange->position.round == query->position.round;

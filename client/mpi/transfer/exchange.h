@@ -1,6 +1,6 @@
 /*
- * The transfers of a rank that are not over. It numbers them, brings each its notes, and notices
- * one whose other half will never come. Only the engine's thread uses it.
+ * The unfinished transfers of a rank. The exchange numbers them, routes control messages to them,
+ * and detects one whose other half will never come. Only the engine's thread uses it.
  */
 #pragma once
 
@@ -18,7 +18,10 @@ struct exchange {
     GHashTable *by_key;
     GHashTable *early; /* offers that came before their receive */
 
-    /* This rank has submitted every transfer up to here, and no more will come in this round. */
+    /*
+     * This rank has submitted every transfer up to `position`. With `finishing`, no more will come
+     * in this round.
+     */
     struct position position;
     bool finishing;
 
@@ -28,13 +31,17 @@ struct exchange {
 void exchange_init(struct exchange *exchange, struct transfer_context *context, int ranks);
 void exchange_deinit(struct exchange *exchange);
 
+/* Numbers the transfer, and keeps it until it is finished. */
 void exchange_add(struct exchange *exchange, struct transfer *transfer);
 
 /* Breaks the group on every rank, unless it is broken. */
 void exchange_break(struct exchange *exchange, const struct rank_error *failure);
 
-/* Reads the mail and advances every transfer. Moves those that are over to `finished`. */
+/*
+ * Handles the control messages that have come, and advances every transfer. It moves the finished
+ * ones to `finished`, for the caller to free. Returns whether anything made progress.
+ */
 bool exchange_advance(struct exchange *exchange, struct transfer_list *finished);
 
-/* Asks other ranks about transfers that have heard nothing. */
+/* Asks the peers about the transfers that have received nothing from their other half. */
 void exchange_query(struct exchange *exchange);

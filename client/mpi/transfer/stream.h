@@ -19,7 +19,7 @@ struct payload {
     size_t size;
     size_t row_size, stride;
 
-    /* The stream's. */
+    /* Only the stream writes these. */
     STAILQ_ENTRY(payload) link;
     size_t posted, done; /* bytes */
     bool withheld;       /* the sender had no data after all, and nothing was written */
@@ -34,10 +34,12 @@ struct streams {
 
 void streams_init(struct streams *streams, struct endpoint *endpoint, int ranks);
 
-/* Once every rank has received all that it waited for. */
+/*
+ * Sends what is left, and frees the streams. Every rank must have received all that it waited for.
+ */
 void streams_deinit(struct streams *streams);
 
-/* The payload is not empty, and stays the caller's, who keeps it until it is done. */
+/* Queues a payload, which must not be empty. The caller keeps it alive until it is done. */
 void streams_add(struct streams *streams, int peer, bool sends, struct payload *payload);
 
 /* Sends empty chunks in place of `size` bytes that the peer waits for and cannot have. */

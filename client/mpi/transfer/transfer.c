@@ -166,7 +166,7 @@ static void release(phl_buffer *buffer)
 static void settle(struct transfer *transfer)
 {
     if (transfer->failure) {
-        report_failure(transfer); /* while the buffer lifts the high-water mark */
+        report_failure(transfer); /* the buffer still suspends the high-water mark */
     } else if (!transfer->no_data) {
         transfer->context->values[transfer->route.sends]++;
         transfer->context->bytes[transfer->route.sends] += transfer->size;
@@ -201,8 +201,8 @@ static void notice_cancel(struct transfer *transfer)
 }
 
 /*
- * Whether a buffer has been granted, or denied with *fault. The other rank cannot tell who asked
- * for a cancel, so this one reports it.
+ * Whether a buffer has been granted or denied. A denial goes in *failure. The other rank cannot
+ * tell who asked for a cancel, so this rank reports it.
  */
 static bool is_decided(struct transfer *transfer, struct observer *grant,
                        struct rank_error **failure)
@@ -341,7 +341,7 @@ static void make_room(struct transfer *transfer)
         move(transfer, data);
 }
 
-/* A fault is answered at once, and marks the epoch in its turn. */
+/* An error is answered at once, but marks the epoch only when the buffer has been granted. */
 static bool advance_receive(struct transfer *transfer)
 {
     bool decided = !transfer->settled && (transfer->has_received || transfer->failure) &&

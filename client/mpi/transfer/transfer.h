@@ -1,16 +1,17 @@
 /*
- * One half of a transfer: a buffer, the notes that go with it and the data.
+ * One half of a transfer: a buffer, the control messages about it, and the data.
  *
- * A half is settled when it has let go of its buffer and completed its outcome. It is over when it
- * has also exchanged notes with the other half, so one that fails early still keeps its number.
- * The caller's thread makes it, and from then on it belongs to the engine's.
+ * A half is settled when it has released its buffer and completed its outcome. It is finished when
+ * it has also exchanged control messages with the other half, so one that fails early still keeps
+ * its number. The caller's thread makes it, and from then on only the engine's thread uses it.
  *
- * A client that holds a buffer can fail its epoch but not cancel it. So a receive enrolls a second
- * access right behind, the seal, which turns that failure into a cancel or else is withdrawn.
+ * A client that holds a buffer can fail its epoch, but not cancel it. So a receive enrolls a second
+ * access right behind the first, the cancel guard. That turns the failure into a cancel, or else is
+ * withdrawn.
  *
- * A transfer with a modifier serves readers that run on a bad epoch. It carries what such a reader
- * would get on the sender's rank, and the epoch's error besides. It fails only if that reader would
- * be denied, or if the bytes cannot be delivered.
+ * A transfer with a modifier serves readers that run even if the epoch is bad. It carries what such
+ * a reader would get on the sender's rank, and also the epoch's error. It fails only if that reader
+ * would be denied, or if the bytes cannot be delivered.
  */
 #pragma once
 
@@ -51,7 +52,7 @@ struct transfer {
     uint64_t rows_sent;
     struct rank_error *failure;     /* the first, or NULL */
     struct rank_error *epoch_error; /* with a modifier, the epoch's error or cancel, or NULL */
-    struct rank_error *unreported;  /* one that phl_finish() could not be told of, or NULL */
+    struct rank_error *unreported;  /* one that phl_finish() will not report, or NULL */
     struct payload payload;
 
     bool no_data; /* with a modifier, the buffer was granted without data */
@@ -59,22 +60,23 @@ struct transfer {
 };
 
 /*
- * Enrolls in the value's queue. `modifier` is 0, PHL_MAYBE or PHL_RECOVER. The caller owns
- * *outcome, unless that is NULL.
+ * Makes a transfer and enrolls it in the value's queue. `modifier` is 0, PHL_MAYBE or PHL_RECOVER.
+ * The caller owns *transfer, and *outcome unless `outcome` is NULL. Returns 0 or a negative errno.
  */
 int transfer_new(struct transfer_context *context, struct route route, phl_value value,
                  uint32_t modifier, phl_outcome *outcome, struct transfer **transfer);
 void transfer_free(struct transfer *transfer);
 
-/* Takes the other half's offer or answer. */
+/* Handles the other half's offer or answer. */
 void transfer_handle_control(struct transfer *transfer, const struct control *control);
 
-/* Does what can be done without waiting, and returns whether there was anything. */
+/* Does what can be done without waiting, and returns whether it made progress. */
 bool transfer_advance(struct transfer *transfer);
 
-/* Fails it and expects no more notes, unless its data is moving. */
+/* Fails the transfer without waiting for the other half. It does nothing while data is moving. */
 void transfer_abandon(struct transfer *transfer, const struct rank_error *failure);
 
+/* Asks the peer whether the other half will ever come. */
 void transfer_query(struct transfer *transfer);
 
 static inline bool transfer_is_finished(const struct transfer *transfer)
@@ -83,5 +85,8 @@ static inline bool transfer_is_finished(const struct transfer *transfer)
            transfer->has_received;
 }
 
-/* A second handle on an outcome, which can cancel it and cannot complete it. */
+/*
+ * Opens a second handle on an outcome, which can cancel it but not complete it. The caller frees
+ * it.
+ */
 int outcome_duplicate(phl_connection *connection, phl_outcome outcome, phl_outcome *duplicate);

@@ -1,6 +1,7 @@
 /*
- * A parent begins before its children and ends after them, and may wait for some of them in
- * between. So what can be put in order is not jobs, but events in their lives.
+ * The events in the lives of a graph's vertices, in causal order. Jobs themselves cannot be
+ * ordered: a parent begins before its children, ends after them, and may wait for some of them in
+ * between.
  */
 #pragma once
 

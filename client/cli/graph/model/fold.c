@@ -97,7 +97,10 @@ static gboolean equal_arrows(gconstpointer left, gconstpointer right)
     return a->from == b->from && a->to == b->to;
 }
 
-/* Many layers of like nodes make a ribbon that says no more than a few do, unless a path does. */
+/*
+ * Returns how many depths are folded into one layer. Many layers of similar nodes say no more than
+ * a few do, unless the critical path is drawn through them.
+ */
 static uint32_t band_for(const struct level *level, const paths *found, uint32_t max_nodes)
 {
     uint32_t drawn = level->reasons & HIGHLIGHT_PATH ? found->critical->len : 0;
@@ -167,7 +170,7 @@ static void add_member(fold *folded, uint32_t index, uint32_t vertex_index)
     folded->node_of[vertex_index] = index;
 }
 
-/* Both of these give up as soon as they are past the budget. */
+/* This and make_arrows() return false as soon as they are past the budget. */
 static bool make_nodes(fold *folded, const struct level *level)
 {
     uint64_t without_error = 0;
@@ -282,7 +285,10 @@ static bool attempt(fold *folded, const struct level *level)
     return fits;
 }
 
-/* Origins beyond a sixth of the picture come on top of it, with two nodes for their dependents. */
+/*
+ * Returns how many nodes may be drawn. Each origin beyond a sixth of `max_nodes` adds three: one
+ * for itself and two for its dependents.
+ */
 static uint64_t budget_for(const struct level *level, uint32_t max_nodes)
 {
     uint32_t origins = level->reasons & HIGHLIGHT_ORIGIN ? level->chosen->origins : 0;

@@ -1,4 +1,7 @@
-/* The nodes and arrows that are drawn. In a large graph, one node stands for many like vertices. */
+/*
+ * Folds a model into the nodes and arrows that are drawn. In a large graph, one node stands for
+ * many similar vertices.
+ */
 #pragma once
 
 #include "client/cli/graph/model/paths.h"
@@ -11,7 +14,7 @@ enum {
 struct node {
     uint32_t count;
     uint32_t sample[SAMPLE_MAX]; /* its first vertices */
-    uint32_t timed;              /* how many are; the next four are their sums */
+    uint32_t timed;              /* members that are timed; the next four are their sums */
     uint64_t time;
     uint64_t critical_time;
     uint64_t run_time;

@@ -1,4 +1,4 @@
-/* The time that each job spent itself. */
+/* Works out the time that each job spent itself, as opposed to waiting for other jobs. */
 #pragma once
 
 #include "client/cli/graph/model/model.h"
@@ -13,8 +13,8 @@
  */
 void intervals_find(model *graph);
 
-/* The index of the vertex's first interval that begins at `moment` or later, or their count. */
+/* Returns how many of the vertex's intervals begin before `moment`. */
 uint32_t intervals_begun_before(const model *graph, const struct vertex *vertex, uint64_t moment);
 
-/* The same for the intervals' steps. */
+/* Returns how many of the vertex's intervals have a step that begins before `moment`. */
 uint32_t intervals_stepped_before(const model *graph, const struct vertex *vertex, uint64_t moment);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* A ticket, and who has it. */
+/* A ticket in a value's queue, and the vertex that has it. */
 struct queue_entry {
     uint32_t queue;
     uint32_t epoch;

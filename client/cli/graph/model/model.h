@@ -1,6 +1,6 @@
 /*
- * Jobs and their dependencies, one vertex for each outcome. All that works on it takes time in
- * proportion to its size, apart from sorting, never recurses, and allows for cycles.
+ * Jobs and their dependencies, one vertex for each outcome. Every algorithm on a model takes linear
+ * time apart from sorting, never recurses, and allows for cycles.
  */
 #pragma once
 
@@ -58,12 +58,15 @@ typedef struct model {
     struct adjacency out;
 } model;
 
-/* Sorts the source, which has to outlive the model. The model has no edges yet. */
+/*
+ * Makes a model with a vertex for each outcome and no edges. It sorts the source, which has to
+ * outlive the model.
+ */
 model *model_new(source *from);
 void model_free(model *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(model, model_free)
 
-/* The index of a vertex, or NO_INDEX. */
+/* Returns the index of the vertex with that id, or NO_INDEX. */
 uint32_t model_find(const model *graph, phl_id id);
 
 /* Rebuilds the lists `in` and `out` after a change to the edges. */
@@ -82,7 +85,10 @@ static inline struct interval *model_intervals(const model *graph, const struct 
     return &g_array_index(graph->intervals, struct interval, vertex->first_interval);
 }
 
-/* A buffer is done when it is granted, but then it is at work as a running job is. */
+/*
+ * Whether it is a buffer that a client holds. Its outcome is done, but it is drawn like a running
+ * job.
+ */
 static inline bool is_held(const phl_job_info *info)
 {
     return info->kind == PHL_KIND_BUFFER && info->ticket_count &&

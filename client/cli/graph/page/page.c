@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The files with these extensions in page/, which local.mk turns into C. */
+/* The files with these extensions in this folder, which local.mk turns into C. */
 extern const char page_html[], page_css[], page_js[];
 
 /* Copies JSON to the stream `page`, without "<", which could end the element that holds it. */

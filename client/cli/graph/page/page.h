@@ -1,11 +1,14 @@
-/* A graph as one HTML page that needs no other file. Both functions return an exit code. */
+/* Writes a graph as one HTML page that needs no other file. The functions return an exit code. */
 #pragma once
 
 #include "client/cli/graph/render/palette.h"
 #include "client/cli/output/output-file.h"
 
-/* Refuses if Graphviz is missing. */
+/* Fails if Graphviz is missing. */
 int page_check(void);
 
-/* Leaves the target alone if Graphviz fails. */
+/*
+ * Lays the graph out with Graphviz and writes the page. If Graphviz fails, the file stays as it
+ * was.
+ */
 int page_write(struct output_file *file, const fold *folded, enum scheme scheme);

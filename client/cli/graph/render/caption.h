@@ -1,4 +1,7 @@
-/* Sentences about a graph. They hold no text of users. Free each result with g_free(). */
+/*
+ * The sentences that are shown with a graph. They contain no text from users, so they need no
+ * escaping. The caller frees each result.
+ */
 #pragma once
 
 #include "client/cli/graph/model/fold.h"
@@ -12,5 +15,8 @@ char *caption_summary(const fold *folded);
 /* How long the critical path is, and what that counts. */
 char *caption_critical_path(const fold *folded);
 
-/* Ways in which the picture is less than the truth, and a cycle. Free it with g_strfreev(). */
+/*
+ * Returns a sentence for each way in which the picture is incomplete, and one if there is a cycle.
+ * Free the array with g_strfreev().
+ */
 char **caption_warnings(const fold *folded);

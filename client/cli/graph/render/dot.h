@@ -5,5 +5,5 @@
 
 #include <stdio.h>
 
-/* With `caption`, the picture has the notes and a legend below it. */
+/* Writes the graph. With `caption`, the picture has a caption and a legend below it. */
 void dot_write(FILE *stream, const fold *folded, enum scheme scheme, bool caption);

@@ -1,12 +1,13 @@
 /*
- * Gives a picture about the shape of a screen. Graphviz would put unconnected pieces in one tall
- * column, and its own packing of them drops the labels of edges.
+ * Packs the unconnected components of a graph into rows, so that the picture has about the shape of
+ * a screen. Graphviz would put them in one tall column, and its own packing drops the labels of
+ * edges.
  */
 #pragma once
 
 #include "client/cli/graph/model/fold.h"
 
-/* An invisible edge between two nodes, which puts one piece behind another. */
+/* An invisible edge between two nodes, which puts one component behind another. */
 struct spacer {
     uint32_t from;
     uint32_t to;

@@ -26,7 +26,7 @@ static const struct node_colour time_colours[COLOURS_MAX] = {
     {.fill = "#e4e7ec", .line = "#8593a8", .meaning = "not timed"},
 };
 
-/* The longest time divided by one of these is where that paint begins. */
+/* The longest time divided by one of these is where that colour begins. */
 static const uint64_t divisors[] = {2, 5, 20, 100};
 
 enum {

@@ -27,9 +27,14 @@ struct palette {
 
 void palette_init(struct palette *palette, enum scheme scheme, const fold *folded);
 
-/* An index into `colours`. A folded node has the time of its slowest member. */
+/* Returns the node's index into `colours`. A folded node has the time of its slowest member. */
 int palette_choose(const struct palette *palette, const fold *folded, const struct node *node);
+
+/* Returns the index into `colours` for a time, in the scheme SCHEME_TIME. */
 int palette_choose_time(const struct palette *palette, bool timed, uint64_t time);
 
-/* Its phase while it is under way, and then its state. A buffer may also be "held". */
+/*
+ * Returns the outcome's phase while it is under way, and then its state. A buffer may also be
+ * "held".
+ */
 const char *palette_status(const phl_job_info *info);
