@@ -8,7 +8,10 @@
  * A hash function to go with g_int64_equal(). Ids come in runs, for which GLib's own has many
  * collisions.
  */
-guint lookup_hash(gconstpointer key);
+static inline guint lookup_hash(gconstpointer key)
+{
+    return (guint)(*(const uint64_t *)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
 
 /* Makes a table that keeps copies of its keys. `free_value` may be NULL. */
 GHashTable *lookup_new(GDestroyNotify free_value);

@@ -1,6 +1,7 @@
 #include "client/cli/graph/model/fold.h"
 
 #include "client/cli/graph/model/highlights.h"
+#include "client/cli/info/lookup.h"
 #include "client/cli/output/output.h"
 
 #include <string.h>
@@ -69,7 +70,7 @@ struct key {
 
 static guint mix(uint64_t bits)
 {
-    return (guint)(bits * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return lookup_hash(&bits);
 }
 
 static guint hash_key(gconstpointer pointer)

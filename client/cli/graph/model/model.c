@@ -1,5 +1,7 @@
 #include "client/cli/graph/model/model.h"
 
+#include <stdlib.h>
+
 model *model_new(source *from)
 {
     snapshot_sort_by_id(from->outcomes);
@@ -30,20 +32,19 @@ void model_free(model *graph)
     g_free(graph);
 }
 
+static int compare_id_to_vertex(const void *id, const void *vertex)
+{
+    phl_id a = *(const phl_id *)id, b = ((const struct vertex *)vertex)->info->id;
+    return (a > b) - (a < b);
+}
+
 uint32_t model_find(const model *graph, phl_id id)
 {
-    uint32_t low = 0, high = graph->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        phl_id found = graph->vertices[middle].info->id;
-        if (found == id)
-            return middle;
-        if (found < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NO_INDEX;
+    if (!graph->count)
+        return NO_INDEX;
+    const struct vertex *found =
+        bsearch(&id, graph->vertices, graph->count, sizeof *found, compare_id_to_vertex);
+    return found ? (uint32_t)(found - graph->vertices) : NO_INDEX;
 }
 
 void model_index_edges(model *graph)
