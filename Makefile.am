@@ -41,6 +41,7 @@ dist_doc_DATA = \
 	README \
 	docs/architecture.md \
 	docs/debugging.md \
+	docs/guide.md \
 	docs/model.md \
 	docs/mpi.md \
 	docs/performance.md \

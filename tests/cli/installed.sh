@@ -1,7 +1,7 @@
 #!/bin/bash
 # usage: installed.sh BINDIR LIBDIR MANDIR DOCDIR
-# Does what a new user would with an installation: builds and runs the first programs, and types the
-# README's other examples.
+# Does what a new user would with an installation: builds and runs the first programs, types the
+# README's other examples, and follows the guide.
 set -euo pipefail
 trap 'echo "installed.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 
@@ -48,6 +48,17 @@ done
 
 later_commands >commands
 phalanstery with-daemon -- bash -ex -o pipefail commands </dev/null
+
+# The guide's listings name their files in their first lines, and its consoles show all output.
+mkdir guide
+(
+    cd guide
+    awk '/^```/ { kind = $0; file = ""; next }
+         kind == "```c" { if (!file) file = $2; print >file }
+         kind == "```console" { file = sub(/^\$ /, "") ? "commands" : "expected"; print >file }' \
+        "$docdir/guide.md"
+    phalanstery with-daemon -- bash -e -o pipefail commands </dev/null 2>&1 | diff expected -
+)
 
 # The command finds its daemon without $PATH.
 PATH=$folder "$bindir/phalanstery" with-daemon -- "$bindir/phalanstery" status
