@@ -1,4 +1,4 @@
-/* The chores of a small client program. Whatever goes wrong here ends it with a message. */
+/* Helpers for the example programs. On any failure they print a message and exit. */
 #ifndef EXAMPLES_SUPPORT_H
 #define EXAMPLES_SUPPORT_H
 

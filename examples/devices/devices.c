@@ -1,6 +1,10 @@
 /*
- * Two vectors take turns to add each other, which makes Fibonacci numbers. The device changes one
- * and the CPU the other, with no wait in between. The CPU alone must get the same.
+ * Devices are not a feature of the daemon. This folder shows how an ordinary plugin drives one, and
+ * opencl/ and cuda/ are code to copy into your own.
+ *
+ * This program adds each of two vectors to the other in turn, which makes Fibonacci numbers. The
+ * device changes one and the CPU the other, with no wait in between. The result is compared with
+ * that of the CPU alone.
  */
 #include "examples/common/support.h"
 #include "examples/devices/axpy.h"

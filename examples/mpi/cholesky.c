@@ -2,7 +2,7 @@
  * Factors an N by N matrix in tiles of TILE by TILE on all the ranks of an MPI run, and checks the
  * result.
  *
- * The tiles are dealt out over a grid of ranks, in turns along both sides. Every rank runs the loop
+ * The tiles are distributed block-cyclically over a 2D grid of ranks. Every rank runs the loop
  * of examples/cholesky, and the library moves the tiles. Rank 0 makes the matrix and checks the
  * factor, so it sends the tiles out first and takes them back in the end.
  */

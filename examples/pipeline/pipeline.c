@@ -1,5 +1,6 @@
 /*
- * Three processes pass frames along, each until it is killed:
+ * Three processes pass live frames along, each until it is killed. Each stage takes the newest
+ * frame, so a slow one skips frames and the numbers that `show` prints may have gaps.
  *
  *   pipeline produce  ->  "pipeline.raw"  ->  pipeline filter  ->  "pipeline.filtered"
  *                                                                      ->  pipeline show
@@ -7,8 +8,9 @@
  * Each frame is a value of its own that is written once, in the store, and never copied. The
  * stages know the two names and nothing of each other, so they start in any order and any one may
  * be killed and restarted. A name is only ever bound to a finished frame, and a frame is freed
- * when its name has moved on and its readers are done. So a slow stage skips frames, and none
- * pile up.
+ * when its name has moved on and its readers are done. So frames never pile up.
+ *
+ * A name is not a queue. If every item counts, submit a job for each, as examples/wordcount does.
  */
 #include "examples/common/support.h"
 #include "examples/pipeline/frame.h"

@@ -15,7 +15,7 @@ struct total {
     uint64_t unread_files;
 };
 
-/* The counts of a stretch of text taken alone, and what it takes to join two. All zeros is none. */
+/* The counts of one piece of text, and what is needed to join two pieces. All zeros is no text. */
 struct tally {
     struct counts counts;
     uint8_t starts_in_word;

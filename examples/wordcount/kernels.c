@@ -51,7 +51,7 @@ static void add_counts(struct counts *total, const struct counts *part)
     total->bytes += part->bytes;
 }
 
-/* A word across the seam has been counted on both sides. */
+/* A word that spans the two pieces has been counted on both sides. */
 static int join(phl_chunk *chunk, struct tally *left, const struct tally *right)
 {
     (void)chunk;

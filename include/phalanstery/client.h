@@ -45,7 +45,7 @@ PHL_EXPORT void phl_error_free(phl_error *error);
 /* Flags of a connection. */
 enum {
     PHL_SOCKET_ONLY = 1 << 0, /* no rings; PHALANSTERY_TRANSPORT=socket asks for the same */
-    /* To inspect, wait, cancel or fetch: a service that drains will do, so wait for no next one. */
+    /* If the daemon is stopping, do not wait for the next one. The session finds no kernels. */
     PHL_DURING_DRAIN = 1 << 1,
 };
 
@@ -70,7 +70,7 @@ PHL_EXPORT int phl_connect_with(const phl_connect_spec *spec, phl_connection **c
  */
 PHL_EXPORT void phl_disconnect(phl_connection *connection);
 
-/* Returns once every earlier call has taken effect, so that other connections come after them. */
+/* Returns once all earlier calls have taken effect. Other connections' next calls follow them. */
 PHL_EXPORT int phl_flush(phl_connection *connection);
 
 /*
@@ -138,8 +138,8 @@ PHL_EXPORT int phl_executor_destroy(phl_connection *connection, const char *name
 /* Jobs */
 
 /*
- * Has no reply: a job that the daemon refuses fails like any other. When the call itself fails,
- * nothing was submitted.
+ * Submits a job without waiting for the daemon's answer. If the daemon refuses the job, its outcome
+ * fails. If the call itself fails, nothing was submitted.
  */
 PHL_EXPORT int phl_submit(phl_connection *connection, const phl_job_spec *spec,
                           phl_outcome *outcome);
@@ -201,7 +201,10 @@ PHL_EXPORT int phl_external_new(phl_connection *connection, phl_outcome *outcome
 PHL_EXPORT int phl_external_done(phl_outcome outcome, const void *result, size_t size);
 PHL_EXPORT int phl_external_fail(phl_outcome outcome, int code, const char *message);
 
-/* Flushes. The id finds an outcome that has a handle, and a job until its record goes. */
+/*
+ * Gives an id with which other processes of the user can open the outcome, and acts as phl_flush().
+ * The id works while the outcome has a handle, and for a job until its record is dropped.
+ */
 PHL_EXPORT int phl_outcome_id(phl_outcome outcome, phl_id *id);
 PHL_EXPORT int phl_outcome_open(phl_connection *connection, phl_id id, phl_outcome *outcome);
 
@@ -226,7 +229,7 @@ typedef struct phl_value_spec {
     uint32_t node_plus_one; /* the NUMA node that its memory comes from; 0 for any */
 } phl_value_spec;
 
-/* An unconstructed value. */
+/* An unconstructed value: it has no contents until a writer gives it a size. */
 PHL_EXPORT int phl_value_new(phl_connection *connection, phl_value *value);
 
 /* A value with a copy of `size` bytes, or with zeros if `data` is NULL. */
@@ -250,7 +253,7 @@ PHL_EXPORT int phl_value_unlink(phl_connection *connection, const char *name);
 PHL_EXPORT int phl_value_get(phl_value value, void *data, size_t size);
 PHL_EXPORT int phl_value_set(phl_value value, const void *data, size_t size);
 
-/* Schedules a transfer into a fresh value. The copy of an alias is the same alias again. */
+/* Submits a job that copies into a new value. The copy of an alias is the same alias again. */
 PHL_EXPORT int phl_value_copy(phl_value source, phl_value *copy, phl_outcome *outcome);
 
 /*
@@ -304,7 +307,7 @@ PHL_EXPORT int phl_watch(phl_connection *connection, const char *name, uint64_t 
 /* Buffers */
 
 /*
- * Enrolls the client in the value's queue, with any mode but PHL_LAZY. The outcome is done when
+ * Queues the client for a turn on the value, with any mode but PHL_LAZY. The outcome is done when
  * the buffer is granted, and otherwise ends as a job with that access would. Either way the buffer
  * must be released.
  */
@@ -324,10 +327,10 @@ PHL_EXPORT int phl_buffer_shape(phl_buffer buffer, size_t *rows, size_t *stride)
 /* Waits for the grant, then constructs or resizes. Earlier pointers are invalid afterwards. */
 PHL_EXPORT int phl_buffer_resize(phl_buffer buffer, size_t size, void **data);
 
-/* Ends the epoch and frees the handle. One that was never mapped leaves the value as it was. */
+/* Ends the access and frees the handle. A buffer that was never mapped leaves the value alone. */
 PHL_EXPORT int phl_buffer_release(phl_buffer buffer);
 
-/* Releases as a writer that failed, which marks the epoch with this error. */
+/* Releases the buffer as a writer that failed, so that later accesses get this error. */
 PHL_EXPORT int phl_buffer_fail(phl_buffer buffer, int code, const char *message);
 
 #ifdef __cplusplus

@@ -1,5 +1,5 @@
 /*
- * Any program can be the host of a plugin that it has in itself. A client starts it with
+ * Any program can be the host of a plugin that is linked into it. A client starts it with
  * phl_plugin_start(), and may be the same program. Link with `pkg-config --libs phalanstery-host`.
  */
 #ifndef PHALANSTERY_HOST_H

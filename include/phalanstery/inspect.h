@@ -5,7 +5,7 @@
  *
  * A function called phl_..._list() calls `visit` for each item that the caller may see. The item
  * lasts for that call, which may use the connection. A nonzero return from `visit` ends the listing
- * and is returned. The daemon goes on meanwhile, so a listing is no picture of one instant.
+ * and is returned. The daemon goes on meanwhile, so a listing is not a snapshot.
  */
 #ifndef PHALANSTERY_INSPECT_H
 #define PHALANSTERY_INSPECT_H
@@ -128,8 +128,8 @@ PHL_EXPORT int phl_sessions_list(phl_connection *connection, phl_session_visitor
                                  void *context);
 
 /*
- * While the daemon is paused it takes jobs, and begins no step but those of jobs that are stopping.
- * Only root and the daemon's user may call these. Both return 1 if that is a change, and else 0.
+ * While the daemon is paused it takes jobs, and runs only the steps of jobs that are stopping.
+ * Only root and the daemon's user may call these. Both return 1 if they changed the state, else 0.
  */
 PHL_EXPORT int phl_pause(phl_connection *connection);
 PHL_EXPORT int phl_resume(phl_connection *connection);
@@ -205,7 +205,7 @@ enum {
     PHL_ENDED = 5,
 };
 
-/* Where a ticket stands. */
+/* The states of a ticket, which is one place in a value's queue. */
 enum {
     PHL_QUEUED = 1,  /* its turn has not come */
     PHL_GRANTED = 2, /* it has its turn, and keeps later epochs waiting */
@@ -213,9 +213,9 @@ enum {
 };
 
 /*
- * One place in one epoch queue. A plain value has one queue, which its aliases share, and so has
- * each part of it, and each buffer that a job has lent to its children. An access has one ticket,
- * and one more for each part until it retires if it is to the whole of a partitioned value.
+ * One place in one queue. A plain value has one queue, which its aliases share. So has each part of
+ * it, and each buffer that a job has lent to its children. An access has one ticket. An access to
+ * the whole of a partitioned value has one more for each part, until it retires.
  *
  * A writer begins the epoch after that of the ticket before it, and a reader shares that one's.
  * Epoch 0 is what the queue began with. Epochs count modulo 2^31, and queues modulo 2^30.
@@ -223,9 +223,9 @@ enum {
 typedef struct phl_ticket {
     uint64_t queue; /* its number, never 0 */
     uint64_t epoch;
-    uint32_t access; /* the index among the job's accesses */
-    uint32_t writes; /* 0 or 1 */
-    uint32_t stand;
+    uint32_t access;   /* the index among the job's accesses */
+    uint32_t writes;   /* 0 or 1 */
+    uint32_t stand;    /* PHL_QUEUED, PHL_GRANTED or PHL_RETIRED */
     uint32_t released; /* 1 if its job waits and has let it go, so that only children can have it */
 } phl_ticket;
 

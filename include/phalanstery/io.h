@@ -80,7 +80,7 @@ PHL_EXPORT int phl_file_read_some(phl_file file, size_t size, phl_value value,
 /*
  * Writes all of the value, with the rows of a tile packed end to end. If a write at PHL_HERE fails
  * or is canceled, so are the handle's later ones, and the output has no gap. A regular file with
- * O_APPEND takes no other offset.
+ * O_APPEND can be written only at PHL_HERE.
  */
 PHL_EXPORT int phl_file_write(phl_file file, int64_t offset, phl_value value,
                               const phl_job_spec *options, phl_outcome *outcome);

@@ -34,7 +34,7 @@ enum {
 
 /* What a cancel found. */
 enum {
-    PHL_BEFORE_START = 1, /* the kernel never runs; also an outcome that is no job or promise */
+    PHL_BEFORE_START = 1, /* the kernel never runs; also for anything but a job or promise */
     PHL_AFTER_START = 2,  /* the outcome is canceled, and the job or promise is stopping */
     PHL_AFTER_END = 3,    /* no effect */
 };
@@ -57,7 +57,7 @@ enum {
 
     PHL_MAYBE = 1 << 2,     /* run with no data instead of failing */
     PHL_OR_CANCEL = 1 << 3, /* be canceled instead of failing */
-    PHL_RECOVER = 1 << 4,   /* accept whatever bytes are there; with PHL_WRITE, heal the value */
+    PHL_RECOVER = 1 << 4,   /* accept whatever bytes are there; PHL_WRITE then clears the error */
 
     PHL_LAZY = 1 << 5, /* start without the buffer, and claim it with phl_await_buffer() */
 };
@@ -109,7 +109,7 @@ enum {
     PHL_RUN_ANYWAY = 1 << 0, /* start once every dependency has stopped, however it ended */
     PHL_DETACHED = 1 << 1,   /* outlive the client and keep a record; not for children */
     PHL_NO_WAIT = 1 << 2,    /* return -EAGAIN instead of waiting at the high-water mark */
-    PHL_TIMED = 1 << 3,      /* note when it runs and for how long, as for a detached job */
+    PHL_TIMED = 1 << 3,      /* record when it runs and for how long, as for a detached job */
 };
 
 /* Everything it points to is copied before the call returns. Later versions only append. */

@@ -89,8 +89,8 @@ typedef struct phl_mpi_share_spec {
 } phl_mpi_share_spec;
 
 /*
- * Makes `value` known to the program. On the owner it is the value itself. On other ranks it only
- * stands for it, and comes from phl_value_new(). The handle stays the caller's, to free after
+ * Makes `value` known to the program. On the owner it is the value itself. On other ranks it is
+ * a placeholder, and comes from phl_value_new(). The handle stays the caller's, to free after
  * phl_mpi_unshare() or phl_mpi_group_free(). Shared values must not overlap.
  */
 PHL_EXPORT int phl_mpi_share(phl_mpi_group *group, phl_value value, const phl_mpi_share_spec *spec);

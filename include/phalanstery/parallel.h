@@ -63,8 +63,7 @@ struct phl_chunk_api {
     void *(*whole)(phl_chunk *, size_t, size_t *);
 };
 
-/* `return phl_chunk_fail(...)` fails the loop. Of several failures, the first in the value counts.
- */
+/* `return phl_chunk_fail(...)` fails the loop. Of several failed chunks, the first one counts. */
 __attribute__((format(printf, 3, 4))) static inline int phl_chunk_fail(phl_chunk *chunk, int code,
                                                                        const char *format, ...)
 {
@@ -75,8 +74,7 @@ __attribute__((format(printf, 3, 4))) static inline int phl_chunk_fail(phl_chunk
     return error;
 }
 
-/* Nonzero once the job was canceled or an earlier chunk has failed. The function may then return.
- */
+/* Nonzero once the job was canceled or an earlier chunk has failed. Return early then. */
 static inline int phl_chunk_stopping(phl_chunk *chunk)
 {
     return chunk->api->stopping(chunk);

@@ -2,8 +2,9 @@
  * Kernels and the plugins that hold them. A plugin links against nothing: it exports one
  * descriptor, and reaches the daemon through the table that each step is handed.
  *
- * A function that returns int gives 0 or a negative errno unless it says otherwise. `job` and
- * data pointers last one step, on that step's thread. Buffers are numbered as the job's accesses.
+ * A function that returns int gives 0 or a negative errno unless it says otherwise. A step is one
+ * call of a kernel, and `job` is valid only during it and on its thread. Buffers are numbered in
+ * the order of the job's accesses.
  */
 #ifndef PHALANSTERY_PLUGIN_H
 #define PHALANSTERY_PLUGIN_H
@@ -24,7 +25,7 @@ enum {
     PHL_WAIT = 5,
 };
 
-/* The daemon's half of a step. Use the functions below instead of these fields. */
+/* What a step is given. Use the functions below instead of these fields. */
 typedef struct phl_job {
     const struct phl_api *api;
     const void *args;
@@ -111,7 +112,7 @@ static inline phl_id phl_job_id(phl_job *job)
     return job->api->id(job);
 }
 
-/* The index of the worker that runs this step. Other threads that run steps follow those. */
+/* The index of the worker that runs this step. Other threads have higher indexes. */
 static inline unsigned phl_worker(phl_job *job)
 {
     return job->api->worker(job);
@@ -176,8 +177,9 @@ static inline size_t phl_buffer_count(phl_job *job)
 }
 
 /*
- * NULL when the job has no data there: unconstructed, denied, unclaimed, lent or released. In a
- * host, that of a read points into a read-only mapping.
+ * The buffer's bytes, or NULL if it is unconstructed, denied, unclaimed, lent or released. They
+ * stay in place until the job ends, or resizes, takes, lends or releases the buffer. In a host, a
+ * read buffer is mapped read-only.
  */
 static inline void *phl_data(phl_job *job, size_t buffer)
 {
@@ -211,7 +213,7 @@ static inline int phl_resize(phl_job *job, size_t buffer, size_t size)
     return job->api->resize(job, buffer, size);
 }
 
-/* Ends the access now, as a success, or behind the children that it was lent to. */
+/* Ends the access now, as a success, or after the children that it was lent to. */
 static inline int phl_release(phl_job *job, size_t buffer)
 {
     return job->api->release(job, buffer);
@@ -242,8 +244,8 @@ static inline int phl_create(phl_job *job)
 }
 
 /*
- * `return phl_await_buffer(...)` runs the next step with the buffer in hand: a lazy one, or one
- * that was lent to children. The access's mode decides what a failed epoch does to the job.
+ * `return phl_await_buffer(...)` waits for a lazy buffer, or for one that was lent to children. The
+ * next step holds it. The access's mode decides what a failed epoch does to the job.
  */
 static inline phl_step phl_await_buffer(phl_job *job, size_t buffer)
 {
@@ -290,10 +292,10 @@ static inline int phl_spawn(phl_job *job, const phl_job_spec *spec, phl_outcome 
 
 /*
  * `return phl_await(...)` runs the next step once a child has stopped or a promise was completed.
- * That does not excuse it: unless a step peeks at its failure or drops it, the job ends with that.
+ * If that has failed, so does the job, unless a step peeks at it or drops it.
  *
- * A cancel ends the wait that the job is in, or that its current step asks for. A wait that a later
- * step asks for runs its course, so check phl_canceled() first.
+ * A cancel ends the wait that the job is in, or that its current step asks for. It does not end a
+ * wait that a later step asks for, so check phl_canceled() first.
  */
 static inline phl_step phl_await(phl_job *job, phl_outcome outcome)
 {
@@ -343,8 +345,8 @@ static inline int phl_cancel_child(phl_job *job, phl_outcome outcome)
 }
 
 /*
- * Frees the handle of a child or a promise, and excuses it: its failure, past or future, does not
- * end the job. The job's end frees the other handles.
+ * Frees the handle of a child or a promise. Its failure, past or future, then does not fail the
+ * job. The job's end frees the other handles.
  */
 static inline int phl_drop(phl_job *job, phl_outcome outcome)
 {
@@ -623,7 +625,7 @@ static inline void no_cleanup(phl_job * /*job*/)
 {
 }
 
-/* The values of the parts PHL_STATE and PHL_CLEANUP, which say all by their types. */
+/* The values of the parts PHL_STATE and PHL_CLEANUP. Only their types matter. */
 template <class State> struct state_tag {
 };
 
@@ -671,8 +673,7 @@ static constexpr chosen<State, Cleanup> operator+(chosen<State, Old>,
     return {};
 }
 
-/* A kernel gets a cleanup hook only if it needs one, because jobs without one take a shorter path.
- */
+/* A kernel gets a cleanup hook only if it needs one, because jobs without one are faster. */
 template <phl_step (*Step)(phl_job *), class State, void (*Cleanup)(phl_job *)>
 static constexpr phl_kernel_def with_functions(phl_kernel_def def, chosen<State, Cleanup> /*types*/)
 {

@@ -3,7 +3,7 @@
  * -z nodelete. phalanstery-devices(7) has the pattern. It has been compiled, and not run on a GPU.
  *
  * The store is pageable memory, so a copy may block: the kernel must be PHL_BLOCKING. The copy
- * back would wait for the whole stream, and is therefore made after the job has been parked.
+ * back would wait for the whole stream, and is therefore made after the job has waited.
  * After the first error the calls that enqueue do nothing, and cuda_end() reports it.
  * If the error has made CUDA unusable in this process, cuda_end() ends the plugin's host.
  */

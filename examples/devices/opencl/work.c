@@ -101,7 +101,7 @@ void opencl_launch(struct opencl_work *work, struct opencl_program *program, con
     clReleaseKernel(kernel);
 }
 
-/* Returns whether `ended` will tell of the end. If not, the end has come. */
+/* Returns true if `ended` will complete when the work does, and false if the work has ended. */
 static bool submit(struct opencl_work *work, phl_job *job, cl_event last)
 {
     bool watched = work->command_count > 0 && opencl_watch(job, last, &work->ended);
@@ -134,7 +134,7 @@ phl_step opencl_await(struct opencl_work *work, phl_job *job)
 {
     cl_event last = work->events[work->command_count];
     if (last) {
-        /* A cancel resumes the job early. The wait that it then asks for runs its course. */
+        /* A cancel resumes the job early. It does not end the job's next wait. */
         bool busy =
             work->submitted ? opencl_event_status(last) > CL_COMPLETE : submit(work, job, last);
         work->submitted = true;

@@ -66,7 +66,7 @@ void opencl_launch(struct opencl_work *work, struct opencl_program *program, con
 cl_event *opencl_next(struct opencl_work *work);
 void opencl_enqueued(struct opencl_work *work, cl_int status, const char *name);
 
-/* Parks the job until the device has finished, also after a cancel or an error, and ends it. */
+/* Has the job wait until the device has finished, even after a cancel or an error, and ends it. */
 phl_step opencl_await(struct opencl_work *work, phl_job *job);
 
 void opencl_fini(void);
