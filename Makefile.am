@@ -8,7 +8,6 @@ AM_CXXFLAGS = -std=c++17 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 
 # Tests that link the daemon's libraries take the plain code in them, which saves much time.
 AM_LDFLAGS = $(NO_LTO)
-daemon_phalansteryd_LDFLAGS = $(LTO)
 
 # For a plugin that is not installed. It is built as DIR/.libs/NAME.so.
 PLUGIN_LINK_FLAGS = -module -avoid-version -shared -rpath /nowhere
@@ -33,7 +32,9 @@ TESTS =
 pkginclude_HEADERS = \
 	include/phalanstery/client.h \
 	include/phalanstery/inspect.h \
+	include/phalanstery/io.h \
 	include/phalanstery/job.h \
+	include/phalanstery/parallel.h \
 	include/phalanstery/plugin.h
 
 dist_doc_DATA = \
@@ -56,14 +57,14 @@ SH_LOG_COMPILER = bash
 
 include proto/local.mk
 include daemon/local.mk
-include daemon/systemd/local.mk
 include client/lib/local.mk
-include daemon/io/local.mk
-include daemon/parallel/local.mk
 include client/cli/local.mk
 include client/mpi/local.mk
 include man/local.mk
 include debian/local.mk
+include tests/service/local.mk
+include tests/io/local.mk
+include tests/parallel/local.mk
 include tests/unit/local.mk
 include tests/system/local.mk
 include tests/hosts/local.mk

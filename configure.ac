@@ -117,6 +117,10 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+AC_ARG_ENABLE([checks],
+  [AS_HELP_STRING([--enable-checks], [assert the invariants on each job's path, which slows it])])
+AS_IF([test "$enable_checks" = yes], [AC_DEFINE([ENABLE_CHECKS], [1], [See debug_assert().])])
+
 dnl A job's path crosses many small files, and is a fifth shorter when they are optimised as one.
 AC_ARG_ENABLE([lto], [AS_HELP_STRING([--disable-lto], [do not optimise the daemon at link time])])
 AS_IF([test "$enable_lto" != no],

@@ -1,10 +1,10 @@
 /* All of this may run in a signal handler, on a heap that is damaged. */
 #include "daemon/host/accident.h"
 
-#include "daemon/core/slip.h"
 #include "daemon/host/cores.h"
 #include "daemon/host/output.h"
-#include "daemon/sched/crash.h"
+#include "daemon/runtime/job/violation.h"
+#include "daemon/runtime/sched/crash.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -88,7 +88,7 @@ static void note_accident(const siginfo_t *info, void *interrupted)
     save_maps();
     /* Either may crash in its turn. An overrun seldom spoils the stack. */
     save_frames(interrupted);
-    if (slip_describe(address, record.slip, sizeof record.slip))
+    if (violation_describe(address, record.violation, sizeof record.violation))
         save_record();
 }
 

@@ -1,14 +1,14 @@
 #include "daemon/host/commands.h"
 
-#include "daemon/core/inbox.h"
-#include "daemon/core/pause.h"
 #include "daemon/host/cores.h"
 #include "daemon/host/graph.h"
 #include "daemon/host/mirror.h"
 #include "daemon/host/output.h"
 #include "daemon/host/questions.h"
 #include "daemon/host/tracing.h"
-#include "daemon/inspect/urgency.h"
+#include "daemon/inspect/pause.h"
+#include "daemon/inspect/priority.h"
+#include "daemon/runtime/job/inbox.h"
 #include "proto/frame.h"
 
 #include <glib.h>
@@ -44,7 +44,7 @@ static void command_root(const Phlwire__HostCommand *command)
         root_interrupt(job, command->data.data, command->data.len);
     } else if (command->kind == PHLWIRE__HOST_COMMAND__KIND__RAISE) {
         task_set_priority(&job->task, command->priority);
-        urgency_spread(&(struct urgency_pass){.uid = self.domain.uid, .raised = job});
+        priority_propagate(&(struct priority_pass){.uid = self.user.uid, .raised = job});
     } else {
         g_autofree struct view *aligned = g_memdup2(command->data.data, command->data.len);
         mirror_grant(job, command->number, aligned);

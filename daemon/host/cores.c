@@ -6,16 +6,16 @@
  */
 #include "daemon/host/cores.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/core/inbox.h"
+#include "daemon/base/clock.h"
 #include "daemon/host/cpu_timer.h"
 #include "daemon/host/graph.h"
 #include "daemon/host/supplies.h"
 #include "daemon/host/tracing.h"
 #include "daemon/host/uplink.h"
-#include "daemon/sched/blocking.h"
-#include "daemon/sched/crash.h"
-#include "daemon/sched/thread.h"
+#include "daemon/runtime/job/inbox.h"
+#include "daemon/runtime/sched/blocking.h"
+#include "daemon/runtime/sched/crash.h"
+#include "daemon/runtime/sched/thread.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -56,10 +56,10 @@ struct executor_slot {
 };
 
 static struct thread *threads;
-static struct seat *seats;
+static struct cpu_slot *cpu_slots;
 static struct executor_slot executors[SCHEDULERS];
 static pthread_mutex_t executors_mutex = PTHREAD_MUTEX_INITIALIZER;
-static unsigned seat_count;
+static unsigned cpu_slot_count;
 static atomic_uint present;
 static atomic_uint threads_used = 1;       /* no higher index has been started */
 static atomic_bool is_dismissed, has_left; /* the thread of a single-threaded host */
@@ -156,36 +156,37 @@ void cores_pace(void)
 
 /* Executors */
 
-static bool poll_records(struct feed *feed)
+static bool poll_records(struct ingress *ingress)
 {
-    (void)feed;
+    (void)ingress;
     if (own->shared->is_brief)
         return_if_due(now_ns());
     tracing_keep_up();
     return graph_admit(false);
 }
 
-static unsigned count_none(struct feed *feed)
+static unsigned count_none(struct ingress *ingress)
 {
-    (void)feed;
+    (void)ingress;
     return 0;
 }
 
-static struct seat *seats_of(const struct executor_slot *slot)
+static struct cpu_slot *cpu_slots_of(const struct executor_slot *slot)
 {
     ptrdiff_t spare = slot - &executors[SCHEDULER_FIRST_SPARE];
-    return spare < 0 ? seats : seats + self.memory->first_spare + (size_t)spare * seat_count;
+    return spare < 0 ? cpu_slots
+                     : cpu_slots + self.memory->first_spare + (size_t)spare * cpu_slot_count;
 }
 
 static struct executor *make_executor(struct executor_slot *slot, const struct executor_kind *kind)
 {
-    static struct feed records = {.poll = poll_records, .count_polled = count_none};
+    static struct ingress records = {.poll = poll_records, .count_polled = count_none};
     if (kind->steps_singly && slot->debug) {
         debug_executor_reseed(slot->debug, kind->seed);
     } else if (kind->steps_singly) {
         if ((slot->debug = debug_executor_new(kind->seed, NULL)))
             slot->debug->cores = &slot->source;
-    } else if (!slot->pool && (slot->pool = pool_new(seats_of(slot), seat_count,
+    } else if (!slot->pool && (slot->pool = pool_new(cpu_slots_of(slot), cpu_slot_count,
                                                      self.memory->node_count, &records))) {
         pool_borrow_cores(slot->pool, &slot->source);
     }
@@ -199,7 +200,7 @@ COLD_PATH static void hand_over(const struct executor_slot *slot, struct executo
     pthread_mutex_lock(&executors_mutex);
     for (struct task *task;
          executor != slot->current && (task = executor->take_leftover(executor));) {
-        task->place = (struct place){SCHEDULER_DEFAULT, SCHEDULER_DEFAULT, 0, false};
+        task->placement = (struct placement){SCHEDULER_DEFAULT, SCHEDULER_DEFAULT, 0, false};
         heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
     }
     pthread_mutex_unlock(&executors_mutex);
@@ -246,20 +247,22 @@ void cores_init(void)
 {
     const struct host_memory *memory = self.memory;
     threads = aligned_alloc(alignof(struct thread), memory->thread_count * sizeof *threads);
-    seat_count = self.is_single_threaded ? 1 : memory->seat_count;
-    seats = calloc(memory->thread_count, sizeof *seats);
+    cpu_slot_count = self.is_single_threaded ? 1 : memory->cpu_slot_count;
+    cpu_slots = calloc(memory->thread_count, sizeof *cpu_slots);
     for (unsigned i = 0; i < SCHEDULERS; i++)
         executors[i].source = (struct core_source){ask, idling};
     schedulers[SCHEDULER_BLOCKING] = blocking_new_on(&executors[SCHEDULER_BLOCKING].source);
-    if (!threads || !seats || !schedulers[SCHEDULER_BLOCKING])
+    if (!threads || !cpu_slots || !schedulers[SCHEDULER_BLOCKING])
         give_up("start", -ENOMEM);
     for (unsigned i = 0; i < memory->thread_count; i++) {
         struct host_thread *shared = &self.memory->threads[i];
         threads[i] = (struct thread){.lent.recall = &shared->recall, .shared = shared, .index = i};
-        unsigned seat = i < memory->first_spare ? i : (i - memory->first_spare) % seat_count;
-        if (seat < seat_count)
-            seats[i] = (struct seat){
-                .index = seat, .node = memory->threads[seat].seat_node, .lent = &threads[i].lent};
+        unsigned cpu_slot =
+            i < memory->first_spare ? i : (i - memory->first_spare) % cpu_slot_count;
+        if (cpu_slot < cpu_slot_count)
+            cpu_slots[i] = (struct cpu_slot){.index = cpu_slot,
+                                             .node = memory->threads[cpu_slot].cpu_slot_node,
+                                             .lent = &threads[i].lent};
     }
     take_limits();
     cores_prepare_executor(SCHEDULER_DEFAULT);
@@ -281,8 +284,8 @@ static struct executor *work(void)
     }
     cores_prepare_executor(scheduler);
     struct executor *executor = executors[scheduler].current;
-    atomic_store_explicit(&seats[own->index].executor, executor, memory_order_relaxed);
-    executor->work(executor, &seats[own->index]);
+    atomic_store_explicit(&cpu_slots[own->index].executor, executor, memory_order_relaxed);
+    executor->work(executor, &cpu_slots[own->index]);
     if (unlikely(executor != executors[scheduler].current))
         hand_over(&executors[scheduler], executor);
     return executor->steps_singly ? NULL : executor;

@@ -1,6 +1,6 @@
 #include "daemon/host/cpu_timer.h"
 
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 #include "daemon/host/uplink.h"
 
 #include <errno.h>

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "daemon/host/protocol.h"
+#include "daemon/host/protocol/protocol.h"
 
 #include <time.h>
 

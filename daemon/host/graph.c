@@ -1,11 +1,11 @@
 #include "daemon/host/graph.h"
 
-#include "daemon/core/inbox.h"
-#include "daemon/core/pause.h"
 #include "daemon/host/cores.h"
 #include "daemon/host/mirror.h"
 #include "daemon/host/output.h"
 #include "daemon/host/uplink.h"
+#include "daemon/inspect/pause.h"
+#include "daemon/runtime/job/inbox.h"
 
 #include <stdlib.h>
 
@@ -59,10 +59,10 @@ static bool is_queued(struct node *node)
 static void schedule(struct node *node, enum readiness readiness)
 {
     /* Once the daemon has its job back, nothing keeps a named executor. */
-    struct place *place = &node->call.task.place;
-    if (unlikely(scheduler_lender(place->executor) != SCHEDULER_DEFAULT) && !is_queued(node))
-        *place = (struct place){SCHEDULER_DEFAULT, SCHEDULER_DEFAULT, 0, false};
-    struct scheduler *scheduler = schedulers[node->call.task.place.scheduler];
+    struct placement *placement = &node->call.task.placement;
+    if (unlikely(scheduler_lender(placement->executor) != SCHEDULER_DEFAULT) && !is_queued(node))
+        *placement = (struct placement){SCHEDULER_DEFAULT, SCHEDULER_DEFAULT, 0, false};
+    struct scheduler *scheduler = schedulers[node->call.task.placement.scheduler];
     scheduler->ready(scheduler, &node->call.task, readiness);
 }
 
@@ -138,7 +138,7 @@ static const struct import_ops import_ops = {
     .ended = ended,
 };
 
-/* A job that a pause holds up waits in the daemon, where a cancel can take its whole course. */
+/* A job that a pause holds up waits in the daemon, where a cancel can take its whole times. */
 HOT_PATH static void run(struct call_task *call)
 {
     struct node *node = container_of(call, struct node, call);
@@ -208,9 +208,10 @@ static void admit(uint32_t number)
     struct job_record *record = record_at(number);
     struct node *node = node_of(record);
     uint32_t count = record->predecessor_count;
-    cores_prepare_executor(record->place.executor);
+    cores_prepare_executor(record->placement.executor);
     node->call = (struct call_task){
-        {&self.domain.keeper, NULL, record->place, record->priority, TASK_CALL, record->flow}, run};
+        {&self.user.detached, NULL, record->placement, record->priority, TASK_CALL, record->flow},
+        run};
     node->state = NODE_OPEN;
     node->successor_count = 0;
     atomic_store_explicit(&node->is_doomed, false, memory_order_relaxed);

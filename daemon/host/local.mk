@@ -1,42 +1,43 @@
-noinst_LTLIBRARIES += daemon/host/libhost.la
-daemon_host_libhost_la_CFLAGS = $(daemon_libruntime_la_CFLAGS)
-daemon_host_libhost_la_LIBADD = daemon/libruntime.la
-daemon_host_libhost_la_SOURCES = \
-	daemon/host/accident.c \
-	daemon/host/accident.h \
-	daemon/host/commands.c \
-	daemon/host/commands.h \
-	daemon/host/cores.c \
-	daemon/host/cores.h \
-	daemon/host/cpu_timer.c \
-	daemon/host/cpu_timer.h \
-	daemon/host/graph.c \
-	daemon/host/graph.h \
-	daemon/host/host.c \
-	daemon/host/mirror.c \
-	daemon/host/mirror.h \
-	daemon/host/output.c \
-	daemon/host/output.h \
-	daemon/host/questions.c \
-	daemon/host/questions.h \
-	daemon/host/root.c \
-	daemon/host/root.h \
-	daemon/host/self.c \
-	daemon/host/self.h \
-	daemon/host/services.c \
-	daemon/host/services.h \
-	daemon/host/supplies.c \
-	daemon/host/supplies.h \
-	daemon/host/tracing.c \
-	daemon/host/tracing.h \
-	daemon/host/uplink.c \
-	daemon/host/uplink.h
+noinst_LTLIBRARIES += %D%/libhost.la
+%C%_libhost_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
+%C%_libhost_la_SOURCES = \
+	%D%/accident.c \
+	%D%/accident.h \
+	%D%/commands.c \
+	%D%/commands.h \
+	%D%/cores.c \
+	%D%/cores.h \
+	%D%/cpu_timer.c \
+	%D%/cpu_timer.h \
+	%D%/graph.c \
+	%D%/graph.h \
+	%D%/host.c \
+	%D%/mirror.c \
+	%D%/mirror.h \
+	%D%/output.c \
+	%D%/output.h \
+	%D%/questions.c \
+	%D%/questions.h \
+	%D%/root.c \
+	%D%/root.h \
+	%D%/self.c \
+	%D%/self.h \
+	%D%/services.c \
+	%D%/services.h \
+	%D%/supplies.c \
+	%D%/supplies.h \
+	%D%/tracing.c \
+	%D%/tracing.h \
+	%D%/uplink.c \
+	%D%/uplink.h
+
+host_libs = %D%/libhost.la $(runtime_libs)
 
 # For a program that is its own host.
 lib_LTLIBRARIES += daemon/libphalanstery-host.la
 pkginclude_HEADERS += include/phalanstery/host.h
 daemon_libphalanstery_host_la_SOURCES =
-daemon_libphalanstery_host_la_LIBADD = daemon/host/libhost.la proto/libproto.la $(EVENT_LIBS) \
+daemon_libphalanstery_host_la_LIBADD = $(host_libs) $(EVENT_LIBS) \
 	$(GLIB_LIBS) $(PROTOBUF_LIBS)
 daemon_libphalanstery_host_la_LDFLAGS = $(LTO) $(PAD_JUMPS) -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/daemon/host/libphalanstery-host.sym
@@ -47,7 +48,7 @@ EXTRA_daemon_libphalanstery_host_la_DEPENDENCIES = daemon/host/libphalanstery-ho
 helper_PROGRAMS += daemon/phalanstery-host
 daemon_phalanstery_host_SOURCES = daemon/host/main.c
 daemon_phalanstery_host_CFLAGS = $(DAEMON_CFLAGS)
-daemon_phalanstery_host_LDADD = daemon/host/libhost.la proto/libproto.la $(STATIC_LIBS)
+daemon_phalanstery_host_LDADD = $(host_libs) $(STATIC_LIBS)
 daemon_phalanstery_host_LDFLAGS = $(LTO) -Wc,-static-libgcc
 
 nodist_pkgconfig_DATA += daemon/host/phalanstery-host.pc
@@ -57,9 +58,18 @@ daemon/host/phalanstery-host.pc: daemon/host/phalanstery-host.pc.in Makefile fol
 	$(fill_in_pkgconfig) $(srcdir)/daemon/host/phalanstery-host.pc.in >$@
 
 # A daemon and a host work together if they agree on these.
-host_interface = proto/host.proto daemon/host/protocol.h daemon/host/turn.h daemon/core/import.h \
-	daemon/core/limits.h daemon/core/scheduler.h daemon/core/worker.h daemon/sched/core_source.h \
-	daemon/core/red_zones.h daemon/core/storage.h daemon/store/sizes.h
+host_interface = \
+	daemon/base/limits.h \
+	daemon/host/protocol/protocol.h \
+	daemon/host/protocol/turn.h \
+	daemon/runtime/job/import.h \
+	daemon/runtime/task/scheduler.h \
+	daemon/runtime/job/worker.h \
+	daemon/runtime/sched/core_source.h \
+	daemon/runtime/value/red_zones.h \
+	daemon/runtime/value/storage.h \
+	daemon/store/sizes.h \
+	proto/host.proto
 BUILT_SOURCES += daemon/host/build.h
 CLEANFILES += daemon/host/build.h
 daemon/host/build.h: $(host_interface) configure.ac

@@ -1,6 +1,7 @@
 #include "daemon/host/mirror.h"
 
 #include "daemon/host/uplink.h"
+#include "daemon/runtime/value/access.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,7 @@ struct mirror {
     bool is_claimed;             /* the daemon has been asked for them */
     bool is_released;            /* before the end of the job */
     bool is_blamed;              /* and the job was stopping then */
-    struct fault **first_states; /* of its epochs, or NULL if all were good */
+    struct error **first_states; /* of its epochs, or NULL if all were good */
 
     /* Stands ahead of a lazy access for all who are in its way in the daemon. Under roots_mutex. */
     bool is_barred;
@@ -63,21 +64,21 @@ static void attach(struct value *value)
 static void post_epochs(struct mirror *mirror)
 {
     for (size_t i = 0; i < epoch_count(mirror); i++) {
-        struct fault *state = queue_at(mirror, i)->fault;
+        struct error *state = queue_at(mirror, i)->error;
         if (state != (mirror->first_states ? mirror->first_states[i] : NULL)) {
             struct message message = message_about(mirror, MESSAGE_EPOCH);
             message.first = i;
-            root_post_fault(mirror->root, message, state);
+            root_post_error(mirror->root, message, state);
         }
     }
 }
 
-/* The daemon itself marks the epochs of a job that ends with a fault. */
+/* The daemon itself marks the epochs of a job that ends with an error. */
 static void released(struct value *value)
 {
     struct mirror *mirror = mirror_of(value);
     if (mirror->is_granted && mirror->writes &&
-        (mirror->is_released || !mirror->root->job->outcome.fault))
+        (mirror->is_released || !mirror->root->job->outcome.error))
         post_epochs(mirror);
     if (mirror->is_released) {
         struct message message = message_about(mirror, MESSAGE_RELEASE);
@@ -111,16 +112,16 @@ static void set_state(struct mirror *mirror, const struct view_detail *detail)
 {
     set_contents(mirror, detail->base_offset, detail->base_size);
     if (detail->bad_count > 0 &&
-        !(mirror->first_states = calloc(epoch_count(mirror), sizeof(struct fault *))))
+        !(mirror->first_states = calloc(epoch_count(mirror), sizeof(struct error *))))
         give_up("take up a buffer", -ENOMEM);
     const char *at = (const char *)(regions_of(detail) + detail->part_count);
-    struct fault *fault = NULL;
+    struct error *error = NULL;
     for (uint32_t i = 0; i < detail->bad_count; i++) {
         const struct bad_epoch *entry = (const struct bad_epoch *)at;
         if (entry->size > 0)
-            fault = root_take_fault(mirror->root, (const struct fault_copy *)(entry + 1));
-        mirror->first_states[entry->ticket] = fault;
-        queue_at(mirror, entry->ticket)->fault = fault_ref(fault);
+            error = root_take_error(mirror->root, (const struct error_copy *)(entry + 1));
+        mirror->first_states[entry->ticket] = error;
+        queue_at(mirror, entry->ticket)->error = error_ref(error);
         at += sizeof *entry + padded(entry->size);
     }
 }
@@ -194,7 +195,7 @@ static void make_buffer(struct job *job, struct mirror *mirror, const struct vie
     buffer->behind_read = view->detailed && view_detail(view)->behind_read;
 
     if (!(view->mode & PHL_LAZY))
-        fault_unref(buffer_accept(buffer)); /* the daemon has found it good enough */
+        error_unref(buffer_accept(buffer)); /* the daemon has found it good enough */
     if (view->touched && buffer->state == BUFFER_HELD)
         buffer->touched = buffer->replaced = true;
     value_unref(value);

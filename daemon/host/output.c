@@ -1,7 +1,7 @@
 #include "daemon/host/output.h"
 
-#include "daemon/core/notes.h"
-#include "daemon/sched/thread.h"
+#include "daemon/runtime/job/metadata.h"
+#include "daemon/runtime/sched/thread.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -31,7 +31,7 @@ static void pass_on(void)
         return;
     g_hash_table_iter_init(&each, listeners);
     for (; count < LISTENERS_MAX && g_hash_table_iter_next(&each, &job, NULL); count++)
-        notes_append_text(job, unheard, unheard_size);
+        metadata_append_text(job, unheard, unheard_size);
     if (count > 0)
         unheard_size = 0;
 }

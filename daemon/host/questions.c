@@ -1,15 +1,15 @@
 #include "daemon/host/questions.h"
 
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 
-#include "daemon/core/registry.h"
-#include "daemon/core/slab.h"
-#include "daemon/core/token.h"
+#include "daemon/base/slab.h"
 #include "daemon/host/graph.h"
 #include "daemon/host/tracing.h"
 #include "daemon/host/uplink.h"
-#include "daemon/inspect/conduct.h"
 #include "daemon/inspect/describe.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/inspect/stop_status.h"
+#include "daemon/runtime/outcome/future.h"
 
 #include <phalanstery/inspect.h>
 
@@ -53,7 +53,7 @@ static void send_descriptions(Phlwire__HostReport *report, struct descriptions *
 /* The daemon knows of roots and their dependencies. */
 static bool is_ours(struct outcome *outcome)
 {
-    return outcome->type == &job_type ? job_of(outcome)->parent_id : token_of(outcome)->parent_id;
+    return outcome_is_job(outcome) ? job_of(outcome)->parent_id : future_of(outcome)->parent_id;
 }
 
 static struct outcome *find(phl_id id)
@@ -155,8 +155,8 @@ static void answer_list(const Phlwire__HostCommand *question)
 
 void questions_force(struct job *job)
 {
-    if (conduct_force(job))
-        uplink_report(HOST_REPORT(FORCED, .id = job->outcome.id, .number = job->face.self.bits));
+    if (outcome_begin_grace(&job->outcome))
+        uplink_report(HOST_REPORT(FORCED, .id = job->outcome.id, .number = job->abi.self.bits));
 }
 
 static uint64_t cancel(const Phlwire__HostCommand *question)
@@ -166,7 +166,7 @@ static uint64_t cancel(const Phlwire__HostCommand *question)
     int when =
         outcome ? outcome_cancel_by(outcome, canceler, "canceled by a client") : PHL_AFTER_END;
     defer_run();
-    if (outcome && question->flag && outcome->type == &job_type)
+    if (outcome && question->flag && outcome_is_job(outcome))
         questions_force(job_of(outcome));
     outcome_unref(outcome);
     return (uint64_t)when;
@@ -176,7 +176,7 @@ static bool is_held(const struct host_thread *threads)
 {
     unsigned stopping = 0;
     unsigned pending = 0;
-    for (unsigned i = 0; i < self.memory->seat_count; i++) {
+    for (unsigned i = 0; i < self.memory->cpu_slot_count; i++) {
         phl_id id = atomic_load(&threads[i].step.job);
         struct outcome *outcome = id ? registry_find(id) : NULL;
         if (outcome)
@@ -191,25 +191,25 @@ static uint32_t find_held_pools(void)
     const struct host_memory *memory = self.memory;
     uint32_t held = is_held(memory->threads);
     for (unsigned first = memory->first_spare, bit = 2; first + 1 < memory->thread_count;
-         first += memory->seat_count, bit *= 2)
+         first += memory->cpu_slot_count, bit *= 2)
         held |= is_held(&memory->threads[first]) ? bit : 0;
     return held;
 }
 
 static void answer_look(const Phlwire__HostCommand *question)
 {
-    static const Phlwire__HostReport__Conduct on_wire[] = {
-        [CONDUCT_NEEDS_WORKER] = PHLWIRE__HOST_REPORT__CONDUCT__NEEDS_WORKER,
-        [CONDUCT_WAITS] = PHLWIRE__HOST_REPORT__CONDUCT__WAITS,
-        [CONDUCT_RUNS] = PHLWIRE__HOST_REPORT__CONDUCT__RUNS,
+    static const Phlwire__HostReport__StopStatus on_wire[] = {
+        [STOP_NEEDS_WORKER] = PHLWIRE__HOST_REPORT__STOP_STATUS__NEEDS_WORKER,
+        [STOP_WAITS] = PHLWIRE__HOST_REPORT__STOP_STATUS__WAITS,
+        [STOP_RUNS] = PHLWIRE__HOST_REPORT__STOP_STATUS__RUNS,
     };
     struct job *root = question->flag ? graph_find_root(question->record, question->id) : NULL;
     struct outcome *outcome = root ? &root->outcome : question->flag ? NULL : find(question->id);
-    uint64_t conduct = PHLWIRE__HOST_REPORT__CONDUCT__STOPPED;
-    if (outcome && outcome->type == &job_type && job_phase(job_of(outcome)) == PHL_STOPPING)
-        conduct = on_wire[conduct_of(job_of(outcome))];
+    uint64_t stop_status = PHLWIRE__HOST_REPORT__STOP_STATUS__STOPPED;
+    if (outcome && outcome_is_job(outcome) && job_phase(job_of(outcome)) == PHL_STOPPING)
+        stop_status = on_wire[stop_status_of(job_of(outcome))];
     outcome_unref(outcome);
-    uplink_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = conduct,
+    uplink_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = stop_status,
                               .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
                               .held_pools = question->number ? find_held_pools() : 0));
 }

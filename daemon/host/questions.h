@@ -1,7 +1,7 @@
 /* Answering the daemon's questions about the outcomes in a host. */
 #pragma once
 
-#include "daemon/core/job.h"
+#include "daemon/runtime/job/job.h"
 #include "proto/host.pb-c.h"
 
 /* Under inspection_mutex. */

@@ -1,10 +1,12 @@
 #include "daemon/host/root.h"
 
-#include "daemon/core/bytes.h"
-#include "daemon/core/clock.h"
-#include "daemon/core/token.h"
+#include "daemon/base/bytes.h"
+#include "daemon/base/clock.h"
 #include "daemon/host/output.h"
 #include "daemon/host/uplink.h"
+#include "daemon/runtime/job/build.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/outcome/future.h"
 
 #include <glib.h>
 
@@ -77,6 +79,7 @@ void root_run(struct job *job)
     if (unlikely(root->record->flags &
                  (RECORD_TELLS_START | RECORD_NEEDS_BUFFERS | RECORD_HEARS_OUTPUT)))
         prepare(job);
+    job_start_imported(job);
     job_run(job);
 }
 
@@ -96,35 +99,35 @@ void root_await_turn(struct root *root)
     }
 }
 
-/* Faults */
+/* Errors */
 
-void root_post_fault(struct root *root, struct message message, struct fault *fault)
+void root_post_error(struct root *root, struct message message, struct error *error)
 {
-    struct fault_copy copy = {0};
-    if (fault) {
+    struct error_copy copy = {0};
+    if (error) {
         pthread_mutex_lock(&roots_mutex);
-        message.size = (uint32_t)fault_table_pack(&root->faults, SIDE_HOST, fault, &copy);
+        message.size = (uint32_t)error_table_pack(&root->errors, SIDE_HOST, error, &copy);
         pthread_mutex_unlock(&roots_mutex);
     }
     uplink_post(message, &copy);
 }
 
-struct fault *root_take_fault(struct root *root, const struct fault_copy *copy)
+struct error *root_take_error(struct root *root, const struct error_copy *copy)
 {
-    return fault_table_unpack(&root->faults, copy, g_intern_string(copy->kernel), copy->canceler);
+    return error_table_unpack(&root->errors, copy, g_intern_string(copy->kernel), copy->canceler);
 }
 
 void root_interrupt(struct job *job, const void *data, size_t size)
 {
     struct root *root = root_of(job);
-    struct fault_copy copy = {0};
+    struct error_copy copy = {0};
     memcpy(&copy, data, size < sizeof copy ? size : sizeof copy);
     pthread_mutex_lock(&roots_mutex);
-    struct fault *fault =
-        root->has_ended ? NULL : fault_ref(root->interruption = root_take_fault(root, &copy));
+    struct error *error =
+        root->has_ended ? NULL : error_ref(root->interruption = root_take_error(root, &copy));
     pthread_mutex_unlock(&roots_mutex);
-    if (fault)
-        outcome_fail_with(&job->outcome, fault);
+    if (error)
+        outcome_fail_with(&job->outcome, error);
 }
 
 void root_fetch_dependency(struct job *job, size_t index)
@@ -137,14 +140,14 @@ void root_fetch_dependency(struct job *job, size_t index)
     uplink_ask(message, NULL, &answer);
 
     struct outcome *copy =
-        token_new_external((struct provenance){.id = answer.id, .uid = self.domain.uid});
+        future_new_external((struct provenance){.id = answer.id, .uid = self.user.uid});
     if (!copy)
         give_up("look at a dependency", -ENOMEM);
     pthread_mutex_lock(&roots_mutex);
-    struct fault *fault =
-        answer.number == PHL_DONE ? NULL : root_take_fault(root, &answer.bytes.fault);
+    struct error *error =
+        answer.number == PHL_DONE ? NULL : root_take_error(root, &answer.bytes.error);
     pthread_mutex_unlock(&roots_mutex);
-    outcome_finish(copy, fault, answer.bytes.result, answer.size);
+    outcome_finish(copy, error, answer.bytes.result, answer.size);
     dependency_set(&job_dependencies(job)[index], copy);
     outcome_unref(copy);
 }
@@ -175,25 +178,25 @@ void root_step_ended(struct job *job, uint64_t duration)
 
 /* Ending */
 
-static void post_seen(uint32_t token, void *root)
+static void post_seen(uint32_t key, void *root)
 {
     struct message message = root_message(root, MESSAGE_SEEN);
-    message.first = token;
+    message.first = key;
     uplink_post(message, NULL);
 }
 
-COLD_PATH static void report_faults(struct root *root)
+COLD_PATH static void report_errors(struct root *root)
 {
-    struct fault *fault = root->job->outcome.fault;
+    struct error *error = root->job->outcome.error;
     pthread_mutex_lock(&roots_mutex);
-    bool is_news = fault && fault != root->interruption;
+    bool is_news = error && error != root->interruption;
     root->has_ended = true;
     pthread_mutex_unlock(&roots_mutex);
     if (is_news)
-        root_post_fault(root, root_message(root, MESSAGE_FAILED), fault);
-    fault_table_visit_seen(root->faults, post_seen, root);
-    fault_table_free(root->faults);
-    root->faults = NULL;
+        root_post_error(root, root_message(root, MESSAGE_FAILED), error);
+    error_table_visit_seen(root->errors, post_seen, root);
+    error_table_free(root->errors);
+    root->errors = NULL;
 }
 
 void root_free(struct job *job)
@@ -202,7 +205,7 @@ void root_free(struct job *job)
     if (unlikely(root->is_commanded)) {
         pthread_mutex_lock(&roots_mutex);
         root->has_ended = true; /* an interruption may have come too late to change its outcome */
-        fault_table_free(root->faults);
+        error_table_free(root->errors);
         pthread_mutex_unlock(&roots_mutex);
     }
     job_unref(job);
@@ -212,13 +215,13 @@ bool root_report_end(struct job *job)
 {
     struct root *root = root_of(job);
     const struct outcome *outcome = &job->outcome;
-    if (unlikely(outcome->fault || !job->has_views))
-        report_faults(root);
-    if (unlikely(outcome->fault)) {
+    if (unlikely(outcome->error || !job->has_views))
+        report_errors(root);
+    if (unlikely(outcome->error)) {
         root->record->result_size = RESULT_OF_FAILURE;
     } else if (outcome->result_size > 0) {
         memcpy(root->record->result, outcome->result, sizeof outcome->result);
         root->record->result_size = outcome->result_size;
     }
-    return !outcome->fault && !atomic_load_explicit(&root->is_irregular, memory_order_relaxed);
+    return !outcome->error && !atomic_load_explicit(&root->is_irregular, memory_order_relaxed);
 }

@@ -1,11 +1,11 @@
 /*
- * A root is a forwarded job that has started here: an imported job (core/import.h), and the way
- * from it back to the daemon. Its owner uses it, and where this says so its descendants and the
+ * A root is a forwarded job that has started here: an imported job (runtime/job/import.h), and the
+ * way from it back to the daemon. Its owner uses it, and where this says so its descendants and the
  * reader of commands.
  */
 #pragma once
 
-#include "daemon/host/fault_table.h"
+#include "daemon/host/protocol/error_table.h"
 #include "daemon/host/self.h"
 
 struct root {
@@ -20,8 +20,8 @@ struct root {
 
     /* These are under roots_mutex, unless it has no buffers and no command has reached it. */
     bool has_ended;
-    struct fault_table *faults;
-    struct fault *interruption; /* that the daemon has sent */
+    struct error_table *errors;
+    struct error *interruption; /* that the daemon has sent */
     struct mirror *mirrors;
     struct buffer *no_buffers; /* what the job had before */
 };
@@ -63,8 +63,8 @@ void root_fetch_dependency(struct job *job, size_t index);
 /* From any thread. Precedes a message about its buffers or dependencies. */
 void root_await_turn(struct root *root);
 
-/* From any thread. Posts the message with the fault, or with none for NULL, as its bytes. */
-void root_post_fault(struct root *root, struct message message, struct fault *fault);
+/* From any thread. Posts the message with the error, or with none for NULL, as its bytes. */
+void root_post_error(struct root *root, struct message message, struct error *error);
 
 /* Under roots_mutex. The root keeps the reference. */
-struct fault *root_take_fault(struct root *root, const struct fault_copy *copy);
+struct error *root_take_error(struct root *root, const struct error_copy *copy);

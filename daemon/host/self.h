@@ -1,11 +1,11 @@
 /* What all threads of a host share. Nothing in it changes once the plugin is loaded. */
 #pragma once
 
-#include "daemon/host/protocol.h"
-#include "daemon/host/start.h"
-#include "daemon/io/io.h"
-#include "daemon/io/trimmer.h"
-#include "daemon/plugin/plugin.h"
+#include "daemon/host/protocol/protocol.h"
+#include "daemon/host/protocol/start.h"
+#include "daemon/io/event/trimmer.h"
+#include "daemon/io/file/io.h"
+#include "daemon/runtime/plugin/plugin.h"
 
 struct self {
     struct host_memory *memory;
@@ -16,7 +16,7 @@ struct self {
     struct trimmer trimmer;
     struct services services;
     struct storage storage;
-    struct domain domain; /* its keeper owns all jobs, whose flows tell them apart */
+    struct user user; /* its keeper owns all jobs, whose flows tell them apart */
 };
 
 extern struct self self;

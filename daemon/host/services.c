@@ -3,18 +3,18 @@
 #include "daemon/host/cores.h"
 #include "daemon/host/questions.h"
 #include "daemon/host/uplink.h"
-#include "daemon/inspect/conduct.h"
+#include "daemon/inspect/stop_status.h"
 #include "daemon/inspect/wire.h"
-#include "daemon/io/event_loop.h"
-#include "daemon/io/timers.h"
-#include "daemon/io/wait.h"
+#include "daemon/io/event/event_loop.h"
+#include "daemon/io/event/timers.h"
+#include "daemon/io/event/wait.h"
 
 #include <glib.h>
 #include <malloc.h>
 
 static uint64_t timed_out(struct timer *timer)
 {
-    conduct_time_out(job_of(timer->outcome));
+    job_time_out(job_of(timer->outcome));
     questions_force(job_of(timer->outcome));
     return 0;
 }
@@ -32,8 +32,8 @@ static struct outcome *new_timer(struct services *services, uint64_t nanoseconds
     return wait_for_time(&self.io, nanoseconds, *from);
 }
 
-static struct refusal place(struct services *services, struct place *place, const char *executor,
-                            size_t size, uint32_t node_plus_one)
+static struct refusal placement(struct services *services, struct placement *placement,
+                                const char *executor, size_t size, uint32_t node_plus_one)
 {
     (void)services;
     static _Thread_local char why[2 * PHL_NAME_MAX];
@@ -46,34 +46,35 @@ static struct refusal place(struct services *services, struct place *place, cons
         g_strlcpy(why, answer.bytes.text, sizeof why);
         return (struct refusal){(int)answer.number, why};
     }
-    uint8_t node = node_plus_one ? answer.place.node : place->node;
+    uint8_t node = node_plus_one ? answer.placement.node : placement->node;
     if (size > 0)
-        *place = answer.place;
-    place->node = node;
-    cores_prepare_executor(place->executor);
+        *placement = answer.placement;
+    placement->node = node;
+    cores_prepare_executor(placement->executor);
     return ACCEPTED;
 }
 
-static void unplace(struct services *services, struct place place)
+static void unplace(struct services *services, struct placement placement)
 {
     (void)services;
-    uplink_post((struct message){.kind = MESSAGE_UNPLACE, .index = place.executor}, NULL);
+    uplink_post((struct message){.kind = MESSAGE_UNPLACE, .index = placement.executor}, NULL);
 }
 
-static unsigned count_workers(struct services *services, struct place place)
+static unsigned count_workers(struct services *services, struct placement placement)
 {
     (void)services;
     struct answer answer;
-    uplink_ask((struct message){.kind = MESSAGE_WORKERS, .index = place.executor}, NULL, &answer);
+    uplink_ask((struct message){.kind = MESSAGE_WORKERS, .index = placement.executor}, NULL,
+               &answer);
     return (unsigned)answer.number;
 }
 
-static void late_error(struct services *services, const struct fault *fault)
+static void late_error(struct services *services, const struct error *error)
 {
     (void)services;
-    Phlwire__Error error;
-    wire_fault(&error, fault);
-    uplink_report(HOST_REPORT(LATE_ERROR, .error = &error));
+    Phlwire__Error wire;
+    wire_error(&wire, error);
+    uplink_report(HOST_REPORT(LATE_ERROR, .error = &wire));
 }
 
 static void release_heap(struct trimmer *trimmer, bool all)
@@ -89,13 +90,13 @@ bool services_init(void)
     self.services = (struct services){
         .start_timer = start_timer,
         .new_timer = new_timer,
-        .place = place,
+        .place = placement,
         .unplace = unplace,
         .count_workers = count_workers,
         .late_error = late_error,
         .is_host = true,
     };
     self.io = (struct io){.loop = event_loop_new(NULL), .executor = &holds_nothing_back};
-    domain_init(&self.domain, self.memory->uid, &self.storage, &self.services);
+    user_init(&self.user, self.memory->uid, &self.storage, &self.services);
     return self.io.loop && trimmer_init(&self.trimmer, self.io.loop, release_heap) == 0;
 }

@@ -4,6 +4,6 @@
 #include <stdbool.h>
 
 /*
- * Makes the domain, the owners and the event loop of `self`. False without memory or descriptors.
+ * Makes the user, the owners and the event loop of `self`. False without memory or descriptors.
  */
 bool services_init(void);

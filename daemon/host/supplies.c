@@ -1,7 +1,7 @@
 #include "daemon/host/supplies.h"
 
-#include "daemon/core/poison.h"
 #include "daemon/host/uplink.h"
+#include "daemon/runtime/value/poison.h"
 #include "daemon/store/sizes.h"
 #include "proto/shared_map.h"
 
@@ -210,7 +210,7 @@ static struct meter memory = {.limit = USER_MEMORY, .mutex = PTHREAD_MUTEX_INITI
 
 static uint64_t use_of(const struct meter *meter)
 {
-    return meter == &jobs ? quota_taken(&self.domain.quota) : budget_used(&self.storage.budget);
+    return meter == &jobs ? quota_taken(&self.user.quota) : budget_used(&self.storage.budget);
 }
 
 COLD_PATH static bool tell(struct meter *meter)
@@ -294,7 +294,7 @@ void supplies_init(void)
     self.storage.refit = block_refit;
     self.storage.budget.report = report_memory;
     poison_init();
-    self.domain.quota.report = report_jobs;
+    self.user.quota.report = report_jobs;
     ids_come_from(claim_ids);
     cache.classes = calloc(SIZE_CLASSES, sizeof *cache.classes);
     if (!cache.classes)

@@ -29,14 +29,14 @@ ProtobufCBinaryData arena_copy(struct arena *arena, ProtobufCBinaryData bytes)
                 : (ProtobufCBinaryData){0};
 }
 
-Phlwire__Error *arena_copy_fault(struct arena *arena, const struct fault *fault)
+Phlwire__Error *arena_copy_error(struct arena *arena, const struct error *error)
 {
-    Phlwire__Error *error = arena_alloc(arena, sizeof *error);
-    if (error) {
-        wire_fault(error, fault);
-        error->message = arena_copy(arena, error->message);
+    Phlwire__Error *wire = arena_alloc(arena, sizeof *wire);
+    if (wire) {
+        wire_error(wire, error);
+        wire->message = arena_copy(arena, wire->message);
     }
-    return error;
+    return wire;
 }
 
 void *arena_messages(struct arena *arena, size_t count, const ProtobufCMessageDescriptor *type)

@@ -1,11 +1,12 @@
 #include "daemon/inspect/describe.h"
 
-#include "daemon/core/links.h"
-#include "daemon/core/names.h"
-#include "daemon/core/notes.h"
-#include "daemon/core/registry.h"
+#include "daemon/inspect/links.h"
+#include "daemon/inspect/registry.h"
 #include "daemon/inspect/wire.h"
-#include "daemon/io/wait.h"
+#include "daemon/io/event/wait.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/metadata.h"
+#include "daemon/runtime/user/names.h"
 #include "proto/frame.h"
 
 #include <phalanstery/inspect.h>
@@ -18,7 +19,7 @@ enum {
 
 static int phase_of(struct outcome *outcome)
 {
-    if (outcome->type == &job_type)
+    if (outcome_is_job(outcome))
         return job_phase(job_of(outcome));
     uint32_t word = outcome_word_told(outcome);
     if (!(word & OUTCOME_STATE))
@@ -41,34 +42,34 @@ static void describe_state(struct arena *arena, Phlwire__JobInfo *info, struct o
     if (outcome->type->kind != PHL_KIND_BUFFER)
         info->result = arena_copy(arena, settled.result);
     if (settled.error)
-        info->error = arena_copy_fault(arena, outcome->fault);
+        info->error = arena_copy_error(arena, outcome->error);
 }
 
 static void describe_job(struct arena *arena, Phlwire__JobInfo *info, struct job *job)
 {
-    struct course course = notes_course(job);
+    struct times times = metadata_times(job);
     info->parent = job->parent_id;
-    info->label = arena_copy(arena, wire_text(notes_label(job)));
+    info->label = arena_copy(arena, wire_text(metadata_label(job)));
     info->pid = job->pid;
     info->priority = (int32_t)task_priority(&job->task);
     info->flags = job->flags;
     info->started = (outcome_word(&job->outcome) & OUTCOME_STARTED) != 0;
-    info->submitted_at = course.submitted;
-    info->started_at = course.started;
-    info->ended_at = course.ended;
-    info->run_time = course.run_time;
-    info->steps = course.steps;
-    notes_progress(job, &info->progress_done, &info->progress_total);
+    info->submitted_at = times.submitted;
+    info->started_at = times.started;
+    info->ended_at = times.ended;
+    info->run_time = times.run_time;
+    info->steps = times.steps;
+    metadata_progress(job, &info->progress_done, &info->progress_total);
 }
 
-static void describe_token(struct arena *arena, Phlwire__JobInfo *info, struct token *token)
+static void describe_future(struct arena *arena, Phlwire__JobInfo *info, struct future *future)
 {
-    info->parent = token->parent_id;
-    info->pid = token->pid;
-    if (token->outcome.type->kind == PHL_KIND_WATCH)
-        info->label = arena_copy(arena, wire_text(names_watched(&token->outcome)));
-    if (token->outcome.type->kind == PHL_KIND_READINESS)
-        info->label = arena_copy(arena, wire_text(wait_words(&token->outcome)));
+    info->parent = future->parent_id;
+    info->pid = future->pid;
+    if (future->outcome.type->kind == PHL_KIND_WATCH)
+        info->label = arena_copy(arena, wire_text(names_watched(&future->outcome)));
+    if (future->outcome.type->kind == PHL_KIND_READINESS)
+        info->label = arena_copy(arena, wire_text(wait_words(&future->outcome)));
 }
 
 static void describe_tickets(struct arena *arena, Phlwire__JobInfo *info, const struct links *links)
@@ -142,18 +143,18 @@ Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome,
 
     /* The state first, so that the times and the log of a job that has ended are whole. */
     describe_state(arena, info, outcome);
-    if (outcome->type == &job_type)
+    if (outcome_is_job(outcome))
         describe_job(arena, info, job_of(outcome));
     else
-        describe_token(arena, info, token_of(outcome));
+        describe_future(arena, info, future_of(outcome));
     *weight +=
         1 + (detail == DETAIL_STATE ? 0 : describe_links(arena, info, outcome, detail, is_owner));
 
     char *log =
-        detail == DETAIL_LOG && outcome->type == &job_type ? arena_alloc(arena, LIMIT_LOG) : NULL;
+        detail == DETAIL_LOG && outcome_is_job(outcome) ? arena_alloc(arena, LIMIT_LOG) : NULL;
     if (log)
-        info->log = (ProtobufCBinaryData){notes_copy_log(job_of(outcome), log, &info->log_offset),
-                                          (uint8_t *)log};
+        info->log = (ProtobufCBinaryData){
+            metadata_copy_log(job_of(outcome), log, &info->log_offset), (uint8_t *)log};
     return info;
 }
 
@@ -166,7 +167,7 @@ Phlwire__Step *describe_step(struct arena *arena, const struct trace_entry *entr
     step->job = entry->job->outcome.id;
     step->parent = entry->job->parent_id;
     step->kernel = wire_text(entry->job->outcome.kernel);
-    step->label = arena_copy(arena, wire_text(notes_label(entry->job)));
+    step->label = arena_copy(arena, wire_text(metadata_label(entry->job)));
     step->start = entry->start;
     step->duration = entry->duration;
     step->worker = entry->worker;
@@ -189,7 +190,7 @@ void describe_causes(Phlwire__JobInfo *info, const struct job *job)
 
 bool describe_is_listed(struct outcome *outcome, bool linked)
 {
-    if (outcome->type == &job_type)
+    if (outcome_is_job(outcome))
         return !atomic_load_explicit(&outcome->retired, memory_order_relaxed);
     return linked;
 }

@@ -1,9 +1,9 @@
 /* Descriptions of outcomes. Each has copies of its own, since the outcome may go. */
 #pragma once
 
-#include "daemon/core/outcome.h"
-#include "daemon/core/trace.h"
 #include "daemon/inspect/arena.h"
+#include "daemon/inspect/trace.h"
+#include "daemon/runtime/outcome/outcome.h"
 
 enum detail {
     DETAIL_STATE,    /* from any thread; the others are for one thread at a time */

@@ -2,16 +2,16 @@
 
 #include "proto/frame.h"
 
-void wire_fault(Phlwire__Error *error, const struct fault *fault)
+void wire_error(Phlwire__Error *wire, const struct error *error)
 {
-    *error = (Phlwire__Error)PHLWIRE__ERROR__INIT;
-    error->code = fault->code;
-    error->message = wire_text(fault->message);
-    error->origin = fault->origin;
-    error->kernel = wire_text(fault->kernel);
+    *wire = (Phlwire__Error)PHLWIRE__ERROR__INIT;
+    wire->code = error->code;
+    wire->message = wire_text(error->message);
+    wire->origin = error->origin;
+    wire->kernel = wire_text(error->kernel);
 }
 
-void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *error, uint64_t handle,
+void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *wire, uint64_t handle,
                   struct outcome *outcome)
 {
     int state = outcome_state(outcome);
@@ -21,7 +21,7 @@ void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *error, uint64_t han
     if (state == PHL_DONE) {
         settled->result = (ProtobufCBinaryData){outcome->result_size, outcome->result};
     } else if (state != PHL_PENDING) {
-        wire_fault(error, outcome->fault);
-        settled->error = error;
+        wire_error(wire, outcome->error);
+        settled->error = wire;
     }
 }

@@ -1,8 +1,8 @@
-/* Messages that borrow from faults and outcomes. */
+/* Messages that borrow from errors and outcomes. */
 #pragma once
 
-#include "daemon/core/limits.h"
-#include "daemon/core/outcome.h"
+#include "daemon/base/limits.h"
+#include "daemon/runtime/outcome/outcome.h"
 #include "proto/phalanstery.pb-c.h"
 
 /* The arguments of "%.*s" for a `bytes` field, cut to the length of a message. */
@@ -10,8 +10,8 @@
     (int)((bytes).len < LIMIT_MESSAGE ? (bytes).len : LIMIT_MESSAGE),                              \
         (bytes).len > 0 ? (const char *)(bytes).data : ""
 
-void wire_fault(Phlwire__Error *error, const struct fault *fault);
+void wire_error(Phlwire__Error *wire, const struct error *error);
 
 /* `error` is room for the outcome's. */
-void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *error, uint64_t handle,
+void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *wire, uint64_t handle,
                   struct outcome *outcome);

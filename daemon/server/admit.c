@@ -1,8 +1,10 @@
 #include "daemon/server/admit.h"
 
-#include "daemon/core/limits.h"
-#include "daemon/inspect/urgency.h"
-#include "daemon/io/transfer.h"
+#include "daemon/base/limits.h"
+#include "daemon/inspect/priority.h"
+#include "daemon/io/file/transfer.h"
+#include "daemon/runtime/job/build.h"
+#include "daemon/runtime/job/lifecycle.h"
 
 #include <errno.h>
 
@@ -16,7 +18,7 @@ static struct refusal out_of_memory(struct session *session)
 COLD_PATH void admit_end_if_overrun(struct session *session)
 {
     enum limit limit;
-    if (domain_is_overrun(session->owner.domain, &limit))
+    if (user_is_overrun(session->owner.user, &limit))
         channel_fail(&session->channel, -ENOBUFS, "it went on submitting far past %s",
                      limit_words(limit, limit_of(limit)));
 }
@@ -78,8 +80,8 @@ static struct refusal submit(struct session *session, struct submission *submiss
         transfer_enroll(file, job, mode, spec, named);
     for (size_t i = 0; spec->after_count > 0 && i < job->after_count; i++)
         job_after(job, i, handles_outcome(handles, submission->after[i]));
-    if (!spec->is_small && urgency_concerns(job))
-        inheritance_note(&session->user->inheritance);
+    if (!spec->is_small && priority_may_propagate(job))
+        inheritance_note(&session->account->inheritance);
     launch(session, job, refusal.code ? 0 : submission->outcome);
     return refusal;
 }
@@ -116,37 +118,37 @@ OWN_PATH struct refusal admit_acquire(struct session *session, uint64_t value, u
         refusal = reserve_optional(handles, outcome);
     if (refusal.code)
         return refusal.code == -ENOMEM ? out_of_memory(session) : refusal;
-    struct hold *hold =
-        hold_new(handles_value(handles, value), mode, provenance_of(&session->owner));
-    if (!hold)
+    struct lease *lease =
+        lease_new(handles_value(handles, value), mode, provenance_of(&session->owner));
+    if (!lease)
         return out_of_memory(session);
     /* The buffer first: whoever hears of the outcome can map it at once. */
-    outcome_ref(&hold->token.outcome);
-    handles_put_outcome(handles, buffer, HANDLE_BUFFER, &hold->token.outcome);
-    handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &hold->token.outcome);
+    outcome_ref(&lease->future.outcome);
+    handles_put_outcome(handles, buffer, HANDLE_BUFFER, &lease->future.outcome);
+    handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &lease->future.outcome);
     if (budget_is_overdrawn(handles->budget))
         admit_end_if_overrun(session);
     return ACCEPTED;
 }
 
-struct fault *client_error(const struct outcome *origin, const Phlwire__Error *error)
+struct error *client_error(const struct outcome *origin, const Phlwire__Error *wire)
 {
-    size_t size = error->message.len < LIMIT_MESSAGE ? error->message.len : LIMIT_MESSAGE;
-    return outcome_error(origin, error->code, "%.*s", (int)size,
-                         size ? (const char *)error->message.data : "");
+    size_t size = wire->message.len < LIMIT_MESSAGE ? wire->message.len : LIMIT_MESSAGE;
+    return outcome_error(origin, wire->code, "%.*s", (int)size,
+                         size ? (const char *)wire->message.data : "");
 }
 
 OWN_PATH struct refusal admit_release(struct session *session, uint64_t bits, bool used,
-                                      const Phlwire__Error *error)
+                                      const Phlwire__Error *wire)
 {
     struct handle *handle = handles_find(&session->handles, bits);
     if (!handle)
         return REFUSED(ESTALE, "the handle to release is stale");
-    if (error && handle->kind != HANDLE_BUFFER)
+    if (wire && handle->kind != HANDLE_BUFFER)
         return REFUSED(EINVAL, "only a buffer can be released with an error");
-    struct fault *fault =
-        error ? client_error(handles_outcome(&session->handles, bits), error) : NULL;
-    handle_release(handle, &session->owner, used, fault);
-    fault_unref(fault);
+    struct error *error =
+        wire ? client_error(handles_outcome(&session->handles, bits), wire) : NULL;
+    handle_release(handle, &session->owner, used, error);
+    error_unref(error);
     return ACCEPTED;
 }

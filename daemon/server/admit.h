@@ -1,10 +1,10 @@
 /*
  * The requests that travel by ring or by socket, in the one form that both decode into. Each runs
- * under the domain's lock. A refusal is of the request: a job or buffer that is refused fails.
+ * under the user's lock. A refusal is of the request: a job or buffer that is refused fails.
  */
 #pragma once
 
-#include "daemon/core/job.h"
+#include "daemon/runtime/job/build.h"
 #include "daemon/server/session.h"
 
 struct submission {
@@ -19,12 +19,12 @@ struct refusal admit_submit(struct session *session, struct submission *submissi
 struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,
                              uint64_t buffer, uint64_t outcome);
 
-/* `error` is for buffers, and may be NULL. */
+/* `wire` is the error of a buffer, and may be NULL. */
 struct refusal admit_release(struct session *session, uint64_t bits, bool used,
-                             const Phlwire__Error *error);
+                             const Phlwire__Error *wire);
 
 /* What is refused still takes its place in line, so a client that goes on regardless must stop. */
 void admit_end_if_overrun(struct session *session);
 
 /* An error that a client reports, beginning at that outcome. */
-struct fault *client_error(const struct outcome *origin, const Phlwire__Error *error);
+struct error *client_error(const struct outcome *origin, const Phlwire__Error *wire);

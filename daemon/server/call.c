@@ -1,6 +1,6 @@
 #include "daemon/server/call.h"
 
-#include "daemon/core/registry.h"
+#include "daemon/inspect/registry.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/inquiry.h"
 #include "daemon/server/offloading.h"
@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    LOCKED = 1 << 0,     /* its handler runs under the domain's lock */
+    LOCKED = 1 << 0,     /* its handler runs under the user's lock */
     TAKES_LOCK = 1 << 1, /* or takes that itself, so that workers go on admitting */
     ANY_THREAD = 1 << 2, /* its handler uses nothing of the event loop's */
     ANY_USER = 1 << 3,   /* it may reach the outcomes of another user */
@@ -142,7 +142,7 @@ int call_name(struct call *call, ProtobufCBinaryData bytes, const char *what,
 
 bool call_is_privileged(const struct call *call)
 {
-    uint32_t uid = call->session->owner.domain->uid;
+    uint32_t uid = call->session->owner.user->uid;
     return uid == 0 || uid == geteuid();
 }
 
@@ -155,7 +155,7 @@ int call_needs_privilege(struct call *call, const char *deed)
 
 bool call_may_see(const struct call *call, uint32_t uid)
 {
-    return uid == call->session->owner.domain->uid || call_is_privileged(call);
+    return uid == call->session->owner.user->uid || call_is_privileged(call);
 }
 
 int call_find_id(struct call *call, phl_id id)
@@ -243,7 +243,7 @@ static void finish(struct call *call)
     free(call->plugins);
     inquiry_clear(call);
     arena_clear(&call->arena);
-    fault_unref(call->fault);
+    error_unref(call->error);
     outcome_unref(call->outcome);
     defer_run();
     if (call->own_fd >= 0)
@@ -305,7 +305,7 @@ bool call_needs_thread(struct session *session, const Phlwire__Request *request)
     unsigned flags = route_of(request)->flags;
     if (flags & ANY_USER)
         return any_user_is_large(session->server);
-    return (flags & (LOCKED | TAKES_LOCK | ANY_THREAD)) && user_is_large(session->user);
+    return (flags & (LOCKED | TAKES_LOCK | ANY_THREAD)) && user_is_large(session->account);
 }
 
 struct call *call_begin(struct session *session, const Phlwire__Request *request)
@@ -356,7 +356,7 @@ void call_end(struct call *call)
     call->request = NULL;
     session->has_unloaded |= (route->flags & UNLOADS) && session->server->unloads != unloads;
     /* Binding a name may have left its watches to the user's thread, and they come first. */
-    if ((route->flags & TAKES_LOCK) && workqueue_has_work(&session->user->thread) &&
+    if ((route->flags & TAKES_LOCK) && workqueue_has_work(&session->account->thread) &&
         call->questions == 0)
         call->on_thread = call_keep_code;
     if (call->on_thread) {

@@ -1,7 +1,7 @@
 /* One request from a socket, and the reply that is being made for it. */
 #pragma once
 
-#include "daemon/core/limits.h"
+#include "daemon/base/limits.h"
 #include "daemon/inspect/arena.h"
 #include "daemon/server/session.h"
 
@@ -31,7 +31,7 @@ struct call {
 
     /* What the reply may point to. The last three are let go once it is sent. */
     char message[LIMIT_MESSAGE];
-    Phlwire__Error error;
+    Phlwire__Error wire_error;
     Phlwire__Welcome welcome;
     Phlwire__Settled settled;
     Phlwire__View view;
@@ -40,7 +40,7 @@ struct call {
     int fds[2];
     size_t fd_count;
     struct arena arena;
-    struct fault *fault;
+    struct error *error;
     int own_fd; /* or -1 */
 };
 
@@ -144,7 +144,7 @@ call_handler call_value_new, call_value_open, call_value_unlink, call_value_copy
 
 /* call_buffer.c */
 call_handler call_buffer_resize, call_buffer_read, call_buffer_write;
-void call_reply_view(struct call *call, const struct hold *hold);
+void call_reply_view(struct call *call, const struct lease *lease);
 
 /* call_io.c */
 call_handler call_timer, call_file_from, call_ready;

@@ -1,4 +1,5 @@
 /* Requests on a buffer that the client has been granted. */
+#include "daemon/runtime/value/contents.h"
 #include "daemon/server/call_bulk.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@ enum {
     READ_MAX = 1 << 20
 };
 
-typedef int buffer_action(struct call *call, struct hold *hold);
+typedef int buffer_action(struct call *call, struct lease *lease);
 
 static void reply_view(struct call *call, const uint64_t view[4])
 {
@@ -20,43 +21,43 @@ static void reply_view(struct call *call, const uint64_t view[4])
     call->view.stride = view[3];
 }
 
-void call_reply_view(struct call *call, const struct hold *hold)
+void call_reply_view(struct call *call, const struct lease *lease)
 {
     uint64_t view[4];
-    hold_view(hold, view);
+    lease_view(lease, view);
     reply_view(call, view);
 }
 
 /* The hold's own lock keeps a release from the ring out, and lets other requests go on. */
-static int lock_buffer(struct call *call, uint64_t bits, struct hold **hold)
+static int lock_buffer(struct call *call, uint64_t bits, struct lease **lease)
 {
     session_lock(call->session);
-    *hold = handles_buffer(call->handles, bits);
-    if (*hold)
-        lock_take(&(*hold)->lock);
-    pthread_mutex_unlock(&call->session->owner.domain->mutex);
-    if (!*hold)
+    *lease = handles_buffer(call->handles, bits);
+    if (*lease)
+        lock_take(&(*lease)->lock);
+    pthread_mutex_unlock(&call->session->owner.user->mutex);
+    if (!*lease)
         return call_stale(call, "buffer");
-    if (outcome_state(&(*hold)->token.outcome) == PHL_DONE)
+    if (outcome_state(&(*lease)->future.outcome) == PHL_DONE)
         return 0;
-    lock_drop(&(*hold)->lock);
+    lock_drop(&(*lease)->lock);
     return call_fail(call, -EBADF, "the buffer has not been granted");
 }
 
 static int with_buffer(struct call *call, uint64_t bits, buffer_action *action)
 {
-    struct hold *hold;
-    int error = lock_buffer(call, bits, &hold);
+    struct lease *lease;
+    int error = lock_buffer(call, bits, &lease);
     if (error)
         return error;
-    error = action(call, hold);
-    lock_drop(&hold->lock);
+    error = action(call, lease);
+    lock_drop(&lease->lock);
     return error;
 }
 
-static int check_range(struct call *call, const struct hold *hold, uint64_t offset, uint64_t size)
+static int check_range(struct call *call, const struct lease *lease, uint64_t offset, uint64_t size)
 {
-    size_t held = buffer_size(&hold->buffer);
+    size_t held = buffer_size(&lease->buffer);
     if (offset <= held && size <= held - offset)
         return 0;
     return call_fail(call, -ERANGE,
@@ -66,7 +67,7 @@ static int check_range(struct call *call, const struct hold *hold, uint64_t offs
 
 struct resizing {
     struct bulk_call bulk;
-    struct hold *hold; /* pinned */
+    struct lease *lease; /* pinned */
     size_t size;
     struct refusal refusal;
     uint64_t view[4];
@@ -75,9 +76,9 @@ struct resizing {
 static void resize(struct bulk_call *bulk)
 {
     struct resizing *resizing = container_of(bulk, struct resizing, bulk);
-    resizing->refusal = buffer_resize(&resizing->hold->buffer, resizing->size);
-    hold_view(resizing->hold, resizing->view);
-    hold_unpin(resizing->hold); /* here, since a release may pass through many jobs */
+    resizing->refusal = buffer_resize(&resizing->lease->buffer, resizing->size);
+    lease_view(resizing->lease, resizing->view);
+    lease_unpin(resizing->lease); /* here, since a release may pass through many jobs */
 }
 
 static int conclude_resizing(struct bulk_call *bulk)
@@ -88,30 +89,30 @@ static int conclude_resizing(struct bulk_call *bulk)
     return call_check(bulk->call, resizing->refusal);
 }
 
-static int copy_out(struct call *call, struct hold *hold)
+static int copy_out(struct call *call, struct lease *lease)
 {
     const Phlwire__BufferRead *read = call->request->buffer_read;
     if (read->size > READ_MAX)
         return call_fail(call, -E2BIG, "one read is limited to %d bytes", READ_MAX);
-    int error = check_range(call, hold, read->offset, read->size);
+    int error = check_range(call, lease, read->offset, read->size);
     if (error)
         return error;
     void *data = call_alloc(call, read->size);
     if (!data)
         return -ENOMEM;
-    buffer_read(&hold->buffer, read->offset, data, read->size);
+    buffer_read(&lease->buffer, read->offset, data, read->size);
     call->reply.data = (ProtobufCBinaryData){read->size, data};
     return 0;
 }
 
-static int copy_in(struct call *call, struct hold *hold)
+static int copy_in(struct call *call, struct lease *lease)
 {
     const Phlwire__BufferWrite *write = call->request->buffer_write;
-    if (buffer_right(&hold->buffer) == PHL_READ)
+    if (buffer_right(&lease->buffer) == PHL_READ)
         return call_fail(call, -EPERM, "the buffer may only be read");
-    int error = check_range(call, hold, write->offset, write->data.len);
+    int error = check_range(call, lease, write->offset, write->data.len);
     if (!error)
-        buffer_write(&hold->buffer, write->offset, write->data.data, write->data.len);
+        buffer_write(&lease->buffer, write->offset, write->data.data, write->data.len);
     return error;
 }
 
@@ -121,16 +122,16 @@ int call_buffer_resize(struct call *call)
     struct resizing *resizing = call_alloc(call, sizeof *resizing);
     if (!resizing)
         return -ENOMEM;
-    struct hold *hold;
-    int error = lock_buffer(call, request->buffer, &hold);
+    struct lease *lease;
+    int error = lock_buffer(call, request->buffer, &lease);
     if (error)
         return error;
-    hold_pin(hold);
-    lock_drop(&hold->lock);
+    lease_pin(lease);
+    lock_drop(&lease->lock);
     *resizing = (struct resizing){.bulk = {.run = resize, .conclude = conclude_resizing},
-                                  .hold = hold,
+                                  .lease = lease,
                                   .size = request->size};
-    return call_do_bulk(call, &resizing->bulk, buffer_resize_cost(&hold->buffer, request->size));
+    return call_do_bulk(call, &resizing->bulk, buffer_resize_cost(&lease->buffer, request->size));
 }
 
 int call_buffer_read(struct call *call)

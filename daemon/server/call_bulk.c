@@ -14,7 +14,7 @@ static void conclude(struct errand *errand)
     call->code = call->bulk->conclude(call->bulk);
     defer_run();
     /* Binding a name may have left its watches to the user's thread, and they come first. */
-    if (call->session && workqueue_has_work(&call->session->user->thread))
+    if (call->session && workqueue_has_work(&call->session->account->thread))
         call->then = call_keep_code;
     call_answered(call);
 }
@@ -30,11 +30,11 @@ static void done(struct workqueue_item *item)
 
 int call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size)
 {
-    struct user *user = call->session->user;
+    struct account *account = call->session->account;
     bulk->call = call;
     bulk->item = (struct workqueue_item){.run = run, .done = done};
-    if (size >= BULK_BYTES && size <= store_capacity(user->store) &&
-        offloading_start_bulk(user, &bulk->item, size)) {
+    if (size >= BULK_BYTES && size <= store_capacity(account->store) &&
+        offloading_start_bulk(account, &bulk->item, size)) {
         call->bulk = bulk;
         call->questions++;
         call->errand.outlasts_process = true;

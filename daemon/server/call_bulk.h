@@ -1,5 +1,5 @@
 /*
- * Requests with bulk work (core/offload.h). The session's later requests wait for it, so they still
+ * Requests with bulk work (base/offload.h). The session's later requests wait for it, so they still
  * take effect in order, and the event loop serves other sessions meanwhile.
  */
 #pragma once

@@ -1,8 +1,8 @@
 /* Requests that list what can be found by name: plugins, kernels and values. */
-#include "daemon/core/names.h"
-#include "daemon/plugin/trusted.h"
+#include "daemon/runtime/user/names.h"
 #include "daemon/server/call.h"
 #include "daemon/server/offloading.h"
+#include "daemon/trusted/trusted.h"
 
 #include <phalanstery/inspect.h>
 
@@ -21,11 +21,11 @@ struct survey {
     void (*visit)(struct survey *survey, struct plugin *plugin, const struct session *holder);
 };
 
-static void survey_shelf(struct survey *survey, const struct shelf *shelf,
+static void survey_shelf(struct survey *survey, const struct plugin_registry *plugin_registry,
                          const struct session *holder)
 {
     struct plugin *plugin;
-    LIST_FOREACH (plugin, shelf, shelf_link)
+    LIST_FOREACH (plugin, plugin_registry, plugin_registry_link)
         survey->visit(survey, plugin, holder);
 }
 
@@ -36,7 +36,7 @@ static size_t survey_plugins(struct survey survey)
     survey.visit(&survey, trusted_std(), NULL);
     survey_shelf(&survey, &server->kept_plugins, NULL);
     LIST_FOREACH (session, &server->sessions, link)
-        if (call_may_see(survey.call, session->user->domain.uid))
+        if (call_may_see(survey.call, session->account->user.uid))
             survey_shelf(&survey, &session->plugins, session);
     return survey.count;
 }
@@ -153,7 +153,7 @@ int call_kernels(struct call *call)
     if (!call->plugins)
         return call_check(call, REFUSED_FOR_MEMORY);
     survey_plugins(survey);
-    if (!user_is_large(call->session->user) &&
+    if (!user_is_large(call->session->account) &&
         count_declarations(call, FEW_DECLARATIONS) <= FEW_DECLARATIONS)
         return describe_kernels(call);
     call->on_thread = describe_kernels;
@@ -164,7 +164,7 @@ int call_kernels(struct call *call)
 static ssize_t describe_value(struct call *call, const char *name, bool with_parts)
 {
     Phlwire__ValueInfo *info = call->reply.values[call->reply.n_values];
-    struct value *value = names_find(call->session->owner.domain, name, &info->version);
+    struct value *value = names_find(call->session->owner.user, name, &info->version);
     if (!value)
         return -ENOENT;
     call->reply.n_values++;
@@ -174,19 +174,20 @@ static ssize_t describe_value(struct call *call, const char *name, bool with_par
     if (with_parts && info->part_count > 0)
         info->part_queues = call_alloc(call, info->part_count * sizeof *info->part_queues);
 
-    struct value_glance glance = value_glance(value, info->part_queues);
+    struct value_snapshot snapshot = value_snapshot(value, info->part_queues);
     for (; info->part_queues && info->n_part_queues < info->part_count; info->n_part_queues++)
         info->part_queues[info->n_part_queues] = mark_queue(info->part_queues[info->n_part_queues]);
     unsigned node = value->base->node;
-    info->node = node ? (int32_t)call->session->server->crew.topology.node_numbers[node - 1] : -1;
-    info->size = glance.size;
-    info->queue = mark_queue(glance.mark);
-    info->epoch = mark_epoch(glance.mark);
+    info->node =
+        node ? (int32_t)call->session->server->worker_threads.topology.node_numbers[node - 1] : -1;
+    info->size = snapshot.size;
+    info->queue = mark_queue(snapshot.mark);
+    info->epoch = mark_epoch(snapshot.mark);
     info->flags =
-        (glance.constructed ? PHL_VALUE_CONSTRUCTED : 0) | (glance.busy ? PHL_VALUE_BUSY : 0);
-    if (glance.fault)
-        info->error = arena_copy_fault(&call->arena, glance.fault);
-    fault_unref(glance.fault);
+        (snapshot.constructed ? PHL_VALUE_CONSTRUCTED : 0) | (snapshot.busy ? PHL_VALUE_BUSY : 0);
+    if (snapshot.error)
+        info->error = arena_copy_error(&call->arena, snapshot.error);
+    error_unref(snapshot.error);
     return (ssize_t)info->part_count;
 }
 
@@ -212,7 +213,7 @@ int call_values_list(struct call *call)
     const char *name = after;
     for (size_t i = 0, parts = 0; call->reply.values && i < VALUES_PER_PAGE && parts < LIMIT_PARTS;
          i++) {
-        name = names_next(call->session->owner.domain, name);
+        name = names_next(call->session->owner.user, name);
         if (!name)
             return 0;
         ssize_t count = describe_value(call, name, false);

@@ -1,7 +1,7 @@
 /* Requests about the daemon as a whole. */
-#include "daemon/core/clock.h"
-#include "daemon/core/pause.h"
-#include "daemon/core/worker.h"
+#include "daemon/base/clock.h"
+#include "daemon/inspect/pause.h"
+#include "daemon/runtime/job/worker.h"
 #include "daemon/server/call.h"
 #include "daemon/server/server.h"
 
@@ -9,38 +9,38 @@
 
 #include <unistd.h>
 
-static void describe_user(struct server *server, Phlwire__UserInfo *info, struct user *user)
+static void describe_user(struct server *server, Phlwire__UserInfo *info, struct account *account)
 {
-    struct usage usage = credit_pool_usage(&user->credit);
-    info->uid = user->domain.uid;
-    info->sessions = user->sessions;
-    info->values = atomic_load(&store_storage(user->store)->values) +
-                   fence_count_values(&server->fence, &user->domain);
+    struct usage usage = credit_pool_usage(&account->credit);
+    info->uid = account->user.uid;
+    info->sessions = account->sessions;
+    info->values = atomic_load(&store_storage(account->store)->values) +
+                   remote_count_values(&server->remote, &account->user);
     info->store_bytes = usage.store;
-    info->store_resident = store_resident(user->store);
-    info->store_capacity = store_capacity(user->store);
+    info->store_resident = store_resident(account->store);
+    info->store_capacity = store_capacity(account->store);
     info->memory_bytes = usage.memory;
-    store_trim(user->store);
+    store_trim(account->store);
 }
 
 static int describe_memory(struct call *call, Phlwire__Status *status)
 {
     struct server *server = call->session->server;
-    struct user *user;
+    struct account *account;
     size_t left = 0;
-    LIST_FOREACH (user, &server->users, link)
-        left += call_may_see(call, user->domain.uid);
+    LIST_FOREACH (account, &server->accounts, link)
+        left += call_may_see(call, account->user.uid);
     status->users = call_messages(call, left, &phlwire__user_info__descriptor);
     if (!status->users)
         return -ENOMEM;
     status->n_users = left;
 
-    LIST_FOREACH (user, &server->users, link) { /* the newest is first */
-        if (!call_may_see(call, user->domain.uid))
+    LIST_FOREACH (account, &server->accounts, link) { /* the newest is first */
+        if (!call_may_see(call, account->user.uid))
             continue;
         Phlwire__UserInfo *info = status->users[--left];
-        describe_user(server, info, user);
-        if (user != call->session->user)
+        describe_user(server, info, account);
+        if (account != call->session->account)
             continue;
         status->values = info->values;
         status->store_bytes = info->store_bytes;
@@ -54,27 +54,27 @@ int call_status(struct call *call)
 {
     struct server *server = call->session->server;
     Phlwire__Status *status = call->reply.status = &call->status;
-    fence_catch_up(&server->fence);
+    remote_catch_up(&server->remote);
     phlwire__status__init(status);
     status->version = wire_text(PACKAGE_VERSION);
     status->scheduler = wire_text(server->executor->description);
     status->pid = (uint32_t)getpid();
     status->uptime = now_ns() - server->started;
-    status->workers = server->crew.seat_count;
-    const struct user *only = call_is_privileged(call) ? NULL : call->session->user;
-    const struct user *user;
-    LIST_FOREACH (user, &server->users, link) {
-        if (only && user != only)
+    status->workers = server->worker_threads.cpu_slot_count;
+    const struct account *only = call_is_privileged(call) ? NULL : call->session->account;
+    const struct account *account;
+    LIST_FOREACH (account, &server->accounts, link) {
+        if (only && account != only)
             continue;
-        status->sessions += user->sessions;
-        status->jobs_failed += atomic_load(&user->domain.failed);
-        status->jobs_canceled += atomic_load(&user->domain.canceled);
+        status->sessions += account->sessions;
+        status->jobs_failed += atomic_load(&account->user.failed);
+        status->jobs_canceled += atomic_load(&account->user.canceled);
     }
     server_count_jobs(server, only, &status->jobs_unfinished, &status->jobs_finished);
     status->plugins = plugin_count();
     status->late_errors = atomic_load(&server->late_errors);
-    status->hosts = server->fence.host_count;
-    status->host_deaths = server->fence.host_deaths;
+    status->hosts = server->remote.host_count;
+    status->host_deaths = server->remote.host_deaths;
     status->long_steps = server->watchdog.long_steps;
     status->paused = pause_is_on();
     status->tracing = trace_is_running();
@@ -95,23 +95,23 @@ int call_limits(struct call *call)
         limits[limit]->value = limit_of(limit);
     }
     struct session *session = call->session;
-    struct user *user = session->user;
-    limits[USER_STORE]->value = store_capacity(user->store);
+    struct account *account = session->account;
+    limits[USER_STORE]->value = store_capacity(account->store);
     limits[SESSION_HANDLES]->value = session->handles.limit;
     limits[REQUEST_FRAME]->value = session->reader.limit;
 
-    fence_catch_up(&session->server->fence);
+    remote_catch_up(&session->server->remote);
     quota_return_credit();
-    struct usage usage = credit_pool_usage(&user->credit);
+    struct usage usage = credit_pool_usage(&account->credit);
     limits[USER_STORE]->used = usage.store;
     limits[USER_MEMORY]->used = usage.memory;
     limits[DAEMON_TOTAL]->used = total_used();
-    limits[USER_JOBS]->used = quota_taken(&user->domain.quota);
-    limits[USER_SESSIONS]->used = user->sessions;
-    limits[USER_FILES]->used = atomic_load(&user->files.open);
-    limits[USER_HOSTS]->used = user->domain.hosts;
+    limits[USER_JOBS]->used = quota_taken(&account->user.quota);
+    limits[USER_SESSIONS]->used = account->sessions;
+    limits[USER_FILES]->used = atomic_load(&account->files.open);
+    limits[USER_HOSTS]->used = account->user.hosts;
     session_lock(session);
-    limits[USER_RECORDS]->used = user->domain.records;
+    limits[USER_RECORDS]->used = account->user.records;
     session_unlock(session);
     call->reply.limits = limits;
     call->reply.n_limits = LIMIT_COUNT;
@@ -122,7 +122,7 @@ static void describe_session(struct call *call, Phlwire__SessionInfo *info, stru
 {
     const struct vigils *vigils = &session->vigils;
     info->number = session->number;
-    info->uid = session->user->domain.uid;
+    info->uid = session->account->user.uid;
     info->pid = session->owner.pid;
     info->age = now_ns() - session->opened;
     info->jobs_finished = atomic_load(&session->owner.finished);
@@ -142,7 +142,7 @@ static void describe_session(struct call *call, Phlwire__SessionInfo *info, stru
 
 static bool is_listed(const struct call *call, struct session *session)
 {
-    return call_may_see(call, session->user->domain.uid) &&
+    return call_may_see(call, session->account->user.uid) &&
            (!session->closed || owner_unfinished(&session->owner) > 0);
 }
 
@@ -151,7 +151,7 @@ int call_sessions(struct call *call)
     struct server *server = call->session->server;
     struct session *session;
     size_t room = 0;
-    workers_collect_tallies();
+    workers_report_completions();
     LIST_FOREACH (session, &server->sessions, link)
         room += is_listed(call, session);
     Phlwire__SessionInfo **infos = call_messages(call, room, &phlwire__session_info__descriptor);
@@ -172,7 +172,7 @@ int call_pause(struct call *call)
     int error = call_needs_privilege(call, "pause it");
     if (!error)
         call->reply.number = pause_begin();
-    fence_tell_pause(&call->session->server->fence);
+    remote_tell_pause(&call->session->server->remote);
     return error;
 }
 
@@ -186,7 +186,7 @@ int call_resume_first(struct call *call)
 
 int call_resume(struct call *call)
 {
-    fence_tell_pause(&call->session->server->fence);
+    remote_tell_pause(&call->session->server->remote);
     defer_run();
     executor_let_run(call->session->server->executor);
     return 0;

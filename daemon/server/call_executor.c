@@ -1,16 +1,16 @@
 /* Requests about executors and their workers. */
-#include "daemon/core/worker.h"
-#include "daemon/sched/blocking.h"
-#include "daemon/sched/thread.h"
+#include "daemon/runtime/job/worker.h"
+#include "daemon/runtime/sched/blocking.h"
+#include "daemon/runtime/sched/thread.h"
 #include "daemon/server/call.h"
 #include "daemon/server/server.h"
 #include "daemon/server/settings.h"
 
 #include <phalanstery/inspect.h>
 
-static struct crew *crew_of(const struct call *call)
+static struct worker_threads *worker_threads_of(const struct call *call)
 {
-    return &call->session->server->crew;
+    return &call->session->server->worker_threads;
 }
 
 int call_executor_create(struct call *call)
@@ -29,9 +29,10 @@ int call_executor_create(struct call *call)
         error = call_fail(call, -EINVAL, "a scheduler is " SCHEDULER_EXPECTED ", not \"%s\"",
                           scheduler);
     if (!error)
-        error = call_check(call, crew_create(crew_of(call), name, &plan));
+        error =
+            call_check(call, worker_threads_create_executor(worker_threads_of(call), name, &plan));
     if (!error)
-        fence_review_seats(&call->session->server->fence);
+        remote_review_cpu_slots(&call->session->server->remote);
     return error;
 }
 
@@ -41,36 +42,37 @@ int call_executor_destroy(struct call *call)
     int error = call_needs_privilege(call, "create or destroy an executor");
     if (!error)
         error = call_name(call, call->request->executor_destroy->name, "executor's name", name);
-    return error ? error : call_check(call, crew_destroy(crew_of(call), name));
+    return error ? error
+                 : call_check(call, worker_threads_destroy_executor(worker_threads_of(call), name));
 }
 
 static void describe_post(struct call *call, Phlwire__ExecutorInfo *info, const struct post *post)
 {
-    const struct crew *crew = crew_of(call);
+    const struct worker_threads *worker_threads = worker_threads_of(call);
     info->name = call_copy(call, wire_text(post->name));
     info->scheduler = call_copy(call, wire_text(post->executor->description));
     info->jobs_unfinished = post->jobs;
     info->leaving = post->leaving;
     info->workers = call_alloc(call, post->workers * sizeof *info->workers);
-    for (unsigned i = 0; info->workers && i < crew->seat_count; i++)
-        if (crew_post_of(crew, &crew->seats[i]) == post)
+    for (unsigned i = 0; info->workers && i < worker_threads->cpu_slot_count; i++)
+        if (executor_slot_of(worker_threads, &worker_threads->cpu_slots[i]) == post)
             info->workers[info->n_workers++] = i;
 }
 
 int call_executors(struct call *call)
 {
-    struct crew *crew = crew_of(call);
+    struct worker_threads *worker_threads = worker_threads_of(call);
     Phlwire__Reply *reply = &call->reply;
     reply->executors = call_messages(call, SCHEDULERS, &phlwire__executor_info__descriptor);
-    pthread_mutex_lock(&crew->mutex);
+    pthread_mutex_lock(&worker_threads->mutex);
     for (size_t i = 0; reply->executors && i < SCHEDULERS; i++)
-        if (crew->posts[i].executor)
-            describe_post(call, reply->executors[reply->n_executors++], &crew->posts[i]);
-    pthread_mutex_unlock(&crew->mutex);
+        if (worker_threads->posts[i].executor)
+            describe_post(call, reply->executors[reply->n_executors++], &worker_threads->posts[i]);
+    pthread_mutex_unlock(&worker_threads->mutex);
     return 0;
 }
 
-static void show_step(struct call *call, unsigned worker, struct step_glance step)
+static void show_step(struct call *call, unsigned worker, struct step_snapshot step)
 {
     Phlwire__WorkerInfo *info = call->reply.workers[worker];
     info->busy |= step.job != 0;
@@ -85,7 +87,7 @@ static void describe_worker(struct worker_state *worker, void *context)
     struct call *call = context;
     if (worker->index >= call->reply.n_workers)
         return;
-    struct step_glance step = step_glance(worker->step);
+    struct step_snapshot step = step_snapshot(worker->step);
     call->reply.workers[worker->index]->steps = step.count;
     show_step(call, worker->index, step);
 }
@@ -96,29 +98,32 @@ static void describe_host_step(const struct host_step *step, void *context)
     if (step->worker >= call->reply.n_workers)
         return;
     call->reply.workers[step->worker]->steps += step->uncounted;
-    show_step(call, step->worker, step->glance);
+    show_step(call, step->worker, step->snapshot);
 }
 
 int call_workers(struct call *call)
 {
-    struct crew *crew = crew_of(call);
-    unsigned most = crew->seat_count + blocking_thread_count(crew->blocking);
+    struct worker_threads *worker_threads = worker_threads_of(call);
+    unsigned most =
+        worker_threads->cpu_slot_count + blocking_thread_count(worker_threads->blocking);
     call->reply.workers = call_messages(call, most, &phlwire__worker_info__descriptor);
     if (!call->reply.workers)
         return -ENOMEM;
     call->reply.n_workers = most;
-    pthread_mutex_lock(&crew->mutex);
+    pthread_mutex_lock(&worker_threads->mutex);
     for (unsigned i = 0; i < most; i++) {
         Phlwire__WorkerInfo *info = call->reply.workers[i];
-        const struct seat *seat = i < crew->seat_count ? &crew->seats[i] : NULL;
+        const struct cpu_slot *cpu_slot =
+            i < worker_threads->cpu_slot_count ? &worker_threads->cpu_slots[i] : NULL;
         info->index = i;
-        info->executor = seat ? call_copy(call, wire_text(crew_post_of(crew, seat)->name))
-                              : wire_text("blocking");
-        info->cpu = seat ? seat->cpu : CPU_ANY;
-        info->node = seat ? (int32_t)crew->topology.node_numbers[seat->node] : -1;
+        info->executor =
+            cpu_slot ? call_copy(call, wire_text(executor_slot_of(worker_threads, cpu_slot)->name))
+                     : wire_text("blocking");
+        info->cpu = cpu_slot ? cpu_slot->cpu : CPU_ANY;
+        info->node = cpu_slot ? (int32_t)worker_threads->topology.node_numbers[cpu_slot->node] : -1;
     }
-    pthread_mutex_unlock(&crew->mutex);
+    pthread_mutex_unlock(&worker_threads->mutex);
     workers_visit(describe_worker, call);
-    fence_visit_steps(&call->session->server->fence, describe_host_step, call);
+    remote_visit_steps(&call->session->server->remote, describe_host_step, call);
     return 0;
 }

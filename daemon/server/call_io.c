@@ -1,5 +1,5 @@
 /* Requests about files and timers. Transfers are submitted like other jobs: see admit.c. */
-#include "daemon/io/wait.h"
+#include "daemon/io/event/wait.h"
 #include "daemon/server/call.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
@@ -58,7 +58,7 @@ static void abandon_opening(struct errand *errand)
 static void log_loss(const struct file *file, const char *path, int error)
 {
     log_line("cannot close %s for process %d of user %u, so writes may be lost: %s", path,
-             file->client, file->uid, error_text(error));
+             file->client, file->uid, errno_text(error));
 }
 
 int call_file_from(struct call *call)
@@ -81,7 +81,7 @@ int call_file_from(struct call *call)
         .serial = call->request->serial,
         .handle = call->request->file_from->handle,
     };
-    opening->file = file_open(&session->server->io, &session->owner, &session->user->files, fd,
+    opening->file = file_open(&session->server->io, &session->owner, &session->account->files, fd,
                               call_is_privileged(call), &opening->base);
     if (!opening->file) {
         free(opening);

@@ -1,11 +1,11 @@
 /*
  * Requests that describe jobs and other outcomes. Those inside hosts come after the daemon's own.
  */
-#include "daemon/core/registry.h"
-#include "daemon/core/slab.h"
-#include "daemon/fence/host.h"
-#include "daemon/fence/messages.h"
-#include "daemon/fence/proxy.h"
+#include "daemon/base/slab.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/remote/host.h"
+#include "daemon/remote/messages.h"
+#include "daemon/remote/proxy.h"
 #include "daemon/server/inquiry.h"
 #include "daemon/server/page.h"
 #include "daemon/server/server.h"
@@ -37,15 +37,15 @@ static void found_in_host(struct call *call, struct host *host, Phlwire__HostRep
 /* If it finds nothing, a host still may. */
 int call_job_info_first(struct call *call)
 {
-    if (call_find_id(call, call->request->job_info->id) == 0 && call->outcome->type == &job_type)
-        messages_collect_job(job_of(call->outcome)); /* fence_catch_up() may not wait for this */
+    if (call_find_id(call, call->request->job_info->id) == 0 && outcome_is_job(call->outcome))
+        messages_collect_job(job_of(call->outcome)); /* remote_catch_up() may not wait for this */
     return 0;
 }
 
 int call_job_info(struct call *call)
 {
     phl_id id = call->request->job_info->id;
-    fence_catch_up(&call->session->server->fence);
+    remote_catch_up(&call->session->server->remote);
     struct outcome *outcome = call->outcome;
     if (!outcome || is_proxy(outcome))
         inquiry_ask_all(call, HOST_COMMAND(FIND, .id = id), found_in_host, NULL);
@@ -64,7 +64,7 @@ static struct host *host_from(const struct call *call, uint64_t number)
 {
     struct host *host;
     struct host *first = NULL;
-    LIST_FOREACH (host, &call->session->server->fence.hosts, link)
+    LIST_FOREACH (host, &call->session->server->remote.hosts, link)
         if (host->number >= number && (!first || host->number < first->number) &&
             inquiry_concerns(call, host))
             first = host;
@@ -129,11 +129,11 @@ int call_jobs_list(struct call *call)
     struct listing listing = {
         .detail = linked ? DETAIL_LINKS : DETAIL_BRIEF,
         .sees_all = call_is_privileged(call),
-        .uid = call->session->owner.domain->uid,
+        .uid = call->session->owner.user->uid,
     };
     if (!page_init(&listing.page, call, SLAB_PAGE))
         return -ENOMEM;
-    fence_catch_up(&call->session->server->fence);
+    remote_catch_up(&call->session->server->remote);
     size_t looks = 0;
     do
         registry_visit_page(&cursor, list_outcome, &listing);

@@ -1,8 +1,8 @@
 /* Requests about outcomes. */
-#include "daemon/core/clock.h"
-#include "daemon/core/registry.h"
-#include "daemon/fence/messages.h"
-#include "daemon/fence/proxy.h"
+#include "daemon/base/clock.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/remote/messages.h"
+#include "daemon/remote/proxy.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/call.h"
 #include "daemon/server/grace.h"
@@ -28,7 +28,7 @@ static void await_retirement(struct outcome *outcome)
     for (uint64_t end = now_ns() + PATIENCE_NS;
          outcome_state_told(outcome) == PHL_PENDING && now_ns() < end;)
         sched_yield();
-    worker_pause();
+    worker_report_completions();
 }
 
 int call_cancel_first(struct call *call)
@@ -44,12 +44,12 @@ int call_cancel_first(struct call *call)
     struct canceler canceler = owner_as_canceler(&call->session->owner);
     call->reply.number = (uint64_t)outcome_cancel_by(outcome, canceler, "canceled by a client");
     defer_run();
-    if (outcome->type == &job_type && outcome_state(outcome) == PHL_PENDING)
+    if (outcome_is_job(outcome) && outcome_state(outcome) == PHL_PENDING)
         await_retirement(outcome);
     /* A detached job belongs to no session, but its program knows of a cancel that it asked for. */
-    if (outcome->type == &job_type && job_of(outcome)->pid == call->session->owner.pid &&
-        outcome_state(outcome) == PHL_CANCELED && outcome->fault->canceler.owner == canceler.owner)
-        fault_look(outcome->fault, canceler.owner);
+    if (outcome_is_job(outcome) && job_of(outcome)->pid == call->session->owner.pid &&
+        outcome_state(outcome) == PHL_CANCELED && outcome->error->canceler.owner == canceler.owner)
+        error_mark_seen(outcome->error, canceler.owner);
     return 0;
 }
 
@@ -68,8 +68,8 @@ int call_cancel(struct call *call)
             call, host,
             HOST_COMMAND(CANCEL, .id = outcome->id, .number = canceler.owner, .flag = by_force),
             canceled_in_host, NULL);
-    } else if (by_force && outcome->type == &job_type &&
-               grace_begin(&call->session->server->fence, job_of(outcome)) < 0) {
+    } else if (by_force && outcome_is_job(outcome) &&
+               grace_begin(&call->session->server->remote, job_of(outcome)) < 0) {
         return call_check(call, REFUSED_FOR_MEMORY);
     }
     return 0;
@@ -88,12 +88,12 @@ int call_complete(struct call *call)
         return call_fail(call, -EMSGSIZE, "the result has %zu bytes, and the limit is %d",
                          complete->result.len, PHL_RESULT_MAX);
 
-    call->fault = complete->error ? client_error(outcome, complete->error) : NULL;
-    if (outcome_finish(outcome, call->fault, complete->result.data, complete->result.len))
+    call->error = complete->error ? client_error(outcome, complete->error) : NULL;
+    if (outcome_finish(outcome, call->error, complete->result.data, complete->result.len))
         return 0;
-    struct services *services = call->session->owner.domain->services;
-    if (call->fault)
-        services->late_error(services, call->fault);
+    struct services *services = call->session->owner.user->services;
+    if (call->error)
+        services->late_error(services, call->error);
     if (outcome_state(outcome) == PHL_CANCELED)
         return call_fail(call, -ECANCELED, "the external outcome was canceled");
     return call_fail(call, -EALREADY, "the external outcome was already completed");
@@ -166,11 +166,11 @@ int call_outcome_state(struct call *call)
         return call_stale(call, "outcome");
     /* The handle may be released before the reply is sent, so the reply owns what it points to. */
     Phlwire__Settled *settled = call->reply.outcome = &call->settled;
-    wire_outcome(settled, &call->error, bits, outcome);
+    wire_outcome(settled, &call->wire_error, bits, outcome);
     outcome_word_told(outcome);
     if (settled->error) {
-        call->fault = fault_ref(outcome->fault);
-        fault_look(call->fault, call->session->owner.number);
+        call->error = error_ref(outcome->error);
+        error_mark_seen(call->error, call->session->owner.number);
     } else if (settled->result.len > 0) {
         settled->result.data = memcpy(call->message, outcome->result, settled->result.len);
     }
@@ -181,7 +181,7 @@ int call_forget(struct call *call)
 {
     if (call_find_id(call, call->request->forget->id) < 0)
         return -ENOENT;
-    if (call->outcome->type != &job_type)
+    if (!outcome_is_job(call->outcome))
         return call_fail(call, -ENOENT, "that id is not a job's");
     return call_check(call, unseen_forget(job_of(call->outcome)));
 }
@@ -192,7 +192,7 @@ int call_seen(struct call *call)
     for (size_t i = 0; i < seen->n_handles; i++) {
         struct outcome *outcome = handles_outcome(call->handles, seen->handles[i]);
         if (outcome && outcome_state(outcome) > PHL_DONE)
-            fault_look(outcome->fault, call->session->owner.number);
+            error_mark_seen(outcome->error, call->session->owner.number);
     }
     return 0;
 }

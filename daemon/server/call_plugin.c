@@ -1,7 +1,7 @@
 /* Requests about plugins and kernels. */
-#include "daemon/plugin/trusted.h"
 #include "daemon/server/call.h"
 #include "daemon/server/offloading.h"
+#include "daemon/trusted/trusted.h"
 
 #include <phalanstery/client.h>
 
@@ -18,7 +18,7 @@ enum {
 /* A request to load, which for a fenced plugin outlasts its call. */
 struct loading {
     struct errand errand;
-    struct fence_load load;
+    struct remote_load load;
     struct session *session;
     uint64_t serial;
     bool keep;
@@ -32,11 +32,12 @@ static void shelve(const struct loading *loading, struct plugin *plugin)
     if (*loading->origin)
         plugin_set_path(plugin, loading->origin);
     if (loading->keep)
-        shelf_remove(&session->plugins, plugin->name);
-    shelf_put(loading->keep ? &session->server->kept_plugins : &session->plugins, plugin);
+        plugin_registry_remove(&session->plugins, plugin->name);
+    plugin_registry_put(loading->keep ? &session->server->kept_plugins : &session->plugins, plugin);
 }
 
-static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int code, const char *why)
+static void fenced_loaded(struct remote_load *load, struct plugin *plugin, int code,
+                          const char *why)
 {
     struct loading *loading = container_of(load, struct loading, load);
     char message[LIMIT_MESSAGE] = "";
@@ -53,7 +54,7 @@ static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int co
 static void abandon_loading(struct errand *errand)
 {
     struct loading *loading = container_of(errand, struct loading, errand);
-    fence_load_abandon(&loading->load);
+    remote_load_abandon(&loading->load);
     free(loading);
 }
 
@@ -73,7 +74,7 @@ static int load_fenced(struct call *call, const struct loading *model, struct co
         return complain_of_memory(why);
     *loading = *model;
     int error =
-        fence_load(&session->server->fence, session->owner.domain, &source, &loading->load, why);
+        remote_load(&session->server->remote, session->owner.user, &source, &loading->load, why);
     if (error) {
         free(loading);
         return error;
@@ -88,7 +89,7 @@ struct trusted_request {
     struct trusted_loading base;
     struct loading loading;
     struct call *call;
-    struct user *user;
+    struct account *account;
 };
 
 static void trusted_loaded(struct workqueue_item *item)
@@ -96,10 +97,10 @@ static void trusted_loaded(struct workqueue_item *item)
     struct trusted_request *request = container_of(item, struct trusted_request, base.item);
     struct trusted_loading *base = &request->base;
     struct call *call = request->call;
-    uint64_t unloads = request->user->server->unloads;
+    uint64_t unloads = request->account->server->unloads;
     if (base->error) {
         call->code = call_fail(call, base->error, "%s %s", request->loading.path, base->why.text);
-        bin_put(&request->user->bin, call->own_fd);
+        closer_put(&request->account->closer, call->own_fd);
         call->own_fd = -1;
     } else if (call->session) {
         shelve(&request->loading, base->plugin);
@@ -107,7 +108,7 @@ static void trusted_loaded(struct workqueue_item *item)
         module_unref(&base->plugin->module, 1);
     }
     defer_run();
-    if (call->session && request->user->server->unloads != unloads)
+    if (call->session && request->account->server->unloads != unloads)
         call_await_unloads(call);
     call_answered(call);
 }
@@ -123,7 +124,7 @@ static int load_trusted(struct call *call, const struct loading *loading, struct
                  .path = request->loading.origin},
         .loading = *loading,
         .call = call,
-        .user = call->session->user,
+        .account = call->session->account,
     };
     call->questions++;
     offloading_load(call->session->server, &request->base);
@@ -145,13 +146,13 @@ static void find_origin(char origin[PATH_MAX], ProtobufCBinaryData path, int fil
 /* The daemon will send the user's store through it. */
 static bool is_socket_of(int fd, uid_t uid)
 {
-    int domain = 0;
+    int user = 0;
     int type = 0;
     struct ucred peer;
-    return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0 &&
+    return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &user, &(socklen_t){sizeof user}) == 0 &&
            getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
            getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-           domain == AF_UNIX && type == SOCK_STREAM && peer.uid == uid;
+           user == AF_UNIX && type == SOCK_STREAM && peer.uid == uid;
 }
 
 /* Without kernels a new client cannot keep the drain going, and it learns so before it submits. */
@@ -183,7 +184,7 @@ static int check_load(struct call *call, const Phlwire__PluginLoad *load)
     if (load->has_launcher && (load->flags & (PHL_TRUSTED | PHL_KEEP)))
         return call_fail(call, -EINVAL,
                          "a plugin that runs as part of a program is neither trusted nor kept");
-    if (load->has_launcher && !is_socket_of(call->own_fd, call->session->owner.domain->uid))
+    if (load->has_launcher && !is_socket_of(call->own_fd, call->session->owner.user->uid))
         return call_fail(call, -EPERM, "the launcher is not a process of the user who connected");
     return 0;
 }
@@ -231,12 +232,12 @@ int call_plugin_unload(struct call *call)
     struct session *session = call->session;
     char name[PHL_NAME_MAX + 1];
     int error = call_name(call, call->request->plugin_unload->name, "plugin's name", name);
-    if (error || shelf_remove(&session->plugins, name))
+    if (error || plugin_registry_remove(&session->plugins, name))
         return error;
-    if (shelf_find(&session->server->kept_plugins, name)) {
+    if (plugin_registry_find(&session->server->kept_plugins, name)) {
         error = call_needs_privilege(call, "unload a plugin that is kept for all");
         if (!error)
-            shelf_remove(&session->server->kept_plugins, name);
+            plugin_registry_remove(&session->server->kept_plugins, name);
         return error;
     }
     if (strcmp(name, trusted_std()->name) == 0)

@@ -1,5 +1,5 @@
 /* Requests about the connection, and the socket's form of those that a ring can carry. */
-#include "daemon/core/worker.h"
+#include "daemon/runtime/job/worker.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/call.h"
 #include "daemon/server/create.h"
@@ -28,17 +28,17 @@ int call_hello(struct call *call)
         int fd = channel_share(&session->channel, session->handles.limit);
         if (fd < 0)
             return call_fail(call, fd, "the daemon cannot make the session's rings: %s",
-                             error_text(fd));
+                             errno_text(fd));
         call->fds[1] = call->own_fd = fd;
     }
-    call->fds[0] = store_fd(session->user->store);
+    call->fds[0] = store_fd(session->account->store);
     call->fd_count = hello->rings ? 2 : 1;
     session->greeted = true;
 
     Phlwire__Welcome *welcome = call->reply.welcome = &call->welcome;
     phlwire__welcome__init(welcome);
     welcome->version = hello->version < PROTOCOL_VERSION ? hello->version : PROTOCOL_VERSION;
-    welcome->store_size = store_span(session->user->store);
+    welcome->store_size = store_span(session->account->store);
     welcome->lockstep = session->server->executor->let_run != NULL;
     welcome->max_frame = session->reader.limit;
     welcome->max_handles = session->handles.limit;
@@ -65,27 +65,27 @@ int call_doorbell(struct call *call)
 {
     struct server *server = call->session->server;
     if (call->request->serial)
-        workers_collect_tallies();
+        workers_report_completions();
     if (call->session->channel.memory) {
         rings_poll(&server->rings, call->session);
-        server->executor->feed_woke(server->executor);
+        server->executor->ingress_woke(server->executor);
     }
     return 0;
 }
 
 int call_await(struct call *call)
 {
-    workers_collect_tallies();
+    workers_report_completions();
     session_await(call->session, call->request->await->finished);
     return 0;
 }
 
 int call_take_error(struct call *call)
 {
-    call->fault = owner_take_error(&call->session->owner);
-    if (call->fault) {
-        wire_fault(&call->error, call->fault);
-        call->reply.unseen = &call->error;
+    call->error = owner_take_error(&call->session->owner);
+    if (call->error) {
+        wire_error(&call->wire_error, call->error);
+        call->reply.unseen = &call->wire_error;
     }
     return 0;
 }
@@ -133,7 +133,7 @@ int call_submit(struct call *call)
         .after = submit->after,
     };
     struct refusal refusal = admit_submit(call->session, &submission);
-    inheritance_check(&call->session->user->inheritance);
+    inheritance_check(&call->session->account->inheritance);
     return call_check(call, refusal);
 }
 

@@ -1,7 +1,7 @@
 /* Requests about the trace, which belongs to one session at a time. */
 
-#include "daemon/core/trace.h"
-#include "daemon/fence/host.h"
+#include "daemon/inspect/trace.h"
+#include "daemon/remote/host.h"
 #include "daemon/server/inquiry.h"
 #include "daemon/server/page.h"
 #include "daemon/server/server.h"
@@ -29,7 +29,7 @@ int call_trace_start(struct call *call)
     int error = trace_start(flags & PHL_TRACE_JOBS);
     tracer = error ? NULL : call->session;
     if (!error)
-        fence_start_trace(&call->session->server->fence, flags & PHL_TRACE_JOBS);
+        remote_start_trace(&call->session->server->remote, flags & PHL_TRACE_JOBS);
     return error ? call_check(call, REFUSED_FOR_MEMORY) : 0;
 }
 
@@ -43,7 +43,7 @@ int call_trace_stop(struct call *call)
     int error = check_tracer(call);
     if (!error) {
         trace_stop();
-        fence_stop_trace(&call->session->server->fence);
+        remote_stop_trace(&call->session->server->remote);
     }
     return error;
 }
@@ -52,7 +52,7 @@ void call_forget_tracer(const struct session *session)
 {
     if (tracer == session) {
         trace_discard();
-        fence_discard_trace(&session->server->fence);
+        remote_discard_trace(&session->server->remote);
         tracer = NULL;
     }
 }
@@ -95,7 +95,7 @@ static bool add_own_entries(struct call *call, struct reading *reading)
 static bool add_hosts_entries(struct call *call, struct reading *reading)
 {
     Phlwire__Trace *trace = reading->trace;
-    Phlwire__HostReport *report = fence_take_trace(&call->session->server->fence, &trace->lost);
+    Phlwire__HostReport *report = remote_take_trace(&call->session->server->remote, &trace->lost);
     if (!report || !inquiry_keep(call, report))
         return false;
     for (size_t i = 0; i < report->trace->n_steps; i++)
@@ -126,19 +126,19 @@ static int read_trace(struct call *call)
 
 int call_trace_read(struct call *call)
 {
-    struct fence *fence = &call->session->server->fence;
+    struct remote *remote = &call->session->server->remote;
     struct host *host;
     if (check_tracer(call) < 0)
         return -ENOENT;
-    fence_catch_up(fence);
+    remote_catch_up(remote);
     /* A host sends its entries when a thread gives back its core, so only a busy one has more. */
-    LIST_FOREACH (host, &fence->hosts, link)
-        if (fence->trace.weight == 0 && host_has_cores(host))
+    LIST_FOREACH (host, &remote->hosts, link)
+        if (remote->trace.weight == 0 && host_has_cores(host))
             inquiry_ask(call, host, HOST_COMMAND(SEND_TRACE), NULL, NULL);
         else
             control_catch_up(host); /* it may have given back its last core just now */
     defer_run();
-    worker_pause();
+    worker_report_completions();
     call->then = read_trace;
     return 0;
 }

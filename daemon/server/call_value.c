@@ -1,6 +1,6 @@
 /* Requests about values and their names. */
-#include "daemon/core/builtin.h"
-#include "daemon/core/names.h"
+#include "daemon/runtime/builtin/builtin.h"
+#include "daemon/runtime/user/names.h"
 #include "daemon/server/call_bulk.h"
 #include "daemon/server/create.h"
 #include "daemon/server/log.h"
@@ -9,9 +9,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-static struct domain *domain_of(const struct call *call)
+static struct user *user_of(const struct call *call)
 {
-    return call->session->owner.domain;
+    return call->session->owner.user;
 }
 
 /* Reserves a handle that the request must have, unless it is NULL, and one that it may. */
@@ -46,7 +46,7 @@ static int open_existing(struct call *call, const struct creation *creation)
     const Phlwire__ValueNew *request = &creation->request;
     handles_begin_request(call->handles);
     int error = reserve(call, &request->value, request->buffer);
-    struct value *value = names_find(domain_of(call), creation->name, NULL);
+    struct value *value = names_find(user_of(call), creation->name, NULL);
     if (error || !value)
         return error;
     if (request->exclusive)
@@ -71,43 +71,43 @@ static void construct(struct bulk_call *bulk)
 
 static int no_room(struct call *call, const struct creation *creation)
 {
-    struct user *user = call->session->user;
+    struct account *account = call->session->account;
     bool is_total = creation->passed == DAEMON_TOTAL;
     return call_fail(
         call, -ENOSPC,
         "the store is full: it has no room for %" PRIu64 " bytes, with %zu in use under %s",
-        creation->request.size, is_total ? total_used() : credit_pool_usage(&user->credit).store,
+        creation->request.size, is_total ? total_used() : credit_pool_usage(&account->credit).store,
         limit_words(creation->passed,
-                    is_total ? limit_of(DAEMON_TOTAL) : store_capacity(user->store)));
+                    is_total ? limit_of(DAEMON_TOTAL) : store_capacity(account->store)));
 }
 
 static int bind_to_node(struct call *call, struct value *value, uint32_t number)
 {
-    int error = server_bind_value(call->session->user, value, number);
+    int error = server_bind_value(call->session->account, value, number);
     if (error == -ENODEV)
         return call_fail(call, error, "there is no NUMA node %u", number);
     return error ? call_fail(call, error, "the daemon cannot bind memory to the NUMA node %u: %s",
-                             number, error_text(error))
+                             number, errno_text(error))
                  : 0;
 }
 
 static int install(struct call *call, const struct creation *creation, struct value *value)
 {
     const Phlwire__ValueNew *request = &creation->request;
-    struct domain *domain = domain_of(call);
-    struct hold *hold = NULL;
+    struct user *user = user_of(call);
+    struct lease *lease = NULL;
     if (request->buffer)
-        hold = hold_new(value, PHL_WRITE, provenance_of(&call->session->owner));
-    if ((request->buffer && !hold) ||
-        (*creation->name && names_bind(domain, creation->name, value) < 0)) {
-        if (hold)
-            handles_put_outcome(call->handles, 0, HANDLE_BUFFER, &hold->token.outcome);
+        lease = lease_new(value, PHL_WRITE, provenance_of(&call->session->owner));
+    if ((request->buffer && !lease) ||
+        (*creation->name && names_bind(user, creation->name, value) < 0)) {
+        if (lease)
+            handles_put_outcome(call->handles, 0, HANDLE_BUFFER, &lease->future.outcome);
         return call_check(call, shortage());
     }
     handles_put_value(call->handles, request->value, value_ref(value));
-    if (hold) {
-        call_reply_view(call, hold);
-        handles_put_outcome(call->handles, request->buffer, HANDLE_BUFFER, &hold->token.outcome);
+    if (lease) {
+        call_reply_view(call, lease);
+        handles_put_outcome(call->handles, request->buffer, HANDLE_BUFFER, &lease->future.outcome);
     }
     call->reply.number = 1;
     return 0;
@@ -142,7 +142,7 @@ static int begin_creation(struct call *call, struct creation *creation)
     request->data = call_copy(call, request->data);
     if (call->arena.is_starved)
         return -ENOMEM;
-    creation->value = value_new(domain_of(call)->storage, creation->type);
+    creation->value = value_new(user_of(call)->storage, creation->type);
     if (!creation->value)
         return call_check(call, shortage());
     uint32_t node_plus_one = request->node_plus_one;
@@ -188,7 +188,7 @@ int call_value_open(struct call *call)
         error = reserve(call, &open->handle, 0);
     if (error)
         return error;
-    struct value *value = names_find(domain_of(call), name, &call->reply.number);
+    struct value *value = names_find(user_of(call), name, &call->reply.number);
     if (!value)
         return no_such_name(call, name);
     handles_put_value(call->handles, open->handle, value_ref(value));
@@ -199,7 +199,7 @@ int call_value_unlink(struct call *call)
 {
     char name[PHL_NAME_MAX + 1];
     int error = call_name(call, call->request->value_unlink->name, "value's name", name);
-    return error || names_unlink(domain_of(call), name) == 0 ? error : no_such_name(call, name);
+    return error || names_unlink(user_of(call), name) == 0 ? error : no_such_name(call, name);
 }
 
 int call_value_copy(struct call *call)
@@ -290,9 +290,8 @@ int call_value_partition(struct call *call)
         error = call_check(call, lay_out(request, &partition));
     if (error)
         return error;
-    error = partition_charge(partition, domain_budget(domain_of(call)))
-                ? split(call, whole, partition)
-                : call_check(call, shortage());
+    error = partition_charge(partition, user_budget(user_of(call))) ? split(call, whole, partition)
+                                                                    : call_check(call, shortage());
     partition_unref(partition);
     return error;
 }
@@ -334,6 +333,6 @@ int call_watch(struct call *call)
     if (error)
         return error;
     struct outcome *outcome =
-        names_watch(domain_of(call), name, watch->seen, provenance_of(&call->session->owner));
+        names_watch(user_of(call), name, watch->seen, provenance_of(&call->session->owner));
     return conclude(call, outcome ? ACCEPTED : shortage(), watch->outcome, &outcome);
 }

@@ -1,6 +1,6 @@
 #include "daemon/server/channel.h"
 
-#include "daemon/core/limits.h"
+#include "daemon/base/limits.h"
 #include "daemon/server/log.h"
 #include "daemon/store/memory.h"
 
@@ -193,11 +193,11 @@ COLD_PATH void channel_refuse(struct channel *channel, struct refusal refusal)
 /* Returns whether the client has asked for an event as well. */
 static bool fill_slot(struct outcome_slot *slot, uint64_t handle, struct outcome *outcome)
 {
-    const struct fault *fault = outcome->fault;
-    slot->state = fault ? fault->state : PHL_DONE;
-    slot->code = fault ? fault->code : 0;
-    slot->result_size = fault ? 0 : outcome->result_size;
-    if (!fault)
+    const struct error *error = outcome->error;
+    slot->state = error ? error->state : PHL_DONE;
+    slot->code = error ? error->code : 0;
+    slot->result_size = error ? 0 : outcome->result_size;
+    if (!error)
         memcpy(slot->result, outcome->result, sizeof slot->result);
     atomic_store(&slot->handle, handle);
     return atomic_load(&slot->armed) == handle;

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "daemon/core/outcome.h"
 #include "daemon/inspect/wire.h"
-#include "daemon/io/backlog.h"
+#include "daemon/io/event/backlog.h"
+#include "daemon/runtime/outcome/outcome.h"
 #include "proto/phalanstery.pb-c.h"
 #include "proto/ring.h"
 

@@ -1,7 +1,7 @@
 #include "daemon/server/create.h"
 
-#include "daemon/core/builtin.h"
-#include "daemon/core/composite.h"
+#include "daemon/runtime/builtin/builtin.h"
+#include "daemon/runtime/outcome/composite.h"
 
 #include <errno.h>
 
@@ -17,7 +17,7 @@ struct refusal create_value(struct session *session, const struct record_value *
     struct refusal refusal = reserve(session, record->value);
     if (refusal.code)
         return refusal;
-    struct value *value = value_new(session->owner.domain->storage, type);
+    struct value *value = value_new(session->owner.user->storage, type);
     if (!value)
         return shortage();
     /* Credit has kept the room in the store, so only the machine can be short of pages. */
@@ -82,7 +82,7 @@ struct refusal create_external(struct session *session, uint64_t handle)
     if (refusal.code)
         return refusal;
     return put_outcome(session, handle, HANDLE_EXTERNAL,
-                       token_new_external(provenance_of(&session->owner)));
+                       future_new_external(provenance_of(&session->owner)));
 }
 
 struct refusal create_composite(struct session *session, uint64_t handle, uint32_t rule,
@@ -106,7 +106,7 @@ struct refusal create_composite(struct session *session, uint64_t handle, uint32
             return REFUSED(ESTALE, "the handle of a member is stale");
     }
     struct owner *owner = &session->owner;
-    return put_outcome(session, handle, HANDLE_OUTCOME,
-                       composite_new(rules[rule], found, count, provenance_of(owner),
-                                     domain_budget(owner->domain)));
+    return put_outcome(
+        session, handle, HANDLE_OUTCOME,
+        composite_new(rules[rule], found, count, provenance_of(owner), user_budget(owner->user)));
 }

@@ -1,6 +1,6 @@
 /*
  * The requests that make a value, or an outcome that is no job, in the one form that the socket and
- * the ring decode into. Each runs under the domain's lock. One that is refused has made no handle.
+ * the ring decode into. Each runs under the user's lock. One that is refused has made no handle.
  */
 #pragma once
 

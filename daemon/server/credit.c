@@ -1,7 +1,7 @@
 #include "daemon/server/credit.h"
 
-#include "daemon/core/outcome.h"
-#include "daemon/core/value.h"
+#include "daemon/runtime/outcome/outcome.h"
+#include "daemon/runtime/value/value.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/server/door.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/io/file.h"
+#include "daemon/base/clock.h"
+#include "daemon/io/file/file.h"
 #include "daemon/server/log.h"
 
 #include <fcntl.h>
@@ -13,8 +13,8 @@ enum {
     ACCEPT_NS = 1000000, /* in a row; the backlog is one line for all users, and must stay short */
 };
 
-__attribute__((format(printf, 4, 5))) static void turn_away(struct bin *bin, int socket, int code,
-                                                            const char *format, ...)
+__attribute__((format(printf, 4, 5))) static void turn_away(struct closer *closer, int socket,
+                                                            int code, const char *format, ...)
 {
     char message[LIMIT_MESSAGE];
     va_list values;
@@ -22,30 +22,30 @@ __attribute__((format(printf, 4, 5))) static void turn_away(struct bin *bin, int
     (void)vsnprintf(message, sizeof message, format, values);
     va_end(values);
     channel_send_refusal(socket, (struct refusal){code, message});
-    bin_put_socket(bin, socket);
+    closer_put_socket(closer, socket);
 }
 
 static void let_in(struct server *server, int socket)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    struct user *user = NULL;
+    struct account *account = NULL;
     int error = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0
                     ? -errno
-                    : server_user(server, peer.uid, &user);
-    if (!user) {
-        turn_away(&server->bin, socket, error, "the daemon cannot make a store: %s",
-                  error_text(error));
-    } else if (user->sessions >= limit_of(USER_SESSIONS)) {
-        turn_away(&user->bin, socket, -ENOBUFS, "%s is reached",
+                    : server_account(server, peer.uid, &account);
+    if (!account) {
+        turn_away(&server->closer, socket, error, "the daemon cannot make a store: %s",
+                  errno_text(error));
+    } else if (account->sessions >= limit_of(USER_SESSIONS)) {
+        turn_away(&account->closer, socket, -ENOBUFS, "%s is reached",
                   limit_words(USER_SESSIONS, limit_of(USER_SESSIONS)));
-    } else if (user->sessions >= MODEST_SESSIONS && descriptors_are_scarce(socket)) {
-        turn_away(&user->bin, socket, -EMFILE,
+    } else if (account->sessions >= MODEST_SESSIONS && descriptors_are_scarce(socket)) {
+        turn_away(&account->closer, socket, -EMFILE,
                   "the daemon keeps its last descriptors for other users");
-    } else if (bin_is_full(&user->bin)) {
-        turn_away(&user->bin, socket, -EMFILE, BIN_IS_FULL);
-    } else if (session_open(server, user, socket, peer.pid) < 0) {
-        turn_away(&user->bin, socket, -ENOMEM, "the daemon is out of memory");
+    } else if (closer_is_full(&account->closer)) {
+        turn_away(&account->closer, socket, -EMFILE, CLOSER_IS_FULL);
+    } else if (session_open(server, account, socket, peer.pid) < 0) {
+        turn_away(&account->closer, socket, -ENOMEM, "the daemon is out of memory");
     }
 }
 
@@ -68,7 +68,7 @@ static int turn_away_with_spare(struct door *door, int error)
     door->spare = -1;
     int socket = accept_one(door);
     if (socket >= 0)
-        turn_away(&door->server->bin, socket, error, "the daemon is out of descriptors");
+        turn_away(&door->server->closer, socket, error, "the daemon is out of descriptors");
     keep_spare(door);
     return socket < 0 ? socket : 0;
 }
@@ -98,7 +98,7 @@ static void knocked(evutil_socket_t fd, short what, void *context)
     if (result == 0 || result == -EAGAIN || result == -EINTR || result == -ECONNABORTED)
         return;
     /* The client stays in the backlog, and would keep this callback spinning. */
-    log_line("cannot accept a client: %s", error_text(result));
+    log_line("cannot accept a client: %s", errno_text(result));
     event_del(door->incoming);
     event_add(door->resume, &pause);
 }

@@ -1,37 +1,38 @@
 #include "daemon/server/grace.h"
 
-#include "daemon/core/offload.h"
-#include "daemon/core/registry.h"
-#include "daemon/fence/stopping.h"
-#include "daemon/inspect/conduct.h"
-#include "daemon/io/timers.h"
+#include "daemon/base/offload.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/inspect/stop_status.h"
+#include "daemon/io/event/timers.h"
+#include "daemon/remote/stopping.h"
 #include "daemon/server/log.h"
 
 #include <phalanstery/inspect.h>
 
-static uint64_t between_looks(const struct fence *fence)
+static uint64_t between_looks(const struct remote *remote)
 {
-    return fence->patience->grace / GRACE_LOOKS + 1;
+    return remote->patience->grace / GRACE_LOOKS + 1;
 }
 
 static uint64_t look(struct timer *timer)
 {
-    struct fence *fence = timer->context;
+    struct remote *remote = timer->context;
     struct outcome *outcome = timer->outcome;
     char why[LIMIT_MESSAGE / 2];
     if (job_phase(job_of(outcome)) != PHL_STOPPING)
         return 0;
-    if (conduct_of(job_of(outcome)) == CONDUCT_NEEDS_WORKER || ++timer->count < GRACE_LOOKS)
-        return between_looks(fence);
-    log_about(LOG_WARNING, &(struct log_subject){outcome->id, outcome->kernel, NULL}, "%s",
-              conduct_accuse(why, outcome->kernel, outcome->id, fence->patience->grace));
+    if (stop_status_of(job_of(outcome)) == STOP_NEEDS_WORKER || ++timer->count < GRACE_LOOKS)
+        return between_looks(remote);
+    log_about(
+        LOG_WARNING, &(struct log_subject){outcome->id, outcome->kernel, NULL}, "%s",
+        stop_status_describe_overdue(why, outcome->kernel, outcome->id, remote->patience->grace));
     return 0;
 }
 
 /* Whether its grace period begins now, and is not a host's to watch. */
 static bool begins_here(struct job *job)
 {
-    return conduct_force(job) && !stopping_add_job(job);
+    return outcome_begin_grace(&job->outcome) && !stopping_add_job(job);
 }
 
 static uint64_t begin_after_timeout(struct timer *timer)
@@ -43,7 +44,7 @@ static uint64_t begin_after_timeout(struct timer *timer)
 /* The timeout of a large user's job, with a reference to that. */
 struct timeout {
     struct work work;
-    struct fence *fence;
+    struct remote *remote;
     struct outcome *job;
 };
 
@@ -51,37 +52,37 @@ static void time_out_offloaded(struct work *work)
 {
     g_autofree struct timeout *timeout = container_of(work, struct timeout, work);
     struct outcome *job = timeout->job;
-    conduct_time_out(job_of(job));
-    if (timer_start(timeout->fence->loop,
-                    &(struct timer){job, 0, begin_after_timeout, timeout->fence, 0}) < 0)
+    job_time_out(job_of(job));
+    if (timer_start(timeout->remote->loop,
+                    &(struct timer){job, 0, begin_after_timeout, timeout->remote, 0}) < 0)
         log_line("there is no memory to watch whether a job stops after its timeout");
     outcome_unref(job);
 }
 
 static uint64_t timed_out(struct timer *timer)
 {
-    struct fence *fence = timer->context;
+    struct remote *remote = timer->context;
     if (offload_is_needed(timer->outcome->uid)) {
         struct timeout *timeout = g_new(struct timeout, 1);
         *timeout =
-            (struct timeout){{.run = time_out_offloaded}, fence, outcome_ref(timer->outcome)};
+            (struct timeout){{.run = time_out_offloaded}, remote, outcome_ref(timer->outcome)};
         offload(timer->outcome->uid, &timeout->work);
         return 0;
     }
-    conduct_time_out(job_of(timer->outcome));
-    executor_let_run(fence->executor);
+    job_time_out(job_of(timer->outcome));
+    executor_let_run(remote->executor);
     return begin_after_timeout(timer);
 }
 
-int grace_after_timeout(struct fence *fence, struct outcome *job, uint64_t nanoseconds)
+int grace_after_timeout(struct remote *remote, struct outcome *job, uint64_t nanoseconds)
 {
-    return timer_start(fence->loop, &(struct timer){job, nanoseconds, timed_out, fence, 0});
+    return timer_start(remote->loop, &(struct timer){job, nanoseconds, timed_out, remote, 0});
 }
 
-int grace_begin(struct fence *fence, struct job *job)
+int grace_begin(struct remote *remote, struct job *job)
 {
     if (!begins_here(job))
         return 0;
-    return timer_start(fence->loop,
-                       &(struct timer){&job->outcome, between_looks(fence), look, fence, 0});
+    return timer_start(remote->loop,
+                       &(struct timer){&job->outcome, between_looks(remote), look, remote, 0});
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "daemon/fence/fence.h"
+#include "daemon/remote/remote.h"
 
 /* From any thread: fails the job with -ETIMEDOUT unless it is final by then. 0 or -ENOMEM. */
-int grace_after_timeout(struct fence *fence, struct outcome *job, uint64_t nanoseconds);
+int grace_after_timeout(struct remote *remote, struct outcome *job, uint64_t nanoseconds);
 
 /* For a job that has been canceled by force. 0 or -ENOMEM. */
-int grace_begin(struct fence *fence, struct job *job);
+int grace_begin(struct remote *remote, struct job *job);

@@ -1,6 +1,6 @@
 #include "daemon/server/handles.h"
 
-#include "daemon/core/slab.h"
+#include "daemon/base/slab.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -35,7 +35,7 @@ struct report {
 };
 
 enum {
-    REPORT_GRAINS = (sizeof(struct report) + SLAB_GRAIN - 1) / SLAB_GRAIN
+    REPORT_CACHE_LINES = (sizeof(struct report) + CACHE_LINE - 1) / CACHE_LINE
 };
 
 static void report_send(struct work *work)
@@ -43,7 +43,7 @@ static void report_send(struct work *work)
     struct report *report = container_of(work, struct report, waiter.work);
     int state = REPORT_QUEUED;
     if (!atomic_compare_exchange_strong(&report->state, &state, REPORT_SENDING)) {
-        slab_free(report, REPORT_GRAINS);
+        slab_free(report, REPORT_CACHE_LINES);
         return;
     }
     channel_flush(report->channel);
@@ -72,7 +72,7 @@ static void report_free(struct report *report)
     }
     for (unsigned tries = 0; state == REPORT_SENDING; lock_back_off(&tries))
         state = atomic_load_explicit(&report->state, memory_order_acquire);
-    slab_free(report, REPORT_GRAINS);
+    slab_free(report, REPORT_CACHE_LINES);
 }
 
 COLD_PATH static struct refusal grow(struct handles *handles, size_t index, bool may_overdraw)
@@ -164,9 +164,9 @@ void handles_put_file(struct handles *handles, uint64_t bits, struct file *file)
 static void let_go(enum handle_kind kind, struct outcome *outcome)
 {
     if (kind == HANDLE_EXTERNAL && outcome_state(outcome) == PHL_PENDING) {
-        struct fault *fault = outcome_error(
+        struct error *error = outcome_error(
             outcome, -EOWNERDEAD, "the creator of an external outcome went without completing it");
-        outcome_fail_with(outcome, fault);
+        outcome_fail_with(outcome, error);
     }
     outcome_unref(outcome);
 }
@@ -174,12 +174,12 @@ static void let_go(enum handle_kind kind, struct outcome *outcome)
 OWN_PATH void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
                                   struct outcome *outcome)
 {
-    struct report *report = bits ? slab_alloc(REPORT_GRAINS) : NULL;
+    struct report *report = bits ? slab_alloc(REPORT_CACHE_LINES) : NULL;
     if (!report) {
         if (bits)
             channel_fail(handles->channel, -ENOMEM, "the daemon is out of memory");
         if (kind == HANDLE_BUFFER)
-            hold_abandon(hold_of(outcome));
+            lease_abandon(lease_of(outcome));
         let_go(kind, outcome);
         return;
     }
@@ -199,14 +199,14 @@ struct outcome *handles_outcome(const struct handles *handles, uint64_t bits)
     return handle && handle->kind >= HANDLE_OUTCOME ? handle->report->outcome : NULL;
 }
 
-struct hold *handles_buffer(const struct handles *handles, uint64_t bits)
+struct lease *handles_buffer(const struct handles *handles, uint64_t bits)
 {
     const struct handle *handle = handles_find_kind(handles, bits, HANDLE_BUFFER);
-    return handle ? hold_of(handle->report->outcome) : NULL;
+    return handle ? lease_of(handle->report->outcome) : NULL;
 }
 
 void handle_release(struct handle *handle, const struct owner *owner, bool used,
-                    struct fault *fault)
+                    struct error *error)
 {
     if (handle->kind == HANDLE_KERNEL) {
         module_unref(handle->kernel->module, 1);
@@ -218,9 +218,9 @@ void handle_release(struct handle *handle, const struct owner *owner, bool used,
         struct outcome *outcome = handle->report->outcome;
         report_free(handle->report);
         if (used && outcome_state(outcome) > PHL_DONE)
-            fault_look(outcome->fault, owner->number);
+            error_mark_seen(outcome->error, owner->number);
         if (handle->kind == HANDLE_BUFFER)
-            hold_release(hold_of(outcome), used, fault);
+            lease_release(lease_of(outcome), used, error);
         let_go(handle->kind, outcome);
     }
     *handle = (struct handle){0};
@@ -231,7 +231,7 @@ void handles_deinit(struct handles *handles)
     for (size_t i = 0; i < handles->capacity; i++) {
         struct handle *handle = &handles->slots[i];
         if (handle->kind == HANDLE_BUFFER)
-            hold_abandon(hold_of(handle->report->outcome));
+            lease_abandon(lease_of(handle->report->outcome));
         if (handle->kind != HANDLE_FREE)
             handle_release(handle, NULL, false, NULL);
     }

@@ -1,12 +1,12 @@
 /*
- * What a session's handles stand for. The client picks the numbers. The table is under the domain's
+ * What a session's handles stand for. The client picks the numbers. The table is under the user's
  * lock, and holds a reference to each thing in it.
  */
 #pragma once
 
-#include "daemon/core/hold.h"
-#include "daemon/core/kernel.h"
-#include "daemon/io/file.h"
+#include "daemon/io/file/file.h"
+#include "daemon/runtime/job/kernel.h"
+#include "daemon/runtime/value/lease.h"
 #include "daemon/server/channel.h"
 
 enum handle_kind {
@@ -101,11 +101,11 @@ static inline struct file *handles_file(const struct handles *handles, uint64_t 
 
 /* Also that of an external or a buffer. */
 struct outcome *handles_outcome(const struct handles *handles, uint64_t bits);
-struct hold *handles_buffer(const struct handles *handles, uint64_t bits);
+struct lease *handles_buffer(const struct handles *handles, uint64_t bits);
 
-/* Frees a handle. `used` and `fault` are as in the Release request, which `owner` has sent. */
+/* Frees a handle. `used` and `error` are as in the Release request, which `owner` has sent. */
 void handle_release(struct handle *handle, const struct owner *owner, bool used,
-                    struct fault *fault);
+                    struct error *error);
 
 /* Frees them all, for a client that has gone. */
 void handles_deinit(struct handles *handles);

@@ -1,8 +1,8 @@
 #include "daemon/server/inheritance.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/fence/window.h"
-#include "daemon/inspect/urgency.h"
+#include "daemon/base/clock.h"
+#include "daemon/inspect/priority.h"
+#include "daemon/remote/window.h"
 #include "daemon/server/offloading.h"
 
 #include <errno.h>
@@ -22,20 +22,21 @@ static void wait_for_turn(struct inheritance *inheritance)
 
 static void spread(struct workqueue_item *item)
 {
-    struct user *user = container_of(item, struct user, inheritance.item);
-    struct inheritance *inheritance = &user->inheritance;
-    struct urgency_pass pass = {.uid = user->domain.uid, .pass_on = window_pass_on_priority};
+    struct account *account = container_of(item, struct account, inheritance.item);
+    struct inheritance *inheritance = &account->inheritance;
+    struct priority_pass pass = {.uid = account->user.uid, .pass_on = window_pass_on_priority};
     uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t noted = atomic_load(&inheritance->noted);
-    urgency_spread(&pass);
-    worker_pause();
-    crew_hand_over_all(&user->server->crew); /* an executor may have gone while it was reordered */
+    priority_propagate(&pass);
+    worker_report_completions();
+    worker_threads_hand_over_all(
+        &account->server->worker_threads); /* an executor may have gone while it was reordered */
     if (!pass.found_priorities)
         atomic_store(&inheritance->cleared, noted);
     inheritance->not_before = now_ns() + REST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
 }
 
-static void has_spread(struct workqueue_item *item)
+static void has_propagated(struct workqueue_item *item)
 {
     struct inheritance *inheritance = container_of(item, struct inheritance, item);
     inheritance->is_running = false;
@@ -47,9 +48,9 @@ static void has_spread(struct workqueue_item *item)
 static void woke(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
-    struct user *user = context;
-    struct inheritance *inheritance = &user->inheritance;
-    struct executor *executor = user->server->fence.executor;
+    struct account *account = context;
+    struct inheritance *inheritance = &account->inheritance;
+    struct executor *executor = account->server->remote.executor;
     if (inheritance->is_running || !executor || executor->steps_singly)
         return;
     if (!(what & EV_TIMEOUT)) {
@@ -58,23 +59,23 @@ static void woke(evutil_socket_t fd, short what, void *context)
     }
     inheritance->is_running = true;
     atomic_store(&inheritance->is_due, false);
-    if (offloader && any_user_is_large(user->server)) {
-        workqueue_add(&user->thread, &inheritance->item);
+    if (offloader && any_user_is_large(account->server)) {
+        workqueue_add(&account->thread, &inheritance->item);
     } else {
         spread(&inheritance->item);
-        has_spread(&inheritance->item);
+        has_propagated(&inheritance->item);
     }
 }
 
-int inheritance_init(struct user *user, struct event_base *loop)
+int inheritance_init(struct account *account, struct event_base *loop)
 {
-    user->inheritance = (struct inheritance){.timer = event_new(loop, -1, 0, woke, user),
-                                             .item = {.run = spread, .done = has_spread}};
-    return user->inheritance.timer ? 0 : -ENOMEM;
+    account->inheritance = (struct inheritance){.timer = event_new(loop, -1, 0, woke, account),
+                                                .item = {.run = spread, .done = has_propagated}};
+    return account->inheritance.timer ? 0 : -ENOMEM;
 }
 
-void inheritance_deinit(struct user *user)
+void inheritance_deinit(struct account *account)
 {
-    if (user->inheritance.timer)
-        event_free(user->inheritance.timer);
+    if (account->inheritance.timer)
+        event_free(account->inheritance.timer);
 }

@@ -1,5 +1,5 @@
 /*
- * When a user's priorities are spread (inspect/urgency.h): shortly after a submit, while any job
+ * When a user's priorities are spread (inspect/priority.h): shortly after a submit, while any job
  * has a priority that matters for it. That takes at most a tenth of the time of one thread.
  */
 #pragma once
@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-struct user;
+struct account;
 
 struct inheritance {
     /* Counts the jobs that concern it. They had all ended when the second was last set to this. */
@@ -23,12 +23,12 @@ struct inheritance {
 };
 
 /* 0 or -ENOMEM. Deinitialise it either way. */
-int inheritance_init(struct user *user, struct event_base *loop);
-void inheritance_deinit(struct user *user);
+int inheritance_init(struct account *account, struct event_base *loop);
+void inheritance_deinit(struct account *account);
 
 /* The rest is for any thread. */
 
-/* A job has been built of which urgency_concerns() is true. */
+/* A job has been built of which priority_may_propagate() is true. */
 static inline void inheritance_note(struct inheritance *inheritance)
 {
     atomic_fetch_add(&inheritance->noted, 1);

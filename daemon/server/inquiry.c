@@ -1,6 +1,6 @@
 #include "daemon/server/inquiry.h"
 
-#include "daemon/fence/host.h"
+#include "daemon/remote/host.h"
 #include "daemon/server/server.h"
 
 /* It lives in the call's arena. */
@@ -39,7 +39,7 @@ void inquiry_ask(struct call *call, struct host *host, Phlwire__HostCommand *com
 
 bool inquiry_concerns(const struct call *call, struct host *host)
 {
-    if (!call_may_see(call, host->domain->uid))
+    if (!call_may_see(call, host->user->uid))
         return false;
     if (!host_lock_unless_slow(host))
         return true;
@@ -53,7 +53,7 @@ bool inquiry_ask_all(struct call *call, Phlwire__HostCommand *command, inquiry_h
 {
     struct host *host;
     size_t before = call->questions;
-    LIST_FOREACH (host, &call->session->server->fence.hosts, link)
+    LIST_FOREACH (host, &call->session->server->remote.hosts, link)
         if (inquiry_concerns(call, host))
             inquiry_ask(call, host, command, handler, context);
     return call->questions > before;

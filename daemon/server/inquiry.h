@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/fence/control.h"
+#include "daemon/remote/control.h"
 #include "daemon/server/call.h"
 
 /*

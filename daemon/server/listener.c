@@ -121,7 +121,7 @@ int listener_open(struct listener *listener, const char *path, mode_t mode)
     else if (error == -ENOTSOCK)
         log_error("%s exists and is not a socket", path);
     else if (error)
-        log_error("cannot listen on %s: %s", path, error_text(error));
+        log_error("cannot listen on %s: %s", path, errno_text(error));
     return error ? -1 : 0;
 }
 

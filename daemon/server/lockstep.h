@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/sched/executor.h"
+#include "daemon/runtime/sched/executor.h"
 #include "daemon/server/session.h"
 
 struct lockstep {

@@ -1,7 +1,7 @@
 #include "daemon/server/log.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/core/lock.h"
+#include "daemon/base/clock.h"
+#include "daemon/base/lock.h"
 
 #include <event2/event.h>
 #include <glib.h>
@@ -135,7 +135,7 @@ void log_for_libevent(int severity, const char *message)
     log_about(severity == EVENT_LOG_ERR ? LOG_ERR : LOG_WARNING, NULL, "libevent: %s", message);
 }
 
-const char *error_text(int error)
+const char *errno_text(int error)
 {
     const char *text = strerrordesc_np(-error);
     return text ? text : "unknown error";

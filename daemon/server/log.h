@@ -56,4 +56,4 @@ enum {
 const char *log_escape(char escaped[LOG_ESCAPED_MAX], const char *text);
 
 /* The description of a negative errno. Unlike strerror(), safe on any thread. */
-const char *error_text(int error);
+const char *errno_text(int error);

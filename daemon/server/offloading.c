@@ -1,6 +1,6 @@
 #include "daemon/server/offloading.h"
 
-#include "daemon/plugin/trusted.h"
+#include "daemon/trusted/trusted.h"
 
 #include <signal.h>
 
@@ -15,20 +15,20 @@ enum {
     LONG_BULK_BYTES = 32 << 20
 };
 
-bool user_is_large(struct user *user)
+bool user_is_large(struct account *account)
 {
-    struct domain *domain = &user->domain;
-    return workqueue_has_work(&user->thread) || quota_taken(&domain->quota) > LARGE_JOBS ||
-           (budget_used(domain_budget(domain)) > LARGE_BYTES &&
-            credit_pool_usage(&user->credit).memory > LARGE_BYTES);
+    struct user *user = &account->user;
+    return workqueue_has_work(&account->thread) || quota_taken(&user->quota) > LARGE_JOBS ||
+           (budget_used(user_budget(user)) > LARGE_BYTES &&
+            credit_pool_usage(&account->credit).memory > LARGE_BYTES);
 }
 
 bool any_user_is_large(struct server *server)
 {
-    struct user *user = LIST_FIRST(&server->users);
-    while (user && !user_is_large(user))
-        user = LIST_NEXT(user, link);
-    return user;
+    struct account *account = LIST_FIRST(&server->accounts);
+    while (account && !user_is_large(account))
+        account = LIST_NEXT(account, link);
+    return account;
 }
 
 static struct server *server_of(struct offloader *base)
@@ -38,13 +38,13 @@ static struct server *server_of(struct offloader *base)
 
 static bool is_large(struct offloader *base, uint32_t uid)
 {
-    struct user *user = server_find_user(server_of(base), uid);
-    return user && user_is_large(user);
+    struct account *account = server_find_account(server_of(base), uid);
+    return account && user_is_large(account);
 }
 
 static void to_user(struct offloader *base, uint32_t uid, struct work *work)
 {
-    workqueue_defer(&server_find_user(server_of(base), uid)->thread, work);
+    workqueue_defer(&server_find_account(server_of(base), uid)->thread, work);
 }
 
 static void to_loader(struct offloader *base, struct work *work)
@@ -55,7 +55,7 @@ static void to_loader(struct offloader *base, struct work *work)
 
 static void user_worked(struct workqueue_item *item)
 {
-    executor_let_run(container_of(item, struct user, thread.deferred_done)->server->executor);
+    executor_let_run(container_of(item, struct account, thread.deferred_done)->server->executor);
 }
 
 /* A plugin that unloads has no jobs, so this has made none ready. */
@@ -71,55 +71,55 @@ int offloading_init(struct server *server)
     return workqueue_init(&server->loader, server->loop, "loader", 1, loader_worked);
 }
 
-int offloading_add_user(struct server *server, struct user *user)
+int offloading_add_user(struct server *server, struct account *account)
 {
-    user->server = server;
+    account->server = server;
     struct event_base *loop = server->loop;
-    int error = workqueue_init(&user->thread, loop, "user", 1, user_worked);
+    int error = workqueue_init(&account->thread, loop, "user", 1, user_worked);
     if (!error)
-        error = workqueue_init(&user->short_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
+        error = workqueue_init(&account->short_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
     if (!error)
-        error = workqueue_init(&user->long_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
+        error = workqueue_init(&account->long_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
     return error;
 }
 
-void offloading_remove_user(struct user *user)
+void offloading_remove_user(struct account *account)
 {
-    workqueue_deinit(&user->thread);
-    workqueue_deinit(&user->short_bulk);
-    workqueue_deinit(&user->long_bulk);
+    workqueue_deinit(&account->thread);
+    workqueue_deinit(&account->short_bulk);
+    workqueue_deinit(&account->long_bulk);
 }
 
-bool offloading_start_bulk(struct user *user, struct workqueue_item *item, size_t size)
+bool offloading_start_bulk(struct account *account, struct workqueue_item *item, size_t size)
 {
-    struct workqueue *queue = size < LONG_BULK_BYTES ? &user->short_bulk : &user->long_bulk;
+    struct workqueue *queue = size < LONG_BULK_BYTES ? &account->short_bulk : &account->long_bulk;
     bool has_stopped = queue->thread_count == 0;
-    if (has_stopped || store_capacity(user->store) < BULK_BYTES)
+    if (has_stopped || store_capacity(account->store) < BULK_BYTES)
         return false;
     workqueue_post(queue, item);
     return true;
 }
 
-static bool has_busy_thread(struct user *user)
+static bool has_busy_thread(struct account *account)
 {
-    return workqueue_is_busy(&user->thread) || workqueue_is_busy(&user->short_bulk) ||
-           workqueue_is_busy(&user->long_bulk);
+    return workqueue_is_busy(&account->thread) || workqueue_is_busy(&account->short_bulk) ||
+           workqueue_is_busy(&account->long_bulk);
 }
 
 bool offloading_is_idle(struct server *server)
 {
-    struct user *user = LIST_FIRST(&server->users);
-    while (user && !has_busy_thread(user))
-        user = LIST_NEXT(user, link);
-    return !user && !workqueue_is_busy(&server->loader);
+    struct account *account = LIST_FIRST(&server->accounts);
+    while (account && !has_busy_thread(account))
+        account = LIST_NEXT(account, link);
+    return !account && !workqueue_is_busy(&server->loader);
 }
 
 void offloading_stop(struct server *server)
 {
-    struct user *user;
+    struct account *account;
     offloader = NULL;
-    LIST_FOREACH (user, &server->users, link)
-        offloading_remove_user(user);
+    LIST_FOREACH (account, &server->accounts, link)
+        offloading_remove_user(account);
     workqueue_deinit(&server->loader);
 }
 

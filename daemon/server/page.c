@@ -1,7 +1,7 @@
 #include "daemon/server/page.h"
 
-#include "daemon/core/gate.h"
-#include "daemon/fence/host.h"
+#include "daemon/remote/host.h"
+#include "daemon/runtime/job/wait_count.h"
 #include "daemon/server/inquiry.h"
 #include "daemon/server/server.h"
 
@@ -48,7 +48,8 @@ static void amend(struct page *page, Phlwire__JobInfo *info, const struct slot *
     info->started = has_started;
     if (info->state == PHLWIRE__STATE__PENDING && runs)
         info->phase = PHLWIRE__JOB_INFO__PHASE__RUNNING;
-    else if (info->state == PHLWIRE__STATE__PENDING && (has_started || !gate_is_clear(slot->job)))
+    else if (info->state == PHLWIRE__STATE__PENDING &&
+             (has_started || !job_waits_are_over(slot->job)))
         info->phase = PHLWIRE__JOB_INFO__PHASE__WAITING;
     if (has_started && !runs && !slot->has_claims)
         note_started(page, info, slot);
@@ -63,7 +64,7 @@ static void note_long_step(struct server *server, Phlwire__JobInfo *info)
 
 void page_add(struct page *page, struct outcome *outcome, enum detail detail)
 {
-    struct slot *slot = outcome->type == &job_type ? window_find(job_of(outcome)) : NULL;
+    struct slot *slot = outcome_is_job(outcome) ? window_find(job_of(outcome)) : NULL;
     Phlwire__JobInfo *info =
         describe_outcome(&page->call->arena, outcome, detail, slot, &page->weight);
     if (slot && info)
@@ -80,7 +81,7 @@ void page_adopt(struct host *host, Phlwire__Jobs *jobs)
 {
     for (size_t i = 0; i < jobs->n_jobs; i++) {
         host_claim_info(host, jobs->jobs[i]);
-        note_long_step(container_of(host->fence, struct server, fence), jobs->jobs[i]);
+        note_long_step(container_of(host->remote, struct server, remote), jobs->jobs[i]);
     }
 }
 

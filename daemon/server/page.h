@@ -1,8 +1,8 @@
 /* Descriptions of outcomes for a reply, with what their hosts know of them. */
 #pragma once
 
-#include "daemon/fence/fence.h"
 #include "daemon/inspect/describe.h"
+#include "daemon/remote/remote.h"
 #include "daemon/server/call.h"
 
 /* It lasts as long as the call. */

@@ -3,7 +3,7 @@
  * does so in its user's turns. What could take long goes to the user's thread (offloading.h), which
  * serves on until it meets a request for the loop. The loop leaves the session alone meanwhile.
  */
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 #include "daemon/server/call.h"
 #include "daemon/server/offloading.h"
 
@@ -172,7 +172,7 @@ static void came_back(struct workqueue_item *item)
     if (session->call)
         end_call(session);
     session->request_is_large = session->request;
-    loop_share_queue(&session->user->share, &session->entry);
+    loop_share_queue(&session->account->share, &session->entry);
 }
 
 static void pass_to_thread(struct session *session)
@@ -181,7 +181,7 @@ static void pass_to_thread(struct session *session)
     session->was_paused = session->errand;
     session->items_out++;
     session->item = (struct workqueue_item){.run = serve_on_thread, .done = came_back};
-    workqueue_add(&session->user->thread, &session->item);
+    workqueue_add(&session->account->thread, &session->item);
 }
 
 /* The event loop */
@@ -189,7 +189,7 @@ static void pass_to_thread(struct session *session)
 static bool needs_thread(struct session *session)
 {
     if (ring_is_due(session))
-        return user_is_large(session->user);
+        return user_is_large(session->account);
     if (!session->request)
         return has_large_frame(session);
     return session->request_is_large || call_needs_thread(session, session->request);
@@ -256,7 +256,7 @@ void requests_init(struct session *session)
 void session_serve(struct session *session)
 {
     if (!session->is_closing)
-        loop_share_serve(&session->user->share, &session->entry);
+        loop_share_serve(&session->account->share, &session->entry);
 }
 
 void session_admit_soon(struct session *session)
@@ -278,7 +278,7 @@ void session_pause(struct session *session, struct errand *errand)
 void session_resume(struct session *session)
 {
     session->errand = NULL;
-    loop_share_queue(&session->user->share, &session->entry);
+    loop_share_queue(&session->account->share, &session->entry);
 }
 
 static void run_errand(struct workqueue_item *item)
@@ -303,7 +303,7 @@ void session_offload(struct session *session, void (*run)(struct errand *errand)
     errand->run = run;
     errand->proceed = proceed;
     session->items_out++;
-    workqueue_add(&session->user->thread, &errand->item);
+    workqueue_add(&session->account->thread, &errand->item);
 }
 
 static void outwait_lock_for(struct errand *errand)
@@ -313,7 +313,7 @@ static void outwait_lock_for(struct errand *errand)
 
 void session_await_lock(struct session *session, void (*proceed)(struct errand *errand))
 {
-    if (user_is_large(session->user))
+    if (user_is_large(session->account))
         session_offload(session, outwait_lock_for, proceed);
     else
         proceed(session->errand);

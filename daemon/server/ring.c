@@ -1,6 +1,6 @@
 #include "daemon/server/ring.h"
 
-#include "daemon/core/bytes.h"
+#include "daemon/base/bytes.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/create.h"
 
@@ -259,12 +259,12 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
 static void unlock_and_place(struct session *session)
 {
     uint32_t turn = session->batches_admitted++;
-    pthread_mutex_unlock(&session->owner.domain->mutex);
+    pthread_mutex_unlock(&session->owner.user->mutex);
     unsigned tries = 0;
     while (atomic_load_explicit(&session->batches_placed, memory_order_acquire) != turn)
         lock_back_off(&tries);
     defer_run();
-    inheritance_check(&session->user->inheritance);
+    inheritance_check(&session->account->inheritance);
     atomic_store_explicit(&session->batches_placed, turn + 1, memory_order_release);
 }
 

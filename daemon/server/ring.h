@@ -11,7 +11,7 @@ static inline bool ring_has_records(struct session *session)
            !channel_is_silent(&session->channel);
 }
 
-/* Admits one batch, and drops the domain's lock, which the caller has taken. */
+/* Admits one batch, and drops the user's lock, which the caller has taken. */
 void ring_admit_batch(struct session *session);
 
 /*

@@ -4,25 +4,25 @@
 
 static const struct timeval tick_period = {.tv_usec = 4000};
 
-static struct rings *rings_of(struct feed *feed)
+static struct rings *rings_of(struct ingress *ingress)
 {
-    return container_of(feed, struct rings, feed);
+    return container_of(ingress, struct rings, ingress);
 }
 
-static unsigned feed_count_polled(struct feed *feed)
+static unsigned ingress_count_polled(struct ingress *ingress)
 {
-    return atomic_load(&rings_of(feed)->count);
+    return atomic_load(&rings_of(ingress)->count);
 }
 
-static bool feed_poll(struct feed *feed)
+static bool ingress_poll(struct ingress *ingress)
 {
-    struct rings *rings = rings_of(feed);
-    if (feed_count_polled(feed) == 0 || !lock_try(&rings->lock))
+    struct rings *rings = rings_of(ingress);
+    if (ingress_count_polled(ingress) == 0 || !lock_try(&rings->lock))
         return false;
-    /* Taking the domain's lock before dropping this one keeps the session from closing. */
+    /* Taking the user's lock before dropping this one keeps the session from closing. */
     struct session *session = TAILQ_FIRST(&rings->polled);
-    while (session && !(ring_has_records(session) &&
-                        pthread_mutex_trylock(&session->owner.domain->mutex) == 0))
+    while (session &&
+           !(ring_has_records(session) && pthread_mutex_trylock(&session->owner.user->mutex) == 0))
         session = TAILQ_NEXT(session, polled_link);
     if (session && TAILQ_NEXT(session, polled_link)) {
         TAILQ_REMOVE(&rings->polled, session, polled_link);
@@ -55,9 +55,9 @@ static bool stop_polling(struct rings *rings, struct session *session)
     return true;
 }
 
-static bool feed_rest(struct feed *feed)
+static bool ingress_rest(struct ingress *ingress)
 {
-    struct rings *rings = rings_of(feed);
+    struct rings *rings = rings_of(ingress);
     bool rests = true;
     lock_take(&rings->lock);
     for (struct session *session = TAILQ_FIRST(&rings->polled), *next; session; session = next) {
@@ -68,9 +68,9 @@ static bool feed_rest(struct feed *feed)
     return rests;
 }
 
-static void feed_ran_dry(struct feed *feed)
+static void ingress_ran_dry(struct ingress *ingress)
 {
-    event_active(rings_of(feed)->ran_dry, EV_READ, 0);
+    event_active(rings_of(ingress)->ran_dry, EV_READ, 0);
 }
 
 static void tick(evutil_socket_t fd, short what, void *context)
@@ -91,14 +91,14 @@ static void tick(evutil_socket_t fd, short what, void *context)
     lock_drop(&rings->lock);
     for (; stalled; stalled = stalled->next_stalled)
         session_admit_soon(stalled);
-    if (feed_count_polled(&rings->feed) > 0)
+    if (ingress_count_polled(&rings->ingress) > 0)
         event_add(rings->tick, &tick_period);
 }
 
 int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry)
 {
     *rings = (struct rings){
-        .feed = {feed_poll, feed_count_polled, feed_rest, feed_ran_dry},
+        .ingress = {ingress_poll, ingress_count_polled, ingress_rest, ingress_ran_dry},
         .tick = event_new(loop, -1, 0, tick, rings),
         .ran_dry = ran_dry,
     };

@@ -6,13 +6,13 @@
  */
 #pragma once
 
-#include "daemon/sched/executor.h"
+#include "daemon/runtime/sched/executor.h"
 #include "daemon/server/ring.h"
 
 struct rings {
-    struct feed feed;
+    struct ingress ingress;
     struct event *tick;
-    struct event *ran_dry; /* made active for the feed's callback of that name */
+    struct event *ran_dry; /* made active for the ingress's callback of that name */
     atomic_size_t count;
     alignas(128) struct lock lock; /* guards the list */
     TAILQ_HEAD(, session) polled;

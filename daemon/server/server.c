@@ -1,15 +1,15 @@
 #include "daemon/server/server.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/core/names.h"
-#include "daemon/core/pause.h"
-#include "daemon/core/registry.h"
-#include "daemon/core/slab.h"
-#include "daemon/core/worker.h"
-#include "daemon/io/aside.h"
-#include "daemon/io/event_loop.h"
-#include "daemon/io/queue.h"
-#include "daemon/io/wait.h"
+#include "daemon/base/clock.h"
+#include "daemon/base/slab.h"
+#include "daemon/inspect/pause.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/io/event/event_loop.h"
+#include "daemon/io/event/helper_thread.h"
+#include "daemon/io/event/wait.h"
+#include "daemon/io/file/queue.h"
+#include "daemon/runtime/job/worker.h"
+#include "daemon/runtime/user/names.h"
 #include "daemon/server/grace.h"
 #include "daemon/server/log.h"
 #include "daemon/server/offloading.h"
@@ -38,7 +38,7 @@ static struct server *server_of(struct services *services)
 
 static int start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
 {
-    return grace_after_timeout(&server_of(services)->fence, outcome, nanoseconds);
+    return grace_after_timeout(&server_of(services)->remote, outcome, nanoseconds);
 }
 
 static struct outcome *new_timer(struct services *services, uint64_t nanoseconds,
@@ -47,94 +47,96 @@ static struct outcome *new_timer(struct services *services, uint64_t nanoseconds
     return wait_for_time(&server_of(services)->io, nanoseconds, *from);
 }
 
-static struct refusal place(struct services *services, struct place *place, const char *executor,
-                            size_t size, uint32_t node_plus_one)
+static struct refusal placement(struct services *services, struct placement *placement,
+                                const char *executor, size_t size, uint32_t node_plus_one)
 {
-    return crew_place(&server_of(services)->crew, place, executor, size, node_plus_one);
+    return worker_threads_place(&server_of(services)->worker_threads, placement, executor, size,
+                                node_plus_one);
 }
 
-static void unplace(struct services *services, struct place place)
+static void unplace(struct services *services, struct placement placement)
 {
-    crew_unplace(&server_of(services)->crew, place);
+    worker_threads_unplace(&server_of(services)->worker_threads, placement);
 }
 
-static bool start_bulk(struct domain *domain, struct workqueue_item *item, size_t size)
+static bool start_bulk(struct user *user, struct workqueue_item *item, size_t size)
 {
-    return offloading_start_bulk(container_of(domain, struct user, domain), item, size);
+    return offloading_start_bulk(container_of(user, struct account, user), item, size);
 }
 
-static bool is_deterministic(struct services *services, struct place place)
+static bool is_deterministic(struct services *services, struct placement placement)
 {
-    return atomic_load(&server_of(services)->crew.posts[place.executor].executor)->steps_singly;
+    return atomic_load(&server_of(services)->worker_threads.posts[placement.executor].executor)
+        ->steps_singly;
 }
 
-static unsigned count_workers(struct services *services, struct place place)
+static unsigned count_workers(struct services *services, struct placement placement)
 {
-    return server_of(services)->crew.posts[place.executor].workers;
+    return server_of(services)->worker_threads.posts[placement.executor].workers;
 }
 
-static void late_error(struct services *services, const struct fault *fault)
+static void late_error(struct services *services, const struct error *error)
 {
-    if (fault->code == -ENOSPC && atomic_load(&server_of(services)->is_frozen))
+    if (error->code == -ENOSPC && atomic_load(&server_of(services)->is_frozen))
         return;
     atomic_fetch_add(&server_of(services)->late_errors, 1);
-    log_about(LOG_WARNING, &(struct log_subject){.job = fault->origin, .kernel = fault->kernel},
+    log_about(LOG_WARNING, &(struct log_subject){.job = error->origin, .kernel = error->kernel},
               "late error from %016" PRIx64 "%s%s, whose outcome was already final: %s",
-              fault->origin, *fault->kernel ? " in " : "", fault->kernel, fault->message);
+              error->origin, *error->kernel ? " in " : "", error->kernel, error->message);
 }
 
-struct user *server_find_user(struct server *server, uint32_t uid)
+struct account *server_find_account(struct server *server, uint32_t uid)
 {
-    struct user *user = LIST_FIRST(&server->users);
-    while (user && user->domain.uid != uid)
-        user = LIST_NEXT(user, link);
-    return user;
+    struct account *account = LIST_FIRST(&server->accounts);
+    while (account && account->user.uid != uid)
+        account = LIST_NEXT(account, link);
+    return account;
 }
 
-static void user_discard(struct user *user)
+static void user_discard(struct account *account)
 {
-    if (!user)
+    if (!account)
         return;
-    offloading_remove_user(user);
-    loop_share_deinit(&user->share);
-    inheritance_deinit(user);
-    free(user);
+    offloading_remove_user(account);
+    loop_share_deinit(&account->share);
+    inheritance_deinit(account);
+    free(account);
 }
 
 /* With its events alone. NULL without memory. */
-static struct user *user_alloc(struct server *server)
+static struct account *user_alloc(struct server *server)
 {
-    struct user *user = aligned_alloc(alignof(struct user), sizeof *user);
-    if (!user)
+    struct account *account = aligned_alloc(alignof(struct account), sizeof *account);
+    if (!account)
         return NULL;
-    *user = (struct user){0};
-    if (offloading_add_user(server, user) == 0 &&
-        loop_share_init(&user->share, server->loop) == 0 &&
-        inheritance_init(user, server->loop) == 0)
-        return user;
-    user_discard(user);
+    *account = (struct account){0};
+    if (offloading_add_user(server, account) == 0 &&
+        loop_share_init(&account->share, server->loop) == 0 &&
+        inheritance_init(account, server->loop) == 0)
+        return account;
+    user_discard(account);
     return NULL;
 }
 
-int server_user(struct server *server, uint32_t uid, struct user **found)
+int server_account(struct server *server, uint32_t uid, struct account **found)
 {
-    struct user *user = server_find_user(server, uid);
-    if (!user) {
-        user = user_alloc(server);
-        unsigned nodes = server->crew.topology.node_count;
-        int error = user ? store_new(limit_of(USER_STORE), nodes, &user->store) : -ENOMEM;
+    struct account *account = server_find_account(server, uid);
+    if (!account) {
+        account = user_alloc(server);
+        unsigned nodes = server->worker_threads.topology.node_count;
+        int error = account ? store_new(limit_of(USER_STORE), nodes, &account->store) : -ENOMEM;
         if (error) {
-            user_discard(user);
+            user_discard(account);
             return error;
         }
-        user->sessions = user->finished_before = 0;
-        user->files = (struct file_count){0};
-        user->bin = (struct bin){.loop = server->loop};
-        credit_pool_init(&user->credit, user->store);
-        domain_init(&user->domain, uid, store_storage(user->store), &server->services);
-        LIST_INSERT_HEAD(&server->users, user, link);
+        account->sessions = account->finished_before = 0;
+        account->files = (struct file_count){0};
+        account->closer = (struct closer){.loop = server->loop};
+        credit_pool_init(&account->credit, account->store);
+        user_init(&account->user, uid, store_storage(account->store), &server->services);
+        LIST_INSERT_HEAD(&server->accounts, account, link);
     }
-    *found = user;
+    *found = account;
     return 0;
 }
 
@@ -143,13 +145,13 @@ static int bind_pages(const struct node_binding *binding, void *pages, size_t si
     return topology_bind(binding->context, pages, size, binding->index);
 }
 
-int server_bind_value(struct user *user, struct value *value, uint32_t node)
+int server_bind_value(struct account *account, struct value *value, uint32_t node)
 {
-    const struct topology *topology = &user->server->crew.topology;
+    const struct topology *topology = &account->server->worker_threads.topology;
     int index = topology_find_node(topology, node);
     if (index < 0)
         return -ENODEV;
-    int error = store_prepare_node(user->store, (unsigned)index + 1,
+    int error = store_prepare_node(account->store, (unsigned)index + 1,
                                    (struct node_binding){bind_pages, topology, (unsigned)index});
     if (!error)
         value->node = (uint8_t)(index + 1);
@@ -158,7 +160,7 @@ int server_bind_value(struct user *user, struct value *value, uint32_t node)
 
 void server_remove_session(struct session *session)
 {
-    session->user->finished_before += atomic_load(&session->owner.finished);
+    session->account->finished_before += atomic_load(&session->owner.finished);
     LIST_REMOVE(session, link);
 }
 
@@ -168,20 +170,20 @@ static void count_owner(struct owner *owner, uint64_t *unfinished, uint64_t *fin
     *finished += atomic_load(&owner->finished);
 }
 
-void server_count_jobs(struct server *server, const struct user *only, uint64_t *unfinished,
+void server_count_jobs(struct server *server, const struct account *only, uint64_t *unfinished,
                        uint64_t *finished)
 {
     struct session *session;
-    struct user *user;
-    workers_collect_tallies();
+    struct account *account;
+    workers_report_completions();
     *unfinished = *finished = 0;
     LIST_FOREACH (session, &server->sessions, link)
-        if (!only || session->user == only)
+        if (!only || session->account == only)
             count_owner(&session->owner, unfinished, finished);
-    LIST_FOREACH (user, &server->users, link) {
-        if (!only || user == only) {
-            *finished += user->finished_before;
-            count_owner(&user->domain.keeper, unfinished, finished);
+    LIST_FOREACH (account, &server->accounts, link) {
+        if (!only || account == only) {
+            *finished += account->finished_before;
+            count_owner(&account->user.detached, unfinished, finished);
         }
     }
 }
@@ -197,72 +199,72 @@ __attribute__((format(printf, 2, 3))) static void warn_of_plugin(const char *plu
     log_formatted(format, &(struct log_subject){.plugin = plugin}, line);
 }
 
-static struct store *store_of(struct domain *domain)
+static struct store *store_of(struct user *user)
 {
-    return container_of(domain, struct user, domain)->store;
+    return container_of(user, struct account, user)->store;
 }
 
-static struct bin *bin_of(struct domain *domain)
+static struct closer *closer_of(struct user *user)
 {
-    return &container_of(domain, struct user, domain)->bin;
+    return &container_of(user, struct account, user)->closer;
 }
 
-static struct loop_share *share_of(struct domain *domain)
+static struct loop_share *share_of(struct user *user)
 {
-    return &container_of(domain, struct user, domain)->share;
+    return &container_of(user, struct account, user)->share;
 }
 
 /* A kernel that runs wild fills holes at gigabytes a second, which would outlast its host. */
 static void sweep_stores(struct trimmer *trimmer)
 {
-    struct user *user;
-    LIST_FOREACH (user, &container_of(trimmer, struct server, trimmer)->users, link)
-        store_sweep(user->store);
+    struct account *account;
+    LIST_FOREACH (account, &container_of(trimmer, struct server, trimmer)->accounts, link)
+        store_sweep(account->store);
 }
 
 static void release_memory(struct trimmer *trimmer, bool all)
 {
-    struct user *user;
-    LIST_FOREACH (user, &container_of(trimmer, struct server, trimmer)->users, link)
-        store_trim(user->store);
+    struct account *account;
+    LIST_FOREACH (account, &container_of(trimmer, struct server, trimmer)->accounts, link)
+        store_trim(account->store);
     heap_release(all);
 }
 
 static int start_events(struct server *server)
 {
-    struct event_base *loop = server->loop = server->bin.loop = event_loop_new(log_for_libevent);
+    struct event_base *loop = server->loop = server->closer.loop = event_loop_new(log_for_libevent);
     if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
         rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||
         trimmer_init(&server->trimmer, loop, release_memory) < 0 ||
-        trimmer_add_glance(&server->trimmer, sweep_stores) < 0 || offloading_init(server) < 0)
+        trimmer_add_poll(&server->trimmer, sweep_stores) < 0 || offloading_init(server) < 0)
         return -ENOMEM;
-    server->fence = (struct fence){
+    server->remote = (struct remote){
         .loop = loop,
         .patience = &server->options->patience,
-        .crew = &server->crew,
-        .feed = &server->rings.feed,
+        .worker_threads = &server->worker_threads,
+        .ingress = &server->rings.ingress,
         .store_of = store_of,
-        .bin_of = bin_of,
+        .closer_of = closer_of,
         .share_of = share_of,
         .warn = warn_of_plugin,
     };
-    int error = fence_init(&server->fence);
+    int error = remote_init(&server->remote);
     return error ? error
-                 : watchdog_init(&server->watchdog, &server->fence, &server->options->long_step,
+                 : watchdog_init(&server->watchdog, &server->remote, &server->options->long_step,
                                  &server->trimmer);
 }
 
 static int start_workers(struct server *server, struct executor *stand_in)
 {
     const struct server_options *options = server->options;
-    struct crew *crew = &server->crew;
-    int error =
-        crew_init(crew, &options->plan, options->blocking_threads, &server->rings.feed, stand_in);
+    struct worker_threads *worker_threads = &server->worker_threads;
+    int error = worker_threads_init(worker_threads, &options->plan, options->blocking_threads,
+                                    &server->rings.ingress, stand_in);
     if (error)
         return error;
-    crew->grown = &server->fence.crew_grown;
-    server->executor = crew->posts[SCHEDULER_DEFAULT].executor;
-    server->lockstep.executor = server->fence.executor = server->executor;
+    worker_threads->grown = &server->remote.threads_added;
+    server->executor = worker_threads->posts[SCHEDULER_DEFAULT].executor;
+    server->lockstep.executor = server->remote.executor = server->executor;
 
     return 0;
 }
@@ -272,13 +274,13 @@ int server_init(struct server *server, const struct server_options *options,
 {
     *server = (struct server){
         .options = options,
-        .services = {start_timer, new_timer, place, unplace, count_workers, late_error, start_bulk,
-                     is_deterministic, .is_host = false},
+        .services = {start_timer, new_timer, placement, unplace, count_workers, late_error,
+                     start_bulk, is_deterministic, .is_host = false},
         .started = now_ns(),
     };
     ids_start_at(clock_ns(CLOCK_REALTIME));
     slab_thread_init();
-    struct user *user;
+    struct account *account;
     const char *what = "the event loop";
     int error = start_events(server);
     if (!error) {
@@ -288,10 +290,10 @@ int server_init(struct server *server, const struct server_options *options,
     if (!error) {
         io_init(&server->io, server->loop, server->executor);
         what = "the store";
-        error = server_user(server, geteuid(), &user);
+        error = server_account(server, geteuid(), &account);
     }
     if (error)
-        log_error("cannot start %s: %s", what, error_text(error));
+        log_error("cannot start %s: %s", what, errno_text(error));
     return error;
 }
 
@@ -305,7 +307,7 @@ static void run_loop_for(struct server *server, uint64_t nanoseconds)
 void server_run_for(struct server *server, uint64_t nanoseconds)
 {
     pause_end();
-    fence_tell_pause(&server->fence);
+    remote_tell_pause(&server->remote);
     defer_run();
     executor_let_run(server->executor);
     run_loop_for(server, nanoseconds);
@@ -328,20 +330,20 @@ void server_finish_deserted(struct server *server)
 
 static bool has_open_sessions(const struct server *server)
 {
-    const struct user *user = LIST_FIRST(&server->users);
-    while (user && user->sessions == 0)
-        user = LIST_NEXT(user, link);
-    return user;
+    const struct account *account = LIST_FIRST(&server->accounts);
+    while (account && account->sessions == 0)
+        account = LIST_NEXT(account, link);
+    return account;
 }
 
 /* A frozen store gives no memory, and a job that ran on would end with a false ENOSPC. */
 static void cancel_before_freezing(struct server *server)
 {
-    struct user *user;
+    struct account *account;
     struct session *session;
     atomic_store(&server->is_frozen, true);
-    LIST_FOREACH (user, &server->users, link)
-        registry_cancel_jobs_of(&user->domain.keeper, false);
+    LIST_FOREACH (account, &server->accounts, link)
+        registry_cancel_jobs_of(&account->user.detached, false);
     LIST_FOREACH (session, &server->sessions, link) {
         if (!session->ends_with_daemon)
             continue;
@@ -355,7 +357,7 @@ static void cancel_before_freezing(struct server *server)
 static void cancel_everything(struct server *server)
 {
     struct session *session;
-    struct user *user;
+    struct account *account;
     /* Clients learn that the daemon has gone, and nothing of what its stopping does to jobs. */
     LIST_FOREACH (session, &server->sessions, link) {
         if (!session->is_closing)
@@ -363,16 +365,16 @@ static void cancel_everything(struct server *server)
         atomic_store(&session->channel.silent, true);
     }
     cancel_before_freezing(server);
-    LIST_FOREACH (user, &server->users, link)
-        store_freeze(user->store);
+    LIST_FOREACH (account, &server->accounts, link)
+        store_freeze(account->store);
     LIST_FOREACH (session, &server->sessions, link)
         session_close(session);
     /* Those of large users close on their threads, and no paused job of theirs may run first. */
     uint64_t deadline = now_ns() + STOP_SECONDS * NS_PER_SECOND;
     while (has_open_sessions(server) && now_ns() < deadline)
         run_loop_for(server, NS_PER_SECOND / 1000);
-    LIST_FOREACH (user, &server->users, link)
-        registry_cancel_jobs_of(&user->domain.keeper, false);
+    LIST_FOREACH (account, &server->accounts, link)
+        registry_cancel_jobs_of(&account->user.detached, false);
     pause_end();
     defer_run();
     executor_let_run(server->executor);
@@ -382,7 +384,7 @@ static void cancel_everything(struct server *server)
 static bool wait_for_jobs(struct server *server)
 {
     uint64_t grace = server->options->patience.grace;
-    uint64_t allowed = STOP_SECONDS * NS_PER_SECOND + (server->fence.host_count > 0 ? grace : 0);
+    uint64_t allowed = STOP_SECONDS * NS_PER_SECOND + (server->remote.host_count > 0 ? grace : 0);
     for (uint64_t start = now_ns();; server_run_for(server, NS_PER_SECOND / 1000)) {
         if (now_ns() - start > NS_PER_SECOND)
             io_queues_abandon();
@@ -390,10 +392,10 @@ static bool wait_for_jobs(struct server *server)
         uint64_t finished;
         server_count_jobs(server, NULL, &unfinished, &finished);
         if (unfinished == 0 && LIST_EMPTY(&server->sessions) && offloading_is_idle(server) &&
-            atomic_load(&server->fence.loan_count) == 0)
+            atomic_load(&server->remote.loan_count) == 0)
             return true;
-        if (now_ns() - start > grace && !server->fence.stopping)
-            fence_stop(&server->fence);
+        if (now_ns() - start > grace && !server->remote.stopping)
+            remote_stop(&server->remote);
         if (now_ns() - start <= allowed)
             continue;
         if (unfinished == 0 && workqueue_is_busy(&server->loader))
@@ -419,36 +421,36 @@ uint64_t server_stop_time(const struct server *server)
     return STOP_SECONDS * NS_PER_SECOND + 2 * server->options->patience.grace;
 }
 
-static void forget_record(struct job *job, void *domain)
+static void forget_record(struct job *job, void *user)
 {
-    if (job->outcome.uid == ((struct domain *)domain)->uid)
+    if (job->outcome.uid == ((struct user *)user)->uid)
         unseen_forget(job);
 }
 
-static void user_free(struct user *user)
+static void user_free(struct account *account)
 {
-    registry_visit(forget_record, &user->domain);
-    names_clear(&user->domain);
+    registry_visit(forget_record, &account->user);
+    names_clear(&account->user);
     defer_run();
-    domain_deinit(&user->domain);
-    store_free(user->store);
-    bin_deinit(&user->bin);
-    user_discard(user);
+    user_deinit(&account->user);
+    store_free(account->store);
+    closer_deinit(&account->closer);
+    user_discard(account);
 }
 
 void server_stop(struct server *server)
 {
     offloading_stop(server);
-    crew_stop(&server->crew);
-    server->fence.executor = NULL;
+    worker_threads_stop(&server->worker_threads);
+    server->remote.executor = NULL;
     if (server->loop)
         event_base_loop(server->loop, EVLOOP_NONBLOCK); /* frees the last jobs' timers */
     io_deinit(&server->io);
     watchdog_deinit(&server->watchdog);
-    shelf_clear(&server->kept_plugins);
+    plugin_registry_clear(&server->kept_plugins);
     defer_run();
-    fence_deinit(&server->fence);
-    asides_end(); /* those that close the launchers' sockets */
+    remote_deinit(&server->remote);
+    helper_threads_end(); /* those that close the launchers' sockets */
 }
 
 bool server_deinit(struct server *server)
@@ -460,12 +462,12 @@ bool server_deinit(struct server *server)
         return false;
     }
     total_forget_creditors();
-    for (struct user *user = LIST_FIRST(&server->users), *next; user; user = next) {
-        next = LIST_NEXT(user, link);
-        user_free(user);
+    for (struct account *account = LIST_FIRST(&server->accounts), *next; account; account = next) {
+        next = LIST_NEXT(account, link);
+        user_free(account);
     }
-    bin_deinit(&server->bin);
-    crew_deinit(&server->crew);
+    closer_deinit(&server->closer);
+    worker_threads_deinit(&server->worker_threads);
     trimmer_deinit(&server->trimmer);
     rings_deinit(&server->rings);
     lockstep_deinit(&server->lockstep);

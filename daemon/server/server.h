@@ -1,21 +1,21 @@
 /* The daemon as a whole. All of it belongs to the event loop unless its type says otherwise. */
 #pragma once
 
-#include "daemon/core/offload.h"
-#include "daemon/fence/fence.h"
-#include "daemon/io/io.h"
-#include "daemon/io/trimmer.h"
-#include "daemon/sched/crew.h"
+#include "daemon/base/offload.h"
+#include "daemon/io/event/trimmer.h"
+#include "daemon/io/file/io.h"
+#include "daemon/remote/remote.h"
 #include "daemon/server/lockstep.h"
 #include "daemon/server/rings.h"
 #include "daemon/server/watchdog.h"
+#include "daemon/workers/worker_threads.h"
 
 /* The event loop may change the times, and no other thread reads them. */
 struct server_options {
     struct executor_plan plan; /* of `default` */
     unsigned blocking_threads;
     uint64_t long_step; /* in nanoseconds */
-    struct fence_patience patience;
+    struct remote_patience patience;
 };
 
 extern const struct server_options server_defaults;
@@ -24,20 +24,20 @@ struct server {
     struct rings rings;
     const struct server_options *options;
     struct event_base *loop;
-    struct crew crew;
+    struct worker_threads worker_threads;
     struct executor *executor; /* `default`; NULL if the workers did not start */
     struct lockstep lockstep;
     struct services services;
-    struct fence fence;
+    struct remote remote;
     struct io io;
-    struct bin bin; /* for clients that are turned away before their user is known */
+    struct closer closer; /* for clients that are turned away before their user is known */
     struct trimmer trimmer;
     struct watchdog watchdog;
-    struct shelf kept_plugins;
+    struct plugin_registry kept_plugins;
     struct offloader offloader;
     struct workqueue loader;
     uint64_t unloads; /* that were left to it */
-    LIST_HEAD(, user) users;
+    LIST_HEAD(, account) accounts;
     LIST_HEAD(, session) sessions;
     uint64_t started;
     bool is_draining;
@@ -77,17 +77,17 @@ uint64_t server_stop_time(const struct server *server);
  */
 bool server_deinit(struct server *server);
 
-/* The user's domain and store, made at its first session. Returns 0 or a negative errno. */
-int server_user(struct server *server, uint32_t uid, struct user **found);
+/* The user's user and store, made at its first session. Returns 0 or a negative errno. */
+int server_account(struct server *server, uint32_t uid, struct account **found);
 
 /* NULL if the user has had no session. */
-struct user *server_find_user(struct server *server, uint32_t uid);
+struct account *server_find_account(struct server *server, uint32_t uid);
 
 /* For a new value: its pages are to come from the NUMA node with that number. 0 or -errno. */
-int server_bind_value(struct user *user, struct value *value, uint32_t node);
+int server_bind_value(struct account *account, struct value *value, uint32_t node);
 
 void server_remove_session(struct session *session);
 
 /* Adds up the jobs that clients have submitted: one user's, or everyone's for NULL. */
-void server_count_jobs(struct server *server, const struct user *only, uint64_t *unfinished,
+void server_count_jobs(struct server *server, const struct account *only, uint64_t *unfinished,
                        uint64_t *finished);

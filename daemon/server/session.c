@@ -1,14 +1,14 @@
 #include "daemon/server/session.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/core/errors.h"
-#include "daemon/core/registry.h"
-#include "daemon/fence/stopping.h"
-#include "daemon/plugin/trusted.h"
+#include "daemon/base/clock.h"
+#include "daemon/base/error.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/remote/stopping.h"
 #include "daemon/server/call.h"
 #include "daemon/server/log.h"
 #include "daemon/server/offloading.h"
 #include "daemon/server/unseen.h"
+#include "daemon/trusted/trusted.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -48,9 +48,9 @@ void session_await(struct session *session, uint64_t finished)
 
 struct plugin *session_find_plugin(struct session *session, const char *name)
 {
-    struct plugin *plugin = shelf_find(&session->plugins, name);
+    struct plugin *plugin = plugin_registry_find(&session->plugins, name);
     if (!plugin)
-        plugin = shelf_find(&session->server->kept_plugins, name);
+        plugin = plugin_registry_find(&session->server->kept_plugins, name);
     if (!plugin && strcmp(name, trusted_std()->name) == 0)
         plugin = trusted_std();
     return plugin;
@@ -58,9 +58,9 @@ struct plugin *session_find_plugin(struct session *session, const char *name)
 
 void session_discard(struct session *session, int fd)
 {
-    bin_put(&session->user->bin, fd);
-    if (bin_is_full(&session->user->bin))
-        channel_fail(&session->channel, -EMFILE, BIN_IS_FULL);
+    closer_put(&session->account->closer, fd);
+    if (closer_is_full(&session->account->closer))
+        channel_fail(&session->channel, -EMFILE, CLOSER_IS_FULL);
 }
 
 static void discard_stray(struct frame_reader *reader, int fd)
@@ -117,7 +117,7 @@ static void look_again_later(struct session *session)
 
 /*
  * The part of closing that costs as much as the session has, on either thread. Once its ring is
- * admitted nobody else uses its handles, so this needs no domain's lock.
+ * admitted nobody else uses its handles, so this needs no user's lock.
  */
 static void take_apart(struct workqueue_item *item)
 {
@@ -139,12 +139,12 @@ static void take_apart(struct workqueue_item *item)
 static void finish_closing(struct workqueue_item *item)
 {
     struct session *session = container_of(item, struct session, item);
-    bin_put_socket(&session->user->bin, channel_close(&session->channel));
-    shelf_clear(&session->plugins);
+    closer_put_socket(&session->account->closer, channel_close(&session->channel));
+    plugin_registry_clear(&session->plugins);
     defer_run();
     executor_let_run(session->server->executor);
 
-    session->user->sessions--;
+    session->account->sessions--;
     look_again_later(session);
     lock_take(&session->owner.lock);
     session->closed = true;
@@ -168,11 +168,11 @@ void session_close(struct session *session)
     struct session_memory *memory = session->channel.memory;
     bool has_more = memory;
     session->ring_due = memory ? atomic_load(&memory->tail) : 0;
-    while (has_more && !user_is_large(session->user))
+    while (has_more && !user_is_large(session->account))
         has_more = ring_admit_some(session, session->ring_due);
     session->item = (struct workqueue_item){.run = take_apart, .done = finish_closing};
-    if (has_more || user_is_large(session->user)) {
-        workqueue_add(&session->user->thread, &session->item);
+    if (has_more || user_is_large(session->account)) {
+        workqueue_add(&session->account->thread, &session->item);
     } else {
         take_apart(&session->item);
         finish_closing(&session->item);
@@ -188,11 +188,11 @@ static void needs_attention(evutil_socket_t fd, short what, void *context)
     } else if (owner_unfinished(&session->owner) > 0) {
         look_again_later(session);
         if (what & EV_TIMEOUT) {
-            stopping_evict(&session->server->fence, &session->owner);
-            fence_release_streams(&session->server->fence, &session->owner);
+            stopping_evict(&session->server->remote, &session->owner);
+            remote_release_streams(&session->server->remote, &session->owner);
         }
     } else {
-        fence_forget_owner(&session->server->fence, &session->owner);
+        remote_forget_owner(&session->server->remote, &session->owner);
         trimmer_stir(&session->server->trimmer);
         unseen_report(session);
         owner_deinit(&session->owner);
@@ -213,14 +213,15 @@ static int start_listening(struct session *session, struct event_base *loop, pid
     /* A process in another pid namespace has no pid here, and the end of its socket must do. */
     int pidfd = pidfd_open(pid, 0);
     if (pidfd < 0)
-        return error_is_passing(errno) ? -errno : 0;
+        return errno_is_transient(errno) ? -errno : 0;
     session->exited = event_new(loop, pidfd, EV_READ, process_exited, session);
     if (!session->exited)
         close(pidfd);
     return session->exited && event_add(session->exited, NULL) == 0 ? 0 : -ENOMEM;
 }
 
-static struct session *session_new(struct server *server, struct user *user, int socket, pid_t pid)
+static struct session *session_new(struct server *server, struct account *account, int socket,
+                                   pid_t pid)
 {
     static uint64_t sessions_made;
     struct session *session = aligned_alloc(alignof(struct session), sizeof *session);
@@ -228,22 +229,22 @@ static struct session *session_new(struct server *server, struct user *user, int
         return NULL;
     *session = (struct session){
         .handles = {.channel = &session->channel,
-                    .budget = domain_budget(&user->domain),
+                    .budget = user_budget(&account->user),
                     .limit = channel_slots_most(limit_of(SESSION_HANDLES))},
-        .credit.pool = &user->credit,
+        .credit.pool = &account->credit,
         .reader = {.limit = limit_of(REQUEST_FRAME), .discard = discard_stray},
-        .unserved.budget = domain_budget(&user->domain),
+        .unserved.budget = user_budget(&account->user),
         .server = server,
-        .user = user,
+        .account = account,
         .number = ++sessions_made,
         .opened = now_ns(),
         .came_during_drain = server->is_draining,
         .attention = event_new(server->loop, -1, 0, needs_attention, session),
     };
     requests_init(session);
-    owner_init(&session->owner, &user->domain, (uint32_t)pid, report_progress);
+    owner_init(&session->owner, &account->user, (uint32_t)pid, report_progress);
     if (session->attention && channel_init(&session->channel, server->loop, socket, (uint32_t)pid,
-                                           session->attention, domain_budget(&user->domain)) == 0)
+                                           session->attention, user_budget(&account->user)) == 0)
         return session;
     if (session->attention)
         event_free(session->attention);
@@ -252,16 +253,16 @@ static struct session *session_new(struct server *server, struct user *user, int
     return NULL;
 }
 
-int session_open(struct server *server, struct user *user, int socket, pid_t pid)
+int session_open(struct server *server, struct account *account, int socket, pid_t pid)
 {
-    struct session *session = session_new(server, user, socket, pid);
+    struct session *session = session_new(server, account, socket, pid);
     if (!session)
         return -ENOMEM;
     LIST_INSERT_HEAD(&server->sessions, session, link);
-    user->sessions++;
+    account->sessions++;
     int error = start_listening(session, server->loop, pid);
     if (error)
         channel_fail(&session->channel, error, "the daemon cannot open a session: %s",
-                     error_text(error));
+                     errno_text(error));
     return 0;
 }

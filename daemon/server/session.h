@@ -2,38 +2,38 @@
  * One client's connection, and the user that it belongs to.
  *
  * The event loop makes, closes and frees sessions. Requests run on it, on the user's thread
- * (offloading.h) and, from the ring, on workers, one at a time under the domain's lock. A closed
+ * (offloading.h) and, from the ring, on workers, one at a time under the user's lock. A closed
  * session stays until its jobs have ended.
  */
 #pragma once
 
-#include "daemon/core/domain.h"
-#include "daemon/io/bin.h"
-#include "daemon/io/loop_share.h"
-#include "daemon/plugin/plugin.h"
+#include "daemon/io/event/closer.h"
+#include "daemon/io/event/loop_share.h"
+#include "daemon/runtime/plugin/plugin.h"
+#include "daemon/runtime/user/user.h"
 #include "daemon/server/credit.h"
 #include "daemon/server/handles.h"
 #include "daemon/server/inheritance.h"
 #include "daemon/server/workqueue.h"
 
-struct user {
-    struct domain domain;
+struct account {
+    struct user user;
     struct store *store;
     struct credit_pool credit;
     size_t sessions;          /* that are open, whether or not they have said hello */
     uint64_t finished_before; /* the jobs of sessions that are gone */
     struct file_count files;
-    struct bin bin;
+    struct closer closer;
     struct server *server;
     struct loop_share share;
     struct workqueue thread;
     struct inheritance inheritance;
     struct workqueue short_bulk, long_bulk;
     GQueue unseen; /* references to jobs, oldest first: see unseen.h */
-    LIST_ENTRY(user) link;
+    LIST_ENTRY(account) link;
 };
 
-#define BIN_IS_FULL "too many descriptors that the user has sent are waiting to be closed"
+#define CLOSER_IS_FULL "too many descriptors that the user has sent are waiting to be closed"
 
 /* A request that is answered later. */
 struct errand {
@@ -67,7 +67,7 @@ struct session {
 
     alignas(64) struct channel channel;
     struct handles handles;
-    _Atomic uint64_t head; /* of the ring; these two change under the domain's lock */
+    _Atomic uint64_t head; /* of the ring; these two change under the user's lock */
     uint32_t batches_admitted;
     _Atomic uint32_t batches_placed;
     struct credit credit;
@@ -87,11 +87,11 @@ struct session {
 
     /* The rest is the event loop's. */
     struct server *server;
-    struct user *user;
+    struct account *account;
     uint64_t number;
     uint64_t opened; /* when */
     struct vigils vigils;
-    struct shelf plugins;
+    struct plugin_registry plugins;
     struct event *readable, *exited, *attention;
     struct share_entry entry;
     struct workqueue_item item;
@@ -111,7 +111,7 @@ struct session {
 };
 
 /* Takes over the socket unless it fails. Returns 0 or a negative errno. */
-int session_open(struct server *server, struct user *user, int socket, pid_t pid);
+int session_open(struct server *server, struct account *account, int socket, pid_t pid);
 
 /*
  * Ends the session after what is in its ring. It is freed later, on the event loop. One that is
@@ -152,17 +152,17 @@ void session_resume(struct session *session);
 void session_offload(struct session *session, void (*run)(struct errand *errand),
                      void (*proceed)(struct errand *errand));
 
-/* The same, but it only waits until the loop may take the domain's lock, which may be at once. */
+/* The same, but it only waits until the loop may take the user's lock, which may be at once. */
 void session_await_lock(struct session *session, void (*proceed)(struct errand *errand));
 
 static inline void session_lock(struct session *session)
 {
-    pthread_mutex_lock(&session->owner.domain->mutex);
+    pthread_mutex_lock(&session->owner.user->mutex);
 }
 
 /* Also runs the work that was deferred under the lock. */
 static inline void session_unlock(struct session *session)
 {
-    pthread_mutex_unlock(&session->owner.domain->mutex);
+    pthread_mutex_unlock(&session->owner.user->mutex);
     defer_run();
 }

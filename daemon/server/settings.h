@@ -1,7 +1,7 @@
 /* Settings as users write them. */
 #pragma once
 
-#include "daemon/core/limits.h"
+#include "daemon/base/limits.h"
 
 enum {
     SETTING_WHY_MAX = 256

@@ -1,7 +1,7 @@
 #include "daemon/server/unseen.h"
 
-#include "daemon/core/notes.h"
-#include "daemon/core/registry.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/runtime/job/metadata.h"
 #include "daemon/server/log.h"
 
 #include <inttypes.h>
@@ -12,15 +12,15 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *users_by_job;
 
 /* Takes over the reference. */
-static void keep(struct user *user, struct outcome *job)
+static void keep(struct account *account, struct outcome *job)
 {
     pthread_mutex_lock(&mutex);
     if (!users_by_job)
         users_by_job = g_hash_table_new(NULL, NULL);
-    g_hash_table_insert(users_by_job, job, user);
-    g_queue_push_tail(&user->unseen, job);
+    g_hash_table_insert(users_by_job, job, account);
+    g_queue_push_tail(&account->unseen, job);
     struct outcome *oldest =
-        user->unseen.length > LIMIT_UNSEEN_PER_USER ? g_queue_pop_head(&user->unseen) : NULL;
+        account->unseen.length > LIMIT_UNSEEN_PER_USER ? g_queue_pop_head(&account->unseen) : NULL;
     g_hash_table_remove(users_by_job, oldest);
     pthread_mutex_unlock(&mutex);
     outcome_unref(oldest);
@@ -30,31 +30,31 @@ struct refusal unseen_forget(struct job *job)
 {
     struct outcome *record = &job->outcome;
     pthread_mutex_lock(&mutex);
-    struct user *user = users_by_job ? g_hash_table_lookup(users_by_job, record) : NULL;
-    if (user) {
+    struct account *account = users_by_job ? g_hash_table_lookup(users_by_job, record) : NULL;
+    if (account) {
         g_hash_table_remove(users_by_job, record);
-        g_queue_remove(&user->unseen, record);
+        g_queue_remove(&account->unseen, record);
     }
     pthread_mutex_unlock(&mutex);
-    if (!user)
+    if (!account)
         return registry_forget(job);
-    notes_drop_log(job); /* a worker's history may keep the rest */
+    metadata_drop_log(job); /* a worker's history may keep the rest */
     outcome_unref(record);
     return ACCEPTED;
 }
 
 static void report_error(struct session *session, struct outcome *job)
 {
-    const struct fault *fault = job->fault;
+    const struct error *error = job->error;
     char origin[PHL_NAME_MAX + 32] = "";
-    if (fault->origin && fault->origin != job->id)
-        (void)snprintf(origin, sizeof origin, " (from %016" PRIx64 "%s%s)", fault->origin,
-                       *fault->kernel ? " " : "", fault->kernel);
+    if (error->origin && error->origin != job->id)
+        (void)snprintf(origin, sizeof origin, " (from %016" PRIx64 "%s%s)", error->origin,
+                       *error->kernel ? " " : "", error->kernel);
     log_about(LOG_WARNING, &(struct log_subject){.job = job->id, .kernel = job->kernel},
               "process %u never saw that its job %016" PRIx64 " (%s) %s: %s%s", session->owner.pid,
-              job->id, job->kernel, fault->state == PHL_ERROR ? "failed" : "was canceled",
-              fault->message, origin);
-    keep(session->user, job);
+              job->id, job->kernel, error->state == PHL_ERROR ? "failed" : "was canceled",
+              error->message, origin);
+    keep(session->account, job);
 }
 
 /* The first of them stands for all, with the same sentence in its log. */
@@ -66,8 +66,8 @@ static void report_abandoned(struct session *session, struct outcome *first, uin
     log_about(LOG_WARNING, &(struct log_subject){.job = first->id, .kernel = first->kernel},
               "%s, %s%016" PRIx64 " (%s)", line, count == 1 ? "" : "from ", first->id,
               first->kernel);
-    notes_append_text(job_of(first), line, (size_t)size);
-    keep(session->user, first);
+    metadata_append_text(job_of(first), line, (size_t)size);
+    keep(session->account, first);
 }
 
 void unseen_report(struct session *session)

@@ -1,9 +1,9 @@
 /* Workers read no clock for this. A step's age is counted from the first tick that finds it. */
 #include "daemon/server/watchdog.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/core/worker.h"
-#include "daemon/sched/crash.h"
+#include "daemon/base/clock.h"
+#include "daemon/runtime/job/worker.h"
+#include "daemon/runtime/sched/crash.h"
 #include "daemon/server/log.h"
 
 #include <inttypes.h>
@@ -16,11 +16,12 @@ enum {
     SHORTEST_TICK_NS = 1000000,
 };
 
-static void look_at(struct watchdog *watchdog, unsigned worker, struct step_glance step,
+static void look_at(struct watchdog *watchdog, unsigned worker, struct step_snapshot step,
                     struct step_watch *watch)
 {
     uint64_t now = now_ns();
-    if (!step.job || worker >= watchdog->fence->crew->seat_count || step.count != watch->step) {
+    if (!step.job || worker >= watchdog->remote->worker_threads->cpu_slot_count ||
+        step.count != watch->step) {
         *watch = (struct step_watch){.step = step.job ? step.count : 0, .since = now};
     } else if (!watch->overdue && now - watch->since >= *watchdog->long_step) {
         watch->overdue = step.job;
@@ -34,12 +35,12 @@ static void look_at(struct watchdog *watchdog, unsigned worker, struct step_glan
 
 static void look_at_worker(struct worker_state *worker, void *watchdog)
 {
-    look_at(watchdog, worker->index, step_glance(worker->step), &worker->watch);
+    look_at(watchdog, worker->index, step_snapshot(worker->step), &worker->watch);
 }
 
 static void look_at_host(const struct host_step *step, void *watchdog)
 {
-    look_at(watchdog, step->worker, step->glance, step->watch);
+    look_at(watchdog, step->worker, step->snapshot, step->watch);
 }
 
 static void tick_later(struct watchdog *watchdog)
@@ -56,9 +57,9 @@ static void tick(evutil_socket_t fd, short what, void *context)
     (void)fd;
     struct watchdog *watchdog = context;
     workers_visit(look_at_worker, watchdog);
-    bool has_lent = fence_visit_steps(watchdog->fence, look_at_host, watchdog);
+    bool has_lent = remote_visit_steps(watchdog->remote, look_at_host, watchdog);
     trimmer_stir(watchdog->trimmer);
-    if (what != EV_TIMEOUT || has_lent || !workers_set_alarm(&watchdog->alarm))
+    if (what != EV_TIMEOUT || has_lent || !workers_set_wake_hook(&watchdog->alarm))
         tick_later(watchdog);
 }
 
@@ -68,13 +69,13 @@ static void alarmed(struct work *alarm)
     event_active(container_of(alarm, struct watchdog, alarm)->tick, EV_READ, 0);
 }
 
-int watchdog_init(struct watchdog *watchdog, struct fence *fence, const uint64_t *long_step,
+int watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint64_t *long_step,
                   struct trimmer *trimmer)
 {
     *watchdog = (struct watchdog){
         .long_step = long_step,
-        .tick = event_new(fence->loop, -1, 0, tick, watchdog),
-        .fence = fence,
+        .tick = event_new(remote->loop, -1, 0, tick, watchdog),
+        .remote = remote,
         .trimmer = trimmer,
         .alarm.run = alarmed,
     };
@@ -86,7 +87,7 @@ int watchdog_init(struct watchdog *watchdog, struct fence *fence, const uint64_t
 
 void watchdog_deinit(struct watchdog *watchdog)
 {
-    workers_set_alarm(NULL);
+    workers_set_wake_hook(NULL);
     if (watchdog->tick)
         event_free(watchdog->tick);
 }
@@ -96,7 +97,8 @@ struct search {
     uint64_t age;
 };
 
-static void note_age(struct search *search, struct step_glance step, const struct step_watch *watch)
+static void note_age(struct search *search, struct step_snapshot step,
+                     const struct step_watch *watch)
 {
     if (watch->overdue == search->job && watch->step == step.count && step.job == search->job)
         search->age = now_ns() - watch->since;
@@ -104,12 +106,12 @@ static void note_age(struct search *search, struct step_glance step, const struc
 
 static void search_worker(struct worker_state *worker, void *search)
 {
-    note_age(search, step_glance(worker->step), &worker->watch);
+    note_age(search, step_snapshot(worker->step), &worker->watch);
 }
 
 static void search_host(const struct host_step *step, void *search)
 {
-    note_age(search, step->glance, step->watch);
+    note_age(search, step->snapshot, step->watch);
 }
 
 uint64_t watchdog_overdue(struct watchdog *watchdog, phl_id job)
@@ -117,7 +119,7 @@ uint64_t watchdog_overdue(struct watchdog *watchdog, phl_id job)
     struct search search = {job, 0};
     if (watchdog->long_steps > 0) {
         workers_visit(search_worker, &search);
-        fence_visit_steps(watchdog->fence, search_host, &search);
+        remote_visit_steps(watchdog->remote, search_host, &search);
     }
     return search.age;
 }

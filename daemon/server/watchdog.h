@@ -1,8 +1,8 @@
 /* Notices steps that take long, and says which trusted kernel has crashed the daemon. */
 #pragma once
 
-#include "daemon/fence/fence.h"
-#include "daemon/io/trimmer.h"
+#include "daemon/io/event/trimmer.h"
+#include "daemon/remote/remote.h"
 
 #include <event2/event.h>
 
@@ -10,13 +10,13 @@ struct watchdog {
     const uint64_t *long_step; /* in nanoseconds */
     struct event *tick;        /* pending unless all workers are asleep */
     struct trimmer *trimmer;   /* hears of each tick, since that means work */
-    struct fence *fence;
+    struct remote *remote;
     struct work alarm;
     uint64_t long_steps; /* so far */
 };
 
 /* 0 or -ENOMEM. Deinitialise it, after the workers have left, also if this fails. */
-int watchdog_init(struct watchdog *watchdog, struct fence *fence, const uint64_t *long_step,
+int watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint64_t *long_step,
                   struct trimmer *trimmer);
 void watchdog_deinit(struct watchdog *watchdog);
 

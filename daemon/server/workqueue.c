@@ -1,7 +1,7 @@
 #include "daemon/server/workqueue.h"
 
-#include "daemon/core/worker.h"
-#include "daemon/sched/thread.h"
+#include "daemon/runtime/job/worker.h"
+#include "daemon/runtime/sched/thread.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -16,7 +16,7 @@ static void run_current(struct workqueue_thread *thread)
     if (thread->current->run)
         thread->current->run(thread->current);
     defer_run();
-    worker_pause();
+    worker_report_completions();
     quota_return_credit();
     event_active(thread->ended, EV_READ, 0);
 }

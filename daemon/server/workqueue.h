@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "daemon/core/offload.h"
+#include "daemon/base/offload.h"
 
 #include <event2/event.h>
 #include <pthread.h>

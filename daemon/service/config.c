@@ -1,8 +1,8 @@
 #include "daemon/service/config.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/sched/memory_quota.h"
+#include "daemon/base/clock.h"
 #include "daemon/server/settings.h"
+#include "daemon/workers/memory_quota.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 #include "daemon/service/drain.h"
 
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 #include "daemon/server/log.h"
 #include "daemon/service/manager.h"
 
@@ -21,9 +21,9 @@ static uint64_t count_admitted(const struct drain *drain)
     if (!drain->is_private)
         return unfinished;
     uint64_t detached = 0;
-    struct user *user;
-    LIST_FOREACH (user, &drain->server->users, link)
-        detached += owner_unfinished(&user->domain.keeper);
+    struct account *account;
+    LIST_FOREACH (account, &drain->server->accounts, link)
+        detached += owner_unfinished(&account->user.detached);
     return detached;
 }
 

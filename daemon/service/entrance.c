@@ -46,7 +46,7 @@ char *entrance_open(struct entrance *entrance, struct server *server)
     server->has_successor = !entrance->is_own;
     return door_open(&entrance->door, server, entrance->socket) == 0
                ? NULL
-               : g_strdup_printf("cannot accept clients: %s", error_text(-ENOMEM));
+               : g_strdup_printf("cannot accept clients: %s", errno_text(-ENOMEM));
 }
 
 void entrance_yield(struct entrance *entrance)

@@ -4,9 +4,10 @@
 #include "daemon/service/config.h"
 
 /* Stops at the first that is refused. Returns NULL or an error. */
-char *executors_create(const struct config *config, struct crew *crew);
+char *executors_create(const struct config *config, struct worker_threads *worker_threads);
 
-/* Tries them on a crew of its own, before there are other threads. Returns NULL or an error. */
+/* Tries them on a worker threads of its own, before there are other threads. Returns NULL or an
+ * error. */
 char *executors_check(const struct config *config);
 
 bool executors_differ(const struct config *old, const struct config *next);

@@ -86,7 +86,7 @@ static void parse(struct ini_file *file, const char *text, size_t size)
     ini_start_comment_prefixes = ini_inline_comment_prefixes = comment_marks;
     int result = ini_parse_stream(next_line, file, take_pair, file);
     if (result < 0)
-        ini_file_refuse(file, "%s", error_text(-ENOMEM));
+        ini_file_refuse(file, "%s", errno_text(-ENOMEM));
     else if (result > 0)
         ini_file_refuse(file, "expected KEY = VALUE, a [SECTION] or a # comment");
 }
@@ -113,7 +113,7 @@ static void read_open(struct ini_file *file, int fd)
     g_autofree char *text = g_malloc0(INI_FILE_MAX + 1);
     ssize_t size = read_text(fd, text);
     if (size < 0)
-        ini_file_refuse(file, "%s", error_text((int)size));
+        ini_file_refuse(file, "%s", errno_text((int)size));
     else if (size > INI_FILE_MAX)
         ini_file_refuse(file, "the file is larger than the limit of 1 MiB");
     else
@@ -127,7 +127,7 @@ bool ini_file_read(struct ini_file *file, bool optional)
         read_open(file, fd);
         close(fd);
     } else if (!optional || (errno != ENOENT && errno != ENOTDIR)) {
-        ini_file_refuse(file, "%s", error_text(-errno));
+        ini_file_refuse(file, "%s", errno_text(-errno));
     }
     return !file->error;
 }

@@ -1,34 +1,39 @@
+noinst_LTLIBRARIES += %D%/libservice.la
+%C%_libservice_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS)
+%C%_libservice_la_LIBADD = $(SYSTEMD_LIBS) $(INIH_LIBS)
+%C%_libservice_la_SOURCES = \
+	%D%/command_line.c \
+	%D%/command_line.h \
+	%D%/config.c \
+	%D%/config.h \
+	%D%/config_file.c \
+	%D%/config_file.h \
+	%D%/drain.c \
+	%D%/drain.h \
+	%D%/entrance.c \
+	%D%/entrance.h \
+	%D%/executors.c \
+	%D%/executors.h \
+	%D%/ini_file.c \
+	%D%/ini_file.h \
+	%D%/journal.c \
+	%D%/journal.h \
+	%D%/manager.c \
+	%D%/manager.h \
+	%D%/persistence.c \
+	%D%/persistence.h \
+	%D%/roster.c \
+	%D%/roster.h \
+	%D%/service.c \
+	%D%/service.h
+
+service_libs = %D%/libservice.la
+
 bin_PROGRAMS += daemon/phalansteryd
-daemon_phalansteryd_CFLAGS = $(daemon_libserver_la_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS)
-daemon_phalansteryd_LDADD = daemon/libstate.la daemon/libserver.la $(SYSTEMD_LIBS) $(INIH_LIBS)
-daemon_phalansteryd_SOURCES = \
-	daemon/main.c \
-	daemon/service/command_line.c \
-	daemon/service/command_line.h \
-	daemon/service/config.c \
-	daemon/service/config.h \
-	daemon/service/config_file.c \
-	daemon/service/config_file.h \
-	daemon/service/drain.c \
-	daemon/service/drain.h \
-	daemon/service/entrance.c \
-	daemon/service/entrance.h \
-	daemon/service/executors.c \
-	daemon/service/executors.h \
-	daemon/service/ini_file.c \
-	daemon/service/ini_file.h \
-	daemon/service/journal.c \
-	daemon/service/journal.h \
-	daemon/service/manager.c \
-	daemon/service/manager.h \
-	daemon/service/persistence.c \
-	daemon/service/persistence.h \
-	daemon/service/roster.c \
-	daemon/service/roster.h \
-	daemon/service/service.c \
-	daemon/service/service.h
+daemon_phalansteryd_SOURCES = %D%/main.c
+daemon_phalansteryd_CFLAGS = $(%C%_libservice_la_CFLAGS)
+daemon_phalansteryd_LDADD = $(service_libs) daemon/state/libstate.la $(daemon_libs)
+daemon_phalansteryd_LDFLAGS = $(LTO)
 
-EXTRA_DIST += daemon/service/phalansteryd.conf
+EXTRA_DIST += %D%/phalansteryd.conf
 dist_man_MANS += man/phalansteryd.conf.5
-
-include tests/service/local.mk

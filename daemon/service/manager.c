@@ -1,6 +1,6 @@
 #include "daemon/service/manager.h"
 
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 #include "daemon/server/log.h"
 
 #include <errno.h>
@@ -21,14 +21,14 @@ static int take_socket(struct manager *manager)
     if (count == 0)
         return 0;
     if (count < 0) {
-        log_error("cannot take the sockets that LISTEN_FDS announces: %s", error_text(count));
+        log_error("cannot take the sockets that LISTEN_FDS announces: %s", errno_text(count));
     } else if (count > 1) {
         log_error("the service manager has passed %d sockets, and the daemon takes one", count);
     } else if (sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0) {
         log_error("what the service manager has passed is not a listening Unix stream socket; "
                   "the socket unit needs ListenStream=PATH and Accept=no");
     } else if (evutil_make_socket_nonblocking(SD_LISTEN_FDS_START) < 0) {
-        log_error("cannot use the socket that was passed: %s", error_text(-errno));
+        log_error("cannot use the socket that was passed: %s", errno_text(-errno));
     } else {
         manager->socket = SD_LISTEN_FDS_START;
     }
@@ -41,7 +41,7 @@ int manager_init(struct manager *manager)
     *manager = (struct manager){.socket = -1};
     int watched = sd_watchdog_enabled(1, &microseconds);
     if (watched < 0) {
-        log_error("cannot read WATCHDOG_USEC and WATCHDOG_PID: %s", error_text(watched));
+        log_error("cannot read WATCHDOG_USEC and WATCHDOG_PID: %s", errno_text(watched));
         return -1;
     }
     if (watched)

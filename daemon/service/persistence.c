@@ -1,6 +1,6 @@
 #include "daemon/service/persistence.h"
 
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 #include "daemon/server/log.h"
 #include "daemon/service/manager.h"
 #include "daemon/state/dropped.h"
@@ -87,7 +87,7 @@ static void plugin_loaded(struct roster *roster, const char *error)
 /* Returns NULL, or why it does not load. */
 static const char *begin_load(struct persistence *persistence, const struct saved_plugin *saved)
 {
-    if (shelf_find(&persistence->server->kept_plugins, saved->name))
+    if (plugin_registry_find(&persistence->server->kept_plugins, saved->name))
         return "the settings have one of that name";
     if (persistence->folder.is_stale)
         return "it may have been replaced or unloaded since it was saved";

@@ -1,7 +1,7 @@
 #include "daemon/service/roster.h"
 
-#include "daemon/core/defer.h"
-#include "daemon/plugin/image.h"
+#include "daemon/base/worklist.h"
+#include "daemon/runtime/plugin/image.h"
 #include "daemon/server/log.h"
 #include "daemon/server/offloading.h"
 #include "daemon/service/manager.h"
@@ -11,13 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* It has no reference to a plugin on the shelf, which a client may unload or replace. */
+/* It has no reference to a plugin on the registry, which a client may unload or replace. */
 struct member {
     char *name;
     bool trusted;
     struct stat file;
     uint64_t loaded;      /* tells its version from others of that name */
-    struct plugin *fresh; /* loaded and not yet on the shelf, or NULL */
+    struct plugin *fresh; /* loaded and not yet on the registry, or NULL */
 };
 
 static void member_free(void *item)
@@ -41,7 +41,7 @@ static struct member *member_find(const GPtrArray *members, const char *name)
 
 static const struct plugin *on_shelf(const struct roster *roster, const struct member *member)
 {
-    const struct plugin *plugin = shelf_find(&roster->server->kept_plugins, member->name);
+    const struct plugin *plugin = plugin_registry_find(&roster->server->kept_plugins, member->name);
     return plugin && plugin->loaded == member->loaded ? plugin : NULL;
 }
 
@@ -51,7 +51,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
            a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-/* If the version on the shelf will do, the recruit stands for that one. */
+/* If the version on the registry will do, the recruit stands for that one. */
 static bool stays_on(const struct roster *roster, struct member *recruit, const char *path)
 {
     const struct member *member = member_find(roster->members, recruit->name);
@@ -67,7 +67,7 @@ static int open_file(const struct plugin_config *wanted, struct complaint *why)
 {
     int file = wanted->saved ? fcntl(wanted->saved->file, F_DUPFD_CLOEXEC, 0)
                              : open(wanted->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    return file < 0 ? complain(why, -errno, "cannot be opened: %s", error_text(-errno)) : file;
+    return file < 0 ? complain(why, -errno, "cannot be opened: %s", errno_text(-errno)) : file;
 }
 
 static char *blame(const struct plugin_config *wanted, const char *why)
@@ -119,7 +119,8 @@ static void loaded(struct roster *roster, struct plugin *plugin, const char *why
     proceed_soon(roster);
 }
 
-static void fenced_loaded(struct fence_load *load, struct plugin *plugin, int code, const char *why)
+static void fenced_loaded(struct remote_load *load, struct plugin *plugin, int code,
+                          const char *why)
 {
     (void)code;
     loaded(container_of(load, struct roster, load), plugin, why);
@@ -152,7 +153,7 @@ static int load_trusted(struct roster *roster, int file, const char *path, struc
 {
     int own = fcntl(file, F_DUPFD_CLOEXEC, 0);
     if (own < 0)
-        return complain(why, -errno, "cannot be opened: %s", error_text(-errno));
+        return complain(why, -errno, "cannot be opened: %s", errno_text(-errno));
     struct configured_load *load = roster->trusted = g_new0(struct configured_load, 1);
     load->roster = roster;
     load->path = g_strdup(path);
@@ -171,8 +172,8 @@ static int load(struct roster *roster, const struct plugin_config *wanted, int f
     manager_ask_for_time(server->options->patience.start);
     if (wanted->trusted)
         return load_trusted(roster, file, wanted->path, why);
-    struct user *user = NULL;
-    if (server_user(server, geteuid(), &user) < 0)
+    struct account *account = NULL;
+    if (server_account(server, geteuid(), &account) < 0)
         return complain_of_memory(why);
     const struct plugin_source source = {
         .file = file,
@@ -181,7 +182,7 @@ static int load(struct roster *roster, const struct plugin_config *wanted, int f
         .is_kept = true,
         .logs_output = wanted->saved && wanted->saved->logs_output,
     };
-    int error = fence_load(&server->fence, &user->domain, &source, &roster->load, why);
+    int error = remote_load(&server->remote, &account->user, &source, &roster->load, why);
     roster->loading = !error;
     return error;
 }
@@ -206,12 +207,12 @@ static void recruit_next(struct roster *roster)
 
 static void commit(struct roster *roster)
 {
-    struct shelf *shelf = &roster->server->kept_plugins;
+    struct plugin_registry *plugin_registry = &roster->server->kept_plugins;
     for (guint i = 0; i < roster->members->len; i++) {
         const struct member *member = roster->members->pdata[i];
         if (member_find(roster->recruits, member->name) || !on_shelf(roster, member))
             continue;
-        shelf_remove(shelf, member->name);
+        plugin_registry_remove(plugin_registry, member->name);
         log_about(LOG_INFO, &(struct log_subject){.plugin = member->name}, "unloaded the plugin %s",
                   member->name);
     }
@@ -220,7 +221,7 @@ static void commit(struct roster *roster)
         const struct plugin_config *wanted = roster->wanted->pdata[i];
         if (!recruit->fresh)
             continue;
-        shelf_put(shelf, g_steal_pointer(&recruit->fresh));
+        plugin_registry_put(plugin_registry, g_steal_pointer(&recruit->fresh));
         log_about(LOG_INFO, &(struct log_subject){.plugin = wanted->name},
                   "loaded the %s plugin %s from %s", wanted->trusted ? "trusted" : "fenced",
                   wanted->name, wanted->path);
@@ -277,7 +278,7 @@ void roster_deinit(struct roster *roster)
     if (roster->trusted)
         roster->trusted->roster = NULL;
     else if (roster->loading)
-        fence_load_abandon(&roster->load);
+        remote_load_abandon(&roster->load);
     event_free(roster->proceed);
     g_ptr_array_unref(roster->members);
     g_ptr_array_unref(roster->recruits);

@@ -1,6 +1,6 @@
 /*
  * The plugins that the configuration names. A change loads all that are new, one after another, and
- * touches the shelf of kept plugins only if none has failed. All of this is for the event loop.
+ * touches the registry of kept plugins only if none has failed. All of this is for the event loop.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct roster {
     /* These are for the change in progress. */
     const GPtrArray *wanted;
     GPtrArray *recruits; /* one for each of the wanted so far */
-    struct fence_load load;
+    struct remote_load load;
     struct configured_load *trusted; /* in place of that, or NULL */
     bool loading;
     char *error;
@@ -26,7 +26,7 @@ struct roster {
 int roster_init(struct roster *roster, struct server *server,
                 void (*changed)(struct roster *roster, const char *error));
 
-/* Abandons a change, and leaves the shelf as it is. It may be all zeros, and is afterwards. */
+/* Abandons a change, and leaves the registry as it is. It may be all zeros, and is afterwards. */
 void roster_deinit(struct roster *roster);
 
 /* No change is in progress. `wanted` has plugin_configs, and lasts until `changed`. */

@@ -58,7 +58,7 @@ static void set_limits(const struct config *config)
 
 static void say_ready(const struct service *service, const char *remark, const char *detail)
 {
-    unsigned workers = service->server.crew.seat_count;
+    unsigned workers = service->server.worker_threads.cpu_slot_count;
     manager_tell(NEWS_READY, "Listening on %s with %u worker%s%s%s", service->entrance.path,
                  workers, workers == 1 ? "" : "s", remark, detail);
 }
@@ -102,9 +102,9 @@ static void accept_reload(struct service *service)
     service->config->server.patience = next->server.patience;
     service->config->drain = next->drain;
     set_limits(next);
-    struct user *user;
-    LIST_FOREACH (user, &service->server.users, link)
-        creditor_revoke(&user->credit.creditor); /* it was granted under the old limits */
+    struct account *account;
+    LIST_FOREACH (account, &service->server.accounts, link)
+        creditor_revoke(&account->credit.creditor); /* it was granted under the old limits */
     log_info("reloaded %s", service->line->config_path);
     if (*keys)
         log_line("a restart is needed to change %s", keys);
@@ -130,7 +130,7 @@ static void reload_if_due(struct service *service)
         return;
     }
     /* A slow plugin may come together with the time that it needs. */
-    struct fence_patience *patience = &service->config->server.patience;
+    struct remote_patience *patience = &service->config->server.patience;
     service->start_timeout_before = patience->start;
     patience->start = service->next->server.patience.start;
     roster_change(&service->roster, service->next->plugins);
@@ -151,7 +151,7 @@ static void finish_reload(struct service *service, const char *error)
 static void write_ready_fd(const struct command_line *line)
 {
     if (write(line->ready_fd, "\n", 1) < 0)
-        log_line("cannot write to the ready descriptor: %s", error_text(-errno));
+        log_line("cannot write to the ready descriptor: %s", errno_text(-errno));
     if (!line->is_private)
         close(line->ready_fd);
 }
@@ -185,7 +185,7 @@ static void finish_start(struct persistence *persistence)
 static void continue_start(struct service *service, const char *error)
 {
     g_autofree char *refusal =
-        error ? NULL : executors_create(service->config, &service->server.crew);
+        error ? NULL : executors_create(service->config, &service->server.worker_threads);
     if (error || refusal)
         fail_start(service, error ? error : refusal);
     else

@@ -1,7 +1,7 @@
 #include "daemon/state/dropped.h"
 
-#include "daemon/core/names.h"
-#include "daemon/core/registry.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/runtime/user/names.h"
 #include "daemon/server/log.h"
 
 #include <inttypes.h>
@@ -39,18 +39,18 @@ void dropped_log_state(struct server *server, const char *why)
     struct name_list values = {.first = value_names};
     struct name_list plugins = {.first = plugin_names};
     struct name_list records = {0};
-    struct user *user;
-    LIST_FOREACH (user, &server->users, link) {
-        struct domain *domain = &user->domain;
-        pthread_mutex_lock(&domain->mutex);
-        for (const char *name = ""; (name = names_next(domain, name));)
-            if (names_find(domain, name, NULL))
+    struct account *account;
+    LIST_FOREACH (account, &server->accounts, link) {
+        struct user *user = &account->user;
+        pthread_mutex_lock(&user->mutex);
+        for (const char *name = ""; (name = names_next(user, name));)
+            if (names_find(user, name, NULL))
                 add_name(&values, name);
-        records.count += domain->records;
-        pthread_mutex_unlock(&domain->mutex);
+        records.count += user->records;
+        pthread_mutex_unlock(&user->mutex);
     }
     struct plugin *plugin;
-    LIST_FOREACH (plugin, &server->kept_plugins, shelf_link)
+    LIST_FOREACH (plugin, &server->kept_plugins, plugin_registry_link)
         if (!plugin->is_configured)
             add_name(&plugins, plugin->name);
 
@@ -66,16 +66,15 @@ static void log_if_unseen(struct job *job, void *context)
 {
     (void)context;
     struct outcome *outcome = &job->outcome;
-    if (!job->kept || outcome_state(outcome) == PHL_PENDING || !outcome->fault)
+    if (!job->is_kept || outcome_state(outcome) == PHL_PENDING || !outcome->error)
         return;
-    struct fault *fault = outcome->fault;
+    struct error *error = outcome->error;
     /* The stop cancels in the name of the jobs' own owner, and has logged that. */
-    if (fault_counts_as_error(fault, job->task.owner->number) &&
-        !atomic_exchange(&fault->seen, true))
+    if (error_is_unexpected(error, job->task.owner->number) && !atomic_exchange(&error->seen, true))
         log_about(LOG_WARNING, &(struct log_subject){.job = outcome->id, .kernel = outcome->kernel},
                   "nobody saw that the detached job %016" PRIx64 " (%s) %s: %s", outcome->id,
-                  outcome->kernel, fault->state == PHL_ERROR ? "failed" : "was canceled",
-                  fault->message);
+                  outcome->kernel, error->state == PHL_ERROR ? "failed" : "was canceled",
+                  error->message);
 }
 
 void dropped_log_errors(void)

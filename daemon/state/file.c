@@ -34,7 +34,7 @@ void state_file_fail(struct state_file *file, const char *format, ...)
 
 static void fail_with_errno(struct state_file *file)
 {
-    state_file_fail(file, "%s", error_text(-errno));
+    state_file_fail(file, "%s", errno_text(-errno));
 }
 
 static void begin(struct state_file *file, int fd, const char *mode, void (*progressed)(void))
@@ -50,7 +50,7 @@ static void begin(struct state_file *file, int fd, const char *mode, void (*prog
         close(fd);
     if (!file->stream || !file->hash ||
         setvbuf(file->stream, file->stream_buffer, _IOFBF, STREAM_BUFFER_SIZE) != 0)
-        state_file_fail(file, "%s", error_text(-ENOMEM));
+        state_file_fail(file, "%s", errno_text(-ENOMEM));
 }
 
 static void begin_block(struct state_file *file)

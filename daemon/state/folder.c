@@ -20,7 +20,7 @@
 static char *failure(const struct state_folder *folder, const char *deed)
 {
     return g_strdup_printf("cannot %s the state directory %s: %s", deed, folder->path,
-                           error_text(-errno));
+                           errno_text(-errno));
 }
 
 /* One that cannot be looked at counts, so that reading it reports why. */
@@ -80,8 +80,8 @@ char *state_folder_read(const struct state_folder *folder, int *fd)
     struct stat status;
     *fd = openat(folder->fd, name_of_file(folder), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (*fd < 0)
-        return g_strdup(error_text(-errno));
-    const char *why = fstat(*fd, &status) < 0      ? error_text(-errno)
+        return g_strdup(errno_text(-errno));
+    const char *why = fstat(*fd, &status) < 0      ? errno_text(-errno)
                       : !S_ISREG(status.st_mode)   ? "it is not a regular file"
                       : status.st_uid != geteuid() ? "it does not belong to the daemon's user"
                                                    : NULL;
@@ -129,13 +129,13 @@ char *state_folder_mark_stale(const struct state_folder *folder)
 char *state_folder_begin_save(const struct state_folder *folder, int *fd)
 {
     *fd = create(folder, UNFINISHED);
-    return *fd < 0 ? g_strdup(error_text(-errno)) : NULL;
+    return *fd < 0 ? g_strdup(errno_text(-errno)) : NULL;
 }
 
 char *state_folder_commit_save(const struct state_folder *folder)
 {
     if (rename_durably(folder, UNFINISHED, CURRENT) < 0)
-        return g_strdup(error_text(-errno));
+        return g_strdup(errno_text(-errno));
     unlinkat(folder->fd, STALE, 0);
     unlinkat(folder->fd, UNSAVED, 0);
     return NULL;

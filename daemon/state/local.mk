@@ -1,22 +1,22 @@
-noinst_LTLIBRARIES += daemon/libstate.la
-daemon_libstate_la_CFLAGS = $(daemon_libserver_la_CFLAGS) $(XXHASH_CFLAGS)
-daemon_libstate_la_LIBADD = $(XXHASH_LIBS)
-daemon_libstate_la_SOURCES = \
-	daemon/state/dropped.c \
-	daemon/state/dropped.h \
-	daemon/state/file.c \
-	daemon/state/file.h \
-	daemon/state/folder.c \
-	daemon/state/folder.h \
-	daemon/state/restore.c \
-	daemon/state/restore.h \
-	daemon/state/save.c \
-	daemon/state/save.h
+noinst_LTLIBRARIES += %D%/libstate.la
+%C%_libstate_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS) $(XXHASH_CFLAGS)
+%C%_libstate_la_LIBADD = $(XXHASH_LIBS)
+%C%_libstate_la_SOURCES = \
+	%D%/dropped.c \
+	%D%/dropped.h \
+	%D%/file.c \
+	%D%/file.h \
+	%D%/folder.c \
+	%D%/folder.h \
+	%D%/restore.c \
+	%D%/restore.h \
+	%D%/save.c \
+	%D%/save.h
 
-nodist_daemon_libstate_la_SOURCES = daemon/state/state.pb-c.c daemon/state/state.pb-c.h
-BUILT_SOURCES += $(nodist_daemon_libstate_la_SOURCES)
-CLEANFILES += $(nodist_daemon_libstate_la_SOURCES)
-EXTRA_DIST += daemon/state/state.proto
+nodist_%C%_libstate_la_SOURCES = %D%/state.pb-c.c %D%/state.pb-c.h
+BUILT_SOURCES += $(nodist_%C%_libstate_la_SOURCES)
+CLEANFILES += $(nodist_%C%_libstate_la_SOURCES)
+EXTRA_DIST += %D%/state.proto
 
 daemon/state/state.pb-c.c: daemon/state/state.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/daemon/state/state.proto

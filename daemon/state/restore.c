@@ -4,9 +4,9 @@
  */
 #include "daemon/state/restore.h"
 
-#include "daemon/core/archive.h"
-#include "daemon/core/clock.h"
-#include "daemon/core/names.h"
+#include "daemon/base/clock.h"
+#include "daemon/runtime/job/archive.h"
+#include "daemon/runtime/user/names.h"
 #include "daemon/server/log.h"
 #include "daemon/state/file.h"
 #include "daemon/store/store.h"
@@ -22,15 +22,15 @@ struct restoring {
     const struct state_folder *folder;
     GPtrArray *plugins;
     char *saved_at;        /* in words */
-    struct fault *stale;   /* for each good epoch, if the file is not up to date; or NULL */
-    struct fault *damaged; /* for the epochs of contents that fail their hash */
+    struct error *stale;   /* for each good epoch, if the file is not up to date; or NULL */
+    struct error *damaged; /* for the epochs of contents that fail their hash */
     bool has_damage;
     uint64_t name_count, record_count;
     uint64_t room; /* the bytes that the limit `total` has left for contents */
 
     /* Of the user whose entries these are. The arrays hold references. */
-    struct user *user;
-    GPtrArray *faults, *partitions, *values;
+    struct account *account;
+    GPtrArray *errors, *partitions, *values;
 };
 
 void saved_plugin_free(void *plugin)
@@ -86,25 +86,25 @@ static void restore_start(struct restoring *restoring, const Phlstate__Start *st
     ids_start_at(MAX(ids_claim(0), start->next_id));
     if (restoring->folder->is_stale)
         restoring->stale =
-            fault_with(PHL_ERROR, -EOWNERDEAD, 0, "",
-                       "the daemon ended without saving; \"recover\" gives the contents of %s",
-                       restoring->saved_at);
+            error_new_at(PHL_ERROR, -EOWNERDEAD, 0, "",
+                         "the daemon ended without saving; \"recover\" gives the contents of %s",
+                         restoring->saved_at);
 }
 
 static void restore_user(struct restoring *restoring, const Phlstate__User *saved)
 {
     g_ptr_array_set_size(restoring->values, 0);
     g_ptr_array_set_size(restoring->partitions, 0);
-    g_ptr_array_set_size(restoring->faults, 0);
-    int error = server_user(restoring->server, saved->uid, &restoring->user);
+    g_ptr_array_set_size(restoring->errors, 0);
+    int error = server_account(restoring->server, saved->uid, &restoring->account);
     if (error) {
         state_file_fail(&restoring->file, "the daemon cannot make a store for the user %u: %s",
-                        saved->uid, error_text(error));
+                        saved->uid, errno_text(error));
         return;
     }
     /* A daemon that has crashed gave out further versions, but fewer than one in a microsecond. */
     uint64_t least = restoring->stale ? clock_ns(CLOCK_REALTIME) / 1000 : 0;
-    restoring->user->domain.name_clock = MAX(saved->last_version, least);
+    restoring->account->user.name_clock = MAX(saved->last_version, least);
 }
 
 /* Jobs */
@@ -129,13 +129,13 @@ static struct job_summary summary_of(struct restoring *restoring, const Phlstate
         .flags = record->flags,
         .priority = record->priority,
         .has_started = record->started,
-        .fault = find(restoring, restoring->faults, record->fault),
+        .error = find(restoring, restoring->errors, record->error),
         .result = record->result.data,
         .result_size = record->result.len,
         .after = record->after,
         .after_count = record->n_after,
-        .course = {record->submitted_at, record->started_at, record->ended_at, record->run_time,
-                   record->steps},
+        .times = {record->submitted_at, record->started_at, record->ended_at, record->run_time,
+                  record->steps},
         .progress_done = record->progress_done,
         .progress_total = record->progress_total,
         .log = (const char *)record->log.data,
@@ -144,21 +144,21 @@ static struct job_summary summary_of(struct restoring *restoring, const Phlstate
     };
 }
 
-static void restore_fault(struct restoring *restoring, const Phlstate__Fault *saved)
+static void restore_error(struct restoring *restoring, const Phlstate__Error *saved)
 {
     g_autofree char *message = text_of(restoring, saved->message, LIMIT_MESSAGE - 1);
-    struct fault *fault =
-        fault_with(saved->is_cancel ? PHL_CANCELED : PHL_ERROR, saved->code, saved->origin,
-                   kernel_name(restoring, saved->kernel), "%s", message);
-    g_ptr_array_add(restoring->faults, fault);
-    if (!have_memory(restoring, fault->origin == saved->origin))
+    struct error *error =
+        error_new_at(saved->is_cancel ? PHL_CANCELED : PHL_ERROR, saved->code, saved->origin,
+                     kernel_name(restoring, saved->kernel), "%s", message);
+    g_ptr_array_add(restoring->errors, error);
+    if (!have_memory(restoring, error->origin == saved->origin))
         return;
-    atomic_store(&fault->seen, saved->seen);
+    atomic_store(&error->seen, saved->seen);
     if (!saved->child)
         return;
     struct job_summary summary = summary_of(restoring, saved->child);
     if (require(restoring, summary.parent && !(summary.flags & PHL_DETACHED)))
-        archive_child(&restoring->user->domain, fault, summary);
+        archive_child(&restoring->account->user, error, summary);
     g_free((char *)summary.label);
 }
 
@@ -166,24 +166,24 @@ static void restore_record(struct restoring *restoring, const Phlstate__Record *
 {
     struct job_summary summary = summary_of(restoring, record);
     if (require(restoring, (record->flags & PHL_DETACHED) && !record->parent))
-        have_memory(restoring, archive_detached_job(&restoring->user->domain, &summary) == 0);
+        have_memory(restoring, archive_detached_job(&restoring->account->user, &summary) == 0);
     g_free((char *)summary.label);
     restoring->record_count++;
 }
 
 /* Values */
 
-static void set_epoch(struct queue *queue, struct fault *fault)
+static void set_epoch(struct queue *queue, struct error *error)
 {
-    fault_unref(queue->fault);
-    queue->fault = fault_ref(fault);
+    error_unref(queue->error);
+    queue->error = error_ref(error);
 }
 
 static void restore_epoch(struct restoring *restoring, struct queue *queue, uint64_t number)
 {
     /* An epoch that had failed keeps its error, or "recover" would seem to give good bytes. */
-    struct fault *fault = find(restoring, restoring->faults, number);
-    set_epoch(queue, fault ? fault : restoring->stale);
+    struct error *error = find(restoring, restoring->errors, number);
+    set_epoch(queue, error ? error : restoring->stale);
 }
 
 static struct region region_of(struct restoring *restoring, const Phlstate__Region *saved)
@@ -206,14 +206,14 @@ static void restore_partition(struct restoring *restoring, const Phlstate__Parti
         !have_memory(restoring, !partition_new(saved->n_parts, &partition).code))
         return;
     g_ptr_array_add(restoring->partitions, partition);
-    have_memory(restoring, partition_charge(partition, domain_budget(&restoring->user->domain)));
+    have_memory(restoring, partition_charge(partition, user_budget(&restoring->account->user)));
     partition->removed = saved->removed;
     for (size_t i = 0; i < saved->n_parts; i++) {
         struct part *part = &partition->parts[i];
         part->region = region_of(restoring, saved->parts[i]->region);
         partition->extent = MAX(partition->extent, region_end(part->region));
         partition->covered += part->region.rows * part->region.row_size;
-        restore_epoch(restoring, &part->queue, saved->parts[i]->fault);
+        restore_epoch(restoring, &part->queue, saved->parts[i]->error);
     }
 }
 
@@ -221,13 +221,13 @@ static void restore_partition(struct restoring *restoring, const Phlstate__Parti
 static struct value *new_value(struct restoring *restoring, const Phlstate__Value *saved)
 {
     g_autofree char *type = text_of(restoring, saved->type, PHL_NAME_MAX);
-    struct value *value = value_new(restoring->user->domain.storage, type);
+    struct value *value = value_new(restoring->account->user.storage, type);
     if (!have_memory(restoring, value))
         return NULL;
     if (saved->node_plus_one)
-        (void)server_bind_value(restoring->user, value, saved->node_plus_one - 1);
+        (void)server_bind_value(restoring->account, value, saved->node_plus_one - 1);
     value->partition = partition_ref(find(restoring, restoring->partitions, saved->partition));
-    restore_epoch(restoring, &value->own_queue, saved->fault);
+    restore_epoch(restoring, &value->own_queue, saved->error);
     return value;
 }
 
@@ -241,7 +241,7 @@ static bool fill_value(struct restoring *restoring, struct value *value,
     if (passes_total || value_resize(value, saved->size, false) < 0) {
         state_file_fail(&restoring->file,
                         "the limit \"%s\" leaves no room for the values of the user %u",
-                        passes_total ? "total" : "store", restoring->user->domain.uid);
+                        passes_total ? "total" : "store", restoring->account->user.uid);
         return true;
     }
     if (saved->size == 0)
@@ -288,18 +288,18 @@ static void restore_view(struct restoring *restoring, const Phlstate__View *save
 
 static void restore_name(struct restoring *restoring, const Phlstate__Name *saved)
 {
-    struct domain *domain = &restoring->user->domain;
+    struct user *user = &restoring->account->user;
     g_autofree char *name = text_of(restoring, saved->name, PHL_NAME_MAX);
     struct value *value = find(restoring, restoring->values, saved->value);
     if (!require(restoring, value && *name) || !value)
         return;
-    pthread_mutex_lock(&domain->mutex);
-    have_memory(restoring, names_restore(domain, name, value, saved->version) == 0);
-    pthread_mutex_unlock(&domain->mutex);
+    pthread_mutex_lock(&user->mutex);
+    have_memory(restoring, names_restore(user, name, value, saved->version) == 0);
+    pthread_mutex_unlock(&user->mutex);
     restoring->name_count++;
-    if (value->base->own_queue.fault == restoring->damaged)
+    if (value->base->own_queue.error == restoring->damaged)
         log_line("the saved contents of \"%s\", a value of the user %u, are damaged", name,
-                 domain->uid);
+                 user->uid);
 }
 
 /* Plugins */
@@ -314,7 +314,7 @@ static int read_plugin(struct restoring *restoring, size_t size)
                       ? MAP_FAILED
                       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (bytes == MAP_FAILED)
-        state_file_fail(&restoring->file, "there is no room for a plugin: %s", error_text(-errno));
+        state_file_fail(&restoring->file, "there is no room for a plugin: %s", errno_text(-errno));
     bool is_good = bytes != MAP_FAILED && state_file_read_contents(&restoring->file, bytes, size);
     if (bytes != MAP_FAILED)
         munmap(bytes, size);
@@ -347,8 +347,8 @@ static void restore_plugin(struct restoring *restoring, const Phlstate__Plugin *
 static void restore_entry_of_user(struct restoring *restoring, const Phlstate__Entry *entry)
 {
     switch (entry->body_case) {
-    case PHLSTATE__ENTRY__BODY_FAULT:
-        restore_fault(restoring, entry->fault);
+    case PHLSTATE__ENTRY__BODY_ERROR:
+        restore_error(restoring, entry->error);
         break;
     case PHLSTATE__ENTRY__BODY_PARTITION:
         restore_partition(restoring, entry->partition);
@@ -385,7 +385,7 @@ static bool restore_entry(struct restoring *restoring, const Phlstate__Entry *en
         restore_plugin(restoring, entry->plugin);
     else if (is_end)
         require(restoring, restoring->file.offset == restoring->file.size);
-    else if (require(restoring, restoring->user))
+    else if (require(restoring, restoring->account))
         restore_entry_of_user(restoring, entry);
     return !is_end;
 }
@@ -446,15 +446,15 @@ char *state_restore(struct server *server, const struct state_folder *folder, GP
     char *error = state_folder_read(folder, &fd);
     if (error)
         return error;
-    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(fault_unref_element);
+    g_autoptr(GPtrArray) errors = g_ptr_array_new_with_free_func(error_unref_element);
     g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(let_go_of_partition);
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(let_go_of_value);
     struct restoring restoring = {
         .server = server,
         .folder = folder,
         .plugins = plugins,
-        .damaged = fault_with(PHL_ERROR, -EIO, 0, "", "its contents were damaged on the disk"),
-        .faults = faults,
+        .damaged = error_new_at(PHL_ERROR, -EIO, 0, "", "its contents were damaged on the disk"),
+        .errors = errors,
         .partitions = partitions,
         .values = values,
     };
@@ -463,8 +463,8 @@ char *state_restore(struct server *server, const struct state_folder *folder, GP
     error = state_file_close(&restoring.file);
     if (!error)
         error = report(&restoring);
-    fault_unref(restoring.stale);
-    fault_unref(restoring.damaged);
+    error_unref(restoring.stale);
+    error_unref(restoring.damaged);
     g_free(restoring.saved_at);
     return error;
 }

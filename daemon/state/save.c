@@ -1,14 +1,14 @@
 #include "daemon/state/save.h"
 
-#include "daemon/core/clock.h"
-#include "daemon/core/names.h"
-#include "daemon/core/notes.h"
-#include "daemon/core/registry.h"
+#include "daemon/base/clock.h"
+#include "daemon/inspect/registry.h"
 #include "daemon/inspect/wire.h"
-#include "daemon/plugin/trusted.h"
+#include "daemon/runtime/job/metadata.h"
+#include "daemon/runtime/user/names.h"
 #include "daemon/server/log.h"
 #include "daemon/state/file.h"
 #include "daemon/store/store.h"
+#include "daemon/trusted/trusted.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -30,9 +30,9 @@ struct numbering {
 struct saving {
     struct state_file *file;
     const struct server *server;
-    struct user *user;
-    struct fault *unfinished; /* stands for the end of a job that has not stopped */
-    struct numbering faults, partitions, values;
+    struct account *account;
+    struct error *unfinished; /* stands for the end of a job that has not stopped */
+    struct numbering errors, partitions, values;
     char log[LIMIT_LOG];
 };
 
@@ -49,72 +49,72 @@ static uint64_t number_next(struct numbering *numbering, void *object)
 
 /* Jobs */
 
-/* All but its fault and its log. The caller frees `after`. */
+/* All but its error and its log. The caller frees `after`. */
 static void describe_record(Phlstate__Record *record, struct job *job)
 {
-    struct course course = notes_course(job);
+    struct times times = metadata_times(job);
     phlstate__record__init(record);
     record->id = job->outcome.id;
     record->parent = job->parent_id;
     record->kernel = wire_text(job->outcome.kernel);
-    record->label = wire_text(notes_label(job));
+    record->label = wire_text(metadata_label(job));
     if (outcome_state(&job->outcome) == PHL_DONE)
         record->result = (ProtobufCBinaryData){job->outcome.result_size, job->outcome.result};
     record->pid = job->pid;
     record->priority = (int32_t)task_priority(&job->task);
     record->flags = job->flags;
     record->started = (outcome_word(&job->outcome) & OUTCOME_STARTED) != 0;
-    record->submitted_at = course.submitted;
-    record->started_at = course.started;
-    record->ended_at = course.ended;
-    record->run_time = course.run_time;
-    record->steps = course.steps;
-    notes_progress(job, &record->progress_done, &record->progress_total);
+    record->submitted_at = times.submitted;
+    record->started_at = times.started;
+    record->ended_at = times.ended;
+    record->run_time = times.run_time;
+    record->steps = times.steps;
+    metadata_progress(job, &record->progress_done, &record->progress_total);
     record->n_after = job->after_count;
     record->after = g_new(uint64_t, job->after_count);
     for (size_t i = 0; i < job->after_count; i++)
         record->after[i] = atomic_load(&job_dependencies(job)[i].id);
 }
 
-static uint64_t save_fault(struct saving *saving, struct fault *fault)
+static uint64_t save_error(struct saving *saving, struct error *error)
 {
-    uint64_t number = fault ? number_of(&saving->faults, fault) : 0;
-    if (number || !fault)
+    uint64_t number = error ? number_of(&saving->errors, error) : 0;
+    if (number || !error)
         return number;
-    Phlstate__Fault saved = PHLSTATE__FAULT__INIT;
-    saved.is_cancel = fault->state == PHL_CANCELED;
-    saved.code = fault->code;
-    saved.message = wire_text(fault->message);
-    saved.origin = fault->origin;
-    saved.kernel = wire_text(fault->kernel);
-    saved.seen = atomic_load(&fault->seen);
+    Phlstate__Error saved = PHLSTATE__ERROR__INIT;
+    saved.is_cancel = error->state == PHL_CANCELED;
+    saved.code = error->code;
+    saved.message = wire_text(error->message);
+    saved.origin = error->origin;
+    saved.kernel = wire_text(error->kernel);
+    saved.seen = atomic_load(&error->seen);
     Phlstate__Record record = PHLSTATE__RECORD__INIT;
-    struct job *child = atomic_load(&fault->child);
+    struct job *child = atomic_load(&error->child);
     if (child)
         describe_record(saved.child = &record, child);
-    WRITE_ENTRY(saving->file, FAULT, fault, &saved);
+    WRITE_ENTRY(saving->file, ERROR, error, &saved);
     g_free(record.after);
-    return number_next(&saving->faults, fault_ref(fault));
+    return number_next(&saving->errors, error_ref(error));
 }
 
 static void save_if_record(struct job *job, void *context)
 {
     struct saving *saving = context;
-    if (!job->kept || job->outcome.uid != saving->user->domain.uid)
+    if (!job->is_kept || job->outcome.uid != saving->account->user.uid)
         return;
     bool is_final = outcome_state(&job->outcome) != PHL_PENDING;
     Phlstate__Record record;
     describe_record(&record, job);
-    record.fault = save_fault(saving, is_final ? job->outcome.fault : saving->unfinished);
+    record.error = save_error(saving, is_final ? job->outcome.error : saving->unfinished);
     record.log.data = (uint8_t *)saving->log;
-    record.log.len = notes_copy_log(job, saving->log, &record.log_dropped);
+    record.log.len = metadata_copy_log(job, saving->log, &record.log_dropped);
     WRITE_ENTRY(saving->file, RECORD, record, &record);
     g_free(record.after);
 }
 
 /* Values */
 
-/* Under the domain's lock, so no writer joins. One that is still there was canceled. */
+/* Under the user's lock, so no writer joins. One that is still there was canceled. */
 static uint64_t save_epoch(struct saving *saving, struct queue *queue)
 {
     lock_take(&queue->lock);
@@ -122,7 +122,7 @@ static uint64_t save_epoch(struct saving *saving, struct queue *queue)
     for (struct work *work = queue_first(queue); work && !has_writer; work = work->next)
         has_writer = ticket_writes(container_of(work, struct ticket, work));
     lock_drop(&queue->lock);
-    return save_fault(saving, has_writer ? saving->unfinished : queue->fault);
+    return save_error(saving, has_writer ? saving->unfinished : queue->error);
 }
 
 static Phlstate__Region describe_region(struct region region)
@@ -150,7 +150,7 @@ static uint64_t save_partition(struct saving *saving, struct partition *partitio
         phlstate__part__init(list[i] = &parts[i].part);
         parts[i].region = describe_region(partition->parts[i].region);
         list[i]->region = &parts[i].region;
-        list[i]->fault = save_epoch(saving, &partition->parts[i].queue);
+        list[i]->error = save_epoch(saving, &partition->parts[i].queue);
     }
     Phlstate__Partition saved = PHLSTATE__PARTITION__INIT;
     saved.n_parts = partition->count;
@@ -171,7 +171,7 @@ UNSANITIZED static struct red_zones find_contents(const struct saving *saving,
     size_t size = __atomic_load_n(&value->size, __ATOMIC_RELAXED);
     size_t offset = (uintptr_t)data - (uintptr_t)value->storage->base;
     bool is_whole =
-        data && (size == 0 || offset > 0) && offset + size <= store_span(saving->user->store);
+        data && (size == 0 || offset > 0) && offset + size <= store_span(saving->account->store);
     return is_whole ? red_zones_at(data, size, offset) : (struct red_zones){0};
 }
 
@@ -181,7 +181,7 @@ static uint64_t save_plain_value(struct saving *saving, struct value *value)
     if (number)
         return number;
     Phlstate__Value saved = PHLSTATE__VALUE__INIT;
-    saved.fault = save_epoch(saving, &value->own_queue);
+    saved.error = save_epoch(saving, &value->own_queue);
     saved.partition = save_partition(saving, value->partition);
     struct red_zones contents = find_contents(saving, value);
     saved.type = wire_text(value->type);
@@ -189,7 +189,8 @@ static uint64_t save_plain_value(struct saving *saving, struct value *value)
     saved.size = contents.size;
     saved.damaged = contents.data && contents.size > 0 && !header_is_intact(contents);
     if (value->node)
-        saved.node_plus_one = saving->server->crew.topology.node_numbers[value->node - 1] + 1;
+        saved.node_plus_one =
+            saving->server->worker_threads.topology.node_numbers[value->node - 1] + 1;
     WRITE_ENTRY(saving->file, VALUE, value, &saved);
     if (contents.size > 0)
         state_file_write_contents(saving->file, contents.data, contents.size);
@@ -217,11 +218,11 @@ static uint64_t save_view(struct saving *saving, struct value *view)
     return number_next(&saving->values, view);
 }
 
-static void save_names(struct saving *saving, struct domain *domain)
+static void save_names(struct saving *saving, struct user *user)
 {
-    for (const char *text = ""; !saving->file->error && (text = names_next(domain, text));) {
+    for (const char *text = ""; !saving->file->error && (text = names_next(user, text));) {
         Phlstate__Name name = PHLSTATE__NAME__INIT;
-        struct value *value = names_find(domain, text, &name.version);
+        struct value *value = names_find(user, text, &name.version);
         if (!value)
             continue;
         name.name = wire_text(text);
@@ -231,36 +232,36 @@ static void save_names(struct saving *saving, struct domain *domain)
     }
 }
 
-static void save_user(struct state_file *file, const struct server *server, struct user *user)
+static void save_user(struct state_file *file, const struct server *server, struct account *account)
 {
     struct saving *saving = g_new(struct saving, 1);
     *saving = (struct saving){
         .file = file,
         .server = server,
-        .user = user,
-        .unfinished = fault_with(PHL_CANCELED, -ECANCELED, 0, "",
-                                 "the daemon stopped before the job had ended"),
-        .faults.numbers = g_hash_table_new_full(NULL, NULL, fault_unref_element, NULL),
+        .account = account,
+        .unfinished = error_new_at(PHL_CANCELED, -ECANCELED, 0, "",
+                                   "the daemon stopped before the job had ended"),
+        .errors.numbers = g_hash_table_new_full(NULL, NULL, error_unref_element, NULL),
         .partitions.numbers = g_hash_table_new(NULL, NULL),
         .values.numbers = g_hash_table_new(NULL, NULL),
     };
-    struct domain *domain = &user->domain;
+    struct user *user = &account->user;
     Phlstate__User saved = PHLSTATE__USER__INIT;
-    pthread_mutex_lock(&domain->mutex);
-    saved.uid = domain->uid;
-    saved.last_version = domain->name_clock;
-    bool has_records = domain->records > 0;
-    if (has_records || domain->name_clock > 0)
+    pthread_mutex_lock(&user->mutex);
+    saved.uid = user->uid;
+    saved.last_version = user->name_clock;
+    bool has_records = user->records > 0;
+    if (has_records || user->name_clock > 0)
         WRITE_ENTRY(file, USER, user, &saved);
-    save_names(saving, domain);
-    pthread_mutex_unlock(&domain->mutex);
+    save_names(saving, user);
+    pthread_mutex_unlock(&user->mutex);
     if (has_records)
         registry_visit(save_if_record, saving);
 
-    g_hash_table_unref(saving->faults.numbers);
+    g_hash_table_unref(saving->errors.numbers);
     g_hash_table_unref(saving->partitions.numbers);
     g_hash_table_unref(saving->values.numbers);
-    fault_unref(saving->unfinished);
+    error_unref(saving->unfinished);
     g_free(saving);
 }
 
@@ -270,20 +271,20 @@ static void save_user(struct state_file *file, const struct server *server, stru
 static bool save_plugin(struct state_file *file, const struct plugin *plugin)
 {
     Phlstate__Plugin saved = PHLSTATE__PLUGIN__INIT;
-    int copy = plugin->trusted ? trusted_file(plugin) : fence_plugin_file(plugin);
+    int copy = plugin->trusted ? trusted_file(plugin) : remote_plugin_file(plugin);
     struct stat status;
     char *bytes = fstat(copy, &status) < 0
                       ? MAP_FAILED
                       : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, copy, 0);
     if (bytes == MAP_FAILED) {
-        log_error("cannot save the plugin %s: %s", plugin->name, error_text(-errno));
+        log_error("cannot save the plugin %s: %s", plugin->name, errno_text(-errno));
         return false;
     }
     saved.name = wire_text(plugin->name);
     saved.path = wire_text(plugin->path);
     saved.trusted = plugin->trusted;
     saved.size = (uint64_t)status.st_size;
-    saved.logs_output = !plugin->trusted && fence_plugin_logs_output(plugin);
+    saved.logs_output = !plugin->trusted && remote_plugin_logs_output(plugin);
     WRITE_ENTRY(file, PLUGIN, plugin, &saved);
     state_file_write_contents(file, bytes, saved.size);
     munmap(bytes, saved.size);
@@ -297,12 +298,12 @@ static bool save_all(struct state_file *file, struct server *server)
     start.saved_at = clock_ns(CLOCK_REALTIME);
     start.next_id = ids_claim(0);
     WRITE_ENTRY(file, START, start, &start);
-    struct user *user;
-    LIST_FOREACH (user, &server->users, link)
-        save_user(file, server, user);
+    struct account *account;
+    LIST_FOREACH (account, &server->accounts, link)
+        save_user(file, server, account);
     bool is_whole = true;
     struct plugin *plugin;
-    LIST_FOREACH (plugin, &server->kept_plugins, shelf_link)
+    LIST_FOREACH (plugin, &server->kept_plugins, plugin_registry_link)
         if (!plugin->is_configured && !save_plugin(file, plugin))
             is_whole = false;
     WRITE_ENTRY(file, END, end, &(Phlstate__End)PHLSTATE__END__INIT);

@@ -1,6 +1,6 @@
 #include "daemon/store/arena.h"
 
-#include "daemon/core/defer.h"
+#include "daemon/base/worklist.h"
 #include "proto/shared_map.h"
 
 #include <jemalloc/jemalloc.h>

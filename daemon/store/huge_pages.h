@@ -1,6 +1,6 @@
 /*
  * Huge pages for shared memory. They cost less to allocate than small ones, and a process that uses
- * one takes a single fault for it.
+ * one takes a single error for it.
  */
 #pragma once
 

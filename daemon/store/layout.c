@@ -1,6 +1,6 @@
 #include "daemon/store/layout.h"
 
-#include "daemon/core/storage.h"
+#include "daemon/runtime/value/storage.h"
 #include "daemon/store/arena.h"
 #include "proto/shared_map.h"
 

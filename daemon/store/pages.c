@@ -1,7 +1,7 @@
 #include "daemon/store/pages.h"
 
-#include "daemon/core/creditor.h"
-#include "daemon/core/total.h"
+#include "daemon/base/creditor.h"
+#include "daemon/base/total.h"
 #include "daemon/store/huge_pages.h"
 #include "daemon/store/memory.h"
 #include "daemon/store/reclaimer.h"

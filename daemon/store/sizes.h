@@ -1,8 +1,8 @@
 /* What a block takes in the store. Hosts need this too, and do not link jemalloc. */
 #pragma once
 
-#include "daemon/core/red_zones.h"
-#include "daemon/core/storage.h"
+#include "daemon/runtime/value/red_zones.h"
+#include "daemon/runtime/value/storage.h"
 
 /*
  * A small block holds the red zones beside the value. From STORE_LARGE on they lie in the page that

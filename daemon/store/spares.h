@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "daemon/core/lock.h"
+#include "daemon/base/lock.h"
 
 enum {
     SPARE_STEP = 64,

@@ -10,7 +10,7 @@
  */
 #include "daemon/store/store.h"
 
-#include "daemon/core/defer.h"
+#include "daemon/base/worklist.h"
 #include "daemon/store/arena.h"
 #include "daemon/store/layout.h"
 #include "daemon/store/memory.h"

@@ -1,7 +1,7 @@
 /* One user's values: a sparse memfd that a jemalloc arena manages from outside. */
 #pragma once
 
-#include "daemon/core/storage.h"
+#include "daemon/runtime/value/storage.h"
 #include "daemon/store/sizes.h"
 
 struct store;

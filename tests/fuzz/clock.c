@@ -1,6 +1,6 @@
 #include "tests/fuzz/clock.h"
 
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 
 #include <stdatomic.h>
 #include <sys/syscall.h>

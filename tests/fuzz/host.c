@@ -7,7 +7,7 @@
  * mischief.c come first. A worker that lends its core plays the moves up to one that passes the
  * turn, or that is not the host's.
  */
-#include "daemon/core/clock.h"
+#include "daemon/base/clock.h"
 #include "tests/fuzz/clock.h"
 #include "tests/fuzz/compose.h"
 #include "tests/fuzz/mischief.h"
@@ -180,7 +180,7 @@ static void join(struct client *client, uint8_t setting)
     client->is_connected = true;
 }
 
-static bool furnish(struct client *client)
+static bool fill_in(struct client *client)
 {
     if (!peer_find_kernels(&client->peer))
         return false;
@@ -196,8 +196,8 @@ static bool set_up(uint8_t setting)
     join(&clients[0], setting);
     if (setting & TWO_SESSIONS)
         join(&clients[1], setting);
-    return peer_load_plugin(&clients[0].peer, 0) == 0 && furnish(&clients[0]) &&
-           (!clients[1].is_connected || furnish(&clients[1]));
+    return peer_load_plugin(&clients[0].peer, 0) == 0 && fill_in(&clients[0]) &&
+           (!clients[1].is_connected || fill_in(&clients[1]));
 }
 
 /* Takes away all that jobs may rightly wait for, and has a correct host run them. */

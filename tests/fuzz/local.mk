@@ -22,10 +22,10 @@ check_PROGRAMS += $(fuzz_targets) tests/fuzz/seeds
 TESTS += $(fuzz_targets)
 EXTRA_DIST += tests/fuzz/corpus tests/fuzz/run.sh
 
-fuzz_libs = tests/fuzz/libstage.la tests/system/libdaemon.la daemon/libserver.la
+fuzz_libs = tests/fuzz/libstage.la tests/system/libdaemon.la $(daemon_libs)
 tests_fuzz_frame_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
 tests_fuzz_frame_LDADD = $(fuzz_libs)
-# The linker takes puppet.c in place of daemon/fence/launcher.c and daemon/host/turn.c.
+# The linker takes puppet.c in place of daemon/remote/launcher.c and daemon/host/protocol/turn.c.
 tests_fuzz_host_SOURCES = \
 	tests/fuzz/clock.c \
 	tests/fuzz/clock.h \

@@ -81,18 +81,18 @@ static uint64_t pick_offset(const struct job_record *record, struct input *input
     return byte % 4 == 2 ? record->views[byte / 4 % 4].offset : input_number(input);
 }
 
-static size_t compose_fault(struct fault_copy *fault, struct input *input)
+static size_t compose_error(struct error_copy *error, struct input *input)
 {
-    fault->token = (uint32_t)input_number(input);
-    fault->code = -(int8_t)input_byte(input);
-    fault->state = (uint32_t)input_number(input);
-    fault->origin = input_number(input);
-    fault->child.parent = fault->origin >> 1;
-    fault->child.priority = fault->code;
+    error->key = (uint32_t)input_number(input);
+    error->code = -(int8_t)input_byte(input);
+    error->state = (uint32_t)input_number(input);
+    error->origin = input_number(input);
+    error->child.parent = error->origin >> 1;
+    error->child.priority = error->code;
     struct input kernel = input_clause(input, 31);
-    memcpy(fault->kernel, kernel.bytes, kernel.size);
-    memcpy(fault->message, input->bytes, input->size);
-    return offsetof(struct fault_copy, message) + input->size + 1;
+    memcpy(error->kernel, kernel.bytes, kernel.size);
+    memcpy(error->message, input->bytes, input->size);
+    return offsetof(struct error_copy, message) + input->size + 1;
 }
 
 /* A record, an asker, an index, two numbers and the bytes. A wild asker also chooses their size. */
@@ -115,7 +115,7 @@ static void post(unsigned kind, struct input *input)
         for (size_t i = 0; i < BLOCKS_MAX && input->size > 0; i++, message.size += sizeof(uint64_t))
             bytes.as.offsets[i] = pick_offset(held.record, input);
     } else if ((kind == MESSAGE_FAILED || kind == MESSAGE_EPOCH) && input->size > 0) {
-        message.size = (uint32_t)compose_fault(&bytes.as.fault, input);
+        message.size = (uint32_t)compose_error(&bytes.as.error, input);
     } else {
         memcpy(&bytes, input->bytes, input->size);
         message.size = (uint32_t)input->size;
@@ -167,10 +167,10 @@ static void make_noise(struct input *input)
         offsetof(struct host_memory, threads[0].step),
         offsetof(struct host_memory, threads[0].completions),
     };
-    size_t place = input_byte(input) % (COUNT(places) + 1);
+    size_t placement = input_byte(input) % (COUNT(places) + 1);
     char *at;
-    if (place < COUNT(places)) {
-        size_t offset = places[place] + input_number(input);
+    if (placement < COUNT(places)) {
+        size_t offset = places[placement] + input_number(input);
         at = (char *)memory + offset % (puppet.memory_size - input->size);
     } else {
         at = (char *)&pick_record(input).record->status;

@@ -1,7 +1,7 @@
 #include "tests/fuzz/puppet.h"
 
-#include "daemon/fence/launcher.h"
-#include "daemon/plugin/manifest.h"
+#include "daemon/remote/launcher.h"
+#include "daemon/runtime/plugin/manifest.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/stage.h"
 
@@ -213,10 +213,11 @@ bool puppet_is_killed(void)
     return poll(&(struct pollfd){.fd = puppet.monitor, .events = POLLIN}, 1, 0) > 0;
 }
 
-int launcher_init(struct launcher *launcher, const struct plugin_source *source, struct bin *bin)
+int launcher_init(struct launcher *launcher, const struct plugin_source *source,
+                  struct closer *closer)
 {
     (void)source;
-    *launcher = (struct launcher){.bin = bin};
+    *launcher = (struct launcher){.closer = closer};
     return 0;
 }
 

@@ -1,11 +1,11 @@
 /*
- * A host that is no process. It has the definitions of daemon/fence/launcher.h and
- * daemon/host/turn.h, so the daemon hands it a host's descriptors, and calls it where a worker
- * would wait for the turn. It is its own monitor. There is one at a time.
+ * A host that is no process. It has the definitions of daemon/remote/launcher.h and
+ * daemon/host/protocol/turn.h, so the daemon hands it a host's descriptors, and calls it where a
+ * worker would wait for the turn. It is its own monitor. There is one at a time.
  */
 #pragma once
 
-#include "daemon/host/protocol.h"
+#include "daemon/host/protocol/protocol.h"
 #include "proto/frame.h"
 #include "proto/host.pb-c.h"
 

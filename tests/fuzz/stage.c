@@ -1,10 +1,10 @@
 #include "tests/fuzz/stage.h"
 
-#include "daemon/core/names.h"
-#include "daemon/core/pause.h"
-#include "daemon/core/registry.h"
-#include "daemon/core/task.h"
-#include "daemon/io/queue.h"
+#include "daemon/inspect/pause.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/io/file/queue.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/user/names.h"
 #include "daemon/server/offloading.h"
 #include "daemon/server/unseen.h"
 #include "tests/fuzz/input.h"
@@ -23,7 +23,7 @@ enum {
 };
 
 static struct server server;
-static struct user *user;
+static struct account *account;
 static GQueue ready;
 static struct storage real_storage;
 static int descriptors_at_start;
@@ -52,7 +52,7 @@ static struct executor executor = {
     .scheduler.ready = make_ready,
     .description = "fuzz",
     .needs_thread = needs_thread,
-    .feed_woke = do_nothing,
+    .ingress_woke = do_nothing,
     .free = do_nothing,
 };
 
@@ -101,8 +101,8 @@ static void start(void)
     limit_set(USER_STORE, STORE_SIZE);
     REQUIRE(server_init(&server, &server_defaults, &executor) == 0);
     schedulers[SCHEDULER_BLOCKING] = &executor.scheduler;
-    REQUIRE(server_user(&server, geteuid(), &user) == 0);
-    struct storage *storage = store_storage(user->store);
+    REQUIRE(server_account(&server, geteuid(), &account) == 0);
+    struct storage *storage = store_storage(account->store);
     real_storage.alloc = storage->alloc;
     real_storage.free = storage->free;
     storage->alloc = guarded_alloc;
@@ -119,7 +119,7 @@ static int descriptors_but_plugins(void)
 
 void stage_begin(void)
 {
-    if (!user)
+    if (!account)
         start();
     descriptors_at_start = descriptors_but_plugins();
     lacked_room_for_a_guard = false;
@@ -132,7 +132,7 @@ static const enum limit squeezable[] = {USER_MEMORY,     USER_JOBS,     USER_REC
 void stage_squeeze(unsigned which, uint8_t room)
 {
     enum limit limit = squeezable[which % COUNT(squeezable)];
-    size_t memory = credit_pool_usage(&user->credit).memory + 16U * room;
+    size_t memory = credit_pool_usage(&account->credit).memory + 16U * room;
     stage_revoke_credit();
     quota_return_credit();
     limit_set(limit, limit == USER_MEMORY ? memory : limit_rules[limit].least + room);
@@ -140,7 +140,7 @@ void stage_squeeze(unsigned which, uint8_t room)
 
 void stage_revoke_credit(void)
 {
-    creditor_revoke(&user->credit.creditor);
+    creditor_revoke(&account->credit.creditor);
 }
 
 static void lift_limits(void)
@@ -154,7 +154,7 @@ int stage_connect(void)
     lift_limits();
     int ends[2];
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0);
-    REQUIRE(session_open(&server, user, ends[1], getpid()) == 0);
+    REQUIRE(session_open(&server, account, ends[1], getpid()) == 0);
     return ends[0];
 }
 
@@ -180,8 +180,8 @@ static bool a_session_is_paused(void)
 
 static bool a_thread_is_busy(void)
 {
-    return !offloading_is_idle(&server) || io_queues_are_busy() || user->bin.closing ||
-           atomic_load(&user->files.held) > atomic_load(&user->files.open);
+    return !offloading_is_idle(&server) || io_queues_are_busy() || account->closer.closing ||
+           atomic_load(&account->files.held) > atomic_load(&account->files.open);
 }
 
 void stage_serve(void)
@@ -198,13 +198,13 @@ void stage_serve(void)
 
 bool stage_poll(void)
 {
-    return server.rings.feed.poll(&server.rings.feed);
+    return server.rings.ingress.poll(&server.rings.ingress);
 }
 
 void stage_rest(void)
 {
-    worker_pause();
-    server.rings.feed.rest(&server.rings.feed);
+    worker_report_completions();
+    server.rings.ingress.rest(&server.rings.ingress);
 }
 
 bool stage_step(bool newest)
@@ -219,7 +219,7 @@ void stage_settle(void)
 {
     while (stage_step(false) || stage_poll())
         continue;
-    worker_pause();
+    worker_report_completions();
 }
 
 uint64_t stage_unfinished_jobs(void)
@@ -232,7 +232,7 @@ uint64_t stage_unfinished_jobs(void)
 
 void stage_unload_plugins(void)
 {
-    shelf_clear(&server.kept_plugins);
+    plugin_registry_clear(&server.kept_plugins);
     defer_run();
     stage_serve();
 }
@@ -255,7 +255,7 @@ void stage_end(void)
     pause_end();
     defer_run();
     stage_settle();
-    registry_cancel_jobs_of(&user->domain.keeper, false);
+    registry_cancel_jobs_of(&account->user.detached, false);
     defer_run();
     int rounds = 0;
     do {
@@ -264,7 +264,7 @@ void stage_end(void)
         stage_serve();
     } while (stage_unfinished_jobs() > 0 || !LIST_EMPTY(&server.sessions));
     registry_visit(forget, NULL);
-    names_clear(&user->domain);
+    names_clear(&account->user);
     defer_run();
     stage_serve();
     worker_leave();
@@ -275,13 +275,13 @@ void stage_end(void)
     do
         registry_visit_page(&cursor, count_outcome, &outcomes);
     while (cursor);
-    REQUIRE(outcomes == 0 && user->sessions == 0 && user->domain.records == 0);
-    REQUIRE(server.fence.host_count == 0 && atomic_load(&server.fence.loan_count) == 0);
-    REQUIRE(atomic_load(&user->files.held) == 0);
-    REQUIRE(quota_taken(&user->domain.quota) == 0);
-    REQUIRE(budget_used(domain_budget(&user->domain)) == 0);
-    REQUIRE(atomic_load(&store_storage(user->store)->values) == 0);
-    REQUIRE(store_used(user->store) == 0);
-    REQUIRE(plugin_count() == (shelf_find(&server.kept_plugins, "fuzz") != NULL));
+    REQUIRE(outcomes == 0 && account->sessions == 0 && account->user.records == 0);
+    REQUIRE(server.remote.host_count == 0 && atomic_load(&server.remote.loan_count) == 0);
+    REQUIRE(atomic_load(&account->files.held) == 0);
+    REQUIRE(quota_taken(&account->user.quota) == 0);
+    REQUIRE(budget_used(user_budget(&account->user)) == 0);
+    REQUIRE(atomic_load(&store_storage(account->store)->values) == 0);
+    REQUIRE(store_used(account->store) == 0);
+    REQUIRE(plugin_count() == (plugin_registry_find(&server.kept_plugins, "fuzz") != NULL));
     REQUIRE(descriptors_but_plugins() == descriptors_at_start);
 }

@@ -1,8 +1,8 @@
 /* Alarms and watches on an event loop of the test's own. */
-#include "daemon/core/clock.h"
-#include "daemon/io/alarm.h"
-#include "daemon/io/event_loop.h"
-#include "daemon/io/fd_watch.h"
+#include "daemon/base/clock.h"
+#include "daemon/io/event/alarm.h"
+#include "daemon/io/event/event_loop.h"
+#include "daemon/io/event/fd_watch.h"
 #include "tests/unit/unit.h"
 
 #include <phalanstery/io.h>

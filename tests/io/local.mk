@@ -27,7 +27,7 @@ tests_io_kernels_la_SOURCES = tests/io/kernels.c
 tests_io_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
 io_test_sources = tests/io/files.c tests/io/files.h
-tests_io_alarms_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
+tests_io_alarms_LDADD = $(daemon_libs) $(CMOCKA_LIBS)
 tests_io_hangs_SOURCES = tests/io/hangs.c tests/io/fuse.c tests/io/fuse.h $(io_test_sources)
 tests_io_hangs_LDADD = $(system_libs)
 tests_io_hangs_LDFLAGS = -no-install
@@ -49,7 +49,7 @@ tests_io_transfers_without_uring_SOURCES = tests/io/forbid.c $(tests_io_transfer
 tests_io_transfers_without_uring_LDADD = $(system_libs)
 tests_io_transfers_without_uring_LDFLAGS = -no-install
 tests_io_uring_CFLAGS = $(AM_CFLAGS) $(URING_CFLAGS)
-tests_io_uring_LDADD = daemon/libserver.la $(CMOCKA_LIBS)
+tests_io_uring_LDADD = $(daemon_libs) $(CMOCKA_LIBS)
 tests_io_waits_SOURCES = tests/io/waits.c $(io_test_sources)
 tests_io_waits_LDADD = $(system_libs)
 tests_io_waits_LDFLAGS = -no-install

@@ -1,7 +1,7 @@
 /* The ring by itself, for what no client can bring about at will. */
-#include "daemon/io/uring.h"
-#include "daemon/io/event_loop.h"
-#include "daemon/io/queue.h"
+#include "daemon/io/file/uring.h"
+#include "daemon/io/event/event_loop.h"
+#include "daemon/io/file/queue.h"
 #include "tests/unit/unit.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 /* usage: jitter COMMAND...   Runs it while each core is taken away at random moments. */
-#include "daemon/core/clock.h"
-#include "daemon/sched/thread.h"
+#include "daemon/base/clock.h"
+#include "daemon/runtime/sched/thread.h"
 
 #include <err.h>
 #include <errno.h>

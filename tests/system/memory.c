@@ -1,5 +1,5 @@
 /* The pages that a store really holds, and who does the work on large values. */
-#include "daemon/core/slab.h"
+#include "daemon/base/slab.h"
 #include "tests/system/remote.h"
 
 #include <dirent.h>

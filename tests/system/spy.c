@@ -1,6 +1,6 @@
 #include "tests/system/spy.h"
 
-#include "daemon/host/protocol.h"
+#include "daemon/host/protocol/protocol.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Long chains end on a stack that has two bytes for each of their links. */
-#include "daemon/core/composite.h"
-#include "daemon/core/notes.h"
+#include "daemon/runtime/job/metadata.h"
+#include "daemon/runtime/outcome/composite.h"
 #include "tests/unit/world.h"
 
 #include <sys/resource.h>
@@ -22,7 +22,7 @@ __attribute__((format(printf, 2, 3))) static void log_across_a_cut(struct job *j
     va_list values;
     va_start(values, format);
     job->parent->parent = NULL;
-    notes_log(job, format, values);
+    metadata_log(job, format, values);
     job->parent->parent = grandparent;
     va_end(values);
 }
@@ -79,7 +79,7 @@ static void composites_that_only_hold_each_other_fail_and_are_freed(void **state
     for (size_t i = 0; i < LINKS; i++) {
         struct outcome *member = tail;
         tail = composite_new(i % 2 ? COMPOSITE_ALL : COMPOSITE_ANY, &member, 1, fresh(),
-                             domain_budget(&domain));
+                             user_budget(&user));
         outcome_unref(member);
     }
     finish_with_error(head, -EIO);
@@ -94,7 +94,7 @@ static void an_error_and_the_log_reach_the_top_of_a_line_of_descendants(void **s
     assert_int_equal(generations, LINKS);
     assert_int_equal(code_of(ancestor), -EDOM);
     static char log[LIMIT_LOG + 1];
-    notes_copy_log(job_of(ancestor), log, &(uint64_t){0});
+    metadata_copy_log(job_of(ancestor), log, &(uint64_t){0});
     assert_string_equal(log, "bottom\n");
 }
 

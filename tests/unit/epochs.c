@@ -1,5 +1,5 @@
 /* The order of a queue, for tickets, jobs and the buffers of clients. */
-#include "daemon/core/hold.h"
+#include "daemon/runtime/value/lease.h"
 #include "tests/unit/world.h"
 
 #include <string.h>
@@ -24,25 +24,25 @@ static void join(struct queue *queue, struct turn *places, const char *tags)
     }
 }
 
-static const char *turns_after_leaving(struct turn *place)
+static const char *turns_after_leaving(struct turn *placement)
 {
-    queue_leave(&place->ticket);
+    queue_leave(&placement->ticket);
     defer_run();
     return trace;
 }
 
-static struct hold *acquire(struct value *value, uint32_t mode)
+static struct lease *acquire(struct value *value, uint32_t mode)
 {
-    struct hold *hold = hold_new(value, mode, fresh());
-    assert_non_null(hold);
-    keep_outcome(&hold->token.outcome);
+    struct lease *lease = lease_new(value, mode, fresh());
+    assert_non_null(lease);
+    keep_outcome(&lease->future.outcome);
     defer_run();
-    return hold;
+    return lease;
 }
 
-static void release(struct hold *hold, bool used)
+static void release(struct lease *lease, bool used)
 {
-    hold_release(hold, used, NULL);
+    lease_release(lease, used, NULL);
     defer_run();
 }
 
@@ -129,7 +129,7 @@ static void the_mode_decides_what_a_failed_epoch_does_to_a_job(void **state)
     assert_int_equal(code_with(new_failed_value(), PHL_READ | PHL_RECOVER), 0);
     assert_int_equal(code_with(new_failed_value(), PHL_READ | PHL_LAZY), 0);
     assert_int_equal(code_with(new_failed_value(), PHL_OVERWRITE), 0);
-    assert_int_equal(code_with(keep_value(value_new(domain.storage, NULL)), PHL_READ), -ENODATA);
+    assert_int_equal(code_with(keep_value(value_new(user.storage, NULL)), PHL_READ), -ENODATA);
 }
 
 static void only_a_writer_marks_or_heals_an_epoch(void **state)
@@ -151,15 +151,15 @@ static void a_client_takes_its_turn_among_jobs(void **state)
     uint64_t view[4];
     struct value *value = new_value();
     SUBMIT(succeeds, 'A', value, PHL_WRITE);
-    struct hold *hold = acquire(value, PHL_READ);
+    struct lease *lease = acquire(value, PHL_READ);
     SUBMIT(succeeds, 'B', value, PHL_WRITE);
-    assert_int_equal(code_of(&hold->token.outcome), -EAGAIN);
+    assert_int_equal(code_of(&lease->future.outcome), -EAGAIN);
     run_oldest_first();
-    assert_int_equal(code_of(&hold->token.outcome), 0);
+    assert_int_equal(code_of(&lease->future.outcome), 0);
     assert_string_equal(trace, "A");
-    hold_view(hold, view);
+    lease_view(lease, view);
     assert_int_equal(view[1], 8);
-    release(hold, true);
+    release(lease, true);
     run_oldest_first();
     assert_string_equal(trace, "AB");
 }
@@ -179,9 +179,9 @@ static void a_client_that_goes_fails_what_it_was_writing(void **state)
 {
     (void)state;
     struct value *value = new_value();
-    hold_abandon(acquire(value, PHL_READ));
+    lease_abandon(acquire(value, PHL_READ));
     assert_int_equal(code_with(value, PHL_READ), 0);
-    hold_abandon(acquire(value, PHL_WRITE));
+    lease_abandon(acquire(value, PHL_WRITE));
     assert_int_equal(code_with(value, PHL_READ), -EOWNERDEAD);
 }
 

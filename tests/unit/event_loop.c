@@ -1,5 +1,5 @@
 /* What the daemon needs of libevent, and would not get by default. */
-#include "daemon/io/event_loop.h"
+#include "daemon/io/event/event_loop.h"
 #include "daemon/server/log.h"
 #include "tests/unit/unit.h"
 

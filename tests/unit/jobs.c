@@ -1,5 +1,6 @@
 /* Dependencies, cancels and children. */
-#include "daemon/core/family.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/scope.h"
 #include "tests/unit/world.h"
 
 enum {
@@ -11,7 +12,7 @@ static struct outcome *children[2];
 
 static bool is_first_step(struct job *job)
 {
-    int *steps = job_state(job);
+    int *steps = job_state_block(job);
     note_step(job);
     return (*steps)++ == 0;
 }
@@ -58,11 +59,11 @@ static phl_step lend_twice(struct job *job)
 
 static phl_step spawn_many_failures(struct job *job)
 {
-    int *steps = job_state(job);
+    int *steps = job_state_block(job);
     struct outcome *child = SPAWN(job, fails);
     if (*steps == 0)
         children[0] = child;
-    assert_in_range(job_family(job)->member_count, 1, FEW);
+    assert_in_range(job_scope(job)->member_count, 1, FEW);
     return ++*steps < MANY ? PHL_YIELD : PHL_DONE;
 }
 
@@ -87,8 +88,8 @@ static void an_error_reaches_dependents_with_its_origin(void **state)
     assert_string_equal(trace, "AD");
     assert_int_equal(code_of(anyway), 0);
     assert_int_equal(code_of(tail), -EDOM);
-    assert_int_equal(tail->fault->origin, head->id);
-    assert_string_equal(tail->fault->kernel, "fails");
+    assert_int_equal(tail->error->origin, head->id);
+    assert_string_equal(tail->error->kernel, "fails");
 }
 
 static void the_owner_gets_the_first_error_in_submission_order_once(void **state)
@@ -98,9 +99,9 @@ static void the_owner_gets_the_first_error_in_submission_order_once(void **state
     SUBMIT(fails, 'B');
     assert_int_equal(owner_unfinished(&owner), 2);
     run_newest_first();
-    struct fault *fault = owner_take_error(&owner);
-    assert_ptr_equal(fault, first->fault);
-    fault_unref(fault);
+    struct error *error = owner_take_error(&owner);
+    assert_ptr_equal(error, first->error);
+    error_unref(error);
     assert_null(owner_take_error(&owner));
 }
 
@@ -113,10 +114,10 @@ static void the_owner_keeps_an_error_once_however_many_jobs_share_it(void **stat
         SUBMIT(succeeds, .after = sources[i % 2]);
     run_oldest_first();
     assert_in_range(owner.error_capacity, 1, FEW);
-    fault_look(sources[0]->fault, owner.number);
-    struct fault *fault = owner_take_error(&owner);
-    assert_ptr_equal(fault, sources[1]->fault);
-    fault_unref(fault);
+    error_mark_seen(sources[0]->error, owner.number);
+    struct error *error = owner_take_error(&owner);
+    assert_ptr_equal(error, sources[1]->error);
+    error_unref(error);
 }
 
 static void a_job_that_is_canceled_before_its_start_never_runs(void **state)
@@ -191,7 +192,7 @@ static void a_parent_ends_last_with_the_error_of_its_first_child(void **state)
     assert_int_equal(code_of(parent), -EAGAIN);
     run_oldest_first();
     assert_int_equal(code_of(parent), -EDOM);
-    assert_int_equal(parent->fault->origin, children[0]->id);
+    assert_int_equal(parent->error->origin, children[0]->id);
 }
 
 static void a_parent_holds_few_of_the_children_that_failed(void **state)
@@ -200,7 +201,7 @@ static void a_parent_holds_few_of_the_children_that_failed(void **state)
     struct outcome *parent = SUBMIT(keeps_spawning, 'P');
     run_oldest_first();
     assert_int_equal(code_of(parent), -EDOM);
-    assert_int_equal(parent->fault->origin, children[0]->id);
+    assert_int_equal(parent->error->origin, children[0]->id);
 }
 
 static void a_child_that_was_only_awaited_fails_its_parent(void **state)

@@ -1,13 +1,13 @@
 /* Names, the order of publications, and watches. */
-#include "daemon/core/names.h"
-#include "daemon/core/composite.h"
+#include "daemon/runtime/user/names.h"
+#include "daemon/runtime/outcome/composite.h"
 #include "tests/unit/world.h"
 
 #include <phalanstery/client.h>
 
 static int clear_and_end(void **state)
 {
-    names_clear(&domain);
+    names_clear(&user);
     return world_end(state);
 }
 
@@ -16,48 +16,48 @@ static int clear_and_end(void **state)
 static uint64_t bind_name(const char *name, struct value *value)
 {
     uint64_t version = 0;
-    assert_int_equal(names_bind(&domain, name, value), 0);
-    assert_ptr_equal(names_find(&domain, name, &version), value);
+    assert_int_equal(names_bind(&user, name, value), 0);
+    assert_ptr_equal(names_find(&user, name, &version), value);
     return version;
 }
 
 static struct publication announce(const char *name)
 {
     struct publication publication;
-    assert_int_equal(names_announce(&domain, name, &publication), 0);
+    assert_int_equal(names_announce(&user, name, &publication), 0);
     return publication;
 }
 
 static bool publish(struct publication publication, struct value *value)
 {
     bool bound = names_publish(&publication, value);
-    names_withdraw(&domain, &publication);
+    names_withdraw(&user, &publication);
     return bound;
 }
 
 static struct outcome *watch(const char *name, uint64_t seen)
 {
-    return keep_outcome(names_watch(&domain, name, seen, fresh()));
+    return keep_outcome(names_watch(&user, name, seen, fresh()));
 }
 
 static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
 {
     (void)state;
-    struct value *value = value_new(domain.storage, NULL);
+    struct value *value = value_new(user.storage, NULL);
     bind_name("x", value);
     value_unref(value);
-    assert_int_equal(domain.storage->values, 1);
-    assert_null(names_find(&domain, "X", NULL));
-    assert_int_equal(names_unlink(&domain, "x"), 0);
-    assert_int_equal(domain.storage->values, 0);
-    assert_int_equal(names_unlink(&domain, "x"), -ENOENT);
+    assert_int_equal(user.storage->values, 1);
+    assert_null(names_find(&user, "X", NULL));
+    assert_int_equal(names_unlink(&user, "x"), 0);
+    assert_int_equal(user.storage->values, 0);
+    assert_int_equal(names_unlink(&user, "x"), -ENOENT);
 }
 
 static void versions_rise_across_an_unlink(void **state)
 {
     (void)state;
     uint64_t first = bind_name("x", new_value());
-    names_unlink(&domain, "x");
+    names_unlink(&user, "x");
     assert_true(bind_name("x", new_value()) > first);
 }
 
@@ -68,10 +68,10 @@ static void an_older_publication_never_undoes_what_came_after_it(void **state)
     struct publication older[] = {announce("x"), announce("x")};
     assert_true(publish(announce("x"), newest));
     assert_false(publish(older[0], new_value()));
-    assert_ptr_equal(names_find(&domain, "x", NULL), newest);
-    assert_int_equal(names_unlink(&domain, "x"), 0);
+    assert_ptr_equal(names_find(&user, "x", NULL), newest);
+    assert_int_equal(names_unlink(&user, "x"), 0);
     assert_false(publish(older[1], new_value()));
-    assert_null(names_find(&domain, "x", NULL));
+    assert_null(names_find(&user, "x", NULL));
 }
 
 static void a_withdrawn_publication_stands_in_the_way_of_none(void **state)
@@ -79,7 +79,7 @@ static void a_withdrawn_publication_stands_in_the_way_of_none(void **state)
     (void)state;
     struct publication older = announce("x");
     struct publication newer = announce("x");
-    names_withdraw(&domain, &newer);
+    names_withdraw(&user, &newer);
     assert_true(publish(older, new_value()));
 }
 
@@ -89,7 +89,7 @@ static void a_watch_ends_with_a_higher_version(void **state)
     uint64_t version = bind_name("x", new_value());
     assert_int_equal(code_of(watch("x", version - 1)), 0);
     struct outcome *watches[] = {watch("x", version), watch("x", PHL_NEXT)};
-    names_unlink(&domain, "x");
+    names_unlink(&user, "x");
     bind_name("y", new_value());
     for (size_t i = 0; i < LENGTH(watches); i++)
         assert_int_equal(code_of(watches[i]), -EAGAIN);
@@ -101,15 +101,14 @@ static void a_watch_ends_with_a_higher_version(void **state)
 static void a_watch_that_nobody_has_leaves_no_name_behind(void **state)
 {
     (void)state;
-    struct outcome *watching = names_watch(&domain, "x", PHL_NEXT, fresh());
-    struct outcome *all =
-        composite_new(COMPOSITE_ALL, &watching, 1, fresh(), domain_budget(&domain));
+    struct outcome *watching = names_watch(&user, "x", PHL_NEXT, fresh());
+    struct outcome *all = composite_new(COMPOSITE_ALL, &watching, 1, fresh(), user_budget(&user));
     outcome_unref(watching);
     defer_run();
-    assert_non_null(domain.names);
+    assert_non_null(user.names);
     outcome_unref(all);
     defer_run();
-    assert_null(domain.names);
+    assert_null(user.names);
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 /* Outcomes, their waiters and composites. */
-#include "daemon/core/composite.h"
+#include "daemon/runtime/outcome/composite.h"
 #include "tests/unit/world.h"
 
 #include <string.h>
@@ -26,7 +26,7 @@ static struct outcome *combine(enum composite_rule rule, struct outcome *const *
     while (members[count])
         count++;
     struct outcome *outcome =
-        keep_outcome(composite_new(rule, members, count, fresh(), domain_budget(&domain)));
+        keep_outcome(composite_new(rule, members, count, fresh(), user_budget(&user)));
     defer_run();
     return outcome;
 }
@@ -83,7 +83,7 @@ static void an_exported_outcome_is_found_until_it_is_freed(void **state)
 {
     (void)state;
     phl_id id = new_id();
-    struct outcome *outcome = token_new_external((struct provenance){.id = id});
+    struct outcome *outcome = future_new_external((struct provenance){.id = id});
     assert_null(outcome_find(id));
     assert_int_equal(outcome_export(outcome), 0);
     assert_ptr_equal(outcome_find(id), outcome);
@@ -114,7 +114,7 @@ static void all_ends_as_the_first_member_that_goes_wrong(void **state)
     finish_with_error(sooner, -EIO);
     assert_int_equal(code_of(all), -EIO);
     finish_with_error(later, -EDOM);
-    assert_int_equal(all->fault->origin, sooner->id);
+    assert_int_equal(all->error->origin, sooner->id);
 }
 
 static void any_tells_which_member_is_done(void **state)

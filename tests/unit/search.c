@@ -1,6 +1,9 @@
 /* Finding an id, or an owner's jobs, looks at few outcomes however many others there are. */
-#include "daemon/core/family.h"
-#include "daemon/core/registry.h"
+#include "daemon/inspect/registry.h"
+#include "daemon/runtime/job/build.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/scope.h"
+#include "daemon/runtime/job/worker.h"
 #include "tests/unit/world.h"
 
 enum {
@@ -55,7 +58,7 @@ static void an_owners_jobs_are_canceled_without_a_look_at_the_rest(void **state)
     (void)state;
     struct outcome *gate = make_crowd();
     struct owner leaver;
-    owner_init(&leaver, &domain, 0, NULL);
+    owner_init(&leaver, &user, 0, NULL);
     struct job *job = job_new(&leaver, &(struct job_spec){.kernel = &succeeds});
     struct outcome *own = keep_outcome(outcome_ref(&job->outcome));
     job_launch(job);
@@ -66,7 +69,7 @@ static void an_owners_jobs_are_canceled_without_a_look_at_the_rest(void **state)
     assert_in_range(collected, 1, 2 * BLOCK_IDS);
     cancel(gate);
     run_oldest_first();
-    worker_pause();
+    worker_report_completions();
     owner_deinit(&leaver);
 }
 

@@ -1,5 +1,5 @@
 /* What is left in order when one allocation fails. The linker sends the core's calloc() here. */
-#include "daemon/core/builtin.h"
+#include "daemon/runtime/builtin/builtin.h"
 #include "tests/unit/world.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */

@@ -1,6 +1,6 @@
 /* The slabs: what a trim gives back and what it keeps, beside threads that allocate, and a walk. */
-#include "daemon/core/blocks.h"
-#include "daemon/core/slab.h"
+#include "daemon/base/blocks.h"
+#include "daemon/base/slab.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>
@@ -10,7 +10,7 @@
 
 enum {
     BURST = 20000,
-    BIGGEST = SLAB_OBJECT_MAX / SLAB_GRAIN,
+    BIGGEST = SLAB_OBJECT_MAX / CACHE_LINE,
     THREADS = 3,
     WAVES = 12, /* for each thread, at least */
     TRIMS = 20, /* at least */
@@ -18,7 +18,7 @@ enum {
 
 struct object {
     _Atomic uint32_t refs;
-    uint32_t grains;
+    uint32_t cache_lines;
     size_t number;
     unsigned char bytes[];
 };
@@ -27,7 +27,7 @@ static struct object *objects[BURST];
 
 static size_t byte_count(const struct object *object)
 {
-    return (size_t)object->grains * SLAB_GRAIN - sizeof *object;
+    return (size_t)object->cache_lines * CACHE_LINE - sizeof *object;
 }
 
 static unsigned char byte_of(const struct object *object)
@@ -35,12 +35,12 @@ static unsigned char byte_of(const struct object *object)
     return object->number | 1;
 }
 
-static struct object *make(unsigned grains, size_t number)
+static struct object *make(unsigned cache_lines, size_t number)
 {
-    struct object *object = slab_alloc(grains);
+    struct object *object = slab_alloc(cache_lines);
     if (!object || atomic_load(&object->refs) != 0)
         abort();
-    object->grains = grains;
+    object->cache_lines = cache_lines;
     object->number = number;
     memset(object->bytes, byte_of(object), byte_count(object));
     atomic_store_explicit(&object->refs, 1, memory_order_release);
@@ -54,13 +54,13 @@ static void unref(struct object *object)
         object->bytes[byte_count(object) - 1] != byte_of(object))
         abort();
     if (atomic_fetch_sub(&object->refs, 1) == 1)
-        slab_free(object, object->grains);
+        slab_free(object, object->cache_lines);
 }
 
-static void make_burst(unsigned grains)
+static void make_burst(unsigned cache_lines)
 {
     for (size_t i = 0; i < BURST; i++)
-        objects[i] = make(grains, i);
+        objects[i] = make(cache_lines, i);
 }
 
 /* In a scattered order. The rest are those whose number is a multiple of `spacing`, or none. */
@@ -206,8 +206,8 @@ static void *churn(void *context)
         slab_thread_init();
     for (unsigned wave = 0; !over; wave++, waves++) {
         for (size_t i = 0; i < 2 * LENGTH(exchange); i++) {
-            unsigned grains = BIGGEST - (wave + thread) % 4;
-            struct object *fresh = i < LENGTH(exchange) ? make(grains, BURST + i) : NULL;
+            unsigned cache_lines = BIGGEST - (wave + thread) % 4;
+            struct object *fresh = i < LENGTH(exchange) ? make(cache_lines, BURST + i) : NULL;
             struct object *old = atomic_exchange(&exchange[i % LENGTH(exchange)], fresh);
             if (old)
                 unref(old);
@@ -221,9 +221,9 @@ static void *churn(void *context)
 static void assert_every_slab_is_whole(void)
 {
     trim();
-    for (unsigned grains = BIGGEST - 3; grains <= BIGGEST; grains++) {
-        size_t size = (size_t)grains * SLAB_GRAIN;
-        make_burst(grains);
+    for (unsigned cache_lines = BIGGEST - 3; cache_lines <= BIGGEST; cache_lines++) {
+        size_t size = (size_t)cache_lines * CACHE_LINE;
+        make_burst(cache_lines);
         for (size_t i = 1; i < BURST; i++) {
             uintptr_t last = (uintptr_t)objects[i - 1];
             uintptr_t next = (uintptr_t)objects[i];

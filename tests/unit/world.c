@@ -1,5 +1,8 @@
 #include "tests/unit/world.h"
 
+#include "daemon/runtime/job/build.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/worker.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +15,7 @@ struct list {
     size_t first, end;
 };
 
-struct domain domain;
+struct user user;
 struct owner owner;
 unsigned late_errors;
 char trace[64];
@@ -56,9 +59,9 @@ static bool block_fits(struct storage *storage, size_t size, size_t new_size)
     return size == new_size;
 }
 
-static void count_late_error(struct services *services, const struct fault *fault)
+static void count_late_error(struct services *services, const struct error *error)
 {
-    (void)services, (void)fault;
+    (void)services, (void)error;
     late_errors++;
 }
 
@@ -77,8 +80,8 @@ int world_begin(void **state)
     ready.first = ready.end = outcomes.end = values.end = late_errors = 0;
     memset(trace, 0, sizeof trace);
     schedulers[SCHEDULER_DEFAULT] = &scheduler;
-    domain_init(&domain, 0, &storage, &services);
-    owner_init(&owner, &domain, 0, progressed);
+    user_init(&user, 0, &storage, &services);
+    owner_init(&owner, &user, 0, progressed);
     worker_enter(0);
     return 0;
 }
@@ -95,7 +98,7 @@ int world_end(void **state)
     defer_run();
     worker_leave();
     owner_deinit(&owner);
-    domain_deinit(&domain);
+    user_deinit(&user);
     assert_int_equal(storage.values, 0);
     assert_int_equal(budget_used(&storage.budget), 0);
     assert_int_equal(stored_bytes, 0);
@@ -119,7 +122,7 @@ phl_id new_id(void)
 
 struct outcome *new_external(void)
 {
-    return keep_outcome(token_new_external(fresh()));
+    return keep_outcome(future_new_external(fresh()));
 }
 
 struct value *new_value(void)
@@ -138,9 +141,9 @@ bool finish(struct outcome *outcome)
 
 bool finish_with_error(struct outcome *outcome, int code)
 {
-    struct fault *fault = outcome_error(outcome, code, "on purpose");
-    bool settled = outcome_finish(outcome, fault, NULL, 0);
-    fault_unref(fault);
+    struct error *error = outcome_error(outcome, code, "on purpose");
+    bool settled = outcome_finish(outcome, error, NULL, 0);
+    error_unref(error);
     defer_run();
     return settled;
 }
@@ -157,7 +160,7 @@ int code_of(struct outcome *outcome)
     int state = outcome_state(outcome);
     if (state == PHL_PENDING)
         return -EAGAIN;
-    return state == PHL_DONE ? 0 : outcome->fault->code;
+    return state == PHL_DONE ? 0 : outcome->error->code;
 }
 
 bool has_stopped(struct outcome *outcome)
@@ -229,7 +232,7 @@ static phl_step fail_on_purpose(struct job *job)
 
 static phl_step linger(struct job *job)
 {
-    int *steps = job_state(job);
+    int *steps = job_state_block(job);
     note_step(job);
     return (*steps)++ ? PHL_DONE : PHL_YIELD;
 }
@@ -240,10 +243,10 @@ const struct kernel lingers = {.name = "lingers", .step = linger, .def.state_siz
 
 static size_t place_of(struct outcome *job)
 {
-    size_t place = ready.first;
-    while (place < ready.end && ready.items[place] != job_of(job))
-        place++;
-    return place;
+    size_t placement = ready.first;
+    while (placement < ready.end && ready.items[placement] != job_of(job))
+        placement++;
+    return placement;
 }
 
 bool is_ready(struct outcome *job)
@@ -255,15 +258,16 @@ static void run(struct job *job)
 {
     job_run(job);
     defer_run();
-    worker_pause();
+    worker_report_completions();
 }
 
 void run_step(struct outcome *job)
 {
-    size_t place = place_of(job);
-    assert_true(place < ready.end);
+    size_t placement = place_of(job);
+    assert_true(placement < ready.end);
     ready.end--;
-    memmove(&ready.items[place], &ready.items[place + 1], (ready.end - place) * sizeof(void *));
+    memmove(&ready.items[placement], &ready.items[placement + 1],
+            (ready.end - placement) * sizeof(void *));
     run(job_of(job));
 }
 

@@ -1,12 +1,12 @@
 /*
- * One domain with no threads and no sockets. The test is the scheduler: a ready job runs only when
+ * One user with no threads and no sockets. The test is the scheduler: a ready job runs only when
  * it says so. What these functions return lasts until the test ends, when every job must have
  * finished and every value must be gone.
  */
 #pragma once
 
-#include "daemon/core/job.h"
-#include "daemon/core/token.h"
+#include "daemon/runtime/job/job.h"
+#include "daemon/runtime/outcome/future.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@
 int world_begin(void **state);
 int world_end(void **state);
 
-extern struct domain domain;
+extern struct user user;
 extern struct owner owner;
 extern unsigned late_errors;
 
@@ -37,7 +37,7 @@ bool finish(struct outcome *outcome);
 bool finish_with_error(struct outcome *outcome, int code);
 int cancel(struct outcome *outcome);
 
-/* 0 for done, -EAGAIN for pending, and otherwise the code of the fault. */
+/* 0 for done, -EAGAIN for pending, and otherwise the code of the error. */
 int code_of(struct outcome *outcome);
 bool has_stopped(struct outcome *outcome);
 

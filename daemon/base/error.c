@@ -1,0 +1,145 @@
+#include "daemon/base/error.h"
+
+#include "daemon/base/limits.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    VIEWERS_MAX = 256 /* a power of two. A named value's error may meet any number of sessions */
+};
+
+static struct error no_memory = {
+    .refs = 1,
+    .state = PHL_ERROR,
+    .code = -ENOMEM,
+    .kernel = "",
+    .message = "the daemon ran out of memory while reporting an error",
+};
+
+static struct error plain_cancel = {
+    .refs = 1,
+    .state = PHL_CANCELED,
+    .code = -ECANCELED,
+    .kernel = "",
+    .message = "canceled",
+};
+
+static int negative_errno(int code)
+{
+    if (code == 0 || code == INT_MIN)
+        return -EIO;
+    return code < 0 ? code : -code;
+}
+
+struct error *error_newv_at(int state, int code, phl_id origin, const char *kernel,
+                            const char *format, va_list values)
+{
+    char text[LIMIT_MESSAGE] = "";
+    (void)vsnprintf(text, sizeof text, format, values);
+    size_t size = strlen(text) + 1;
+    struct error *error = malloc(sizeof *error + size);
+    if (!error)
+        return error_ref(state == PHL_CANCELED ? &plain_cancel : &no_memory);
+    *error = (struct error){
+        .refs = 1,
+        .state = (uint8_t)state,
+        .code = negative_errno(code),
+        .origin = origin,
+        .kernel = kernel,
+        .message = memcpy(error + 1, text, size),
+    };
+    return error;
+}
+
+struct error *error_new_at(int state, int code, phl_id origin, const char *kernel,
+                           const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    struct error *error = error_newv_at(state, code, origin, kernel, format, values);
+    va_end(values);
+    return error;
+}
+
+/* Whether it stands for many errors that there was no memory for. */
+static bool is_stand_in(const struct error *error)
+{
+    return error == &no_memory || error == &plain_cancel;
+}
+
+struct error *error_new_cancel(struct canceler canceler, phl_id origin, const char *kernel,
+                               const char *message)
+{
+    struct error *error = error_new_at(PHL_CANCELED, -ECANCELED, origin, kernel, "%s", message);
+    if (!is_stand_in(error))
+        error->canceler = canceler;
+    return error;
+}
+
+struct error *error_ref(struct error *error)
+{
+    if (error)
+        atomic_fetch_add_explicit(&error->refs, 1, memory_order_relaxed);
+    return error;
+}
+
+void error_unref(struct error *error)
+{
+    if (error && atomic_fetch_sub_explicit(&error->refs, 1, memory_order_acq_rel) == 1) {
+        struct job *child = atomic_load_explicit(&error->child, memory_order_relaxed);
+        if (child)
+            error->release_child(child);
+        free(error->viewers);
+        free(error);
+    }
+}
+
+void error_unref_element(void *error)
+{
+    error_unref(error);
+}
+
+static bool has_viewer(const struct error *error, uint64_t owner)
+{
+    for (uint64_t i = 0; i < error->viewers_added && i < VIEWERS_MAX; i++)
+        if (error->viewers[i] == owner)
+            return true;
+    return false;
+}
+
+static void add_viewer(struct error *error, uint64_t owner)
+{
+    uint64_t count = error->viewers_added;
+    bool is_full = (count & (count - 1)) == 0; /* the capacity is the next power of two */
+    if (is_full && count < VIEWERS_MAX) {
+        uint64_t *viewers = reallocarray(error->viewers, count ? 2 * count : 1, sizeof *viewers);
+        if (!viewers)
+            return;
+        error->viewers = viewers;
+    }
+    error->viewers[error->viewers_added++ % VIEWERS_MAX] = owner;
+}
+
+void error_mark_seen(struct error *error, uint64_t owner)
+{
+    /* Seeing one of the errors that a stand-in stands for is not seeing the others. */
+    if (!error || is_stand_in(error))
+        return;
+    atomic_store_explicit(&error->seen, true, memory_order_relaxed);
+    lock_take(&error->lock);
+    if (!has_viewer(error, owner))
+        add_viewer(error, owner);
+    lock_drop(&error->lock);
+}
+
+bool error_was_seen_by(struct error *error, uint64_t owner)
+{
+    lock_take(&error->lock);
+    bool found = has_viewer(error, owner);
+    lock_drop(&error->lock);
+    return found;
+}

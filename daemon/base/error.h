@@ -1,0 +1,109 @@
+/*
+ * An error or a cancel. One error is shared by every outcome and epoch that it reaches, and so by
+ * the jobs of several owners. It therefore knows which owner asked for it and which have seen it.
+ * An owner goes by its number here, since the error may outlast it.
+ *
+ * Only `refs`, `seen`, `child` and the viewers change once it is shared. `lock` guards the viewers.
+ */
+#pragma once
+
+#include "daemon/base/lock.h"
+
+#include <phalanstery/job.h>
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct job;
+
+/* Who asked for a cancel. */
+struct canceler {
+    uint64_t owner; /* the number of the session that did, or whose job did; or 0 */
+    phl_id root;    /* if a job did, the id of its oldest ancestor, which may be itself; or 0 */
+};
+
+#define NO_CANCELER ((struct canceler){0, 0})
+
+struct error {
+    atomic_size_t refs;
+    atomic_bool seen;        /* any client or kernel has looked at it */
+    uint8_t state;           /* PHL_ERROR or PHL_CANCELED */
+    bool is_violation;       /* see violation.h; a copy in another process does not say */
+    bool is_from_disconnect; /* a cancel of the jobs of a client that has gone away */
+    int code;
+    phl_id origin;
+    const char *kernel; /* lasts as long as the process */
+    const char *message;
+    struct canceler canceler;
+
+    /* The record of its origin, if that was a child (archive.h). It is set once. */
+    _Atomic(struct job *) child;
+    void (*release_child)(struct job *child);
+
+    struct lock lock;
+    uint64_t viewers_added;
+    uint64_t *viewers; /* a ring of the numbers of the last owners that have looked at it */
+};
+
+/* Why a request is turned down. A code of 0 means that it is not. */
+struct refusal {
+    int code;
+    const char *why;
+};
+
+#define ACCEPTED ((struct refusal){0, NULL})
+#define REFUSED(errno_value, text) ((struct refusal){-(errno_value), text})
+#define REFUSED_FOR_MEMORY REFUSED(ENOMEM, "the daemon is out of memory")
+
+/* Never fails: without memory it returns a shared error of that state which says so. */
+struct error *error_newv_at(int state, int code, phl_id origin, const char *kernel,
+                            const char *format, va_list values)
+    __attribute__((format(printf, 5, 0)));
+
+struct error *error_new_at(int state, int code, phl_id origin, const char *kernel,
+                           const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* A cancel that somebody asked for. Those from the two above have no canceler. */
+struct error *error_new_cancel(struct canceler canceler, phl_id origin, const char *kernel,
+                               const char *message);
+
+/* Both accept NULL. */
+struct error *error_ref(struct error *error);
+void error_unref(struct error *error);
+
+/* error_unref() as the destructor of a container's elements. */
+void error_unref_element(void *error);
+
+/* Notes that the owner with that number, or one of its kernels, has looked at it. Accepts NULL. */
+void error_mark_seen(struct error *error, uint64_t owner);
+
+/* It may forget an owner, for want of memory or after hundreds of others have looked. */
+bool error_was_seen_by(struct error *error, uint64_t owner);
+
+/* Whether it is an error, or a cancel that the owner with that number did not ask for. */
+static inline bool error_is_unexpected(const struct error *error, uint64_t owner)
+{
+    return error->state == PHL_ERROR || error->canceler.owner != owner;
+}
+
+/* Whether `later` takes the place of `first`, which may be NULL: an error beats a cancel. */
+static inline bool error_outranks(const struct error *later, const struct error *first)
+{
+    return later && (!first || (first->state == PHL_CANCELED && later->state == PHL_ERROR));
+}
+
+/* The system has run out of something, so the same call may work later. */
+static const int transient_errnos[] = {EMFILE, ENFILE, ENOMEM};
+
+#define TRANSIENT_ERRNO_COUNT (sizeof transient_errnos / sizeof *transient_errnos)
+
+static inline bool errno_is_transient(int code)
+{
+    for (size_t i = 0; i < TRANSIENT_ERRNO_COUNT; i++)
+        if (code == transient_errnos[i])
+            return true;
+    return false;
+}

@@ -1,0 +1,3 @@
+#include "daemon/base/offload.h"
+
+_Thread_local struct offloader *offloader;

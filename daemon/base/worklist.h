@@ -1,0 +1,55 @@
+/*
+ * Each thread's worklist.
+ *
+ * Settling an outcome or retiring a ticket calls nobody back. It appends what is due to this list,
+ * often under a lock, and the thread runs the list once it holds no lock. So a chain of any length
+ * takes constant stack. Whoever calls into the core from outside calls defer_run() afterwards.
+ */
+#pragma once
+
+#include "daemon/base/hints.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+struct work;
+typedef void work_fn(struct work *work);
+
+/* `next` is free for another list until the work is deferred. */
+struct work {
+    struct work *next;
+    work_fn *run;
+};
+
+struct worklist {
+    struct work *first, *last;
+    bool running;
+};
+
+extern _Thread_local struct worklist worklist;
+
+static inline void worklist_append(struct worklist *list, struct work *work)
+{
+    work->next = NULL;
+    if (list->first)
+        list->last->next = work;
+    else
+        list->first = work;
+    list->last = work;
+}
+
+static inline void defer(struct work *work)
+{
+    worklist_append(&worklist, work);
+}
+
+void defer_drain(void);
+
+/* Runs the list until it is empty, unless a caller up the stack is doing so. */
+static inline void defer_run(void)
+{
+    if (unlikely(worklist.first) && !worklist.running)
+        defer_drain();
+}

@@ -1,5 +1,0 @@
-#include "daemon/core/inbox.h"
-
-static _Atomic uint32_t none;
-
-struct inbox inbox = {.unread = &none};

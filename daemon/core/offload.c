@@ -1,3 +1,0 @@
-#include "daemon/core/offload.h"
-
-_Thread_local struct offloader *offloader;

@@ -1,0 +1,109 @@
+#include "daemon/host/launcher/exec.h"
+
+#include "daemon/host/protocol/start.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(concurrency-mt-unsafe): there is one thread */
+
+enum {
+    CANNOT_RUN = 127
+};
+
+static _Noreturn void fail(const char *what)
+{
+    perror(what);
+    _exit(CANNOT_RUN);
+}
+
+/* Returns the new descriptor of the program. */
+static int place_descriptors(const struct recipe *recipe, int socket, const int pipe[2], int crash)
+{
+    int fds[] = {socket, pipe[0], pipe[1], crash, recipe->image, recipe->program};
+    for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
+        if (fds[i] >= 0 && (fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, HOST_FD_END)) < 0)
+            fail(HOST_PROGRAM);
+    for (int fd = HOST_FD_SOCKET; fd < HOST_FD_END; fd++)
+        if (fds[fd - HOST_FD_SOCKET] >= 0)
+            dup2(fds[fd - HOST_FD_SOCKET], fd);
+    if (recipe->logs_output) {
+        dup2(HOST_FD_OUTPUT, STDOUT_FILENO);
+        dup2(HOST_FD_OUTPUT, STDERR_FILENO);
+    }
+    return fds[HOST_FD_END - HOST_FD_SOCKET];
+}
+
+/* "LD_PRELOAD=...", or NULL. */
+static char *preload_setting(const struct recipe *recipe)
+{
+    char *setting = NULL;
+    const char *before = getenv("LD_PRELOAD");
+    if (recipe->preload && (setenv(PRELOAD_VARIABLE, "1", true) < 0 ||
+                            asprintf(&setting, "LD_PRELOAD=%s%s%s", recipe->preload,
+                                     before ? ":" : "", before ? before : "") < 0))
+        fail(HOST_PROGRAM);
+    return setting;
+}
+
+/* The shell splits the wrapper into words. A sanitizer is for the host, and not for the wrapper. */
+static _Noreturn void exec_wrapped(const struct recipe *recipe, const char *preload)
+{
+    size_t count = 0;
+    while (recipe->command[count])
+        count++;
+    char *script;
+    const char **words = calloc(count + 7, sizeof *words);
+    if (!words || asprintf(&script, "exec %s \"$@\"", recipe->wrapper) < 0)
+        fail(WRAPPER_VARIABLE);
+    const char *const first[] = {"/bin/sh",        "-c",           script,
+                                 WRAPPER_VARIABLE, "/usr/bin/env", preload};
+    const char **rest = mempcpy(words, first, sizeof first - (preload ? 0 : 2 * sizeof *first));
+    memcpy(rest, recipe->command, count * sizeof *words);
+    execv(*words, (char *const *)words);
+    fail(*words);
+}
+
+/* When memory runs out, Linux kills the largest host before it looks at any other process. */
+static void volunteer_for_oom_killer(void)
+{
+    static const char most[] = "1000";
+    int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    (void)!write(file, most, sizeof most - 1);
+    close(file);
+}
+
+pid_t exec_host(const struct recipe *recipe, int socket, const int pipe[2], int crash)
+{
+    pid_t monitor = getpid();
+    pid_t child = fork();
+    if (child != 0)
+        return child;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0); /* a kernel that signals its group does not reach the launcher */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != monitor)
+        _exit(CANNOT_RUN);
+    volunteer_for_oom_killer();
+    int program = place_descriptors(recipe, socket, pipe, crash);
+    char *preload = preload_setting(recipe);
+    if (setenv(HOST_VARIABLE, recipe->original, true) < 0)
+        fail(HOST_PROGRAM);
+    if (recipe->wrapper)
+        exec_wrapped(recipe, preload);
+    if (preload && putenv(preload) != 0)
+        fail(HOST_PROGRAM);
+    fexecve(program, recipe->command, environ);
+    execv(*recipe->command, recipe->command); /* the interpreter of a script needs a path */
+    fail(*recipe->command);
+}
+
+/* NOLINTEND(concurrency-mt-unsafe) */

@@ -1,0 +1,172 @@
+/*
+ * phalanstery-launcher: stands in for the program that has loaded a plugin, and starts that
+ * plugin's hosts when the daemon asks. Each host gets a monitor, which is a fork of this process.
+ * It ends when the daemon has closed its socket and the last monitor has ended.
+ */
+#include "daemon/host/build.h"
+#include "daemon/host/launcher/monitor.h"
+#include "daemon/host/launcher/terminal.h"
+#include "daemon/host/protocol/start.h"
+#include "daemon/runtime/plugin/image.h"
+#include "daemon/runtime/sched/thread.h"
+#include "proto/frame.h"
+#include "proto/host.pb-c.h"
+#include "proto/launch.h"
+#include "proto/standard_fds.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+static struct recipe recipe = {.program = -1, .image = -1, .original = ""};
+static struct image image;
+
+static void open_nothing_as(int fd)
+{
+    int nothing = open("/dev/null", O_RDWR);
+    if (nothing >= 0 && nothing != fd) {
+        dup2(nothing, fd);
+        close(nothing);
+    }
+}
+
+/*
+ * The terminal's Ctrl-C is the program's to act on. Without a controlling terminal, a host reads
+ * and writes its streams from a group of its own, and is not stopped for it.
+ */
+static void leave_terminal(void)
+{
+    setpgid(0, 0);
+    terminal_leave();
+}
+
+/* All signals are blocked at the start. Ignoring one drops it if it was meant for the program. */
+static void prepare_process(bool has_file)
+{
+    sigset_t none;
+    standard_fds_fill(0);
+    closefrom(has_file ? LAUNCHER_FD_END : LAUNCHER_FD_FILE);
+    leave_terminal();
+    for (int number = 1; number < NSIG; number++) {
+        (void)signal(number, SIG_IGN);
+        (void)signal(number, SIG_DFL);
+    }
+    (void)signal(SIGCHLD, SIG_IGN); /* monitors need no reaping */
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    thread_limit_libraries();
+}
+
+/* It must be the first library of the process. Clang leaves it to the program, and GCC's will do.
+ */
+static const char *find_sanitizer(const struct elf *elf)
+{
+    static const char *const runtimes[] = {"libasan.so", "libtsan.so", "liblsan.so",
+                                           "libclang_rt.asan"};
+    for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++)
+        if (elf_needs(elf, runtimes[i]))
+            return strdup(elf_needs(elf, runtimes[i]));
+    return elf_imports(elf, "__asan_init") ? "libasan.so.8" : NULL;
+}
+
+static int prepare_plugin(char *path)
+{
+    static char host[PATH_MAX];
+    static char *command[] = {host, NULL, NULL};
+    thread_ignore_signal(SIGXFSZ); /* `ulimit -f` may be less than the copy */
+    int error = image_init(&image, LAUNCHER_FD_FILE, path, &recipe.why);
+    close(LAUNCHER_FD_FILE);
+    program_find(host, HOST_PROGRAM, recipe.own_path, "", "");
+    command[1] = path; /* for `ps` */
+    if (error)
+        return error;
+    recipe.image = image.fd;
+    recipe.original = path;
+    recipe.preload = find_sanitizer(&image.elf);
+    elf_close(&image.elf);
+    recipe.command = command;
+    return 0;
+}
+
+static void prepare_recipe(bool has_file, char **operands)
+{
+    const char *wrapper = secure_getenv(WRAPPER_VARIABLE);
+    recipe.wrapper = wrapper && *wrapper ? wrapper : NULL;
+    (void)!readlink("/proc/self/exe", recipe.own_path, sizeof recipe.own_path - 1);
+    recipe.command = operands;
+    if (has_file && (recipe.code = prepare_plugin(*operands)))
+        return;
+    recipe.program = open(*recipe.command, O_PATH | O_CLOEXEC);
+    if (recipe.program < 0 || access(*recipe.command, X_OK) < 0)
+        recipe.code = complain(&recipe.why, -errno, "cannot have a host: %s: %s", *recipe.command,
+                               strerrordesc_np(errno));
+}
+
+static void start(struct frame_reader *reader, const char *build)
+{
+    struct monitor_fds fds;
+    fds.monitor = frame_take_fd(reader);
+    fds.socket = frame_take_fd(reader);
+    if (strcmp(build, HOST_BUILD) != 0)
+        recipe.code =
+            complain(&recipe.why, -EPROTO,
+                     "cannot have a host: the daemon is of version %.40s, and %s of " HOST_BUILD
+                     "; after an upgrade, restart the daemon",
+                     build, recipe.own_path);
+    if (recipe.code)
+        monitor_refuse(fds.monitor, recipe.code, &recipe.why);
+    else
+        monitor_start(&recipe, fds);
+    close(fds.monitor);
+    close(fds.socket);
+}
+
+static void obey(struct frame_reader *reader, const Phlwire__LauncherCommand *command)
+{
+    if (command->kind == PHLWIRE__LAUNCHER_COMMAND__KIND__START) {
+        recipe.sends_copy = command->wants_copy;
+        start(reader, command->build);
+    } else if (command->kind == PHLWIRE__LAUNCHER_COMMAND__KIND__LOG_OUTPUT) {
+        recipe.logs_output = true;
+        for (int fd = 0; fd < LAUNCHER_FD_SOCKET; fd++)
+            open_nothing_as(fd);
+    }
+}
+
+static void serve(void)
+{
+    struct frame_reader reader = {0};
+    ssize_t got = 1;
+    for (int found = 0; found == 0 && (got > 0 || got == -EAGAIN || got == -EINTR);) {
+        ProtobufCMessage *command;
+        poll(&(struct pollfd){.fd = LAUNCHER_FD_SOCKET, .events = POLLIN}, 1, -1);
+        got = frame_receive(&reader, LAUNCHER_FD_SOCKET);
+        while ((found = frame_next(&reader, &phlwire__launcher_command__descriptor, &command)) >
+               0) {
+            obey(&reader, (const Phlwire__LauncherCommand *)command);
+            frame_message_free(command);
+        }
+    }
+    frame_reader_deinit(&reader);
+}
+
+int main(int argc, char **argv)
+{
+    bool has_file = argc == 3 && strcmp(argv[1], "plugin") == 0;
+    if (!has_file && (argc < 3 || strcmp(argv[1], "program") != 0)) {
+        (void)fputs(LAUNCHER_PROGRAM ": only Phalanstery starts this\n", stderr);
+        return EXIT_FAILURE;
+    }
+    prepare_process(has_file);
+    prepare_recipe(has_file, argv + 2);
+    serve();
+    for (int fd = 0; fd <= LAUNCHER_FD_SOCKET; fd++)
+        open_nothing_as(fd);
+    while (wait(NULL) >= 0 || errno == EINTR)
+        continue;
+    if (recipe.image >= 0)
+        image_deinit(&image);
+    return EXIT_SUCCESS;
+}

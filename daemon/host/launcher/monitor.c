@@ -1,0 +1,180 @@
+#include "daemon/host/launcher/monitor.h"
+
+#include "daemon/host/launcher/autopsy.h"
+#include "daemon/host/launcher/exec.h"
+#include "proto/frame.h"
+#include "proto/host.pb-c.h"
+#include "proto/launch.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#define REPORT(name, ...)                                                                          \
+    (&(Phlwire__MonitorReport){.base =                                                             \
+                                   PROTOBUF_C_MESSAGE_INIT(&phlwire__monitor_report__descriptor),  \
+                               .kind = PHLWIRE__MONITOR_REPORT__KIND__##name,                      \
+                               __VA_ARGS__})
+
+/* The socket has room for all that a monitor says. */
+static void send_report(int socket, const Phlwire__MonitorReport *report, int fd)
+{
+    struct byte_queue output = {0};
+    if (frame_append(&output, &report->base) == 0)
+        frame_send(&output, socket, &fd, fd >= 0);
+    byte_queue_deinit(&output);
+}
+
+void monitor_refuse(int socket, int code, const struct complaint *why)
+{
+    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    error.code = code;
+    error.message = wire_text(why->text);
+    send_report(socket, REPORT(UNFIT, .error = &error), -1);
+}
+
+static void refuse_for(int socket, int number)
+{
+    struct complaint why;
+    complain(&why, 0, "cannot have a host: %s", strerrordesc_np(number));
+    monitor_refuse(socket, -number, &why);
+}
+
+/* 0 if it is no process. */
+static pid_t parent_of(int processes, const char *name)
+{
+    char text[512];
+    (void)snprintf(text, sizeof text, "%s/stat", name);
+    int file = openat(processes, text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? 0 : read(file, text, sizeof text - 1);
+    if (file >= 0)
+        close(file);
+    text[size > 0 ? size : 0] = '\0';
+    const char *after_name = strrchr(text, ')'); /* ") STATE PARENT" */
+    return after_name && strlen(after_name) > 4 ? (pid_t)strtol(after_name + 4, NULL, 10) : 0;
+}
+
+/* Returns whether it has reached any. Only this process reaps them, so no id is stale. */
+static bool kill_children(void)
+{
+    DIR *processes = opendir("/proc");
+    bool has_killed = false;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
+    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        siginfo_t info;
+        if (pid > 0 && parent_of(dirfd(processes), entry->d_name) == getpid() &&
+            waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
+            has_killed |= kill(pid, SIGKILL) == 0;
+    }
+    if (processes)
+        closedir(processes);
+    return has_killed;
+}
+
+/* Each that ends leaves its own children to this process. */
+static void end_descendants(void)
+{
+    for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+        if (ended == 0 && !kill_children())
+            return;
+        if (ended == 0)
+            waitpid(-1, NULL, 0);
+    }
+}
+
+/* Returns its status. Orphans that end meanwhile are reaped as well. */
+static int await_host(pid_t host, int socket, int signals)
+{
+    struct pollfd events[] = {{.fd = signals, .events = POLLIN}, {.fd = socket, .events = POLLIN}};
+    for (;;) {
+        int status;
+        struct signalfd_siginfo signal = {.ssi_signo = SIGCHLD};
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (ended == host)
+                return status;
+        if (poll(events, 2, -1) <= 0)
+            continue;
+        if (events[0].revents)
+            (void)!read(signals, &signal, sizeof signal);
+        if (events[1].revents || signal.ssi_signo != SIGCHLD) {
+            kill(host, SIGKILL);
+            events[1].fd = -1;
+        }
+    }
+}
+
+/* Whoever ends a monitor ends its host, and the daemon hears of that. */
+static int catch_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGHUP);
+    (void)signal(SIGCHLD, SIG_DFL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static void let_go_of_streams(void)
+{
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+    close(nothing);
+}
+
+static void monitor(const struct recipe *recipe, struct monitor_fds fds)
+{
+    close(LAUNCHER_FD_SOCKET);
+    prctl(PR_SET_NAME, "phalanstery-mon");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int signals = catch_signals();
+    int crash = memfd_create("phalanstery-crash", MFD_CLOEXEC);
+    int pipe[2];
+    bool is_ready = signals >= 0 && crash >= 0 && pipe2(pipe, O_CLOEXEC) == 0 &&
+                    fcntl(pipe[0], F_SETFL, O_NONBLOCK) == 0;
+    pid_t host = is_ready ? exec_host(recipe, fds.socket, pipe, crash) : -1;
+    if (host < 0) {
+        refuse_for(fds.monitor, errno);
+        return;
+    }
+    close(fds.socket);
+    close(pipe[1]);
+    let_go_of_streams();
+    send_report(fds.monitor,
+                REPORT(STARTED, .pid = (uint32_t)host, .is_wrapped = recipe->wrapper != NULL),
+                recipe->sends_copy ? recipe->image : -1);
+
+    int status = await_host(host, fds.monitor, signals);
+    struct autopsy found;
+    uint8_t output[64 << 10];
+    ssize_t left = read(pipe[0], output, sizeof output);
+    if (autopsy_is_accident(status, crash))
+        end_descendants();
+    autopsy_perform(&found, recipe, status, crash);
+    send_report(fds.monitor,
+                REPORT(ENDED, .how = wire_text(found.how), .detail = wire_text(found.detail),
+                       .backtrace = wire_text(found.backtrace),
+                       .output = {left > 0 ? (size_t)left : 0, output}),
+                -1);
+}
+
+void monitor_start(const struct recipe *recipe, struct monitor_fds fds)
+{
+    pid_t child = fds.socket < 0 ? -1 : fork();
+    if (child < 0)
+        refuse_for(fds.monitor, fds.socket < 0 ? EMFILE : errno);
+    if (child == 0) {
+        monitor(recipe, fds);
+        _exit(EXIT_SUCCESS);
+    }
+}

@@ -1,0 +1,9 @@
+noinst_LTLIBRARIES += %D%/libprotocol.la
+%C%_libprotocol_la_CFLAGS = $(DAEMON_CFLAGS) $(GLIB_CFLAGS)
+%C%_libprotocol_la_SOURCES = \
+	%D%/error_table.c \
+	%D%/error_table.h \
+	%D%/protocol.h \
+	%D%/start.h \
+	%D%/turn.c \
+	%D%/turn.h

@@ -1,0 +1,88 @@
+/*
+ * Two threads on one core change places fastest if both stay runnable and yield. But a yield also
+ * gives a whole time slice to any third thread there, so one that took long is followed by a spell
+ * of plain sleeping, which is many times as long.
+ */
+#include "daemon/host/protocol/turn.h"
+
+#include "daemon/base/clock.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    YIELDING_NS = 30000,
+    SLOW_YIELD_NS = 300000,
+    SPELL_FACTOR = 32,
+    LONGEST_SPELL_NS = 200000000,
+};
+
+static _Thread_local uint64_t no_yield_until;
+
+void shared_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline)
+{
+    struct timespec until = timespec_of(deadline);
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET, value, deadline ? &until : NULL, NULL,
+            FUTEX_BITSET_MATCH_ANY);
+}
+
+void shared_futex_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, 2);
+}
+
+uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side)
+{
+    /* Sequentially consistent: this sees the sleeper, or the sleeper sees the new word. */
+    if (atomic_compare_exchange_strong(&turn->word, &from, to) && atomic_load(&turn->sleeps[side]))
+        shared_futex_wake(&turn->word);
+    return from;
+}
+
+static void yield_a_while(struct turn *turn, uint32_t value)
+{
+    uint64_t start = now_ns();
+    uint64_t took = 0;
+    if (start < no_yield_until)
+        return;
+    while (took < YIELDING_NS && atomic_load(&turn->word) == value) {
+        sched_yield();
+        took = now_ns() - start;
+    }
+    if (took > SLOW_YIELD_NS) {
+        uint64_t spell = took * SPELL_FACTOR;
+        no_yield_until = start + took + (spell < LONGEST_SPELL_NS ? spell : LONGEST_SPELL_NS);
+    }
+}
+
+bool turn_yield(struct turn *turn, uint32_t value)
+{
+    yield_a_while(turn, value);
+    return atomic_load(&turn->word) != value;
+}
+
+bool turn_sleep(struct turn *turn, uint32_t value, enum side side, uint64_t deadline)
+{
+    atomic_store(&turn->sleeps[side], true);
+    if (atomic_load(&turn->word) == value)
+        shared_futex_wait(&turn->word, value, deadline);
+    atomic_store_explicit(&turn->sleeps[side], false, memory_order_relaxed);
+    return atomic_load(&turn->word) != value;
+}
+
+uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
+                    const _Atomic uint64_t *deadline)
+{
+    if (brief)
+        yield_a_while(turn, value);
+    uint32_t word;
+    while ((word = atomic_load(&turn->word)) == value) {
+        uint64_t until = deadline ? atomic_load(deadline) : 0;
+        if (deadline && now_ns() >= until)
+            break;
+        turn_sleep(turn, value, side, until);
+    }
+    return word;
+}

@@ -1,0 +1,187 @@
+#include "daemon/inspect/links.h"
+
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/scope.h"
+#include "daemon/runtime/job/wait_count.h"
+#include "daemon/runtime/outcome/composite.h"
+#include "daemon/runtime/value/lease.h"
+
+#include <phalanstery/inspect.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    BLOCKERS_SPELLED = 4
+};
+
+static void add_after(struct links *links, const struct dependency *dependency)
+{
+    phl_id id = atomic_load_explicit(&dependency->id, memory_order_relaxed);
+    if (id && links->after_count++ < LINKS_MAX)
+        links->after[links->after_count - 1] = id;
+}
+
+static void add_blocker(struct links *links, struct blocker blocker)
+{
+    if (links->blocker_count++ < LINKS_MAX)
+        links->blockers[links->blocker_count - 1] = blocker;
+}
+
+static void add_ticket(struct links *links, size_t access, const struct ticket *ticket,
+                       bool released)
+{
+    uint64_t mark = atomic_load_explicit(&ticket->mark, memory_order_relaxed);
+    if (mark && links->ticket_count++ < LINKS_MAX)
+        links->tickets[links->ticket_count - 1] =
+            (struct placed_ticket){mark, (uint32_t)access, released};
+}
+
+/* Only the owner of their holder may look at the states of buffers. */
+static void add_tickets(struct links *links, struct outcome *holder, struct buffer *buffers,
+                        size_t count, bool is_owner)
+{
+    uint32_t word = outcome_lock(holder);
+    for (size_t i = 0; i < count; i++) {
+        /* A buffer is filled in before its first ticket joins, and the lock keeps its spread. */
+        if (!atomic_load_explicit(&buffers[i].ticket.mark, memory_order_acquire))
+            continue;
+        bool released = is_owner && buffers[i].state == BUFFER_CLOSED;
+        add_ticket(links, i, &buffers[i].ticket, released);
+        size_t parts = buffer_ticket_count(&buffers[i]) - 1;
+        for (size_t part = 0; part < parts && links->ticket_count <= LINKS_MAX; part++)
+            add_ticket(links, i, &buffers[i].parts->tickets[part], released);
+    }
+    outcome_unlock(holder, word);
+}
+
+static void block_by_outcome(struct links *links, struct outcome *on, bool until_stopped)
+{
+    links->effort++;
+    if (!(outcome_word(on) & (until_stopped ? OUTCOME_STOPPED : OUTCOME_STATE)))
+        add_blocker(links, (struct blocker){.by = PHL_BY_OUTCOME,
+                                            .subject = on->id,
+                                            .obstacle.noun = on->type->noun});
+}
+
+static void block_by_buffer(struct links *links, struct buffer *buffer, size_t access)
+{
+    struct obstacle obstacle;
+    links->effort += buffer->state == BUFFER_CLOSED ? 1 : buffer_ticket_count(buffer);
+    if (buffer_obstacle(buffer, &obstacle))
+        add_blocker(links,
+                    (struct blocker){PHL_BY_QUEUE, (uint32_t)access, obstacle.queue, obstacle});
+}
+
+static void collect_seized(struct links *links, struct job *job)
+{
+    uint64_t children = job_children_awaited(job);
+    for (size_t i = 0; job_is_unstarted(job) && i < job->after_count; i++)
+        if (job_dependencies(job)[i].on)
+            block_by_outcome(links, job_dependencies(job)[i].on, job->flags & PHL_RUN_ANYWAY);
+    if (job->wait == WAIT_OUTCOME)
+        block_by_outcome(links, job_scope(job)->awaited.on, true);
+    for (size_t i = 0; i < scope_buffer_count(job); i++)
+        block_by_buffer(links, scope_buffer(job, i), i);
+    if (children > 0)
+        add_blocker(links, (struct blocker){.by = PHL_BY_CHILDREN, .subject = children});
+    if (atomic_load(&job->is_paused))
+        add_blocker(links, (struct blocker){.by = PHL_BY_PAUSE});
+}
+
+static void clear(struct links *links)
+{
+    links->after_count = links->ticket_count = links->blocker_count = links->effort = 0;
+}
+
+static void collect_job(struct links *links, struct job *job, bool all, bool seized)
+{
+    if (seized)
+        collect_seized(links, job);
+    for (size_t i = 0; all && i < job->after_count; i++)
+        add_after(links, &job_dependencies(job)[i]);
+    if (all)
+        add_tickets(links, &job->outcome, job_buffers(job), job->access_count, seized);
+}
+
+void links_collect_owned(struct links *links, struct job *job, bool all)
+{
+    clear(links);
+    collect_job(links, job, all, true);
+}
+
+static void collect_any_job(struct links *links, struct job *job, bool all)
+{
+    bool seized = !(outcome_word(&job->outcome) & OUTCOME_STOPPED) && job_try_take(job);
+    collect_job(links, job, all, seized);
+    if (seized)
+        job_put_back(job);
+}
+
+static void collect_lease(struct links *links, struct lease *lease, bool all)
+{
+    lock_take(&lease->lock);
+    if (outcome_state(&lease->future.outcome) == PHL_PENDING)
+        block_by_buffer(links, &lease->buffer, 0);
+    lock_drop(&lease->lock);
+    if (all)
+        add_tickets(links, &lease->future.outcome, &lease->buffer, 1, false);
+}
+
+static void collect_composite(struct links *links, struct outcome *outcome, bool all)
+{
+    size_t count = 0;
+    uint32_t word = outcome_lock(outcome);
+    const struct dependency *members =
+        word & OUTCOME_STATE ? NULL : composite_members(outcome, &count);
+    for (size_t i = 0; all && i < count && links->after_count <= LINKS_MAX; i++)
+        add_after(links, &members[i]);
+    /* Of very many, the last are the likeliest to be pending. */
+    for (size_t i = count; i-- > 0 && links->blocker_count <= LINKS_MAX;)
+        block_by_outcome(links, members[i].on, outcome->type->kind == PHL_KIND_STOP);
+    outcome_unlock(outcome, word);
+}
+
+void links_collect(struct links *links, struct outcome *outcome, bool all)
+{
+    uint32_t kind = outcome->type->kind;
+    clear(links);
+    if (outcome_is_job(outcome))
+        collect_any_job(links, job_of(outcome), all);
+    else if (kind == PHL_KIND_BUFFER)
+        collect_lease(links, lease_of(outcome), all);
+    else if (kind == PHL_KIND_ALL || kind == PHL_KIND_ANY || kind == PHL_KIND_STOP)
+        collect_composite(links, outcome, all);
+}
+
+static int spell(const struct blocker *blocker, char *text, size_t size)
+{
+    const struct obstacle *obstacle = &blocker->obstacle;
+    if (blocker->by == PHL_BY_PAUSE)
+        return snprintf(text, size, "the daemon to be resumed");
+    if (blocker->by == PHL_BY_CHILDREN)
+        return snprintf(text, size, "%" PRIu64 " %s", blocker->subject,
+                        blocker->subject == 1 ? "child" : "children");
+    if (blocker->by == PHL_BY_OUTCOME)
+        return snprintf(text, size, "%s %016" PRIx64, obstacle->noun, blocker->subject);
+    if (obstacle->noun)
+        return snprintf(text, size, "buffer %" PRIu32 ", behind %s %016" PRIx64, blocker->access,
+                        obstacle->noun, obstacle->writer);
+    return snprintf(text, size, "buffer %" PRIu32 ", behind %" PRIu32 " %s", blocker->access,
+                    obstacle->readers, obstacle->readers == 1 ? "reader" : "readers");
+}
+
+void links_explain(const struct links *links, char *text, size_t size)
+{
+    size_t count = links->blocker_count;
+    size_t used = 0;
+    text[0] = '\0';
+    for (size_t i = 0; i < count && i < BLOCKERS_SPELLED && used + sizeof "; " < size; i++) {
+        if (i > 0)
+            used += (size_t)snprintf(text + used, size - used, "; ");
+        used += (size_t)spell(&links->blockers[i], text + used, size - used);
+    }
+    if (count > BLOCKERS_SPELLED && used < size)
+        (void)snprintf(text + used, size - used, "; and %s%zu more",
+                       count > LINKS_MAX ? "over " : "", links_present(count) - BLOCKERS_SPELLED);
+}

@@ -1,0 +1,21 @@
+noinst_LTLIBRARIES += %D%/libinspect.la
+%C%_libinspect_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
+%C%_libinspect_la_SOURCES = \
+	%D%/arena.c \
+	%D%/arena.h \
+	%D%/describe.c \
+	%D%/describe.h \
+	%D%/links.c \
+	%D%/links.h \
+	%D%/pause.c \
+	%D%/pause.h \
+	%D%/priority.c \
+	%D%/priority.h \
+	%D%/registry.c \
+	%D%/registry.h \
+	%D%/stop_status.c \
+	%D%/stop_status.h \
+	%D%/trace.c \
+	%D%/trace.h \
+	%D%/wire.c \
+	%D%/wire.h

@@ -1,0 +1,104 @@
+#include "daemon/inspect/trace.h"
+
+#include "daemon/runtime/job/worker.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static void open_ring_of(struct worker_state *worker, void *error)
+{
+    if (!trace_ring_open(&worker->trace))
+        *(int *)error = -ENOMEM;
+}
+
+int trace_start(bool ends_too)
+{
+    int error = 0;
+    trace_discard();
+    /* In this order, so that a worker which is just starting is visited or joins by itself. */
+    atomic_store(&trace_takes_ends, ends_too);
+    atomic_store(&trace_mask, UINT8_MAX);
+    workers_visit(open_ring_of, &error);
+    if (error)
+        trace_discard();
+    return error;
+}
+
+static void close_ring(struct worker_state *worker, void *context)
+{
+    (void)context;
+    lock_take(&worker->trace.lock);
+    worker->trace.takes_steps = worker->trace.takes_ends = false;
+    lock_drop(&worker->trace.lock);
+}
+
+void trace_stop(void)
+{
+    atomic_store(&trace_mask, 0);
+    workers_visit(close_ring, NULL);
+}
+
+struct taking {
+    struct trace_entry *entries;
+    size_t count, most;
+    size_t rings_left; /* that had entries when they were counted */
+    uint64_t lost;
+};
+
+static void count_ring(struct worker_state *worker, void *context)
+{
+    lock_take(&worker->trace.lock);
+    ((struct taking *)context)->rings_left += worker->trace.count > 0;
+    lock_drop(&worker->trace.lock);
+}
+
+static void take_from_ring(struct worker_state *worker, void *context)
+{
+    struct taking *taking = context;
+    struct trace_ring *ring = &worker->trace;
+    size_t room = taking->most - taking->count;
+    lock_take(&ring->lock);
+    if (ring->count > 0 && taking->rings_left > 1) {
+        room = (room + taking->rings_left - 1) / taking->rings_left;
+        taking->rings_left--;
+    }
+    for (; ring->count > 0 && room > 0; ring->count--, room--)
+        taking->entries[taking->count++] = ring->entries[ring->first++ % TRACE_ENTRIES];
+    taking->lost += ring->lost;
+    ring->lost = 0;
+    lock_drop(&ring->lock);
+}
+
+size_t trace_take(struct trace_entry *entries, size_t most, uint64_t *lost)
+{
+    struct taking taking = {.entries = entries, .most = most};
+    workers_visit(count_ring, &taking);
+    workers_visit(take_from_ring, &taking);
+    *lost += taking.lost;
+    /* An end is recorded a moment early, so that whoever has heard of it finds it here. */
+    for (size_t i = 0; i < taking.count; i++)
+        for (unsigned tries = 0;
+             entries[i].is_end && !(outcome_word(&entries[i].job->outcome) & OUTCOME_STOPPED);)
+            lock_back_off(&tries);
+    return taking.count;
+}
+
+/* Its worker no longer touches more of a closed ring than the lock, the flags and the losses. */
+static void empty_ring(struct worker_state *worker, void *context)
+{
+    (void)context;
+    struct trace_ring *ring = &worker->trace;
+    for (size_t i = 0; i < ring->count; i++)
+        outcome_unref(&ring->entries[(ring->first + i) % TRACE_ENTRIES].job->outcome);
+    free(ring->entries);
+    lock_take(&ring->lock);
+    ring->entries = NULL;
+    ring->first = ring->count = ring->lost = 0;
+    lock_drop(&ring->lock);
+}
+
+void trace_discard(void)
+{
+    trace_stop();
+    workers_visit(empty_ring, NULL);
+}

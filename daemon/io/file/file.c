@@ -1,0 +1,191 @@
+#include "daemon/io/file/file.h"
+
+#include "daemon/base/limits.h"
+#include "daemon/io/file/queue.h"
+
+#include <phalanstery/io.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    MODEST_FILES = 8
+};
+
+/* A new descriptor is the lowest free one, so at least that many are in use. */
+bool descriptors_are_scarce(int newest)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest >= limit.rlim_cur / 4 * 3;
+}
+
+static struct file *file_of(struct helper_thread *aside)
+{
+    return container_of(aside, struct file, aside);
+}
+
+static void close_after_writes(struct file *file)
+{
+    char link[32];
+    char path[PATH_MAX] = "";
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
+    (void)!readlink(link, path, sizeof path - 1);
+    if (close(file->fd) < 0)
+        file->report_loss(file, *path ? path : file->nature.noun, -errno);
+}
+
+static void close_now(struct helper_thread *aside)
+{
+    struct file *file = file_of(aside);
+    if (file->needs_flush)
+        close_after_writes(file);
+    else if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+}
+
+static void closed(struct helper_thread *aside)
+{
+    atomic_fetch_sub(&file_of(aside)->count->held, 1);
+    free(file_of(aside));
+}
+
+/* Even a pipe's close() can hang: a splice from a file system holds the pipe's lock. */
+static void begin_closing(struct alarm *alarm, bool is_interrupted)
+{
+    (void)is_interrupted;
+    struct file *file = container_of(alarm, struct file, closing);
+    alarm_deinit(alarm);
+    io_queue_unref(file->ring_queue);
+    io_queue_unref(file->plain_queue);
+    file->aside = (struct helper_thread){.run = close_now, .done = closed};
+    if (file->fd < 0 || helper_thread_start(&file->aside, file->io->loop) < 0) {
+        close_now(&file->aside);
+        closed(&file->aside);
+    }
+}
+
+static void drop_values(struct file *file)
+{
+    value_unref(file->order);
+    value_unref(file->output);
+    value_unref(file->written);
+    file->order = file->output = file->written = NULL;
+}
+
+static void release(struct work *work)
+{
+    struct file *file = container_of(work, struct file, release);
+    drop_values(file);
+    outcome_unref(file->last_reader);
+    alarm_interrupt(&file->closing);
+}
+
+/* A descriptor that is refused is closed here, so its session sends no more until that is over. */
+static void examine(struct helper_thread *aside)
+{
+    struct file *file = file_of(aside);
+    if (!file->refusal.code)
+        file->refusal = nature_find(&file->nature, file->fd, file->privileged);
+    if (file->refusal.code)
+        close_now(aside);
+}
+
+static struct refusal find_queues(struct file *file)
+{
+    enum io_queue_kind kind = file->nature.stream ? IO_QUEUE_STREAMS : IO_QUEUE_OFFSETS;
+    file->ring_queue = io_queue_ref(file->io, file->uid, file->nature.device, kind);
+    file->plain_queue = io_queue_ref(file->io, file->uid, file->nature.device, IO_QUEUE_PLAIN);
+    return file->ring_queue && file->plain_queue ? ACCEPTED : REFUSED_FOR_MEMORY;
+}
+
+static void examined(struct helper_thread *aside)
+{
+    struct file *file = file_of(aside);
+    struct file_opening *opening = file->opening;
+    struct refusal refusal = file->refusal;
+    if (!refusal.code && opening)
+        refusal = find_queues(file);
+    if (refusal.code || !opening)
+        file_unref(file);
+    if (opening)
+        opening->finished(opening, refusal.code ? NULL : file, refusal);
+    defer_run();
+}
+
+static struct refusal count_in(struct file_count *count, int fd)
+{
+    static char why[128]; /* for the event loop */
+    uint64_t most = limit_of(USER_FILES);
+    unsigned open = atomic_fetch_add(&count->open, 1);
+    unsigned held = atomic_fetch_add(&count->held, 1);
+    if (open >= most) {
+        (void)snprintf(why, sizeof why, "%s is reached", limit_words(USER_FILES, most));
+        return REFUSED(EMFILE, why);
+    }
+    if (held >= 2 * most + MODEST_FILES)
+        return REFUSED(EMFILE, "too many of the user's files are taking long to close");
+    if (open >= MODEST_FILES && descriptors_are_scarce(fd))
+        return REFUSED(EMFILE, "the daemon keeps its last descriptors for other users");
+    return ACCEPTED;
+}
+
+struct file *file_open(struct io *io, const struct owner *owner, struct file_count *count, int fd,
+                       bool privileged, struct file_opening *opening)
+{
+    struct user *user = owner->user;
+    struct file *file = malloc(sizeof *file);
+    if (file)
+        *file = (struct file){
+            .refs = 1,
+            .fd = fd,
+            .io = io,
+            .uid = user->uid,
+            .client = (pid_t)owner->pid,
+            .count = count,
+            .opening = opening,
+            .report_loss = opening->report_loss,
+            .privileged = privileged,
+            .aside = {.run = examine, .done = examined},
+            .release.run = release,
+        };
+    if (!file || alarm_init(&file->closing, io->loop, file->uid, begin_closing, ALARM_NEVER) < 0) {
+        free(file);
+        close(fd);
+        return NULL;
+    }
+    file->order = value_new(user->storage, NULL);
+    file->output = value_new(user->storage, NULL);
+    file->written = value_new(user->storage, NULL);
+    file->refusal = count_in(count, fd);
+    if (file->order && file->output && file->written &&
+        helper_thread_start(&file->aside, io->loop) == 0)
+        return file;
+    file_unref(file);
+    return NULL;
+}
+
+void file_abandon(struct file *file)
+{
+    file->opening = NULL;
+    /* It may hang until the daemon has stopped, and nothing may then be left in the store. */
+    drop_values(file);
+}
+
+struct outcome *file_start_move(struct file *file, const struct move *move, struct provenance from)
+{
+    return io_queue_start(move_suits_ring(move) ? file->ring_queue : file->plain_queue, move, from);
+}
+
+struct refusal file_check_open_for(const struct file *file, uint32_t events)
+{
+    if ((events & PHL_READABLE) && !file->nature.readable)
+        return REFUSED(EBADF, "the file is not open for reading");
+    if ((events & PHL_WRITABLE) && !file->nature.writable)
+        return REFUSED(EBADF, "the file is not open for writing");
+    return ACCEPTED;
+}

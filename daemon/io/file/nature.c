@@ -1,0 +1,122 @@
+/*
+ * Most files check rights when they are opened, which the client did. Some ask who is reading or
+ * writing, and would find the daemon. Those are for privileged clients alone.
+ */
+#include "daemon/io/file/nature.h"
+
+#include "daemon/io/file/job_control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/major.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define ONLY_PRIVILEGED "only root and the daemon's own user may "
+#define NO_ANSWER() REFUSED(errno, "the daemon cannot tell what kind of file that is")
+
+/* The kernel's interfaces, such as /proc and /sys, have no blocks. Nor need these four. */
+static bool holds_data(const struct statfs *system)
+{
+    uint32_t type = (uint32_t)system->f_type;
+    return system->f_blocks > 0 || type == TMPFS_MAGIC || type == RAMFS_MAGIC ||
+           type == HUGETLBFS_MAGIC || type == FUSE_SUPER_MAGIC;
+}
+
+static struct refusal of_regular(struct nature *nature, int fd, mode_t mode, bool privileged)
+{
+    struct statfs system;
+    nature->noun = "a regular file";
+    nature->regular = true;
+    if (privileged)
+        return ACCEPTED;
+    if (fstatfs(fd, &system) < 0)
+        return NO_ANSWER();
+    if (!holds_data(&system))
+        return REFUSED(EPERM, ONLY_PRIVILEGED "pass a file of /proc, /sys or the like");
+    if (mode & (S_ISUID | S_ISGID))
+        nature->no_writes = ONLY_PRIVILEGED "write to a set-user-ID or set-group-ID file";
+    return ACCEPTED;
+}
+
+static struct refusal of_socket(struct nature *nature, int fd, bool privileged)
+{
+    int scope;
+    int type;
+    socklen_t size = sizeof(int);
+    if (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &scope, &size) < 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) < 0)
+        return NO_ANSWER();
+    nature->noun = "a socket";
+    nature->stream = true;
+    nature->messages = type != SOCK_STREAM;
+    if (!privileged && scope != AF_INET && scope != AF_INET6)
+        nature->no_writes = ONLY_PRIVILEGED "write to a socket whose peer can see who sends";
+    return ACCEPTED;
+}
+
+static bool is_plain_device(dev_t device)
+{
+    /* Among the memory devices: null, zero, full, random and urandom. */
+    unsigned number = minor(device);
+    if (major(device) == MEM_MAJOR)
+        return number == 3 || number == 5 || (number >= 7 && number <= 9);
+    return major(device) == TTY_MAJOR || major(device) == UNIX98_PTY_SLAVE_MAJOR ||
+           (major(device) == TTYAUX_MAJOR && number <= 2);
+}
+
+static struct refusal of_character_device(struct nature *nature, int fd, dev_t device,
+                                          bool privileged)
+{
+    if (!privileged && !is_plain_device(device))
+        return REFUSED(EPERM, ONLY_PRIVILEGED "pass a character device other than a terminal, "
+                                              "null, zero, full, random or urandom");
+    int poller = epoll_create1(EPOLL_CLOEXEC);
+    if (poller < 0)
+        return NO_ANSWER();
+    nature->noun = "a device";
+    nature->stream = epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){0}) == 0;
+    struct refusal refusal = nature->stream || errno == EPERM ? ACCEPTED : NO_ANSWER();
+    close(poller);
+    nature->terminal = nature->stream ? job_control_terminal(fd, device) : 0;
+    return refusal;
+}
+
+struct refusal nature_find(struct nature *nature, int fd, bool privileged)
+{
+    struct stat status;
+    int flags = fcntl(fd, F_GETFL);
+    if (flags < 0 || fstat(fd, &status) < 0)
+        return NO_ANSWER();
+    if (flags & O_PATH)
+        return REFUSED(EBADF, "the descriptor is open for neither reading nor writing");
+    nature->readable = (flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_RDWR;
+    nature->writable = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
+    nature->device = S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev;
+    nature->can_sync = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
+    switch (status.st_mode & S_IFMT) {
+    case S_IFREG:
+        nature->size = (size_t)status.st_size;
+        return of_regular(nature, fd, status.st_mode, privileged);
+    case S_IFSOCK:
+        return of_socket(nature, fd, privileged);
+    case S_IFCHR:
+        return of_character_device(nature, fd, status.st_rdev, privileged);
+    case S_IFBLK:
+        nature->noun = "a device";
+        return ACCEPTED;
+    case S_IFIFO:
+        nature->noun = "a pipe";
+        nature->stream = true;
+        return ACCEPTED;
+    case S_IFDIR:
+        return REFUSED(EISDIR, "the descriptor is a directory's");
+    default:
+        return REFUSED(EINVAL, "the descriptor is no regular file, pipe, socket or device");
+    }
+}

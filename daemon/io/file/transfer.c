@@ -1,0 +1,453 @@
+/*
+ * A transfer is a series of moves, and parks between them. After a cancel it waits for the move
+ * that is under way, because the kernel may be using its buffer.
+ *
+ * Its turn at the file is an access like any other, to some of three values:
+ *
+ *   `order`   is read by reads at an offset, and written by all else but flushes, and the writes
+ * and syncs of a stream. Its epochs are not looked at. `output`  is written by writes at the
+ * position, so the failure of one reaches the next. `written` is written by all but reads. A
+ * failure stays there, and only a sync looks at it.
+ */
+#include "daemon/io/file/transfer.h"
+
+#include "daemon/base/clock.h"
+#include "daemon/io/event/wait.h"
+#include "daemon/io/file/landing.h"
+#include "daemon/io/file/queue.h"
+#include "daemon/io/file/sync.h"
+#include "daemon/runtime/builtin/bulk.h"
+#include "daemon/runtime/job/build.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/scope.h"
+#include "daemon/runtime/job/violation.h"
+#include "proto/transfer.h"
+
+#include <phalanstery/io.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <string.h>
+
+/* A move of a regular file cannot be interrupted, so its size is how long a cancel takes. */
+enum {
+    MOVE_MOST = 8 << 20,
+    STREAM_GUESS_MOST = 16 << 20,
+    STREAM_GUESS = 64 << 10,
+    SMALL_READ = 1 << 20,
+};
+
+/* Nothing tells of a change of a terminal's foreground. This is waited only while there is input.
+ */
+#define BACKGROUND_PAUSE (NS_PER_SECOND / 20)
+
+/* What the system uses during a move, beside the value. */
+struct move_memory {
+    char spare[LANDING_SPARE];
+    struct iovec pieces[]; /* IOV_MAX for a tile, or else one */
+};
+
+struct transfer {
+    struct file *file;
+    struct outcome *moving; /* or NULL */
+    struct move_memory *memory;
+    size_t size; /* at most */
+    size_t moved;
+    bool writes;
+    bool begun;
+    bool is_measuring; /* the next move finds the size of the file */
+    bool may_measure;  /* once more has come than was guessed */
+    bool is_in_background;
+    bool over;
+    struct landing landing;
+    struct refusal refusal; /* that ends it */
+};
+
+static const struct transfer_args *args_of(const struct job *job)
+{
+    return job_args(job);
+}
+
+static phl_step fail(struct job *job, int code, const char *why)
+{
+    const struct transfer *transfer = job_state_block(job);
+    const char *deed = transfer->writes ? "write to" : "read from";
+    const char *noun = transfer->file->nature.noun;
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        return PHL_CANCELED;
+    if (transfer->moved == 0)
+        return job_fail(job,
+                        outcome_error(&job->outcome, code, "cannot %s %s: %s", deed, noun, why));
+    return job_fail(job, outcome_error(&job->outcome, code, "cannot %s %s after %zu bytes: %s",
+                                       deed, noun, transfer->moved, why));
+}
+
+static size_t bytes_behind_offset(const struct transfer_args *args, size_t file_size)
+{
+    if (args->offset == TRANSFER_HERE)
+        return file_size;
+    return file_size > args->offset ? file_size - args->offset : 0;
+}
+
+/*
+ * Asking for a file's size can hang, and so takes a move. A small read goes by the size that the
+ * file had when it was passed, and asks only if there turns out to be more.
+ */
+static struct refusal begin_landing(struct job *job, struct transfer *transfer)
+{
+    const struct transfer_args *args = args_of(job);
+    const struct nature *nature = &transfer->file->nature;
+    size_t guess = args->size > STREAM_GUESS_MOST ? STREAM_GUESS : args->size;
+    if (nature->regular && args->size > STREAM_GUESS && !buffer_is_fixed(job_buffers(job))) {
+        guess = bytes_behind_offset(args, nature->size);
+        transfer->is_measuring = guess > SMALL_READ && args->size > SMALL_READ;
+        transfer->may_measure = !transfer->is_measuring;
+    }
+    transfer->landing.spare = transfer->memory->spare;
+    return landing_begin(&transfer->landing, job_buffers(job), args->size,
+                         transfer->is_measuring ? 0 : guess);
+}
+
+/* The program shares the flag and may set it at any time, so this is checked around each move. */
+static struct refusal check_append(const struct job *job, const struct transfer *transfer)
+{
+    const struct file *file = transfer->file;
+    if (transfer->writes && args_of(job)->offset != TRANSFER_HERE && file->nature.regular &&
+        (fcntl(file->fd, F_GETFL) & O_APPEND))
+        return REFUSED(EINVAL, "it has O_APPEND, and so takes no offset but PHL_HERE");
+    return ACCEPTED;
+}
+
+static struct refusal begin(struct job *job, struct transfer *transfer)
+{
+    const struct transfer_args *args = args_of(job);
+    struct buffer *buffer = job_buffers(job);
+    struct file *file = transfer->file;
+    transfer->begun = true;
+    size_t pieces = buffer_region(buffer).rows > 1 ? IOV_MAX : 1;
+    transfer->memory = budget_alloc(user_budget(job->task.owner->user),
+                                    sizeof *transfer->memory + pieces * sizeof(struct iovec));
+    if (!transfer->memory)
+        return shortage();
+    transfer->size = transfer->writes ? buffer_size(buffer) : args->size;
+    transfer->over = transfer->size == 0;
+    if (transfer->writes)
+        return ACCEPTED;
+    if (args->offset == TRANSFER_HERE && file->last_reader && file->last_reader->error)
+        return REFUSED(EIO, "an earlier read took bytes and then failed or was canceled, so they "
+                            "would be missing");
+    return begin_landing(job, transfer);
+}
+
+/* The part of the value that is next, with its rows packed end to end. */
+static unsigned find_pieces(struct job *job, struct transfer *transfer, struct iovec *pieces)
+{
+    struct buffer *buffer = job_buffers(job);
+    struct region region = buffer_region(buffer);
+    size_t at = transfer->moved;
+    size_t size = region.rows * region.row_size;
+    size_t end = at + MOVE_MOST;
+    unsigned count = 0;
+    for (; at < size && at < end && count < IOV_MAX; at += pieces[count++].iov_len) {
+        size_t column = at % region.row_size;
+        size_t run = region.row_size - column;
+        pieces[count].iov_base =
+            buffer_address(buffer) + at / region.row_size * region.stride + column;
+        pieces[count].iov_len = run < end - at ? run : end - at;
+    }
+    return count;
+}
+
+static struct move next_move(struct job *job, struct transfer *transfer)
+{
+    if (transfer->is_measuring)
+        return (struct move){transfer->file->fd, .kind = MOVE_MEASURE};
+    uint64_t offset = args_of(job)->offset;
+    struct iovec *pieces = transfer->memory->pieces;
+    size_t spare = transfer->writes ? 0 : landing_spare_size(&transfer->landing);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes shortage() for a success
+    pieces[0] = (struct iovec){transfer->landing.spare, spare};
+    return (struct move){
+        .fd = transfer->file->fd,
+        .kind = transfer->writes ? MOVE_WRITE : MOVE_READ,
+        .stream = transfer->file->nature.stream,
+        .offset = offset == TRANSFER_HERE ? -1 : (int64_t)(offset + transfer->moved),
+        .pieces = pieces,
+        .piece_count = spare > 0 ? 1 : find_pieces(job, transfer, pieces),
+        .terminal = transfer->writes ? 0 : transfer->file->nature.terminal,
+        .reader = transfer->file->client,
+    };
+}
+
+static void note_reader(struct job *job, struct file *file)
+{
+    outcome_unref(file->last_reader);
+    file->last_reader = outcome_ref(&job->outcome);
+}
+
+/* Takes in the result of a move. */
+static struct refusal account(struct job *job, struct transfer *transfer, int64_t result)
+{
+    const struct transfer_args *args = args_of(job);
+    transfer->is_in_background = result == MOVE_IN_BACKGROUND;
+    if (transfer->is_in_background || result == -EINTR || result == -ECANCELED ||
+        (result == -EAGAIN && transfer->file->nature.stream))
+        return ACCEPTED;
+    if (result < 0)
+        return (struct refusal){(int)result, strerrordesc_np((int)-result) ?: "an unknown error"};
+    if (result == 0 && transfer->writes)
+        return REFUSED(EIO, "it takes no more");
+    if (result > 0 && !transfer->writes && args->offset == TRANSFER_HERE)
+        note_reader(job, transfer->file);
+    if (transfer->may_measure && result > 0 && landing_spare_size(&transfer->landing) > 0) {
+        transfer->may_measure = false;
+        transfer->is_measuring = true;
+    }
+    transfer->moved += (size_t)result;
+    transfer->over =
+        result == 0 || transfer->moved == transfer->size || (args->flags & TRANSFER_SOME);
+    if (result > 0 && !transfer->writes)
+        landing_add(&transfer->landing, (size_t)result);
+    return ACCEPTED;
+}
+
+/* The daemon is about to exit, and until then the system may still use all of this. */
+static void leak_what_the_move_uses(struct job *job, struct transfer *transfer)
+{
+    value_ref(job_buffers(job)->value);
+    file_ref(transfer->file);
+    transfer->memory = NULL;
+}
+
+static struct refusal account_for_move(struct job *job, struct transfer *transfer)
+{
+    int64_t result = move_result(transfer->moving);
+    if (move_was_abandoned(transfer->moving))
+        leak_what_the_move_uses(job, transfer);
+    outcome_unref(transfer->moving);
+    transfer->moving = NULL;
+    if (!transfer->is_measuring)
+        return account(job, transfer, result);
+    transfer->is_measuring = false;
+    if (result >= 0)
+        landing_expect(&transfer->landing, bytes_behind_offset(args_of(job), (size_t)result));
+    return ACCEPTED;
+}
+
+static void work_on_landing(struct job *job)
+{
+    struct transfer *transfer = job_state_block(job);
+    transfer->refusal = landing_do_work(&transfer->landing);
+}
+
+/* False if the job has to wait for it. */
+static bool do_landing_work(struct job *job, struct transfer *transfer)
+{
+    return !transfer->landing.has_work ||
+           bulk_do(job, landing_work_size(&transfer->landing), work_on_landing);
+}
+
+static phl_step finish(struct job *job, struct transfer *transfer)
+{
+    if (!transfer->writes && !transfer->landing.has_ended)
+        landing_end(&transfer->landing);
+    if (!do_landing_work(job, transfer))
+        return PHL_WAIT;
+    if (transfer->refusal.code)
+        return fail(job, transfer->refusal.code, transfer->refusal.why);
+    uint64_t moved = transfer->moved;
+    memcpy(job->outcome.result, &moved, sizeof moved);
+    job->outcome.result_size = sizeof moved;
+    return PHL_DONE;
+}
+
+static bool is_ready(const struct transfer *transfer)
+{
+    struct pollfd file = {transfer->file->fd, transfer->writes ? POLLOUT : POLLIN, 0};
+    return !transfer->file->nature.stream || poll(&file, 1, 0) > 0;
+}
+
+/* As a member of the job's scope, the outcome is canceled with it. */
+static phl_step await_member(struct job *job, struct outcome *member)
+{
+    if (!member)
+        return fail(job, -ENOMEM, "the daemon is out of memory");
+    scope_add(job_scope(job), member);
+    return job_await_outcome(job, member);
+}
+
+static phl_step await_readiness(struct job *job, struct transfer *transfer)
+{
+    uint32_t events = transfer->writes ? PHL_WRITABLE : PHL_READABLE;
+    return await_member(job, wait_for_file(transfer->file, events, scope_provenance(job)));
+}
+
+static phl_step pause_in_background(struct job *job, struct transfer *transfer)
+{
+    transfer->is_in_background = false;
+    return await_member(job,
+                        wait_for_time(transfer->file->io, BACKGROUND_PAUSE, scope_provenance(job)));
+}
+
+static phl_step move_on(struct job *job, struct transfer *transfer)
+{
+    if (!job_check_buffers(job)) /* before damaged bytes reach the file */
+        return PHL_ERROR;
+    if (transfer->writes)
+        transfer->file->needs_flush = true;
+    struct move move = next_move(job, transfer);
+    transfer->moving = file_start_move(transfer->file, &move, scope_provenance(job));
+    if (!transfer->moving)
+        return fail(job, -ENOMEM, "the daemon is out of memory or threads");
+    return await_member(job, outcome_ref(transfer->moving));
+}
+
+static phl_step transfer_step(struct job *job)
+{
+    struct transfer *transfer = job_state_block(job);
+    if (transfer->moving && !(outcome_word(transfer->moving) & OUTCOME_STOPPED))
+        return job_await_outcome(job, transfer->moving);
+    if (!scope_of(job))
+        transfer->refusal = REFUSED_FOR_MEMORY;
+    else if (!transfer->begun)
+        transfer->refusal = begin(job, transfer);
+    else if (transfer->moving)
+        transfer->refusal = account_for_move(job, transfer);
+    if (!transfer->refusal.code)
+        transfer->refusal = check_append(job, transfer);
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        return PHL_CANCELED;
+    if (!do_landing_work(job, transfer))
+        return PHL_WAIT;
+    if (transfer->refusal.code)
+        return fail(job, transfer->refusal.code, transfer->refusal.why);
+    if (transfer->over)
+        return finish(job, transfer);
+    if (transfer->is_in_background)
+        return pause_in_background(job, transfer);
+    return is_ready(transfer) ? move_on(job, transfer) : await_readiness(job, transfer);
+}
+
+static void transfer_dispose(struct job *job)
+{
+    struct transfer *transfer = job_state_block(job);
+    budget_free(transfer->memory);
+    file_unref(transfer->file);
+}
+
+static const struct kernel read_kernel = {
+    .name = "builtin.read",
+    .step = transfer_step,
+    .dispose = transfer_dispose,
+    .def.state_size = sizeof(struct transfer),
+};
+
+static const struct kernel write_kernel = {
+    .name = "builtin.write",
+    .step = transfer_step,
+    .dispose = transfer_dispose,
+    .def.state_size = sizeof(struct transfer),
+};
+
+static struct transfer_args args_in(const struct job_spec *spec)
+{
+    struct transfer_args args = {0};
+    if (spec->args_size == sizeof args)
+        memcpy(&args, spec->args, sizeof args);
+    return args;
+}
+
+static const struct kernel *kernel_for(uint32_t mode, const struct job_spec *spec)
+{
+    uint64_t flags = args_in(spec).flags;
+    if (flags == TRANSFER_SYNC || flags == TRANSFER_FLUSH)
+        return flags == TRANSFER_SYNC ? &sync_kernel : &flush_kernel;
+    return mode == PHL_READ ? &write_kernel : &read_kernel;
+}
+
+/* The modes of the accesses to the file's values; 0 for none. */
+struct turn {
+    uint32_t order, output, written;
+};
+
+static struct turn turn_of(const struct file *file, const struct job_spec *spec)
+{
+    bool here = args_in(spec).offset == TRANSFER_HERE;
+    uint32_t order = file->nature.stream ? 0 : PHL_WRITE | PHL_RECOVER;
+    if (spec->kernel == &read_kernel)
+        return (struct turn){.order = (here ? PHL_WRITE : PHL_READ) | PHL_RECOVER};
+    if (spec->kernel == &write_kernel)
+        return (struct turn){order, here ? PHL_WRITE : 0, PHL_WRITE | PHL_MAYBE};
+    if (spec->kernel == &sync_kernel)
+        return (struct turn){.order = order, .written = PHL_WRITE};
+    return (struct turn){.written = PHL_WRITE | PHL_MAYBE};
+}
+
+void transfer_plan(const struct file *file, uint32_t mode, struct job_spec *spec)
+{
+    spec->kernel = kernel_for(mode, spec);
+    struct turn turn = turn_of(file, spec);
+    spec->access_count += (size_t)(turn.order != 0) + (turn.output != 0) + (turn.written != 0);
+}
+
+static struct refusal check_sync(const struct job_spec *spec, size_t named)
+{
+    struct transfer_args args = args_in(spec);
+    if (named > 0 || args.offset || args.size)
+        return REFUSED(EINVAL, "a sync or a flush has no access, offset or size");
+    return ACCEPTED;
+}
+
+static struct refusal check_request(uint32_t mode, const struct job_spec *spec, size_t named)
+{
+    struct transfer_args args = args_in(spec);
+    if (named != 1 || (mode != PHL_READ && mode != PHL_OVERWRITE))
+        return REFUSED(EINVAL, "a transfer has one access, a plain read or overwrite");
+    if (spec->args_size != sizeof args)
+        return REFUSED(EINVAL, "a transfer has 24 bytes of arguments");
+    if (mode == PHL_READ ? args.size || args.flags : args.flags & ~(uint64_t)TRANSFER_SOME)
+        return REFUSED(EINVAL, "a write has no size or flags, and a read has no flag but 1");
+    if (args.offset > INT64_MAX && args.offset != TRANSFER_HERE)
+        return REFUSED(EINVAL, "the offset is negative and not PHL_HERE");
+    return ACCEPTED;
+}
+
+static struct refusal check_file(const struct file *file, bool writes, uint64_t offset)
+{
+    if (file->nature.messages)
+        return REFUSED(ESOCKTNOSUPPORT, "the socket carries messages, and no stream of bytes");
+    if (file->nature.stream && offset != TRANSFER_HERE)
+        return REFUSED(ESPIPE, "a pipe, a socket or a terminal has no offset but PHL_HERE");
+    if (writes && file->nature.no_writes)
+        return REFUSED(EPERM, file->nature.no_writes);
+    return file_check_open_for(file, writes ? PHL_WRITABLE : PHL_READABLE);
+}
+
+void transfer_enroll(struct file *file, struct job *job, uint32_t mode, const struct job_spec *spec,
+                     size_t named)
+{
+    struct turn turn = turn_of(file, spec);
+    bool has_value = spec->kernel == &read_kernel || spec->kernel == &write_kernel;
+    struct refusal refusal = has_value ? check_request(mode, spec, named) : check_sync(spec, named);
+    if (!refusal.code && has_value)
+        refusal = check_file(file, mode == PHL_READ, args_in(spec).offset);
+    if (refusal.code)
+        job_refuse(job, refusal.code, "%s", refusal.why);
+    if (turn.order)
+        job_access(job, named++, file->order, turn.order);
+    if (turn.output)
+        job_access(job, named++, file->output, turn.output);
+    if (turn.written)
+        job_access(job, named, file->written, turn.written);
+    if (job->kernel != spec->kernel) /* it is a stand-in */
+        return;
+    if (has_value) {
+        struct transfer *transfer = job_state_block(job);
+        transfer->file = file_ref(file);
+        transfer->writes = mode == PHL_READ;
+    } else {
+        sync_set_file(job, file);
+    }
+}

@@ -1,6 +1,0 @@
-/* The first stage of each kind of loop. */
-#pragma once
-
-#include "daemon/parallel/run.h"
-
-run_stage for_begin, map_begin, reduce_begin, filter_begin;

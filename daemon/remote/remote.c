@@ -1,0 +1,320 @@
+/* Loading and unloading fenced plugins. */
+#include "daemon/remote/remote.h"
+
+#include "daemon/io/event/helper_thread.h"
+#include "daemon/remote/forward.h"
+#include "daemon/remote/supervisor.h"
+#include "daemon/runtime/plugin/api.h"
+#include "daemon/runtime/plugin/image.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SMALL_MANIFEST = 16 << 10 /* bytes, which the event loop reads in a millisecond */
+};
+
+/* Its thread has the plugin and the descriptor of `fenced`, and reads its manifest. */
+struct manifest_reading {
+    struct helper_thread aside;
+    struct fenced_plugin *fenced;
+    int error;
+    struct complaint why;
+};
+
+static const struct kernel model = {.remote = &fenced_kernel_ops, .api = &api_table};
+
+static void cpu_slots_changed(evutil_socket_t fd, short what, void *remote)
+{
+    (void)fd, (void)what;
+    remote_review_cpu_slots(remote);
+    remote_let_run(remote);
+}
+
+static void threads_added(struct work *work)
+{
+    event_active(container_of(work, struct remote, threads_added)->cpu_slots_changed, EV_READ, 0);
+}
+
+int remote_init(struct remote *remote)
+{
+    remote->threads_added.run = threads_added;
+    remote->cpu_slots_changed = event_new(remote->loop, -1, 0, cpu_slots_changed, remote);
+    schedulers[SCHEDULER_REMOTE] = &forwarding_scheduler;
+    g_queue_init(&remote->trace.reports);
+    /* Trusted kernels wait for the programs that they start. */
+    (void)signal(SIGCHLD, SIG_DFL);
+    return remote->cpu_slots_changed ? 0 : -ENOMEM;
+}
+
+void remote_let_run(struct remote *remote)
+{
+    defer_run();
+    worker_report_completions();
+    if (remote->executor)
+        executor_let_run(remote->executor);
+}
+
+void remote_stop(struct remote *remote)
+{
+    struct host *host;
+    remote->stopping = true;
+    LIST_FOREACH (host, &remote->hosts, link) {
+        host_kill(host, "the daemon is stopping");
+        host_abandon(host);
+    }
+}
+
+static bool is_reading_a_manifest(const struct remote *remote)
+{
+    const struct fenced_plugin *fenced = LIST_FIRST(&remote->plugins);
+    while (fenced && !fenced->reading)
+        fenced = LIST_NEXT(fenced, link);
+    return fenced;
+}
+
+void remote_deinit(struct remote *remote)
+{
+    if (!remote->loop)
+        return;
+    event_base_loop(remote->loop, EVLOOP_NONBLOCK);
+    while (!LIST_EMPTY(&remote->hosts) || is_reading_a_manifest(remote))
+        event_base_loop(remote->loop, EVLOOP_ONCE | EVLOOP_NO_EXIT_ON_EMPTY);
+    remote_discard_trace(remote);
+    if (remote->cpu_slots_changed)
+        event_free(remote->cpu_slots_changed);
+    if (remote->ends_jobs)
+        worker_leave();
+}
+
+static void fenced_free(struct fenced_plugin *fenced)
+{
+    while (!LIST_EMPTY(&fenced->supervisors))
+        supervisor_end(LIST_FIRST(&fenced->supervisors));
+    if (fenced->reading) {
+        fenced->load = NULL; /* the rest follows when the thread has ended */
+        return;
+    }
+    LIST_REMOVE(fenced, link);
+    fenced->user->plugins--;
+    budget_refund(user_budget(fenced->user), fenced->manifest_size);
+    g_free(fenced->manifest);
+    if (fenced->plugin.kernels)
+        plugin_deinit(&fenced->plugin);
+    if (fenced->unload)
+        event_free(fenced->unload);
+    launcher_deinit(&fenced->launcher);
+    descriptor_deinit(&fenced->descriptor);
+    pthread_mutex_destroy(&fenced->mutex);
+    free(fenced);
+}
+
+static bool unload_in_turn(struct share_entry *entry, uint64_t deadline)
+{
+    (void)deadline;
+    fenced_free(container_of(entry, struct fenced_plugin, unloading));
+    return false;
+}
+
+static void unload(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct fenced_plugin *fenced = context;
+    fenced->unloading.serve = unload_in_turn;
+    loop_share_serve(fenced->remote->share_of(fenced->user), &fenced->unloading);
+}
+
+static void unload_later(struct work *work)
+{
+    event_active(container_of(work, struct fenced_plugin, plugin.module.unload)->unload, EV_READ,
+                 0);
+}
+
+static void fail_load(struct fenced_plugin *fenced, int error, const struct complaint *why)
+{
+    struct remote_load *load = fenced->load;
+    fenced_free(fenced);
+    load->finished(load, NULL, error, why->text);
+}
+
+static int make_kernels(struct fenced_plugin *fenced, struct complaint *why)
+{
+    const phl_plugin_def *def = &fenced->descriptor.def;
+    if (!manifest_read(&fenced->descriptor, fenced->manifest, fenced->manifest_size))
+        return complain(why, -EINVAL, "has a host whose description of it is malformed");
+    int error = descriptor_check(def, why);
+    if (error)
+        return error;
+
+    error = plugin_init(&fenced->plugin, def, &model, unload_later, why);
+    for (size_t i = 0; !error && i < def->kernel_count; i++)
+        fenced->plugin.kernels[i].def.state_size = 0; /* the state is in the host */
+    return error;
+}
+
+static void finish_load(struct fenced_plugin *fenced, int error, const struct complaint *why)
+{
+    fenced->user->name_bytes += fenced->plugin.name_bytes;
+    if (!fenced->load) {
+        fenced_free(fenced);
+    } else if (error) {
+        fail_load(fenced, error, why);
+    } else {
+        supervisor_adopt(LIST_FIRST(&fenced->supervisors));
+        fenced->load->finished(fenced->load, &fenced->plugin, 0, NULL);
+    }
+}
+
+static void read_manifest(struct helper_thread *aside)
+{
+    struct manifest_reading *reading = container_of(aside, struct manifest_reading, aside);
+    reading->error = make_kernels(reading->fenced, &reading->why);
+}
+
+static void manifest_was_read(struct helper_thread *aside)
+{
+    g_autofree struct manifest_reading *reading =
+        container_of(aside, struct manifest_reading, aside);
+    reading->fenced->reading = NULL;
+    finish_load(reading->fenced, reading->error, &reading->why);
+}
+
+static bool start_reading(struct fenced_plugin *fenced)
+{
+    struct manifest_reading *reading = fenced->reading = g_new0(struct manifest_reading, 1);
+    reading->aside = (struct helper_thread){.run = read_manifest, .done = manifest_was_read};
+    reading->fenced = fenced;
+    if (helper_thread_start(&reading->aside, fenced->remote->loop) < 0)
+        g_clear_pointer(&fenced->reading, g_free);
+    return fenced->reading;
+}
+
+static void first_ready(struct host_keeper *keeper, struct host *host, const void *manifest,
+                        size_t size)
+{
+    struct fenced_plugin *fenced = container_of(keeper, struct fenced_plugin, first_keeper);
+    struct complaint why;
+    fenced->is_single_threaded = host->is_single_threaded;
+    if (size > MANIFEST_MAX || !budget_charge(user_budget(fenced->user), size)) {
+        complain(&why, -ENOBUFS, "declares more than fits in %s",
+                 limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
+        fail_load(fenced, -ENOBUFS, &why);
+        return;
+    }
+    fenced->manifest = g_memdup2(manifest, size);
+    fenced->manifest_size = size;
+    if (size <= SMALL_MANIFEST || !start_reading(fenced))
+        finish_load(fenced, make_kernels(fenced, &why), &why);
+}
+
+static void first_died(struct host_keeper *keeper, struct host *host, const struct task_list *jobs)
+{
+    (void)jobs;
+    struct fenced_plugin *fenced = container_of(keeper, struct fenced_plugin, first_keeper);
+    struct complaint why = host->unfit;
+    int error = host->unfit_code;
+    if (!error)
+        error = complain(&why, host->overdue ? -ETIMEDOUT : -EOWNERDEAD,
+                         "did not load: its host %s", host->fate);
+    LIST_FIRST(&fenced->supervisors)->posts[0].host = NULL;
+    fail_load(fenced, error, &why);
+}
+
+static int start_first_host(struct fenced_plugin *fenced, const struct plugin_source *source,
+                            struct complaint *why)
+{
+    struct remote *remote = fenced->remote;
+    int error = launcher_init(&fenced->launcher, source, remote->closer_of(fenced->user));
+    fenced->unload = event_new(remote->loop, -1, 0, unload, fenced);
+    struct supervisor *supervisor =
+        fenced->unload ? supervisor_new(fenced, fenced->user, NULL) : NULL;
+    if (!supervisor)
+        return complain_of_memory(why);
+    if (!error)
+        error = host_start(remote, fenced->user, &fenced->launcher, &fenced->first_keeper,
+                           &supervisor->posts[0].host);
+    return error ? complain(why, error, "cannot have a host: %s", host_start_words(error)) : 0;
+}
+
+int remote_load(struct remote *remote, struct user *user, const struct plugin_source *source,
+                struct remote_load *load, struct complaint *why)
+{
+    if (user->plugins >= limit_of(USER_HOSTS))
+        return complain(why, -ENOBUFS, "cannot have a host: %s", host_start_words(-ENOBUFS));
+    if (closer_is_full(remote->closer_of(user)))
+        return complain(why, -EMFILE,
+                        "cannot be loaded: too many of the user's descriptors wait to be closed");
+    if (user->name_bytes > LIMIT_NAMES)
+        return complain(
+            why, -ENOBUFS,
+            "cannot be loaded: the user's kernels have had over %d bytes of different names",
+            LIMIT_NAMES);
+    int error = source->file >= 0 ? image_check(source->file, why) : 0;
+    if (error)
+        return error;
+    struct fenced_plugin *fenced = load->fenced = malloc(sizeof *fenced);
+    if (!fenced)
+        return complain_of_memory(why);
+    *fenced = (struct fenced_plugin){
+        .remote = remote,
+        .user = user,
+        .is_kept = source->is_kept,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .loader = load->loader,
+        .load = load,
+        .first_keeper = {first_ready, first_died, NULL},
+    };
+    LIST_INSERT_HEAD(&remote->plugins, fenced, link);
+    user->plugins++;
+    error = start_first_host(fenced, source, why);
+    if (error)
+        fenced_free(fenced);
+    return error;
+}
+
+int remote_plugin_file(const struct plugin *plugin)
+{
+    return container_of(plugin, struct fenced_plugin, plugin)->launcher.file;
+}
+
+bool remote_plugin_logs_output(const struct plugin *plugin)
+{
+    return container_of(plugin, struct fenced_plugin, plugin)->launcher.logs_output;
+}
+
+static void release_streams(struct fenced_plugin *fenced)
+{
+    struct host *host;
+    fenced->loader = NULL;
+    /* One that is about to unload keeps them for its fini hook. */
+    if (fenced->reading || atomic_load(&fenced->plugin.module.refs) == 0 ||
+        fenced->launcher.logs_output)
+        return;
+    launcher_log_output(&fenced->launcher);
+    LIST_FOREACH (host, &fenced->remote->hosts, link)
+        if (host->launcher == &fenced->launcher)
+            host_log_output(host);
+}
+
+void remote_release_streams(struct remote *remote, const struct owner *owner)
+{
+    struct fenced_plugin *fenced;
+    LIST_FOREACH (fenced, &remote->plugins, link)
+        if (fenced->loader == owner)
+            release_streams(fenced);
+}
+
+void remote_forget_owner(struct remote *remote, const struct owner *owner)
+{
+    struct fenced_plugin *fenced;
+    remote_release_streams(remote, owner);
+    LIST_FOREACH (fenced, &remote->plugins, link)
+        if (fenced->isolated_count > 0)
+            supervisor_forget_owner(fenced, owner);
+}
+
+void remote_load_abandon(struct remote_load *load)
+{
+    fenced_free(load->fenced);
+}

@@ -1,0 +1,34 @@
+/* A worker's wait for a host's thread, which its executor may cut short for an urgent task. */
+#pragma once
+
+#include "daemon/host/protocol/turn.h"
+#include "daemon/workers/worker_threads.h"
+
+struct turn_wait {
+    struct work interrupt;
+    struct turn *turn;
+    _Atomic uint32_t *recall;  /* or NULL */
+    _Atomic uint64_t deadline; /* for turn_await() */
+};
+
+static inline void turn_wait_interrupt(struct work *work)
+{
+    struct turn_wait *wait = container_of(work, struct turn_wait, interrupt);
+    if (wait->recall)
+        atomic_fetch_or(wait->recall, RECALL_SOON);
+    atomic_store(&wait->deadline, 0);
+    shared_futex_wake(&wait->turn->word);
+}
+
+static inline void turn_wait_init(struct turn_wait *wait, struct turn *turn,
+                                  _Atomic uint32_t *recall)
+{
+    *wait = (struct turn_wait){{.run = turn_wait_interrupt}, turn, recall, 0};
+}
+
+/* cpu_slot_set_interrupt(NULL) follows the last of these. */
+static inline void turn_wait_until(struct turn_wait *wait, uint64_t deadline)
+{
+    atomic_store_explicit(&wait->deadline, deadline, memory_order_relaxed);
+    cpu_slot_set_interrupt(&wait->interrupt);
+}

@@ -1,0 +1,14 @@
+/* Copying a job's first buffer to its second, in steps of about a millisecond. */
+#pragma once
+
+#include "daemon/runtime/job/job.h"
+
+/* The job's state block. */
+struct copy {
+    size_t done;
+    struct refusal refusal; /* of the target's resize */
+    bool has_begun;
+};
+
+/* Returns what the step should. After PHL_ERROR the caller fails the job, for the refusal. */
+phl_step copy_step(struct job *job);

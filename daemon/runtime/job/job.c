@@ -1,0 +1,29 @@
+#include "daemon/runtime/job/job.h"
+
+#include "daemon/base/limits.h"
+
+#include <stdio.h>
+
+COLD_PATH phl_step job_fail(struct job *job, struct error *error)
+{
+    if (error_outranks(error, job->error)) {
+        struct error *weaker = job->error;
+        job->error = error;
+        error = weaker;
+    }
+    error_unref(error);
+    return PHL_ERROR;
+}
+
+void job_refuse(struct job *job, int code, const char *format, ...)
+{
+    if (outcome_state(&job->outcome) != PHL_PENDING)
+        return;
+    char why[LIMIT_MESSAGE];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(why, sizeof why, format, values);
+    va_end(values);
+    outcome_fail_with(&job->outcome,
+                      outcome_error(&job->outcome, code, "the job is refused: %s", why));
+}

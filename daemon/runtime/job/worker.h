@@ -1,0 +1,134 @@
+/*
+ * What a thread that runs jobs keeps to itself, so that running and ending a job touch nothing
+ * shared: the step that it is in, the history of the jobs that it ended, and a batch that it
+ * reports to their owner in batches. Other threads may look at the step and collect the batch.
+ */
+#pragma once
+
+#include "daemon/runtime/job/job.h"
+#include "daemon/runtime/job/trace_ring.h"
+
+#include <sys/queue.h>
+
+/* `owner` and `module` change only while there is nothing to report. */
+struct completion_batch {
+    struct owner *owner; /* NULL while jobs are reported one by one */
+    struct module *module;
+    _Atomic uint64_t ended;
+    struct lock lock;
+    uint64_t reported; /* under the lock */
+};
+
+/* The watchdog's notes, which only visitors use. */
+struct step_watch {
+    uint64_t step;  /* the count of steps at the last look */
+    uint64_t since; /* when it was first seen at that count */
+    phl_id overdue; /* the job, once that step has been too long, or 0 */
+};
+
+/* The step that a thread is in. A host keeps it where the daemon can see it. */
+struct step_status {
+    _Atomic uint64_t count;
+    _Atomic phl_id job; /* or 0 */
+    _Atomic(const char *) kernel;
+    _Atomic uint32_t uid;
+    _Atomic uint32_t kernel_number; /* in its plugin, from 1 */
+};
+
+struct worker_state {
+    struct completion_batch batch;
+    struct step_status *step; /* `own_step`, unless it was set before worker_enter() */
+    uint64_t context;         /* the id of the one that it is in, or 0 */
+    struct job *job;          /* of its latest step, which may be over */
+    unsigned index;
+    bool may_block;
+    bool is_busy; /* in a kernel, or otherwise not about to take its next task */
+    struct step_status own_step;
+    atomic_bool asleep;
+    struct step_watch watch;
+    struct trace_ring trace;
+    LIST_ENTRY(worker_state) link;
+};
+
+extern _Thread_local struct worker_state this_worker;
+
+static inline void worker_enters_kernel(struct job *job)
+{
+    struct step_status *step = this_worker.step;
+    uint64_t count = atomic_load_explicit(&step->count, memory_order_relaxed);
+    const struct context *context = job->kernel->context;
+    if (context && unlikely(context->id != this_worker.context))
+        context->enter(context);
+    this_worker.is_busy = true;
+    this_worker.job = job;
+    atomic_store_explicit(&step->count, count + 1, memory_order_relaxed);
+    atomic_store_explicit(&step->kernel, job->outcome.kernel, memory_order_release);
+    atomic_store_explicit(&step->uid, job->outcome.uid, memory_order_release);
+    atomic_store_explicit(&step->kernel_number, (uint32_t)job->abi.self.bits, memory_order_release);
+    atomic_store_explicit(&step->job, job->outcome.id, memory_order_release);
+}
+
+static inline void worker_leaves_kernel(void)
+{
+    this_worker.is_busy = false;
+    atomic_store_explicit(&this_worker.step->job, 0, memory_order_relaxed);
+}
+
+/* The job whose step or cleanup hook this thread is in, or NULL. Any thread may ask. */
+static inline struct job *worker_job_in_kernel(void)
+{
+    const struct step_status *step = this_worker.step;
+    return step && atomic_load_explicit(&step->job, memory_order_relaxed) ? this_worker.job : NULL;
+}
+
+/* A copy of a step_status whose fields agree. */
+struct step_snapshot {
+    phl_id job; /* 0 if it is in none, or went on to the next while this looked */
+    const char *kernel;
+    uint32_t uid, kernel_number;
+    uint64_t count; /* of all its steps so far */
+};
+
+struct step_snapshot step_snapshot(const struct step_status *status);
+
+/* Takes over the reference that a client's job has to itself. */
+void worker_job_ended(struct job *job);
+
+/* Reports the jobs that workers have ended, also where a long step has come since. */
+void workers_report_completions(void);
+
+/* Calls `visit` for each worker, none of which can leave meanwhile. */
+void workers_visit(void (*visit)(struct worker_state *worker, void *context), void *context);
+
+/*
+ * If all workers are asleep, returns true, and the first to wake runs `alarm`, once.
+ * NULL takes the alarm back.
+ */
+bool workers_set_wake_hook(struct work *alarm);
+
+enum {
+    WORKER_UNLISTED = UINT16_MAX /* the index of a thread that ends jobs and runs no step */
+};
+
+/* A thread that runs or ends jobs does so between these two. */
+void worker_enter(unsigned index);
+void worker_leave(void);
+
+/* Reports what this thread has finished. It calls this before it waits for work. */
+void worker_report_completions(void);
+
+/* It calls these around a sleep that has no time limit. */
+void worker_sleeps(void);
+void worker_wakes(void);
+
+/* For one that counts as asleep for good, when it has done something all the same. */
+void worker_run_wake_hook(void);
+
+unsigned worker_index(void);
+
+/* Another owner's job may run for long, and this owner should not wait for it. */
+static inline void worker_job_begins(const struct job *job)
+{
+    if (this_worker.batch.owner && this_worker.batch.owner != job->task.owner)
+        worker_report_completions();
+}

@@ -1,0 +1,512 @@
+#include "daemon/runtime/plugin/api.h"
+
+#include "daemon/base/bytes.h"
+#include "daemon/runtime/job/import.h"
+#include "daemon/runtime/job/inbox.h"
+#include "daemon/runtime/job/metadata.h"
+#include "daemon/runtime/job/scope.h"
+#include "daemon/runtime/job/violation.h"
+#include "daemon/runtime/job/wait_count.h"
+
+#include "daemon/runtime/job/build.h"
+#include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/signature.h"
+#include "daemon/runtime/loop/loop.h"
+#include "daemon/runtime/plugin/plugin.h"
+#include "daemon/runtime/value/contents.h"
+#include "proto/sized.h"
+
+#include <errno.h>
+#include <string.h>
+
+static struct job *job_in(phl_job *abi)
+{
+    return container_of(abi, struct job, abi);
+}
+
+static void api_cleanup(struct job *job)
+{
+    if (kernel_has_aligned_state(job))
+        job->kernel->def.cleanup(&job->abi);
+}
+
+/* The job */
+
+static phl_id api_id(phl_job *abi)
+{
+    return job_in(abi)->outcome.id;
+}
+
+static unsigned api_worker(phl_job *abi)
+{
+    (void)abi;
+    return worker_index();
+}
+
+static unsigned api_worker_count(phl_job *abi)
+{
+    struct services *services = job_in(abi)->task.owner->user->services;
+    return services->count_workers(services, job_in(abi)->task.placement);
+}
+
+/* A host loads its plugin as a trusted one, so the plugin's own flag does not tell. */
+static int api_is_trusted(phl_job *abi)
+{
+    return !job_is_imported(job_root(job_in(abi)));
+}
+
+static int api_canceled(phl_job *abi)
+{
+    inbox_check();
+    return outcome_state(&job_in(abi)->outcome) != PHL_PENDING;
+}
+
+static phl_step api_result(phl_job *abi, const void *result, size_t size)
+{
+    struct job *job = job_in(abi);
+    if (size > PHL_RESULT_MAX)
+        return job_fail(job, outcome_error(&job->outcome, -EMSGSIZE,
+                                           "the result has %zu bytes, and the limit is %d", size,
+                                           PHL_RESULT_MAX));
+    bytes_copy(job->outcome.result, result, size);
+    job->outcome.result_size = (uint8_t)size;
+    return PHL_DONE;
+}
+
+__attribute__((format(printf, 3, 0))) static phl_step api_fail(phl_job *abi, int code,
+                                                               const char *format, va_list values)
+{
+    struct job *job = job_in(abi);
+    const struct outcome *origin = &job->outcome;
+    return job_fail(job,
+                    error_newv_at(PHL_ERROR, code, origin->id, origin->kernel, format, values));
+}
+
+__attribute__((format(printf, 2, 0))) static void api_log(phl_job *abi, const char *format,
+                                                          va_list values)
+{
+    metadata_log(job_in(abi), format, values);
+}
+
+static void api_progress(phl_job *abi, uint64_t done, uint64_t total)
+{
+    metadata_set_progress(job_in(abi), done, total);
+}
+
+/* Buffers */
+
+static size_t api_buffer_count(phl_job *abi)
+{
+    struct job *job = job_in(abi);
+    return job->has_views ? import_of(job)->view_count : scope_buffer_count(job);
+}
+
+HOT_PATH OWN_PATH static void *data_in_buffer(struct job *job, size_t index)
+{
+    struct buffer *buffer = scope_buffer(job, index);
+    return buffer ? buffer_data(buffer) : NULL;
+}
+
+static void *api_data(phl_job *abi, size_t index)
+{
+    struct job *job = job_in(abi);
+    return job->has_views ? import_data(import_of(job), index) : data_in_buffer(job, index);
+}
+
+static struct view_shape shape_at(phl_job *abi, size_t index)
+{
+    struct job *job = job_in(abi);
+    if (job->has_views)
+        return import_shape(import_of(job), index);
+    const struct buffer *buffer = scope_buffer(job, index);
+    struct region region = buffer ? buffer_region(buffer) : (struct region){0};
+    return (struct view_shape){region.rows * region.row_size, region.rows, region.stride};
+}
+
+static size_t api_data_size(phl_job *abi, size_t index)
+{
+    return shape_at(abi, index).size;
+}
+
+static size_t api_rows(phl_job *abi, size_t index)
+{
+    return shape_at(abi, index).rows;
+}
+
+static size_t api_stride(phl_job *abi, size_t index)
+{
+    return shape_at(abi, index).stride;
+}
+
+static int api_resize(phl_job *abi, size_t index, size_t size)
+{
+    if (!import_make_buffers(job_in(abi)))
+        return -ENOMEM;
+    struct buffer *buffer = scope_buffer(job_in(abi), index);
+    job_check_buffer(job_in(abi), index);
+    return buffer ? buffer_resize(buffer, size).code : -EBADF;
+}
+
+static int api_release(phl_job *abi, size_t index)
+{
+    inbox_check();
+    if (!import_make_buffers(job_in(abi)))
+        return -ENOMEM;
+    bool was_held = job_release(job_in(abi), index);
+    defer_run();
+    return was_held ? 0 : -EBADF;
+}
+
+static int api_take(phl_job *abi, size_t from, size_t to)
+{
+    if (!import_make_buffers(job_in(abi)))
+        return -ENOMEM;
+    struct buffer *source = scope_buffer(job_in(abi), from);
+    struct buffer *target = scope_buffer(job_in(abi), to);
+    job_check_buffer(job_in(abi), from);
+    job_check_buffer(job_in(abi), to);
+    return source && target ? buffer_take(source, target).code : -EBADF;
+}
+
+static int api_create(phl_job *abi)
+{
+    return import_make_buffers(job_in(abi)) ? scope_create_value(job_in(abi)) : -ENOMEM;
+}
+
+static phl_step api_await_buffer(phl_job *abi, size_t index)
+{
+    if (!import_make_buffers(job_in(abi)))
+        return phl_fail(abi, ENOMEM, "the plugin's host is out of memory");
+    return job_await_buffer(job_in(abi), index);
+}
+
+/* Children */
+
+static phl_kernel api_kernel(phl_job *abi, const char *name)
+{
+    const struct kernel *kernel = plugin_kernel(plugin_of(job_in(abi)->kernel), name);
+    return kernel ? kernel->self : (phl_kernel){0};
+}
+
+static const struct kernel *kernel_of(const struct job *parent, const phl_job_spec *spec)
+{
+    if (likely(spec->kernel.bits == parent->abi.self.bits))
+        return parent->kernel;
+    const struct plugin *plugin = plugin_of(parent->kernel);
+    uint64_t index = spec->kernel.bits - 1;
+    return index < plugin->kernel_count ? &plugin->kernels[index] : NULL;
+}
+
+static bool has_options(const phl_job_spec *spec)
+{
+    return (uintptr_t)spec->label | (uintptr_t)spec->executor | (uint64_t)spec->timeout |
+           ((uint32_t)spec->priority | spec->flags | spec->node_plus_one | spec->reserved);
+}
+
+static struct scope *scope_for_child(struct job *parent, bool named)
+{
+    struct scope *scope = scope_of(parent);
+    return likely(scope && (!named || scope_reserve_handle(scope))) ? scope : NULL;
+}
+
+OWN_PATH static struct job *new_child_with_options(struct job *parent, struct job_spec child,
+                                                   const phl_job_spec *spec)
+{
+    child.label = spec->label;
+    child.label_size = spec->label ? strlen(spec->label) : 0;
+    child.executor = spec->executor;
+    child.executor_size = spec->executor ? strlen(spec->executor) : 0;
+    child.timeout = spec->timeout > 0 ? (uint64_t)spec->timeout : 0;
+    child.priority = spec->priority;
+    child.flags = spec->flags;
+    child.node_plus_one = spec->node_plus_one;
+    struct job *job = job_new_child(parent, &child);
+    if (job && spec->timeout < PHL_FOREVER)
+        job_refuse(job, -EINVAL, "its timeout is negative and not PHL_FOREVER");
+    if (job && spec->reserved)
+        job_refuse(job, -EINVAL, "its reserved field is not zero");
+    return job;
+}
+
+static struct job *new_child(struct job *parent, const phl_job_spec *spec,
+                             const struct kernel *kernel, bool is_simple)
+{
+    struct job_spec child = {
+        .kernel = kernel,
+        .args = spec->args,
+        .args_size = spec->args_size,
+        .access_count = is_simple ? 0 : spec->access_count,
+        .after_count = is_simple ? 0 : spec->after_count,
+        .is_small = is_simple,
+    };
+    return !is_simple && has_options(spec) ? new_child_with_options(parent, child, spec)
+                                           : job_new_child(parent, &child);
+}
+
+COLD_PATH static int cannot_spawn(struct job *parent, int code, const char *why)
+{
+    job_fail(parent, outcome_error(&parent->outcome, code, "cannot spawn a child: %s", why));
+    return code;
+}
+
+COLD_PATH static int cannot_spawn_for_shortage(struct job *parent)
+{
+    struct refusal refusal = shortage();
+    return cannot_spawn(parent, refusal.code, refusal.why);
+}
+
+static size_t lender_index(const phl_access *access)
+{
+    return (size_t)(uint32_t)access->value.bits - 1;
+}
+
+static struct buffer *lender_of(struct job *parent, const phl_access *access)
+{
+    return scope_buffer(parent, lender_index(access));
+}
+
+/* Spawns it again with its spec in this version's layout. */
+COLD_PATH static int spawn_other_size(phl_job *abi, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    phl_job_spec known;
+    int error = sized_copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
+    if (error)
+        phl_fail(abi, error, "cannot spawn a child: its phl_job_spec %s", sized_why(error));
+    return error ? error : phl_spawn(abi, &known, outcome);
+}
+
+static void link_child(struct job *parent, struct job *child, const phl_job_spec *spec)
+{
+    for (size_t i = 0; i < spec->access_count; i++) {
+        uint64_t held = spec->accesses[i].value.bits;
+        uint32_t mode = spec->accesses[i].reserved ? 0 : spec->accesses[i].mode; /* 0 is refused */
+        job_check_buffer(parent, lender_index(&spec->accesses[i]));
+        job_borrow(child, i, lender_of(parent, &spec->accesses[i]),
+                   held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, mode);
+    }
+    for (size_t i = 0; i < spec->access_count; i++)
+        buffer_note_loan(lender_of(parent, &spec->accesses[i]), &job_buffers(child)[i]);
+    for (size_t i = 0; i < spec->after_count; i++)
+        job_after(child, i, scope_find(parent, spec->after[i].bits));
+}
+
+static int spawn(struct job *parent, const phl_job_spec *spec, phl_outcome *outcome,
+                 const struct kernel *kernel, bool is_simple)
+{
+    bool has_links = !is_simple && (spec->access_count | spec->after_count);
+    bool has_room = (!has_links || import_make_buffers(parent)) && scope_for_child(parent, outcome);
+    struct job *child = likely(has_room) ? new_child(parent, spec, kernel, is_simple) : NULL;
+    if (unlikely(!child))
+        return cannot_spawn_for_shortage(parent);
+    if (has_links)
+        link_child(parent, child, spec);
+    if (outcome)
+        outcome->bits = scope_name(job_scope(parent), &child->outcome);
+    if (is_simple)
+        job_launch_alone(child, kernel);
+    else
+        job_launch(child);
+    defer_run();
+    return 0;
+}
+
+HOT_PATH OWN_PATH static int spawn_any(struct job *parent, const phl_job_spec *spec,
+                                       phl_outcome *outcome)
+{
+    if (job_state(parent) == JOB_ENDING)
+        return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
+    return spec->size == sizeof *spec ? spawn(parent, spec, outcome, kernel_of(parent, spec), false)
+                                      : spawn_other_size(&parent->abi, spec, outcome);
+}
+
+/* The compiler makes a second copy of spawn() here, without all that a simple child lacks. */
+HOT_PATH static int api_spawn(phl_job *abi, const phl_job_spec *spec, phl_outcome *outcome)
+{
+    struct job *parent = job_in(abi);
+    const struct kernel *kernel =
+        likely(spec->size == sizeof *spec) ? kernel_of(parent, spec) : NULL;
+    if (unlikely(!kernel || !job_is_small(kernel, spec->args_size, 0) ||
+                 (spec->access_count | spec->after_count) || has_options(spec) ||
+                 job_state(parent) == JOB_ENDING))
+        return spawn_any(parent, spec, outcome);
+    return spawn(parent, spec, outcome, kernel, true);
+}
+
+static phl_step api_await(phl_job *abi, phl_outcome handle)
+{
+    struct job *job = job_in(abi);
+    struct outcome *outcome = scope_find(job, handle.bits);
+    if (!outcome)
+        return job_fail(job,
+                        outcome_error(&job->outcome, -ESTALE, "the kernel awaited a stale handle"));
+    return job_await_outcome(job, outcome);
+}
+
+static phl_step api_join(phl_job *abi)
+{
+    return job_await_children(job_in(abi));
+}
+
+static phl_outcome api_dependency(phl_job *abi, size_t index)
+{
+    struct job *job = job_in(abi);
+    if (unlikely(job_is_imported(job)) && import_make_buffers(job) && index < job->after_count &&
+        !job_dependencies(job)[index].on)
+        import_of(job)->ops->fetch_dependency(job, index);
+    return (phl_outcome){scope_name_dependency(job, index)};
+}
+
+/* Whether it is a child, a promise or a timer that some job made. */
+static bool has_parent(struct outcome *outcome)
+{
+    return outcome_is_job(outcome) ? job_of(outcome)->parent_id : future_of(outcome)->parent_id;
+}
+
+/*
+ * Seeing a member's error excuses that member. Seeing the error of a client's outcome is looking at
+ * it for the job's session. A sibling's is neither, since it is still the parent's to handle.
+ */
+COLD_PATH static void look_at_error(struct job *job, phl_outcome handle, struct outcome *outcome)
+{
+    if (scope_find_member(job, handle.bits))
+        scope_excuse(job, outcome);
+    else if (!has_parent(outcome) && job_state(job) != JOB_ENDING)
+        error_mark_seen(outcome->error, job->task.owner->number);
+}
+
+/* The state, or -ESTALE. */
+static int peek(phl_job *abi, phl_outcome handle, struct outcome **outcome)
+{
+    struct job *job = job_in(abi);
+    inbox_check();
+    *outcome = scope_find(job, handle.bits);
+    if (!*outcome)
+        return -ESTALE;
+    int state = outcome_state(*outcome);
+    if (unlikely(state > PHL_DONE))
+        look_at_error(job, handle, *outcome);
+    return state;
+}
+
+static int api_peek(phl_job *abi, phl_outcome handle)
+{
+    struct outcome *outcome;
+    return peek(abi, handle, &outcome);
+}
+
+/* 0 if it is done. */
+COLD_PATH static int code_of(phl_job *abi, phl_outcome handle)
+{
+    struct outcome *outcome;
+    int state = peek(abi, handle, &outcome);
+    if (state == PHL_PENDING)
+        return -EAGAIN;
+    return state < 0 ? state : state == PHL_DONE ? 0 : outcome->error->code;
+}
+
+HOT_PATH static int api_peek_result(phl_job *abi, phl_outcome handle, void *result, size_t size)
+{
+    struct outcome *outcome = scope_find(job_in(abi), handle.bits);
+    if (unlikely(!outcome || outcome_state(outcome) != PHL_DONE)) {
+        int code = code_of(abi, handle);
+        if (code < 0)
+            return code;
+    }
+    if (outcome->result_size > size)
+        return -EMSGSIZE;
+    bytes_copy(result, outcome->result, outcome->result_size);
+    return outcome->result_size;
+}
+
+static const char *api_peek_message(phl_job *abi, phl_outcome handle)
+{
+    struct outcome *outcome;
+    return peek(abi, handle, &outcome) > PHL_DONE ? outcome->error->message : NULL;
+}
+
+static int api_cancel(phl_job *abi, phl_outcome handle)
+{
+    struct outcome *member = scope_find_member(job_in(abi), handle.bits);
+    if (!member)
+        return -ESTALE;
+    inbox_check();
+    int when = outcome_cancel_by(member, job_as_canceler(job_in(abi)), "canceled by its parent");
+    defer_run();
+    return when;
+}
+
+static int api_drop(phl_job *abi, phl_outcome handle)
+{
+    return scope_drop(job_in(abi), handle.bits);
+}
+
+static int api_promise_new(phl_job *abi, phl_promise **promise, phl_outcome *outcome)
+{
+    struct job *job = job_in(abi);
+    return promise_new(&plugin_of(job->kernel)->promises, job, promise, &outcome->bits);
+}
+
+static int api_timer_new(phl_job *abi, int64_t delay, phl_outcome *outcome)
+{
+    struct job *job = job_in(abi);
+    struct services *services = job->task.owner->user->services;
+    if (delay < 0)
+        return -EINVAL;
+    struct scope *scope = scope_of(job);
+    if (!scope || !scope_reserve_handle(scope))
+        return shortage().code;
+    struct provenance from = scope_provenance(job);
+    struct outcome *timer = services->new_timer(services, (uint64_t)delay, &from);
+    if (!timer)
+        return shortage().code;
+    outcome->bits = scope_name(scope, timer);
+    scope_add(scope, timer);
+    defer_run();
+    return 0;
+}
+
+static phl_step api_loop(phl_job *abi, const phl_loop *loop)
+{
+    return loop_step(abi, loop, job_in(abi)->kernel->def.flags);
+}
+
+const struct phl_api api_table = {
+    .size = sizeof api_table,
+    .id = api_id,
+    .worker = api_worker,
+    .canceled = api_canceled,
+    .result = api_result,
+    .fail = api_fail,
+    .log = api_log,
+    .progress = api_progress,
+    .buffer_count = api_buffer_count,
+    .data = api_data,
+    .data_size = api_data_size,
+    .rows = api_rows,
+    .stride = api_stride,
+    .resize = api_resize,
+    .release = api_release,
+    .take = api_take,
+    .create = api_create,
+    .await_buffer = api_await_buffer,
+    .kernel = api_kernel,
+    .spawn = api_spawn,
+    .await = api_await,
+    .join = api_join,
+    .dependency = api_dependency,
+    .peek = api_peek,
+    .peek_result = api_peek_result,
+    .peek_message = api_peek_message,
+    .cancel = api_cancel,
+    .drop = api_drop,
+    .promise_new = api_promise_new,
+    .promise_canceled = promise_canceled,
+    .promise_done = promise_done,
+    .promise_fail = promise_fail,
+    .timer_new = api_timer_new,
+    .worker_count = api_worker_count,
+    .loop = api_loop,
+    .is_trusted = api_is_trusted,
+};
+
+const struct kernel api_kernel_model = {.cleanup = api_cleanup, .api = &api_table};

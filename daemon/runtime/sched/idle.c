@@ -1,0 +1,428 @@
+/*
+ * What a worker does without a job: it searches for a short while, and then sleeps.
+ *
+ * Whoever offers a job wakes a sleeper only if nobody is searching. So a searcher announces its
+ * sleep and then looks once more, and one that finds a job wakes the next if there is more to do.
+ * A push onto a worker's own deque has no fence and can violation past that last look. The job is
+ * not lost, since its owner runs it, and a first sleep beside a busy worker is short.
+ *
+ * While clients rely on being polled and a worker is idle, one worker searches or naps. A napper
+ * that sees the others stuck in long steps makes the clients ring instead, and sleeps for good, as
+ * does the last worker to sleep. So an idle daemon makes no wake-ups.
+ *
+ * Moving a job to another core costs more than a tiny job does. A thief therefore watches for a
+ * moment, and leaves a deque alone if its owner is fast. It leaves the rings to fast workers too,
+ * once a batch from there has given it nothing to run. It then naps without asking to be woken,
+ * since every push would wake it.
+ */
+#include "daemon/base/clock.h"
+#include "daemon/runtime/job/worker.h"
+#include "daemon/runtime/sched/context.h"
+#include "daemon/runtime/sched/pool.h"
+#include "daemon/runtime/sched/slice.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    SEARCH_NS = 50000,
+    FIRST_NAP_NS = 100000,
+    LONGEST_NAP_NS = 500000,
+    WATCH_NS = 1500,
+
+    BRISK_JOBS = 2,     /* more than this in WATCH_NS is fast */
+    LONG_BACKLOG = 256, /* worth sharing however fast */
+};
+
+enum {
+    AWAKE,
+    WAKEABLE,
+    WATCHING,
+};
+
+/* One spell without a job. */
+struct search {
+    struct worker *worker;
+    bool declined; /* it left jobs to a fast owner */
+    uint64_t nap;  /* the last one's length, or 0 */
+    uint64_t others_steps;
+};
+
+static void futex_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns)
+{
+    struct timespec timeout = timespec_of(ns);
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, ns ? &timeout : NULL);
+}
+
+/*
+ * Whoever changes a sleeper's word counts it as searching again, and only afterwards. A count that
+ * is too low for a moment costs a needless wake-up, but one that is too high would lose one.
+ */
+static bool rouse(struct worker *worker, uint32_t from)
+{
+    struct pool *pool = worker->pool;
+    if (atomic_load(&worker->sleep) != from ||
+        !atomic_compare_exchange_strong(&worker->sleep, &from, AWAKE))
+        return false;
+    atomic_fetch_add(&pool->searching, 1);
+    if (from == WAKEABLE)
+        atomic_fetch_sub(&pool->wakeable, 1);
+    return true;
+}
+
+unsigned pool_worker_here(const struct pool *pool)
+{
+    unsigned index = 0;
+    int cpu = sched_getcpu();
+    while (index < pool->worker_count && pool->workers[index].cpu_slot->cpu != cpu)
+        index++;
+    return index < pool->worker_count ? index : 0;
+}
+
+COLD_PATH void idle_wake_one(struct pool *pool)
+{
+    if (pool->executor.cores) {
+        /* If the task has been taken meanwhile, another may have come while nobody could ask. */
+        while (atomic_exchange(&pool->wakeable, 0) && !idle_ask_for_cores(pool)) {
+            atomic_store(&pool->wakeable, 1);
+            if (!pool_has_task(pool))
+                break;
+        }
+        return;
+    }
+    unsigned count = pool->worker_count;
+    unsigned first = pool_worker_here(pool);
+    for (unsigned i = 0; i < count; i++) {
+        struct worker *worker = &pool->workers[(first + i) % count];
+        if (rouse(worker, WAKEABLE)) {
+            futex_wake(&worker->sleep);
+            return;
+        }
+    }
+}
+
+void idle_wake(struct worker *worker)
+{
+    if (rouse(worker, WAKEABLE))
+        futex_wake(&worker->sleep);
+}
+
+bool idle_wake_on(struct pool *pool, unsigned node)
+{
+    for (unsigned i = 0; i < pool->worker_count; i++) {
+        struct worker *worker = &pool->workers[i];
+        if (worker->cpu_slot->node == node && rouse(worker, WAKEABLE)) {
+            futex_wake(&worker->sleep);
+            return true;
+        }
+    }
+    return false;
+}
+
+static unsigned clients_polled(const struct pool *pool)
+{
+    return pool->ingress->count_polled(pool->ingress);
+}
+
+static void watch(void)
+{
+    for (uint64_t end = now_ns() + WATCH_NS; now_ns() < end;)
+        cpu_relax();
+}
+
+static int64_t top_of(const struct deque *deque)
+{
+    return atomic_load_explicit(&deque->top, memory_order_relaxed);
+}
+
+/* Whether its owner will soon have run those jobs itself. */
+static bool is_brisk(const struct worker *victim, const struct deque *deque)
+{
+    bool of_clients = deque == &victim->jobs;
+    /* The jobs of several clients share little, and so are cheap to move. */
+    if (of_clients && (worker_is_unhurried(victim) || clients_polled(victim->pool) > 1))
+        return false;
+    int64_t top = top_of(&victim->children);
+    uint64_t steps = atomic_load_explicit(&victim->steps, memory_order_relaxed);
+    watch();
+    int64_t children = top_of(&victim->children) - top;
+    if (!of_clients)
+        return children > BRISK_JOBS;
+    /* Successors never pass through the deque, so steps count. Those of children hold it up. */
+    return children == 0 &&
+           atomic_load_explicit(&victim->steps, memory_order_relaxed) - steps > BRISK_JOBS;
+}
+
+static struct task *steal_from(struct search *search, const struct worker *victim,
+                               struct deque *deque)
+{
+    int64_t length = deque_length(deque);
+    if (length <= 0)
+        return NULL;
+    if (length < LONG_BACKLOG && is_brisk(victim, deque)) {
+        search->declined = true;
+        return NULL;
+    }
+    const struct worker *thief = search->worker;
+    unsigned node = victim->cpu_slot->node;
+    if (!pool_may_take_from(thief, node))
+        return NULL;
+    return slice_enter(search->worker, deque_take(deque));
+}
+
+/* From the workers on its own node, or from those on nodes where none is idle. */
+static struct task *steal(struct search *search, bool near)
+{
+    struct worker *thief = search->worker;
+    unsigned count = thief->pool->worker_count;
+    unsigned first = ++thief->turn;
+    struct task *task = NULL;
+    for (unsigned i = 0; !task && i < count; i++) {
+        struct worker *victim = &thief->pool->workers[(first + i) % count];
+        if (victim == thief || (victim->cpu_slot->node == thief->cpu_slot->node) != near)
+            continue;
+        task = steal_from(search, victim, &victim->children);
+        if (!task)
+            task = steal_from(search, victim, &victim->jobs);
+    }
+    return task;
+}
+
+static bool has_shared_job(struct pool *pool)
+{
+    return fair_queue_kinds(&pool->queue) != 0;
+}
+
+static bool has_job_in_deque(struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->worker_count; i++)
+        if (deque_length(&pool->workers[i].children) > 0 ||
+            deque_length(&pool->workers[i].jobs) > 0)
+            return true;
+    return false;
+}
+
+bool pool_has_task(struct pool *pool)
+{
+    return has_shared_job(pool) || has_job_in_deque(pool);
+}
+
+bool idle_ask_for_cores(struct pool *pool)
+{
+    struct core_source *cores = pool->executor.cores;
+    struct core_request request = {.count = 1};
+    bool asked = false;
+    for (unsigned node = 0; node < pool->node_count; node++) {
+        if (fair_queue_has_for_node(&pool->queue, node)) {
+            cores->ask(cores, (struct core_request){.count = 1, .node = (uint8_t)(node + 1)});
+            asked = true;
+        }
+    }
+    unsigned kinds = fair_queue_kinds(&pool->queue);
+    int64_t waiting = (kinds & QUEUED_NORMAL) != 0;
+    for (unsigned i = 0; i < pool->worker_count; i++) {
+        struct worker *worker = &pool->workers[i];
+        int64_t length = deque_length(&worker->children) + deque_length(&worker->jobs);
+        if (length > 0 && pool->node_count > 0)
+            request.node = (uint8_t)(worker->cpu_slot->node + 1);
+        waiting += length > 0 ? length : 0;
+    }
+    if (kinds & QUEUED_HIGH)
+        request.priority = PHL_PRIORITY_HIGH;
+    else if (waiting > 0)
+        request.count = (uint16_t)(waiting < pool->worker_count ? waiting : pool->worker_count);
+    else if (kinds & QUEUED_LOW)
+        request.priority = PHL_PRIORITY_LOW;
+    else if (kinds & QUEUED_YIELDED)
+        request.yielded = true;
+    else
+        return asked;
+    cores->ask(cores, request);
+    return true;
+}
+
+/* Since the last time that this search asked. */
+static uint64_t others_steps(struct search *search)
+{
+    struct pool *pool = search->worker->pool;
+    uint64_t before = search->others_steps;
+    search->others_steps = 0;
+    for (unsigned i = 0; i < pool->worker_count; i++)
+        search->others_steps += atomic_load_explicit(&pool->workers[i].steps, memory_order_relaxed);
+    return search->others_steps - before;
+}
+
+/* Decides, for a worker that has announced its sleep, whether it must come back by itself. */
+static bool must_nap(struct search *search)
+{
+    struct pool *pool = search->worker->pool;
+    bool moving = others_steps(search) > 0 || atomic_load(&pool->searching) > 0;
+    if (search->declined)
+        return true;
+    if (atomic_load(&pool->asleep) == pool->worker_count)
+        return false;
+    return search->nap == 0 ||
+           (moving && clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0);
+}
+
+static bool may_sleep_for_good(struct pool *pool)
+{
+    bool covered =
+        atomic_load(&pool->asleep) < pool->worker_count && atomic_load(&pool->napping) > 0;
+    return covered || pool->ingress->rest(pool->ingress);
+}
+
+/* Returns true if another thread woke the worker. */
+static bool doze(struct search *search)
+{
+    struct worker *worker = search->worker;
+    struct pool *pool = worker->pool;
+    uint32_t state = search->declined ? WATCHING : WAKEABLE;
+    context_leave();
+    slice_stop(worker);
+    quota_return_credit();
+    worker_set_unhurried(worker, false);
+    atomic_fetch_add(&pool->asleep, 1);
+    if (state == WAKEABLE)
+        atomic_fetch_add(&pool->wakeable, 1);
+    atomic_store(&worker->sleep, state);
+    atomic_fetch_sub(&pool->searching, 1);
+
+    if (!has_shared_job(pool) && (search->declined || !has_job_in_deque(pool)) &&
+        !worker_is_recalled(worker)) {
+        if (must_nap(search)) {
+            search->nap = search->nap ? 2 * search->nap : FIRST_NAP_NS;
+            if (search->nap > LONGEST_NAP_NS)
+                search->nap = LONGEST_NAP_NS;
+            atomic_fetch_add(&pool->napping, 1);
+            futex_wait(&worker->sleep, state, search->nap);
+            atomic_fetch_sub(&pool->napping, 1);
+        } else if (may_sleep_for_good(pool)) {
+            worker_sleeps();
+            futex_wait(&worker->sleep, state, 0);
+            worker_wakes();
+        }
+    }
+    atomic_fetch_sub(&pool->asleep, 1);
+    return !rouse(worker, state);
+}
+
+static bool others_are_brisk(struct search *search)
+{
+    struct pool *pool = search->worker->pool;
+    int64_t busy =
+        (int64_t)pool->worker_count - atomic_load(&pool->asleep) - atomic_load(&pool->searching);
+
+    if (busy <= 0 || others_steps(search) == 0)
+        return false;
+    watch();
+    return others_steps(search) > (uint64_t)(BRISK_JOBS * busy);
+}
+
+/*
+ * Jobs that only queue up behind those of a fast worker are best admitted into its own cache. And
+ * admitting far ahead of what can run only fills cold memory, so stealing goes first then.
+ */
+static struct task *admit(struct search *search)
+{
+    struct worker *worker = search->worker;
+    struct task *task = pool_take_urgent(worker);
+    for (bool more = true; !task && more;) {
+        if (worker->fruitless)
+            task = steal(search, true);
+        if (task || search->declined)
+            break;
+        task = pool_admit(worker, &more);
+        search->declined =
+            !task && more && !worker_is_unhurried(worker) && others_are_brisk(search);
+        more &= !search->declined;
+    }
+    return task;
+}
+
+static struct task *look(struct search *search)
+{
+    struct task *task = admit(search);
+    if (!task)
+        task = steal(search, true);
+    if (!task && search->worker->pool->node_count > 0) {
+        task = pool_take_stranded(search->worker);
+        task = task ? task : steal(search, false);
+    }
+    return task ? task : pool_take_patient(search->worker);
+}
+
+/* The last searcher to find a job passes the search on, if there may be more to find. */
+static void stop_searching(struct pool *pool)
+{
+    if (atomic_fetch_sub(&pool->searching, 1) > 1 || atomic_load(&pool->wakeable) == 0)
+        return;
+    if (pool_has_task(pool) || (clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0))
+        idle_wake_one(pool);
+}
+
+/* In a host. It looks again only while others run tasks that could make some ready. */
+static struct task *search_on_lent_core(struct search *search)
+{
+    struct worker *worker = search->worker;
+    struct core_source *cores = worker->pool->executor.cores;
+    struct task *task;
+    worker->pool->ingress->poll(worker->pool->ingress); /* what has come may be more urgent */
+    for (uint64_t began = 0; !(task = look(search)) && !search->declined &&
+                             !worker_must_return_core(worker) && pool_is_busy(worker->pool);) {
+        uint64_t now = now_ns();
+        began = began ? began : now;
+        if (now - began > SEARCH_NS)
+            break;
+        cores->idling(cores, now, now - began);
+    }
+    worker->cpu_slot->lent->declined = !task && search->declined;
+    if (task)
+        stop_searching(worker->pool);
+    else
+        atomic_fetch_sub(&worker->pool->searching, 1);
+    return task;
+}
+
+OWN_PATH struct task *idle_find_job(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    struct search search = {.worker = worker};
+    struct task *task = NULL;
+    slice_stop(worker);
+    if (worker->cpu_slot->lent) {
+        atomic_fetch_add(&pool->searching, 1);
+        return search_on_lent_core(&search);
+    }
+    worker_report_completions();
+    if (pool->node_count > 0)
+        atomic_store(&worker->idle, true);
+    atomic_fetch_add(&pool->searching, 1);
+    for (bool spins = true; !task && !worker_is_recalled(worker);) {
+        search.declined = false;
+        uint64_t end = 0;
+        while (!(task = look(&search)) && spins && !search.declined) {
+            uint64_t now = now_ns();
+            end = end ? end : now + SEARCH_NS;
+            /* Linux would soon give the core to that thread, and nobody wakes one who searches. */
+            if (now > end ||
+                now < atomic_load_explicit(&worker->cpu_slot->taken_until, memory_order_relaxed))
+                break;
+        }
+        if (!task)
+            spins = doze(&search);
+        if (spins)
+            search.nap = 0;
+    }
+    worker->seems_idle = pool->node_count > 0 && task && task->kind == TASK_CALL;
+    if (pool->node_count > 0 && !worker->seems_idle)
+        atomic_store(&worker->idle, false);
+    stop_searching(pool);
+    return task;
+}

@@ -1,0 +1,35 @@
+/* Ready jobs, first come first served, linked through the jobs. All zeros is empty. */
+#pragma once
+
+#include "daemon/runtime/job/lifecycle.h"
+
+struct task_list {
+    struct task *first, *last;
+};
+
+static inline void task_list_append(struct task_list *list, struct task *task)
+{
+    task->next = NULL;
+    if (list->first)
+        list->last->next = task;
+    else
+        list->first = task;
+    list->last = task;
+}
+
+/* At the front. */
+static inline void task_list_push(struct task_list *list, struct task *task)
+{
+    task->next = list->first;
+    if (!list->first)
+        list->last = task;
+    list->first = task;
+}
+
+static inline struct task *task_list_take(struct task_list *list)
+{
+    struct task *task = list->first;
+    if (task)
+        list->first = task->next;
+    return task;
+}

@@ -1,0 +1,3 @@
+#include "daemon/runtime/task/scheduler.h"
+
+struct scheduler *schedulers[SCHEDULERS + 1];

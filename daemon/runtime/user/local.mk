@@ -1,0 +1,8 @@
+noinst_LTLIBRARIES += %D%/libuser.la
+%C%_libuser_la_CFLAGS = $(DAEMON_CFLAGS)
+%C%_libuser_la_SOURCES = \
+	%D%/names.c \
+	%D%/names.h \
+	%D%/services.h \
+	%D%/user.c \
+	%D%/user.h

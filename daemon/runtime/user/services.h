@@ -1,0 +1,35 @@
+/* What the runtime asks of the process around it, which is the daemon or a host. */
+#pragma once
+
+#include "daemon/runtime/outcome/future.h"
+#include "daemon/runtime/task/scheduler.h"
+
+struct user;
+struct workqueue_item;
+
+/* What the core asks of the process around it, from any thread. */
+struct services {
+    /* Fails the outcome with -ETIMEDOUT unless it is final by then. 0 or -ENOMEM. */
+    int (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
+    /* An outcome that is done at that time, or NULL without memory. */
+    struct outcome *(*new_timer)(struct services *services, uint64_t nanoseconds,
+                                 const struct provenance *from);
+    /* Puts the executor with that name, if any, and the NUMA node into a job's place. */
+    struct refusal (*place)(struct services *services, struct placement *placement,
+                            const char *executor, size_t size, uint32_t node_plus_one);
+    /* A job whose place is `counted` will not be scheduled again. */
+    void (*unplace)(struct services *services, struct placement placement);
+    /* How many workers the executor of that place has. */
+    unsigned (*count_workers)(struct services *services, struct placement placement);
+    /* An error arrived after its outcome was final. */
+    void (*late_error)(struct services *services, const struct error *error);
+
+    /* These two are NULL in a host. */
+
+    /* Queues bulk work on so many bytes (offload.h). False if the caller must do it itself. */
+    bool (*start_bulk)(struct user *user, struct workqueue_item *item, size_t size);
+    /* Whether the executor of that place must repeat its order of steps. */
+    bool (*is_deterministic)(struct services *services, struct placement placement);
+
+    bool is_host;
+};

@@ -1,0 +1,425 @@
+#include "daemon/runtime/value/access.h"
+
+#include "daemon/runtime/value/epoch.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    LINGERING_COST = 512 /* of a closed buffer in line, which keeps its holder and an error */
+};
+
+/* What a holder has enrolled in one queue so far. */
+enum {
+    USE_ONE_READ,
+    USE_READS,
+    USE_WRITE,
+};
+
+_Thread_local uint64_t parts_joined;
+
+static struct ticket *ticket_at(struct buffer *buffer, size_t index)
+{
+    return index == 0 ? &buffer->ticket : &buffer->parts->tickets[index - 1];
+}
+
+/* The ticket whose turn decides when the holder has this part of the buffer to itself. */
+static struct ticket *deciding_ticket(struct buffer *buffer, size_t index)
+{
+    return buffer->inner_queues ? &buffer->inner_queues[index].reclaim : ticket_at(buffer, index);
+}
+
+static size_t index_of(struct buffer *buffer, struct ticket *deciding)
+{
+    if (buffer->inner_queues)
+        return (size_t)(container_of(deciding, struct inner_queue, reclaim) - buffer->inner_queues);
+    return deciding == &buffer->ticket ? 0 : 1 + (size_t)(deciding - buffer->parts->tickets);
+}
+
+static void tell_holder(struct work *work)
+{
+    struct outcome *holder = container_of(work, struct ticket, work)->holder;
+    holder->type->granted(holder);
+}
+
+/* Returns false if the holder would now wait for itself. */
+static bool note_use(struct buffer *buffer, struct queue *queue, bool writes)
+{
+    bool again = queue->last_user == buffer->ticket.holder->id;
+    uint8_t before = queue->last_use;
+    queue->last_user = buffer->ticket.holder->id;
+    queue->last_use = writes ? USE_WRITE : again ? USE_READS : USE_ONE_READ;
+    if (!again)
+        return true;
+    if (!writes)
+        return before != USE_WRITE;
+    buffer->behind_read = true;
+    return before == USE_ONE_READ && (buffer->mode & PHL_LAZY);
+}
+
+static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_t *waits)
+{
+    struct ticket *ticket = ticket_at(buffer, index);
+    bool lazy = buffer->mode & PHL_LAZY;
+    bool writes = buffer_right(buffer) != PHL_READ;
+    ticket->buffer = buffer;
+    ticket->holder = buffer->ticket.holder;
+    ticket->work.run = lazy ? NULL : tell_holder;
+    bool fits = note_use(buffer, queue, writes);
+    if (!queue_join(queue, ticket, writes) && !lazy)
+        ++*waits;
+    return fits;
+}
+
+static struct refusal check_mode(const struct value *value, uint32_t mode)
+{
+    uint32_t fallback = mode & (PHL_MAYBE | PHL_OR_CANCEL | PHL_RECOVER);
+    if (!(mode & PHL_RIGHT_MASK) || (mode & ~(PHL_RIGHT_MASK | fallback | PHL_LAZY)))
+        return REFUSED(EINVAL, "its mode is unknown");
+    if (fallback & (fallback - 1))
+        return REFUSED(EINVAL, "its mode has more than one of maybe, or-cancel and recover");
+    if (value->read_only && (mode & PHL_RIGHT_MASK) != PHL_READ)
+        return REFUSED(EPERM, "it writes through a read-only alias");
+    return ACCEPTED;
+}
+
+static bool prepare(struct buffer *buffer, struct outcome *holder, struct value *value,
+                    uint32_t mode, struct partition *partition)
+{
+    if (partition) {
+        buffer->parts = budget_alloc_anyway(&value->storage->budget,
+                                            sizeof(struct part_tickets) +
+                                                partition->count * sizeof(struct ticket));
+        if (!buffer->parts)
+            return false;
+        buffer->parts->partition = partition_ref(partition);
+    }
+    buffer->ticket.holder = holder;
+    buffer->value = value_ref(value);
+    buffer->mode = (uint8_t)mode;
+    buffer->state = BUFFER_QUEUED;
+    return true;
+}
+
+static struct refusal verdict(bool fits)
+{
+    return fits ? ACCEPTED
+                : REFUSED(EDEADLK, "it would wait for an earlier access of the same job; a job has "
+                                   "on one value either reads, one write, or a read and then a "
+                                   "lazy write");
+}
+
+static bool may_be_direct(const struct value *value)
+{
+    if (likely(value->kind == VALUE_PLAIN))
+        return !value->partition;
+    return value->kind == VALUE_PART && !value->partition->removed;
+}
+
+int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct value *value,
+                         uint32_t mode, work_fn *granted)
+{
+    struct queue *queue = value->queue;
+    if (unlikely(mode - PHL_READ >= PHL_RIGHT_MASK || !may_be_direct(value) ||
+                 queue->last_user == holder->id))
+        return -1;
+    bool writes = mode != PHL_READ;
+    buffer->ticket.work.run = granted;
+    buffer->ticket.queue = queue;
+    buffer->ticket.buffer = buffer;
+    buffer->ticket.holder = holder;
+    buffer->value = value;
+    buffer->mode = (uint8_t)mode;
+    buffer->state = BUFFER_QUEUED;
+    buffer->direct = true;
+    lock_take(&queue->lock);
+    queue->last_user = holder->id;
+    queue->last_use = writes ? USE_WRITE : USE_ONE_READ;
+    if (queue->direct++ == 0)
+        value_ref(value);
+    bool waits = !queue_join_locked(&buffer->ticket, writes);
+    lock_drop(&queue->lock);
+    return waits;
+}
+
+OWN_PATH struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder,
+                                      struct value *value, uint32_t mode, size_t *waits)
+{
+    struct refusal refusal = check_mode(value, mode);
+    if (refusal.code)
+        return refusal;
+    bool in_part = value->queue != &value->base->own_queue;
+    if (in_part && value->partition->removed)
+        return REFUSED(ESTALE, "it names a part whose partition was removed");
+    struct partition *partition = in_part ? NULL : value->base->partition;
+    if (!prepare(buffer, holder, value, mode, partition))
+        return REFUSED_FOR_MEMORY;
+
+    parts_joined += buffer_parts_of(value);
+    bool fits = join(buffer, 0, value->queue, waits);
+    for (size_t i = 0; partition && i < partition->count; i++)
+        fits &= join(buffer, 1 + i, &partition->parts[i].queue, waits);
+    return verdict(fits);
+}
+
+static struct refusal check_borrowing(const struct buffer *lender, size_t part, uint32_t mode)
+{
+    uint32_t right = mode & PHL_RIGHT_MASK;
+    if (lender->state != BUFFER_HELD && lender->state != BUFFER_LENT)
+        return REFUSED(EBADF, "the parent does not hold that buffer");
+    struct refusal refusal = check_mode(lender->value, mode);
+    if (refusal.code)
+        return refusal;
+    if (buffer_right(lender) == PHL_READ && right != PHL_READ)
+        return REFUSED(EPERM, "the parent may only read that buffer");
+    if (buffer_right(lender) == PHL_OVERWRITE && right != PHL_OVERWRITE && !lender->replaced)
+        return REFUSED(EPERM, "the parent may only overwrite that buffer, and has not yet");
+    if (part != BUFFER_WHOLE &&
+        (lender->value->kind != VALUE_PLAIN || part + 1 >= buffer_ticket_count(lender)))
+        return REFUSED(EINVAL, "the parent's buffer has no such part");
+    return ACCEPTED;
+}
+
+static void hand_over(struct buffer *lender)
+{
+    if (lender->state == BUFFER_HELD && buffer_right(lender) != PHL_READ) {
+        if (epoch_is_healed_by(lender))
+            epoch_heal(lender);
+        lender->touched = false;
+        lender->state = BUFFER_LENT;
+    }
+}
+
+struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
+                             size_t part, uint32_t mode, size_t *waits)
+{
+    struct refusal refusal = check_borrowing(lender, part, mode);
+    if (refusal.code)
+        return refusal;
+    struct inner_queue *inner_queues = lender->inner_queues;
+    if (!inner_queues)
+        inner_queues = calloc(buffer_ticket_count(lender), sizeof *inner_queues);
+    struct partition *partition = lender->parts ? lender->parts->partition : NULL;
+    bool whole = part == BUFFER_WHOLE;
+    struct value *view = whole ? NULL : value_part(lender->value, partition, part);
+    bool prepared = inner_queues && (whole ? prepare(buffer, holder, lender->value, mode, partition)
+                                           : view && prepare(buffer, holder, view, mode, NULL));
+    value_unref(view);
+    if (!prepared) {
+        if (!lender->inner_queues)
+            free(inner_queues);
+        return REFUSED_FOR_MEMORY;
+    }
+    lender->inner_queues = inner_queues;
+    hand_over(lender);
+
+    bool fits = true;
+    for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
+        fits &= join(buffer, i, &inner_queues[whole ? i : 1 + part].queue, waits);
+    return verdict(fits);
+}
+
+static void line_up_behind_children(struct buffer *buffer)
+{
+    if (!buffer->inner_queues || buffer->state == BUFFER_RECLAIMING)
+        return;
+    for (size_t i = 0; i < buffer_ticket_count(buffer); i++) {
+        struct inner_queue *inner = &buffer->inner_queues[i];
+        inner->reclaim = (struct ticket){.buffer = buffer, .holder = buffer->ticket.holder};
+        queue_join(&inner->queue, &inner->reclaim, true);
+    }
+    buffer->state = BUFFER_RECLAIMING;
+}
+
+size_t buffer_claim(struct buffer *buffer)
+{
+    size_t waits = 0;
+    line_up_behind_children(buffer);
+    for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
+        waits += ticket_watch(deciding_ticket(buffer, i), tell_holder);
+    return waits;
+}
+
+static bool is_in_line(const struct buffer *buffer)
+{
+    return buffer->state == BUFFER_QUEUED || buffer->state == BUFFER_RECLAIMING;
+}
+
+size_t buffer_withdraw(struct buffer *buffer)
+{
+    size_t withdrawn = 0;
+    for (size_t i = 0; is_in_line(buffer) && i < buffer_ticket_count(buffer); i++)
+        withdrawn += ticket_unwatch(deciding_ticket(buffer, i));
+    return withdrawn;
+}
+
+struct error *buffer_accept(struct buffer *buffer)
+{
+    if (buffer->inner_queues) {
+        free(buffer->inner_queues);
+        buffer->inner_queues = NULL;
+    }
+    return epoch_judge(buffer);
+}
+
+static void retire_ticket(struct buffer *buffer, size_t index, struct error *error)
+{
+    struct ticket *ticket = ticket_at(buffer, index);
+    if (error && ticket_writes(ticket))
+        epoch_mark(buffer, index, error);
+    queue_leave(ticket);
+}
+
+/*
+ * Only these two writes order the accesses before them with those after them, which wait in other
+ * queues. So none of their tickets may leave until all have had their turn.
+ */
+static bool retires_whole(const struct buffer *buffer)
+{
+    return buffer->splits || buffer->merges;
+}
+
+static void free_part_tickets(struct buffer *buffer)
+{
+    struct part_tickets *parts = buffer->parts;
+    uint32_t word = outcome_lock(buffer->ticket.holder);
+    buffer->parts = NULL;
+    outcome_unlock(buffer->ticket.holder, word);
+    partition_unref(parts->partition);
+    budget_free(parts);
+}
+
+static void count_retired(struct buffer *buffer, uint32_t count)
+{
+    if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count)
+        return;
+    for (size_t i = 0; retires_whole(buffer) && i < buffer_ticket_count(buffer); i++)
+        retire_ticket(buffer, i, buffer->error);
+    if (buffer->parts)
+        free_part_tickets(buffer);
+    free(buffer->inner_queues);
+    error_unref(buffer->error);
+    if (buffer->closed_early)
+        budget_refund(&buffer->value->storage->budget, LINGERING_COST);
+    value_unref(buffer->value);
+    outcome_unref(buffer->ticket.holder);
+}
+
+static void retire_in_turn(struct work *work)
+{
+    struct ticket *deciding = container_of(work, struct ticket, work);
+    struct buffer *buffer = deciding->buffer;
+    if (!retires_whole(buffer))
+        retire_ticket(buffer, index_of(buffer, deciding), buffer->error);
+    count_retired(buffer, 1);
+}
+
+/* Gives it a reference of its own, since it may outlast its ticket. */
+static void make_indirect(struct buffer *buffer)
+{
+    struct queue *queue = buffer->ticket.queue;
+    buffer->direct = false;
+    lock_take(&queue->lock);
+    if (--queue->direct > 0)
+        value_ref(buffer->value);
+    lock_drop(&queue->lock);
+}
+
+static void retire_direct(struct buffer *buffer)
+{
+    struct queue *queue = buffer->ticket.queue;
+    buffer->state = BUFFER_CLOSED;
+    lock_take(&queue->lock);
+    queue_leave_locked(&buffer->ticket);
+    bool last = --queue->direct == 0;
+    lock_drop(&queue->lock);
+    if (last)
+        value_unref(buffer->value);
+}
+
+static void retire(struct buffer *buffer, struct error *error)
+{
+    if (buffer->direct)
+        make_indirect(buffer);
+    if (buffer->state == BUFFER_HELD && !buffer->parts && !buffer->inner_queues) {
+        buffer->state = BUFFER_CLOSED;
+        retire_ticket(buffer, 0, error);
+        value_unref(buffer->value);
+        return;
+    }
+    line_up_behind_children(buffer);
+    uint32_t count = (uint32_t)buffer_ticket_count(buffer);
+    uint32_t retired = 1;
+    buffer->state = BUFFER_CLOSED;
+    buffer->error = error_ref(error);
+    atomic_store_explicit(&buffer->open, count + 1, memory_order_relaxed);
+    outcome_ref(buffer->ticket.holder);
+    for (size_t i = 0; i < count; i++) {
+        if (ticket_watch(deciding_ticket(buffer, i), retire_in_turn))
+            continue;
+        if (!retires_whole(buffer))
+            retire_ticket(buffer, i, error);
+        retired++;
+    }
+    buffer->closed_early = retired <= count;
+    if (buffer->closed_early)
+        budget_overdraw(&buffer->value->storage->budget, LINGERING_COST);
+    count_retired(buffer, retired);
+}
+
+OWN_PATH static void close_and_judge(struct buffer *buffer, struct error *error)
+{
+    if (buffer->state == BUFFER_CLOSED)
+        return;
+    if (!error && buffer->state == BUFFER_HELD && epoch_is_healed_by(buffer))
+        epoch_heal(buffer);
+    retire(buffer, error);
+}
+
+void buffer_close(struct buffer *buffer, struct error *error)
+{
+    if (likely(buffer->direct && buffer->state == BUFFER_HELD &&
+               !((uintptr_t)error | (uintptr_t)buffer->inner_queues |
+                 (uintptr_t)buffer->ticket.queue->error)))
+        retire_direct(buffer);
+    else
+        close_and_judge(buffer, error);
+}
+
+void buffer_close_unused(struct buffer *buffer)
+{
+    if (buffer->state != BUFFER_CLOSED)
+        retire(buffer, NULL);
+}
+
+bool buffer_overlaps(const struct buffer *one, const struct buffer *other)
+{
+    const struct value *base = one->value->base, *other_base = other->value->base;
+    if (base != other_base)
+        return base->original && base->original == other_base->original &&
+               (one->parts || other->parts ||
+                mark_queue(base->own_queue.mark) == mark_queue(other_base->own_queue.mark));
+    return one->parts || other->parts || one->value->queue == other->value->queue;
+}
+
+bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
+{
+    bool found = false;
+    for (size_t i = 0; !found && is_in_line(buffer) && i < buffer_ticket_count(buffer); i++) {
+        struct ticket *ticket = deciding_ticket(buffer, i);
+        struct queue *queue = ticket->queue;
+        if (!ticket_is_queued(ticket))
+            continue;
+        lock_take(&queue->lock);
+        found = ticket_is_queued(ticket) && ticket->work.run;
+        const struct outcome *writer = queue->writer ? queue->writer->holder : NULL;
+        *obstacle = (struct obstacle){
+            .noun = writer ? writer->type->noun : NULL,
+            .writer = writer ? writer->id : 0,
+            .readers = queue->readers,
+            .queue = mark_queue(queue->mark),
+        };
+        lock_drop(&queue->lock);
+    }
+    return found;
+}

@@ -1,0 +1,128 @@
+/*
+ * A buffer is one access of a job or a client: the right to one epoch of a value.
+ *
+ * It has one ticket, or one more for each part if the value is partitioned. To lend it to children
+ * is to open an inner queue under each ticket. Children join those, and the holder joins last to
+ * get the buffer back, or to give it up. The state of the epoch is always in the value's own queue.
+ *
+ * Most buffers are *direct*: a plain right to a plain value that has no parts, or to a part. Those
+ * of one value share one reference to it, and count themselves under the lock of its queue. That
+ * takes one value for each queue, so no alias is direct, and nothing that a child borrows.
+ *
+ * One thread at a time uses a buffer: the one that owns its holder. A buffer that is closed before
+ * its turn stays in line with a reference to its holder, and whoever grants it retires it.
+ * A listing reads the marks of its tickets, under the lock of the holder, which keeps the spread.
+ */
+#pragma once
+
+#include "daemon/runtime/outcome/outcome.h"
+#include "daemon/runtime/value/value.h"
+
+enum buffer_state {
+    BUFFER_CLOSED,     /* or never enrolled */
+    BUFFER_QUEUED,     /* not judged yet, whether or not its turn has come */
+    BUFFER_HELD,       /* a reader stays here when it lends */
+    BUFFER_DENIED,     /* its turn came, and `maybe` turned a failure into no data */
+    BUFFER_LENT,       /* to children */
+    BUFFER_RECLAIMING, /* lent, with the holder in line behind the children */
+};
+
+struct inner_queue {
+    struct queue queue;
+    struct ticket reclaim;
+};
+
+struct part_tickets {
+    struct partition *partition;
+    struct ticket tickets[]; /* one for each part */
+};
+
+struct buffer {
+    struct ticket ticket;
+    struct value *value;
+    struct part_tickets *parts;       /* if the value was partitioned when this enrolled */
+    struct inner_queue *inner_queues; /* one for each ticket, while lent */
+    struct error *error;              /* once closed: what its tickets mark their epochs with */
+    _Atomic uint32_t open;            /* once closed: the tickets that have yet to retire */
+    uint8_t mode;
+    uint8_t state;
+    bool closed_early; /* it was closed before its turn; set while a granter may read the bits below
+                        */
+    bool direct : 1;
+    bool touched : 1;     /* its holder has had the data since it last got the buffer */
+    bool replaced : 1;    /* it, or a child that overwrites, has had the data at all */
+    bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
+    bool splits : 1;      /* the write that makes the partition */
+    bool merges : 1;      /* the write that removes it */
+    bool claimed : 1;     /* a host has asked for it */
+    bool mirrored : 1;    /* a host's mirror of the value says when it heals */
+};
+
+static inline uint32_t buffer_right(const struct buffer *buffer)
+{
+    return buffer->mode & PHL_RIGHT_MASK;
+}
+
+static inline size_t buffer_ticket_count(const struct buffer *buffer)
+{
+    return buffer->parts ? 1 + buffer->parts->partition->count : 1;
+}
+
+/* Where the data is. It has no rows when the holder has no data. */
+static inline struct region buffer_region(const struct buffer *buffer)
+{
+    const struct value *value = buffer->value;
+    if (buffer->state != BUFFER_HELD || !value->base->data)
+        return (struct region){0};
+    if (value->kind == VALUE_PLAIN)
+        return (struct region){0, value->size, 1, value->size};
+    return value->region;
+}
+
+/* Whether its size is not its holder's to change. */
+static inline bool buffer_is_fixed(const struct buffer *buffer)
+{
+    return buffer->value->kind != VALUE_PLAIN || buffer->parts;
+}
+
+static inline size_t buffer_size(const struct buffer *buffer)
+{
+    struct region region = buffer_region(buffer);
+    return region.rows * region.row_size;
+}
+
+/* NULL when the holder has no data. */
+static inline char *buffer_address(const struct buffer *buffer)
+{
+    return buffer->state == BUFFER_HELD ? value_address(buffer->value) : NULL;
+}
+
+/* Whether an access fails if its contents are damaged. */
+static inline bool mode_needs_undamaged(uint32_t mode, bool has_had_data)
+{
+    return !(mode & PHL_RECOVER) && ((mode & PHL_RIGHT_MASK) != PHL_OVERWRITE || has_had_data);
+}
+
+/* Whether an access to a whole value ends the damage, when it first takes the pointer. */
+static inline bool mode_repairs(uint32_t mode)
+{
+    uint32_t right = mode & PHL_RIGHT_MASK;
+    return right == PHL_OVERWRITE || (right == PHL_WRITE && (mode & PHL_RECOVER));
+}
+
+/* Moves an address of the store into the mapping that the holder's right gives it. */
+static inline char *buffer_mapped(const struct buffer *buffer, char *address)
+{
+    const struct storage *storage = buffer->value->storage;
+    if (buffer_right(buffer) != PHL_READ || storage->read_base == storage->base || !address)
+        return address;
+    return storage->read_base + (address - storage->base);
+}
+
+/* Of a held buffer, in that mapping. */
+static inline struct red_zones buffer_red_zones(const struct buffer *buffer)
+{
+    struct red_zones zones = value_red_zones(buffer->value);
+    zones.data = buffer_mapped(buffer, zones.data);
+    return zones;
+}

@@ -1,0 +1,28 @@
+/* What the holder of a buffer may do to its bytes. */
+#pragma once
+
+#include "daemon/runtime/value/buffer.h"
+
+/* The holder of a held buffer is about to have its data, for the first time or at a new place. */
+void buffer_touch(struct buffer *buffer);
+
+/* The address for the holder. For an overwrite, asking counts as replacing. */
+static inline void *buffer_data(struct buffer *buffer)
+{
+    if (buffer->state != BUFFER_HELD)
+        return NULL;
+    if (!buffer->touched)
+        buffer_touch(buffer);
+    return buffer_mapped(buffer, value_address(buffer->value));
+}
+
+/* The bytes that a resize would allocate, zero, copy or punch out. */
+size_t buffer_resize_cost(const struct buffer *buffer, size_t size);
+
+struct refusal buffer_resize(struct buffer *buffer, size_t size);
+struct refusal buffer_take(struct buffer *from, struct buffer *to);
+
+/* These copy a range that lies inside the data, whose rows count as packed end to end. */
+void buffer_read(struct buffer *buffer, size_t offset, void *bytes, size_t size);
+void buffer_write(struct buffer *buffer, size_t offset, const void *bytes, size_t size);
+void buffer_copy(struct buffer *from, struct buffer *to, size_t offset, size_t size);

@@ -1,0 +1,40 @@
+/* A partition divides a value into parts, each with an epoch queue of its own. */
+#pragma once
+
+#include "daemon/base/budget.h"
+#include "daemon/runtime/value/queue.h"
+#include "daemon/runtime/value/region.h"
+
+#include <stdalign.h>
+
+struct part {
+    alignas(64) struct queue queue;
+    struct region region;
+};
+
+/* The plain value's own queue stands for the bytes that no part covers. */
+struct partition {
+    atomic_size_t refs;
+    struct budget *budget; /* that it is charged to, or NULL */
+    bool removed;
+    size_t extent;  /* the size that the value needs */
+    size_t covered; /* the bytes in all parts together */
+    size_t count;
+    struct part parts[];
+};
+
+/* The caller owns *made. The first leaves it to fill in the regions and their sums. */
+struct refusal partition_new(size_t count, struct partition **made);
+struct refusal partition_of_ranges(const uint64_t *offsets, const uint64_t *sizes, size_t count,
+                                   struct partition **made);
+
+/* `matrix` and `tile` give rows and row sizes. `count` is how many tiles the caller expects. */
+struct refusal partition_of_tiles(struct region matrix, struct region tile, size_t count,
+                                  struct partition **made);
+
+/* Charges it until it is freed. False for a shortage(). */
+bool partition_charge(struct partition *partition, struct budget *budget);
+
+/* Both accept NULL. */
+struct partition *partition_ref(struct partition *partition);
+void partition_unref(struct partition *partition);

@@ -1,0 +1,255 @@
+#include "daemon/runtime/value/value.h"
+
+#include "daemon/runtime/value/poison.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A tag is charged as if it had its greatest length. */
+static size_t cost_of(bool tagged)
+{
+    return sizeof(struct value) + (tagged ? PHL_NAME_MAX + 1 : 0);
+}
+
+static struct value *allocate(struct storage *storage, bool tagged)
+{
+    if (!budget_charge(&storage->budget, cost_of(tagged)))
+        return NULL;
+    struct value *value = aligned_alloc(alignof(struct value), sizeof *value);
+    if (!value)
+        budget_refund(&storage->budget, cost_of(tagged));
+    return value;
+}
+
+static void deallocate(struct value *value, bool tagged)
+{
+    budget_refund(&value->storage->budget, cost_of(tagged));
+    free(value);
+}
+
+struct value *value_new(struct storage *storage, const char *type)
+{
+    /* First, so that a budget's report finds it counted. */
+    atomic_fetch_add_explicit(&storage->values, 1, memory_order_relaxed);
+    char *tag = type && *type ? strdup(type) : NULL;
+    struct value *value = tag || !type || !*type ? allocate(storage, tag) : NULL;
+    if (!value) {
+        atomic_fetch_sub_explicit(&storage->values, 1, memory_order_relaxed);
+        free(tag);
+        return NULL;
+    }
+    *value = (struct value){
+        .refs = 1,
+        .base = value,
+        .queue = &value->own_queue,
+        .kind = VALUE_PLAIN,
+        .type = tag,
+        .storage = storage,
+    };
+    return value;
+}
+
+struct value *value_view(struct value *base, enum value_kind kind, struct queue *queue,
+                         struct partition *partition, struct region region)
+{
+    struct value *view = allocate(base->storage, false);
+    if (!view)
+        return NULL;
+    *view = (struct value){
+        .refs = 1,
+        .base = value_ref(base),
+        .queue = queue,
+        .partition = partition_ref(partition),
+        .kind = (uint8_t)kind,
+        .type = base->type,
+        .storage = base->storage,
+        .region = region,
+        .extent = region_end(region),
+        .in_part = partition,
+    };
+    return view;
+}
+
+struct refusal value_alias(struct value *parent, size_t offset, size_t size, bool writable,
+                           struct value **alias)
+{
+    bool plain = parent->kind == VALUE_PLAIN;
+    size_t room = plain ? SIZE_MAX : parent->region.row_size;
+    if (writable && parent->read_only)
+        return REFUSED(EPERM, "an alias of a read-only alias cannot be writable");
+    if (!plain && parent->partition && parent->partition->removed)
+        return REFUSED(ESTALE, "the partition that this part belongs to was removed");
+    if (!plain && parent->region.rows > 1)
+        return REFUSED(EINVAL, "a tile of several rows has no byte ranges to alias");
+    if (offset > room || size > room - offset)
+        return REFUSED(ERANGE, "the alias reaches past the end of its parent");
+
+    struct region region = {parent->region.offset + offset, size, 1, size};
+    *alias = value_view(parent->base, VALUE_ALIAS, parent->queue, plain ? NULL : parent->partition,
+                        region);
+    if (!*alias)
+        return shortage();
+    (*alias)->read_only = !writable;
+    return ACCEPTED;
+}
+
+struct value *value_part(struct value *whole, struct partition *partition, size_t index)
+{
+    struct part *part = &partition->parts[index];
+    return value_view(whole, VALUE_PART, &part->queue, partition, part->region);
+}
+
+static void detach(struct value *value)
+{
+    if (unlikely(value->mirror) && value->data)
+        value->mirror->detach(value);
+}
+
+static void attach(struct value *value)
+{
+    if (unlikely(value->mirror))
+        value->mirror->attach(value);
+}
+
+static void drop_contents(struct value *value)
+{
+    detach(value);
+    if (value->size > 0)
+        value->storage->free(value->storage, value->data, value->size);
+    value->data = NULL;
+    value->size = 0;
+}
+
+static void plain_destroy(struct value *value)
+{
+    if (unlikely(value->mirror)) {
+        value->mirror->released(value);
+        return;
+    }
+    partition_unref(value->partition);
+    drop_contents(value);
+    queue_deinit(&value->own_queue);
+    atomic_fetch_sub_explicit(&value->storage->values, 1, memory_order_relaxed);
+    char *type = value->type;
+    deallocate(value, type);
+    free(type);
+}
+
+OWN_PATH void value_destroy(struct value *value)
+{
+    struct value *base = value->base;
+    if (base != value) {
+        partition_unref(value->partition);
+        if (!value->mirror)
+            deallocate(value, false);
+        if (atomic_fetch_sub_explicit(&base->refs, 1, memory_order_acq_rel) != 1)
+            return;
+    }
+    plain_destroy(base);
+}
+
+bool value_types_agree(const struct value *one, const struct value *other)
+{
+    return !one->type || !other->type || strcmp(one->type, other->type) == 0;
+}
+
+/* If it succeeds, the contents are detached. */
+static bool refit(struct value *value, size_t size)
+{
+    struct storage *storage = value->storage;
+    if (!storage->may_refit || !storage->may_refit(value->size, size))
+        return false;
+    detach(value);
+    if (storage->refit(storage, value->data, value->size, size))
+        return true;
+    attach(value);
+    return false;
+}
+
+int value_resize(struct value *value, size_t size, bool keep)
+{
+    struct storage *storage = value->storage;
+    size_t kept = size < value->size ? size : value->size;
+    if (kept > 0 && (storage->fits(storage, value->size, size) || refit(value, size))) {
+        if (unlikely(poison_is_on))
+            unpoison(value->data, size);
+        memset(value->data + kept, 0, size - kept);
+        value->size = size;
+        trailer_set(value_red_zones(value));
+        attach(value);
+        return 0;
+    }
+    /* Empty contents need no block, only a pointer that is not NULL. */
+    char *data = size > 0 ? storage->alloc(storage, size, value->node) : storage->base;
+    if (!data)
+        return -ENOSPC;
+    bool is_intact = true;
+    if (keep && kept > 0) {
+        if (unlikely(poison_is_on))
+            unpoison(value->data, kept);
+        memcpy(data, value->data, kept);
+        is_intact = header_is_intact(value_red_zones(value));
+    }
+    drop_contents(value);
+    value->data = data;
+    value->size = size;
+    if (size > 0) {
+        header_set(value_red_zones(value), is_intact);
+        trailer_set(value_red_zones(value));
+    }
+    attach(value);
+    return 0;
+}
+
+void value_move(struct value *from, struct value *to)
+{
+    drop_contents(to);
+    detach(from);
+    to->data = from->data;
+    to->size = from->size;
+    from->data = NULL;
+    from->size = 0;
+    attach(to);
+}
+
+/* Takes the state of one queue into the snapshot, and returns its mark. */
+static uint64_t add_queue_to_snapshot(struct value_snapshot *snapshot, struct queue *queue,
+                                      bool counts)
+{
+    lock_take(&queue->lock);
+    uint64_t mark = queue_mark(queue);
+    snapshot->busy |= queue->writer != NULL;
+    if (counts && !snapshot->busy && error_outranks(queue->error, snapshot->error)) {
+        error_unref(snapshot->error);
+        snapshot->error = error_ref(queue->error);
+    }
+    lock_drop(&queue->lock);
+    return mark;
+}
+
+struct value_snapshot value_snapshot(struct value *value, uint64_t *parts)
+{
+    struct value *base = value->base;
+    struct value_snapshot snapshot = {0};
+    lock_take(&base->own_queue.lock);
+    snapshot.busy = base->own_queue.writer;
+    if (!snapshot.busy && base->data) {
+        snapshot.constructed = true;
+        snapshot.size = value == base ? base->size : value->region.rows * value->region.row_size;
+    }
+    lock_drop(&base->own_queue.lock);
+
+    struct partition *partition = value == base ? base->partition : NULL;
+    bool between = !partition || partition->covered < snapshot.size;
+    snapshot.mark = add_queue_to_snapshot(&snapshot, value->queue, between);
+    for (size_t i = 0; partition && i < partition->count; i++) {
+        uint64_t mark = add_queue_to_snapshot(&snapshot, &partition->parts[i].queue, true);
+        if (parts)
+            parts[i] = mark;
+    }
+    if (!snapshot.busy)
+        return snapshot;
+    error_unref(snapshot.error);
+    return (struct value_snapshot){.mark = snapshot.mark, .busy = true};
+}

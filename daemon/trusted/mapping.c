@@ -1,0 +1,145 @@
+#include "daemon/trusted/mapping.h"
+
+#include "daemon/runtime/plugin/image.h"
+#include "daemon/runtime/plugin/library.h"
+
+#include <glib.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+struct mapping {
+    struct image image; /* deinitialised once no version uses it, unless it is spare */
+    struct library library;
+    struct context context;
+    bool is_permanent;
+    GHashTable *threads; /* those from before it was loaded; NULL if they are not known */
+    LIST_ENTRY(mapping) link;
+};
+
+LIST_HEAD(mappings, mapping);
+
+/* Those that no version uses. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mappings lingering, spare, spent; /* the last two are permanent */
+
+/* A set of ids, or NULL. */
+static GHashTable *list_threads(void)
+{
+    g_autoptr(GDir) folder = g_dir_open("/proc/self/task", 0, NULL);
+    GHashTable *threads = folder ? g_hash_table_new(NULL, NULL) : NULL;
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_hash_table_add(threads, GSIZE_TO_POINTER(strtoul(name, NULL, 10)));
+    return threads;
+}
+
+static gboolean is_new(void *thread, void *value, void *earlier)
+{
+    (void)value;
+    return !g_hash_table_contains(earlier, thread);
+}
+
+static void mapping_free(struct mapping *mapping)
+{
+    if (mapping->image.original)
+        image_deinit(&mapping->image);
+    if (mapping->threads)
+        g_hash_table_unref(mapping->threads);
+    free(mapping);
+}
+
+static struct mapping *take_unused(void)
+{
+    pthread_mutex_lock(&mutex);
+    g_autoptr(GHashTable) threads = LIST_EMPTY(&lingering) ? NULL : list_threads();
+    struct mapping *mapping = threads ? LIST_FIRST(&lingering) : NULL;
+    while (mapping && (!mapping->threads || g_hash_table_find(threads, is_new, mapping->threads)))
+        mapping = LIST_NEXT(mapping, link);
+    if (mapping)
+        LIST_REMOVE(mapping, link);
+    pthread_mutex_unlock(&mutex);
+    return mapping;
+}
+
+void mapping_close(struct mapping *mapping, bool is_intact)
+{
+    struct mappings *list = !mapping->is_permanent ? &lingering : is_intact ? &spare : &spent;
+    if (list != &spare)
+        image_deinit(&mapping->image);
+    pthread_mutex_lock(&mutex);
+    LIST_INSERT_HEAD(list, mapping, link);
+    pthread_mutex_unlock(&mutex);
+    while ((mapping = take_unused())) {
+        library_close(&mapping->library);
+        mapping_free(mapping);
+    }
+}
+
+static bool must_stay(const struct elf *elf)
+{
+    static const char *const calls[] = {"pthread_key_create", "__pthread_key_create", "tss_create",
+                                        "__cxa_thread_atexit", "__cxa_thread_atexit_impl"};
+    bool stays = elf_is_nodelete(elf);
+    for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
+        stays |= elf_imports(elf, calls[i]);
+    return stays;
+}
+
+static struct mapping *take_equal(const struct image *image)
+{
+    pthread_mutex_lock(&mutex);
+    struct mapping *mapping = LIST_FIRST(&spare);
+    while (mapping && !image_equals(&mapping->image, image))
+        mapping = LIST_NEXT(mapping, link);
+    if (mapping)
+        LIST_REMOVE(mapping, link);
+    pthread_mutex_unlock(&mutex);
+    return mapping;
+}
+
+static int load(struct mapping *mapping, struct complaint *why)
+{
+    mapping->threads = mapping->is_permanent ? NULL : list_threads();
+    return library_open(&mapping->library, mapping->image.fd, mapping->image.original, why);
+}
+
+int mapping_open(int file, const char *path, struct mapping **opened, struct complaint *why)
+{
+    struct mapping *mapping = calloc(1, sizeof *mapping);
+    int error = mapping ? image_init(&mapping->image, file, path, why) : complain_of_memory(why);
+    if (error) {
+        free(mapping);
+        return error;
+    }
+    mapping->is_permanent = must_stay(&mapping->image.elf);
+    elf_prefer_own_symbols(&mapping->image.elf);
+    elf_close(&mapping->image.elf);
+    *opened = mapping->is_permanent ? take_equal(&mapping->image) : NULL;
+    if (!*opened && !(error = load(mapping, why)))
+        *opened = mapping;
+    else
+        mapping_free(mapping);
+    return error;
+}
+
+int mapping_file(const struct mapping *mapping)
+{
+    return mapping->image.fd;
+}
+
+void *mapping_handle(const struct mapping *mapping)
+{
+    return mapping->library.handle;
+}
+
+struct context *mapping_context(struct mapping *mapping)
+{
+    return &mapping->context;
+}
+
+__attribute__((destructor)) static void remove_copies(void)
+{
+    struct mapping *mapping;
+    LIST_FOREACH (mapping, &spare, link)
+        image_deinit(&mapping->image);
+}

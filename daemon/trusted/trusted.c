@@ -1,0 +1,99 @@
+#include "daemon/trusted/trusted.h"
+
+#include "daemon/base/offload.h"
+#include "daemon/runtime/plugin/api.h"
+#include "daemon/runtime/sched/context.h"
+#include "daemon/trusted/mapping.h"
+#include "daemon/trusted/std.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct trusted {
+    struct plugin plugin;
+    struct descriptor descriptor;
+    struct mapping *mapping;
+    bool has_started;
+};
+
+static void trusted_free(struct trusted *trusted)
+{
+    if (trusted->mapping)
+        mapping_close(trusted->mapping, trusted->has_started && !trusted->descriptor.def.fini);
+    if (trusted->plugin.kernels)
+        plugin_deinit(&trusted->plugin);
+    descriptor_deinit(&trusted->descriptor);
+    free(trusted);
+}
+
+static void unload(struct work *work)
+{
+    struct trusted *trusted = container_of(work, struct trusted, plugin.module.unload);
+    if (offload_to_loader(work))
+        return;
+    struct context before = context_current();
+    context_restore(mapping_context(trusted->mapping));
+    if (trusted->descriptor.def.fini)
+        trusted->descriptor.def.fini();
+    promises_abandon(&trusted->plugin.promises);
+    trusted_free(trusted);
+    context_restore(&before);
+}
+
+static int load(struct trusted *trusted, int file, const char *path, struct complaint *why)
+{
+    const phl_plugin_def *def = &trusted->descriptor.def;
+    struct kernel model = api_kernel_model;
+    int error = mapping_open(file, path, &trusted->mapping, why);
+    if (error)
+        return error;
+    struct context *context = mapping_context(trusted->mapping);
+    model.context = context;
+    trusted->has_started = context->id != 0;
+    error = descriptor_find(mapping_handle(trusted->mapping), &trusted->descriptor, why);
+    if (!error && (def->flags & PHL_SINGLE_THREADED))
+        error = complain(why, -EINVAL, "is single-threaded, and so cannot run in the daemon");
+    if (!error)
+        error = plugin_init(&trusted->plugin, def, &model, unload, why);
+    if (error || trusted->has_started)
+        return error;
+    error = descriptor_run_init(def, why);
+    *context = context_capture();
+    trusted->has_started = !error;
+    return error;
+}
+
+int trusted_load(int file, const char *path, struct plugin **loaded, struct complaint *why)
+{
+    struct trusted *trusted = calloc(1, sizeof *trusted);
+    if (!trusted)
+        return complain_of_memory(why);
+    struct context before = context_current();
+    int error = load(trusted, file, path, why);
+    if (error)
+        trusted_free(trusted);
+    else
+        *loaded = &trusted->plugin;
+    context_restore(&before);
+    return error;
+}
+
+int trusted_file(const struct plugin *plugin)
+{
+    return mapping_file(container_of(plugin, struct trusted, plugin)->mapping);
+}
+
+struct plugin *trusted_std(void)
+{
+    static struct plugin plugin;
+    static struct kernel kernels[STD_KERNELS];
+    static char names[STD_KERNELS][32];
+    if (plugin.kernels)
+        return &plugin;
+    plugin_init_in(&plugin, &std_descriptor, &api_kernel_model, kernels);
+    for (size_t i = 0; i < STD_KERNELS; i++) {
+        (void)snprintf(names[i], sizeof names[i], "%s.%s", plugin.name, kernels[i].def.name);
+        kernels[i].name = names[i];
+    }
+    return &plugin;
+}

@@ -1,0 +1,269 @@
+/* The worker threads' executors: their names, their CPU slots and the jobs that name them. */
+#include "daemon/workers/worker_threads.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char name_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+                                      "0123456789_-";
+
+__attribute__((format(printf, 2, 3))) static struct refusal refuse(int code, const char *format,
+                                                                   ...)
+{
+    static _Thread_local char why[2 * PHL_NAME_MAX];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(why, sizeof why, format, values);
+    va_end(values);
+    return REFUSED(code, why);
+}
+
+void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor)
+{
+    struct executor *before = atomic_exchange(&cpu_slot->executor, executor);
+    if (before && before->recall)
+        before->recall(before, cpu_slot);
+}
+
+bool worker_threads_fill(struct worker_threads *worker_threads, struct post *post, const char *name,
+                         const struct executor_plan *plan, struct ingress *ingress)
+{
+    if (plan->debug && post->debug)
+        debug_executor_reseed(post->debug, plan->seed);
+    else if (plan->debug)
+        post->debug = debug_executor_new(plan->seed, ingress);
+    else if (!post->pool)
+        post->pool = pool_new(worker_threads->cpu_slots, worker_threads->cpu_slot_count,
+                              worker_threads->topology.node_count, ingress);
+    struct executor *executor = plan->debug ? post->debug : post->pool;
+    if (!executor)
+        return false;
+    post->seed = plan->seed;
+    post->generation++;
+    post->executor = executor;
+    (void)snprintf(post->name, sizeof post->name, "%s", name);
+    schedulers[post - worker_threads->posts] = &post->executor->scheduler;
+    return true;
+}
+
+static struct post *find(struct worker_threads *worker_threads, const char *name, size_t size)
+{
+    for (struct post *post = worker_threads->posts; post < worker_threads->posts + SCHEDULERS;
+         post++)
+        if (post->executor && !post->leaving && strlen(post->name) == size &&
+            memcmp(post->name, name, size) == 0)
+            return post;
+    return NULL;
+}
+
+static struct refusal no_such_executor(const char *name, size_t size)
+{
+    return refuse(ENOENT, "there is no executor named \"%.*s\"",
+                  (int)(size < PHL_NAME_MAX ? size : PHL_NAME_MAX), name);
+}
+
+static struct refusal no_such_node(uint32_t node_plus_one)
+{
+    return refuse(ENODEV, "there is no NUMA node %u", node_plus_one - 1);
+}
+
+const struct post *executor_slot_of(const struct worker_threads *worker_threads,
+                                    const struct cpu_slot *cpu_slot)
+{
+    const struct post *post = worker_threads->posts;
+    while (post->executor != atomic_load(&cpu_slot->executor))
+        post++;
+    return post;
+}
+
+/* `node` is an index, or -1 for any. */
+static bool is_available(const struct worker_threads *worker_threads,
+                         const struct cpu_slot *cpu_slot, int node)
+{
+    return atomic_load(&cpu_slot->executor) == worker_threads->posts[SCHEDULER_DEFAULT].executor &&
+           (node < 0 || cpu_slot->node == (unsigned)node);
+}
+
+static struct refusal check_room(const struct worker_threads *worker_threads, unsigned wanted,
+                                 int node)
+{
+    unsigned spare = worker_threads->posts[SCHEDULER_DEFAULT].workers - 1;
+    unsigned available = 0;
+    for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
+        available += is_available(worker_threads, &worker_threads->cpu_slots[i], node);
+    if (wanted <= available && wanted <= spare)
+        return ACCEPTED;
+    return refuse(ENOSPC, "it needs %u %s, and \"default\", which keeps one, can spare %u%s",
+                  wanted, wanted == 1 ? "core" : "cores", available < spare ? available : spare,
+                  node < 0 ? "" : " on that node");
+}
+
+static struct refusal check_plan(const char *name, const struct executor_plan *plan)
+{
+    size_t size = strlen(name);
+    if (size == 0 || size > EXECUTOR_NAME_MAX || name[strspn(name, name_characters)] ||
+        strcmp(name, "blocking") == 0)
+        return refuse(
+            EINVAL,
+            "an executor needs a name of up to %d letters, digits, '_' and '-' other than "
+            "\"blocking\"",
+            EXECUTOR_NAME_MAX);
+    if (plan->workers == 0)
+        return REFUSED(EINVAL, "an executor needs at least one worker");
+    if (plan->debug && plan->workers > 1)
+        return REFUSED(EINVAL, "the debug scheduler has exactly one worker");
+    return ACCEPTED;
+}
+
+/* It takes the last CPU slots, which lie together and are the least likely to be whole cores. */
+static struct refusal create(struct worker_threads *worker_threads, const char *name,
+                             const struct executor_plan *plan, int node)
+{
+    if (find(worker_threads, name, strlen(name)))
+        return refuse(EEXIST, "an executor named \"%s\" exists", name);
+    struct refusal refusal = check_room(worker_threads, plan->workers, node);
+    if (refusal.code)
+        return refusal;
+    struct post *post = &worker_threads->posts[SCHEDULER_FIRST_NAMED];
+    while (post < worker_threads->posts + SCHEDULER_FIRST_SPARE && post->executor)
+        post++;
+    if (post == worker_threads->posts + SCHEDULER_FIRST_SPARE)
+        return refuse(ENOSPC, "there are %d named executors, which is the limit",
+                      SCHEDULER_FIRST_SPARE - SCHEDULER_FIRST_NAMED);
+    if (!worker_threads_fill(worker_threads, post, name, plan, NULL))
+        return REFUSED_FOR_MEMORY;
+    for (unsigned i = worker_threads->cpu_slot_count; post->workers < plan->workers;) {
+        if (is_available(worker_threads, &worker_threads->cpu_slots[--i], node)) {
+            cpu_slot_assign(&worker_threads->cpu_slots[i], post->executor);
+            post->workers++;
+        }
+    }
+    worker_threads->posts[SCHEDULER_DEFAULT].workers -= plan->workers;
+    return ACCEPTED;
+}
+
+struct refusal worker_threads_create_executor(struct worker_threads *worker_threads,
+                                              const char *name, const struct executor_plan *plan)
+{
+    int node = plan->node_plus_one
+                   ? topology_find_node(&worker_threads->topology, plan->node_plus_one - 1)
+                   : -1;
+    if (plan->node_plus_one && node < 0)
+        return no_such_node(plan->node_plus_one);
+    struct refusal refusal = check_plan(name, plan);
+    if (refusal.code)
+        return refusal;
+    pthread_mutex_lock(&worker_threads->mutex);
+    refusal = create(worker_threads, name, plan, node);
+    pthread_mutex_unlock(&worker_threads->mutex);
+    return refusal;
+}
+
+void worker_threads_hand_over(struct worker_threads *worker_threads, struct executor *executor)
+{
+    struct executor *heir = worker_threads->posts[SCHEDULER_DEFAULT].executor;
+    for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
+        if (atomic_load(&worker_threads->cpu_slots[i].executor) == executor)
+            return;
+    for (struct task *task; executor != heir && (task = executor->take_leftover(executor));)
+        heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
+}
+
+void worker_threads_hand_over_all(struct worker_threads *worker_threads)
+{
+    pthread_mutex_lock(&worker_threads->mutex);
+    for (unsigned i = SCHEDULER_FIRST_NAMED; i < SCHEDULERS; i++)
+        if (worker_threads->posts[i].pool)
+            worker_threads_hand_over(worker_threads, worker_threads->posts[i].pool);
+    pthread_mutex_unlock(&worker_threads->mutex);
+}
+
+static void vacate_if_due(struct worker_threads *worker_threads, struct post *post)
+{
+    struct post *heir = &worker_threads->posts[SCHEDULER_DEFAULT];
+    if (!post->leaving || post->jobs > 0)
+        return;
+    for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
+        if (atomic_load(&worker_threads->cpu_slots[i].executor) == post->executor)
+            cpu_slot_assign(&worker_threads->cpu_slots[i], heir->executor);
+    heir->workers += atomic_exchange(&post->workers, 0);
+    post->generation++;
+    worker_threads_hand_over(worker_threads, atomic_exchange(&post->executor, NULL));
+    post->leaving = false;
+    if (worker_threads->grown)
+        worker_threads->grown->run(worker_threads->grown);
+}
+
+struct refusal worker_threads_destroy_executor(struct worker_threads *worker_threads,
+                                               const char *name)
+{
+    struct refusal refusal = ACCEPTED;
+    pthread_mutex_lock(&worker_threads->mutex);
+    struct post *post = find(worker_threads, name, strlen(name));
+    if (!post) {
+        refusal = no_such_executor(name, strlen(name));
+    } else if (post == &worker_threads->posts[SCHEDULER_DEFAULT]) {
+        refusal = REFUSED(EINVAL, "the executor \"default\" always exists");
+    } else {
+        post->leaving = true;
+        vacate_if_due(worker_threads, post);
+    }
+    pthread_mutex_unlock(&worker_threads->mutex);
+    return refusal;
+}
+
+struct refusal worker_threads_place(struct worker_threads *worker_threads,
+                                    struct placement *placement, const char *name, size_t size,
+                                    uint32_t node_plus_one)
+{
+    int node =
+        node_plus_one ? topology_find_node(&worker_threads->topology, node_plus_one - 1) : -1;
+    if (node_plus_one && node < 0)
+        return no_such_node(node_plus_one);
+    if (node_plus_one)
+        placement->node = (uint8_t)(node + 1);
+    if (size == 0)
+        return ACCEPTED;
+    pthread_mutex_lock(&worker_threads->mutex);
+    struct post *post = find(worker_threads, name, size);
+    if (post) {
+        placement->executor = placement->scheduler = (uint8_t)(post - worker_threads->posts);
+        placement->counted = placement->executor != SCHEDULER_DEFAULT;
+        post->jobs += placement->counted;
+    }
+    pthread_mutex_unlock(&worker_threads->mutex);
+    return post ? ACCEPTED : no_such_executor(name, size);
+}
+
+const struct post *executor_slot(const struct worker_threads *worker_threads, unsigned index,
+                                 uint32_t generation)
+{
+    const struct post *post = &worker_threads->posts[index];
+    return post->executor && post->generation == generation
+               ? post
+               : &worker_threads->posts[SCHEDULER_DEFAULT];
+}
+
+void worker_threads_submit(struct worker_threads *worker_threads, struct task *task,
+                           uint32_t generation, enum readiness readiness)
+{
+    unsigned index = task->placement.scheduler;
+    if (index == SCHEDULER_DEFAULT || index == SCHEDULER_BLOCKING) {
+        schedulers[index]->ready(schedulers[index], task, readiness);
+        return;
+    }
+    pthread_mutex_lock(&worker_threads->mutex);
+    struct scheduler *scheduler =
+        &executor_slot(worker_threads, index, generation)->executor->scheduler;
+    scheduler->ready(scheduler, task, readiness);
+    pthread_mutex_unlock(&worker_threads->mutex);
+}
+
+void worker_threads_unplace(struct worker_threads *worker_threads, struct placement placement)
+{
+    pthread_mutex_lock(&worker_threads->mutex);
+    worker_threads->posts[placement.executor].jobs--;
+    vacate_if_due(worker_threads, &worker_threads->posts[placement.executor]);
+    pthread_mutex_unlock(&worker_threads->mutex);
+}

@@ -1,0 +1,171 @@
+/* The worker threads' threads, from start to stop. */
+#include "daemon/workers/worker_threads.h"
+
+#include "daemon/runtime/job/worker.h"
+#include "daemon/runtime/sched/blocking.h"
+#include "daemon/runtime/sched/crash.h"
+#include "daemon/runtime/sched/thread.h"
+#include "daemon/workers/cpu_quota.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* This thread's CPU slot, and the executor that it works in. The CPU slot may be another's already.
+ */
+static _Thread_local const struct cpu_slot *own_cpu_slot;
+static _Thread_local struct executor *own_executor;
+
+enum need worker_threads_needs_thread(bool is_occupied)
+{
+    if (own_executor && own_executor->needs_thread)
+        return own_executor->needs_thread(own_executor, is_occupied);
+    return own_executor && atomic_load(&own_cpu_slot->executor) != own_executor ? NEED_SOON
+                                                                                : NEED_NONE;
+}
+
+void worker_threads_charge(int64_t nanoseconds)
+{
+    if (own_executor && own_executor->charge)
+        own_executor->charge(own_executor, nanoseconds);
+}
+
+int worker_threads_own_cpu(const struct worker_threads *worker_threads)
+{
+    if (!own_executor)
+        return CPU_ANY;
+    return worker_threads->keeps_to_nodes ? sched_getcpu() : own_cpu_slot->cpu;
+}
+
+bool worker_threads_serves_default(const struct worker_threads *worker_threads)
+{
+    return own_executor == worker_threads->posts[SCHEDULER_DEFAULT].executor;
+}
+
+void cpu_slot_set_interrupt(struct work *interrupt)
+{
+    if (own_executor && own_executor->set_interrupt)
+        own_executor->set_interrupt(own_executor, interrupt);
+}
+
+static void keep_to_node(const struct topology *topology, unsigned node, struct cpu_mask *cpus)
+{
+    CPU_ZERO_S(sizeof *cpus, cpus->sets);
+    for (unsigned i = 0; i < topology->processor_count; i++)
+        if (topology->processors[i].node == node)
+            CPU_SET_S((size_t)topology->processors[i].cpu, sizeof *cpus, cpus->sets);
+    thread_set_cpus(cpus);
+    thread_pin();
+}
+
+static void *serve(void *context)
+{
+    struct worker_threads *worker_threads = context;
+    const struct cpu_slot *cpu_slot = own_cpu_slot =
+        &worker_threads->cpu_slots[worker_threads->started];
+    char name[16];
+    struct crash_stack stack;
+    struct cpu_mask cpus;
+    crash_stack_use(&stack);
+    if (worker_threads->keeps_to_nodes)
+        keep_to_node(&worker_threads->topology, cpu_slot->node, &cpus);
+    (void)snprintf(name, sizeof name, "worker %u", cpu_slot->index % 100000);
+    pthread_setname_np(pthread_self(), name);
+    worker_enter(cpu_slot->index);
+    sem_post(&worker_threads->entered);
+    while ((own_executor = atomic_load(&cpu_slot->executor))) {
+        own_executor->work(own_executor, cpu_slot);
+        pthread_mutex_lock(&worker_threads->mutex);
+        worker_threads_hand_over(worker_threads, own_executor);
+        pthread_mutex_unlock(&worker_threads->mutex);
+    }
+    worker_leave();
+    crash_stack_drop(&stack);
+    return NULL;
+}
+
+/* With processors to spare, Linux knows better than the daemon which of them are free. */
+static int make_cpu_slots(struct worker_threads *worker_threads, unsigned count, bool may_pin)
+{
+    const struct topology *topology = &worker_threads->topology;
+    if (count == 0) {
+        unsigned quota = cpu_quota("/proc/self");
+        count = quota > 0 && quota < topology->processor_count ? quota : topology->processor_count;
+    }
+    worker_threads->cpu_slots = calloc(count, sizeof *worker_threads->cpu_slots);
+    worker_threads->threads = calloc(count, sizeof *worker_threads->threads);
+    if (!worker_threads->cpu_slots || !worker_threads->threads)
+        return -ENOMEM;
+    worker_threads->cpu_slot_count = count;
+    bool pinned = may_pin && count >= topology->processor_count;
+    for (unsigned i = 0; i < count; i++) {
+        struct processor processor = topology->processors[i % topology->processor_count];
+        worker_threads->cpu_slots[i] =
+            (struct cpu_slot){NULL, i, pinned ? processor.cpu : CPU_ANY, processor.node, NULL, 0};
+        worker_threads->keeps_to_nodes |= !pinned && processor.cpu != CPU_ANY &&
+                                          processor.node != worker_threads->cpu_slots[0].node;
+    }
+    return 0;
+}
+
+int worker_threads_init(struct worker_threads *worker_threads, const struct executor_plan *plan,
+                        unsigned blocking_threads, struct ingress *ingress,
+                        struct executor *stand_in)
+{
+    *worker_threads = (struct worker_threads){.blocking_threads = blocking_threads,
+                                              .mutex = PTHREAD_MUTEX_INITIALIZER};
+    sem_init(&worker_threads->entered, 0, 0);
+    struct post *post = &worker_threads->posts[SCHEDULER_DEFAULT];
+    int error = topology_init(&worker_threads->topology);
+    if (!error)
+        error = make_cpu_slots(worker_threads, plan->debug || stand_in ? 1 : plan->workers,
+                               !plan->debug);
+    if (error)
+        return error;
+    own_cpu_slot = worker_threads->cpu_slots;
+    post->pool = own_executor = stand_in;
+    schedulers[SCHEDULER_BLOCKING] = worker_threads->blocking =
+        blocking_new(worker_threads->cpu_slot_count, blocking_threads);
+    if (!worker_threads->blocking ||
+        !worker_threads_fill(worker_threads, post, "default", plan, ingress))
+        return -ENOMEM;
+    post->workers = worker_threads->cpu_slot_count;
+    for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
+        cpu_slot_assign(&worker_threads->cpu_slots[i], post->executor);
+    for (; !stand_in && worker_threads->started < worker_threads->cpu_slot_count;
+         worker_threads->started++) {
+        error = thread_start_on(worker_threads->cpu_slots[worker_threads->started].cpu, serve,
+                                worker_threads, &worker_threads->threads[worker_threads->started]);
+        if (error)
+            return error;
+        TEMP_FAILURE_RETRY(sem_wait(&worker_threads->entered));
+    }
+    return 0;
+}
+
+void worker_threads_stop(struct worker_threads *worker_threads)
+{
+    blocking_free(worker_threads->blocking);
+    schedulers[SCHEDULER_BLOCKING] = worker_threads->blocking = NULL;
+    pthread_mutex_lock(&worker_threads->mutex);
+    for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
+        cpu_slot_assign(&worker_threads->cpu_slots[i], NULL);
+    pthread_mutex_unlock(&worker_threads->mutex);
+    for (; worker_threads->started > 0; worker_threads->started--)
+        pthread_join(worker_threads->threads[worker_threads->started - 1], NULL);
+}
+
+void worker_threads_deinit(struct worker_threads *worker_threads)
+{
+    for (struct post *post = worker_threads->posts; post < worker_threads->posts + SCHEDULERS;
+         post++) {
+        if (post->pool)
+            post->pool->free(post->pool);
+        if (post->debug)
+            post->debug->free(post->debug);
+    }
+    free(worker_threads->cpu_slots);
+    free(worker_threads->threads);
+    topology_deinit(&worker_threads->topology);
+}
