@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/base/hints.h"
+#include "daemon/base/invariant.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -53,8 +54,15 @@ static inline void lock_take(struct lock *lock)
         lock_wait(lock);
 }
 
+/* Whether any thread holds it. For assertions. */
+static inline bool lock_is_held(struct lock *lock)
+{
+    return atomic_load_explicit(&lock->held, memory_order_relaxed);
+}
+
 /* The last access to the lock's memory, so the next holder may free it. */
 static inline void lock_drop(struct lock *lock)
 {
+    debug_assert(lock_is_held(lock));
     atomic_store_explicit(&lock->held, false, memory_order_release);
 }

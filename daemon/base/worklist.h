@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/base/hints.h"
+#include "daemon/base/invariant.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,6 +27,7 @@ struct work {
 struct worklist {
     struct work *first, *last;
     bool running;
+    unsigned locks_held; /* see worklist_forbid() */
 };
 
 extern _Thread_local struct worklist worklist;
@@ -45,11 +47,25 @@ static inline void defer(struct work *work)
     worklist_append(&worklist, work);
 }
 
+/* These go around a lock that deferred work may take. Only a checked build counts them. */
+static inline void worklist_forbid(void)
+{
+    if (CHECKS_ARE_ON)
+        worklist.locks_held++;
+}
+
+static inline void worklist_allow(void)
+{
+    if (CHECKS_ARE_ON)
+        worklist.locks_held--;
+}
+
 void defer_drain(void);
 
 /* Runs the list until it is empty, unless a caller up the stack is doing so. */
 static inline void defer_run(void)
 {
+    debug_assert(worklist.running || worklist.locks_held == 0);
     if (unlikely(worklist.first) && !worklist.running)
         defer_drain();
 }

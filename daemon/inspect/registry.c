@@ -126,8 +126,8 @@ struct refusal registry_forget(struct job *job)
     if (!(job->flags & PHL_DETACHED) || job->parent_id)
         return NO_RECORD;
     struct user *user = job->task.owner->user;
-    pthread_mutex_lock(&user->mutex);
+    user_lock(user);
     struct refusal refusal = forget(user, job);
-    pthread_mutex_unlock(&user->mutex);
+    user_unlock(user);
     return refusal;
 }

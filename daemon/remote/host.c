@@ -53,7 +53,7 @@ void host_unref(struct host *host)
         host_free(&host->burial);
 }
 
-bool host_lock_unless_slow(struct host *host)
+static bool lock_unless_slow(struct host *host)
 {
     if (pthread_mutex_trylock(&host->mutex) == 0)
         return true;
@@ -61,6 +61,14 @@ bool host_lock_unless_slow(struct host *host)
         return pthread_mutex_lock(&host->mutex) == 0;
     struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + LOCK_WAIT_NS);
     return pthread_mutex_timedlock(&host->mutex, &deadline) == 0;
+}
+
+bool host_lock_unless_slow(struct host *host)
+{
+    bool is_locked = lock_unless_slow(host);
+    if (is_locked)
+        worklist_forbid();
+    return is_locked;
 }
 
 void host_run_or_offload(struct host *host, struct work *work)

@@ -136,10 +136,12 @@ void host_answer(struct host *host, unsigned asker, const struct answer *answer)
 static inline void host_lock(struct host *host)
 {
     pthread_mutex_lock(&host->mutex);
+    worklist_forbid();
 }
 
 static inline void host_unlock(struct host *host)
 {
+    worklist_allow();
     pthread_mutex_unlock(&host->mutex);
 }
 

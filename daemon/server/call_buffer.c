@@ -35,7 +35,7 @@ static int lock_buffer(struct call *call, uint64_t bits, struct lease **lease)
     *lease = handles_buffer(call->handles, bits);
     if (*lease)
         lock_take(&(*lease)->lock);
-    pthread_mutex_unlock(&call->session->owner.user->mutex);
+    user_unlock(call->session->owner.user);
     if (!*lease)
         return call_stale(call, "buffer");
     if (outcome_state(&(*lease)->future.outcome) == PHL_DONE)

@@ -259,7 +259,7 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
 static void unlock_and_place(struct session *session)
 {
     uint32_t turn = session->batches_admitted++;
-    pthread_mutex_unlock(&session->owner.user->mutex);
+    user_unlock(session->owner.user);
     unsigned tries = 0;
     while (atomic_load_explicit(&session->batches_placed, memory_order_acquire) != turn)
         lock_back_off(&tries);

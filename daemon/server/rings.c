@@ -21,8 +21,7 @@ static bool ingress_poll(struct ingress *ingress)
         return false;
     /* Taking the user's lock before dropping this one keeps the session from closing. */
     struct session *session = TAILQ_FIRST(&rings->polled);
-    while (session &&
-           !(ring_has_records(session) && pthread_mutex_trylock(&session->owner.user->mutex) == 0))
+    while (session && !(ring_has_records(session) && user_try_lock(session->owner.user)))
         session = TAILQ_NEXT(session, polled_link);
     if (session && TAILQ_NEXT(session, polled_link)) {
         TAILQ_REMOVE(&rings->polled, session, polled_link);

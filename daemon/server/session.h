@@ -157,12 +157,12 @@ void session_await_lock(struct session *session, void (*proceed)(struct errand *
 
 static inline void session_lock(struct session *session)
 {
-    pthread_mutex_lock(&session->owner.user->mutex);
+    user_lock(session->owner.user);
 }
 
 /* Also runs the work that was deferred under the lock. */
 static inline void session_unlock(struct session *session)
 {
-    pthread_mutex_unlock(&session->owner.user->mutex);
+    user_unlock(session->owner.user);
     defer_run();
 }

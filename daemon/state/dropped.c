@@ -42,12 +42,12 @@ void dropped_log_state(struct server *server, const char *why)
     struct account *account;
     LIST_FOREACH (account, &server->accounts, link) {
         struct user *user = &account->user;
-        pthread_mutex_lock(&user->mutex);
+        user_lock(user);
         for (const char *name = ""; (name = names_next(user, name));)
             if (names_find(user, name, NULL))
                 add_name(&values, name);
         records.count += user->records;
-        pthread_mutex_unlock(&user->mutex);
+        user_unlock(user);
     }
     struct plugin *plugin;
     LIST_FOREACH (plugin, &server->kept_plugins, plugin_registry_link)

@@ -293,9 +293,9 @@ static void restore_name(struct restoring *restoring, const Phlstate__Name *save
     struct value *value = find(restoring, restoring->values, saved->value);
     if (!require(restoring, value && *name) || !value)
         return;
-    pthread_mutex_lock(&user->mutex);
+    user_lock(user);
     have_memory(restoring, names_restore(user, name, value, saved->version) == 0);
-    pthread_mutex_unlock(&user->mutex);
+    user_unlock(user);
     restoring->name_count++;
     if (value->base->own_queue.error == restoring->damaged)
         log_line("the saved contents of \"%s\", a value of the user %u, are damaged", name,

@@ -247,14 +247,14 @@ static void save_user(struct state_file *file, const struct server *server, stru
     };
     struct user *user = &account->user;
     Phlstate__User saved = PHLSTATE__USER__INIT;
-    pthread_mutex_lock(&user->mutex);
+    user_lock(user);
     saved.uid = user->uid;
     saved.last_version = user->name_clock;
     bool has_records = user->records > 0;
     if (has_records || user->name_clock > 0)
         WRITE_ENTRY(file, USER, user, &saved);
     save_names(saving, user);
-    pthread_mutex_unlock(&user->mutex);
+    user_unlock(user);
     if (has_records)
         registry_visit(save_if_record, saving);
 

@@ -50,7 +50,7 @@ system_tests = \
 	tests/system/promises \
 	tests/system/scale \
 	tests/system/sessions \
-	tests/system/slips \
+	tests/system/violations \
 	tests/system/std \
 	tests/system/tracing \
 	tests/system/unseen \
@@ -69,7 +69,7 @@ tests_system_fencing_SOURCES = tests/system/fencing.c $(accident_sources)
 tests_system_inheritance_SOURCES = tests/system/inheritance.c $(accident_sources)
 tests_system_lending_SOURCES = tests/system/lending.c $(accident_sources)
 tests_system_offloading_SOURCES = tests/system/offloading.c $(accident_sources)
-tests_system_slips_SOURCES = tests/system/slips.c $(accident_sources)
+tests_system_violations_SOURCES = tests/system/violations.c $(accident_sources)
 tests_system_users_SOURCES = tests/system/users.c $(accident_sources)
 tests_system_watchdog_SOURCES = tests/system/watchdog.c $(accident_sources)
 accident_sources = tests/system/accidents.c tests/system/accidents.h
@@ -147,8 +147,8 @@ tests_system_scale_LDADD = $(system_libs)
 tests_system_scale_LDFLAGS = -no-install
 tests_system_sessions_LDADD = $(system_libs)
 tests_system_sessions_LDFLAGS = -no-install
-tests_system_slips_LDADD = $(system_libs)
-tests_system_slips_LDFLAGS = -no-install
+tests_system_violations_LDADD = $(system_libs)
+tests_system_violations_LDFLAGS = -no-install
 tests_system_std_LDADD = $(system_libs)
 tests_system_std_LDFLAGS = -no-install
 tests_system_tracing_LDADD = $(system_libs)

@@ -16,15 +16,15 @@ static int clear_and_end(void **state)
 static uint64_t bind_name(const char *name, struct value *value)
 {
     uint64_t version = 0;
-    assert_int_equal(names_bind(&user, name, value), 0);
-    assert_ptr_equal(names_find(&user, name, &version), value);
+    assert_int_equal(LOCKED(names_bind(&user, name, value)), 0);
+    assert_ptr_equal(LOCKED(names_find(&user, name, &version)), value);
     return version;
 }
 
 static struct publication announce(const char *name)
 {
     struct publication publication;
-    assert_int_equal(names_announce(&user, name, &publication), 0);
+    assert_int_equal(LOCKED(names_announce(&user, name, &publication)), 0);
     return publication;
 }
 
@@ -37,7 +37,7 @@ static bool publish(struct publication publication, struct value *value)
 
 static struct outcome *watch(const char *name, uint64_t seen)
 {
-    return keep_outcome(names_watch(&user, name, seen, fresh()));
+    return keep_outcome(LOCKED(names_watch(&user, name, seen, provenance_of(&owner))));
 }
 
 static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
@@ -47,17 +47,17 @@ static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
     bind_name("x", value);
     value_unref(value);
     assert_int_equal(user.storage->values, 1);
-    assert_null(names_find(&user, "X", NULL));
-    assert_int_equal(names_unlink(&user, "x"), 0);
+    assert_null(LOCKED(names_find(&user, "X", NULL)));
+    assert_int_equal(LOCKED(names_unlink(&user, "x")), 0);
     assert_int_equal(user.storage->values, 0);
-    assert_int_equal(names_unlink(&user, "x"), -ENOENT);
+    assert_int_equal(LOCKED(names_unlink(&user, "x")), -ENOENT);
 }
 
 static void versions_rise_across_an_unlink(void **state)
 {
     (void)state;
     uint64_t first = bind_name("x", new_value());
-    names_unlink(&user, "x");
+    LOCKED(names_unlink(&user, "x"));
     assert_true(bind_name("x", new_value()) > first);
 }
 
@@ -68,10 +68,10 @@ static void an_older_publication_never_undoes_what_came_after_it(void **state)
     struct publication older[] = {announce("x"), announce("x")};
     assert_true(publish(announce("x"), newest));
     assert_false(publish(older[0], new_value()));
-    assert_ptr_equal(names_find(&user, "x", NULL), newest);
-    assert_int_equal(names_unlink(&user, "x"), 0);
+    assert_ptr_equal(LOCKED(names_find(&user, "x", NULL)), newest);
+    assert_int_equal(LOCKED(names_unlink(&user, "x")), 0);
     assert_false(publish(older[1], new_value()));
-    assert_null(names_find(&user, "x", NULL));
+    assert_null(LOCKED(names_find(&user, "x", NULL)));
 }
 
 static void a_withdrawn_publication_stands_in_the_way_of_none(void **state)
@@ -89,7 +89,7 @@ static void a_watch_ends_with_a_higher_version(void **state)
     uint64_t version = bind_name("x", new_value());
     assert_int_equal(code_of(watch("x", version - 1)), 0);
     struct outcome *watches[] = {watch("x", version), watch("x", PHL_NEXT)};
-    names_unlink(&user, "x");
+    LOCKED(names_unlink(&user, "x"));
     bind_name("y", new_value());
     for (size_t i = 0; i < LENGTH(watches); i++)
         assert_int_equal(code_of(watches[i]), -EAGAIN);
@@ -101,7 +101,7 @@ static void a_watch_ends_with_a_higher_version(void **state)
 static void a_watch_that_nobody_has_leaves_no_name_behind(void **state)
 {
     (void)state;
-    struct outcome *watching = names_watch(&user, "x", PHL_NEXT, fresh());
+    struct outcome *watching = LOCKED(names_watch(&user, "x", PHL_NEXT, provenance_of(&owner)));
     struct outcome *all = composite_new(COMPOSITE_ALL, &watching, 1, fresh(), user_budget(&user));
     outcome_unref(watching);
     defer_run();

@@ -59,7 +59,7 @@ static void an_owners_jobs_are_canceled_without_a_look_at_the_rest(void **state)
     struct outcome *gate = make_crowd();
     struct owner leaver;
     owner_init(&leaver, &user, 0, NULL);
-    struct job *job = job_new(&leaver, &(struct job_spec){.kernel = &succeeds});
+    struct job *job = LOCKED(job_new(&leaver, &(struct job_spec){.kernel = &succeeds}));
     struct outcome *own = keep_outcome(outcome_ref(&job->outcome));
     job_launch(job);
 

@@ -23,7 +23,7 @@ static struct outcome *split(struct value *whole, struct value **half)
     struct outcome *outcome;
     assert_int_equal(partition_of_ranges((uint64_t[]){0}, (uint64_t[]){4}, 1, &partition).code, 0);
     *half = keep_value(value_part(whole, partition, 0));
-    assert_int_equal(builtin_split(&owner, whole, partition, &outcome).code, 0);
+    assert_int_equal(LOCKED(builtin_split(&owner, whole, partition, &outcome)).code, 0);
     partition_unref(partition);
     defer_run();
     return keep_outcome(outcome);
@@ -57,7 +57,7 @@ static void a_merge_without_memory_leaves_the_value_split(void **state)
     split(whole, &half);
     SUBMIT(succeeds, 'a', half, PHL_WRITE);
     next_one_fails = true;
-    assert_int_equal(builtin_merge(&owner, whole, &failed).code, 0);
+    assert_int_equal(LOCKED(builtin_merge(&owner, whole, &failed)).code, 0);
     keep_outcome(failed);
     SUBMIT(succeeds, 'b', whole, PHL_WRITE);
     SUBMIT(succeeds, 'c', half, PHL_WRITE);

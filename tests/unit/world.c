@@ -117,7 +117,7 @@ struct value *keep_value(struct value *value)
 
 phl_id new_id(void)
 {
-    return owner_take_id(&owner);
+    return LOCKED(owner_take_id(&owner));
 }
 
 struct outcome *new_external(void)
@@ -194,10 +194,12 @@ static struct outcome *launch(struct job *job, const struct plan *plan)
 struct outcome *submit(struct plan plan)
 {
     struct job_spec spec = spec_of(&plan);
+    user_lock(&user);
     struct job *job = job_new(&owner, &spec);
     assert_non_null(job);
     if (plan.mode)
         job_access(job, 0, plan.value, plan.mode);
+    user_unlock(&user);
     return launch(job, &plan);
 }
 
@@ -241,17 +243,17 @@ const struct kernel succeeds = {.name = "succeeds", .step = succeed};
 const struct kernel fails = {.name = "fails", .step = fail_on_purpose};
 const struct kernel lingers = {.name = "lingers", .step = linger, .def.state_size = sizeof(int)};
 
-static size_t place_of(struct outcome *job)
+static size_t position_of(struct outcome *job)
 {
-    size_t placement = ready.first;
-    while (placement < ready.end && ready.items[placement] != job_of(job))
-        placement++;
-    return placement;
+    size_t position = ready.first;
+    while (position < ready.end && ready.items[position] != job_of(job))
+        position++;
+    return position;
 }
 
 bool is_ready(struct outcome *job)
 {
-    return place_of(job) < ready.end;
+    return position_of(job) < ready.end;
 }
 
 static void run(struct job *job)
@@ -263,11 +265,11 @@ static void run(struct job *job)
 
 void run_step(struct outcome *job)
 {
-    size_t placement = place_of(job);
-    assert_true(placement < ready.end);
+    size_t position = position_of(job);
+    assert_true(position < ready.end);
     ready.end--;
-    memmove(&ready.items[placement], &ready.items[placement + 1],
-            (ready.end - placement) * sizeof(void *));
+    memmove(&ready.items[position], &ready.items[position + 1],
+            (ready.end - position) * sizeof(void *));
     run(job_of(job));
 }
 

@@ -25,6 +25,15 @@ struct value *keep_value(struct value *value);
 
 phl_id new_id(void);
 
+/* The value of an expression that needs the user's lock. */
+#define LOCKED(expression)                                                                         \
+    __extension__({                                                                                \
+        user_lock(&user);                                                                          \
+        __auto_type result_ = (expression);                                                        \
+        user_unlock(&user);                                                                        \
+        result_;                                                                                   \
+    })
+
 static inline struct provenance fresh(void)
 {
     return (struct provenance){.id = new_id()};

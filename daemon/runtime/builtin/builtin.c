@@ -46,10 +46,10 @@ static phl_step publish_step(struct job *job)
     struct user *user = job->task.owner->user;
     if (!job_check_buffers(job))
         return PHL_ERROR;
-    pthread_mutex_lock(&user->mutex);
+    user_lock(user);
     uint64_t version =
         names_publish(publication, job_buffers(job)->value) ? publication->version : 0;
-    pthread_mutex_unlock(&user->mutex);
+    user_unlock(user);
     memcpy(job->outcome.result, &version, sizeof version);
     job->outcome.result_size = sizeof version;
     return PHL_DONE;
@@ -58,9 +58,9 @@ static phl_step publish_step(struct job *job)
 static void publish_dispose(struct job *job)
 {
     struct user *user = job->task.owner->user;
-    pthread_mutex_lock(&user->mutex);
+    user_lock(user);
     names_withdraw(user, job_args(job));
-    pthread_mutex_unlock(&user->mutex);
+    user_unlock(user);
 }
 
 static const struct kernel copy_kernel = {

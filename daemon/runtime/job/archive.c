@@ -63,10 +63,10 @@ int archive_detached_job(struct user *user, const struct job_summary *summary)
         job_unref(job);
         return -ENOMEM;
     }
-    pthread_mutex_lock(&user->mutex);
+    user_lock(user);
     job->is_kept = true;
     user->records++;
-    pthread_mutex_unlock(&user->mutex);
+    user_unlock(user);
     return 0;
 }
 

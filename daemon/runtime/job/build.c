@@ -380,6 +380,7 @@ static void adopt(struct job *parent, struct scope *scope, struct job *job)
 
 struct job *job_new_child(struct job *parent, const struct job_spec *spec)
 {
+    debug_assert(job_state(parent) == JOB_RUNNING);
     struct scope *scope = scope_of(parent);
     struct user *user = parent->task.owner->user;
     struct job *job = scope ? build(spec, scope_take_id(), user) : NULL;
@@ -449,6 +450,7 @@ OWN_PATH static void access_in_full(struct job *job, size_t index, struct value 
 
 void job_access(struct job *job, size_t index, struct value *value, uint32_t mode)
 {
+    debug_assert(job_state(job) == JOB_BUILDING && locked_user == job->task.owner->user);
     struct buffer *buffer = &job_buffers(job)[index];
     int waits = likely(value)
                     ? buffer_enroll_direct(buffer, &job->outcome, value, mode, ticket_granted)

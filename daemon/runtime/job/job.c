@@ -17,6 +17,7 @@ COLD_PATH phl_step job_fail(struct job *job, struct error *error)
 
 void job_refuse(struct job *job, int code, const char *format, ...)
 {
+    debug_assert(job_state(job) <= JOB_QUEUED);
     if (outcome_state(&job->outcome) != PHL_PENDING)
         return;
     char why[LIMIT_MESSAGE];

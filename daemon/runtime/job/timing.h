@@ -7,10 +7,6 @@
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/trace_ring.h"
 
-enum {
-    JOB_KEEPS_TIMES = PHL_TIMED | PHL_DETACHED
-};
-
 static inline bool job_is_timed(const struct job *job)
 {
     return (job->flags | atomic_load_explicit(&trace_mask, memory_order_relaxed)) & JOB_KEEPS_TIMES;

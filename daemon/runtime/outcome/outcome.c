@@ -44,6 +44,7 @@ struct outcome *outcome_find(phl_id id)
 
 void outcome_free(struct outcome *outcome)
 {
+    assert(!outcome->waiters); /* each has a reference */
     if (outcome->error)
         error_unref(outcome->error);
     outcome->type->free(outcome);

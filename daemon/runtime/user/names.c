@@ -43,6 +43,7 @@ static struct name *name_of(void *text)
 
 static struct name *lookup(struct user *user, const char *text)
 {
+    debug_assert(locked_user == user);
     void **entry = tfind(text, &user->names, compare_texts);
     return entry ? name_of(*entry) : NULL;
 }
@@ -109,10 +110,10 @@ struct telling {
 static void tell_offloaded(struct work *work)
 {
     struct telling *telling = container_of(work, struct telling, work);
-    pthread_mutex_lock(&telling->user->mutex);
+    user_lock(telling->user);
     tell_watches(telling->publication.name);
     names_withdraw(telling->user, &telling->publication);
-    pthread_mutex_unlock(&telling->user->mutex);
+    user_unlock(telling->user);
     free(telling);
 }
 
@@ -196,13 +197,13 @@ static struct watch *watch_of(struct outcome *outcome)
 static void watch_forget(struct work *work)
 {
     struct watch *watch = container_of(work, struct watch, forget);
-    pthread_mutex_lock(&watch->user->mutex);
+    user_lock(watch->user);
     struct name *name = watch->name;
     if (name) {
         watch_leave(watch);
         remove_if_unused(watch->user, name);
     }
-    pthread_mutex_unlock(&watch->user->mutex);
+    user_unlock(watch->user);
     outcome_free(&watch->future.outcome);
 }
 

@@ -10,6 +10,8 @@ enum {
     OVERRUN_JOBS = 1 << 18,
 };
 
+_Thread_local const struct user *locked_user;
+
 void user_init(struct user *user, uint32_t uid, struct storage *storage, struct services *services)
 {
     *user = (struct user){
@@ -23,6 +25,7 @@ void user_init(struct user *user, uint32_t uid, struct storage *storage, struct 
 
 void user_deinit(struct user *user)
 {
+    assert(!user->names && user->records == 0 && owner_unfinished(&user->detached) == 0);
     quota_return_credit();
     owner_deinit(&user->detached);
     pthread_mutex_destroy(&user->mutex);

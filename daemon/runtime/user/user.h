@@ -60,6 +60,40 @@ struct user {
     _Atomic uint64_t failed, canceled; /* of the jobs that clients submitted */
 };
 
+/* In a checked build, the user whose lock this thread holds, or NULL. */
+extern _Thread_local const struct user *locked_user;
+
+static inline void user_note_locked(const struct user *user)
+{
+    debug_assert(!locked_user);
+    if (CHECKS_ARE_ON)
+        locked_user = user;
+    worklist_forbid();
+}
+
+static inline void user_lock(struct user *user)
+{
+    pthread_mutex_lock(&user->mutex);
+    user_note_locked(user);
+}
+
+static inline bool user_try_lock(struct user *user)
+{
+    if (pthread_mutex_trylock(&user->mutex) != 0)
+        return false;
+    user_note_locked(user);
+    return true;
+}
+
+static inline void user_unlock(struct user *user)
+{
+    debug_assert(locked_user == user);
+    if (CHECKS_ARE_ON)
+        locked_user = NULL;
+    worklist_allow();
+    pthread_mutex_unlock(&user->mutex);
+}
+
 static inline struct budget *user_budget(const struct user *user)
 {
     return &user->storage->budget;
@@ -81,6 +115,7 @@ void owner_deinit(struct owner *owner);
 /* Under the user's lock. */
 static inline phl_id owner_take_id(struct owner *owner)
 {
+    debug_assert(locked_user == owner->user);
     return id_take(&owner->ids, &owner->ids_taken);
 }
 

@@ -18,6 +18,7 @@ COLD_PATH static uint64_t first_mark(void)
 
 void queue_deinit(struct queue *queue)
 {
+    assert(!queue->writer && queue->readers == 0 && !queue_first(queue));
     error_unref(queue->error);
     free(queue->frontier);
 }
@@ -48,6 +49,7 @@ static void move_on(struct ticket *ticket)
 bool queue_join_locked(struct ticket *ticket, bool writes)
 {
     struct queue *queue = ticket->queue;
+    debug_assert(lock_is_held(&queue->lock));
     uint64_t mark = queue->mark = queue_mark(queue) + ((uint64_t)writes << MARK_EPOCH_SHIFT);
     bool granted = !queue_first(queue) && try_grant(queue, ticket, writes);
     ticket->work.next = NULL;
@@ -89,6 +91,8 @@ static void grant_first(struct queue *queue, struct ticket *first)
 void queue_leave_locked(struct ticket *ticket)
 {
     struct queue *queue = ticket->queue;
+    debug_assert(lock_is_held(&queue->lock) && (ticket_mark(ticket) & MARK_STAND) == PHL_GRANTED);
+    debug_assert(ticket_writes(ticket) ? queue->writer == ticket : queue->readers > 0);
     move_on(ticket);
     if (ticket_writes(ticket))
         queue->writer = NULL;
