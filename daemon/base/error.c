@@ -17,7 +17,7 @@ static struct error no_memory = {
     .state = PHL_ERROR,
     .code = -ENOMEM,
     .kernel = "",
-    .message = "the daemon ran out of memory while reporting an error",
+    .message = "the daemon is out of memory",
 };
 
 static struct error plain_cancel = {
@@ -71,6 +71,57 @@ static bool is_stand_in(const struct error *error)
     return error == &no_memory || error == &plain_cancel;
 }
 
+COLD_PATH struct error *error_new(int code, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    struct error *error = error_newv_at(PHL_ERROR, code, 0, "", format, values);
+    va_end(values);
+    return error;
+}
+
+COLD_PATH struct error *error_from_errno(int code, const char *format, ...)
+{
+    char text[LIMIT_MESSAGE] = "";
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    return error_new(code, "%s: %s", text, errno_text(code));
+}
+
+COLD_PATH struct error *error_no_memory(void)
+{
+    error_ref(&no_memory);
+    return &no_memory;
+}
+
+COLD_PATH struct error *error_at_limit(enum limit limit)
+{
+    return error_new(-ENOBUFS, "%s is reached", limit_words(limit, limit_of(limit)));
+}
+
+struct error *error_prefix(struct error *error, const char *format, ...)
+{
+    if (!error)
+        return NULL;
+    char text[LIMIT_MESSAGE] = "";
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    struct error *longer = error_new(error->code, "%s%s", text, error->message);
+    error_unref(error);
+    return longer;
+}
+
+int error_into_code(struct error *error)
+{
+    int code = error ? error->code : 0;
+    error_unref(error);
+    return code;
+}
+
 struct error *error_new_cancel(struct canceler canceler, phl_id origin, const char *kernel,
                                const char *message)
 {
@@ -90,7 +141,7 @@ struct error *error_ref(struct error *error)
 void error_unref(struct error *error)
 {
     if (error && atomic_fetch_sub_explicit(&error->refs, 1, memory_order_acq_rel) == 1) {
-        struct job *child = atomic_load_explicit(&error->child, memory_order_relaxed);
+        void *child = atomic_load_explicit(&error->child, memory_order_relaxed);
         if (child)
             error->release_child(child);
         free(error->viewers);
@@ -142,4 +193,10 @@ bool error_was_seen_by(struct error *error, uint64_t owner)
     bool found = has_viewer(error, owner);
     lock_drop(&error->lock);
     return found;
+}
+
+const char *errno_text(int code)
+{
+    const char *text = strerrordesc_np(-negative_errno(code));
+    return text ? text : "unknown error";
 }

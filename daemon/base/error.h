@@ -1,12 +1,26 @@
 /*
- * An error or a cancel. One error is shared by every outcome and epoch that it reaches, and so by
- * the jobs of several owners. It therefore knows which owner asked for it and which have seen it.
- * An owner goes by its number here, since the error may outlast it.
+ * How the daemon and hosts report that something has failed: a code, and a sentence for the user.
  *
- * Only `refs`, `seen`, `child` and the viewers change once it is shared. `lock` guards the viewers.
+ * - A function that can fail returns a `struct error *`, which is NULL for success.
+ * - One that makes an object returns that, or returns NULL and sets its last argument, a
+ *   `struct error **`.
+ * - The caller owns the error. It passes that on, with error_prefix() if it knows more, or reports
+ *   it and calls error_unref().
+ *
+ * There are two exceptions. An allocator, which can lack nothing but memory, returns NULL or false
+ * as malloc() does, and its caller uses error_no_memory(). A negative errno is for the edges: the
+ * calls of kernels, the wire, and thin wrappers of system calls whose callers go by the code.
+ *
+ * The same struct is how an outcome ends that is not done, and so it may be a cancel. It is then
+ * shared by every outcome and epoch that it reaches, and by the jobs of several owners. That is why
+ * it knows which owner asked for it, and which have seen it. An owner goes by its number here,
+ * since the error may outlast it.
+ *
+ * Once it is shared, only `refs`, `seen`, `child` and the viewers change.
  */
 #pragma once
 
+#include "daemon/base/limits.h"
 #include "daemon/base/lock.h"
 
 #include <phalanstery/job.h>
@@ -16,8 +30,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
-
-struct job;
 
 /* Who asked for a cancel. */
 struct canceler {
@@ -33,17 +45,17 @@ struct error {
     uint8_t state;           /* PHL_ERROR or PHL_CANCELED */
     bool is_violation;       /* see violation.h; a copy in another process does not say */
     bool is_from_disconnect; /* a cancel of the jobs of a client that has gone away */
-    int code;
-    phl_id origin;
-    const char *kernel; /* lasts as long as the process */
+    int code;                /* a negative errno */
+    phl_id origin;           /* the outcome where it began, or 0 */
+    const char *kernel;      /* of that outcome, or "". It lasts as long as the process */
     const char *message;
     struct canceler canceler;
 
-    /* The record of its origin, if that was a child (archive.h). It is set once. */
-    _Atomic(struct job *) child;
-    void (*release_child)(struct job *child);
+    /* If its origin was a child, the struct job that is that child's record. It is set once. */
+    _Atomic(void *) child;
+    void (*release_child)(void *child);
 
-    struct lock lock;
+    struct lock lock; /* guards the viewers */
     uint64_t viewers_added;
     uint64_t *viewers; /* a ring of the numbers of the last owners that have looked at it */
 };
@@ -58,7 +70,33 @@ struct refusal {
 #define REFUSED(errno_value, text) ((struct refusal){-(errno_value), text})
 #define REFUSED_FOR_MEMORY REFUSED(ENOMEM, "the daemon is out of memory")
 
-/* Never fails: without memory it returns a shared error of that state which says so. */
+/*
+ * None of the functions that make an error fails. Without memory they return error_no_memory(), or
+ * a plain cancel. A message is cut at LIMIT_MESSAGE bytes.
+ */
+
+/* `code` is an errno of either sign. */
+struct error *error_new(int code, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull, warn_unused_result));
+
+/* For a failed system call. The message is the text, a colon and the description of `code`. */
+struct error *error_from_errno(int code, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull, warn_unused_result));
+
+/* -ENOMEM. It allocates nothing. */
+struct error *error_no_memory(void) __attribute__((returns_nonnull, warn_unused_result));
+
+/* -ENOBUFS, with a message that names the limit. */
+struct error *error_at_limit(enum limit limit) __attribute__((returns_nonnull, warn_unused_result));
+
+/* Takes over the error, and returns one with that text before its message. NULL stays NULL. */
+struct error *error_prefix(struct error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3), warn_unused_result));
+
+/* For an edge that passes on only the code. Takes over the error, and returns 0 for NULL. */
+int error_into_code(struct error *error);
+
+/* Errors and cancels that begin at an outcome. `state` is PHL_ERROR or PHL_CANCELED. */
 struct error *error_newv_at(int state, int code, phl_id origin, const char *kernel,
                             const char *format, va_list values)
     __attribute__((format(printf, 5, 0)));
@@ -107,3 +145,6 @@ static inline bool errno_is_transient(int code)
             return true;
     return false;
 }
+
+/* The description of an errno of either sign. Unlike strerror(), it is safe on any thread. */
+const char *errno_text(int code);

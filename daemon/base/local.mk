@@ -6,6 +6,7 @@ noinst_LTLIBRARIES += %D%/libbase.la
 	%D%/budget.c \
 	%D%/budget.h \
 	%D%/bytes.h \
+	%D%/charge.h \
 	%D%/clock.h \
 	%D%/creditor.h \
 	%D%/error.c \

@@ -1,6 +1,7 @@
 #include "daemon/server/listener.h"
 
 #include "daemon/server/log.h"
+#include "daemon/base/error.h"
 
 #include <fcntl.h>
 #include <stdbool.h>

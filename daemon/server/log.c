@@ -134,9 +134,3 @@ void log_for_libevent(int severity, const char *message)
 {
     log_about(severity == EVENT_LOG_ERR ? LOG_ERR : LOG_WARNING, NULL, "libevent: %s", message);
 }
-
-const char *errno_text(int error)
-{
-    const char *text = strerrordesc_np(-error);
-    return text ? text : "unknown error";
-}

@@ -54,6 +54,3 @@ enum {
 
 /* Returns `escaped`, which has the first LOG_TEXT_MAX bytes of the text as the log shows them. */
 const char *log_escape(char escaped[LOG_ESCAPED_MAX], const char *text);
-
-/* The description of a negative errno. Unlike strerror(), safe on any thread. */
-const char *errno_text(int error);

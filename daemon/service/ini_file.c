@@ -1,6 +1,7 @@
 #include "daemon/service/ini_file.h"
 
 #include "daemon/server/log.h"
+#include "daemon/base/error.h"
 
 #include <fcntl.h>
 #include <glib.h>

@@ -2,6 +2,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/server/log.h"
+#include "daemon/base/error.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,6 +1,7 @@
 #include "daemon/state/file.h"
 
 #include "daemon/server/log.h"
+#include "daemon/base/error.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
 #include "daemon/state/folder.h"
 
 #include "daemon/server/log.h"
+#include "daemon/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -70,6 +70,11 @@ int archive_detached_job(struct user *user, const struct job_summary *summary)
     return 0;
 }
 
+static void release_record(void *record)
+{
+    job_unref(record);
+}
+
 /* The record has a copy of the error, or each would keep the other for ever. */
 static void attach(struct user *user, struct error *error, struct job_summary summary,
                    bool is_listed)
@@ -82,7 +87,7 @@ static void attach(struct user *user, struct error *error, struct job_summary su
         error_new_at(error->state, error->code, error->origin, error->kernel, "%s", error->message);
     struct job *record = record_new(user, &summary, is_listed);
     error_unref(summary.error);
-    error->release_child = job_unref;
+    error->release_child = release_record;
     atomic_store(&error->child, record);
 }
 

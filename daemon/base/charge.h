@@ -1,0 +1,58 @@
+/*
+ * What counts against one of a user's limits is a *charge* on a *meter*. The charge is a record in
+ * the object that it pays for. Releasing it refunds just what was charged, so nobody works out an
+ * amount twice. Any thread may use a meter, and one at a time a charge.
+ */
+#pragma once
+
+#include "daemon/base/error.h"
+
+/* All zeros is an empty meter. */
+struct meter {
+    atomic_size_t used;
+    void (*changed)(struct meter *meter); /* follows each change of `used`; may be NULL */
+};
+
+/* All zeros is no charge. */
+struct charge {
+    struct meter *meter;
+    size_t amount;
+};
+
+static inline size_t meter_read(const struct meter *meter)
+{
+    return atomic_load_explicit(&meter->used, memory_order_relaxed);
+}
+
+/* For a meter that is going away. Every charge must have been released. */
+static inline void meter_deinit(const struct meter *meter)
+{
+    assert(meter_read(meter) == 0);
+}
+
+/* Changes the amount of a charge that has a meter, whatever the limit. */
+static inline void charge_set(struct charge *charge, size_t amount)
+{
+    struct meter *meter = charge->meter;
+    size_t before =
+        atomic_fetch_add_explicit(&meter->used, amount - charge->amount, memory_order_relaxed);
+    debug_assert(before >= charge->amount);
+    charge->amount = amount;
+    if (meter->changed)
+        meter->changed(meter);
+}
+
+/* Makes a charge, whatever the limit. */
+static inline void charge_init(struct charge *charge, struct meter *meter, size_t amount)
+{
+    *charge = (struct charge){meter, 0};
+    charge_set(charge, amount);
+}
+
+/* Refunds it, and leaves no charge. So it may be repeated. */
+static inline void charge_release(struct charge *charge)
+{
+    if (charge->amount > 0)
+        charge_set(charge, 0);
+    charge->meter = NULL;
+}
