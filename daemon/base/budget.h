@@ -7,12 +7,13 @@
  */
 #pragma once
 
+#include "daemon/base/charge.h"
 #include "daemon/base/creditor.h"
 #include "daemon/base/error.h"
 #include "daemon/base/total.h"
 
 struct budget {
-    atomic_size_t used;        /* with the credit that clients hold */
+    struct meter meter;        /* with the credit that clients hold */
     atomic_size_t counted;     /* of that, in the total */
     struct creditor *creditor; /* of this and of the user's store, or NULL */
     /* In a host: hears of each change, and says whether the user's whole budget has room. */
@@ -20,17 +21,14 @@ struct budget {
 };
 
 /* Bytes that are charged already, and that this thread's next charges come out of. */
-extern _Thread_local size_t budget_prepaid;
+extern _Thread_local struct charge budget_prepaid;
+
+/* Makes an empty one, with no creditor and no report. */
+void budget_init(struct budget *budget);
 
 static inline size_t budget_used(struct budget *budget)
 {
-    return atomic_load_explicit(&budget->used, memory_order_relaxed);
-}
-
-/* Follows each change of `used`. */
-static inline void budget_tell_total(struct budget *budget)
-{
-    total_follow(&budget->counted, budget_used(budget));
+    return meter_read(&budget->meter);
 }
 
 /* Whether the total limit keeps this user from taking so much more. */
@@ -60,41 +58,24 @@ static inline enum limit budget_limit_passed(struct budget *budget)
     return is_own ? USER_MEMORY : DAEMON_TOTAL;
 }
 
-static inline void budget_overdraw(struct budget *budget, size_t size)
-{
-    if (budget_used(budget) + size > limit_of(USER_MEMORY))
-        creditor_revoke(budget->creditor);
-    atomic_fetch_add_explicit(&budget->used, size, memory_order_relaxed);
-    budget_tell_total(budget);
-    if (budget->report)
-        budget->report();
-}
+/* These three add `size` to a charge, which is all zeros or already of this budget. */
 
-static inline void budget_refund(struct budget *budget, size_t size)
-{
-    atomic_fetch_sub_explicit(&budget->used, size, memory_order_relaxed);
-    budget_tell_total(budget);
-    if (budget->report)
-        budget->report();
-}
+/* Fails if that does not fit in the limits "memory" and "total". */
+MUST_USE struct error *budget_charge(struct budget *budget, struct charge *charge, size_t size);
 
-/* False, with the shortage noted, if it does not fit. */
-bool budget_charge(struct budget *budget, size_t size);
+/* Passes those limits if it must. */
+void budget_overdraw(struct budget *budget, struct charge *charge, size_t size);
 
-/* Zeros that are charged until budget_free(), which accepts NULL. The second may overdraw. */
-void *budget_alloc(struct budget *budget, size_t size);
+/* For the creditor, under its lock. Returns false if there is no room without revoking credit. */
+bool budget_reserve(struct budget *budget, struct charge *charge, size_t size);
+
+/* Zeros that are charged until budget_free(), which accepts NULL. */
+void *budget_alloc(struct budget *budget, size_t size, struct error **error);
+
+/* The same, but it charges `cost`, which includes what the memory keeps alive. */
+void *budget_alloc_for(struct budget *budget, size_t size, size_t cost, struct error **error);
+
+/* The same as the first, but it may overdraw. NULL without memory. */
 void *budget_alloc_anyway(struct budget *budget, size_t size);
 
-/* The same as the first, but it charges `cost`, which includes what the memory keeps alive. */
-void *budget_alloc_for(struct budget *budget, size_t size, size_t cost);
-
 void budget_free(void *memory);
-
-/* Notes for shortage() that this thread has run into a limit of the user. */
-void shortage_note(enum limit limit);
-
-/*
- * Why this thread could not make something: -ENOBUFS for the limit that it noted, or else -ENOMEM.
- * It forgets the note. The words last until the next call.
- */
-struct refusal shortage(void);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "daemon/base/error.h"
+#include "daemon/base/invariant.h"
 
 /* All zeros is an empty meter. */
 struct meter {
@@ -34,9 +35,8 @@ static inline void meter_deinit(const struct meter *meter)
 static inline void charge_set(struct charge *charge, size_t amount)
 {
     struct meter *meter = charge->meter;
-    size_t before =
-        atomic_fetch_add_explicit(&meter->used, amount - charge->amount, memory_order_relaxed);
-    debug_assert(before >= charge->amount);
+    debug_assert(meter_read(meter) >= charge->amount);
+    atomic_fetch_add_explicit(&meter->used, amount - charge->amount, memory_order_relaxed);
     charge->amount = amount;
     if (meter->changed)
         meter->changed(meter);
@@ -47,6 +47,14 @@ static inline void charge_init(struct charge *charge, struct meter *meter, size_
 {
     *charge = (struct charge){meter, 0};
     charge_set(charge, amount);
+}
+
+/* Moves a part of a charge into a new one. The meter does not change. */
+static inline struct charge charge_split(struct charge *charge, size_t amount)
+{
+    debug_assert(amount <= charge->amount);
+    charge->amount -= amount;
+    return (struct charge){charge->meter, amount};
 }
 
 /* Refunds it, and leaves no charge. So it may be repeated. */

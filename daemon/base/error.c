@@ -28,6 +28,22 @@ static struct error plain_cancel = {
     .message = "canceled",
 };
 
+static struct error store_full = {
+    .refs = 1,
+    .state = PHL_ERROR,
+    .code = -ENOSPC,
+    .kernel = "",
+    .message = "the store is full: the limit \"store\" leaves no room",
+};
+
+static struct error total_full = {
+    .refs = 1,
+    .state = PHL_ERROR,
+    .code = -ENOSPC,
+    .kernel = "",
+    .message = "the store is full: the limit \"total\" leaves no room",
+};
+
 static int negative_errno(int code)
 {
     if (code == 0 || code == INT_MIN)
@@ -90,6 +106,23 @@ COLD_PATH struct error *error_from_errno(int code, const char *format, ...)
     return error_new(code, "%s: %s", text, errno_text(code));
 }
 
+COLD_PATH struct error *error_from_code(int code)
+{
+    return error_new(code, "%s", errno_text(code));
+}
+
+COLD_PATH struct error *error_store_full(enum limit limit)
+{
+    struct error *error = limit == DAEMON_TOTAL ? &total_full : &store_full;
+    error_ref(error);
+    return error;
+}
+
+bool error_blames_total(const struct error *error)
+{
+    return error == &total_full;
+}
+
 COLD_PATH struct error *error_no_memory(void)
 {
     error_ref(&no_memory);
@@ -117,7 +150,9 @@ struct error *error_prefix(struct error *error, const char *format, ...)
 
 int error_into_code(struct error *error)
 {
-    int code = error ? error->code : 0;
+    if (likely(!error))
+        return 0;
+    int code = error->code;
     error_unref(error);
     return code;
 }

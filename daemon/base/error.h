@@ -3,7 +3,8 @@
  *
  * - A function that can fail returns a `struct error *`, which is NULL for success.
  * - One that makes an object returns that, or returns NULL and sets its last argument, a
- *   `struct error **`.
+ *   `struct error **`. It writes that only on failure, and a caller that needs no reason passes
+ *   NULL for it.
  * - The caller owns the error. It passes that on, with error_prefix() if it knows more, or reports
  *   it and calls error_unref().
  *
@@ -20,6 +21,7 @@
  */
 #pragma once
 
+#include "daemon/base/hints.h"
 #include "daemon/base/limits.h"
 #include "daemon/base/lock.h"
 
@@ -60,57 +62,73 @@ struct error {
     uint64_t *viewers; /* a ring of the numbers of the last owners that have looked at it */
 };
 
-/* Why a request is turned down. A code of 0 means that it is not. */
-struct refusal {
-    int code;
-    const char *why;
-};
-
-#define ACCEPTED ((struct refusal){0, NULL})
-#define REFUSED(errno_value, text) ((struct refusal){-(errno_value), text})
-#define REFUSED_FOR_MEMORY REFUSED(ENOMEM, "the daemon is out of memory")
-
 /*
  * None of the functions that make an error fails. Without memory they return error_no_memory(), or
  * a plain cancel. A message is cut at LIMIT_MESSAGE bytes.
  */
 
 /* `code` is an errno of either sign. */
-struct error *error_new(int code, const char *format, ...)
-    __attribute__((format(printf, 2, 3), returns_nonnull, warn_unused_result));
+MUST_USE struct error *error_new(int code, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull));
 
 /* For a failed system call. The message is the text, a colon and the description of `code`. */
-struct error *error_from_errno(int code, const char *format, ...)
-    __attribute__((format(printf, 2, 3), returns_nonnull, warn_unused_result));
+MUST_USE struct error *error_from_errno(int code, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull));
+
+/* The same with the description alone, for a caller that knows better what has failed. */
+MUST_USE struct error *error_from_code(int code) __attribute__((returns_nonnull));
 
 /* -ENOMEM. It allocates nothing. */
-struct error *error_no_memory(void) __attribute__((returns_nonnull, warn_unused_result));
+MUST_USE struct error *error_no_memory(void) __attribute__((returns_nonnull));
 
 /* -ENOBUFS, with a message that names the limit. */
-struct error *error_at_limit(enum limit limit) __attribute__((returns_nonnull, warn_unused_result));
+MUST_USE struct error *error_at_limit(enum limit limit) __attribute__((returns_nonnull));
+
+/* -ENOSPC, with a message that names USER_STORE or DAEMON_TOTAL. It allocates nothing. */
+MUST_USE struct error *error_store_full(enum limit limit) __attribute__((returns_nonnull));
+
+/* Whether it is error_store_full(DAEMON_TOTAL). */
+bool error_blames_total(const struct error *error);
 
 /* Takes over the error, and returns one with that text before its message. NULL stays NULL. */
-struct error *error_prefix(struct error *error, const char *format, ...)
-    __attribute__((format(printf, 2, 3), warn_unused_result));
+MUST_USE struct error *error_prefix(struct error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* For an edge that passes on only the code. Takes over the error, and returns 0 for NULL. */
 int error_into_code(struct error *error);
 
 /* Errors and cancels that begin at an outcome. `state` is PHL_ERROR or PHL_CANCELED. */
-struct error *error_newv_at(int state, int code, phl_id origin, const char *kernel,
-                            const char *format, va_list values)
+MUST_USE struct error *error_newv_at(int state, int code, phl_id origin, const char *kernel,
+                                     const char *format, va_list values)
     __attribute__((format(printf, 5, 0)));
 
-struct error *error_new_at(int state, int code, phl_id origin, const char *kernel,
-                           const char *format, ...) __attribute__((format(printf, 5, 6)));
+MUST_USE struct error *error_new_at(int state, int code, phl_id origin, const char *kernel,
+                                    const char *format, ...) __attribute__((format(printf, 5, 6)));
 
 /* A cancel that somebody asked for. Those from the two above have no canceler. */
-struct error *error_new_cancel(struct canceler canceler, phl_id origin, const char *kernel,
-                               const char *message);
+MUST_USE struct error *error_new_cancel(struct canceler canceler, phl_id origin, const char *kernel,
+                                        const char *message);
 
 /* Both accept NULL. */
 struct error *error_ref(struct error *error);
 void error_unref(struct error *error);
+
+/* Sets the last argument of a function that has failed to make an object. Returns NULL. */
+static inline void *error_set(struct error **out, struct error *error)
+{
+    if (out)
+        *out = error;
+    else
+        error_unref(error);
+    return NULL;
+}
+
+/* Stores `error` in place of the one that is there, which it lets go of. Either may be NULL. */
+static inline void error_replace(struct error **stored, struct error *error)
+{
+    error_unref(*stored);
+    *stored = error;
+}
 
 /* error_unref() as the destructor of a container's elements. */
 void error_unref_element(void *error);

@@ -8,6 +8,9 @@
 #define OWN_PATH __attribute__((noinline))
 #define COLD_PATH __attribute__((cold, noinline))
 
+/* For a function that returns an error which its caller then owns. */
+#define MUST_USE __attribute__((warn_unused_result))
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 

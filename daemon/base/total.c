@@ -3,7 +3,6 @@
 #include <stdalign.h>
 
 alignas(64) atomic_size_t total_bytes;
-_Thread_local bool total_has_refused;
 
 static _Atomic(struct creditor *) creditors;
 

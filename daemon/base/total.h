@@ -18,9 +18,6 @@ enum {
 
 extern atomic_size_t total_bytes;
 
-/* Whether this limit was the cause when a store last refused this thread. */
-extern _Thread_local bool total_has_refused;
-
 static inline size_t total_used(void)
 {
     return atomic_load_explicit(&total_bytes, memory_order_relaxed);

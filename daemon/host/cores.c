@@ -417,9 +417,9 @@ void cores_start_thread(unsigned index, int cpu)
     pthread_t handle;
     if (index >= threads_used)
         threads_used = index + 1;
-    int error = thread_start_on(cpu, serve, &threads[index], &handle);
-    if (error)
-        give_up("start a thread", error);
+    int code = thread_start_on(cpu, serve, &threads[index], &handle);
+    if (code)
+        give_up("start a thread", code);
 }
 
 void cores_preempt(unsigned index)

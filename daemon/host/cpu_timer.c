@@ -89,14 +89,14 @@ static void expired(int signal, siginfo_t *info, void *interrupted)
     struct cpu_timer *timer = own;
     if (!timer || info->si_code != SI_TIMER)
         return;
-    int error = errno;
+    int code = errno;
     if (lacks_core(timer->thread) && atomic_load(&timer->thread->step.job))
         await_permit(timer);
     /* In this order: this sees that the core has gone, or the daemon's command starts the timer. */
     atomic_store(&timer->is_started, false);
     if (lacks_core(timer->thread))
         cpu_timer_start(timer);
-    errno = error;
+    errno = code;
 }
 
 void cpu_timers_handle_signal(void)

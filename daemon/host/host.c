@@ -9,7 +9,9 @@
 #include "daemon/host/supplies.h"
 #include "daemon/host/tracing.h"
 #include "daemon/host/uplink.h"
+#include "daemon/inspect/wire.h"
 #include "daemon/runtime/plugin/api.h"
+#include "daemon/runtime/plugin/image.h"
 #include "daemon/runtime/plugin/library.h"
 #include "daemon/runtime/plugin/manifest.h"
 #include "proto/frame.h"
@@ -65,7 +67,7 @@ static void *map(int fd)
     return memory;
 }
 
-static int set_up(struct complaint *why)
+static struct error *set_up(void)
 {
     int fds[3];
     Phlwire__HostCommand *setup = commands_await_first(fds, G_N_ELEMENTS(fds));
@@ -74,19 +76,19 @@ static int set_up(struct complaint *why)
     bool logs_output = setup->flag;
     frame_message_free(&setup->base);
     if (!agrees)
-        return complain(why, -EPROTO,
-                        "has a host of version " HOST_BUILD ", which is not the daemon's");
+        return error_new(-EPROTO,
+                         "has a host of version " HOST_BUILD ", which is not the daemon's");
     if (fds[G_N_ELEMENTS(fds) - 1] < 0)
-        return complain(why, -EMFILE, "has a host that is out of descriptors");
+        return error_new(-EMFILE, "has a host that is out of descriptors");
     self.memory = map(fds[0]);
     self.records = map(fds[1]);
     if (!supplies_map_store(fds[2]) || !self.memory || !self.records)
-        return complain(why, -ENOMEM, "has no room for the store in its host's address space");
+        return error_new(-ENOMEM, "has no room for the store in its host's address space");
     sparse_map_shield(self.records);
     if (!uplink_init())
-        return complain_of_memory(why);
+        return image_does_not_fit();
     if (!services_init())
-        return complain(why, -EMFILE, "has a host that cannot make its event loop");
+        return error_new(-EMFILE, "has a host that cannot make its event loop");
     supplies_init();
     thread_cpus = self.memory->cpus;
     thread_unpin();
@@ -94,50 +96,50 @@ static int set_up(struct complaint *why)
         output_start_logging();
     accident_watch();
     cpu_timers_handle_signal();
-    return 0;
+    return NULL;
 }
 
-static int find_plugin(const phl_plugin_def *own, const char *original, struct complaint *why)
+static struct error *find_plugin(const phl_plugin_def *own, const char *original)
 {
     static struct plugin plugin;
     static struct library library;
-    int error = own ? descriptor_take(own, &descriptor, why)
-                    : library_open(&library, HOST_FD_IMAGE, original, why);
+    struct error *error =
+        own ? descriptor_take(own, &descriptor) : library_open(&library, HOST_FD_IMAGE, original);
     if (!own && !error)
-        error = descriptor_find(library.handle, &descriptor, why);
+        error = descriptor_find(library.handle, &descriptor);
     if (error)
         return error;
     accident_set_plugin(descriptor.def.name);
     self.plugin = &plugin;
     self.is_single_threaded = descriptor.def.flags & PHL_SINGLE_THREADED;
-    return plugin_init(&plugin, &descriptor.def, &api_kernel_model, NULL, why);
+    return plugin_init(&plugin, &descriptor.def, &api_kernel_model, NULL);
 }
 
-static int start_plugin(struct complaint *why)
+static struct error *start_plugin(void)
 {
     const phl_plugin_def *def = &descriptor.def;
     size_t size = manifest_write(def, NULL, 0);
     if (size > MANIFEST_MAX)
-        return complain(why, -E2BIG, "declares more than the limit of %d bytes", MANIFEST_MAX);
+        return error_new(-E2BIG, "declares more than the limit of %d bytes", MANIFEST_MAX);
     g_autofree uint8_t *manifest = g_malloc(size);
     manifest_write(def, manifest, size);
     cores_init();
     commands_init();
-    int error = descriptor_run_init(def, why);
+    struct error *error = descriptor_run_init(def);
     if (!error &&
         !uplink_report(HOST_REPORT(READY, .data = {size, manifest}, .number = def->flags)))
-        error = complain_of_memory(why);
+        error = image_does_not_fit();
     return error;
 }
 
-static int start(const phl_plugin_def *own, struct complaint *why)
+static struct error *start(const phl_plugin_def *own)
 {
     g_autofree char *original = g_strdup(getenv(HOST_VARIABLE));
     prepare_process();
-    int error = set_up(why);
+    struct error *error = set_up();
     if (!error)
-        error = find_plugin(own, original, why);
-    return error ? error : start_plugin(why);
+        error = find_plugin(own, original);
+    return error ? error : start_plugin();
 }
 
 static void *serve_commands(void *unused)
@@ -154,9 +156,9 @@ static void serve(void)
         serve_commands(NULL);
         return;
     }
-    int error = thread_start_on(CPU_ANY, serve_commands, NULL, &reader);
-    if (error)
-        give_up("start a thread", error);
+    int code = thread_start_on(CPU_ANY, serve_commands, NULL, &reader);
+    if (code)
+        give_up("start a thread", code);
     cores_serve_alone();
     pthread_join(reader, NULL);
 }
@@ -168,11 +170,11 @@ void phl_host_run(const phl_plugin_def *plugin)
                       program_invocation_short_name);
         exit(EXIT_FAILURE);
     }
-    struct complaint why;
-    Phlwire__Error error = PHLWIRE__ERROR__INIT;
-    if ((error.code = start(plugin, &why))) {
-        error.message = wire_text(why.text);
-        uplink_report(HOST_REPORT(UNFIT, .error = &error));
+    struct error *error = start(plugin);
+    if (error) {
+        Phlwire__Error wire;
+        wire_error(&wire, error);
+        uplink_report(HOST_REPORT(UNFIT, .error = &wire));
         (void)fflush(NULL);
         _exit(EXIT_FAILURE);
     }

@@ -128,7 +128,7 @@ static void set_state(struct mirror *mirror, const struct view_detail *detail)
 
 static void set_partition(struct value *base, const struct view_detail *detail)
 {
-    if (partition_new(detail->part_count, &base->partition).code)
+    if (!(base->partition = partition_new(detail->part_count, NULL)))
         give_up("take up a buffer", -ENOMEM);
     base->partition->extent = detail->extent;
     base->partition->covered = detail->covered;
@@ -190,7 +190,7 @@ static void make_buffer(struct job *job, struct mirror *mirror, const struct vie
     }
 
     size_t waits = 0;
-    if (buffer_enroll(buffer, &job->outcome, value, view->mode, &waits).code)
+    if (error_into_code(buffer_enroll(buffer, &job->outcome, value, view->mode, &waits)))
         give_up("take up a buffer", -ENOMEM);
     buffer->behind_read = view->detailed && view_detail(view)->behind_read;
 

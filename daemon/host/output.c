@@ -71,9 +71,9 @@ void output_start_logging(void)
     dup2(HOST_FD_OUTPUT, STDERR_FILENO);
     if (nothing > STDERR_FILENO)
         close(nothing);
-    int error = thread_start_on(CPU_ANY, keep_reading, NULL, &reader);
-    if (error)
-        give_up("start a thread", error);
+    int code = thread_start_on(CPU_ANY, keep_reading, NULL, &reader);
+    if (code)
+        give_up("start a thread", code);
     pthread_detach(reader);
 }
 

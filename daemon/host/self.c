@@ -7,9 +7,9 @@
 struct self self;
 atomic_uint meetings;
 
-void give_up(const char *what, int error)
+void give_up(const char *what, int code)
 {
     (void)fprintf(stderr, "%s: cannot %s: %s\n", program_invocation_short_name, what,
-                  strerrordesc_np(-error));
+                  strerrordesc_np(-code));
     _exit(EXIT_FAILURE);
 }

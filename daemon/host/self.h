@@ -36,4 +36,4 @@ static inline void meet_daemon(void)
 }
 
 /* For what a host cannot go on without. The daemon then fails the jobs that have started. */
-_Noreturn void give_up(const char *what, int error);
+_Noreturn void give_up(const char *what, int code);

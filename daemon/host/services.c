@@ -19,7 +19,7 @@ static uint64_t timed_out(struct timer *timer)
     return 0;
 }
 
-static int start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
+static bool start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
 {
     (void)services;
     return timer_start(self.io.loop, &(struct timer){outcome, nanoseconds, timed_out, NULL, 0});
@@ -32,26 +32,23 @@ static struct outcome *new_timer(struct services *services, uint64_t nanoseconds
     return wait_for_time(&self.io, nanoseconds, *from);
 }
 
-static struct refusal placement(struct services *services, struct placement *placement,
-                                const char *executor, size_t size, uint32_t node_plus_one)
+static struct error *placement(struct services *services, struct placement *placement,
+                               const char *executor, size_t size, uint32_t node_plus_one)
 {
     (void)services;
-    static _Thread_local char why[2 * PHL_NAME_MAX];
     struct answer answer;
     uplink_ask((struct message){.kind = MESSAGE_PLACE,
                                 .size = (uint32_t)MIN(size, PHL_NAME_MAX),
                                 .first = node_plus_one},
                executor, &answer);
-    if (answer.number < 0) {
-        g_strlcpy(why, answer.bytes.text, sizeof why);
-        return (struct refusal){(int)answer.number, why};
-    }
+    if (answer.number < 0)
+        return error_new((int)answer.number, "%s", answer.bytes.text);
     uint8_t node = node_plus_one ? answer.placement.node : placement->node;
     if (size > 0)
         *placement = answer.placement;
     placement->node = node;
     cores_prepare_executor(placement->executor);
-    return ACCEPTED;
+    return NULL;
 }
 
 static void unplace(struct services *services, struct placement placement)
@@ -98,5 +95,5 @@ bool services_init(void)
     };
     self.io = (struct io){.loop = event_loop_new(NULL), .executor = &holds_nothing_back};
     user_init(&self.user, self.memory->uid, &self.storage, &self.services);
-    return self.io.loop && trimmer_init(&self.trimmer, self.io.loop, release_heap) == 0;
+    return self.io.loop && trimmer_init(&self.trimmer, self.io.loop, release_heap);
 }

@@ -135,11 +135,11 @@ static char *fetch_blocks(size_t size, unsigned node, uint32_t batch)
     return answer.number > 0 ? self.storage.base + answer.bytes.offsets[0] : NULL;
 }
 
-static void *block_alloc(struct storage *storage, size_t size, unsigned node)
+static void *block_alloc(struct storage *storage, size_t size, unsigned node, struct error **error)
 {
     (void)storage;
     if (size > self.memory->store_capacity)
-        return NULL;
+        return error_set(error, error_store_full(USER_STORE));
     uint32_t batch = 1;
     char *block = node ? NULL : take_block(store_charge_for(size), &batch);
     bool is_used = block;
@@ -147,7 +147,9 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node)
         empty_cache();
         block = fetch_blocks(size, node, 1);
     }
-    if (block && unlikely(poison_is_on))
+    if (!block) /* the daemon does not say which limit it was */
+        return error_set(error, error_store_full(USER_STORE));
+    if (unlikely(poison_is_on))
         unpoison(block, size);
     return is_used ? memset(block, 0, size) : block;
 }
@@ -198,45 +200,45 @@ enum {
     SLACK_SHARE = 4096
 };
 
-struct meter {
+struct usage {
     enum limit limit;
     pthread_mutex_t mutex;
     _Atomic uint64_t told;
     atomic_bool is_over; /* as of the last answer */
 };
 
-static struct meter jobs = {.limit = USER_JOBS, .mutex = PTHREAD_MUTEX_INITIALIZER};
-static struct meter memory = {.limit = USER_MEMORY, .mutex = PTHREAD_MUTEX_INITIALIZER};
+static struct usage jobs = {.limit = USER_JOBS, .mutex = PTHREAD_MUTEX_INITIALIZER};
+static struct usage memory = {.limit = USER_MEMORY, .mutex = PTHREAD_MUTEX_INITIALIZER};
 
-static uint64_t use_of(const struct meter *meter)
+static uint64_t use_of(const struct usage *usage)
 {
-    return meter == &jobs ? quota_taken(&self.user.quota) : budget_used(&self.storage.budget);
+    return usage == &jobs ? quota_taken(&self.user.quota) : budget_used(&self.storage.budget);
 }
 
-COLD_PATH static bool tell(struct meter *meter)
+COLD_PATH static bool tell(struct usage *usage)
 {
-    pthread_mutex_lock(&meter->mutex);
+    pthread_mutex_lock(&usage->mutex);
     struct message message = {
-        .kind = MESSAGE_CHARGE, .index = meter->limit, .first = use_of(meter)};
+        .kind = MESSAGE_CHARGE, .index = usage->limit, .first = use_of(usage)};
     struct answer answer = {.number = true};
-    if (message.first > meter->told || (meter->is_over && message.first > 0))
+    if (message.first > usage->told || (usage->is_over && message.first > 0))
         uplink_ask(message, NULL, &answer);
     else
         uplink_post(message, NULL);
-    meter->told = message.first;
-    meter->is_over = !answer.number;
-    pthread_mutex_unlock(&meter->mutex);
+    usage->told = message.first;
+    usage->is_over = !answer.number;
+    pthread_mutex_unlock(&usage->mutex);
     return answer.number;
 }
 
-static bool report(struct meter *meter)
+static bool report(struct usage *usage)
 {
-    uint64_t slack = limit_of(meter->limit) / SLACK_SHARE;
-    uint64_t told = atomic_load_explicit(&meter->told, memory_order_relaxed);
-    uint64_t use = use_of(meter);
+    uint64_t slack = limit_of(usage->limit) / SLACK_SHARE;
+    uint64_t told = atomic_load_explicit(&usage->told, memory_order_relaxed);
+    uint64_t use = use_of(usage);
     bool is_close = use <= told + slack && told <= use + slack;
-    return (is_close && !atomic_load_explicit(&meter->is_over, memory_order_relaxed)) ||
-           tell(meter);
+    return (is_close && !atomic_load_explicit(&usage->is_over, memory_order_relaxed)) ||
+           tell(usage);
 }
 
 static bool report_jobs(void)
@@ -292,6 +294,7 @@ void supplies_init(void)
     self.storage.fits = store_block_fits;
     self.storage.may_refit = store_block_may_refit;
     self.storage.refit = block_refit;
+    budget_init(&self.storage.budget);
     self.storage.budget.report = report_memory;
     poison_init();
     self.user.quota.report = report_jobs;

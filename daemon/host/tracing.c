@@ -73,7 +73,7 @@ void tracing_set(uint64_t number, bool with_ends)
     send_all();
     trace_discard();
     current = number;
-    if (number && trace_start(with_ends) < 0)
+    if (number && !trace_start(with_ends))
         give_up("trace", -ENOMEM);
     pthread_mutex_unlock(&inspection_mutex);
 }

@@ -2,6 +2,7 @@
 
 #include "daemon/base/slab.h"
 #include "daemon/runtime/job/lifecycle.h"
+#include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/wait_count.h"
 
 #include <phalanstery/inspect.h>
@@ -106,28 +107,27 @@ void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected)
         visit_jobs(search, cancel_if_owned, &(struct sweep){owner, has_disconnected});
 }
 
-#define NO_RECORD REFUSED(ENOENT, "no detached job has a record with that id")
+#define NO_RECORD error_new(-ENOENT, "no detached job has a record with that id")
 
-static struct refusal forget(struct user *user, struct job *job)
+static struct error *forget(struct job *job)
 {
-    if (!job->is_kept)
+    if (!metadata_is_record(job))
         return NO_RECORD;
     if (job_phase(job) != PHL_ENDED)
-        return REFUSED(EBUSY, "the job has not ended");
-    job->is_kept = false;
-    user->records--;
+        return error_new(-EBUSY, "the job has not ended");
+    metadata_forget_record(job);
     outcome_unref(&job->outcome);
-    return ACCEPTED;
+    return NULL;
 }
 
-struct refusal registry_forget(struct job *job)
+struct error *registry_forget(struct job *job)
 {
     /* The owner of any other job may have gone. */
     if (!(job->flags & PHL_DETACHED) || job->parent_id)
         return NO_RECORD;
     struct user *user = job->task.owner->user;
     user_lock(user);
-    struct refusal refusal = forget(user, job);
+    struct error *error = forget(job);
     user_unlock(user);
-    return refusal;
+    return error;
 }

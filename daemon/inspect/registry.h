@@ -23,4 +23,4 @@ struct outcome *registry_find(phl_id id);
 void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected);
 
 /* Drops the record of a detached job. The caller has a reference, and holds no lock. */
-struct refusal registry_forget(struct job *job);
+MUST_USE struct error *registry_forget(struct job *job);

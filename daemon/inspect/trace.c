@@ -5,23 +5,23 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static void open_ring_of(struct worker_state *worker, void *error)
+static void open_ring_of(struct worker_state *worker, void *has_memory)
 {
     if (!trace_ring_open(&worker->trace))
-        *(int *)error = -ENOMEM;
+        *(bool *)has_memory = false;
 }
 
-int trace_start(bool ends_too)
+bool trace_start(bool ends_too)
 {
-    int error = 0;
+    bool has_memory = true;
     trace_discard();
     /* In this order, so that a worker which is just starting is visited or joins by itself. */
     atomic_store(&trace_takes_ends, ends_too);
     atomic_store(&trace_mask, UINT8_MAX);
-    workers_visit(open_ring_of, &error);
-    if (error)
+    workers_visit(open_ring_of, &has_memory);
+    if (!has_memory)
         trace_discard();
-    return error;
+    return has_memory;
 }
 
 static void close_ring(struct worker_state *worker, void *context)

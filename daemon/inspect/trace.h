@@ -5,8 +5,8 @@
 
 /* The rest is for the reader. */
 
-/* Drops what an earlier trace has left. 0 or -ENOMEM. */
-int trace_start(bool ends_too);
+/* Drops what an earlier trace has left. False without memory. */
+bool trace_start(bool ends_too);
 void trace_stop(void);
 
 /*

@@ -32,7 +32,7 @@ static void allocate(struct allocation *allocation)
     }
     while (allocation->count < message->second &&
            (allocation->blocks[allocation->count] =
-                storage->alloc(storage, allocation->size, message->index)))
+                storage->alloc(storage, allocation->size, message->index, NULL)))
         allocation->count++;
 }
 

@@ -50,7 +50,7 @@ void control_send(struct host *host, Phlwire__HostCommand *command, bool is_urge
     if (control->writable) {
         /* A host that misses a command would leave its jobs hanging. */
         if (byte_queue_size(&control->output) > BACKLOG_MAX ||
-            (control->unsent.charged > 0 && budget_is_overrun(control->unsent.budget)) ||
+            (control->unsent.charge.amount > 0 && budget_is_overrun(control->unsent.budget)) ||
             frame_append(&control->output, &command->base) < 0)
             host_end_process(host);
         else
@@ -311,7 +311,7 @@ static void discard(struct frame_reader *reader, int fd)
     closer_put(host->remote->closer_of(host->user), fd);
 }
 
-int control_open(struct host *host, int socket)
+bool control_open(struct host *host, int socket)
 {
     struct event_base *loop = host->remote->loop;
     struct control *control = &host->control;
@@ -326,9 +326,7 @@ int control_open(struct host *host, int socket)
     if (!control->readable)
         close(socket);
     return control->readable && control->writable && control->impatience &&
-                   event_add(control->readable, NULL) == 0
-               ? 0
-               : -ENOMEM;
+           event_add(control->readable, NULL) == 0;
 }
 
 static void tell_of_death(void *serial, void *watcher, void *context)

@@ -50,8 +50,8 @@ struct control {
                              .kind = PHLWIRE__HOST_COMMAND__KIND__##name,                          \
                              __VA_ARGS__})
 
-/* Takes over the socket. 0 or -ENOMEM. Either way, control_close() follows. */
-int control_open(struct host *host, int socket);
+/* Takes over the socket. False without memory. Either way, control_close() follows. */
+bool control_open(struct host *host, int socket);
 
 /* For a process that has ended: reads what it has said. */
 void control_drain(struct host *host);

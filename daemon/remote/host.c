@@ -36,6 +36,7 @@ static void host_free(struct work *work)
 {
     struct host *host = container_of(work, struct host, burial);
     window_deinit(&host->window);
+    error_unref(host->unfit);
     free(host->loans.threads);
     if (host->memory)
         munmap(host->memory, memory_size(host));
@@ -219,8 +220,8 @@ void host_log_output(struct host *host)
 
 void host_note_unfit(struct host *host, const Phlwire__Error *error)
 {
-    host->unfit_code = complain(&host->unfit, error->code < 0 ? error->code : -EINVAL, "%.*s",
-                                WIRE_TEXT(error->message));
+    error_replace(&host->unfit, error_new(error->code < 0 ? error->code : -EINVAL, "%.*s",
+                                          WIRE_TEXT(error->message)));
 }
 
 void host_became_ready(struct host *host, const Phlwire__HostReport *report)
@@ -311,7 +312,7 @@ static void finish_burial(struct host *host)
     struct remote *remote = host->remote;
     LIST_REMOVE(host, link);
     remote->host_count--;
-    host->user->hosts--;
+    charge_release(&host->charge);
     if (host->plugin && !remote->stopping) {
         remote->host_deaths++;
         remote->warn(host->plugin->name, "process %d, a host of the plugin %s, %s", host->pid,
@@ -379,7 +380,7 @@ static void describe_machine(struct host *host)
 }
 
 /* The launcher never sees these. They wait in the host's own socket. */
-static int send_setup(struct host *host, int socket)
+static struct error *send_setup(struct host *host, int socket)
 {
     int memory = shared_memory_new("phalanstery-host", memory_size(host), (void **)&host->memory);
     int records = memory < 0 ? memory : window_init(&host->window);
@@ -398,27 +399,29 @@ static int send_setup(struct host *host, int socket)
     }
     if (memory >= 0)
         close(memory);
-    return sent < 0 ? (int)sent : 0;
+    return sent < 0 ? error_from_code((int)sent) : NULL;
 }
 
 /* Makes a pair, and hands its first end to `open`. */
-static int connect_part(struct host *host, int (*open)(struct host *host, int fd), int *other_end)
+static struct error *connect_part(struct host *host, bool (*open)(struct host *host, int fd),
+                                  int *other_end)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return -errno;
+        return error_from_code(errno);
     *other_end = ends[1];
-    return open(host, ends[0]);
+    return open(host, ends[0]) ? NULL : error_from_code(-ENOMEM);
 }
 
-static int start_process(struct host *host)
+static struct error *start_process(struct host *host)
 {
     int fds[LAUNCH_FDS] = {-1, -1};
     host->patience = event_new(host->remote->loop, -1, 0, lost_patience, host);
     bool has_events = host->patience && stopping_init(host) && isolation_init(host);
-    int error = has_events ? connect_part(host, control_open, &fds[1]) : -ENOMEM;
-    if (!error && host->user->hosts >= MODEST_HOSTS && descriptors_are_scarce(fds[1]))
-        error = -EMFILE;
+    struct error *error =
+        has_events ? connect_part(host, control_open, &fds[1]) : error_from_code(-ENOMEM);
+    if (!error && meter_read(&host->user->hosts) >= MODEST_HOSTS && descriptors_are_scarce(fds[1]))
+        error = error_from_code(-EMFILE);
     if (!error)
         error = send_setup(host, event_get_fd(host->control.readable));
     if (!error)
@@ -431,16 +434,18 @@ static int start_process(struct host *host)
     return error;
 }
 
-const char *host_start_words(int error)
+static struct error *check_room(const struct remote *remote, const struct user *user)
 {
-    return error == -ENOBUFS      ? limit_words(USER_HOSTS, limit_of(USER_HOSTS))
-           : error == -EOWNERDEAD ? "its launcher has ended"
-           : error == -ENOENT ? "the program phalanstery-launcher is not installed with the daemon"
-                              : strerrordesc_np(-error);
+    uint64_t most = limit_of(USER_HOSTS);
+    if (remote->stopping)
+        return error_from_code(-ESHUTDOWN);
+    if (meter_read(&user->hosts) >= most)
+        return error_new(-ENOBUFS, "%s", limit_words(USER_HOSTS, most));
+    return NULL;
 }
 
-int host_start(struct remote *remote, struct user *user, struct launcher *launcher,
-               struct host_keeper *keeper, struct host **started)
+struct host *host_start(struct remote *remote, struct user *user, struct launcher *launcher,
+                        struct host_keeper *keeper, struct error **error)
 {
     const struct worker_threads *worker_threads = remote->worker_threads;
     unsigned first_spare =
@@ -450,7 +455,7 @@ int host_start(struct remote *remote, struct user *user, struct launcher *launch
         (launcher->is_kept ? isolation_spare_threads(worker_threads->cpu_slot_count) : 0);
     struct host *host = aligned_alloc(alignof(struct host), sizeof *host);
     if (!host)
-        return -ENOMEM;
+        return error_set(error, error_from_code(-ENOMEM));
     *host = (struct host){
         .refs = 1,
         .number = ++remote->hosts_started,
@@ -466,21 +471,19 @@ int host_start(struct remote *remote, struct user *user, struct launcher *launch
         .launcher = launcher,
         .logs_output = launcher->logs_output,
     };
-    int error = remote->stopping                      ? -ESHUTDOWN
-                : user->hosts >= limit_of(USER_HOSTS) ? -ENOBUFS
-                : host->loans.threads                 ? start_process(host)
-                                                      : -ENOMEM;
-    if (error) {
+    struct error *failure = check_room(remote, user);
+    if (!failure)
+        failure = host->loans.threads ? start_process(host) : error_from_code(-ENOMEM);
+    if (failure) {
         free_events(host);
         host_unref(host);
-        return error;
+        return error_set(error, failure);
     }
-    resources_init(&host->resources);
+    resources_init(&host->resources, user_budget(user));
     remote_greet(host);
-    user->hosts++;
+    charge_init(&host->charge, &user->hosts, 1);
     wait_patiently(host, remote->patience->start);
     LIST_INSERT_HEAD(&remote->hosts, host, link);
     remote->host_count++;
-    *started = host;
-    return 0;
+    return host;
 }

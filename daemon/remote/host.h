@@ -69,18 +69,15 @@ struct host {
     bool ready;
     bool is_abandoned;
     bool is_being_buried;
-    bool overdue;           /* it was killed for not starting in time */
-    int unfit_code;         /* its plugin did not load, or 0 */
-    struct complaint unfit; /* and why */
+    bool overdue;         /* it was killed for not starting in time */
+    struct error *unfit;  /* why its plugin did not load, or NULL */
+    struct charge charge; /* against the limit "hosts", until it is buried */
     LIST_ENTRY(host) link;
 };
 
-/* On the event loop. The host has a reference to itself until it is dead. 0 or -errno. */
-int host_start(struct remote *remote, struct user *user, struct launcher *launcher,
-               struct host_keeper *keeper, struct host **started);
-
-/* Describes an error of that. */
-const char *host_start_words(int error);
+/* On the event loop. The host has a reference to itself until it is dead. */
+struct host *host_start(struct remote *remote, struct user *user, struct launcher *launcher,
+                        struct host_keeper *keeper, struct error **error);
 
 /*
  * Kills it, and soon counts it as dead even if its monitor does not say so. For when that cannot,
@@ -118,7 +115,7 @@ void host_became_ready(struct host *host, const Phlwire__HostReport *report);
 void host_claim_info(const struct host *host, Phlwire__JobInfo *info);
 
 /* A new error from an error that it has reported. */
-struct error *host_error(struct host *host, const Phlwire__Error *error);
+MUST_USE struct error *host_error(struct host *host, const Phlwire__Error *error);
 
 /* From any thread. */
 

@@ -191,7 +191,7 @@ static void look(evutil_socket_t fd, short what, void *context)
         size_t limit = limit_of(USER_HOSTS);
         isolation->is_moving = true;
         isolation->is_stopped = hold == HOLD_HOST;
-        isolation->room = limit - MIN(limit, host->user->hosts);
+        isolation->room = limit - MIN(limit, meter_read(&host->user->hosts));
         host_ref(host);
     }
     bool was_held = isolation->is_held;

@@ -15,18 +15,18 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-int launcher_init(struct launcher *launcher, const struct plugin_source *source,
-                  struct closer *closer)
+struct error *launcher_init(struct launcher *launcher, const struct plugin_source *source,
+                            struct closer *closer)
 {
     *launcher =
         (struct launcher){closer, -1, -1, false, source->is_kept, false, g_strdup(source->path)};
     int *own = source->launcher >= 0 ? &launcher->socket : &launcher->file;
     *own = fcntl(MAX(source->launcher, source->file), F_DUPFD_CLOEXEC, LAUNCHER_FD_END);
     if (*own < 0)
-        return -errno;
+        return error_from_code(errno);
     if (source->logs_output)
         launcher_log_output(launcher);
-    return 0;
+    return NULL;
 }
 
 /* A client may have done anything to the socket, and closing it could take any time. */
@@ -49,8 +49,7 @@ void launcher_deinit(struct launcher *launcher)
 
 /* The daemon's own */
 
-/* Returns a positive errno. */
-static int spawn(const struct launcher *launcher, int socket, pid_t *pid)
+static struct error *spawn(const struct launcher *launcher, int socket, pid_t *pid)
 {
     char own[PATH_MAX] = "";
     char program[PATH_MAX];
@@ -66,15 +65,18 @@ static int spawn(const struct launcher *launcher, int socket, pid_t *pid)
     posix_spawnattr_setsigmask(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
-    int error = posix_spawn_file_actions_adddup2(&actions, socket, LAUNCHER_FD_SOCKET);
-    if (!error)
-        error = posix_spawn_file_actions_adddup2(&actions, launcher->file, LAUNCHER_FD_FILE);
-    if (!error)
-        error = posix_spawn(pid, program, &actions, &attributes,
-                            (char *[]){program, "plugin", launcher->path, NULL}, environment);
+    int code = posix_spawn_file_actions_adddup2(&actions, socket, LAUNCHER_FD_SOCKET);
+    if (!code)
+        code = posix_spawn_file_actions_adddup2(&actions, launcher->file, LAUNCHER_FD_FILE);
+    if (!code)
+        code = posix_spawn(pid, program, &actions, &attributes,
+                           (char *[]){program, "plugin", launcher->path, NULL}, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    return error;
+    if (code == ENOENT)
+        return error_new(-ENOENT,
+                         "the program phalanstery-launcher is not installed with the daemon");
+    return code ? error_from_code(code) : NULL;
 }
 
 static void reap(evutil_socket_t pidfd, short what, void *context)
@@ -85,27 +87,27 @@ static void reap(evutil_socket_t pidfd, short what, void *context)
     close(pidfd);
 }
 
-static int reap_later(struct event_base *loop, pid_t pid)
+static struct error *reap_later(struct event_base *loop, pid_t pid)
 {
     int pidfd = pidfd_open(pid, 0);
-    int error = pidfd < 0 ? -errno : -ENOMEM;
+    int code = pidfd < 0 ? -errno : -ENOMEM;
     if (pidfd >= 0 && event_base_once(loop, pidfd, EV_READ, reap, NULL, NULL) == 0)
-        return 0;
+        return NULL;
     if (pidfd >= 0)
         close(pidfd);
     kill(pid, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    return error;
+    return error_from_code(code);
 }
 
-static int start_own(struct launcher *launcher)
+static struct error *start_own(struct launcher *launcher)
 {
     int sockets[2];
     pid_t pid = 0;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
-        return -errno;
+        return error_from_code(errno);
     launcher->socket = sockets[0];
-    int error = -spawn(launcher, sockets[1], &pid);
+    struct error *error = spawn(launcher, sockets[1], &pid);
     close(sockets[1]);
     if (!error)
         error = reap_later(launcher->closer->loop, pid);
@@ -152,14 +154,18 @@ static int send_command(struct launcher *launcher, Phlwire__LauncherCommand__Kin
     return -EOWNERDEAD;
 }
 
-int launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS])
+struct error *launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS])
 {
-    int error = send_command(launcher, PHLWIRE__LAUNCHER_COMMAND__KIND__START, fds, LAUNCH_FDS);
-    if (error != -EOWNERDEAD || launcher->file < 0)
-        return error;
-    error = start_own(launcher);
-    return error ? error
-                 : send_command(launcher, PHLWIRE__LAUNCHER_COMMAND__KIND__START, fds, LAUNCH_FDS);
+    int code = send_command(launcher, PHLWIRE__LAUNCHER_COMMAND__KIND__START, fds, LAUNCH_FDS);
+    if (code == -EOWNERDEAD && launcher->file >= 0) {
+        struct error *error = start_own(launcher);
+        if (error)
+            return error;
+        code = send_command(launcher, PHLWIRE__LAUNCHER_COMMAND__KIND__START, fds, LAUNCH_FDS);
+    }
+    if (code == -EOWNERDEAD)
+        return error_new(code, "its launcher has ended");
+    return code ? error_from_code(code) : NULL;
 }
 
 void launcher_log_output(struct launcher *launcher)

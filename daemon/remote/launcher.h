@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
 #include "daemon/io/event/closer.h"
 
 /* Where a fenced plugin comes from. One of the descriptors is -1. */
@@ -25,17 +26,17 @@ struct launcher {
     char *path;
 };
 
-/* The caller keeps the descriptors. 0 or a negative errno. Deinitialise it either way. */
-int launcher_init(struct launcher *launcher, const struct plugin_source *source,
-                  struct closer *closer);
+/* The caller keeps the descriptors. Deinitialise it also after a failure. */
+MUST_USE struct error *launcher_init(struct launcher *launcher, const struct plugin_source *source,
+                                     struct closer *closer);
 void launcher_deinit(struct launcher *launcher);
 
 enum {
     LAUNCH_FDS = 2 /* as in the command START */
 };
 
-/* The caller keeps them. -EOWNERDEAD if a client's launcher has gone, or another negative errno. */
-int launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS]);
+/* The caller keeps them. The error is -EOWNERDEAD if a client's launcher has gone. */
+MUST_USE struct error *launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS]);
 
 /* The next launcher starts from the copy that the first has made. The caller keeps that. */
 void launcher_keep_copy(struct launcher *launcher, int copy);

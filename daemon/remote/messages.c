@@ -36,8 +36,8 @@ static bool started(const struct letter *letter)
     uint64_t now = now_ns();
     uint64_t passed = letter->message->first < now ? now - letter->message->first : 0;
     struct services *services = letter->host->user->services;
-    if (services->start_timer(services, &job->outcome,
-                              passed < metadata->timeout ? metadata->timeout - passed : 1) < 0)
+    if (!services->start_timer(services, &job->outcome,
+                               passed < metadata->timeout ? metadata->timeout - passed : 1))
         outcome_fail_with(
             &job->outcome,
             outcome_error(&job->outcome, -ENOMEM, "the daemon has no memory for the job's timer"));

@@ -77,7 +77,7 @@ static void discard(struct frame_reader *reader, int fd)
     closer_put(host->remote->closer_of(host->user), fd);
 }
 
-int monitor_open(struct host *host, int socket)
+bool monitor_open(struct host *host, int socket)
 {
     struct monitor *monitor = &host->monitor;
     *monitor = (struct monitor){
@@ -87,7 +87,7 @@ int monitor_open(struct host *host, int socket)
             event_new(host->remote->loop, socket, EV_READ | EV_PERSIST, became_readable, host),
         .reader = {.limit = REPORT_MAX, .discard = discard},
     };
-    return monitor->readable && event_add(monitor->readable, NULL) == 0 ? 0 : -ENOMEM;
+    return monitor->readable && event_add(monitor->readable, NULL) == 0;
 }
 
 void monitor_kill_host(struct monitor *monitor)

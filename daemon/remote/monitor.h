@@ -20,8 +20,8 @@ struct monitor {
     bool has_gone;                  /* without a word of its host's end */
 };
 
-/* Takes over the socket. 0 or -ENOMEM. Either way, monitor_close() follows. */
-int monitor_open(struct host *host, int socket);
+/* Takes over the socket. False without memory. Either way, monitor_close() follows. */
+bool monitor_open(struct host *host, int socket);
 void monitor_close(struct host *host);
 
 /* From any thread. */

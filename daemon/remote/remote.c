@@ -19,8 +19,7 @@ enum {
 struct manifest_reading {
     struct helper_thread aside;
     struct fenced_plugin *fenced;
-    int error;
-    struct complaint why;
+    struct error *error;
 };
 
 static const struct kernel model = {.remote = &fenced_kernel_ops, .api = &api_table};
@@ -37,7 +36,7 @@ static void threads_added(struct work *work)
     event_active(container_of(work, struct remote, threads_added)->cpu_slots_changed, EV_READ, 0);
 }
 
-int remote_init(struct remote *remote)
+bool remote_init(struct remote *remote)
 {
     remote->threads_added.run = threads_added;
     remote->cpu_slots_changed = event_new(remote->loop, -1, 0, cpu_slots_changed, remote);
@@ -45,7 +44,7 @@ int remote_init(struct remote *remote)
     g_queue_init(&remote->trace.reports);
     /* Trusted kernels wait for the programs that they start. */
     (void)signal(SIGCHLD, SIG_DFL);
-    return remote->cpu_slots_changed ? 0 : -ENOMEM;
+    return remote->cpu_slots_changed;
 }
 
 void remote_let_run(struct remote *remote)
@@ -97,8 +96,8 @@ static void fenced_free(struct fenced_plugin *fenced)
         return;
     }
     LIST_REMOVE(fenced, link);
-    fenced->user->plugins--;
-    budget_refund(user_budget(fenced->user), fenced->manifest_size);
+    charge_release(&fenced->charge);
+    charge_release(&fenced->manifest_charge);
     g_free(fenced->manifest);
     if (fenced->plugin.kernels)
         plugin_deinit(&fenced->plugin);
@@ -131,45 +130,47 @@ static void unload_later(struct work *work)
                  0);
 }
 
-static void fail_load(struct fenced_plugin *fenced, int error, const struct complaint *why)
+/* This and finish_load() take over the error. */
+static void fail_load(struct fenced_plugin *fenced, struct error *error)
 {
     struct remote_load *load = fenced->load;
     fenced_free(fenced);
-    load->finished(load, NULL, error, why->text);
+    load->finished(load, NULL, error);
 }
 
-static int make_kernels(struct fenced_plugin *fenced, struct complaint *why)
+static struct error *make_kernels(struct fenced_plugin *fenced)
 {
     const phl_plugin_def *def = &fenced->descriptor.def;
     if (!manifest_read(&fenced->descriptor, fenced->manifest, fenced->manifest_size))
-        return complain(why, -EINVAL, "has a host whose description of it is malformed");
-    int error = descriptor_check(def, why);
+        return error_new(-EINVAL, "has a host whose description of it is malformed");
+    struct error *error = descriptor_check(def);
     if (error)
         return error;
 
-    error = plugin_init(&fenced->plugin, def, &model, unload_later, why);
+    error = plugin_init(&fenced->plugin, def, &model, unload_later);
     for (size_t i = 0; !error && i < def->kernel_count; i++)
         fenced->plugin.kernels[i].def.state_size = 0; /* the state is in the host */
     return error;
 }
 
-static void finish_load(struct fenced_plugin *fenced, int error, const struct complaint *why)
+static void finish_load(struct fenced_plugin *fenced, struct error *error)
 {
     fenced->user->name_bytes += fenced->plugin.name_bytes;
     if (!fenced->load) {
+        error_unref(error);
         fenced_free(fenced);
     } else if (error) {
-        fail_load(fenced, error, why);
+        fail_load(fenced, error);
     } else {
         supervisor_adopt(LIST_FIRST(&fenced->supervisors));
-        fenced->load->finished(fenced->load, &fenced->plugin, 0, NULL);
+        fenced->load->finished(fenced->load, &fenced->plugin, NULL);
     }
 }
 
 static void read_manifest(struct helper_thread *aside)
 {
     struct manifest_reading *reading = container_of(aside, struct manifest_reading, aside);
-    reading->error = make_kernels(reading->fenced, &reading->why);
+    reading->error = make_kernels(reading->fenced);
 }
 
 static void manifest_was_read(struct helper_thread *aside)
@@ -177,7 +178,7 @@ static void manifest_was_read(struct helper_thread *aside)
     g_autofree struct manifest_reading *reading =
         container_of(aside, struct manifest_reading, aside);
     reading->fenced->reading = NULL;
-    finish_load(reading->fenced, reading->error, &reading->why);
+    finish_load(reading->fenced, reading->error);
 }
 
 static bool start_reading(struct fenced_plugin *fenced)
@@ -185,7 +186,7 @@ static bool start_reading(struct fenced_plugin *fenced)
     struct manifest_reading *reading = fenced->reading = g_new0(struct manifest_reading, 1);
     reading->aside = (struct helper_thread){.run = read_manifest, .done = manifest_was_read};
     reading->fenced = fenced;
-    if (helper_thread_start(&reading->aside, fenced->remote->loop) < 0)
+    if (!helper_thread_start(&reading->aside, fenced->remote->loop))
         g_clear_pointer(&fenced->reading, g_free);
     return fenced->reading;
 }
@@ -194,80 +195,80 @@ static void first_ready(struct host_keeper *keeper, struct host *host, const voi
                         size_t size)
 {
     struct fenced_plugin *fenced = container_of(keeper, struct fenced_plugin, first_keeper);
-    struct complaint why;
     fenced->is_single_threaded = host->is_single_threaded;
-    if (size > MANIFEST_MAX || !budget_charge(user_budget(fenced->user), size)) {
-        complain(&why, -ENOBUFS, "declares more than fits in %s",
-                 limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
-        fail_load(fenced, -ENOBUFS, &why);
+    if (size > MANIFEST_MAX || error_into_code(budget_charge(user_budget(fenced->user),
+                                                             &fenced->manifest_charge, size)) < 0) {
+        fail_load(fenced, error_new(-ENOBUFS, "declares more than fits in %s",
+                                    limit_words(USER_MEMORY, limit_of(USER_MEMORY))));
         return;
     }
     fenced->manifest = g_memdup2(manifest, size);
     fenced->manifest_size = size;
     if (size <= SMALL_MANIFEST || !start_reading(fenced))
-        finish_load(fenced, make_kernels(fenced, &why), &why);
+        finish_load(fenced, make_kernels(fenced));
 }
 
 static void first_died(struct host_keeper *keeper, struct host *host, const struct task_list *jobs)
 {
     (void)jobs;
     struct fenced_plugin *fenced = container_of(keeper, struct fenced_plugin, first_keeper);
-    struct complaint why = host->unfit;
-    int error = host->unfit_code;
+    struct error *error = error_ref(host->unfit);
     if (!error)
-        error = complain(&why, host->overdue ? -ETIMEDOUT : -EOWNERDEAD,
-                         "did not load: its host %s", host->fate);
+        error = error_new(host->overdue ? -ETIMEDOUT : -EOWNERDEAD, "did not load: its host %s",
+                          host->fate);
     LIST_FIRST(&fenced->supervisors)->posts[0].host = NULL;
-    fail_load(fenced, error, &why);
+    fail_load(fenced, error);
 }
 
-static int start_first_host(struct fenced_plugin *fenced, const struct plugin_source *source,
-                            struct complaint *why)
+static struct error *start_first_host(struct fenced_plugin *fenced,
+                                      const struct plugin_source *source)
 {
     struct remote *remote = fenced->remote;
-    int error = launcher_init(&fenced->launcher, source, remote->closer_of(fenced->user));
     fenced->unload = event_new(remote->loop, -1, 0, unload, fenced);
     struct supervisor *supervisor =
         fenced->unload ? supervisor_new(fenced, fenced->user, NULL) : NULL;
     if (!supervisor)
-        return complain_of_memory(why);
+        return image_does_not_fit();
+    struct error *error = launcher_init(&fenced->launcher, source, remote->closer_of(fenced->user));
     if (!error)
-        error = host_start(remote, fenced->user, &fenced->launcher, &fenced->first_keeper,
-                           &supervisor->posts[0].host);
-    return error ? complain(why, error, "cannot have a host: %s", host_start_words(error)) : 0;
+        supervisor->posts[0].host =
+            host_start(remote, fenced->user, &fenced->launcher, &fenced->first_keeper, &error);
+    return error_prefix(error, "cannot have a host: ");
 }
 
-int remote_load(struct remote *remote, struct user *user, const struct plugin_source *source,
-                struct remote_load *load, struct complaint *why)
+struct error *remote_load(struct remote *remote, struct user *user,
+                          const struct plugin_source *source, struct remote_load *load)
 {
-    if (user->plugins >= limit_of(USER_HOSTS))
-        return complain(why, -ENOBUFS, "cannot have a host: %s", host_start_words(-ENOBUFS));
+    if (meter_read(&user->plugins) >= limit_of(USER_HOSTS))
+        return error_new(-ENOBUFS, "cannot have a host: %s",
+                         limit_words(USER_HOSTS, limit_of(USER_HOSTS)));
     if (closer_is_full(remote->closer_of(user)))
-        return complain(why, -EMFILE,
-                        "cannot be loaded: too many of the user's descriptors wait to be closed");
+        return error_new(-EMFILE,
+                         "cannot be loaded: too many of the user's descriptors wait to be closed");
     if (user->name_bytes > LIMIT_NAMES)
-        return complain(
-            why, -ENOBUFS,
+        return error_new(
+            -ENOBUFS,
             "cannot be loaded: the user's kernels have had over %d bytes of different names",
             LIMIT_NAMES);
-    int error = source->file >= 0 ? image_check(source->file, why) : 0;
+    struct error *error = source->file >= 0 ? image_check(source->file) : NULL;
     if (error)
         return error;
     struct fenced_plugin *fenced = load->fenced = malloc(sizeof *fenced);
     if (!fenced)
-        return complain_of_memory(why);
+        return image_does_not_fit();
     *fenced = (struct fenced_plugin){
         .remote = remote,
         .user = user,
         .is_kept = source->is_kept,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .launcher = {.socket = -1, .file = -1},
         .loader = load->loader,
         .load = load,
         .first_keeper = {first_ready, first_died, NULL},
     };
     LIST_INSERT_HEAD(&remote->plugins, fenced, link);
-    user->plugins++;
-    error = start_first_host(fenced, source, why);
+    charge_init(&fenced->charge, &user->plugins, 1);
+    error = start_first_host(fenced, source);
     if (error)
         fenced_free(fenced);
     return error;

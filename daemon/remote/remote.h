@@ -52,8 +52,8 @@ struct remote {
     } trace;
 };
 
-/* Before any job exists. 0 or -ENOMEM. */
-int remote_init(struct remote *remote);
+/* Before any job exists. False without memory. */
+bool remote_init(struct remote *remote);
 
 /* Kills every host, and starts no more. */
 void remote_stop(struct remote *remote);
@@ -63,14 +63,14 @@ void remote_deinit(struct remote *remote);
 
 /* A load in progress. Its maker fills in `finished`, which gets a reference or an error. */
 struct remote_load {
-    void (*finished)(struct remote_load *load, struct plugin *plugin, int error, const char *why);
+    void (*finished)(struct remote_load *load, struct plugin *plugin, struct error *error);
     const struct owner *loader; /* the session whose streams a launcher has, or NULL */
     struct fenced_plugin *fenced;
 };
 
-/* Starts a host for the user. Unless this returns a negative errno, `finished` follows. */
-int remote_load(struct remote *remote, struct user *user, const struct plugin_source *source,
-                struct remote_load *load, struct complaint *why);
+/* Starts a host for the user. Unless this fails, `finished` follows. */
+MUST_USE struct error *remote_load(struct remote *remote, struct user *user,
+                                   const struct plugin_source *source, struct remote_load *load);
 
 /* Then it does not. */
 void remote_load_abandon(struct remote_load *load);

@@ -13,8 +13,9 @@ static void *key_of(uint64_t number)
     return GSIZE_TO_POINTER(number);
 }
 
-void resources_init(struct resources *resources)
+void resources_init(struct resources *resources, struct budget *budget)
 {
+    charge_init(&resources->memory, &budget->meter, 0);
     resources->blocks = g_hash_table_new(NULL, NULL);
     resources->has_node[0] = true;
 }
@@ -89,18 +90,18 @@ bool resources_attach(struct host *host, struct value *value, uint64_t offset, u
 static bool charge(struct host *host, enum limit limit, uint64_t amount)
 {
     struct user *user = host->user;
-    uint64_t *charged = limit == USER_JOBS ? &host->resources.jobs : &host->resources.memory;
     uint64_t most = limit_of(limit);
     /* More than this is refused anyway, and must not end the user's sessions as an overrun. */
     amount = amount <= most ? amount : most + 1;
-    uint64_t more = amount - *charged;
-    *charged = amount;
-    if (limit == USER_JOBS)
+    if (limit == USER_JOBS) {
+        uint64_t more = amount - host->resources.jobs;
+        host->resources.jobs = amount;
         return atomic_fetch_add(&user->quota.taken, more) + more <= most;
+    }
     struct budget *budget = user_budget(user);
-    if (atomic_fetch_add(&budget->used, more) + more > most)
+    charge_set(&host->resources.memory, amount);
+    if (budget_used(budget) > most)
         creditor_revoke(budget->creditor);
-    budget_tell_total(budget);
     return !budget_is_overdrawn(budget);
 }
 
@@ -110,16 +111,16 @@ static void placement(struct host *host, const struct message *message, const ch
                       struct answer *answer)
 {
     struct placement placement = {0};
-    struct refusal refusal = worker_threads_place(host->remote->worker_threads, &placement, name,
-                                                  message->size, (uint32_t)message->first);
-    if (refusal.code) {
-        g_strlcpy(answer->bytes.text, refusal.why, sizeof answer->bytes.text);
+    struct error *error = worker_threads_place(host->remote->worker_threads, &placement, name,
+                                               message->size, (uint32_t)message->first);
+    if (error) {
+        g_strlcpy(answer->bytes.text, error->message, sizeof answer->bytes.text);
     } else {
         host->resources.places[placement.executor] += placement.counted;
         loans_tell_executor(host, placement.executor);
     }
     answer->placement = placement;
-    answer->number = refusal.code;
+    answer->number = error_into_code(error);
 }
 
 static bool unplace(struct host *host, unsigned executor)
@@ -183,7 +184,7 @@ void resources_end(struct host *host)
         storage->free(storage, storage->base + GPOINTER_TO_SIZE(offset), GPOINTER_TO_SIZE(size));
     g_clear_pointer(&host->resources.blocks, g_hash_table_unref);
     charge(host, USER_JOBS, 0);
-    charge(host, USER_MEMORY, 0);
+    charge_release(&host->resources.memory);
     for (unsigned i = 0; i < SCHEDULERS; i++)
         while (unplace(host, i))
             continue;

@@ -19,12 +19,13 @@ struct resources {
     uint8_t next_id_range;
     GHashTable *blocks;   /* sizes by offset */
     unsigned allocations; /* that have no answer yet */
-    uint64_t jobs, memory;
+    uint64_t jobs;
+    struct charge memory;
     uint32_t places[SCHEDULERS];
     bool has_node[UINT8_MAX + 1]; /* it has been sent a value that is bound there */
 };
 
-void resources_init(struct resources *resources);
+void resources_init(struct resources *resources, struct budget *budget);
 void resources_end(struct host *host);
 
 void resources_tell_limits(struct host *host);

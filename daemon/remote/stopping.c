@@ -28,7 +28,8 @@ struct suspect {
     unsigned looks;
     uint64_t cpu_ns; /* of its host, at the last look */
     bool is_new, is_asked_after;
-    bool is_charged; /* a host has SUSPECTS_MAX for free, since each outlasts its job by a look */
+    struct charge
+        charge; /* a host has SUSPECTS_MAX for free, since each outlasts its job by a look */
     TAILQ_ENTRY(suspect) link;
 };
 
@@ -36,8 +37,7 @@ static void forget(struct suspect *suspect)
 {
     TAILQ_REMOVE(&suspect->host->stopping.suspects, suspect, link);
     suspect->host->stopping.count--;
-    if (suspect->is_charged)
-        budget_refund(user_budget(suspect->host->user), sizeof *suspect);
+    charge_release(&suspect->charge);
     g_free(suspect);
 }
 
@@ -185,7 +185,6 @@ static struct suspect *add(struct host *host, phl_id id, const char *kernel, enu
         .id = id,
         .kernel = kernel,
         .cause = cause,
-        .is_charged = host->stopping.count >= SUSPECTS_MAX,
         /* Its first look must not come early. */
         .is_new = event_pending(host->stopping.tick, EV_TIMEOUT, NULL),
     };
@@ -193,9 +192,8 @@ static struct suspect *add(struct host *host, phl_id id, const char *kernel, enu
         TAILQ_INSERT_HEAD(&host->stopping.suspects, suspect, link);
     else
         TAILQ_INSERT_TAIL(&host->stopping.suspects, suspect, link);
-    host->stopping.count++;
-    if (suspect->is_charged)
-        budget_overdraw(user_budget(host->user), sizeof *suspect);
+    if (host->stopping.count++ >= SUSPECTS_MAX)
+        budget_overdraw(user_budget(host->user), &suspect->charge, sizeof *suspect);
     tick_later(host);
     return suspect;
 }

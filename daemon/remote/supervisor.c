@@ -45,28 +45,31 @@ static struct task_list open_doors(struct host_post *post, struct host *host)
 struct release {
     struct work work;
     struct task_list jobs;
-    int code; /* with which they fail, or 0 */
-    char fate[LIMIT_MESSAGE];
+    struct error *error; /* why no host would start for them, or NULL */
 };
 
 static void run_release(struct work *work)
 {
-    g_autofree struct release *release = container_of(work, struct release, work);
+    struct release *release = container_of(work, struct release, work);
     for (struct task *task; (task = task_list_take(&release->jobs));) {
         struct job *job = job_of_task(task);
-        if (release->code)
-            turn_away(job, outcome_error(&job->outcome, release->code,
-                                         "no host for the plugin would start: %s", release->fate));
+        if (release->error)
+            turn_away(job, outcome_error(&job->outcome, release->error->code,
+                                         "no host for the plugin would start: %s",
+                                         release->error->message));
         else
             job_schedule(job);
     }
+    error_unref(release->error);
+    g_free(release);
 }
 
-static void release_jobs(const struct supervisor *supervisor, struct task_list jobs, int code)
+/* Takes over the error, which may be NULL. */
+static void release_jobs(const struct supervisor *supervisor, struct task_list jobs,
+                         struct error *error)
 {
     struct release *release = g_new(struct release, 1);
-    *release = (struct release){.work.run = run_release, .jobs = jobs, .code = code};
-    g_strlcpy(release->fate, code ? supervisor->fate : "", sizeof release->fate);
+    *release = (struct release){.work.run = run_release, .jobs = jobs, .error = error};
     if (offload_is_needed(supervisor->user->uid))
         offload(supervisor->user->uid, &release->work);
     else
@@ -75,14 +78,17 @@ static void release_jobs(const struct supervisor *supervisor, struct task_list j
 
 /* Starting hosts */
 
-/* Unless it has another host that they can wait for. */
-static void turn_all_away(struct supervisor *supervisor, int code)
+/* Unless it has another host that they can wait for. Takes over the error. */
+static void turn_all_away(struct supervisor *supervisor, struct error *error)
 {
-    for (unsigned i = 0; i < posts_in_use(supervisor); i++)
-        if (supervisor->posts[i].host)
+    for (unsigned i = 0; i < posts_in_use(supervisor); i++) {
+        if (supervisor->posts[i].host) {
+            error_unref(error);
             return;
+        }
+    }
     supervisor->barren = 0;
-    release_jobs(supervisor, open_doors(supervisor->posts, NULL), code);
+    release_jobs(supervisor, open_doors(supervisor->posts, NULL), error);
     defer_run();
     executor_let_run(supervisor->fenced->remote->executor);
 }
@@ -113,23 +119,23 @@ static bool fill(struct host_post *post)
     if (now > supervisor->not_before + YOUNG_NS)
         supervisor->barren = 0; /* the jobs that those hosts were for have gone */
     if (supervisor->barren >= BARREN_MAX) {
-        turn_all_away(supervisor, -EOWNERDEAD);
+        turn_all_away(supervisor, error_new(-EOWNERDEAD, "%s", supervisor->fate));
         return false;
     }
     struct timeval delay = timeval_of(supervisor->not_before - now);
     if (now < supervisor->not_before && event_add(supervisor->summons, &delay) == 0)
         return false;
 
-    int error =
-        host_start(fenced->remote, supervisor->user, &fenced->launcher, &post->keeper, &post->host);
+    struct error *error = NULL;
+    post->host =
+        host_start(fenced->remote, supervisor->user, &fenced->launcher, &post->keeper, &error);
     supervisor->started = now;
-    if (error) {
-        (void)snprintf(supervisor->fate, sizeof supervisor->fate, "%s", host_start_words(error));
+    if (!post->host) {
         turn_all_away(supervisor, error);
-    } else {
-        post->host->plugin = &fenced->plugin;
+        return false;
     }
-    return !error;
+    post->host->plugin = &fenced->plugin;
+    return true;
 }
 
 static bool start_in_turn(struct share_entry *entry, uint64_t deadline)
@@ -164,7 +170,7 @@ static void host_ready(struct host_keeper *keeper, struct host *host, const void
         host_abandon(host);
         return;
     }
-    release_jobs(post->supervisor, open_doors(post, host), 0);
+    release_jobs(post->supervisor, open_doors(post, host), NULL);
 }
 
 void supervisor_adopt(struct supervisor *supervisor)
@@ -257,8 +263,8 @@ static void host_died(struct host_keeper *keeper, struct host *host, const struc
     if (host->overdue)
         supervisor->barren = BARREN_MAX;
     (void)snprintf(supervisor->fate, sizeof supervisor->fate, "%s %s",
-                   host->unfit_code ? "the plugin" : "the last",
-                   host->unfit_code ? host->unfit.text : host->fate);
+                   host->unfit ? "the plugin" : "the last",
+                   host->unfit ? host->unfit->message : host->fate);
 }
 
 /* Supervisors */

@@ -32,6 +32,8 @@ struct fenced_plugin {
     struct launcher launcher;
     void *manifest;
     size_t manifest_size;
+    struct charge manifest_charge;
+    struct charge charge; /* one of its user's plugins */
     struct event *unload;
     struct share_entry unloading;
     struct remote_load *load; /* until it has loaded */

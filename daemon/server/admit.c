@@ -8,11 +8,15 @@
 
 #include <errno.h>
 
-/* Such a request has no reply, so going on without it would show the client stale values. */
-static struct refusal out_of_memory(struct session *session)
+/*
+ * Such a request has no reply, so going on without it would show the client stale values. Takes
+ * over the request's error so far, which may be NULL.
+ */
+COLD_PATH static struct error *out_of_memory(struct session *session, struct error *earlier)
 {
+    error_unref(earlier);
     channel_fail(&session->channel, -ENOMEM, "the daemon is out of memory");
-    return REFUSED_FOR_MEMORY;
+    return error_no_memory();
 }
 
 COLD_PATH void admit_end_if_overrun(struct session *session)
@@ -31,9 +35,9 @@ COLD_PATH static void check_refused(struct session *session, const struct job *j
     admit_end_if_overrun(session);
 }
 
-static struct refusal reserve_optional(struct handles *handles, uint64_t bits)
+static struct error *reserve_optional(struct handles *handles, uint64_t bits)
 {
-    return bits ? handles_reserve_anyway(handles, bits) : ACCEPTED;
+    return bits ? handles_reserve_anyway(handles, bits) : NULL;
 }
 
 static void enroll(struct session *session, struct job *job, const struct record_access *accesses,
@@ -53,15 +57,15 @@ static void launch(struct session *session, struct job *job, uint64_t handle)
 }
 
 /* `file` is what the submission names in place of a kernel, or NULL. */
-static struct refusal submit(struct session *session, struct submission *submission,
-                             struct file *file)
+static struct error *submit(struct session *session, struct submission *submission,
+                            struct file *file)
 {
     struct handles *handles = &session->handles;
     struct job_spec *spec = &submission->spec;
     handles_begin_request(handles);
-    struct refusal refusal = reserve_optional(handles, submission->outcome);
-    if (unlikely(refusal.code == -ENOMEM))
-        return out_of_memory(session);
+    struct error *error = reserve_optional(handles, submission->outcome);
+    if (unlikely(error) && error->code == -ENOMEM)
+        return out_of_memory(session, error);
     size_t named = spec->access_count;
 
     uint32_t mode = file && named > 0 ? submission->accesses[0].mode : 0;
@@ -71,10 +75,10 @@ static struct refusal submit(struct session *session, struct submission *submiss
     if (unlikely(!job))
         job = job_new_stand_in(&session->owner, spec->access_count, spec->flags);
     if (unlikely(!job))
-        return out_of_memory(session);
+        return out_of_memory(session, error);
 
-    if (refusal.code)
-        job_refuse(job, refusal.code, "%s", refusal.why);
+    if (error)
+        job_refuse_for(job, error_ref(error));
     enroll(session, job, submission->accesses, named);
     if (file)
         transfer_enroll(file, job, mode, spec, named);
@@ -82,12 +86,12 @@ static struct refusal submit(struct session *session, struct submission *submiss
         job_after(job, i, handles_outcome(handles, submission->after[i]));
     if (!spec->is_small && priority_may_propagate(job))
         inheritance_note(&session->account->inheritance);
-    launch(session, job, refusal.code ? 0 : submission->outcome);
-    return refusal;
+    launch(session, job, error ? 0 : submission->outcome);
+    return error;
 }
 
-HOT_PATH OWN_PATH static struct refusal submit_any(struct session *session,
-                                                   struct submission submission)
+HOT_PATH OWN_PATH static struct error *submit_any(struct session *session,
+                                                  struct submission submission)
 {
     struct file *file =
         submission.spec.kernel ? NULL : handles_file(&session->handles, submission.kernel);
@@ -95,7 +99,7 @@ HOT_PATH OWN_PATH static struct refusal submit_any(struct session *session,
 }
 
 /* The compiler makes a second copy of submit() here, without all that a simple job lacks. */
-HOT_PATH struct refusal admit_submit(struct session *session, struct submission *submission)
+HOT_PATH struct error *admit_submit(struct session *session, struct submission *submission)
 {
     struct job_spec *spec = &submission->spec;
     spec->kernel = handles_kernel(&session->handles, submission->kernel);
@@ -108,27 +112,27 @@ HOT_PATH struct refusal admit_submit(struct session *session, struct submission 
     return submit(session, submission, NULL);
 }
 
-OWN_PATH struct refusal admit_acquire(struct session *session, uint64_t value, uint32_t mode,
-                                      uint64_t buffer, uint64_t outcome)
+OWN_PATH struct error *admit_acquire(struct session *session, uint64_t value, uint32_t mode,
+                                     uint64_t buffer, uint64_t outcome)
 {
     struct handles *handles = &session->handles;
     handles_begin_request(handles);
-    struct refusal refusal = handles_reserve_anyway(handles, buffer);
-    if (!refusal.code)
-        refusal = reserve_optional(handles, outcome);
-    if (refusal.code)
-        return refusal.code == -ENOMEM ? out_of_memory(session) : refusal;
+    struct error *error = handles_reserve_anyway(handles, buffer);
+    if (!error)
+        error = reserve_optional(handles, outcome);
+    if (error)
+        return error->code == -ENOMEM ? out_of_memory(session, error) : error;
     struct lease *lease =
         lease_new(handles_value(handles, value), mode, provenance_of(&session->owner));
     if (!lease)
-        return out_of_memory(session);
+        return out_of_memory(session, NULL);
     /* The buffer first: whoever hears of the outcome can map it at once. */
     outcome_ref(&lease->future.outcome);
     handles_put_outcome(handles, buffer, HANDLE_BUFFER, &lease->future.outcome);
     handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &lease->future.outcome);
     if (budget_is_overdrawn(handles->budget))
         admit_end_if_overrun(session);
-    return ACCEPTED;
+    return NULL;
 }
 
 struct error *client_error(const struct outcome *origin, const Phlwire__Error *wire)
@@ -138,17 +142,17 @@ struct error *client_error(const struct outcome *origin, const Phlwire__Error *w
                          size ? (const char *)wire->message.data : "");
 }
 
-OWN_PATH struct refusal admit_release(struct session *session, uint64_t bits, bool used,
-                                      const Phlwire__Error *wire)
+OWN_PATH struct error *admit_release(struct session *session, uint64_t bits, bool used,
+                                     const Phlwire__Error *wire)
 {
     struct handle *handle = handles_find(&session->handles, bits);
     if (!handle)
-        return REFUSED(ESTALE, "the handle to release is stale");
+        return error_new(-ESTALE, "the handle to release is stale");
     if (wire && handle->kind != HANDLE_BUFFER)
-        return REFUSED(EINVAL, "only a buffer can be released with an error");
+        return error_new(-EINVAL, "only a buffer can be released with an error");
     struct error *error =
         wire ? client_error(handles_outcome(&session->handles, bits), wire) : NULL;
     handle_release(handle, &session->owner, used, error);
     error_unref(error);
-    return ACCEPTED;
+    return NULL;
 }

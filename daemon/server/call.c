@@ -83,61 +83,45 @@ static const struct route {
     ROUTE(TRACE_STOP, call_trace_stop, 0),
 };
 
-int call_fail(struct call *call, int code, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(call->message, sizeof call->message, format, values);
-    va_end(values);
-    return code;
-}
-
-int call_check(struct call *call, struct refusal refusal)
-{
-    return refusal.code ? call_fail(call, refusal.code, "%s", refusal.why) : 0;
-}
-
-int call_put_outcome(struct call *call, uint64_t bits, enum handle_kind kind,
-                     struct outcome *outcome)
+struct error *call_put_outcome(struct call *call, uint64_t bits, enum handle_kind kind,
+                               struct outcome *outcome)
 {
     if (!outcome)
-        return call_check(call, shortage());
+        return error_no_memory();
     handles_put_outcome(call->handles, bits, kind, outcome);
-    return 0;
+    return NULL;
 }
 
-int call_within(struct call *call, uint64_t amount, enum limit limit)
+struct error *call_within(uint64_t amount, enum limit limit)
 {
     uint64_t most = limit_of(limit);
     if (amount <= most)
-        return 0;
-    return call_fail(call, -E2BIG, "%" PRIu64 " is past %s", amount, limit_words(limit, most));
+        return NULL;
+    return error_new(-E2BIG, "%" PRIu64 " is past %s", amount, limit_words(limit, most));
 }
 
-int call_stale(struct call *call, const char *what)
+struct error *call_stale(const char *what)
 {
-    return call_fail(call, -ESTALE, "the handle of the %s is stale", what);
+    return error_new(-ESTALE, "the handle of the %s is stale", what);
 }
 
-int call_text(struct call *call, ProtobufCBinaryData bytes, const char *what,
-              char text[PHL_NAME_MAX + 1])
+struct error *call_text(ProtobufCBinaryData bytes, const char *what, char text[PHL_NAME_MAX + 1])
 {
     text[0] = '\0';
     if (bytes.len > PHL_NAME_MAX)
-        return call_fail(call, -E2BIG, "the %s has %zu bytes, and the limit is %d", what, bytes.len,
+        return error_new(-E2BIG, "the %s has %zu bytes, and the limit is %d", what, bytes.len,
                          PHL_NAME_MAX);
     if (bytes.len > 0)
         *(char *)mempcpy(text, bytes.data, bytes.len) = '\0';
     if (strlen(text) != bytes.len)
-        return call_fail(call, -EINVAL, "the %s contains a zero byte", what);
-    return 0;
+        return error_new(-EINVAL, "the %s contains a zero byte", what);
+    return NULL;
 }
 
-int call_name(struct call *call, ProtobufCBinaryData bytes, const char *what,
-              char text[PHL_NAME_MAX + 1])
+struct error *call_name(ProtobufCBinaryData bytes, const char *what, char text[PHL_NAME_MAX + 1])
 {
-    int error = call_text(call, bytes, what, text);
-    return error || bytes.len > 0 ? error : call_fail(call, -EINVAL, "the %s is empty", what);
+    struct error *error = call_text(bytes, what, text);
+    return error || bytes.len > 0 ? error : error_new(-EINVAL, "the %s is empty", what);
 }
 
 bool call_is_privileged(const struct call *call)
@@ -146,11 +130,11 @@ bool call_is_privileged(const struct call *call)
     return uid == 0 || uid == geteuid();
 }
 
-int call_needs_privilege(struct call *call, const char *deed)
+struct error *call_needs_privilege(struct call *call, const char *deed)
 {
     if (call_is_privileged(call))
-        return 0;
-    return call_fail(call, -EPERM, "only root and the daemon's own user may %s", deed);
+        return NULL;
+    return error_new(-EPERM, "only root and the daemon's own user may %s", deed);
 }
 
 bool call_may_see(const struct call *call, uint32_t uid)
@@ -158,20 +142,26 @@ bool call_may_see(const struct call *call, uint32_t uid)
     return uid == call->session->owner.user->uid || call_is_privileged(call);
 }
 
-int call_find_id(struct call *call, phl_id id)
+bool call_find_id(struct call *call, phl_id id)
 {
     struct outcome *outcome = registry_find(id);
     if (outcome && call_may_see(call, outcome->uid)) {
         call->outcome = outcome;
-        return 0;
+        return true;
     }
     outcome_unref(outcome);
-    return call_fail(call, -ENOENT, "there is no job or outcome with the id %016" PRIx64, id);
+    return false;
 }
 
-static int unknown(struct call *call)
+struct error *call_no_such_id(phl_id id)
 {
-    return call_fail(call, -ENOSYS, "this daemon does not know that request");
+    return error_new(-ENOENT, "there is no job or outcome with the id %016" PRIx64, id);
+}
+
+static struct error *unknown(struct call *call)
+{
+    (void)call;
+    return error_new(-ENOSYS, "this daemon does not know that request");
 }
 
 static const struct route *route_of(const Phlwire__Request *request)
@@ -181,18 +171,18 @@ static const struct route *route_of(const Phlwire__Request *request)
     return body < sizeof routes / sizeof *routes && routes[body].handler ? &routes[body] : &nowhere;
 }
 
-static int handle(struct call *call, const struct route *route)
+static struct error *handle(struct call *call, const struct route *route)
 {
     struct session *session = call->session;
     if (!(route->flags & LOCKED)) {
-        int error = route->handler(call);
+        struct error *error = route->handler(call);
         defer_run();
         return error;
     }
     session_lock(session);
     handles_begin_request(call->handles);
     uint64_t submitted = atomic_load_explicit(&session->owner.submitted, memory_order_relaxed);
-    int error = route->handler(call);
+    struct error *error = route->handler(call);
     if (call->request->body_case != PHLWIRE__REQUEST__BODY_SUBMIT)
         call->reply.new_jobs = (uint32_t)(atomic_load(&session->owner.submitted) - submitted);
     if (call->reply.new_jobs > 0)
@@ -201,42 +191,40 @@ static int handle(struct call *call, const struct route *route)
     return error;
 }
 
-static void send_reply(struct call *call, uint64_t serial, int code, const char *message)
+static void send_reply(struct call *call, uint64_t serial, const struct error *error)
 {
-    Phlwire__Error error = PHLWIRE__ERROR__INIT;
+    Phlwire__Error wire;
     Phlwire__Reply reply = call->reply;
-    if (code) {
-        error.code = code;
-        error.message = wire_text(message);
-        reply.error = &error;
+    if (error) {
+        wire_error(&wire, error);
+        reply.error = &wire;
     }
     reply.serial = serial;
     reply.finished = atomic_load(&call->session->owner.finished);
-    if (serial || code || call->fd_count > 0)
+    if (serial || error || call->fd_count > 0)
         channel_reply(&call->session->channel, &reply, call->fds, call->fd_count);
 }
 
-void call_answer_late(struct session *session, uint64_t serial, int code, const char *message)
+void call_answer_late(struct session *session, uint64_t serial, const struct error *error)
 {
-    send_reply(&(struct call){.session = session, .reply = PHLWIRE__REPLY__INIT}, serial, code,
-               message);
+    send_reply(&(struct call){.session = session, .reply = PHLWIRE__REPLY__INIT}, serial, error);
 }
 
 static void answer(struct call *call)
 {
     if (call->arena.is_starved) {
         call->reply = (Phlwire__Reply)PHLWIRE__REPLY__INIT;
-        call->code = call_check(call, REFUSED_FOR_MEMORY);
+        error_replace(&call->error, error_no_memory());
     }
     if (call->session && !call->answered_later)
-        send_reply(call, call->serial, call->code, call->message);
+        send_reply(call, call->serial, call->error);
     call->answered_later = true;
 }
 
 static void finish(struct call *call)
 {
     if (call->session && call->then)
-        call->code = call->then(call);
+        error_replace(&call->error, call->then(call));
     answer(call);
     for (size_t i = 0; i < call->plugin_count; i++)
         module_unref(&call->plugins[i]->module, 1);
@@ -244,6 +232,7 @@ static void finish(struct call *call)
     inquiry_clear(call);
     arena_clear(&call->arena);
     error_unref(call->error);
+    error_unref(call->shown);
     outcome_unref(call->outcome);
     defer_run();
     if (call->own_fd >= 0)
@@ -260,15 +249,15 @@ static void finish_and_resume(struct errand *errand)
         session_resume(session);
 }
 
-int call_keep_code(struct call *call)
+struct error *call_keep_error(struct call *call)
 {
-    return call->code;
+    return error_ref(call->error);
 }
 
 static void answer_on_thread(struct errand *errand)
 {
     struct call *call = container_of(errand, struct call, errand);
-    call->code = call->on_thread(call);
+    error_replace(&call->error, call->on_thread(call));
     answer(call);
     arena_clear(&call->arena);
 }
@@ -330,7 +319,7 @@ struct call *call_begin(struct session *session, const Phlwire__Request *request
     };
     const struct route *route = route_of(request);
     if (route->first) {
-        call->code = route->first(call);
+        call->error = route->first(call);
         defer_run();
     }
     return call;
@@ -341,7 +330,7 @@ bool call_finish_early(struct call *call)
     const struct route *route = route_of(call->request);
     if (!(route->flags & ANY_THREAD))
         return false;
-    call->code = handle(call, route);
+    error_replace(&call->error, handle(call, route));
     finish(call);
     return true;
 }
@@ -351,14 +340,14 @@ void call_end(struct call *call)
     struct session *session = call->session;
     const struct route *route = route_of(call->request);
     uint64_t unloads = session->server->unloads;
-    if (!call->code)
-        call->code = handle(call, route);
+    if (!call->error)
+        call->error = handle(call, route);
     call->request = NULL;
     session->has_unloaded |= (route->flags & UNLOADS) && session->server->unloads != unloads;
     /* Binding a name may have left its watches to the user's thread, and they come first. */
     if ((route->flags & TAKES_LOCK) && workqueue_has_work(&session->account->thread) &&
         call->questions == 0)
-        call->on_thread = call_keep_code;
+        call->on_thread = call_keep_error;
     if (call->on_thread) {
         session_pause(session, &call->errand);
         session_offload(session, answer_on_thread, finish_and_resume);

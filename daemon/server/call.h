@@ -20,17 +20,18 @@ struct call {
     struct inquiry *inquiries;
     size_t questions; /* that have no answer yet */
     uint64_t serial;
-    uint64_t handle;                /* for `then` to fill */
-    int code;                       /* what its handler has returned */
-    int (*then)(struct call *call); /* or NULL: returns the code, once all have answered */
+    uint64_t handle;     /* for `then` to fill */
+    struct error *error; /* what its handler has returned */
+    /* Or NULL. It is called once all have answered, and what it returns replaces that error. */
+    struct error *(*then)(struct call *call);
 
-    /* A handler that sets this has the user's thread call it for the code, and send the reply. */
-    int (*on_thread)(struct call *call);
+    /* A handler that sets this has the user's thread call it for the error, and send the reply. */
+    struct error *(*on_thread)(struct call *call);
     struct plugin **plugins; /* for that, each with a reference until the reply is sent */
     size_t plugin_count;
 
     /* What the reply may point to. The last three are let go once it is sent. */
-    char message[LIMIT_MESSAGE];
+    unsigned char result[PHL_RESULT_MAX];
     Phlwire__Error wire_error;
     Phlwire__Welcome welcome;
     Phlwire__Settled settled;
@@ -40,8 +41,8 @@ struct call {
     int fds[2];
     size_t fd_count;
     struct arena arena;
-    struct error *error;
-    int own_fd; /* or -1 */
+    struct error *shown; /* of an outcome, for `wire_error` */
+    int own_fd;          /* or -1 */
 };
 
 /* Whether serving it could hold up the event loop. */
@@ -60,13 +61,13 @@ void call_end(struct call *call);
 void call_answered(struct call *call);
 
 /* A handler that changes nothing, for a call that only has to wait for its user's thread. */
-int call_keep_code(struct call *call);
+MUST_USE struct error *call_keep_error(struct call *call);
 
 /* Adds one, which is answered when the loader has unloaded all that was left to it. */
 void call_await_unloads(struct call *call);
 
-/* Sends the reply, a bare one, to a request that was `answered_later`. */
-void call_answer_late(struct session *session, uint64_t serial, int code, const char *message);
+/* Sends the reply, a bare one, to a request that was `answered_later`. `error` may be NULL. */
+void call_answer_late(struct session *session, uint64_t serial, const struct error *error);
 
 /*
  * Zeros and copies that last until the reply is sent. Without memory these return NULL or nothing,
@@ -88,41 +89,41 @@ static inline void *call_messages(struct call *call, size_t count,
     return arena_messages(&call->arena, count, type);
 }
 
-/* These return the code, for a handler to return. */
-int call_fail(struct call *call, int code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-int call_check(struct call *call, struct refusal refusal);
-int call_within(struct call *call, uint64_t amount, enum limit limit);
-int call_stale(struct call *call, const char *what);
+/* Fails with -E2BIG if the amount is past the limit. */
+MUST_USE struct error *call_within(uint64_t amount, enum limit limit);
 
-/* Gives a new outcome the handle that was reserved for it. NULL stands for a shortage. */
-int call_put_outcome(struct call *call, uint64_t bits, enum handle_kind kind,
-                     struct outcome *outcome);
+/* -ESTALE, for the handle of that thing. */
+MUST_USE struct error *call_stale(const char *what);
 
-/* Copies a name, label or tag. `what` says which, for the error. Returns 0 or that error. */
-int call_text(struct call *call, ProtobufCBinaryData bytes, const char *what,
-              char text[PHL_NAME_MAX + 1]);
+/* Gives a new outcome the handle that was reserved for it. NULL stands for no memory. */
+MUST_USE struct error *call_put_outcome(struct call *call, uint64_t bits, enum handle_kind kind,
+                                        struct outcome *outcome);
+
+/* Copies a name, label or tag. `what` says which, for the error. */
+MUST_USE struct error *call_text(ProtobufCBinaryData bytes, const char *what,
+                                 char text[PHL_NAME_MAX + 1]);
 
 /* The same for text that may not be empty. */
-int call_name(struct call *call, ProtobufCBinaryData bytes, const char *what,
-              char text[PHL_NAME_MAX + 1]);
+MUST_USE struct error *call_name(ProtobufCBinaryData bytes, const char *what,
+                                 char text[PHL_NAME_MAX + 1]);
 
 /* Whether the client is root or the daemon's own user. */
 bool call_is_privileged(const struct call *call);
 
-/* Fails the call with -EPERM unless it is. `deed` ends the sentence "only they may". */
-int call_needs_privilege(struct call *call, const char *deed);
+/* Fails with -EPERM unless it is. `deed` ends the sentence "only they may". */
+MUST_USE struct error *call_needs_privilege(struct call *call, const char *deed);
 
 /* Whether the client may see what belongs to that user. */
 bool call_may_see(const struct call *call, uint32_t uid);
 
-/* Sets the call's outcome to that with the id, if the client may see it. Else it fails the call. */
-int call_find_id(struct call *call, phl_id id);
+/* Sets the call's outcome to that with the id. False if there is none that the client may see. */
+bool call_find_id(struct call *call, phl_id id);
 
-/*
- * A handler returns 0 or a negative errno, which it has described. call.c says where each runs.
- */
-typedef int call_handler(struct call *call);
+/* The error for that. */
+MUST_USE struct error *call_no_such_id(phl_id id);
+
+/* The reply has the error that a handler returns. call.c says where each runs. */
+typedef struct error *call_handler(struct call *call);
 
 /* call_session.c */
 call_handler call_hello, call_flush, call_doorbell, call_await, call_take_error, call_release,

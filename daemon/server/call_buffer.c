@@ -9,7 +9,7 @@ enum {
     READ_MAX = 1 << 20
 };
 
-typedef int buffer_action(struct call *call, struct lease *lease);
+typedef struct error *buffer_action(struct call *call, struct lease *lease);
 
 static void reply_view(struct call *call, const uint64_t view[4])
 {
@@ -29,7 +29,7 @@ void call_reply_view(struct call *call, const struct lease *lease)
 }
 
 /* The hold's own lock keeps a release from the ring out, and lets other requests go on. */
-static int lock_buffer(struct call *call, uint64_t bits, struct lease **lease)
+static struct error *lock_buffer(struct call *call, uint64_t bits, struct lease **lease)
 {
     session_lock(call->session);
     *lease = handles_buffer(call->handles, bits);
@@ -37,17 +37,17 @@ static int lock_buffer(struct call *call, uint64_t bits, struct lease **lease)
         lock_take(&(*lease)->lock);
     user_unlock(call->session->owner.user);
     if (!*lease)
-        return call_stale(call, "buffer");
+        return call_stale("buffer");
     if (outcome_state(&(*lease)->future.outcome) == PHL_DONE)
-        return 0;
+        return NULL;
     lock_drop(&(*lease)->lock);
-    return call_fail(call, -EBADF, "the buffer has not been granted");
+    return error_new(-EBADF, "the buffer has not been granted");
 }
 
-static int with_buffer(struct call *call, uint64_t bits, buffer_action *action)
+static struct error *with_buffer(struct call *call, uint64_t bits, buffer_action *action)
 {
     struct lease *lease;
-    int error = lock_buffer(call, bits, &lease);
+    struct error *error = lock_buffer(call, bits, &lease);
     if (error)
         return error;
     error = action(call, lease);
@@ -55,75 +55,74 @@ static int with_buffer(struct call *call, uint64_t bits, buffer_action *action)
     return error;
 }
 
-static int check_range(struct call *call, const struct lease *lease, uint64_t offset, uint64_t size)
+static struct error *check_range(const struct lease *lease, uint64_t offset, uint64_t size)
 {
     size_t held = buffer_size(&lease->buffer);
     if (offset <= held && size <= held - offset)
-        return 0;
-    return call_fail(call, -ERANGE,
-                     "%" PRIu64 " bytes at %" PRIu64 " do not lie in a buffer of %zu", size, offset,
-                     held);
+        return NULL;
+    return error_new(-ERANGE, "%" PRIu64 " bytes at %" PRIu64 " do not lie in a buffer of %zu",
+                     size, offset, held);
 }
 
 struct resizing {
     struct bulk_call bulk;
     struct lease *lease; /* pinned */
     size_t size;
-    struct refusal refusal;
+    struct error *error;
     uint64_t view[4];
 };
 
 static void resize(struct bulk_call *bulk)
 {
     struct resizing *resizing = container_of(bulk, struct resizing, bulk);
-    resizing->refusal = buffer_resize(&resizing->lease->buffer, resizing->size);
+    resizing->error = buffer_resize(&resizing->lease->buffer, resizing->size);
     lease_view(resizing->lease, resizing->view);
     lease_unpin(resizing->lease); /* here, since a release may pass through many jobs */
 }
 
-static int conclude_resizing(struct bulk_call *bulk)
+static struct error *conclude_resizing(struct bulk_call *bulk)
 {
     struct resizing *resizing = container_of(bulk, struct resizing, bulk);
-    if (!resizing->refusal.code)
+    if (!resizing->error)
         reply_view(bulk->call, resizing->view);
-    return call_check(bulk->call, resizing->refusal);
+    return resizing->error;
 }
 
-static int copy_out(struct call *call, struct lease *lease)
+static struct error *copy_out(struct call *call, struct lease *lease)
 {
     const Phlwire__BufferRead *read = call->request->buffer_read;
     if (read->size > READ_MAX)
-        return call_fail(call, -E2BIG, "one read is limited to %d bytes", READ_MAX);
-    int error = check_range(call, lease, read->offset, read->size);
+        return error_new(-E2BIG, "one read is limited to %d bytes", READ_MAX);
+    struct error *error = check_range(lease, read->offset, read->size);
     if (error)
         return error;
     void *data = call_alloc(call, read->size);
     if (!data)
-        return -ENOMEM;
+        return error_no_memory();
     buffer_read(&lease->buffer, read->offset, data, read->size);
     call->reply.data = (ProtobufCBinaryData){read->size, data};
-    return 0;
+    return NULL;
 }
 
-static int copy_in(struct call *call, struct lease *lease)
+static struct error *copy_in(struct call *call, struct lease *lease)
 {
     const Phlwire__BufferWrite *write = call->request->buffer_write;
     if (buffer_right(&lease->buffer) == PHL_READ)
-        return call_fail(call, -EPERM, "the buffer may only be read");
-    int error = check_range(call, lease, write->offset, write->data.len);
+        return error_new(-EPERM, "the buffer may only be read");
+    struct error *error = check_range(lease, write->offset, write->data.len);
     if (!error)
         buffer_write(&lease->buffer, write->offset, write->data.data, write->data.len);
     return error;
 }
 
-int call_buffer_resize(struct call *call)
+struct error *call_buffer_resize(struct call *call)
 {
     const Phlwire__BufferResize *request = call->request->buffer_resize;
     struct resizing *resizing = call_alloc(call, sizeof *resizing);
     if (!resizing)
-        return -ENOMEM;
+        return error_no_memory();
     struct lease *lease;
-    int error = lock_buffer(call, request->buffer, &lease);
+    struct error *error = lock_buffer(call, request->buffer, &lease);
     if (error)
         return error;
     lease_pin(lease);
@@ -134,12 +133,12 @@ int call_buffer_resize(struct call *call)
     return call_do_bulk(call, &resizing->bulk, buffer_resize_cost(&lease->buffer, request->size));
 }
 
-int call_buffer_read(struct call *call)
+struct error *call_buffer_read(struct call *call)
 {
     return with_buffer(call, call->request->buffer_read->buffer, copy_out);
 }
 
-int call_buffer_write(struct call *call)
+struct error *call_buffer_write(struct call *call)
 {
     return with_buffer(call, call->request->buffer_write->buffer, copy_in);
 }

@@ -11,11 +11,11 @@ static void run(struct workqueue_item *item)
 static void conclude(struct errand *errand)
 {
     struct call *call = container_of(errand, struct call, errand);
-    call->code = call->bulk->conclude(call->bulk);
+    error_replace(&call->error, call->bulk->conclude(call->bulk));
     defer_run();
     /* Binding a name may have left its watches to the user's thread, and they come first. */
     if (call->session && workqueue_has_work(&call->session->account->thread))
-        call->then = call_keep_code;
+        call->then = call_keep_error;
     call_answered(call);
 }
 
@@ -28,7 +28,7 @@ static void done(struct workqueue_item *item)
         conclude(&call->errand); /* what it made must go */
 }
 
-int call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size)
+struct error *call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size)
 {
     struct account *account = call->session->account;
     bulk->call = call;
@@ -38,7 +38,7 @@ int call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size)
         call->bulk = bulk;
         call->questions++;
         call->errand.outlasts_process = true;
-        return 0;
+        return NULL;
     }
     bulk->run(bulk);
     return bulk->conclude(bulk);

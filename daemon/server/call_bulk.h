@@ -10,7 +10,7 @@ struct bulk_call {
     /* On any thread. It uses neither the call nor the session. */
     void (*run)(struct bulk_call *bulk);
     /* Then on the event loop, as a handler would. The call's session may be NULL by now. */
-    int (*conclude)(struct bulk_call *bulk);
+    struct error *(*conclude)(struct bulk_call *bulk);
     struct call *call;
     struct workqueue_item item;
 };
@@ -19,4 +19,4 @@ struct bulk_call {
  * Does work on `size` bytes, at once or later, and returns what its handler should. `bulk` lives in
  * the call's arena. The request has gone by the time that work is done later.
  */
-int call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size);
+MUST_USE struct error *call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size);

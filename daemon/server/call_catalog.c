@@ -56,13 +56,13 @@ static void visit_plugin(struct survey *survey, struct plugin *plugin, const str
     info->flags = (plugin->trusted ? PHL_TRUSTED : 0) | (holder ? 0 : PHL_KEEP);
 }
 
-int call_plugins(struct call *call)
+struct error *call_plugins(struct call *call)
 {
     struct survey survey = {call, 0, visit_plugin};
     call->reply.plugins =
         call_messages(call, survey_plugins(survey), &phlwire__plugin_info__descriptor);
     call->reply.n_plugins = survey_plugins(survey);
-    return 0;
+    return NULL;
 }
 
 static void describe_fields(struct call *call, Phlwire__KernelInfo *info, const phl_kernel_def *def)
@@ -117,11 +117,11 @@ static size_t count_declarations(const struct call *call, size_t most)
     return count;
 }
 
-static int describe_kernels(struct call *call)
+static struct error *describe_kernels(struct call *call)
 {
     size_t most = FRAME_MAX / DECLARATION_BYTES;
     if (count_declarations(call, most) > most)
-        return call_fail(call, -E2BIG, "the plugins declare more than one reply can hold");
+        return error_new(-E2BIG, "the plugins declare more than one reply can hold");
     size_t count = 0;
     for (size_t p = 0; p < call->plugin_count; p++)
         count += call->plugins[p]->kernel_count;
@@ -130,7 +130,7 @@ static int describe_kernels(struct call *call)
         for (size_t i = 0; i < call->plugins[p]->kernel_count; i++)
             if (!(call->plugins[p]->kernels[i].def.flags & PHL_CHILD_ONLY))
                 describe_kernel(call, &call->plugins[p]->kernels[i]);
-    return 0;
+    return NULL;
 }
 
 static void visit_usable(struct survey *survey, struct plugin *plugin, const struct session *holder)
@@ -146,27 +146,28 @@ static void visit_usable(struct survey *survey, struct plugin *plugin, const str
     }
 }
 
-int call_kernels(struct call *call)
+struct error *call_kernels(struct call *call)
 {
     struct survey survey = {call, 0, visit_usable};
     call->plugins = calloc(survey_plugins(survey) + 1, sizeof(struct plugin *));
     if (!call->plugins)
-        return call_check(call, REFUSED_FOR_MEMORY);
+        return error_no_memory();
     survey_plugins(survey);
     if (!user_is_large(call->session->account) &&
         count_declarations(call, FEW_DECLARATIONS) <= FEW_DECLARATIONS)
         return describe_kernels(call);
     call->on_thread = describe_kernels;
-    return 0;
+    return NULL;
 }
 
-/* Adds to the reply, which has room. Returns the value's number of parts, or -ENOENT. */
+/* Adds to the reply, which has room. Returns the value's number of parts, or -1 if there is none.
+ */
 static ssize_t describe_value(struct call *call, const char *name, bool with_parts)
 {
     Phlwire__ValueInfo *info = call->reply.values[call->reply.n_values];
     struct value *value = names_find(call->session->owner.user, name, &info->version);
     if (!value)
-        return -ENOENT;
+        return -1;
     call->reply.n_values++;
     info->name = call_copy(call, wire_text(name));
     info->type = call_copy(call, wire_text(value->type ? value->type : ""));
@@ -191,22 +192,22 @@ static ssize_t describe_value(struct call *call, const char *name, bool with_par
     return (ssize_t)info->part_count;
 }
 
-int call_value_info(struct call *call)
+struct error *call_value_info(struct call *call)
 {
     char name[PHL_NAME_MAX + 1];
-    int error = call_name(call, call->request->value_info->name, "value's name", name);
+    struct error *error = call_name(call->request->value_info->name, "value's name", name);
     if (error)
         return error;
     call->reply.values = call_messages(call, 1, &phlwire__value_info__descriptor);
     if (call->reply.values && describe_value(call, name, true) < 0)
-        return call_fail(call, -ENOENT, "there is no value named \"%s\"", name);
-    return 0;
+        return error_new(-ENOENT, "there is no value named \"%s\"", name);
+    return NULL;
 }
 
-int call_values_list(struct call *call)
+struct error *call_values_list(struct call *call)
 {
     char after[PHL_NAME_MAX + 1];
-    int error = call_text(call, call->request->values_list->name, "value's name", after);
+    struct error *error = call_text(call->request->values_list->name, "value's name", after);
     if (error)
         return error;
     call->reply.values = call_messages(call, VALUES_PER_PAGE, &phlwire__value_info__descriptor);
@@ -215,10 +216,10 @@ int call_values_list(struct call *call)
          i++) {
         name = names_next(call->session->owner.user, name);
         if (!name)
-            return 0;
+            return NULL;
         ssize_t count = describe_value(call, name, false);
         parts += count > 0 ? (size_t)count : 0;
     }
     call->reply.data = call_copy(call, wire_text(name));
-    return 0;
+    return NULL;
 }

@@ -13,7 +13,7 @@ static void describe_user(struct server *server, Phlwire__UserInfo *info, struct
 {
     struct usage usage = credit_pool_usage(&account->credit);
     info->uid = account->user.uid;
-    info->sessions = account->sessions;
+    info->sessions = meter_read(&account->sessions);
     info->values = atomic_load(&store_storage(account->store)->values) +
                    remote_count_values(&server->remote, &account->user);
     info->store_bytes = usage.store;
@@ -23,7 +23,7 @@ static void describe_user(struct server *server, Phlwire__UserInfo *info, struct
     store_trim(account->store);
 }
 
-static int describe_memory(struct call *call, Phlwire__Status *status)
+static struct error *describe_memory(struct call *call, Phlwire__Status *status)
 {
     struct server *server = call->session->server;
     struct account *account;
@@ -32,7 +32,7 @@ static int describe_memory(struct call *call, Phlwire__Status *status)
         left += call_may_see(call, account->user.uid);
     status->users = call_messages(call, left, &phlwire__user_info__descriptor);
     if (!status->users)
-        return -ENOMEM;
+        return error_no_memory();
     status->n_users = left;
 
     LIST_FOREACH (account, &server->accounts, link) { /* the newest is first */
@@ -47,10 +47,10 @@ static int describe_memory(struct call *call, Phlwire__Status *status)
 
         status->store_capacity = info->store_capacity;
     }
-    return 0;
+    return NULL;
 }
 
-int call_status(struct call *call)
+struct error *call_status(struct call *call)
 {
     struct server *server = call->session->server;
     Phlwire__Status *status = call->reply.status = &call->status;
@@ -66,7 +66,7 @@ int call_status(struct call *call)
     LIST_FOREACH (account, &server->accounts, link) {
         if (only && account != only)
             continue;
-        status->sessions += account->sessions;
+        status->sessions += meter_read(&account->sessions);
         status->jobs_failed += atomic_load(&account->user.failed);
         status->jobs_canceled += atomic_load(&account->user.canceled);
     }
@@ -81,12 +81,12 @@ int call_status(struct call *call)
     return describe_memory(call, status);
 }
 
-int call_limits(struct call *call)
+struct error *call_limits(struct call *call)
 {
     Phlwire__LimitInfo **limits =
         call_messages(call, LIMIT_COUNT, &phlwire__limit_info__descriptor);
     if (!limits)
-        return -ENOMEM;
+        return error_no_memory();
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         const struct limit_rule *rule = &limit_rules[limit];
         limits[limit]->name = wire_text(rule->name);
@@ -107,15 +107,15 @@ int call_limits(struct call *call)
     limits[USER_MEMORY]->used = usage.memory;
     limits[DAEMON_TOTAL]->used = total_used();
     limits[USER_JOBS]->used = quota_taken(&account->user.quota);
-    limits[USER_SESSIONS]->used = account->sessions;
-    limits[USER_FILES]->used = atomic_load(&account->files.open);
-    limits[USER_HOSTS]->used = account->user.hosts;
+    limits[USER_SESSIONS]->used = meter_read(&account->sessions);
+    limits[USER_FILES]->used = meter_read(&account->files.open);
+    limits[USER_HOSTS]->used = meter_read(&account->user.hosts);
     session_lock(session);
-    limits[USER_RECORDS]->used = account->user.records;
+    limits[USER_RECORDS]->used = meter_read(&account->user.records);
     session_unlock(session);
     call->reply.limits = limits;
     call->reply.n_limits = LIMIT_COUNT;
-    return 0;
+    return NULL;
 }
 
 static void describe_session(struct call *call, Phlwire__SessionInfo *info, struct session *session)
@@ -146,7 +146,7 @@ static bool is_listed(const struct call *call, struct session *session)
            (!session->closed || owner_unfinished(&session->owner) > 0);
 }
 
-int call_sessions(struct call *call)
+struct error *call_sessions(struct call *call)
 {
     struct server *server = call->session->server;
     struct session *session;
@@ -156,7 +156,7 @@ int call_sessions(struct call *call)
         room += is_listed(call, session);
     Phlwire__SessionInfo **infos = call_messages(call, room, &phlwire__session_info__descriptor);
     if (!infos)
-        return -ENOMEM;
+        return error_no_memory();
     /* The list has the newest first, and a closed one may have come to its end meanwhile. */
     size_t left = room;
     LIST_FOREACH (session, &server->sessions, link)
@@ -164,30 +164,30 @@ int call_sessions(struct call *call)
             describe_session(call, infos[--left], session);
     call->reply.sessions = infos + left;
     call->reply.n_sessions = room - left;
-    return 0;
+    return NULL;
 }
 
-int call_pause(struct call *call)
+struct error *call_pause(struct call *call)
 {
-    int error = call_needs_privilege(call, "pause it");
+    struct error *error = call_needs_privilege(call, "pause it");
     if (!error)
         call->reply.number = pause_begin();
     remote_tell_pause(&call->session->server->remote);
     return error;
 }
 
-int call_resume_first(struct call *call)
+struct error *call_resume_first(struct call *call)
 {
-    int error = call_needs_privilege(call, "resume it");
+    struct error *error = call_needs_privilege(call, "resume it");
     if (!error)
         call->reply.number = pause_end();
     return error;
 }
 
-int call_resume(struct call *call)
+struct error *call_resume(struct call *call)
 {
     remote_tell_pause(&call->session->server->remote);
     defer_run();
     executor_let_run(call->session->server->executor);
-    return 0;
+    return NULL;
 }

@@ -13,37 +13,34 @@ static struct worker_threads *worker_threads_of(const struct call *call)
     return &call->session->server->worker_threads;
 }
 
-int call_executor_create(struct call *call)
+struct error *call_executor_create(struct call *call)
 {
     const Phlwire__ExecutorCreate *create = call->request->executor_create;
     struct executor_plan plan = {.workers = create->workers,
                                  .node_plus_one = create->node_plus_one};
     char name[PHL_NAME_MAX + 1];
     char scheduler[PHL_NAME_MAX + 1];
-    int error = call_needs_privilege(call, "create or destroy an executor");
+    struct error *error = call_needs_privilege(call, "create or destroy an executor");
     if (!error)
-        error = call_name(call, create->name, "executor's name", name);
+        error = call_name(create->name, "executor's name", name);
     if (!error)
-        error = call_text(call, create->scheduler, "scheduler's name", scheduler);
+        error = call_text(create->scheduler, "scheduler's name", scheduler);
     if (!error && *scheduler && !parse_scheduler(scheduler, &plan.debug, &plan.seed))
-        error = call_fail(call, -EINVAL, "a scheduler is " SCHEDULER_EXPECTED ", not \"%s\"",
-                          scheduler);
+        error = error_new(-EINVAL, "a scheduler is " SCHEDULER_EXPECTED ", not \"%s\"", scheduler);
     if (!error)
-        error =
-            call_check(call, worker_threads_create_executor(worker_threads_of(call), name, &plan));
+        error = worker_threads_create_executor(worker_threads_of(call), name, &plan);
     if (!error)
         remote_review_cpu_slots(&call->session->server->remote);
     return error;
 }
 
-int call_executor_destroy(struct call *call)
+struct error *call_executor_destroy(struct call *call)
 {
     char name[PHL_NAME_MAX + 1];
-    int error = call_needs_privilege(call, "create or destroy an executor");
+    struct error *error = call_needs_privilege(call, "create or destroy an executor");
     if (!error)
-        error = call_name(call, call->request->executor_destroy->name, "executor's name", name);
-    return error ? error
-                 : call_check(call, worker_threads_destroy_executor(worker_threads_of(call), name));
+        error = call_name(call->request->executor_destroy->name, "executor's name", name);
+    return error ? error : worker_threads_destroy_executor(worker_threads_of(call), name);
 }
 
 static void describe_post(struct call *call, Phlwire__ExecutorInfo *info, const struct post *post)
@@ -59,7 +56,7 @@ static void describe_post(struct call *call, Phlwire__ExecutorInfo *info, const 
             info->workers[info->n_workers++] = i;
 }
 
-int call_executors(struct call *call)
+struct error *call_executors(struct call *call)
 {
     struct worker_threads *worker_threads = worker_threads_of(call);
     Phlwire__Reply *reply = &call->reply;
@@ -69,7 +66,7 @@ int call_executors(struct call *call)
         if (worker_threads->posts[i].executor)
             describe_post(call, reply->executors[reply->n_executors++], &worker_threads->posts[i]);
     pthread_mutex_unlock(&worker_threads->mutex);
-    return 0;
+    return NULL;
 }
 
 static void show_step(struct call *call, unsigned worker, struct step_snapshot step)
@@ -101,14 +98,14 @@ static void describe_host_step(const struct host_step *step, void *context)
     show_step(call, step->worker, step->snapshot);
 }
 
-int call_workers(struct call *call)
+struct error *call_workers(struct call *call)
 {
     struct worker_threads *worker_threads = worker_threads_of(call);
     unsigned most =
         worker_threads->cpu_slot_count + blocking_thread_count(worker_threads->blocking);
     call->reply.workers = call_messages(call, most, &phlwire__worker_info__descriptor);
     if (!call->reply.workers)
-        return -ENOMEM;
+        return error_no_memory();
     call->reply.n_workers = most;
     pthread_mutex_lock(&worker_threads->mutex);
     for (unsigned i = 0; i < most; i++) {
@@ -125,5 +122,5 @@ int call_workers(struct call *call)
     pthread_mutex_unlock(&worker_threads->mutex);
     workers_visit(describe_worker, call);
     remote_visit_steps(&call->session->server->remote, describe_host_step, call);
-    return 0;
+    return NULL;
 }

@@ -31,18 +31,18 @@ static void found_in_host(struct call *call, struct host *host, Phlwire__HostRep
         return;
     page_adopt(host, answer->jobs);
     reply_with_jobs(call, answer->jobs->jobs, 1);
-    call->code = 0;
+    error_replace(&call->error, NULL);
 }
 
 /* If it finds nothing, a host still may. */
-int call_job_info_first(struct call *call)
+struct error *call_job_info_first(struct call *call)
 {
-    if (call_find_id(call, call->request->job_info->id) == 0 && outcome_is_job(call->outcome))
+    if (call_find_id(call, call->request->job_info->id) && outcome_is_job(call->outcome))
         messages_collect_job(job_of(call->outcome)); /* remote_catch_up() may not wait for this */
-    return 0;
+    return NULL;
 }
 
-int call_job_info(struct call *call)
+struct error *call_job_info(struct call *call)
 {
     phl_id id = call->request->job_info->id;
     remote_catch_up(&call->session->server->remote);
@@ -50,13 +50,13 @@ int call_job_info(struct call *call)
     if (!outcome || is_proxy(outcome))
         inquiry_ask_all(call, HOST_COMMAND(FIND, .id = id), found_in_host, NULL);
     if (!outcome)
-        return -ENOENT;
+        return call_no_such_id(id);
     struct page page;
     if (page_init(&page, call, 0))
         page_add(&page, outcome, DETAIL_LOG);
     page_ask_hosts(&page, DETAIL_LOG);
     reply_with_jobs(call, page.infos, page.count);
-    return 0;
+    return NULL;
 }
 
 /* The first with at least that number in which the client may see jobs, or NULL. */
@@ -117,13 +117,13 @@ static void list_outcome(struct outcome *outcome, void *context)
         page_add(&listing->page, outcome, listing->detail);
 }
 
-int call_jobs_list(struct call *call)
+struct error *call_jobs_list(struct call *call)
 {
     bool linked = call->request->jobs_list->linked;
     size_t cursor = call->request->jobs_list->cursor;
     if (cursor >> CURSOR_HOST_SHIFT) {
         list_host(call, cursor, linked);
-        return 0;
+        return NULL;
     }
 
     struct listing listing = {
@@ -132,7 +132,7 @@ int call_jobs_list(struct call *call)
         .uid = call->session->owner.user->uid,
     };
     if (!page_init(&listing.page, call, SLAB_PAGE))
-        return -ENOMEM;
+        return error_no_memory();
     remote_catch_up(&call->session->server->remote);
     size_t looks = 0;
     do
@@ -141,5 +141,5 @@ int call_jobs_list(struct call *call)
     page_ask_hosts(&listing.page, listing.detail);
     reply_with_jobs(call, listing.page.infos, listing.page.count);
     call->jobs.cursor = cursor ? cursor : cursor_after(call, 0);
-    return 0;
+    return NULL;
 }

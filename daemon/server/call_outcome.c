@@ -31,16 +31,16 @@ static void await_retirement(struct outcome *outcome)
     worker_report_completions();
 }
 
-int call_cancel_first(struct call *call)
+struct error *call_cancel_first(struct call *call)
 {
     session_lock(call->session);
     struct outcome *outcome = handles_outcome(call->handles, call->request->cancel->handle);
     call->outcome = outcome ? outcome_ref(outcome) : NULL;
     session_unlock(call->session);
     if (!outcome)
-        return call_stale(call, "outcome");
+        return call_stale("outcome");
     if (is_proxy(outcome))
-        return 0;
+        return NULL;
     struct canceler canceler = owner_as_canceler(&call->session->owner);
     call->reply.number = (uint64_t)outcome_cancel_by(outcome, canceler, "canceled by a client");
     defer_run();
@@ -50,10 +50,10 @@ int call_cancel_first(struct call *call)
     if (outcome_is_job(outcome) && job_of(outcome)->pid == call->session->owner.pid &&
         outcome_state(outcome) == PHL_CANCELED && outcome->error->canceler.owner == canceler.owner)
         error_mark_seen(outcome->error, canceler.owner);
-    return 0;
+    return NULL;
 }
 
-int call_cancel(struct call *call)
+struct error *call_cancel(struct call *call)
 {
     struct outcome *outcome = call->outcome;
     bool by_force = call->request->cancel->force;
@@ -69,52 +69,51 @@ int call_cancel(struct call *call)
             HOST_COMMAND(CANCEL, .id = outcome->id, .number = canceler.owner, .flag = by_force),
             canceled_in_host, NULL);
     } else if (by_force && outcome_is_job(outcome) &&
-               grace_begin(&call->session->server->remote, job_of(outcome)) < 0) {
-        return call_check(call, REFUSED_FOR_MEMORY);
+               !grace_begin(&call->session->server->remote, job_of(outcome))) {
+        return error_no_memory();
     }
-    return 0;
+    return NULL;
 }
 
-int call_complete(struct call *call)
+struct error *call_complete(struct call *call)
 {
     const Phlwire__Complete *complete = call->request->complete;
     struct outcome *outcome = handles_outcome(call->handles, complete->handle);
     if (!outcome)
-        return call_stale(call, "outcome");
+        return call_stale("outcome");
     if (!handles_find_kind(call->handles, complete->handle, HANDLE_EXTERNAL))
-        return call_fail(call, -EPERM,
-                         "only the handle that made an external outcome completes it");
+        return error_new(-EPERM, "only the handle that made an external outcome completes it");
     if (complete->result.len > PHL_RESULT_MAX)
-        return call_fail(call, -EMSGSIZE, "the result has %zu bytes, and the limit is %d",
+        return error_new(-EMSGSIZE, "the result has %zu bytes, and the limit is %d",
                          complete->result.len, PHL_RESULT_MAX);
 
-    call->error = complete->error ? client_error(outcome, complete->error) : NULL;
-    if (outcome_finish(outcome, call->error, complete->result.data, complete->result.len))
-        return 0;
+    call->shown = complete->error ? client_error(outcome, complete->error) : NULL;
+    if (outcome_finish(outcome, call->shown, complete->result.data, complete->result.len))
+        return NULL;
     struct services *services = call->session->owner.user->services;
-    if (call->error)
-        services->late_error(services, call->error);
+    if (call->shown)
+        services->late_error(services, call->shown);
     if (outcome_state(outcome) == PHL_CANCELED)
-        return call_fail(call, -ECANCELED, "the external outcome was canceled");
-    return call_fail(call, -EALREADY, "the external outcome was already completed");
+        return error_new(-ECANCELED, "the external outcome was canceled");
+    return error_new(-EALREADY, "the external outcome was already completed");
 }
 
-int call_outcome_id(struct call *call)
+struct error *call_outcome_id(struct call *call)
 {
     struct outcome *outcome = handles_outcome(call->handles, call->request->outcome_id->handle);
     if (!outcome)
-        return call_stale(call, "outcome");
-    if (outcome_export(outcome) < 0)
-        return call_check(call, shortage());
+        return call_stale("outcome");
+    if (!outcome_export(outcome))
+        return error_no_memory();
     call->reply.number = outcome->id;
-    return 0;
+    return NULL;
 }
 
-static int put_proxy(struct call *call)
+static struct error *put_proxy(struct call *call)
 {
     session_lock(call->session);
     handles_begin_request(call->handles);
-    int error = call_check(call, handles_reserve(call->handles, call->handle));
+    struct error *error = handles_reserve(call->handles, call->handle);
     if (!error)
         error =
             call_put_outcome(call, call->handle, HANDLE_OUTCOME, g_steal_pointer(&call->outcome));
@@ -134,16 +133,16 @@ static void opened_in_host(struct call *call, struct host *host, Phlwire__HostRe
 }
 
 /* If it finds nothing, a host still may. */
-int call_outcome_open_first(struct call *call)
+struct error *call_outcome_open_first(struct call *call)
 {
     call_find_id(call, call->request->outcome_open->id);
-    return 0;
+    return NULL;
 }
 
-int call_outcome_open(struct call *call)
+struct error *call_outcome_open(struct call *call)
 {
     const Phlwire__Identified *open = call->request->outcome_open;
-    int error = call_check(call, handles_reserve(call->handles, open->handle));
+    struct error *error = handles_reserve(call->handles, open->handle);
     if (error)
         return error;
     if (call->outcome)
@@ -155,38 +154,39 @@ int call_outcome_open(struct call *call)
         call->handle = open->handle;
         inquiry_ask_all(call, HOST_COMMAND(WATCH, .id = open->id), opened_in_host, id);
     }
-    return -ENOENT;
+    return call_no_such_id(open->id);
 }
 
-int call_outcome_state(struct call *call)
+struct error *call_outcome_state(struct call *call)
 {
     uint64_t bits = call->request->outcome_state->handle;
     struct outcome *outcome = handles_outcome(call->handles, bits);
     if (!outcome)
-        return call_stale(call, "outcome");
+        return call_stale("outcome");
     /* The handle may be released before the reply is sent, so the reply owns what it points to. */
     Phlwire__Settled *settled = call->reply.outcome = &call->settled;
     wire_outcome(settled, &call->wire_error, bits, outcome);
     outcome_word_told(outcome);
     if (settled->error) {
-        call->error = error_ref(outcome->error);
-        error_mark_seen(call->error, call->session->owner.number);
+        call->shown = error_ref(outcome->error);
+        error_mark_seen(call->shown, call->session->owner.number);
     } else if (settled->result.len > 0) {
-        settled->result.data = memcpy(call->message, outcome->result, settled->result.len);
+        settled->result.data = memcpy(call->result, outcome->result, settled->result.len);
     }
-    return 0;
+    return NULL;
 }
 
-int call_forget(struct call *call)
+struct error *call_forget(struct call *call)
 {
-    if (call_find_id(call, call->request->forget->id) < 0)
-        return -ENOENT;
+    phl_id id = call->request->forget->id;
+    if (!call_find_id(call, id))
+        return call_no_such_id(id);
     if (!outcome_is_job(call->outcome))
-        return call_fail(call, -ENOENT, "that id is not a job's");
-    return call_check(call, unseen_forget(job_of(call->outcome)));
+        return error_new(-ENOENT, "that id is not a job's");
+    return unseen_forget(job_of(call->outcome));
 }
 
-int call_seen(struct call *call)
+struct error *call_seen(struct call *call)
 {
     const Phlwire__Handles *seen = call->request->seen;
     for (size_t i = 0; i < seen->n_handles; i++) {
@@ -194,5 +194,5 @@ int call_seen(struct call *call)
         if (outcome && outcome_state(outcome) > PHL_DONE)
             error_mark_seen(outcome->error, call->session->owner.number);
     }
-    return 0;
+    return NULL;
 }

@@ -1,4 +1,5 @@
 /* Requests about plugins and kernels. */
+#include "daemon/runtime/plugin/image.h"
 #include "daemon/server/call.h"
 #include "daemon/server/offloading.h"
 #include "daemon/trusted/trusted.h"
@@ -36,17 +37,15 @@ static void shelve(const struct loading *loading, struct plugin *plugin)
     plugin_registry_put(loading->keep ? &session->server->kept_plugins : &session->plugins, plugin);
 }
 
-static void fenced_loaded(struct remote_load *load, struct plugin *plugin, int code,
-                          const char *why)
+static void fenced_loaded(struct remote_load *load, struct plugin *plugin, struct error *error)
 {
     struct loading *loading = container_of(load, struct loading, load);
-    char message[LIMIT_MESSAGE] = "";
     if (plugin)
         shelve(loading, plugin);
-    else
-        (void)snprintf(message, sizeof message, "%s %s", loading->path, why);
+    error = error_prefix(error, "%s ", loading->path);
     defer_run();
-    call_answer_late(loading->session, loading->serial, code, message);
+    call_answer_late(loading->session, loading->serial, error);
+    error_unref(error);
     session_resume(loading->session);
     free(loading);
 }
@@ -58,7 +57,7 @@ static void abandon_loading(struct errand *errand)
     free(loading);
 }
 
-static int load_fenced(struct call *call, const struct loading *model, struct complaint *why)
+static struct error *load_fenced(struct call *call, const struct loading *model)
 {
     struct session *session = call->session;
     const Phlwire__PluginLoad *load = call->request->plugin_load;
@@ -71,17 +70,17 @@ static int load_fenced(struct call *call, const struct loading *model, struct co
     };
     struct loading *loading = malloc(sizeof *loading);
     if (!loading)
-        return complain_of_memory(why);
+        return image_does_not_fit();
     *loading = *model;
-    int error =
-        remote_load(&session->server->remote, session->owner.user, &source, &loading->load, why);
+    struct error *error =
+        remote_load(&session->server->remote, session->owner.user, &source, &loading->load);
     if (error) {
         free(loading);
         return error;
     }
     session_pause(session, &loading->errand);
     call->answered_later = true;
-    return 0;
+    return NULL;
 }
 
 /* It lives in the call's arena. */
@@ -99,7 +98,7 @@ static void trusted_loaded(struct workqueue_item *item)
     struct call *call = request->call;
     uint64_t unloads = request->account->server->unloads;
     if (base->error) {
-        call->code = call_fail(call, base->error, "%s %s", request->loading.path, base->why.text);
+        error_replace(&call->error, error_prefix(base->error, "%s ", request->loading.path));
         closer_put(&request->account->closer, call->own_fd);
         call->own_fd = -1;
     } else if (call->session) {
@@ -113,11 +112,11 @@ static void trusted_loaded(struct workqueue_item *item)
     call_answered(call);
 }
 
-static int load_trusted(struct call *call, const struct loading *loading, struct complaint *why)
+static struct error *load_trusted(struct call *call, const struct loading *loading)
 {
     struct trusted_request *request = call_alloc(call, sizeof *request);
     if (!request)
-        return complain_of_memory(why);
+        return image_does_not_fit();
     *request = (struct trusted_request){
         .base = {.item.done = trusted_loaded,
                  .file = call->own_fd,
@@ -128,7 +127,7 @@ static int load_trusted(struct call *call, const struct loading *loading, struct
     };
     call->questions++;
     offloading_load(call->session->server, &request->base);
-    return 0;
+    return NULL;
 }
 
 /* The client's own path is better if it is absolute, since a link in it may later lead elsewhere.
@@ -156,44 +155,46 @@ static bool is_socket_of(int fd, uid_t uid)
 }
 
 /* Without kernels a new client cannot keep the drain going, and it learns so before it submits. */
-static int check_not_draining(struct call *call)
+static struct error *check_not_draining(struct call *call)
 {
     return call->session->came_during_drain
-               ? call_fail(call, -ESHUTDOWN, "the daemon is stopping, and takes no new work")
-               : 0;
+               ? error_new(-ESHUTDOWN, "the daemon is stopping, and takes no new work")
+               : NULL;
 }
 
-static int check_load(struct call *call, const Phlwire__PluginLoad *load)
+static struct error *check_load(struct call *call, const Phlwire__PluginLoad *load)
 {
-    if (check_not_draining(call) < 0)
-        return -ESHUTDOWN;
+    struct error *error = check_not_draining(call);
+    if (error)
+        return error;
     const char *deed = load->flags & PHL_TRUSTED ? "trust a plugin"
                        : load->flags & PHL_KEEP  ? "keep a plugin for all"
                        : !load->has_launcher     ? "load a plugin without libphalanstery's launcher"
                                                  : NULL;
-    if (deed && call_needs_privilege(call, deed) < 0)
-        return -EPERM;
+    error = deed ? call_needs_privilege(call, deed) : NULL;
+    if (error)
+        return error;
     if (call->own_fd == -EMFILE)
-        return call_fail(call, -EMFILE, "the daemon is out of descriptors");
+        return error_new(-EMFILE, "the daemon is out of descriptors");
     if (call->own_fd < 0)
-        return call_fail(call, -EBADF, "the descriptor of the plugin's file did not arrive");
+        return error_new(-EBADF, "the descriptor of the plugin's file did not arrive");
     if (load->flags & ~(uint32_t)(PHL_TRUSTED | PHL_KEEP | PHL_LOG_OUTPUT))
-        return call_fail(call, -EINVAL, "the plugin flags %#x are unknown", load->flags);
+        return error_new(-EINVAL, "the plugin flags %#x are unknown", load->flags);
     if ((load->flags & PHL_TRUSTED) && (load->flags & PHL_LOG_OUTPUT))
-        return call_fail(call, -EINVAL, "a trusted plugin's output is the daemon's");
+        return error_new(-EINVAL, "a trusted plugin's output is the daemon's");
     if (load->has_launcher && (load->flags & (PHL_TRUSTED | PHL_KEEP)))
-        return call_fail(call, -EINVAL,
+        return error_new(-EINVAL,
                          "a plugin that runs as part of a program is neither trusted nor kept");
     if (load->has_launcher && !is_socket_of(call->own_fd, call->session->owner.user->uid))
-        return call_fail(call, -EPERM, "the launcher is not a process of the user who connected");
-    return 0;
+        return error_new(-EPERM, "the launcher is not a process of the user who connected");
+    return NULL;
 }
 
-static int load_own_fd(struct call *call)
+static struct error *load_own_fd(struct call *call)
 {
     struct session *session = call->session;
     const Phlwire__PluginLoad *load = call->request->plugin_load;
-    int error = check_load(call, load);
+    struct error *error = check_load(call, load);
     if (error)
         return error;
 
@@ -210,16 +211,15 @@ static int load_own_fd(struct call *call)
                        (int)(load->path.len < PATH_SHOWN ? load->path.len : PATH_SHOWN),
                        (const char *)load->path.data);
     find_origin(loading.origin, load->path, call->own_fd);
-    struct complaint why;
-    error = (load->flags & PHL_TRUSTED ? load_trusted : load_fenced)(call, &loading, &why);
-    return error ? call_fail(call, error, "%s %s", loading.path, why.text) : 0;
+    error = (load->flags & PHL_TRUSTED ? load_trusted : load_fenced)(call, &loading);
+    return error_prefix(error, "%s ", loading.path);
 }
 
 /* What has loaded is a file that answers. What has not could be anything. */
-int call_plugin_load(struct call *call)
+struct error *call_plugin_load(struct call *call)
 {
     call->own_fd = frame_take_fd(&call->session->reader);
-    int error = load_own_fd(call);
+    struct error *error = load_own_fd(call);
     if ((error || call->request->plugin_load->has_launcher) && call->own_fd >= 0) {
         session_discard(call->session, call->own_fd);
         call->own_fd = -1;
@@ -227,11 +227,11 @@ int call_plugin_load(struct call *call)
     return error;
 }
 
-int call_plugin_unload(struct call *call)
+struct error *call_plugin_unload(struct call *call)
 {
     struct session *session = call->session;
     char name[PHL_NAME_MAX + 1];
-    int error = call_name(call, call->request->plugin_unload->name, "plugin's name", name);
+    struct error *error = call_name(call->request->plugin_unload->name, "plugin's name", name);
     if (error || plugin_registry_remove(&session->plugins, name))
         return error;
     if (plugin_registry_find(&session->server->kept_plugins, name)) {
@@ -241,34 +241,34 @@ int call_plugin_unload(struct call *call)
         return error;
     }
     if (strcmp(name, trusted_std()->name) == 0)
-        return call_fail(call, -EINVAL, "the plugin \"%s\" is built in, and stays", name);
-    return call_fail(call, -ENOENT, "no plugin named \"%s\" is loaded", name);
+        return error_new(-EINVAL, "the plugin \"%s\" is built in, and stays", name);
+    return error_new(-ENOENT, "no plugin named \"%s\" is loaded", name);
 }
 
-int call_kernel_find(struct call *call)
+struct error *call_kernel_find(struct call *call)
 {
     struct session *session = call->session;
     const Phlwire__Named *find = call->request->kernel_find;
     char name[PHL_NAME_MAX + 1];
-    int error = check_not_draining(call);
+    struct error *error = check_not_draining(call);
     if (!error)
-        error = call_name(call, find->name, "kernel's name", name);
+        error = call_name(find->name, "kernel's name", name);
     if (!error)
-        error = call_check(call, handles_reserve(call->handles, find->handle));
+        error = handles_reserve(call->handles, find->handle);
     if (error)
         return error;
 
     char *dot = strchr(name, '.');
     if (!dot)
-        return call_fail(call, -ENOENT, "unknown kernel \"%s\": a name is PLUGIN.KERNEL", name);
+        return error_new(-ENOENT, "unknown kernel \"%s\": a name is PLUGIN.KERNEL", name);
     *dot = '\0';
     struct plugin *plugin = session_find_plugin(session, name);
     const struct kernel *kernel = plugin ? plugin_kernel(plugin, dot + 1) : NULL;
     if (!kernel || (kernel->def.flags & PHL_CHILD_ONLY))
-        return call_fail(call, -ENOENT, "unknown kernel \"%s.%s\": %s", name, dot + 1,
+        return error_new(-ENOENT, "unknown kernel \"%s.%s\": %s", name, dot + 1,
                          plugin ? "the plugin has none of that name"
                                 : "no plugin of that name is loaded");
     module_ref(kernel->module);
     handles_put_kernel(call->handles, find->handle, kernel);
-    return 0;
+    return NULL;
 }

@@ -13,22 +13,22 @@ enum {
 static_assert((int)LIMIT_HANDLES <= (int)RING_SLOTS && (int)LIMIT_FRAME <= (int)FRAME_MAX,
               "the protocol has room");
 
-int call_hello(struct call *call)
+struct error *call_hello(struct call *call)
 {
     struct session *session = call->session;
     const Phlwire__Hello *hello = call->request->hello;
     if (session->greeted)
-        return call_fail(call, -EPROTO, "the session has already begun");
+        return error_new(-EPROTO, "the session has already begun");
     if (hello->version < PROTOCOL_OLDEST)
-        return call_fail(call, -EPROTONOSUPPORT, "there is no protocol version %u", hello->version);
+        return error_new(-EPROTONOSUPPORT, "there is no protocol version %u", hello->version);
     if (session->came_during_drain && session->server->has_successor && !hello->during_drain)
-        return call_fail(call, -ESHUTDOWN,
+        return error_new(-ESHUTDOWN,
                          "the daemon is stopping; connect again when it has closed this socket");
     if (hello->rings) {
-        int fd = channel_share(&session->channel, session->handles.limit);
+        struct error *error = NULL;
+        int fd = channel_share(&session->channel, session->handles.limit, &error);
         if (fd < 0)
-            return call_fail(call, fd, "the daemon cannot make the session's rings: %s",
-                             errno_text(fd));
+            return error;
         call->fds[1] = call->own_fd = fd;
     }
     call->fds[0] = store_fd(session->account->store);
@@ -50,18 +50,18 @@ int call_hello(struct call *call)
     welcome->max_parts = limit_of(REQUEST_PARTS);
     if (hello->rings && welcome->version >= PROTOCOL_CREDIT)
         session->credit.shared = &session->channel.memory->credit;
-    return 0;
+    return NULL;
 }
 
-int call_flush(struct call *call)
+struct error *call_flush(struct call *call)
 {
     struct session *session = call->session;
     call->answered_later =
         lockstep_flush(&session->server->lockstep, session, call->request->serial);
-    return 0;
+    return NULL;
 }
 
-int call_doorbell(struct call *call)
+struct error *call_doorbell(struct call *call)
 {
     struct server *server = call->session->server;
     if (call->request->serial)
@@ -70,46 +70,45 @@ int call_doorbell(struct call *call)
         rings_poll(&server->rings, call->session);
         server->executor->ingress_woke(server->executor);
     }
-    return 0;
+    return NULL;
 }
 
-int call_await(struct call *call)
+struct error *call_await(struct call *call)
 {
     workers_report_completions();
     session_await(call->session, call->request->await->finished);
-    return 0;
+    return NULL;
 }
 
-int call_take_error(struct call *call)
+struct error *call_take_error(struct call *call)
 {
-    call->error = owner_take_error(&call->session->owner);
-    if (call->error) {
-        wire_error(&call->wire_error, call->error);
+    call->shown = owner_take_error(&call->session->owner);
+    if (call->shown) {
+        wire_error(&call->wire_error, call->shown);
         call->reply.unseen = &call->wire_error;
     }
-    return 0;
+    return NULL;
 }
 
-int call_release(struct call *call)
+struct error *call_release(struct call *call)
 {
     const Phlwire__Release *release = call->request->release;
-    return call_check(call,
-                      admit_release(call->session, release->handle, release->used, release->error));
+    return admit_release(call->session, release->handle, release->used, release->error);
 }
 
-int call_submit(struct call *call)
+struct error *call_submit(struct call *call)
 {
     const Phlwire__Submit *submit = call->request->submit;
     /* Even a refused job enrolls its accesses, under the user's lock. */
     if (submit->n_accesses + submit->n_after > ENTRIES_MAX) {
         channel_fail(&call->session->channel, -E2BIG,
                      "a job is far past the limits \"accesses\" and \"after\"");
-        return 0;
+        return NULL;
     }
     struct record_access *accesses = call_alloc(call, submit->n_accesses * sizeof *accesses);
     if (!accesses) {
         channel_fail(&call->session->channel, -ENOMEM, "the daemon is out of memory");
-        return call_check(call, REFUSED_FOR_MEMORY);
+        return error_no_memory();
     }
     for (size_t i = 0; i < submit->n_accesses; i++)
         accesses[i] =
@@ -132,38 +131,39 @@ int call_submit(struct call *call)
         .accesses = accesses,
         .after = submit->after,
     };
-    struct refusal refusal = admit_submit(call->session, &submission);
+    struct error *error = admit_submit(call->session, &submission);
     inheritance_check(&call->session->account->inheritance);
-    return call_check(call, refusal);
+    return error;
 }
 
-int call_acquire(struct call *call)
+struct error *call_acquire(struct call *call)
 {
     const Phlwire__Acquire *acquire = call->request->acquire;
-    return call_check(call, admit_acquire(call->session, acquire->value, acquire->mode,
-                                          acquire->buffer, acquire->outcome));
+    return admit_acquire(call->session, acquire->value, acquire->mode, acquire->buffer,
+                         acquire->outcome);
 }
 
-int call_external_new(struct call *call)
+struct error *call_external_new(struct call *call)
 {
     credit_grant(&call->session->credit);
-    return call_check(call, create_external(call->session, call->request->external_new->handle));
+    return create_external(call->session, call->request->external_new->handle);
 }
 
-int call_combine(struct call *call)
+struct error *call_combine(struct call *call)
 {
     const Phlwire__Combine *combine = call->request->combine;
-    if (call_within(call, combine->n_members, REQUEST_MEMBERS) < 0)
-        return -E2BIG;
+    struct error *error = call_within(combine->n_members, REQUEST_MEMBERS);
+    if (error)
+        return error;
     struct outcome **found = call_alloc(call, combine->n_members * sizeof(void *));
     if (!found)
-        return -ENOMEM;
+        return error_no_memory();
     credit_grant(&call->session->credit);
-    return call_check(call, create_composite(call->session, combine->outcome, combine->rule,
-                                             combine->members, combine->n_members, found));
+    return create_composite(call->session, combine->outcome, combine->rule, combine->members,
+                            combine->n_members, found);
 }
 
-int call_vigil(struct call *call)
+struct error *call_vigil(struct call *call)
 {
     const Phlwire__Vigil *vigil = call->request->vigil;
     struct vigils *vigils = &call->session->vigils;
@@ -175,5 +175,5 @@ int call_vigil(struct call *call)
         vigils->list[at] = vigils->list[--vigils->count];
     else if (!vigil->over && vigils->count < VIGILS_MAX && (outcome || !vigil->handle))
         vigils->list[vigils->count++] = (struct vigil){vigil->handle, outcome ? outcome->id : 0};
-    return 0;
+    return NULL;
 }

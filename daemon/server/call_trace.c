@@ -16,31 +16,32 @@ enum {
 /* The session whose trace is running or can still be read. */
 static const struct session *tracer;
 
-int call_trace_start(struct call *call)
+struct error *call_trace_start(struct call *call)
 {
     uint32_t flags = call->request->trace_start->flags;
-    if (call_needs_privilege(call, "trace it") < 0)
-        return -EPERM;
+    struct error *error = call_needs_privilege(call, "trace it");
+    if (error)
+        return error;
     if (flags & ~(uint32_t)PHL_TRACE_JOBS)
-        return call_fail(call, -EINVAL, "the trace flags %#x are unknown", flags);
+        return error_new(-EINVAL, "the trace flags %#x are unknown", flags);
     if (trace_is_running())
-        return call_fail(call, -EBUSY, "the process %u is tracing the daemon already",
-                         tracer->owner.pid);
-    int error = trace_start(flags & PHL_TRACE_JOBS);
-    tracer = error ? NULL : call->session;
-    if (!error)
-        remote_start_trace(&call->session->server->remote, flags & PHL_TRACE_JOBS);
-    return error ? call_check(call, REFUSED_FOR_MEMORY) : 0;
+        return error_new(-EBUSY, "the process %u is tracing the daemon already", tracer->owner.pid);
+    bool has_started = trace_start(flags & PHL_TRACE_JOBS);
+    tracer = has_started ? call->session : NULL;
+    if (!has_started)
+        return error_no_memory();
+    remote_start_trace(&call->session->server->remote, flags & PHL_TRACE_JOBS);
+    return NULL;
 }
 
-static int check_tracer(struct call *call)
+static struct error *check_tracer(struct call *call)
 {
-    return tracer == call->session ? 0 : call_fail(call, -ENOENT, "this connection has no trace");
+    return tracer == call->session ? NULL : error_new(-ENOENT, "this connection has no trace");
 }
 
-int call_trace_stop(struct call *call)
+struct error *call_trace_stop(struct call *call)
 {
-    int error = check_tracer(call);
+    struct error *error = check_tracer(call);
     if (!error) {
         trace_stop();
         remote_stop_trace(&call->session->server->remote);
@@ -108,28 +109,29 @@ static bool add_hosts_entries(struct call *call, struct reading *reading)
     return true;
 }
 
-static int read_trace(struct call *call)
+static struct error *read_trace(struct call *call)
 {
     struct reading reading = {.trace = call_alloc(call, sizeof *reading.trace)};
     Phlwire__Step **steps =
         call_alloc(call, (STEPS_PER_WEIGHT * PAGE_WEIGHT + HANDFUL + TRACE_BATCH) * sizeof(void *));
     if (!reading.trace || !steps || !page_init(&reading.ends, call, HANDFUL + TRACE_BATCH))
-        return -ENOMEM;
+        return error_no_memory();
     phlwire__trace__init(call->reply.trace = reading.trace);
     reading.trace->steps = steps;
     for (bool has_more = true; has_more && has_room(&reading);)
         has_more = add_own_entries(call, &reading) + add_hosts_entries(call, &reading);
     reading.trace->jobs = reading.ends.infos;
     reading.trace->n_jobs = reading.ends.count;
-    return 0;
+    return NULL;
 }
 
-int call_trace_read(struct call *call)
+struct error *call_trace_read(struct call *call)
 {
     struct remote *remote = &call->session->server->remote;
     struct host *host;
-    if (check_tracer(call) < 0)
-        return -ENOENT;
+    struct error *error = check_tracer(call);
+    if (error)
+        return error;
     remote_catch_up(remote);
     /* A host sends its entries when a thread gives back its core, so only a busy one has more. */
     LIST_FOREACH (host, &remote->hosts, link)
@@ -140,5 +142,5 @@ int call_trace_read(struct call *call)
     defer_run();
     worker_report_completions();
     call->then = read_trace;
-    return 0;
+    return NULL;
 }

@@ -15,20 +15,19 @@ static struct user *user_of(const struct call *call)
 }
 
 /* Reserves a handle that the request must have, unless it is NULL, and one that it may. */
-static int reserve(struct call *call, const uint64_t *needed, uint64_t optional)
+static struct error *reserve(struct call *call, const uint64_t *needed, uint64_t optional)
 {
-    struct refusal refusal = needed ? handles_reserve(call->handles, *needed) : ACCEPTED;
-    return call_check(call,
-                      refusal.code ? refusal : handles_reserve_optional(call->handles, optional));
+    struct error *error = needed ? handles_reserve(call->handles, *needed) : NULL;
+    return error ? error : handles_reserve_optional(call->handles, optional);
 }
 
-/* Ends a request that has made a job, or was refused. */
-static int conclude(struct call *call, struct refusal refusal, uint64_t bits,
-                    struct outcome *const *outcome)
+/* Ends a request that has made a job, or has failed. Returns the error. */
+static struct error *conclude(struct call *call, struct error *error, uint64_t bits,
+                              struct outcome *const *outcome)
 {
-    if (!refusal.code)
+    if (!error)
         handles_put_outcome(call->handles, bits, HANDLE_OUTCOME, *outcome);
-    return call_check(call, refusal);
+    return error;
 }
 
 struct creation {
@@ -37,72 +36,65 @@ struct creation {
     char name[PHL_NAME_MAX + 1];
     char type[PHL_NAME_MAX + 1];
     struct value *value;
-    enum limit passed; /* that left no room for its contents, or LIMIT_COUNT */
+    struct error *full; /* if the store has no room for its contents */
 };
 
-/* Reserves the handles. Returns 1 if it opened the value that has the name, and 0 if none has. */
-static int open_existing(struct call *call, const struct creation *creation)
+/* Reserves the handles, and opens the value that has the name. Sets *exists if there is one. */
+static struct error *open_existing(struct call *call, const struct creation *creation, bool *exists)
 {
     const Phlwire__ValueNew *request = &creation->request;
     handles_begin_request(call->handles);
-    int error = reserve(call, &request->value, request->buffer);
+    struct error *error = reserve(call, &request->value, request->buffer);
     struct value *value = names_find(user_of(call), creation->name, NULL);
     if (error || !value)
         return error;
     if (request->exclusive)
-        return call_fail(call, -EEXIST, "a value named \"%s\" exists", creation->name);
+        return error_new(-EEXIST, "a value named \"%s\" exists", creation->name);
     if (*creation->type && (!value->type || strcmp(value->type, creation->type) != 0))
-        return call_fail(call, -EPROTOTYPE, "the value \"%s\" has the type \"%s\", not \"%s\"",
+        return error_new(-EPROTOTYPE, "the value \"%s\" has the type \"%s\", not \"%s\"",
                          creation->name, value->type ? value->type : "", creation->type);
     handles_put_value(call->handles, request->value, value_ref(value));
-    return 1;
+    *exists = true;
+    return NULL;
 }
 
 static void construct(struct bulk_call *bulk)
 {
     struct creation *creation = container_of(bulk, struct creation, bulk);
     const Phlwire__ValueNew *request = &creation->request;
-    creation->passed = LIMIT_COUNT;
-    if (request->constructed && value_resize(creation->value, request->size, false) < 0)
-        creation->passed = total_has_refused ? DAEMON_TOTAL : USER_STORE;
-    else if (request->data.len > 0)
+    if (request->constructed)
+        creation->full = value_resize(creation->value, request->size, false);
+    if (!creation->full && request->data.len > 0)
         memcpy(creation->value->data, request->data.data, request->data.len);
 }
 
-static int no_room(struct call *call, const struct creation *creation)
+static struct error *no_room(struct call *call, const struct creation *creation)
 {
     struct account *account = call->session->account;
-    bool is_total = creation->passed == DAEMON_TOTAL;
-    return call_fail(
-        call, -ENOSPC,
+    bool is_total = error_blames_total(creation->full);
+    return error_new(
+        -ENOSPC,
         "the store is full: it has no room for %" PRIu64 " bytes, with %zu in use under %s",
         creation->request.size, is_total ? total_used() : credit_pool_usage(&account->credit).store,
-        limit_words(creation->passed,
+        limit_words(is_total ? DAEMON_TOTAL : USER_STORE,
                     is_total ? limit_of(DAEMON_TOTAL) : store_capacity(account->store)));
 }
 
-static int bind_to_node(struct call *call, struct value *value, uint32_t number)
-{
-    int error = server_bind_value(call->session->account, value, number);
-    if (error == -ENODEV)
-        return call_fail(call, error, "there is no NUMA node %u", number);
-    return error ? call_fail(call, error, "the daemon cannot bind memory to the NUMA node %u: %s",
-                             number, errno_text(error))
-                 : 0;
-}
-
-static int install(struct call *call, const struct creation *creation, struct value *value)
+static struct error *install(struct call *call, const struct creation *creation,
+                             struct value *value)
 {
     const Phlwire__ValueNew *request = &creation->request;
     struct user *user = user_of(call);
     struct lease *lease = NULL;
     if (request->buffer)
         lease = lease_new(value, PHL_WRITE, provenance_of(&call->session->owner));
-    if ((request->buffer && !lease) ||
-        (*creation->name && names_bind(user, creation->name, value) < 0)) {
+    if (request->buffer && !lease)
+        return error_no_memory();
+    struct error *error = *creation->name ? names_bind(user, creation->name, value) : NULL;
+    if (error) {
         if (lease)
             handles_put_outcome(call->handles, 0, HANDLE_BUFFER, &lease->future.outcome);
-        return call_check(call, shortage());
+        return error;
     }
     handles_put_value(call->handles, request->value, value_ref(value));
     if (lease) {
@@ -110,43 +102,47 @@ static int install(struct call *call, const struct creation *creation, struct va
         handles_put_outcome(call->handles, request->buffer, HANDLE_BUFFER, &lease->future.outcome);
     }
     call->reply.number = 1;
-    return 0;
+    return NULL;
 }
 
 /* The lock was not held while its pages were reserved, so the name may have been bound since. */
-static int conclude_creation(struct bulk_call *bulk)
+static struct error *conclude_creation(struct bulk_call *bulk)
 {
     struct creation *creation = container_of(bulk, struct creation, bulk);
     struct call *call = bulk->call;
-    int result = 0;
-    if (call->session && creation->passed != LIMIT_COUNT) {
-        result = no_room(call, creation);
+    struct error *error = NULL;
+    if (call->session && creation->full) {
+        error = no_room(call, creation);
     } else if (call->session) {
         session_lock(call->session);
-        result = open_existing(call, creation);
-        if (!result)
-            result = install(call, creation, creation->value);
+        bool exists = false;
+        error = open_existing(call, creation, &exists);
+        if (!error && !exists)
+            error = install(call, creation, creation->value);
         session_unlock(call->session);
     }
+    error_unref(creation->full);
     value_unref(creation->value);
     if (call->session && !*creation->name)
         credit_grant(&call->session->credit);
-    return result < 0 ? result : 0;
+    return error;
 }
 
-static int begin_creation(struct call *call, struct creation *creation)
+static struct error *begin_creation(struct call *call, struct creation *creation)
 {
     Phlwire__ValueNew *request = &creation->request;
     if (request->data.len > (request->constructed ? request->size : 0))
-        return call_fail(call, -EINVAL, "the data is longer than the value");
+        return error_new(-EINVAL, "the data is longer than the value");
     request->data = call_copy(call, request->data);
     if (call->arena.is_starved)
-        return -ENOMEM;
-    creation->value = value_new(user_of(call)->storage, creation->type);
+        return error_no_memory();
+    struct error *error = NULL;
+    creation->value = value_new(user_of(call)->storage, creation->type, &error);
     if (!creation->value)
-        return call_check(call, shortage());
+        return error;
     uint32_t node_plus_one = request->node_plus_one;
-    int error = node_plus_one ? bind_to_node(call, creation->value, node_plus_one - 1) : 0;
+    if (node_plus_one)
+        error = server_bind_value(call->session->account, creation->value, node_plus_one - 1);
     if (error) {
         value_unref(creation->value);
         return error;
@@ -155,78 +151,77 @@ static int begin_creation(struct call *call, struct creation *creation)
     return call_do_bulk(call, &creation->bulk, request->constructed ? request->size : 0);
 }
 
-int call_value_new(struct call *call)
+struct error *call_value_new(struct call *call)
 {
     struct creation *creation = call_alloc(call, sizeof *creation);
     if (!creation)
-        return -ENOMEM;
+        return error_no_memory();
     creation->request = *call->request->value_new;
-    int result = call_text(call, creation->request.name, "value's name", creation->name);
-    if (!result)
-        result = call_text(call, creation->request.type, "type tag", creation->type);
-    if (result)
-        return result;
+    struct error *error = call_text(creation->request.name, "value's name", creation->name);
+    if (!error)
+        error = call_text(creation->request.type, "type tag", creation->type);
+    if (error)
+        return error;
+    bool exists = false;
     session_lock(call->session);
-    result = open_existing(call, creation);
+    error = open_existing(call, creation, &exists);
     session_unlock(call->session);
-    if (result)
-        return result < 0 ? result : 0;
-    return begin_creation(call, creation);
+    return error || exists ? error : begin_creation(call, creation);
 }
 
-static int no_such_name(struct call *call, const char *name)
+static struct error *no_such_name(const char *name)
 {
-    return call_fail(call, -ENOENT, "there is no value named \"%s\"", name);
+    return error_new(-ENOENT, "there is no value named \"%s\"", name);
 }
 
-int call_value_open(struct call *call)
+struct error *call_value_open(struct call *call)
 {
     const Phlwire__Named *open = call->request->value_open;
     char name[PHL_NAME_MAX + 1];
-    int error = call_name(call, open->name, "value's name", name);
+    struct error *error = call_name(open->name, "value's name", name);
     if (!error)
         error = reserve(call, &open->handle, 0);
     if (error)
         return error;
     struct value *value = names_find(user_of(call), name, &call->reply.number);
     if (!value)
-        return no_such_name(call, name);
+        return no_such_name(name);
     handles_put_value(call->handles, open->handle, value_ref(value));
-    return 0;
+    return NULL;
 }
 
-int call_value_unlink(struct call *call)
+struct error *call_value_unlink(struct call *call)
 {
     char name[PHL_NAME_MAX + 1];
-    int error = call_name(call, call->request->value_unlink->name, "value's name", name);
-    return error || names_unlink(user_of(call), name) == 0 ? error : no_such_name(call, name);
+    struct error *error = call_name(call->request->value_unlink->name, "value's name", name);
+    return error || names_unlink(user_of(call), name) ? error : no_such_name(name);
 }
 
-int call_value_copy(struct call *call)
+struct error *call_value_copy(struct call *call)
 {
     const Phlwire__Transfer *transfer = call->request->value_copy;
     struct record_copy record = {
         .source = transfer->source, .target = transfer->target, .outcome = transfer->outcome};
     credit_grant(&call->session->credit);
-    return call_check(call, create_copy(call->session, &record));
+    return create_copy(call->session, &record);
 }
 
-int call_value_assign(struct call *call)
+struct error *call_value_assign(struct call *call)
 {
     const Phlwire__Transfer *transfer = call->request->value_assign;
-    int error = reserve(call, NULL, transfer->outcome);
+    struct error *error = reserve(call, NULL, transfer->outcome);
     if (error)
         return error;
     struct value *source = handles_value(call->handles, transfer->source);
     struct handle *target = handles_find_kind(call->handles, transfer->target, HANDLE_VALUE);
     if (!source || !target)
-        return call_stale(call, source ? "target" : "source");
+        return call_stale(source ? "target" : "source");
     struct outcome *outcome = NULL;
     return conclude(call, builtin_assign(&call->session->owner, &target->value, source, &outcome),
                     transfer->outcome, &outcome);
 }
 
-int call_value_alias(struct call *call)
+struct error *call_value_alias(struct call *call)
 {
     const Phlwire__Alias *request = call->request->value_alias;
     struct record_alias record = {.parent = request->parent,
@@ -235,72 +230,70 @@ int call_value_alias(struct call *call)
                                   .size = request->size,
                                   .writable = request->writable != 0};
     credit_grant(&call->session->credit);
-    return call_check(call, create_alias(call->session, &record));
+    return create_alias(call->session, &record);
 }
 
-static struct refusal lay_out(const Phlwire__Partition *request, struct partition **partition)
+static struct partition *lay_out(const Phlwire__Partition *request, struct error **error)
 {
     if (request->n_offsets == 0 && request->n_sizes == 0 && request->n_parts > 0)
         return partition_of_tiles(
             (struct region){.rows = request->rows, .row_size = request->row_size},
             (struct region){.rows = request->tile_rows, .row_size = request->tile_row_size},
-            request->n_parts, partition);
+            request->n_parts, error);
     if (request->n_offsets != request->n_parts || request->n_sizes != request->n_parts)
-        return REFUSED(EINVAL, "a partition needs one offset and one size for each part");
-    return partition_of_ranges(request->offsets, request->sizes, request->n_parts, partition);
+        return error_set(
+            error, error_new(-EINVAL, "a partition needs one offset and one size for each part"));
+    return partition_of_ranges(request->offsets, request->sizes, request->n_parts, error);
 }
 
-static int split(struct call *call, struct value *whole, struct partition *partition)
+static struct error *split(struct call *call, struct value *whole, struct partition *partition)
 {
     const Phlwire__Partition *request = call->request->value_partition;
     struct value **parts = call_alloc(call, request->n_parts * sizeof(void *));
     if (!parts)
-        return -ENOMEM;
-    struct refusal refusal = ACCEPTED;
-    for (size_t i = 0; !refusal.code && i < request->n_parts; i++) {
-        refusal = handles_reserve(call->handles, request->parts[i]);
-        if (!refusal.code) {
-            parts[i] = value_part(whole->base, partition, i);
-            refusal = parts[i] ? ACCEPTED : shortage();
-        }
+        return error_no_memory();
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < request->n_parts; i++) {
+        error = handles_reserve(call->handles, request->parts[i]);
+        if (!error)
+            parts[i] = value_part(whole->base, partition, i, &error);
     }
     struct outcome *outcome = NULL;
-    if (!refusal.code)
-        refusal = builtin_split(&call->session->owner, whole, partition, &outcome);
+    if (!error)
+        error = builtin_split(&call->session->owner, whole, partition, &outcome);
     for (size_t i = 0; i < request->n_parts; i++) {
-        if (refusal.code)
+        if (error)
             value_unref(parts[i]);
         else
             handles_put_value(call->handles, request->parts[i], parts[i]);
     }
-    return conclude(call, refusal, request->outcome, &outcome);
+    return conclude(call, error, request->outcome, &outcome);
 }
 
-int call_value_partition(struct call *call)
+struct error *call_value_partition(struct call *call)
 {
     const Phlwire__Partition *request = call->request->value_partition;
     struct value *whole = handles_value(call->handles, request->whole);
     if (!whole)
-        return call_stale(call, "value");
-    struct partition *partition = NULL;
-    int error = call_within(call, request->n_parts, REQUEST_PARTS);
+        return call_stale("value");
+    struct error *error = call_within(request->n_parts, REQUEST_PARTS);
     if (!error)
         error = reserve(call, NULL, request->outcome);
-    if (!error)
-        error = call_check(call, lay_out(request, &partition));
-    if (error)
+    struct partition *partition = error ? NULL : lay_out(request, &error);
+    if (!partition)
         return error;
-    error = partition_charge(partition, user_budget(user_of(call))) ? split(call, whole, partition)
-                                                                    : call_check(call, shortage());
+    error = partition_charge(partition, user_budget(user_of(call)));
+    if (!error)
+        error = split(call, whole, partition);
     partition_unref(partition);
     return error;
 }
 
-int call_value_merge(struct call *call)
+struct error *call_value_merge(struct call *call)
 {
     const Phlwire__Merge *merge = call->request->value_merge;
     struct value *whole = handles_value(call->handles, merge->whole);
-    int error = whole ? reserve(call, NULL, merge->outcome) : call_stale(call, "value");
+    struct error *error = whole ? reserve(call, NULL, merge->outcome) : call_stale("value");
     if (error)
         return error;
     struct outcome *outcome = NULL;
@@ -308,14 +301,14 @@ int call_value_merge(struct call *call)
                     &outcome);
 }
 
-int call_publish(struct call *call)
+struct error *call_publish(struct call *call)
 {
     const Phlwire__Publish *publish = call->request->publish;
     struct value *value = handles_value(call->handles, publish->value);
     char name[PHL_NAME_MAX + 1];
-    int error = call_name(call, publish->name, "value's name", name);
+    struct error *error = call_name(publish->name, "value's name", name);
     if (!error)
-        error = value ? reserve(call, NULL, publish->outcome) : call_stale(call, "value");
+        error = value ? reserve(call, NULL, publish->outcome) : call_stale("value");
     if (error)
         return error;
     struct outcome *outcome = NULL;
@@ -323,16 +316,16 @@ int call_publish(struct call *call)
                     publish->outcome, &outcome);
 }
 
-int call_watch(struct call *call)
+struct error *call_watch(struct call *call)
 {
     const Phlwire__Watch *watch = call->request->watch;
     char name[PHL_NAME_MAX + 1];
-    int error = call_name(call, watch->name, "value's name", name);
+    struct error *error = call_name(watch->name, "value's name", name);
     if (!error)
         error = reserve(call, &watch->outcome, 0);
     if (error)
         return error;
     struct outcome *outcome =
-        names_watch(user_of(call), name, watch->seen, provenance_of(&call->session->owner));
-    return conclude(call, outcome ? ACCEPTED : shortage(), watch->outcome, &outcome);
+        names_watch(user_of(call), name, watch->seen, provenance_of(&call->session->owner), &error);
+    return conclude(call, error, watch->outcome, &outcome);
 }

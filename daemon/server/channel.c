@@ -46,8 +46,8 @@ static void became_writable(evutil_socket_t fd, short what, void *context)
     pthread_mutex_unlock(&channel->mutex);
 }
 
-int channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
-                 struct event *attention, struct budget *budget)
+bool channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
+                  struct event *attention, struct budget *budget)
 {
     *channel = (struct channel){
         .socket = socket,
@@ -57,7 +57,7 @@ int channel_init(struct channel *channel, struct event_base *loop, int socket, u
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .writable = event_new(loop, socket, EV_WRITE, became_writable, channel),
     };
-    return channel->writable ? 0 : -ENOMEM;
+    return channel->writable;
 }
 
 int channel_close(struct channel *channel)
@@ -94,7 +94,7 @@ size_t channel_slots_most(size_t wanted)
     return MIN(wanted, MAX(room / sizeof(struct outcome_slot), limit_rules[SESSION_HANDLES].least));
 }
 
-int channel_share(struct channel *channel, size_t slots)
+int channel_share(struct channel *channel, size_t slots, struct error **error)
 {
     void *memory = NULL;
     channel->memory_size = session_memory_size(slots);
@@ -102,7 +102,10 @@ int channel_share(struct channel *channel, size_t slots)
         MIN(sizeof *channel->memory, MAX(shared_memory_file_most(), channel->memory_size));
     int fd = shared_memory_new_part("phalanstery-session", size, channel->memory_size, &memory);
     channel->memory = memory;
-    return fd;
+    if (fd >= 0)
+        return fd;
+    error_set(error, error_from_errno(fd, "the daemon cannot make the session's rings"));
+    return -1;
 }
 
 /* Returns 0, or why the event is lost. */
@@ -111,14 +114,14 @@ static int send_event(struct channel *channel, const Phlwire__Event *event, cons
 {
     size_t limit = BACKLOG_BASE + BACKLOG_PER_HANDLE * atomic_load(&channel->handle_slots);
     bool fatal = event->body_case == PHLWIRE__EVENT__BODY_FATAL;
-    int error = 0;
+    int code = 0;
     pthread_mutex_lock(&channel->mutex);
     if (!channel_is_silent(channel)) {
         size_t backlog = byte_queue_size(&channel->output);
-        error = backlog > limit ? -ENOBUFS : frame_append(&channel->output, &event->base);
+        code = backlog > limit ? -ENOBUFS : frame_append(&channel->output, &event->base);
         if (!backlog_charge(&channel->backlog, &channel->output) && channel->blocked)
-            error = -ENOBUFS;
-        if (!error && event->body_case != PHLWIRE__EVENT__BODY_SETTLED)
+            code = -ENOBUFS;
+        if (!code && event->body_case != PHLWIRE__EVENT__BODY_SETTLED)
             flush(channel, fds, fd_count);
         if (fatal) {
             atomic_store(&channel->silent, true);
@@ -126,7 +129,7 @@ static int send_event(struct channel *channel, const Phlwire__Event *event, cons
         }
     }
     pthread_mutex_unlock(&channel->mutex);
-    return error;
+    return code;
 }
 
 void channel_fail(struct channel *channel, int code, const char *format, ...)
@@ -148,14 +151,13 @@ void channel_fail(struct channel *channel, int code, const char *format, ...)
     send_event(channel, &event, NULL, 0);
 }
 
-void channel_send_refusal(int socket, struct refusal refusal)
+void channel_send_refusal(int socket, const struct error *error)
 {
-    Phlwire__Error error = PHLWIRE__ERROR__INIT;
-    error.code = refusal.code;
-    error.message = wire_text(refusal.why);
+    Phlwire__Error wire;
+    wire_error(&wire, error);
     Phlwire__Event event = PHLWIRE__EVENT__INIT;
     event.body_case = PHLWIRE__EVENT__BODY_FATAL;
-    event.fatal = &error;
+    event.fatal = &wire;
     struct byte_queue output = {0};
     if (frame_append(&output, &event.base) == 0)
         frame_send(&output, socket, NULL, 0);
@@ -165,11 +167,11 @@ void channel_send_refusal(int socket, struct refusal refusal)
 static void send_or_fail(struct channel *channel, const Phlwire__Event *event, const int *fds,
                          size_t fd_count)
 {
-    int error = send_event(channel, event, fds, fd_count);
-    if (error)
-        channel_fail(channel, error, "%s",
-                     error == -ENOBUFS ? "the client does not read what the daemon sends"
-                                       : "the daemon has no memory for an event");
+    int code = send_event(channel, event, fds, fd_count);
+    if (code)
+        channel_fail(channel, code, "%s",
+                     code == -ENOBUFS ? "the client does not read what the daemon sends"
+                                      : "the daemon has no memory for an event");
 }
 
 void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fds, size_t fd_count)
@@ -180,13 +182,12 @@ void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fd
     send_or_fail(channel, &event, fds, fd_count);
 }
 
-COLD_PATH void channel_refuse(struct channel *channel, struct refusal refusal)
+COLD_PATH void channel_refuse(struct channel *channel, const struct error *error)
 {
-    Phlwire__Error error = PHLWIRE__ERROR__INIT;
-    error.code = refusal.code;
-    error.message = wire_text(refusal.why);
+    Phlwire__Error wire;
+    wire_error(&wire, error);
     Phlwire__Reply reply = PHLWIRE__REPLY__INIT;
-    reply.error = &error;
+    reply.error = &wire;
     channel_reply(channel, &reply, NULL, 0);
 }
 

@@ -29,9 +29,9 @@ struct channel {
     struct backlog backlog;
 };
 
-/* Takes over the socket unless it fails. 0 or -ENOMEM. */
-int channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
-                 struct event *attention, struct budget *budget);
+/* Takes over the socket unless it fails. False without memory. */
+bool channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
+                  struct event *attention, struct budget *budget);
 
 /* Sends what it still can, and gives the socket to the caller. Only on the event loop. */
 int channel_close(struct channel *channel);
@@ -48,8 +48,8 @@ void channel_deinit(struct channel *channel);
 /* As many slots as are wanted, or as fit under `ulimit -v` and `ulimit -f`. */
 size_t channel_slots_most(size_t wanted);
 
-/* Makes the shared memory. Returns its descriptor, which the caller closes, or a negative errno. */
-int channel_share(struct channel *channel, size_t slots);
+/* Makes the shared memory. Returns its descriptor, which the caller closes, or -1. */
+int channel_share(struct channel *channel, size_t slots, struct error **error);
 
 static inline bool channel_is_silent(struct channel *channel)
 {
@@ -60,7 +60,7 @@ static inline bool channel_is_silent(struct channel *channel)
 void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fds, size_t fd_count);
 
 /* Reports the failure of a request that wanted no reply. */
-void channel_refuse(struct channel *channel, struct refusal refusal);
+void channel_refuse(struct channel *channel, const struct error *error);
 
 /* Tells that the outcome behind a handle is final. True if that waits for channel_flush(). */
 bool channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome);
@@ -73,4 +73,4 @@ void channel_fail(struct channel *channel, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Sends a fatal error on a socket that has no channel. */
-void channel_send_refusal(int socket, struct refusal refusal);
+void channel_send_refusal(int socket, const struct error *error);

@@ -7,13 +7,14 @@
 #include "daemon/server/session.h"
 
 /* An unnamed value. `data` has its first `record->data_size` bytes. */
-struct refusal create_value(struct session *session, const struct record_value *record,
-                            const char *type, const void *data);
+MUST_USE struct error *create_value(struct session *session, const struct record_value *record,
+                                    const char *type, const void *data);
 
-struct refusal create_alias(struct session *session, const struct record_alias *record);
-struct refusal create_copy(struct session *session, const struct record_copy *record);
-struct refusal create_external(struct session *session, uint64_t handle);
+MUST_USE struct error *create_alias(struct session *session, const struct record_alias *record);
+MUST_USE struct error *create_copy(struct session *session, const struct record_copy *record);
+MUST_USE struct error *create_external(struct session *session, uint64_t handle);
 
 /* `rule` is as in the Combine request. `found` is room for an outcome for each member. */
-struct refusal create_composite(struct session *session, uint64_t handle, uint32_t rule,
-                                const uint64_t *members, size_t count, struct outcome **found);
+MUST_USE struct error *create_composite(struct session *session, uint64_t handle, uint32_t rule,
+                                        const uint64_t *members, size_t count,
+                                        struct outcome **found);

@@ -31,20 +31,20 @@ static void set_reserved_bytes(struct credit_pool *pool, size_t bytes)
     total_follow(&pool->counted, bytes);
 }
 
-/* Takes an amount off the books. It stays charged. */
-static void unreserve(struct credit *credit, struct credit_amount amount)
+/* Takes an amount off the books. Its bytes stay reserved, and the caller gets the units' charge. */
+static struct charge unreserve(struct credit *credit, struct credit_amount amount)
 {
     credit->reserved.bytes -= amount.bytes;
     credit->reserved.units -= amount.units;
     set_reserved_bytes(credit->pool, reserved_bytes(credit->pool) - amount.bytes);
-    credit->pool->reserved_units -= amount.units;
+    return charge_split(&credit->pool->units, (size_t)amount.units * UNIT_BYTES);
 }
 
 static void take_back(struct credit *credit, struct credit_amount amount)
 {
-    unreserve(credit, amount);
+    struct charge units = unreserve(credit, amount);
     store_refund(credit->pool->store, amount.bytes);
-    budget_refund(budget_of(credit->pool), (size_t)amount.units * UNIT_BYTES);
+    charge_release(&units);
     if (credit->is_holder)
         LIST_REMOVE(credit, link);
     credit->is_holder = false;
@@ -70,7 +70,7 @@ void credit_pool_init(struct credit_pool *pool, struct store *store)
 static struct usage usage_of(const struct credit_pool *pool)
 {
     return (struct usage){store_used(pool->store) - reserved_bytes(pool),
-                          budget_used(budget_of(pool)) - pool->reserved_units * UNIT_BYTES};
+                          budget_used(budget_of(pool)) - pool->units.amount};
 }
 
 struct usage credit_pool_usage(struct credit_pool *pool)
@@ -116,16 +116,13 @@ static bool top_up(struct credit *credit)
         return true;
     if (!store_reserve(pool->store, more.bytes))
         return false;
-    if (!charge_within(&budget_of(pool)->used, (size_t)more.units * UNIT_BYTES,
-                       limit_of(USER_MEMORY))) {
+    if (!budget_reserve(budget_of(pool), &pool->units, (size_t)more.units * UNIT_BYTES)) {
         store_refund(pool->store, more.bytes);
         return false;
     }
     credit->reserved.bytes += more.bytes;
     credit->reserved.units += more.units;
-    budget_tell_total(budget_of(pool));
     set_reserved_bytes(pool, reserved_bytes(pool) + more.bytes);
-    pool->reserved_units += more.units;
     if (!credit->is_holder)
         LIST_INSERT_HEAD(&pool->holders, credit, link);
     credit->is_holder = true;
@@ -152,10 +149,9 @@ bool credit_begin_spending(struct credit *credit, struct credit_amount cost)
     lock_take(&credit->pool->creditor.lock);
     bool covered = credit_covers(credit->reserved, cost);
     if (covered) {
-        unreserve(credit, cost);
+        budget_prepaid = unreserve(credit, cost);
         top_up(credit);
         store_prepaid = cost.bytes;
-        budget_prepaid = (size_t)cost.units * UNIT_BYTES;
     }
     lock_drop(&credit->pool->creditor.lock);
     return covered;
@@ -165,8 +161,8 @@ void credit_end_spending(struct credit *credit)
 {
     if (store_prepaid > 0)
         store_refund(credit->pool->store, store_prepaid);
-    budget_refund(budget_of(credit->pool), budget_prepaid);
-    store_prepaid = budget_prepaid = 0;
+    store_prepaid = 0;
+    charge_release(&budget_prepaid);
 }
 
 void credit_deinit(struct credit *credit)

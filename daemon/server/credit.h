@@ -18,7 +18,7 @@
 struct credit_pool {
     struct creditor creditor;
     struct store *store;
-    size_t reserved_units;       /* the creditor has the bytes */
+    struct charge units;         /* against the budget; the creditor has the store's bytes */
     atomic_size_t counted;       /* of those bytes, in the total */
     LIST_HEAD(, credit) holders; /* those that may have some unspent */
 };

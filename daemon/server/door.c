@@ -13,40 +13,43 @@ enum {
     ACCEPT_NS = 1000000, /* in a row; the backlog is one line for all users, and must stay short */
 };
 
-__attribute__((format(printf, 4, 5))) static void turn_away(struct closer *closer, int socket,
-                                                            int code, const char *format, ...)
+/* Takes over the error. */
+static void turn_away(struct closer *closer, int socket, struct error *error)
 {
-    char message[LIMIT_MESSAGE];
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(message, sizeof message, format, values);
-    va_end(values);
-    channel_send_refusal(socket, (struct refusal){code, message});
+    channel_send_refusal(socket, error);
+    error_unref(error);
     closer_put_socket(closer, socket);
+}
+
+static struct error *check_room(struct account *account, int socket)
+{
+    size_t sessions = meter_read(&account->sessions);
+    if (sessions >= limit_of(USER_SESSIONS))
+        return error_at_limit(USER_SESSIONS);
+    if (sessions >= MODEST_SESSIONS && descriptors_are_scarce(socket))
+        return error_new(-EMFILE, "the daemon keeps its last descriptors for other users");
+    return closer_is_full(&account->closer) ? error_new(-EMFILE, CLOSER_IS_FULL) : NULL;
 }
 
 static void let_in(struct server *server, int socket)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
+    struct error *error = NULL;
     struct account *account = NULL;
-    int error = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0
-                    ? -errno
-                    : server_account(server, peer.uid, &account);
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        error = error_from_code(errno);
+    else
+        account = server_account(server, peer.uid, &error);
     if (!account) {
-        turn_away(&server->closer, socket, error, "the daemon cannot make a store: %s",
-                  errno_text(error));
-    } else if (account->sessions >= limit_of(USER_SESSIONS)) {
-        turn_away(&account->closer, socket, -ENOBUFS, "%s is reached",
-                  limit_words(USER_SESSIONS, limit_of(USER_SESSIONS)));
-    } else if (account->sessions >= MODEST_SESSIONS && descriptors_are_scarce(socket)) {
-        turn_away(&account->closer, socket, -EMFILE,
-                  "the daemon keeps its last descriptors for other users");
-    } else if (closer_is_full(&account->closer)) {
-        turn_away(&account->closer, socket, -EMFILE, CLOSER_IS_FULL);
-    } else if (session_open(server, account, socket, peer.pid) < 0) {
-        turn_away(&account->closer, socket, -ENOMEM, "the daemon is out of memory");
+        turn_away(&server->closer, socket, error_prefix(error, "the daemon cannot make a store: "));
+        return;
     }
+    error = check_room(account, socket);
+    if (!error && !session_open(server, account, socket, peer.pid))
+        error = error_no_memory();
+    if (error)
+        turn_away(&account->closer, socket, error);
 }
 
 static int accept_one(struct door *door)
@@ -62,13 +65,14 @@ static void keep_spare(struct door *door)
 }
 
 /* Returns 0, or why not even that could be done. */
-static int turn_away_with_spare(struct door *door, int error)
+static int turn_away_with_spare(struct door *door, int code)
 {
     close(door->spare);
     door->spare = -1;
     int socket = accept_one(door);
     if (socket >= 0)
-        turn_away(&door->server->closer, socket, error, "the daemon is out of descriptors");
+        turn_away(&door->server->closer, socket,
+                  error_new(code, "the daemon is out of descriptors"));
     keep_spare(door);
     return socket < 0 ? socket : 0;
 }
@@ -109,7 +113,7 @@ static void resume(evutil_socket_t fd, short what, void *context)
     event_add(((struct door *)context)->incoming, NULL);
 }
 
-int door_open(struct door *door, struct server *server, int socket)
+bool door_open(struct door *door, struct server *server, int socket)
 {
     struct event_base *loop = server->loop;
     *door = (struct door){
@@ -120,7 +124,7 @@ int door_open(struct door *door, struct server *server, int socket)
         .spare = -1,
     };
     keep_spare(door);
-    return door->incoming && door->resume ? event_add(door->incoming, NULL) : -1;
+    return door->incoming && door->resume && event_add(door->incoming, NULL) == 0;
 }
 
 void door_close(struct door *door)

@@ -10,6 +10,6 @@ struct door {
     int spare; /* a descriptor to give up when there is none for telling a client so; or -1 */
 };
 
-/* The socket listens, and stays the caller's. Returns 0 or -1. Call door_close() either way. */
-int door_open(struct door *door, struct server *server, int socket);
+/* The socket listens, and stays the caller's. False without memory. Close it either way. */
+bool door_open(struct door *door, struct server *server, int socket);
 void door_close(struct door *door);

@@ -53,8 +53,8 @@ static void time_out_offloaded(struct work *work)
     g_autofree struct timeout *timeout = container_of(work, struct timeout, work);
     struct outcome *job = timeout->job;
     job_time_out(job_of(job));
-    if (timer_start(timeout->remote->loop,
-                    &(struct timer){job, 0, begin_after_timeout, timeout->remote, 0}) < 0)
+    if (!timer_start(timeout->remote->loop,
+                     &(struct timer){job, 0, begin_after_timeout, timeout->remote, 0}))
         log_line("there is no memory to watch whether a job stops after its timeout");
     outcome_unref(job);
 }
@@ -74,15 +74,15 @@ static uint64_t timed_out(struct timer *timer)
     return begin_after_timeout(timer);
 }
 
-int grace_after_timeout(struct remote *remote, struct outcome *job, uint64_t nanoseconds)
+bool grace_after_timeout(struct remote *remote, struct outcome *job, uint64_t nanoseconds)
 {
     return timer_start(remote->loop, &(struct timer){job, nanoseconds, timed_out, remote, 0});
 }
 
-int grace_begin(struct remote *remote, struct job *job)
+bool grace_begin(struct remote *remote, struct job *job)
 {
     if (!begins_here(job))
-        return 0;
+        return true;
     return timer_start(remote->loop,
                        &(struct timer){&job->outcome, between_looks(remote), look, remote, 0});
 }

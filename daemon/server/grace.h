@@ -6,8 +6,10 @@
 
 #include "daemon/remote/remote.h"
 
-/* From any thread: fails the job with -ETIMEDOUT unless it is final by then. 0 or -ENOMEM. */
-int grace_after_timeout(struct remote *remote, struct outcome *job, uint64_t nanoseconds);
+/* Both return false without memory. */
 
-/* For a job that has been canceled by force. 0 or -ENOMEM. */
-int grace_begin(struct remote *remote, struct job *job);
+/* From any thread: fails the job with -ETIMEDOUT unless it is final by then. */
+bool grace_after_timeout(struct remote *remote, struct outcome *job, uint64_t nanoseconds);
+
+/* For a job that has been canceled by force. */
+bool grace_begin(struct remote *remote, struct job *job);

@@ -75,29 +75,30 @@ static void report_free(struct report *report)
     slab_free(report, REPORT_CACHE_LINES);
 }
 
-COLD_PATH static struct refusal grow(struct handles *handles, size_t index, bool may_overdraw)
+COLD_PATH static struct error *grow(struct handles *handles, size_t index, bool may_overdraw)
 {
-    static _Thread_local char why[192];
-    if (index >= handles->limit) {
-        (void)snprintf(why, sizeof why, "the slot of a new handle is past %s",
-                       limit_words(SESSION_HANDLES, handles->limit));
-        return REFUSED(E2BIG, why);
-    }
+    if (index >= handles->limit)
+        return error_new(-E2BIG, "the slot of a new handle is past %s",
+                         limit_words(SESSION_HANDLES, handles->limit));
     size_t capacity = handles->capacity ? handles->capacity : FIRST_SLOTS;
     while (capacity <= index)
         capacity *= 2;
     if (capacity > handles->limit)
         capacity = handles->limit;
     size_t cost = (capacity - handles->capacity) * SLOT_COST;
+    size_t charged = handles->charge.amount;
+    struct error *error = NULL;
     if (may_overdraw)
-        budget_overdraw(handles->budget, cost);
-    else if (!budget_charge(handles->budget, cost))
-        return shortage();
+        budget_overdraw(handles->budget, &handles->charge, cost);
+    else
+        error = budget_charge(handles->budget, &handles->charge, cost);
+    if (error)
+        return error;
     /* Not realloc(), so that the pages above the last handle are never touched. */
     struct handle *slots = calloc(capacity, sizeof *slots);
     if (!slots) {
-        budget_refund(handles->budget, cost);
-        return REFUSED_FOR_MEMORY;
+        charge_set(&handles->charge, charged);
+        return error_no_memory();
     }
     if (handles->slots)
         memcpy(slots, handles->slots, handles->capacity * sizeof *slots);
@@ -107,32 +108,32 @@ COLD_PATH static struct refusal grow(struct handles *handles, size_t index, bool
     atomic_store(&handles->channel->handle_slots, capacity);
     if (handles->channel->memory)
         atomic_store(&handles->channel->memory->handle_slots, capacity);
-    return ACCEPTED;
+    return NULL;
 }
 
-static struct refusal reserve(struct handles *handles, uint64_t bits, bool may_overdraw)
+static struct error *reserve(struct handles *handles, uint64_t bits, bool may_overdraw)
 {
     size_t index = bits & HANDLE_SLOT_MASK;
     if (bits == 0)
-        return REFUSED(EINVAL, "a new handle cannot be 0");
+        return error_new(-EINVAL, "a new handle cannot be 0");
     if (index >= handles->capacity) {
-        struct refusal refusal = grow(handles, index, may_overdraw);
-        if (refusal.code)
-            return refusal;
+        struct error *error = grow(handles, index, may_overdraw);
+        if (error)
+            return error;
     }
     struct handle *handle = &handles->slots[index];
     if (handle->kind != HANDLE_FREE || handle->reserved_by == handles->request)
-        return REFUSED(EEXIST, "the slot of a new handle is in use");
+        return error_new(-EEXIST, "the slot of a new handle is in use");
     handle->reserved_by = handles->request;
-    return ACCEPTED;
+    return NULL;
 }
 
-struct refusal handles_reserve(struct handles *handles, uint64_t bits)
+struct error *handles_reserve(struct handles *handles, uint64_t bits)
 {
     return reserve(handles, bits, false);
 }
 
-struct refusal handles_reserve_anyway(struct handles *handles, uint64_t bits)
+struct error *handles_reserve_anyway(struct handles *handles, uint64_t bits)
 {
     return reserve(handles, bits, true);
 }
@@ -236,7 +237,7 @@ void handles_deinit(struct handles *handles)
             handle_release(handle, NULL, false, NULL);
     }
     free(handles->slots);
-    budget_refund(handles->budget, handles->capacity * SLOT_COST);
+    charge_release(&handles->charge);
     handles->slots = NULL;
     handles->capacity = 0;
 }

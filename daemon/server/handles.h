@@ -37,6 +37,7 @@ struct handles {
     uint64_t request;
     struct channel *channel;
     struct budget *budget;
+    struct charge charge; /* for the slots */
 };
 
 /* A request calls this once, and then reserves every handle that it will make, before any effect.
@@ -46,15 +47,16 @@ static inline void handles_begin_request(struct handles *handles)
     handles->request++;
 }
 
-struct refusal handles_reserve(struct handles *handles, uint64_t bits);
+MUST_USE struct error *handles_reserve(struct handles *handles, uint64_t bits);
 
 /* The same for a request that has no reply: the table may overdraw the budget. */
-struct refusal handles_reserve_anyway(struct handles *handles, uint64_t bits);
+MUST_USE struct error *handles_reserve_anyway(struct handles *handles, uint64_t bits);
 
 /* The same as the first, but 0 means that the client wants no handle. */
-static inline struct refusal handles_reserve_optional(struct handles *handles, uint64_t bits)
+MUST_USE static inline struct error *handles_reserve_optional(struct handles *handles,
+                                                              uint64_t bits)
 {
-    return bits ? handles_reserve(handles, bits) : ACCEPTED;
+    return bits ? handles_reserve(handles, bits) : NULL;
 }
 
 /* These fill a reserved handle, and take over the caller's reference. */

@@ -67,11 +67,11 @@ static void woke(evutil_socket_t fd, short what, void *context)
     }
 }
 
-int inheritance_init(struct account *account, struct event_base *loop)
+bool inheritance_init(struct account *account, struct event_base *loop)
 {
     account->inheritance = (struct inheritance){.timer = event_new(loop, -1, 0, woke, account),
                                                 .item = {.run = spread, .done = has_propagated}};
-    return account->inheritance.timer ? 0 : -ENOMEM;
+    return account->inheritance.timer;
 }
 
 void inheritance_deinit(struct account *account)

@@ -22,8 +22,8 @@ struct inheritance {
     uint64_t not_before;
 };
 
-/* 0 or -ENOMEM. Deinitialise it either way. */
-int inheritance_init(struct account *account, struct event_base *loop);
+/* False without memory. Deinitialise it either way. */
+bool inheritance_init(struct account *account, struct event_base *loop);
 void inheritance_deinit(struct account *account);
 
 /* The rest is for any thread. */

@@ -13,7 +13,7 @@
 typedef void inquiry_handler(struct call *call, struct host *host, Phlwire__HostReport *answer,
                              void *context);
 
-/* `handler` may be NULL. It may ask again, and fails the call by setting its `code`. */
+/* `handler` may be NULL. It may ask again, and may replace the call's `error`. */
 void inquiry_ask(struct call *call, struct host *host, Phlwire__HostCommand *command,
                  inquiry_handler *handler, void *context);
 

@@ -1,8 +1,5 @@
 #include "daemon/server/listener.h"
 
-#include "daemon/server/log.h"
-#include "daemon/base/error.h"
-
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,14 +21,14 @@ static int take_lock(struct listener *listener)
             return -errno;
         struct stat held = {0};
         struct stat named;
-        int error = flock(lock, LOCK_EX | LOCK_NB) < 0 || fstat(lock, &held) < 0 ? -errno : 0;
-        if (!error && stat(listener->lock_path, &named) == 0 && named.st_ino == held.st_ino) {
+        int code = flock(lock, LOCK_EX | LOCK_NB) < 0 || fstat(lock, &held) < 0 ? -errno : 0;
+        if (!code && stat(listener->lock_path, &named) == 0 && named.st_ino == held.st_ino) {
             listener->lock = lock;
             return 0;
         }
         close(lock); /* unless it failed, a daemon that was stopping has just removed the file */
-        if (error)
-            return error == -EWOULDBLOCK ? -EADDRINUSE : error;
+        if (code)
+            return code == -EWOULDBLOCK ? -EADDRINUSE : code;
     }
 }
 
@@ -61,10 +58,10 @@ static int remove_if_stale(const struct sockaddr_un *address)
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (probe < 0)
         return -errno;
-    int error = connect(probe, (const struct sockaddr *)address, sizeof *address) < 0 ? errno : 0;
+    int code = connect(probe, (const struct sockaddr *)address, sizeof *address) < 0 ? errno : 0;
     close(probe);
-    if (error != ECONNREFUSED)
-        return error == EACCES ? -EACCES : -EADDRINUSE;
+    if (code != ECONNREFUSED)
+        return code == EACCES ? -EACCES : -EADDRINUSE;
     return unlink(address->sun_path) < 0 ? -errno : 0;
 }
 
@@ -77,11 +74,11 @@ static int listen_at(const struct sockaddr_un *address, mode_t mode)
     bool bound = bind(fd, (const struct sockaddr *)address, sizeof *address) == 0;
     if (bound && chmod(address->sun_path, mode) == 0 && listen(fd, BACKLOG) == 0)
         return fd;
-    int error = errno;
+    int code = errno;
     if (bound)
         unlink(address->sun_path);
     close(fd);
-    return -error;
+    return -code;
 }
 
 static void drop_lock(struct listener *listener)
@@ -93,37 +90,36 @@ static void drop_lock(struct listener *listener)
 
 static int claim(struct listener *listener, mode_t mode)
 {
-    int error = take_lock(listener);
-    if (error)
-        return error;
+    int code = take_lock(listener);
+    if (code)
+        return code;
     remove_if_yielded(listener);
-    error = remove_if_stale(&listener->address);
-    listener->socket = error ? error : listen_at(&listener->address, mode);
+    code = remove_if_stale(&listener->address);
+    listener->socket = code ? code : listen_at(&listener->address, mode);
     if (listener->socket >= 0)
         return 0;
     drop_lock(listener);
     return listener->socket;
 }
 
-int listener_open(struct listener *listener, const char *path, mode_t mode)
+struct error *listener_open(struct listener *listener, const char *path, mode_t mode)
 {
-    int error = socket_address(&listener->address, path);
-    if (!error) {
+    int code = socket_address(&listener->address, path);
+    if (!code) {
         (void)snprintf(listener->lock_path, sizeof listener->lock_path, "%s.lock", path);
         (void)snprintf(listener->second_path, sizeof listener->second_path, "%s.draining", path);
-        error = claim(listener, mode);
+        code = claim(listener, mode);
     }
-    if (error == -ENAMETOOLONG)
-        log_error(
+    if (code == -ENAMETOOLONG)
+        return error_new(
+            code,
             "the socket path is too long: it has %zu bytes, and the system's limit is %zu: %s",
             strlen(path), SOCKET_PATH_MAX, path);
-    else if (error == -EADDRINUSE)
-        log_error("another daemon is already listening on %s", path);
-    else if (error == -ENOTSOCK)
-        log_error("%s exists and is not a socket", path);
-    else if (error)
-        log_error("cannot listen on %s: %s", path, errno_text(error));
-    return error ? -1 : 0;
+    if (code == -EADDRINUSE)
+        return error_new(code, "another daemon is already listening on %s", path);
+    if (code == -ENOTSOCK)
+        return error_new(code, "%s exists and is not a socket", path);
+    return code ? error_from_errno(code, "cannot listen on %s", path) : NULL;
 }
 
 void listener_yield(struct listener *listener)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
 #include "proto/address.h"
 
 #include <sys/types.h>
@@ -20,8 +21,8 @@ struct listener {
     ino_t inode; /* of the socket's file, once it has that second name */
 };
 
-/* Replaces a stale socket and refuses a live one. Returns 0, or -1 after logging why. */
-int listener_open(struct listener *listener, const char *path, mode_t mode);
+/* Replaces a stale socket and refuses a live one. */
+MUST_USE struct error *listener_open(struct listener *listener, const char *path, mode_t mode);
 
 /* Lets another daemon take the path. Until one does, clients still come here. */
 void listener_yield(struct listener *listener);

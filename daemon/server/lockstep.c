@@ -20,7 +20,7 @@ static void answer_all(evutil_socket_t fd, short what, void *context)
     struct waiting_flush *flush = LIST_FIRST(&lockstep->flushes);
     LIST_INIT(&lockstep->flushes);
     for (struct waiting_flush *next; flush; flush = next) {
-        call_answer_late(flush->session, flush->serial, 0, "");
+        call_answer_late(flush->session, flush->serial, NULL);
         next = LIST_NEXT(flush, link);
         free(flush);
     }
@@ -35,13 +35,13 @@ static void ran_dry(evutil_socket_t fd, short what, void *context)
         answer_all(fd, what, lockstep);
 }
 
-int lockstep_init(struct lockstep *lockstep, struct event_base *loop)
+bool lockstep_init(struct lockstep *lockstep, struct event_base *loop)
 {
     *lockstep = (struct lockstep){
         .ran_dry = event_new(loop, -1, 0, ran_dry, lockstep),
         .impatience = event_new(loop, -1, 0, answer_all, lockstep),
     };
-    return lockstep->ran_dry && lockstep->impatience ? 0 : -ENOMEM;
+    return lockstep->ran_dry && lockstep->impatience;
 }
 
 void lockstep_deinit(struct lockstep *lockstep)

@@ -14,8 +14,8 @@ struct lockstep {
     LIST_HEAD(, waiting_flush) flushes;
 };
 
-/* 0 or -ENOMEM. */
-int lockstep_init(struct lockstep *lockstep, struct event_base *loop);
+/* False without memory. */
+bool lockstep_init(struct lockstep *lockstep, struct event_base *loop);
 void lockstep_deinit(struct lockstep *lockstep);
 
 /* Returns true if it will answer this flush later. */

@@ -122,6 +122,12 @@ void log_about(int priority, const struct log_subject *subject, const char *form
     va_end(values);
 }
 
+void log_failure(struct error *error)
+{
+    log_error("%s", error->message);
+    error_unref(error);
+}
+
 void log_line(const char *format, ...)
 {
     va_list values;

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
+
 #include <stdint.h>
 #include <sys/syslog.h>
 
@@ -28,6 +30,9 @@ void log_formatted(const char *kind, const struct log_subject *subject, const ch
 
 #define log_error(...) log_about(LOG_ERR, NULL, __VA_ARGS__)
 #define log_info(...) log_about(LOG_INFO, NULL, __VA_ARGS__)
+
+/* Logs the message as an error. Takes over the error. */
+void log_failure(struct error *error);
 
 /* A warning. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -64,23 +64,20 @@ static void loader_worked(struct workqueue_item *item)
     (void)item;
 }
 
-int offloading_init(struct server *server)
+bool offloading_init(struct server *server)
 {
     server->offloader = (struct offloader){is_large, to_user, to_loader};
     offloader = &server->offloader;
     return workqueue_init(&server->loader, server->loop, "loader", 1, loader_worked);
 }
 
-int offloading_add_user(struct server *server, struct account *account)
+bool offloading_add_user(struct server *server, struct account *account)
 {
     account->server = server;
     struct event_base *loop = server->loop;
-    int error = workqueue_init(&account->thread, loop, "user", 1, user_worked);
-    if (!error)
-        error = workqueue_init(&account->short_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
-    if (!error)
-        error = workqueue_init(&account->long_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
-    return error;
+    return workqueue_init(&account->thread, loop, "user", 1, user_worked) &&
+           workqueue_init(&account->short_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL) &&
+           workqueue_init(&account->long_bulk, loop, "bulk", WORKQUEUE_THREADS_MAX, NULL);
 }
 
 void offloading_remove_user(struct account *account)
@@ -131,7 +128,7 @@ static void load(struct workqueue_item *item)
     sigset_t before;
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, &before);
-    loading->error = trusted_load(loading->file, loading->path, &loading->plugin, &loading->why);
+    loading->plugin = trusted_load(loading->file, loading->path, &loading->error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

@@ -14,12 +14,12 @@
  */
 #pragma once
 
-#include "daemon/runtime/plugin/complaint.h"
+#include "daemon/base/error.h"
 #include "daemon/server/server.h"
 
-/* Both return 0 or -ENOMEM. Their queues are to be deinitialised either way. */
-int offloading_init(struct server *server);
-int offloading_add_user(struct server *server, struct account *account);
+/* Both return false without memory. Their queues are to be deinitialised either way. */
+bool offloading_init(struct server *server);
+bool offloading_add_user(struct server *server, struct account *account);
 void offloading_remove_user(struct account *account);
 
 /* From any thread. False if the caller must do the work on those bytes itself. */
@@ -41,8 +41,7 @@ struct trusted_loading {
     const char *path; /* absolute, or empty */
 
     struct plugin *plugin; /* a reference, unless there is an error */
-    int error;
-    struct complaint why;
+    struct error *error;   /* for `done` to take */
 };
 
 void offloading_load(struct server *server, struct trusted_loading *loading);

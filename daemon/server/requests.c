@@ -36,19 +36,19 @@ static void keep_reading(struct session *session)
         session->is_listening = true;
 }
 
-static void refuse_frame(struct session *session, int error)
+static void refuse_frame(struct session *session, int code)
 {
     struct channel *channel = &session->channel;
-    if (error == -EMSGSIZE)
-        channel_fail(channel, error, "malformed frame: it is longer than %s",
+    if (code == -EMSGSIZE)
+        channel_fail(channel, code, "malformed frame: it is longer than %s",
                      limit_words(REQUEST_FRAME, session->reader.limit));
-    else if (error == -ENOBUFS)
-        channel_fail(channel, error, "a frame takes its user far past %s",
+    else if (code == -ENOBUFS)
+        channel_fail(channel, code, "a frame takes its user far past %s",
                      limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
-    else if (error == -ENOMEM)
-        channel_fail(channel, error, "a frame needs more memory than the daemon has for it");
+    else if (code == -ENOMEM)
+        channel_fail(channel, code, "a frame needs more memory than the daemon has for it");
     else
-        channel_fail(channel, error, "malformed frame: it is not a valid request");
+        channel_fail(channel, code, "malformed frame: it is not a valid request");
 }
 
 static void close_stray_fds(struct session *session)

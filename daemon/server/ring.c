@@ -116,7 +116,7 @@ static bool find_cost(const struct session *session, const union record *record,
     }
 }
 
-static struct refusal create(struct session *session, const union record *record)
+static struct error *create(struct session *session, const union record *record)
 {
     const struct record_value *value = &record->value;
     const struct record_combine *combine = &record->combine;
@@ -139,23 +139,23 @@ static struct refusal create(struct session *session, const union record *record
     }
 }
 
-OWN_PATH static struct refusal create_on_credit(struct session *session, const union record *record,
-                                                struct credit_amount cost)
+OWN_PATH static struct error *create_on_credit(struct session *session, const union record *record,
+                                               struct credit_amount cost)
 {
     if (!credit_begin_spending(&session->credit, cost)) {
         channel_fail(&session->channel, -EBADMSG,
                      "a ring record of type %u costs more credit than the session has",
                      record->header.type);
-        return ACCEPTED;
+        return NULL;
     }
-    struct refusal refusal = create(session, record);
+    struct error *error = create(session, record);
     credit_end_spending(&session->credit);
     if (record->header.type == RECORD_COPY)
         admit_end_if_overrun(session);
     /* The client has been told that the call succeeded. */
-    if (refusal.code == -ENOMEM)
-        channel_fail(&session->channel, refusal.code, "%s", refusal.why);
-    return refusal;
+    if (error && error->code == -ENOMEM)
+        channel_fail(&session->channel, error->code, "%s", error->message);
+    return error;
 }
 
 /* False if the record is malformed. */
@@ -166,21 +166,23 @@ static bool admit_record(struct session *session, const union record *record,
     const struct record_acquire *acquire = &record->acquire;
     struct submission submission;
     struct credit_amount cost;
-    struct refusal refusal;
+    struct error *error;
     if (header->type == RECORD_SUBMIT && decode_submit(record, credit, &submission))
-        refusal = admit_submit(session, &submission);
+        error = admit_submit(session, &submission);
     else if (header->type == RECORD_RELEASE && header->size == sizeof record->release)
-        refusal = admit_release(session, record->release.handle, record->release.used, NULL);
+        error = admit_release(session, record->release.handle, record->release.used, NULL);
     else if (header->type == RECORD_ACQUIRE && header->size == sizeof *acquire &&
              acquire->mode <= UINT32_MAX)
-        refusal = admit_acquire(session, acquire->value, (uint32_t)acquire->mode, acquire->buffer,
-                                acquire->outcome);
+        error = admit_acquire(session, acquire->value, (uint32_t)acquire->mode, acquire->buffer,
+                              acquire->outcome);
     else if (find_cost(session, record, &cost))
-        refusal = create_on_credit(session, record, cost);
+        error = create_on_credit(session, record, cost);
     else
         return false;
-    if (refusal.code)
-        channel_refuse(&session->channel, refusal);
+    if (unlikely(error)) {
+        channel_refuse(&session->channel, error);
+        error_unref(error);
+    }
     return true;
 }
 

@@ -94,7 +94,7 @@ static void tick(evutil_socket_t fd, short what, void *context)
         event_add(rings->tick, &tick_period);
 }
 
-int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry)
+bool rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry)
 {
     *rings = (struct rings){
         .ingress = {ingress_poll, ingress_count_polled, ingress_rest, ingress_ran_dry},
@@ -102,7 +102,7 @@ int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_d
         .ran_dry = ran_dry,
     };
     TAILQ_INIT(&rings->polled);
-    return rings->tick ? 0 : -ENOMEM;
+    return rings->tick;
 }
 
 void rings_deinit(struct rings *rings)

@@ -18,8 +18,8 @@ struct rings {
     TAILQ_HEAD(, session) polled;
 };
 
-/* 0 or -ENOMEM. */
-int rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry);
+/* False without memory. */
+bool rings_init(struct rings *rings, struct event_base *loop, struct event *ran_dry);
 void rings_deinit(struct rings *rings);
 
 /* Both on the event loop. After the second, no worker begins a batch from that session. */

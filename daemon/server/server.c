@@ -36,7 +36,7 @@ static struct server *server_of(struct services *services)
     return container_of(services, struct server, services);
 }
 
-static int start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
+static bool start_timer(struct services *services, struct outcome *outcome, uint64_t nanoseconds)
 {
     return grace_after_timeout(&server_of(services)->remote, outcome, nanoseconds);
 }
@@ -47,8 +47,8 @@ static struct outcome *new_timer(struct services *services, uint64_t nanoseconds
     return wait_for_time(&server_of(services)->io, nanoseconds, *from);
 }
 
-static struct refusal placement(struct services *services, struct placement *placement,
-                                const char *executor, size_t size, uint32_t node_plus_one)
+static struct error *placement(struct services *services, struct placement *placement,
+                               const char *executor, size_t size, uint32_t node_plus_one)
 {
     return worker_threads_place(&server_of(services)->worker_threads, placement, executor, size,
                                 node_plus_one);
@@ -110,52 +110,51 @@ static struct account *user_alloc(struct server *server)
     if (!account)
         return NULL;
     *account = (struct account){0};
-    if (offloading_add_user(server, account) == 0 &&
-        loop_share_init(&account->share, server->loop) == 0 &&
-        inheritance_init(account, server->loop) == 0)
+    if (offloading_add_user(server, account) && loop_share_init(&account->share, server->loop) &&
+        inheritance_init(account, server->loop))
         return account;
     user_discard(account);
     return NULL;
 }
 
-int server_account(struct server *server, uint32_t uid, struct account **found)
+struct account *server_account(struct server *server, uint32_t uid, struct error **error)
 {
     struct account *account = server_find_account(server, uid);
-    if (!account) {
-        account = user_alloc(server);
-        unsigned nodes = server->worker_threads.topology.node_count;
-        int error = account ? store_new(limit_of(USER_STORE), nodes, &account->store) : -ENOMEM;
-        if (error) {
-            user_discard(account);
-            return error;
-        }
-        account->sessions = account->finished_before = 0;
-        account->files = (struct file_count){0};
-        account->closer = (struct closer){.loop = server->loop};
-        credit_pool_init(&account->credit, account->store);
-        user_init(&account->user, uid, store_storage(account->store), &server->services);
-        LIST_INSERT_HEAD(&server->accounts, account, link);
+    if (account)
+        return account;
+    account = user_alloc(server);
+    if (!account)
+        return error_set(error, error_from_code(-ENOMEM));
+    unsigned nodes = server->worker_threads.topology.node_count;
+    account->store = store_new(limit_of(USER_STORE), nodes, error);
+    if (!account->store) {
+        user_discard(account);
+        return NULL;
     }
-    *found = account;
-    return 0;
+    account->closer = (struct closer){.loop = server->loop};
+    credit_pool_init(&account->credit, account->store);
+    user_init(&account->user, uid, store_storage(account->store), &server->services);
+    LIST_INSERT_HEAD(&server->accounts, account, link);
+    return account;
 }
 
-static int bind_pages(const struct node_binding *binding, void *pages, size_t size)
+static struct error *bind_pages(const struct node_binding *binding, void *pages, size_t size)
 {
     return topology_bind(binding->context, pages, size, binding->index);
 }
 
-int server_bind_value(struct account *account, struct value *value, uint32_t node)
+struct error *server_bind_value(struct account *account, struct value *value, uint32_t node)
 {
     const struct topology *topology = &account->server->worker_threads.topology;
     int index = topology_find_node(topology, node);
     if (index < 0)
-        return -ENODEV;
-    int error = store_prepare_node(account->store, (unsigned)index + 1,
-                                   (struct node_binding){bind_pages, topology, (unsigned)index});
+        return error_new(-ENODEV, "there is no NUMA node %u", node);
+    struct error *error =
+        store_prepare_node(account->store, (unsigned)index + 1,
+                           (struct node_binding){bind_pages, topology, (unsigned)index});
     if (!error)
         value->node = (uint8_t)(index + 1);
-    return error;
+    return error_prefix(error, "the daemon cannot bind memory to the NUMA node %u: ", node);
 }
 
 void server_remove_session(struct session *session)
@@ -230,14 +229,14 @@ static void release_memory(struct trimmer *trimmer, bool all)
     heap_release(all);
 }
 
-static int start_events(struct server *server)
+static bool start_events(struct server *server)
 {
     struct event_base *loop = server->loop = server->closer.loop = event_loop_new(log_for_libevent);
-    if (!loop || lockstep_init(&server->lockstep, loop) < 0 ||
-        rings_init(&server->rings, loop, server->lockstep.ran_dry) < 0 ||
-        trimmer_init(&server->trimmer, loop, release_memory) < 0 ||
-        trimmer_add_poll(&server->trimmer, sweep_stores) < 0 || offloading_init(server) < 0)
-        return -ENOMEM;
+    if (!loop || !lockstep_init(&server->lockstep, loop) ||
+        !rings_init(&server->rings, loop, server->lockstep.ran_dry) ||
+        !trimmer_init(&server->trimmer, loop, release_memory) ||
+        !trimmer_add_poll(&server->trimmer, sweep_stores) || !offloading_init(server))
+        return false;
     server->remote = (struct remote){
         .loop = loop,
         .patience = &server->options->patience,
@@ -248,29 +247,29 @@ static int start_events(struct server *server)
         .share_of = share_of,
         .warn = warn_of_plugin,
     };
-    int error = remote_init(&server->remote);
-    return error ? error
-                 : watchdog_init(&server->watchdog, &server->remote, &server->options->long_step,
-                                 &server->trimmer);
+    return remote_init(&server->remote) &&
+           watchdog_init(&server->watchdog, &server->remote, &server->options->long_step,
+                         &server->trimmer);
 }
 
-static int start_workers(struct server *server, struct executor *stand_in)
+static struct error *start_workers(struct server *server, struct executor *stand_in)
 {
     const struct server_options *options = server->options;
     struct worker_threads *worker_threads = &server->worker_threads;
-    int error = worker_threads_init(worker_threads, &options->plan, options->blocking_threads,
-                                    &server->rings.ingress, stand_in);
+    struct error *error =
+        worker_threads_init(worker_threads, &options->plan, options->blocking_threads,
+                            &server->rings.ingress, stand_in);
     if (error)
         return error;
     worker_threads->grown = &server->remote.threads_added;
     server->executor = worker_threads->posts[SCHEDULER_DEFAULT].executor;
     server->lockstep.executor = server->remote.executor = server->executor;
 
-    return 0;
+    return NULL;
 }
 
-int server_init(struct server *server, const struct server_options *options,
-                struct executor *executor)
+struct error *server_init(struct server *server, const struct server_options *options,
+                          struct executor *executor)
 {
     *server = (struct server){
         .options = options,
@@ -280,21 +279,14 @@ int server_init(struct server *server, const struct server_options *options,
     };
     ids_start_at(clock_ns(CLOCK_REALTIME));
     slab_thread_init();
-    struct account *account;
-    const char *what = "the event loop";
-    int error = start_events(server);
-    if (!error) {
-        what = "the workers";
-        error = start_workers(server, executor);
-    }
-    if (!error) {
-        io_init(&server->io, server->loop, server->executor);
-        what = "the store";
-        error = server_account(server, geteuid(), &account);
-    }
+    if (!start_events(server))
+        return error_from_errno(-ENOMEM, "cannot start the event loop");
+    struct error *error = start_workers(server, executor);
     if (error)
-        log_error("cannot start %s: %s", what, errno_text(error));
-    return error;
+        return error_prefix(error, "cannot start the workers: ");
+    io_init(&server->io, server->loop, server->executor);
+    server_account(server, geteuid(), &error);
+    return error_prefix(error, "cannot start the store: ");
 }
 
 static void run_loop_for(struct server *server, uint64_t nanoseconds)
@@ -331,7 +323,7 @@ void server_finish_deserted(struct server *server)
 static bool has_open_sessions(const struct server *server)
 {
     const struct account *account = LIST_FIRST(&server->accounts);
-    while (account && account->sessions == 0)
+    while (account && meter_read(&account->sessions) == 0)
         account = LIST_NEXT(account, link);
     return account;
 }
@@ -424,7 +416,7 @@ uint64_t server_stop_time(const struct server *server)
 static void forget_record(struct job *job, void *user)
 {
     if (job->outcome.uid == ((struct user *)user)->uid)
-        unseen_forget(job);
+        error_unref(unseen_forget(job));
 }
 
 static void user_free(struct account *account)
@@ -432,6 +424,7 @@ static void user_free(struct account *account)
     registry_visit(forget_record, &account->user);
     names_clear(&account->user);
     defer_run();
+    meter_deinit(&account->sessions); /* but not the files, since a call on one may hang for ever */
     user_deinit(&account->user);
     store_free(account->store);
     closer_deinit(&account->closer);

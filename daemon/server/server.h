@@ -48,10 +48,10 @@ struct server {
 
 /*
  * The server takes over `executor`, or starts the one that the options name if that is NULL. Its
- * workers inherit the signal mask. Stop and deinitialise it also after a failure, which is logged.
+ * workers inherit the signal mask. Stop and deinitialise it also after a failure.
  */
-int server_init(struct server *server, const struct server_options *options,
-                struct executor *executor);
+MUST_USE struct error *server_init(struct server *server, const struct server_options *options,
+                                   struct executor *executor);
 
 /* For a daemon that is about to stop: serves all that clients have sent before they went away. */
 void server_finish_deserted(struct server *server);
@@ -77,14 +77,15 @@ uint64_t server_stop_time(const struct server *server);
  */
 bool server_deinit(struct server *server);
 
-/* The user's user and store, made at its first session. Returns 0 or a negative errno. */
-int server_account(struct server *server, uint32_t uid, struct account **found);
+/* The user's user and store, made at its first session. */
+struct account *server_account(struct server *server, uint32_t uid, struct error **error);
 
 /* NULL if the user has had no session. */
 struct account *server_find_account(struct server *server, uint32_t uid);
 
-/* For a new value: its pages are to come from the NUMA node with that number. 0 or -errno. */
-int server_bind_value(struct account *account, struct value *value, uint32_t node);
+/* For a new value: its pages are to come from the NUMA node with that number. */
+MUST_USE struct error *server_bind_value(struct account *account, struct value *value,
+                                         uint32_t node);
 
 void server_remove_session(struct session *session);
 

@@ -144,7 +144,7 @@ static void finish_closing(struct workqueue_item *item)
     defer_run();
     executor_let_run(session->server->executor);
 
-    session->account->sessions--;
+    charge_release(&session->charge);
     look_again_later(session);
     lock_take(&session->owner.lock);
     session->closed = true;
@@ -203,21 +203,22 @@ static void needs_attention(evutil_socket_t fd, short what, void *context)
     }
 }
 
-static int start_listening(struct session *session, struct event_base *loop, pid_t pid)
+static struct error *start_listening(struct session *session, struct event_base *loop, pid_t pid)
 {
     session->readable =
         event_new(loop, session->channel.socket, EV_READ | EV_PERSIST, became_readable, session);
     session->is_listening = session->readable && event_add(session->readable, NULL) == 0;
     if (!session->is_listening)
-        return -ENOMEM;
+        return error_from_code(-ENOMEM);
     /* A process in another pid namespace has no pid here, and the end of its socket must do. */
     int pidfd = pidfd_open(pid, 0);
     if (pidfd < 0)
-        return errno_is_transient(errno) ? -errno : 0;
+        return errno_is_transient(errno) ? error_from_code(errno) : NULL;
     session->exited = event_new(loop, pidfd, EV_READ, process_exited, session);
     if (!session->exited)
         close(pidfd);
-    return session->exited && event_add(session->exited, NULL) == 0 ? 0 : -ENOMEM;
+    return session->exited && event_add(session->exited, NULL) == 0 ? NULL
+                                                                    : error_from_code(-ENOMEM);
 }
 
 static struct session *session_new(struct server *server, struct account *account, int socket,
@@ -244,7 +245,7 @@ static struct session *session_new(struct server *server, struct account *accoun
     requests_init(session);
     owner_init(&session->owner, &account->user, (uint32_t)pid, report_progress);
     if (session->attention && channel_init(&session->channel, server->loop, socket, (uint32_t)pid,
-                                           session->attention, user_budget(&account->user)) == 0)
+                                           session->attention, user_budget(&account->user)))
         return session;
     if (session->attention)
         event_free(session->attention);
@@ -253,16 +254,17 @@ static struct session *session_new(struct server *server, struct account *accoun
     return NULL;
 }
 
-int session_open(struct server *server, struct account *account, int socket, pid_t pid)
+bool session_open(struct server *server, struct account *account, int socket, pid_t pid)
 {
     struct session *session = session_new(server, account, socket, pid);
     if (!session)
-        return -ENOMEM;
+        return false;
     LIST_INSERT_HEAD(&server->sessions, session, link);
-    account->sessions++;
-    int error = start_listening(session, server->loop, pid);
+    charge_init(&session->charge, &account->sessions, 1);
+    struct error *error = start_listening(session, server->loop, pid);
     if (error)
-        channel_fail(&session->channel, error, "the daemon cannot open a session: %s",
-                     errno_text(error));
-    return 0;
+        channel_fail(&session->channel, error->code, "the daemon cannot open a session: %s",
+                     error->message);
+    error_unref(error);
+    return true;
 }

@@ -20,7 +20,7 @@ struct account {
     struct user user;
     struct store *store;
     struct credit_pool credit;
-    size_t sessions;          /* that are open, whether or not they have said hello */
+    struct meter sessions;    /* that are open, whether or not they have said hello */
     uint64_t finished_before; /* the jobs of sessions that are gone */
     struct file_count files;
     struct closer closer;
@@ -89,7 +89,8 @@ struct session {
     struct server *server;
     struct account *account;
     uint64_t number;
-    uint64_t opened; /* when */
+    uint64_t opened;      /* when */
+    struct charge charge; /* against the limit "sessions", until it is closed */
     struct vigils vigils;
     struct plugin_registry plugins;
     struct event *readable, *exited, *attention;
@@ -110,8 +111,8 @@ struct session {
     LIST_ENTRY(session) link;
 };
 
-/* Takes over the socket unless it fails. Returns 0 or a negative errno. */
-int session_open(struct server *server, struct account *account, int socket, pid_t pid);
+/* Takes over the socket unless it fails. False without memory. */
+bool session_open(struct server *server, struct account *account, int socket, pid_t pid);
 
 /*
  * Ends the session after what is in its ring. It is freed later, on the event loop. One that is

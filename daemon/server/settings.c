@@ -84,30 +84,31 @@ static const char *format_size(char text[32], uint64_t size)
     return text;
 }
 
-bool find_limit(const char *name, enum limit *limit, char why[SETTING_WHY_MAX])
+struct error *find_limit(const char *name, enum limit *limit)
 {
-    (void)snprintf(why, SETTING_WHY_MAX, "there is no limit named \"%.64s\", only", name);
+    char known[256] = "";
     for (*limit = 0; *limit < LIMIT_COUNT; ++*limit) {
         if (g_ascii_strcasecmp(name, limit_rules[*limit].name) == 0)
-            return true;
-        g_strlcat(why, *limit == 0 ? " " : ", ", SETTING_WHY_MAX);
-        g_strlcat(why, limit_rules[*limit].name, SETTING_WHY_MAX);
+            return NULL;
+        g_strlcat(known, *limit == 0 ? "" : ", ", sizeof known);
+        g_strlcat(known, limit_rules[*limit].name, sizeof known);
     }
-    return false;
+    return error_new(-ENOENT, "there is no limit named \"%.64s\", only %s", name, known);
 }
 
-bool parse_limit(const char *name, const char *text, enum limit *limit, uint64_t *value,
-                 char why[SETTING_WHY_MAX])
+struct error *parse_limit(const char *name, const char *text, enum limit *limit, uint64_t *value)
 {
-    if (!find_limit(name, limit, why))
-        return false;
+    struct error *error = find_limit(name, limit);
+    if (error)
+        return error;
     const struct limit_rule *rule = &limit_rules[*limit];
+    if (parse_size(text, rule->least, rule->most, value))
+        return NULL;
     char least[32];
     char most[32];
-    (void)snprintf(why, SETTING_WHY_MAX, "the limit \"%s\" takes %s from %s to %s, not \"%.64s\"",
-                   rule->name, rule->in_bytes ? "a size" : "a number",
-                   format_size(least, rule->least), format_size(most, rule->most), text);
-    return parse_size(text, rule->least, rule->most, value);
+    return error_new(-EINVAL, "the limit \"%s\" takes %s from %s to %s, not \"%.64s\"", rule->name,
+                     rule->in_bytes ? "a size" : "a number", format_size(least, rule->least),
+                     format_size(most, rule->most), text);
 }
 
 bool parse_scheduler(const char *text, bool *debug, uint64_t *seed)

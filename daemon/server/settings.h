@@ -1,11 +1,8 @@
 /* Settings as users write them. */
 #pragma once
 
+#include "daemon/base/error.h"
 #include "daemon/base/limits.h"
-
-enum {
-    SETTING_WHY_MAX = 256
-};
 
 /* Decimal digits alone. */
 bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *number);
@@ -22,9 +19,9 @@ bool parse_scheduler(const char *text, bool *debug, uint64_t *seed);
 /* Yes, true, on or 1, or their opposites, in any letter case. */
 bool parse_boolean(const char *text, bool *value);
 
-/* If there is none of that name, it lists those that there are. */
-bool find_limit(const char *name, enum limit *limit, char why[SETTING_WHY_MAX]);
+/* If there is none of that name, the error lists those that there are. */
+MUST_USE struct error *find_limit(const char *name, enum limit *limit);
 
-/* Reads a limit's name and value, and sets nothing. If either is bad, it says what would do. */
-bool parse_limit(const char *name, const char *text, enum limit *limit, uint64_t *value,
-                 char why[SETTING_WHY_MAX]);
+/* Reads a limit's name and value, and sets nothing. An error says what would do. */
+MUST_USE struct error *parse_limit(const char *name, const char *text, enum limit *limit,
+                                   uint64_t *value);

@@ -26,7 +26,7 @@ static void keep(struct account *account, struct outcome *job)
     outcome_unref(oldest);
 }
 
-struct refusal unseen_forget(struct job *job)
+struct error *unseen_forget(struct job *job)
 {
     struct outcome *record = &job->outcome;
     pthread_mutex_lock(&mutex);
@@ -40,7 +40,7 @@ struct refusal unseen_forget(struct job *job)
         return registry_forget(job);
     metadata_drop_log(job); /* a worker's history may keep the rest */
     outcome_unref(record);
-    return ACCEPTED;
+    return NULL;
 }
 
 static void report_error(struct session *session, struct outcome *job)

@@ -10,4 +10,4 @@
 void unseen_report(struct session *session);
 
 /* registry_forget(), which here drops such a record too. */
-struct refusal unseen_forget(struct job *job);
+MUST_USE struct error *unseen_forget(struct job *job);

@@ -69,8 +69,8 @@ static void alarmed(struct work *alarm)
     event_active(container_of(alarm, struct watchdog, alarm)->tick, EV_READ, 0);
 }
 
-int watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint64_t *long_step,
-                  struct trimmer *trimmer)
+bool watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint64_t *long_step,
+                   struct trimmer *trimmer)
 {
     *watchdog = (struct watchdog){
         .long_step = long_step,
@@ -80,9 +80,9 @@ int watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint64
         .alarm.run = alarmed,
     };
     if (!watchdog->tick)
-        return -ENOMEM;
+        return false;
     tick_later(watchdog);
-    return 0;
+    return true;
 }
 
 void watchdog_deinit(struct watchdog *watchdog)

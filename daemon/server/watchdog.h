@@ -15,9 +15,9 @@ struct watchdog {
     uint64_t long_steps; /* so far */
 };
 
-/* 0 or -ENOMEM. Deinitialise it, after the workers have left, also if this fails. */
-int watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint64_t *long_step,
-                  struct trimmer *trimmer);
+/* False without memory. Deinitialise it, after the workers have left, also if this fails. */
+bool watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint64_t *long_step,
+                   struct trimmer *trimmer);
 void watchdog_deinit(struct watchdog *watchdog);
 
 /* At least how long the job has been in its step, if that is too long, and otherwise 0. */

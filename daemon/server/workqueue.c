@@ -48,9 +48,9 @@ static bool start_thread(struct workqueue_thread *thread)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    int error = thread_start_on(CPU_ANY, work, thread, &thread->id);
+    int code = thread_start_on(CPU_ANY, work, thread, &thread->id);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !error;
+    return !code;
 }
 
 /* Without a thread, a stall is better than work that is never done. */
@@ -116,8 +116,8 @@ static void add_posted(evutil_socket_t fd, short what, void *context)
     use_idle_threads(queue);
 }
 
-int workqueue_init(struct workqueue *queue, struct event_base *loop, const char *name,
-                   unsigned thread_count, void (*worked)(struct workqueue_item *deferred_done))
+bool workqueue_init(struct workqueue *queue, struct event_base *loop, const char *name,
+                    unsigned thread_count, void (*worked)(struct workqueue_item *deferred_done))
 {
     *queue = (struct workqueue){
         .name = name,
@@ -132,10 +132,10 @@ int workqueue_init(struct workqueue *queue, struct event_base *loop, const char 
         thread->queue = queue;
         thread->ended = event_new(loop, -1, 0, ended, thread);
         if (!thread->ended)
-            return -ENOMEM;
+            return false;
         sem_init(&thread->given, 0, 0);
     }
-    return queue->was_posted ? 0 : -ENOMEM;
+    return queue->was_posted;
 }
 
 void workqueue_deinit(struct workqueue *queue)

@@ -45,10 +45,10 @@ struct workqueue {
 
 /*
  * `worked` is called on the event loop after deferred work. It is NULL for a queue that gets none,
- * and only such a queue has several threads. 0 or -ENOMEM.
+ * and only such a queue has several threads. False without memory.
  */
-int workqueue_init(struct workqueue *queue, struct event_base *loop, const char *name,
-                   unsigned thread_count, void (*worked)(struct workqueue_item *deferred_done));
+bool workqueue_init(struct workqueue *queue, struct event_base *loop, const char *name,
+                    unsigned thread_count, void (*worked)(struct workqueue_item *deferred_done));
 
 /* It is idle. This may be repeated, and accepts all zeros. */
 void workqueue_deinit(struct workqueue *queue);

@@ -64,27 +64,25 @@ static const struct option other_flags[] = {
     {0},
 };
 
-/* Takes NAME=VALUE, or several with commas between them. Logs what is wrong. */
-static bool take_limits(struct command_line *line, const char *text)
+/* Takes NAME=VALUE, or several with commas between them. */
+static struct error *take_limits(struct command_line *line, const char *text)
 {
     g_auto(GStrv) settings = g_strsplit(text, ",", -1);
-    char why[SETTING_WHY_MAX] = "it takes NAME=VALUE, such as store=8G";
-    bool good = *settings;
-    for (char **setting = settings; good && *setting; setting++) {
+    if (!*settings)
+        return error_new(-EINVAL, "it takes NAME=VALUE, such as store=8G");
+    for (char **setting = settings; *setting; setting++) {
         char *equals = strchrnul(*setting, '=');
         const char *amount = equals + (*equals != '\0');
         enum limit limit;
         uint64_t value;
         *equals = '\0';
-        good = parse_limit(*setting, amount, &limit, &value, why);
-        if (good) {
-            line->has_limit[limit] = true;
-            line->limits[limit] = value;
-        }
+        struct error *error = parse_limit(*setting, amount, &limit, &value);
+        if (error)
+            return error;
+        line->has_limit[limit] = true;
+        line->limits[limit] = value;
     }
-    if (!good)
-        log_error("--limit: %s", why);
-    return good;
+    return NULL;
 }
 
 static bool key_accepts(const struct config_key *key, const char *text)
@@ -145,8 +143,11 @@ static int take_flags(struct command_line *line, int argc, char **argv, const st
             log_error("%s %s; see --help", argv[at], flag == ':' ? "needs a value" : "is unknown");
             return EXIT_USAGE;
         }
-        if (flag == FLAG_LIMIT && !take_limits(line, optarg))
+        struct error *error = flag == FLAG_LIMIT ? take_limits(line, optarg) : NULL;
+        if (error) {
+            log_failure(error_prefix(error, "--limit: "));
             return EXIT_USAGE;
+        }
         const char *expected = flag == FLAG_LIMIT ? NULL : take_flag(line, flag, optarg);
         if (expected) {
             log_error("--%s takes %s, not \"%s\"", known[index].name, expected, optarg);
@@ -177,13 +178,13 @@ void command_line_deinit(struct command_line *line)
     g_free(line->config_path);
 }
 
-struct config *command_line_configure(const struct command_line *line, char **error)
+struct config *command_line_configure(const struct command_line *line, struct error **error)
 {
     struct config *config = config_new();
-    *error = config_file_read(config, line->config_path, !line->config_is_named);
-    if (*error) {
+    struct error *flaw = config_file_read(config, line->config_path, !line->config_is_named);
+    if (flaw) {
         config_free(config);
-        return NULL;
+        return error_set(error, flaw);
     }
     if (line->is_private) /* a directory in the file is the service's */
         g_clear_pointer(&config->state_dir, g_free);

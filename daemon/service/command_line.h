@@ -22,8 +22,5 @@ struct command_line {
 int command_line_parse(struct command_line *line, int argc, char **argv);
 void command_line_deinit(struct command_line *line);
 
-/*
- * The defaults, then the file, then the environment, then the flags. If the file is bad, this
- * returns NULL and an error for the caller to free.
- */
-struct config *command_line_configure(const struct command_line *line, char **error);
+/* The defaults, then the file, then the environment, then the flags. Fails if the file is bad. */
+struct config *command_line_configure(const struct command_line *line, struct error **error);

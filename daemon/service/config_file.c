@@ -42,8 +42,7 @@ static void refuse_repeat(struct reading *reading, char *what)
 static bool is_limit(const char *name)
 {
     enum limit limit;
-    char why[SETTING_WHY_MAX];
-    return find_limit(name, &limit, why);
+    return error_into_code(find_limit(name, &limit)) == 0;
 }
 
 static void refuse_daemon_key(struct ini_file *file, const char *name)
@@ -71,13 +70,14 @@ static void set_daemon_key(struct reading *reading, const char *name, const char
 
 static void set_limit(struct reading *reading, const char *name, const char *value)
 {
-    char why[SETTING_WHY_MAX];
     enum limit limit;
     uint64_t amount;
-    if (parse_limit(name, value, &limit, &amount, why))
-        reading->config->limits[limit] = amount;
+    struct error *error = parse_limit(name, value, &limit, &amount);
+    if (error)
+        ini_file_refuse(&reading->file, "%s", error->message);
     else
-        ini_file_refuse(&reading->file, "%s", why);
+        reading->config->limits[limit] = amount;
+    error_unref(error);
 }
 
 static void note_place(const struct reading *reading, char **place)
@@ -204,7 +204,7 @@ static void end_section(struct reading *reading)
 {
     const struct plugin_config *plugin = g_steal_pointer(&reading->plugin);
     if (plugin && !plugin->path && !reading->file.error)
-        reading->file.error = g_strdup_printf("%s: the plugin has no path", plugin->place);
+        reading->file.error = error_new(-EINVAL, "%s: the plugin has no path", plugin->place);
     reading->executor = NULL;
     g_free(g_steal_pointer(&reading->section));
 }
@@ -231,7 +231,7 @@ static void take_heading(struct ini_file *file, const char *title)
     }
 }
 
-char *config_file_read(struct config *config, const char *path, bool optional)
+struct error *config_file_read(struct config *config, const char *path, bool optional)
 {
     g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     struct reading reading = {

@@ -6,5 +6,5 @@
 /* The system's for root, and otherwise the user's own. The caller frees it. */
 char *config_file_default(void);
 
-/* Adds what the file says. Returns NULL, or "PATH:LINE: why" for the caller to free. */
-char *config_file_read(struct config *config, const char *path, bool optional);
+/* Adds what the file says. An error reads "PATH:LINE: why". */
+MUST_USE struct error *config_file_read(struct config *config, const char *path, bool optional);

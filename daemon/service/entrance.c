@@ -27,26 +27,27 @@ static void learn_path(struct entrance *entrance)
         *entrance->path = '@'; /* an abstract address */
 }
 
-int entrance_init(struct entrance *entrance, int passed, const struct config *config)
+struct error *entrance_init(struct entrance *entrance, int passed, const struct config *config)
 {
     *entrance = (struct entrance){.socket = passed, .is_own = passed < 0};
     if (entrance->is_own) {
         g_autofree char *path = config->socket ? g_strdup(config->socket) : default_socket();
-        if (listener_open(&entrance->listener, path, config->socket_mode) < 0)
-            return -1;
+        struct error *error = listener_open(&entrance->listener, path, config->socket_mode);
+        if (error)
+            return error;
         entrance->socket = entrance->listener.socket;
     }
     learn_path(entrance);
-    return 0;
+    return NULL;
 }
 
-char *entrance_open(struct entrance *entrance, struct server *server)
+struct error *entrance_open(struct entrance *entrance, struct server *server)
 {
     entrance->is_open = true;
     server->has_successor = !entrance->is_own;
-    return door_open(&entrance->door, server, entrance->socket) == 0
+    return door_open(&entrance->door, server, entrance->socket)
                ? NULL
-               : g_strdup_printf("cannot accept clients: %s", errno_text(-ENOMEM));
+               : error_from_errno(-ENOMEM, "cannot accept clients");
 }
 
 void entrance_yield(struct entrance *entrance)

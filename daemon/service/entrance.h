@@ -16,12 +16,12 @@ struct entrance {
 
 /*
  * Takes over the socket `passed`, or listens if that is -1. Clients wait in the backlog until
- * entrance_open(). Returns 0, or -1 after logging why.
+ * entrance_open().
  */
-int entrance_init(struct entrance *entrance, int passed, const struct config *config);
+MUST_USE struct error *entrance_init(struct entrance *entrance, int passed,
+                                     const struct config *config);
 
-/* Returns NULL, or an error to free. */
-char *entrance_open(struct entrance *entrance, struct server *server);
+MUST_USE struct error *entrance_open(struct entrance *entrance, struct server *server);
 
 /* For a drain. Another daemon may then start at the same path. */
 void entrance_yield(struct entrance *entrance);

@@ -2,37 +2,37 @@
 
 #include "daemon/server/log.h"
 
-static char *create_some(const GPtrArray *executors, struct worker_threads *worker_threads,
-                         bool with_node)
+static struct error *create_some(const GPtrArray *executors, struct worker_threads *worker_threads,
+                                 bool with_node)
 {
     for (size_t i = 0; i < executors->len; i++) {
         const struct executor_config *executor = executors->pdata[i];
         if ((executor->plan.node_plus_one != 0) != with_node)
             continue;
-        struct refusal refusal =
+        struct error *error =
             worker_threads_create_executor(worker_threads, executor->name, &executor->plan);
-        if (refusal.code)
-            return g_strdup_printf("%s: the executor \"%s\" cannot be made: %s", executor->place,
-                                   executor->name, refusal.why);
+        if (error)
+            return error_prefix(error, "%s: the executor \"%s\" cannot be made: ", executor->place,
+                                executor->name);
     }
     return NULL;
 }
 
 /* Those that any node suits come last, or they might take the cores that another needs. */
-char *executors_create(const struct config *config, struct worker_threads *worker_threads)
+struct error *executors_create(const struct config *config, struct worker_threads *worker_threads)
 {
-    char *error = create_some(config->executors, worker_threads, true);
+    struct error *error = create_some(config->executors, worker_threads, true);
     return error ? error : create_some(config->executors, worker_threads, false);
 }
 
-char *executors_check(const struct config *config)
+struct error *executors_check(const struct config *config)
 {
     if (config->executors->len == 0)
         return NULL;
     struct worker_threads worker_threads;
-    int failure = worker_threads_init(&worker_threads, &config->server.plan, 1, NULL, NULL);
-    char *error = failure ? g_strdup_printf("cannot start the workers: %s", errno_text(failure))
-                          : executors_create(config, &worker_threads);
+    struct error *error = worker_threads_init(&worker_threads, &config->server.plan, 1, NULL, NULL);
+    error = error ? error_prefix(error, "cannot start the workers: ")
+                  : executors_create(config, &worker_threads);
     worker_threads_stop(&worker_threads);
     worker_threads_deinit(&worker_threads);
     return error;

@@ -1,7 +1,6 @@
 #include "daemon/service/ini_file.h"
 
 #include "daemon/server/log.h"
-#include "daemon/base/error.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -19,8 +18,8 @@ void ini_file_refuse(struct ini_file *file, const char *format, ...)
     va_start(values, format);
     g_autofree char *why = g_strdup_vprintf(format, values);
     va_end(values);
-    file->error = file->line ? g_strdup_printf("%s:%d: %s", file->path, file->line, why)
-                             : g_strdup_printf("%s: %s", file->path, why);
+    file->error = file->line ? error_new(-EINVAL, "%s:%d: %s", file->path, file->line, why)
+                             : error_new(-EINVAL, "%s: %s", file->path, why);
 }
 
 /* inih would not report a section without keys, would cut a long title, and skips what follows. */
@@ -121,7 +120,7 @@ static void read_open(struct ini_file *file, int fd)
         parse(file, text, (size_t)size);
 }
 
-bool ini_file_read(struct ini_file *file, bool optional)
+void ini_file_read(struct ini_file *file, bool optional)
 {
     int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd >= 0) {
@@ -130,5 +129,4 @@ bool ini_file_read(struct ini_file *file, bool optional)
     } else if (!optional || (errno != ENOENT && errno != ENOTDIR)) {
         ini_file_refuse(file, "%s", errno_text(-errno));
     }
-    return !file->error;
 }

@@ -1,6 +1,8 @@
 /* The syntax of an INI file, with the line of each heading, key and error. */
 #pragma once
 
+#include "daemon/base/error.h"
+
 #include <stdbool.h>
 
 enum {
@@ -14,14 +16,14 @@ struct ini_file {
     void (*heading)(struct ini_file *file, const char *title);
     void (*pair)(struct ini_file *file, const char *key, const char *value);
 
-    int line;         /* the one that is being read */
-    char *error;      /* "PATH:LINE: why" or NULL, for the caller to g_free() */
-    const char *rest; /* what has not been read */
+    int line;            /* the one that is being read */
+    struct error *error; /* "PATH:LINE: why" or NULL; whoever reads it owns this */
+    const char *rest;    /* what has not been read */
     const char *end;
 };
 
-/* Stops at the first error, and then returns false. A file that is `optional` may be missing. */
-bool ini_file_read(struct ini_file *file, bool optional);
+/* Stops at the first error. A file that is `optional` may be missing. */
+void ini_file_read(struct ini_file *file, bool optional);
 
 /* Notes an error in the present line, unless there is one already. */
 void ini_file_refuse(struct ini_file *file, const char *format, ...)

@@ -61,8 +61,8 @@ int journal_write(int priority, const struct log_subject *subject, const char *l
     add(&entry, "PRIORITY=%d", priority);
     add(&entry, "SYSLOG_IDENTIFIER=phalansteryd");
     add_subject(&entry, subject);
-    int error = sd_journal_sendv(entry.fields, entry.count);
+    int code = sd_journal_sendv(entry.fields, entry.count);
     for (int i = 0; i < entry.count; i++)
         free(entry.fields[i].iov_base);
-    return error;
+    return code;
 }

@@ -16,7 +16,7 @@
 
 static int check_config(const struct command_line *line)
 {
-    g_autofree char *error = NULL;
+    struct error *error = NULL;
     struct config *config = command_line_configure(line, &error);
     if (config)
         error = roster_check(config->plugins);
@@ -24,7 +24,7 @@ static int check_config(const struct command_line *line)
         error = executors_check(config);
     config_free(config);
     if (error) {
-        log_error("%s", error);
+        log_failure(error);
         return EXIT_USAGE;
     }
     char path[LOG_ESCAPED_MAX];

@@ -2,7 +2,6 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/server/log.h"
-#include "daemon/base/error.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -16,35 +15,33 @@ enum {
     SPARE_SECONDS = 5,
 };
 
-static int take_socket(struct manager *manager)
+static struct error *take_socket(struct manager *manager)
 {
     int count = sd_listen_fds(1);
     if (count == 0)
-        return 0;
-    if (count < 0) {
-        log_error("cannot take the sockets that LISTEN_FDS announces: %s", errno_text(count));
-    } else if (count > 1) {
-        log_error("the service manager has passed %d sockets, and the daemon takes one", count);
-    } else if (sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0) {
-        log_error("what the service manager has passed is not a listening Unix stream socket; "
-                  "the socket unit needs ListenStream=PATH and Accept=no");
-    } else if (evutil_make_socket_nonblocking(SD_LISTEN_FDS_START) < 0) {
-        log_error("cannot use the socket that was passed: %s", errno_text(-errno));
-    } else {
-        manager->socket = SD_LISTEN_FDS_START;
-    }
-    return manager->socket < 0 ? -1 : 0;
+        return NULL;
+    if (count < 0)
+        return error_from_errno(count, "cannot take the sockets that LISTEN_FDS announces");
+    if (count > 1)
+        return error_new(
+            -EINVAL, "the service manager has passed %d sockets, and the daemon takes one", count);
+    if (sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
+        return error_new(-ENOTSOCK,
+                         "what the service manager has passed is not a listening Unix stream "
+                         "socket; the socket unit needs ListenStream=PATH and Accept=no");
+    if (evutil_make_socket_nonblocking(SD_LISTEN_FDS_START) < 0)
+        return error_from_errno(errno, "cannot use the socket that was passed");
+    manager->socket = SD_LISTEN_FDS_START;
+    return NULL;
 }
 
-int manager_init(struct manager *manager)
+struct error *manager_init(struct manager *manager)
 {
     uint64_t microseconds;
     *manager = (struct manager){.socket = -1};
     int watched = sd_watchdog_enabled(1, &microseconds);
-    if (watched < 0) {
-        log_error("cannot read WATCHDOG_USEC and WATCHDOG_PID: %s", errno_text(watched));
-        return -1;
-    }
+    if (watched < 0)
+        return error_from_errno(watched, "cannot read WATCHDOG_USEC and WATCHDOG_PID");
     if (watched)
         manager->pulse_period = microseconds * 1000 / PULSES_PER_TIMEOUT;
     return take_socket(manager);
@@ -56,13 +53,13 @@ static void pulse(evutil_socket_t fd, short what, void *context)
     sd_notify(0, "WATCHDOG=1");
 }
 
-int manager_start_pulse(struct manager *manager, struct event_base *loop)
+bool manager_start_pulse(struct manager *manager, struct event_base *loop)
 {
     if (!manager->pulse_period)
-        return 0;
+        return true;
     struct timeval period = timeval_of(manager->pulse_period);
     manager->pulse = event_new(loop, -1, EV_PERSIST, pulse, NULL);
-    return manager->pulse && event_add(manager->pulse, &period) == 0 ? 0 : -ENOMEM;
+    return manager->pulse && event_add(manager->pulse, &period) == 0;
 }
 
 void manager_stop_pulse(struct manager *manager)

@@ -1,6 +1,8 @@
 /* What the daemon and a service manager tell each other. Without one, nothing is said. */
 #pragma once
 
+#include "daemon/base/error.h"
+
 #include <event2/event.h>
 
 struct manager {
@@ -9,11 +11,11 @@ struct manager {
     struct event *pulse;
 };
 
-/* Before there are threads: this edits the environment. Returns 0, or -1 after logging why. */
-int manager_init(struct manager *manager);
+/* Before there are threads: this edits the environment. */
+MUST_USE struct error *manager_init(struct manager *manager);
 
-/* Feeds its watchdog for as long as the loop turns. 0 or -ENOMEM. */
-int manager_start_pulse(struct manager *manager, struct event_base *loop);
+/* Feeds its watchdog for as long as the loop turns. False without memory. */
+bool manager_start_pulse(struct manager *manager, struct event_base *loop);
 void manager_stop_pulse(struct manager *manager);
 
 enum news {

@@ -20,12 +20,12 @@ static void ask_for_time(void)
     next = now_ns() + NS_PER_SECOND;
 }
 
-char *persistence_open(struct persistence *persistence, const char *path)
+struct error *persistence_open(struct persistence *persistence, const char *path)
 {
     return path ? state_folder_open(&persistence->folder, path) : NULL;
 }
 
-char *persistence_restore(struct persistence *persistence, struct server *server)
+struct error *persistence_restore(struct persistence *persistence, struct server *server)
 {
     struct state_folder *folder = &persistence->folder;
     persistence->server = server;
@@ -34,11 +34,15 @@ char *persistence_restore(struct persistence *persistence, struct server *server
         return NULL;
     manager_tell(NEWS_NONE, "Restoring %s", folder->file);
     manager_ask_for_time(DISK_PATIENCE_NS);
-    g_autofree char *why = state_restore(server, folder, persistence->saved_plugins, ask_for_time);
-    return why ? g_strdup_printf("cannot restore %s: %s. The file is unchanged; move it away to "
-                                 "start without it",
-                                 folder->file, why)
-               : NULL;
+    struct error *error = state_restore(server, folder, persistence->saved_plugins, ask_for_time);
+    if (error)
+        error_replace(
+            &error,
+            error_new(
+                error->code,
+                "cannot restore %s: %s. The file is unchanged; move it away to start without it",
+                folder->file, error->message));
+    return error;
 }
 
 /* Plugins */
@@ -51,13 +55,14 @@ static const struct saved_plugin *next_plugin(const struct persistence *persiste
 
 /* The next save will lack it, and its original may be gone. */
 static void leave_out(const struct persistence *persistence, const struct saved_plugin *saved,
-                      const char *why)
+                      const struct error *why)
 {
     g_autofree char *kept = NULL;
-    g_autofree char *error =
+    struct error *error =
         state_folder_keep_plugin(&persistence->folder, saved->name, saved->file, &kept);
-    log_error("the saved plugin %s is left out: %s. %s %s", saved->name, why,
-              error ? "No copy can be kept:" : "Its copy is now", error ? error : kept);
+    log_error("the saved plugin %s is left out: %s. %s %s", saved->name, why->message,
+              error ? "No copy can be kept:" : "Its copy is now", error ? error->message : kept);
+    error_unref(error);
 }
 
 static void end_load(struct persistence *persistence)
@@ -66,17 +71,18 @@ static void end_load(struct persistence *persistence)
     config_free(g_steal_pointer(&persistence->wanted));
 }
 
-/* `error` is NULL if it has loaded. */
-static void finish_plugin(struct persistence *persistence, const char *error)
+/* Takes over the error, which is NULL if it has loaded. */
+static void finish_plugin(struct persistence *persistence, struct error *error)
 {
     const struct saved_plugin *saved = next_plugin(persistence);
     if (error)
         leave_out(persistence, saved, error);
+    error_unref(error);
     state_folder_end_loading(&persistence->folder, saved->name);
     g_ptr_array_set_size(persistence->saved_plugins, (int)persistence->saved_plugins->len - 1);
 }
 
-static void plugin_loaded(struct roster *roster, const char *error)
+static void plugin_loaded(struct roster *roster, struct error *error)
 {
     struct persistence *persistence = container_of(roster, struct persistence, roster);
     end_load(persistence);
@@ -84,17 +90,16 @@ static void plugin_loaded(struct roster *roster, const char *error)
     persistence_load_plugins(persistence, persistence->loaded);
 }
 
-/* Returns NULL, or why it does not load. */
-static const char *begin_load(struct persistence *persistence, const struct saved_plugin *saved)
+static struct error *begin_load(struct persistence *persistence, const struct saved_plugin *saved)
 {
     if (plugin_registry_find(&persistence->server->kept_plugins, saved->name))
-        return "the settings have one of that name";
+        return error_new(-EEXIST, "the settings have one of that name");
     if (persistence->folder.is_stale)
-        return "it may have been replaced or unloaded since it was saved";
+        return error_new(-ESTALE, "it may have been replaced or unloaded since it was saved");
     if (saved->trusted && !state_folder_begin_loading(&persistence->folder, saved->name))
-        return "it is trusted, and the last daemon ended while it loaded";
-    if (roster_init(&persistence->roster, persistence->server, plugin_loaded) < 0)
-        return "the daemon is out of memory";
+        return error_new(-EOWNERDEAD, "it is trusted, and the last daemon ended while it loaded");
+    if (!roster_init(&persistence->roster, persistence->server, plugin_loaded))
+        return error_no_memory();
     persistence->wanted = config_new();
     struct plugin_config *wanted = config_add_plugin(persistence->wanted, saved->name);
     wanted->path = g_strdup(saved->path);
@@ -109,7 +114,7 @@ void persistence_load_plugins(struct persistence *persistence,
 {
     persistence->loaded = loaded;
     for (const struct saved_plugin *saved; (saved = next_plugin(persistence));) {
-        const char *error = begin_load(persistence, saved);
+        struct error *error = begin_load(persistence, saved);
         if (!error)
             return;
         finish_plugin(persistence, error);
@@ -125,7 +130,7 @@ void persistence_stop_loading(struct persistence *persistence)
 
 /* Serving and stopping */
 
-char *persistence_begin_serving(struct persistence *persistence)
+struct error *persistence_begin_serving(struct persistence *persistence)
 {
     return state_folder_mark_stale(&persistence->folder);
 }
@@ -144,12 +149,12 @@ bool persistence_save(struct persistence *persistence, bool is_private)
     manager_tell(NEWS_NONE, "Saving to %s", folder->path);
     manager_ask_for_time(DISK_PATIENCE_NS);
     bool is_whole = false;
-    g_autofree char *error = state_save(server, folder, ask_for_time, &is_whole);
+    struct error *error = state_save(server, folder, ask_for_time, &is_whole);
     if (!error) {
         log_info("saved %sthe state in %s", is_whole ? "" : "the rest of ", folder->path);
         return is_whole;
     }
-    log_error("cannot save the state in %s: %s", folder->path, error);
+    log_failure(error_prefix(error, "cannot save the state in %s: ", folder->path));
     dropped_log_errors();
     dropped_log_state(server, "could not be saved");
     return false;

@@ -14,23 +14,20 @@ struct persistence {
     void (*loaded)(struct persistence *persistence);
 };
 
-/*
- * The steps of a start, in this order. Those that return a text have failed, and the caller frees
- * it. The saved state then stays as it is.
- */
+/* The steps of a start, in this order. If one fails, the saved state stays as it is. */
 
 /* `path` may be NULL. This locks the directory, and comes before the socket is taken. */
-char *persistence_open(struct persistence *persistence, const char *path);
+MUST_USE struct error *persistence_open(struct persistence *persistence, const char *path);
 
 /* Brings back names and records. */
-char *persistence_restore(struct persistence *persistence, struct server *server);
+MUST_USE struct error *persistence_restore(struct persistence *persistence, struct server *server);
 
 /* Loads the saved plugins, and logs each that is left out. `loaded` follows. */
 void persistence_load_plugins(struct persistence *persistence,
                               void (*loaded)(struct persistence *persistence));
 
 /* Right before the first client. From here on the daemon must save, or it counts as crashed. */
-char *persistence_begin_serving(struct persistence *persistence);
+MUST_USE struct error *persistence_begin_serving(struct persistence *persistence);
 
 /* Abandons the loading, if that is under way. */
 void persistence_stop_loading(struct persistence *persistence);

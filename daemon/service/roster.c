@@ -63,17 +63,21 @@ static bool stays_on(const struct roster *roster, struct member *recruit, const 
     return true;
 }
 
-static int open_file(const struct plugin_config *wanted, struct complaint *why)
+/* Returns a descriptor, or -1. */
+static int open_file(const struct plugin_config *wanted, struct error **error)
 {
     int file = wanted->saved ? fcntl(wanted->saved->file, F_DUPFD_CLOEXEC, 0)
                              : open(wanted->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    return file < 0 ? complain(why, -errno, "cannot be opened: %s", errno_text(-errno)) : file;
+    if (file < 0)
+        error_set(error, error_from_errno(errno, "cannot be opened"));
+    return file;
 }
 
-static char *blame(const struct plugin_config *wanted, const char *why)
+/* Puts the file's name before an error in loading it. */
+static struct error *blame(const struct plugin_config *wanted, struct error *error)
 {
-    return wanted->saved ? g_strdup_printf("%s %s", *wanted->path ? wanted->path : "its file", why)
-                         : g_strdup_printf("%s: %s %s", wanted->place, wanted->path, why);
+    return wanted->saved ? error_prefix(error, "%s ", *wanted->path ? wanted->path : "its file")
+                         : error_prefix(error, "%s: %s ", wanted->place, wanted->path);
 }
 
 static const struct plugin_config *last_wanted(const struct roster *roster)
@@ -81,9 +85,10 @@ static const struct plugin_config *last_wanted(const struct roster *roster)
     return roster->wanted->pdata[roster->recruits->len - 1];
 }
 
-static void fail(struct roster *roster, const char *why)
+/* Takes over the error. */
+static void fail(struct roster *roster, struct error *error)
 {
-    roster->error = blame(last_wanted(roster), why);
+    roster->error = blame(last_wanted(roster), error);
 }
 
 static void enlist(struct roster *roster, struct plugin *plugin)
@@ -94,11 +99,9 @@ static void enlist(struct roster *roster, struct plugin *plugin)
     plugin->is_configured = !last_wanted(roster)->saved;
     if (*last_wanted(roster)->path)
         plugin_set_path(plugin, last_wanted(roster)->path);
-    if (strcmp(plugin->name, recruit->name) != 0) {
-        g_autofree char *why =
-            g_strdup_printf("holds the plugin \"%s\", not \"%s\"", plugin->name, recruit->name);
-        fail(roster, why);
-    }
+    if (strcmp(plugin->name, recruit->name) != 0)
+        fail(roster, error_new(-EINVAL, "holds the plugin \"%s\", not \"%s\"", plugin->name,
+                               recruit->name));
 }
 
 /* Through a timer, so that the loop serves everything else between two plugins. */
@@ -109,21 +112,19 @@ static void proceed_soon(struct roster *roster)
         event_active(roster->proceed, EV_TIMEOUT, 0);
 }
 
-static void loaded(struct roster *roster, struct plugin *plugin, const char *why)
+static void loaded(struct roster *roster, struct plugin *plugin, struct error *error)
 {
     roster->loading = false;
     if (plugin)
         enlist(roster, plugin);
     else
-        fail(roster, why);
+        fail(roster, error);
     proceed_soon(roster);
 }
 
-static void fenced_loaded(struct remote_load *load, struct plugin *plugin, int code,
-                          const char *why)
+static void fenced_loaded(struct remote_load *load, struct plugin *plugin, struct error *error)
 {
-    (void)code;
-    loaded(container_of(load, struct roster, load), plugin, why);
+    loaded(container_of(load, struct roster, load), plugin, error);
 }
 
 /* It has its own descriptor and path, since the loader goes on when the change is abandoned. */
@@ -139,21 +140,23 @@ static void trusted_loaded(struct workqueue_item *item)
     struct plugin *plugin = load->base.plugin;
     if (load->roster) {
         load->roster->trusted = NULL;
-        loaded(load->roster, plugin, load->base.why.text);
+        loaded(load->roster, plugin, load->base.error);
     } else if (plugin) {
         module_unref(&plugin->module, 1);
         defer_run();
+    } else {
+        error_unref(load->base.error);
     }
     close(load->base.file);
     g_free(load->path);
     g_free(load);
 }
 
-static int load_trusted(struct roster *roster, int file, const char *path, struct complaint *why)
+static struct error *load_trusted(struct roster *roster, int file, const char *path)
 {
     int own = fcntl(file, F_DUPFD_CLOEXEC, 0);
     if (own < 0)
-        return complain(why, -errno, "cannot be opened: %s", errno_text(-errno));
+        return error_from_errno(errno, "cannot be opened");
     struct configured_load *load = roster->trusted = g_new0(struct configured_load, 1);
     load->roster = roster;
     load->path = g_strdup(path);
@@ -161,20 +164,19 @@ static int load_trusted(struct roster *roster, int file, const char *path, struc
         (struct trusted_loading){.item.done = trusted_loaded, .file = own, .path = load->path};
     offloading_load(roster->server, &load->base);
     roster->loading = true;
-    return 0;
+    return NULL;
 }
 
-static int load(struct roster *roster, const struct plugin_config *wanted, int file,
-                struct complaint *why)
+static struct error *load(struct roster *roster, const struct plugin_config *wanted, int file)
 {
     struct server *server = roster->server;
     manager_tell(NEWS_NONE, "Loading the plugin %s", wanted->name);
     manager_ask_for_time(server->options->patience.start);
     if (wanted->trusted)
-        return load_trusted(roster, file, wanted->path, why);
-    struct account *account = NULL;
-    if (server_account(server, geteuid(), &account) < 0)
-        return complain_of_memory(why);
+        return load_trusted(roster, file, wanted->path);
+    struct account *account = server_account(server, geteuid(), NULL);
+    if (!account)
+        return image_does_not_fit();
     const struct plugin_source source = {
         .file = file,
         .launcher = -1,
@@ -182,7 +184,7 @@ static int load(struct roster *roster, const struct plugin_config *wanted, int f
         .is_kept = true,
         .logs_output = wanted->saved && wanted->saved->logs_output,
     };
-    int error = remote_load(&server->remote, &account->user, &source, &roster->load, why);
+    struct error *error = remote_load(&server->remote, &account->user, &source, &roster->load);
     roster->loading = !error;
     return error;
 }
@@ -194,13 +196,14 @@ static void recruit_next(struct roster *roster)
     const struct plugin_config *wanted = last_wanted(roster);
     recruit->name = g_strdup(wanted->name);
     recruit->trusted = wanted->trusted;
-
-    struct complaint why;
-    int file = open_file(wanted, &why);
+    struct error *error = NULL;
+    int file = open_file(wanted, &error);
     bool stays =
         file >= 0 && fstat(file, &recruit->file) == 0 && stays_on(roster, recruit, wanted->path);
-    if (file < 0 || (!stays && load(roster, wanted, file, &why) < 0))
-        fail(roster, why.text);
+    if (file >= 0 && !stays)
+        error = load(roster, wanted, file);
+    if (error)
+        fail(roster, error);
     if (file >= 0)
         close(file);
 }
@@ -233,7 +236,7 @@ static void commit(struct roster *roster)
 
 static void finish(struct roster *roster)
 {
-    g_autofree char *error = g_steal_pointer(&roster->error);
+    struct error *error = g_steal_pointer(&roster->error);
     if (!error)
         commit(roster);
     g_ptr_array_set_size(roster->recruits, 0);
@@ -255,8 +258,8 @@ static void proceed(evutil_socket_t fd, short what, void *context)
         proceed_soon(roster);
 }
 
-int roster_init(struct roster *roster, struct server *server,
-                void (*changed)(struct roster *roster, const char *error))
+bool roster_init(struct roster *roster, struct server *server,
+                 void (*changed)(struct roster *roster, struct error *error))
 {
     *roster = (struct roster){
         .server = server,
@@ -265,10 +268,10 @@ int roster_init(struct roster *roster, struct server *server,
         .proceed = event_new(server->loop, -1, 0, proceed, roster),
     };
     if (!roster->proceed)
-        return -ENOMEM;
+        return false;
     roster->members = g_ptr_array_new_with_free_func(member_free);
     roster->recruits = g_ptr_array_new_with_free_func(member_free);
-    return 0;
+    return true;
 }
 
 void roster_deinit(struct roster *roster)
@@ -283,7 +286,7 @@ void roster_deinit(struct roster *roster)
     g_ptr_array_unref(roster->members);
     g_ptr_array_unref(roster->recruits);
     defer_run();
-    g_free(roster->error);
+    error_unref(roster->error);
     *roster = (struct roster){0};
 }
 
@@ -293,16 +296,17 @@ void roster_change(struct roster *roster, const GPtrArray *wanted)
     proceed_soon(roster);
 }
 
-char *roster_check(const GPtrArray *wanted)
+struct error *roster_check(const GPtrArray *wanted)
 {
     for (guint i = 0; i < wanted->len; i++) {
-        struct complaint why;
-        int file = open_file(wanted->pdata[i], &why);
-        int error = file < 0 ? file : image_check(file, &why);
-        if (file >= 0)
+        struct error *error = NULL;
+        int file = open_file(wanted->pdata[i], &error);
+        if (file >= 0) {
+            error = image_check(file);
             close(file);
+        }
         if (error)
-            return blame(wanted->pdata[i], why.text);
+            return blame(wanted->pdata[i], error);
     }
     return NULL;
 }

@@ -8,8 +8,8 @@
 
 struct roster {
     struct server *server;
-    /* Ends each change, never within roster_change(). `error` is NULL if it was made. */
-    void (*changed)(struct roster *roster, const char *error);
+    /* Ends each change, never within roster_change(). Gets an error, or NULL if it was made. */
+    void (*changed)(struct roster *roster, struct error *error);
     GPtrArray *members; /* those of the last change that was made */
 
     /* These are for the change in progress. */
@@ -18,13 +18,13 @@ struct roster {
     struct remote_load load;
     struct configured_load *trusted; /* in place of that, or NULL */
     bool loading;
-    char *error;
+    struct error *error;
     struct event *proceed;
 };
 
-/* 0 or -ENOMEM. */
-int roster_init(struct roster *roster, struct server *server,
-                void (*changed)(struct roster *roster, const char *error));
+/* False without memory. */
+bool roster_init(struct roster *roster, struct server *server,
+                 void (*changed)(struct roster *roster, struct error *error));
 
 /* Abandons a change, and leaves the registry as it is. It may be all zeros, and is afterwards. */
 void roster_deinit(struct roster *roster);
@@ -32,5 +32,5 @@ void roster_deinit(struct roster *roster);
 /* No change is in progress. `wanted` has plugin_configs, and lasts until `changed`. */
 void roster_change(struct roster *roster, const GPtrArray *wanted);
 
-/* Checks their files and runs none of their code. Returns NULL, or an error to free. */
-char *roster_check(const GPtrArray *wanted);
+/* Checks their files and runs none of their code. */
+MUST_USE struct error *roster_check(const GPtrArray *wanted);

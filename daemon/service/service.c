@@ -111,10 +111,12 @@ static void accept_reload(struct service *service)
     say_ready(service, *keys ? "; a restart is needed to change " : "", keys);
 }
 
-static void refuse_reload(struct service *service, const char *error)
+/* Takes over the error. */
+static void refuse_reload(struct service *service, struct error *error)
 {
-    log_error("the reload failed, and the old settings stay: %s", error);
-    say_ready(service, "; the reload failed: ", error);
+    log_error("the reload failed, and the old settings stay: %s", error->message);
+    say_ready(service, "; the reload failed: ", error->message);
+    error_unref(error);
 }
 
 static void reload_if_due(struct service *service)
@@ -123,7 +125,7 @@ static void reload_if_due(struct service *service)
         return;
     service->reload_is_due = false;
     manager_tell(NEWS_RELOADING, "Reloading %s", service->line->config_path);
-    g_autofree char *error = NULL;
+    struct error *error = NULL;
     service->next = command_line_configure(service->line, &error);
     if (!service->next) {
         refuse_reload(service, error);
@@ -136,7 +138,7 @@ static void reload_if_due(struct service *service)
     roster_change(&service->roster, service->next->plugins);
 }
 
-static void finish_reload(struct service *service, const char *error)
+static void finish_reload(struct service *service, struct error *error)
 {
     service->config->server.patience.start = service->start_timeout_before;
     if (error)
@@ -156,10 +158,17 @@ static void write_ready_fd(const struct command_line *line)
         close(line->ready_fd);
 }
 
-static void fail_start(struct service *service, const char *error)
+/* Tells the log and the manager why the daemon does not start. Both take over the error. */
+static void report_failure(struct error *error)
 {
-    log_error("%s", error);
-    manager_tell(NEWS_NONE, "%s", error);
+    log_error("%s", error->message);
+    manager_tell(NEWS_NONE, "%s", error->message);
+    error_unref(error);
+}
+
+static void fail_start(struct service *service, struct error *error)
+{
+    report_failure(error);
     begin_stop(service, EXIT_FAILURE);
 }
 
@@ -167,7 +176,7 @@ static void fail_start(struct service *service, const char *error)
 static void finish_start(struct persistence *persistence)
 {
     struct service *service = container_of(persistence, struct service, persistence);
-    g_autofree char *error = entrance_open(&service->entrance, &service->server);
+    struct error *error = entrance_open(&service->entrance, &service->server);
     if (!error)
         error = persistence_begin_serving(persistence);
     if (error) {
@@ -182,17 +191,17 @@ static void finish_start(struct persistence *persistence)
     reload_if_due(service);
 }
 
-static void continue_start(struct service *service, const char *error)
+static void continue_start(struct service *service, struct error *error)
 {
-    g_autofree char *refusal =
-        error ? NULL : executors_create(service->config, &service->server.worker_threads);
-    if (error || refusal)
-        fail_start(service, error ? error : refusal);
+    if (!error)
+        error = executors_create(service->config, &service->server.worker_threads);
+    if (error)
+        fail_start(service, error);
     else
         persistence_load_plugins(&service->persistence, finish_start);
 }
 
-static void roster_changed(struct roster *roster, const char *error)
+static void roster_changed(struct roster *roster, struct error *error)
 {
     struct service *service = container_of(roster, struct service, roster);
     if (service->started)
@@ -225,17 +234,17 @@ static void mask_signals(int how)
     pthread_sigmask(how, &signals, NULL);
 }
 
-static int add_events(struct service *service)
+static bool add_events(struct service *service)
 {
     struct event_base *loop = service->server.loop;
     for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++) {
         service->signals[i] = evsignal_new(loop, signal_numbers[i], signalled, service);
         if (!service->signals[i] || event_add(service->signals[i], NULL) < 0)
-            return -ENOMEM;
+            return false;
     }
     mask_signals(SIG_UNBLOCK);
-    int error = manager_start_pulse(&service->manager, loop);
-    return error ? error : roster_init(&service->roster, &service->server, roster_changed);
+    return manager_start_pulse(&service->manager, loop) &&
+           roster_init(&service->roster, &service->server, roster_changed);
 }
 
 static void remove_events(struct service *service)
@@ -252,10 +261,10 @@ static void remove_events(struct service *service)
 
 static void serve(struct service *service)
 {
-    g_autofree char *error = persistence_restore(&service->persistence, &service->server);
+    struct error *error = persistence_restore(&service->persistence, &service->server);
     if (error) {
         fail_start(service, error);
-    } else if (add_events(service) == 0) {
+    } else if (add_events(service)) {
         roster_change(&service->roster, service->config->plugins);
         event_base_dispatch(service->server.loop);
     }
@@ -320,7 +329,10 @@ static void run_server(struct service *service)
     watchdog_report_crashes();
     if (service->line->ready_fd >= 0)
         fcntl(service->line->ready_fd, F_SETFD, FD_CLOEXEC);
-    if (server_init(&service->server, &service->config->server, NULL) == 0)
+    struct error *error = server_init(&service->server, &service->config->server, NULL);
+    if (error)
+        log_failure(error);
+    else
         serve(service);
     stop(service);
 }
@@ -328,19 +340,27 @@ static void run_server(struct service *service)
 /* First, so that a daemon which cannot have it does not take the socket from one that drains. */
 static bool open_state_dir(struct service *service)
 {
-    g_autofree char *error = persistence_open(&service->persistence, service->config->state_dir);
-    if (error) {
-        log_error("%s", error);
-        manager_tell(NEWS_NONE, "%s", error);
-    }
-    return !error;
+    struct error *error = persistence_open(&service->persistence, service->config->state_dir);
+    if (!error)
+        return true;
+    report_failure(error);
+    return false;
+}
+
+/* Returns false after logging the error, if there is one. */
+static bool has_worked(struct error *error)
+{
+    if (!error)
+        return true;
+    log_failure(error);
+    return false;
 }
 
 int service_run(const struct command_line *line)
 {
     /* Until they have their events. Linux then gives them to this thread, and not to a kernel's. */
     mask_signals(SIG_BLOCK);
-    g_autofree char *error = NULL;
+    struct error *error = NULL;
     struct service service = {
         .line = line,
         .config = command_line_configure(line, &error),
@@ -348,14 +368,13 @@ int service_run(const struct command_line *line)
         .status = EXIT_FAILURE,
     };
     if (!service.config) {
-        log_error("%s", error);
-        manager_tell(NEWS_NONE, "%s", error);
+        report_failure(error);
         return EXIT_USAGE;
     }
     if (!store_is_supported())
         log_error("the store needs a jemalloc that was built without --disable-cache-oblivious");
-    else if (manager_init(&service.manager) == 0 && open_state_dir(&service) &&
-             entrance_init(&service.entrance, service.manager.socket, service.config) == 0)
+    else if (has_worked(manager_init(&service.manager)) && open_state_dir(&service) &&
+             has_worked(entrance_init(&service.entrance, service.manager.socket, service.config)))
         run_server(&service);
     entrance_close(&service.entrance);
     persistence_deinit(&service.persistence);

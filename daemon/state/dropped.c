@@ -1,6 +1,7 @@
 #include "daemon/state/dropped.h"
 
 #include "daemon/inspect/registry.h"
+#include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/user/names.h"
 #include "daemon/server/log.h"
 
@@ -46,7 +47,7 @@ void dropped_log_state(struct server *server, const char *why)
         for (const char *name = ""; (name = names_next(user, name));)
             if (names_find(user, name, NULL))
                 add_name(&values, name);
-        records.count += user->records;
+        records.count += meter_read(&user->records);
         user_unlock(user);
     }
     struct plugin *plugin;
@@ -66,7 +67,7 @@ static void log_if_unseen(struct job *job, void *context)
 {
     (void)context;
     struct outcome *outcome = &job->outcome;
-    if (!job->is_kept || outcome_state(outcome) == PHL_PENDING || !outcome->error)
+    if (!metadata_is_record(job) || outcome_state(outcome) == PHL_PENDING || !outcome->error)
         return;
     struct error *error = outcome->error;
     /* The stop cancels in the name of the jobs' own owner, and has logged that. */

@@ -1,7 +1,6 @@
 #include "daemon/state/file.h"
 
 #include "daemon/server/log.h"
-#include "daemon/base/error.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -23,19 +22,17 @@ enum {
     ENTRY_MAX = 16 << 20, /* a partition with the most parts takes a quarter of this */
 };
 
-void state_file_fail(struct state_file *file, const char *format, ...)
+void state_file_fail(struct state_file *file, struct error *error)
 {
     if (file->error)
-        return;
-    va_list values;
-    va_start(values, format);
-    file->error = g_strdup_vprintf(format, values);
-    va_end(values);
+        error_unref(error);
+    else
+        file->error = error;
 }
 
 static void fail_with_errno(struct state_file *file)
 {
-    state_file_fail(file, "%s", errno_text(-errno));
+    state_file_fail(file, error_from_code(errno));
 }
 
 static void begin(struct state_file *file, int fd, const char *mode, void (*progressed)(void))
@@ -51,7 +48,7 @@ static void begin(struct state_file *file, int fd, const char *mode, void (*prog
         close(fd);
     if (!file->stream || !file->hash ||
         setvbuf(file->stream, file->stream_buffer, _IOFBF, STREAM_BUFFER_SIZE) != 0)
-        state_file_fail(file, "%s", errno_text(-ENOMEM));
+        state_file_fail(file, error_from_code(-ENOMEM));
 }
 
 static void begin_block(struct state_file *file)
@@ -71,7 +68,7 @@ static bool advance(struct state_file *file, const void *bytes, size_t size)
     return true;
 }
 
-char *state_file_close(struct state_file *file)
+struct error *state_file_close(struct state_file *file)
 {
     if (!file->error && file->is_written &&
         (fflush(file->stream) != 0 || fsync(fileno(file->stream)) < 0))
@@ -164,7 +161,8 @@ void state_file_write_contents(struct state_file *file, const char *bytes, size_
 bool state_file_has(struct state_file *file, uint64_t size)
 {
     if (size > file->size - file->offset)
-        state_file_fail(file, "it ends early, after %" PRIu64 " bytes", file->size);
+        state_file_fail(file,
+                        error_new(-EBADMSG, "it ends early, after %" PRIu64 " bytes", file->size));
     return !file->error;
 }
 
@@ -206,13 +204,14 @@ void state_file_begin_reading(struct state_file *file, int fd, void (*progressed
     begin_block(file);
     char magic[MAGIC_SIZE];
     if (get(file, magic, MAGIC_SIZE) && memcmp(magic, MAGIC, MAGIC_SIZE) != 0)
-        state_file_fail(file, "it is damaged, or is no state file");
+        state_file_fail(file, error_new(-EBADMSG, "it is damaged, or is no state file"));
     uint32_t format = get_32(file);
     if (format != STATE_FORMAT)
-        state_file_fail(file,
-                        "it has format %" PRIu32 " and this release reads format %d, so it is "
-                        "damaged or from a later release",
-                        format, STATE_FORMAT);
+        state_file_fail(file, error_new(-EBADMSG,
+                                        "it has format %" PRIu32
+                                        " and this release reads format %d, so it is "
+                                        "damaged or from a later release",
+                                        format, STATE_FORMAT));
 }
 
 Phlstate__Entry *state_file_read_entry(struct state_file *file)
@@ -226,7 +225,8 @@ Phlstate__Entry *state_file_read_entry(struct state_file *file)
                                  : NULL;
     g_free(packed);
     if (!entry)
-        state_file_fail(file, "it is damaged in the entry at byte %" PRIu64, start);
+        state_file_fail(file,
+                        error_new(-EBADMSG, "it is damaged in the entry at byte %" PRIu64, start));
     return entry;
 }
 

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
 #include "daemon/state/state.pb-c.h"
 
 #include <stdbool.h>
@@ -31,19 +32,18 @@ struct state_file {
     void (*progressed)(void); /* called every few megabytes */
     struct XXH3_state_s *hash;
     char *chunk, *stream_buffer;
-    char *error; /* a clause such as "it ends early", or NULL */
+    struct error *error; /* a clause such as "it ends early", or NULL */
 };
 
 /* Both take over the descriptor, which is at the start of the file. */
 void state_file_begin_writing(struct state_file *file, int fd, void (*progressed)(void));
 void state_file_begin_reading(struct state_file *file, int fd, void (*progressed)(void));
 
-/* Returns the error, for the caller to free, or NULL. What was written is then on the disk. */
-char *state_file_close(struct state_file *file);
+/* Returns the file's error. Without one, what was written is then on the disk. */
+MUST_USE struct error *state_file_close(struct state_file *file);
 
-/* Sets the error, unless there is one. */
-void state_file_fail(struct state_file *file, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Takes over an error, which becomes the file's unless that has one. Accepts NULL. */
+void state_file_fail(struct state_file *file, struct error *error);
 
 void state_file_write_entry(struct state_file *file, const Phlstate__Entry *entry);
 

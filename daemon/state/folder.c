@@ -1,7 +1,6 @@
 #include "daemon/state/folder.h"
 
 #include "daemon/server/log.h"
-#include "daemon/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,10 +17,9 @@
 #define UNSAVED "unsaved"
 #define LOADING ".loading"
 
-static char *failure(const struct state_folder *folder, const char *deed)
+static struct error *failure(const struct state_folder *folder, const char *deed)
 {
-    return g_strdup_printf("cannot %s the state directory %s: %s", deed, folder->path,
-                           errno_text(-errno));
+    return error_from_errno(errno, "cannot %s the state directory %s", deed, folder->path);
 }
 
 /* One that cannot be looked at counts, so that reading it reports why. */
@@ -35,7 +33,7 @@ static int create(const struct state_folder *folder, const char *name)
     return openat(folder->fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
-char *state_folder_open(struct state_folder *folder, const char *path)
+struct error *state_folder_open(struct state_folder *folder, const char *path)
 {
     *folder = (struct state_folder){.path = g_strdup(path), .fd = -1};
     if (g_mkdir_with_parents(path, 0700) < 0)
@@ -44,7 +42,7 @@ char *state_folder_open(struct state_folder *folder, const char *path)
         return failure(folder, "open");
     if (flock(folder->fd, LOCK_EX | LOCK_NB) < 0)
         return errno == EWOULDBLOCK
-                   ? g_strdup_printf("another daemon is using the state directory %s", path)
+                   ? error_new(-EBUSY, "another daemon is using the state directory %s", path)
                    : failure(folder, "lock");
     /* The stop would be too late to find this out. */
     if (faccessat(folder->fd, ".", W_OK | X_OK, AT_EACCESS) < 0)
@@ -76,22 +74,25 @@ static const char *name_of_file(const struct state_folder *folder)
 }
 
 /* The file has code that the daemon will run, so it must not be another user's. */
-char *state_folder_read(const struct state_folder *folder, int *fd)
+struct error *state_folder_read(const struct state_folder *folder, int *fd)
 {
     struct stat status;
     *fd = openat(folder->fd, name_of_file(folder), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (*fd < 0)
-        return g_strdup(errno_text(-errno));
-    const char *why = fstat(*fd, &status) < 0      ? errno_text(-errno)
-                      : !S_ISREG(status.st_mode)   ? "it is not a regular file"
-                      : status.st_uid != geteuid() ? "it does not belong to the daemon's user"
-                                                   : NULL;
-    if (why)
+        return error_from_code(errno);
+    struct error *error = NULL;
+    if (fstat(*fd, &status) < 0)
+        error = error_from_code(errno);
+    else if (!S_ISREG(status.st_mode))
+        error = error_new(-EINVAL, "it is not a regular file");
+    else if (status.st_uid != geteuid())
+        error = error_new(-EPERM, "it does not belong to the daemon's user");
+    if (error)
         close(*fd);
-    return g_strdup(why);
+    return error;
 }
 
-char *state_folder_keep_damaged(const struct state_folder *folder, char **kept)
+struct error *state_folder_keep_damaged(const struct state_folder *folder, char **kept)
 {
     for (unsigned number = 1;; number++) {
         g_autofree char *name = g_strdup_printf(DAMAGED ".%u", number);
@@ -118,7 +119,7 @@ static bool set_mark(const struct state_folder *folder, const char *name)
     return mark >= 0 || errno != EEXIST;
 }
 
-char *state_folder_mark_stale(const struct state_folder *folder)
+struct error *state_folder_mark_stale(const struct state_folder *folder)
 {
     if (!folder->file)
         set_mark(folder, UNSAVED);
@@ -127,16 +128,16 @@ char *state_folder_mark_stale(const struct state_folder *folder)
     return NULL;
 }
 
-char *state_folder_begin_save(const struct state_folder *folder, int *fd)
+struct error *state_folder_begin_save(const struct state_folder *folder, int *fd)
 {
     *fd = create(folder, UNFINISHED);
-    return *fd < 0 ? g_strdup(errno_text(-errno)) : NULL;
+    return *fd < 0 ? error_from_code(errno) : NULL;
 }
 
-char *state_folder_commit_save(const struct state_folder *folder)
+struct error *state_folder_commit_save(const struct state_folder *folder)
 {
     if (rename_durably(folder, UNFINISHED, CURRENT) < 0)
-        return g_strdup(errno_text(-errno));
+        return error_from_code(errno);
     unlinkat(folder->fd, STALE, 0);
     unlinkat(folder->fd, UNSAVED, 0);
     return NULL;
@@ -159,8 +160,8 @@ void state_folder_end_loading(const struct state_folder *folder, const char *plu
     unlinkat(folder->fd, mark, 0);
 }
 
-char *state_folder_keep_plugin(const struct state_folder *folder, const char *plugin, int file,
-                               char **kept)
+struct error *state_folder_keep_plugin(const struct state_folder *folder, const char *plugin,
+                                       int file, char **kept)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GMappedFile) bytes = g_mapped_file_new_from_fd(file, FALSE, &error);
@@ -169,5 +170,5 @@ char *state_folder_keep_plugin(const struct state_folder *folder, const char *pl
         g_file_set_contents_full(
             *kept, g_mapped_file_get_contents(bytes), (gssize)g_mapped_file_get_length(bytes),
             G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, &error);
-    return error ? g_strdup(error->message) : NULL;
+    return error ? error_new(-EIO, "%s", error->message) : NULL;
 }

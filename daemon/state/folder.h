@@ -11,6 +11,8 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
+
 #include <stdbool.h>
 
 struct state_folder {
@@ -20,26 +22,22 @@ struct state_folder {
     bool is_stale; /* that is state.old */
 };
 
-/*
- * Those that return a text have failed, and the caller frees it. Otherwise they return NULL.
- */
-
 /* Makes it if need be, and locks it. Close it also after a failure. */
-char *state_folder_open(struct state_folder *folder, const char *path);
+MUST_USE struct error *state_folder_open(struct state_folder *folder, const char *path);
 void state_folder_close(struct state_folder *folder);
 
 /* Opens `file`. The caller closes *fd. */
-char *state_folder_read(const struct state_folder *folder, int *fd);
+MUST_USE struct error *state_folder_read(const struct state_folder *folder, int *fd);
 
 /* Gives `file` a second name, which no daemon removes. The caller frees *kept, its path. */
-char *state_folder_keep_damaged(const struct state_folder *folder, char **kept);
+MUST_USE struct error *state_folder_keep_damaged(const struct state_folder *folder, char **kept);
 
 /* Before the first client is let in. */
-char *state_folder_mark_stale(const struct state_folder *folder);
+MUST_USE struct error *state_folder_mark_stale(const struct state_folder *folder);
 
 /* Makes state.new. The caller closes *fd, and then calls one of the other two. */
-char *state_folder_begin_save(const struct state_folder *folder, int *fd);
-char *state_folder_commit_save(const struct state_folder *folder);
+MUST_USE struct error *state_folder_begin_save(const struct state_folder *folder, int *fd);
+MUST_USE struct error *state_folder_commit_save(const struct state_folder *folder);
 void state_folder_abandon_save(const struct state_folder *folder);
 
 /*
@@ -51,5 +49,5 @@ void state_folder_end_loading(const struct state_folder *folder, const char *plu
 
 /* For a saved plugin that does not come back: copies `file` to PLUGIN.so. The caller frees *kept.
  */
-char *state_folder_keep_plugin(const struct state_folder *folder, const char *plugin, int file,
-                               char **kept);
+MUST_USE struct error *state_folder_keep_plugin(const struct state_folder *folder,
+                                                const char *plugin, int file, char **kept);

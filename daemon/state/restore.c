@@ -46,15 +46,16 @@ void saved_plugin_free(void *plugin)
 static bool require(struct restoring *restoring, bool condition)
 {
     if (!condition)
-        state_file_fail(&restoring->file, "it is damaged in the entry before byte %" PRIu64,
-                        restoring->file.offset);
+        state_file_fail(&restoring->file,
+                        error_new(-EBADMSG, "it is damaged in the entry before byte %" PRIu64,
+                                  restoring->file.offset));
     return !restoring->file.error;
 }
 
 static bool have_memory(struct restoring *restoring, bool condition)
 {
     if (!condition)
-        state_file_fail(&restoring->file, "the daemon is out of memory");
+        state_file_fail(&restoring->file, error_no_memory());
     return condition;
 }
 
@@ -85,10 +86,9 @@ static void restore_start(struct restoring *restoring, const Phlstate__Start *st
     /* The clock may have been set back. */
     ids_start_at(MAX(ids_claim(0), start->next_id));
     if (restoring->folder->is_stale)
-        restoring->stale =
-            error_new_at(PHL_ERROR, -EOWNERDEAD, 0, "",
-                         "the daemon ended without saving; \"recover\" gives the contents of %s",
-                         restoring->saved_at);
+        restoring->stale = error_new(
+            -EOWNERDEAD, "the daemon ended without saving; \"recover\" gives the contents of %s",
+            restoring->saved_at);
 }
 
 static void restore_user(struct restoring *restoring, const Phlstate__User *saved)
@@ -96,10 +96,12 @@ static void restore_user(struct restoring *restoring, const Phlstate__User *save
     g_ptr_array_set_size(restoring->values, 0);
     g_ptr_array_set_size(restoring->partitions, 0);
     g_ptr_array_set_size(restoring->errors, 0);
-    int error = server_account(restoring->server, saved->uid, &restoring->account);
-    if (error) {
-        state_file_fail(&restoring->file, "the daemon cannot make a store for the user %u: %s",
-                        saved->uid, errno_text(error));
+    struct error *error = NULL;
+    restoring->account = server_account(restoring->server, saved->uid, &error);
+    if (!restoring->account) {
+        state_file_fail(
+            &restoring->file,
+            error_prefix(error, "the daemon cannot make a store for the user %u: ", saved->uid));
         return;
     }
     /* A daemon that has crashed gave out further versions, but fewer than one in a microsecond. */
@@ -166,7 +168,7 @@ static void restore_record(struct restoring *restoring, const Phlstate__Record *
 {
     struct job_summary summary = summary_of(restoring, record);
     if (require(restoring, (record->flags & PHL_DETACHED) && !record->parent))
-        have_memory(restoring, archive_detached_job(&restoring->account->user, &summary) == 0);
+        have_memory(restoring, archive_detached_job(&restoring->account->user, &summary));
     g_free((char *)summary.label);
     restoring->record_count++;
 }
@@ -201,12 +203,14 @@ static struct region region_of(struct restoring *restoring, const Phlstate__Regi
 
 static void restore_partition(struct restoring *restoring, const Phlstate__Partition *saved)
 {
-    struct partition *partition;
-    if (!require(restoring, saved->n_parts > 0 && saved->n_parts <= LIMIT_PARTS) ||
-        !have_memory(restoring, !partition_new(saved->n_parts, &partition).code))
+    if (!require(restoring, saved->n_parts > 0 && saved->n_parts <= LIMIT_PARTS))
+        return;
+    struct partition *partition = partition_new(saved->n_parts, NULL);
+    if (!have_memory(restoring, partition))
         return;
     g_ptr_array_add(restoring->partitions, partition);
-    have_memory(restoring, partition_charge(partition, user_budget(&restoring->account->user)));
+    state_file_fail(&restoring->file,
+                    partition_charge(partition, user_budget(&restoring->account->user)));
     partition->removed = saved->removed;
     for (size_t i = 0; i < saved->n_parts; i++) {
         struct part *part = &partition->parts[i];
@@ -221,11 +225,11 @@ static void restore_partition(struct restoring *restoring, const Phlstate__Parti
 static struct value *new_value(struct restoring *restoring, const Phlstate__Value *saved)
 {
     g_autofree char *type = text_of(restoring, saved->type, PHL_NAME_MAX);
-    struct value *value = value_new(restoring->account->user.storage, type);
+    struct value *value = value_new(restoring->account->user.storage, type, NULL);
     if (!have_memory(restoring, value))
         return NULL;
     if (saved->node_plus_one)
-        (void)server_bind_value(restoring->account, value, saved->node_plus_one - 1);
+        error_unref(server_bind_value(restoring->account, value, saved->node_plus_one - 1));
     value->partition = partition_ref(find(restoring, restoring->partitions, saved->partition));
     restore_epoch(restoring, &value->own_queue, saved->error);
     return value;
@@ -238,10 +242,11 @@ static bool fill_value(struct restoring *restoring, struct value *value,
     if (!state_file_has(&restoring->file, saved->size))
         return true;
     bool passes_total = __builtin_sub_overflow(restoring->room, saved->size, &restoring->room);
-    if (passes_total || value_resize(value, saved->size, false) < 0) {
+    if (passes_total || error_into_code(value_resize(value, saved->size, false)) < 0) {
         state_file_fail(&restoring->file,
-                        "the limit \"%s\" leaves no room for the values of the user %u",
-                        passes_total ? "total" : "store", restoring->account->user.uid);
+                        error_new(-ENOSPC,
+                                  "the limit \"%s\" leaves no room for the values of the user %u",
+                                  passes_total ? "total" : "store", restoring->account->user.uid));
         return true;
     }
     if (saved->size == 0)
@@ -279,7 +284,7 @@ static void restore_view(struct restoring *restoring, const Phlstate__View *save
         return;
     struct value *view = value_view(base, saved->is_alias ? VALUE_ALIAS : VALUE_PART,
                                     partition ? &partition->parts[saved->part].queue : base->queue,
-                                    partition, region);
+                                    partition, region, NULL);
     if (!have_memory(restoring, view))
         return;
     view->read_only = saved->read_only;
@@ -294,7 +299,7 @@ static void restore_name(struct restoring *restoring, const Phlstate__Name *save
     if (!require(restoring, value && *name) || !value)
         return;
     user_lock(user);
-    have_memory(restoring, names_restore(user, name, value, saved->version) == 0);
+    state_file_fail(&restoring->file, names_restore(user, name, value, saved->version));
     user_unlock(user);
     restoring->name_count++;
     if (value->base->own_queue.error == restoring->damaged)
@@ -314,7 +319,7 @@ static int read_plugin(struct restoring *restoring, size_t size)
                       ? MAP_FAILED
                       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (bytes == MAP_FAILED)
-        state_file_fail(&restoring->file, "there is no room for a plugin: %s", errno_text(-errno));
+        state_file_fail(&restoring->file, error_from_errno(errno, "there is no room for a plugin"));
     bool is_good = bytes != MAP_FAILED && state_file_read_contents(&restoring->file, bytes, size);
     if (bytes != MAP_FAILED)
         munmap(bytes, size);
@@ -410,11 +415,11 @@ static void restore_entries(struct restoring *restoring)
     limit_set(DAEMON_TOTAL, total);
 }
 
-static char *report(const struct restoring *restoring)
+static struct error *report(const struct restoring *restoring)
 {
     const struct state_folder *folder = restoring->folder;
     g_autofree char *kept = NULL;
-    char *error = restoring->has_damage ? state_folder_keep_damaged(folder, &kept) : NULL;
+    struct error *error = restoring->has_damage ? state_folder_keep_damaged(folder, &kept) : NULL;
     if (kept)
         log_error("parts of the saved state are damaged, and the file is kept as %s", kept);
     if (restoring->stale)
@@ -439,11 +444,11 @@ static void let_go_of_value(void *value)
     value_unref(value);
 }
 
-char *state_restore(struct server *server, const struct state_folder *folder, GPtrArray *plugins,
-                    void (*progressed)(void))
+struct error *state_restore(struct server *server, const struct state_folder *folder,
+                            GPtrArray *plugins, void (*progressed)(void))
 {
     int fd;
-    char *error = state_folder_read(folder, &fd);
+    struct error *error = state_folder_read(folder, &fd);
     if (error)
         return error;
     g_autoptr(GPtrArray) errors = g_ptr_array_new_with_free_func(error_unref_element);
@@ -453,7 +458,7 @@ char *state_restore(struct server *server, const struct state_folder *folder, GP
         .server = server,
         .folder = folder,
         .plugins = plugins,
-        .damaged = error_new_at(PHL_ERROR, -EIO, 0, "", "its contents were damaged on the disk"),
+        .damaged = error_new(-EIO, "its contents were damaged on the disk"),
         .errors = errors,
         .partitions = partitions,
         .values = values,

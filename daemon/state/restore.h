@@ -16,8 +16,8 @@ void saved_plugin_free(void *plugin);
 
 /*
  * Restores the folder's file into a server that has had no session and no plugin, and adds the
- * plugins to the array. It logs what does not come back as it was. Returns NULL, or why the file
- * cannot be used, for the caller to free. The server must then not go on.
+ * plugins to the array. It logs what does not come back as it was. An error says why the file
+ * cannot be used. The server must then not go on.
  */
-char *state_restore(struct server *server, const struct state_folder *folder, GPtrArray *plugins,
-                    void (*progressed)(void));
+MUST_USE struct error *state_restore(struct server *server, const struct state_folder *folder,
+                                     GPtrArray *plugins, void (*progressed)(void));

@@ -100,7 +100,7 @@ static uint64_t save_error(struct saving *saving, struct error *error)
 static void save_if_record(struct job *job, void *context)
 {
     struct saving *saving = context;
-    if (!job->is_kept || job->outcome.uid != saving->account->user.uid)
+    if (!metadata_is_record(job) || job->outcome.uid != saving->account->user.uid)
         return;
     bool is_final = outcome_state(&job->outcome) != PHL_PENDING;
     Phlstate__Record record;
@@ -250,7 +250,7 @@ static void save_user(struct state_file *file, const struct server *server, stru
     user_lock(user);
     saved.uid = user->uid;
     saved.last_version = user->name_clock;
-    bool has_records = user->records > 0;
+    bool has_records = meter_read(&user->records) > 0;
     if (has_records || user->name_clock > 0)
         WRITE_ENTRY(file, USER, user, &saved);
     save_names(saving, user);
@@ -310,11 +310,11 @@ static bool save_all(struct state_file *file, struct server *server)
     return is_whole;
 }
 
-char *state_save(struct server *server, const struct state_folder *folder, void (*progressed)(void),
-                 bool *is_whole)
+struct error *state_save(struct server *server, const struct state_folder *folder,
+                         void (*progressed)(void), bool *is_whole)
 {
     int fd;
-    char *error = state_folder_begin_save(folder, &fd);
+    struct error *error = state_folder_begin_save(folder, &fd);
     if (error)
         return error;
     struct state_file file;

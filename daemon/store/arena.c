@@ -116,11 +116,12 @@ static bool claim_all(struct store_arena *arena)
     return block;
 }
 
-int store_arena_new(struct pages *pages, struct byte_range range, struct store_arena **made)
+struct store_arena *store_arena_new(struct pages *pages, struct byte_range range,
+                                    struct error **error)
 {
     struct store_arena *arena = malloc(sizeof *arena);
     if (!arena)
-        return -ENOMEM;
+        return error_set(error, error_from_code(-ENOMEM));
     *arena = (struct store_arena){
         .hooks = {.alloc = claim,
                   .commit = commit,
@@ -132,20 +133,19 @@ int store_arena_new(struct pages *pages, struct byte_range range, struct store_a
     };
     struct arena_settings settings = {&arena->hooks, false};
     size_t size = sizeof arena->number;
-    int error = mallctl("experimental.arenas_create_ext", &arena->number, &size, &settings,
-                        sizeof settings);
-    if (error) {
+    int code = mallctl("experimental.arenas_create_ext", &arena->number, &size, &settings,
+                       sizeof settings);
+    if (code) {
         free(arena);
-        return -error;
+        return error_set(error, error_from_code(code));
     }
     arena->flags = MALLOCX_ARENA(arena->number) | MALLOCX_TCACHE_NONE;
     tell(arena, "dirty_decay_ms", &(ssize_t){-1}, sizeof(ssize_t)); /* never */
     if (!claim_all(arena)) {
         store_arena_free(arena);
-        return -ENOMEM;
+        return error_set(error, error_from_code(-ENOMEM));
     }
-    *made = arena;
-    return 0;
+    return arena;
 }
 
 void store_arena_free(struct store_arena *arena)

@@ -21,8 +21,9 @@ bool store_arena_pads_blocks(void);
 /* The most addresses up to `size` that an arena can have, or 0 if that is too few. */
 size_t store_arena_fit(size_t size);
 
-/* The range begins at a huge page, and store_arena_fit() gave its size. 0 or a negative errno. */
-int store_arena_new(struct pages *pages, struct byte_range range, struct store_arena **made);
+/* The range begins at a huge page, and store_arena_fit() gave its size. */
+struct store_arena *store_arena_new(struct pages *pages, struct byte_range range,
+                                    struct error **error);
 
 /* Accepts NULL. */
 void store_arena_free(struct store_arena *arena);

@@ -46,8 +46,8 @@ static int collapse(const struct hole *hole, size_t offset, size_t length)
 static void fill_slices(struct hole *hole)
 {
     for (size_t offset; (offset = atomic_fetch_add(&hole->next, SLICE)) < hole->end;) {
-        int error = collapse(hole, offset, MIN(SLICE, hole->end - offset));
-        if (error && error != -EAGAIN && error != -EINTR)
+        int code = collapse(hole, offset, MIN(SLICE, hole->end - offset));
+        if (code && code != -EAGAIN && code != -EINTR)
             atomic_store(&hole->next, hole->end);
     }
 }

@@ -40,9 +40,9 @@ int shared_memory_new_part(const char *name, size_t size, size_t mapped, void **
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         memory = shared_map(fd, mapped, PROT_READ | PROT_WRITE);
     if (!memory) {
-        int error = errno;
+        int code = errno;
         close(fd);
-        return -error;
+        return -code;
     }
     *mapping = memory;
     return fd;

@@ -139,16 +139,14 @@ static void mark_free(struct pages *pages, struct run run)
 
 /* The books */
 
-bool pages_charge(struct pages *pages, size_t size, size_t most, size_t total_most)
+struct error *pages_charge(struct pages *pages, size_t size, size_t most, size_t total_most)
 {
-    total_has_refused = false;
     if (!charge_within(&pages->held, size, most))
-        return false;
+        return error_store_full(USER_STORE);
     if (charge_within(&total_bytes, size, total_most))
-        return true;
+        return NULL;
     atomic_fetch_sub(&pages->held, size);
-    total_has_refused = true;
-    return false;
+    return error_store_full(DAEMON_TOTAL);
 }
 
 static void refund(struct pages *pages, size_t size)

@@ -13,6 +13,8 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -35,7 +37,7 @@ struct byte_range {
     size_t start, end;
 };
 
-/* Makes and maps the memfd. Returns 0 or a negative errno. */
+/* Makes and maps the memfd. Returns 0 or the negative errno, as a smaller span may do. */
 int pages_init(struct pages *pages, size_t span, size_t page_size);
 void pages_deinit(struct pages *pages);
 
@@ -43,7 +45,8 @@ void pages_deinit(struct pages *pages);
 size_t pages_missing(const struct pages *pages, struct byte_range range);
 
 /* Counts bytes as held, if `held` then stays within `most` and the total within `total_most`. */
-bool pages_charge(struct pages *pages, size_t size, size_t most, size_t total_most);
+MUST_USE struct error *pages_charge(struct pages *pages, size_t size, size_t most,
+                                    size_t total_most);
 
 /*
  * These two use up a charge for what was missing, and are false if Linux has no pages. The first is

@@ -141,6 +141,7 @@ void store_trim(struct store *store)
 struct need {
     struct store *store;
     size_t size;
+    struct error *error;             /* of the last try for pages */
     const struct store_arena *arena; /* the rest is for addresses */
     size_t alignment;
     char *block;
@@ -148,29 +149,30 @@ struct need {
 
 static bool try_pages(void *context)
 {
-    const struct need *need = context;
+    struct need *need = context;
     struct store *store = need->store;
-    return pages_charge(&store->pages, need->size,
-                        store->layout.capacity + STORE_SLACK - credit_of(store),
-                        total_limit_for_values());
+    error_replace(&need->error,
+                  pages_charge(&store->pages, need->size,
+                               store->layout.capacity + STORE_SLACK - credit_of(store),
+                               total_limit_for_values()));
+    return !need->error;
 }
 
-static bool charge_pages(struct store *store, size_t size, bool is_prepaid)
+static struct error *charge_pages(struct store *store, size_t size, bool is_prepaid)
 {
     struct need need = {.store = store, .size = size};
     if (is_prepaid)
         return pages_charge(&store->pages, size, SIZE_MAX, SIZE_MAX);
     if (size == 0 || try_pages(&need))
-        return true;
+        return NULL;
     creditor_revoke(store->storage.budget.creditor);
     if (reclaimable(store) <= BRIEF_RELEASE && pthread_mutex_trylock(&store->releasing) == 0)
         release_freed(store);
-    if (reclaim_until(&store->reclaimer, try_pages, &need))
-        return true;
-    if (!total_has_refused)
-        return false;
-    total_revoke_credit();
-    return reclaim_until(NULL, try_pages, &need);
+    if (!reclaim_until(&store->reclaimer, try_pages, &need) && error_blames_total(need.error)) {
+        total_revoke_credit();
+        reclaim_until(NULL, try_pages, &need);
+    }
+    return need.error;
 }
 
 static bool try_addresses(void *context)
@@ -182,7 +184,7 @@ static bool try_addresses(void *context)
 /* Freed addresses merge only once their pages have been released. */
 static char *find_addresses(struct store *store, unsigned node, size_t size, size_t alignment)
 {
-    struct need need = {store, size, atomic_load(&store->arenas[node]), alignment, NULL};
+    struct need need = {store, size, NULL, atomic_load(&store->arenas[node]), alignment, NULL};
     if (!try_addresses(&need))
         reclaim_until(&store->reclaimer, try_addresses, &need);
     return need.block;
@@ -197,29 +199,39 @@ static void give_back(struct store *store, char *block, size_t size)
 
 /* Blocks */
 
-static bool hold_zeros(struct store *store, struct byte_range range)
+static struct error *hold_zeros(struct store *store, struct byte_range range)
 {
     size_t missing = pages_missing(&store->pages, range);
-    return charge_pages(store, missing, false) && pages_hold_zeros(&store->pages, range, missing);
+    struct error *error = charge_pages(store, missing, false);
+    if (error || pages_hold_zeros(&store->pages, range, missing))
+        return error;
+    return error_store_full(USER_STORE);
 }
 
-static bool hold_shared(struct store *store, struct byte_range range, bool is_prepaid)
+static struct error *hold_shared(struct store *store, struct byte_range range, bool is_prepaid)
 {
     size_t missing = pages_missing(&store->pages, range);
-    return missing == 0 || (charge_pages(store, missing, is_prepaid) &&
-                            pages_hold_shared(&store->pages, range, missing));
+    if (missing == 0)
+        return NULL;
+    struct error *error = charge_pages(store, missing, is_prepaid);
+    if (error || pages_hold_shared(&store->pages, range, missing))
+        return error;
+    return error_store_full(USER_STORE);
 }
 
-static char *alloc_small(struct store *store, size_t charge, unsigned node, bool is_prepaid)
+static char *alloc_small(struct store *store, size_t charge, unsigned node, bool is_prepaid,
+                         struct error **error)
 {
     char *block = find_addresses(store, node, charge, ALIGNMENT);
     if (!block)
-        return NULL;
+        return error_set(error, error_store_full(USER_STORE));
     struct byte_range range = range_of(store, block, charge);
     bool shares_pages = charge < OWN_EXTENT_PAGES * store->page;
-    if (!(shares_pages ? hold_shared(store, range, is_prepaid) : hold_zeros(store, range))) {
+    struct error *full =
+        shares_pages ? hold_shared(store, range, is_prepaid) : hold_zeros(store, range);
+    if (full) {
         give_back(store, block, charge);
-        return NULL;
+        return error_set(error, full);
     }
     if (shares_pages)
         memset(block, 0, charge);
@@ -239,15 +251,16 @@ static void release_tail(struct store *store, const char *block, size_t charge)
  * a random cache line of it. A block that is aligned to a page has all of that padding behind it.
  * The value is shifted into it here instead, so large values still start in different cache sets.
  */
-static char *alloc_large(struct store *store, size_t charge, unsigned node)
+static char *alloc_large(struct store *store, size_t charge, unsigned node, struct error **error)
 {
     char *block = find_addresses(store, node, charge, store->page);
     if (!block)
-        return NULL;
+        return error_set(error, error_store_full(USER_STORE));
     release_tail(store, block, charge);
-    if (!hold_zeros(store, range_of(store, block, charge + store->page))) {
+    struct error *full = hold_zeros(store, range_of(store, block, charge + store->page));
+    if (full) {
         give_back(store, block, charge);
-        return NULL;
+        return error_set(error, full);
     }
     uint64_t hash = (uint64_t)(block - store->storage.base) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     return block + RED_ZONE_BEFORE + hash % COLOURS * ALIGNMENT;
@@ -264,21 +277,20 @@ static bool charge_use(struct store *store, size_t charge)
                            store->layout.capacity);
 }
 
-static void *block_alloc(struct storage *storage, size_t size, unsigned node)
+static void *block_alloc(struct storage *storage, size_t size, unsigned node, struct error **error)
 {
     struct store *store = store_of(storage);
-    total_has_refused = false;
     if (size > store->layout.capacity || atomic_load(&store->pages.frozen))
-        return NULL;
+        return error_set(error, error_store_full(USER_STORE));
     size_t charge = store_charge_for(size);
     bool is_prepaid = charge <= store_prepaid;
     if (!charge_use(store, charge))
-        return NULL;
+        return error_set(error, error_store_full(USER_STORE));
     char *spare = node ? NULL : spares_take(store->spares, charge);
     if (spare)
         return memset(spare, 0, size);
-    char *data = charge < STORE_LARGE ? alloc_small(store, charge, node, is_prepaid)
-                                      : alloc_large(store, charge, node);
+    char *data = charge < STORE_LARGE ? alloc_small(store, charge, node, is_prepaid, error)
+                                      : alloc_large(store, charge, node, error);
     if (!data)
         atomic_fetch_sub(&store->used, charge);
     return data;
@@ -310,7 +322,7 @@ static bool block_refit(struct storage *storage, void *data, size_t size, size_t
         return false;
     struct byte_range more = range_of(store, block, new_charge + store->page);
     more.start += roundup(charge, store->page) + store->page;
-    if (hold_zeros(store, more))
+    if (error_into_code(hold_zeros(store, more)) == 0)
         return true;
     release_tail(store, block, charge);
     atomic_fetch_sub(&store->used, new_charge - charge);
@@ -319,19 +331,18 @@ static bool block_refit(struct storage *storage, void *data, size_t size, size_t
 
 /* The store as a whole */
 
-int store_prepare_node(struct store *store, unsigned node, struct node_binding binding)
+struct error *store_prepare_node(struct store *store, unsigned node, struct node_binding binding)
 {
     if (atomic_load(&store->arenas[node]))
-        return 0;
+        return NULL;
     struct byte_range range = store_layout_range(&store->layout, node);
     if (range.start == range.end)
-        return -ENOSPC;
+        return error_from_code(-ENOSPC);
     char *start = store->storage.base + range.start;
-    int error = binding.bind ? binding.bind(&binding, start, range.end - range.start) : 0;
-    struct store_arena *arena = NULL;
+    struct error *error =
+        binding.bind ? binding.bind(&binding, start, range.end - range.start) : NULL;
     if (!error)
-        error = store_arena_new(&store->pages, range, &arena);
-    atomic_store(&store->arenas[node], arena);
+        atomic_store(&store->arenas[node], store_arena_new(&store->pages, range, &error));
     return error;
 }
 
@@ -341,27 +352,27 @@ bool store_is_supported(void)
 }
 
 /* Other users' stores may have taken the addresses that `ulimit -v` allows. */
-static int map_pages(struct store *store, size_t capacity, unsigned node_count)
+static struct error *map_pages(struct store *store, size_t capacity, unsigned node_count)
 {
     size_t span = shared_memory_most(STORE_ADDRESS_SHARE);
     if (!store_layout_plan(&store->layout, capacity, node_count, shared_memory_file_most()))
-        return -EFBIG;
-    int error = -ENOMEM;
-    for (; error == -ENOMEM && store_layout_plan(&store->layout, capacity, node_count, span);
+        return error_from_code(-EFBIG);
+    int code = -ENOMEM;
+    for (; code == -ENOMEM && store_layout_plan(&store->layout, capacity, node_count, span);
          span /= 2) {
         span = store_layout_span(&store->layout);
-        error = pages_init(&store->pages, span, store->page);
+        code = pages_init(&store->pages, span, store->page);
     }
-    return error;
+    return code ? error_from_code(code) : NULL;
 }
 
-int store_new(size_t capacity, unsigned node_count, struct store **made)
+struct store *store_new(size_t capacity, unsigned node_count, struct error **error)
 {
     if (!store_is_supported())
-        return -ENOTSUP;
+        return error_set(error, error_from_code(-ENOTSUP));
     struct store *store = malloc(sizeof *store);
     if (!store)
-        return -ENOMEM;
+        return error_set(error, error_from_code(-ENOMEM));
     *store = (struct store){
         .storage = {.alloc = block_alloc,
                     .free = block_free,
@@ -373,21 +384,21 @@ int store_new(size_t capacity, unsigned node_count, struct store **made)
         .reclaimer = {.run_round = run_round, .has_work = has_work},
         .releasing = PTHREAD_MUTEX_INITIALIZER,
     };
-    int error = store->spares ? map_pages(store, capacity, node_count) : -ENOMEM;
-    if (error) {
+    struct error *failure =
+        store->spares ? map_pages(store, capacity, node_count) : error_from_code(-ENOMEM);
+    if (failure) {
         free(store->spares);
         free(store);
-        return error;
+        return error_set(error, failure);
     }
+    budget_init(&store->storage.budget);
     store->storage.base = store->storage.read_base = store->pages.base;
     reclaimer_add(&store->reclaimer);
-
-    error = store_prepare_node(store, 0, (struct node_binding){0});
-    if (error)
-        store_free(store);
-    else
-        *made = store;
-    return error;
+    failure = store_prepare_node(store, 0, (struct node_binding){0});
+    if (!failure)
+        return store;
+    store_free(store);
+    return error_set(error, failure);
 }
 
 void store_freeze(struct store *store)

@@ -18,19 +18,19 @@ bool store_is_supported(void);
 
 /*
  * `capacity` bounds the bytes in use, and with the slack the pages. The store gets less if the
- * process's resource limits leave no room for so much. Returns 0 or a negative errno.
- */
-int store_new(size_t capacity, unsigned node_count, struct store **made);
+ * process's resource limits leave no room for so much. */
+struct store *store_new(size_t capacity, unsigned node_count, struct error **error);
 
-/* How pages are bound to one NUMA node. `bind` returns 0 or a negative errno. */
+/* How pages are bound to one NUMA node. */
 struct node_binding {
-    int (*bind)(const struct node_binding *binding, void *pages, size_t size);
+    struct error *(*bind)(const struct node_binding *binding, void *pages, size_t size);
     const void *context;
     unsigned index;
 };
 
-/* On one thread, before a value with that `node` allocates. 0 or a negative errno. */
-int store_prepare_node(struct store *store, unsigned node, struct node_binding binding);
+/* On one thread, before a value with that `node` allocates. */
+MUST_USE struct error *store_prepare_node(struct store *store, unsigned node,
+                                          struct node_binding binding);
 
 /*
  * For a daemon that stops: nothing is reused or wiped, so what clients have mapped stays as it is.

@@ -97,29 +97,30 @@ static struct mapping *take_equal(const struct image *image)
     return mapping;
 }
 
-static int load(struct mapping *mapping, struct complaint *why)
+static struct error *load(struct mapping *mapping)
 {
     mapping->threads = mapping->is_permanent ? NULL : list_threads();
-    return library_open(&mapping->library, mapping->image.fd, mapping->image.original, why);
+    return library_open(&mapping->library, mapping->image.fd, mapping->image.original);
 }
 
-int mapping_open(int file, const char *path, struct mapping **opened, struct complaint *why)
+struct mapping *mapping_open(int file, const char *path, struct error **error)
 {
     struct mapping *mapping = calloc(1, sizeof *mapping);
-    int error = mapping ? image_init(&mapping->image, file, path, why) : complain_of_memory(why);
-    if (error) {
+    if (!mapping)
+        return error_set(error, image_does_not_fit());
+    struct error *failure = image_init(&mapping->image, file, path);
+    if (failure) {
         free(mapping);
-        return error;
+        return error_set(error, failure);
     }
     mapping->is_permanent = must_stay(&mapping->image.elf);
     elf_prefer_own_symbols(&mapping->image.elf);
     elf_close(&mapping->image.elf);
-    *opened = mapping->is_permanent ? take_equal(&mapping->image) : NULL;
-    if (!*opened && !(error = load(mapping, why)))
-        *opened = mapping;
-    else
-        mapping_free(mapping);
-    return error;
+    struct mapping *equal = mapping->is_permanent ? take_equal(&mapping->image) : NULL;
+    if (!equal && !(failure = load(mapping)))
+        return mapping;
+    mapping_free(mapping);
+    return equal ? equal : error_set(error, failure);
 }
 
 int mapping_file(const struct mapping *mapping)

@@ -7,13 +7,13 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
 #include "daemon/runtime/job/kernel.h"
-#include "daemon/runtime/plugin/complaint.h"
 
 struct mapping;
 
-/* For the loader. The caller keeps the file. `path` is absolute or empty. 0 or -errno. */
-int mapping_open(int file, const char *path, struct mapping **opened, struct complaint *why);
+/* For the loader. The caller keeps the file. `path` is absolute or empty. */
+struct mapping *mapping_open(int file, const char *path, struct error **error);
 
 /* The descriptor of its copy, which it keeps. */
 int mapping_file(const struct mapping *mapping);

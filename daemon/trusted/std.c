@@ -24,7 +24,7 @@ struct addition {
 };
 
 struct appending {
-    int error;
+    int code;
     bool has_begun;
 };
 
@@ -46,9 +46,9 @@ static phl_step sleep(phl_job *job)
     if (*has_slept || phl_canceled(job))
         return PHL_DONE;
     phl_outcome timer;
-    int error = phl_timer_new(job, PHL_MS(duration->ms), &timer);
-    if (error)
-        return phl_fail(job, error, "there is no room for a timer");
+    int code = phl_timer_new(job, PHL_MS(duration->ms), &timer);
+    if (code)
+        return phl_fail(job, code, "there is no room for a timer");
     *has_slept = true;
     return phl_await(job, timer);
 }
@@ -84,12 +84,12 @@ static phl_step fail(phl_job *job)
     return phl_fail(job, EIO, "%s", *message ? message : "it was asked to fail");
 }
 
-static phl_step cannot_resize(phl_job *job, int error, size_t size)
+static phl_step cannot_resize(phl_job *job, int code, size_t size)
 {
-    return phl_fail(job, error, "cannot make the value %zu bytes long: %s", size,
-                    error == -ENOSPC  ? "the store is full"
-                    : error == -EPERM ? "its size is fixed"
-                                      : "the job does not hold it");
+    return phl_fail(job, code, "cannot make the value %zu bytes long: %s", size,
+                    code == -ENOSPC  ? "the store is full"
+                    : code == -EPERM ? "its size is fixed"
+                                     : "the job does not hold it");
 }
 
 static size_t size_with_text(phl_job *job)
@@ -103,8 +103,8 @@ static void add_text(struct job *job)
     struct buffer *buffer = job_buffers(job);
     size_t old_size = buffer_size(buffer);
     size_t size = size_with_text(&job->abi);
-    appending->error = buffer_resize(buffer, size).code;
-    if (!appending->error)
+    appending->code = error_into_code(buffer_resize(buffer, size));
+    if (!appending->code)
         buffer_write(buffer, old_size, job_args(job), size - old_size);
 }
 
@@ -118,7 +118,7 @@ static phl_step append(phl_job *job)
         if (!bulk_do(job_in(job), cost, add_text))
             return PHL_WAIT;
     }
-    return appending->error ? cannot_resize(job, appending->error, size_with_text(job)) : PHL_DONE;
+    return appending->code ? cannot_resize(job, appending->code, size_with_text(job)) : PHL_DONE;
 }
 
 static phl_step copy(phl_job *job)
@@ -130,7 +130,8 @@ static phl_step copy(phl_job *job)
         job_check_buffer(job_in(job), 1);
     }
     phl_step step = copy_step(job_in(job));
-    return step == PHL_ERROR ? cannot_resize(job, state->refusal.code, phl_size(job, 0)) : step;
+    return step == PHL_ERROR ? cannot_resize(job, error_into_code(state->error), phl_size(job, 0))
+                             : step;
 }
 
 static const phl_field duration_fields[] = {PHL_FIELD(struct duration, ms, PHL_UINT)};

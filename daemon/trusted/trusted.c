@@ -2,6 +2,7 @@
 
 #include "daemon/base/offload.h"
 #include "daemon/runtime/plugin/api.h"
+#include "daemon/runtime/plugin/image.h"
 #include "daemon/runtime/sched/context.h"
 #include "daemon/trusted/mapping.h"
 #include "daemon/trusted/std.h"
@@ -40,42 +41,41 @@ static void unload(struct work *work)
     context_restore(&before);
 }
 
-static int load(struct trusted *trusted, int file, const char *path, struct complaint *why)
+static struct error *load(struct trusted *trusted, int file, const char *path)
 {
     const phl_plugin_def *def = &trusted->descriptor.def;
     struct kernel model = api_kernel_model;
-    int error = mapping_open(file, path, &trusted->mapping, why);
-    if (error)
+    struct error *error = NULL;
+    trusted->mapping = mapping_open(file, path, &error);
+    if (!trusted->mapping)
         return error;
     struct context *context = mapping_context(trusted->mapping);
     model.context = context;
     trusted->has_started = context->id != 0;
-    error = descriptor_find(mapping_handle(trusted->mapping), &trusted->descriptor, why);
+    error = descriptor_find(mapping_handle(trusted->mapping), &trusted->descriptor);
     if (!error && (def->flags & PHL_SINGLE_THREADED))
-        error = complain(why, -EINVAL, "is single-threaded, and so cannot run in the daemon");
+        error = error_new(-EINVAL, "is single-threaded, and so cannot run in the daemon");
     if (!error)
-        error = plugin_init(&trusted->plugin, def, &model, unload, why);
+        error = plugin_init(&trusted->plugin, def, &model, unload);
     if (error || trusted->has_started)
         return error;
-    error = descriptor_run_init(def, why);
+    error = descriptor_run_init(def);
     *context = context_capture();
     trusted->has_started = !error;
     return error;
 }
 
-int trusted_load(int file, const char *path, struct plugin **loaded, struct complaint *why)
+struct plugin *trusted_load(int file, const char *path, struct error **error)
 {
     struct trusted *trusted = calloc(1, sizeof *trusted);
     if (!trusted)
-        return complain_of_memory(why);
+        return error_set(error, image_does_not_fit());
     struct context before = context_current();
-    int error = load(trusted, file, path, why);
-    if (error)
+    struct error *failure = load(trusted, file, path);
+    if (failure)
         trusted_free(trusted);
-    else
-        *loaded = &trusted->plugin;
     context_restore(&before);
-    return error;
+    return failure ? error_set(error, failure) : &trusted->plugin;
 }
 
 int trusted_file(const struct plugin *plugin)

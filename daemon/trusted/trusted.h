@@ -8,9 +8,8 @@
 
 /*
  * Loads a copy of the file, which the caller keeps, with one reference. `path` is absolute or
- * empty. 0 or a negative errno.
- */
-int trusted_load(int file, const char *path, struct plugin **loaded, struct complaint *why);
+ * empty. */
+struct plugin *trusted_load(int file, const char *path, struct error **error);
 
 /* The descriptor of a loaded one's copy, which it keeps. */
 int trusted_file(const struct plugin *plugin);

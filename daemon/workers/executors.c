@@ -8,17 +8,6 @@
 static const char name_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
                                       "0123456789_-";
 
-__attribute__((format(printf, 2, 3))) static struct refusal refuse(int code, const char *format,
-                                                                   ...)
-{
-    static _Thread_local char why[2 * PHL_NAME_MAX];
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(why, sizeof why, format, values);
-    va_end(values);
-    return REFUSED(code, why);
-}
-
 void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor)
 {
     struct executor *before = atomic_exchange(&cpu_slot->executor, executor);
@@ -57,15 +46,15 @@ static struct post *find(struct worker_threads *worker_threads, const char *name
     return NULL;
 }
 
-static struct refusal no_such_executor(const char *name, size_t size)
+static struct error *no_such_executor(const char *name, size_t size)
 {
-    return refuse(ENOENT, "there is no executor named \"%.*s\"",
-                  (int)(size < PHL_NAME_MAX ? size : PHL_NAME_MAX), name);
+    return error_new(-ENOENT, "there is no executor named \"%.*s\"",
+                     (int)(size < PHL_NAME_MAX ? size : PHL_NAME_MAX), name);
 }
 
-static struct refusal no_such_node(uint32_t node_plus_one)
+static struct error *no_such_node(uint32_t node_plus_one)
 {
-    return refuse(ENODEV, "there is no NUMA node %u", node_plus_one - 1);
+    return error_new(-ENODEV, "there is no NUMA node %u", node_plus_one - 1);
 }
 
 const struct post *executor_slot_of(const struct worker_threads *worker_threads,
@@ -85,54 +74,54 @@ static bool is_available(const struct worker_threads *worker_threads,
            (node < 0 || cpu_slot->node == (unsigned)node);
 }
 
-static struct refusal check_room(const struct worker_threads *worker_threads, unsigned wanted,
-                                 int node)
+static struct error *check_room(const struct worker_threads *worker_threads, unsigned wanted,
+                                int node)
 {
     unsigned spare = worker_threads->posts[SCHEDULER_DEFAULT].workers - 1;
     unsigned available = 0;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
         available += is_available(worker_threads, &worker_threads->cpu_slots[i], node);
     if (wanted <= available && wanted <= spare)
-        return ACCEPTED;
-    return refuse(ENOSPC, "it needs %u %s, and \"default\", which keeps one, can spare %u%s",
-                  wanted, wanted == 1 ? "core" : "cores", available < spare ? available : spare,
-                  node < 0 ? "" : " on that node");
+        return NULL;
+    return error_new(-ENOSPC, "it needs %u %s, and \"default\", which keeps one, can spare %u%s",
+                     wanted, wanted == 1 ? "core" : "cores", available < spare ? available : spare,
+                     node < 0 ? "" : " on that node");
 }
 
-static struct refusal check_plan(const char *name, const struct executor_plan *plan)
+static struct error *check_plan(const char *name, const struct executor_plan *plan)
 {
     size_t size = strlen(name);
     if (size == 0 || size > EXECUTOR_NAME_MAX || name[strspn(name, name_characters)] ||
         strcmp(name, "blocking") == 0)
-        return refuse(
-            EINVAL,
+        return error_new(
+            -EINVAL,
             "an executor needs a name of up to %d letters, digits, '_' and '-' other than "
             "\"blocking\"",
             EXECUTOR_NAME_MAX);
     if (plan->workers == 0)
-        return REFUSED(EINVAL, "an executor needs at least one worker");
+        return error_new(-EINVAL, "an executor needs at least one worker");
     if (plan->debug && plan->workers > 1)
-        return REFUSED(EINVAL, "the debug scheduler has exactly one worker");
-    return ACCEPTED;
+        return error_new(-EINVAL, "the debug scheduler has exactly one worker");
+    return NULL;
 }
 
 /* It takes the last CPU slots, which lie together and are the least likely to be whole cores. */
-static struct refusal create(struct worker_threads *worker_threads, const char *name,
-                             const struct executor_plan *plan, int node)
+static struct error *create(struct worker_threads *worker_threads, const char *name,
+                            const struct executor_plan *plan, int node)
 {
     if (find(worker_threads, name, strlen(name)))
-        return refuse(EEXIST, "an executor named \"%s\" exists", name);
-    struct refusal refusal = check_room(worker_threads, plan->workers, node);
-    if (refusal.code)
-        return refusal;
+        return error_new(-EEXIST, "an executor named \"%s\" exists", name);
+    struct error *error = check_room(worker_threads, plan->workers, node);
+    if (error)
+        return error;
     struct post *post = &worker_threads->posts[SCHEDULER_FIRST_NAMED];
     while (post < worker_threads->posts + SCHEDULER_FIRST_SPARE && post->executor)
         post++;
     if (post == worker_threads->posts + SCHEDULER_FIRST_SPARE)
-        return refuse(ENOSPC, "there are %d named executors, which is the limit",
-                      SCHEDULER_FIRST_SPARE - SCHEDULER_FIRST_NAMED);
+        return error_new(-ENOSPC, "there are %d named executors, which is the limit",
+                         SCHEDULER_FIRST_SPARE - SCHEDULER_FIRST_NAMED);
     if (!worker_threads_fill(worker_threads, post, name, plan, NULL))
-        return REFUSED_FOR_MEMORY;
+        return error_no_memory();
     for (unsigned i = worker_threads->cpu_slot_count; post->workers < plan->workers;) {
         if (is_available(worker_threads, &worker_threads->cpu_slots[--i], node)) {
             cpu_slot_assign(&worker_threads->cpu_slots[i], post->executor);
@@ -140,24 +129,24 @@ static struct refusal create(struct worker_threads *worker_threads, const char *
         }
     }
     worker_threads->posts[SCHEDULER_DEFAULT].workers -= plan->workers;
-    return ACCEPTED;
+    return NULL;
 }
 
-struct refusal worker_threads_create_executor(struct worker_threads *worker_threads,
-                                              const char *name, const struct executor_plan *plan)
+struct error *worker_threads_create_executor(struct worker_threads *worker_threads,
+                                             const char *name, const struct executor_plan *plan)
 {
     int node = plan->node_plus_one
                    ? topology_find_node(&worker_threads->topology, plan->node_plus_one - 1)
                    : -1;
     if (plan->node_plus_one && node < 0)
         return no_such_node(plan->node_plus_one);
-    struct refusal refusal = check_plan(name, plan);
-    if (refusal.code)
-        return refusal;
+    struct error *error = check_plan(name, plan);
+    if (error)
+        return error;
     pthread_mutex_lock(&worker_threads->mutex);
-    refusal = create(worker_threads, name, plan, node);
+    error = create(worker_threads, name, plan, node);
     pthread_mutex_unlock(&worker_threads->mutex);
-    return refusal;
+    return error;
 }
 
 void worker_threads_hand_over(struct worker_threads *worker_threads, struct executor *executor)
@@ -195,27 +184,27 @@ static void vacate_if_due(struct worker_threads *worker_threads, struct post *po
         worker_threads->grown->run(worker_threads->grown);
 }
 
-struct refusal worker_threads_destroy_executor(struct worker_threads *worker_threads,
-                                               const char *name)
+struct error *worker_threads_destroy_executor(struct worker_threads *worker_threads,
+                                              const char *name)
 {
-    struct refusal refusal = ACCEPTED;
+    struct error *error = NULL;
     pthread_mutex_lock(&worker_threads->mutex);
     struct post *post = find(worker_threads, name, strlen(name));
     if (!post) {
-        refusal = no_such_executor(name, strlen(name));
+        error = no_such_executor(name, strlen(name));
     } else if (post == &worker_threads->posts[SCHEDULER_DEFAULT]) {
-        refusal = REFUSED(EINVAL, "the executor \"default\" always exists");
+        error = error_new(-EINVAL, "the executor \"default\" always exists");
     } else {
         post->leaving = true;
         vacate_if_due(worker_threads, post);
     }
     pthread_mutex_unlock(&worker_threads->mutex);
-    return refusal;
+    return error;
 }
 
-struct refusal worker_threads_place(struct worker_threads *worker_threads,
-                                    struct placement *placement, const char *name, size_t size,
-                                    uint32_t node_plus_one)
+struct error *worker_threads_place(struct worker_threads *worker_threads,
+                                   struct placement *placement, const char *name, size_t size,
+                                   uint32_t node_plus_one)
 {
     int node =
         node_plus_one ? topology_find_node(&worker_threads->topology, node_plus_one - 1) : -1;
@@ -224,7 +213,7 @@ struct refusal worker_threads_place(struct worker_threads *worker_threads,
     if (node_plus_one)
         placement->node = (uint8_t)(node + 1);
     if (size == 0)
-        return ACCEPTED;
+        return NULL;
     pthread_mutex_lock(&worker_threads->mutex);
     struct post *post = find(worker_threads, name, size);
     if (post) {
@@ -233,7 +222,7 @@ struct refusal worker_threads_place(struct worker_threads *worker_threads,
         post->jobs += placement->counted;
     }
     pthread_mutex_unlock(&worker_threads->mutex);
-    return post ? ACCEPTED : no_such_executor(name, size);
+    return post ? NULL : no_such_executor(name, size);
 }
 
 const struct post *executor_slot(const struct worker_threads *worker_threads, unsigned index,

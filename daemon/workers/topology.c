@@ -53,15 +53,15 @@ static unsigned rank_in_core(hwloc_obj_t unit, hwloc_const_bitmap_t usable)
     return rank;
 }
 
-static int list_processors(struct topology *topology, hwloc_const_bitmap_t usable)
+static struct error *list_processors(struct topology *topology, hwloc_const_bitmap_t usable)
 {
     hwloc_topology_t machine = topology->machine;
     unsigned count = hwloc_get_nbobjs_inside_cpuset_by_type(machine, usable, HWLOC_OBJ_PU);
     if (count == 0)
-        return -ENODEV;
+        return error_from_code(-ENODEV);
     topology->processors = calloc(count, sizeof *topology->processors);
     if (!topology->processors)
-        return -ENOMEM;
+        return error_from_code(-ENOMEM);
     for (unsigned rank = 0; topology->processor_count < count; rank++) {
         hwloc_obj_t unit = NULL;
         while (
@@ -71,14 +71,16 @@ static int list_processors(struct topology *topology, hwloc_const_bitmap_t usabl
                     hwloc_topology_is_thissystem(machine) ? (int)unit->os_index : CPU_ANY,
                     node_of(topology, unit)};
     }
-    return 0;
+    return NULL;
 }
 
-int topology_init(struct topology *topology)
+struct error *topology_init(struct topology *topology)
 {
     *topology = (struct topology){0};
     hwloc_bitmap_t usable = hwloc_bitmap_alloc();
-    int error = !usable ? -ENOMEM : load(topology, usable) < 0 ? -errno : 0;
+    struct error *error = NULL;
+    if (!usable || load(topology, usable) < 0)
+        error = error_from_code(usable ? errno : ENOMEM);
     hwloc_obj_t node = NULL;
     while (!error && topology->node_count < NODES_MAX &&
            (node = hwloc_get_next_obj_by_type(topology->machine, HWLOC_OBJ_NUMANODE, node)))
@@ -104,13 +106,14 @@ int topology_find_node(const struct topology *topology, unsigned number)
     return -1;
 }
 
-int topology_bind(const struct topology *topology, void *pages, size_t size, unsigned node)
+struct error *topology_bind(const struct topology *topology, void *pages, size_t size,
+                            unsigned node)
 {
     hwloc_obj_t object = hwloc_get_obj_by_type(topology->machine, HWLOC_OBJ_NUMANODE, node);
     /* A strict binding would call the OOM killer for a full node, where this takes from the next.
      */
     return hwloc_set_area_membind(topology->machine, pages, size, object->nodeset,
                                   HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET) < 0
-               ? -errno
-               : 0;
+               ? error_from_code(errno)
+               : NULL;
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "daemon/base/error.h"
+
 #include <stddef.h>
 
 enum {
@@ -24,12 +26,13 @@ struct topology {
     unsigned node_numbers[NODES_MAX];
 };
 
-/* Before there are other threads. 0 or a negative errno. Deinitialise it also after a failure. */
-int topology_init(struct topology *topology);
+/* Before there are other threads. Deinitialise it also after a failure. */
+MUST_USE struct error *topology_init(struct topology *topology);
 void topology_deinit(struct topology *topology);
 
 /* The index of the node with that number, or -1. */
 int topology_find_node(const struct topology *topology, unsigned number);
 
-/* From now on these pages come from the node with that index. From any thread. 0 or -errno. */
-int topology_bind(const struct topology *topology, void *pages, size_t size, unsigned node);
+/* From now on these pages come from the node with that index. From any thread. */
+MUST_USE struct error *topology_bind(const struct topology *topology, void *pages, size_t size,
+                                     unsigned node);

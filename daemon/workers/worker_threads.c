@@ -86,7 +86,8 @@ static void *serve(void *context)
 }
 
 /* With processors to spare, Linux knows better than the daemon which of them are free. */
-static int make_cpu_slots(struct worker_threads *worker_threads, unsigned count, bool may_pin)
+static struct error *make_cpu_slots(struct worker_threads *worker_threads, unsigned count,
+                                    bool may_pin)
 {
     const struct topology *topology = &worker_threads->topology;
     if (count == 0) {
@@ -96,7 +97,7 @@ static int make_cpu_slots(struct worker_threads *worker_threads, unsigned count,
     worker_threads->cpu_slots = calloc(count, sizeof *worker_threads->cpu_slots);
     worker_threads->threads = calloc(count, sizeof *worker_threads->threads);
     if (!worker_threads->cpu_slots || !worker_threads->threads)
-        return -ENOMEM;
+        return error_from_code(-ENOMEM);
     worker_threads->cpu_slot_count = count;
     bool pinned = may_pin && count >= topology->processor_count;
     for (unsigned i = 0; i < count; i++) {
@@ -106,18 +107,18 @@ static int make_cpu_slots(struct worker_threads *worker_threads, unsigned count,
         worker_threads->keeps_to_nodes |= !pinned && processor.cpu != CPU_ANY &&
                                           processor.node != worker_threads->cpu_slots[0].node;
     }
-    return 0;
+    return NULL;
 }
 
-int worker_threads_init(struct worker_threads *worker_threads, const struct executor_plan *plan,
-                        unsigned blocking_threads, struct ingress *ingress,
-                        struct executor *stand_in)
+struct error *worker_threads_init(struct worker_threads *worker_threads,
+                                  const struct executor_plan *plan, unsigned blocking_threads,
+                                  struct ingress *ingress, struct executor *stand_in)
 {
     *worker_threads = (struct worker_threads){.blocking_threads = blocking_threads,
                                               .mutex = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&worker_threads->entered, 0, 0);
     struct post *post = &worker_threads->posts[SCHEDULER_DEFAULT];
-    int error = topology_init(&worker_threads->topology);
+    struct error *error = topology_init(&worker_threads->topology);
     if (!error)
         error = make_cpu_slots(worker_threads, plan->debug || stand_in ? 1 : plan->workers,
                                !plan->debug);
@@ -129,19 +130,20 @@ int worker_threads_init(struct worker_threads *worker_threads, const struct exec
         blocking_new(worker_threads->cpu_slot_count, blocking_threads);
     if (!worker_threads->blocking ||
         !worker_threads_fill(worker_threads, post, "default", plan, ingress))
-        return -ENOMEM;
+        return error_from_code(-ENOMEM);
     post->workers = worker_threads->cpu_slot_count;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
         cpu_slot_assign(&worker_threads->cpu_slots[i], post->executor);
     for (; !stand_in && worker_threads->started < worker_threads->cpu_slot_count;
          worker_threads->started++) {
-        error = thread_start_on(worker_threads->cpu_slots[worker_threads->started].cpu, serve,
-                                worker_threads, &worker_threads->threads[worker_threads->started]);
-        if (error)
-            return error;
+        int code =
+            thread_start_on(worker_threads->cpu_slots[worker_threads->started].cpu, serve,
+                            worker_threads, &worker_threads->threads[worker_threads->started]);
+        if (code)
+            return error_from_code(code);
         TEMP_FAILURE_RETRY(sem_wait(&worker_threads->entered));
     }
-    return 0;
+    return NULL;
 }
 
 void worker_threads_stop(struct worker_threads *worker_threads)

@@ -55,29 +55,31 @@ struct worker_threads {
 
 /*
  * Starts the threads, which inherit the signal mask, all for `default`. If `stand_in` is not NULL,
- * that is `default`, with one CPU slot, whose thread is the caller. 0 or a negative errno.
- * Deinitialise it either way.
+ * that is `default`, with one CPU slot, whose thread is the caller. Deinitialise it also after a
+ * failure.
  */
-int worker_threads_init(struct worker_threads *worker_threads, const struct executor_plan *plan,
-                        unsigned blocking_threads, struct ingress *ingress,
-                        struct executor *stand_in);
+MUST_USE struct error *worker_threads_init(struct worker_threads *worker_threads,
+                                           const struct executor_plan *plan,
+                                           unsigned blocking_threads, struct ingress *ingress,
+                                           struct executor *stand_in);
 
 /* No job is unfinished. The topology stays until the second. */
 void worker_threads_stop(struct worker_threads *worker_threads);
 void worker_threads_deinit(struct worker_threads *worker_threads);
 
-/* The rest is for any thread. The words of a refusal last until its next call. */
+/* The rest is for any thread. */
 
-struct refusal worker_threads_create_executor(struct worker_threads *worker_threads,
-                                              const char *name, const struct executor_plan *plan);
-struct refusal worker_threads_destroy_executor(struct worker_threads *worker_threads,
-                                               const char *name);
+MUST_USE struct error *worker_threads_create_executor(struct worker_threads *worker_threads,
+                                                      const char *name,
+                                                      const struct executor_plan *plan);
+MUST_USE struct error *worker_threads_destroy_executor(struct worker_threads *worker_threads,
+                                                       const char *name);
 
 /* Fills in a job's place. If that is `counted`, worker_threads_unplace() follows when the job ends.
  */
-struct refusal worker_threads_place(struct worker_threads *worker_threads,
-                                    struct placement *placement, const char *name, size_t size,
-                                    uint32_t node_plus_one);
+MUST_USE struct error *worker_threads_place(struct worker_threads *worker_threads,
+                                            struct placement *placement, const char *name,
+                                            size_t size, uint32_t node_plus_one);
 void worker_threads_unplace(struct worker_threads *worker_threads, struct placement placement);
 
 /* The executor with that index and generation, or `default` once that has gone. */

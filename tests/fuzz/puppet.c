@@ -186,7 +186,7 @@ static void set_up(void)
     frame_message_free(setup);
 }
 
-int launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS])
+struct error *launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS])
 {
     (void)launcher;
     REQUIRE(!puppet.memory);
@@ -200,7 +200,7 @@ int launcher_start_host(struct launcher *launcher, const int fds[LAUNCH_FDS])
     REQUIRE(puppet.ending && puppet.commands && event_add(puppet.ending, NULL) == 0 &&
             event_add(puppet.commands, NULL) == 0);
     puppet_starts();
-    return 0;
+    return NULL;
 }
 
 void puppet_exit(void)
@@ -213,12 +213,12 @@ bool puppet_is_killed(void)
     return poll(&(struct pollfd){.fd = puppet.monitor, .events = POLLIN}, 1, 0) > 0;
 }
 
-int launcher_init(struct launcher *launcher, const struct plugin_source *source,
-                  struct closer *closer)
+struct error *launcher_init(struct launcher *launcher, const struct plugin_source *source,
+                            struct closer *closer)
 {
     (void)source;
     *launcher = (struct launcher){.closer = closer};
-    return 0;
+    return NULL;
 }
 
 void launcher_deinit(struct launcher *launcher)

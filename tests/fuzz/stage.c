@@ -57,9 +57,10 @@ static struct executor executor = {
 };
 
 /* ASan knows nothing of the store's blocks, so each gets a poisoned end. */
-static void *guarded_alloc(struct storage *storage, size_t size, unsigned node)
+static void *guarded_alloc(struct storage *storage, size_t size, unsigned node,
+                           struct error **error)
 {
-    char *block = real_storage.alloc(storage, size > STORE_SIZE ? size : size + GUARD, node);
+    char *block = real_storage.alloc(storage, size > STORE_SIZE ? size : size + GUARD, node, error);
     if (block)
         ASAN_POISON_MEMORY_REGION(block + size, GUARD);
     else if (store_prepaid > 0)
@@ -99,9 +100,10 @@ static int count_descriptors(void)
 static void start(void)
 {
     limit_set(USER_STORE, STORE_SIZE);
-    REQUIRE(server_init(&server, &server_defaults, &executor) == 0);
+    REQUIRE(!server_init(&server, &server_defaults, &executor));
     schedulers[SCHEDULER_BLOCKING] = &executor.scheduler;
-    REQUIRE(server_account(&server, geteuid(), &account) == 0);
+    account = server_account(&server, geteuid(), NULL);
+    REQUIRE(account);
     struct storage *storage = store_storage(account->store);
     real_storage.alloc = storage->alloc;
     real_storage.free = storage->free;
@@ -154,7 +156,7 @@ int stage_connect(void)
     lift_limits();
     int ends[2];
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0);
-    REQUIRE(session_open(&server, account, ends[1], getpid()) == 0);
+    REQUIRE(session_open(&server, account, ends[1], getpid()));
     return ends[0];
 }
 
@@ -181,7 +183,7 @@ static bool a_session_is_paused(void)
 static bool a_thread_is_busy(void)
 {
     return !offloading_is_idle(&server) || io_queues_are_busy() || account->closer.closing ||
-           atomic_load(&account->files.held) > atomic_load(&account->files.open);
+           meter_read(&account->files.held) > meter_read(&account->files.open);
 }
 
 void stage_serve(void)
@@ -240,7 +242,7 @@ void stage_unload_plugins(void)
 static void forget(struct job *job, void *context)
 {
     (void)context;
-    unseen_forget(job);
+    error_unref(unseen_forget(job));
 }
 
 static void count_outcome(struct outcome *outcome, void *count)
@@ -275,9 +277,10 @@ void stage_end(void)
     do
         registry_visit_page(&cursor, count_outcome, &outcomes);
     while (cursor);
-    REQUIRE(outcomes == 0 && account->sessions == 0 && account->user.records == 0);
+    REQUIRE(outcomes == 0 && meter_read(&account->sessions) == 0 &&
+            meter_read(&account->user.records) == 0);
     REQUIRE(server.remote.host_count == 0 && atomic_load(&server.remote.loan_count) == 0);
-    REQUIRE(atomic_load(&account->files.held) == 0);
+    REQUIRE(meter_read(&account->files.held) == 0);
     REQUIRE(quota_taken(&account->user.quota) == 0);
     REQUIRE(budget_used(user_budget(&account->user)) == 0);
     REQUIRE(atomic_load(&store_storage(account->store)->values) == 0);

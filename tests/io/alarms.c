@@ -40,7 +40,7 @@ static void hear(void)
     if (heard++ > 0)
         return;
     assert_int_equal(eventfd_write(doorbell, 1), 0);
-    assert_int_equal(alarm_init(&other, loop, 2, ring_for_other_user, 0), 0);
+    assert_true(alarm_init(&other, loop, 2, ring_for_other_user, 0));
 }
 
 static void assert_others_are_served_during_flood(void)
@@ -66,8 +66,7 @@ static void a_flood_of_alarms_holds_up_no_other_user(void **state)
 {
     (void)state;
     for (size_t i = 0; i < FLOOD; i++) {
-        assert_int_equal(alarm_init(&alarms[i], loop, 1, ring_in_flood, i % 2 ? ALARM_NEVER : 0),
-                         0);
+        assert_true(alarm_init(&alarms[i], loop, 1, ring_in_flood, i % 2 ? ALARM_NEVER : 0));
         if (i % 2)
             alarm_interrupt(&alarms[i]);
     }
@@ -89,7 +88,7 @@ static void a_flood_of_watchers_holds_up_no_other_user(void **state)
     struct fd_watch_spec spec = {loop, 1, eventfd(1, EFD_CLOEXEC), PHL_READABLE};
     for (size_t i = 0; i < FLOOD; i++) {
         watchers[i].ready = ready_in_flood;
-        assert_int_equal(fd_watcher_add(&watchers[i], &watches, spec), 0);
+        assert_true(fd_watcher_add(&watchers[i], &watches, spec));
     }
     assert_others_are_served_during_flood();
     close(spec.fd);
@@ -115,7 +114,7 @@ static void alarms_ring_in_the_order_of_their_times(void **state)
     (void)state;
     heard = 0;
     for (size_t i = 0; i < SHUFFLED; i++)
-        assert_int_equal(alarm_init(&alarms[i], loop, 1, ring_in_order, 3600 * NS_PER_SECOND), 0);
+        assert_true(alarm_init(&alarms[i], loop, 1, ring_in_order, 3600 * NS_PER_SECOND));
     for (size_t i = 0; i < SHUFFLED; i++) {
         for (uint64_t before = now_ns(); now_ns() == before;)
             continue;

@@ -79,7 +79,7 @@ static void composites_that_only_hold_each_other_fail_and_are_freed(void **state
     for (size_t i = 0; i < LINKS; i++) {
         struct outcome *member = tail;
         tail = composite_new(i % 2 ? COMPOSITE_ALL : COMPOSITE_ANY, &member, 1, fresh(),
-                             user_budget(&user));
+                             user_budget(&user), NULL);
         outcome_unref(member);
     }
     finish_with_error(head, -EIO);

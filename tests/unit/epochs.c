@@ -129,7 +129,8 @@ static void the_mode_decides_what_a_failed_epoch_does_to_a_job(void **state)
     assert_int_equal(code_with(new_failed_value(), PHL_READ | PHL_RECOVER), 0);
     assert_int_equal(code_with(new_failed_value(), PHL_READ | PHL_LAZY), 0);
     assert_int_equal(code_with(new_failed_value(), PHL_OVERWRITE), 0);
-    assert_int_equal(code_with(keep_value(value_new(user.storage, NULL)), PHL_READ), -ENODATA);
+    assert_int_equal(code_with(keep_value(value_new(user.storage, NULL, NULL)), PHL_READ),
+                     -ENODATA);
 }
 
 static void only_a_writer_marks_or_heals_an_epoch(void **state)

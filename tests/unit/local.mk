@@ -12,9 +12,9 @@ unit_tests = \
 	tests/unit/fair_queue \
 	tests/unit/jobs \
 	tests/unit/names \
+	tests/unit/out_of_memory \
 	tests/unit/outcomes \
 	tests/unit/search \
-	tests/unit/shortages \
 	tests/unit/slabs \
 	tests/unit/store \
 	tests/unit/topology \
@@ -33,8 +33,8 @@ tests_unit_names_LDADD = $(world_libs)
 tests_unit_outcomes_LDADD = $(world_libs)
 tests_unit_search_LDADD = $(world_libs)
 tests_unit_search_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=slab_collect
-tests_unit_shortages_LDADD = $(world_libs)
-tests_unit_shortages_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
+tests_unit_out_of_memory_LDADD = $(world_libs)
+tests_unit_out_of_memory_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 tests_unit_slabs_LDADD = daemon/base/libbase.la $(CMOCKA_LIBS)
 tests_unit_violations_LDADD = $(world_libs)
 tests_unit_store_LDADD = daemon/store/libstore.la daemon/base/libbase.la $(CMOCKA_LIBS)

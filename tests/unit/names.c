@@ -16,7 +16,7 @@ static int clear_and_end(void **state)
 static uint64_t bind_name(const char *name, struct value *value)
 {
     uint64_t version = 0;
-    assert_int_equal(LOCKED(names_bind(&user, name, value)), 0);
+    assert_null(LOCKED(names_bind(&user, name, value)));
     assert_ptr_equal(LOCKED(names_find(&user, name, &version)), value);
     return version;
 }
@@ -24,7 +24,7 @@ static uint64_t bind_name(const char *name, struct value *value)
 static struct publication announce(const char *name)
 {
     struct publication publication;
-    assert_int_equal(LOCKED(names_announce(&user, name, &publication)), 0);
+    assert_null(LOCKED(names_announce(&user, name, &publication)));
     return publication;
 }
 
@@ -37,20 +37,20 @@ static bool publish(struct publication publication, struct value *value)
 
 static struct outcome *watch(const char *name, uint64_t seen)
 {
-    return keep_outcome(LOCKED(names_watch(&user, name, seen, provenance_of(&owner))));
+    return keep_outcome(LOCKED(names_watch(&user, name, seen, provenance_of(&owner), NULL)));
 }
 
 static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
 {
     (void)state;
-    struct value *value = value_new(user.storage, NULL);
+    struct value *value = value_new(user.storage, NULL, NULL);
     bind_name("x", value);
     value_unref(value);
     assert_int_equal(user.storage->values, 1);
     assert_null(LOCKED(names_find(&user, "X", NULL)));
-    assert_int_equal(LOCKED(names_unlink(&user, "x")), 0);
+    assert_true(LOCKED(names_unlink(&user, "x")));
     assert_int_equal(user.storage->values, 0);
-    assert_int_equal(LOCKED(names_unlink(&user, "x")), -ENOENT);
+    assert_false(LOCKED(names_unlink(&user, "x")));
 }
 
 static void versions_rise_across_an_unlink(void **state)
@@ -69,7 +69,7 @@ static void an_older_publication_never_undoes_what_came_after_it(void **state)
     assert_true(publish(announce("x"), newest));
     assert_false(publish(older[0], new_value()));
     assert_ptr_equal(LOCKED(names_find(&user, "x", NULL)), newest);
-    assert_int_equal(LOCKED(names_unlink(&user, "x")), 0);
+    assert_true(LOCKED(names_unlink(&user, "x")));
     assert_false(publish(older[1], new_value()));
     assert_null(LOCKED(names_find(&user, "x", NULL)));
 }
@@ -101,8 +101,10 @@ static void a_watch_ends_with_a_higher_version(void **state)
 static void a_watch_that_nobody_has_leaves_no_name_behind(void **state)
 {
     (void)state;
-    struct outcome *watching = LOCKED(names_watch(&user, "x", PHL_NEXT, provenance_of(&owner)));
-    struct outcome *all = composite_new(COMPOSITE_ALL, &watching, 1, fresh(), user_budget(&user));
+    struct outcome *watching =
+        LOCKED(names_watch(&user, "x", PHL_NEXT, provenance_of(&owner), NULL));
+    struct outcome *all =
+        composite_new(COMPOSITE_ALL, &watching, 1, fresh(), user_budget(&user), NULL);
     outcome_unref(watching);
     defer_run();
     assert_non_null(user.names);

@@ -26,7 +26,7 @@ static struct outcome *combine(enum composite_rule rule, struct outcome *const *
     while (members[count])
         count++;
     struct outcome *outcome =
-        keep_outcome(composite_new(rule, members, count, fresh(), user_budget(&user)));
+        keep_outcome(composite_new(rule, members, count, fresh(), user_budget(&user), NULL));
     defer_run();
     return outcome;
 }
@@ -85,7 +85,7 @@ static void an_exported_outcome_is_found_until_it_is_freed(void **state)
     phl_id id = new_id();
     struct outcome *outcome = future_new_external((struct provenance){.id = id});
     assert_null(outcome_find(id));
-    assert_int_equal(outcome_export(outcome), 0);
+    assert_true(outcome_export(outcome));
     assert_ptr_equal(outcome_find(id), outcome);
     outcome_unref(outcome);
     outcome_unref(outcome);

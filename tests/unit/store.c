@@ -29,7 +29,7 @@ static struct storage *storage;
 static int make_store(void **state)
 {
     (void)state;
-    assert_int_equal(store_new(CAPACITY, 1, &store), 0);
+    assert_non_null(store = store_new(CAPACITY, 1, NULL));
     storage = store_storage(store);
     return 0;
 }
@@ -50,7 +50,7 @@ static bool is_filled_with(const char *block, size_t size, char byte)
 /* Checks all that the store promises of a new block, and then soils it. */
 static char *take(size_t size)
 {
-    char *block = storage->alloc(storage, size, 0);
+    char *block = storage->alloc(storage, size, 0, NULL);
     assert_non_null(block);
     assert_int_equal((uintptr_t)block % 64, 0);
     assert_in_range(block - storage->base, 0, store_span(store) - size);
@@ -109,11 +109,11 @@ static void a_client_finds_a_block_by_its_offset_and_cannot_shrink_the_file(void
 static void a_full_store_refuses_and_has_room_again_afterwards(void **state)
 {
     (void)state;
-    assert_null(storage->alloc(storage, CAPACITY + 1, 0));
-    assert_null(storage->alloc(storage, SIZE_MAX, 0));
+    assert_null(storage->alloc(storage, CAPACITY + 1, 0, NULL));
+    assert_null(storage->alloc(storage, SIZE_MAX, 0, NULL));
     char *halves[] = {take(CAPACITY / 2), take(CAPACITY / 2)};
     assert_int_equal(store_used(store), CAPACITY);
-    assert_null(storage->alloc(storage, 1, 0));
+    assert_null(storage->alloc(storage, 1, 0, NULL));
     for (size_t i = 0; i < LENGTH(halves); i++)
         storage->free(storage, halves[i], CAPACITY / 2);
     storage->free(storage, take(CAPACITY), CAPACITY);
@@ -123,7 +123,7 @@ static void memory_is_reserved_when_it_is_allocated(void **state)
 {
     (void)state;
     assert_int_equal(resident_bytes(), 0);
-    void *block = storage->alloc(storage, CAPACITY, 0);
+    void *block = storage->alloc(storage, CAPACITY, 0, NULL);
     assert_true(resident_bytes() >= CAPACITY);
     storage->free(storage, block, CAPACITY);
 }
@@ -173,7 +173,7 @@ static void a_frozen_store_leaves_freed_bytes_as_they_are(void **state)
     char *block = take(CAPACITY);
     store_freeze(store);
     storage->free(storage, block, CAPACITY);
-    assert_null(storage->alloc(storage, 1, 0));
+    assert_null(storage->alloc(storage, 1, 0, NULL));
     assert_true(is_filled_with(block, CAPACITY, 'x'));
 }
 
@@ -184,11 +184,11 @@ static void each_node_in_turn_may_have_the_whole_store(void **state)
     };
     (void)state;
     store_free(store);
-    assert_int_equal(store_new(CAPACITY, NODES, &store), 0);
+    assert_non_null(store = store_new(CAPACITY, NODES, NULL));
     storage = store_storage(store);
     for (unsigned node = 0; node <= NODES; node++) {
-        assert_int_equal(store_prepare_node(store, node, (struct node_binding){0}), 0);
-        void *block = storage->alloc(storage, CAPACITY, node);
+        assert_null(store_prepare_node(store, node, (struct node_binding){0}));
+        void *block = storage->alloc(storage, CAPACITY, node, NULL);
         assert_non_null(block);
         storage->free(storage, block, CAPACITY);
     }
@@ -216,7 +216,7 @@ static void *churn(void *seed)
 {
     for (int round = 0; round < 300; round++) {
         size_t size = sizes[(size_t)rand_r(seed) % LENGTH(sizes)];
-        char *block = storage->alloc(storage, size, 0);
+        char *block = storage->alloc(storage, size, 0, NULL);
         if (!block || !is_filled_with(block, size, 0))
             return seed;
         memset(block, 'x', size);
@@ -247,7 +247,7 @@ static void reclaiming_and_sweeping_spare_the_blocks_in_use(void **state)
 static void enlarge_store(void)
 {
     store_free(store);
-    assert_int_equal(store_new(2 * (size_t)LARGE, 1, &store), 0);
+    assert_non_null(store = store_new(2 * (size_t)LARGE, 1, NULL));
     storage = store_storage(store);
 }
 
@@ -284,7 +284,7 @@ static void a_client_maps_a_large_block_in_huge_pages(void **state)
     if (!system_has_huge_shared_pages())
         skip();
     enlarge_store();
-    char *block = storage->alloc(storage, LARGE, 0);
+    char *block = storage->alloc(storage, LARGE, 0, NULL);
     assert_non_null(block);
     char *memory = map_as_client();
     size_t before = bytes_in_huge_shared_pages();
@@ -299,7 +299,7 @@ static void take_large_blocks_between_small_ones(void)
     enlarge_store();
     char *below = take(100000);
     for (int round = 0; round < 3; round++) {
-        char *block = storage->alloc(storage, LARGE, 0);
+        char *block = storage->alloc(storage, LARGE, 0, NULL);
         assert_non_null(block);
         assert_true(resident_bytes() >= LARGE);
         assert_true(is_filled_with(block, LARGE, 0));

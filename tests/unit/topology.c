@@ -12,7 +12,7 @@ static void assert_nodes(const char *machine, const char *expected)
     struct topology topology;
     char numbers[64] = "";
     assert_int_equal(setenv("HWLOC_SYNTHETIC", machine, 1), 0);
-    assert_int_equal(topology_init(&topology), 0);
+    assert_null(topology_init(&topology));
     assert_int_equal(unsetenv("HWLOC_SYNTHETIC"), 0);
     for (unsigned i = 0; i < topology.processor_count; i++) {
         unsigned node = topology.processors[i].node;
@@ -48,7 +48,7 @@ static void the_processors_are_those_of_the_affinity_mask(void **state)
 {
     (void)state;
     struct topology topology;
-    assert_int_equal(topology_init(&topology), 0);
+    assert_null(topology_init(&topology));
     int last = topology.processors[topology.processor_count - 1].cpu;
     topology_deinit(&topology);
     cpu_set_t mask;
@@ -56,7 +56,7 @@ static void the_processors_are_those_of_the_affinity_mask(void **state)
     CPU_SET(last, &mask);
     assert_int_equal(sched_setaffinity(0, sizeof mask, &mask), 0);
     assert_int_equal(sched_getcpu(), last);
-    assert_int_equal(topology_init(&topology), 0);
+    assert_null(topology_init(&topology));
     assert_int_equal(topology.processor_count, 1);
     assert_int_equal(topology.processors[0].cpu, last);
     topology_deinit(&topology);

@@ -36,12 +36,12 @@ static void make_ready(struct scheduler *scheduler, struct task *task, enum read
     append(&ready, container_of(task, struct job, task));
 }
 
-static void *block_alloc(struct storage *storage, size_t size, unsigned node)
+static void *block_alloc(struct storage *storage, size_t size, unsigned node, struct error **error)
 {
     (void)storage, (void)node;
     void *block;
     if (posix_memalign(&block, 64, RED_ZONE_BEFORE + size + RED_ZONE_AFTER))
-        return NULL;
+        return error_set(error, error_store_full(USER_STORE));
     stored_bytes += size;
     return memset((char *)block + RED_ZONE_BEFORE, 0, size);
 }
@@ -127,8 +127,8 @@ struct outcome *new_external(void)
 
 struct value *new_value(void)
 {
-    struct value *value = keep_value(value_new(&storage, NULL));
-    assert_int_equal(value_resize(value, 8, false), 0);
+    struct value *value = keep_value(value_new(&storage, NULL, NULL));
+    assert_null(value_resize(value, 8, false));
     return value;
 }
 
@@ -206,7 +206,7 @@ struct outcome *submit(struct plan plan)
 struct outcome *spawn(struct job *parent, struct plan plan)
 {
     struct job_spec spec = spec_of(&plan);
-    struct job *job = job_new_child(parent, &spec);
+    struct job *job = job_new_child(parent, &spec, NULL);
     assert_non_null(job);
     if (plan.mode)
         job_borrow(job, 0, job_buffers(parent), BUFFER_WHOLE, plan.mode);

@@ -71,12 +71,12 @@ static const char *find_sanitizer(const struct elf *elf)
     return elf_imports(elf, "__asan_init") ? "libasan.so.8" : NULL;
 }
 
-static int prepare_plugin(char *path)
+static struct error *prepare_plugin(char *path)
 {
     static char host[PATH_MAX];
     static char *command[] = {host, NULL, NULL};
     thread_ignore_signal(SIGXFSZ); /* `ulimit -f` may be less than the copy */
-    int error = image_init(&image, LAUNCHER_FD_FILE, path, &recipe.why);
+    struct error *error = image_init(&image, LAUNCHER_FD_FILE, path);
     close(LAUNCHER_FD_FILE);
     program_find(host, HOST_PROGRAM, recipe.own_path, "", "");
     command[1] = path; /* for `ps` */
@@ -87,7 +87,7 @@ static int prepare_plugin(char *path)
     recipe.preload = find_sanitizer(&image.elf);
     elf_close(&image.elf);
     recipe.command = command;
-    return 0;
+    return NULL;
 }
 
 static void prepare_recipe(bool has_file, char **operands)
@@ -96,12 +96,11 @@ static void prepare_recipe(bool has_file, char **operands)
     recipe.wrapper = wrapper && *wrapper ? wrapper : NULL;
     (void)!readlink("/proc/self/exe", recipe.own_path, sizeof recipe.own_path - 1);
     recipe.command = operands;
-    if (has_file && (recipe.code = prepare_plugin(*operands)))
+    if (has_file && (recipe.error = prepare_plugin(*operands)))
         return;
     recipe.program = open(*recipe.command, O_PATH | O_CLOEXEC);
     if (recipe.program < 0 || access(*recipe.command, X_OK) < 0)
-        recipe.code = complain(&recipe.why, -errno, "cannot have a host: %s: %s", *recipe.command,
-                               strerrordesc_np(errno));
+        recipe.error = error_from_errno(errno, "cannot have a host: %s", *recipe.command);
 }
 
 static void start(struct frame_reader *reader, const char *build)
@@ -110,13 +109,14 @@ static void start(struct frame_reader *reader, const char *build)
     fds.monitor = frame_take_fd(reader);
     fds.socket = frame_take_fd(reader);
     if (strcmp(build, HOST_BUILD) != 0)
-        recipe.code =
-            complain(&recipe.why, -EPROTO,
-                     "cannot have a host: the daemon is of version %.40s, and %s of " HOST_BUILD
-                     "; after an upgrade, restart the daemon",
-                     build, recipe.own_path);
-    if (recipe.code)
-        monitor_refuse(fds.monitor, recipe.code, &recipe.why);
+        error_replace(
+            &recipe.error,
+            error_new(-EPROTO,
+                      "cannot have a host: the daemon is of version %.40s, and %s of " HOST_BUILD
+                      "; after an upgrade, restart the daemon",
+                      build, recipe.own_path));
+    if (recipe.error)
+        monitor_refuse(fds.monitor, recipe.error);
     else
         monitor_start(&recipe, fds);
     close(fds.monitor);

@@ -31,19 +31,19 @@ static void send_report(int socket, const Phlwire__MonitorReport *report, int fd
     byte_queue_deinit(&output);
 }
 
-void monitor_refuse(int socket, int code, const struct complaint *why)
+void monitor_refuse(int socket, const struct error *error)
 {
-    Phlwire__Error error = PHLWIRE__ERROR__INIT;
-    error.code = code;
-    error.message = wire_text(why->text);
-    send_report(socket, REPORT(UNFIT, .error = &error), -1);
+    Phlwire__Error wire = PHLWIRE__ERROR__INIT;
+    wire.code = error->code;
+    wire.message = wire_text(error->message);
+    send_report(socket, REPORT(UNFIT, .error = &wire), -1);
 }
 
-static void refuse_for(int socket, int number)
+static void refuse_for(int socket, int code)
 {
-    struct complaint why;
-    complain(&why, 0, "cannot have a host: %s", strerrordesc_np(number));
-    monitor_refuse(socket, -number, &why);
+    struct error *error = error_from_errno(code, "cannot have a host");
+    monitor_refuse(socket, error);
+    error_unref(error);
 }
 
 /* 0 if it is no process. */

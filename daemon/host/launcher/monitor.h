@@ -15,4 +15,4 @@ struct monitor_fds {
 void monitor_start(const struct recipe *recipe, struct monitor_fds fds);
 
 /* Tells the daemon that there will be no host. */
-void monitor_refuse(int socket, int code, const struct complaint *why);
+void monitor_refuse(int socket, const struct error *error);

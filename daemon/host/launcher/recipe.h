@@ -1,7 +1,7 @@
 /* How to start a host. */
 #pragma once
 
-#include "daemon/runtime/plugin/complaint.h"
+#include "daemon/base/error.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -9,8 +9,7 @@
 #define WRAPPER_VARIABLE "PHALANSTERY_HOST_WRAPPER"
 
 struct recipe {
-    int code; /* if not 0, there can be no host, and `why` says why */
-    struct complaint why;
+    struct error *error; /* why there can be no host, or NULL */
     char **command;
     int program;          /* `command[0]` as it was at the load, whatever has replaced it since */
     int image;            /* or -1 */

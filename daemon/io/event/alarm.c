@@ -164,8 +164,8 @@ static void advance(struct alarm *alarm, uint64_t delay)
         set_timer(heap);
 }
 
-int alarm_init(struct alarm *alarm, struct event_base *loop, uint32_t uid, alarm_fn *ring,
-               uint64_t delay)
+bool alarm_init(struct alarm *alarm, struct event_base *loop, uint32_t uid, alarm_fn *ring,
+                uint64_t delay)
 {
     pthread_mutex_lock(&mutex);
     struct alarm_heap *heap = heap_with_room(loop, uid);
@@ -175,7 +175,7 @@ int alarm_init(struct alarm *alarm, struct event_base *loop, uint32_t uid, alarm
         advance(alarm, delay);
     }
     pthread_mutex_unlock(&mutex);
-    return heap ? 0 : -ENOMEM;
+    return heap;
 }
 
 void alarm_deinit(struct alarm *alarm)

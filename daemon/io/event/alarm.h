@@ -23,9 +23,9 @@ struct alarm {
     bool is_interrupted;
 };
 
-/* From any thread. It rings after `delay` nanoseconds. 0 or -ENOMEM. */
-int alarm_init(struct alarm *alarm, struct event_base *loop, uint32_t uid, alarm_fn *ring,
-               uint64_t delay);
+/* From any thread. It rings after `delay` nanoseconds. False without memory. */
+bool alarm_init(struct alarm *alarm, struct event_base *loop, uint32_t uid, alarm_fn *ring,
+                uint64_t delay);
 
 /* On the event loop, where it may be ringing. */
 void alarm_deinit(struct alarm *alarm);

@@ -6,18 +6,18 @@
 
 struct backlog {
     struct budget *budget;
-    size_t charged;
+    struct charge charge;
 };
 
 /* Brings the charge up to date. False if the queue has grown although the budget is overrun. */
 static inline bool backlog_charge(struct backlog *backlog, const struct byte_queue *queue)
 {
-    size_t before = backlog->charged;
-    backlog->charged = queue->capacity > QUEUE_IDLE_CAPACITY ? queue->capacity : 0;
-    if (backlog->charged < before)
-        budget_refund(backlog->budget, before - backlog->charged);
-    if (backlog->charged <= before)
+    size_t before = backlog->charge.amount;
+    size_t size = queue->capacity > QUEUE_IDLE_CAPACITY ? queue->capacity : 0;
+    if (size < before)
+        charge_set(&backlog->charge, size);
+    if (size <= before)
         return true;
-    budget_overdraw(backlog->budget, backlog->charged - before);
+    budget_overdraw(backlog->budget, &backlog->charge, size - before);
     return !budget_is_overrun(backlog->budget);
 }

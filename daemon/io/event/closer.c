@@ -52,7 +52,7 @@ static void take_out(struct closer *closer)
     closer->waiting = NULL;
     rubbish->closer = closer;
     rubbish->aside = (struct helper_thread){.run = close_all, .done = closed};
-    if (helper_thread_start(&rubbish->aside, closer->loop) == 0) {
+    if (helper_thread_start(&rubbish->aside, closer->loop)) {
         closer->closing = rubbish;
     } else {
         close_all(&rubbish->aside);

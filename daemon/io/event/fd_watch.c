@@ -90,8 +90,7 @@ static struct fd_watch *watch_new(struct fd_watch_spec spec)
         return NULL;
     TAILQ_INIT(&watch->watchers);
     watch->event = event_new(spec.loop, spec.fd, (short)what, became_ready, watch);
-    if (watch->event &&
-        alarm_init(&watch->alarm, spec.loop, spec.uid, tell_first, ALARM_NEVER) == 0)
+    if (watch->event && alarm_init(&watch->alarm, spec.loop, spec.uid, tell_first, ALARM_NEVER))
         return watch;
     if (watch->event)
         event_free(watch->event);
@@ -99,8 +98,8 @@ static struct fd_watch *watch_new(struct fd_watch_spec spec)
     return NULL;
 }
 
-int fd_watcher_add(struct fd_watcher *watcher, struct fd_watches *watches,
-                   struct fd_watch_spec spec)
+bool fd_watcher_add(struct fd_watcher *watcher, struct fd_watches *watches,
+                    struct fd_watch_spec spec)
 {
     struct fd_watch **home = &watches->by_events[spec.events - 1];
     pthread_mutex_lock(&mutex);
@@ -115,7 +114,7 @@ int fd_watcher_add(struct fd_watcher *watcher, struct fd_watches *watches,
         alarm_advance(&watch->alarm, 0); /* to be freed if it is new */
     }
     pthread_mutex_unlock(&mutex);
-    return is_watching ? 0 : -ENOMEM;
+    return is_watching;
 }
 
 void fd_watcher_remove(struct fd_watcher *watcher)

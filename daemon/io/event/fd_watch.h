@@ -5,6 +5,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
@@ -28,9 +29,9 @@ struct fd_watch_spec {
     uint32_t events;
 };
 
-/* From any thread. 0 or -ENOMEM. */
-int fd_watcher_add(struct fd_watcher *watcher, struct fd_watches *watches,
-                   struct fd_watch_spec spec);
+/* From any thread. False without memory. */
+bool fd_watcher_add(struct fd_watcher *watcher, struct fd_watches *watches,
+                    struct fd_watch_spec spec);
 
 /* On the event loop. Accepts one that is not watching. */
 void fd_watcher_remove(struct fd_watcher *watcher);

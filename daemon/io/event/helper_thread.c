@@ -17,9 +17,9 @@ static int start_thread(void *(*run)(void *), void *context, pthread_t *thread)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    int error = thread_start_on(CPU_ANY, run, context, thread);
+    int code = thread_start_on(CPU_ANY, run, context, thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
+    return code;
 }
 
 static void *work(void *context)
@@ -52,19 +52,19 @@ static void ended(evutil_socket_t fd, short what, void *context)
     aside->done(aside);
 }
 
-int helper_thread_start(struct helper_thread *aside, struct event_base *loop)
+bool helper_thread_start(struct helper_thread *aside, struct event_base *loop)
 {
     aside->ended = event_new(loop, -1, 0, ended, aside);
     if (!aside->ended)
-        return -ENOMEM;
+        return false;
     pthread_mutex_lock(&mutex);
-    int error = start_thread(work, aside, &aside->thread);
-    if (error)
+    int code = start_thread(work, aside, &aside->thread);
+    if (code)
         event_free(aside->ended);
     else
         LIST_INSERT_HEAD(&running, aside, link);
     pthread_mutex_unlock(&mutex);
-    return error;
+    return !code;
 }
 
 static struct helper_thread *first_running(void)

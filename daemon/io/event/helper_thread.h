@@ -6,6 +6,7 @@
 
 #include <event2/event.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <sys/queue.h>
 
 struct helper_thread {
@@ -17,8 +18,8 @@ struct helper_thread {
     LIST_ENTRY(helper_thread) link;
 };
 
-/* From any thread. Returns 0, or a negative errno and calls neither function. */
-int helper_thread_start(struct helper_thread *aside, struct event_base *loop);
+/* From any thread. Without memory or a thread it returns false, and calls neither function. */
+bool helper_thread_start(struct helper_thread *aside, struct event_base *loop);
 
 /* For a daemon that stops: waits a moment for them all, and leaves those that hang behind. */
 void helper_threads_end(void);

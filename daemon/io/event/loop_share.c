@@ -73,12 +73,12 @@ void loop_share_queue(struct loop_share *share, struct share_entry *entry)
     join(share, &share->fresh, entry);
 }
 
-int loop_share_init(struct loop_share *share, struct event_base *loop)
+bool loop_share_init(struct loop_share *share, struct event_base *loop)
 {
     *share = (struct loop_share){.round = event_new(loop, -1, 0, serve_round, share)};
     TAILQ_INIT(&share->fresh);
     TAILQ_INIT(&share->served);
-    return share->round ? 0 : -ENOMEM;
+    return share->round;
 }
 
 void loop_share_deinit(struct loop_share *share)

@@ -33,8 +33,8 @@ struct loop_share {
     uint64_t spent; /* nanoseconds, since the last round began */
 };
 
-/* 0 or -ENOMEM. */
-int loop_share_init(struct loop_share *share, struct event_base *loop);
+/* False without memory. */
+bool loop_share_init(struct loop_share *share, struct event_base *loop);
 void loop_share_deinit(struct loop_share *share);
 
 /* Serves it now if the user has time left, and otherwise does as loop_share_queue(). */

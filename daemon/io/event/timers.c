@@ -29,22 +29,22 @@ static void timer_rang(struct alarm *alarm, bool is_interrupted)
     }
 }
 
-int timer_start(struct event_base *loop, const struct timer *model)
+bool timer_start(struct event_base *loop, const struct timer *model)
 {
     struct running_timer *running = malloc(sizeof *running);
     if (!running)
-        return -ENOMEM;
+        return false;
     *running = (struct running_timer){
         .timer = *model,
         .waiter = {.work.run = outcome_stopped, .until_stopped = true},
     };
     struct outcome *outcome = outcome_ref(model->outcome);
-    if (alarm_init(&running->alarm, loop, outcome->uid, timer_rang, model->nanoseconds) < 0) {
+    if (!alarm_init(&running->alarm, loop, outcome->uid, timer_rang, model->nanoseconds)) {
         outcome_unref(outcome);
         free(running);
-        return -ENOMEM;
+        return false;
     }
     if (!outcome_subscribe(outcome, &running->waiter))
         outcome_stopped(&running->waiter.work);
-    return 0;
+    return true;
 }

@@ -14,5 +14,5 @@ struct timer {
     unsigned count; /* for `expired` to use */
 };
 
-/* From any thread. Copies the model. 0 or -ENOMEM. */
-int timer_start(struct event_base *loop, const struct timer *model);
+/* From any thread. Copies the model. False without memory. */
+bool timer_start(struct event_base *loop, const struct timer *model);

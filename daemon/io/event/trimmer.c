@@ -52,18 +52,18 @@ static void tick(evutil_socket_t fd, short what, void *context)
     }
 }
 
-int trimmer_init(struct trimmer *trimmer, struct event_base *loop, trimmer_release *release_heap)
+bool trimmer_init(struct trimmer *trimmer, struct event_base *loop, trimmer_release *release_heap)
 {
     *trimmer = (struct trimmer){.release_heap = release_heap,
                                 .tick = event_new(loop, -1, 0, tick, trimmer)};
-    return trimmer->tick ? 0 : -ENOMEM;
+    return trimmer->tick;
 }
 
-int trimmer_add_poll(struct trimmer *trimmer, void (*poll)(struct trimmer *trimmer))
+bool trimmer_add_poll(struct trimmer *trimmer, void (*poll)(struct trimmer *trimmer))
 {
     trimmer->poll = poll;
     trimmer->poll_tick = event_new(event_get_base(trimmer->tick), -1, 0, poll_due, trimmer);
-    return trimmer->poll_tick ? 0 : -ENOMEM;
+    return trimmer->poll_tick;
 }
 
 void trimmer_deinit(struct trimmer *trimmer)

@@ -19,12 +19,12 @@ struct trimmer {
     atomic_bool is_stirred; /* since the end of the last trim */
 };
 
-/* 0 or -ENOMEM. Deinitialising accepts one that is all zeros. */
-int trimmer_init(struct trimmer *trimmer, struct event_base *loop, trimmer_release *release_heap);
+/* False without memory. Deinitialising accepts one that is all zeros. */
+bool trimmer_init(struct trimmer *trimmer, struct event_base *loop, trimmer_release *release_heap);
 void trimmer_deinit(struct trimmer *trimmer);
 
-/* Also has it call `poll` many times a second for as long as it ticks. 0 or -ENOMEM. */
-int trimmer_add_poll(struct trimmer *trimmer, void (*poll)(struct trimmer *trimmer));
+/* Also has it call `poll` many times a second for as long as it ticks. False without memory. */
+bool trimmer_add_poll(struct trimmer *trimmer, void (*poll)(struct trimmer *trimmer));
 
 /* From any thread: memory may have been freed. It falls silent soon after the last such call. */
 void trimmer_stir(struct trimmer *trimmer);

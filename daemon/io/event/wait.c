@@ -124,7 +124,7 @@ static struct outcome *give_up(struct wait *wait)
 /* A wait is launched only after this, so that nothing can cancel it before its alarm is there. */
 static bool set_alarm(struct wait *wait, uint64_t delay)
 {
-    return alarm_init(&wait->alarm, wait->io->loop, wait->future.outcome.uid, rang, delay) == 0;
+    return alarm_init(&wait->alarm, wait->io->loop, wait->future.outcome.uid, rang, delay);
 }
 
 struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from)
@@ -160,9 +160,9 @@ struct outcome *wait_for_file(struct file *file, uint32_t events, struct provena
         return give_up(wait);
     wait->watcher.ready = became_ready;
     struct fd_watch_spec spec = {file->io->loop, file->uid, file->fd, events};
-    int error = fd_watcher_add(&wait->watcher, &file->watches, spec);
+    bool is_watching = fd_watcher_add(&wait->watcher, &file->watches, spec);
     struct outcome *outcome = future_launch(&wait->future);
-    if (!error)
+    if (is_watching)
         return outcome;
     outcome_unref(outcome); /* which has the event loop take it down */
     return NULL;

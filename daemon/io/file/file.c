@@ -50,8 +50,10 @@ static void close_now(struct helper_thread *aside)
 
 static void closed(struct helper_thread *aside)
 {
-    atomic_fetch_sub(&file_of(aside)->count->held, 1);
-    free(file_of(aside));
+    struct file *file = file_of(aside);
+    charge_release(&file->held);
+    error_unref(file->error);
+    free(file);
 }
 
 /* Even a pipe's close() can hang: a splice from a file system holds the pipe's lock. */
@@ -63,7 +65,7 @@ static void begin_closing(struct alarm *alarm, bool is_interrupted)
     io_queue_unref(file->ring_queue);
     io_queue_unref(file->plain_queue);
     file->aside = (struct helper_thread){.run = close_now, .done = closed};
-    if (file->fd < 0 || helper_thread_start(&file->aside, file->io->loop) < 0) {
+    if (file->fd < 0 || !helper_thread_start(&file->aside, file->io->loop)) {
         close_now(&file->aside);
         closed(&file->aside);
     }
@@ -89,53 +91,65 @@ static void release(struct work *work)
 static void examine(struct helper_thread *aside)
 {
     struct file *file = file_of(aside);
-    if (!file->refusal.code)
-        file->refusal = nature_find(&file->nature, file->fd, file->privileged);
-    if (file->refusal.code)
+    if (!file->error)
+        file->error = nature_find(&file->nature, file->fd, file->privileged);
+    if (file->error)
         close_now(aside);
 }
 
-static struct refusal find_queues(struct file *file)
+static struct error *find_queues(struct file *file)
 {
     enum io_queue_kind kind = file->nature.stream ? IO_QUEUE_STREAMS : IO_QUEUE_OFFSETS;
     file->ring_queue = io_queue_ref(file->io, file->uid, file->nature.device, kind);
     file->plain_queue = io_queue_ref(file->io, file->uid, file->nature.device, IO_QUEUE_PLAIN);
-    return file->ring_queue && file->plain_queue ? ACCEPTED : REFUSED_FOR_MEMORY;
+    return file->ring_queue && file->plain_queue ? NULL : error_no_memory();
 }
 
 static void examined(struct helper_thread *aside)
 {
     struct file *file = file_of(aside);
     struct file_opening *opening = file->opening;
-    struct refusal refusal = file->refusal;
-    if (!refusal.code && opening)
-        refusal = find_queues(file);
-    if (refusal.code || !opening)
+    struct error *error = file->error;
+    file->error = NULL;
+    if (!error && opening)
+        error = find_queues(file);
+    if (error || !opening)
         file_unref(file);
     if (opening)
-        opening->finished(opening, refusal.code ? NULL : file, refusal);
+        opening->finished(opening, error ? NULL : file, error);
+    else
+        error_unref(error);
     defer_run();
 }
 
-static struct refusal count_in(struct file_count *count, int fd)
+/* It counts in any case. Only the event loop adds to the counts. */
+static struct error *count_in(struct file *file, struct file_count *count)
 {
-    static char why[128]; /* for the event loop */
     uint64_t most = limit_of(USER_FILES);
-    unsigned open = atomic_fetch_add(&count->open, 1);
-    unsigned held = atomic_fetch_add(&count->held, 1);
-    if (open >= most) {
-        (void)snprintf(why, sizeof why, "%s is reached", limit_words(USER_FILES, most));
-        return REFUSED(EMFILE, why);
-    }
+    size_t open = meter_read(&count->open);
+    size_t held = meter_read(&count->held);
+    charge_init(&file->open, &count->open, 1);
+    charge_init(&file->held, &count->held, 1);
+    if (open >= most)
+        return error_new(-EMFILE, "%s is reached", limit_words(USER_FILES, most));
     if (held >= 2 * most + MODEST_FILES)
-        return REFUSED(EMFILE, "too many of the user's files are taking long to close");
-    if (open >= MODEST_FILES && descriptors_are_scarce(fd))
-        return REFUSED(EMFILE, "the daemon keeps its last descriptors for other users");
-    return ACCEPTED;
+        return error_new(-EMFILE, "too many of the user's files are taking long to close");
+    if (open >= MODEST_FILES && descriptors_are_scarce(file->fd))
+        return error_new(-EMFILE, "the daemon keeps its last descriptors for other users");
+    return NULL;
+}
+
+static struct error *make_values(struct file *file, struct storage *storage)
+{
+    struct value **values[] = {&file->order, &file->output, &file->written};
+    struct error *error = NULL;
+    for (size_t i = 0; !error && i < sizeof values / sizeof *values; i++)
+        *values[i] = value_new(storage, NULL, &error);
+    return error;
 }
 
 struct file *file_open(struct io *io, const struct owner *owner, struct file_count *count, int fd,
-                       bool privileged, struct file_opening *opening)
+                       bool privileged, struct file_opening *opening, struct error **error)
 {
     struct user *user = owner->user;
     struct file *file = malloc(sizeof *file);
@@ -146,27 +160,23 @@ struct file *file_open(struct io *io, const struct owner *owner, struct file_cou
             .io = io,
             .uid = user->uid,
             .client = (pid_t)owner->pid,
-            .count = count,
             .opening = opening,
             .report_loss = opening->report_loss,
             .privileged = privileged,
             .aside = {.run = examine, .done = examined},
             .release.run = release,
         };
-    if (!file || alarm_init(&file->closing, io->loop, file->uid, begin_closing, ALARM_NEVER) < 0) {
+    if (!file || !alarm_init(&file->closing, io->loop, file->uid, begin_closing, ALARM_NEVER)) {
         free(file);
         close(fd);
-        return NULL;
+        return error_set(error, error_no_memory());
     }
-    file->order = value_new(user->storage, NULL);
-    file->output = value_new(user->storage, NULL);
-    file->written = value_new(user->storage, NULL);
-    file->refusal = count_in(count, fd);
-    if (file->order && file->output && file->written &&
-        helper_thread_start(&file->aside, io->loop) == 0)
+    struct error *lack = make_values(file, user->storage);
+    file->error = count_in(file, count);
+    if (!lack && helper_thread_start(&file->aside, io->loop))
         return file;
     file_unref(file);
-    return NULL;
+    return error_set(error, lack ? lack : error_no_memory());
 }
 
 void file_abandon(struct file *file)
@@ -181,11 +191,11 @@ struct outcome *file_start_move(struct file *file, const struct move *move, stru
     return io_queue_start(move_suits_ring(move) ? file->ring_queue : file->plain_queue, move, from);
 }
 
-struct refusal file_check_open_for(const struct file *file, uint32_t events)
+struct error *file_check_open_for(const struct file *file, uint32_t events)
 {
     if ((events & PHL_READABLE) && !file->nature.readable)
-        return REFUSED(EBADF, "the file is not open for reading");
+        return error_new(-EBADF, "the file is not open for reading");
     if ((events & PHL_WRITABLE) && !file->nature.writable)
-        return REFUSED(EBADF, "the file is not open for writing");
-    return ACCEPTED;
+        return error_new(-EBADF, "the file is not open for writing");
+    return NULL;
 }

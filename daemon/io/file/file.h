@@ -15,17 +15,17 @@ struct file;
 
 /* One user's. */
 struct file_count {
-    atomic_uint open;
-    atomic_uint held; /* also those that are being closed, which may never end */
+    struct meter open;
+    struct meter held; /* also those that are being closed, which may never end */
 };
 
 /* Reports from any thread that close() has failed after a write, and that no job can tell. */
-typedef void file_loss_reporter(const struct file *file, const char *path, int error);
+typedef void file_loss_reporter(const struct file *file, const char *path, int code);
 
 /* A file on its way in. */
 struct file_opening {
-    /* On the event loop. The file, which the callee then owns, is NULL if it was refused. */
-    void (*finished)(struct file_opening *opening, struct file *file, struct refusal refusal);
+    /* On the event loop. The callee gets either the file or an error. */
+    void (*finished)(struct file_opening *opening, struct file *file, struct error *error);
     file_loss_reporter *report_loss;
 };
 
@@ -45,10 +45,10 @@ struct file {
     struct outcome *last_reader; /* that took bytes at the position; for the holder of `order` */
     bool needs_flush; /* it has had a write since its last; for the holder of `written` */
 
-    struct file_count *count;
+    struct charge open, held;     /* as in a file_count */
     struct file_opening *opening; /* or NULL */
     file_loss_reporter *report_loss;
-    struct refusal refusal;
+    struct error *error; /* why it is refused, until its opening finishes */
     bool privileged;
     struct helper_thread aside;
     struct work release;
@@ -59,11 +59,11 @@ struct file {
 bool descriptors_are_scarce(int newest);
 
 /*
- * Takes over the descriptor, whatever it returns, and looks at it away from the event loop. Returns
- * NULL for a shortage(). The result is only for file_abandon().
+ * Takes over the descriptor, whatever it returns, and looks at it away from the event loop. The
+ * result is only for file_abandon().
  */
 struct file *file_open(struct io *io, const struct owner *owner, struct file_count *count, int fd,
-                       bool privileged, struct file_opening *opening);
+                       bool privileged, struct file_opening *opening, struct error **error);
 
 /* Takes back an opening that has not finished. */
 void file_abandon(struct file *file);
@@ -78,7 +78,7 @@ static inline struct file *file_ref(struct file *file)
 static inline void file_unref(struct file *file)
 {
     if (file && atomic_fetch_sub_explicit(&file->refs, 1, memory_order_acq_rel) == 1) {
-        atomic_fetch_sub(&file->count->open, 1);
+        charge_release(&file->open);
         defer(&file->release);
     }
 }
@@ -87,4 +87,4 @@ static inline void file_unref(struct file *file)
 struct outcome *file_start_move(struct file *file, const struct move *move, struct provenance from);
 
 /* Whether it is open for each of PHL_READABLE and PHL_WRITABLE that is in `events`. */
-struct refusal file_check_open_for(const struct file *file, uint32_t events);
+MUST_USE struct error *file_check_open_for(const struct file *file, uint32_t events);

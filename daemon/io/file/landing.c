@@ -23,21 +23,19 @@ static void plan_room(struct landing *landing, size_t needed, size_t extra)
     landing->extra = least(extra, landing->wanted - needed);
 }
 
-struct refusal landing_begin(struct landing *landing, struct buffer *buffer, size_t wanted,
-                             size_t guess)
+struct error *landing_begin(struct landing *landing, struct buffer *buffer, size_t wanted,
+                            size_t guess)
 {
-    static _Thread_local char why[128];
     landing->buffer = buffer;
     landing->wanted = wanted;
     if (!buffer_is_fixed(buffer)) {
         plan_room(landing, 0, guess);
-        return ACCEPTED;
+        return NULL;
     }
     if (wanted == buffer_size(buffer))
         return buffer_resize(buffer, wanted);
-    (void)snprintf(why, sizeof why, "the value's size is fixed at %zu bytes: ask for so many",
-                   buffer_size(buffer));
-    return REFUSED(ERANGE, why);
+    return error_new(-ERANGE, "the value's size is fixed at %zu bytes: ask for so many",
+                     buffer_size(buffer));
 }
 
 void landing_expect(struct landing *landing, size_t guess)
@@ -95,26 +93,27 @@ static void zero_the_rest(struct landing *landing)
     }
 }
 
-static struct refusal make_room(struct landing *landing)
+static struct error *make_room(struct landing *landing)
 {
     for (size_t extra = landing->extra;; extra /= 2) {
-        struct refusal refusal = buffer_resize(landing->buffer, landing->needed + extra);
-        if (!refusal.code || extra == 0)
-            return refusal;
+        struct error *error = buffer_resize(landing->buffer, landing->needed + extra);
+        if (!error || extra == 0)
+            return error;
+        error_unref(error);
     }
 }
 
-struct refusal landing_do_work(struct landing *landing)
+struct error *landing_do_work(struct landing *landing)
 {
     size_t count = landing->spare_count;
     landing->has_work = false;
     landing->spare_count = 0;
     if (zeroes_the_rest(landing)) {
         zero_the_rest(landing);
-        return ACCEPTED;
+        return NULL;
     }
-    struct refusal refusal = make_room(landing);
-    if (!refusal.code)
+    struct error *error = make_room(landing);
+    if (!error)
         buffer_write(landing->buffer, landing->filled - count, landing->spare, count);
-    return refusal;
+    return error;
 }

@@ -30,8 +30,8 @@ struct landing {
 };
 
 /* `guess` is how many bytes will probably come. */
-struct refusal landing_begin(struct landing *landing, struct buffer *buffer, size_t wanted,
-                             size_t guess);
+MUST_USE struct error *landing_begin(struct landing *landing, struct buffer *buffer, size_t wanted,
+                                     size_t guess);
 
 /* A better guess, of all the bytes from the start. The value grows as far as the store allows. */
 void landing_expect(struct landing *landing, size_t guess);
@@ -47,4 +47,4 @@ void landing_end(struct landing *landing);
 /* In bytes, as for bulk work. */
 size_t landing_work_size(const struct landing *landing);
 
-struct refusal landing_do_work(struct landing *landing);
+MUST_USE struct error *landing_do_work(struct landing *landing);

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define ONLY_PRIVILEGED "only root and the daemon's own user may "
-#define NO_ANSWER() REFUSED(errno, "the daemon cannot tell what kind of file that is")
+#define NO_ANSWER() error_new(errno, "the daemon cannot tell what kind of file that is")
 
 /* The kernel's interfaces, such as /proc and /sys, have no blocks. Nor need these four. */
 static bool holds_data(const struct statfs *system)
@@ -28,23 +28,23 @@ static bool holds_data(const struct statfs *system)
            type == HUGETLBFS_MAGIC || type == FUSE_SUPER_MAGIC;
 }
 
-static struct refusal of_regular(struct nature *nature, int fd, mode_t mode, bool privileged)
+static struct error *of_regular(struct nature *nature, int fd, mode_t mode, bool privileged)
 {
     struct statfs system;
     nature->noun = "a regular file";
     nature->regular = true;
     if (privileged)
-        return ACCEPTED;
+        return NULL;
     if (fstatfs(fd, &system) < 0)
         return NO_ANSWER();
     if (!holds_data(&system))
-        return REFUSED(EPERM, ONLY_PRIVILEGED "pass a file of /proc, /sys or the like");
+        return error_new(-EPERM, ONLY_PRIVILEGED "pass a file of /proc, /sys or the like");
     if (mode & (S_ISUID | S_ISGID))
         nature->no_writes = ONLY_PRIVILEGED "write to a set-user-ID or set-group-ID file";
-    return ACCEPTED;
+    return NULL;
 }
 
-static struct refusal of_socket(struct nature *nature, int fd, bool privileged)
+static struct error *of_socket(struct nature *nature, int fd, bool privileged)
 {
     int scope;
     int type;
@@ -57,7 +57,7 @@ static struct refusal of_socket(struct nature *nature, int fd, bool privileged)
     nature->messages = type != SOCK_STREAM;
     if (!privileged && scope != AF_INET && scope != AF_INET6)
         nature->no_writes = ONLY_PRIVILEGED "write to a socket whose peer can see who sends";
-    return ACCEPTED;
+    return NULL;
 }
 
 static bool is_plain_device(dev_t device)
@@ -70,31 +70,31 @@ static bool is_plain_device(dev_t device)
            (major(device) == TTYAUX_MAJOR && number <= 2);
 }
 
-static struct refusal of_character_device(struct nature *nature, int fd, dev_t device,
-                                          bool privileged)
+static struct error *of_character_device(struct nature *nature, int fd, dev_t device,
+                                         bool privileged)
 {
     if (!privileged && !is_plain_device(device))
-        return REFUSED(EPERM, ONLY_PRIVILEGED "pass a character device other than a terminal, "
-                                              "null, zero, full, random or urandom");
+        return error_new(-EPERM, ONLY_PRIVILEGED "pass a character device other than a terminal, "
+                                                 "null, zero, full, random or urandom");
     int poller = epoll_create1(EPOLL_CLOEXEC);
     if (poller < 0)
         return NO_ANSWER();
     nature->noun = "a device";
     nature->stream = epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){0}) == 0;
-    struct refusal refusal = nature->stream || errno == EPERM ? ACCEPTED : NO_ANSWER();
+    struct error *error = nature->stream || errno == EPERM ? NULL : NO_ANSWER();
     close(poller);
     nature->terminal = nature->stream ? job_control_terminal(fd, device) : 0;
-    return refusal;
+    return error;
 }
 
-struct refusal nature_find(struct nature *nature, int fd, bool privileged)
+struct error *nature_find(struct nature *nature, int fd, bool privileged)
 {
     struct stat status;
     int flags = fcntl(fd, F_GETFL);
     if (flags < 0 || fstat(fd, &status) < 0)
         return NO_ANSWER();
     if (flags & O_PATH)
-        return REFUSED(EBADF, "the descriptor is open for neither reading nor writing");
+        return error_new(-EBADF, "the descriptor is open for neither reading nor writing");
     nature->readable = (flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_RDWR;
     nature->writable = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
     nature->device = S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev;
@@ -109,14 +109,14 @@ struct refusal nature_find(struct nature *nature, int fd, bool privileged)
         return of_character_device(nature, fd, status.st_rdev, privileged);
     case S_IFBLK:
         nature->noun = "a device";
-        return ACCEPTED;
+        return NULL;
     case S_IFIFO:
         nature->noun = "a pipe";
         nature->stream = true;
-        return ACCEPTED;
+        return NULL;
     case S_IFDIR:
-        return REFUSED(EISDIR, "the descriptor is a directory's");
+        return error_new(-EISDIR, "the descriptor is a directory's");
     default:
-        return REFUSED(EINVAL, "the descriptor is no regular file, pipe, socket or device");
+        return error_new(-EINVAL, "the descriptor is no regular file, pipe, socket or device");
     }
 }

@@ -19,4 +19,4 @@ struct nature {
 };
 
 /* It may hang. A client is `privileged` if it could do itself whatever the daemon can. */
-struct refusal nature_find(struct nature *nature, int fd, bool privileged);
+MUST_USE struct error *nature_find(struct nature *nature, int fd, bool privileged);

@@ -46,7 +46,7 @@ static struct io_queue *queue_new(struct io *io, uint32_t uid, dev_t device,
     *queue = (struct io_queue){io, uid, device, kind, .changed = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < REQUEST_STAGES; i++)
         TAILQ_INIT(&queue->requests[i]);
-    if (alarm_init(&queue->alarm, io->loop, uid, finish_first, ALARM_NEVER) < 0) {
+    if (!alarm_init(&queue->alarm, io->loop, uid, finish_first, ALARM_NEVER)) {
         free(queue);
         return NULL;
     }

@@ -172,7 +172,7 @@ static bool add_thread(struct io_queue *queue)
     if (!thread)
         return false;
     *thread = (struct queue_thread){{.run = serve, .done = served}, queue};
-    if (helper_thread_start(&thread->aside, queue->io->loop) < 0) {
+    if (!helper_thread_start(&thread->aside, queue->io->loop)) {
         free(thread);
         return false;
     }

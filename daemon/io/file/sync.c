@@ -14,13 +14,16 @@ struct sync {
     enum move_kind kind;    /* of that */
 };
 
-static phl_step fail(struct job *job, int code, const char *why)
+/* Takes over the error. */
+static phl_step fail(struct job *job, struct error *error)
 {
     const struct sync *sync = job_state_block(job);
     const char *deed = sync->kind == MOVE_SYNC ? "sync" : "close";
-    return job_fail(job,
-                    outcome_error(&job->outcome, code, "cannot %s %s, so writes may be lost: %s",
-                                  deed, sync->file->nature.noun, why));
+    job_fail(job,
+             outcome_error(&job->outcome, error->code, "cannot %s %s, so writes may be lost: %s",
+                           deed, sync->file->nature.noun, error->message));
+    error_unref(error);
+    return PHL_ERROR;
 }
 
 static phl_step start_move(struct job *job, struct sync *sync, enum move_kind kind)
@@ -29,7 +32,7 @@ static phl_step start_move(struct job *job, struct sync *sync, enum move_kind ki
     sync->kind = kind;
     sync->moving = scope_of(job) ? file_start_move(sync->file, &move, scope_provenance(job)) : NULL;
     if (!sync->moving)
-        return fail(job, -ENOMEM, "the daemon is out of memory or threads");
+        return fail(job, error_new(-ENOMEM, "the daemon is out of memory or threads"));
     scope_add(job_scope(job), outcome_ref(sync->moving));
     return job_await_outcome(job, sync->moving);
 }
@@ -52,7 +55,7 @@ static phl_step account_for_move(struct job *job, struct sync *sync)
     if (was_made && sync->kind == MOVE_FLUSH && result != -EMFILE)
         sync->file->needs_flush = false;
     if (was_made && result < 0)
-        return fail(job, result, strerrordesc_np(-result) ?: "an unknown error");
+        return fail(job, error_from_code(result));
     if (outcome_state(&job->outcome) != PHL_PENDING)
         return PHL_CANCELED;
     return was_made ? flush_if_needed(job, sync) : start_move(job, sync, sync->kind);

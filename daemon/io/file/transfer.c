@@ -62,7 +62,7 @@ struct transfer {
     bool is_in_background;
     bool over;
     struct landing landing;
-    struct refusal refusal; /* that ends it */
+    struct error *error; /* that ends it */
 };
 
 static const struct transfer_args *args_of(const struct job *job)
@@ -70,9 +70,12 @@ static const struct transfer_args *args_of(const struct job *job)
     return job_args(job);
 }
 
-static phl_step fail(struct job *job, int code, const char *why)
+/* Ends the job with the transfer's error. */
+static phl_step fail(struct job *job)
 {
     const struct transfer *transfer = job_state_block(job);
+    int code = transfer->error->code;
+    const char *why = transfer->error->message;
     const char *deed = transfer->writes ? "write to" : "read from";
     const char *noun = transfer->file->nature.noun;
     if (outcome_state(&job->outcome) != PHL_PENDING)
@@ -82,6 +85,13 @@ static phl_step fail(struct job *job, int code, const char *why)
                         outcome_error(&job->outcome, code, "cannot %s %s: %s", deed, noun, why));
     return job_fail(job, outcome_error(&job->outcome, code, "cannot %s %s after %zu bytes: %s",
                                        deed, noun, transfer->moved, why));
+}
+
+/* Takes over the error. */
+static phl_step fail_with(struct job *job, struct error *error)
+{
+    error_replace(&((struct transfer *)job_state_block(job))->error, error);
+    return fail(job);
 }
 
 static size_t bytes_behind_offset(const struct transfer_args *args, size_t file_size)
@@ -95,7 +105,7 @@ static size_t bytes_behind_offset(const struct transfer_args *args, size_t file_
  * Asking for a file's size can hang, and so takes a move. A small read goes by the size that the
  * file had when it was passed, and asks only if there turns out to be more.
  */
-static struct refusal begin_landing(struct job *job, struct transfer *transfer)
+static struct error *begin_landing(struct job *job, struct transfer *transfer)
 {
     const struct transfer_args *args = args_of(job);
     const struct nature *nature = &transfer->file->nature;
@@ -111,33 +121,36 @@ static struct refusal begin_landing(struct job *job, struct transfer *transfer)
 }
 
 /* The program shares the flag and may set it at any time, so this is checked around each move. */
-static struct refusal check_append(const struct job *job, const struct transfer *transfer)
+static struct error *check_append(const struct job *job, const struct transfer *transfer)
 {
     const struct file *file = transfer->file;
     if (transfer->writes && args_of(job)->offset != TRANSFER_HERE && file->nature.regular &&
         (fcntl(file->fd, F_GETFL) & O_APPEND))
-        return REFUSED(EINVAL, "it has O_APPEND, and so takes no offset but PHL_HERE");
-    return ACCEPTED;
+        return error_new(-EINVAL, "it has O_APPEND, and so takes no offset but PHL_HERE");
+    return NULL;
 }
 
-static struct refusal begin(struct job *job, struct transfer *transfer)
+static struct error *begin(struct job *job, struct transfer *transfer)
 {
     const struct transfer_args *args = args_of(job);
     struct buffer *buffer = job_buffers(job);
     struct file *file = transfer->file;
     transfer->begun = true;
     size_t pieces = buffer_region(buffer).rows > 1 ? IOV_MAX : 1;
-    transfer->memory = budget_alloc(user_budget(job->task.owner->user),
-                                    sizeof *transfer->memory + pieces * sizeof(struct iovec));
+    struct error *error = NULL;
+    transfer->memory =
+        budget_alloc(user_budget(job->task.owner->user),
+                     sizeof *transfer->memory + pieces * sizeof(struct iovec), &error);
     if (!transfer->memory)
-        return shortage();
+        return error;
     transfer->size = transfer->writes ? buffer_size(buffer) : args->size;
     transfer->over = transfer->size == 0;
     if (transfer->writes)
-        return ACCEPTED;
+        return NULL;
     if (args->offset == TRANSFER_HERE && file->last_reader && file->last_reader->error)
-        return REFUSED(EIO, "an earlier read took bytes and then failed or was canceled, so they "
-                            "would be missing");
+        return error_new(-EIO,
+                         "an earlier read took bytes and then failed or was canceled, so they "
+                         "would be missing");
     return begin_landing(job, transfer);
 }
 
@@ -167,7 +180,7 @@ static struct move next_move(struct job *job, struct transfer *transfer)
     uint64_t offset = args_of(job)->offset;
     struct iovec *pieces = transfer->memory->pieces;
     size_t spare = transfer->writes ? 0 : landing_spare_size(&transfer->landing);
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes shortage() for a success
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): budget_alloc() fails only with an error
     pieces[0] = (struct iovec){transfer->landing.spare, spare};
     return (struct move){
         .fd = transfer->file->fd,
@@ -188,17 +201,17 @@ static void note_reader(struct job *job, struct file *file)
 }
 
 /* Takes in the result of a move. */
-static struct refusal account(struct job *job, struct transfer *transfer, int64_t result)
+static struct error *account(struct job *job, struct transfer *transfer, int64_t result)
 {
     const struct transfer_args *args = args_of(job);
     transfer->is_in_background = result == MOVE_IN_BACKGROUND;
     if (transfer->is_in_background || result == -EINTR || result == -ECANCELED ||
         (result == -EAGAIN && transfer->file->nature.stream))
-        return ACCEPTED;
+        return NULL;
     if (result < 0)
-        return (struct refusal){(int)result, strerrordesc_np((int)-result) ?: "an unknown error"};
+        return error_from_code((int)result);
     if (result == 0 && transfer->writes)
-        return REFUSED(EIO, "it takes no more");
+        return error_new(-EIO, "it takes no more");
     if (result > 0 && !transfer->writes && args->offset == TRANSFER_HERE)
         note_reader(job, transfer->file);
     if (transfer->may_measure && result > 0 && landing_spare_size(&transfer->landing) > 0) {
@@ -210,7 +223,7 @@ static struct refusal account(struct job *job, struct transfer *transfer, int64_
         result == 0 || transfer->moved == transfer->size || (args->flags & TRANSFER_SOME);
     if (result > 0 && !transfer->writes)
         landing_add(&transfer->landing, (size_t)result);
-    return ACCEPTED;
+    return NULL;
 }
 
 /* The daemon is about to exit, and until then the system may still use all of this. */
@@ -221,7 +234,7 @@ static void leak_what_the_move_uses(struct job *job, struct transfer *transfer)
     transfer->memory = NULL;
 }
 
-static struct refusal account_for_move(struct job *job, struct transfer *transfer)
+static struct error *account_for_move(struct job *job, struct transfer *transfer)
 {
     int64_t result = move_result(transfer->moving);
     if (move_was_abandoned(transfer->moving))
@@ -233,13 +246,13 @@ static struct refusal account_for_move(struct job *job, struct transfer *transfe
     transfer->is_measuring = false;
     if (result >= 0)
         landing_expect(&transfer->landing, bytes_behind_offset(args_of(job), (size_t)result));
-    return ACCEPTED;
+    return NULL;
 }
 
 static void work_on_landing(struct job *job)
 {
     struct transfer *transfer = job_state_block(job);
-    transfer->refusal = landing_do_work(&transfer->landing);
+    error_replace(&transfer->error, landing_do_work(&transfer->landing));
 }
 
 /* False if the job has to wait for it. */
@@ -255,8 +268,8 @@ static phl_step finish(struct job *job, struct transfer *transfer)
         landing_end(&transfer->landing);
     if (!do_landing_work(job, transfer))
         return PHL_WAIT;
-    if (transfer->refusal.code)
-        return fail(job, transfer->refusal.code, transfer->refusal.why);
+    if (transfer->error)
+        return fail(job);
     uint64_t moved = transfer->moved;
     memcpy(job->outcome.result, &moved, sizeof moved);
     job->outcome.result_size = sizeof moved;
@@ -273,7 +286,7 @@ static bool is_ready(const struct transfer *transfer)
 static phl_step await_member(struct job *job, struct outcome *member)
 {
     if (!member)
-        return fail(job, -ENOMEM, "the daemon is out of memory");
+        return fail_with(job, error_no_memory());
     scope_add(job_scope(job), member);
     return job_await_outcome(job, member);
 }
@@ -300,7 +313,7 @@ static phl_step move_on(struct job *job, struct transfer *transfer)
     struct move move = next_move(job, transfer);
     transfer->moving = file_start_move(transfer->file, &move, scope_provenance(job));
     if (!transfer->moving)
-        return fail(job, -ENOMEM, "the daemon is out of memory or threads");
+        return fail_with(job, error_new(-ENOMEM, "the daemon is out of memory or threads"));
     return await_member(job, outcome_ref(transfer->moving));
 }
 
@@ -310,19 +323,19 @@ static phl_step transfer_step(struct job *job)
     if (transfer->moving && !(outcome_word(transfer->moving) & OUTCOME_STOPPED))
         return job_await_outcome(job, transfer->moving);
     if (!scope_of(job))
-        transfer->refusal = REFUSED_FOR_MEMORY;
+        error_replace(&transfer->error, error_no_memory());
     else if (!transfer->begun)
-        transfer->refusal = begin(job, transfer);
+        error_replace(&transfer->error, begin(job, transfer));
     else if (transfer->moving)
-        transfer->refusal = account_for_move(job, transfer);
-    if (!transfer->refusal.code)
-        transfer->refusal = check_append(job, transfer);
+        error_replace(&transfer->error, account_for_move(job, transfer));
+    if (!transfer->error)
+        error_replace(&transfer->error, check_append(job, transfer));
     if (outcome_state(&job->outcome) != PHL_PENDING)
         return PHL_CANCELED;
     if (!do_landing_work(job, transfer))
         return PHL_WAIT;
-    if (transfer->refusal.code)
-        return fail(job, transfer->refusal.code, transfer->refusal.why);
+    if (transfer->error)
+        return fail(job);
     if (transfer->over)
         return finish(job, transfer);
     if (transfer->is_in_background)
@@ -333,6 +346,7 @@ static phl_step transfer_step(struct job *job)
 static void transfer_dispose(struct job *job)
 {
     struct transfer *transfer = job_state_block(job);
+    error_unref(transfer->error);
     budget_free(transfer->memory);
     file_unref(transfer->file);
 }
@@ -392,36 +406,36 @@ void transfer_plan(const struct file *file, uint32_t mode, struct job_spec *spec
     spec->access_count += (size_t)(turn.order != 0) + (turn.output != 0) + (turn.written != 0);
 }
 
-static struct refusal check_sync(const struct job_spec *spec, size_t named)
+static struct error *check_sync(const struct job_spec *spec, size_t named)
 {
     struct transfer_args args = args_in(spec);
     if (named > 0 || args.offset || args.size)
-        return REFUSED(EINVAL, "a sync or a flush has no access, offset or size");
-    return ACCEPTED;
+        return error_new(-EINVAL, "a sync or a flush has no access, offset or size");
+    return NULL;
 }
 
-static struct refusal check_request(uint32_t mode, const struct job_spec *spec, size_t named)
+static struct error *check_request(uint32_t mode, const struct job_spec *spec, size_t named)
 {
     struct transfer_args args = args_in(spec);
     if (named != 1 || (mode != PHL_READ && mode != PHL_OVERWRITE))
-        return REFUSED(EINVAL, "a transfer has one access, a plain read or overwrite");
+        return error_new(-EINVAL, "a transfer has one access, a plain read or overwrite");
     if (spec->args_size != sizeof args)
-        return REFUSED(EINVAL, "a transfer has 24 bytes of arguments");
+        return error_new(-EINVAL, "a transfer has 24 bytes of arguments");
     if (mode == PHL_READ ? args.size || args.flags : args.flags & ~(uint64_t)TRANSFER_SOME)
-        return REFUSED(EINVAL, "a write has no size or flags, and a read has no flag but 1");
+        return error_new(-EINVAL, "a write has no size or flags, and a read has no flag but 1");
     if (args.offset > INT64_MAX && args.offset != TRANSFER_HERE)
-        return REFUSED(EINVAL, "the offset is negative and not PHL_HERE");
-    return ACCEPTED;
+        return error_new(-EINVAL, "the offset is negative and not PHL_HERE");
+    return NULL;
 }
 
-static struct refusal check_file(const struct file *file, bool writes, uint64_t offset)
+static struct error *check_file(const struct file *file, bool writes, uint64_t offset)
 {
     if (file->nature.messages)
-        return REFUSED(ESOCKTNOSUPPORT, "the socket carries messages, and no stream of bytes");
+        return error_new(-ESOCKTNOSUPPORT, "the socket carries messages, and no stream of bytes");
     if (file->nature.stream && offset != TRANSFER_HERE)
-        return REFUSED(ESPIPE, "a pipe, a socket or a terminal has no offset but PHL_HERE");
+        return error_new(-ESPIPE, "a pipe, a socket or a terminal has no offset but PHL_HERE");
     if (writes && file->nature.no_writes)
-        return REFUSED(EPERM, file->nature.no_writes);
+        return error_new(-EPERM, "%s", file->nature.no_writes);
     return file_check_open_for(file, writes ? PHL_WRITABLE : PHL_READABLE);
 }
 
@@ -430,11 +444,11 @@ void transfer_enroll(struct file *file, struct job *job, uint32_t mode, const st
 {
     struct turn turn = turn_of(file, spec);
     bool has_value = spec->kernel == &read_kernel || spec->kernel == &write_kernel;
-    struct refusal refusal = has_value ? check_request(mode, spec, named) : check_sync(spec, named);
-    if (!refusal.code && has_value)
-        refusal = check_file(file, mode == PHL_READ, args_in(spec).offset);
-    if (refusal.code)
-        job_refuse(job, refusal.code, "%s", refusal.why);
+    struct error *error = has_value ? check_request(mode, spec, named) : check_sync(spec, named);
+    if (!error && has_value)
+        error = check_file(file, mode == PHL_READ, args_in(spec).offset);
+    if (error)
+        job_refuse_for(job, error);
     if (turn.order)
         job_access(job, named++, file->order, turn.order);
     if (turn.output)

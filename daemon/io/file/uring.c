@@ -26,11 +26,10 @@ static atomic_bool is_forbidden;
 static bool set_up(struct uring *uring)
 {
     struct io_uring_params params = {.flags = IORING_SETUP_CQSIZE, .cq_entries = COMPLETIONS};
-    int error = io_uring_queue_init_params(ENTRIES, &uring->ring, &params);
-    if (error ? !errno_is_transient(-error)
-              : (params.features & NEEDED_FEATURES) != NEEDED_FEATURES)
+    int code = io_uring_queue_init_params(ENTRIES, &uring->ring, &params);
+    if (code ? !errno_is_transient(-code) : (params.features & NEEDED_FEATURES) != NEEDED_FEATURES)
         is_forbidden = true;
-    if (error)
+    if (code)
         return false;
     uring->signal = is_forbidden ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (uring->signal >= 0 && io_uring_register_eventfd(&uring->ring, uring->signal) == 0)

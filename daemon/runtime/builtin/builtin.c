@@ -15,11 +15,12 @@ static phl_step copy_or_fail(struct job *job)
     phl_step step = copy_step(job);
     if (step != PHL_ERROR)
         return step;
-    struct refusal refusal = ((const struct copy *)job_state_block(job))->refusal;
-    return job_fail(job,
-                    outcome_error(&job->outcome, refusal.code == -EPERM ? -ERANGE : refusal.code,
-                                  "cannot copy %zu bytes: %s", buffer_size(job_buffers(job)),
-                                  refusal.why));
+    struct error *error = ((const struct copy *)job_state_block(job))->error;
+    job_fail(job, outcome_error(&job->outcome, error->code == -EPERM ? -ERANGE : error->code,
+                                "cannot copy %zu bytes: %s", buffer_size(job_buffers(job)),
+                                error->message));
+    error_unref(error);
+    return PHL_ERROR;
 }
 
 static phl_step split_step(struct job *job)
@@ -76,57 +77,58 @@ static const struct kernel publish_kernel = {
     .dispose = publish_dispose,
 };
 
-static struct refusal launch(struct job *job, struct outcome **outcome)
+static struct error *launch(struct job *job, struct outcome **outcome)
 {
     *outcome = outcome_ref(&job->outcome);
     job_launch(job);
-    return ACCEPTED;
+    return NULL;
 }
 
-static struct refusal transfer(struct owner *owner, struct value *source, struct value *target,
-                               struct outcome **outcome)
+static struct error *transfer(struct owner *owner, struct value *source, struct value *target,
+                              struct outcome **outcome)
 {
     struct job *job = job_new(owner, &(struct job_spec){.kernel = &copy_kernel, .access_count = 2});
     if (!job)
-        return shortage();
+        return error_no_memory();
     job_access(job, 0, source, PHL_READ);
     job_access(job, 1, target, PHL_OVERWRITE);
     return launch(job, outcome);
 }
 
-static struct refusal transfer_to_fresh(struct owner *owner, struct value *source, const char *type,
-                                        struct value **fresh, struct outcome **outcome)
+static struct error *transfer_to_fresh(struct owner *owner, struct value *source, const char *type,
+                                       struct value **fresh, struct outcome **outcome)
 {
-    *fresh = value_new(source->storage, type);
+    struct error *error = NULL;
+    *fresh = value_new(source->storage, type, &error);
     if (!*fresh)
-        return shortage();
-    struct refusal refusal = transfer(owner, source, *fresh, outcome);
-    if (refusal.code)
+        return error;
+    error = transfer(owner, source, *fresh, outcome);
+    if (error)
         value_unref(*fresh);
-    return refusal;
+    return error;
 }
 
-struct refusal builtin_copy(struct owner *owner, struct value *source, struct value **copy,
-                            struct outcome **outcome)
+struct error *builtin_copy(struct owner *owner, struct value *source, struct value **copy,
+                           struct outcome **outcome)
 {
     if (source->kind != VALUE_ALIAS)
         return transfer_to_fresh(owner, source, source->type, copy, outcome);
     *outcome = future_new_external(provenance_of(owner));
     if (!*outcome)
-        return shortage();
+        return error_no_memory();
     outcome_finish(*outcome, NULL, NULL, 0);
     *copy = value_ref(source);
-    return ACCEPTED;
+    return NULL;
 }
 
-struct refusal builtin_assign(struct owner *owner, struct value **target, struct value *source,
-                              struct outcome **outcome)
+struct error *builtin_assign(struct owner *owner, struct value **target, struct value *source,
+                             struct outcome **outcome)
 {
     struct value *old = *target;
     if (old->read_only)
-        return REFUSED(EPERM, "a read-only alias cannot be assigned to");
+        return error_new(-EPERM, "a read-only alias cannot be assigned to");
     if (!value_types_agree(old, source))
-        return REFUSED(EPROTOTYPE, "the values have different types");
+        return error_new(-EPROTOTYPE, "the values have different types");
     bool detaches = old->kind == VALUE_PLAIN && !old->shared && !old->partition;
     bool same_queue = old->base == source->base &&
                       (old->queue == source->queue || old->queue == &old->base->own_queue ||
@@ -135,19 +137,19 @@ struct refusal builtin_assign(struct owner *owner, struct value **target, struct
         return transfer(owner, source, old, outcome);
 
     struct value *fresh;
-    struct refusal refusal = transfer_to_fresh(owner, source, old->type, &fresh, outcome);
-    if (refusal.code)
-        return refusal;
+    struct error *error = transfer_to_fresh(owner, source, old->type, &fresh, outcome);
+    if (error)
+        return error;
     if (detaches) {
         *target = fresh;
         value_unref(old);
-        return ACCEPTED;
+        return NULL;
     }
     /* One job cannot read and overwrite the same queue, so the bytes make a stop on the way. */
     outcome_unref(*outcome);
-    refusal = transfer(owner, fresh, old, outcome);
+    error = transfer(owner, fresh, old, outcome);
     value_unref(fresh);
-    return refusal;
+    return error;
 }
 
 static void remove_partition(struct value *whole)
@@ -157,17 +159,17 @@ static void remove_partition(struct value *whole)
     whole->partition = NULL;
 }
 
-struct refusal builtin_split(struct owner *owner, struct value *whole, struct partition *partition,
-                             struct outcome **outcome)
+struct error *builtin_split(struct owner *owner, struct value *whole, struct partition *partition,
+                            struct outcome **outcome)
 {
     if (whole->kind != VALUE_PLAIN)
-        return REFUSED(EINVAL, "an alias or a part cannot be partitioned");
+        return error_new(-EINVAL, "an alias or a part cannot be partitioned");
     if (whole->partition)
-        return REFUSED(EEXIST, "the value is already partitioned");
+        return error_new(-EEXIST, "the value is already partitioned");
     struct job *job =
         job_new(owner, &(struct job_spec){.kernel = &split_kernel, .access_count = 1});
     if (!job)
-        return shortage();
+        return error_no_memory();
     whole->partition = partition_ref(partition);
     job_buffers(job)->splits = true;
     job_access(job, 0, whole, PHL_WRITE);
@@ -177,14 +179,14 @@ struct refusal builtin_split(struct owner *owner, struct value *whole, struct pa
     return launch(job, outcome);
 }
 
-struct refusal builtin_merge(struct owner *owner, struct value *whole, struct outcome **outcome)
+struct error *builtin_merge(struct owner *owner, struct value *whole, struct outcome **outcome)
 {
     if (whole->kind != VALUE_PLAIN || !whole->partition)
-        return REFUSED(EINVAL, "the value is not partitioned");
+        return error_new(-EINVAL, "the value is not partitioned");
     struct job *job =
         job_new(owner, &(struct job_spec){.kernel = &merge_kernel, .access_count = 1});
     if (!job)
-        return shortage();
+        return error_no_memory();
     job_buffers(job)->merges = true;
     job_access(job, 0, whole, PHL_WRITE);
     /* Without that write, the next job could run beside the last one on a part. */
@@ -193,12 +195,13 @@ struct refusal builtin_merge(struct owner *owner, struct value *whole, struct ou
     return launch(job, outcome);
 }
 
-struct refusal builtin_publish(struct owner *owner, struct value *value, const char *name,
-                               struct outcome **outcome)
+struct error *builtin_publish(struct owner *owner, struct value *value, const char *name,
+                              struct outcome **outcome)
 {
     struct publication publication;
-    if (names_announce(owner->user, name, &publication) < 0)
-        return shortage();
+    struct error *error = names_announce(owner->user, name, &publication);
+    if (error)
+        return error;
     struct job_spec spec = {
         .kernel = &publish_kernel,
         .args = &publication,
@@ -210,7 +213,7 @@ struct refusal builtin_publish(struct owner *owner, struct value *value, const c
     struct job *job = job_new(owner, &spec);
     if (!job) {
         names_withdraw(owner->user, &publication);
-        return shortage();
+        return error_no_memory();
     }
     value->shared = true;
     job_access(job, 0, value, PHL_READ);

@@ -14,7 +14,7 @@ static void resize_target(struct job *job)
 {
     struct copy *copy = job_state_block(job);
     struct buffer *buffers = job_buffers(job);
-    copy->refusal = buffer_resize(&buffers[1], buffer_size(&buffers[0]));
+    copy->error = buffer_resize(&buffers[1], buffer_size(&buffers[0]));
 }
 
 static size_t bytes_in_step(const struct buffer *source, const struct buffer *target)
@@ -38,9 +38,10 @@ phl_step copy_step(struct job *job)
         if (!bulk_do(job, cost, resize_target))
             return PHL_WAIT;
     } else if (outcome_state(&job->outcome) != PHL_PENDING) {
+        error_unref(copy->error);
         return PHL_CANCELED;
     }
-    if (copy->refusal.code)
+    if (copy->error)
         return PHL_ERROR;
     if (size == 0)
         return PHL_DONE;

@@ -6,9 +6,9 @@
 /* The job's state block. */
 struct copy {
     size_t done;
-    struct refusal refusal; /* of the target's resize */
+    struct error *error; /* of the target's resize */
     bool has_begun;
 };
 
-/* Returns what the step should. After PHL_ERROR the caller fails the job, for the refusal. */
+/* Returns what the step should. After PHL_ERROR the caller owns `error`, and fails the job. */
 phl_step copy_step(struct job *job);

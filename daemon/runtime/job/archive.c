@@ -54,20 +54,19 @@ static struct job *record_new(struct user *user, const struct job_summary *summa
     return job;
 }
 
-int archive_detached_job(struct user *user, const struct job_summary *summary)
+bool archive_detached_job(struct user *user, const struct job_summary *summary)
 {
     struct job *job = record_new(user, summary, true);
     if (!job)
-        return -ENOMEM;
-    if (outcome_export(&job->outcome) < 0) {
+        return false;
+    if (!outcome_export(&job->outcome)) {
         job_unref(job);
-        return -ENOMEM;
+        return false;
     }
     user_lock(user);
-    job->is_kept = true;
-    user->records++;
+    metadata_keep_record(job);
     user_unlock(user);
-    return 0;
+    return true;
 }
 
 static void release_record(void *record)

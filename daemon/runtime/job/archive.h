@@ -26,8 +26,8 @@ struct job_summary {
     uint64_t log_dropped;
 };
 
-/* A detached job's record, which stays until it is forgotten. It passes any limit. 0 or -ENOMEM. */
-int archive_detached_job(struct user *user, const struct job_summary *summary);
+/* Keeps a detached job's record until it is forgotten, whatever the limit. False without memory. */
+bool archive_detached_job(struct user *user, const struct job_summary *summary);
 
 /*
  * Gives an error that has none the record of the child where it began, which then lasts as long as

@@ -215,9 +215,7 @@ static void check_limit(struct job *job, size_t amount, enum limit limit)
 
 COLD_PATH static void refuse_at(struct job *job, enum limit limit)
 {
-    shortage_note(limit);
-    struct refusal refusal = shortage();
-    job_refuse(job, refusal.code, "%s", refusal.why);
+    job_refuse_for(job, error_at_limit(limit));
 }
 
 COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec,
@@ -238,12 +236,12 @@ COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec
     if (!is_priority(spec->priority))
         job_refuse(job, -EINVAL, "the priority %d is not -1, 0 or 1", spec->priority);
     struct services *services = job->task.owner->user->services;
-    struct refusal refusal = ACCEPTED;
+    struct error *error = NULL;
     if (spec->executor_size > 0 || spec->node_plus_one > 0)
-        refusal = services->place(services, &job->task.placement, spec->executor,
-                                  spec->executor_size, spec->node_plus_one);
-    if (refusal.code)
-        job_refuse(job, refusal.code, "%s", refusal.why);
+        error = services->place(services, &job->task.placement, spec->executor, spec->executor_size,
+                                spec->node_plus_one);
+    if (error)
+        job_refuse_for(job, error);
 }
 
 static void check_spec(struct job *job, const struct job_spec *spec, uint32_t allowed_flags)
@@ -262,28 +260,21 @@ static void check_spec(struct job *job, const struct job_spec *spec, uint32_t al
 
 COLD_PATH static void keep_record(struct job *job, struct user *user)
 {
-    if (user->records >= limit_of(USER_RECORDS)) {
+    if (meter_read(&user->records) >= limit_of(USER_RECORDS)) {
         refuse_at(job, USER_RECORDS);
-    } else if (outcome_export(&job->outcome) < 0) {
-        job_refuse(job, -ENOMEM, "the daemon is out of memory");
+    } else if (!outcome_export(&job->outcome)) {
+        job_refuse_for(job, error_no_memory());
     } else {
         outcome_ref(&job->outcome);
-        job->is_kept = true;
-        user->records++;
+        metadata_keep_record(job);
     }
 }
 
-COLD_PATH static struct job *drop_child(struct job *job, struct user *user)
+COLD_PATH static struct error *drop_child_at(struct job *job, struct user *user, enum limit limit)
 {
     quota_give(&user->quota);
     discard(job);
-    return NULL;
-}
-
-COLD_PATH static struct job *drop_child_at(struct job *job, struct user *user, enum limit limit)
-{
-    shortage_note(limit);
-    return drop_child(job, user);
+    return error_at_limit(limit);
 }
 
 static void assign_owner(struct owner *owner, struct job *job, struct module_credit *credit)
@@ -347,7 +338,7 @@ COLD_PATH struct job *job_new_stand_in(struct owner *owner, size_t access_count,
                                                         .access_count = access_count,
                                                         .flags = flags & PHL_DETACHED});
     if (job)
-        job_refuse(job, -ENOMEM, "the daemon is out of memory");
+        job_refuse_for(job, error_no_memory());
     return job;
 }
 
@@ -378,19 +369,19 @@ static void adopt(struct job *parent, struct scope *scope, struct job *job)
     scope_add(scope, &job->outcome);
 }
 
-struct job *job_new_child(struct job *parent, const struct job_spec *spec)
+struct job *job_new_child(struct job *parent, const struct job_spec *spec, struct error **error)
 {
     debug_assert(job_state(parent) == JOB_RUNNING);
     struct scope *scope = scope_of(parent);
     struct user *user = parent->task.owner->user;
     struct job *job = scope ? build(spec, scope_take_id(), user) : NULL;
     if (!job)
-        return NULL;
+        return error_set(error, error_no_memory());
     if (!quota_take(&user->quota))
-        return drop_child_at(job, user, quota_limit_passed(&user->quota));
+        return error_set(error, drop_child_at(job, user, quota_limit_passed(&user->quota)));
     if (((!spec->is_small && job->has_separate_body) || spec->access_count > 0) &&
         budget_is_overdrawn(user_budget(user)))
-        return drop_child_at(job, user, budget_limit_passed(user_budget(user)));
+        return error_set(error, drop_child_at(job, user, budget_limit_passed(user_budget(user))));
     if (!spec->is_small)
         job->flags &= (uint8_t)~PHL_DETACHED;
     if (spec->is_small || task_priority(&job->task) == PHL_PRIORITY_NORMAL)
@@ -400,11 +391,11 @@ struct job *job_new_child(struct job *parent, const struct job_spec *spec)
     return job;
 }
 
-static void enrolled(struct job *job, size_t index, struct refusal refusal, size_t waits)
+static void enrolled(struct job *job, size_t index, struct error *error, size_t waits)
 {
     job->new_waits += waits * ONE_SIGNAL;
-    if (refusal.code)
-        job_refuse(job, refusal.code, "access %zu: %s", index, refusal.why);
+    if (error)
+        job_refuse_for(job, error_prefix(error, "access %zu: ", index));
 }
 
 HOT_PATH static void ticket_granted(struct work *work)
@@ -440,12 +431,12 @@ OWN_PATH static void access_in_full(struct job *job, size_t index, struct value 
                                     uint32_t mode)
 {
     size_t waits = 0;
-    struct refusal refusal = REFUSED(ESTALE, "its value's handle is stale");
     if (value && buffer_parts_of(value) > 0 && !count_parts(job, buffer_parts_of(value), mode))
         return;
-    if (value)
-        refusal = buffer_enroll(&job_buffers(job)[index], &job->outcome, value, mode, &waits);
-    enrolled(job, index, refusal, waits);
+    struct error *error =
+        value ? buffer_enroll(&job_buffers(job)[index], &job->outcome, value, mode, &waits)
+              : error_new(-ESTALE, "its value's handle is stale");
+    enrolled(job, index, error, waits);
 }
 
 void job_access(struct job *job, size_t index, struct value *value, uint32_t mode)
@@ -465,11 +456,10 @@ OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, s
                          uint32_t mode)
 {
     size_t waits = 0;
-    struct refusal refusal = REFUSED(EBADF, "the parent has no such buffer");
-    if (lender)
-        refusal =
-            buffer_borrow(&job_buffers(job)[index], &job->outcome, lender, part, mode, &waits);
-    enrolled(job, index, refusal, waits);
+    struct error *error =
+        lender ? buffer_borrow(&job_buffers(job)[index], &job->outcome, lender, part, mode, &waits)
+               : error_new(-EBADF, "the parent has no such buffer");
+    enrolled(job, index, error, waits);
 }
 
 OWN_PATH void job_after(struct job *job, size_t index, struct outcome *outcome)

@@ -29,12 +29,9 @@ struct job_spec {
     size_t extra_size; /* of an imported job: its struct import, and what follows that */
 };
 
-/*
- * Both return NULL without memory, and the second also at a limit of the user: shortage() says
- * which. The caller gets no reference.
- */
+/* The caller gets no reference. The first returns NULL only without memory. */
 struct job *job_new(struct owner *owner, const struct job_spec *spec);
-struct job *job_new_child(struct job *parent, const struct job_spec *spec);
+struct job *job_new_child(struct job *parent, const struct job_spec *spec, struct error **error);
 
 /* Whether such a job is one object from a slab. `kernel` may be NULL. */
 static inline bool job_is_small(const struct kernel *kernel, size_t args_size, size_t access_count)

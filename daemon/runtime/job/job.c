@@ -28,3 +28,9 @@ void job_refuse(struct job *job, int code, const char *format, ...)
     outcome_fail_with(&job->outcome,
                       outcome_error(&job->outcome, code, "the job is refused: %s", why));
 }
+
+COLD_PATH void job_refuse_for(struct job *job, struct error *error)
+{
+    job_refuse(job, error->code, "%s", error->message);
+    error_unref(error);
+}

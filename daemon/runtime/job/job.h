@@ -67,7 +67,6 @@ struct job {
     uint8_t flags;       /* PHL_DETACHED and so on */
     uint8_t extras;      /* JOB_HAS_LINKS and so on */
     bool has_separate_body;
-    bool is_kept; /* as the record of a detached job; under the user's lock */
     union {
         bool has_views;     /* of an imported job: it has no buffers yet */
         uint8_t hand_backs; /* of a fenced job: how often a host has returned it unstarted */
@@ -178,3 +177,6 @@ phl_step job_fail(struct job *job, struct error *error);
 /* Fails a job that is being built. Only the first reason counts. */
 void job_refuse(struct job *job, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* The same with the code and the message of an error, which it takes over. */
+void job_refuse_for(struct job *job, struct error *error);

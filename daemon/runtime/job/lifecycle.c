@@ -257,7 +257,7 @@ static bool accept_buffers(struct job *job, bool fetches_data)
 COLD_PATH static bool start_timer(struct job *job, uint64_t timeout)
 {
     struct services *services = job->task.owner->user->services;
-    if (services->start_timer(services, &job->outcome, timeout) == 0)
+    if (services->start_timer(services, &job->outcome, timeout))
         return true;
     fail_with(job, -ENOMEM, "the daemon has no memory for the job's timer");
     return false;

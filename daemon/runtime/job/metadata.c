@@ -33,8 +33,25 @@ COLD_PATH bool metadata_attach(struct job *job, const char *label, size_t label_
 
 COLD_PATH void metadata_free(struct metadata *metadata)
 {
+    assert(!metadata->record.meter);
     budget_free(metadata->log);
     free(metadata);
+}
+
+void metadata_keep_record(struct job *job)
+{
+    charge_init(&metadata_of(job)->record, &job->task.owner->user->records, 1);
+}
+
+void metadata_forget_record(struct job *job)
+{
+    charge_release(&metadata_of(job)->record);
+}
+
+bool metadata_is_record(struct job *job)
+{
+    const struct metadata *metadata = metadata_of(job);
+    return metadata && metadata->record.meter;
 }
 
 static struct metadata *metadata_needed(struct job *job)

@@ -19,7 +19,8 @@ struct times {
 /* They last as long as the job. */
 struct metadata {
     uint64_t timeout;
-    struct lock lock; /* guards all that follows but the label */
+    struct charge record; /* against the limit "records", under the user's lock */
+    struct lock lock;     /* guards all that follows but the label */
     uint64_t done, total;
     struct times times;
     char *log;
@@ -31,6 +32,15 @@ struct metadata {
 /* For a job that nobody else can see yet. False without memory. */
 bool metadata_attach(struct job *job, const char *label, size_t label_size, uint64_t timeout);
 void metadata_free(struct metadata *metadata);
+
+/*
+ * A detached job, which always has metadata, is kept as a record between these two. Both are under
+ * the user's lock.
+ */
+void metadata_keep_record(struct job *job);
+void metadata_forget_record(struct job *job);
+
+bool metadata_is_record(struct job *job);
 
 /* A kernel calls these. Without memory they do nothing. */
 void metadata_set_progress(struct job *job, uint64_t done, uint64_t total);

@@ -77,8 +77,8 @@ struct provenance scope_provenance(const struct job *job);
 /* Takes over a reference. The member of a job that is stopping is canceled at once. */
 void scope_add(struct scope *scope, struct outcome *member);
 
-/* Makes sure that the next scope_name() has room. False without memory. */
-bool scope_reserve_handle(struct scope *scope);
+/* Makes sure that the next scope_name() has room. */
+MUST_USE struct error *scope_reserve_handle(struct scope *scope);
 uint64_t scope_name(struct scope *scope, struct outcome *member);
 
 /* The handle of an outcome in the job's `after` list, or 0. */
@@ -90,8 +90,8 @@ struct outcome *scope_find(struct job *job, uint64_t handle);
 /* The same, for members alone. */
 struct outcome *scope_find_member(struct job *job, uint64_t handle);
 
-/* Frees the handle and excuses its member, as scope_excuse() does. 0 or -ESTALE. */
-int scope_drop(struct job *job, uint64_t handle);
+/* Frees the handle and excuses its member, as scope_excuse() does. False if it is stale. */
+bool scope_drop(struct job *job, uint64_t handle);
 
 /*
  * The kernel takes charge of this member's error, which then no longer fails the job. A cleanup
@@ -105,8 +105,8 @@ static inline void scope_excuse(const struct job *job, struct outcome *member)
 /* Precedes the cleanup hook, which may fail the promises that the kernel has left open. */
 void scope_excuse_pending(struct scope *scope);
 
-/* Returns the index of the new value's buffer, -ENOMEM or -ENOBUFS. */
-int scope_create_value(struct job *job);
+/* The new value's buffer is the job's last. */
+MUST_USE struct error *scope_create_value(struct job *job);
 
 size_t scope_buffer_count(struct job *job);
 

@@ -12,28 +12,29 @@ enum {
     MEMBER_COST = 384, /* a handle keeps its member after that has ended */
 };
 
-OWN_PATH static bool grow_handles(struct scope *scope)
+OWN_PATH static struct error *grow_handles(struct scope *scope)
 {
     size_t capacity = 2 * (size_t)scope->handle_capacity;
     struct budget *budget = user_budget(scope->job->task.owner->user);
+    if (capacity >= INT_MAX)
+        return error_no_memory();
+    struct error *error = NULL;
     struct member_handle *handles =
-        capacity < INT_MAX
-            ? budget_alloc_for(budget, capacity * sizeof *handles, capacity * MEMBER_COST)
-            : NULL;
+        budget_alloc_for(budget, capacity * sizeof *handles, capacity * MEMBER_COST, &error);
     if (!handles)
-        return false;
+        return error;
     memcpy(handles, scope->handles, scope->handle_count * sizeof *handles);
     if (scope->handles != scope->inline_handles)
         budget_free(scope->handles);
     scope->handles = handles;
     scope->handle_capacity = (uint32_t)capacity;
-    return true;
+    return NULL;
 }
 
-bool scope_reserve_handle(struct scope *scope)
+struct error *scope_reserve_handle(struct scope *scope)
 {
-    return likely(scope->handle_count < scope->handle_capacity) || scope->first_free ||
-           grow_handles(scope);
+    bool has_room = likely(scope->handle_count < scope->handle_capacity) || scope->first_free;
+    return has_room ? NULL : grow_handles(scope);
 }
 
 uint64_t scope_name(struct scope *scope, struct outcome *member)
@@ -73,11 +74,11 @@ struct outcome *scope_find(struct job *job, uint64_t handle)
     return index < job->after_count ? job_dependencies(job)[index].on : NULL;
 }
 
-int scope_drop(struct job *job, uint64_t handle)
+bool scope_drop(struct job *job, uint64_t handle)
 {
     struct outcome *member = scope_find_member(job, handle);
     if (!member)
-        return -ESTALE;
+        return false;
     struct scope *scope = job_scope(job);
     struct member_handle *slot = &scope->handles[(uint32_t)handle - 1];
     scope_excuse(job, member);
@@ -86,5 +87,5 @@ int scope_drop(struct job *job, uint64_t handle)
     slot->generation = (slot->generation + 1) % DEPENDENCY_GENERATION;
     slot->next_free = scope->first_free;
     scope->first_free = (uint32_t)handle;
-    return 0;
+    return true;
 }

@@ -18,26 +18,29 @@ static bool reserve_created(struct scope *scope)
     return created;
 }
 
-int scope_create_value(struct job *job)
+struct error *scope_create_value(struct job *job)
 {
     struct scope *scope = scope_of(job);
     size_t index = scope_buffer_count(job);
     if (!scope || index >= INT_MAX || !reserve_created(scope))
-        return -ENOMEM;
+        return error_no_memory();
+    struct error *error = NULL;
     struct buffer *buffer = calloc(1, sizeof *buffer);
-    struct value *value = value_new(job->task.owner->user->storage, NULL);
+    struct value *value = value_new(job->task.owner->user->storage, NULL, &error);
     if (!buffer || !value) {
         free(buffer);
         value_unref(value);
-        return shortage().code;
+        return error ? error : error_no_memory();
     }
     /* Nobody else knows the value, so this is granted at once and needs no user's lock. */
     size_t waits = 0;
-    buffer_enroll(buffer, &job->outcome, value, PHL_WRITE, &waits);
-    buffer_accept(buffer);
+    error = buffer_enroll(buffer, &job->outcome, value, PHL_WRITE, &waits);
+    if (!error)
+        error = buffer_accept(buffer);
+    assert(!error);
     value_unref(value);
     scope->created[scope->created_count++] = buffer;
-    return (int)index;
+    return NULL;
 }
 
 size_t scope_buffer_count(struct job *job)

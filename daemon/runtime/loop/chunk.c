@@ -117,15 +117,15 @@ bool chunk_call(struct run *run, phl_job *job, phl_loop_function *function, size
                 void *out, size_t count)
 {
     struct chunk chunk = {{run->args, run->args_size, first, run->total, job, &chunk_api}, run};
-    int error = function(&chunk.abi, in, out, count);
+    int code = function(&chunk.abi, in, out, count);
     /* The function may have left its work undone, also if only this helper was canceled. */
     if (phl_canceled(job))
         run_fail(run, first, ECANCELED, "canceled");
-    else if (error < 0)
-        run_fail(run, first, error, "the loop's function returned the error %d", error);
-    else if (error > 0)
+    else if (code < 0)
+        run_fail(run, first, code, "the loop's function returned the error %d", code);
+    else if (code > 0)
         run_fail(run, first, EINVAL, "the loop's function returned %d, not 0 or a negative errno",
-                 error);
+                 code);
     return !has_failed_by(run, first);
 }
 

@@ -29,9 +29,9 @@ static phl_step claim_operands(struct run *run, phl_job *job)
 static phl_step run_init(struct run *run, phl_job *job, const phl_loop *given, uint64_t flags)
 {
     const phl_loop *loop = &run->known_loop;
-    int error = sized_copy_spec(SIZED_TYPE(phl_loop), &run->known_loop, given);
-    if (error < 0)
-        return phl_fail(job, EPROTO, "the phl_loop %s", sized_why(error));
+    int code = sized_copy_spec(SIZED_TYPE(phl_loop), &run->known_loop, given);
+    if (code < 0)
+        return phl_fail(job, EPROTO, "the phl_loop %s", sized_why(code));
     if (loop->kind < PHL_FOR_ || loop->kind > PHL_FILTER_)
         return phl_fail(job, EPROTO, "this daemon does not know that kind of loop");
     size_t fewest = loop->kind == PHL_FOR_ ? 1 : 2;

@@ -52,12 +52,12 @@ phl_step operands_survey(struct run *run, phl_job *job)
     return check_shape(job, in, "input", loop->in_size, loop->in_alignment);
 }
 
-static phl_step fail_for_room(phl_job *job, int error, const char *what, size_t size)
+static phl_step fail_for_room(phl_job *job, int code, const char *what, size_t size)
 {
-    return phl_fail(job, error, "cannot make %zu bytes of %s: %s", size, what,
-                    error == -ENOSPC  ? "the limit \"store\" leaves no room"
-                    : error == -EBADF ? "the job does not hold the buffer"
-                                      : "the daemon is short of memory");
+    return phl_fail(job, code, "cannot make %zu bytes of %s: %s", size, what,
+                    code == -ENOSPC  ? "the limit \"store\" leaves no room"
+                    : code == -EBADF ? "the job does not hold the buffer"
+                                     : "the daemon is short of memory");
 }
 
 phl_step operands_make_output(struct run *run, phl_job *job, size_t count, size_t size,
@@ -66,12 +66,12 @@ phl_step operands_make_output(struct run *run, phl_job *job, size_t count, size_
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         bytes = SIZE_MAX;
-    int error = phl_resize(job, RUN_OUT, bytes);
-    if (error == -EPERM)
+    int code = phl_resize(job, RUN_OUT, bytes);
+    if (code == -EPERM)
         return phl_fail(job, ERANGE, "the output needs %zu bytes, and its size is fixed at %zu",
                         bytes, phl_size(job, RUN_OUT));
-    if (error)
-        return fail_for_room(job, error, "output", bytes);
+    if (code)
+        return fail_for_room(job, code, "output", bytes);
     struct operand *out = &run->operands[RUN_OUT];
     *out = look_at(job, RUN_OUT);
     note_rows(run, out, count);
@@ -85,9 +85,9 @@ phl_step operands_make_slots(struct run *run, phl_job *job, size_t block_length,
     run->slot_size = groups_of(slot_size, RUN_CACHE_LINE) * RUN_CACHE_LINE;
     size_t bytes = run->block_count * run->slot_size;
     int scratch = phl_create(job);
-    int error = scratch < 0 ? scratch : phl_resize(job, (size_t)scratch, bytes);
-    if (error)
-        return fail_for_room(job, error, "scratch space", bytes);
+    int code = scratch < 0 ? scratch : phl_resize(job, (size_t)scratch, bytes);
+    if (code)
+        return fail_for_room(job, code, "scratch space", bytes);
     run->slots = phl_data(job, (size_t)scratch);
     return PHL_DONE;
 }

@@ -106,9 +106,9 @@ static void summon_helpers(struct run *run, phl_job *job)
     struct summons summons = {run, getpid()};
     phl_kernel helper = phl_kernel_named(job, run->loop->helper);
     for (unsigned i = 1; i < pass->workers && !run_has_failed(run); i++) {
-        int error = phl_spawn(job, PHL_JOB(helper, PHL_ARGS(summons)), NULL);
-        if (error)
-            run_fail(run, 0, error, "the loop cannot spawn a helper");
+        int code = phl_spawn(job, PHL_JOB(helper, PHL_ARGS(summons)), NULL);
+        if (code)
+            run_fail(run, 0, code, "the loop cannot spawn a helper");
     }
 }
 

@@ -119,14 +119,16 @@ static const struct outcome_type types[] = {
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, struct provenance from, struct budget *budget)
+                              size_t count, struct provenance from, struct budget *budget,
+                              struct error **error)
 {
-    struct dependency *dependencies = budget_alloc(budget, count * sizeof *dependencies);
-    struct composite *composite =
-        dependencies ? future_alloc(sizeof *composite, &types[rule], from) : NULL;
+    struct dependency *dependencies = budget_alloc(budget, count * sizeof *dependencies, error);
+    if (!dependencies)
+        return NULL;
+    struct composite *composite = future_alloc(sizeof *composite, &types[rule], from);
     if (!composite) {
         budget_free(dependencies);
-        return NULL;
+        return error_set(error, error_no_memory());
     }
     composite->rule = rule;
     composite->count = count;

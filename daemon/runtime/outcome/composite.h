@@ -10,9 +10,10 @@ enum composite_rule {
     COMPOSITE_STOPPED,
 };
 
-/* Takes its own references to the members. NULL for a shortage(). */
+/* Takes its own references to the members. */
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, struct provenance from, struct budget *budget);
+                              size_t count, struct provenance from, struct budget *budget,
+                              struct error **error);
 
 /*
  * For any outcome that is final. If a member has decided it, this is that one's id, through nested

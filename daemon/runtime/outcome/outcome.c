@@ -20,15 +20,15 @@ int outcome_compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-COLD_PATH int outcome_export(struct outcome *outcome)
+COLD_PATH bool outcome_export(struct outcome *outcome)
 {
     pthread_mutex_lock(&exported_mutex);
     bool added = tsearch(&outcome->id, &exported, outcome_compare_ids);
     pthread_mutex_unlock(&exported_mutex);
     if (!added)
-        return -ENOMEM;
+        return false;
     outcome_unlock(outcome, outcome_lock(outcome) | OUTCOME_EXPORTED);
-    return 0;
+    return true;
 }
 
 struct outcome *outcome_find(phl_id id)

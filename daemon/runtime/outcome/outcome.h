@@ -181,10 +181,11 @@ static inline int outcome_cancel(struct outcome *outcome, const char *why)
 }
 
 /* New errors that begin at this outcome. */
-struct error *outcome_error(const struct outcome *outcome, int code, const char *format, ...)
+MUST_USE struct error *outcome_error(const struct outcome *outcome, int code, const char *format,
+                                     ...) __attribute__((format(printf, 3, 4)));
+MUST_USE struct error *outcome_cancellation(const struct outcome *outcome, struct canceler canceler,
+                                            const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-struct error *outcome_cancellation(const struct outcome *outcome, struct canceler canceler,
-                                   const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 /* Compares two phl_id, for tsearch(). */
 int outcome_compare_ids(const void *left, const void *right);
@@ -195,11 +196,8 @@ bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter);
 /* False if the waiter is not waiting: its work has run, is about to, or was never subscribed. */
 bool outcome_unsubscribe(struct outcome *outcome, struct waiter *waiter);
 
-/*
- * Lets outcome_find() find it, with no walk over the slabs, until it is freed. Returns 0 or
- * -ENOMEM.
- */
-int outcome_export(struct outcome *outcome);
+/* Lets outcome_find() find it without a walk over the slabs. False without memory. */
+bool outcome_export(struct outcome *outcome);
 
 /* A new reference to an exported outcome, or NULL. */
 struct outcome *outcome_find(phl_id id);

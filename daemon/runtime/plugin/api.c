@@ -144,7 +144,7 @@ static int api_resize(phl_job *abi, size_t index, size_t size)
         return -ENOMEM;
     struct buffer *buffer = scope_buffer(job_in(abi), index);
     job_check_buffer(job_in(abi), index);
-    return buffer ? buffer_resize(buffer, size).code : -EBADF;
+    return buffer ? error_into_code(buffer_resize(buffer, size)) : -EBADF;
 }
 
 static int api_release(phl_job *abi, size_t index)
@@ -165,12 +165,14 @@ static int api_take(phl_job *abi, size_t from, size_t to)
     struct buffer *target = scope_buffer(job_in(abi), to);
     job_check_buffer(job_in(abi), from);
     job_check_buffer(job_in(abi), to);
-    return source && target ? buffer_take(source, target).code : -EBADF;
+    return source && target ? error_into_code(buffer_take(source, target)) : -EBADF;
 }
 
 static int api_create(phl_job *abi)
 {
-    return import_make_buffers(job_in(abi)) ? scope_create_value(job_in(abi)) : -ENOMEM;
+    struct job *job = job_in(abi);
+    int code = import_make_buffers(job) ? error_into_code(scope_create_value(job)) : -ENOMEM;
+    return code ? code : (int)scope_buffer_count(job) - 1;
 }
 
 static phl_step api_await_buffer(phl_job *abi, size_t index)
@@ -203,14 +205,18 @@ static bool has_options(const phl_job_spec *spec)
            ((uint32_t)spec->priority | spec->flags | spec->node_plus_one | spec->reserved);
 }
 
-static struct scope *scope_for_child(struct job *parent, bool named)
+static struct error *make_room_for_child(struct job *parent, bool has_links, bool named)
 {
+    if (has_links && !import_make_buffers(parent))
+        return error_no_memory();
     struct scope *scope = scope_of(parent);
-    return likely(scope && (!named || scope_reserve_handle(scope))) ? scope : NULL;
+    if (unlikely(!scope))
+        return error_no_memory();
+    return named ? scope_reserve_handle(scope) : NULL;
 }
 
 OWN_PATH static struct job *new_child_with_options(struct job *parent, struct job_spec child,
-                                                   const phl_job_spec *spec)
+                                                   const phl_job_spec *spec, struct error **error)
 {
     child.label = spec->label;
     child.label_size = spec->label ? strlen(spec->label) : 0;
@@ -220,7 +226,7 @@ OWN_PATH static struct job *new_child_with_options(struct job *parent, struct jo
     child.priority = spec->priority;
     child.flags = spec->flags;
     child.node_plus_one = spec->node_plus_one;
-    struct job *job = job_new_child(parent, &child);
+    struct job *job = job_new_child(parent, &child, error);
     if (job && spec->timeout < PHL_FOREVER)
         job_refuse(job, -EINVAL, "its timeout is negative and not PHL_FOREVER");
     if (job && spec->reserved)
@@ -229,7 +235,7 @@ OWN_PATH static struct job *new_child_with_options(struct job *parent, struct jo
 }
 
 static struct job *new_child(struct job *parent, const phl_job_spec *spec,
-                             const struct kernel *kernel, bool is_simple)
+                             const struct kernel *kernel, bool is_simple, struct error **error)
 {
     struct job_spec child = {
         .kernel = kernel,
@@ -239,20 +245,16 @@ static struct job *new_child(struct job *parent, const phl_job_spec *spec,
         .after_count = is_simple ? 0 : spec->after_count,
         .is_small = is_simple,
     };
-    return !is_simple && has_options(spec) ? new_child_with_options(parent, child, spec)
-                                           : job_new_child(parent, &child);
+    return !is_simple && has_options(spec) ? new_child_with_options(parent, child, spec, error)
+                                           : job_new_child(parent, &child, error);
 }
 
-COLD_PATH static int cannot_spawn(struct job *parent, int code, const char *why)
+/* Takes over the error, and returns its code. */
+COLD_PATH static int cannot_spawn(struct job *parent, struct error *error)
 {
-    job_fail(parent, outcome_error(&parent->outcome, code, "cannot spawn a child: %s", why));
-    return code;
-}
-
-COLD_PATH static int cannot_spawn_for_shortage(struct job *parent)
-{
-    struct refusal refusal = shortage();
-    return cannot_spawn(parent, refusal.code, refusal.why);
+    job_fail(parent, outcome_error(&parent->outcome, error->code, "cannot spawn a child: %s",
+                                   error->message));
+    return error_into_code(error);
 }
 
 static size_t lender_index(const phl_access *access)
@@ -269,10 +271,10 @@ static struct buffer *lender_of(struct job *parent, const phl_access *access)
 COLD_PATH static int spawn_other_size(phl_job *abi, const phl_job_spec *spec, phl_outcome *outcome)
 {
     phl_job_spec known;
-    int error = sized_copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
-    if (error)
-        phl_fail(abi, error, "cannot spawn a child: its phl_job_spec %s", sized_why(error));
-    return error ? error : phl_spawn(abi, &known, outcome);
+    int code = sized_copy_spec(SIZED_TYPE(phl_job_spec), &known, spec);
+    if (code)
+        phl_fail(abi, code, "cannot spawn a child: its phl_job_spec %s", sized_why(code));
+    return code ? code : phl_spawn(abi, &known, outcome);
 }
 
 static void link_child(struct job *parent, struct job *child, const phl_job_spec *spec)
@@ -294,10 +296,10 @@ static int spawn(struct job *parent, const phl_job_spec *spec, phl_outcome *outc
                  const struct kernel *kernel, bool is_simple)
 {
     bool has_links = !is_simple && (spec->access_count | spec->after_count);
-    bool has_room = (!has_links || import_make_buffers(parent)) && scope_for_child(parent, outcome);
-    struct job *child = likely(has_room) ? new_child(parent, spec, kernel, is_simple) : NULL;
+    struct error *error = make_room_for_child(parent, has_links, outcome);
+    struct job *child = likely(!error) ? new_child(parent, spec, kernel, is_simple, &error) : NULL;
     if (unlikely(!child))
-        return cannot_spawn_for_shortage(parent);
+        return cannot_spawn(parent, error);
     if (has_links)
         link_child(parent, child, spec);
     if (outcome)
@@ -314,7 +316,7 @@ HOT_PATH OWN_PATH static int spawn_any(struct job *parent, const phl_job_spec *s
                                        phl_outcome *outcome)
 {
     if (job_state(parent) == JOB_ENDING)
-        return cannot_spawn(parent, -EINVAL, "a cleanup hook comes after all children");
+        return cannot_spawn(parent, error_new(-EINVAL, "a cleanup hook comes after all children"));
     return spec->size == sizeof *spec ? spawn(parent, spec, outcome, kernel_of(parent, spec), false)
                                       : spawn_other_size(&parent->abi, spec, outcome);
 }
@@ -437,7 +439,7 @@ static int api_cancel(phl_job *abi, phl_outcome handle)
 
 static int api_drop(phl_job *abi, phl_outcome handle)
 {
-    return scope_drop(job_in(abi), handle.bits);
+    return scope_drop(job_in(abi), handle.bits) ? 0 : -ESTALE;
 }
 
 static int api_promise_new(phl_job *abi, phl_promise **promise, phl_outcome *outcome)
@@ -453,12 +455,13 @@ static int api_timer_new(phl_job *abi, int64_t delay, phl_outcome *outcome)
     if (delay < 0)
         return -EINVAL;
     struct scope *scope = scope_of(job);
-    if (!scope || !scope_reserve_handle(scope))
-        return shortage().code;
+    int code = scope ? error_into_code(scope_reserve_handle(scope)) : -ENOMEM;
+    if (code)
+        return code;
     struct provenance from = scope_provenance(job);
     struct outcome *timer = services->new_timer(services, (uint64_t)delay, &from);
     if (!timer)
-        return shortage().code;
+        return -ENOMEM;
     outcome->bits = scope_name(scope, timer);
     scope_add(scope, timer);
     defer_run();

@@ -1,6 +1,7 @@
 #include "daemon/runtime/plugin/descriptor.h"
 
 #include "daemon/runtime/loop/loop.h"
+#include "daemon/runtime/plugin/image.h"
 #include "proto/sized.h"
 
 #include <dlfcn.h>
@@ -36,33 +37,32 @@ static bool is_valid_field(const phl_field *field, size_t args_size)
     }
 }
 
-static int check_kernel(const char *plugin, const phl_kernel_def *def, struct complaint *why)
+static struct error *check_kernel(const char *plugin, const phl_kernel_def *def)
 {
     if (!def->name || !*def->name)
-        return complain(why, -EINVAL, "has a kernel without a name");
+        return error_new(-EINVAL, "has a kernel without a name");
     if (strlen(plugin) + 1 + strlen(def->name) > PHL_NAME_MAX)
-        return complain(why, -ENAMETOOLONG, "has a kernel whose full name is over %d bytes",
-                        PHL_NAME_MAX);
+        return error_new(-ENAMETOOLONG, "has a kernel whose full name is over %d bytes",
+                         PHL_NAME_MAX);
     if (def->flags & ~(uint64_t)(PHL_BLOCKING | PHL_CHILD_ONLY))
-        return complain(why, -EINVAL, "gives %s flags that this daemon does not know", def->name);
+        return error_new(-EINVAL, "gives %s flags that this daemon does not know", def->name);
     if (def->state_size > LIMIT_STATE)
-        return complain(why, -E2BIG, "gives %s a state of %zu bytes, and the limit is %d",
-                        def->name, def->state_size, LIMIT_STATE);
+        return error_new(-E2BIG, "gives %s a state of %zu bytes, and the limit is %d", def->name,
+                         def->state_size, LIMIT_STATE);
     if ((def->state_alignment & (def->state_alignment - 1)) || def->state_alignment > LIMIT_STATE)
-        return complain(why, -EINVAL,
-                        "aligns the state of %s to %zu bytes, which is no power of two up to %d",
-                        def->name, def->state_alignment, LIMIT_STATE);
+        return error_new(-EINVAL,
+                         "aligns the state of %s to %zu bytes, which is no power of two up to %d",
+                         def->name, def->state_alignment, LIMIT_STATE);
     for (size_t i = 0; def->fields && i < def->field_count; i++)
         if (!is_valid_field(&def->fields[i], def->args_size))
-            return complain(why, -EINVAL, "gives field %zu of %s a type that does not fit it", i,
-                            def->name);
+            return error_new(-EINVAL, "gives field %zu of %s a type that does not fit it", i,
+                             def->name);
     for (size_t i = 0; def->operands && i < def->operand_count; i++) {
         const phl_operand *operand = &def->operands[i];
         if (!operand->name || operand->right < PHL_READ || operand->right > PHL_OVERWRITE)
-            return complain(why, -EINVAL, "gives operand %zu of %s no name or no right", i,
-                            def->name);
+            return error_new(-EINVAL, "gives operand %zu of %s no name or no right", i, def->name);
     }
-    return 0;
+    return NULL;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -70,15 +70,15 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-int descriptor_check(const phl_plugin_def *def, struct complaint *why)
+struct error *descriptor_check(const phl_plugin_def *def)
 {
     if (!is_plugin_name(def->name))
-        return complain(
-            why, -EINVAL,
+        return error_new(
+            -EINVAL,
             "needs a name of letters, digits, '_' and '-' other than \"builtin\" and \"std\"");
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t i = 0; i < def->kernel_count; i++) {
-        int error = check_kernel(def->name, &def->kernels[i], why);
+        struct error *error = check_kernel(def->name, &def->kernels[i]);
         if (error)
             return error;
         g_ptr_array_add(names, (char *)def->kernels[i].name);
@@ -86,8 +86,8 @@ int descriptor_check(const phl_plugin_def *def, struct complaint *why)
     g_ptr_array_sort(names, compare_names);
     for (guint i = 1; i < names->len; i++)
         if (compare_names(&names->pdata[i - 1], &names->pdata[i]) == 0)
-            return complain(why, -EINVAL, "has two kernels named %s", (char *)names->pdata[i]);
-    return 0;
+            return error_new(-EINVAL, "has two kernels named %s", (char *)names->pdata[i]);
+    return NULL;
 }
 
 void *descriptor_keep(struct descriptor *descriptor, void *block)
@@ -103,75 +103,72 @@ void descriptor_deinit(struct descriptor *descriptor)
     g_clear_pointer(&descriptor->blocks, g_ptr_array_unref);
 }
 
-/* NULL after an error, which it leaves in *error. The plugin's items are `size` bytes apart. */
+/* The plugin's items are `size` bytes apart. */
 static void *copy_array(struct descriptor *descriptor, const struct sized_type *type,
-                        const void *items, size_t size, size_t count, int *error,
-                        struct complaint *why)
+                        const void *items, size_t size, size_t count, struct error **error)
 {
     char *copy = descriptor_keep(descriptor, g_try_malloc0_n(MAX(count, 1), type->size));
-    *error = copy ? 0 : complain_of_memory(why);
-    for (size_t i = 0; !*error && i < count; i++) {
+    if (!copy)
+        return error_set(error, image_does_not_fit());
+    for (size_t i = 0; i < count; i++) {
         int misfit = sized_copy(type, copy + i * type->size, (const char *)items + i * size, size);
         if (misfit)
-            *error = complain(why, -EPROTO, "has a %s that %s", type->name, sized_why(misfit));
+            return error_set(error,
+                             error_new(-EPROTO, "has a %s that %s", type->name, sized_why(misfit)));
     }
-    return *error ? NULL : copy;
+    return copy;
 }
 
-static int copy_kernels(struct descriptor *descriptor, struct complaint *why)
+static struct error *copy_kernels(struct descriptor *descriptor)
 {
     phl_plugin_def *def = &descriptor->def;
-    int error;
+    struct error *error = NULL;
     phl_kernel_def *kernels = copy_array(descriptor, SIZED_TYPE(phl_kernel_def), def->kernels,
-                                         def->kernel_size, def->kernel_count, &error, why);
+                                         def->kernel_size, def->kernel_count, &error);
     def->kernels = kernels;
     for (size_t i = 0; !error && i < def->kernel_count; i++) {
         phl_kernel_def *kernel = &kernels[i];
         if (!kernel->step)
-            return complain(why, -EINVAL, "has a kernel without a function");
+            return error_new(-EINVAL, "has a kernel without a function");
         kernel->state_size = loop_state_size(kernel->state_size);
         if (def->flags & PHL_SINGLE_THREADED)
             kernel->flags &= ~(uint64_t)PHL_BLOCKING; /* there is no other thread to block on */
         if (kernel->fields)
             kernel->fields = copy_array(descriptor, SIZED_TYPE(phl_field), kernel->fields,
-                                        def->field_size, kernel->field_count, &error, why);
+                                        def->field_size, kernel->field_count, &error);
         if (!error && kernel->operands)
             kernel->operands = copy_array(descriptor, SIZED_TYPE(phl_operand), kernel->operands,
-                                          def->operand_size, kernel->operand_count, &error, why);
+                                          def->operand_size, kernel->operand_count, &error);
     }
     return error;
 }
 
-int descriptor_take(const phl_plugin_def *def, struct descriptor *copy, struct complaint *why)
+struct error *descriptor_take(const phl_plugin_def *def, struct descriptor *copy)
 {
     if (def->abi != PHL_PLUGIN_ABI)
-        return complain(why, -EPROTO, "was built for plugin ABI version %u, and this daemon has %d",
-                        def->abi, PHL_PLUGIN_ABI);
-    int error = sized_copy(SIZED_TYPE(phl_plugin_def), &copy->def, def, def->size);
-    if (error)
-        return complain(why, -EPROTO, "has a phl_plugin_def that %s", sized_why(error));
+        return error_new(-EPROTO, "was built for plugin ABI version %u, and this daemon has %d",
+                         def->abi, PHL_PLUGIN_ABI);
+    int misfit = sized_copy(SIZED_TYPE(phl_plugin_def), &copy->def, def, def->size);
+    if (misfit)
+        return error_new(-EPROTO, "has a phl_plugin_def that %s", sized_why(misfit));
     if (copy->def.api_size > sizeof(struct phl_api))
-        return complain(why, -EPROTO, "was built for a later revision of the plugin ABI");
+        return error_new(-EPROTO, "was built for a later revision of the plugin ABI");
     if (copy->def.flags & ~(uint64_t)PHL_SINGLE_THREADED)
-        return complain(why, -EINVAL, "has flags that this daemon does not know");
-    error = copy_kernels(copy, why);
-    return error ? error : descriptor_check(&copy->def, why);
+        return error_new(-EINVAL, "has flags that this daemon does not know");
+    struct error *error = copy_kernels(copy);
+    return error ? error : descriptor_check(&copy->def);
 }
 
-int descriptor_find(void *library, struct descriptor *found, struct complaint *why)
+struct error *descriptor_find(void *library, struct descriptor *found)
 {
     const phl_plugin_def *def = dlsym(library, "phl_plugin");
     if (!def)
-        return complain(why, -ENOEXEC, "is not a plugin: it has no PHL_PLUGIN descriptor");
-    return descriptor_take(def, found, why);
+        return error_new(-ENOEXEC, "is not a plugin: it has no PHL_PLUGIN descriptor");
+    return descriptor_take(def, found);
 }
 
-int descriptor_run_init(const phl_plugin_def *def, struct complaint *why)
+struct error *descriptor_run_init(const phl_plugin_def *def)
 {
-    int error = def->init ? def->init() : 0;
-    if (!error)
-        return 0;
-    error = error < 0 ? error : -error;
-    const char *text = strerrordesc_np(-error);
-    return complain(why, error, "failed in its init hook: %s", text ? text : "unknown error");
+    int code = def->init ? def->init() : 0;
+    return code ? error_from_errno(code, "failed in its init hook") : NULL;
 }

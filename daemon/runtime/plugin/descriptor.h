@@ -1,7 +1,7 @@
-/* Checking what a plugin says about itself. An int that is returned is 0 or a negative errno. */
+/* Checking what a plugin says about itself. Its errors are worded as image.h says. */
 #pragma once
 
-#include "daemon/runtime/plugin/complaint.h"
+#include "daemon/base/error.h"
 
 #include <phalanstery/plugin.h>
 
@@ -18,13 +18,13 @@ void *descriptor_keep(struct descriptor *descriptor, void *block);
 void descriptor_deinit(struct descriptor *descriptor);
 
 /* Copies and checks one. The copy is to be deinitialised also after a failure. */
-int descriptor_take(const phl_plugin_def *def, struct descriptor *copy, struct complaint *why);
+MUST_USE struct error *descriptor_take(const phl_plugin_def *def, struct descriptor *copy);
 
 /* The same for that of a library which dlopen() has opened. */
-int descriptor_find(void *library, struct descriptor *found, struct complaint *why);
+MUST_USE struct error *descriptor_find(void *library, struct descriptor *found);
 
 /* Checks the names and declarations alone. */
-int descriptor_check(const phl_plugin_def *def, struct complaint *why);
+MUST_USE struct error *descriptor_check(const phl_plugin_def *def);
 
 /* Runs the init hook. */
-int descriptor_run_init(const phl_plugin_def *def, struct complaint *why);
+MUST_USE struct error *descriptor_run_init(const phl_plugin_def *def);

@@ -21,19 +21,19 @@ static bool fits(size_t offset, size_t length, size_t size)
     return offset <= size && length <= size - offset;
 }
 
-struct refusal elf_check(int file, size_t size)
+struct error *elf_check(int file, size_t size)
 {
     const ElfW(Ehdr) *own = &__ehdr_start;
     ElfW(Ehdr) header;
     if (pread(file, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return REFUSED(ENOEXEC, "it is not a shared object");
+        return error_new(-ENOEXEC, "it is not a shared object");
     if (header.e_ident[EI_CLASS] != own->e_ident[EI_CLASS] ||
         header.e_ident[EI_DATA] != own->e_ident[EI_DATA] || header.e_machine != own->e_machine)
-        return REFUSED(ENOEXEC, "it was built for another architecture");
+        return error_new(-ENOEXEC, "it was built for another architecture");
     if (header.e_type != ET_DYN || header.e_phentsize != sizeof(ElfW(Phdr)) ||
         header.e_phnum >= PN_XNUM - 1 || header.e_phoff % alignof(ElfW(Phdr)) != 0)
-        return REFUSED(ENOEXEC, "it is not a shared object");
+        return error_new(-ENOEXEC, "it is not a shared object");
 
     /* The loader maps segments without looking, and would take a SIGBUS past the end. */
     for (size_t i = 0; i < header.e_phnum; i++) {
@@ -41,9 +41,9 @@ struct refusal elf_check(int file, size_t size)
         off_t at = (off_t)(header.e_phoff + i * sizeof segment);
         if (pread(file, &segment, sizeof segment, at) != sizeof segment ||
             (segment.p_filesz > 0 && !fits(segment.p_offset, segment.p_filesz, size)))
-            return REFUSED(ENOEXEC, "the file is truncated");
+            return error_new(-ENOEXEC, "the file is truncated");
     }
-    return ACCEPTED;
+    return NULL;
 }
 
 /* Reading */
@@ -112,16 +112,16 @@ static void find_symbols(struct elf *elf)
             elf->symbol_count = section->sh_size / sizeof *elf->symbols;
 }
 
-int elf_open(struct elf *elf, int file, size_t size)
+struct error *elf_open(struct elf *elf, int file, size_t size)
 {
     char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (bytes == MAP_FAILED)
-        return -errno;
+        return error_from_code(errno);
     *elf = (struct elf){.file = file, .bytes = bytes, .size = size};
     find_entries(elf);
     find_strings(elf);
     find_symbols(elf);
-    return 0;
+    return NULL;
 }
 
 void elf_close(struct elf *elf)
@@ -199,7 +199,7 @@ static void expand_entries(struct elf *elf, const char *folder, FILE *out, ElfW(
  * behind a longer copy of the table of segments. The loader adds an entry's offset to the address
  * of the strings, and does not mind where that leads.
  */
-int elf_set_origin(struct elf *elf, const char *folder)
+struct error *elf_set_origin(struct elf *elf, const char *folder)
 {
     ElfW(Ehdr) *header = header_of(elf);
     ElfW(Phdr) *segments = segments_of(elf);
@@ -215,9 +215,9 @@ int elf_set_origin(struct elf *elf, const char *folder)
     size_t size = 0;
     FILE *out = open_memstream(&strings, &size);
     if (!out)
-        return -ENOMEM;
+        return error_from_code(-ENOMEM);
     expand_entries(elf, folder, out, added.p_vaddr + old_size + sizeof added);
-    int error = fclose(out) == 0 ? 0 : -ENOMEM;
+    struct error *error = fclose(out) == 0 ? NULL : error_from_code(-ENOMEM);
     if (!error && size > 0) {
         const struct iovec parts[] = {
             {(void *)segments, old_size}, {&added, sizeof added}, {strings, size}};
@@ -230,7 +230,8 @@ int elf_set_origin(struct elf *elf, const char *folder)
             }
         }
         ssize_t written = pwritev(elf->file, parts, 3, (off_t)added.p_offset);
-        error = written < 0 ? -errno : (size_t)written < added.p_filesz ? -ENOSPC : 0;
+        if (written < 0 || (size_t)written < added.p_filesz)
+            error = error_from_code(written < 0 ? errno : ENOSPC);
         header->e_phoff = added.p_offset;
         header->e_phnum++;
     }

@@ -6,7 +6,7 @@
 #include <link.h>
 
 /* Reads only the headers. -ENOEXEC for what the loader would misjudge or crash on. */
-struct refusal elf_check(int file, size_t size);
+MUST_USE struct error *elf_check(int file, size_t size);
 
 /* A copy that has passed that check, mapped for writing. A part that it lacks has a count of 0. */
 struct elf {
@@ -20,8 +20,8 @@ struct elf {
     ElfW(Addr) strings_address;
 };
 
-/* 0 or a negative errno. The caller keeps the descriptor. */
-int elf_open(struct elf *elf, int file, size_t size);
+/* The caller keeps the descriptor. */
+MUST_USE struct error *elf_open(struct elf *elf, int file, size_t size);
 
 /* Accepts one that is closed, or all zeros. */
 void elf_close(struct elf *elf);
@@ -34,8 +34,8 @@ bool elf_imports(const struct elf *elf, const char *symbol);
 /* Whether it was linked with -z nodelete. */
 bool elf_is_nodelete(const struct elf *elf);
 
-/* Writes that folder in place of $ORIGIN. The file grows, and the mapping does not. 0 or -errno. */
-int elf_set_origin(struct elf *elf, const char *folder);
+/* Writes that folder in place of $ORIGIN. The file grows, and the mapping does not. */
+MUST_USE struct error *elf_set_origin(struct elf *elf, const char *folder);
 
 /*
  * Makes it use its own definitions in this process, where the program's libraries and earlier

@@ -22,31 +22,34 @@ enum {
     FOLDER_MAX = 32,
 };
 
-int image_refuse(struct complaint *why, struct refusal refusal)
+struct error *image_refuse(struct error *error)
 {
-    return complain(why, refusal.code, "%s: %s",
-                    refusal.code == -ENOEXEC ? "is not a plugin that can be loaded"
-                                             : "cannot be loaded",
-                    refusal.why);
+    bool is_unfit = error && error->code == -ENOEXEC;
+    return error_prefix(
+        error, "%s: ", is_unfit ? "is not a plugin that can be loaded" : "cannot be loaded");
 }
 
-static struct refusal check(int file, off_t *size)
+struct error *image_does_not_fit(void)
+{
+    return error_new(-ENOMEM, "does not fit in memory");
+}
+
+static struct error *check(int file, off_t *size)
 {
     struct stat status;
     if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode))
-        return REFUSED(ENOEXEC, "it is not a regular file");
+        return error_new(-ENOEXEC, "it is not a regular file");
     *size = status.st_size;
-    struct refusal refusal = elf_check(file, (size_t)*size);
-    if (!refusal.code && *size > IMAGE_MAX)
-        return REFUSED(EFBIG, "it is larger than the limit of 4 GiB");
-    return refusal;
+    struct error *error = elf_check(file, (size_t)*size);
+    if (!error && *size > IMAGE_MAX)
+        return error_new(-EFBIG, "it is larger than the limit of 4 GiB");
+    return error;
 }
 
-int image_check(int file, struct complaint *why)
+struct error *image_check(int file)
 {
     off_t size;
-    struct refusal refusal = check(file, &size);
-    return refusal.code ? image_refuse(why, refusal) : 0;
+    return image_refuse(check(file, &size));
 }
 
 /* The folder */
@@ -128,18 +131,18 @@ static void drop_copy(struct image *image)
     *image = (struct image){.fd = -1, .original = image->original};
 }
 
-static int set_origin(struct image *image)
+static struct error *set_origin(struct image *image)
 {
     const char *slash = strrchr(image->original, '/');
     if (!slash)
-        return 0;
+        return NULL;
     char *folder = strndup(image->original, (size_t)(slash - image->original) + 1);
-    int error = folder ? elf_set_origin(&image->elf, folder) : -ENOMEM;
+    struct error *error = folder ? elf_set_origin(&image->elf, folder) : error_from_code(-ENOMEM);
     free(folder);
     return error;
 }
 
-static struct refusal fill(struct image *image, int file, off_t size)
+static struct error *fill(struct image *image, int file, off_t size)
 {
     off_t copied = 0;
     while (copied < size) {
@@ -147,44 +150,42 @@ static struct refusal fill(struct image *image, int file, off_t size)
         if (sent == 0)
             break;
         if (sent < 0 && errno != EINTR)
-            return REFUSED(errno, strerrordesc_np(errno));
+            return error_from_code(errno);
     }
     /* Again, since the file may have changed meanwhile. */
-    struct refusal refusal = elf_check(image->fd, (size_t)copied);
-    if (refusal.code)
-        return refusal;
-    int error = elf_open(&image->elf, image->fd, (size_t)copied);
-    if (!error)
-        error = set_origin(image);
-    return error ? REFUSED(-error, strerrordesc_np(-error)) : ACCEPTED;
+    struct error *error = elf_check(image->fd, (size_t)copied);
+    if (error)
+        return error;
+    error = elf_open(&image->elf, image->fd, (size_t)copied);
+    return error ? error : set_origin(image);
 }
 
-static struct refusal copy(struct image *image, int file)
+static struct error *copy(struct image *image, int file)
 {
-    off_t size;
-    struct refusal refusal = check(file, &size);
-    if (refusal.code)
-        return refusal;
-    if ((image->fd = create_named(image)) >= 0 && !fill(image, file, size).code)
-        return ACCEPTED;
+    off_t size = 0;
+    struct error *error = check(file, &size);
+    if (error)
+        return error;
+    if ((image->fd = create_named(image)) >= 0 && error_into_code(fill(image, file, size)) == 0)
+        return NULL;
     drop_copy(image);
     if ((image->fd = memfd_create("phalanstery-plugin", MFD_CLOEXEC)) < 0)
-        return REFUSED(errno, "there is no room for a copy of it");
+        return error_new(errno, "there is no room for a copy of it");
     return fill(image, file, size);
 }
 
-int image_init(struct image *image, int file, const char *original, struct complaint *why)
+struct error *image_init(struct image *image, int file, const char *original)
 {
     *image = (struct image){.fd = -1, .original = strdup(original)};
     if (!image->original)
-        return complain_of_memory(why);
-    struct refusal refusal = copy(image, file);
-    if (!refusal.code)
-        return 0;
+        return image_does_not_fit();
+    struct error *error = copy(image, file);
+    if (!error)
+        return NULL;
     drop_copy(image);
     free(image->original);
     image->original = NULL;
-    return image_refuse(why, refusal);
+    return image_refuse(error);
 }
 
 bool image_equals(const struct image *one, const struct image *other)

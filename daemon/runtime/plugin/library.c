@@ -27,17 +27,17 @@ static void fresh_path(char *path, size_t size, int image)
     (void)snprintf(end, size - (size_t)(end - path), "%d", image);
 }
 
-static const char *loader_complaint(const char *path)
+static const char *loader_message(const char *path)
 {
     const char *text = dlerror(); // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread
     size_t length = strlen(path);
     return strncmp(text, path, length) == 0 && text[length] == ':' ? text + length + 2 : text;
 }
 
-/* dlopen() gives no code, but its words end with one. A shortage is not the file's error. */
-static int code_of(const char *complaint)
+/* dlopen() gives no code, but its words end with one. A lack of memory is not the file's fault. */
+static int code_of(const char *message)
 {
-    const char *last = strrchr(complaint, ':');
+    const char *last = strrchr(message, ':');
     char words[128];
     for (size_t i = 0; last && last[1] == ' ' && i < TRANSIENT_ERRNO_COUNT; i++)
         if (strcmp(last + 2, strerror_r(transient_errnos[i], words, sizeof words)) == 0)
@@ -79,18 +79,18 @@ static char *rename_map(struct link_map *map, const char *original)
     return old;
 }
 
-int library_open(struct library *library, int image, const char *original, struct complaint *why)
+struct error *library_open(struct library *library, int image, const char *original)
 {
     char path[192];
     fresh_path(path, sizeof path, image);
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     meet_loader();
     if (!library->handle) {
-        const char *complaint = loader_complaint(path);
-        return image_refuse(why, REFUSED(code_of(complaint), complaint));
+        const char *message = loader_message(path);
+        return image_refuse(error_new(code_of(message), "%s", message));
     }
     library->first_name = rename_map(map_of(library->handle), original);
-    return 0;
+    return NULL;
 }
 
 static void keep_dependencies(const struct link_map *map)

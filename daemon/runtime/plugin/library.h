@@ -1,7 +1,7 @@
 /* Loading an image into this process. */
 #pragma once
 
-#include "daemon/runtime/plugin/complaint.h"
+#include "daemon/base/error.h"
 
 struct library {
     void *handle; /* of dlopen() */
@@ -10,9 +10,9 @@ struct library {
 
 /*
  * The descriptor stays the caller's, and open. dladdr() and debuggers will see `original` if that
- * can be read. Returns 0, -ENOEXEC or the error of a passing shortage.
+ * can be read. The code of an error is -ENOEXEC, unless it is transient.
  */
-int library_open(struct library *library, int image, const char *original, struct complaint *why);
+MUST_USE struct error *library_open(struct library *library, int image, const char *original);
 
 /* Unloads it, and leaves the libraries that it needs: they may have threads and destructors. */
 void library_close(struct library *library);

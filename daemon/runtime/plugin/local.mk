@@ -3,8 +3,6 @@ noinst_LTLIBRARIES += %D%/libplugin.la
 %C%_libplugin_la_SOURCES = \
 	%D%/api.c \
 	%D%/api.h \
-	%D%/complaint.c \
-	%D%/complaint.h \
 	%D%/descriptor.c \
 	%D%/descriptor.h \
 	%D%/elf.c \

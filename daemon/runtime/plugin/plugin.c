@@ -2,6 +2,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/runtime/job/signature.h"
+#include "daemon/runtime/plugin/image.h"
 
 #include <search.h>
 #include <stdio.h>
@@ -65,12 +66,12 @@ void plugin_init_in(struct plugin *plugin, const phl_plugin_def *def, const stru
     };
 }
 
-int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
-                work_fn *unload, struct complaint *why)
+struct error *plugin_init(struct plugin *plugin, const phl_plugin_def *def,
+                          const struct kernel *model, work_fn *unload)
 {
     struct kernel *kernels = calloc(def->kernel_count + 1, sizeof *kernels);
     if (!kernels)
-        return complain_of_memory(why);
+        return image_does_not_fit();
     plugin_init_in(plugin, def, model, kernels);
     plugin->module.unload.run = unload;
     atomic_fetch_add(&loaded_plugins, 1);
@@ -81,9 +82,9 @@ int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct k
             g_hash_table_insert(plugin->by_name, (char *)def->kernels[i].name, &kernels[i]);
         kernels[i].name = lasting_name(plugin, def->kernels[i].name);
         if (!kernels[i].name)
-            return complain_of_memory(why);
+            return image_does_not_fit();
     }
-    return 0;
+    return NULL;
 }
 
 void plugin_deinit(struct plugin *plugin)

@@ -31,10 +31,10 @@ static inline struct plugin *plugin_of(const struct kernel *kernel)
 
 /*
  * Makes a kernel like `model` for each in a checked descriptor, which must outlast the plugin.
- * Leaves one reference. 0 or -ENOMEM. Either way, it is to be deinitialised if it has `kernels`.
+ * Leaves one reference. Also after a failure, it is to be deinitialised if it has `kernels`.
  */
-int plugin_init(struct plugin *plugin, const phl_plugin_def *def, const struct kernel *model,
-                work_fn *unload, struct complaint *why);
+MUST_USE struct error *plugin_init(struct plugin *plugin, const phl_plugin_def *def,
+                                   const struct kernel *model, work_fn *unload);
 void plugin_deinit(struct plugin *plugin);
 
 /* The part of that which needs no memory. The caller has room for the kernels, and names them. */

@@ -32,12 +32,11 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
 {
     struct scope *scope = scope_of(job);
     struct promise *promise = malloc(sizeof *promise);
-    struct outcome *outcome = promise && scope && scope_reserve_handle(scope)
-                                  ? future_new_promise(scope_provenance(job))
-                                  : NULL;
+    int code = promise && scope ? error_into_code(scope_reserve_handle(scope)) : -ENOMEM;
+    struct outcome *outcome = code ? NULL : future_new_promise(scope_provenance(job));
     if (!outcome) {
         free(promise);
-        return shortage().code;
+        return code ? code : -ENOMEM;
     }
     /* As it has started, a cancel does not stop it: a kernel can wait for the work to cease. */
     outcome_start(outcome);

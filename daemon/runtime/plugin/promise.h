@@ -9,7 +9,9 @@ struct promises {
     void *by_id;
 };
 
-/* Makes a member of the job's scope. 0 or -ENOMEM. */
+/* Kernels call these four, so they return a negative errno if they fail. */
+
+/* Makes a member of the job's scope. */
 int promise_new(struct promises *promises, struct job *job, phl_promise **made, uint64_t *handle);
 
 int promise_canceled(phl_promise *promise);

@@ -84,11 +84,11 @@ int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thr
     pthread_attr_getstacksize(&attributes, &usual);
     pthread_attr_setstacksize(&attributes, MAX(usual, KERNEL_STACK) + RUNTIME_STACK);
     pthread_attr_setguardsize(&attributes, STACK_GUARD);
-    int error = pthread_create(thread, &attributes, begin, start);
+    int code = pthread_create(thread, &attributes, begin, start);
     pthread_attr_destroy(&attributes);
-    if (error)
+    if (code)
         free(start);
-    return -error;
+    return -code;
 }
 
 /*

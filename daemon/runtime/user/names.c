@@ -48,17 +48,17 @@ static struct name *lookup(struct user *user, const char *text)
     return entry ? name_of(*entry) : NULL;
 }
 
-static struct name *lookup_or_add(struct user *user, const char *text)
+static struct name *lookup_or_add(struct user *user, const char *text, struct error **error)
 {
     struct name *name = lookup(user, text);
     if (name)
         return name;
     size_t size = strlen(text) + 1;
-    name = budget_alloc_for(user_budget(user), sizeof *name + size, NAME_COST + size);
-    if (name && tsearch(memcpy(name->text, text, size), &user->names, compare_texts))
+    name = budget_alloc_for(user_budget(user), sizeof *name + size, NAME_COST + size, error);
+    if (!name || tsearch(memcpy(name->text, text, size), &user->names, compare_texts))
         return name;
     budget_free(name);
-    return NULL;
+    return error_set(error, error_no_memory());
 }
 
 static void remove_if_unused(struct user *user, struct name *name)
@@ -138,40 +138,43 @@ struct value *names_find(struct user *user, const char *text, uint64_t *version)
     return name ? name->value : NULL;
 }
 
-int names_bind(struct user *user, const char *text, struct value *value)
+struct error *names_bind(struct user *user, const char *text, struct value *value)
 {
     return names_restore(user, text, value, ++user->name_clock);
 }
 
-int names_restore(struct user *user, const char *text, struct value *value, uint64_t version)
+struct error *names_restore(struct user *user, const char *text, struct value *value,
+                            uint64_t version)
 {
-    struct name *name = lookup_or_add(user, text);
+    struct error *error = NULL;
+    struct name *name = lookup_or_add(user, text, &error);
     if (!name)
-        return -ENOMEM;
+        return error;
     value->shared = true;
     set(name, value, version);
     tell_watches_soon(user, name);
-    return 0;
+    return NULL;
 }
 
-int names_unlink(struct user *user, const char *text)
+bool names_unlink(struct user *user, const char *text)
 {
     struct name *name = lookup(user, text);
     if (!name || (!name->value && name->publications == 0))
-        return -ENOENT;
+        return false;
     set(name, NULL, ++user->name_clock);
     remove_if_unused(user, name);
-    return 0;
+    return true;
 }
 
-int names_announce(struct user *user, const char *text, struct publication *publication)
+struct error *names_announce(struct user *user, const char *text, struct publication *publication)
 {
-    struct name *name = lookup_or_add(user, text);
+    struct error *error = NULL;
+    struct name *name = lookup_or_add(user, text, &error);
     if (!name)
-        return -ENOMEM;
+        return error;
     name->publications++;
     *publication = (struct publication){name, ++user->name_clock};
-    return 0;
+    return NULL;
 }
 
 void names_withdraw(struct user *user, const struct publication *publication)
@@ -222,14 +225,15 @@ static const struct outcome_type watch_type = {
 };
 
 struct outcome *names_watch(struct user *user, const char *text, uint64_t seen,
-                            struct provenance from)
+                            struct provenance from, struct error **error)
 {
     size_t size = strlen(text) + 1;
     struct watch *watch = future_alloc(sizeof *watch + size, &watch_type, from);
-    struct name *name = watch ? lookup_or_add(user, text) : NULL;
+    if (!watch)
+        return error_set(error, error_no_memory());
+    struct name *name = lookup_or_add(user, text, error);
     if (!name) {
-        if (watch)
-            future_free(&watch->future.outcome);
+        future_free(&watch->future.outcome);
         return NULL;
     }
     memcpy(watch->text, text, size);

@@ -7,14 +7,15 @@
 /* The value that the name has, with no new reference, or NULL. `version` may be NULL. */
 struct value *names_find(struct user *user, const char *text, uint64_t *version);
 
-/* Binds the name now. 0 or -ENOMEM. */
-int names_bind(struct user *user, const char *text, struct value *value);
+/* Binds the name now. */
+MUST_USE struct error *names_bind(struct user *user, const char *text, struct value *value);
 
 /* The same with the version that it had in an earlier daemon. */
-int names_restore(struct user *user, const char *text, struct value *value, uint64_t version);
+MUST_USE struct error *names_restore(struct user *user, const char *text, struct value *value,
+                                     uint64_t version);
 
-/* 0 or -ENOENT. */
-int names_unlink(struct user *user, const char *text);
+/* False if there is no such name. */
+bool names_unlink(struct user *user, const char *text);
 
 /* A binding that takes effect later, or never, but has its place in the order now. */
 struct publication {
@@ -22,16 +23,17 @@ struct publication {
     uint64_t version;
 };
 
-/* 0 or -ENOMEM. Each is followed by one names_withdraw(), whether it took effect or not. */
-int names_announce(struct user *user, const char *text, struct publication *publication);
+/* Each is followed by one names_withdraw(), whether it took effect or not. */
+MUST_USE struct error *names_announce(struct user *user, const char *text,
+                                      struct publication *publication);
 void names_withdraw(struct user *user, const struct publication *publication);
 
 /* Returns false if something later in the order has already taken effect. */
 bool names_publish(const struct publication *publication, struct value *value);
 
-/* An outcome for a binding with a version above `seen`, or PHL_NEXT. NULL without memory. */
+/* An outcome for a binding with a version above `seen`, or PHL_NEXT. */
 struct outcome *names_watch(struct user *user, const char *text, uint64_t seen,
-                            struct provenance from);
+                            struct provenance from, struct error **error);
 
 /* The name that a watch is for. This one needs no lock. */
 const char *names_watched(struct outcome *watch);

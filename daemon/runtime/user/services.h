@@ -9,14 +9,14 @@ struct workqueue_item;
 
 /* What the core asks of the process around it, from any thread. */
 struct services {
-    /* Fails the outcome with -ETIMEDOUT unless it is final by then. 0 or -ENOMEM. */
-    int (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
+    /* Fails the outcome with -ETIMEDOUT unless it is final by then. False without memory. */
+    bool (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
     /* An outcome that is done at that time, or NULL without memory. */
     struct outcome *(*new_timer)(struct services *services, uint64_t nanoseconds,
                                  const struct provenance *from);
     /* Puts the executor with that name, if any, and the NUMA node into a job's place. */
-    struct refusal (*place)(struct services *services, struct placement *placement,
-                            const char *executor, size_t size, uint32_t node_plus_one);
+    struct error *(*place)(struct services *services, struct placement *placement,
+                           const char *executor, size_t size, uint32_t node_plus_one);
     /* A job whose place is `counted` will not be scheduled again. */
     void (*unplace)(struct services *services, struct placement placement);
     /* How many workers the executor of that place has. */

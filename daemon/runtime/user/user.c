@@ -25,7 +25,11 @@ void user_init(struct user *user, uint32_t uid, struct storage *storage, struct 
 
 void user_deinit(struct user *user)
 {
-    assert(!user->names && user->records == 0 && owner_unfinished(&user->detached) == 0);
+    assert(!user->names && owner_unfinished(&user->detached) == 0);
+    meter_deinit(&user->records);
+    meter_deinit(&user->hosts);
+    meter_deinit(&user->plugins);
+    meter_deinit(&user_budget(user)->meter);
     quota_return_credit();
     owner_deinit(&user->detached);
     pthread_mutex_destroy(&user->mutex);

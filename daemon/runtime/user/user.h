@@ -53,9 +53,10 @@ struct user {
     struct services *services;
     void *names;
     uint64_t name_clock;
-    size_t records;
-    size_t hosts, plugins, name_bytes; /* the event loop's: see USER_HOSTS and LIMIT_NAMES */
-    struct owner detached;             /* owns the detached jobs */
+    struct meter records;
+    struct meter hosts, plugins; /* each has the limit "hosts" */
+    size_t name_bytes;           /* the event loop's: see LIMIT_NAMES */
+    struct owner detached;       /* owns the detached jobs */
     struct quota quota;
     _Atomic uint64_t failed, canceled; /* of the jobs that clients submitted */
 };
@@ -104,7 +105,7 @@ bool user_is_overrun(struct user *user, enum limit *limit);
 
 void user_init(struct user *user, uint32_t uid, struct storage *storage, struct services *services);
 
-/* All its jobs have finished, and its names and records are gone. */
+/* All its jobs have finished, and its names, records, plugins and values are gone. */
 void user_deinit(struct user *user);
 
 /* `progressed` may be NULL. Such an owner is nobody's, and keeps no errors. */
@@ -137,7 +138,7 @@ static inline struct canceler owner_as_canceler(const struct owner *owner)
 void owner_note_error(struct owner *owner, struct outcome *job);
 
 /* The first kept error that it has not looked at, or NULL. Afterwards it has seen them all. */
-struct error *owner_take_error(struct owner *owner);
+MUST_USE struct error *owner_take_error(struct owner *owner);
 
 /* The caller gets the references. */
 struct unseen {

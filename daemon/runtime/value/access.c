@@ -71,16 +71,16 @@ static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_
     return fits;
 }
 
-static struct refusal check_mode(const struct value *value, uint32_t mode)
+static struct error *check_mode(const struct value *value, uint32_t mode)
 {
     uint32_t fallback = mode & (PHL_MAYBE | PHL_OR_CANCEL | PHL_RECOVER);
     if (!(mode & PHL_RIGHT_MASK) || (mode & ~(PHL_RIGHT_MASK | fallback | PHL_LAZY)))
-        return REFUSED(EINVAL, "its mode is unknown");
+        return error_new(-EINVAL, "its mode is unknown");
     if (fallback & (fallback - 1))
-        return REFUSED(EINVAL, "its mode has more than one of maybe, or-cancel and recover");
+        return error_new(-EINVAL, "its mode has more than one of maybe, or-cancel and recover");
     if (value->read_only && (mode & PHL_RIGHT_MASK) != PHL_READ)
-        return REFUSED(EPERM, "it writes through a read-only alias");
-    return ACCEPTED;
+        return error_new(-EPERM, "it writes through a read-only alias");
+    return NULL;
 }
 
 static bool prepare(struct buffer *buffer, struct outcome *holder, struct value *value,
@@ -101,12 +101,13 @@ static bool prepare(struct buffer *buffer, struct outcome *holder, struct value 
     return true;
 }
 
-static struct refusal verdict(bool fits)
+static struct error *verdict(bool fits)
 {
-    return fits ? ACCEPTED
-                : REFUSED(EDEADLK, "it would wait for an earlier access of the same job; a job has "
-                                   "on one value either reads, one write, or a read and then a "
-                                   "lazy write");
+    if (fits)
+        return NULL;
+    return error_new(-EDEADLK,
+                     "it would wait for an earlier access of the same job; a job has on one value "
+                     "either reads, one write, or a read and then a lazy write");
 }
 
 static bool may_be_direct(const struct value *value)
@@ -142,18 +143,18 @@ int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct v
     return waits;
 }
 
-OWN_PATH struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder,
-                                      struct value *value, uint32_t mode, size_t *waits)
+OWN_PATH struct error *buffer_enroll(struct buffer *buffer, struct outcome *holder,
+                                     struct value *value, uint32_t mode, size_t *waits)
 {
-    struct refusal refusal = check_mode(value, mode);
-    if (refusal.code)
-        return refusal;
+    struct error *error = check_mode(value, mode);
+    if (error)
+        return error;
     bool in_part = value->queue != &value->base->own_queue;
     if (in_part && value->partition->removed)
-        return REFUSED(ESTALE, "it names a part whose partition was removed");
+        return error_new(-ESTALE, "it names a part whose partition was removed");
     struct partition *partition = in_part ? NULL : value->base->partition;
     if (!prepare(buffer, holder, value, mode, partition))
-        return REFUSED_FOR_MEMORY;
+        return error_no_memory();
 
     parts_joined += buffer_parts_of(value);
     bool fits = join(buffer, 0, value->queue, waits);
@@ -162,22 +163,22 @@ OWN_PATH struct refusal buffer_enroll(struct buffer *buffer, struct outcome *hol
     return verdict(fits);
 }
 
-static struct refusal check_borrowing(const struct buffer *lender, size_t part, uint32_t mode)
+static struct error *check_borrowing(const struct buffer *lender, size_t part, uint32_t mode)
 {
     uint32_t right = mode & PHL_RIGHT_MASK;
     if (lender->state != BUFFER_HELD && lender->state != BUFFER_LENT)
-        return REFUSED(EBADF, "the parent does not hold that buffer");
-    struct refusal refusal = check_mode(lender->value, mode);
-    if (refusal.code)
-        return refusal;
+        return error_new(-EBADF, "the parent does not hold that buffer");
+    struct error *error = check_mode(lender->value, mode);
+    if (error)
+        return error;
     if (buffer_right(lender) == PHL_READ && right != PHL_READ)
-        return REFUSED(EPERM, "the parent may only read that buffer");
+        return error_new(-EPERM, "the parent may only read that buffer");
     if (buffer_right(lender) == PHL_OVERWRITE && right != PHL_OVERWRITE && !lender->replaced)
-        return REFUSED(EPERM, "the parent may only overwrite that buffer, and has not yet");
+        return error_new(-EPERM, "the parent may only overwrite that buffer, and has not yet");
     if (part != BUFFER_WHOLE &&
         (lender->value->kind != VALUE_PLAIN || part + 1 >= buffer_ticket_count(lender)))
-        return REFUSED(EINVAL, "the parent's buffer has no such part");
-    return ACCEPTED;
+        return error_new(-EINVAL, "the parent's buffer has no such part");
+    return NULL;
 }
 
 static void hand_over(struct buffer *lender)
@@ -190,25 +191,25 @@ static void hand_over(struct buffer *lender)
     }
 }
 
-struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
-                             size_t part, uint32_t mode, size_t *waits)
+struct error *buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
+                            size_t part, uint32_t mode, size_t *waits)
 {
-    struct refusal refusal = check_borrowing(lender, part, mode);
-    if (refusal.code)
-        return refusal;
+    struct error *error = check_borrowing(lender, part, mode);
+    if (error)
+        return error;
     struct inner_queue *inner_queues = lender->inner_queues;
     if (!inner_queues)
         inner_queues = calloc(buffer_ticket_count(lender), sizeof *inner_queues);
     struct partition *partition = lender->parts ? lender->parts->partition : NULL;
     bool whole = part == BUFFER_WHOLE;
-    struct value *view = whole ? NULL : value_part(lender->value, partition, part);
+    struct value *view = whole ? NULL : value_part(lender->value, partition, part, NULL);
     bool prepared = inner_queues && (whole ? prepare(buffer, holder, lender->value, mode, partition)
                                            : view && prepare(buffer, holder, view, mode, NULL));
     value_unref(view);
     if (!prepared) {
         if (!lender->inner_queues)
             free(inner_queues);
-        return REFUSED_FOR_MEMORY;
+        return error_no_memory();
     }
     lender->inner_queues = inner_queues;
     hand_over(lender);
@@ -289,6 +290,13 @@ static void free_part_tickets(struct buffer *buffer)
     budget_free(parts);
 }
 
+/* A buffer has no room for a struct charge, so `closed_early` is the record of this one. */
+static struct charge lingering_charge(const struct buffer *buffer)
+{
+    return (struct charge){&buffer->value->storage->budget.meter,
+                           buffer->closed_early ? LINGERING_COST : 0};
+}
+
 static void count_retired(struct buffer *buffer, uint32_t count)
 {
     if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count)
@@ -299,8 +307,8 @@ static void count_retired(struct buffer *buffer, uint32_t count)
         free_part_tickets(buffer);
     free(buffer->inner_queues);
     error_unref(buffer->error);
-    if (buffer->closed_early)
-        budget_refund(&buffer->value->storage->budget, LINGERING_COST);
+    struct charge lingering = lingering_charge(buffer);
+    charge_release(&lingering);
     value_unref(buffer->value);
     outcome_unref(buffer->ticket.holder);
 }
@@ -363,7 +371,8 @@ static void retire(struct buffer *buffer, struct error *error)
     }
     buffer->closed_early = retired <= count;
     if (buffer->closed_early)
-        budget_overdraw(&buffer->value->storage->budget, LINGERING_COST);
+        budget_overdraw(&buffer->value->storage->budget, &(struct charge){0},
+                        lingering_charge(buffer).amount);
     count_retired(buffer, retired);
 }
 

@@ -20,10 +20,11 @@ static inline size_t buffer_parts_of(const struct value *value)
  * Both enroll a zeroed buffer, and add to *waits how often the holder's `granted` will be called.
  * A buffer that is refused with -EDEADLK is enrolled all the same.
  */
-struct refusal buffer_enroll(struct buffer *buffer, struct outcome *holder, struct value *value,
-                             uint32_t mode, size_t *waits);
-struct refusal buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
-                             size_t part, uint32_t mode, size_t *waits);
+MUST_USE struct error *buffer_enroll(struct buffer *buffer, struct outcome *holder,
+                                     struct value *value, uint32_t mode, size_t *waits);
+MUST_USE struct error *buffer_borrow(struct buffer *buffer, struct outcome *holder,
+                                     struct buffer *lender, size_t part, uint32_t mode,
+                                     size_t *waits);
 
 /*
  * Enrolls a direct buffer as buffer_enroll() would, but `granted` gets the ticket's work in place
@@ -57,7 +58,7 @@ size_t buffer_claim(struct buffer *buffer);
 size_t buffer_withdraw(struct buffer *buffer);
 
 /* Takes up a buffer whose turn has come. Returns the error that ends its holder, or NULL. */
-struct error *buffer_accept(struct buffer *buffer);
+MUST_USE struct error *buffer_accept(struct buffer *buffer);
 
 /*
  * Retires it, now or in its turn. A writer marks its epoch with `blame`, or heals it if there is

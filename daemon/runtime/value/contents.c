@@ -6,13 +6,13 @@
 #include <errno.h>
 #include <string.h>
 
-static struct refusal check_writable(const struct buffer *buffer)
+static struct error *check_writable(const struct buffer *buffer)
 {
     if (buffer->state != BUFFER_HELD)
-        return REFUSED(EBADF, "the buffer is not held");
+        return error_new(-EBADF, "the buffer is not held");
     if (buffer_right(buffer) == PHL_READ)
-        return REFUSED(EPERM, "the buffer may only be read");
-    return ACCEPTED;
+        return error_new(-EPERM, "the buffer may only be read");
+    return NULL;
 }
 
 static bool may_look(const struct buffer *buffer)
@@ -46,44 +46,44 @@ size_t buffer_resize_cost(const struct buffer *buffer, size_t size)
     return size > before ? size - before : before - size;
 }
 
-struct refusal buffer_resize(struct buffer *buffer, size_t size)
+struct error *buffer_resize(struct buffer *buffer, size_t size)
 {
-    struct refusal refusal = check_writable(buffer);
-    if (refusal.code)
-        return refusal;
+    struct error *error = check_writable(buffer);
+    if (error)
+        return error;
     if (!buffer->value->base->data || buffer_size(buffer) != size) {
         if (buffer_is_fixed(buffer))
-            return REFUSED(EPERM, "the size of an alias, a part or a partitioned value is fixed");
-        if (value_resize(buffer->value, size, may_look(buffer)) < 0)
-            return REFUSED(ENOSPC, total_has_refused
-                                       ? "the store is full: the limit \"total\" leaves no room"
-                                       : "the store is full: the limit \"store\" leaves no room");
+            return error_new(-EPERM,
+                             "the size of an alias, a part or a partitioned value is fixed");
+        error = value_resize(buffer->value, size, may_look(buffer));
+        if (error)
+            return error;
     }
     buffer_touch(buffer);
-    return ACCEPTED;
+    return NULL;
 }
 
-struct refusal buffer_take(struct buffer *from, struct buffer *to)
+struct error *buffer_take(struct buffer *from, struct buffer *to)
 {
-    struct refusal refusal = check_writable(from);
-    if (!refusal.code)
-        refusal = check_writable(to);
-    if (refusal.code)
-        return refusal;
+    struct error *error = check_writable(from);
+    if (!error)
+        error = check_writable(to);
+    if (error)
+        return error;
     if (buffer_is_fixed(from) || buffer_is_fixed(to))
-        return REFUSED(EPERM, "an alias, a part or a partitioned value keeps its storage");
+        return error_new(-EPERM, "an alias, a part or a partitioned value keeps its storage");
     if (!may_look(from))
-        return REFUSED(EPERM, "an overwrite cannot take what it has not written");
+        return error_new(-EPERM, "an overwrite cannot take what it has not written");
     if (from->value == to->value)
-        return REFUSED(EINVAL, "a value cannot be taken into itself");
+        return error_new(-EINVAL, "a value cannot be taken into itself");
     if (!from->value->data)
-        return REFUSED(ENODATA, "the value is unconstructed");
+        return error_new(-ENODATA, "the value is unconstructed");
     if (!value_types_agree(from->value, to->value))
-        return REFUSED(EPROTOTYPE, "the values have different types");
+        return error_new(-EPROTOTYPE, "the values have different types");
     buffer_touch(from);
     value_move(from->value, to->value);
     to->touched = to->replaced = true; /* without a repair, since the bytes are not its own work */
-    return ACCEPTED;
+    return NULL;
 }
 
 /* Where a packed offset is, and how many bytes up to `*size` follow it in the same row. */

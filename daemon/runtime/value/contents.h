@@ -19,8 +19,8 @@ static inline void *buffer_data(struct buffer *buffer)
 /* The bytes that a resize would allocate, zero, copy or punch out. */
 size_t buffer_resize_cost(const struct buffer *buffer, size_t size);
 
-struct refusal buffer_resize(struct buffer *buffer, size_t size);
-struct refusal buffer_take(struct buffer *from, struct buffer *to);
+MUST_USE struct error *buffer_resize(struct buffer *buffer, size_t size);
+MUST_USE struct error *buffer_take(struct buffer *from, struct buffer *to);
 
 /* These copy a range that lies inside the data, whose rows count as packed end to end. */
 void buffer_read(struct buffer *buffer, size_t offset, void *bytes, size_t size);

@@ -4,7 +4,7 @@
 #include "daemon/runtime/value/buffer.h"
 
 /* What the state of the epoch means for this mode. Sets the buffer's state. */
-struct error *epoch_judge(struct buffer *buffer);
+MUST_USE struct error *epoch_judge(struct buffer *buffer);
 
 struct error *epoch_state(const struct buffer *buffer, size_t ticket);
 

@@ -134,18 +134,19 @@ struct lease *lease_new(struct value *value, uint32_t mode, struct provenance fr
     lease->waits = 1;
     outcome_ref(future_launch(&lease->future));
 
-    struct refusal refusal;
+    struct error *error;
     lock_take(&lease->lock);
     if (!value)
-        refusal = REFUSED(ESTALE, "its value's handle is stale");
+        error = error_new(-ESTALE, "its value's handle is stale");
     else if (mode & PHL_LAZY)
-        refusal = REFUSED(EINVAL, "only a job's access can be lazy");
+        error = error_new(-EINVAL, "only a job's access can be lazy");
     else
-        refusal = buffer_enroll(&lease->buffer, &lease->future.outcome, value, mode, &lease->waits);
-    if (refusal.code) {
-        struct error *error = outcome_error(&lease->future.outcome, refusal.code,
-                                            "the access is refused: %s", refusal.why);
-        outcome_finish(&lease->future.outcome, error, NULL, 0);
+        error = buffer_enroll(&lease->buffer, &lease->future.outcome, value, mode, &lease->waits);
+    if (error) {
+        struct error *refused = outcome_error(&lease->future.outcome, error->code,
+                                              "the access is refused: %s", error->message);
+        outcome_finish(&lease->future.outcome, refused, NULL, 0);
+        error_unref(refused);
         error_unref(error);
     }
     count_down(lease, 1);

@@ -15,7 +15,7 @@ struct part {
 /* The plain value's own queue stands for the bytes that no part covers. */
 struct partition {
     atomic_size_t refs;
-    struct budget *budget; /* that it is charged to, or NULL */
+    struct charge charge;
     bool removed;
     size_t extent;  /* the size that the value needs */
     size_t covered; /* the bytes in all parts together */
@@ -23,17 +23,17 @@ struct partition {
     struct part parts[];
 };
 
-/* The caller owns *made. The first leaves it to fill in the regions and their sums. */
-struct refusal partition_new(size_t count, struct partition **made);
-struct refusal partition_of_ranges(const uint64_t *offsets, const uint64_t *sizes, size_t count,
-                                   struct partition **made);
+/* The first leaves it to the caller to fill in the regions and their sums. */
+struct partition *partition_new(size_t count, struct error **error);
+struct partition *partition_of_ranges(const uint64_t *offsets, const uint64_t *sizes, size_t count,
+                                      struct error **error);
 
 /* `matrix` and `tile` give rows and row sizes. `count` is how many tiles the caller expects. */
-struct refusal partition_of_tiles(struct region matrix, struct region tile, size_t count,
-                                  struct partition **made);
+struct partition *partition_of_tiles(struct region matrix, struct region tile, size_t count,
+                                     struct error **error);
 
-/* Charges it until it is freed. False for a shortage(). */
-bool partition_charge(struct partition *partition, struct budget *budget);
+/* Charges it until it is freed. */
+MUST_USE struct error *partition_charge(struct partition *partition, struct budget *budget);
 
 /* Both accept NULL. */
 struct partition *partition_ref(struct partition *partition);

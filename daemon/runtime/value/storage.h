@@ -17,10 +17,10 @@ enum {
 
 struct storage {
     /*
-     * `size` zeros aligned to 64 bytes, with room for red zones around them, or NULL when the store
-     * is full. `size` is not 0. `node` is as in a value.
+     * `size` zeros aligned to 64 bytes, with room for red zones around them. It fails only with
+     * error_store_full(). `size` is not 0. `node` is as in a value.
      */
-    void *(*alloc)(struct storage *storage, size_t size, unsigned node);
+    void *(*alloc)(struct storage *storage, size_t size, unsigned node, struct error **error);
     void (*free)(struct storage *storage, void *block, size_t size);
     /* Whether a block allocated for one size also serves, and can be freed as, the other. */
     bool (*fits)(struct storage *storage, size_t size, size_t new_size);

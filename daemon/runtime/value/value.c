@@ -12,28 +12,34 @@ static size_t cost_of(bool tagged)
     return sizeof(struct value) + (tagged ? PHL_NAME_MAX + 1 : 0);
 }
 
-static struct value *allocate(struct storage *storage, bool tagged)
+/* The caller puts the charge into the value. */
+static struct value *allocate(struct storage *storage, bool tagged, struct charge *charge,
+                              struct error **error)
 {
-    if (!budget_charge(&storage->budget, cost_of(tagged)))
-        return NULL;
+    struct error *at_limit = budget_charge(&storage->budget, charge, cost_of(tagged));
+    if (at_limit)
+        return error_set(error, at_limit);
     struct value *value = aligned_alloc(alignof(struct value), sizeof *value);
-    if (!value)
-        budget_refund(&storage->budget, cost_of(tagged));
-    return value;
+    if (value)
+        return value;
+    charge_release(charge);
+    return error_set(error, error_no_memory());
 }
 
-static void deallocate(struct value *value, bool tagged)
+static void deallocate(struct value *value)
 {
-    budget_refund(&value->storage->budget, cost_of(tagged));
+    charge_release(&value->charge);
     free(value);
 }
 
-struct value *value_new(struct storage *storage, const char *type)
+struct value *value_new(struct storage *storage, const char *type, struct error **error)
 {
     /* First, so that a budget's report finds it counted. */
     atomic_fetch_add_explicit(&storage->values, 1, memory_order_relaxed);
     char *tag = type && *type ? strdup(type) : NULL;
-    struct value *value = tag || !type || !*type ? allocate(storage, tag) : NULL;
+    struct charge charge = {0};
+    struct value *value = tag || !type || !*type ? allocate(storage, tag, &charge, error)
+                                                 : error_set(error, error_no_memory());
     if (!value) {
         atomic_fetch_sub_explicit(&storage->values, 1, memory_order_relaxed);
         free(tag);
@@ -46,14 +52,16 @@ struct value *value_new(struct storage *storage, const char *type)
         .kind = VALUE_PLAIN,
         .type = tag,
         .storage = storage,
+        .charge = charge,
     };
     return value;
 }
 
 struct value *value_view(struct value *base, enum value_kind kind, struct queue *queue,
-                         struct partition *partition, struct region region)
+                         struct partition *partition, struct region region, struct error **error)
 {
-    struct value *view = allocate(base->storage, false);
+    struct charge charge = {0};
+    struct value *view = allocate(base->storage, false, &charge, error);
     if (!view)
         return NULL;
     *view = (struct value){
@@ -67,37 +75,41 @@ struct value *value_view(struct value *base, enum value_kind kind, struct queue 
         .region = region,
         .extent = region_end(region),
         .in_part = partition,
+        .charge = charge,
     };
     return view;
 }
 
-struct refusal value_alias(struct value *parent, size_t offset, size_t size, bool writable,
-                           struct value **alias)
+struct value *value_alias(struct value *parent, size_t offset, size_t size, bool writable,
+                          struct error **error)
 {
     bool plain = parent->kind == VALUE_PLAIN;
     size_t room = plain ? SIZE_MAX : parent->region.row_size;
     if (writable && parent->read_only)
-        return REFUSED(EPERM, "an alias of a read-only alias cannot be writable");
+        return error_set(error,
+                         error_new(-EPERM, "an alias of a read-only alias cannot be writable"));
     if (!plain && parent->partition && parent->partition->removed)
-        return REFUSED(ESTALE, "the partition that this part belongs to was removed");
+        return error_set(error,
+                         error_new(-ESTALE, "the partition that this part belongs to was removed"));
     if (!plain && parent->region.rows > 1)
-        return REFUSED(EINVAL, "a tile of several rows has no byte ranges to alias");
+        return error_set(error,
+                         error_new(-EINVAL, "a tile of several rows has no byte ranges to alias"));
     if (offset > room || size > room - offset)
-        return REFUSED(ERANGE, "the alias reaches past the end of its parent");
+        return error_set(error, error_new(-ERANGE, "the alias reaches past the end of its parent"));
 
     struct region region = {parent->region.offset + offset, size, 1, size};
-    *alias = value_view(parent->base, VALUE_ALIAS, parent->queue, plain ? NULL : parent->partition,
-                        region);
-    if (!*alias)
-        return shortage();
-    (*alias)->read_only = !writable;
-    return ACCEPTED;
+    struct value *alias = value_view(parent->base, VALUE_ALIAS, parent->queue,
+                                     plain ? NULL : parent->partition, region, error);
+    if (alias)
+        alias->read_only = !writable;
+    return alias;
 }
 
-struct value *value_part(struct value *whole, struct partition *partition, size_t index)
+struct value *value_part(struct value *whole, struct partition *partition, size_t index,
+                         struct error **error)
 {
     struct part *part = &partition->parts[index];
-    return value_view(whole, VALUE_PART, &part->queue, partition, part->region);
+    return value_view(whole, VALUE_PART, &part->queue, partition, part->region, error);
 }
 
 static void detach(struct value *value)
@@ -132,7 +144,7 @@ static void plain_destroy(struct value *value)
     queue_deinit(&value->own_queue);
     atomic_fetch_sub_explicit(&value->storage->values, 1, memory_order_relaxed);
     char *type = value->type;
-    deallocate(value, type);
+    deallocate(value);
     free(type);
 }
 
@@ -142,7 +154,7 @@ OWN_PATH void value_destroy(struct value *value)
     if (base != value) {
         partition_unref(value->partition);
         if (!value->mirror)
-            deallocate(value, false);
+            deallocate(value);
         if (atomic_fetch_sub_explicit(&base->refs, 1, memory_order_acq_rel) != 1)
             return;
     }
@@ -167,7 +179,7 @@ static bool refit(struct value *value, size_t size)
     return false;
 }
 
-int value_resize(struct value *value, size_t size, bool keep)
+struct error *value_resize(struct value *value, size_t size, bool keep)
 {
     struct storage *storage = value->storage;
     size_t kept = size < value->size ? size : value->size;
@@ -178,12 +190,13 @@ int value_resize(struct value *value, size_t size, bool keep)
         value->size = size;
         trailer_set(value_red_zones(value));
         attach(value);
-        return 0;
+        return NULL;
     }
     /* Empty contents need no block, only a pointer that is not NULL. */
-    char *data = size > 0 ? storage->alloc(storage, size, value->node) : storage->base;
+    struct error *error = NULL;
+    char *data = size > 0 ? storage->alloc(storage, size, value->node, &error) : storage->base;
     if (!data)
-        return -ENOSPC;
+        return error;
     bool is_intact = true;
     if (keep && kept > 0) {
         if (unlikely(poison_is_on))
@@ -199,7 +212,7 @@ int value_resize(struct value *value, size_t size, bool keep)
         trailer_set(value_red_zones(value));
     }
     attach(value);
-    return 0;
+    return NULL;
 }
 
 void value_move(struct value *from, struct value *to)

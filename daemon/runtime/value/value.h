@@ -57,23 +57,24 @@ struct value {
     size_t extent;                   /* the size that a view needs its base to have */
     const struct mirror_ops *mirror; /* or NULL */
     bool in_part;                    /* it is a part, or an alias of one */
+    struct charge charge;            /* for this struct and its type; a mirror has none */
 };
 
 static_assert(offsetof(struct value, own_queue.error) == CACHE_LINE, "see above");
+static_assert(sizeof(struct value) == 4 * CACHE_LINE, "its size is what a user is charged");
 
-/* An unconstructed plain value. NULL for a shortage(). */
-struct value *value_new(struct storage *storage, const char *type);
+/* An unconstructed plain value. */
+struct value *value_new(struct storage *storage, const char *type, struct error **error);
 
-/* The caller owns *alias. */
-struct refusal value_alias(struct value *parent, size_t offset, size_t size, bool writable,
-                           struct value **alias);
+struct value *value_alias(struct value *parent, size_t offset, size_t size, bool writable,
+                          struct error **error);
 
-/* An alias or a part of a plain value, unchecked. NULL for a shortage(). */
+/* An alias or a part of a plain value, unchecked. */
 struct value *value_view(struct value *base, enum value_kind kind, struct queue *queue,
-                         struct partition *partition, struct region region);
+                         struct partition *partition, struct region region, struct error **error);
 
-/* NULL for a shortage(). */
-struct value *value_part(struct value *whole, struct partition *partition, size_t index);
+struct value *value_part(struct value *whole, struct partition *partition, size_t index,
+                         struct error **error);
 
 static inline struct value *value_ref(struct value *value)
 {
@@ -116,9 +117,9 @@ bool value_types_agree(const struct value *one, const struct value *other);
 
 /*
  * Constructs or resizes a plain value, with its old bytes if `keep`. Bytes that were damaged stay
- * so. 0 or -ENOSPC.
+ * so. It fails only with error_store_full().
  */
-int value_resize(struct value *value, size_t size, bool keep);
+MUST_USE struct error *value_resize(struct value *value, size_t size, bool keep);
 
 /* Moves the contents of one plain value into another. */
 void value_move(struct value *from, struct value *to);
