@@ -19,7 +19,8 @@ runtime_libs = \
 	daemon/io/event/libevents.la \
 	daemon/runtime/plugin/libplugin.la \
 	daemon/runtime/loop/libloop.la \
-	daemon/runtime/sched/libsched.la \
+	$(sched_libs) \
+	daemon/runtime/thread/libthread.la \
 	daemon/runtime/builtin/libbuiltin.la \
 	daemon/runtime/job/libjob.la \
 	daemon/runtime/user/libuser.la \
@@ -41,6 +42,7 @@ include daemon/runtime/task/local.mk
 include daemon/runtime/user/local.mk
 include daemon/runtime/job/local.mk
 include daemon/runtime/builtin/local.mk
+include daemon/runtime/thread/local.mk
 include daemon/runtime/sched/local.mk
 include daemon/runtime/loop/local.mk
 include daemon/runtime/plugin/local.mk

@@ -4,7 +4,7 @@
 #include "daemon/host/cores.h"
 #include "daemon/host/output.h"
 #include "daemon/runtime/job/violation.h"
-#include "daemon/runtime/sched/crash.h"
+#include "daemon/runtime/thread/crash.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

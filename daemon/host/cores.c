@@ -14,8 +14,11 @@
 #include "daemon/host/uplink.h"
 #include "daemon/runtime/job/inbox.h"
 #include "daemon/runtime/sched/blocking.h"
-#include "daemon/runtime/sched/crash.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/sched/debug.h"
+#include "daemon/runtime/sched/pool/pool.h"
+#include "daemon/runtime/thread/crash.h"
+#include "daemon/runtime/thread/thread.h"
+#include "daemon/workers/executors.h"
 
 #include <stdlib.h>
 #include <unistd.h>

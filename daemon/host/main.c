@@ -1,6 +1,6 @@
 /* phalanstery-host: the host of a plugin that is a file of its own. */
 #include "daemon/host/protocol/start.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <phalanstery/host.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/host/output.h"
 
 #include "daemon/runtime/job/metadata.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <fcntl.h>
 #include <glib.h>

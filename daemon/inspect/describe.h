@@ -1,7 +1,7 @@
 /* Descriptions of outcomes. Each has copies of its own, since the outcome may go. */
 #pragma once
 
-#include "daemon/inspect/arena.h"
+#include "daemon/inspect/message_arena.h"
 #include "daemon/inspect/trace.h"
 #include "daemon/runtime/outcome/outcome.h"
 

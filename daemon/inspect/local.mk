@@ -1,12 +1,12 @@
 noinst_LTLIBRARIES += %D%/libinspect.la
 %C%_libinspect_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
 %C%_libinspect_la_SOURCES = \
-	%D%/arena.c \
-	%D%/arena.h \
 	%D%/describe.c \
 	%D%/describe.h \
 	%D%/links.c \
 	%D%/links.h \
+	%D%/message_arena.c \
+	%D%/message_arena.h \
 	%D%/pause.c \
 	%D%/pause.h \
 	%D%/priority.c \

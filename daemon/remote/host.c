@@ -7,7 +7,7 @@
 #include "daemon/io/file/file.h"
 #include "daemon/remote/messages.h"
 #include "daemon/runtime/sched/blocking.h"
-#include "daemon/store/memory.h"
+#include "daemon/store/shared_memory.h"
 #include "daemon/store/store.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "daemon/remote/host.h"
 #include "daemon/remote/messages.h"
 #include "daemon/remote/turn_wait.h"
-#include "daemon/runtime/sched/context.h"
+#include "daemon/runtime/thread/context.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,8 @@
 #include "daemon/remote/forward.h"
 #include "daemon/remote/host.h"
 #include "daemon/remote/lending.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
+#include "daemon/workers/executors.h"
 
 #include <stdlib.h>
 

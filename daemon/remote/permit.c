@@ -5,7 +5,8 @@
 #include "daemon/remote/lending.h"
 #include "daemon/remote/messages.h"
 #include "daemon/remote/turn_wait.h"
-#include "daemon/runtime/sched/context.h"
+#include "daemon/runtime/thread/context.h"
+#include "daemon/workers/executors.h"
 
 enum {
     LOOK_NS = 1000000,

@@ -3,6 +3,7 @@
 #include "daemon/base/id.h"
 #include "daemon/remote/forward.h"
 #include "daemon/remote/host.h"
+#include "daemon/workers/executors.h"
 
 enum {
     IDS_MAX = 1 << 20,

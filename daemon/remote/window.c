@@ -5,7 +5,7 @@
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/wait_count.h"
 #include "daemon/runtime/value/access.h"
-#include "daemon/store/memory.h"
+#include "daemon/store/shared_memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/base/limits.h"
-#include "daemon/inspect/arena.h"
+#include "daemon/inspect/message_arena.h"
 #include "daemon/server/session.h"
 
 struct call {

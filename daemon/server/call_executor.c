@@ -1,10 +1,11 @@
 /* Requests about executors and their workers. */
 #include "daemon/runtime/job/worker.h"
 #include "daemon/runtime/sched/blocking.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 #include "daemon/server/call.h"
 #include "daemon/server/server.h"
 #include "daemon/server/settings.h"
+#include "daemon/workers/executors.h"
 
 #include <phalanstery/inspect.h>
 
@@ -102,7 +103,7 @@ struct error *call_workers(struct call *call)
 {
     struct worker_threads *worker_threads = worker_threads_of(call);
     unsigned most =
-        worker_threads->cpu_slot_count + blocking_thread_count(worker_threads->blocking);
+        worker_threads->cpu_slot_count + blocking_thread_count(schedulers[SCHEDULER_BLOCKING]);
     call->reply.workers = call_messages(call, most, &phlwire__worker_info__descriptor);
     if (!call->reply.workers)
         return error_no_memory();

@@ -2,7 +2,7 @@
 
 #include "daemon/base/limits.h"
 #include "daemon/server/log.h"
-#include "daemon/store/memory.h"
+#include "daemon/store/shared_memory.h"
 
 #include <errno.h>
 #include <stdio.h>

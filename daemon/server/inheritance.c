@@ -4,6 +4,7 @@
 #include "daemon/inspect/priority.h"
 #include "daemon/remote/window.h"
 #include "daemon/server/offloading.h"
+#include "daemon/workers/executors.h"
 
 #include <errno.h>
 

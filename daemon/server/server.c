@@ -15,6 +15,7 @@
 #include "daemon/server/offloading.h"
 #include "daemon/server/unseen.h"
 #include "daemon/store/heap.h"
+#include "daemon/workers/executors.h"
 
 #include <inttypes.h>
 #include <stdio.h>

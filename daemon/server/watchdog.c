@@ -3,7 +3,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/runtime/job/worker.h"
-#include "daemon/runtime/sched/crash.h"
+#include "daemon/runtime/thread/crash.h"
 #include "daemon/server/log.h"
 
 #include <inttypes.h>

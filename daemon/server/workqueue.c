@@ -1,7 +1,7 @@
 #include "daemon/server/workqueue.h"
 
 #include "daemon/runtime/job/worker.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <errno.h>
 #include <signal.h>

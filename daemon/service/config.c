@@ -2,7 +2,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/server/settings.h"
-#include "daemon/workers/memory_quota.h"
+#include "daemon/workers/cgroup.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

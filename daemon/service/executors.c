@@ -1,6 +1,7 @@
 #include "daemon/service/executors.h"
 
 #include "daemon/server/log.h"
+#include "daemon/workers/executors.h"
 
 static struct error *create_some(const GPtrArray *executors, struct worker_threads *worker_threads,
                                  bool with_node)

@@ -1,6 +1,6 @@
 /* phalansteryd is the service, or a check of its settings. */
 #include "daemon/host/launcher/terminal.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 #include "daemon/service/executors.h"
 #include "daemon/service/journal.h"
 

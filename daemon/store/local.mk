@@ -10,12 +10,12 @@ noinst_LTLIBRARIES += %D%/libstore.la
 	%D%/huge_pages.h \
 	%D%/layout.c \
 	%D%/layout.h \
-	%D%/memory.c \
-	%D%/memory.h \
 	%D%/pages.c \
 	%D%/pages.h \
 	%D%/reclaimer.c \
 	%D%/reclaimer.h \
+	%D%/shared_memory.c \
+	%D%/shared_memory.h \
 	%D%/sizes.h \
 	%D%/spares.h \
 	%D%/store.c \

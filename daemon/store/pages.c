@@ -3,8 +3,8 @@
 #include "daemon/base/creditor.h"
 #include "daemon/base/total.h"
 #include "daemon/store/huge_pages.h"
-#include "daemon/store/memory.h"
 #include "daemon/store/reclaimer.h"
+#include "daemon/store/shared_memory.h"
 #include "proto/shared_map.h"
 
 #include <fcntl.h>

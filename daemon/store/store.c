@@ -13,8 +13,8 @@
 #include "daemon/base/worklist.h"
 #include "daemon/store/arena.h"
 #include "daemon/store/layout.h"
-#include "daemon/store/memory.h"
 #include "daemon/store/reclaimer.h"
+#include "daemon/store/shared_memory.h"
 #include "daemon/store/spares.h"
 #include "proto/ring.h"
 

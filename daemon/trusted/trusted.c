@@ -3,7 +3,7 @@
 #include "daemon/base/offload.h"
 #include "daemon/runtime/plugin/api.h"
 #include "daemon/runtime/plugin/image.h"
-#include "daemon/runtime/sched/context.h"
+#include "daemon/runtime/thread/context.h"
 #include "daemon/trusted/mapping.h"
 #include "daemon/trusted/std.h"
 

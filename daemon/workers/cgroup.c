@@ -1,10 +1,15 @@
 #include "daemon/workers/cgroup.h"
 
+#include "daemon/runtime/thread/thread.h"
+
 #include <libmount.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Returns the limit that the cgroup in `folder` sets, or 0. `unified` means version 2. */
+typedef uint64_t cgroup_reader(const char *folder, bool unified);
 
 struct search {
     struct libmnt_table *mounts;
@@ -17,7 +22,8 @@ static bool path_join(char path[PATH_MAX], const char *folder, const char *name)
     return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
 }
 
-void cgroup_read(const char *folder, const char *name, const char *key, long long numbers[2])
+/* The two numbers after `key` on the first line that begins with it. "max" or no line gives 0. */
+static void cgroup_read(const char *folder, const char *name, const char *key, long long numbers[2])
 {
     char path[PATH_MAX];
     char line[128];
@@ -36,7 +42,8 @@ void cgroup_read(const char *folder, const char *name, const char *key, long lon
     (void)fclose(file);
 }
 
-uint64_t cgroup_tighter(uint64_t one, uint64_t other)
+/* The lesser of two limits, of which 0 is none. */
+static uint64_t cgroup_tighter(uint64_t one, uint64_t other)
 {
     return one && (!other || one < other) ? one : other;
 }
@@ -83,7 +90,8 @@ static uint64_t limit_of_line(const struct search *search, char *line)
     return limit;
 }
 
-uint64_t cgroup_tightest(const char *proc, const char *controller, cgroup_reader *read_limit)
+/* The tightest limit of a controller, from the process's cgroup up to the mount's root, or 0. */
+static uint64_t cgroup_tightest(const char *proc, const char *controller, cgroup_reader *read_limit)
 {
     char path[PATH_MAX];
     struct search search = {
@@ -100,4 +108,49 @@ uint64_t cgroup_tightest(const char *proc, const char *controller, cgroup_reader
     }
     mnt_unref_table(search.mounts);
     return limit;
+}
+
+static uint64_t cpu_quota_in(const char *folder, bool unified)
+{
+    long long quota[2];
+    long long period[2];
+    cgroup_read(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", "", quota);
+    if (unified)
+        period[0] = quota[1];
+    else
+        cgroup_read(folder, "cpu.cfs_period_us", "", period);
+    if (quota[0] <= 0 || period[0] <= 0)
+        return 0;
+    long long cpus = (quota[0] - 1) / period[0] + 1;
+    return cpus < CPUS_MAX ? (uint64_t)cpus : CPUS_MAX;
+}
+
+unsigned cpu_quota(const char *proc)
+{
+    return (unsigned)cgroup_tightest(proc, "cpu", cpu_quota_in);
+}
+
+static uint64_t bytes_in(const char *folder, const char *name, const char *key)
+{
+    long long numbers[2];
+    cgroup_read(folder, name, key, numbers);
+    return numbers[0] > 0 ? (uint64_t)numbers[0] : 0;
+}
+
+/*
+ * Above memory.high a process is throttled until pages are reclaimed, which those of a store cannot
+ * be without swap. Version 1 also tells the limit of ancestors that a container does not see.
+ */
+static uint64_t memory_quota_in(const char *folder, bool unified)
+{
+    if (unified)
+        return cgroup_tighter(bytes_in(folder, "memory.max", ""),
+                              bytes_in(folder, "memory.high", ""));
+    return cgroup_tighter(bytes_in(folder, "memory.limit_in_bytes", ""),
+                          bytes_in(folder, "memory.stat", "hierarchical_memory_limit "));
+}
+
+uint64_t memory_quota(const char *proc)
+{
+    return cgroup_tightest(proc, "memory", memory_quota_in);
 }

@@ -1,5 +1,5 @@
 /* The worker threads' executors: their names, their CPU slots and the jobs that name them. */
-#include "daemon/workers/worker_threads.h"
+#include "daemon/workers/executors.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,34 +7,6 @@
 
 static const char name_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
                                       "0123456789_-";
-
-void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor)
-{
-    struct executor *before = atomic_exchange(&cpu_slot->executor, executor);
-    if (before && before->recall)
-        before->recall(before, cpu_slot);
-}
-
-bool worker_threads_fill(struct worker_threads *worker_threads, struct post *post, const char *name,
-                         const struct executor_plan *plan, struct ingress *ingress)
-{
-    if (plan->debug && post->debug)
-        debug_executor_reseed(post->debug, plan->seed);
-    else if (plan->debug)
-        post->debug = debug_executor_new(plan->seed, ingress);
-    else if (!post->pool)
-        post->pool = pool_new(worker_threads->cpu_slots, worker_threads->cpu_slot_count,
-                              worker_threads->topology.node_count, ingress);
-    struct executor *executor = plan->debug ? post->debug : post->pool;
-    if (!executor)
-        return false;
-    post->seed = plan->seed;
-    post->generation++;
-    post->executor = executor;
-    (void)snprintf(post->name, sizeof post->name, "%s", name);
-    schedulers[post - worker_threads->posts] = &post->executor->scheduler;
-    return true;
-}
 
 static struct post *find(struct worker_threads *worker_threads, const char *name, size_t size)
 {
@@ -147,16 +119,6 @@ struct error *worker_threads_create_executor(struct worker_threads *worker_threa
     error = create(worker_threads, name, plan, node);
     pthread_mutex_unlock(&worker_threads->mutex);
     return error;
-}
-
-void worker_threads_hand_over(struct worker_threads *worker_threads, struct executor *executor)
-{
-    struct executor *heir = worker_threads->posts[SCHEDULER_DEFAULT].executor;
-    for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
-        if (atomic_load(&worker_threads->cpu_slots[i].executor) == executor)
-            return;
-    for (struct task *task; executor != heir && (task = executor->take_leftover(executor));)
-        heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
 }
 
 void worker_threads_hand_over_all(struct worker_threads *worker_threads)

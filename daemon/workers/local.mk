@@ -4,11 +4,8 @@ noinst_LTLIBRARIES += %D%/libworkers.la
 %C%_libworkers_la_SOURCES = \
 	%D%/cgroup.c \
 	%D%/cgroup.h \
-	%D%/cpu_quota.c \
-	%D%/cpu_quota.h \
 	%D%/executors.c \
-	%D%/memory_quota.c \
-	%D%/memory_quota.h \
+	%D%/executors.h \
 	%D%/topology.c \
 	%D%/topology.h \
 	%D%/worker_threads.c \

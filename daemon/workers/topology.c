@@ -1,6 +1,6 @@
 #include "daemon/workers/topology.h"
 
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <errno.h>
 #include <hwloc.h>

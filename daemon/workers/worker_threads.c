@@ -3,9 +3,11 @@
 
 #include "daemon/runtime/job/worker.h"
 #include "daemon/runtime/sched/blocking.h"
-#include "daemon/runtime/sched/crash.h"
-#include "daemon/runtime/sched/thread.h"
-#include "daemon/workers/cpu_quota.h"
+#include "daemon/runtime/sched/debug.h"
+#include "daemon/runtime/sched/pool/pool.h"
+#include "daemon/runtime/thread/crash.h"
+#include "daemon/runtime/thread/thread.h"
+#include "daemon/workers/cgroup.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -47,6 +49,44 @@ void cpu_slot_set_interrupt(struct work *interrupt)
 {
     if (own_executor && own_executor->set_interrupt)
         own_executor->set_interrupt(own_executor, interrupt);
+}
+
+void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor)
+{
+    struct executor *before = atomic_exchange(&cpu_slot->executor, executor);
+    if (before && before->recall)
+        before->recall(before, cpu_slot);
+}
+
+bool worker_threads_fill(struct worker_threads *worker_threads, struct post *post, const char *name,
+                         const struct executor_plan *plan, struct ingress *ingress)
+{
+    if (plan->debug && post->debug)
+        debug_executor_reseed(post->debug, plan->seed);
+    else if (plan->debug)
+        post->debug = debug_executor_new(plan->seed, ingress);
+    else if (!post->pool)
+        post->pool = pool_new(worker_threads->cpu_slots, worker_threads->cpu_slot_count,
+                              worker_threads->topology.node_count, ingress);
+    struct executor *executor = plan->debug ? post->debug : post->pool;
+    if (!executor)
+        return false;
+    post->seed = plan->seed;
+    post->generation++;
+    post->executor = executor;
+    (void)snprintf(post->name, sizeof post->name, "%s", name);
+    schedulers[post - worker_threads->posts] = &post->executor->scheduler;
+    return true;
+}
+
+void worker_threads_hand_over(struct worker_threads *worker_threads, struct executor *executor)
+{
+    struct executor *heir = worker_threads->posts[SCHEDULER_DEFAULT].executor;
+    for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
+        if (atomic_load(&worker_threads->cpu_slots[i].executor) == executor)
+            return;
+    for (struct task *task; executor != heir && (task = executor->take_leftover(executor));)
+        heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
 }
 
 static void keep_to_node(const struct topology *topology, unsigned node, struct cpu_mask *cpus)

@@ -69,27 +69,6 @@ void worker_threads_deinit(struct worker_threads *worker_threads);
 
 /* The rest is for any thread. */
 
-MUST_USE struct error *worker_threads_create_executor(struct worker_threads *worker_threads,
-                                                      const char *name,
-                                                      const struct executor_plan *plan);
-MUST_USE struct error *worker_threads_destroy_executor(struct worker_threads *worker_threads,
-                                                       const char *name);
-
-/* Fills in a job's place. If that is `counted`, worker_threads_unplace() follows when the job ends.
- */
-MUST_USE struct error *worker_threads_place(struct worker_threads *worker_threads,
-                                            struct placement *placement, const char *name,
-                                            size_t size, uint32_t node_plus_one);
-void worker_threads_unplace(struct worker_threads *worker_threads, struct placement placement);
-
-/* The executor with that index and generation, or `default` once that has gone. */
-const struct post *executor_slot(const struct worker_threads *worker_threads, unsigned index,
-                                 uint32_t generation);
-
-/* For a task that is no job, and so keeps no executor. It moves to `default` if its own goes. */
-void worker_threads_submit(struct worker_threads *worker_threads, struct task *task,
-                           uint32_t generation, enum readiness readiness);
-
 /*
  * For a task that goes on for long. Its flow is charged for the time from the first call on. Until
  * the thread `is_occupied`, it may count as idle.
@@ -110,13 +89,6 @@ void cpu_slot_set_interrupt(struct work *interrupt);
 
 /* Under the mutex. If that executor has no CPU slot any more, `default` gets its tasks. */
 void worker_threads_hand_over(struct worker_threads *worker_threads, struct executor *executor);
-
-/* The same for all, and it takes the mutex. */
-void worker_threads_hand_over_all(struct worker_threads *worker_threads);
-
-/* Under the mutex. The post whose executor the CPU slot is assigned to. */
-const struct post *executor_slot_of(const struct worker_threads *worker_threads,
-                                    const struct cpu_slot *cpu_slot);
 
 /* Under the mutex, or before the threads start. */
 void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor);

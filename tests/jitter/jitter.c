@@ -1,6 +1,6 @@
 /* usage: jitter COMMAND...   Runs it while each core is taken away at random moments. */
 #include "daemon/base/clock.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <err.h>
 #include <errno.h>

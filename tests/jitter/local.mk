@@ -1,3 +1,3 @@
 check_PROGRAMS += tests/jitter/jitter
-tests_jitter_jitter_SOURCES = tests/jitter/jitter.c daemon/runtime/sched/thread.c
+tests_jitter_jitter_SOURCES = tests/jitter/jitter.c daemon/runtime/thread/thread.c
 tests_jitter_jitter_CPPFLAGS = $(AM_CPPFLAGS)

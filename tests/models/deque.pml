@@ -1,5 +1,5 @@
 /*
- * daemon/runtime/sched/deque.h: an owner that pushes, pops and takes in any order, and two thieves. Every
+ * daemon/runtime/sched/pool/deque.h: an owner that pushes, pops and takes in any order, and two thieves. Every
  * job must come out exactly once, and a pop may fail only if the owner's jobs have all been claimed.
  *
  * The owner's stores wait in a store buffer, first in first out, until it makes a sequentially

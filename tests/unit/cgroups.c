@@ -1,6 +1,5 @@
 /* Quotas, read from a folder that stands for /proc/self and for the cgroup mounts. */
-#include "daemon/workers/cpu_quota.h"
-#include "daemon/workers/memory_quota.h"
+#include "daemon/workers/cgroup.h"
 #include "tests/system/daemon.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* The work-stealing deque, which never looks at what its pointers lead to. */
-#include "daemon/runtime/sched/deque.h"
+#include "daemon/runtime/sched/pool/deque.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* The fair queue, with the test as a worker and its clock. */
-#include "daemon/runtime/sched/fair_queue.h"
+#include "daemon/runtime/sched/pool/fair_queue.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

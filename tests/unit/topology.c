@@ -1,6 +1,6 @@
 /* Processors and NUMA nodes, on machines that hwloc makes up and on this one. */
 #include "daemon/workers/topology.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 #include "tests/unit/unit.h"
 
 #include <sched.h>

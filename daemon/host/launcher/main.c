@@ -8,7 +8,7 @@
 #include "daemon/host/launcher/terminal.h"
 #include "daemon/host/protocol/start.h"
 #include "daemon/runtime/plugin/image.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 #include "proto/frame.h"
 #include "proto/host.pb-c.h"
 #include "proto/launch.h"

@@ -18,7 +18,7 @@
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/worker.h"
 #include "daemon/runtime/sched/core_source.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <stdalign.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/io/event/helper_thread.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #include "daemon/io/event/helper_thread.h"
 #include "daemon/io/file/direct.h"
 #include "daemon/io/file/queue.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <signal.h>
 

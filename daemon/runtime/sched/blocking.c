@@ -9,9 +9,9 @@
 
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/job/worker.h"
-#include "daemon/runtime/sched/crash.h"
-#include "daemon/runtime/sched/thread.h"
 #include "daemon/runtime/task/flow.h"
+#include "daemon/runtime/thread/crash.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <glib.h>
 #include <signal.h>

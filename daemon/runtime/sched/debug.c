@@ -5,9 +5,10 @@
  * event loop) makes ready, or a thread that works for it, are held back until let_run(). The mutex
  * guards everything.
  */
+#include "daemon/runtime/sched/debug.h"
+
 #include "daemon/base/clock.h"
 #include "daemon/runtime/job/worker.h"
-#include "daemon/runtime/sched/executor.h"
 #include "daemon/runtime/sched/task_list.h"
 
 #include <inttypes.h>

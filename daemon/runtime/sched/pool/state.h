@@ -18,9 +18,9 @@
  */
 #pragma once
 
-#include "daemon/runtime/sched/deque.h"
 #include "daemon/runtime/sched/executor.h"
-#include "daemon/runtime/sched/fair_queue.h"
+#include "daemon/runtime/sched/pool/deque.h"
+#include "daemon/runtime/sched/pool/fair_queue.h"
 
 struct worker {
     struct pool *pool;
@@ -73,38 +73,6 @@ struct pool {
     struct fair_queue queue;
 };
 
-/* The next job from the worker's own queues or the fair one, or NULL. */
-struct task *pool_take_urgent(struct worker *worker);
-
-/* Admits one batch from the rings, if there is one, and returns the next job or NULL. */
-struct task *pool_admit(struct worker *worker, bool *admitted);
-
-/*
- * Whether it may take a task from that node, as it may from another only if no worker there is
- * idle. In a host the daemon has judged that, and lent the core for that node.
- */
-bool pool_may_take_from(const struct worker *worker, unsigned node);
-
-/* A job that prefers a node on which no worker is idle, or NULL. */
-struct task *pool_take_stranded(struct worker *worker);
-
-/* A low or yielded job, or NULL. */
-struct task *pool_take_patient(struct worker *worker);
-
-/* Steals, spins and sleeps until there is a job. NULL when the worker is recalled. */
-struct task *idle_find_job(struct worker *worker);
-
-/*
- * The index of the worker on this thread's core, or any. The event loop is about to sleep, so its
- * core is the one that no client is on.
- */
-unsigned pool_worker_here(const struct pool *pool);
-
-void idle_wake_one(struct pool *pool);
-
-/* In a host: asks for cores for the tasks that wait. Returns false if there are none. */
-bool idle_ask_for_cores(struct pool *pool);
-
 /* Whether other workers are in tasks, for one that is itself searching or absent. */
 static inline bool pool_is_busy(struct pool *pool)
 {
@@ -112,15 +80,6 @@ static inline bool pool_is_busy(struct pool *pool)
                atomic_load(&pool->searching) >
            0;
 }
-
-/* The pool's `reorder`, in reorder.c. */
-void pool_reorder(struct executor *executor, uint16_t flow);
-
-bool pool_has_task(struct pool *pool);
-void idle_wake(struct worker *worker);
-
-/* False if no worker on that node sleeps and can be woken. */
-bool idle_wake_on(struct pool *pool, unsigned node);
 
 /* In a host. */
 static inline bool worker_must_return_core(const struct worker *worker)
@@ -151,11 +110,4 @@ static inline void worker_set_unhurried(struct worker *worker, bool unhurried)
 {
     if (unhurried != worker_is_unhurried(worker))
         atomic_store_explicit(&worker->unhurried, unhurried, memory_order_relaxed);
-}
-
-/* There is a job that any worker could take. */
-static inline void idle_offer_work(struct pool *pool)
-{
-    if (atomic_load(&pool->wakeable) > 0 && atomic_load(&pool->searching) <= 0)
-        idle_wake_one(pool);
 }

@@ -15,11 +15,14 @@
  * once a batch from there has given it nothing to run. It then naps without asking to be woken,
  * since every push would wake it.
  */
+#include "daemon/runtime/sched/pool/idle.h"
+
 #include "daemon/base/clock.h"
 #include "daemon/runtime/job/worker.h"
-#include "daemon/runtime/sched/context.h"
-#include "daemon/runtime/sched/pool.h"
-#include "daemon/runtime/sched/slice.h"
+#include "daemon/runtime/sched/pool/slice.h"
+#include "daemon/runtime/sched/pool/take.h"
+#include "daemon/runtime/sched/pool/wake.h"
+#include "daemon/runtime/thread/context.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -35,12 +38,6 @@ enum {
     LONG_BACKLOG = 256, /* worth sharing however fast */
 };
 
-enum {
-    AWAKE,
-    WAKEABLE,
-    WATCHING,
-};
-
 /* One spell without a job. */
 struct search {
     struct worker *worker;
@@ -49,80 +46,10 @@ struct search {
     uint64_t others_steps;
 };
 
-static void futex_wake(_Atomic uint32_t *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
-}
-
 static void futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns)
 {
     struct timespec timeout = timespec_of(ns);
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, ns ? &timeout : NULL);
-}
-
-/*
- * Whoever changes a sleeper's word counts it as searching again, and only afterwards. A count that
- * is too low for a moment costs a needless wake-up, but one that is too high would lose one.
- */
-static bool rouse(struct worker *worker, uint32_t from)
-{
-    struct pool *pool = worker->pool;
-    if (atomic_load(&worker->sleep) != from ||
-        !atomic_compare_exchange_strong(&worker->sleep, &from, AWAKE))
-        return false;
-    atomic_fetch_add(&pool->searching, 1);
-    if (from == WAKEABLE)
-        atomic_fetch_sub(&pool->wakeable, 1);
-    return true;
-}
-
-unsigned pool_worker_here(const struct pool *pool)
-{
-    unsigned index = 0;
-    int cpu = sched_getcpu();
-    while (index < pool->worker_count && pool->workers[index].cpu_slot->cpu != cpu)
-        index++;
-    return index < pool->worker_count ? index : 0;
-}
-
-COLD_PATH void idle_wake_one(struct pool *pool)
-{
-    if (pool->executor.cores) {
-        /* If the task has been taken meanwhile, another may have come while nobody could ask. */
-        while (atomic_exchange(&pool->wakeable, 0) && !idle_ask_for_cores(pool)) {
-            atomic_store(&pool->wakeable, 1);
-            if (!pool_has_task(pool))
-                break;
-        }
-        return;
-    }
-    unsigned count = pool->worker_count;
-    unsigned first = pool_worker_here(pool);
-    for (unsigned i = 0; i < count; i++) {
-        struct worker *worker = &pool->workers[(first + i) % count];
-        if (rouse(worker, WAKEABLE)) {
-            futex_wake(&worker->sleep);
-            return;
-        }
-    }
-}
-
-void idle_wake(struct worker *worker)
-{
-    if (rouse(worker, WAKEABLE))
-        futex_wake(&worker->sleep);
-}
-
-bool idle_wake_on(struct pool *pool, unsigned node)
-{
-    for (unsigned i = 0; i < pool->worker_count; i++) {
-        struct worker *worker = &pool->workers[i];
-        if (worker->cpu_slot->node == node && rouse(worker, WAKEABLE)) {
-            futex_wake(&worker->sleep);
-            return true;
-        }
-    }
-    return false;
 }
 
 static unsigned clients_polled(const struct pool *pool)
@@ -194,59 +121,6 @@ static struct task *steal(struct search *search, bool near)
     return task;
 }
 
-static bool has_shared_job(struct pool *pool)
-{
-    return fair_queue_kinds(&pool->queue) != 0;
-}
-
-static bool has_job_in_deque(struct pool *pool)
-{
-    for (unsigned i = 0; i < pool->worker_count; i++)
-        if (deque_length(&pool->workers[i].children) > 0 ||
-            deque_length(&pool->workers[i].jobs) > 0)
-            return true;
-    return false;
-}
-
-bool pool_has_task(struct pool *pool)
-{
-    return has_shared_job(pool) || has_job_in_deque(pool);
-}
-
-bool idle_ask_for_cores(struct pool *pool)
-{
-    struct core_source *cores = pool->executor.cores;
-    struct core_request request = {.count = 1};
-    bool asked = false;
-    for (unsigned node = 0; node < pool->node_count; node++) {
-        if (fair_queue_has_for_node(&pool->queue, node)) {
-            cores->ask(cores, (struct core_request){.count = 1, .node = (uint8_t)(node + 1)});
-            asked = true;
-        }
-    }
-    unsigned kinds = fair_queue_kinds(&pool->queue);
-    int64_t waiting = (kinds & QUEUED_NORMAL) != 0;
-    for (unsigned i = 0; i < pool->worker_count; i++) {
-        struct worker *worker = &pool->workers[i];
-        int64_t length = deque_length(&worker->children) + deque_length(&worker->jobs);
-        if (length > 0 && pool->node_count > 0)
-            request.node = (uint8_t)(worker->cpu_slot->node + 1);
-        waiting += length > 0 ? length : 0;
-    }
-    if (kinds & QUEUED_HIGH)
-        request.priority = PHL_PRIORITY_HIGH;
-    else if (waiting > 0)
-        request.count = (uint16_t)(waiting < pool->worker_count ? waiting : pool->worker_count);
-    else if (kinds & QUEUED_LOW)
-        request.priority = PHL_PRIORITY_LOW;
-    else if (kinds & QUEUED_YIELDED)
-        request.yielded = true;
-    else
-        return asked;
-    cores->ask(cores, request);
-    return true;
-}
-
 /* Since the last time that this search asked. */
 static uint64_t others_steps(struct search *search)
 {
@@ -294,7 +168,7 @@ static bool doze(struct search *search)
     atomic_store(&worker->sleep, state);
     atomic_fetch_sub(&pool->searching, 1);
 
-    if (!has_shared_job(pool) && (search->declined || !has_job_in_deque(pool)) &&
+    if (!pool_has_shared_task(pool) && (search->declined || !pool_has_task_in_deque(pool)) &&
         !worker_is_recalled(worker)) {
         if (must_nap(search)) {
             search->nap = search->nap ? 2 * search->nap : FIRST_NAP_NS;

@@ -1,4 +1,4 @@
-#include "daemon/store/memory.h"
+#include "daemon/store/shared_memory.h"
 
 #include "proto/shared_map.h"
 

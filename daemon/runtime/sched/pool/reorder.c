@@ -3,7 +3,9 @@
  * out of the middle, so all of the flow's come out and go back. Workers go on meanwhile, and the
  * lock is taken for one task at a time.
  */
-#include "daemon/runtime/sched/pool.h"
+#include "daemon/runtime/sched/pool/reorder.h"
+
+#include "daemon/runtime/sched/pool/wake.h"
 
 static void put_back(struct pool *pool, struct task *task)
 {

@@ -1,4 +1,4 @@
-#include "daemon/inspect/arena.h"
+#include "daemon/inspect/message_arena.h"
 
 #include "daemon/inspect/wire.h"
 

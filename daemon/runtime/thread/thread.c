@@ -1,4 +1,4 @@
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <errno.h>
 #include <signal.h>

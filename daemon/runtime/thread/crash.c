@@ -1,4 +1,4 @@
-#include "daemon/runtime/sched/crash.h"
+#include "daemon/runtime/thread/crash.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
-#include "daemon/runtime/sched/context.h"
+#include "daemon/runtime/thread/context.h"
 
 #include "daemon/base/clock.h"
 #include "daemon/runtime/job/worker.h"
-#include "daemon/runtime/sched/thread.h"
+#include "daemon/runtime/thread/thread.h"
 
 #include <fpu_control.h>
 #include <signal.h>

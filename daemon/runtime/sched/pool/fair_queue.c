@@ -1,4 +1,4 @@
-#include "daemon/runtime/sched/fair_queue.h"
+#include "daemon/runtime/sched/pool/fair_queue.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,6 +1,7 @@
-#include "daemon/runtime/sched/slice.h"
+#include "daemon/runtime/sched/pool/slice.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/runtime/sched/pool/wake.h"
 
 enum {
     SLICE_NS = 100000,

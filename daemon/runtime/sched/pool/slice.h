@@ -1,7 +1,7 @@
 /* Which flow a worker of the pool serves, and what that is charged. Only the worker calls these. */
 #pragma once
 
-#include "daemon/runtime/sched/pool.h"
+#include "daemon/runtime/sched/pool/state.h"
 
 /*
  * For when the fair queue has a rival, or the worker is timing. The task to run now, or NULL if its
