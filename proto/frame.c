@@ -186,6 +186,19 @@ static void budget_free(void *context, void *memory)
     free(memory);
 }
 
+int frame_decode(const ProtobufCMessageDescriptor *type, const void *bytes, size_t size,
+                 ProtobufCMessage **message)
+{
+    struct budget budget = {.left = DECODE_SLACK + DECODE_FACTOR * size};
+    if (budget.left > DECODE_MAX)
+        budget.left = DECODE_MAX;
+    ProtobufCAllocator allocator = {budget_alloc, budget_free, &budget};
+    *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
+    if (!*message)
+        return budget.spent ? -ENOMEM : -EBADMSG;
+    return 0;
+}
+
 int frame_next(struct frame_reader *reader, const ProtobufCMessageDescriptor *type,
                ProtobufCMessage **message)
 {
@@ -200,16 +213,9 @@ int frame_next(struct frame_reader *reader, const ProtobufCMessageDescriptor *ty
     if (byte_queue_size(input) < FRAME_HEADER + size)
         return 0;
 
-    struct budget budget = {.left = DECODE_SLACK + DECODE_FACTOR * size};
-    if (budget.left > DECODE_MAX)
-        budget.left = DECODE_MAX;
-    ProtobufCAllocator allocator = {budget_alloc, budget_free, &budget};
-    *message = protobuf_c_message_unpack(type, &allocator, size,
-                                         input->bytes + input->start + FRAME_HEADER);
+    int code = frame_decode(type, input->bytes + input->start + FRAME_HEADER, size, message);
     consume(input, FRAME_HEADER + size);
-    if (!*message)
-        return budget.spent ? -ENOMEM : -EBADMSG;
-    return 1;
+    return code < 0 ? code : 1;
 }
 
 void frame_message_free(ProtobufCMessage *message)

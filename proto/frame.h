@@ -73,7 +73,11 @@ int frame_take_fd(struct frame_reader *reader);
 int frame_next(struct frame_reader *reader, const ProtobufCMessageDescriptor *type,
                ProtobufCMessage **message);
 
-/* Frees what frame_next() made. Accepts NULL. */
+/* Decodes bytes that are in no frame. Returns 0, or -EBADMSG or -ENOMEM as frame_next() does. */
+int frame_decode(const ProtobufCMessageDescriptor *type, const void *bytes, size_t size,
+                 ProtobufCMessage **message);
+
+/* Frees a message from frame_next() or frame_decode(). Accepts NULL. */
 void frame_message_free(ProtobufCMessage *message);
 
 /* Borrows a string, which may be NULL, as a `bytes` field. */

@@ -5,6 +5,7 @@
 #include "daemon/host/cores.h"
 #include "daemon/host/cpu_timer.h"
 #include "daemon/host/output.h"
+#include "daemon/host/protocol/manifest.h"
 #include "daemon/host/services.h"
 #include "daemon/host/supplies.h"
 #include "daemon/host/tracing.h"
@@ -13,7 +14,6 @@
 #include "daemon/runtime/plugin/api.h"
 #include "daemon/runtime/plugin/image.h"
 #include "daemon/runtime/plugin/library.h"
-#include "daemon/runtime/plugin/manifest.h"
 #include "proto/frame.h"
 #include "proto/shared_map.h"
 #include "proto/standard_fds.h"
@@ -118,17 +118,16 @@ static struct error *find_plugin(const phl_plugin_def *own, const char *original
 static struct error *start_plugin(void)
 {
     const phl_plugin_def *def = &descriptor.def;
-    size_t size = manifest_write(def, NULL, 0);
-    if (size > MANIFEST_MAX)
-        return error_new(-E2BIG, "declares more than the limit of %d bytes", MANIFEST_MAX);
-    g_autofree uint8_t *manifest = g_malloc(size);
-    manifest_write(def, manifest, size);
+    ProtobufCBinaryData manifest;
+    struct error *error = manifest_write(def, &manifest);
+    if (error)
+        return error;
     cores_init();
     commands_init();
-    struct error *error = descriptor_run_init(def);
-    if (!error &&
-        !uplink_report(HOST_REPORT(READY, .data = {size, manifest}, .number = def->flags)))
+    error = descriptor_run_init(def);
+    if (!error && !uplink_report(HOST_REPORT(READY, .data = manifest, .number = def->flags)))
         error = image_does_not_fit();
+    g_free(manifest.data);
     return error;
 }
 

@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    SMALL_MANIFEST = 16 << 10 /* bytes, which the event loop reads in a millisecond */
+    SMALL_MANIFEST = 8 << 10 /* bytes, which the event loop reads in a millisecond */
 };
 
 /* Its thread has the plugin and the descriptor of `fenced`, and reads its manifest. */

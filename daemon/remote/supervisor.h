@@ -12,8 +12,8 @@
  */
 #pragma once
 
+#include "daemon/host/protocol/manifest.h"
 #include "daemon/remote/host.h"
-#include "daemon/runtime/plugin/manifest.h"
 #include "daemon/runtime/sched/task_list.h"
 
 struct fenced_plugin {

@@ -1,4 +1,5 @@
 /* Requests that list what can be found by name: plugins, kernels and values. */
+#include "daemon/host/protocol/manifest.h"
 #include "daemon/runtime/user/names.h"
 #include "daemon/server/call.h"
 #include "daemon/server/offloading.h"
@@ -65,44 +66,11 @@ struct error *call_plugins(struct call *call)
     return NULL;
 }
 
-static void describe_fields(struct call *call, Phlwire__KernelInfo *info, const phl_kernel_def *def)
-{
-    info->has_fields = true;
-    info->args_size = def->args_size;
-    info->fields = call_messages(call, def->field_count, &phlwire__field_info__descriptor);
-    for (size_t i = 0; info->fields && i < def->field_count; i++) {
-        Phlwire__FieldInfo *field = info->fields[info->n_fields++];
-        field->name = wire_text(def->fields[i].name);
-        field->offset = def->fields[i].offset;
-        field->size = def->fields[i].size;
-        field->type = def->fields[i].type;
-    }
-}
-
-static void describe_operands(struct call *call, Phlwire__KernelInfo *info,
-                              const phl_kernel_def *def)
-{
-    info->has_operands = true;
-    info->operands = call_messages(call, def->operand_count, &phlwire__operand_info__descriptor);
-    for (size_t i = 0; info->operands && i < def->operand_count; i++) {
-        Phlwire__OperandInfo *operand = info->operands[info->n_operands++];
-        operand->name = wire_text(def->operands[i].name);
-        operand->type = wire_text(def->operands[i].type ? def->operands[i].type : "");
-        operand->right = def->operands[i].right;
-    }
-}
-
 static void describe_kernel(struct call *call, const struct kernel *kernel)
 {
-    const phl_kernel_def *def = &kernel->def;
     Phlwire__KernelInfo *info = call->reply.kernels[call->reply.n_kernels++];
-    info->blocking = (def->flags & PHL_BLOCKING) != 0;
+    manifest_describe_kernel(&call->arena, info, &kernel->def);
     info->name = wire_text(kernel->name);
-    info->summary = wire_text(def->summary ? def->summary : "");
-    if (def->fields)
-        describe_fields(call, info, def);
-    if (def->operands)
-        describe_operands(call, info, def);
 }
 
 /* Of the call's plugins. It stops counting above `most`. */

@@ -1,7 +1,7 @@
 #include "tests/fuzz/puppet.h"
 
+#include "daemon/host/protocol/manifest.h"
 #include "daemon/remote/launcher.h"
-#include "daemon/runtime/plugin/manifest.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/stage.h"
 
@@ -33,9 +33,8 @@ ProtobufCBinaryData puppet_manifest(void)
          .operand_count = COUNT(operands)},
     };
     const phl_plugin_def def = {.name = "fuzz", .kernels = kernels, .kernel_count = COUNT(kernels)};
-    size_t size = manifest_write(&def, NULL, 0);
-    ProtobufCBinaryData manifest = {size, g_malloc(size)};
-    manifest_write(&def, manifest.data, size);
+    ProtobufCBinaryData manifest;
+    REQUIRE(!manifest_write(&def, &manifest));
     return manifest;
 }
 

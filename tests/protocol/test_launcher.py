@@ -82,7 +82,7 @@ class Launchers(LauncherCase):
 
     def test_a_host_whose_few_bytes_stand_for_many_kernels(self):
         client, (_, host) = self.begin()
-        manifest = b"a\0" + bytes(125)
+        manifest = bytes([1 << 3 | 2, 1]) + b"a" + bytes([2 << 3 | 2, 0]) * 62
         host.write(frame(bytes([1 << 3, READY, 6 << 3 | 2, len(manifest)]) + manifest))
         self.assert_refused(client, errno.EINVAL, "malformed")
 

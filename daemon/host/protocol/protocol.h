@@ -23,7 +23,6 @@
 #include <stdalign.h>
 
 enum {
-    MANIFEST_MAX = 4 << 20,
     QUEUE_LENGTH = 1 << 13,
     COMPLETIONS_LENGTH = 1 << 11,
     MESSAGES_SIZE = 1 << 18,

@@ -11,8 +11,6 @@ noinst_LTLIBRARIES += %D%/libplugin.la
 	%D%/image.h \
 	%D%/library.c \
 	%D%/library.h \
-	%D%/manifest.c \
-	%D%/manifest.h \
 	%D%/plugin.c \
 	%D%/plugin.h \
 	%D%/plugin_registry.c \

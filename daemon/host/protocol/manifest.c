@@ -1,0 +1,172 @@
+#include "daemon/host/protocol/manifest.h"
+
+#include "daemon/runtime/plugin/image.h"
+#include "proto/frame.h"
+#include "proto/host.pb-c.h"
+
+/* Writing */
+
+static void describe_fields(struct arena *arena, Phlwire__KernelInfo *info,
+                            const phl_kernel_def *def)
+{
+    info->has_fields = true;
+    info->args_size = def->args_size;
+    info->fields = arena_messages(arena, def->field_count, &phlwire__field_info__descriptor);
+    for (size_t i = 0; info->fields && i < def->field_count; i++) {
+        Phlwire__FieldInfo *field = info->fields[info->n_fields++];
+        field->name = wire_text(def->fields[i].name);
+        field->offset = def->fields[i].offset;
+        field->size = def->fields[i].size;
+        field->type = def->fields[i].type;
+    }
+}
+
+static void describe_operands(struct arena *arena, Phlwire__KernelInfo *info,
+                              const phl_kernel_def *def)
+{
+    info->has_operands = true;
+    info->operands = arena_messages(arena, def->operand_count, &phlwire__operand_info__descriptor);
+    for (size_t i = 0; info->operands && i < def->operand_count; i++) {
+        Phlwire__OperandInfo *operand = info->operands[info->n_operands++];
+        operand->name = wire_text(def->operands[i].name);
+        operand->type = wire_text(def->operands[i].type);
+        operand->right = def->operands[i].right;
+    }
+}
+
+void manifest_describe_kernel(struct arena *arena, Phlwire__KernelInfo *info,
+                              const phl_kernel_def *def)
+{
+    info->blocking = (def->flags & PHL_BLOCKING) != 0;
+    info->name = wire_text(def->name);
+    info->summary = wire_text(def->summary);
+    if (def->fields)
+        describe_fields(arena, info, def);
+    if (def->operands)
+        describe_operands(arena, info, def);
+}
+
+/* Returns false without memory. */
+static bool describe_plugin(struct arena *arena, Phlwire__Manifest *manifest,
+                            const phl_plugin_def *def)
+{
+    size_t count = def->kernel_count;
+    size_t operand_count = 0;
+    for (size_t i = 0; i < count; i++)
+        operand_count += def->kernels[i].operands ? def->kernels[i].operand_count : 0;
+
+    manifest->name = wire_text(def->name);
+    manifest->n_kernels = manifest->n_flags = manifest->n_state_sizes = count;
+    manifest->kernels = arena_messages(arena, count, &phlwire__kernel_info__descriptor);
+    manifest->flags = arena_alloc(arena, count * sizeof *manifest->flags);
+    manifest->state_sizes = arena_alloc(arena, count * sizeof *manifest->state_sizes);
+    manifest->typed = arena_alloc(arena, operand_count * sizeof *manifest->typed);
+    for (size_t i = 0; !arena->is_starved && i < count; i++) {
+        const phl_kernel_def *kernel = &def->kernels[i];
+        manifest_describe_kernel(arena, manifest->kernels[i], kernel);
+        manifest->kernels[i]->args_size = kernel->args_size;
+        manifest->flags[i] = kernel->flags;
+        manifest->state_sizes[i] = kernel->state_size;
+        for (size_t j = 0; j < manifest->kernels[i]->n_operands; j++)
+            manifest->typed[manifest->n_typed++] = kernel->operands[j].type != NULL;
+    }
+    return !arena->is_starved;
+}
+
+struct error *manifest_write(const phl_plugin_def *def, ProtobufCBinaryData *packed)
+{
+    struct arena arena = {0};
+    Phlwire__Manifest manifest = PHLWIRE__MANIFEST__INIT;
+    struct error *error = NULL;
+    if (!describe_plugin(&arena, &manifest, def))
+        error = image_does_not_fit();
+    else if ((packed->len = phlwire__manifest__get_packed_size(&manifest)) > MANIFEST_MAX)
+        error = error_new(-E2BIG, "declares more than the limit of %d bytes", MANIFEST_MAX);
+    else
+        phlwire__manifest__pack(&manifest, packed->data = g_malloc(packed->len));
+    arena_clear(&arena);
+    return error;
+}
+
+/* Reading */
+
+/* A text ends at its first zero byte. */
+static const char *copy_text(struct descriptor *descriptor, ProtobufCBinaryData text)
+{
+    return text.len > 0 ? descriptor_keep(descriptor, g_strndup((char *)text.data, text.len)) : "";
+}
+
+static const phl_field *read_fields(struct descriptor *descriptor, const Phlwire__KernelInfo *info)
+{
+    phl_field *fields = descriptor_keep(descriptor, g_new0(phl_field, info->n_fields + 1));
+    for (size_t i = 0; i < info->n_fields; i++) {
+        const Phlwire__FieldInfo *field = info->fields[i];
+        fields[i] = (phl_field){copy_text(descriptor, field->name), field->offset, field->size,
+                                field->type};
+    }
+    return fields;
+}
+
+/* `first` is the index of the kernel's first operand among all of the manifest's. */
+static const phl_operand *read_operands(struct descriptor *descriptor,
+                                        const Phlwire__KernelInfo *info,
+                                        const Phlwire__Manifest *manifest, size_t first)
+{
+    phl_operand *operands = descriptor_keep(descriptor, g_new0(phl_operand, info->n_operands + 1));
+    for (size_t i = 0; i < info->n_operands; i++) {
+        const Phlwire__OperandInfo *operand = info->operands[i];
+        const char *type = manifest->typed[first + i] ? copy_text(descriptor, operand->type) : NULL;
+        operands[i] = (phl_operand){copy_text(descriptor, operand->name), operand->right, type};
+    }
+    return operands;
+}
+
+static bool counts_agree(const Phlwire__Manifest *manifest)
+{
+    size_t operand_count = 0;
+    for (size_t i = 0; i < manifest->n_kernels; i++) {
+        const Phlwire__KernelInfo *info = manifest->kernels[i];
+        if ((info->n_fields > 0 && !info->has_fields) ||
+            (info->n_operands > 0 && !info->has_operands))
+            return false;
+        operand_count += info->n_operands;
+    }
+    return manifest->n_flags == manifest->n_kernels &&
+           manifest->n_state_sizes == manifest->n_kernels && manifest->n_typed == operand_count;
+}
+
+static void read_plugin(struct descriptor *descriptor, const Phlwire__Manifest *manifest)
+{
+    size_t count = manifest->n_kernels;
+    phl_kernel_def *kernels = descriptor_keep(descriptor, g_new0(phl_kernel_def, count + 1));
+    for (size_t i = 0, first_operand = 0; i < count; first_operand += kernels[i++].operand_count) {
+        const Phlwire__KernelInfo *info = manifest->kernels[i];
+        kernels[i] = (phl_kernel_def){
+            .name = copy_text(descriptor, info->name),
+            .summary = copy_text(descriptor, info->summary),
+            .state_size = manifest->state_sizes[i],
+            .args_size = info->args_size,
+            .fields = info->has_fields ? read_fields(descriptor, info) : NULL,
+            .field_count = info->n_fields,
+            .operand_count = info->n_operands,
+            .flags = manifest->flags[i],
+        };
+        if (info->has_operands)
+            kernels[i].operands = read_operands(descriptor, info, manifest, first_operand);
+    }
+    descriptor->def = (phl_plugin_def){
+        .name = copy_text(descriptor, manifest->name), .kernels = kernels, .kernel_count = count};
+}
+
+bool manifest_read(struct descriptor *descriptor, const void *bytes, size_t size)
+{
+    ProtobufCMessage *message;
+    if (frame_decode(&phlwire__manifest__descriptor, bytes, size, &message) < 0)
+        return false;
+    const Phlwire__Manifest *manifest = (const Phlwire__Manifest *)message;
+    bool is_valid = counts_agree(manifest);
+    if (is_valid)
+        read_plugin(descriptor, manifest);
+    frame_message_free(message);
+    return is_valid;
+}
