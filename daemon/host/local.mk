@@ -61,7 +61,7 @@ daemon/host/phalanstery-host.pc: daemon/host/phalanstery-host.pc.in Makefile fol
 host_interface = \
 	daemon/base/limits.h \
 	daemon/host/protocol/protocol.h \
-	daemon/host/protocol/turn.h \
+	daemon/host/protocol/handoff.h \
 	daemon/runtime/job/import.h \
 	daemon/runtime/task/scheduler.h \
 	daemon/runtime/job/worker.h \

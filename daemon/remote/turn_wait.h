@@ -1,7 +1,7 @@
 /* A worker's wait for a host's thread, which its executor may cut short for an urgent task. */
 #pragma once
 
-#include "daemon/host/protocol/turn.h"
+#include "daemon/host/protocol/handoff.h"
 #include "daemon/workers/worker_threads.h"
 
 struct turn_wait {

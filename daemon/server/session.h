@@ -9,7 +9,7 @@
 
 #include "daemon/io/event/closer.h"
 #include "daemon/io/event/loop_share.h"
-#include "daemon/runtime/plugin/plugin.h"
+#include "daemon/runtime/plugin/plugin_registry.h"
 #include "daemon/runtime/user/user.h"
 #include "daemon/server/credit.h"
 #include "daemon/server/handles.h"

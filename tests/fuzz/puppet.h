@@ -1,6 +1,6 @@
 /*
  * A host that is no process. It has the definitions of daemon/remote/launcher.h and
- * daemon/host/protocol/turn.h, so the daemon hands it a host's descriptors, and calls it where a
+ * daemon/host/protocol/handoff.h, so the daemon hands it a host's descriptors, and calls it where a
  * worker would wait for the turn. It is its own monitor. There is one at a time.
  */
 #pragma once

@@ -13,7 +13,7 @@
 #pragma once
 
 #include "daemon/base/limits.h"
-#include "daemon/host/protocol/turn.h"
+#include "daemon/host/protocol/handoff.h"
 #include "daemon/runtime/job/import.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/worker.h"

@@ -14,5 +14,6 @@ noinst_LTLIBRARIES += %D%/libplugin.la
 	%D%/plugin.c \
 	%D%/plugin.h \
 	%D%/plugin_registry.c \
+	%D%/plugin_registry.h \
 	%D%/promise.c \
 	%D%/promise.h

@@ -52,15 +52,3 @@ const char *plugin_lasting_name(const struct plugin *plugin, const char *name);
 
 /* How many are loaded. */
 size_t plugin_count(void);
-
-/* Plugins that can be found by name. All zeros is an empty registry. */
-LIST_HEAD(plugin_registry, plugin);
-
-/* Takes over a reference, and removes any other plugin of that name. */
-void plugin_registry_put(struct plugin_registry *plugin_registry, struct plugin *plugin);
-struct plugin *plugin_registry_find(const struct plugin_registry *plugin_registry,
-                                    const char *name);
-
-/* False if it is not there. */
-bool plugin_registry_remove(struct plugin_registry *plugin_registry, const char *name);
-void plugin_registry_clear(struct plugin_registry *plugin_registry);

@@ -3,7 +3,7 @@
  * gives a whole time slice to any third thread there, so one that took long is followed by a spell
  * of plain sleeping, which is many times as long.
  */
-#include "daemon/host/protocol/turn.h"
+#include "daemon/host/protocol/handoff.h"
 
 #include "daemon/base/clock.h"
 
