@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/inspect/arena.h"
+#include "daemon/inspect/message_arena.h"
 #include "daemon/runtime/plugin/descriptor.h"
 
 enum {
