@@ -7,7 +7,7 @@
 #include "daemon/host/tracing.h"
 #include "daemon/host/uplink.h"
 #include "daemon/inspect/describe.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/inspect/stop_status.h"
 #include "daemon/runtime/outcome/future.h"
 

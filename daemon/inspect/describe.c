@@ -1,7 +1,7 @@
 #include "daemon/inspect/describe.h"
 
 #include "daemon/inspect/links.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/inspect/wire.h"
 #include "daemon/io/event/wait.h"
 #include "daemon/runtime/job/lifecycle.h"

@@ -11,8 +11,8 @@ noinst_LTLIBRARIES += %D%/libinspect.la
 	%D%/pause.h \
 	%D%/priority.c \
 	%D%/priority.h \
-	%D%/registry.c \
-	%D%/registry.h \
+	%D%/search.c \
+	%D%/search.h \
 	%D%/stop_status.c \
 	%D%/stop_status.h \
 	%D%/trace.c \

@@ -1,6 +1,6 @@
 #include "daemon/inspect/pause.h"
 
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 
 bool pause_begin(void)
 {

@@ -1,7 +1,7 @@
 #include "daemon/inspect/priority.h"
 
 #include "daemon/inspect/links.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/job/scope.h"
 #include "daemon/runtime/sched/executor.h"

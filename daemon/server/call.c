@@ -1,6 +1,6 @@
 #include "daemon/server/call.h"
 
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/server/admit.h"
 #include "daemon/server/inquiry.h"
 #include "daemon/server/offloading.h"

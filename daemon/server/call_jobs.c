@@ -2,7 +2,7 @@
  * Requests that describe jobs and other outcomes. Those inside hosts come after the daemon's own.
  */
 #include "daemon/base/slab.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/remote/host.h"
 #include "daemon/remote/messages.h"
 #include "daemon/remote/proxy.h"

@@ -1,6 +1,6 @@
 /* Requests about outcomes. */
 #include "daemon/base/clock.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/remote/messages.h"
 #include "daemon/remote/proxy.h"
 #include "daemon/server/admit.h"

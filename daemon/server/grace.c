@@ -1,7 +1,7 @@
 #include "daemon/server/grace.h"
 
 #include "daemon/base/offload.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/inspect/stop_status.h"
 #include "daemon/io/event/timers.h"
 #include "daemon/remote/stopping.h"

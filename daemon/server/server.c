@@ -3,7 +3,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/slab.h"
 #include "daemon/inspect/pause.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/io/event/event_loop.h"
 #include "daemon/io/event/helper_thread.h"
 #include "daemon/io/event/wait.h"

@@ -2,7 +2,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/error.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/remote/stopping.h"
 #include "daemon/server/call.h"
 #include "daemon/server/log.h"

@@ -1,6 +1,6 @@
 #include "daemon/server/unseen.h"
 
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/server/log.h"
 

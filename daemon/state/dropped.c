@@ -1,6 +1,6 @@
 #include "daemon/state/dropped.h"
 
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/user/names.h"
 #include "daemon/server/log.h"

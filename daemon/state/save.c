@@ -1,7 +1,7 @@
 #include "daemon/state/save.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/inspect/wire.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/user/names.h"

@@ -1,7 +1,7 @@
 #include "tests/fuzz/stage.h"
 
 #include "daemon/inspect/pause.h"
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/io/file/queue.h"
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/user/names.h"

@@ -1,5 +1,5 @@
 /* Finding an id, or an owner's jobs, looks at few outcomes however many others there are. */
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 #include "daemon/runtime/job/build.h"
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/job/scope.h"

@@ -1,4 +1,4 @@
-#include "daemon/inspect/registry.h"
+#include "daemon/inspect/search.h"
 
 #include "daemon/base/slab.h"
 #include "daemon/runtime/job/lifecycle.h"
