@@ -3,7 +3,7 @@
  * offloaded.
  *
  * Whatever happens to one of a user's outcomes or values can pass through all that the user has. So
- * for a *large* user, who has much, it runs on a thread of that user (server/offloading.h).
+ * for a *large* user, who has much, it runs on a thread of that user (server/session/offloading.h).
  */
 #pragma once
 
@@ -21,7 +21,7 @@ enum {
     BULK_BYTES_PER_ROW = 1024, /* what a row of a tile costs besides its bytes */
 };
 
-/* For a thread of server/workqueue.h. */
+/* For a thread of server/support/workqueue.h. */
 struct workqueue_item {
     void (*run)(struct workqueue_item *item);  /* on the thread; may be NULL */
     void (*done)(struct workqueue_item *item); /* then on the event loop, which may free it */

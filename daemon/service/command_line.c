@@ -1,7 +1,7 @@
 #include "daemon/service/command_line.h"
 
-#include "daemon/server/log.h"
-#include "daemon/server/settings.h"
+#include "daemon/server/support/log.h"
+#include "daemon/server/support/settings.h"
 #include "daemon/service/config_file.h"
 #include "proto/address.h"
 
@@ -181,10 +181,10 @@ void command_line_deinit(struct command_line *line)
 struct config *command_line_configure(const struct command_line *line, struct error **error)
 {
     struct config *config = config_new();
-    struct error *flaw = config_file_read(config, line->config_path, !line->config_is_named);
-    if (flaw) {
+    struct error *failure = config_file_read(config, line->config_path, !line->config_is_named);
+    if (failure) {
         config_free(config);
-        return error_set(error, flaw);
+        return error_set(error, failure);
     }
     if (line->is_private) /* a directory in the file is the service's */
         g_clear_pointer(&config->state_dir, g_free);

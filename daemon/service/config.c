@@ -1,7 +1,8 @@
 #include "daemon/service/config.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/server/settings.h"
+#include "daemon/server/start.h"
+#include "daemon/server/support/settings.h"
 #include "daemon/workers/cgroup.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ static void plugin_config_free(void *item)
     struct plugin_config *plugin = item;
     g_free(plugin->name);
     g_free(plugin->path);
-    g_free(plugin->place);
+    g_free(plugin->location);
     g_free(plugin);
 }
 
@@ -25,7 +26,7 @@ static void executor_config_free(void *item)
 {
     struct executor_config *executor = item;
     g_free(executor->name);
-    g_free(executor->place);
+    g_free(executor->location);
     g_free(executor);
 }
 
@@ -131,12 +132,12 @@ static bool set_long_step(struct config *config, const char *text)
 
 static bool set_grace(struct config *config, const char *text)
 {
-    return parse_seconds(text, &config->server.patience.grace);
+    return parse_seconds(text, &config->server.timeouts.grace);
 }
 
 static bool set_start_timeout(struct config *config, const char *text)
 {
-    return parse_seconds(text, &config->server.patience.start);
+    return parse_seconds(text, &config->server.timeouts.start);
 }
 
 static bool set_drain(struct config *config, const char *text)

@@ -1,7 +1,7 @@
 /* The daemon's settings, and the keys through which its file and its flags set them. */
 #pragma once
 
-#include "daemon/server/server.h"
+#include "daemon/server/session/server.h"
 
 #include <glib.h>
 
@@ -13,14 +13,14 @@ struct plugin_config {
     char *name;
     char *path; /* absolute */
     bool trusted;
-    char *place; /* "FILE:LINE" of its path, or of its heading until it has one */
+    char *location; /* "FILE:LINE" of its path, or of its heading until it has one */
     const struct saved_plugin *saved; /* if it comes from saved state and not from the settings */
 };
 
 struct executor_config {
     char *name;
     struct executor_plan plan;
-    char *place; /* "FILE:LINE" of its heading */
+    char *location; /* "FILE:LINE" of its heading */
 };
 
 struct config {

@@ -1,6 +1,6 @@
 #include "daemon/service/config_file.h"
 
-#include "daemon/server/settings.h"
+#include "daemon/server/support/settings.h"
 #include "daemon/service/ini_file.h"
 #include "folders.h"
 #include "proto/address.h"
@@ -80,10 +80,10 @@ static void set_limit(struct reading *reading, const char *name, const char *val
     error_unref(error);
 }
 
-static void note_place(const struct reading *reading, char **place)
+static void note_location(const struct reading *reading, char **location)
 {
-    g_free(*place);
-    *place = g_strdup_printf("%s:%d", reading->file.path, reading->file.line);
+    g_free(*location);
+    *location = g_strdup_printf("%s:%d", reading->file.path, reading->file.line);
 }
 
 /* ".." stays, since it may follow a link. */
@@ -110,7 +110,7 @@ static void set_plugin_key(struct reading *reading, const char *name, const char
         ini_file_refuse(file, "path takes the path of the plugin's file");
     } else {
         plugin->path = beside_file(file, value);
-        note_place(reading, &plugin->place);
+        note_location(reading, &plugin->location);
     }
 }
 
@@ -146,17 +146,17 @@ static const char *proper_section(const struct reading *reading, const char *nam
 {
     if (reading->executor && (strcmp(name, "workers") == 0 || strcmp(name, "scheduler") == 0))
         return NULL;
-    const char *home = config_key_find(name) ? "daemon" : is_limit(name) ? "limits" : NULL;
-    return g_strcmp0(home, reading->section) == 0 ? NULL : home;
+    const char *section = config_key_find(name) ? "daemon" : is_limit(name) ? "limits" : NULL;
+    return g_strcmp0(section, reading->section) == 0 ? NULL : section;
 }
 
 static void take_pair(struct ini_file *file, const char *key, const char *value)
 {
     struct reading *reading = container_of(file, struct reading, file);
     g_autofree char *name = g_ascii_strdown(key, -1);
-    const char *home = proper_section(reading, name);
-    if (home)
-        ini_file_refuse(file, "%s belongs under the heading [%s]", name, home);
+    const char *section = proper_section(reading, name);
+    if (section)
+        ini_file_refuse(file, "%s belongs under the heading [%s]", name, section);
     else if (!reading->section)
         ini_file_refuse(file, "\"%.64s\" is in no section", key);
     else
@@ -183,7 +183,7 @@ static void begin_plugin(struct reading *reading, const char *name)
     begin_named(reading, "plugin", name);
     reading->plugin = config_add_plugin(reading->config, name);
     reading->set = set_plugin_key;
-    note_place(reading, &reading->plugin->place);
+    note_location(reading, &reading->plugin->location);
 }
 
 static void begin_executor(struct reading *reading, const char *name)
@@ -197,14 +197,14 @@ static void begin_executor(struct reading *reading, const char *name)
     begin_named(reading, "executor", name);
     reading->executor = config_add_executor(reading->config, name);
     reading->set = set_executor_key;
-    note_place(reading, &reading->executor->place);
+    note_location(reading, &reading->executor->location);
 }
 
 static void end_section(struct reading *reading)
 {
     const struct plugin_config *plugin = g_steal_pointer(&reading->plugin);
     if (plugin && !plugin->path && !reading->file.error)
-        reading->file.error = error_new(-EINVAL, "%s: the plugin has no path", plugin->place);
+        reading->file.error = error_new(-EINVAL, "%s: the plugin has no path", plugin->location);
     reading->executor = NULL;
     g_free(g_steal_pointer(&reading->section));
 }

@@ -1,25 +1,25 @@
 #include "daemon/service/drain.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/server/log.h"
+#include "daemon/runtime/job/worker.h"
+#include "daemon/server/admit/ring_reader.h"
+#include "daemon/server/stop.h"
+#include "daemon/server/support/log.h"
 #include "daemon/service/manager.h"
 
 #include <inttypes.h>
 
 /* Nobody is told when a detached job ends, so the drain looks. */
-#define GLANCE_NS (NS_PER_SECOND / 200)
+#define POLL_NS (NS_PER_SECOND / 200)
 #define STATUS_NS NS_PER_SECOND
 /* After the last job, for clients to fetch its result or log. */
-#define FAREWELL_NS NS_PER_SECOND
+#define LINGER_NS NS_PER_SECOND
 
 static uint64_t count_admitted(const struct drain *drain)
 {
-    uint64_t unfinished;
-    uint64_t finished;
-    /* This also collects what the workers have finished, which the count below needs. */
-    server_count_jobs(drain->server, NULL, &unfinished, &finished);
     if (!drain->is_private)
-        return unfinished;
+        return sessions_count_jobs(drain->server, NULL).unfinished;
+    workers_report_completions();
     uint64_t detached = 0;
     struct account *account;
     LIST_FOREACH (account, &drain->server->accounts, link)
@@ -60,27 +60,27 @@ static uint64_t wait_for_jobs(const struct drain *drain)
     struct server *server = drain->server;
     uint64_t deadline = now_ns() + drain->time;
     uint64_t next_status = 0;
-    uint64_t farewell_end = 0;
+    uint64_t linger_end = 0;
     for (;;) {
         uint64_t left = drain_count(drain);
         uint64_t now = now_ns();
-        if (left == 0 && !farewell_end)
-            farewell_end = now + FAREWELL_NS;
+        if (left == 0 && !linger_end)
+            linger_end = now + LINGER_NS;
         if (drain->is_cut_short || now >= deadline ||
-            (left == 0 && (!has_clients(server) || now >= farewell_end)))
+            (left == 0 && (!has_clients(server) || now >= linger_end)))
             return left;
         if (left > 0 && now >= next_status) {
-            manager_tell(NEWS_NONE, "Draining: %" PRIu64 " unfinished %s, %" PRIu64 " s left", left,
-                         jobs(left), (deadline - now + NS_PER_SECOND - 1) / NS_PER_SECOND);
+            manager_notify(MANAGER_STATUS,
+                           "Draining: %" PRIu64 " unfinished %s, %" PRIu64 " s left", left,
+                           jobs(left), (deadline - now + NS_PER_SECOND - 1) / NS_PER_SECOND);
             next_status = now + STATUS_NS;
         }
-        server_run_for(server, GLANCE_NS);
+        server_run_for(server, POLL_NS);
     }
 }
 
-bool drain_run(const struct drain *drain)
+bool drain_run(const struct drain *drain, uint64_t left)
 {
-    uint64_t left = drain_count(drain);
     double seconds = (double)drain->time / NS_PER_SECOND;
     if (left == 0 || (drain->time == 0 && !drain->is_private))
         return left == 0;
@@ -88,14 +88,14 @@ bool drain_run(const struct drain *drain)
         log_info("waiting up to %g s for %" PRIu64 " unfinished %s; a second signal ends the wait",
                  seconds, left, jobs(left));
     else if (drain->time > 0 && !drain->is_cut_short)
-        log_line("waiting up to %g s for %" PRIu64 " detached %s; Ctrl-C ends the wait", seconds,
-                 left, jobs(left));
+        log_warning("waiting up to %g s for %" PRIu64 " detached %s; Ctrl-C ends the wait", seconds,
+                    left, jobs(left));
     left = wait_for_jobs(drain);
     if (left > 0)
-        log_line("canceling %" PRIu64 " %s%s that did not finish %s", left,
-                 drain->is_private ? "detached " : "", jobs(left),
-                 !drain->is_cut_short ? "within the drain time"
-                 : drain->is_private  ? "before the signal"
-                                      : "before the second signal");
+        log_warning("canceling %" PRIu64 " %s%s that did not finish %s", left,
+                    drain->is_private ? "detached " : "", jobs(left),
+                    !drain->is_cut_short ? "within the drain time"
+                    : drain->is_private  ? "before the signal"
+                                         : "before the second signal");
     return left == 0;
 }

@@ -1,7 +1,7 @@
 /* The first part of a stop: jobs go on, and clients are served. */
 #pragma once
 
-#include "daemon/server/server.h"
+#include "daemon/server/session/server.h"
 
 struct drain {
     struct server *server;
@@ -17,4 +17,4 @@ uint64_t drain_count(const struct drain *drain);
  * Runs the loop until there is none, the time is up, or an event has cut it short. Returns whether
  * all have finished.
  */
-bool drain_run(const struct drain *drain);
+bool drain_run(const struct drain *drain, uint64_t left);

@@ -1,6 +1,5 @@
 #include "daemon/service/executors.h"
 
-#include "daemon/server/log.h"
 #include "daemon/workers/executors.h"
 
 static struct error *create_some(const GPtrArray *executors, struct worker_threads *worker_threads,
@@ -13,7 +12,8 @@ static struct error *create_some(const GPtrArray *executors, struct worker_threa
         struct error *error =
             worker_threads_create_executor(worker_threads, executor->name, &executor->plan);
         if (error)
-            return error_prefix(error, "%s: the executor \"%s\" cannot be made: ", executor->place,
+            return error_prefix(error,
+                                "%s: the executor \"%s\" cannot be made: ", executor->location,
                                 executor->name);
     }
     return NULL;

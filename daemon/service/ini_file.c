@@ -1,7 +1,5 @@
 #include "daemon/service/ini_file.h"
 
-#include "daemon/server/log.h"
-
 #include <fcntl.h>
 #include <glib.h>
 #include <ini.h>

@@ -1,7 +1,7 @@
 /* The log as entries with fields in systemd's journal. */
 #pragma once
 
-#include "daemon/server/log.h"
+#include "daemon/server/support/log.h"
 
 #include <stdbool.h>
 

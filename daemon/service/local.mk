@@ -8,24 +8,26 @@ noinst_LTLIBRARIES += %D%/libservice.la
 	%D%/config.h \
 	%D%/config_file.c \
 	%D%/config_file.h \
+	%D%/configured_plugins.c \
+	%D%/configured_plugins.h \
 	%D%/drain.c \
 	%D%/drain.h \
-	%D%/entrance.c \
-	%D%/entrance.h \
 	%D%/executors.c \
 	%D%/executors.h \
 	%D%/ini_file.c \
 	%D%/ini_file.h \
 	%D%/journal.c \
 	%D%/journal.h \
+	%D%/listening_socket.c \
+	%D%/listening_socket.h \
 	%D%/manager.c \
 	%D%/manager.h \
 	%D%/persistence.c \
 	%D%/persistence.h \
-	%D%/roster.c \
-	%D%/roster.h \
 	%D%/service.c \
-	%D%/service.h
+	%D%/service.h \
+	%D%/socket_file.c \
+	%D%/socket_file.h
 
 service_libs = %D%/libservice.la
 

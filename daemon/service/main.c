@@ -4,7 +4,7 @@
 #include "daemon/service/executors.h"
 #include "daemon/service/journal.h"
 
-#include "daemon/service/roster.h"
+#include "daemon/service/configured_plugins.h"
 #include "daemon/service/service.h"
 #include "proto/standard_fds.h"
 
@@ -19,7 +19,7 @@ static int check_config(const struct command_line *line)
     struct error *error = NULL;
     struct config *config = command_line_configure(line, &error);
     if (config)
-        error = roster_check(config->plugins);
+        error = configured_plugins_check(config->plugins);
     if (config && !error)
         error = executors_check(config);
     config_free(config);

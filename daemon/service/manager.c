@@ -1,7 +1,7 @@
 #include "daemon/service/manager.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/server/log.h"
+#include "daemon/server/support/log.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -11,7 +11,7 @@
 #include <systemd/sd-daemon.h>
 
 enum {
-    PULSES_PER_TIMEOUT = 3,
+    KEEPALIVES_PER_TIMEOUT = 3,
     SPARE_SECONDS = 5,
 };
 
@@ -43,33 +43,33 @@ struct error *manager_init(struct manager *manager)
     if (watched < 0)
         return error_from_errno(watched, "cannot read WATCHDOG_USEC and WATCHDOG_PID");
     if (watched)
-        manager->pulse_period = microseconds * 1000 / PULSES_PER_TIMEOUT;
+        manager->keepalive_period = microseconds * 1000 / KEEPALIVES_PER_TIMEOUT;
     return take_socket(manager);
 }
 
-static void pulse(evutil_socket_t fd, short what, void *context)
+static void keepalive(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what, (void)context;
     sd_notify(0, "WATCHDOG=1");
 }
 
-bool manager_start_pulse(struct manager *manager, struct event_base *loop)
+bool manager_start_keepalive(struct manager *manager, struct event_base *loop)
 {
-    if (!manager->pulse_period)
+    if (!manager->keepalive_period)
         return true;
-    struct timeval period = timeval_of(manager->pulse_period);
-    manager->pulse = event_new(loop, -1, EV_PERSIST, pulse, NULL);
-    return manager->pulse && event_add(manager->pulse, &period) == 0;
+    struct timeval period = timeval_of(manager->keepalive_period);
+    manager->keepalive = event_new(loop, -1, EV_PERSIST, keepalive, NULL);
+    return manager->keepalive && event_add(manager->keepalive, &period) == 0;
 }
 
-void manager_stop_pulse(struct manager *manager)
+void manager_stop_keepalive(struct manager *manager)
 {
-    if (manager->pulse)
-        event_free(manager->pulse);
-    manager->pulse = NULL;
+    if (manager->keepalive)
+        event_free(manager->keepalive);
+    manager->keepalive = NULL;
 }
 
-void manager_tell(enum news news, const char *format, ...)
+void manager_notify(enum manager_event event, const char *format, ...)
 {
     char raw[LOG_TEXT_MAX];
     char status[LOG_ESCAPED_MAX];
@@ -84,12 +84,12 @@ void manager_tell(enum news news, const char *format, ...)
         *g_utf8_find_prev_char(status, status + LOG_TEXT_MAX) = '\0';
     static const char *const words[] = {"", "READY=1\n", "RELOADING=1\n", "STOPPING=1\n"};
     char moment[48] = "";
-    if (news == NEWS_RELOADING)
+    if (event == MANAGER_RELOADING)
         (void)snprintf(moment, sizeof moment, "MONOTONIC_USEC=%" PRIu64 "\n", now_ns() / 1000);
-    sd_notifyf(0, "%s%sSTATUS=%s", words[news], moment, status);
+    sd_notifyf(0, "%s%sSTATUS=%s", words[event], moment, status);
 }
 
-void manager_ask_for_time(uint64_t nanoseconds)
+void manager_extend_timeout(uint64_t nanoseconds)
 {
     sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRIu64,
                (nanoseconds + SPARE_SECONDS * NS_PER_SECOND) / 1000);

@@ -1,22 +1,22 @@
 #include "daemon/service/persistence.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/server/log.h"
+#include "daemon/server/support/log.h"
 #include "daemon/service/manager.h"
 #include "daemon/state/dropped.h"
 #include "daemon/state/restore.h"
 #include "daemon/state/save.h"
 
 /* For each few megabytes, and for the last fsync(). */
-#define DISK_PATIENCE_NS (60 * NS_PER_SECOND)
+#define DISK_TIMEOUT_NS (60 * NS_PER_SECOND)
 
 /* The loop does not turn meanwhile. The request also holds off the manager's watchdog. */
-static void ask_for_time(void)
+static void extend_timeout(void)
 {
     static uint64_t next;
     if (now_ns() < next)
         return;
-    manager_ask_for_time(DISK_PATIENCE_NS);
+    manager_extend_timeout(DISK_TIMEOUT_NS);
     next = now_ns() + NS_PER_SECOND;
 }
 
@@ -32,9 +32,9 @@ struct error *persistence_restore(struct persistence *persistence, struct server
     persistence->saved_plugins = g_ptr_array_new_with_free_func(saved_plugin_free);
     if (!folder->file)
         return NULL;
-    manager_tell(NEWS_NONE, "Restoring %s", folder->file);
-    manager_ask_for_time(DISK_PATIENCE_NS);
-    struct error *error = state_restore(server, folder, persistence->saved_plugins, ask_for_time);
+    manager_notify(MANAGER_STATUS, "Restoring %s", folder->file);
+    manager_extend_timeout(DISK_TIMEOUT_NS);
+    struct error *error = state_restore(server, folder, persistence->saved_plugins, extend_timeout);
     if (error)
         error_replace(
             &error,
@@ -67,7 +67,7 @@ static void leave_out(const struct persistence *persistence, const struct saved_
 
 static void end_load(struct persistence *persistence)
 {
-    roster_deinit(&persistence->roster);
+    configured_plugins_deinit(&persistence->configured);
     config_free(g_steal_pointer(&persistence->wanted));
 }
 
@@ -82,9 +82,9 @@ static void finish_plugin(struct persistence *persistence, struct error *error)
     g_ptr_array_set_size(persistence->saved_plugins, (int)persistence->saved_plugins->len - 1);
 }
 
-static void plugin_loaded(struct roster *roster, struct error *error)
+static void plugin_loaded(struct configured_plugins *configured, struct error *error)
 {
-    struct persistence *persistence = container_of(roster, struct persistence, roster);
+    struct persistence *persistence = container_of(configured, struct persistence, configured);
     end_load(persistence);
     finish_plugin(persistence, error);
     persistence_load_plugins(persistence, persistence->loaded);
@@ -98,14 +98,14 @@ static struct error *begin_load(struct persistence *persistence, const struct sa
         return error_new(-ESTALE, "it may have been replaced or unloaded since it was saved");
     if (saved->trusted && !state_folder_begin_loading(&persistence->folder, saved->name))
         return error_new(-EOWNERDEAD, "it is trusted, and the last daemon ended while it loaded");
-    if (!roster_init(&persistence->roster, persistence->server, plugin_loaded))
+    if (!configured_plugins_init(&persistence->configured, persistence->server, plugin_loaded))
         return error_no_memory();
     persistence->wanted = config_new();
     struct plugin_config *wanted = config_add_plugin(persistence->wanted, saved->name);
     wanted->path = g_strdup(saved->path);
     wanted->trusted = saved->trusted;
     wanted->saved = saved;
-    roster_change(&persistence->roster, persistence->wanted->plugins);
+    configured_plugins_change(&persistence->configured, persistence->wanted->plugins);
     return NULL;
 }
 
@@ -146,16 +146,17 @@ bool persistence_save(struct persistence *persistence, bool is_private)
             dropped_log_state(server, "only a --state-dir would keep");
         return true;
     }
-    manager_tell(NEWS_NONE, "Saving to %s", folder->path);
-    manager_ask_for_time(DISK_PATIENCE_NS);
+    manager_notify(MANAGER_STATUS, "Saving to %s", folder->path);
+    manager_extend_timeout(DISK_TIMEOUT_NS);
     bool is_whole = false;
-    struct error *error = state_save(server, folder, ask_for_time, &is_whole);
+    struct error *error = state_save(server, folder, extend_timeout, &is_whole);
     if (!error) {
         log_info("saved %sthe state in %s", is_whole ? "" : "the rest of ", folder->path);
         return is_whole;
     }
     log_failure(error_prefix(error, "cannot save the state in %s: ", folder->path));
-    dropped_log_errors();
+    if (!is_private)
+        dropped_log_errors();
     dropped_log_state(server, "could not be saved");
     return false;
 }

@@ -1,7 +1,7 @@
 /* Where saved state comes into a daemon's start and stop. All of this is for the event loop. */
 #pragma once
 
-#include "daemon/service/roster.h"
+#include "daemon/service/configured_plugins.h"
 #include "daemon/state/folder.h"
 
 /* All zeros is a daemon without a state directory. */
@@ -9,7 +9,7 @@ struct persistence {
     struct state_folder folder;
     GPtrArray *saved_plugins; /* of struct saved_plugin, that are yet to load; the last is next */
     struct config *wanted;    /* has only the one that is loading; or NULL */
-    struct roster roster;     /* for that one */
+    struct configured_plugins configured; /* for that one */
     struct server *server;
     void (*loaded)(struct persistence *persistence);
 };

@@ -8,13 +8,16 @@
  */
 #include "daemon/service/service.h"
 
-#include "daemon/server/log.h"
+#include "daemon/server/session/account.h"
+#include "daemon/server/start.h"
+#include "daemon/server/stop.h"
+#include "daemon/server/support/log.h"
+#include "daemon/service/configured_plugins.h"
 #include "daemon/service/drain.h"
-#include "daemon/service/entrance.h"
 #include "daemon/service/executors.h"
+#include "daemon/service/listening_socket.h"
 #include "daemon/service/manager.h"
 #include "daemon/service/persistence.h"
-#include "daemon/service/roster.h"
 #include "daemon/store/store.h"
 #include "proto/private.h"
 
@@ -32,8 +35,8 @@ struct service {
     struct config *next;   /* what a reload is bringing in, or NULL */
     uint64_t start_timeout_before;
     struct manager manager;
-    struct entrance entrance;
-    struct roster roster;
+    struct listening_socket listener;
+    struct configured_plugins configured;
     struct persistence persistence;
     struct drain drain;
     struct event *signals[G_N_ELEMENTS(signal_numbers)];
@@ -45,7 +48,7 @@ static void begin_stop(struct service *service, int status)
 {
     service->stopping = true;
     service->status = status;
-    roster_deinit(&service->roster);
+    configured_plugins_deinit(&service->configured);
     persistence_stop_loading(&service->persistence);
     event_base_loopbreak(service->server.loop);
 }
@@ -56,11 +59,11 @@ static void set_limits(const struct config *config)
         limit_set(limit, config->limits[limit]);
 }
 
-static void say_ready(const struct service *service, const char *remark, const char *detail)
+static void notify_ready(const struct service *service, const char *remark, const char *detail)
 {
     unsigned workers = service->server.worker_threads.cpu_slot_count;
-    manager_tell(NEWS_READY, "Listening on %s with %u worker%s%s%s", service->entrance.path,
-                 workers, workers == 1 ? "" : "s", remark, detail);
+    manager_notify(MANAGER_READY, "Listening on %s with %u worker%s%s%s", service->listener.path,
+                   workers, workers == 1 ? "" : "s", remark, detail);
 }
 
 /* Reloading */
@@ -76,7 +79,7 @@ static char *needing_restart(const struct service *service)
 {
     const struct config *old = service->config;
     const struct config *next = service->next;
-    bool listens = service->entrance.is_own;
+    bool listens = service->listener.is_own;
     GString *keys = g_string_new(NULL);
     add_if(keys, listens && g_strcmp0(next->socket, old->socket) != 0, "socket");
     add_if(keys, listens && next->socket_mode != old->socket_mode, "socket-mode");
@@ -99,7 +102,7 @@ static void accept_reload(struct service *service)
     const struct config *next = service->next;
     g_autofree char *keys = needing_restart(service);
     service->config->server.long_step = next->server.long_step;
-    service->config->server.patience = next->server.patience;
+    service->config->server.timeouts = next->server.timeouts;
     service->config->drain = next->drain;
     set_limits(next);
     struct account *account;
@@ -107,15 +110,15 @@ static void accept_reload(struct service *service)
         creditor_revoke(&account->credit.creditor); /* it was granted under the old limits */
     log_info("reloaded %s", service->line->config_path);
     if (*keys)
-        log_line("a restart is needed to change %s", keys);
-    say_ready(service, *keys ? "; a restart is needed to change " : "", keys);
+        log_warning("a restart is needed to change %s", keys);
+    notify_ready(service, *keys ? "; a restart is needed to change " : "", keys);
 }
 
 /* Takes over the error. */
 static void refuse_reload(struct service *service, struct error *error)
 {
     log_error("the reload failed, and the old settings stay: %s", error->message);
-    say_ready(service, "; the reload failed: ", error->message);
+    notify_ready(service, "; the reload failed: ", error->message);
     error_unref(error);
 }
 
@@ -124,7 +127,7 @@ static void reload_if_due(struct service *service)
     if (!service->reload_is_due || !service->started || service->next || service->stopping)
         return;
     service->reload_is_due = false;
-    manager_tell(NEWS_RELOADING, "Reloading %s", service->line->config_path);
+    manager_notify(MANAGER_RELOADING, "Reloading %s", service->line->config_path);
     struct error *error = NULL;
     service->next = command_line_configure(service->line, &error);
     if (!service->next) {
@@ -132,15 +135,15 @@ static void reload_if_due(struct service *service)
         return;
     }
     /* A slow plugin may come together with the time that it needs. */
-    struct remote_patience *patience = &service->config->server.patience;
-    service->start_timeout_before = patience->start;
-    patience->start = service->next->server.patience.start;
-    roster_change(&service->roster, service->next->plugins);
+    struct remote_patience *timeouts = &service->config->server.timeouts;
+    service->start_timeout_before = timeouts->start;
+    timeouts->start = service->next->server.timeouts.start;
+    configured_plugins_change(&service->configured, service->next->plugins);
 }
 
 static void finish_reload(struct service *service, struct error *error)
 {
-    service->config->server.patience.start = service->start_timeout_before;
+    service->config->server.timeouts.start = service->start_timeout_before;
     if (error)
         refuse_reload(service, error);
     else
@@ -153,7 +156,7 @@ static void finish_reload(struct service *service, struct error *error)
 static void write_ready_fd(const struct command_line *line)
 {
     if (write(line->ready_fd, "\n", 1) < 0)
-        log_line("cannot write to the ready descriptor: %s", errno_text(-errno));
+        log_warning("cannot write to the ready descriptor: %s", errno_text(-errno));
     if (!line->is_private)
         close(line->ready_fd);
 }
@@ -162,7 +165,7 @@ static void write_ready_fd(const struct command_line *line)
 static void report_failure(struct error *error)
 {
     log_error("%s", error->message);
-    manager_tell(NEWS_NONE, "%s", error->message);
+    manager_notify(MANAGER_STATUS, "%s", error->message);
     error_unref(error);
 }
 
@@ -176,7 +179,7 @@ static void fail_start(struct service *service, struct error *error)
 static void finish_start(struct persistence *persistence)
 {
     struct service *service = container_of(persistence, struct service, persistence);
-    struct error *error = entrance_open(&service->entrance, &service->server);
+    struct error *error = listening_socket_start_accepting(&service->listener, &service->server);
     if (!error)
         error = persistence_begin_serving(persistence);
     if (error) {
@@ -184,8 +187,8 @@ static void finish_start(struct persistence *persistence)
         return;
     }
     service->started = true;
-    log_info("version " PACKAGE_VERSION " is listening on %s", service->entrance.path);
-    say_ready(service, "", "");
+    log_info("version " PACKAGE_VERSION " is listening on %s", service->listener.path);
+    notify_ready(service, "", "");
     if (service->line->ready_fd >= 0)
         write_ready_fd(service->line);
     reload_if_due(service);
@@ -201,9 +204,9 @@ static void continue_start(struct service *service, struct error *error)
         persistence_load_plugins(&service->persistence, finish_start);
 }
 
-static void roster_changed(struct roster *roster, struct error *error)
+static void plugins_changed(struct configured_plugins *configured, struct error *error)
 {
-    struct service *service = container_of(roster, struct service, roster);
+    struct service *service = container_of(configured, struct service, configured);
     if (service->started)
         finish_reload(service, error);
     else
@@ -243,8 +246,8 @@ static bool add_events(struct service *service)
             return false;
     }
     mask_signals(SIG_UNBLOCK);
-    return manager_start_pulse(&service->manager, loop) &&
-           roster_init(&service->roster, &service->server, roster_changed);
+    return manager_start_keepalive(&service->manager, loop) &&
+           configured_plugins_init(&service->configured, &service->server, plugins_changed);
 }
 
 static void remove_events(struct service *service)
@@ -256,7 +259,7 @@ static void remove_events(struct service *service)
             event_free(service->signals[i]);
         (void)signal(signal_numbers[i], SIG_IGN); /* a plugin may have left a thread behind */
     }
-    manager_stop_pulse(&service->manager);
+    manager_stop_keepalive(&service->manager);
 }
 
 static void serve(struct service *service)
@@ -265,7 +268,7 @@ static void serve(struct service *service)
     if (error) {
         fail_start(service, error);
     } else if (add_events(service)) {
-        roster_change(&service->roster, service->config->plugins);
+        configured_plugins_change(&service->configured, service->config->plugins);
         event_base_dispatch(service->server.loop);
     }
     if (!service->stopping) {
@@ -289,15 +292,16 @@ static bool drain(struct service *service)
     service->drain.time = service->config->drain;
     service->drain.is_private = service->line->is_private;
     log_info("stopping");
-    manager_tell(NEWS_STOPPING, "Stopping");
-    manager_ask_for_time(service->config->drain + server_stop_time(&service->server));
+    manager_notify(MANAGER_STOPPING, "Stopping");
+    manager_extend_timeout(service->config->drain + server_stop_time(&service->server));
     service->server.is_draining = true;
-    server_finish_deserted(&service->server);
-    if (drain_count(&service->drain) > 0)
+    server_finish_disconnected(&service->server);
+    uint64_t left = drain_count(&service->drain);
+    if (left > 0)
         tell_wrapper(service, PRIVATE_AT_RISK);
-    entrance_yield(&service->entrance);
-    bool have_finished = drain_run(&service->drain);
-    manager_tell(NEWS_NONE, "Stopping");
+    listening_socket_yield(&service->listener);
+    bool have_finished = drain_run(&service->drain, left);
+    manager_notify(MANAGER_STATUS, "Stopping");
     return have_finished;
 }
 
@@ -306,7 +310,7 @@ static void stop(struct service *service)
 {
     struct server *server = &service->server;
     bool have_finished = service->status == EXIT_SUCCESS && drain(service);
-    entrance_close(&service->entrance);
+    listening_socket_close(&service->listener);
     bool have_ended = server_end_jobs(server);
     if (service->started && !persistence_save(&service->persistence, service->line->is_private))
         service->status = EXIT_FAILURE;
@@ -348,7 +352,7 @@ static bool open_state_dir(struct service *service)
 }
 
 /* Returns false after logging the error, if there is one. */
-static bool has_worked(struct error *error)
+static bool check_or_log(struct error *error)
 {
     if (!error)
         return true;
@@ -364,7 +368,7 @@ int service_run(const struct command_line *line)
     struct service service = {
         .line = line,
         .config = command_line_configure(line, &error),
-        .entrance.socket = -1,
+        .listener.socket = -1,
         .status = EXIT_FAILURE,
     };
     if (!service.config) {
@@ -373,10 +377,11 @@ int service_run(const struct command_line *line)
     }
     if (!store_is_supported())
         log_error("the store needs a jemalloc that was built without --disable-cache-oblivious");
-    else if (has_worked(manager_init(&service.manager)) && open_state_dir(&service) &&
-             has_worked(entrance_init(&service.entrance, service.manager.socket, service.config)))
+    else if (check_or_log(manager_init(&service.manager)) && open_state_dir(&service) &&
+             check_or_log(
+                 listening_socket_init(&service.listener, service.manager.socket, service.config)))
         run_server(&service);
-    entrance_close(&service.entrance);
+    listening_socket_close(&service.listener);
     persistence_deinit(&service.persistence);
     config_free(service.next);
     config_free(service.config);

@@ -3,7 +3,8 @@
 #include "daemon/inspect/search.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/user/names.h"
-#include "daemon/server/log.h"
+#include "daemon/server/session/account.h"
+#include "daemon/server/support/log.h"
 
 #include <inttypes.h>
 
@@ -60,7 +61,7 @@ void dropped_log_state(struct server *server, const char *why)
     add_clause(line, &records, "job record");
     add_clause(line, &plugins, "kept plugin");
     if (line->len)
-        log_line("dropping what %s: %s", why, line->str);
+        log_warning("dropping what %s: %s", why, line->str);
 }
 
 static void log_if_unseen(struct job *job, void *context)

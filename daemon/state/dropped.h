@@ -1,7 +1,7 @@
 /* What a daemon that stops without saving says of that. Both come after server_end_jobs(). */
 #pragma once
 
-#include "daemon/server/server.h"
+#include "daemon/server/session/server.h"
 
 /* Logs the names, records and kept plugins, if there are any. `why` ends the sentence. */
 void dropped_log_state(struct server *server, const char *why);

@@ -1,7 +1,5 @@
 #include "daemon/state/file.h"
 
-#include "daemon/server/log.h"
-
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "daemon/state/folder.h"
 
-#include "daemon/server/log.h"
+#include "daemon/server/support/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,9 +17,9 @@
 #define UNSAVED "unsaved"
 #define LOADING ".loading"
 
-static struct error *failure(const struct state_folder *folder, const char *deed)
+static struct error *failure(const struct state_folder *folder, const char *action)
 {
-    return error_from_errno(errno, "cannot %s the state directory %s", deed, folder->path);
+    return error_from_errno(errno, "cannot %s the state directory %s", action, folder->path);
 }
 
 /* One that cannot be looked at counts, so that reading it reports why. */
@@ -48,7 +48,7 @@ struct error *state_folder_open(struct state_folder *folder, const char *path)
     if (faccessat(folder->fd, ".", W_OK | X_OK, AT_EACCESS) < 0)
         return failure(folder, "write to");
     if (unlinkat(folder->fd, UNFINISHED, 0) == 0)
-        log_line("the last daemon was ended while it saved its state in %s", path);
+        log_warning("the last daemon was ended while it saved its state in %s", path);
 
     folder->is_stale = !has(folder, CURRENT) && has(folder, STALE);
     if (folder->is_stale || has(folder, CURRENT))

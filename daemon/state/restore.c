@@ -7,9 +7,9 @@
 #include "daemon/base/clock.h"
 #include "daemon/runtime/job/archive.h"
 #include "daemon/runtime/user/names.h"
-#include "daemon/server/log.h"
+#include "daemon/server/session/account.h"
+#include "daemon/server/support/log.h"
 #include "daemon/state/file.h"
-#include "daemon/store/store.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -97,7 +97,7 @@ static void restore_user(struct restoring *restoring, const Phlstate__User *save
     g_ptr_array_set_size(restoring->partitions, 0);
     g_ptr_array_set_size(restoring->errors, 0);
     struct error *error = NULL;
-    restoring->account = server_account(restoring->server, saved->uid, &error);
+    restoring->account = account_get(restoring->server, saved->uid, &error);
     if (!restoring->account) {
         state_file_fail(
             &restoring->file,
@@ -191,12 +191,12 @@ static void restore_epoch(struct restoring *restoring, struct queue *queue, uint
 static struct region region_of(struct restoring *restoring, const Phlstate__Region *saved)
 {
     size_t end;
-    bool is_sound = saved && saved->rows > 0 && saved->row_size <= saved->stride &&
+    bool is_valid = saved && saved->rows > 0 && saved->row_size <= saved->stride &&
                     !__builtin_mul_overflow(saved->rows - 1, saved->stride, &end) &&
                     !__builtin_add_overflow(end, saved->offset, &end) &&
                     !__builtin_add_overflow(end, saved->row_size, &end);
-    require(restoring, is_sound);
-    if (!is_sound)
+    require(restoring, is_valid);
+    if (!is_valid)
         return (struct region){.rows = 1};
     return (struct region){saved->offset, saved->row_size, saved->rows, saved->stride};
 }
@@ -229,7 +229,7 @@ static struct value *new_value(struct restoring *restoring, const Phlstate__Valu
     if (!have_memory(restoring, value))
         return NULL;
     if (saved->node_plus_one)
-        error_unref(server_bind_value(restoring->account, value, saved->node_plus_one - 1));
+        error_unref(account_bind_value(restoring->account, value, saved->node_plus_one - 1));
     value->partition = partition_ref(find(restoring, restoring->partitions, saved->partition));
     restore_epoch(restoring, &value->own_queue, saved->error);
     return value;
@@ -278,9 +278,9 @@ static void restore_view(struct restoring *restoring, const Phlstate__View *save
     struct value *base = find(restoring, restoring->values, saved->value);
     struct partition *partition = find(restoring, restoring->partitions, saved->partition);
     struct region region = region_of(restoring, saved->region);
-    bool is_sound = base && base->kind == VALUE_PLAIN &&
+    bool is_valid = base && base->kind == VALUE_PLAIN &&
                     (partition ? saved->part < partition->count : saved->is_alias);
-    if (!require(restoring, is_sound) || !is_sound)
+    if (!require(restoring, is_valid) || !is_valid)
         return;
     struct value *view = value_view(base, saved->is_alias ? VALUE_ALIAS : VALUE_PART,
                                     partition ? &partition->parts[saved->part].queue : base->queue,
@@ -303,8 +303,8 @@ static void restore_name(struct restoring *restoring, const Phlstate__Name *save
     user_unlock(user);
     restoring->name_count++;
     if (value->base->own_queue.error == restoring->damaged)
-        log_line("the saved contents of \"%s\", a value of the user %u, are damaged", name,
-                 user->uid);
+        log_warning("the saved contents of \"%s\", a value of the user %u, are damaged", name,
+                    user->uid);
 }
 
 /* Plugins */
@@ -338,7 +338,7 @@ static void restore_plugin(struct restoring *restoring, const Phlstate__Plugin *
         return;
     if (file < 0) {
         restoring->has_damage = true;
-        log_line("the saved plugin %s is damaged; it came from %s", name, path);
+        log_warning("the saved plugin %s is damaged; it came from %s", name, path);
     } else {
         struct saved_plugin *plugin = g_new(struct saved_plugin, 1);
         *plugin = (struct saved_plugin){g_steal_pointer(&name), g_steal_pointer(&path), file,
@@ -434,12 +434,12 @@ static struct error *report(const struct restoring *restoring)
     return error;
 }
 
-static void let_go_of_partition(void *partition)
+static void partition_unref_element(void *partition)
 {
     partition_unref(partition);
 }
 
-static void let_go_of_value(void *value)
+static void value_unref_element(void *value)
 {
     value_unref(value);
 }
@@ -452,8 +452,8 @@ struct error *state_restore(struct server *server, const struct state_folder *fo
     if (error)
         return error;
     g_autoptr(GPtrArray) errors = g_ptr_array_new_with_free_func(error_unref_element);
-    g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(let_go_of_partition);
-    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(let_go_of_value);
+    g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(partition_unref_element);
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(value_unref_element);
     struct restoring restoring = {
         .server = server,
         .folder = folder,

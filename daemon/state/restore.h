@@ -1,7 +1,7 @@
 /* Bringing back what an earlier daemon has saved. */
 #pragma once
 
-#include "daemon/server/server.h"
+#include "daemon/server/session/server.h"
 #include "daemon/state/folder.h"
 
 /* One that is yet to be loaded. */

@@ -2,13 +2,14 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/inspect/search.h"
-#include "daemon/inspect/wire.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/user/names.h"
-#include "daemon/server/log.h"
+#include "daemon/server/session/account.h"
+#include "daemon/server/support/log.h"
 #include "daemon/state/file.h"
 #include "daemon/store/store.h"
 #include "daemon/trusted/trusted.h"
+#include "proto/frame.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* What a daemon that stops does with its names, records and kept plugins. */
 #pragma once
 
-#include "daemon/server/server.h"
+#include "daemon/server/session/server.h"
 #include "daemon/state/folder.h"
 
 /*

@@ -5,8 +5,10 @@
 #include "daemon/io/file/queue.h"
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/user/names.h"
-#include "daemon/server/offloading.h"
-#include "daemon/server/unseen.h"
+#include "daemon/server/admit/ring_poller.h"
+#include "daemon/server/session/offloading.h"
+#include "daemon/server/session_open.h"
+#include "daemon/server/start.h"
 #include "tests/fuzz/input.h"
 
 #include <glib.h>
@@ -102,7 +104,7 @@ static void start(void)
     limit_set(USER_STORE, STORE_SIZE);
     REQUIRE(!server_init(&server, &server_defaults, &executor));
     schedulers[SCHEDULER_BLOCKING] = &executor.scheduler;
-    account = server_account(&server, geteuid(), NULL);
+    account = account_get(&server, geteuid(), NULL);
     REQUIRE(account);
     struct storage *storage = store_storage(account->store);
     real_storage.alloc = storage->alloc;
@@ -175,7 +177,7 @@ static bool a_session_is_paused(void)
 {
     const struct session *session;
     LIST_FOREACH (session, &server.sessions, link)
-        if (session->errand && !session->closed)
+        if (session->deferred && !session->closed)
             return true;
     return false;
 }
@@ -200,13 +202,13 @@ void stage_serve(void)
 
 bool stage_poll(void)
 {
-    return server.rings.ingress.poll(&server.rings.ingress);
+    return server.ring_poller->ingress.poll(&server.ring_poller->ingress);
 }
 
 void stage_rest(void)
 {
     worker_report_completions();
-    server.rings.ingress.rest(&server.rings.ingress);
+    server.ring_poller->ingress.rest(&server.ring_poller->ingress);
 }
 
 bool stage_step(bool newest)
@@ -226,10 +228,7 @@ void stage_settle(void)
 
 uint64_t stage_unfinished_jobs(void)
 {
-    uint64_t unfinished;
-    uint64_t finished;
-    server_count_jobs(&server, NULL, &unfinished, &finished);
-    return unfinished;
+    return sessions_count_jobs(&server, NULL).unfinished;
 }
 
 void stage_unload_plugins(void)
@@ -242,7 +241,7 @@ void stage_unload_plugins(void)
 static void forget(struct job *job, void *context)
 {
     (void)context;
-    error_unref(unseen_forget(job));
+    error_unref(accounts_forget_job(&server, job));
 }
 
 static void count_outcome(struct outcome *outcome, void *count)

@@ -1,5 +1,5 @@
 /*
- * From a client's submit to a worker's step: client/lib/transport/ring.h, daemon/server/rings.c and the
+ * From a client's submit to a worker's step: client/lib/transport/ring.h, daemon/server/admit/ring_poller.c and the
  * doorbell, daemon/runtime/sched/pool/pool.c and idle.c. An inline here is the C function of that name, and a
  * statement is one access to shared memory. When nothing can move any more, every job has run.
  *

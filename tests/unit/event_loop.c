@@ -1,6 +1,6 @@
 /* What the daemon needs of libevent, and would not get by default. */
 #include "daemon/io/event/event_loop.h"
-#include "daemon/server/log.h"
+#include "daemon/server/support/log.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

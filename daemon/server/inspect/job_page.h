@@ -1,0 +1,25 @@
+/* Descriptions of outcomes for a reply, with what their hosts know of them. */
+#pragma once
+
+#include "daemon/inspect/describe.h"
+#include "daemon/remote/remote.h"
+#include "daemon/server/requests/call.h"
+
+/* It lasts as long as the call. */
+struct job_page {
+    struct call *call;
+    Phlwire__JobInfo **infos;
+    size_t count, weight;
+    struct started_job *started; /* those that wait in a host */
+};
+
+/* It has room for `extra` descriptions past PAGE_WEIGHT. False without memory. */
+bool job_page_init(struct job_page *page, struct call *call, size_t extra);
+
+void job_page_add(struct job_page *page, struct outcome *outcome, enum detail detail);
+
+/* Asks the hosts what the jobs in them wait for, which the reply will then say. */
+void job_page_ask_hosts(struct job_page *page, enum detail detail);
+
+/* Finishes descriptions that a host has sent. */
+void job_page_adopt(struct host *host, Phlwire__Jobs *jobs);
