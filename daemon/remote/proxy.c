@@ -1,9 +1,9 @@
 #include "daemon/remote/proxy.h"
 
-#include "daemon/base/offload.h"
 #include "daemon/inspect/wire.h"
-#include "daemon/remote/host.h"
+#include "daemon/remote/host/control.h"
 #include "daemon/runtime/outcome/future.h"
+#include "daemon/runtime/plugin/plugin.h"
 
 #include <phalanstery/inspect.h>
 
@@ -41,7 +41,7 @@ static struct error *error_of(struct proxy *proxy, const Phlwire__JobInfo *info)
 {
     if (!info)
         return outcome_error(&proxy->future.outcome, -EOWNERDEAD, "the plugin's host %s",
-                             proxy->host->fate);
+                             proxy->host->exit_reason);
     if (!info->error)
         return NULL;
     struct error *told = host_error(proxy->host, info->error);
@@ -99,10 +99,7 @@ static void changed(struct watcher *watcher, const Phlwire__JobInfo *info)
 {
     struct proxy *proxy = container_of(watcher, struct proxy, watcher);
     uint32_t uid = proxy->future.outcome.uid;
-    if (offload_is_needed(uid))
-        offload(uid, change_of(proxy, info));
-    else
-        apply(change_of(proxy, info));
+    remote_run_or_offload(uid, change_of(proxy, info));
 }
 
 struct outcome *proxy_new(struct host *host, uint64_t serial, const Phlwire__JobInfo *info)

@@ -1,28 +1,21 @@
-/* Loading and unloading fenced plugins. */
 #include "daemon/remote/remote.h"
 
-#include "daemon/io/event/helper_thread.h"
-#include "daemon/remote/forward.h"
-#include "daemon/remote/supervisor.h"
-#include "daemon/runtime/plugin/api.h"
-#include "daemon/runtime/plugin/image.h"
+#include "daemon/inspect/pause.h"
+#include "daemon/remote/forward/collect.h"
+#include "daemon/remote/forward/forward.h"
+#include "daemon/remote/host/control.h"
+#include "daemon/remote/lend/lending.h"
+#include "daemon/remote/lend/throttle.h"
+#include "daemon/remote/lifecycle/reports.h"
+#include "daemon/remote/lifecycle/restart.h"
+#include "daemon/remote/lifecycle/shutdown.h"
+#include "daemon/remote/resources/loan.h"
 
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
-    SMALL_MANIFEST = 8 << 10 /* bytes, which the event loop reads in a millisecond */
+    CATCH_UP_READS = 64 /* after which further hosts' reports wait for their turn */
 };
-
-/* Its thread has the plugin and the descriptor of `fenced`, and reads its manifest. */
-struct manifest_reading {
-    struct helper_thread aside;
-    struct fenced_plugin *fenced;
-    struct error *error;
-};
-
-static const struct kernel model = {.remote = &fenced_kernel_ops, .api = &api_table};
 
 static void cpu_slots_changed(evutil_socket_t fd, short what, void *remote)
 {
@@ -38,6 +31,9 @@ static void threads_added(struct work *work)
 
 bool remote_init(struct remote *remote)
 {
+    remote->run_loan = lending_run;
+    remote->run_permit = throttle_run_permit;
+    remote->start_host = restart_next_host;
     remote->threads_added.run = threads_added;
     remote->cpu_slots_changed = event_new(remote->loop, -1, 0, cpu_slots_changed, remote);
     schedulers[SCHEDULER_REMOTE] = &forwarding_scheduler;
@@ -45,14 +41,6 @@ bool remote_init(struct remote *remote)
     /* Trusted kernels wait for the programs that they start. */
     (void)signal(SIGCHLD, SIG_DFL);
     return remote->cpu_slots_changed;
-}
-
-void remote_let_run(struct remote *remote)
-{
-    defer_run();
-    worker_report_completions();
-    if (remote->executor)
-        executor_let_run(remote->executor);
 }
 
 void remote_stop(struct remote *remote)
@@ -87,235 +75,84 @@ void remote_deinit(struct remote *remote)
         worker_leave();
 }
 
-static void fenced_free(struct fenced_plugin *fenced)
-{
-    while (!LIST_EMPTY(&fenced->supervisors))
-        supervisor_end(LIST_FIRST(&fenced->supervisors));
-    if (fenced->reading) {
-        fenced->load = NULL; /* the rest follows when the thread has ended */
-        return;
-    }
-    LIST_REMOVE(fenced, link);
-    charge_release(&fenced->charge);
-    charge_release(&fenced->manifest_charge);
-    g_free(fenced->manifest);
-    if (fenced->plugin.kernels)
-        plugin_deinit(&fenced->plugin);
-    if (fenced->unload)
-        event_free(fenced->unload);
-    launcher_deinit(&fenced->launcher);
-    descriptor_deinit(&fenced->descriptor);
-    pthread_mutex_destroy(&fenced->mutex);
-    free(fenced);
-}
-
-static bool unload_in_turn(struct share_entry *entry, uint64_t deadline)
-{
-    (void)deadline;
-    fenced_free(container_of(entry, struct fenced_plugin, unloading));
-    return false;
-}
-
-static void unload(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd, (void)what;
-    struct fenced_plugin *fenced = context;
-    fenced->unloading.serve = unload_in_turn;
-    loop_share_serve(fenced->remote->share_of(fenced->user), &fenced->unloading);
-}
-
-static void unload_later(struct work *work)
-{
-    event_active(container_of(work, struct fenced_plugin, plugin.module.unload)->unload, EV_READ,
-                 0);
-}
-
-/* This and finish_load() take over the error. */
-static void fail_load(struct fenced_plugin *fenced, struct error *error)
-{
-    struct remote_load *load = fenced->load;
-    fenced_free(fenced);
-    load->finished(load, NULL, error);
-}
-
-static struct error *make_kernels(struct fenced_plugin *fenced)
-{
-    const phl_plugin_def *def = &fenced->descriptor.def;
-    if (!manifest_read(&fenced->descriptor, fenced->manifest, fenced->manifest_size))
-        return error_new(-EINVAL, "has a host whose description of it is malformed");
-    struct error *error = descriptor_check(def);
-    if (error)
-        return error;
-
-    error = plugin_init(&fenced->plugin, def, &model, unload_later);
-    for (size_t i = 0; !error && i < def->kernel_count; i++)
-        fenced->plugin.kernels[i].def.state_size = 0; /* the state is in the host */
-    return error;
-}
-
-static void finish_load(struct fenced_plugin *fenced, struct error *error)
-{
-    fenced->user->name_bytes += fenced->plugin.name_bytes;
-    if (!fenced->load) {
-        error_unref(error);
-        fenced_free(fenced);
-    } else if (error) {
-        fail_load(fenced, error);
-    } else {
-        supervisor_adopt(LIST_FIRST(&fenced->supervisors));
-        fenced->load->finished(fenced->load, &fenced->plugin, NULL);
-    }
-}
-
-static void read_manifest(struct helper_thread *aside)
-{
-    struct manifest_reading *reading = container_of(aside, struct manifest_reading, aside);
-    reading->error = make_kernels(reading->fenced);
-}
-
-static void manifest_was_read(struct helper_thread *aside)
-{
-    g_autofree struct manifest_reading *reading =
-        container_of(aside, struct manifest_reading, aside);
-    reading->fenced->reading = NULL;
-    finish_load(reading->fenced, reading->error);
-}
-
-static bool start_reading(struct fenced_plugin *fenced)
-{
-    struct manifest_reading *reading = fenced->reading = g_new0(struct manifest_reading, 1);
-    reading->aside = (struct helper_thread){.run = read_manifest, .done = manifest_was_read};
-    reading->fenced = fenced;
-    if (!helper_thread_start(&reading->aside, fenced->remote->loop))
-        g_clear_pointer(&fenced->reading, g_free);
-    return fenced->reading;
-}
-
-static void first_ready(struct host_keeper *keeper, struct host *host, const void *manifest,
-                        size_t size)
-{
-    struct fenced_plugin *fenced = container_of(keeper, struct fenced_plugin, first_keeper);
-    fenced->is_single_threaded = host->is_single_threaded;
-    if (size > MANIFEST_MAX || error_into_code(budget_charge(user_budget(fenced->user),
-                                                             &fenced->manifest_charge, size)) < 0) {
-        fail_load(fenced, error_new(-ENOBUFS, "declares more than fits in %s",
-                                    limit_words(USER_MEMORY, limit_of(USER_MEMORY))));
-        return;
-    }
-    fenced->manifest = g_memdup2(manifest, size);
-    fenced->manifest_size = size;
-    if (size <= SMALL_MANIFEST || !start_reading(fenced))
-        finish_load(fenced, make_kernels(fenced));
-}
-
-static void first_died(struct host_keeper *keeper, struct host *host, const struct task_list *jobs)
-{
-    (void)jobs;
-    struct fenced_plugin *fenced = container_of(keeper, struct fenced_plugin, first_keeper);
-    struct error *error = error_ref(host->unfit);
-    if (!error)
-        error = error_new(host->overdue ? -ETIMEDOUT : -EOWNERDEAD, "did not load: its host %s",
-                          host->fate);
-    LIST_FIRST(&fenced->supervisors)->posts[0].host = NULL;
-    fail_load(fenced, error);
-}
-
-static struct error *start_first_host(struct fenced_plugin *fenced,
-                                      const struct plugin_source *source)
-{
-    struct remote *remote = fenced->remote;
-    fenced->unload = event_new(remote->loop, -1, 0, unload, fenced);
-    struct supervisor *supervisor =
-        fenced->unload ? supervisor_new(fenced, fenced->user, NULL) : NULL;
-    if (!supervisor)
-        return image_does_not_fit();
-    struct error *error = launcher_init(&fenced->launcher, source, remote->closer_of(fenced->user));
-    if (!error)
-        supervisor->posts[0].host =
-            host_start(remote, fenced->user, &fenced->launcher, &fenced->first_keeper, &error);
-    return error_prefix(error, "cannot have a host: ");
-}
-
-struct error *remote_load(struct remote *remote, struct user *user,
-                          const struct plugin_source *source, struct remote_load *load)
-{
-    if (meter_read(&user->plugins) >= limit_of(USER_HOSTS))
-        return error_new(-ENOBUFS, "cannot have a host: %s",
-                         limit_words(USER_HOSTS, limit_of(USER_HOSTS)));
-    if (closer_is_full(remote->closer_of(user)))
-        return error_new(-EMFILE,
-                         "cannot be loaded: too many of the user's descriptors wait to be closed");
-    if (user->name_bytes > LIMIT_NAMES)
-        return error_new(
-            -ENOBUFS,
-            "cannot be loaded: the user's kernels have had over %d bytes of different names",
-            LIMIT_NAMES);
-    struct error *error = source->file >= 0 ? image_check(source->file) : NULL;
-    if (error)
-        return error;
-    struct fenced_plugin *fenced = load->fenced = malloc(sizeof *fenced);
-    if (!fenced)
-        return image_does_not_fit();
-    *fenced = (struct fenced_plugin){
-        .remote = remote,
-        .user = user,
-        .is_kept = source->is_kept,
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .launcher = {.socket = -1, .file = -1},
-        .loader = load->loader,
-        .load = load,
-        .first_keeper = {first_ready, first_died, NULL},
-    };
-    LIST_INSERT_HEAD(&remote->plugins, fenced, link);
-    charge_init(&fenced->charge, &user->plugins, 1);
-    error = start_first_host(fenced, source);
-    if (error)
-        fenced_free(fenced);
-    return error;
-}
-
-int remote_plugin_file(const struct plugin *plugin)
-{
-    return container_of(plugin, struct fenced_plugin, plugin)->launcher.file;
-}
-
-bool remote_plugin_logs_output(const struct plugin *plugin)
-{
-    return container_of(plugin, struct fenced_plugin, plugin)->launcher.logs_output;
-}
-
-static void release_streams(struct fenced_plugin *fenced)
+void remote_catch_up(struct remote *remote)
 {
     struct host *host;
-    fenced->loader = NULL;
-    /* One that is about to unload keeps them for its fini hook. */
-    if (fenced->reading || atomic_load(&fenced->plugin.module.refs) == 0 ||
-        fenced->launcher.logs_output)
+    unsigned reads = 0;
+    LIST_FOREACH (host, &remote->hosts, link) {
+        if (reads < CATCH_UP_READS)
+            reads += control_catch_up(host);
+        /* Offloaded work ends with letting the jobs run that a debug scheduler holds back. */
+        if (!remote->executor->let_run || !offload_is_needed(host->user->uid))
+            collect_host_soon(host);
+    }
+    if (remote->host_count > 0) {
+        defer_run();
+        worker_report_completions();
+    }
+}
+
+void remote_review_cpu_slots(struct remote *remote)
+{
+    struct host *host;
+    LIST_FOREACH (host, &remote->hosts, link) {
+        host_lock(host);
+        loans_review_cpu_slots(host);
+        host_unlock(host);
+    }
+}
+
+uint64_t remote_count_values(struct remote *remote, const struct user *user)
+{
+    struct host *host;
+    uint64_t count = 0;
+    LIST_FOREACH (host, &remote->hosts, link)
+        if (host->user == user)
+            count += (uint32_t)atomic_load(&host->memory->values);
+    return count;
+}
+
+void remote_tell_pause(struct remote *remote)
+{
+    struct host *host;
+    if (remote->is_paused == pause_is_on())
         return;
-    launcher_log_output(&fenced->launcher);
-    LIST_FOREACH (host, &fenced->remote->hosts, link)
-        if (host->launcher == &fenced->launcher)
-            host_log_output(host);
+    remote->is_paused = pause_is_on();
+    LIST_FOREACH (host, &remote->hosts, link) {
+        control_tell_pause(host);
+        host_lock(host);
+        if (remote->executor->steps_singly)
+            loans_want(host, SCHEDULER_DEFAULT, (struct core_request){.count = 1});
+        host_unlock(host);
+    }
 }
 
-void remote_release_streams(struct remote *remote, const struct owner *owner)
+bool remote_visit_steps(struct remote *remote,
+                        void (*visit)(const struct host_step *step, void *context), void *context)
 {
-    struct fenced_plugin *fenced;
-    LIST_FOREACH (fenced, &remote->plugins, link)
-        if (fenced->loader == owner)
-            release_streams(fenced);
-}
-
-void remote_forget_owner(struct remote *remote, const struct owner *owner)
-{
-    struct fenced_plugin *fenced;
-    remote_release_streams(remote, owner);
-    LIST_FOREACH (fenced, &remote->plugins, link)
-        if (fenced->isolated_count > 0)
-            supervisor_forget_owner(fenced, owner);
-}
-
-void remote_load_abandon(struct remote_load *load)
-{
-    fenced_free(load->fenced);
+    struct host *host;
+    bool is_lent = false;
+    LIST_FOREACH (host, &remote->hosts, link) {
+        if (!host_lock_unless_slow(host)) {
+            is_lent = true;
+            continue;
+        }
+        for (unsigned i = 0; host->plugin && i < host->thread_count; i++) {
+            struct lent_thread *thread = &host->loans.threads[i];
+            if (thread->state <= THREAD_FREE)
+                continue;
+            struct host_step step = {thread->worker, step_snapshot(&host->memory->threads[i].step),
+                                     0, &thread->watch};
+            step.uncounted = (uint32_t)(step.snapshot.count - thread->steps);
+            bool is_known = step.snapshot.kernel_number - 1 < host->plugin->kernel_count;
+            step.snapshot.job = is_known ? step.snapshot.job : 0;
+            step.snapshot.kernel =
+                is_known ? host->plugin->kernels[step.snapshot.kernel_number - 1].name : "";
+            step.snapshot.uid = host->user->uid;
+            visit(&step, context);
+            is_lent |= thread->worker < remote->worker_threads->cpu_slot_count;
+        }
+        host_unlock(host);
+    }
+    return is_lent;
 }

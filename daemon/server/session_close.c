@@ -2,7 +2,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/inspect/search.h"
-#include "daemon/remote/stopping.h"
+#include "daemon/remote/lifecycle/stopping.h"
 #include "daemon/server/admit/ring_poller.h"
 #include "daemon/server/admit/ring_reader.h"
 #include "daemon/server/inspect/tracing.h"

@@ -25,7 +25,7 @@ EXTRA_DIST += tests/fuzz/corpus tests/fuzz/run.sh
 fuzz_libs = tests/fuzz/libstage.la tests/system/libdaemon.la $(daemon_libs)
 tests_fuzz_frame_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
 tests_fuzz_frame_LDADD = $(fuzz_libs)
-# The linker takes puppet.c in place of daemon/remote/launcher.c and daemon/host/protocol/handoff.c.
+# The linker takes puppet.c in place of daemon/remote/host/launcher.c and daemon/host/protocol/handoff.c.
 tests_fuzz_host_SOURCES = \
 	tests/fuzz/clock.c \
 	tests/fuzz/clock.h \

@@ -1,7 +1,7 @@
 #include "tests/fuzz/puppet.h"
 
 #include "daemon/host/protocol/manifest.h"
-#include "daemon/remote/launcher.h"
+#include "daemon/remote/host/launcher.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/stage.h"
 

@@ -1,5 +1,5 @@
 /*
- * A host that is no process. It has the definitions of daemon/remote/launcher.h and
+ * A host that is no process. It has the definitions of daemon/remote/host/launcher.h and
  * daemon/host/protocol/handoff.h, so the daemon hands it a host's descriptors, and calls it where a
  * worker would wait for the turn. It is its own monitor. There is one at a time.
  */

@@ -1,5 +1,5 @@
 /*
- * How a host comes by its cores: daemon/runtime/sched/pool/pool.c and idle.c in the host, and daemon/remote/loan.c.
+ * How a host comes by its cores: daemon/runtime/sched/pool/pool.c and idle.c in the host, and daemon/remote/resources/loan.c.
  * An inline here is the C function of that name. What the daemon does under the host's mutex is one
  * step.
  *

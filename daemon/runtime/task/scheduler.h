@@ -60,7 +60,7 @@ enum {
     SCHEDULER_DEFAULT,
     SCHEDULER_BLOCKING,
     SCHEDULER_FIRST_NAMED,
-    SCHEDULER_FIRST_SPARE = SCHEDULER_FIRST_NAMED + 64, /* in a host: see remote/isolation.h */
+    SCHEDULER_FIRST_SPARE = SCHEDULER_FIRST_NAMED + 64, /* see remote/forward/isolation.h */
     SPARES_MAX = 16,
     SCHEDULERS = SCHEDULER_FIRST_SPARE + SPARES_MAX,
     SCHEDULER_REMOTE = SCHEDULERS, /* runs nothing, but passes jobs on to hosts */

@@ -1,6 +1,7 @@
 #include "daemon/server/inspect/job_page.h"
 
-#include "daemon/remote/host.h"
+#include "daemon/remote/forward/window.h"
+#include "daemon/remote/host/host.h"
 #include "daemon/runtime/job/wait_count.h"
 #include "daemon/server/requests/host_query.h"
 #include "daemon/server/session/server.h"

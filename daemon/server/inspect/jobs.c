@@ -2,8 +2,8 @@
  * Requests that describe jobs and other outcomes. Those inside hosts come after the daemon's own.
  */
 #include "daemon/inspect/search.h"
-#include "daemon/remote/host.h"
-#include "daemon/remote/messages.h"
+#include "daemon/remote/forward/collect.h"
+#include "daemon/remote/host/host.h"
 #include "daemon/remote/proxy.h"
 #include "daemon/server/inspect/job_page.h"
 #include "daemon/server/inspect/routes.h"

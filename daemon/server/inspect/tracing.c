@@ -1,7 +1,8 @@
 #include "daemon/server/inspect/tracing.h"
 
 #include "daemon/inspect/trace.h"
-#include "daemon/remote/host.h"
+#include "daemon/remote/host/host.h"
+#include "daemon/remote/lifecycle/reports.h"
 #include "daemon/server/inspect/job_page.h"
 #include "daemon/server/inspect/routes.h"
 #include "daemon/server/requests/host_query.h"

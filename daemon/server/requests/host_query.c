@@ -1,6 +1,6 @@
 #include "daemon/server/requests/host_query.h"
 
-#include "daemon/remote/host.h"
+#include "daemon/remote/host/host.h"
 
 /* It lives in the call's arena. */
 struct host_query {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/remote/control.h"
+#include "daemon/remote/host/control.h"
 #include "daemon/server/requests/call.h"
 
 /*

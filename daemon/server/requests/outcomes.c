@@ -1,6 +1,6 @@
 /* Requests about outcomes. */
 #include "daemon/base/clock.h"
-#include "daemon/remote/messages.h"
+#include "daemon/remote/forward/collect.h"
 #include "daemon/remote/proxy.h"
 #include "daemon/server/admit/admit.h"
 #include "daemon/server/requests/host_query.h"

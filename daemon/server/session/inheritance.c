@@ -2,7 +2,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/inspect/priority.h"
-#include "daemon/remote/window.h"
+#include "daemon/remote/forward/window.h"
 #include "daemon/workers/executors.h"
 
 #include <errno.h>

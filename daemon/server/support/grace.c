@@ -3,7 +3,7 @@
 #include "daemon/base/offload.h"
 #include "daemon/inspect/stop_status.h"
 #include "daemon/io/event/timers.h"
-#include "daemon/remote/stopping.h"
+#include "daemon/remote/lifecycle/stopping.h"
 #include "daemon/server/support/log.h"
 
 #include <phalanstery/inspect.h>

@@ -1,0 +1,136 @@
+#include "daemon/remote/forward/collect.h"
+
+#include "daemon/remote/forward/forward.h"
+#include "daemon/remote/forward/messages.h"
+#include "daemon/remote/forward/window.h"
+#include "daemon/remote/resources/loan.h"
+
+/* The slot of a thread's completion that is so far ahead of the next, or NULL. For prefetching. */
+static const struct slot *completed_slot(const struct host *host, unsigned index,
+                                         uint32_t completed, uint32_t ahead)
+{
+    uint32_t next = host->loans.threads[index].collected;
+    if (completed - next <= ahead)
+        return NULL;
+    uint32_t slot = atomic_load_explicit(
+        &host->memory->threads[index].completions[(next + ahead) % COMPLETIONS_LENGTH],
+        memory_order_relaxed);
+    return slot < host->window.slot_count ? host->window.slots[slot] : NULL;
+}
+
+/* Takes those up to `completed`, unless another thread has. */
+static bool take_completions(struct host *host, unsigned index, uint32_t completed,
+                             struct task_list *ended)
+{
+    enum {
+        AHEAD = 4
+    };
+    struct host_thread *shared = &host->memory->threads[index];
+    struct lent_thread *thread = &host->loans.threads[index];
+    for (; (int32_t)(completed - thread->collected) > 0; thread->collected++) {
+        const struct slot *later = completed_slot(host, index, completed, 2 * AHEAD);
+        const struct slot *soon = completed_slot(host, index, completed, AHEAD);
+        if (later)
+            prefetch_lines(later, 2);
+        if (soon && soon->record && soon->job) {
+            __builtin_prefetch(&soon->record->status);
+            prefetch_lines(soon->job, 3);
+        }
+        uint32_t slot = atomic_load_explicit(
+            &shared->completions[thread->collected % COMPLETIONS_LENGTH], memory_order_relaxed);
+        if (!window_complete(host, slot, ended))
+            return false;
+    }
+    atomic_store_explicit(&shared->collected, thread->collected, memory_order_release);
+    return true;
+}
+
+static void collect(struct host *host, struct task_list *ended)
+{
+    struct host_memory *memory = host->memory;
+    if (atomic_load(&memory->doorbell))
+        atomic_store(&memory->doorbell, 0);
+    bool is_valid = loans_note_returns(host);
+
+    /* In this order, so that each completion comes after the messages about its job. */
+    unsigned thread_count = host->loans.threads_used;
+    uint32_t completed[thread_count + 1];
+    for (unsigned i = 0; i < thread_count; i++) {
+        const struct lent_thread *thread = &host->loans.threads[i];
+        completed[i] =
+            thread->state == THREAD_UNSTARTED ? 0 : atomic_load(&memory->threads[i].completed);
+        is_valid &= completed[i] - thread->collected <= COMPLETIONS_LENGTH;
+    }
+    if (is_valid)
+        messages_serve(host);
+    for (unsigned i = 0; is_valid && !host_is_lost(host) && i < thread_count; i++)
+        is_valid = completed[i] == host->loans.threads[i].collected ||
+                   take_completions(host, i, completed[i], ended);
+
+    if (!is_valid)
+        host_reject(host);
+    if (host_is_lost(host))
+        return;
+    if (!TAILQ_EMPTY(&host->window.waiting))
+        forward_waiting(host, host->loans.has_run_out);
+    if (host->window.was_full && host->window.out <= WINDOW_JOBS * 3 / 4)
+        forward_followers(host);
+    host->loans.has_run_out = false;
+    loans_review(host);
+    window_trim(&host->window);
+    loans_check_idle(host);
+}
+
+HOT_PATH bool collect_host(struct host *host)
+{
+    struct task_list ended = {0};
+    host_lock(host);
+    if (!host_is_lost(host))
+        collect(host, &ended);
+    host_unlock(host);
+    bool has_ended = ended.first;
+    window_retire(&ended);
+    return has_ended;
+}
+
+static void collect_offloaded(struct work *work)
+{
+    struct host *host = container_of(work, struct host, collection);
+    atomic_store(&host->is_to_be_collected, false);
+    collect_host(host);
+    host_unref(host);
+}
+
+void collect_host_soon(struct host *host)
+{
+    if (!offload_is_needed(host->user->uid)) {
+        collect_host(host);
+    } else if (!atomic_exchange(&host->is_to_be_collected, true)) {
+        host_ref(host)->collection.run = collect_offloaded;
+        offload(host->user->uid, &host->collection);
+    }
+}
+
+void messages_collect_job(struct job *job)
+{
+    struct slot *slot = window_find(job);
+    if (!slot)
+        return;
+    struct host *host = slot->host;
+    struct task_list ended = {0};
+    uint32_t status = slot_status(slot);
+    if (!host_is_lost(host))
+        collect(host, &ended);
+    if (!host_is_lost(host) && slot->job == job)
+        window_take_if_ended(slot, status, &ended);
+    window_let_go(slot);
+    window_retire(&ended);
+}
+
+void collect_after_loan(struct host *host, bool was_occupied)
+{
+    this_worker.is_busy = false;
+    loans_give_way = worker_threads_needs_thread(was_occupied) != NEED_NONE;
+    collect_host(host);
+    loans_give_way = false;
+}
