@@ -13,10 +13,10 @@
 
 enum {
     FEW_SESSIONS = 8,
-    ACCEPT_NS = 1000000, /* in a row; the backlog is one line for all users, and must stay short */
+    ACCEPT_NS = 1000000, /* of accepting in a row; all users share the short backlog */
 };
 
-/* Takes over the error. */
+/* Sends the error and closes the socket. Takes over both. */
 static void reject(struct closer *closer, int socket, struct error *error)
 {
     channel_send_refusal(socket, error);
@@ -24,6 +24,7 @@ static void reject(struct closer *closer, int socket, struct error *error)
     closer_put_socket(closer, socket);
 }
 
+/* Fails if the user may not have another session now. */
 static struct error *check_room(struct account *account, int socket)
 {
     size_t sessions = meter_read(&account->sessions);
@@ -67,7 +68,7 @@ static void keep_spare(struct acceptor *acceptor)
         acceptor->spare = fcntl(acceptor->socket, F_DUPFD_CLOEXEC, 0);
 }
 
-/* Returns 0, or why not even that could be done. */
+/* Frees the spare descriptor to accept a client and reject it. Returns 0 or a negative errno. */
 static int reject_with_spare(struct acceptor *acceptor, int code)
 {
     close(acceptor->spare);

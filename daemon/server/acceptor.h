@@ -1,4 +1,4 @@
-/* Accepting clients. One that cannot have a session is told why, and is never left waiting. */
+/* Accepts clients on the event loop. One that cannot have a session is told why at once. */
 #pragma once
 
 #include "daemon/server/session/server.h"
@@ -7,9 +7,12 @@ struct acceptor {
     struct server *server;
     int socket;
     struct event *incoming, *resume;
-    int spare; /* a descriptor to give up when there is none for telling a client so; or -1 */
+    int spare; /* closed to accept and reject a client when descriptors run out; or -1 */
 };
 
-/* The socket listens, and stays the caller's. False without memory. Close it either way. */
+/*
+ * Begins to accept on a listening socket, which stays the caller's. False without memory.
+ * Deinitialise it either way.
+ */
 bool acceptor_init(struct acceptor *acceptor, struct server *server, int socket);
 void acceptor_deinit(struct acceptor *acceptor);

@@ -17,7 +17,7 @@ static bool is_silent(struct session *session)
     return channel_is_silent(&session->channel);
 }
 
-/* The socket */
+/* Reading the socket */
 
 static void keep_reading(struct session *session)
 {
@@ -48,7 +48,7 @@ static void close_stray_fds(struct session *session)
         frame_close_fds(&session->reader);
 }
 
-/* Reads once. False at the socket's end. */
+/* Reads from the socket once. False at its end. */
 static bool receive(struct session *session)
 {
     close_stray_fds(session);
@@ -82,7 +82,7 @@ static void admit_some(struct session *session)
         session->ring_done = session->ring_due;
 }
 
-/* False if no frame is whole. */
+/* Sets the session's next request. False if no whole frame has arrived, or the frame is bad. */
 static bool decode(struct session *session)
 {
     ProtobufCMessage *message;
@@ -180,7 +180,10 @@ static void admit_here(struct session *session)
     session->has_unloaded |= session->server->unloads != unloads;
 }
 
-/* It reads only when no frame is whole, so what a client sends ahead stays in the socket. */
+/*
+ * Serves the session until the deadline, and returns whether there is more to do. It reads only
+ * when no frame is whole, so what a client sends ahead stays in the socket.
+ */
 static bool serve(struct share_entry *entry, uint64_t deadline)
 {
     struct session *session = container_of(entry, struct session, entry);

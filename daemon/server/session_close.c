@@ -32,7 +32,7 @@ static void free_input(struct session *session)
     backlog_charge(&session->unserved, &session->reader.input);
 }
 
-/* For a closed session whose jobs have not all stopped. */
+/* Makes session_reap() run after a grace period, in case some jobs do not stop. */
 static void wake_after_grace(struct session *session)
 {
     struct timeval grace = timeval_of(session->server->options->timeouts.grace);
@@ -40,8 +40,8 @@ static void wake_after_grace(struct session *session)
 }
 
 /*
- * The part of closing that costs as much as the session has, on either thread. Once its ring is
- * admitted nobody else uses its handles, so this needs no user's lock.
+ * The part of closing whose cost grows with what the session has. It runs on the event loop or on
+ * the user's thread. Once the ring is admitted nobody else uses the handles, so they need no lock.
  */
 static void release_resources(struct workqueue_item *item)
 {
@@ -49,11 +49,11 @@ static void release_resources(struct workqueue_item *item)
     /* Even for an empty ring, this waits for the batches that workers have begun. */
     while (session->channel.memory && ring_admit_some(session, session->ring_due))
         continue;
-    lock_take(&session->owner.lock); /* whoever reports progress has let go of the shared memory */
+    lock_take(&session->owner.lock); /* waits for a report that writes to the shared memory */
     atomic_store(&session->channel.silent, true);
     lock_drop(&session->owner.lock);
 
-    /* Its jobs first, so that none starts on a buffer that is released here. */
+    /* The jobs are canceled first, so that none starts on a buffer that is released here. */
     registry_cancel_jobs_of(&session->owner, !session->ends_with_daemon);
     handles_deinit(&session->handles);
     credit_deinit(&session->credit);

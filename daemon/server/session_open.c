@@ -24,7 +24,7 @@ static void became_readable(evutil_socket_t fd, short what, void *session)
     session_serve(session);
 }
 
-/* A child that it forked may keep the socket open. */
+/* The end of the socket is not enough, since a child of the client may keep that open. */
 static void process_exited(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
@@ -34,8 +34,7 @@ static void process_exited(evutil_socket_t fd, short what, void *context)
     session_serve(session);
 }
 
-/* Its channel has failed, or it is closed and its jobs have ended or have had their grace period.
- */
+/* The channel has failed, or a closed session's jobs have ended or have had their time. */
 static void woken(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
@@ -53,7 +52,7 @@ static struct error *add_events(struct session *session, struct event_base *loop
     session->is_reading = session->readable && event_add(session->readable, NULL) == 0;
     if (!session->is_reading)
         return error_from_code(-ENOMEM);
-    /* A process in another pid namespace has no pid here, and the end of its socket must do. */
+    /* A process in another pid namespace has no pid here. Then only its socket shows its end. */
     int pidfd = pidfd_open(pid, 0);
     if (pidfd < 0)
         return errno_is_transient(errno) ? error_from_code(errno) : NULL;

@@ -105,7 +105,10 @@ static struct loop_share *share_of(struct user *user)
     return &container_of(user, struct account, user)->share;
 }
 
-/* A kernel that runs wild fills holes at gigabytes a second, which would outlast its host. */
+/*
+ * Punches out the pages that processes have touched outside any value. A faulty kernel fills such
+ * holes at gigabytes a second, and the pages would outlast its host.
+ */
 static void sweep_stores(struct trimmer *trimmer)
 {
     struct account *account;

@@ -105,7 +105,10 @@ static void close_sessions(struct server *server)
         run_loop_for(server, NS_PER_SECOND / 1000);
 }
 
-/* A trusted kernel that does not return cannot be stopped, and its thread cannot be joined. */
+/*
+ * False if some do not end in time. A trusted kernel that does not return cannot be stopped, and
+ * its thread cannot be joined.
+ */
 static bool wait_for_jobs(struct server *server)
 {
     uint64_t grace = server->options->timeouts.grace;
@@ -137,14 +140,13 @@ bool server_end_jobs(struct server *server)
     silence_sessions(server);
     atomic_store(&server->is_ending_jobs, true);
 
-    /* A frozen store gives no memory, so a job that was not canceled first would fail with ENOSPC.
-     */
+    /* A frozen store gives no memory, so a job that was not canceled would fail with ENOSPC. */
     cancel_jobs(server);
     struct account *account;
     LIST_FOREACH (account, &server->accounts, link)
         store_freeze(account->store);
 
-    /* Closing admits the rest of the rings. None of those jobs may run if the daemon is paused. */
+    /* A pause ends only after this, so that no paused job runs before it is canceled. */
     close_sessions(server);
     cancel_detached_jobs(server);
     pause_end();

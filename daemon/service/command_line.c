@@ -42,7 +42,7 @@
     "SIGHUP reloads the settings. SIGTERM or SIGINT stops the daemon, and a second one ends the "  \
     "drain.\n"
 
-/* The keys have the numbers below these, and getopt has the characters. */
+/* Lower numbers are the indexes of config_keys, and the characters that getopt returns. */
 enum flag {
     FLAG_CONFIG = 256,
     FLAG_CHECK_CONFIG,

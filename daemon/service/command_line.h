@@ -1,4 +1,4 @@
-/* phalansteryd's flags. They are kept, since they also beat the file at each reload. */
+/* phalansteryd's flags. They are kept, since they override the file again at each reload. */
 #pragma once
 
 #include "daemon/service/config.h"
@@ -22,5 +22,8 @@ struct command_line {
 int command_line_parse(struct command_line *line, int argc, char **argv);
 void command_line_deinit(struct command_line *line);
 
-/* The defaults, then the file, then the environment, then the flags. Fails if the file is bad. */
+/*
+ * Builds the settings from the defaults, the file, the environment and the flags, each of which
+ * overrides those before it. Fails if the file is bad. The caller frees the result.
+ */
 struct config *command_line_configure(const struct command_line *line, struct error **error);

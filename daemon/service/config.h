@@ -1,4 +1,4 @@
-/* The daemon's settings, and the keys through which its file and its flags set them. */
+/* The daemon's settings. One table of keys serves both the configuration file and the flags. */
 #pragma once
 
 #include "daemon/server/session/server.h"
@@ -34,7 +34,7 @@ struct config {
     GPtrArray *executors; /* of struct executor_config, likewise */
 };
 
-/* With the defaults. */
+/* Returns the defaults. */
 struct config *config_new(void);
 void config_free(struct config *config);
 
@@ -54,5 +54,5 @@ enum {
 
 extern const struct config_key config_keys[CONFIG_KEY_COUNT];
 
-/* In any letter case. NULL if there is none. */
+/* Finds a key by its name in any letter case. NULL if there is none. */
 const struct config_key *config_key_find(const char *name);

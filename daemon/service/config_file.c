@@ -17,7 +17,7 @@ struct reading {
     char *section;                    /* its title, as the manual spells it */
     struct plugin_config *plugin;     /* whose section it is, or NULL */
     struct executor_config *executor; /* likewise */
-    GHashTable *lines;                /* of what may not come twice */
+    GHashTable *lines;                /* the line of each heading and key so far */
 };
 
 char *config_file_default(void)
@@ -30,7 +30,7 @@ char *config_file_default(void)
                : g_build_filename(g_get_home_dir(), ".config", FILE_NAME, NULL);
 }
 
-/* Takes over `what`. */
+/* Notes the line of a heading or key, and refuses it if it came before. Takes over `what`. */
 static void refuse_repeat(struct reading *reading, char *what)
 {
     const int *earlier = g_hash_table_lookup(reading->lines, what);
@@ -86,7 +86,7 @@ static void note_location(const struct reading *reading, char **location)
     *location = g_strdup_printf("%s:%d", reading->file.path, reading->file.line);
 }
 
-/* ".." stays, since it may follow a link. */
+/* Resolves a path against the file's folder. ".." stays, since it may follow a link. */
 static char *beside_file(const struct ini_file *file, const char *path)
 {
     if (g_path_is_absolute(path))
@@ -141,7 +141,7 @@ static void set_executor_key(struct reading *reading, const char *name, const ch
         ini_file_refuse(file, "the debug scheduler has exactly one worker");
 }
 
-/* The section that a key has strayed from, or NULL. */
+/* Returns the section where a key belongs if that is not the present one, or else NULL. */
 static const char *proper_section(const struct reading *reading, const char *name)
 {
     if (reading->executor && (strcmp(name, "workers") == 0 || strcmp(name, "scheduler") == 0))

@@ -3,7 +3,7 @@
 
 #include "daemon/service/config.h"
 
-/* The system's for root, and otherwise the user's own. The caller frees it. */
+/* Returns the system's path for root, and otherwise the user's own. The caller frees it. */
 char *config_file_default(void);
 
 /* Adds what the file says. An error reads "PATH:LINE: why". */

@@ -12,13 +12,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* It has no reference to a plugin on the registry, which a client may unload or replace. */
+/*
+ * One configured plugin. It holds no reference once that is in the registry, where a client may
+ * unload or replace it.
+ */
 struct plugin_entry {
     char *name;
     bool trusted;
     struct stat file;
     uint64_t loaded;             /* tells its version from others of that name */
-    struct plugin *unregistered; /* loaded and not yet on the registry, or NULL */
+    struct plugin *unregistered; /* loaded and not yet in the registry, or NULL */
 };
 
 static void entry_free(void *item)
@@ -54,7 +57,9 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
            a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-/* If the version on the registry will do, the recruit stands for that one. */
+/*
+ * Whether the version in the registry is still that of the file. The candidate then stands for it.
+ */
 static bool reuse_if_unchanged(const struct configured_plugins *configured,
                                struct plugin_entry *candidate, const char *path)
 {
@@ -108,7 +113,7 @@ static void accept_plugin(struct configured_plugins *configured, struct plugin *
                                    candidate->name));
 }
 
-/* Through a timer, so that the loop serves everything else between two plugins. */
+/* Goes on through a timer, so that the loop serves everything else between two plugins. */
 static void proceed_soon(struct configured_plugins *configured)
 {
     static const struct timeval now;
@@ -132,10 +137,13 @@ static void fenced_loaded(struct remote_load *load, struct plugin *plugin, struc
     loaded(container_of(load, struct configured_plugins, load), plugin, error);
 }
 
-/* It has its own descriptor and path, since the loader goes on when the change is abandoned. */
+/*
+ * A trusted plugin's load. It has its own descriptor and path, since the loader goes on when the
+ * change is abandoned.
+ */
 struct configured_load {
     struct trusted_loading base;
-    struct configured_plugins *configured; /* NULL after that */
+    struct configured_plugins *configured; /* NULL once the change is abandoned */
     char *path;
 };
 

@@ -8,16 +8,18 @@
 
 struct configured_plugins {
     struct server *server;
-    /* Ends each change, never within configured_plugins_change(). Gets an error, or NULL if it was
-     * made. */
+    /*
+     * Is called at the end of each change, never within configured_plugins_change(). It takes over
+     * the error, which is NULL if the change was made.
+     */
     void (*changed)(struct configured_plugins *configured, struct error *error);
-    GPtrArray *current; /* those of the last change that was made */
+    GPtrArray *current; /* the entries of the last change that was made */
 
     /* These are for the change in progress. */
     const GPtrArray *wanted;
-    GPtrArray *next; /* one for each of the wanted so far */
+    GPtrArray *next; /* an entry for each wanted plugin so far */
     struct remote_load load;
-    struct configured_load *trusted; /* in place of that, or NULL */
+    struct configured_load *trusted; /* the load of a trusted plugin, or NULL */
     bool loading;
     struct error *error;
     struct event *proceed;
@@ -28,11 +30,17 @@ bool configured_plugins_init(struct configured_plugins *configured, struct serve
                              void (*changed)(struct configured_plugins *configured,
                                              struct error *error));
 
-/* Abandons a change, and leaves the registry as it is. It may be all zeros, and is afterwards. */
+/*
+ * Abandons a change in progress, and leaves the registry as it is. It accepts all zeros, and leaves
+ * all zeros.
+ */
 void configured_plugins_deinit(struct configured_plugins *configured);
 
-/* No change is in progress. `wanted` has plugin_configs, and lasts until `changed`. */
+/*
+ * Begins a change while none is in progress. `wanted` holds struct plugin_config, and must last
+ * until `changed` is called.
+ */
 void configured_plugins_change(struct configured_plugins *configured, const GPtrArray *wanted);
 
-/* Checks their files and runs none of their code. */
+/* Checks the plugins' files, and runs none of their code. */
 MUST_USE struct error *configured_plugins_check(const GPtrArray *wanted);

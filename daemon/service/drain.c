@@ -9,10 +9,9 @@
 
 #include <inttypes.h>
 
-/* Nobody is told when a detached job ends, so the drain looks. */
 #define POLL_NS (NS_PER_SECOND / 200)
 #define STATUS_NS NS_PER_SECOND
-/* After the last job, for clients to fetch its result or log. */
+/* How long clients have after the last job, to fetch its result or log. */
 #define LINGER_NS NS_PER_SECOND
 
 static uint64_t count_admitted(const struct drain *drain)
@@ -45,7 +44,7 @@ static const char *jobs(uint64_t count)
     return count == 1 ? "job" : "jobs";
 }
 
-/* One that has not been greeted may be waiting for the next daemon. */
+/* Counts only the sessions that have been greeted. Others may be waiting for the next daemon. */
 static bool has_clients(const struct server *server)
 {
     const struct session *session = LIST_FIRST(&server->sessions);
@@ -54,7 +53,7 @@ static bool has_clients(const struct server *server)
     return session;
 }
 
-/* Returns how many are left. */
+/* Returns how many jobs are left. */
 static uint64_t wait_for_jobs(const struct drain *drain)
 {
     struct server *server = drain->server;

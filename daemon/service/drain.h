@@ -1,4 +1,7 @@
-/* The first part of a stop: jobs go on, and clients are served. */
+/*
+ * The first part of a stop, in which jobs go on and clients are served. Nobody is told when a
+ * detached job ends, so the drain counts the jobs every 5 ms.
+ */
 #pragma once
 
 #include "daemon/server/session/server.h"
@@ -10,11 +13,11 @@ struct drain {
     bool is_cut_short;
 };
 
-/* How many jobs it would wait for. */
+/* Returns how many jobs it would wait for. */
 uint64_t drain_count(const struct drain *drain);
 
 /*
- * Runs the loop until there is none, the time is up, or an event has cut it short. Returns whether
- * all have finished.
+ * Runs the loop until no job is left, the time is up, or `is_cut_short` is set. `left` is what
+ * drain_count() has just returned. Returns whether all jobs have finished.
  */
 bool drain_run(const struct drain *drain, uint64_t left);

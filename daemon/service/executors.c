@@ -19,7 +19,7 @@ static struct error *create_some(const GPtrArray *executors, struct worker_threa
     return NULL;
 }
 
-/* Those that any node suits come last, or they might take the cores that another needs. */
+/* Those without a NUMA node come last, or they might take the cores that another needs. */
 struct error *executors_create(const struct config *config, struct worker_threads *worker_threads)
 {
     struct error *error = create_some(config->executors, worker_threads, true);

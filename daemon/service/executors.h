@@ -3,11 +3,11 @@
 
 #include "daemon/service/config.h"
 
-/* Stops at the first that is refused. */
+/* Creates them, and stops at the first that is refused. */
 MUST_USE struct error *executors_create(const struct config *config,
                                         struct worker_threads *worker_threads);
 
-/* Tries them on worker threads of its own, before there are other threads. */
+/* Checks that they can be created, on worker threads of its own. There are no other threads yet. */
 MUST_USE struct error *executors_check(const struct config *config);
 
 bool executors_differ(const struct config *old, const struct config *next);

@@ -20,7 +20,10 @@ void ini_file_refuse(struct ini_file *file, const char *format, ...)
                              : error_new(-EINVAL, "%s: %s", file->path, why);
 }
 
-/* inih would not report a section without keys, would cut a long title, and skips what follows. */
+/*
+ * Headings are parsed here. inih would not report a section without keys, would cut a long title,
+ * and would skip what follows the bracket.
+ */
 static void take_heading(struct ini_file *file, char *line)
 {
     char *bracket = strchr(line, ']');
@@ -36,7 +39,10 @@ static void take_heading(struct ini_file *file, char *line)
         file->heading(file, g_strstrip(line + 1));
 }
 
-/* inih would read the rest of a long line as another line, and ignore what follows a NUL. */
+/*
+ * Gives inih its next line. By itself it would read the rest of a long line as another line, and
+ * ignore what follows a NUL.
+ */
 static char *next_line(char *line, int room, void *context)
 {
     struct ini_file *file = context;

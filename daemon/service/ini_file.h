@@ -11,18 +11,18 @@ enum {
 };
 
 struct ini_file {
-    /* Whoever reads it fills in these. The callbacks may call ini_file_refuse(). */
+    /* The caller fills in these three. The callbacks may call ini_file_refuse(). */
     const char *path;
     void (*heading)(struct ini_file *file, const char *title);
     void (*pair)(struct ini_file *file, const char *key, const char *value);
 
     int line;            /* the one that is being read */
-    struct error *error; /* "PATH:LINE: why" or NULL; whoever reads it owns this */
+    struct error *error; /* "PATH:LINE: why" or NULL; the caller owns it */
     const char *rest;    /* what has not been read */
     const char *end;
 };
 
-/* Stops at the first error. A file that is `optional` may be missing. */
+/* Reads the file, and stops at the first error. A file that is `optional` may be missing. */
 void ini_file_read(struct ini_file *file, bool optional);
 
 /* Notes an error in the present line, unless there is one already. */

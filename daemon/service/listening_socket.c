@@ -4,7 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Also makes its folder. If that fails, so does listening, which says why. */
+/*
+ * Returns the path for the caller to free, and makes its folder. If that fails, so does listening,
+ * which reports why.
+ */
 static char *default_socket(void)
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR");

@@ -1,4 +1,4 @@
-/* phalansteryd is the service, or a check of its settings. */
+/* phalansteryd: it runs the service, or only checks its settings. */
 #include "daemon/host/launcher/terminal.h"
 #include "daemon/runtime/thread/thread.h"
 #include "daemon/service/executors.h"
@@ -43,7 +43,10 @@ static void raise_descriptor_limit(void)
     }
 }
 
-/* The ready descriptor will be closed, so it must not be one of them. The log stays where it is. */
+/*
+ * Fills the descriptors 0 to 2. The ready descriptor is moved above them, since it will be closed.
+ * If it is standard error, that stays open for the log.
+ */
 static void guard_standard_fds(struct command_line *line)
 {
     if (line->ready_fd == STDERR_FILENO)
@@ -54,7 +57,7 @@ static void guard_standard_fds(struct command_line *line)
 
 static int serve(const struct command_line *line)
 {
-    /* From the background of a client's terminal, it could not read that for the client. */
+    /* As a background process of a client's terminal, the daemon could not read that for it. */
     terminal_leave();
     /* With a ready descriptor, the terminal belongs to the program that has started this one. */
     if (isatty(STDERR_FILENO) && line->ready_fd < 0)

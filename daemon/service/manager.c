@@ -79,7 +79,7 @@ void manager_notify(enum manager_event event, const char *format, ...)
     va_end(values);
     log_escape(status, raw);
 
-    /* systemd drops a message of more than 4 KiB, news and all. */
+    /* systemd drops a message of more than 4 KiB, together with its event. */
     if (strlen(status) > LOG_TEXT_MAX)
         *g_utf8_find_prev_char(status, status + LOG_TEXT_MAX) = '\0';
     static const char *const words[] = {"", "READY=1\n", "RELOADING=1\n", "STOPPING=1\n"};

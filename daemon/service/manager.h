@@ -1,4 +1,7 @@
-/* What the daemon and a service manager tell each other. Without one, nothing is said. */
+/*
+ * What the daemon and a service manager such as systemd tell each other. Without a manager these
+ * functions do nothing.
+ */
 #pragma once
 
 #include "daemon/base/error.h"
@@ -11,10 +14,13 @@ struct manager {
     struct event *keepalive;
 };
 
-/* Before there are threads: this edits the environment. */
+/* Reads what the manager has passed. It edits the environment, so there may be no threads yet. */
 MUST_USE struct error *manager_init(struct manager *manager);
 
-/* Feeds its watchdog for as long as the loop turns. False without memory. */
+/*
+ * Starts a timer that notifies the manager's watchdog, if there is one. The timer runs on the event
+ * loop, so it stops when that is stuck. False without memory.
+ */
 bool manager_start_keepalive(struct manager *manager, struct event_base *loop);
 void manager_stop_keepalive(struct manager *manager);
 
@@ -25,9 +31,9 @@ enum manager_event {
     MANAGER_STOPPING,
 };
 
-/* Sends the news with a line for `systemctl status`. */
+/* Sends a line for `systemctl status`, and the event unless that is MANAGER_STATUS. */
 void manager_notify(enum manager_event event, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Asks it not to give up on a start, reload or stop for this long, and a little more. */
+/* Asks the manager not to give up on a start, reload or stop for this long, and a little more. */
 void manager_extend_timeout(uint64_t nanoseconds);

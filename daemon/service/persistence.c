@@ -7,10 +7,10 @@
 #include "daemon/state/restore.h"
 #include "daemon/state/save.h"
 
-/* For each few megabytes, and for the last fsync(). */
+/* The time that the disk gets for each few megabytes, and for the last fsync(). */
 #define DISK_TIMEOUT_NS (60 * NS_PER_SECOND)
 
-/* The loop does not turn meanwhile. The request also holds off the manager's watchdog. */
+/* The loop does not turn during a save or restore. This also holds off the manager's watchdog. */
 static void extend_timeout(void)
 {
     static uint64_t next;
@@ -53,7 +53,10 @@ static const struct saved_plugin *next_plugin(const struct persistence *persiste
     return plugins->len > 0 ? plugins->pdata[plugins->len - 1] : NULL;
 }
 
-/* The next save will lack it, and its original may be gone. */
+/*
+ * Logs that a plugin is left out, and keeps a copy of it. The next save will lack it, and its
+ * original may be gone.
+ */
 static void leave_out(const struct persistence *persistence, const struct saved_plugin *saved,
                       const struct error *why)
 {
@@ -71,7 +74,7 @@ static void end_load(struct persistence *persistence)
     config_free(g_steal_pointer(&persistence->wanted));
 }
 
-/* Takes over the error, which is NULL if it has loaded. */
+/* Goes on to the next plugin. Takes over the error, which is NULL if this one has loaded. */
 static void finish_plugin(struct persistence *persistence, struct error *error)
 {
     const struct saved_plugin *saved = next_plugin(persistence);

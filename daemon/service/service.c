@@ -1,10 +1,14 @@
 /*
- * All of this runs on the event loop, and no other thread reads the server's options. Workers read
- * the limits, which are atomic.
+ * This owns the process, and the server knows nothing of it. All of it runs on the event loop, and
+ * no other thread reads the server's options. Workers read the limits, which are atomic.
  *
- * A start and a reload are the same change: the plugins of the `next` configuration load while the
- * loop turns, and only then does anything else of it take effect. A start restores saved values and
- * records before that, and saved plugins after it.
+ * A start and a reload are the same change. The settings are built afresh, their plugins load one
+ * by one while the loop turns, and only then does anything else take effect. So an error leaves the
+ * old settings whole. A start restores saved values and records before that, and saved plugins
+ * after it.
+ *
+ * A stop drains, closes the socket, cancels what is left, and saves. The save comes before plugins
+ * unload and does not need every kernel to have stopped, so no plugin can prevent it.
  */
 #include "daemon/service/service.h"
 
@@ -90,7 +94,7 @@ static char *needing_restart(const struct service *service)
                next->server.plan.seed != old->server.plan.seed,
            "scheduler");
     add_if(keys, next->server.blocking_threads != old->server.blocking_threads, "blocking-threads");
-    /* One that is destroyed keeps its cores for its jobs, so a change cannot be all or nothing. */
+    /* A destroyed executor keeps its cores for its jobs, so a reload could not be atomic. */
     add_if(keys, executors_differ(old, next), "the executors");
     add_if(keys, next->limits[USER_STORE] != old->limits[USER_STORE],
            "store (for users who have one)");
@@ -161,7 +165,7 @@ static void write_ready_fd(const struct command_line *line)
         close(line->ready_fd);
 }
 
-/* Tells the log and the manager why the daemon does not start. Both take over the error. */
+/* Tells the log and the manager why the daemon does not start. Takes over the error. */
 static void report_failure(struct error *error)
 {
     log_error("%s", error->message);
@@ -305,7 +309,6 @@ static bool drain(struct service *service)
     return have_finished;
 }
 
-/* The state is saved before any fini hook can crash or hang, and whether or not all jobs stop. */
 static void stop(struct service *service)
 {
     struct server *server = &service->server;
@@ -341,7 +344,10 @@ static void run_server(struct service *service)
     stop(service);
 }
 
-/* First, so that a daemon which cannot have it does not take the socket from one that drains. */
+/*
+ * This comes first, so that a daemon that cannot have the directory does not take the socket from
+ * one that drains.
+ */
 static bool open_state_dir(struct service *service)
 {
     struct error *error = persistence_open(&service->persistence, service->config->state_dir);
@@ -362,7 +368,10 @@ static bool check_or_log(struct error *error)
 
 int service_run(const struct command_line *line)
 {
-    /* Until they have their events. Linux then gives them to this thread, and not to a kernel's. */
+    /*
+     * The signals are blocked until they have their events. Threads that start meanwhile keep them
+     * blocked, so Linux gives them to this thread, and not to a kernel's.
+     */
     mask_signals(SIG_BLOCK);
     struct error *error = NULL;
     struct service service = {

@@ -7,12 +7,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A client waits for all that are ahead of it here, whoever they are. The units have the same. */
+/* All users share the backlog, so it is short. The systemd units have the same number. */
 enum {
     BACKLOG = 128
 };
 
-/* Two daemons that start together would otherwise each take the other's socket for stale. */
+/*
+ * Without the lock, two daemons that start together would each take the other's socket for stale.
+ */
 static int take_lock(struct socket_file *file)
 {
     for (;;) {
@@ -26,13 +28,13 @@ static int take_lock(struct socket_file *file)
             file->lock = lock;
             return 0;
         }
-        close(lock); /* unless it failed, a daemon that was stopping has just removed the file */
+        close(lock); /* without an error, a stopping daemon has just removed the file */
         if (code)
             return code == -EWOULDBLOCK ? -EADDRINUSE : code;
     }
 }
 
-/* Of the file at the path, or 0. A socket's number is not reused while the socket is open. */
+/* Returns the inode of the socket at the path, or 0. It is not reused while the socket is open. */
 static ino_t inode_at(const char *path)
 {
     struct stat status;

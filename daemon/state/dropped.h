@@ -1,4 +1,4 @@
-/* What a daemon that stops without saving says of that. Both come after server_end_jobs(). */
+/* Logs what is lost when a daemon stops without saving. Both follow server_end_jobs(). */
 #pragma once
 
 #include "daemon/server/session/server.h"

@@ -55,7 +55,7 @@ static void begin_block(struct state_file *file)
         XXH3_64bits_reset_withSeed(file->hash, file->offset);
 }
 
-/* Returns whether that has ended a batch. */
+/* Hashes the bytes and moves the offset past them. Returns whether that has ended a batch. */
 static bool advance(struct state_file *file, const void *bytes, size_t size)
 {
     XXH3_64bits_update(file->hash, bytes, size);
@@ -82,8 +82,8 @@ struct error *state_file_close(struct state_file *file)
 /* Writing */
 
 /*
- * The disk works on this batch while the next is made. The one before leaves the page cache, for
- * which a cgroup with a full store has little room.
+ * Starts writing this batch to the disk while the next is made. It waits for the batch before, and
+ * drops that from the page cache, for which a cgroup with a full store has little room.
  */
 static void send_batch(struct state_file *file)
 {

@@ -20,14 +20,14 @@ enum {
 };
 
 /*
- * It is either read or written. After an error the calls do nothing, so a caller may look once, at
- * the end.
+ * A file that is either read or written. After an error the functions do nothing, so a caller may
+ * check once, at the end.
  */
 struct state_file {
     FILE *stream;
     bool is_written;
     uint64_t offset;
-    uint64_t size;            /* of one that is read */
+    uint64_t size;            /* of a file that is read */
     uint64_t sending, sent;   /* the offsets up to which a write to the disk has begun and ended */
     void (*progressed)(void); /* called every few megabytes */
     struct XXH3_state_s *hash;
@@ -39,7 +39,7 @@ struct state_file {
 void state_file_begin_writing(struct state_file *file, int fd, void (*progressed)(void));
 void state_file_begin_reading(struct state_file *file, int fd, void (*progressed)(void));
 
-/* Returns the file's error. Without one, what was written is then on the disk. */
+/* Closes it, and returns its error. Without one, what was written is then on the disk. */
 MUST_USE struct error *state_file_close(struct state_file *file);
 
 /* Takes over an error, which becomes the file's unless that has one. Accepts NULL. */
@@ -47,14 +47,17 @@ void state_file_fail(struct state_file *file, struct error *error);
 
 void state_file_write_entry(struct state_file *file, const Phlstate__Entry *entry);
 
-/* Another process may be changing the bytes. The hash is still that of those that were written. */
+/*
+ * Writes a block of contents. Another process may be changing them, but the hash is still that of
+ * the bytes that were written.
+ */
 void state_file_write_contents(struct state_file *file, const char *bytes, size_t size);
 
-/* The caller frees it with phlstate__entry__free_unpacked(). NULL after an error. */
+/* Returns an entry to free with phlstate__entry__free_unpacked(), or NULL after an error. */
 Phlstate__Entry *state_file_read_entry(struct state_file *file);
 
 /* Whether the file has so many more bytes. If not, that is its error. */
 bool state_file_has(struct state_file *file, uint64_t size);
 
-/* False if they are damaged, which is no error of the file. */
+/* Reads a block of contents. False if they are damaged, which is no error of the file. */
 bool state_file_read_contents(struct state_file *file, char *bytes, size_t size);

@@ -22,7 +22,7 @@ static struct error *failure(const struct state_folder *folder, const char *acti
     return error_from_errno(errno, "cannot %s the state directory %s", action, folder->path);
 }
 
-/* One that cannot be looked at counts, so that reading it reports why. */
+/* Whether the file exists. One that cannot be examined counts, so that reading it reports why. */
 static bool has(const struct state_folder *folder, const char *name)
 {
     return faccessat(folder->fd, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
@@ -44,7 +44,7 @@ struct error *state_folder_open(struct state_folder *folder, const char *path)
         return errno == EWOULDBLOCK
                    ? error_new(-EBUSY, "another daemon is using the state directory %s", path)
                    : failure(folder, "lock");
-    /* The stop would be too late to find this out. */
+    /* At the stop it would be too late to find out that the directory cannot be written. */
     if (faccessat(folder->fd, ".", W_OK | X_OK, AT_EACCESS) < 0)
         return failure(folder, "write to");
     if (unlinkat(folder->fd, UNFINISHED, 0) == 0)
@@ -110,7 +110,7 @@ static int rename_durably(const struct state_folder *folder, const char *from, c
     return renameat(folder->fd, from, folder->fd, to) < 0 ? -1 : fsync(folder->fd);
 }
 
-/* Whether it is new. */
+/* Makes an empty file. False if it existed already. */
 static bool set_mark(const struct state_folder *folder, const char *name)
 {
     int mark = create(folder, name);

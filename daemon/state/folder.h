@@ -19,10 +19,10 @@ struct state_folder {
     char *path; /* NULL if the daemon has none */
     int fd;
     char *file;    /* the path of the file that there is to restore, or NULL */
-    bool is_stale; /* that is state.old */
+    bool is_stale; /* `file` is state.old */
 };
 
-/* Makes it if need be, and locks it. Close it also after a failure. */
+/* Makes the directory if need be, and locks it. Close it also after a failure. */
 MUST_USE struct error *state_folder_open(struct state_folder *folder, const char *path);
 void state_folder_close(struct state_folder *folder);
 
@@ -32,22 +32,22 @@ MUST_USE struct error *state_folder_read(const struct state_folder *folder, int 
 /* Gives `file` a second name, which no daemon removes. The caller frees *kept, its path. */
 MUST_USE struct error *state_folder_keep_damaged(const struct state_folder *folder, char **kept);
 
-/* Before the first client is let in. */
+/* Renames state to state.old, or makes `unsaved`. It comes before the first client is let in. */
 MUST_USE struct error *state_folder_mark_stale(const struct state_folder *folder);
 
-/* Makes state.new. The caller closes *fd, and then calls one of the other two. */
+/* Makes state.new. The caller closes *fd, and then commits or abandons the save. */
 MUST_USE struct error *state_folder_begin_save(const struct state_folder *folder, int *fd);
 MUST_USE struct error *state_folder_commit_save(const struct state_folder *folder);
 void state_folder_abandon_save(const struct state_folder *folder);
 
 /*
- * A trusted plugin that crashes or hangs as it loads would do so at each start. So it has a mark
- * while it loads. The first function returns false if an earlier daemon has left that.
+ * A trusted plugin that crashes or hangs as it loads would do so at each start. So the file
+ * PLUGIN.loading exists while it loads. This makes that file, and returns false if an earlier
+ * daemon has left it.
  */
 bool state_folder_begin_loading(const struct state_folder *folder, const char *plugin);
 void state_folder_end_loading(const struct state_folder *folder, const char *plugin);
 
-/* For a saved plugin that does not come back: copies `file` to PLUGIN.so. The caller frees *kept.
- */
+/* Copies a saved plugin that does not come back to PLUGIN.so. The caller frees *kept. */
 MUST_USE struct error *state_folder_keep_plugin(const struct state_folder *folder,
                                                 const char *plugin, int file, char **kept);

@@ -28,7 +28,7 @@ struct restoring {
     uint64_t name_count, record_count;
     uint64_t room; /* the bytes that the limit `total` has left for contents */
 
-    /* Of the user whose entries these are. The arrays hold references. */
+    /* These are about the user whose entries are being read. The arrays hold references. */
     struct account *account;
     GPtrArray *errors, *partitions, *values;
 };
@@ -42,7 +42,7 @@ void saved_plugin_free(void *plugin)
     g_free(saved);
 }
 
-/* Returns whether all is well so far. */
+/* Fails the file as damaged unless the condition holds. Returns whether it has no error so far. */
 static bool require(struct restoring *restoring, bool condition)
 {
     if (!condition)
@@ -65,7 +65,7 @@ static void *find(struct restoring *restoring, const GPtrArray *objects, uint64_
     return require(restoring, number <= objects->len) && number ? objects->pdata[number - 1] : NULL;
 }
 
-/* The caller frees it. */
+/* Returns a copy of the text, which the caller frees. One that is too long fails the file. */
 static char *text_of(struct restoring *restoring, ProtobufCBinaryData text, size_t most)
 {
     require(restoring, text.len <= most);
@@ -221,7 +221,10 @@ static void restore_partition(struct restoring *restoring, const Phlstate__Parti
     }
 }
 
-/* Without contents. It belongs to no node if the machine has lost that one. NULL without memory. */
+/*
+ * Makes a value without contents. It is bound to no NUMA node if the machine no longer has its
+ * node. NULL without memory.
+ */
 static struct value *new_value(struct restoring *restoring, const Phlstate__Value *saved)
 {
     g_autofree char *type = text_of(restoring, saved->type, PHL_NAME_MAX);
@@ -235,7 +238,7 @@ static struct value *new_value(struct restoring *restoring, const Phlstate__Valu
     return value;
 }
 
-/* False if they are damaged. */
+/* Reads the value's contents. False if they are damaged. */
 static bool fill_value(struct restoring *restoring, struct value *value,
                        const Phlstate__Value *saved)
 {
@@ -396,8 +399,9 @@ static bool restore_entry(struct restoring *restoring, const Phlstate__Entry *en
 }
 
 /*
- * All of this did fit, but perhaps only in the order in which it was made, and no user may keep the
- * daemon from starting. So bookkeeping has no limit meanwhile, and `total` counts only contents.
+ * What was saved did fit the limits, but perhaps only in the order in which it was made, and no
+ * user may keep the daemon from starting. So the limit "memory" is lifted meanwhile, and "total"
+ * counts only contents.
  */
 static void restore_entries(struct restoring *restoring)
 {

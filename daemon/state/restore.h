@@ -1,14 +1,14 @@
-/* Bringing back what an earlier daemon has saved. */
+/* Brings back the names, records and plugins that an earlier daemon has saved. */
 #pragma once
 
 #include "daemon/server/session/server.h"
 #include "daemon/state/folder.h"
 
-/* One that is yet to be loaded. */
+/* A plugin that has been read from the state file, and is yet to be loaded. */
 struct saved_plugin {
     char *name;
     char *path; /* that it came from: absolute, or empty */
-    int file;   /* with its bytes */
+    int file;   /* a descriptor with its bytes */
     bool trusted, logs_output;
 };
 

@@ -50,7 +50,7 @@ static uint64_t number_next(struct numbering *numbering, void *object)
 
 /* Jobs */
 
-/* All but its error and its log. The caller frees `after`. */
+/* Fills in all of the record but its error and its log. The caller frees `record->after`. */
 static void describe_record(Phlstate__Record *record, struct job *job)
 {
     struct times times = metadata_times(job);
@@ -115,7 +115,10 @@ static void save_if_record(struct job *job, void *context)
 
 /* Values */
 
-/* Under the user's lock, so no writer joins. One that is still there was canceled. */
+/*
+ * Saves the error of the queue's epoch, and returns its number. The caller holds the user's lock,
+ * so no writer joins. A writer that is still in the queue was canceled.
+ */
 static uint64_t save_epoch(struct saving *saving, struct queue *queue)
 {
     lock_take(&queue->lock);
@@ -195,7 +198,7 @@ static uint64_t save_plain_value(struct saving *saving, struct value *value)
     WRITE_ENTRY(saving->file, VALUE, value, &saved);
     if (contents.size > 0)
         state_file_write_contents(saving->file, contents.data, contents.size);
-    /* Most have only their name, and need no place in the table. */
+    /* Most values are referred to only by their name, and need no entry in the table. */
     return atomic_load(&value->refs) > 1 ? number_next(&saving->values, value)
                                          : ++saving->values.count;
 }
@@ -268,7 +271,10 @@ static void save_user(struct state_file *file, const struct server *server, stru
 
 /* Plugins */
 
-/* Its own copy, since the daemon may have no access to the path, or find another version there. */
+/*
+ * Saves the daemon's own copy of the file, since the daemon may have no access to the path, or find
+ * another version there. False if that cannot be read.
+ */
 static bool save_plugin(struct state_file *file, const struct plugin *plugin)
 {
     Phlstate__Plugin saved = PHLSTATE__PLUGIN__INIT;

@@ -1,4 +1,4 @@
-/* What a daemon that stops does with its names, records and kept plugins. */
+/* Saves the names, records and kept plugins of a daemon that stops. */
 #pragma once
 
 #include "daemon/server/session/server.h"

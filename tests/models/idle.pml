@@ -1,7 +1,8 @@
 /*
- * From a client's submit to a worker's step: client/lib/transport/ring.h, daemon/server/admit/ring_poller.c and the
- * doorbell, daemon/runtime/sched/pool/pool.c and idle.c. An inline here is the C function of that name, and a
- * statement is one access to shared memory. When nothing can move any more, every job has run.
+ * From a client's submit to a worker's step: client/lib/transport/ring.h,
+ * daemon/server/admit/ring_poller.c and the doorbell, daemon/runtime/sched/pool/pool.c and idle.c.
+ * An inline here is the C function of that name, and a statement is one access to shared memory.
+ * When nothing can move any more, every job has run.
  *
  * The client never hurries the daemon and the tick fires at most once, at any time, so that neither
  * can hide a lost wake-up. With a long step, the first job to start does not return until the

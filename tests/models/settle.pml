@@ -1,8 +1,8 @@
 /*
- * From a worker that ends a job to the client's thread that waits for it: daemon/server/session/channel.c
- * and handles.c, and the library's wait.c, event.c and sleepers.c. Two threads of one connection
- * each wait for an outcome of their own, and both must return. The socket may refuse a send at any
- * time, and a sleep may time out once.
+ * From a worker that ends a job to the client's thread that waits for it:
+ * daemon/server/session/channel.c and handles.c, and the library's wait.c, event.c and sleepers.c.
+ * Two threads of one connection each wait for an outcome of their own, and both must return. The
+ * socket may refuse a send at any time, and a sleep may time out once.
  */
 #include "variant.pml"
 

@@ -9,8 +9,8 @@
 #include <errno.h>
 
 /*
- * Such a request has no reply, so going on without it would show the client stale values. Takes
- * over the request's error so far, which may be NULL.
+ * Ends the session. These requests have no reply, so to go on without one would show the client
+ * stale values. Takes over the request's earlier error, which may be NULL.
  */
 COLD_PATH static struct error *out_of_memory(struct session *session, struct error *earlier)
 {
@@ -108,7 +108,7 @@ HOT_PATH struct error *admit_submit(struct session *session, struct submission *
                   spec->node_plus_one | spec->flags | (uint32_t)spec->priority)))
         return submit_any(session, *submission);
     spec->is_small = true;
-    spec->after_count = spec->flags = 0; /* as they are, but now it is plain to the compiler */
+    spec->after_count = spec->flags = 0; /* they are 0 already, and this tells the compiler */
     return submit(session, submission, NULL);
 }
 
@@ -126,7 +126,9 @@ OWN_PATH struct error *admit_acquire(struct session *session, uint64_t value, ui
         lease_new(handles_value(handles, value), mode, provenance_of(&session->owner));
     if (!lease)
         return out_of_memory(session, NULL);
-    /* The buffer first: whoever hears of the outcome can map it at once. */
+    /*
+     * The buffer's handle comes first, so that a client that sees the outcome can map it at once.
+     */
     outcome_ref(&lease->future.outcome);
     handles_put_outcome(handles, buffer, HANDLE_BUFFER, &lease->future.outcome);
     handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &lease->future.outcome);

@@ -1,12 +1,13 @@
 /*
- * The requests that make a value, or an outcome that is no job, in the one form that the socket and
- * the ring decode into. Each runs under the user's lock. One that is refused has made no handle.
+ * The requests that make a value, or an outcome that is no job. A ring's record and a request on
+ * the socket decode into the same form. The caller holds the user's lock. A request that fails has
+ * made no handle.
  */
 #pragma once
 
 #include "daemon/server/session/session.h"
 
-/* An unnamed value. `data` has its first `record->data_size` bytes. */
+/* Makes an unnamed value. `data` has its first `record->data_size` bytes. */
 MUST_USE struct error *create_value(struct session *session, const struct record_value *record,
                                     const char *type, const void *data);
 

@@ -43,7 +43,7 @@ static void unlink_session(struct ring_poller *poller, struct session *session)
     atomic_fetch_sub(&poller->count, 1);
 }
 
-/* Under the lock. Returns false, and goes on polling, if the ring has records. */
+/* The caller holds the lock. Returns false, and goes on polling, if the ring has records. */
 static bool stop_polling(struct ring_poller *poller, struct session *session)
 {
     _Atomic uint32_t *polled = &session->channel.memory->polled;

@@ -1,8 +1,14 @@
 /*
- * The rings that are being polled. A doorbell puts a session here, and workers then take the
- * sessions in turn. A session leaves when it has been quiet for a tick, or when the workers go to
- * sleep, so idle sessions cost nothing. The same tick admits from a ring that no worker has had
- * time for. It runs only while some ring is polled.
+ * Decides which sessions' rings the workers poll. It is the executor's ingress.
+ *
+ * A doorbell adds a session, and workers then take the sessions in turn. While there are any, the
+ * event loop ticks every 4 ms. The tick removes each session that has been quiet since the last
+ * one, and admits from each ring that no worker has had time for. All sessions are also removed
+ * when the workers go to sleep. So idle sessions cost nothing.
+ *
+ * To remove a session, the poller clears the shared word `polled` and then looks at the tail once
+ * more. The client moves the tail and then reads that word, and rings the doorbell if it is clear.
+ * Both use sequential consistency, so at least one sees the other.
  */
 #pragma once
 

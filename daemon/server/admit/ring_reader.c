@@ -9,7 +9,7 @@
 
 enum {
     BATCH_RECORDS = 32,
-    BATCH_PARTS = 1024, /* joined through their wholes, after which a batch ends early */
+    BATCH_PARTS = 1024, /* a batch ends early once its jobs have joined so many parts */
     PREFETCH_BYTES = 512,
     TYPICAL_RECORD = 128,
 };
@@ -89,7 +89,7 @@ static bool combine_is_valid(const struct session *session, const struct record_
            combine->header.size == sizeof *combine + combine->member_count * sizeof(uint64_t);
 }
 
-/* False if it is not of a type that costs credit, or is malformed. */
+/* Sets the record's cost in credit. False if its type costs none, or if it is malformed. */
 static bool find_cost(const struct session *session, const union record *record,
                       struct credit_amount *cost)
 {
@@ -186,7 +186,7 @@ static bool admit_record(struct session *session, const union record *record,
     return true;
 }
 
-/* Returns the size of the record at `head`, or 0 if it is malformed. */
+/* Admits the record at `head`. Returns its size, or 0 if it is malformed. */
 static size_t admit_at(struct session *session, uint64_t head, uint64_t tail,
                        struct module_credit *credit)
 {
@@ -255,8 +255,9 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
 }
 
 /*
- * The worklist parks or forwards a batch's jobs. Batches take turns at that, so that jobs reach a
- * host in order and a later request finds them in their places.
+ * Drops the user's lock and runs the worklist, which parks or forwards the batch's jobs. Batches do
+ * that in the order of their admission, so that jobs reach a host in order and a later request
+ * finds each where it belongs.
  */
 static void unlock_and_place(struct session *session)
 {

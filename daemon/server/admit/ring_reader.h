@@ -1,4 +1,10 @@
-/* Reading one session's ring. What is wrong in it ends the session. */
+/*
+ * Reads one session's ring (proto/ring.h) and admits its records, in batches of up to 32 under the
+ * user's lock. Workers do that, and so do the event loop and the user's thread.
+ *
+ * The client can write all of the shared memory. So the daemon keeps its own copy of the head, and
+ * copies a record out before it checks it. Anything malformed ends that one session.
+ */
 #pragma once
 
 #include "daemon/server/session/session.h"
@@ -15,8 +21,8 @@ static inline bool ring_has_records(struct session *session)
 void ring_admit_batch(struct session *session);
 
 /*
- * Takes the lock and admits one batch, up to `position`. Returns whether more comes before that.
- * It also waits for the batches that other threads have begun.
+ * Takes the user's lock and admits one batch, up to `position`. Returns whether more records come
+ * before that position. It also waits for the batches that other threads have begun.
  */
 bool ring_admit_some(struct session *session, uint64_t position);
 

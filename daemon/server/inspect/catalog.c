@@ -14,7 +14,10 @@ enum {
     DECLARATION_BYTES = 8,   /* at least, in a reply */
 };
 
-/* Counts at first, and describes once the reply has room. */
+/*
+ * A walk over the plugins that the client may see. Each request walks twice: once to count, and
+ * once to fill in what it has allocated.
+ */
 struct plugin_walk {
     struct call *call;
     size_t count;
@@ -73,7 +76,7 @@ static void describe_kernel(struct call *call, const struct kernel *kernel)
     info->name = wire_text(kernel->name);
 }
 
-/* Of the call's plugins. It stops counting above `most`. */
+/* Counts the kernels, fields and operands of the call's plugins, but stops above `most`. */
 static size_t count_declarations(const struct call *call, size_t most)
 {
     size_t count = 0;
@@ -129,7 +132,9 @@ static struct error *serve_kernels(struct call *call)
     return NULL;
 }
 
-/* Adds to the reply, which has room. Returns the value's number of parts, or -1 if there is none.
+/*
+ * Adds the named value to the reply, which has room. Returns its number of parts, or -1 if no value
+ * has that name.
  */
 static ssize_t describe_value(struct call *call, const char *name, bool with_parts)
 {

@@ -1,4 +1,4 @@
-/* Requests about executors and their workers. */
+/* Requests that describe executors and their workers. */
 #include "daemon/workers/executors.h"
 #include "daemon/runtime/job/worker.h"
 #include "daemon/runtime/sched/blocking.h"

@@ -9,7 +9,7 @@
 struct started_job {
     struct started_job *next;
     Phlwire__JobInfo *info;
-    struct host *host; /* it stays until the event loop turns */
+    struct host *host; /* valid until the event loop turns */
     uint32_t record;
 };
 
@@ -40,7 +40,7 @@ static void note_started(struct job_page *page, Phlwire__JobInfo *info, const st
     info->waits_for = wire_text("its host, which does not answer");
 }
 
-/* The job is in a window, where it is neither parked nor known to have started. */
+/* Corrects the description of a job in a host's window, whose state only its record shows. */
 static void add_window_status(struct job_page *page, Phlwire__JobInfo *info,
                               const struct slot *slot)
 {
@@ -87,7 +87,7 @@ void job_page_adopt(struct host *host, Phlwire__Jobs *jobs)
     }
 }
 
-/* The answer has them in the order of the question, without those that have ended since. */
+/* The answer has the jobs in the order of the query, without those that have ended since. */
 static void described(struct call *call, struct host *host, Phlwire__HostReport *answer,
                       void *context)
 {

@@ -1,5 +1,7 @@
 /*
- * Requests that describe jobs and other outcomes. Those inside hosts come after the daemon's own.
+ * Requests that describe jobs and other outcomes. A listing takes about a thousand outcomes for
+ * each request, so other sessions are served in between. Children of fenced jobs exist only in
+ * their hosts, which are asked for them after the daemon's own outcomes have been listed.
  */
 #include "daemon/inspect/search.h"
 #include "daemon/remote/forward/collect.h"
@@ -9,7 +11,9 @@
 #include "daemon/server/inspect/routes.h"
 #include "daemon/server/requests/host_query.h"
 
-/* A cursor has the number of a host above that host's own cursor, or 0 for the daemon. */
+/*
+ * A cursor's upper half is a host's number, or 0 for the daemon. The lower is the position there.
+ */
 enum {
     CURSOR_HOST_SHIFT = 32
 };
@@ -33,7 +37,7 @@ static void found_in_host(struct call *call, struct host *host, Phlwire__HostRep
     error_replace(&call->error, NULL);
 }
 
-/* If it finds nothing, a host still may. */
+/* It is no error to find nothing here, since a host may have the job. */
 static struct error *prepare_job_info(struct call *call)
 {
     if (call_find_id(call, call->request->job_info->id) && outcome_is_job(call->outcome))
@@ -58,7 +62,7 @@ static struct error *serve_job_info(struct call *call)
     return NULL;
 }
 
-/* The first with at least that number in which the client may see jobs, or NULL. */
+/* Returns the first host from that number on in which the client may see jobs, or NULL. */
 static struct host *host_from(const struct call *call, uint64_t number)
 {
     struct host *host;

@@ -1,4 +1,4 @@
-/* Requests about the daemon as a whole. */
+/* Requests that describe the daemon as a whole: its status, its limits and its sessions. */
 #include "daemon/base/clock.h"
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/job/worker.h"
@@ -159,7 +159,7 @@ static struct error *serve_sessions(struct call *call)
     Phlwire__SessionInfo **infos = call_messages(call, room, &phlwire__session_info__descriptor);
     if (!infos)
         return error_no_memory();
-    /* The list has the newest first, and a closed one may have come to its end meanwhile. */
+    /* The list has the newest first. A closed session's last job may have ended since the count. */
     size_t left = room;
     LIST_FOREACH (session, &server->sessions, link)
         if (left > 0 && is_listed(call, session))

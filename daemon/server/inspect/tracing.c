@@ -59,7 +59,7 @@ void tracing_forget_session(const struct session *session)
     }
 }
 
-/* A reply in the making. */
+/* The reply that is being made. */
 struct reading {
     Phlwire__Trace *trace;
     struct job_page ends;
@@ -78,7 +78,7 @@ static void add_end(struct job_page *ends, struct job *job)
         describe_causes(ends->infos[before], job);
 }
 
-/* Returns whether there were any. */
+/* Adds some of the daemon's own entries. Returns whether there were any. */
 static bool add_own_entries(struct call *call, struct reading *reading)
 {
     Phlwire__Trace *trace = reading->trace;

@@ -12,7 +12,10 @@ enum {
 
 typedef struct error *buffer_action(struct call *call, struct lease *lease);
 
-/* The hold's own lock keeps a release from the ring out, and lets other requests go on. */
+/*
+ * Finds a buffer that has been granted, and locks its lease. That lock keeps out a release from the
+ * ring, and unlike the user's lock it lets other requests go on.
+ */
 static struct error *lock_buffer(struct call *call, uint64_t bits, struct lease **lease)
 {
     session_lock(call->session);

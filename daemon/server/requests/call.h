@@ -78,19 +78,17 @@ void call_complete_one(struct call *call);
 /* Raises `pending` until the loader has unloaded all that it has been given so far. */
 void call_await_unloads(struct call *call);
 
-/* A `then` or `on_thread` that changes nothing, for a call that only waits for the user's thread.
- */
+/* A `then` or `on_thread` that changes nothing, for a call that only has to wait its turn. */
 MUST_USE struct error *call_keep_error(struct call *call);
 
-/* Sends a bare reply to a request that was `answered_later`. `error` may be NULL, and is not taken.
- */
+/* Sends a bare reply to a request that was `answered_later`. `error` is borrowed, or NULL. */
 void call_answer_late(struct session *session, uint64_t serial, const struct error *error);
 
 /* Making the reply */
 
 /*
- * Zeros and copies that last until the reply is sent. Without memory these return NULL or nothing,
- * and the call fails whatever its handler returns.
+ * These return zeroed or copied memory that lasts until the reply is sent. Without memory they
+ * return NULL or no bytes, and the call then fails whatever its handler returns.
  */
 static inline void *call_alloc(struct call *call, size_t size)
 {
@@ -108,8 +106,7 @@ static inline void *call_messages(struct call *call, size_t count,
     return arena_messages(&call->arena, count, type);
 }
 
-/* Takes over a host's report until the call is freed. Without memory it frees it and returns false.
- */
+/* Takes over a host's report until the call is freed. False, with it freed, without memory. */
 bool call_keep_report(struct call *call, Phlwire__HostReport *report);
 
 /* Puts what lease_view() has given into the reply. */

@@ -23,7 +23,7 @@ static void done(struct workqueue_item *item)
     if (call->session)
         session_await_lock(call->session, conclude);
     else
-        conclude(&call->deferred); /* what it made must go */
+        conclude(&call->deferred); /* only to free what it has made */
 }
 
 struct error *call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size)

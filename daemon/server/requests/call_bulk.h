@@ -7,16 +7,17 @@
 #include "daemon/server/requests/call.h"
 
 struct bulk_call {
-    /* On any thread. It uses neither the call nor the session. */
+    /* Does the work, on any thread. It uses neither the call nor the session. */
     void (*run)(struct bulk_call *bulk);
-    /* Then on the event loop, as a handler would. The call's session may be NULL by now. */
+    /* Follows on the event loop, and returns the call's error. The session may be NULL by then. */
     struct error *(*conclude)(struct bulk_call *bulk);
     struct call *call;
     struct workqueue_item item;
 };
 
 /*
- * Does work on `size` bytes, at once or later, and returns what its handler should. `bulk` lives in
- * the call's arena. The request has gone by the time that work is done later.
+ * Does work on `size` bytes, at once if they are few and otherwise on a bulk thread. The handler
+ * returns what this returns. `bulk` lives in the call's arena. Its functions must not use the
+ * request, which may have been freed.
  */
 MUST_USE struct error *call_do_bulk(struct call *call, struct bulk_call *bulk, size_t size);

@@ -164,6 +164,7 @@ static struct error *serve_combine(struct call *call)
                             combine->n_members, found);
 }
 
+/* Adds or removes a wait-for edge. The wire's name for that is Vigil. */
 static struct error *serve_wait_edge(struct call *call)
 {
     const Phlwire__Vigil *edge = call->request->vigil;

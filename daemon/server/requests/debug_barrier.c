@@ -27,7 +27,7 @@ static void answer_all(evutil_socket_t fd, short what, void *context)
     event_del(barrier->timeout);
 }
 
-/* The news may be of an earlier run, so it asks again. */
+/* The event may come from an earlier run, so this asks the executor again. */
 static void ran_dry(evutil_socket_t fd, short what, void *context)
 {
     struct debug_barrier *barrier = context;

@@ -1,4 +1,4 @@
-/* Requests about files and timers. Transfers are submitted like other jobs: see admit.c. */
+/* Requests about files and timers. Transfers are submitted like other jobs: see admit/admit.c. */
 #include "daemon/io/event/wait.h"
 #include "daemon/server/requests/route.h"
 #include "daemon/server/support/log.h"
@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* A request to open, which outlasts its call. */
+/* A request to take over a client's descriptor. It outlasts its call. */
 struct opening {
     struct deferred_reply deferred;
     struct file_opening base;

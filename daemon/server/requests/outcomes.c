@@ -15,7 +15,10 @@ static void canceled_in_host(struct call *call, struct host *host, Phlwire__Host
         call->reply.number = answer->number;
 }
 
-/* Whoever hears that a job had ended expects its outcome to say so. Another thread may be at it. */
+/*
+ * A client that is told that a job had ended expects its outcome to say so. Another thread may be
+ * collecting the job, so this waits a little for that.
+ */
 static void await_retirement(struct outcome *outcome)
 {
     enum {
@@ -129,7 +132,7 @@ static void opened_in_host(struct call *call, struct host *host, Phlwire__HostRe
     call->then = put_proxy;
 }
 
-/* If it finds nothing, a host still may. */
+/* It is no error to find nothing here, since a host may have the outcome. */
 static struct error *prepare_outcome_open(struct call *call)
 {
     call_find_id(call, call->request->outcome_open->id);

@@ -130,7 +130,9 @@ static struct error *load_trusted(struct call *call, const struct loading *loadi
     return NULL;
 }
 
-/* The client's own path is better if it is absolute, since a link in it may later lead elsewhere.
+/*
+ * Finds the file's absolute path. It prefers the one that the client has sent, since a link in that
+ * may later lead elsewhere.
  */
 static void find_origin(char origin[PATH_MAX], ProtobufCBinaryData path, int file)
 {
@@ -142,7 +144,7 @@ static void find_origin(char origin[PATH_MAX], ProtobufCBinaryData path, int fil
         (void)!readlink(link, origin, PATH_MAX - 1);
 }
 
-/* The daemon will send the user's store through it. */
+/* Checks the socket of a launcher, through which the daemon will send the user's store. */
 static bool is_socket_of(int fd, uid_t uid)
 {
     int domain = 0;
@@ -154,7 +156,10 @@ static bool is_socket_of(int fd, uid_t uid)
            domain == AF_UNIX && type == SOCK_STREAM && peer.uid == uid;
 }
 
-/* Without kernels a new client cannot keep the drain going, and it learns so before it submits. */
+/*
+ * Denies kernels to a client that came during the drain. So it cannot keep the drain going, and it
+ * learns of the stop before it submits.
+ */
 static struct error *check_not_draining(struct call *call)
 {
     return call->session->came_during_drain
@@ -215,7 +220,10 @@ static struct error *load_own_fd(struct call *call)
     return error_prefix(error, "%s ", loading.path);
 }
 
-/* What has loaded is a file that answers. What has not could be anything. */
+/*
+ * A file that has loaded can be closed at once. Any other descriptor could be anything, so closing
+ * it may hang, and it goes to the closer.
+ */
 static struct error *serve_plugin_load(struct call *call)
 {
     call->own_fd = frame_take_fd(&call->session->reader);

@@ -13,14 +13,14 @@ static struct user *user_of(const struct call *call)
     return call->session->owner.user;
 }
 
-/* Reserves a handle that the request must have, unless it is NULL, and one that it may. */
+/* Reserves the handle `*needed` unless that pointer is NULL, and `optional` unless it is 0. */
 static struct error *reserve(struct call *call, const uint64_t *needed, uint64_t optional)
 {
     struct error *error = needed ? handles_reserve(call->handles, *needed) : NULL;
     return error ? error : handles_reserve_optional(call->handles, optional);
 }
 
-/* Ends a request that has made a job, or has failed. Returns the error. */
+/* Gives the request's new job its handle, unless there is an error. Returns the error. */
 static struct error *put_job(struct call *call, struct error *error, uint64_t bits,
                              struct outcome *const *outcome)
 {
@@ -31,7 +31,7 @@ static struct error *put_job(struct call *call, struct error *error, uint64_t bi
 
 struct creation {
     struct bulk_call bulk;
-    Phlwire__ValueNew request; /* a copy that lasts, but for its name and type */
+    Phlwire__ValueNew request; /* a copy whose `name` and `type` do not last */
     char name[PHL_NAME_MAX + 1];
     char type[PHL_NAME_MAX + 1];
     struct value *value;

@@ -11,7 +11,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A walk over so much takes a few milliseconds. */
+/*
+ * A user is large above either: unfinished jobs, or bytes charged to the limit "memory". A walk
+ * over so much takes a few milliseconds.
+ */
 enum {
     LARGE_JOBS = 1 << 14,
     LARGE_BYTES = 4 << 20,

@@ -16,7 +16,7 @@ enum {
     BACKLOG_PER_HANDLE = 256,
 };
 
-/* Under the mutex. */
+/* Sends what the socket takes. The caller holds the mutex. */
 static void flush(struct channel *channel, const int *fds, size_t fd_count)
 {
     if (channel->blocked || byte_queue_size(&channel->output) == 0)
@@ -108,7 +108,7 @@ int channel_share(struct channel *channel, size_t slots, struct error **error)
     return -1;
 }
 
-/* Returns 0, or why the event is lost. */
+/* Returns 0, or a negative errno if the event is lost. */
 static int send_event(struct channel *channel, const Phlwire__Event *event, const int *fds,
                       size_t fd_count)
 {

@@ -1,6 +1,7 @@
 /*
- * The way out to one client: its socket, and its shared memory if it has rings. Any thread may
- * send. What the socket does not take at once is left for the event loop.
+ * What the daemon sends to one client, through its socket and through the outcome slots in its
+ * shared memory if it has rings. Any thread may send. What the socket does not take at once is left
+ * for the event loop. A *silent* channel drops all that is sent.
  */
 #pragma once
 
@@ -20,11 +21,11 @@ struct channel {
     size_t memory_size;            /* of its mapping */
     struct event *wakeup;          /* made active when the channel fails */
     atomic_bool silent;            /* it has failed or is closing: the client hears no more */
-    atomic_size_t handle_slots;    /* a client that does not read may be owed an event for each */
+    atomic_size_t handle_slots;    /* the unread backlog may have an event for each */
 
     pthread_mutex_t mutex; /* guards the rest */
     struct event *writable;
-    bool blocked; /* that event is pending */
+    bool blocked; /* `writable` is pending */
     struct byte_queue output;
     struct backlog backlog;
 };
@@ -33,19 +34,19 @@ struct channel {
 bool channel_init(struct channel *channel, struct event_base *loop, int socket, uint32_t pid,
                   struct event *wakeup, struct budget *budget);
 
-/* Sends what it still can, and gives the socket to the caller. Only on the event loop. */
+/* On the event loop: sends what it still can, and returns the socket for the caller to close. */
 int channel_close(struct channel *channel);
 
 /*
- * For one that is silent, from any thread, once no other uses the shared memory. The pointer stays,
- * and only says that there were rings.
+ * Unmaps the shared memory of a silent channel. Any thread may call it once no other uses that
+ * memory. `memory` stays set, and then only says that there were rings.
  */
 void channel_unmap(struct channel *channel);
 
-/* After channel_close(), once no other thread uses it. */
+/* Follows channel_close(), once no other thread uses the channel. */
 void channel_deinit(struct channel *channel);
 
-/* As many slots as are wanted, or as fit under `ulimit -v` and `ulimit -f`. */
+/* Returns `wanted`, or fewer if so many outcome slots do not fit under `ulimit -v` or `-f`. */
 size_t channel_max_slots(size_t wanted);
 
 /* Makes the shared memory. Returns its descriptor, which the caller closes, or -1. */
@@ -56,16 +57,21 @@ static inline bool channel_is_silent(struct channel *channel)
     return atomic_load_explicit(&channel->silent, memory_order_relaxed);
 }
 
-/* Descriptors may only go with the first event. The caller keeps them. */
+/* Sends a reply. Only the session's first event may carry descriptors, which the caller keeps. */
 void channel_reply(struct channel *channel, Phlwire__Reply *reply, const int *fds, size_t fd_count);
 
 /* Reports the failure of a request that wanted no reply. */
 void channel_refuse(struct channel *channel, const struct error *error);
 
-/* Tells that the outcome behind a handle is final. True if that waits for channel_flush(). */
+/*
+ * Tells the client that the outcome behind a handle is final, by writing the handle's slot. It also
+ * queues an event if the client has armed the slot or has no rings. It returns true in that case,
+ * and the caller must then call channel_flush().
+ */
 bool channel_settled(struct channel *channel, uint64_t handle, struct outcome *outcome);
 void channel_flush(struct channel *channel);
 
+/* Tells the client how many of its jobs have finished. */
 void channel_progress(struct channel *channel, uint64_t finished);
 
 /* Logs and sends a fatal error, and has the event loop end the session. */

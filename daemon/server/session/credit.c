@@ -31,7 +31,10 @@ static void set_reserved_bytes(struct credit_pool *pool, size_t bytes)
     total_follow(&pool->counted, bytes);
 }
 
-/* Takes an amount off the books. Its bytes stay reserved, and the caller gets the units' charge. */
+/*
+ * Subtracts an amount from the session's credit. The bytes stay reserved in the store, and the
+ * caller gets the charge for the units.
+ */
 static struct charge unreserve(struct credit *credit, struct credit_amount amount)
 {
     credit->reserved.bytes -= amount.bytes;
@@ -83,6 +86,7 @@ struct usage credit_pool_usage(struct credit_pool *pool)
     return usage;
 }
 
+/* The most that one session may hold now. */
 static struct credit_amount allowance(const struct credit_pool *pool)
 {
     struct usage usage = usage_of(pool);
@@ -98,13 +102,16 @@ static struct credit_amount allowance(const struct credit_pool *pool)
         (uint32_t)MIN(memory_room / SHARE / UNIT_BYTES, GRANT_UNITS_MAX)};
 }
 
-/* Nothing until half is spent, because each grant takes the word's cache line from the client. */
+/*
+ * How much to add. It is 0 until half is spent, because each grant takes the word's cache line from
+ * the client.
+ */
 static uint32_t shortfall(uint32_t reserved, uint32_t allowed)
 {
     return reserved <= allowed / 2 ? allowed - reserved : 0;
 }
 
-/* False if other credit has taken the room. */
+/* Returns false if the credit of other sessions has taken the room. */
 static bool top_up(struct credit *credit)
 {
     struct credit_pool *pool = credit->pool;

@@ -1,6 +1,8 @@
 /*
- * Credit lets a client make values and outcomes through its ring, and still hear of a limit at the
- * call. It is room that is charged to the user's store and budget in advance.
+ * Credit lets a client make values and outcomes through its ring, and still learn at the call that
+ * there is no room. It is room that is charged to the user's store and budget in advance, and that
+ * the client spends without asking. Before a user is refused anything, the unspent credit of all
+ * their sessions is revoked.
  *
  * The client takes a record's cost out of a word in the shared memory before it writes the record.
  * The daemon adds to that word, and revokes what is left by exchanging it for zero. It keeps its
@@ -19,7 +21,7 @@ struct credit_pool {
     struct creditor creditor;
     struct store *store;
     struct charge units;         /* against the budget; the creditor has the store's bytes */
-    atomic_size_t counted;       /* of those bytes, in the total */
+    atomic_size_t counted;       /* how many of the store's bytes count in the total */
     LIST_HEAD(, credit) holders; /* those that may have some unspent */
 };
 
@@ -34,22 +36,23 @@ struct credit {
 /* Makes the pool the creditor of the store and its budget. */
 void credit_pool_init(struct credit_pool *pool, struct store *store);
 
-/* The bytes that count against the two limits, without the credit. */
+/* The bytes that count against the limits "store" and "memory", without the credit. */
 struct usage {
     size_t store, memory;
 };
 struct usage credit_pool_usage(struct credit_pool *pool);
 
-/* For a session that has sent by socket what credit would have paid for. */
+/* Tops the credit up. It is called when a session sends by socket what credit could pay for. */
 void credit_grant(struct credit *credit);
 
 /*
- * Between these two, this thread's charges to the store and the budget come out of `cost`. The
- * first returns false if the session has not reserved so much. The second refunds what was not
- * needed.
+ * Makes this thread's charges to the store and the budget come out of `cost`. Returns false, and
+ * does nothing, if the session has not reserved so much.
  */
 bool credit_begin_spending(struct credit *credit, struct credit_amount cost);
+
+/* Ends that, and refunds the part of the cost that was not needed. */
 void credit_end_spending(struct credit *credit);
 
-/* Refunds all. No record of the session is admitted afterwards. */
+/* Refunds all of the session's credit. None of its records may be admitted afterwards. */
 void credit_deinit(struct credit *credit);

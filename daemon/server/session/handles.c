@@ -8,7 +8,7 @@
 
 enum {
     FIRST_SLOTS = 64,
-    /* An entry, and what it may stand for: a report, a slot in shared memory, an external. */
+    /* What a slot is charged: its entry, a report, its slot in shared memory and an external. */
     SLOT_COST = 256,
 };
 
@@ -94,7 +94,7 @@ COLD_PATH static struct error *grow(struct handles *handles, size_t index, bool 
         error = budget_charge(handles->budget, &handles->charge, cost);
     if (error)
         return error;
-    /* Not realloc(), so that the pages above the last handle are never touched. */
+    /* With calloc() in place of realloc(), the pages above the last handle are never touched. */
     struct handle *slots = calloc(capacity, sizeof *slots);
     if (!slots) {
         charge_set(&handles->charge, charged);
@@ -162,7 +162,7 @@ void handles_put_file(struct handles *handles, uint64_t bits, struct file *file)
     fill(handles, bits, HANDLE_FILE)->file = file;
 }
 
-/* Drops a handle's reference, and ends what nobody else could. */
+/* Drops a handle's reference. An external outcome fails, since nobody else could complete it. */
 static void drop_outcome(enum handle_kind kind, struct outcome *outcome)
 {
     if (kind == HANDLE_EXTERNAL && outcome_state(outcome) == PHL_PENDING) {

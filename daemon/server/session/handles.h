@@ -1,6 +1,7 @@
 /*
- * What a session's handles stand for. The client picks the numbers. The table is under the user's
- * lock, and holds a reference to each thing in it.
+ * What a session's handles stand for. The client picks the numbers, so making a handle needs no
+ * reply. The table is under the user's lock, and holds a reference to each thing in it. A handle of
+ * an outcome also reports that outcome's end to the client.
  */
 #pragma once
 
@@ -26,7 +27,7 @@ struct handle {
         const struct kernel *kernel;
         struct value *value;
         struct file *file;
-        struct report *report; /* for the other kinds */
+        struct report *report; /* for an outcome, an external or a buffer */
     };
     uint8_t kind;
 };
@@ -40,19 +41,19 @@ struct handles {
     struct charge charge; /* for the slots */
 };
 
-/* A request calls this once, and then reserves every handle that it will make, before any effect.
- */
+/* A request calls this once. Before it has any effect, it reserves every handle it will make. */
 static inline void handles_begin_request(struct handles *handles)
 {
     handles->request++;
 }
 
+/* Makes sure that the slot for `bits` exists and is free, and keeps it for this request. */
 MUST_USE struct error *handles_reserve(struct handles *handles, uint64_t bits);
 
-/* The same for a request that has no reply: the table may overdraw the budget. */
+/* Like handles_reserve() for a request that has no reply: the table may overdraw the budget. */
 MUST_USE struct error *handles_reserve_anyway(struct handles *handles, uint64_t bits);
 
-/* The same as the first, but 0 means that the client wants no handle. */
+/* Like handles_reserve(), but 0 means that the client wants no handle. */
 MUST_USE static inline struct error *handles_reserve_optional(struct handles *handles,
                                                               uint64_t bits)
 {
@@ -64,7 +65,9 @@ void handles_put_kernel(struct handles *handles, uint64_t bits, const struct ker
 void handles_put_value(struct handles *handles, uint64_t bits, struct value *value);
 void handles_put_file(struct handles *handles, uint64_t bits, struct file *file);
 
-/* The client is told when the outcome is final. With no handle, the reference is dropped. */
+/*
+ * This one also tells the client when the outcome is final. If `bits` is 0, it drops the reference.
+ */
 void handles_put_outcome(struct handles *handles, uint64_t bits, enum handle_kind kind,
                          struct outcome *outcome);
 
@@ -101,7 +104,7 @@ static inline struct file *handles_file(const struct handles *handles, uint64_t 
     return handle ? handle->file : NULL;
 }
 
-/* Also that of an external or a buffer. */
+/* It also accepts the handle of an external outcome or of a buffer. */
 struct outcome *handles_outcome(const struct handles *handles, uint64_t bits);
 struct lease *handles_buffer(const struct handles *handles, uint64_t bits);
 

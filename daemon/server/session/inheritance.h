@@ -1,6 +1,7 @@
 /*
- * When a user's priorities are spread (inspect/priority.h): shortly after a submit, while any job
- * has a priority that matters for it. That takes at most a tenth of the time of one thread.
+ * Decides when the pass of inspect/priority.h propagates a user's priorities. It runs a millisecond
+ * after a submit, and only while some job has a priority that matters for it. It takes at most a
+ * tenth of one thread's time.
  */
 #pragma once
 
@@ -9,11 +10,14 @@
 #include <stdatomic.h>
 
 struct inheritance {
-    /* Counts the jobs that concern it. They had all ended when the second was last set to this. */
+    /*
+     * `noted` counts the jobs whose priority may propagate. `cleared` is what it was at the start
+     * of the last pass that found none of them left.
+     */
     _Atomic uint64_t noted, cleared;
     atomic_bool is_due;
 
-    /* The event loop's. */
+    /* These belong to the event loop. */
     struct server *server;
     uint32_t uid;
     /* Queues `item` on a thread if the pass could take long. False if the loop is to run it. */
@@ -29,15 +33,15 @@ bool inheritance_init(struct inheritance *inheritance, struct server *server, ui
                       bool (*offload_pass)(struct inheritance *inheritance));
 void inheritance_deinit(struct inheritance *inheritance);
 
-/* The rest is for any thread. */
+/* The functions below are for any thread. */
 
-/* A job has been built of which priority_may_propagate() is true. */
+/* Counts a new job for which priority_may_propagate() is true. */
 static inline void inheritance_note(struct inheritance *inheritance)
 {
     atomic_fetch_add(&inheritance->noted, 1);
 }
 
-/* Follows the building of jobs. */
+/* Schedules a pass if one is needed. It is called after jobs have been built. */
 static inline void inheritance_check(struct inheritance *inheritance)
 {
     if (unlikely(atomic_load(&inheritance->noted) != atomic_load(&inheritance->cleared)) &&

@@ -27,7 +27,7 @@ static void to_loader(struct offloader *base, struct work *work)
     workqueue_defer(&server_of(base)->loader, work);
 }
 
-/* A plugin that unloads has no jobs, so this has made none ready. */
+/* A plugin that unloads has no jobs, so the loader never makes any ready. */
 static void loader_worked(struct workqueue_item *item)
 {
     (void)item;

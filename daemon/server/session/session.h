@@ -43,49 +43,51 @@ struct wait_edges {
 struct session {
     struct owner owner;
     uint64_t awaited; /* the client wants to hear when so many jobs have finished, or 0 */
-    bool closed;      /* these two change under the owner's lock */
+    bool closed;      /* `awaited` and this change under the owner's lock */
 
     alignas(64) struct channel channel;
     struct handles handles;
-    _Atomic uint64_t head; /* of the ring; these two change under the user's lock */
+    _Atomic uint64_t head; /* of the ring; this and the next change under the user's lock */
     uint32_t batches_admitted;
     _Atomic uint32_t batches_placed;
     struct credit credit;
     uint64_t max_members; /* as in its Welcome */
 
-    bool polled; /* these two under the lock of the polled rings */
+    bool polled; /* this and the next are under the ring poller's lock */
     TAILQ_ENTRY(session) polled_link;
 
-    /* These are the event loop's, and the user's thread's while `item` is with that. */
+    /* These belong to the event loop, or to the user's thread while that has `item`. */
     struct frame_reader reader;
     struct backlog unserved;
-    Phlwire__Request *request; /* that is decoded and not yet served, or NULL */
-    struct call *call;         /* which that thread has begun for it, or NULL */
+    Phlwire__Request *request; /* decoded and not yet served, or NULL */
+    struct call *call;         /* that the user's thread has begun for it, or NULL */
     uint64_t ring_due;         /* the position up to which the ring is to be admitted */
-    uint64_t ring_done;        /* and up to which it is known to be */
-    bool was_paused;           /* when the thread got it */
+    uint64_t ring_done;        /* the position up to which it is known to be admitted */
+    bool was_paused;           /* `deferred` was set when the user's thread got the session */
 
-    /* The rest is the event loop's. */
+    /* The rest belongs to the event loop. */
     struct server *server;
     struct account *account;
+    /* Clients see this one. `owner.number` differs, since it also counts the detached owners. */
     uint64_t number;
-    uint64_t opened;      /* when */
+    uint64_t opened;      /* by now_ns() */
     struct charge charge; /* against the limit "sessions", until it is closed */
     struct wait_edges wait_edges;
     struct plugin_registry plugins;
     struct event *readable, *exited, *wakeup;
     struct share_entry entry;
     struct workqueue_item item;
-    unsigned items_out; /* with the user's thread: its own and its errand's */
+    unsigned items_out; /* how many of `item` and `deferred->item` the user's thread has */
     bool greeted;
     bool came_during_drain;
-    bool ends_with_daemon;           /* it is set before the session closes */
+    bool ends_with_daemon;           /* the daemon's stop closes it, and not its client */
     bool is_reading;                 /* `readable` is pending */
-    bool request_is_large;           /* it may be, since the thread has decoded it */
-    bool has_exited;                 /* its process */
-    bool is_closing;                 /* it stays so once it is closed */
-    bool has_unloaded;               /* a trusted plugin, for which its next reply waits */
-    struct deferred_reply *deferred; /* the request that all later ones wait for, or NULL */
+    bool request_is_large;           /* `request` may be large: the user's thread decoded it */
+    bool has_exited;                 /* the client's process has exited */
+    bool is_closing;                 /* set by session_close(), and never cleared */
+    bool has_unloaded;               /* it has released a trusted plugin; its next reply waits */
+    struct deferred_reply *deferred; /* that all later requests wait for, or NULL */
+    /* These two are for the ring poller's tick. */
     uint64_t head_at_tick;
     struct session *next_stalled;
     LIST_ENTRY(session) link;

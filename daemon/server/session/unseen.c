@@ -53,7 +53,10 @@ static void report_error(struct unseen_records *records, uint32_t pid, struct ou
     keep(records, job);
 }
 
-/* The first of them stands for all, with the same sentence in its log. */
+/*
+ * Reports the jobs that the session's end has canceled. Only the first one's record is kept, with
+ * the same sentence in its log.
+ */
 static void report_abandoned(struct unseen_records *records, uint32_t pid, struct outcome *first,
                              uint64_t count)
 {

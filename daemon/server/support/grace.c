@@ -28,7 +28,10 @@ static uint64_t check_stopped(struct timer *timer)
     return 0;
 }
 
-/* Whether its grace period begins now, and is not a host's to watch. */
+/*
+ * Begins the job's grace period. Returns whether this module has to watch it, which is not so if it
+ * had begun already or the job is in a host.
+ */
 static bool begins_here(struct job *job)
 {
     return outcome_begin_grace(&job->outcome) && !stopping_add_job(job);
@@ -40,7 +43,7 @@ static uint64_t begin_after_timeout(struct timer *timer)
     return begins_here(job_of(timer->outcome)) ? check_interval(timer->context) : 0;
 }
 
-/* The timeout of a large user's job, with a reference to that. */
+/* The timeout of a large user's job, on its way to that user's thread. It has a reference. */
 struct timeout {
     struct work work;
     struct remote *remote;

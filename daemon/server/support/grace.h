@@ -6,10 +6,11 @@
 
 #include "daemon/remote/remote.h"
 
-/* Both return false without memory. */
-
-/* From any thread: fails the job with -ETIMEDOUT unless it is final by then. */
+/*
+ * From any thread: fails the job with -ETIMEDOUT unless it is final by then, and then begins its
+ * grace period. False without memory.
+ */
 bool grace_after_timeout(struct remote *remote, struct outcome *job, uint64_t nanoseconds);
 
-/* For a job that has been canceled by force. */
+/* Begins the grace period of a job that has been canceled by force. False without memory. */
 bool grace_begin(struct remote *remote, struct job *job);

@@ -60,10 +60,13 @@ struct rate {
 };
 
 enum {
-    KINDS = 64 /* more than there are. The last entry would stand for all further ones */
+    KINDS = 64 /* more than there are; further kinds would share the last entry */
 };
 
-/* Returns how many have come in this period. *dropped is how many an earlier one has left out. */
+/*
+ * Counts a warning, and returns how many of its kind have come in this period. If it begins a new
+ * period, *dropped is how many the last one left out.
+ */
 static uint64_t count_warning(const char *kind, uint64_t *dropped)
 {
     static struct lock lock;

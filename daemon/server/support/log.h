@@ -1,6 +1,6 @@
 /*
- * The daemon's log. Any thread may write to it. Clients can cause warnings at will, so of those
- * with one format it takes LOG_BURST in LOG_PERIOD_SECONDS, and counts the rest.
+ * The daemon's log. Any thread may write to it. Clients can cause warnings at will, so it writes at
+ * most LOG_BURST warnings of one format in LOG_PERIOD_SECONDS, and only counts the rest.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct log_subject {
 void log_about(int priority, const struct log_subject *subject, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* The same for a warning that has been formatted already. `kind` is the format that it had. */
+/* Writes a warning that has been formatted already. `kind` is its format, for the rate limit. */
 void log_formatted(const char *kind, const struct log_subject *subject, const char *text);
 
 #define log_error(...) log_about(LOG_ERR, NULL, __VA_ARGS__)
@@ -34,18 +34,22 @@ void log_formatted(const char *kind, const struct log_subject *subject, const ch
 /* Logs the message as an error. Takes over the error. */
 void log_failure(struct error *error);
 
-/* A warning. */
+/* Writes a warning without a subject. */
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* An event_log_cb. */
 void log_for_libevent(int severity, const char *message);
 
-/* Gets an escaped line, and a subject that is neither NULL nor escaped. Returns 0 if it took it. */
+/*
+ * Writes to the journal. The line is escaped, and the subject is neither NULL nor escaped. Returns
+ * 0, or a negative errno if the line is to go to standard error instead.
+ */
 typedef int log_journal(int priority, const struct log_subject *subject, const char *line);
 
 /*
- * Before there are threads. Lines go to the journal, if there is one. Otherwise those up to the
- * priority `last_plain`, which is LOG_WARNING at first, go to standard error.
+ * Sets where lines go, before there are threads. They go to `journal` unless that is NULL.
+ * Otherwise they go to standard error if their priority is at most `last_plain`, which is
+ * LOG_WARNING at first.
  */
 void log_route(log_journal *journal, int last_plain);
 

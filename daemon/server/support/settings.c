@@ -27,7 +27,7 @@ bool parse_between(const char *text, uint64_t least, uint64_t most, uint64_t *nu
     return rest && !*rest && *number >= least && *number <= most;
 }
 
-/* Digits, or with K, M, G or T in either case for a power of 1024, which "iB" may follow. */
+/* Takes digits, and optionally K, M, G or T in either case, which "iB" may follow. */
 static bool parse_size(const char *text, uint64_t least, uint64_t most, uint64_t *size)
 {
     const char *rest = parse_digits(text, size);
@@ -74,7 +74,7 @@ bool parse_boolean(const char *text, bool *value)
     return false;
 }
 
-/* With the largest unit that divides it. */
+/* Writes the size with the largest unit that divides it, and returns `text`. */
 static const char *format_size(char text[32], uint64_t size)
 {
     int unit = -1;

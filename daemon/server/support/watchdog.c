@@ -1,4 +1,3 @@
-/* Workers read no clock for this. A step's age is counted from the first tick that finds it. */
 #include "daemon/server/support/watchdog.h"
 
 #include "daemon/base/clock.h"
@@ -51,7 +50,10 @@ static void tick_later(struct watchdog *watchdog)
     event_add(watchdog->tick, &delay);
 }
 
-/* It ticks once more after an alarm, or each step of a blocking kernel would wake the loop. */
+/*
+ * It ticks once more after a worker has woken it. Otherwise each step of a blocking kernel would
+ * wake the loop.
+ */
 static void tick(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
@@ -63,7 +65,7 @@ static void tick(evutil_socket_t fd, short what, void *context)
         tick_later(watchdog);
 }
 
-/* On a worker. */
+/* Runs on the worker that has woken. */
 static void worker_woke(struct work *wake_hook)
 {
     event_active(container_of(wake_hook, struct watchdog, wake_hook)->tick, EV_READ, 0);

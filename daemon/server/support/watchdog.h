@@ -1,4 +1,13 @@
-/* Notices steps that take long, and says which trusted kernel has crashed the daemon. */
+/*
+ * Notices steps that take long, and says which trusted kernel has crashed the daemon.
+ *
+ * A worker reads no clock for a step. It only counts its steps, and a host's threads keep their
+ * counts in shared memory. The event loop looks for a count that stands still, four times in each
+ * `long_step` and at least once a second. So a step's age is counted from the first tick that finds
+ * it. The tick stops while all workers sleep and no host has a core.
+ *
+ * All of this belongs to the event loop.
+ */
 #pragma once
 
 #include "daemon/io/event/trimmer.h"
@@ -9,7 +18,7 @@
 struct watchdog {
     const uint64_t *long_step; /* in nanoseconds */
     struct event *tick;        /* pending unless all workers are asleep */
-    struct trimmer *trimmer;   /* hears of each tick, since that means work */
+    struct trimmer *trimmer;   /* is told of each tick, since a tick means work */
     struct remote *remote;
     struct work wake_hook;
     uint64_t long_steps; /* so far */
@@ -20,8 +29,8 @@ bool watchdog_init(struct watchdog *watchdog, struct remote *remote, const uint6
                    struct trimmer *trimmer);
 void watchdog_deinit(struct watchdog *watchdog);
 
-/* At least how long the job has been in its step, if that is too long, and otherwise 0. */
+/* Returns a lower bound on how long the job has been in its step if that is too long, or else 0. */
 uint64_t watchdog_overdue(struct watchdog *watchdog, phl_id job);
 
-/* For the whole process. */
+/* Makes a crash of the process write a line that names the kernel and the job. */
 void watchdog_report_crashes(void);

@@ -41,7 +41,7 @@ static void *work(void *context)
     return NULL;
 }
 
-/* It takes no signals. */
+/* The new thread has all signals blocked. */
 static bool start_thread(struct workqueue_thread *thread)
 {
     sigset_t all;
@@ -53,7 +53,7 @@ static bool start_thread(struct workqueue_thread *thread)
     return !code;
 }
 
-/* Without a thread, a stall is better than work that is never done. */
+/* For when no thread can be started. To stall the loop is better than never to do the work. */
 static void run_here(struct workqueue_thread *thread)
 {
     struct offloader *own = offloader;

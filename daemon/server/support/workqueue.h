@@ -23,7 +23,7 @@ struct workqueue_thread {
     bool has_started;
     pthread_t id;
 
-    /* The thread has these from the post of `given` until it makes `ended` active. */
+    /* The thread owns these from the post of `given` until it makes `ended` active. */
     sem_t given;
     struct workqueue_item *current; /* NULL while it is idle */
     struct work *current_work;
@@ -44,23 +44,26 @@ struct workqueue {
 };
 
 /*
- * `worked` is called on the event loop after deferred work. It is NULL for a queue that gets none,
- * and only such a queue has several threads. False without memory.
+ * `worked` is called on the event loop after work from workqueue_defer() has run. It is NULL for a
+ * queue that gets no such work, and only such a queue may have several threads. False without
+ * memory. Deinitialise it either way.
  */
 bool workqueue_init(struct workqueue *queue, struct event_base *loop, const char *name,
                     unsigned thread_count, void (*worked)(struct workqueue_item *deferred_done));
 
-/* It is idle. This may be repeated, and accepts all zeros. */
+/* Ends the threads, which must be idle. It may be called again, and accepts all zeros. */
 void workqueue_deinit(struct workqueue *queue);
 
+/* Queues the item, which the caller keeps until its `done`. */
 void workqueue_add(struct workqueue *queue, struct workqueue_item *item);
 
-/* From any thread. Has the event loop add it. */
+/* From any thread: has the event loop call workqueue_add(). */
 void workqueue_post(struct workqueue *queue, struct workqueue_item *item);
 
-/* Has the thread run it before any item that is added later. */
+/* Has the thread run the work before any item that is added later. */
 void workqueue_defer(struct workqueue *queue, struct work *work);
 
+/* Whether any item or work is queued, is running, or is in its `done`. */
 bool workqueue_is_busy(struct workqueue *queue);
 
 /* Whether work has been deferred that may not have run yet. */
