@@ -8,7 +8,6 @@
 #include "daemon/server/support/log.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 enum {

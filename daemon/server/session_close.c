@@ -7,14 +7,9 @@
 #include "daemon/server/admit/ring_reader.h"
 #include "daemon/server/inspect/tracing.h"
 #include "daemon/server/requests/debug_barrier.h"
-#include "daemon/server/session/session.h"
 #include "daemon/server/session/unseen.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 static void free_input(struct session *session)

@@ -3,11 +3,9 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/error.h"
 #include "daemon/server/serve.h"
-#include "daemon/server/session/session.h"
 #include "daemon/server/session_close.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>

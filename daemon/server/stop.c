@@ -9,13 +9,10 @@
 #include "daemon/server/admit/ring_poller.h"
 #include "daemon/server/requests/debug_barrier.h"
 #include "daemon/server/session/offloading.h"
-#include "daemon/server/session/server.h"
 #include "daemon/server/session_close.h"
 #include "daemon/server/support/log.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {

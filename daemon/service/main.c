@@ -1,10 +1,9 @@
 /* phalansteryd: it runs the service, or only checks its settings. */
 #include "daemon/host/launcher/terminal.h"
 #include "daemon/runtime/thread/thread.h"
+#include "daemon/service/configured_plugins.h"
 #include "daemon/service/executors.h"
 #include "daemon/service/journal.h"
-
-#include "daemon/service/configured_plugins.h"
 #include "daemon/service/service.h"
 #include "proto/standard_fds.h"
 

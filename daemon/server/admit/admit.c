@@ -3,7 +3,6 @@
 #include "daemon/base/limits.h"
 #include "daemon/inspect/priority.h"
 #include "daemon/io/file/transfer.h"
-#include "daemon/runtime/job/build.h"
 #include "daemon/runtime/job/lifecycle.h"
 
 #include <errno.h>

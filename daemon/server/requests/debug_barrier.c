@@ -2,7 +2,6 @@
 
 #include "daemon/server/requests/call.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 static const struct timeval longest_wait = {.tv_sec = 1};

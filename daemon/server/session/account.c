@@ -3,11 +3,6 @@
 #include "daemon/inspect/search.h"
 #include "daemon/runtime/user/names.h"
 
-#include "daemon/server/session/server.h"
-#include "daemon/server/session/unseen.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 
 /* A client may leave this much unread. */
 enum {

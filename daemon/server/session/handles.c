@@ -3,7 +3,6 @@
 #include "daemon/base/slab.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {

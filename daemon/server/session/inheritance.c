@@ -5,8 +5,6 @@
 #include "daemon/remote/forward/window.h"
 #include "daemon/workers/executors.h"
 
-#include <errno.h>
-
 enum {
     DELAY_NS = 1000000, /* most waits are over by then */
     IDLE_FACTOR = 9,

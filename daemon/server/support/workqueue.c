@@ -3,7 +3,6 @@
 #include "daemon/runtime/job/worker.h"
 #include "daemon/runtime/thread/thread.h"
 
-#include <errno.h>
 #include <signal.h>
 
 static void run_current(struct workqueue_thread *thread)
