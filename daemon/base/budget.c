@@ -2,18 +2,18 @@
 
 #include "daemon/base/worklist.h"
 
-#include <errno.h>
 #include <stdalign.h>
 #include <stdlib.h>
 
-struct block {
+/* The memory from budget_alloc() follows its own charge. */
+struct allocation {
     struct charge charge;
     alignas(max_align_t) char bytes[];
 };
 
 _Thread_local struct charge budget_prepaid;
 
-static void tell_total(struct budget *budget)
+static void update_total(struct budget *budget)
 {
     total_follow(&budget->counted, budget_used(budget));
 }
@@ -21,7 +21,7 @@ static void tell_total(struct budget *budget)
 static void changed(struct meter *meter)
 {
     struct budget *budget = container_of(meter, struct budget, meter);
-    tell_total(budget);
+    update_total(budget);
     if (budget->report)
         budget->report();
 }
@@ -31,23 +31,24 @@ void budget_init(struct budget *budget)
     *budget = (struct budget){.meter.changed = changed};
 }
 
-/* For bytes that are on the meter already. */
-static void record(struct budget *budget, struct charge *charge, size_t size)
+/* Adds bytes to a charge that are on the meter already. */
+static void add_to_charge(struct budget *budget, struct charge *charge, size_t size)
 {
+    debug_assert(!charge->meter || charge->meter == &budget->meter);
     charge->meter = &budget->meter;
     charge->amount += size;
-    tell_total(budget);
+    update_total(budget);
 }
 
 struct error *budget_charge(struct budget *budget, struct charge *charge, size_t size)
 {
-    if (size > budget_prepaid.amount && budget_meets_total(budget, size) &&
+    if (size > budget_prepaid.amount && budget_exceeds_total(budget, size) &&
         budget_used(budget) + size <= limit_of(USER_MEMORY))
         return error_at_limit(DAEMON_TOTAL);
     if (!creditor_charge(budget->creditor, &budget_prepaid.amount, &budget->meter.used, size,
                          limit_of(USER_MEMORY)))
         return error_at_limit(USER_MEMORY);
-    record(budget, charge, size);
+    add_to_charge(budget, charge, size);
     if (!budget->report || budget->report())
         return NULL;
     charge_set(charge, charge->amount - size);
@@ -66,20 +67,20 @@ bool budget_reserve(struct budget *budget, struct charge *charge, size_t size)
 {
     bool fits = charge_within(&budget->meter.used, size, limit_of(USER_MEMORY));
     if (fits)
-        record(budget, charge, size);
+        add_to_charge(budget, charge, size);
     return fits;
 }
 
-/* Takes over the charge. */
+/* Takes over the charge, and releases it if there is no memory. */
 static void *alloc_charged(struct charge charge, size_t size)
 {
-    struct block *block = calloc(1, sizeof *block + size);
-    if (!block) {
+    struct allocation *allocation = calloc(1, sizeof *allocation + size);
+    if (!allocation) {
         charge_release(&charge);
         return NULL;
     }
-    block->charge = charge;
-    return block->bytes;
+    allocation->charge = charge;
+    return allocation->bytes;
 }
 
 void *budget_alloc_for(struct budget *budget, size_t size, size_t cost, struct error **error)
@@ -94,13 +95,13 @@ void *budget_alloc_for(struct budget *budget, size_t size, size_t cost, struct e
 
 void *budget_alloc(struct budget *budget, size_t size, struct error **error)
 {
-    return budget_alloc_for(budget, size, sizeof(struct block) + size, error);
+    return budget_alloc_for(budget, size, sizeof(struct allocation) + size, error);
 }
 
 void *budget_alloc_anyway(struct budget *budget, size_t size)
 {
     struct charge charge = {0};
-    budget_overdraw(budget, &charge, sizeof(struct block) + size);
+    budget_overdraw(budget, &charge, sizeof(struct allocation) + size);
     return alloc_charged(charge, size);
 }
 
@@ -108,7 +109,7 @@ void budget_free(void *memory)
 {
     if (!memory)
         return;
-    struct block *block = container_of(memory, struct block, bytes);
-    charge_release(&block->charge);
-    free(block);
+    struct allocation *allocation = container_of(memory, struct allocation, bytes);
+    charge_release(&allocation->charge);
+    free(allocation);
 }

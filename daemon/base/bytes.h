@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <string.h>
 
+/* Copies between `width` and twice `width` bytes, with two moves that may overlap. */
 static inline void copy_ends(char *to, const char *from, size_t size, size_t width)
 {
     memcpy(to, from, width);
@@ -25,12 +26,12 @@ static inline void bytes_copy(void *to, const void *from, size_t size)
     } else if (size > 32 && size <= 64) {
         copy_ends(to, from, size, 32);
     } else if (size > 0) {
-        __asm__("" : "+r"(size)); /* hides the bound */
+        __asm__("" : "+r"(size)); /* hides the bound on the size from the compiler */
         memcpy(to, from, size);
     }
 }
 
-/* For a constant length. */
+/* Zeroes a number of bytes that is known at compile time. */
 static inline void bytes_clear(char *from, size_t size)
 {
     enum {

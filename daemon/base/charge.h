@@ -1,7 +1,9 @@
 /*
- * What counts against one of a user's limits is a *charge* on a *meter*. The charge is a record in
- * the object that it pays for. Releasing it refunds just what was charged, so nobody works out an
- * amount twice. Any thread may use a meter, and one at a time a charge.
+ * Counting against a user's limits. A *meter* holds the amount in use, and a *charge* is one
+ * object's share of it, stored in that object. Releasing a charge refunds exactly what was charged,
+ * so nobody works out an amount twice.
+ *
+ * Any thread may use a meter. One thread at a time may use a charge.
  */
 #pragma once
 
@@ -11,7 +13,7 @@
 /* All zeros is an empty meter. */
 struct meter {
     atomic_size_t used;
-    void (*changed)(struct meter *meter); /* follows each change of `used`; may be NULL */
+    void (*changed)(struct meter *meter); /* called after each change of `used`; may be NULL */
 };
 
 /* All zeros is no charge. */
@@ -25,7 +27,7 @@ static inline size_t meter_read(const struct meter *meter)
     return atomic_load_explicit(&meter->used, memory_order_relaxed);
 }
 
-/* For a meter that is going away. Every charge must have been released. */
+/* Asserts that every charge on the meter has been released. */
 static inline void meter_deinit(const struct meter *meter)
 {
     assert(meter_read(meter) == 0);
@@ -57,7 +59,7 @@ static inline struct charge charge_split(struct charge *charge, size_t amount)
     return (struct charge){charge->meter, amount};
 }
 
-/* Refunds it, and leaves no charge. So it may be repeated. */
+/* Refunds the charge and clears it, so a second call does nothing. */
 static inline void charge_release(struct charge *charge)
 {
     if (charge->amount > 0)

@@ -1,3 +1,4 @@
+/* Times as 64-bit numbers of nanoseconds, and their conversion to the system's structs. */
 #pragma once
 
 #include <stdint.h>

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    VIEWERS_MAX = 256 /* a power of two. A named value's error may meet any number of sessions */
+    VIEWERS_MAX = 256 /* a power of two. Any number of sessions may see a named value's error */
 };
 
 static struct error no_memory = {
@@ -81,8 +81,8 @@ struct error *error_new_at(int state, int code, phl_id origin, const char *kerne
     return error;
 }
 
-/* Whether it stands for many errors that there was no memory for. */
-static bool is_stand_in(const struct error *error)
+/* Whether it is a static error that is returned in place of one that there was no memory for. */
+static bool is_fallback(const struct error *error)
 {
     return error == &no_memory || error == &plain_cancel;
 }
@@ -161,7 +161,7 @@ struct error *error_new_cancel(struct canceler canceler, phl_id origin, const ch
                                const char *message)
 {
     struct error *error = error_new_at(PHL_CANCELED, -ECANCELED, origin, kernel, "%s", message);
-    if (!is_stand_in(error))
+    if (!is_fallback(error))
         error->canceler = canceler;
     return error;
 }
@@ -212,8 +212,8 @@ static void add_viewer(struct error *error, uint64_t owner)
 
 void error_mark_seen(struct error *error, uint64_t owner)
 {
-    /* Seeing one of the errors that a stand-in stands for is not seeing the others. */
-    if (!error || is_stand_in(error))
+    /* Unrelated failures share a fallback, so having seen one says nothing about the others. */
+    if (!error || is_fallback(error))
         return;
     atomic_store_explicit(&error->seen, true, memory_order_relaxed);
     lock_take(&error->lock);

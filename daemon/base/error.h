@@ -45,7 +45,7 @@ struct error {
     atomic_size_t refs;
     atomic_bool seen;        /* any client or kernel has looked at it */
     uint8_t state;           /* PHL_ERROR or PHL_CANCELED */
-    bool is_violation;       /* see violation.h; a copy in another process does not say */
+    bool is_violation;       /* see job/violation.h; false in another process's copy */
     bool is_from_disconnect; /* a cancel of the jobs of a client that has gone away */
     int code;                /* a negative errno */
     phl_id origin;           /* the outcome where it began, or 0 */
@@ -53,7 +53,7 @@ struct error {
     const char *message;
     struct canceler canceler;
 
-    /* If its origin was a child, the struct job that is that child's record. It is set once. */
+    /* If the error began in a child: that child's record, a struct job. It is set once. */
     _Atomic(void *) child;
     void (*release_child)(void *child);
 
@@ -75,7 +75,7 @@ MUST_USE struct error *error_new(int code, const char *format, ...)
 MUST_USE struct error *error_from_errno(int code, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 
-/* The same with the description alone, for a caller that knows better what has failed. */
+/* Like error_from_errno(), with the description alone as the message. */
 MUST_USE struct error *error_from_code(int code) __attribute__((returns_nonnull));
 
 /* -ENOMEM. It allocates nothing. */
@@ -94,7 +94,7 @@ bool error_blames_total(const struct error *error);
 MUST_USE struct error *error_prefix(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* For an edge that passes on only the code. Takes over the error, and returns 0 for NULL. */
+/* Takes over the error and returns its code, or 0 for NULL. */
 int error_into_code(struct error *error);
 
 /* Errors and cancels that begin at an outcome. `state` is PHL_ERROR or PHL_CANCELED. */
@@ -105,7 +105,7 @@ MUST_USE struct error *error_newv_at(int state, int code, phl_id origin, const c
 MUST_USE struct error *error_new_at(int state, int code, phl_id origin, const char *kernel,
                                     const char *format, ...) __attribute__((format(printf, 5, 6)));
 
-/* A cancel that somebody asked for. Those from the two above have no canceler. */
+/* Makes a cancel that somebody asked for. Cancels from error_new_at() have no canceler. */
 MUST_USE struct error *error_new_cancel(struct canceler canceler, phl_id origin, const char *kernel,
                                         const char *message);
 
@@ -123,7 +123,7 @@ static inline void *error_set(struct error **out, struct error *error)
     return NULL;
 }
 
-/* Stores `error` in place of the one that is there, which it lets go of. Either may be NULL. */
+/* Takes over `error`, and stores it in place of `*stored`, which it unrefs. Both may be NULL. */
 static inline void error_replace(struct error **stored, struct error *error)
 {
     error_unref(*stored);
@@ -133,10 +133,13 @@ static inline void error_replace(struct error **stored, struct error *error)
 /* error_unref() as the destructor of a container's elements. */
 void error_unref_element(void *error);
 
-/* Notes that the owner with that number, or one of its kernels, has looked at it. Accepts NULL. */
+/* Remembers that this owner, or one of its kernels, has looked at the error. Accepts NULL. */
 void error_mark_seen(struct error *error, uint64_t owner);
 
-/* It may forget an owner, for want of memory or after hundreds of others have looked. */
+/*
+ * Whether error_mark_seen() was called for this owner. An error may forget an owner, for want of
+ * memory or after hundreds of others have looked.
+ */
 bool error_was_seen_by(struct error *error, uint64_t owner);
 
 /* Whether it is an error, or a cancel that the owner with that number did not ask for. */

@@ -3,7 +3,10 @@
 
 #include <stddef.h>
 
-/* All that a hot function calls is inlined into it, but for what is cold or has its own path. */
+/*
+ * All that a HOT_PATH function calls is inlined into it, except for functions with OWN_PATH, which
+ * keeps a common but large one out of line, or with COLD_PATH, which is for rare ones.
+ */
 #define HOT_PATH __attribute__((flatten))
 #define OWN_PATH __attribute__((noinline))
 #define COLD_PATH __attribute__((cold, noinline))
@@ -18,7 +21,7 @@ enum {
     CACHE_LINE = 64
 };
 
-/* Starts to fetch a cache line that is about to be written, which may be at any address. */
+/* Starts to fetch a cache line that is about to be written. The address need not be valid. */
 static inline void prefetch_to_write(const void *line)
 {
 #ifdef __x86_64__

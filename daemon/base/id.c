@@ -5,20 +5,20 @@
 #include <stdatomic.h>
 
 enum {
-    MEMBER_RANGES = 48 /* they hold more ids than a process can use */
+    KERNEL_RANGES = 48 /* they hold more ids than a process can use */
 };
 
 static phl_id (*source)(void);
 
 static _Atomic phl_id unclaimed = 1;
 
-/* Members' blocks come from ranges, of which each is twice as long as the one before. */
+/* The ranges that kernels' blocks come from. Each is twice as long as the one before. */
 static struct {
     struct lock lock;
     unsigned count;
-    phl_id first[MEMBER_RANGES];
+    phl_id first[KERNEL_RANGES];
     struct id_block left;
-} members;
+} kernel_ranges;
 
 void ids_start_at(phl_id first)
 {
@@ -52,29 +52,30 @@ static uint64_t range_size(unsigned index)
     return (uint64_t)BLOCK_IDS << index;
 }
 
-COLD_PATH void id_block_refill_for_members(struct id_block *block)
+COLD_PATH void id_block_refill_for_kernel(struct id_block *block)
 {
     if (source) {
         *block = block_from(source());
         return;
     }
-    lock_take(&members.lock);
-    if (members.left.next == members.left.end) {
-        uint64_t size = range_size(members.count);
-        phl_id first = members.first[members.count++] = ids_claim(size);
-        members.left = (struct id_block){first, first + size};
+    lock_take(&kernel_ranges.lock);
+    if (kernel_ranges.left.next == kernel_ranges.left.end) {
+        assert(kernel_ranges.count < KERNEL_RANGES);
+        uint64_t size = range_size(kernel_ranges.count);
+        phl_id first = kernel_ranges.first[kernel_ranges.count++] = ids_claim(size);
+        kernel_ranges.left = (struct id_block){first, first + size};
     }
-    *block = block_from(members.left.next);
-    members.left.next = block->end;
-    lock_drop(&members.lock);
+    *block = block_from(kernel_ranges.left.next);
+    kernel_ranges.left.next = block->end;
+    lock_drop(&kernel_ranges.lock);
 }
 
 bool id_may_be_members(phl_id id)
 {
     bool found = source;
-    lock_take(&members.lock);
-    for (unsigned i = 0; i < members.count; i++)
-        found |= id - members.first[i] < range_size(i) && id < members.left.next;
-    lock_drop(&members.lock);
+    lock_take(&kernel_ranges.lock);
+    for (unsigned i = 0; i < kernel_ranges.count; i++)
+        found |= id - kernel_ranges.first[i] < range_size(i) && id < kernel_ranges.left.next;
+    lock_drop(&kernel_ranges.lock);
     return found;
 }

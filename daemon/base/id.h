@@ -1,4 +1,11 @@
-/* Ids of outcomes. They are handed out in blocks, so that taking one touches nothing shared. */
+/*
+ * Ids of outcomes. They are handed out in blocks, so that taking one touches nothing shared.
+ *
+ * What a client makes gets its id from a block of its owner. Each owner and each slab has a filter
+ * of such blocks, which lets a search skip most slabs. What a kernel makes (children, promises and
+ * timers) gets its id from a block of its thread, and is in no filter. Those blocks come from
+ * ranges of their own, so a search can tell when it must look at every object.
+ */
 #pragma once
 
 #include "daemon/base/hints.h"
@@ -32,25 +39,25 @@ static inline void id_filter_add(struct id_filter *filter, phl_id id)
     filter->words[id_filter_word(id)] |= UINT64_C(1) << id_filter_shift(id);
 }
 
-/* All zeros is an empty block. The ids from one block, refills included, only rise. */
+/* What is left of a block. All zeros is empty. Its ids only rise, also across refills. */
 struct id_block {
     phl_id next, end;
 };
 
-/* Sets the first id. The daemon passes the time in nanoseconds, which outruns any earlier run. */
+/* Sets the first id. The daemon passes the time in nanoseconds, so no earlier run has used it. */
 void ids_start_at(phl_id first);
 
-/* The first of so many ids in a row. */
+/* Claims `count` consecutive ids, and returns the first. */
 phl_id ids_claim(uint64_t count);
 
-/* For a host, before it has threads: blocks come from this function, and not from ids_claim(). */
+/* Makes blocks come from `claim_block`. A host calls this before it has threads. */
 void ids_come_from(phl_id (*claim_block)(void));
 
-/* Adds the new ids to `taken`. */
+/* The slow paths of id_take() and id_take_for_kernel(). */
 void id_block_refill(struct id_block *block, struct id_filter *taken);
-void id_block_refill_for_members(struct id_block *block);
+void id_block_refill_for_kernel(struct id_block *block);
 
-/* For what a client makes. `taken` comes to hold every id from that block. */
+/* Takes an id for an outcome that a client makes. `taken` gets every id that `block` hands out. */
 static inline phl_id id_take(struct id_block *block, struct id_filter *taken)
 {
     if (unlikely(block->next == block->end))
@@ -58,13 +65,13 @@ static inline phl_id id_take(struct id_block *block, struct id_filter *taken)
     return block->next++;
 }
 
-/* For what a kernel makes: a member of its job's scope. */
-static inline phl_id id_take_for_member(struct id_block *block)
+/* Takes an id for an outcome that a kernel makes. */
+static inline phl_id id_take_for_kernel(struct id_block *block)
 {
     if (unlikely(block->next == block->end))
-        id_block_refill_for_members(block);
+        id_block_refill_for_kernel(block);
     return block->next++;
 }
 
-/* False if id_take_for_member() has not returned it in this process. */
+/* Returns false only if id_take_for_kernel() has never returned this id in this process. */
 bool id_may_be_members(phl_id id);

@@ -35,14 +35,15 @@ uint64_t limit_default(enum limit limit, uint64_t memory)
 {
     const struct limit_rule *rule = &limit_rules[limit];
     if (!rule->memory_share)
-        return rule->usual;
+        return rule->default_value;
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     memory = MIN(memory, (uint64_t)sysconf(_SC_PHYS_PAGES) * page);
     /* The rest is for hosts, and for what the daemon needs whatever its users do. */
     if (limit == DAEMON_TOTAL)
         memory -= memory / 4;
     uint64_t share = memory / rule->memory_share;
-    return MAX(MIN(rule->in_bytes ? share - share % page : share, rule->usual), rule->least);
+    return MAX(MIN(rule->in_bytes ? share - share % page : share, rule->default_value),
+               rule->least);
 }
 
 __attribute__((constructor)) static void set_defaults(void)
@@ -53,9 +54,9 @@ __attribute__((constructor)) static void set_defaults(void)
 
 const char *limit_words(enum limit limit, uint64_t value)
 {
-    static _Thread_local char words[128];
+    static _Thread_local char text[128];
     const struct limit_rule *rule = &limit_rules[limit];
-    (void)snprintf(words, sizeof words, "the limit \"%s\" of %" PRIu64 " %s per %s", rule->name,
+    (void)snprintf(text, sizeof text, "the limit \"%s\" of %" PRIu64 " %s per %s", rule->name,
                    value, rule->counted, rule->per);
-    return words;
+    return text;
 }

@@ -8,7 +8,7 @@ noinst_LTLIBRARIES += %D%/libbase.la
 	%D%/bytes.h \
 	%D%/charge.h \
 	%D%/clock.h \
-	%D%/creditor.h \
+	%D%/credit_source.h \
 	%D%/error.c \
 	%D%/error.h \
 	%D%/hints.h \

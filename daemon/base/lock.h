@@ -1,4 +1,4 @@
-/* A lock for sections of a few instructions. All zeros is unlocked. */
+/* A spin lock, for sections of a few instructions. All zeros is unlocked. */
 #pragma once
 
 #include "daemon/base/hints.h"
@@ -25,7 +25,10 @@ static inline void cpu_relax(void)
 #endif
 }
 
-/* Clients share the cores with the workers, so a holder may be waiting for this very core. */
+/*
+ * Spins at first, and then yields: clients share the cores with the workers, so the lock's holder
+ * may be waiting for this very core.
+ */
 static inline void lock_back_off(unsigned *tries)
 {
     if (++*tries < LOCK_SPINS)
@@ -60,7 +63,7 @@ static inline bool lock_is_held(struct lock *lock)
     return atomic_load_explicit(&lock->held, memory_order_relaxed);
 }
 
-/* The last access to the lock's memory, so the next holder may free it. */
+/* Unlocks. This is the last access to the lock's memory, so the next holder may free it. */
 static inline void lock_drop(struct lock *lock)
 {
     debug_assert(lock_is_held(lock));

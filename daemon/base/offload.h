@@ -1,9 +1,10 @@
 /*
- * How work leaves the daemon's event loop. On any other thread, and in a host, nothing is
- * offloaded.
+ * How long work leaves the daemon's event loop, which all users share. On any other thread, and in
+ * a host, nothing is offloaded.
  *
- * Whatever happens to one of a user's outcomes or values can pass through all that the user has. So
- * for a *large* user, who has much, it runs on a thread of that user (server/session/offloading.h).
+ * A cancel or the end of one outcome can spread through all that its user has, so its cost is not
+ * known ahead. For a *large* user, one with many jobs or much bookkeeping, such work therefore runs
+ * on a thread of that user. The server implements struct offloader.
  */
 #pragma once
 
@@ -14,17 +15,17 @@
 
 /*
  * *Bulk work* allocates, zeroes or moves so many bytes of a store that neither the event loop nor a
- * worker should wait for it. It goes to the user's bulk threads, by the services' `start_bulk`.
+ * worker should wait for it. The service `start_bulk` passes it to the user's bulk threads.
  */
 enum {
     BULK_BYTES = 2 << 20,      /* about a millisecond */
     BULK_BYTES_PER_ROW = 1024, /* what a row of a tile costs besides its bytes */
 };
 
-/* For a thread of server/support/workqueue.h. */
+/* Work for one of the server's work queues. */
 struct workqueue_item {
-    void (*run)(struct workqueue_item *item);  /* on the thread; may be NULL */
-    void (*done)(struct workqueue_item *item); /* then on the event loop, which may free it */
+    void (*run)(struct workqueue_item *item);  /* runs on the queue's thread; may be NULL */
+    void (*done)(struct workqueue_item *item); /* runs next, on the event loop; may free it */
     STAILQ_ENTRY(workqueue_item) link;
 };
 
@@ -37,18 +38,25 @@ struct offloader {
 /* NULL on all threads but the event loop's. */
 extern _Thread_local struct offloader *offloader;
 
+/* Whether this is the event loop, and that user is large. */
 static inline bool offload_is_needed(uint32_t uid)
 {
     return offloader && offloader->is_large(offloader, uid);
 }
 
-/* After offload_is_needed(). The user's thread may end jobs, and runs its worklist afterwards. */
+/*
+ * Passes work to the user's thread, if offload_is_needed() has returned true. That thread may end
+ * jobs, and runs its worklist afterwards.
+ */
 static inline void offload(uint32_t uid, struct work *work)
 {
     offloader->to_user(offloader, uid, work);
 }
 
-/* For work that runs a trusted plugin's code. False if the caller is to go on with it. */
+/*
+ * Passes work that runs a trusted plugin's code to the loader thread. Returns false if this is not
+ * the event loop, and the caller must then do the work itself.
+ */
 static inline bool offload_to_loader(struct work *work)
 {
     if (offloader)

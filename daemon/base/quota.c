@@ -5,7 +5,7 @@ enum {
     BLOCKS_IN_LIMIT = 4096,
 };
 
-_Thread_local struct quota_credit quota_credit;
+_Thread_local struct quota_cache quota_cache;
 
 static uint32_t block_size(uint64_t limit)
 {
@@ -19,16 +19,17 @@ static void give(struct quota *quota, uint32_t count)
         quota->report();
 }
 
-static bool meets_total(uint64_t taken)
+/* Whether the limit "total" keeps a user with so many jobs from having more. */
+static bool exceeds_total(uint64_t taken)
 {
-    return taken > MODEST_JOBS && total_is_short(0);
+    return taken > GUARANTEED_JOBS && total_lacks_room(0);
 }
 
 void quota_return_credit(void)
 {
-    if (quota_credit.left > 0)
-        give(quota_credit.quota, quota_credit.left);
-    quota_credit = (struct quota_credit){0};
+    if (quota_cache.left > 0)
+        give(quota_cache.quota, quota_cache.left);
+    quota_cache = (struct quota_cache){0};
 }
 
 OWN_PATH bool quota_take_shared(struct quota *quota)
@@ -42,27 +43,27 @@ OWN_PATH bool quota_take_shared(struct quota *quota)
         spare = taken + block < limit ? block : 0;
     while (!atomic_compare_exchange_weak_explicit(&quota->taken, &taken, taken + 1 + spare,
                                                   memory_order_relaxed, memory_order_relaxed));
-    bool fits = quota->report ? quota->report() : taken < limit && !meets_total(taken);
+    bool fits = quota->report ? quota->report() : taken < limit && !exceeds_total(taken);
     if (!fits && spare > 0) {
         give(quota, spare);
         spare = 0;
         fits = quota->report && quota->report();
     }
-    quota_credit = (struct quota_credit){quota, spare, 2 * spare};
+    quota_cache = (struct quota_cache){quota, spare, 2 * spare};
     return fits;
 }
 
 OWN_PATH void quota_give_shared(struct quota *quota)
 {
-    if (quota_credit.quota != quota)
+    if (quota_cache.quota != quota)
         quota_return_credit();
     uint64_t limit = limit_of(USER_JOBS);
-    /* The place of a refused job is past the limit, and must not be used again. */
+    /* The unit of a refused job is past the limit, and must not be used again. */
     bool fits = quota->report ? quota->report()
-                              : quota_taken(quota) <= limit && !meets_total(quota_taken(quota));
+                              : quota_taken(quota) <= limit && !exceeds_total(quota_taken(quota));
     uint32_t block = fits ? block_size(limit) : 0;
-    uint32_t held = quota_credit.left + 1;
+    uint32_t held = quota_cache.left + 1;
     uint32_t kept = held < block ? held : block;
     give(quota, held - kept);
-    quota_credit = (struct quota_credit){quota, kept, 2 * block};
+    quota_cache = (struct quota_cache){quota, kept, 2 * block};
 }

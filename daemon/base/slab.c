@@ -1,6 +1,6 @@
 /*
- * Free objects move between threads in batches, through one depot for each size, and nobody asks
- * which slab they are from. Only a trim sorts them back into their slabs.
+ * Each thread caches free objects, and trades them in batches through one *depot* for each size. So
+ * freeing an object never looks at its slab. Only a trim sorts objects back into their slabs.
  */
 #include "daemon/base/slab.h"
 
@@ -17,7 +17,7 @@ enum {
 struct free_object {
     _Atomic uint32_t refs;
     struct free_object *next;
-    struct free_object *next_batch; /* these two in the first of a batch in the depot */
+    struct free_object *next_batch; /* this and `batch_size` are set in the first of a batch */
     size_t batch_size;
 };
 
@@ -27,7 +27,7 @@ static struct {
     size_t count;
 } depots[SLAB_CLASSES];
 
-/* Frees fill `filling`, which replaces `full` when it has a whole batch. */
+/* A thread's free objects of one size. `filling` becomes `full` when it has a whole batch. */
 struct cache {
     struct free_object *filling, *full;
     size_t filled;
@@ -105,6 +105,7 @@ COLD_PATH static void cache_flush(unsigned cache_lines)
 
 void *slab_alloc(unsigned cache_lines)
 {
+    debug_assert(cache_lines > 0 && cache_lines < SLAB_CLASSES);
     struct cache *cache = &caches[cache_lines];
     if (unlikely(!cache->filling) && !cache_refill(cache, cache_lines))
         return NULL;
@@ -125,6 +126,7 @@ void slab_prefetch(unsigned cache_lines)
 
 void slab_free(void *object, unsigned cache_lines)
 {
+    debug_assert(((struct free_object *)object)->refs == 0);
     if (!SLAB_RECYCLES) {
         slab_table_put(&object, 1);
         return;
@@ -144,7 +146,7 @@ void slab_free(void *object, unsigned cache_lines)
 
 void slab_thread_init(void)
 {
-    /* jemalloc crashes if it has no memory when it sets up a thread, which it does at first use. */
+    /* jemalloc sets up a thread at its first use, and crashes if it has no memory then. */
     void *volatile first = malloc(1);
     free(first);
     caching = true;
@@ -157,7 +159,10 @@ void slab_thread_deinit(void)
         cache_flush(cache_lines);
 }
 
-/* It takes no more batches than there were when it began, so that it ends beside any load. */
+/*
+ * The trim under way. It takes no more batches than there were when it began, so that it ends under
+ * any load.
+ */
 static struct {
     bool has_begun;
     size_t batches_left[SLAB_CLASSES];
@@ -175,8 +180,9 @@ static void begin_trim(void)
 }
 
 /*
- * Batches that are in use get sorted too. They may be scattered over the slabs of a past burst,
- * and would keep those from ever being empty.
+ * Returns one batch from a depot to its slabs, or false if none is left. A steady load's batches
+ * get sorted too: they may be scattered over the slabs of a past burst, and would keep those from
+ * ever being empty.
  */
 static bool sort_a_batch(void)
 {
@@ -198,7 +204,7 @@ enum slab_trim slab_trim(void)
     enum slab_trim next = SLAB_TRIM_NOW;
     for (unsigned i = 0; i < TRIM_SLICE && next == SLAB_TRIM_NOW; i++)
         if (!sort_a_batch())
-            next = slab_table_shed();
+            next = slab_table_free_stale();
     trim.has_begun = next == SLAB_TRIM_NOW;
     return next;
 }

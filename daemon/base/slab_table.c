@@ -1,6 +1,7 @@
 /*
- * A slab is one block, so an object's address leads to it. Under AddressSanitizer it is one object
- * from malloc, freed at once, so that misuse still shows. One mutex guards all that is here.
+ * A slab is one aligned block with objects of one size, so an object's address leads to its slab.
+ * Under AddressSanitizer a slab is one object from malloc(), freed at once, so that misuse still
+ * shows. One mutex guards all that is here.
  */
 #include "daemon/base/slab_table.h"
 
@@ -15,21 +16,22 @@
 
 enum {
     WORDS = SLAB_RECYCLES ? BLOCK_SIZE / CACHE_LINE / SLAB_PAGE : 1,
-    WORDS_PER_PAGE = SLAB_RECYCLES ? WORDS : 1024, /* that are looked at, if none is in use */
-    SLABS_PASSED = 256, /* for one page, if their filters rule them out */
+    WORDS_PER_PAGE = SLAB_RECYCLES ? WORDS : 1024, /* bounds a call's walk over free objects */
+    SLABS_SKIPPED = 256, /* the most that one call skips by their filters */
     SLABS_AHEAD = 16,
     SLABS_KEPT = CHUNK_BLOCKS,
 };
 
 /* Its objects follow, at SLAB_HEAD_SIZE. */
 struct slab {
-    _Atomic uint64_t noted[ID_FILTER_WORDS]; /* first, and alone on its line: see slab_note_id() */
+    _Atomic uint64_t
+        id_filter[ID_FILTER_WORDS]; /* first, and alone on its line: see slab_add_id() */
     TAILQ_ENTRY(slab) link;
     struct block_chunk *chunk;
     size_t index;
-    uint64_t emptied; /* in which age */
+    uint64_t emptied; /* the table's age at its last change */
     uint32_t cache_lines, capacity, spare_count;
-    uint64_t spare[WORDS]; /* a bit for each object */
+    uint64_t spare[WORDS]; /* a bit for each object that is spare */
 };
 
 static_assert(sizeof(struct slab) <= SLAB_HEAD_SIZE, "the head must not reach the objects");
@@ -37,7 +39,7 @@ static_assert(SLAB_PAGE == 64, "a page is one word of bits");
 
 TAILQ_HEAD(slabs, slab);
 
-/* A used entry has a slab. An unused one is on a chain. */
+/* An entry of the table has a slab, or else is in the list of unused entries. */
 struct entry {
     struct slab *slab;
     size_t next_unused;
@@ -50,7 +52,7 @@ static struct {
     size_t first_unused; /* an index plus one */
     size_t slab_count;
     uint64_t age;
-    /* Both have the newest first, which is used first, so that the rest fall out of use. */
+    /* Slabs with spare objects. The newest is first and is used first, so the rest empty out. */
     struct slabs partial[SLAB_CLASSES], empty[SLAB_CLASSES];
 } table = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
@@ -67,7 +69,7 @@ static void *object_at(struct slab *slab, size_t index)
     return (char *)slab + SLAB_HEAD_SIZE + index * slab->cache_lines * CACHE_LINE;
 }
 
-/* The bits of that word which stand for an object. */
+/* The bits of that word of `spare` for which the slab has an object. */
 static uint64_t bits_in(const struct slab *slab, size_t word)
 {
     if (slab->capacity <= word * SLAB_PAGE)
@@ -94,7 +96,7 @@ static void set_spare_count(struct slab *slab, uint32_t count)
     if (to && from != to)
         TAILQ_INSERT_HEAD(to, slab, link);
     for (size_t i = 0; count == slab->capacity && i < ID_FILTER_WORDS; i++)
-        atomic_store_explicit(&slab->noted[i], 0, memory_order_relaxed);
+        atomic_store_explicit(&slab->id_filter[i], 0, memory_order_relaxed);
 }
 
 static bool table_reserve(void)
@@ -131,19 +133,19 @@ static void table_remove(struct slab *slab)
     table.slab_count--;
 }
 
-static struct block lone_block(size_t object_size)
+static struct block malloc_block(size_t object_size)
 {
     void *start = aligned_alloc(CACHE_LINE, SLAB_HEAD_SIZE + object_size);
     return (struct block){start ? memset(start, 0, SLAB_HEAD_SIZE + sizeof(uint32_t)) : NULL, NULL};
 }
 
-/* Its objects are left untouched, since zeros say that they are free. */
+/* Makes a slab. Its objects are left untouched, since zeros say that they are free. */
 static struct slab *slab_new(unsigned cache_lines)
 {
     size_t object_size = (size_t)cache_lines * CACHE_LINE;
     if (!table_reserve())
         return NULL;
-    struct block block = SLAB_RECYCLES ? block_take() : lone_block(object_size);
+    struct block block = SLAB_RECYCLES ? block_take() : malloc_block(object_size);
     struct slab *slab = block.start;
     if (!slab)
         return NULL;
@@ -203,21 +205,21 @@ void slab_table_age(void)
 }
 
 /* The empty slab that has been so for longest, or NULL. */
-static struct slab *find_stalest(void)
+static struct slab *find_longest_empty(void)
 {
-    struct slab *stalest = NULL;
+    struct slab *longest = NULL;
     for (unsigned cache_lines = 0; cache_lines < SLAB_CLASSES; cache_lines++) {
         struct slab *last = TAILQ_LAST(&table.empty[cache_lines], slabs);
-        if (last && (!stalest || last->emptied < stalest->emptied))
-            stalest = last;
+        if (last && (!longest || last->emptied < longest->emptied))
+            longest = last;
     }
-    return stalest;
+    return longest;
 }
 
-enum slab_trim slab_table_shed(void)
+enum slab_trim slab_table_free_stale(void)
 {
     pthread_mutex_lock(&table.mutex);
-    struct slab *slab = table.slab_count > SLABS_KEPT ? find_stalest() : NULL;
+    struct slab *slab = table.slab_count > SLABS_KEPT ? find_longest_empty() : NULL;
     bool is_stale = slab && slab->emptied < table.age;
     if (is_stale)
         table_remove(slab);
@@ -228,28 +230,29 @@ enum slab_trim slab_table_shed(void)
     return SLAB_TRIM_NOW;
 }
 
-static bool has_noted(const struct slab *slab, const struct id_filter *filter)
+static bool matches_filter(const struct slab *slab, const struct id_filter *filter)
 {
     uint64_t common = 0;
     for (size_t i = 0; i < ID_FILTER_WORDS; i++)
-        common |= atomic_load_explicit(&slab->noted[i], memory_order_relaxed) & filter->words[i];
+        common |=
+            atomic_load_explicit(&slab->id_filter[i], memory_order_relaxed) & filter->words[i];
     return common;
 }
 
-/* The first word from `at` on whose slab is not ruled out, unless that is far ahead. */
-static size_t pass_over(size_t at, const struct id_filter *filter)
+/* Advances the cursor to the next slab that the filter matches, by SLABS_SKIPPED at most. */
+static size_t skip_slabs(size_t at, const struct id_filter *filter)
 {
-    for (size_t index = at / WORDS, end = MIN(index + SLABS_PASSED, table.count); index < end;
+    for (size_t index = at / WORDS, end = MIN(index + SLABS_SKIPPED, table.count); index < end;
          at = ++index * WORDS) {
         if (index + SLABS_AHEAD < table.count)
             __builtin_prefetch(table.entries[index + SLABS_AHEAD].slab);
-        if (table.entries[index].slab && has_noted(table.entries[index].slab, filter))
+        if (table.entries[index].slab && matches_filter(table.entries[index].slab, filter))
             break;
     }
     return at;
 }
 
-/* The object may be free or half made, and then this is any number. */
+/* Reads an object's id without a reference. A free or half-made object gives any number. */
 __attribute__((no_sanitize("thread"))) static phl_id peek_at_id(const void *object)
 {
     return *(const volatile phl_id *)((const char *)object + SLAB_ID_OFFSET);
@@ -260,13 +263,13 @@ size_t slab_collect(size_t *cursor, struct slab_search search, void *objects[SLA
 {
     size_t found = 0;
     pthread_mutex_lock(&table.mutex);
-    size_t at = search.noted ? pass_over(*cursor, search.noted) : *cursor;
+    size_t at = search.ids ? skip_slabs(*cursor, search.ids) : *cursor;
     size_t end = table.count * WORDS;
-    size_t stop = MIN(end, search.noted ? (at / WORDS + 1) * WORDS : at + WORDS_PER_PAGE);
+    size_t stop = MIN(end, search.ids ? (at / WORDS + 1) * WORDS : at + WORDS_PER_PAGE);
     for (; at < stop; at++) {
         struct slab *slab = table.entries[at / WORDS].slab;
         size_t word = at % WORDS;
-        bool is_ruled_out = !slab || (search.noted && !has_noted(slab, search.noted));
+        bool is_ruled_out = !slab || (search.ids && !matches_filter(slab, search.ids));
         uint64_t bits = is_ruled_out ? 0 : bits_in(slab, word) & ~slab->spare[word];
         if (found + __builtin_popcountll(bits) > SLAB_PAGE)
             break;

@@ -1,13 +1,14 @@
 /*
- * The slabs that hold jobs and other outcomes. They can be walked while workers allocate and free.
+ * The slabs that hold jobs and futures. Listings walk them while workers allocate and free, so a
+ * job's path keeps no list of jobs.
  *
  * An object begins with an atomic 32-bit count of references, which is 0 while it is free, so the
  * walk may try any slot's count. The allocating thread sets the count, with release order, once the
  * object can be looked at, and never writes it otherwise. Nothing else may touch a freed object,
  * since its slab may have gone back to Linux.
  *
- * Each slab begins with a filter of the ids that were noted in it since it was last empty, so a
- * search passes over most slabs. An object that has an id keeps it at SLAB_ID_OFFSET.
+ * Each slab begins with a filter of the ids that were added to it since it was last empty, so a
+ * search skips most slabs. An object that has an id keeps it at SLAB_ID_OFFSET.
  */
 #pragma once
 
@@ -40,8 +41,11 @@ static inline void *slab_head_of(void *object)
     return (char *)object - (SLAB_RECYCLES ? (uintptr_t)object % BLOCK_SIZE : SLAB_HEAD_SIZE);
 }
 
-/* Before the object gets its first reference. It seldom writes, so cores share the line. */
-static inline void slab_note_id(void *object, phl_id id)
+/*
+ * Adds an id to the filter of the object's slab, before the object gets its first reference. This
+ * seldom writes, so cores can share the filter's cache line.
+ */
+static inline void slab_add_id(void *object, phl_id id)
 {
     _Atomic uint64_t *word = (_Atomic uint64_t *)slab_head_of(object) + id_filter_word(id);
     if (unlikely(!(atomic_load_explicit(word, memory_order_relaxed) >> id_filter_shift(id) & 1)))
@@ -52,7 +56,7 @@ static inline void slab_note_id(void *object, phl_id id)
 enum slab_trim {
     SLAB_TRIM_NOW,   /* this trim is not over */
     SLAB_TRIM_LATER, /* the next one will free slabs, unless they are needed before */
-    SLAB_TRIM_DONE,  /* once more objects have been freed */
+    SLAB_TRIM_DONE,  /* not until more objects have been freed */
 };
 
 /* Takes a reference unless the last one has gone. */
@@ -66,10 +70,10 @@ static inline bool ref_if_alive(_Atomic uint32_t *refs)
     return false;
 }
 
-/* What a walk may pass over. All zeros is nothing. */
+/* Narrows a walk. All zeros finds every object. */
 struct slab_search {
-    const struct id_filter *noted; /* the slabs in which none of these was noted */
-    phl_id id;                     /* the objects with another id */
+    const struct id_filter *ids; /* if set, skip the slabs that have none of these ids */
+    phl_id id;                   /* if set, skip the objects with another id */
 };
 
 /*
@@ -87,7 +91,7 @@ enum {
     SLAB_CLASSES = SLAB_OBJECT_MAX / CACHE_LINE + 1 /* by the size in cache lines */
 };
 
-/* Returns how many spare objects it took, in the order of their addresses, or 0 without memory. */
+/* Takes spare objects, in address order. Returns how many, which is 0 without memory. */
 size_t slab_table_take(unsigned cache_lines, void *objects[SLAB_PAGE]);
 
 /* Makes free objects spare. */
@@ -96,5 +100,8 @@ void slab_table_put(void *const *objects, size_t count);
 /* From now on, the slabs that are empty count as stale, until they are used. */
 void slab_table_age(void);
 
-/* Frees one stale slab and returns SLAB_TRIM_NOW, or tells whether another age would leave one. */
-enum slab_trim slab_table_shed(void);
+/*
+ * Frees one stale slab and returns SLAB_TRIM_NOW. If there is none, it returns SLAB_TRIM_LATER if
+ * there will be one after slab_table_age(), and else SLAB_TRIM_DONE.
+ */
+enum slab_trim slab_table_free_stale(void);

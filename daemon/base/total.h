@@ -1,19 +1,21 @@
 /*
- * The memory that the daemon holds for all users together: the limit "total". It counts the pages
- * of the stores, the slabs of jobs, and each user's budget and credit. Any thread may call these.
+ * The memory that the daemon holds for all users together: the limit "total". It is one counter,
+ * which any thread may use. The stores' pages and the slabs are added as they are taken. Budgets
+ * and credit change too often for that, and are added in steps of TOTAL_STEP.
  *
- * Values stop a little below the limit, so that jobs on them still run. Past the limit, a user who
- * has only a modest number of jobs and little bookkeeping is still served.
+ * Before anyone is refused, all users' credit is revoked. Values stop a little below the limit, so
+ * that jobs on them still run. Past the limit, each user may still have GUARANTEED_MEMORY bytes of
+ * bookkeeping and GUARANTEED_JOBS jobs.
  */
 #pragma once
 
-#include "daemon/base/creditor.h"
+#include "daemon/base/credit_source.h"
 #include "daemon/base/limits.h"
 
 enum {
     TOTAL_STEP = 64 << 10,
-    MODEST_MEMORY = 4 << 20,
-    MODEST_JOBS = 1 << 14,
+    GUARANTEED_MEMORY = 4 << 20,
+    GUARANTEED_JOBS = 1 << 14,
 };
 
 extern atomic_size_t total_bytes;
@@ -38,11 +40,11 @@ static inline bool total_has_room(size_t size)
     return total_used() + size <= limit_of(DAEMON_TOTAL);
 }
 
-/* Revokes the unspent credit of all users. The caller holds no creditor's lock. */
+/* Revokes the unspent credit of all users. The caller holds no credit source's lock. */
 void total_revoke_credit(void);
 
-/* Whether there is no room for so much, even without credit. */
-static inline bool total_is_short(size_t size)
+/* Whether `size` more bytes do not fit, even after all credit has been revoked. */
+static inline bool total_lacks_room(size_t size)
 {
     if (total_has_room(size))
         return false;
@@ -50,8 +52,10 @@ static inline bool total_is_short(size_t size)
     return !total_has_room(size);
 }
 
-/* A creditor counts from the first call on. The second is for when no other thread is left. */
+/* Adds a source to those that total_revoke_credit() visits. */
 void total_add_creditor(struct creditor *creditor);
+
+/* Removes them all. No other thread may be left. */
 void total_forget_creditors(void);
 
 static inline size_t total_limit_for_values(void)
@@ -66,15 +70,15 @@ static inline size_t total_room_for_values(void)
     return used < limit ? limit - used : 0;
 }
 
-/* By so much that refusing is no longer enough. */
-static inline bool total_is_overrun(void)
+/* Whether the total is so far past the limit that refusing no longer bounds the memory. */
+static inline bool total_is_far_over_limit(void)
 {
     return total_used() > limit_of(DAEMON_TOTAL) + limit_of(DAEMON_TOTAL) / 8;
 }
 
 /*
- * For an amount that changes too often to touch what all users share each time. `*counted` is what
- * the total has of it, which follows in steps.
+ * Keeps the total within TOTAL_STEP of an amount that changes too often to touch the shared counter
+ * each time. `*counted` is how much of the amount the total includes.
  */
 static inline void total_follow(atomic_size_t *counted, size_t amount)
 {

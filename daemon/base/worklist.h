@@ -1,9 +1,11 @@
 /*
  * Each thread's worklist.
  *
- * Settling an outcome or retiring a ticket calls nobody back. It appends what is due to this list,
- * often under a lock, and the thread runs the list once it holds no lock. So a chain of any length
- * takes constant stack. Whoever calls into the core from outside calls defer_run() afterwards.
+ * Settling an outcome or retiring a ticket runs no dependent. It *defers* what is due to this list,
+ * often under a lock, and the thread runs the list once it holds no lock. So an error passes down a
+ * million jobs in constant stack.
+ *
+ * Whoever calls into the runtime from outside calls defer_run() afterwards.
  */
 #pragma once
 
@@ -18,7 +20,7 @@
 struct work;
 typedef void work_fn(struct work *work);
 
-/* `next` is free for another list until the work is deferred. */
+/* Until the work is deferred, `next` may link it into another list. */
 struct work {
     struct work *next;
     work_fn *run;
@@ -47,7 +49,10 @@ static inline void defer(struct work *work)
     worklist_append(&worklist, work);
 }
 
-/* These go around a lock that deferred work may take. Only a checked build counts them. */
+/*
+ * These two bracket a lock that deferred work may take, so that a checked build can assert that the
+ * list never runs under it.
+ */
 static inline void worklist_forbid(void)
 {
     if (CHECKS_ARE_ON)
@@ -60,6 +65,7 @@ static inline void worklist_allow(void)
         worklist.locks_held--;
 }
 
+/* The slow path of defer_run(). */
 void defer_drain(void);
 
 /* Runs the list until it is empty, unless a caller up the stack is doing so. */

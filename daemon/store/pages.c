@@ -1,6 +1,6 @@
 #include "daemon/store/pages.h"
 
-#include "daemon/base/creditor.h"
+#include "daemon/base/credit_source.h"
 #include "daemon/base/total.h"
 #include "daemon/store/huge_pages.h"
 #include "daemon/store/reclaimer.h"

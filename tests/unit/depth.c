@@ -14,7 +14,10 @@ static size_t generations;
 static phl_step descend(struct job *job);
 static const struct kernel descends = {.name = "descends", .step = descend};
 
-/* A walk up the line, which would make the logging of a whole line quadratic, ends at the cut. */
+/*
+ * Logs with the chain of parents cut, so that a walk up the chain would miss the root. Such a walk
+ * would make logging quadratic in the depth.
+ */
 __attribute__((format(printf, 2, 3))) static void log_across_a_cut(struct job *job,
                                                                    const char *format, ...)
 {
@@ -59,14 +62,14 @@ static void canceled_writers_retire_together_behind_the_one_that_runs(void **sta
 {
     (void)state;
     struct value *value = new_value();
-    struct outcome *gate = new_external();
-    SUBMIT(succeeds, 0, value, PHL_WRITE, gate);
+    struct outcome *trigger = new_external();
+    SUBMIT(succeeds, 0, value, PHL_WRITE, trigger);
     for (size_t i = 0; i < LINKS; i++)
         cancel(SUBMIT(succeeds, 0, value, PHL_WRITE));
     struct outcome *reader = SUBMIT(succeeds, 0, value, PHL_READ);
     run_oldest_first();
     assert_int_equal(code_of(reader), -EAGAIN);
-    finish(gate);
+    finish(trigger);
     run_oldest_first();
     assert_int_equal(code_of(reader), -ECANCELED);
 }

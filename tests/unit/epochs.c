@@ -9,24 +9,24 @@ struct turn {
     char tag;
 };
 
-static void note_turn(struct work *work)
+static void trace_turn(struct work *work)
 {
     trace[strlen(trace)] = container_of(work, struct turn, ticket.work)->tag;
 }
 
 /* A capital letter writes. */
-static void join(struct queue *queue, struct turn *places, const char *tags)
+static void join(struct queue *queue, struct turn *turns, const char *tags)
 {
     for (size_t i = 0; tags[i]; i++) {
-        places[i] = (struct turn){{.work.run = note_turn}, tags[i]};
-        if (queue_join(queue, &places[i].ticket, tags[i] < 'a'))
-            note_turn(&places[i].ticket.work);
+        turns[i] = (struct turn){{.work.run = trace_turn}, tags[i]};
+        if (queue_join(queue, &turns[i].ticket, tags[i] < 'a'))
+            trace_turn(&turns[i].ticket.work);
     }
 }
 
-static const char *turns_after_leaving(struct turn *placement)
+static const char *turns_after_leaving(struct turn *turn)
 {
-    queue_leave(&placement->ticket);
+    queue_leave(&turn->ticket);
     defer_run();
     return trace;
 }
@@ -64,37 +64,37 @@ static void readers_share_the_turn_between_two_writers(void **state)
 {
     (void)state;
     struct queue queue = {0};
-    struct turn places[5];
-    join(&queue, places, "AbcDe");
+    struct turn turns[5];
+    join(&queue, turns, "AbcDe");
     assert_string_equal(trace, "A");
-    assert_string_equal(turns_after_leaving(&places[0]), "Abc");
-    assert_string_equal(turns_after_leaving(&places[2]), "Abc");
-    assert_string_equal(turns_after_leaving(&places[1]), "AbcD");
-    assert_string_equal(turns_after_leaving(&places[3]), "AbcDe");
+    assert_string_equal(turns_after_leaving(&turns[0]), "Abc");
+    assert_string_equal(turns_after_leaving(&turns[2]), "Abc");
+    assert_string_equal(turns_after_leaving(&turns[1]), "AbcD");
+    assert_string_equal(turns_after_leaving(&turns[3]), "AbcDe");
 }
 
 static void a_reader_never_overtakes_a_writer_that_waits(void **state)
 {
     (void)state;
     struct queue queue = {0};
-    struct turn places[4];
-    join(&queue, places, "abCd");
+    struct turn turns[4];
+    join(&queue, turns, "abCd");
     assert_string_equal(trace, "ab");
-    assert_string_equal(turns_after_leaving(&places[0]), "ab");
-    assert_string_equal(turns_after_leaving(&places[1]), "abC");
+    assert_string_equal(turns_after_leaving(&turns[0]), "ab");
+    assert_string_equal(turns_after_leaving(&turns[1]), "abC");
 }
 
 static void a_ticket_that_nobody_watches_keeps_its_place(void **state)
 {
     (void)state;
     struct queue queue = {0};
-    struct turn places[3];
-    join(&queue, places, "ABC");
-    assert_true(ticket_unwatch(&places[1].ticket));
-    assert_false(ticket_unwatch(&places[1].ticket));
-    assert_string_equal(turns_after_leaving(&places[0]), "A");
-    assert_false(ticket_watch(&places[1].ticket, note_turn));
-    assert_string_equal(turns_after_leaving(&places[1]), "AC");
+    struct turn turns[3];
+    join(&queue, turns, "ABC");
+    assert_true(ticket_unwatch(&turns[1].ticket));
+    assert_false(ticket_unwatch(&turns[1].ticket));
+    assert_string_equal(turns_after_leaving(&turns[0]), "A");
+    assert_false(ticket_watch(&turns[1].ticket, trace_turn));
+    assert_string_equal(turns_after_leaving(&turns[1]), "AC");
 }
 
 static void the_scheduler_reorders_only_the_readers_of_one_epoch(void **state)
@@ -111,10 +111,10 @@ static void a_job_keeps_its_place_while_it_waits_for_a_dependency(void **state)
 {
     (void)state;
     struct value *value = new_value();
-    struct outcome *gate = new_external();
-    SUBMIT(succeeds, 'A', value, PHL_WRITE, gate);
+    struct outcome *trigger = new_external();
+    SUBMIT(succeeds, 'A', value, PHL_WRITE, trigger);
     assert_false(is_ready(SUBMIT(succeeds, 'b', value, PHL_READ)));
-    finish(gate);
+    finish(trigger);
     run_newest_first();
     assert_string_equal(trace, "Ab");
 }

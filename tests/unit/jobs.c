@@ -1,7 +1,13 @@
-/* Dependencies, cancels and children. */
+/* Dependencies, cancels, children, and the check of a job's transitions. */
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/job/scope.h"
 #include "tests/unit/world.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     MANY = 10000,
@@ -13,13 +19,13 @@ static struct outcome *children[2];
 static bool is_first_step(struct job *job)
 {
     int *steps = job_state_block(job);
-    note_step(job);
+    trace_step(job);
     return (*steps)++ == 0;
 }
 
-static void note_cleanup(struct job *job)
+static void trace_cleanup(struct job *job)
 {
-    note_step(job);
+    trace_step(job);
 }
 
 static phl_step fail_in_second_step(struct job *job)
@@ -75,7 +81,7 @@ KERNEL(spawns, spawn_two_failures, NULL);
 KERNEL(keeps_spawning, spawn_many_failures, NULL);
 KERNEL(awaits, await_a_failure, NULL);
 KERNEL(joins, join_two, NULL);
-KERNEL(joins_and_cleans, join_two, note_cleanup);
+KERNEL(joins_and_cleans, join_two, trace_cleanup);
 KERNEL(lends, lend_twice, NULL);
 
 static void an_error_reaches_dependents_with_its_origin(void **state)
@@ -256,6 +262,42 @@ static void a_child_has_no_more_rights_than_its_parent(void **state)
     assert_string_equal(trace, "PP");
 }
 
+/* Runs in a forked child, whose standard error becomes `output`. */
+static _Noreturn void launch_again(struct job *job, int output)
+{
+    /* The abort is expected, so it must leave no sanitizer's report and no core file. */
+    (void)signal(SIGABRT, SIG_DFL);
+    prctl(PR_SET_DUMPABLE, 0);
+    dup2(output, STDERR_FILENO);
+    job_launch(job);
+    _exit(0);
+}
+
+static void a_checked_build_aborts_on_an_illegal_transition(void **state)
+{
+    (void)state;
+    if (!CHECKS_ARE_ON)
+        skip();
+    struct job *job = job_of(SUBMIT(succeeds, 'A'));
+    assert_int_equal(job_state(job), JOB_QUEUED);
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0)
+        launch_again(job, ends[1]);
+    close(ends[1]);
+
+    int status;
+    char message[1024] = "";
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFSIGNALED(status));
+    assert_int_equal(WTERMSIG(status), SIGABRT);
+    assert_true(read(ends[0], message, sizeof message - 1) > 0);
+    assert_non_null(strstr(message, "transitions"));
+    close(ends[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,6 +316,7 @@ int main(void)
         WORLD_TEST(canceling_a_parent_cancels_its_children_and_resumes_it),
         WORLD_TEST(children_enroll_inside_the_epoch_of_their_parent),
         WORLD_TEST(a_child_has_no_more_rights_than_its_parent),
+        WORLD_TEST(a_checked_build_aborts_on_an_illegal_transition),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,8 +30,10 @@ static struct publication announce(const char *name)
 
 static bool publish(struct publication publication, struct value *value)
 {
+    user_lock(&user);
     bool bound = names_publish(&publication, value);
     names_withdraw(&user, &publication);
+    user_unlock(&user);
     return bound;
 }
 
@@ -79,7 +81,9 @@ static void a_withdrawn_publication_stands_in_the_way_of_none(void **state)
     (void)state;
     struct publication older = announce("x");
     struct publication newer = announce("x");
+    user_lock(&user);
     names_withdraw(&user, &newer);
+    user_unlock(&user);
     assert_true(publish(older, new_value()));
 }
 

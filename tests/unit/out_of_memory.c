@@ -1,5 +1,7 @@
-/* What is left in order when an allocation fails or meets a limit. The linker sends the core's
- * calloc() here. */
+/*
+ * What is left in order when an allocation fails or meets a limit. The linker sends the runtime's
+ * calloc() here.
+ */
 #include "daemon/runtime/builtin/builtin.h"
 #include "tests/unit/world.h"
 
@@ -17,7 +19,7 @@ void *__wrap_calloc(size_t count, size_t size)
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* Returns the outcome. */
+/* Splits off the first half of `whole`, and returns the outcome of the split. */
 static struct outcome *split(struct value *whole, struct value **half)
 {
     struct outcome *outcome;

@@ -16,10 +16,10 @@ static size_t collected;
 size_t __real_slab_collect(size_t *cursor, struct slab_search search, void *objects[SLAB_PAGE]);
 size_t __wrap_slab_collect(size_t *cursor, struct slab_search search, void *objects[SLAB_PAGE]);
 
-/* It counts all that lies in the slabs which are not passed over. */
+/* Counts every object in the slabs that the search does not skip. */
 size_t __wrap_slab_collect(size_t *cursor, struct slab_search search, void *objects[SLAB_PAGE])
 {
-    size_t count = __real_slab_collect(cursor, (struct slab_search){search.noted, 0}, objects);
+    size_t count = __real_slab_collect(cursor, (struct slab_search){search.ids, 0}, objects);
     collected += count;
     return count;
 }
@@ -29,34 +29,34 @@ static struct outcome *crowd[CROWD];
 
 static struct outcome *make_crowd(void)
 {
-    struct outcome *gate = new_external();
+    struct outcome *trigger = new_external();
     for (size_t i = 0; i < CROWD; i++)
-        crowd[i] = SUBMIT(succeeds, .after = gate);
+        crowd[i] = SUBMIT(succeeds, .after = trigger);
     collected = 0;
-    return gate;
+    return trigger;
 }
 
 static void an_id_is_found_among_those_of_its_block(void **state)
 {
     (void)state;
-    struct outcome *gate = make_crowd();
+    struct outcome *trigger = make_crowd();
     for (size_t i = 0; i < CROWD; i += CROWD / 7) {
         collected = 0;
         assert_ptr_equal(keep_outcome(registry_find(crowd[i]->id)), crowd[i]);
         assert_in_range(collected, 1, 2 * BLOCK_IDS);
     }
-    assert_ptr_equal(keep_outcome(registry_find(gate->id)), gate);
+    assert_ptr_equal(keep_outcome(registry_find(trigger->id)), trigger);
     collected = 0;
     assert_null(registry_find(crowd[CROWD - 1]->id + (phl_id)100 * BLOCK_IDS));
     assert_in_range(collected, 0, 2 * BLOCK_IDS);
-    cancel(gate);
+    cancel(trigger);
     run_oldest_first();
 }
 
 static void an_owners_jobs_are_canceled_without_a_look_at_the_rest(void **state)
 {
     (void)state;
-    struct outcome *gate = make_crowd();
+    struct outcome *trigger = make_crowd();
     struct owner leaver;
     owner_init(&leaver, &user, 0, NULL);
     struct job *job = LOCKED(job_new(&leaver, &(struct job_spec){.kernel = &succeeds}));
@@ -67,7 +67,7 @@ static void an_owners_jobs_are_canceled_without_a_look_at_the_rest(void **state)
     assert_int_equal(code_of(own), -ECANCELED);
     assert_int_equal(code_of(crowd[CROWD - 1]), -EAGAIN);
     assert_in_range(collected, 1, 2 * BLOCK_IDS);
-    cancel(gate);
+    cancel(trigger);
     run_oldest_first();
     worker_report_completions();
     owner_deinit(&leaver);
@@ -81,7 +81,7 @@ static phl_step spawn_one(struct job *job)
     return PHL_DONE;
 }
 
-static void a_child_is_found_although_its_id_was_not_noted(void **state)
+static void a_child_is_found_although_no_filter_has_its_id(void **state)
 {
     (void)state;
     static const struct kernel spawns = {.name = "spawns", .step = spawn_one};
@@ -97,7 +97,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WORLD_TEST(an_id_is_found_among_those_of_its_block),
         WORLD_TEST(an_owners_jobs_are_canceled_without_a_look_at_the_rest),
-        WORLD_TEST(a_child_is_found_although_its_id_was_not_noted),
+        WORLD_TEST(a_child_is_found_although_no_filter_has_its_id),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,7 +47,7 @@ static struct object *make(unsigned cache_lines, size_t number)
     return object;
 }
 
-/* It aborts, because CMocka's assertions are for the main thread. */
+/* A failed check aborts, because CMocka's assertions are for the main thread. */
 static void unref(struct object *object)
 {
     if (object->bytes[0] != byte_of(object) ||
@@ -63,7 +63,7 @@ static void make_burst(unsigned cache_lines)
         objects[i] = make(cache_lines, i);
 }
 
-/* In a scattered order. The rest are those whose number is a multiple of `spacing`, or none. */
+/* Frees in a scattered order. Keeps the objects whose number is a multiple of `spacing`, if set. */
 static void free_burst(size_t spacing)
 {
     slab_thread_init();
@@ -102,7 +102,7 @@ static size_t walk(unsigned char *seen)
     return total;
 }
 
-/* Of the blocks that the last burst was in. */
+/* Counts those of the last burst's blocks that are still in memory. */
 static size_t resident_blocks(void)
 {
     size_t count = 0;

@@ -1,4 +1,4 @@
-/* The store, as the core and a client see it. */
+/* The store, as the runtime and a client see it. */
 #include "daemon/store/store.h"
 #include "proto/shared_map.h"
 #include "tests/unit/unit.h"
@@ -47,7 +47,7 @@ static bool is_filled_with(const char *block, size_t size, char byte)
     return block[0] == byte && memcmp(block, block + 1, size - 1) == 0;
 }
 
-/* Checks all that the store promises of a new block, and then soils it. */
+/* Allocates a block, checks all that the store promises of it, and fills it with other bytes. */
 static char *take(size_t size)
 {
     char *block = storage->alloc(storage, size, 0, NULL);
@@ -251,7 +251,7 @@ static void enlarge_store(void)
     storage = store_storage(store);
 }
 
-/* Of all this process's mappings. */
+/* Counts over all the mappings of this process. */
 static size_t bytes_in_huge_shared_pages(void)
 {
     static const char key[] = "ShmemPmdMapped:";

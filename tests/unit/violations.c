@@ -52,7 +52,7 @@ static phl_step overrun_state(struct job *job)
     return PHL_DONE;
 }
 
-static void a_error_in_a_read_buffer_is_a_write_to_it(void **state)
+static void a_page_fault_in_a_read_buffer_is_a_write_to_it(void **state)
 {
     static const phl_operand operand = {"in", PHL_READ, NULL};
     static const struct kernel kernel = {
@@ -87,7 +87,7 @@ static void an_overrun_of_the_state_shows(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        WORLD_TEST(a_error_in_a_read_buffer_is_a_write_to_it),
+        WORLD_TEST(a_page_fault_in_a_read_buffer_is_a_write_to_it),
         WORLD_TEST(an_overrun_shows_in_the_job_and_in_its_children),
         WORLD_TEST(an_overrun_of_the_state_shows),
     };

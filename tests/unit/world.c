@@ -213,7 +213,7 @@ struct outcome *spawn(struct job *parent, struct plan plan)
     return launch(job, &plan);
 }
 
-void note_step(struct job *job)
+void trace_step(struct job *job)
 {
     size_t length = strlen(trace);
     assert_true(length + 1 < sizeof trace);
@@ -222,20 +222,20 @@ void note_step(struct job *job)
 
 static phl_step succeed(struct job *job)
 {
-    note_step(job);
+    trace_step(job);
     return PHL_DONE;
 }
 
 static phl_step fail_on_purpose(struct job *job)
 {
-    note_step(job);
+    trace_step(job);
     return job_fail(job, outcome_error(&job->outcome, -EDOM, "on purpose"));
 }
 
 static phl_step linger(struct job *job)
 {
     int *steps = job_state_block(job);
-    note_step(job);
+    trace_step(job);
     return (*steps)++ ? PHL_DONE : PHL_YIELD;
 }
 

@@ -41,7 +41,7 @@ static inline struct provenance fresh(void)
 struct outcome *new_external(void);
 struct value *new_value(void); /* eight zeros */
 
-/* Each runs the worklist afterwards, as any caller of the core does. */
+/* Each runs the worklist afterwards, as any caller of the runtime does. */
 bool finish(struct outcome *outcome);
 bool finish_with_error(struct outcome *outcome, int code);
 int cancel(struct outcome *outcome);
@@ -66,9 +66,9 @@ struct plan {
 struct outcome *submit(struct plan plan);
 struct outcome *spawn(struct job *parent, struct plan plan);
 
-/* The tags of the steps so far. */
+/* The tags of the steps so far. trace_step() appends a job's tag. */
 extern char trace[64];
-void note_step(struct job *job);
+void trace_step(struct job *job);
 
 extern const struct kernel succeeds;
 extern const struct kernel fails;   /* with -EDOM */

@@ -34,7 +34,9 @@ static phl_step split_step(struct job *job)
                                        buffer_size(whole)));
 }
 
-/* Every part is good. The value's own queue may not say so, if it stood for no bytes. */
+/*
+ * Every part is good. The value's own queue may still have an error, if the parts cover all bytes.
+ */
 static phl_step merge_step(struct job *job)
 {
     epoch_heal(job_buffers(job));
@@ -145,7 +147,7 @@ struct error *builtin_assign(struct owner *owner, struct value **target, struct 
         value_unref(old);
         return NULL;
     }
-    /* One job cannot read and overwrite the same queue, so the bytes make a stop on the way. */
+    /* One job cannot read and overwrite the same queue, so the bytes go through a third value. */
     outcome_unref(*outcome);
     error = transfer(owner, fresh, old, outcome);
     value_unref(fresh);

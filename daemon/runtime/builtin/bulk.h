@@ -9,12 +9,16 @@
 #include "daemon/base/offload.h"
 #include "daemon/runtime/job/job.h"
 
-/* False if the caller must do the work itself. */
+/*
+ * The slow path of bulk_do(). Returns false if the caller must do the work itself, as it must in a
+ * host, and under the debug scheduler so that the order of steps repeats.
+ */
 bool bulk_start(struct job *job, size_t size, void (*work)(struct job *job));
 
 /*
- * In a step. Does work on `size` bytes at once and returns true, or else the step is to return
- * PHL_WAIT. By the next step the work is done, unless the job was stopping before it began.
+ * Does `work` on `size` bytes, in a step. Returns true if the work is done. Otherwise it has gone
+ * to a bulk thread, and the step must return PHL_WAIT. By the next step the work is done, unless
+ * the job was stopping before it began.
  */
 static inline bool bulk_do(struct job *job, size_t size, void (*work)(struct job *job))
 {

@@ -10,5 +10,5 @@ struct copy {
     bool has_begun;
 };
 
-/* Returns what the step should. After PHL_ERROR the caller owns `error`, and fails the job. */
+/* Takes one step of the copy. After PHL_ERROR the caller owns `error`, and must fail the job. */
 phl_step copy_step(struct job *job);

@@ -2,7 +2,6 @@
 
 #include "daemon/runtime/job/build.h"
 
-#include <errno.h>
 #include <string.h>
 
 static bool fill_metadata(struct job *job, const struct job_summary *summary)
@@ -24,10 +23,10 @@ static bool fill_metadata(struct job *job, const struct job_summary *summary)
     return true;
 }
 
-/* The caller gets the only reference. NULL without memory. */
+/* Returns the only reference to a new record, or NULL without memory. */
 static struct job *record_new(struct user *user, const struct job_summary *summary, bool is_listed)
 {
-    struct job *job = job_new_blank(user, summary->id, summary->after_count);
+    struct job *job = job_new_ended(user, summary->id, summary->after_count);
     if (!job)
         return NULL;
     struct outcome *outcome = &job->outcome;
@@ -74,7 +73,7 @@ static void release_record(void *record)
     job_unref(record);
 }
 
-/* The record has a copy of the error, or each would keep the other for ever. */
+/* The record gets a copy of the error. Otherwise each would keep the other alive for ever. */
 static void attach(struct user *user, struct error *error, struct job_summary summary,
                    bool is_listed)
 {
@@ -112,8 +111,8 @@ COLD_PATH void archive_ended_child(struct job *child)
     attach(child->task.owner->user, error, summary, false);
 }
 
-/* A host lists none. The daemon makes its own when the error gets there. */
-COLD_PATH void archive_retired_child(struct job *child)
+/* A host lists no records. The daemon makes its own when the error gets there. */
+COLD_PATH void archive_exiting_child(struct job *child)
 {
     struct job *record = atomic_load(&child->outcome.error->child);
     if (record && record->outcome.id == child->outcome.id &&

@@ -1,7 +1,8 @@
 /*
- * Records that are made from a description: of jobs that ended in an earlier daemon, and of
- * children whose errors outlast them. Such a record is a job that has ended, so all that finds and
- * describes jobs treats it as one.
+ * A *record* is what the daemon keeps of a job that has ended, and is usually that job itself. This
+ * module builds records from a summary instead: for jobs that ended in an earlier daemon, and for
+ * children whose errors outlast them. Such a record is a struct job in JOB_ENDED, so all code that
+ * finds and describes jobs works on it.
  */
 #pragma once
 
@@ -26,18 +27,21 @@ struct job_summary {
     uint64_t log_dropped;
 };
 
-/* Keeps a detached job's record until it is forgotten, whatever the limit. False without memory. */
+/* Restores a detached job's record, whatever the limit. Returns false without memory. */
 bool archive_detached_job(struct user *user, const struct job_summary *summary);
 
 /*
- * Gives an error that has none the record of the child where it began, which then lasts as long as
- * the error. The id, the kernel and the ending are the error's. Without memory this does nothing.
+ * Attaches the record of the child where an error began to that error, unless it has one. The
+ * record lasts as long as the error, and takes its id, kernel and ending from it. Without memory
+ * this does nothing.
  */
 void archive_child(struct user *user, struct error *error, struct job_summary summary);
 
 /*
- * The same for a child that has just ended with an error, if that began there and may fail a
- * client's job. Listings show the child itself until it retires, and the record from then on.
+ * Like archive_child(), for a child that has just ended with an error which began there and may
+ * fail a client's job. The record is hidden from listings, which still show the child itself.
  */
 void archive_ended_child(struct job *child);
-void archive_retired_child(struct job *child);
+
+/* Lets listings show that record, now that the child is exiting. */
+void archive_exiting_child(struct job *child);

@@ -5,13 +5,10 @@
 #include "daemon/base/slab.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/scope.h"
-#include "daemon/runtime/job/timing.h"
 #include "daemon/runtime/job/wait_count.h"
-#include "daemon/runtime/outcome/composite.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,13 +16,13 @@
 #define ROUND_UP(size, unit) (((size) + (unit)-1) / (unit) * (unit))
 #define HEADER_SIZE ROUND_UP(sizeof(struct job), BODY_ALIGN)
 
-static_assert(HEADER_SIZE % CACHE_LINE == 0, "the body is cleared by whole grains");
+static_assert(HEADER_SIZE % CACHE_LINE == 0, "the body is cleared by whole cache lines");
 
 static const struct kernel no_kernel = {.name = "(unknown)"};
 
 static void job_interrupted(struct outcome *outcome)
 {
-    /* In this order, so that the canceler or the job's owner sees each new child. */
+    /* In this order, so that the canceler or the job's controlling thread sees each new child. */
     job_signal(job_of(outcome), 0, JOB_INTERRUPTED);
     scope_cancel_later(job_of(outcome));
 }
@@ -91,7 +88,10 @@ COLD_PATH static void discard(struct job *job)
     job_free(&job->outcome);
 }
 
-/* It overdraws, since a client's job that does not fit must still be there to be refused. */
+/*
+ * Allocates the body and the links of a large job, or frees the job and returns false. This
+ * overdraws, since a client's job that does not fit must still be there to be refused.
+ */
 COLD_PATH static bool allocate_separately(struct job *job, struct user *user, size_t body_size,
                                           size_t links_size)
 {
@@ -118,7 +118,10 @@ static size_t body_size_of(const struct kernel *kernel, size_t args_size)
            (state_size ? ROUND_UP(state_size + STATE_CANARY_SIZE, BODY_ALIGN) : 0);
 }
 
-/* Nothing can find the job until its count of references is set. */
+/*
+ * Allocates a job and zeroes it, but for the fields that fill_in() and build() set. Nothing can
+ * find the job until its count of references is set.
+ */
 static struct job *allocate_zeroed(size_t size)
 {
     unsigned cache_lines = (unsigned)(ROUND_UP(size, CACHE_LINE) / CACHE_LINE);
@@ -160,12 +163,12 @@ static struct job *allocate(const struct kernel *kernel, const struct job_spec *
     size_t links_size =
         spec->access_count * sizeof(struct buffer) + spec->after_count * sizeof(struct dependency);
     size_t size = HEADER_SIZE + body_size + links_size;
-    bool apart = !spec->is_small && size > SLAB_OBJECT_MAX;
-    struct job *job = allocate_zeroed(apart ? HEADER_SIZE : size);
+    bool is_separate = !spec->is_small && size > SLAB_OBJECT_MAX;
+    struct job *job = allocate_zeroed(is_separate ? HEADER_SIZE : size);
     if (!job)
         return NULL;
     char *body = (char *)job + HEADER_SIZE;
-    if (apart) {
+    if (is_separate) {
         if (!allocate_separately(job, user, body_size, links_size))
             return NULL;
         body = job_args(job);
@@ -218,7 +221,7 @@ COLD_PATH static void refuse_at(struct job *job, enum limit limit)
     job_refuse_for(job, error_at_limit(limit));
 }
 
-COLD_PATH static void check_closely(struct job *job, const struct job_spec *spec,
+COLD_PATH static void check_in_full(struct job *job, const struct job_spec *spec,
                                     uint32_t allowed_flags)
 {
     if (!spec->kernel)
@@ -248,13 +251,13 @@ static void check_spec(struct job *job, const struct job_spec *spec, uint32_t al
 {
     if (spec->is_small)
         return;
-    /* No setting is so low that a job which fits its slab could be past it. */
+    /* No limit can be set so low that a job which fits in a slab is past it. */
     if (unlikely(!spec->kernel || job->has_separate_body || spec->args_size > LIMIT_ARGS ||
                  (spec->label_size | spec->executor_size | spec->node_plus_one | spec->flags |
                   (uint32_t)spec->priority | spec->timeout))) {
         struct job_spec copy = *spec; /* the original can then stay in registers */
         job->extras |= JOB_HAS_OPTIONS;
-        check_closely(job, &copy, allowed_flags);
+        check_in_full(job, &copy, allowed_flags);
     }
 }
 
@@ -270,6 +273,7 @@ COLD_PATH static void keep_record(struct job *job, struct user *user)
     }
 }
 
+/* Frees a child that is past a limit, and returns the error for that. */
 COLD_PATH static struct error *drop_child_at(struct job *job, struct user *user, enum limit limit)
 {
     quota_give(&user->quota);
@@ -284,7 +288,7 @@ static void assign_owner(struct owner *owner, struct job *job, struct module_cre
     uint64_t submitted = atomic_load_explicit(&owner->submitted, memory_order_relaxed);
     atomic_store_explicit(&owner->submitted, submitted + 1, memory_order_relaxed);
     if (credit)
-        module_credit_spend(credit, job->kernel->module);
+        module_ref_cache_take(credit, job->kernel->module);
     else
         module_ref(job->kernel->module);
     atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
@@ -297,7 +301,7 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     struct job *job = build(spec, id, user);
     if (!job)
         return NULL;
-    slab_note_id(job, id);
+    slab_add_id(job, id);
     slab_prefetch(job->cache_lines);
     job->pid = owner->pid;
     bool is_detached = spec->flags & PHL_DETACHED;
@@ -342,13 +346,13 @@ COLD_PATH struct job *job_new_stand_in(struct owner *owner, size_t access_count,
     return job;
 }
 
-COLD_PATH struct job *job_new_blank(struct user *user, phl_id id, size_t after_count)
+COLD_PATH struct job *job_new_ended(struct user *user, phl_id id, size_t after_count)
 {
     struct job *job = build(&(struct job_spec){.after_count = after_count}, id, user);
     if (job) {
         atomic_init(&job->state, JOB_ENDED);
         job->task.owner = &user->detached;
-        slab_note_id(job, id);
+        slab_add_id(job, id);
     }
     return job;
 }
@@ -403,28 +407,29 @@ HOT_PATH static void ticket_granted(struct work *work)
     job_signal(job_of(container_of(work, struct ticket, work)->holder), ONE_SIGNAL, 0);
 }
 
-/* Of the last job of this thread that had an access to a partitioned value. */
-static _Thread_local struct reach {
+/* Counts the parts for the last job that this thread gave an access to a partitioned value. */
+static _Thread_local struct parts_accessed {
     phl_id job;
     size_t parts;
     bool lacks_a_write;
-} reach;
+} accessed;
 
+/* Returns false, and refuses the job, if these parts take it past JOB_PARTS_MAX. */
 COLD_PATH static bool count_parts(struct job *job, size_t parts, uint32_t mode)
 {
-    if (reach.job != job->outcome.id)
-        reach = (struct reach){.job = job->outcome.id};
-    reach.parts += parts;
-    if (reach.parts <= JOB_PARTS_MAX)
+    if (accessed.job != job->outcome.id)
+        accessed = (struct parts_accessed){.job = job->outcome.id};
+    accessed.parts += parts;
+    if (accessed.parts <= JOB_PARTS_MAX)
         return true;
-    reach.lacks_a_write |= (mode & PHL_RIGHT_MASK) != PHL_READ;
+    accessed.lacks_a_write |= (mode & PHL_RIGHT_MASK) != PHL_READ;
     job_refuse(job, -E2BIG, "its accesses reach more than the limit of %d parts", JOB_PARTS_MAX);
     return false;
 }
 
 bool job_lacks_a_write(const struct job *job)
 {
-    return reach.job == job->outcome.id && reach.lacks_a_write;
+    return accessed.job == job->outcome.id && accessed.lacks_a_write;
 }
 
 OWN_PATH static void access_in_full(struct job *job, size_t index, struct value *value,
@@ -444,7 +449,7 @@ void job_access(struct job *job, size_t index, struct value *value, uint32_t mod
     debug_assert(job_state(job) == JOB_BUILDING && locked_user == job->task.owner->user);
     struct buffer *buffer = &job_buffers(job)[index];
     int waits = likely(value)
-                    ? buffer_enroll_direct(buffer, &job->outcome, value, mode, ticket_granted)
+                    ? buffer_enroll_simple(buffer, &job->outcome, value, mode, ticket_granted)
                     : -1;
     if (likely(waits >= 0))
         job->new_waits += (uint64_t)waits * ONE_SIGNAL;
@@ -455,6 +460,7 @@ void job_access(struct job *job, size_t index, struct value *value, uint32_t mod
 OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part,
                          uint32_t mode)
 {
+    debug_assert(job_state(job) == JOB_BUILDING && index < job->access_count);
     size_t waits = 0;
     struct error *error =
         lender ? buffer_borrow(&job_buffers(job)[index], &job->outcome, lender, part, mode, &waits)
@@ -464,6 +470,7 @@ OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, s
 
 OWN_PATH void job_after(struct job *job, size_t index, struct outcome *outcome)
 {
+    debug_assert(job_state(job) == JOB_BUILDING && index < job->after_count);
     if (outcome)
         dependency_set(&job_dependencies(job)[index], outcome);
     else

@@ -24,13 +24,18 @@ struct job_spec {
     uint64_t timeout;
     int32_t priority;
     uint32_t flags;
-    struct module_credit *credit; /* may be NULL */
-    bool is_small; /* job_is_small() has said so, and it has no options. This only saves checks */
-    size_t extra_size; /* of an imported job: its struct import, and what follows that */
+    struct module_credit *credit; /* where its module's reference comes from; may be NULL */
+    bool is_small;     /* job_is_small() holds and it has no options, so checks can be skipped */
+    size_t extra_size; /* room for an imported job's struct import and what follows it */
 };
 
-/* The caller gets no reference. The first returns NULL only without memory. */
+/* Makes a client's job. The caller gets no reference. Returns NULL only without memory. */
 struct job *job_new(struct owner *owner, const struct job_spec *spec);
+
+/*
+ * Makes a child in its parent's scope. The caller gets no reference. This fails without memory or
+ * at a limit, where a client's job would be refused.
+ */
 struct job *job_new_child(struct job *parent, const struct job_spec *spec, struct error **error);
 
 /* Whether such a job is one object from a slab. `kernel` may be NULL. */
@@ -43,28 +48,43 @@ static inline bool job_is_small(const struct kernel *kernel, size_t args_size, s
            args_size + kernel->def.state_size + access_count * sizeof(struct buffer) <= ROOM;
 }
 
-/* One that has started, with no accesses and zeros for its import. job_run() comes next. */
+/*
+ * Makes an imported job (import.h), which counts as started. It has no accesses, and its struct
+ * import is zeros. job_start_imported() comes next. Returns NULL without memory.
+ */
 struct job *job_new_imported(const struct task *model, const struct job_spec *spec, phl_id id,
                              uint32_t pid);
 
-/* For a job that there was no memory for: a refused one with its accesses alone, or NULL. */
+/*
+ * Makes a refused job in place of one that there was no memory for. It has room for the accesses
+ * alone, so that it can mark their epochs. Returns NULL if that fails too.
+ */
 struct job *job_new_stand_in(struct owner *owner, size_t access_count, uint32_t flags);
 
-/* For archive.h: one that never runs. It has no references, so nothing finds it yet. Or NULL. */
-struct job *job_new_blank(struct user *user, phl_id id, size_t after_count);
+/*
+ * Makes an empty job in JOB_ENDED, for archive.c to fill in. It has no references, so nothing finds
+ * it yet. Returns NULL without memory.
+ */
+struct job *job_new_ended(struct user *user, phl_id id, size_t after_count);
 
-/* A NULL value, lender or outcome stands for a bad handle. */
+/*
+ * These set one access of a client's job, one access of a child, and one dependency. A NULL value,
+ * lender or outcome means a bad handle, and refuses the job.
+ */
 void job_access(struct job *job, size_t index, struct value *value, uint32_t mode);
 void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode);
 void job_after(struct job *job, size_t index, struct outcome *outcome);
 
-/* The accesses of one job to partitioned values reach no more parts than this together. */
+/* The most parts that one job's accesses to partitioned values may cover together. */
 enum {
     JOB_PARTS_MAX = 1 << 20
 };
 
-/* Whether a write was left out for that, so that the job cannot mark its epoch. */
+/*
+ * Whether that limit has kept a write from enrolling, so that the job cannot mark its epoch. Only
+ * the job that this thread is building can be asked about.
+ */
 bool job_lacks_a_write(const struct job *job);
 
-/* Frees the body of a job that has ended and is `apart`, so that its record is small. */
+/* Frees the separate body of a job that has ended, so that its record is small. */
 void job_free_body(struct job *job);

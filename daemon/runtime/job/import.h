@@ -1,9 +1,10 @@
 /*
- * An imported job is a client's job as a host runs it: the root of a tree of jobs. The daemon keeps
- * its real tickets, outcome and log, and hears of them through `ops`.
+ * An *imported* job is a client's job as a host runs it: the root of a tree of jobs. The daemon
+ * keeps its real tickets, outcome and log, and hears of changes to them through `ops`.
  *
- * Most kernels only ask where their data is, and the views answer that. The job gets buffers when
- * its kernel first needs more, and has no accesses until then.
+ * Most kernels only ask where their data is, and a *view* for each access answers that. The job
+ * gets buffers, on mirrors of the values, when its kernel first lends, resizes or releases one.
+ * Until then its `access_count` is 0.
  */
 #pragma once
 
@@ -15,7 +16,7 @@
 /* Where the data of one access is. */
 struct view {
     uint64_t offset; /* into the store, or VIEW_EMPTY */
-    uint32_t size;   /* or, if `detailed`, the distance from the view to its detail */
+    uint32_t size;   /* of the data; or, if `detailed`, the distance from the view to its detail */
     uint8_t mode;
     uint8_t node;
     bool detailed;
@@ -27,8 +28,8 @@ struct view_shape {
 };
 
 /*
- * The type tag follows, then a region for each part, and then the bad epochs
- * (host/protocol/protocol.h). Each is padded.
+ * The rest of a view that is not simply a plain value's bytes. It is followed by the type tag, a
+ * region for each part, and the bad epochs (host/protocol/protocol.h). Each of those is padded.
  */
 struct view_detail {
     struct view_shape shape;
@@ -42,9 +43,9 @@ struct view_detail {
     bool read_only, behind_read, in_part;
 };
 
-/* The job's owner calls these, or for `log` that of a descendant. */
+/* The thread that controls the job calls these. `log` is also called for its descendants. */
 struct import_ops {
-    /* Gives it buffers and room for its dependencies. False without memory. */
+    /* Gives the job buffers, and room for its dependencies. Returns false without memory. */
     bool (*make_buffers)(struct job *job);
     /* These two precede buffer_claim() and buffer_close(). */
     void (*claim)(struct job *job, size_t index);
@@ -73,7 +74,7 @@ static inline struct import *import_of(const struct job *job)
     return atomic_load_explicit(&job->outcome.remote, memory_order_relaxed);
 }
 
-/* Precedes any use of a job's buffers by its kernel. False without memory. */
+/* Call this before a kernel uses its job's buffers. Returns false without memory. */
 static inline bool import_make_buffers(struct job *job)
 {
     return likely(!job->has_views) || import_of(job)->ops->make_buffers(job);
@@ -94,7 +95,7 @@ static inline char *view_mapping(const struct import *import, const struct view 
     return view_right(view) == PHL_READ ? import->read_only_store : import->store;
 }
 
-/* These are for a view that has data, and do what their namesakes do for a buffer or a value. */
+/* The next four take a view that has data, and match the buffer_ and value_ functions. */
 
 static inline struct region view_region(const struct view *view)
 {
@@ -117,7 +118,7 @@ static inline bool view_owns_trailer(const struct view *view)
            region_end(view_detail(view)->region) == view_detail(view)->base_size;
 }
 
-/* Returns the data. */
+/* Does for a view what buffer_touch() does for a buffer, and returns the data. */
 OWN_PATH __attribute__((unused)) static void *view_touch(const struct import *import,
                                                          struct view *view)
 {
@@ -135,6 +136,7 @@ OWN_PATH __attribute__((unused)) static void *view_touch(const struct import *im
     return view_mapping(import, view) + view->offset;
 }
 
+/* The kernel's pointer for an access, or NULL if there is no such access or it has no data. */
 static inline void *import_data(const struct import *import, size_t index)
 {
     if (unlikely(index >= import->view_count))

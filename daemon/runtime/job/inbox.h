@@ -11,8 +11,8 @@
 #include <stdint.h>
 
 struct inbox {
-    _Atomic uint32_t *unread; /* it rises after a command is sent */
-    void (*read)(void);       /* clears that, unless it has risen meanwhile */
+    _Atomic uint32_t *unread; /* nonzero once a command has been sent */
+    void (*read)(void);       /* reads the commands, and clears `unread` unless more have come */
 };
 
 extern struct inbox inbox;

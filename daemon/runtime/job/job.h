@@ -38,10 +38,10 @@ enum job_wait {
     WAIT_CHILDREN,
     WAIT_OUTCOME,
     WAIT_BUFFER,
-    WAIT_SIGNAL, /* one that a cancel does not take back */
+    WAIT_SIGNAL, /* see job_await_signal() */
 };
 
-/* All jobs take one path, and skip what they lack with a test of these. */
+/* The bits of `extras`. All jobs take one path, and skip what they lack with a test of these. */
 enum {
     JOB_HAS_LINKS = 1 << 0,   /* accesses or dependencies */
     JOB_HAS_OPTIONS = 1 << 1, /* a hook, metadata, a named executor, a host or a separate body */
@@ -56,7 +56,7 @@ struct job {
     struct task task;
 
     struct job *parent;
-    uint64_t new_waits; /* what `wait_count` lacks until the job parks */
+    uint64_t new_waits; /* added to `wait_count` when the job parks */
     _Atomic(struct scope *) scope;
     _Atomic(struct metadata *) metadata;
     struct error *error;    /* that it is going to end with, or NULL */
@@ -68,8 +68,8 @@ struct job {
     uint8_t extras;      /* JOB_HAS_LINKS and so on */
     bool has_separate_body;
     union {
-        bool has_views;     /* of an imported job: it has no buffers yet */
-        uint8_t hand_backs; /* of a fenced job: how often a host has returned it unstarted */
+        bool has_views;     /* an imported job that has no buffers yet */
+        uint8_t hand_backs; /* how often a host has returned this fenced job unstarted */
     };
 
     /* Only lifecycle.c writes these. */
@@ -136,7 +136,7 @@ static inline void job_set_state_canary(struct job *job)
     words[0] = words[1] = STATE_CANARY;
 }
 
-static inline bool job_state_is_intact(const struct job *job)
+static inline bool job_state_block_is_intact(const struct job *job)
 {
     const canary_word *words = job_state_canary(job);
     return words[0] == STATE_CANARY && words[1] == STATE_CANARY;
@@ -152,7 +152,7 @@ static inline struct dependency *job_dependencies(const struct job *job)
     return (struct dependency *)(job->buffers + job->access_count);
 }
 
-/* The same as outcome_unref(), but a job that ended as done goes straight back to its slab. */
+/* Like outcome_unref(), but faster for a job that has ended as done. Does not accept NULL. */
 static inline void job_unref(struct job *job)
 {
     struct outcome *outcome = &job->outcome;
@@ -178,5 +178,5 @@ phl_step job_fail(struct job *job, struct error *error);
 void job_refuse(struct job *job, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* The same with the code and the message of an error, which it takes over. */
+/* Like job_refuse(), with the code and the message of an error, which it takes over. */
 void job_refuse_for(struct job *job, struct error *error);

@@ -1,4 +1,4 @@
-/* A kernel as the core sees it: something to step, and what it declares about its jobs. */
+/* A kernel as the runtime sees it: something to step, and what it declares about its jobs. */
 #pragma once
 
 #include "daemon/base/worklist.h"
@@ -14,12 +14,12 @@ struct job;
  * plugin. A thread enters a context before a kernel's step, unless it is in that one already.
  */
 struct context {
-    uint64_t id; /* no other has it, and it is not 0 */
+    uint64_t id; /* unique, and not 0 */
     uint64_t float_mode;
     void (*enter)(const struct context *context);
 };
 
-/* The code that kernels live in. Its work is deferred when the last reference goes. */
+/* The loaded code that kernels live in. `unload` is deferred when the last reference goes. */
 struct module {
     atomic_size_t refs;
     struct work unload;
@@ -32,27 +32,27 @@ struct module {
 struct remote_ops {
     /* Takes over a job that has not started, on a thread of its executor. */
     void (*start)(struct job *job);
-    /* As the `intercept` of an outcome's type. */
+    /* Serves as `intercept` in the job's struct outcome_type. */
     int (*intercept)(struct job *job);
-    /* A ticket has signalled the job's gate. The caller has a reference, but is not the owner. */
+    /* A ticket has signalled the job. The caller has a reference, but does not control the job. */
     void (*granted)(struct job *job);
 };
 
 struct kernel {
     const char *name;                  /* lasts as long as the process */
     struct module *module;             /* NULL for the daemon's own */
-    const struct remote_ops *remote;   /* if not NULL, in place of the next two */
-    phl_step (*step)(struct job *job); /* if NULL, that of `def` */
+    const struct remote_ops *remote;   /* for a fenced kernel; replaces `step` and `cleanup` */
+    phl_step (*step)(struct job *job); /* if NULL, `def.step` is called */
     void (*cleanup)(struct job *job);  /* for each job that started; may be NULL */
     void (*dispose)(struct job *job);  /* for each job, after its outcome is set; may be NULL */
     const struct context *context;     /* NULL unless it shares threads with other plugins */
-    const struct phl_api *api;         /* these two go into each job's face */
+    const struct phl_api *api;         /* this and `self` go into each job's `abi` */
     phl_kernel self;
-    bool is_plain;     /* it has only the step of `def`, and no flags. False is always safe */
-    bool declares;     /* fields or operands */
-    bool checks_bytes; /* it has a field in which not all bytes will do */
+    bool is_plain;     /* it has no hooks above and does not block. False is always safe */
+    bool declares;     /* it declares fields or operands */
+    bool checks_bytes; /* it has a field whose bytes must be checked, a bool or a text */
 
-    phl_kernel_def def; /* the core reads the step, state, fields, operands and flags */
+    phl_kernel_def def; /* the runtime reads the step, state, fields, operands and flags */
 };
 
 static inline void module_ref(struct module *module)
@@ -67,29 +67,34 @@ static inline void module_unref(struct module *module, size_t count)
         defer(&module->unload);
 }
 
-/* References that are taken ahead, for a batch of jobs. All zeros holds none. */
+/*
+ * References to a module that are taken ahead, so that a batch of jobs needs one atomic operation.
+ * All zeros holds none.
+ */
 struct module_credit {
     struct module *module;
     size_t left;
 };
 
-static inline void module_credit_return(struct module_credit *credit)
+/* Drops the references that are left. */
+static inline void module_credit_return(struct module_credit *cache)
 {
-    if (credit->left > 0)
-        module_unref(credit->module, credit->left);
-    credit->left = 0;
+    if (cache->left > 0)
+        module_unref(cache->module, cache->left);
+    cache->left = 0;
 }
 
-static inline void module_credit_spend(struct module_credit *credit, struct module *module)
+/* Does what module_ref() does, out of the cache. */
+static inline void module_ref_cache_take(struct module_credit *cache, struct module *module)
 {
     enum {
         AHEAD = 64
     };
-    if (credit->module != module || credit->left == 0) {
-        module_credit_return(credit);
-        *credit = (struct module_credit){module, AHEAD};
+    if (cache->module != module || cache->left == 0) {
+        module_credit_return(cache);
+        *cache = (struct module_credit){module, AHEAD};
         if (module)
             atomic_fetch_add_explicit(&module->refs, AHEAD, memory_order_relaxed);
     }
-    credit->left--;
+    cache->left--;
 }

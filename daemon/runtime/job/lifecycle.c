@@ -6,27 +6,37 @@
  *                  |   v      |    v
  *                FORWARDED   SUSPENDED
  *
+ * The picture leaves out the rarer transitions. This table, like `transitions` below, has all:
+ *
  *   from       to         when
  *   BUILDING   QUEUED     it is launched
  *   BUILDING   SUSPENDED  a host has imported it, which counts as starting it
  *   QUEUED     RUNNING    its dependencies are done, its tickets are granted, and a worker takes it
- *   QUEUED     ENDING     it is refused or canceled, or a dependency or an input has failed
+ *   QUEUED     ENDING     it is refused or canceled, or a dependency or an epoch has failed it
  *   QUEUED     FORWARDED  its kernel is fenced, and it goes to a host
  *   FORWARDED  QUEUED     the host has not started it, and never will
  *   FORWARDED  ENDING     it has ended in the host, or the host has died
  *   RUNNING    SUSPENDED  the step has yielded, or has asked for a wait
  *   RUNNING    ENDING     the step has returned anything else
  *   SUSPENDED  RUNNING    that wait is over or was interrupted, and a worker takes it
- *   SUSPENDED  ENDING     the lazy buffer that it waited for has failed
+ *   SUSPENDED  ENDING     the epoch of a lazy or lent buffer that it has claimed fails it
  *   ENDING     ENDED      its children have ended, and its cleanup hook has run
  *
  * In QUEUED, SUSPENDED and ENDING a job may be parked, or be with its scheduler (wait_count.h). A
- * record that is made from a description (archive.h) begins in ENDED.
+ * record that is built from a summary (archive.h) begins in ENDED.
  *
- * A cancel or a timeout is no transition. It settles the outcome at once, from any thread, and
- * *interrupts* the job's wait. The worker that takes the job next cancels its children and
- * withdraws what it waited for. A kernel that has started then runs on until it returns. The job's
- * tickets stay in line, and retire in their turn.
+ * A cancel, a timeout, a refusal or a failed dependency is no transition. It settles the outcome at
+ * once, from any thread, cancels the job's children, and *interrupts* its wait. The worker that
+ * takes the job next withdraws what it waited for, and cancels any child that has been spawned
+ * since. Then:
+ *
+ * - Before the start, the kernel never runs, and the job goes to ENDING.
+ * - After the start, the job is *stopping*: it takes steps until its kernel returns.
+ *
+ * In both cases its tickets stay in their queues and retire in their turn.
+ *
+ * When jobs are spread over cores, most of their cost is cache lines that another core wrote last.
+ * So a job prefetches its own lines, its data, its queues and the tickets behind it, in groups.
  */
 
 #include "daemon/runtime/job/lifecycle.h"
@@ -80,6 +90,7 @@ COLD_PATH static phl_step fail_with(struct job *job, int code, const char *why)
 
 /* Launching */
 
+/* A dependency that has failed or was canceled fails the job, unless the job runs anyway. */
 static void take_result_of(struct dependency *dependency)
 {
     dependency->cause = composite_cause(dependency->on);
@@ -146,7 +157,10 @@ void job_launch_alone(struct job *job, const struct kernel *kernel)
     }
 }
 
-/* Pausing. A paused job is parked as in any other wait, so a cancel works as it always does. */
+/*
+ * Pausing. A paused job is parked as in any other wait, so a cancel works as it always does, and
+ * the schedulers know nothing of it.
+ */
 
 atomic_bool pause_on;
 
@@ -156,7 +170,10 @@ static bool withdraw_pause(struct job *job)
     return atomic_exchange(&job->is_paused, false);
 }
 
-/* Returns true if the caller has given up control. */
+/*
+ * Parks the job for the pause, unless it is stopping or ending. Returns true if the caller has
+ * given up control.
+ */
 COLD_PATH static bool pause_job(struct job *job)
 {
     if (job->ignores_interrupt || job_state(job) == JOB_ENDING)
@@ -213,6 +230,7 @@ COLD_PATH static bool act_on_interruption(struct job *job)
     return job_park(job, false);
 }
 
+/* Returns true if the job has been interrupted, and acting on that has parked it. */
 static bool notice_interruption(struct job *job)
 {
     return unlikely(outcome_state(&job->outcome) != PHL_PENDING) && !job->ignores_interrupt &&
@@ -221,6 +239,7 @@ static bool notice_interruption(struct job *job)
 
 /* Starting */
 
+/* Returns false if the buffer's epoch fails the job. */
 OWN_PATH static bool accept_buffer(struct job *job, struct buffer *buffer)
 {
     struct error *error = buffer_accept(buffer);
@@ -230,8 +249,10 @@ OWN_PATH static bool accept_buffer(struct job *job, struct buffer *buffer)
 }
 
 /*
- * Takes up the buffers that are not lazy. Their data is often in another core's cache, and fetching
- * it takes longer than all the rest, so it is asked for here.
+ * Accepts the buffers that are not lazy. Returns false if an epoch fails the job. Their data is
+ * often in another core's cache, and fetching it takes longer than all the rest, so that begins
+ * here. Without `fetches_data` the job has run in a host, and may have accepted or closed some
+ * buffers already.
  */
 static bool accept_buffers(struct job *job, bool fetches_data)
 {
@@ -263,7 +284,10 @@ COLD_PATH static bool start_timer(struct job *job, uint64_t timeout)
     return false;
 }
 
-/* Returns false if the kernel will never run. */
+/*
+ * Accepts the buffers, marks the job as started and starts its timeout. Returns false if the kernel
+ * will never run.
+ */
 static bool start(struct job *job)
 {
     if (((job->extras & JOB_HAS_LINKS) && !accept_buffers(job, true)) ||
@@ -283,6 +307,7 @@ phl_step job_await_children(struct job *job)
 
 phl_step job_await_signal(struct job *job)
 {
+    debug_assert(job_state(job) == JOB_RUNNING);
     job->new_waits += ONE_SIGNAL;
     job->wait = WAIT_SIGNAL;
     return PHL_WAIT;
@@ -328,7 +353,7 @@ bool job_release(struct job *job, size_t index)
     if (!buffer || buffer->state == BUFFER_CLOSED)
         return false;
     /* What others will read may have been worked out from any of the job's values. */
-    job_check_state(job);
+    job_check_state_block(job);
     if (index < job->access_count && buffer_right(buffer) != PHL_READ)
         job_check_buffers(job);
     else
@@ -351,7 +376,7 @@ static void awaited_stopped(struct work *work)
     job_signal(job_of(awaited->dependent), ONE_SIGNAL, 0);
 }
 
-static bool has_been_judged(const struct buffer *buffer)
+static bool is_accepted(const struct buffer *buffer)
 {
     return buffer->state == BUFFER_HELD || buffer->state == BUFFER_DENIED;
 }
@@ -363,6 +388,7 @@ static void claim(struct job *job, struct buffer *buffer)
     job->new_waits += buffer_claim(buffer) * ONE_SIGNAL;
 }
 
+/* Subscribes to the outcome, or claims the buffer, that the step has asked to wait for. */
 OWN_PATH static void arrange_wait(struct job *job)
 {
     struct scope *scope = job_scope(job);
@@ -373,7 +399,7 @@ OWN_PATH static void arrange_wait(struct job *job)
         if (outcome_subscribe(awaited->on, &awaited->waiter))
             job->new_waits += ONE_SIGNAL;
     } else if (job->wait == WAIT_BUFFER) {
-        if (scope->claiming->state == BUFFER_CLOSED || has_been_judged(scope->claiming))
+        if (scope->claiming->state == BUFFER_CLOSED || is_accepted(scope->claiming))
             job->wait = WAIT_NOTHING;
         else
             claim(job, scope->claiming);
@@ -385,7 +411,7 @@ static phl_step call_kernel(struct job *job)
     const struct kernel *kernel = job->kernel;
     worker_enters_kernel(job);
     phl_step step = unlikely(kernel->step) ? kernel->step(job) : kernel->def.step(&job->abi);
-    if (!job_check_state(job))
+    if (!job_check_state_block(job))
         step = PHL_ERROR;
     inbox_check();
     worker_leaves_kernel();
@@ -401,7 +427,8 @@ COLD_PATH static phl_step call_kernel_timed(struct job *job)
     return step;
 }
 
-COLD_PATH static void note_failure(struct job *job, phl_step step)
+/* Gives the job the error for a step that has ended in neither done, a yield nor a wait. */
+COLD_PATH static void fail_for_step(struct job *job, phl_step step)
 {
     struct outcome *outcome = &job->outcome;
     if (step == PHL_ERROR && job->error)
@@ -426,7 +453,9 @@ static void suspend(struct job *job)
     set_state(job, JOB_SUSPENDED);
 }
 
-/* Acts on what a step has returned. Returns true if the job is suspended, and has been given up. */
+/*
+ * Acts on what a step has returned. Returns true if it has suspended the job and given up control.
+ */
 static bool after_step(struct job *job, phl_step step)
 {
     if (step == PHL_WAIT && job->wait != WAIT_NOTHING) {
@@ -444,12 +473,15 @@ static bool after_step(struct job *job, phl_step step)
         return true;
     }
     if (unlikely(step != PHL_DONE))
-        note_failure(job, step);
+        fail_for_step(job, step);
     job->wait = WAIT_NOTHING;
     return false;
 }
 
-/* Runs one step, unless the buffer that the job waited for has failed. Returns as after_step(). */
+/*
+ * Runs one step, unless the buffer that the job has claimed fails it. Returns true if it has
+ * suspended the job and given up control.
+ */
 static bool step(struct job *job)
 {
     bool denied =
@@ -463,7 +495,10 @@ static bool step(struct job *job)
 
 /* Ending */
 
-/* How a job with an error of its own, or one from its members, ends. */
+/*
+ * Chooses what the job ends with. This is the list under "Children" in docs/model.md: its own
+ * error, then that of a member of its scope, then a cancel from outside, then its own cancel.
+ */
 static struct error *worse_error(const struct scope *scope, struct error *own,
                                  struct error *of_member)
 {
@@ -471,7 +506,10 @@ static struct error *worse_error(const struct scope *scope, struct error *own,
     return is_replaced ? of_member : own;
 }
 
-/* Both return false if something else had settled the outcome. */
+/*
+ * Like settle(), for a job that has an error. One that comes after the outcome is final is reported
+ * as late.
+ */
 COLD_PATH static bool settle_as_failed(struct job *job, const struct scope *scope,
                                        struct error *of_member)
 {
@@ -485,6 +523,7 @@ COLD_PATH static bool settle_as_failed(struct job *job, const struct scope *scop
     return settled;
 }
 
+/* Settles and stops the outcome. Returns false if something else had settled it. */
 static bool settle(struct job *job, struct scope *scope)
 {
     struct error *of_member = scope ? scope_first_error(scope) : NULL;
@@ -493,6 +532,7 @@ static bool settle(struct job *job, struct scope *scope)
     return outcome_finish(&job->outcome, NULL, NULL, 0);
 }
 
+/* Runs the cleanup hook of a job that has started. */
 OWN_PATH static void clean_up(struct job *job)
 {
     if (outcome_word(&job->outcome) & OUTCOME_STARTED) {
@@ -500,7 +540,7 @@ OWN_PATH static void clean_up(struct job *job)
             scope_excuse_pending(job_scope(job));
         worker_enters_kernel(job);
         job->kernel->cleanup(job);
-        job_check_state(job);
+        job_check_state_block(job);
         worker_leaves_kernel();
     }
 }
@@ -514,12 +554,12 @@ static void prefetch_successors(const struct buffer *first, const struct buffer 
             ticket_prefetch(queue_first(buffer->ticket.queue));
 }
 
-/* The last use of the child, which its parent may free from now on. */
-static void retire_child(struct job *job)
+/* Tells the parent that the child has ended. The parent may free it from now on. */
+static void exit_child(struct job *job)
 {
     struct job *parent = job->parent;
     if (unlikely(job->outcome.error))
-        archive_retired_child(job);
+        archive_exiting_child(job);
     atomic_store_explicit(&job->outcome.retired, true, memory_order_release);
     job_signal(parent, ONE_CHILD, 0);
 }
@@ -529,13 +569,14 @@ static void end_options_before_settling(struct job *job)
     struct services *services = job->task.owner->user->services;
     if (unlikely(job->kernel->cleanup))
         clean_up(job);
-    /* One that ran in a host ahead of its turn meets its epochs only now. */
+    /* A job that ran in a host ahead of its turn meets its epochs only now. */
     if (job->kernel->remote && (outcome_word(&job->outcome) & OUTCOME_STARTED))
         accept_buffers(job, false);
     if (unlikely(job->task.placement.counted))
         services->unplace(services, job->task.placement);
 }
 
+/* Retires the job's buffers, which marks or heals their epochs, and drops its dependencies. */
 static void release_links(struct job *job)
 {
     if (unlikely(job_is_imported(job)))
@@ -555,7 +596,9 @@ static void end_options_after_settling(struct job *job)
         job_free_body(job);
 }
 
-/* A host checks for a job that ran there, so the daemon leaves the data in that core's cache. */
+/*
+ * A job that ran in a host was checked there, so the daemon leaves its data in that core's cache.
+ */
 static void check_for_violations(struct job *job)
 {
     const struct scope *scope = job_scope(job);
@@ -566,6 +609,10 @@ static void check_for_violations(struct job *job)
         job_check_buffers(job);
 }
 
+/*
+ * Ends a job whose children have ended: runs its cleanup hook, settles its outcome, retires its
+ * tickets, and tells its parent or its owner.
+ */
 static void end(struct job *job)
 {
     debug_assert(job_waits_are_over(job));
@@ -595,14 +642,14 @@ static void end(struct job *job)
     /* Tickets that retire in their turn behind this job's do so before its parent hears. */
     defer_run();
     if (job->parent)
-        retire_child(job);
+        exit_child(job);
     else if (extras & JOB_IMPORTED)
         import_of(job)->ops->ended(job);
     else
         worker_job_ended(job);
 }
 
-/* Returns true if it has parked the job. A cancel only passes on to the children. */
+/* Returns true if it has parked the job. A cancel reaches the children, but the wait goes on. */
 OWN_PATH static bool wait_for_children(struct job *job)
 {
     while (!job_waits_are_over(job)) {
@@ -621,7 +668,7 @@ HOT_PATH void job_finish(struct job *job)
 
 /* A worker's turn with a job */
 
-/* Returns true if the job has gone on to wait for a host, and false if an input has failed. */
+/* Returns true if the job has gone on to wait for a host, and false if an epoch has failed it. */
 static bool start_remotely(struct job *job)
 {
     if (!accept_buffers(job, true))

@@ -61,13 +61,13 @@ bool job_forward(struct job *job, void *slot);
 /* The host will not start it. The job is queued again, and the caller still controls it. */
 void job_take_back(struct job *job);
 
-/* Has a queued job wait for its turn, or else for a worker. It gives up control. */
+/* Parks a queued job until its turn, or schedules it if that has come. Gives up control. */
 void job_enqueue(struct job *job);
 
 /* The job has ended in its host. From now on a cancel comes too late. */
 void job_end_in_host(struct job *job);
 
-/* Follows that. Ends the job once its tickets have had their turn, and gives up control. */
+/* Follows job_end_in_host(). Ends the job once its tickets are granted, and gives up control. */
 void job_finish_in_turn(struct job *job);
 
 /* Ends a job in JOB_ENDING, now or after its children, and gives up control. */
@@ -97,11 +97,11 @@ static inline bool job_is_unstarted(const struct job *job)
 /* What clients are told: one of PHL_WAITING to PHL_ENDED. */
 int job_phase(struct job *job);
 
-/* Why a job that has been told to stop has not, from the least blame to the most. */
+/* Why a stopping job has not stopped. Each is more its kernel's fault than the one before. */
 enum stop_status {
     STOP_NEEDS_WORKER,
-    STOP_WAITS, /* by its kernel's own choice */
-    STOP_RUNS,  /* or it has asked for another step since the last call */
+    STOP_WAITS, /* its kernel has chosen to wait */
+    STOP_RUNS,  /* it is in a step, or has asked for another since the last call */
 };
 
 enum stop_status job_stop_status(struct job *job);

@@ -40,6 +40,7 @@ COLD_PATH void metadata_free(struct metadata *metadata)
 
 void metadata_keep_record(struct job *job)
 {
+    debug_assert(locked_user == job->task.owner->user);
     charge_init(&metadata_of(job)->record, &job->task.owner->user->records, 1);
 }
 

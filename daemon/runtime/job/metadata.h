@@ -1,4 +1,7 @@
-/* What only some jobs have: a label, a timeout, times, progress and a log. */
+/*
+ * What only some jobs have: a label, a timeout, times, progress and a log. A job gets its metadata
+ * when it first needs it, and keeps it until it is freed.
+ */
 #pragma once
 
 #include "daemon/base/limits.h"
@@ -16,10 +19,9 @@ struct times {
     uint64_t steps;
 };
 
-/* They last as long as the job. */
 struct metadata {
     uint64_t timeout;
-    struct charge record; /* against the limit "records", under the user's lock */
+    struct charge record; /* counts it against the limit "records"; under the user's lock */
     struct lock lock;     /* guards all that follows but the label */
     uint64_t done, total;
     struct times times;
@@ -29,28 +31,28 @@ struct metadata {
     char label[];
 };
 
-/* For a job that nobody else can see yet. False without memory. */
+/* Gives the job metadata, unless it has some. Returns false without memory. */
 bool metadata_attach(struct job *job, const char *label, size_t label_size, uint64_t timeout);
 void metadata_free(struct metadata *metadata);
 
 /*
- * A detached job, which always has metadata, is kept as a record between these two. Both are under
- * the user's lock.
+ * A detached job, which always has metadata, counts as a record between these two calls. The caller
+ * holds the user's lock.
  */
 void metadata_keep_record(struct job *job);
 void metadata_forget_record(struct job *job);
 
 bool metadata_is_record(struct job *job);
 
-/* A kernel calls these. Without memory they do nothing. */
+/* A kernel calls these. A child logs to its root's log. Without memory they do nothing. */
 void metadata_set_progress(struct job *job, uint64_t done, uint64_t total);
 void metadata_log(struct job *job, const char *format, va_list values)
     __attribute__((format(printf, 2, 0)));
 
-/* Adds a line, with its line ingress, to the log of a job that has no parent. */
+/* Adds a line, which ends in a newline, to the log of a job that has no parent. */
 void metadata_append_log(struct job *job, const char *line, size_t size);
 
-/* The same for any bytes, which it cuts into such lines. */
+/* Like metadata_append_log(), for any bytes, which it cuts into lines. */
 void metadata_append_text(struct job *job, const char *text, size_t size);
 
 /* Any thread with a reference to the job may call these. */
@@ -59,5 +61,8 @@ const char *metadata_label(struct job *job);
 void metadata_progress(struct job *job, uint64_t *done, uint64_t *total);
 struct times metadata_times(struct job *job);
 
-/* Returns its size. It has no terminator. *dropped is how many bytes came before it. */
+/*
+ * Copies the log without a terminator, and returns its size. `*dropped` is how many older bytes it
+ * has lost.
+ */
 size_t metadata_copy_log(struct job *job, char log[LIMIT_LOG], uint64_t *dropped);

@@ -1,4 +1,4 @@
-/* A scope's life and its members. */
+/* A scope's life and its members. scope_handles.c and scope_values.c have the rest of scope.h. */
 #include "daemon/runtime/job/scope.h"
 
 #include "daemon/base/slab.h"
@@ -72,7 +72,7 @@ void scope_free_spare(void)
 
 phl_id scope_take_id(void)
 {
-    return id_take_for_member(&member_ids);
+    return id_take_for_kernel(&member_ids);
 }
 
 struct provenance scope_provenance(const struct job *job)
@@ -90,7 +90,7 @@ static struct outcome *first_member(struct scope *scope)
     return atomic_load_explicit(&scope->members, memory_order_acquire);
 }
 
-/* The daemon's own kernels judge the moves and the waits for files that they make. */
+/* Other kinds are a transfer's I/O operations and waits, whose errors its kernel handles itself. */
 static bool may_fail_parent(const struct outcome *member)
 {
     uint32_t kind = member->type->kind;
@@ -102,8 +102,7 @@ static bool has_error(struct outcome *member)
     return outcome_state(member) > PHL_DONE;
 }
 
-/* Whether the member's error ends the job, rather than that of a newer member, which may be NULL.
- */
+/* Whether the member's error ends the job, in place of that of `newer`, which may be NULL. */
 COLD_PATH static bool decides(const struct scope *scope, const struct outcome *member,
                               const struct outcome *newer)
 {
@@ -111,13 +110,13 @@ COLD_PATH static bool decides(const struct scope *scope, const struct outcome *m
            !(newer && error_outranks(newer->error, member->error));
 }
 
-/* Whether it has ended, and the kernel can no longer name it. */
-static bool is_past(const struct scope *scope, struct outcome *member)
+/* Whether the member has ended, and the kernel can no longer refer to it. */
+static bool is_finished(const struct scope *scope, struct outcome *member)
 {
     bool ended = outcome_is_job(member)
                      ? atomic_load_explicit(&member->retired, memory_order_acquire)
                      : outcome_state(member) != PHL_PENDING;
-    return ended && !member->named && member != scope->awaited.on;
+    return ended && !member->has_handle && member != scope->awaited.on;
 }
 
 static void remove_member(struct scope *scope, struct outcome **link)
@@ -129,18 +128,18 @@ static void remove_member(struct scope *scope, struct outcome **link)
 }
 
 /*
- * Keeps a job that spawns for ever from holding every child that it ever had. Members go on ending
- * meanwhile, so this judges each of them once.
+ * Removes finished members, so that a job which spawns for ever does not hold every child that it
+ * ever had. Members go on ending meanwhile, so this looks at each of them only once.
  */
 COLD_PATH static void prune(struct scope *scope)
 {
     struct outcome *parent = &scope->job->outcome;
     uint32_t word = outcome_lock(parent);
     struct outcome *first = first_member(scope);
-    struct outcome **deciding = NULL; /* the link to the only past member that may fail the job */
+    struct outcome **deciding = NULL; /* links to the one finished member that may fail the job */
     for (struct outcome **link = &first; *link;) {
         struct outcome *member = *link;
-        if (!is_past(scope, member)) {
+        if (!is_finished(scope, member)) {
             link = &member->sibling;
         } else if (has_error(member) && decides(scope, member, deciding ? *deciding : NULL)) {
             if (deciding && link == &(*deciding)->sibling)
@@ -158,7 +157,7 @@ COLD_PATH static void prune(struct scope *scope)
     scope->prune_at = 2 * scope->member_count + FIRST_PRUNE;
 }
 
-/* What the members of a job that was settled from outside are canceled with. */
+/* Returns the cancel for the members of a job that was settled from outside. */
 COLD_PATH static struct error *cancellation(struct outcome *parent)
 {
     if (parent->error->state == PHL_CANCELED)
@@ -257,6 +256,7 @@ void scope_end(struct scope *scope, bool interrupted)
 {
     struct job *job = scope->job;
     struct outcome *member = first_member(scope);
+    debug_assert(job_state(job) == JOB_ENDED);
     if (unlikely(interrupted)) {
         uint32_t word = outcome_lock(&job->outcome);
         atomic_store_explicit(&scope->members, NULL, memory_order_relaxed);

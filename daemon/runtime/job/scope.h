@@ -1,11 +1,12 @@
 /*
- * What a job gathers while it runs: children, promises and timers (its members), the handles that
- * its kernel knows them by, the values that it created, and what it waits for. A job has a scope
- * once it needs one.
+ * A scope holds what a job gathers while it runs: the outcomes that its kernel makes (children,
+ * promises and timers), the handles by which the kernel knows them, the values that it has created,
+ * and what it waits for. Those outcomes are the scope's *members*. A job gets a scope when it first
+ * needs one.
  *
- * The job's owner alone uses it, with one exception: whoever cancels the job walks the members,
- * under the lock of the job's outcome. So the owner adds members without that lock, and takes it to
- * remove them.
+ * Only the thread that controls the job uses its scope, with one exception: whoever cancels the job
+ * walks the members, under the lock of the job's outcome. So the controlling thread adds members
+ * without that lock, and takes it to remove them.
  */
 #pragma once
 
@@ -30,14 +31,14 @@ struct scope {
     uint32_t handle_count, handle_capacity, first_free;
     uint32_t created_count;
     struct member_handle *handles;
-    struct buffer **created;
-    struct buffer *claiming;
-    struct dependency awaited;
-    struct work cancel;
+    struct buffer **created;   /* a buffer for each value that the kernel has created */
+    struct buffer *claiming;   /* for WAIT_BUFFER */
+    struct dependency awaited; /* for WAIT_OUTCOME */
+    struct work cancel;        /* see scope_cancel_later() */
     struct member_handle inline_handles[SCOPE_INLINE_HANDLES];
 };
 
-/* NULL until the job has needed one. */
+/* The job's scope, or NULL if it has not needed one. */
 static inline struct scope *job_scope(struct job *job)
 {
     return atomic_load_explicit(&job->scope, memory_order_relaxed);
@@ -48,15 +49,16 @@ static inline struct job *job_root(struct job *job)
     return job->parent ? job_scope(job->parent)->root : job;
 }
 
-/* For a cancel that a job which has not ended asks for. */
+/* The canceler for a cancel that this job asks for. The job must not have ended. */
 static inline struct canceler job_as_canceler(struct job *job)
 {
     return (struct canceler){job->task.owner->number, job_root(job)->outcome.id};
 }
 
+/* The slow path of scope_of(). */
 struct scope *scope_new(struct job *job);
 
-/* NULL without memory. */
+/* Returns the job's scope, which it makes if there is none, or NULL without memory. */
 static inline struct scope *scope_of(struct job *job)
 {
     struct scope *scope = job_scope(job);
@@ -65,20 +67,22 @@ static inline struct scope *scope_of(struct job *job)
 
 void scope_free(struct scope *scope);
 
-/* For a thread that will end no more jobs. */
+/* Frees this thread's cache of scopes, when it will end no more jobs. */
 void scope_free_spare(void);
 
-/* An id for a member. */
+/* Takes an id for a new member. */
 phl_id scope_take_id(void);
 
-/* For the job's next promise or timer. */
+/* Describes the job's next promise or timer, and takes its id. */
 struct provenance scope_provenance(const struct job *job);
 
-/* Takes over a reference. The member of a job that is stopping is canceled at once. */
+/* Adds a member and takes over its reference. If the job is stopping, the member is canceled. */
 void scope_add(struct scope *scope, struct outcome *member);
 
-/* Makes sure that the next scope_name() has room. */
+/* Makes sure that the next scope_add_handle() has room. */
 MUST_USE struct error *scope_reserve_handle(struct scope *scope);
+
+/* Returns a new handle for a member, which keeps the member until scope_drop(). */
 uint64_t scope_name(struct scope *scope, struct outcome *member);
 
 /* The handle of an outcome in the job's `after` list, or 0. */
@@ -87,32 +91,34 @@ uint64_t scope_name_dependency(const struct job *job, size_t index);
 /* The member or dependency with that handle, or NULL. */
 struct outcome *scope_find(struct job *job, uint64_t handle);
 
-/* The same, for members alone. */
+/* Like scope_find(), but does not find dependencies. */
 struct outcome *scope_find_member(struct job *job, uint64_t handle);
 
-/* Frees the handle and excuses its member, as scope_excuse() does. False if it is stale. */
+/* Frees the handle, and excuses its member. Returns false if the handle is stale. */
 bool scope_drop(struct job *job, uint64_t handle);
 
 /*
- * The kernel takes charge of this member's error, which then no longer fails the job. A cleanup
- * hook cannot, because the kernel has already returned without knowing of it.
+ * Excuses a member (docs/model.md): its failure no longer fails the job. This does nothing in a
+ * cleanup hook, because the kernel has already returned without knowing of that failure.
  */
 static inline void scope_excuse(const struct job *job, struct outcome *member)
 {
     member->excused |= job_state(job) != JOB_ENDING;
 }
 
-/* Precedes the cleanup hook, which may fail the promises that the kernel has left open. */
+/* Excuses the pending members before the cleanup hook, which may fail promises that are open. */
 void scope_excuse_pending(struct scope *scope);
 
-/* The new value's buffer is the job's last. */
+/* Creates an unconstructed value, and a write buffer on it that becomes the job's last. */
 MUST_USE struct error *scope_create_value(struct job *job);
 
+/* The number of the job's accesses and created values together. */
 size_t scope_buffer_count(struct job *job);
 
+/* The buffer of a created value, or NULL. `index` does not count the accesses. */
 struct buffer *scope_created_buffer(struct job *job, size_t index);
 
-/* One of the job's accesses or created values, or NULL. */
+/* The buffer of one of the job's accesses or created values, or NULL. */
 static inline struct buffer *scope_buffer(struct job *job, size_t index)
 {
     if (index < job->access_count)
@@ -120,27 +126,33 @@ static inline struct buffer *scope_buffer(struct job *job, size_t index)
     return scope_created_buffer(job, index - job->access_count);
 }
 
-/* Both cancel the members of a job that was settled from outside. The first is for its owner. */
+/* Cancels the members of a job that was settled from outside. The caller controls the job. */
 void scope_cancel_now(struct job *job);
+
+/* Like scope_cancel_now(), for the thread that has settled the job. It defers the work. */
 void scope_cancel_later(struct job *job);
 
-/* From any thread, for a job that was settled from outside. `visit` runs under its outcome's lock.
+/*
+ * Calls `visit` for each member, under the lock of the job's outcome. Any thread may call this for
+ * a job that was settled from outside.
  */
 void scope_visit_members(struct job *job, void (*visit)(struct outcome *member, void *context),
                          void *context);
 
 /*
- * What the members that were not excused do to the job: the first error among them, or else the
- * first cancel that no job of this tree asked for, or else NULL.
+ * Returns what the members that were not excused end the job with: the first error among them, or
+ * else the first cancel that no job of this tree asked for, or else NULL. It takes no reference.
  */
 struct error *scope_first_error(struct scope *scope);
 
-/* Whether a job of this tree asked for that error. */
+/* Whether it is a cancel that a job of this tree asked for. */
 static inline bool scope_asked_for(const struct scope *scope, const struct error *error)
 {
     return error->canceler.root == scope->root->outcome.id;
 }
 
-/* Lets go of everything once the job is final. A canceler may still come if it was `interrupted`.
+/*
+ * Releases the members and the created values of a job that is final. If the job was `interrupted`,
+ * its canceler may still look at the scope, which then lasts as long as the job.
  */
 void scope_end(struct scope *scope, bool interrupted);

@@ -1,15 +1,17 @@
 /* The handles by which a kernel knows its members and its dependencies. */
 #include "daemon/runtime/job/scope.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 
-/* A handle is a generation above an index plus one. That of a dependency has this generation. */
+/*
+ * A handle has a generation in its upper half, and an index plus one in its lower half. The handle
+ * of a dependency has this generation.
+ */
 #define DEPENDENCY_GENERATION UINT32_MAX
 
 enum {
-    MEMBER_COST = 384, /* a handle keeps its member after that has ended */
+    MEMBER_COST = 384, /* the charge for a handle, which keeps its member after that has ended */
 };
 
 OWN_PATH static struct error *grow_handles(struct scope *scope)
@@ -47,8 +49,9 @@ uint64_t scope_name(struct scope *scope, struct outcome *member)
     } else {
         number = ++scope->handle_count;
     }
+    debug_assert(number <= scope->handle_capacity);
     scope->handles[number - 1] = (struct member_handle){member, generation, 0};
-    member->named = true;
+    member->has_handle = true;
     return (uint64_t)generation << 32 | number;
 }
 
@@ -82,7 +85,7 @@ bool scope_drop(struct job *job, uint64_t handle)
     struct scope *scope = job_scope(job);
     struct member_handle *slot = &scope->handles[(uint32_t)handle - 1];
     scope_excuse(job, member);
-    member->named = false;
+    member->has_handle = false;
     slot->member = NULL;
     slot->generation = (slot->generation + 1) % DEPENDENCY_GENERATION;
     slot->next_free = scope->first_free;

@@ -2,7 +2,6 @@
 #include "daemon/runtime/job/scope.h"
 #include "daemon/runtime/value/access.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 

@@ -3,10 +3,16 @@
 
 #include "daemon/runtime/job/job.h"
 
-/* Fills in what follows from the rest. */
+/*
+ * Derives `is_plain`, `declares` and `checks_bytes` from the rest of the kernel, and sets `step`
+ * and `dispose` if its state needs extra alignment.
+ */
 void kernel_prepare(struct kernel *kernel);
 
-/* False only for a job whose kernel has not run, and needs more than basic types' alignment. */
+/*
+ * Whether the job's state block is aligned as declared. One that needs more than malloc()'s
+ * alignment may not be before the first step.
+ */
 bool kernel_has_aligned_state(const struct job *job);
 
 /* True if the two numbers alone show that kernel_check() would find nothing. */

@@ -5,7 +5,7 @@
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/worker.h"
 
-/* The job's times, under the lock of its notes, or NULL if it keeps none. */
+/* Locks and returns the job's metadata, or returns NULL if the job keeps no times. */
 static struct metadata *lock_times(struct job *job)
 {
     struct metadata *metadata = atomic_load_explicit(&job->metadata, memory_order_acquire);
@@ -43,7 +43,7 @@ COLD_PATH void timing_step_begins(struct job *job)
 
 COLD_PATH void timing_step_ended(struct job *job, uint64_t start, uint64_t duration)
 {
-    trace_ring_record(&this_worker.trace,
+    trace_ring_append(&this_worker.trace,
                       (struct trace_entry){job, start, duration, this_worker.index, false});
     if (!job_is_imported(job))
         timing_note_step(job, duration);
@@ -55,7 +55,7 @@ COLD_PATH void timing_job_ends(struct job *job)
 {
     if (job_is_imported(job))
         return;
-    trace_ring_record(&this_worker.trace, (struct trace_entry){.job = job, .is_end = true});
+    trace_ring_append(&this_worker.trace, (struct trace_entry){.job = job, .is_end = true});
     struct metadata *metadata = lock_times(job);
     if (!metadata)
         return;

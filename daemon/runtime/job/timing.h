@@ -1,6 +1,7 @@
 /*
- * Reading the clock costs as much as a small job, so only some jobs are timed: those that ask for
- * it, detached ones, and all while a trace runs. The others pay for one branch.
+ * Timing jobs and their steps. Reading the clock costs as much as a small job, so only some jobs
+ * are timed: those that ask for it, detached ones, and all while a trace runs. The others pay for
+ * one branch.
  */
 #pragma once
 
@@ -12,11 +13,17 @@ static inline bool job_is_timed(const struct job *job)
     return (job->flags | atomic_load_explicit(&trace_mask, memory_order_relaxed)) & JOB_KEEPS_TIMES;
 }
 
-/* The owner of a timed job calls these, on a worker, and the last before it settles the outcome. */
+/*
+ * The worker that controls a timed job calls these: two around each step, and timing_job_ends()
+ * before it settles the outcome.
+ */
 void timing_step_begins(struct job *job);
 void timing_step_ended(struct job *job, uint64_t start, uint64_t duration);
 void timing_job_ends(struct job *job);
 
-/* What the first two note in a job that keeps its times. `when` is on CLOCK_REALTIME. */
+/*
+ * These update the times of a job that keeps them. They also serve for steps that ran in a host.
+ * `when` is a time on CLOCK_REALTIME.
+ */
 void timing_note_start(struct job *job, uint64_t when);
 void timing_note_step(struct job *job, uint64_t duration);

@@ -7,7 +7,7 @@
 _Atomic uint8_t trace_mask;
 atomic_bool trace_takes_ends;
 
-void trace_ring_record(struct trace_ring *ring, struct trace_entry entry)
+void trace_ring_append(struct trace_ring *ring, struct trace_entry entry)
 {
     lock_take(&ring->lock);
     bool wanted = entry.is_end ? ring->takes_ends : ring->takes_steps;

@@ -20,7 +20,7 @@ struct trace_entry {
     struct job *job;
     uint64_t start, duration;
     uint32_t worker;
-    bool is_end; /* of the job, and no step */
+    bool is_end; /* the entry is for the job's end, and not for a step */
 };
 
 /* All zeros records nothing. The lock guards the rest. */
@@ -49,5 +49,5 @@ extern atomic_bool trace_takes_ends;
  */
 bool trace_ring_open(struct trace_ring *ring);
 
-/* For the ring's worker. */
-void trace_ring_record(struct trace_ring *ring, struct trace_entry entry);
+/* Adds an entry, if the ring takes its kind. Only the ring's worker calls this. */
+void trace_ring_append(struct trace_ring *ring, struct trace_entry entry);

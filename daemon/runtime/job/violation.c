@@ -66,7 +66,9 @@ static bool has_broken_trailer(struct held held)
     return held.checks_trailer && held.zones.size > 0 && !trailer_is_intact(held.zones);
 }
 
-/* An overrun of another value that crosses this one breaks both canaries. */
+/*
+ * Whether this value's own writer ran past its end. Another value's overrun breaks both canaries.
+ */
 static bool was_overrun(struct held held)
 {
     return has_broken_trailer(held) && header_is_intact(held.zones);
@@ -77,7 +79,7 @@ static bool is_intact(struct held held)
     return !is_damaged(held) && !has_broken_trailer(held);
 }
 
-/* Words, without snprintf(), which a signal handler may not call */
+/* Building messages without snprintf(), which a signal handler may not call */
 
 struct text {
     char *at;
@@ -142,7 +144,7 @@ static void fail(struct job *job, int code, const char *message)
         return;
     error_unref(job->error);
     job->error = outcome_error(&job->outcome, code, "%s", message);
-    if (job->error->origin == job->outcome.id) /* and not the one that all share without memory */
+    if (job->error->origin == job->outcome.id) /* it is not the shared out-of-memory error */
         job->error->is_violation = true;
 }
 
@@ -170,8 +172,11 @@ static void fail_for_damage(struct job *job, size_t index)
     fail(job, -EIO, message);
 }
 
-/* The job's own overrun comes first, since it may be what damaged its other values. */
-COLD_PATH static bool check_closely(struct job *job)
+/*
+ * Finds which buffer is at fault, and fails the job. The job's own overrun comes first, since it
+ * may be what damaged its other values.
+ */
+COLD_PATH static bool find_violation(struct job *job)
 {
     size_t count = held_count(job);
     size_t damaged = count;
@@ -206,7 +211,7 @@ HOT_PATH OWN_PATH static bool check_views(struct job *job)
     for (const struct view *view = import->views, *end = view + import->view_count; view < end;
          view++)
         if (unlikely(!view_is_intact(import, view)))
-            return check_closely(job);
+            return find_violation(job);
     return true;
 }
 
@@ -215,11 +220,11 @@ HOT_PATH OWN_PATH static bool check_buffers(struct job *job)
     for (const struct buffer *buffer = job_buffers(job), *end = buffer + job->access_count;
          buffer < end; buffer++)
         if (unlikely(!is_intact(held_in_buffer(buffer))))
-            return check_closely(job);
+            return find_violation(job);
     const struct scope *scope = job_scope(job);
     for (size_t i = 0; scope && i < scope->created_count; i++)
         if (unlikely(!is_intact(held_in_buffer(scope->created[i]))))
-            return check_closely(job);
+            return find_violation(job);
     return true;
 }
 
@@ -231,12 +236,12 @@ OWN_PATH bool job_check_buffers(struct job *job)
 HOT_PATH OWN_PATH bool job_check_buffer(struct job *job, size_t index)
 {
     const struct buffer *buffer = scope_buffer(job, index);
-    return !buffer || likely(is_intact(held_in_buffer(buffer))) || check_closely(job);
+    return !buffer || likely(is_intact(held_in_buffer(buffer))) || find_violation(job);
 }
 
 COLD_PATH void job_fail_for_state_overrun(struct job *job)
 {
-    /* The runtime's own data about the job comes next. */
+    /* The job's buffers lie behind the canary, so a longer overrun may have corrupted them. */
     const char *far_end = (const char *)job_state_canary(job) + STATE_CANARY_SIZE - 1;
     if (*far_end != (char)STATE_CANARY && job_is_imported(job_root(job)))
         abort();
@@ -283,8 +288,8 @@ static bool describe_crash_at(struct text *text, struct job *job, const void *ad
 
 static bool describe(struct text *text, struct job *job, const void *address)
 {
-    /* First, since the job's buffers lie behind it. */
-    if (job_state_block(job) && !job_state_is_intact(job)) {
+    /* The state block comes first, since an overrun of it corrupts the job's buffers. */
+    if (job_state_block(job) && !job_state_block_is_intact(job)) {
         add_state_overrun(text, job);
         return true;
     }

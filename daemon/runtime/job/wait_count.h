@@ -20,7 +20,7 @@
 
 #define JOB_PARKED UINT64_C(1)
 #define JOB_INTERRUPTED UINT64_C(2)     /* its outcome was settled from outside */
-#define JOB_UNINTERRUPTIBLE UINT64_C(4) /* that does not end this wait */
+#define JOB_UNINTERRUPTIBLE UINT64_C(4) /* an interruption does not end this wait */
 #define JOB_JOINING UINT64_C(8)         /* this wait includes its children */
 #define ONE_SIGNAL (UINT64_C(1) << 4)
 #define ONE_CHILD (UINT64_C(1) << 36)
@@ -113,7 +113,7 @@ static inline bool job_try_take(struct job *job)
            JOB_PARKED;
 }
 
-/* Undoes that. If the wait has ended meanwhile, it schedules the job. */
+/* Undoes job_try_take(). If the wait has ended meanwhile, it schedules the job. */
 static inline void job_put_back(struct job *job)
 {
     job_signal(job, 0, JOB_PARKED);

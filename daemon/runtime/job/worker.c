@@ -15,6 +15,7 @@ enum {
 
 _Thread_local struct worker_state this_worker;
 
+/* The last jobs that this thread has ended, each with a reference, for listings to show. */
 static _Thread_local struct {
     unsigned oldest;
     struct outcome *jobs[LIMIT_HISTORY];
@@ -23,7 +24,7 @@ static _Thread_local struct {
 static LIST_HEAD(, worker_state) workers;
 static pthread_mutex_t workers_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static _Atomic(struct work *) wake_alarm;
+static _Atomic(struct work *) wake_hook;
 
 void worker_enter(unsigned index)
 {
@@ -86,14 +87,14 @@ void worker_sleeps(void)
 
 void worker_run_wake_hook(void)
 {
-    struct work *alarm = atomic_load(&wake_alarm) ? atomic_exchange(&wake_alarm, NULL) : NULL;
-    if (alarm)
-        alarm->run(alarm);
+    struct work *hook = atomic_load(&wake_hook) ? atomic_exchange(&wake_hook, NULL) : NULL;
+    if (hook)
+        hook->run(hook);
 }
 
 void worker_wakes(void)
 {
-    /* Sequentially consistent: this sees the alarm, or whoever sets it sees this worker awake. */
+    /* Sequentially consistent: this sees the hook, or whoever sets it sees this worker awake. */
     atomic_store(&this_worker.asleep, false);
     worker_run_wake_hook();
 }
@@ -103,20 +104,20 @@ static void check_asleep(struct worker_state *worker, void *all)
     *(bool *)all &= atomic_load(&worker->asleep);
 }
 
-bool workers_set_wake_hook(struct work *alarm)
+bool workers_set_wake_hook(struct work *hook)
 {
     bool all_asleep = true;
-    atomic_store(&wake_alarm, alarm);
+    atomic_store(&wake_hook, hook);
     workers_visit(check_asleep, &all_asleep);
     if (!all_asleep)
-        atomic_store(&wake_alarm, NULL);
+        atomic_store(&wake_hook, NULL);
     return all_asleep;
 }
 
-/* Returns whether the owner has a long backlog. */
+/* Tells the owner of `count` finished jobs. Returns whether it has a long backlog. */
 OWN_PATH static bool report(struct owner *owner, struct module *module, uint64_t count)
 {
-    /* Whoever hears that all its jobs have finished finds their plugins let go. */
+    /* First, so that a client which hears that its jobs have finished finds their plugins freed. */
     module_unref(module, count);
     defer_run();
     return owner_count_finished(owner, count) > BATCH_BACKLOG;
@@ -133,7 +134,7 @@ OWN_PATH static bool report_batch(struct completion_batch *batch)
     return owner && report(owner, module, count);
 }
 
-static void collect_batch(struct worker_state *worker, void *context)
+static void report_batch_of(struct worker_state *worker, void *context)
 {
     (void)context;
     report_batch(&worker->batch);
@@ -141,7 +142,7 @@ static void collect_batch(struct worker_state *worker, void *context)
 
 void workers_report_completions(void)
 {
-    workers_visit(collect_batch, NULL);
+    workers_visit(report_batch_of, NULL);
 }
 
 OWN_PATH void worker_report_completions(void)
@@ -173,8 +174,10 @@ void worker_job_ended(struct job *job)
     struct outcome *outcome = &job->outcome;
     struct owner *owner = job->task.owner;
     struct module *module = job->kernel->module;
-    if (outcome->error)
-        owner_note_error(owner, outcome);
+    if (outcome->error) {
+        user_count_error(owner->user, outcome->error);
+        owner_keep_error(owner, outcome);
+    }
     if (job->flags & PHL_DETACHED) {
         outcome_unref(outcome);
     } else {

@@ -1,7 +1,10 @@
 /*
  * What a thread that runs jobs keeps to itself, so that running and ending a job touch nothing
- * shared: the step that it is in, the history of the jobs that it ended, and a batch that it
- * reports to their owner in batches. Other threads may look at the step and collect the batch.
+ * shared: the step that it is in, the last jobs that it has ended, and a *completion batch*, which
+ * counts ended jobs that their owner has not been told of yet.
+ *
+ * Other threads reach a worker through workers_visit(). They may look at its step, report its batch
+ * and read its trace ring.
  */
 #pragma once
 
@@ -19,7 +22,7 @@ struct completion_batch {
     uint64_t reported; /* under the lock */
 };
 
-/* The watchdog's notes, which only visitors use. */
+/* What the watchdog remembers about a worker. It is used only inside workers_visit(). */
 struct step_watch {
     uint64_t step;  /* the count of steps at the last look */
     uint64_t since; /* when it was first seen at that count */
@@ -38,8 +41,8 @@ struct step_status {
 struct worker_state {
     struct completion_batch batch;
     struct step_status *step; /* `own_step`, unless it was set before worker_enter() */
-    uint64_t context;         /* the id of the one that it is in, or 0 */
-    struct job *job;          /* of its latest step, which may be over */
+    uint64_t context;         /* the id of the struct context that the thread is in, or 0 */
+    struct job *job;          /* the job of its latest step, which may be over */
     unsigned index;
     bool may_block;
     bool is_busy; /* in a kernel, or otherwise not about to take its next task */
@@ -83,7 +86,7 @@ static inline struct job *worker_job_in_kernel(void)
 
 /* A copy of a step_status whose fields agree. */
 struct step_snapshot {
-    phl_id job; /* 0 if it is in none, or went on to the next while this looked */
+    phl_id job; /* 0 if the thread is in no step, or went on to the next meanwhile */
     const char *kernel;
     uint32_t uid, kernel_number;
     uint64_t count; /* of all its steps so far */
@@ -91,20 +94,20 @@ struct step_snapshot {
 
 struct step_snapshot step_snapshot(const struct step_status *status);
 
-/* Takes over the reference that a client's job has to itself. */
+/* Counts a client's job as finished, and takes over the reference that it has to itself. */
 void worker_job_ended(struct job *job);
 
-/* Reports the jobs that workers have ended, also where a long step has come since. */
+/* Reports the batches of all workers, including those that are now in a long step. */
 void workers_report_completions(void);
 
 /* Calls `visit` for each worker, none of which can leave meanwhile. */
 void workers_visit(void (*visit)(struct worker_state *worker, void *context), void *context);
 
 /*
- * If all workers are asleep, returns true, and the first to wake runs `alarm`, once.
- * NULL takes the alarm back.
+ * If all workers are asleep, this returns true, and the first to wake runs `hook`, once. A NULL
+ * `hook` removes it.
  */
-bool workers_set_wake_hook(struct work *alarm);
+bool workers_set_wake_hook(struct work *hook);
 
 enum {
     WORKER_UNLISTED = UINT16_MAX /* the index of a thread that ends jobs and runs no step */
@@ -114,19 +117,19 @@ enum {
 void worker_enter(unsigned index);
 void worker_leave(void);
 
-/* Reports what this thread has finished. It calls this before it waits for work. */
+/* Reports this thread's batch. A worker calls this before it waits for work. */
 void worker_report_completions(void);
 
-/* It calls these around a sleep that has no time limit. */
+/* A worker calls these around a sleep that has no time limit. */
 void worker_sleeps(void);
 void worker_wakes(void);
 
-/* For one that counts as asleep for good, when it has done something all the same. */
+/* Runs the wake hook, for a thread that always counts as asleep but has just done some work. */
 void worker_run_wake_hook(void);
 
 unsigned worker_index(void);
 
-/* Another owner's job may run for long, and this owner should not wait for it. */
+/* Reports the batch before another owner's job runs, since that may take long. */
 static inline void worker_job_begins(const struct job *job)
 {
     if (this_worker.batch.owner && this_worker.batch.owner != job->task.owner)

@@ -1,7 +1,7 @@
 /*
- * A composite lets go of its members as soon as it is final, so a loop of any(job, stop) leaves
- * nothing behind in `stop`, and freeing one composite never frees a chain of others. One that
- * nobody refers to any more is canceled for that purpose.
+ * A composite releases its members as soon as it is final. So a loop of any(job, stop) leaves no
+ * waiters behind in `stop`, and freeing one composite never frees a chain of others. A composite
+ * that loses its last reference is canceled, to make it release them.
  */
 #include "daemon/runtime/outcome/composite.h"
 
@@ -13,11 +13,12 @@ struct composite {
     size_t count;
     struct dependency *members;
     atomic_size_t undecided; /* members that might still decide it */
-    atomic_size_t attached;  /* members whose waiter may still run, plus one until `detach` has */
-    atomic_int users;        /* two: those members together, and all references together */
-    atomic_int detach_waits; /* `detach` waits for two things: being built, and being final */
+    /* Members whose waiter may still run, plus one until `detach` has run. */
+    atomic_size_t attached;
+    atomic_int lifetime_refs; /* one until the members are released, and one for all references */
+    atomic_int detach_waits;  /* one until it is built, and one until it is final */
     struct work detach;
-    _Atomic phl_id cause; /* or 0 */
+    _Atomic phl_id cause; /* see composite_cause(); 0 until a member decides it */
 };
 
 static struct composite *composite_of(struct outcome *outcome)
@@ -25,20 +26,21 @@ static struct composite *composite_of(struct outcome *outcome)
     return container_of(outcome, struct composite, future.outcome);
 }
 
-static void stop_using(struct composite *composite)
+static void drop_lifetime_ref(struct composite *composite)
 {
-    if (atomic_fetch_sub(&composite->users, 1) == 1)
+    if (atomic_fetch_sub(&composite->lifetime_refs, 1) == 1)
         outcome_free(&composite->future.outcome);
 }
 
-static void let_go(struct composite *composite, size_t count)
+/* Takes `count` off `attached`, and releases the members when that reaches 0. */
+static void release_members(struct composite *composite, size_t count)
 {
     if (atomic_fetch_sub(&composite->attached, count) != count)
         return;
     for (size_t i = 0; i < composite->count; i++)
         outcome_unref(composite->members[i].on);
     budget_free(composite->members);
-    stop_using(composite);
+    drop_lifetime_ref(composite);
 }
 
 static void detach(struct work *work)
@@ -47,7 +49,7 @@ static void detach(struct work *work)
     size_t count = 1;
     for (size_t i = 0; i < composite->count; i++)
         count += outcome_unsubscribe(composite->members[i].on, &composite->members[i].waiter);
-    let_go(composite, count);
+    release_members(composite, count);
 }
 
 static void count_down_to_detach(struct outcome *outcome)
@@ -63,7 +65,10 @@ static void decide(struct composite *composite, struct error *error, const uint6
         count_down_to_detach(&composite->future.outcome);
 }
 
-/* The first error, or else the first cancel that its session did not ask for, or else the first. */
+/*
+ * For an `any` with no member done: the first error, or else the first cancel that its session did
+ * not ask for, or else the first cancel.
+ */
 static struct error *worst_member(struct composite *composite)
 {
     uint64_t owner = composite->future.owner;
@@ -97,13 +102,13 @@ static void member_ended(struct work *work)
         decide_by(member, NULL, &index);
     else if (atomic_fetch_sub(&composite->undecided, 1) == 1)
         decide_by(member, composite->rule == COMPOSITE_ANY ? worst_member(composite) : NULL, NULL);
-    let_go(composite, 1);
+    release_members(composite, 1);
 }
 
 static void unreferenced(struct outcome *outcome)
 {
     outcome_cancel(outcome, "nobody waits for it any more");
-    stop_using(composite_of(outcome));
+    drop_lifetime_ref(composite_of(outcome));
 }
 
 #define COMPOSITE_TYPE(kind, noun)                                                                 \
@@ -119,13 +124,14 @@ static const struct outcome_type types[] = {
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, struct provenance from, struct budget *budget,
+                              size_t count, struct provenance spec, struct budget *budget,
                               struct error **error)
 {
+    debug_assert(rule != COMPOSITE_ANY || count > 0);
     struct dependency *dependencies = budget_alloc(budget, count * sizeof *dependencies, error);
     if (!dependencies)
         return NULL;
-    struct composite *composite = future_alloc(sizeof *composite, &types[rule], from);
+    struct composite *composite = future_alloc(sizeof *composite, &types[rule], spec);
     if (!composite) {
         budget_free(dependencies);
         return error_set(error, error_no_memory());
@@ -136,7 +142,7 @@ struct outcome *composite_new(enum composite_rule rule, struct outcome *const *m
     composite->detach.run = detach;
     atomic_init(&composite->undecided, count);
     atomic_init(&composite->attached, count + 1);
-    atomic_init(&composite->users, 2);
+    atomic_init(&composite->lifetime_refs, 2);
     atomic_init(&composite->detach_waits, 2);
     for (size_t i = 0; i < count; i++) {
         dependencies[i].waiter.work.run = member_ended;

@@ -1,25 +1,27 @@
-/* Outcomes that end by a rule over other outcomes. */
+/* A composite is an outcome that ends by a rule over other outcomes, its *members*. */
 #pragma once
 
 #include "daemon/base/budget.h"
 #include "daemon/runtime/outcome/future.h"
 
 enum composite_rule {
-    COMPOSITE_ALL,
-    COMPOSITE_ANY, /* needs at least one member */
-    COMPOSITE_STOPPED,
+    COMPOSITE_ALL,     /* done when all members are, or else as the first that is not */
+    COMPOSITE_ANY,     /* done when one member is, with its index; needs at least one */
+    COMPOSITE_STOPPED, /* done when all members have stopped, however they ended */
 };
 
-/* Takes its own references to the members. */
+/*
+ * Makes a composite, and returns its first reference. It takes its own references to the members.
+ */
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, struct provenance from, struct budget *budget,
+                              size_t count, struct provenance spec, struct budget *budget,
                               struct error **error);
 
 /*
- * For any outcome that is final. If a member has decided it, this is that one's id, through nested
- * composites. Otherwise it is its own.
+ * Takes any final outcome. If it is a composite that a member has decided, this returns that
+ * member's id, through nested composites. Otherwise it returns the outcome's own id.
  */
 phl_id composite_cause(struct outcome *outcome);
 
-/* Under the lock of one that is pending. */
+/* Returns the members. The composite is pending, and the caller holds its lock. */
 const struct dependency *composite_members(struct outcome *outcome, size_t *count);

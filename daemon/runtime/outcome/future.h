@@ -1,9 +1,12 @@
-/* A future is an outcome that is no job. It lives in the slabs as jobs do, so listings find it. */
+/*
+ * A future is an outcome that is not a job: a composite, a timer, a promise, a lease and so on.
+ * Each kind embeds this struct. Futures live in the slabs as jobs do, so listings find them.
+ */
 #pragma once
 
 #include "daemon/runtime/outcome/outcome.h"
 
-/* Which outcome it is, and whose. */
+/* A new future's id, and who has made it. */
 struct provenance {
     phl_id id;
     phl_id parent; /* the job that made it, or 0 */
@@ -25,15 +28,18 @@ static inline struct future *future_of(struct outcome *outcome)
     return container_of(outcome, struct future, outcome);
 }
 
-/* `size` bytes that begin with a future and go on with zeros, or NULL. Nothing can find it yet. */
-void *future_alloc(size_t size, const struct outcome_type *type, struct provenance from);
+/*
+ * Allocates `size` bytes that begin with a future and go on with zeros. Nothing can find it before
+ * future_launch(). Returns NULL without memory.
+ */
+void *future_alloc(size_t size, const struct outcome_type *type, struct provenance spec);
 
-/* Gives it its first reference. From now on, listings look at it. */
+/* Returns the future's first reference. From now on, listings can find it. */
 struct outcome *future_launch(struct future *future);
 
 /* The `free` of every future's type. */
 void future_free(struct outcome *outcome);
 
-/* Pending outcomes that are nothing more, to be finished from outside. NULL without memory. */
-struct outcome *future_new_external(struct provenance from);
-struct outcome *future_new_promise(struct provenance from);
+/* Both make a pending future for someone else to finish, or return NULL without memory. */
+struct outcome *future_new_external(struct provenance spec);
+struct outcome *future_new_promise(struct provenance spec);

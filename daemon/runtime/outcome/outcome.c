@@ -3,7 +3,6 @@
 #include "daemon/base/limits.h"
 #include "daemon/base/slab.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdio.h>
@@ -44,7 +43,7 @@ struct outcome *outcome_find(phl_id id)
 
 void outcome_free(struct outcome *outcome)
 {
-    assert(!outcome->waiters); /* each has a reference */
+    assert(!outcome->waiters); /* whoever waits holds a reference */
     if (outcome->error)
         error_unref(outcome->error);
     outcome->type->free(outcome);
@@ -81,7 +80,7 @@ static bool is_due(const struct waiter *waiter, uint32_t word)
     return word & (waiter->until_stopped ? OUTCOME_STOPPED : OUTCOME_STATE);
 }
 
-/* Shows the new word, still locked, and defers the waiters that are due, oldest first. */
+/* Stores the new word, still locked, and runs or defers the due waiters, oldest first. */
 static void wake(struct outcome *outcome, uint32_t word)
 {
     outcome_unlock(outcome, word | OUTCOME_LOCKED);

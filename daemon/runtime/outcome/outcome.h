@@ -1,8 +1,11 @@
 /*
+ * An outcome is the result of a job or a future: pending at first, and then done, failed or
+ * canceled for good. Any thread with a reference may use it.
+ *
  * An outcome has two events. It *settles* when it leaves the pending state, and it *stops* when no
  * code is running for it any more. They coincide unless it is canceled after it has started.
  *
- * `word` holds the state, those flags and a lock bit. The compare-and-swap that takes the lock
+ * `word` holds the state, some flags and a lock bit. The compare-and-swap that takes the lock
  * decides every race. The lock guards `waiters`. `error` and `result` never change once the word
  * says that the outcome is final, so they are read without it.
  */
@@ -14,24 +17,28 @@
 
 struct outcome;
 
+/* What differs between the kinds of outcome. Each needs `free`, and may omit the other hooks. */
 struct outcome_type {
     uint32_t kind; /* PHL_KIND_JOB and so on */
     const char *noun;
-    /* outcome_fail() settled it. Runs under the caller's locks, so it defers all but signals. */
+    /*
+     * outcome_fail() has settled it. This runs under that caller's locks, so it may signal a job
+     * and must defer anything else.
+     */
     void (*interrupted)(struct outcome *outcome);
-    /* A ticket of one of its buffers got its turn. */
+    /* A ticket of one of its buffers has been granted. */
     void (*granted)(struct outcome *outcome);
     /* The last reference has gone. If this is set, it calls outcome_free() now or later. */
     void (*unreferenced)(struct outcome *outcome);
     void (*free)(struct outcome *outcome);
     /*
-     * outcome_fail() calls this under the lock of one that is OUTCOME_FORWARDED, and returns what
-     * it does. PHL_AFTER_END leaves the outcome pending, for the ending that is on its way.
+     * outcome_fail() calls this under the lock if OUTCOME_FORWARDED is set, and returns its result.
+     * PHL_AFTER_END leaves the outcome pending, because its ending is on its way.
      */
     int (*intercept)(struct outcome *outcome);
-    /* Who asks for a cancel that it brings on itself. Every holder of buffers has this. */
+    /* The canceler for its own or-cancel accesses. Every kind that holds buffers has this. */
     struct canceler (*canceler)(struct outcome *outcome);
-    bool is_job; /* a struct job. The proxy of a job in a host has that kind, and is none */
+    bool is_job; /* it is a struct job, which a proxy with PHL_KIND_JOB is not */
 };
 
 enum {
@@ -42,7 +49,7 @@ enum {
     OUTCOME_WATCHED = 1 << 5, /* it has had a waiter */
     OUTCOME_EXPORTED = 1 << 6,
     OUTCOME_FORWARDED = 1 << 7, /* another process decides when it starts and ends */
-    OUTCOME_DECIDED = 1 << 8,   /* it has ended there, so nothing outside may settle it */
+    OUTCOME_DECIDED = 1 << 8,   /* it has ended there, so outcome_fail() comes too late */
     OUTCOME_FORCED = 1 << 9,    /* it is stopping, and its grace period has begun */
 };
 
@@ -51,30 +58,40 @@ struct outcome {
     _Atomic uint32_t word;
     phl_id id;
     const struct outcome_type *type;
-    const char *kernel;   /* its name, which lasts as long as the process, or "" */
-    struct work *waiters; /* newest first; a job clears from here on */
+    const char *kernel;   /* the kernel's name, which lasts as long as the process; or "" */
+    struct work *waiters; /* newest first. build.c zeroes a job from this field on */
     struct error *error;
 
-    /* While it is a member of a scope. The parent's owner alone uses the first three. */
+    /*
+     * For a member of a scope (job/scope.h). Only the thread that controls the parent writes
+     * `sibling`, `has_handle` and `excused`.
+     */
     union {
         struct outcome *sibling;
-        _Atomic(void *) remote; /* of a job that is no member, but forwarded or imported */
+        _Atomic(void *) remote; /* of a forwarded or imported job, which is in no scope */
     };
-    bool named;
-    bool excused;        /* the kernel has seen its error, or has dropped its handle */
-    atomic_bool retired; /* the child will not touch itself again */
+    bool has_handle;
+    bool excused;        /* its failure will not fail the parent: see scope_excuse() */
+    atomic_bool retired; /* the child will not touch itself again, so the parent may free it */
 
     uint8_t result_size;
     uint32_t uid;
     unsigned char result[PHL_RESULT_MAX];
 };
 
-/* Its work is deferred once, on the thread that causes the event. */
+/*
+ * Waits for an outcome to settle or to stop. Its work is deferred once, on the thread that causes
+ * the event.
+ */
 struct waiter {
     struct work work;
     struct work **link; /* NULL unless it is in an outcome's list */
     bool until_stopped;
-    bool prompt; /* its work runs at once instead, under the outcome's lock */
+    /*
+     * Its work runs at once instead, under the outcome's lock. Reports to clients use this, so that
+     * a client never hears of an effect before its cause.
+     */
+    bool prompt;
 };
 
 /* A waiter that knows what it waits for, and for whom. */
@@ -82,8 +99,8 @@ struct dependency {
     struct waiter waiter;
     struct outcome *on;
     struct outcome *dependent;
-    _Atomic phl_id id; /* of `on`, for listings, to which that may be gone */
-    phl_id cause;      /* in a job, for traces: composite_cause() of `on` once that has ended */
+    _Atomic phl_id id; /* the id of `on`, which listings read even after `on` is freed */
+    phl_id cause;      /* for a job's trace: composite_cause() of `on`, once that has ended */
 };
 
 static inline struct outcome *outcome_ref(struct outcome *outcome)
@@ -92,14 +109,17 @@ static inline struct outcome *outcome_ref(struct outcome *outcome)
     return outcome;
 }
 
-/* Takes a reference, which the dependent lets go of. */
+/* Points the dependency at `on`, with a new reference that the dependent must drop. */
 static inline void dependency_set(struct dependency *dependency, struct outcome *on)
 {
     dependency->on = outcome_ref(on);
     atomic_store_explicit(&dependency->id, on->id, memory_order_relaxed);
 }
 
+/* The slow path of outcome_unref(): the last reference has gone. */
 void outcome_destroy(struct outcome *outcome);
+
+/* Frees an outcome that has no references. */
 void outcome_free(struct outcome *outcome);
 
 static inline void outcome_unref(struct outcome *outcome)
@@ -118,7 +138,10 @@ static inline int outcome_state(struct outcome *outcome)
     return (int)(outcome_word(outcome) & OUTCOME_STATE);
 }
 
-/* The word, once the prompt waiters have heard of it. Whoever tells a client of it reads this. */
+/*
+ * Reads the word while it is not locked, so that the immediate waiters have run. Whoever tells a
+ * client about the outcome must read it this way.
+ */
 static inline uint32_t outcome_word_told(struct outcome *outcome)
 {
     uint32_t word;
@@ -132,7 +155,7 @@ static inline int outcome_state_told(struct outcome *outcome)
     return (int)(outcome_word_told(outcome) & OUTCOME_STATE);
 }
 
-/* Returns the word, to be passed back changed or not. */
+/* Takes the lock, and returns the word. outcome_unlock() stores it back, changed or not. */
 static inline uint32_t outcome_lock(struct outcome *outcome)
 {
     for (unsigned tries = 0;; lock_back_off(&tries)) {
@@ -146,41 +169,46 @@ static inline uint32_t outcome_lock(struct outcome *outcome)
 
 static inline void outcome_unlock(struct outcome *outcome, uint32_t word)
 {
+    debug_assert(outcome_word(outcome) & OUTCOME_LOCKED);
     atomic_store_explicit(&outcome->word, word, memory_order_release);
 }
 
-/* Changes a word that is just as expected, and so needs no lock. */
+/* Changes the word without the lock. Returns false if the word is not exactly `from`. */
 static inline bool outcome_swap(struct outcome *outcome, uint32_t from, uint32_t to)
 {
     return atomic_compare_exchange_strong_explicit(&outcome->word, &from, to, memory_order_acq_rel,
                                                    memory_order_relaxed);
 }
 
-/* From now on only outcome_finish() stops it. False if it is already final. */
+/* Marks it as started, so that only outcome_finish() stops it. Returns false if it is final. */
 bool outcome_start(struct outcome *outcome);
 
 /*
- * Stops it, and settles it unless something else did first. It is done if `error` is NULL, with
- * the result that it already holds if `result` is NULL too. Returns whether this call settled it.
+ * Stops the outcome, and settles it unless something else has. Returns whether this call settled
+ * it. A NULL `error` means done. A NULL `result` keeps the result that the outcome holds. The
+ * caller keeps its reference to the error.
  */
 bool outcome_finish(struct outcome *outcome, struct error *error, const void *result, size_t size);
 
-/* Settles it from outside. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END. */
+/*
+ * Settles the outcome from outside, as a cancel or a timeout does. Returns PHL_BEFORE_START,
+ * PHL_AFTER_START, or PHL_AFTER_END if it came too late. It does not take over the error.
+ */
 int outcome_fail(struct outcome *outcome, struct error *error);
 
-/* The same, and takes over the error. */
+/* Like outcome_fail(), but takes over the error. */
 int outcome_fail_with(struct outcome *outcome, struct error *error);
 
 /* outcome_fail() with a cancel that begins at this outcome. */
 int outcome_cancel_by(struct outcome *outcome, struct canceler canceler, const char *why);
 
-/* The same for a cancel that no client or kernel has asked for. */
+/* Like outcome_cancel_by(), for a cancel that no client or kernel has asked for. */
 static inline int outcome_cancel(struct outcome *outcome, const char *why)
 {
     return outcome_cancel_by(outcome, NO_CANCELER, why);
 }
 
-/* New errors that begin at this outcome. */
+/* These make an error and a cancel that begin at this outcome. They do not settle it. */
 MUST_USE struct error *outcome_error(const struct outcome *outcome, int code, const char *format,
                                      ...) __attribute__((format(printf, 3, 4)));
 MUST_USE struct error *outcome_cancellation(const struct outcome *outcome, struct canceler canceler,
@@ -190,24 +218,30 @@ MUST_USE struct error *outcome_cancellation(const struct outcome *outcome, struc
 /* Compares two phl_id, for tsearch(). */
 int outcome_compare_ids(const void *left, const void *right);
 
-/* False if the event has already happened. The caller keeps a reference while it waits. */
+/*
+ * Adds a waiter, or returns false if its event has already happened. The caller keeps a reference
+ * to the outcome while it waits.
+ */
 bool outcome_subscribe(struct outcome *outcome, struct waiter *waiter);
 
-/* False if the waiter is not waiting: its work has run, is about to, or was never subscribed. */
+/* Removes a waiter. Returns false if its work has run or is about to, or if it was never added. */
 bool outcome_unsubscribe(struct outcome *outcome, struct waiter *waiter);
 
-/* Lets outcome_find() find it without a walk over the slabs. False without memory. */
+/* Lets outcome_find() find it without a walk over the slabs. Returns false without memory. */
 bool outcome_export(struct outcome *outcome);
 
-/* A new reference to an exported outcome, or NULL. */
+/* Returns a new reference to the exported outcome with that id, or NULL. */
 struct outcome *outcome_find(phl_id id);
 
-/* For one that is final and has not stopped. Returns true once: when its grace period begins. */
+/*
+ * Begins the grace period of an outcome that has settled and has not stopped. Returns false for any
+ * other, or if the period has begun already.
+ */
 bool outcome_begin_grace(struct outcome *outcome);
 
 /*
- * From now on another process decides when it starts and ends, and outcome_fail() asks its type's
- * `intercept`. Returns false, and changes nothing, if it is final.
+ * Leaves it to another process when the outcome starts and ends. From now on outcome_fail() asks
+ * the type's `intercept`. Returns false, and changes nothing, if the outcome is final.
  */
 static inline bool outcome_forward(struct outcome *outcome, void *remote)
 {
@@ -219,7 +253,7 @@ static inline bool outcome_forward(struct outcome *outcome, void *remote)
     return is_pending;
 }
 
-/* Undoes that. If it `has_run` in that process, only outcome_finish() can still settle it. */
+/* Undoes outcome_forward(). If it `has_run` there, only outcome_finish() can still settle it. */
 static inline void outcome_end_forwarding(struct outcome *outcome, bool has_run)
 {
     uint32_t word = outcome_lock(outcome) & ~(uint32_t)OUTCOME_FORWARDED;

@@ -12,11 +12,11 @@ static struct {
     uint32_t refs;
 } flows[FLOWS];
 
-static struct lock lock; /* guards these, and `refs` */
+static struct lock lock; /* guards the variables below, and each flow's `refs` */
 static uint64_t taken[FLOWS / 64];
 static unsigned taken_count, next_shared;
 
-/* The lowest, so that the schedulers touch few pages of their tables. */
+/* Takes the lowest unused number, so that the schedulers touch few pages of their tables. */
 static uint16_t take_unused(void)
 {
     unsigned word = 0;
@@ -53,6 +53,7 @@ uint16_t flow_new(uint16_t user)
 void flow_free(uint16_t flow)
 {
     lock_take(&lock);
+    assert(flows[flow].refs > 0);
     if (--flows[flow].refs == 0) {
         taken[flow / 64] &= ~(UINT64_C(1) << flow % 64);
         taken_count--;

@@ -1,14 +1,19 @@
-/* What the core needs from whatever runs its jobs. */
+/*
+ * Tasks, and the interface through which the runtime hands them to a scheduler. A task's placement
+ * is all that a job knows of executors.
+ */
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+struct owner;
+
 /* Where a job runs. All zeros is anywhere in `default`. */
 struct placement {
-    uint8_t executor;  /* that executor's scheduler, which children inherit */
-    uint8_t scheduler; /* the same, unless the kernel blocks or is remote */
+    uint8_t executor;  /* the index of its executor's scheduler, which children inherit */
+    uint8_t scheduler; /* the one that gets it: `executor`, unless the kernel blocks or is fenced */
     uint8_t node;      /* the index of the NUMA node that it prefers, plus one; or 0 */
     bool counted;      /* it named its executor, which is told when it ends */
 };
@@ -16,10 +21,10 @@ struct placement {
 enum task_kind {
     TASK_JOB, /* a client's */
     TASK_CHILD,
-    TASK_CALL, /* no job, but a struct call_task */
+    TASK_CALL, /* a struct call_task */
 };
 
-/* What schedulers deal in. */
+/* What a scheduler queues: a job, or a call of a function. */
 struct task {
     struct owner *owner;
     struct task *next; /* the scheduler's, while the task is ready */
@@ -44,6 +49,7 @@ struct call_task {
     void (*run)(struct call_task *call);
 };
 
+/* Why a task has become ready, which tells the scheduler where to put it. */
 enum readiness {
     READY_NEXT,    /* this thread is between steps, and may keep the job to run it next */
     READY_NOW,     /* this thread is inside a kernel, so the job must be open to other workers */
@@ -66,11 +72,11 @@ enum {
     SCHEDULER_REMOTE = SCHEDULERS, /* runs nothing, but passes jobs on to hosts */
 };
 
-/* The one whose cores it runs on. */
+/* The scheduler whose cores this one runs on. A spare pool uses those of `default`. */
 static inline unsigned scheduler_lender(unsigned scheduler)
 {
     return scheduler < SCHEDULER_FIRST_SPARE ? scheduler : SCHEDULER_DEFAULT;
 }
 
-/* An entry changes only while no unfinished job has it in its place. */
+/* The schedulers by index. An entry changes only while no unfinished job's placement names it. */
 extern struct scheduler *schedulers[SCHEDULERS + 1];

@@ -2,14 +2,13 @@
 
 #include "daemon/base/offload.h"
 
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
 enum {
-    NAME_COST = 96 /* with its node in the tree */
+    NAME_COST = 96 /* what a name is charged, with its node in the tree */
 };
 
 struct watch {
@@ -22,7 +21,7 @@ struct watch {
     char text[];
 };
 
-/* It exists while it has a value, a publication or a watch. The tree's key is its text. */
+/* A name exists while it has a value, a publication or a watch. The tree's key is its text. */
 struct name {
     struct value *value;
     uint64_t version; /* of the last binding or unlink that took effect */
@@ -75,7 +74,8 @@ static void watch_leave(struct watch *watch)
     watch->name = NULL;
 }
 
-static bool tell(struct watch *watch, const struct name *name)
+/* Finishes the watch and returns true, if the name has a binding that the watch has not seen. */
+static bool notify_watch(struct watch *watch, const struct name *name)
 {
     if (!name->value || name->version <= watch->seen)
         return false;
@@ -91,43 +91,43 @@ static void set(struct name *name, struct value *value, uint64_t version)
     value_unref(before);
 }
 
-static void tell_watches(struct name *name)
+static void notify_watches(struct name *name)
 {
     for (struct watch *watch = LIST_FIRST(&name->watches), *next; watch; watch = next) {
         next = LIST_NEXT(watch, link);
-        if (tell(watch, name))
+        if (notify_watch(watch, name))
             watch_leave(watch);
     }
 }
 
-/* It keeps the name as a publication does. */
-struct telling {
+/* Offloaded work that finishes a name's watches. It keeps the name alive as a publication does. */
+struct notification {
     struct work work;
     struct user *user;
     struct publication publication;
 };
 
-static void tell_offloaded(struct work *work)
+static void notify_offloaded(struct work *work)
 {
-    struct telling *telling = container_of(work, struct telling, work);
-    user_lock(telling->user);
-    tell_watches(telling->publication.name);
-    names_withdraw(telling->user, &telling->publication);
-    user_unlock(telling->user);
-    free(telling);
+    struct notification *notification = container_of(work, struct notification, work);
+    user_lock(notification->user);
+    notify_watches(notification->publication.name);
+    names_withdraw(notification->user, &notification->publication);
+    user_unlock(notification->user);
+    free(notification);
 }
 
-static void tell_watches_soon(struct user *user, struct name *name)
+static void notify_watches_soon(struct user *user, struct name *name)
 {
     bool may_be_many = !LIST_EMPTY(&name->watches) && offload_is_needed(user->uid);
-    struct telling *telling = may_be_many ? malloc(sizeof *telling) : NULL;
-    if (!telling) {
-        tell_watches(name);
+    struct notification *notification = may_be_many ? malloc(sizeof *notification) : NULL;
+    if (!notification) {
+        notify_watches(name);
         return;
     }
     name->publications++;
-    *telling = (struct telling){{.run = tell_offloaded}, user, {name, name->version}};
-    offload(user->uid, &telling->work);
+    *notification = (struct notification){{.run = notify_offloaded}, user, {name, name->version}};
+    offload(user->uid, &notification->work);
 }
 
 struct value *names_find(struct user *user, const char *text, uint64_t *version)
@@ -152,7 +152,7 @@ struct error *names_restore(struct user *user, const char *text, struct value *v
         return error;
     value->shared = true;
     set(name, value, version);
-    tell_watches_soon(user, name);
+    notify_watches_soon(user, name);
     return NULL;
 }
 
@@ -179,16 +179,18 @@ struct error *names_announce(struct user *user, const char *text, struct publica
 
 void names_withdraw(struct user *user, const struct publication *publication)
 {
+    debug_assert(locked_user == user && publication->name->publications > 0);
     publication->name->publications--;
     remove_if_unused(user, publication->name);
 }
 
 bool names_publish(const struct publication *publication, struct value *value)
 {
+    debug_assert(locked_user && publication->name->publications > 0);
     if (publication->version < publication->name->version)
         return false;
     set(publication->name, value, publication->version);
-    tell_watches(publication->name);
+    notify_watches(publication->name);
     return true;
 }
 
@@ -210,7 +212,7 @@ static void watch_forget(struct work *work)
     outcome_free(&watch->future.outcome);
 }
 
-/* The caller may hold the user's lock. */
+/* The caller may hold the user's lock, so leaving the name's list is deferred. */
 static void watch_unreferenced(struct outcome *outcome)
 {
     watch_of(outcome)->forget.run = watch_forget;
@@ -225,10 +227,10 @@ static const struct outcome_type watch_type = {
 };
 
 struct outcome *names_watch(struct user *user, const char *text, uint64_t seen,
-                            struct provenance from, struct error **error)
+                            struct provenance spec, struct error **error)
 {
     size_t size = strlen(text) + 1;
-    struct watch *watch = future_alloc(sizeof *watch + size, &watch_type, from);
+    struct watch *watch = future_alloc(sizeof *watch + size, &watch_type, spec);
     if (!watch)
         return error_set(error, error_no_memory());
     struct name *name = lookup_or_add(user, text, error);
@@ -239,7 +241,7 @@ struct outcome *names_watch(struct user *user, const char *text, uint64_t seen,
     memcpy(watch->text, text, size);
     watch->user = user;
     watch->seen = seen == UINT64_MAX ? name->version : seen;
-    if (!tell(watch, name)) {
+    if (!notify_watch(watch, name)) {
         watch->name = name;
         LIST_INSERT_HEAD(&name->watches, watch, link);
     }
@@ -253,11 +255,11 @@ const char *names_watched(struct outcome *watch)
 
 struct successor_search {
     const char *after;
-    const char **least; /* of the texts above that */
+    const char **least; /* gets the least text that is above `after` */
 };
 
-/* It finds nothing, and so leads tfind() past the least text that is above the key. */
-static int note_successor(const void *key, const void *text)
+/* A comparison that never matches, and so leads tfind() past the least text above the key. */
+static int compare_for_successor(const void *key, const void *text)
 {
     const struct successor_search *search = key;
     if (strcmp(search->after, text) >= 0)
@@ -269,7 +271,7 @@ static int note_successor(const void *key, const void *text)
 const char *names_next(struct user *user, const char *after)
 {
     const char *least = NULL;
-    (void)tfind(&(struct successor_search){after, &least}, &user->names, note_successor);
+    (void)tfind(&(struct successor_search){after, &least}, &user->names, compare_for_successor);
     return least;
 }
 

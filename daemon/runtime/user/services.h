@@ -7,28 +7,30 @@
 struct user;
 struct workqueue_item;
 
-/* What the core asks of the process around it, from any thread. */
+/* Any thread may call these. */
 struct services {
-    /* Fails the outcome with -ETIMEDOUT unless it is final by then. False without memory. */
+    /*
+     * Fails the outcome with -ETIMEDOUT unless it is final in time. Returns false without memory.
+     */
     bool (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
-    /* An outcome that is done at that time, or NULL without memory. */
+    /* Returns a new outcome that is done after that delay, or NULL without memory. */
     struct outcome *(*new_timer)(struct services *services, uint64_t nanoseconds,
-                                 const struct provenance *from);
-    /* Puts the executor with that name, if any, and the NUMA node into a job's place. */
+                                 const struct provenance *spec);
+    /* Puts the executor with that name, if any, and the NUMA node into a job's placement. */
     struct error *(*place)(struct services *services, struct placement *placement,
                            const char *executor, size_t size, uint32_t node_plus_one);
-    /* A job whose place is `counted` will not be scheduled again. */
+    /* Reports that a job whose placement is `counted` will not be scheduled again. */
     void (*unplace)(struct services *services, struct placement placement);
-    /* How many workers the executor of that place has. */
+    /* How many workers the executor of that placement has. */
     unsigned (*count_workers)(struct services *services, struct placement placement);
-    /* An error arrived after its outcome was final. */
+    /* Reports an error that arrived after its outcome was final. */
     void (*late_error)(struct services *services, const struct error *error);
 
     /* These two are NULL in a host. */
 
-    /* Queues bulk work on so many bytes (offload.h). False if the caller must do it itself. */
+    /* Queues bulk work on `size` bytes (offload.h). Returns false if the caller must do it. */
     bool (*start_bulk)(struct user *user, struct workqueue_item *item, size_t size);
-    /* Whether the executor of that place must repeat its order of steps. */
+    /* Whether the executor of that placement must repeat its order of steps. */
     bool (*is_deterministic)(struct services *services, struct placement placement);
 
     bool is_host;

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 enum {
-    LINGERING_COST = 512 /* of a closed buffer in line, which keeps its holder and an error */
+    CLOSED_EARLY_COST = 512 /* a closed buffer in a queue keeps its holder and an error */
 };
 
-/* What a holder has enrolled in one queue so far. */
+/* A queue's `last_use`: what its `last_holder` has enrolled in it so far. */
 enum {
     USE_ONE_READ,
     USE_READS,
@@ -36,18 +36,18 @@ static size_t index_of(struct buffer *buffer, struct ticket *deciding)
     return deciding == &buffer->ticket ? 0 : 1 + (size_t)(deciding - buffer->parts->tickets);
 }
 
-static void tell_holder(struct work *work)
+static void notify_holder(struct work *work)
 {
     struct outcome *holder = container_of(work, struct ticket, work)->holder;
     holder->type->granted(holder);
 }
 
-/* Returns false if the holder would now wait for itself. */
-static bool note_use(struct buffer *buffer, struct queue *queue, bool writes)
+/* Updates `last_holder` and `last_use`. Returns false if the holder would now wait for itself. */
+static bool register_use(struct buffer *buffer, struct queue *queue, bool writes)
 {
-    bool again = queue->last_user == buffer->ticket.holder->id;
+    bool again = queue->last_holder == buffer->ticket.holder->id;
     uint8_t before = queue->last_use;
-    queue->last_user = buffer->ticket.holder->id;
+    queue->last_holder = buffer->ticket.holder->id;
     queue->last_use = writes ? USE_WRITE : again ? USE_READS : USE_ONE_READ;
     if (!again)
         return true;
@@ -57,6 +57,9 @@ static bool note_use(struct buffer *buffer, struct queue *queue, bool writes)
     return before == USE_ONE_READ && (buffer->mode & PHL_LAZY);
 }
 
+/*
+ * Puts one of the buffer's tickets in a queue. Returns false if it would wait for its own holder.
+ */
 static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_t *waits)
 {
     struct ticket *ticket = ticket_at(buffer, index);
@@ -64,8 +67,8 @@ static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_
     bool writes = buffer_right(buffer) != PHL_READ;
     ticket->buffer = buffer;
     ticket->holder = buffer->ticket.holder;
-    ticket->work.run = lazy ? NULL : tell_holder;
-    bool fits = note_use(buffer, queue, writes);
+    ticket->work.run = lazy ? NULL : notify_holder;
+    bool fits = register_use(buffer, queue, writes);
     if (!queue_join(queue, ticket, writes) && !lazy)
         ++*waits;
     return fits;
@@ -83,9 +86,11 @@ static struct error *check_mode(const struct value *value, uint32_t mode)
     return NULL;
 }
 
+/* Fills in a buffer that is about to join its queues. Returns false without memory. */
 static bool prepare(struct buffer *buffer, struct outcome *holder, struct value *value,
                     uint32_t mode, struct partition *partition)
 {
+    debug_assert(buffer->state == BUFFER_CLOSED);
     if (partition) {
         buffer->parts = budget_alloc_anyway(&value->storage->budget,
                                             sizeof(struct part_tickets) +
@@ -101,7 +106,7 @@ static bool prepare(struct buffer *buffer, struct outcome *holder, struct value 
     return true;
 }
 
-static struct error *verdict(bool fits)
+static struct error *deadlock_unless(bool fits)
 {
     if (fits)
         return NULL;
@@ -110,19 +115,19 @@ static struct error *verdict(bool fits)
                      "either reads, one write, or a read and then a lazy write");
 }
 
-static bool may_be_direct(const struct value *value)
+static bool may_be_simple(const struct value *value)
 {
     if (likely(value->kind == VALUE_PLAIN))
         return !value->partition;
     return value->kind == VALUE_PART && !value->partition->removed;
 }
 
-int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct value *value,
+int buffer_enroll_simple(struct buffer *buffer, struct outcome *holder, struct value *value,
                          uint32_t mode, work_fn *granted)
 {
     struct queue *queue = value->queue;
-    if (unlikely(mode - PHL_READ >= PHL_RIGHT_MASK || !may_be_direct(value) ||
-                 queue->last_user == holder->id))
+    if (unlikely(mode - PHL_READ >= PHL_RIGHT_MASK || !may_be_simple(value) ||
+                 queue->last_holder == holder->id))
         return -1;
     bool writes = mode != PHL_READ;
     buffer->ticket.work.run = granted;
@@ -132,11 +137,11 @@ int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct v
     buffer->value = value;
     buffer->mode = (uint8_t)mode;
     buffer->state = BUFFER_QUEUED;
-    buffer->direct = true;
+    buffer->is_simple = true;
     lock_take(&queue->lock);
-    queue->last_user = holder->id;
+    queue->last_holder = holder->id;
     queue->last_use = writes ? USE_WRITE : USE_ONE_READ;
-    if (queue->direct++ == 0)
+    if (queue->simple_count++ == 0)
         value_ref(value);
     bool waits = !queue_join_locked(&buffer->ticket, writes);
     lock_drop(&queue->lock);
@@ -160,7 +165,7 @@ OWN_PATH struct error *buffer_enroll(struct buffer *buffer, struct outcome *hold
     bool fits = join(buffer, 0, value->queue, waits);
     for (size_t i = 0; partition && i < partition->count; i++)
         fits &= join(buffer, 1 + i, &partition->parts[i].queue, waits);
-    return verdict(fits);
+    return deadlock_unless(fits);
 }
 
 static struct error *check_borrowing(const struct buffer *lender, size_t part, uint32_t mode)
@@ -181,7 +186,8 @@ static struct error *check_borrowing(const struct buffer *lender, size_t part, u
     return NULL;
 }
 
-static void hand_over(struct buffer *lender)
+/* A parent that writes gives its buffer up at the spawn, which heals as a release would. */
+static void begin_lending(struct buffer *lender)
 {
     if (lender->state == BUFFER_HELD && buffer_right(lender) != PHL_READ) {
         if (epoch_is_healed_by(lender))
@@ -212,15 +218,16 @@ struct error *buffer_borrow(struct buffer *buffer, struct outcome *holder, struc
         return error_no_memory();
     }
     lender->inner_queues = inner_queues;
-    hand_over(lender);
+    begin_lending(lender);
 
     bool fits = true;
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
         fits &= join(buffer, i, &inner_queues[whole ? i : 1 + part].queue, waits);
-    return verdict(fits);
+    return deadlock_unless(fits);
 }
 
-static void line_up_behind_children(struct buffer *buffer)
+/* Queues the holder of a lent buffer behind the children that have borrowed it. */
+static void join_inner_queues(struct buffer *buffer)
 {
     if (!buffer->inner_queues || buffer->state == BUFFER_RECLAIMING)
         return;
@@ -235,13 +242,13 @@ static void line_up_behind_children(struct buffer *buffer)
 size_t buffer_claim(struct buffer *buffer)
 {
     size_t waits = 0;
-    line_up_behind_children(buffer);
+    join_inner_queues(buffer);
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
-        waits += ticket_watch(deciding_ticket(buffer, i), tell_holder);
+        waits += ticket_watch(deciding_ticket(buffer, i), notify_holder);
     return waits;
 }
 
-static bool is_in_line(const struct buffer *buffer)
+static bool is_waiting(const struct buffer *buffer)
 {
     return buffer->state == BUFFER_QUEUED || buffer->state == BUFFER_RECLAIMING;
 }
@@ -249,7 +256,7 @@ static bool is_in_line(const struct buffer *buffer)
 size_t buffer_withdraw(struct buffer *buffer)
 {
     size_t withdrawn = 0;
-    for (size_t i = 0; is_in_line(buffer) && i < buffer_ticket_count(buffer); i++)
+    for (size_t i = 0; is_waiting(buffer) && i < buffer_ticket_count(buffer); i++)
         withdrawn += ticket_unwatch(deciding_ticket(buffer, i));
     return withdrawn;
 }
@@ -260,7 +267,7 @@ struct error *buffer_accept(struct buffer *buffer)
         free(buffer->inner_queues);
         buffer->inner_queues = NULL;
     }
-    return epoch_judge(buffer);
+    return epoch_check(buffer);
 }
 
 static void retire_ticket(struct buffer *buffer, size_t index, struct error *error)
@@ -272,8 +279,8 @@ static void retire_ticket(struct buffer *buffer, size_t index, struct error *err
 }
 
 /*
- * Only these two writes order the accesses before them with those after them, which wait in other
- * queues. So none of their tickets may leave until all have had their turn.
+ * Only a split or a merge orders the accesses before it with those after it, which wait in other
+ * queues. So none of its tickets may leave until all have had their turn.
  */
 static bool retires_whole(const struct buffer *buffer)
 {
@@ -290,13 +297,14 @@ static void free_part_tickets(struct buffer *buffer)
     budget_free(parts);
 }
 
-/* A buffer has no room for a struct charge, so `closed_early` is the record of this one. */
-static struct charge lingering_charge(const struct buffer *buffer)
+/* A buffer has no room for a struct charge, so this one is rebuilt from `closed_early`. */
+static struct charge closed_early_charge(const struct buffer *buffer)
 {
     return (struct charge){&buffer->value->storage->budget.meter,
-                           buffer->closed_early ? LINGERING_COST : 0};
+                           buffer->closed_early ? CLOSED_EARLY_COST : 0};
 }
 
+/* Takes `count` off the open tickets of a closed buffer. The last one frees what the buffer has. */
 static void count_retired(struct buffer *buffer, uint32_t count)
 {
     if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count)
@@ -307,8 +315,8 @@ static void count_retired(struct buffer *buffer, uint32_t count)
         free_part_tickets(buffer);
     free(buffer->inner_queues);
     error_unref(buffer->error);
-    struct charge lingering = lingering_charge(buffer);
-    charge_release(&lingering);
+    struct charge charge = closed_early_charge(buffer);
+    charge_release(&charge);
     value_unref(buffer->value);
     outcome_unref(buffer->ticket.holder);
 }
@@ -322,24 +330,24 @@ static void retire_in_turn(struct work *work)
     count_retired(buffer, 1);
 }
 
-/* Gives it a reference of its own, since it may outlast its ticket. */
-static void make_indirect(struct buffer *buffer)
+/* Makes a simple buffer an ordinary one, since it may outlast its ticket. */
+static void take_own_reference(struct buffer *buffer)
 {
     struct queue *queue = buffer->ticket.queue;
-    buffer->direct = false;
+    buffer->is_simple = false;
     lock_take(&queue->lock);
-    if (--queue->direct > 0)
+    if (--queue->simple_count > 0)
         value_ref(buffer->value);
     lock_drop(&queue->lock);
 }
 
-static void retire_direct(struct buffer *buffer)
+static void retire_simple(struct buffer *buffer)
 {
     struct queue *queue = buffer->ticket.queue;
     buffer->state = BUFFER_CLOSED;
     lock_take(&queue->lock);
     queue_leave_locked(&buffer->ticket);
-    bool last = --queue->direct == 0;
+    bool last = --queue->simple_count == 0;
     lock_drop(&queue->lock);
     if (last)
         value_unref(buffer->value);
@@ -347,15 +355,15 @@ static void retire_direct(struct buffer *buffer)
 
 static void retire(struct buffer *buffer, struct error *error)
 {
-    if (buffer->direct)
-        make_indirect(buffer);
+    if (buffer->is_simple)
+        take_own_reference(buffer);
     if (buffer->state == BUFFER_HELD && !buffer->parts && !buffer->inner_queues) {
         buffer->state = BUFFER_CLOSED;
         retire_ticket(buffer, 0, error);
         value_unref(buffer->value);
         return;
     }
-    line_up_behind_children(buffer);
+    join_inner_queues(buffer);
     uint32_t count = (uint32_t)buffer_ticket_count(buffer);
     uint32_t retired = 1;
     buffer->state = BUFFER_CLOSED;
@@ -372,11 +380,11 @@ static void retire(struct buffer *buffer, struct error *error)
     buffer->closed_early = retired <= count;
     if (buffer->closed_early)
         budget_overdraw(&buffer->value->storage->budget, &(struct charge){0},
-                        lingering_charge(buffer).amount);
+                        closed_early_charge(buffer).amount);
     count_retired(buffer, retired);
 }
 
-OWN_PATH static void close_and_judge(struct buffer *buffer, struct error *error)
+OWN_PATH static void close_in_full(struct buffer *buffer, struct error *error)
 {
     if (buffer->state == BUFFER_CLOSED)
         return;
@@ -387,12 +395,12 @@ OWN_PATH static void close_and_judge(struct buffer *buffer, struct error *error)
 
 void buffer_close(struct buffer *buffer, struct error *error)
 {
-    if (likely(buffer->direct && buffer->state == BUFFER_HELD &&
+    if (likely(buffer->is_simple && buffer->state == BUFFER_HELD &&
                !((uintptr_t)error | (uintptr_t)buffer->inner_queues |
                  (uintptr_t)buffer->ticket.queue->error)))
-        retire_direct(buffer);
+        retire_simple(buffer);
     else
-        close_and_judge(buffer, error);
+        close_in_full(buffer, error);
 }
 
 void buffer_close_unused(struct buffer *buffer)
@@ -414,7 +422,7 @@ bool buffer_overlaps(const struct buffer *one, const struct buffer *other)
 bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
 {
     bool found = false;
-    for (size_t i = 0; !found && is_in_line(buffer) && i < buffer_ticket_count(buffer); i++) {
+    for (size_t i = 0; !found && is_waiting(buffer) && i < buffer_ticket_count(buffer); i++) {
         struct ticket *ticket = deciding_ticket(buffer, i);
         struct queue *queue = ticket->queue;
         if (!ticket_is_queued(ticket))

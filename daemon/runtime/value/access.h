@@ -1,4 +1,6 @@
-/* A buffer's place in the order of epochs: enrolling, lending to children, claiming and retiring.
+/*
+ * A buffer's life in its value's queue: it enrolls, is accepted in its turn, may be lent to
+ * children and claimed back, and retires. buffer.h says which thread may call these.
  */
 #pragma once
 
@@ -6,7 +8,9 @@
 
 #define BUFFER_WHOLE SIZE_MAX
 
-/* Counts the parts that this thread has enrolled in, through their wholes. Anyone may reset it. */
+/*
+ * Counts the parts that this thread has joined by enrolling in whole values. Anyone may reset it.
+ */
 extern _Thread_local uint64_t parts_joined;
 
 /* How many parts an access to the value would join, besides the value's own queue. */
@@ -17,34 +21,43 @@ static inline size_t buffer_parts_of(const struct value *value)
 }
 
 /*
- * Both enroll a zeroed buffer, and add to *waits how often the holder's `granted` will be called.
- * A buffer that is refused with -EDEADLK is enrolled all the same.
+ * Enrolls a zeroed buffer in the value's queue, and in those of its parts. Adds to *waits how often
+ * the holder's `granted` will be called. A buffer refused with -EDEADLK is still enrolled.
  */
 MUST_USE struct error *buffer_enroll(struct buffer *buffer, struct outcome *holder,
                                      struct value *value, uint32_t mode, size_t *waits);
+
+/*
+ * Like buffer_enroll(), for a child: it enrolls inside the epoch of its parent's buffer `lender`.
+ * `part` is an index or BUFFER_WHOLE.
+ */
 MUST_USE struct error *buffer_borrow(struct buffer *buffer, struct outcome *holder,
                                      struct buffer *lender, size_t part, uint32_t mode,
                                      size_t *waits);
 
 /*
- * Enrolls a direct buffer as buffer_enroll() would, but `granted` gets the ticket's work in place
- * of the holder's call. Returns how often that will be, or -1 if the buffer cannot be direct.
+ * The fast path of buffer_enroll(). At the ticket's turn, `granted` runs in place of the holder's
+ * hook. Returns 1 if the ticket must wait, 0 if it is granted at once, and -1, with nothing
+ * enrolled, if the buffer cannot be simple.
  */
-int buffer_enroll_direct(struct buffer *buffer, struct outcome *holder, struct value *value,
+int buffer_enroll_simple(struct buffer *buffer, struct outcome *holder, struct value *value,
                          uint32_t mode, work_fn *granted);
 
-/* Whether buffer_accept() would only set the state to BUFFER_HELD. Its turn has come. */
+/* For a buffer whose turn has come: whether buffer_accept() would only set BUFFER_HELD. */
 static inline bool buffer_is_sound(const struct buffer *buffer)
 {
     const struct value *value = buffer->value;
-    if (!buffer->direct || buffer->ticket.queue->error)
+    if (!buffer->is_simple || buffer->ticket.queue->error)
         return false;
     if (likely(value->kind == VALUE_PLAIN))
         return value->data;
     return value->base->data && value->extent <= value->base->size;
 }
 
-/* Follows all the borrowing of one child, whose overwrite counts for its later siblings alone. */
+/*
+ * Call this for each of a child's buffers, after it has borrowed them all. Its overwrite then lets
+ * later siblings read the lender, but not the child itself.
+ */
 static inline void buffer_note_loan(struct buffer *lender, const struct buffer *borrowed)
 {
     if (borrowed->state != BUFFER_CLOSED && (borrowed->mode & PHL_RIGHT_MASK) == PHL_OVERWRITE)
@@ -54,29 +67,33 @@ static inline void buffer_note_loan(struct buffer *lender, const struct buffer *
 /* Asks for a lazy or lent buffer. Returns how often the holder's `granted` will be called. */
 size_t buffer_claim(struct buffer *buffer);
 
-/* Takes back those calls where it can, and returns how many will now not come. */
+/* Cancels the outstanding calls of `granted` where it can. Returns how many will not come. */
 size_t buffer_withdraw(struct buffer *buffer);
 
-/* Takes up a buffer whose turn has come. Returns the error that ends its holder, or NULL. */
+/*
+ * Gives the holder a buffer whose turn has come. Returns the error that ends the holder, or NULL.
+ */
 MUST_USE struct error *buffer_accept(struct buffer *buffer);
 
 /*
- * Retires it, now or in its turn. A writer marks its epoch with `blame`, or heals it if there is
- * none and it has earned that. No call of `granted` may be outstanding.
+ * Retires the buffer, now or in its turn. A writer marks its epoch with `error`. Without an error
+ * it heals the epoch if epoch_is_healed_by() says so. No call of `granted` may be outstanding.
  */
 void buffer_close(struct buffer *buffer, struct error *error);
 
-/* Retires it and leaves the epoch as it is. */
+/* Like buffer_close(), but leaves the epoch as it is. */
 void buffer_close_unused(struct buffer *buffer);
 
 /* Whether the two wait in a common queue of a value, or are mirrors of two that do. */
 bool buffer_overlaps(const struct buffer *one, const struct buffer *other);
 
-/* Who is in the way of a buffer that its holder is waiting for. */
+/* Who has the turn in a queue that a buffer waits in. */
 struct obstacle {
-    const char *noun; /* of the writer; NULL if readers are */
+    const char *noun; /* the writer's kind of outcome; NULL if readers have the turn */
     phl_id writer;
     uint32_t readers;
-    uint64_t queue; /* its number */
+    uint64_t queue; /* the queue's number */
 };
+
+/* Fills that in, or returns false if the holder is not waiting for this buffer. */
 bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle);

@@ -1,17 +1,20 @@
 /*
- * A buffer is one access of a job or a client: the right to one epoch of a value.
+ * A buffer is one access of a job or a client: the right to one epoch of a value. The job or the
+ * lease that has it is its *holder*.
  *
- * It has one ticket, or one more for each part if the value is partitioned. To lend it to children
- * is to open an inner queue under each ticket. Children join those, and the holder joins last to
- * get the buffer back, or to give it up. The state of the epoch is always in the value's own queue.
+ * A buffer has one ticket, and one more for each part if the value is partitioned. Lending it to
+ * children opens an inner queue under each ticket. The children join those, and the holder joins
+ * last to get the buffer back or to give it up. Only the outer queues have the state of the epoch.
  *
- * Most buffers are *direct*: a plain right to a plain value that has no parts, or to a part. Those
- * of one value share one reference to it, and count themselves under the lock of its queue. That
- * takes one value for each queue, so no alias is direct, and nothing that a child borrows.
+ * Most buffers are *simple*: a right with no modifier, to a part or to a plain value that has no
+ * parts. The simple buffers of one value share one reference to it, and count themselves under the
+ * lock of its queue. That needs a single value for each queue, so an alias is never simple, and
+ * neither is a buffer that a child borrows.
  *
- * One thread at a time uses a buffer: the one that owns its holder. A buffer that is closed before
- * its turn stays in line with a reference to its holder, and whoever grants it retires it.
- * A listing reads the marks of its tickets, under the lock of the holder, which keeps the spread.
+ * One thread at a time uses a buffer: the one that controls its holder. A buffer that is closed
+ * before its turn stays in the queue with a reference to its holder, and the thread that grants it
+ * retires it. A listing reads the tickets' stamps under the holder's lock, which keeps `parts` from
+ * being freed.
  */
 #pragma once
 
@@ -20,11 +23,11 @@
 
 enum buffer_state {
     BUFFER_CLOSED,     /* or never enrolled */
-    BUFFER_QUEUED,     /* not judged yet, whether or not its turn has come */
-    BUFFER_HELD,       /* a reader stays here when it lends */
-    BUFFER_DENIED,     /* its turn came, and `maybe` turned a failure into no data */
+    BUFFER_QUEUED,     /* not accepted yet, whether or not its turn has come */
+    BUFFER_HELD,       /* its holder may use it; a reader stays here when it lends */
+    BUFFER_DENIED,     /* its turn came, but its epoch has failed or its bytes are missing */
     BUFFER_LENT,       /* to children */
-    BUFFER_RECLAIMING, /* lent, with the holder in line behind the children */
+    BUFFER_RECLAIMING, /* lent, with the holder queued behind the children */
 };
 
 struct inner_queue {
@@ -46,9 +49,9 @@ struct buffer {
     _Atomic uint32_t open;            /* once closed: the tickets that have yet to retire */
     uint8_t mode;
     uint8_t state;
-    bool closed_early; /* it was closed before its turn; set while a granter may read the bits below
-                        */
-    bool direct : 1;
+    /* It was closed before its turn. Not a bit field, since another thread may be reading those. */
+    bool closed_early;
+    bool is_simple : 1;
     bool touched : 1;     /* its holder has had the data since it last got the buffer */
     bool replaced : 1;    /* it, or a child that overwrites, has had the data at all */
     bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
@@ -68,7 +71,7 @@ static inline size_t buffer_ticket_count(const struct buffer *buffer)
     return buffer->parts ? 1 + buffer->parts->partition->count : 1;
 }
 
-/* Where the data is. It has no rows when the holder has no data. */
+/* Where the data is within the plain value. It has no rows when the holder has no data. */
 static inline struct region buffer_region(const struct buffer *buffer)
 {
     const struct value *value = buffer->value;
@@ -79,7 +82,7 @@ static inline struct region buffer_region(const struct buffer *buffer)
     return value->region;
 }
 
-/* Whether its size is not its holder's to change. */
+/* Whether the holder is barred from resizing it: an alias, a part or a partitioned value. */
 static inline bool buffer_is_fixed(const struct buffer *buffer)
 {
     return buffer->value->kind != VALUE_PLAIN || buffer->parts;
@@ -91,7 +94,7 @@ static inline size_t buffer_size(const struct buffer *buffer)
     return region.rows * region.row_size;
 }
 
-/* NULL when the holder has no data. */
+/* The first byte in the writable mapping, or NULL when the holder has no data. */
 static inline char *buffer_address(const struct buffer *buffer)
 {
     return buffer->state == BUFFER_HELD ? value_address(buffer->value) : NULL;
@@ -119,7 +122,7 @@ static inline char *buffer_mapped(const struct buffer *buffer, char *address)
     return storage->read_base + (address - storage->base);
 }
 
-/* Of a held buffer, in that mapping. */
+/* The red zones of a held buffer, in the mapping that buffer_mapped() chooses. */
 static inline struct red_zones buffer_red_zones(const struct buffer *buffer)
 {
     struct red_zones zones = value_red_zones(buffer->value);

@@ -15,7 +15,8 @@ static struct error *check_writable(const struct buffer *buffer)
     return NULL;
 }
 
-static bool may_look(const struct buffer *buffer)
+/* Whether the holder may use the bytes that are there. An overwrite must replace them first. */
+static bool may_read(const struct buffer *buffer)
 {
     return buffer_right(buffer) != PHL_OVERWRITE || buffer->replaced;
 }
@@ -55,7 +56,7 @@ struct error *buffer_resize(struct buffer *buffer, size_t size)
         if (buffer_is_fixed(buffer))
             return error_new(-EPERM,
                              "the size of an alias, a part or a partitioned value is fixed");
-        error = value_resize(buffer->value, size, may_look(buffer));
+        error = value_resize(buffer->value, size, may_read(buffer));
         if (error)
             return error;
     }
@@ -72,7 +73,7 @@ struct error *buffer_take(struct buffer *from, struct buffer *to)
         return error;
     if (buffer_is_fixed(from) || buffer_is_fixed(to))
         return error_new(-EPERM, "an alias, a part or a partitioned value keeps its storage");
-    if (!may_look(from))
+    if (!may_read(from))
         return error_new(-EPERM, "an overwrite cannot take what it has not written");
     if (from->value == to->value)
         return error_new(-EINVAL, "a value cannot be taken into itself");
@@ -82,11 +83,11 @@ struct error *buffer_take(struct buffer *from, struct buffer *to)
         return error_new(-EPROTOTYPE, "the values have different types");
     buffer_touch(from);
     value_move(from->value, to->value);
-    to->touched = to->replaced = true; /* without a repair, since the bytes are not its own work */
+    to->touched = to->replaced = true; /* no repair, since the holder did not write these bytes */
     return NULL;
 }
 
-/* Where a packed offset is, and how many bytes up to `*size` follow it in the same row. */
+/* Returns the address of a packed offset, and cuts `*size` to what is left of that row. */
 static char *locate(struct buffer *buffer, size_t offset, size_t *size)
 {
     struct region region = buffer_region(buffer);

@@ -1,12 +1,12 @@
-/* What the holder of a buffer may do to its bytes. */
+/* What the holder of a buffer may do to its bytes: get the pointer, resize, take and copy. */
 #pragma once
 
 #include "daemon/runtime/value/buffer.h"
 
-/* The holder of a held buffer is about to have its data, for the first time or at a new place. */
+/* Readies the red zones before the holder gets the pointer, for the first time or after a move. */
 void buffer_touch(struct buffer *buffer);
 
-/* The address for the holder. For an overwrite, asking counts as replacing. */
+/* The holder's pointer, or NULL if it has no data. For an overwrite, asking counts as replacing. */
 static inline void *buffer_data(struct buffer *buffer)
 {
     if (buffer->state != BUFFER_HELD)
@@ -19,7 +19,10 @@ static inline void *buffer_data(struct buffer *buffer)
 /* The bytes that a resize would allocate, zero, copy or punch out. */
 size_t buffer_resize_cost(const struct buffer *buffer, size_t size);
 
+/* Constructs or resizes the value. The data may move. */
 MUST_USE struct error *buffer_resize(struct buffer *buffer, size_t size);
+
+/* Moves the contents of `from` into `to`, and leaves `from` unconstructed. */
 MUST_USE struct error *buffer_take(struct buffer *from, struct buffer *to);
 
 /* These copy a range that lies inside the data, whose rows count as packed end to end. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-static struct error **state_behind(const struct buffer *buffer, size_t ticket)
+static struct error **state_of_ticket(const struct buffer *buffer, size_t ticket)
 {
     if (ticket == 0)
         return &buffer->value->queue->error;
@@ -11,19 +11,19 @@ static struct error **state_behind(const struct buffer *buffer, size_t ticket)
 
 static struct error *worst_state(const struct buffer *buffer)
 {
-    struct error *worst = *state_behind(buffer, 0);
+    struct error *worst = *state_of_ticket(buffer, 0);
     if (!buffer->parts)
         return worst;
     const struct partition *partition = buffer->parts->partition;
     if (!buffer->splits && partition->covered >= buffer->value->base->size)
         worst = NULL; /* no bytes lie between the parts */
     for (size_t i = 1; i <= partition->count; i++)
-        if (error_outranks(*state_behind(buffer, i), worst))
-            worst = *state_behind(buffer, i);
+        if (error_outranks(*state_of_ticket(buffer, i), worst))
+            worst = *state_of_ticket(buffer, i);
     return worst;
 }
 
-/* A new error if the bytes that the access needs are not there. */
+/* Returns a new error if the bytes that the access needs are not there, or else NULL. */
 static struct error *missing_bytes(const struct buffer *buffer)
 {
     const struct value *value = buffer->value;
@@ -41,7 +41,10 @@ static struct error *missing_bytes(const struct buffer *buffer)
                          value->kind == VALUE_ALIAS ? "alias" : "part", value->extent, base->size);
 }
 
-/* The holder has asked for this cancel. One that replaces another keeps its origin. */
+/*
+ * Makes the cancel for an or-cancel access, which counts as asked for by its holder. If `error` is
+ * a cancel already, the new one keeps its origin.
+ */
 static struct error *cancel_instead_of(const struct error *error, struct outcome *holder)
 {
     struct canceler canceler = holder->type->canceler(holder);
@@ -50,10 +53,10 @@ static struct error *cancel_instead_of(const struct error *error, struct outcome
     return outcome_cancellation(holder, canceler, "canceled by a value: %s", error->message);
 }
 
-struct error *epoch_judge(struct buffer *buffer)
+struct error *epoch_check(struct buffer *buffer)
 {
-    bool looks = buffer_right(buffer) != PHL_OVERWRITE && !(buffer->mode & PHL_RECOVER);
-    struct error *error = looks ? worst_state(buffer) : NULL;
+    bool needs_good_epoch = buffer_right(buffer) != PHL_OVERWRITE && !(buffer->mode & PHL_RECOVER);
+    struct error *error = needs_good_epoch ? worst_state(buffer) : NULL;
     error = error ? error_ref(error) : missing_bytes(buffer);
     buffer->state = error ? BUFFER_DENIED : BUFFER_HELD;
     if (!error)
@@ -69,12 +72,12 @@ struct error *epoch_judge(struct buffer *buffer)
 
 struct error *epoch_state(const struct buffer *buffer, size_t ticket)
 {
-    return *state_behind(buffer, ticket);
+    return *state_of_ticket(buffer, ticket);
 }
 
 void epoch_mark(struct buffer *buffer, size_t ticket, struct error *error)
 {
-    struct error **state = state_behind(buffer, ticket);
+    struct error **state = state_of_ticket(buffer, ticket);
     struct error *before = *state;
     if (before != error) {
         *state = error_ref(error);

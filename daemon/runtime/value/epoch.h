@@ -3,15 +3,20 @@
 
 #include "daemon/runtime/value/buffer.h"
 
-/* What the state of the epoch means for this mode. Sets the buffer's state. */
-MUST_USE struct error *epoch_judge(struct buffer *buffer);
+/*
+ * Applies the table to a buffer whose turn has come, and sets it to BUFFER_HELD or BUFFER_DENIED.
+ * Returns the error that ends its holder, or NULL.
+ */
+MUST_USE struct error *epoch_check(struct buffer *buffer);
 
+/* The error on the epoch of one granted ticket, with no new reference. NULL is good. */
 struct error *epoch_state(const struct buffer *buffer, size_t ticket);
 
-/* Sets the state of the epoch behind one ticket of a granted writer. NULL is good. */
+/* Sets the error on the epoch of one ticket of a granted writer. NULL is good. */
 void epoch_mark(struct buffer *buffer, size_t ticket, struct error *error);
 
+/* Makes the epochs of all the tickets of a granted writer good. */
 void epoch_heal(struct buffer *buffer);
 
-/* Whether a held buffer that is given up in good order heals its epoch. */
+/* Whether a held buffer heals its epoch if it is closed without an error. */
 bool epoch_is_healed_by(const struct buffer *buffer);

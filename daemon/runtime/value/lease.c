@@ -16,7 +16,7 @@ void lease_view(const struct lease *lease, uint64_t view[4])
     view[3] = region.stride;
 }
 
-/* Their size is 0 if the client has no bytes. */
+/* The red zones of the leased bytes. Their size is 0 if the client has no bytes. */
 static struct red_zones red_zones_of(const struct lease *lease)
 {
     const struct buffer *buffer = &lease->buffer;
@@ -28,7 +28,10 @@ static struct error *damage_error(struct lease *lease)
     return outcome_error(&lease->future.outcome, -EIO, "the value was damaged by an overrun");
 }
 
-/* The daemon hears only at the release that a client took the pointer, so it acts here for that. */
+/*
+ * Checks for damage, and sets a writer's trailer. A job does that when it takes the pointer, but
+ * the daemon hears only at the release whether a client has.
+ */
 static struct error *check_at_grant(struct lease *lease)
 {
     const struct buffer *buffer = &lease->buffer;
@@ -43,7 +46,7 @@ static struct error *check_at_grant(struct lease *lease)
     return NULL;
 }
 
-/* For a buffer that the client has used. The error is for its epoch. */
+/* Checks the red zones of a buffer that the client has used. The error is for its epoch. */
 static struct error *check_at_release(struct lease *lease)
 {
     const struct buffer *buffer = &lease->buffer;
@@ -60,9 +63,10 @@ static struct error *check_at_release(struct lease *lease)
 }
 
 /* Runs once, under the lock, when no more grants will be reported. */
-static void conclude(struct lease *lease)
+static void settle(struct lease *lease)
 {
     struct outcome *outcome = &lease->future.outcome;
+    debug_assert(lock_is_held(&lease->lock) && lease->waits == 0);
     if (outcome_state(outcome) == PHL_PENDING) {
         uint64_t view[4];
         struct error *error = buffer_accept(&lease->buffer);
@@ -74,19 +78,20 @@ static void conclude(struct lease *lease)
     }
     if (outcome_state(outcome) == PHL_DONE)
         return;
-    if (lease->blameless)
+    if (lease->released_early)
         buffer_close_unused(&lease->buffer);
     else
         buffer_close(&lease->buffer, outcome->error);
 }
 
-/* Drops the lock. The waits together hold one reference. */
+/* Takes `count` off the waits, which together hold one reference, and drops the lock. */
 static void count_down(struct lease *lease, size_t count)
 {
+    debug_assert(count <= lease->waits);
     lease->waits -= count;
     bool last = count > 0 && lease->waits == 0;
     if (last)
-        conclude(lease);
+        settle(lease);
     lock_drop(&lease->lock);
     if (last)
         outcome_unref(&lease->future.outcome);
@@ -98,9 +103,9 @@ static void granted(struct outcome *outcome)
     count_down(lease_of(outcome), 1);
 }
 
-static void give_up(struct work *work)
+static void withdraw(struct work *work)
 {
-    struct lease *lease = container_of(work, struct lease, give_up);
+    struct lease *lease = container_of(work, struct lease, withdraw);
     lock_take(&lease->lock);
     count_down(lease, buffer_withdraw(&lease->buffer));
     outcome_unref(&lease->future.outcome);
@@ -108,7 +113,7 @@ static void give_up(struct work *work)
 
 static void interrupted(struct outcome *outcome)
 {
-    defer(&lease_of(outcome_ref(outcome))->give_up);
+    defer(&lease_of(outcome_ref(outcome))->withdraw);
 }
 
 static struct canceler lease_canceler(struct outcome *outcome)
@@ -125,12 +130,12 @@ static const struct outcome_type lease_type = {
     .canceler = lease_canceler,
 };
 
-struct lease *lease_new(struct value *value, uint32_t mode, struct provenance from)
+struct lease *lease_new(struct value *value, uint32_t mode, struct provenance spec)
 {
-    struct lease *lease = future_alloc(sizeof *lease, &lease_type, from);
+    struct lease *lease = future_alloc(sizeof *lease, &lease_type, spec);
     if (!lease)
         return NULL;
-    lease->give_up.run = give_up;
+    lease->withdraw.run = withdraw;
     lease->waits = 1;
     outcome_ref(future_launch(&lease->future));
 
@@ -153,10 +158,10 @@ struct lease *lease_new(struct value *value, uint32_t mode, struct provenance fr
     return lease;
 }
 
-/* Under the lock. */
 static void release(struct lease *lease, bool used, struct error *error)
 {
     struct outcome *outcome = &lease->future.outcome;
+    debug_assert(lock_is_held(&lease->lock) && !lease->is_pinned);
     if (outcome_state(outcome) == PHL_DONE) {
         struct error *violation = used && !error ? check_at_release(lease) : NULL;
         if (used)
@@ -169,12 +174,14 @@ static void release(struct lease *lease, bool used, struct error *error)
     } else if (error) {
         outcome_fail(outcome, error);
     } else {
-        lease->blameless = outcome_cancel_by(outcome, lease_canceler(outcome),
-                                             "released before its turn") != PHL_AFTER_END;
+        lease->released_early = outcome_cancel_by(outcome, lease_canceler(outcome),
+                                                  "released before its turn") != PHL_AFTER_END;
     }
 }
 
-/* The first one counts: a client that has gone has its buffer abandoned, and then its handle freed.
+/*
+ * A lease may be released twice, and the first call counts: a client that has gone has its buffer
+ * abandoned, and then its handle freed.
  */
 void lease_release(struct lease *lease, bool used, struct error *error)
 {
@@ -191,6 +198,7 @@ void lease_release(struct lease *lease, bool used, struct error *error)
 
 void lease_pin(struct lease *lease)
 {
+    assert(lock_is_held(&lease->lock));
     lease->is_pinned = true;
     outcome_ref(&lease->future.outcome);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static size_t size_with(size_t count)
 {
@@ -60,18 +61,13 @@ struct partition *partition_of_ranges(const uint64_t *offsets, const uint64_t *s
         return NULL;
     lay_out_ranges(partition, offsets, sizes);
     qsort(partition->parts, count, sizeof(struct part), compare_offsets);
-    struct error *flaw = measure_sorted_ranges(partition);
-    if (flaw) {
+    struct error *invalid = measure_sorted_ranges(partition);
+    if (invalid) {
         partition_unref(partition);
-        return error_set(error, flaw);
+        return error_set(error, invalid);
     }
     lay_out_ranges(partition, offsets, sizes);
     return partition;
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 struct partition *partition_of_tiles(struct region matrix, struct region tile, size_t count,
@@ -100,8 +96,8 @@ struct partition *partition_of_tiles(struct region matrix, struct region tile, s
         size_t column = i % across * tile.row_size;
         partition->parts[i].region = (struct region){
             .offset = row * matrix.row_size + column,
-            .row_size = smaller(tile.row_size, matrix.row_size - column),
-            .rows = smaller(tile.rows, matrix.rows - row),
+            .row_size = MIN(tile.row_size, matrix.row_size - column),
+            .rows = MIN(tile.rows, matrix.rows - row),
             .stride = matrix.row_size,
         };
     }

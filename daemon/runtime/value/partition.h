@@ -12,7 +12,7 @@ struct part {
     struct region region;
 };
 
-/* The plain value's own queue stands for the bytes that no part covers. */
+/* The plain value's own queue serves for the bytes that no part covers. */
 struct partition {
     atomic_size_t refs;
     struct charge charge;
@@ -23,16 +23,18 @@ struct partition {
     struct part parts[];
 };
 
-/* The first leaves it to the caller to fill in the regions and their sums. */
+/* Makes a partition whose regions, `extent` and `covered` the caller must fill in. */
 struct partition *partition_new(size_t count, struct error **error);
+
+/* Makes a partition of byte ranges, which must not be empty or overlap. */
 struct partition *partition_of_ranges(const uint64_t *offsets, const uint64_t *sizes, size_t count,
                                       struct error **error);
 
-/* `matrix` and `tile` give rows and row sizes. `count` is how many tiles the caller expects. */
+/* Cuts a matrix into `count` tiles. Of both regions, only `rows` and `row_size` are read. */
 struct partition *partition_of_tiles(struct region matrix, struct region tile, size_t count,
                                      struct error **error);
 
-/* Charges it until it is freed. */
+/* Charges the partition to the budget until it is freed. */
 MUST_USE struct error *partition_charge(struct partition *partition, struct budget *budget);
 
 /* Both accept NULL. */

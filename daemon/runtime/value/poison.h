@@ -13,10 +13,10 @@
 
 extern bool poison_is_on;
 
-/* Turns it on if the process has ASan's runtime. It precedes all jobs. */
+/* Sets `poison_is_on` if the process has ASan's runtime. Call it before any job runs. */
 void poison_init(void);
 
-/* The rest are for when it is on. */
+/* The rest may be called only if `poison_is_on`. */
 
 void unpoison(const void *bytes, size_t size);
 

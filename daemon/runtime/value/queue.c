@@ -7,9 +7,9 @@
 
 static_assert(PHL_QUEUED + 1 == PHL_GRANTED && PHL_GRANTED + 1 == PHL_RETIRED &&
                   PHL_RETIRED <= (int)MARK_STAND,
-              "a ticket moves on by adding one to its mark");
+              "a ticket moves on by adding one to its stamp");
 
-COLD_PATH static uint64_t first_mark(void)
+COLD_PATH static uint64_t first_stamp(void)
 {
     static _Atomic uint64_t queues;
     uint64_t count = atomic_fetch_add_explicit(&queues, 1, memory_order_relaxed);
@@ -25,8 +25,9 @@ void queue_deinit(struct queue *queue)
 
 uint64_t queue_mark(struct queue *queue)
 {
+    debug_assert(lock_is_held(&queue->lock));
     if (unlikely(!queue->mark))
-        queue->mark = first_mark();
+        queue->mark = first_stamp();
     return queue->mark;
 }
 
@@ -41,7 +42,7 @@ static bool try_grant(struct queue *queue, struct ticket *ticket, bool writes)
     return true;
 }
 
-static void move_on(struct ticket *ticket)
+static void advance_state(struct ticket *ticket)
 {
     atomic_store_explicit(&ticket->mark, ticket_mark(ticket) + 1, memory_order_release);
 }
@@ -77,13 +78,13 @@ bool queue_join(struct queue *queue, struct ticket *ticket, bool writes)
     return granted;
 }
 
-/* If the holder is a job, the gate that is about to be signalled follows its outcome. */
+/* The second prefetch is for a job's wait count, which lies right after its outcome. */
 static void grant_first(struct queue *queue, struct ticket *first)
 {
     atomic_store_explicit(&queue->first, first->work.next, memory_order_relaxed);
     ticket_prefetch(first->work.next);
     prefetch_to_write(first->holder + 1);
-    move_on(first);
+    advance_state(first);
     if (first->work.run)
         defer(&first->work);
 }
@@ -93,7 +94,7 @@ void queue_leave_locked(struct ticket *ticket)
     struct queue *queue = ticket->queue;
     debug_assert(lock_is_held(&queue->lock) && (ticket_mark(ticket) & MARK_STAND) == PHL_GRANTED);
     debug_assert(ticket_writes(ticket) ? queue->writer == ticket : queue->readers > 0);
-    move_on(ticket);
+    advance_state(ticket);
     if (ticket_writes(ticket))
         queue->writer = NULL;
     else if (--queue->readers > 0)

@@ -1,9 +1,8 @@
 /*
- * An epoch queue: writer n, then all its readers together, then writer n + 1, in the order in
- * which their tickets joined. It is a first-come-first-served readers-writer lock that never
- * blocks.
+ * An epoch queue: writer n, then all its readers together, then writer n + 1, in the order in which
+ * their tickets joined. It is a first-come-first-served readers-writer lock that never blocks.
  *
- * The lock guards the list, the counts, and changes to `mark` and `work` in the tickets. `error`,
+ * The lock guards the list, the counts, and changes to `stamp` and `work` in the tickets. `error`,
  * the state of the current epoch, needs no lock: a granted writer may change it and granted readers
  * may look.
  */
@@ -19,9 +18,15 @@ struct buffer;
 struct outcome;
 
 /*
- * A mark says in one word what phl_ticket does: from the low end, the stand, whether it writes, the
- * queue's number and the epoch. So a listing can read it at any time, even after the queue has
- * gone.
+ * A ticket's *stamp* is what struct phl_ticket says, packed into one atomic word:
+ *
+ *   bits 0 and 1    its state: PHL_QUEUED, PHL_GRANTED or PHL_RETIRED
+ *   bit 2           whether it writes
+ *   bits 3 to 32    its queue's number
+ *   bits 33 to 63   its epoch
+ *
+ * A listing can read that at any time, even after the queue has gone. So a queue needs no list of
+ * its readers.
  */
 enum {
     MARK_STAND = 3,
@@ -48,27 +53,27 @@ struct ticket {
     struct buffer *buffer;
     struct outcome *holder; /* of the buffer */
     _Atomic uint64_t mark;  /* 0 until it has joined */
-    uint32_t readers_ahead; /* that joined since the writer before it */
+    uint32_t readers_ahead; /* the readers between the previous writer and this ticket */
 };
 
 /* All zeros is an empty queue at a good epoch. */
 struct queue {
     struct lock lock;
-    uint8_t last_use; /* with `last_user`, belongs to whoever may enroll */
+    uint8_t last_use; /* this and `last_holder` belong to whoever may enroll */
     uint32_t readers;
     struct ticket *writer;
     _Atomic(struct work *) first; /* of the tickets that wait */
     struct work *last;
-    phl_id last_user;
-    uint64_t mark;         /* its number and its last epoch, or 0 until one is needed */
-    uint32_t direct;       /* tickets of direct buffers, under the lock: see buffer.h */
-    uint32_t last_readers; /* that have joined its last epoch */
+    phl_id last_holder;
+    uint64_t mark;         /* its number and its last epoch, or 0 until they are needed */
+    uint32_t simple_count; /* the tickets of simple buffers: see buffer.h */
+    uint32_t last_readers; /* the readers that have joined its last epoch */
     struct error *error;
-    struct frontier
-        *frontier; /* under the lock, for whoever forwards jobs; from malloc(), or NULL */
+    /* For whoever forwards jobs, under the lock. It is from malloc(), or NULL. */
+    struct frontier *frontier;
 };
 
-/* Nothing is in it. */
+/* The queue must have no tickets. */
 void queue_deinit(struct queue *queue);
 
 static inline uint64_t ticket_mark(const struct ticket *ticket)
@@ -86,7 +91,7 @@ static inline bool ticket_is_queued(const struct ticket *ticket)
     return (ticket_mark(ticket) & MARK_STAND) == PHL_QUEUED;
 }
 
-/* Without the lock it is only good for a prefetch. */
+/* The first ticket that waits. Without the lock, the answer is only good for a prefetch. */
 static inline struct work *queue_first(const struct queue *queue)
 {
     return atomic_load_explicit(&queue->first, memory_order_relaxed);
@@ -100,21 +105,23 @@ static inline void ticket_prefetch(const struct work *ticket)
     }
 }
 
-/* Under its lock. */
+/* Returns the queue's stamp, and gives it a number if it has none. The caller holds the lock. */
 uint64_t queue_mark(struct queue *queue);
 
-/* Returns true if the ticket is granted at once. Its work does not run then. */
+/*
+ * Adds a ticket to the queue. Returns true if it is granted at once, and its work then never runs.
+ */
 bool queue_join(struct queue *queue, struct ticket *ticket, bool writes);
 
-/* Gives up a granted ticket, and grants those whose turn that makes it. */
+/* Retires a granted ticket, and grants those that are next. */
 void queue_leave(struct ticket *ticket);
 
-/* The same two, under the queue's lock. The ticket's `queue` is set. */
+/* Like the two above, for a caller that holds the lock and has set the ticket's `queue`. */
 bool queue_join_locked(struct ticket *ticket, bool writes);
 void queue_leave_locked(struct ticket *ticket);
 
-/* Sets what runs at the ticket's turn. False if that has already come. */
+/* Sets what runs at the ticket's turn. Returns false if its turn has already come. */
 bool ticket_watch(struct ticket *ticket, work_fn *run);
 
-/* Takes back the work of a ticket that still waits. False if there was none to take back. */
+/* Takes back the work of a ticket that still waits. Returns false if there is none to take back. */
 bool ticket_unwatch(struct ticket *ticket);

@@ -33,8 +33,8 @@ struct red_zones {
 };
 
 /*
- * The canary differs from block to block, so that copying too much from one into another breaks it.
- * Its bytes lie between 0x80 and 0xbf, where small numbers and ASCII text have none.
+ * The canary depends on the block's offset, so that copying too much from one value into another
+ * breaks it. Its bytes lie between 0x80 and 0xbf, where small numbers and ASCII text have none.
  */
 static inline struct red_zones red_zones_at(char *data, size_t size, uint64_t offset_in_store)
 {
@@ -43,7 +43,7 @@ static inline struct red_zones red_zones_at(char *data, size_t size, uint64_t of
                               (hash & UINT64_C(0x3f3f3f3f3f3f3f3f)) | UINT64_C(0x8080808080808080)};
 }
 
-/* The rest are for a size that is not 0. */
+/* The functions below need contents that are not empty. */
 
 UNSANITIZED static inline bool header_is_intact(struct red_zones zones)
 {
@@ -55,7 +55,7 @@ UNSANITIZED static inline void header_set(struct red_zones zones, bool is_intact
     ((canary_word *)zones.data)[-1] = is_intact ? zones.canary : 0;
 }
 
-/* It leaves an intact one alone, which other cores can then keep in their caches. */
+/* Writes the header only if it is broken, so that other cores can keep it in their caches. */
 static inline void header_repair(struct red_zones zones)
 {
     if (!header_is_intact(zones))

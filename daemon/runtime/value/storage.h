@@ -1,4 +1,7 @@
-/* Where the bytes of one user's values come from. Any thread may call these. */
+/*
+ * Where the bytes of one user's values come from. The daemon's store, a host and the unit tests
+ * each implement this. Any thread may call it.
+ */
 #pragma once
 
 #include "daemon/base/budget.h"
@@ -17,21 +20,21 @@ enum {
 
 struct storage {
     /*
-     * `size` zeros aligned to 64 bytes, with room for red zones around them. It fails only with
-     * error_store_full(). `size` is not 0. `node` is as in a value.
+     * Returns `size` zeros, aligned to 64 bytes and with room for red zones around them. `size` is
+     * not 0, and `node` is as in struct value. It fails only with error_store_full().
      */
     void *(*alloc)(struct storage *storage, size_t size, unsigned node, struct error **error);
     void (*free)(struct storage *storage, void *block, size_t size);
     /* Whether a block allocated for one size also serves, and can be freed as, the other. */
     bool (*fits)(struct storage *storage, size_t size, size_t new_size);
     /*
-     * Whether a block has the addresses for another size, and then giving it the pages for that
-     * where it is, which fails when the store is full. Both may be NULL.
+     * Resizing in place. `may_refit` says whether a block's addresses suffice for the new size.
+     * `refit` then gives it the pages, or returns false if the store is full. Both may be NULL.
      */
     bool (*may_refit)(size_t size, size_t new_size);
     bool (*refit)(struct storage *storage, void *block, size_t size, size_t new_size);
-    char *base;           /* clients know a block by its distance from here */
+    char *base;           /* other processes know a block by its offset from here */
     char *read_base;      /* the mapping for kernels that read, which in a host is read-only */
-    atomic_size_t values; /* how many exist; the core counts them */
+    atomic_size_t values; /* how many plain values exist; value.c counts them */
     struct budget budget; /* of the same user */
 };

@@ -12,7 +12,7 @@ static size_t cost_of(bool tagged)
     return sizeof(struct value) + (tagged ? PHL_NAME_MAX + 1 : 0);
 }
 
-/* The caller puts the charge into the value. */
+/* Allocates a value and charges for it. The caller stores the charge in the value. */
 static struct value *allocate(struct storage *storage, bool tagged, struct charge *charge,
                               struct error **error)
 {
@@ -34,7 +34,7 @@ static void deallocate(struct value *value)
 
 struct value *value_new(struct storage *storage, const char *type, struct error **error)
 {
-    /* First, so that a budget's report finds it counted. */
+    /* Counted before it is charged, so that a host's `report` of the budget includes it. */
     atomic_fetch_add_explicit(&storage->values, 1, memory_order_relaxed);
     char *tag = type && *type ? strdup(type) : NULL;
     struct charge charge = {0};
@@ -166,7 +166,7 @@ bool value_types_agree(const struct value *one, const struct value *other)
     return !one->type || !other->type || strcmp(one->type, other->type) == 0;
 }
 
-/* If it succeeds, the contents are detached. */
+/* Tries to resize the block in place. On success, a mirror's contents are left detached. */
 static bool refit(struct value *value, size_t size)
 {
     struct storage *storage = value->storage;
@@ -182,6 +182,7 @@ static bool refit(struct value *value, size_t size)
 struct error *value_resize(struct value *value, size_t size, bool keep)
 {
     struct storage *storage = value->storage;
+    debug_assert(value->kind == VALUE_PLAIN);
     size_t kept = size < value->size ? size : value->size;
     if (kept > 0 && (storage->fits(storage, value->size, size) || refit(value, size))) {
         if (unlikely(poison_is_on))
@@ -217,6 +218,7 @@ struct error *value_resize(struct value *value, size_t size, bool keep)
 
 void value_move(struct value *from, struct value *to)
 {
+    debug_assert(from != to && from->kind == VALUE_PLAIN && to->kind == VALUE_PLAIN);
     drop_contents(to);
     detach(from);
     to->data = from->data;
@@ -226,7 +228,9 @@ void value_move(struct value *from, struct value *to)
     attach(to);
 }
 
-/* Takes the state of one queue into the snapshot, and returns its mark. */
+/*
+ * Returns the queue's stamp, and adds its writer to the snapshot, and its error if that `counts`.
+ */
 static uint64_t add_queue_to_snapshot(struct value_snapshot *snapshot, struct queue *queue,
                                       bool counts)
 {

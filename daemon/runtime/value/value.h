@@ -1,9 +1,10 @@
 /*
- * A value is what a handle names: a plain value, which has storage and a queue, or a view of one.
+ * A value is what a handle names. A *plain* value has contents and a queue. An alias or a part
+ * covers a region of a plain value, its *base*.
  *
- * The contents belong to whoever holds the queues: they change only under a write to the whole of
- * a plain value that is not partitioned. `partition`, `shared` and `removed` describe the value to
- * the next job that enrolls, and so belong to the user's lock.
+ * The contents belong to whoever has the turn in the queues. `data` and `size` change only under a
+ * write to the whole of a plain value that is not partitioned. `partition`, `shared` and the
+ * partition's `removed` describe the value to the next job that enrolls, under the user's lock.
  */
 #pragma once
 
@@ -23,8 +24,8 @@ enum value_kind {
 struct value;
 
 /*
- * A mirror is a host's copy of a value of the daemon's. Its maker allocates it. Only a plain one
- * calls these.
+ * A mirror is a host's copy of a value of the daemon's. The host allocates and frees it. Only the
+ * mirror of a plain value calls these.
  */
 struct mirror_ops {
     /* It is about to give up its contents. */
@@ -42,7 +43,7 @@ struct value {
 
     struct value *base; /* the plain value, which may be this one */
     struct queue *queue;
-    struct partition *partition; /* of a plain value; or that which a view lies in a part of */
+    struct partition *partition; /* a plain value's own, or the one that this lies in a part of */
     char *data;                  /* NULL while unconstructed */
     size_t size;
     uint8_t kind;
@@ -53,8 +54,8 @@ struct value {
     char *type;        /* or NULL */
     struct storage *storage;
 
-    struct region region;            /* of a view */
-    size_t extent;                   /* the size that a view needs its base to have */
+    struct region region;            /* of an alias or a part */
+    size_t extent;                   /* the size that an alias or a part needs its base to have */
     const struct mirror_ops *mirror; /* or NULL */
     bool in_part;                    /* it is a part, or an alias of one */
     struct charge charge;            /* for this struct and its type; a mirror has none */
@@ -63,13 +64,14 @@ struct value {
 static_assert(offsetof(struct value, own_queue.error) == CACHE_LINE, "see above");
 static_assert(sizeof(struct value) == 4 * CACHE_LINE, "its size is what a user is charged");
 
-/* An unconstructed plain value. */
+/* Makes an unconstructed plain value. `type` is copied, and may be NULL. */
 struct value *value_new(struct storage *storage, const char *type, struct error **error);
 
+/* Makes an alias. Whether its base is long enough is checked when a buffer on it is accepted. */
 struct value *value_alias(struct value *parent, size_t offset, size_t size, bool writable,
                           struct error **error);
 
-/* An alias or a part of a plain value, unchecked. */
+/* Makes an alias or a part of a plain value, with no check of the arguments. */
 struct value *value_view(struct value *base, enum value_kind kind, struct queue *queue,
                          struct partition *partition, struct region region, struct error **error);
 
@@ -82,6 +84,7 @@ static inline struct value *value_ref(struct value *value)
     return value;
 }
 
+/* The slow path of value_unref(): the last reference has gone. */
 void value_destroy(struct value *value);
 
 static inline void value_unref(struct value *value)
@@ -90,14 +93,14 @@ static inline void value_unref(struct value *value)
         value_destroy(value);
 }
 
-/* The first byte, for whoever holds it. */
+/* The address of the first byte. The caller holds a buffer on the value. */
 static inline char *value_address(const struct value *value)
 {
     return likely(value->kind == VALUE_PLAIN) ? value->data
                                               : value->base->data + value->region.offset;
 }
 
-/* Of the plain value, whose contents they surround. */
+/* The red zones around the contents of the value's base. */
 static inline struct red_zones value_red_zones(const struct value *value)
 {
     const struct value *base = value->base;
@@ -105,7 +108,10 @@ static inline struct red_zones value_red_zones(const struct value *value)
                         (uintptr_t)base->data - (uintptr_t)base->storage->base);
 }
 
-/* Parts are written side by side, so the trailer is left to the one that ends at it. */
+/*
+ * Whether a writer of this value sets and checks the trailer. Parts are written side by side, so
+ * only the part that ends at the trailer does.
+ */
 static inline bool value_owns_trailer(const struct value *value)
 {
     return likely(value->kind == VALUE_PLAIN) || !value->in_part ||
@@ -116,15 +122,15 @@ static inline bool value_owns_trailer(const struct value *value)
 bool value_types_agree(const struct value *one, const struct value *other);
 
 /*
- * Constructs or resizes a plain value, with its old bytes if `keep`. Bytes that were damaged stay
- * so. It fails only with error_store_full().
+ * Constructs or resizes a plain value, and keeps its old bytes if `keep`. Contents that were
+ * damaged stay so. It fails only with error_store_full().
  */
 MUST_USE struct error *value_resize(struct value *value, size_t size, bool keep);
 
 /* Moves the contents of one plain value into another. */
 void value_move(struct value *from, struct value *to);
 
-/* What a value that others are using can be seen to be. */
+/* The state of a value at one moment, as seen without a buffer on it. */
 struct value_snapshot {
     uint64_t mark; /* of its queue */
     bool busy;     /* a writer has it, and the rest is not known */
@@ -134,6 +140,7 @@ struct value_snapshot {
 };
 
 /*
- * Under the user's lock. If it is a partitioned plain value, `parts` may be room for their marks.
+ * The caller holds the user's lock. For a partitioned plain value, `parts` gets the stamps of the
+ * parts' queues, unless it is NULL.
  */
 struct value_snapshot value_snapshot(struct value *value, uint64_t *parts);

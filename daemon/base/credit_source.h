@@ -1,6 +1,8 @@
 /*
- * Room in a user's store and budget can be charged in advance, as credit for clients. Whoever finds
- * no room has that credit revoked and tries again, so credit never causes a shortage.
+ * *Credit* is room in a user's store and budget that is charged in advance, so that a client can
+ * make small values and outcomes without asking (server/credit.h grants it). This is what the store
+ * and the budget need to know of it: whoever finds no room revokes the unspent credit and tries
+ * again, so credit never causes a refusal.
  */
 #pragma once
 
@@ -9,13 +11,15 @@
 #include <stddef.h>
 
 struct creditor {
-    struct lock lock; /* no credit is granted without it, and no other lock is taken under it */
-    void (*revoke)(struct creditor *creditor); /* under the lock: refunds all that is unspent */
-    atomic_size_t store_bytes;                 /* of credit; it changes under the lock */
-    struct creditor *next;                     /* of all: see total.h */
+    struct lock lock; /* held to grant or revoke credit; no other lock is taken under it */
+    /* Refunds all unspent credit, and is called under the lock. */
+    void (*revoke)(struct creditor *creditor);
+    /* The credit for the store; it changes under the lock. */
+    atomic_size_t store_bytes;
+    struct creditor *next; /* in total.c's list of all users' sources */
 };
 
-/* Adds `size` to `*used`, unless the sum is above `limit`. */
+/* Adds `size` to `*used` and returns true, unless the sum would be above `limit`. */
 static inline bool charge_within(atomic_size_t *used, size_t size, size_t limit)
 {
     size_t before = atomic_load_explicit(used, memory_order_relaxed);
@@ -27,7 +31,7 @@ static inline bool charge_within(atomic_size_t *used, size_t size, size_t limit)
     return true;
 }
 
-/* Accepts NULL. */
+/* Revokes the user's unspent credit. Accepts NULL. */
 static inline void creditor_revoke(struct creditor *creditor)
 {
     if (!creditor)
@@ -38,9 +42,9 @@ static inline void creditor_revoke(struct creditor *creditor)
 }
 
 /*
- * Takes `size` out of `*prepaid`, which is part of `*used` already. If that is too little, it
- * charges
- * `*used`, and revokes credit if it must. `creditor` may be NULL.
+ * Takes `size` out of `*prepaid`, which `*used` includes already. If `*prepaid` is too small, it
+ * adds `size` to `*used` instead, and revokes credit if that makes room. Returns false if `size`
+ * does not fit within `limit`. The credit source may be NULL.
  */
 static inline bool creditor_charge(struct creditor *creditor, size_t *prepaid, atomic_size_t *used,
                                    size_t size, size_t limit)
