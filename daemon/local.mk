@@ -48,8 +48,6 @@ include daemon/runtime/loop/local.mk
 include daemon/runtime/plugin/local.mk
 include daemon/io/event/local.mk
 include daemon/inspect/local.mk
-include daemon/host/protocol/local.mk
-include daemon/host/launcher/local.mk
 include daemon/host/local.mk
 include daemon/store/local.mk
 include daemon/workers/local.mk

@@ -1,4 +1,4 @@
-/* Where the daemon's socket is, for both ends. */
+/* Where the daemon's socket is. Clients and the daemon both use this. */
 #pragma once
 
 #include <errno.h>
@@ -11,7 +11,7 @@
 #define SYSTEM_SOCKET "/run/phalanstery/socket"
 #define SOCKET_PATH_MAX (sizeof(((struct sockaddr_un *)0)->sun_path) - 1)
 
-/* -ENAMETOOLONG past SOCKET_PATH_MAX, and -EINVAL if the path is empty. */
+/* Fails with -ENAMETOOLONG past SOCKET_PATH_MAX, and with -EINVAL if the path is empty. */
 static inline int socket_address(struct sockaddr_un *address, const char *path)
 {
     size_t length = strlen(path);

@@ -1,9 +1,9 @@
-/* The units of a time, which are the same in the command's options and the daemon's settings. */
+/* The units of a duration, for both the command's options and the daemon's settings. */
 #pragma once
 
 #include <string.h>
 
-/* The seconds in the unit that follows a number, or 0 if it is none. */
+/* Returns the seconds in the unit that follows a number, or 0 if the suffix is no unit. */
 static inline double duration_unit(const char *suffix)
 {
     static const struct {

@@ -14,7 +14,7 @@ enum {
     DECODE_FACTOR = 32,
     DECODE_SLACK = 64 << 10,
     DECODE_MAX = 4 * FRAME_MAX,
-    /* SCM_MAX_FD of unix(7). Those that found no room would be closed inside recvmsg(). */
+    /* SCM_MAX_FD of unix(7). With less room, recvmsg() would close the rest, which can hang. */
     MESSAGE_FDS_MAX = 253,
 };
 
@@ -164,23 +164,23 @@ int frame_take_fd(struct frame_reader *reader)
     return fd;
 }
 
-struct budget {
+struct decode_limit {
     size_t left;
-    bool spent;
+    bool is_exceeded;
 };
 
-static void *budget_alloc(void *context, size_t size)
+static void *limited_alloc(void *context, size_t size)
 {
-    struct budget *budget = context;
-    void *memory = size <= budget->left ? malloc(size) : NULL;
+    struct decode_limit *limit = context;
+    void *memory = size <= limit->left ? malloc(size) : NULL;
     if (memory)
-        budget->left -= size;
+        limit->left -= size;
     else
-        budget->spent = true;
+        limit->is_exceeded = true;
     return memory;
 }
 
-static void budget_free(void *context, void *memory)
+static void limited_free(void *context, void *memory)
 {
     (void)context;
     free(memory);
@@ -189,13 +189,13 @@ static void budget_free(void *context, void *memory)
 int frame_decode(const ProtobufCMessageDescriptor *type, const void *bytes, size_t size,
                  ProtobufCMessage **message)
 {
-    struct budget budget = {.left = DECODE_SLACK + DECODE_FACTOR * size};
-    if (budget.left > DECODE_MAX)
-        budget.left = DECODE_MAX;
-    ProtobufCAllocator allocator = {budget_alloc, budget_free, &budget};
+    struct decode_limit limit = {.left = DECODE_SLACK + DECODE_FACTOR * size};
+    if (limit.left > DECODE_MAX)
+        limit.left = DECODE_MAX;
+    ProtobufCAllocator allocator = {limited_alloc, limited_free, &limit};
     *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
     if (!*message)
-        return budget.spent ? -ENOMEM : -EBADMSG;
+        return limit.is_exceeded ? -ENOMEM : -EBADMSG;
     return 0;
 }
 

@@ -13,17 +13,17 @@
 
 enum {
     PROTOCOL_OLDEST = 1,
-    PROTOCOL_CREDIT = 2,   /* the first with credit, and the records that spend it */
-    PROTOCOL_LAUNCHER = 2, /* the first in which a client starts a launcher */
-    PROTOCOL_SYNC = 3,     /* the first with the transfers that sync and flush */
+    PROTOCOL_CREDIT = 2,   /* the first version with credit, and the records that spend it */
+    PROTOCOL_LAUNCHER = 2, /* the first version in which a client starts a launcher */
+    PROTOCOL_SYNC = 3,     /* the first version with the transfers that sync and flush */
     PROTOCOL_VERSION = 3,
     FRAME_HEADER = 4,
     FRAME_MAX = 32 << 20,
-    QUEUE_IDLE_CAPACITY = 256 << 10, /* an empty queue gives back anything larger */
-    FRAME_FDS_MAX = 4,               /* received and not yet taken */
+    QUEUE_IDLE_CAPACITY = 256 << 10, /* an empty queue frees a buffer that is larger */
+    FRAME_FDS_MAX = 4,               /* descriptors that are received and not yet taken */
 };
 
-/* Bytes that join at one end and leave at the other. All zeros is an empty queue. */
+/* A first-in, first-out buffer of bytes. All zeros is an empty queue. */
 struct byte_queue {
     uint8_t *bytes;
     size_t start, end, capacity;
@@ -36,39 +36,43 @@ static inline size_t byte_queue_size(const struct byte_queue *queue)
 
 void byte_queue_deinit(struct byte_queue *queue);
 
-/* Queues a frame. -EMSGSIZE past FRAME_MAX, or -ENOMEM. */
+/* Queues a frame. Returns 0, -EMSGSIZE past FRAME_MAX, or -ENOMEM. */
 int frame_append(struct byte_queue *output, const ProtobufCMessage *message);
 
 /*
- * Sends what the socket takes without waiting, with the descriptors on the first byte, and returns
- * how many bytes that was. -EAGAIN if it took none. The caller keeps the descriptors.
+ * Sends as much as the socket takes without waiting, with the descriptors on the first byte.
+ * Returns how many bytes that was, or a negative errno: -EAGAIN if it took none. The caller keeps
+ * the descriptors.
  */
 ssize_t frame_send(struct byte_queue *output, int socket, const int *fds, size_t fd_count);
 
-/* All zeros is a reader with nothing in it. */
+/* All zeros is an empty reader. */
 struct frame_reader {
     struct byte_queue input;
     int fds[FRAME_FDS_MAX];
     size_t fd_count;
-    bool fds_lost; /* some were sent that found no room in this process */
+    bool fds_lost; /* some were sent for which this process had no room */
     size_t limit;  /* on a frame's length; 0 for FRAME_MAX */
-    void (*discard)(struct frame_reader *reader, int fd); /* in place of close(); or NULL */
+    void (*discard)(struct frame_reader *reader, int fd); /* replaces close(), unless NULL */
 };
 
-/* Both discard the descriptors that nobody took. */
+/* Both of these discard the descriptors that nobody has taken. */
 void frame_close_fds(struct frame_reader *reader);
 void frame_reader_deinit(struct frame_reader *reader);
 
 /* Reads once without waiting. Returns the bytes read, 0 at the end, or a negative errno. */
 ssize_t frame_receive(struct frame_reader *reader, int socket);
 
-/* The oldest descriptor received, which the caller then owns. Else -EBADF or -EMFILE. */
+/*
+ * Returns the oldest descriptor received, which the caller then owns. If there is none, it returns
+ * -EMFILE if any was lost, and otherwise -EBADF.
+ */
 int frame_take_fd(struct frame_reader *reader);
 
 /*
- * Decodes the next whole frame and returns 1, or 0 if there is none yet. -EMSGSIZE for a length
- * past the limit, -EBADMSG for bytes that are no such message, -ENOMEM for a message that takes
- * more memory than any honest one of its length.
+ * Decodes the next whole frame and returns 1, or returns 0 if there is none yet. It fails with
+ * -EMSGSIZE for a length past the limit, -EBADMSG for bytes that are no such message, and -ENOMEM
+ * for a message that takes more memory than any valid one of its length.
  */
 int frame_next(struct frame_reader *reader, const ProtobufCMessageDescriptor *type,
                ProtobufCMessage **message);

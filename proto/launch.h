@@ -21,8 +21,9 @@ enum {
 };
 
 /*
- * Finds a program that was installed or built with the file `own`, in one of two folders that are
- * relative to that file's, or "". If it is in neither, `path` is where it should be installed.
+ * Finds a program that was built or installed together with the file `own`. The folders `built` and
+ * `installed` are relative to that file's, and may be "". If the program is in neither, this
+ * returns false, and `path` is where it should be installed.
  */
 static inline bool program_find(char path[PATH_MAX], const char *name, const char *own,
                                 const char *installed, const char *built)

@@ -10,9 +10,12 @@ proto_generated = proto/phalanstery.pb-c.c proto/phalanstery.pb-c.h
 BUILT_SOURCES += $(proto_generated)
 CLEANFILES += $(proto_generated)
 
-proto/phalanstery.pb-c.c: proto/phalanstery.proto
-	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/proto/phalanstery.proto
-proto/phalanstery.pb-c.h: proto/phalanstery.pb-c.c
+# protoc-c writes the header together with the source. So the header's rule runs it again only if
+# the header has been removed.
+SUFFIXES = .proto .pb-c.c .pb-c.h
+.proto.pb-c.c:
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/$*.proto
+.pb-c.c.pb-c.h:
 	@test -f $@ || { rm -f $<; $(MAKE) $(AM_MAKEFLAGS) $<; }
 
 # What the daemon and its hosts say to each other. Clients have no part in it.
@@ -22,8 +25,4 @@ BUILT_SOURCES += $(nodist_proto_libhost_la_SOURCES)
 CLEANFILES += $(nodist_proto_libhost_la_SOURCES)
 EXTRA_DIST += proto/host.proto
 
-proto/host.pb-c.c: proto/host.proto proto/phalanstery.proto
-	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/proto/host.proto
-
-proto/host.pb-c.h: proto/host.pb-c.c
-	@test -f $@ || { rm -f $<; $(MAKE) $(AM_MAKEFLAGS) $<; }
+proto/host.pb-c.c: proto/phalanstery.proto

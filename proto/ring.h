@@ -3,7 +3,7 @@
  *
  * The client writes the ring and the daemon writes the table, but the client can write all of it.
  * So the daemon keeps its own copy of `head`, checks `tail`, and copies a record out before it
- * looks at it. Noise here ends that session and nothing else.
+ * checks it. Invalid data here ends that session and nothing else.
  *
  * Two handshakes keep a wake-up from being lost. In each, both sides store and then load, all with
  * sequential consistency, so at least one sees the other:
@@ -35,7 +35,7 @@ enum record_type {
     RECORD_SUBMIT = 2,
     RECORD_RELEASE = 3,
     RECORD_ACQUIRE = 4,
-    RECORD_VALUE = 5, /* this one and those behind it cost credit */
+    RECORD_VALUE = 5, /* this type and the following ones cost credit */
     RECORD_ALIAS = 6,
     RECORD_COPY = 7,
     RECORD_COMBINE = 8,
@@ -148,7 +148,10 @@ static inline bool credit_covers(struct credit_amount credit, struct credit_amou
 /* What the store adds to the size of a value that is not empty. */
 #define CREDIT_RED_ZONES 96
 
-/* The sum is rounded up as the store does it: to 64 bytes, or four times in each doubling. */
+/*
+ * The size with its red zones is rounded up as in the store: to 64 bytes, or to one of four sizes
+ * for each power of two.
+ */
 static inline struct credit_amount credit_for_value(uint32_t size)
 {
     size += size > 0 ? CREDIT_RED_ZONES : 0;
@@ -194,14 +197,14 @@ struct session_memory {
     /* A client that finds 0 after moving the tail sets 1 and sends a doorbell. */
     alignas(128) _Atomic uint32_t polled;
     alignas(128) _Atomic uint64_t finished; /* as in the Progress event */
-    /* A packed amount. The daemon adds to it or clears it, and the client subtracts from it. */
+    /* See credit_pack(). The daemon adds to it or clears it, and the client subtracts from it. */
     alignas(128) _Atomic uint64_t credit;
     _Atomic uint64_t handle_slots; /* a new handle in a slot below this takes no memory */
     alignas(4096) unsigned char ring[RING_BYTES];
     struct outcome_slot slots[RING_SLOTS];
 };
 
-/* What a session uses of it whose Welcome allows so many handles. */
+/* How much of the struct a session uses if its Welcome allows so many handles. */
 static inline size_t session_memory_size(size_t slots)
 {
     return offsetof(struct session_memory, slots) + slots * sizeof(struct outcome_slot);

@@ -24,9 +24,10 @@ enum {
 };
 
 /*
- * At the end Valgrind searches all that is readable and writable for pointers, which would allocate
- * every page of a sparse file. It skips what is only writable, which processors let be read too.
- * But it refuses a futex there, and those are in the small files.
+ * Returns the protection to map with. At the end Valgrind searches all that is readable and
+ * writable for pointers, which would allocate every page of a sparse file. It skips what is only
+ * writable, which processors allow to be read too. But it refuses a futex there, so the small
+ * files, which hold the futexes, are mapped as usual.
  */
 static inline int shared_map_protection(size_t size, int wanted)
 {
@@ -48,8 +49,9 @@ static inline void *sparse_map_undo(void *memory, size_t size)
  * Maps a file, or private zeros if `fd` is -1, at `place` or anywhere for NULL. Returns NULL and
  * sets errno if it fails.
  *
- * After mlockall(MCL_FUTURE), Linux fills a new mapping or refuses it for RLIMIT_MEMLOCK. One that
- * grows stays unlocked, though. So it then begins as one page, which is unlocked first.
+ * After mlockall(MCL_FUTURE), Linux fills a new mapping or refuses it for RLIMIT_MEMLOCK. But an
+ * unlocked mapping stays unlocked when it grows. So in that case the mapping begins as one page,
+ * which is unlocked and then grown.
  */
 static inline void *sparse_map(void *place, size_t size, int protection, int fd)
 {
@@ -58,7 +60,7 @@ static inline void *sparse_map(void *place, size_t size, int protection, int fd)
     void *first = mmap(NULL, page, PROT_NONE, flags, fd, 0);
     if (first == MAP_FAILED)
         return NULL;
-    if (madvise(first, page, MADV_DONTNEED) == 0) { /* which a locked page refuses */
+    if (madvise(first, page, MADV_DONTNEED) == 0) { /* this fails for a locked page */
         munmap(first, page);
         void *memory = mmap(place, size, protection, flags | (place ? MAP_FIXED : 0), fd, 0);
         return memory == MAP_FAILED ? NULL : memory;
@@ -73,8 +75,8 @@ static inline void *sparse_map(void *place, size_t size, int protection, int fd)
 }
 
 /*
- * Gives up the first page of a mapping, so that mlockall(MCL_CURRENT) passes over the rest: that
- * call fills each mapping up to the first page that faults.
+ * Makes the first page of a mapping a guard, so that mlockall(MCL_CURRENT) passes over the rest:
+ * that call fills each mapping only up to the first page that faults.
  */
 static inline void sparse_map_shield(void *memory)
 {
@@ -82,8 +84,9 @@ static inline void sparse_map_shield(void *memory)
 }
 
 /*
- * Maps the first `size` bytes, for munmap(). The address is a multiple of HUGE_PAGE, or else Linux
- * would map the file's huge pages in small pieces. Returns NULL and sets errno if it fails.
+ * Maps the first `size` bytes of a file, for munmap() to undo. The address is a multiple of
+ * HUGE_PAGE, or else Linux would map the file's huge pages in small pieces. Returns NULL and sets
+ * errno if it fails.
  */
 static inline void *shared_map(int fd, size_t size, int protection)
 {

@@ -1,6 +1,6 @@
 /*
- * The public structs that callers fill in and whose size they tell. A caller that was built against
- * other headers has another size, so both libraries and the daemon read them through a copy.
+ * Reads the public structs that callers fill in together with their size. A caller that was built
+ * against other headers has another size, so the libraries and the daemon read them through a copy.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #define SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 
-/* Their sizes in the first version. These lines never change. */
+/* The size of each struct in its first version. These lines never change. */
 #define FIRST_SIZE(type) FIRST_SIZE_##type
 #define FIRST_SIZE_phl_connect_spec SIZE_THROUGH(phl_connect_spec, flags)
 #define FIRST_SIZE_phl_executor_spec SIZE_THROUGH(phl_executor_spec, node_plus_one)
@@ -26,7 +26,7 @@
 #define FIRST_SIZE_phl_value_spec SIZE_THROUGH(phl_value_spec, node_plus_one)
 
 enum {
-    SIZED_MAX = 4096, /* a larger size is noise, and the bytes behind it may not be there */
+    SIZED_MAX = 4096, /* a larger size is invalid, and the bytes behind it may not be there */
 };
 
 struct sized_type {
@@ -37,13 +37,17 @@ struct sized_type {
 
 #define SIZED_TYPE(type) (&(const struct sized_type){#type, FIRST_SIZE(type), sizeof(type)})
 
-/* -EINVAL if no version has that size. */
+/* Returns -EINVAL if no version can have that size, and otherwise 0. */
 static inline int sized_check(const struct sized_type *type, size_t size)
 {
     return size < type->first_size || size > SIZED_MAX ? -EINVAL : 0;
 }
 
-/* Members that an older caller lacks become zeros. -E2BIG if a newer one has set one of its own. */
+/*
+ * Copies a struct into this version's layout. Members that an older caller lacks become
+ * zeros. Fails as sized_check() does, or with -E2BIG if a newer caller has set a member that
+ * is unknown here.
+ */
 static inline int sized_copy(const struct sized_type *type, void *copy, const void *given,
                              size_t size)
 {
@@ -57,7 +61,7 @@ static inline int sized_copy(const struct sized_type *type, void *copy, const vo
     return 0;
 }
 
-/* The same for a struct that begins with its size as a size_t. The copy has this version's. */
+/* Copies a struct that begins with its size as a size_t. The copy gets this version's size. */
 static inline int sized_copy_spec(const struct sized_type *type, void *copy, const void *given)
 {
     int error = sized_copy(type, copy, given, *(const size_t *)given);
@@ -65,7 +69,7 @@ static inline int sized_copy_spec(const struct sized_type *type, void *copy, con
     return error;
 }
 
-/* The rest of a sentence about a struct with one of those two errors. */
+/* Returns the rest of a sentence about a struct for which sized_copy() gave this error. */
 static inline const char *sized_why(int error)
 {
     return error == -E2BIG ? "sets a member that this version of Phalanstery lacks"

@@ -1,9 +1,9 @@
 /*
- * Keeping Phalanstery's own descriptors off 0, 1 and 2. If one of those is closed, the next new
- * descriptor gets its number, and then whatever the process prints.
+ * Keeps Phalanstery's own descriptors off 0, 1 and 2. If one of those is closed, the next new
+ * descriptor gets its number, and then receives whatever the process prints.
  *
- * Its own programs fill the gaps at their start. The library leaves them as they are, and so lifts
- * each descriptor that it makes or receives. It also fills the gaps during that call, so that
+ * Phalanstery's programs fill the gaps at their start. The library leaves them as they are, and so
+ * lifts each descriptor that it makes or receives. It also fills the gaps during that call, so that
  * another thread's output cannot reach the descriptor before it is lifted.
  */
 #pragma once
@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 /*
- * Returns the descriptor or, having closed it, a close-on-exec copy above 2. Returns -1 with errno
- * set if there is no room for that, or if it was given -1.
+ * Returns a descriptor above 2 as it is. It closes any other, and returns a close-on-exec copy
+ * above 2. Returns -1 with errno set if there is no room for that, or if it was given -1.
  */
 static inline int fd_lift(int fd)
 {
@@ -28,8 +28,8 @@ static inline int fd_lift(int fd)
 }
 
 /*
- * Opens a placeholder in each gap, and returns a bit for each. To read or write one fails as it
- * does with a closed descriptor. `flags` is O_CLOEXEC or 0.
+ * Opens a placeholder in each gap, and returns a bit for each. Reading or writing a placeholder
+ * fails as it does with a closed descriptor. `flags` is O_CLOEXEC or 0.
  */
 static inline unsigned standard_fds_fill(int flags)
 {

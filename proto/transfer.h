@@ -1,4 +1,4 @@
-/* The arguments of a job whose kernel is a file, in the machine's byte order. */
+/* The arguments of a transfer, which is a job on a file, in the machine's byte order. */
 #pragma once
 
 #include <assert.h>
@@ -9,7 +9,7 @@
 
 enum {
     TRANSFER_SOME = 1 << 0, /* a read ends as soon as it has any bytes */
-    /* Each of these two stands alone, in a job with no access, offset or size. */
+    /* Each of these two is the only flag of its job, which has no access, offset or size. */
     TRANSFER_SYNC = 1 << 1,
     TRANSFER_FLUSH = 1 << 2,
 };

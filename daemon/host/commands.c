@@ -1,11 +1,11 @@
 #include "daemon/host/commands.h"
 
-#include "daemon/host/cores.h"
-#include "daemon/host/graph.h"
-#include "daemon/host/mirror.h"
-#include "daemon/host/output.h"
+#include "daemon/host/jobs/cores.h"
+#include "daemon/host/jobs/graph.h"
+#include "daemon/host/jobs/mirror.h"
+#include "daemon/host/jobs/output.h"
+#include "daemon/host/link/tracing.h"
 #include "daemon/host/questions.h"
-#include "daemon/host/tracing.h"
 #include "daemon/inspect/pause.h"
 #include "daemon/inspect/priority.h"
 #include "daemon/runtime/job/inbox.h"
@@ -29,13 +29,13 @@ Phlwire__HostCommand *commands_await_first(int *fds, size_t fd_count)
             _exit(EXIT_FAILURE);
     }
     if (found < 0)
-        give_up("understand the daemon", found);
+        host_fatal("understand the daemon", found);
     for (size_t i = 0; i < fd_count; i++)
         fds[i] = frame_take_fd(&reader);
     return (Phlwire__HostCommand *)command;
 }
 
-static void command_root(const Phlwire__HostCommand *command)
+static void handle_root_command(const Phlwire__HostCommand *command)
 {
     struct job *job = graph_find_root(command->record, command->id);
     if (!job)
@@ -44,7 +44,7 @@ static void command_root(const Phlwire__HostCommand *command)
         root_interrupt(job, command->data.data, command->data.len);
     } else if (command->kind == PHLWIRE__HOST_COMMAND__KIND__RAISE) {
         task_set_priority(&job->task, command->priority);
-        priority_propagate(&(struct priority_pass){.uid = self.user.uid, .raised = job});
+        priority_propagate(&(struct priority_pass){.uid = this_host.user.uid, .raised = job});
     } else {
         g_autofree struct view *aligned = g_memdup2(command->data.data, command->data.len);
         mirror_grant(job, command->number, aligned);
@@ -53,7 +53,7 @@ static void command_root(const Phlwire__HostCommand *command)
     outcome_unref(&job->outcome);
 }
 
-static void obey(const Phlwire__HostCommand *command)
+static void handle_command(const Phlwire__HostCommand *command)
 {
     switch (command->kind) {
     case PHLWIRE__HOST_COMMAND__KIND__PAUSE:
@@ -74,10 +74,10 @@ static void obey(const Phlwire__HostCommand *command)
     case PHLWIRE__HOST_COMMAND__KIND__INTERRUPT:
     case PHLWIRE__HOST_COMMAND__KIND__RAISE:
     case PHLWIRE__HOST_COMMAND__KIND__GRANT:
-        command_root(command);
+        handle_root_command(command);
         break;
     case PHLWIRE__HOST_COMMAND__KIND__LEAVE:
-        event_base_loopbreak(self.io.loop);
+        event_base_loopbreak(this_host.io.loop);
         break;
     default:
         questions_answer(command);
@@ -85,13 +85,13 @@ static void obey(const Phlwire__HostCommand *command)
     defer_run();
 }
 
-static void obey_all(void)
+static void handle_commands(void)
 {
     ProtobufCMessage *command;
     int found;
-    meet_daemon();
+    sync_with_daemon();
     while ((found = frame_next(&reader, &phlwire__host_command__descriptor, &command)) > 0) {
-        obey((const Phlwire__HostCommand *)command);
+        handle_command((const Phlwire__HostCommand *)command);
         frame_message_free(command);
     }
     if (found < 0)
@@ -100,7 +100,7 @@ static void obey_all(void)
 
 static void read_commands(void)
 {
-    /* What this makes ready must not wait for the step that this thread may be about to run. */
+    /* Jobs that a command makes ready must not wait for the step that this thread may run next. */
     bool was_busy = this_worker.is_busy;
     this_worker.is_busy = true;
     pthread_mutex_lock(&inspection_mutex);
@@ -108,7 +108,7 @@ static void read_commands(void)
     for (ssize_t got = 1; got != -EAGAIN; got = frame_receive(&reader, HOST_FD_SOCKET)) {
         if (got <= 0 && got != -EINTR)
             _exit(EXIT_FAILURE);
-        obey_all();
+        handle_commands();
     }
     atomic_compare_exchange_strong(inbox.unread, &unread, 0);
     pthread_mutex_unlock(&inspection_mutex);
@@ -123,18 +123,18 @@ static void became_readable(evutil_socket_t fd, short what, void *context)
 
 void commands_init(void)
 {
-    inbox.unread = &self.memory->urgent_commands;
+    inbox.unread = &this_host.memory->urgent_commands;
     inbox.read = read_commands;
 }
 
 void commands_serve(void)
 {
     struct event *readable =
-        event_new(self.io.loop, HOST_FD_SOCKET, EV_READ | EV_PERSIST, became_readable, NULL);
+        event_new(this_host.io.loop, HOST_FD_SOCKET, EV_READ | EV_PERSIST, became_readable, NULL);
     if (!readable || event_add(readable, NULL) < 0)
-        give_up("listen to the daemon", -ENOMEM);
-    event_active(readable, EV_READ, 0); /* for those that came with the first */
-    event_base_dispatch(self.io.loop);
+        host_fatal("listen to the daemon", -ENOMEM);
+    event_active(readable, EV_READ, 0); /* for commands that were read together with the first */
+    event_base_dispatch(this_host.io.loop);
     event_free(readable);
-    meet_daemon();
+    sync_with_daemon();
 }

@@ -1,15 +1,23 @@
-/* A host's life: it sets itself up, loads the plugin, serves the daemon, and ends. */
-#include "daemon/host/accident.h"
+/*
+ * The life of a host, the process that runs a fenced plugin: it sets itself up, loads the plugin,
+ * serves the daemon, and exits.
+ *
+ * The daemon keeps the order of epochs and the outcomes of clients' jobs. A host links the same
+ * runtime, schedulers and kernel API, on state that may be lost at any instruction. It maps one
+ * user's store, so values are never copied.
+ */
 #include "daemon/host/build.h"
 #include "daemon/host/commands.h"
-#include "daemon/host/cores.h"
-#include "daemon/host/cpu_timer.h"
-#include "daemon/host/output.h"
+#include "daemon/host/crash_recorder.h"
+#include "daemon/host/jobs/cores.h"
+#include "daemon/host/jobs/cpu_timer.h"
+#include "daemon/host/jobs/output.h"
+#include "daemon/host/link/block_cache.h"
+#include "daemon/host/link/ipc.h"
+#include "daemon/host/link/tracing.h"
+#include "daemon/host/link/usage.h"
 #include "daemon/host/protocol/manifest.h"
 #include "daemon/host/services.h"
-#include "daemon/host/supplies.h"
-#include "daemon/host/tracing.h"
-#include "daemon/host/uplink.h"
 #include "daemon/inspect/wire.h"
 #include "daemon/runtime/plugin/api.h"
 #include "daemon/runtime/plugin/image.h"
@@ -37,7 +45,7 @@ int phl_is_host(void)
     return secure_getenv(HOST_VARIABLE) != NULL;
 }
 
-/* The programs that kernels start get neither the host's descriptors nor its variables. */
+/* Programs that kernels start must inherit neither the host's descriptors nor its variables. */
 static void prepare_process(void)
 {
     const char *preload = getenv("LD_PRELOAD");
@@ -53,7 +61,7 @@ static void prepare_process(void)
     thread_ignore_signal(SIGPIPE);
 }
 
-/* Also closes the descriptor. NULL if it fails. */
+/* Maps a whole file and closes its descriptor. Returns NULL if it fails. */
 static void *map(int fd)
 {
     struct stat file;
@@ -62,7 +70,7 @@ static void *map(int fd)
     close(fd);
     if (!memory)
         return NULL;
-    /* A process that a kernel forks may outlive the host, and must not reach these then. */
+    /* A process that a kernel forks may outlive the host, so it must not have this mapping. */
     madvise(memory, (size_t)file.st_size, MADV_DONTFORK);
     return memory;
 }
@@ -80,21 +88,22 @@ static struct error *set_up(void)
                          "has a host of version " HOST_BUILD ", which is not the daemon's");
     if (fds[G_N_ELEMENTS(fds) - 1] < 0)
         return error_new(-EMFILE, "has a host that is out of descriptors");
-    self.memory = map(fds[0]);
-    self.records = map(fds[1]);
-    if (!supplies_map_store(fds[2]) || !self.memory || !self.records)
+    this_host.memory = map(fds[0]);
+    this_host.records = map(fds[1]);
+    if (!block_cache_map_store(fds[2]) || !this_host.memory || !this_host.records)
         return error_new(-ENOMEM, "has no room for the store in its host's address space");
-    sparse_map_shield(self.records);
-    if (!uplink_init())
+    sparse_map_shield(this_host.records);
+    if (!ipc_init())
         return image_does_not_fit();
     if (!services_init())
         return error_new(-EMFILE, "has a host that cannot make its event loop");
-    supplies_init();
-    thread_cpus = self.memory->cpus;
+    block_cache_init();
+    usage_init();
+    thread_cpus = this_host.memory->cpus;
     thread_unpin();
     if (logs_output)
         output_start_logging();
-    accident_watch();
+    crash_recorder_start();
     cpu_timers_handle_signal();
     return NULL;
 }
@@ -109,9 +118,9 @@ static struct error *find_plugin(const phl_plugin_def *own, const char *original
         error = descriptor_find(library.handle, &descriptor);
     if (error)
         return error;
-    accident_set_plugin(descriptor.def.name);
-    self.plugin = &plugin;
-    self.is_single_threaded = descriptor.def.flags & PHL_SINGLE_THREADED;
+    crash_recorder_set_plugin(descriptor.def.name);
+    this_host.plugin = &plugin;
+    this_host.is_single_threaded = descriptor.def.flags & PHL_SINGLE_THREADED;
     return plugin_init(&plugin, &descriptor.def, &api_kernel_model, NULL);
 }
 
@@ -125,7 +134,7 @@ static struct error *start_plugin(void)
     cores_init();
     commands_init();
     error = descriptor_run_init(def);
-    if (!error && !uplink_report(HOST_REPORT(READY, .data = manifest, .number = def->flags)))
+    if (!error && !ipc_report(HOST_REPORT(READY, .data = manifest, .number = def->flags)))
         error = image_does_not_fit();
     g_free(manifest.data);
     return error;
@@ -144,20 +153,20 @@ static struct error *start(const phl_plugin_def *own)
 static void *serve_commands(void *unused)
 {
     commands_serve();
-    cores_await_return(); /* a thread may be about to find that its job has been revoked */
+    cores_await_return(); /* a thread may still be running for a revoked record */
     return unused;
 }
 
 static void serve(void)
 {
     pthread_t reader;
-    if (!self.is_single_threaded) {
+    if (!this_host.is_single_threaded) {
         serve_commands(NULL);
         return;
     }
     int code = thread_start_on(CPU_ANY, serve_commands, NULL, &reader);
     if (code)
-        give_up("start a thread", code);
+        host_fatal("start a thread", code);
     cores_serve_alone();
     pthread_join(reader, NULL);
 }
@@ -173,7 +182,7 @@ void phl_host_run(const phl_plugin_def *plugin)
     if (error) {
         Phlwire__Error wire;
         wire_error(&wire, error);
-        uplink_report(HOST_REPORT(UNFIT, .error = &wire));
+        ipc_report(HOST_REPORT(UNFIT, .error = &wire));
         (void)fflush(NULL);
         _exit(EXIT_FAILURE);
     }
@@ -181,9 +190,9 @@ void phl_host_run(const phl_plugin_def *plugin)
     tracing_set(0, false);
     if (descriptor.def.fini)
         descriptor.def.fini();
-    promises_abandon(&self.plugin->promises);
+    promises_abandon(&this_host.plugin->promises);
     defer_run();
-    accident_stop_watching();
+    crash_recorder_stop();
     exit(EXIT_SUCCESS);
 }
 

@@ -1,37 +1,22 @@
+include daemon/host/protocol/local.mk
+include daemon/host/launcher/local.mk
+include daemon/host/link/local.mk
+include daemon/host/jobs/local.mk
+
 noinst_LTLIBRARIES += %D%/libhost.la
 %C%_libhost_la_CFLAGS = $(DAEMON_CFLAGS) $(EVENT_CFLAGS) $(GLIB_CFLAGS)
 %C%_libhost_la_SOURCES = \
-	%D%/accident.c \
-	%D%/accident.h \
 	%D%/commands.c \
 	%D%/commands.h \
-	%D%/cores.c \
-	%D%/cores.h \
-	%D%/cpu_timer.c \
-	%D%/cpu_timer.h \
-	%D%/graph.c \
-	%D%/graph.h \
+	%D%/crash_recorder.c \
+	%D%/crash_recorder.h \
 	%D%/host.c \
-	%D%/mirror.c \
-	%D%/mirror.h \
-	%D%/output.c \
-	%D%/output.h \
 	%D%/questions.c \
 	%D%/questions.h \
-	%D%/root.c \
-	%D%/root.h \
-	%D%/self.c \
-	%D%/self.h \
 	%D%/services.c \
-	%D%/services.h \
-	%D%/supplies.c \
-	%D%/supplies.h \
-	%D%/tracing.c \
-	%D%/tracing.h \
-	%D%/uplink.c \
-	%D%/uplink.h
+	%D%/services.h
 
-host_libs = %D%/libhost.la $(runtime_libs)
+host_libs = %D%/libhost.la %D%/jobs/libjobs.la %D%/link/liblink.la $(runtime_libs)
 
 # For a program that is its own host.
 lib_LTLIBRARIES += daemon/libphalanstery-host.la
@@ -57,19 +42,36 @@ CLEANFILES += daemon/host/phalanstery-host.pc
 daemon/host/phalanstery-host.pc: daemon/host/phalanstery-host.pc.in Makefile folders.stamp
 	$(fill_in_pkgconfig) $(srcdir)/daemon/host/phalanstery-host.pc.in >$@
 
-# A daemon and a host work together if they agree on these.
+# The daemon, a launcher and a host work together only if they agree on these files, and so compare
+# a checksum of them. A file belongs here if it defines a type, a constant or a rule that passes
+# between those processes.
 host_interface = \
+	daemon/base/error.h \
+	daemon/base/id.h \
 	daemon/base/limits.h \
-	daemon/host/protocol/protocol.h \
+	daemon/host/protocol/error_table.c \
 	daemon/host/protocol/handoff.h \
+	daemon/host/protocol/manifest.h \
+	daemon/host/protocol/protocol.h \
+	daemon/host/protocol/start.h \
 	daemon/runtime/job/import.h \
-	daemon/runtime/task/scheduler.h \
+	daemon/runtime/job/inbox.h \
+	daemon/runtime/job/metadata.h \
 	daemon/runtime/job/worker.h \
 	daemon/runtime/sched/core_source.h \
+	daemon/runtime/task/scheduler.h \
+	daemon/runtime/thread/thread.h \
+	daemon/runtime/value/queue.h \
 	daemon/runtime/value/red_zones.h \
+	daemon/runtime/value/region.h \
 	daemon/runtime/value/storage.h \
+	daemon/runtime/value/value.h \
 	daemon/store/sizes.h \
-	proto/host.proto
+	include/phalanstery/job.h \
+	include/phalanstery/plugin.h \
+	proto/frame.h \
+	proto/host.proto \
+	proto/phalanstery.proto
 BUILT_SOURCES += daemon/host/build.h
 CLEANFILES += daemon/host/build.h
 daemon/host/build.h: $(host_interface) configure.ac

@@ -14,7 +14,7 @@ static void *run(void *unused)
     phl_host_run(NULL);
 }
 
-/* The first thread has only the stack that `ulimit -s` allows. */
+/* The host runs on a second thread, since the first has only the stack that `ulimit -s` allows. */
 int main(void)
 {
     pthread_t thread;

@@ -3,9 +3,9 @@
 #include "daemon/base/clock.h"
 
 #include "daemon/base/slab.h"
-#include "daemon/host/graph.h"
-#include "daemon/host/tracing.h"
-#include "daemon/host/uplink.h"
+#include "daemon/host/jobs/graph.h"
+#include "daemon/host/link/ipc.h"
+#include "daemon/host/link/tracing.h"
 #include "daemon/inspect/describe.h"
 #include "daemon/inspect/search.h"
 #include "daemon/inspect/stop_status.h"
@@ -28,7 +28,7 @@ static void descriptions_init(struct descriptions *all, enum detail detail, size
     all->jobs.jobs = arena_alloc(&all->arena, room * sizeof(void *));
 }
 
-/* NULL without memory. */
+/* Adds the outcome's description, and returns it. Returns NULL without memory. */
 static Phlwire__JobInfo *describe(struct descriptions *all, struct outcome *outcome)
 {
     Phlwire__JobInfo *info =
@@ -39,18 +39,18 @@ static Phlwire__JobInfo *describe(struct descriptions *all, struct outcome *outc
     return info;
 }
 
-/* With no descriptions if they are not whole. */
+/* Sends the report. It leaves the descriptions out if they are incomplete or too large. */
 static void send_descriptions(Phlwire__HostReport *report, struct descriptions *all)
 {
     report->jobs = &all->jobs;
-    if (all->arena.is_starved || !uplink_report(report)) {
+    if (all->arena.is_starved || !ipc_report(report)) {
         report->jobs = NULL;
-        uplink_report(report);
+        ipc_report(report);
     }
     arena_clear(&all->arena);
 }
 
-/* The daemon knows of roots and their dependencies. */
+/* Whether only this host knows the outcome. The daemon has the roots and their dependencies. */
 static bool is_ours(struct outcome *outcome)
 {
     return outcome_is_job(outcome) ? job_of(outcome)->parent_id : future_of(outcome)->parent_id;
@@ -81,7 +81,7 @@ static void changed(struct work *work)
         descriptions_init(&all, DETAIL_STATE, 1);
         const Phlwire__JobInfo *info = describe(&all, watch->outcome);
         if (all.arena.is_starved)
-            give_up("report an outcome", -ENOMEM);
+            host_fatal("report an outcome", -ENOMEM);
         has_stopped = info->phase == PHLWIRE__JOB_INFO__PHASE__ENDED;
         send_descriptions(HOST_REPORT(CHANGED, .serial = watch->serial), &all);
         watch->waiter.until_stopped = true;
@@ -96,7 +96,7 @@ static void watch(struct outcome *outcome, uint64_t serial)
 {
     struct watch *watch = malloc(sizeof *watch);
     if (!watch)
-        give_up("watch an outcome", -ENOMEM);
+        host_fatal("watch an outcome", -ENOMEM);
     *watch = (struct watch){{.work.run = changed}, outcome_ref(outcome), serial};
     if (!outcome_subscribe(outcome, &watch->waiter))
         changed(&watch->waiter.work);
@@ -110,9 +110,9 @@ static void answer_find(const Phlwire__HostCommand *question)
     struct outcome *outcome = find(question->id);
     descriptions_init(&all, DETAIL_LINKS, 1);
     const Phlwire__JobInfo *info = outcome ? describe(&all, outcome) : NULL;
-    bool goes_on = info && info->phase != PHLWIRE__JOB_INFO__PHASE__ENDED;
+    bool is_unfinished = info && info->phase != PHLWIRE__JOB_INFO__PHASE__ENDED;
     send_descriptions(HOST_REPORT(ANSWER, .serial = question->serial), &all);
-    if (goes_on && question->kind == PHLWIRE__HOST_COMMAND__KIND__WATCH)
+    if (is_unfinished && question->kind == PHLWIRE__HOST_COMMAND__KIND__WATCH)
         watch(outcome, question->serial);
     outcome_unref(outcome);
 }
@@ -142,11 +142,11 @@ static void answer_list(const Phlwire__HostCommand *question)
 {
     struct descriptions all;
     size_t cursor = question->number;
-    size_t looks = 0;
+    size_t pages = 0;
     descriptions_init(&all, question->flag ? DETAIL_LINKS : DETAIL_BRIEF, PAGE_WEIGHT + SLAB_PAGE);
     do
         registry_visit_page(&cursor, list_outcome, &all);
-    while (cursor && ++looks < PAGE_LOOKS && all.weight < PAGE_WEIGHT);
+    while (cursor && ++pages < PAGE_LOOKS && all.weight < PAGE_WEIGHT);
     all.jobs.cursor = cursor;
     send_descriptions(HOST_REPORT(ANSWER, .serial = question->serial), &all);
 }
@@ -156,7 +156,7 @@ static void answer_list(const Phlwire__HostCommand *question)
 void questions_force(struct job *job)
 {
     if (outcome_begin_grace(&job->outcome))
-        uplink_report(HOST_REPORT(FORCED, .id = job->outcome.id, .number = job->abi.self.bits));
+        ipc_report(HOST_REPORT(FORCED, .id = job->outcome.id, .number = job->abi.self.bits));
 }
 
 static uint64_t cancel(const Phlwire__HostCommand *question)
@@ -172,11 +172,12 @@ static uint64_t cancel(const Phlwire__HostCommand *question)
     return (uint64_t)when;
 }
 
+/* Whether a pool's threads are in steps of jobs that have been told to stop, and in no others. */
 static bool is_held(const struct host_thread *threads)
 {
     unsigned stopping = 0;
     unsigned pending = 0;
-    for (unsigned i = 0; i < self.memory->cpu_slot_count; i++) {
+    for (unsigned i = 0; i < this_host.memory->cpu_slot_count; i++) {
         phl_id id = atomic_load(&threads[i].step.job);
         struct outcome *outcome = id ? registry_find(id) : NULL;
         if (outcome)
@@ -188,7 +189,7 @@ static bool is_held(const struct host_thread *threads)
 
 static uint32_t find_held_pools(void)
 {
-    const struct host_memory *memory = self.memory;
+    const struct host_memory *memory = this_host.memory;
     uint32_t held = is_held(memory->threads);
     for (unsigned first = memory->first_spare, bit = 2; first + 1 < memory->thread_count;
          first += memory->cpu_slot_count, bit *= 2)
@@ -196,7 +197,7 @@ static uint32_t find_held_pools(void)
     return held;
 }
 
-static void answer_look(const Phlwire__HostCommand *question)
+static void answer_stop_check(const Phlwire__HostCommand *question)
 {
     static const Phlwire__HostReport__StopStatus on_wire[] = {
         [STOP_NEEDS_WORKER] = PHLWIRE__HOST_REPORT__STOP_STATUS__NEEDS_WORKER,
@@ -209,9 +210,9 @@ static void answer_look(const Phlwire__HostCommand *question)
     if (outcome && outcome_is_job(outcome) && job_phase(job_of(outcome)) == PHL_STOPPING)
         stop_status = on_wire[stop_status_of(job_of(outcome))];
     outcome_unref(outcome);
-    uplink_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = stop_status,
-                              .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
-                              .held_pools = question->number ? find_held_pools() : 0));
+    ipc_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = stop_status,
+                           .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+                           .held_pools = question->number ? find_held_pools() : 0));
 }
 
 void questions_answer(const Phlwire__HostCommand *question)
@@ -232,10 +233,10 @@ void questions_answer(const Phlwire__HostCommand *question)
         number = cancel(question);
         break;
     case PHLWIRE__HOST_COMMAND__KIND__LOOK:
-        answer_look(question);
+        answer_stop_check(question);
         return;
     default:
         tracing_send();
     }
-    uplink_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = number));
+    ipc_report(HOST_REPORT(ANSWER, .serial = question->serial, .number = number));
 }

@@ -1,9 +1,7 @@
-/* What the core asks of the process around it, as a host provides it. */
+/* Implements struct services for a host: what the runtime needs from the process around it. */
 #pragma once
 
 #include <stdbool.h>
 
-/*
- * Makes the user, the owners and the event loop of `self`. False without memory or descriptors.
- */
+/* Sets up the user and the event loop of `this_host`. False without memory or descriptors. */
 bool services_init(void);

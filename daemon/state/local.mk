@@ -17,9 +17,3 @@ nodist_%C%_libstate_la_SOURCES = %D%/state.pb-c.c %D%/state.pb-c.h
 BUILT_SOURCES += $(nodist_%C%_libstate_la_SOURCES)
 CLEANFILES += $(nodist_%C%_libstate_la_SOURCES)
 EXTRA_DIST += %D%/state.proto
-
-daemon/state/state.pb-c.c: daemon/state/state.proto
-	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/daemon/state/state.proto
-
-daemon/state/state.pb-c.h: daemon/state/state.pb-c.c
-	@test -f $@ || { rm -f $<; $(MAKE) $(AM_MAKEFLAGS) $<; }

@@ -9,21 +9,21 @@
 #include <sys/queue.h>
 
 struct mapping {
-    struct image image; /* deinitialised once no version uses it, unless it is spare */
+    struct image image; /* deinitialised once no version uses it, unless it is reusable */
     struct library library;
     struct context context;
     bool is_permanent;
-    GHashTable *threads; /* those from before it was loaded; NULL if they are not known */
+    GHashTable *threads; /* those that existed before the load, or NULL if that is not known */
     LIST_ENTRY(mapping) link;
 };
 
 LIST_HEAD(mappings, mapping);
 
-/* Those that no version uses. */
+/* The mappings that no version uses, and the mutex that guards their lists. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct mappings lingering, spare, spent; /* the last two are permanent */
+static struct mappings unloading, reusable, unusable; /* the last two stay mapped */
 
-/* A set of ids, or NULL. */
+/* Returns the set of this process's thread ids, or NULL. */
 static GHashTable *list_threads(void)
 {
     g_autoptr(GDir) folder = g_dir_open("/proc/self/task", 0, NULL);
@@ -51,8 +51,8 @@ static void mapping_free(struct mapping *mapping)
 static struct mapping *take_unused(void)
 {
     pthread_mutex_lock(&mutex);
-    g_autoptr(GHashTable) threads = LIST_EMPTY(&lingering) ? NULL : list_threads();
-    struct mapping *mapping = threads ? LIST_FIRST(&lingering) : NULL;
+    g_autoptr(GHashTable) threads = LIST_EMPTY(&unloading) ? NULL : list_threads();
+    struct mapping *mapping = threads ? LIST_FIRST(&unloading) : NULL;
     while (mapping && (!mapping->threads || g_hash_table_find(threads, is_new, mapping->threads)))
         mapping = LIST_NEXT(mapping, link);
     if (mapping)
@@ -63,8 +63,8 @@ static struct mapping *take_unused(void)
 
 void mapping_close(struct mapping *mapping, bool is_intact)
 {
-    struct mappings *list = !mapping->is_permanent ? &lingering : is_intact ? &spare : &spent;
-    if (list != &spare)
+    struct mappings *list = !mapping->is_permanent ? &unloading : is_intact ? &reusable : &unusable;
+    if (list != &reusable)
         image_deinit(&mapping->image);
     pthread_mutex_lock(&mutex);
     LIST_INSERT_HEAD(list, mapping, link);
@@ -88,7 +88,7 @@ static bool must_stay(const struct elf *elf)
 static struct mapping *take_equal(const struct image *image)
 {
     pthread_mutex_lock(&mutex);
-    struct mapping *mapping = LIST_FIRST(&spare);
+    struct mapping *mapping = LIST_FIRST(&reusable);
     while (mapping && !image_equals(&mapping->image, image))
         mapping = LIST_NEXT(mapping, link);
     if (mapping)
@@ -141,6 +141,6 @@ struct context *mapping_context(struct mapping *mapping)
 __attribute__((destructor)) static void remove_copies(void)
 {
     struct mapping *mapping;
-    LIST_FOREACH (mapping, &spare, link)
+    LIST_FOREACH (mapping, &reusable, link)
         image_deinit(&mapping->image);
 }

@@ -60,7 +60,7 @@ static int64_t now(void)
     return time.tv_sec * PHL_MS(1000) + time.tv_nsec;
 }
 
-/* It yields after each millisecond, since any user may ask for any length. */
+/* It yields after each millisecond, since any user may ask for any duration. */
 static phl_step spin(phl_job *job)
 {
     const struct duration *duration = phl_args(job);
@@ -140,7 +140,7 @@ static const phl_field addition_fields[] = {PHL_FIELD(struct addition, text, PHL
 static const phl_operand append_operands[] = {{"value", PHL_WRITE, NULL}};
 static const phl_operand copy_operands[] = {{"from", PHL_READ, NULL}, {"to", PHL_OVERWRITE, NULL}};
 
-/* The daemon does not look for this descriptor by its name. */
+/* PHL_PLUGIN defines `phl_plugin`, but this descriptor is linked and not looked up by dlsym(). */
 #define phl_plugin std_descriptor
 PHL_PLUGIN("std", PHL_KERNEL(noop, PHL_SUMMARY("Do nothing")),
            PHL_KERNEL(sleep, PHL_SUMMARY("Wait for a time, and hold no worker"), PHL_STATE(bool),

@@ -1,4 +1,4 @@
-/* The plugin that is built into the daemon. Any user may run it, so all its steps are short. */
+/* The daemon's built-in plugin, `std`. Any user may run it, so all its steps are short. */
 #pragma once
 
 #include <phalanstery/plugin.h>

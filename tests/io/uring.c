@@ -1,7 +1,8 @@
 /* The ring by itself, for what no client can bring about at will. */
 #include "daemon/io/file/uring.h"
 #include "daemon/io/event/event_loop.h"
-#include "daemon/io/file/queue.h"
+#include "daemon/io/file/io.h"
+#include "daemon/io/file/queue_threads.h"
 #include "tests/unit/unit.h"
 
 #include <dlfcn.h>
@@ -35,8 +36,8 @@ static struct outcome *start_read(int fd)
 {
     static char byte;
     static const struct iovec piece = {&byte, 1};
-    struct move move = {.fd = fd, .stream = true, .offset = -1, .pieces = &piece, .piece_count = 1};
-    return io_queue_start(queue, &move, (struct provenance){0});
+    struct io_op op = {.fd = fd, .stream = true, .offset = -1, .pieces = &piece, .piece_count = 1};
+    return io_queue_start(queue, &op, (struct provenance){0});
 }
 
 static bool has_stopped(struct outcome *outcome)
@@ -50,7 +51,7 @@ static void read_the_end(int fd)
     assert_non_null(read);
     while (!has_stopped(read))
         event_base_loop(io.loop, EVLOOP_ONCE);
-    assert_int_equal(move_result(read), 0);
+    assert_int_equal(io_op_result(read), 0);
     outcome_unref(read);
 }
 
@@ -71,7 +72,7 @@ static void a_cancel_that_missed_is_repeated_in_a_busy_ring(void **state)
     while (!has_stopped(stuck))
         read_the_end(empty);
     assert_true(cancels >= 2);
-    assert_true(move_result(stuck) == -ECANCELED || move_result(stuck) == -EINTR);
+    assert_true(io_op_result(stuck) == -ECANCELED || io_op_result(stuck) == -EINTR);
     outcome_unref(stuck);
     close(empty);
     close(ends[0]);

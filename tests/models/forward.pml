@@ -1,6 +1,6 @@
 /*
  * The life of a forwarded job: daemon/remote/forward/forward.c, frontier.c, window.c and messages.c, and
- * daemon/host/graph.c. Three jobs go to a host, in their turn or early. Any of them may fail, one
+ * daemon/host/jobs/graph.c. Three jobs go to a host, in their turn or early. Any of them may fail, one
  * may be canceled, and the host may once return a record or die, at any step.
  *
  * No job runs twice, and each gets an outcome that agrees with what it did. None starts unless its

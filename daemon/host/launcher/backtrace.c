@@ -1,8 +1,8 @@
 /*
- * phalanstery-backtrace IMAGE-FD ORIGINAL: names the frames of the crash record on standard input.
- * Its first line is the innermost place in the plugin, or empty. It is a program of its own, so
- * that only a crash pays for loading libdw, and so that bad debug information costs only the
- * backtrace.
+ * phalanstery-backtrace IMAGE-FD ORIGINAL: names the frames of the crash record on standard
+ * input. Its first line is the innermost location in the plugin, or empty. It is a program of
+ * its own, so that only a crash pays for loading libdw, and so that bad debug information costs
+ * only the backtrace.
  */
 #include "daemon/host/protocol/start.h"
 
@@ -16,7 +16,7 @@
 
 enum {
     SECONDS_MAX = 5,
-    PLACE_MAX = 1024,
+    FUNCTION_NAME_MAX = 1024,
 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of the C++ ABI */
@@ -25,12 +25,12 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 static int image;
 static const char *original;
 
-struct placement {
+struct location {
     const char *function, *file; /* either may be NULL */
     int line;
 };
 
-typedef bool place_visitor(struct placement placement, Dwfl_Module *module, Dwarf_Addr address);
+typedef bool location_visitor(struct location location, Dwfl_Module *module, Dwarf_Addr address);
 
 /* The plugin's copy may have no name. Separate debug information lies beside the original. */
 static int find_elf(Dwfl_Module *module, void **is_plugin, const char *name, Dwarf_Addr base,
@@ -50,7 +50,7 @@ static const char *name_of(Dwarf_Die *scope)
     return linked && strncmp(linked, "_Z", 2) == 0 ? linked : dwarf_diename(scope);
 }
 
-static struct placement call_site(Dwarf_Die *unit, Dwarf_Die *inlined)
+static struct location call_site(Dwarf_Die *unit, Dwarf_Die *inlined)
 {
     Dwarf_Attribute attribute;
     Dwarf_Files *files;
@@ -59,8 +59,8 @@ static struct placement call_site(Dwarf_Die *unit, Dwarf_Die *inlined)
     dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
     bool has_file = dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
                     dwarf_getsrcfiles(unit, &files, NULL) == 0;
-    return (struct placement){NULL, has_file ? dwarf_filesrc(files, file, NULL, NULL) : NULL,
-                              (int)line};
+    return (struct location){NULL, has_file ? dwarf_filesrc(files, file, NULL, NULL) : NULL,
+                             (int)line};
 }
 
 /* Clang writes no index of addresses, without which libdw finds no unit. */
@@ -75,7 +75,7 @@ static Dwarf_Die *unit_at(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *b
     return NULL;
 }
 
-/* Returns how many scopes are around the address, innermost first, with the inlined calls. */
+/* Finds the scopes and inlined calls around the address, innermost first. Returns how many. */
 static int scopes_at(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
 {
     Dwarf_Die *lexical = NULL;
@@ -85,61 +85,61 @@ static int scopes_at(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
     return count;
 }
 
-/* Visits the functions that were inlined there, and then the frame's own, while `visit` says so. */
-static void visit_places(Dwfl_Module *module, Dwarf_Addr address, place_visitor *visit)
+/* Visits the functions inlined at the address and then the frame's own, until `visit` is false. */
+static void visit_locations(Dwfl_Module *module, Dwarf_Addr address, location_visitor *visit)
 {
     Dwarf_Addr bias = 0;
     Dwarf_Die *scopes = NULL;
     Dwarf_Die *unit = module ? unit_at(module, address, &bias) : NULL;
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
-    struct placement placement = {NULL, line ? dwarf_linesrc(line, NULL, NULL) : NULL, 0};
+    struct location location = {NULL, line ? dwarf_linesrc(line, NULL, NULL) : NULL, 0};
     if (line)
-        dwarf_lineno(line, &placement.line);
+        dwarf_lineno(line, &location.line);
     int count = unit ? scopes_at(unit, address - bias, &scopes) : 0;
     bool goes_on = true;
     for (int i = 0; goes_on && i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
         if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
             continue;
-        placement.function = name_of(&scopes[i]);
-        goes_on = visit(placement, module, address);
-        placement = call_site(unit, &scopes[i]);
+        location.function = name_of(&scopes[i]);
+        goes_on = visit(location, module, address);
+        location = call_site(unit, &scopes[i]);
     }
-    placement.function = module ? dwfl_module_addrname(module, address) : NULL;
+    location.function = module ? dwfl_module_addrname(module, address) : NULL;
     if (goes_on)
-        visit(placement, module, address);
+        visit(location, module, address);
     free(scopes);
 }
 
-static void print_place(struct placement placement, Dwfl_Module *module, Dwarf_Addr address)
+static void print_location(struct location location, Dwfl_Module *module, Dwarf_Addr address)
 {
-    bool is_mangled = placement.function && strncmp(placement.function, "_Z", 2) == 0;
-    char *plain = is_mangled ? __cxa_demangle(placement.function, NULL, NULL, NULL) : NULL;
-    printf("%.*s", PLACE_MAX, plain ? plain : placement.function ? placement.function : "??");
+    bool is_mangled = location.function && strncmp(location.function, "_Z", 2) == 0;
+    char *plain = is_mangled ? __cxa_demangle(location.function, NULL, NULL, NULL) : NULL;
+    printf("%.*s", FUNCTION_NAME_MAX, plain ? plain : location.function ? location.function : "??");
     free(plain);
 
     void **is_plugin = NULL;
     Dwarf_Addr start = 0;
     const char *name =
         module ? dwfl_module_info(module, &is_plugin, &start, NULL, NULL, NULL, NULL, NULL) : "";
-    if (placement.file)
-        printf(" at %s:%d", placement.file, placement.line);
+    if (location.file)
+        printf(" at %s:%d", location.file, location.line);
     else
         printf(" (%s+0x%" PRIx64 ")", is_plugin && *is_plugin ? original : name, address - start);
 }
 
-static bool print_innermost(struct placement placement, Dwfl_Module *module, Dwarf_Addr address)
+static bool print_innermost(struct location location, Dwfl_Module *module, Dwarf_Addr address)
 {
-    const char *slash = placement.file ? strrchr(placement.file, '/') : NULL;
-    placement.file = slash ? slash + 1 : placement.file;
-    print_place(placement, module, address);
+    const char *slash = location.file ? strrchr(location.file, '/') : NULL;
+    location.file = slash ? slash + 1 : location.file;
+    print_location(location, module, address);
     return false;
 }
 
-static bool print_frame(struct placement placement, Dwfl_Module *module, Dwarf_Addr address)
+static bool print_frame(struct location location, Dwfl_Module *module, Dwarf_Addr address)
 {
     static unsigned number;
     printf("#%-2u ", number++);
-    print_place(placement, module, address);
+    print_location(location, module, address);
     putchar('\n');
     return true;
 }
@@ -159,11 +159,12 @@ static void print_backtrace(Dwfl *process, const struct crash_record *record)
     while (plugin && first < count && dwfl_addrmodule(process, record->frames[first]) != plugin)
         first++;
     if (first < count)
-        visit_places(dwfl_addrmodule(process, record->frames[first]), record->frames[first],
-                     print_innermost);
+        visit_locations(dwfl_addrmodule(process, record->frames[first]), record->frames[first],
+                        print_innermost);
     putchar('\n');
     for (size_t i = 0; i < count; i++)
-        visit_places(dwfl_addrmodule(process, record->frames[i]), record->frames[i], print_frame);
+        visit_locations(dwfl_addrmodule(process, record->frames[i]), record->frames[i],
+                        print_frame);
 }
 
 int main(int argc, char **argv)

@@ -22,55 +22,56 @@ static _Noreturn void fail(const char *what)
     _exit(CANNOT_RUN);
 }
 
-/* Returns the new descriptor of the program. */
-static int place_descriptors(const struct recipe *recipe, int socket, const int pipe[2], int crash)
+/* Gives the descriptors the numbers in protocol/start.h. Returns the new one of the executable. */
+static int place_descriptors(const struct launch_spec *spec, int socket, const int pipe[2],
+                             int crash)
 {
-    int fds[] = {socket, pipe[0], pipe[1], crash, recipe->image, recipe->program};
+    int fds[] = {socket, pipe[0], pipe[1], crash, spec->image, spec->program};
     for (size_t i = 0; i < sizeof fds / sizeof *fds; i++)
         if (fds[i] >= 0 && (fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, HOST_FD_END)) < 0)
             fail(HOST_PROGRAM);
     for (int fd = HOST_FD_SOCKET; fd < HOST_FD_END; fd++)
         if (fds[fd - HOST_FD_SOCKET] >= 0)
             dup2(fds[fd - HOST_FD_SOCKET], fd);
-    if (recipe->logs_output) {
+    if (spec->logs_output) {
         dup2(HOST_FD_OUTPUT, STDOUT_FILENO);
         dup2(HOST_FD_OUTPUT, STDERR_FILENO);
     }
     return fds[HOST_FD_END - HOST_FD_SOCKET];
 }
 
-/* "LD_PRELOAD=...", or NULL. */
-static char *preload_setting(const struct recipe *recipe)
+/* Returns "LD_PRELOAD=..." with the sanitizer's runtime first, or NULL if none is needed. */
+static char *preload_setting(const struct launch_spec *spec)
 {
     char *setting = NULL;
     const char *before = getenv("LD_PRELOAD");
-    if (recipe->preload && (setenv(PRELOAD_VARIABLE, "1", true) < 0 ||
-                            asprintf(&setting, "LD_PRELOAD=%s%s%s", recipe->preload,
-                                     before ? ":" : "", before ? before : "") < 0))
+    if (spec->preload && (setenv(PRELOAD_VARIABLE, "1", true) < 0 ||
+                          asprintf(&setting, "LD_PRELOAD=%s%s%s", spec->preload, before ? ":" : "",
+                                   before ? before : "") < 0))
         fail(HOST_PROGRAM);
     return setting;
 }
 
 /* The shell splits the wrapper into words. A sanitizer is for the host, and not for the wrapper. */
-static _Noreturn void exec_wrapped(const struct recipe *recipe, const char *preload)
+static _Noreturn void exec_wrapped(const struct launch_spec *spec, const char *preload)
 {
     size_t count = 0;
-    while (recipe->command[count])
+    while (spec->command[count])
         count++;
     char *script;
     const char **words = calloc(count + 7, sizeof *words);
-    if (!words || asprintf(&script, "exec %s \"$@\"", recipe->wrapper) < 0)
+    if (!words || asprintf(&script, "exec %s \"$@\"", spec->wrapper) < 0)
         fail(WRAPPER_VARIABLE);
     const char *const first[] = {"/bin/sh",        "-c",           script,
                                  WRAPPER_VARIABLE, "/usr/bin/env", preload};
     const char **rest = mempcpy(words, first, sizeof first - (preload ? 0 : 2 * sizeof *first));
-    memcpy(rest, recipe->command, count * sizeof *words);
+    memcpy(rest, spec->command, count * sizeof *words);
     execv(*words, (char *const *)words);
     fail(*words);
 }
 
-/* When memory runs out, Linux kills the largest host before it looks at any other process. */
-static void volunteer_for_oom_killer(void)
+/* Makes Linux kill the largest host before any other process when memory runs out. */
+static void raise_oom_score(void)
 {
     static const char most[] = "1000";
     int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -80,7 +81,7 @@ static void volunteer_for_oom_killer(void)
     close(file);
 }
 
-pid_t exec_host(const struct recipe *recipe, int socket, const int pipe[2], int crash)
+pid_t exec_host(const struct launch_spec *spec, int socket, const int pipe[2], int crash)
 {
     pid_t monitor = getpid();
     pid_t child = fork();
@@ -89,21 +90,21 @@ pid_t exec_host(const struct recipe *recipe, int socket, const int pipe[2], int 
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    setpgid(0, 0); /* a kernel that signals its group does not reach the launcher */
+    setpgid(0, 0); /* so a kernel that signals its group does not reach the launcher */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != monitor)
         _exit(CANNOT_RUN);
-    volunteer_for_oom_killer();
-    int program = place_descriptors(recipe, socket, pipe, crash);
-    char *preload = preload_setting(recipe);
-    if (setenv(HOST_VARIABLE, recipe->original, true) < 0)
+    raise_oom_score();
+    int program = place_descriptors(spec, socket, pipe, crash);
+    char *preload = preload_setting(spec);
+    if (setenv(HOST_VARIABLE, spec->original, true) < 0)
         fail(HOST_PROGRAM);
-    if (recipe->wrapper)
-        exec_wrapped(recipe, preload);
+    if (spec->wrapper)
+        exec_wrapped(spec, preload);
     if (preload && putenv(preload) != 0)
         fail(HOST_PROGRAM);
-    fexecve(program, recipe->command, environ);
-    execv(*recipe->command, recipe->command); /* the interpreter of a script needs a path */
-    fail(*recipe->command);
+    fexecve(program, spec->command, environ);
+    execv(*spec->command, spec->command); /* the interpreter of a script needs a path */
+    fail(*spec->command);
 }
 
 /* NOLINTEND(concurrency-mt-unsafe) */

@@ -3,14 +3,14 @@ helper_PROGRAMS += daemon/phalanstery-launcher
 daemon_phalanstery_launcher_LDADD = $(runtime_libs) $(STATIC_LIBS)
 daemon_phalanstery_launcher_LDFLAGS = $(AM_LDFLAGS)
 daemon_phalanstery_launcher_SOURCES = \
-	%D%/autopsy.c \
-	%D%/autopsy.h \
 	%D%/exec.c \
 	%D%/exec.h \
+	%D%/exit_report.c \
+	%D%/exit_report.h \
+	%D%/launch_spec.h \
 	%D%/main.c \
 	%D%/monitor.c \
 	%D%/monitor.h \
-	%D%/recipe.h \
 	%D%/terminal.h
 
 helper_PROGRAMS += daemon/phalanstery-backtrace

@@ -1,7 +1,14 @@
 /*
- * phalanstery-launcher: stands in for the program that has loaded a plugin, and starts that
- * plugin's hosts when the daemon asks. Each host gets a monitor, which is a fork of this process.
- * It ends when the daemon has closed its socket and the last monitor has ended.
+ * phalanstery-launcher: starts a plugin's hosts when the daemon asks.
+ *
+ *     program -- starts --> launcher -- forks --> monitor -- starts --> host
+ *
+ * The client library starts a launcher for each load. It inherits the program's user, environment
+ * and limits, and makes the plugin's copy. The daemon gets a socket to it and nothing else. So the
+ * daemon needs no privilege, reads no user's file and runs none of their code. For a kept plugin
+ * the daemon starts the launcher itself.
+ *
+ * The launcher exits when the daemon has closed that socket and the last monitor has ended.
  */
 #include "daemon/host/build.h"
 #include "daemon/host/launcher/monitor.h"
@@ -20,21 +27,21 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-static struct recipe recipe = {.program = -1, .image = -1, .original = ""};
+static struct launch_spec spec = {.program = -1, .image = -1, .original = ""};
 static struct image image;
 
-static void open_nothing_as(int fd)
+static void open_null_as(int fd)
 {
-    int nothing = open("/dev/null", O_RDWR);
-    if (nothing >= 0 && nothing != fd) {
-        dup2(nothing, fd);
-        close(nothing);
+    int null = open("/dev/null", O_RDWR);
+    if (null >= 0 && null != fd) {
+        dup2(null, fd);
+        close(null);
     }
 }
 
 /*
- * The terminal's Ctrl-C is the program's to act on. Without a controlling terminal, a host reads
- * and writes its streams from a group of its own, and is not stopped for it.
+ * Ctrl-C at the terminal is for the program alone. And without a controlling terminal, a host can
+ * use its standard streams from a process group of its own without being stopped for it.
  */
 static void leave_terminal(void)
 {
@@ -42,7 +49,10 @@ static void leave_terminal(void)
     terminal_leave();
 }
 
-/* All signals are blocked at the start. Ignoring one drops it if it was meant for the program. */
+/*
+ * The launcher starts with all signals blocked. Ignoring each for a moment drops any that is
+ * pending, since that was meant for the program.
+ */
 static void prepare_process(bool has_file)
 {
     sigset_t none;
@@ -59,7 +69,9 @@ static void prepare_process(bool has_file)
     thread_limit_libraries();
 }
 
-/* It must be the first library of the process. Clang leaves it to the program, and GCC's will do.
+/*
+ * Returns the sanitizer runtime that the plugin needs, or NULL. That must be the first library of
+ * the process. Clang leaves it to the program to link one, and then GCC's will do.
  */
 static const char *find_sanitizer(const struct elf *elf)
 {
@@ -78,29 +90,29 @@ static struct error *prepare_plugin(char *path)
     thread_ignore_signal(SIGXFSZ); /* `ulimit -f` may be less than the copy */
     struct error *error = image_init(&image, LAUNCHER_FD_FILE, path);
     close(LAUNCHER_FD_FILE);
-    program_find(host, HOST_PROGRAM, recipe.own_path, "", "");
+    program_find(host, HOST_PROGRAM, spec.own_path, "", "");
     command[1] = path; /* for `ps` */
     if (error)
         return error;
-    recipe.image = image.fd;
-    recipe.original = path;
-    recipe.preload = find_sanitizer(&image.elf);
+    spec.image = image.fd;
+    spec.original = path;
+    spec.preload = find_sanitizer(&image.elf);
     elf_close(&image.elf);
-    recipe.command = command;
+    spec.command = command;
     return NULL;
 }
 
-static void prepare_recipe(bool has_file, char **operands)
+static void prepare_spec(bool has_file, char **operands)
 {
     const char *wrapper = secure_getenv(WRAPPER_VARIABLE);
-    recipe.wrapper = wrapper && *wrapper ? wrapper : NULL;
-    (void)!readlink("/proc/self/exe", recipe.own_path, sizeof recipe.own_path - 1);
-    recipe.command = operands;
-    if (has_file && (recipe.error = prepare_plugin(*operands)))
+    spec.wrapper = wrapper && *wrapper ? wrapper : NULL;
+    (void)!readlink("/proc/self/exe", spec.own_path, sizeof spec.own_path - 1);
+    spec.command = operands;
+    if (has_file && (spec.error = prepare_plugin(*operands)))
         return;
-    recipe.program = open(*recipe.command, O_PATH | O_CLOEXEC);
-    if (recipe.program < 0 || access(*recipe.command, X_OK) < 0)
-        recipe.error = error_from_errno(errno, "cannot have a host: %s", *recipe.command);
+    spec.program = open(*spec.command, O_PATH | O_CLOEXEC);
+    if (spec.program < 0 || access(*spec.command, X_OK) < 0)
+        spec.error = error_from_errno(errno, "cannot have a host: %s", *spec.command);
 }
 
 static void start(struct frame_reader *reader, const char *build)
@@ -110,28 +122,28 @@ static void start(struct frame_reader *reader, const char *build)
     fds.socket = frame_take_fd(reader);
     if (strcmp(build, HOST_BUILD) != 0)
         error_replace(
-            &recipe.error,
+            &spec.error,
             error_new(-EPROTO,
                       "cannot have a host: the daemon is of version %.40s, and %s of " HOST_BUILD
                       "; after an upgrade, restart the daemon",
-                      build, recipe.own_path));
-    if (recipe.error)
-        monitor_refuse(fds.monitor, recipe.error);
+                      build, spec.own_path));
+    if (spec.error)
+        monitor_refuse(fds.monitor, spec.error);
     else
-        monitor_start(&recipe, fds);
+        monitor_start(&spec, fds);
     close(fds.monitor);
     close(fds.socket);
 }
 
-static void obey(struct frame_reader *reader, const Phlwire__LauncherCommand *command)
+static void handle_command(struct frame_reader *reader, const Phlwire__LauncherCommand *command)
 {
     if (command->kind == PHLWIRE__LAUNCHER_COMMAND__KIND__START) {
-        recipe.sends_copy = command->wants_copy;
+        spec.sends_copy = command->wants_copy;
         start(reader, command->build);
     } else if (command->kind == PHLWIRE__LAUNCHER_COMMAND__KIND__LOG_OUTPUT) {
-        recipe.logs_output = true;
+        spec.logs_output = true;
         for (int fd = 0; fd < LAUNCHER_FD_SOCKET; fd++)
-            open_nothing_as(fd);
+            open_null_as(fd);
     }
 }
 
@@ -145,7 +157,7 @@ static void serve(void)
         got = frame_receive(&reader, LAUNCHER_FD_SOCKET);
         while ((found = frame_next(&reader, &phlwire__launcher_command__descriptor, &command)) >
                0) {
-            obey(&reader, (const Phlwire__LauncherCommand *)command);
+            handle_command(&reader, (const Phlwire__LauncherCommand *)command);
             frame_message_free(command);
         }
     }
@@ -160,13 +172,13 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     prepare_process(has_file);
-    prepare_recipe(has_file, argv + 2);
+    prepare_spec(has_file, argv + 2);
     serve();
     for (int fd = 0; fd <= LAUNCHER_FD_SOCKET; fd++)
-        open_nothing_as(fd);
+        open_null_as(fd);
     while (wait(NULL) >= 0 || errno == EINTR)
         continue;
-    if (recipe.image >= 0)
+    if (spec.image >= 0)
         image_deinit(&image);
     return EXIT_SUCCESS;
 }

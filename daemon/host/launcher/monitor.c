@@ -1,7 +1,7 @@
 #include "daemon/host/launcher/monitor.h"
 
-#include "daemon/host/launcher/autopsy.h"
 #include "daemon/host/launcher/exec.h"
+#include "daemon/host/launcher/exit_report.h"
 #include "proto/frame.h"
 #include "proto/host.pb-c.h"
 #include "proto/launch.h"
@@ -22,7 +22,7 @@
                                .kind = PHLWIRE__MONITOR_REPORT__KIND__##name,                      \
                                __VA_ARGS__})
 
-/* The socket has room for all that a monitor says. */
+/* One send is enough, as the socket has room for all of a monitor's reports. */
 static void send_report(int socket, const Phlwire__MonitorReport *report, int fd)
 {
     struct byte_queue output = {0};
@@ -46,7 +46,7 @@ static void refuse_for(int socket, int code)
     error_unref(error);
 }
 
-/* 0 if it is no process. */
+/* Returns the parent of the process with that name in /proc, or 0 if there is no such process. */
 static pid_t parent_of(int processes, const char *name)
 {
     char text[512];
@@ -60,7 +60,7 @@ static pid_t parent_of(int processes, const char *name)
     return after_name && strlen(after_name) > 4 ? (pid_t)strtol(after_name + 4, NULL, 10) : 0;
 }
 
-/* Returns whether it has reached any. Only this process reaps them, so no id is stale. */
+/* Returns whether it has killed any. Only this process reaps its children, so no pid is stale. */
 static bool kill_children(void)
 {
     DIR *processes = opendir("/proc");
@@ -78,7 +78,7 @@ static bool kill_children(void)
     return has_killed;
 }
 
-/* Each that ends leaves its own children to this process. */
+/* Repeats, since the children of each process that ends become children of this one. */
 static void end_descendants(void)
 {
     for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) >= 0;) {
@@ -89,7 +89,7 @@ static void end_descendants(void)
     }
 }
 
-/* Returns its status. Orphans that end meanwhile are reaped as well. */
+/* Waits for the host to end, and returns its status. Also reaps orphans that end meanwhile. */
 static int await_host(pid_t host, int socket, int signals)
 {
     struct pollfd events[] = {{.fd = signals, .events = POLLIN}, {.fd = socket, .events = POLLIN}};
@@ -110,7 +110,7 @@ static int await_host(pid_t host, int socket, int signals)
     }
 }
 
-/* Whoever ends a monitor ends its host, and the daemon hears of that. */
+/* Returns a signalfd. A signal to end the monitor kills the host instead, and is so reported. */
 static int catch_signals(void)
 {
     sigset_t set;
@@ -124,15 +124,15 @@ static int catch_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-static void let_go_of_streams(void)
+static void redirect_streams_to_null(void)
 {
-    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        dup2(nothing, fd);
-    close(nothing);
+        dup2(null, fd);
+    close(null);
 }
 
-static void monitor(const struct recipe *recipe, struct monitor_fds fds)
+static void monitor(const struct launch_spec *spec, struct monitor_fds fds)
 {
     close(LAUNCHER_FD_SOCKET);
     prctl(PR_SET_NAME, "phalanstery-mon");
@@ -142,39 +142,39 @@ static void monitor(const struct recipe *recipe, struct monitor_fds fds)
     int pipe[2];
     bool is_ready = signals >= 0 && crash >= 0 && pipe2(pipe, O_CLOEXEC) == 0 &&
                     fcntl(pipe[0], F_SETFL, O_NONBLOCK) == 0;
-    pid_t host = is_ready ? exec_host(recipe, fds.socket, pipe, crash) : -1;
+    pid_t host = is_ready ? exec_host(spec, fds.socket, pipe, crash) : -1;
     if (host < 0) {
         refuse_for(fds.monitor, errno);
         return;
     }
     close(fds.socket);
     close(pipe[1]);
-    let_go_of_streams();
+    redirect_streams_to_null();
     send_report(fds.monitor,
-                REPORT(STARTED, .pid = (uint32_t)host, .is_wrapped = recipe->wrapper != NULL),
-                recipe->sends_copy ? recipe->image : -1);
+                REPORT(STARTED, .pid = (uint32_t)host, .is_wrapped = spec->wrapper != NULL),
+                spec->sends_copy ? spec->image : -1);
 
     int status = await_host(host, fds.monitor, signals);
-    struct autopsy found;
+    struct exit_report report;
     uint8_t output[64 << 10];
     ssize_t left = read(pipe[0], output, sizeof output);
-    if (autopsy_is_accident(status, crash))
+    if (exit_is_abnormal(status, crash))
         end_descendants();
-    autopsy_perform(&found, recipe, status, crash);
+    exit_report_init(&report, spec, status, crash);
     send_report(fds.monitor,
-                REPORT(ENDED, .how = wire_text(found.how), .detail = wire_text(found.detail),
-                       .backtrace = wire_text(found.backtrace),
+                REPORT(ENDED, .how = wire_text(report.how), .detail = wire_text(report.detail),
+                       .backtrace = wire_text(report.backtrace),
                        .output = {left > 0 ? (size_t)left : 0, output}),
                 -1);
 }
 
-void monitor_start(const struct recipe *recipe, struct monitor_fds fds)
+void monitor_start(const struct launch_spec *spec, struct monitor_fds fds)
 {
     pid_t child = fds.socket < 0 ? -1 : fork();
     if (child < 0)
         refuse_for(fds.monitor, fds.socket < 0 ? EMFILE : errno);
     if (child == 0) {
-        monitor(recipe, fds);
+        monitor(spec, fds);
         _exit(EXIT_SUCCESS);
     }
 }

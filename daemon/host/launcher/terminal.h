@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 /*
- * Job control then no longer stops or fails this process's reads and writes of that terminal. It
- * stays in its session and group, so it still gets the signals for those. A session's leader keeps
- * the terminal, since it would take it from the whole session.
+ * Detaches this process from its controlling terminal, so that job control no longer stops or fails
+ * its reads and writes there. It stays in its session and group, and still gets their signals. A
+ * session's leader keeps the terminal, since it would take it from the whole session.
  */
 static inline void terminal_leave(void)
 {

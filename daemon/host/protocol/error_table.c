@@ -6,10 +6,10 @@
 struct error_table {
     GHashTable *by_key;  /* holds the references */
     GHashTable *keys;    /* by error */
-    GHashTable *kernels; /* the set of the errors' names of kernels */
+    GHashTable *kernels; /* the set of the errors' `kernel` strings */
 };
 
-static struct error_table *needed(struct error_table **table)
+static struct error_table *get_or_make(struct error_table **table)
 {
     if (!*table) {
         *table = g_new(struct error_table, 1);
@@ -48,9 +48,9 @@ static void pack_child(struct child_copy *copy, struct job *record)
 size_t error_table_pack(struct error_table **table, enum side own, struct error *error,
                         struct error_copy *copy)
 {
-    uint32_t key = GPOINTER_TO_UINT(g_hash_table_lookup(needed(table)->keys, error));
+    uint32_t key = GPOINTER_TO_UINT(g_hash_table_lookup(get_or_make(table)->keys, error));
     if (!key) {
-        /* Each side has its own half of the numbers. */
+        /* The daemon makes even keys, and the host odd ones. */
         key = 2 * (g_hash_table_size((*table)->by_key) + 1) + own;
         while (error_table_find(*table, key))
             key += 2;
@@ -76,7 +76,7 @@ struct error *error_table_unpack(struct error_table **table, const struct error_
             copy->state == PHL_CANCELED
                 ? error_new_cancel(canceler, copy->origin, kernel, copy->message)
                 : error_new_at(PHL_ERROR, copy->code, copy->origin, kernel, "%s", copy->message);
-        add(needed(table), copy->key, error);
+        add(get_or_make(table), copy->key, error);
     }
     return error;
 }

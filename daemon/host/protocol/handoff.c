@@ -1,7 +1,7 @@
 /*
- * Two threads on one core change places fastest if both stay runnable and yield. But a yield also
- * gives a whole time slice to any third thread there, so one that took long is followed by a spell
- * of plain sleeping, which is many times as long.
+ * Two threads on one core alternate fastest if both stay runnable and yield. But a yield also gives
+ * a whole time slice to any third thread there. So after a yield that took long, the thread does
+ * not yield for many times as long, and sleeps instead.
  */
 #include "daemon/host/protocol/handoff.h"
 
@@ -15,8 +15,8 @@
 enum {
     YIELDING_NS = 30000,
     SLOW_YIELD_NS = 300000,
-    SPELL_FACTOR = 32,
-    LONGEST_SPELL_NS = 200000000,
+    BACKOFF_FACTOR = 32,
+    BACKOFF_MAX_NS = 200000000,
 };
 
 static _Thread_local uint64_t no_yield_until;
@@ -33,56 +33,57 @@ void shared_futex_wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, 2);
 }
 
-uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side)
+uint32_t turn_pass(struct turn *handoff, uint32_t from, uint32_t to, enum side side)
 {
     /* Sequentially consistent: this sees the sleeper, or the sleeper sees the new word. */
-    if (atomic_compare_exchange_strong(&turn->word, &from, to) && atomic_load(&turn->sleeps[side]))
-        shared_futex_wake(&turn->word);
+    if (atomic_compare_exchange_strong(&handoff->word, &from, to) &&
+        atomic_load(&handoff->sleeps[side]))
+        shared_futex_wake(&handoff->word);
     return from;
 }
 
-static void yield_a_while(struct turn *turn, uint32_t value)
+static void yield_a_while(struct turn *handoff, uint32_t value)
 {
     uint64_t start = now_ns();
     uint64_t took = 0;
     if (start < no_yield_until)
         return;
-    while (took < YIELDING_NS && atomic_load(&turn->word) == value) {
+    while (took < YIELDING_NS && atomic_load(&handoff->word) == value) {
         sched_yield();
         took = now_ns() - start;
     }
     if (took > SLOW_YIELD_NS) {
-        uint64_t spell = took * SPELL_FACTOR;
-        no_yield_until = start + took + (spell < LONGEST_SPELL_NS ? spell : LONGEST_SPELL_NS);
+        uint64_t backoff = took * BACKOFF_FACTOR;
+        no_yield_until = start + took + (backoff < BACKOFF_MAX_NS ? backoff : BACKOFF_MAX_NS);
     }
 }
 
-bool turn_yield(struct turn *turn, uint32_t value)
+bool turn_yield(struct turn *handoff, uint32_t value)
 {
-    yield_a_while(turn, value);
-    return atomic_load(&turn->word) != value;
+    yield_a_while(handoff, value);
+    return atomic_load(&handoff->word) != value;
 }
 
-bool turn_sleep(struct turn *turn, uint32_t value, enum side side, uint64_t deadline)
+bool turn_sleep(struct turn *handoff, uint32_t value, enum side side, uint64_t deadline)
 {
-    atomic_store(&turn->sleeps[side], true);
-    if (atomic_load(&turn->word) == value)
-        shared_futex_wait(&turn->word, value, deadline);
-    atomic_store_explicit(&turn->sleeps[side], false, memory_order_relaxed);
-    return atomic_load(&turn->word) != value;
+    atomic_store(&handoff->sleeps[side], true);
+    if (atomic_load(&handoff->word) == value)
+        shared_futex_wait(&handoff->word, value, deadline);
+    atomic_store_explicit(&handoff->sleeps[side], false, memory_order_relaxed);
+    return atomic_load(&handoff->word) != value;
 }
 
-uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
+uint32_t turn_await(struct turn *handoff, uint32_t value, enum side side, bool brief,
                     const _Atomic uint64_t *deadline)
 {
     if (brief)
-        yield_a_while(turn, value);
+        yield_a_while(handoff, value);
     uint32_t word;
-    while ((word = atomic_load(&turn->word)) == value) {
+    while ((word = atomic_load(&handoff->word)) == value) {
         uint64_t until = deadline ? atomic_load(deadline) : 0;
         if (deadline && now_ns() >= until)
             break;
-        turn_sleep(turn, value, side, until);
+        turn_sleep(handoff, value, side, until);
     }
     return word;
 }

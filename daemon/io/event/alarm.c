@@ -1,7 +1,8 @@
 /*
- * One mutex guards all heaps and alarms, and nothing rings under it. An alarm is in its user's
- * binary heap for its whole life, so only alarm_init() can fail. A heap's timer is set for its
- * first alarm, except while it rings. Only the event loop frees a heap, once that is empty.
+ * One mutex guards all heaps and alarms, and no alarm fires under it. An alarm is in its
+ * user's binary heap for its whole life, so only alarm_init() can fail. A heap's timer is set
+ * for its first alarm, except while the heap is firing. Only the event loop frees a heap,
+ * once that is empty.
  */
 #include "daemon/io/event/alarm.h"
 
@@ -14,7 +15,7 @@
 
 enum {
     SLICE_NS = 500000,
-    LEAST_CAPACITY = 16,
+    CAPACITY_MIN = 16,
 };
 
 struct entry {
@@ -25,7 +26,7 @@ struct entry {
 struct alarm_heap {
     struct event *timer;
     uint32_t uid;
-    bool is_ringing;
+    bool is_firing;
     struct entry *entries;
     size_t count, capacity;
     LIST_ENTRY(alarm_heap) link;
@@ -71,7 +72,7 @@ static bool resize(struct alarm_heap *heap, size_t capacity)
     return entries;
 }
 
-/* If libevent has no memory for a timer, the loop looks again and again. */
+/* If libevent has no memory for the timer, the event loop polls the heap instead. */
 static void set_timer(struct alarm_heap *heap)
 {
     uint64_t time = heap->entries[0].time;
@@ -84,12 +85,12 @@ static void set_timer(struct alarm_heap *heap)
 }
 
 /*
- * On the event loop, after the first alarm has become later or has gone. Even for one that is due,
- * the timer fires only after the loop has looked at its descriptors.
+ * For the event loop, after the heap's first alarm has become later or has gone. Even if the next
+ * is due, the timer fires only after the loop has polled its descriptors.
  */
 static void reset_or_free(struct alarm_heap *heap)
 {
-    if (heap->is_ringing)
+    if (heap->is_firing)
         return;
     if (heap->count > 0) {
         event_del(heap->timer);
@@ -102,23 +103,23 @@ static void reset_or_free(struct alarm_heap *heap)
     free(heap);
 }
 
-static void ring_those_due(evutil_socket_t fd, short what, void *context)
+static void fire_those_due(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct alarm_heap *heap = context;
     uint64_t now = now_ns();
     uint64_t end = now + SLICE_NS;
     pthread_mutex_lock(&mutex);
-    heap->is_ringing = true;
+    heap->is_firing = true;
     for (; now < end && heap->count > 0 && heap->entries[0].time <= now; now = now_ns()) {
         struct alarm *alarm = heap->entries[0].alarm;
         bool is_interrupted = alarm->is_interrupted;
         sift(heap, 0, (struct entry){ALARM_NEVER, alarm});
         pthread_mutex_unlock(&mutex);
-        alarm->ring(alarm, is_interrupted);
+        alarm->fire(alarm, is_interrupted);
         pthread_mutex_lock(&mutex);
     }
-    heap->is_ringing = false;
+    heap->is_firing = false;
     reset_or_free(heap);
     pthread_mutex_unlock(&mutex);
 }
@@ -129,8 +130,8 @@ static struct alarm_heap *heap_new(struct event_base *loop, uint32_t uid)
     if (!heap)
         return NULL;
     heap->uid = uid;
-    if (resize(heap, LEAST_CAPACITY))
-        heap->timer = event_new(loop, -1, 0, ring_those_due, heap);
+    if (resize(heap, CAPACITY_MIN))
+        heap->timer = event_new(loop, -1, 0, fire_those_due, heap);
     if (!heap->timer) {
         free(heap->entries);
         free(heap);
@@ -156,7 +157,7 @@ static void advance(struct alarm *alarm, uint64_t delay)
     if (time >= heap->entries[alarm->index].time)
         return;
     sift(heap, alarm->index, (struct entry){time, alarm});
-    if (alarm->index > 0 || heap->is_ringing)
+    if (alarm->index > 0 || heap->is_firing)
         return;
     if (delay == 0)
         event_active(heap->timer, EV_TIMEOUT, 0);
@@ -164,13 +165,13 @@ static void advance(struct alarm *alarm, uint64_t delay)
         set_timer(heap);
 }
 
-bool alarm_init(struct alarm *alarm, struct event_base *loop, uint32_t uid, alarm_fn *ring,
+bool alarm_init(struct alarm *alarm, struct event_base *loop, uint32_t uid, alarm_fn *fire,
                 uint64_t delay)
 {
     pthread_mutex_lock(&mutex);
     struct alarm_heap *heap = heap_with_room(loop, uid);
     if (heap) {
-        *alarm = (struct alarm){.ring = ring, .heap = heap};
+        *alarm = (struct alarm){.fire = fire, .heap = heap};
         put(heap, heap->count++, (struct entry){ALARM_NEVER, alarm});
         advance(alarm, delay);
     }
@@ -185,7 +186,7 @@ void alarm_deinit(struct alarm *alarm)
     size_t index = alarm->index;
     if (index < --heap->count)
         sift(heap, index, heap->entries[heap->count]);
-    if (heap->capacity > LEAST_CAPACITY && heap->count < heap->capacity / 4)
+    if (heap->capacity > CAPACITY_MIN && heap->count < heap->capacity / 4)
         resize(heap, heap->capacity / 2);
     if (index == 0)
         reset_or_free(heap);

@@ -1,4 +1,4 @@
-/* Charging a user for the bytes that wait on one way of a socket. */
+/* Charges a user for the bytes that are queued in one direction of a socket. */
 #pragma once
 
 #include "daemon/base/budget.h"
@@ -9,7 +9,7 @@ struct backlog {
     struct charge charge;
 };
 
-/* Brings the charge up to date. False if the queue has grown although the budget is overrun. */
+/* Brings the charge up to date. Returns false if the queue has grown beyond the user's budget. */
 static inline bool backlog_charge(struct backlog *backlog, const struct byte_queue *queue)
 {
     size_t before = backlog->charge.amount;

@@ -9,76 +9,79 @@
 #include <unistd.h>
 
 enum {
-    FULL = 256, /* more than one message can bring */
-    LOOK_SIZE = 16 << 10,
+    FULL = 256, /* more descriptors than one message can carry */
+    PEEK_SIZE = 16 << 10,
 };
 
-struct rubbish {
-    struct helper_thread aside;
+struct fd_batch {
+    struct helper_thread helper;
     struct closer *closer;
     size_t count;
-    atomic_size_t taken; /* by the thread */
+    atomic_size_t taken; /* how many the thread has begun to close */
     int fds[];
 };
 
-static size_t count_of(const struct rubbish *rubbish)
+static size_t count_of(const struct fd_batch *batch)
 {
-    return rubbish ? rubbish->count - atomic_load(&rubbish->taken) : 0;
+    return batch ? batch->count - atomic_load(&batch->taken) : 0;
 }
 
-static void close_all(struct helper_thread *aside)
+static void close_all(struct helper_thread *helper)
 {
-    struct rubbish *rubbish = container_of(aside, struct rubbish, aside);
-    while (count_of(rubbish) > 0)
-        close(rubbish->fds[atomic_fetch_add(&rubbish->taken, 1)]);
+    struct fd_batch *batch = container_of(helper, struct fd_batch, helper);
+    while (count_of(batch) > 0)
+        close(batch->fds[atomic_fetch_add(&batch->taken, 1)]);
 }
 
-static void take_out(struct closer *closer);
+static void close_next_batch(struct closer *closer);
 
-static void closed(struct helper_thread *aside)
+static void closed(struct helper_thread *helper)
 {
-    struct closer *closer = container_of(aside, struct rubbish, aside)->closer;
+    struct closer *closer = container_of(helper, struct fd_batch, helper)->closer;
     free(closer->closing);
     closer->closing = NULL;
-    take_out(closer);
+    close_next_batch(closer);
 }
 
-/* Without a thread or memory, the risk of a wait is better than a leak. */
-static void take_out(struct closer *closer)
+/* Starts on the waiting batch. Without a thread or memory it closes here, and risks the wait. */
+static void close_next_batch(struct closer *closer)
 {
-    struct rubbish *rubbish = closer->waiting;
-    if (closer->closing || !rubbish)
+    struct fd_batch *batch = closer->waiting;
+    if (closer->closing || !batch)
         return;
     closer->waiting = NULL;
-    rubbish->closer = closer;
-    rubbish->aside = (struct helper_thread){.run = close_all, .done = closed};
-    if (helper_thread_start(&rubbish->aside, closer->loop)) {
-        closer->closing = rubbish;
+    batch->closer = closer;
+    batch->helper = (struct helper_thread){.run = close_all, .done = closed};
+    if (helper_thread_start(&batch->helper, closer->loop)) {
+        closer->closing = batch;
     } else {
-        close_all(&rubbish->aside);
-        free(rubbish);
+        close_all(&batch->helper);
+        free(batch);
     }
 }
 
 void closer_put(struct closer *closer, int fd)
 {
     size_t count = count_of(closer->waiting);
-    struct rubbish *rubbish = realloc(closer->waiting, sizeof *rubbish + (count + 1) * sizeof fd);
-    if (!rubbish) {
+    struct fd_batch *batch = realloc(closer->waiting, sizeof *batch + (count + 1) * sizeof fd);
+    if (!batch) {
         close(fd);
         return;
     }
-    rubbish->fds[count] = fd;
-    rubbish->count = count + 1;
-    atomic_init(&rubbish->taken, 0);
-    closer->waiting = rubbish;
-    take_out(closer);
+    batch->fds[count] = fd;
+    batch->count = count + 1;
+    atomic_init(&batch->taken, 0);
+    closer->waiting = batch;
+    close_next_batch(closer);
 }
 
-/* Drops the bytes before the first that has any. A peek releases no descriptor. */
+/*
+ * Whether any unread bytes carry descriptors. It drops the bytes before those, and only peeks at
+ * the rest, since reading them would close their descriptors.
+ */
 static bool holds_descriptors(int socket)
 {
-    char bytes[LOOK_SIZE];
+    char bytes[PEEK_SIZE];
     for (;;) {
         struct msghdr message = {.msg_iov = &(struct iovec){bytes, sizeof bytes}, .msg_iovlen = 1};
         ssize_t got = recvmsg(socket, &message, MSG_PEEK | MSG_DONTWAIT);

@@ -1,30 +1,35 @@
 /*
- * Closes what a client has sent and nothing needs, away from the event loop, to which all calls
- * here belong. A bin has one thread at most, so a close() that hangs holds up the rest of that bin.
+ * Closes descriptors that a client has sent and that nothing needs. close() can hang, so a helper
+ * thread does that. A closer has at most one thread, so a close() that hangs holds up the rest of
+ * that closer's descriptors. Only the event loop calls these functions.
  */
 #pragma once
 
 #include <event2/event.h>
 #include <stdbool.h>
 
-struct rubbish;
+struct fd_batch;
 
-/* All zeros but for `loop` is an empty bin. */
+/* An empty closer is all zeros but for `loop`. */
 struct closer {
     struct event_base *loop;
-    struct rubbish *closing, *waiting; /* or NULL */
+    struct fd_batch *closing, *waiting; /* either may be NULL */
 };
 
-/* Both take over the descriptor. */
+/* Takes over the descriptor. */
 void closer_put(struct closer *closer, int fd);
 
-/* For a client's socket, whose unread bytes may carry descriptors. The peer sees its end at once.
+/*
+ * Takes over a client's socket, whose unread bytes may carry descriptors. The peer sees the end of
+ * the stream at once.
  */
 void closer_put_socket(struct closer *closer, int socket);
 
-/* It still takes more, but whoever fills it should be stopped. */
+/* A full closer still takes descriptors, but the caller should stop whoever sends them. */
 bool closer_is_full(const struct closer *closer);
 
-/* After helper_threads_end(). What waits behind a close() that hangs is left to the end of the
- * process. */
+/*
+ * Follows helper_threads_end(). Descriptors behind a close() that hangs stay open until the
+ * process exits.
+ */
 void closer_deinit(struct closer *closer);

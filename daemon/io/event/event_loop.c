@@ -4,10 +4,10 @@
 
 enum {
     /*
-     * By default libevent looks at no descriptor or timer while any event is active. Workers make
-     * one active for each job with a timeout, and could keep that up for ever.
+     * By default libevent polls no descriptor or timer while any event is active. Workers make one
+     * active for each job with a timeout, and could keep that up for ever.
      */
-    CALLBACKS_BETWEEN_LOOKS = 256,
+    CALLBACKS_BETWEEN_POLLS = 256,
 
     /*
      * With the default, coarse and cached clock, a job could time out early. The environment could
@@ -25,7 +25,7 @@ struct event_base *event_loop_new(event_log_cb log)
     if (!config)
         return NULL;
     event_config_set_flag(config, FLAGS);
-    event_config_set_max_dispatch_interval(config, NULL, CALLBACKS_BETWEEN_LOOKS, 0);
+    event_config_set_max_dispatch_interval(config, NULL, CALLBACKS_BETWEEN_POLLS, 0);
     struct event_base *loop = event_base_new_with_config(config);
     event_config_free(config);
     return loop;

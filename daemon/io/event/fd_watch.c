@@ -15,15 +15,15 @@
 #include <stdlib.h>
 
 struct fd_watch {
-    struct fd_watch **home; /* or NULL if it could not begin */
+    struct fd_watch **home; /* its entry in the fd_watches, or NULL if it never began to watch */
     struct event *event;
     struct alarm alarm;
     TAILQ_HEAD(, fd_watcher) watchers;
     uint64_t last_serial;
 
-    /* For the event loop alone. */
+    /* Only the event loop uses these. */
     uint64_t due_serial; /* of the last watcher that was there when the events came */
-    uint32_t events;     /* that came */
+    uint32_t events;     /* the events that came */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -33,12 +33,12 @@ static uint32_t events_now(int fd, short wanted)
     struct pollfd file = {
         fd, (short)((wanted & EV_READ ? POLLIN : 0) | (wanted & EV_WRITE ? POLLOUT : 0)), 0};
     (void)poll(&file, 1, 0);
-    int found =
-        file.revents & ~file.events ? file.events : file.revents; /* an error counts as all */
+    /* An error counts as all events. */
+    int found = file.revents & ~file.events ? file.events : file.revents;
     return (found & POLLIN ? PHL_READABLE : 0) | (found & POLLOUT ? PHL_WRITABLE : 0);
 }
 
-/* It looks again, because a watcher may have come since the loop did. */
+/* Polls again, because a watcher may have been added since the event loop polled. */
 static void became_ready(evutil_socket_t fd, short what, void *context)
 {
     struct fd_watch *watch = context;
@@ -111,7 +111,7 @@ bool fd_watcher_add(struct fd_watcher *watcher, struct fd_watches *watches,
         watcher->serial = ++watch->last_serial;
         TAILQ_INSERT_TAIL(&watch->watchers, watcher, link);
     } else if (watch) {
-        alarm_advance(&watch->alarm, 0); /* to be freed if it is new */
+        alarm_advance(&watch->alarm, 0); /* so that the event loop frees it if it is new */
     }
     pthread_mutex_unlock(&mutex);
     return is_watching;

@@ -1,6 +1,6 @@
 /*
- * Waiting for a descriptor to be ready. All who wait for the same events share one of libevent's,
- * and then hear of them one by one, as their user's alarms ring.
+ * Waits for a descriptor to be ready. All watchers of the same events share one event of libevent.
+ * They are told one by one through an alarm, so that many of them cannot hold up the event loop.
  */
 #pragma once
 
@@ -9,15 +9,18 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-/* Of one descriptor, by the events that they are for. All zeros is none. */
+/* The watches of one descriptor, by the events that they are for. All zeros means none. */
 struct fd_watches {
     struct fd_watch *by_events[3];
 };
 
 struct fd_watcher {
-    /* On the event loop, once, with PHL_READABLE, PHL_WRITABLE or both. It has been removed. */
+    /*
+     * Called once, on the event loop, with PHL_READABLE, PHL_WRITABLE or both. The watcher has been
+     * removed by then.
+     */
     void (*ready)(struct fd_watcher *watcher, uint32_t events);
-    struct fd_watch *watch; /* or NULL */
+    struct fd_watch *watch; /* NULL unless it is watching */
     uint64_t serial;
     TAILQ_ENTRY(fd_watcher) link;
 };
@@ -29,9 +32,9 @@ struct fd_watch_spec {
     uint32_t events;
 };
 
-/* From any thread. False without memory. */
+/* From any thread. Returns false without memory. */
 bool fd_watcher_add(struct fd_watcher *watcher, struct fd_watches *watches,
                     struct fd_watch_spec spec);
 
-/* On the event loop. Accepts one that is not watching. */
+/* Only on the event loop. Accepts a watcher that is not watching. */
 void fd_watcher_remove(struct fd_watcher *watcher);

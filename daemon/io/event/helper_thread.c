@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <signal.h>
 
-/* These outlast the server, as a thread that hangs does. */
+/* These are static, because a thread that hangs outlasts the server. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, helper_thread) running, hanging;
 
-/* It takes no signals, and may run on any processor. */
+/* The new thread takes no signals, and may run on any processor. */
 static int start_thread(void *(*run)(void *), void *context, pthread_t *thread)
 {
     sigset_t all;
@@ -24,45 +24,45 @@ static int start_thread(void *(*run)(void *), void *context, pthread_t *thread)
 
 static void *work(void *context)
 {
-    struct helper_thread *aside = context;
+    struct helper_thread *helper = context;
     pthread_setname_np(pthread_self(), "file");
-    aside->run(aside);
+    helper->run(helper);
     pthread_mutex_lock(&mutex);
-    if (aside->ended)
-        event_active(aside->ended, EV_READ, 0);
+    if (helper->ended)
+        event_active(helper->ended, EV_READ, 0);
     pthread_mutex_unlock(&mutex);
     return NULL;
 }
 
-static void retire(struct helper_thread *aside)
+static void retire(struct helper_thread *helper)
 {
     pthread_mutex_lock(&mutex);
-    LIST_REMOVE(aside, link);
-    event_free(aside->ended);
-    aside->ended = NULL;
+    LIST_REMOVE(helper, link);
+    event_free(helper->ended);
+    helper->ended = NULL;
     pthread_mutex_unlock(&mutex);
 }
 
 static void ended(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    struct helper_thread *aside = context;
-    retire(aside);
-    pthread_join(aside->thread, NULL);
-    aside->done(aside);
+    struct helper_thread *helper = context;
+    retire(helper);
+    pthread_join(helper->thread, NULL);
+    helper->done(helper);
 }
 
-bool helper_thread_start(struct helper_thread *aside, struct event_base *loop)
+bool helper_thread_start(struct helper_thread *helper, struct event_base *loop)
 {
-    aside->ended = event_new(loop, -1, 0, ended, aside);
-    if (!aside->ended)
+    helper->ended = event_new(loop, -1, 0, ended, helper);
+    if (!helper->ended)
         return false;
     pthread_mutex_lock(&mutex);
-    int code = start_thread(work, aside, &aside->thread);
+    int code = start_thread(work, helper, &helper->thread);
     if (code)
-        event_free(aside->ended);
+        event_free(helper->ended);
     else
-        LIST_INSERT_HEAD(&running, aside, link);
+        LIST_INSERT_HEAD(&running, helper, link);
     pthread_mutex_unlock(&mutex);
     return !code;
 }
@@ -70,21 +70,21 @@ bool helper_thread_start(struct helper_thread *aside, struct event_base *loop)
 static struct helper_thread *first_running(void)
 {
     pthread_mutex_lock(&mutex);
-    struct helper_thread *aside = LIST_FIRST(&running);
+    struct helper_thread *helper = LIST_FIRST(&running);
     pthread_mutex_unlock(&mutex);
-    return aside;
+    return helper;
 }
 
 void helper_threads_end(void)
 {
     struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + NS_PER_SECOND);
-    for (struct helper_thread *aside; (aside = first_running());) {
-        retire(aside);
-        if (pthread_timedjoin_np(aside->thread, NULL, &deadline) == 0) {
-            aside->done(aside);
+    for (struct helper_thread *helper; (helper = first_running());) {
+        retire(helper);
+        if (pthread_timedjoin_np(helper->thread, NULL, &deadline) == 0) {
+            helper->done(helper);
         } else {
-            pthread_detach(aside->thread);
-            LIST_INSERT_HEAD(&hanging, aside, link);
+            pthread_detach(helper->thread);
+            LIST_INSERT_HEAD(&hanging, helper, link);
         }
     }
 }

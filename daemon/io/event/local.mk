@@ -12,6 +12,7 @@ noinst_LTLIBRARIES += %D%/libevents.la
 	%D%/fd_watch.h \
 	%D%/helper_thread.c \
 	%D%/helper_thread.h \
+	%D%/io_context.h \
 	%D%/loop_share.c \
 	%D%/loop_share.h \
 	%D%/timers.c \

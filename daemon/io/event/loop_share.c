@@ -9,7 +9,7 @@ static bool any_waits(const struct loop_share *share)
     return !TAILQ_EMPTY(&share->fresh) || !TAILQ_EMPTY(&share->served);
 }
 
-/* Through a timer, which fires only after the loop has looked at its descriptors. */
+/* Uses a timer, since that fires only after the loop has polled its descriptors. */
 static void ask_for_round(struct loop_share *share)
 {
     static const struct timeval now;
@@ -53,7 +53,7 @@ static void serve_round(evutil_socket_t fd, short what, void *context)
     share->spent = 0;
     while (share->spent < LOOP_SLICE_NS && !TAILQ_EMPTY(&share->fresh))
         serve(share, TAILQ_FIRST(&share->fresh));
-    /* One in any case, so that fresh ones cannot starve them. */
+    /* At least one of these is served, so that fresh entries cannot starve them. */
     for (; (is_due || share->spent < LOOP_SLICE_NS) && !TAILQ_EMPTY(&share->served); is_due = false)
         serve(share, TAILQ_FIRST(&share->served));
     if (any_waits(share))

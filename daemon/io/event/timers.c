@@ -16,7 +16,7 @@ static void outcome_stopped(struct work *work)
     alarm_interrupt(&container_of(work, struct running_timer, waiter.work)->alarm);
 }
 
-static void timer_rang(struct alarm *alarm, bool is_interrupted)
+static void alarm_fired(struct alarm *alarm, bool is_interrupted)
 {
     struct running_timer *running = container_of(alarm, struct running_timer, alarm);
     struct timer *timer = &running->timer;
@@ -39,7 +39,7 @@ bool timer_start(struct event_base *loop, const struct timer *model)
         .waiter = {.work.run = outcome_stopped, .until_stopped = true},
     };
     struct outcome *outcome = outcome_ref(model->outcome);
-    if (!alarm_init(&running->alarm, loop, outcome->uid, timer_rang, model->nanoseconds)) {
+    if (!alarm_init(&running->alarm, loop, outcome->uid, alarm_fired, model->nanoseconds)) {
         outcome_unref(outcome);
         free(running);
         return false;

@@ -1,4 +1,4 @@
-/* A trim runs once a second, in slices, between which the loop serves clients. */
+/* A trim runs in slices, between which the event loop serves clients. */
 #include "daemon/io/event/trimmer.h"
 
 #include "daemon/base/slab.h"
@@ -40,13 +40,13 @@ static void tick(evutil_socket_t fd, short what, void *context)
     enum slab_trim next = slab_trim();
     if (next == SLAB_TRIM_NOW) {
         tick_after(trimmer, &at_once);
-    } else if (next == SLAB_TRIM_LATER || trimmer->is_stirred) {
-        trimmer->is_stirred = false;
+    } else if (next == SLAB_TRIM_LATER || trimmer->is_requested) {
+        trimmer->is_requested = false;
         tick_after(trimmer, &period);
         trimmer->release_heap(trimmer, false);
     } else {
         trimmer->is_ticking = false;
-        if (trimmer->is_stirred)
+        if (trimmer->is_requested)
             start_ticking(trimmer);
         trimmer->release_heap(trimmer, true);
     }
@@ -76,7 +76,7 @@ void trimmer_deinit(struct trimmer *trimmer)
 
 void trimmer_stir(struct trimmer *trimmer)
 {
-    if (!trimmer->is_stirred)
-        trimmer->is_stirred = true;
+    if (!trimmer->is_requested)
+        trimmer->is_requested = true;
     start_ticking(trimmer);
 }

@@ -1,7 +1,8 @@
 /*
- * A wait is taken down on the event loop, once, by whatever settled it: its own event, or a cancel
- * from any thread, which interrupts its alarm. So does the thread that finishes it for a large
- * user. The loop holds no reference meanwhile.
+ * The event loop takes a wait down, exactly once. It does so when the wait's own event has settled
+ * it, or else when the wait's alarm is interrupted. That is done by a cancel from any thread, and
+ * by the thread that finishes the wait for a large user. The loop holds no reference to the
+ * outcome, so that a wait which nobody wants is canceled.
  */
 #include "daemon/io/event/wait.h"
 
@@ -16,13 +17,13 @@
 struct wait {
     struct future future;
     struct io *io;
-    struct file *file; /* or NULL; it stays open until its event has gone */
+    struct waitable *waitable; /* NULL for a timer */
     struct alarm alarm;
     struct fd_watcher watcher;
-    atomic_int keepers; /* the event loop, all references together, and `finishing` */
-    uint32_t events;    /* that have come, for that */
+    atomic_int uses; /* one each for the event loop, all references together, and `finishing` */
+    uint32_t events; /* the events that have come, for `finishing` */
     struct work finishing;
-    char words[48];
+    char description[48];
 };
 
 static struct wait *wait_of(struct outcome *outcome)
@@ -30,9 +31,9 @@ static struct wait *wait_of(struct outcome *outcome)
     return container_of(outcome, struct wait, future.outcome);
 }
 
-static void stop_keeping(struct wait *wait)
+static void drop_use(struct wait *wait)
 {
-    if (atomic_fetch_sub(&wait->keepers, 1) == 1)
+    if (atomic_fetch_sub(&wait->uses, 1) == 1)
         outcome_free(&wait->future.outcome);
 }
 
@@ -40,17 +41,16 @@ static void take_down(struct wait *wait)
 {
     if (wait->alarm.heap)
         alarm_deinit(&wait->alarm);
-    if (wait->file) {
+    if (wait->waitable) {
         fd_watcher_remove(&wait->watcher);
-        atomic_fetch_sub(&wait->file->waits, 1);
+        wait->waitable->release(wait->waitable);
     }
-    file_unref(wait->file);
-    stop_keeping(wait);
+    drop_use(wait);
 }
 
 static void finish(struct wait *wait, uint64_t events)
 {
-    if (outcome_finish(&wait->future.outcome, NULL, &events, wait->file ? sizeof events : 0))
+    if (outcome_finish(&wait->future.outcome, NULL, &events, wait->waitable ? sizeof events : 0))
         take_down(wait);
 }
 
@@ -60,7 +60,7 @@ static void finish_offloaded(struct work *work)
     uint64_t events = wait->events;
     if (outcome_finish(&wait->future.outcome, NULL, &events, events ? sizeof events : 0))
         alarm_interrupt(&wait->alarm);
-    stop_keeping(wait);
+    drop_use(wait);
 }
 
 static void fired(struct wait *wait, uint32_t events)
@@ -68,7 +68,7 @@ static void fired(struct wait *wait, uint32_t events)
     struct io *io = wait->io;
     wait->events = events;
     if (offload_is_needed(wait->future.outcome.uid)) {
-        atomic_fetch_add(&wait->keepers, 1);
+        atomic_fetch_add(&wait->uses, 1);
         wait->finishing.run = finish_offloaded;
         offload(wait->future.outcome.uid, &wait->finishing);
         return;
@@ -82,7 +82,7 @@ static void became_ready(struct fd_watcher *watcher, uint32_t events)
     fired(container_of(watcher, struct wait, watcher), events);
 }
 
-static void rang(struct alarm *alarm, bool is_interrupted)
+static void alarm_fired(struct alarm *alarm, bool is_interrupted)
 {
     struct wait *wait = container_of(alarm, struct wait, alarm);
     if (is_interrupted) {
@@ -101,7 +101,7 @@ static void interrupted(struct outcome *outcome)
 static void unreferenced(struct outcome *outcome)
 {
     outcome_cancel(outcome, "nobody waits for it any more");
-    stop_keeping(wait_of(outcome));
+    drop_use(wait_of(outcome));
 }
 
 static struct wait *wait_new(struct io *io, const struct outcome_type *type, struct provenance from)
@@ -109,22 +109,22 @@ static struct wait *wait_new(struct io *io, const struct outcome_type *type, str
     struct wait *wait = future_alloc(sizeof *wait, type, from);
     if (wait) {
         wait->io = io;
-        atomic_init(&wait->keepers, 2);
+        atomic_init(&wait->uses, 2);
     }
     return wait;
 }
 
-static struct outcome *give_up(struct wait *wait)
+static struct outcome *discard(struct wait *wait)
 {
     take_down(wait);
     future_free(&wait->future.outcome);
     return NULL;
 }
 
-/* A wait is launched only after this, so that nothing can cancel it before its alarm is there. */
+/* This comes before the wait is launched, so that a cancel always finds its alarm. */
 static bool set_alarm(struct wait *wait, uint64_t delay)
 {
-    return alarm_init(&wait->alarm, wait->io->loop, wait->future.outcome.uid, rang, delay);
+    return alarm_init(&wait->alarm, wait->io->loop, wait->future.outcome.uid, alarm_fired, delay);
 }
 
 struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from)
@@ -135,40 +135,42 @@ struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct proven
     struct wait *wait = wait_new(io, &type, from);
     if (!wait)
         return NULL;
-    return set_alarm(wait, nanoseconds) ? future_launch(&wait->future) : give_up(wait);
+    return set_alarm(wait, nanoseconds) ? future_launch(&wait->future) : discard(wait);
 }
 
-struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from)
+struct outcome *wait_for_fd(struct waitable *waitable, struct fd_wait_spec spec,
+                            struct provenance from)
 {
     static const struct outcome_type type = {
         PHL_KIND_READINESS,           "readiness",         interrupted,
         .unreferenced = unreferenced, .free = future_free,
     };
     static const char *const states[] = {"", "readable", "writable", "readable or writable"};
-    struct wait *wait = wait_new(file->io, &type, from);
-    if (!wait)
+    struct wait *wait = wait_new(spec.io, &type, from);
+    if (!wait) {
+        waitable->release(waitable);
         return NULL;
-    wait->file = file_ref(file);
-    atomic_fetch_add(&file->waits, 1);
-    (void)snprintf(wait->words, sizeof wait->words, "%s to be %s", file->nature.noun,
-                   states[events]);
-    if (!file->nature.stream) {
-        finish(wait, events);
+    }
+    wait->waitable = waitable;
+    (void)snprintf(wait->description, sizeof wait->description, "%s to be %s", spec.noun,
+                   states[spec.events]);
+    if (spec.is_always_ready) {
+        finish(wait, spec.events);
         return future_launch(&wait->future);
     }
     if (!set_alarm(wait, ALARM_NEVER))
-        return give_up(wait);
+        return discard(wait);
     wait->watcher.ready = became_ready;
-    struct fd_watch_spec spec = {file->io->loop, file->uid, file->fd, events};
-    bool is_watching = fd_watcher_add(&wait->watcher, &file->watches, spec);
+    struct fd_watch_spec watch = {spec.io->loop, spec.uid, spec.fd, spec.events};
+    bool is_watching = fd_watcher_add(&wait->watcher, &waitable->watches, watch);
     struct outcome *outcome = future_launch(&wait->future);
     if (is_watching)
         return outcome;
-    outcome_unref(outcome); /* which has the event loop take it down */
+    outcome_unref(outcome); /* this makes the event loop take it down */
     return NULL;
 }
 
 const char *wait_words(struct outcome *outcome)
 {
-    return wait_of(outcome)->words;
+    return wait_of(outcome)->description;
 }

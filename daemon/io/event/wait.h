@@ -1,20 +1,33 @@
 /*
- * Outcomes that the event loop finishes: timers, and the readiness of files. Any thread may make
- * one. One that nobody refers to any more is canceled. Both functions return NULL without memory.
+ * Outcomes that the event loop finishes: timers, and the readiness of descriptors. Any thread may
+ * make one. A wait that nobody refers to any more is canceled.
  */
 #pragma once
 
-#include "daemon/io/file/file.h"
+#include "daemon/io/event/fd_watch.h"
+#include "daemon/io/event/io_context.h"
 #include "daemon/runtime/outcome/future.h"
 
-enum {
-    FILE_WAITS_MOST = 50000
+/* Part of an object that keeps a descriptor open for the waits on it. */
+struct waitable {
+    struct fd_watches watches;
+    /* Called once for each wait_for_fd(), even one that fails, when it no longer needs the fd. */
+    void (*release)(struct waitable *waitable);
 };
 
-struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from);
+struct fd_wait_spec {
+    struct io *io;
+    uint32_t uid;
+    int fd;
+    uint32_t events;  /* PHL_READABLE, PHL_WRITABLE or both */
+    const char *noun; /* as in "a pipe" */
+    bool is_always_ready;
+};
 
-/* `events` is PHL_READABLE, PHL_WRITABLE or both. */
-struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from);
+/* Both of these return the caller's reference to a new outcome, or NULL without memory. */
+struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from);
+struct outcome *wait_for_fd(struct waitable *waitable, struct fd_wait_spec spec,
+                            struct provenance from);
 
 /* What an outcome of PHL_KIND_READINESS waits for, as in "a pipe to be readable". */
 const char *wait_words(struct outcome *outcome);

@@ -1,6 +1,7 @@
 /*
- * O_NONBLOCK belongs to the client as much as to the daemon, so it is never set. RWF_NOWAIT does
- * the same for one call. Where a file does not know that, as a terminal, a signal ends the wait.
+ * The daemon shares O_NONBLOCK with the client, so it never sets that flag. RWF_NOWAIT does
+ * the same for one call. Where a file does not support it, as a terminal does not, a signal
+ * ends the wait.
  */
 #include "daemon/io/file/direct.h"
 
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 #define WAKING_SIGNAL SIGRTMIN
-#define PATIENCE (5 * NS_PER_SECOND / 1000)
+#define CALL_TIMEOUT_NS (5 * NS_PER_SECOND / 1000)
 
 static void wake(int number)
 {
@@ -26,20 +27,19 @@ void direct_init(void)
     sigaction(WAKING_SIGNAL, &(struct sigaction){.sa_handler = wake}, NULL);
 }
 
-static int64_t call(const struct move *move, int flags)
+static int64_t call(const struct io_op *op, int flags)
 {
-    int count = (int)move->piece_count;
-    ssize_t moved = move->kind == MOVE_WRITE
-                        ? pwritev2(move->fd, move->pieces, count, move->offset, flags)
-                        : preadv2(move->fd, move->pieces, count, move->offset, flags);
+    int count = (int)op->piece_count;
+    ssize_t moved = op->kind == IO_OP_WRITE ? pwritev2(op->fd, op->pieces, count, op->offset, flags)
+                                            : preadv2(op->fd, op->pieces, count, op->offset, flags);
     return moved < 0 ? -errno : moved;
 }
 
-/* The timer repeats, in case it first runs out before the call has begun. */
-static int64_t call_briefly(const struct move *move)
+/* The timer repeats, in case it first expires before the call has begun. */
+static int64_t call_briefly(const struct io_op *op)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = WAKING_SIGNAL};
-    struct itimerspec times = {timespec_of(PATIENCE), timespec_of(PATIENCE)};
+    struct itimerspec times = {timespec_of(CALL_TIMEOUT_NS), timespec_of(CALL_TIMEOUT_NS)};
     sigset_t signals;
     timer_t timer;
     event._sigev_un._tid = gettid();
@@ -49,12 +49,12 @@ static int64_t call_briefly(const struct move *move)
     if (timer_create(CLOCK_MONOTONIC, &event, &timer) < 0)
         return -ENOMEM;
     timer_settime(timer, 0, &times, NULL);
-    int64_t moved = call(move, 0);
+    int64_t moved = call(op, 0);
     timer_delete(timer);
     return moved;
 }
 
-/* The size is only a guess, so a file system that can do without its server is told to. */
+/* The size serves only as a guess, so a network file system need not ask its server. */
 static int64_t measure(int fd)
 {
     struct statx status;
@@ -63,23 +63,23 @@ static int64_t measure(int fd)
     return (int64_t)status.stx_size;
 }
 
-/* Linux has the file system flush at every close(), and not only at the last. */
+/* Closes a copy of the descriptor. Linux flushes at every close(), and not only at the last. */
 static int64_t flush(int fd)
 {
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return copy < 0 || close(copy) < 0 ? -errno : 0;
 }
 
-int64_t direct_move(const struct move *move)
+int64_t direct_run(const struct io_op *op)
 {
-    if (move->kind == MOVE_MEASURE)
-        return measure(move->fd);
-    if (move->kind == MOVE_SYNC)
-        return TEMP_FAILURE_RETRY(fsync(move->fd)) < 0 ? -errno : 0;
-    if (move->kind == MOVE_FLUSH)
-        return flush(move->fd);
-    if (move->terminal && job_control_is_background(move->reader, move->terminal))
-        return MOVE_IN_BACKGROUND;
-    int64_t moved = call(move, move->stream ? RWF_NOWAIT : 0);
-    return move->stream && moved == -EOPNOTSUPP ? call_briefly(move) : moved;
+    if (op->kind == IO_OP_MEASURE)
+        return measure(op->fd);
+    if (op->kind == IO_OP_SYNC)
+        return TEMP_FAILURE_RETRY(fsync(op->fd)) < 0 ? -errno : 0;
+    if (op->kind == IO_OP_FLUSH)
+        return flush(op->fd);
+    if (op->terminal && job_control_is_background(op->reader, op->terminal))
+        return IO_OP_IN_BACKGROUND;
+    int64_t moved = call(op, op->stream ? RWF_NOWAIT : 0);
+    return op->stream && moved == -EOPNOTSUPP ? call_briefly(op) : moved;
 }

@@ -1,7 +1,7 @@
 #include "daemon/io/file/file.h"
 
 #include "daemon/base/limits.h"
-#include "daemon/io/file/queue.h"
+#include "daemon/io/file/queue_threads.h"
 
 #include <phalanstery/io.h>
 
@@ -13,19 +13,19 @@
 #include <unistd.h>
 
 enum {
-    MODEST_FILES = 8
+    RESERVED_FILES = 8
 };
 
-/* A new descriptor is the lowest free one, so at least that many are in use. */
+/* A new descriptor is the lowest free one, so at least `newest` are in use. */
 bool descriptors_are_scarce(int newest)
 {
     struct rlimit limit;
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest >= limit.rlim_cur / 4 * 3;
 }
 
-static struct file *file_of(struct helper_thread *aside)
+static struct file *file_of(struct helper_thread *helper)
 {
-    return container_of(aside, struct file, aside);
+    return container_of(helper, struct file, helper);
 }
 
 static void close_after_writes(struct file *file)
@@ -35,12 +35,12 @@ static void close_after_writes(struct file *file)
     (void)snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
     (void)!readlink(link, path, sizeof path - 1);
     if (close(file->fd) < 0)
-        file->report_loss(file, *path ? path : file->nature.noun, -errno);
+        file->report_loss(file, *path ? path : file->kind.noun, -errno);
 }
 
-static void close_now(struct helper_thread *aside)
+static void close_now(struct helper_thread *helper)
 {
-    struct file *file = file_of(aside);
+    struct file *file = file_of(helper);
     if (file->needs_flush)
         close_after_writes(file);
     else if (file->fd >= 0)
@@ -48,9 +48,9 @@ static void close_now(struct helper_thread *aside)
     file->fd = -1;
 }
 
-static void closed(struct helper_thread *aside)
+static void closed(struct helper_thread *helper)
 {
-    struct file *file = file_of(aside);
+    struct file *file = file_of(helper);
     charge_release(&file->held);
     error_unref(file->error);
     free(file);
@@ -64,10 +64,10 @@ static void begin_closing(struct alarm *alarm, bool is_interrupted)
     alarm_deinit(alarm);
     io_queue_unref(file->ring_queue);
     io_queue_unref(file->plain_queue);
-    file->aside = (struct helper_thread){.run = close_now, .done = closed};
-    if (file->fd < 0 || !helper_thread_start(&file->aside, file->io->loop)) {
-        close_now(&file->aside);
-        closed(&file->aside);
+    file->helper = (struct helper_thread){.run = close_now, .done = closed};
+    if (file->fd < 0 || !helper_thread_start(&file->helper, file->io->loop)) {
+        close_now(&file->helper);
+        closed(&file->helper);
     }
 }
 
@@ -87,27 +87,27 @@ static void release(struct work *work)
     alarm_interrupt(&file->closing);
 }
 
-/* A descriptor that is refused is closed here, so its session sends no more until that is over. */
-static void examine(struct helper_thread *aside)
+/* A refused descriptor is closed here, so that its session sends no more until that is over. */
+static void examine(struct helper_thread *helper)
 {
-    struct file *file = file_of(aside);
+    struct file *file = file_of(helper);
     if (!file->error)
-        file->error = nature_find(&file->nature, file->fd, file->privileged);
+        file->error = file_kind_find(&file->kind, file->fd, file->privileged);
     if (file->error)
-        close_now(aside);
+        close_now(helper);
 }
 
 static struct error *find_queues(struct file *file)
 {
-    enum io_queue_kind kind = file->nature.stream ? IO_QUEUE_STREAMS : IO_QUEUE_OFFSETS;
-    file->ring_queue = io_queue_ref(file->io, file->uid, file->nature.device, kind);
-    file->plain_queue = io_queue_ref(file->io, file->uid, file->nature.device, IO_QUEUE_PLAIN);
+    enum io_queue_kind kind = file->kind.stream ? IO_QUEUE_STREAMS : IO_QUEUE_OFFSETS;
+    file->ring_queue = io_queue_ref(file->io, file->uid, file->kind.device, kind);
+    file->plain_queue = io_queue_ref(file->io, file->uid, file->kind.device, IO_QUEUE_PLAIN);
     return file->ring_queue && file->plain_queue ? NULL : error_no_memory();
 }
 
-static void examined(struct helper_thread *aside)
+static void examined(struct helper_thread *helper)
 {
-    struct file *file = file_of(aside);
+    struct file *file = file_of(helper);
     struct file_opening *opening = file->opening;
     struct error *error = file->error;
     file->error = NULL;
@@ -122,8 +122,8 @@ static void examined(struct helper_thread *aside)
     defer_run();
 }
 
-/* It counts in any case. Only the event loop adds to the counts. */
-static struct error *count_in(struct file *file, struct file_count *count)
+/* Charges the user for the file, even if it returns an error. Only the event loop adds charges. */
+static struct error *charge_user(struct file *file, struct file_count *count)
 {
     uint64_t most = limit_of(USER_FILES);
     size_t open = meter_read(&count->open);
@@ -132,11 +132,18 @@ static struct error *count_in(struct file *file, struct file_count *count)
     charge_init(&file->held, &count->held, 1);
     if (open >= most)
         return error_new(-EMFILE, "%s is reached", limit_words(USER_FILES, most));
-    if (held >= 2 * most + MODEST_FILES)
+    if (held >= 2 * most + RESERVED_FILES)
         return error_new(-EMFILE, "too many of the user's files are taking long to close");
-    if (open >= MODEST_FILES && descriptors_are_scarce(file->fd))
+    if (open >= RESERVED_FILES && descriptors_are_scarce(file->fd))
         return error_new(-EMFILE, "the daemon keeps its last descriptors for other users");
     return NULL;
+}
+
+static void end_wait(struct waitable *waitable)
+{
+    struct file *file = container_of(waitable, struct file, waitable);
+    atomic_fetch_sub(&file->waits, 1);
+    file_unref(file);
 }
 
 static struct error *make_values(struct file *file, struct storage *storage)
@@ -160,10 +167,11 @@ struct file *file_open(struct io *io, const struct owner *owner, struct file_cou
             .io = io,
             .uid = user->uid,
             .client = (pid_t)owner->pid,
+            .waitable.release = end_wait,
             .opening = opening,
             .report_loss = opening->report_loss,
             .privileged = privileged,
-            .aside = {.run = examine, .done = examined},
+            .helper = {.run = examine, .done = examined},
             .release.run = release,
         };
     if (!file || !alarm_init(&file->closing, io->loop, file->uid, begin_closing, ALARM_NEVER)) {
@@ -171,31 +179,39 @@ struct file *file_open(struct io *io, const struct owner *owner, struct file_cou
         close(fd);
         return error_set(error, error_no_memory());
     }
-    struct error *lack = make_values(file, user->storage);
-    file->error = count_in(file, count);
-    if (!lack && helper_thread_start(&file->aside, io->loop))
+    struct error *failure = make_values(file, user->storage);
+    file->error = charge_user(file, count);
+    if (!failure && helper_thread_start(&file->helper, io->loop))
         return file;
     file_unref(file);
-    return error_set(error, lack ? lack : error_no_memory());
+    return error_set(error, failure ? failure : error_no_memory());
 }
 
 void file_abandon(struct file *file)
 {
     file->opening = NULL;
-    /* It may hang until the daemon has stopped, and nothing may then be left in the store. */
+    /* The helper thread may hang until the daemon has stopped, when the store must be empty. */
     drop_values(file);
 }
 
-struct outcome *file_start_move(struct file *file, const struct move *move, struct provenance from)
+struct outcome *file_start_op(struct file *file, const struct io_op *op, struct provenance from)
 {
-    return io_queue_start(move_suits_ring(move) ? file->ring_queue : file->plain_queue, move, from);
+    return io_queue_start(io_op_suits_ring(op) ? file->ring_queue : file->plain_queue, op, from);
 }
 
 struct error *file_check_open_for(const struct file *file, uint32_t events)
 {
-    if ((events & PHL_READABLE) && !file->nature.readable)
+    if ((events & PHL_READABLE) && !file->kind.readable)
         return error_new(-EBADF, "the file is not open for reading");
-    if ((events & PHL_WRITABLE) && !file->nature.writable)
+    if ((events & PHL_WRITABLE) && !file->kind.writable)
         return error_new(-EBADF, "the file is not open for writing");
     return NULL;
+}
+
+struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from)
+{
+    struct fd_wait_spec spec = {file->io, file->uid,       file->fd,
+                                events,   file->kind.noun, .is_always_ready = !file->kind.stream};
+    atomic_fetch_add(&file->waits, 1);
+    return wait_for_fd(&file_ref(file)->waitable, spec, from);
 }

@@ -2,17 +2,17 @@
 
 #include "daemon/io/event/helper_thread.h"
 #include "daemon/io/file/direct.h"
-#include "daemon/io/file/queue.h"
+#include "daemon/io/file/queue_threads.h"
 #include "daemon/runtime/thread/thread.h"
 
 #include <signal.h>
 
 void io_init(struct io *io, struct event_base *loop, struct executor *executor)
 {
-    /* What a client's file does to a transfer is that job's error, and must not stop the daemon. */
+    /* A signal that a client's file causes must not stop the daemon. The transfer fails instead. */
     thread_ignore_signal(SIGPIPE);
     thread_ignore_signal(SIGXFSZ);
-    (void)signal(SIGTTIN, SIG_IGN); /* with a handler, the call would be tried for ever */
+    (void)signal(SIGTTIN, SIG_IGN); /* with a handler, the call would be retried for ever */
     (void)signal(SIGTTOU, SIG_IGN);
     direct_init();
     *io = (struct io){loop, executor};

@@ -1,25 +1,10 @@
-/* What all files, waits and transfers of a daemon share. */
+/* Starts and stops the daemon's file I/O. */
 #pragma once
 
-#include "daemon/base/worklist.h"
-#include "daemon/runtime/sched/executor.h"
+#include "daemon/io/event/io_context.h"
 
-#include <event2/event.h>
-
-struct io {
-    struct event_base *loop;
-    struct executor *executor; /* `default` */
-};
-
-/* It takes no descriptor and starts no thread until a transfer needs them. */
+/* Sets up signals. It takes no descriptor and starts no thread until a transfer needs them. */
 void io_init(struct io *io, struct event_base *loop, struct executor *executor);
 
-/* No job or handle is left, and the workers have stopped. Accepts one that is all zeros. */
+/* Follows the end of all jobs, handles and workers. Accepts a struct that is all zeros. */
 void io_deinit(struct io *io);
-
-/* The event loop calls this when it has finished outcomes. */
-static inline void io_let_run(struct io *io)
-{
-    defer_run();
-    executor_let_run(io->executor);
-}

@@ -19,7 +19,7 @@ enum {
     STAT_NUMBERS,
 };
 
-/* The descriptor may be one of /dev/tty, whose own number says nothing. */
+/* It asks the terminal, since the descriptor may be for /dev/tty, whose number does not tell. */
 dev_t job_control_terminal(int fd, dev_t device)
 {
     unsigned terminal;
@@ -46,7 +46,7 @@ static bool read_stat(pid_t process, long numbers[STAT_NUMBERS])
     return true;
 }
 
-/* tcgetpgrp() answers only those whose controlling terminal it is. */
+/* tcgetpgrp() works only on the caller's own controlling terminal. */
 bool job_control_is_background(pid_t process, dev_t terminal)
 {
     long numbers[STAT_NUMBERS];

@@ -7,11 +7,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The terminal that a character device's descriptor leads to. 0 if none, or for a master side. */
+/* Returns the terminal behind a character device, or 0 if there is none or it is a master side. */
 dev_t job_control_terminal(int fd, dev_t device);
 
 /*
  * Whether that is the process's controlling terminal, and another group has it in the foreground.
- * False if /proc does not tell. It may hang.
+ * Returns false if /proc does not tell. This call may hang.
  */
 bool job_control_is_background(pid_t process, dev_t terminal);

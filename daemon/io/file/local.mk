@@ -6,19 +6,19 @@ noinst_LTLIBRARIES += %D%/libfile.la
 	%D%/direct.h \
 	%D%/file.c \
 	%D%/file.h \
+	%D%/file_kind.c \
+	%D%/file_kind.h \
 	%D%/io.c \
 	%D%/io.h \
+	%D%/io_op.h \
 	%D%/job_control.c \
 	%D%/job_control.h \
-	%D%/landing.c \
-	%D%/landing.h \
-	%D%/move.h \
-	%D%/nature.c \
-	%D%/nature.h \
 	%D%/queue.c \
 	%D%/queue.h \
-	%D%/queue_private.h \
 	%D%/queue_threads.c \
+	%D%/queue_threads.h \
+	%D%/read_target.c \
+	%D%/read_target.h \
 	%D%/sync.c \
 	%D%/sync.h \
 	%D%/transfer.c \

@@ -1,6 +1,6 @@
 /*
  * The jobs that find out what became of a file's writes. A flush gets the error that close() would
- * report now. A sync first makes the writes durable. transfer.c gives them their turn.
+ * report now. A sync first makes the writes durable. transfer.c orders them with other transfers.
  */
 #pragma once
 
@@ -9,5 +9,5 @@
 
 extern const struct kernel sync_kernel, flush_kernel;
 
-/* For a new job of either kernel. */
+/* Gives a new job of either kernel its file, to which it takes a reference. */
 void sync_set_file(struct job *job, struct file *file);

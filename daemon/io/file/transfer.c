@@ -1,20 +1,20 @@
 /*
- * A transfer is a series of moves, and parks between them. After a cancel it waits for the move
- * that is under way, because the kernel may be using its buffer.
+ * A transfer is a series of I/O operations, and is parked while it waits for one. After a cancel it
+ * still waits for the operation that is under way, because Linux may be using its buffer.
  *
- * Its turn at the file is an access like any other, to some of three values:
+ * Transfers are ordered by ordinary accesses to three values of the file, which have no contents:
  *
- *   `order`   is read by reads at an offset, and written by all else but flushes, and the writes
- * and syncs of a stream. Its epochs are not looked at. `output`  is written by writes at the
- * position, so the failure of one reaches the next. `written` is written by all but reads. A
- * failure stays there, and only a sync looks at it.
+ * - `order` is read by reads at an offset. It is written by all other transfers, except for flushes
+ *   and for a stream's writes and syncs. The state of its epochs is ignored.
+ * - `output` is written by writes at the position, so that the failure of one reaches the next.
+ * - `written` is written by all but reads. A failure stays there, and reaches only later syncs.
  */
 #include "daemon/io/file/transfer.h"
 
 #include "daemon/base/clock.h"
 #include "daemon/io/event/wait.h"
-#include "daemon/io/file/landing.h"
 #include "daemon/io/file/queue.h"
+#include "daemon/io/file/read_target.h"
 #include "daemon/io/file/sync.h"
 #include "daemon/runtime/builtin/bulk.h"
 #include "daemon/runtime/job/build.h"
@@ -31,38 +31,40 @@
 #include <poll.h>
 #include <string.h>
 
-/* A move of a regular file cannot be interrupted, so its size is how long a cancel takes. */
+/* An operation on a regular file cannot be interrupted, so its size bounds a cancel's delay. */
 enum {
-    MOVE_MOST = 8 << 20,
-    STREAM_GUESS_MOST = 16 << 20,
+    OP_SIZE_MAX = 8 << 20,
+    STREAM_GUESS_MAX = 16 << 20,
     STREAM_GUESS = 64 << 10,
     SMALL_READ = 1 << 20,
 };
 
-/* Nothing tells of a change of a terminal's foreground. This is waited only while there is input.
+/*
+ * Linux does not announce a change of a terminal's foreground. So a reader in the background polls
+ * at this interval, but only while there is input.
  */
 #define BACKGROUND_PAUSE (NS_PER_SECOND / 20)
 
-/* What the system uses during a move, beside the value. */
-struct move_memory {
-    char spare[LANDING_SPARE];
+/* The memory that Linux uses during an operation, beside the value. */
+struct op_memory {
+    char spare[READ_TARGET_SPARE];
     struct iovec pieces[]; /* IOV_MAX for a tile, or else one */
 };
 
 struct transfer {
     struct file *file;
-    struct outcome *moving; /* or NULL */
-    struct move_memory *memory;
-    size_t size; /* at most */
+    struct outcome *op; /* the operation that is under way, or NULL */
+    struct op_memory *memory;
+    size_t size; /* how many bytes to transfer at most */
     size_t moved;
     bool writes;
     bool begun;
-    bool is_measuring; /* the next move finds the size of the file */
-    bool may_measure;  /* once more has come than was guessed */
+    bool is_measuring; /* the next operation asks for the size of the file */
+    bool may_measure;  /* it asks for the size once more has come than was guessed */
     bool is_in_background;
     bool over;
-    struct landing landing;
-    struct error *error; /* that ends it */
+    struct read_target target;
+    struct error *error; /* the error that ends it, or NULL */
 };
 
 static const struct transfer_args *args_of(const struct job *job)
@@ -76,18 +78,18 @@ static phl_step fail(struct job *job)
     const struct transfer *transfer = job_state_block(job);
     int code = transfer->error->code;
     const char *why = transfer->error->message;
-    const char *deed = transfer->writes ? "write to" : "read from";
-    const char *noun = transfer->file->nature.noun;
+    const char *verb = transfer->writes ? "write to" : "read from";
+    const char *noun = transfer->file->kind.noun;
     if (outcome_state(&job->outcome) != PHL_PENDING)
         return PHL_CANCELED;
     if (transfer->moved == 0)
         return job_fail(job,
-                        outcome_error(&job->outcome, code, "cannot %s %s: %s", deed, noun, why));
+                        outcome_error(&job->outcome, code, "cannot %s %s: %s", verb, noun, why));
     return job_fail(job, outcome_error(&job->outcome, code, "cannot %s %s after %zu bytes: %s",
-                                       deed, noun, transfer->moved, why));
+                                       verb, noun, transfer->moved, why));
 }
 
-/* Takes over the error. */
+/* Ends the job with this error, which it takes over. */
 static phl_step fail_with(struct job *job, struct error *error)
 {
     error_replace(&((struct transfer *)job_state_block(job))->error, error);
@@ -102,29 +104,29 @@ static size_t bytes_behind_offset(const struct transfer_args *args, size_t file_
 }
 
 /*
- * Asking for a file's size can hang, and so takes a move. A small read goes by the size that the
- * file had when it was passed, and asks only if there turns out to be more.
+ * Asking for a file's size can hang, and so takes an operation. A small read goes by the size that
+ * the file had when it was passed, and asks only if there turns out to be more.
  */
-static struct error *begin_landing(struct job *job, struct transfer *transfer)
+static struct error *begin_target(struct job *job, struct transfer *transfer)
 {
     const struct transfer_args *args = args_of(job);
-    const struct nature *nature = &transfer->file->nature;
-    size_t guess = args->size > STREAM_GUESS_MOST ? STREAM_GUESS : args->size;
-    if (nature->regular && args->size > STREAM_GUESS && !buffer_is_fixed(job_buffers(job))) {
-        guess = bytes_behind_offset(args, nature->size);
+    const struct file_kind *kind = &transfer->file->kind;
+    size_t guess = args->size > STREAM_GUESS_MAX ? STREAM_GUESS : args->size;
+    if (kind->regular && args->size > STREAM_GUESS && !buffer_is_fixed(job_buffers(job))) {
+        guess = bytes_behind_offset(args, kind->size);
         transfer->is_measuring = guess > SMALL_READ && args->size > SMALL_READ;
         transfer->may_measure = !transfer->is_measuring;
     }
-    transfer->landing.spare = transfer->memory->spare;
-    return landing_begin(&transfer->landing, job_buffers(job), args->size,
-                         transfer->is_measuring ? 0 : guess);
+    transfer->target.spare = transfer->memory->spare;
+    return read_target_begin(&transfer->target, job_buffers(job), args->size,
+                             transfer->is_measuring ? 0 : guess);
 }
 
-/* The program shares the flag and may set it at any time, so this is checked around each move. */
+/* The client shares O_APPEND and may set it at any time, so this is checked at every step. */
 static struct error *check_append(const struct job *job, const struct transfer *transfer)
 {
     const struct file *file = transfer->file;
-    if (transfer->writes && args_of(job)->offset != TRANSFER_HERE && file->nature.regular &&
+    if (transfer->writes && args_of(job)->offset != TRANSFER_HERE && file->kind.regular &&
         (fcntl(file->fd, F_GETFL) & O_APPEND))
         return error_new(-EINVAL, "it has O_APPEND, and so takes no offset but PHL_HERE");
     return NULL;
@@ -151,17 +153,17 @@ static struct error *begin(struct job *job, struct transfer *transfer)
         return error_new(-EIO,
                          "an earlier read took bytes and then failed or was canceled, so they "
                          "would be missing");
-    return begin_landing(job, transfer);
+    return begin_target(job, transfer);
 }
 
-/* The part of the value that is next, with its rows packed end to end. */
+/* Fills `pieces` with the next part of the value, row by row. Returns how many it has used. */
 static unsigned find_pieces(struct job *job, struct transfer *transfer, struct iovec *pieces)
 {
     struct buffer *buffer = job_buffers(job);
     struct region region = buffer_region(buffer);
     size_t at = transfer->moved;
     size_t size = region.rows * region.row_size;
-    size_t end = at + MOVE_MOST;
+    size_t end = at + OP_SIZE_MAX;
     unsigned count = 0;
     for (; at < size && at < end && count < IOV_MAX; at += pieces[count++].iov_len) {
         size_t column = at % region.row_size;
@@ -173,23 +175,23 @@ static unsigned find_pieces(struct job *job, struct transfer *transfer, struct i
     return count;
 }
 
-static struct move next_move(struct job *job, struct transfer *transfer)
+static struct io_op next_op(struct job *job, struct transfer *transfer)
 {
     if (transfer->is_measuring)
-        return (struct move){transfer->file->fd, .kind = MOVE_MEASURE};
+        return (struct io_op){transfer->file->fd, .kind = IO_OP_MEASURE};
     uint64_t offset = args_of(job)->offset;
     struct iovec *pieces = transfer->memory->pieces;
-    size_t spare = transfer->writes ? 0 : landing_spare_size(&transfer->landing);
+    size_t spare = transfer->writes ? 0 : read_target_spare_size(&transfer->target);
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): budget_alloc() fails only with an error
-    pieces[0] = (struct iovec){transfer->landing.spare, spare};
-    return (struct move){
+    pieces[0] = (struct iovec){transfer->target.spare, spare};
+    return (struct io_op){
         .fd = transfer->file->fd,
-        .kind = transfer->writes ? MOVE_WRITE : MOVE_READ,
-        .stream = transfer->file->nature.stream,
+        .kind = transfer->writes ? IO_OP_WRITE : IO_OP_READ,
+        .stream = transfer->file->kind.stream,
         .offset = offset == TRANSFER_HERE ? -1 : (int64_t)(offset + transfer->moved),
         .pieces = pieces,
         .piece_count = spare > 0 ? 1 : find_pieces(job, transfer, pieces),
-        .terminal = transfer->writes ? 0 : transfer->file->nature.terminal,
+        .terminal = transfer->writes ? 0 : transfer->file->kind.terminal,
         .reader = transfer->file->client,
     };
 }
@@ -200,13 +202,13 @@ static void note_reader(struct job *job, struct file *file)
     file->last_reader = outcome_ref(&job->outcome);
 }
 
-/* Takes in the result of a move. */
+/* Updates the transfer with the result of a read or a write. */
 static struct error *account(struct job *job, struct transfer *transfer, int64_t result)
 {
     const struct transfer_args *args = args_of(job);
-    transfer->is_in_background = result == MOVE_IN_BACKGROUND;
+    transfer->is_in_background = result == IO_OP_IN_BACKGROUND;
     if (transfer->is_in_background || result == -EINTR || result == -ECANCELED ||
-        (result == -EAGAIN && transfer->file->nature.stream))
+        (result == -EAGAIN && transfer->file->kind.stream))
         return NULL;
     if (result < 0)
         return error_from_code((int)result);
@@ -214,7 +216,7 @@ static struct error *account(struct job *job, struct transfer *transfer, int64_t
         return error_new(-EIO, "it takes no more");
     if (result > 0 && !transfer->writes && args->offset == TRANSFER_HERE)
         note_reader(job, transfer->file);
-    if (transfer->may_measure && result > 0 && landing_spare_size(&transfer->landing) > 0) {
+    if (transfer->may_measure && result > 0 && read_target_spare_size(&transfer->target) > 0) {
         transfer->may_measure = false;
         transfer->is_measuring = true;
     }
@@ -222,51 +224,51 @@ static struct error *account(struct job *job, struct transfer *transfer, int64_t
     transfer->over =
         result == 0 || transfer->moved == transfer->size || (args->flags & TRANSFER_SOME);
     if (result > 0 && !transfer->writes)
-        landing_add(&transfer->landing, (size_t)result);
+        read_target_add(&transfer->target, (size_t)result);
     return NULL;
 }
 
-/* The daemon is about to exit, and until then the system may still use all of this. */
-static void leak_what_the_move_uses(struct job *job, struct transfer *transfer)
+/* The daemon is about to exit, and until then Linux may still use all of this. */
+static void leak_what_the_op_uses(struct job *job, struct transfer *transfer)
 {
     value_ref(job_buffers(job)->value);
     file_ref(transfer->file);
     transfer->memory = NULL;
 }
 
-static struct error *account_for_move(struct job *job, struct transfer *transfer)
+static struct error *account_for_op(struct job *job, struct transfer *transfer)
 {
-    int64_t result = move_result(transfer->moving);
-    if (move_was_abandoned(transfer->moving))
-        leak_what_the_move_uses(job, transfer);
-    outcome_unref(transfer->moving);
-    transfer->moving = NULL;
+    int64_t result = io_op_result(transfer->op);
+    if (io_op_was_abandoned(transfer->op))
+        leak_what_the_op_uses(job, transfer);
+    outcome_unref(transfer->op);
+    transfer->op = NULL;
     if (!transfer->is_measuring)
         return account(job, transfer, result);
     transfer->is_measuring = false;
     if (result >= 0)
-        landing_expect(&transfer->landing, bytes_behind_offset(args_of(job), (size_t)result));
+        read_target_expect(&transfer->target, bytes_behind_offset(args_of(job), (size_t)result));
     return NULL;
 }
 
-static void work_on_landing(struct job *job)
+static void work_on_target(struct job *job)
 {
     struct transfer *transfer = job_state_block(job);
-    error_replace(&transfer->error, landing_do_work(&transfer->landing));
+    error_replace(&transfer->error, read_target_do_work(&transfer->target));
 }
 
-/* False if the job has to wait for it. */
-static bool do_landing_work(struct job *job, struct transfer *transfer)
+/* Does the resize that the read target has planned. Returns false if the job has to wait for it. */
+static bool do_target_work(struct job *job, struct transfer *transfer)
 {
-    return !transfer->landing.has_work ||
-           bulk_do(job, landing_work_size(&transfer->landing), work_on_landing);
+    return !transfer->target.has_work ||
+           bulk_do(job, read_target_work_size(&transfer->target), work_on_target);
 }
 
 static phl_step finish(struct job *job, struct transfer *transfer)
 {
-    if (!transfer->writes && !transfer->landing.has_ended)
-        landing_end(&transfer->landing);
-    if (!do_landing_work(job, transfer))
+    if (!transfer->writes && !transfer->target.has_ended)
+        read_target_end(&transfer->target);
+    if (!do_target_work(job, transfer))
         return PHL_WAIT;
     if (transfer->error)
         return fail(job);
@@ -279,7 +281,7 @@ static phl_step finish(struct job *job, struct transfer *transfer)
 static bool is_ready(const struct transfer *transfer)
 {
     struct pollfd file = {transfer->file->fd, transfer->writes ? POLLOUT : POLLIN, 0};
-    return !transfer->file->nature.stream || poll(&file, 1, 0) > 0;
+    return !transfer->file->kind.stream || poll(&file, 1, 0) > 0;
 }
 
 /* As a member of the job's scope, the outcome is canceled with it. */
@@ -304,35 +306,35 @@ static phl_step pause_in_background(struct job *job, struct transfer *transfer)
                         wait_for_time(transfer->file->io, BACKGROUND_PAUSE, scope_provenance(job)));
 }
 
-static phl_step move_on(struct job *job, struct transfer *transfer)
+static phl_step start_next_op(struct job *job, struct transfer *transfer)
 {
     if (!job_check_buffers(job)) /* before damaged bytes reach the file */
         return PHL_ERROR;
     if (transfer->writes)
         transfer->file->needs_flush = true;
-    struct move move = next_move(job, transfer);
-    transfer->moving = file_start_move(transfer->file, &move, scope_provenance(job));
-    if (!transfer->moving)
+    struct io_op op = next_op(job, transfer);
+    transfer->op = file_start_op(transfer->file, &op, scope_provenance(job));
+    if (!transfer->op)
         return fail_with(job, error_new(-ENOMEM, "the daemon is out of memory or threads"));
-    return await_member(job, outcome_ref(transfer->moving));
+    return await_member(job, outcome_ref(transfer->op));
 }
 
 static phl_step transfer_step(struct job *job)
 {
     struct transfer *transfer = job_state_block(job);
-    if (transfer->moving && !(outcome_word(transfer->moving) & OUTCOME_STOPPED))
-        return job_await_outcome(job, transfer->moving);
+    if (transfer->op && !(outcome_word(transfer->op) & OUTCOME_STOPPED))
+        return job_await_outcome(job, transfer->op);
     if (!scope_of(job))
         error_replace(&transfer->error, error_no_memory());
     else if (!transfer->begun)
         error_replace(&transfer->error, begin(job, transfer));
-    else if (transfer->moving)
-        error_replace(&transfer->error, account_for_move(job, transfer));
+    else if (transfer->op)
+        error_replace(&transfer->error, account_for_op(job, transfer));
     if (!transfer->error)
         error_replace(&transfer->error, check_append(job, transfer));
     if (outcome_state(&job->outcome) != PHL_PENDING)
         return PHL_CANCELED;
-    if (!do_landing_work(job, transfer))
+    if (!do_target_work(job, transfer))
         return PHL_WAIT;
     if (transfer->error)
         return fail(job);
@@ -340,7 +342,7 @@ static phl_step transfer_step(struct job *job)
         return finish(job, transfer);
     if (transfer->is_in_background)
         return pause_in_background(job, transfer);
-    return is_ready(transfer) ? move_on(job, transfer) : await_readiness(job, transfer);
+    return is_ready(transfer) ? start_next_op(job, transfer) : await_readiness(job, transfer);
 }
 
 static void transfer_dispose(struct job *job)
@@ -381,29 +383,30 @@ static const struct kernel *kernel_for(uint32_t mode, const struct job_spec *spe
     return mode == PHL_READ ? &write_kernel : &read_kernel;
 }
 
-/* The modes of the accesses to the file's values; 0 for none. */
-struct turn {
+/* The modes of a transfer's accesses to the file's three values, or 0 for no access. */
+struct ordering {
     uint32_t order, output, written;
 };
 
-static struct turn turn_of(const struct file *file, const struct job_spec *spec)
+static struct ordering ordering_of(const struct file *file, const struct job_spec *spec)
 {
     bool here = args_in(spec).offset == TRANSFER_HERE;
-    uint32_t order = file->nature.stream ? 0 : PHL_WRITE | PHL_RECOVER;
+    uint32_t order = file->kind.stream ? 0 : PHL_WRITE | PHL_RECOVER;
     if (spec->kernel == &read_kernel)
-        return (struct turn){.order = (here ? PHL_WRITE : PHL_READ) | PHL_RECOVER};
+        return (struct ordering){.order = (here ? PHL_WRITE : PHL_READ) | PHL_RECOVER};
     if (spec->kernel == &write_kernel)
-        return (struct turn){order, here ? PHL_WRITE : 0, PHL_WRITE | PHL_MAYBE};
+        return (struct ordering){order, here ? PHL_WRITE : 0, PHL_WRITE | PHL_MAYBE};
     if (spec->kernel == &sync_kernel)
-        return (struct turn){.order = order, .written = PHL_WRITE};
-    return (struct turn){.written = PHL_WRITE | PHL_MAYBE};
+        return (struct ordering){.order = order, .written = PHL_WRITE};
+    return (struct ordering){.written = PHL_WRITE | PHL_MAYBE};
 }
 
 void transfer_plan(const struct file *file, uint32_t mode, struct job_spec *spec)
 {
     spec->kernel = kernel_for(mode, spec);
-    struct turn turn = turn_of(file, spec);
-    spec->access_count += (size_t)(turn.order != 0) + (turn.output != 0) + (turn.written != 0);
+    struct ordering ordering = ordering_of(file, spec);
+    spec->access_count +=
+        (size_t)(ordering.order != 0) + (ordering.output != 0) + (ordering.written != 0);
 }
 
 static struct error *check_sync(const struct job_spec *spec, size_t named)
@@ -430,32 +433,32 @@ static struct error *check_request(uint32_t mode, const struct job_spec *spec, s
 
 static struct error *check_file(const struct file *file, bool writes, uint64_t offset)
 {
-    if (file->nature.messages)
+    if (file->kind.messages)
         return error_new(-ESOCKTNOSUPPORT, "the socket carries messages, and no stream of bytes");
-    if (file->nature.stream && offset != TRANSFER_HERE)
+    if (file->kind.stream && offset != TRANSFER_HERE)
         return error_new(-ESPIPE, "a pipe, a socket or a terminal has no offset but PHL_HERE");
-    if (writes && file->nature.no_writes)
-        return error_new(-EPERM, "%s", file->nature.no_writes);
+    if (writes && file->kind.no_writes)
+        return error_new(-EPERM, "%s", file->kind.no_writes);
     return file_check_open_for(file, writes ? PHL_WRITABLE : PHL_READABLE);
 }
 
 void transfer_enroll(struct file *file, struct job *job, uint32_t mode, const struct job_spec *spec,
                      size_t named)
 {
-    struct turn turn = turn_of(file, spec);
+    struct ordering ordering = ordering_of(file, spec);
     bool has_value = spec->kernel == &read_kernel || spec->kernel == &write_kernel;
     struct error *error = has_value ? check_request(mode, spec, named) : check_sync(spec, named);
     if (!error && has_value)
         error = check_file(file, mode == PHL_READ, args_in(spec).offset);
     if (error)
         job_refuse_for(job, error);
-    if (turn.order)
-        job_access(job, named++, file->order, turn.order);
-    if (turn.output)
-        job_access(job, named++, file->output, turn.output);
-    if (turn.written)
-        job_access(job, named, file->written, turn.written);
-    if (job->kernel != spec->kernel) /* it is a stand-in */
+    if (ordering.order)
+        job_access(job, named++, file->order, ordering.order);
+    if (ordering.output)
+        job_access(job, named++, file->output, ordering.output);
+    if (ordering.written)
+        job_access(job, named, file->written, ordering.written);
+    if (job->kernel != spec->kernel) /* it has been refused and has a stand-in kernel */
         return;
     if (has_value) {
         struct transfer *transfer = job_state_block(job);

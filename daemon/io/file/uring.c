@@ -56,17 +56,17 @@ void uring_free(struct uring *uring)
     free(uring);
 }
 
-bool uring_add_move(struct uring *uring, const struct move *move, void *tag)
+bool uring_add_op(struct uring *uring, const struct io_op *op, void *tag)
 {
     struct io_uring_sqe *entry = io_uring_get_sqe(&uring->ring);
     if (!entry)
         return false;
-    if (move->kind == MOVE_WRITE)
-        io_uring_prep_writev(entry, move->fd, move->pieces, move->piece_count, (__u64)move->offset);
+    if (op->kind == IO_OP_WRITE)
+        io_uring_prep_writev(entry, op->fd, op->pieces, op->piece_count, (__u64)op->offset);
     else
-        io_uring_prep_readv(entry, move->fd, move->pieces, move->piece_count, (__u64)move->offset);
+        io_uring_prep_readv(entry, op->fd, op->pieces, op->piece_count, (__u64)op->offset);
     io_uring_sqe_set_data(entry, tag);
-    /* Or else this thread would copy what is cached, and all other moves would wait for that. */
+    /* Otherwise this thread would copy cached data itself, and hold up all other operations. */
     io_uring_sqe_set_flags(entry, IOSQE_ASYNC);
     return true;
 }

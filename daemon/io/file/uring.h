@@ -1,31 +1,32 @@
-/* An io_uring for moves. It belongs to the thread that made it, whom any of its calls may block. */
+/* An io_uring for I/O operations. It belongs to the thread that made it. Any call may block. */
 #pragma once
 
-#include "daemon/io/file/move.h"
+#include "daemon/io/file/io_op.h"
 
 struct uring;
 
-/* NULL if the system forbids io_uring, or something is in short supply. */
+/* Returns NULL if the system forbids io_uring, or lacks memory or descriptors. */
 struct uring *uring_new(void);
 
-/* No move is left in it. */
+/* No operation may be left in the ring. */
 void uring_free(struct uring *uring);
 
 /*
- * These two make no system call, and return false if there is no room before the next submit. The
- * tag is not NULL. A cancel can miss a move that is changing hands inside the kernel.
+ * These two make no system call, and return false if the ring is full until the next submit. `tag`
+ * names the operation, and is not NULL. A cancel can miss an operation that Linux is just passing
+ * between its threads.
  */
-bool uring_add_move(struct uring *uring, const struct move *move, void *tag);
+bool uring_add_op(struct uring *uring, const struct io_op *op, void *tag);
 bool uring_add_cancel(struct uring *uring, void *tag);
 
-/* Returns false if the kernel left some for the next call, as it does when short of memory. */
+/* Returns false if Linux left some entries for the next call, as it does when short of memory. */
 bool uring_submit(struct uring *uring);
 
-/* The tag of a move that has ended, with its bytes or a negative errno. NULL if there is none. */
+/* Returns the tag of an operation that has ended and sets *result, or returns NULL. */
 void *uring_take(struct uring *uring, int64_t *result);
 
-/* Sleeps until a move ends, uring_wake() or the time `until`. It may return sooner. */
+/* Sleeps until an operation ends, uring_wake() is called or it is `until`, at the longest. */
 void uring_sleep(struct uring *uring, uint64_t until);
 
-/* The only call for other threads. */
+/* This is the only function that other threads may call. */
 void uring_wake(struct uring *uring);

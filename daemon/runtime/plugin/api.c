@@ -49,7 +49,7 @@ static unsigned api_worker_count(phl_job *abi)
     return services->count_workers(services, job_in(abi)->task.placement);
 }
 
-/* A host loads its plugin as a trusted one, so the plugin's own flag does not tell. */
+/* `trusted` of the plugin does not tell, since it is also set in the plugin's host. */
 static int api_is_trusted(phl_job *abi)
 {
     return !job_is_imported(job_root(job_in(abi)));
@@ -249,7 +249,7 @@ static struct job *new_child(struct job *parent, const phl_job_spec *spec,
                                            : job_new_child(parent, &child, error);
 }
 
-/* Takes over the error, and returns its code. */
+/* Fails the parent. Takes over the error, and returns its code. */
 COLD_PATH static int cannot_spawn(struct job *parent, struct error *error)
 {
     job_fail(parent, outcome_error(&parent->outcome, error->code, "cannot spawn a child: %s",
@@ -267,7 +267,7 @@ static struct buffer *lender_of(struct job *parent, const phl_access *access)
     return scope_buffer(parent, lender_index(access));
 }
 
-/* Spawns it again with its spec in this version's layout. */
+/* Converts a spec from another version's layout, and spawns the child from that. */
 COLD_PATH static int spawn_other_size(phl_job *abi, const phl_job_spec *spec, phl_outcome *outcome)
 {
     phl_job_spec known;
@@ -281,7 +281,8 @@ static void link_child(struct job *parent, struct job *child, const phl_job_spec
 {
     for (size_t i = 0; i < spec->access_count; i++) {
         uint64_t held = spec->accesses[i].value.bits;
-        uint32_t mode = spec->accesses[i].reserved ? 0 : spec->accesses[i].mode; /* 0 is refused */
+        /* The mode 0 is refused. */
+        uint32_t mode = spec->accesses[i].reserved ? 0 : spec->accesses[i].mode;
         job_check_buffer(parent, lender_index(&spec->accesses[i]));
         job_borrow(child, i, lender_of(parent, &spec->accesses[i]),
                    held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, mode);
@@ -358,17 +359,17 @@ static phl_outcome api_dependency(phl_job *abi, size_t index)
     return (phl_outcome){scope_name_dependency(job, index)};
 }
 
-/* Whether it is a child, a promise or a timer that some job made. */
+/* Whether the outcome is a child, a promise or a timer that some job has made. */
 static bool has_parent(struct outcome *outcome)
 {
     return outcome_is_job(outcome) ? job_of(outcome)->parent_id : future_of(outcome)->parent_id;
 }
 
 /*
- * Seeing a member's error excuses that member. Seeing the error of a client's outcome is looking at
- * it for the job's session. A sibling's is neither, since it is still the parent's to handle.
+ * A member whose error the kernel has seen no longer fails the job. The error of a client's outcome
+ * counts as seen by the job's session. A sibling's error stays for the parent to handle.
  */
-COLD_PATH static void look_at_error(struct job *job, phl_outcome handle, struct outcome *outcome)
+COLD_PATH static void see_error(struct job *job, phl_outcome handle, struct outcome *outcome)
 {
     if (scope_find_member(job, handle.bits))
         scope_excuse(job, outcome);
@@ -376,7 +377,7 @@ COLD_PATH static void look_at_error(struct job *job, phl_outcome handle, struct 
         error_mark_seen(outcome->error, job->task.owner->number);
 }
 
-/* The state, or -ESTALE. */
+/* Finds the outcome, and returns its state or -ESTALE. */
 static int peek(phl_job *abi, phl_outcome handle, struct outcome **outcome)
 {
     struct job *job = job_in(abi);
@@ -386,7 +387,7 @@ static int peek(phl_job *abi, phl_outcome handle, struct outcome **outcome)
         return -ESTALE;
     int state = outcome_state(*outcome);
     if (unlikely(state > PHL_DONE))
-        look_at_error(job, handle, *outcome);
+        see_error(job, handle, *outcome);
     return state;
 }
 
@@ -396,7 +397,7 @@ static int api_peek(phl_job *abi, phl_outcome handle)
     return peek(abi, handle, &outcome);
 }
 
-/* 0 if it is done. */
+/* Returns 0 if the outcome is done, and otherwise a negative errno. */
 COLD_PATH static int code_of(phl_job *abi, phl_outcome handle)
 {
     struct outcome *outcome;

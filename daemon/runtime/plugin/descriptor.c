@@ -103,7 +103,7 @@ void descriptor_deinit(struct descriptor *descriptor)
     g_clear_pointer(&descriptor->blocks, g_ptr_array_unref);
 }
 
-/* The plugin's items are `size` bytes apart. */
+/* Copies a plugin's array, whose items are `size` bytes apart, into this version's layout. */
 static void *copy_array(struct descriptor *descriptor, const struct sized_type *type,
                         const void *items, size_t size, size_t count, struct error **error)
 {
@@ -111,10 +111,10 @@ static void *copy_array(struct descriptor *descriptor, const struct sized_type *
     if (!copy)
         return error_set(error, image_does_not_fit());
     for (size_t i = 0; i < count; i++) {
-        int misfit = sized_copy(type, copy + i * type->size, (const char *)items + i * size, size);
-        if (misfit)
+        int code = sized_copy(type, copy + i * type->size, (const char *)items + i * size, size);
+        if (code)
             return error_set(error,
-                             error_new(-EPROTO, "has a %s that %s", type->name, sized_why(misfit)));
+                             error_new(-EPROTO, "has a %s that %s", type->name, sized_why(code)));
     }
     return copy;
 }
@@ -148,9 +148,9 @@ struct error *descriptor_take(const phl_plugin_def *def, struct descriptor *copy
     if (def->abi != PHL_PLUGIN_ABI)
         return error_new(-EPROTO, "was built for plugin ABI version %u, and this daemon has %d",
                          def->abi, PHL_PLUGIN_ABI);
-    int misfit = sized_copy(SIZED_TYPE(phl_plugin_def), &copy->def, def, def->size);
-    if (misfit)
-        return error_new(-EPROTO, "has a phl_plugin_def that %s", sized_why(misfit));
+    int code = sized_copy(SIZED_TYPE(phl_plugin_def), &copy->def, def, def->size);
+    if (code)
+        return error_new(-EPROTO, "has a phl_plugin_def that %s", sized_why(code));
     if (copy->def.api_size > sizeof(struct phl_api))
         return error_new(-EPROTO, "was built for a later revision of the plugin ABI");
     if (copy->def.flags & ~(uint64_t)PHL_SINGLE_THREADED)

@@ -1,4 +1,7 @@
-/* Checking what a plugin says about itself. Its errors are worded as image.h says. */
+/*
+ * Copies and checks a plugin's descriptor, in which it declares its kernels. The errors are worded
+ * as image.h says.
+ */
 #pragma once
 
 #include "daemon/base/error.h"
@@ -7,23 +10,23 @@
 
 #include <glib.h>
 
-/* A plugin's descriptor in this version's layout. All zeros is an empty one. */
+/* A plugin's descriptor in this version's layout. All zeros is an empty descriptor. */
 struct descriptor {
     phl_plugin_def def;
-    GPtrArray *blocks; /* what `def` points to, unless that is in the plugin */
+    GPtrArray *blocks; /* the memory that `def` points to, unless that is the plugin's */
 };
 
-/* Takes over a block of GLib's, and returns it. */
+/* Takes over a block from g_malloc(), to free it with the descriptor. Returns the block. */
 void *descriptor_keep(struct descriptor *descriptor, void *block);
 void descriptor_deinit(struct descriptor *descriptor);
 
-/* Copies and checks one. The copy is to be deinitialised also after a failure. */
+/* Copies and checks `def`. The copy needs descriptor_deinit() even if this fails. */
 MUST_USE struct error *descriptor_take(const phl_plugin_def *def, struct descriptor *copy);
 
-/* The same for that of a library which dlopen() has opened. */
+/* Calls descriptor_take() for the descriptor of a library that dlopen() has opened. */
 MUST_USE struct error *descriptor_find(void *library, struct descriptor *found);
 
-/* Checks the names and declarations alone. */
+/* Checks only the names and declarations, so that it also serves a descriptor without functions. */
 MUST_USE struct error *descriptor_check(const phl_plugin_def *def);
 
 /* Runs the init hook. */

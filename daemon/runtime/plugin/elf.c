@@ -53,7 +53,7 @@ static ElfW(Ehdr) * header_of(const struct elf *elf)
     return (ElfW(Ehdr) *)elf->bytes;
 }
 
-/* NULL unless all of it is in the file, and aligned as the tables of ELF are. */
+/* Returns NULL unless the whole table is in the file and is aligned. */
 static void *table_at(const struct elf *elf, size_t offset, size_t length)
 {
     return fits(offset, length, elf->size) && offset % sizeof(ElfW(Addr)) == 0 ? elf->bytes + offset
@@ -101,7 +101,7 @@ static void find_strings(struct elf *elf)
     }
 }
 
-/* Only the table of sections says how many there are. */
+/* Only the table of sections says how many symbols there are. */
 static void find_symbols(struct elf *elf)
 {
     const ElfW(Ehdr) *header = header_of(elf);
@@ -162,7 +162,7 @@ bool elf_is_nodelete(const struct elf *elf)
 
 /* $ORIGIN */
 
-/* The length of the future that the text begins with, or 0. */
+/* Returns the length of the $ORIGIN or ${ORIGIN} that the text begins with, or 0. */
 static size_t origin_length(const char *text)
 {
     static const char braced[] = "${ORIGIN}";

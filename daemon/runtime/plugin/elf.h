@@ -1,14 +1,14 @@
-/* What loading needs to know of a shared object, and the changes that it makes to a copy. */
+/* Reads what loading needs to know of a shared object, and makes the changes that a copy needs. */
 #pragma once
 
 #include "daemon/base/error.h"
 
 #include <link.h>
 
-/* Reads only the headers. -ENOEXEC for what the loader would misjudge or crash on. */
+/* Checks the headers. Fails with -ENOEXEC for a file that the loader would misjudge or crash on. */
 MUST_USE struct error *elf_check(int file, size_t size);
 
-/* A copy that has passed that check, mapped for writing. A part that it lacks has a count of 0. */
+/* A copy that has passed elf_check(), mapped for writing. A missing table has a count of 0. */
 struct elf {
     int file;
     char *bytes;
@@ -20,13 +20,13 @@ struct elf {
     ElfW(Addr) strings_address;
 };
 
-/* The caller keeps the descriptor. */
+/* Maps the file. The caller keeps the descriptor. */
 MUST_USE struct error *elf_open(struct elf *elf, int file, size_t size);
 
-/* Accepts one that is closed, or all zeros. */
+/* Accepts a struct that is closed already, or all zeros. */
 void elf_close(struct elf *elf);
 
-/* The name of the first library that it needs with that prefix, or NULL. */
+/* Returns the name of the first needed library that has this prefix, or NULL. */
 const char *elf_needs(const struct elf *elf, const char *prefix);
 
 bool elf_imports(const struct elf *elf, const char *symbol);
@@ -34,11 +34,11 @@ bool elf_imports(const struct elf *elf, const char *symbol);
 /* Whether it was linked with -z nodelete. */
 bool elf_is_nodelete(const struct elf *elf);
 
-/* Writes that folder in place of $ORIGIN. The file grows, and the mapping does not. */
+/* Writes that folder in place of $ORIGIN. The file may grow, but the mapping does not. */
 MUST_USE struct error *elf_set_origin(struct elf *elf, const char *folder);
 
 /*
- * Makes it use its own definitions in this process, where the program's libraries and earlier
- * plugins have theirs. Only the C library's still come first, as they do in any program.
+ * Makes the object use its own definitions, even where the program's libraries or earlier plugins
+ * define the same names. Only those of the C library still come first, as they do in any program.
  */
 void elf_prefer_own_symbols(struct elf *elf);

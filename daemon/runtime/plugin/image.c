@@ -24,9 +24,9 @@ enum {
 
 struct error *image_refuse(struct error *error)
 {
-    bool is_unfit = error && error->code == -ENOEXEC;
+    bool is_invalid = error && error->code == -ENOEXEC;
     return error_prefix(
-        error, "%s: ", is_unfit ? "is not a plugin that can be loaded" : "cannot be loaded");
+        error, "%s: ", is_invalid ? "is not a plugin that can be loaded" : "cannot be loaded");
 }
 
 struct error *image_does_not_fit(void)
@@ -54,7 +54,7 @@ struct error *image_check(int file)
 
 /* The folder */
 
-/* False unless it is this user's alone, and code may run from it. */
+/* Makes the folder if needed. False unless it is this user's alone and code may run there. */
 static bool find_folder(char folder[FOLDER_MAX])
 {
     struct stat status;
@@ -65,7 +65,10 @@ static bool find_folder(char folder[FOLDER_MAX])
            !(status.st_mode & 077) && statvfs(folder, &system) == 0 && !(system.f_flag & ST_NOEXEC);
 }
 
-/* Names begin with the time, so that they sort by age. A copy in use is locked. */
+/*
+ * Creates the copy's file, and returns its descriptor or -1. Names begin with the time, so that
+ * they sort by age. A copy is locked while it is in use.
+ */
 static int create_named(struct image *image)
 {
     char folder[FOLDER_MAX];
@@ -91,7 +94,7 @@ static bool is_abandoned(int folder, const char *name)
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
         return false;
-    /* An empty one may be about to be locked. */
+    /* An empty file may be one that is about to be locked. */
     bool is_free = lseek(fd, 0, SEEK_END) > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0;
     close(fd);
     return is_free;
@@ -152,7 +155,7 @@ static struct error *fill(struct image *image, int file, off_t size)
         if (sent < 0 && errno != EINTR)
             return error_from_code(errno);
     }
-    /* Again, since the file may have changed meanwhile. */
+    /* The copy is checked too, since the file may have changed meanwhile. */
     struct error *error = elf_check(image->fd, (size_t)copied);
     if (error)
         return error;

@@ -34,7 +34,10 @@ static const char *loader_message(const char *path)
     return strncmp(text, path, length) == 0 && text[length] == ':' ? text + length + 2 : text;
 }
 
-/* dlopen() gives no code, but its words end with one. A lack of memory is not the file's fault. */
+/*
+ * dlopen() sets no errno, but its message ends with the text of one. This finds the transient ones,
+ * which are not the file's fault.
+ */
 static int code_of(const char *message)
 {
     const char *last = strrchr(message, ':');
@@ -49,11 +52,11 @@ static int code_of(const char *message)
  * One thread may load a library to the address from which another has just unloaded one. TSan sees
  * neither the loader's lock nor its mappings, and would take the two libraries' data for the same.
  */
-static void meet_loader(void)
+static void sync_with_loader(void)
 {
 #ifdef __SANITIZE_THREAD__
-    static atomic_uint meetings;
-    atomic_fetch_add(&meetings, 1);
+    static atomic_uint syncs;
+    atomic_fetch_add(&syncs, 1);
 #endif
 }
 
@@ -65,9 +68,9 @@ static struct link_map *map_of(void *library)
 }
 
 /*
- * The name in the loader's list is what dladdr() returns, and what a debugger opens for a core
- * file. The loader will free the new one. Returns the old one, which a thread that a constructor
- * has started may be reading.
+ * Changes the library's name in the loader's list, which is what dladdr() returns and what a
+ * debugger opens for a core file. The loader will free the new name. Returns the old one, which is
+ * not freed yet because a thread that a constructor has started may be reading it.
  */
 static char *rename_map(struct link_map *map, const char *original)
 {
@@ -84,7 +87,7 @@ struct error *library_open(struct library *library, int image, const char *origi
     char path[192];
     fresh_path(path, sizeof path, image);
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    meet_loader();
+    sync_with_loader();
     if (!library->handle) {
         const char *message = loader_message(path);
         return image_refuse(error_new(code_of(message), "%s", message));
@@ -114,7 +117,7 @@ static void keep_dependencies(const struct link_map *map)
 void library_close(struct library *library)
 {
     keep_dependencies(map_of(library->handle));
-    meet_loader();
+    sync_with_loader();
     dlclose(library->handle);
     free(library->first_name);
 }

@@ -20,8 +20,8 @@ static int compare_names(const void *left, const void *right)
     return strcmp(left, right);
 }
 
-/* Errors and the history name a kernel after its plugin has gone, so names are kept for good. */
-static const char *lasting_name(struct plugin *plugin, const char *kernel)
+/* Errors and the history name a kernel after its plugin has gone, so full names are never freed. */
+static const char *intern_name(struct plugin *plugin, const char *kernel)
 {
     enum {
         NODE_SIZE = 48
@@ -80,7 +80,7 @@ struct error *plugin_init(struct plugin *plugin, const phl_plugin_def *def,
     for (size_t i = 0; i < def->kernel_count; i++) {
         if (plugin->by_name)
             g_hash_table_insert(plugin->by_name, (char *)def->kernels[i].name, &kernels[i]);
-        kernels[i].name = lasting_name(plugin, def->kernels[i].name);
+        kernels[i].name = intern_name(plugin, def->kernels[i].name);
         if (!kernels[i].name)
             return image_does_not_fit();
     }

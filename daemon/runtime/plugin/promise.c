@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 struct promise {
-    phl_id id; /* first, as the key */
+    phl_id id; /* first, since it is the key in the tree */
     phl_promise public;
     struct outcome *outcome;
     struct promises *promises;
@@ -38,7 +38,7 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
         free(promise);
         return code ? code : -ENOMEM;
     }
-    /* As it has started, a cancel does not stop it: a kernel can wait for the work to cease. */
+    /* A cancel does not stop a started outcome, so a kernel can wait for the work to end. */
     outcome_start(outcome);
     *promise = (struct promise){
         .id = outcome->id,
@@ -65,7 +65,7 @@ int promise_canceled(phl_promise *promise)
     return outcome_state_told(promise_of(promise)->outcome) != PHL_PENDING;
 }
 
-/* Takes over the error. */
+/* Finishes the outcome and frees the promise. Takes over the error. */
 static int complete(struct promise *promise, struct error *error, const void *result, size_t size)
 {
     pthread_mutex_lock(&promise->promises->mutex);
@@ -98,7 +98,7 @@ int promise_fail(phl_promise *promise, int code, const char *message)
 
 static struct promise *any_left(struct promises *promises)
 {
-    /* The root of a tree is an entry like any other. */
+    /* The root node of a tsearch() tree begins with a pointer to its entry. */
     pthread_mutex_lock(&promises->mutex);
     struct promise *promise = promises->by_id ? *(struct promise **)promises->by_id : NULL;
     pthread_mutex_unlock(&promises->mutex);
