@@ -14,7 +14,10 @@ enum {
     SMALL_MANIFEST = 8 << 10 /* bytes, which the event loop reads in a millisecond */
 };
 
-/* Its thread has the plugin and the descriptor of `fenced`, and reads its manifest. */
+/*
+ * A helper thread that reads a large manifest. Until it ends, it alone uses the `plugin` and the
+ * `descriptor` of `fenced`.
+ */
 struct manifest_reading {
     struct helper_thread thread;
     struct fenced_plugin *fenced;
@@ -28,7 +31,7 @@ static void fenced_free(struct fenced_plugin *fenced)
     while (!LIST_EMPTY(&fenced->supervisors))
         supervisor_end(LIST_FIRST(&fenced->supervisors));
     if (fenced->reading) {
-        fenced->load = NULL; /* the rest follows when the thread has ended */
+        fenced->load = NULL; /* finish_load() calls this again */
         return;
     }
     LIST_REMOVE(fenced, link);
@@ -58,7 +61,7 @@ static void unload_later(struct work *work)
                  0);
 }
 
-/* This and finish_load() take over the error. */
+/* Takes over the error. */
 static void fail_load(struct fenced_plugin *fenced, struct error *error)
 {
     struct remote_load *load = fenced->load;
@@ -226,7 +229,7 @@ static void release_streams(struct fenced_plugin *fenced)
 {
     struct host *host;
     fenced->loader = NULL;
-    /* One that is about to unload keeps them for its fini hook. */
+    /* A plugin that is about to unload keeps the streams for its fini hook. */
     if (fenced->reading || atomic_load(&fenced->plugin.module.refs) == 0 ||
         fenced->launcher.logs_output)
         return;

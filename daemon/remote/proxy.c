@@ -10,7 +10,7 @@
 struct proxy {
     struct future future;
     struct watcher watcher;
-    struct host *host;        /* until it has stopped. The watcher has a reference for that long */
+    struct host *host;        /* NULL once it has stopped. Until then the watcher has a reference */
     struct canceler canceler; /* the first session that has canceled it through this proxy */
 };
 
@@ -53,7 +53,7 @@ static struct error *error_of(struct proxy *proxy, const Phlwire__JobInfo *info)
     return cancel;
 }
 
-/* What a host has said of the outcome. It has a reference to that, and to the error. */
+/* What a host has said of the outcome. The change has a reference to the outcome and the error. */
 struct change {
     struct work work;
     struct outcome *outcome;

@@ -14,7 +14,7 @@
 #include <signal.h>
 
 enum {
-    CATCH_UP_READS = 64 /* after which further hosts' reports wait for their turn */
+    CATCH_UP_READS = 64 /* in one catch-up; further hosts' reports wait for their turn */
 };
 
 static void cpu_slots_changed(evutil_socket_t fd, short what, void *remote)
@@ -38,7 +38,7 @@ bool remote_init(struct remote *remote)
     remote->cpu_slots_changed = event_new(remote->loop, -1, 0, cpu_slots_changed, remote);
     schedulers[SCHEDULER_REMOTE] = &forwarding_scheduler;
     g_queue_init(&remote->trace.reports);
-    /* Trusted kernels wait for the programs that they start. */
+    /* Trusted kernels wait for the programs that they start, so this must not be ignored. */
     (void)signal(SIGCHLD, SIG_DFL);
     return remote->cpu_slots_changed;
 }
@@ -82,7 +82,7 @@ void remote_catch_up(struct remote *remote)
     LIST_FOREACH (host, &remote->hosts, link) {
         if (reads < CATCH_UP_READS)
             reads += control_catch_up(host);
-        /* Offloaded work ends with letting the jobs run that a debug scheduler holds back. */
+        /* Offloaded work would end by releasing the jobs that a debug scheduler holds back. */
         if (!remote->executor->let_run || !offload_is_needed(host->user->uid))
             collect_host_soon(host);
     }

@@ -1,7 +1,7 @@
 /*
- * The life of a forwarded job: daemon/remote/forward/forward.c, frontier.c, window.c and messages.c, and
- * daemon/host/jobs/graph.c. Three jobs go to a host, in their turn or early. Any of them may fail, one
- * may be canceled, and the host may once return a record or die, at any step.
+ * The life of a forwarded job: daemon/remote/forward/forward.c, frontier.c, window.c and collect.c,
+ * and daemon/host/jobs/graph.c. Three jobs go to a host, in their turn or early. Any of them may
+ * fail, one may be canceled, and the host may once return a record or die, at any step.
  *
  * No job runs twice, and each gets an outcome that agrees with what it did. None starts unless its
  * predecessors have ended well, or for a ticket have left without running. A death fails only jobs
@@ -45,7 +45,7 @@ mtype = { ADMITTING, WAITING, STARTING, RUNNING, CLOSING, COMPLETING }; /* of it
 /* The program: which jobs write the one value, in their order, and what each is after. */
 byte writers, after[JOBS];
 
-/* Jobs in the daemon. Those that are in no slot and none of the sets wait at their gates. */
+/* Jobs in the daemon. Those that are in no slot and none of the sets are parked. */
 mtype outcome[JOBS] = PENDING;
 mtype verdict[JOBS]; /* of one that is ending, which OUTCOME_DECIDED keeps from cancels */
 byte slot_of[JOBS] = NONE;
@@ -84,7 +84,7 @@ hidden byte k;
     ((outcome[0] test state) | (outcome[1] test state) << 1 | (outcome[2] test state) << 2)
 #define IS_CLEAR(j) (IS_GRANTED(j) && (after[j] & JOBS_THAT(==, PENDING)) == 0)
 #define IS_SOUND(j) ((after[j] & JOBS_THAT(!=, DONE)) == 0 && !(HAS(writers, j) && epoch_is_bad))
-#define IS_AT_GATE(j) (slot_of[j] == NONE && !HAS(ending | retired, j))
+#define IS_PARKED(j) (slot_of[j] == NONE && !HAS(ending | retired, j))
 #define IS_UNSTARTED(s) (s == QUEUED || s == REVOKED || s == RETURNED)
 #define IS_FREE(r)                                                                       \
     (job_in[r] == NONE && (!HAS(out, r) || variant == BROKEN_REUSE_BEFORE_COMPLETION) && \
@@ -210,10 +210,10 @@ proctype admitter() provided (!is_dead)
 
 /* The daemon, under the host's mutex */
 
-inline detach(r, isolates)
+inline detach(r, bars_successors)
 {
     if
-    :: isolates && HAS(writers, job_in[r]) && variant != BROKEN_FRONTIER_IS_NOT_FORGOTTEN ->
+    :: bars_successors && HAS(writers, job_in[r]) && variant != BROKEN_FRONTIER_IS_NOT_FORGOTTEN ->
         frontier = NONE;
         frontier_slot = NONE
     :: else -> frontier_slot = (frontier_slot == r -> NONE : frontier_slot)
@@ -280,7 +280,7 @@ inline new_host()
     is_dead = false
 }
 
-#define MAY_GO(j) (IS_AT_GATE(j) && outcome[j] == PENDING && FREE_SLOT != NONE)
+#define MAY_GO(j) (IS_PARKED(j) && outcome[j] == PENDING && FREE_SLOT != NONE)
 #define FOR_EACH(action) \
     :: action(0)         \
     :: action(1)         \
@@ -403,7 +403,7 @@ proctype retirer(byte j)
 {
     d_step {
         (HAS(ending, j) && IS_CLEAR(j)) ||
-        (IS_AT_GATE(j) && (outcome[j] != PENDING || (IS_CLEAR(j) && !IS_SOUND(j)))) ->
+        (IS_PARKED(j) && (outcome[j] != PENDING || (IS_CLEAR(j) && !IS_SOUND(j)))) ->
         verdict[j] = (HAS(ending, j) -> verdict[j] : SKIPPED);
         outcome[j] = (outcome[j] == PENDING -> verdict[j] : outcome[j]);
         epoch_is_bad = epoch_is_bad || (HAS(writers & ending, j) && outcome[j] != DONE);

@@ -1,7 +1,7 @@
 /*
- * How a host comes by its cores: daemon/runtime/sched/pool/pool.c and idle.c in the host, and daemon/remote/resources/loan.c.
- * An inline here is the C function of that name. What the daemon does under the host's mutex is one
- * step.
+ * How a host comes by its cores: daemon/runtime/sched/pool/pool.c and idle.c in the host, and
+ * daemon/remote/resources/loan.c. An inline here is the C function of that name. What the daemon
+ * does under the host's mutex is one step.
  *
  * The first task makes the others ready, and none ever ends, so each needs a core of its own. Loans
  * for which there is no task come and go meanwhile. When nothing can move any more, all have started.
@@ -10,14 +10,14 @@
 
 #define BROKEN_ARRIVAL_DOES_NOT_REARM 1
 #define BROKEN_LAST_CORE_DOES_NOT_REARM 2
-#define BROKEN_NOTHING_IS_OWED 3
+#define BROKEN_NOTHING_IS_PENDING 3
 #define BROKEN_NO_LAST_LOOK 4
 #define BROKEN_SEARCH_NOT_PASSED_ON 5
 
 #define WORKERS 3
 
 /* The daemon */
-byte queued, lent, owed;
+byte queued, lent, pending;
 chan requests = [2 * WORKERS] of { byte };
 
 /* The host's pool */
@@ -40,16 +40,16 @@ inline collect()
     do
     :: requests ? count ->
         queue_loans(count);
-        owed = (queued == 0 && variant != BROKEN_NOTHING_IS_OWED -> count : owed)
+        pending = (queued == 0 && variant != BROKEN_NOTHING_IS_PENDING -> count : pending)
     :: empty(requests) -> break
     od;
     count = 0
 }
 
-inline pay_what_is_owed()
+inline queue_pending()
 {
     if
-    :: ROOM > 0 -> queue_loans(owed); owed = 0
+    :: ROOM > 0 -> queue_loans(pending); pending = 0
     :: else
     fi
 }
@@ -126,7 +126,7 @@ proctype core()
        searching--;
        return_core();
        lent--;
-       atomic { collect(); pay_what_is_owed() }
+       atomic { collect(); queue_pending() }
     od;
 
     stop_searching();

@@ -5,7 +5,7 @@
 #include "daemon/remote/forward/window.h"
 #include "daemon/remote/resources/loan.h"
 
-/* The slot of a thread's completion that is so far ahead of the next, or NULL. For prefetching. */
+/* For prefetching: the slot of the completion that is `ahead` places after the next, or NULL. */
 static const struct slot *completed_slot(const struct host *host, unsigned index,
                                          uint32_t completed, uint32_t ahead)
 {
@@ -18,7 +18,10 @@ static const struct slot *completed_slot(const struct host *host, unsigned index
     return slot < host->window.slot_count ? host->window.slots[slot] : NULL;
 }
 
-/* Takes those up to `completed`, unless another thread has. */
+/*
+ * Takes a thread's completions up to `completed`, unless another collector has done so. Returns
+ * false if one is invalid.
+ */
 static bool take_completions(struct host *host, unsigned index, uint32_t completed,
                              struct task_list *ended)
 {
@@ -52,7 +55,7 @@ static void collect(struct host *host, struct task_list *ended)
         atomic_store(&memory->doorbell, 0);
     bool is_valid = loans_note_returns(host);
 
-    /* In this order, so that each completion comes after the messages about its job. */
+    /* Read the counts before the messages, so that a job's messages precede its completion. */
     unsigned thread_count = host->loans.threads_used;
     uint32_t completed[thread_count + 1];
     for (unsigned i = 0; i < thread_count; i++) {

@@ -1,8 +1,7 @@
 /*
  * A fenced job comes here when it is launched, and again whenever it becomes ready. A thread
- * gathers them until it runs its worklist, so a batch from a ring takes its host's mutex once. A
- * job that cannot go yet parks at its gate under that mutex, where a predecessor that goes later
- * finds it.
+ * gathers such jobs until it runs its worklist, so a batch from a ring takes its host's mutex once.
+ * A job that cannot go yet is parked under that mutex, so a predecessor that goes later finds it.
  */
 #include "daemon/remote/forward/forward.h"
 
@@ -18,9 +17,9 @@
 
 enum {
     HAND_BACKS_MAX = 2, /* after which a job waits for its turn in the daemon */
-    ALWAYS_SENT = 8,    /* jobs that go in any case, since those in the window may wait for them */
+    ALWAYS_SENT = 8,    /* waiting jobs per refill, as those in the window may wait for them */
     UNITS_PER_WEIGHT = 32,
-    LAST_SEARCHED = 32, /* of the early jobs, for those that follow them */
+    LAST_SEARCHED = 32, /* of the early jobs, for their followers */
 };
 
 static bool steps_singly(const struct job *job)
@@ -30,7 +29,7 @@ static bool steps_singly(const struct job *job)
            container_of(scheduler, struct executor, scheduler)->steps_singly;
 }
 
-/* For what takes a worker: to fail or to pause it, or to wait for a host. */
+/* For a job that needs a worker: to fail, to be paused, or to wait for a host. */
 static void pass_to_executor(struct job *job)
 {
     struct scheduler *scheduler = schedulers[job->task.placement.executor];
@@ -58,7 +57,7 @@ uint32_t forward_held_back(void)
     return held_back.count;
 }
 
-/* One visit to a host, under its mutex. */
+/* What is forwarded to a host while its mutex is held once. */
 struct batch {
     struct host *host;
     struct task_list taken;
@@ -109,7 +108,7 @@ static bool window_has_room(const struct host *host, const struct job *job)
     return host->window.weights[job->task.flow] < WINDOW_JOBS;
 }
 
-/* False if there is no room for its record, or its outcome is final. */
+/* Returns false if there is no room for the job's record, or if its outcome is final. */
 static bool send_job(struct batch *batch, struct job *job, const struct predecessors *predecessors)
 {
     struct host *host = batch->host;
@@ -187,12 +186,12 @@ static void keep_waiting(struct batch *batch, struct job *job)
     loans_tell_executor(batch->host, slot->executor);
     if (window->weights[job->task.flow] == 0 && fenced_of(job->kernel)->is_kept)
         isolation_watch(batch->host, slot->executor);
-    /* A host that finds nothing to run on the core gets more. */
+    /* Ask for a core. If the host finds nothing to run on it, it is sent more jobs. */
     if (slot == TAILQ_FIRST(&slot->overflow->slots))
         note_ready(batch, slot->executor, &job->task);
 }
 
-/* Its buffers have been judged. */
+/* The job's buffers have been accepted. If it goes `in_any_case`, its window may be full. */
 static void send_ready(struct batch *batch, struct job *job, bool in_any_case)
 {
     struct host *host = batch->host;
@@ -204,7 +203,7 @@ static void send_ready(struct batch *batch, struct job *job, bool in_any_case)
         fail_for_lack_of_room(job);
 }
 
-/* Whether nothing in its buffers fails the job. */
+/* Accepts the job's buffers, but for the lazy ones. Returns false if one of them fails the job. */
 static bool accept_buffers(struct job *job)
 {
     for (size_t i = 0; i < job->access_count; i++) {
@@ -221,7 +220,7 @@ static bool accept_buffers(struct job *job)
     return true;
 }
 
-/* `visit` is NULL if there is no host. */
+/* Sends the job, parks it or passes it to its executor. `batch` is NULL if there is no host. */
 static void route(struct batch *batch, struct job *job)
 {
     if (!job_waits_are_over(job) && ((batch && send_early(batch, job)) || job_park(job, false)))
@@ -243,7 +242,7 @@ static struct batch batch_begin(struct host *host)
     return (struct batch){.host = host, .queued = host->window.queued};
 }
 
-/* One that was seized may be of a session that has another host. */
+/* A follower may belong to a session that has another host. */
 static bool is_for_host(const struct job *job, const struct host *host)
 {
     if (likely(!host->is_single_threaded && fenced_of(job->kernel)->isolated_count == 0))
@@ -277,7 +276,7 @@ void forward_followers(struct host *host)
     batch_end(&batch);
 }
 
-/* It may free the overflow. */
+/* Sends one flow's waiting jobs, and so may free the overflow. */
 static void send_waiting(struct batch *batch, struct overflow *overflow, unsigned beyond_window)
 {
     struct host *host = batch->host;
@@ -346,7 +345,7 @@ HOT_PATH static void route_gathered(struct work *work)
             route_some(&jobs);
             continue;
         }
-        /* It had ended in its host before its turn came here. */
+        /* The job had ended in its host before its turn came in the daemon. */
         struct job *job = job_of_task(task_list_take(&jobs));
         if (this_worker.step)
             job_finish(job);

@@ -10,14 +10,14 @@ enum {
     TICKETS_PASSED = 64, /* at most, in looking for the next one that has not been forwarded */
 };
 
-/* A job that is in the slot for as long as the sequence is the same. */
+/* Names a job, which is in the slot for as long as the slot has that sequence. */
 struct occupant {
     struct slot *slot;
     uint64_t sequence;
 };
 
 struct frontier {
-    uint64_t host; /* its number, or 0 */
+    uint64_t host; /* the number of the host that has these jobs, or 0 if it is invalid */
     uint32_t epoch;
     uint32_t readers_seen;
     uint32_t reader_count, reader_capacity; /* some that have left may have been dropped */
@@ -35,9 +35,9 @@ static bool has_one_ticket(const struct buffer *buffer)
     return buffer->state != BUFFER_CLOSED && !buffer->parts && !(buffer->mode & PHL_LAZY);
 }
 
-static uint32_t epoch_of(uint64_t mark)
+static uint32_t epoch_of(uint64_t stamp)
 {
-    return (uint32_t)mark_epoch(mark);
+    return (uint32_t)mark_epoch(stamp);
 }
 
 /* Covering */
@@ -59,7 +59,7 @@ static bool add(struct search *search, struct slot *slot)
     return true;
 }
 
-/* One that has left ended as done, or it would have taken the frontier along. */
+/* A job that has left its slot ended as done, or else the frontier would have been cleared. */
 static bool add_if_present(struct search *search, struct occupant occupant)
 {
     return !is_present(occupant) || add(search, occupant.slot);
@@ -67,13 +67,13 @@ static bool add_if_present(struct search *search, struct occupant occupant)
 
 static bool covers_ticket(struct search *search, const struct ticket *ticket)
 {
-    uint64_t mark = ticket_mark(ticket);
-    if ((mark & MARK_STAND) != PHL_QUEUED)
+    uint64_t stamp = ticket_mark(ticket);
+    if ((stamp & MARK_STAND) != PHL_QUEUED)
         return true;
     const struct frontier *frontier = ticket->queue->frontier;
-    bool writes = mark & MARK_WRITES;
+    bool writes = stamp & MARK_WRITES;
     if (!frontier || frontier->host != search->host->number ||
-        frontier->epoch != epoch_of(mark - ((uint64_t)writes << MARK_EPOCH_SHIFT)) ||
+        frontier->epoch != epoch_of(stamp - ((uint64_t)writes << MARK_EPOCH_SHIFT)) ||
         (writes && frontier->readers_seen != ticket->readers_ahead))
         return false;
     if (!writes || frontier->readers_seen == 0)
@@ -84,7 +84,7 @@ static bool covers_ticket(struct search *search, const struct ticket *ticket)
     return true;
 }
 
-/* Its contents and its epoch will be the same at its turn, or else the host hands the job back. */
+/* Whether the buffer is good now. If that changes before its turn, the job is handed back. */
 static bool will_be_sound(const struct buffer *buffer)
 {
     const struct value *base = buffer->value->base;
@@ -128,7 +128,7 @@ bool frontier_covers(struct host *host, struct job *job, struct predecessors *pr
 
 /* Advancing */
 
-/* Drops the readers that have left, and grows it unless that leaves it half empty. */
+/* Drops the readers that have left, and grows the frontier unless it is then half empty. */
 COLD_PATH static struct frontier *make_room(struct queue *queue)
 {
     struct frontier *frontier = queue->frontier;
@@ -158,13 +158,13 @@ static void note_ticket(struct slot *slot, const struct ticket *ticket)
     struct frontier *frontier = ticket->queue->frontier;
     if (unlikely(!frontier) && !(frontier = make_room(ticket->queue)))
         return;
-    uint64_t mark = ticket_mark(ticket);
+    uint64_t stamp = ticket_mark(ticket);
     struct occupant occupant = {slot, slot->sequence};
-    bool writes = mark & MARK_WRITES;
-    if (writes || frontier->host != slot->host->number || frontier->epoch != epoch_of(mark)) {
-        bool is_granted = (mark & MARK_STAND) != PHL_QUEUED;
+    bool writes = stamp & MARK_WRITES;
+    if (writes || frontier->host != slot->host->number || frontier->epoch != epoch_of(stamp)) {
+        bool is_granted = (stamp & MARK_STAND) != PHL_QUEUED;
         frontier->host = writes || is_granted ? slot->host->number : 0;
-        frontier->epoch = epoch_of(mark);
+        frontier->epoch = epoch_of(stamp);
         frontier->readers_seen = frontier->reader_count = 0;
         frontier->writer = writes ? occupant : (struct occupant){0};
     }

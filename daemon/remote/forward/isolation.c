@@ -12,7 +12,7 @@ enum {
     SPARE_THREADS = 128, /* unless that is not enough for two pools */
     LONG_STEP_NS = 8000000,
     CHECK_NS = 2000000,
-    RECHECK_NS = 50000000, /* once all who could have left */
+    RECHECK_NS = 50000000, /* once every session that could leave has left */
 };
 
 unsigned isolation_spare_threads(unsigned cpu_slot_count)
@@ -20,7 +20,10 @@ unsigned isolation_spare_threads(unsigned cpu_slot_count)
     return cpu_slot_count * CLAMP(SPARE_THREADS / cpu_slot_count, 2, SPARES_MAX);
 }
 
-/* By a signal or a debugger. The host of a kept plugin is a process of the daemon's own user. */
+/*
+ * Whether a signal or a debugger has stopped the process. The daemon can read that, since the host
+ * of a kept plugin runs as the daemon's own user.
+ */
 static bool is_stopped(const struct host *host)
 {
     char path[32];
@@ -34,7 +37,7 @@ static bool is_stopped(const struct host *host)
 enum stall {
     STALL_NONE,
     STALL_POOL, /* long steps have all threads of `default` */
-    STALL_HOST, /* it is stopped */
+    STALL_HOST, /* the process is stopped */
 };
 
 static enum stall find_stall(struct host *host)
@@ -67,8 +70,10 @@ static enum stall find_stall(struct host *host)
                : STALL_NONE;
 }
 
-/* The owners whose steps hold the threads. For a child's step, that may be any that has begun a
- * job. */
+/*
+ * Returns the set of owners whose steps hold the threads. If one step is a child's, its owner is
+ * not known, so the set has every owner with a started job.
+ */
 static GHashTable *find_holders(const struct host *host)
 {
     g_autoptr(GHashTable) steps = g_hash_table_new(NULL, NULL);
@@ -100,7 +105,7 @@ static bool waits_for_thread(const struct slot *slot)
                : scheduler_in_host(slot, slot->job) == SCHEDULER_DEFAULT;
 }
 
-/* One that was never used, or whose flow has no job in the host. False if there is none. */
+/* Picks a pool that was never used, or whose flow has no job here. Returns false without one. */
 static bool give_spare_pool(struct host *host, const struct task *task)
 {
     struct isolation *isolation = &host->isolation;
@@ -202,7 +207,7 @@ static void check(evutil_socket_t fd, short what, void *context)
         isolation->is_held = stall == STALL_POOL;
     if (was_held && !isolation->is_held && !TAILQ_EMPTY(&host->window.waiting))
         loans_want(host, SCHEDULER_DEFAULT,
-                   (struct core_request){.count = 1}); /* they were put off */
+                   (struct core_request){.count = 1}); /* the waiting jobs were put off */
     isolation->has_news = !is_held;
     isolation->is_due = is_shared && check_later(host, is_held ? RECHECK_NS : CHECK_NS) && !is_held;
     host_unlock(host);

@@ -15,13 +15,13 @@
 #include "daemon/runtime/value/access.h"
 #include "daemon/runtime/value/epoch.h"
 
-/* A private copy of a message about a job in the window. */
+/* A private copy of a message about a job. Its handler returns false if it is invalid. */
 struct job_message {
     struct host *host;
     struct slot *slot;
     struct job *job;
     const struct message *message;
-    union message_bytes *bytes; /* with zeros after them */
+    union message_bytes *bytes; /* those of an error are followed by zeros */
     struct answer *answer;
 };
 
@@ -113,7 +113,10 @@ static struct error *error_in(const struct job_message *received)
     return error;
 }
 
-/* A job tells its own error and one for each epoch, and the daemon keeps them all until its end. */
+/*
+ * Returns false for one error too many. A job may report its own error and one for each epoch, and
+ * the daemon keeps them all until the job's end.
+ */
 static bool count_error(struct slot *slot)
 {
     if (slot->errors_allowed == 0) {
@@ -161,7 +164,7 @@ static bool dependency(const struct job_message *received)
 /* Its buffers */
 
 /* A job that went early may touch its epochs once those ahead of it have retired here too. */
-static bool turn(const struct job_message *received)
+static bool tickets_asked(const struct job_message *received)
 {
     struct job *job = received->job;
     received->answer->number = received->slot->has_turn || job_waits_are_over(job);
@@ -177,7 +180,7 @@ static bool turn(const struct job_message *received)
     return true;
 }
 
-/* NULL unless the message may be about it. */
+/* Returns the buffer that the message names, or NULL if the host may not touch it. */
 static struct buffer *buffer_in(const struct job_message *received)
 {
     struct job *job = received->job;
@@ -264,6 +267,7 @@ static void answer_claims(struct slot *slot)
     loans_want_for_command(slot->host, job);
 }
 
+/* The job waits for a lazy buffer. The ticket's signal leads to messages_answer_claims(). */
 static bool claimed(const struct job_message *received)
 {
     struct buffer *buffer = buffer_in(received);
@@ -298,7 +302,7 @@ static bool (*const handlers[MESSAGE_KINDS])(const struct job_message *received)
     [MESSAGE_EPOCH] = epoch_changed,
     [MESSAGE_RELEASE] = released,
     [MESSAGE_CLAIM] = claimed,
-    [MESSAGE_TURN] = turn,
+    [MESSAGE_TURN] = tickets_asked,
     [MESSAGE_DEPENDENCY] = dependency,
 };
 

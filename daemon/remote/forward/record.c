@@ -17,7 +17,8 @@ static uint64_t offset_of(const struct value *base)
 }
 
 /*
- * Returns the size of the entries for the epochs that are not good. Without a detail, that is all.
+ * Writes an entry for each epoch that is not good, and returns their size. If `detail` is NULL, it
+ * only returns the size.
  */
 static size_t write_bad_epochs(struct slot *slot, const struct buffer *buffer,
                                struct view_detail *detail, char *at)
@@ -58,9 +59,9 @@ OWN_PATH static size_t detail_size(const struct buffer *buffer)
 static uint32_t number_of(struct queue *queue)
 {
     lock_take(&queue->lock);
-    uint64_t mark = queue_mark(queue);
+    uint64_t stamp = queue_mark(queue);
     lock_drop(&queue->lock);
-    return (uint32_t)mark_queue(mark);
+    return (uint32_t)mark_queue(stamp);
 }
 
 /* Returns the size of the detail. */
@@ -132,7 +133,7 @@ static bool is_simple(const struct job *job, size_t index)
            (!value->type || (operands && operands[index].type));
 }
 
-/* The host must then be able to tell which accesses overlap. */
+/* If so, the host needs the details of all views, to tell which accesses overlap. */
 static bool has_write_behind_read(const struct job *job)
 {
     bool found = false;

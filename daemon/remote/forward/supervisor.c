@@ -2,6 +2,7 @@
 
 #include "daemon/runtime/job/wait_count.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct supervisor *supervisor_find(struct fenced_plugin *fenced, const struct user *user,
@@ -55,6 +56,7 @@ struct supervisor *supervisor_new(struct fenced_plugin *fenced, struct user *use
 void supervisor_unref(struct supervisor *supervisor)
 {
     if (atomic_fetch_sub(&supervisor->refs, 1) == 1) {
+        assert(!supervisor->waiting.first);
         pthread_mutex_destroy(&supervisor->mutex);
         free(supervisor);
     }
@@ -62,7 +64,10 @@ void supervisor_unref(struct supervisor *supervisor)
 
 /* Jobs */
 
-/* Makes it if need be, and locks it. NULL without memory. The job keeps it. */
+/*
+ * Returns the job's supervisor with its mutex locked, and makes it if need be. The job keeps it
+ * alive. Returns NULL without memory.
+ */
 static struct supervisor *lock_supervisor_of(const struct job *job)
 {
     struct fenced_plugin *fenced = fenced_of(job->kernel);
@@ -89,7 +94,7 @@ struct host *supervisor_host(const struct job *job)
     return host;
 }
 
-/* Those of high priority go ahead of the rest. */
+/* Jobs of high priority go ahead of the rest. */
 static void add_waiting(struct supervisor *supervisor, struct task *task)
 {
     struct task_list *waiting = &supervisor->waiting;
@@ -105,8 +110,7 @@ static void add_waiting(struct supervisor *supervisor, struct task *task)
     }
 }
 
-/* Whether other owners' jobs have all single-threaded hosts, and there is room for more of those.
- */
+/* Whether other owners' jobs occupy all single-threaded hosts, and the limit allows more hosts. */
 static bool is_crowded(const struct supervisor *supervisor, const struct owner *owner)
 {
     const struct fenced_plugin *fenced = supervisor->fenced;
@@ -147,7 +151,7 @@ struct supervisor *supervisor_add_job(struct job *job)
     return is_single_threaded ? supervisor : NULL;
 }
 
-/* This worker's own goes first, since its thread sleeps on this core. */
+/* This worker's own replica is tried first, since that host's thread sleeps on this core. */
 struct replica *supervisor_match(struct supervisor *supervisor, struct job **job,
                                  struct host **host)
 {
@@ -180,6 +184,7 @@ struct supervisor *supervisor_release(struct replica *replica)
 {
     struct supervisor *supervisor = replica->supervisor;
     pthread_mutex_lock(&supervisor->mutex);
+    assert(replica->is_busy);
     replica->is_busy = false;
     pthread_mutex_unlock(&supervisor->mutex);
     return supervisor;

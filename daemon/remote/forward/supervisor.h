@@ -46,7 +46,7 @@ struct fenced_plugin {
     LIST_ENTRY(fenced_plugin) link;
 };
 
-/* One of the hosts that a supervisor runs side by side, and those that replace it. */
+/* The place for one host of a supervisor. When that host dies, the next takes the same place. */
 struct replica {
     struct supervisor *supervisor;
     struct host_observer observer;

@@ -1,5 +1,6 @@
 #include "daemon/remote/forward/window.h"
 
+#include "daemon/base/invariant.h"
 #include "daemon/remote/forward/frontier.h"
 #include "daemon/remote/host/control.h"
 #include "daemon/remote/resources/loan.h"
@@ -136,6 +137,7 @@ static void vacate(struct slot *slot)
 
 bool window_attach(struct slot *slot, struct job *job)
 {
+    debug_assert(!slot->job && !slot->is_out);
     slot->job = job;
     bool is_pending = job_forward(job, slot);
     if (!is_pending)
@@ -204,6 +206,7 @@ struct job *window_detach(struct slot *slot)
     return job;
 }
 
+/* Queues an unstarted job in the daemon again. forward.c limits how often it then goes early. */
 COLD_PATH static void hand_back(struct slot *slot)
 {
     struct job *job = window_detach(slot);
@@ -211,7 +214,7 @@ COLD_PATH static void hand_back(struct slot *slot)
     job_enqueue(job);
 }
 
-/* Whatever its status says. One that has spoken may have closed buffers. */
+/* This holds whatever the record's status says. A job with messages may have closed buffers. */
 static bool has_started_for_sure(const struct slot *slot)
 {
     return slot->has_messages || (outcome_word(&slot->job->outcome) & OUTCOME_STARTED);
@@ -225,7 +228,7 @@ static bool revoke_record(struct slot *slot)
             atomic_compare_exchange_strong(&slot->record->status, &status, RECORD_REVOKED));
 }
 
-/* The host alone knows which they are, so this takes all that came later and before their turn. */
+/* Only the host knows which jobs they are, so this takes every early job that came later. */
 COLD_PATH void window_revoke_successors(struct slot *slot)
 {
     if (!slot->successor)
@@ -239,20 +242,28 @@ COLD_PATH void window_revoke_successors(struct slot *slot)
     }
 }
 
+/* The job no longer waits for the lazy buffers that its host had claimed for it. */
+static void withdraw_claims(struct job *job)
+{
+    for (size_t i = 0; i < job->access_count; i++)
+        if (job_buffers(job)[i].claimed)
+            job->new_waits -= buffer_withdraw(&job_buffers(job)[i]) * ONE_SIGNAL;
+}
+
 static void take_ended(struct slot *slot, struct task_list *ended)
 {
     struct job *job = slot->job;
     if (unlikely(job->error || outcome_state(&job->outcome) != PHL_PENDING))
         window_bar_successors(slot);
-    for (size_t i = 0; unlikely(slot->has_claims) && i < job->access_count; i++)
-        if (job_buffers(job)[i].claimed)
-            job->new_waits -= buffer_withdraw(&job_buffers(job)[i]) * ONE_SIGNAL;
+    if (unlikely(slot->has_claims))
+        withdraw_claims(job);
     slot->host->has_run_kernel = true;
     job_end_in_host(job);
     detach(slot);
     task_list_append(ended, &job->task);
 }
 
+/* Copies the result into the job's outcome. Returns false if its size is invalid. */
 static bool take_result(struct slot *slot)
 {
     struct outcome *outcome = &slot->job->outcome;
@@ -266,10 +277,14 @@ static bool take_result(struct slot *slot)
     return true;
 }
 
+static bool says_unstarted(uint32_t status)
+{
+    return status == RECORD_QUEUED || status == RECORD_REVOKED || status == RECORD_RETURNED;
+}
+
 static bool is_unstarted(const struct slot *slot, uint32_t status)
 {
-    return (status == RECORD_QUEUED || status == RECORD_REVOKED || status == RECORD_RETURNED) &&
-           !has_started_for_sure(slot);
+    return says_unstarted(status) && !has_started_for_sure(slot);
 }
 
 void window_take_if_ended(struct slot *slot, uint32_t status, struct task_list *ended)
@@ -278,7 +293,7 @@ void window_take_if_ended(struct slot *slot, uint32_t status, struct task_list *
         take_ended(slot, ended);
 }
 
-/* False if the status cannot be that of a record which is complete. */
+/* Returns false if the status cannot be that of a record which is complete. */
 static bool take_completed(struct slot *slot, struct task_list *ended)
 {
     uint32_t status = slot_status(slot);
@@ -305,7 +320,7 @@ bool window_complete(struct host *host, uint32_t index, struct task_list *ended)
     return true;
 }
 
-/* Returns whether there is a backtrace. */
+/* Adds the host's last output to the job's log. Returns whether that includes a backtrace. */
 static bool log_ending(struct job *job, const Phlwire__MonitorReport *ending,
                        const char *exit_reason)
 {
@@ -321,6 +336,7 @@ static bool log_ending(struct job *job, const Phlwire__MonitorReport *ending,
 
 void window_close(struct host *host, struct task_list *ended)
 {
+    assert(host_is_dead(host));
     const Phlwire__MonitorReport *ending = host->monitor.ending;
     unsigned logs = 0;
     for (uint32_t i = 0; i < host->window.slot_count; i++) {
@@ -328,14 +344,13 @@ void window_close(struct host *host, struct task_list *ended)
         uint32_t status = slot_status(slot);
         if (slot->job && is_unstarted(slot, status))
             hand_back(slot);
-        /* One that was rejected may have said more of the job than was read. */
+        /* A host that was rejected may have said more of the job than was read. */
         if (slot->job && !atomic_load(&host->is_rejected))
             window_take_if_ended(slot, status, ended);
         if (!slot->job)
             continue;
         struct job *job = slot->job;
-        error_unref(job->error);
-        job->error = NULL;
+        error_replace(&job->error, NULL); /* the host's death outranks what it had reported */
         window_bar_successors(slot);
         take_ended(slot, ended);
         bool has_backtrace =
@@ -358,6 +373,7 @@ void window_take_back(struct slot *slot)
 
 void window_take_all_back(struct window *window)
 {
+    assert(window->is_closed);
     for (uint32_t i = 0; i < window->slot_count; i++)
         if (window->slots[i]->job)
             window_take_back(window->slots[i]);
@@ -384,9 +400,7 @@ int window_intercept(struct job *job)
     do {
         if (status == RECORD_ENDED)
             return PHL_AFTER_END;
-        bool is_unstarted =
-            status == RECORD_QUEUED || status == RECORD_REVOKED || status == RECORD_RETURNED;
-        next = is_unstarted ? RECORD_REVOKED : RECORD_INTERRUPTED;
+        next = says_unstarted(status) ? RECORD_REVOKED : RECORD_INTERRUPTED;
     } while (slot->record && !atomic_compare_exchange_strong(&slot->record->status, &status, next));
 
     slot->is_pinned = true;
@@ -406,6 +420,7 @@ static void send_interrupt(struct host *host, struct slot *slot)
                  true);
 }
 
+/* The part of window_intercept() that needs the host's mutex. */
 static void interrupted(struct work *work)
 {
     struct slot *slot = container_of(work, struct slot, interruption);

@@ -13,7 +13,7 @@ enum {
 
 /* Commands */
 
-/* Under the mutex. */
+/* Call it under the control's mutex. */
 static void flush(struct control *control)
 {
     if (control->is_blocked)
@@ -80,7 +80,7 @@ void control_ask(struct host *host, Phlwire__HostCommand *command, struct questi
     struct control *control = &host->control;
     command->serial = question->serial = ++control->serial;
     question->deadline = now_ns() + ANSWER_SECONDS * NS_PER_SECOND;
-    /* A cancel must arrive in any case. The rest would only pile up. */
+    /* A silent host must still get a cancel. Other questions would only pile up. */
     if (!control->is_silent || command->kind == PHLWIRE__HOST_COMMAND__KIND__CANCEL)
         control_send(host, command, false);
     TAILQ_INSERT_TAIL(&control->questions, question, link);
@@ -88,7 +88,7 @@ void control_ask(struct host *host, Phlwire__HostCommand *command, struct questi
         await_oldest(control);
 }
 
-/* Gives up on those up to that serial. */
+/* Calls the questions up to that serial with no answer. */
 static void give_up(struct control *control, uint64_t serial)
 {
     for (struct question *question;
@@ -117,7 +117,7 @@ void control_expire_questions(struct host *host)
 
 void control_take_answer(struct control *control, Phlwire__HostReport *report)
 {
-    /* Those that were asked meanwhile have not been sent. */
+    /* The questions that were asked while the host was silent have not been sent. */
     uint64_t unsent = control->is_silent ? control->serial : 0;
     control->is_silent = false;
     give_up(control, report->serial - 1);

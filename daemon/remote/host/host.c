@@ -1,6 +1,7 @@
 #include "daemon/remote/host/host.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/base/invariant.h"
 #include "daemon/inspect/wire.h"
 #include "daemon/runtime/plugin/plugin.h"
 
@@ -11,7 +12,7 @@
 
 enum {
     LOCK_WAIT_NS = 1000000,
-    MANY_SLOTS = 1 << 14, /* to free on the event loop */
+    MANY_SLOTS = 1 << 14, /* more take too long to free on the event loop */
 };
 
 size_t host_memory_size(const struct host *host)
@@ -61,6 +62,7 @@ bool host_lock_unless_slow(struct host *host)
 
 void host_answer(struct host *host, unsigned asker, const struct answer *answer)
 {
+    debug_assert(asker > 0 && asker <= host->thread_count + 1);
     struct host_thread *thread = &host->memory->threads[asker - 1];
     thread->answer = *answer;
     atomic_fetch_add(&thread->answered, 1);
@@ -130,7 +132,7 @@ void host_set_load_error(struct host *host, const Phlwire__Error *error)
                                                WIRE_TEXT(error->message)));
 }
 
-/* A revoked record keeps its weight, while its flow's number may go to another user. */
+/* A revoked record keeps its weight, but its flow's number may go to another user meanwhile. */
 uint16_t host_flow_to_charge(const struct host *host, uint16_t flow)
 {
     uint16_t user = host->user->detached.flow;

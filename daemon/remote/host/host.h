@@ -32,7 +32,7 @@ struct host {
     struct remote *remote;
     struct user *user;
     struct host_memory *memory;
-    unsigned thread_count;                 /* without the one that has no turn */
+    unsigned thread_count;                 /* without the one that gets no loans */
     unsigned first_spare;                  /* the threads from there on are those of spare pools */
     bool is_single_threaded;               /* known once it is ready */
     _Atomic pid_t pid;                     /* for messages; 0 until its monitor has said */

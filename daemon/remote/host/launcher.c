@@ -47,7 +47,7 @@ void launcher_deinit(struct launcher *launcher)
     g_free(launcher->path);
 }
 
-/* The daemon's own */
+/* Starting a launcher */
 
 static struct error *spawn(const struct launcher *launcher, int socket, pid_t *pid)
 {
@@ -132,7 +132,7 @@ void launcher_keep_copy(struct launcher *launcher, int copy)
 
 /* Commands */
 
-/* One that has left so many unread that the socket is full counts as gone. */
+/* A launcher counts as gone if it has left so many commands unread that the socket is full. */
 static int send_command(struct launcher *launcher, Phlwire__LauncherCommand__Kind kind,
                         const int *fds, size_t fd_count)
 {

@@ -21,8 +21,7 @@ struct demand {
     uint16_t flow;              /* of its last record */
     uint16_t lent, overstaying; /* threads; `lent` includes those that overstay */
 
-    /* Loans that could not be queued, for lack of room or of a thread, and the last such request.
-     */
+    /* Loans that could not be queued, for lack of room or of a thread, and the last request. */
     uint32_t pending;
     struct core_request pending_request;
     uint64_t uncharged_ns;   /* that its threads have computed beyond their permits */

@@ -47,7 +47,7 @@ static size_t entries_in(const Phlwire__HostReport *report)
     return report->trace->n_steps + report->trace->n_jobs;
 }
 
-/* Large entries count as several. */
+/* Returns the number of entries, of which large ones count as several. */
 static size_t weight_of(const Phlwire__HostReport *report)
 {
     enum {

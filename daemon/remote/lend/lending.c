@@ -4,8 +4,8 @@
 #include "daemon/remote/forward/collect.h"
 #include "daemon/remote/forward/forward.h"
 #include "daemon/remote/host/control.h"
+#include "daemon/remote/lend/handoff_wait.h"
 #include "daemon/remote/lend/throttle.h"
-#include "daemon/remote/lend/turn_wait.h"
 #include "daemon/remote/resources/loan.h"
 #include "daemon/remote/resources/permit.h"
 #include "daemon/remote/resources/resources.h"
@@ -58,9 +58,9 @@ static bool await_turn_to_top_up(struct host *host)
 }
 
 /*
- * Admits from the rings while that feeds the host, so that one switch serves many jobs. Workers do
- * so in turn, and show the host their records all at once. Each core then runs the jobs that are
- * in its own cache. Returns whether there are any.
+ * Admits jobs from the rings for as long as they go to this host, so that one switch serves many
+ * jobs. Workers do so in turn, and show the host their records all at once. Each core then runs the
+ * jobs that are in its own cache. Returns whether any job has gone to the host.
  */
 static bool top_up(const struct lending *lending)
 {
@@ -81,7 +81,7 @@ static bool top_up(const struct lending *lending)
     return has_any;
 }
 
-/* False if the host has no thread for it. */
+/* Writes the terms of the loan, under the mutex. Returns false if the host has no thread for it. */
 static bool begin(struct lending *lending, struct core_loan *loan)
 {
     static _Thread_local uint64_t last_host;
@@ -108,7 +108,7 @@ static bool begin(struct lending *lending, struct core_loan *loan)
         lending->scheduler == SCHEDULER_BLOCKING && !host->remote->executor->steps_singly;
     shared->node = loan->call.task.placement.node;
     shared->records_end = lending->has_topped_up ? host->window.queued : 0;
-    /* A yield would give such a thread a whole time slice. */
+    /* If another host's thread computes on this core, a yield would give it a whole time slice. */
     lending->may_yield =
         worker_index() >= worker_threads->cpu_slot_count ||
         lending->began >= atomic_load(&worker_threads->cpu_slots[worker_index()].taken_until);
@@ -120,7 +120,9 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     return true;
 }
 
-/* Under the mutex. They count as the worker's own. Returns whether there were any. */
+/*
+ * Counts the thread's new steps as this worker's, under the mutex. Returns whether there were any.
+ */
 static bool count_steps(const struct lending *lending, uint64_t now)
 {
     struct lent_thread *thread = &lending->host->loans.threads[lending->index];
@@ -154,15 +156,15 @@ static bool poll_host(const struct lending *lending)
     return has_ended_job;
 }
 
-/* False if the thread has passed the turn meanwhile. */
+/* Goes on without the thread. Returns false if that has passed the core back meanwhile. */
 static bool leave_thread(const struct lending *lending)
 {
     struct host *host = lending->host;
     host_lock(host);
-    struct turn *turn = &lending->shared->turn;
+    struct turn *handoff = &lending->shared->turn;
     bool has_permit = permit_take(host, lending->index);
-    bool has_left = turn_pass(turn, TURN_LENT, TURN_ALONE, SIDE_HOST) == TURN_LENT ||
-                    turn_pass(turn, TURN_CALLING, TURN_ALONE, SIDE_HOST) == TURN_CALLING;
+    bool has_left = turn_pass(handoff, TURN_LENT, TURN_ALONE, SIDE_HOST) == TURN_LENT ||
+                    turn_pass(handoff, TURN_CALLING, TURN_ALONE, SIDE_HOST) == TURN_CALLING;
     bool preempts = has_left && !lending->is_for_one_step;
     if (preempts)
         control_send(host, HOST_COMMAND(PREEMPT, .number = lending->index), false);
@@ -185,20 +187,20 @@ static uint64_t next_tick(const struct lending *lending, uint64_t tick, enum nee
     return MIN(2 * tick, lending->longest_tick);
 }
 
-/* Waits for the turn. Returns false if the worker has gone on without it. */
-static bool await_turn(const struct lending *lending, struct turn_wait *wait, bool brief,
+/* Waits for the core to come back. Returns false if the worker has gone on without it. */
+static bool await_core(const struct lending *lending, struct handoff_wait *wait, bool brief,
                        enum need need)
 {
     struct host *host = lending->host;
-    struct turn *turn = &lending->shared->turn;
+    struct turn *handoff = &lending->shared->turn;
     uint64_t tick = TICK_NS;
     for (bool recalled = need == NEED_AT_ONCE; !host_is_lost(host);) {
-        uint32_t word = turn_await(turn, TURN_LENT, SIDE_WORKER, brief, &wait->deadline);
+        uint32_t word = turn_await(handoff, TURN_LENT, SIDE_WORKER, brief, &wait->deadline);
         if (word == TURN_IDLE)
             break;
         if (word == TURN_CALLING) {
             collect_host(host);
-            turn_pass(turn, TURN_CALLING, TURN_LENT, SIDE_HOST);
+            turn_pass(handoff, TURN_CALLING, TURN_LENT, SIDE_HOST);
         } else if (word != TURN_LENT) {
             host_reject(host);
         }
@@ -214,12 +216,12 @@ static bool await_turn(const struct lending *lending, struct turn_wait *wait, bo
             atomic_fetch_or(&lending->shared->recall, RECALL_SOON);
         recalled |= need != NEED_NONE;
         tick = next_tick(lending, tick, need, has_ended_job);
-        turn_wait_until(wait, now_ns() + tick);
+        handoff_wait_until(wait, now_ns() + tick);
     }
     return true;
 }
 
-/* A session that has just had one is polled and rings no doorbell, so workers must look often. */
+/* A session that has just sent an urgent job is polled, and rings no doorbell for the next. */
 static bool expects_urgent_job(const struct lending *lending)
 {
     const struct executor *executor = lending->host->remote->executor;
@@ -241,12 +243,12 @@ static void lend(const struct lending *lending)
         atomic_fetch_or(&lending->shared->recall, RECALL_SOON);
     uint64_t steps = atomic_load(&lending->shared->step.count);
     uint64_t began = lending->began;
-    struct turn_wait wait;
-    turn_wait_init(&wait, &lending->shared->turn, &lending->shared->recall);
-    turn_wait_until(&wait, began + (need == NEED_AT_ONCE ? URGENT_TICK_NS : TICK_NS));
+    struct handoff_wait wait;
+    handoff_wait_init(&wait, &lending->shared->turn, &lending->shared->recall);
+    handoff_wait_until(&wait, began + (need == NEED_AT_ONCE ? URGENT_TICK_NS : TICK_NS));
     if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
         host_reject(host);
-    bool is_back = await_turn(lending, &wait, thread->was_brief && lending->may_yield, need);
+    bool is_back = await_core(lending, &wait, thread->was_brief && lending->may_yield, need);
     cpu_slot_set_interrupt(NULL);
 
     bool has_stepped = atomic_load(&lending->shared->step.count) != steps;

@@ -2,14 +2,14 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/remote/forward/collect.h"
-#include "daemon/remote/lend/turn_wait.h"
+#include "daemon/remote/lend/handoff_wait.h"
 #include "daemon/remote/resources/permit.h"
 #include "daemon/runtime/thread/context.h"
 
 enum {
     POLL_NS = 1000000,
     SHORTEST_WAIT_NS = 2000000,
-    LONGEST_TAKEN_NS = 12000000, /* that other hosts' permits wait for */
+    LONGEST_TAKEN_NS = 12000000, /* for which other permits wait for a core */
 };
 
 static bool has_blocking_steps(struct host *host)
@@ -22,8 +22,9 @@ static bool has_blocking_steps(struct host *host)
 }
 
 /*
- * Waits while the thread's permit has that word. False if an urgent task has cut that short. A
- * thread of blocking kernels goes on with the next, so the end of its step ends no permit.
+ * Waits while the thread's permit has that word. Returns false if an urgent task has cut the wait
+ * short. A thread that `blocks` keeps its permit from one step to the next, so the wait also ends
+ * when the host has no blocking step left.
  */
 static bool leave_core_idle(struct host *host, unsigned index, uint32_t word,
                             const _Atomic uint64_t *until, bool blocks)
@@ -31,13 +32,13 @@ static bool leave_core_idle(struct host *host, unsigned index, uint32_t word,
     struct ingress *ingress = host->remote->ingress;
     bool polls = worker_threads_serves_default(host->remote->worker_threads);
     bool is_urgent = false;
-    struct turn *turn = &host->memory->threads[index].permit;
-    struct turn_wait wait;
-    turn_wait_init(&wait, turn, NULL);
+    struct turn *handoff = &host->memory->threads[index].permit;
+    struct handoff_wait wait;
+    handoff_wait_init(&wait, handoff, NULL);
     for (uint64_t now, end; (now = now_ns()) < (end = atomic_load(until));) {
-        turn_wait_until(&wait, MIN(end, now + POLL_NS));
+        handoff_wait_until(&wait, MIN(end, now + POLL_NS));
         is_urgent = worker_threads_needs_thread(true) == NEED_AT_ONCE;
-        if (is_urgent || turn_await(turn, word, SIDE_WORKER, false, &wait.deadline) != word ||
+        if (is_urgent || turn_await(handoff, word, SIDE_WORKER, false, &wait.deadline) != word ||
             host_is_lost(host) || (blocks && !has_blocking_steps(host)))
             break;
         if (polls)
@@ -77,7 +78,10 @@ static void await_stop(struct host *host, unsigned index, uint64_t nanoseconds, 
                    has_waited ? 0 : began + MIN(nanoseconds, LONGEST_TAKEN_NS));
 }
 
-/* Blocking kernels may also use the processors that have no worker. */
+/*
+ * Returns how long a permit lasts. It is shorter for blocking kernels, which may also use the
+ * processors that have no worker.
+ */
 static uint64_t length_of(const struct host *host, unsigned index, bool blocks)
 {
     const struct worker_threads *worker_threads = host->remote->worker_threads;
@@ -89,7 +93,11 @@ static uint64_t length_of(const struct host *host, unsigned index, bool blocks)
     return blocks ? length * worker_threads->cpu_slot_count / processors : length;
 }
 
-/* Or each urgent task would set one more thread running. That time is another's to pay for. */
+/*
+ * Waits while a thread whose permit was cut short still computes on this core. Otherwise each
+ * urgent task would set one more thread running. The wait is not charged to this permit's flow.
+ * Returns false if an urgent task has cut it short.
+ */
 static bool await_own_core(struct host *host, unsigned index)
 {
     uint64_t began = now_ns();

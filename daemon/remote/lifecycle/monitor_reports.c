@@ -10,6 +10,7 @@ static void started(struct host *host, const Phlwire__MonitorReport *report)
     host->pid = (pid_t)report->pid;
     if (host->observer && reader->fd_count > 0)
         launcher_keep_copy(host->launcher, reader->fds[0]);
+    /* A debugger or the like may hold the host up for any time. */
     if (report->is_wrapped && !host->ready && !host->is_abandoned)
         event_del(host->timer);
 }

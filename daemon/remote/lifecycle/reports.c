@@ -33,7 +33,7 @@ static void late_error(struct host *host, const Phlwire__Error *wire)
     error_unref(error);
 }
 
-/* False if it makes no sense. */
+/* Serves a report of a host that is not ready yet. Returns false if it is invalid. */
 static bool serve_starting(struct host *host, const Phlwire__HostReport *report)
 {
     if (report->kind == PHLWIRE__HOST_REPORT__KIND__READY)
@@ -45,7 +45,7 @@ static bool serve_starting(struct host *host, const Phlwire__HostReport *report)
     return true;
 }
 
-/* Takes over the report. False if it makes no sense. */
+/* Takes over the report. Returns false if it is invalid. */
 static bool serve(struct host *host, Phlwire__HostReport *report, bool *has_collected)
 {
     bool is_valid = true;
@@ -58,7 +58,7 @@ static bool serve(struct host *host, Phlwire__HostReport *report, bool *has_coll
         trace_keep_report(host, report);
         return true;
     } else if (report->kind == PHLWIRE__HOST_REPORT__KIND__DOORBELL) {
-        if (!*has_collected) /* the rest of one read rang before that */
+        if (!*has_collected) /* one collection answers all doorbells of one read */
             collect_host_soon(host);
         *has_collected = true;
     } else if (report->kind == PHLWIRE__HOST_REPORT__KIND__CHANGED) {
@@ -74,7 +74,7 @@ static bool serve(struct host *host, Phlwire__HostReport *report, bool *has_coll
     return is_valid;
 }
 
-/* Returns whether there may be more. */
+/* Reads from the socket once. Returns whether there may be more. */
 static bool read_reports(struct host *host)
 {
     struct control *control = &host->control;
@@ -126,7 +126,7 @@ unsigned control_catch_up(struct host *host)
 
 void reports_drain(struct host *host)
 {
-    /* A process that it forked could go on writing. */
+    /* A process that the host has forked could otherwise go on writing. */
     shutdown(event_get_fd(host->control.readable), SHUT_RD);
     while (read_reports(host))
         continue;

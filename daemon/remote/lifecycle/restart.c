@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A host that dies young is followed by the next at once, and then after longer and longer. */
 enum {
     SHORT_LIFE_NS = 1000000000,
     FIRST_BACKOFF_NS = 2000000,
@@ -21,7 +20,7 @@ static unsigned replicas_in_use(const struct supervisor *supervisor)
     return supervisor->fenced->is_single_threaded ? supervisor->replica_count : 1;
 }
 
-/* Sets the post's host that jobs go to, and returns those that have waited. */
+/* Sets the replica's host that jobs go to, and returns the jobs that have waited. */
 static struct task_list set_ready_host(struct replica *replica, struct host *host)
 {
     struct supervisor *supervisor = replica->supervisor;
@@ -87,7 +86,7 @@ static void host_ready(struct host_observer *observer, struct host *host, const 
     release_jobs(replica->supervisor, set_ready_host(replica, host), NULL);
 }
 
-/* The innocent too, since the guilty one may come back as a new session again and again. */
+/* Isolates them all, since the one at fault may come back as a new session again and again. */
 static void isolate_owners(struct fenced_plugin *fenced, const struct task_list *jobs)
 {
     const struct owner *last = NULL;
@@ -112,6 +111,7 @@ static void draining_host_died(struct host_observer *observer, struct host *host
     LIST_REMOVE(host, draining_link);
 }
 
+/* It has no state, so all supervisors share it. */
 static struct host_observer draining_observer = {.died = draining_host_died};
 
 static void start_draining(struct host_observer *observer, struct host *host)
@@ -159,7 +159,7 @@ static const struct host_observer replica_observer = {host_ready, host_died, sta
 
 /* Starting hosts */
 
-/* Unless it has another host that they can wait for. Takes over the error. */
+/* Fails the waiting jobs, unless there is another host for them. Takes over the error. */
 static void fail_waiting_jobs(struct supervisor *supervisor, struct error *error)
 {
     for (unsigned i = 0; i < replicas_in_use(supervisor); i++) {
@@ -174,7 +174,7 @@ static void fail_waiting_jobs(struct supervisor *supervisor, struct error *error
     executor_let_run(supervisor->fenced->remote->executor);
 }
 
-/* One without a host, if more jobs wait than hosts are starting. */
+/* Returns a replica without a host if more jobs wait than hosts are starting, or else NULL. */
 static struct replica *find_vacant_replica(struct supervisor *supervisor)
 {
     struct replica *vacant = NULL;
@@ -191,7 +191,7 @@ static struct replica *find_vacant_replica(struct supervisor *supervisor)
     return unserved ? vacant : NULL;
 }
 
-/* Returns whether it has started one. */
+/* Starts a host, unless it has to back off or give up. Returns whether it has started one. */
 static bool start_replica(struct replica *replica)
 {
     struct supervisor *supervisor = replica->supervisor;

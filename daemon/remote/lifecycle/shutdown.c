@@ -14,7 +14,7 @@ void host_set_timer(struct host *host, uint64_t nanoseconds)
         event_active(host->timer, EV_TIMEOUT, 0);
 }
 
-/* A host dies with its monitor, and its socket ends after its last instruction. */
+/* A host dies with its monitor, and its socket ends only after its last instruction. */
 void host_hung_up(struct host *host)
 {
     if (host->monitor.has_gone)

@@ -45,7 +45,10 @@ static void describe_machine(struct host *host)
     memory->threads[host->thread_count].turn.word = TURN_ALONE;
 }
 
-/* The launcher never sees these. They wait in the host's own socket. */
+/*
+ * Sends the host its shared memory and the store. The descriptors wait in the host's own socket, so
+ * the launcher never sees them.
+ */
 static struct error *send_setup(struct host *host, int socket)
 {
     int memory =
@@ -69,7 +72,7 @@ static struct error *send_setup(struct host *host, int socket)
     return sent < 0 ? error_from_code((int)sent) : NULL;
 }
 
-/* Makes a pair, and hands its first end to `open`. */
+/* Makes a pair of sockets, and hands the first to `open`. */
 static struct error *connect_part(struct host *host, bool (*open)(struct host *host, int fd),
                                   int *other_end)
 {
@@ -111,6 +114,7 @@ static struct error *check_room(const struct remote *remote, const struct user *
     return NULL;
 }
 
+/* Has the event loop ready to end jobs, and tells the host of a pause or a trace that is on. */
 static void join_remote(struct host *host)
 {
     struct remote *remote = host->remote;

@@ -8,10 +8,10 @@
 #include "daemon/runtime/plugin/plugin.h"
 
 enum {
-    CHECKED_MAX = 1024, /* that are asked after at once. The rest wait for those to stop */
+    CHECKED_MAX = 1024, /* jobs that are checked at once. The rest wait for those to stop */
     CANCEL_GRACES = 3,
-    BUSY_FRACTION = 20,      /* a host computes if it uses more than this part of a core */
-    ANSWER_CPU_NS = 1000000, /* and than an answer could cost */
+    BUSY_FRACTION = 20,      /* a host computes if it uses more than 1/20 of a core, */
+    ANSWER_CPU_NS = 1000000, /* beyond what answering may cost */
 };
 
 enum cause {
@@ -28,11 +28,11 @@ struct stopping_job {
     uint32_t record; /* plus one; 0 for a child */
     const char *kernel;
     enum cause cause;
-    unsigned late_checks;
-    uint64_t cpu_ns; /* of its host, at the last look */
-    bool is_new, is_asked;
-    struct charge
-        charge; /* a host has SUSPECTS_MAX for free, since each outlasts its job by a look */
+    unsigned late_checks; /* that have counted against it */
+    uint64_t cpu_ns;      /* of its host, at the last check */
+    bool is_new;          /* it skips the next tick */
+    bool is_asked;        /* its question has no answer yet */
+    struct charge charge; /* CHECKED_MAX are free, since each outlasts its job by one check */
     TAILQ_ENTRY(stopping_job) link;
 };
 
@@ -44,7 +44,7 @@ static void forget(struct stopping_job *entry)
     g_free(entry);
 }
 
-/* Judging */
+/* Checking */
 
 static bool is_delaying(struct stopping_job *entry, const Phlwire__HostReport *answer)
 {
@@ -64,7 +64,7 @@ static unsigned graces_of(const struct stopping_job *entry)
     return entry->cause == CAUSE_CANCEL ? CANCEL_GRACES : 1;
 }
 
-/* Whether steps of suspects have held all threads of that scheduler since the last tick. */
+/* Whether steps of stopping jobs have held all threads of that scheduler since the last tick. */
 static bool is_pool_stuck(const struct host *host, unsigned scheduler, uint32_t held_pools)
 {
     unsigned lender = scheduler_lender(scheduler);
@@ -116,7 +116,7 @@ static void start_draining(struct host *host)
     remote_let_run(host->remote);
 }
 
-/* Returns whether it may be killed now. */
+/* Starts draining the host if need be. Returns whether it may be killed now. */
 static bool drain(struct host *host, uint32_t held_pools)
 {
     if (!host->window.is_closed)
@@ -162,9 +162,9 @@ static void ask_status(struct stopping_job *entry)
                 &entry->question);
 }
 
-/* Suspects */
+/* The list of stopping jobs */
 
-/* A reload may have changed it, and other threads must not read the settings. */
+/* Copies the period: a reload may change it, and other threads must not read the settings. */
 static void note_period(struct host *host)
 {
     atomic_store(&host->stopping.period, host->remote->patience->grace / GRACE_LOOKS + 1);
@@ -180,7 +180,7 @@ static struct stopping_job *add(struct host *host, phl_id id, const char *kernel
         .id = id,
         .kernel = kernel,
         .cause = cause,
-        /* Its first look must not come early. */
+        /* Its first check must not come early. */
         .is_new = event_pending(host->stopping.tick, EV_TIMEOUT, NULL),
     };
     if (cause == CAUSE_FORCE && host->stopping.count >= CHECKED_MAX)
@@ -218,7 +218,7 @@ static void add_interrupted(struct host *host)
     host_unlock(host);
 }
 
-/* One that was set aside for a suspect that has stopped after all. */
+/* For a draining host whose stopping jobs have all stopped after all. */
 static void retire_if_drained(struct host *host)
 {
     host_lock(host);
@@ -279,7 +279,7 @@ void stopping_add_child(struct host *host, phl_id id, uint64_t kernel_number)
         add(host, id, plugin->kernels[kernel_number - 1].name, CAUSE_FORCE);
 }
 
-/* Each gets one more look. */
+/* Each of the owner's canceled jobs gets one more check. */
 static void evict_from(struct host *host, const struct owner *owner)
 {
     struct stopping_job *entry;

@@ -18,7 +18,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The step whose kernel is at error, else any that was under way, else one without a job. */
+/*
+ * Returns the step whose kernel is at fault, else any that was under way, else one without a job.
+ */
 static struct step_snapshot find_last_step(const struct host *host, bool *is_at_fault)
 {
     const struct host_thread *threads = host->memory->threads;
@@ -63,7 +65,7 @@ void host_free_events(struct host *host)
         event_free(host->timer);
 }
 
-/* Each job's record says what becomes of it. */
+/* Marks the host as dead, empties its window, and wakes the workers that wait for its threads. */
 static void settle_jobs(struct host *host, struct task_list *ended)
 {
     host_lock(host);
@@ -103,7 +105,7 @@ static void finish_teardown(struct host *host)
                      host->exit_reason);
     }
 
-    /* In this order: whoever hears of a failure and tries again gets a new host. */
+    /* The observer comes first, so that a client that retries a failed job gets a new host. */
     if (host->observer)
         host->observer->died(host->observer, host, &host->ended);
     host_free_events(host);

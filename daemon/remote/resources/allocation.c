@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 enum {
-    LOOP_BYTES = 64 << 10,  /* the event loop does less, since many may ask it in one turn */
-    LONG_BYTES = 256 << 10, /* the host's mutex is not held for so many */
+    LOOP_BYTES = 64 << 10,  /* the event loop's bound; many may ask it in one turn */
+    LONG_BYTES = 256 << 10, /* so many are allocated without the host's mutex */
 };
 
-/* Its blocks are in nobody's leases until it is answered. */
+/* One request. Its blocks are in none of the host's accounts until it is answered. */
 struct allocation {
     struct workqueue_item item;
     struct host *host;
@@ -37,7 +37,7 @@ static void allocate(struct allocation *allocation)
         allocation->count++;
 }
 
-/* Under the mutex. */
+/* Gives the blocks to the host, or frees them if it has died. Call it under the mutex. */
 static void answer(const struct allocation *allocation)
 {
     struct host *host = allocation->host;
@@ -73,7 +73,7 @@ static void done(struct workqueue_item *item)
     free(allocation);
 }
 
-/* False if the caller must do the work. */
+/* Passes a large request to a bulk thread. Returns false if the caller must do the work. */
 static bool hand_over(const struct allocation *planned, size_t bytes)
 {
     struct host *host = planned->host;
@@ -90,7 +90,7 @@ static bool hand_over(const struct allocation *planned, size_t bytes)
     return false;
 }
 
-/* These two return the bytes of work, or SIZE_MAX if the message makes no sense. */
+/* Each of the next two returns the bytes of work, or SIZE_MAX if the message is invalid. */
 
 static size_t plan_new(struct allocation *allocation)
 {

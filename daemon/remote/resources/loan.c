@@ -1,6 +1,7 @@
 #include "daemon/remote/resources/loan.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/base/invariant.h"
 #include "daemon/remote/host/control.h"
 #include "daemon/remote/resources/permit.h"
 #include "daemon/runtime/thread/thread.h"
@@ -25,7 +26,7 @@ static struct demand *demand_of(struct host *host, unsigned scheduler)
     return &host->loans.demands[scheduler];
 }
 
-static const struct post *post_of(const struct host *host, unsigned scheduler)
+static const struct post *executor_slot_for(const struct host *host, unsigned scheduler)
 {
     return &host->remote->worker_threads->posts[scheduler_lender(scheduler)];
 }
@@ -37,7 +38,7 @@ static void stop_counting(struct host *host, const struct lent_thread *thread)
     demand->overstaying -= !thread->is_displaced && thread->state == THREAD_OVERSTAYS;
 }
 
-/* The thread is on a core that is no longer its scheduler's, and may start no other step. */
+/* Recalls a thread whose core is no longer its scheduler's, so that it starts no other step. */
 static void displace(struct host *host, unsigned index)
 {
     struct lent_thread *thread = &host->loans.threads[index];
@@ -48,17 +49,17 @@ static void displace(struct host *host, unsigned index)
 
 void loans_tell_executor(struct host *host, unsigned index)
 {
-    const struct post *post = post_of(host, index);
-    if (likely(host->loans.demands[index].generation == post->generation))
+    const struct post *own = executor_slot_for(host, index);
+    if (likely(host->loans.demands[index].generation == own->generation))
         return;
     struct demand *demand = demand_of(host, index);
     for (unsigned i = 0; i < host->loans.threads_used; i++)
         if (host->loans.threads[i].state > THREAD_FREE && host->loans.threads[i].scheduler == index)
-            displace(host, i); /* it was lent for the executor that had this place before */
+            displace(host, i); /* it was lent for the executor that had this index before */
     struct executor_kind *kind = &host->memory->executors[index];
-    kind->steps_singly = demand->is_for_one_step = post->executor->steps_singly;
-    kind->seed = post->seed;
-    atomic_store(&kind->generation, demand->generation = post->generation);
+    kind->steps_singly = demand->is_for_one_step = own->executor->steps_singly;
+    kind->seed = own->seed;
+    atomic_store(&kind->generation, demand->generation = own->generation);
 }
 
 static const struct post *lender(const struct host *host, unsigned scheduler)
@@ -69,7 +70,8 @@ static const struct post *lender(const struct host *host, unsigned scheduler)
 
 bool loans_are_left_over(const struct host *host, unsigned scheduler)
 {
-    return scheduler != SCHEDULER_BLOCKING && lender(host, scheduler) != post_of(host, scheduler);
+    return scheduler != SCHEDULER_BLOCKING &&
+           lender(host, scheduler) != executor_slot_for(host, scheduler);
 }
 
 /* A pool's request says how many loans should be on their way, so it replaces the one before. */
@@ -120,11 +122,11 @@ static void queue_loan(struct host *host, unsigned scheduler, struct core_reques
                           readiness);
 }
 
-/* How many more cores the host may be lent or promised. */
+/* Returns how many more loans the host may have, lent or queued. */
 static int room_of(const struct host *host, unsigned scheduler)
 {
     const struct demand *demand = &host->loans.demands[scheduler];
-    int workers = (int)post_of(host, scheduler)->workers;
+    int workers = (int)executor_slot_for(host, scheduler)->workers;
     if (host->is_single_threaded)
         workers = 1;
     else if (loans_are_left_over(host, scheduler) ||
@@ -141,7 +143,10 @@ static void recall_all(struct host *host, unsigned scheduler)
             atomic_fetch_or(&host->memory->threads[i].recall, RECALL_SOON);
 }
 
-/* A pool's request says how many should be on their way, and does not add to earlier ones. */
+/*
+ * Returns how many loans to queue. A pool's request says how many should be on their way, so those
+ * like it that are queued already count towards it.
+ */
 static int shortfall(struct host *host, unsigned scheduler, struct core_request request)
 {
     const struct demand *demand = &host->loans.demands[scheduler];
@@ -179,7 +184,10 @@ void loans_want(struct host *host, unsigned scheduler, struct core_request reque
     queue_loans(host, scheduler, request);
 }
 
-/* Another loan for that node would then go to a worker elsewhere, which might be the faster. */
+/*
+ * Whether a thread on that node has a core and has not begun a step. Another loan for the node
+ * would then go to a worker elsewhere, which might take the job first.
+ */
 static bool has_idle_thread_on(struct host *host, unsigned scheduler, unsigned node)
 {
     const struct worker_threads *worker_threads = host->remote->worker_threads;
@@ -201,7 +209,7 @@ static void queue_or_keep(struct host *host, unsigned scheduler, struct core_req
     bool is_put_off = !demand->is_for_one_step && has_idle_thread_on(host, scheduler, request.node);
     if (!is_put_off)
         queue_loans(host, scheduler, request);
-    /* A thread that still counts as lent may have had its last look already. */
+    /* A thread that still counts as lent may have looked for work for the last time already. */
     if (is_put_off || (!demand->is_for_one_step && demand->queued_count == 0))
         add_pending(demand, request);
 }
@@ -242,6 +250,7 @@ static void tell_if_all_lent(struct host *host, unsigned scheduler, bool is_all_
 
 void loans_take_back(struct host *host, unsigned index)
 {
+    debug_assert(host->loans.threads[index].state > THREAD_FREE);
     struct lent_thread *thread = &host->loans.threads[index];
     tell_if_all_lent(host, thread->scheduler, false);
     stop_counting(host, thread);
@@ -266,11 +275,11 @@ bool loans_note_returns(struct host *host)
             permit_queue_if_due(host, i);
         if (thread->state != THREAD_OVERSTAYS)
             continue;
-        uint32_t turn = atomic_load(&host->memory->threads[i].turn.word);
-        if (turn == TURN_IDLE) {
+        uint32_t word = atomic_load(&host->memory->threads[i].turn.word);
+        if (word == TURN_IDLE) {
             permit_note_return(host, i);
             loans_take_back(host, i);
-        } else if (turn == TURN_ALONE) {
+        } else if (word == TURN_ALONE) {
             permit_queue_if_due(host, i);
         } else {
             return false;
@@ -373,7 +382,7 @@ static bool is_free(const struct host *host, unsigned index)
     return host->loans.threads[index].state <= THREAD_FREE;
 }
 
-/* Executors take turns at it. */
+/* Whether the scheduler may have the thread of a single-threaded host. Schedulers take turns. */
 static bool claim_only_thread(struct host *host, unsigned scheduler)
 {
     struct loans *loans = &host->loans;
@@ -391,7 +400,7 @@ static bool claim_only_thread(struct host *host, unsigned scheduler)
     return true;
 }
 
-/* A pool's threads follow this one in the order of the CPU slots. */
+/* Returns the first thread of the scheduler's pool. The rest follow in the order of CPU slots. */
 static unsigned first_thread(const struct host *host, unsigned scheduler)
 {
     return scheduler < SCHEDULER_FIRST_SPARE
@@ -401,8 +410,8 @@ static unsigned first_thread(const struct host *host, unsigned scheduler)
 }
 
 /*
- * This worker's own, or if that overstays, one of another worker of the executor. Those for
- * blocking steps follow the workers'. -1 if none is free.
+ * Returns this worker's own thread, or if that overstays, the thread of another worker of the
+ * executor. The threads for blocking steps follow those of the workers. Returns -1 if none is free.
  */
 static int choose_thread(struct host *host, unsigned scheduler)
 {
@@ -488,6 +497,7 @@ int loans_begin(struct core_loan *loan)
 
 void loans_note_overstay(struct host *host, unsigned index)
 {
+    assert(host->loans.threads[index].state == THREAD_LENT);
     struct lent_thread *thread = &host->loans.threads[index];
     thread->state = THREAD_OVERSTAYS;
     host->loans.demands[thread->scheduler].overstaying += !thread->is_displaced;

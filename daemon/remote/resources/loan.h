@@ -2,7 +2,7 @@
  * The account of the cores that a host is lent. tests/models/lend.pml models it.
  *
  * A host has no cores of its own. A *loan* is a task like any other, so the daemon's schedulers
- * decide which core a host gets and when. The worker that takes a loan passes the turn to a thread
+ * decide which core a host gets and when. The worker that takes a loan passes its core to a thread
  * of the host (lend/lending.h). If the worker has to go on while that thread is still in a step,
  * the thread *overstays*: it computes only with permits until the step ends (permit.h).
  *
@@ -67,19 +67,18 @@ void loans_replenish(struct host *host);
 /* Calls loans_replenish() if a core has come back. It follows each collection. */
 void loans_review(struct host *host);
 
-/* Begins a loan that this worker has taken. Returns the thread to lend to, or -1 if there is none.
- */
+/* Begins a loan that this worker has taken. Returns the thread to lend to, or -1. */
 int loans_begin(struct core_loan *loan);
 
 /* Notes that the worker of that thread has gone on without it. */
 void loans_note_overstay(struct host *host, unsigned index);
 
-/* Ends the loan of a thread that has passed the turn back. */
+/* Ends the loan of a thread that has passed the core back. */
 void loans_take_back(struct host *host, unsigned index);
 
 /*
  * Ends the loans of threads that overstayed and are through, and queues permits for those that have
- * stopped. Returns false if the word of a turn is invalid.
+ * stopped. Returns false if the word of a hand-off is invalid.
  */
 bool loans_note_returns(struct host *host);
 

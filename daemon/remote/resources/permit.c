@@ -3,7 +3,10 @@
 #include "daemon/base/clock.h"
 #include "daemon/workers/executors.h"
 
-/* Returns for about how long the thread has run since its worker left it for an urgent task. */
+/*
+ * If the thread's worker left it for an urgent task, marks that worker's core as free again and
+ * returns for about how long the thread has run since. Otherwise returns 0.
+ */
 static uint64_t free_core(struct permit *permit)
 {
     struct cpu_slot *cpu_slot = g_steal_pointer(&permit->cpu_slot);

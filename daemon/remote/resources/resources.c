@@ -1,6 +1,7 @@
 #include "daemon/remote/resources/resources.h"
 
 #include "daemon/base/id.h"
+#include "daemon/base/invariant.h"
 #include "daemon/remote/resources/loan.h"
 #include "daemon/workers/executors.h"
 
@@ -86,7 +87,7 @@ bool resources_attach(struct host *host, struct value *value, uint64_t offset, u
 
 /* Limits */
 
-/* Returns whether the user is within the limit. */
+/* Sets how much of that limit the host uses. Returns whether the user is within the limit. */
 static bool charge(struct host *host, enum limit limit, uint64_t amount)
 {
     struct user *user = host->user;
@@ -175,6 +176,7 @@ bool resources_serve(struct host *host, const struct message *message,
 
 void resources_end(struct host *host)
 {
+    assert(host_is_dead(host));
     struct storage *storage = host->user->storage;
     GHashTableIter blocks;
     void *offset;

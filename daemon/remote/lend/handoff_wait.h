@@ -4,30 +4,30 @@
 #include "daemon/host/protocol/handoff.h"
 #include "daemon/workers/worker_threads.h"
 
-struct turn_wait {
+struct handoff_wait {
     struct work interrupt;
-    struct turn *turn;
+    struct turn *handoff;
     _Atomic uint32_t *recall;  /* or NULL */
     _Atomic uint64_t deadline; /* for turn_await() */
 };
 
-static inline void turn_wait_interrupt(struct work *work)
+static inline void handoff_wait_interrupt(struct work *work)
 {
-    struct turn_wait *wait = container_of(work, struct turn_wait, interrupt);
+    struct handoff_wait *wait = container_of(work, struct handoff_wait, interrupt);
     if (wait->recall)
         atomic_fetch_or(wait->recall, RECALL_SOON);
     atomic_store(&wait->deadline, 0);
-    shared_futex_wake(&wait->turn->word);
+    shared_futex_wake(&wait->handoff->word);
 }
 
-static inline void turn_wait_init(struct turn_wait *wait, struct turn *turn,
-                                  _Atomic uint32_t *recall)
+static inline void handoff_wait_init(struct handoff_wait *wait, struct turn *handoff,
+                                     _Atomic uint32_t *recall)
 {
-    *wait = (struct turn_wait){{.run = turn_wait_interrupt}, turn, recall, 0};
+    *wait = (struct handoff_wait){{.run = handoff_wait_interrupt}, handoff, recall, 0};
 }
 
 /* cpu_slot_set_interrupt(NULL) follows the last of these. */
-static inline void turn_wait_until(struct turn_wait *wait, uint64_t deadline)
+static inline void handoff_wait_until(struct handoff_wait *wait, uint64_t deadline)
 {
     atomic_store_explicit(&wait->deadline, deadline, memory_order_relaxed);
     cpu_slot_set_interrupt(&wait->interrupt);
