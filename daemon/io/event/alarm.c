@@ -8,7 +8,6 @@
 
 #include "daemon/base/clock.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/queue.h>

@@ -9,7 +9,6 @@
 
 #include <phalanstery/io.h>
 
-#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>

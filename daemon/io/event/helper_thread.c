@@ -3,7 +3,6 @@
 #include "daemon/base/clock.h"
 #include "daemon/runtime/thread/thread.h"
 
-#include <errno.h>
 #include <signal.h>
 
 /* These are static, because a thread that hangs outlasts the server. */

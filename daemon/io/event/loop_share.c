@@ -2,8 +2,6 @@
 
 #include "daemon/base/clock.h"
 
-#include <errno.h>
-
 static bool any_waits(const struct loop_share *share)
 {
     return !TAILQ_EMPTY(&share->fresh) || !TAILQ_EMPTY(&share->served);

@@ -2,7 +2,6 @@
 
 #include "daemon/io/event/alarm.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 struct running_timer {

@@ -3,8 +3,6 @@
 
 #include "daemon/base/slab.h"
 
-#include <errno.h>
-
 static const struct timeval period = {.tv_sec = 1};
 static const struct timeval poll_period = {.tv_usec = 20000};
 static const struct timeval at_once = {0};
