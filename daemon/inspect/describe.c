@@ -12,9 +12,8 @@
 #include <phalanstery/inspect.h>
 
 enum {
-    WORDS_MAX = 256,
-
-    LOOKS_PER_WEIGHT = 128,
+    EXPLANATION_MAX = 256,
+    EFFORT_PER_WEIGHT = 128,
 };
 
 static int phase_of(struct outcome *outcome)
@@ -32,7 +31,7 @@ static void describe_state(struct arena *arena, Phlwire__JobInfo *info, struct o
     Phlwire__Settled settled;
     Phlwire__Error error;
     int phase;
-    /* It may settle in between, and the two must not contradict each other. */
+    /* The outcome may settle between the two reads, and state and phase must agree. */
     do {
         wire_outcome(&settled, &error, 0, outcome);
         phase = phase_of(outcome);
@@ -101,21 +100,21 @@ static void describe_blockers(struct arena *arena, Phlwire__JobInfo *info,
     }
 }
 
-/* Returns its weight. */
+/* Returns the weight of the links. */
 static size_t describe_links(struct arena *arena, Phlwire__JobInfo *info, struct outcome *outcome,
-                             enum detail detail, bool is_owner)
+                             enum detail detail, bool is_controlled)
 {
     bool all = detail >= DETAIL_LINKS;
-    static struct links links; /* too large for a stack, and for one thread at a time */
-    char words[WORDS_MAX];
-    if (is_owner)
-        links_collect_owned(&links, job_of(outcome), all);
+    static struct links links; /* too large for a stack, so one thread at a time */
+    char explanation[EXPLANATION_MAX];
+    if (is_controlled)
+        links_collect_controlled(&links, job_of(outcome), all);
     else
         links_collect(&links, outcome, all);
-    links_explain(&links, words, sizeof words);
-    info->waits_for = arena_copy(arena, wire_text(words));
+    links_explain(&links, explanation, sizeof explanation);
+    info->waits_for = arena_copy(arena, wire_text(explanation));
     if (detail == DETAIL_BRIEF)
-        return links.effort / LOOKS_PER_WEIGHT;
+        return links.effort / EFFORT_PER_WEIGHT;
     ProtobufCBinaryData after = arena_copy(
         arena, (ProtobufCBinaryData){links_present(links.after_count) * sizeof *links.after,
                                      (uint8_t *)links.after});
@@ -125,12 +124,12 @@ static size_t describe_links(struct arena *arena, Phlwire__JobInfo *info, struct
     describe_blockers(arena, info, &links);
     info->links_cut = links.after_count > LINKS_MAX || links.ticket_count > LINKS_MAX ||
                       links.blocker_count > LINKS_MAX;
-    return (links.effort + links.after_count) / LOOKS_PER_WEIGHT +
+    return (links.effort + links.after_count) / EFFORT_PER_WEIGHT +
            (info->n_after + info->n_tickets + info->n_blockers) / LINKS_PER_WEIGHT;
 }
 
 Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome, enum detail detail,
-                                   bool is_owner, size_t *weight)
+                                   bool is_controlled, size_t *weight)
 {
     Phlwire__JobInfo *info = arena_alloc(arena, sizeof *info);
     if (!info)
@@ -148,7 +147,8 @@ Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome,
     else
         describe_future(arena, info, future_of(outcome));
     *weight +=
-        1 + (detail == DETAIL_STATE ? 0 : describe_links(arena, info, outcome, detail, is_owner));
+        1 +
+        (detail == DETAIL_STATE ? 0 : describe_links(arena, info, outcome, detail, is_controlled));
 
     char *log =
         detail == DETAIL_LOG && outcome_is_job(outcome) ? arena_alloc(arena, LIMIT_LOG) : NULL;

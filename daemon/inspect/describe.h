@@ -1,37 +1,43 @@
-/* Descriptions of outcomes. Each has copies of its own, since the outcome may go. */
+/*
+ * Describing outcomes and steps for listings and traces. A description is allocated in an arena,
+ * with its own copies of all that could go with the outcome.
+ */
 #pragma once
 
 #include "daemon/inspect/message_arena.h"
 #include "daemon/inspect/trace.h"
 #include "daemon/runtime/outcome/outcome.h"
 
+/* How much a description says. All but DETAIL_STATE are for one thread at a time. */
 enum detail {
-    DETAIL_STATE,    /* from any thread; the others are for one thread at a time */
-    DETAIL_BRIEF,    /* and what it waits for, in words */
-    DETAIL_BLOCKERS, /* and as links */
-    DETAIL_LINKS,
-    DETAIL_LOG, /* and links */
+    DETAIL_STATE,
+    DETAIL_BRIEF,    /* and what the outcome waits for, in words */
+    DETAIL_BLOCKERS, /* and what it waits for, as links */
+    DETAIL_LINKS,    /* and its dependencies and tickets */
+    DETAIL_LOG,      /* and its log */
 };
 
 enum {
+    /* A listing comes in pages of about this weight, so that others are served in between. */
     PAGE_WEIGHT = 1024,
     LINKS_PER_WEIGHT = 16,
-    PAGE_LOOKS = 256, /* at the slabs, for a page that would otherwise stay light */
+    PAGE_LOOKS = 256, /* the most calls of search_visit_batch() for one page */
 };
 
 /*
- * `is_owner` says that the caller owns the job. It adds 1 to *weight, or more for many links. Both
- * return NULL without memory.
+ * Describes an outcome, and adds 1 to *weight, or more for many links. `is_controlled` says that
+ * the outcome is a job which the caller controls. Returns NULL without memory.
  */
 Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome, enum detail detail,
-                                   bool is_owner, size_t *weight);
+                                   bool is_controlled, size_t *weight);
+/* Describes one entry of a trace. Returns NULL without memory. */
 Phlwire__Step *describe_step(struct arena *arena, const struct trace_entry *entry);
 
 /*
- * For the description of a job that has ended, in a trace. A composite is in no trace, so the
- * member that has decided it takes its place in `after`.
+ * Amends the description of an ended job for a trace. Composites are in no trace, so in `after`
+ * each is replaced by the member that decided it.
  */
 void describe_causes(Phlwire__JobInfo *info, const struct job *job);
 
-/* Whether it belongs in a listing. One that is `linked` has all kinds of outcome. */
+/* Whether an outcome belongs in a listing. Only a `linked` listing has those that are no jobs. */
 bool describe_is_listed(struct outcome *outcome, bool linked);

@@ -12,7 +12,7 @@
 #include <stdio.h>
 
 enum {
-    BLOCKERS_SPELLED = 4
+    BLOCKERS_EXPLAINED = 4
 };
 
 static void add_after(struct links *links, const struct dependency *dependency)
@@ -34,19 +34,19 @@ static void add_ticket(struct links *links, size_t access, const struct ticket *
     uint64_t mark = atomic_load_explicit(&ticket->mark, memory_order_relaxed);
     if (mark && links->ticket_count++ < LINKS_MAX)
         links->tickets[links->ticket_count - 1] =
-            (struct placed_ticket){mark, (uint32_t)access, released};
+            (struct ticket_info){mark, (uint32_t)access, released};
 }
 
-/* Only the owner of their holder may look at the states of buffers. */
+/* The states of the buffers may be read only by the thread that controls their holder. */
 static void add_tickets(struct links *links, struct outcome *holder, struct buffer *buffers,
-                        size_t count, bool is_owner)
+                        size_t count, bool is_controlled)
 {
     uint32_t word = outcome_lock(holder);
     for (size_t i = 0; i < count; i++) {
-        /* A buffer is filled in before its first ticket joins, and the lock keeps its spread. */
+        /* A buffer is filled in before its first ticket joins. The lock keeps its parts. */
         if (!atomic_load_explicit(&buffers[i].ticket.mark, memory_order_acquire))
             continue;
-        bool released = is_owner && buffers[i].state == BUFFER_CLOSED;
+        bool released = is_controlled && buffers[i].state == BUFFER_CLOSED;
         add_ticket(links, i, &buffers[i].ticket, released);
         size_t parts = buffer_ticket_count(&buffers[i]) - 1;
         for (size_t part = 0; part < parts && links->ticket_count <= LINKS_MAX; part++)
@@ -73,7 +73,7 @@ static void block_by_buffer(struct links *links, struct buffer *buffer, size_t a
                     (struct blocker){PHL_BY_QUEUE, (uint32_t)access, obstacle.queue, obstacle});
 }
 
-static void collect_seized(struct links *links, struct job *job)
+static void collect_blockers(struct links *links, struct job *job)
 {
     uint64_t children = job_children_awaited(job);
     for (size_t i = 0; job_is_unstarted(job) && i < job->after_count; i++)
@@ -94,17 +94,17 @@ static void clear(struct links *links)
     links->after_count = links->ticket_count = links->blocker_count = links->effort = 0;
 }
 
-static void collect_job(struct links *links, struct job *job, bool all, bool seized)
+static void collect_job(struct links *links, struct job *job, bool all, bool is_controlled)
 {
-    if (seized)
-        collect_seized(links, job);
+    if (is_controlled)
+        collect_blockers(links, job);
     for (size_t i = 0; all && i < job->after_count; i++)
         add_after(links, &job_dependencies(job)[i]);
     if (all)
-        add_tickets(links, &job->outcome, job_buffers(job), job->access_count, seized);
+        add_tickets(links, &job->outcome, job_buffers(job), job->access_count, is_controlled);
 }
 
-void links_collect_owned(struct links *links, struct job *job, bool all)
+void links_collect_controlled(struct links *links, struct job *job, bool all)
 {
     clear(links);
     collect_job(links, job, all, true);
@@ -112,9 +112,9 @@ void links_collect_owned(struct links *links, struct job *job, bool all)
 
 static void collect_any_job(struct links *links, struct job *job, bool all)
 {
-    bool seized = !(outcome_word(&job->outcome) & OUTCOME_STOPPED) && job_try_take(job);
-    collect_job(links, job, all, seized);
-    if (seized)
+    bool is_controlled = !(outcome_word(&job->outcome) & OUTCOME_STOPPED) && job_try_take(job);
+    collect_job(links, job, all, is_controlled);
+    if (is_controlled)
         job_put_back(job);
 }
 
@@ -136,7 +136,7 @@ static void collect_composite(struct links *links, struct outcome *outcome, bool
         word & OUTCOME_STATE ? NULL : composite_members(outcome, &count);
     for (size_t i = 0; all && i < count && links->after_count <= LINKS_MAX; i++)
         add_after(links, &members[i]);
-    /* Of very many, the last are the likeliest to be pending. */
+    /* If there are too many members to list, the last are the likeliest to be pending. */
     for (size_t i = count; i-- > 0 && links->blocker_count <= LINKS_MAX;)
         block_by_outcome(links, members[i].on, outcome->type->kind == PHL_KIND_STOP);
     outcome_unlock(outcome, word);
@@ -154,7 +154,7 @@ void links_collect(struct links *links, struct outcome *outcome, bool all)
         collect_composite(links, outcome, all);
 }
 
-static int spell(const struct blocker *blocker, char *text, size_t size)
+static int format_blocker(const struct blocker *blocker, char *text, size_t size)
 {
     const struct obstacle *obstacle = &blocker->obstacle;
     if (blocker->by == PHL_BY_PAUSE)
@@ -176,12 +176,12 @@ void links_explain(const struct links *links, char *text, size_t size)
     size_t count = links->blocker_count;
     size_t used = 0;
     text[0] = '\0';
-    for (size_t i = 0; i < count && i < BLOCKERS_SPELLED && used + sizeof "; " < size; i++) {
+    for (size_t i = 0; i < count && i < BLOCKERS_EXPLAINED && used + sizeof "; " < size; i++) {
         if (i > 0)
             used += (size_t)snprintf(text + used, size - used, "; ");
-        used += (size_t)spell(&links->blockers[i], text + used, size - used);
+        used += (size_t)format_blocker(&links->blockers[i], text + used, size - used);
     }
-    if (count > BLOCKERS_SPELLED && used < size)
+    if (count > BLOCKERS_EXPLAINED && used < size)
         (void)snprintf(text + used, size - used, "; and %s%zu more",
-                       count > LINKS_MAX ? "over " : "", links_present(count) - BLOCKERS_SPELLED);
+                       count > LINKS_MAX ? "over " : "", links_present(count) - BLOCKERS_EXPLAINED);
 }

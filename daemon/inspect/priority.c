@@ -19,9 +19,9 @@ struct node {
 /* A ticket that has not retired, a child, or an id. These are sorted, and found by their key. */
 struct edge {
     uint64_t key; /* the queue, the parent or the id */
-    uint64_t turn;
+    uint64_t order;
     uint32_t node;
-    uint32_t passed; /* in a key's first edge: how many of them have the present priority */
+    uint32_t passed; /* in a key's first edge: how many of that key's have been visited */
 };
 
 struct graph {
@@ -38,7 +38,7 @@ struct graph {
 /* Reading */
 
 /* A writer begins an epoch, and its readers follow it. */
-static uint64_t turn_of(uint64_t mark)
+static uint64_t order_of(uint64_t mark)
 {
     return 2 * mark_epoch(mark) + !(mark & MARK_WRITES);
 }
@@ -53,7 +53,7 @@ static void add_links(struct graph *graph, struct node *node)
     node->waits = graph->waits->len;
     for (size_t i = 0; i < links_present(links->ticket_count); i++) {
         uint64_t mark = links->tickets[i].mark;
-        struct edge ticket = {mark_queue(mark), turn_of(mark), graph->nodes->len, 0};
+        struct edge ticket = {mark_queue(mark), order_of(mark), graph->nodes->len, 0};
         if ((mark & MARK_STAND) != PHL_RETIRED)
             g_array_append_val(graph->tickets, ticket);
         if ((mark & MARK_STAND) == PHL_QUEUED)
@@ -79,7 +79,7 @@ static void add_node(struct outcome *outcome, void *context)
         if ((edge.key = job->parent_id))
             g_array_append_val(graph->children, edge);
     }
-    /* In a host, the buffers of a root are its own thread's, and come and go without a lock. */
+    /* In a host, a root's buffers come and go without a lock, so they cannot be read here. */
     if (!graph->pass->raised || !outcome_is_job(outcome) || job_of(outcome)->parent_id)
         add_links(graph, &node);
     g_array_append_val(graph->nodes, node);
@@ -91,12 +91,12 @@ static int compare_edges(const void *left, const void *right)
     const struct edge *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
-    return (a->turn > b->turn) - (a->turn < b->turn);
+    return (a->order > b->order) - (a->order < b->order);
 }
 
-/* Spreading */
+/* Propagating */
 
-/* Raises the nodes of the edges with that key whose turn is earlier. Each edge is passed once. */
+/* Raises the nodes of the edges that have the key of `limit` and an earlier order. */
 static void raise_before(struct graph *graph, GArray *edges, struct edge limit, int8_t priority)
 {
     size_t first = 0;
@@ -137,8 +137,8 @@ static void follow(struct graph *graph, const struct node *node)
         raise_before(graph, graph->tickets, *EDGE(graph->waits, i), node->priority);
 }
 
-/* The higher priority goes first, so what it has passed needs no second look. */
-static void spread(struct graph *graph)
+/* The higher priority goes first, so no edge needs a second visit. */
+static void propagate(struct graph *graph)
 {
     g_array_sort(graph->tickets, compare_edges);
     g_array_sort(graph->children, compare_edges);
@@ -173,7 +173,7 @@ static void apply(struct graph *graph)
         job = raised_job(NODE(graph, i));
         if (!job || (graph->pass->pass_on && graph->pass->pass_on(job)))
             continue;
-        /* A child's place may still change. A job that waits for children stands in for them. */
+        /* A child's placement may still change. A parent that waits stands for its children. */
         unsigned index = job->parent_id ? SCHEDULER_DEFAULT : job->task.placement.executor;
         struct executor *executor = container_of(schedulers[index], struct executor, scheduler);
         uint16_t flow = job->task.flow;
@@ -205,7 +205,7 @@ void priority_propagate(struct priority_pass *pass)
         defer_run();
     } while (cursor);
     if (pass->found_priorities || pass->raised) {
-        spread(&graph);
+        propagate(&graph);
         apply(&graph);
     }
     for (uint32_t i = 0; i < nodes->len; i++)

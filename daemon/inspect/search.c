@@ -70,7 +70,7 @@ struct outcome *registry_find(phl_id id)
     struct search search = {id, outcome_find(id)};
     struct id_filter filter = {0};
     id_filter_add(&filter, id);
-    /* Children are too many and too brief to note their ids, and so are the roots in a host. */
+    /* The filters lack the ids of children, which are too many, and of the roots in a host. */
     struct slab_search narrowed = {id_may_be_members(id) ? NULL : &filter, id};
     size_t cursor = 0;
     for (bool more = id != 0; more && !search.found; more = cursor)
@@ -78,24 +78,24 @@ struct outcome *registry_find(phl_id id)
     return search.found;
 }
 
-struct sweep {
+struct cancel_request {
     const struct owner *owner;
     bool has_disconnected;
 };
 
 static void cancel_if_owned(struct job *job, void *context)
 {
-    const struct sweep *sweep = context;
+    const struct cancel_request *request = context;
     struct outcome *outcome = &job->outcome;
-    if (job->task.owner != sweep->owner || job->parent ||
+    if (job->task.owner != request->owner || job->parent ||
         outcome_state_told(outcome) != PHL_PENDING)
         return;
     struct error *error =
-        outcome_cancellation(outcome, owner_as_canceler(sweep->owner), "%s",
-                             sweep->has_disconnected ? "the client that submitted it went away"
-                                                     : "the daemon is stopping");
-    if (error->origin == outcome->id) /* or there was no memory for one of its own */
-        error->is_from_disconnect = sweep->has_disconnected;
+        outcome_cancellation(outcome, owner_as_canceler(request->owner), "%s",
+                             request->has_disconnected ? "the client that submitted it went away"
+                                                       : "the daemon is stopping");
+    if (error->origin == outcome->id) /* without memory it is a shared error */
+        error->is_from_disconnect = request->has_disconnected;
     outcome_fail_with(outcome, error);
 }
 
@@ -104,7 +104,7 @@ void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected)
     /* Detached jobs have the ids of those who submitted them. */
     struct slab_search search = {owner == &owner->user->detached ? NULL : &owner->ids_taken, 0};
     if (owner_unfinished(owner) > 0)
-        visit_jobs(search, cancel_if_owned, &(struct sweep){owner, has_disconnected});
+        visit_jobs(search, cancel_if_owned, &(struct cancel_request){owner, has_disconnected});
 }
 
 #define NO_RECORD error_new(-ENOENT, "no detached job has a record with that id")

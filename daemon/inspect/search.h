@@ -1,4 +1,11 @@
-/* Finding jobs and other outcomes on demand, so that running them costs no bookkeeping. */
+/*
+ * Finding jobs and other outcomes on demand, so that running them costs no bookkeeping. Outcomes
+ * live in slabs, which any thread can walk while workers allocate and free.
+ *
+ * A search by id or by owner passes over most slabs. Each slab has a Bloom filter of the blocks of
+ * ids that were made in it, and each owner has one of its own blocks (base/id.h). Only an id that
+ * no filter has, such as a child's, takes a look at every object.
+ */
 #pragma once
 
 #include "daemon/runtime/job/job.h"
@@ -12,13 +19,15 @@ typedef void job_visitor(struct job *job, void *context);
  */
 void registry_visit_page(size_t *cursor, outcome_visitor *visit, void *context);
 
-/* Visits all that are jobs. */
+/* Visits all jobs, final ones too. */
 void registry_visit(job_visitor *visit, void *context);
 
-/* A new reference to the outcome with that id, or NULL. */
+/* Returns a new reference to the outcome with that id, or NULL. */
 struct outcome *registry_find(phl_id id);
 
-/* Cancels the jobs of an owner that makes none meanwhile. Its client has gone, or the daemon stops.
+/*
+ * Cancels an owner's jobs, because its client has disconnected or else because the daemon is
+ * stopping. The owner must submit none meanwhile.
  */
 void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected);
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void note_if_stopping(struct outcome *member, void *jobs)
+static void add_if_stopping(struct outcome *member, void *jobs)
 {
     if (outcome_is_job(member) &&
         (outcome_word(member) & (OUTCOME_STARTED | OUTCOME_STOPPED)) == OUTCOME_STARTED &&
@@ -21,13 +21,13 @@ enum stop_status stop_status_of(struct job *root)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
     enum stop_status worst = STOP_NEEDS_WORKER;
-    note_if_stopping(&root->outcome, jobs);
+    add_if_stopping(&root->outcome, jobs);
     while (jobs->len > 0) {
         struct job *job = g_ptr_array_steal_index(jobs, jobs->len - 1);
         enum stop_status stop_status = worst == STOP_RUNS ? worst : job_stop_status(job);
         worst = MAX(worst, stop_status);
         if (worst != STOP_RUNS)
-            scope_visit_members(job, note_if_stopping, jobs);
+            scope_visit_members(job, add_if_stopping, jobs);
         outcome_unref(&job->outcome);
     }
     return worst;

@@ -1,18 +1,18 @@
-/* What a job does that has been told to stop. */
+/* Timeouts and grace periods: whether a job that was told to stop is delaying that itself. */
 #pragma once
 
 #include "daemon/base/limits.h"
 #include "daemon/runtime/job/lifecycle.h"
 
-/* A job uses up this share of its grace each time that it is found holding on. */
+/* A grace period is checked so many times. Each check that finds the job at fault counts. */
 enum {
     GRACE_LOOKS = 8
 };
 
-/* The worst of the job's and its descendants'. */
+/* The worst stop status of a job and its descendants. */
 enum stop_status stop_status_of(struct job *root);
 
-/* Returns `why`, which says that the job has used up its grace. */
+/* Writes into `why` that the job has used up its grace period, and returns `why`. */
 const char *stop_status_describe_overdue(char why[LIMIT_MESSAGE / 2], const char *kernel,
                                          phl_id job, uint64_t grace);
 

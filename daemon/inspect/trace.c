@@ -38,7 +38,7 @@ void trace_stop(void)
     workers_visit(close_ring, NULL);
 }
 
-struct taking {
+struct trace_reader {
     struct trace_entry *entries;
     size_t count, most;
     size_t rings_left; /* that had entries when they were counted */
@@ -48,42 +48,42 @@ struct taking {
 static void count_ring(struct worker_state *worker, void *context)
 {
     lock_take(&worker->trace.lock);
-    ((struct taking *)context)->rings_left += worker->trace.count > 0;
+    ((struct trace_reader *)context)->rings_left += worker->trace.count > 0;
     lock_drop(&worker->trace.lock);
 }
 
 static void take_from_ring(struct worker_state *worker, void *context)
 {
-    struct taking *taking = context;
+    struct trace_reader *reader = context;
     struct trace_ring *ring = &worker->trace;
-    size_t room = taking->most - taking->count;
+    size_t room = reader->most - reader->count;
     lock_take(&ring->lock);
-    if (ring->count > 0 && taking->rings_left > 1) {
-        room = (room + taking->rings_left - 1) / taking->rings_left;
-        taking->rings_left--;
+    if (ring->count > 0 && reader->rings_left > 1) {
+        room = (room + reader->rings_left - 1) / reader->rings_left;
+        reader->rings_left--;
     }
     for (; ring->count > 0 && room > 0; ring->count--, room--)
-        taking->entries[taking->count++] = ring->entries[ring->first++ % TRACE_ENTRIES];
-    taking->lost += ring->lost;
+        reader->entries[reader->count++] = ring->entries[ring->first++ % TRACE_ENTRIES];
+    reader->lost += ring->lost;
     ring->lost = 0;
     lock_drop(&ring->lock);
 }
 
 size_t trace_take(struct trace_entry *entries, size_t most, uint64_t *lost)
 {
-    struct taking taking = {.entries = entries, .most = most};
-    workers_visit(count_ring, &taking);
-    workers_visit(take_from_ring, &taking);
-    *lost += taking.lost;
+    struct trace_reader reader = {.entries = entries, .most = most};
+    workers_visit(count_ring, &reader);
+    workers_visit(take_from_ring, &reader);
+    *lost += reader.lost;
     /* An end is recorded a moment early, so that whoever has heard of it finds it here. */
-    for (size_t i = 0; i < taking.count; i++)
+    for (size_t i = 0; i < reader.count; i++)
         for (unsigned tries = 0;
              entries[i].is_end && !(outcome_word(&entries[i].job->outcome) & OUTCOME_STOPPED);)
             lock_back_off(&tries);
-    return taking.count;
+    return reader.count;
 }
 
-/* Its worker no longer touches more of a closed ring than the lock, the flags and the losses. */
+/* Once a ring is closed, its worker touches only the lock, the flags and `lost`. */
 static void empty_ring(struct worker_state *worker, void *context)
 {
     (void)context;

@@ -1,4 +1,4 @@
-/* Messages that borrow from errors and outcomes. */
+/* Filling in protobuf messages, which borrow their bytes from the error or outcome. */
 #pragma once
 
 #include "daemon/base/limits.h"
@@ -12,6 +12,8 @@
 
 void wire_error(Phlwire__Error *wire, const struct error *error);
 
-/* `error` is room for the outcome's. */
+/*
+ * Fills in `settled`. If the outcome has an error, `settled` points to `wire`, which describes it.
+ */
 void wire_outcome(Phlwire__Settled *settled, Phlwire__Error *wire, uint64_t handle,
                   struct outcome *outcome);

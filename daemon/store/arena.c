@@ -3,6 +3,7 @@
 #include "daemon/base/worklist.h"
 #include "proto/shared_map.h"
 
+#include <assert.h>
 #include <jemalloc/jemalloc.h>
 #include <stdio.h>
 
@@ -45,9 +46,9 @@ size_t store_arena_fit(size_t size)
     return size < HUGE_PAGE ? 0 : size - size % step_below(size + 1);
 }
 
-/* The hooks. Those that return a bool return true if they fail. */
+/* jemalloc's extent hooks. Those that return a bool return true if they fail. */
 
-/* Only the thread that makes the arena finds something unclaimed. */
+/* Hands jemalloc the whole range. Only the thread that makes the arena finds it unclaimed. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): jemalloc fixes the signature */
 static void *claim(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment, bool *zeroed,
                    bool *committed, unsigned number) // NOLINT(readability-non-const-parameter)
@@ -94,7 +95,8 @@ static bool allow_merge(extent_hooks_t *hooks, void *first, size_t first_size, v
     return false;
 }
 
-static void tell(const struct store_arena *arena, const char *command, void *value, size_t size)
+static void arena_control(const struct store_arena *arena, const char *command, void *value,
+                          size_t size)
 {
     char name[64];
     (void)snprintf(name, sizeof name, "arena.%u.%s", arena->number, command);
@@ -119,6 +121,7 @@ static bool claim_all(struct store_arena *arena)
 struct store_arena *store_arena_new(struct pages *pages, struct byte_range range,
                                     struct error **error)
 {
+    assert(range.start % HUGE_PAGE == 0);
     struct store_arena *arena = malloc(sizeof *arena);
     if (!arena)
         return error_set(error, error_from_code(-ENOMEM));
@@ -140,7 +143,7 @@ struct store_arena *store_arena_new(struct pages *pages, struct byte_range range
         return error_set(error, error_from_code(code));
     }
     arena->flags = MALLOCX_ARENA(arena->number) | MALLOCX_TCACHE_NONE;
-    tell(arena, "dirty_decay_ms", &(ssize_t){-1}, sizeof(ssize_t)); /* never */
+    arena_control(arena, "dirty_decay_ms", &(ssize_t){-1}, sizeof(ssize_t)); /* never */
     if (!claim_all(arena)) {
         store_arena_free(arena);
         return error_set(error, error_from_code(-ENOMEM));
@@ -151,7 +154,7 @@ struct store_arena *store_arena_new(struct pages *pages, struct byte_range range
 void store_arena_free(struct store_arena *arena)
 {
     if (arena)
-        tell(arena, "destroy", NULL, 0);
+        arena_control(arena, "destroy", NULL, 0);
     free(arena);
 }
 
@@ -167,5 +170,5 @@ void store_arena_dealloc(char *block)
 
 void store_arena_purge(const struct store_arena *arena)
 {
-    tell(arena, "purge", NULL, 0);
+    arena_control(arena, "purge", NULL, 0);
 }

@@ -14,7 +14,7 @@ enum {
 
 static atomic_bool wants_all;
 
-/* Whether the process has few resident pages that are no file's and not shared. */
+/* Whether the process has few resident pages that are private and anonymous. */
 static bool is_small(void)
 {
     char text[128] = "";
@@ -29,8 +29,8 @@ static bool is_small(void)
 }
 
 /*
- * An arena lets freed pages go only while it is in use. The arenas of malloc() come first, and
- * those of the stores, which see to themselves, after them.
+ * jemalloc lets an arena's freed pages go only while that arena is in use, so this tells it to. It
+ * passes over the stores' arenas, which are numbered after those of malloc().
  */
 static void release(struct reclaimer *reclaimer)
 {

@@ -31,9 +31,7 @@ struct hole {
     atomic_size_t next;
 };
 
-/*
- * Linux collapses no range that is all hole, and takes the NUMA node from the page that is there.
- */
+/* Allocates a page first: Linux collapses no empty range, and uses that page's NUMA node. */
 static int collapse(const struct hole *hole, size_t offset, size_t length)
 {
     for (size_t done = 0; done < length; done += HUGE_PAGE)
@@ -52,13 +50,13 @@ static void fill_slices(struct hole *hole)
     }
 }
 
-static void *help(void *hole)
+static void *thread_main(void *hole)
 {
     fill_slices(hole);
     return NULL;
 }
 
-/* Returns how many it started, on the other cores. */
+/* Starts up to `wanted` threads on the other cores, and returns how many. */
 static size_t start_helpers(struct hole *hole, size_t wanted, pthread_t *threads)
 {
     if (wanted == 0)
@@ -69,7 +67,7 @@ static size_t start_helpers(struct hole *hole, size_t wanted, pthread_t *threads
         CPU_CLR(own_core, &cores);
     wanted = MIN(wanted, (size_t)CPU_COUNT(&cores));
     size_t count = 0;
-    while (count < wanted && store_thread_start(&cores, help, hole, &threads[count]))
+    while (count < wanted && store_thread_start(&cores, thread_main, hole, &threads[count]))
         count++;
     return count;
 }

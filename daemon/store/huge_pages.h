@@ -1,6 +1,7 @@
 /*
- * Huge pages for shared memory. They cost less to allocate than small ones, and a process that uses
- * one takes a single error for it.
+ * Huge pages for shared memory. A first touch of small pages costs more than most kernels do. Huge
+ * ones cost less to allocate, and a process takes a single page fault for each. That needs Linux
+ * 6.1, and every process must map the file at a multiple of 2 MiB, as shared_map() does.
  */
 #pragma once
 

@@ -13,7 +13,7 @@ enum {
     NODE_LEAST = 8 << 20,
 };
 
-/* For all nodes together, since the daemon maps every user's store. */
+/* The most addresses for all nodes together. It is bounded since the daemon maps every store. */
 #define NODES_MOST (SIZE_MAX >> 26) /* 256 GiB */
 
 static size_t fit(size_t size)

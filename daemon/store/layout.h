@@ -1,6 +1,7 @@
 /*
- * How a store's addresses are divided: the guard, those of values that are bound to no NUMA node,
- * and those of each node. They are several times the capacity, which leaves room for fragmentation.
+ * How a store's addresses are divided. STORAGE_GUARD comes first, then the range for values that
+ * are bound to no NUMA node, and then a range for each node. Together they are several times the
+ * capacity, which leaves room for fragmentation.
  */
 #pragma once
 
@@ -12,12 +13,14 @@ struct store_layout {
     unsigned node_count;
 };
 
-/* With at most `most_span` addresses, and so perhaps less than that capacity. False if none fits.
+/*
+ * Plans a layout with at most `most_span` addresses, which may lower the capacity. Returns false if
+ * none fits.
  */
 bool store_layout_plan(struct store_layout *layout, size_t capacity, unsigned node_count,
                        size_t most_span);
 
 size_t store_layout_span(const struct store_layout *layout);
 
-/* `node` is as in a value. */
+/* The addresses for `node`, which is the index of a NUMA node plus one, or 0 for unbound values. */
 struct byte_range store_layout_range(const struct store_layout *layout, unsigned node);

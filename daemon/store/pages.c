@@ -14,14 +14,14 @@
 enum {
     WORD_BITS = 64,
     SLICE = HUGE_PAGE,
-    /* Filling comes in two passes, and the first goes on until its end. */
+    /* The most that is filled at once, since huge_pages_fill() does not stop for a freeze. */
     FILL_STRETCH = 128 * HUGE_PAGE,
     ALLOCATE = 0,
     PUNCH = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 };
 
-/* Numbers of pages. */
-struct run {
+/* A range of page numbers. */
+struct page_run {
     size_t first, end;
 };
 
@@ -59,14 +59,14 @@ void pages_deinit(struct pages *pages)
 
 /* The bits */
 
-static struct run run_of(const struct pages *pages, struct byte_range range)
+static struct page_run run_of(const struct pages *pages, struct byte_range range)
 {
     size_t round_up = ((size_t)1 << pages->shift) - 1;
-    return (struct run){range.start >> pages->shift, (range.end + round_up) >> pages->shift};
+    return (struct page_run){range.start >> pages->shift, (range.end + round_up) >> pages->shift};
 }
 
 /* The bits of the run in the word of its first page. */
-static uint64_t first_mask(struct run run)
+static uint64_t first_mask(struct page_run run)
 {
     size_t count = MIN(run.end - run.first, WORD_BITS);
     return UINT64_MAX >> (WORD_BITS - count) << run.first % WORD_BITS;
@@ -82,8 +82,8 @@ static uint64_t word_of(const struct pages *pages, size_t page)
     return atomic_load_explicit(&pages->bits[page / WORD_BITS], memory_order_acquire);
 }
 
-/* The first page of the run that is held, or that is not. Its end if there is none. */
-static size_t find(const struct pages *pages, struct run run, bool held)
+/* The first page of the run whose bit equals `held`, or the run's end. */
+static size_t find(const struct pages *pages, struct page_run run, bool held)
 {
     for (; run.first < run.end; run.first = next_word(run.first)) {
         uint64_t word = word_of(pages, run.first);
@@ -94,19 +94,20 @@ static size_t find(const struct pages *pages, struct run run, bool held)
     return run.end;
 }
 
-/* The first stretch of the run that is held, or that is not, with at most so many bytes. */
-static struct run find_run(const struct pages *pages, struct run run, bool held, size_t most)
+/* The first stretch of the run whose bits equal `held`, with at most `most` bytes. */
+static struct page_run find_run(const struct pages *pages, struct page_run run, bool held,
+                                size_t most)
 {
     size_t first = find(pages, run, held);
     size_t step = most >> pages->shift;
     size_t end = MIN(run.end, (first / step + 1) * step);
-    return (struct run){first, find(pages, (struct run){first, end}, !held)};
+    return (struct page_run){first, find(pages, (struct page_run){first, end}, !held)};
 }
 
 size_t pages_missing(const struct pages *pages, struct byte_range range)
 {
     size_t count = 0;
-    for (struct run run = run_of(pages, range); run.first < run.end;
+    for (struct page_run run = run_of(pages, range); run.first < run.end;
          run.first = next_word(run.first)) {
         uint64_t missing = ~word_of(pages, run.first) & first_mask(run);
         if (unlikely(missing))
@@ -115,8 +116,8 @@ size_t pages_missing(const struct pages *pages, struct byte_range range)
     return count << pages->shift;
 }
 
-/* Returns the bytes of those that were not held before. */
-static size_t mark_held(struct pages *pages, struct run run)
+/* Sets the run's bits. Returns the bytes of the pages that were not held before. */
+static size_t mark_held(struct pages *pages, struct page_run run)
 {
     size_t count = 0;
     atomic_fetch_add(&pages->waiters, 1);
@@ -131,13 +132,13 @@ static size_t mark_held(struct pages *pages, struct run run)
     return count << pages->shift;
 }
 
-static void mark_free(struct pages *pages, struct run run)
+static void mark_free(struct pages *pages, struct page_run run)
 {
     for (; run.first < run.end; run.first = next_word(run.first))
         atomic_fetch_and(&pages->bits[run.first / WORD_BITS], ~first_mask(run));
 }
 
-/* The books */
+/* Accounting */
 
 struct error *pages_charge(struct pages *pages, size_t size, size_t most, size_t total_most)
 {
@@ -160,7 +161,7 @@ static void refund(struct pages *pages, size_t size)
 
 /* The file */
 
-static bool change(struct pages *pages, int mode, struct run run)
+static bool fallocate_run(struct pages *pages, int mode, struct page_run run)
 {
     size_t end = run.end << pages->shift;
     for (size_t at = run.first << pages->shift; at < end;) {
@@ -177,25 +178,25 @@ static bool change(struct pages *pages, int mode, struct run run)
 
 bool pages_hold_shared(struct pages *pages, struct byte_range range, size_t charged)
 {
-    struct run run = run_of(pages, range);
+    struct page_run run = run_of(pages, range);
     refund(pages, charged - mark_held(pages, run));
-    return change(pages, ALLOCATE, run);
+    return fallocate_run(pages, ALLOCATE, run);
 }
 
-static bool fill(struct pages *pages, struct run run)
+static bool fill(struct pages *pages, struct page_run run)
 {
-    if (!change(pages, PUNCH, run)) /* strays are no zeros */
+    if (!fallocate_run(pages, PUNCH, run)) /* stray pages may not be zeros */
         return false;
     huge_pages_fill(pages->fd, pages->base, run.first << pages->shift,
                     (run.end - run.first) << pages->shift);
-    return change(pages, ALLOCATE, run);
+    return fallocate_run(pages, ALLOCATE, run);
 }
 
 bool pages_hold_zeros(struct pages *pages, struct byte_range range, size_t charged)
 {
     bool is_filled = true;
-    for (struct run rest = run_of(pages, range); is_filled && rest.first < rest.end;) {
-        struct run hole = find_run(pages, rest, false, FILL_STRETCH);
+    for (struct page_run rest = run_of(pages, range); is_filled && rest.first < rest.end;) {
+        struct page_run hole = find_run(pages, rest, false, FILL_STRETCH);
         memset(pages->base + (rest.first << pages->shift), 0,
                (hole.first - rest.first) << pages->shift);
         charged -= mark_held(pages, hole);
@@ -208,9 +209,9 @@ bool pages_hold_zeros(struct pages *pages, struct byte_range range, size_t charg
 
 void pages_release(struct pages *pages, struct byte_range range)
 {
-    for (struct run rest = run_of(pages, range); rest.first < rest.end;) {
-        struct run run = find_run(pages, rest, true, SLICE);
-        if (!change(pages, PUNCH, run))
+    for (struct page_run rest = run_of(pages, range); rest.first < rest.end;) {
+        struct page_run run = find_run(pages, rest, true, SLICE);
+        if (!fallocate_run(pages, PUNCH, run))
             return;
         mark_free(pages, run);
         refund(pages, (run.end - run.first) << pages->shift);
@@ -234,7 +235,7 @@ bool pages_have_strays(const struct pages *pages)
 
 size_t pages_sweep(struct pages *pages, size_t offset)
 {
-    struct run rest = run_of(pages, (struct byte_range){offset, pages->span});
+    struct page_run rest = run_of(pages, (struct byte_range){offset, pages->span});
     off_t data = lseek(pages->fd, (off_t)(find(pages, rest, false) << pages->shift), SEEK_DATA);
     if (data < 0 || (size_t)data >= pages->span || atomic_load(&pages->frozen))
         return pages->span;
@@ -242,8 +243,8 @@ size_t pages_sweep(struct pages *pages, size_t offset)
     while (atomic_load(&pages->waiters) > 0) /* a mutex is not fair to those who sleep on it */
         sched_yield();
     pthread_mutex_lock(&pages->mutex);
-    struct run strays = find_run(pages, rest, false, SLICE);
-    change(pages, PUNCH, strays);
+    struct page_run strays = find_run(pages, rest, false, SLICE);
+    fallocate_run(pages, PUNCH, strays);
     pthread_mutex_unlock(&pages->mutex);
     return strays.end << pages->shift;
 }

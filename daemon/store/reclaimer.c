@@ -8,7 +8,7 @@ static LIST_HEAD(, reclaimer) reclaimers;
 static uint64_t requests;
 static atomic_uint waiters;
 
-/* Under the mutex, which it drops meanwhile. */
+/* The caller holds the mutex, which is dropped during each round. */
 static void run_rounds(struct reclaimer *reclaimer)
 {
     while ((reclaimer->serving = atomic_exchange(&reclaimer->due, 0))) {
@@ -20,7 +20,7 @@ static void run_rounds(struct reclaimer *reclaimer)
     reclaimer->has_thread = false;
 }
 
-static void *work(void *reclaimer)
+static void *thread_main(void *reclaimer)
 {
     pthread_setname_np(pthread_self(), "reclaim");
     pthread_mutex_lock(&mutex);
@@ -29,7 +29,7 @@ static void *work(void *reclaimer)
     return NULL;
 }
 
-/* Under the mutex. If the system has no thread to give, the caller does the work. */
+/* The caller holds the mutex. If no thread can be started, the caller does the work. */
 static void request(struct reclaimer *reclaimer)
 {
     if (!atomic_load(&reclaimer->due))
@@ -39,7 +39,7 @@ static void request(struct reclaimer *reclaimer)
     reclaimer->has_thread = true;
     cpu_set_t cores = store_thread_cores();
     pthread_t thread;
-    if (store_thread_start(&cores, work, reclaimer, &thread))
+    if (store_thread_start(&cores, thread_main, reclaimer, &thread))
         pthread_detach(thread);
     else
         run_rounds(reclaimer);
@@ -70,7 +70,7 @@ void reclaimer_remove(struct reclaimer *reclaimer)
     pthread_mutex_unlock(&mutex);
 }
 
-static bool is_any_open(const struct reclaimer *only, uint64_t last_request)
+static bool has_pending_round(const struct reclaimer *only, uint64_t last_request)
 {
     struct reclaimer *each;
     LIST_FOREACH (each, &reclaimers, link) {
@@ -91,7 +91,7 @@ bool reclaim_until(struct reclaimer *only, bool (*attempt)(void *context), void 
             request(each);
     uint64_t last_request = requests;
     bool has_succeeded;
-    while (!(has_succeeded = attempt(context)) && is_any_open(only, last_request))
+    while (!(has_succeeded = attempt(context)) && has_pending_round(only, last_request))
         pthread_cond_wait(&changed, &mutex);
     atomic_fetch_sub(&waiters, 1);
     pthread_mutex_unlock(&mutex);

@@ -1,8 +1,8 @@
 /*
- * Giving gigabytes back to Linux takes long, so whoever frees them only notes that. A reclaimer
- * then does the work in rounds, on a thread that lasts while one is due. Any thread may call these.
+ * Giving gigabytes back to Linux takes long, so the thread that frees them only requests it. A
+ * reclaimer then does the work in rounds, on a thread that lasts while a round is due.
  *
- * One mutex guards all reclaimers. It is not held during a round.
+ * Any thread may call these. One mutex guards all reclaimers, and is not held during a round.
  */
 #pragma once
 
@@ -16,12 +16,12 @@ struct reclaimer {
     bool (*has_work)(struct reclaimer *reclaimer); /* whether a round could make room */
 
     _Atomic uint64_t due; /* the number of the first request that no round has taken up, or 0 */
-    uint64_t serving;     /* the same for the round that is under way */
+    uint64_t serving;     /* the first request of the round that is under way, or 0 */
     bool has_thread;
     LIST_ENTRY(reclaimer) link;
 };
 
-/* Makes it one of those that reclaim_until() asks. Removing waits for its rounds to end. */
+/* Adds or removes a reclaimer that reclaim_until() asks. Removing waits for its rounds to end. */
 void reclaimer_add(struct reclaimer *reclaimer);
 void reclaimer_remove(struct reclaimer *reclaimer);
 
@@ -35,5 +35,5 @@ void reclaimer_request(struct reclaimer *reclaimer);
  */
 bool reclaim_until(struct reclaimer *only, bool (*attempt)(void *context), void *context);
 
-/* For a round that has made some room. */
+/* Tells the threads in reclaim_until() that there is more room, so that they try again. */
 void reclaim_note_progress(void);

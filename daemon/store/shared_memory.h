@@ -9,7 +9,7 @@
  */
 int shared_memory_new(const char *name, size_t size, void **mapping);
 
-/* The same for a file of which only the first `mapped` bytes are used. */
+/* Like shared_memory_new(), but maps only the first `mapped` bytes. */
 int shared_memory_new_part(const char *name, size_t size, size_t mapped, void **mapping);
 
 /*
@@ -18,5 +18,5 @@ int shared_memory_new_part(const char *name, size_t size, size_t mapped, void **
  */
 size_t shared_memory_most(unsigned share);
 
-/* The largest size of a file. */
+/* The largest size that `ulimit -f` allows. */
 size_t shared_memory_file_most(void);

@@ -1,17 +1,18 @@
-/* What a block takes in the store. Hosts need this too, and do not link jemalloc. */
+/* How many bytes a block takes in the store. Hosts need this too, and do not link jemalloc. */
 #pragma once
 
 #include "daemon/runtime/value/red_zones.h"
 #include "daemon/runtime/value/storage.h"
 
 /*
- * A small block holds the red zones beside the value. From STORE_LARGE on they lie in the page that
- * jemalloc adds to each extent, so that a power of two does not move up to the next size class.
+ * A small block holds the red zones beside the value, so the smallest takes 128 bytes. From
+ * STORE_LARGE on, the red zones lie in the page that jemalloc adds to each extent, so that a power
+ * of two does not move up to the next size class.
  */
 enum {
     STORE_SMALL_MOST = 224 << 10,
     STORE_LARGE = 256 << 10,
-    STORE_LARGE_STEP = 4096, /* at least; there are 256 charges for each larger power of two */
+    STORE_LARGE_STEP = 4096, /* the least step; larger sizes have 256 for each power of two */
 };
 
 /* jemalloc's size classes for an alignment of 64: four for each power of two. */
@@ -21,7 +22,7 @@ static inline size_t store_size_class(size_t size)
     return (size + step - 1) & ~(step - 1);
 }
 
-/* For a value of that size, which is not 0. One block serves for all sizes that take the same. */
+/* The charge for a value of `size` > 0 bytes. One block serves all sizes with the same charge. */
 static inline size_t store_charge_for(size_t size)
 {
     if (size <= STORE_SMALL_MOST - RED_ZONE_BEFORE - RED_ZONE_AFTER)
@@ -33,7 +34,7 @@ static inline size_t store_charge_for(size_t size)
     return (size + step - 1) & ~(step - 1);
 }
 
-/* These two are for a `struct storage`. */
+/* The `fits` and `may_refit` of a struct storage. */
 
 static inline bool store_block_fits(struct storage *storage, size_t size, size_t new_size)
 {

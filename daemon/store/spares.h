@@ -1,7 +1,7 @@
 /*
- * Freed blocks of the smallest sizes, which the next values take. jemalloc has no thread cache in
- * a store, and with red zones few blocks fill one of its slabs. So without this, values that come
- * and go would keep it making and freeing slabs. Any thread may call these. All zeros is empty.
+ * A cache of freed blocks of the smallest sizes. jemalloc has no thread cache in a store, and with
+ * red zones few blocks fill one of its slabs. So without this, values that come and go would keep
+ * it making and freeing slabs. Any thread may call these. All zeros is empty.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct spares {
     struct spare_stack stacks[(SPARE_CHARGE_MOST - SPARE_CHARGE_LEAST) / SPARE_STEP + 1];
 };
 
-/* A block of that charge with its old bytes, or NULL. */
+/* Takes a block of that charge, with its old bytes, or returns NULL. */
 static inline char *spares_take(struct spares *spares, size_t charge)
 {
     if (charge > SPARE_CHARGE_MOST)
@@ -54,7 +54,7 @@ static inline bool spares_keep(struct spares *spares, char *block, size_t charge
     return has_room;
 }
 
-/* The sum of their charges. */
+/* The sum of the cached blocks' charges. */
 static inline size_t spares_size(struct spares *spares)
 {
     size_t size = 0;

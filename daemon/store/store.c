@@ -1,12 +1,20 @@
 /*
  * A store keeps two counts, and a block must fit in both:
  *
- * - `used` is the sum of the blocks' charges and of credit. It stays within the capacity.
- * - The pages that are held, with credit, stay within the capacity and STORE_SLACK. They are more
- *   than the charges where pages are partly empty, and until freed ones have been released.
+ * - `used` is the sum of the blocks' charges and of the clients' credit. It stays within the
+ *   capacity.
+ * - The pages that are held, with credit, stay within the capacity and STORE_SLACK. They exceed the
+ *   charges where pages are partly empty, and until freed ones have been released.
  *
- * A block that credit has paid for gets its pages in any case. For any other, whoever finds no room
- * has the credit revoked and waits for the reclaimer.
+ * A block that credit has paid for gets its pages in any case. For any other, a thread that finds
+ * no room has the credit revoked and waits for the reclaimer.
+ *
+ * Freeing a block only hands its addresses back. The reclaimer punches out the pages: after
+ * RECLAIM_AFTER bytes, at a trim, or for a block that needs the room.
+ *
+ * A large block has the addresses of its size class, and only the pages of its value. Within the
+ * class it grows and shrinks in place, so a value that grows in small steps is copied four times in
+ * a doubling.
  */
 #include "daemon/store/store.h"
 
@@ -25,10 +33,10 @@
 
 enum {
     ALIGNMENT = 64,
-    OWN_EXTENT_PAGES = 4, /* from so many on, jemalloc gives a block pages of its own */
-    COLOURS = 62, /* places for a large value in a page of 4 KiB, with room for its red zones */
-    RECLAIM_AFTER = 64 << 20,  /* freed bytes; fewer wait for the next trim */
-    BRIEF_RELEASE = 256 << 10, /* so many are released sooner than a thread has started */
+    OWN_EXTENT_PAGES = 4,     /* from so many on, jemalloc gives a block pages of its own */
+    CACHE_COLORS = 62,        /* offsets for a large value and its red zones in a 4 KiB page */
+    RECLAIM_AFTER = 64 << 20, /* freed bytes; fewer wait for the next trim */
+    INLINE_RELEASE_MAX = 256 << 10, /* releasing so much is quicker than starting a thread */
 };
 
 static_assert(CREDIT_RED_ZONES == RED_ZONE_BEFORE + RED_ZONE_AFTER, "credit must cover a block");
@@ -37,16 +45,16 @@ struct store {
     struct storage storage;
     struct store_layout layout;
     struct pages pages;
-    _Atomic(struct store_arena *)
-        arenas[UINT8_MAX + 1]; /* by a value's `node`; NULL until needed */
-    size_t page;               /* as jemalloc has it */
+    /* By a value's `node`. Each is NULL until it is needed. */
+    _Atomic(struct store_arena *) arenas[UINT8_MAX + 1];
+    size_t page; /* as jemalloc has it */
     struct spares *spares;
     atomic_size_t used;
     atomic_size_t freed;      /* since the reclaimer's last round began */
     atomic_size_t reclaiming; /* what had been freed then, until the round has released it */
     struct reclaimer reclaimer;
     pthread_mutex_t releasing; /* held for release_freed() */
-    size_t swept;              /* the reclaimer's: where its search for strays goes on */
+    size_t swept;              /* where the reclaimer's search for strays goes on */
 };
 
 _Thread_local size_t store_prepaid;
@@ -91,7 +99,7 @@ static void release_spares(struct store *store, size_t charge)
     }
 }
 
-/* Under `releasing`, which it drops. */
+/* Releases the pages of freed blocks. The caller holds `releasing`, and this unlocks it. */
 static void release_freed(struct store *store)
 {
     for (size_t charge = SPARE_CHARGE_LEAST; charge <= SPARE_CHARGE_MOST; charge += SPARE_STEP)
@@ -138,59 +146,61 @@ void store_trim(struct store *store)
 
 /* Finding room */
 
-struct need {
+struct room_request {
     struct store *store;
     size_t size;
-    struct error *error;             /* of the last try for pages */
-    const struct store_arena *arena; /* the rest is for addresses */
+    struct error *error;             /* why the last attempt to charge pages failed */
+    const struct store_arena *arena; /* this and the rest are for try_addresses() */
     size_t alignment;
     char *block;
 };
 
 static bool try_pages(void *context)
 {
-    struct need *need = context;
-    struct store *store = need->store;
-    error_replace(&need->error,
-                  pages_charge(&store->pages, need->size,
+    struct room_request *request = context;
+    struct store *store = request->store;
+    error_replace(&request->error,
+                  pages_charge(&store->pages, request->size,
                                store->layout.capacity + STORE_SLACK - credit_of(store),
                                total_limit_for_values()));
-    return !need->error;
+    return !request->error;
 }
 
 static struct error *charge_pages(struct store *store, size_t size, bool is_prepaid)
 {
-    struct need need = {.store = store, .size = size};
+    struct room_request request = {.store = store, .size = size};
     if (is_prepaid)
         return pages_charge(&store->pages, size, SIZE_MAX, SIZE_MAX);
-    if (size == 0 || try_pages(&need))
+    if (size == 0 || try_pages(&request))
         return NULL;
     creditor_revoke(store->storage.budget.creditor);
-    if (reclaimable(store) <= BRIEF_RELEASE && pthread_mutex_trylock(&store->releasing) == 0)
+    if (reclaimable(store) <= INLINE_RELEASE_MAX && pthread_mutex_trylock(&store->releasing) == 0)
         release_freed(store);
-    if (!reclaim_until(&store->reclaimer, try_pages, &need) && error_blames_total(need.error)) {
+    if (!reclaim_until(&store->reclaimer, try_pages, &request) &&
+        error_blames_total(request.error)) {
         total_revoke_credit();
-        reclaim_until(NULL, try_pages, &need);
+        reclaim_until(NULL, try_pages, &request);
     }
-    return need.error;
+    return request.error;
 }
 
 static bool try_addresses(void *context)
 {
-    struct need *need = context;
-    return (need->block = store_arena_alloc(need->arena, need->size, need->alignment));
+    struct room_request *request = context;
+    return (request->block = store_arena_alloc(request->arena, request->size, request->alignment));
 }
 
 /* Freed addresses merge only once their pages have been released. */
 static char *find_addresses(struct store *store, unsigned node, size_t size, size_t alignment)
 {
-    struct need need = {store, size, NULL, atomic_load(&store->arenas[node]), alignment, NULL};
-    if (!try_addresses(&need))
-        reclaim_until(&store->reclaimer, try_addresses, &need);
-    return need.block;
+    struct room_request request = {store,     size, NULL, atomic_load(&store->arenas[node]),
+                                   alignment, NULL};
+    if (!try_addresses(&request))
+        reclaim_until(&store->reclaimer, try_addresses, &request);
+    return request.block;
 }
 
-static void give_back(struct store *store, char *block, size_t size)
+static void free_addresses(struct store *store, char *block, size_t size)
 {
     store_arena_dealloc(block);
     if (atomic_fetch_add(&store->freed, size) + size >= RECLAIM_AFTER)
@@ -230,7 +240,7 @@ static char *alloc_small(struct store *store, size_t charge, unsigned node, bool
     struct error *full =
         shares_pages ? hold_shared(store, range, is_prepaid) : hold_zeros(store, range);
     if (full) {
-        give_back(store, block, charge);
+        free_addresses(store, block, charge);
         return error_set(error, full);
     }
     if (shares_pages)
@@ -259,11 +269,11 @@ static char *alloc_large(struct store *store, size_t charge, unsigned node, stru
     release_tail(store, block, charge);
     struct error *full = hold_zeros(store, range_of(store, block, charge + store->page));
     if (full) {
-        give_back(store, block, charge);
+        free_addresses(store, block, charge);
         return error_set(error, full);
     }
     uint64_t hash = (uint64_t)(block - store->storage.base) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    return block + RED_ZONE_BEFORE + hash % COLOURS * ALIGNMENT;
+    return block + RED_ZONE_BEFORE + hash % CACHE_COLORS * ALIGNMENT;
 }
 
 static char *large_block_of(const struct store *store, char *data)
@@ -301,9 +311,9 @@ static void block_free(struct storage *storage, void *data, size_t size)
     struct store *store = store_of(storage);
     size_t charge = store_charge_for(size);
     if (charge >= STORE_LARGE)
-        give_back(store, large_block_of(store, data), charge + store->page);
+        free_addresses(store, large_block_of(store, data), charge + store->page);
     else if (!spares_keep(store->spares, data, charge))
-        give_back(store, (char *)data - RED_ZONE_BEFORE, charge);
+        free_addresses(store, (char *)data - RED_ZONE_BEFORE, charge);
     atomic_fetch_sub(&store->used, charge);
 }
 

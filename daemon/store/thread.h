@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <unistd.h>
 
-/* The caller may be pinned, so these are the main thread's. Empty if they cannot be read. */
+/* The main thread's processors, since the caller may be pinned. Empty if they cannot be read. */
 static inline cpu_set_t store_thread_cores(void)
 {
     cpu_set_t cores;
@@ -16,7 +16,7 @@ static inline cpu_set_t store_thread_cores(void)
     return cores;
 }
 
-/* Starts a thread that takes no signals. With no `cores` it has those of the caller. */
+/* Starts a thread that takes no signals, on `cores`, or on the caller's if that is empty. */
 static inline bool store_thread_start(const cpu_set_t *cores, void *(*run)(void *), void *context,
                                       pthread_t *thread)
 {

@@ -42,7 +42,7 @@ static void cgroup_read(const char *folder, const char *name, const char *key, l
     (void)fclose(file);
 }
 
-/* The lesser of two limits, of which 0 is none. */
+/* The lesser of two limits, where 0 means no limit. */
 static uint64_t cgroup_tighter(uint64_t one, uint64_t other)
 {
     return one && (!other || one < other) ? one : other;

@@ -1,4 +1,3 @@
-/* The worker threads' executors: their names, their CPU slots and the jobs that name them. */
 #include "daemon/workers/executors.h"
 
 #include <errno.h>
@@ -10,11 +9,11 @@ static const char name_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmno
 
 static struct post *find(struct worker_threads *worker_threads, const char *name, size_t size)
 {
-    for (struct post *post = worker_threads->posts; post < worker_threads->posts + SCHEDULERS;
-         post++)
-        if (post->executor && !post->leaving && strlen(post->name) == size &&
-            memcmp(post->name, name, size) == 0)
-            return post;
+    for (struct post *slot = worker_threads->posts; slot < worker_threads->posts + SCHEDULERS;
+         slot++)
+        if (slot->executor && !slot->leaving && strlen(slot->name) == size &&
+            memcmp(slot->name, name, size) == 0)
+            return slot;
     return NULL;
 }
 
@@ -32,10 +31,10 @@ static struct error *no_such_node(uint32_t node_plus_one)
 const struct post *executor_slot_of(const struct worker_threads *worker_threads,
                                     const struct cpu_slot *cpu_slot)
 {
-    const struct post *post = worker_threads->posts;
-    while (post->executor != atomic_load(&cpu_slot->executor))
-        post++;
-    return post;
+    const struct post *slot = worker_threads->posts;
+    while (slot->executor != atomic_load(&cpu_slot->executor))
+        slot++;
+    return slot;
 }
 
 /* `node` is an index, or -1 for any. */
@@ -77,7 +76,7 @@ static struct error *check_plan(const char *name, const struct executor_plan *pl
     return NULL;
 }
 
-/* It takes the last CPU slots, which lie together and are the least likely to be whole cores. */
+/* Takes the last CPU slots, which lie together and are the least likely to be whole cores. */
 static struct error *create(struct worker_threads *worker_threads, const char *name,
                             const struct executor_plan *plan, int node)
 {
@@ -86,18 +85,18 @@ static struct error *create(struct worker_threads *worker_threads, const char *n
     struct error *error = check_room(worker_threads, plan->workers, node);
     if (error)
         return error;
-    struct post *post = &worker_threads->posts[SCHEDULER_FIRST_NAMED];
-    while (post < worker_threads->posts + SCHEDULER_FIRST_SPARE && post->executor)
-        post++;
-    if (post == worker_threads->posts + SCHEDULER_FIRST_SPARE)
+    struct post *slot = &worker_threads->posts[SCHEDULER_FIRST_NAMED];
+    while (slot < worker_threads->posts + SCHEDULER_FIRST_SPARE && slot->executor)
+        slot++;
+    if (slot == worker_threads->posts + SCHEDULER_FIRST_SPARE)
         return error_new(-ENOSPC, "there are %d named executors, which is the limit",
                          SCHEDULER_FIRST_SPARE - SCHEDULER_FIRST_NAMED);
-    if (!worker_threads_fill(worker_threads, post, name, plan, NULL))
+    if (!executor_slot_fill(worker_threads, slot, name, plan, NULL))
         return error_no_memory();
-    for (unsigned i = worker_threads->cpu_slot_count; post->workers < plan->workers;) {
+    for (unsigned i = worker_threads->cpu_slot_count; slot->workers < plan->workers;) {
         if (is_available(worker_threads, &worker_threads->cpu_slots[--i], node)) {
-            cpu_slot_assign(&worker_threads->cpu_slots[i], post->executor);
-            post->workers++;
+            cpu_slot_assign(&worker_threads->cpu_slots[i], slot->executor);
+            slot->workers++;
         }
     }
     worker_threads->posts[SCHEDULER_DEFAULT].workers -= plan->workers;
@@ -126,22 +125,22 @@ void worker_threads_hand_over_all(struct worker_threads *worker_threads)
     pthread_mutex_lock(&worker_threads->mutex);
     for (unsigned i = SCHEDULER_FIRST_NAMED; i < SCHEDULERS; i++)
         if (worker_threads->posts[i].pool)
-            worker_threads_hand_over(worker_threads, worker_threads->posts[i].pool);
+            worker_threads_adopt_tasks(worker_threads, worker_threads->posts[i].pool);
     pthread_mutex_unlock(&worker_threads->mutex);
 }
 
-static void vacate_if_due(struct worker_threads *worker_threads, struct post *post)
+static void vacate_if_due(struct worker_threads *worker_threads, struct post *slot)
 {
-    struct post *heir = &worker_threads->posts[SCHEDULER_DEFAULT];
-    if (!post->leaving || post->jobs > 0)
+    struct post *target = &worker_threads->posts[SCHEDULER_DEFAULT];
+    if (!slot->leaving || slot->jobs > 0)
         return;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
-        if (atomic_load(&worker_threads->cpu_slots[i].executor) == post->executor)
-            cpu_slot_assign(&worker_threads->cpu_slots[i], heir->executor);
-    heir->workers += atomic_exchange(&post->workers, 0);
-    post->generation++;
-    worker_threads_hand_over(worker_threads, atomic_exchange(&post->executor, NULL));
-    post->leaving = false;
+        if (atomic_load(&worker_threads->cpu_slots[i].executor) == slot->executor)
+            cpu_slot_assign(&worker_threads->cpu_slots[i], target->executor);
+    target->workers += atomic_exchange(&slot->workers, 0);
+    slot->generation++;
+    worker_threads_adopt_tasks(worker_threads, atomic_exchange(&slot->executor, NULL));
+    slot->leaving = false;
     if (worker_threads->grown)
         worker_threads->grown->run(worker_threads->grown);
 }
@@ -151,14 +150,14 @@ struct error *worker_threads_destroy_executor(struct worker_threads *worker_thre
 {
     struct error *error = NULL;
     pthread_mutex_lock(&worker_threads->mutex);
-    struct post *post = find(worker_threads, name, strlen(name));
-    if (!post) {
+    struct post *slot = find(worker_threads, name, strlen(name));
+    if (!slot) {
         error = no_such_executor(name, strlen(name));
-    } else if (post == &worker_threads->posts[SCHEDULER_DEFAULT]) {
+    } else if (slot == &worker_threads->posts[SCHEDULER_DEFAULT]) {
         error = error_new(-EINVAL, "the executor \"default\" always exists");
     } else {
-        post->leaving = true;
-        vacate_if_due(worker_threads, post);
+        slot->leaving = true;
+        vacate_if_due(worker_threads, slot);
     }
     pthread_mutex_unlock(&worker_threads->mutex);
     return error;
@@ -177,22 +176,22 @@ struct error *worker_threads_place(struct worker_threads *worker_threads,
     if (size == 0)
         return NULL;
     pthread_mutex_lock(&worker_threads->mutex);
-    struct post *post = find(worker_threads, name, size);
-    if (post) {
-        placement->executor = placement->scheduler = (uint8_t)(post - worker_threads->posts);
+    struct post *slot = find(worker_threads, name, size);
+    if (slot) {
+        placement->executor = placement->scheduler = (uint8_t)(slot - worker_threads->posts);
         placement->counted = placement->executor != SCHEDULER_DEFAULT;
-        post->jobs += placement->counted;
+        slot->jobs += placement->counted;
     }
     pthread_mutex_unlock(&worker_threads->mutex);
-    return post ? NULL : no_such_executor(name, size);
+    return slot ? NULL : no_such_executor(name, size);
 }
 
 const struct post *executor_slot(const struct worker_threads *worker_threads, unsigned index,
                                  uint32_t generation)
 {
-    const struct post *post = &worker_threads->posts[index];
-    return post->executor && post->generation == generation
-               ? post
+    const struct post *slot = &worker_threads->posts[index];
+    return slot->executor && slot->generation == generation
+               ? slot
                : &worker_threads->posts[SCHEDULER_DEFAULT];
 }
 

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-/* Its plugins find devices, which are of no use here, and would load their drivers' libraries. */
+/* hwloc's plugins find devices, which are of no use here, and would load drivers' libraries. */
 static int init_without_plugins(hwloc_topology_t *machine)
 {
     static const char variable[] = "HWLOC_PLUGINS_PATH";
@@ -28,7 +28,7 @@ static int load(struct topology *topology, hwloc_bitmap_t usable)
         return -1;
     hwloc_topology_t machine = topology->machine;
     hwloc_topology_set_cache_types_filter(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
-    /* With the flag, it does not visit each processor to ask what the kernel has told already. */
+    /* With this flag, hwloc does not run on each processor to ask what Linux has told it. */
     if (hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) < 0 ||
         hwloc_topology_load(machine) < 0)
         return -1;
@@ -110,8 +110,7 @@ struct error *topology_bind(const struct topology *topology, void *pages, size_t
                             unsigned node)
 {
     hwloc_obj_t object = hwloc_get_obj_by_type(topology->machine, HWLOC_OBJ_NUMANODE, node);
-    /* A strict binding would call the OOM killer for a full node, where this takes from the next.
-     */
+    /* For a full node this takes from the next. A strict binding would call the OOM killer. */
     return hwloc_set_area_membind(topology->machine, pages, size, object->nodeset,
                                   HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET) < 0
                ? error_from_code(errno)

@@ -1,4 +1,3 @@
-/* The worker threads' threads, from start to stop. */
 #include "daemon/workers/worker_threads.h"
 
 #include "daemon/runtime/job/worker.h"
@@ -9,13 +8,13 @@
 #include "daemon/runtime/thread/thread.h"
 #include "daemon/workers/cgroup.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* This thread's CPU slot, and the executor that it works in. The CPU slot may be another's already.
- */
+/* This thread's CPU slot and executor. The slot may already be assigned to another executor. */
 static _Thread_local const struct cpu_slot *own_cpu_slot;
 static _Thread_local struct executor *own_executor;
 
@@ -58,38 +57,39 @@ void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor)
         before->recall(before, cpu_slot);
 }
 
-bool worker_threads_fill(struct worker_threads *worker_threads, struct post *post, const char *name,
-                         const struct executor_plan *plan, struct ingress *ingress)
+bool executor_slot_fill(struct worker_threads *worker_threads, struct post *slot, const char *name,
+                        const struct executor_plan *plan, struct ingress *ingress)
 {
-    if (plan->debug && post->debug)
-        debug_executor_reseed(post->debug, plan->seed);
+    assert(!slot->executor);
+    if (plan->debug && slot->debug)
+        debug_executor_reseed(slot->debug, plan->seed);
     else if (plan->debug)
-        post->debug = debug_executor_new(plan->seed, ingress);
-    else if (!post->pool)
-        post->pool = pool_new(worker_threads->cpu_slots, worker_threads->cpu_slot_count,
+        slot->debug = debug_executor_new(plan->seed, ingress);
+    else if (!slot->pool)
+        slot->pool = pool_new(worker_threads->cpu_slots, worker_threads->cpu_slot_count,
                               worker_threads->topology.node_count, ingress);
-    struct executor *executor = plan->debug ? post->debug : post->pool;
+    struct executor *executor = plan->debug ? slot->debug : slot->pool;
     if (!executor)
         return false;
-    post->seed = plan->seed;
-    post->generation++;
-    post->executor = executor;
-    (void)snprintf(post->name, sizeof post->name, "%s", name);
-    schedulers[post - worker_threads->posts] = &post->executor->scheduler;
+    slot->seed = plan->seed;
+    slot->generation++;
+    slot->executor = executor;
+    (void)snprintf(slot->name, sizeof slot->name, "%s", name);
+    schedulers[slot - worker_threads->posts] = &slot->executor->scheduler;
     return true;
 }
 
-void worker_threads_hand_over(struct worker_threads *worker_threads, struct executor *executor)
+void worker_threads_adopt_tasks(struct worker_threads *worker_threads, struct executor *executor)
 {
-    struct executor *heir = worker_threads->posts[SCHEDULER_DEFAULT].executor;
+    struct executor *target = worker_threads->posts[SCHEDULER_DEFAULT].executor;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
         if (atomic_load(&worker_threads->cpu_slots[i].executor) == executor)
             return;
-    for (struct task *task; executor != heir && (task = executor->take_leftover(executor));)
-        heir->scheduler.ready(&heir->scheduler, task, READY_SHARED);
+    for (struct task *task; executor != target && (task = executor->take_leftover(executor));)
+        target->scheduler.ready(&target->scheduler, task, READY_SHARED);
 }
 
-static void keep_to_node(const struct topology *topology, unsigned node, struct cpu_mask *cpus)
+static void bind_to_node(const struct topology *topology, unsigned node, struct cpu_mask *cpus)
 {
     CPU_ZERO_S(sizeof *cpus, cpus->sets);
     for (unsigned i = 0; i < topology->processor_count; i++)
@@ -99,7 +99,7 @@ static void keep_to_node(const struct topology *topology, unsigned node, struct 
     thread_pin();
 }
 
-static void *serve(void *context)
+static void *thread_main(void *context)
 {
     struct worker_threads *worker_threads = context;
     const struct cpu_slot *cpu_slot = own_cpu_slot =
@@ -109,7 +109,7 @@ static void *serve(void *context)
     struct cpu_mask cpus;
     crash_stack_use(&stack);
     if (worker_threads->keeps_to_nodes)
-        keep_to_node(&worker_threads->topology, cpu_slot->node, &cpus);
+        bind_to_node(&worker_threads->topology, cpu_slot->node, &cpus);
     (void)snprintf(name, sizeof name, "worker %u", cpu_slot->index % 100000);
     pthread_setname_np(pthread_self(), name);
     worker_enter(cpu_slot->index);
@@ -117,7 +117,7 @@ static void *serve(void *context)
     while ((own_executor = atomic_load(&cpu_slot->executor))) {
         own_executor->work(own_executor, cpu_slot);
         pthread_mutex_lock(&worker_threads->mutex);
-        worker_threads_hand_over(worker_threads, own_executor);
+        worker_threads_adopt_tasks(worker_threads, own_executor);
         pthread_mutex_unlock(&worker_threads->mutex);
     }
     worker_leave();
@@ -125,7 +125,7 @@ static void *serve(void *context)
     return NULL;
 }
 
-/* With processors to spare, Linux knows better than the daemon which of them are free. */
+/* Pins only if no processor is spare. Otherwise Linux knows better which of them are free. */
 static struct error *make_cpu_slots(struct worker_threads *worker_threads, unsigned count,
                                     bool may_pin)
 {
@@ -152,32 +152,32 @@ static struct error *make_cpu_slots(struct worker_threads *worker_threads, unsig
 
 struct error *worker_threads_init(struct worker_threads *worker_threads,
                                   const struct executor_plan *plan, unsigned blocking_threads,
-                                  struct ingress *ingress, struct executor *stand_in)
+                                  struct ingress *ingress, struct executor *test_executor)
 {
     *worker_threads = (struct worker_threads){.blocking_threads = blocking_threads,
                                               .mutex = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&worker_threads->entered, 0, 0);
-    struct post *post = &worker_threads->posts[SCHEDULER_DEFAULT];
+    struct post *slot = &worker_threads->posts[SCHEDULER_DEFAULT];
     struct error *error = topology_init(&worker_threads->topology);
     if (!error)
-        error = make_cpu_slots(worker_threads, plan->debug || stand_in ? 1 : plan->workers,
+        error = make_cpu_slots(worker_threads, plan->debug || test_executor ? 1 : plan->workers,
                                !plan->debug);
     if (error)
         return error;
     own_cpu_slot = worker_threads->cpu_slots;
-    post->pool = own_executor = stand_in;
+    slot->pool = own_executor = test_executor;
     schedulers[SCHEDULER_BLOCKING] = worker_threads->blocking =
         blocking_new(worker_threads->cpu_slot_count, blocking_threads);
     if (!worker_threads->blocking ||
-        !worker_threads_fill(worker_threads, post, "default", plan, ingress))
+        !executor_slot_fill(worker_threads, slot, "default", plan, ingress))
         return error_from_code(-ENOMEM);
-    post->workers = worker_threads->cpu_slot_count;
+    slot->workers = worker_threads->cpu_slot_count;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
-        cpu_slot_assign(&worker_threads->cpu_slots[i], post->executor);
-    for (; !stand_in && worker_threads->started < worker_threads->cpu_slot_count;
+        cpu_slot_assign(&worker_threads->cpu_slots[i], slot->executor);
+    for (; !test_executor && worker_threads->started < worker_threads->cpu_slot_count;
          worker_threads->started++) {
         int code =
-            thread_start_on(worker_threads->cpu_slots[worker_threads->started].cpu, serve,
+            thread_start_on(worker_threads->cpu_slots[worker_threads->started].cpu, thread_main,
                             worker_threads, &worker_threads->threads[worker_threads->started]);
         if (code)
             return error_from_code(code);
@@ -200,12 +200,12 @@ void worker_threads_stop(struct worker_threads *worker_threads)
 
 void worker_threads_deinit(struct worker_threads *worker_threads)
 {
-    for (struct post *post = worker_threads->posts; post < worker_threads->posts + SCHEDULERS;
-         post++) {
-        if (post->pool)
-            post->pool->free(post->pool);
-        if (post->debug)
-            post->debug->free(post->debug);
+    for (struct post *slot = worker_threads->posts; slot < worker_threads->posts + SCHEDULERS;
+         slot++) {
+        if (slot->pool)
+            slot->pool->free(slot->pool);
+        if (slot->debug)
+            slot->debug->free(slot->debug);
     }
     free(worker_threads->cpu_slots);
     free(worker_threads->threads);

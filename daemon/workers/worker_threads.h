@@ -1,11 +1,16 @@
 /*
- * The worker threads, one for each CPU slot, and the executors among which they are shared out. A
- * thread changes its executor between two steps, and so keeps its core, its index and its threads
- * in hosts.
+ * The daemon's worker threads, one for each CPU slot. They start in the executor `default`, and
+ * executors.h moves them to others by reassigning their CPU slots. A thread changes its executor
+ * between two steps. So a core never has two workers, and a worker keeps its core, its index, its
+ * history and its threads in hosts.
  *
- * The mutex guards the posts and the assignment of CPU slots. An executor is freed only with the
- * worker threads, since a thread that has handed it a job may still be in its code when that job
- * has ended.
+ * Workers are pinned only if there is one for each usable processor, and never in the steps of
+ * trusted plugins (runtime/thread/context.h). Fewer would crowd the same processors in every
+ * daemon. So those float, but stay on their NUMA nodes if they span several.
+ *
+ * The mutex guards the executor slots and the assignment of CPU slots. An executor is freed only
+ * with the worker threads, since a thread that has handed it a job may still be in its code when
+ * that job has ended.
  */
 #pragma once
 
@@ -21,21 +26,21 @@ enum {
 };
 
 struct executor_plan {
-    unsigned workers; /* 0, for `default` alone, is one on each usable core */
+    unsigned workers; /* for `default`, 0 means one on each usable processor */
     bool debug;
     uint64_t seed;
-    uint32_t node_plus_one; /* by its number */
+    uint32_t node_plus_one; /* the system's number of a NUMA node plus one, or 0 */
 };
 
-/* What has the same index as a scheduler. */
+/* A named executor, at the index of its scheduler. A slot is reused, and so are its executors. */
 struct post {
     char name[EXECUTOR_NAME_MAX + 1];
-    _Atomic(struct executor *) executor; /* one of the next two, or NULL if the post is vacant */
+    _Atomic(struct executor *) executor; /* `pool` or `debug`, or NULL if the slot is vacant */
     struct executor *pool, *debug;
-    size_t jobs; /* unfinished ones that named it. Their descendants end before them */
+    size_t jobs; /* unfinished jobs that named it; their descendants end first */
     uint64_t seed;
-    _Atomic uint32_t generation; /* rises each time that it is filled or vacated */
-    bool leaving;                /* it has been destroyed, and keeps its CPU slots for those jobs */
+    _Atomic uint32_t generation; /* rises each time that the slot is filled or vacated */
+    bool leaving;                /* it was destroyed, and keeps its CPU slots for `jobs` */
     atomic_uint workers;
 };
 
@@ -44,38 +49,40 @@ struct worker_threads {
     struct cpu_slot *cpu_slots;
     pthread_t *threads;
     unsigned cpu_slot_count, started;
-    bool keeps_to_nodes;       /* its threads are not pinned, but stay on their CPU slots' nodes */
+    bool keeps_to_nodes;       /* the threads are not pinned, but stay on their nodes */
     unsigned blocking_threads; /* for each user; their indexes follow those of the CPU slots */
+    /* The fuzzers replace its entry in `schedulers`, so use this one for blocking.h. */
     struct scheduler *blocking;
-    sem_t entered;      /* a thread has all the memory that it needs to run */
-    struct work *grown; /* or NULL; it runs under the mutex when `default` has got CPU slots back */
+    sem_t entered; /* posted once a new thread has the memory that it needs */
+    /* Runs under the mutex when `default` has got CPU slots back. It may be NULL. */
+    struct work *grown;
     pthread_mutex_t mutex;
     struct post posts[SCHEDULERS];
 };
 
 /*
- * Starts the threads, which inherit the signal mask, all for `default`. If `stand_in` is not NULL,
- * that is `default`, with one CPU slot, whose thread is the caller. Deinitialise it also after a
- * failure.
+ * Starts the threads, all in `default`. They inherit the signal mask. If `test_executor` is not
+ * NULL, it becomes `default`, with one CPU slot whose thread is the caller. After a failure too,
+ * the caller must stop and deinitialise `worker_threads`.
  */
 MUST_USE struct error *worker_threads_init(struct worker_threads *worker_threads,
                                            const struct executor_plan *plan,
                                            unsigned blocking_threads, struct ingress *ingress,
-                                           struct executor *stand_in);
+                                           struct executor *test_executor);
 
-/* No job is unfinished. The topology stays until the second. */
+/* Stopping joins the threads, once all jobs have ended. The topology lasts until the deinit. */
 void worker_threads_stop(struct worker_threads *worker_threads);
 void worker_threads_deinit(struct worker_threads *worker_threads);
 
-/* The rest is for any thread. */
+/* These are for a task that runs for long, such as the loan of a core, and concern its thread. */
 
 /*
- * For a task that goes on for long. Its flow is charged for the time from the first call on. Until
- * the thread `is_occupied`, it may count as idle.
+ * Returns how soon the executor needs this thread back. The task's flow is charged for the time
+ * from the first call on. Until a call with `is_occupied`, the worker may count as idle.
  */
 enum need worker_threads_needs_thread(bool is_occupied);
 
-/* For such a task. Charges its flow for time that it has spent on no worker, or refunds. */
+/* Charges the task's flow for time that it has spent on no worker. A negative time refunds. */
 void worker_threads_charge(int64_t nanoseconds);
 
 /* The processor that a host's thread should use in this worker's place, or CPU_ANY. */
@@ -84,15 +91,20 @@ int worker_threads_own_cpu(const struct worker_threads *worker_threads);
 /* Whether this thread is one of `default`. */
 bool worker_threads_serves_default(const struct worker_threads *worker_threads);
 
-/* For a long task. Until it passes NULL, any thread may run `interrupt` to have it ask again. */
+/*
+ * Lets any thread run `interrupt`, which must make the task call worker_threads_needs_thread()
+ * again. The task passes NULL before it ends.
+ */
 void cpu_slot_set_interrupt(struct work *interrupt);
 
-/* Under the mutex. If that executor has no CPU slot any more, `default` gets its tasks. */
-void worker_threads_hand_over(struct worker_threads *worker_threads, struct executor *executor);
+/* The caller of the functions below holds the mutex, unless the threads have not started. */
 
-/* Under the mutex, or before the threads start. */
+/* If that executor has no CPU slot any more, moves its tasks to `default`. */
+void worker_threads_adopt_tasks(struct worker_threads *worker_threads, struct executor *executor);
+
+/* Moves a CPU slot's thread to that executor after its present step. NULL ends the thread. */
 void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor);
 
-/* Likewise. Gives a vacant post its name and executor. False without memory. */
-bool worker_threads_fill(struct worker_threads *worker_threads, struct post *post, const char *name,
-                         const struct executor_plan *plan, struct ingress *ingress);
+/* Gives a vacant slot its name and executor. Returns false without memory. */
+bool executor_slot_fill(struct worker_threads *worker_threads, struct post *slot, const char *name,
+                        const struct executor_plan *plan, struct ingress *ingress);

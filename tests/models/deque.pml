@@ -1,8 +1,9 @@
 /*
- * daemon/runtime/sched/pool/deque.h: an owner that pushes, pops and takes in any order, and two thieves. Every
- * job must come out exactly once, and a pop may fail only if the owner's jobs have all been claimed.
+ * daemon/runtime/sched/pool/deque.h: a worker that pushes, pops and takes in any order, and two
+ * thieves. Every job must come out exactly once, and a pop may fail only if the worker's jobs have
+ * all been claimed.
  *
- * The owner's stores wait in a store buffer, first in first out, until it makes a sequentially
+ * The worker's stores wait in a store buffer, first in first out, until it makes a sequentially
  * consistent store or a compare-and-swap. Thieves make no plain stores.
  */
 #include "variant.pml"
@@ -22,14 +23,14 @@
 
 byte top;
 byte memory[SIZE + 1];
-byte owners_view[SIZE + 1]; /* a thread sees its own stores at once */
+byte workers_view[SIZE + 1]; /* a thread sees its own stores at once */
 chan buffer = [3] of { byte, byte };
 byte pushed;
 byte taken[JOBS + 1];
 
 inline store(address, value)
 {
-    atomic { buffer!address, value; owners_view[address] = value }
+    atomic { buffer!address, value; workers_view[address] = value }
 }
 
 inline hand_out(job)
@@ -37,21 +38,21 @@ inline hand_out(job)
     d_step { assert(job > 0 && taken[job] == 0); taken[job] = 1; job = 0 }
 }
 
-#define SEEN(is_owner, address) (is_owner -> owners_view[address] : memory[address])
+#define SEEN(is_worker, address) (is_worker -> workers_view[address] : memory[address])
 
-inline take(is_owner)
+inline take(is_worker)
 {
     t = top;
     do
     :: atomic {
            if
-           :: t < SEEN(is_owner, BOTTOM)
+           :: t < SEEN(is_worker, BOTTOM)
            :: else -> t = 0; break
            fi
        }
-       job = SEEN(is_owner, t % SIZE);
+       job = SEEN(is_worker, t % SIZE);
        atomic {
-           !is_owner || len(buffer) == 0;
+           !is_worker || len(buffer) == 0;
            if
            :: top == t -> top++; break
            :: else -> t = top; job = 0
@@ -60,7 +61,7 @@ inline take(is_owner)
     od;
     if
     :: job > 0 && variant == BROKEN_THIEF_READS_SLOT_LATE ->
-        job = SEEN(is_owner, t % SIZE);
+        job = SEEN(is_worker, t % SIZE);
         hand_out(job)
     :: job > 0 && variant != BROKEN_THIEF_READS_SLOT_LATE -> hand_out(job)
     :: else
@@ -70,7 +71,7 @@ inline take(is_owner)
 
 inline push()
 {
-    b = owners_view[BOTTOM];
+    b = workers_view[BOTTOM];
     if
     :: b - top >= SIZE + (variant == BROKEN_PUSH_IGNORES_THIEVES)
     :: else ->
@@ -85,13 +86,13 @@ inline push()
 inline pop()
 {
     if
-    :: owners_view[BOTTOM] - top <= 0
+    :: workers_view[BOTTOM] - top <= 0
     :: else ->
-        b = owners_view[BOTTOM] - 1;
+        b = workers_view[BOTTOM] - 1;
         store(BOTTOM, b);
         len(buffer) == 0 || variant == BROKEN_POP_STORE_IS_BUFFERED;
         t = top;
-        job = owners_view[b % SIZE];
+        job = workers_view[b % SIZE];
         if
         :: t < b -> hand_out(job)
         :: else ->
@@ -113,7 +114,7 @@ inline pop()
     fi
 }
 
-proctype owner()
+proctype worker()
 {
     byte b, t, job;
     do
@@ -123,7 +124,7 @@ proctype owner()
        :: take(true)
        fi;
        d_step { b = 0; t = 0; job = 0 }
-    :: pushed == JOBS && owners_view[BOTTOM] - top <= 0 -> break
+    :: pushed == JOBS && workers_view[BOTTOM] - top <= 0 -> break
     od
 }
 
@@ -151,7 +152,7 @@ init
     atomic {
         read_variant();
         run write_back();
-        run owner();
+        run worker();
         for (i : 1 .. THIEVES) { run thief() }
     }
     timeout;

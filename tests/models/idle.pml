@@ -1,6 +1,6 @@
 /*
  * From a client's submit to a worker's step: client/lib/transport/ring.h,
- * daemon/server/admit/ring_poller.c and the doorbell, daemon/runtime/sched/pool/pool.c and idle.c.
+ * daemon/server/admit/ring_poller.c and the doorbell, and daemon/runtime/sched/pool/.
  * An inline here is the C function of that name, and a statement is one access to shared memory.
  * When nothing can move any more, every job has run.
  *
@@ -8,7 +8,8 @@
  * can hide a lost wake-up. With a long step, the first job to start does not return until the
  * others have run, so a sleeper must be woken for them. The tick then repeats, as it must.
  *
- * It is `default` on one NUMA node with all its workers present: no list for a node, and no recall.
+ * The model is `default` on one NUMA node with all its workers present: there is no list for a
+ * node, and no recall.
  */
 #include "variant.pml"
 
@@ -40,7 +41,7 @@
 byte tail, head;
 bool polled_flag;
 chan doorbells = [RECORDS] of { byte };
-bool domain_lock;
+bool user_lock;
 
 /* The rings */
 bool rings_lock, is_polled, tick_pending;
@@ -66,7 +67,7 @@ inline claim(worker, from)
     }
 }
 
-inline rouse(worker, from)
+inline pool_mark_awake(worker, from)
 {
     if
     :: sleep[worker] != from
@@ -81,11 +82,11 @@ inline rouse(worker, from)
 }
 
 /* It begins at the worker of its own core. Workers are alike, so the event loop's is the first. */
-inline idle_wake_one()
+inline pool_wake_one()
 {
     do
     :: i < WORKERS ->
-        rouse((me + i) % WORKERS, WAKEABLE);
+        pool_mark_awake((me + i) % WORKERS, WAKEABLE);
         if
         :: atomic { yes -> in_futex[(me + i) % WORKERS] = false; yes = false; i = 0; break }
         :: atomic { else -> i++ }
@@ -98,15 +99,15 @@ inline idle_wake_one()
 #define OFFER_WORK(buffered, put)                                     \
     STORE_THEN_LOAD(buffered, put, yes = wakeable > 0);               \
     if                                                                \
-    :: atomic { yes && searching <= 0 -> yes = false } idle_wake_one() \
+    :: atomic { yes && searching <= 0 -> yes = false } pool_wake_one() \
     :: atomic { else -> yes = false }                                 \
     fi
 
-/* Under the domain's lock, which it drops. The jobs become ready afterwards. */
+/* Under the user's lock, which it drops. The jobs become ready afterwards. */
 inline admit_batch(limit)
 {
     atomic { admitted = (limit > head -> limit - head : 0); head = head + admitted }
-    domain_lock = false
+    user_lock = false
 }
 
 inline stop_polling()
@@ -158,7 +159,7 @@ end:
           atomic { position = (yes -> tail : 0); yes = false }
        fi;
        if
-       :: position > 0 -> TAKE(domain_lock); admit_batch(position); position = 0
+       :: position > 0 -> TAKE(user_lock); admit_batch(position); position = 0
        :: else
        fi;
        do
@@ -191,7 +192,7 @@ inline take_from(queue)
     }
 }
 
-inline pool_take_urgent()
+inline pool_take_local()
 {
     take_from(deque[me]);
     take_from(shared)
@@ -206,8 +207,8 @@ inline pool_admit()
     if
     :: atomic { !job && !declined && is_polled && !rings_lock -> rings_lock = true }
        atomic {
-           yes = is_polled && tail != head && !domain_lock;
-           domain_lock = domain_lock || yes
+           yes = is_polled && tail != head && !user_lock;
+           user_lock = user_lock || yes
        }
        rings_lock = false;
        if
@@ -238,7 +239,7 @@ inline steal()
 }
 
 /* Sets `yes` if there is one. */
-inline has_job(in_deques)
+inline pool_has_task(in_deques)
 {
     yes = shared > 0;
     do
@@ -254,14 +255,14 @@ inline futex_wait(timed)
 }
 
 /* Whether the others move is left to chance, and so is the length of a search. */
-inline doze()
+inline sleep_or_nap()
 {
     atomic { state = (declined -> WATCHING : WAKEABLE); asleep++ }
     wakeable = wakeable + (state == WAKEABLE);
     sleep[me] = state;
     searching--;
     if
-    :: variant != BROKEN_NO_LAST_LOOK_FOR_JOBS -> has_job(!declined)
+    :: variant != BROKEN_NO_LAST_LOOK_FOR_JOBS -> pool_has_task(!declined)
     :: else
     fi;
     if
@@ -307,7 +308,7 @@ nap:
     napping--;
 wake:
     asleep--;
-    rouse(me, state);
+    pool_mark_awake(me, state);
     atomic { napped = napped && yes; yes = false; state = 0; declined = false }
 }
 
@@ -316,13 +317,13 @@ inline stop_searching()
     atomic { searching--; yes = searching <= 0 }
     if
     :: yes && wakeable > 0 && variant != BROKEN_LONG_STEP_AND_SEARCH_NOT_PASSED_ON ->
-        has_job(true);
+        pool_has_task(true);
         if
         :: !yes && is_polled -> yes = napping == 0
         :: else
         fi;
         if
-        :: atomic { yes -> yes = false } idle_wake_one()
+        :: atomic { yes -> yes = false } pool_wake_one()
         :: else
         fi
     :: atomic { else -> yes = false }
@@ -334,8 +335,8 @@ proctype worker(byte me)
     byte i, admitted, state;
     bool job, yes, declined, napped, searches;
     do
-    :: pool_take_urgent();
-       if /* whether its last batch was fruitless is left to chance */
+    :: pool_take_local();
+       if /* `last_batch_blocked` is left to chance */
        :: pool_admit()
        :: atomic { !job && !searches }
        :: !job && searches -> steal(); pool_admit()
@@ -355,7 +356,7 @@ proctype worker(byte me)
            atomic { !yes || finished == RECORDS - 1 -> finished++; yes = false }
        :: atomic { !job && !searches -> searching++; searches = true }
        :: !job && searches && !declined /* it spins */
-       :: !job && searches -> doze()
+       :: !job && searches -> sleep_or_nap()
        fi
     od
 }

@@ -54,7 +54,7 @@ inline queue_pending()
     fi
 }
 
-inline idle_wake_one()
+inline pool_wake_one()
 {
     do
     :: atomic { yes = wakeable; wakeable = false }
@@ -75,12 +75,12 @@ inline idle_wake_one()
     yes = false
 }
 
-inline idle_offer_work()
+inline pool_offer_work()
 {
     if
     :: wakeable ->
         if
-        :: searching == 0 -> idle_wake_one()
+        :: searching == 0 -> pool_wake_one()
         :: else
         fi
     :: else
@@ -91,7 +91,7 @@ inline stop_searching()
 {
     atomic { searching--; yes = searching == 0 && variant != BROKEN_SEARCH_NOT_PASSED_ON }
     if
-    :: yes && wakeable -> idle_wake_one()
+    :: yes && wakeable -> pool_wake_one()
     :: else -> yes = false
     fi
 }
@@ -100,7 +100,7 @@ inline return_core()
 {
     wakeable = true;
     if
-    :: tasks > 0 && variant != BROKEN_NO_LAST_LOOK -> idle_offer_work()
+    :: tasks > 0 && variant != BROKEN_NO_LAST_LOOK -> pool_offer_work()
     :: else
     fi
 }
@@ -131,7 +131,7 @@ proctype core()
 
     stop_searching();
     do
-    :: children > 0 -> atomic { children--; tasks++ } idle_offer_work()
+    :: children > 0 -> atomic { children--; tasks++ } pool_offer_work()
     :: else -> break
     od
 }

@@ -31,7 +31,7 @@ static void *steal(void *context)
     return context;
 }
 
-static void the_owner_pops_the_newest_and_a_thief_takes_the_oldest(void **state)
+static void the_worker_pops_the_newest_and_a_thief_takes_the_oldest(void **state)
 {
     (void)state;
     assert_null(deque_pop(&deque));
@@ -83,7 +83,7 @@ static void each_job_is_taken_exactly_once(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_owner_pops_the_newest_and_a_thief_takes_the_oldest),
+        cmocka_unit_test(the_worker_pops_the_newest_and_a_thief_takes_the_oldest),
         cmocka_unit_test(a_full_deque_refuses_and_loses_nothing),
         cmocka_unit_test(each_job_is_taken_exactly_once),
     };

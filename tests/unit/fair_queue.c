@@ -155,8 +155,8 @@ static void children_that_are_put_back_come_out_newest_first(void **state)
         children[i] = (struct task){.kind = TASK_CHILD, .flow = alice};
         fair_queue_put_back(&queue, &children[i]);
     }
-    assert_false(fair_queue_has_rival(&queue, alice));
-    assert_true(fair_queue_has_rival(&queue, bob));
+    assert_false(fair_queue_is_contended(&queue, alice));
+    assert_true(fair_queue_is_contended(&queue, bob));
     for (size_t i = 3; i-- > 0;)
         assert_ptr_equal(fair_queue_take_of(&queue, alice, 0), &children[i]);
     assert_int_equal(fair_queue_kinds(&queue), 0);

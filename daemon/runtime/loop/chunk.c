@@ -19,7 +19,7 @@ static bool has_failed_by(struct run *run, size_t first)
 }
 
 __attribute__((format(printf, 4, 0))) static int
-note_failure(struct run *run, size_t first, int code, const char *format, va_list values)
+record_failure(struct run *run, size_t first, int code, const char *format, va_list values)
 {
     code = code > 0 ? -code : code < 0 ? code : -EIO;
     pthread_mutex_lock(&run->failure_lock);
@@ -36,7 +36,7 @@ int run_fail(struct run *run, size_t first, int code, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    code = note_failure(run, first, code, format, values);
+    code = record_failure(run, first, code, format, values);
     va_end(values);
     return code;
 }
@@ -51,7 +51,7 @@ phl_step run_report(struct run *run, phl_job *job)
 __attribute__((format(printf, 3, 0))) static int chunk_fail(phl_chunk *chunk, int code,
                                                             const char *format, va_list values)
 {
-    return note_failure(run_of(chunk), chunk->first, code, format, values);
+    return record_failure(run_of(chunk), chunk->first, code, format, values);
 }
 
 static int chunk_stopping(phl_chunk *chunk)
@@ -100,7 +100,7 @@ static void *chunk_whole(phl_chunk *chunk, size_t index, size_t *size)
 static const struct phl_chunk_api chunk_api = {chunk_fail, chunk_stopping, chunk_slice,
                                                chunk_whole};
 
-/* Calling it */
+/* Calling the plugin's function */
 
 size_t chunk_length(const struct run *run, size_t first, size_t end)
 {
@@ -129,7 +129,7 @@ bool chunk_call(struct run *run, phl_job *job, phl_loop_function *function, size
     return !has_failed_by(run, first);
 }
 
-bool chunk_do(struct run *run, phl_job *job, size_t first, void *out, size_t count)
+bool chunk_process(struct run *run, phl_job *job, size_t first, void *out, size_t count)
 {
     const struct operand *in = &run->operands[RUN_IN];
     return chunk_call(run, job, run->loop->call, first,

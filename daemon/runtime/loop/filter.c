@@ -1,6 +1,6 @@
 /*
- * A first pass asks the function, and keeps its answers as bits. That gives the size of the output
- * and each block's place in it. A second pass copies.
+ * Filter. A first pass calls the plugin's function, and keeps its answers as bits. That gives the
+ * size of the output and each block's offset in it. A second pass copies.
  */
 #include "daemon/runtime/loop/chunk.h"
 #include "daemon/runtime/loop/kinds.h"
@@ -16,7 +16,7 @@ enum {
 };
 
 struct slot {
-    uint64_t count; /* of its block's kept elements, and later of all those before them */
+    uint64_t count; /* the elements that its block keeps; later, those kept before it */
     uint64_t words[];
 };
 
@@ -37,15 +37,15 @@ static uint64_t pack_word(const bool *keep)
     return word;
 }
 
-/* A strip lies in one block. */
-static bool judge_strip(struct run *run, phl_job *job, size_t first, size_t end)
+/* Records the function's answers for a strip, which lies in one block. */
+static bool test_strip(struct run *run, phl_job *job, size_t first, size_t end)
 {
     bool keep[STRIP];
     size_t word_count = groups_of(end - first, WORD_BITS);
     memset(keep, 0, word_count * WORD_BITS);
     for (size_t at = first, count; at < end; at += count) {
         count = chunk_length(run, at, end);
-        if (!chunk_do(run, job, at, keep + (at - first), count))
+        if (!chunk_process(run, job, at, keep + (at - first), count))
             return false;
     }
     struct slot *slot = slot_at(run, first / run->block_length);
@@ -57,10 +57,10 @@ static bool judge_strip(struct run *run, phl_job *job, size_t first, size_t end)
     return true;
 }
 
-static void judge_blocks(struct run *run, phl_job *job, size_t first, size_t end)
+static void test_blocks(struct run *run, phl_job *job, size_t first, size_t end)
 {
     size_t length = smaller(run->block_length, STRIP);
-    while (first < end && judge_strip(run, job, first, smaller(first + length, end)))
+    while (first < end && test_strip(run, job, first, smaller(first + length, end)))
         first += length;
 }
 
@@ -100,14 +100,14 @@ static void copy_blocks(struct run *run, phl_job *job, size_t first, size_t end)
     }
 }
 
-static phl_step deliver(struct run *run, phl_job *job)
+static phl_step return_result(struct run *run, phl_job *job)
 {
     uint64_t kept = run->kept;
     run->stage = NULL;
     return phl_return(job, &kept, sizeof kept);
 }
 
-static phl_step place_blocks(struct run *run, phl_job *job)
+static phl_step compute_offsets(struct run *run, phl_job *job)
 {
     for (size_t block = 0; block < run->block_count; block++) {
         struct slot *slot = slot_at(run, block);
@@ -116,7 +116,8 @@ static phl_step place_blocks(struct run *run, phl_job *job)
         run->kept += count;
     }
     phl_step step = operands_make_output(run, job, run->kept, run->loop->in_size, 1);
-    return step == PHL_DONE ? pass_begin(run, copy_blocks, run->block_length, NULL, deliver) : step;
+    return step == PHL_DONE ? pass_begin(run, copy_blocks, run->block_length, NULL, return_result)
+                            : step;
 }
 
 phl_step filter_begin(struct run *run, phl_job *job)
@@ -124,6 +125,6 @@ phl_step filter_begin(struct run *run, phl_job *job)
     size_t length = block_length_for(run->total);
     size_t slot_size = sizeof(struct slot) + groups_of(length, WORD_BITS) * sizeof(uint64_t);
     phl_step step = operands_make_slots(run, job, length, slot_size);
-    return step == PHL_DONE ? pass_begin(run, judge_blocks, length, run->loop->cost, place_blocks)
+    return step == PHL_DONE ? pass_begin(run, test_blocks, length, run->loop->cost, compute_offsets)
                             : step;
 }

@@ -14,16 +14,16 @@ static run_stage *const first_stages[] = {
     [PHL_FILTER_] = filter_begin,
 };
 
-/* A buffer without rows may be a lazy one. Waiting for any other does nothing. */
-static phl_step claim_operands(struct run *run, phl_job *job)
+/* Waits for each buffer without rows, since it may be lazy. For any other the wait is empty. */
+static phl_step await_operands(struct run *run, phl_job *job)
 {
-    while (run->claimed_operands < run->operand_count) {
-        size_t index = run->claimed_operands++;
+    while (run->awaited_operands < run->operand_count) {
+        size_t index = run->awaited_operands++;
         if (phl_rows(job, index) == 0)
             return phl_await_buffer(job, index);
     }
     run->stage = first_stages[run->loop->kind];
-    return operands_survey(run, job);
+    return operands_read(run, job);
 }
 
 static phl_step run_init(struct run *run, phl_job *job, const phl_loop *given, uint64_t flags)
@@ -42,10 +42,10 @@ static phl_step run_init(struct run *run, phl_job *job, const phl_loop *given, u
     run->loop = loop;
     run->args = phl_args(job);
     run->args_size = phl_args_size(job);
-    run->stays_alone = flags & PHL_BLOCKING; /* helpers would block workers */
+    run->forbids_helpers = flags & PHL_BLOCKING; /* helpers would block workers */
     atomic_init(&run->failed_at, SIZE_MAX);
     run->failure_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    run->stage = claim_operands;
+    run->stage = await_operands;
     return PHL_DONE;
 }
 

@@ -12,7 +12,7 @@ static void map_range(struct run *run, phl_job *job, size_t first, size_t end)
         void *out = loop->kind == PHL_MAP_
                         ? operand_element(&run->operands[RUN_OUT], first, loop->out_size)
                         : NULL;
-        if (!chunk_do(run, job, first, out, count))
+        if (!chunk_process(run, job, first, out, count))
             return;
     }
 }

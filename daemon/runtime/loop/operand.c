@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-static struct operand look_at(phl_job *job, size_t index)
+static struct operand operand_of(phl_job *job, size_t index)
 {
     struct operand operand = {
         .data = phl_data(job, index),
@@ -15,7 +15,7 @@ static struct operand look_at(phl_job *job, size_t index)
     return operand;
 }
 
-static void note_rows(struct run *run, struct operand *operand, size_t count)
+static void set_row_length(struct run *run, struct operand *operand, size_t count)
 {
     if (operand->rows > 1 && count % operand->rows == 0) {
         operand->row_length = count / operand->rows;
@@ -36,23 +36,23 @@ static phl_step check_shape(phl_job *job, const struct operand *operand, const c
     return PHL_DONE;
 }
 
-phl_step operands_survey(struct run *run, phl_job *job)
+phl_step operands_read(struct run *run, phl_job *job)
 {
     const phl_loop *loop = run->loop;
     struct operand *in = &run->operands[RUN_IN];
-    *in = look_at(job, RUN_IN);
+    *in = operand_of(job, RUN_IN);
     if (!in->data && loop->kind == PHL_FOR_)
         return phl_fail(job, ENODATA, "the value has no data to loop over");
     run->total = in->size / loop->in_size;
-    note_rows(run, in, run->total);
+    set_row_length(run, in, run->total);
     for (size_t i = loop->kind == PHL_FOR_ ? 1 : 2; i < run->operand_count; i++) {
-        run->operands[i] = look_at(job, i);
-        note_rows(run, &run->operands[i], run->total);
+        run->operands[i] = operand_of(job, i);
+        set_row_length(run, &run->operands[i], run->total);
     }
     return check_shape(job, in, "input", loop->in_size, loop->in_alignment);
 }
 
-static phl_step fail_for_room(phl_job *job, int code, const char *what, size_t size)
+static phl_step fail_allocation(phl_job *job, int code, const char *what, size_t size)
 {
     return phl_fail(job, code, "cannot make %zu bytes of %s: %s", size, what,
                     code == -ENOSPC  ? "the limit \"store\" leaves no room"
@@ -71,10 +71,10 @@ phl_step operands_make_output(struct run *run, phl_job *job, size_t count, size_
         return phl_fail(job, ERANGE, "the output needs %zu bytes, and its size is fixed at %zu",
                         bytes, phl_size(job, RUN_OUT));
     if (code)
-        return fail_for_room(job, code, "output", bytes);
+        return fail_allocation(job, code, "output", bytes);
     struct operand *out = &run->operands[RUN_OUT];
-    *out = look_at(job, RUN_OUT);
-    note_rows(run, out, count);
+    *out = operand_of(job, RUN_OUT);
+    set_row_length(run, out, count);
     return check_shape(job, out, "output", size, alignment);
 }
 
@@ -87,7 +87,7 @@ phl_step operands_make_slots(struct run *run, phl_job *job, size_t block_length,
     int scratch = phl_create(job);
     int code = scratch < 0 ? scratch : phl_resize(job, (size_t)scratch, bytes);
     if (code)
-        return fail_for_room(job, code, "scratch space", bytes);
+        return fail_allocation(job, code, "scratch space", bytes);
     run->slots = phl_data(job, (size_t)scratch);
     return PHL_DONE;
 }

@@ -1,5 +1,5 @@
 /*
- * The job and its helpers claim ranges from one counter, each as long as takes that claimer about
+ * The job and its helpers claim ranges from one counter. Each sizes its ranges to take about
  * CLAIM_NS. Ranges go out in order, and a failure stops only those behind it. So the failure that
  * is kept is the one that a serial loop would have met.
  */
@@ -8,6 +8,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/runtime/loop/chunk.h"
 
+#include <assert.h>
 #include <unistd.h>
 
 enum {
@@ -16,11 +17,11 @@ enum {
     WORTH_NS = 60000, /* less than this is over before a helper is of use */
     PROGRESS_NS = 20000000,
     GROWTH = 8,
-    SHARES = 16, /* claims for each worker at least, because elements may differ in cost */
+    CLAIMS_PER_WORKER = 16, /* at least, because elements may differ in cost */
     ROUND_LENGTH = 64,
 };
 
-struct summons {
+struct helper_args {
     struct run *run;
     pid_t process;
 };
@@ -37,7 +38,7 @@ static bool claim(struct run *run, size_t length, struct range *range)
     do {
         if (first == run->total || run_has_failed(run))
             return false;
-        size_t wanted = smaller(length, run->total / (SHARES * workers));
+        size_t wanted = smaller(length, run->total / (CLAIMS_PER_WORKER * workers));
         if (workers > 1)
             wanted = smaller(wanted, (run->total - first) / (2 * workers));
         size_t unit =
@@ -49,7 +50,7 @@ static bool claim(struct run *run, size_t length, struct range *range)
     return true;
 }
 
-/* Does one range, and adapts `length`. Returns its size, or 0 if none is left. */
+/* Claims and processes one range, and adapts `length`. Returns its size, or 0 if none is left. */
 static size_t do_range(struct run *run, phl_job *job, size_t *length, uint64_t *clock)
 {
     struct range range;
@@ -66,14 +67,14 @@ static size_t do_range(struct run *run, phl_job *job, size_t *length, uint64_t *
 
 phl_step pass_help(phl_job *job)
 {
-    const struct summons *summons = phl_args(job);
+    const struct helper_args *args = phl_args(job);
     /* A job that had not started when its host died may start in the next one. */
-    if (summons->process != getpid())
+    if (args->process != getpid())
         return PHL_CANCELED;
     size_t *length = phl_state(job);
     uint64_t began = now_ns();
     for (uint64_t clock = began; clock - began < RUN_STEP_NS;)
-        if (phl_canceled(job) || !do_range(summons->run, job, length, &clock))
+        if (phl_canceled(job) || !do_range(args->run, job, length, &clock))
             return PHL_DONE;
     return PHL_YIELD;
 }
@@ -83,7 +84,7 @@ static size_t elements_left(struct run *run)
     return run->total - atomic_load_explicit(&run->pass.next, memory_order_relaxed);
 }
 
-/* An element that is slow cannot be tried out first, as it may be one of only two. */
+/* With no known cost, helpers start at once: a slow element may be one of only two. */
 static bool is_worth_helpers(struct run *run)
 {
     const struct pass *pass = &run->pass;
@@ -97,16 +98,16 @@ static bool is_worth_helpers(struct run *run)
     return cost == 0 || left * (double)cost >= WORTH_NS * 1e3;
 }
 
-static void summon_helpers(struct run *run, phl_job *job)
+static void spawn_helpers(struct run *run, phl_job *job)
 {
     struct pass *pass = &run->pass;
-    size_t cache_lines = groups_of(elements_left(run), pass->grain);
-    size_t workers = cache_lines > 1 ? smaller(cache_lines, phl_worker_count(job)) : 1;
+    size_t grains = groups_of(elements_left(run), pass->grain);
+    size_t workers = grains > 1 ? smaller(grains, phl_worker_count(job)) : 1;
     pass->workers = workers > 1 ? (unsigned)workers : 1;
-    struct summons summons = {run, getpid()};
+    struct helper_args args = {run, getpid()};
     phl_kernel helper = phl_kernel_named(job, run->loop->helper);
     for (unsigned i = 1; i < pass->workers && !run_has_failed(run); i++) {
-        int code = phl_spawn(job, PHL_JOB(helper, PHL_ARGS(summons)), NULL);
+        int code = phl_spawn(job, PHL_JOB(helper, PHL_ARGS(args)), NULL);
         if (code)
             run_fail(run, 0, code, "the loop cannot spawn a helper");
     }
@@ -124,7 +125,7 @@ static phl_step end_pass(struct run *run, phl_job *job)
     return PHL_DONE;
 }
 
-static phl_step take_break(struct run *run, phl_job *job, uint64_t clock)
+static phl_step yield_with_progress(struct run *run, phl_job *job, uint64_t clock)
 {
     if (run->pass.cost && clock - run->progress_at >= PROGRESS_NS) {
         run->progress_at = clock;
@@ -139,10 +140,10 @@ static phl_step lead_pass(struct run *run, phl_job *job)
     uint64_t began = now_ns();
     for (uint64_t clock = began;;) {
         if (!pass->workers && is_worth_helpers(run)) {
-            summon_helpers(run, job);
+            spawn_helpers(run, job);
             clock = now_ns();
         } else if (clock - began >= RUN_STEP_NS) {
-            return take_break(run, job, clock);
+            return yield_with_progress(run, job, clock);
         }
         if (phl_canceled(job))
             return PHL_CANCELED;
@@ -159,7 +160,8 @@ static phl_step lead_pass(struct run *run, phl_job *job)
 
 phl_step pass_begin(struct run *run, pass_work *work, size_t grain, uint64_t *cost, run_stage *then)
 {
-    run->pass = (struct pass){work, grain, cost, .workers = run->stays_alone};
+    assert(grain > 0 && (grain & (grain - 1)) == 0);
+    run->pass = (struct pass){work, grain, cost, .workers = run->forbids_helpers};
     run->claim_length = 1;
     run->stage = lead_pass;
     run->after_pass = then;

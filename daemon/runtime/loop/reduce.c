@@ -1,6 +1,6 @@
 /*
- * Each block is summed into a slot of its own, and the slots are added as a binary tree. Neither
- * the blocks nor the tree depend on who does what, so the bits of the result do not either.
+ * Reduce. Each block is summed into a slot of its own, and the slots are added as a binary tree.
+ * Neither the blocks nor the tree depend on the workers, so the bits of the result do not either.
  */
 #include "daemon/base/clock.h"
 #include "daemon/runtime/loop/chunk.h"
@@ -13,7 +13,7 @@
 enum {
     SLOTS_BYTES = 4 << 20, /* large sums get fewer blocks, to stay below this */
     FEWEST_BLOCKS = 16,
-    ADDS_PER_LOOK = 16,
+    ADDS_PER_CLOCK_READ = 16,
 };
 
 static char *slot_at(const struct run *run, size_t block)
@@ -26,11 +26,11 @@ static bool sum_block(struct run *run, phl_job *job, size_t first, size_t end)
 {
     char *sum = slot_at(run, first / run->block_length);
     size_t count = chunk_length(run, first, end);
-    bool good = chunk_do(run, job, first, sum, count);
+    bool good = chunk_process(run, job, first, sum, count);
     while (good && (first += count) < end) {
         char *row = memset(sum + run->slot_size / 2, 0, run->loop->out_size);
         count = chunk_length(run, first, end);
-        good = chunk_do(run, job, first, row, count) &&
+        good = chunk_process(run, job, first, row, count) &&
                chunk_call(run, job, run->loop->add, first, row, sum, 0);
     }
     return good;
@@ -42,7 +42,7 @@ static void sum_blocks(struct run *run, phl_job *job, size_t first, size_t end)
         first += run->block_length;
 }
 
-static phl_step deliver(struct run *run, phl_job *job)
+static phl_step return_result(struct run *run, phl_job *job)
 {
     size_t size = run->loop->out_size;
     phl_step step = operands_make_output(run, job, size, 1, 1);
@@ -69,10 +69,10 @@ static phl_step add_slots(struct run *run, phl_job *job)
             run->tree_at = 0;
             run->tree_width *= 2;
         }
-        if (adds % ADDS_PER_LOOK == 0 && now_ns() - began >= RUN_STEP_NS)
+        if (adds % ADDS_PER_CLOCK_READ == 0 && now_ns() - began >= RUN_STEP_NS)
             return PHL_YIELD;
     }
-    return deliver(run, job);
+    return return_result(run, job);
 }
 
 phl_step reduce_begin(struct run *run, phl_job *job)
@@ -90,5 +90,6 @@ phl_step reduce_begin(struct run *run, phl_job *job)
     run->tree_width = 1;
     if (run->total > 0)
         return pass_begin(run, sum_blocks, length, run->loop->cost, add_slots);
-    return chunk_do(run, job, 0, run->slots, 0) ? deliver(run, job) : run_report(run, job);
+    return chunk_process(run, job, 0, run->slots, 0) ? return_result(run, job)
+                                                     : run_report(run, job);
 }

@@ -1,28 +1,32 @@
 /*
- * The threads that run blocking kernels. They are not pinned, start when needed, and then stay.
+ * The scheduler for blocking kernels. Its threads are not pinned, start when needed, and then stay.
  *
- * Each user may hold a set number, whatever other users do. A flow that holds none gets one beyond
- * that, so that it need not wait for its user's other sessions either.
+ * Each user may occupy `per_user` threads, whatever other users do. A flow that occupies none gets
+ * one beyond that number, so that it need not wait for its user's other sessions either.
  */
 #pragma once
 
 #include "daemon/runtime/sched/core_source.h"
 #include "daemon/runtime/task/scheduler.h"
 
+/* The most threads that one user can occupy, with those beyond `per_user`. */
 static inline unsigned blocking_most_for_user(unsigned per_user)
 {
     return 2 * per_user;
 }
 
-/* Their workers' indexes begin at `first_index`. NULL without memory. */
+/* Its threads get worker indexes from `first_index` on. Returns NULL without memory. */
 struct scheduler *blocking_new(unsigned first_index, unsigned per_user);
 
-/* How many have been started. */
+/* How many threads it has started. */
 unsigned blocking_thread_count(struct scheduler *scheduler);
 
-/* For a host. It starts no threads, but asks for one for each step, which then calls the second. */
+/*
+ * Makes the scheduler of a host, which starts no threads. It asks `threads` for one for each step,
+ * and the thread that comes calls blocking_run_one(). Returns NULL without memory.
+ */
 struct scheduler *blocking_new_on(struct core_source *threads);
 void blocking_run_one(struct scheduler *scheduler);
 
-/* No job is unfinished. Accepts NULL. */
+/* Joins the threads. All jobs must have ended. Accepts NULL. */
 void blocking_free(struct scheduler *scheduler);

@@ -1,10 +1,4 @@
-/*
- * The debug scheduler: one thread, one step at a time, in an order that a seed decides.
- *
- * For that order not to depend on how fast a client submits, jobs that the creator's thread (the
- * event loop) makes ready, or a thread that works for it, are held back until let_run(). The mutex
- * guards everything.
- */
+/* The mutex guards all of struct debug. It is dropped while a task runs. */
 #include "daemon/runtime/sched/debug.h"
 
 #include "daemon/base/clock.h"
@@ -18,12 +12,12 @@
 enum {
     LEVELS = 4, /* high, normal, low, yielded */
     WINDOW = 4096,
-    PATIENCE = 64, /* steps for which a level may be passed over */
+    PASS_OVER_MAX = 64, /* steps for which a level may be passed over */
 };
 
 #define HOLD_NS NS_PER_SECOND
 
-/* The next job is drawn from the window, which is the front of the list. */
+/* The ready tasks of one priority. The next is drawn from `window`, which has the oldest. */
 struct level {
     struct task *window[WINDOW];
     size_t size;
@@ -57,10 +51,10 @@ static void debug_ready(struct scheduler *scheduler, struct task *task, enum rea
     struct core_request request = {
         .count = 1, .priority = task_priority(task), .yielded = readiness == READY_YIELDED};
     pthread_mutex_lock(&debug->mutex);
-    bool quiet = debug->ready == 0 && !debug->stepping;
+    bool is_idle = debug->ready == 0 && !debug->stepping;
     bool is_for_loop =
         pthread_equal(pthread_self(), debug->creator) || worker_index() == WORKER_UNLISTED;
-    if (debug->ingress && is_for_loop && (quiet || debug->held_until))
+    if (debug->ingress && is_for_loop && (is_idle || debug->held_until))
         debug->held_until = now_ns() + HOLD_NS;
     task_list_append(&debug->levels[level].rest, task);
     if (debug->ready++ == 0)
@@ -85,7 +79,7 @@ static struct level *choose_level(struct debug *debug)
     for (struct level *level = debug->levels; level < debug->levels + LEVELS; level++) {
         if (level->size == 0 && !level->rest.first)
             continue;
-        if (++level->passed_over > PATIENCE || !chosen)
+        if (++level->passed_over > PASS_OVER_MAX || !chosen)
             chosen = level;
     }
     if (chosen)
@@ -93,7 +87,7 @@ static struct level *choose_level(struct debug *debug)
     return chosen;
 }
 
-static struct task *choose_job(struct debug *debug)
+static struct task *choose_task(struct debug *debug)
 {
     struct level *level = choose_level(debug);
     debug->ready--;
@@ -109,7 +103,7 @@ static struct task *choose_job(struct debug *debug)
 
 static void run_one(struct debug *debug)
 {
-    struct task *task = choose_job(debug);
+    struct task *task = choose_task(debug);
     debug->held_until = 0;
     debug->stepping = true;
     pthread_mutex_unlock(&debug->mutex);
@@ -158,7 +152,7 @@ static struct task *debug_take_leftover(struct executor *executor)
 {
     struct debug *debug = debug_of(executor);
     pthread_mutex_lock(&debug->mutex);
-    struct task *task = debug->ready > 0 ? choose_job(debug) : NULL;
+    struct task *task = debug->ready > 0 ? choose_task(debug) : NULL;
     pthread_mutex_unlock(&debug->mutex);
     return task;
 }
@@ -175,7 +169,7 @@ static bool debug_let_run(struct executor *executor)
     return busy;
 }
 
-/* It never polls. The event loop admits what nobody else does. */
+/* This executor never polls the ingress, and leaves admission to the event loop. */
 static void debug_ingress_woke(struct executor *executor)
 {
     (void)executor;

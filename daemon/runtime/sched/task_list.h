@@ -1,4 +1,4 @@
-/* Ready jobs, first come first served, linked through the jobs. All zeros is empty. */
+/* A list of ready tasks, linked through their `next`. All zeros is empty. */
 #pragma once
 
 #include "daemon/runtime/job/lifecycle.h"
@@ -17,7 +17,7 @@ static inline void task_list_append(struct task_list *list, struct task *task)
     list->last = task;
 }
 
-/* At the front. */
+/* Adds a task at the front. */
 static inline void task_list_push(struct task_list *list, struct task *task)
 {
     task->next = list->first;
@@ -26,6 +26,7 @@ static inline void task_list_push(struct task_list *list, struct task *task)
     list->first = task;
 }
 
+/* Removes and returns the first task, or NULL. */
 static inline struct task *task_list_take(struct task_list *list)
 {
     struct task *task = list->first;

@@ -25,7 +25,7 @@ enum {
 };
 
 static _Thread_local struct context current;
-static _Thread_local sigset_t own_signals; /* those that it blocks in no context */
+static _Thread_local sigset_t own_signals; /* the thread's mask outside all contexts */
 static _Thread_local bool has_own_signals;
 static _Thread_local uint64_t entered_at;
 static _Thread_local uint64_t shortest_call = SYSTEM_CALL_NS;
@@ -66,15 +66,16 @@ static void reset_masks(void)
 }
 
 /*
- * A system call costs several short jobs. But a plugin that has had the thread for less time than
- * the shortest one took has changed no mask.
+ * Resets the signal and processor masks between two plugins. A system call costs as much as several
+ * short jobs, so this is skipped if the last plugin had the thread for less time than the shortest
+ * system call takes. It cannot have changed a mask then.
  */
 static void check_masks(void)
 {
     uint64_t now = now_ns();
-    uint64_t stay = now - entered_at;
+    uint64_t elapsed = now - entered_at;
     entered_at = now;
-    if (stay < shortest_call)
+    if (elapsed < shortest_call)
         return;
     unblock_signals(NULL);
     uint64_t took = now_ns() - now;

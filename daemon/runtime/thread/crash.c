@@ -5,7 +5,7 @@
 
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
 
-static struct sigaction earlier[NSIG];
+static struct sigaction previous_actions[NSIG];
 static void (*reporter)(const siginfo_t *info, void *interrupted);
 
 void crash_stack_use(struct crash_stack *stack)
@@ -33,25 +33,28 @@ static void write_pending_output(void)
         (void)!write(STDOUT_FILENO, start, (size_t)(end - start));
 }
 
-static void crashed(int signal, siginfo_t *info, void *context)
+static void handle_crash(int signal, siginfo_t *info, void *context)
 {
     bool sent = info->si_code <= 0;
     write_pending_output();
     if (!sent || info->si_pid == getpid())
         reporter(info, context);
-    sigaction(signal, &earlier[signal], NULL);
+    sigaction(signal, &previous_actions[signal], NULL);
     /*
-     * An instruction need not error twice, and a trap is past. Only a sanitizer's handler has to
-     * see the error itself. The signal arrives at the instruction, which a core dump then shows.
+     * Returning may not repeat the signal: an instruction need not fault twice, and a trap has
+     * passed. So it is raised, unless a sanitizer's handler has to see the fault itself. It arrives
+     * at the instruction, which a core dump then shows.
      */
-    if (sent || signal == SIGTRAP || signal == SIGSYS || earlier[signal].sa_handler == SIG_DFL)
+    if (sent || signal == SIGTRAP || signal == SIGSYS ||
+        previous_actions[signal].sa_handler == SIG_DFL)
         (void)raise(signal);
 }
 
 void crash_report_to(void (*report)(const siginfo_t *info, void *interrupted))
 {
-    const struct sigaction action = {.sa_sigaction = crashed, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    const struct sigaction action = {.sa_sigaction = handle_crash,
+                                     .sa_flags = SA_SIGINFO | SA_ONSTACK};
     reporter = report;
     for (size_t i = 0; i < sizeof crash_signals / sizeof *crash_signals; i++)
-        sigaction(crash_signals[i], &action, &earlier[crash_signals[i]]);
+        sigaction(crash_signals[i], &action, &previous_actions[crash_signals[i]]);
 }

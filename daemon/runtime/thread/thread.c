@@ -22,7 +22,7 @@ struct cpu_mask thread_cpus;
 static _Thread_local int own_cpu = CPU_ANY;
 static _Thread_local const struct cpu_mask *own_cpus;
 
-__attribute__((constructor)) static void note_cpus(void)
+__attribute__((constructor)) static void read_cpus(void)
 {
     sched_getaffinity(0, sizeof thread_cpus, thread_cpus.sets);
 }
@@ -63,7 +63,7 @@ void thread_pin(void)
     sched_setaffinity(0, size, mask.sets);
 }
 
-static void *begin(void *context)
+static void *thread_main(void *context)
 {
     struct start start = *(struct start *)context;
     free(context);
@@ -84,7 +84,7 @@ int thread_start_on(int cpu, void *(*run)(void *), void *context, pthread_t *thr
     pthread_attr_getstacksize(&attributes, &usual);
     pthread_attr_setstacksize(&attributes, MAX(usual, KERNEL_STACK) + RUNTIME_STACK);
     pthread_attr_setguardsize(&attributes, STACK_GUARD);
-    int code = pthread_create(thread, &attributes, begin, start);
+    int code = pthread_create(thread, &attributes, thread_main, start);
     pthread_attr_destroy(&attributes);
     if (code)
         free(start);

@@ -1,14 +1,16 @@
 #include "daemon/runtime/sched/pool/fair_queue.h"
 
+#include "daemon/base/invariant.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
 enum {
-    CREDIT_NS = 10000000, /* more than a step that is preempted can take at once */
-    IDLE_NS = 3000000,    /* one that is further behind counts as having been idle */
-    DUE_NS = 4000000,     /* for which higher priorities hold up such a one of normal priority */
-    LEAD_NS = 250000000,  /* that a flow can get over those that wait at another priority */
-    PATIENCE = 48,        /* choices for which a priority, or a yielded task, is passed over */
+    LAG_MAX_NS = 10000000,   /* the most that idling saves up; more than a preempted step takes */
+    IDLE_NS = 3000000,       /* a share that lags by more has been idle */
+    DUE_NS = 4000000,        /* how long high priority may delay a flow that was idle */
+    LEAD_MAX_NS = 250000000, /* over the flows that wait at another priority */
+    PASS_OVER_MAX = 48,      /* choices that may pass over a priority or a yielded task */
     CHILDREN_IN_A_ROW = 8,
 };
 
@@ -21,10 +23,10 @@ enum level {
 
 /* What a user has been charged, or a flow at one level. */
 struct share {
-    GList link; /* its data is the entry while it is in its list, and otherwise NULL */
+    GList link; /* its data is the flow or user while it is listed, or NULL */
     uint64_t used;
-    uint64_t
-        due; /* if it has been idle: its user's charge from which no priority holds it up; or 0 */
+    /* If the flow had been idle: its user's charge from which it passes higher priorities. */
+    uint64_t due; /* or 0 */
 };
 
 struct user_state {
@@ -52,13 +54,16 @@ static uint64_t used_of(const GList *link)
     return container_of(link, struct share, link)->used;
 }
 
-static void limit_credit(const struct fair_list *list, struct share *share)
+static void limit_lag(const struct fair_list *list, struct share *share)
 {
-    if (share->used + CREDIT_NS < list->floor)
-        share->used = list->floor - CREDIT_NS;
+    if (share->used + LAG_MAX_NS < list->floor)
+        share->used = list->floor - LAG_MAX_NS;
 }
 
-/* Behind its equals. One that has just run belongs near the end, and a new one near the front. */
+/*
+ * Inserts a share behind its equals. One that has just run belongs near the end, and a new one near
+ * the front, so the search starts there.
+ */
 static void insert(struct fair_list *list, struct share *share, void *entry)
 {
     GList *next = NULL;
@@ -79,13 +84,13 @@ static void unlist(struct fair_list *list, struct share *share)
     share->link.data = NULL;
 }
 
-/* Returns whether it has been idle. */
+/* Lists a share unless it is listed. Returns whether it has been idle. */
 static bool enlist(struct fair_list *list, struct share *share, void *entry)
 {
     if (share->link.data)
         return false;
     bool was_idle = share->used + IDLE_NS < list->floor || share->used == 0;
-    limit_credit(list, share);
+    limit_lag(list, share);
     insert(list, share, entry);
     return was_idle;
 }
@@ -95,7 +100,7 @@ static void charge(struct fair_list *list, struct share *share, int64_t nanoseco
     void *entry = share->link.data;
     if (entry)
         unlist(list, share);
-    limit_credit(list, share);
+    limit_lag(list, share);
     share->used = MIN((uint64_t)MAX((int64_t)share->used + nanoseconds, 1), most);
     if (entry)
         insert(list, share, entry);
@@ -120,7 +125,7 @@ static uint16_t flow_of(const struct fair_queue *queue, const struct flow_entry 
     return (uint16_t)(entry - queue->entries);
 }
 
-/* A number that has been given out anew starts with no charge. */
+/* A flow whose number has been reused starts with no charge. */
 static struct flow_entry *entry_of(struct fair_queue *queue, uint16_t flow)
 {
     struct flow_entry *entry = &queue->entries[flow];
@@ -147,12 +152,12 @@ static void publish(struct fair_queue *queue)
     uint32_t kinds = 0;
     for (unsigned i = 0; i < QUEUED_KINDS; i++)
         kinds |= (uint32_t)(queue->counts[i] > 0) << i;
-    uint32_t sole = queue->flow_count > 1 || (kinds & QUEUED_HIGH) ? SEVERAL_FLOWS
-                    : queue->flow_count > 0                        ? queue->flow_sum + 1
-                                                                   : 0;
+    uint32_t sole_flow = queue->flow_count > 1 || (kinds & QUEUED_HIGH) ? SEVERAL_FLOWS
+                         : queue->flow_count > 0                        ? queue->flow_sum + 1
+                                                                        : 0;
     /* Every worker reads this cache line for each task, so it is written only for a change. */
-    if (sole != atomic_load_explicit(&queue->sole, memory_order_relaxed))
-        atomic_store_explicit(&queue->sole, sole, memory_order_relaxed);
+    if (sole_flow != atomic_load_explicit(&queue->sole_flow, memory_order_relaxed))
+        atomic_store_explicit(&queue->sole_flow, sole_flow, memory_order_relaxed);
     if (kinds != atomic_load_explicit(&queue->kinds, memory_order_relaxed))
         atomic_store(&queue->kinds, kinds);
 }
@@ -168,7 +173,7 @@ static size_t *count_of(struct fair_queue *queue, unsigned kind)
     return &queue->counts[__builtin_ctz(kind)];
 }
 
-/* Returns whether the task is urgent. */
+/* Counts a task that has been added, and returns whether it is urgent. */
 static bool count_in(struct fair_queue *queue, struct flow_entry *entry, enum level level,
                      unsigned kind)
 {
@@ -192,6 +197,7 @@ static void count_out(struct fair_queue *queue, struct flow_entry *entry, enum l
                       unsigned kind)
 {
     struct user_state *user = entry->user;
+    debug_assert(*count_of(queue, kind) > 0 && entry->counts[level] > 0);
     --*count_of(queue, kind);
     if (--entry->counts[level] == 0) {
         unlist(&user->levels[level], &entry->shares[level]);
@@ -283,11 +289,11 @@ static struct task *take_unyielded(const struct search *search, struct flow_entr
 {
     unsigned node_count = search->queue->node_count;
     struct task_list *tasks = &entry->tasks[LEVEL_NORMAL];
-    bool is_childs_turn =
+    bool prefers_child =
         entry->children.first && (!tasks->first || entry->takes % CHILDREN_IN_A_ROW > 0);
     struct task *task = node_count > 0 ? take_for_node(search, entry, search->node) : NULL;
     if (!task)
-        task = take_from(search, entry, is_childs_turn ? &entry->children : tasks, LEVEL_NORMAL,
+        task = take_from(search, entry, prefers_child ? &entry->children : tasks, LEVEL_NORMAL,
                          QUEUED_NORMAL);
     for (unsigned i = 0; !task && search->other_nodes && i < node_count; i++)
         task = take_for_node(search, entry, (entry->takes + i) % node_count);
@@ -297,7 +303,7 @@ static struct task *take_unyielded(const struct search *search, struct flow_entr
 static struct task *take_normal(const struct search *search, struct flow_entry *entry)
 {
     struct task *task = NULL;
-    if (++entry->takes % PATIENCE == 0)
+    if (++entry->takes % PASS_OVER_MAX == 0)
         task = take_from(search, entry, &entry->yielded, LEVEL_NORMAL, QUEUED_YIELDED);
     if (!task)
         task = take_unyielded(search, entry);
@@ -332,7 +338,7 @@ static bool is_overdue(const struct user_state *user, enum level level)
     const GList *first = user->levels[level].shares.head;
     uint64_t due =
         first && level == LEVEL_NORMAL ? container_of(first, struct share, link)->due : 0;
-    return user->passed_over[level] >= PATIENCE || (due && user->share.used >= due);
+    return user->passed_over[level] >= PASS_OVER_MAX || (due && user->share.used >= due);
 }
 
 static struct task *take_of_user(const struct search *search, struct user_state *user)
@@ -389,7 +395,7 @@ void fair_queue_charge(struct fair_queue *queue, uint16_t flow, int64_t nanoseco
     struct flow_entry *entry = entry_of(queue, flow);
     for (enum level level = 0; level < LEVELS; level++) {
         struct fair_list *list = &entry->user->levels[level];
-        charge(list, &entry->shares[level], nanoseconds, list->floor + LEAD_NS);
+        charge(list, &entry->shares[level], nanoseconds, list->floor + LEAD_MAX_NS);
     }
     charge(&queue->users, &entry->user->share, nanoseconds, UINT64_MAX);
 }
@@ -405,7 +411,7 @@ bool fair_queue_init(struct fair_queue *queue, unsigned node_count)
         .node_count = node_count > 1 ? node_count : 0,
         .node_counts = calloc(node_count, sizeof *queue->node_counts),
     };
-    /* Zeros that cost nothing until a flow reaches them. */
+    /* These pages cost nothing until a flow reaches them. */
     void *tables =
         mmap(NULL, tables_size(queue), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (tables == MAP_FAILED)

@@ -1,12 +1,16 @@
 /*
- * The ready tasks that a pool's workers share, in the order that gives everyone the same time.
+ * The ready tasks that a pool's workers share, in the order that gives every user the same time.
  *
- * Workers charge each flow for the time that its tasks take. The next task is one of the user who
- * has been charged least. Among that user's it has the highest priority, and then the flow that has
- * been charged least. Nobody saves up more than a few milliseconds by being idle. A priority that
- * has been passed over for long gets one turn.
+ * Workers charge each flow (runtime/task/flow.h) for the time that its tasks take. The queue
+ * chooses the user who has been charged least, then that user's highest priority, and then the flow
+ * that has been charged least. Nobody saves up more than a few milliseconds by being idle. A
+ * priority that has been passed over for long gets one turn.
  *
- * The lock guards all but the atomic fields, which change under it and may be read without it.
+ * A task is *urgent* if its flow or user has been idle, or if it is its flow's only one of high
+ * priority. It does not wait for the end of a time slice, and it interrupts a worker that has lent
+ * its core.
+ *
+ * The lock guards all fields. The atomic ones change under it, and may be read without it.
  */
 #pragma once
 
@@ -30,7 +34,7 @@ enum {
     SEVERAL_FLOWS = FLOWS + 1,
 };
 
-/* Those who wait for time, from the least charged on. */
+/* Users or flows that have tasks, from the least charged on. */
 struct fair_list {
     GQueue shares;
     uint64_t floor; /* the least charge among those who have work; it never falls */
@@ -38,10 +42,12 @@ struct fair_list {
 
 struct fair_queue {
     alignas(128) _Atomic uint32_t kinds;
-    /* 0 if it is empty, a flow plus one if all is of that flow and nothing high, or SEVERAL_FLOWS.
+    /*
+     * 0 if the queue is empty. The flow plus one if all tasks are one flow's and none is of high
+     * priority. Otherwise SEVERAL_FLOWS.
      */
-    _Atomic uint32_t sole;
-    /* Since the last choice among all tasks, one has come that should not wait for a time slice. */
+    _Atomic uint32_t sole_flow;
+    /* An urgent task has come since the last choice among all tasks. */
     atomic_bool is_urgent;
 
     alignas(64) struct lock lock;
@@ -54,21 +60,21 @@ struct fair_queue {
     _Atomic size_t *node_counts;
 };
 
-/* False without memory. Deinitialise it either way. */
+/* Returns false without memory. fair_queue_deinit() must follow in either case. */
 bool fair_queue_init(struct fair_queue *queue, unsigned node_count);
 void fair_queue_deinit(struct fair_queue *queue);
 
-/* Sequentially consistent, like the change when a task is added: see idle.c. */
+/* The QUEUED_ bits. The load is sequentially consistent, as wake.h needs. */
 static inline unsigned fair_queue_kinds(struct fair_queue *queue)
 {
     return atomic_load(&queue->kinds);
 }
 
 /* Whether a task waits that is of high priority or of another flow. */
-static inline bool fair_queue_has_rival(struct fair_queue *queue, uint16_t flow)
+static inline bool fair_queue_is_contended(struct fair_queue *queue, uint16_t flow)
 {
-    uint32_t sole = atomic_load_explicit(&queue->sole, memory_order_relaxed);
-    return sole && sole != flow + 1U;
+    uint32_t sole_flow = atomic_load_explicit(&queue->sole_flow, memory_order_relaxed);
+    return sole_flow && sole_flow != flow + 1U;
 }
 
 static inline bool fair_queue_has_for_node(struct fair_queue *queue, unsigned node)
@@ -76,32 +82,36 @@ static inline bool fair_queue_has_for_node(struct fair_queue *queue, unsigned no
     return atomic_load(&queue->node_counts[node]) > 0;
 }
 
-/* The rest is under the lock. */
+/* The caller of the functions below holds the lock. */
 
-/* Returns whether the task is urgent: its flow has been idle, or it is the flow's first high one.
- */
+/* Adds a task, and returns whether it is urgent. */
 bool fair_queue_add(struct fair_queue *queue, struct task *task, bool has_yielded);
 
-/* For a task that a worker gives up. Such children go first, newest first, so a tree stays small.
+/*
+ * Adds a task that a worker gives up. Such children go first, newest first, so that a tree of jobs
+ * stays small.
  */
 void fair_queue_put_back(struct fair_queue *queue, struct task *task);
 
 /*
- * The next task of those kinds, or NULL. One that prefers a node counts only if that is `node`, or
- * for `other_nodes`.
+ * Takes the next task of those kinds, or returns NULL. A task that prefers a NUMA node counts only
+ * if that is `node`, or if `other_nodes` is set.
  */
 struct task *fair_queue_take(struct fair_queue *queue, unsigned kinds, unsigned node,
                              bool other_nodes);
 
-/* The flow's next task of normal priority that has not yielded, or NULL. */
+/* Takes that flow's next task of normal priority that has not yielded, or returns NULL. */
 struct task *fair_queue_take_of(struct fair_queue *queue, uint16_t flow, unsigned node);
 
-/* For sorting a flow's tasks anew. The second leaves those of normal priority that have yielded. */
+/*
+ * These count and take a flow's tasks below high priority, for reorder.c. Tasks of normal priority
+ * that have yielded are counted, but not taken.
+ */
 size_t fair_queue_count_below_high(const struct fair_queue *queue, uint16_t flow);
 struct task *fair_queue_take_below_high(struct fair_queue *queue, uint16_t flow);
 
 /* Whether tasks of any other flow wait. */
 bool fair_queue_has_others(const struct fair_queue *queue, uint16_t flow);
 
-/* A negative time refunds. */
+/* Charges a flow and its user for time. A negative time refunds. */
 void fair_queue_charge(struct fair_queue *queue, uint16_t flow, int64_t nanoseconds);

@@ -1,19 +1,20 @@
 /*
- * What a worker does without a job: it searches for a short while, and then sleeps.
+ * A worker without a task searches for a short while, and then sleeps. The search is short because
+ * clients share the cores with the workers. A nap is a sleep with a timeout.
  *
- * Whoever offers a job wakes a sleeper only if nobody is searching. So a searcher announces its
- * sleep and then looks once more, and one that finds a job wakes the next if there is more to do.
- * A push onto a worker's own deque has no fence and can violation past that last look. The job is
- * not lost, since its owner runs it, and a first sleep beside a busy worker is short.
+ * Whoever offers a task wakes a sleeper only if nobody is searching (wake.h). So a searcher
+ * announces its sleep and then looks once more, and one that finds a task wakes the next if there
+ * is more to do. A push onto a worker's own deque has no fence, and that last look can miss it. The
+ * task is not lost, since its own worker runs it, and a first sleep beside a busy worker is a nap.
  *
- * While clients rely on being polled and a worker is idle, one worker searches or naps. A napper
- * that sees the others stuck in long steps makes the clients ring instead, and sleeps for good, as
- * does the last worker to sleep. So an idle daemon makes no wake-ups.
+ * While clients rely on being polled and a worker is idle, one worker searches or naps. If that one
+ * sees the others stuck in long steps, it has the clients use the doorbell, and sleeps without a
+ * timeout. So does the last worker to sleep. An idle daemon therefore makes no wake-ups.
  *
- * Moving a job to another core costs more than a tiny job does. A thief therefore watches for a
- * moment, and leaves a deque alone if its owner is fast. It leaves the rings to fast workers too,
- * once a batch from there has given it nothing to run. It then naps without asking to be woken,
- * since every push would wake it.
+ * Moving a tiny job to another core costs more than running it. So a thief watches its victim for a
+ * moment, and leaves a short deque alone if the victim is fast. It leaves the rings to fast workers
+ * too, once a batch from there has given it nothing to run. It then naps without asking to be
+ * woken, since every push would wake it.
  */
 #include "daemon/runtime/sched/pool/idle.h"
 
@@ -34,15 +35,15 @@ enum {
     LONGEST_NAP_NS = 500000,
     WATCH_NS = 1500,
 
-    BRISK_JOBS = 2,     /* more than this in WATCH_NS is fast */
+    FAST_JOBS = 2,      /* more than this in WATCH_NS is fast */
     LONG_BACKLOG = 256, /* worth sharing however fast */
 };
 
-/* One spell without a job. */
+/* The state of one call of idle_find_task(). */
 struct search {
     struct worker *worker;
-    bool declined; /* it left jobs to a fast owner */
-    uint64_t nap;  /* the last one's length, or 0 */
+    bool declined; /* it has left tasks to a fast worker */
+    uint64_t nap;  /* the length of its last nap, or 0 */
     uint64_t others_steps;
 };
 
@@ -57,7 +58,7 @@ static unsigned clients_polled(const struct pool *pool)
     return pool->ingress->count_polled(pool->ingress);
 }
 
-static void watch(void)
+static void spin_briefly(void)
 {
     for (uint64_t end = now_ns() + WATCH_NS; now_ns() < end;)
         cpu_relax();
@@ -68,22 +69,22 @@ static int64_t top_of(const struct deque *deque)
     return atomic_load_explicit(&deque->top, memory_order_relaxed);
 }
 
-/* Whether its owner will soon have run those jobs itself. */
-static bool is_brisk(const struct worker *victim, const struct deque *deque)
+/* Whether the victim will soon have run the tasks in that deque itself. */
+static bool is_fast(const struct worker *victim, const struct deque *deque)
 {
     bool of_clients = deque == &victim->jobs;
     /* The jobs of several clients share little, and so are cheap to move. */
-    if (of_clients && (worker_is_unhurried(victim) || clients_polled(victim->pool) > 1))
+    if (of_clients && (worker_has_long_jobs(victim) || clients_polled(victim->pool) > 1))
         return false;
     int64_t top = top_of(&victim->children);
     uint64_t steps = atomic_load_explicit(&victim->steps, memory_order_relaxed);
-    watch();
+    spin_briefly();
     int64_t children = top_of(&victim->children) - top;
     if (!of_clients)
-        return children > BRISK_JOBS;
-    /* Successors never pass through the deque, so steps count. Those of children hold it up. */
+        return children > FAST_JOBS;
+    /* Count steps, since successors bypass the deque. But children hold the deque up. */
     return children == 0 &&
-           atomic_load_explicit(&victim->steps, memory_order_relaxed) - steps > BRISK_JOBS;
+           atomic_load_explicit(&victim->steps, memory_order_relaxed) - steps > FAST_JOBS;
 }
 
 static struct task *steal_from(struct search *search, const struct worker *victim,
@@ -92,7 +93,7 @@ static struct task *steal_from(struct search *search, const struct worker *victi
     int64_t length = deque_length(deque);
     if (length <= 0)
         return NULL;
-    if (length < LONG_BACKLOG && is_brisk(victim, deque)) {
+    if (length < LONG_BACKLOG && is_fast(victim, deque)) {
         search->declined = true;
         return NULL;
     }
@@ -103,12 +104,12 @@ static struct task *steal_from(struct search *search, const struct worker *victi
     return slice_enter(search->worker, deque_take(deque));
 }
 
-/* From the workers on its own node, or from those on nodes where none is idle. */
+/* Steals on the thief's own node if `near`, and otherwise on nodes where no worker is idle. */
 static struct task *steal(struct search *search, bool near)
 {
     struct worker *thief = search->worker;
     unsigned count = thief->pool->worker_count;
-    unsigned first = ++thief->turn;
+    unsigned first = ++thief->rotation;
     struct task *task = NULL;
     for (unsigned i = 0; !task && i < count; i++) {
         struct worker *victim = &thief->pool->workers[(first + i) % count];
@@ -121,7 +122,7 @@ static struct task *steal(struct search *search, bool near)
     return task;
 }
 
-/* Since the last time that this search asked. */
+/* How many steps the workers have made since this search last asked. */
 static uint64_t others_steps(struct search *search)
 {
     struct pool *pool = search->worker->pool;
@@ -145,7 +146,7 @@ static bool must_nap(struct search *search)
            (moving && clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0);
 }
 
-static bool may_sleep_for_good(struct pool *pool)
+static bool may_sleep_untimed(struct pool *pool)
 {
     bool covered =
         atomic_load(&pool->asleep) < pool->worker_count && atomic_load(&pool->napping) > 0;
@@ -153,15 +154,16 @@ static bool may_sleep_for_good(struct pool *pool)
 }
 
 /* Returns true if another thread woke the worker. */
-static bool doze(struct search *search)
+static bool sleep_or_nap(struct search *search)
 {
     struct worker *worker = search->worker;
     struct pool *pool = worker->pool;
     uint32_t state = search->declined ? WATCHING : WAKEABLE;
+    debug_assert(!worker->cpu_slot->lent && !worker->next);
     context_leave();
     slice_stop(worker);
     quota_return_credit();
-    worker_set_unhurried(worker, false);
+    worker_set_long_jobs(worker, false);
     atomic_fetch_add(&pool->asleep, 1);
     if (state == WAKEABLE)
         atomic_fetch_add(&pool->wakeable, 1);
@@ -177,17 +179,17 @@ static bool doze(struct search *search)
             atomic_fetch_add(&pool->napping, 1);
             futex_wait(&worker->sleep, state, search->nap);
             atomic_fetch_sub(&pool->napping, 1);
-        } else if (may_sleep_for_good(pool)) {
+        } else if (may_sleep_untimed(pool)) {
             worker_sleeps();
             futex_wait(&worker->sleep, state, 0);
             worker_wakes();
         }
     }
     atomic_fetch_sub(&pool->asleep, 1);
-    return !rouse(worker, state);
+    return !pool_mark_awake(worker, state);
 }
 
-static bool others_are_brisk(struct search *search)
+static bool others_are_fast(struct search *search)
 {
     struct pool *pool = search->worker->pool;
     int64_t busy =
@@ -195,8 +197,8 @@ static bool others_are_brisk(struct search *search)
 
     if (busy <= 0 || others_steps(search) == 0)
         return false;
-    watch();
-    return others_steps(search) > (uint64_t)(BRISK_JOBS * busy);
+    spin_briefly();
+    return others_steps(search) > (uint64_t)(FAST_JOBS * busy);
 }
 
 /*
@@ -206,30 +208,30 @@ static bool others_are_brisk(struct search *search)
 static struct task *admit(struct search *search)
 {
     struct worker *worker = search->worker;
-    struct task *task = pool_take_urgent(worker);
+    struct task *task = pool_take_local(worker);
     for (bool more = true; !task && more;) {
-        if (worker->fruitless)
+        if (worker->last_batch_blocked)
             task = steal(search, true);
         if (task || search->declined)
             break;
         task = pool_admit(worker, &more);
         search->declined =
-            !task && more && !worker_is_unhurried(worker) && others_are_brisk(search);
+            !task && more && !worker_has_long_jobs(worker) && others_are_fast(search);
         more &= !search->declined;
     }
     return task;
 }
 
-static struct task *look(struct search *search)
+static struct task *search_once(struct search *search)
 {
     struct task *task = admit(search);
     if (!task)
         task = steal(search, true);
     if (!task && search->worker->pool->node_count > 0) {
-        task = pool_take_stranded(search->worker);
+        task = pool_take_for_busy_node(search->worker);
         task = task ? task : steal(search, false);
     }
-    return task ? task : pool_take_patient(search->worker);
+    return task ? task : pool_take_background(search->worker);
 }
 
 /* The last searcher to find a job passes the search on, if there may be more to find. */
@@ -238,17 +240,17 @@ static void stop_searching(struct pool *pool)
     if (atomic_fetch_sub(&pool->searching, 1) > 1 || atomic_load(&pool->wakeable) == 0)
         return;
     if (pool_has_task(pool) || (clients_polled(pool) > 0 && atomic_load(&pool->napping) == 0))
-        idle_wake_one(pool);
+        pool_wake_one(pool);
 }
 
-/* In a host. It looks again only while others run tasks that could make some ready. */
+/* The search in a host. It goes on only while others run tasks that could make some ready. */
 static struct task *search_on_lent_core(struct search *search)
 {
     struct worker *worker = search->worker;
     struct core_source *cores = worker->pool->executor.cores;
     struct task *task;
-    worker->pool->ingress->poll(worker->pool->ingress); /* what has come may be more urgent */
-    for (uint64_t began = 0; !(task = look(search)) && !search->declined &&
+    worker->pool->ingress->poll(worker->pool->ingress); /* new jobs may have a higher priority */
+    for (uint64_t began = 0; !(task = search_once(search)) && !search->declined &&
                              !worker_must_return_core(worker) && pool_is_busy(worker->pool);) {
         uint64_t now = now_ns();
         began = began ? began : now;
@@ -264,7 +266,7 @@ static struct task *search_on_lent_core(struct search *search)
     return task;
 }
 
-OWN_PATH struct task *idle_find_job(struct worker *worker)
+OWN_PATH struct task *idle_find_task(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct search search = {.worker = worker};
@@ -281,21 +283,21 @@ OWN_PATH struct task *idle_find_job(struct worker *worker)
     for (bool spins = true; !task && !worker_is_recalled(worker);) {
         search.declined = false;
         uint64_t end = 0;
-        while (!(task = look(&search)) && spins && !search.declined) {
+        while (!(task = search_once(&search)) && spins && !search.declined) {
             uint64_t now = now_ns();
             end = end ? end : now + SEARCH_NS;
-            /* Linux would soon give the core to that thread, and nobody wakes one who searches. */
+            /* A host's thread would soon preempt this one, and nobody wakes a searcher. */
             if (now > end ||
                 now < atomic_load_explicit(&worker->cpu_slot->taken_until, memory_order_relaxed))
                 break;
         }
         if (!task)
-            spins = doze(&search);
+            spins = sleep_or_nap(&search);
         if (spins)
             search.nap = 0;
     }
-    worker->seems_idle = pool->node_count > 0 && task && task->kind == TASK_CALL;
-    if (pool->node_count > 0 && !worker->seems_idle)
+    worker->counts_as_idle = pool->node_count > 0 && task && task->kind == TASK_CALL;
+    if (pool->node_count > 0 && !worker->counts_as_idle)
         atomic_store(&worker->idle, false);
     stop_searching(pool);
     return task;

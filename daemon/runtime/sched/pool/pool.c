@@ -12,69 +12,73 @@
 
 enum {
     FAIR_PERIOD = 48, /* steps from one fair step to the next */
-    OFFER_NS = 300000,
-    KEPT_NS = 1000000,
-    KEPT_FACTOR = 16,
+    YIELD_PERIOD_NS = 300000,
+    LONG_YIELD_NS = 1000000,
+    YIELD_BACKOFF = 16,
     LONG_JOB_NS = 500,
     LONG_STREAK = 3,
 };
 
 /*
  * Linux may leave a client that has just been woken waiting for a busy worker's core until the next
- * tick, milliseconds away. So the worker offers the core now and then, but seldom to whoever keeps
- * it.
+ * tick, milliseconds away. So the worker yields the core now and then. If another thread then keeps
+ * it for long, the worker does not yield again for YIELD_BACKOFF times as long.
  */
-OWN_PATH static void offer_core(struct worker *worker)
+OWN_PATH static void yield_core(struct worker *worker)
 {
     uint64_t start = now_ns();
-    if (start < worker->next_offer)
+    if (start < worker->next_yield)
         return;
     sched_yield();
     uint64_t took = now_ns() - start;
-    worker->next_offer = start + (took > KEPT_NS ? KEPT_FACTOR * took : took + OFFER_NS);
+    worker->next_yield =
+        start + (took > LONG_YIELD_NS ? YIELD_BACKOFF * took : took + YIELD_PERIOD_NS);
 }
 
-/* One long job says little, since a job that has just moved between cores is long too. */
+/*
+ * Times one job in each FAIR_PERIOD, to tell thieves whether this worker's are worth stealing. One
+ * long job says little, since a job that has just moved between cores is long too.
+ */
 OWN_PATH static void run_timed(struct worker *worker, struct task *task)
 {
     uint64_t start = now_ns();
-    worker->has_looked_up = false;
+    worker->task_was_loan = false;
     task_run(task);
-    if (worker->has_looked_up)
+    if (worker->task_was_loan)
         return;
     if (now_ns() - start < LONG_JOB_NS)
-        worker->long_jobs = 0;
-    else if (worker->long_jobs < LONG_STREAK)
-        worker->long_jobs++;
-    worker_set_unhurried(worker, worker->long_jobs == LONG_STREAK);
+        worker->long_streak = 0;
+    else if (worker->long_streak < LONG_STREAK)
+        worker->long_streak++;
+    worker_set_long_jobs(worker, worker->long_streak == LONG_STREAK);
 }
 
-/* The tasks that were left to it may now go to other nodes. */
-COLD_PATH static void stop_seeming_idle(struct worker *worker)
+/* Tasks that were left to this worker, because it counted as idle, may now go to other nodes. */
+COLD_PATH static void clear_idle(struct worker *worker)
 {
-    worker->seems_idle = false;
+    worker->counts_as_idle = false;
     atomic_store(&worker->idle, false);
     if (pool_has_task(worker->pool))
-        idle_offer_work(worker->pool);
+        pool_offer_work(worker->pool);
 }
 
-/* Its jobs go to those who stay. `taken` is one that it has just taken, or NULL. */
+/* Leaves the pool, whose other workers get this one's tasks. `taken` is among those, or NULL. */
 COLD_PATH static void leave(struct worker *worker, struct task *taken)
 {
     struct pool *pool = worker->pool;
     own_worker = NULL;
-    if (worker->seems_idle)
-        stop_seeming_idle(worker);
+    if (worker->counts_as_idle)
+        clear_idle(worker);
     if (taken)
         pool_ready(&pool->executor.scheduler, taken, READY_NOW);
 
     slice_give_up(worker);
     worker_report_completions();
     atomic_fetch_add(&pool->asleep, 1);
-    idle_offer_work(pool);
+    pool_offer_work(pool);
 }
 
-/* The same for one whose core was lent. It asks for another if it could have gone on. */
+/* Leaves a host's pool. Asks for another core if the worker could have gone on. */
 COLD_PATH static void return_core(struct worker *worker, struct task *taken)
 {
     struct pool *pool = worker->pool;
@@ -85,7 +89,7 @@ COLD_PATH static void return_core(struct worker *worker, struct task *taken)
     if (worker->timed_since)
         slice_give_up(worker);
     else if (worker->next)
-        push_own(worker, take_next(worker));
+        worker_push(worker, worker_take_next(worker));
     own_worker = NULL;
     atomic_store(&worker->absent, true);
     if (deque_length(&worker->jobs) > 0 || deque_length(&worker->children) > 0)
@@ -95,10 +99,10 @@ COLD_PATH static void return_core(struct worker *worker, struct task *taken)
     if (worker->cpu_slot->lent->declined) {
         atomic_store(&pool->wakeable, 0);
         if (atomic_load(&pool->asleep) < pool->worker_count)
-            return; /* one of those who stay allows asking again as it leaves */
+            return; /* a worker that stays will allow asking again when it leaves */
     }
     bool recalled = worker_must_return_core(worker);
-    if (recalled && idle_ask_for_cores(pool))
+    if (recalled && pool_send_core_requests(pool))
         return;
     if (recalled && pool_is_busy(pool)) {
         uint8_t node = pool->node_count > 0 ? (uint8_t)(worker->cpu_slot->node + 1) : 0;
@@ -113,7 +117,7 @@ void pool_ask_for_core(struct executor *executor)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
     if (pool_has_task(pool))
-        idle_offer_work(pool);
+        pool_offer_work(pool);
 }
 
 void pool_borrow_cores(struct executor *executor, struct core_source *cores)
@@ -137,12 +141,15 @@ static void arrive(struct worker *worker)
     atomic_fetch_sub(&worker->pool->asleep, 1);
 }
 
-/* A loan runs one even if it is recalled soon, or it might never run any. That may be its last. */
+/*
+ * A loan runs one task even after RECALL_SOON, or a host might never run any. As that may be the
+ * loan's only task, a fair step that is due comes first.
+ */
 static struct task *take_first_of_loan(struct worker *worker)
 {
-    struct task *task = worker->until_fair == 1 ? take_neglected(worker) : NULL;
+    struct task *task = worker->until_fair == 1 ? pool_take_passed_over(worker) : NULL;
     if (!task)
-        return idle_find_job(worker);
+        return idle_find_task(worker);
     pool_ask_for_core(&worker->pool->executor);
     return task;
 }
@@ -160,24 +167,24 @@ HOT_PATH static void pool_work(struct executor *executor, const struct cpu_slot 
     for (bool goes_on = task || !cpu_slot->lent; goes_on;) {
         if (unlikely(--until_fair == 0)) {
             until_fair = FAIR_PERIOD;
-            offer_core(worker);
-            task = task ? task : take_neglected(worker);
+            yield_core(worker);
+            task = task ? task : pool_take_passed_over(worker);
         }
         if (!task)
-            task = pool_take_urgent(worker);
-        if (!task && !worker->fruitless)
+            task = pool_take_local(worker);
+        if (!task && !worker->last_batch_blocked)
             task = pool_admit(worker, &(bool){0});
         if (!task)
-            task = idle_find_job(worker);
-        /* After the take, so that it starts no job that was submitted since it was recalled. */
+            task = idle_find_task(worker);
+        /* This test follows the take, so that no job starts here that came after the recall. */
         if (unlikely(!task ||
                      atomic_load_explicit(&cpu_slot->executor, memory_order_relaxed) != executor ||
                      atomic_load_explicit(recall, memory_order_relaxed) == RECALL_AT_ONCE))
             break;
 
         count_step(worker);
-        if (unlikely(worker->seems_idle) && task->kind != TASK_CALL)
-            stop_seeming_idle(worker);
+        if (unlikely(worker->counts_as_idle) && task->kind != TASK_CALL)
+            clear_idle(worker);
         if (unlikely(until_fair == FAIR_PERIOD / 2) && task->kind != TASK_CHILD)
             run_timed(worker, task);
         else
@@ -195,14 +202,14 @@ HOT_PATH static void pool_work(struct executor *executor, const struct cpu_slot 
 static enum need pool_needs_thread(struct executor *executor, bool is_occupied)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
-    count_step(own_worker); /* the others take it for busy, and not for stuck */
+    count_step(own_worker); /* so that the others see this worker as busy, and not as stuck */
     slice_keep_time(own_worker);
-    own_worker->has_looked_up = true;
-    if (is_occupied && own_worker->seems_idle)
-        stop_seeming_idle(own_worker);
+    own_worker->task_was_loan = true;
+    if (is_occupied && own_worker->counts_as_idle)
+        clear_idle(own_worker);
     bool others_are_free = atomic_load(&pool->searching) > 0 || atomic_load(&pool->wakeable) > 0;
     if (!others_are_free && atomic_load(&pool->queue.is_urgent) &&
-        fair_queue_has_rival(&pool->queue, own_worker->flow))
+        fair_queue_is_contended(&pool->queue, own_worker->flow))
         return NEED_AT_ONCE;
     return own_worker->next || worker_is_recalled(own_worker) ||
                    (!others_are_free && pool_has_task(pool))
@@ -239,14 +246,14 @@ static struct task *pool_take_leftover(struct executor *executor)
 
 static void pool_recall(struct executor *executor, const struct cpu_slot *cpu_slot)
 {
-    idle_wake(&container_of(executor, struct pool, executor)->workers[cpu_slot->index]);
+    pool_wake_worker(&container_of(executor, struct pool, executor)->workers[cpu_slot->index]);
 }
 
 static void pool_ingress_woke(struct executor *executor)
 {
     struct pool *pool = container_of(executor, struct pool, executor);
     pool_interrupt_one(pool);
-    idle_offer_work(pool);
+    pool_offer_work(pool);
 }
 
 static void pool_free(struct executor *executor)
@@ -258,19 +265,19 @@ static void pool_free(struct executor *executor)
     free(pool);
 }
 
-static bool never(struct ingress *ingress)
+static bool poll_nothing(struct ingress *ingress)
 {
     (void)ingress;
     return false;
 }
 
-static unsigned none(struct ingress *ingress)
+static unsigned count_no_clients(struct ingress *ingress)
 {
     (void)ingress;
     return 0;
 }
 
-static bool always(struct ingress *ingress)
+static bool stop_polling_nothing(struct ingress *ingress)
 {
     (void)ingress;
     return true;
@@ -279,7 +286,8 @@ static bool always(struct ingress *ingress)
 struct executor *pool_new(const struct cpu_slot *cpu_slots, unsigned cpu_slot_count,
                           unsigned node_count, struct ingress *ingress)
 {
-    static struct ingress no_ingress = {.poll = never, .count_polled = none, .rest = always};
+    static struct ingress no_ingress = {
+        .poll = poll_nothing, .count_polled = count_no_clients, .rest = stop_polling_nothing};
     struct pool *pool = aligned_alloc(alignof(struct pool), sizeof *pool);
     if (!pool)
         return NULL;
@@ -296,7 +304,7 @@ struct executor *pool_new(const struct cpu_slot *cpu_slots, unsigned cpu_slot_co
                      .ingress_woke = pool_ingress_woke,
                      .free = pool_free},
         .ingress = ingress ? ingress : &no_ingress,
-        /* Zeros that cost nothing until the deques reach them. */
+        /* These pages cost nothing until the deques reach them. */
         .workers = mmap(NULL, cpu_slot_count * sizeof *pool->workers, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
         .worker_count = cpu_slot_count,

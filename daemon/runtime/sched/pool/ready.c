@@ -6,7 +6,7 @@
 
 _Thread_local struct worker *own_worker;
 
-OWN_PATH static void share(struct pool *pool, struct task *task, bool has_yielded)
+OWN_PATH static void push_shared(struct pool *pool, struct task *task, bool has_yielded)
 {
     lock_take(&pool->queue.lock);
     bool is_urgent = fair_queue_add(&pool->queue, task, has_yielded);
@@ -17,29 +17,30 @@ OWN_PATH static void share(struct pool *pool, struct task *task, bool has_yielde
         pool_interrupt_one(pool);
 }
 
-/* Returns false if the job prefers no other node than this thread's. */
-COLD_PATH static bool send_home(struct pool *pool, struct task *task)
+/* Queues a task for the NUMA node that it prefers. Returns false if this worker is on that. */
+COLD_PATH static bool send_to_node(struct pool *pool, struct task *task)
 {
     unsigned node = task->placement.node - 1U;
     if (pool->node_count == 0 ||
         (own_worker && own_worker->pool == pool && own_worker->cpu_slot->node == node))
         return false;
-    share(pool, task, false);
+    push_shared(pool, task, false);
     struct core_source *cores = pool->executor.cores;
     if (cores)
         cores->ask(cores, (struct core_request){.count = 1, .node = (uint8_t)(node + 1)});
-    else if (!idle_wake_on(pool, node))
-        idle_offer_work(pool);
+    else if (!pool_wake_on_node(pool, node))
+        pool_offer_work(pool);
     return true;
 }
 
-void push_own(struct worker *worker, struct task *task)
+void worker_push(struct worker *worker, struct task *task)
 {
+    debug_assert(worker == own_worker && task->flow == worker->flow);
     if (!deque_push(task->kind == TASK_CHILD ? &worker->children : &worker->jobs, task))
-        share(worker->pool, task, false);
+        push_shared(worker->pool, task, false);
 }
 
-/* One that has nothing else to do takes up the task's flow. */
+/* Whether the worker may keep the task. One with nothing else to do changes its flow for it. */
 static bool may_keep(struct worker *worker, struct task *task, enum readiness readiness)
 {
     if (task->flow != worker->flow && readiness == READY_NEXT && !worker_has_tasks(worker) &&
@@ -52,16 +53,16 @@ OWN_PATH static void ready_elsewhere(struct pool *pool, struct task *task, enum 
 {
     struct worker *worker = own_worker;
     bool is_plain = readiness != READY_YIELDED && task_priority(task) == PHL_PRIORITY_NORMAL;
-    if (is_plain && task->placement.node && send_home(pool, task))
+    if (is_plain && task->placement.node && send_to_node(pool, task))
         return;
     if (!is_plain || !worker || worker->pool != pool || !may_keep(worker, task, readiness))
-        share(pool, task, readiness == READY_YIELDED);
+        push_shared(pool, task, readiness == READY_YIELDED);
     else if (readiness == READY_NEXT && !worker->next) {
         worker->next = task;
         return;
     } else
-        push_own(worker, task);
-    idle_offer_work(pool);
+        worker_push(worker, task);
+    pool_offer_work(pool);
 }
 
 HOT_PATH void pool_ready(struct scheduler *scheduler, struct task *task, enum readiness readiness)
@@ -69,11 +70,11 @@ HOT_PATH void pool_ready(struct scheduler *scheduler, struct task *task, enum re
     struct pool *pool = container_of(scheduler, struct pool, executor.scheduler);
     struct worker *worker = own_worker;
     /* GCC would merge two tests into one wide load, which has to wait for the narrow stores. */
-    int wishes = task_priority(task) | task->placement.node;
-    if (likely(worker && worker->pool == pool && !wishes && task->flow == worker->flow)) {
+    int preferences = task_priority(task) | task->placement.node;
+    if (likely(worker && worker->pool == pool && !preferences && task->flow == worker->flow)) {
         if (readiness == READY_NOW &&
             likely(task->kind == TASK_CHILD && deque_push(&worker->children, task))) {
-            idle_offer_work(pool);
+            pool_offer_work(pool);
             return;
         }
         if (readiness == READY_NEXT && !worker->next) {

@@ -1,7 +1,6 @@
 /*
- * Moves ready tasks whose priority has been raised. Neither a deque nor the fair queue can take one
- * out of the middle, so all of the flow's come out and go back. Workers go on meanwhile, and the
- * lock is taken for one task at a time.
+ * Neither a deque nor the fair queue can take a task out of the middle, so all of the flow's tasks
+ * come out and go back. Workers go on meanwhile, and the lock is taken for one task at a time.
  */
 #include "daemon/runtime/sched/pool/reorder.h"
 
@@ -12,7 +11,7 @@ static void put_back(struct pool *pool, struct task *task)
     lock_take(&pool->queue.lock);
     fair_queue_put_back(&pool->queue, task);
     lock_drop(&pool->queue.lock);
-    idle_offer_work(pool);
+    pool_offer_work(pool);
 }
 
 /* Children must go back oldest first, and the rest in their order. */
@@ -27,7 +26,7 @@ static void keep_unless_high(struct pool *pool, struct task_list *kept, struct t
         task_list_append(kept, task);
 }
 
-/* All in a deque are of one flow. */
+/* All tasks in a deque are of one flow, so this stops at the first of another. */
 static void empty_deque(struct pool *pool, struct deque *deque, uint16_t flow,
                         struct task_list *kept)
 {

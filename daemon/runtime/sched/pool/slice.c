@@ -5,7 +5,7 @@
 
 enum {
     SLICE_NS = 100000,
-    WARY_NS = 20000000,
+    KEEP_TIMING_NS = 20000000,
     CHARGE_NS = 50000, /* less is not worth the lock while the flow stays the same */
 };
 
@@ -16,7 +16,7 @@ static void note_time(struct worker *worker, uint64_t now)
     worker->timed_since = now;
 }
 
-/* The next two are under the queue's lock. */
+/* The caller of charge() and put_back() holds the fair queue's lock. */
 
 static void charge(struct worker *worker)
 {
@@ -55,7 +55,7 @@ OWN_PATH void slice_stop_timing(struct worker *worker)
     worker->timed_since = 0;
 }
 
-/* Returns whether it had any tasks. */
+/* Charges the flow and puts the worker's tasks back. Returns whether there were any. */
 static bool leave_flow(struct worker *worker)
 {
     bool has_tasks = worker_has_tasks(worker);
@@ -73,7 +73,7 @@ static bool leave_flow(struct worker *worker)
 OWN_PATH void slice_change_flow(struct worker *worker, uint16_t flow)
 {
     if (leave_flow(worker))
-        idle_offer_work(worker->pool);
+        pool_offer_work(worker->pool);
     worker->flow = flow;
 }
 
@@ -83,7 +83,7 @@ void slice_give_up(struct worker *worker)
     worker->timed_since = 0;
 }
 
-/* A task that prefers another node is left to that while any worker is idle. */
+/* A task that prefers another node is left to that node while any worker is idle. */
 static bool may_take_from_any_node(struct pool *pool)
 {
     for (unsigned i = 0; pool->node_count > 0 && i < pool->worker_count; i++)
@@ -96,11 +96,11 @@ OWN_PATH struct task *slice_choose(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct fair_queue *queue = &pool->queue;
-    if (!fair_queue_has_rival(queue, worker->flow)) {
-        if (worker->wary_until)
+    if (!fair_queue_is_contended(queue, worker->flow)) {
+        if (worker->timed_until)
             slice_keep_time(worker);
-        if (worker->timed_since >= worker->wary_until) {
-            worker->wary_until = 0;
+        if (worker->timed_since >= worker->timed_until) {
+            worker->timed_until = 0;
             slice_stop(worker);
         }
         return NULL;
@@ -125,7 +125,7 @@ OWN_PATH struct task *slice_choose(struct worker *worker)
     if (!task && !fair_queue_has_others(queue, worker->flow)) {
         task = fair_queue_take(queue, QUEUED_HIGH, node, false);
     } else if (!task) {
-        worker->wary_until = pool->executor.cores ? now + WARY_NS : 0;
+        worker->timed_until = pool->executor.cores ? now + KEEP_TIMING_NS : 0;
         has_put_back = worker_has_tasks(worker);
         charge(worker);
         put_back(worker);
@@ -134,7 +134,7 @@ OWN_PATH struct task *slice_choose(struct worker *worker)
     }
     lock_drop(&queue->lock);
     if (has_put_back)
-        idle_offer_work(pool);
+        pool_offer_work(pool);
     if (!task)
         slice_stop(worker);
     return task;

@@ -1,17 +1,25 @@
-/* Which flow a worker of the pool serves, and what that is charged. Only the worker calls these. */
+/*
+ * Time slices: which flow a worker serves, and what that flow is charged. Only the worker itself
+ * calls these.
+ *
+ * While another flow waits, the worker times its own. After each slice it charges that time, puts
+ * its tasks back into the fair queue, and takes what the queue chooses. An urgent task
+ * (fair_queue.h) ends a slice at once.
+ */
 #pragma once
 
 #include "daemon/runtime/sched/pool/state.h"
 
 /*
- * For when the fair queue has a rival, or the worker is timing. The task to run now, or NULL if its
- * flow goes on as usual.
+ * Called while the fair queue is contended, or the worker is timing. Returns the task to run now,
+ * or NULL if the worker goes on with its own tasks.
  */
 struct task *slice_choose(struct worker *worker);
 
+/* Charges the worker's flow, puts its tasks into the fair queue, and has it serve `flow`. */
 void slice_change_flow(struct worker *worker, uint16_t flow);
 
-/* The worker will run that task next. Returns it, and accepts NULL. */
+/* Has the worker serve the flow of the task that it is about to run. Returns it. Accepts NULL. */
 static inline struct task *slice_enter(struct worker *worker, struct task *task)
 {
     if (task && unlikely(task->flow != worker->flow))
@@ -19,17 +27,17 @@ static inline struct task *slice_enter(struct worker *worker, struct task *task)
     return task;
 }
 
-/* Times its flow from now on, whether or not another waits, until it next chooses. */
+/* Times the worker's flow until it next chooses, whether or not another flow waits. */
 void slice_keep_time(struct worker *worker);
 
 void slice_stop_timing(struct worker *worker);
 
-/* It has no task. */
+/* Stops the timing, if any, of a worker that has no task. */
 static inline void slice_stop(struct worker *worker)
 {
     if (worker->timed_since)
         slice_stop_timing(worker);
 }
 
-/* It is leaving, and its tasks go to the fair queue. */
+/* For a worker that leaves the pool. Charges its flow, and puts its tasks into the fair queue. */
 void slice_give_up(struct worker *worker);

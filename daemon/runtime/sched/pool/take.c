@@ -1,7 +1,7 @@
 #include "daemon/runtime/sched/pool/take.h"
 
 enum {
-    CHILD_PATIENCE = 16 /* fair steps that the oldest child waits, for each task in its deque */
+    CHILD_WAIT_FACTOR = 16 /* fair steps that the oldest child waits, for each task in its deque */
 };
 
 /* The sources of tasks. Those below OWN_JOBS are the kinds of the fair queue. */
@@ -12,7 +12,7 @@ enum {
     SOURCES,
 };
 
-/* One of those kinds, unless another flow waits. Then the time slices decide. */
+/* Takes a shared task of those kinds, unless another flow waits. Then the time slices decide. */
 static struct task *take_shared(struct worker *worker, unsigned kinds)
 {
     struct fair_queue *queue = &worker->pool->queue;
@@ -29,7 +29,7 @@ static struct task *take_shared(struct worker *worker, unsigned kinds)
 /* Whether a worker on that node is idle. If so, one is awake afterwards, or only naps. */
 static bool leave_to_node(struct pool *pool, unsigned node)
 {
-    if (idle_wake_on(pool, node))
+    if (pool_wake_on_node(pool, node))
         return true;
     for (unsigned i = 0; i < pool->worker_count; i++)
         if (pool->workers[i].cpu_slot->node == node && atomic_load(&pool->workers[i].idle))
@@ -45,12 +45,12 @@ bool pool_may_take_from(const struct worker *worker, unsigned node)
     return cpu_slot->lent ? cpu_slot->lent->node == node + 1 : !leave_to_node(worker->pool, node);
 }
 
-struct task *pool_take_stranded(struct worker *worker)
+struct task *pool_take_for_busy_node(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     struct task *task = NULL;
     for (unsigned i = 0; !task && i < pool->node_count; i++) {
-        unsigned node = (worker->turn + i) % pool->node_count;
+        unsigned node = (worker->rotation + i) % pool->node_count;
         if (!fair_queue_has_for_node(&pool->queue, node) || !pool_may_take_from(worker, node))
             continue;
         lock_take(&pool->queue.lock);
@@ -64,18 +64,18 @@ OWN_PATH struct task *pool_admit(struct worker *worker, bool *admitted)
 {
     struct ingress *ingress = worker->pool->ingress;
     *admitted = ingress->poll(ingress);
-    struct task *task = *admitted ? pool_take_urgent(worker) : NULL;
-    worker->fruitless = *admitted && !task;
+    struct task *task = *admitted ? pool_take_local(worker) : NULL;
+    worker->last_batch_blocked = *admitted && !task;
     return task;
 }
 
-struct task *pool_take_patient(struct worker *worker)
+struct task *pool_take_background(struct worker *worker)
 {
     struct task *task = take_shared(worker, QUEUED_LOW);
     return task ? task : take_shared(worker, QUEUED_YIELDED);
 }
 
-static bool source_has_job(struct worker *worker, unsigned source)
+static bool source_has_task(struct worker *worker, unsigned source)
 {
     if (source < QUEUED_KINDS)
         return fair_queue_kinds(&worker->pool->queue) & 1U << source;
@@ -84,14 +84,17 @@ static bool source_has_job(struct worker *worker, unsigned source)
     return deque_length(source == OWN_JOBS ? &worker->jobs : &worker->children) > 0;
 }
 
-/* Taking the oldest unfolds a tree of jobs breadth first, so it is rarer the more there are. */
+/*
+ * Takes the newest child, or the oldest if that is overdue. Taking the oldest unfolds a tree of
+ * jobs breadth first, so the more children there are, the longer it must have waited.
+ */
 static struct task *take_child(struct worker *worker)
 {
     struct deque *children = &worker->children;
     int64_t top = atomic_load_explicit(&children->top, memory_order_relaxed);
     worker->oldest_waits = top == worker->oldest_child ? worker->oldest_waits + 1 : 0;
     worker->oldest_child = top;
-    bool overdue = worker->oldest_waits > CHILD_PATIENCE * deque_length(children);
+    bool overdue = worker->oldest_waits > CHILD_WAIT_FACTOR * deque_length(children);
     return overdue ? deque_take(children) : deque_pop(children);
 }
 
@@ -101,7 +104,7 @@ static struct task *take_from_absent(struct worker *worker)
     struct task *task = NULL;
     atomic_store(&pool->has_absent_tasks, false);
     for (unsigned i = 0; !task && i < pool->worker_count; i++) {
-        struct worker *other = &pool->workers[(worker->turn + i) % pool->worker_count];
+        struct worker *other = &pool->workers[(worker->rotation + i) % pool->worker_count];
         if (atomic_load(&other->absent) && !(task = deque_take(&other->jobs)))
             task = deque_take(&other->children);
     }
@@ -115,30 +118,29 @@ static struct task *take_from_source(struct worker *worker, unsigned source)
     if (source == ABSENT)
         return take_from_absent(worker);
     if (1U << source == QUEUED_ON_NODE && !worker->timed_since)
-        return pool_take_stranded(worker);
+        return pool_take_for_busy_node(worker);
     if (source < QUEUED_KINDS)
         return take_shared(worker, 1U << source);
     return source == OWN_JOBS ? deque_take(&worker->jobs) : take_child(worker);
 }
 
-/* So that nothing starves: a job from one of the sources that have had one for a whole period. */
-OWN_PATH struct task *take_neglected(struct worker *worker)
+OWN_PATH struct task *pool_take_passed_over(struct worker *worker)
 {
     struct ingress *ingress = worker->pool->ingress;
     unsigned waiting = 0;
     for (unsigned source = 0; source < SOURCES; source++)
-        waiting |= (unsigned)source_has_job(worker, source) << source;
-    unsigned due = waiting & worker->neglected;
-    worker->neglected = waiting;
+        waiting |= (unsigned)source_has_task(worker, source) << source;
+    unsigned due = waiting & worker->had_tasks;
+    worker->had_tasks = waiting;
     ingress->poll(ingress);
 
     struct task *task = NULL;
     for (unsigned i = 0; due && !task && i < SOURCES; i++) {
-        unsigned source = ++worker->turn % SOURCES;
+        unsigned source = ++worker->rotation % SOURCES;
         if (due & 1U << source)
             task = take_from_source(worker, source);
     }
     if (!task && (fair_queue_kinds(&worker->pool->queue) & QUEUED_HIGH) && worker->next)
-        task = take_next(worker);
-    return run_instead(worker, task);
+        task = worker_take_next(worker);
+    return worker_run_instead(worker, task);
 }

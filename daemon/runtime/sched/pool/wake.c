@@ -13,7 +13,7 @@ static void futex_wake(_Atomic uint32_t *word)
  * Whoever changes a sleeper's word counts it as searching again, and only afterwards. A count that
  * is too low for a moment costs a needless wake-up, but one that is too high would lose one.
  */
-bool rouse(struct worker *worker, uint32_t from)
+bool pool_mark_awake(struct worker *worker, uint32_t from)
 {
     struct pool *pool = worker->pool;
     if (atomic_load(&worker->sleep) != from ||
@@ -34,11 +34,11 @@ unsigned pool_worker_here(const struct pool *pool)
     return index < pool->worker_count ? index : 0;
 }
 
-COLD_PATH void idle_wake_one(struct pool *pool)
+COLD_PATH void pool_wake_one(struct pool *pool)
 {
     if (pool->executor.cores) {
         /* If the task has been taken meanwhile, another may have come while nobody could ask. */
-        while (atomic_exchange(&pool->wakeable, 0) && !idle_ask_for_cores(pool)) {
+        while (atomic_exchange(&pool->wakeable, 0) && !pool_send_core_requests(pool)) {
             atomic_store(&pool->wakeable, 1);
             if (!pool_has_task(pool))
                 break;
@@ -49,24 +49,24 @@ COLD_PATH void idle_wake_one(struct pool *pool)
     unsigned first = pool_worker_here(pool);
     for (unsigned i = 0; i < count; i++) {
         struct worker *worker = &pool->workers[(first + i) % count];
-        if (rouse(worker, WAKEABLE)) {
+        if (pool_mark_awake(worker, WAKEABLE)) {
             futex_wake(&worker->sleep);
             return;
         }
     }
 }
 
-void idle_wake(struct worker *worker)
+void pool_wake_worker(struct worker *worker)
 {
-    if (rouse(worker, WAKEABLE))
+    if (pool_mark_awake(worker, WAKEABLE))
         futex_wake(&worker->sleep);
 }
 
-bool idle_wake_on(struct pool *pool, unsigned node)
+bool pool_wake_on_node(struct pool *pool, unsigned node)
 {
     for (unsigned i = 0; i < pool->worker_count; i++) {
         struct worker *worker = &pool->workers[i];
-        if (worker->cpu_slot->node == node && rouse(worker, WAKEABLE)) {
+        if (worker->cpu_slot->node == node && pool_mark_awake(worker, WAKEABLE)) {
             futex_wake(&worker->sleep);
             return true;
         }
@@ -93,7 +93,7 @@ bool pool_has_task(struct pool *pool)
     return pool_has_shared_task(pool) || pool_has_task_in_deque(pool);
 }
 
-bool idle_ask_for_cores(struct pool *pool)
+bool pool_send_core_requests(struct pool *pool)
 {
     struct core_source *cores = pool->executor.cores;
     struct core_request request = {.count = 1};
@@ -127,7 +127,6 @@ bool idle_ask_for_cores(struct pool *pool)
     return true;
 }
 
-/* Has one worker that is in a long task look up, if none is free. This core's goes first. */
 COLD_PATH void pool_interrupt_one(struct pool *pool)
 {
     if (pool->executor.cores || atomic_load(&pool->searching) > 0 ||
