@@ -45,8 +45,8 @@ struct error *budget_charge(struct budget *budget, struct charge *charge, size_t
     if (size > budget_prepaid.amount && budget_exceeds_total(budget, size) &&
         budget_used(budget) + size <= limit_of(USER_MEMORY))
         return error_at_limit(DAEMON_TOTAL);
-    if (!creditor_charge(budget->creditor, &budget_prepaid.amount, &budget->meter.used, size,
-                         limit_of(USER_MEMORY)))
+    if (!credit_source_charge(budget->credit_source, &budget_prepaid.amount, &budget->meter.used,
+                              size, limit_of(USER_MEMORY)))
         return error_at_limit(USER_MEMORY);
     add_to_charge(budget, charge, size);
     if (!budget->report || budget->report())
@@ -58,7 +58,7 @@ struct error *budget_charge(struct budget *budget, struct charge *charge, size_t
 void budget_overdraw(struct budget *budget, struct charge *charge, size_t size)
 {
     if (budget_used(budget) + size > limit_of(USER_MEMORY))
-        creditor_revoke(budget->creditor);
+        credit_source_revoke(budget->credit_source);
     charge->meter = &budget->meter;
     charge_set(charge, charge->amount + size);
 }

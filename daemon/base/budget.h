@@ -14,9 +14,9 @@
 #include "daemon/base/total.h"
 
 struct budget {
-    struct meter meter;        /* includes the credit that clients hold */
-    atomic_size_t counted;     /* how much of the meter the total includes */
-    struct creditor *creditor; /* for this and the user's store; or NULL */
+    struct meter meter;                  /* includes the credit that clients hold */
+    atomic_size_t counted;               /* how much of the meter the total includes */
+    struct credit_source *credit_source; /* for this and the user's store; or NULL */
     /* Set in a host. It is called after each change, and returns whether the user has room. */
     bool (*report)(void);
 };
@@ -47,7 +47,7 @@ static inline bool budget_is_overdrawn(struct budget *budget)
 }
 
 /* Whether refusing no longer bounds the memory. A session that adds to it now is ended. */
-static inline bool budget_is_overrun(struct budget *budget)
+static inline bool budget_is_far_over_limit(struct budget *budget)
 {
     return budget_used(budget) > limit_of(USER_MEMORY) + (64 << 20) ||
            (budget_used(budget) > GUARANTEED_MEMORY && total_is_far_over_limit());

@@ -10,13 +10,13 @@
 
 #include <stddef.h>
 
-struct creditor {
+struct credit_source {
     struct lock lock; /* held to grant or revoke credit; no other lock is taken under it */
     /* Refunds all unspent credit, and is called under the lock. */
-    void (*revoke)(struct creditor *creditor);
+    void (*revoke)(struct credit_source *credit_source);
     /* The credit for the store; it changes under the lock. */
     atomic_size_t store_bytes;
-    struct creditor *next; /* in total.c's list of all users' sources */
+    struct credit_source *next; /* in total.c's list of all users' sources */
 };
 
 /* Adds `size` to `*used` and returns true, unless the sum would be above `limit`. */
@@ -32,13 +32,13 @@ static inline bool charge_within(atomic_size_t *used, size_t size, size_t limit)
 }
 
 /* Revokes the user's unspent credit. Accepts NULL. */
-static inline void creditor_revoke(struct creditor *creditor)
+static inline void credit_source_revoke(struct credit_source *credit_source)
 {
-    if (!creditor)
+    if (!credit_source)
         return;
-    lock_take(&creditor->lock);
-    creditor->revoke(creditor);
-    lock_drop(&creditor->lock);
+    lock_take(&credit_source->lock);
+    credit_source->revoke(credit_source);
+    lock_drop(&credit_source->lock);
 }
 
 /*
@@ -46,19 +46,19 @@ static inline void creditor_revoke(struct creditor *creditor)
  * adds `size` to `*used` instead, and revokes credit if that makes room. Returns false if `size`
  * does not fit within `limit`. The credit source may be NULL.
  */
-static inline bool creditor_charge(struct creditor *creditor, size_t *prepaid, atomic_size_t *used,
-                                   size_t size, size_t limit)
+static inline bool credit_source_charge(struct credit_source *credit_source, size_t *prepaid,
+                                        atomic_size_t *used, size_t size, size_t limit)
 {
     if (size <= *prepaid) {
         *prepaid -= size;
         return true;
     }
     bool fits = charge_within(used, size, limit);
-    if (fits || !creditor)
+    if (fits || !credit_source)
         return fits;
-    lock_take(&creditor->lock);
-    creditor->revoke(creditor);
+    lock_take(&credit_source->lock);
+    credit_source->revoke(credit_source);
     fits = charge_within(used, size, limit);
-    lock_drop(&creditor->lock);
+    lock_drop(&credit_source->lock);
     return fits;
 }

@@ -118,7 +118,7 @@ COLD_PATH struct error *error_store_full(enum limit limit)
     return error;
 }
 
-bool error_blames_total(const struct error *error)
+bool error_is_of_total(const struct error *error)
 {
     return error == &total_full;
 }
@@ -131,7 +131,7 @@ COLD_PATH struct error *error_no_memory(void)
 
 COLD_PATH struct error *error_at_limit(enum limit limit)
 {
-    return error_new(-ENOBUFS, "%s is reached", limit_words(limit, limit_of(limit)));
+    return error_new(-ENOBUFS, "%s is reached", limit_describe(limit, limit_of(limit)));
 }
 
 struct error *error_prefix(struct error *error, const char *format, ...)

@@ -88,7 +88,7 @@ MUST_USE struct error *error_at_limit(enum limit limit) __attribute__((returns_n
 MUST_USE struct error *error_store_full(enum limit limit) __attribute__((returns_nonnull));
 
 /* Whether it is error_store_full(DAEMON_TOTAL). */
-bool error_blames_total(const struct error *error);
+bool error_is_of_total(const struct error *error);
 
 /* Takes over the error, and returns one with that text before its message. NULL stays NULL. */
 MUST_USE struct error *error_prefix(struct error *error, const char *format, ...)

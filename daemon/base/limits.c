@@ -52,7 +52,7 @@ __attribute__((constructor)) static void set_defaults(void)
         limit_set(limit, limit_default(limit, UINT64_MAX));
 }
 
-const char *limit_words(enum limit limit, uint64_t value)
+const char *limit_describe(enum limit limit, uint64_t value)
 {
     static _Thread_local char text[128];
     const struct limit_rule *rule = &limit_rules[limit];

@@ -84,4 +84,4 @@ uint64_t limit_default(enum limit limit, uint64_t memory);
  * Returns text such as `the limit "jobs" of 100 unfinished jobs per user`. It is valid until this
  * thread's next call.
  */
-const char *limit_words(enum limit limit, uint64_t value);
+const char *limit_describe(enum limit limit, uint64_t value);

@@ -4,22 +4,22 @@
 
 alignas(64) atomic_size_t total_bytes;
 
-static _Atomic(struct creditor *) creditors;
+static _Atomic(struct credit_source *) credit_sources;
 
-void total_add_creditor(struct creditor *creditor)
+void total_add_credit_source(struct credit_source *credit_source)
 {
-    creditor->next = atomic_load(&creditors);
-    while (!atomic_compare_exchange_weak(&creditors, &creditor->next, creditor))
+    credit_source->next = atomic_load(&credit_sources);
+    while (!atomic_compare_exchange_weak(&credit_sources, &credit_source->next, credit_source))
         continue;
 }
 
-void total_forget_creditors(void)
+void total_forget_credit_sources(void)
 {
-    atomic_store(&creditors, NULL);
+    atomic_store(&credit_sources, NULL);
 }
 
 void total_revoke_credit(void)
 {
-    for (struct creditor *each = atomic_load(&creditors); each; each = each->next)
-        creditor_revoke(each);
+    for (struct credit_source *each = atomic_load(&credit_sources); each; each = each->next)
+        credit_source_revoke(each);
 }

@@ -53,10 +53,10 @@ static inline bool total_lacks_room(size_t size)
 }
 
 /* Adds a source to those that total_revoke_credit() visits. */
-void total_add_creditor(struct creditor *creditor);
+void total_add_credit_source(struct credit_source *credit_source);
 
 /* Removes them all. No other thread may be left. */
-void total_forget_creditors(void);
+void total_forget_credit_sources(void);
 
 static inline size_t total_limit_for_values(void)
 {

@@ -76,7 +76,7 @@ static void handle_command(const Phlwire__HostCommand *command)
     case PHLWIRE__HOST_COMMAND__KIND__GRANT:
         handle_root_command(command);
         break;
-    case PHLWIRE__HOST_COMMAND__KIND__LEAVE:
+    case PHLWIRE__HOST_COMMAND__KIND__EXIT:
         event_base_loopbreak(this_host.io.loop);
         break;
     default:

@@ -78,7 +78,7 @@ static void record_crash(const siginfo_t *info, void *interrupted)
             sleep(1); /* the first thread is about to end the process */
         return;
     }
-    atomic_store(&this_host.memory->culprit, runner_in_kernel());
+    atomic_store(&this_host.memory->crashed_thread, runner_in_kernel());
     output_stop_reading();
     record.signal = info ? info->si_signo : 0;
     record.has_address = info && info->si_code > 0 && info->si_code != SI_KERNEL;

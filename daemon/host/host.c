@@ -182,7 +182,7 @@ void phl_host_run(const phl_plugin_def *plugin)
     if (error) {
         Phlwire__Error wire;
         wire_error(&wire, error);
-        ipc_report(HOST_REPORT(UNFIT, .error = &wire));
+        ipc_report(HOST_REPORT(FAILED, .error = &wire));
         (void)fflush(NULL);
         _exit(EXIT_FAILURE);
     }

@@ -16,7 +16,7 @@
 #include <stdlib.h>
 
 struct descriptions {
-    struct arena arena;
+    struct message_arena arena;
     size_t weight;
     enum detail detail;
     Phlwire__Jobs jobs;
@@ -25,7 +25,7 @@ struct descriptions {
 static void descriptions_init(struct descriptions *all, enum detail detail, size_t room)
 {
     *all = (struct descriptions){.detail = detail, .jobs = PHLWIRE__JOBS__INIT};
-    all->jobs.jobs = arena_alloc(&all->arena, room * sizeof(void *));
+    all->jobs.jobs = message_arena_alloc(&all->arena, room * sizeof(void *));
 }
 
 /* Adds the outcome's description, and returns it. Returns NULL without memory. */
@@ -43,11 +43,11 @@ static Phlwire__JobInfo *describe(struct descriptions *all, struct outcome *outc
 static void send_descriptions(Phlwire__HostReport *report, struct descriptions *all)
 {
     report->jobs = &all->jobs;
-    if (all->arena.is_starved || !ipc_report(report)) {
+    if (all->arena.is_out_of_memory || !ipc_report(report)) {
         report->jobs = NULL;
         ipc_report(report);
     }
-    arena_clear(&all->arena);
+    message_arena_clear(&all->arena);
 }
 
 /* Whether only this host knows the outcome. The daemon has the roots and their dependencies. */
@@ -58,7 +58,7 @@ static bool is_ours(struct outcome *outcome)
 
 static struct outcome *find(phl_id id)
 {
-    struct outcome *outcome = registry_find(id);
+    struct outcome *outcome = search_find(id);
     if (!outcome || is_ours(outcome))
         return outcome;
     outcome_unref(outcome);
@@ -80,7 +80,7 @@ static void changed(struct work *work)
         struct descriptions all;
         descriptions_init(&all, DETAIL_STATE, 1);
         const Phlwire__JobInfo *info = describe(&all, watch->outcome);
-        if (all.arena.is_starved)
+        if (all.arena.is_out_of_memory)
             host_fatal("report an outcome", -ENOMEM);
         has_stopped = info->phase == PHLWIRE__JOB_INFO__PHASE__ENDED;
         send_descriptions(HOST_REPORT(CHANGED, .serial = watch->serial), &all);
@@ -145,8 +145,8 @@ static void answer_list(const Phlwire__HostCommand *question)
     size_t pages = 0;
     descriptions_init(&all, question->flag ? DETAIL_LINKS : DETAIL_BRIEF, PAGE_WEIGHT + SLAB_PAGE);
     do
-        registry_visit_page(&cursor, list_outcome, &all);
-    while (cursor && ++pages < PAGE_LOOKS && all.weight < PAGE_WEIGHT);
+        search_visit_batch(&cursor, list_outcome, &all);
+    while (cursor && ++pages < PAGE_BATCHES && all.weight < PAGE_WEIGHT);
     all.jobs.cursor = cursor;
     send_descriptions(HOST_REPORT(ANSWER, .serial = question->serial), &all);
 }
@@ -179,7 +179,7 @@ static bool is_held(const struct host_thread *threads)
     unsigned pending = 0;
     for (unsigned i = 0; i < this_host.memory->cpu_slot_count; i++) {
         phl_id id = atomic_load(&threads[i].step.job);
-        struct outcome *outcome = id ? registry_find(id) : NULL;
+        struct outcome *outcome = id ? search_find(id) : NULL;
         if (outcome)
             ++*(outcome_state(outcome) == PHL_PENDING ? &pending : &stopping);
         outcome_unref(outcome);
@@ -232,7 +232,7 @@ void questions_answer(const Phlwire__HostCommand *question)
     case PHLWIRE__HOST_COMMAND__KIND__CANCEL:
         number = cancel(question);
         break;
-    case PHLWIRE__HOST_COMMAND__KIND__LOOK:
+    case PHLWIRE__HOST_COMMAND__KIND__CHECK_STOP:
         answer_stop_check(question);
         return;
     default:

@@ -27,7 +27,7 @@ static bool start_timer(struct services *services, struct outcome *outcome, uint
 }
 
 static struct outcome *new_timer(struct services *services, uint64_t nanoseconds,
-                                 const struct provenance *from)
+                                 const struct future_spec *from)
 {
     (void)services;
     return wait_for_time(&this_host.io, nanoseconds, *from);

@@ -20,13 +20,14 @@ static int phase_of(struct outcome *outcome)
 {
     if (outcome_is_job(outcome))
         return job_phase(job_of(outcome));
-    uint32_t word = outcome_word_told(outcome);
+    uint32_t word = outcome_word_stable(outcome);
     if (!(word & OUTCOME_STATE))
         return PHL_WAITING;
     return word & OUTCOME_STOPPED ? PHL_ENDED : PHL_STOPPING;
 }
 
-static void describe_state(struct arena *arena, Phlwire__JobInfo *info, struct outcome *outcome)
+static void describe_state(struct message_arena *arena, Phlwire__JobInfo *info,
+                           struct outcome *outcome)
 {
     Phlwire__Settled settled;
     Phlwire__Error error;
@@ -39,16 +40,16 @@ static void describe_state(struct arena *arena, Phlwire__JobInfo *info, struct o
     info->state = settled.state;
     info->phase = (Phlwire__JobInfo__Phase)phase;
     if (outcome->type->kind != PHL_KIND_BUFFER)
-        info->result = arena_copy(arena, settled.result);
+        info->result = message_arena_copy(arena, settled.result);
     if (settled.error)
-        info->error = arena_copy_error(arena, outcome->error);
+        info->error = message_arena_copy_error(arena, outcome->error);
 }
 
-static void describe_job(struct arena *arena, Phlwire__JobInfo *info, struct job *job)
+static void describe_job(struct message_arena *arena, Phlwire__JobInfo *info, struct job *job)
 {
     struct times times = metadata_times(job);
     info->parent = job->parent_id;
-    info->label = arena_copy(arena, wire_text(metadata_label(job)));
+    info->label = message_arena_copy(arena, wire_text(metadata_label(job)));
     info->pid = job->pid;
     info->priority = (int32_t)task_priority(&job->task);
     info->flags = job->flags;
@@ -61,37 +62,39 @@ static void describe_job(struct arena *arena, Phlwire__JobInfo *info, struct job
     metadata_progress(job, &info->progress_done, &info->progress_total);
 }
 
-static void describe_future(struct arena *arena, Phlwire__JobInfo *info, struct future *future)
+static void describe_future(struct message_arena *arena, Phlwire__JobInfo *info,
+                            struct future *future)
 {
     info->parent = future->parent_id;
     info->pid = future->pid;
     if (future->outcome.type->kind == PHL_KIND_WATCH)
-        info->label = arena_copy(arena, wire_text(names_watched(&future->outcome)));
+        info->label = message_arena_copy(arena, wire_text(names_watched(&future->outcome)));
     if (future->outcome.type->kind == PHL_KIND_READINESS)
-        info->label = arena_copy(arena, wire_text(wait_words(&future->outcome)));
+        info->label = message_arena_copy(arena, wire_text(wait_describe(&future->outcome)));
 }
 
-static void describe_tickets(struct arena *arena, Phlwire__JobInfo *info, const struct links *links)
+static void describe_tickets(struct message_arena *arena, Phlwire__JobInfo *info,
+                             const struct links *links)
 {
     size_t count = links_present(links->ticket_count);
-    info->tickets = arena_messages(arena, count, &phlwire__ticket__descriptor);
+    info->tickets = message_arena_messages(arena, count, &phlwire__ticket__descriptor);
     for (size_t i = 0; info->tickets && i < count; i++) {
         Phlwire__Ticket *ticket = info->tickets[info->n_tickets++];
-        uint64_t mark = links->tickets[i].mark;
-        ticket->queue = mark_queue(mark);
-        ticket->epoch = mark_epoch(mark);
+        uint64_t stamp = links->tickets[i].stamp;
+        ticket->queue = stamp_queue(stamp);
+        ticket->epoch = stamp_epoch(stamp);
         ticket->access = links->tickets[i].access;
-        ticket->writes = (mark & MARK_WRITES) != 0;
+        ticket->writes = (stamp & STAMP_WRITES) != 0;
         ticket->released = links->tickets[i].released;
-        ticket->stand = (Phlwire__Ticket__Stand)(mark & MARK_STAND);
+        ticket->stand = (Phlwire__Ticket__Stand)(stamp & STAMP_STATE);
     }
 }
 
-static void describe_blockers(struct arena *arena, Phlwire__JobInfo *info,
+static void describe_blockers(struct message_arena *arena, Phlwire__JobInfo *info,
                               const struct links *links)
 {
     size_t count = links_present(links->blocker_count);
-    info->blockers = arena_messages(arena, count, &phlwire__blocker__descriptor);
+    info->blockers = message_arena_messages(arena, count, &phlwire__blocker__descriptor);
     for (size_t i = 0; info->blockers && i < count; i++) {
         Phlwire__Blocker *blocker = info->blockers[info->n_blockers++];
         blocker->by = (Phlwire__Blocker__By)links->blockers[i].by;
@@ -101,8 +104,8 @@ static void describe_blockers(struct arena *arena, Phlwire__JobInfo *info,
 }
 
 /* Returns the weight of the links. */
-static size_t describe_links(struct arena *arena, Phlwire__JobInfo *info, struct outcome *outcome,
-                             enum detail detail, bool is_controlled)
+static size_t describe_links(struct message_arena *arena, Phlwire__JobInfo *info,
+                             struct outcome *outcome, enum detail detail, bool is_controlled)
 {
     bool all = detail >= DETAIL_LINKS;
     static struct links links; /* too large for a stack, so one thread at a time */
@@ -112,10 +115,10 @@ static size_t describe_links(struct arena *arena, Phlwire__JobInfo *info, struct
     else
         links_collect(&links, outcome, all);
     links_explain(&links, explanation, sizeof explanation);
-    info->waits_for = arena_copy(arena, wire_text(explanation));
+    info->waits_for = message_arena_copy(arena, wire_text(explanation));
     if (detail == DETAIL_BRIEF)
         return links.effort / EFFORT_PER_WEIGHT;
-    ProtobufCBinaryData after = arena_copy(
+    ProtobufCBinaryData after = message_arena_copy(
         arena, (ProtobufCBinaryData){links_present(links.after_count) * sizeof *links.after,
                                      (uint8_t *)links.after});
     info->after = (uint64_t *)after.data;
@@ -128,10 +131,10 @@ static size_t describe_links(struct arena *arena, Phlwire__JobInfo *info, struct
            (info->n_after + info->n_tickets + info->n_blockers) / LINKS_PER_WEIGHT;
 }
 
-Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome, enum detail detail,
-                                   bool is_controlled, size_t *weight)
+Phlwire__JobInfo *describe_outcome(struct message_arena *arena, struct outcome *outcome,
+                                   enum detail detail, bool is_controlled, size_t *weight)
 {
-    Phlwire__JobInfo *info = arena_alloc(arena, sizeof *info);
+    Phlwire__JobInfo *info = message_arena_alloc(arena, sizeof *info);
     if (!info)
         return NULL;
     phlwire__job_info__init(info);
@@ -150,24 +153,25 @@ Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome,
         1 +
         (detail == DETAIL_STATE ? 0 : describe_links(arena, info, outcome, detail, is_controlled));
 
-    char *log =
-        detail == DETAIL_LOG && outcome_is_job(outcome) ? arena_alloc(arena, LIMIT_LOG) : NULL;
+    char *log = detail == DETAIL_LOG && outcome_is_job(outcome)
+                    ? message_arena_alloc(arena, LIMIT_LOG)
+                    : NULL;
     if (log)
         info->log = (ProtobufCBinaryData){
             metadata_copy_log(job_of(outcome), log, &info->log_offset), (uint8_t *)log};
     return info;
 }
 
-Phlwire__Step *describe_step(struct arena *arena, const struct trace_entry *entry)
+Phlwire__Step *describe_step(struct message_arena *arena, const struct trace_entry *entry)
 {
-    Phlwire__Step *step = arena_alloc(arena, sizeof *step);
+    Phlwire__Step *step = message_arena_alloc(arena, sizeof *step);
     if (!step)
         return NULL;
     phlwire__step__init(step);
     step->job = entry->job->outcome.id;
     step->parent = entry->job->parent_id;
     step->kernel = wire_text(entry->job->outcome.kernel);
-    step->label = arena_copy(arena, wire_text(metadata_label(entry->job)));
+    step->label = message_arena_copy(arena, wire_text(metadata_label(entry->job)));
     step->start = entry->start;
     step->duration = entry->duration;
     step->worker = entry->worker;
@@ -191,6 +195,6 @@ void describe_causes(Phlwire__JobInfo *info, const struct job *job)
 bool describe_is_listed(struct outcome *outcome, bool linked)
 {
     if (outcome_is_job(outcome))
-        return !atomic_load_explicit(&outcome->retired, memory_order_relaxed);
+        return !atomic_load_explicit(&outcome->has_exited, memory_order_relaxed);
     return linked;
 }

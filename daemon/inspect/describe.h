@@ -21,17 +21,17 @@ enum {
     /* A listing comes in pages of about this weight, so that others are served in between. */
     PAGE_WEIGHT = 1024,
     LINKS_PER_WEIGHT = 16,
-    PAGE_LOOKS = 256, /* the most calls of search_visit_batch() for one page */
+    PAGE_BATCHES = 256, /* the most calls of search_visit_batch() for one page */
 };
 
 /*
  * Describes an outcome, and adds 1 to *weight, or more for many links. `is_controlled` says that
  * the outcome is a job which the caller controls. Returns NULL without memory.
  */
-Phlwire__JobInfo *describe_outcome(struct arena *arena, struct outcome *outcome, enum detail detail,
-                                   bool is_controlled, size_t *weight);
+Phlwire__JobInfo *describe_outcome(struct message_arena *arena, struct outcome *outcome,
+                                   enum detail detail, bool is_controlled, size_t *weight);
 /* Describes one entry of a trace. Returns NULL without memory. */
-Phlwire__Step *describe_step(struct arena *arena, const struct trace_entry *entry);
+Phlwire__Step *describe_step(struct message_arena *arena, const struct trace_entry *entry);
 
 /*
  * Amends the description of an ended job for a trace. Composites are in no trace, so in `after`

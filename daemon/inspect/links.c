@@ -31,10 +31,10 @@ static void add_blocker(struct links *links, struct blocker blocker)
 static void add_ticket(struct links *links, size_t access, const struct ticket *ticket,
                        bool released)
 {
-    uint64_t mark = atomic_load_explicit(&ticket->mark, memory_order_relaxed);
-    if (mark && links->ticket_count++ < LINKS_MAX)
+    uint64_t stamp = atomic_load_explicit(&ticket->stamp, memory_order_relaxed);
+    if (stamp && links->ticket_count++ < LINKS_MAX)
         links->tickets[links->ticket_count - 1] =
-            (struct ticket_info){mark, (uint32_t)access, released};
+            (struct ticket_info){stamp, (uint32_t)access, released};
 }
 
 /* The states of the buffers may be read only by the thread that controls their holder. */
@@ -44,7 +44,7 @@ static void add_tickets(struct links *links, struct outcome *holder, struct buff
     uint32_t word = outcome_lock(holder);
     for (size_t i = 0; i < count; i++) {
         /* A buffer is filled in before its first ticket joins. The lock keeps its parts. */
-        if (!atomic_load_explicit(&buffers[i].ticket.mark, memory_order_acquire))
+        if (!atomic_load_explicit(&buffers[i].ticket.stamp, memory_order_acquire))
             continue;
         bool released = is_controlled && buffers[i].state == BUFFER_CLOSED;
         add_ticket(links, i, &buffers[i].ticket, released);
@@ -61,16 +61,16 @@ static void block_by_outcome(struct links *links, struct outcome *on, bool until
     if (!(outcome_word(on) & (until_stopped ? OUTCOME_STOPPED : OUTCOME_STATE)))
         add_blocker(links, (struct blocker){.by = PHL_BY_OUTCOME,
                                             .subject = on->id,
-                                            .obstacle.noun = on->type->noun});
+                                            .holders.noun = on->type->noun});
 }
 
 static void block_by_buffer(struct links *links, struct buffer *buffer, size_t access)
 {
-    struct obstacle obstacle;
+    struct queue_holders holders;
     links->effort += buffer->state == BUFFER_CLOSED ? 1 : buffer_ticket_count(buffer);
-    if (buffer_obstacle(buffer, &obstacle))
+    if (buffer_queue_holders(buffer, &holders))
         add_blocker(links,
-                    (struct blocker){PHL_BY_QUEUE, (uint32_t)access, obstacle.queue, obstacle});
+                    (struct blocker){PHL_BY_QUEUE, (uint32_t)access, holders.queue, holders});
 }
 
 static void collect_blockers(struct links *links, struct job *job)
@@ -156,19 +156,19 @@ void links_collect(struct links *links, struct outcome *outcome, bool all)
 
 static int format_blocker(const struct blocker *blocker, char *text, size_t size)
 {
-    const struct obstacle *obstacle = &blocker->obstacle;
+    const struct queue_holders *holders = &blocker->holders;
     if (blocker->by == PHL_BY_PAUSE)
         return snprintf(text, size, "the daemon to be resumed");
     if (blocker->by == PHL_BY_CHILDREN)
         return snprintf(text, size, "%" PRIu64 " %s", blocker->subject,
                         blocker->subject == 1 ? "child" : "children");
     if (blocker->by == PHL_BY_OUTCOME)
-        return snprintf(text, size, "%s %016" PRIx64, obstacle->noun, blocker->subject);
-    if (obstacle->noun)
+        return snprintf(text, size, "%s %016" PRIx64, holders->noun, blocker->subject);
+    if (holders->noun)
         return snprintf(text, size, "buffer %" PRIu32 ", behind %s %016" PRIx64, blocker->access,
-                        obstacle->noun, obstacle->writer);
+                        holders->noun, holders->writer);
     return snprintf(text, size, "buffer %" PRIu32 ", behind %" PRIu32 " %s", blocker->access,
-                    obstacle->readers, obstacle->readers == 1 ? "reader" : "readers");
+                    holders->readers, holders->readers == 1 ? "reader" : "readers");
 }
 
 void links_explain(const struct links *links, char *text, size_t size)

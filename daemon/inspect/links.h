@@ -25,11 +25,11 @@ struct blocker {
     uint32_t by; /* this and the next two are as in phl_blocker */
     uint32_t access;
     uint64_t subject;
-    struct obstacle obstacle; /* what the subject is, or who is ahead in the queue */
+    struct queue_holders holders; /* what the subject is, or who is ahead in the queue */
 };
 
 struct ticket_info {
-    uint64_t mark;
+    uint64_t stamp;
     uint32_t access;
     bool released;
 };

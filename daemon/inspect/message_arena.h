@@ -8,18 +8,19 @@
 #include "daemon/base/error.h"
 #include "proto/phalanstery.pb-c.h"
 
-struct arena {
-    struct arena_block *blocks;
-    bool is_starved; /* an allocation has failed, so the message is not whole */
+struct message_arena {
+    struct message_arena_block *blocks;
+    bool is_out_of_memory; /* an allocation has failed, so the message is not whole */
 };
 
 /* Frees all that was allocated. */
-void arena_clear(struct arena *arena);
+void message_arena_clear(struct message_arena *arena);
 
 /* The memory is zeroed. */
-void *arena_alloc(struct arena *arena, size_t size);
-ProtobufCBinaryData arena_copy(struct arena *arena, ProtobufCBinaryData bytes);
-Phlwire__Error *arena_copy_error(struct arena *arena, const struct error *error);
+void *message_arena_alloc(struct message_arena *arena, size_t size);
+ProtobufCBinaryData message_arena_copy(struct message_arena *arena, ProtobufCBinaryData bytes);
+Phlwire__Error *message_arena_copy_error(struct message_arena *arena, const struct error *error);
 
 /* Returns an array of pointers to `count` new messages, for a repeated field. */
-void *arena_messages(struct arena *arena, size_t count, const ProtobufCMessageDescriptor *type);
+void *message_arena_messages(struct message_arena *arena, size_t count,
+                             const ProtobufCMessageDescriptor *type);

@@ -17,6 +17,6 @@ bool pause_end(void)
 {
     if (!atomic_exchange(&pause_on, false))
         return false;
-    registry_visit(unpause, NULL);
+    search_visit(unpause, NULL);
     return true;
 }

@@ -38,9 +38,9 @@ struct graph {
 /* Reading */
 
 /* A writer begins an epoch, and its readers follow it. */
-static uint64_t order_of(uint64_t mark)
+static uint64_t order_of(uint64_t stamp)
 {
-    return 2 * mark_epoch(mark) + !(mark & MARK_WRITES);
+    return 2 * stamp_epoch(stamp) + !(stamp & STAMP_WRITES);
 }
 
 static void add_links(struct graph *graph, struct node *node)
@@ -52,11 +52,11 @@ static void add_links(struct graph *graph, struct node *node)
     node->after_end = graph->after->len;
     node->waits = graph->waits->len;
     for (size_t i = 0; i < links_present(links->ticket_count); i++) {
-        uint64_t mark = links->tickets[i].mark;
-        struct edge ticket = {mark_queue(mark), order_of(mark), graph->nodes->len, 0};
-        if ((mark & MARK_STAND) != PHL_RETIRED)
+        uint64_t stamp = links->tickets[i].stamp;
+        struct edge ticket = {stamp_queue(stamp), order_of(stamp), graph->nodes->len, 0};
+        if ((stamp & STAMP_STATE) != PHL_RETIRED)
             g_array_append_val(graph->tickets, ticket);
-        if ((mark & MARK_STAND) == PHL_QUEUED)
+        if ((stamp & STAMP_STATE) == PHL_QUEUED)
             g_array_append_val(graph->waits, ticket);
     }
     node->waits_end = graph->waits->len;
@@ -201,7 +201,7 @@ void priority_propagate(struct priority_pass *pass)
     struct graph graph = {pass, links, nodes, after, waits, tickets, children, ids, stack};
     size_t cursor = 0;
     do {
-        registry_visit_page(&cursor, add_node, &graph);
+        search_visit_batch(&cursor, add_node, &graph);
         defer_run();
     } while (cursor);
     if (pass->found_priorities || pass->raised) {

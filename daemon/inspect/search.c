@@ -23,7 +23,7 @@ static void visit_page(size_t *cursor, struct slab_search search, outcome_visito
     }
 }
 
-void registry_visit_page(size_t *cursor, outcome_visitor *visit, void *context)
+void search_visit_batch(size_t *cursor, outcome_visitor *visit, void *context)
 {
     visit_page(cursor, (struct slab_search){0}, visit, context);
 }
@@ -48,7 +48,7 @@ static void visit_jobs(struct slab_search search, job_visitor *visit, void *cont
     while (cursor);
 }
 
-void registry_visit(job_visitor *visit, void *context)
+void search_visit(job_visitor *visit, void *context)
 {
     visit_jobs((struct slab_search){0}, visit, context);
 }
@@ -65,7 +65,7 @@ static void match_id(struct outcome *outcome, void *context)
         search->found = outcome_ref(outcome);
 }
 
-struct outcome *registry_find(phl_id id)
+struct outcome *search_find(phl_id id)
 {
     struct search search = {id, outcome_find(id)};
     struct id_filter filter = {0};
@@ -88,7 +88,7 @@ static void cancel_if_owned(struct job *job, void *context)
     const struct cancel_request *request = context;
     struct outcome *outcome = &job->outcome;
     if (job->task.owner != request->owner || job->parent ||
-        outcome_state_told(outcome) != PHL_PENDING)
+        outcome_state_stable(outcome) != PHL_PENDING)
         return;
     struct error *error =
         outcome_cancellation(outcome, owner_as_canceler(request->owner), "%s",
@@ -99,7 +99,7 @@ static void cancel_if_owned(struct job *job, void *context)
     outcome_fail_with(outcome, error);
 }
 
-void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected)
+void search_cancel_jobs_of(struct owner *owner, bool has_disconnected)
 {
     /* Detached jobs have the ids of those who submitted them. */
     struct slab_search search = {owner == &owner->user->detached ? NULL : &owner->ids_taken, 0};
@@ -120,7 +120,7 @@ static struct error *forget(struct job *job)
     return NULL;
 }
 
-struct error *registry_forget(struct job *job)
+struct error *search_forget(struct job *job)
 {
     /* The owner of any other job may have gone. */
     if (!(job->flags & PHL_DETACHED) || job->parent_id)

@@ -17,19 +17,19 @@ typedef void job_visitor(struct job *job, void *context);
  * Visits the next few of the outcomes that exist, final ones too. *cursor starts at 0 and is 0
  * again after the last.
  */
-void registry_visit_page(size_t *cursor, outcome_visitor *visit, void *context);
+void search_visit_batch(size_t *cursor, outcome_visitor *visit, void *context);
 
 /* Visits all jobs, final ones too. */
-void registry_visit(job_visitor *visit, void *context);
+void search_visit(job_visitor *visit, void *context);
 
 /* Returns a new reference to the outcome with that id, or NULL. */
-struct outcome *registry_find(phl_id id);
+struct outcome *search_find(phl_id id);
 
 /*
  * Cancels an owner's jobs, because its client has disconnected or else because the daemon is
  * stopping. The owner must submit none meanwhile.
  */
-void registry_cancel_jobs_of(struct owner *owner, bool has_disconnected);
+void search_cancel_jobs_of(struct owner *owner, bool has_disconnected);
 
 /* Drops the record of a detached job. The caller has a reference, and holds no lock. */
-MUST_USE struct error *registry_forget(struct job *job);
+MUST_USE struct error *search_forget(struct job *job);

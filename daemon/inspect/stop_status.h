@@ -6,7 +6,7 @@
 
 /* A grace period is checked so many times. Each check that finds the job at fault counts. */
 enum {
-    GRACE_LOOKS = 8
+    GRACE_CHECKS = 8
 };
 
 /* The worst stop status of a job and its descendants. */

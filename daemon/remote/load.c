@@ -130,7 +130,7 @@ static void first_ready(struct host_observer *observer, struct host *host, const
     if (size > MANIFEST_MAX || error_into_code(budget_charge(user_budget(fenced->user),
                                                              &fenced->manifest_charge, size)) < 0) {
         fail_load(fenced, error_new(-ENOBUFS, "declares more than fits in %s",
-                                    limit_words(USER_MEMORY, limit_of(USER_MEMORY))));
+                                    limit_describe(USER_MEMORY, limit_of(USER_MEMORY))));
         return;
     }
     fenced->manifest = g_memdup2(manifest, size);
@@ -173,7 +173,7 @@ struct error *remote_load(struct remote *remote, struct user *user,
 {
     if (meter_read(&user->plugins) >= limit_of(USER_HOSTS))
         return error_new(-ENOBUFS, "cannot have a host: %s",
-                         limit_words(USER_HOSTS, limit_of(USER_HOSTS)));
+                         limit_describe(USER_HOSTS, limit_of(USER_HOSTS)));
     if (closer_is_full(remote->closer_of(user)))
         return error_new(-EMFILE,
                          "cannot be loaded: too many of the user's descriptors wait to be closed");

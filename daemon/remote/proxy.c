@@ -109,7 +109,7 @@ struct outcome *proxy_new(struct host *host, uint64_t serial, const Phlwire__Job
         type++;
     char kernel[PHL_NAME_MAX + 1];
     (void)snprintf(kernel, sizeof kernel, "%.*s", WIRE_TEXT(info->kernel));
-    struct provenance from = {
+    struct future_spec from = {
         .id = info->id,
         .parent = info->parent,
         .uid = host->user->uid,

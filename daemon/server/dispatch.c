@@ -51,7 +51,7 @@ static struct error *run_handler(struct call *call, const struct route *route)
     if (call->request->body_case != PHLWIRE__REQUEST__BODY_SUBMIT)
         call->reply.new_jobs = (uint32_t)(atomic_load(&session->owner.submitted) - submitted);
     if (call->reply.new_jobs > 0)
-        admit_end_if_overrun(session);
+        admit_end_if_far_over_limit(session);
     session_unlock(session);
     return error;
 }

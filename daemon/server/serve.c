@@ -32,10 +32,10 @@ static void refuse_frame(struct session *session, int code)
     struct channel *channel = &session->channel;
     if (code == -EMSGSIZE)
         channel_fail(channel, code, "malformed frame: it is longer than %s",
-                     limit_words(REQUEST_FRAME, session->reader.limit));
+                     limit_describe(REQUEST_FRAME, session->reader.limit));
     else if (code == -ENOBUFS)
         channel_fail(channel, code, "a frame takes its user far past %s",
-                     limit_words(USER_MEMORY, limit_of(USER_MEMORY)));
+                     limit_describe(USER_MEMORY, limit_of(USER_MEMORY)));
     else if (code == -ENOMEM)
         channel_fail(channel, code, "a frame needs more memory than the daemon has for it");
     else
@@ -189,7 +189,7 @@ static bool serve(struct share_entry *entry, uint64_t deadline)
     struct session *session = container_of(entry, struct session, entry);
     if (session->items_out > 0)
         return false;
-    trimmer_stir(&session->server->trimmer);
+    trimmer_schedule(&session->server->trimmer);
     for (bool has_read = false, has_worked = false;;) {
         if (is_silent(session) ||
             (session->deferred && session->has_exited && !session->deferred->outlasts_process))

@@ -49,7 +49,7 @@ static void release_resources(struct workqueue_item *item)
     lock_drop(&session->owner.lock);
 
     /* The jobs are canceled first, so that none starts on a buffer that is released here. */
-    registry_cancel_jobs_of(&session->owner, !session->ends_with_daemon);
+    search_cancel_jobs_of(&session->owner, !session->ends_with_daemon);
     handles_deinit(&session->handles);
     credit_deinit(&session->credit);
     channel_unmap(&session->channel);
@@ -102,7 +102,7 @@ static void session_free(struct session *session)
 {
     assert(session->items_out == 0);
     remote_forget_owner(&session->server->remote, &session->owner);
-    trimmer_stir(&session->server->trimmer);
+    trimmer_schedule(&session->server->trimmer);
     unseen_report(&session->account->unseen, &session->owner);
     owner_deinit(&session->owner);
     session->account->finished_before += atomic_load(&session->owner.finished);

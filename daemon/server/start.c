@@ -34,7 +34,7 @@ static bool start_timer(struct services *services, struct outcome *outcome, uint
 }
 
 static struct outcome *new_timer(struct services *services, uint64_t nanoseconds,
-                                 const struct provenance *from)
+                                 const struct future_spec *from)
 {
     return wait_for_time(&server_of(services)->io, nanoseconds, *from);
 }
@@ -58,13 +58,14 @@ static bool start_bulk(struct user *user, struct workqueue_item *item, size_t si
 
 static bool is_deterministic(struct services *services, struct placement placement)
 {
-    return atomic_load(&server_of(services)->worker_threads.posts[placement.executor].executor)
+    return atomic_load(
+               &server_of(services)->worker_threads.executor_slots[placement.executor].executor)
         ->steps_singly;
 }
 
 static unsigned count_workers(struct services *services, struct placement placement)
 {
-    return server_of(services)->worker_threads.posts[placement.executor].workers;
+    return server_of(services)->worker_threads.executor_slots[placement.executor].workers;
 }
 
 static void late_error(struct services *services, const struct error *error)
@@ -127,13 +128,13 @@ static bool start_events(struct server *server)
 {
     struct event_base *loop = server->loop = server->closer.loop = event_loop_new(log_for_libevent);
     if (!loop || !(server->debug_barrier = debug_barrier_new(server)) ||
-        !(server->ring_poller = ring_poller_new(loop, server->debug_barrier->ran_dry)) ||
+        !(server->ring_poller = ring_poller_new(loop, server->debug_barrier->went_idle)) ||
         !trimmer_init(&server->trimmer, loop, release_memory) ||
         !trimmer_add_poll(&server->trimmer, sweep_stores) || !offloading_init(server))
         return false;
     server->remote = (struct remote){
         .loop = loop,
-        .patience = &server->options->timeouts,
+        .timeouts = &server->options->timeouts,
         .worker_threads = &server->worker_threads,
         .ingress = &server->ring_poller->ingress,
         .store_of = store_of,
@@ -146,17 +147,17 @@ static bool start_events(struct server *server)
                          &server->trimmer);
 }
 
-static struct error *start_workers(struct server *server, struct executor *stand_in)
+static struct error *start_workers(struct server *server, struct executor *test_executor)
 {
     const struct server_options *options = server->options;
     struct worker_threads *worker_threads = &server->worker_threads;
     struct error *error =
         worker_threads_init(worker_threads, &options->plan, options->blocking_threads,
-                            &server->ring_poller->ingress, stand_in);
+                            &server->ring_poller->ingress, test_executor);
     if (error)
         return error;
     worker_threads->grown = &server->remote.threads_added;
-    server->executor = worker_threads->posts[SCHEDULER_DEFAULT].executor;
+    server->executor = worker_threads->executor_slots[SCHEDULER_DEFAULT].executor;
     server->remote.executor = server->executor;
 
     return NULL;

@@ -62,7 +62,7 @@ static void cancel_detached_jobs(struct server *server)
 {
     struct account *account;
     LIST_FOREACH (account, &server->accounts, link)
-        registry_cancel_jobs_of(&account->user.detached, false);
+        search_cancel_jobs_of(&account->user.detached, false);
 }
 
 /* Clients learn that the daemon has gone, and nothing of what its stopping does to their jobs. */
@@ -85,7 +85,7 @@ static void cancel_jobs(struct server *server)
         if (!session->ends_with_daemon)
             continue;
         session_lock(session); /* workers still admit its ring */
-        registry_cancel_jobs_of(&session->owner, false);
+        search_cancel_jobs_of(&session->owner, false);
         session_unlock(session);
     }
     defer_run();
@@ -181,7 +181,7 @@ bool server_deinit(struct server *server)
                     hung == 1 ? "" : "s");
         return false;
     }
-    total_forget_creditors();
+    total_forget_credit_sources();
     for (struct account *account = LIST_FIRST(&server->accounts), *next; account; account = next) {
         next = LIST_NEXT(account, link);
         account_free(account);

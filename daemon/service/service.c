@@ -111,7 +111,8 @@ static void accept_reload(struct service *service)
     set_limits(next);
     struct account *account;
     LIST_FOREACH (account, &service->server.accounts, link)
-        creditor_revoke(&account->credit.creditor); /* it was granted under the old limits */
+        credit_source_revoke(
+            &account->credit.credit_source); /* it was granted under the old limits */
     log_info("reloaded %s", service->line->config_path);
     if (*keys)
         log_warning("a restart is needed to change %s", keys);
@@ -139,7 +140,7 @@ static void reload_if_due(struct service *service)
         return;
     }
     /* A slow plugin may come together with the time that it needs. */
-    struct remote_patience *timeouts = &service->config->server.timeouts;
+    struct remote_timeouts *timeouts = &service->config->server.timeouts;
     service->start_timeout_before = timeouts->start;
     timeouts->start = service->next->server.timeouts.start;
     configured_plugins_change(&service->configured, service->next->plugins);

@@ -81,5 +81,5 @@ static void log_if_unseen(struct job *job, void *context)
 
 void dropped_log_errors(void)
 {
-    registry_visit(log_if_unseen, NULL);
+    search_visit(log_if_unseen, NULL);
 }

@@ -260,7 +260,7 @@ static void save_user(struct state_file *file, const struct server *server, stru
     save_names(saving, user);
     user_unlock(user);
     if (has_records)
-        registry_visit(save_if_record, saving);
+        search_visit(save_if_record, saving);
 
     g_hash_table_unref(saving->errors.numbers);
     g_hash_table_unref(saving->partitions.numbers);

@@ -42,7 +42,7 @@ static inline bool store_block_fits(struct storage *storage, size_t size, size_t
     return store_charge_for(size) == store_charge_for(new_size);
 }
 
-static inline bool store_block_may_refit(size_t size, size_t new_size)
+static inline bool store_block_can_resize_in_place(size_t size, size_t new_size)
 {
     return size > STORE_LARGE && new_size > STORE_LARGE &&
            store_size_class(size) == store_size_class(new_size);

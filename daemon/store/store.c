@@ -72,8 +72,9 @@ static struct byte_range range_of(const struct store *store, const char *start, 
 
 static size_t credit_of(const struct store *store)
 {
-    const struct creditor *creditor = store->storage.budget.creditor;
-    return creditor ? atomic_load_explicit(&creditor->store_bytes, memory_order_relaxed) : 0;
+    const struct credit_source *credit_source = store->storage.budget.credit_source;
+    return credit_source ? atomic_load_explicit(&credit_source->store_bytes, memory_order_relaxed)
+                         : 0;
 }
 
 /* Reclaiming */
@@ -173,11 +174,11 @@ static struct error *charge_pages(struct store *store, size_t size, bool is_prep
         return pages_charge(&store->pages, size, SIZE_MAX, SIZE_MAX);
     if (size == 0 || try_pages(&request))
         return NULL;
-    creditor_revoke(store->storage.budget.creditor);
+    credit_source_revoke(store->storage.budget.credit_source);
     if (reclaimable(store) <= INLINE_RELEASE_MAX && pthread_mutex_trylock(&store->releasing) == 0)
         release_freed(store);
     if (!reclaim_until(&store->reclaimer, try_pages, &request) &&
-        error_blames_total(request.error)) {
+        error_is_of_total(request.error)) {
         total_revoke_credit();
         reclaim_until(NULL, try_pages, &request);
     }
@@ -283,8 +284,8 @@ static char *large_block_of(const struct store *store, char *data)
 
 static bool charge_use(struct store *store, size_t charge)
 {
-    return creditor_charge(store->storage.budget.creditor, &store_prepaid, &store->used, charge,
-                           store->layout.capacity);
+    return credit_source_charge(store->storage.budget.credit_source, &store_prepaid, &store->used,
+                                charge, store->layout.capacity);
 }
 
 static void *block_alloc(struct storage *storage, size_t size, unsigned node, struct error **error)
@@ -317,7 +318,7 @@ static void block_free(struct storage *storage, void *data, size_t size)
     atomic_fetch_sub(&store->used, charge);
 }
 
-static bool block_refit(struct storage *storage, void *data, size_t size, size_t new_size)
+static bool block_resize_in_place(struct storage *storage, void *data, size_t size, size_t new_size)
 {
     struct store *store = store_of(storage);
     char *block = large_block_of(store, data);
@@ -387,8 +388,8 @@ struct store *store_new(size_t capacity, unsigned node_count, struct error **err
         .storage = {.alloc = block_alloc,
                     .free = block_free,
                     .fits = store_block_fits,
-                    .may_refit = store_block_may_refit,
-                    .refit = block_refit},
+                    .can_resize_in_place = store_block_can_resize_in_place,
+                    .resize_in_place = block_resize_in_place},
         .page = store_arena_page_size(),
         .spares = calloc(1, sizeof(struct spares)), /* untouched pages, until they are used */
         .reclaimer = {.run_round = run_round, .has_work = has_work},

@@ -7,10 +7,11 @@
 static const char name_characters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
                                       "0123456789_-";
 
-static struct post *find(struct worker_threads *worker_threads, const char *name, size_t size)
+static struct executor_slot *find(struct worker_threads *worker_threads, const char *name,
+                                  size_t size)
 {
-    for (struct post *slot = worker_threads->posts; slot < worker_threads->posts + SCHEDULERS;
-         slot++)
+    for (struct executor_slot *slot = worker_threads->executor_slots;
+         slot < worker_threads->executor_slots + SCHEDULERS; slot++)
         if (slot->executor && !slot->leaving && strlen(slot->name) == size &&
             memcmp(slot->name, name, size) == 0)
             return slot;
@@ -28,10 +29,10 @@ static struct error *no_such_node(uint32_t node_plus_one)
     return error_new(-ENODEV, "there is no NUMA node %u", node_plus_one - 1);
 }
 
-const struct post *executor_slot_of(const struct worker_threads *worker_threads,
-                                    const struct cpu_slot *cpu_slot)
+const struct executor_slot *executor_slot_of(const struct worker_threads *worker_threads,
+                                             const struct cpu_slot *cpu_slot)
 {
-    const struct post *slot = worker_threads->posts;
+    const struct executor_slot *slot = worker_threads->executor_slots;
     while (slot->executor != atomic_load(&cpu_slot->executor))
         slot++;
     return slot;
@@ -41,14 +42,15 @@ const struct post *executor_slot_of(const struct worker_threads *worker_threads,
 static bool is_available(const struct worker_threads *worker_threads,
                          const struct cpu_slot *cpu_slot, int node)
 {
-    return atomic_load(&cpu_slot->executor) == worker_threads->posts[SCHEDULER_DEFAULT].executor &&
+    return atomic_load(&cpu_slot->executor) ==
+               worker_threads->executor_slots[SCHEDULER_DEFAULT].executor &&
            (node < 0 || cpu_slot->node == (unsigned)node);
 }
 
 static struct error *check_room(const struct worker_threads *worker_threads, unsigned wanted,
                                 int node)
 {
-    unsigned spare = worker_threads->posts[SCHEDULER_DEFAULT].workers - 1;
+    unsigned spare = worker_threads->executor_slots[SCHEDULER_DEFAULT].workers - 1;
     unsigned available = 0;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
         available += is_available(worker_threads, &worker_threads->cpu_slots[i], node);
@@ -85,10 +87,10 @@ static struct error *create(struct worker_threads *worker_threads, const char *n
     struct error *error = check_room(worker_threads, plan->workers, node);
     if (error)
         return error;
-    struct post *slot = &worker_threads->posts[SCHEDULER_FIRST_NAMED];
-    while (slot < worker_threads->posts + SCHEDULER_FIRST_SPARE && slot->executor)
+    struct executor_slot *slot = &worker_threads->executor_slots[SCHEDULER_FIRST_NAMED];
+    while (slot < worker_threads->executor_slots + SCHEDULER_FIRST_SPARE && slot->executor)
         slot++;
-    if (slot == worker_threads->posts + SCHEDULER_FIRST_SPARE)
+    if (slot == worker_threads->executor_slots + SCHEDULER_FIRST_SPARE)
         return error_new(-ENOSPC, "there are %d named executors, which is the limit",
                          SCHEDULER_FIRST_SPARE - SCHEDULER_FIRST_NAMED);
     if (!executor_slot_fill(worker_threads, slot, name, plan, NULL))
@@ -99,7 +101,7 @@ static struct error *create(struct worker_threads *worker_threads, const char *n
             slot->workers++;
         }
     }
-    worker_threads->posts[SCHEDULER_DEFAULT].workers -= plan->workers;
+    worker_threads->executor_slots[SCHEDULER_DEFAULT].workers -= plan->workers;
     return NULL;
 }
 
@@ -124,14 +126,14 @@ void worker_threads_hand_over_all(struct worker_threads *worker_threads)
 {
     pthread_mutex_lock(&worker_threads->mutex);
     for (unsigned i = SCHEDULER_FIRST_NAMED; i < SCHEDULERS; i++)
-        if (worker_threads->posts[i].pool)
-            worker_threads_adopt_tasks(worker_threads, worker_threads->posts[i].pool);
+        if (worker_threads->executor_slots[i].pool)
+            worker_threads_adopt_tasks(worker_threads, worker_threads->executor_slots[i].pool);
     pthread_mutex_unlock(&worker_threads->mutex);
 }
 
-static void vacate_if_due(struct worker_threads *worker_threads, struct post *slot)
+static void vacate_if_due(struct worker_threads *worker_threads, struct executor_slot *slot)
 {
-    struct post *target = &worker_threads->posts[SCHEDULER_DEFAULT];
+    struct executor_slot *target = &worker_threads->executor_slots[SCHEDULER_DEFAULT];
     if (!slot->leaving || slot->jobs > 0)
         return;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
@@ -150,10 +152,10 @@ struct error *worker_threads_destroy_executor(struct worker_threads *worker_thre
 {
     struct error *error = NULL;
     pthread_mutex_lock(&worker_threads->mutex);
-    struct post *slot = find(worker_threads, name, strlen(name));
+    struct executor_slot *slot = find(worker_threads, name, strlen(name));
     if (!slot) {
         error = no_such_executor(name, strlen(name));
-    } else if (slot == &worker_threads->posts[SCHEDULER_DEFAULT]) {
+    } else if (slot == &worker_threads->executor_slots[SCHEDULER_DEFAULT]) {
         error = error_new(-EINVAL, "the executor \"default\" always exists");
     } else {
         slot->leaving = true;
@@ -176,9 +178,10 @@ struct error *worker_threads_place(struct worker_threads *worker_threads,
     if (size == 0)
         return NULL;
     pthread_mutex_lock(&worker_threads->mutex);
-    struct post *slot = find(worker_threads, name, size);
+    struct executor_slot *slot = find(worker_threads, name, size);
     if (slot) {
-        placement->executor = placement->scheduler = (uint8_t)(slot - worker_threads->posts);
+        placement->executor = placement->scheduler =
+            (uint8_t)(slot - worker_threads->executor_slots);
         placement->counted = placement->executor != SCHEDULER_DEFAULT;
         slot->jobs += placement->counted;
     }
@@ -186,13 +189,13 @@ struct error *worker_threads_place(struct worker_threads *worker_threads,
     return slot ? NULL : no_such_executor(name, size);
 }
 
-const struct post *executor_slot(const struct worker_threads *worker_threads, unsigned index,
-                                 uint32_t generation)
+const struct executor_slot *executor_slot(const struct worker_threads *worker_threads,
+                                          unsigned index, uint32_t generation)
 {
-    const struct post *slot = &worker_threads->posts[index];
+    const struct executor_slot *slot = &worker_threads->executor_slots[index];
     return slot->executor && slot->generation == generation
                ? slot
-               : &worker_threads->posts[SCHEDULER_DEFAULT];
+               : &worker_threads->executor_slots[SCHEDULER_DEFAULT];
 }
 
 void worker_threads_submit(struct worker_threads *worker_threads, struct task *task,
@@ -213,7 +216,7 @@ void worker_threads_submit(struct worker_threads *worker_threads, struct task *t
 void worker_threads_unplace(struct worker_threads *worker_threads, struct placement placement)
 {
     pthread_mutex_lock(&worker_threads->mutex);
-    worker_threads->posts[placement.executor].jobs--;
-    vacate_if_due(worker_threads, &worker_threads->posts[placement.executor]);
+    worker_threads->executor_slots[placement.executor].jobs--;
+    vacate_if_due(worker_threads, &worker_threads->executor_slots[placement.executor]);
     pthread_mutex_unlock(&worker_threads->mutex);
 }

@@ -24,12 +24,12 @@ MUST_USE struct error *worker_threads_place(struct worker_threads *worker_thread
 void worker_threads_unplace(struct worker_threads *worker_threads, struct placement placement);
 
 /* The slot at `index` if it still has that generation, and otherwise `default`. Takes no lock. */
-const struct post *executor_slot(const struct worker_threads *worker_threads, unsigned index,
-                                 uint32_t generation);
+const struct executor_slot *executor_slot(const struct worker_threads *worker_threads,
+                                          unsigned index, uint32_t generation);
 
 /* The slot of the executor that a CPU slot is assigned to. The caller holds the mutex. */
-const struct post *executor_slot_of(const struct worker_threads *worker_threads,
-                                    const struct cpu_slot *cpu_slot);
+const struct executor_slot *executor_slot_of(const struct worker_threads *worker_threads,
+                                             const struct cpu_slot *cpu_slot);
 
 /*
  * Schedules a task that is no job. It keeps no executor alive, and moves to `default` if its own

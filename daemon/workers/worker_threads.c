@@ -41,7 +41,7 @@ int worker_threads_own_cpu(const struct worker_threads *worker_threads)
 
 bool worker_threads_serves_default(const struct worker_threads *worker_threads)
 {
-    return own_executor == worker_threads->posts[SCHEDULER_DEFAULT].executor;
+    return own_executor == worker_threads->executor_slots[SCHEDULER_DEFAULT].executor;
 }
 
 void cpu_slot_set_interrupt(struct work *interrupt)
@@ -57,8 +57,8 @@ void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor)
         before->recall(before, cpu_slot);
 }
 
-bool executor_slot_fill(struct worker_threads *worker_threads, struct post *slot, const char *name,
-                        const struct executor_plan *plan, struct ingress *ingress)
+bool executor_slot_fill(struct worker_threads *worker_threads, struct executor_slot *slot,
+                        const char *name, const struct executor_plan *plan, struct ingress *ingress)
 {
     assert(!slot->executor);
     if (plan->debug && slot->debug)
@@ -75,13 +75,13 @@ bool executor_slot_fill(struct worker_threads *worker_threads, struct post *slot
     slot->generation++;
     slot->executor = executor;
     (void)snprintf(slot->name, sizeof slot->name, "%s", name);
-    schedulers[slot - worker_threads->posts] = &slot->executor->scheduler;
+    schedulers[slot - worker_threads->executor_slots] = &slot->executor->scheduler;
     return true;
 }
 
 void worker_threads_adopt_tasks(struct worker_threads *worker_threads, struct executor *executor)
 {
-    struct executor *target = worker_threads->posts[SCHEDULER_DEFAULT].executor;
+    struct executor *target = worker_threads->executor_slots[SCHEDULER_DEFAULT].executor;
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
         if (atomic_load(&worker_threads->cpu_slots[i].executor) == executor)
             return;
@@ -157,7 +157,7 @@ struct error *worker_threads_init(struct worker_threads *worker_threads,
     *worker_threads = (struct worker_threads){.blocking_threads = blocking_threads,
                                               .mutex = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&worker_threads->entered, 0, 0);
-    struct post *slot = &worker_threads->posts[SCHEDULER_DEFAULT];
+    struct executor_slot *slot = &worker_threads->executor_slots[SCHEDULER_DEFAULT];
     struct error *error = topology_init(&worker_threads->topology);
     if (!error)
         error = make_cpu_slots(worker_threads, plan->debug || test_executor ? 1 : plan->workers,
@@ -200,8 +200,8 @@ void worker_threads_stop(struct worker_threads *worker_threads)
 
 void worker_threads_deinit(struct worker_threads *worker_threads)
 {
-    for (struct post *slot = worker_threads->posts; slot < worker_threads->posts + SCHEDULERS;
-         slot++) {
+    for (struct executor_slot *slot = worker_threads->executor_slots;
+         slot < worker_threads->executor_slots + SCHEDULERS; slot++) {
         if (slot->pool)
             slot->pool->free(slot->pool);
         if (slot->debug)

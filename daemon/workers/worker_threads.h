@@ -33,7 +33,7 @@ struct executor_plan {
 };
 
 /* A named executor, at the index of its scheduler. A slot is reused, and so are its executors. */
-struct post {
+struct executor_slot {
     char name[EXECUTOR_NAME_MAX + 1];
     _Atomic(struct executor *) executor; /* `pool` or `debug`, or NULL if the slot is vacant */
     struct executor *pool, *debug;
@@ -57,7 +57,7 @@ struct worker_threads {
     /* Runs under the mutex when `default` has got CPU slots back. It may be NULL. */
     struct work *grown;
     pthread_mutex_t mutex;
-    struct post posts[SCHEDULERS];
+    struct executor_slot executor_slots[SCHEDULERS];
 };
 
 /*
@@ -106,5 +106,6 @@ void worker_threads_adopt_tasks(struct worker_threads *worker_threads, struct ex
 void cpu_slot_assign(struct cpu_slot *cpu_slot, struct executor *executor);
 
 /* Gives a vacant slot its name and executor. Returns false without memory. */
-bool executor_slot_fill(struct worker_threads *worker_threads, struct post *slot, const char *name,
-                        const struct executor_plan *plan, struct ingress *ingress);
+bool executor_slot_fill(struct worker_threads *worker_threads, struct executor_slot *slot,
+                        const char *name, const struct executor_plan *plan,
+                        struct ingress *ingress);

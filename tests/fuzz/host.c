@@ -60,7 +60,7 @@ static struct input take_move(void)
     return input_clause(&script, CLAUSE_MAX);
 }
 
-void puppet_has_turn(struct turn *turn, uint64_t deadline)
+void puppet_has_core(struct handoff *handoff, uint64_t deadline)
 {
     puppet_admit();
     while (is_over && puppet.held_count > 0) {
@@ -74,18 +74,18 @@ void puppet_has_turn(struct turn *turn, uint64_t deadline)
     struct input details = which <= MOVE_KEEP_TURN ? take_move() : (struct input){0};
     uint64_t now = now_ns();
     if (which != MOVE_KEEP_TURN)
-        turn->word = TURN_IDLE + (uint32_t)input_number(&details);
+        handoff->word = HANDOFF_IDLE + (uint32_t)input_number(&details);
     else if (deadline > now)
         clock_skip(deadline - now);
 }
 
 /* It stops for the next one, or keeps the worker waiting. */
-void puppet_has_permit(struct turn *permit, uint64_t deadline)
+void puppet_has_permit(struct handoff *permit, uint64_t deadline)
 {
     uint64_t now = now_ns();
     if (next_move() == MOVE_KEEP_TURN) {
         take_move();
-        permit->word = TURN_IDLE;
+        permit->word = HANDOFF_IDLE;
     } else if (deadline > now) {
         clock_skip(deadline - now);
     }
@@ -154,7 +154,7 @@ static void move(unsigned which, struct input input)
         mischief_move(which, input);
     } else if (which == MOVE_PASS_TURN) {
         if (puppet.memory) /* from a thread that has overstayed */
-            puppet.memory->threads[0].turn.word = TURN_IDLE + (uint32_t)input_number(&input);
+            puppet.memory->threads[0].handoff.word = HANDOFF_IDLE + (uint32_t)input_number(&input);
     } else if (which <= MOVE_RUN_TASK) {
         if (!stage_step(input_byte(&input) % 2) && !stage_poll())
             stage_rest();

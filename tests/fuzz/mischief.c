@@ -145,9 +145,9 @@ static void change_word(struct input *input)
     struct host_memory *memory = puppet.memory;
     struct host_thread *thread = &memory->threads[input_byte(input) % 2];
     _Atomic uint32_t *words[] = {
-        &thread->turn.word, &thread->completed, &thread->collected, &thread->recall,
-        &thread->answered,  &memory->queued,    &memory->admitted,  &memory->posted,
-        &memory->served,    &memory->doorbell,  &memory->reports,   &memory->culprit,
+        &thread->handoff.word, &thread->completed, &thread->collected, &thread->recall,
+        &thread->answered,     &memory->queued,    &memory->admitted,  &memory->posted,
+        &memory->served,       &memory->doorbell,  &memory->reports,   &memory->crashed_thread,
     };
     _Atomic uint32_t *word = INPUT_PICK(input, words);
     *word += (uint32_t)input_number(input);

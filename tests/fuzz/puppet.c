@@ -59,7 +59,7 @@ static void hear(evutil_socket_t fd, short what, void *context)
         const Phlwire__HostCommand *command = (const Phlwire__HostCommand *)message;
         if (command->serial)
             puppet_is_asked(command);
-        else if (command->kind == PHLWIRE__HOST_COMMAND__KIND__LEAVE)
+        else if (command->kind == PHLWIRE__HOST_COMMAND__KIND__EXIT)
             puppet_exit();
         frame_message_free(message);
     }
@@ -112,22 +112,22 @@ void puppet_finish(size_t index)
 
 /* The turn */
 
-uint32_t turn_pass(struct turn *turn, uint32_t from, uint32_t to, enum side side)
+uint32_t handoff_pass(struct handoff *handoff, uint32_t from, uint32_t to, enum side side)
 {
     (void)side;
-    atomic_compare_exchange_strong(&turn->word, &from, to);
+    atomic_compare_exchange_strong(&handoff->word, &from, to);
     return from;
 }
 
-uint32_t turn_await(struct turn *turn, uint32_t value, enum side side, bool brief,
-                    const _Atomic uint64_t *deadline)
+uint32_t handoff_await(struct handoff *handoff, uint32_t value, enum side side, bool brief,
+                       const _Atomic uint64_t *deadline)
 {
     (void)side, (void)brief;
     bool is_permit =
-        (uintptr_t)turn % alignof(struct host_thread) == offsetof(struct host_thread, permit);
-    if (turn->word == value)
-        (is_permit ? puppet_has_permit : puppet_has_turn)(turn, *deadline);
-    return turn->word;
+        (uintptr_t)handoff % alignof(struct host_thread) == offsetof(struct host_thread, permit);
+    if (handoff->word == value)
+        (is_permit ? puppet_has_permit : puppet_has_core)(handoff, *deadline);
+    return handoff->word;
 }
 
 void shared_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline)

@@ -34,8 +34,8 @@ extern struct puppet {
 /* Whoever pulls the strings defines these. */
 void puppet_starts(void);
 void puppet_is_asked(const Phlwire__HostCommand *question);
-void puppet_has_turn(struct turn *turn, uint64_t deadline);
-void puppet_has_permit(struct turn *permit, uint64_t deadline);
+void puppet_has_core(struct handoff *handoff, uint64_t deadline);
+void puppet_has_permit(struct handoff *permit, uint64_t deadline);
 
 /* The manifest of plugin.c's kernels, of which `plain` blocks. The caller frees it. */
 ProtobufCBinaryData puppet_manifest(void);

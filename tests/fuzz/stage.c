@@ -112,7 +112,7 @@ static void start(void)
     storage->alloc = guarded_alloc;
     storage->free = guarded_free;
     storage->fits = guarded_fits;
-    storage->may_refit = NULL;
+    storage->can_resize_in_place = NULL;
 }
 
 /* A kept plugin stays from one input to the next, since loading is slow. It holds a descriptor. */
@@ -144,7 +144,7 @@ void stage_squeeze(unsigned which, uint8_t room)
 
 void stage_revoke_credit(void)
 {
-    creditor_revoke(&account->credit.creditor);
+    credit_source_revoke(&account->credit.credit_source);
 }
 
 static void lift_limits(void)
@@ -256,7 +256,7 @@ void stage_end(void)
     pause_end();
     defer_run();
     stage_settle();
-    registry_cancel_jobs_of(&account->user.detached, false);
+    search_cancel_jobs_of(&account->user.detached, false);
     defer_run();
     int rounds = 0;
     do {
@@ -264,7 +264,7 @@ void stage_end(void)
         stage_settle();
         stage_serve();
     } while (stage_unfinished_jobs() > 0 || !LIST_EMPTY(&server.sessions));
-    registry_visit(forget, NULL);
+    search_visit(forget, NULL);
     names_clear(&account->user);
     defer_run();
     stage_serve();
@@ -274,7 +274,7 @@ void stage_end(void)
     size_t outcomes = 0;
     size_t cursor = 0;
     do
-        registry_visit_page(&cursor, count_outcome, &outcomes);
+        search_visit_batch(&cursor, count_outcome, &outcomes);
     while (cursor);
     REQUIRE(outcomes == 0 && meter_read(&account->sessions) == 0 &&
             meter_read(&account->user.records) == 0);

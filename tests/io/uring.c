@@ -37,7 +37,7 @@ static struct outcome *start_read(int fd)
     static char byte;
     static const struct iovec piece = {&byte, 1};
     struct io_op op = {.fd = fd, .stream = true, .offset = -1, .pieces = &piece, .piece_count = 1};
-    return io_queue_start(queue, &op, (struct provenance){0});
+    return io_queue_start(queue, &op, (struct future_spec){0});
 }
 
 static bool has_stopped(struct outcome *outcome)

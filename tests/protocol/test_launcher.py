@@ -9,7 +9,7 @@ import unittest
 from harness import DaemonCase
 from wire import PATIENCE, Refused, pb
 
-UNFIT, STARTED, ENDED = 1, 2, 3
+FAILED, STARTED, ENDED = 1, 2, 3
 READY = 1
 
 
@@ -65,7 +65,7 @@ class Launchers(LauncherCase):
             self.assert_refused(self.load(far), errno.EOWNERDEAD, "launcher has ended")
 
     def test_a_monitor_that_says_nothing_or_too_much(self):
-        for words in (b"", report(STARTED) * 1000, report(UNFIT), report(99), b"\xff" * 4,
+        for words in (b"", report(STARTED) * 1000, report(FAILED), report(99), b"\xff" * 4,
                       frame(random.Random(1).randbytes(500)), report(ENDED)[:-1]):
             client, files = self.begin()
             files[0].write(words)

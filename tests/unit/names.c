@@ -39,7 +39,7 @@ static bool publish(struct publication publication, struct value *value)
 
 static struct outcome *watch(const char *name, uint64_t seen)
 {
-    return keep_outcome(LOCKED(names_watch(&user, name, seen, provenance_of(&owner), NULL)));
+    return keep_outcome(LOCKED(names_watch(&user, name, seen, future_spec_of(&owner), NULL)));
 }
 
 static void a_name_keeps_its_value_until_it_is_unlinked(void **state)
@@ -106,7 +106,7 @@ static void a_watch_that_nobody_has_leaves_no_name_behind(void **state)
 {
     (void)state;
     struct outcome *watching =
-        LOCKED(names_watch(&user, "x", PHL_NEXT, provenance_of(&owner), NULL));
+        LOCKED(names_watch(&user, "x", PHL_NEXT, future_spec_of(&owner), NULL));
     struct outcome *all =
         composite_new(COMPOSITE_ALL, &watching, 1, fresh(), user_budget(&user), NULL);
     outcome_unref(watching);

@@ -83,7 +83,7 @@ static void an_exported_outcome_is_found_until_it_is_freed(void **state)
 {
     (void)state;
     phl_id id = new_id();
-    struct outcome *outcome = future_new_external((struct provenance){.id = id});
+    struct outcome *outcome = future_new_external((struct future_spec){.id = id});
     assert_null(outcome_find(id));
     assert_true(outcome_export(outcome));
     assert_ptr_equal(outcome_find(id), outcome);

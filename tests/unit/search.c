@@ -42,12 +42,12 @@ static void an_id_is_found_among_those_of_its_block(void **state)
     struct outcome *trigger = make_crowd();
     for (size_t i = 0; i < CROWD; i += CROWD / 7) {
         collected = 0;
-        assert_ptr_equal(keep_outcome(registry_find(crowd[i]->id)), crowd[i]);
+        assert_ptr_equal(keep_outcome(search_find(crowd[i]->id)), crowd[i]);
         assert_in_range(collected, 1, 2 * BLOCK_IDS);
     }
-    assert_ptr_equal(keep_outcome(registry_find(trigger->id)), trigger);
+    assert_ptr_equal(keep_outcome(search_find(trigger->id)), trigger);
     collected = 0;
-    assert_null(registry_find(crowd[CROWD - 1]->id + (phl_id)100 * BLOCK_IDS));
+    assert_null(search_find(crowd[CROWD - 1]->id + (phl_id)100 * BLOCK_IDS));
     assert_in_range(collected, 0, 2 * BLOCK_IDS);
     cancel(trigger);
     run_oldest_first();
@@ -63,7 +63,7 @@ static void an_owners_jobs_are_canceled_without_a_look_at_the_rest(void **state)
     struct outcome *own = keep_outcome(outcome_ref(&job->outcome));
     job_launch(job);
 
-    registry_cancel_jobs_of(&leaver, true);
+    search_cancel_jobs_of(&leaver, true);
     assert_int_equal(code_of(own), -ECANCELED);
     assert_int_equal(code_of(crowd[CROWD - 1]), -EAGAIN);
     assert_in_range(collected, 1, 2 * BLOCK_IDS);
@@ -87,7 +87,7 @@ static void a_child_is_found_although_no_filter_has_its_id(void **state)
     static const struct kernel spawns = {.name = "spawns", .step = spawn_one};
     struct outcome *parent = SUBMIT(spawns);
     run_step(parent);
-    assert_ptr_equal(keep_outcome(registry_find(child->id)), child);
+    assert_ptr_equal(keep_outcome(search_find(child->id)), child);
     assert_false(id_may_be_members(parent->id));
     run_oldest_first();
 }

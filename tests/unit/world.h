@@ -34,9 +34,9 @@ phl_id new_id(void);
         result_;                                                                                   \
     })
 
-static inline struct provenance fresh(void)
+static inline struct future_spec fresh(void)
 {
-    return (struct provenance){.id = new_id()};
+    return (struct future_spec){.id = new_id()};
 }
 struct outcome *new_external(void);
 struct value *new_value(void); /* eight zeros */

@@ -135,13 +135,14 @@ static void use_core(void)
         block_cache_flush();
         usage_flush();
     }
-    trimmer_stir(&this_host.trimmer);
+    trimmer_schedule(&this_host.trimmer);
     tracing_send();
     shared->declined = this_runner->lent.declined;
     sync_with_daemon();
-    if (turn_pass(&shared->turn, TURN_LENT, TURN_IDLE, SIDE_WORKER) != TURN_LENT) {
-        turn_pass(&shared->permit, TURN_LENT, TURN_ALONE, SIDE_WORKER);
-        if (turn_pass(&shared->turn, TURN_ALONE, TURN_IDLE, SIDE_WORKER) != TURN_ALONE)
+    if (handoff_pass(&shared->handoff, HANDOFF_LENT, HANDOFF_IDLE, SIDE_WORKER) != HANDOFF_LENT) {
+        handoff_pass(&shared->permit, HANDOFF_LENT, HANDOFF_ALONE, SIDE_WORKER);
+        if (handoff_pass(&shared->handoff, HANDOFF_ALONE, HANDOFF_IDLE, SIDE_WORKER) !=
+            HANDOFF_ALONE)
             host_fatal("give back a core", -EBADMSG);
         ipc_ring_doorbell();
     }
@@ -164,15 +165,15 @@ static void exit_host(void *unused)
 /* Waits for the next loan. Returns false if the thread is to exit instead. */
 static bool await_core(bool spins)
 {
-    struct turn *handoff = &this_runner->shared->turn;
-    if (spins && turn_yield(handoff, TURN_IDLE))
+    struct handoff *handoff = &this_runner->shared->handoff;
+    if (spins && handoff_yield(handoff, HANDOFF_IDLE))
         return true;
     if (!this_runner->is_pinned && this_runner->pinned_sleeps) {
         this_runner->pinned_sleeps--;
         this_runner->is_pinned = true;
         thread_pin();
     }
-    while (!turn_sleep(handoff, TURN_IDLE, SIDE_HOST, 0))
+    while (!handoff_sleep(handoff, HANDOFF_IDLE, SIDE_HOST, 0))
         if (must_exit)
             return false;
     return true;
@@ -232,5 +233,5 @@ void cores_await_return(void)
     while (atomic_load(&working) > 0)
         usleep(RETURN_POLL_US);
     for (must_exit = this_host.is_single_threaded; must_exit && !has_exited; usleep(RETURN_POLL_US))
-        shared_futex_wake(&runners->shared->turn.word);
+        shared_futex_wake(&runners->shared->handoff.word);
 }

@@ -28,7 +28,7 @@ void cpu_timer_start(struct cpu_timer *timer)
 
 static bool lacks_core(const struct host_thread *thread)
 {
-    return thread->needs_permits || atomic_load(&thread->turn.word) == TURN_ALONE;
+    return thread->needs_permits || atomic_load(&thread->handoff.word) == HANDOFF_ALONE;
 }
 
 /* Linux may wake this thread beside a busy one, although `cpu` is about to be idle. */
@@ -66,24 +66,24 @@ static uint32_t time_on_core(const struct thread_times *from)
 
 static void await_permit(struct cpu_timer *timer)
 {
-    struct turn *permit = &timer->thread->permit;
+    struct handoff *permit = &timer->thread->permit;
     atomic_store(&timer->thread->computed_ns,
                  timer->has_stopped ? time_on_core(&timer->resumed) : 0);
-    if (turn_pass(permit, TURN_LENT, TURN_IDLE, SIDE_WORKER) != TURN_LENT &&
-        turn_pass(permit, TURN_ALONE, TURN_IDLE, SIDE_WORKER) == TURN_ALONE &&
+    if (handoff_pass(permit, HANDOFF_LENT, HANDOFF_IDLE, SIDE_WORKER) != HANDOFF_LENT &&
+        handoff_pass(permit, HANDOFF_ALONE, HANDOFF_IDLE, SIDE_WORKER) == HANDOFF_ALONE &&
         !ipc_try_ring_doorbell())
-        turn_pass(permit, TURN_IDLE, TURN_ALONE, SIDE_WORKER);
-    turn_await(permit, TURN_IDLE, SIDE_HOST, false, NULL);
-    if (atomic_load(&permit->word) == TURN_LENT)
+        handoff_pass(permit, HANDOFF_IDLE, HANDOFF_ALONE, SIDE_WORKER);
+    handoff_await(permit, HANDOFF_IDLE, SIDE_HOST, false, NULL);
+    if (atomic_load(&permit->word) == HANDOFF_LENT)
         move_to(atomic_load(&timer->thread->permit_cpu));
     /*
      * Lets the worker fall asleep first. Otherwise it stays runnable behind this thread until the
      * next tick, and no urgent task can wake it.
      */
-    for (int i = 0; i < NAPS_MAX && atomic_load(&permit->word) == TURN_LENT &&
+    for (int i = 0; i < NAPS_MAX && atomic_load(&permit->word) == HANDOFF_LENT &&
                     !atomic_load(&permit->sleeps[SIDE_WORKER]);
          i++)
-        shared_futex_wait(&permit->word, TURN_LENT, now_ns() + NAP_NS);
+        shared_futex_wait(&permit->word, HANDOFF_LENT, now_ns() + NAP_NS);
     timer->resumed = read_times();
     timer->has_stopped = true;
 }

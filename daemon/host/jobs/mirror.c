@@ -142,7 +142,7 @@ static struct value *set_shape(struct mirror *mirror, const struct view_detail *
     struct value *base = &mirror->base;
     base->type = detail->type_size > 0 ? (char *)(detail + 1) : NULL;
     base->original = detail->original;
-    base->own_queue.mark = (uint64_t)detail->queue << MARK_QUEUE_SHIFT;
+    base->own_queue.stamp = (uint64_t)detail->queue << STAMP_QUEUE_SHIFT;
     if (detail->part_count > 0)
         set_partition(base, detail);
     if (detail->kind == VALUE_PLAIN)

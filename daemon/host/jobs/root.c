@@ -49,13 +49,13 @@ COLD_PATH static void prepare(struct job *job)
 {
     struct root *root = root_of(job);
     uint8_t flags = root->record->flags;
-    if (flags & RECORD_TELLS_START) {
+    if (flags & RECORD_REPORTS_START) {
         struct message message = root_message(root, MESSAGE_STARTED);
         message.first = now_ns();
         message.second = clock_ns(CLOCK_REALTIME);
         ipc_post(message, NULL);
     }
-    if (flags & RECORD_HEARS_OUTPUT) {
+    if (flags & RECORD_LOGS_OUTPUT) {
         root->is_listening = true;
         output_add_listener(job);
     }
@@ -79,7 +79,7 @@ void root_run(struct job *job)
         __builtin_prefetch(this_host.storage.base + (ptrdiff_t)view->offset - RED_ZONE_BEFORE);
     }
     if (unlikely(root->record->flags &
-                 (RECORD_TELLS_START | RECORD_NEEDS_BUFFERS | RECORD_HEARS_OUTPUT)))
+                 (RECORD_REPORTS_START | RECORD_NEEDS_BUFFERS | RECORD_LOGS_OUTPUT)))
         prepare(job);
     job_start_imported(job);
     job_run(job);
@@ -91,9 +91,9 @@ void root_await_tickets(struct root *root)
         PAUSE_NS = 50000
     };
     for (struct answer answer; !atomic_load(&root->has_tickets);) {
-        ipc_ask(root_message(root, MESSAGE_TURN), NULL, &answer);
+        ipc_ask(root_message(root, MESSAGE_GRANTED), NULL, &answer);
         if (!answer.number) /* the daemon has probably retired the predecessors just now */
-            ipc_ask(root_message(root, MESSAGE_TURN), NULL, &answer);
+            ipc_ask(root_message(root, MESSAGE_GRANTED), NULL, &answer);
         if (answer.number)
             atomic_store(&root->has_tickets, true);
         else
@@ -142,7 +142,7 @@ void root_fetch_dependency(struct job *job, size_t index)
     ipc_ask(message, NULL, &answer);
 
     struct outcome *copy =
-        future_new_external((struct provenance){.id = answer.id, .uid = this_host.user.uid});
+        future_new_external((struct future_spec){.id = answer.id, .uid = this_host.user.uid});
     if (!copy)
         host_fatal("look at a dependency", -ENOMEM);
     pthread_mutex_lock(&roots_mutex);

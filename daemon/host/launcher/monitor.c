@@ -36,7 +36,7 @@ void monitor_refuse(int socket, const struct error *error)
     Phlwire__Error wire = PHLWIRE__ERROR__INIT;
     wire.code = error->code;
     wire.message = wire_text(error->message);
-    send_report(socket, REPORT(UNFIT, .error = &wire), -1);
+    send_report(socket, REPORT(FAILED, .error = &wire), -1);
 }
 
 static void refuse_for(int socket, int code)

@@ -158,13 +158,14 @@ static void block_free(struct storage *storage, void *block, size_t size)
     put_block((uint64_t)((char *)block - storage->base), store_charge_for(size));
 }
 
-static bool block_refit(struct storage *storage, void *block, size_t size, size_t new_size)
+static bool block_resize_in_place(struct storage *storage, void *block, size_t size,
+                                  size_t new_size)
 {
     (void)size;
     struct answer answer;
     uint64_t offset = (uint64_t)((char *)block - storage->base);
-    ipc_ask((struct message){.kind = MESSAGE_REFIT, .first = offset, .second = new_size}, NULL,
-            &answer);
+    ipc_ask((struct message){.kind = MESSAGE_RESIZE_IN_PLACE, .first = offset, .second = new_size},
+            NULL, &answer);
     return answer.number;
 }
 
@@ -199,8 +200,8 @@ void block_cache_init(void)
     this_host.storage.alloc = block_alloc;
     this_host.storage.free = block_free;
     this_host.storage.fits = store_block_fits;
-    this_host.storage.may_refit = store_block_may_refit;
-    this_host.storage.refit = block_refit;
+    this_host.storage.can_resize_in_place = store_block_can_resize_in_place;
+    this_host.storage.resize_in_place = block_resize_in_place;
     poison_init();
     cache.classes = calloc(SIZE_CLASSES, sizeof *cache.classes);
     if (!cache.classes)

@@ -58,9 +58,9 @@ void ipc_ring_doorbell(void)
 
 void ipc_flush(void)
 {
-    if (this_host_thread &&
-        turn_pass(&this_host_thread->turn, TURN_LENT, TURN_CALLING, SIDE_WORKER) == TURN_LENT)
-        turn_await(&this_host_thread->turn, TURN_CALLING, SIDE_HOST, true, NULL);
+    if (this_host_thread && handoff_pass(&this_host_thread->handoff, HANDOFF_LENT, HANDOFF_CALLING,
+                                         SIDE_WORKER) == HANDOFF_LENT)
+        handoff_await(&this_host_thread->handoff, HANDOFF_CALLING, SIDE_HOST, true, NULL);
     else
         ipc_ring_doorbell();
 }
@@ -98,7 +98,7 @@ static void append(const struct message *message, const void *bytes)
 void ipc_post(struct message message, const void *bytes)
 {
     append(&message, bytes);
-    if (!this_host_thread || atomic_load(&this_host_thread->turn.word) != TURN_LENT)
+    if (!this_host_thread || atomic_load(&this_host_thread->handoff.word) != HANDOFF_LENT)
         ipc_ring_doorbell();
 }
 

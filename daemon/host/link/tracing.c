@@ -14,7 +14,7 @@ static bool send_batch(void)
     Phlwire__Step *steps[TRACE_BATCH];
     Phlwire__JobInfo *jobs[TRACE_BATCH];
     Phlwire__Trace trace = PHLWIRE__TRACE__INIT;
-    struct arena arena = {0};
+    struct message_arena arena = {0};
     size_t weight = 0;
     size_t count = trace_take(entries, TRACE_BATCH, &trace.lost);
     trace.steps = steps;
@@ -28,12 +28,13 @@ static bool send_batch(void)
         outcome_unref(outcome);
     }
     if (count + trace.lost > 0 &&
-        (arena.is_starved || !ipc_report(HOST_REPORT(TRACE, .number = current, .trace = &trace)))) {
+        (arena.is_out_of_memory ||
+         !ipc_report(HOST_REPORT(TRACE, .number = current, .trace = &trace)))) {
         trace.lost += count;
         trace.n_jobs = trace.n_steps = 0;
         ipc_report(HOST_REPORT(TRACE, .number = current, .trace = &trace));
     }
-    arena_clear(&arena);
+    message_arena_clear(&arena);
     return count == TRACE_BATCH;
 }
 

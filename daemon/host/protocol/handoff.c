@@ -33,7 +33,7 @@ void shared_futex_wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, 2);
 }
 
-uint32_t turn_pass(struct turn *handoff, uint32_t from, uint32_t to, enum side side)
+uint32_t handoff_pass(struct handoff *handoff, uint32_t from, uint32_t to, enum side side)
 {
     /* Sequentially consistent: this sees the sleeper, or the sleeper sees the new word. */
     if (atomic_compare_exchange_strong(&handoff->word, &from, to) &&
@@ -42,7 +42,7 @@ uint32_t turn_pass(struct turn *handoff, uint32_t from, uint32_t to, enum side s
     return from;
 }
 
-static void yield_a_while(struct turn *handoff, uint32_t value)
+static void yield_a_while(struct handoff *handoff, uint32_t value)
 {
     uint64_t start = now_ns();
     uint64_t took = 0;
@@ -58,13 +58,13 @@ static void yield_a_while(struct turn *handoff, uint32_t value)
     }
 }
 
-bool turn_yield(struct turn *handoff, uint32_t value)
+bool handoff_yield(struct handoff *handoff, uint32_t value)
 {
     yield_a_while(handoff, value);
     return atomic_load(&handoff->word) != value;
 }
 
-bool turn_sleep(struct turn *handoff, uint32_t value, enum side side, uint64_t deadline)
+bool handoff_sleep(struct handoff *handoff, uint32_t value, enum side side, uint64_t deadline)
 {
     atomic_store(&handoff->sleeps[side], true);
     if (atomic_load(&handoff->word) == value)
@@ -73,8 +73,8 @@ bool turn_sleep(struct turn *handoff, uint32_t value, enum side side, uint64_t d
     return atomic_load(&handoff->word) != value;
 }
 
-uint32_t turn_await(struct turn *handoff, uint32_t value, enum side side, bool brief,
-                    const _Atomic uint64_t *deadline)
+uint32_t handoff_await(struct handoff *handoff, uint32_t value, enum side side, bool brief,
+                       const _Atomic uint64_t *deadline)
 {
     if (brief)
         yield_a_while(handoff, value);
@@ -83,7 +83,7 @@ uint32_t turn_await(struct turn *handoff, uint32_t value, enum side side, bool b
         uint64_t until = deadline ? atomic_load(deadline) : 0;
         if (deadline && now_ns() >= until)
             break;
-        turn_sleep(handoff, value, side, until);
+        handoff_sleep(handoff, value, side, until);
     }
     return word;
 }

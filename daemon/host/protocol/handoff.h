@@ -25,10 +25,10 @@
 
 /* The values are far from what a stray write tends to leave. */
 enum {
-    TURN_IDLE = 0x3c96e100,
-    TURN_LENT,
-    TURN_CALLING,
-    TURN_ALONE,
+    HANDOFF_IDLE = 0x3c96e100,
+    HANDOFF_LENT,
+    HANDOFF_CALLING,
+    HANDOFF_ALONE,
 };
 
 enum side {
@@ -36,13 +36,13 @@ enum side {
     SIDE_HOST,
 };
 
-struct turn {
+struct handoff {
     _Atomic uint32_t word;
     _Atomic uint32_t sleeps[2]; /* whether each side sleeps on the word */
 };
 
 /* If the word is `from`, changes it to `to` and wakes `side`. Returns what the word was. */
-uint32_t turn_pass(struct turn *handoff, uint32_t from, uint32_t to, enum side side);
+uint32_t handoff_pass(struct handoff *handoff, uint32_t from, uint32_t to, enum side side);
 
 /*
  * Waits while the word is `value`, and returns the word. `side` is the caller's. With `brief` it
@@ -50,15 +50,15 @@ uint32_t turn_pass(struct turn *handoff, uint32_t from, uint32_t to, enum side s
  * *deadline, unless that is NULL. A thread that lowers the deadline wakes the word, but that
  * wake-up may be missed.
  */
-uint32_t turn_await(struct turn *handoff, uint32_t value, enum side side, bool brief,
-                    const _Atomic uint64_t *deadline);
+uint32_t handoff_await(struct handoff *handoff, uint32_t value, enum side side, bool brief,
+                       const _Atomic uint64_t *deadline);
 
 /*
  * The two phases of handoff_await(). Each returns whether the word has changed, and may return
  * before it has.
  */
-bool turn_yield(struct turn *handoff, uint32_t value);
-bool turn_sleep(struct turn *handoff, uint32_t value, enum side side, uint64_t deadline);
+bool handoff_yield(struct handoff *handoff, uint32_t value);
+bool handoff_sleep(struct handoff *handoff, uint32_t value, enum side side, uint64_t deadline);
 
 /* For any futex in shared memory. The wait may return early. A `deadline` of 0 means none. */
 void shared_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t deadline);

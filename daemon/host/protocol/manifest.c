@@ -6,12 +6,13 @@
 
 /* Writing */
 
-static void describe_fields(struct arena *arena, Phlwire__KernelInfo *info,
+static void describe_fields(struct message_arena *arena, Phlwire__KernelInfo *info,
                             const phl_kernel_def *def)
 {
     info->has_fields = true;
     info->args_size = def->args_size;
-    info->fields = arena_messages(arena, def->field_count, &phlwire__field_info__descriptor);
+    info->fields =
+        message_arena_messages(arena, def->field_count, &phlwire__field_info__descriptor);
     for (size_t i = 0; info->fields && i < def->field_count; i++) {
         Phlwire__FieldInfo *field = info->fields[info->n_fields++];
         field->name = wire_text(def->fields[i].name);
@@ -21,11 +22,12 @@ static void describe_fields(struct arena *arena, Phlwire__KernelInfo *info,
     }
 }
 
-static void describe_operands(struct arena *arena, Phlwire__KernelInfo *info,
+static void describe_operands(struct message_arena *arena, Phlwire__KernelInfo *info,
                               const phl_kernel_def *def)
 {
     info->has_operands = true;
-    info->operands = arena_messages(arena, def->operand_count, &phlwire__operand_info__descriptor);
+    info->operands =
+        message_arena_messages(arena, def->operand_count, &phlwire__operand_info__descriptor);
     for (size_t i = 0; info->operands && i < def->operand_count; i++) {
         Phlwire__OperandInfo *operand = info->operands[info->n_operands++];
         operand->name = wire_text(def->operands[i].name);
@@ -34,7 +36,7 @@ static void describe_operands(struct arena *arena, Phlwire__KernelInfo *info,
     }
 }
 
-void manifest_describe_kernel(struct arena *arena, Phlwire__KernelInfo *info,
+void manifest_describe_kernel(struct message_arena *arena, Phlwire__KernelInfo *info,
                               const phl_kernel_def *def)
 {
     info->blocking = (def->flags & PHL_BLOCKING) != 0;
@@ -47,7 +49,7 @@ void manifest_describe_kernel(struct arena *arena, Phlwire__KernelInfo *info,
 }
 
 /* Returns false without memory. */
-static bool describe_plugin(struct arena *arena, Phlwire__Manifest *manifest,
+static bool describe_plugin(struct message_arena *arena, Phlwire__Manifest *manifest,
                             const phl_plugin_def *def)
 {
     size_t count = def->kernel_count;
@@ -57,11 +59,11 @@ static bool describe_plugin(struct arena *arena, Phlwire__Manifest *manifest,
 
     manifest->name = wire_text(def->name);
     manifest->n_kernels = manifest->n_flags = manifest->n_state_sizes = count;
-    manifest->kernels = arena_messages(arena, count, &phlwire__kernel_info__descriptor);
-    manifest->flags = arena_alloc(arena, count * sizeof *manifest->flags);
-    manifest->state_sizes = arena_alloc(arena, count * sizeof *manifest->state_sizes);
-    manifest->typed = arena_alloc(arena, operand_count * sizeof *manifest->typed);
-    for (size_t i = 0; !arena->is_starved && i < count; i++) {
+    manifest->kernels = message_arena_messages(arena, count, &phlwire__kernel_info__descriptor);
+    manifest->flags = message_arena_alloc(arena, count * sizeof *manifest->flags);
+    manifest->state_sizes = message_arena_alloc(arena, count * sizeof *manifest->state_sizes);
+    manifest->typed = message_arena_alloc(arena, operand_count * sizeof *manifest->typed);
+    for (size_t i = 0; !arena->is_out_of_memory && i < count; i++) {
         const phl_kernel_def *kernel = &def->kernels[i];
         manifest_describe_kernel(arena, manifest->kernels[i], kernel);
         manifest->kernels[i]->args_size = kernel->args_size;
@@ -70,12 +72,12 @@ static bool describe_plugin(struct arena *arena, Phlwire__Manifest *manifest,
         for (size_t j = 0; j < manifest->kernels[i]->n_operands; j++)
             manifest->typed[manifest->n_typed++] = kernel->operands[j].type != NULL;
     }
-    return !arena->is_starved;
+    return !arena->is_out_of_memory;
 }
 
 struct error *manifest_write(const phl_plugin_def *def, ProtobufCBinaryData *packed)
 {
-    struct arena arena = {0};
+    struct message_arena arena = {0};
     Phlwire__Manifest manifest = PHLWIRE__MANIFEST__INIT;
     struct error *error = NULL;
     if (!describe_plugin(&arena, &manifest, def))
@@ -84,7 +86,7 @@ struct error *manifest_write(const phl_plugin_def *def, ProtobufCBinaryData *pac
         error = error_new(-E2BIG, "declares more than the limit of %d bytes", MANIFEST_MAX);
     else
         phlwire__manifest__pack(&manifest, packed->data = g_malloc(packed->len));
-    arena_clear(&arena);
+    message_arena_clear(&arena);
     return error;
 }
 

@@ -12,7 +12,7 @@ enum {
 };
 
 /* Describes a kernel, for a manifest or for a client. `info` borrows the texts of `def`. */
-void manifest_describe_kernel(struct arena *arena, Phlwire__KernelInfo *info,
+void manifest_describe_kernel(struct message_arena *arena, Phlwire__KernelInfo *info,
                               const phl_kernel_def *def);
 
 /* The caller passes the bytes to g_free(). It fails if they would be more than MANIFEST_MAX. */

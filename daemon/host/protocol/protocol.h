@@ -65,10 +65,10 @@ enum record_status {
 
 enum {
     RECORD_NEEDS_BUFFERS = 1 << 0, /* an epoch is not good, and the job may repair it */
-    RECORD_TELLS_START = 1 << 1,
+    RECORD_REPORTS_START = 1 << 1,
     RECORD_HAS_TIMEOUT = 1 << 2,
-    RECORD_IS_EARLY = 1 << 3,     /* its tickets may not have been granted yet */
-    RECORD_HEARS_OUTPUT = 1 << 4, /* printed output is logged, or may be before the job ends */
+    RECORD_IS_EARLY = 1 << 3,    /* its tickets may not have been granted yet */
+    RECORD_LOGS_OUTPUT = 1 << 4, /* printed output is logged, or may be before the job ends */
 };
 
 /* A failed job's `result_size`, so that it cannot pass for done if its message is lost. */
@@ -175,9 +175,10 @@ enum message_kind {
     MESSAGE_EPOCH,   /* the epoch behind ticket `first` has the error in the bytes, or none */
     MESSAGE_RELEASE, /* releases the access; with `first`, the job's error marks the epoch */
     MESSAGE_CLAIM,
-    MESSAGE_TURN,       /* answer: whether the job's tickets have been granted */
-    MESSAGE_DEPENDENCY, /* answer: the state of the job's dependency `index` */
-    MESSAGE_REFIT,      /* resizes the block `first` to `second` bytes; answer: whether it fit */
+    MESSAGE_GRANTED,         /* answer: whether the job's tickets have been granted */
+    MESSAGE_DEPENDENCY,      /* answer: the state of the job's dependency `index` */
+    MESSAGE_RESIZE_IN_PLACE, /* resizes the block `first` to `second` bytes; answer: whether it fit
+                              */
     MESSAGE_KINDS,
 };
 
@@ -208,9 +209,9 @@ struct answer {
 /* Threads */
 
 struct host_thread {
-    alignas(128) struct turn turn;
+    alignas(128) struct handoff handoff;
     _Atomic uint32_t recall;
-    struct turn permit;
+    struct handoff permit;
     _Atomic int32_t permit_cpu;   /* the processor of the worker that gave the last permit */
     _Atomic uint32_t computed_ns; /* how long it ran on its last permit, or 0 */
 
@@ -270,7 +271,7 @@ struct host_memory {
     _Atomic uint32_t doorbell; /* 1 from when the host rings it until the daemon reads */
     _Atomic uint32_t reports;  /* how many the host has sent on the socket */
     /* The index, plus one, of the first thread whose kernel crashed or called exit(). */
-    _Atomic uint32_t culprit;
+    _Atomic uint32_t crashed_thread;
     _Atomic uint64_t values; /* how many its kernels have made, for `phalanstery status` */
 
     alignas(128) _Atomic uint32_t queue[QUEUE_LENGTH];

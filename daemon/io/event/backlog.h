@@ -19,5 +19,5 @@ static inline bool backlog_charge(struct backlog *backlog, const struct byte_que
     if (size <= before)
         return true;
     budget_overdraw(backlog->budget, &backlog->charge, size - before);
-    return !budget_is_overrun(backlog->budget);
+    return !budget_is_far_over_limit(backlog->budget);
 }

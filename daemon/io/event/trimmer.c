@@ -72,7 +72,7 @@ void trimmer_deinit(struct trimmer *trimmer)
         event_free(trimmer->tick);
 }
 
-void trimmer_stir(struct trimmer *trimmer)
+void trimmer_schedule(struct trimmer *trimmer)
 {
     if (!trimmer->is_requested)
         trimmer->is_requested = true;

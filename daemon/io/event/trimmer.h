@@ -34,4 +34,4 @@ void trimmer_deinit(struct trimmer *trimmer);
 bool trimmer_add_poll(struct trimmer *trimmer, void (*poll)(struct trimmer *trimmer));
 
 /* From any thread, when memory may have been freed. Trims stop soon after the last call. */
-void trimmer_stir(struct trimmer *trimmer);
+void trimmer_schedule(struct trimmer *trimmer);

@@ -104,7 +104,8 @@ static void unreferenced(struct outcome *outcome)
     drop_use(wait_of(outcome));
 }
 
-static struct wait *wait_new(struct io *io, const struct outcome_type *type, struct provenance from)
+static struct wait *wait_new(struct io *io, const struct outcome_type *type,
+                             struct future_spec from)
 {
     struct wait *wait = future_alloc(sizeof *wait, type, from);
     if (wait) {
@@ -127,7 +128,7 @@ static bool set_alarm(struct wait *wait, uint64_t delay)
     return alarm_init(&wait->alarm, wait->io->loop, wait->future.outcome.uid, alarm_fired, delay);
 }
 
-struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from)
+struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct future_spec from)
 {
     static const struct outcome_type type = {
         PHL_KIND_TIMER, "timer", interrupted, .unreferenced = unreferenced, .free = future_free,
@@ -139,7 +140,7 @@ struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct proven
 }
 
 struct outcome *wait_for_fd(struct waitable *waitable, struct fd_wait_spec spec,
-                            struct provenance from)
+                            struct future_spec from)
 {
     static const struct outcome_type type = {
         PHL_KIND_READINESS,           "readiness",         interrupted,
@@ -170,7 +171,7 @@ struct outcome *wait_for_fd(struct waitable *waitable, struct fd_wait_spec spec,
     return NULL;
 }
 
-const char *wait_words(struct outcome *outcome)
+const char *wait_describe(struct outcome *outcome)
 {
     return wait_of(outcome)->description;
 }

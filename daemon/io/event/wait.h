@@ -25,9 +25,9 @@ struct fd_wait_spec {
 };
 
 /* Both of these return the caller's reference to a new outcome, or NULL without memory. */
-struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct provenance from);
+struct outcome *wait_for_time(struct io *io, uint64_t nanoseconds, struct future_spec from);
 struct outcome *wait_for_fd(struct waitable *waitable, struct fd_wait_spec spec,
-                            struct provenance from);
+                            struct future_spec from);
 
 /* What an outcome of PHL_KIND_READINESS waits for, as in "a pipe to be readable". */
-const char *wait_words(struct outcome *outcome);
+const char *wait_describe(struct outcome *outcome);

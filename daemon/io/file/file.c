@@ -131,7 +131,7 @@ static struct error *charge_user(struct file *file, struct file_count *count)
     charge_init(&file->open, &count->open, 1);
     charge_init(&file->held, &count->held, 1);
     if (open >= most)
-        return error_new(-EMFILE, "%s is reached", limit_words(USER_FILES, most));
+        return error_new(-EMFILE, "%s is reached", limit_describe(USER_FILES, most));
     if (held >= 2 * most + RESERVED_FILES)
         return error_new(-EMFILE, "too many of the user's files are taking long to close");
     if (open >= RESERVED_FILES && descriptors_are_scarce(file->fd))
@@ -194,7 +194,7 @@ void file_abandon(struct file *file)
     drop_values(file);
 }
 
-struct outcome *file_start_op(struct file *file, const struct io_op *op, struct provenance from)
+struct outcome *file_start_op(struct file *file, const struct io_op *op, struct future_spec from)
 {
     return io_queue_start(io_op_suits_ring(op) ? file->ring_queue : file->plain_queue, op, from);
 }
@@ -208,7 +208,7 @@ struct error *file_check_open_for(const struct file *file, uint32_t events)
     return NULL;
 }
 
-struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from)
+struct outcome *wait_for_file(struct file *file, uint32_t events, struct future_spec from)
 {
     struct fd_wait_spec spec = {file->io, file->uid,       file->fd,
                                 events,   file->kind.noun, .is_always_ready = !file->kind.stream};

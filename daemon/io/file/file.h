@@ -97,10 +97,10 @@ static inline void file_unref(struct file *file)
 }
 
 /* Calls io_queue_start() with the file's queue that suits the operation. */
-struct outcome *file_start_op(struct file *file, const struct io_op *op, struct provenance from);
+struct outcome *file_start_op(struct file *file, const struct io_op *op, struct future_spec from);
 
 /* Fails unless the file is open for each of PHL_READABLE and PHL_WRITABLE that is in `events`. */
 MUST_USE struct error *file_check_open_for(const struct file *file, uint32_t events);
 
 /* Calls wait_for_fd() for the file, which stays open as long as the wait needs it. */
-struct outcome *wait_for_file(struct file *file, uint32_t events, struct provenance from);
+struct outcome *wait_for_file(struct file *file, uint32_t events, struct future_spec from);

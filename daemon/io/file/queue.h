@@ -39,7 +39,7 @@ struct io_request {
     struct io_queue *queue;
     struct io_op op;
     int64_t result;
-    enum io_request_stage stage; /* REQUEST_STAGES while it is in no list */
+    enum io_request_stage stage; /* IO_REQUEST_STAGES while it is in no list */
     bool is_abandoned;
     TAILQ_ENTRY(io_request) link;
 };

@@ -237,7 +237,7 @@ static void interrupted(struct outcome *outcome)
 }
 
 struct outcome *io_queue_start(struct io_queue *queue, const struct io_op *op,
-                               struct provenance from)
+                               struct future_spec from)
 {
     static const struct outcome_type type = {PHL_KIND_IO, "io", interrupted, .free = future_free};
     struct outcome *outcome = NULL;

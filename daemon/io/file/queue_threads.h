@@ -9,7 +9,7 @@
  * until then. Without memory or a thread it returns NULL, and has done nothing.
  */
 struct outcome *io_queue_start(struct io_queue *queue, const struct io_op *op,
-                               struct provenance from);
+                               struct future_spec from);
 
 /* Makes the threads exit once they have no operation. helper_threads_end() then waits for them. */
 void io_queues_stop(void);

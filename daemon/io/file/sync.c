@@ -30,7 +30,7 @@ static phl_step start_op(struct job *job, struct sync *sync, enum io_op_kind kin
 {
     struct io_op op = {sync->file->fd, .kind = kind};
     sync->kind = kind;
-    sync->op = scope_of(job) ? file_start_op(sync->file, &op, scope_provenance(job)) : NULL;
+    sync->op = scope_of(job) ? file_start_op(sync->file, &op, scope_future_spec(job)) : NULL;
     if (!sync->op)
         return fail(job, error_new(-ENOMEM, "the daemon is out of memory or threads"));
     scope_add(job_scope(job), outcome_ref(sync->op));

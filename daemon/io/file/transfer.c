@@ -296,14 +296,14 @@ static phl_step await_member(struct job *job, struct outcome *member)
 static phl_step await_readiness(struct job *job, struct transfer *transfer)
 {
     uint32_t events = transfer->writes ? PHL_WRITABLE : PHL_READABLE;
-    return await_member(job, wait_for_file(transfer->file, events, scope_provenance(job)));
+    return await_member(job, wait_for_file(transfer->file, events, scope_future_spec(job)));
 }
 
 static phl_step pause_in_background(struct job *job, struct transfer *transfer)
 {
     transfer->is_in_background = false;
-    return await_member(job,
-                        wait_for_time(transfer->file->io, BACKGROUND_PAUSE, scope_provenance(job)));
+    return await_member(
+        job, wait_for_time(transfer->file->io, BACKGROUND_PAUSE, scope_future_spec(job)));
 }
 
 static phl_step start_next_op(struct job *job, struct transfer *transfer)
@@ -313,7 +313,7 @@ static phl_step start_next_op(struct job *job, struct transfer *transfer)
     if (transfer->writes)
         transfer->file->needs_flush = true;
     struct io_op op = next_op(job, transfer);
-    transfer->op = file_start_op(transfer->file, &op, scope_provenance(job));
+    transfer->op = file_start_op(transfer->file, &op, scope_future_spec(job));
     if (!transfer->op)
         return fail_with(job, error_new(-ENOMEM, "the daemon is out of memory or threads"));
     return await_member(job, outcome_ref(transfer->op));
@@ -458,7 +458,7 @@ void transfer_enroll(struct file *file, struct job *job, uint32_t mode, const st
         job_access(job, named++, file->output, ordering.output);
     if (ordering.written)
         job_access(job, named, file->written, ordering.written);
-    if (job->kernel != spec->kernel) /* it has been refused and has a stand-in kernel */
+    if (job->kernel != spec->kernel) /* it has been refused and has a placeholder kernel */
         return;
     if (has_value) {
         struct transfer *transfer = job_state_block(job);

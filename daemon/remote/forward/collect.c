@@ -6,8 +6,8 @@
 #include "daemon/remote/resources/loan.h"
 
 /* For prefetching: the slot of the completion that is `ahead` places after the next, or NULL. */
-static const struct slot *completed_slot(const struct host *host, unsigned index,
-                                         uint32_t completed, uint32_t ahead)
+static const struct window_slot *completed_slot(const struct host *host, unsigned index,
+                                                uint32_t completed, uint32_t ahead)
 {
     uint32_t next = host->loans.threads[index].collected;
     if (completed - next <= ahead)
@@ -31,8 +31,8 @@ static bool take_completions(struct host *host, unsigned index, uint32_t complet
     struct host_thread *shared = &host->memory->threads[index];
     struct lent_thread *thread = &host->loans.threads[index];
     for (; (int32_t)(completed - thread->collected) > 0; thread->collected++) {
-        const struct slot *later = completed_slot(host, index, completed, 2 * AHEAD);
-        const struct slot *soon = completed_slot(host, index, completed, AHEAD);
+        const struct window_slot *later = completed_slot(host, index, completed, 2 * AHEAD);
+        const struct window_slot *soon = completed_slot(host, index, completed, AHEAD);
         if (later)
             prefetch_lines(later, 2);
         if (soon && soon->record && soon->job) {
@@ -116,7 +116,7 @@ void collect_host_soon(struct host *host)
 
 void messages_collect_job(struct job *job)
 {
-    struct slot *slot = window_find(job);
+    struct window_slot *slot = window_find(job);
     if (!slot)
         return;
     struct host *host = slot->host;

@@ -114,7 +114,7 @@ static bool send_job(struct batch *batch, struct job *job, const struct predeces
     struct host *host = batch->host;
     struct window *window = &host->window;
     size_t size = record_size(job, predecessors);
-    struct slot *slot = window_take_slot(host, size);
+    struct window_slot *slot = window_take_slot(host, size);
     if (unlikely(!slot))
         return false;
     if (unlikely(host->isolation.is_held) && window->weights[job->task.flow] == 0)
@@ -129,7 +129,7 @@ static bool send_job(struct batch *batch, struct job *job, const struct predeces
     slot->flow = job->task.flow;
     slot->is_out = true;
     slot->is_early = predecessors;
-    slot->has_turn = !predecessors;
+    slot->is_granted = !predecessors;
     if (predecessors)
         TAILQ_INSERT_TAIL(&window->early, slot, link);
     host->loans.flow = slot->flow;
@@ -177,7 +177,7 @@ COLD_PATH static void fail_for_lack_of_room(struct job *job)
 static void keep_waiting(struct batch *batch, struct job *job)
 {
     struct window *window = &batch->host->window;
-    struct slot *slot = window_keep_waiting(batch->host, job);
+    struct window_slot *slot = window_keep_waiting(batch->host, job);
     if (!slot) {
         fail_for_lack_of_room(job);
         return;
@@ -269,9 +269,10 @@ static void batch_end(struct batch *batch)
 void forward_followers(struct host *host)
 {
     struct batch batch = batch_begin(host);
-    struct slot *slot = TAILQ_LAST(&host->window.early, slots);
+    struct window_slot *slot = TAILQ_LAST(&host->window.early, window_slots);
     host->window.was_full = false;
-    for (unsigned i = 0; slot && i < LAST_SEARCHED; i++, slot = TAILQ_PREV(slot, slots, link))
+    for (unsigned i = 0; slot && i < LAST_SEARCHED;
+         i++, slot = TAILQ_PREV(slot, window_slots, link))
         frontier_take_followers(slot, &batch.taken);
     batch_end(&batch);
 }
@@ -280,8 +281,8 @@ void forward_followers(struct host *host)
 static void send_waiting(struct batch *batch, struct overflow *overflow, unsigned beyond_window)
 {
     struct host *host = batch->host;
-    for (struct slot *slot = TAILQ_FIRST(&overflow->slots), *next; slot && queue_has_room(host);
-         slot = next) {
+    for (struct window_slot *slot = TAILQ_FIRST(&overflow->slots), *next;
+         slot && queue_has_room(host); slot = next) {
         /* More jobs are of no use to a pool whose threads are held. */
         bool is_held = host->isolation.is_held && slot->executor == SCHEDULER_DEFAULT;
         if (!window_has_room(host, slot->job) && (is_held || beyond_window-- == 0))

@@ -11,8 +11,8 @@ enum {
 };
 
 /* Names a job, which is in the slot for as long as the slot has that sequence. */
-struct occupant {
-    struct slot *slot;
+struct slot_ref {
+    struct window_slot *slot;
     uint64_t sequence;
 };
 
@@ -21,13 +21,13 @@ struct frontier {
     uint32_t epoch;
     uint32_t readers_seen;
     uint32_t reader_count, reader_capacity; /* some that have left may have been dropped */
-    struct occupant writer;
-    struct occupant readers[];
+    struct slot_ref writer;
+    struct slot_ref readers[];
 };
 
-static bool is_present(struct occupant occupant)
+static bool is_present(struct slot_ref ref)
 {
-    return occupant.slot && occupant.slot->sequence == occupant.sequence && occupant.slot->job;
+    return ref.slot && ref.slot->sequence == ref.sequence && ref.slot->job;
 }
 
 static bool has_one_ticket(const struct buffer *buffer)
@@ -37,7 +37,7 @@ static bool has_one_ticket(const struct buffer *buffer)
 
 static uint32_t epoch_of(uint64_t stamp)
 {
-    return (uint32_t)mark_epoch(stamp);
+    return (uint32_t)stamp_epoch(stamp);
 }
 
 /* Covering */
@@ -48,7 +48,7 @@ struct search {
     struct predecessors *found;
 };
 
-static bool add(struct search *search, struct slot *slot)
+static bool add(struct search *search, struct window_slot *slot)
 {
     if (slot->successor == search->sequence)
         return true;
@@ -60,20 +60,20 @@ static bool add(struct search *search, struct slot *slot)
 }
 
 /* A job that has left its slot ended as done, or else the frontier would have been cleared. */
-static bool add_if_present(struct search *search, struct occupant occupant)
+static bool add_if_present(struct search *search, struct slot_ref ref)
 {
-    return !is_present(occupant) || add(search, occupant.slot);
+    return !is_present(ref) || add(search, ref.slot);
 }
 
 static bool covers_ticket(struct search *search, const struct ticket *ticket)
 {
-    uint64_t stamp = ticket_mark(ticket);
-    if ((stamp & MARK_STAND) != PHL_QUEUED)
+    uint64_t stamp = ticket_stamp(ticket);
+    if ((stamp & STAMP_STATE) != PHL_QUEUED)
         return true;
     const struct frontier *frontier = ticket->queue->frontier;
-    bool writes = stamp & MARK_WRITES;
+    bool writes = stamp & STAMP_WRITES;
     if (!frontier || frontier->host != search->host->number ||
-        frontier->epoch != epoch_of(stamp - ((uint64_t)writes << MARK_EPOCH_SHIFT)) ||
+        frontier->epoch != epoch_of(stamp - ((uint64_t)writes << STAMP_EPOCH_SHIFT)) ||
         (writes && frontier->readers_seen != ticket->readers_ahead))
         return false;
     if (!writes || frontier->readers_seen == 0)
@@ -105,12 +105,12 @@ static bool covers_buffer(struct search *search, struct buffer *buffer)
 static bool covers_dependency(struct search *search, struct outcome *on)
 {
     uint32_t word = outcome_lock(on);
-    struct slot *slot = word & OUTCOME_FORWARDED ? slot_of(job_of(on)) : NULL;
+    struct window_slot *slot = word & OUTCOME_FORWARDED ? slot_of(job_of(on)) : NULL;
     bool is_here = slot && slot->host == search->host;
     outcome_unlock(on, word);
     if (word & OUTCOME_STATE)
         return (word & OUTCOME_STATE) == PHL_DONE;
-    return is_here && slot->record && !slot->bars_successors && add(search, slot);
+    return is_here && slot->record && !slot->refuses_successors && add(search, slot);
 }
 
 bool frontier_covers(struct host *host, struct job *job, struct predecessors *predecessors)
@@ -153,25 +153,25 @@ COLD_PATH static struct frontier *make_room(struct queue *queue)
     return frontier;
 }
 
-static void note_ticket(struct slot *slot, const struct ticket *ticket)
+static void note_ticket(struct window_slot *slot, const struct ticket *ticket)
 {
     struct frontier *frontier = ticket->queue->frontier;
     if (unlikely(!frontier) && !(frontier = make_room(ticket->queue)))
         return;
-    uint64_t stamp = ticket_mark(ticket);
-    struct occupant occupant = {slot, slot->sequence};
-    bool writes = stamp & MARK_WRITES;
+    uint64_t stamp = ticket_stamp(ticket);
+    struct slot_ref ref = {slot, slot->sequence};
+    bool writes = stamp & STAMP_WRITES;
     if (writes || frontier->host != slot->host->number || frontier->epoch != epoch_of(stamp)) {
-        bool is_granted = (stamp & MARK_STAND) != PHL_QUEUED;
+        bool is_granted = (stamp & STAMP_STATE) != PHL_QUEUED;
         frontier->host = writes || is_granted ? slot->host->number : 0;
         frontier->epoch = epoch_of(stamp);
         frontier->readers_seen = frontier->reader_count = 0;
-        frontier->writer = writes ? occupant : (struct occupant){0};
+        frontier->writer = writes ? ref : (struct slot_ref){0};
     }
     if (writes || (frontier->reader_count == frontier->reader_capacity &&
                    !(frontier = make_room(ticket->queue))))
         return;
-    frontier->readers[frontier->reader_count++] = occupant;
+    frontier->readers[frontier->reader_count++] = ref;
     frontier->readers_seen++;
 }
 
@@ -206,7 +206,7 @@ static void take_next_in_line(const struct ticket *ticket, struct followers *fol
     }
 }
 
-static void visit_tickets(struct slot *slot, struct task_list *taken, bool is_new)
+static void visit_tickets(struct window_slot *slot, struct task_list *taken, bool is_new)
 {
     struct job *job = slot->job;
     struct followers followers = {plugin_of(job->kernel), taken};
@@ -223,12 +223,12 @@ static void visit_tickets(struct slot *slot, struct task_list *taken, bool is_ne
     job_visit_dependents(job, take_if_follower, &followers);
 }
 
-void frontier_advance(struct slot *slot, struct task_list *taken)
+void frontier_advance(struct window_slot *slot, struct task_list *taken)
 {
     visit_tickets(slot, taken, true);
 }
 
-void frontier_take_followers(struct slot *slot, struct task_list *taken)
+void frontier_take_followers(struct window_slot *slot, struct task_list *taken)
 {
     visit_tickets(slot, taken, false);
 }

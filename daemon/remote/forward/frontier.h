@@ -28,10 +28,10 @@ struct predecessors {
 bool frontier_covers(struct host *host, struct job *job, struct predecessors *predecessors);
 
 /* Adds the job that has just entered the slot to its queues' frontiers, and takes its followers. */
-void frontier_advance(struct slot *slot, struct task_list *taken);
+void frontier_advance(struct window_slot *slot, struct task_list *taken);
 
 /* Takes control of the parked jobs that may follow the slot's job early, and appends them. */
-void frontier_take_followers(struct slot *slot, struct task_list *taken);
+void frontier_take_followers(struct window_slot *slot, struct task_list *taken);
 
 /* Clears the frontiers of a job that will not end as its successors would need. */
 void frontier_forget(struct job *job);

@@ -65,7 +65,7 @@ static enum stall find_stall(struct host *host)
         return STALL_NONE;
     if (may_be_stopped && !has_stepped && is_stopped(host))
         return STALL_HOST;
-    return long_steps >= host->remote->worker_threads->posts[SCHEDULER_DEFAULT].workers
+    return long_steps >= host->remote->worker_threads->executor_slots[SCHEDULER_DEFAULT].workers
                ? STALL_POOL
                : STALL_NONE;
 }
@@ -96,7 +96,7 @@ static GHashTable *find_holders(const struct host *host)
     return g_hash_table_ref(g_hash_table_size(steps) == 0 ? stepping : started);
 }
 
-static bool waits_for_thread(const struct slot *slot)
+static bool waits_for_thread(const struct window_slot *slot)
 {
     if (!slot->job || slot_status(slot) != RECORD_QUEUED)
         return false;
@@ -157,13 +157,13 @@ static void move_out(struct work *work)
             host->isolation.has_news = true;
     }
     for (uint32_t i = 0; g_hash_table_size(leaving) > 0 && i < window->slot_count; i++) {
-        struct slot *slot = window->slots[i];
+        struct window_slot *slot = window->slots[i];
         if (slot->job && g_hash_table_contains(leaving, slot->job->task.owner))
             window_take_back(slot);
     }
     /* A revoked record may stay behind the long steps for ever, and must not fill its window. */
     for (uint32_t i = 0; i < window->slot_count; i++) {
-        struct slot *slot = window->slots[i];
+        struct window_slot *slot = window->slots[i];
         if (!slot->job && slot->is_out) {
             window_weigh(host, slot->flow, -slot->weight);
             slot->weight = 0;

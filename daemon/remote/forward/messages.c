@@ -18,7 +18,7 @@
 /* A private copy of a message about a job. Its handler returns false if it is invalid. */
 struct job_message {
     struct host *host;
-    struct slot *slot;
+    struct window_slot *slot;
     struct job *job;
     const struct message *message;
     union message_bytes *bytes; /* those of an error are followed by zeros */
@@ -117,7 +117,7 @@ static struct error *error_in(const struct job_message *received)
  * Returns false for one error too many. A job may report its own error and one for each epoch, and
  * the daemon keeps them all until the job's end.
  */
-static bool count_error(struct slot *slot)
+static bool count_error(struct window_slot *slot)
 {
     if (slot->errors_allowed == 0) {
         uint64_t most = 1;
@@ -133,7 +133,7 @@ static bool failed(const struct job_message *received)
 {
     if (!count_error(received->slot))
         return false;
-    window_bar_successors(received->slot);
+    window_refuse_successors(received->slot);
     job_fail(received->job, error_ref(error_in(received)));
     return true;
 }
@@ -167,10 +167,10 @@ static bool dependency(const struct job_message *received)
 static bool tickets_asked(const struct job_message *received)
 {
     struct job *job = received->job;
-    received->answer->number = received->slot->has_turn || job_waits_are_over(job);
-    if (received->slot->has_turn || !received->answer->number)
+    received->answer->number = received->slot->is_granted || job_waits_are_over(job);
+    if (received->slot->is_granted || !received->answer->number)
         return true;
-    received->slot->has_turn = true;
+    received->slot->is_granted = true;
     for (size_t i = 0; i < job->access_count; i++) {
         struct error *error = buffer_accept(&job_buffers(job)[i]);
         error_unref(error);
@@ -185,7 +185,7 @@ static struct buffer *buffer_in(const struct job_message *received)
 {
     struct job *job = received->job;
     size_t index = received->message->index;
-    if (!received->slot->has_turn || index >= job->access_count ||
+    if (!received->slot->is_granted || index >= job->access_count ||
         job_buffers(job)[index].state == BUFFER_CLOSED)
         return NULL;
     return &job_buffers(job)[index];
@@ -196,7 +196,7 @@ static struct buffer *written_buffer_in(const struct job_message *received)
     struct buffer *buffer = buffer_in(received);
     if (!buffer || buffer->state == BUFFER_QUEUED || buffer_right(buffer) == PHL_READ)
         return NULL;
-    window_bar_successors(received->slot);
+    window_refuse_successors(received->slot);
     return buffer;
 }
 
@@ -231,14 +231,14 @@ static bool released(const struct job_message *received)
     if (buffer->claimed)
         return true;
     struct outcome *outcome = &received->job->outcome;
-    window_bar_successors(received->slot);
+    window_refuse_successors(received->slot);
     window_revoke_successors(received->slot);
     bool is_blamed = received->message->first && outcome_state(outcome) != PHL_PENDING;
     buffer_close(buffer, is_blamed ? outcome->error : NULL);
     return true;
 }
 
-static void send_grant(struct host *host, struct slot *slot, size_t index)
+static void send_grant(struct host *host, struct window_slot *slot, size_t index)
 {
     const struct buffer *buffer = &job_buffers(slot->job)[index];
     size_t size = record_grant_size(buffer);
@@ -250,7 +250,7 @@ static void send_grant(struct host *host, struct slot *slot, size_t index)
                  true);
 }
 
-static void answer_claims(struct slot *slot)
+static void answer_claims(struct window_slot *slot)
 {
     struct job *job = slot->job;
     if (!slot->has_claims || !job_waits_are_over(job))
@@ -281,7 +281,7 @@ static bool claimed(const struct job_message *received)
 
 void messages_answer_claims(struct job *job)
 {
-    struct slot *slot = window_find(job);
+    struct window_slot *slot = window_find(job);
     if (slot) {
         answer_claims(slot);
         window_let_go(slot);
@@ -302,7 +302,7 @@ static bool (*const handlers[MESSAGE_KINDS])(const struct job_message *received)
     [MESSAGE_EPOCH] = epoch_changed,
     [MESSAGE_RELEASE] = released,
     [MESSAGE_CLAIM] = claimed,
-    [MESSAGE_TURN] = tickets_asked,
+    [MESSAGE_GRANTED] = tickets_asked,
     [MESSAGE_DEPENDENCY] = dependency,
 };
 
@@ -318,7 +318,7 @@ static bool serve(struct host *host, const struct message *message, union messag
     if (message->kind >= MESSAGE_KINDS || !handlers[message->kind])
         return resources_serve(host, message, bytes, answer);
 
-    struct slot *slot =
+    struct window_slot *slot =
         message->slot < host->window.slot_count ? host->window.slots[message->slot] : NULL;
     if (!slot || !slot->job || !slot->record ||
         !handlers[message->kind](
@@ -352,7 +352,7 @@ static bool serve_next(struct host *host, uint32_t available, unsigned *question
     copy_out(host, host->served + (uint32_t)sizeof message, &bytes, message.size);
     host->served += (uint32_t)size;
 
-    if (message.kind == MESSAGE_ALLOCATE || message.kind == MESSAGE_REFIT)
+    if (message.kind == MESSAGE_ALLOCATE || message.kind == MESSAGE_RESIZE_IN_PLACE)
         return allocation_serve(host, &message);
 
     struct answer answer;

@@ -20,7 +20,7 @@ static uint64_t offset_of(const struct value *base)
  * Writes an entry for each epoch that is not good, and returns their size. If `detail` is NULL, it
  * only returns the size.
  */
-static size_t write_bad_epochs(struct slot *slot, const struct buffer *buffer,
+static size_t write_bad_epochs(struct window_slot *slot, const struct buffer *buffer,
                                struct view_detail *detail, char *at)
 {
     size_t size = 0;
@@ -59,13 +59,13 @@ OWN_PATH static size_t detail_size(const struct buffer *buffer)
 static uint32_t number_of(struct queue *queue)
 {
     lock_take(&queue->lock);
-    uint64_t stamp = queue_mark(queue);
+    uint64_t stamp = queue_stamp(queue);
     lock_drop(&queue->lock);
-    return (uint32_t)mark_queue(stamp);
+    return (uint32_t)stamp_queue(stamp);
 }
 
 /* Returns the size of the detail. */
-OWN_PATH static size_t write_detail(struct slot *slot, const struct buffer *buffer,
+OWN_PATH static size_t write_detail(struct window_slot *slot, const struct buffer *buffer,
                                     struct view *view, char *start, bool is_numbered)
 {
     struct value *value = buffer->value;
@@ -78,7 +78,7 @@ OWN_PATH static size_t write_detail(struct slot *slot, const struct buffer *buff
         .region = value->region,
         .extent = partition ? partition->extent : 0,
         .covered = partition ? partition->covered : 0,
-        .queue = (uint32_t)mark_queue(ticket_mark(&buffer->ticket)),
+        .queue = (uint32_t)stamp_queue(ticket_stamp(&buffer->ticket)),
         .original = is_numbered ? number_of(&value->base->own_queue) : 0,
         .part_count = partition ? (uint32_t)partition->count : 0,
         .type_size = (uint16_t)type_size(buffer),
@@ -117,7 +117,7 @@ size_t record_grant_size(const struct buffer *buffer)
     return sizeof(struct view) + detail_size(buffer);
 }
 
-void record_write_grant(struct slot *slot, const struct buffer *buffer, struct view *view)
+void record_write_grant(struct window_slot *slot, const struct buffer *buffer, struct view *view)
 {
     write_detail(slot, buffer, view, (char *)(view + 1), false);
 }
@@ -168,7 +168,8 @@ size_t record_size(struct job *job, const struct predecessors *predecessors)
 }
 
 /* It reads nothing back from the record, where a stray write could change it. */
-void record_write(struct slot *slot, struct job *job, const struct predecessors *predecessors)
+void record_write(struct window_slot *slot, struct job *job,
+                  const struct predecessors *predecessors)
 {
     struct job_record *record = slot->record;
     const struct metadata *metadata = atomic_load_explicit(&job->metadata, memory_order_relaxed);
@@ -206,9 +207,9 @@ void record_write(struct slot *slot, struct job *job, const struct predecessors 
     record->job_flags = job->flags;
     record->flags =
         (slot->errors ? RECORD_NEEDS_BUFFERS : 0) | (predecessors ? RECORD_IS_EARLY : 0) |
-        (slot->host->logs_output || (job->flags & PHL_DETACHED) ? RECORD_HEARS_OUTPUT : 0) |
+        (slot->host->logs_output || (job->flags & PHL_DETACHED) ? RECORD_LOGS_OUTPUT : 0) |
         (has_timeout ? RECORD_HAS_TIMEOUT : 0) |
-        (has_timeout || (job->flags & JOB_KEEPS_TIMES) ? RECORD_TELLS_START : 0);
+        (has_timeout || (job->flags & JOB_KEEPS_TIMES) ? RECORD_REPORTS_START : 0);
     record->result_size = 0;
     record->view_count = job->access_count;
     record->predecessor_count = (uint32_t)predecessor_count;

@@ -34,24 +34,25 @@ static uint32_t units_in(unsigned size_class)
 
 static void interrupted(struct work *work);
 
-COLD_PATH static struct slot *slot_new(struct host *host, unsigned size_class)
+COLD_PATH static struct window_slot *slot_new(struct host *host, unsigned size_class)
 {
     struct window *window = &host->window;
     if (units_in(size_class) > window->records_size - window->records_used)
         return NULL;
     if (window->slot_count == window->slot_capacity) {
         uint32_t capacity = 2 * window->slot_capacity + 64;
-        struct slot **slots = reallocarray(window->slots, capacity, sizeof(struct slot *));
+        struct window_slot **slots =
+            reallocarray(window->slots, capacity, sizeof(struct window_slot *));
         if (!slots)
             return NULL;
         window->slots = slots;
         window->slot_capacity = capacity;
     }
-    struct slot *slot = aligned_alloc(alignof(struct slot), sizeof *slot);
+    struct window_slot *slot = aligned_alloc(alignof(struct window_slot), sizeof *slot);
     if (!slot)
         return NULL;
     char *record = window->records + (size_t)window->records_used * RECORD_UNIT;
-    *slot = (struct slot){
+    *slot = (struct window_slot){
         .record = size_class ? (struct job_record *)record : NULL,
         .index = window->slot_count,
         .record_number = window->records_used,
@@ -63,20 +64,20 @@ COLD_PATH static struct slot *slot_new(struct host *host, unsigned size_class)
     return window->slots[window->slot_count++] = slot;
 }
 
-struct slot *window_take_slot(struct host *host, size_t size)
+struct window_slot *window_take_slot(struct host *host, size_t size)
 {
     if (unlikely(size > RECORDS_SIZE / 2))
         return NULL;
     struct window *window = &host->window;
     unsigned size_class = class_of((size + RECORD_UNIT - 1) / RECORD_UNIT);
-    struct slot *slot = window->free[size_class];
+    struct window_slot *slot = window->free[size_class];
     if (likely(slot))
         window->free[size_class] = slot->next_free;
     else if (!(slot = slot_new(host, size_class)))
         return NULL;
 
     /* Another core may have had these lines, which are needed soon. */
-    const struct slot *next = window->free[size_class];
+    const struct window_slot *next = window->free[size_class];
     if (next && next->next_free)
         prefetch_lines(next->next_free, 2);
     if (next && size_class > 0 && size_class <= EXACT_CLASSES)
@@ -86,16 +87,16 @@ struct slot *window_take_slot(struct host *host, size_t size)
         window->units_touched = slot->record_number + units_in(size_class);
     slot->sequence = ++window->sequence;
     slot->successor = slot->errors_allowed = 0;
-    slot->is_early = slot->bars_successors = slot->has_messages = slot->has_claims =
+    slot->is_early = slot->refuses_successors = slot->has_messages = slot->has_claims =
         slot->is_stopping = false;
     return slot;
 }
 
-static void free_if_unused(struct slot *slot)
+static void free_if_unused(struct window_slot *slot)
 {
     if (slot->job || slot->is_out || slot->is_pinned)
         return;
-    struct slot **first = &slot->host->window.free[slot->size_class];
+    struct window_slot **first = &slot->host->window.free[slot->size_class];
     slot->next_free = *first;
     *first = slot;
 }
@@ -125,7 +126,7 @@ void window_weigh(struct host *host, uint16_t flow, int weight)
     }
 }
 
-static void vacate(struct slot *slot)
+static void vacate(struct window_slot *slot)
 {
     if (unlikely(slot->errors)) {
         error_table_free(slot->errors);
@@ -135,7 +136,7 @@ static void vacate(struct slot *slot)
     free_if_unused(slot);
 }
 
-bool window_attach(struct slot *slot, struct job *job)
+bool window_attach(struct window_slot *slot, struct job *job)
 {
     debug_assert(!slot->job && !slot->is_out);
     slot->job = job;
@@ -145,7 +146,7 @@ bool window_attach(struct slot *slot, struct job *job)
     return is_pending;
 }
 
-struct slot *window_keep_waiting(struct host *host, struct job *job)
+struct window_slot *window_keep_waiting(struct host *host, struct job *job)
 {
     struct window *window = &host->window;
     struct overflow *overflow;
@@ -153,7 +154,7 @@ struct slot *window_keep_waiting(struct host *host, struct job *job)
         if (overflow->flow == job->task.flow)
             break;
     struct overflow *fresh = overflow ? NULL : malloc(sizeof *fresh);
-    struct slot *slot = overflow || fresh ? window_take_slot(host, 0) : NULL;
+    struct window_slot *slot = overflow || fresh ? window_take_slot(host, 0) : NULL;
     if (!slot || !window_attach(slot, job)) {
         free(fresh);
         return NULL;
@@ -169,7 +170,7 @@ struct slot *window_keep_waiting(struct host *host, struct job *job)
     return slot;
 }
 
-static void stop_waiting(struct slot *slot)
+static void stop_waiting(struct window_slot *slot)
 {
     struct overflow *overflow = slot->overflow;
     TAILQ_REMOVE(&overflow->slots, slot, link);
@@ -180,7 +181,7 @@ static void stop_waiting(struct slot *slot)
 }
 
 /* For a slot whose job is no longer forwarded. */
-static void detach(struct slot *slot)
+static void detach(struct window_slot *slot)
 {
     struct window *window = &slot->host->window;
     if (slot->is_early)
@@ -190,24 +191,24 @@ static void detach(struct slot *slot)
     vacate(slot);
 }
 
-void window_bar_successors(struct slot *slot)
+void window_refuse_successors(struct window_slot *slot)
 {
-    if (!slot->bars_successors && slot->record)
+    if (!slot->refuses_successors && slot->record)
         frontier_forget(slot->job);
-    slot->bars_successors = true;
+    slot->refuses_successors = true;
 }
 
-struct job *window_detach(struct slot *slot)
+struct job *window_detach(struct window_slot *slot)
 {
     struct job *job = slot->job;
-    window_bar_successors(slot);
+    window_refuse_successors(slot);
     job_take_back(job);
     detach(slot);
     return job;
 }
 
 /* Queues an unstarted job in the daemon again. forward.c limits how often it then goes early. */
-COLD_PATH static void hand_back(struct slot *slot)
+COLD_PATH static void hand_back(struct window_slot *slot)
 {
     struct job *job = window_detach(slot);
     job->hand_backs += job->hand_backs < UINT8_MAX;
@@ -215,12 +216,12 @@ COLD_PATH static void hand_back(struct slot *slot)
 }
 
 /* This holds whatever the record's status says. A job with messages may have closed buffers. */
-static bool has_started_for_sure(const struct slot *slot)
+static bool has_started_for_sure(const struct window_slot *slot)
 {
     return slot->has_messages || (outcome_word(&slot->job->outcome) & OUTCOME_STARTED);
 }
 
-static bool revoke_record(struct slot *slot)
+static bool revoke_record(struct window_slot *slot)
 {
     uint32_t status = RECORD_QUEUED;
     return !slot->record ||
@@ -229,14 +230,14 @@ static bool revoke_record(struct slot *slot)
 }
 
 /* Only the host knows which jobs they are, so this takes every early job that came later. */
-COLD_PATH void window_revoke_successors(struct slot *slot)
+COLD_PATH void window_revoke_successors(struct window_slot *slot)
 {
     if (!slot->successor)
         return;
     slot->successor = 0;
-    struct slot *later = TAILQ_LAST(&slot->host->window.early, slots);
-    for (struct slot *earlier; later && later->sequence > slot->sequence; later = earlier) {
-        earlier = TAILQ_PREV(later, slots, link);
+    struct window_slot *later = TAILQ_LAST(&slot->host->window.early, window_slots);
+    for (struct window_slot *earlier; later && later->sequence > slot->sequence; later = earlier) {
+        earlier = TAILQ_PREV(later, window_slots, link);
         if (revoke_record(later))
             hand_back(later);
     }
@@ -250,11 +251,11 @@ static void withdraw_claims(struct job *job)
             job->new_waits -= buffer_withdraw(&job_buffers(job)[i]) * ONE_SIGNAL;
 }
 
-static void take_ended(struct slot *slot, struct task_list *ended)
+static void take_ended(struct window_slot *slot, struct task_list *ended)
 {
     struct job *job = slot->job;
     if (unlikely(job->error || outcome_state(&job->outcome) != PHL_PENDING))
-        window_bar_successors(slot);
+        window_refuse_successors(slot);
     if (unlikely(slot->has_claims))
         withdraw_claims(job);
     slot->host->has_run_kernel = true;
@@ -264,7 +265,7 @@ static void take_ended(struct slot *slot, struct task_list *ended)
 }
 
 /* Copies the result into the job's outcome. Returns false if its size is invalid. */
-static bool take_result(struct slot *slot)
+static bool take_result(struct window_slot *slot)
 {
     struct outcome *outcome = &slot->job->outcome;
     uint8_t size = *(volatile uint8_t *)&slot->record->result_size;
@@ -282,25 +283,25 @@ static bool says_unstarted(uint32_t status)
     return status == RECORD_QUEUED || status == RECORD_REVOKED || status == RECORD_RETURNED;
 }
 
-static bool is_unstarted(const struct slot *slot, uint32_t status)
+static bool is_unstarted(const struct window_slot *slot, uint32_t status)
 {
     return says_unstarted(status) && !has_started_for_sure(slot);
 }
 
-void window_take_if_ended(struct slot *slot, uint32_t status, struct task_list *ended)
+void window_take_if_ended(struct window_slot *slot, uint32_t status, struct task_list *ended)
 {
     if (status == RECORD_ENDED && take_result(slot))
         take_ended(slot, ended);
 }
 
 /* Returns false if the status cannot be that of a record which is complete. */
-static bool take_completed(struct slot *slot, struct task_list *ended)
+static bool take_completed(struct window_slot *slot, struct task_list *ended)
 {
     uint32_t status = slot_status(slot);
     if (likely(status == RECORD_ENDED))
         window_take_if_ended(slot, status, ended);
     else if (status == RECORD_INTERRUPTED &&
-             (outcome_word_told(&slot->job->outcome) & OUTCOME_STARTED))
+             (outcome_word_stable(&slot->job->outcome) & OUTCOME_STARTED))
         take_ended(slot, ended);
     else if (status != RECORD_QUEUED && is_unstarted(slot, status))
         hand_back(slot);
@@ -310,7 +311,7 @@ static bool take_completed(struct slot *slot, struct task_list *ended)
 bool window_complete(struct host *host, uint32_t index, struct task_list *ended)
 {
     struct window *window = &host->window;
-    struct slot *slot = index < window->slot_count ? window->slots[index] : NULL;
+    struct window_slot *slot = index < window->slot_count ? window->slots[index] : NULL;
     if (unlikely(!slot || !slot->is_out || (slot->job && !take_completed(slot, ended))))
         return false;
     slot->is_out = false;
@@ -340,7 +341,7 @@ void window_close(struct host *host, struct task_list *ended)
     const Phlwire__MonitorReport *ending = host->monitor.ending;
     unsigned logs = 0;
     for (uint32_t i = 0; i < host->window.slot_count; i++) {
-        struct slot *slot = host->window.slots[i];
+        struct window_slot *slot = host->window.slots[i];
         uint32_t status = slot_status(slot);
         if (slot->job && is_unstarted(slot, status))
             hand_back(slot);
@@ -351,7 +352,7 @@ void window_close(struct host *host, struct task_list *ended)
             continue;
         struct job *job = slot->job;
         error_replace(&job->error, NULL); /* the host's death outranks what it had reported */
-        window_bar_successors(slot);
+        window_refuse_successors(slot);
         take_ended(slot, ended);
         bool has_backtrace =
             ending && logs++ < LOGS_MAX && log_ending(job, ending, host->exit_reason);
@@ -363,7 +364,7 @@ void window_close(struct host *host, struct task_list *ended)
     host->window.out = 0;
 }
 
-void window_take_back(struct slot *slot)
+void window_take_back(struct window_slot *slot)
 {
     if (!revoke_record(slot))
         return;
@@ -394,7 +395,7 @@ HOT_PATH void window_retire(struct task_list *ended)
 
 int window_intercept(struct job *job)
 {
-    struct slot *slot = slot_of(job);
+    struct window_slot *slot = slot_of(job);
     uint32_t status = slot_status(slot);
     uint32_t next;
     do {
@@ -409,7 +410,7 @@ int window_intercept(struct job *job)
     return next == RECORD_REVOKED ? PHL_BEFORE_START : PHL_AFTER_START;
 }
 
-static void send_interrupt(struct host *host, struct slot *slot)
+static void send_interrupt(struct host *host, struct window_slot *slot)
 {
     struct outcome *outcome = &slot->job->outcome;
     struct error_copy copy = {0};
@@ -423,7 +424,7 @@ static void send_interrupt(struct host *host, struct slot *slot)
 /* The part of window_intercept() that needs the host's mutex. */
 static void interrupted(struct work *work)
 {
-    struct slot *slot = container_of(work, struct slot, interruption);
+    struct window_slot *slot = container_of(work, struct window_slot, interruption);
     struct host *host = slot->host;
     host_lock(host);
     struct job *job = slot->job;
@@ -443,12 +444,12 @@ static void interrupted(struct work *work)
     host_unref(host);
 }
 
-struct slot *window_find(struct job *job)
+struct window_slot *window_find(struct job *job)
 {
     if (!(outcome_word(&job->outcome) & OUTCOME_FORWARDED))
         return NULL;
     uint32_t word = outcome_lock(&job->outcome);
-    struct slot *slot = word & OUTCOME_FORWARDED ? slot_of(job) : NULL;
+    struct window_slot *slot = word & OUTCOME_FORWARDED ? slot_of(job) : NULL;
     if (slot)
         host_ref(slot->host);
     outcome_unlock(&job->outcome, word);
@@ -463,7 +464,7 @@ struct slot *window_find(struct job *job)
 
 bool window_pass_on_priority(struct job *job)
 {
-    struct slot *slot = window_find(job);
+    struct window_slot *slot = window_find(job);
     if (!slot)
         return false;
     struct host *host = slot->host;
@@ -480,7 +481,7 @@ bool window_pass_on_priority(struct job *job)
     return true;
 }
 
-void window_let_go(struct slot *slot)
+void window_let_go(struct window_slot *slot)
 {
     struct host *host = slot->host;
     host_unlock(host);

@@ -23,28 +23,28 @@
 /* Under the host's mutex */
 
 /* Returns a slot with a record of at least that size, or with none for 0; or NULL without room. */
-struct slot *window_take_slot(struct host *host, size_t size);
+struct window_slot *window_take_slot(struct host *host, size_t size);
 
 /* Adds to the weight of a flow's records. `weight` may be negative. */
 void window_weigh(struct host *host, uint16_t flow, int weight);
 
 /* Puts the job into the slot. If its outcome is final, it frees the slot and returns false. */
-bool window_attach(struct slot *slot, struct job *job);
+bool window_attach(struct window_slot *slot, struct job *job);
 
 /*
  * Has a ready job wait for room, in a slot without a record. Returns that slot, or NULL without
  * memory or if the job's outcome is final.
  */
-struct slot *window_keep_waiting(struct host *host, struct job *job);
+struct window_slot *window_keep_waiting(struct host *host, struct job *job);
 
 /* Takes a job that has not started out of its slot. The caller then controls the job. */
-struct job *window_detach(struct slot *slot);
+struct job *window_detach(struct window_slot *slot);
 
 /* From now on no job is made to wait for the one in this slot. */
-void window_bar_successors(struct slot *slot);
+void window_refuse_successors(struct window_slot *slot);
 
 /* Hands back the jobs that may be waiting in the host for the one in this slot. */
-void window_revoke_successors(struct slot *slot);
+void window_revoke_successors(struct window_slot *slot);
 
 /*
  * Frees the slot of a record that the host has completed, and appends its job if that has ended.
@@ -53,13 +53,13 @@ void window_revoke_successors(struct slot *slot);
 bool window_complete(struct host *host, uint32_t index, struct task_list *ended);
 
 /* Appends the job ahead of its completion if it has ended. Its messages must have been served. */
-void window_take_if_ended(struct slot *slot, uint32_t status, struct task_list *ended);
+void window_take_if_ended(struct window_slot *slot, uint32_t status, struct task_list *ended);
 
 /* Empties the window of a dead host whose messages have been served. */
 void window_close(struct host *host, struct task_list *ended);
 
 /* Unless the job has started, hands it back together with those that may wait for it. */
-void window_take_back(struct slot *slot);
+void window_take_back(struct window_slot *slot);
 
 /* Hands back all jobs that have not started. The window must be closed, so no other will start. */
 void window_take_all_back(struct window *window);
@@ -79,7 +79,7 @@ int window_intercept(struct job *job);
 bool window_pass_on_priority(struct job *job);
 
 /* Returns the job's slot, with its host locked and referenced; or NULL if it is in no window. */
-struct slot *window_find(struct job *job);
+struct window_slot *window_find(struct job *job);
 
 /* Unlocks the slot's host, and drops the reference. */
-void window_let_go(struct slot *slot);
+void window_let_go(struct window_slot *slot);

@@ -43,7 +43,8 @@ void control_send(struct host *host, Phlwire__HostCommand *command, bool is_urge
     if (control->writable) {
         /* A host that misses a command would leave its jobs hanging. */
         if (byte_queue_size(&control->output) > BACKLOG_MAX ||
-            (control->unsent.charge.amount > 0 && budget_is_overrun(control->unsent.budget)) ||
+            (control->unsent.charge.amount > 0 &&
+             budget_is_far_over_limit(control->unsent.budget)) ||
             frame_append(&control->output, &command->base) < 0)
             host_end_process(host);
         else

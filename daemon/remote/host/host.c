@@ -66,7 +66,7 @@ void host_answer(struct host *host, unsigned asker, const struct answer *answer)
     struct host_thread *thread = &host->memory->threads[asker - 1];
     thread->answer = *answer;
     atomic_fetch_add(&thread->answered, 1);
-    if (atomic_load(&thread->turn.word) != TURN_CALLING)
+    if (atomic_load(&thread->handoff.word) != HANDOFF_CALLING)
         shared_futex_wake(&thread->answered);
 }
 
@@ -104,7 +104,7 @@ void host_kill(struct host *host, const char *why)
 
 static uint64_t own_queue(const struct host *host, uint64_t queue)
 {
-    return host->number * MARK_QUEUES + queue % MARK_QUEUES;
+    return host->number * STAMP_QUEUES + queue % STAMP_QUEUES;
 }
 
 void host_claim_info(const struct host *host, Phlwire__JobInfo *info)

@@ -11,7 +11,7 @@
 #include <glib.h>
 
 /* In nanoseconds. A change applies to the waits that begin after it. */
-struct remote_patience {
+struct remote_timeouts {
     uint64_t start; /* for a plugin's constructors and init hook */
     uint64_t grace; /* for code that has been told to stop */
 };
@@ -25,7 +25,7 @@ struct remote {
     struct executor *executor; /* `default`; NULL once no job is left */
     struct worker_threads *worker_threads;
     struct ingress *ingress; /* that of `default` */
-    const struct remote_patience *patience;
+    const struct remote_timeouts *timeouts;
     struct store *(*store_of)(struct user *user);
     struct closer *(*closer_of)(struct user *user);           /* closes what a host has sent */
     struct loop_share *(*share_of)(struct user *user);        /* any thread may call it */

@@ -6,7 +6,7 @@
 
 struct handoff_wait {
     struct work interrupt;
-    struct turn *handoff;
+    struct handoff *handoff;
     _Atomic uint32_t *recall;  /* or NULL */
     _Atomic uint64_t deadline; /* for turn_await() */
 };
@@ -20,7 +20,7 @@ static inline void handoff_wait_interrupt(struct work *work)
     shared_futex_wake(&wait->handoff->word);
 }
 
-static inline void handoff_wait_init(struct handoff_wait *wait, struct turn *handoff,
+static inline void handoff_wait_init(struct handoff_wait *wait, struct handoff *handoff,
                                      _Atomic uint32_t *recall)
 {
     *wait = (struct handoff_wait){{.run = handoff_wait_interrupt}, handoff, recall, 0};

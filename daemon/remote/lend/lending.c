@@ -33,7 +33,7 @@ struct lending {
     unsigned index;
     struct host_thread *shared;
     uint64_t began;
-    bool has_topped_up, may_yield;
+    bool has_refilled, may_yield;
     bool is_for_one_step;
 };
 
@@ -45,7 +45,7 @@ static uint32_t records_out(struct host *host)
     return out;
 }
 
-static bool await_turn_to_top_up(struct host *host)
+static bool await_turn_to_refill(struct host *host)
 {
     for (uint64_t deadline = 0; !lock_try(&host->loans.top_up_lock); cpu_relax()) {
         uint64_t now = now_ns();
@@ -67,7 +67,7 @@ static bool top_up(const struct lending *lending)
     struct host *host = lending->host;
     struct ingress *ingress = host->remote->ingress;
     if (scheduler_lender(lending->scheduler) != SCHEDULER_DEFAULT || host->is_single_threaded ||
-        host->remote->executor->steps_singly || !await_turn_to_top_up(host))
+        host->remote->executor->steps_singly || !await_turn_to_refill(host))
         return false;
     forward_hold_back(host);
     for (unsigned i = 0; i < TOP_UP_BATCHES && ingress->poll(ingress); i++) {
@@ -107,7 +107,7 @@ static bool begin(struct lending *lending, struct core_loan *loan)
     shared->needs_permits =
         lending->scheduler == SCHEDULER_BLOCKING && !host->remote->executor->steps_singly;
     shared->node = loan->call.task.placement.node;
-    shared->records_end = lending->has_topped_up ? host->window.queued : 0;
+    shared->records_end = lending->has_refilled ? host->window.queued : 0;
     /* If another host's thread computes on this core, a yield would give it a whole time slice. */
     lending->may_yield =
         worker_index() >= worker_threads->cpu_slot_count ||
@@ -152,7 +152,7 @@ static bool poll_host(const struct lending *lending)
     worker_report_completions();
     /* A stray write may have hidden that the thread sleeps. */
     if (!has_stepped && !atomic_load(&lending->shared->step.job))
-        shared_futex_wake(&lending->shared->turn.word);
+        shared_futex_wake(&lending->shared->handoff.word);
     return has_ended_job;
 }
 
@@ -161,10 +161,11 @@ static bool leave_thread(const struct lending *lending)
 {
     struct host *host = lending->host;
     host_lock(host);
-    struct turn *handoff = &lending->shared->turn;
+    struct handoff *handoff = &lending->shared->handoff;
     bool has_permit = permit_take(host, lending->index);
-    bool has_left = turn_pass(handoff, TURN_LENT, TURN_ALONE, SIDE_HOST) == TURN_LENT ||
-                    turn_pass(handoff, TURN_CALLING, TURN_ALONE, SIDE_HOST) == TURN_CALLING;
+    bool has_left =
+        handoff_pass(handoff, HANDOFF_LENT, HANDOFF_ALONE, SIDE_HOST) == HANDOFF_LENT ||
+        handoff_pass(handoff, HANDOFF_CALLING, HANDOFF_ALONE, SIDE_HOST) == HANDOFF_CALLING;
     bool preempts = has_left && !lending->is_for_one_step;
     if (preempts)
         control_send(host, HOST_COMMAND(PREEMPT, .number = lending->index), false);
@@ -192,16 +193,16 @@ static bool await_core(const struct lending *lending, struct handoff_wait *wait,
                        enum need need)
 {
     struct host *host = lending->host;
-    struct turn *handoff = &lending->shared->turn;
+    struct handoff *handoff = &lending->shared->handoff;
     uint64_t tick = TICK_NS;
     for (bool recalled = need == NEED_AT_ONCE; !host_is_lost(host);) {
-        uint32_t word = turn_await(handoff, TURN_LENT, SIDE_WORKER, brief, &wait->deadline);
-        if (word == TURN_IDLE)
+        uint32_t word = handoff_await(handoff, HANDOFF_LENT, SIDE_WORKER, brief, &wait->deadline);
+        if (word == HANDOFF_IDLE)
             break;
-        if (word == TURN_CALLING) {
+        if (word == HANDOFF_CALLING) {
             collect_host(host);
-            turn_pass(handoff, TURN_CALLING, TURN_LENT, SIDE_HOST);
-        } else if (word != TURN_LENT) {
+            handoff_pass(handoff, HANDOFF_CALLING, HANDOFF_LENT, SIDE_HOST);
+        } else if (word != HANDOFF_LENT) {
             host_reject(host);
         }
         brief = false;
@@ -244,9 +245,10 @@ static void lend(const struct lending *lending)
     uint64_t steps = atomic_load(&lending->shared->step.count);
     uint64_t began = lending->began;
     struct handoff_wait wait;
-    handoff_wait_init(&wait, &lending->shared->turn, &lending->shared->recall);
+    handoff_wait_init(&wait, &lending->shared->handoff, &lending->shared->recall);
     handoff_wait_until(&wait, began + (need == NEED_AT_ONCE ? URGENT_TICK_NS : TICK_NS));
-    if (turn_pass(&lending->shared->turn, TURN_IDLE, TURN_LENT, SIDE_HOST) != TURN_IDLE)
+    if (handoff_pass(&lending->shared->handoff, HANDOFF_IDLE, HANDOFF_LENT, SIDE_HOST) !=
+        HANDOFF_IDLE)
         host_reject(host);
     bool is_back = await_core(lending, &wait, thread->was_brief && lending->may_yield, need);
     cpu_slot_set_interrupt(NULL);
@@ -272,7 +274,7 @@ void lending_run(struct call_task *call)
     struct remote *remote = host->remote;
     struct lending lending = {.host = host, .scheduler = loan->scheduler};
     this_worker.is_busy = true;
-    lending.has_topped_up = top_up(&lending);
+    lending.has_refilled = top_up(&lending);
     host_lock(host);
     bool has_begun = begin(&lending, loan);
     if (!has_begun)

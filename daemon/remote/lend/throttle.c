@@ -32,13 +32,13 @@ static bool leave_core_idle(struct host *host, unsigned index, uint32_t word,
     struct ingress *ingress = host->remote->ingress;
     bool polls = worker_threads_serves_default(host->remote->worker_threads);
     bool is_urgent = false;
-    struct turn *handoff = &host->memory->threads[index].permit;
+    struct handoff *handoff = &host->memory->threads[index].permit;
     struct handoff_wait wait;
     handoff_wait_init(&wait, handoff, NULL);
     for (uint64_t now, end; (now = now_ns()) < (end = atomic_load(until));) {
         handoff_wait_until(&wait, MIN(end, now + POLL_NS));
         is_urgent = worker_threads_needs_thread(true) == NEED_AT_ONCE;
-        if (is_urgent || turn_await(handoff, word, SIDE_WORKER, false, &wait.deadline) != word ||
+        if (is_urgent || handoff_await(handoff, word, SIDE_WORKER, false, &wait.deadline) != word ||
             host_is_lost(host) || (blocks && !has_blocking_steps(host)))
             break;
         if (polls)
@@ -57,7 +57,7 @@ static struct cpu_slot *own_cpu_slot(const struct host *host)
 static void release_permit(struct host *host, unsigned index, uint64_t waited, uint64_t until)
 {
     struct permit *permit = &host->loans.threads[index].permit;
-    turn_pass(&host->memory->threads[index].permit, TURN_LENT, TURN_ALONE, SIDE_HOST);
+    handoff_pass(&host->memory->threads[index].permit, HANDOFF_LENT, HANDOFF_ALONE, SIDE_HOST);
     host_lock(host);
     permit->is_in_use = false;
     permit->waited = waited;
@@ -73,7 +73,7 @@ static void await_stop(struct host *host, unsigned index, uint64_t nanoseconds, 
 {
     uint64_t began = now_ns();
     _Atomic uint64_t end = began + nanoseconds;
-    bool has_waited = leave_core_idle(host, index, TURN_LENT, &end, blocks);
+    bool has_waited = leave_core_idle(host, index, HANDOFF_LENT, &end, blocks);
     release_permit(host, index, now_ns() - began,
                    has_waited ? 0 : began + MIN(nanoseconds, LONGEST_TAKEN_NS));
 }
@@ -104,7 +104,7 @@ static bool await_own_core(struct host *host, unsigned index)
     const _Atomic uint64_t *taken_until = &own_cpu_slot(host)->taken_until;
     if (began >= atomic_load(taken_until))
         return true;
-    bool has_core = leave_core_idle(host, index, TURN_IDLE, taken_until, false);
+    bool has_core = leave_core_idle(host, index, HANDOFF_IDLE, taken_until, false);
     worker_threads_charge(-(int64_t)(now_ns() - began));
     return has_core;
 }
@@ -126,7 +126,7 @@ void throttle_run_permit(struct call_task *call)
     context_leave();
     atomic_store(&shared->permit_cpu, worker_threads_own_cpu(remote->worker_threads));
     if (await_own_core(host, index) &&
-        turn_pass(&shared->permit, TURN_IDLE, TURN_LENT, SIDE_HOST) == TURN_IDLE)
+        handoff_pass(&shared->permit, HANDOFF_IDLE, HANDOFF_LENT, SIDE_HOST) == HANDOFF_IDLE)
         await_stop(host, index, length_of(host, index, blocks), blocks);
     else
         release_permit(host, index, PERMIT_LONGEST_NS, 0);

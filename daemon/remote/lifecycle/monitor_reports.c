@@ -18,7 +18,7 @@ static void started(struct host *host, const Phlwire__MonitorReport *report)
 /* Takes over the report. Returns whether the host has ended, or will never start. */
 static bool serve(struct host *host, Phlwire__MonitorReport *report)
 {
-    bool has_failed = report->kind == PHLWIRE__MONITOR_REPORT__KIND__UNFIT && report->error;
+    bool has_failed = report->kind == PHLWIRE__MONITOR_REPORT__KIND__FAILED && report->error;
     if (has_failed)
         host_set_load_error(host, report->error);
     if (has_failed || report->kind == PHLWIRE__MONITOR_REPORT__KIND__ENDED) {

@@ -38,7 +38,7 @@ static bool serve_starting(struct host *host, const Phlwire__HostReport *report)
 {
     if (report->kind == PHLWIRE__HOST_REPORT__KIND__READY)
         host_became_ready(host, report);
-    else if (report->kind == PHLWIRE__HOST_REPORT__KIND__UNFIT && report->error)
+    else if (report->kind == PHLWIRE__HOST_REPORT__KIND__FAILED && report->error)
         host_set_load_error(host, report->error);
     else
         return host->is_abandoned;

@@ -40,6 +40,6 @@ void host_retire(struct host *host)
         host_abandon(host);
         return;
     }
-    control_send(host, HOST_COMMAND(LEAVE), false);
-    host_set_timer(host, host->remote->patience->grace);
+    control_send(host, HOST_COMMAND(EXIT), false);
+    host_set_timer(host, host->remote->timeouts->grace);
 }

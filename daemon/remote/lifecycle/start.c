@@ -42,7 +42,7 @@ static void describe_machine(struct host *host)
     for (unsigned i = 0; i < worker_threads->cpu_slot_count; i++)
         memory->threads[i].cpu_slot_node = (uint8_t)worker_threads->cpu_slots[i].node;
     loans_prepare_thread(host, 0); /* a single-threaded host has it from the start */
-    memory->threads[host->thread_count].turn.word = TURN_ALONE;
+    memory->threads[host->thread_count].handoff.word = HANDOFF_ALONE;
 }
 
 /*
@@ -110,7 +110,7 @@ static struct error *check_room(const struct remote *remote, const struct user *
     if (remote->stopping)
         return error_from_code(-ESHUTDOWN);
     if (meter_read(&user->hosts) >= most)
-        return error_new(-ENOBUFS, "%s", limit_words(USER_HOSTS, most));
+        return error_new(-ENOBUFS, "%s", limit_describe(USER_HOSTS, most));
     return NULL;
 }
 
@@ -167,7 +167,7 @@ struct host *host_start(struct remote *remote, struct user *user, struct launche
     resources_init(&host->resources, user_budget(user));
     join_remote(host);
     charge_init(&host->charge, &user->hosts, 1);
-    host_set_timer(host, remote->patience->start);
+    host_set_timer(host, remote->timeouts->start);
     LIST_INSERT_HEAD(&remote->hosts, host, link);
     remote->host_count++;
     return host;

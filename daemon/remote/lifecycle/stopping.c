@@ -50,7 +50,7 @@ static bool is_delaying(struct stopping_job *entry, const Phlwire__HostReport *a
 {
     if (!answer)
         return entry->cause != CAUSE_CANCEL;
-    uint64_t between_checks = entry->host->remote->patience->grace / GRACE_LOOKS;
+    uint64_t between_checks = entry->host->remote->timeouts->grace / GRACE_CHECKS;
     bool computes = answer->cpu_ns - entry->cpu_ns > between_checks / BUSY_FRACTION + ANSWER_CPU_NS;
     entry->cpu_ns = answer->cpu_ns;
     if (answer->number == PHLWIRE__HOST_REPORT__STOP_STATUS__RUNS)
@@ -78,15 +78,16 @@ static bool is_pool_stuck(const struct host *host, unsigned scheduler, uint32_t 
         held += thread->state > THREAD_FREE && thread->is_in_same_step &&
                 (thread->scheduler == scheduler || host->is_single_threaded);
     }
-    return held >=
-           (host->is_single_threaded ? 1 : host->remote->worker_threads->posts[lender].workers);
+    return held >= (host->is_single_threaded
+                        ? 1
+                        : host->remote->worker_threads->executor_slots[lender].workers);
 }
 
 /* Whether a job that is wanted has started there, and has a thread to end on. */
 static bool has_wanted_job(const struct host *host, uint32_t held_pools)
 {
     for (uint32_t i = 0; i < host->window.slot_count; i++) {
-        const struct slot *slot = host->window.slots[i];
+        const struct window_slot *slot = host->window.slots[i];
         if (slot->job && slot_status(slot) == RECORD_STARTED &&
             !is_pool_stuck(host, scheduler_in_host(slot, slot->job), held_pools))
             return true;
@@ -136,7 +137,8 @@ static void answered(struct question *question, Phlwire__HostReport *answer)
     bool has_stopped = answer && answer->number == PHLWIRE__HOST_REPORT__STOP_STATUS__STOPPED;
     uint32_t held_pools = answer ? answer->held_pools : 0;
     bool is_overdue = is_delaying(entry, answer) &&
-                      ++entry->late_checks >= graces_of(entry) * GRACE_LOOKS && !host_is_dead(host);
+                      ++entry->late_checks >= graces_of(entry) * GRACE_CHECKS &&
+                      !host_is_dead(host);
     frame_message_free((ProtobufCMessage *)answer);
     entry->is_asked = false;
 
@@ -145,7 +147,7 @@ static void answered(struct question *question, Phlwire__HostReport *answer)
     if (kills)
         host_kill(host,
                   stop_status_describe_overdue(why, entry->kernel, entry->id,
-                                               graces_of(entry) * host->remote->patience->grace));
+                                               graces_of(entry) * host->remote->timeouts->grace));
     if (kills || has_stopped)
         forget(entry);
 }
@@ -157,7 +159,7 @@ static void ask_status(struct stopping_job *entry)
         return;
     entry->is_asked = true;
     control_ask(host,
-                HOST_COMMAND(LOOK, .id = entry->id, .record = entry->record - 1,
+                HOST_COMMAND(CHECK_STOP, .id = entry->id, .record = entry->record - 1,
                              .flag = entry->record > 0, .number = host->window.is_closed),
                 &entry->question);
 }
@@ -167,7 +169,7 @@ static void ask_status(struct stopping_job *entry)
 /* Copies the period: a reload may change it, and other threads must not read the settings. */
 static void note_period(struct host *host)
 {
-    atomic_store(&host->stopping.period, host->remote->patience->grace / GRACE_LOOKS + 1);
+    atomic_store(&host->stopping.period, host->remote->timeouts->grace / GRACE_CHECKS + 1);
 }
 
 static struct stopping_job *add(struct host *host, phl_id id, const char *kernel, enum cause cause)
@@ -193,7 +195,7 @@ static struct stopping_job *add(struct host *host, phl_id id, const char *kernel
     return entry;
 }
 
-static void add_slot(struct slot *slot, enum cause cause)
+static void add_slot(struct window_slot *slot, enum cause cause)
 {
     struct job *job = slot->job;
     struct stopping_job *entry = add(slot->host, job->outcome.id, job->outcome.kernel, cause);
@@ -209,7 +211,7 @@ static void add_interrupted(struct host *host)
         return;
     }
     for (uint32_t i = 0; host->stopping.has_news && i < host->window.slot_count; i++) {
-        struct slot *slot = host->window.slots[i];
+        struct window_slot *slot = host->window.slots[i];
         if (slot->job && slot->record && !slot->is_stopping &&
             (outcome_word(&slot->job->outcome) & OUTCOME_STARTED))
             add_slot(slot, CAUSE_CANCEL);
@@ -262,7 +264,7 @@ static void tick(evutil_socket_t fd, short what, void *context)
 
 bool stopping_add_job(struct job *job)
 {
-    struct slot *slot = window_find(job);
+    struct window_slot *slot = window_find(job);
     if (slot) {
         add_slot(slot, CAUSE_FORCE);
         window_let_go(slot);
@@ -274,7 +276,7 @@ void stopping_add_child(struct host *host, phl_id id, uint64_t kernel_number)
 {
     const struct plugin *plugin = host->plugin;
     bool has_room =
-        host->stopping.count < CHECKED_MAX || !budget_is_overrun(user_budget(host->user));
+        host->stopping.count < CHECKED_MAX || !budget_is_far_over_limit(user_budget(host->user));
     if (plugin && kernel_number - 1 < plugin->kernel_count && has_room)
         add(host, id, plugin->kernels[kernel_number - 1].name, CAUSE_FORCE);
 }
@@ -289,7 +291,7 @@ static void evict_from(struct host *host, const struct owner *owner)
         if (entry->owner != owner || entry->cause != CAUSE_CANCEL)
             continue;
         entry->cause = CAUSE_DISCONNECT;
-        entry->late_checks = GRACE_LOOKS - 1;
+        entry->late_checks = GRACE_CHECKS - 1;
         if (count++ < CHECKED_MAX)
             ask_status(entry);
     }

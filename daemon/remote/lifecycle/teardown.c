@@ -24,10 +24,10 @@
 static struct step_snapshot find_last_step(const struct host *host, bool *is_at_fault)
 {
     const struct host_thread *threads = host->memory->threads;
-    uint32_t culprit = atomic_load(&host->memory->culprit) - 1;
-    *is_at_fault = culprit < host->thread_count;
+    uint32_t crashed_thread = atomic_load(&host->memory->crashed_thread) - 1;
+    *is_at_fault = crashed_thread < host->thread_count;
     struct step_snapshot step =
-        *is_at_fault ? step_snapshot(&threads[culprit].step) : (struct step_snapshot){0};
+        *is_at_fault ? step_snapshot(&threads[crashed_thread].step) : (struct step_snapshot){0};
     for (size_t i = 0; !*is_at_fault && !step.job && i < host->thread_count; i++)
         step = step_snapshot(&threads[i].step);
     return step;
@@ -77,8 +77,8 @@ static void settle_jobs(struct host *host, struct task_list *ended)
     loans_check_idle(host);
     host_unlock(host);
     for (size_t i = 0; i < host->loans.threads_used; i++) {
-        atomic_store(&host->memory->threads[i].turn.word, TURN_IDLE);
-        shared_futex_wake(&host->memory->threads[i].turn.word);
+        atomic_store(&host->memory->threads[i].handoff.word, HANDOFF_IDLE);
+        shared_futex_wake(&host->memory->threads[i].handoff.word);
     }
 }
 
@@ -153,7 +153,7 @@ void host_timer_expired(evutil_socket_t fd, short what, void *context)
         return;
     }
     (void)snprintf(why, sizeof why, "it did not start within the start timeout of %g s",
-                   (double)host->remote->patience->start / NS_PER_SECOND);
+                   (double)host->remote->timeouts->start / NS_PER_SECOND);
     host->missed_start_timeout = true;
     host_kill(host, host->observer ? why : "its fini hook did not return in time");
     host_abandon(host);

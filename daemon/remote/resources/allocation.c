@@ -17,17 +17,17 @@ struct allocation {
     size_t size; /* of each block */
     size_t count;
     char *blocks[BLOCKS_MAX];
-    bool is_refitted;
+    bool is_resized_in_place;
 };
 
 static void allocate(struct allocation *allocation)
 {
     const struct message *message = &allocation->message;
     struct storage *storage = allocation->host->user->storage;
-    if (message->kind == MESSAGE_REFIT) {
-        allocation->is_refitted =
-            storage->refit(storage, allocation->blocks[0], allocation->size, message->second);
-        if (allocation->is_refitted)
+    if (message->kind == MESSAGE_RESIZE_IN_PLACE) {
+        allocation->is_resized_in_place = storage->resize_in_place(
+            storage, allocation->blocks[0], allocation->size, message->second);
+        if (allocation->is_resized_in_place)
             allocation->size = message->second;
         return;
     }
@@ -42,9 +42,9 @@ static void answer(const struct allocation *allocation)
 {
     struct host *host = allocation->host;
     struct storage *storage = host->user->storage;
-    bool refits = allocation->message.kind == MESSAGE_REFIT;
-    struct answer answer = {.number =
-                                refits ? allocation->is_refitted : (int64_t)allocation->count};
+    bool refits = allocation->message.kind == MESSAGE_RESIZE_IN_PLACE;
+    struct answer answer = {.number = refits ? allocation->is_resized_in_place
+                                             : (int64_t)allocation->count};
     for (size_t i = 0; i < allocation->count; i++) {
         answer.bytes.offsets[i] = (uint64_t)(allocation->blocks[i] - storage->base);
         if (host_is_dead(host))
@@ -103,7 +103,7 @@ static size_t plan_new(struct allocation *allocation)
     return MIN(allocation->size, SIZE_MAX / 2 / BLOCKS_MAX) * message->second;
 }
 
-static size_t plan_refit(struct allocation *allocation)
+static size_t plan_resize_in_place(struct allocation *allocation)
 {
     const struct message *message = &allocation->message;
     struct host *host = allocation->host;
@@ -113,7 +113,7 @@ static size_t plan_refit(struct allocation *allocation)
         return SIZE_MAX;
     allocation->size = size;
     allocation->blocks[allocation->count++] = storage->base + message->first;
-    if (storage->may_refit && storage->may_refit(size, message->second))
+    if (storage->can_resize_in_place && storage->can_resize_in_place(size, message->second))
         return MAX(size, message->second) - MIN(size, message->second);
     resources_give_block(host, allocation->blocks[0], size);
     return SIZE_MAX;
@@ -125,7 +125,8 @@ bool allocation_serve(struct host *host, const struct message *message)
     if (!message->asker || host->resources.allocations > host->thread_count)
         return false;
     struct allocation allocation = {.host = host, .message = *message};
-    size_t bytes = message->kind == MESSAGE_REFIT ? plan_refit(&allocation) : plan_new(&allocation);
+    size_t bytes = message->kind == MESSAGE_RESIZE_IN_PLACE ? plan_resize_in_place(&allocation)
+                                                            : plan_new(&allocation);
     if (bytes == SIZE_MAX)
         return false;
     host->resources.allocations++;

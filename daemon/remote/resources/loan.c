@@ -26,9 +26,9 @@ static struct demand *demand_of(struct host *host, unsigned scheduler)
     return &host->loans.demands[scheduler];
 }
 
-static const struct post *executor_slot_for(const struct host *host, unsigned scheduler)
+static const struct executor_slot *executor_slot_for(const struct host *host, unsigned scheduler)
 {
-    return &host->remote->worker_threads->posts[scheduler_lender(scheduler)];
+    return &host->remote->worker_threads->executor_slots[scheduler_lender(scheduler)];
 }
 
 static void stop_counting(struct host *host, const struct lent_thread *thread)
@@ -49,7 +49,7 @@ static void displace(struct host *host, unsigned index)
 
 void loans_tell_executor(struct host *host, unsigned index)
 {
-    const struct post *own = executor_slot_for(host, index);
+    const struct executor_slot *own = executor_slot_for(host, index);
     if (likely(host->loans.demands[index].generation == own->generation))
         return;
     struct demand *demand = demand_of(host, index);
@@ -62,7 +62,7 @@ void loans_tell_executor(struct host *host, unsigned index)
     atomic_store(&kind->generation, demand->generation = own->generation);
 }
 
-static const struct post *lender(const struct host *host, unsigned scheduler)
+static const struct executor_slot *lender(const struct host *host, unsigned scheduler)
 {
     return executor_slot(host->remote->worker_threads, scheduler_lender(scheduler),
                          host->loans.demands[scheduler].generation);
@@ -222,7 +222,7 @@ void loans_asked_for(struct host *host, unsigned scheduler, struct core_request 
     queue_or_keep(host, scheduler, request);
 }
 
-void loans_note_record(struct host *host, const struct slot *slot)
+void loans_note_record(struct host *host, const struct window_slot *slot)
 {
     const struct job *job = slot->job;
     struct demand *demand = demand_of(host, scheduler_in_host(slot, job));
@@ -275,11 +275,11 @@ bool loans_note_returns(struct host *host)
             permit_queue_if_due(host, i);
         if (thread->state != THREAD_OVERSTAYS)
             continue;
-        uint32_t word = atomic_load(&host->memory->threads[i].turn.word);
-        if (word == TURN_IDLE) {
+        uint32_t word = atomic_load(&host->memory->threads[i].handoff.word);
+        if (word == HANDOFF_IDLE) {
             permit_note_return(host, i);
             loans_take_back(host, i);
-        } else if (word == TURN_ALONE) {
+        } else if (word == HANDOFF_ALONE) {
             permit_queue_if_due(host, i);
         } else {
             return false;
@@ -432,8 +432,8 @@ static int choose_thread(struct host *host, unsigned scheduler)
 
 void loans_prepare_thread(struct host *host, unsigned index)
 {
-    atomic_store(&host->memory->threads[index].turn.word, TURN_IDLE);
-    atomic_store(&host->memory->threads[index].permit.word, TURN_ALONE);
+    atomic_store(&host->memory->threads[index].handoff.word, HANDOFF_IDLE);
+    atomic_store(&host->memory->threads[index].permit.word, HANDOFF_ALONE);
 }
 
 static void start_thread(struct host *host, unsigned index)

@@ -53,7 +53,7 @@ void loans_want(struct host *host, unsigned scheduler, struct core_request reque
 void loans_asked_for(struct host *host, unsigned scheduler, struct core_request request);
 
 /* Notes that the slot's record has just been put in the queue. */
-void loans_note_record(struct host *host, const struct slot *slot);
+void loans_note_record(struct host *host, const struct window_slot *slot);
 
 /* Keeps the debug scheduler from running dry before the host has read a command about the job. */
 void loans_want_for_command(struct host *host, struct job *job);

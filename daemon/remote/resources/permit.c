@@ -33,7 +33,7 @@ void permits_charge(struct host *host, unsigned scheduler)
 void permit_queue_if_due(struct host *host, unsigned index)
 {
     struct permit *permit = &host->loans.threads[index].permit;
-    if (permit->is_in_use || atomic_load(&host->memory->threads[index].permit.word) != TURN_IDLE)
+    if (permit->is_in_use || atomic_load(&host->memory->threads[index].permit.word) != HANDOFF_IDLE)
         return;
     uint64_t computed =
         MIN(atomic_load(&host->memory->threads[index].computed_ns), PERMIT_LONGEST_NS);
@@ -56,6 +56,6 @@ bool permit_take(struct host *host, unsigned index)
     struct permit *permit = &host->loans.threads[index].permit;
     if (permit->is_in_use)
         return false;
-    turn_pass(&host->memory->threads[index].permit, TURN_ALONE, TURN_LENT, SIDE_HOST);
+    handoff_pass(&host->memory->threads[index].permit, HANDOFF_ALONE, HANDOFF_LENT, SIDE_HOST);
     return permit->is_in_use = true;
 }

@@ -102,7 +102,7 @@ static bool charge(struct host *host, enum limit limit, uint64_t amount)
     struct budget *budget = user_budget(user);
     charge_set(&host->resources.memory, amount);
     if (budget_used(budget) > most)
-        creditor_revoke(budget->creditor);
+        credit_source_revoke(budget->credit_source);
     return !budget_is_overdrawn(budget);
 }
 
@@ -168,7 +168,7 @@ bool resources_serve(struct host *host, const struct message *message,
         answer->id = give_ids(&host->resources, message->first);
     else if (message->kind == MESSAGE_WORKERS && message->index < SCHEDULERS)
         answer->number =
-            host->remote->worker_threads->posts[scheduler_lender(message->index)].workers;
+            host->remote->worker_threads->executor_slots[scheduler_lender(message->index)].workers;
     else
         return false;
     return true;

@@ -115,7 +115,7 @@ struct error *builtin_copy(struct owner *owner, struct value *source, struct val
 {
     if (source->kind != VALUE_ALIAS)
         return transfer_to_fresh(owner, source, source->type, copy, outcome);
-    *outcome = future_new_external(provenance_of(owner));
+    *outcome = future_new_external(future_spec_of(owner));
     if (!*outcome)
         return error_no_memory();
     outcome_finish(*outcome, NULL, NULL, 0);

@@ -48,7 +48,7 @@ static struct job *record_new(struct user *user, const struct job_summary *summa
         memcpy(outcome->result, summary->result, summary->result_size);
     atomic_init(&outcome->word, (summary->error ? summary->error->state : PHL_DONE) |
                                     (summary->has_started ? OUTCOME_STARTED : 0) | OUTCOME_STOPPED);
-    atomic_init(&outcome->retired, !is_listed);
+    atomic_init(&outcome->has_exited, !is_listed);
     atomic_store_explicit(&outcome->refs, 1, memory_order_release);
     return job;
 }
@@ -117,5 +117,5 @@ COLD_PATH void archive_exiting_child(struct job *child)
     struct job *record = atomic_load(&child->outcome.error->child);
     if (record && record->outcome.id == child->outcome.id &&
         !child->task.owner->user->services->is_host)
-        atomic_store(&record->outcome.retired, false);
+        atomic_store(&record->outcome.has_exited, false);
 }

@@ -213,7 +213,7 @@ static void check_limit(struct job *job, size_t amount, enum limit limit)
 {
     uint64_t most = limit_of(limit);
     if (amount > most)
-        job_refuse(job, -E2BIG, "%zu is past %s", amount, limit_words(limit, most));
+        job_refuse(job, -E2BIG, "%zu is past %s", amount, limit_describe(limit, most));
 }
 
 COLD_PATH static void refuse_at(struct job *job, enum limit limit)
@@ -281,14 +281,14 @@ COLD_PATH static struct error *drop_child_at(struct job *job, struct user *user,
     return error_at_limit(limit);
 }
 
-static void assign_owner(struct owner *owner, struct job *job, struct module_credit *credit)
+static void assign_owner(struct owner *owner, struct job *job, struct module_ref_cache *module_refs)
 {
     job->task.owner = owner;
     job->task.flow = owner->flow;
     uint64_t submitted = atomic_load_explicit(&owner->submitted, memory_order_relaxed);
     atomic_store_explicit(&owner->submitted, submitted + 1, memory_order_relaxed);
-    if (credit)
-        module_ref_cache_take(credit, job->kernel->module);
+    if (module_refs)
+        module_ref_cache_take(module_refs, job->kernel->module);
     else
         module_ref(job->kernel->module);
     atomic_store_explicit(&job->outcome.refs, 1, memory_order_release);
@@ -305,7 +305,7 @@ struct job *job_new(struct owner *owner, const struct job_spec *spec)
     slab_prefetch(job->cache_lines);
     job->pid = owner->pid;
     bool is_detached = spec->flags & PHL_DETACHED;
-    assign_owner(is_detached ? &user->detached : owner, job, spec->credit);
+    assign_owner(is_detached ? &user->detached : owner, job, spec->module_refs);
     if (is_detached)
         keep_record(job, user);
     check_spec(job, spec, PHL_RUN_ANYWAY | PHL_DETACHED | PHL_TIMED);
@@ -336,7 +336,7 @@ struct job *job_new_imported(const struct task *model, const struct job_spec *sp
     return job;
 }
 
-COLD_PATH struct job *job_new_stand_in(struct owner *owner, size_t access_count, uint32_t flags)
+COLD_PATH struct job *job_new_placeholder(struct owner *owner, size_t access_count, uint32_t flags)
 {
     struct job *job = job_new(owner, &(struct job_spec){.kernel = &no_kernel,
                                                         .access_count = access_count,

@@ -24,7 +24,7 @@ struct job_spec {
     uint64_t timeout;
     int32_t priority;
     uint32_t flags;
-    struct module_credit *credit; /* where its module's reference comes from; may be NULL */
+    struct module_ref_cache *module_refs; /* where its module's reference comes from; may be NULL */
     bool is_small;     /* job_is_small() holds and it has no options, so checks can be skipped */
     size_t extra_size; /* room for an imported job's struct import and what follows it */
 };
@@ -59,7 +59,7 @@ struct job *job_new_imported(const struct task *model, const struct job_spec *sp
  * Makes a refused job in place of one that there was no memory for. It has room for the accesses
  * alone, so that it can mark their epochs. Returns NULL if that fails too.
  */
-struct job *job_new_stand_in(struct owner *owner, size_t access_count, uint32_t flags);
+struct job *job_new_placeholder(struct owner *owner, size_t access_count, uint32_t flags);
 
 /*
  * Makes an empty job in JOB_ENDED, for archive.c to fill in. It has no references, so nothing finds

@@ -71,13 +71,13 @@ static inline void module_unref(struct module *module, size_t count)
  * References to a module that are taken ahead, so that a batch of jobs needs one atomic operation.
  * All zeros holds none.
  */
-struct module_credit {
+struct module_ref_cache {
     struct module *module;
     size_t left;
 };
 
 /* Drops the references that are left. */
-static inline void module_credit_return(struct module_credit *cache)
+static inline void module_ref_cache_flush(struct module_ref_cache *cache)
 {
     if (cache->left > 0)
         module_unref(cache->module, cache->left);
@@ -85,14 +85,14 @@ static inline void module_credit_return(struct module_credit *cache)
 }
 
 /* Does what module_ref() does, out of the cache. */
-static inline void module_ref_cache_take(struct module_credit *cache, struct module *module)
+static inline void module_ref_cache_take(struct module_ref_cache *cache, struct module *module)
 {
     enum {
         AHEAD = 64
     };
     if (cache->module != module || cache->left == 0) {
-        module_credit_return(cache);
-        *cache = (struct module_credit){module, AHEAD};
+        module_ref_cache_flush(cache);
+        *cache = (struct module_ref_cache){module, AHEAD};
         if (module)
             atomic_fetch_add_explicit(&module->refs, AHEAD, memory_order_relaxed);
     }

@@ -560,7 +560,7 @@ static void exit_child(struct job *job)
     struct job *parent = job->parent;
     if (unlikely(job->outcome.error))
         archive_exiting_child(job);
-    atomic_store_explicit(&job->outcome.retired, true, memory_order_release);
+    atomic_store_explicit(&job->outcome.has_exited, true, memory_order_release);
     job_signal(parent, ONE_CHILD, 0);
 }
 
@@ -741,7 +741,7 @@ void job_finish_in_turn(struct job *job)
 
 int job_phase(struct job *job)
 {
-    uint32_t word = outcome_word_told(&job->outcome);
+    uint32_t word = outcome_word_stable(&job->outcome);
     if (word & OUTCOME_STATE)
         return word & OUTCOME_STOPPED ? PHL_ENDED : PHL_STOPPING;
     if (job_state(job) == JOB_RUNNING)

@@ -75,14 +75,14 @@ phl_id scope_take_id(void)
     return id_take_for_kernel(&member_ids);
 }
 
-struct provenance scope_provenance(const struct job *job)
+struct future_spec scope_future_spec(const struct job *job)
 {
     const struct outcome *maker = &job->outcome;
-    return (struct provenance){.id = scope_take_id(),
-                               .parent = maker->id,
-                               .uid = maker->uid,
-                               .pid = job->pid,
-                               .kernel = maker->kernel};
+    return (struct future_spec){.id = scope_take_id(),
+                                .parent = maker->id,
+                                .uid = maker->uid,
+                                .pid = job->pid,
+                                .kernel = maker->kernel};
 }
 
 static struct outcome *first_member(struct scope *scope)
@@ -114,7 +114,7 @@ COLD_PATH static bool decides(const struct scope *scope, const struct outcome *m
 static bool is_finished(const struct scope *scope, struct outcome *member)
 {
     bool ended = outcome_is_job(member)
-                     ? atomic_load_explicit(&member->retired, memory_order_acquire)
+                     ? atomic_load_explicit(&member->has_exited, memory_order_acquire)
                      : outcome_state(member) != PHL_PENDING;
     return ended && !member->has_handle && member != scope->awaited.on;
 }

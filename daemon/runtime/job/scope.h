@@ -74,7 +74,7 @@ void scope_free_spare(void);
 phl_id scope_take_id(void);
 
 /* Describes the job's next promise or timer, and takes its id. */
-struct provenance scope_provenance(const struct job *job);
+struct future_spec scope_future_spec(const struct job *job);
 
 /* Adds a member and takes over its reference. If the job is stopping, the member is canceled. */
 void scope_add(struct scope *scope, struct outcome *member);

@@ -124,7 +124,7 @@ static const struct outcome_type types[] = {
 };
 
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, struct provenance spec, struct budget *budget,
+                              size_t count, struct future_spec spec, struct budget *budget,
                               struct error **error)
 {
     debug_assert(rule != COMPOSITE_ANY || count > 0);

@@ -14,7 +14,7 @@ enum composite_rule {
  * Makes a composite, and returns its first reference. It takes its own references to the members.
  */
 struct outcome *composite_new(enum composite_rule rule, struct outcome *const *members,
-                              size_t count, struct provenance spec, struct budget *budget,
+                              size_t count, struct future_spec spec, struct budget *budget,
                               struct error **error);
 
 /*

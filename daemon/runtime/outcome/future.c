@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-void *future_alloc(size_t size, const struct outcome_type *type, struct provenance spec)
+void *future_alloc(size_t size, const struct outcome_type *type, struct future_spec spec)
 {
     unsigned cache_lines = (unsigned)((size + CACHE_LINE - 1) / CACHE_LINE);
     struct future *future = slab_alloc(cache_lines);
@@ -36,20 +36,20 @@ void future_free(struct outcome *outcome)
     slab_free(outcome, future_of(outcome)->cache_lines);
 }
 
-static struct outcome *future_new(const struct outcome_type *type, struct provenance spec)
+static struct outcome *future_new(const struct outcome_type *type, struct future_spec spec)
 {
     struct future *future = future_alloc(sizeof *future, type, spec);
     return future ? future_launch(future) : NULL;
 }
 
-struct outcome *future_new_external(struct provenance spec)
+struct outcome *future_new_external(struct future_spec spec)
 {
     static const struct outcome_type type = {PHL_KIND_EXTERNAL, "external outcome",
                                              .free = future_free};
     return future_new(&type, spec);
 }
 
-struct outcome *future_new_promise(struct provenance spec)
+struct outcome *future_new_promise(struct future_spec spec)
 {
     static const struct outcome_type type = {PHL_KIND_PROMISE, "promise", .free = future_free};
     return future_new(&type, spec);

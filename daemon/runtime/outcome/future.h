@@ -7,7 +7,7 @@
 #include "daemon/runtime/outcome/outcome.h"
 
 /* A new future's id, and who has made it. */
-struct provenance {
+struct future_spec {
     phl_id id;
     phl_id parent; /* the job that made it, or 0 */
     uint32_t uid, pid;
@@ -32,7 +32,7 @@ static inline struct future *future_of(struct outcome *outcome)
  * Allocates `size` bytes that begin with a future and go on with zeros. Nothing can find it before
  * future_launch(). Returns NULL without memory.
  */
-void *future_alloc(size_t size, const struct outcome_type *type, struct provenance spec);
+void *future_alloc(size_t size, const struct outcome_type *type, struct future_spec spec);
 
 /* Returns the future's first reference. From now on, listings can find it. */
 struct outcome *future_launch(struct future *future);
@@ -41,5 +41,5 @@ struct outcome *future_launch(struct future *future);
 void future_free(struct outcome *outcome);
 
 /* Both make a pending future for someone else to finish, or return NULL without memory. */
-struct outcome *future_new_external(struct provenance spec);
-struct outcome *future_new_promise(struct provenance spec);
+struct outcome *future_new_external(struct future_spec spec);
+struct outcome *future_new_promise(struct future_spec spec);

@@ -95,7 +95,7 @@ static void wake(struct outcome *outcome, uint32_t word)
     }
     for (struct work *next; due; due = next) {
         next = due->next;
-        if (waiter_of(due)->prompt)
+        if (waiter_of(due)->is_immediate)
             due->run(due);
         else
             defer(due);
@@ -176,7 +176,7 @@ COLD_PATH int outcome_fail_with(struct outcome *outcome, struct error *error)
 
 COLD_PATH int outcome_cancel_by(struct outcome *outcome, struct canceler canceler, const char *why)
 {
-    if (outcome_state_told(outcome) != PHL_PENDING)
+    if (outcome_state_stable(outcome) != PHL_PENDING)
         return PHL_AFTER_END;
     return outcome_fail_with(outcome, outcome_cancellation(outcome, canceler, "%s", why));
 }

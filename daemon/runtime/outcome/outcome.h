@@ -71,8 +71,8 @@ struct outcome {
         _Atomic(void *) remote; /* of a forwarded or imported job, which is in no scope */
     };
     bool has_handle;
-    bool excused;        /* its failure will not fail the parent: see scope_excuse() */
-    atomic_bool retired; /* the child will not touch itself again, so the parent may free it */
+    bool excused;           /* its failure will not fail the parent: see scope_excuse() */
+    atomic_bool has_exited; /* the child will not touch itself again, so the parent may free it */
 
     uint8_t result_size;
     uint32_t uid;
@@ -91,7 +91,7 @@ struct waiter {
      * Its work runs at once instead, under the outcome's lock. Reports to clients use this, so that
      * a client never hears of an effect before its cause.
      */
-    bool prompt;
+    bool is_immediate;
 };
 
 /* A waiter that knows what it waits for, and for whom. */
@@ -142,7 +142,7 @@ static inline int outcome_state(struct outcome *outcome)
  * Reads the word while it is not locked, so that the immediate waiters have run. Whoever tells a
  * client about the outcome must read it this way.
  */
-static inline uint32_t outcome_word_told(struct outcome *outcome)
+static inline uint32_t outcome_word_stable(struct outcome *outcome)
 {
     uint32_t word;
     for (unsigned tries = 0; (word = outcome_word(outcome)) & OUTCOME_LOCKED;)
@@ -150,9 +150,9 @@ static inline uint32_t outcome_word_told(struct outcome *outcome)
     return word;
 }
 
-static inline int outcome_state_told(struct outcome *outcome)
+static inline int outcome_state_stable(struct outcome *outcome)
 {
-    return (int)(outcome_word_told(outcome) & OUTCOME_STATE);
+    return (int)(outcome_word_stable(outcome) & OUTCOME_STATE);
 }
 
 /* Takes the lock, and returns the word. outcome_unlock() stores it back, changed or not. */

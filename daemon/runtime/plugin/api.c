@@ -459,7 +459,7 @@ static int api_timer_new(phl_job *abi, int64_t delay, phl_outcome *outcome)
     int code = scope ? error_into_code(scope_reserve_handle(scope)) : -ENOMEM;
     if (code)
         return code;
-    struct provenance from = scope_provenance(job);
+    struct future_spec from = scope_future_spec(job);
     struct outcome *timer = services->new_timer(services, (uint64_t)delay, &from);
     if (!timer)
         return -ENOMEM;

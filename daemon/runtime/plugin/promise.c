@@ -33,7 +33,7 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
     struct scope *scope = scope_of(job);
     struct promise *promise = malloc(sizeof *promise);
     int code = promise && scope ? error_into_code(scope_reserve_handle(scope)) : -ENOMEM;
-    struct outcome *outcome = code ? NULL : future_new_promise(scope_provenance(job));
+    struct outcome *outcome = code ? NULL : future_new_promise(scope_future_spec(job));
     if (!outcome) {
         free(promise);
         return code ? code : -ENOMEM;
@@ -62,7 +62,7 @@ int promise_new(struct promises *promises, struct job *job, phl_promise **made, 
 int promise_canceled(phl_promise *promise)
 {
     inbox_check();
-    return outcome_state_told(promise_of(promise)->outcome) != PHL_PENDING;
+    return outcome_state_stable(promise_of(promise)->outcome) != PHL_PENDING;
 }
 
 /* Finishes the outcome and frees the promise. Takes over the error. */

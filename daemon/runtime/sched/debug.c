@@ -113,7 +113,7 @@ static void run_one(struct debug *debug)
     pthread_mutex_lock(&debug->mutex);
     debug->stepping = false;
     if (debug->ready == 0 && debug->ingress)
-        debug->ingress->ran_dry(debug->ingress);
+        debug->ingress->went_idle(debug->ingress);
 }
 
 static void debug_work(struct executor *executor, const struct cpu_slot *cpu_slot)

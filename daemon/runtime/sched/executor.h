@@ -34,7 +34,7 @@ struct ingress {
      */
     bool (*rest)(struct ingress *ingress);
     /* Called by an executor that holds jobs back, when it has run all that were ready. */
-    void (*ran_dry)(struct ingress *ingress);
+    void (*went_idle)(struct ingress *ingress);
 };
 
 /* The right of one worker thread to run on one processor. */

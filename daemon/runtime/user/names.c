@@ -227,7 +227,7 @@ static const struct outcome_type watch_type = {
 };
 
 struct outcome *names_watch(struct user *user, const char *text, uint64_t seen,
-                            struct provenance spec, struct error **error)
+                            struct future_spec spec, struct error **error)
 {
     size_t size = strlen(text) + 1;
     struct watch *watch = future_alloc(sizeof *watch + size, &watch_type, spec);

@@ -41,7 +41,7 @@ bool names_publish(const struct publication *publication, struct value *value);
  * means its current version.
  */
 struct outcome *names_watch(struct user *user, const char *text, uint64_t seen,
-                            struct provenance spec, struct error **error);
+                            struct future_spec spec, struct error **error);
 
 /* The name that a watch is for. This one needs no lock. */
 const char *names_watched(struct outcome *watch);

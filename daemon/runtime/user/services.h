@@ -15,7 +15,7 @@ struct services {
     bool (*start_timer)(struct services *services, struct outcome *outcome, uint64_t nanoseconds);
     /* Returns a new outcome that is done after that delay, or NULL without memory. */
     struct outcome *(*new_timer)(struct services *services, uint64_t nanoseconds,
-                                 const struct provenance *spec);
+                                 const struct future_spec *spec);
     /* Puts the executor with that name, if any, and the NUMA node into a job's placement. */
     struct error *(*place)(struct services *services, struct placement *placement,
                            const char *executor, size_t size, uint32_t node_plus_one);

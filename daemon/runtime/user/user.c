@@ -31,12 +31,12 @@ void user_deinit(struct user *user)
     pthread_mutex_destroy(&user->mutex);
 }
 
-bool user_is_overrun(struct user *user, enum limit *limit)
+bool user_is_far_over_limit(struct user *user, enum limit *limit)
 {
     bool jobs = quota_taken(&user->quota) > limit_of(USER_JOBS) + EXCESS_JOBS_MAX;
     *limit = jobs ? USER_JOBS : budget_limit_passed(user_budget(user));
     return jobs || (quota_taken(&user->quota) > GUARANTEED_JOBS && total_is_far_over_limit()) ||
-           budget_is_overrun(user_budget(user));
+           budget_is_far_over_limit(user_budget(user));
 }
 
 COLD_PATH void user_count_error(struct user *user, const struct error *error)

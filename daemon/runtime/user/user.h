@@ -75,7 +75,7 @@ static inline struct budget *user_budget(const struct user *user)
  * Whether refused jobs, which still take room, have put the user so far past a limit that refusing
  * no longer bounds the memory. `*limit` is set to that limit.
  */
-bool user_is_overrun(struct user *user, enum limit *limit);
+bool user_is_far_over_limit(struct user *user, enum limit *limit);
 
 /* Counts a client's job that has ended with this error or cancel. */
 void user_count_error(struct user *user, const struct error *error);
@@ -97,10 +97,10 @@ static inline phl_id owner_take_id(struct owner *owner)
 }
 
 /* Describes a client's next future, and takes its id. The caller holds the user's lock. */
-static inline struct provenance provenance_of(struct owner *owner)
+static inline struct future_spec future_spec_of(struct owner *owner)
 {
-    return (struct provenance){.id = owner_take_id(owner),
-                               .uid = owner->user->uid,
-                               .pid = owner->pid,
-                               .owner = owner->number};
+    return (struct future_spec){.id = owner_take_id(owner),
+                                .uid = owner->user->uid,
+                                .pid = owner->pid,
+                                .owner = owner->number};
 }

@@ -415,11 +415,11 @@ bool buffer_overlaps(const struct buffer *one, const struct buffer *other)
     if (base != other_base)
         return base->original && base->original == other_base->original &&
                (one->parts || other->parts ||
-                mark_queue(base->own_queue.mark) == mark_queue(other_base->own_queue.mark));
+                stamp_queue(base->own_queue.stamp) == stamp_queue(other_base->own_queue.stamp));
     return one->parts || other->parts || one->value->queue == other->value->queue;
 }
 
-bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
+bool buffer_queue_holders(struct buffer *buffer, struct queue_holders *holders)
 {
     bool found = false;
     for (size_t i = 0; !found && is_waiting(buffer) && i < buffer_ticket_count(buffer); i++) {
@@ -430,11 +430,11 @@ bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle)
         lock_take(&queue->lock);
         found = ticket_is_queued(ticket) && ticket->work.run;
         const struct outcome *writer = queue->writer ? queue->writer->holder : NULL;
-        *obstacle = (struct obstacle){
+        *holders = (struct queue_holders){
             .noun = writer ? writer->type->noun : NULL,
             .writer = writer ? writer->id : 0,
             .readers = queue->readers,
-            .queue = mark_queue(queue->mark),
+            .queue = stamp_queue(queue->stamp),
         };
         lock_drop(&queue->lock);
     }

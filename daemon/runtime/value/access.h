@@ -88,7 +88,7 @@ void buffer_close_unused(struct buffer *buffer);
 bool buffer_overlaps(const struct buffer *one, const struct buffer *other);
 
 /* Who has the turn in a queue that a buffer waits in. */
-struct obstacle {
+struct queue_holders {
     const char *noun; /* the writer's kind of outcome; NULL if readers have the turn */
     phl_id writer;
     uint32_t readers;
@@ -96,4 +96,4 @@ struct obstacle {
 };
 
 /* Fills that in, or returns false if the holder is not waiting for this buffer. */
-bool buffer_obstacle(struct buffer *buffer, struct obstacle *obstacle);
+bool buffer_queue_holders(struct buffer *buffer, struct queue_holders *holders);

@@ -42,7 +42,7 @@ size_t buffer_resize_cost(const struct buffer *buffer, size_t size)
     size_t before = buffer_size(buffer);
     if (size == before || buffer_is_fixed(buffer))
         return 0;
-    if (!storage->may_refit || !storage->may_refit(before, size))
+    if (!storage->can_resize_in_place || !storage->can_resize_in_place(before, size))
         return size;
     return size > before ? size - before : before - size;
 }

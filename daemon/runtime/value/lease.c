@@ -130,7 +130,7 @@ static const struct outcome_type lease_type = {
     .canceler = lease_canceler,
 };
 
-struct lease *lease_new(struct value *value, uint32_t mode, struct provenance spec)
+struct lease *lease_new(struct value *value, uint32_t mode, struct future_spec spec)
 {
     struct lease *lease = future_alloc(sizeof *lease, &lease_type, spec);
     if (!lease)

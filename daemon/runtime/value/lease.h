@@ -32,7 +32,7 @@ static inline struct lease *lease_of(struct outcome *outcome)
  * Enrolls a client's access, under the user's lock. The caller gets a reference. A NULL value or a
  * bad mode fails the outcome. Returns NULL without memory.
  */
-struct lease *lease_new(struct value *value, uint32_t mode, struct provenance spec);
+struct lease *lease_new(struct value *value, uint32_t mode, struct future_spec spec);
 
 /* Gives the data's offset in the store (UINT64_MAX if there is none), size, rows and stride. */
 void lease_view(const struct lease *lease, uint64_t view[4]);

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 
 static_assert(PHL_QUEUED + 1 == PHL_GRANTED && PHL_GRANTED + 1 == PHL_RETIRED &&
-                  PHL_RETIRED <= (int)MARK_STAND,
+                  PHL_RETIRED <= (int)STAMP_STATE,
               "a ticket moves on by adding one to its stamp");
 
 COLD_PATH static uint64_t first_stamp(void)
 {
     static _Atomic uint64_t queues;
     uint64_t count = atomic_fetch_add_explicit(&queues, 1, memory_order_relaxed);
-    return (1 + count % (MARK_QUEUES - 1)) << MARK_QUEUE_SHIFT;
+    return (1 + count % (STAMP_QUEUES - 1)) << STAMP_QUEUE_SHIFT;
 }
 
 void queue_deinit(struct queue *queue)
@@ -23,12 +23,12 @@ void queue_deinit(struct queue *queue)
     free(queue->frontier);
 }
 
-uint64_t queue_mark(struct queue *queue)
+uint64_t queue_stamp(struct queue *queue)
 {
     debug_assert(lock_is_held(&queue->lock));
-    if (unlikely(!queue->mark))
-        queue->mark = first_stamp();
-    return queue->mark;
+    if (unlikely(!queue->stamp))
+        queue->stamp = first_stamp();
+    return queue->stamp;
 }
 
 static bool try_grant(struct queue *queue, struct ticket *ticket, bool writes)
@@ -44,21 +44,21 @@ static bool try_grant(struct queue *queue, struct ticket *ticket, bool writes)
 
 static void advance_state(struct ticket *ticket)
 {
-    atomic_store_explicit(&ticket->mark, ticket_mark(ticket) + 1, memory_order_release);
+    atomic_store_explicit(&ticket->stamp, ticket_stamp(ticket) + 1, memory_order_release);
 }
 
 bool queue_join_locked(struct ticket *ticket, bool writes)
 {
     struct queue *queue = ticket->queue;
     debug_assert(lock_is_held(&queue->lock));
-    uint64_t mark = queue->mark = queue_mark(queue) + ((uint64_t)writes << MARK_EPOCH_SHIFT);
+    uint64_t stamp = queue->stamp = queue_stamp(queue) + ((uint64_t)writes << STAMP_EPOCH_SHIFT);
     bool granted = !queue_first(queue) && try_grant(queue, ticket, writes);
     ticket->work.next = NULL;
     ticket->readers_ahead = queue->last_readers;
     queue->last_readers = writes ? 0 : queue->last_readers + 1;
-    atomic_store_explicit(&ticket->mark,
-                          mark | (writes ? MARK_WRITES : 0) | (granted ? PHL_GRANTED : PHL_QUEUED),
-                          memory_order_release);
+    atomic_store_explicit(
+        &ticket->stamp, stamp | (writes ? STAMP_WRITES : 0) | (granted ? PHL_GRANTED : PHL_QUEUED),
+        memory_order_release);
     if (!granted) {
         if (queue_first(queue))
             queue->last->next = &ticket->work;
@@ -92,7 +92,7 @@ static void grant_first(struct queue *queue, struct ticket *first)
 void queue_leave_locked(struct ticket *ticket)
 {
     struct queue *queue = ticket->queue;
-    debug_assert(lock_is_held(&queue->lock) && (ticket_mark(ticket) & MARK_STAND) == PHL_GRANTED);
+    debug_assert(lock_is_held(&queue->lock) && (ticket_stamp(ticket) & STAMP_STATE) == PHL_GRANTED);
     debug_assert(ticket_writes(ticket) ? queue->writer == ticket : queue->readers > 0);
     advance_state(ticket);
     if (ticket_writes(ticket))

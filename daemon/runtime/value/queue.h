@@ -29,21 +29,21 @@ struct outcome;
  * its readers.
  */
 enum {
-    MARK_STAND = 3,
-    MARK_WRITES = 4,
-    MARK_QUEUE_SHIFT = 3,
-    MARK_QUEUES = 1 << 30,
-    MARK_EPOCH_SHIFT = 33,
+    STAMP_STATE = 3,
+    STAMP_WRITES = 4,
+    STAMP_QUEUE_SHIFT = 3,
+    STAMP_QUEUES = 1 << 30,
+    STAMP_EPOCH_SHIFT = 33,
 };
 
-static inline uint64_t mark_queue(uint64_t mark)
+static inline uint64_t stamp_queue(uint64_t stamp)
 {
-    return (mark >> MARK_QUEUE_SHIFT) % MARK_QUEUES;
+    return (stamp >> STAMP_QUEUE_SHIFT) % STAMP_QUEUES;
 }
 
-static inline uint64_t mark_epoch(uint64_t mark)
+static inline uint64_t stamp_epoch(uint64_t stamp)
 {
-    return mark >> MARK_EPOCH_SHIFT;
+    return stamp >> STAMP_EPOCH_SHIFT;
 }
 
 /* One place in one queue. If `work.run` is set when its turn comes, the work is deferred. */
@@ -52,7 +52,7 @@ struct ticket {
     struct queue *queue;
     struct buffer *buffer;
     struct outcome *holder; /* of the buffer */
-    _Atomic uint64_t mark;  /* 0 until it has joined */
+    _Atomic uint64_t stamp; /* 0 until it has joined */
     uint32_t readers_ahead; /* the readers between the previous writer and this ticket */
 };
 
@@ -65,7 +65,7 @@ struct queue {
     _Atomic(struct work *) first; /* of the tickets that wait */
     struct work *last;
     phl_id last_holder;
-    uint64_t mark;         /* its number and its last epoch, or 0 until they are needed */
+    uint64_t stamp;        /* its number and its last epoch, or 0 until they are needed */
     uint32_t simple_count; /* the tickets of simple buffers: see buffer.h */
     uint32_t last_readers; /* the readers that have joined its last epoch */
     struct error *error;
@@ -76,19 +76,19 @@ struct queue {
 /* The queue must have no tickets. */
 void queue_deinit(struct queue *queue);
 
-static inline uint64_t ticket_mark(const struct ticket *ticket)
+static inline uint64_t ticket_stamp(const struct ticket *ticket)
 {
-    return atomic_load_explicit(&ticket->mark, memory_order_relaxed);
+    return atomic_load_explicit(&ticket->stamp, memory_order_relaxed);
 }
 
 static inline bool ticket_writes(const struct ticket *ticket)
 {
-    return ticket_mark(ticket) & MARK_WRITES;
+    return ticket_stamp(ticket) & STAMP_WRITES;
 }
 
 static inline bool ticket_is_queued(const struct ticket *ticket)
 {
-    return (ticket_mark(ticket) & MARK_STAND) == PHL_QUEUED;
+    return (ticket_stamp(ticket) & STAMP_STATE) == PHL_QUEUED;
 }
 
 /* The first ticket that waits. Without the lock, the answer is only good for a prefetch. */
@@ -101,12 +101,12 @@ static inline void ticket_prefetch(const struct work *ticket)
 {
     if (ticket) {
         prefetch_to_write(ticket);
-        prefetch_to_write((const char *)ticket + offsetof(struct ticket, mark));
+        prefetch_to_write((const char *)ticket + offsetof(struct ticket, stamp));
     }
 }
 
 /* Returns the queue's stamp, and gives it a number if it has none. The caller holds the lock. */
-uint64_t queue_mark(struct queue *queue);
+uint64_t queue_stamp(struct queue *queue);
 
 /*
  * Adds a ticket to the queue. Returns true if it is granted at once, and its work then never runs.

@@ -29,10 +29,11 @@ struct storage {
     bool (*fits)(struct storage *storage, size_t size, size_t new_size);
     /*
      * Resizing in place. `may_refit` says whether a block's addresses suffice for the new size.
-     * `refit` then gives it the pages, or returns false if the store is full. Both may be NULL.
+     * `resize_in_place` then gives it the pages, or returns false if the store is full. Both may be
+     * NULL.
      */
-    bool (*may_refit)(size_t size, size_t new_size);
-    bool (*refit)(struct storage *storage, void *block, size_t size, size_t new_size);
+    bool (*can_resize_in_place)(size_t size, size_t new_size);
+    bool (*resize_in_place)(struct storage *storage, void *block, size_t size, size_t new_size);
     char *base;           /* other processes know a block by its offset from here */
     char *read_base;      /* the mapping for kernels that read, which in a host is read-only */
     atomic_size_t values; /* how many plain values exist; value.c counts them */

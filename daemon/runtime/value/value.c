@@ -167,13 +167,13 @@ bool value_types_agree(const struct value *one, const struct value *other)
 }
 
 /* Tries to resize the block in place. On success, a mirror's contents are left detached. */
-static bool refit(struct value *value, size_t size)
+static bool resize_in_place(struct value *value, size_t size)
 {
     struct storage *storage = value->storage;
-    if (!storage->may_refit || !storage->may_refit(value->size, size))
+    if (!storage->can_resize_in_place || !storage->can_resize_in_place(value->size, size))
         return false;
     detach(value);
-    if (storage->refit(storage, value->data, value->size, size))
+    if (storage->resize_in_place(storage, value->data, value->size, size))
         return true;
     attach(value);
     return false;
@@ -184,7 +184,7 @@ struct error *value_resize(struct value *value, size_t size, bool keep)
     struct storage *storage = value->storage;
     debug_assert(value->kind == VALUE_PLAIN);
     size_t kept = size < value->size ? size : value->size;
-    if (kept > 0 && (storage->fits(storage, value->size, size) || refit(value, size))) {
+    if (kept > 0 && (storage->fits(storage, value->size, size) || resize_in_place(value, size))) {
         if (unlikely(poison_is_on))
             unpoison(value->data, size);
         memset(value->data + kept, 0, size - kept);
@@ -235,14 +235,14 @@ static uint64_t add_queue_to_snapshot(struct value_snapshot *snapshot, struct qu
                                       bool counts)
 {
     lock_take(&queue->lock);
-    uint64_t mark = queue_mark(queue);
+    uint64_t stamp = queue_stamp(queue);
     snapshot->busy |= queue->writer != NULL;
     if (counts && !snapshot->busy && error_outranks(queue->error, snapshot->error)) {
         error_unref(snapshot->error);
         snapshot->error = error_ref(queue->error);
     }
     lock_drop(&queue->lock);
-    return mark;
+    return stamp;
 }
 
 struct value_snapshot value_snapshot(struct value *value, uint64_t *parts)
@@ -259,14 +259,14 @@ struct value_snapshot value_snapshot(struct value *value, uint64_t *parts)
 
     struct partition *partition = value == base ? base->partition : NULL;
     bool between = !partition || partition->covered < snapshot.size;
-    snapshot.mark = add_queue_to_snapshot(&snapshot, value->queue, between);
+    snapshot.stamp = add_queue_to_snapshot(&snapshot, value->queue, between);
     for (size_t i = 0; partition && i < partition->count; i++) {
-        uint64_t mark = add_queue_to_snapshot(&snapshot, &partition->parts[i].queue, true);
+        uint64_t stamp = add_queue_to_snapshot(&snapshot, &partition->parts[i].queue, true);
         if (parts)
-            parts[i] = mark;
+            parts[i] = stamp;
     }
     if (!snapshot.busy)
         return snapshot;
     error_unref(snapshot.error);
-    return (struct value_snapshot){.mark = snapshot.mark, .busy = true};
+    return (struct value_snapshot){.stamp = snapshot.stamp, .busy = true};
 }

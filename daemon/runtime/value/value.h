@@ -132,8 +132,8 @@ void value_move(struct value *from, struct value *to);
 
 /* The state of a value at one moment, as seen without a buffer on it. */
 struct value_snapshot {
-    uint64_t mark; /* of its queue */
-    bool busy;     /* a writer has it, and the rest is not known */
+    uint64_t stamp; /* of its queue */
+    bool busy;      /* a writer has it, and the rest is not known */
     bool constructed;
     size_t size;
     struct error *error; /* a new reference, or NULL */

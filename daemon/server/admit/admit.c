@@ -18,12 +18,12 @@ COLD_PATH static struct error *out_of_memory(struct session *session, struct err
     return error_no_memory();
 }
 
-COLD_PATH void admit_end_if_overrun(struct session *session)
+COLD_PATH void admit_end_if_far_over_limit(struct session *session)
 {
     enum limit limit;
-    if (user_is_overrun(session->owner.user, &limit))
+    if (user_is_far_over_limit(session->owner.user, &limit))
         channel_fail(&session->channel, -ENOBUFS, "it went on submitting far past %s",
-                     limit_words(limit, limit_of(limit)));
+                     limit_describe(limit, limit_of(limit)));
 }
 
 COLD_PATH static void check_refused(struct session *session, const struct job *job)
@@ -31,7 +31,7 @@ COLD_PATH static void check_refused(struct session *session, const struct job *j
     if (job_lacks_a_write(job))
         channel_fail(&session->channel, -E2BIG, "a job has a write past the limit of %d parts",
                      JOB_PARTS_MAX);
-    admit_end_if_overrun(session);
+    admit_end_if_far_over_limit(session);
 }
 
 static struct error *reserve_optional(struct handles *handles, uint64_t bits)
@@ -72,7 +72,7 @@ static struct error *submit(struct session *session, struct submission *submissi
         transfer_plan(file, mode, spec);
     struct job *job = job_new(&session->owner, spec);
     if (unlikely(!job))
-        job = job_new_stand_in(&session->owner, spec->access_count, spec->flags);
+        job = job_new_placeholder(&session->owner, spec->access_count, spec->flags);
     if (unlikely(!job))
         return out_of_memory(session, error);
 
@@ -122,7 +122,7 @@ OWN_PATH struct error *admit_acquire(struct session *session, uint64_t value, ui
     if (error)
         return error->code == -ENOMEM ? out_of_memory(session, error) : error;
     struct lease *lease =
-        lease_new(handles_value(handles, value), mode, provenance_of(&session->owner));
+        lease_new(handles_value(handles, value), mode, future_spec_of(&session->owner));
     if (!lease)
         return out_of_memory(session, NULL);
     /*
@@ -132,7 +132,7 @@ OWN_PATH struct error *admit_acquire(struct session *session, uint64_t value, ui
     handles_put_outcome(handles, buffer, HANDLE_BUFFER, &lease->future.outcome);
     handles_put_outcome(handles, outcome, HANDLE_OUTCOME, &lease->future.outcome);
     if (budget_is_overdrawn(handles->budget))
-        admit_end_if_overrun(session);
+        admit_end_if_far_over_limit(session);
     return NULL;
 }
 

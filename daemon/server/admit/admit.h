@@ -35,7 +35,7 @@ MUST_USE struct error *admit_release(struct session *session, uint64_t bits, boo
  * Ends the session if its user is far past a limit. A refused job still exists, to mark the epochs
  * that it would have written, so a client that goes on regardless must be stopped.
  */
-void admit_end_if_overrun(struct session *session);
+void admit_end_if_far_over_limit(struct session *session);
 
 /* Makes an error that a client has reported. It begins at the outcome `origin`. */
 MUST_USE struct error *client_error(const struct outcome *origin, const Phlwire__Error *wire);

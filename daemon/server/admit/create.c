@@ -72,7 +72,7 @@ struct error *create_external(struct session *session, uint64_t handle)
     struct error *error = reserve(session, handle);
     if (error)
         return error;
-    struct outcome *external = future_new_external(provenance_of(&session->owner));
+    struct outcome *external = future_new_external(future_spec_of(&session->owner));
     if (!external)
         return error_no_memory();
     handles_put_outcome(&session->handles, handle, HANDLE_EXTERNAL, external);
@@ -100,7 +100,7 @@ struct error *create_composite(struct session *session, uint64_t handle, uint32_
             return error_new(-ESTALE, "the handle of a member is stale");
     }
     struct owner *owner = &session->owner;
-    struct outcome *composite = composite_new(rules[rule], found, count, provenance_of(owner),
+    struct outcome *composite = composite_new(rules[rule], found, count, future_spec_of(owner),
                                               user_budget(owner->user), &error);
     if (composite)
         handles_put_outcome(&session->handles, handle, HANDLE_OUTCOME, composite);

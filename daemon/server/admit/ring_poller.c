@@ -69,9 +69,9 @@ static bool ingress_rest(struct ingress *ingress)
     return all_stopped;
 }
 
-static void ingress_ran_dry(struct ingress *ingress)
+static void ingress_went_idle(struct ingress *ingress)
 {
-    event_active(poller_of(ingress)->ran_dry, EV_READ, 0);
+    event_active(poller_of(ingress)->went_idle, EV_READ, 0);
 }
 
 static void tick(evutil_socket_t fd, short what, void *context)
@@ -96,15 +96,15 @@ static void tick(evutil_socket_t fd, short what, void *context)
         event_add(poller->tick, &tick_period);
 }
 
-struct ring_poller *ring_poller_new(struct event_base *loop, struct event *ran_dry)
+struct ring_poller *ring_poller_new(struct event_base *loop, struct event *went_idle)
 {
     struct ring_poller *poller = aligned_alloc(alignof(struct ring_poller), sizeof *poller);
     if (!poller)
         return NULL;
     *poller = (struct ring_poller){
-        .ingress = {ingress_poll, ingress_count_polled, ingress_rest, ingress_ran_dry},
+        .ingress = {ingress_poll, ingress_count_polled, ingress_rest, ingress_went_idle},
         .tick = event_new(loop, -1, 0, tick, poller),
-        .ran_dry = ran_dry,
+        .went_idle = went_idle,
     };
     TAILQ_INIT(&poller->polled);
     if (poller->tick)

@@ -18,14 +18,14 @@
 struct ring_poller {
     struct ingress ingress;
     struct event *tick;
-    struct event *ran_dry; /* made active for the ingress's callback of that name */
+    struct event *went_idle; /* made active for the ingress's callback of that name */
     atomic_size_t count;
     alignas(128) struct lock lock; /* guards the list */
     TAILQ_HEAD(, session) polled;
 };
 
-/* NULL without memory. `ran_dry` stays the caller's. */
-struct ring_poller *ring_poller_new(struct event_base *loop, struct event *ran_dry);
+/* NULL without memory. `went_idle` stays the caller's. */
+struct ring_poller *ring_poller_new(struct event_base *loop, struct event *went_idle);
 void ring_poller_free(struct ring_poller *poller);
 
 /* On the event loop: begins to poll the session's ring, unless it does so already. */

@@ -28,7 +28,7 @@ union record {
 };
 
 /* False if the parts do not add up to the record. */
-static bool decode_submit(const union record *record, struct module_credit *credit,
+static bool decode_submit(const union record *record, struct module_ref_cache *module_refs,
                           struct submission *submission)
 {
     const struct record_submit *fixed = &record->submit;
@@ -56,7 +56,7 @@ static bool decode_submit(const union record *record, struct module_credit *cred
                  .timeout = fixed->timeout,
                  .priority = fixed->priority,
                  .flags = fixed->flags,
-                 .credit = credit,
+                 .module_refs = module_refs,
                  .is_small = false,
                  .extra_size = 0},
         .kernel = fixed->kernel,
@@ -151,7 +151,7 @@ OWN_PATH static struct error *create_on_credit(struct session *session, const un
     struct error *error = create(session, record);
     credit_end_spending(&session->credit);
     if (record->header.type == RECORD_COPY)
-        admit_end_if_overrun(session);
+        admit_end_if_far_over_limit(session);
     /* The client has been told that the call succeeded. */
     if (error && error->code == -ENOMEM)
         channel_fail(&session->channel, error->code, "%s", error->message);
@@ -160,14 +160,14 @@ OWN_PATH static struct error *create_on_credit(struct session *session, const un
 
 /* False if the record is malformed. */
 static bool admit_record(struct session *session, const union record *record,
-                         struct module_credit *credit)
+                         struct module_ref_cache *module_refs)
 {
     const struct record_header *header = &record->header;
     const struct record_acquire *acquire = &record->acquire;
     struct submission submission;
     struct credit_amount cost;
     struct error *error;
-    if (header->type == RECORD_SUBMIT && decode_submit(record, credit, &submission))
+    if (header->type == RECORD_SUBMIT && decode_submit(record, module_refs, &submission))
         error = admit_submit(session, &submission);
     else if (header->type == RECORD_RELEASE && header->size == sizeof record->release)
         error = admit_release(session, record->release.handle, record->release.used, NULL);
@@ -188,7 +188,7 @@ static bool admit_record(struct session *session, const union record *record,
 
 /* Admits the record at `head`. Returns its size, or 0 if it is malformed. */
 static size_t admit_at(struct session *session, uint64_t head, uint64_t tail,
-                       struct module_credit *credit)
+                       struct module_ref_cache *module_refs)
 {
     const unsigned char *ring = session->channel.memory->ring;
     size_t offset = head % RING_BYTES;
@@ -208,7 +208,7 @@ static size_t admit_at(struct session *session, uint64_t head, uint64_t tail,
             return header.size;
         if (header.size <= sizeof record) {
             bytes_copy(record.words + 1, ring + offset + sizeof word, header.size - sizeof word);
-            if (admit_record(session, &record, credit))
+            if (admit_record(session, &record, module_refs))
                 return header.size;
         }
     }
@@ -239,13 +239,13 @@ HOT_PATH static bool admit_batch(struct session *session, uint64_t limit)
                      limit, tail);
         return false;
     }
-    struct module_credit credit = {0};
+    struct module_ref_cache module_refs = {0};
     parts_joined = 0;
     for (size_t i = 0; i < BATCH_RECORDS && head < limit && !channel_is_silent(channel) &&
                        likely(parts_joined < BATCH_PARTS);
          i++)
-        head += admit_at(session, head, tail, &credit);
-    module_credit_return(&credit);
+        head += admit_at(session, head, tail, &module_refs);
+    module_ref_cache_flush(&module_refs);
     atomic_store_explicit(&session->owner.coming, (tail - head) / TYPICAL_RECORD,
                           memory_order_relaxed);
     atomic_store_explicit(&session->head, head, memory_order_relaxed);

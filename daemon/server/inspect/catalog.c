@@ -151,17 +151,18 @@ static ssize_t describe_value(struct call *call, const char *name, bool with_par
 
     struct value_snapshot snapshot = value_snapshot(value, info->part_queues);
     for (; info->part_queues && info->n_part_queues < info->part_count; info->n_part_queues++)
-        info->part_queues[info->n_part_queues] = mark_queue(info->part_queues[info->n_part_queues]);
+        info->part_queues[info->n_part_queues] =
+            stamp_queue(info->part_queues[info->n_part_queues]);
     unsigned node = value->base->node;
     info->node =
         node ? (int32_t)call->session->server->worker_threads.topology.node_numbers[node - 1] : -1;
     info->size = snapshot.size;
-    info->queue = mark_queue(snapshot.mark);
-    info->epoch = mark_epoch(snapshot.mark);
+    info->queue = stamp_queue(snapshot.stamp);
+    info->epoch = stamp_epoch(snapshot.stamp);
     info->flags =
         (snapshot.constructed ? PHL_VALUE_CONSTRUCTED : 0) | (snapshot.busy ? PHL_VALUE_BUSY : 0);
     if (snapshot.error)
-        info->error = arena_copy_error(&call->arena, snapshot.error);
+        info->error = message_arena_copy_error(&call->arena, snapshot.error);
     error_unref(snapshot.error);
     return (ssize_t)info->part_count;
 }

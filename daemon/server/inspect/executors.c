@@ -13,7 +13,7 @@ static struct worker_threads *worker_threads_of(const struct call *call)
 }
 
 static void describe_executor(struct call *call, Phlwire__ExecutorInfo *info,
-                              const struct post *post)
+                              const struct executor_slot *post)
 {
     const struct worker_threads *worker_threads = worker_threads_of(call);
     info->name = call_copy(call, wire_text(post->name));
@@ -33,9 +33,9 @@ static struct error *serve_executors(struct call *call)
     reply->executors = call_messages(call, SCHEDULERS, &phlwire__executor_info__descriptor);
     pthread_mutex_lock(&worker_threads->mutex);
     for (size_t i = 0; reply->executors && i < SCHEDULERS; i++)
-        if (worker_threads->posts[i].executor)
+        if (worker_threads->executor_slots[i].executor)
             describe_executor(call, reply->executors[reply->n_executors++],
-                              &worker_threads->posts[i]);
+                              &worker_threads->executor_slots[i]);
     pthread_mutex_unlock(&worker_threads->mutex);
     return NULL;
 }

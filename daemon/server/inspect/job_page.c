@@ -20,7 +20,7 @@ bool job_page_init(struct job_page *page, struct call *call, size_t extra)
     return page->infos;
 }
 
-static bool is_running(const struct slot *slot)
+static bool is_running(const struct window_slot *slot)
 {
     const struct host *host = slot->host;
     for (unsigned i = 0; i < host->thread_count; i++)
@@ -30,7 +30,8 @@ static bool is_running(const struct slot *slot)
     return false;
 }
 
-static void note_started(struct job_page *page, Phlwire__JobInfo *info, const struct slot *slot)
+static void note_started(struct job_page *page, Phlwire__JobInfo *info,
+                         const struct window_slot *slot)
 {
     struct started_job *started = call_alloc(page->call, sizeof *started);
     if (!started)
@@ -42,7 +43,7 @@ static void note_started(struct job_page *page, Phlwire__JobInfo *info, const st
 
 /* Corrects the description of a job in a host's window, whose state only its record shows. */
 static void add_window_status(struct job_page *page, Phlwire__JobInfo *info,
-                              const struct slot *slot)
+                              const struct window_slot *slot)
 {
     uint32_t status = slot_status(slot);
     bool has_started = info->started || status == RECORD_STARTED || status == RECORD_ENDED;
@@ -66,7 +67,7 @@ static void note_long_step(struct server *server, Phlwire__JobInfo *info)
 
 void job_page_add(struct job_page *page, struct outcome *outcome, enum detail detail)
 {
-    struct slot *slot = outcome_is_job(outcome) ? window_find(job_of(outcome)) : NULL;
+    struct window_slot *slot = outcome_is_job(outcome) ? window_find(job_of(outcome)) : NULL;
     Phlwire__JobInfo *info =
         describe_outcome(&page->call->arena, outcome, detail, slot, &page->weight);
     if (slot && info)

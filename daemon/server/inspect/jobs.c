@@ -139,8 +139,8 @@ static struct error *serve_jobs_list(struct call *call)
     remote_catch_up(&call->session->server->remote);
     size_t looks = 0;
     do
-        registry_visit_page(&cursor, list_outcome, &listing);
-    while (cursor && ++looks < PAGE_LOOKS && listing.page.weight < PAGE_WEIGHT);
+        search_visit_batch(&cursor, list_outcome, &listing);
+    while (cursor && ++looks < PAGE_BATCHES && listing.page.weight < PAGE_WEIGHT);
     job_page_ask_hosts(&listing.page, listing.detail);
     reply_with_jobs(call, listing.page.infos, listing.page.count);
     call->jobs.cursor = cursor ? cursor : cursor_after(call, 0);

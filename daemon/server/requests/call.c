@@ -21,7 +21,7 @@ struct error *call_within(uint64_t amount, enum limit limit)
     uint64_t most = limit_of(limit);
     if (amount <= most)
         return NULL;
-    return error_new(-E2BIG, "%" PRIu64 " is past %s", amount, limit_words(limit, most));
+    return error_new(-E2BIG, "%" PRIu64 " is past %s", amount, limit_describe(limit, most));
 }
 
 struct error *call_stale(const char *what)
@@ -68,7 +68,7 @@ bool call_may_see(const struct call *call, uint32_t uid)
 
 bool call_find_id(struct call *call, phl_id id)
 {
-    struct outcome *outcome = registry_find(id);
+    struct outcome *outcome = search_find(id);
     if (outcome && call_may_see(call, outcome->uid)) {
         call->outcome = outcome;
         return true;
@@ -125,7 +125,7 @@ void call_answer_late(struct session *session, uint64_t serial, const struct err
 
 static void send_answer(struct call *call)
 {
-    if (call->arena.is_starved) {
+    if (call->arena.is_out_of_memory) {
         call->reply = (Phlwire__Reply)PHLWIRE__REPLY__INIT;
         error_replace(&call->error, error_no_memory());
     }
@@ -144,7 +144,7 @@ void call_finish(struct call *call)
     free(call->plugins);
     for (const struct kept_report *kept = call->reports; kept; kept = kept->next)
         frame_message_free((ProtobufCMessage *)kept->report);
-    arena_clear(&call->arena);
+    message_arena_clear(&call->arena);
     error_unref(call->error);
     error_unref(call->shown);
     outcome_unref(call->outcome);
@@ -173,7 +173,7 @@ static void answer_on_thread(struct deferred_reply *deferred)
     struct call *call = container_of(deferred, struct call, deferred);
     error_replace(&call->error, call->on_thread(call));
     send_answer(call);
-    arena_clear(&call->arena);
+    message_arena_clear(&call->arena);
 }
 
 void call_finish_on_thread(struct call *call)

@@ -55,7 +55,7 @@ struct call {
     Phlwire__Jobs jobs;
     int fds[2];
     size_t fd_count;
-    struct arena arena;
+    struct message_arena arena;
     struct kept_report *reports;
     struct error *shown; /* an outcome's error, which `wire_error` points into; or NULL */
     int own_fd;          /* or -1 */
@@ -92,18 +92,18 @@ void call_answer_late(struct session *session, uint64_t serial, const struct err
  */
 static inline void *call_alloc(struct call *call, size_t size)
 {
-    return arena_alloc(&call->arena, size);
+    return message_arena_alloc(&call->arena, size);
 }
 
 static inline ProtobufCBinaryData call_copy(struct call *call, ProtobufCBinaryData bytes)
 {
-    return arena_copy(&call->arena, bytes);
+    return message_arena_copy(&call->arena, bytes);
 }
 
 static inline void *call_messages(struct call *call, size_t count,
                                   const ProtobufCMessageDescriptor *type)
 {
-    return arena_messages(&call->arena, count, type);
+    return message_arena_messages(&call->arena, count, type);
 }
 
 /* Takes over a host's report until the call is freed. False, with it freed, without memory. */

@@ -27,7 +27,7 @@ static void answer_all(evutil_socket_t fd, short what, void *context)
 }
 
 /* The event may come from an earlier run, so this asks the executor again. */
-static void ran_dry(evutil_socket_t fd, short what, void *context)
+static void went_idle(evutil_socket_t fd, short what, void *context)
 {
     struct debug_barrier *barrier = context;
     if (!LIST_EMPTY(&barrier->flushes) && !executor_let_run(barrier->server->executor))
@@ -41,10 +41,10 @@ struct debug_barrier *debug_barrier_new(struct server *server)
         return NULL;
     *barrier = (struct debug_barrier){
         .server = server,
-        .ran_dry = event_new(server->loop, -1, 0, ran_dry, barrier),
+        .went_idle = event_new(server->loop, -1, 0, went_idle, barrier),
         .timeout = event_new(server->loop, -1, 0, answer_all, barrier),
     };
-    if (barrier->ran_dry && barrier->timeout)
+    if (barrier->went_idle && barrier->timeout)
         return barrier;
     debug_barrier_free(barrier);
     return NULL;
@@ -54,8 +54,8 @@ void debug_barrier_free(struct debug_barrier *barrier)
 {
     if (!barrier)
         return;
-    if (barrier->ran_dry)
-        event_free(barrier->ran_dry);
+    if (barrier->went_idle)
+        event_free(barrier->went_idle);
     if (barrier->timeout)
         event_free(barrier->timeout);
     free(barrier);

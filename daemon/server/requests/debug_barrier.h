@@ -9,7 +9,8 @@
 
 struct debug_barrier {
     struct server *server;
-    struct event *ran_dry; /* any thread makes it active when the executor has no ready job left */
+    struct event
+        *went_idle; /* any thread makes it active when the executor has no ready job left */
     struct event *timeout;
     LIST_HEAD(, waiting_flush) flushes;
 };

@@ -100,7 +100,7 @@ static struct error *serve_timer(struct call *call)
         return error;
     return call_put_outcome(
         call, timer->outcome, HANDLE_OUTCOME,
-        wait_for_time(&session->server->io, timer->delay, provenance_of(&session->owner)));
+        wait_for_time(&session->server->io, timer->delay, future_spec_of(&session->owner)));
 }
 
 static struct error *serve_ready(struct call *call)
@@ -122,7 +122,7 @@ static struct error *serve_ready(struct call *call)
         return error;
     return call_put_outcome(
         call, ready->outcome, HANDLE_OUTCOME,
-        wait_for_file(file, ready->events, provenance_of(&call->session->owner)));
+        wait_for_file(file, ready->events, future_spec_of(&call->session->owner)));
 }
 
 const struct route io_routes[] = {

@@ -26,7 +26,7 @@ static void await_retirement(struct outcome *outcome)
     };
     messages_collect_job(job_of(outcome));
     for (uint64_t end = now_ns() + WAIT_NS;
-         outcome_state_told(outcome) == PHL_PENDING && now_ns() < end;)
+         outcome_state_stable(outcome) == PHL_PENDING && now_ns() < end;)
         sched_yield();
     worker_report_completions();
 }
@@ -166,7 +166,7 @@ static struct error *serve_outcome_state(struct call *call)
     /* The handle may be released before the reply is sent, so the reply owns what it points to. */
     Phlwire__Settled *settled = call->reply.outcome = &call->settled;
     wire_outcome(settled, &call->wire_error, bits, outcome);
-    outcome_word_told(outcome);
+    outcome_word_stable(outcome);
     if (settled->error) {
         call->shown = error_ref(outcome->error);
         error_mark_seen(call->shown, call->session->owner.number);

@@ -70,13 +70,13 @@ static void construct(struct bulk_call *bulk)
 static struct error *no_room(struct call *call, const struct creation *creation)
 {
     struct account *account = call->session->account;
-    bool is_total = error_blames_total(creation->full);
+    bool is_total = error_is_of_total(creation->full);
     return error_new(
         -ENOSPC,
         "the store is full: it has no room for %" PRIu64 " bytes, with %zu in use under %s",
         creation->request.size, is_total ? total_used() : credit_pool_usage(&account->credit).store,
-        limit_words(is_total ? DAEMON_TOTAL : USER_STORE,
-                    is_total ? limit_of(DAEMON_TOTAL) : store_capacity(account->store)));
+        limit_describe(is_total ? DAEMON_TOTAL : USER_STORE,
+                       is_total ? limit_of(DAEMON_TOTAL) : store_capacity(account->store)));
 }
 
 static struct error *install(struct call *call, const struct creation *creation,
@@ -86,7 +86,7 @@ static struct error *install(struct call *call, const struct creation *creation,
     struct user *user = user_of(call);
     struct lease *lease = NULL;
     if (request->buffer)
-        lease = lease_new(value, PHL_WRITE, provenance_of(&call->session->owner));
+        lease = lease_new(value, PHL_WRITE, future_spec_of(&call->session->owner));
     if (request->buffer && !lease)
         return error_no_memory();
     struct error *error = *creation->name ? names_bind(user, creation->name, value) : NULL;
@@ -135,7 +135,7 @@ static struct error *begin_creation(struct call *call, struct creation *creation
     if (request->data.len > (request->constructed ? request->size : 0))
         return error_new(-EINVAL, "the data is longer than the value");
     request->data = call_copy(call, request->data);
-    if (call->arena.is_starved)
+    if (call->arena.is_out_of_memory)
         return error_no_memory();
     struct error *error = NULL;
     creation->value = value_new(user_of(call)->storage, creation->type, &error);
@@ -327,8 +327,8 @@ static struct error *serve_watch(struct call *call)
         error = reserve(call, &watch->outcome, 0);
     if (error)
         return error;
-    struct outcome *outcome =
-        names_watch(user_of(call), name, watch->seen, provenance_of(&call->session->owner), &error);
+    struct outcome *outcome = names_watch(user_of(call), name, watch->seen,
+                                          future_spec_of(&call->session->owner), &error);
     return put_job(call, error, watch->outcome, &outcome);
 }
 

@@ -137,19 +137,19 @@ struct error *accounts_forget_job(struct server *server, struct job *job)
     lock_take(&server->accounts_lock);
     struct account *account = account_find(server, job->outcome.uid);
     lock_drop(&server->accounts_lock);
-    return account && unseen_forget(&account->unseen, job) ? NULL : registry_forget(job);
+    return account && unseen_forget(&account->unseen, job) ? NULL : search_forget(job);
 }
 
 static void forget_record(struct job *job, void *user)
 {
     if (job->outcome.uid == ((struct user *)user)->uid)
-        error_unref(registry_forget(job));
+        error_unref(search_forget(job));
 }
 
 void account_free(struct account *account)
 {
     unseen_deinit(&account->unseen);
-    registry_visit(forget_record, &account->user);
+    search_visit(forget_record, &account->user);
     names_clear(&account->user);
     defer_run();
     meter_deinit(&account->sessions); /* but not the files, since a call on one may hang for ever */

@@ -22,12 +22,12 @@ static struct budget *budget_of(const struct credit_pool *pool)
 
 static size_t reserved_bytes(const struct credit_pool *pool)
 {
-    return atomic_load_explicit(&pool->creditor.store_bytes, memory_order_relaxed);
+    return atomic_load_explicit(&pool->credit_source.store_bytes, memory_order_relaxed);
 }
 
 static void set_reserved_bytes(struct credit_pool *pool, size_t bytes)
 {
-    atomic_store_explicit(&pool->creditor.store_bytes, bytes, memory_order_relaxed);
+    atomic_store_explicit(&pool->credit_source.store_bytes, bytes, memory_order_relaxed);
     total_follow(&pool->counted, bytes);
 }
 
@@ -53,9 +53,9 @@ static void take_back(struct credit *credit, struct credit_amount amount)
     credit->is_holder = false;
 }
 
-static void revoke_all(struct creditor *creditor)
+static void revoke_all(struct credit_source *credit_source)
 {
-    struct credit_pool *pool = container_of(creditor, struct credit_pool, creditor);
+    struct credit_pool *pool = container_of(credit_source, struct credit_pool, credit_source);
     for (struct credit *credit; (credit = LIST_FIRST(&pool->holders));) {
         struct credit_amount unspent = credit_unpack(atomic_exchange(credit->shared, 0));
         take_back(credit, (struct credit_amount){MIN(unspent.bytes, credit->reserved.bytes),
@@ -65,9 +65,9 @@ static void revoke_all(struct creditor *creditor)
 
 void credit_pool_init(struct credit_pool *pool, struct store *store)
 {
-    *pool = (struct credit_pool){.creditor.revoke = revoke_all, .store = store};
-    budget_of(pool)->creditor = &pool->creditor;
-    total_add_creditor(&pool->creditor);
+    *pool = (struct credit_pool){.credit_source.revoke = revoke_all, .store = store};
+    budget_of(pool)->credit_source = &pool->credit_source;
+    total_add_credit_source(&pool->credit_source);
 }
 
 static struct usage usage_of(const struct credit_pool *pool)
@@ -78,9 +78,9 @@ static struct usage usage_of(const struct credit_pool *pool)
 
 struct usage credit_pool_usage(struct credit_pool *pool)
 {
-    lock_take(&pool->creditor.lock);
+    lock_take(&pool->credit_source.lock);
     struct usage usage = usage_of(pool);
-    lock_drop(&pool->creditor.lock);
+    lock_drop(&pool->credit_source.lock);
     size_t pinned = store_pinned(pool->store);
     usage.store = MAX(usage.store, pinned);
     return usage;
@@ -141,28 +141,28 @@ static bool top_up(struct credit *credit)
 
 void credit_grant(struct credit *credit)
 {
-    struct creditor *creditor = &credit->pool->creditor;
+    struct credit_source *credit_source = &credit->pool->credit_source;
     if (!credit->shared)
         return;
-    lock_take(&creditor->lock);
+    lock_take(&credit_source->lock);
     /* Idle sessions must not keep a busy one on the socket. */
     if (!top_up(credit)) {
-        revoke_all(creditor);
+        revoke_all(credit_source);
         top_up(credit);
     }
-    lock_drop(&creditor->lock);
+    lock_drop(&credit_source->lock);
 }
 
 bool credit_begin_spending(struct credit *credit, struct credit_amount cost)
 {
-    lock_take(&credit->pool->creditor.lock);
+    lock_take(&credit->pool->credit_source.lock);
     bool covered = credit_covers(credit->reserved, cost);
     if (covered) {
         budget_prepaid = unreserve(credit, cost);
         top_up(credit);
         store_prepaid = cost.bytes;
     }
-    lock_drop(&credit->pool->creditor.lock);
+    lock_drop(&credit->pool->credit_source.lock);
     return covered;
 }
 
@@ -178,8 +178,8 @@ void credit_deinit(struct credit *credit)
 {
     if (!credit->shared)
         return;
-    lock_take(&credit->pool->creditor.lock);
+    lock_take(&credit->pool->credit_source.lock);
     atomic_store(credit->shared, 0);
     take_back(credit, credit->reserved);
-    lock_drop(&credit->pool->creditor.lock);
+    lock_drop(&credit->pool->credit_source.lock);
 }

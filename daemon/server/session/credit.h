@@ -7,7 +7,8 @@
  * The client takes a record's cost out of a word in the shared memory before it writes the record.
  * The daemon adds to that word, and revokes what is left by exchanging it for zero. It keeps its
  * own count of what a session has reserved, which also covers the records that are not admitted
- * yet, and never refunds or spends more than that. The creditor's lock guards all that is here.
+ * yet, and never refunds or spends more than that. The credit_source's lock guards all that is
+ * here.
  */
 #pragma once
 
@@ -18,9 +19,9 @@
 
 /* The credit of all of one user's sessions. */
 struct credit_pool {
-    struct creditor creditor;
+    struct credit_source credit_source;
     struct store *store;
-    struct charge units;         /* against the budget; the creditor has the store's bytes */
+    struct charge units;         /* against the budget; the credit_source has the store's bytes */
     atomic_size_t counted;       /* how many of the store's bytes count in the total */
     LIST_HEAD(, credit) holders; /* those that may have some unspent */
 };
@@ -33,7 +34,7 @@ struct credit {
     LIST_ENTRY(credit) link;
 };
 
-/* Makes the pool the creditor of the store and its budget. */
+/* Makes the pool the credit_source of the store and its budget. */
 void credit_pool_init(struct credit_pool *pool, struct store *store);
 
 /* The bytes that count against the limits "store" and "memory", without the credit. */

@@ -78,7 +78,7 @@ COLD_PATH static struct error *grow(struct handles *handles, size_t index, bool 
 {
     if (index >= handles->limit)
         return error_new(-E2BIG, "the slot of a new handle is past %s",
-                         limit_words(SESSION_HANDLES, handles->limit));
+                         limit_describe(SESSION_HANDLES, handles->limit));
     size_t capacity = handles->capacity ? handles->capacity : FIRST_SLOTS;
     while (capacity <= index)
         capacity *= 2;
@@ -185,7 +185,7 @@ OWN_PATH void handles_put_outcome(struct handles *handles, uint64_t bits, enum h
         return;
     }
     atomic_init(&report->state, REPORT_IDLE);
-    report->waiter = (struct waiter){.work.run = report_write, .prompt = true};
+    report->waiter = (struct waiter){.work.run = report_write, .is_immediate = true};
     report->outcome = outcome;
     report->channel = handles->channel;
     report->handle = bits;

@@ -20,7 +20,7 @@ struct server_options {
     struct executor_plan plan; /* of the executor `default` */
     unsigned blocking_threads;
     uint64_t long_step; /* in nanoseconds */
-    struct remote_patience timeouts;
+    struct remote_timeouts timeouts;
 };
 
 struct server {

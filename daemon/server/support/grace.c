@@ -10,7 +10,7 @@
 
 static uint64_t check_interval(const struct remote *remote)
 {
-    return remote->patience->grace / GRACE_LOOKS + 1;
+    return remote->timeouts->grace / GRACE_CHECKS + 1;
 }
 
 static uint64_t check_stopped(struct timer *timer)
@@ -20,11 +20,11 @@ static uint64_t check_stopped(struct timer *timer)
     char why[LIMIT_MESSAGE / 2];
     if (job_phase(job_of(outcome)) != PHL_STOPPING)
         return 0;
-    if (stop_status_of(job_of(outcome)) == STOP_NEEDS_WORKER || ++timer->count < GRACE_LOOKS)
+    if (stop_status_of(job_of(outcome)) == STOP_NEEDS_WORKER || ++timer->count < GRACE_CHECKS)
         return check_interval(remote);
     log_about(
         LOG_WARNING, &(struct log_subject){outcome->id, outcome->kernel, NULL}, "%s",
-        stop_status_describe_overdue(why, outcome->kernel, outcome->id, remote->patience->grace));
+        stop_status_describe_overdue(why, outcome->kernel, outcome->id, remote->timeouts->grace));
     return 0;
 }
 

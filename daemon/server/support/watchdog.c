@@ -60,7 +60,7 @@ static void tick(evutil_socket_t fd, short what, void *context)
     struct watchdog *watchdog = context;
     workers_visit(check_worker, watchdog);
     bool has_lent = remote_visit_steps(watchdog->remote, check_host, watchdog);
-    trimmer_stir(watchdog->trimmer);
+    trimmer_schedule(watchdog->trimmer);
     if (what != EV_TIMEOUT || has_lent || !workers_set_wake_hook(&watchdog->wake_hook))
         tick_later(watchdog);
 }
