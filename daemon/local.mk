@@ -27,6 +27,7 @@ runtime_libs = \
 	daemon/runtime/task/libtask.la \
 	daemon/runtime/value/libvalue.la \
 	daemon/runtime/outcome/liboutcome.la \
+	daemon/runtime/slab/libslab.la \
 	daemon/base/libbase.la \
 	proto/libhost.la \
 	proto/libproto.la
@@ -36,6 +37,7 @@ runtime_libs = \
 DAEMON_CFLAGS = $(AM_CFLAGS) -ftls-model=initial-exec -fno-tree-slp-vectorize $(PAD_JUMPS) $(LTO)
 
 include daemon/base/local.mk
+include daemon/runtime/slab/local.mk
 include daemon/runtime/outcome/local.mk
 include daemon/runtime/value/local.mk
 include daemon/runtime/task/local.mk

@@ -1,8 +1,8 @@
 /*
  * *Credit* is room in a user's store and budget that is charged in advance, so that a client can
- * make small values and outcomes without asking (server/credit.h grants it). This is what the store
- * and the budget need to know of it: whoever finds no room revokes the unspent credit and tries
- * again, so credit never causes a refusal.
+ * make small values and outcomes without asking (session/credit.h grants it). This is what the
+ * store and the budget need to know of it: whoever finds no room revokes the unspent credit and
+ * tries again, so credit never causes a refusal.
  */
 #pragma once
 

@@ -1,8 +1,6 @@
 noinst_LTLIBRARIES += %D%/libbase.la
 %C%_libbase_la_CFLAGS = $(DAEMON_CFLAGS)
 %C%_libbase_la_SOURCES = \
-	%D%/blocks.c \
-	%D%/blocks.h \
 	%D%/budget.c \
 	%D%/budget.h \
 	%D%/bytes.h \
@@ -20,12 +18,10 @@ noinst_LTLIBRARIES += %D%/libbase.la
 	%D%/lock.h \
 	%D%/offload.c \
 	%D%/offload.h \
+	%D%/proc_stat.c \
+	%D%/proc_stat.h \
 	%D%/quota.c \
 	%D%/quota.h \
-	%D%/slab.c \
-	%D%/slab.h \
-	%D%/slab_table.c \
-	%D%/slab_table.h \
 	%D%/total.c \
 	%D%/total.h \
 	%D%/worklist.c \

@@ -2,7 +2,6 @@
 
 #include "daemon/base/clock.h"
 
-#include "daemon/base/slab.h"
 #include "daemon/host/jobs/graph.h"
 #include "daemon/host/link/ipc.h"
 #include "daemon/host/link/tracing.h"
@@ -10,6 +9,7 @@
 #include "daemon/inspect/search.h"
 #include "daemon/inspect/stop_status.h"
 #include "daemon/runtime/outcome/future.h"
+#include "daemon/runtime/slab/slab.h"
 
 #include <phalanstery/inspect.h>
 

@@ -1,9 +1,9 @@
 #include "daemon/inspect/search.h"
 
-#include "daemon/base/slab.h"
 #include "daemon/runtime/job/lifecycle.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/wait_count.h"
+#include "daemon/runtime/slab/slab.h"
 
 #include <phalanstery/inspect.h>
 

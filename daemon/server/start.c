@@ -1,9 +1,9 @@
 #include "daemon/server/start.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/base/slab.h"
 #include "daemon/io/event/event_loop.h"
 #include "daemon/io/event/wait.h"
+#include "daemon/runtime/slab/slab.h"
 #include "daemon/server/admit/ring_poller.h"
 #include "daemon/server/dispatch.h"
 #include "daemon/server/requests/debug_barrier.h"

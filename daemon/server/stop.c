@@ -1,11 +1,11 @@
 #include "daemon/server/stop.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/base/slab.h"
 #include "daemon/inspect/pause.h"
 #include "daemon/inspect/search.h"
 #include "daemon/io/event/helper_thread.h"
 #include "daemon/io/file/queue.h"
+#include "daemon/runtime/slab/slab.h"
 #include "daemon/server/admit/ring_poller.h"
 #include "daemon/server/requests/debug_barrier.h"
 #include "daemon/server/session/offloading.h"

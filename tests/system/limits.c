@@ -255,6 +255,32 @@ TEST_WITH(names_take_memory_until_they_are_unlinked, "--limit=memory=1M")
     assert_text(new_text("x"), "x");
 }
 
+TEST_WITH(children_that_borrow_parts_share_that_memory, "--limit=memory=1M")
+{
+    phl_value part;
+    phl_value whole = new_zeros(2);
+    assert_ok(phl_value_split(whole, &(phl_range){0, 1}, 1, &part, NULL));
+    phl_job *parent = PUPPET(WRITES(whole));
+    phl_job *first = CHILD_PUPPET(parent, WRITES(phl_held_part(0, 0)));
+    phl_access reads[7];
+    for (size_t i = 0; i < LENGTH(reads); i++)
+        reads[i] = phl_read(phl_held_part(0, 0));
+    const phl_job_spec *spec =
+        PHL_JOB(phl_kernel_named(parent, "nop"), .accesses = reads, .access_count = LENGTH(reads));
+    phl_outcome child;
+    int code;
+    int count = 0;
+    while ((code = phl_spawn(parent, spec, &child)) == 0 && phl_peek(parent, child) == PHL_PENDING)
+        assert_in_range(++count, 1, 5000);
+    /* The limit is met either by the child itself or by one of its accesses. */
+    if (code)
+        assert_code(code, -ENOBUFS);
+    else
+        assert_contains(phl_peek_message(parent, child), "limit \"memory\"");
+    end_step(parent, PHL_DONE);
+    end_done(first);
+}
+
 TEST_WITH(large_jobs_take_memory_until_they_end, "--limit=memory=1M")
 {
     const void *args = scratch_memory(64 << 10);

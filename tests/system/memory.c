@@ -1,5 +1,5 @@
 /* The pages that a store really holds, and who does the work on large values. */
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/slab.h"
 #include "tests/system/remote.h"
 
 #include <dirent.h>

@@ -1,6 +1,6 @@
 /* The slabs: what a trim gives back and what it keeps, beside threads that allocate, and a walk. */
-#include "daemon/base/blocks.h"
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/blocks.h"
+#include "daemon/runtime/slab/slab.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

@@ -1,5 +1,6 @@
 #include "daemon/host/launcher/monitor.h"
 
+#include "daemon/base/proc_stat.h"
 #include "daemon/host/launcher/exec.h"
 #include "daemon/host/launcher/exit_report.h"
 #include "proto/frame.h"
@@ -46,20 +47,6 @@ static void refuse_for(int socket, int code)
     error_unref(error);
 }
 
-/* Returns the parent of the process with that name in /proc, or 0 if there is no such process. */
-static pid_t parent_of(int processes, const char *name)
-{
-    char text[512];
-    (void)snprintf(text, sizeof text, "%s/stat", name);
-    int file = openat(processes, text, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? 0 : read(file, text, sizeof text - 1);
-    if (file >= 0)
-        close(file);
-    text[size > 0 ? size : 0] = '\0';
-    const char *after_name = strrchr(text, ')'); /* ") STATE PARENT" */
-    return after_name && strlen(after_name) > 4 ? (pid_t)strtol(after_name + 4, NULL, 10) : 0;
-}
-
 /* Returns whether it has killed any. Only this process reaps its children, so no pid is stale. */
 static bool kill_children(void)
 {
@@ -68,8 +55,9 @@ static bool kill_children(void)
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
     for (const struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        struct proc_stat stat;
         siginfo_t info;
-        if (pid > 0 && parent_of(dirfd(processes), entry->d_name) == getpid() &&
+        if (pid > 0 && proc_stat_read(pid, &stat) && stat.parent == getpid() &&
             waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
             has_killed |= kill(pid, SIGKILL) == 0;
     }

@@ -146,7 +146,7 @@ static void *block_alloc(struct storage *storage, size_t size, unsigned node, st
         block_cache_flush();
         block = fetch_blocks(size, node, 1);
     }
-    if (!block) /* the daemon does not say which limit it was */
+    if (!block) /* It may have been the limit "total". A kernel sees only the code. */
         return error_set(error, error_store_full(USER_STORE));
     if (unlikely(poison_is_on))
         unpoison(block, size);

@@ -1,7 +1,7 @@
 /* A trim runs in slices, between which the event loop serves clients. */
 #include "daemon/io/event/trimmer.h"
 
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/slab.h"
 
 static const struct timeval period = {.tv_sec = 1};
 static const struct timeval poll_period = {.tv_usec = 20000};

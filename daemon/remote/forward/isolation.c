@@ -1,12 +1,11 @@
 #include "daemon/remote/forward/isolation.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/base/proc_stat.h"
 #include "daemon/remote/forward/supervisor.h"
 #include "daemon/remote/forward/window.h"
 #include "daemon/remote/resources/loan.h"
 #include "daemon/runtime/job/wait_count.h"
-
-#include <stdio.h>
 
 enum {
     SPARE_THREADS = 128, /* unless that is not enough for two pools */
@@ -26,12 +25,8 @@ unsigned isolation_spare_threads(unsigned cpu_slot_count)
  */
 static bool is_stopped(const struct host *host)
 {
-    char path[32];
-    g_autofree char *status = NULL;
-    (void)snprintf(path, sizeof path, "/proc/%d/stat", host->pid);
-    const char *name_end =
-        g_file_get_contents(path, &status, NULL, NULL) ? strrchr(status, ')') : NULL;
-    return name_end && name_end[1] && g_ascii_tolower(name_end[2]) == 't';
+    struct proc_stat stat;
+    return proc_stat_read(host->pid, &stat) && (stat.state == 'T' || stat.state == 't');
 }
 
 enum stall {

@@ -274,7 +274,7 @@ static bool claimed(const struct job_message *received)
     if (!buffer || buffer->state != BUFFER_QUEUED || buffer->claimed)
         return false;
     buffer->claimed = received->slot->has_claims = true;
-    received->job->new_waits += buffer_claim(buffer) * ONE_SIGNAL;
+    job_claim(received->job, buffer);
     answer_claims(received->slot);
     return true;
 }

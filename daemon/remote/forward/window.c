@@ -243,21 +243,13 @@ COLD_PATH void window_revoke_successors(struct window_slot *slot)
     }
 }
 
-/* The job no longer waits for the lazy buffers that its host had claimed for it. */
-static void withdraw_claims(struct job *job)
-{
-    for (size_t i = 0; i < job->access_count; i++)
-        if (job_buffers(job)[i].claimed)
-            job->new_waits -= buffer_withdraw(&job_buffers(job)[i]) * ONE_SIGNAL;
-}
-
 static void take_ended(struct window_slot *slot, struct task_list *ended)
 {
     struct job *job = slot->job;
     if (unlikely(job->error || outcome_state(&job->outcome) != PHL_PENDING))
         window_refuse_successors(slot);
     if (unlikely(slot->has_claims))
-        withdraw_claims(job);
+        job_withdraw_claims(job);
     slot->host->has_run_kernel = true;
     job_end_in_host(job);
     detach(slot);

@@ -42,9 +42,9 @@ static void answer(const struct allocation *allocation)
 {
     struct host *host = allocation->host;
     struct storage *storage = host->user->storage;
-    bool refits = allocation->message.kind == MESSAGE_RESIZE_IN_PLACE;
-    struct answer answer = {.number = refits ? allocation->is_resized_in_place
-                                             : (int64_t)allocation->count};
+    bool resizes = allocation->message.kind == MESSAGE_RESIZE_IN_PLACE;
+    struct answer answer = {.number = resizes ? allocation->is_resized_in_place
+                                              : (int64_t)allocation->count};
     for (size_t i = 0; i < allocation->count; i++) {
         answer.bytes.offsets[i] = (uint64_t)(allocation->blocks[i] - storage->base);
         if (host_is_dead(host))

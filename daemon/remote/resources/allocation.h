@@ -7,7 +7,7 @@
 #include "daemon/remote/host/host.h"
 
 /*
- * Serves MESSAGE_ALLOCATE or MESSAGE_REFIT under the host's mutex, which it may unlock meanwhile.
- * Returns false if the message is invalid.
+ * Serves MESSAGE_ALLOCATE or MESSAGE_RESIZE_IN_PLACE under the host's mutex, which it may unlock
+ * meanwhile. Returns false if the message is invalid.
  */
 bool allocation_serve(struct host *host, const struct message *message);

@@ -2,10 +2,10 @@
 
 #include "daemon/base/bytes.h"
 #include "daemon/base/limits.h"
-#include "daemon/base/slab.h"
 #include "daemon/runtime/job/metadata.h"
 #include "daemon/runtime/job/scope.h"
 #include "daemon/runtime/job/wait_count.h"
+#include "daemon/runtime/slab/slab.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -15,8 +15,8 @@
  */
 #pragma once
 
-#include "daemon/base/slab.h"
 #include "daemon/runtime/job/kernel.h"
+#include "daemon/runtime/slab/slab.h"
 #include "daemon/runtime/task/scheduler.h"
 #include "daemon/runtime/user/user.h"
 #include "daemon/runtime/value/buffer.h"

@@ -381,7 +381,7 @@ static bool is_accepted(const struct buffer *buffer)
     return buffer->state == BUFFER_HELD || buffer->state == BUFFER_DENIED;
 }
 
-static void claim(struct job *job, struct buffer *buffer)
+void job_claim(struct job *job, struct buffer *buffer)
 {
     if (job_is_imported(job) && buffer->state == BUFFER_QUEUED)
         import_of(job)->ops->claim(job, (size_t)(buffer - job_buffers(job)));
@@ -402,7 +402,7 @@ OWN_PATH static void arrange_wait(struct job *job)
         if (scope->claiming->state == BUFFER_CLOSED || is_accepted(scope->claiming))
             job->wait = WAIT_NOTHING;
         else
-            claim(job, scope->claiming);
+            job_claim(job, scope->claiming);
     }
 }
 
@@ -714,6 +714,13 @@ bool job_forward(struct job *job, void *slot)
     if (is_pending)
         set_state(job, JOB_FORWARDED);
     return is_pending;
+}
+
+void job_withdraw_claims(struct job *job)
+{
+    for (size_t i = 0; i < job->access_count; i++)
+        if (job_buffers(job)[i].claimed)
+            job->new_waits -= buffer_withdraw(&job_buffers(job)[i]) * ONE_SIGNAL;
 }
 
 void job_take_back(struct job *job)

@@ -58,6 +58,12 @@ bool job_release(struct job *job, size_t index);
  */
 bool job_forward(struct job *job, void *slot);
 
+/* Has it signaled once a lazy buffer is granted, since its host waits for that. */
+void job_claim(struct job *job, struct buffer *buffer);
+
+/* Takes back each job_claim() that is still open. */
+void job_withdraw_claims(struct job *job);
+
 /* The host will not start it. The job is queued again, and the caller still controls it. */
 void job_take_back(struct job *job);
 

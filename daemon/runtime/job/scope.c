@@ -1,7 +1,7 @@
 /* A scope's life and its members. scope_handles.c and scope_values.c have the rest of scope.h. */
 #include "daemon/runtime/job/scope.h"
 
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/slab.h"
 #include "daemon/runtime/value/access.h"
 
 #include <phalanstery/inspect.h>

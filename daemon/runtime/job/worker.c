@@ -1,8 +1,8 @@
 #include "daemon/runtime/job/worker.h"
 
 #include "daemon/base/limits.h"
-#include "daemon/base/slab.h"
 #include "daemon/runtime/job/scope.h"
+#include "daemon/runtime/slab/slab.h"
 
 /*
  * A batch can sit behind a long step. That is harmless only while its owner has so many jobs left

@@ -55,7 +55,7 @@ phl_step operands_read(struct run *run, phl_job *job)
 static phl_step fail_allocation(phl_job *job, int code, const char *what, size_t size)
 {
     return phl_fail(job, code, "cannot make %zu bytes of %s: %s", size, what,
-                    code == -ENOSPC  ? "the limit \"store\" leaves no room"
+                    code == -ENOSPC  ? "the limit \"store\" or \"total\" leaves no room"
                     : code == -EBADF ? "the job does not hold the buffer"
                                      : "the daemon is short of memory");
 }

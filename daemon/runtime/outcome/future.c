@@ -1,6 +1,6 @@
 #include "daemon/runtime/outcome/future.h"
 
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/slab.h"
 
 #include <phalanstery/inspect.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/runtime/outcome/outcome.h"
 
 #include "daemon/base/limits.h"
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/slab.h"
 
 #include <pthread.h>
 #include <search.h>

@@ -208,14 +208,14 @@ struct error *buffer_borrow(struct buffer *buffer, struct outcome *holder, struc
         inner_queues = calloc(buffer_ticket_count(lender), sizeof *inner_queues);
     struct partition *partition = lender->parts ? lender->parts->partition : NULL;
     bool whole = part == BUFFER_WHOLE;
-    struct value *view = whole ? NULL : value_part(lender->value, partition, part, NULL);
+    struct value *view = whole ? NULL : value_part(lender->value, partition, part, &error);
     bool prepared = inner_queues && (whole ? prepare(buffer, holder, lender->value, mode, partition)
                                            : view && prepare(buffer, holder, view, mode, NULL));
     value_unref(view);
     if (!prepared) {
         if (!lender->inner_queues)
             free(inner_queues);
-        return error_no_memory();
+        return error ? error : error_no_memory();
     }
     lender->inner_queues = inner_queues;
     begin_lending(lender);

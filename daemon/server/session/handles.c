@@ -1,6 +1,6 @@
 #include "daemon/server/session/handles.h"
 
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/slab.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "daemon/base/slab_table.h"
+#include "daemon/runtime/slab/slab_table.h"
 
 /* A thread caches free objects between these two calls. Others may allocate too, more slowly. */
 void slab_thread_init(void);

@@ -1,5 +1,5 @@
 /* A page fault costs as much as ten jobs, so blocks are cut from chunks of one huge page. */
-#include "daemon/base/blocks.h"
+#include "daemon/runtime/slab/blocks.h"
 
 #include "daemon/base/total.h"
 

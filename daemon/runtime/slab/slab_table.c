@@ -3,9 +3,9 @@
  * Under AddressSanitizer a slab is one object from malloc(), freed at once, so that misuse still
  * shows. One mutex guards all that is here.
  */
-#include "daemon/base/slab_table.h"
+#include "daemon/runtime/slab/slab_table.h"
 
-#include "daemon/base/blocks.h"
+#include "daemon/runtime/slab/blocks.h"
 
 #include <assert.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
  * Each thread caches free objects, and trades them in batches through one *depot* for each size. So
  * freeing an object never looks at its slab. Only a trim sorts objects back into their slabs.
  */
-#include "daemon/base/slab.h"
+#include "daemon/runtime/slab/slab.h"
 
 #include "daemon/base/lock.h"
 #include "daemon/base/worklist.h"

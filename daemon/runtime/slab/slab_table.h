@@ -12,8 +12,8 @@
  */
 #pragma once
 
-#include "daemon/base/blocks.h"
 #include "daemon/base/id.h"
+#include "daemon/runtime/slab/blocks.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
