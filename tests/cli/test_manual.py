@@ -1,4 +1,4 @@
-"""The section 3 pages against the public headers."""
+"""The section 3 pages against the public headers, and the docs against the source tree."""
 import re
 import unittest
 
@@ -52,6 +52,13 @@ class Manual(unittest.TestCase):
                         for path in (SOURCE / folder).rglob("local.mk"))
         listed = set(re.findall(r"\bman/([\w.-]+\.\d)\b", lists))
         self.assertCountEqual(listed, PAGES)
+
+    def test_each_source_path_in_the_docs_exists(self):
+        docs = "".join(path.read_text() for path in SOURCE.glob("docs/*.md"))
+        paths = set(re.findall(r"`((?:client|daemon|include|man|proto|tests)/[\w./-]*(?:/|\.\w+))`",
+                               docs))
+        self.assertIn("daemon/runtime/job/lifecycle.c", paths)
+        self.assertEqual([path for path in paths if not (SOURCE / path).exists()], [])
 
 
 if __name__ == "__main__":
