@@ -79,6 +79,14 @@ class Listings(Case):
             self.assertEqual((jobs[role]["state"], jobs[role]["phase"]), ("pending", "waiting"))
             self.assertTrue(jobs[role]["waits_for"])
 
+    def test_a_listing_says_of_each_job_what_show_does(self):
+        ids = self.start_scene()
+        jobs = self.ask("jobs")
+        self.assertEqual(len(jobs), len(ids))
+        for job in jobs:
+            shown = self.ask("show", job["id"])
+            self.assertEqual(job, {key: shown[key] for key in job})
+
     def test_jobs_as_an_aligned_table(self):
         ids = self.start_scene()
         lines = self.table("jobs")

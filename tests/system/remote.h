@@ -1,13 +1,13 @@
 /*
- * Lets a test be the kernel. A puppet is a real job whose kernel, inside the daemon, makes each
- * call of <phalanstery/plugin.h> that the test makes on the puppet's `phl_job`:
+ * Lets a test be the kernel. A puppet is a real job whose kernel, in a host or the daemon, makes
+ * each call of <phalanstery/plugin.h> that the test makes on the puppet's `phl_job`:
  *
  *     phl_job *job = PUPPET(WRITES(x));
  *     assert_ok(phl_resize(job, 0, 8));
  *     end_step(job, phl_await(job, SPAWN(job, "append", TEXT("a"), WRITES(phl_held(0)))));
  *
  * A call first waits for a step to begin. The step, and with it a worker, stays where it is until
- * the test ends it. phl_data() gives an address in the daemon, which is good only for comparing.
+ * the test ends it. phl_data() gives an address in that process, which is good only for comparing.
  */
 #pragma once
 

@@ -37,30 +37,30 @@ static json_t *number_if(bool known, uint64_t number)
 
 json_t *job_json(const phl_job_info *info)
 {
-    /* clang-format off */
-    return json_pack("{so ss so ss ss so so ss sb so so so so so so so so so so so so}",
-                     "id", output_id(info->id),
-                     "kind", name_of_kind(info->kind),
-                     "parent", output_id(info->parent),
-                     "state", name_of_state(info->state),
-                     "phase", name_of_phase(info->phase),
-                     "kernel", output_text(info->kernel),
-                     "label", output_text(info->label),
-                     "priority", name_of_priority(info->priority),
-                     "detached", (info->flags & PHL_DETACHED) != 0,
-                     "uid", output_number(info->uid),
-                     "pid", output_number(info->pid),
-                     "progress", progress_json(info),
-                     "waits_for", *info->waits_for ? output_text(info->waits_for) : json_null(),
-                     "long_step_ns", number_if(info->long_step, info->long_step),
-                     "submitted_at", output_time(info->submitted_at),
-                     "started_at", output_time(info->started_at),
-                     "ended_at", output_time(info->ended_at),
-                     "run_time_ns", number_if(info->submitted_at, info->run_time),
-                     "steps", number_if(info->submitted_at, info->steps),
-                     "result", result_json(info),
-                     "error", job_json_error(info->error));
-    /* clang-format on */
+    json_t *job = json_object();
+    json_object_set_new(job, "id", output_id(info->id));
+    json_object_set_new(job, "kind", json_string(name_of_kind(info->kind)));
+    json_object_set_new(job, "parent", output_id(info->parent));
+    json_object_set_new(job, "state", json_string(name_of_state(info->state)));
+    json_object_set_new(job, "phase", json_string(name_of_phase(info->phase)));
+    json_object_set_new(job, "kernel", output_text(info->kernel));
+    json_object_set_new(job, "label", output_text(info->label));
+    json_object_set_new(job, "priority", json_string(name_of_priority(info->priority)));
+    json_object_set_new(job, "detached", json_boolean(info->flags & PHL_DETACHED));
+    json_object_set_new(job, "uid", output_number(info->uid));
+    json_object_set_new(job, "pid", output_number(info->pid));
+    json_object_set_new(job, "progress", progress_json(info));
+    json_object_set_new(job, "waits_for",
+                        *info->waits_for ? output_text(info->waits_for) : json_null());
+    json_object_set_new(job, "long_step_ns", number_if(info->long_step, info->long_step));
+    json_object_set_new(job, "submitted_at", output_time(info->submitted_at));
+    json_object_set_new(job, "started_at", output_time(info->started_at));
+    json_object_set_new(job, "ended_at", output_time(info->ended_at));
+    json_object_set_new(job, "run_time_ns", number_if(info->submitted_at, info->run_time));
+    json_object_set_new(job, "steps", number_if(info->submitted_at, info->steps));
+    json_object_set_new(job, "result", result_json(info));
+    json_object_set_new(job, "error", job_json_error(info->error));
+    return job;
 }
 
 static json_t *blocker_json(const phl_blocker *blocker)

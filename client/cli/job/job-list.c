@@ -1,6 +1,8 @@
 #include "client/cli/job/job-list.h"
 
+#include <assert.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <string.h>
 
 struct entry {
@@ -14,6 +16,9 @@ struct entry {
     uint8_t state, phase, kind, flags, started;
     int16_t priority;
 };
+
+static_assert(sizeof(phl_job_info) <= offsetof(phl_job_info, links_cut) + sizeof(uint64_t),
+              "a new member of phl_job_info belongs in struct entry, or in has_details()");
 
 job_list *job_list_new(void)
 {

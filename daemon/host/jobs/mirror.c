@@ -31,7 +31,7 @@ static struct message message_about(struct mirror *mirror, enum message_kind kin
 {
     struct message message = root_message(mirror->root, kind);
     message.index = mirror->index;
-    atomic_store(&mirror->root->returns_successors, true);
+    atomic_store(&mirror->root->hands_back_successors, true);
     root_await_tickets(mirror->root);
     return message;
 }
@@ -194,8 +194,9 @@ static void make_buffer(struct job *job, struct mirror *mirror, const struct vie
         host_fatal("take up a buffer", -ENOMEM);
     buffer->behind_read = view->detailed && view_detail(view)->behind_read;
 
+    /* The daemon forwards no job that an access would fail, so there is no error to keep. */
     if (!(view->mode & PHL_LAZY))
-        error_unref(buffer_accept(buffer)); /* the daemon has accepted the epoch already */
+        error_unref(buffer_accept(buffer));
     if (view->touched && buffer->state == BUFFER_HELD)
         buffer->touched = buffer->replaced = true;
     value_unref(value);

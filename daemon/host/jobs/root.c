@@ -226,5 +226,5 @@ bool root_report_end(struct job *job)
         root->record->result_size = outcome->result_size;
     }
     return !outcome->error &&
-           !atomic_load_explicit(&root->returns_successors, memory_order_relaxed);
+           !atomic_load_explicit(&root->hands_back_successors, memory_order_relaxed);
 }

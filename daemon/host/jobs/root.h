@@ -16,9 +16,10 @@ struct root {
     struct import import;
     struct job *job;
     struct job_record *record;
-    atomic_bool has_tickets;        /* the daemon has granted its tickets */
-    atomic_bool returns_successors; /* it has changed more than bytes, so its successors go back */
-    bool is_commanded;              /* graph_find_root() has returned it; under its node's lock */
+    atomic_bool has_tickets; /* the daemon has granted its tickets */
+    atomic_bool
+        hands_back_successors; /* it has changed more than bytes, so its successors go back */
+    bool is_commanded;         /* graph_find_root() has returned it; under its node's lock */
 
     bool is_listening; /* it gets what kernels print: see output.h */
 

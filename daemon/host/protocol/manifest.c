@@ -69,7 +69,7 @@ static bool describe_plugin(struct message_arena *arena, Phlwire__Manifest *mani
         manifest->kernels[i]->args_size = kernel->args_size;
         manifest->flags[i] = kernel->flags;
         manifest->state_sizes[i] = kernel->state_size;
-        for (size_t j = 0; j < manifest->kernels[i]->n_operands; j++)
+        for (size_t j = 0; kernel->operands && j < kernel->operand_count; j++)
             manifest->typed[manifest->n_typed++] = kernel->operands[j].type != NULL;
     }
     return !arena->is_out_of_memory;

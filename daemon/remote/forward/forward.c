@@ -208,7 +208,7 @@ static bool accept_buffers(struct job *job)
 {
     for (size_t i = 0; i < job->access_count; i++) {
         struct buffer *buffer = &job_buffers(job)[i];
-        if (likely(buffer_is_sound(buffer))) {
+        if (likely(buffer_needs_no_check(buffer))) {
             buffer->state = BUFFER_HELD;
         } else if (!(buffer->mode & PHL_LAZY)) {
             struct error *error = buffer_accept(buffer);

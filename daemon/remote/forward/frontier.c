@@ -2,6 +2,7 @@
 
 #include "daemon/runtime/job/wait_count.h"
 #include "daemon/runtime/plugin/plugin.h"
+#include "daemon/runtime/value/epoch.h"
 
 #include <stdlib.h>
 
@@ -84,13 +85,10 @@ static bool covers_ticket(struct search *search, const struct ticket *ticket)
     return true;
 }
 
-/* Whether the buffer is good now. If that changes before its turn, the job is handed back. */
-static bool will_be_sound(const struct buffer *buffer)
-{
-    const struct value *base = buffer->value->base;
-    return !buffer->ticket.queue->error && base->data && buffer->value->extent <= base->size;
-}
-
+/*
+ * The buffer must also be usable as it is now. If a predecessor changes that, by failing or by a
+ * resize, the job is handed back (window.h).
+ */
 static bool covers_buffer(struct search *search, struct buffer *buffer)
 {
     if (!has_one_ticket(buffer))
@@ -99,7 +97,7 @@ static bool covers_buffer(struct search *search, struct buffer *buffer)
     lock_take(&queue->lock);
     bool covered = covers_ticket(search, &buffer->ticket);
     lock_drop(&queue->lock);
-    return covered && will_be_sound(buffer);
+    return covered && !queue->error && buffer_has_its_bytes(buffer);
 }
 
 static bool covers_dependency(struct search *search, struct outcome *on)

@@ -123,7 +123,7 @@ void record_write_grant(struct window_slot *slot, const struct buffer *buffer, s
 }
 
 /* Whether a view alone says all. The host knows a type that the kernel declares. */
-static bool is_simple(const struct job *job, size_t index)
+static bool needs_no_detail(const struct job *job, size_t index)
 {
     const struct buffer *buffer = &job_buffers(job)[index];
     const struct value *value = buffer->value;
@@ -162,7 +162,7 @@ size_t record_size(struct job *job, const struct predecessors *predecessors)
     size_t size = fixed_size(job, predecessors, label_size_of(job));
     bool all_detailed = !predecessors && has_write_behind_read(job);
     for (size_t i = 0; i < job->access_count; i++)
-        if (unlikely(all_detailed || !is_simple(job, i)))
+        if (unlikely(all_detailed || !needs_no_detail(job, i)))
             size += detail_size(&job_buffers(job)[i]);
     return size;
 }
@@ -182,7 +182,7 @@ void record_write(struct window_slot *slot, struct job *job,
         struct buffer *buffer = &job_buffers(job)[i];
         const struct value *value = buffer->value;
         buffer->mirrored = true;
-        if (unlikely(all_detailed || !is_simple(job, i)))
+        if (unlikely(all_detailed || !needs_no_detail(job, i)))
             details += write_detail(slot, buffer, &record->views[i], details, all_detailed);
         else
             record->views[i] = (struct view){

@@ -8,6 +8,14 @@
 
 #include "daemon/runtime/job/metadata.h"
 
+/*
+ * All that a record shows. It is filled in from three sources, and a new member belongs in each:
+ *
+ * - a child in this process, by archive_ended_child();
+ * - a child in a host, by remote/forward/messages.c from the struct child_copy that
+ *   host/protocol/error_table.c has packed;
+ * - the state file, by state/restore.c from what state/save.c has written (state/state.proto).
+ */
 struct job_summary {
     phl_id id, parent;
     const char *kernel; /* lasts as long as the process */

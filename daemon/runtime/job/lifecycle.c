@@ -261,7 +261,7 @@ static bool accept_buffers(struct job *job, bool fetches_data)
          buffer++) {
         if (!fetches_data && buffer->state != BUFFER_QUEUED)
             continue;
-        if (unlikely(!buffer_is_sound(buffer))) {
+        if (unlikely(!buffer_needs_no_check(buffer))) {
             if (!(buffer->mode & PHL_LAZY))
                 good &= accept_buffer(job, buffer);
             continue;

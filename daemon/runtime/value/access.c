@@ -74,10 +74,17 @@ static bool join(struct buffer *buffer, size_t index, struct queue *queue, size_
     return fits;
 }
 
+enum {
+    FALLBACKS = PHL_MAYBE | PHL_OR_CANCEL | PHL_RECOVER,
+    MODE_BITS = PHL_RIGHT_MASK | FALLBACKS | PHL_LAZY,
+};
+
+static_assert(MODE_BITS <= UINT8_MAX, "struct buffer and struct view keep a mode in one byte");
+
 static struct error *check_mode(const struct value *value, uint32_t mode)
 {
-    uint32_t fallback = mode & (PHL_MAYBE | PHL_OR_CANCEL | PHL_RECOVER);
-    if (!(mode & PHL_RIGHT_MASK) || (mode & ~(PHL_RIGHT_MASK | fallback | PHL_LAZY)))
+    uint32_t fallback = mode & FALLBACKS;
+    if (!(mode & PHL_RIGHT_MASK) || (mode & ~(uint32_t)MODE_BITS))
         return error_new(-EINVAL, "its mode is unknown");
     if (fallback & (fallback - 1))
         return error_new(-EINVAL, "its mode has more than one of maybe, or-cancel and recover");

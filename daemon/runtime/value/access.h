@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/runtime/value/buffer.h"
+#include "daemon/runtime/value/epoch.h"
 
 #define BUFFER_WHOLE SIZE_MAX
 
@@ -44,14 +44,9 @@ int buffer_enroll_simple(struct buffer *buffer, struct outcome *holder, struct v
                          uint32_t mode, work_fn *granted);
 
 /* For a buffer whose turn has come: whether buffer_accept() would only set BUFFER_HELD. */
-static inline bool buffer_is_sound(const struct buffer *buffer)
+static inline bool buffer_needs_no_check(const struct buffer *buffer)
 {
-    const struct value *value = buffer->value;
-    if (!buffer->is_simple || buffer->ticket.queue->error)
-        return false;
-    if (likely(value->kind == VALUE_PLAIN))
-        return value->data;
-    return value->base->data && value->extent <= value->base->size;
+    return buffer->is_simple && !buffer->ticket.queue->error && buffer_has_its_bytes(buffer);
 }
 
 /*

@@ -28,14 +28,13 @@ static struct error *missing_bytes(const struct buffer *buffer)
 {
     const struct value *value = buffer->value;
     const struct value *base = value->base;
-    bool is_view = value != base;
+    if (buffer_has_its_bytes(buffer))
+        return NULL;
     if (!base->data) {
-        if (!is_view && (buffer_right(buffer) != PHL_READ || (buffer->mode & PHL_RECOVER)))
+        if (value == base && (buffer_right(buffer) != PHL_READ || (buffer->mode & PHL_RECOVER)))
             return NULL;
         return outcome_error(buffer->ticket.holder, -ENODATA, "the value is unconstructed");
     }
-    if (!is_view || value->extent <= base->size)
-        return NULL;
     return outcome_error(buffer->ticket.holder, -ERANGE,
                          "the %s ends at byte %zu, but the value has %zu",
                          value->kind == VALUE_ALIAS ? "alias" : "part", value->extent, base->size);

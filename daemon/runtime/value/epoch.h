@@ -4,6 +4,19 @@
 #include "daemon/runtime/value/buffer.h"
 
 /*
+ * Whether the value has the bytes that the access asks for. On a good epoch, nothing else refuses
+ * an access. The fast paths and early forwarding rely on that, and skip epoch_check() if this
+ * holds.
+ */
+static inline bool buffer_has_its_bytes(const struct buffer *buffer)
+{
+    const struct value *value = buffer->value;
+    if (likely(value->kind == VALUE_PLAIN))
+        return value->data;
+    return value->base->data && value->extent <= value->base->size;
+}
+
+/*
  * Applies the table to a buffer whose turn has come, and sets it to BUFFER_HELD or BUFFER_DENIED.
  * Returns the error that ends its holder, or NULL.
  */
