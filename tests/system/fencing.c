@@ -239,16 +239,25 @@ TEST(jobs_fail_when_a_new_host_hangs_as_it_starts)
     assert_int_not_equal(host_pid(), 0);
 }
 
-TEST_WITH(an_accident_while_unloading_is_logged_and_ends_the_host, "--grace=0.5")
+static void assert_unloading_logs(char script, const char *text)
 {
-    for (const char *script = "CH"; *script; script++) {
-        load_accident(0);
-        pid_t host = host_pid();
-        script_loading(*script);
-        reconnect(0);
-        await_end_of(host);
-        await_condition(strstr(daemon_output(), *script == 'C' ? "SIGSEGV" : "its fini hook"));
-    }
+    load_accident(0);
+    pid_t host = host_pid();
+    script_loading(script);
+    reconnect(0);
+    await_end_of(host);
+    await_condition(strstr(daemon_output(), text));
+}
+
+/* The grace period must outlast the naming of the crash's frames, however slow that is. */
+TEST_WITH(a_crash_while_unloading_is_logged, "--grace=600")
+{
+    assert_unloading_logs('C', "SIGSEGV");
+}
+
+TEST_WITH(a_hang_while_unloading_is_logged_and_ends_the_host, "--grace=0.1")
+{
+    assert_unloading_logs('H', "its fini hook");
 }
 
 TEST(hosts_die_with_the_daemon)
