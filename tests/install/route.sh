@@ -16,15 +16,19 @@ unpack() {
     cd phalanstery-*/
 }
 
-# Builds beside the sources, for a prefix with all the punctuation that configure admits.
+# Builds beside the sources for one prefix, and then thinks of another. Both have all the
+# punctuation that configure admits.
 route_tarball() {
     local prefix=$HOME/a_b-c@1.0+d~e
     local configuration=$prefix/etc/phalanstery/phalansteryd.conf words
     unpack
     words=$(! ./configure --prefix="$HOME/two words" 2>&1)
     [[ $words == *'the prefix cannot contain " "'* ]]
-    ./configure "${quickly[@]}" --prefix="$prefix"
+    ./configure "${quickly[@]}" --prefix="$prefix.first"
+    "${make[@]}"
+    make+=(prefix="$prefix")
     "${make[@]}" install
+    "$prefix/bin/phalanstery" --version # it finds its library by itself
     "${make[@]}" installcheck
 
     echo '# mine' >>"$configuration"
@@ -33,19 +37,21 @@ route_tarball() {
     [[ $(find "$prefix" ! -type d) == "$configuration" && $(tail -n 1 "$configuration") == '# mine' ]]
 }
 
-# Builds for one prefix, and then thinks of another.
+# Makes the tarball, and goes on from that.
 route_clone() {
     git clone --quiet "file://$HOME/source" clone
-    cd clone
-    autoreconf --install
-    mkdir build
-    cd build
-    ../configure "${quickly[@]}"
-    "${make[@]}"
-    "${make[@]}" install prefix="$HOME/.local"
-    "$HOME/.local/bin/phalanstery" --version # it finds its library by itself
-    "${make[@]}" installcheck prefix="$HOME/.local"
-    [[ -z $(git status --porcelain | tee /dev/stderr) ]]
+    (
+        cd clone
+        autoreconf --install
+        mkdir build
+        cd build
+        ../configure "${quickly[@]}"
+        "${make[@]}" dist XZ_OPT=-0
+        [[ -z $(git status --porcelain | tee /dev/stderr) ]]
+    )
+    rm -rf source
+    mv clone/build/phalanstery-*.tar.xz source
+    route_tarball
 }
 
 # These packages come exactly if Open MPI is installed.
