@@ -16,7 +16,7 @@ void user_init(struct user *user, uint32_t uid, struct storage *storage, struct 
         .storage = storage,
         .services = services,
     };
-    owner_init(&user->detached, user, 0, NULL);
+    owner_init_with_flow(&user->detached, user, flow_new_user(), 0, NULL);
 }
 
 void user_deinit(struct user *user)
@@ -48,6 +48,5 @@ COLD_PATH void user_count_error(struct user *user, const struct error *error)
 void owner_init(struct owner *owner, struct user *user, uint32_t pid,
                 void (*progressed)(struct owner *owner))
 {
-    uint16_t flow = owner == &user->detached ? flow_new_user() : flow_new(user->detached.flow);
-    owner_init_with_flow(owner, user, flow, pid, progressed);
+    owner_init_with_flow(owner, user, flow_new(user->detached.flow), pid, progressed);
 }
