@@ -81,6 +81,9 @@ static void collect_blockers(struct links *links, struct job *job)
             block_by_outcome(links, job_dependencies(job)[i].on, job->flags & PHL_RUN_ANYWAY);
     if (job->wait == WAIT_OUTCOME)
         block_by_outcome(links, job_scope(job)->awaited.on, true);
+    const struct selector *selector = job->wait == WAIT_ANY ? job_scope(job)->selector : NULL;
+    for (size_t i = 0; selector && i < selector->count && links->blocker_count <= LINKS_MAX; i++)
+        block_by_outcome(links, selector->members[i].on, true);
     for (size_t i = 0; i < scope_buffer_count(job); i++)
         block_by_buffer(links, scope_buffer(job, i), i);
     if (children > 0)

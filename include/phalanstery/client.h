@@ -266,11 +266,6 @@ PHL_EXPORT int phl_value_assign(phl_value target, phl_value source, phl_outcome 
 PHL_EXPORT int phl_value_alias(phl_value parent, size_t offset, size_t size, uint32_t right,
                                phl_value *alias);
 
-typedef struct phl_range {
-    size_t offset;
-    size_t size;
-} phl_range;
-
 /* Partitions a value into disjoint ranges, none empty, and fills parts[0] to parts[count - 1]. */
 PHL_EXPORT int phl_value_split(phl_value whole, const phl_range *ranges, size_t count,
                                phl_value *parts, phl_outcome *outcome);

@@ -24,13 +24,25 @@ typedef struct phl_outcome {
 /* Names an outcome, and the job behind it, to other processes. Written as 16 hex digits. */
 typedef uint64_t phl_id;
 
+/* A step's values have one type in C++, which warns of an expression that mixes two enums. */
+#ifdef __cplusplus
+#define PHL_INTEGERS_(...) static constexpr int __VA_ARGS__
+#else
+#define PHL_INTEGERS_(...)                                                                         \
+    enum {                                                                                         \
+        __VA_ARGS__                                                                                \
+    }
+#endif
+
 /* The states of an outcome. It leaves PHL_PENDING once. */
-enum {
+/* clang-format off */
+PHL_INTEGERS_(
     PHL_PENDING = 0,
     PHL_DONE = 1,
     PHL_ERROR = 2,
-    PHL_CANCELED = 3,
-};
+    PHL_CANCELED = 3
+);
+/* clang-format on */
 
 /* What a cancel found. */
 enum {
@@ -88,6 +100,12 @@ static inline phl_access phl_overwrite(phl_value value)
 {
     return phl_use(value, PHL_OVERWRITE);
 }
+
+/* Bytes of a value. */
+typedef struct phl_range {
+    size_t offset;
+    size_t size;
+} phl_range;
 
 /* The types of argument fields. */
 enum {

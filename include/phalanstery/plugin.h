@@ -16,14 +16,16 @@
 #define PHL_PLUGIN_ABI 1
 
 /*
- * How a step ends: PHL_DONE, PHL_CANCELED, PHL_YIELD, or what phl_return(), phl_fail(),
- * phl_await(), phl_await_buffer() or phl_join() returned.
+ * How a step ends: PHL_DONE, PHL_CANCELED, PHL_YIELD, or what a function of this type returned,
+ * such as phl_return(), phl_fail() or phl_await().
  */
 typedef int phl_step;
-enum {
+/* clang-format off */
+PHL_INTEGERS_(
     PHL_YIELD = 4, /* run the next step after other ready jobs */
-    PHL_WAIT = 5,
-};
+    PHL_WAIT = 5
+);
+/* clang-format on */
 
 /* What a step is given. Use the functions below instead of these fields. */
 typedef struct phl_job {
@@ -82,6 +84,12 @@ struct phl_api {
     unsigned (*worker_count)(phl_job *);
     phl_step (*loop)(phl_job *, const struct phl_loop *);
     int (*is_trusted)(phl_job *);
+    phl_value (*held_range)(phl_job *, size_t, size_t, size_t);
+    int (*poll_buffer)(phl_job *, size_t);
+    phl_step (*await_any)(phl_job *, const phl_outcome *, size_t);
+    phl_id (*peek_origin)(phl_job *, phl_outcome, const char **);
+    phl_step (*fail_as)(phl_job *, phl_outcome);
+    int (*free_handle)(phl_job *, phl_outcome);
 };
 
 /* The job */
@@ -252,6 +260,15 @@ static inline phl_step phl_await_buffer(phl_job *job, size_t buffer)
     return job->api->await_buffer(job, buffer);
 }
 
+/*
+ * Returns 1 if phl_await_buffer() would find that the buffer's turn has come, and 0 if not. It
+ * claims nothing. -EBADF if the job does not have the buffer.
+ */
+static inline int phl_poll_buffer(phl_job *job, size_t buffer)
+{
+    return job->api->poll_buffer(job, buffer);
+}
+
 /* Children */
 
 static inline phl_kernel phl_self(phl_job *job)
@@ -280,6 +297,15 @@ static inline phl_value phl_held_part(size_t buffer, size_t part)
 }
 
 /*
+ * Names `size` bytes of a buffer, until the step ends. A child waits only for the earlier ones
+ * whose ranges overlap its own. It cannot resize or take its range, and may lend ranges of it.
+ */
+static inline phl_value phl_held_range(phl_job *job, size_t buffer, size_t offset, size_t size)
+{
+    return job->api->held_range(job, buffer, offset, size);
+}
+
+/*
  * Starts a child, which may run at once. A buffer that the job may change is lent by this call:
  * the job must not touch it until phl_await_buffer() brings it back. A child that is refused fails
  * like any job. The call itself fails only if no child could be made, and that fails the job when
@@ -302,6 +328,12 @@ static inline phl_step phl_await(phl_job *job, phl_outcome outcome)
     return job->api->await(job, outcome);
 }
 
+/* The same for the first of several outcomes. The next step finds it with phl_peek(). */
+static inline phl_step phl_await_any(phl_job *job, const phl_outcome *outcomes, size_t count)
+{
+    return job->api->await_any(job, outcomes, count);
+}
+
 /* `return phl_join(job)` runs the next step once all children have stopped. */
 static inline phl_step phl_join(phl_job *job)
 {
@@ -315,8 +347,8 @@ static inline phl_outcome phl_dependency(phl_job *job, size_t index)
 }
 
 /*
- * The state of a child, a promise or a dependency. If this or one of the next two finds a child or
- * a promise failed or canceled, that is the kernel's to handle, and no longer ends the job.
+ * The state of a child, a promise or a dependency. If this or one of the next three finds a child
+ * or a promise failed or canceled, that is the kernel's to handle, and no longer ends the job.
  */
 static inline int phl_peek(phl_job *job, phl_outcome outcome)
 {
@@ -336,6 +368,22 @@ static inline const char *phl_peek_message(phl_job *job, phl_outcome outcome)
 }
 
 /*
+ * Where the error or the cancel of an outcome began, or 0. Unless `kernel` is NULL, it receives the
+ * name of that job's kernel or "", which lasts one step.
+ */
+static inline phl_id phl_peek_origin(phl_job *job, phl_outcome outcome, const char **kernel)
+{
+    return job->api->peek_origin(job, outcome, kernel);
+}
+
+/* `return phl_fail_as(...)` ends the job with an outcome's error or cancel, and keeps its origin.
+ */
+static inline phl_step phl_fail_as(phl_job *job, phl_outcome outcome)
+{
+    return job->api->fail_as(job, outcome);
+}
+
+/*
  * Cancels a child or a promise. Returns PHL_BEFORE_START, PHL_AFTER_START or PHL_AFTER_END.
  * A promise counts as started, so phl_await() still waits until the plugin has completed it.
  */
@@ -351,6 +399,12 @@ static inline int phl_cancel_child(phl_job *job, phl_outcome outcome)
 static inline int phl_drop(phl_job *job, phl_outcome outcome)
 {
     return job->api->drop(job, outcome);
+}
+
+/* Like phl_drop(), but a failure that the kernel has not peeked at still fails the job. */
+static inline int phl_free_handle(phl_job *job, phl_outcome outcome)
+{
+    return job->api->free_handle(job, outcome);
 }
 
 /* External outcomes */

@@ -6,9 +6,15 @@
 #include <stdio.h>
 
 #define FEATURES(X)                                                                                \
-    X(WHOLE, "plain value granted") /* these three go as enum view_kind does */                    \
+    X(WHOLE, "plain value granted") /* these four go as enum view_kind does */                     \
     X(ALIAS, "alias granted")                                                                      \
     X(PART, "part granted")                                                                        \
+    X(RANGE, "range granted")                                                                      \
+    X(RANGE_OVERLAPPED, "range lent after an earlier child wrote some of it")                      \
+    X(RANGE_MARKED, "range passed its mark on to the buffer")                                      \
+    X(AWAITED_ANY, "parent awaited any of two children")                                           \
+    X(POLLED_EARLY, "poll came before a buffer's turn")                                            \
+    X(POLLED_IN_TURN, "poll found a buffer's turn")                                                \
     X(REFUSED, "job refused")                                                                      \
     X(MAYBE, "maybe ran with no data")                                                             \
     X(OR_CANCEL, "or-cancel canceled")                                                             \

@@ -10,7 +10,11 @@ struct view view_whole(struct storage *storage)
 
 struct view view_part(struct storage *storage, int part)
 {
-    return (struct view){storage, VIEW_PART, part, storage->merges, storage->parts[part], false};
+    return (struct view){.storage = storage,
+                         .kind = VIEW_PART,
+                         .part = part,
+                         .merges = storage->merges,
+                         .shape = storage->parts[part]};
 }
 
 bool view_is_stale(const struct view *view)
@@ -18,8 +22,21 @@ bool view_is_stale(const struct view *view)
     return !view->storage || (view->part != NONE && view->merges != view->storage->merges);
 }
 
+static int shape_end(struct shape shape)
+{
+    return shape.offset + (shape.rows - 1) * shape.stride + shape.row_size;
+}
+
+static bool ranges_overlap(struct shape a, struct shape b)
+{
+    return a.row_size && b.row_size && a.offset < shape_end(b) && b.offset < shape_end(a);
+}
+
 bool views_share_queue(const struct view *a, const struct view *b)
 {
+    if (a->queue || b->queue)
+        return a->queue == b->queue ||
+               (a->lender == b->lender && ranges_overlap(a->shape, b->shape));
     return a->storage == b->storage && (a->part == NONE || b->part == NONE || a->part == b->part);
 }
 
@@ -30,12 +47,12 @@ static int first_queue(const struct view *view)
 
 static int last_queue(const struct view *view)
 {
-    return view->part == NONE ? view->storage->part_count : 1 + view->part;
+    return view->part == NONE && !view->queue ? view->storage->part_count : 1 + view->part;
 }
 
-static int shape_end(struct shape shape)
+static struct queue *queue_at(const struct view *view, int index)
 {
-    return shape.offset + (shape.rows - 1) * shape.stride + shape.row_size;
+    return view->queue ? view->queue : &view->storage->queues[index];
 }
 
 void storage_partition(struct storage *storage, const struct shape *parts, int count)
@@ -66,12 +83,12 @@ static bool has_bytes_between(const struct storage *storage)
     return storage->part_count == 0 || storage->size > covered;
 }
 
-static struct fault view_mark(const struct view *view)
+struct fault view_mark(const struct view *view)
 {
     struct fault cancel = {0};
     for (int i = first_queue(view); i <= last_queue(view); i++) {
-        struct fault mark = view->storage->queues[i].mark;
-        if (i == 0 && !has_bytes_between(view->storage))
+        struct fault mark = queue_at(view, i)->mark;
+        if (i == 0 && !view->queue && !has_bytes_between(view->storage))
             continue;
         if (fault_state(mark) == PHL_ERROR)
             return mark;
@@ -81,10 +98,16 @@ static struct fault view_mark(const struct view *view)
     return cancel;
 }
 
-static void view_set_mark(const struct view *view, struct fault mark)
+void view_set_mark(const struct view *view, struct fault mark)
 {
     for (int i = first_queue(view); i <= last_queue(view); i++)
-        view->storage->queues[i].mark = mark;
+        queue_at(view, i)->mark = mark;
+}
+
+void view_delay(const struct view *view, int time)
+{
+    for (int i = first_queue(view); i <= last_queue(view); i++)
+        queue_at(view, i)->written_at = later(queue_at(view, i)->written_at, time);
 }
 
 static int view_range_error(const struct view *view)
@@ -110,7 +133,7 @@ int hold_turn(const struct hold *hold)
 {
     int time = 0;
     for (int i = first_queue(&hold->view); i <= last_queue(&hold->view); i++) {
-        const struct queue *queue = &hold->view.storage->queues[i];
+        const struct queue *queue = queue_at(&hold->view, i);
         time = later(time, later(queue->written_at, hold_writes(hold) ? queue->read_at : 0));
     }
     return time;
@@ -261,7 +284,7 @@ void hold_retire(struct inquiry *inquiry, struct hold *hold, struct fault fault,
         view_set_mark(&hold->view, fault);
     }
     for (int i = first_queue(&hold->view); i <= last_queue(&hold->view) && time != NONE; i++) {
-        struct queue *queue = &hold->view.storage->queues[i];
+        struct queue *queue = queue_at(&hold->view, i);
         int at = later(time, later(queue->written_at, queue->read_at));
         *(hold_writes(hold) ? &queue->written_at : &queue->read_at) = at;
     }

@@ -36,6 +36,7 @@ enum view_kind {
     VIEW_WHOLE,
     VIEW_ALIAS,
     VIEW_PART,
+    VIEW_RANGE,
 };
 
 /* What a handle stands for. */
@@ -46,6 +47,8 @@ struct view {
     int merges; /* of the storage when that part was made */
     struct shape shape;
     bool read_only;
+    struct queue *queue;       /* of a range, which has no other */
+    const struct hold *lender; /* of a range */
 };
 
 enum hold_state {
@@ -63,12 +66,19 @@ struct hold {
     enum hold_state state;
     bool used;        /* since the grant, it asked for the data, resized or took something in */
     bool overwritten; /* by the job or by a child */
+    struct ranges *ranges; /* while it is lent in ranges */
 };
 
 struct view view_whole(struct storage *storage);
 struct view view_part(struct storage *storage, int part);
 bool view_is_stale(const struct view *view);
 bool views_share_queue(const struct view *a, const struct view *b);
+
+struct fault view_mark(const struct view *view);
+void view_set_mark(const struct view *view, struct fault mark);
+
+/* No later access has its turn before that time. */
+void view_delay(const struct view *view, int time);
 
 void storage_partition(struct storage *storage, const struct shape *parts, int count);
 void storage_merge(struct storage *storage);

@@ -10,6 +10,7 @@ enum {
     MAX_DEPTH = 2,
     MAX_TIMEOUT = 50000,
     SHORT_ARGS = 64,
+    RANGE_MAX = 7,     /* for offsets and sizes, so that ranges often overlap and mostly fit */
     CLOSING_ROOM = 12, /* actions that the last move and the closing ones may take */
 };
 
@@ -73,12 +74,42 @@ static void add_use(struct draft *draft, struct offer offer, struct use use)
     draft->script->uses[draft->script->use_count++] = use;
 }
 
+/*
+ * Whether the child names the buffer in both ways, which the interpreter does not follow, or has a
+ * range that overlaps this one. `*is_mixed` tells which.
+ */
+static bool range_conflicts(const struct script *script, struct use use, bool *is_mixed)
+{
+    bool overlaps = false;
+    for (const struct use *other = script->uses; other < script->uses + script->use_count;
+         other++) {
+        if (other->target != use.target)
+            continue;
+        *is_mixed |= other->is_range != use.is_range;
+        overlaps |= use.is_range && other->offset < use.offset + use.size &&
+                    use.offset < other->offset + other->size;
+    }
+    return overlaps || *is_mixed;
+}
+
+static void draft_range(struct draft *draft, struct offer *offer, struct use *use)
+{
+    int most = dice_mishap(draft->dice) ? MAX_BYTES / 2 : RANGE_MAX;
+    use->is_range = true;
+    use->offset = dice_below(draft->dice, most);
+    use->size = dice_below(draft->dice, most);
+    offer->family = MAX_OPS + draft->script->number * MAX_BUFFERS + draft->buffer_count;
+    offer->part = NONE;
+    offer->part_count = 0;
+}
+
 static void draft_use(struct draft *draft, struct offer offer)
 {
     struct dice *dice = draft->dice;
     bool careless = dice_mishap(dice);
     bool could_write = offer.writable;
-    struct use use = {offer.target, NONE, dice_mode(dice, offer.writable || careless)};
+    struct use use = {
+        .target = offer.target, .part = NONE, .mode = dice_mode(dice, offer.writable || careless)};
     if (offer.blank && !careless)
         use.mode = (use.mode & ~PHL_RIGHT_MASK) | PHL_OVERWRITE;
     if (dice_chance(dice, dice->laziness))
@@ -88,13 +119,18 @@ static void draft_use(struct draft *draft, struct offer offer)
     if (draft->depth > 0 && offer.part_count && dice_chance(dice, 70)) {
         use.part = offer.part = dice_below(dice, offer.part_count);
         offer.part_count = 0;
+    } else if (draft->depth > 0 && dice_chance(dice, 45)) {
+        draft_range(draft, &offer, &use);
     }
     offer.writable = right_of(use.mode) != PHL_READ;
+    bool is_mixed = false;
+    if (range_conflicts(draft->script, use, &is_mixed) && (is_mixed || !careless))
+        return;
     if ((offer.gone || conflicts(draft, &offer)) && !(careless && dice_chance(dice, 50)))
         return;
     add_use(draft, offer, use);
-    if (could_write && !offer.writable && draft->buffer_count < MAX_USES &&
-        dice_chance(dice, dice->laziness)) {
+    if (could_write && !offer.writable && (!use.is_range || careless) &&
+        draft->buffer_count < MAX_USES && dice_chance(dice, dice->laziness)) {
         offer.writable = true;
         use.mode = (dice_mode(dice, false) & ~PHL_RIGHT_MASK) | PHL_LAZY |
                    (dice_chance(dice, 80) ? PHL_WRITE : PHL_OVERWRITE);
@@ -122,6 +158,8 @@ static void fetch(struct draft *draft, int buffer)
     if (!draft->away[buffer] || dice_chance(draft->dice, 8) ||
         (offer->gone && !dice_mishap(draft->dice)))
         return;
+    if (dice_chance(draft->dice, 15))
+        emit(draft, DO_POLL, buffer, 0);
     for (int i = 0; i < buffer && offer->writable; i++)
         if (offers_overlap(&draft->buffers[i], offer) && !draft->buffers[i].gone &&
             !dice_mishap(draft->dice))
@@ -197,6 +235,10 @@ static void await_child(struct draft *draft)
     int child = pick_child(draft);
     if (child == NONE)
         return;
+    if (dice_chance(draft->dice, 30)) {
+        emit(draft, DO_AWAIT_ANY, child, pick_child(draft));
+        return;
+    }
     int joins = draft->script->kernel == KERNEL_PLAIN ? 60 : 25;
     emit(draft, dice_chance(draft->dice, joins) ? DO_JOIN : DO_AWAIT, child, 0);
     if (dice_chance(draft->dice, 65))
@@ -207,7 +249,7 @@ static void drop_child(struct draft *draft)
 {
     int child = pick_child(draft);
     if (child != NONE)
-        emit(draft, DO_DROP, child, 0);
+        emit(draft, dice_chance(draft->dice, 70) ? DO_DROP : DO_FREE, child, 0);
 }
 
 static void cancel_child(struct draft *draft)
@@ -265,6 +307,7 @@ enum move {
     MOVE_RELEASE,
     MOVE_TAKE,
     MOVE_CREATE,
+    MOVE_POLL,
     MOVE_YIELD,
     MOVE_DAWDLE,
     MOVE_HANG,
@@ -284,6 +327,7 @@ static enum move pick_move(struct draft *draft, bool fertile)
         [MOVE_RELEASE] = 6 * buffers,
         [MOVE_TAKE] = 5 * buffers,
         [MOVE_CREATE] = 4,
+        [MOVE_POLL] = 4 * buffers,
         [MOVE_YIELD] = 14,
         [MOVE_DAWDLE] = 3,
         [MOVE_HANG] = 12 * (draft->may_hang && may_promise(draft->script)),
@@ -311,6 +355,9 @@ static void draft_move(struct draft *draft, enum move move)
         break;
     case MOVE_CREATE:
         create(draft);
+        break;
+    case MOVE_POLL:
+        emit(draft, DO_POLL, pick_buffer(draft, false), 0);
         break;
     case MOVE_YIELD:
         emit(draft, DO_YIELD, 0, 0);

@@ -35,6 +35,8 @@ tests_oracle_oracle_SOURCES = \
 	tests/oracle/print.c \
 	tests/oracle/print.h \
 	tests/oracle/program.h \
+	tests/oracle/ranges.c \
+	tests/oracle/ranges.h \
 	tests/oracle/rig.c \
 	tests/oracle/rig.h \
 	tests/oracle/run.c \

@@ -1,5 +1,7 @@
 #include "tests/oracle/play.h"
 
+#include "tests/oracle/ranges.h"
+
 #include <errno.h>
 
 enum {
@@ -14,6 +16,7 @@ struct frame {
     uint64_t hash;
     struct fault fault; /* that ended the kernel */
     struct storage created[MAX_BUFFERS];
+    struct ranges *ranges; /* room for those of each buffer */
     struct ending children[MAX_CHILDREN];
     bool awaited[MAX_CHILDREN];
     bool excused[MAX_CHILDREN];
@@ -75,6 +78,7 @@ static int release(struct frame *frame, struct hold *hold, int index)
     struct fault fault = marks ? frame->task->cancel.fault : (struct fault){0};
     /* The turn of an unclaimed write may lie behind the job's own read, which it must not delay. */
     bool unclaimed = hold->state == HOLD_UNCLAIMED;
+    ranges_close(inquiry_of(frame), hold);
     hold_retire(inquiry_of(frame), hold, fault, unclaimed ? NONE : frame->task->now);
     return 0;
 }
@@ -104,8 +108,23 @@ static struct fault claim(struct task *task, struct hold *hold)
     if (hold->state == HOLD_UNCLAIMED && claim_is_early(task, hold))
         return error_at(task->actor, -EDEADLK);
     tally(task->inquiry, hold->state == HOLD_LENT ? HIT_TAKEN_BACK : HIT_LAZY_CLAIMED);
+    ranges_close(task->inquiry, hold);
     task->now = later(task->now, hold_turn(hold));
     return hold_judge(task->inquiry, hold, task->actor);
+}
+
+/* Timing decides what a poll finds, but it cannot find a turn that is still to come. */
+static int64_t poll_buffer(struct frame *frame, const struct hold *hold, int index)
+{
+    if (hold->state == HOLD_RETIRED)
+        return -EBADF;
+    if (hold->state == HOLD_GRANTED || hold->state == HOLD_DENIED)
+        return 1;
+    bool is_early = hold->state == HOLD_UNCLAIMED && claim_is_early(frame->task, hold);
+    bool has_turn = frame->record->seen[index] == 1 && !is_early &&
+                    frame->record->times[index] >= hold_turn(hold);
+    tally(inquiry_of(frame), has_turn ? HIT_POLLED_IN_TURN : HIT_POLLED_EARLY);
+    return has_turn;
 }
 
 static int64_t peek(struct frame *frame, struct ending ending)
@@ -130,6 +149,26 @@ static void await_child(struct frame *frame, int child)
     frame->task->now = later(frame->task->now, frame->children[child].stopped_at);
 }
 
+static bool had_stopped(const struct frame *frame, int child, uint64_t stamp)
+{
+    const struct record *record =
+        &inquiry_of(frame)->trace->records[frame->script->children[child]];
+    return !record->starts || record->exit_stamp < stamp;
+}
+
+/* The kernel has recorded the stamp of its next step. */
+static int64_t await_any(struct frame *frame, struct action action, int64_t stamp)
+{
+    int one = frame->children[action.target].stopped_at;
+    int other = frame->children[action.amount].stopped_at;
+    tally(inquiry_of(frame), HIT_AWAITED_ANY);
+    require(inquiry_of(frame), frame->task->actor,
+            had_stopped(frame, action.target, stamp) || had_stopped(frame, action.amount, stamp),
+            "it went on before either child had stopped");
+    frame->task->now = later(frame->task->now, one < other ? one : other);
+    return stamp;
+}
+
 static void join(struct frame *frame)
 {
     for (int i = 0; i < frame->spawned; i++)
@@ -145,9 +184,11 @@ static void excuse(struct frame *frame, int child, enum feature how)
 
 static bool has_dropped(const struct frame *frame, int child)
 {
-    for (int i = 0; i < frame->record->begun; i++)
-        if (frame->script->actions[i].verb == DO_DROP && frame->script->actions[i].target == child)
+    for (int i = 0; i < frame->record->begun; i++) {
+        struct action action = frame->script->actions[i];
+        if ((action.verb == DO_DROP || action.verb == DO_FREE) && action.target == child)
             return true;
+    }
     return false;
 }
 
@@ -158,7 +199,8 @@ static bool may_lend(const struct hold *hold, uint32_t right)
     return hold_writes(hold) || right == PHL_READ;
 }
 
-static void enroll_child(struct frame *frame, struct task *child, struct use use)
+static void enroll_child(struct frame *frame, struct task *child, struct use use,
+                         struct queue *of_range)
 {
     struct hold *hold = &frame->task->holds[use.target];
     bool held = hold->state == HOLD_GRANTED || hold->state == HOLD_LENT;
@@ -167,22 +209,37 @@ static void enroll_child(struct frame *frame, struct task *child, struct use use
         task_enroll_nothing(child, held ? -EPERM : -EBADF, use.mode);
         return;
     }
+    if (use.is_range && range_error(hold, use)) {
+        task_enroll_nothing(child, range_error(hold, use), use.mode);
+        return;
+    }
     if (use.part != NONE)
         tally(inquiry_of(frame), HIT_CHILD_PART);
     struct view view = use.part == NONE ? hold->view : view_part(hold->view.storage, use.part);
-    task_enroll(child, view, use.mode);
+    task_enroll(child, use.is_range ? view_range(hold, use, of_range) : view, use.mode);
 }
 
-static void lend_buffers(struct frame *frame, const struct task *child, const struct script *script)
+/* Returns a bit for each use that was lent as a range. */
+static unsigned lend_buffers(struct frame *frame, const struct task *child,
+                             const struct script *script)
 {
+    unsigned ranges = 0;
     for (int i = 0; i < script->use_count; i++) {
         if (child->holds[i].state == HOLD_RETIRED)
             continue;
-        struct hold *hold = &frame->task->holds[script->uses[i].target];
+        struct use use = script->uses[i];
+        struct hold *hold = &frame->task->holds[use.target];
         hold_lend(inquiry_of(frame), hold);
         tally_bare(frame, HIT_BARE_LENT);
-        hold->overwritten |= right_of(script->uses[i].mode) == PHL_OVERWRITE;
+        hold->overwritten |= right_of(use.mode) == PHL_OVERWRITE;
+        ranges |= (unsigned)use.is_range << i;
+        if (use.is_range)
+            ranges_lend(inquiry_of(frame), hold, &frame->ranges[use.target], use,
+                        child->holds[i].view.queue);
+        else
+            ranges_close(inquiry_of(frame), hold);
     }
+    return ranges;
 }
 
 /* Looks ahead for the parent's own cancel of a child, and checks it against the child's gate. */
@@ -233,9 +290,10 @@ static void spawn(struct frame *frame, int index)
     struct inquiry *inquiry = inquiry_of(frame);
     const struct script *script = &inquiry->program->scripts[frame->script->children[index]];
     struct task child = {.inquiry = inquiry, .actor = script->number, .now = frame->task->now};
+    struct queue of_ranges[MAX_USES];
     for (int i = 0; i < script->use_count; i++)
-        enroll_child(frame, &child, script->uses[i]);
-    lend_buffers(frame, &child, script);
+        enroll_child(frame, &child, script->uses[i], &of_ranges[i]);
+    unsigned ranges = lend_buffers(frame, &child, script);
     for (int i = 0; i < script->after_count; i++)
         child.after[child.after_count++] = &frame->children[script->after[i]];
     child.cancel = cancel_by_parent(frame, index, script);
@@ -243,6 +301,10 @@ static void spawn(struct frame *frame, int index)
 
     struct ending ending = play_frame(&child, script, frame);
     frame->children[frame->spawned++] = ending;
+    for (int i = 0; i < script->use_count; i++)
+        if (ranges >> i & 1)
+            ranges_return(&frame->task->holds[script->uses[i].target], script->uses[i],
+                          &of_ranges[i]);
     if (script->watched && frame->script->kernel != KERNEL_PLAIN && !has_dropped(frame, index)) {
         struct child_record seen = frame->record->children[index];
         expect(inquiry, child.actor, "the code that its parent saw", ending.fault.code, seen.code);
@@ -281,6 +343,10 @@ static int64_t act(struct frame *frame, int index)
     case DO_CLAIM:
         frame->fault = claim(task, hold);
         return 0;
+    case DO_POLL:
+        return poll_buffer(frame, hold, index);
+    case DO_AWAIT_ANY:
+        return await_any(frame, action, frame->record->seen[index]);
     case DO_SPAWN:
         spawn(frame, action.target);
         return 0;
@@ -428,12 +494,17 @@ static void check_start(const struct frame *frame)
 static struct ending run_kernel(struct frame *frame)
 {
     struct task *task = frame->task;
+    struct ranges ranges[MAX_BUFFERS];
+    frame->ranges = ranges;
     check_start(frame);
     play_actions(frame);
     struct fault fault = conclude(frame);
     join(frame);
     if (frame->record->gave_up)
         task->now = later(task->now, task->cancel.time);
+    for (int i = 0; i < task->hold_count; i++)
+        ranges_close(task->inquiry, &task->holds[i]);
+    frame->ranges = NULL;
     struct ending ending = task_end(task, fault, true);
     if (fault_state(ending.fault) != PHL_CANCELED)
         tally_bare(frame, ending.fault.code ? HIT_BARE_FAILED : HIT_BARE_DONE);

@@ -113,9 +113,10 @@ static int spawn(phl_job *job, struct player *player, int index)
     phl_outcome after[MAX_AFTER + 1];
     for (int i = 0; i < child->use_count; i++) {
         struct use use = child->uses[i];
-        accesses[i] =
-            phl_use(use.part == NONE ? phl_held(use.target) : phl_held_part(use.target, use.part),
-                    use.mode);
+        accesses[i] = phl_use(use.is_range ? phl_held_range(job, use.target, use.offset, use.size)
+                              : use.part == NONE ? phl_held(use.target)
+                                                 : phl_held_part(use.target, use.part),
+                              use.mode);
     }
     for (int i = 0; i < child->after_count; i++)
         after[i] = player->children[child->after[i]];
@@ -130,9 +131,9 @@ static int spawn(phl_job *job, struct player *player, int index)
     return phl_spawn(job, &spec, child->watched ? &player->children[index] : NULL);
 }
 
-static int drop(phl_job *job, phl_outcome *child)
+static int drop(phl_job *job, phl_outcome *child, enum verb how)
 {
-    int error = phl_drop(job, *child);
+    int error = how == DO_DROP ? phl_drop(job, *child) : phl_free_handle(job, *child);
     *child = (phl_outcome){0};
     return error;
 }
@@ -172,7 +173,8 @@ static int64_t act(phl_job *job, struct player *player, struct action action)
     case DO_CANCEL:
         return phl_cancel_child(job, player->children[action.target]);
     case DO_DROP:
-        return drop(job, &player->children[action.target]);
+    case DO_FREE:
+        return drop(job, &player->children[action.target], action.verb);
     case DO_SURVEY:
         return survey(job, player);
     case DO_OPEN:
@@ -193,6 +195,14 @@ static phl_step perform(phl_job *job, struct player *player, int index)
         return phl_await_buffer(job, action.target);
     case DO_AWAIT:
         return phl_await(job, player->children[action.target]);
+    case DO_AWAIT_ANY:
+        return phl_await_any(
+            job, (phl_outcome[]){player->children[action.target], player->children[action.amount]},
+            2);
+    case DO_POLL:
+        player->record->seen[index] = phl_poll_buffer(job, action.target);
+        player->record->times[index] = board_time(); /* by when the turn had come */
+        return GO_ON;
     case DO_JOIN:
         return phl_join(job);
     case DO_HANG:
@@ -253,6 +263,8 @@ static phl_step play(phl_job *job)
     if (!player->script)
         begin(job, player);
     struct record *record = player->record;
+    if (record->begun && player->script->actions[record->begun - 1].verb == DO_AWAIT_ANY)
+        record->seen[record->begun - 1] = (int64_t)next_stamp();
     for (;;) {
         if (!phl_canceled(job)) {
             record->unaware = record->begun + 1;

@@ -56,6 +56,8 @@ static void print_heading(const struct script *script, bool is_child, FILE *out)
         fprintf(out, " %c%d", is_child ? 'b' : 'v', use.target);
         if (use.part != NONE)
             fprintf(out, "[%d]", use.part);
+        if (use.is_range)
+            fprintf(out, "[%d..%d)", use.offset, use.offset + use.size);
     }
     fputs(")", out);
     for (int i = 0; i < script->after_count; i++)
@@ -79,6 +81,9 @@ static void print_action(struct action action, FILE *out)
         [DO_TAKE] = {"take", " b", " into b"},
         [DO_CREATE] = {"create", NULL, NULL},
         [DO_CLAIM] = {"claim", " b", NULL},
+        [DO_POLL] = {"poll", " b", NULL},
+        [DO_AWAIT_ANY] = {"await", " child ", " or "},
+        [DO_FREE] = {"free the handle of", " child ", NULL},
         [DO_SPAWN] = {"spawn", " child ", NULL},
         [DO_AWAIT] = {"await", " child ", NULL},
         [DO_PEEK] = {"peek at", " child ", NULL},

@@ -24,12 +24,15 @@ enum verb {
     DO_RELEASE, /* buffer `target` */
     DO_TAKE,    /* from buffer `target` into buffer `amount` */
     DO_CREATE,
-    DO_CLAIM,  /* wait for buffer `target` */
-    DO_SPAWN,  /* child `target` */
-    DO_AWAIT,  /* child `target` */
-    DO_PEEK,   /* at child `target`, which has stopped */
-    DO_CANCEL, /* child `target` */
-    DO_DROP,   /* the handle of child `target`, which no later action names */
+    DO_CLAIM,     /* wait for buffer `target` */
+    DO_POLL,      /* buffer `target` */
+    DO_SPAWN,     /* child `target` */
+    DO_AWAIT,     /* child `target` */
+    DO_AWAIT_ANY, /* of the children `target` and `amount` */
+    DO_PEEK,      /* at child `target`, which has stopped */
+    DO_CANCEL,    /* child `target` */
+    DO_DROP,      /* the handle of child `target`, which no later action names */
+    DO_FREE,      /* likewise, without excusing it */
     DO_JOIN,
     DO_OPEN,   /* complete the promise that gated children start after */
     DO_SURVEY, /* peek at the outcomes in the `after` list */
@@ -48,6 +51,8 @@ struct use {
     int target; /* a value of the program, or for a child one of its parent's buffers */
     int part;   /* of that buffer, or NONE */
     uint32_t mode;
+    bool is_range; /* of that buffer's bytes */
+    int offset, size;
 };
 
 /* Reasons to refuse a job that lie outside its accesses. */
@@ -145,7 +150,8 @@ static inline uint32_t right_of(uint32_t mode)
 
 static inline bool verb_waits(enum verb verb)
 {
-    return verb == DO_CLAIM || verb == DO_AWAIT || verb == DO_JOIN || verb == DO_HANG;
+    return verb == DO_CLAIM || verb == DO_AWAIT || verb == DO_AWAIT_ANY || verb == DO_JOIN ||
+           verb == DO_HANG;
 }
 
 /* The script as a job, all but its kernel. A gated one has its gate at the end of `after`. */

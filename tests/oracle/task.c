@@ -29,7 +29,7 @@ static bool would_wait_for_itself(const struct task *task, const struct hold *la
     for (const struct hold *hold = task->holds; hold < last; hold++) {
         if (!holds_conflict(hold, last))
             continue;
-        if (hold_writes(hold) || !(last->mode & PHL_LAZY))
+        if (hold_writes(hold) || !(last->mode & PHL_LAZY) || hold->view.queue != last->view.queue)
             return true;
         for (const struct hold *other = task->holds; other < hold; other++)
             if (holds_conflict(other, last) && views_share_queue(&other->view, &hold->view))

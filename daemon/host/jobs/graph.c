@@ -129,6 +129,7 @@ static const struct import_ops import_ops = {
     .make_buffers = mirrors_make,
     .claim = mirror_claim,
     .release = mirror_release,
+    .has_turn = root_has_turn,
     .fetch_dependency = root_fetch_dependency,
     .log = root_log,
     .progress = root_progress,

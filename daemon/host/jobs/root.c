@@ -101,6 +101,17 @@ void root_await_tickets(struct root *root)
     }
 }
 
+bool root_has_turn(struct job *job, size_t index)
+{
+    struct root *root = root_of(job);
+    struct message message = root_message(root, MESSAGE_TURN);
+    struct answer answer;
+    message.index = (uint32_t)index;
+    root_await_tickets(root);
+    ipc_ask(message, NULL, &answer);
+    return answer.number;
+}
+
 /* Errors */
 
 void root_post_error(struct root *root, struct message message, struct error *error)

@@ -63,6 +63,7 @@ void root_interrupt(struct job *job, const void *data, size_t size);
 void root_log(struct job *job, const char *line, size_t size);
 void root_progress(struct job *job, uint64_t done, uint64_t total);
 void root_step_ended(struct job *job, uint64_t duration);
+bool root_has_turn(struct job *job, size_t index);
 void root_fetch_dependency(struct job *job, size_t index);
 
 /*

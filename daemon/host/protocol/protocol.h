@@ -176,6 +176,7 @@ enum message_kind {
     MESSAGE_RELEASE, /* releases the access; with `first`, the job's error marks the epoch */
     MESSAGE_CLAIM,
     MESSAGE_GRANTED,         /* answer: whether the job's tickets have been granted */
+    MESSAGE_TURN,            /* answer: whether the turn of the lazy access has come */
     MESSAGE_DEPENDENCY,      /* answer: the state of the job's dependency `index` */
     MESSAGE_RESIZE_IN_PLACE, /* resizes the block `first` to `second` bytes; answer: whether it fit
                               */

@@ -238,6 +238,14 @@ static bool released(const struct job_message *received)
     return true;
 }
 
+static bool turn_asked(const struct job_message *received)
+{
+    struct buffer *buffer = buffer_in(received);
+    if (buffer)
+        received->answer->number = buffer_has_turn(buffer);
+    return buffer;
+}
+
 static void send_grant(struct host *host, struct window_slot *slot, size_t index)
 {
     const struct buffer *buffer = &job_buffers(slot->job)[index];
@@ -303,6 +311,7 @@ static bool (*const handlers[MESSAGE_KINDS])(const struct job_message *received)
     [MESSAGE_RELEASE] = released,
     [MESSAGE_CLAIM] = claimed,
     [MESSAGE_GRANTED] = tickets_asked,
+    [MESSAGE_TURN] = turn_asked,
     [MESSAGE_DEPENDENCY] = dependency,
 };
 

@@ -468,6 +468,19 @@ OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, s
     enrolled(job, index, error, waits);
 }
 
+OWN_PATH void job_borrow_range(struct job *job, size_t index, struct buffer *lender,
+                               const phl_range *range, uint32_t mode)
+{
+    debug_assert(job_state(job) == JOB_BUILDING && index < job->access_count);
+    size_t waits = 0;
+    struct buffer *buffer = &job_buffers(job)[index];
+    struct error *error =
+        !range    ? error_new(-ESTALE, "its range was named in an earlier step")
+        : !lender ? error_new(-EBADF, "the parent has no such buffer")
+                  : buffer_borrow_range(buffer, &job->outcome, lender, *range, mode, &waits);
+    enrolled(job, index, error, waits);
+}
+
 OWN_PATH void job_after(struct job *job, size_t index, struct outcome *outcome)
 {
     debug_assert(job_state(job) == JOB_BUILDING && index < job->after_count);

@@ -69,10 +69,12 @@ struct job *job_new_ended(struct user *user, phl_id id, size_t after_count);
 
 /*
  * These set one access of a client's job, one access of a child, and one dependency. A NULL value,
- * lender or outcome means a bad handle, and refuses the job.
+ * lender, range or outcome means a bad handle, and refuses the job.
  */
 void job_access(struct job *job, size_t index, struct value *value, uint32_t mode);
 void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part, uint32_t mode);
+void job_borrow_range(struct job *job, size_t index, struct buffer *lender, const phl_range *range,
+                      uint32_t mode);
 void job_after(struct job *job, size_t index, struct outcome *outcome);
 
 /* The most parts that one job's accesses to partitioned values may cover together. */

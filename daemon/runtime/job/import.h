@@ -50,6 +50,8 @@ struct import_ops {
     /* These two precede buffer_claim() and buffer_close(). */
     void (*claim)(struct job *job, size_t index);
     void (*release)(struct job *job, size_t index);
+    /* Whether the turn of a lazy access has come in the daemon. */
+    bool (*has_turn)(struct job *job, size_t index);
     /* Fills in a dependency. */
     void (*fetch_dependency)(struct job *job, size_t index);
     void (*log)(struct job *job, const char *line, size_t size);

@@ -37,6 +37,7 @@ enum job_wait {
     WAIT_NOTHING,
     WAIT_CHILDREN,
     WAIT_OUTCOME,
+    WAIT_ANY,
     WAIT_BUFFER,
     WAIT_SIGNAL, /* see job_await_signal() */
 };

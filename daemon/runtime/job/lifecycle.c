@@ -212,6 +212,8 @@ COLD_PATH static void withdraw(struct job *job)
         }
     } else if (job->wait == WAIT_OUTCOME) {
         count = outcome_unsubscribe(scope->awaited.on, &scope->awaited.waiter);
+    } else if (job->wait == WAIT_ANY) {
+        selector_decide(scope->selector);
     } else if (job->wait == WAIT_BUFFER) {
         count = buffer_withdraw(scope->claiming);
     }
@@ -323,6 +325,14 @@ phl_step job_await_outcome(struct job *job, struct outcome *outcome)
     return PHL_WAIT;
 }
 
+phl_step job_await_any(struct job *job, struct selector *selector)
+{
+    selector_free(job_scope(job)->selector);
+    job_scope(job)->selector = selector;
+    job->wait = WAIT_ANY;
+    return PHL_WAIT;
+}
+
 static bool waits_for_own_read(struct job *job, const struct buffer *write)
 {
     for (const struct buffer *other = job_buffers(job); other < write; other++)
@@ -388,7 +398,7 @@ void job_claim(struct job *job, struct buffer *buffer)
     job->new_waits += buffer_claim(buffer) * ONE_SIGNAL;
 }
 
-/* Subscribes to the outcome, or claims the buffer, that the step has asked to wait for. */
+/* Subscribes to the outcomes, or claims the buffer, that the step has asked to wait for. */
 OWN_PATH static void arrange_wait(struct job *job)
 {
     struct scope *scope = job_scope(job);
@@ -398,11 +408,18 @@ OWN_PATH static void arrange_wait(struct job *job)
         awaited->waiter = (struct waiter){.work.run = awaited_stopped, .until_stopped = true};
         if (outcome_subscribe(awaited->on, &awaited->waiter))
             job->new_waits += ONE_SIGNAL;
+    } else if (job->wait == WAIT_ANY) {
+        scope->awaited.dependent = &job->outcome;
+        scope->awaited.waiter = (struct waiter){.work.run = awaited_stopped};
+        job->new_waits += ONE_SIGNAL;
+        selector_start(scope->selector, &scope->awaited.waiter.work);
+        defer_run();
     } else if (job->wait == WAIT_BUFFER) {
         if (scope->claiming->state == BUFFER_CLOSED || is_accepted(scope->claiming))
             job->wait = WAIT_NOTHING;
         else
             job_claim(job, scope->claiming);
+        defer_run();
     }
 }
 
@@ -450,6 +467,8 @@ static void suspend(struct job *job)
 {
     if (job->ignores_interrupt)
         atomic_store_explicit(&job->kept_going, true, memory_order_relaxed);
+    if (job_scope(job))
+        scope_end_step(job_scope(job));
     set_state(job, JOB_SUSPENDED);
 }
 

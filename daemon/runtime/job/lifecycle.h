@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/runtime/job/job.h"
+#include "daemon/runtime/outcome/selector.h"
 
 /* Launching. Both give up control, and the job may have ended by the time they return. */
 
@@ -43,6 +44,9 @@ static inline void task_run(struct task *task)
 phl_step job_await_children(struct job *job);
 phl_step job_await_outcome(struct job *job, struct outcome *outcome);
 phl_step job_await_buffer(struct job *job, size_t index);
+
+/* Takes over a selector that has its members. The job has a scope. */
+phl_step job_await_any(struct job *job, struct selector *selector);
 
 /* Waits for one job_signal() of ONE_SIGNAL, also if the job is canceled meanwhile. */
 phl_step job_await_signal(struct job *job);

@@ -38,6 +38,8 @@ struct scope *scope_new(struct job *job)
     scope->handles = scope->inline_handles;
     scope->created = NULL;
     scope->awaited.on = NULL;
+    scope->selector = NULL;
+    scope->named = NULL;
     scope->cancel.run = cancel_deferred;
     atomic_store_explicit(&job->scope, scope, memory_order_release);
     return scope;
@@ -52,12 +54,13 @@ OWN_PATH void scope_free(struct scope *scope)
             free(scope->created[i]);
         free(scope->created);
     }
+    budget_free(scope->named);
     free(scope);
 }
 
 static void recycle(struct scope *scope)
 {
-    if (likely(SLAB_RECYCLES && spare.count < SPARE_SCOPES && !scope->created &&
+    if (likely(SLAB_RECYCLES && spare.count < SPARE_SCOPES && !scope->created && !scope->named &&
                scope->handles == scope->inline_handles))
         spare.scopes[spare.count++] = scope;
     else
@@ -269,6 +272,8 @@ void scope_end(struct scope *scope, bool interrupted)
         else
             end_future(job, member);
     }
+    if (unlikely(scope->selector))
+        selector_free(scope->selector);
     if (unlikely(scope->created_count > 0))
         close_created(scope);
     if (likely(!interrupted)) {

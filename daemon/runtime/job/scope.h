@@ -12,6 +12,7 @@
 
 #include "daemon/runtime/job/job.h"
 #include "daemon/runtime/outcome/future.h"
+#include "daemon/runtime/outcome/selector.h"
 
 enum {
     SCOPE_INLINE_HANDLES = 4
@@ -23,6 +24,13 @@ struct member_handle {
     uint32_t next_free; /* an index plus one */
 };
 
+/* The ranges that the job's current step has named. Their numbers go on from step to step. */
+struct named_ranges {
+    uint32_t first_number;
+    uint32_t count, capacity;
+    phl_range ranges[];
+};
+
 struct scope {
     struct job *job;
     struct job *root;                  /* the oldest ancestor, which may be the job */
@@ -31,10 +39,12 @@ struct scope {
     uint32_t handle_count, handle_capacity, first_free;
     uint32_t created_count;
     struct member_handle *handles;
-    struct buffer **created;   /* a buffer for each value that the kernel has created */
-    struct buffer *claiming;   /* for WAIT_BUFFER */
-    struct dependency awaited; /* for WAIT_OUTCOME */
-    struct work cancel;        /* see scope_cancel_later() */
+    struct buffer **created;    /* a buffer for each value that the kernel has created */
+    struct buffer *claiming;    /* for WAIT_BUFFER */
+    struct dependency awaited;  /* for WAIT_OUTCOME; its work also serves the selector */
+    struct selector *selector;  /* for WAIT_ANY; or NULL */
+    struct named_ranges *named; /* or NULL */
+    struct work cancel;         /* see scope_cancel_later() */
     struct member_handle inline_handles[SCOPE_INLINE_HANDLES];
 };
 
@@ -94,8 +104,8 @@ struct outcome *scope_find(struct job *job, uint64_t handle);
 /* Like scope_find(), but does not find dependencies. */
 struct outcome *scope_find_member(struct job *job, uint64_t handle);
 
-/* Frees the handle, and excuses its member. Returns false if the handle is stale. */
-bool scope_drop(struct job *job, uint64_t handle);
+/* Frees the handle, and may excuse its member. Returns false if the handle is stale. */
+bool scope_drop(struct job *job, uint64_t handle, bool excuses);
 
 /*
  * Excuses a member (docs/model.md): its failure no longer fails the job. This does nothing in a
@@ -111,6 +121,23 @@ void scope_excuse_pending(struct scope *scope);
 
 /* Creates an unconstructed value, and a write buffer on it that becomes the job's last. */
 MUST_USE struct error *scope_create_value(struct job *job);
+
+/* The numbers of named ranges are below this. */
+#define RANGE_NUMBERS (UINT32_C(1) << 31)
+
+/* Gives a range a number, by which scope_find_range() finds it until the step ends. */
+MUST_USE struct error *scope_name_range(struct job *job, phl_range range, uint32_t *number);
+
+/* The range, or NULL if the number is stale. */
+const phl_range *scope_find_range(struct job *job, uint32_t number);
+
+static inline void scope_end_step(struct scope *scope)
+{
+    if (unlikely(scope->named)) {
+        scope->named->first_number += scope->named->count;
+        scope->named->count = 0;
+    }
+}
 
 /* The number of the job's accesses and created values together. */
 size_t scope_buffer_count(struct job *job);

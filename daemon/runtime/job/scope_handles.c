@@ -77,14 +77,15 @@ struct outcome *scope_find(struct job *job, uint64_t handle)
     return index < job->after_count ? job_dependencies(job)[index].on : NULL;
 }
 
-bool scope_drop(struct job *job, uint64_t handle)
+bool scope_drop(struct job *job, uint64_t handle, bool excuses)
 {
     struct outcome *member = scope_find_member(job, handle);
     if (!member)
         return false;
     struct scope *scope = job_scope(job);
     struct member_handle *slot = &scope->handles[(uint32_t)handle - 1];
-    scope_excuse(job, member);
+    if (excuses)
+        scope_excuse(job, member);
     member->has_handle = false;
     slot->member = NULL;
     slot->generation = (slot->generation + 1) % DEPENDENCY_GENERATION;

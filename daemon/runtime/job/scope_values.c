@@ -1,9 +1,13 @@
-/* The values that a kernel creates. Their buffers are numbered after the job's accesses. */
+/*
+ * The values that a kernel creates, whose buffers are numbered after the job's accesses, and the
+ * ranges of buffers that it names.
+ */
 #include "daemon/runtime/job/scope.h"
 #include "daemon/runtime/value/access.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool reserve_created(struct scope *scope)
 {
@@ -40,6 +44,45 @@ struct error *scope_create_value(struct job *job)
     value_unref(value);
     scope->created[scope->created_count++] = buffer;
     return NULL;
+}
+
+static struct error *reserve_range(struct scope *scope)
+{
+    struct named_ranges *before = scope->named;
+    if (before && before->count < before->capacity)
+        return NULL;
+    size_t capacity = before ? 2 * (size_t)before->capacity : 4;
+    if (capacity >= RANGE_NUMBERS)
+        return error_no_memory();
+    struct error *error = NULL;
+    struct named_ranges *named = budget_alloc(user_budget(scope->job->task.owner->user),
+                                              sizeof *named + capacity * sizeof(phl_range), &error);
+    if (!named)
+        return error;
+    if (before)
+        memcpy(named, before, sizeof *before + before->count * sizeof(phl_range));
+    named->capacity = (uint32_t)capacity;
+    budget_free(before);
+    scope->named = named;
+    return NULL;
+}
+
+struct error *scope_name_range(struct job *job, phl_range range, uint32_t *number)
+{
+    struct scope *scope = scope_of(job);
+    struct error *error = scope ? reserve_range(scope) : error_no_memory();
+    if (error)
+        return error;
+    *number = (scope->named->first_number + scope->named->count) % RANGE_NUMBERS;
+    scope->named->ranges[scope->named->count++] = range;
+    return NULL;
+}
+
+const phl_range *scope_find_range(struct job *job, uint32_t number)
+{
+    const struct named_ranges *named = job_scope(job) ? job_scope(job)->named : NULL;
+    uint32_t index = named ? (number - named->first_number) % RANGE_NUMBERS : 0;
+    return named && index < named->count ? &named->ranges[index] : NULL;
 }
 
 size_t scope_buffer_count(struct job *job)

@@ -6,4 +6,6 @@ noinst_LTLIBRARIES += %D%/liboutcome.la
 	%D%/future.c \
 	%D%/future.h \
 	%D%/outcome.c \
-	%D%/outcome.h
+	%D%/outcome.h \
+	%D%/selector.c \
+	%D%/selector.h

@@ -182,6 +182,20 @@ static phl_step api_await_buffer(phl_job *abi, size_t index)
     return job_await_buffer(job_in(abi), index);
 }
 
+static int api_poll_buffer(phl_job *abi, size_t index)
+{
+    struct job *job = job_in(abi);
+    inbox_check();
+    if (!import_make_buffers(job))
+        return -ENOMEM;
+    struct buffer *buffer = scope_buffer(job, index);
+    if (!buffer || buffer->state == BUFFER_CLOSED)
+        return -EBADF;
+    return job_is_imported(job) && buffer->state == BUFFER_QUEUED
+               ? import_of(job)->ops->has_turn(job, index)
+               : buffer_has_turn(buffer);
+}
+
 /* Children */
 
 static phl_kernel api_kernel(phl_job *abi, const char *name)
@@ -257,6 +271,21 @@ COLD_PATH static int cannot_spawn(struct job *parent, struct error *error)
     return error_into_code(error);
 }
 
+/*
+ * The lower half of a held value is the index of a buffer plus one. The upper half is 0, a part's
+ * index plus one, or RANGE_NUMBERS plus a range's number.
+ */
+static phl_value api_held_range(phl_job *abi, size_t index, size_t offset, size_t size)
+{
+    uint32_t number;
+    struct error *error = scope_name_range(job_in(abi), (phl_range){offset, size}, &number);
+    if (error)
+        (void)cannot_spawn(job_in(abi), error);
+    if (error || index >= UINT32_MAX)
+        return (phl_value){0};
+    return (phl_value){(uint64_t)(RANGE_NUMBERS + number) << 32 | (index + 1)};
+}
+
 static size_t lender_index(const phl_access *access)
 {
     return (size_t)(uint32_t)access->value.bits - 1;
@@ -280,12 +309,16 @@ COLD_PATH static int spawn_other_size(phl_job *abi, const phl_job_spec *spec, ph
 static void link_child(struct job *parent, struct job *child, const phl_job_spec *spec)
 {
     for (size_t i = 0; i < spec->access_count; i++) {
-        uint64_t held = spec->accesses[i].value.bits;
+        uint32_t upper = (uint32_t)(spec->accesses[i].value.bits >> 32);
+        struct buffer *lender = lender_of(parent, &spec->accesses[i]);
         /* The mode 0 is refused. */
         uint32_t mode = spec->accesses[i].reserved ? 0 : spec->accesses[i].mode;
         job_check_buffer(parent, lender_index(&spec->accesses[i]));
-        job_borrow(child, i, lender_of(parent, &spec->accesses[i]),
-                   held >> 32 ? (size_t)(held >> 32) - 1 : BUFFER_WHOLE, mode);
+        if (upper >= RANGE_NUMBERS)
+            job_borrow_range(child, i, lender, scope_find_range(parent, upper - RANGE_NUMBERS),
+                             mode);
+        else
+            job_borrow(child, i, lender, upper ? (size_t)upper - 1 : BUFFER_WHOLE, mode);
     }
     for (size_t i = 0; i < spec->access_count; i++)
         buffer_note_loan(lender_of(parent, &spec->accesses[i]), &job_buffers(child)[i]);
@@ -335,14 +368,39 @@ HOT_PATH static int api_spawn(phl_job *abi, const phl_job_spec *spec, phl_outcom
     return spawn(parent, spec, outcome, kernel, true);
 }
 
+COLD_PATH static phl_step fail_for_stale_wait(struct job *job)
+{
+    return job_fail(job,
+                    outcome_error(&job->outcome, -ESTALE, "the kernel awaited a stale handle"));
+}
+
 static phl_step api_await(phl_job *abi, phl_outcome handle)
 {
     struct job *job = job_in(abi);
     struct outcome *outcome = scope_find(job, handle.bits);
-    if (!outcome)
-        return job_fail(job,
-                        outcome_error(&job->outcome, -ESTALE, "the kernel awaited a stale handle"));
-    return job_await_outcome(job, outcome);
+    return outcome ? job_await_outcome(job, outcome) : fail_for_stale_wait(job);
+}
+
+static phl_step api_await_any(phl_job *abi, const phl_outcome *handles, size_t count)
+{
+    struct job *job = job_in(abi);
+    if (count == 0)
+        return phl_fail(abi, EINVAL, "the kernel awaited any of no outcomes");
+    for (size_t i = 0; i < count; i++)
+        if (!scope_find(job, handles[i].bits))
+            return fail_for_stale_wait(job);
+    struct error *error = NULL;
+    struct selector *selector =
+        scope_of(job) ? selector_new(count, user_budget(job->task.owner->user), &error)
+                      : error_set(&error, error_no_memory());
+    if (!selector) {
+        phl_step step = phl_fail(abi, error->code, "cannot wait: %s", error->message);
+        error_unref(error);
+        return step;
+    }
+    for (size_t i = 0; i < count; i++)
+        selector->members[i].on = outcome_ref(scope_find(job, handles[i].bits));
+    return job_await_any(job, selector);
 }
 
 static phl_step api_join(phl_job *abi)
@@ -427,6 +485,25 @@ static const char *api_peek_message(phl_job *abi, phl_outcome handle)
     return peek(abi, handle, &outcome) > PHL_DONE ? outcome->error->message : NULL;
 }
 
+static phl_id api_peek_origin(phl_job *abi, phl_outcome handle, const char **kernel)
+{
+    struct outcome *outcome;
+    const struct error *error = peek(abi, handle, &outcome) > PHL_DONE ? outcome->error : NULL;
+    if (kernel)
+        *kernel = error && error->kernel ? error->kernel : "";
+    return error ? error->origin : 0;
+}
+
+static phl_step api_fail_as(phl_job *abi, phl_outcome handle)
+{
+    struct outcome *outcome = scope_find(job_in(abi), handle.bits);
+    if (!outcome)
+        return phl_fail(abi, ESTALE, "the kernel passed on the error of a stale handle");
+    if (outcome_state(outcome) <= PHL_DONE)
+        return phl_fail(abi, EINVAL, "the kernel passed on the error of an outcome that has none");
+    return job_fail(job_in(abi), error_ref(outcome->error));
+}
+
 static int api_cancel(phl_job *abi, phl_outcome handle)
 {
     struct outcome *member = scope_find_member(job_in(abi), handle.bits);
@@ -440,7 +517,12 @@ static int api_cancel(phl_job *abi, phl_outcome handle)
 
 static int api_drop(phl_job *abi, phl_outcome handle)
 {
-    return scope_drop(job_in(abi), handle.bits) ? 0 : -ESTALE;
+    return scope_drop(job_in(abi), handle.bits, true) ? 0 : -ESTALE;
+}
+
+static int api_free_handle(phl_job *abi, phl_outcome handle)
+{
+    return scope_drop(job_in(abi), handle.bits, false) ? 0 : -ESTALE;
 }
 
 static int api_promise_new(phl_job *abi, phl_promise **promise, phl_outcome *outcome)
@@ -511,6 +593,12 @@ const struct phl_api api_table = {
     .worker_count = api_worker_count,
     .loop = api_loop,
     .is_trusted = api_is_trusted,
+    .held_range = api_held_range,
+    .poll_buffer = api_poll_buffer,
+    .await_any = api_await_any,
+    .peek_origin = api_peek_origin,
+    .fail_as = api_fail_as,
+    .free_handle = api_free_handle,
 };
 
 const struct kernel api_kernel_model = {.cleanup = api_cleanup, .api = &api_table};

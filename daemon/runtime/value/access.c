@@ -1,19 +1,13 @@
 #include "daemon/runtime/value/access.h"
 
 #include "daemon/runtime/value/epoch.h"
+#include "daemon/runtime/value/ranges.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 enum {
     CLOSED_EARLY_COST = 512 /* a closed buffer in a queue keeps its holder and an error */
-};
-
-/* A queue's `last_use`: what its `last_holder` has enrolled in it so far. */
-enum {
-    USE_ONE_READ,
-    USE_READS,
-    USE_WRITE,
 };
 
 _Thread_local uint64_t parts_joined;
@@ -204,33 +198,57 @@ static void begin_lending(struct buffer *lender)
     }
 }
 
+/* A lender that has them and is still held behaves like one that has none. */
+static struct error *open_inner_queues(struct buffer *lender)
+{
+    if (!lender->inner_queues)
+        lender->inner_queues = calloc(buffer_ticket_count(lender), sizeof *lender->inner_queues);
+    return lender->inner_queues ? NULL : error_no_memory();
+}
+
 struct error *buffer_borrow(struct buffer *buffer, struct outcome *holder, struct buffer *lender,
                             size_t part, uint32_t mode, size_t *waits)
 {
     struct error *error = check_borrowing(lender, part, mode);
-    if (error)
+    if (error || (error = open_inner_queues(lender)))
         return error;
-    struct inner_queue *inner_queues = lender->inner_queues;
-    if (!inner_queues)
-        inner_queues = calloc(buffer_ticket_count(lender), sizeof *inner_queues);
     struct partition *partition = lender->parts ? lender->parts->partition : NULL;
     bool whole = part == BUFFER_WHOLE;
     struct value *view = whole ? NULL : value_part(lender->value, partition, part, &error);
-    bool prepared = inner_queues && (whole ? prepare(buffer, holder, lender->value, mode, partition)
-                                           : view && prepare(buffer, holder, view, mode, NULL));
+    bool prepared = whole ? prepare(buffer, holder, lender->value, mode, partition)
+                          : view && prepare(buffer, holder, view, mode, NULL);
     value_unref(view);
-    if (!prepared) {
-        if (!lender->inner_queues)
-            free(inner_queues);
+    if (!prepared)
         return error ? error : error_no_memory();
-    }
-    lender->inner_queues = inner_queues;
     begin_lending(lender);
+    ranges_close(lender);
 
     bool fits = true;
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
-        fits &= join(buffer, i, &inner_queues[whole ? i : 1 + part].queue, waits);
+        fits &= join(buffer, i, &lender->inner_queues[whole ? i : 1 + part].queue, waits);
     return deadlock_unless(fits);
+}
+
+struct error *buffer_borrow_range(struct buffer *buffer, struct outcome *holder,
+                                  struct buffer *lender, phl_range range, uint32_t mode,
+                                  size_t *waits)
+{
+    struct error *error = check_borrowing(lender, BUFFER_WHOLE, mode);
+    if (error || (error = range_check(lender->value, range)) || (error = open_inner_queues(lender)))
+        return error;
+    begin_lending(lender); /* first, since the ranges begin with the state that this leaves */
+    bool fits = true;
+    struct range_loan *loan =
+        range_loan_new(lender, holder, range, (mode & PHL_RIGHT_MASK) != PHL_READ, &fits, &error);
+    if (!loan)
+        return error;
+    struct value *view = range_loan_value(loan);
+    prepare(buffer, holder, view, mode, NULL);
+    join(buffer, 0, view->queue, waits);
+    range_loan_start(loan);
+    return fits ? NULL
+                : error_new(-EDEADLK, "it would wait for an earlier access of the same job, whose "
+                                      "bytes overlap its range");
 }
 
 /* Queues the holder of a lent buffer behind the children that have borrowed it. */
@@ -238,6 +256,7 @@ static void join_inner_queues(struct buffer *buffer)
 {
     if (!buffer->inner_queues || buffer->state == BUFFER_RECLAIMING)
         return;
+    ranges_close(buffer);
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++) {
         struct inner_queue *inner = &buffer->inner_queues[i];
         inner->reclaim = (struct ticket){.buffer = buffer, .holder = buffer->ticket.holder};
@@ -253,6 +272,21 @@ size_t buffer_claim(struct buffer *buffer)
     for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
         waits += ticket_watch(deciding_ticket(buffer, i), notify_holder);
     return waits;
+}
+
+bool buffer_has_turn(struct buffer *buffer)
+{
+    struct inner_queue *inner = buffer->inner_queues;
+    bool is_lent = buffer->state == BUFFER_LENT;
+    if (buffer->state == BUFFER_HELD || buffer->state == BUFFER_DENIED)
+        return true;
+    if (is_lent && inner->ranges)
+        return ranges_are_idle(inner->ranges);
+    for (size_t i = 0; i < buffer_ticket_count(buffer); i++)
+        if (is_lent ? !queue_is_empty(&inner[i].queue)
+                    : ticket_is_queued(deciding_ticket(buffer, i)))
+            return false;
+    return true;
 }
 
 static bool is_waiting(const struct buffer *buffer)
@@ -443,6 +477,8 @@ bool buffer_queue_holders(struct buffer *buffer, struct queue_holders *holders)
             .readers = queue->readers,
             .queue = stamp_queue(queue->stamp),
         };
+        if (found && queue->writer && !writer && (holders->writer = ranges_blocker(queue->writer)))
+            holders->noun = "job";
         lock_drop(&queue->lock);
     }
     return found;

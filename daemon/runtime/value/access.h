@@ -35,6 +35,11 @@ MUST_USE struct error *buffer_borrow(struct buffer *buffer, struct outcome *hold
                                      struct buffer *lender, size_t part, uint32_t mode,
                                      size_t *waits);
 
+/* Like buffer_borrow(), for a byte range of the lender. */
+MUST_USE struct error *buffer_borrow_range(struct buffer *buffer, struct outcome *holder,
+                                           struct buffer *lender, phl_range range, uint32_t mode,
+                                           size_t *waits);
+
 /*
  * The fast path of buffer_enroll(). At the ticket's turn, `granted` runs in place of the holder's
  * hook. Returns 1 if the ticket must wait, 0 if it is granted at once, and -1, with nothing
@@ -61,6 +66,9 @@ static inline void buffer_note_loan(struct buffer *lender, const struct buffer *
 
 /* Asks for a lazy or lent buffer. Returns how often the holder's `granted` will be called. */
 size_t buffer_claim(struct buffer *buffer);
+
+/* Whether buffer_claim() would find that the turn of a buffer which is not closed has come. */
+bool buffer_has_turn(struct buffer *buffer);
 
 /* Cancels the outstanding calls of `granted` where it can. Returns how many will not come. */
 size_t buffer_withdraw(struct buffer *buffer);

@@ -33,6 +33,7 @@ enum buffer_state {
 struct inner_queue {
     struct queue queue;
     struct ticket reclaim;
+    struct range_set *ranges; /* in the first one: the open set of ranges.h, or NULL */
 };
 
 struct part_tickets {
@@ -51,11 +52,11 @@ struct buffer {
     uint8_t state;
     /* It was closed before its turn. Not a bit field, since another thread may be reading those. */
     bool closed_early;
+    bool splits; /* the write that makes the partition; no bit field, for the same reason */
     bool is_simple : 1;
     bool touched : 1;     /* its holder has had the data since it last got the buffer */
     bool replaced : 1;    /* it, or a child that overwrites, has had the data at all */
     bool behind_read : 1; /* a lazy write that queues behind its own holder's read */
-    bool splits : 1;      /* the write that makes the partition */
     bool merges : 1;      /* the write that removes it */
     bool claimed : 1;     /* a host has asked for it */
     bool mirrored : 1;    /* a host's mirror of the value says when it heals */

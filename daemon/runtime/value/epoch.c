@@ -9,7 +9,7 @@ static struct error **state_of_ticket(const struct buffer *buffer, size_t ticket
     return &buffer->parts->partition->parts[ticket - 1].queue.error;
 }
 
-static struct error *worst_state(const struct buffer *buffer)
+struct error *epoch_worst_state(const struct buffer *buffer)
 {
     struct error *worst = *state_of_ticket(buffer, 0);
     if (!buffer->parts)
@@ -35,9 +35,12 @@ static struct error *missing_bytes(const struct buffer *buffer)
             return NULL;
         return outcome_error(buffer->ticket.holder, -ENODATA, "the value is unconstructed");
     }
+    const char *noun = value->kind == VALUE_ALIAS          ? "alias"
+                       : value->queue == &value->own_queue ? "range"
+                                                           : "part";
     return outcome_error(buffer->ticket.holder, -ERANGE,
-                         "the %s ends at byte %zu, but the value has %zu",
-                         value->kind == VALUE_ALIAS ? "alias" : "part", value->extent, base->size);
+                         "the %s ends at byte %zu, but the value has %zu", noun, value->extent,
+                         base->size);
 }
 
 /*
@@ -55,7 +58,7 @@ static struct error *cancel_instead_of(const struct error *error, struct outcome
 struct error *epoch_check(struct buffer *buffer)
 {
     bool needs_good_epoch = buffer_right(buffer) != PHL_OVERWRITE && !(buffer->mode & PHL_RECOVER);
-    struct error *error = needs_good_epoch ? worst_state(buffer) : NULL;
+    struct error *error = needs_good_epoch ? epoch_worst_state(buffer) : NULL;
     error = error ? error_ref(error) : missing_bytes(buffer);
     buffer->state = error ? BUFFER_DENIED : BUFFER_HELD;
     if (!error)

@@ -25,6 +25,9 @@ MUST_USE struct error *epoch_check(struct buffer *buffer);
 /* The error on the epoch of one granted ticket, with no new reference. NULL is good. */
 struct error *epoch_state(const struct buffer *buffer, size_t ticket);
 
+/* The error that a granted buffer finds among the epochs of all its tickets, likewise. */
+struct error *epoch_worst_state(const struct buffer *buffer);
+
 /* Sets the error on the epoch of one ticket of a granted writer. NULL is good. */
 void epoch_mark(struct buffer *buffer, size_t ticket, struct error *error);
 

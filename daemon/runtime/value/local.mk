@@ -16,6 +16,8 @@ noinst_LTLIBRARIES += %D%/libvalue.la
 	%D%/poison.h \
 	%D%/queue.c \
 	%D%/queue.h \
+	%D%/ranges.c \
+	%D%/ranges.h \
 	%D%/red_zones.h \
 	%D%/region.h \
 	%D%/storage.h \

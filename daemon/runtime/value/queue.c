@@ -23,6 +23,14 @@ void queue_deinit(struct queue *queue)
     free(queue->frontier);
 }
 
+bool queue_is_empty(struct queue *queue)
+{
+    lock_take(&queue->lock);
+    bool is_empty = !queue->writer && queue->readers == 0;
+    lock_drop(&queue->lock);
+    return is_empty;
+}
+
 uint64_t queue_stamp(struct queue *queue)
 {
     debug_assert(lock_is_held(&queue->lock));
@@ -83,7 +91,8 @@ static void grant_first(struct queue *queue, struct ticket *first)
 {
     atomic_store_explicit(&queue->first, first->work.next, memory_order_relaxed);
     ticket_prefetch(first->work.next);
-    prefetch_to_write(first->holder + 1);
+    if (likely(first->holder))
+        prefetch_to_write(first->holder + 1);
     advance_state(first);
     if (first->work.run)
         defer(&first->work);

@@ -51,9 +51,16 @@ struct ticket {
     struct work work;
     struct queue *queue;
     struct buffer *buffer;
-    struct outcome *holder; /* of the buffer */
+    struct outcome *holder; /* of the buffer; both are NULL in a ticket of ranges.h */
     _Atomic uint64_t stamp; /* 0 until it has joined */
     uint32_t readers_ahead; /* the readers between the previous writer and this ticket */
+};
+
+/* A queue's `last_use`: what its `last_holder` has enrolled in it so far. */
+enum {
+    USE_ONE_READ,
+    USE_READS,
+    USE_WRITE,
 };
 
 /* All zeros is an empty queue at a good epoch. */
@@ -75,6 +82,9 @@ struct queue {
 
 /* The queue must have no tickets. */
 void queue_deinit(struct queue *queue);
+
+/* Whether every ticket that has joined has also left. */
+bool queue_is_empty(struct queue *queue);
 
 static inline uint64_t ticket_stamp(const struct ticket *ticket)
 {

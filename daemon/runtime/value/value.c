@@ -153,6 +153,7 @@ OWN_PATH void value_destroy(struct value *value)
     struct value *base = value->base;
     if (base != value) {
         partition_unref(value->partition);
+        queue_deinit(&value->own_queue);
         if (!value->mirror)
             deallocate(value);
         if (atomic_fetch_sub_explicit(&base->refs, 1, memory_order_acq_rel) != 1)

@@ -1,6 +1,7 @@
 /*
  * A value is what a handle names. A *plain* value has contents and a queue. An alias or a part
- * covers a region of a plain value, its *base*.
+ * covers a region of a plain value, its *base*. A range that a job lends (ranges.h) is a part that
+ * belongs to no partition.
  *
  * The contents belong to whoever has the turn in the queues. `data` and `size` change only under a
  * write to the whole of a plain value that is not partitioned. `partition`, `shared` and the
@@ -115,7 +116,7 @@ static inline struct red_zones value_red_zones(const struct value *value)
 static inline bool value_owns_trailer(const struct value *value)
 {
     return likely(value->kind == VALUE_PLAIN) || !value->in_part ||
-           value->extent == value->base->size;
+           (value->extent == value->base->size && value->region.row_size > 0);
 }
 
 /* Whether the type tags allow contents to go from one to the other. */

@@ -1,0 +1,477 @@
+#include "daemon/runtime/value/ranges.h"
+
+#include "daemon/runtime/value/epoch.h"
+
+#include <errno.h>
+#include <search.h>
+#include <string.h>
+#include <sys/queue.h>
+
+/* No range reaches this byte. An empty one counts as a read of it, and so waits for no other. */
+#define UNUSED_BYTE (SIZE_MAX - 1)
+
+/* A ticket of a loan. */
+struct loan_ticket {
+    struct ticket ticket;
+    struct range_loan *loan;
+    struct value *earlier; /* the view in whose queue it waits, with a reference; or NULL */
+    bool inherits;         /* that was written, so its error is this loan's too */
+};
+
+struct range_loan {
+    struct range_set *set;
+    TAILQ_ENTRY(range_loan) link;
+    struct value *view;
+    phl_id holder;
+    struct loan_ticket opener, closer; /* in the view's queue */
+    atomic_size_t waits;               /* for tickets, plus one until it is started */
+    size_t count;
+    struct loan_ticket tickets[];
+};
+
+/* Bytes that have the same last writer, and the same readers since. It refers to their views. */
+struct segment {
+    size_t begin, end;
+    struct value *writer;
+    struct value **readers;
+    size_t reader_count, reader_capacity;
+};
+
+struct range_set {
+    struct buffer *lender;
+    bool writes;
+    phl_id last_holder;
+    void *segments; /* a tree for tsearch(), with no gaps from 0 to SIZE_MAX */
+    /* It stands for the lender as the first writer of all bytes. Its tickets are the set's place.
+     */
+    struct range_loan *origin;
+
+    struct lock lock; /* guards the rest, and is taken after a queue's */
+    TAILQ_HEAD(, range_loan) unfinished;
+    bool is_closed;
+};
+
+static struct budget *budget_of(const struct buffer *lender)
+{
+    return &lender->value->storage->budget;
+}
+
+/* Segments */
+
+static int compare_segments(const void *left, const void *right)
+{
+    const struct segment *one = left, *other = right;
+    return one->end <= other->begin ? -1 : one->begin >= other->end;
+}
+
+static struct segment *segment_at(struct range_set *set, size_t offset)
+{
+    struct segment key = {.begin = offset, .end = offset + 1};
+    return *(struct segment **)tfind(&key, &set->segments, compare_segments);
+}
+
+/* The next segment that begins before `end`, or NULL. */
+static struct segment *segment_after(struct range_set *set, const struct segment *segment,
+                                     size_t end)
+{
+    return segment->end < end ? segment_at(set, segment->end) : NULL;
+}
+
+static void segment_clear(struct segment *segment)
+{
+    value_unref(segment->writer);
+    while (segment->reader_count > 0)
+        value_unref(segment->readers[--segment->reader_count]);
+}
+
+static void segment_free(void *object)
+{
+    struct segment *segment = object;
+    segment_clear(segment);
+    budget_free(segment->readers);
+    budget_free(segment);
+}
+
+static void drop_retired_readers(struct segment *segment)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < segment->reader_count; i++) {
+        if (queue_is_empty(segment->readers[i]->queue))
+            value_unref(segment->readers[i]);
+        else
+            segment->readers[kept++] = segment->readers[i];
+    }
+    segment->reader_count = kept;
+}
+
+/* Gives the segment a list with the readers of `from` and as much room again, but no references. */
+static struct error *copy_readers(struct range_set *set, struct segment *segment,
+                                  const struct segment *from)
+{
+    struct error *error = NULL;
+    size_t count = from->reader_count, capacity = 2 * count + 2;
+    struct value **readers =
+        budget_alloc(budget_of(set->lender), capacity * sizeof(struct value *), &error);
+    if (!readers)
+        return error;
+    if (count > 0)
+        memcpy(readers, from->readers, count * sizeof(struct value *));
+    budget_free(segment->readers);
+    segment->readers = readers;
+    segment->reader_count = count;
+    segment->reader_capacity = capacity;
+    return NULL;
+}
+
+static struct error *reserve_reader(struct range_set *set, struct segment *segment)
+{
+    if (segment->reader_count < segment->reader_capacity)
+        return NULL;
+    drop_retired_readers(segment);
+    return copy_readers(set, segment, segment);
+}
+
+/* Makes a segment begin at `offset`. */
+static struct error *split_at(struct range_set *set, size_t offset)
+{
+    struct segment *left = segment_at(set, offset);
+    if (left->begin == offset)
+        return NULL;
+    struct error *error = NULL;
+    struct segment *right = budget_alloc(budget_of(set->lender), sizeof *right, &error);
+    drop_retired_readers(left);
+    if (!right || (left->reader_count > 0 && (error = copy_readers(set, right, left)))) {
+        budget_free(right);
+        return error;
+    }
+    right->writer = value_ref(left->writer);
+    for (size_t i = 0; i < right->reader_count; i++)
+        value_ref(right->readers[i]);
+    right->end = left->end;
+    right->begin = left->end = offset;
+    if (tsearch(right, &set->segments, compare_segments))
+        return NULL;
+    left->end = right->end;
+    segment_free(right);
+    return error_no_memory();
+}
+
+/* Makes one segment of those from `first` up to `end`. */
+static void set_writer(struct range_set *set, struct segment *first, size_t end, struct value *view)
+{
+    for (struct segment *next; (next = segment_after(set, first, end));) {
+        tdelete(next, &set->segments, compare_segments);
+        first->end = next->end;
+        segment_free(next);
+    }
+    segment_clear(first);
+    first->writer = value_ref(view);
+}
+
+/* The end of a set, on whichever thread brings it about */
+
+static void loan_free(struct range_loan *loan)
+{
+    for (size_t i = 0; i < loan->count; i++)
+        value_unref(loan->tickets[i].earlier);
+    value_unref(loan->view);
+    budget_free(loan);
+}
+
+static struct error *worst_written(struct range_set *set)
+{
+    struct error *worst = NULL;
+    for (struct segment *at = segment_at(set, 0); at; at = segment_after(set, at, SIZE_MAX))
+        if (at->writer != set->origin->view && error_outranks(at->writer->queue->error, worst))
+            worst = at->writer->queue->error;
+    return worst;
+}
+
+static void set_end(struct range_set *set)
+{
+    struct range_loan *origin = set->origin;
+    struct error *worst = worst_written(set);
+    for (size_t i = 0; worst && i < origin->count; i++)
+        epoch_mark(set->lender, i, worst);
+    /* A host reports a value's epochs when its last view goes, and the lender may end at once. */
+    tdestroy(set->segments, segment_free);
+    value_unref(origin->view);
+    for (size_t i = 0; i < origin->count; i++)
+        queue_leave(&origin->tickets[i].ticket);
+    budget_free(origin);
+    budget_free(set);
+}
+
+/* Takes a loan off the set's list, or closes the set if that is NULL. */
+static void set_count_down(struct range_set *set, struct range_loan *loan)
+{
+    lock_take(&set->lock);
+    if (loan)
+        TAILQ_REMOVE(&set->unfinished, loan, link);
+    else
+        set->is_closed = true;
+    bool is_over = set->is_closed && TAILQ_EMPTY(&set->unfinished);
+    bool is_origin = loan == set->origin;
+    lock_drop(&set->lock);
+    if (loan && !is_origin)
+        loan_free(loan);
+    if (is_over)
+        set_end(set);
+}
+
+/* A loan's life */
+
+static struct loan_ticket *loan_ticket_of(struct work *work)
+{
+    return container_of(work, struct loan_ticket, ticket.work);
+}
+
+static struct error *inherited_error(const struct range_loan *loan)
+{
+    struct error *worst = NULL;
+    for (const struct loan_ticket *at = loan->tickets; at < loan->tickets + loan->count; at++)
+        if (at->inherits && error_outranks(at->earlier->queue->error, worst))
+            worst = at->earlier->queue->error;
+    return worst;
+}
+
+static void loan_count_down(struct range_loan *loan)
+{
+    if (atomic_fetch_sub_explicit(&loan->waits, 1, memory_order_acq_rel) != 1)
+        return;
+    struct range_set *set = loan->set;
+    bool is_origin = loan == set->origin;
+    loan->view->queue->error =
+        error_ref(is_origin ? epoch_worst_state(set->lender) : inherited_error(loan));
+    queue_leave(&loan->opener.ticket);
+    if (is_origin)
+        set_count_down(set, loan);
+}
+
+static void set_has_turn(struct work *work)
+{
+    loan_count_down(loan_ticket_of(work)->loan);
+}
+
+static void earlier_retired(struct work *work)
+{
+    queue_leave(&loan_ticket_of(work)->ticket);
+    loan_count_down(loan_ticket_of(work)->loan);
+}
+
+static void holder_retired(struct work *work)
+{
+    struct range_loan *loan = loan_ticket_of(work)->loan;
+    queue_leave(&loan->closer.ticket);
+    set_count_down(loan->set, loan);
+}
+
+/* Puts a ticket in a queue, and calls `granted` at its turn, which may be at once. */
+static void join(struct range_loan *loan, struct loan_ticket *place, struct queue *queue,
+                 bool writes, work_fn *granted)
+{
+    place->loan = loan;
+    place->ticket.work.run = granted;
+    if (queue_join(queue, &place->ticket, writes) && granted)
+        granted(&place->ticket.work);
+}
+
+/* Allocates a loan with room for that many tickets, and its view. */
+static struct range_loan *loan_new(struct range_set *set, phl_range range, size_t tickets,
+                                   struct error **error)
+{
+    const struct value *value = set->lender->value;
+    struct region region = {value->region.offset + range.offset, range.size, 1, range.size};
+    struct range_loan *loan = budget_alloc(
+        budget_of(set->lender), sizeof *loan + tickets * sizeof(struct loan_ticket), error);
+    if (!loan || !(loan->view = value_view(value->base, VALUE_PART, NULL, NULL, region, error))) {
+        budget_free(loan);
+        return NULL;
+    }
+    loan->view->queue = &loan->view->own_queue;
+    loan->view->in_part = true;
+    loan->set = set;
+    atomic_init(&loan->waits, 1);
+    return loan;
+}
+
+static void loan_add(struct range_loan *loan, phl_id holder)
+{
+    loan->holder = holder;
+    join(loan, &loan->opener, loan->view->queue, true, NULL);
+    lock_take(&loan->set->lock);
+    TAILQ_INSERT_TAIL(&loan->set->unfinished, loan, link);
+    lock_drop(&loan->set->lock);
+}
+
+/* Returns false if the earlier loan is to the same holder. */
+static bool wait_for(struct range_loan *loan, struct value *earlier, bool inherits)
+{
+    struct loan_ticket *place = &loan->tickets[loan->count++];
+    place->earlier = value_ref(earlier);
+    place->inherits = inherits;
+    atomic_fetch_add_explicit(&loan->waits, 1, memory_order_relaxed);
+    join(loan, place, earlier->queue, true, earlier_retired);
+    return earlier->queue->last_holder != loan->holder;
+}
+
+/* Opening a set */
+
+static void set_take_place(struct range_set *set, const struct outcome *holder, bool *fits)
+{
+    struct range_loan *origin = set->origin;
+    struct inner_queue *inner = set->lender->inner_queues;
+    origin->count = buffer_ticket_count(set->lender);
+    atomic_store_explicit(&origin->waits, 1 + origin->count, memory_order_relaxed);
+    loan_add(origin, inner->queue.last_holder);
+    for (size_t i = 0; i < origin->count; i++) {
+        *fits &= !set->writes || inner[i].queue.last_holder != holder->id;
+        join(origin, &origin->tickets[i], &inner[i].queue, set->writes, set_has_turn);
+    }
+    loan_count_down(origin);
+    inner->ranges = set;
+}
+
+static struct error *set_open(struct buffer *lender, const struct outcome *holder, bool *fits)
+{
+    struct error *error = NULL;
+    struct range_set *set = budget_alloc(budget_of(lender), sizeof *set, &error);
+    if (!set)
+        return error;
+    set->lender = lender;
+    set->writes = buffer_right(lender) != PHL_READ;
+    TAILQ_INIT(&set->unfinished);
+    set->origin = loan_new(set, (phl_range){0}, buffer_ticket_count(lender), &error);
+    struct segment *all = set->origin ? budget_alloc(budget_of(lender), sizeof *all, &error) : NULL;
+    if (all) {
+        *all = (struct segment){.end = SIZE_MAX, .writer = value_ref(set->origin->view)};
+        if (tsearch(all, &set->segments, compare_segments)) {
+            set_take_place(set, holder, fits);
+            return NULL;
+        }
+        segment_free(all);
+    }
+    if (set->origin)
+        loan_free(set->origin);
+    budget_free(set);
+    return error ? error : error_no_memory();
+}
+
+/* Lending */
+
+struct error *range_check(const struct value *value, phl_range range)
+{
+    size_t room = value->kind == VALUE_PLAIN ? UNUSED_BYTE : value->region.row_size;
+    if (value->kind != VALUE_PLAIN && value->region.rows > 1)
+        return error_new(-EINVAL, "a tile of several rows has no byte ranges to lend");
+    if (range.offset > room || range.size > room - range.offset)
+        return error_new(-ERANGE, "its range reaches past the end of the parent's buffer");
+    return NULL;
+}
+
+/* Does all that can fail to the segments, and counts the loans that a new one will wait for. */
+static struct error *prepare_segments(struct range_set *set, size_t begin, size_t end, bool writes,
+                                      size_t *earlier)
+{
+    struct error *error = split_at(set, begin);
+    if (!error && end < SIZE_MAX)
+        error = split_at(set, end);
+    for (struct segment *at = segment_at(set, begin); at && !error;
+         at = segment_after(set, at, end)) {
+        *earlier += 1 + (writes ? at->reader_count : 0);
+        error = writes ? NULL : reserve_reader(set, at);
+    }
+    return error;
+}
+
+/* Has the loan wait for those before it, and records it for those after. Returns as wait_for(). */
+static bool enter_segments(struct range_loan *loan, size_t begin, size_t end, bool writes)
+{
+    struct range_set *set = loan->set;
+    struct segment *first = segment_at(set, begin);
+    bool fits = true;
+    for (struct segment *at = first; at; at = segment_after(set, at, end)) {
+        fits &= wait_for(loan, at->writer, true);
+        for (size_t i = 0; writes && i < at->reader_count; i++)
+            fits &= wait_for(loan, at->readers[i], false);
+        if (!writes)
+            at->readers[at->reader_count++] = value_ref(loan->view);
+    }
+    if (writes)
+        set_writer(set, first, end, loan->view);
+    return fits;
+}
+
+struct range_loan *range_loan_new(struct buffer *lender, const struct outcome *holder,
+                                  phl_range range, bool writes, bool *fits, struct error **error)
+{
+    size_t begin = range.size > 0 ? range.offset : UNUSED_BYTE;
+    size_t end = range.size > 0 ? begin + range.size : SIZE_MAX;
+    size_t earlier = 0;
+    writes &= range.size > 0;
+    if (!lender->inner_queues->ranges && (*error = set_open(lender, holder, fits)))
+        return NULL;
+    struct range_set *set = lender->inner_queues->ranges;
+    if ((*error = prepare_segments(set, begin, end, writes, &earlier)))
+        return NULL;
+    struct range_loan *loan = loan_new(set, range, earlier, error);
+    if (!loan)
+        return NULL;
+    set->last_holder = holder->id;
+    loan_add(loan, holder->id);
+    *fits &= enter_segments(loan, begin, end, writes);
+    return loan;
+}
+
+struct value *range_loan_value(const struct range_loan *loan)
+{
+    return loan->view;
+}
+
+void range_loan_start(struct range_loan *loan)
+{
+    join(loan, &loan->closer, loan->view->queue, true, holder_retired);
+    loan_count_down(loan);
+}
+
+void ranges_close(struct buffer *lender)
+{
+    struct inner_queue *inner = lender->inner_queues;
+    struct range_set *set = inner ? inner->ranges : NULL;
+    if (!set)
+        return;
+    inner->ranges = NULL;
+    for (size_t i = 0; set->writes && i < set->origin->count; i++) {
+        inner[i].queue.last_holder = set->last_holder;
+        inner[i].queue.last_use = USE_WRITE;
+    }
+    set_count_down(set, NULL);
+}
+
+bool ranges_are_idle(struct range_set *set)
+{
+    lock_take(&set->lock);
+    bool is_idle = TAILQ_EMPTY(&set->unfinished);
+    lock_drop(&set->lock);
+    return is_idle;
+}
+
+static phl_id oldest_holder(struct range_set *set)
+{
+    lock_take(&set->lock);
+    phl_id holder = TAILQ_EMPTY(&set->unfinished) ? 0 : TAILQ_FIRST(&set->unfinished)->holder;
+    lock_drop(&set->lock);
+    return holder;
+}
+
+phl_id ranges_blocker(struct ticket *ticket)
+{
+    struct range_loan *loan = loan_ticket_of(&ticket->work)->loan;
+    if (loan == loan->set->origin)
+        return oldest_holder(loan->set);
+    for (const struct loan_ticket *at = loan->tickets; at < loan->tickets + loan->count; at++)
+        if (ticket_is_queued(&at->ticket))
+            return at->earlier == loan->set->origin->view ? loan->set->origin->holder
+                                                          : at->earlier->queue->last_holder;
+    return 0;
+}
