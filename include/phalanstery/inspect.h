@@ -159,8 +159,9 @@ typedef struct phl_field_info {
 
 typedef struct phl_operand_info {
     const char *name;
-    const char *type; /* the tag that the value must have, or "" for any */
-    uint32_t right;   /* PHL_READ, PHL_WRITE or PHL_OVERWRITE */
+    const char *type;  /* the tag that the value must have, or "" for any */
+    uint32_t right;    /* PHL_READ, PHL_WRITE or PHL_OVERWRITE */
+    uint64_t repeated; /* 1 if it stands for any number of accesses, even none, and else 0 */
 } phl_operand_info;
 
 typedef struct phl_kernel_info {

@@ -72,6 +72,8 @@ enum {
     PHL_RECOVER = 1 << 4,   /* accept whatever bytes are there; PHL_WRITE then clears the error */
 
     PHL_LAZY = 1 << 5, /* start without the buffer, and claim it with phl_await_buffer() */
+
+    PHL_REPEATED = 1 << 16, /* not for an access, but for the right of a phl_operand */
 };
 
 typedef struct phl_access {

@@ -461,10 +461,10 @@ typedef struct phl_field {
 #member, offsetof(args_type, member), sizeof(((args_type *)0)->member), field_type         \
     }
 
-/* An access that a kernel expects. */
+/* An access that a kernel expects. One operand of a kernel may stand for any number, even none. */
 typedef struct phl_operand {
     const char *name;
-    uint32_t right;   /* PHL_READ, PHL_WRITE or PHL_OVERWRITE */
+    uint32_t right;   /* PHL_READ, PHL_WRITE or PHL_OVERWRITE, and PHL_REPEATED or not */
     const char *type; /* the tag that the value must have, or NULL for any */
 } phl_operand;
 
@@ -487,7 +487,7 @@ typedef struct phl_kernel_def {
     const phl_field *fields; /* if not NULL, a job's arguments must be `args_size` valid bytes */
     size_t field_count;
     size_t args_size;
-    const phl_operand *operands; /* if not NULL, a job's accesses must match one for one */
+    const phl_operand *operands; /* if not NULL, a job's accesses must match them in order */
     size_t operand_count;
     uint64_t flags;
     size_t state_alignment; /* a power of two, or 0 if that of any basic type will do */

@@ -1,26 +1,20 @@
-/* A graph as a careful program submits it: with typed values, declared kernels and outcomes. */
+/* A graph as a careful program submits it: with typed values, a declared kernel and outcomes. */
 #include "examples/common/support.h"
 #include "tests/bench/graph.h"
 #include "tests/bench/workloads.h"
-
-#include <stdio.h>
 
 enum {
     /* These outcomes span more jobs than the high-water mark, so the oldest is long done. */
     KEPT_OUTCOMES = 1024,
 };
 
-static phl_kernel kernels[GRAPH_MAX_ACCESSES]; /* by the number of reads */
+static phl_kernel update;
 static phl_value cells[GRAPH_CELLS];
 
 static void prepare_graph(const struct trial *trial)
 {
     trial_load(trial, "graph_kernels");
-    for (unsigned reads = 0; reads < GRAPH_MAX_ACCESSES; reads++) {
-        char name[PHL_NAME_MAX];
-        snprintf(name, sizeof name, "graph.update%u", reads + 1);
-        kernels[reads] = trial_kernel(trial, name);
-    }
+    update = trial_kernel(trial, "graph.update");
     for (uint64_t i = 0; i < GRAPH_CELLS; i++) {
         const phl_value_spec spec = {
             .size = sizeof spec,
@@ -42,8 +36,7 @@ static void submit(const struct trial *trial, uint64_t job, phl_outcome *outcome
     for (unsigned i = 0; i < reads; i++)
         accesses[1 + i] = phl_read(cells[graph_read_cell(job, i)]);
     must(phl_submit(trial->connection,
-                    PHL_JOB(kernels[reads], PHL_ARGS(args), PHL_ACCESS_AT(accesses, 1 + reads)),
-                    outcome));
+                    PHL_JOB(update, PHL_ARGS(args), PHL_ACCESS_AT(accesses, 1 + reads)), outcome));
 }
 
 /* The last job of each row has an outcome, which the client looks at later. */

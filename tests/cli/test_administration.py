@@ -61,6 +61,11 @@ class Plugins(Session):
         self.assertEqual(rows["tools.mix"][0], "tiny=int8 flag=bool small=uint16 single=float32 "
                                                "large=int64 wide=float64 word=text[7]")
         self.assertEqual(rows["tools.typed"], ["-", "overwrite picture (image)", "-"])
+        self.assertEqual(rows["tools.count"][1],
+                         "overwrite parts... (part), overwrite index (index)")
+        self.assertEqual(self.ask("kernels", *own, "tools.count")[0]["operands"], [
+            {"name": "parts", "right": "overwrite", "type": "part", "repeated": True},
+            {"name": "index", "right": "overwrite", "type": "index", "repeated": False}])
         self.assertEqual(rows["tools.echo"], ["-", "any", r"Return \x1b[1m the \xff arguments"])
         self.assertEqual(self.ask("kernels", *own, "*.fei??"), [{
             "name": "tools.feign", "summary": "", "args_size": 8, "operands": None,

@@ -77,6 +77,15 @@ class Arguments(Session):
         self.cli("run", "tools.typed", "--overwrite=new")
         self.assertEqual(self.values()["new"]["type"], "image")
 
+    def test_a_repeated_operand_takes_any_number_of_values(self):
+        form = r"takes \[--overwrite PARTS\]\.\.\. --overwrite INDEX, in that order"
+        self.fails(2, form, "run", "tools.count")
+        self.fails(2, form, "run", "tools.count", "--overwrite=a", "--write=b", "--overwrite=c")
+        for names in "z", "abcz":
+            words = [f"--overwrite={name}" for name in names]
+            self.assertEqual(self.cli("run", "tools.count", "--as=uint", *words), f"{len(names)}\n")
+        self.assertEqual([self.values()[name]["type"] for name in "abcz"], 3 * ["part"] + ["index"])
+
     def test_a_newcomers_mistakes_in_a_kernel(self):
         for trust in [], ["--trusted"]:
             run = "run", "--plugin", TOOLS, *trust

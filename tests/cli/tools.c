@@ -38,6 +38,11 @@ static phl_step typed(phl_job *job)
     return phl_resize(job, 0, 1) == 0 ? PHL_DONE : phl_fail(job, ENOSPC, "no room");
 }
 
+static phl_step count(phl_job *job)
+{
+    return phl_return(job, &(size_t){phl_buffer_count(job)}, sizeof(size_t));
+}
+
 /* With the words of the daemon's refusals, and any errno. */
 static phl_step feign(phl_job *job)
 {
@@ -120,10 +125,15 @@ static const phl_field mixture_fields[] = {
 static const phl_field amount_fields[] = {PHL_FIELD(struct amount, n, PHL_UINT)};
 static const phl_field place_fields[] = {PHL_FIELD(struct place, path, PHL_TEXT)};
 static const phl_operand typed_operands[] = {{"picture", PHL_OVERWRITE, "image"}};
+static const phl_operand count_operands[] = {
+    {"parts", PHL_OVERWRITE | PHL_REPEATED, "part"},
+    {"index", PHL_OVERWRITE, "index"},
+};
 
 PHL_PLUGIN("tools", PHL_KERNEL(echo, PHL_SUMMARY("Return \033[1m the \xff arguments")),
            PHL_KERNEL(mix, PHL_FIELDS(struct mixture, mixture_fields)),
            PHL_KERNEL(typed, PHL_OPERANDS(typed_operands)),
+           PHL_KERNEL(count, PHL_OPERANDS(count_operands)),
            PHL_KERNEL(feign, PHL_FIELDS(struct amount, amount_fields)),
            PHL_KERNEL(chatter, PHL_FIELDS(struct amount, amount_fields)),
            PHL_KERNEL(say, PHL_FIELDS(struct place, place_fields)), PHL_KERNEL(stateless),

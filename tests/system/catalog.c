@@ -40,8 +40,12 @@ static int spell_plugin(const phl_plugin_info *info, void *text)
 
 static int check_declared(const phl_kernel_info *info, void *count)
 {
-    if (strcmp(info->name, "fixture.nop") == 0)
+    if (strcmp(info->name, "fixture.nop") == 0) {
         assert_true(!info->fields && !info->operands);
+    } else if (strcmp(info->name, "fixture.variadic") == 0) {
+        assert_true(info->operands[1]->repeated == 1 && info->operands[1]->right == PHL_READ);
+        assert_true(!info->operands[0]->repeated && !info->operands[2]->repeated);
+    }
     if (strcmp(info->name, "fixture.declared") != 0)
         return 0;
     assert_int_equal(info->args_size, sizeof(struct declared_args));

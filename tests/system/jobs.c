@@ -391,6 +391,35 @@ TEST(submit_checks_declared_arguments)
     }
 }
 
+TEST(a_repeated_operand_takes_the_accesses_that_the_others_leave)
+{
+    phl_access first = phl_read(new_tagged(NULL, "a", "x"));
+    phl_access other = phl_read(new_tagged(NULL, "m", "x"));
+    phl_access plain = phl_read(new_text("x"));
+    phl_access last = phl_write(new_tagged(NULL, "z", "x"));
+    assert_int_equal(number_of(RUN(variadic, PHL_ACCESS(first, last))), 2);
+    assert_int_equal(number_of(RUN(variadic, PHL_ACCESS(first, first, last))), 3);
+    assert_int_equal(number_of(RUN(variadic, PHL_ACCESS(first, other, first, last))), 4);
+    assert_int_equal(number_of(RUN(variadic, PHL_ACCESS(first, plain, other, first, last))), 5);
+    assert_contains(error_of(RUN(variadic, PHL_ACCESS(first, plain, other, last)))->message,
+                    "access 0 (first) needs a value of type \"a\", not \"m\"");
+}
+
+TEST(a_refusal_names_the_repeated_operand_or_its_neighbour)
+{
+    phl_access first = phl_read(new_tagged(NULL, "a", "x"));
+    phl_access last = phl_write(new_tagged(NULL, "z", "x"));
+    phl_access other = phl_write(new_text("x"));
+    assert_contains(error_of(RUN(variadic))->message, "takes at least 2 accesses, not 0");
+    assert_contains(error_of(RUN(variadic, PHL_ACCESS(first)))->message,
+                    "takes at least 2 accesses, not 1");
+    assert_contains(error_of(RUN(variadic, PHL_ACCESS(first, first, other, last)))->message,
+                    "access 2 (middle) must read its value, not write it");
+    assert_contains(error_of(RUN(variadic, PHL_ACCESS(first, first, first, other)))->message,
+                    "access 3 (last) needs a value of type \"z\"");
+    assert_fails(RUN(nop, USES(first.value, PHL_READ | PHL_REPEATED)), -EINVAL);
+}
+
 TEST(submit_checks_declared_accesses)
 {
     const struct declared_args args = {1, false, "word"};

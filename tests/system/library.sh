@@ -10,10 +10,12 @@ declared() {
     sed -En 's/^PHL_EXPORT [^(]*\b(phl_[a-z_]+)\(.*/\1/p' "$@" | sort
 }
 
-# A symbol without a version gets a line that matches no declaration.
+# A symbol without a version gets a line that matches no declaration. The earlier versions of a
+# symbol, which have a single "@", are left to tests/compat.
 exported() {
     nm --dynamic --defined-only "$1" |
-        awk '$2 != "A" { print sub(/@@.*/, "", $3) ? $3 : $3 " has no version" }' | sort
+        awk '$2 != "A" && $3 !~ /^[^@]+@[^@]/ {
+            print sub(/@@.*/, "", $3) ? $3 : $3 " has no version" }' | sort
 }
 
 needed() {

@@ -236,3 +236,8 @@ check_LTLIBRARIES += tests/system/plugins/odd_alignment.la
 tests_system_plugins_odd_alignment_la_SOURCES = tests/system/plugins/faulty.c
 tests_system_plugins_odd_alignment_la_CPPFLAGS = $(AM_CPPFLAGS) -DSTATE_SIZE=96 -DSTATE_ALIGNMENT=48
 tests_system_plugins_odd_alignment_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/two_repeated.la
+tests_system_plugins_two_repeated_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_two_repeated_la_CPPFLAGS = $(AM_CPPFLAGS) -DRIGHT='(PHL_READ | PHL_REPEATED)'
+tests_system_plugins_two_repeated_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)

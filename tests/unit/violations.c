@@ -1,4 +1,5 @@
 /* What a crash handler is told about the job that its thread is stepping. */
+#include "daemon/runtime/job/signature.h"
 #include "daemon/runtime/job/violation.h"
 #include "daemon/runtime/value/contents.h"
 #include "tests/unit/world.h"
@@ -22,6 +23,13 @@ static phl_step point_at_read(struct job *job)
     assert_described(data + 7, "it wrote to buffer 0 (\"in\"), which it may only read");
     assert_string_equal(described(data, 9), "it wrote");
     assert_string_equal(described(data, 0), "nothing");
+    return PHL_DONE;
+}
+
+static phl_step point_at_last_read(struct job *job)
+{
+    assert_described(buffer_data(&job_buffers(job)[0]),
+                     "it wrote to buffer 0 (\"last\"), which it may only read");
     return PHL_DONE;
 }
 
@@ -65,6 +73,19 @@ static void a_page_fault_in_a_read_buffer_is_a_write_to_it(void **state)
     assert_described(value->data, "nothing");
 }
 
+static void a_buffer_behind_a_repeated_operand_has_its_own_name(void **state)
+{
+    static const phl_operand operands[] = {{"many", PHL_READ | PHL_REPEATED, NULL},
+                                           {"last", PHL_READ, NULL}};
+    static struct kernel kernel = {
+        .name = "reader", .step = point_at_last_read, .def = {PHL_OPERANDS(operands)}};
+    (void)state;
+    kernel_prepare(&kernel);
+    struct outcome *job = SUBMIT(kernel, .value = new_value(), .mode = PHL_READ);
+    run_oldest_first();
+    assert_int_equal(code_of(job), 0);
+}
+
 static void an_overrun_shows_in_the_job_and_in_its_children(void **state)
 {
     static const struct kernel kernel = {.name = "writer", .step = overrun_value};
@@ -88,6 +109,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(a_page_fault_in_a_read_buffer_is_a_write_to_it),
+        WORLD_TEST(a_buffer_behind_a_repeated_operand_has_its_own_name),
         WORLD_TEST(an_overrun_shows_in_the_job_and_in_its_children),
         WORLD_TEST(an_overrun_of_the_state_shows),
     };

@@ -3,6 +3,7 @@
 #include "client/cli/command/parse.h"
 #include "client/cli/info/names.h"
 #include "client/cli/output/report.h"
+#include "proto/operands.h"
 
 #include <errno.h>
 #include <string.h>
@@ -38,21 +39,33 @@ static int refuse_operands(const phl_kernel_info *kernel)
 {
     g_autoptr(GString) form = g_string_new(kernel->operand_count ? "" : " no values");
     for (size_t i = 0; i < kernel->operand_count; i++) {
-        g_autofree char *name = g_ascii_strup(kernel->operands[i]->name, -1);
-        g_string_append_printf(form, " --%s %s", name_of_right(kernel->operands[i]->right), name);
+        const phl_operand_info *operand = kernel->operands[i];
+        g_autofree char *name = g_ascii_strup(operand->name, -1);
+        g_string_append_printf(form, operand->repeated ? " [--%s %s]..." : " --%s %s",
+                               name_of_right(operand->right), name);
     }
     return report(CODE_USAGE, "%s takes%s%s", kernel->name, form->str,
                   kernel->operand_count > 1 ? ", in that order" : "");
+}
+
+static size_t find_repeated_plus_one(const phl_kernel_info *kernel)
+{
+    for (size_t i = 0; i < kernel->operand_count; i++)
+        if (kernel->operands[i]->repeated)
+            return i + 1;
+    return 0;
 }
 
 int accesses_match(GArray *accesses, const phl_kernel_info *kernel)
 {
     if (!kernel->operands)
         return CODE_SUCCESS;
-    if (accesses->len != kernel->operand_count)
+    size_t repeated_plus_one = find_repeated_plus_one(kernel);
+    if (!operands_fit(kernel->operand_count, repeated_plus_one, accesses->len))
         return refuse_operands(kernel);
     for (size_t i = 0; i < accesses->len; i++) {
-        const phl_operand_info *operand = kernel->operands[i];
+        const phl_operand_info *operand = kernel->operands[operand_of_access(
+            kernel->operand_count, repeated_plus_one, accesses->len, i)];
         if (at(accesses, i)->right != operand->right)
             return refuse_operands(kernel);
         if (*operand->type)

@@ -33,10 +33,11 @@ static json_t *operands_json(const phl_kernel_info *kernel)
     for (size_t i = 0; kernel->operands && i < kernel->operand_count; i++) {
         const phl_operand_info *operand = kernel->operands[i];
         /* clang-format off */
-        json_array_append_new(operands, json_pack("{so ss so}",
+        json_array_append_new(operands, json_pack("{so ss so sb}",
                                                   "name", output_text(operand->name),
                                                   "right", name_of_right(operand->right),
-                                                  "type", output_text(operand->type)));
+                                                  "type", output_text(operand->type),
+                                                  "repeated", operand->repeated != 0));
         /* clang-format on */
     }
     return operands;
@@ -75,8 +76,8 @@ static char *describe_operands(const phl_kernel_info *kernel)
     GString *text = g_string_new(!kernel->operands ? "any" : kernel->operand_count ? "" : "-");
     for (size_t i = 0; kernel->operands && i < kernel->operand_count; i++) {
         const phl_operand_info *operand = kernel->operands[i];
-        g_string_append_printf(text, "%s%s %s", i ? ", " : "", name_of_right(operand->right),
-                               operand->name);
+        g_string_append_printf(text, "%s%s %s%s", i ? ", " : "", name_of_right(operand->right),
+                               operand->name, operand->repeated ? "..." : "");
         if (*operand->type)
             g_string_append_printf(text, " (%s)", operand->type);
     }
@@ -169,7 +170,8 @@ const struct command kernels_command = {
     .name = "kernels",
     .summary = "List the kernels, with their fields and values",
     .details = "KERNEL picks some by their name or their plugin's, with * and ? as wildcards.\n"
-               "text[N] is text of up to N bytes. A blocking kernel runs on threads of its own.\n\n"
+               "text[N] is text of up to N bytes. NAME... stands for any number of values.\n"
+               "A blocking kernel runs on threads of its own.\n\n"
                "Examples:\n"
                "  phalanstery kernels\n"
                "  phalanstery kernels --plugin ./kernels.so demo\n",

@@ -6,4 +6,5 @@ noinst_LTLIBRARIES += %D%/libbase.la
 	%D%/error.c \
 	%D%/error.h \
 	%D%/mapping.c \
-	%D%/mapping.h
+	%D%/mapping.h \
+	%D%/symbol_version.h

@@ -1,5 +1,6 @@
 /* The calls of <phalanstery/inspect.h>. */
 #include "client/lib/base/check.h"
+#include "client/lib/base/symbol_version.h"
 #include "client/lib/inspect/items.h"
 #include "client/lib/state/registry.h"
 #include "client/lib/transport/request.h"
@@ -131,7 +132,9 @@ int phl_plugins_list(phl_connection *connection, phl_plugin_visitor *visit, void
     return result;
 }
 
-int phl_kernels_list(phl_connection *connection, phl_kernel_visitor *visit, void *context)
+PHL_EXPORT __typeof__(phl_kernels_list) kernels_list;
+
+int kernels_list(phl_connection *connection, phl_kernel_visitor *visit, void *context)
 {
     Phlwire__Event *answer;
     int result = visit ? call(connection, EMPTY_REQUEST(KERNELS, kernels), &answer) : NO_VISITOR;
@@ -141,6 +144,9 @@ int phl_kernels_list(phl_connection *connection, phl_kernel_visitor *visit, void
     frame_message_free(&answer->base);
     return result;
 }
+
+SYMBOL_VERSION(kernels_list, "phl_kernels_list@PHALANSTERY_0.1");
+SYMBOL_VERSION(kernels_list, "phl_kernels_list@@PHALANSTERY_0.4");
 
 static int call_for_change(phl_connection *connection, Phlwire__Request *request)
 {

@@ -151,6 +151,7 @@ static void fill_operand(struct arena *arena, void *item, const void *source)
         .name = arena_text(arena, wire->name),
         .type = arena_text(arena, wire->type),
         .right = wire->right,
+        .repeated = wire->repeats != 0,
     };
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/host/jobs/mirror.h"
 
 #include "daemon/host/link/ipc.h"
+#include "daemon/runtime/job/signature.h"
 #include "daemon/runtime/value/access.h"
 
 #include <stdlib.h>
@@ -173,7 +174,7 @@ static void make_buffer(struct job *job, struct mirror *mirror, const struct vie
                             .queue = &value->own_queue,
                             .kind = VALUE_PLAIN,
                             .node = view->node,
-                            .type = operands ? (char *)operands[mirror->index].type : NULL,
+                            .type = operands ? (char *)job_operand(job, mirror->index)->type : NULL,
                             .storage = &this_host.storage,
                             .mirror = &ops};
     mirror->writes = view_right(view) != PHL_READ;

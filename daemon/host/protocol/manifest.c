@@ -1,5 +1,6 @@
 #include "daemon/host/protocol/manifest.h"
 
+#include "daemon/runtime/job/signature.h"
 #include "daemon/runtime/plugin/image.h"
 #include "proto/frame.h"
 #include "proto/host.pb-c.h"
@@ -32,7 +33,8 @@ static void describe_operands(struct message_arena *arena, Phlwire__KernelInfo *
         Phlwire__OperandInfo *operand = info->operands[info->n_operands++];
         operand->name = wire_text(def->operands[i].name);
         operand->type = wire_text(def->operands[i].type);
-        operand->right = def->operands[i].right;
+        operand->right = operand_right(&def->operands[i]);
+        operand->repeats = (def->operands[i].right & PHL_REPEATED) != 0;
     }
 }
 
@@ -118,7 +120,8 @@ static const phl_operand *read_operands(struct descriptor *descriptor,
     for (size_t i = 0; i < info->n_operands; i++) {
         const Phlwire__OperandInfo *operand = info->operands[i];
         const char *type = manifest->typed[first + i] ? copy_text(descriptor, operand->type) : NULL;
-        operands[i] = (phl_operand){copy_text(descriptor, operand->name), operand->right, type};
+        uint32_t right = operand->right | (operand->repeats ? PHL_REPEATED : 0);
+        operands[i] = (phl_operand){copy_text(descriptor, operand->name), right, type};
     }
     return operands;
 }

@@ -2,6 +2,7 @@
 
 #include "daemon/base/bytes.h"
 #include "daemon/runtime/job/metadata.h"
+#include "daemon/runtime/job/signature.h"
 #include "daemon/runtime/job/timing.h"
 #include "daemon/runtime/value/epoch.h"
 
@@ -127,10 +128,9 @@ static bool needs_no_detail(const struct job *job, size_t index)
 {
     const struct buffer *buffer = &job_buffers(job)[index];
     const struct value *value = buffer->value;
-    const phl_operand *operands = job->kernel->def.operands;
     return value->kind == VALUE_PLAIN && !buffer->parts && !(buffer->mode & PHL_LAZY) &&
            !value->own_queue.error && value->size <= UINT32_MAX && !value->node &&
-           (!value->type || (operands && operands[index].type));
+           (!value->type || (job->kernel->def.operands && job_operand(job, index)->type));
 }
 
 /* If so, the host needs the details of all views, to tell which accesses overlap. */

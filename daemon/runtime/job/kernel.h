@@ -48,9 +48,10 @@ struct kernel {
     const struct context *context;     /* NULL unless it shares threads with other plugins */
     const struct phl_api *api;         /* this and `self` go into each job's `abi` */
     phl_kernel self;
-    bool is_plain;     /* it has no hooks above and does not block. False is always safe */
-    bool declares;     /* it declares fields or operands */
-    bool checks_bytes; /* it has a field whose bytes must be checked, a bool or a text */
+    bool is_plain;              /* it has no hooks above and does not block. False is always safe */
+    bool declares;              /* it declares fields or operands */
+    bool checks_bytes;          /* it has a field whose bytes must be checked, a bool or a text */
+    uint32_t repeated_plus_one; /* the index of the operand that repeats plus one, or 0 */
 
     phl_kernel_def def; /* the runtime reads the step, state, fields, operands and flags */
 };

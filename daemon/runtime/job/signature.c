@@ -47,6 +47,9 @@ void kernel_prepare(struct kernel *kernel)
     kernel->declares = def->fields || def->operands;
     for (size_t i = 0; def->fields && i < def->field_count; i++)
         kernel->checks_bytes |= def->fields[i].type == PHL_BOOL || def->fields[i].type == PHL_TEXT;
+    for (size_t i = 0; def->operands && i < def->operand_count; i++)
+        if (def->operands[i].right & PHL_REPEATED)
+            kernel->repeated_plus_one = (uint32_t)i + 1;
 }
 
 static void check_fields(struct job *job, const phl_kernel_def *def)
@@ -69,18 +72,21 @@ static void check_fields(struct job *job, const phl_kernel_def *def)
 
 static void check_operands(struct job *job, const phl_kernel_def *def)
 {
-    if (job->access_count != def->operand_count) {
-        job_refuse(job, -EINVAL, "the kernel takes %zu access%s, not %u", def->operand_count,
-                   def->operand_count == 1 ? "" : "es", job->access_count);
+    size_t repeated_plus_one = job->kernel->repeated_plus_one;
+    if (!operands_fit(def->operand_count, repeated_plus_one, job->access_count)) {
+        size_t fewest = def->operand_count - (repeated_plus_one != 0);
+        job_refuse(job, -EINVAL, "the kernel takes %s%zu access%s, not %u",
+                   repeated_plus_one ? "at least " : "", fewest, fewest == 1 ? "" : "es",
+                   job->access_count);
         return;
     }
-    for (size_t i = 0; i < def->operand_count; i++) {
-        const phl_operand *operand = &def->operands[i];
+    for (size_t i = 0, count = job->access_count; i < count; i++) {
+        const phl_operand *operand = job_operand(job, i);
         const struct buffer *buffer = &job_buffers(job)[i];
         const char *type = buffer->value->type;
-        if (buffer_right(buffer) != operand->right)
+        if (buffer_right(buffer) != operand_right(operand))
             job_refuse(job, -EINVAL, "access %zu (%s) must %s its value, not %s it", i,
-                       operand->name, right_names[operand->right],
+                       operand->name, right_names[operand_right(operand)],
                        right_names[buffer_right(buffer)]);
         else if (operand->type && (!type || strcmp(type, operand->type) != 0))
             job_refuse(job, -EPROTOTYPE, "access %zu (%s) needs a value of type \"%s\", not \"%s\"",

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "daemon/runtime/job/job.h"
+#include "proto/operands.h"
 
 /*
- * Derives `is_plain`, `declares` and `checks_bytes` from the rest of the kernel, and sets `step`
- * and `dispose` if its state needs extra alignment.
+ * Derives `is_plain`, `declares`, `checks_bytes` and `repeated_plus_one` from the rest of the
+ * kernel, and sets `step` and `dispose` if its state needs extra alignment.
  */
 void kernel_prepare(struct kernel *kernel);
 
@@ -22,6 +23,19 @@ static inline bool kernel_takes(const struct kernel *kernel, size_t args_size, s
     return !kernel->declares ||
            (!kernel->checks_bytes && (!def->fields || args_size == def->args_size) &&
             (!def->operands || (access_count | def->operand_count) == 0));
+}
+
+static inline uint32_t operand_right(const phl_operand *operand)
+{
+    return operand->right & ~(uint32_t)PHL_REPEATED;
+}
+
+/* The operand of one access of a job whose kernel declares operands, and takes that many. */
+static inline const phl_operand *job_operand(const struct job *job, size_t access)
+{
+    const struct kernel *kernel = job->kernel;
+    return &kernel->def.operands[operand_of_access(
+        kernel->def.operand_count, kernel->repeated_plus_one, job->access_count, access)];
 }
 
 /* Refuses a job whose arguments or accesses are not what its kernel declares. */

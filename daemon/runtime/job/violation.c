@@ -3,6 +3,7 @@
 #include "daemon/base/limits.h"
 #include "daemon/runtime/job/import.h"
 #include "daemon/runtime/job/scope.h"
+#include "daemon/runtime/job/signature.h"
 #include "daemon/runtime/job/worker.h"
 
 #include <errno.h>
@@ -105,12 +106,11 @@ static void add_number(struct text *text, size_t number)
 
 static void add_buffer(struct text *text, const struct job *job, size_t index)
 {
-    const phl_kernel_def *def = &job->kernel->def;
     add(text, "buffer ");
     add_number(text, index);
-    if (def->operands && index < def->operand_count) {
+    if (job->kernel->def.operands && index < job->access_count) {
         add(text, " (\"");
-        add(text, def->operands[index].name);
+        add(text, job_operand(job, index)->name);
         add(text, "\")");
     }
 }

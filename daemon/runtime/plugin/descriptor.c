@@ -1,5 +1,6 @@
 #include "daemon/runtime/plugin/descriptor.h"
 
+#include "daemon/runtime/job/signature.h"
 #include "daemon/runtime/loop/loop.h"
 #include "daemon/runtime/plugin/image.h"
 #include "proto/sized.h"
@@ -36,6 +37,25 @@ static bool is_valid_field(const phl_field *field, size_t args_size)
     }
 }
 
+static struct error *check_operands(const phl_kernel_def *def)
+{
+    const phl_operand *repeated = NULL;
+    for (size_t i = 0; def->operands && i < def->operand_count; i++) {
+        const phl_operand *operand = &def->operands[i];
+        uint32_t right = operand_right(operand);
+        if (!operand->name || right < PHL_READ || right > PHL_OVERWRITE)
+            return error_new(-EINVAL, "gives operand %zu of %s no name or no right", i, def->name);
+        if (!(operand->right & PHL_REPEATED))
+            continue;
+        if (repeated)
+            return error_new(-EINVAL,
+                             "repeats the operands %s and %s of %s, and only one may repeat",
+                             repeated->name, operand->name, def->name);
+        repeated = operand;
+    }
+    return NULL;
+}
+
 static struct error *check_kernel(const char *plugin, const phl_kernel_def *def)
 {
     if (!def->name || !*def->name)
@@ -56,12 +76,7 @@ static struct error *check_kernel(const char *plugin, const phl_kernel_def *def)
         if (!is_valid_field(&def->fields[i], def->args_size))
             return error_new(-EINVAL, "gives field %zu of %s a type that does not fit it", i,
                              def->name);
-    for (size_t i = 0; def->operands && i < def->operand_count; i++) {
-        const phl_operand *operand = &def->operands[i];
-        if (!operand->name || operand->right < PHL_READ || operand->right > PHL_OVERWRITE)
-            return error_new(-EINVAL, "gives operand %zu of %s no name or no right", i, def->name);
-    }
-    return NULL;
+    return check_operands(def);
 }
 
 static int compare_names(const void *left, const void *right)

@@ -25,6 +25,9 @@
 #ifndef STATE_ALIGNMENT
 #define STATE_ALIGNMENT 0
 #endif
+#ifndef RIGHT
+#define RIGHT PHL_READ
+#endif
 #ifndef STEP
 #define STEP step
 #endif
@@ -47,8 +50,15 @@ phl_step step(phl_job *job)
     return PHL_DONE;
 }
 
+static const phl_operand operands[] = {{"left", RIGHT, NULL}, {"right", RIGHT, NULL}};
+
 static const phl_kernel_def kernel = {
-    .name = "edition", .step = STEP, .state_size = STATE_SIZE, .state_alignment = STATE_ALIGNMENT};
+    .name = "edition",
+    .step = STEP,
+    .state_size = STATE_SIZE,
+    .state_alignment = STATE_ALIGNMENT,
+    PHL_OPERANDS(operands),
+};
 
 __attribute__((visibility("default"))) const phl_plugin_def SYMBOL = {
     .abi = ABI,
@@ -60,4 +70,5 @@ __attribute__((visibility("default"))) const phl_plugin_def SYMBOL = {
     .kernels = &kernel,
     .kernel_size = sizeof kernel,
     .kernel_count = 1,
+    .operand_size = sizeof *operands,
 };

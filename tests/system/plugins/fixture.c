@@ -235,6 +235,24 @@ static const phl_operand declared_operands[] = {
     {"target", PHL_WRITE, NULL},
 };
 
+/* Counts its buffers. If it has more than two, a child must accept the types of the last two. */
+static phl_step variadic(phl_job *job)
+{
+    uint64_t count = phl_buffer_count(job);
+    if (count > 2)
+        phl_spawn(job,
+                  PHL_JOB(phl_self(job), PHL_ACCESS(phl_read(phl_held(count - 2)),
+                                                    phl_write(phl_held(count - 1)))),
+                  NULL);
+    return return_number(job, count);
+}
+
+static const phl_operand variadic_operands[] = {
+    {"first", PHL_READ, "a"},
+    {"middle", PHL_READ | PHL_REPEATED, NULL},
+    {"last", PHL_WRITE, "z"},
+};
+
 static phl_step tidy_puppet(phl_job *job)
 {
     return puppet(job);
@@ -266,6 +284,7 @@ PHL_PLUGIN("fixture", PHL_KERNEL(nop), PHL_KERNEL(echo), PHL_KERNEL(fails), PHL_
            PHL_KERNEL(declared, PHL_SUMMARY("Returns its word"),
                       PHL_FIELDS(struct declared_args, declared_fields),
                       PHL_OPERANDS(declared_operands)),
+           PHL_KERNEL(variadic, PHL_OPERANDS(variadic_operands)),
            PHL_KERNEL(puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_hang_up)),
            PHL_KERNEL(blocking_puppet, PHL_STATE(struct puppet_state), PHL_CLEANUP(puppet_hang_up),
                       PHL_FLAGS(PHL_BLOCKING)),

@@ -24,6 +24,7 @@
     X(outrun)                                                                                      \
     X(descend)                                                                                     \
     X(declared)                                                                                    \
+    X(variadic)                                                                                    \
     X(puppet)                                                                                      \
     X(blocking_nop)                                                                                \
     X(blocking_puppet)                                                                             \
