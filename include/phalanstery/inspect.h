@@ -150,11 +150,20 @@ typedef int phl_plugin_visitor(const phl_plugin_info *info, void *context);
 PHL_EXPORT int phl_plugins_list(phl_connection *connection, phl_plugin_visitor *visit,
                                 void *context);
 
+/* The type that a listing gives to a field which PHL_ARRAY_FIELD() declared. */
+enum {
+    PHL_ARRAY = 6
+};
+
 typedef struct phl_field_info {
     const char *name;
     uint64_t offset; /* in the arguments */
     uint64_t size;
-    uint32_t type; /* PHL_INT to PHL_TEXT */
+    uint32_t type; /* PHL_INT to PHL_TEXT, or PHL_ARRAY */
+    /* These are 0 unless it is an array. */
+    uint64_t element_count;
+    uint32_t element_type; /* PHL_INT to PHL_BOOL */
+    uint32_t element_size;
 } phl_field_info;
 
 typedef struct phl_operand_info {

@@ -453,13 +453,18 @@ typedef struct phl_field {
     const char *name;
     size_t offset;
     size_t size;
-    uint32_t type; /* PHL_INT to PHL_TEXT */
+    uint32_t type; /* PHL_INT to PHL_TEXT; for an array, plus its elements' size times 256 */
 } phl_field;
 
 #define PHL_FIELD(args_type, member, field_type)                                                   \
     {                                                                                              \
 #member, offsetof(args_type, member), sizeof(((args_type *)0)->member), field_type         \
     }
+
+/* For a member that is an array of numbers or bools. `field_type` is that of its elements. */
+#define PHL_ARRAY_FIELD(args_type, member, field_type)                                             \
+    PHL_FIELD(args_type, member, PHL_ARRAY_OF_(field_type, sizeof(((args_type *)0)->member[0])))
+#define PHL_ARRAY_OF_(field_type, element_size) ((uint32_t)((field_type) + 256 * (element_size)))
 
 /* An access that a kernel expects. One operand of a kernel may stand for any number, even none. */
 typedef struct phl_operand {

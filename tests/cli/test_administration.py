@@ -70,7 +70,14 @@ class Plugins(Session):
         self.assertEqual(self.ask("kernels", *own, "*.fei??"), [{
             "name": "tools.feign", "summary": "", "args_size": 8, "operands": None,
             "blocking": False,
-            "fields": [{"name": "n", "type": "uint", "offset": 0, "size": 8}]}])
+            "fields": [{"name": "n", "type": "uint", "offset": 0, "size": 8,
+                        "element_type": None, "element_count": None}]}])
+        self.assertEqual(rows["tools.list"][0],
+                         "weights=float64[2] shifts=int16[3] only=uint8[1] mask=bool[9]")
+        fenced, = self.ask("kernels", "--plugin", TOOLS, "tools.list")
+        self.assertEqual(fenced["fields"][1], {"name": "shifts", "type": "array", "offset": 16,
+                                               "size": 6, "element_type": "int",
+                                               "element_count": 3})
         self.fails(5, "tools", "kernels", "tools")
 
 

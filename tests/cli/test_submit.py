@@ -44,6 +44,28 @@ class Arguments(Session):
         self.fails(2, "declares no fields", "run", "tools.echo", "n=1")
         self.assertEqual((self.ask("jobs"), self.values()), ([], {}))
 
+    def test_arrays_take_up_to_their_length(self):
+        printed = self.cli("run", "tools.list", "weights=0.5,  -2", "shifts=-32768,0x10", "only=",
+                           "mask=yes,0, true")
+        self.assertEqual(struct.unpack("=2d3hB9?", bytes.fromhex(printed)),
+                         (0.5, -2, -32768, 16, 0, 0, True, False, True, *6 * [False]))
+        for cause, field in [
+            ("shifts takes up to 3 elements, and got 4", "shifts=1,2,3,4"),
+            ("only takes up to 1 element, and got 2", "only=1,2"),
+            (r"shifts\[1\] takes a whole number from -32768 to 32767", "shifts=1,32768"),
+            (r"shifts\[1\] takes a whole number .* not ''", "shifts=1,,3"),
+            (r"weights\[1\] takes a number, and not ''", "weights=1,"),
+            (r"mask\[2\] takes true or false", "mask=1,0,2"),
+        ]:
+            with self.subTest(field):
+                self.fails(2, cause, "submit", "tools.list", field)
+
+    def test_the_daemon_checks_each_bool_of_an_array(self):
+        for trust in [], ["--trusted"]:
+            run = "run", "--plugin", TOOLS, *trust, "tools.list", "--args"
+            self.assertEqual(self.cli(*run, 23 * "ff" + 9 * "01"), 23 * "ff" + 9 * "01" + "\n")
+            self.fails(9, r"mask\[8\] is neither 0 nor 1", *run, 31 * "00" + "02")
+
     def test_formats_of_a_result(self):
         for form, packed, printed in [
             ("hex", b"\0\xff", "00ff"), ("int", b"\xfe", "-2"), ("uint", b"\xfe", "254"),

@@ -15,6 +15,13 @@ struct mixture {
     char word[8];
 };
 
+struct lists {
+    double weights[2];
+    int16_t shifts[3];
+    uint8_t only[1];
+    bool mask[9];
+};
+
 struct amount {
     uint64_t n;
 };
@@ -29,6 +36,11 @@ static phl_step echo(phl_job *job)
 }
 
 static phl_step mix(phl_job *job)
+{
+    return echo(job);
+}
+
+static phl_step list(phl_job *job)
 {
     return echo(job);
 }
@@ -122,6 +134,12 @@ static const phl_field mixture_fields[] = {
     PHL_FIELD(struct mixture, large, PHL_INT),  PHL_FIELD(struct mixture, wide, PHL_FLOAT),
     PHL_FIELD(struct mixture, word, PHL_TEXT),
 };
+static const phl_field lists_fields[] = {
+    PHL_ARRAY_FIELD(struct lists, weights, PHL_FLOAT),
+    PHL_ARRAY_FIELD(struct lists, shifts, PHL_INT),
+    PHL_ARRAY_FIELD(struct lists, only, PHL_UINT),
+    PHL_ARRAY_FIELD(struct lists, mask, PHL_BOOL),
+};
 static const phl_field amount_fields[] = {PHL_FIELD(struct amount, n, PHL_UINT)};
 static const phl_field place_fields[] = {PHL_FIELD(struct place, path, PHL_TEXT)};
 static const phl_operand typed_operands[] = {{"picture", PHL_OVERWRITE, "image"}};
@@ -132,6 +150,7 @@ static const phl_operand count_operands[] = {
 
 PHL_PLUGIN("tools", PHL_KERNEL(echo, PHL_SUMMARY("Return \033[1m the \xff arguments")),
            PHL_KERNEL(mix, PHL_FIELDS(struct mixture, mixture_fields)),
+           PHL_KERNEL(list, PHL_FIELDS(struct lists, lists_fields)),
            PHL_KERNEL(typed, PHL_OPERANDS(typed_operands)),
            PHL_KERNEL(count, PHL_OPERANDS(count_operands)),
            PHL_KERNEL(feign, PHL_FIELDS(struct amount, amount_fields)),

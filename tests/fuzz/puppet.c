@@ -20,8 +20,11 @@ struct puppet puppet;
 
 ProtobufCBinaryData puppet_manifest(void)
 {
-    static const phl_field fields[] = {{"flag", 0, 1, PHL_BOOL}, {"text", 1, 3, PHL_TEXT}};
-    static const phl_operand operands[] = {{"in", PHL_READ, "a"}};
+    static const phl_field fields[] = {{"flag", 0, 1, PHL_BOOL},
+                                       {"text", 1, 3, PHL_TEXT},
+                                       {"pair", 2, 2, PHL_ARRAY_OF_(PHL_INT, 1)}};
+    static const phl_operand operands[] = {{"in", PHL_READ, "a"},
+                                           {"more", PHL_READ | PHL_REPEATED, NULL}};
     static const phl_kernel_def kernels[] = {
         {.name = "play", .summary = "any"},
         {.name = "plain", .flags = PHL_BLOCKING},

@@ -112,6 +112,8 @@ TEST(a_faulty_plugin_is_refused_and_the_loaded_version_stays)
     assert_load_fails(plugin_path("bad_name"), -EINVAL, "name");
     assert_load_fails(plugin_path("large_state"), -E2BIG, "state");
     assert_load_fails(plugin_path("odd_alignment"), -EINVAL, "power of two");
+    assert_load_fails(plugin_path("text_array"), -EINVAL, "field 0 of edition a type");
+    assert_load_fails(plugin_path("ragged_array"), -EINVAL, "field 0 of edition a type");
     assert_load_fails(plugin_path("two_repeated"), -EINVAL, "repeats the operands left and right");
     assert_string_equal(daemon_output(), "init 1\n");
 }

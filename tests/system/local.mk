@@ -241,3 +241,13 @@ check_LTLIBRARIES += tests/system/plugins/two_repeated.la
 tests_system_plugins_two_repeated_la_SOURCES = tests/system/plugins/faulty.c
 tests_system_plugins_two_repeated_la_CPPFLAGS = $(AM_CPPFLAGS) -DRIGHT='(PHL_READ | PHL_REPEATED)'
 tests_system_plugins_two_repeated_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/text_array.la
+tests_system_plugins_text_array_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_text_array_la_CPPFLAGS = $(AM_CPPFLAGS) -DFIELD_TYPE='PHL_ARRAY_OF_(PHL_TEXT, 3)'
+tests_system_plugins_text_array_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
+
+check_LTLIBRARIES += tests/system/plugins/ragged_array.la
+tests_system_plugins_ragged_array_la_SOURCES = tests/system/plugins/faulty.c
+tests_system_plugins_ragged_array_la_CPPFLAGS = $(AM_CPPFLAGS) -DFIELD_TYPE='PHL_ARRAY_OF_(PHL_INT, 4)'
+tests_system_plugins_ragged_array_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)

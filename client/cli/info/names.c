@@ -83,7 +83,7 @@ const char *name_of_field_type(unsigned type)
 {
     static const char *const names[] = {
         [PHL_INT] = "int",   [PHL_UINT] = "uint", [PHL_FLOAT] = "float",
-        [PHL_BOOL] = "bool", [PHL_TEXT] = "text",
+        [PHL_BOOL] = "bool", [PHL_TEXT] = "text", [PHL_ARRAY] = "array",
     };
     return NAME_IN(names, type);
 }

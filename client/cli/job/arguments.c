@@ -81,7 +81,7 @@ static int set_text(const phl_field_info *field, const char *text, void *place)
                   field->size - 1, strlen(text));
 }
 
-static int set_field(const phl_field_info *field, const char *text, void *place)
+static int set_single(const phl_field_info *field, const char *text, void *place)
 {
     switch (field->type) {
     case PHL_INT:
@@ -96,6 +96,24 @@ static int set_field(const phl_field_info *field, const char *text, void *place)
     default:
         return report(CODE_REFUSED, "%s has a type that is newer than this program", field->name);
     }
+}
+
+/* The elements are separated by commas, which spaces may follow. */
+static int set_array(const phl_field_info *field, const char *text, uint8_t *place)
+{
+    g_auto(GStrv) words = g_strsplit(text, ",", -1);
+    size_t count = g_strv_length(words);
+    if (count > field->element_count)
+        return report(CODE_USAGE, "%s takes up to %" PRIu64 " element%s, and got %zu", field->name,
+                      field->element_count, field->element_count == 1 ? "" : "s", count);
+    int code = CODE_SUCCESS;
+    for (size_t i = 0; !code && i < count; i++) {
+        g_autofree char *name = g_strdup_printf("%s[%zu]", field->name, i);
+        phl_field_info element = {
+            .name = name, .size = field->element_size, .type = field->element_type};
+        code = set_single(&element, g_strchug(words[i]), place + i * element.size);
+    }
+    return code;
 }
 
 static int refuse_field(const phl_kernel_info *kernel, const char *name)
@@ -122,7 +140,9 @@ static int take_word(const phl_kernel_info *kernel, const char *word, bool *give
         if (given[i])
             return report(CODE_USAGE, "the field %s is given twice", name);
         given[i] = true;
-        return set_field(field, equals + 1, bytes + field->offset);
+        if (field->type == PHL_ARRAY)
+            return set_array(field, equals + 1, bytes + field->offset);
+        return set_single(field, equals + 1, bytes + field->offset);
     }
     return refuse_field(kernel, name);
 }

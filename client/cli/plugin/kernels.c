@@ -11,19 +11,25 @@
 #include <glib.h>
 #include <string.h>
 
+static json_t *field_json(const phl_field_info *field)
+{
+    bool is_array = field->type == PHL_ARRAY;
+    /* clang-format off */
+    return json_pack("{so ss so so ss? so}",
+                     "name", output_text(field->name),
+                     "type", name_of_field_type(field->type),
+                     "offset", output_number(field->offset),
+                     "size", output_number(field->size),
+                     "element_type", is_array ? name_of_field_type(field->element_type) : NULL,
+                     "element_count", is_array ? output_number(field->element_count) : json_null());
+    /* clang-format on */
+}
+
 static json_t *fields_json(const phl_kernel_info *kernel)
 {
     json_t *fields = kernel->fields ? json_array() : json_null();
-    for (size_t i = 0; kernel->fields && i < kernel->field_count; i++) {
-        const phl_field_info *field = kernel->fields[i];
-        /* clang-format off */
-        json_array_append_new(fields, json_pack("{so ss so so}",
-                                                "name", output_text(field->name),
-                                                "type", name_of_field_type(field->type),
-                                                "offset", output_number(field->offset),
-                                                "size", output_number(field->size)));
-        /* clang-format on */
-    }
+    for (size_t i = 0; kernel->fields && i < kernel->field_count; i++)
+        json_array_append_new(fields, field_json(kernel->fields[i]));
     return fields;
 }
 
@@ -56,17 +62,27 @@ static json_t *kernel_json(const phl_kernel_info *kernel)
     /* clang-format on */
 }
 
+static void append_type(GString *text, uint32_t type, uint64_t size)
+{
+    g_string_append(text, name_of_field_type(type));
+    if (type == PHL_TEXT)
+        g_string_append_printf(text, "[%" PRIu64 "]", size - 1);
+    else if (type != PHL_BOOL)
+        g_string_append_printf(text, "%" PRIu64, size * 8);
+}
+
 static char *describe_fields(const phl_kernel_info *kernel)
 {
     GString *text = g_string_new(kernel->field_count ? "" : "-");
     for (size_t i = 0; i < kernel->field_count; i++) {
         const phl_field_info *field = kernel->fields[i];
-        g_string_append_printf(text, "%s%s=%s", i ? " " : "", field->name,
-                               name_of_field_type(field->type));
-        if (field->type == PHL_TEXT)
-            g_string_append_printf(text, "[%" PRIu64 "]", field->size - 1);
-        else if (field->type != PHL_BOOL)
-            g_string_append_printf(text, "%" PRIu64, field->size * 8);
+        g_string_append_printf(text, "%s%s=", i ? " " : "", field->name);
+        if (field->type == PHL_ARRAY) {
+            append_type(text, field->element_type, field->element_size);
+            g_string_append_printf(text, "[%" PRIu64 "]", field->element_count);
+        } else {
+            append_type(text, field->type, field->size);
+        }
     }
     return g_string_free(text, FALSE);
 }
@@ -170,7 +186,8 @@ const struct command kernels_command = {
     .name = "kernels",
     .summary = "List the kernels, with their fields and values",
     .details = "KERNEL picks some by their name or their plugin's, with * and ? as wildcards.\n"
-               "text[N] is text of up to N bytes. NAME... stands for any number of values.\n"
+               "text[N] is text of up to N bytes, and int32[N] an array, given as 1,2,3.\n"
+               "NAME... stands for any number of values.\n"
                "A blocking kernel runs on threads of its own.\n\n"
                "Examples:\n"
                "  phalanstery kernels\n"

@@ -139,6 +139,9 @@ static void fill_field(struct arena *arena, void *item, const void *source)
         .offset = wire->offset,
         .size = wire->size,
         .type = wire->type,
+        .element_count = wire->element_size ? wire->size / wire->element_size : 0,
+        .element_type = wire->element_type,
+        .element_size = wire->element_size,
     };
 }
 

@@ -5,7 +5,22 @@
 #include "proto/frame.h"
 #include "proto/host.pb-c.h"
 
+#include <phalanstery/inspect.h>
+
 /* Writing */
+
+/* An array has a type of its own, which a client that knows no arrays cannot take for a number. */
+static void describe_field(Phlwire__FieldInfo *info, const phl_field *field)
+{
+    info->name = wire_text(field->name);
+    info->offset = field->offset;
+    info->size = field->size;
+    info->type = field_is_array(field) ? PHL_ARRAY : field->type;
+    if (field_is_array(field)) {
+        info->element_type = field_element_type(field);
+        info->element_size = (uint32_t)field_element_size(field);
+    }
+}
 
 static void describe_fields(struct message_arena *arena, Phlwire__KernelInfo *info,
                             const phl_kernel_def *def)
@@ -14,13 +29,8 @@ static void describe_fields(struct message_arena *arena, Phlwire__KernelInfo *in
     info->args_size = def->args_size;
     info->fields =
         message_arena_messages(arena, def->field_count, &phlwire__field_info__descriptor);
-    for (size_t i = 0; info->fields && i < def->field_count; i++) {
-        Phlwire__FieldInfo *field = info->fields[info->n_fields++];
-        field->name = wire_text(def->fields[i].name);
-        field->offset = def->fields[i].offset;
-        field->size = def->fields[i].size;
-        field->type = def->fields[i].type;
-    }
+    for (size_t i = 0; info->fields && i < def->field_count; i++)
+        describe_field(info->fields[info->n_fields++], &def->fields[i]);
 }
 
 static void describe_operands(struct message_arena *arena, Phlwire__KernelInfo *info,
@@ -100,13 +110,23 @@ static const char *copy_text(struct descriptor *descriptor, ProtobufCBinaryData 
     return text.len > 0 ? descriptor_keep(descriptor, g_strndup((char *)text.data, text.len)) : "";
 }
 
+/* An array that phl_field cannot express gets the type 0, which descriptor_check() refuses. */
+static uint32_t read_field_type(const Phlwire__FieldInfo *field)
+{
+    if (field->type != PHL_ARRAY)
+        return field->type;
+    bool fits = field->element_type < FIELD_TYPE_RANGE && field->element_size > 0 &&
+                field->element_size <= UINT32_MAX / FIELD_TYPE_RANGE;
+    return fits ? PHL_ARRAY_OF_(field->element_type, field->element_size) : 0;
+}
+
 static const phl_field *read_fields(struct descriptor *descriptor, const Phlwire__KernelInfo *info)
 {
     phl_field *fields = descriptor_keep(descriptor, g_new0(phl_field, info->n_fields + 1));
     for (size_t i = 0; i < info->n_fields; i++) {
         const Phlwire__FieldInfo *field = info->fields[i];
         fields[i] = (phl_field){copy_text(descriptor, field->name), field->offset, field->size,
-                                field->type};
+                                read_field_type(field)};
     }
     return fields;
 }

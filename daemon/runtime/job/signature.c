@@ -46,10 +46,24 @@ void kernel_prepare(struct kernel *kernel)
                        !(def->flags & PHL_BLOCKING);
     kernel->declares = def->fields || def->operands;
     for (size_t i = 0; def->fields && i < def->field_count; i++)
-        kernel->checks_bytes |= def->fields[i].type == PHL_BOOL || def->fields[i].type == PHL_TEXT;
+        kernel->checks_bytes |=
+            field_element_type(&def->fields[i]) == PHL_BOOL || def->fields[i].type == PHL_TEXT;
     for (size_t i = 0; def->operands && i < def->operand_count; i++)
         if (def->operands[i].right & PHL_REPEATED)
             kernel->repeated_plus_one = (uint32_t)i + 1;
+}
+
+static void check_bools(struct job *job, const phl_field *field, const unsigned char *bytes)
+{
+    size_t i = 0;
+    while (i < field->size && bytes[i] <= 1)
+        i++;
+    if (i == field->size)
+        return;
+    if (field_is_array(field))
+        job_refuse(job, -EINVAL, "the argument %s[%zu] is neither 0 nor 1", field->name, i);
+    else
+        job_refuse(job, -EINVAL, "the argument %s is neither 0 nor 1", field->name);
 }
 
 static void check_fields(struct job *job, const phl_kernel_def *def)
@@ -62,8 +76,8 @@ static void check_fields(struct job *job, const phl_kernel_def *def)
     for (size_t i = 0; job->kernel->checks_bytes && i < def->field_count; i++) {
         const phl_field *field = &def->fields[i];
         const unsigned char *bytes = (const unsigned char *)job_args(job) + field->offset;
-        if (field->type == PHL_BOOL && *bytes > 1)
-            job_refuse(job, -EINVAL, "the argument %s is neither 0 nor 1", field->name);
+        if (field_element_type(field) == PHL_BOOL)
+            check_bools(job, field, bytes);
         else if (field->type == PHL_TEXT && !memchr(bytes, 0, field->size))
             job_refuse(job, -EINVAL, "the argument %s is longer than %zu bytes", field->name,
                        field->size - 1);

@@ -25,6 +25,26 @@ static inline bool kernel_takes(const struct kernel *kernel, size_t args_size, s
             (!def->operands || (access_count | def->operand_count) == 0));
 }
 
+enum {
+    FIELD_TYPE_RANGE = PHL_ARRAY_OF_(0, 1) /* the types of single elements are below this */
+};
+
+/* These three undo PHL_ARRAY_OF_(). A field that is no array counts as its own single element. */
+static inline bool field_is_array(const phl_field *field)
+{
+    return field->type >= FIELD_TYPE_RANGE;
+}
+
+static inline uint32_t field_element_type(const phl_field *field)
+{
+    return field->type % FIELD_TYPE_RANGE;
+}
+
+static inline size_t field_element_size(const phl_field *field)
+{
+    return field_is_array(field) ? field->type / FIELD_TYPE_RANGE : field->size;
+}
+
 static inline uint32_t operand_right(const phl_operand *operand)
 {
     return operand->right & ~(uint32_t)PHL_REPEATED;

@@ -21,10 +21,13 @@ static bool is_plugin_name(const char *name)
 
 static bool is_valid_field(const phl_field *field, size_t args_size)
 {
-    size_t size = field->size;
-    if (!field->name || size == 0 || size > args_size || field->offset > args_size - size)
+    if (!field->name || field->size == 0 || field->size > args_size ||
+        field->offset > args_size - field->size)
         return false;
-    switch (field->type) {
+    size_t size = field_element_size(field);
+    if (field->size % size != 0)
+        return false;
+    switch (field_element_type(field)) {
     case PHL_INT:
     case PHL_UINT:
         return size <= sizeof(uint64_t) && (size & (size - 1)) == 0;
@@ -33,7 +36,7 @@ static bool is_valid_field(const phl_field *field, size_t args_size)
     case PHL_BOOL:
         return size == 1;
     default:
-        return field->type == PHL_TEXT;
+        return field->type == PHL_TEXT; /* and so no array of texts */
     }
 }
 

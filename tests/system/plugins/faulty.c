@@ -25,6 +25,9 @@
 #ifndef STATE_ALIGNMENT
 #define STATE_ALIGNMENT 0
 #endif
+#ifndef FIELD_TYPE
+#define FIELD_TYPE PHL_TEXT
+#endif
 #ifndef RIGHT
 #define RIGHT PHL_READ
 #endif
@@ -50,6 +53,7 @@ phl_step step(phl_job *job)
     return PHL_DONE;
 }
 
+static const phl_field fields[] = {{"field", 0, 6, FIELD_TYPE}};
 static const phl_operand operands[] = {{"left", RIGHT, NULL}, {"right", RIGHT, NULL}};
 
 static const phl_kernel_def kernel = {
@@ -57,6 +61,7 @@ static const phl_kernel_def kernel = {
     .step = STEP,
     .state_size = STATE_SIZE,
     .state_alignment = STATE_ALIGNMENT,
+    PHL_FIELDS(char[6], fields),
     PHL_OPERANDS(operands),
 };
 
@@ -70,5 +75,6 @@ __attribute__((visibility("default"))) const phl_plugin_def SYMBOL = {
     .kernels = &kernel,
     .kernel_size = sizeof kernel,
     .kernel_count = 1,
+    .field_size = sizeof *fields,
     .operand_size = sizeof *operands,
 };
