@@ -203,6 +203,7 @@ static int try_connecting(const phl_connect_spec *spec, int64_t timeout,
     phl_connection *made = connection_new(spec->high_water);
     if (!made)
         return FAIL_MEMORY();
+    made->is_interruptible = (spec->flags & PHL_INTERRUPTIBLE) != 0;
     unsigned filled = standard_fds_fill(O_CLOEXEC);
     int error = connection_open(made, spec, timeout);
     standard_fds_unfill(filled);
@@ -223,7 +224,7 @@ int phl_connect_with(const phl_connect_spec *spec, phl_connection **connection)
         return error;
     if (!connection)
         return FAIL_NULL("the new connection");
-    if (known.flags & ~(uint64_t)(PHL_SOCKET_ONLY | PHL_DURING_DRAIN))
+    if (known.flags & ~(uint64_t)(PHL_SOCKET_ONLY | PHL_DURING_DRAIN | PHL_INTERRUPTIBLE))
         return FAIL(-EINVAL, "the connection has unknown flags");
     error = try_connecting(&known, HELLO_TIMEOUT, connection);
     while (error == -ESHUTDOWN) /* a save and a restore may take any time */

@@ -58,7 +58,7 @@ static uint64_t take_error(phl_mpi_group *group, struct rank_error *failure)
     struct rank_error job;
     uint64_t step = take_failed_step(group, &job);
     phl_error *error = NULL;
-    int state = phl_finish(group->connection, PHL_FOREVER, &error);
+    int state = DESPITE_SIGNALS(phl_finish(group->connection, PHL_FOREVER, &error));
     if (error)
         *failure = rank_error_from(group->rank, error);
     else if (state != PHL_DONE)

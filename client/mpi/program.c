@@ -230,7 +230,7 @@ static int place(phl_mpi_group *group, const phl_job_spec *spec)
 static int submit_local(phl_mpi_group *group, const phl_job_spec *spec, phl_outcome *outcome)
 {
     phl_outcome job;
-    int error = error_forward(phl_submit(group->connection, spec, &job));
+    int error = error_forward(DESPITE_SIGNALS(phl_submit(group->connection, spec, &job)));
     if (error == 0)
         error = backlog_add(&group->backlog, job, group->position.step);
     if (error < 0 || !outcome)
@@ -341,11 +341,39 @@ static int fetch(phl_mpi_group *group, phl_value value, int to, phl_value *local
     return end_step(group, error < 0 ? error : all || to == group->rank);
 }
 
+/* Waits for a turn to read the value, and returns the error that a reader then gets. */
+static int await_turn(phl_value value)
+{
+    phl_buffer buffer;
+    phl_outcome turn;
+    int error = error_forward(phl_acquire(value, PHL_READ, &buffer, &turn));
+    if (error < 0)
+        return error;
+    error = error_forward(DESPITE_SIGNALS(phl_wait(turn, PHL_FOREVER)));
+    if (error > PHL_DONE)
+        error = error_forward(phl_result(turn, NULL, 0));
+    (void)phl_outcome_free(turn);
+    (void)phl_buffer_release(buffer);
+    return error < 0 ? error : 0;
+}
+
+/* -EINTR is from a signal only if it is not the code of the value's last writer. */
+static int get_despite_signals(phl_value value, void *data, size_t size)
+{
+    int error;
+    while ((error = phl_value_get(value, data, size)) == -EINTR) {
+        error = await_turn(value);
+        if (error < 0)
+            return error;
+    }
+    return error_forward(error);
+}
+
 int phl_mpi_get(phl_mpi_group *group, phl_value value, int rank, void *data, size_t size)
 {
     phl_value local = {0};
     int here = fetch(group, value, rank, &local);
-    int error = here > 0 ? error_forward(phl_value_get(local, data, size)) : 0;
+    int error = here > 0 ? get_despite_signals(local, data, size) : 0;
     return error < 0 ? error : here;
 }
 

@@ -47,6 +47,11 @@ enum {
     PHL_SOCKET_ONLY = 1 << 0, /* no rings; PHALANSTERY_TRANSPORT=socket asks for the same */
     /* If the daemon is stopping, do not wait for the next one. The session finds no kernels. */
     PHL_DURING_DRAIN = 1 << 1,
+    /*
+     * A call that sleeps for jobs or for a turn fails with -EINTR once a signal handler has run on
+     * its thread. It has then done nothing, and may be repeated.
+     */
+    PHL_INTERRUPTIBLE = 1 << 2,
 };
 
 typedef struct phl_connect_spec {

@@ -4,7 +4,9 @@
 
 #include "tests/mpi/blend.h"
 
+#include <signal.h>
 #include <string.h>
+#include <sys/time.h>
 
 static const struct recipe looks = {1, 0, 0};
 static const struct recipe changes = {1, 0, PHL_WRITE};
@@ -173,6 +175,48 @@ static void canceled_job(void)
     OK(phl_mpi_finish(group));
 }
 
+static void ignore_signal(int number)
+{
+    (void)number;
+}
+
+/* Submits a job that writes the value on rank 1, behind one that sleeps there. */
+static void write_slowly(phl_value value, struct recipe recipe)
+{
+    phl_kernel sleep;
+    phl_outcome pause = {0};
+    uint32_t ms = 20;
+    OK(phl_kernel_find(connection, "std.sleep", &sleep));
+    if (rank == 1)
+        OK(phl_submit(connection, PHL_JOB(sleep, PHL_ARGS(ms)), &pause));
+    EQUAL(phl_mpi_submit(
+              group,
+              PHL_JOB(blend, PHL_ARGS(recipe), PHL_AFTER(pause), PHL_ACCESS(phl_write(value))),
+              NULL),
+          1);
+}
+
+/* With a window of 1, on a connection that a timer interrupts many times in each wait. */
+static void signals(void)
+{
+    OK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore_signal, .sa_flags = SA_RESTART},
+                 NULL));
+    OK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL));
+    phl_value value = shared_on(1, "");
+    write_slowly(value, changes);
+    write_slowly(value, changes);
+    OK(phl_mpi_finish(group));
+
+    /* The size is wrong, which only a call that has had its turn finds. */
+    write_slowly(value, changes);
+    EQUAL(phl_mpi_get(group, value, 1, (char[1]){0}, 1), rank == 1 ? -EMSGSIZE : 0);
+    write_slowly(value, (struct recipe){1, -EINTR, PHL_WRITE});
+    EQUAL(phl_mpi_get(group, value, 1, (char[1]){0}, 1), rank == 1 ? -EINTR : 0);
+    if (rank == 1)
+        SAYS(phl_mpi_last_error(), "test.blend");
+    OK(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
+}
+
 /* With a window of 4 and 2 copies, though every job of rank 1 is slower than its transfer. */
 static void bounds(void)
 {
@@ -267,6 +311,7 @@ const struct scene program_scenes[] = {
     {.name = "verdict", .run = verdict},
     {.name = "canceled_job", .run = canceled_job},
     {.name = "bounds", .run = bounds, .window = 4, .copies = 2},
+    {.name = "signals", .run = signals, .window = 1, .connection_flags = PHL_INTERRUPTIBLE},
     {.name = "cxx", .run = cxx_scene},
     {.name = "other_value", .run = other_value},
     {.name = "crossed_waits", .run = crossed_waits},

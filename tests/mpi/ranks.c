@@ -108,7 +108,8 @@ void meet(void)
 static void play(const char *plugin)
 {
     phl_mpi_group_spec spec = {sizeof spec, scene->window, scene->copies, 0};
-    OK(phl_connect(NULL, &connection));
+    phl_connect_spec how = {.size = sizeof how, .flags = scene->connection_flags};
+    OK(phl_connect_with(&how, &connection));
     OK(phl_plugin_load(connection, plugin, PHL_TRUSTED));
     OK(phl_kernel_find(connection, "test.blend", &blend));
     OK(phl_mpi_group_new(connection, MPI_COMM_WORLD, &spec, &group));

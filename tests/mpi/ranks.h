@@ -13,6 +13,7 @@ struct scene {
     const char *name;
     void (*run)(void);
     size_t window, copies;
+    uint64_t connection_flags;
 };
 
 /* Each list ends with an empty scene. */

@@ -93,11 +93,16 @@ const char *daemon_output(void)
     return text;
 }
 
-int try_to_connect(size_t high_water, phl_connection **connection)
+static int connect_with(size_t high_water, uint64_t flags, phl_connection **connection)
 {
     const phl_connect_spec spec = {sizeof spec, server.socket, high_water,
-                                   with_rings ? 0 : PHL_SOCKET_ONLY};
+                                   flags | (with_rings ? 0 : PHL_SOCKET_ONLY)};
     return phl_connect_with(&spec, connection);
+}
+
+int try_to_connect(size_t high_water, phl_connection **connection)
+{
+    return connect_with(high_water, 0, connection);
 }
 
 phl_connection *connect_again(size_t high_water)
@@ -128,8 +133,13 @@ void fence_fixture(void)
 
 void reconnect(size_t high_water)
 {
+    reconnect_with(high_water, 0);
+}
+
+void reconnect_with(size_t high_water, uint64_t flags)
+{
     disconnect();
-    conn = connect_again(high_water);
+    assert_ok(connect_with(high_water, flags, &conn));
     assert_ok(load_plugin(plugin_path("fixture"), trust));
     find_fixture_kernels();
 }

@@ -90,6 +90,7 @@ void fence_fixture(void);
 
 /* Replaces `conn` and `kernels`. */
 void reconnect(size_t high_water);
+void reconnect_with(size_t high_water, uint64_t flags);
 
 /* Stops the daemon, which must give `status`. The connection stays as it is. */
 void stop_daemon(int status);

@@ -5,6 +5,8 @@ noinst_LTLIBRARIES += %D%/libbase.la
 	%D%/clock.h \
 	%D%/error.c \
 	%D%/error.h \
+	%D%/interruption.c \
+	%D%/interruption.h \
 	%D%/mapping.c \
 	%D%/mapping.h \
 	%D%/symbol_version.h

@@ -27,7 +27,7 @@ static int refresh(phl_connection *connection)
 
 /* One step towards a backlog of `size`: either asks for a Progress event or sleeps for it. */
 static int step_towards(phl_connection *connection, struct wait_queue *queue, int64_t size,
-                        int64_t deadline)
+                        int64_t deadline, struct interruption *interruption)
 {
     Phlwire__Await await = PHLWIRE__AWAIT__INIT;
     await.finished = connection->jobs - (uint64_t)size;
@@ -35,9 +35,8 @@ static int step_towards(phl_connection *connection, struct wait_queue *queue, in
         return connection_check(connection);
     if (progress_is_awaited(connection, await.finished)) {
         /* Finishers all wait for the same thing, however many jobs there were when they came. */
-        events_sleep(connection, queue, queue == &connection->finishers ? 0 : await.finished,
-                     deadline);
-        return 0;
+        return events_sleep(connection, queue, queue == &connection->finishers ? 0 : await.finished,
+                            deadline, interruption);
     }
     connection->awaited = await.finished;
     int error = request_send(connection, REQUEST(AWAIT, await, &await));
@@ -51,12 +50,13 @@ static int wait_for_half(phl_connection *connection)
 {
     uint64_t before = connection->jobs;
     int error = 0;
+    INTERRUPTION(interruption);
     while (error == 0 && !connection->leases) {
         int64_t added = (int64_t)(connection->jobs - before);
         int64_t enough = connection->high_water / 2 + (added > 0 ? added : 0);
         if (backlog_now(connection) <= enough)
             break;
-        error = step_towards(connection, &connection->submitters, enough, NEVER);
+        error = step_towards(connection, &connection->submitters, enough, NEVER, &interruption);
     }
     progress_wake(connection);
     return error;
@@ -118,6 +118,7 @@ static int wait_until_empty(phl_connection *connection, struct wait_edge *edge, 
     bool expired = deadline_passed(deadline);
     if (expired && backlog_now(connection) > 0)
         error = refresh(connection);
+    INTERRUPTION(interruption);
     while (error == 0 && !connection->lost) {
         bool empty = backlog_now(connection) <= 0;
         /*
@@ -129,10 +130,10 @@ static int wait_until_empty(phl_connection *connection, struct wait_edge *edge, 
         if (expired)
             return PHL_PENDING;
         if (empty)
-            events_sleep(connection, &connection->finishers, 0, deadline);
+            error = events_sleep(connection, &connection->finishers, 0, deadline, &interruption);
         else
             error = step_towards(connection, &connection->finishers, 0,
-                                 wait_edge_before_sleep(connection, edge, deadline));
+                                 wait_edge_before_sleep(connection, edge, deadline), &interruption);
         expired = deadline_passed(deadline);
     }
     return error < 0 ? error : connection_check(connection);

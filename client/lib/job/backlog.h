@@ -12,7 +12,7 @@ int backlog_make_room(phl_connection *connection, bool may_wait);
 /*
  * Returns 0 once another job may be submitted, and may unlock. At the high-water mark it waits
  * until half of the backlog has finished, or without `may_wait` returns -EAGAIN. Returns -ENOBUFS
- * if this session's jobs alone fill the user's quota.
+ * if this session's jobs alone fill the user's quota. The wait may fail as events_sleep() does.
  */
 static inline int backlog_admit(phl_connection *connection, bool may_wait)
 {

@@ -97,24 +97,30 @@ static int run_one(phl_connection **locked)
     return error;
 }
 
-static void wait_until_ready(phl_connection *connection, int64_t timeout)
+/* A thread that was woken for a callback does not fail, since no other would be woken for it. */
+static int wait_until_ready(phl_connection *connection, int64_t timeout)
 {
     int64_t deadline = deadline_after(timeout);
     request_debug_barrier(connection);
     events_drain(connection);
     if (connection->ready.count == 0)
         ring_doorbell_if_needed(connection);
-    while (connection->ready.count == 0 && !connection->lost && !deadline_passed(deadline))
-        events_sleep(connection, &connection->dispatchers, 0, deadline);
+    int error = 0;
+    INTERRUPTION(interruption);
+    while (connection->ready.count == 0 && error == 0 && !connection->lost &&
+           !deadline_passed(deadline))
+        error = events_sleep(connection, &connection->dispatchers, 0, deadline, &interruption);
+    return connection->ready.count > 0 ? 0 : error;
 }
 
 int phl_dispatch(phl_connection *connection, int64_t timeout)
 {
     AUTO_UNLOCK phl_connection *locked = NULL;
     int error = connection_lock(connection, &locked);
+    if (error == 0)
+        error = wait_until_ready(connection, timeout);
     if (error < 0)
         return error;
-    wait_until_ready(connection, timeout);
     /*
      * Callbacks that become ready meanwhile wait for the next call, or this one might never return.
      */

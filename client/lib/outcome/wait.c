@@ -44,12 +44,16 @@ static int sleep_for(phl_connection *connection, uint64_t bits, enum handle_kind
     int state = current_state(connection, bits, kind);
     bool expired = false;
     struct wait_edge edge = {.handle = bits};
+    INTERRUPTION(interruption);
     while (state == PHL_PENDING && !expired) {
         int64_t until = wait_edge_before_sleep(connection, &edge, deadline);
         handle_at(&connection->handles, bits)->flags |= HANDLE_AWAITED;
-        events_sleep(connection, connection_waiters(connection, bits), bits, until);
+        int error = events_sleep(connection, connection_waiters(connection, bits), bits, until,
+                                 &interruption);
         expired = deadline_passed(deadline);
         state = current_state(connection, bits, kind);
+        if (state == PHL_PENDING && error < 0)
+            state = error;
     }
     wait_edge_end(connection, &edge);
     return state;

@@ -9,6 +9,7 @@
 /*
  * Waits until the handle is final or the time is up, and returns its state. May unlock. Returns
  * -ESTALE if another thread frees the handle meanwhile; after any other result it is still live.
+ * While the handle is pending, it may also fail as events_sleep() does.
  */
 int wait_for(phl_connection *connection, uint64_t bits, enum handle_kind kind, int64_t timeout);
 

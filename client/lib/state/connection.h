@@ -47,6 +47,7 @@ struct phl_connection {
     uint32_t version;   /* of the protocol */
     bool lost;          /* for good; `lost_reason` says why */
     bool needs_barrier; /* the daemon holds jobs back until a flush */
+    bool is_interruptible;
 
     struct session_memory *shared; /* NULL without rings */
     size_t mapped_size;            /* of that, or else of the slots */

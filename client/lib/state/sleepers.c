@@ -1,5 +1,7 @@
 #include "client/lib/state/sleepers.h"
 
+#include "proto/standard_fds.h"
+
 #include <stddef.h>
 #include <sys/eventfd.h>
 
@@ -28,11 +30,30 @@ static void dequeue(struct sleepers *sleepers, struct sleeper *sleeper)
 void sleepers_add(struct sleepers *sleepers, struct sleeper *sleeper, struct wait_queue *queue,
                   uint64_t key)
 {
-    *sleeper = (struct sleeper){queue, key, .condition = PTHREAD_COND_INITIALIZER};
+    *sleeper = (struct sleeper){queue, key, .condition = PTHREAD_COND_INITIALIZER, .wake_fd = -1};
     enqueue(queue, sleeper);
     TAILQ_INSERT_TAIL(&sleepers->all, sleeper, in_all);
     if (!sleepers->reader)
         sleepers->reader = sleeper;
+}
+
+int sleeper_open_wake_fd(struct sleeper *sleeper)
+{
+    if (sleeper->wake_fd >= 0)
+        return 0;
+    unsigned filled = standard_fds_fill(O_CLOEXEC);
+    sleeper->wake_fd = fd_lift(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    standard_fds_unfill(filled);
+    return sleeper->wake_fd < 0 ? -errno : 0;
+}
+
+/* Ends the sleep of a thread that does not poll the socket. */
+static void notify(struct sleeper *sleeper)
+{
+    if (sleeper->wake_fd >= 0)
+        (void)eventfd_write(sleeper->wake_fd, 1);
+    else
+        pthread_cond_signal(&sleeper->condition);
 }
 
 void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper)
@@ -40,18 +61,20 @@ void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper)
     if (sleeper->queue)
         dequeue(sleepers, sleeper);
     pthread_cond_destroy(&sleeper->condition);
+    if (sleeper->wake_fd >= 0)
+        close(sleeper->wake_fd);
     if (sleepers->reader != sleeper)
         return;
     sleepers->reader = TAILQ_FIRST(&sleepers->all);
     if (sleepers->reader)
-        pthread_cond_signal(&sleepers->reader->condition);
+        notify(sleepers->reader);
 }
 
 static void wake(struct sleepers *sleepers, struct sleeper *sleeper)
 {
     dequeue(sleepers, sleeper);
     if (sleeper != sleepers->reader || !sleepers->is_polling) {
-        pthread_cond_signal(&sleeper->condition);
+        notify(sleeper);
     } else {
         sleepers->is_signaled = true;
         (void)eventfd_write(sleepers->wake_fd, 1);

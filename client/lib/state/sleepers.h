@@ -5,6 +5,9 @@
  * change to that wakes it. While any threads sleep, exactly one of them is the reader. It polls the
  * socket for all, and wakes only those whose event has come. The others each wait on a condition
  * variable of their own. When the reader's own wait ends, it hands the socket to one of them.
+ *
+ * No signal ends the wait on a condition variable. So a thread that can be interrupted polls an
+ * eventfd of its own in its place.
  */
 #pragma once
 
@@ -19,6 +22,7 @@ struct sleeper {
     uint64_t key;
     TAILQ_ENTRY(sleeper) in_queue, in_all;
     pthread_cond_t condition;
+    int wake_fd; /* the eventfd that replaces `condition`, or -1 */
 };
 
 /* Sleepers, sorted by their keys. All zeros is an empty queue. */
@@ -35,6 +39,12 @@ struct sleepers {
 void sleepers_add(struct sleepers *sleepers, struct sleeper *sleeper, struct wait_queue *queue,
                   uint64_t key);
 void sleepers_remove(struct sleepers *sleepers, struct sleeper *sleeper);
+
+/*
+ * Gives a sleeper an eventfd, unless it has one. That becomes readable when the sleeper is woken or
+ * made the reader, and sleepers_remove() closes it. Returns 0 or a negative errno.
+ */
+int sleeper_open_wake_fd(struct sleeper *sleeper);
 
 /* Wakes every thread of the queue that has this key. */
 void sleepers_wake_key(struct sleepers *sleepers, struct wait_queue *queue, uint64_t key);

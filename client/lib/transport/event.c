@@ -137,42 +137,81 @@ void events_drain(phl_connection *connection)
         continue;
 }
 
-static void sleep_on_socket(phl_connection *connection, int64_t deadline)
+/* Polls without the lock. Returns 0 or a negative errno, and -EINTR only with `interruption`. */
+static int poll_until(phl_connection *connection, struct pollfd *fds, nfds_t count,
+                      int64_t deadline, struct interruption *interruption)
+{
+    int64_t left = deadline == NEVER ? 0 : deadline - clock_read(CLOCK_MONOTONIC);
+    struct timespec length = clock_timespec(left > 0 ? left : 0);
+    const struct timespec *timeout = deadline == NEVER ? NULL : &length;
+
+    int code;
+    pthread_mutex_unlock(connection->lock);
+    if (interruption)
+        code = interruption_poll(interruption, fds, count, timeout);
+    else
+        code = ppoll(fds, count, timeout, NULL) < 0 ? -errno : 0;
+    pthread_mutex_lock(connection->lock);
+    return code == -EINTR && !interruption ? 0 : code;
+}
+
+static int sleep_on_socket(phl_connection *connection, int64_t deadline,
+                           struct interruption *interruption)
 {
     struct sleepers *sleepers = &connection->sleepers;
     struct pollfd fds[] = {{connection->socket, POLLIN, 0}, {sleepers->wake_fd, POLLIN, 0}};
-    int64_t left = deadline == NEVER ? 0 : deadline - clock_read(CLOCK_MONOTONIC);
-    struct timespec timeout = clock_timespec(left > 0 ? left : 0);
-
     sleepers->is_polling = true;
-    pthread_mutex_unlock(connection->lock);
-    int code = ppoll(fds, 2, deadline == NEVER ? NULL : &timeout, NULL) < 0 ? -errno : 0;
-    pthread_mutex_lock(connection->lock);
+    int code = poll_until(connection, fds, 2, deadline, interruption);
     sleepers->is_polling = false;
 
     eventfd_t signals;
     if (sleepers->is_signaled)
         (void)eventfd_read(sleepers->wake_fd, &signals);
     sleepers->is_signaled = false;
-    if (code < 0 && code != -EINTR)
+    if (code == -EINTR)
+        return code;
+    if (code < 0)
         connection_break(connection, "waiting", code);
     else if (fds[0].revents)
         receive(connection);
+    return 0;
 }
 
-void events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t key,
-                  int64_t deadline)
+/* Once the eventfd is readable the thread is awake or the reader, so it need not be reset. */
+static int sleep_behind_reader(phl_connection *connection, struct sleeper *self, int64_t deadline,
+                               struct interruption *interruption)
 {
-    struct sleeper self;
+    if (interruption) {
+        int error = sleeper_open_wake_fd(self);
+        struct pollfd woken = {self->wake_fd, POLLIN, 0};
+        return error < 0 ? error : poll_until(connection, &woken, 1, deadline, interruption);
+    }
     struct timespec until = clock_timespec(deadline);
+    if (deadline == NEVER)
+        pthread_cond_wait(&self->condition, connection->lock);
+    else
+        pthread_cond_clockwait(&self->condition, connection->lock, CLOCK_MONOTONIC, &until);
+    return 0;
+}
+
+int events_sleep(phl_connection *connection, struct wait_queue *queue, uint64_t key,
+                 int64_t deadline, struct interruption *interruption)
+{
+    if (!connection->is_interruptible)
+        interruption = NULL;
+    if (interruption)
+        interruption_begin(interruption);
+    struct sleeper self;
+    int error;
     sleepers_add(&connection->sleepers, &self, queue, key);
     do {
         if (connection->sleepers.reader == &self)
-            sleep_on_socket(connection, deadline);
-        else if (deadline == NEVER)
-            pthread_cond_wait(&self.condition, connection->lock);
+            error = sleep_on_socket(connection, deadline, interruption);
         else
-            pthread_cond_clockwait(&self.condition, connection->lock, CLOCK_MONOTONIC, &until);
-    } while (self.queue && !deadline_passed(deadline));
+            error = sleep_behind_reader(connection, &self, deadline, interruption);
+    } while (error == 0 && self.queue && !deadline_passed(deadline));
     sleepers_remove(&connection->sleepers, &self);
+    if (error == -EINTR)
+        return FAIL(error, "a signal has interrupted the wait, and the call may be repeated");
+    return error < 0 ? FAIL_ERRNO(error, "cannot wait on an eventfd behind another thread") : 0;
 }

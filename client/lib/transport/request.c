@@ -79,7 +79,7 @@ int request_send(phl_connection *connection, Phlwire__Request *request)
 static void await_answer(phl_connection *connection, struct call *call, int64_t deadline)
 {
     while (!call->answer && !connection->lost) {
-        events_sleep(connection, &call->sender, 0, deadline);
+        (void)events_sleep(connection, &call->sender, 0, deadline, NULL);
         if (!call->answer && deadline_passed(deadline))
             connection_break(connection, "waiting for an answer", -ETIMEDOUT);
     }

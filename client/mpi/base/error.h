@@ -43,5 +43,18 @@ int rank_error_report(const struct rank_error *failure);
  */
 int error_forward(int result);
 
+/*
+ * Repeats a call of libphalanstery that a signal has interrupted. All ranks take each step
+ * together, so one of them cannot give it up. It suits only calls that never return the code of a
+ * failed job.
+ */
+#define DESPITE_SIGNALS(call)                                                                      \
+    __extension__({                                                                                \
+        int result_;                                                                               \
+        while ((result_ = (call)) == -EINTR)                                                       \
+            continue;                                                                              \
+        result_;                                                                                   \
+    })
+
 /* Copies a struct that begins with its size into this version's form of it. */
 int copy_spec(const struct sized_type *type, void *copy, const void *given);

@@ -23,7 +23,7 @@ void observer_deinit(struct observer *observer)
 
 bool observer_wait(const struct observer *observer, int64_t timeout)
 {
-    return phl_wait(observer->ended, timeout) != PHL_PENDING;
+    return DESPITE_SIGNALS(phl_wait(observer->ended, timeout)) != PHL_PENDING;
 }
 
 static struct rank_error inspect(phl_outcome outcome, phl_connection *connection, int rank)
