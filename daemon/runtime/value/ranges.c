@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-/* No range reaches this byte. An empty one counts as a read of it, and so waits for no other. */
+/* No range reaches this byte. A loan that needs no order counts as a read of it. */
 #define UNUSED_BYTE (SIZE_MAX - 1)
 
 /* A ticket of a loan. */
@@ -405,10 +405,12 @@ static bool enter_segments(struct range_loan *loan, size_t begin, size_t end, bo
 struct range_loan *range_loan_new(struct buffer *lender, const struct outcome *holder,
                                   phl_range range, bool writes, bool *fits, struct error **error)
 {
-    size_t begin = range.size > 0 ? range.offset : UNUSED_BYTE;
-    size_t end = range.size > 0 ? begin + range.size : SIZE_MAX;
+    /* Under a lender that reads, all loans read, and cutting its bytes up would only cost. */
+    bool is_ordered = range.size > 0 && buffer_right(lender) != PHL_READ;
+    size_t begin = is_ordered ? range.offset : UNUSED_BYTE;
+    size_t end = is_ordered ? begin + range.size : SIZE_MAX;
     size_t earlier = 0;
-    writes &= range.size > 0;
+    writes &= is_ordered;
     if (!lender->inner_queues->ranges && (*error = set_open(lender, holder, fits)))
         return NULL;
     struct range_set *set = lender->inner_queues->ranges;
