@@ -457,6 +457,20 @@ void job_access(struct job *job, size_t index, struct value *value, uint32_t mod
         access_in_full(job, index, value, mode);
 }
 
+/*
+ * A writer that has no place for want of memory leaves no mark, so the bytes that it should have
+ * written would pass as good. Its parent fails instead, as when there is no memory for a child.
+ */
+static void borrowed(struct job *job, size_t index, uint32_t mode, struct error *error,
+                     size_t waits)
+{
+    if (unlikely(error) && (error->code == -ENOBUFS || error->code == -ENOMEM) &&
+        (mode & PHL_RIGHT_MASK) != PHL_READ)
+        job_fail(job->parent, outcome_error(&job->parent->outcome, error->code,
+                                            "cannot lend to a child: %s", error->message));
+    enrolled(job, index, error, waits);
+}
+
 OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, size_t part,
                          uint32_t mode)
 {
@@ -465,7 +479,7 @@ OWN_PATH void job_borrow(struct job *job, size_t index, struct buffer *lender, s
     struct error *error =
         lender ? buffer_borrow(&job_buffers(job)[index], &job->outcome, lender, part, mode, &waits)
                : error_new(-EBADF, "the parent has no such buffer");
-    enrolled(job, index, error, waits);
+    borrowed(job, index, mode, error, waits);
 }
 
 OWN_PATH void job_borrow_range(struct job *job, size_t index, struct buffer *lender,
@@ -478,7 +492,7 @@ OWN_PATH void job_borrow_range(struct job *job, size_t index, struct buffer *len
         !range    ? error_new(-ESTALE, "its range was named in an earlier step")
         : !lender ? error_new(-EBADF, "the parent has no such buffer")
                   : buffer_borrow_range(buffer, &job->outcome, lender, *range, mode, &waits);
-    enrolled(job, index, error, waits);
+    borrowed(job, index, mode, error, waits);
 }
 
 OWN_PATH void job_after(struct job *job, size_t index, struct outcome *outcome)
