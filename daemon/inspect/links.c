@@ -68,9 +68,12 @@ static void block_by_buffer(struct links *links, struct buffer *buffer, size_t a
 {
     struct queue_holders holders;
     links->effort += buffer->state == BUFFER_CLOSED ? 1 : buffer_ticket_count(buffer);
-    if (buffer_queue_holders(buffer, &holders))
-        add_blocker(links,
-                    (struct blocker){PHL_BY_QUEUE, (uint32_t)access, holders.queue, holders});
+    if (!buffer_queue_holders(buffer, &holders))
+        return;
+    /* Each range has a queue of its own, so no ticket would lead to the child that is ahead. */
+    add_blocker(links,
+                (struct blocker){holders.queue ? PHL_BY_QUEUE : PHL_BY_OUTCOME, (uint32_t)access,
+                                 holders.queue ? holders.queue : holders.writer, holders});
 }
 
 static void collect_blockers(struct links *links, struct job *job)
@@ -84,6 +87,7 @@ static void collect_blockers(struct links *links, struct job *job)
     const struct selector *selector = job->wait == WAIT_ANY ? job_scope(job)->selector : NULL;
     for (size_t i = 0; selector && i < selector->count && links->blocker_count <= LINKS_MAX; i++)
         block_by_outcome(links, selector->members[i].on, true);
+    links->needs_any = selector && links->blocker_count > 1;
     for (size_t i = 0; i < scope_buffer_count(job); i++)
         block_by_buffer(links, scope_buffer(job, i), i);
     if (children > 0)
@@ -95,6 +99,7 @@ static void collect_blockers(struct links *links, struct job *job)
 static void clear(struct links *links)
 {
     links->after_count = links->ticket_count = links->blocker_count = links->effort = 0;
+    links->needs_any = false;
 }
 
 static void collect_job(struct links *links, struct job *job, bool all, bool is_controlled)
@@ -165,7 +170,7 @@ static int format_blocker(const struct blocker *blocker, char *text, size_t size
     if (blocker->by == PHL_BY_CHILDREN)
         return snprintf(text, size, "%" PRIu64 " %s", blocker->subject,
                         blocker->subject == 1 ? "child" : "children");
-    if (blocker->by == PHL_BY_OUTCOME)
+    if (blocker->by == PHL_BY_OUTCOME && !holders->writer)
         return snprintf(text, size, "%s %016" PRIx64, holders->noun, blocker->subject);
     if (holders->noun)
         return snprintf(text, size, "buffer %" PRIu32 ", behind %s %016" PRIx64, blocker->access,
@@ -177,8 +182,7 @@ static int format_blocker(const struct blocker *blocker, char *text, size_t size
 void links_explain(const struct links *links, char *text, size_t size)
 {
     size_t count = links->blocker_count;
-    size_t used = 0;
-    text[0] = '\0';
+    size_t used = (size_t)snprintf(text, size, "%s", links->needs_any ? "any of: " : "");
     for (size_t i = 0; i < count && i < BLOCKERS_EXPLAINED && used + sizeof "; " < size; i++) {
         if (i > 0)
             used += (size_t)snprintf(text + used, size - used, "; ");

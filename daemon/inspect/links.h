@@ -37,7 +37,8 @@ struct ticket_info {
 /* A count may exceed LINKS_MAX, and then the rest are missing from its array. */
 struct links {
     size_t after_count, ticket_count, blocker_count;
-    size_t effort; /* how many tickets and outcomes were looked at */
+    size_t effort;  /* how many tickets and outcomes were looked at */
+    bool needs_any; /* it goes on with the first of its several blockers */
     phl_id after[LINKS_MAX];
     struct ticket_info tickets[LINKS_MAX];
     struct blocker blockers[LINKS_MAX];

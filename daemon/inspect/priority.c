@@ -49,6 +49,10 @@ static void add_links(struct graph *graph, struct node *node)
     links_collect(graph->links, node->outcome, true);
     node->after = graph->after->len;
     g_array_append_vals(graph->after, links->after, (guint)links_present(links->after_count));
+    /* No ticket leads from a range to the child that is ahead. This raises the first of those. */
+    for (size_t i = 0; i < links_present(links->blocker_count); i++)
+        if (links->blockers[i].holders.writer)
+            g_array_append_val(graph->after, links->blockers[i].holders.writer);
     node->after_end = graph->after->len;
     node->waits = graph->waits->len;
     for (size_t i = 0; i < links_present(links->ticket_count); i++) {

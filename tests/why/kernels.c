@@ -36,4 +36,19 @@ static phl_step lend(phl_job *job)
     return phl_await_buffer(job, 1);
 }
 
-PHL_PLUGIN("why", PHL_KERNEL(lend), PHL_KERNEL(hope), PHL_KERNEL(fail), PHL_KERNEL(delegate));
+/* Lends two ranges that overlap, and waits for the second child or for a timer. */
+static phl_step overlap(phl_job *job)
+{
+    phl_outcome either[2];
+    if (phl_canceled(job) || phl_timer_new(job, PHL_MS(3600000), &either[1]) < 0)
+        return PHL_DONE;
+    for (size_t i = 0; i < 2; i++)
+        phl_spawn(job,
+                  PHL_JOB(phl_kernel_named(job, i == 0 ? "hope" : "fail"),
+                          PHL_ACCESS(phl_write(phl_held_range(job, 0, i, 2)))),
+                  &either[0]);
+    return phl_await_any(job, either, 2);
+}
+
+PHL_PLUGIN("why", PHL_KERNEL(overlap), PHL_KERNEL(lend), PHL_KERNEL(hope), PHL_KERNEL(fail),
+           PHL_KERNEL(delegate));

@@ -73,6 +73,16 @@ class Waits(Stage):
                          [(None, "job"), ("child", "job"), ("dependency", "promise")])
         self.assertRegex(self.lines("why", sleeper)[1], "for timer .* has not run out yet")
 
+    def test_through_a_wait_for_any_and_a_range(self):
+        parent = self.actor.job("why.overlap", "write=x")
+        why = self.ask_until(
+            lambda why: {root["kind"] for root in why["roots"]} == {"promise", "timer"},
+            "why", parent)
+        self.assertEqual(why["verdict"], "waiting")
+        [second] = [job["id"] for job in self.ask("jobs") if job["kernel"] == "why.fail"]
+        self.assertEqual([link["outcome"]["kernel"] for link in self.ask("why", second)["chain"]],
+                         ["why.fail", "why.hope", "why.hope"])
+
     def test_a_pause_is_a_root(self):
         self.succeed(CLI, "pause")
         first = self.actor.job("std.noop", "write=x")

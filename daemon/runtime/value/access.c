@@ -460,26 +460,42 @@ bool buffer_overlaps(const struct buffer *one, const struct buffer *other)
     return one->parts || other->parts || one->value->queue == other->value->queue;
 }
 
-bool buffer_queue_holders(struct buffer *buffer, struct queue_holders *holders)
+/* Returns what is behind a ticket of ranges.h, if one has the turn. The caller holds the lock. */
+static struct range_blocker read_holders(struct queue *queue, struct queue_holders *holders)
 {
-    bool found = false;
-    for (size_t i = 0; !found && is_waiting(buffer) && i < buffer_ticket_count(buffer); i++) {
-        struct ticket *ticket = deciding_ticket(buffer, i);
-        struct queue *queue = ticket->queue;
-        if (!ticket_is_queued(ticket))
-            continue;
+    const struct outcome *writer = queue->writer ? queue->writer->holder : NULL;
+    *holders = (struct queue_holders){
+        .noun = writer ? writer->type->noun : NULL,
+        .writer = writer ? writer->id : 0,
+        .readers = queue->readers,
+        .queue = stamp_queue(queue->stamp),
+    };
+    return queue->writer && !writer ? ranges_blocker(queue->writer) : (struct range_blocker){0};
+}
+
+/* The ticket's buffer cannot retire meanwhile, so the inner queues of its lender last. */
+static bool find_holders(struct ticket *ticket, struct queue_holders *holders)
+{
+    lock_take(&ticket->queue->lock);
+    bool waits = ticket_is_queued(ticket) && ticket->work.run;
+    struct range_blocker blocker = read_holders(ticket->queue, holders);
+    lock_drop(&ticket->queue->lock);
+    for (struct queue *queue; waits && (queue = blocker.queue);) {
         lock_take(&queue->lock);
-        found = ticket_is_queued(ticket) && ticket->work.run;
-        const struct outcome *writer = queue->writer ? queue->writer->holder : NULL;
-        *holders = (struct queue_holders){
-            .noun = writer ? writer->type->noun : NULL,
-            .writer = writer ? writer->id : 0,
-            .readers = queue->readers,
-            .queue = stamp_queue(queue->stamp),
-        };
-        if (found && queue->writer && !writer && (holders->writer = ranges_blocker(queue->writer)))
-            holders->noun = "job";
+        blocker = read_holders(queue, holders);
         lock_drop(&queue->lock);
     }
-    return found;
+    if (blocker.child)
+        *holders = (struct queue_holders){.noun = "job", .writer = blocker.child};
+    return waits && (holders->noun || holders->readers > 0);
+}
+
+bool buffer_queue_holders(struct buffer *buffer, struct queue_holders *holders)
+{
+    for (size_t i = 0; is_waiting(buffer) && i < buffer_ticket_count(buffer); i++) {
+        struct ticket *ticket = deciding_ticket(buffer, i);
+        if (ticket_is_queued(ticket) && find_holders(ticket, holders))
+            return true;
+    }
+    return false;
 }

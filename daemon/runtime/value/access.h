@@ -95,7 +95,7 @@ struct queue_holders {
     const char *noun; /* the writer's kind of outcome; NULL if readers have the turn */
     phl_id writer;
     uint32_t readers;
-    uint64_t queue; /* the queue's number */
+    uint64_t queue; /* the queue's number; 0 if `writer` is a child that has borrowed a range */
 };
 
 /* Fills that in, or returns false if the holder is not waiting for this buffer. */

@@ -323,7 +323,7 @@ static void set_take_place(struct range_set *set, const struct outcome *holder, 
     struct inner_queue *inner = set->lender->inner_queues;
     origin->count = buffer_ticket_count(set->lender);
     atomic_store_explicit(&origin->waits, 1 + origin->count, memory_order_relaxed);
-    loan_add(origin, inner->queue.last_holder);
+    loan_add(origin, 0);
     for (size_t i = 0; i < origin->count; i++) {
         *fits &= !set->writes || inner[i].queue.last_holder != holder->id;
         join(origin, &origin->tickets[i], &inner[i].queue, set->writes, set_has_turn);
@@ -458,22 +458,38 @@ bool ranges_are_idle(struct range_set *set)
     return is_idle;
 }
 
-static phl_id oldest_holder(struct range_set *set)
+/* Looking at a wait */
+
+/* A set may still be joining the inner queues. A ticket is filled in before it gets its stamp. */
+static const struct loan_ticket *first_queued(const struct range_loan *loan)
 {
-    lock_take(&set->lock);
-    phl_id holder = TAILQ_EMPTY(&set->unfinished) ? 0 : TAILQ_FIRST(&set->unfinished)->holder;
-    lock_drop(&set->lock);
-    return holder;
+    for (const struct loan_ticket *at = loan->tickets; at < loan->tickets + loan->count; at++)
+        if (atomic_load_explicit(&at->ticket.stamp, memory_order_acquire) &&
+            ticket_is_queued(&at->ticket))
+            return at;
+    return NULL;
 }
 
-phl_id ranges_blocker(struct ticket *ticket)
+static struct range_blocker blocker_of_set(struct range_set *set)
+{
+    const struct loan_ticket *place = first_queued(set->origin);
+    if (place)
+        return (struct range_blocker){.queue = place->ticket.queue};
+    lock_take(&set->lock);
+    phl_id oldest = TAILQ_EMPTY(&set->unfinished) ? 0 : TAILQ_FIRST(&set->unfinished)->holder;
+    lock_drop(&set->lock);
+    return (struct range_blocker){.child = oldest};
+}
+
+struct range_blocker ranges_blocker(struct ticket *ticket)
 {
     struct range_loan *loan = loan_ticket_of(&ticket->work)->loan;
-    if (loan == loan->set->origin)
-        return oldest_holder(loan->set);
-    for (const struct loan_ticket *at = loan->tickets; at < loan->tickets + loan->count; at++)
-        if (ticket_is_queued(&at->ticket))
-            return at->earlier == loan->set->origin->view ? loan->set->origin->holder
-                                                          : at->earlier->queue->last_holder;
-    return 0;
+    struct range_loan *origin = loan->set->origin;
+    if (loan == origin)
+        return blocker_of_set(loan->set);
+    const struct loan_ticket *place = first_queued(loan);
+    if (place && place->earlier != origin->view)
+        return (struct range_blocker){.child = place->earlier->queue->last_holder};
+    place = first_queued(origin);
+    return (struct range_blocker){.queue = place ? place->ticket.queue : NULL};
 }

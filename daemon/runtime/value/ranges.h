@@ -41,8 +41,11 @@ void ranges_close(struct buffer *lender);
 /* Whether all loans of an open set have retired. */
 bool ranges_are_idle(struct range_set *set);
 
-/*
- * The child on whose account a ticket of this module is still in its queue, or 0. Such a ticket has
- * no holder. Any thread may ask, under that queue's lock.
- */
-phl_id ranges_blocker(struct ticket *ticket);
+/* What keeps a ticket of this module in its queue. All zeros if it is about to leave. */
+struct range_blocker {
+    phl_id child;        /* one that has borrowed a range */
+    struct queue *queue; /* or else an inner queue of the lender, in which the set still waits */
+};
+
+/* For a granted ticket that has no holder. Any thread may ask, under the lock of its queue. */
+struct range_blocker ranges_blocker(struct ticket *ticket);
