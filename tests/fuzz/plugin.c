@@ -39,8 +39,10 @@ static void spawn(phl_job *job, struct input *input, struct progress *progress, 
     size_t after_count = shape / 4 % 4;
     for (size_t i = 0; i < access_count; i++) {
         uint8_t which = input_byte(input);
-        phl_value value =
-            which < 192 ? phl_held(which % 4) : phl_held_part(which % 4, which / 4 % 4);
+        phl_value value = which < 128 ? phl_held(which % 4)
+                          : which < 192
+                              ? phl_held_range(job, which % 4, which / 4 % 4, which / 16 % 4)
+                              : phl_held_part(which % 4, which / 4 % 4);
         accesses[i] = phl_use(value, input_byte(input) % 64);
     }
     for (size_t i = 0; i < after_count; i++)
@@ -76,7 +78,7 @@ static phl_step call(phl_job *job, struct input *input, struct progress *progres
     uint8_t byte = input_byte(input);
     size_t operand = byte % 4;
     phl_outcome *outcome = &progress->outcomes[operand];
-    switch (byte / 4 % 20) {
+    switch (byte / 4 % 24) {
     case 0:
     case 1:
         phl_resize(job, operand, input_number(input));
@@ -124,6 +126,16 @@ static phl_step call(phl_job *job, struct input *input, struct progress *progres
         return PHL_YIELD;
     case 17:
         return operand ? phl_fail(job, input_byte(input), "as told") : PHL_CANCELED;
+    case 20:
+        phl_poll_buffer(job, operand);
+        break;
+    case 21:
+        phl_free_handle(job, *outcome);
+        break;
+    case 22:
+        return phl_await_any(job, progress->outcomes, operand + 1);
+    case 23:
+        return phl_fail_as(job, *outcome);
     default:
         return phl_return(job, input->bytes, input->size);
     }
