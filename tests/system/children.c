@@ -277,6 +277,161 @@ TEST(waiting_for_a_stale_handle_fails_the_job)
     assert_fails(outcome_of(parent), -ESTALE);
 }
 
+TEST(freeing_a_handle_excuses_nothing)
+{
+    phl_job *parent = PUPPET();
+    phl_outcome seen = SPAWN(parent, "fails", NUMBER(ENOLINK));
+    end_step(parent, phl_await(parent, seen));
+    assert_code(phl_peek(parent, seen), PHL_ERROR);
+    assert_ok(phl_free_handle(parent, seen));
+    phl_outcome unseen = SPAWN(parent, "fails");
+    end_step(parent, phl_await(parent, unseen));
+    assert_ok(phl_free_handle(parent, unseen));
+    assert_code(phl_peek(parent, unseen), -ESTALE);
+    assert_code(phl_free_handle(parent, unseen), -ESTALE);
+    /* So many that the parent lets go of those which have ended. */
+    for (int i = 0; i < 100; i++)
+        assert_ok(phl_free_handle(parent, SPAWN(parent, "nop")));
+    end_done(parent);
+    assert_fails(outcome_of(parent), -EDOM);
+}
+
+/* Origins */
+
+TEST(a_parent_sees_where_an_error_began_and_passes_it_on)
+{
+    const char *kernel;
+    phl_job *parent = PUPPET();
+    phl_job *child = CHILD_PUPPET(parent);
+    phl_id id = phl_job_id(child);
+    phl_outcome follower = SPAWN(parent, "nop", PHL_AFTER(outcome_of(child)));
+    assert_int_equal(phl_peek_origin(parent, follower, &kernel), 0);
+    assert_string_equal(kernel, "");
+    assert_ok(phl_drop(parent, outcome_of(child)));
+    assert_int_equal(phl_peek_origin(parent, outcome_of(child), NULL), 0);
+    end_failed(child);
+    end_step(parent, phl_await(parent, follower));
+    assert_int_equal(phl_peek_origin(parent, follower, &kernel), id);
+    assert_string_equal(kernel, "fixture.puppet");
+
+    end_step(parent, phl_fail_as(parent, follower));
+    const phl_error *error = error_of(outcome_of(parent));
+    assert_code(error->code, -EDOM);
+    assert_int_equal(error->origin, id);
+    assert_string_equal(error->message, ON_PURPOSE);
+    assert_int_equal(info_by_id(id)->parent, id_of(outcome_of(parent)));
+}
+
+TEST(looking_at_the_origin_excuses_a_child)
+{
+    phl_job *parent = PUPPET();
+    phl_outcome child = SPAWN(parent, "fails");
+    end_step(parent, phl_await(parent, child));
+    assert_int_not_equal(phl_peek_origin(parent, child, NULL), 0);
+    end_done(parent);
+    assert_done(outcome_of(parent));
+}
+
+TEST(a_job_passes_on_a_cancel_or_the_error_of_a_dependency_but_no_success)
+{
+    phl_job *job = PUPPET();
+    phl_outcome child = SPAWN(job, "quits");
+    end_step(job, phl_await(job, child));
+    end_step(job, phl_fail_as(job, child));
+    assert_canceled(outcome_of(job));
+    assert_string_equal(error_of(outcome_of(job))->kernel, "fixture.quits");
+
+    phl_outcome failed = RUN(fails);
+    job = PUPPET(PHL_AFTER(failed), PHL_FLAGS(PHL_RUN_ANYWAY));
+    end_step(job, phl_fail_as(job, phl_dependency(job, 0)));
+    assert_origin(outcome_of(job), failed);
+
+    job = PUPPET(PHL_AFTER(RUN(nop)));
+    end_step(job, phl_fail_as(job, phl_dependency(job, 0)));
+    assert_fails(outcome_of(job), -EINVAL);
+    job = PUPPET();
+    end_step(job, phl_fail_as(job, child));
+    assert_fails(outcome_of(job), -ESTALE);
+}
+
+/* Waiting for any */
+
+static phl_outcome new_timer(phl_job *job, int64_t delay)
+{
+    phl_outcome timer;
+    assert_ok(phl_timer_new(job, delay, &timer));
+    return timer;
+}
+
+#define AWAIT_ANY(job, ...) phl_await_any(job, OUTCOMES(__VA_ARGS__))
+#define AN_HOUR PHL_MS(3600000)
+
+TEST(the_first_child_promise_timer_or_dependency_ends_a_wait_for_any)
+{
+    phl_outcome promised;
+    phl_job *parent = PUPPET(PHL_AFTER(RUN(nop)));
+    phl_job *child = CHILD_PUPPET(parent);
+    phl_promise *promise = new_promise(parent, &promised);
+    phl_outcome late = new_timer(parent, AN_HOUR);
+    phl_outcome soon = new_timer(parent, PHL_MS(1));
+    end_step(parent, AWAIT_ANY(parent, outcome_of(child), promised, late, soon));
+    assert_code(phl_peek(parent, soon), PHL_DONE);
+    end_step(parent, AWAIT_ANY(parent, late, phl_dependency(parent, 0)));
+    end_step(parent, AWAIT_ANY(parent, soon, late));
+
+    park(parent, AWAIT_ANY(parent, outcome_of(child), promised, late, promised));
+    assert_ok(phl_promise_done(promise, NULL, 0));
+    assert_code(phl_peek(parent, promised), PHL_DONE);
+    assert_code(phl_peek(parent, outcome_of(child)), PHL_PENDING);
+
+    park(parent, AWAIT_ANY(parent, late, outcome_of(child)));
+    end_failed(child);
+    assert_code(phl_peek(parent, late), PHL_PENDING);
+    end_done(parent);
+    assert_fails(outcome_of(parent), -EDOM); /* since waiting excuses nothing */
+}
+
+TEST(a_cancel_ends_one_wait_for_any_and_the_next_lasts_until_a_child_has_stopped)
+{
+    phl_job *parent = PUPPET();
+    phl_job *children[] = {await_step(CHILD_PUPPET(parent)), await_step(CHILD_PUPPET(parent))};
+    park(parent, AWAIT_ANY(parent, outcome_of(children[0]), outcome_of(children[1])));
+    assert_code(phl_cancel(outcome_of(parent)), PHL_AFTER_START);
+    assert_true(phl_canceled(parent));
+    end_step(parent, AWAIT_ANY(parent, outcome_of(children[0]), outcome_of(children[1])));
+    await_condition(info_of(outcome_of(parent))->blocker_count == 2);
+    end_done(children[1]);
+    end_done(parent);
+    end_done(children[0]);
+    assert_done(stop_of(outcome_of(parent)));
+}
+
+TEST(a_cancel_during_a_step_ends_the_wait_for_any_that_it_asks_for)
+{
+    phl_outcome promised;
+    phl_job *job = PUPPET();
+    phl_promise *promise = new_promise(job, &promised);
+    assert_code(phl_cancel(outcome_of(job)), PHL_AFTER_START);
+    end_step(job, AWAIT_ANY(job, promised));
+    assert_code(AWAIT_ANY(job, promised), PHL_WAIT); /* which the step does not return */
+    end_done(job);
+    assert_done(stop_of(outcome_of(job)));
+    assert_code(phl_promise_done(promise, NULL, 0), -ECANCELED);
+}
+
+TEST(a_wait_for_any_of_none_or_of_a_stale_handle_fails_the_job)
+{
+    phl_job *job = PUPPET();
+    end_step(job, phl_await_any(job, NULL, 0));
+    assert_fails(outcome_of(job), -EINVAL);
+
+    job = PUPPET();
+    phl_outcome timers[] = {new_timer(job, AN_HOUR), new_timer(job, AN_HOUR)};
+    assert_ok(phl_free_handle(job, timers[1]));
+    end_step(job, phl_await_any(job, timers, 2));
+    assert_fails(outcome_of(job), -ESTALE);
+}
+
 /* Nested epochs */
 
 TEST(children_enroll_inside_the_epoch_of_their_parent_in_spawn_order)
@@ -327,6 +482,30 @@ TEST(a_parent_that_writes_gives_up_its_buffer_also_to_a_reader)
     park(parent, phl_await_buffer(parent, 0));
     end_done(child);
     assert_string_equal(seen_by(parent, 0), "x");
+}
+
+TEST(a_poll_tells_whether_the_children_are_through_and_takes_nothing_back)
+{
+    phl_value x = new_text("abc");
+    phl_job *parent = PUPPET(WRITES(x));
+    assert_code(phl_poll_buffer(parent, 0), 1);
+    for (int round = 0; round < 3; round++) {
+        phl_value lent = round == 0 ? FIRST : phl_held_range(parent, 0, 1, 1);
+        phl_job *child = CHILD_PUPPET(parent, WRITES(lent));
+        scribble(child, 0, round == 2 ? "Y" : "X");
+        assert_code(phl_poll_buffer(parent, 0), 0);
+        end_done(child);
+        end_step(parent, phl_join(parent));
+        assert_code(phl_poll_buffer(parent, 0), 1);
+        assert_null(phl_data(parent, 0));
+        if (round == 1) {
+            end_step(parent, phl_await_buffer(parent, 0));
+            assert_string_equal(seen_by(parent, 0), "XXc");
+        }
+    }
+    assert_ok(phl_release(parent, 0));
+    assert_code(phl_poll_buffer(parent, 0), -EBADF);
+    assert_text(x, "XYc");
 }
 
 /* Starts a parent whose child fails as a writer, and excuses that child. */

@@ -52,6 +52,15 @@ TEST(declarations_are_checked)
     assert_fails(submit(PHL_JOB(scale, PHL_ARGS(factor))), -EINVAL);
 }
 
+TEST(one_expression_may_have_any_values_of_a_step)
+{
+    phl_kernel kernel = cxx_kernel("cxx.count_to_two");
+    phl_outcome job = submit(PHL_JOB(kernel, PHL_FLAGS(PHL_TIMED)));
+    assert_done(job);
+    assert_int_equal(info_of(job)->steps, 2);
+    assert_fails(submit(PHL_JOB(kernel, TEXT("x"))), -E2BIG);
+}
+
 TEST(an_exception_becomes_the_error_of_its_job)
 {
     const struct {

@@ -274,6 +274,44 @@ TEST(a_read_never_waits_for_a_writer_that_enrolled_after_it)
     assert_pending(writer);
 }
 
+TEST(a_poll_tells_whether_the_turn_has_come_and_claims_nothing)
+{
+    phl_value x = new_text("x");
+    phl_value y = new_text("y");
+    phl_job *first = PUPPET(WRITES(x));
+    phl_job *second = PUPPET(WRITES(y));
+    phl_job *job =
+        PUPPET(PHL_ACCESS(phl_use(x, PHL_READ | PHL_LAZY), phl_use(y, PHL_WRITE | PHL_LAZY)));
+    assert_code(phl_poll_buffer(job, 0), 0);
+    assert_code(phl_poll_buffer(job, 2), -EBADF);
+    scribble(first, 0, "X");
+    end_done(first);
+    await_condition(phl_poll_buffer(job, 0) == 1);
+    assert_null(phl_data(job, 0));
+    end_step(job, phl_await_buffer(job, 0));
+    assert_string_equal(seen_by(job, 0), "X");
+    assert_code(phl_poll_buffer(job, 0), 1);
+
+    /* A claim would fail the job. */
+    assert_code(phl_poll_buffer(job, 1), 0);
+    end_failed(second);
+    await_condition(phl_poll_buffer(job, 1) == 1);
+    assert_ok(phl_release(job, 1));
+    assert_code(phl_poll_buffer(job, 1), -EBADF);
+    assert_text(y, "EDOM");
+    end_done(job);
+    assert_done(outcome_of(job));
+}
+
+TEST(a_lazy_write_has_its_turn_once_the_job_has_released_its_read)
+{
+    phl_value x = new_text("x");
+    phl_job *job = PUPPET(PHL_ACCESS(phl_read(x), phl_use(x, PHL_WRITE | PHL_LAZY)));
+    assert_code(phl_poll_buffer(job, 1), 0);
+    assert_ok(phl_release(job, 0));
+    assert_code(phl_poll_buffer(job, 1), 1);
+}
+
 TEST(an_unclaimed_buffer_retires_in_its_turn)
 {
     phl_value x = new_text("old");

@@ -79,6 +79,21 @@ TEST(too_many_links_are_cut_and_say_so)
     }
 }
 
+TEST(a_job_that_waits_for_any_names_them_all_and_says_so)
+{
+    phl_outcome timer;
+    phl_job *parent = PUPPET();
+    phl_job *child = CHILD_PUPPET(parent);
+    assert_ok(phl_timer_new(parent, PHL_MS(3600000), &timer));
+    park(parent, phl_await_any(parent, OUTCOMES(outcome_of(child), timer)));
+    const phl_job_info *info = info_of(outcome_of(parent));
+    assert_int_equal(info->blocker_count, 2);
+    assert_int_equal(info->blockers[0]->subject, phl_job_id(child));
+    assert_int_equal(info_by_id(info->blockers[1]->subject)->kind, PHL_KIND_TIMER);
+    assert_contains(info->waits_for, "any of: job ");
+    assert_contains(info->waits_for, "; timer ");
+}
+
 static int note_kind(const phl_job_info *info, void *kinds)
 {
     assert_int_equal(info->pid, getpid());
@@ -209,6 +224,19 @@ TEST(a_session_says_what_its_threads_sleep_on)
     assert_int_equal(own_session().flags, PHL_SESSION_OWN | (with_rings ? PHL_SESSION_RINGS : 0));
 }
 
+/* Sets of ranges follow each other, with a loan of the whole or of a part between them. */
+static void lend_in_turns(phl_value whole)
+{
+    phl_job *parent = PUPPET(WRITES(whole));
+    for (int i = 0; i < 10; i++) {
+        assert_ok(lend_ranges(parent, i % 3 ? PHL_WRITE : PHL_READ, (phl_range){4, 1}, 1, 20));
+        SPAWN(parent, "fibonacci", NUMBER(5), WRITES(i % 2 ? phl_held(0) : phl_held_part(0, 1)));
+    }
+    end_step(parent, phl_await_any(parent, OUTCOMES(SPAWN(parent, "nop", READS(phl_held(0))))));
+    end_done(parent);
+    assert_done(outcome_of(parent));
+}
+
 /* Buffers come and go, whole and in parts, under the eyes of the listings. */
 static void churn(void)
 {
@@ -219,6 +247,8 @@ static void churn(void)
         phl_outcome part = RUN(increment, WRITES(parts[i % 2]));
         phl_outcome tree = RUN(fibonacci, NUMBER(5));
         phl_outcome both = ANY(ALL(part, tree), RUN(nop, READS(whole), PHL_AFTER(part)));
+        if (i % 20 == 0)
+            lend_in_turns(whole);
         assert_ok(phl_value_merge(whole, NULL));
         assert_ok(phl_buffer_release(hold(whole, PHL_READ, NULL)));
         assert_ok(phl_outcome_free(both));

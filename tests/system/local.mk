@@ -48,6 +48,7 @@ system_tests = \
 	tests/system/partitions \
 	tests/system/pausing \
 	tests/system/promises \
+	tests/system/ranges \
 	tests/system/scale \
 	tests/system/sessions \
 	tests/system/violations \
@@ -143,6 +144,8 @@ tests_system_pausing_LDADD = $(system_libs)
 tests_system_pausing_LDFLAGS = -no-install
 tests_system_promises_LDADD = $(system_libs)
 tests_system_promises_LDFLAGS = -no-install
+tests_system_ranges_LDADD = $(system_libs)
+tests_system_ranges_LDFLAGS = -no-install
 tests_system_scale_LDADD = $(system_libs)
 tests_system_scale_LDFLAGS = -no-install
 tests_system_sessions_LDADD = $(system_libs)

@@ -123,6 +123,29 @@ FORWARD(phl_step, join, (phl_job * job), CALL_JOIN)
 FORWARD(int, peek, (phl_job * job, phl_outcome a), CALL_PEEK, .outcome = a)
 FORWARD(int, cancel, (phl_job * job, phl_outcome a), CALL_CANCEL_CHILD, .outcome = a)
 FORWARD(int, drop, (phl_job * job, phl_outcome a), CALL_DROP, .outcome = a)
+FORWARD(int, poll_buffer, (phl_job * job, size_t a), CALL_POLL_BUFFER, a)
+FORWARD(phl_step, fail_as, (phl_job * job, phl_outcome a), CALL_FAIL_AS, .outcome = a)
+FORWARD(int, free_handle, (phl_job * job, phl_outcome a), CALL_FREE_HANDLE, .outcome = a)
+
+static phl_value forward_held_range(phl_job *job, size_t buffer, size_t offset, size_t size)
+{
+    return (phl_value){ASK(job, CALL_HELD_RANGE, buffer, .range = {offset, size})->result};
+}
+
+static phl_step forward_await_any(phl_job *job, const phl_outcome *outcomes, size_t count)
+{
+    struct call call = {.operation = CALL_AWAIT_ANY, .first = count};
+    fill(call.after, sizeof call.after, outcomes, count * sizeof *outcomes);
+    return (phl_step)ask(job, &call)->result;
+}
+
+static phl_id forward_peek_origin(phl_job *job, phl_outcome outcome, const char **kernel)
+{
+    const struct call *answer = ASK(job, CALL_PEEK_ORIGIN, kernel != NULL, .outcome = outcome);
+    if (kernel)
+        *kernel = scratch_text(answer->bytes, strlen(answer->bytes));
+    return answer->result;
+}
 
 static int forward_timer_new(phl_job *job, int64_t delay, phl_outcome *outcome)
 {
@@ -249,6 +272,12 @@ static const struct phl_api api = {
     .promise_fail = forward_promise_fail,
     .timer_new = forward_timer_new,
     .worker_count = forward_worker_count,
+    .held_range = forward_held_range,
+    .poll_buffer = forward_poll_buffer,
+    .await_any = forward_await_any,
+    .peek_origin = forward_peek_origin,
+    .fail_as = forward_fail_as,
+    .free_handle = forward_free_handle,
 };
 
 /* Puppets */
@@ -356,6 +385,12 @@ const char *seen_by(phl_job *job, size_t buffer)
 void scribble(phl_job *job, size_t buffer, const char *text)
 {
     assert_ok((int)ASK_WITH(job, text, strlen(text), CALL_SCRIBBLE, buffer)->result);
+}
+
+int lend_ranges(phl_job *job, uint32_t mode, phl_range first, size_t growth, size_t count)
+{
+    return (int)ASK(job, CALL_LEND_RANGES, count, growth, .range = first, .accesses[0].mode = mode)
+        ->result;
 }
 
 phl_promise *new_promise(phl_job *job, phl_outcome *outcome)

@@ -54,5 +54,11 @@ const char *seen_by(phl_job *job, size_t buffer);
 /* Writes through phl_data(), at the start of the buffer. */
 void scribble(phl_job *job, size_t buffer, const char *text);
 
+/*
+ * Spawns many children that do nothing, each on a range of buffer 0 that is `growth` bytes longer
+ * than the one before. Returns the code of the first phl_spawn() that fails, or 0.
+ */
+int lend_ranges(phl_job *job, uint32_t mode, phl_range first, size_t growth, size_t count);
+
 /* A promise of `job`. Calls on it are made by a thread that is not one of the daemon's. */
 phl_promise *new_promise(phl_job *job, phl_outcome *outcome);

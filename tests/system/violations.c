@@ -170,6 +170,16 @@ TEST(an_alias_and_the_last_part_are_checked_at_the_end_of_their_value)
     assert_done(SLIP("overrun", (0), OVERWRITES(tiles[3])));
 }
 
+TEST(so_is_the_range_that_ends_the_value)
+{
+    load(trust);
+    phl_value x = new_text("abcdef");
+    assert_done(SLIP("lend_halves", (0), WRITES(x)));
+    assert_text(x, "XXXXXX");
+    assert_overran(SLIP("lend_halves", (.excess = 1), WRITES(x)), "buffer 0, which has 3 bytes");
+    assert_text(x, "EFAULT");
+}
+
 TEST(copying_too_much_from_an_equal_value_is_an_overrun)
 {
     load(trust);

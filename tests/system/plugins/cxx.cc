@@ -180,6 +180,18 @@ phl_step map(phl_job *job)
     return number < 3 ? PHL_YIELD : phl_return(job, &number, sizeof number);
 }
 
+/* All the values of a step have one type, or these would not compile. */
+phl_step count_to_two(phl_job *job)
+{
+    const auto check = [job] {
+        if (phl_args_size(job) == 0)
+            return PHL_DONE;
+        return phl_fail(job, E2BIG, "it takes no arguments");
+    };
+    const phl_step step = ++*static_cast<int *>(phl_state(job)) == 2 ? PHL_DONE : PHL_YIELD;
+    return step == PHL_DONE ? check() : step;
+}
+
 int init()
 {
     if (std::getenv("PHL_TEST_INIT_THROWS"))
@@ -206,4 +218,4 @@ PHL_PLUGIN_WITH_HOOKS(
     PHL_KERNEL(over_aligned, PHL_STATE(aligned), PHL_CLEANUP(note_cleanup)),
     PHL_KERNEL(never_made, PHL_STATE(unconstructible), PHL_CLEANUP(note_cleanup)),
     PHL_KERNEL(never_unmade, PHL_STATE(indestructible)), PHL_KERNEL(array, PHL_STATE(seven[3])),
-    PHL_KERNEL(map, PHL_STATE(std::map<int, uint64_t>)));
+    PHL_KERNEL(count_to_two, PHL_STATE(int)), PHL_KERNEL(map, PHL_STATE(std::map<int, uint64_t>)));

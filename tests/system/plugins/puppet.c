@@ -39,6 +39,28 @@ static int spawn(phl_job *job, struct call *call)
     return phl_spawn(job, &spec, call->first ? &call->outcome : NULL);
 }
 
+static int lend_ranges(phl_job *job, const struct call *call)
+{
+    phl_kernel nop = phl_kernel_named(job, "nop");
+    int code = 0;
+    for (size_t i = 0; i < call->first && !code; i++) {
+        phl_value range =
+            phl_held_range(job, 0, call->range.offset, call->range.size + i * call->second);
+        code =
+            phl_spawn(job, PHL_JOB(nop, PHL_ACCESS(phl_use(range, call->accesses[0].mode))), NULL);
+    }
+    return code;
+}
+
+static phl_id peek_origin(phl_job *job, struct call *call)
+{
+    const char *kernel;
+    phl_id origin = phl_peek_origin(job, call->outcome, call->first ? &kernel : NULL);
+    if (call->first)
+        snprintf(call->bytes, sizeof call->bytes, "%s", kernel);
+    return origin;
+}
+
 static bool peek_message(phl_job *job, struct call *call)
 {
     const char *message = phl_peek_message(job, call->outcome);
@@ -74,6 +96,8 @@ static uint64_t perform(phl_job *job, struct call *call)
         return look(job, call);
     case CALL_SCRIBBLE:
         return scribble(job, call);
+    case CALL_LEND_RANGES:
+        return lend_ranges(job, call);
     case CALL_JOB_ID:
         return phl_job_id(job);
     case CALL_WORKER_COUNT:
@@ -112,12 +136,18 @@ static uint64_t perform(phl_job *job, struct call *call)
         return phl_create(job);
     case CALL_AWAIT_BUFFER:
         return phl_await_buffer(job, call->first);
+    case CALL_POLL_BUFFER:
+        return phl_poll_buffer(job, call->first);
     case CALL_KERNEL_NAMED:
         return phl_kernel_named(job, call->bytes).bits;
+    case CALL_HELD_RANGE:
+        return phl_held_range(job, call->first, call->range.offset, call->range.size).bits;
     case CALL_SPAWN:
         return spawn(job, call);
     case CALL_AWAIT:
         return phl_await(job, call->outcome);
+    case CALL_AWAIT_ANY:
+        return phl_await_any(job, call->after, call->first);
     case CALL_JOIN:
         return phl_join(job);
     case CALL_DEPENDENCY:
@@ -128,10 +158,16 @@ static uint64_t perform(phl_job *job, struct call *call)
         return phl_peek_result(job, call->outcome, call->bytes, call->second);
     case CALL_PEEK_MESSAGE:
         return peek_message(job, call);
+    case CALL_PEEK_ORIGIN:
+        return peek_origin(job, call);
+    case CALL_FAIL_AS:
+        return phl_fail_as(job, call->outcome);
     case CALL_CANCEL_CHILD:
         return phl_cancel_child(job, call->outcome);
     case CALL_DROP:
         return phl_drop(job, call->outcome);
+    case CALL_FREE_HANDLE:
+        return phl_free_handle(job, call->outcome);
     case CALL_TIMER_NEW:
         return phl_timer_new(job, (int64_t)call->first, &call->outcome);
     case CALL_PROMISE_NEW:

@@ -15,6 +15,8 @@ enum operation {
     /* Copy bytes out of a buffer and into it. */
     CALL_LOOK,
     CALL_SCRIBBLE,
+    /* Spawns `first` children that do nothing, on ranges that grow by `second` bytes each. */
+    CALL_LEND_RANGES,
     /* The functions of the same names. */
     CALL_JOB_ID,
     CALL_WORKER,
@@ -34,16 +36,22 @@ enum operation {
     CALL_TAKE,
     CALL_CREATE,
     CALL_AWAIT_BUFFER,
+    CALL_POLL_BUFFER,
     CALL_KERNEL_NAMED,
+    CALL_HELD_RANGE,
     CALL_SPAWN,
     CALL_AWAIT,
+    CALL_AWAIT_ANY,
     CALL_JOIN,
     CALL_DEPENDENCY,
     CALL_PEEK,
     CALL_PEEK_RESULT,
     CALL_PEEK_MESSAGE,
+    CALL_PEEK_ORIGIN,
+    CALL_FAIL_AS,
     CALL_CANCEL_CHILD,
     CALL_DROP,
+    CALL_FREE_HANDLE,
     CALL_TIMER_NEW,
     CALL_PROMISE_NEW,
     /* These run on a thread that the daemon does not know. */
@@ -59,6 +67,7 @@ struct call {
     uint64_t second;
     uint64_t result;
     phl_outcome outcome;
+    phl_range range;
     phl_promise *promise;
     char bytes[2048]; /* text, a result, or a child's arguments */
     phl_job_spec spec;

@@ -93,6 +93,19 @@ static phl_step lend_to_read(phl_job *job)
     return lend(job, *(const struct slip *)phl_args(job), 0, PHL_READ);
 }
 
+/* Has two children fill the halves of buffer 0. The second runs past its end. */
+static phl_step lend_halves(phl_job *job)
+{
+    const struct slip slips[] = {{0}, *(const struct slip *)phl_args(job)};
+    size_t half = phl_size(job, 0) / 2;
+    for (size_t i = 0; i < 2; i++)
+        phl_spawn(job,
+                  PHL_JOB(phl_kernel_named(job, "overrun"), PHL_ARGS(slips[i]),
+                          PHL_ACCESS(phl_write(phl_held_range(job, 0, i * half, half)))),
+                  NULL);
+    return PHL_DONE;
+}
+
 static phl_step claim_and_overrun(phl_job *job)
 {
     return phl_data(job, 0) ? overrun(job) : phl_await_buffer(job, 0);
@@ -165,7 +178,8 @@ struct state {
 static const phl_operand operands[] = {{"in", PHL_READ, NULL}, {"out", PHL_WRITE, NULL}};
 
 PHL_PLUGIN("slip", PHL_KERNEL(overrun, PHL_STATE(bool)), PHL_KERNEL(lend_to_write),
-           PHL_KERNEL(lend_to_read), PHL_KERNEL(claim_and_overrun, PHL_STATE(bool)),
+           PHL_KERNEL(lend_to_read), PHL_KERNEL(lend_halves),
+           PHL_KERNEL(claim_and_overrun, PHL_STATE(bool)),
            PHL_KERNEL(overcopy, PHL_OPERANDS(operands)), PHL_KERNEL(take),
            PHL_KERNEL(overrun_state, PHL_STATE(struct state)),
            PHL_KERNEL(rest, PHL_STATE(struct state), PHL_CLEANUP(overrun_state_late)),
