@@ -70,7 +70,9 @@ static struct error *reserve_range(struct scope *scope)
 struct error *scope_name_range(struct job *job, phl_range range, uint32_t *number)
 {
     struct scope *scope = scope_of(job);
-    struct error *error = scope ? reserve_range(scope) : error_no_memory();
+    if (!scope)
+        return error_no_memory();
+    struct error *error = reserve_range(scope);
     if (error)
         return error;
     *number = (scope->named->first_number + scope->named->count) % RANGE_NUMBERS;

@@ -332,29 +332,30 @@ static void set_take_place(struct range_set *set, const struct outcome *holder, 
     inner->ranges = set;
 }
 
-static struct error *set_open(struct buffer *lender, const struct outcome *holder, bool *fits)
+static struct range_set *set_open(struct buffer *lender, const struct outcome *holder, bool *fits,
+                                  struct error **error)
 {
-    struct error *error = NULL;
-    struct range_set *set = budget_alloc(budget_of(lender), sizeof *set, &error);
+    struct range_set *set = budget_alloc(budget_of(lender), sizeof *set, error);
     if (!set)
-        return error;
+        return NULL;
     set->lender = lender;
     set->writes = buffer_right(lender) != PHL_READ;
     TAILQ_INIT(&set->unfinished);
-    set->origin = loan_new(set, (phl_range){0}, buffer_ticket_count(lender), &error);
-    struct segment *all = set->origin ? budget_alloc(budget_of(lender), sizeof *all, &error) : NULL;
+    set->origin = loan_new(set, (phl_range){0}, buffer_ticket_count(lender), error);
+    struct segment *all = set->origin ? budget_alloc(budget_of(lender), sizeof *all, error) : NULL;
     if (all) {
         *all = (struct segment){.end = SIZE_MAX, .writer = value_ref(set->origin->view)};
         if (tsearch(all, &set->segments, compare_segments)) {
             set_take_place(set, holder, fits);
-            return NULL;
+            return set;
         }
         segment_free(all);
+        error_set(error, error_no_memory());
     }
     if (set->origin)
         loan_free(set->origin);
     budget_free(set);
-    return error ? error : error_no_memory();
+    return NULL;
 }
 
 /* Lending */
@@ -411,9 +412,9 @@ struct range_loan *range_loan_new(struct buffer *lender, const struct outcome *h
     size_t end = is_ordered ? begin + range.size : SIZE_MAX;
     size_t earlier = 0;
     writes &= is_ordered;
-    if (!lender->inner_queues->ranges && (*error = set_open(lender, holder, fits)))
-        return NULL;
     struct range_set *set = lender->inner_queues->ranges;
+    if (!set && !(set = set_open(lender, holder, fits, error)))
+        return NULL;
     if ((*error = prepare_segments(set, begin, end, writes, &earlier)))
         return NULL;
     struct range_loan *loan = loan_new(set, range, earlier, error);
