@@ -4,6 +4,7 @@
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The memory from budget_alloc() follows its own charge. */
 struct allocation {
@@ -74,13 +75,16 @@ bool budget_reserve(struct budget *budget, struct charge *charge, size_t size)
 /* Takes over the charge, and releases it if there is no memory. */
 static void *alloc_charged(struct charge charge, size_t size)
 {
-    struct allocation *allocation = calloc(1, sizeof *allocation + size);
+    /* A host has glibc's allocator, whose calloc() does not use the thread's cache. */
+    bool is_small = size <= 1024;
+    struct allocation *allocation =
+        is_small ? malloc(sizeof *allocation + size) : calloc(1, sizeof *allocation + size);
     if (!allocation) {
         charge_release(&charge);
         return NULL;
     }
     allocation->charge = charge;
-    return allocation->bytes;
+    return is_small ? memset(allocation->bytes, 0, size) : allocation->bytes;
 }
 
 void *budget_alloc_for(struct budget *budget, size_t size, size_t cost, struct error **error)

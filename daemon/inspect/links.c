@@ -82,7 +82,7 @@ static void collect_blockers(struct links *links, struct job *job)
     for (size_t i = 0; job_is_unstarted(job) && i < job->after_count; i++)
         if (job_dependencies(job)[i].on)
             block_by_outcome(links, job_dependencies(job)[i].on, job->flags & PHL_RUN_ANYWAY);
-    if (job->wait == WAIT_OUTCOME)
+    if (job->wait == WAIT_CHILD || job->wait == WAIT_OUTCOME)
         block_by_outcome(links, job_scope(job)->awaited.on, true);
     const struct selector *selector = job->wait == WAIT_ANY ? job_scope(job)->selector : NULL;
     for (size_t i = 0; selector && i < selector->count && links->blocker_count <= LINKS_MAX; i++)

@@ -41,6 +41,8 @@ typedef struct phl_promise {
     const struct phl_api *api;
 } phl_promise;
 
+typedef void phl_cleanup(phl_job *job);
+
 struct phl_loop; /* see parallel.h */
 
 /* Later versions only append. */
@@ -90,6 +92,7 @@ struct phl_api {
     phl_id (*peek_origin)(phl_job *, phl_outcome, const char **);
     phl_step (*fail_as)(phl_job *, phl_outcome);
     int (*free_handle)(phl_job *, phl_outcome);
+    int (*set_cleanup)(phl_job *, phl_cleanup *);
 };
 
 /* The job */
@@ -174,6 +177,15 @@ __attribute__((format(printf, 2, 3))) static inline void phl_log(phl_job *job, c
 static inline void phl_progress(phl_job *job, uint64_t done, uint64_t total)
 {
     job->api->progress(job, done, total);
+}
+
+/*
+ * Gives this one job a cleanup hook, which runs before any of its kernel's. Jobs without a hook are
+ * faster, so this is for a kernel that seldom needs one. A later call replaces it.
+ */
+static inline int phl_set_cleanup(phl_job *job, phl_cleanup *cleanup)
+{
+    return job->api->set_cleanup(job, cleanup);
 }
 
 /* Buffers */

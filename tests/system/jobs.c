@@ -254,6 +254,30 @@ TEST(cleanup_runs_for_a_job_that_timed_out_or_was_denied_a_lazy_buffer)
     assert_fails(outcome_of(denied), -EDOM);
 }
 
+static void is_replaced_by_the_puppet(phl_job *job)
+{
+    (void)job;
+}
+
+TEST(a_job_sets_a_cleanup_hook_of_its_own)
+{
+    phl_job *parent = PUPPET();
+    phl_job *child = CHILD_PUPPET(parent);
+    assert_ok(phl_set_cleanup(parent, is_replaced_by_the_puppet));
+    end_done(parent);
+    assert_ok(phl_set_cleanup(child, is_replaced_by_the_puppet));
+    assert_ok(phl_set_cleanup(child, NULL));
+    assert_false(is_active(parent));
+    end_done(child);
+    assert_true(ends_without_step(child));
+    await_cleanup(parent);
+    assert_pending(outcome_of(parent));
+    assert_code(phl_set_cleanup(parent, NULL), -EINVAL);
+    end_step(parent, phl_fail(parent, EDOM, "in the hook"));
+    assert_true(ends_without_step(parent));
+    assert_fails(outcome_of(parent), -EDOM);
+}
+
 /* Priorities and executors */
 
 TEST_WITH(priority_orders_ready_jobs, "--workers=1")

@@ -34,7 +34,7 @@ tests_unit_outcomes_LDADD = $(world_libs)
 tests_unit_search_LDADD = $(world_libs)
 tests_unit_search_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=slab_collect
 tests_unit_out_of_memory_LDADD = $(world_libs)
-tests_unit_out_of_memory_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
+tests_unit_out_of_memory_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc
 tests_unit_slabs_LDADD = daemon/runtime/slab/libslab.la daemon/base/libbase.la $(CMOCKA_LIBS)
 tests_unit_violations_LDADD = $(world_libs)
 tests_unit_store_LDADD = daemon/store/libstore.la daemon/base/libbase.la $(CMOCKA_LIBS)

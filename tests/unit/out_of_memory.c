@@ -1,21 +1,21 @@
 /*
  * What is left in order when an allocation fails or meets a limit. The linker sends the runtime's
- * calloc() here.
+ * malloc() here.
  */
 #include "daemon/runtime/builtin/builtin.h"
 #include "tests/unit/world.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-void *__real_calloc(size_t count, size_t size);
-void *__wrap_calloc(size_t count, size_t size);
+void *__real_malloc(size_t size);
+void *__wrap_malloc(size_t size);
 
 static bool next_one_fails;
 
-void *__wrap_calloc(size_t count, size_t size)
+void *__wrap_malloc(size_t size)
 {
     bool is_short = next_one_fails;
     next_one_fails = false;
-    return is_short ? NULL : __real_calloc(count, size);
+    return is_short ? NULL : __real_malloc(size);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 

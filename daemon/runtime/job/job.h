@@ -36,6 +36,7 @@ enum job_state {
 enum job_wait {
     WAIT_NOTHING,
     WAIT_CHILDREN,
+    WAIT_CHILD, /* a faster WAIT_OUTCOME */
     WAIT_OUTCOME,
     WAIT_ANY,
     WAIT_BUFFER,

@@ -210,6 +210,8 @@ COLD_PATH static void withdraw(struct job *job)
             struct dependency *dependency = &job_dependencies(job)[i];
             count += dependency->on && outcome_unsubscribe(dependency->on, &dependency->waiter);
         }
+    } else if (job->wait == WAIT_CHILD) {
+        job_withdraw_token(job);
     } else if (job->wait == WAIT_OUTCOME) {
         count = outcome_unsubscribe(scope->awaited.on, &scope->awaited.waiter);
     } else if (job->wait == WAIT_ANY) {
@@ -315,13 +317,23 @@ phl_step job_await_signal(struct job *job)
     return PHL_WAIT;
 }
 
+/*
+ * A child that is canceled before its start stops at once, but exits only when a worker takes it.
+ * That is as good if the same workers run its parent.
+ */
+static bool is_near_child(const struct job *job, struct outcome *outcome)
+{
+    return outcome_is_job(outcome) && job_of(outcome)->parent == job &&
+           job_of(outcome)->task.placement.scheduler == job->task.placement.scheduler;
+}
+
 phl_step job_await_outcome(struct job *job, struct outcome *outcome)
 {
     struct scope *scope = scope_of(job);
     if (!scope)
         return fail_with(job, -ENOMEM, "the daemon is out of memory");
     scope->awaited.on = outcome;
-    job->wait = WAIT_OUTCOME;
+    job->wait = is_near_child(job, outcome) ? WAIT_CHILD : WAIT_OUTCOME;
     return PHL_WAIT;
 }
 
@@ -479,9 +491,10 @@ static bool after_step(struct job *job, phl_step step)
 {
     if (step == PHL_WAIT && job->wait != WAIT_NOTHING) {
         suspend(job);
-        if (job->wait != WAIT_CHILDREN)
+        if (job->wait > WAIT_CHILD)
             arrange_wait(job);
-        if (!job_park(job, job->wait == WAIT_CHILDREN))
+        if (job->wait == WAIT_CHILD ? !job_park_for_child(job, job_scope(job)->awaited.on)
+                                    : !job_park(job, job->wait == WAIT_CHILDREN))
             job_schedule(job);
         return true;
     }
@@ -551,14 +564,19 @@ static bool settle(struct job *job, struct scope *scope)
     return outcome_finish(&job->outcome, NULL, NULL, 0);
 }
 
-/* Runs the cleanup hook of a job that has started. */
-OWN_PATH static void clean_up(struct job *job)
+static void call_own_cleanup(struct job *job)
+{
+    job_scope(job)->cleanup(&job->abi);
+}
+
+/* Runs a cleanup hook of a job that has started. */
+OWN_PATH static void clean_up(struct job *job, void (*hook)(struct job *job))
 {
     if (outcome_word(&job->outcome) & OUTCOME_STARTED) {
         if (job_scope(job))
             scope_excuse_pending(job_scope(job));
         worker_enters_kernel(job);
-        job->kernel->cleanup(job);
+        hook(job);
         job_check_state_block(job);
         worker_leaves_kernel();
     }
@@ -577,17 +595,18 @@ static void prefetch_successors(const struct buffer *first, const struct buffer 
 static void exit_child(struct job *job)
 {
     struct job *parent = job->parent;
+    phl_id id = job->outcome.id;
     if (unlikely(job->outcome.error))
         archive_exiting_child(job);
     atomic_store_explicit(&job->outcome.has_exited, true, memory_order_release);
-    job_signal(parent, ONE_CHILD, 0);
+    job_signal_exit(parent, id);
 }
 
 static void end_options_before_settling(struct job *job)
 {
     struct services *services = job->task.owner->user->services;
     if (unlikely(job->kernel->cleanup))
-        clean_up(job);
+        clean_up(job, job->kernel->cleanup);
     /* A job that ran in a host ahead of its turn meets its epochs only now. */
     if (job->kernel->remote && (outcome_word(&job->outcome) & OUTCOME_STARTED))
         accept_buffers(job, false);
@@ -635,6 +654,8 @@ static void check_for_violations(struct job *job)
 static void end(struct job *job)
 {
     debug_assert(job_waits_are_over(job));
+    if (job_scope(job) && unlikely(job_scope(job)->cleanup))
+        clean_up(job, call_own_cleanup);
     if (job->extras & JOB_HAS_OPTIONS)
         end_options_before_settling(job);
     else if (job->access_count > 1)

@@ -33,6 +33,7 @@ struct scope *scope_new(struct job *job)
     scope->root = job_root(job);
     atomic_init(&scope->members, NULL);
     scope->member_count = scope->handle_count = scope->first_free = scope->created_count = 0;
+    scope->child_waits = 0;
     scope->prune_at = FIRST_PRUNE;
     scope->handle_capacity = SCOPE_INLINE_HANDLES;
     scope->handles = scope->inline_handles;
@@ -40,6 +41,7 @@ struct scope *scope_new(struct job *job)
     scope->awaited.on = NULL;
     scope->selector = NULL;
     scope->named = NULL;
+    scope->cleanup = NULL;
     scope->cancel.run = cancel_deferred;
     atomic_store_explicit(&job->scope, scope, memory_order_release);
     return scope;

@@ -38,13 +38,15 @@ struct scope {
     uint32_t member_count, prune_at;
     uint32_t handle_count, handle_capacity, first_free;
     uint32_t created_count;
+    uint16_t child_waits; /* numbers the tokens of wait_count.h */
     struct member_handle *handles;
-    struct buffer **created;    /* a buffer for each value that the kernel has created */
-    struct buffer *claiming;    /* for WAIT_BUFFER */
-    struct dependency awaited;  /* for WAIT_OUTCOME; its work also serves the selector */
-    struct selector *selector;  /* for WAIT_ANY; or NULL */
-    struct named_ranges *named; /* or NULL */
-    struct work cancel;         /* see scope_cancel_later() */
+    struct buffer **created;       /* a buffer for each value that the kernel has created */
+    struct buffer *claiming;       /* for WAIT_BUFFER */
+    struct dependency awaited;     /* for WAIT_CHILD and WAIT_OUTCOME; its work also for WAIT_ANY */
+    struct selector *selector;     /* for WAIT_ANY; or NULL */
+    struct named_ranges *named;    /* or NULL */
+    void (*cleanup)(phl_job *abi); /* the hook of this one job, or NULL */
+    struct work cancel;            /* see scope_cancel_later() */
     struct member_handle inline_handles[SCOPE_INLINE_HANDLES];
 };
 

@@ -1,7 +1,7 @@
 /* What a kernel declares about its arguments, operands and state, and checking a job against it. */
 #pragma once
 
-#include "daemon/runtime/job/job.h"
+#include "daemon/runtime/job/import.h"
 #include "proto/operands.h"
 
 /*
@@ -50,12 +50,18 @@ static inline uint32_t operand_right(const phl_operand *operand)
     return operand->right & ~(uint32_t)PHL_REPEATED;
 }
 
+/* The accesses that the job was submitted with, also while it has only views of them. */
+static inline size_t job_submitted_accesses(const struct job *job)
+{
+    return job_is_imported(job) ? import_of(job)->view_count : job->access_count;
+}
+
 /* The operand of one access of a job whose kernel declares operands, and takes that many. */
 static inline const phl_operand *job_operand(const struct job *job, size_t access)
 {
     const struct kernel *kernel = job->kernel;
     return &kernel->def.operands[operand_of_access(
-        kernel->def.operand_count, kernel->repeated_plus_one, job->access_count, access)];
+        kernel->def.operand_count, kernel->repeated_plus_one, job_submitted_accesses(job), access)];
 }
 
 /* Refuses a job whose arguments or accesses are not what its kernel declares. */

@@ -108,7 +108,7 @@ static void add_buffer(struct text *text, const struct job *job, size_t index)
 {
     add(text, "buffer ");
     add_number(text, index);
-    if (job->kernel->def.operands && index < job->access_count) {
+    if (job->kernel->def.operands && index < job_submitted_accesses(job)) {
         add(text, " (\"");
         add(text, job_operand(job, index)->name);
         add(text, "\")");

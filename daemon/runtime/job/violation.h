@@ -45,10 +45,10 @@ static inline bool job_check_state_block(struct job *job)
     return false;
 }
 
-/* Whether one of these checks has failed the job. */
+/* Whether one of these checks has failed the job itself, which may also pass on a child's error. */
 static inline bool job_has_violation(const struct job *job)
 {
-    return job->error && job->error->is_violation;
+    return job->error && job->error->is_violation && job->error->origin == job->outcome.id;
 }
 
 /*

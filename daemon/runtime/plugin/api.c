@@ -93,6 +93,17 @@ static void api_progress(phl_job *abi, uint64_t done, uint64_t total)
     metadata_set_progress(job_in(abi), done, total);
 }
 
+static int api_set_cleanup(phl_job *abi, phl_cleanup *cleanup)
+{
+    if (job_state(job_in(abi)) == JOB_ENDING)
+        return -EINVAL;
+    struct scope *scope = scope_of(job_in(abi));
+    if (!scope)
+        return -ENOMEM;
+    scope->cleanup = cleanup;
+    return 0;
+}
+
 /* Buffers */
 
 static size_t api_buffer_count(phl_job *abi)
@@ -123,12 +134,12 @@ static struct view_shape shape_at(phl_job *abi, size_t index)
     return (struct view_shape){region.rows * region.row_size, region.rows, region.stride};
 }
 
-static size_t api_data_size(phl_job *abi, size_t index)
+HOT_PATH static size_t api_data_size(phl_job *abi, size_t index)
 {
     return shape_at(abi, index).size;
 }
 
-static size_t api_rows(phl_job *abi, size_t index)
+HOT_PATH static size_t api_rows(phl_job *abi, size_t index)
 {
     return shape_at(abi, index).rows;
 }
@@ -374,7 +385,7 @@ COLD_PATH static phl_step fail_for_stale_wait(struct job *job)
                     outcome_error(&job->outcome, -ESTALE, "the kernel awaited a stale handle"));
 }
 
-static phl_step api_await(phl_job *abi, phl_outcome handle)
+HOT_PATH static phl_step api_await(phl_job *abi, phl_outcome handle)
 {
     struct job *job = job_in(abi);
     struct outcome *outcome = scope_find(job, handle.bits);
@@ -469,6 +480,10 @@ HOT_PATH static int api_peek_result(phl_job *abi, phl_outcome handle, void *resu
 {
     struct outcome *outcome = scope_find(job_in(abi), handle.bits);
     if (unlikely(!outcome || outcome_state(outcome) != PHL_DONE)) {
+        /* A coroutine asks before each wait. */
+        if (outcome && outcome_state(outcome) == PHL_PENDING &&
+            !atomic_load_explicit(inbox.unread, memory_order_acquire))
+            return -EAGAIN;
         int code = code_of(abi, handle);
         if (code < 0)
             return code;
@@ -599,6 +614,7 @@ const struct phl_api api_table = {
     .peek_origin = api_peek_origin,
     .fail_as = api_fail_as,
     .free_handle = api_free_handle,
+    .set_cleanup = api_set_cleanup,
 };
 
 const struct kernel api_kernel_model = {.cleanup = api_cleanup, .api = &api_table};

@@ -18,6 +18,7 @@ struct loan_ticket {
     bool inherits;         /* that was written, so its error is this loan's too */
 };
 
+/* It lies behind its view in one block, and so lasts as long as that. */
 struct range_loan {
     struct range_set *set;
     TAILQ_ENTRY(range_loan) link;
@@ -35,15 +36,18 @@ struct segment {
     struct value *writer;
     struct value **readers;
     size_t reader_count, reader_capacity;
+    bool is_inline;
 };
 
+/* It lies in the block of its origin. */
 struct range_set {
     struct buffer *lender;
     bool writes;
     phl_id last_holder;
     void *segments; /* a tree for tsearch(), with no gaps from 0 to SIZE_MAX */
-    /* It stands for the lender as the first writer of all bytes. Its tickets are the set's place.
-     */
+    size_t inline_count;
+    struct segment inline_segments[4]; /* enough for two ranges and a gap between them */
+    /* The first writer of all bytes, which is the lender. Its tickets are the set's place. */
     struct range_loan *origin;
 
     struct lock lock; /* guards the rest, and is taken after a queue's */
@@ -89,7 +93,16 @@ static void segment_free(void *object)
     struct segment *segment = object;
     segment_clear(segment);
     budget_free(segment->readers);
-    budget_free(segment);
+    if (!segment->is_inline)
+        budget_free(segment);
+}
+
+static struct segment *segment_new(struct range_set *set, struct error **error)
+{
+    if (set->inline_count == sizeof set->inline_segments / sizeof *set->inline_segments)
+        return budget_alloc(budget_of(set->lender), sizeof(struct segment), error);
+    set->inline_segments[set->inline_count].is_inline = true;
+    return &set->inline_segments[set->inline_count++];
 }
 
 static void drop_retired_readers(struct segment *segment)
@@ -138,10 +151,12 @@ static struct error *split_at(struct range_set *set, size_t offset)
     if (left->begin == offset)
         return NULL;
     struct error *error = NULL;
-    struct segment *right = budget_alloc(budget_of(set->lender), sizeof *right, &error);
+    struct segment *right = segment_new(set, &error);
+    if (!right)
+        return error;
     drop_retired_readers(left);
-    if (!right || (left->reader_count > 0 && (error = copy_readers(set, right, left)))) {
-        budget_free(right);
+    if (left->reader_count > 0 && (error = copy_readers(set, right, left))) {
+        segment_free(right);
         return error;
     }
     right->writer = value_ref(left->writer);
@@ -175,7 +190,6 @@ static void loan_free(struct range_loan *loan)
     for (size_t i = 0; i < loan->count; i++)
         value_unref(loan->tickets[i].earlier);
     value_unref(loan->view);
-    budget_free(loan);
 }
 
 static struct error *worst_written(struct range_set *set)
@@ -193,13 +207,10 @@ static void set_end(struct range_set *set)
     struct error *worst = worst_written(set);
     for (size_t i = 0; worst && i < origin->count; i++)
         epoch_mark(set->lender, i, worst);
-    /* A host reports a value's epochs when its last view goes, and the lender may end at once. */
     tdestroy(set->segments, segment_free);
-    value_unref(origin->view);
     for (size_t i = 0; i < origin->count; i++)
         queue_leave(&origin->tickets[i].ticket);
-    budget_free(origin);
-    budget_free(set);
+    value_unref(origin->view);
 }
 
 /* Takes a loan off the set's list, or closes the set if that is NULL. */
@@ -243,7 +254,8 @@ static void loan_count_down(struct range_loan *loan)
     bool is_origin = loan == set->origin;
     loan->view->queue->error =
         error_ref(is_origin ? epoch_worst_state(set->lender) : inherited_error(loan));
-    queue_leave(&loan->opener.ticket);
+    if (loan->opener.loan)
+        queue_leave(&loan->opener.ticket);
     if (is_origin)
         set_count_down(set, loan);
 }
@@ -276,29 +288,31 @@ static void join(struct range_loan *loan, struct loan_ticket *place, struct queu
         granted(&place->ticket.work);
 }
 
-/* Allocates a loan with room for that many tickets, and its view. */
-static struct range_loan *loan_new(struct range_set *set, phl_range range, size_t tickets,
-                                   struct error **error)
+/* Allocates a view and a loan with that many tickets. Without `set`, a new one follows those. */
+static struct range_loan *loan_new(const struct buffer *lender, struct range_set *set,
+                                   phl_range range, size_t tickets, struct error **error)
 {
-    const struct value *value = set->lender->value;
-    struct region region = {value->region.offset + range.offset, range.size, 1, range.size};
-    struct range_loan *loan = budget_alloc(
-        budget_of(set->lender), sizeof *loan + tickets * sizeof(struct loan_ticket), error);
-    if (!loan || !(loan->view = value_view(value->base, VALUE_PART, NULL, NULL, region, error))) {
-        budget_free(loan);
+    const struct value *value = lender->value;
+    size_t size = alignof(struct value) + sizeof(struct value) + sizeof(struct range_loan) +
+                  tickets * sizeof(struct loan_ticket) + (set ? 0 : sizeof *set);
+    char *block = budget_alloc(budget_of(lender), size, error);
+    if (!block)
         return NULL;
-    }
-    loan->view->queue = &loan->view->own_queue;
-    loan->view->in_part = true;
-    loan->set = set;
+    struct value *view = (struct value *)(block + -(uintptr_t)block % alignof(struct value));
+    struct region region = {value->region.offset + range.offset, range.size, 1, range.size};
+    value_init_range(view, value->base, region, block);
+    struct range_loan *loan = (struct range_loan *)(view + 1);
+    loan->view = view;
+    loan->set = set ? set : (struct range_set *)(loan->tickets + tickets);
     atomic_init(&loan->waits, 1);
     return loan;
 }
 
-static void loan_add(struct range_loan *loan, phl_id holder)
+/* Follows the joining of its tickets. Most loans have had all their turns by then. */
+static void loan_add(struct range_loan *loan)
 {
-    loan->holder = holder;
-    join(loan, &loan->opener, loan->view->queue, true, NULL);
+    if (atomic_load_explicit(&loan->waits, memory_order_relaxed) > 1)
+        join(loan, &loan->opener, loan->view->queue, true, NULL);
     lock_take(&loan->set->lock);
     TAILQ_INSERT_TAIL(&loan->set->unfinished, loan, link);
     lock_drop(&loan->set->lock);
@@ -310,6 +324,8 @@ static bool wait_for(struct range_loan *loan, struct value *earlier, bool inheri
     struct loan_ticket *place = &loan->tickets[loan->count++];
     place->earlier = value_ref(earlier);
     place->inherits = inherits;
+    if (queue_is_empty(earlier->queue))
+        return true;
     atomic_fetch_add_explicit(&loan->waits, 1, memory_order_relaxed);
     join(loan, place, earlier->queue, true, earlier_retired);
     return earlier->queue->last_holder != loan->holder;
@@ -323,11 +339,11 @@ static void set_take_place(struct range_set *set, const struct outcome *holder, 
     struct inner_queue *inner = set->lender->inner_queues;
     origin->count = buffer_ticket_count(set->lender);
     atomic_store_explicit(&origin->waits, 1 + origin->count, memory_order_relaxed);
-    loan_add(origin, 0);
     for (size_t i = 0; i < origin->count; i++) {
         *fits &= !set->writes || inner[i].queue.last_holder != holder->id;
         join(origin, &origin->tickets[i], &inner[i].queue, set->writes, set_has_turn);
     }
+    loan_add(origin);
     loan_count_down(origin);
     inner->ranges = set;
 }
@@ -335,27 +351,25 @@ static void set_take_place(struct range_set *set, const struct outcome *holder, 
 static struct range_set *set_open(struct buffer *lender, const struct outcome *holder, bool *fits,
                                   struct error **error)
 {
-    struct range_set *set = budget_alloc(budget_of(lender), sizeof *set, error);
-    if (!set)
+    struct range_loan *origin =
+        loan_new(lender, NULL, (phl_range){0}, buffer_ticket_count(lender), error);
+    if (!origin)
         return NULL;
+    struct range_set *set = origin->set;
     set->lender = lender;
     set->writes = buffer_right(lender) != PHL_READ;
     TAILQ_INIT(&set->unfinished);
-    set->origin = loan_new(set, (phl_range){0}, buffer_ticket_count(lender), error);
-    struct segment *all = set->origin ? budget_alloc(budget_of(lender), sizeof *all, error) : NULL;
-    if (all) {
-        *all = (struct segment){.end = SIZE_MAX, .writer = value_ref(set->origin->view)};
-        if (tsearch(all, &set->segments, compare_segments)) {
-            set_take_place(set, holder, fits);
-            return set;
-        }
-        segment_free(all);
-        error_set(error, error_no_memory());
+    set->origin = origin;
+    struct segment *all = set->inline_segments;
+    *all = (struct segment){.end = SIZE_MAX, .is_inline = true};
+    set->inline_count = 1;
+    if (!tsearch(all, &set->segments, compare_segments)) {
+        loan_free(origin);
+        return error_set(error, error_no_memory());
     }
-    if (set->origin)
-        loan_free(set->origin);
-    budget_free(set);
-    return NULL;
+    all->writer = value_ref(origin->view);
+    set_take_place(set, holder, fits);
+    return set;
 }
 
 /* Lending */
@@ -417,12 +431,12 @@ struct range_loan *range_loan_new(struct buffer *lender, const struct outcome *h
         return NULL;
     if ((*error = prepare_segments(set, begin, end, writes, &earlier)))
         return NULL;
-    struct range_loan *loan = loan_new(set, range, earlier, error);
+    struct range_loan *loan = loan_new(lender, set, range, earlier, error);
     if (!loan)
         return NULL;
-    set->last_holder = holder->id;
-    loan_add(loan, holder->id);
+    loan->holder = set->last_holder = holder->id;
     *fits &= enter_segments(loan, begin, end, writes);
+    loan_add(loan);
     return loan;
 }
 

@@ -3,8 +3,8 @@
  * ones whose ranges overlap its own, unless both only read.
  *
  * Each *loan* is a view of the value with a queue of its own, so the child's buffer is an ordinary
- * one. Two tickets enclose the child's in that queue. The first holds it back until the earlier
- * loans have retired. The turn of the second tells that this loan has.
+ * one. Two tickets enclose the child's in that queue. The first holds it back while earlier loans
+ * have yet to retire. The turn of the second tells that this loan has retired.
  *
  * The loans that follow each other form a *set*, which has one place in the lender's inner queues
  * as a child that borrowed the whole would. Lending the whole, or taking it back, closes the set.

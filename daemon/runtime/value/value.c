@@ -80,6 +80,20 @@ struct value *value_view(struct value *base, enum value_kind kind, struct queue 
     return view;
 }
 
+void value_init_range(struct value *range, struct value *base, struct region region, void *block)
+{
+    atomic_init(&range->refs, 1);
+    range->base = value_ref(base);
+    range->queue = &range->own_queue;
+    range->kind = VALUE_PART;
+    range->type = base->type;
+    range->storage = base->storage;
+    range->region = region;
+    range->extent = region_end(region);
+    range->in_part = true;
+    range->block = block;
+}
+
 struct value *value_alias(struct value *parent, size_t offset, size_t size, bool writable,
                           struct error **error)
 {
@@ -154,7 +168,9 @@ OWN_PATH void value_destroy(struct value *value)
     if (base != value) {
         partition_unref(value->partition);
         queue_deinit(&value->own_queue);
-        if (!value->mirror)
+        if (value->block)
+            budget_free(value->block);
+        else if (!value->mirror)
             deallocate(value);
         if (atomic_fetch_sub_explicit(&base->refs, 1, memory_order_acq_rel) != 1)
             return;

@@ -60,6 +60,7 @@ struct value {
     const struct mirror_ops *mirror; /* or NULL */
     bool in_part;                    /* it is a part, or an alias of one */
     struct charge charge;            /* for this struct and its type; a mirror has none */
+    void *block; /* of a range, in place of a charge: the memory from budget_alloc() that has it */
 };
 
 static_assert(offsetof(struct value, own_queue.error) == CACHE_LINE, "see above");
@@ -75,6 +76,9 @@ struct value *value_alias(struct value *parent, size_t offset, size_t size, bool
 /* Makes an alias or a part of a plain value, with no check of the arguments. */
 struct value *value_view(struct value *base, enum value_kind kind, struct queue *queue,
                          struct partition *partition, struct region region, struct error **error);
+
+/* Makes a range in zeroed memory within `block`, which its last reference frees. */
+void value_init_range(struct value *range, struct value *base, struct region region, void *block);
 
 struct value *value_part(struct value *whole, struct partition *partition, size_t index,
                          struct error **error);

@@ -89,6 +89,13 @@ static uint64_t use_promise_elsewhere(struct call *call)
     return call->result;
 }
 
+static phl_step obey(phl_job *job, enum operation beginning);
+
+static void obey_in_cleanup(phl_job *job)
+{
+    obey(job, BEGIN_CLEANUP);
+}
+
 static uint64_t perform(phl_job *job, struct call *call)
 {
     switch (call->operation) {
@@ -166,6 +173,8 @@ static uint64_t perform(phl_job *job, struct call *call)
         return phl_cancel_child(job, call->outcome);
     case CALL_DROP:
         return phl_drop(job, call->outcome);
+    case CALL_SET_CLEANUP:
+        return phl_set_cleanup(job, call->first ? obey_in_cleanup : NULL);
     case CALL_FREE_HANDLE:
         return phl_free_handle(job, call->outcome);
     case CALL_TIMER_NEW:
@@ -216,6 +225,6 @@ void puppet_hang_up(phl_job *job)
 
 void puppet_clean_up(phl_job *job)
 {
-    obey(job, BEGIN_CLEANUP);
+    obey_in_cleanup(job);
     puppet_hang_up(job);
 }
