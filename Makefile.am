@@ -6,6 +6,10 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) -I$(builddir) $(PROT
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 AM_CXXFLAGS = -std=c++17 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 
+# For a program that includes <phalanstery/phalanstery.hpp>. The other headers need only C++17.
+CXX20_FLAGS = $(AM_CXXFLAGS) -std=c++20
+cxx_libs = client/lib/libphalanstery.la daemon/libphalanstery-host.la
+
 # Tests that link the daemon's libraries take the plain code in them, which saves much time.
 AM_LDFLAGS = $(NO_LTO)
 
@@ -35,12 +39,38 @@ pkginclude_HEADERS = \
 	include/phalanstery/io.h \
 	include/phalanstery/job.h \
 	include/phalanstery/parallel.h \
+	include/phalanstery/phalanstery.hpp \
 	include/phalanstery/plugin.h
+
+cxxincludedir = $(pkgincludedir)/cxx
+cxxinclude_HEADERS = \
+	include/phalanstery/cxx/awaitables.hpp \
+	include/phalanstery/cxx/buffer.hpp \
+	include/phalanstery/cxx/child.hpp \
+	include/phalanstery/cxx/context.hpp \
+	include/phalanstery/cxx/error.hpp \
+	include/phalanstery/cxx/frames.hpp \
+	include/phalanstery/cxx/future.hpp \
+	include/phalanstery/cxx/group.hpp \
+	include/phalanstery/cxx/kernel.hpp \
+	include/phalanstery/cxx/launch.hpp \
+	include/phalanstery/cxx/loop.hpp \
+	include/phalanstery/cxx/plugin.hpp \
+	include/phalanstery/cxx/pool.hpp \
+	include/phalanstery/cxx/registry.hpp \
+	include/phalanstery/cxx/session.hpp \
+	include/phalanstery/cxx/signature.hpp \
+	include/phalanstery/cxx/spawn.hpp \
+	include/phalanstery/cxx/task.hpp \
+	include/phalanstery/cxx/types.hpp \
+	include/phalanstery/cxx/value.hpp \
+	include/phalanstery/cxx/view.hpp
 
 dist_doc_DATA = \
 	NEWS \
 	README \
 	docs/architecture.md \
+	docs/cxx.md \
 	docs/debugging.md \
 	docs/guide.md \
 	docs/model.md \
@@ -76,6 +106,7 @@ include tests/soak/local.mk
 include tests/jitter/local.mk
 include tests/cli/local.mk
 include tests/compat/local.mk
+include tests/cxx/local.mk
 include tests/examples/local.mk
 include tests/install/local.mk
 

@@ -25,20 +25,27 @@ static void insertion_sort(uint32_t *keys, size_t count)
     }
 }
 
-/* The keys are random, so the last is as good a pivot as any. qsort() is several times slower. */
-static void quicksort(uint32_t *keys, size_t count) /* NOLINT(misc-no-recursion) */
+/* The keys are random, so the last is as good a pivot as any. */
+size_t keys_partition(uint32_t *keys, size_t count)
+{
+    uint32_t pivot = keys[count - 1];
+    size_t lower = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t key = keys[i];
+        keys[i] = keys[lower];
+        keys[lower] = key;
+        lower += key <= pivot;
+    }
+    return lower - 1;
+}
+
+/* qsort() is several times slower. */
+void keys_sort(uint32_t *keys, size_t count) /* NOLINT(misc-no-recursion) */
 {
     while (count > INSERTION_LIMIT) {
-        uint32_t pivot = keys[count - 1];
-        size_t lower = 0;
-        for (size_t i = 0; i < count; i++) {
-            uint32_t key = keys[i];
-            keys[i] = keys[lower];
-            keys[lower] = key;
-            lower += key <= pivot;
-        }
-        quicksort(keys + lower, count - lower);
-        count = lower - 1;
+        size_t pivot = keys_partition(keys, count);
+        keys_sort(keys + pivot + 1, count - pivot - 1);
+        count = pivot;
     }
     insertion_sort(keys, count);
 }
@@ -46,7 +53,7 @@ static void quicksort(uint32_t *keys, size_t count) /* NOLINT(misc-no-recursion)
 void keys_sort_leaf(const uint32_t *input, struct sort_range range, uint32_t *sorted)
 {
     memcpy(sorted, input + range.first, range.leaf_size * sizeof *sorted);
-    quicksort(sorted, range.leaf_size);
+    keys_sort(sorted, range.leaf_size);
 }
 
 void keys_merge(const uint32_t *left, const uint32_t *right, struct sort_range range,

@@ -1,4 +1,4 @@
-/* The work of the merge sort, which its kernel and the peers call. */
+/* The work of the merge sort and of quicksort, which their kernels and the peers call. */
 #ifndef BENCH_KEYS_H
 #define BENCH_KEYS_H
 
@@ -49,6 +49,11 @@ static inline uint64_t sort_jobs(uint64_t leaves)
 }
 
 void keys_fill(uint32_t *keys, size_t count);
+
+/* Moves one of at least one key to its place, between the lower and the higher. Returns that. */
+size_t keys_partition(uint32_t *keys, size_t count);
+
+void keys_sort(uint32_t *keys, size_t count);
 
 /* Writes the keys of a range with one leaf to `sorted`. */
 void keys_sort_leaf(const uint32_t *input, struct sort_range range, uint32_t *sorted);

@@ -33,6 +33,8 @@ tests_bench_libtally_la_SOURCES = tests/bench/tally.c tests/bench/tally.h
 
 noinst_LTLIBRARIES += tests/bench/libkeys.la
 tests_bench_libkeys_la_SOURCES = tests/bench/keys.c tests/bench/keys.h
+# Its speed varies by a tenth with where the linker puts it, and so would differ between programs.
+tests_bench_libkeys_la_CFLAGS = $(AM_CFLAGS) -falign-functions=64
 
 noinst_LTLIBRARIES += tests/bench/kernels.la
 tests_bench_kernels_la_SOURCES = tests/bench/kernels.c
@@ -65,6 +67,15 @@ tests_bench_loops_LDADD = tests/bench/libdoubles.la $(example_libs) tests/system
 tests_bench_loops_LDFLAGS = -no-install
 EXTRA_tests_bench_loops_DEPENDENCIES = tests/bench/loop_kernels.la
 CLEANFILES += tests/bench/loops
+
+# This one takes long to compile, so only `make bench-programs` builds it.
+EXTRA_PROGRAMS += tests/bench/typed
+tests_bench_typed_SOURCES = tests/bench/daemon.c tests/bench/daemon.h tests/bench/typed.cc
+tests_bench_typed_CXXFLAGS = $(CXX20_FLAGS)
+tests_bench_typed_LDADD = tests/bench/librace.la tests/bench/libkeys.la tests/bench/libtally.la \
+	$(example_libs) $(cxx_libs) tests/system/libdaemon.la
+tests_bench_typed_LDFLAGS = -no-install
+CLEANFILES += tests/bench/typed
 
 noinst_LTLIBRARIES += tests/bench/libdoubles.la
 tests_bench_libdoubles_la_SOURCES = tests/bench/doubles.c tests/bench/doubles.h

@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     MAX_CLIENTS = 1024,
 };
@@ -29,4 +33,7 @@ struct race {
  */
 void race_run(const struct race *race);
 
+#ifdef __cplusplus
+}
+#endif
 #endif

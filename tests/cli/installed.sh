@@ -23,24 +23,31 @@ in_manual() {
 }
 
 in_readme() {
-    awk -v wanted="$1" '/^```$/ { on = 0 } on; /^```(c|console)$/ { on = ++seen == wanted }' \
+    awk -v wanted="$1" '/^```$/ { on = 0 } on; /^```(c|cpp|console)$/ { on = ++seen == wanted }' \
         "$docdir/README"
 }
 
-# What is typed in the console blocks after the first. A backslash continues a line.
+# What is typed in the console blocks after the two of the programs. A backslash continues a line.
 later_commands() {
     awk '/^```$/ { on = 0 }
          on && (sub(/^\$ /, "") || continued) { print; continued = /\\$/ }
-         /^```console$/ { on = ++seen > 1 }' "$docdir/README"
+         /^```console$/ { on = ++seen > 2 }' "$docdir/README"
+}
+
+# Types the commands of a listing, whose last line is their output.
+follow() {
+    "$@" | sed '$d; s/^\$ //' >commands
+    output=$(sh -ex commands)
+    [[ -n $output && $output == "$("$@" | tail -n 1)" ]]
 }
 
 for listing in in_manual in_readme; do
     $listing 1 >kernels.c
     $listing 2 >client.c
-    $listing 3 | sed '$d; s/^\$ //' >commands
-    output=$(sh -ex commands)
-    [[ -n $output && $output == "$($listing 3 | tail -n 1)" ]]
+    follow $listing 3
 done
+in_readme 4 >first.cc
+follow in_readme 5
 
 # Another installation on this machine must not have stood in for this one.
 [[ $(ldd client) == *"=> $libdir/libphalanstery.so."* ]]

@@ -81,6 +81,13 @@ class Compare(unittest.TestCase):
             with self.subTest(case=case):
                 self.assertRegex(tables, rf"(?m)^\| `{case}` .* {re.escape(ratios)} \|$")
 
+    def test_cxx_is_compared_with_c_and_with_onetbb(self):
+        self.program("typed", 660)
+        self.program("peers/tbb", 300)
+        tables = self.compare("--runs", "1", "--rounds", "1", "cxx")
+        self.assertIn("| `queens 12` | 660 | 600 | 300 | 1.10 | 2.20 |", tables)
+        self.assertIn("| `quicksort 10000000 1024` | 660 |  | 300 |  | 2.20 |", tables)
+
     def test_shortest_useful_job(self):
         costs = {1000: (2000, 900, 2000), 4000: (8000, 2500, 9000), 16000: (10667, 9000, 17000)}
         samples = {f"stencil 1 {length}": {"serial": [length], "trusted": [ours], "oneTBB": [good],

@@ -7,6 +7,7 @@ import statistics
 from pathlib import Path
 
 TRUSTED = "trusted"
+CXX = "C++"
 FENCED = "fenced"
 SERIAL = "serial"
 OURS = (FENCED, TRUSTED)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from figures import FENCED, SERIAL, TRUSTED, Samples
+from figures import CXX, FENCED, SERIAL, TRUSTED, Samples
 
 DEADLINE = 300  # seconds for one run
 REPORT = re.compile(r"(?:digest (?P<digest>[0-9a-f]{16})\n)?(?P<figure>[\d.]+) "
@@ -44,8 +44,9 @@ CHOLESKY = [
       for peer in RUNTIMES if peer.name in ("libgomp", "libomp", "StarPU")),
 ]
 DPOTRF = Program("dpotrf", "peers/cholesky_openblas")
+TYPED = Program(CXX, "typed")
 LOOPS = Program("loops", "loops", needs="libtbb-dev")
-NAMES = [program.name for program in (*BENCH, *RUNTIMES, *FLOORS, DPOTRF)]
+NAMES = [program.name for program in (*BENCH, TYPED, *RUNTIMES, *FLOORS, DPOTRF)]
 
 Cases = dict[str, list[Program]]  # the arguments of a run, and who gets them
 Sums = dict[str, str | None]  # the checksum and the digest

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from programs import BENCH, CHOLESKY, DPOTRF, FLOORS, RUNTIMES, SERIAL_LOOPS, Cases, Program
+from programs import BENCH, CHOLESKY, DPOTRF, FLOORS, RUNTIMES, SERIAL_LOOPS, TYPED, Cases, Program
 
 EVERYONE = [*BENCH, *RUNTIMES, SERIAL_LOOPS]
 LOOPS_ROUNDS = 11
@@ -28,6 +28,7 @@ def plan(small: bool) -> dict[str, Section]:
     grains = [2**power for power in range(7, 17, 3 if small else 1)]
     n, tiles = (256, (64, 32)) if small else (4096, (256, 32))
     nesting = beside("oneTBB", "Taskflow", "libgomp", "libomp")
+    fenced, tbb = BENCH[0], RUNTIMES[0]
     return {
         "independent": Section(5, {f"independent {size(400000)}": EVERYONE}),
         "chain": Section(5, {f"chain {size(200000)}": EVERYONE}),
@@ -44,6 +45,14 @@ def plan(small: bool) -> dict[str, Section]:
         "tree": Section(3, {f"tree {size(500000)}": nesting}),
         "sort": Section(3, {f"sort {size(leaves)} {keys}": beside("oneTBB")
                             for leaves, keys in ((4096, 1024), (16384, 64))}),
+        "cxx": Section(11, {
+            **dict.fromkeys((f"independent {size(400000)}", f"chain {size(200000)}",
+                             f"after {size(200000)}", f"stencil {size(10000)}",
+                             f"fib {14 if small else 27}", f"queens {7 if small else 12}"),
+                            [TYPED, fenced, tbb]),
+            f"roundtrip {size(20000)}": [TYPED, fenced],
+            f"results {size(5000)}": [TYPED],
+            **{f"quicksort {size(10**7)} {keys}": [TYPED, tbb] for keys in (1024, 4096)}}),
         "roundtrip": Section(5, {f"roundtrip {size(20000)}": [*BENCH, *FLOORS]}),
         "temporaries": Section(3, {f"temporaries {size(50000)}": beside("socket", "oneTBB")}),
         "first-map": Section(3, {f"first-map {10**5 if small else 10**8}": beside("oneTBB")}),

@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator
 
-from figures import FENCED, OURS, SERIAL, Figures, Medians, shortest_useful_job
+from figures import CXX, FENCED, OURS, SERIAL, Figures, Medians, shortest_useful_job
 
 Row = dict[str, float]  # by the name of the column
 Rows = dict[str, Row]
@@ -51,7 +51,7 @@ def table(title: str, legend: str, rows_of: Callable[[Figures], Rows],
                 continue
             ratios = [run[name][column] for run in runs if column in run.get(name, {})] or [value]
             line[column] = ratio(statistics.median(ratios))
-            if ours == FENCED and len(ratios) > 1:
+            if ours in (FENCED, CXX) and len(ratios) > 1:
                 line[f"spread ({base})"] = f"{ratio(min(ratios))} to {ratio(max(ratios))}"
     return layout(title, legend, cells)
 
@@ -95,6 +95,13 @@ def trees(figures: Figures) -> Rows:
     return {f"`{case}`": row(medians, {"best": best(medians), "oneTBB": named(medians, "oneTBB")})
             for section in ("queens", "tree", "sort")
             for case, medians in figures.medians(section).items()}
+
+
+def typed(figures: Figures) -> Rows:
+    return {f"`{case}`": {**medians, **{f"{CXX} / {base}": medians[CXX] / medians[base]
+                                        for base in (FENCED, "oneTBB")
+                                        if medians.keys() >= {CXX, base}}}
+            for case, medians in figures.medians("cxx").items()}
 
 
 def round_trips(figures: Figures) -> Rows:
@@ -160,6 +167,8 @@ def markdown(figures: Figures, further_tables: Iterable[str]) -> str:
                costs, figures),
         *table("Trees of jobs", "Nanoseconds for each job. oneTBB uses its task_group.",
                trees, figures),
+        *table("C++", "Nanoseconds for each job, or for each key in `quicksort`. The C API is the "
+               "fenced column.", typed, figures),
         *table("Round trips and temporary values",
                "Nanoseconds for each, beside a round trip on a bare socket.", round_trips, figures),
         *layout("The shortest useful job",

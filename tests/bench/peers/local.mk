@@ -88,7 +88,7 @@ $(starpu_peers): tests/bench/peers/starpu_pool.h
 
 # A peer is wanted if its compiler finds its header. The comparison names those that are not there.
 bench-programs: all always
-	@wanted='$(plain_peers)'; \
+	@wanted='$(plain_peers) tests/bench/typed'; \
 	offer() { \
 	  if echo "#include <$$2>" | $$3 -E - >/dev/null 2>&1; then wanted="$$wanted $$1"; \
 	  else rm -f $$1; fi; \

@@ -84,6 +84,18 @@ static void fill_keys(const struct trial *trial)
     keys_fill(sort_input, count);
 }
 
+static void fill_each_key(const struct trial *trial)
+{
+    sort_input = allocate(trial->n, sizeof *sort_input);
+    keys_fill(sort_input, trial->n);
+}
+
+static uint64_t digest_keys(void *context)
+{
+    const struct trial *trial = context;
+    return keys_checksum(sort_input, trial->n);
+}
+
 static void fill_doubles(const struct trial *trial)
 {
     map_input = allocate(trial->n, sizeof *map_input);
@@ -112,12 +124,15 @@ static struct trial trial_named(const char *name)
         {"chain", peer.chain, UINT32_MAX, .job_count = one_job_each},
         {"alternate-chain", peer.chain, UINT32_MAX, .job_count = one_job_each},
         {"after", peer.chain, UINT32_MAX, .job_count = one_job_each},
+        {"results", peer.chain, UINT32_MAX, .job_count = one_job_each},
         {"stencil", peer.stencil, UINT32_MAX, .job_count = one_row_each},
         {"graph", peer.graph, UINT32_MAX, .job_count = graph_jobs},
         {"fib", peer.fib, FIB_MAX_N, .job_count = fib_calls},
         {"queens", peer.queens, QUEENS_MAX_N, .job_count = queens_jobs},
         {"tree", peer.tree, UINT32_MAX, .job_count = one_job_each},
         {"sort", peer.sort, SORT_MAX_LEAVES, sort_jobs, .prepare = fill_keys},
+        {"quicksort", peer.quicksort, UINT32_MAX, one_job_each, fill_each_key,
+         .digest = digest_keys},
         {"first-map", peer.first_map, UINT32_MAX, one_job_in_all, fill_doubles,
          .digest = digest_map},
         {"roundtrip", peer.roundtrip, UINT32_MAX, one_job_each, .digest = read_tally},

@@ -33,6 +33,7 @@ struct peer {
     peer_workload *queens;
     peer_workload *tree;
     peer_workload *sort;
+    peer_workload *quicksort;
     peer_workload *first_map;
     peer_workload *roundtrip;
     peer_workload *temporaries;

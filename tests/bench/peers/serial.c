@@ -86,6 +86,13 @@ static uint64_t sort(uint64_t n, uint64_t grain)
     return checksum;
 }
 
+static uint64_t quicksort(uint64_t n, uint64_t grain)
+{
+    (void)grain;
+    keys_sort(sort_input, n);
+    return 0;
+}
+
 static uint64_t first_map(uint64_t n, uint64_t grain)
 {
     (void)grain;
@@ -118,6 +125,7 @@ const struct peer peer = {
     .queens = queens,
     .tree = tree,
     .sort = sort,
+    .quicksort = quicksort,
     .first_map = first_map,
     .roundtrip = empty_jobs,
     .temporaries = empty_jobs,

@@ -145,6 +145,21 @@ uint64_t sort(uint64_t n, uint64_t grain)
     return keys_checksum(sort_output.get(), sort_key_count(whole));
 }
 
+void sort_in_place(uint32_t *keys, size_t count, size_t leaf_size)
+{
+    if (count <= leaf_size)
+        return keys_sort(keys, count);
+    const size_t pivot = keys_partition(keys, count);
+    tbb::parallel_invoke([=] { sort_in_place(keys, pivot, leaf_size); },
+                         [=] { sort_in_place(keys + pivot + 1, count - pivot - 1, leaf_size); });
+}
+
+uint64_t quicksort(uint64_t n, uint64_t grain)
+{
+    sort_in_place(sort_input, n, sort_whole(1, grain).leaf_size);
+    return 0;
+}
+
 uint64_t first_map(uint64_t n, uint64_t /*grain*/)
 {
     using Range = tbb::blocked_range<size_t>;
@@ -193,6 +208,7 @@ constexpr struct peer describe()
     all.queens = queens;
     all.tree = tree;
     all.sort = sort;
+    all.quicksort = quicksort;
     all.first_map = first_map;
     all.temporaries = temporaries;
     return all;
