@@ -52,6 +52,7 @@ cxxinclude_HEADERS = \
 	include/phalanstery/cxx/frames.hpp \
 	include/phalanstery/cxx/future.hpp \
 	include/phalanstery/cxx/group.hpp \
+	include/phalanstery/cxx/held.hpp \
 	include/phalanstery/cxx/kernel.hpp \
 	include/phalanstery/cxx/launch.hpp \
 	include/phalanstery/cxx/loop.hpp \
@@ -159,6 +160,8 @@ lint-flags: $(BUILT_SOURCES)
 	  '$(HWLOC_CFLAGS) $(MOUNT_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
 
 # For .ci/run, which chooses among them.
-.PHONY: list-tests
+.PHONY: list-tests list-test-programs
 list-tests:
 	@printf '%s\n' $(TESTS)
+list-test-programs:
+	@printf '%s\n' $(check_PROGRAMS)

@@ -88,8 +88,10 @@ static void collect_blockers(struct links *links, struct job *job)
     for (size_t i = 0; selector && i < selector->count && links->blocker_count <= LINKS_MAX; i++)
         block_by_outcome(links, selector->members[i].on, true);
     links->needs_any = selector && links->blocker_count > 1;
-    for (size_t i = 0; i < scope_buffer_count(job); i++)
-        block_by_buffer(links, scope_buffer(job, i), i);
+    for (size_t i = 0; i < job->access_count; i++)
+        block_by_buffer(links, &job_buffers(job)[i], i);
+    for (size_t i = 0; job_scope(job) && i < job_scope(job)->created_count; i++)
+        block_by_buffer(links, job_scope(job)->created[i].buffer, job_scope(job)->created[i].index);
     if (children > 0)
         add_blocker(links, (struct blocker){.by = PHL_BY_CHILDREN, .subject = children});
     if (atomic_load(&job->is_paused))

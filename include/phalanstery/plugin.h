@@ -92,6 +92,7 @@ struct phl_api {
     phl_id (*peek_origin)(phl_job *, phl_outcome, const char **);
     phl_step (*fail_as)(phl_job *, phl_outcome);
     int (*free_handle)(phl_job *, phl_outcome);
+    int (*poll_outcome)(phl_job *, phl_outcome);
     int (*set_cleanup)(phl_job *, phl_cleanup *);
 };
 
@@ -340,7 +341,7 @@ static inline phl_step phl_await(phl_job *job, phl_outcome outcome)
     return job->api->await(job, outcome);
 }
 
-/* The same for the first of several outcomes. The next step finds it with phl_peek(). */
+/* The same for the first of several outcomes. phl_poll_outcome() then finds it. */
 static inline phl_step phl_await_any(phl_job *job, const phl_outcome *outcomes, size_t count)
 {
     return job->api->await_any(job, outcomes, count);
@@ -359,12 +360,18 @@ static inline phl_outcome phl_dependency(phl_job *job, size_t index)
 }
 
 /*
- * The state of a child, a promise or a dependency. If this or one of the next three finds a child
+ * The state of a child, a promise or a dependency. If this or a phl_peek_*() finds a child
  * or a promise failed or canceled, that is the kernel's to handle, and no longer ends the job.
  */
 static inline int phl_peek(phl_job *job, phl_outcome outcome)
 {
     return job->api->peek(job, outcome);
+}
+
+/* The same state, but this excuses nothing. */
+static inline int phl_poll_outcome(phl_job *job, phl_outcome outcome)
+{
+    return job->api->poll_outcome(job, outcome);
 }
 
 /* Copies the result and returns its size; or the error's code, -ECANCELED, -EAGAIN, -EMSGSIZE. */

@@ -1,6 +1,7 @@
 /* Kernels that spawn and await. */
 #include "tests/cxx/harness.hpp"
 
+#include <malloc.h>
 #include <numeric>
 #include <random>
 #include <thread>
@@ -363,10 +364,114 @@ TEST(spans_are_lent_as_ranges)
     THROWS(EINVAL, "only what lies in a buffer", pool.submit(lend_a_local).get());
 }
 
+TEST(a_child_gets_the_tile_that_it_is_passed)
+{
+    auto matrix = pool.value<int[]>(8);
+    auto tiles = matrix.tile(2, 4, 2, 2);
+    const auto lend = [](phl::tile<int> /*left*/, phl::tile<int> right) {
+        phl::spawn([](phl::tile<int> own) { own(0, 0) = own(1, 1) = 7; }, right);
+    };
+    pool.post(lend, tiles(0, 0), tiles(0, 1));
+    assert_equal(matrix.get(), Numbers{0, 0, 7, 0, 0, 0, 0, 7});
+}
+
+TEST(a_new_buffer_may_lie_where_a_lent_one_did)
+{
+    const auto reuse = [](phl::buffer<int[]> x) -> phl::task<Numbers> {
+        const auto fill = [](std::span<int> all) { all.front() = 7; };
+        const auto grow = [](phl::buffer<int[]> own) { own.resize(own.size() * 100); };
+        auto first = phl::create<int[]>(), second = phl::create<int[]>(),
+             third = phl::create<int[]>();
+        const size_t size = x.size();
+        co_await phl::spawn(grow, x);
+        first.emplace(size);
+        co_await phl::spawn(fill, *first);
+        co_await first;
+        co_await phl::spawn(grow, first);
+        second.emplace(size);
+        co_await first;
+        co_await phl::spawn(fill, *second);
+        const std::span<int> before = third.emplace(1);
+        phl::spawn([](phl::overwrite<int[]> own) { own[0] = 3; }, third);
+        const int total = co_await phl::spawn<sum>(before);
+        co_await x;
+        Numbers seen(1, x[0]);
+        seen.push_back(first[0]), seen.push_back(second[0]), seen.push_back(total);
+        co_return seen;
+    };
+    assert_equal(pool.submit(reuse, pool.value<int[]>(100)).get(), Numbers{0, 7, 7, 3});
+}
+
+TEST(a_failure_that_is_not_thrown_fails_the_parent)
+{
+    const auto add = []() -> phl::task<int> {
+        const auto a = phl::spawn<complain>(1), b = phl::spawn<complain>(2);
+        co_await phl::join();
+        try {
+            co_return co_await a + co_await b;
+        } catch (const Complaint &) {
+            co_return 0;
+        }
+    };
+    THROWS(EIO, "complaint 2", pool.submit(add).get());
+}
+
+TEST(a_child_that_recovers_heals_a_range)
+{
+    const auto repair = [](std::span<int> all) -> phl::task<> {
+        try {
+            co_await phl::spawn([](int &own) { own = complain(1); }, all[0]);
+        } catch (const Complaint &) {
+            phl::spawn([](phl::recover<int> own) { *own = 5; }, all[0]);
+        }
+    };
+    auto x = pool.value<int[]>(2);
+    pool.post(repair, x);
+    assert_equal(x.get(), Numbers{5, 0});
+}
+
+TEST(an_error_counts_before_a_cancel)
+{
+    const auto both = []() -> phl::task<> {
+        const auto canceled = phl::spawn<forever>();
+        auto failed = phl::spawn<complain>(4);
+        canceled.cancel();
+        try {
+            co_await phl::all(canceled, failed);
+        } catch (...) {
+            failed.ignore();
+            throw;
+        }
+    };
+    THROWS(EIO, "complaint 4", pool.submit(both).get());
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST(a_coroutine_that_goes_on_for_long_does_not_grow)
+{
+    const auto growth = [](int rounds) -> phl::task<long> {
+        long before = 0;
+        for (int i = 0; i < 2 * rounds; i++) {
+            if (i == rounds)
+                before = static_cast<long>(mallinfo2().uordblks);
+            phl::spawn<complain>(1).ignore();
+            co_await phl::spawn<sum>(phl::spawn<count_to>(2));
+            try {
+                co_await phl::all(phl::spawn<complain>(2), phl::spawn<complain>(3));
+            } catch (const Complaint &) {
+                continue;
+            }
+        }
+        co_return (static_cast<long>(mallinfo2().uordblks) - before) / rounds;
+    };
+    assert_true(pool.submit(growth, 17000).get() < 32);
+}
+#endif
+
 TEST(created_values_are_lent_and_taken)
 {
     const auto make = [](phl::overwrite<int[]> out) -> phl::task<bool> {
-        auto scratch = phl::create<int[]>();
+        auto scratch = phl::create<int[]>(1U);
         phl::spawn([](phl::overwrite<int[]> to) { to.emplace(count_to(3)); }, scratch);
         const bool was_there = scratch.has_value();
         co_await scratch;

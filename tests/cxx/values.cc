@@ -71,6 +71,11 @@ TEST(plain_arguments_are_copied)
     };
     assert_equal(pool.submit(describe, '#', Point{1, 20}, *large, "sum ", Numbers{100}).get(),
                  "#sum 127");
+    const auto measure = [](const std::string &word, std::span<const int, 2> pair) {
+        return word.size() + pair.size();
+    };
+    assert_int_equal(pool.submit(measure, "abc", Numbers(2)).get(), 5);
+    THROWS(ERANGE, "another length", pool.submit(measure, "", Numbers(1)).get());
     assert_int_equal(pool.submit<sum>(Numbers{}).get(), 0);
     assert_int_equal(pool.submit<twice>(pool.value<int>(21)).get(), 42);
 }
@@ -127,7 +132,7 @@ TEST(an_unconstructed_value_throws)
     auto point = pool.value<Point>();
     THROWS(ENODATA, "unconstructed",
            pool.submit([](phl::buffer<Point> at) { at->x++; }, point).get());
-    point.emplace(Point{1, 2});
+    point.emplace(1.0, 2.0);
     assert_true(point.read()->y == 2);
     THROWS(ESTALE, "empty", phl::value<int>().get());
 }
@@ -190,6 +195,7 @@ TEST(an_assignment_rebinds_or_writes_through)
     auto same = tail;
     same = pool.value<int[]>({8, 9});
     x.at(0) = pool.value<int>(7);
+    THROWS(EINVAL, "would overwrite", same = x.alias(0, 2));
     assert_equal(x.get(), Numbers{7, 8, 9});
 
     const auto other = pool.value<int[]>({4});
@@ -302,8 +308,10 @@ TEST(loops_take_lambdas)
     assert_int_equal(most.get(), 998);
     assert_int_equal(pool.reduce(Numbers{}, 1, std::multiplies<>()).get(), 1);
 
-    const auto refuse = [](int number) {
-        if (number >= 500)
+    assert_int_equal(pool.reduce(x, 7L).get(), total.get() + 7);
+
+    const auto refuse = [](int &number) {
+        if (number >= 500 && !phl::canceled())
             throw std::runtime_error("refused " + std::to_string(number));
     };
     THROWS(EIO, "refused 500", pool.parallel_for(x, refuse).get());

@@ -286,7 +286,9 @@ TEST(freeing_a_handle_excuses_nothing)
     assert_ok(phl_free_handle(parent, seen));
     phl_outcome unseen = SPAWN(parent, "fails");
     end_step(parent, phl_await(parent, unseen));
+    assert_code(phl_poll_outcome(parent, unseen), PHL_ERROR);
     assert_ok(phl_free_handle(parent, unseen));
+    assert_code(phl_poll_outcome(parent, unseen), -ESTALE);
     assert_code(phl_peek(parent, unseen), -ESTALE);
     assert_code(phl_free_handle(parent, unseen), -ESTALE);
     /* So many that the parent lets go of those which have ended. */

@@ -127,6 +127,7 @@ FORWARD(int, poll_buffer, (phl_job * job, size_t a), CALL_POLL_BUFFER, a)
 FORWARD(phl_step, fail_as, (phl_job * job, phl_outcome a), CALL_FAIL_AS, .outcome = a)
 FORWARD(int, set_cleanup, (phl_job * job, phl_cleanup *a), CALL_SET_CLEANUP, a != NULL)
 FORWARD(int, free_handle, (phl_job * job, phl_outcome a), CALL_FREE_HANDLE, .outcome = a)
+FORWARD(int, poll_outcome, (phl_job * job, phl_outcome a), CALL_POLL_OUTCOME, .outcome = a)
 
 static phl_value forward_held_range(phl_job *job, size_t buffer, size_t offset, size_t size)
 {
@@ -279,6 +280,7 @@ static const struct phl_api api = {
     .peek_origin = forward_peek_origin,
     .fail_as = forward_fail_as,
     .free_handle = forward_free_handle,
+    .poll_outcome = forward_poll_outcome,
     .set_cleanup = forward_set_cleanup,
 };
 

@@ -319,12 +319,13 @@ phl_step job_await_signal(struct job *job)
 
 /*
  * A child that is canceled before its start stops at once, but exits only when a worker takes it.
- * That is as good if the same workers run its parent.
+ * That is as good if the same workers run its parent, and no sooner.
  */
 static bool is_near_child(const struct job *job, struct outcome *outcome)
 {
     return outcome_is_job(outcome) && job_of(outcome)->parent == job &&
-           job_of(outcome)->task.placement.scheduler == job->task.placement.scheduler;
+           job_of(outcome)->task.placement.scheduler == job->task.placement.scheduler &&
+           task_priority(&job_of(outcome)->task) >= task_priority(&job->task);
 }
 
 phl_step job_await_outcome(struct job *job, struct outcome *outcome)

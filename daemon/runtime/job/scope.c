@@ -33,7 +33,7 @@ struct scope *scope_new(struct job *job)
     scope->root = job_root(job);
     atomic_init(&scope->members, NULL);
     scope->member_count = scope->handle_count = scope->first_free = scope->created_count = 0;
-    scope->child_waits = 0;
+    scope->created_capacity = scope->pruned_count = scope->child_waits = 0;
     scope->prune_at = FIRST_PRUNE;
     scope->handle_capacity = SCOPE_INLINE_HANDLES;
     scope->handles = scope->inline_handles;
@@ -53,7 +53,7 @@ OWN_PATH void scope_free(struct scope *scope)
         budget_free(scope->handles);
     if (scope->created) {
         for (size_t i = 0; i < scope->created_count; i++)
-            free(scope->created[i]);
+            free(scope->created[i].buffer);
         free(scope->created);
     }
     budget_free(scope->named);
@@ -254,7 +254,7 @@ OWN_PATH static void end_future(struct job *job, struct outcome *future)
 OWN_PATH static void close_created(struct scope *scope)
 {
     for (size_t i = 0; i < scope->created_count; i++)
-        buffer_close_unused(scope->created[i]);
+        buffer_close_unused(scope->created[i].buffer);
 }
 
 void scope_end(struct scope *scope, bool interrupted)

@@ -31,17 +31,24 @@ struct named_ranges {
     phl_range ranges[];
 };
 
+/* The buffer of a value that the kernel has created, and its number among the job's buffers. */
+struct created_buffer {
+    size_t index;
+    struct buffer *buffer;
+};
+
 struct scope {
     struct job *job;
     struct job *root;                  /* the oldest ancestor, which may be the job */
     _Atomic(struct outcome *) members; /* newest first, each with a reference */
     uint32_t member_count, prune_at;
     uint32_t handle_count, handle_capacity, first_free;
-    uint32_t created_count;
-    uint16_t child_waits; /* numbers the tokens of wait_count.h */
+    uint32_t created_count, created_capacity;
+    uint32_t pruned_count; /* created buffers that have retired, and are no longer listed */
+    uint16_t child_waits;  /* numbers the tokens of wait_count.h */
     struct member_handle *handles;
-    struct buffer **created;       /* a buffer for each value that the kernel has created */
-    struct buffer *claiming;       /* for WAIT_BUFFER */
+    struct created_buffer *created; /* in the order of their indexes */
+    struct buffer *claiming;        /* for WAIT_BUFFER */
     struct dependency awaited;     /* for WAIT_CHILD and WAIT_OUTCOME; its work also for WAIT_ANY */
     struct selector *selector;     /* for WAIT_ANY; or NULL */
     struct named_ranges *named;    /* or NULL */
@@ -144,7 +151,7 @@ static inline void scope_end_step(struct scope *scope)
 /* The number of the job's accesses and created values together. */
 size_t scope_buffer_count(struct job *job);
 
-/* The buffer of a created value, or NULL. `index` does not count the accesses. */
+/* The buffer of a created value, or NULL. One that has been released may be either. */
 struct buffer *scope_created_buffer(struct job *job, size_t index);
 
 /* The buffer of one of the job's accesses or created values, or NULL. */
@@ -152,7 +159,7 @@ static inline struct buffer *scope_buffer(struct job *job, size_t index)
 {
     if (index < job->access_count)
         return &job_buffers(job)[index];
-    return scope_created_buffer(job, index - job->access_count);
+    return scope_created_buffer(job, index);
 }
 
 /* Cancels the members of a job that was settled from outside. The caller controls the job. */

@@ -9,16 +9,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* So that a job which creates and releases values for ever does not keep a buffer for each. */
+static void prune_created(struct scope *scope)
+{
+    const struct buffer *claiming = scope->job->wait == WAIT_BUFFER ? scope->claiming : NULL;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < scope->created_count; i++) {
+        if (buffer_has_retired(scope->created[i].buffer) && scope->created[i].buffer != claiming)
+            free(scope->created[i].buffer);
+        else
+            scope->created[kept++] = scope->created[i];
+    }
+    scope->pruned_count += scope->created_count - kept;
+    scope->created_count = kept;
+}
+
 static bool reserve_created(struct scope *scope)
 {
-    uint32_t count = scope->created_count;
-    if (count & (count - 1))
-        return true; /* the capacity is the next power of two */
-    struct buffer **created =
-        reallocarray(scope->created, count ? 2 * (size_t)count : 1, sizeof(struct buffer *));
-    if (created)
-        scope->created = created;
-    return created;
+    if (scope->created_count < scope->created_capacity)
+        return true;
+    prune_created(scope);
+    uint32_t capacity = 2 * scope->created_count + 2;
+    struct created_buffer *created = reallocarray(scope->created, capacity, sizeof *created);
+    if (!created)
+        return false;
+    scope->created = created;
+    scope->created_capacity = capacity;
+    return true;
 }
 
 struct error *scope_create_value(struct job *job)
@@ -42,7 +59,7 @@ struct error *scope_create_value(struct job *job)
         error = buffer_accept(buffer);
     assert(!error);
     value_unref(value);
-    scope->created[scope->created_count++] = buffer;
+    scope->created[scope->created_count++] = (struct created_buffer){index, buffer};
     return NULL;
 }
 
@@ -90,11 +107,23 @@ const phl_range *scope_find_range(struct job *job, uint32_t number)
 size_t scope_buffer_count(struct job *job)
 {
     const struct scope *scope = job_scope(job);
-    return (size_t)job->access_count + (scope ? scope->created_count : 0);
+    return (size_t)job->access_count + (scope ? scope->created_count + scope->pruned_count : 0);
+}
+
+static int compare_indexes(const void *left, const void *right)
+{
+    size_t one = ((const struct created_buffer *)left)->index;
+    size_t other = ((const struct created_buffer *)right)->index;
+    return (one > other) - (one < other);
 }
 
 struct buffer *scope_created_buffer(struct job *job, size_t index)
 {
     const struct scope *scope = job_scope(job);
-    return scope && index < scope->created_count ? scope->created[index] : NULL;
+    if (!scope || scope->created_count == 0)
+        return NULL;
+    const struct created_buffer *found =
+        bsearch(&(struct created_buffer){.index = index}, scope->created, scope->created_count,
+                sizeof *found, compare_indexes);
+    return found ? found->buffer : NULL;
 }

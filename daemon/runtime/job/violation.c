@@ -34,7 +34,7 @@ static struct held held_in_view(const struct import *import, const struct view *
 
 static struct held held_in_buffer(const struct buffer *buffer)
 {
-    if (unlikely(buffer->state != BUFFER_HELD || !buffer->value->base->data))
+    if (unlikely(!buffer || buffer->state != BUFFER_HELD || !buffer->value->base->data))
         return (struct held){0};
     bool reads_only = buffer_right(buffer) == PHL_READ;
     return (struct held){
@@ -223,7 +223,7 @@ HOT_PATH OWN_PATH static bool check_buffers(struct job *job)
             return find_violation(job);
     const struct scope *scope = job_scope(job);
     for (size_t i = 0; scope && i < scope->created_count; i++)
-        if (unlikely(!is_intact(held_in_buffer(scope->created[i]))))
+        if (unlikely(!is_intact(held_in_buffer(scope->created[i].buffer))))
             return find_violation(job);
     return true;
 }

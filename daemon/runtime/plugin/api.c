@@ -460,6 +460,13 @@ static int peek(phl_job *abi, phl_outcome handle, struct outcome **outcome)
     return state;
 }
 
+HOT_PATH static int api_poll_outcome(phl_job *abi, phl_outcome handle)
+{
+    inbox_check();
+    struct outcome *outcome = scope_find(job_in(abi), handle.bits);
+    return outcome ? outcome_state(outcome) : -ESTALE;
+}
+
 static int api_peek(phl_job *abi, phl_outcome handle)
 {
     struct outcome *outcome;
@@ -480,10 +487,6 @@ HOT_PATH static int api_peek_result(phl_job *abi, phl_outcome handle, void *resu
 {
     struct outcome *outcome = scope_find(job_in(abi), handle.bits);
     if (unlikely(!outcome || outcome_state(outcome) != PHL_DONE)) {
-        /* A coroutine asks before each wait. */
-        if (outcome && outcome_state(outcome) == PHL_PENDING &&
-            !atomic_load_explicit(inbox.unread, memory_order_acquire))
-            return -EAGAIN;
         int code = code_of(abi, handle);
         if (code < 0)
             return code;
@@ -614,6 +617,7 @@ const struct phl_api api_table = {
     .peek_origin = api_peek_origin,
     .fail_as = api_fail_as,
     .free_handle = api_free_handle,
+    .poll_outcome = api_poll_outcome,
     .set_cleanup = api_set_cleanup,
 };
 

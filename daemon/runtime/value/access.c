@@ -348,7 +348,7 @@ static struct charge closed_early_charge(const struct buffer *buffer)
 /* Takes `count` off the open tickets of a closed buffer. The last one frees what the buffer has. */
 static void count_retired(struct buffer *buffer, uint32_t count)
 {
-    if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count)
+    if (atomic_fetch_sub_explicit(&buffer->open, count, memory_order_acq_rel) != count + 1)
         return;
     for (size_t i = 0; retires_whole(buffer) && i < buffer_ticket_count(buffer); i++)
         retire_ticket(buffer, i, buffer->error);
@@ -359,7 +359,9 @@ static void count_retired(struct buffer *buffer, uint32_t count)
     struct charge charge = closed_early_charge(buffer);
     charge_release(&charge);
     value_unref(buffer->value);
-    outcome_unref(buffer->ticket.holder);
+    struct outcome *holder = buffer->ticket.holder;
+    atomic_store_explicit(&buffer->open, 0, memory_order_release);
+    outcome_unref(holder);
 }
 
 static void retire_in_turn(struct work *work)
@@ -409,7 +411,7 @@ static void retire(struct buffer *buffer, struct error *error)
     uint32_t retired = 1;
     buffer->state = BUFFER_CLOSED;
     buffer->error = error_ref(error);
-    atomic_store_explicit(&buffer->open, count + 1, memory_order_relaxed);
+    atomic_store_explicit(&buffer->open, count + 2, memory_order_relaxed);
     outcome_ref(buffer->ticket.holder);
     for (size_t i = 0; i < count; i++) {
         if (ticket_watch(deciding_ticket(buffer, i), retire_in_turn))

@@ -47,7 +47,7 @@ struct buffer {
     struct part_tickets *parts;       /* if the value was partitioned when this enrolled */
     struct inner_queue *inner_queues; /* one for each ticket, while lent */
     struct error *error;              /* once closed: what its tickets mark their epochs with */
-    _Atomic uint32_t open;            /* once closed: the tickets that have yet to retire */
+    _Atomic uint32_t open;            /* once closed: the tickets yet to retire, plus one */
     uint8_t mode;
     uint8_t state;
     /* It was closed before its turn. Not a bit field, since another thread may be reading those. */
@@ -70,6 +70,13 @@ static inline uint32_t buffer_right(const struct buffer *buffer)
 static inline size_t buffer_ticket_count(const struct buffer *buffer)
 {
     return buffer->parts ? 1 + buffer->parts->partition->count : 1;
+}
+
+/* Whether it is closed, and no other thread will touch it again. */
+static inline bool buffer_has_retired(const struct buffer *buffer)
+{
+    return buffer->state == BUFFER_CLOSED &&
+           atomic_load_explicit(&buffer->open, memory_order_acquire) == 0;
 }
 
 /* Where the data is within the plain value. It has no rows when the holder has no data. */

@@ -119,12 +119,6 @@ template <class Child>
 using member_of =
     std::conditional_t<std::is_void_v<result_of<Child>>, std::monostate, result_of<Child>>;
 
-/* Waits for a child to stop, and does not look at how it has ended. */
-inline auto stopped(const untyped_child &awaited)
-{
-    return end_step([outcome = awaited.handle()](phl_job *job) { return phl_await(job, outcome); });
-}
-
 template <class Child> task<member_of<Child>> await_member(const Child &awaited)
 {
     if constexpr (std::is_void_v<result_of<Child>>) {
@@ -135,14 +129,16 @@ template <class Child> task<member_of<Child>> await_member(const Child &awaited)
     }
 }
 
-/* Waits for all, and throws for the first that has failed. The kernel has then seen them all. */
+/* Waits for all, and throws the first error or else the first cancel. That excuses them all. */
 inline task<> settle(std::vector<const untyped_child *> children)
 {
     const untyped_child *failed = nullptr;
     for (const untyped_child *next : children) {
-        if (phl_peek(this_job(), next->handle()) != PHL_DONE)
-            co_await stopped(*next);
-        if (phl_peek(this_job(), next->handle()) != PHL_DONE && !failed)
+        if (next->is_done_())
+            continue;
+        co_await stopped(*next);
+        const int state = next->peek_();
+        if (state != PHL_DONE && (!failed || (state == PHL_ERROR && failed->peek_() != PHL_ERROR)))
             failed = next;
     }
     if (failed)
@@ -160,7 +156,8 @@ inline task<size_t> first_of(std::vector<const untyped_child *> children)
     co_await end_step(
         [&](phl_job *job) { return phl_await_any(job, outcomes.data(), outcomes.size()); });
     size_t index = 0;
-    while (index + 1 < outcomes.size() && phl_peek(this_job(), outcomes[index]) == PHL_PENDING)
+    while (index + 1 < outcomes.size() &&
+           phl_poll_outcome(this_job(), outcomes[index]) == PHL_PENDING)
         index++;
     co_await outcome_awaiter<void>(*children[index]);
     co_return index;

@@ -110,7 +110,8 @@ template <class T> tile<T> fetch_tile(context &in, held &buffer)
     void *data = phl_data(in.job, index);
     const tile<T> found = view_rows<T>(data, phl_size(in.job, index), phl_rows(in.job, index),
                                        phl_stride(in.job, index));
-    in.locate(buffer, data, ((found.rows() - 1) * found.stride() + found.columns()) * sizeof(T));
+    in.locate(buffer, data, ((found.rows() - 1) * found.stride() + found.columns()) * sizeof(T),
+              found.rows() > 1 && found.stride() != found.columns());
     return found;
 }
 
@@ -209,7 +210,7 @@ class untyped_buffer
         void await_resume() const
         {
             /* Spans of it are still good, unless a child has resized it. */
-            if (buffer.data && phl_rows(in.job, buffer.index) <= 1)
+            if (buffer.data && !buffer.has_gaps)
                 fetch(in, buffer);
             buffer.is_lent = false;
         }
@@ -223,7 +224,7 @@ class untyped_buffer
     const held &located() const
     {
         held &buffer = record_();
-        if (!buffer.data || buffer.is_lent || is_tile_) [[unlikely]] {
+        if (!buffer.data || buffer.is_lent || buffer.has_gaps) [[unlikely]] {
             if (buffer.is_lent)
                 fail(EBADF, "the buffer is lent to a child, so co_await it first");
             fetch(*in_, buffer);
@@ -233,9 +234,7 @@ class untyped_buffer
 
     template <class T> tile<T> located_tile() const
     {
-        const tile<T> found = fetch_tile<T>(*in_, record_());
-        is_tile_ = found.rows() > 1;
-        return found;
+        return fetch_tile<T>(*in_, record_());
     }
 
     /* In a host, a resize takes a message to the daemon even if it changes nothing. */
@@ -263,7 +262,6 @@ class untyped_buffer
     context *in_;
     held *held_ = nullptr;
     std::unique_ptr<held> created_;
-    mutable bool is_tile_ = false;
 };
 } // namespace detail
 
@@ -318,7 +316,7 @@ class buffer : public detail::untyped_buffer
 
     template <class... Args> element &emplace(Args &&...args) requires(writes && !is_array)
     {
-        const element object(std::forward<Args>(args)...);
+        const element object = detail::make<element>(std::forward<Args>(args)...);
         resize_to(1, sizeof object);
         std::memcpy(static_cast<void *>(std::addressof(**this)), std::addressof(object),
                     sizeof object);
@@ -371,10 +369,13 @@ template <class T> using or_cancel = typename detail::with_mode<T, PHL_OR_CANCEL
 template <class T> using recover = typename detail::with_mode<T, PHL_RECOVER>::type;
 template <class T> using lazy = typename detail::with_mode<T, PHL_LAZY>::type;
 
-/* In a kernel: a new value that is unconstructed, and lasts as long as the buffer. */
-template <class T> buffer<T> create()
+/* In a kernel: a new value that lasts as long as the buffer. Any arguments go to emplace(). */
+template <class T, class... Args> buffer<T> create(Args &&...args)
 {
     detail::check_storable<detail::element_of<T>>();
-    return buffer<T>(detail::this_context());
+    buffer<T> made(detail::this_context());
+    if constexpr (sizeof...(Args) > 0)
+        made.emplace(std::forward<Args>(args)...);
+    return made;
 }
 } // namespace phl

@@ -54,8 +54,23 @@ class untyped_child
     /* Gives up the handle, so that a failure does not fail the parent. */
     void ignore()
     {
-        phl_drop(in().job, outcome_);
+        if (duty_ != duty::forget_failed) /* that is excused, and its error may be passing on */
+            phl_drop(in().job, outcome_);
         *this = {};
+    }
+
+    bool is_done_() const
+    {
+        return phl_poll_outcome(in().job, outcome_) == PHL_DONE;
+    }
+
+    /* Its state. The caller must then throw this failure, or one that stands for it. */
+    int peek_() const
+    {
+        const int state = phl_peek(in().job, outcome_);
+        if (state > PHL_DONE)
+            duty_ = duty::forget_failed;
+        return state;
     }
 
   protected:
@@ -90,7 +105,10 @@ class untyped_child
     mutable bool is_awaited_ = false; /* and counted as that */
 };
 
-/* A child that was canceled may still be running, so only one that is done needs no wait. */
+/*
+ * Only await_resume() may peek, since that excuses the child. GCC waits for both children of
+ * `co_await a + co_await b` first, and never resumes the second if the first throws.
+ */
 template <class Result> class outcome_awaiter
 {
   public:
@@ -98,53 +116,85 @@ template <class Result> class outcome_awaiter
     {
     }
 
-    bool await_ready()
+    /* A child that was canceled may still be running, so only one that is done needs no wait. */
+    bool await_ready() const
     {
-        code_ = phl_peek_result(child_.in().job, child_.outcome_, &result_, room);
-        return code_ >= 0;
+        return child_.is_done_();
     }
     void await_suspend(std::coroutine_handle<> /*caller*/) const
     {
         child_.in_->step = phl_await(child_.in_->job, child_.outcome_);
     }
-    Result await_resume()
+    Result await_resume() const
     {
+        /* A loop may have a result that nobody asks for. */
+        bytes_of<
+            std::conditional_t<std::is_void_v<Result>, std::array<char, PHL_RESULT_MAX>, Result>>
+            result;
         context &in = *child_.in_;
         in.awaited += !std::exchange(child_.is_awaited_, true);
-        if (code_ < 0 && phl_peek_result(in.job, child_.outcome_, &result_, room) < 0)
-            [[unlikely]] {
+        if (phl_peek_result(in.job, child_.outcome_, &result, sizeof result) < 0) [[unlikely]] {
             child_.duty_ = untyped_child::duty::forget_failed;
             std::rethrow_exception(in.exception_of(child_.outcome_));
         }
         if constexpr (!std::is_void_v<Result>)
-            return result_.object;
+            return result.object;
     }
     outcome_awaiter awaiter_() const
     {
-        return outcome_awaiter(child_);
+        return *this;
     }
 
   private:
-    /* A loop may have a result that nobody asks for. */
-    using Bytes =
-        std::conditional_t<std::is_void_v<Result>, std::array<char, PHL_RESULT_MAX>, Result>;
-    static constexpr size_t room = sizeof(Bytes);
     const untyped_child &child_;
-    bytes_of<Bytes> result_;
-    int code_ = 0;
 };
 
-template <class Result>
-task<Result> await_stored(const untyped_child &awaited, const buffer<stored<Result>> &result)
+/* Waits for a child to stop, and does not look at how it has ended. */
+inline auto stopped(const untyped_child &awaited)
 {
-    co_await outcome_awaiter<void>(awaited);
-    if (!result)
-        co_await result;
-    if constexpr (std::is_array_v<stored<Result>>)
-        co_return Result(result.begin(), result.end());
-    else
-        co_return *result;
+    return end_step([outcome = awaited.handle()](phl_job *job) { return phl_await(job, outcome); });
 }
+
+/* For a result that is in a buffer, which takes a second wait. */
+template <class Result> class stored_awaiter
+{
+  public:
+    stored_awaiter(const untyped_child &awaited, const buffer<stored<Result>> &result)
+        : child_(awaited), result_(result), waits_(wait(awaited, result))
+    {
+    }
+
+    static bool await_ready()
+    {
+        return false;
+    }
+    void await_suspend(std::coroutine_handle<> caller)
+    {
+        waits_.await_suspend(caller);
+    }
+    Result await_resume()
+    {
+        waits_.await_resume();
+        outcome_awaiter<void>(child_).await_resume();
+        if constexpr (std::is_array_v<stored<Result>>)
+            return Result(result_.begin(), result_.end());
+        else
+            return *result_;
+    }
+
+  private:
+    static task<> wait(const untyped_child &awaited, const untyped_buffer &result)
+    {
+        if (!awaited.is_done_())
+            co_await stopped(awaited);
+        if (awaited.is_done_() && !result)
+            co_await result;
+    }
+
+    const untyped_child &child_;
+    const buffer<stored<Result>> &result_;
+    task<> waits_;
+};
 } // namespace detail
 
 /*
@@ -177,9 +227,9 @@ requires(!detail::fits_outcome<Result>()) class child<Result> : public detail::u
     {
         return in(), result_->record_();
     }
-    task<Result> awaiter_() const
+    auto awaiter_() const
     {
-        return in(), detail::await_stored<Result>(*this, *result_);
+        return in(), detail::stored_awaiter<Result>(*this, *result_);
     }
 
   private:

@@ -9,7 +9,8 @@
 #pragma once
 
 #include <phalanstery/cxx/error.hpp>
-#include <phalanstery/plugin.h>
+#include <phalanstery/cxx/held.hpp>
+#include <phalanstery/parallel.h>
 
 #include <atomic>
 #include <cstddef>
@@ -21,21 +22,6 @@ namespace phl
 {
 namespace detail
 {
-/* A buffer of the job. It keeps its address while it is lent, to tell which range a span is. */
-struct held {
-    std::byte *data;
-    size_t size;
-    uint32_t index;
-    bool is_lent; /* whole, so that a child may be moving its bytes */
-
-    bool contains(const void *first, size_t bytes) const
-    {
-        const size_t offset =
-            reinterpret_cast<uintptr_t>(first) - reinterpret_cast<uintptr_t>(data);
-        return data && offset <= size && bytes <= size - offset;
-    }
-};
-
 struct thrown {
     thrown *next;
     phl_id origin;
@@ -44,7 +30,7 @@ struct thrown {
 
 /* The part of a context that few jobs need. */
 struct extras {
-    std::map<const void *, held *> created; /* by their data, if they have any */
+    further_buffers buffers;
     std::map<phl_id, std::exception_ptr> exceptions;
 
     /* What a co_await threw last. If that leaves the kernel, the job fails as this outcome. */
@@ -78,28 +64,37 @@ struct context {
         return made > 64;
     }
 
-    /* The buffer that has those bytes, or null. */
+    /* The buffer that has those bytes, or null. One that may only seem to have them comes last. */
     held *find(const void *first, size_t bytes) const
     {
-        for (uint32_t i = 0; i < access_count; i++)
-            if (accesses[i].contains(first, bytes))
-                return &accesses[i];
-        if (!more)
-            return nullptr;
-        auto after = more->created.upper_bound(first);
-        if (after == more->created.begin())
-            return nullptr;
-        return (--after)->second->contains(first, bytes) ? after->second : nullptr;
+        held *with_gaps = nullptr;
+        for (held *next = accesses; next != accesses + access_count; next++) {
+            if (next->may_have_moved || !next->contains(first, bytes))
+                continue;
+            if (!next->has_gaps || next->data == first)
+                return next;
+            with_gaps = next;
+        }
+        return with_gaps || !more ? with_gaps : more->buffers.find(first, bytes);
     }
 
-    void locate(held &buffer, void *data, size_t size)
+    void locate(held &buffer, void *data, size_t size, bool has_gaps = false)
     {
-        const bool is_created = buffer.index >= access_count;
-        if (is_created && buffer.size > 0)
-            more->created.erase(buffer.data);
-        buffer = {static_cast<std::byte *>(data), size, buffer.index, false};
-        if (is_created && size > 0)
-            extra().created[data] = &buffer;
+        if (more) [[unlikely]]
+            more->buffers.remove(buffer);
+        buffer = {static_cast<std::byte *>(data), size, buffer.index, has_gaps, false, false};
+        if (buffer.index >= access_count && size > 0)
+            extra().buffers.created[data] = &buffer;
+    }
+
+    /* For a buffer that a child gets whole, and can resize or take. */
+    void let_move(held &buffer)
+    {
+        if (!buffer.data || buffer.has_gaps || buffer.may_have_moved)
+            return;
+        extra().buffers.moved.push_back(&buffer);
+        more->buffers.remove(buffer);
+        buffer.may_have_moved = true;
     }
 
     /* From any thread. Without memory the exception is lost, and its message still arrives. */
@@ -121,6 +116,16 @@ struct context {
         }
     }
 
+    /* Nobody will ask for the exceptions of children that are ignored, so the oldest make room. */
+    [[gnu::cold, gnu::noinline]] void collect()
+    {
+        constexpr size_t most = 16384;
+        auto &all = extra().exceptions;
+        drain([&](phl_id origin, const std::exception_ptr &exception) { all[origin] = exception; });
+        while (all.size() > most)
+            all.erase(all.begin());
+    }
+
     /* What has failed a child, a promise or a timer. The caller is about to throw it. */
     [[gnu::cold, gnu::noinline]] std::exception_ptr exception_of(phl_outcome outcome)
     {
@@ -130,8 +135,8 @@ struct context {
         const char *message = phl_peek_message(job, outcome);
         if (!message)
             fail(code, "the kernel awaited an outcome that it does not have");
-        extras &kept = extra();
-        drain([&](phl_id from, const std::exception_ptr &what) { kept.exceptions[from] = what; });
+        collect();
+        extras &kept = *more;
         if (const auto found = kept.exceptions.find(origin); found != kept.exceptions.end())
             kept.last = {nullptr, origin, found->second};
         else if (!kept.last.exception || kept.last.origin != origin)
@@ -189,6 +194,7 @@ struct context {
 };
 
 inline constinit thread_local context *running_context = nullptr;
+inline constinit thread_local phl_chunk *running_chunk = nullptr; /* of a loop, in place of that */
 
 /* Makes a context this thread's for one step. */
 struct entered {
@@ -221,6 +227,8 @@ inline phl_job *this_job()
 /* Whether the running job was canceled or has timed out. A long computation should then return. */
 inline bool canceled()
 {
+    if (detail::running_chunk)
+        return phl_chunk_stopping(detail::running_chunk) != 0;
     return phl_canceled(this_job()) != 0;
 }
 } // namespace phl

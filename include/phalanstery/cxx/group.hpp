@@ -57,7 +57,7 @@ template <class T> class small_buffer
 inline task<> await_each(std::span<const phl_outcome> outcomes)
 {
     for (const phl_outcome outcome : outcomes)
-        if (phl_peek(this_job(), outcome) != PHL_DONE)
+        if (phl_poll_outcome(this_job(), outcome) != PHL_DONE)
             co_await end_step([outcome](phl_job *job) { return phl_await(job, outcome); });
 }
 } // namespace detail
@@ -152,11 +152,15 @@ template <class Result = void> class group
             return std::span<const Result>(results_.data(), count);
     }
 
-    /* The first failure stands for the others. */
+    /* The first error, or else the first cancel, stands for the others. */
     [[noreturn, gnu::cold, gnu::noinline]] void throw_for(size_t first)
     {
         const size_t count = std::exchange(count_, 0);
-        const std::exception_ptr exception = in_.exception_of(outcomes_.data()[first]);
+        size_t worst = first;
+        while (worst < count && phl_peek(in_.job, outcomes_.data()[worst]) != PHL_ERROR)
+            worst++;
+        const std::exception_ptr exception =
+            in_.exception_of(outcomes_.data()[worst < count ? worst : first]);
         in_.awaited += count;
         for (size_t i = 0; i < count; i++)
             in_.forget(outcomes_.data()[i]);

@@ -52,6 +52,9 @@ template <class P> P view_as(void *data, size_t size)
         return *view_one<T>(data, size);
     } else {
         const std::span<T> all = view_many<T>(data, size);
+        if constexpr (requires { P::extent; })
+            if (P::extent != std::dynamic_extent && P::extent != all.size())
+                fail(ERANGE, "the value has another length than the kernel's span");
         return P(all.data(), all.data() + all.size());
     }
 }
@@ -145,7 +148,7 @@ struct kernel<Body, IsChild, list<Ps...>, Sources...> {
             own.in.accesses = own.accesses.data();
             own.in.access_count = plan.access_count;
             for (uint32_t i = 0; i < plan.access_count; i++)
-                own.accesses[i] = {nullptr, 0, i, false};
+                own.accesses[i] = {nullptr, 0, i, false, false, false};
         }
     }
 
@@ -195,6 +198,8 @@ struct kernel<Body, IsChild, list<Ps...>, Sources...> {
             in.running = in.outermost = call(own, std::make_index_sequence<count>{}).release_();
         } else if (phl_canceled(job)) [[unlikely]] {
             return PHL_CANCELED;
+        } else if (std::atomic_ref(in.inbox).load(std::memory_order_relaxed)) [[unlikely]] {
+            in.collect();
         }
         if (const phl_step wait = resume(in); wait != PHL_DONE)
             return wait;

@@ -94,9 +94,12 @@ struct loop_body<Loop, list<Operands...>, Extras...> {
 
     template <class Work> static int guard(phl_chunk *chunk, Work work)
     {
-        return phl_detail::guarded(
+        running_chunk = chunk;
+        const int ending = phl_detail::guarded(
             [&] { return work(), 0; },
             [=](int code, const char *what) { return phl_chunk_fail(chunk, code, "%s", what); });
+        running_chunk = nullptr;
+        return ending;
     }
 
     template <class Kernel> static inline phl_loop description{};
@@ -148,6 +151,10 @@ template <class Lambda, class T> struct for_loop {
 
     static void chunk(size_t first, T *data, T * /*out*/, size_t count, const auto... extras)
     {
+        if constexpr (has_signature<Lambda>)
+            static_assert(!std::is_invocable_v<Lambda, const T &, decltype(extras)...> &&
+                              !std::is_invocable_v<Lambda, size_t, const T &, decltype(extras)...>,
+                          "phl: parallel_for changes its elements, so take each by reference");
         for (size_t i = 0; i < count; i++)
             call_for_element<Lambda>(first + i, data[i], extras...);
     }
@@ -178,11 +185,19 @@ template <class Add, class Lambda, class In, class Sum> struct reduce_loop {
         left = Add{}(left, right);
     }
 
-    static void chunk(size_t first, const In *from, Sum *to, size_t count, Sum sum,
+    /* Only the first chunk begins with the caller's sum. Any other has at least one element. */
+    static void chunk(size_t first, const In *from, Sum *to, size_t count, const Sum &initial,
                       const auto... extras)
     {
-        for (size_t i = 0; i < count; i++)
-            add(sum, call_for_element<Lambda>(first + i, from[i], extras...));
+        const auto term = [&](size_t i) -> Sum {
+            const auto given = call_for_element<Lambda>(first + i, from[i], extras...);
+            static_assert(!std::is_floating_point_v<decltype(given)> || !std::is_integral_v<Sum>,
+                          "phl: the sum has the type of its initial value, so write 0.0 for 0");
+            return given;
+        };
+        Sum sum = first == 0 ? initial : term(0);
+        for (size_t i = first == 0 ? 0 : 1; i < count; i++)
+            add(sum, term(i));
         std::construct_at(to, sum);
     }
 };

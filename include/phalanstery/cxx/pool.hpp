@@ -235,16 +235,16 @@ class pool
         }
     }
 
-    /* Adds up term(element). `add` must be associative, and `zero` must change no sum. */
+    /* Adds up term(element). `first` comes before them. `add` must be associative. */
     template <class Input, class Sum, class Add = std::plus<>, class Lambda = std::identity,
               class... Args>
-    phl::value<Sum> reduce(Input &&input, Sum zero, Add /*add*/ = {}, Lambda /*term*/ = {},
+    phl::value<Sum> reduce(Input &&input, Sum first, Add /*add*/ = {}, Lambda /*term*/ = {},
                            Args &&...args)
     {
         auto sum = value<Sum>();
         if constexpr (detail::check_lambda<Add>() && detail::check_lambda<Lambda>())
             post_body<detail::reduce_body<Add, Lambda, Sum, Input, Args...>>(
-                std::forward<Input>(input), sum, std::move(zero), std::forward<Args>(args)...);
+                std::forward<Input>(input), sum, std::move(first), std::forward<Args>(args)...);
         return sum;
     }
 

@@ -35,7 +35,8 @@ template <class P> struct parameter : parameter_of<form::copy, stored<P>, PHL_RE
 };
 template <class T> struct parameter<T &> : parameter_of<form::reference, T, right_to<T>> {
 };
-template <class T> struct parameter<std::span<T>> : parameter_of<form::view, T[], right_to<T>> {
+template <class T, size_t Length>
+struct parameter<std::span<T, Length>> : parameter_of<form::view, T[], right_to<T>> {
 };
 template <> struct parameter<std::string_view> : parameter_of<form::view, char[], PHL_READ> {
 };
@@ -57,8 +58,8 @@ template <class P> constexpr bool check_parameter()
     if constexpr (std::is_rvalue_reference_v<P> ||
                   (std::is_reference_v<P> &&
                    (parameter<Plain>::kind != form::copy || parameter<Plain>::is_array))) {
-        static_assert(never<P>, "phl: a kernel cannot take this parameter by reference. Take a "
-                                "span, a tile, a buffer, a vector or a string by value");
+        static_assert(never<P>, "phl: this kernel cannot take the parameter by reference. Take it "
+                                "by value, or take a span, a string_view or a phl::buffer");
         return false;
     } else if constexpr ((fallbacks & (fallbacks - 1)) != 0) {
         static_assert(never<P>, "phl: an access has at most one of maybe, or_cancel and recover");
@@ -94,10 +95,20 @@ template <class Result> struct returned<task<Result>> {
     static constexpr bool is_coroutine = true;
 };
 
+/* A function can refer to a temporary vector, string or span. A coroutine would outlast that. */
+template <class P, bool IsCoroutine> struct passed_as {
+    using type = P;
+};
+template <class T>
+requires(parameter<T>::kind != form::copy ||
+         parameter<T>::is_array) struct passed_as<const T &, false> {
+    using type = T;
+};
+
 template <class Function> struct signature {
 };
 template <class R, class... Ps, bool N> struct signature<R (*)(Ps...) noexcept(N)> : returned<R> {
-    using parameters = list<Ps...>;
+    using parameters = list<typename passed_as<Ps, returned<R>::is_coroutine>::type...>;
 };
 template <class R, class C, class... Ps, bool N>
 struct signature<R (C::*)(Ps...) const noexcept(N)> : signature<R (*)(Ps...)> {
@@ -110,11 +121,20 @@ requires requires
 struct signature<Lambda> : signature<decltype(&Lambda::operator())> {
 };
 
+template <class Lambda>
+concept has_signature = requires
+{
+    typename signature<Lambda>::parameters;
+};
+
 template <class Lambda> constexpr bool check_lambda()
 {
     if constexpr (std::is_pointer_v<Lambda>)
-        static_assert(never<Lambda>, "phl: name a function as a template argument, as in "
-                                     "submit<f>(...), or call it from a lambda");
+        static_assert(never<Lambda>, "phl: call the function from a lambda. A job can also name a "
+                                     "function as a template argument, as in submit<f>(...)");
+    else if constexpr (!std::is_class_v<Lambda>)
+        static_assert(never<Lambda>, "phl: this argument must be a lambda. A loop takes a value or "
+                                     "a span first, and then its lambda");
     else if constexpr (!std::is_empty_v<Lambda> || !std::is_default_constructible_v<Lambda>)
         static_assert(never<Lambda>,
                       "phl: a kernel runs in another process, so it is a function or "

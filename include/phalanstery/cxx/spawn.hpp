@@ -36,12 +36,16 @@ template <size_t Count> class kernel_side
             held &lent = argument.record_();
             lent.is_lent =
                 !std::is_const_v<std::remove_extent_t<typename handle_traits<Plain>::stored_type>>;
+            if (can_move<P>)
+                in_.let_move(lent);
             return phl_held(lent.index);
         } else if constexpr (is_tile_of<Plain, const T>) {
-            const held *found = in_.find(argument.data(), argument.columns() * sizeof(T));
             const size_t extent = (argument.rows() - 1) * argument.stride() + argument.columns();
+            held *found = in_.find(argument.data(), extent * sizeof(T));
             if (!found || found->size != extent * sizeof(T))
                 fail(EINVAL, "a child can be given only a whole tile that its parent holds");
+            if (can_move<P>)
+                in_.let_move(*found);
             return phl_held(found->index);
         } else if constexpr (parameter<P>::is_array) {
             return lend(std::as_bytes(elements_in<P>(argument)), parameter<P>::writes);
@@ -64,6 +68,9 @@ template <size_t Count> class kernel_side
     }
 
   private:
+    template <class P>
+    static constexpr bool can_move = parameter<P>::kind == form::buffer &&parameter<P>::writes;
+
     /* Bytes that lie in no buffer are copied, since the child may outlive them. */
     phl_value lend(std::span<const std::byte> bytes, bool writes)
     {
@@ -167,11 +174,11 @@ auto map(Input &&input, Lambda /*function*/, Args &&...args)
 
 template <class Input, class Sum, class Add = std::plus<>, class Lambda = std::identity,
           class... Args>
-child<Sum> reduce(Input &&input, Sum zero, Add /*add*/ = {}, Lambda /*term*/ = {}, Args &&...args)
+child<Sum> reduce(Input &&input, Sum first, Add /*add*/ = {}, Lambda /*term*/ = {}, Args &&...args)
 {
     if constexpr (detail::check_lambda<Add>() && detail::check_lambda<Lambda>())
         return detail::spawn_into<detail::reduce_body<Add, Lambda, Sum, Input, Args...>, Sum>(
-            std::forward<Input>(input), std::move(zero), std::forward<Args>(args)...);
+            std::forward<Input>(input), std::move(first), std::forward<Args>(args)...);
     return {};
 }
 } // namespace phl

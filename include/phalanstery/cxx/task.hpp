@@ -64,7 +64,11 @@ template <class Result> struct frame_with : frame {
     std::optional<Result> result;
     template <class Given = Result> void return_value(Given &&given)
     {
-        result.emplace(std::forward<Given>(given));
+        if constexpr (std::is_convertible_v<Given, Result>)
+            result.emplace(std::forward<Given>(given));
+        else
+            static_assert(never<Given, Result>,
+                          "phl: co_return has another type than the task. Is a co_await missing?");
     }
     Result take_result()
     {

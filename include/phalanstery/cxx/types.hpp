@@ -128,6 +128,15 @@ template <class T> union bytes_of {
 template <> union bytes_of<void> {
 };
 
+/* Clang 14 cannot initialise an aggregate from parentheses. */
+template <class T, class... Args> T make(Args &&...args)
+{
+    if constexpr (std::is_constructible_v<T, Args...>)
+        return T(std::forward<Args>(args)...);
+    else
+        return T{std::forward<Args>(args)...};
+}
+
 /* The compiler's words for a template argument, from the __PRETTY_FUNCTION__ of its function. */
 inline std::string argument_in(std::string_view function)
 {

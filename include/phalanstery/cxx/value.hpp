@@ -78,6 +78,10 @@ template <class T> class value
      */
     value &operator=(value &&other)
     {
+        /* Whoever moves parts or aliases about, as a vector's erase() does, means their handles. */
+        if (handle_.bits && kind_ == kind::fixed && other.kind_ == kind::fixed)
+            detail::fail(EINVAL, "moving an alias or a part onto another would overwrite that. To "
+                                 "copy its contents, assign from a variable. Otherwise use swap()");
         if (handle_.bits && !(is_plain() && other.is_plain())) {
             *this = other;
         } else {
@@ -152,7 +156,7 @@ template <class T> class value
 
     template <class... Args> void emplace(Args &&...args) requires(!is_array)
     {
-        const element object(std::forward<Args>(args)...);
+        const element object = detail::make<element>(std::forward<Args>(args)...);
         detail::check(phl_value_set(handle(), std::addressof(object), sizeof object));
     }
     void emplace(std::span<const element> items) requires is_array

@@ -175,6 +175,8 @@ static uint64_t perform(phl_job *job, struct call *call)
         return phl_drop(job, call->outcome);
     case CALL_SET_CLEANUP:
         return phl_set_cleanup(job, call->first ? obey_in_cleanup : NULL);
+    case CALL_POLL_OUTCOME:
+        return phl_poll_outcome(job, call->outcome);
     case CALL_FREE_HANDLE:
         return phl_free_handle(job, call->outcome);
     case CALL_TIMER_NEW:

@@ -52,6 +52,7 @@ enum operation {
     CALL_CANCEL_CHILD,
     CALL_DROP,
     CALL_FREE_HANDLE,
+    CALL_POLL_OUTCOME,
     CALL_SET_CLEANUP, /* to a hook that answers calls, or to none */
     CALL_TIMER_NEW,
     CALL_PROMISE_NEW,
