@@ -41,6 +41,11 @@ typedef struct phl_promise {
     const struct phl_api *api;
 } phl_promise;
 
+/* What phl_size(), phl_rows() and phl_stride() say of a buffer. It never changes. */
+typedef struct phl_shape {
+    size_t size, rows, stride;
+} phl_shape;
+
 typedef void phl_cleanup(phl_job *job);
 
 struct phl_loop; /* see parallel.h */
@@ -93,6 +98,7 @@ struct phl_api {
     phl_step (*fail_as)(phl_job *, phl_outcome);
     int (*free_handle)(phl_job *, phl_outcome);
     int (*poll_outcome)(phl_job *, phl_outcome);
+    void *(*data_and_shape)(phl_job *, size_t, phl_shape *);
     int (*set_cleanup)(phl_job *, phl_cleanup *);
 };
 
@@ -222,6 +228,12 @@ static inline size_t phl_rows(phl_job *job, size_t buffer)
 static inline size_t phl_stride(phl_job *job, size_t buffer)
 {
     return job->api->stride(job, buffer);
+}
+
+/* The four above in one call, which is faster. */
+static inline void *phl_data_and_shape(phl_job *job, size_t buffer, phl_shape *shape)
+{
+    return job->api->data_and_shape(job, buffer, shape);
 }
 
 /*

@@ -78,8 +78,11 @@ static uint32_t buffer_right(const struct player *player, int buffer)
 
 static int64_t touch(phl_job *job, struct player *player, int buffer)
 {
-    struct region region = {phl_data(job, buffer), phl_size(job, buffer), phl_rows(job, buffer),
-                            phl_stride(job, buffer)};
+    phl_shape shape = {phl_size(job, buffer), phl_rows(job, buffer), phl_stride(job, buffer)};
+    void *data = player->script->number % 2
+                     ? phl_data(job, buffer)
+                     : phl_data_and_shape(job, buffer, memset(&shape, 0, sizeof shape));
+    struct region region = {data, shape.size, shape.rows, shape.stride};
     return region_touch(region, buffer_right(player, buffer), &player->hash);
 }
 

@@ -139,7 +139,7 @@ HOT_PATH static size_t api_data_size(phl_job *abi, size_t index)
     return shape_at(abi, index).size;
 }
 
-HOT_PATH static size_t api_rows(phl_job *abi, size_t index)
+static size_t api_rows(phl_job *abi, size_t index)
 {
     return shape_at(abi, index).rows;
 }
@@ -147,6 +147,13 @@ HOT_PATH static size_t api_rows(phl_job *abi, size_t index)
 static size_t api_stride(phl_job *abi, size_t index)
 {
     return shape_at(abi, index).stride;
+}
+
+HOT_PATH static void *api_data_and_shape(phl_job *abi, size_t index, phl_shape *shape)
+{
+    struct view_shape found = shape_at(abi, index);
+    *shape = (phl_shape){found.size, found.rows, found.stride};
+    return api_data(abi, index);
 }
 
 static int api_resize(phl_job *abi, size_t index, size_t size)
@@ -618,6 +625,7 @@ const struct phl_api api_table = {
     .fail_as = api_fail_as,
     .free_handle = api_free_handle,
     .poll_outcome = api_poll_outcome,
+    .data_and_shape = api_data_and_shape,
     .set_cleanup = api_set_cleanup,
 };
 

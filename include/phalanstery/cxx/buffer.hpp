@@ -97,19 +97,18 @@ inline void check_no_gaps(size_t size, size_t rows, size_t stride)
 /* Asks where a buffer's bytes are, which must lie side by side. */
 inline void fetch(context &in, held &buffer)
 {
-    void *data = phl_data(in.job, buffer.index);
-    const size_t size = phl_size(in.job, buffer.index), rows = phl_rows(in.job, buffer.index);
-    if (rows > 1) [[unlikely]]
-        check_no_gaps(size, rows, phl_stride(in.job, buffer.index));
-    in.locate(buffer, data, size);
+    phl_shape shape;
+    void *data = phl_data_and_shape(in.job, buffer.index, &shape);
+    if (shape.rows > 1) [[unlikely]]
+        check_no_gaps(shape.size, shape.rows, shape.stride);
+    in.locate(buffer, data, shape.size);
 }
 
 template <class T> tile<T> fetch_tile(context &in, held &buffer)
 {
-    const size_t index = buffer.index;
-    void *data = phl_data(in.job, index);
-    const tile<T> found = view_rows<T>(data, phl_size(in.job, index), phl_rows(in.job, index),
-                                       phl_stride(in.job, index));
+    phl_shape shape;
+    void *data = phl_data_and_shape(in.job, buffer.index, &shape);
+    const tile<T> found = view_rows<T>(data, shape.size, shape.rows, shape.stride);
     in.locate(buffer, data, ((found.rows() - 1) * found.stride() + found.columns()) * sizeof(T),
               found.rows() > 1 && found.stride() != found.columns());
     return found;

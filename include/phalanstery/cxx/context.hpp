@@ -82,9 +82,13 @@ struct context {
     {
         if (more) [[unlikely]]
             more->buffers.remove(buffer);
-        buffer = {static_cast<std::byte *>(data), size, buffer.index, has_gaps, false, false};
-        if (buffer.index >= access_count && size > 0)
-            extra().buffers.created[data] = &buffer;
+        /* One by one, since a wide copy of narrow stores stalls the processor. */
+        buffer.data = static_cast<std::byte *>(data);
+        buffer.size = size;
+        buffer.has_gaps = has_gaps;
+        buffer.is_lent = buffer.may_have_moved = false;
+        if (buffer.index >= access_count && size > 0) [[unlikely]]
+            extra().buffers.add(buffer);
     }
 
     /* For a buffer that a child gets whole, and can resize or take. */

@@ -42,7 +42,12 @@ struct further_buffers {
         return found == moved.rend() ? nullptr : *found;
     }
 
-    void remove(held &buffer)
+    [[gnu::noinline]] void add(held &buffer)
+    {
+        created[buffer.data] = &buffer;
+    }
+
+    [[gnu::noinline]] void remove(held &buffer)
     {
         if (buffer.may_have_moved)
             moved.erase(std::find(moved.rbegin(), moved.rend(), &buffer).base() - 1);
