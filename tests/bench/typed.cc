@@ -68,13 +68,14 @@ phl::task<uint64_t> queens(node parent)
     co_return sum;
 }
 
+/* It sorts one side itself, as oneTBB's parallel_invoke() does. */
 void quicksort(std::span<uint32_t> keys, size_t leaf_size)
 {
     if (keys.size() <= leaf_size)
         return keys_sort(keys.data(), keys.size());
     const size_t pivot = keys_partition(keys.data(), keys.size());
     phl::spawn<quicksort>(keys.first(pivot), leaf_size);
-    phl::spawn<quicksort>(keys.subspan(pivot + 1), leaf_size);
+    quicksort(keys.subspan(pivot + 1), leaf_size);
 }
 
 struct Trial {

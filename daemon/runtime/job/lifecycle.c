@@ -568,6 +568,7 @@ static bool settle(struct job *job, struct scope *scope)
 static void call_own_cleanup(struct job *job)
 {
     job_scope(job)->cleanup(&job->abi);
+    job_scope(job)->cleanup = NULL;
 }
 
 /* Runs a cleanup hook of a job that has started. */

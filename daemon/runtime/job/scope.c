@@ -15,7 +15,10 @@ enum {
 
 static _Thread_local struct id_block member_ids;
 
-/* A worker keeps the scopes that it frees, since a tree of jobs soon needs them again. */
+/*
+ * A worker keeps the scopes that it frees, since a tree of jobs soon needs them again. What few
+ * jobs use is still zero in those.
+ */
 static _Thread_local struct {
     unsigned count;
     struct scope *scopes[SPARE_SCOPES];
@@ -26,22 +29,17 @@ static void cancel_deferred(struct work *work);
 struct scope *scope_new(struct job *job)
 {
     struct scope *scope =
-        likely(spare.count > 0) ? spare.scopes[--spare.count] : malloc(sizeof *scope);
+        likely(spare.count > 0) ? spare.scopes[--spare.count] : calloc(1, sizeof *scope);
     if (unlikely(!scope))
         return NULL;
     scope->job = job;
     scope->root = job_root(job);
     atomic_init(&scope->members, NULL);
-    scope->member_count = scope->handle_count = scope->first_free = scope->created_count = 0;
-    scope->created_capacity = scope->pruned_count = scope->child_waits = 0;
+    scope->member_count = scope->handle_count = scope->first_free = 0;
     scope->prune_at = FIRST_PRUNE;
     scope->handle_capacity = SCOPE_INLINE_HANDLES;
     scope->handles = scope->inline_handles;
-    scope->created = NULL;
     scope->awaited.on = NULL;
-    scope->selector = NULL;
-    scope->named = NULL;
-    scope->cleanup = NULL;
     scope->cancel.run = cancel_deferred;
     atomic_store_explicit(&job->scope, scope, memory_order_release);
     return scope;
@@ -274,8 +272,10 @@ void scope_end(struct scope *scope, bool interrupted)
         else
             end_future(job, member);
     }
-    if (unlikely(scope->selector))
+    if (unlikely(scope->selector)) {
         selector_free(scope->selector);
+        scope->selector = NULL;
+    }
     if (unlikely(scope->created_count > 0))
         close_created(scope);
     if (likely(!interrupted)) {
