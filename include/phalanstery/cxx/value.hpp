@@ -74,8 +74,8 @@ template <class T> class value
         }
         return *this;
     }
-    /* NOLINTNEXTLINE(performance-noexcept-move-constructor,bugprone-exception-escape): it submits
-     */
+    /* It may submit a job, and so may throw. */
+    /* NOLINTNEXTLINE(performance-noexcept-move-constructor,bugprone-exception-escape) */
     value &operator=(value &&other)
     {
         /* Whoever moves parts or aliases about, as a vector's erase() does, means their handles. */
