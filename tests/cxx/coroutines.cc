@@ -2,7 +2,6 @@
 #include "tests/cxx/harness.hpp"
 
 #include <malloc.h>
-#include <numeric>
 #include <random>
 #include <thread>
 
@@ -99,18 +98,6 @@ TEST(tasks_nest_within_one_job)
 
 namespace
 {
-Numbers count_to(int last)
-{
-    Numbers all(last);
-    std::iota(all.begin(), all.end(), 1);
-    return all;
-}
-
-int sum(std::span<const int> numbers)
-{
-    return std::reduce(numbers.begin(), numbers.end());
-}
-
 phl::task<std::string> pass_results()
 {
     const auto numbers = phl::spawn<count_to>(phl::spawn<identity>(4));

@@ -9,6 +9,7 @@
 
 #include <csetjmp>
 #include <cstdarg>
+#include <numeric>
 
 extern "C" {
 #include <cmocka.h>
@@ -55,3 +56,15 @@ class Gate
 };
 
 using Numbers = std::vector<int>;
+
+inline Numbers count_to(int last)
+{
+    Numbers all(last);
+    std::iota(all.begin(), all.end(), 1);
+    return all;
+}
+
+inline int sum(std::span<const int> numbers)
+{
+    return std::reduce(numbers.begin(), numbers.end());
+}

@@ -1,8 +1,6 @@
 /* A program's values, arguments, results and loops. */
 #include "tests/cxx/harness.hpp"
 
-#include <numeric>
-
 using namespace std::chrono_literals;
 
 namespace
@@ -21,21 +19,9 @@ void scale(std::span<int> numbers, int factor)
         number *= factor;
 }
 
-int sum(std::span<const int> numbers)
-{
-    return std::reduce(numbers.begin(), numbers.end());
-}
-
 void spoil(std::span<int> /*numbers*/)
 {
     throw std::system_error(EDOM, std::generic_category(), "spoiled");
-}
-
-Numbers count_to(int last)
-{
-    Numbers all(last);
-    std::iota(all.begin(), all.end(), 1);
-    return all;
 }
 
 int twice(int number)

@@ -206,11 +206,8 @@ TEST(a_child_inherits_the_priority_and_logs_to_its_oldest_ancestor)
 /* The code of a child of the kernel `ticket`, which must not have run. */
 static int refusal_of_child(phl_job *parent, phl_job_spec spec)
 {
-    char result[PHL_RESULT_MAX];
     spec.kernel = phl_kernel_named(parent, "ticket");
-    phl_outcome child = spawn(parent, &spec);
-    end_step(parent, phl_await(parent, child));
-    return phl_peek_result(parent, child, result, sizeof result);
+    return await_result(parent, spawn(parent, &spec));
 }
 
 #define assert_child_refused(parent, code, ...)                                                    \

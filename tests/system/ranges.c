@@ -7,9 +7,7 @@
 /* Waits for the child, which this excuses, and returns 0 or the code that it failed with. */
 static int code_of_child(phl_job *parent, phl_outcome child)
 {
-    char result[PHL_RESULT_MAX];
-    end_step(parent, phl_await(parent, child));
-    int size = phl_peek_result(parent, child, result, sizeof result);
+    int size = await_result(parent, child);
     return size < 0 ? size : 0;
 }
 

@@ -386,6 +386,13 @@ const char *seen_by(phl_job *job, size_t buffer)
     return answer->result ? NO_DATA : scratch_text(answer->bytes, strlen(answer->bytes));
 }
 
+int await_result(phl_job *parent, phl_outcome child)
+{
+    char result[PHL_RESULT_MAX];
+    end_step(parent, phl_await(parent, child));
+    return phl_peek_result(parent, child, result, sizeof result);
+}
+
 void scribble(phl_job *job, size_t buffer, const char *text)
 {
     assert_ok((int)ASK_WITH(job, text, strlen(text), CALL_SCRIBBLE, buffer)->result);

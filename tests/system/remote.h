@@ -51,6 +51,9 @@ bool ends_without_step(phl_job *job);
 /* The bytes of a buffer, or NO_DATA. */
 const char *seen_by(phl_job *job, size_t buffer);
 
+/* Waits for the child, which this excuses, and returns what phl_peek_result() does. */
+int await_result(phl_job *parent, phl_outcome child);
+
 /* Writes through phl_data(), at the start of the buffer. */
 void scribble(phl_job *job, size_t buffer, const char *text);
 

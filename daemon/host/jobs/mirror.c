@@ -30,11 +30,8 @@ static struct mirror *mirror_of(struct value *base)
 
 static struct message message_about(struct mirror *mirror, enum message_kind kind)
 {
-    struct message message = root_message(mirror->root, kind);
-    message.index = mirror->index;
     atomic_store(&mirror->root->hands_back_successors, true);
-    root_await_tickets(mirror->root);
-    return message;
+    return root_message_about(mirror->root, kind, mirror->index);
 }
 
 static size_t epoch_count(const struct mirror *mirror)

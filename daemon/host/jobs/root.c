@@ -85,7 +85,7 @@ void root_run(struct job *job)
     job_run(job);
 }
 
-void root_await_tickets(struct root *root)
+static void await_tickets(struct root *root)
 {
     enum {
         PAUSE_NS = 50000
@@ -101,14 +101,18 @@ void root_await_tickets(struct root *root)
     }
 }
 
+struct message root_message_about(struct root *root, enum message_kind kind, size_t index)
+{
+    struct message message = root_message(root, kind);
+    message.index = (uint32_t)index;
+    await_tickets(root);
+    return message;
+}
+
 bool root_has_turn(struct job *job, size_t index)
 {
-    struct root *root = root_of(job);
-    struct message message = root_message(root, MESSAGE_TURN);
     struct answer answer;
-    message.index = (uint32_t)index;
-    root_await_tickets(root);
-    ipc_ask(message, NULL, &answer);
+    ipc_ask(root_message_about(root_of(job), MESSAGE_TURN, index), NULL, &answer);
     return answer.number;
 }
 
@@ -146,11 +150,8 @@ void root_interrupt(struct job *job, const void *data, size_t size)
 void root_fetch_dependency(struct job *job, size_t index)
 {
     struct root *root = root_of(job);
-    struct message message = root_message(root, MESSAGE_DEPENDENCY);
     struct answer answer;
-    message.index = (uint32_t)index;
-    root_await_tickets(root);
-    ipc_ask(message, NULL, &answer);
+    ipc_ask(root_message_about(root, MESSAGE_DEPENDENCY, index), NULL, &answer);
 
     struct outcome *copy =
         future_new_external((struct future_spec){.id = answer.id, .uid = this_host.user.uid});

@@ -59,7 +59,7 @@ void root_free(struct job *job);
 /* Fails or cancels a job from graph_find_root(). `data` is the error_copy of the command. */
 void root_interrupt(struct job *job, const void *data, size_t size);
 
-/* These four implement struct import_ops by messages to the daemon. */
+/* These implement struct import_ops by messages to the daemon. */
 void root_log(struct job *job, const char *line, size_t size);
 void root_progress(struct job *job, uint64_t done, uint64_t total);
 void root_step_ended(struct job *job, uint64_t duration);
@@ -67,10 +67,10 @@ bool root_has_turn(struct job *job, size_t index);
 void root_fetch_dependency(struct job *job, size_t index);
 
 /*
- * From any thread. Waits until the daemon has granted the job's tickets, as it must have before any
- * message about the job's buffers or dependencies.
+ * From any thread. Makes a message about one of the job's buffers or dependencies. It first waits
+ * until the daemon has granted the job's tickets, as it must have before any such message.
  */
-void root_await_tickets(struct root *root);
+struct message root_message_about(struct root *root, enum message_kind kind, size_t index);
 
 /* From any thread. Posts the message with a copy of the error, if there is one, as its bytes. */
 void root_post_error(struct root *root, struct message message, struct error *error);

@@ -32,7 +32,7 @@ enum job_state {
     JOB_ENDED,     /* its outcome has stopped */
 };
 
-/* What a suspended job has asked to wait for. */
+/* What a suspended job has asked to wait for. Only those after WAIT_CHILD need arrange_wait(). */
 enum job_wait {
     WAIT_NOTHING,
     WAIT_CHILDREN,

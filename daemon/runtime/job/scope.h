@@ -49,11 +49,11 @@ struct scope {
     struct member_handle *handles;
     struct created_buffer *created; /* in the order of their indexes */
     struct buffer *claiming;        /* for WAIT_BUFFER */
-    struct dependency awaited;     /* for WAIT_CHILD and WAIT_OUTCOME; its work also for WAIT_ANY */
-    struct selector *selector;     /* for WAIT_ANY; or NULL */
-    struct named_ranges *named;    /* or NULL */
-    void (*cleanup)(phl_job *abi); /* the hook of this one job, or NULL */
-    struct work cancel;            /* see scope_cancel_later() */
+    struct dependency awaited;  /* for WAIT_CHILD and WAIT_OUTCOME; its work also for WAIT_ANY */
+    struct selector *selector;  /* for WAIT_ANY; or NULL */
+    struct named_ranges *named; /* or NULL */
+    phl_cleanup *cleanup;       /* the hook of this one job, or NULL */
+    struct work cancel;         /* see scope_cancel_later() */
     struct member_handle inline_handles[SCOPE_INLINE_HANDLES];
 };
 

@@ -454,7 +454,7 @@ void range_loan_start(struct range_loan *loan)
 void ranges_close(struct buffer *lender)
 {
     struct inner_queue *inner = lender->inner_queues;
-    struct range_set *set = inner ? inner->ranges : NULL;
+    struct range_set *set = inner->ranges;
     if (!set)
         return;
     inner->ranges = NULL;

@@ -35,7 +35,7 @@ struct value *range_loan_value(const struct range_loan *loan);
 /* Gives the loan up. It frees itself after the holder's ticket has retired. */
 void range_loan_start(struct range_loan *loan);
 
-/* Closes the lender's set, if it has an open one. */
+/* Closes the set of a lender that has inner queues, if it has an open one. */
 void ranges_close(struct buffer *lender);
 
 /* Whether all loans of an open set have retired. */

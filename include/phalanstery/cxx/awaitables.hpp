@@ -136,7 +136,7 @@ inline task<> settle(std::vector<const untyped_child *> children)
     for (const untyped_child *next : children) {
         if (next->is_done_())
             continue;
-        co_await stopped(*next);
+        co_await stopped(next->handle());
         const int state = next->peek_();
         if (state != PHL_DONE && (!failed || (state == PHL_ERROR && failed->peek_() != PHL_ERROR)))
             failed = next;

@@ -104,12 +104,18 @@ inline void fetch(context &in, held &buffer)
     in.locate(buffer, data, shape.size);
 }
 
+/* From its first byte to its last, with the gaps. */
+template <class T> size_t bytes_across(const tile<T> &rows)
+{
+    return ((rows.rows() - 1) * rows.stride() + rows.columns()) * sizeof(T);
+}
+
 template <class T> tile<T> fetch_tile(context &in, held &buffer)
 {
     phl_shape shape;
     void *data = phl_data_and_shape(in.job, buffer.index, &shape);
     const tile<T> found = view_rows<T>(data, shape.size, shape.rows, shape.stride);
-    in.locate(buffer, data, ((found.rows() - 1) * found.stride() + found.columns()) * sizeof(T),
+    in.locate(buffer, data, bytes_across(found),
               found.rows() > 1 && found.stride() != found.columns());
     return found;
 }
@@ -126,6 +132,15 @@ template <class T> tile<T> fetch_tile(context &in, held &buffer)
                           " the buffer: " + (why ? why : std::generic_category().message(-code)));
 }
 
+/* Returns the index of the buffer of a new, unconstructed value. */
+inline uint32_t create_buffer(context &in)
+{
+    const int index = phl_create(in.job);
+    if (index < 0)
+        fail_to("create", index);
+    return static_cast<uint32_t>(index);
+}
+
 /* The part of a buffer that does not depend on its type. It releases one that the job has created.
  */
 class untyped_buffer
@@ -136,10 +151,7 @@ class untyped_buffer
     }
     explicit untyped_buffer(context &in) : in_(&in), created_(new held{})
     {
-        const int index = phl_create(in.job);
-        if (index < 0)
-            fail_to("create", index);
-        created_->index = static_cast<uint32_t>(index);
+        created_->index = create_buffer(in);
         held_ = created_.get();
     }
     untyped_buffer(untyped_buffer &&other) noexcept

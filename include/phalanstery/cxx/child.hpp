@@ -127,10 +127,7 @@ template <class Result> class outcome_awaiter
     }
     Result await_resume() const
     {
-        /* A loop may have a result that nobody asks for. */
-        bytes_of<
-            std::conditional_t<std::is_void_v<Result>, std::array<char, PHL_RESULT_MAX>, Result>>
-            result;
+        result_room<Result> result;
         context &in = *child_.in_;
         in.awaited += !std::exchange(child_.is_awaited_, true);
         if (phl_peek_result(in.job, child_.outcome_, &result, sizeof result) < 0) [[unlikely]] {
@@ -150,9 +147,9 @@ template <class Result> class outcome_awaiter
 };
 
 /* Waits for a child to stop, and does not look at how it has ended. */
-inline auto stopped(const untyped_child &awaited)
+inline auto stopped(phl_outcome outcome)
 {
-    return end_step([outcome = awaited.handle()](phl_job *job) { return phl_await(job, outcome); });
+    return end_step([outcome](phl_job *job) { return phl_await(job, outcome); });
 }
 
 /* For a result that is in a buffer, which takes a second wait. */
@@ -186,7 +183,7 @@ template <class Result> class stored_awaiter
     static task<> wait(const untyped_child &awaited, const untyped_buffer &result)
     {
         if (!awaited.is_done_())
-            co_await stopped(awaited);
+            co_await stopped(awaited.handle());
         if (awaited.is_done_() && !result)
             co_await result;
     }

@@ -47,9 +47,7 @@ template <class Result = void> class future
     /* Waits, and gives the result or throws the job's error. It can be called again. */
     Result get() const
     {
-        detail::bytes_of<std::conditional_t<is_stored || std::is_void_v<Result>,
-                                            std::array<char, PHL_RESULT_MAX>, Result>>
-            bytes;
+        detail::result_room<Result> bytes;
         if (const int code = phl_result(handle(), &bytes, sizeof bytes); code < 0)
             detail::throw_for(outcome_, code);
         if constexpr (std::is_same_v<Result, std::string>) {

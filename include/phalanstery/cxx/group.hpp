@@ -58,7 +58,7 @@ inline task<> await_each(std::span<const phl_outcome> outcomes)
 {
     for (const phl_outcome outcome : outcomes)
         if (phl_poll_outcome(this_job(), outcome) != PHL_DONE)
-            co_await end_step([outcome](phl_job *job) { return phl_await(job, outcome); });
+            co_await stopped(outcome);
 }
 } // namespace detail
 

@@ -312,7 +312,7 @@ class pool
 template <class T> value<T> value<T>::take()
 {
     (void)handle();
-    if (kind_ == kind::fixed || is_partitioned_)
+    if (is_alias_or_part() || is_partitioned_)
         detail::fail(EPERM, "an alias, a part or a partitioned value cannot be taken");
     value<T> taken = pool_->value<T>();
     pool_->post<detail::take<T>>(*this, taken);

@@ -40,9 +40,9 @@ template <size_t Count> class kernel_side
                 in_.let_move(lent);
             return phl_held(lent.index);
         } else if constexpr (is_tile_of<Plain, const T>) {
-            const size_t extent = (argument.rows() - 1) * argument.stride() + argument.columns();
-            held *found = in_.find(argument.data(), extent * sizeof(T));
-            if (!found || found->size != extent * sizeof(T))
+            const size_t bytes = bytes_across(argument);
+            held *found = in_.find(argument.data(), bytes);
+            if (!found || found->size != bytes)
                 fail(EINVAL, "a child can be given only a whole tile that its parent holds");
             if (can_move<P>)
                 in_.let_move(*found);
@@ -80,10 +80,7 @@ template <size_t Count> class kernel_side
         if (writes && !bytes.empty())
             fail(EINVAL, "a child can write only what lies in a buffer of its parent. To make one, "
                          "call phl::create()");
-        const int created = phl_create(in_.job);
-        if (created < 0)
-            fail_to("create", created);
-        const size_t index = temporaries_.add(static_cast<size_t>(created));
+        const size_t index = temporaries_.add(create_buffer(in_));
         if (const int code = phl_resize(in_.job, index, bytes.size()))
             fail_to("resize", code);
         std::copy(bytes.begin(), bytes.end(), static_cast<std::byte *>(phl_data(in_.job, index)));

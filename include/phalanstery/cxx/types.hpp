@@ -125,8 +125,10 @@ template <class T> union bytes_of {
     T object;
 };
 
-template <> union bytes_of<void> {
-};
+/* Room for an outcome's result. A loop may have one that nobody asks for. */
+template <class Result>
+using result_room = bytes_of<std::conditional_t<std::is_void_v<Result> || !fits_outcome<Result>(),
+                                                std::array<char, PHL_RESULT_MAX>, Result>>;
 
 /* Clang 14 cannot initialise an aggregate from parentheses. */
 template <class T, class... Args> T make(Args &&...args)

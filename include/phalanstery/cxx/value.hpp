@@ -15,7 +15,8 @@ namespace detail
 enum class value_kind {
     plain,
     named,
-    fixed, /* an alias or a part */
+    alias,
+    part,
 };
 
 inline size_t bytes_in(size_t count, size_t each)
@@ -38,8 +39,7 @@ template <class T> class value
     static constexpr bool is_array = std::is_array_v<T>;
     static_assert(!std::is_const_v<element> && !std::is_bounded_array_v<T>,
                   "phl: a value is a value<T> or a value<T[]>, with no const and no length");
-    [[maybe_unused]] static constexpr bool is_checked = detail::check_storable<element>();
-    static_assert(is_checked || true);
+    static_assert(detail::check_storable<element>() || true); /* it has its own errors */
 
   public:
     value() = default;
@@ -48,9 +48,9 @@ template <class T> class value
     }
 
     /* A job copies the contents, in their turn. The copy of an alias is the same alias again. */
-    value(const value &other) : pool_(other.pool_), is_alias_(other.is_alias_)
+    value(const value &other)
+        : pool_(other.pool_), kind_(other.kind_ == kind::alias ? kind::alias : kind::plain)
     {
-        kind_ = is_alias_ ? kind::fixed : kind::plain;
         if (other.handle_.bits)
             detail::check(phl_value_copy(other.handle_, &handle_, nullptr));
     }
@@ -79,7 +79,7 @@ template <class T> class value
     value &operator=(value &&other)
     {
         /* Whoever moves parts or aliases about, as a vector's erase() does, means their handles. */
-        if (handle_.bits && kind_ == kind::fixed && other.kind_ == kind::fixed)
+        if (handle_.bits && is_alias_or_part() && other.is_alias_or_part())
             detail::fail(EINVAL, "moving an alias or a part onto another would overwrite that. To "
                                  "copy its contents, assign from a variable. Otherwise use swap()");
         if (handle_.bits && !(is_plain() && other.is_plain())) {
@@ -96,7 +96,6 @@ template <class T> class value
         std::swap(one.pool_, other.pool_);
         std::swap(one.handle_, other.handle_);
         std::swap(one.kind_, other.kind_);
-        std::swap(one.is_alias_, other.is_alias_);
         std::swap(one.is_partitioned_, other.is_partitioned_);
     }
 
@@ -250,8 +249,10 @@ template <class T> class value
     }
 
   private:
-    template <class> friend class value;
-
+    bool is_alias_or_part() const
+    {
+        return kind_ == kind::alias || kind_ == kind::part;
+    }
     bool is_plain() const
     {
         return kind_ == kind::plain && !is_partitioned_;
@@ -262,9 +263,7 @@ template <class T> class value
         phl_value made;
         detail::check(phl_value_alias(handle(), detail::bytes_in(first, sizeof(element)),
                                       detail::bytes_in(count, sizeof(element)), PHL_WRITE, &made));
-        value<Viewed> owner(*pool_, made, kind::fixed);
-        owner.is_alias_ = true;
-        return owner;
+        return {*pool_, made, kind::alias};
     }
 
     template <class Make> std::vector<value> partition(size_t count, Make make)
@@ -275,14 +274,14 @@ template <class T> class value
         detail::check(make(handles.data()));
         is_partitioned_ = true;
         for (const phl_value part : handles)
-            parts.emplace_back(*pool_, part, kind::fixed);
+            parts.emplace_back(*pool_, part, kind::part);
         return parts;
     }
 
     pool *pool_ = nullptr;
     phl_value handle_{};
     kind kind_ = kind::plain;
-    bool is_alias_ = false, is_partitioned_ = false;
+    bool is_partitioned_ = false;
 };
 
 /* The parts from value::tile(). */
