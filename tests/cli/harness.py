@@ -1,4 +1,5 @@
 """Runs the programs of the build tree, with every socket in a folder of the test's own."""
+import contextlib
 import json
 import os
 import re
@@ -26,6 +27,19 @@ LEFT_BEHIND = re.compile(
 for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, signal.SIG_DFL)
+
+
+def of_each_thread(process, look):
+    """What `look` finds for each thread's folder in /proc. A helper thread may end meanwhile."""
+    found = []
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found.append(look(thread))
+    return found
+
+
+def cores_of(thread):
+    return os.sched_getaffinity(int(thread.name))
 
 
 class Case(unittest.TestCase):

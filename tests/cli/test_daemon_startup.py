@@ -3,9 +3,8 @@ import os
 import re
 import signal
 import stat
-from pathlib import Path
 
-from harness import CLI, DAEMON, SOURCE, Case, main
+from harness import CLI, DAEMON, SOURCE, Case, cores_of, main, of_each_thread
 
 ALONE = DAEMON, "--config=/dev/null"
 
@@ -126,8 +125,7 @@ class Startup(Case):
         self.assertIn(workers, range(1, len(usable) + 1))
         if workers < len(usable):
             self.skipTest("a CPU quota limits the workers")
-        threads = Path(f"/proc/{daemon.pid}/task").iterdir()
-        masks = [os.sched_getaffinity(int(thread.name)) for thread in threads]
+        masks = of_each_thread(daemon, cores_of)
         self.assertEqual({min(mask) for mask in masks if len(mask) == 1}, usable)
 
     def test_fewer_workers_than_cores_are_not_pinned(self):
@@ -135,8 +133,7 @@ class Startup(Case):
         if len(usable) == 1:
             self.skipTest("there is a single core")
         daemon = self.start_daemon("--workers=1")
-        for thread in Path(f"/proc/{daemon.pid}/task").iterdir():
-            self.assertEqual(os.sched_getaffinity(int(thread.name)), usable)
+        self.assertEqual(set(map(frozenset, of_each_thread(daemon, cores_of))), {frozenset(usable)})
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
 """Executors, nodes and blocking kernels in the commands."""
 import json
 import os
-from pathlib import Path
 
-from harness import CLI, Case, main
+from harness import CLI, Case, cores_of, main, of_each_thread
 from session import Session, cells
 from terminal import Terminal
 
@@ -155,13 +154,10 @@ class ThisMachine(Session):
     def test_the_cpus_are_those_of_the_threads(self):
         self.cli("executor", "create", "urgent")
         row = self.rows("executor", "list")[2]
-        for task in Path(f"/proc/{self.daemon.pid}/task").iterdir():
-            if (task / "comm").read_text() == "worker 1\n":
-                usable = os.sched_getaffinity(0)
-                self.assertEqual(os.sched_getaffinity(int(task.name)),
-                                 usable if len(usable) > 2 else {int(row[4])})
-                return
-        self.fail("no thread has the worker's name")
+        cores = dict(of_each_thread(self.daemon,
+                                    lambda task: ((task / "comm").read_text(), cores_of(task))))
+        usable = os.sched_getaffinity(0)
+        self.assertEqual(cores["worker 1\n"], usable if len(usable) > 2 else {int(row[4])})
 
     def test_blocking_kernels_are_marked_and_leave_the_cores_idle(self):
         self.load_tools()

@@ -12,6 +12,7 @@ sys.path += [str(TESTS / "cli"), str(TESTS / "protocol"),
 
 import wire  # noqa: E402
 from harness import BUILD, CLI, DAEMON, DEADLINE, SOURCE, Case, main  # noqa: E402, F401
+from harness import of_each_thread  # noqa: E402, F401
 from wire import Refused, pb  # noqa: E402, F401
 
 DETACHED = 2

@@ -1,9 +1,8 @@
 """What SIGHUP changes, and what it leaves."""
 import os
 import signal
-from pathlib import Path
 
-from rig import Refused, ServiceCase, main, pb, wire
+from rig import Refused, ServiceCase, main, of_each_thread, pb, wire
 
 KEEP = 2
 
@@ -138,9 +137,10 @@ class Reload(ServiceCase):
     def test_workers_do_not_take_the_signals(self):
         self.serve("[daemon]\nworkers = 3\n")
         wanted = sum(1 << number - 1 for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM))
-        tasks = Path(f"/proc/{self.daemon.pid}/task")
-        masks = [int((tasks / task / "status").read_text().split("SigBlk:")[1].split()[0], 16)
-                 for task in os.listdir(tasks) if int(task) != self.daemon.pid]
+        threads = of_each_thread(self.daemon,
+                                 lambda task: (int(task.name), (task / "status").read_text()))
+        masks = [int(status.split("SigBlk:")[1].split()[0], 16)
+                 for number, status in threads if number != self.daemon.pid]
         self.assertGreaterEqual(len(masks), 3)
         self.assertEqual({mask & wanted for mask in masks}, {wanted})
 

@@ -13,7 +13,11 @@ static uint64_t context_switches_in(const char *path)
     char line[256];
     uint64_t count = 0;
     FILE *file = fopen(path, "re");
-    assert_non_null(file);
+    if (!file) {
+        /* A helper thread has ended since the listing. Its time stays on the process's clock. */
+        assert_true(errno == ENOENT || errno == ESRCH);
+        return 0;
+    }
     while (fgets(line, sizeof line, file)) {
         const char *found = strstr(line, label);
         count += found ? strtoull(found + strlen(label), NULL, 10) : 0;
