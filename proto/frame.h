@@ -12,10 +12,11 @@
 #include <sys/types.h>
 
 enum {
-    PROTOCOL_OLDEST = 1,   /* also the newest that has been released */
-    PROTOCOL_CREDIT = 2,   /* the first version with credit, and the records that spend it */
-    PROTOCOL_LAUNCHER = 2, /* the first version in which a client starts a launcher */
-    PROTOCOL_SYNC = 3,     /* the first version with the transfers that sync and flush */
+    PROTOCOL_OLDEST = 1,    /* also the newest that has been released */
+    PROTOCOL_CREDIT = 2,    /* the first version with credit, and the records that spend it */
+    PROTOCOL_LAUNCHER = 2,  /* the first version in which a client starts a launcher */
+    PROTOCOL_SYNC = 3,      /* the first version with the transfers that sync and flush */
+    PROTOCOL_UNSTARTED = 3, /* the first version with a cancel that leaves a started job alone */
     PROTOCOL_VERSION = 3,
     FRAME_HEADER = 4,
     FRAME_MAX = 32 << 20,

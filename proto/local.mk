@@ -1,7 +1,7 @@
 noinst_LTLIBRARIES += proto/libproto.la
 proto_libproto_la_SOURCES = proto/address.h proto/duration.h proto/frame.c proto/frame.h \
 	proto/launch.h proto/operands.h proto/private.h proto/ring.h proto/shared_map.h \
-	proto/sized.h proto/standard_fds.h proto/transfer.h
+	proto/sized.h proto/standard_fds.h proto/transfer.h proto/type_tag.h
 nodist_proto_libproto_la_SOURCES = $(proto_generated)
 
 dist_pkgdata_DATA = proto/phalanstery.proto

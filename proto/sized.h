@@ -15,6 +15,7 @@
 #define FIRST_SIZE_phl_connect_spec SIZE_THROUGH(phl_connect_spec, flags)
 #define FIRST_SIZE_phl_executor_spec SIZE_THROUGH(phl_executor_spec, node_plus_one)
 #define FIRST_SIZE_phl_field SIZE_THROUGH(phl_field, type)
+#define FIRST_SIZE_phl_host_spec SIZE_THROUGH(phl_host_spec, reserved)
 #define FIRST_SIZE_phl_job_spec SIZE_THROUGH(phl_job_spec, reserved)
 #define FIRST_SIZE_phl_kernel_def SIZE_THROUGH(phl_kernel_def, flags)
 #define FIRST_SIZE_phl_loop SIZE_THROUGH(phl_loop, cost)

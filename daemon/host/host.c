@@ -24,6 +24,7 @@
 #include "daemon/runtime/plugin/library.h"
 #include "proto/frame.h"
 #include "proto/shared_map.h"
+#include "proto/sized.h"
 #include "proto/standard_fds.h"
 
 #include <phalanstery/host.h>
@@ -124,30 +125,54 @@ static struct error *find_plugin(const phl_plugin_def *own, const char *original
     return plugin_init(&plugin, &descriptor.def, &api_kernel_model, NULL);
 }
 
-static struct error *start_plugin(void)
+static struct error *check_spec(const phl_host_spec *spec)
+{
+    if (spec->reserved)
+        return error_new(-EINVAL, "has a phl_host_spec whose reserved field is not zero");
+    if (spec->cancel_signal < 0 || spec->cancel_signal >= NSIG)
+        return error_new(-EINVAL, "asks for the signal %d, which does not exist",
+                         spec->cancel_signal);
+    if (!this_host.is_single_threaded &&
+        (spec->hosts || spec->jobs_per_host || spec->cancel_signal))
+        return error_new(-EINVAL, "has a phl_host_spec that needs PHL_SINGLE_THREADED");
+    return NULL;
+}
+
+static struct error *start_plugin(const phl_host_spec *spec)
 {
     const phl_plugin_def *def = &descriptor.def;
     ProtobufCBinaryData manifest;
     struct error *error = manifest_write(def, &manifest);
     if (error)
         return error;
+    this_host.cancel_signal = spec->cancel_signal;
+    this_host.first_thread = pthread_self();
     cores_init();
     commands_init();
     error = descriptor_run_init(def);
-    if (!error && !ipc_report(HOST_REPORT(READY, .data = manifest, .number = def->flags)))
+    if (!error &&
+        !ipc_report(HOST_REPORT(READY, .data = manifest, .number = def->flags, .hosts = spec->hosts,
+                                .jobs_per_host = spec->jobs_per_host)))
         error = image_does_not_fit();
     g_free(manifest.data);
     return error;
 }
 
-static struct error *start(const phl_plugin_def *own)
+static struct error *start(const phl_host_spec *given)
 {
     g_autofree char *original = g_strdup(getenv(HOST_VARIABLE));
     prepare_process();
     struct error *error = set_up();
+    if (error)
+        return error;
+    phl_host_spec spec;
+    int code = sized_copy_spec(SIZED_TYPE(phl_host_spec), &spec, given);
+    if (code)
+        return error_new(-EPROTO, "has a phl_host_spec that %s", sized_why(code));
+    error = find_plugin(spec.plugin, original);
     if (!error)
-        error = find_plugin(own, original);
-    return error ? error : start_plugin();
+        error = check_spec(&spec);
+    return error ? error : start_plugin(&spec);
 }
 
 static void *serve_commands(void *unused)
@@ -173,12 +198,17 @@ static void serve(void)
 
 void phl_host_run(const phl_plugin_def *plugin)
 {
+    phl_host_run_with(&(phl_host_spec){.size = sizeof(phl_host_spec), .plugin = plugin});
+}
+
+void phl_host_run_with(const phl_host_spec *spec)
+{
     if (!phl_is_host()) {
         (void)fprintf(stderr, "%s: only Phalanstery starts a host\n",
                       program_invocation_short_name);
         exit(EXIT_FAILURE);
     }
-    struct error *error = start(plugin);
+    struct error *error = start(spec);
     if (error) {
         Phlwire__Error wire;
         wire_error(&wire, error);

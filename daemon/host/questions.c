@@ -163,8 +163,8 @@ static uint64_t cancel(const Phlwire__HostCommand *question)
 {
     struct outcome *outcome = find(question->id);
     struct canceler canceler = {.owner = question->number};
-    int when =
-        outcome ? outcome_cancel_by(outcome, canceler, "canceled by a client") : PHL_AFTER_END;
+    int when = outcome ? outcome_cancel_for_client(outcome, canceler, question->only_unstarted)
+                       : PHL_AFTER_END;
     defer_run();
     if (outcome && question->flag && outcome_is_job(outcome))
         questions_force(job_of(outcome));

@@ -133,6 +133,13 @@ static void first_ready(struct host_observer *observer, struct host *host, const
                                     limit_describe(USER_MEMORY, limit_of(USER_MEMORY))));
         return;
     }
+    size_t hosts = host->hosts_wanted ? MIN(host->hosts_wanted, limit_of(USER_HOSTS))
+                                      : fenced->remote->worker_threads->cpu_slot_count;
+    if (host->is_single_threaded &&
+        !supervisor_resize(LIST_FIRST(&fenced->supervisors), (unsigned)hosts)) {
+        fail_load(fenced, image_does_not_fit());
+        return;
+    }
     fenced->manifest = g_memdup2(manifest, size);
     fenced->manifest_size = size;
     if (size <= SMALL_MANIFEST || !start_reading(fenced))
@@ -192,6 +199,7 @@ struct error *remote_load(struct remote *remote, struct user *user,
         .remote = remote,
         .user = user,
         .is_kept = source->is_kept,
+        .replica_count = 1,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .launcher = {.socket = -1, .file = -1},
         .unloading = {{.serve = unload_in_turn}, remote->share_of(user)},

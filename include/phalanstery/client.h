@@ -187,6 +187,16 @@ PHL_EXPORT int phl_cancel(phl_outcome outcome);
 /* The same, and kills the host of a fenced job that has not stopped after the grace period. */
 PHL_EXPORT int phl_cancel_force(phl_outcome outcome);
 
+/* Flags of phl_cancel_each(). */
+enum {
+    PHL_CANCEL_FORCE = 1 << 0,     /* as phl_cancel_force() */
+    PHL_CANCEL_UNSTARTED = 1 << 1, /* leave a job or promise that has started as it is */
+};
+
+/* Cancels the outcomes in order, with one wait for the daemon. phl_poll() then tells the effect. */
+PHL_EXPORT int phl_cancel_each(phl_connection *connection, const phl_outcome *outcomes,
+                               size_t count, uint32_t flags);
+
 /* An outcome that is done once `of` is final and no kernel is still running for it. */
 PHL_EXPORT int phl_stopped(phl_outcome of, phl_outcome *outcome);
 

@@ -21,6 +21,18 @@ PHL_EXPORT int phl_is_host(void);
  */
 PHL_EXPORT void phl_host_run(const phl_plugin_def *plugin) __attribute__((noreturn));
 
+/* All but the first two members are for a plugin that is single-threaded, and 0 for any other. */
+typedef struct phl_host_spec {
+    size_t size; /* sizeof(phl_host_spec) */
+    const phl_plugin_def *plugin;
+    uint32_t hosts;         /* how many may run at once; 0 for one for each worker */
+    uint32_t jobs_per_host; /* of clients, after which a host is replaced; 0 for no limit */
+    int32_t cancel_signal;  /* the thread gets it when a client's job is told to stop; 0 for none */
+    uint32_t reserved;      /* zero */
+} phl_host_spec;
+
+PHL_EXPORT void phl_host_run_with(const phl_host_spec *spec) __attribute__((noreturn));
+
 #ifdef __cplusplus
 }
 #endif

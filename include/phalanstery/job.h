@@ -56,6 +56,10 @@ enum {
     PHL_NAME_MAX = 255,  /* bytes in a name, a label or a type tag */
 };
 
+/* A type tag may end in a shape, as "float64;shape=3,4" does. Comparisons of tags leave that out.
+ */
+#define PHL_SHAPE_MARK ";shape="
+
 /* Durations are nanoseconds. */
 #define PHL_FOREVER INT64_C(-1)
 #define PHL_MS(milliseconds) (INT64_C(1000000) * (milliseconds))

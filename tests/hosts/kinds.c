@@ -88,6 +88,116 @@ TEST_WITH(no_job_waits_behind_a_long_one_while_a_host_is_idle, "--workers=2")
     assert_done(stuck);
 }
 
+/* Hosts are given more jobs at once as long as they run them quickly. */
+static void grow_batches(void)
+{
+    phl_outcome gate = new_gate();
+    phl_kernel quick = kernel_named("single.pid");
+    for (size_t i = 0; i < 3000; i++)
+        assert_ok(phl_submit(conn, PHL_JOB(quick, PHL_AFTER(gate)), NULL));
+    open_gate(gate);
+    assert_code(phl_finish(conn, PHL_FOREVER, NULL), PHL_DONE);
+}
+
+static phl_outcome meet_after(phl_outcome gate, int mode)
+{
+    struct meeting meeting = {.mode = mode};
+    snprintf(meeting.path, sizeof meeting.path, "%s", scratch_path("fifo"));
+    return submit(PHL_JOB(kernel_named("single.meet"), PHL_ARGS(meeting), PHL_AFTER(gate)));
+}
+
+static void start_own_host(const char *hosts, const char *jobs, const char *signal_number)
+{
+    const char *const command[] = {built("tests/hosts/own_host"), hosts, jobs, signal_number, NULL};
+    assert_ok(mkfifo(scratch_path("fifo"), 0600));
+    assert_ok(phl_plugin_start(conn, command, PHL_LOG_OUTPUT));
+}
+
+TEST_WITH(jobs_that_went_to_one_host_together_can_still_run_at_once, "--workers=2")
+{
+    assert_ok(mkfifo(scratch_path("fifo"), 0600));
+    load_single();
+    for (size_t round = 0; round < 3; round++) {
+        grow_batches();
+        phl_outcome gate = new_gate();
+        phl_outcome reader = meet_after(gate, O_RDONLY);
+        phl_outcome writer = meet_after(gate, O_WRONLY);
+        open_gate(gate);
+        assert_int_not_equal(number_of(reader), number_of(writer));
+    }
+}
+
+TEST_WITH(a_crash_spares_the_rest_of_its_batch, "--workers=2")
+{
+    phl_outcome jobs[21];
+    load_single();
+    grow_batches();
+    phl_outcome gate = new_gate();
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        jobs[i] =
+            submit(PHL_JOB(kernel_named(i == 10 ? "single.crash" : "single.pid"), PHL_AFTER(gate)));
+    open_gate(gate);
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        assert_code(code_of(jobs[i]), i == 10 ? -EOWNERDEAD : 0);
+}
+
+TEST_WITH(jobs_that_are_taken_back_keep_their_places, "--workers=1")
+{
+    phl_outcome jobs[300];
+    start_own_host("1", "0", "0");
+    grow_batches();
+    phl_outcome gate = new_gate();
+    phl_outcome slow = meet_after(gate, O_RDONLY);
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        jobs[i] = submit(PHL_JOB(kernel_named("single.count"), PHL_AFTER(gate)));
+    open_gate(gate);
+    await_phase(slow, PHL_RUNNING);
+    assert_done(RUN(nop)); /* the worker has gone on, and has taken the batch back */
+    close(open(scratch_path("fifo"), O_WRONLY | O_CLOEXEC));
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        assert_int_equal(number_of(jobs[i]), i);
+}
+
+TEST_WITH(a_program_chooses_how_many_hosts_it_has, "--workers=1")
+{
+    start_own_host("2", "0", "0");
+    assert_two_run_at_once();
+    grow_batches();
+    assert_int_equal(status()->hosts, 1 + 2);
+}
+
+TEST_WITH(a_host_is_replaced_after_so_many_jobs, "--workers=2")
+{
+    phl_outcome jobs[9];
+    unsigned runs[3] = {0};
+    start_own_host("1", "3", "0");
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        jobs[i] = submit(PHL_JOB(kernel_named("single.count")));
+    for (size_t i = 0; i < LENGTH(jobs); i++) {
+        assert_in_range(number_of(jobs[i]), 0, 2);
+        runs[number_of(jobs[i])]++;
+    }
+    assert_memory_equal(runs, ((unsigned[]){3, 3, 3}), sizeof runs);
+    await_condition(status()->hosts == 1);
+    assert_int_equal(status()->host_deaths, 0);
+}
+
+TEST(a_cancel_sends_the_signal_that_the_program_has_chosen)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%d", SIGUSR1);
+    start_own_host("0", "0", number);
+    phl_outcome job = submit(PHL_JOB(kernel_named("single.await_signal")));
+    await_condition(info_of(job)->progress_done == 1);
+    assert_code(phl_cancel(job), PHL_AFTER_START);
+    assert_done(stop_of(job));
+    assert_string_equal(info_of(job)->log, "canceled\n");
+
+    const char *const command[] = {built("tests/hosts/own_host"), "0", "0", "1000", NULL};
+    assert_code(phl_plugin_start(conn, command, 0), -EINVAL);
+    assert_contains(phl_last_error(), "signal 1000");
+}
+
 TEST(children_that_block_or_go_elsewhere_stay_on_that_thread)
 {
     const phl_executor_spec spec = {.size = sizeof spec, .name = "other", .workers = 1};

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -61,6 +62,27 @@ static phl_step parent(phl_job *job)
     return is_over ? pid(job) : PHL_YIELD;
 }
 
+/* Returns how many such jobs this host has run before. */
+static phl_step count(phl_job *job)
+{
+    static uint64_t runs;
+    uint64_t before = runs++;
+    return phl_return(job, &before, sizeof before);
+}
+
+static phl_step await_signal(phl_job *job)
+{
+    sigset_t set;
+    int number;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    phl_progress(job, 1, 1);
+    sigwait(&set, &number);
+    phl_log(job, phl_canceled(job) ? "canceled" : "not canceled");
+    return PHL_DONE;
+}
+
 static phl_step crash(phl_job *job)
 {
     (void)job;
@@ -69,5 +91,5 @@ static phl_step crash(phl_job *job)
 
 PHL_PLUGIN_WITH_FLAGS("single", PHL_SINGLE_THREADED, init, fini, PHL_KERNEL(pid), PHL_KERNEL(meet),
                       PHL_KERNEL(increment), PHL_KERNEL(parent, PHL_STATE(phl_outcome[2])),
-                      {.name = "blocking", .step = pid, PHL_FLAGS(PHL_BLOCKING)},
-                      PHL_KERNEL(crash));
+                      {.name = "blocking", .step = pid, PHL_FLAGS(PHL_BLOCKING)}, PHL_KERNEL(count),
+                      PHL_KERNEL(await_signal), PHL_KERNEL(crash));

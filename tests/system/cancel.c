@@ -48,6 +48,30 @@ TEST(after_the_start_the_outcome_and_its_dependents_are_canceled_at_once)
     await_phase(outcome_of(job), PHL_ENDED);
 }
 
+TEST(many_are_canceled_at_once_and_those_that_have_started_can_be_spared)
+{
+    phl_job *job = PUPPET();
+    phl_outcome done = RUN(nop);
+    assert_done(done);
+    phl_outcome all[] = {outcome_of(job), RUN(ticket, PHL_AFTER(outcome_of(job))), done,
+                         RUN(ticket, PHL_AFTER(new_gate()))};
+    assert_code(phl_cancel_each(conn, all, LENGTH(all), 1U << 8), -EINVAL);
+    assert_code(phl_cancel_each(conn, OUTCOMES(all[1], {1}), 0), -ESTALE);
+    assert_pending(all[1]);
+
+    assert_ok(phl_cancel_each(conn, all, LENGTH(all), PHL_CANCEL_UNSTARTED));
+    const int states[] = {PHL_PENDING, PHL_CANCELED, PHL_DONE, PHL_CANCELED};
+    for (size_t i = 0; i < LENGTH(all); i++)
+        assert_code(phl_poll(all[i]), states[i]);
+    assert_false(phl_canceled(job));
+
+    assert_ok(phl_cancel_each(conn, all, LENGTH(all), PHL_CANCEL_FORCE));
+    assert_code(phl_poll(all[0]), PHL_CANCELED);
+    assert_true(phl_canceled(job));
+    end_done(job);
+    assert_int_equal(tickets_drawn(), 0);
+}
+
 TEST(after_the_end_a_cancel_has_no_effect)
 {
     phl_value x = new_text("x");

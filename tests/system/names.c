@@ -63,6 +63,17 @@ TEST(creating_a_name_opens_the_existing_value_unless_it_is_exclusive)
     assert_code(create(OTHER_NAME, NULL, PHL_EXCLUSIVE, &second), 1);
 }
 
+TEST(tags_are_compared_without_their_shapes)
+{
+    phl_value same;
+    phl_value shaped = new_tagged(NAME, "text" PHL_SHAPE_MARK "2,3", "abcdef");
+    assert_code(create(NAME, "text", 0, &same), 0);
+    assert_code(create(NAME, "tex", 0, &same), -EPROTOTYPE);
+    assert_code(create(NAME, "texts" PHL_SHAPE_MARK "2,3", 0, &same), -EPROTOTYPE);
+    assert_ok(assign(shaped, new_tagged(NULL, "text" PHL_SHAPE_MARK "6", "uvwxyz")));
+    assert_text(shaped, "uvwxyz");
+}
+
 TEST(a_name_is_any_bytes_up_to_the_limit)
 {
     phl_value x;

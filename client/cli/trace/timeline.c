@@ -67,10 +67,16 @@ void timeline_begin(struct timeline *timeline, FILE *stream, const phl_status *d
         name_track(timeline, "worker", worker);
 }
 
+/* One kernel runs all functions of a Python program, and the label of each job names its own. */
+static const char *name_of(const phl_trace_step *step)
+{
+    return *step->label && strcmp(step->kernel, "python.call") == 0 ? step->label : step->kernel;
+}
+
 /* This has to keep up with the workers, and building an object for each step takes too long. */
 static void add_step(struct timeline *timeline, const phl_trace_step *step)
 {
-    struct kernel_time *kernel = kernel_named(timeline, step->kernel);
+    struct kernel_time *kernel = kernel_named(timeline, name_of(step));
     kernel->steps++;
     kernel->total += step->duration;
     kernel->longest = MAX(kernel->longest, step->duration);

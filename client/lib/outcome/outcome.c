@@ -52,6 +52,32 @@ int phl_cancel_force(phl_outcome outcome)
     return cancel(outcome, true);
 }
 
+/* The daemon answers none of the requests, so that many cost little more than one. */
+int phl_cancel_each(phl_connection *connection, const phl_outcome *outcomes, size_t count,
+                    uint32_t flags)
+{
+    AUTO_UNLOCK phl_connection *locked = NULL;
+    int error = connection_lock(connection, &locked);
+    if (error == 0)
+        error = check_array(outcomes, count, SIZE_MAX, "outcomes");
+    if (error == 0)
+        error = handle_check_outcomes(&locked->handles, outcomes, count);
+    if (error < 0)
+        return error;
+    if (flags & ~(uint32_t)(PHL_CANCEL_FORCE | PHL_CANCEL_UNSTARTED))
+        return FAIL(-EINVAL, "the cancel has unknown flags");
+    if ((flags & PHL_CANCEL_UNSTARTED) && locked->version < PROTOCOL_UNSTARTED)
+        return FAIL(-EPROTONOSUPPORT, "the daemon is too old to cancel only what has not started");
+    Phlwire__Cancel body = PHLWIRE__CANCEL__INIT;
+    body.force = (flags & PHL_CANCEL_FORCE) != 0;
+    body.only_unstarted = (flags & PHL_CANCEL_UNSTARTED) != 0;
+    for (size_t i = 0; error == 0 && i < count; i++) {
+        body.handle = outcomes[i].bits;
+        error = request_send(locked, REQUEST(CANCEL, cancel, &body));
+    }
+    return error < 0 ? error : request_call(locked, EMPTY_REQUEST(FLUSH, flush), NULL);
+}
+
 int phl_outcome_id(phl_outcome outcome, phl_id *id)
 {
     if (!id)

@@ -274,7 +274,9 @@ HOT_PATH bool graph_admit(bool waits)
      */
     uint32_t own = this_host_thread->records_end - first;
     uint32_t batch = own <= end - first && own > ADMIT_BATCH ? own : ADMIT_BATCH;
-    if (!waits && !has_several_owners && !has_urgent && end - first > batch)
+    /* A single-threaded host takes in its whole batch, which then runs in order. */
+    if (!waits && !has_several_owners && !has_urgent && end - first > batch &&
+        !this_host.is_single_threaded)
         end = first + batch;
     is_admitting_records = true;
     for (uint32_t at = first, ahead = first; at != end; at++) {

@@ -9,6 +9,7 @@
 #include "daemon/runtime/outcome/future.h"
 
 #include <glib.h>
+#include <signal.h>
 
 pthread_mutex_t roots_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -143,8 +144,9 @@ void root_interrupt(struct job *job, const void *data, size_t size)
     struct error *error =
         root->has_ended ? NULL : error_ref(root->interruption = root_take_error(root, &copy));
     pthread_mutex_unlock(&roots_mutex);
-    if (error)
-        outcome_fail_with(&job->outcome, error);
+    if (error && outcome_fail_with(&job->outcome, error) == PHL_AFTER_START &&
+        this_host.cancel_signal)
+        pthread_kill(this_host.first_thread, this_host.cancel_signal);
 }
 
 void root_fetch_dependency(struct job *job, size_t index)

@@ -52,6 +52,23 @@ static char *preload_setting(const struct launch_spec *spec)
     return setting;
 }
 
+/*
+ * An interpreter opens the host library with dlopen(). Its 4 KiB of thread-local variables are of
+ * the kind for which glibc must have kept room since the start. A later setting overrides this one.
+ */
+static void reserve_static_tls(void)
+{
+    static const char tunable[] = "glibc.rtld.optional_static_tls=16384";
+    const char *before = getenv("GLIBC_TUNABLES");
+    char *setting;
+    if (before && strstr(before, tunable))
+        return;
+    if (asprintf(&setting, "GLIBC_TUNABLES=%s%s%s", tunable, before ? ":" : "",
+                 before ? before : "") < 0 ||
+        putenv(setting) != 0)
+        fail(HOST_PROGRAM);
+}
+
 /* The shell splits the wrapper into words. A sanitizer is for the host, and not for the wrapper. */
 static _Noreturn void exec_wrapped(const struct launch_spec *spec, const char *preload)
 {
@@ -98,6 +115,8 @@ pid_t exec_host(const struct launch_spec *spec, int socket, const int pipe[2], i
     char *preload = preload_setting(spec);
     if (setenv(HOST_VARIABLE, spec->original, true) < 0)
         fail(HOST_PROGRAM);
+    if (spec->image < 0)
+        reserve_static_tls();
     if (spec->wrapper)
         exec_wrapped(spec, preload);
     if (preload && putenv(preload) != 0)

@@ -12,6 +12,8 @@ struct host_process {
     char *records;
     struct plugin *plugin;
     bool is_single_threaded;
+    int cancel_signal; /* or 0 */
+    pthread_t first_thread;
     struct io io;
     struct trimmer trimmer;
     struct services services;

@@ -48,7 +48,8 @@ static bool take_completions(struct host *host, unsigned index, uint32_t complet
     return true;
 }
 
-static void collect(struct host *host, struct task_list *ended)
+/* `ends_batch` is for the worker that has lent its core: see forward.h. */
+static void collect(struct host *host, struct task_list *ended, bool ends_batch)
 {
     struct host_memory *memory = host->memory;
     if (atomic_load(&memory->doorbell))
@@ -74,6 +75,8 @@ static void collect(struct host *host, struct task_list *ended)
         host_reject(host);
     if (host_is_lost(host))
         return;
+    if (unlikely(host->is_single_threaded) && ends_batch)
+        forward_end_batch(host);
     if (!TAILQ_EMPTY(&host->window.waiting))
         forward_waiting(host, host->loans.has_run_out);
     if (host->window.was_full && host->window.out <= WINDOW_JOBS * 3 / 4)
@@ -84,16 +87,26 @@ static void collect(struct host *host, struct task_list *ended)
     loans_check_idle(host);
 }
 
-HOT_PATH bool collect_host(struct host *host)
+HOT_PATH static bool collect_and_retire(struct host *host, bool ends_batch)
 {
     struct task_list ended = {0};
     host_lock(host);
     if (!host_is_lost(host))
-        collect(host, &ended);
+        collect(host, &ended, ends_batch);
     host_unlock(host);
     bool has_ended = ended.first;
     window_retire(&ended);
     return has_ended;
+}
+
+bool collect_host(struct host *host)
+{
+    return collect_and_retire(host, false);
+}
+
+bool collect_at_tick(struct host *host)
+{
+    return collect_and_retire(host, true);
 }
 
 static void collect_offloaded(struct work *work)
@@ -123,7 +136,7 @@ void messages_collect_job(struct job *job)
     struct task_list ended = {0};
     uint32_t status = slot_status(slot);
     if (!host_is_lost(host))
-        collect(host, &ended);
+        collect(host, &ended, false);
     if (!host_is_lost(host) && slot->job == job)
         window_take_if_ended(slot, status, &ended);
     window_let_go(slot);
@@ -134,6 +147,6 @@ void collect_after_loan(struct host *host, bool was_occupied)
 {
     this_worker.is_busy = false;
     loans_give_way = worker_threads_needs_thread(was_occupied) != NEED_NONE;
-    collect_host(host);
+    collect_and_retire(host, true);
     loans_give_way = false;
 }

@@ -10,6 +10,9 @@
 /* Returns whether any job has ended. */
 bool collect_host(struct host *host);
 
+/* The same for a worker that has waited a while for its core. It ends a batch (forward.h). */
+bool collect_at_tick(struct host *host);
+
 /* For the event loop, which leaves the collection to the user's thread if the user is large. */
 void collect_host_soon(struct host *host);
 

@@ -20,6 +20,7 @@ enum {
     ALWAYS_SENT = 8,    /* waiting jobs per refill, as those in the window may wait for them */
     UNITS_PER_WEIGHT = 32,
     LAST_SEARCHED = 32, /* of the early jobs, for their followers */
+    BATCH_MAX = 128,
 };
 
 static bool steps_singly(const struct job *job)
@@ -64,6 +65,7 @@ struct batch {
     unsigned scheduler;
     struct core_request request; /* for the ready jobs since the last one of another kind */
     uint32_t queued;
+    unsigned sent;
 };
 
 static void publish(struct batch *batch)
@@ -132,6 +134,8 @@ static bool send_job(struct batch *batch, struct job *job, const struct predeces
     slot->is_granted = !predecessors;
     if (predecessors)
         TAILQ_INSERT_TAIL(&window->early, slot, link);
+    if (unlikely(host->is_single_threaded) && (slot->is_batched = batch->sent++ > 0))
+        TAILQ_INSERT_TAIL(&window->batched, slot, link);
     host->loans.flow = slot->flow;
     window_weigh(host, slot->flow, slot->weight);
     window->out++;
@@ -148,7 +152,8 @@ static bool send_job(struct batch *batch, struct job *job, const struct predeces
         isolation_watch(host, slot->executor);
     if (!predecessors || predecessors->count == 0)
         note_ready(batch, scheduler_in_host(slot, job), &job->task);
-    frontier_advance(slot, &batch->taken);
+    if (likely(!host->is_single_threaded))
+        frontier_advance(slot, &batch->taken);
     return true;
 }
 
@@ -220,13 +225,18 @@ static bool accept_buffers(struct job *job)
     return true;
 }
 
+static bool can_start(struct job *job)
+{
+    return job_state(job) == JOB_QUEUED && outcome_state(&job->outcome) == PHL_PENDING &&
+           !pause_is_on() && accept_buffers(job);
+}
+
 /* Sends the job, parks it or passes it to its executor. `batch` is NULL if there is no host. */
 static void route(struct batch *batch, struct job *job)
 {
     if (!job_waits_are_over(job) && ((batch && send_early(batch, job)) || job_park(job, false)))
         return;
-    if (batch && job_state(job) == JOB_QUEUED && outcome_state(&job->outcome) == PHL_PENDING &&
-        !pause_is_on() && accept_buffers(job))
+    if (batch && can_start(job))
         send_ready(batch, job, false);
     else
         pass_to_executor(job);
@@ -245,7 +255,7 @@ static struct batch batch_begin(struct host *host)
 /* A follower may belong to a session that has another host. */
 static bool is_for_host(const struct job *job, const struct host *host)
 {
-    if (likely(!host->is_single_threaded && fenced_of(job->kernel)->isolated_count == 0))
+    if (likely(fenced_of(job->kernel)->isolated_count == 0))
         return true;
     struct host *own = supervisor_host(job);
     if (own)
@@ -315,6 +325,29 @@ static bool goes_with(const struct task *task, const struct module *module,
            task->owner == owner;
 }
 
+static void forward_to_replicas(struct supervisor *supervisor);
+
+/* The debug scheduler decides the order of its jobs, so those go by it. */
+static void route_single_threaded(struct task_list *jobs)
+{
+    const struct module *module = job_of_task(jobs->first)->kernel->module;
+    const struct owner *owner = jobs->first->owner;
+    struct task_list ready = {0};
+    while (goes_with(jobs->first, module, owner) &&
+           job_state(job_of_task(jobs->first)) != JOB_ENDING) {
+        struct job *job = job_of_task(task_list_take(jobs));
+        if (!job_waits_are_over(job) && job_park(job, false))
+            continue;
+        if (!steps_singly(job) && can_start(job))
+            task_list_append(&ready, &job->task);
+        else
+            pass_to_executor(job);
+    }
+    struct supervisor *supervisor = ready.first ? supervisor_add_jobs(ready) : NULL;
+    if (supervisor)
+        forward_to_replicas(supervisor);
+}
+
 /* Routes the first jobs of the list, as far as they are for the same host. */
 static void route_some(struct task_list *jobs)
 {
@@ -342,8 +375,10 @@ HOT_PATH static void route_gathered(struct work *work)
     gathered.jobs = (struct task_list){0};
     work->run = NULL;
     while (jobs.first) {
-        if (job_state(job_of_task(jobs.first)) != JOB_ENDING) {
-            route_some(&jobs);
+        const struct job *first = job_of_task(jobs.first);
+        if (job_state(first) != JOB_ENDING) {
+            (fenced_of(first->kernel)->is_single_threaded ? route_single_threaded
+                                                          : route_some)(&jobs);
             continue;
         }
         /* The job had ended in its host before its turn came in the daemon. */
@@ -367,18 +402,50 @@ static void gather(struct scheduler *scheduler, struct task *task, enum readines
 
 struct scheduler forwarding_scheduler = {gather};
 
-static void replica_became_idle(struct work *work);
+static void replica_became_idle(struct work *work)
+{
+    forward_to_replicas(supervisor_release(container_of(work, struct replica, idle)));
+}
+
+/* Under the host's mutex. A host that is replaced after so many jobs is sent no others. */
+static void send_batch(struct host *host, struct replica *replica)
+{
+    struct window *window = &host->window;
+    const struct executor *executor = host->remote->executor;
+    bool is_single = host->jobs_most || !executor || executor->steps_singly;
+    struct task_list jobs = supervisor_take_jobs(replica, is_single ? 1 : window->batch_size);
+    struct batch batch = batch_begin(host);
+    for (struct task *task; (task = task_list_take(&jobs));) {
+        if (takes_jobs(host) && (batch.sent == 0 || queue_has_room(host)) &&
+            can_start(job_of_task(task)))
+            send_ready(&batch, job_of_task(task), true);
+        else
+            pass_to_executor(job_of_task(task));
+    }
+    batch_end(&batch);
+    window->batch_sent = batch.sent;
+    if (host->jobs_most && window->queued >= host->jobs_most)
+        host->is_spent = true;
+}
+
+void forward_end_batch(struct host *host)
+{
+    struct window *window = &host->window;
+    unsigned left = window_take_batch_back(window);
+    if (left > 0)
+        window->batch_size = MAX((window->batch_sent - left) / 2, 1);
+    else if (window->batch_sent == window->batch_size && window->out == 0)
+        window->batch_size = MIN(2 * window->batch_size, BATCH_MAX);
+    window->batch_sent = 0;
+}
 
 /* Gives the waiting jobs of a single-threaded plugin to its idle hosts. Takes over a reference. */
-static void route_waiting(struct supervisor *supervisor)
+static void forward_to_replicas(struct supervisor *supervisor)
 {
-    struct job *job;
     struct host *host;
-    for (struct replica *replica; (replica = supervisor_match(supervisor, &job, &host));) {
+    for (struct replica *replica; (replica = supervisor_match(supervisor, &host));) {
         host_lock(host);
-        struct batch batch = batch_begin(host);
-        route(takes_jobs(host) ? &batch : NULL, job);
-        batch_end(&batch);
+        send_batch(host, replica);
         replica->idle.run = replica_became_idle;
         host->when_idle = &replica->idle;
         loans_check_idle(host);
@@ -388,16 +455,22 @@ static void route_waiting(struct supervisor *supervisor)
     supervisor_unref(supervisor);
 }
 
-static void replica_became_idle(struct work *work)
+/* A replica that is still busy is about to become idle, since its last host has gone. */
+void forward_to_new_host(struct replica *replica, struct host *host)
 {
-    route_waiting(supervisor_release(container_of(work, struct replica, idle)));
+    if (!supervisor_set_ready(replica, host))
+        return;
+    replica->idle.run = replica_became_idle;
+    remote_run_or_offload(host->user->uid, &replica->idle);
 }
 
 static void start(struct job *job)
 {
-    struct supervisor *supervisor = supervisor_add_job(job);
+    struct task_list one = {0};
+    task_list_append(&one, &job->task);
+    struct supervisor *supervisor = supervisor_add_jobs(one);
     if (supervisor)
-        route_waiting(supervisor);
+        forward_to_replicas(supervisor);
     defer_run();
 }
 

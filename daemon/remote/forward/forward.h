@@ -11,6 +11,11 @@
  * - one with a lazy access, or an access to a partitioned, unconstructed or failed value;
  * - one that blocks, prefers a node, or runs under the debug scheduler;
  * - one of a single-threaded plugin (supervisor.h).
+ *
+ * A single-threaded host gets its ready jobs in a *batch*. No job may be stuck behind a long one,
+ * so those that have not started by the first tick or the end of the loan are taken back, for any
+ * host to run. A batch is twice as large as the last if that was run whole, and otherwise half of
+ * what was run. So hosts take long jobs one by one.
  */
 #pragma once
 
@@ -30,7 +35,15 @@ void forward_hold_back(struct host *host);
 /* Returns how many records this thread is holding back. */
 uint32_t forward_held_back(void);
 
+struct replica;
+
+/* On the event loop. Makes a single-threaded host the replica's, and has it take waiting jobs. */
+void forward_to_new_host(struct replica *replica, struct host *host);
+
 /* Under the host's mutex */
+
+/* Takes back what a single-threaded host has not started of its batch, but for the first job. */
+void forward_end_batch(struct host *host);
 
 /* Forwards some of the ready jobs that have waited for room, or many if the host has run out. */
 void forward_waiting(struct host *host, bool has_run_out);

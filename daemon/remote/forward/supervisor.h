@@ -7,9 +7,10 @@
  * such a host died is *isolated*: it has a supervisor of its own from then on. So one that crashes
  * harms the others only once. isolation.h has another reason to isolate a session.
  *
- * A single-threaded plugin has up to one host for each worker. Each is given one job at a time, so
- * that no job is stuck behind a long one, and counts as busy until it needs no core any more. A
- * session that finds all of them busy with other sessions' jobs is isolated too.
+ * A single-threaded plugin has several hosts, by default up to one for each worker. Its ready jobs
+ * wait here in the order of their arrival. A host is given a batch of them (forward.h), and counts
+ * as busy until it needs no core any more. A session that finds all of them busy with other
+ * sessions' jobs is isolated too.
  *
  * A host's mutex is taken before the plugin's, and the plugin's before a supervisor's.
  */
@@ -25,6 +26,7 @@ struct fenced_plugin {
     struct remote *remote;
     struct descriptor descriptor;
     bool is_kept, is_single_threaded;
+    unsigned replica_count;       /* of each supervisor */
     atomic_size_t isolated_count; /* sessions */
 
     pthread_mutex_t mutex; /* guards the list */
@@ -81,8 +83,7 @@ struct supervisor {
     unsigned failed_starts;               /* hosts in a row that died before they ran a kernel */
     char exit_reason[LIMIT_MESSAGE - 64]; /* of the last host that died */
 
-    unsigned replica_count; /* a plugin that is not single-threaded uses only the first */
-    struct replica replicas[];
+    struct replica *replicas;
 };
 
 static inline struct fenced_plugin *fenced_of(const struct kernel *kernel)
@@ -95,6 +96,12 @@ static inline struct fenced_plugin *fenced_of(const struct kernel *kernel)
 /* Adds a supervisor to the plugin, which keeps the reference. Returns NULL without memory. */
 struct supervisor *supervisor_new(struct fenced_plugin *fenced, struct user *user,
                                   const struct owner *owner);
+
+/*
+ * Gives the first supervisor as many replicas as the plugin has turned out to need. Returns false
+ * without memory.
+ */
+bool supervisor_resize(struct supervisor *supervisor, unsigned replica_count);
 
 /* Returns the supervisor for exactly that owner, which may be NULL; or NULL if there is none. */
 struct supervisor *supervisor_find(struct fenced_plugin *fenced, const struct user *user,
@@ -114,18 +121,23 @@ bool supervisor_isolate(struct fenced_plugin *fenced, const struct owner *owner)
 struct host *supervisor_host(const struct job *job);
 
 /*
- * Takes control of the job, and schedules it when there is a host for it. For a single-threaded
- * plugin it returns a reference to the supervisor, for supervisor_match(). Otherwise, or if it has
- * failed the job for lack of memory, it returns NULL.
+ * Takes control of ready jobs of one plugin and one owner, and schedules them when there is a host.
+ * For a single-threaded plugin it returns a reference to the supervisor, for supervisor_match().
+ * Otherwise, or if it has failed the jobs for lack of memory, it returns NULL.
  */
-struct supervisor *supervisor_add_job(struct job *job);
+struct supervisor *supervisor_add_jobs(struct task_list jobs);
 
 /*
- * Takes a waiting job, and a reference to a host that is not busy. Returns the host's replica,
- * which is busy until supervisor_release(); or NULL if there is no such pair.
+ * If a job waits, takes a reference to a host that is not busy. Returns the host's replica, which
+ * is busy until supervisor_release(); or NULL if there is no such pair.
  */
-struct replica *supervisor_match(struct supervisor *supervisor, struct job **job,
-                                 struct host **host);
+struct replica *supervisor_match(struct supervisor *supervisor, struct host **host);
+
+/* Takes the first waiting job, and up to `most` - 1 that follow it and can run on the same loan. */
+struct task_list supervisor_take_jobs(struct replica *replica, unsigned most);
+
+/* Gives the replica a host that is ready. Returns true if it was not busy, and so has become so. */
+bool supervisor_set_ready(struct replica *replica, struct host *host);
 
 /* Marks the replica as not busy. The caller gets its reference to the supervisor. */
 struct supervisor *supervisor_release(struct replica *replica);

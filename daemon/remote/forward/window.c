@@ -88,7 +88,7 @@ struct window_slot *window_take_slot(struct host *host, size_t size)
     slot->sequence = ++window->sequence;
     slot->successor = slot->errors_allowed = 0;
     slot->is_early = slot->refuses_successors = slot->has_messages = slot->has_claims =
-        slot->is_stopping = false;
+        slot->is_stopping = slot->is_batched = false;
     return slot;
 }
 
@@ -186,6 +186,8 @@ static void detach(struct window_slot *slot)
     struct window *window = &slot->host->window;
     if (slot->is_early)
         TAILQ_REMOVE(&window->early, slot, link);
+    else if (unlikely(slot->is_batched))
+        TAILQ_REMOVE(&window->batched, slot, link);
     else if (!slot->record)
         stop_waiting(slot);
     vacate(slot);
@@ -364,6 +366,18 @@ void window_take_back(struct window_slot *slot)
     hand_back(slot);
 }
 
+unsigned window_take_batch_back(struct window *window)
+{
+    unsigned count = 0;
+    for (struct window_slot *slot; (slot = TAILQ_FIRST(&window->batched));) {
+        TAILQ_REMOVE(&window->batched, slot, link);
+        slot->is_batched = false;
+        window_take_back(slot);
+        count += !slot->job;
+    }
+    return count;
+}
+
 void window_take_all_back(struct window *window)
 {
     assert(window->is_closed);
@@ -385,7 +399,7 @@ HOT_PATH void window_retire(struct task_list *ended)
 
 /* Cancels and timeouts */
 
-int window_intercept(struct job *job)
+int window_intercept(struct job *job, bool only_unstarted)
 {
     struct window_slot *slot = slot_of(job);
     uint32_t status = slot_status(slot);
@@ -393,6 +407,8 @@ int window_intercept(struct job *job)
     do {
         if (status == RECORD_ENDED)
             return PHL_AFTER_END;
+        if (only_unstarted && !says_unstarted(status))
+            return PHL_AFTER_START;
         next = says_unstarted(status) ? RECORD_REVOKED : RECORD_INTERRUPTED;
     } while (slot->record && !atomic_compare_exchange_strong(&slot->record->status, &status, next));
 

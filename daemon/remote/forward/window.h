@@ -61,6 +61,9 @@ void window_close(struct host *host, struct task_list *ended);
 /* Unless the job has started, hands it back together with those that may wait for it. */
 void window_take_back(struct window_slot *slot);
 
+/* Hands back the jobs in `batched` that have not started, in their order. Returns their number. */
+unsigned window_take_batch_back(struct window *window);
+
 /* Hands back all jobs that have not started. The window must be closed, so no other will start. */
 void window_take_all_back(struct window *window);
 
@@ -73,7 +76,7 @@ void window_trim(struct window *window);
 void window_retire(struct task_list *ended);
 
 /* The `intercept` of a fenced kernel. */
-int window_intercept(struct job *job);
+int window_intercept(struct job *job, bool only_unstarted);
 
 /* The `pass_on` of inspect/priority.h. Returns false if the job is in no window. */
 bool window_pass_on_priority(struct job *job);

@@ -34,7 +34,9 @@ struct host {
     struct host_memory *memory;
     unsigned thread_count;                 /* without the one that gets no loans */
     unsigned first_spare;                  /* the threads from there on are those of spare pools */
-    bool is_single_threaded;               /* known once it is ready */
+    bool is_single_threaded;               /* this and the next two are known once it is ready */
+    uint32_t hosts_wanted, jobs_most;      /* as in its phl_host_spec */
+    atomic_bool is_spent;                  /* it has been sent `jobs_most` jobs */
     _Atomic pid_t pid;                     /* for messages; 0 until its monitor has said */
     atomic_bool dead;                      /* it changes under the mutex */
     atomic_bool is_rejected;               /* it has been killed for writing nonsense */

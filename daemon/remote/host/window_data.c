@@ -13,7 +13,9 @@ enum {
 int window_init(struct window *window)
 {
     TAILQ_INIT(&window->early);
+    TAILQ_INIT(&window->batched);
     TAILQ_INIT(&window->waiting);
+    window->batch_size = 1;
     window->records_used = RECORD_FIRST;
     window->records_size = MIN(RECORDS_SIZE, shared_memory_most(ADDRESS_SHARE)) / RECORD_UNIT;
     return shared_memory_new("phalanstery-records", (size_t)window->records_size * RECORD_UNIT,

@@ -31,6 +31,7 @@ struct window_slot {
     uint8_t executor;        /* in the host */
     bool is_out;             /* the host has yet to complete the record */
     bool is_early;           /* the job was forwarded before its turn */
+    bool is_batched;         /* it is in the window's `batched` */
     bool refuses_successors; /* no job may be made to wait for it */
     bool has_messages;       /* the host has posted a message about it */
     bool is_granted;  /* its tickets are granted and its buffers accepted, but for lazy ones */
@@ -40,7 +41,7 @@ struct window_slot {
     uint32_t errors_allowed; /* in further messages, plus one; 0 before the first */
     struct error_table *errors;
     union {
-        TAILQ_ENTRY(window_slot) link; /* among the early or the waiting */
+        TAILQ_ENTRY(window_slot) link; /* among the early, the batched or the waiting */
         struct window_slot *next_free;
     };
     struct overflow *overflow; /* if it has no record */
@@ -65,6 +66,9 @@ struct window {
     uint32_t slot_count, slot_capacity;
     struct window_slot *free[RECORD_CLASSES];
     struct window_slots early; /* by sequence */
+    /* A single-threaded host's batch: its jobs but the first, its size, and that of the next. */
+    struct window_slots batched;
+    unsigned batch_sent, batch_size;
     TAILQ_HEAD(, overflow) waiting;
     uint32_t out;              /* records that the host has yet to complete */
     uint32_t queued, admitted; /* positions in the shared queue */

@@ -140,7 +140,7 @@ static bool count_steps(const struct lending *lending, uint64_t now)
 static bool poll_host(const struct lending *lending)
 {
     struct host *host = lending->host;
-    bool has_ended_job = collect_host(host);
+    bool has_ended_job = collect_at_tick(host);
     host_lock(host);
     loans_replenish(host);
     bool has_stepped = count_steps(lending, now_ns());

@@ -21,6 +21,8 @@ static void host_became_ready(struct host *host, const Phlwire__HostReport *repo
     event_del(host->timer);
     host_lock(host);
     host->is_single_threaded = report->number & PHL_SINGLE_THREADED;
+    host->hosts_wanted = report->hosts;
+    host->jobs_most = report->jobs_per_host;
     loans_start(host);
     host_unlock(host);
     host->observer->ready(host->observer, host, report->data.data, report->data.len);

@@ -1,8 +1,10 @@
 #include "daemon/remote/lifecycle/restart.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/remote/forward/forward.h"
 #include "daemon/remote/lifecycle/shutdown.h"
 #include "daemon/remote/lifecycle/start.h"
+#include "daemon/remote/lifecycle/stopping.h"
 #include "daemon/runtime/job/wait_count.h"
 
 #include <stdio.h>
@@ -14,11 +16,6 @@ enum {
     LONGEST_BACKOFF_NS = 250000000,
     FAILED_STARTS_MAX = 3,
 };
-
-static unsigned replicas_in_use(const struct supervisor *supervisor)
-{
-    return supervisor->fenced->is_single_threaded ? supervisor->replica_count : 1;
-}
 
 /* Sets the replica's host that jobs go to, and returns the jobs that have waited. */
 static struct task_list set_ready_host(struct replica *replica, struct host *host)
@@ -83,7 +80,10 @@ static void host_ready(struct host_observer *observer, struct host *host, const 
         host_abandon(host);
         return;
     }
-    release_jobs(replica->supervisor, set_ready_host(replica, host), NULL);
+    if (host->is_single_threaded)
+        forward_to_new_host(replica, host);
+    else
+        release_jobs(replica->supervisor, set_ready_host(replica, host), NULL);
 }
 
 /* Isolates them all, since the one at fault may come back as a new session again and again. */
@@ -162,7 +162,7 @@ static const struct host_observer replica_observer = {host_ready, host_died, sta
 /* Fails the waiting jobs, unless there is another host for them. Takes over the error. */
 static void fail_waiting_jobs(struct supervisor *supervisor, struct error *error)
 {
-    for (unsigned i = 0; i < replicas_in_use(supervisor); i++) {
+    for (unsigned i = 0; i < supervisor->fenced->replica_count; i++) {
         if (supervisor->replicas[i].host) {
             error_unref(error);
             return;
@@ -180,7 +180,7 @@ static struct replica *find_vacant_replica(struct supervisor *supervisor)
     struct replica *vacant = NULL;
     pthread_mutex_lock(&supervisor->mutex);
     const struct task *unserved = supervisor->waiting.first;
-    for (unsigned i = replicas_in_use(supervisor); unserved && i-- > 0;) {
+    for (unsigned i = supervisor->fenced->replica_count; unserved && i-- > 0;) {
         struct replica *replica = &supervisor->replicas[i];
         if (!replica->host)
             vacant = replica;
@@ -220,11 +220,26 @@ static bool start_replica(struct replica *replica)
     return true;
 }
 
+static void replace_spent_hosts(struct supervisor *supervisor)
+{
+    for (unsigned i = 0; i < supervisor->fenced->replica_count; i++) {
+        struct replica *replica = &supervisor->replicas[i];
+        if (!replica->host || !replica->host->is_spent || replica->host->is_tearing_down)
+            continue;
+        pthread_mutex_lock(&supervisor->mutex);
+        bool is_busy = replica->is_busy;
+        pthread_mutex_unlock(&supervisor->mutex);
+        if (!is_busy)
+            stopping_replace(replica->host);
+    }
+}
+
 bool restart_next_host(struct share_entry *entry, uint64_t deadline)
 {
     (void)deadline;
-    struct replica *replica =
-        find_vacant_replica(container_of(entry, struct supervisor, starting.entry));
+    struct supervisor *supervisor = container_of(entry, struct supervisor, starting.entry);
+    replace_spent_hosts(supervisor);
+    struct replica *replica = find_vacant_replica(supervisor);
     return replica && start_replica(replica);
 }
 
@@ -247,9 +262,14 @@ void supervisor_end(struct supervisor *supervisor)
     LIST_REMOVE(supervisor, link);
     fenced->isolated_count -= supervisor->owner != NULL;
     pthread_mutex_unlock(&fenced->mutex);
-    for (unsigned i = 0; i < supervisor->replica_count; i++)
-        if (supervisor->replicas[i].host)
-            host_retire(supervisor->replicas[i].host);
+    for (unsigned i = 0; i < fenced->replica_count; i++) {
+        struct replica *replica = &supervisor->replicas[i];
+        pthread_mutex_lock(&supervisor->mutex);
+        replica->ready = NULL; /* a busy replica is released later */
+        pthread_mutex_unlock(&supervisor->mutex);
+        if (replica->host)
+            host_retire(replica->host);
+    }
     for (struct host *host; (host = LIST_FIRST(&supervisor->draining));) {
         LIST_REMOVE(host, draining_link);
         host_retire(host);

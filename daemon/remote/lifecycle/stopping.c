@@ -234,6 +234,13 @@ static void retire_if_drained(struct host *host)
     }
 }
 
+void stopping_replace(struct host *host)
+{
+    note_period(host);
+    start_draining(host);
+    retire_if_drained(host);
+}
+
 static void tick(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;

@@ -27,5 +27,8 @@ bool stopping_add_job(struct job *job);
 /* Begins that of a child which the host has named. The numbers need not be valid. */
 void stopping_add_child(struct host *host, phl_id id, uint64_t kernel_number);
 
+/* Has another host take this one's place, and retires it when its started jobs have ended. */
+void stopping_replace(struct host *host);
+
 /* Call it when a grace period has passed since the owner's client went away. */
 void stopping_evict(struct remote *remote, const struct owner *owner);

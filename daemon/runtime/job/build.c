@@ -40,9 +40,9 @@ static void job_granted(struct outcome *outcome)
     }
 }
 
-static int job_intercept(struct outcome *outcome)
+static int job_intercept(struct outcome *outcome, bool only_unstarted)
 {
-    return job_of(outcome)->kernel->remote->intercept(job_of(outcome));
+    return job_of(outcome)->kernel->remote->intercept(job_of(outcome), only_unstarted);
 }
 
 static struct canceler job_canceler(struct outcome *outcome)

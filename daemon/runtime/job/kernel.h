@@ -33,7 +33,7 @@ struct remote_ops {
     /* Takes over a job that has not started, on a thread of its executor. */
     void (*start)(struct job *job);
     /* Serves as `intercept` in the job's struct outcome_type. */
-    int (*intercept)(struct job *job);
+    int (*intercept)(struct job *job, bool only_unstarted);
     /* A ticket has signalled the job. The caller has a reference, but does not control the job. */
     void (*granted)(struct job *job);
 };

@@ -1,4 +1,5 @@
 #include "daemon/runtime/job/signature.h"
+#include "proto/type_tag.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -102,7 +103,7 @@ static void check_operands(struct job *job, const phl_kernel_def *def)
             job_refuse(job, -EINVAL, "access %zu (%s) must %s its value, not %s it", i,
                        operand->name, right_names[operand_right(operand)],
                        right_names[buffer_right(buffer)]);
-        else if (operand->type && (!type || strcmp(type, operand->type) != 0))
+        else if (operand->type && (!type || !type_tags_match(type, operand->type)))
             job_refuse(job, -EPROTOTYPE, "access %zu (%s) needs a value of type \"%s\", not \"%s\"",
                        i, operand->name, operand->type, type ? type : "");
     }

@@ -146,15 +146,15 @@ bool outcome_finish(struct outcome *outcome, struct error *error, const void *re
            finish_locked(outcome, error, result, size);
 }
 
-COLD_PATH int outcome_fail(struct outcome *outcome, struct error *error)
+COLD_PATH static int fail(struct outcome *outcome, struct error *error, bool only_unstarted)
 {
     uint32_t word = outcome_lock(outcome);
     int when = word & OUTCOME_STARTED ? PHL_AFTER_START : PHL_BEFORE_START;
     if (word & (OUTCOME_STATE | OUTCOME_DECIDED))
         when = PHL_AFTER_END;
     else if (word & OUTCOME_FORWARDED)
-        when = outcome->type->intercept(outcome);
-    if (when == PHL_AFTER_END) {
+        when = outcome->type->intercept(outcome, only_unstarted);
+    if (when == PHL_AFTER_END || (when == PHL_AFTER_START && only_unstarted)) {
         outcome_unlock(outcome, word);
         return when;
     }
@@ -167,6 +167,11 @@ COLD_PATH int outcome_fail(struct outcome *outcome, struct error *error)
     return when;
 }
 
+COLD_PATH int outcome_fail(struct outcome *outcome, struct error *error)
+{
+    return fail(outcome, error, false);
+}
+
 COLD_PATH int outcome_fail_with(struct outcome *outcome, struct error *error)
 {
     int when = outcome_fail(outcome, error);
@@ -174,11 +179,26 @@ COLD_PATH int outcome_fail_with(struct outcome *outcome, struct error *error)
     return when;
 }
 
-COLD_PATH int outcome_cancel_by(struct outcome *outcome, struct canceler canceler, const char *why)
+COLD_PATH static int cancel(struct outcome *outcome, struct canceler canceler, const char *why,
+                            bool only_unstarted)
 {
     if (outcome_state_stable(outcome) != PHL_PENDING)
         return PHL_AFTER_END;
-    return outcome_fail_with(outcome, outcome_cancellation(outcome, canceler, "%s", why));
+    struct error *error = outcome_cancellation(outcome, canceler, "%s", why);
+    int when = fail(outcome, error, only_unstarted);
+    error_unref(error);
+    return when;
+}
+
+COLD_PATH int outcome_cancel_by(struct outcome *outcome, struct canceler canceler, const char *why)
+{
+    return cancel(outcome, canceler, why, false);
+}
+
+COLD_PATH int outcome_cancel_for_client(struct outcome *outcome, struct canceler canceler,
+                                        bool only_unstarted)
+{
+    return cancel(outcome, canceler, "canceled by a client", only_unstarted);
 }
 
 struct error *outcome_error(const struct outcome *outcome, int code, const char *format, ...)

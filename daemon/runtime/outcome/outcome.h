@@ -33,9 +33,10 @@ struct outcome_type {
     void (*free)(struct outcome *outcome);
     /*
      * outcome_fail() calls this under the lock if OUTCOME_FORWARDED is set, and returns its result.
-     * PHL_AFTER_END leaves the outcome pending, because its ending is on its way.
+     * PHL_AFTER_END leaves the outcome pending, because its ending is on its way. So does
+     * PHL_AFTER_START with `only_unstarted`.
      */
-    int (*intercept)(struct outcome *outcome);
+    int (*intercept)(struct outcome *outcome, bool only_unstarted);
     /* The canceler for its own or-cancel accesses. Every kind that holds buffers has this. */
     struct canceler (*canceler)(struct outcome *outcome);
     bool is_job; /* it is a struct job, which a proxy with PHL_KIND_JOB is not */
@@ -201,6 +202,10 @@ int outcome_fail_with(struct outcome *outcome, struct error *error);
 
 /* outcome_fail() with a cancel that begins at this outcome. */
 int outcome_cancel_by(struct outcome *outcome, struct canceler canceler, const char *why);
+
+/* The same for a client. With `only_unstarted`, PHL_AFTER_START means that nothing was changed. */
+int outcome_cancel_for_client(struct outcome *outcome, struct canceler canceler,
+                              bool only_unstarted);
 
 /* Like outcome_cancel_by(), for a cancel that no client or kernel has asked for. */
 static inline int outcome_cancel(struct outcome *outcome, const char *why)

@@ -1,6 +1,7 @@
 #include "daemon/runtime/value/value.h"
 
 #include "daemon/runtime/value/poison.h"
+#include "proto/type_tag.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -180,7 +181,7 @@ OWN_PATH void value_destroy(struct value *value)
 
 bool value_types_agree(const struct value *one, const struct value *other)
 {
-    return !one->type || !other->type || strcmp(one->type, other->type) == 0;
+    return !one->type || !other->type || type_tags_match(one->type, other->type);
 }
 
 /* Tries to resize the block in place. On success, a mirror's contents are left detached. */

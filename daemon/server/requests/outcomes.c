@@ -42,9 +42,10 @@ static struct error *prepare_cancel(struct call *call)
     if (is_proxy(outcome))
         return NULL;
     struct canceler canceler = owner_as_canceler(&call->session->owner);
-    call->reply.number = (uint64_t)outcome_cancel_by(outcome, canceler, "canceled by a client");
+    int when = outcome_cancel_for_client(outcome, canceler, call->request->cancel->only_unstarted);
+    call->reply.number = (uint64_t)when;
     defer_run();
-    if (outcome_is_job(outcome) && outcome_state(outcome) == PHL_PENDING)
+    if (when == PHL_AFTER_END && outcome_is_job(outcome) && outcome_state(outcome) == PHL_PENDING)
         await_retirement(outcome);
     /* A detached job belongs to no session, but its program knows of a cancel that it asked for. */
     if (outcome_is_job(outcome) && job_of(outcome)->pid == call->session->owner.pid &&
@@ -64,10 +65,11 @@ static struct error *serve_cancel(struct call *call)
     if (host) {
         struct canceler canceler = owner_as_canceler(&call->session->owner);
         proxy_note_cancel(outcome, canceler);
-        host_query_ask(
-            call, host,
-            HOST_COMMAND(CANCEL, .id = outcome->id, .number = canceler.owner, .flag = by_force),
-            canceled_in_host, NULL);
+        host_query_ask(call, host,
+                       HOST_COMMAND(CANCEL, .id = outcome->id, .number = canceler.owner,
+                                    .flag = by_force,
+                                    .only_unstarted = call->request->cancel->only_unstarted),
+                       canceled_in_host, NULL);
     } else if (by_force && outcome_is_job(outcome) &&
                !grace_begin(&call->session->server->remote, job_of(outcome))) {
         return error_no_memory();

@@ -4,6 +4,7 @@
 #include "daemon/server/admit/create.h"
 #include "daemon/server/requests/call_bulk.h"
 #include "daemon/server/requests/route.h"
+#include "proto/type_tag.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -49,7 +50,7 @@ static struct error *open_existing(struct call *call, const struct creation *cre
         return error;
     if (request->exclusive)
         return error_new(-EEXIST, "a value named \"%s\" exists", creation->name);
-    if (*creation->type && (!value->type || strcmp(value->type, creation->type) != 0))
+    if (*creation->type && (!value->type || !type_tags_match(value->type, creation->type)))
         return error_new(-EPROTOTYPE, "the value \"%s\" has the type \"%s\", not \"%s\"",
                          creation->name, value->type ? value->type : "", creation->type);
     handles_put_value(call->handles, request->value, value_ref(value));

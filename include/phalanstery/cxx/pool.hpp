@@ -270,7 +270,8 @@ class pool
         detail::check(phl_value_info_get(connection(), name.c_str(), &info));
         const std::unique_ptr<phl_value_info, void (*)(phl_value_info *)> owner(
             info, phl_value_info_free);
-        if (info->type != tag)
+        const std::string type = info->type;
+        if (type.substr(0, type.find(PHL_SHAPE_MARK)) != tag)
             throw error(EPROTOTYPE, "the value \"" + name + "\" has the type \"" + info->type +
                                         "\", and not \"" + tag + "\"");
         return info->version == version;
