@@ -79,6 +79,7 @@ dist_doc_DATA = \
 	docs/performance.md \
 	docs/performance.svg \
 	docs/protocol.md \
+	docs/python.md \
 	docs/service.md
 
 AM_TESTS_ENVIRONMENT = export PHL_TEST_BUILDDIR='$(abs_builddir)' PHL_TEST_SRCDIR='$(abs_srcdir)';
@@ -91,6 +92,7 @@ include daemon/local.mk
 include client/lib/local.mk
 include client/cli/local.mk
 include client/mpi/local.mk
+include client/python/local.mk
 include man/local.mk
 include debian/local.mk
 include tests/service/local.mk
@@ -108,6 +110,7 @@ include tests/jitter/local.mk
 include tests/cli/local.mk
 include tests/compat/local.mk
 include tests/cxx/local.mk
+include tests/python/local.mk
 include tests/examples/local.mk
 include tests/install/local.mk
 
@@ -156,7 +159,7 @@ lint-flags: $(BUILT_SOURCES)
 	@echo '$(DEFS) $(AM_CPPFLAGS) -Wall -Wextra -pthread $(EVENT_CFLAGS) $(JEMALLOC_CFLAGS)' \
 	  '$(JANSSON_CFLAGS) $(SMARTCOLS_CFLAGS) $(GLIB_CFLAGS) $(CMOCKA_CFLAGS)' \
 	  $(starpu_cflags) \
-	  '$(DW_CFLAGS) $(URING_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS)' \
+	  '$(PYTHON_CFLAGS) $(DW_CFLAGS) $(URING_CFLAGS) $(MPI_CFLAGS) $(OPENCL_CFLAGS)' \
 	  '$(HWLOC_CFLAGS) $(MOUNT_CFLAGS) $(SYSTEMD_CFLAGS) $(INIH_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS)'
 
 # For .ci/run, which chooses among them.

@@ -113,6 +113,38 @@ AC_CACHE_CHECK([for a Python 3 with protobuf], [ac_cv_path_PYTHON],
     [/usr/bin$PATH_SEPARATOR$PATH])])
 PYTHON=$ac_cv_path_PYTHON
 
+dnl The package needs only the limited API, so one build serves all later versions of Python.
+AC_ARG_WITH([python],
+  [AS_HELP_STRING([--with-python=PROGRAM], [build the Python package for it @<:@/usr/bin/python3@:>@])],
+  [], [with_python=check])
+AS_CASE([$with_python], [yes | check], [PYTHON_FOR_PACKAGE=/usr/bin/python3],
+  [PYTHON_FOR_PACKAGE=$with_python])
+AC_MSG_CHECKING([for the headers of Python 3.11 or later])
+phl_python_headers=
+AS_IF([test "$with_python" != no],
+  [phl_python_headers=$("$PYTHON_FOR_PACKAGE" -c 'import sys, sysconfig
+if sys.version_info >= (3, 11): print(sysconfig.get_path("include"))' 2>/dev/null)])
+AS_IF([test -f "$phl_python_headers/Python.h"], [], [phl_python_headers=])
+AC_MSG_RESULT([${phl_python_headers:-no}])
+AS_CASE([$with_python:$phl_python_headers], [no: | check: | *:?*], [],
+  [AC_MSG_ERROR([$PYTHON_FOR_PACKAGE is not Python 3.11 or later with its headers: install the package python3-dev])])
+AM_CONDITIONAL([HAVE_PYTHON], [test -n "$phl_python_headers"])
+AC_SUBST([PYTHON_FOR_PACKAGE])
+AC_SUBST([PYTHON_CFLAGS], ["${phl_python_headers:+-isystem $phl_python_headers}"])
+
+dnl Debian's Python searches dist-packages under /usr and /usr/local, and site-packages elsewhere.
+phl_site=site-packages
+AM_COND_IF([HAVE_PYTHON],
+  [phl_site=$("$PYTHON_FOR_PACKAGE" -c 'import os, site, sys
+prefix = "/usr/local" if sys.argv[[1]] == "NONE" else sys.argv[[1]].rstrip("/")
+known = [[os.path.relpath(path, prefix) for path in site.getsitepackages()
+         if path.startswith(prefix + "/lib/")]]
+print(known[[0]] if known else "lib/python%d.%d/site-packages" % sys.version_info[[:2]])' "$prefix")])
+AC_ARG_WITH([pysitedir],
+  [AS_HELP_STRING([--with-pysitedir=DIR], [the Python package @<:@where Python looks under the prefix@:>@])],
+  [pysitedir=$withval], [pysitedir='${prefix}'/$phl_site])
+AC_SUBST([pysitedir])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])

@@ -7,22 +7,27 @@ EXTRA_DIST += \
 	debian/libphalanstery-mpi0.install \
 	debian/libphalanstery0.install \
 	debian/phalanstery.install \
+	debian/python3-phalanstery.install \
 	debian/rules \
 	debian/source/format
 
+deb_profiles =
 if !HAVE_MPI
-deb_profiles = --build-profiles=pkg.phalanstery.nompi
+deb_profiles += pkg.phalanstery.nompi
+endif
+if !HAVE_PYTHON
+deb_profiles += nopython
 endif
 
-# Builds the packages from what the tarball holds, and leaves them here. Those of the MPI library
-# come only if this build has it. They take no other option of this build, and none of this make's.
+# Builds the packages from what the tarball holds, and leaves them here. Those for MPI and Python
+# come only if this build has them. They take no other option of this build, and none of this make's.
 .PHONY: deb
 deb: distdir
 	@command -v dh >/dev/null || { echo 'The packages need the package debhelper.' >&2; exit 1; }
 	@test "$$(dpkg-parsechangelog -l $(srcdir)/debian/changelog -S Version)" = '$(VERSION)' || \
 	  { echo 'debian/changelog must begin with the version $(VERSION).' >&2; exit 1; }
-	cd $(distdir) && env -u MAKEFLAGS -u MAKELEVEL \
-	  dpkg-buildpackage --build=binary --no-sign $(deb_profiles)
+	cd $(distdir) && env -u MAKEFLAGS -u MAKELEVEL DEB_BUILD_PROFILES='$(deb_profiles)' \
+	  dpkg-buildpackage --build=binary --no-sign
 	rm -rf $(distdir) $(PACKAGE)_$(VERSION)_*.buildinfo $(PACKAGE)_$(VERSION)_*.changes
 
 CLEANFILES += *.deb

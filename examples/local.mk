@@ -1,5 +1,7 @@
 # Each program loads .libs/kernels.so from its own directory.
 
+EXTRA_DIST += examples/python/grid_search.py examples/python/stencil.py
+
 noinst_LTLIBRARIES += examples/common/libsupport.la
 examples_common_libsupport_la_SOURCES = examples/common/support.c examples/common/support.h
 examples_common_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) $(GLIB_CFLAGS)

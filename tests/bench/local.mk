@@ -97,7 +97,8 @@ EXTRA_DIST += \
 	tests/bench/compare/plot.py \
 	tests/bench/compare/programs.py \
 	tests/bench/compare/sections.py \
-	tests/bench/compare/tables.py
+	tests/bench/compare/tables.py \
+	tests/bench/executors.py
 
 # For example: make bench BENCH_FLAGS='--rounds 3 chain fib'
 bench: bench-programs

@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: route.sh tarball|package TARBALL
-#        route.sh clone REPOSITORY
+#        route.sh clone|pip REPOSITORY
 # Takes one of the ways by which a user gets Phalanstery, in an empty folder and without root's
 # rights, and then runs the README's examples. A clone has only what is committed.
 # shellcheck disable=SC2317 # the routes are called by name
@@ -54,6 +54,26 @@ route_clone() {
     route_tarball
 }
 
+# With no index to ask, the environments take NumPy and cloudpickle from the system. The second
+# gets the wheel that pip has built for the first.
+route_pip() {
+    local name commit
+    commit=$(git -C source rev-parse HEAD)
+    git -C source show HEAD:README >README
+    git -C source show HEAD:tests/python/installed.sh >installed.sh
+    for name in 'from git' 'from wheel'; do
+        python3 -m venv --system-site-packages --without-pip "$name"
+    done
+    'from git/bin/python' -m pip install --quiet --no-index "git+file://$HOME/source@$commit" \
+        --config-settings 'configure=--disable-lto CFLAGS='
+    'from wheel/bin/python' -m pip install --quiet --no-index "$(find .cache -name '*.whl')"
+    rm -rf source .cache
+    for name in 'from git' 'from wheel'; do
+        bash installed.sh "$HOME/$name/bin/python" "$HOME/$name"/lib/*/site-packages README
+        "$name/bin/phalanstery" with-daemon -- "$name/bin/phalanstery" run std.spin ms=1
+    done
+}
+
 # These packages come exactly if Open MPI is installed.
 try_mpi_packages() {
     local root=$1 libdir=$2 name
@@ -85,6 +105,9 @@ route_package() {
     PKG_CONFIG_SYSROOT_DIR=$root bash tests/cli/installed.sh "$root/usr/bin" "$root$libdir" \
         "$root/usr/share/man" "$root/usr/share/doc/phalanstery"
     try_mpi_packages "$root" "$libdir"
+    dpkg-deb --extract python3-phalanstery_*.deb "$root"
+    LD_LIBRARY_PATH=$root$libdir PYTHONPATH=$root/usr/lib/python3/dist-packages \
+        bash tests/python/installed.sh python3 "$root/usr/lib/python3/dist-packages" README
 
     dpkg-deb --control phalanstery_*.deb control
     grep -x /etc/phalanstery/phalansteryd.conf control/conffiles
@@ -100,7 +123,7 @@ as_user() {
     home=$(mktemp -d /tmp/phalanstery-user-XXXXXX)
     trap 'rm -rf "$home"' EXIT
     cp "${BASH_SOURCE[0]}" "$home/route.sh"
-    if [[ $1 == clone ]]; then
+    if [[ $1 == clone || $1 == pip ]]; then
         git clone --quiet --bare --no-hardlinks "$2" "$home/source"
     else
         cp "$2" "$home/source"
@@ -115,7 +138,7 @@ as_user() {
 
 case $#:${1-} in
 2:--at-home) "route_$2" ;;
-2:tarball | 2:package | 2:clone) as_user "$@" ;;
+2:tarball | 2:package | 2:clone | 2:pip) as_user "$@" ;;
 *)
     sed -n '2,3s/^# //p' "${BASH_SOURCE[0]}" >&2
     exit 2

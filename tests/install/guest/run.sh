@@ -11,7 +11,7 @@ Makes the packages in BUILD-FOLDER, by default build/, and tries them in a guest
 come from the Debian mirror at URL, by default the one that apt uses, and stay in BUILD-FOLDER/guest
 for the next run. --reuse takes the packages that are there. It needs root, an amd64 Debian, and:
 
-    ./quickstart packages debhelper debootstrap e2fsprogs qemu-system-x86
+    ./quickstart packages debhelper debootstrap dh-python e2fsprogs qemu-system-x86
 EOF
 }
 

@@ -1,0 +1,79 @@
+"""Pickles a task's arguments. Its arrays become accesses, and its futures dependencies."""
+import functools
+from typing import Any
+
+from . import _core, _inputs, _messages, _rebuild
+from ._access import Marked
+from ._array import Array
+from ._future import Future
+from ._owner import Access
+from ._pickler import Pickler
+
+
+class Arguments:
+    """The indexes of its accesses in the task begin at `first`."""
+
+    def __init__(self, first: int, marks: list[Marked]) -> None:
+        self.first = first
+        self.places: dict[_core.Handle, int] = {}
+        self.accesses: list[Access] = []
+        self.after: list[_core.Handle] = []
+        self.needs: set[str] = set()
+        self.kept: list[Any] = []
+        self.marks = list(marks)  # these, and those that the pickler has met
+        self.annotated = {mark.array: mark.right for mark in marks}
+        for mark in marks:
+            self.use(mark.array._value, mark.right)
+
+    def use(self, value: _core.Handle, mode: int) -> int:
+        """A value that is used in two ways is read and written."""
+        place = self.places.setdefault(value, len(self.accesses))
+        if place == len(self.accesses):
+            self.accesses.append((value, mode))
+        elif self.accesses[place][1] != mode:
+            self.accesses[place] = value, _core.WRITE
+        return self.first + place
+
+    def written(self) -> list[int]:
+        return [self.first + place for place, (_, mode) in enumerate(self.accesses)
+                if mode in (_core.WRITE, _core.OVERWRITE)]
+
+    def reduce_array(self, array: Array, mode: int) -> Any:
+        dtype = array.dtype
+        return _inputs.shared_array, (self.use(array._value, mode),
+                                      dtype if dtype.fields else dtype.str, array.shape)
+
+    def reduce_future(self, future: Future[Any]) -> Any:
+        outcome, value, owner = future._outcome, future._value, future._owner
+        if not outcome or not owner or not (value or owner.decode):
+            return _rebuild.same, (future._result,)
+        self.after.append(outcome)
+        self.needs |= owner.names
+        if not value:
+            return _inputs.other_result, (owner.decode, len(self.after) - 1)
+        return _inputs.function_result, (self.use(value, _core.READ | _core.MAYBE),
+                                         len(self.after) - 1)
+
+    def pack(self, item: object) -> "_messages.Parts":
+        return _messages.pack(item, functools.partial(ArgumentPickler, arguments=self))
+
+
+class ArgumentPickler(Pickler):
+    def __init__(self, file: Any, *, arguments: Arguments, **options: Any) -> None:
+        super().__init__(file, needs=arguments.needs, by_name=True, **options)
+        self.arguments = arguments
+
+    def reducer_override(self, item: Any) -> Any:
+        kind = type(item)
+        if kind is Array:
+            return self.arguments.reduce_array(item, self.arguments.annotated.get(item, _core.READ))
+        if kind is Marked:
+            self.arguments.marks.append(item)
+            return self.arguments.reduce_array(item.array, item.right)
+        if kind is Future:
+            return self.arguments.reduce_future(item)
+        return super().reducer_override(item)
+
+    def reduce_inherited(self, item: Any) -> Any:
+        self.arguments.kept.append(item)
+        return super().reduce_inherited(item)

@@ -1,0 +1,69 @@
+"""A private daemon, which ends with the program however that ends.
+
+`phalanstery with-daemon` runs it beside a shell that prints the socket's path and then reads from a
+pipe. Only the program has the other end. None of these is the program's child.
+"""
+import errno
+import os
+import select
+
+from ._errors import Error
+from ._installation import COMMAND
+
+SCRIPT = '''exec 3<&0
+"$0" with-daemon --config "$1" -- /bin/sh -c 'echo "$PHALANSTERY_SOCKET"; read -r _' <&3 3<&- &'''
+STOP_MS = 5000
+
+
+def above_streams(fd: int) -> int:
+    if fd > 2:
+        return fd
+    import fcntl
+    try:
+        return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3)
+    finally:
+        os.close(fd)
+
+
+class PrivateDaemon:
+    def __init__(self) -> None:
+        here = os.path.dirname(os.path.realpath(__file__))
+        command = os.path.join(os.path.dirname(__file__), COMMAND)
+        stdin, self.lifeline = map(above_streams, os.pipe())
+        self.output, stdout = map(above_streams, os.pipe())
+        log = above_streams(os.memfd_create("phalansteryd-log"))
+        try:
+            try:
+                shell = os.posix_spawn(
+                    "/bin/sh", ["sh", "-c", SCRIPT, command, os.path.join(here, "private.conf")],
+                    os.environ, setsid=True, setsigmask=(),
+                    file_actions=[(os.POSIX_SPAWN_DUP2, fd, stream)
+                                  for stream, fd in enumerate((stdin, stdout, log))])
+            finally:
+                os.close(stdin)
+                os.close(stdout)
+            try:
+                os.waitpid(shell, 0)
+            except ChildProcessError:  # the program ignores SIGCHLD
+                pass
+            self.socket = os.fsdecode(os.read(self.output, 4096).removesuffix(b"\n"))
+            if not self.socket:
+                why = os.pread(log, 4096, 0).decode(errors="backslashreplace").strip()
+                raise Error(errno.ECONNREFUSED, f"no private daemon would start: {why}")
+        except BaseException:
+            self.abandon()
+            raise
+        finally:
+            os.close(log)
+
+    def abandon(self) -> None:
+        os.close(self.lifeline)
+        os.close(self.output)
+
+    def stop(self) -> None:
+        """Waits until the daemon and its command have gone, and so have closed their output."""
+        os.close(self.lifeline)
+        ended = select.poll()
+        ended.register(self.output)
+        ended.poll(STOP_MS)
+        os.close(self.output)

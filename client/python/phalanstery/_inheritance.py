@@ -1,0 +1,62 @@
+"""Passes the locks, queues, shared values and proxies of multiprocessing to a worker.
+
+Those let themselves be pickled only while a process is being spawned. Spawning stands in for that
+process. A worker opens their descriptors again through /proc, so the program must keep them open.
+"""
+import contextlib
+import fcntl
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+
+class Descriptor:
+    def __init__(self, fd: int) -> None:
+        self.path = f"/proc/{os.getpid()}/fd/{fd}"
+        self.access = fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_ACCMODE
+        self.inode = os.fstat(fd).st_ino
+
+    def detach(self) -> int:
+        fd = os.open(self.path, self.access | os.O_NONBLOCK)  # a pipe would wait for its other end
+        os.set_blocking(fd, True)
+        if os.fstat(fd).st_ino != self.inode:
+            os.close(fd)
+            raise FileNotFoundError("the program has closed a descriptor that it sent to a worker")
+        return fd
+
+
+class Spawning:
+    DupFd = Descriptor
+
+    @staticmethod
+    def duplicate_for_child(fd: int) -> int:
+        return fd
+
+
+@contextlib.contextmanager
+def spawning() -> Iterator[None]:
+    context = sys.modules["multiprocessing.context"]
+    before = context.get_spawning_popen()
+    context.set_spawning_popen(Spawning)
+    try:
+        yield
+    finally:
+        context.set_spawning_popen(before)
+
+
+@functools.lru_cache(maxsize=256)
+def is_multiprocessings(kind: type) -> bool:
+    return any(str(base.__module__).startswith("multiprocessing.") for base in kind.__mro__)
+
+
+def reduce(item: Any) -> Any:
+    """Returns NotImplemented if pickle's usual way will do."""
+    from multiprocessing.reduction import ForkingPickler
+    semaphore = vars(item).get("_semlock") if hasattr(item, "__dict__") else None
+    if semaphore is not None and semaphore.name is None:
+        raise TypeError("a lock, queue or value for forked processes cannot be shared with others; "
+                        "make it with multiprocessing.get_context('spawn')")
+    reducer = ForkingPickler._extra_reducers.get(type(item))  # type: ignore[attr-defined]
+    return reducer(item) if reducer else NotImplemented

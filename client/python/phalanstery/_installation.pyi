@@ -1,0 +1,3 @@
+"""The build writes this module."""
+
+COMMAND: str  # the path of `phalanstery`, from this folder

@@ -1,0 +1,117 @@
+"""cloudpickle, but the functions of __main__ keep that module's globals.
+
+cloudpickle gives each copy of such a function a dict of its own. An initializer could then set no
+global for the tasks to find. Here a function only notes the names that it *needs*, and
+_definitions.py sends those one by one.
+"""
+import dis
+import functools
+import itertools
+import marshal
+import sys
+import types
+import weakref
+from typing import Any
+
+import cloudpickle  # type: ignore[import]
+
+from . import _inheritance, _rebuild
+
+CachedFunction = type(functools.lru_cache(print))
+FUNCTION_ATTRIBUTES = ("__name__", "__qualname__", "__module__", "__doc__", "__defaults__",
+                       "__kwdefaults__", "__annotations__", "__dict__")
+
+numbers = itertools.count()
+class_numbers: weakref.WeakKeyDictionary[type, int] = weakref.WeakKeyDictionary()
+
+
+def codes_in(code: types.CodeType) -> list[types.CodeType]:
+    return [code, *(found for item in code.co_consts if isinstance(item, types.CodeType)
+                    for found in codes_in(item))]
+
+
+@functools.lru_cache(maxsize=1024)
+def global_names(code: types.CodeType) -> frozenset[str]:
+    return frozenset(step.argval for each in codes_in(code) for step in dis.get_instructions(each)
+                     if step.opname.endswith("_GLOBAL") or step.opname == "LOAD_NAME")
+
+
+def submodules_used(function: types.FunctionType) -> list[types.ModuleType]:
+    """After `import a.b` the global is `a`, and importing that need not import `a.b`."""
+    values = [function.__globals__.get(name) for name in sorted(global_names(function.__code__))]
+    modules = [value for value in values if isinstance(value, types.ModuleType)]
+    first = len(modules)
+    words = sorted({word for code in codes_in(function.__code__) for word in code.co_names}
+                   if modules else ())
+    for module in modules:  # it grows
+        for word in words:
+            found = sys.modules.get(f"{module.__name__}.{word}")
+            if isinstance(found, types.ModuleType) and found not in modules:
+                modules.append(found)
+    return modules[first:]
+
+
+def cell_contents(function: types.FunctionType) -> dict[int, Any]:
+    contents = {}
+    for index, cell in enumerate(function.__closure__ or ()):
+        try:
+            contents[index] = cell.cell_contents
+        except ValueError:  # it has not been assigned yet
+            pass
+    return contents
+
+
+def name_in_main(item: Any) -> str | None:
+    """The name of a function or class that is defined at the top of __main__."""
+    if not isinstance(item, (type, types.FunctionType, CachedFunction)):
+        return None
+    name: str = getattr(item, "__qualname__", "")
+    is_there = item.__module__ == "__main__" and _rebuild.main_globals().get(name) is item
+    return name if is_there else None
+
+
+class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+    """With `by_name`, what name_in_main() knows is only named, and so becomes a need."""
+
+    def __init__(self, file: Any, *, needs: set[str], by_name: bool, **options: Any) -> None:
+        super().__init__(file, **options)
+        self.needs = needs
+        self.by_name = by_name
+
+    def dump(self, item: object) -> None:
+        if "multiprocessing.context" not in sys.modules:
+            super().dump(item)
+            return
+        with _inheritance.spawning():
+            super().dump(item)
+
+    def reducer_override(self, item: Any) -> Any:
+        name = name_in_main(item)
+        if name and (self.by_name or isinstance(item, type)):
+            self.needs.add(name)
+        if name and self.by_name:
+            return _rebuild.main_global, (name,)
+        if name and isinstance(item, type):
+            make, arguments, *rest = super().reducer_override(item)
+            number = class_numbers.setdefault(item, next(numbers))
+            return _rebuild.main_class, (name, number, make, arguments), *rest
+        kind = type(item)
+        if issubclass(kind, types.FunctionType) and item.__globals__ is _rebuild.main_globals():
+            return self.reduce_function(item)
+        if kind is CachedFunction and (item.__module__ == "__main__"
+                                       or "<locals>" in item.__qualname__):
+            return _rebuild.cached_function, (item.__wrapped__, item.cache_parameters())
+        if _inheritance.is_multiprocessings(kind):
+            return self.reduce_inherited(item)
+        return super().reducer_override(item)
+
+    def reduce_function(self, function: types.FunctionType) -> Any:
+        self.needs |= global_names(function.__code__)
+        attributes = {name: getattr(function, name) for name in FUNCTION_ATTRIBUTES}
+        state = attributes, cell_contents(function), submodules_used(function)
+        # From marshal's version 3 on, the bytes depend on the counts of references.
+        arguments = marshal.dumps(function.__code__, 2), len(function.__closure__ or ())
+        return _rebuild.function, arguments, state, None, None, _rebuild.fill_function
+
+    def reduce_inherited(self, item: Any) -> Any:
+        return _inheritance.reduce(item)
