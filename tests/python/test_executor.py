@@ -202,17 +202,20 @@ class Executor(Pools):
             os.shared = shared
 
         def count(number):
-            total, queue = os.shared
+            total, squares, queue = os.shared
+            squares[number] = number**2
             with total.get_lock():
                 total.value += number
             queue.put(number)
 
         context = multiprocessing.get_context("spawn")
-        total, queue = context.Value("i"), context.Queue()
-        list(self.executor(None, context, keep, (total, queue)).map(count, range(100)))
+        total, squares, queue = context.Value("i"), context.RawArray("i", 100), context.Queue()
+        list(self.executor(None, context, keep, (total, squares, queue)).map(count, range(100)))
+        self.assertEqual(list(squares), [number**2 for number in range(100)])
         self.assertEqual((total.value, sum(queue.get() for _ in range(100))), (4950, 4950))
         self.assertRaisesRegex(pickle.PicklingError, r"get_context\('spawn'\)", self.call, id,
                                multiprocessing.get_context("fork").Queue())
+        self.assertRaisesRegex(pickle.PicklingError, "duplex=False", self.call, id, context.Pipe())
 
     def test_map_shows_its_progress(self):
         with contextlib.redirect_stderr(io.StringIO()) as bar:

@@ -7,6 +7,7 @@ import contextlib
 import fcntl
 import functools
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -14,9 +15,13 @@ from typing import Any
 
 class Descriptor:
     def __init__(self, fd: int) -> None:
+        status = os.fstat(fd)
+        if stat.S_ISSOCK(status.st_mode):
+            raise TypeError("a connection over a socket cannot be shared with workers; make it "
+                            "with Pipe(duplex=False)")
         self.path = f"/proc/{os.getpid()}/fd/{fd}"
         self.access = fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_ACCMODE
-        self.inode = os.fstat(fd).st_ino
+        self.inode = status.st_ino
 
     def detach(self) -> int:
         fd = os.open(self.path, self.access | os.O_NONBLOCK)  # a pipe would wait for its other end
@@ -47,8 +52,14 @@ def spawning() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=256)
-def is_multiprocessings(kind: type) -> bool:
-    return any(str(base.__module__).startswith("multiprocessing.") for base in kind.__mro__)
+def packages_of(kind: type) -> set[str]:
+    return {str(base.__module__).partition(".")[0] for base in kind.__mro__}
+
+
+def is_multiprocessings(item: Any) -> bool:
+    """A shared value or array is an object of ctypes that has a `_wrapper` for its memory."""
+    packages = packages_of(type(item))
+    return "multiprocessing" in packages or "_ctypes" in packages and hasattr(item, "_wrapper")
 
 
 def reduce(item: Any) -> Any:

@@ -101,7 +101,7 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         if kind is CachedFunction and (item.__module__ == "__main__"
                                        or "<locals>" in item.__qualname__):
             return _rebuild.cached_function, (item.__wrapped__, item.cache_parameters())
-        if _inheritance.is_multiprocessings(kind):
+        if _inheritance.is_multiprocessings(item):
             return self.reduce_inherited(item)
         return super().reducer_override(item)
 
