@@ -3,15 +3,26 @@
 #include "proto/shared_map.h"
 
 enum {
-    CACHE_BITS = 8
+    SET_BITS = 8,
+    WAYS = 8,
 };
 
-static struct mapping cache[1 << CACHE_BITS];
+static struct mapping cache[WAYS << SET_BITS];
 
+/* The entry that has the same pages, or else a free one, or else one to evict. */
 static struct mapping *cache_entry(const struct mapping *mapping)
 {
+    static unsigned evictions;
     uint64_t key = (uintptr_t)mapping->source + mapping->size / 2;
-    return &cache[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
+    struct mapping *set = &cache[WAYS * (key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SET_BITS))];
+    struct mapping *free_entry = NULL;
+    for (struct mapping *entry = set; entry < set + WAYS; entry++) {
+        if (!entry->room)
+            free_entry = entry;
+        else if (entry->source == mapping->source && entry->size == mapping->size)
+            return entry;
+    }
+    return free_entry ? free_entry : &set[evictions++ % WAYS];
 }
 
 /* A large mapping keeps its offset in a huge page, or Linux could not map the store's as such. */
@@ -51,8 +62,9 @@ void mapping_recycle(struct mapping *mapping)
 {
     if (!mapping->room)
         return;
-    mapping_deinit(cache_entry(mapping));
-    *cache_entry(mapping) = *mapping;
+    struct mapping *entry = cache_entry(mapping);
+    mapping_deinit(entry);
+    *entry = *mapping;
     mapping->room = NULL;
 }
 
