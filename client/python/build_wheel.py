@@ -62,7 +62,7 @@ def install(build: Path, root: Path, options: list[str]) -> None:
         "--without-mpi", "--without-opencl", "--without-cuda", f"--with-python={sys.executable}",
         f"--prefix=/{PREFIX}", "--with-pysitedir=/", *options, folder=build)
     run("make", "-s", f"-j{len(os.sched_getaffinity(0))}", folder=build)
-    run("make", "-s", "install-strip", f"DESTDIR={root}", folder=build)
+    run("make", "-s", "LIBTOOLFLAGS=--silent", "install-strip", f"DESTDIR={root}", folder=build)
 
 
 def gather(root: Path) -> dict[str, Path]:

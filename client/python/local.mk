@@ -93,7 +93,7 @@ install-python:
 	rm -f '$(DESTDIR)$(pypackagedir)'/*.la
 	echo "COMMAND = \"$$(realpath -ms --relative-to='$(pypackagedir)' '$(bindir)')/phalanstery\"" \
 	  >'$(DESTDIR)$(pypackagedir)/_installation.py'
-	$(PYTHON_FOR_PACKAGE) -m compileall -q -d '$(pypackagedir)' '$(DESTDIR)$(pypackagedir)'
+	'$(PYTHON_FOR_PACKAGE)' -m compileall -q -d '$(pypackagedir)' '$(DESTDIR)$(pypackagedir)'
 
 uninstall-local: uninstall-python
 uninstall-python:

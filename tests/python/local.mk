@@ -18,6 +18,6 @@ check_LTLIBRARIES += %D%/kernels.la
 .PHONY: installcheck-python
 installcheck-local: installcheck-python
 installcheck-python:
-	PYTHONPATH='$(pysitedir)' bash $(srcdir)/%D%/installed.sh $(PYTHON_FOR_PACKAGE) '$(pysitedir)' \
+	PYTHONPATH='$(pysitedir)' bash $(srcdir)/%D%/installed.sh '$(PYTHON_FOR_PACKAGE)' '$(pysitedir)' \
 	  '$(docdir)/README'
 endif
