@@ -24,6 +24,7 @@ python_modules = \
 	%D%/phalanstery/_owner.py \
 	%D%/phalanstery/_pickler.py \
 	%D%/phalanstery/_rebuild.py \
+	%D%/phalanstery/_references.py \
 	%D%/phalanstery/_results.py \
 	%D%/phalanstery/_session.py \
 	%D%/phalanstery/_worker.py \
@@ -32,6 +33,11 @@ python_modules = \
 	%D%/phalanstery/private.conf \
 	%D%/phalanstery/py.typed
 EXTRA_DIST += $(python_modules) %D%/build_wheel.py pyproject.toml
+
+.PHONY: install-python uninstall-python clean-python
+install-data-hook: install-python
+uninstall-local: uninstall-python
+clean-local: clean-python
 
 if HAVE_PYTHON
 pypackagedir = $(pysitedir)/phalanstery
@@ -87,19 +93,15 @@ $(built_package)/_installation.py: Makefile
 	echo 'COMMAND = "../../../cli/phalanstery"' >$@
 
 # Workers start much sooner from compiled modules. The paths are relative, so the tree can be moved.
-.PHONY: install-python uninstall-python clean-python
-install-data-hook: install-python
 install-python:
 	rm -f '$(DESTDIR)$(pypackagedir)'/*.la
 	echo "COMMAND = \"$$(realpath -ms --relative-to='$(pypackagedir)' '$(bindir)')/phalanstery\"" \
 	  >'$(DESTDIR)$(pypackagedir)/_installation.py'
 	'$(PYTHON_FOR_PACKAGE)' -m compileall -q -d '$(pypackagedir)' '$(DESTDIR)$(pypackagedir)'
 
-uninstall-local: uninstall-python
 uninstall-python:
 	rm -rf '$(DESTDIR)$(pypackagedir)'
 
-clean-local: clean-python
 clean-python:
 	rm -rf %D%/site
 endif

@@ -9,14 +9,15 @@ python_scripts = \
 	%D%/test_programs.py
 EXTRA_DIST += $(python_scripts) %D%/cpython_suite.py %D%/installed.sh %D%/pools.py
 
+.PHONY: installcheck-python
+installcheck-local: installcheck-python
+
 if HAVE_PYTHON
 TESTS += $(python_scripts)
 check_LTLIBRARIES += %D%/kernels.la
 %C%_kernels_la_SOURCES = %D%/kernels.c
 %C%_kernels_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
 
-.PHONY: installcheck-python
-installcheck-local: installcheck-python
 installcheck-python:
 	PYTHONPATH='$(pysitedir)' bash $(srcdir)/%D%/installed.sh '$(PYTHON_FOR_PACKAGE)' '$(pysitedir)' \
 	  '$(docdir)/README'

@@ -214,6 +214,23 @@ class SmallStore(Pools):
         data = np.ones(1 << 18)
         self.assertEqual(sum(self.pool.map(np.sum, [data] * 100)), 100 * len(data))
 
+    def drop_large_results(self):
+        tasks = [self.pool.submit(bytes, 8 << 20) for _ in range(2)]
+        for task in tasks:
+            phl._core.wait(task._outcome, None)  # the future itself would notice that it is done
+
+    def test_results_of_dropped_futures_make_room_for_an_array(self):
+        self.drop_large_results()
+        self.assertEqual(self.pool.zeros(20 << 20, "uint8").shape, (20 << 20,))
+
+    def test_results_of_dropped_futures_go_during_a_wait(self):
+        gate = self.gate()
+        blocked = self.pool.submit(gate)
+        self.drop_large_results()
+        with gate.reached():
+            self.assertRaises(TimeoutError, blocked.result, 0.05)
+            self.assertEqual(phl._core.unfinished(), [blocked])
+
     def test_a_result_that_does_not_fit_says_so(self):
         self.assertRaisesRegex(phl.Error, "result .* store", self.call, bytes, 40 << 20)
         self.assertEqual(self.call(sys.getsizeof, 0), sys.getsizeof(0))

@@ -3,6 +3,7 @@ import dataclasses
 import enum
 import functools
 import pickle
+import random
 import sys
 import threading
 import xml.dom.minidom
@@ -15,6 +16,25 @@ table = {}
 model = None
 lock = threading.Lock()
 large = numpy.zeros(100_000)
+seed, draw = random.seed, random.random
+MISSING = object()
+items = []
+same_items = items
+state = {"items": items}
+parent = {}
+child = parent["child"] = {"parent": parent}
+
+
+def is_missing(value=MISSING):
+    return value is MISSING
+
+
+names = {is_missing: "known"}
+
+
+@functools.cache
+def remembered():
+    return factor, random.random()
 
 
 def scaled(number):
@@ -65,6 +85,26 @@ class Point:
 
     def clipped(self):
         return Point(min(self.x, self.limit))
+
+
+@dataclasses.dataclass
+class Settings:
+    level = 1
+
+
+settings = Settings()
+
+
+def level_of(_: Settings):
+    return Settings.level
+
+
+class Total:
+    total = 0
+
+    def add(self, number):
+        self.total += number
+        return self.total
 
 
 class Functions(Pools):
@@ -147,6 +187,69 @@ class Functions(Pools):
             return len(seen)
 
         self.assertEqual([self.call(note) for _ in range(5)], [1] * 5)
+
+    def test_a_callable_with_state_starts_anew_for_each_task(self):
+        count = 0
+
+        def counted(_):
+            nonlocal count
+            count += 1
+            return count
+
+        def pushed(onto, item):
+            onto.append(item)
+            return len(onto)
+
+        for function in counted, Total().add, functools.partial(pushed, []):
+            self.assertEqual(list(self.pool.map(function, [1] * 9)), [1] * 9)
+            self.assertEqual([self.call(function, 1) for _ in range(9)], [1] * 9)
+            self.assertEqual(list(self.pool.map(function, [1] * 8, chunksize=2)), [1, 2] * 4)
+
+    def test_a_global_within_another_is_one_object(self):
+        self.assertTrue(self.call(is_missing))
+        self.assertTrue(self.call(is_missing, MISSING))
+        self.assertTrue(self.call(lambda value=MISSING: value is MISSING))
+        self.assertEqual(self.call(lambda: names[is_missing]), "known")
+        self.assertTrue(self.call(lambda: parent["child"]["parent"] is parent
+                                  and child["parent"]["child"] is child))
+        for length in range(3):
+            self.assertEqual(self.call(lambda: len(state["items"])), length)
+            self.assertTrue(self.call(lambda: state["items"] is items is same_items))
+            items.append(0)
+
+    def test_the_functions_of_random_share_their_generator(self):
+        self.assertEqual(self.call(lambda: seed(4) or draw()), random.Random(4).random())
+        self.assertNotEqual(self.call(draw), self.call(draw))
+
+    def test_a_copy_of_a_class_does_not_undo_what_a_worker_has_done_to_it(self):
+        pool = self.executor(1, initializer=lambda: setattr(Settings, "level", 5))
+        for function, args in ((level_of, [None]), (lambda: settings.level, []),
+                               (level_of, [Settings()]), (level_of, [None])):
+            self.assertEqual(pool.submit(function, *args).result(), 5)
+        Settings.extra = 1
+        self.assertEqual(pool.submit(lambda: (settings.level, settings.extra)).result(), (1, 1))
+        del Settings.extra
+        self.assertFalse(pool.submit(hasattr, Settings, "extra").result())
+
+    def test_a_global_that_is_made_again_starts_anew(self):
+        global dice
+        pool = self.executor(1)
+        expected = random.Random(0).random()
+        for _ in range(2):
+            dice = random.Random(0)
+            self.assertEqual(pool.submit(lambda: dice.random()).result(), expected)
+            self.assertNotEqual(pool.submit(lambda: dice.random()).result(), expected)
+
+    def test_a_cache_lasts_until_what_its_function_needs_has_changed(self):
+        global factor
+        pool = self.executor(1)
+        first = pool.submit(remembered).result()
+        table["other"] = 1
+        self.assertEqual(pool.submit(lambda: table and remembered()).result(), first)
+        table["other"] = 2
+        self.assertEqual(pool.submit(lambda: table and remembered()).result(), first)
+        factor = 2
+        self.assertEqual(pool.submit(remembered).result()[0], 2)
 
     def test_what_cannot_be_pickled_is_named(self):
         array = self.pool.zeros(1)

@@ -17,7 +17,33 @@ def padded(number, length):
     return [number] * length
 
 
+def copy(target: phl.Overwrite, source):
+    np.ravel(target)[...] = np.ravel(source)
+
+
 class Order(Pools):
+    def test_an_array_that_is_passed_twice_is_known_to_overlap(self):
+        def shift(target: phl.Write, source):
+            target[1:] += source[:-1]
+
+        plain = np.arange(100.)
+        shared = self.pool.array(plain)
+        self.pool.submit(shift, shared, shared)
+        self.pool.submit(lambda a, b: shift(a, b), phl.write(shared), shared)
+        for _ in range(2):
+            shift(plain, plain)
+        self.assertEqual(shared.get().tolist(), plain.tolist())
+
+    def test_a_task_that_also_reads_what_it_overwrites_follows_a_failure(self):
+        x, y = self.pool.zeros(3), self.pool.zeros(3)
+        twice = [x]
+        self.pool.submit(divmod, phl.write(x), None)
+        for args in (x, x), (x, [x]), (twice, twice):
+            self.assertRaises(TypeError, self.call, copy, *args)
+        self.assertRaises(TypeError, list, self.pool.map(copy, [y, x], [x, y], chunksize=2))
+        self.call(copy, x, [1, 2, 3])
+        self.assertEqual(x.get().tolist(), [1, 2, 3])
+
     def run_program(self, dice):
         plain = [np.arange(24.).reshape(6, 4) + i for i in range(3)]
         shared = [self.pool.array(each) for each in plain]

@@ -174,6 +174,21 @@ class Alone(Programs):
                                  "cannot schedule new futures after interpreter shutdown\n")
         self.assert_nothing_is_left()
 
+    def test_a_callback_at_the_exit_is_told_that_it_cannot_submit(self):
+        output = self.output_of('''
+            def again(_):
+                try:
+                    while True:
+                        pool.submit(abs, 0).result()
+                except RuntimeError as error:
+                    print(error)
+            os.mkfifo(sys.argv[1])
+            pool = phl.Executor()
+            pool.submit(lambda: open(sys.argv[1]).read()).add_done_callback(again)
+            open(sys.argv[1], "w").close()
+            ''', self.folder / "fifo")
+        self.assertEqual(output, "cannot schedule new futures after interpreter shutdown\n")
+
     def test_they_go_too_if_the_program_is_killed(self):
         program = self.program(SLEEPER + "    tasks[0].result()")
         self.assertEqual(self.read_line(program.stdout), "asleep")

@@ -125,6 +125,8 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+bool (*while_waiting)(void);
+
 int wait_interruptibly(int (*wait)(void *context, int64_t timeout), void *context,
                        PyObject *timeout)
 {
@@ -144,7 +146,7 @@ int wait_interruptibly(int (*wait)(void *context, int64_t timeout), void *contex
         }
         if (result > 0 || (result == 0 && is_last))
             return result;
-        if (PyErr_CheckSignals() < 0)
+        if (PyErr_CheckSignals() < 0 || !while_waiting())
             return -1;
     }
 }

@@ -76,5 +76,8 @@ static inline PyObject *handle_or_error(int code, struct handle *sibling, enum h
 int wait_interruptibly(int (*wait)(void *context, int64_t timeout), void *context,
                        PyObject *timeout);
 
+/* What such a wait does beside the handlers. It returns false with an exception. */
+extern bool (*while_waiting)(void);
+
 /* The state of an outcome after such a wait, or -1 with an exception. */
 int outcome_wait(struct handle *outcome, PyObject *timeout);

@@ -13,7 +13,7 @@
 /* What _worker.py has passed to serve(). */
 static PyObject *known_functions, *call_any, *store_result, *store_failure, *run_at_exit;
 
-static PyObject *views;          /* that the task has asked for */
+static PyObject *views;          /* that the task has asked for, by their index */
 static PyThreadState *suspended; /* the main thread, between tasks */
 static phl_job *current;         /* or NULL */
 static bool is_interruptible, is_forked;
@@ -99,9 +99,10 @@ static phl_step fail(phl_job *job)
 
 static void end_views(void)
 {
-    for (Py_ssize_t i = 0; i < Py_SIZE(views); i++)
-        view_end(PyList_GetItem(views, i), true);
-    PyList_SetSlice(views, 0, Py_SIZE(views), NULL);
+    PyObject *view;
+    for (Py_ssize_t at = 0; PyDict_Next(views, &at, NULL, &view);)
+        view_end(view, true);
+    PyDict_Clear(views);
 }
 
 static phl_step call(phl_job *job)
@@ -118,7 +119,7 @@ static phl_step call(phl_job *job)
     phl_step step = sent ? PHL_DONE : fail(job);
     Py_XDECREF(sent);
     current = NULL;
-    if (Py_SIZE(views) > 0)
+    if (PyDict_Size(views) > 0)
         end_views();
     suspended = PyEval_SaveThread();
     return step;
@@ -164,6 +165,7 @@ static bool read_index(PyObject *object, size_t *index)
     return true;
 }
 
+/* An access has one view, since NumPy tells by their addresses that arrays overlap. */
 static PyObject *view(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -172,10 +174,13 @@ static PyObject *view(PyObject *module, PyObject *arguments)
     int is_writable;
     if (!PyArg_ParseTuple(arguments, "Op", &number, &is_writable) || !read_index(number, &index))
         return NULL;
+    PyObject *known = PyDict_GetItem(views, number);
+    if (known)
+        return Py_NewRef(known);
     phl_shape shape;
     const void *data = phl_data_and_shape(current, index, &shape);
     OWNED PyObject *made = view_new(data, shape, is_writable);
-    return made && PyList_Append(views, made) == 0 ? Py_NewRef(made) : NULL;
+    return made && PyDict_SetItem(views, number, made) == 0 ? Py_NewRef(made) : NULL;
 }
 
 static PyObject *read_buffer(PyObject *module, PyObject *number)
@@ -219,6 +224,6 @@ PyMODINIT_FUNC PyInit__host(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "phalanstery._host",
                                      .m_size = -1, .m_methods = functions};
     OWNED PyObject *module = PyModule_Create(&definition);
-    bool is_made = module && (views = PyList_New(0)) && message_init() && view_init(module);
+    bool is_made = module && (views = PyDict_New()) && message_init() && view_init(module);
     return is_made ? Py_NewRef(module) : NULL;
 }

@@ -7,6 +7,7 @@
 
 enum {
     CHECKED_EACH_TIME = 2,
+    CHECKED_IN_WAIT = 4096,
     READ_AHEAD = 64, /* tasks whose stored results are asked for together */
 };
 
@@ -98,7 +99,21 @@ static void check_dropped(void)
     if (await_and_finish(task, NULL) == PHL_ERROR)
         Py_XDECREF(PyObject_CallMethod(held, "_keep_failure", NULL));
     if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception))
-        PyErr_Clear(); /* the new task has been submitted, and is not at fault */
+        PyErr_Clear(); /* the caller's own task is not at fault */
+}
+
+/* Begins with the oldest, which tend to end first. Recording a failure may wait in its turn. */
+static bool check_in_wait(void)
+{
+    static _Thread_local bool is_checking;
+    if (is_checking)
+        return true;
+    is_checking = true;
+    next_to_check = TAILQ_FIRST(&unfinished);
+    for (int i = 0; i < CHECKED_IN_WAIT && next_to_check && !PyErr_Occurred(); i++)
+        check_dropped();
+    is_checking = false;
+    return !PyErr_Occurred();
 }
 
 PyObject *task_new(PyObject *outcome, PyObject *value, PyObject *owner)
@@ -284,6 +299,7 @@ bool task_init(PyObject *module)
                                Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC |
                                    Py_TPFLAGS_DISALLOW_INSTANTIATION,
                                slots};
+    while_waiting = check_in_wait;
     return (future_type = task_type = module_add_type(module, &spec)) &&
            PyModule_AddFunctions(module, functions) == 0;
 }

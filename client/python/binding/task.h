@@ -3,7 +3,8 @@
  *
  * A task is *unfinished* until it is known to be done or canceled, or Python has recorded its
  * failure. A list keeps those alive, for a shutdown to wait for and for dependents to find their
- * origin in. No thread watches that list: each new task checks two that the program has dropped.
+ * origin in. No thread watches that list: each new task checks two that the program has dropped,
+ * and a long wait checks more.
  */
 #pragma once
 

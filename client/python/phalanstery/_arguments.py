@@ -1,9 +1,10 @@
 """Pickles a task's arguments. Its arrays become accesses, and its futures dependencies."""
+import collections
 import functools
 from typing import Any
 
 from . import _core, _inputs, _messages, _rebuild
-from ._access import Marked
+from ._access import Marked, leaves
 from ._array import Array
 from ._future import Future
 from ._owner import Access
@@ -55,7 +56,15 @@ class Arguments:
                                          len(self.after) - 1)
 
     def pack(self, item: object) -> "_messages.Parts":
-        return _messages.pack(item, functools.partial(ArgumentPickler, arguments=self))
+        """An annotation says that an array is overwritten only if the task gets it no other way."""
+        uses = collections.Counter(mark.array for mark in self.marks
+                                   if mark.right == _core.OVERWRITE)
+        kind = functools.partial(CountingPickler, uses=uses) if uses else ArgumentPickler
+        parts = _messages.pack(item, functools.partial(kind, arguments=self))
+        for array, count in uses.items():
+            if count < 0:
+                self.use(array._value, _core.READ)
+        return parts
 
 
 class ArgumentPickler(Pickler):
@@ -77,3 +86,20 @@ class ArgumentPickler(Pickler):
     def reduce_inherited(self, item: Any) -> Any:
         self.arguments.kept.append(item)
         return super().reduce_inherited(item)
+
+
+class CountingPickler(ArgumentPickler):
+    """Subtracts one from `uses` for each time that it meets one of those arrays."""
+
+    def __init__(self, file: Any, *, uses: collections.Counter[Array], **options: Any) -> None:
+        super().__init__(file, **options)
+        self.uses = uses
+        self.containers: dict[int, Any] = {}
+
+    def persistent_id(self, item: Any) -> None:
+        """Unlike reducer_override(), this sees an object again. It does not see what is inside."""
+        if isinstance(item, (list, tuple, dict)) and id(item) not in self.containers:
+            self.containers[id(item)] = item
+        else:
+            self.uses.subtract(leaf for leaf in leaves(item)
+                               if type(leaf) is Array and leaf in self.uses)

@@ -228,8 +228,7 @@ def create(session: Session, data: NDArray[Any] | None, dtype: numpy.dtype[Any],
     if size > sys.maxsize:
         raise ValueError(f"an array of the shape {shape} is too large")
     contents = None if data is None else data.reshape(-1).view("uint8")
-    value = _core.value_create(session.connection, contents, size, tag or None, name)
-    return Array(session, value, dtype, shape)
+    return Array(session, session.create(contents, size, tag or None, name), dtype, shape)
 
 
 def from_data(session: Session, data: ArrayLike, dtype: DTypeLike, name: str | None) -> Array:

@@ -20,10 +20,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from . import _core, _messages
-from ._guards import Guard, guard_key, guards_of
+from ._errors import Error
+from ._guards import Guard, guard_key, guards_of, is_pickled_by_name
 from ._owner import Access
 from ._pickler import CachedFunction, Pickler
 from ._rebuild import main_globals
+from ._references import DefinitionPickler, References
 from ._session import Session
 
 INLINE_MOST = 64 << 10  # a larger definition is a value, which bundles share
@@ -33,13 +35,14 @@ numbers = itertools.count(1)
 
 
 class Definition(NamedTuple):
+    item: Any
     version: int
     message: bytes
     error: str  # why it cannot be pickled, or ""
     value: _core.Handle | None
     needs: frozenset[str]
+    contains: frozenset[str]  # the globals that can be reached from it
     guards: tuple[Guard, ...] | None
-    is_code: bool
 
 
 class Bundle(NamedTuple):
@@ -52,6 +55,12 @@ class Bundle(NamedTuple):
 def has_bytes(message: bytes, parts: "_messages.Parts") -> bool:
     starts = itertools.accumulate(map(len, parts), initial=0)
     return len(message) == _messages.size_of(parts) and all(map(message.startswith, parts, starts))
+
+
+def all_of(groups: list[tuple[Guard, ...] | None]) -> tuple[Guard, ...] | None:
+    if None in groups:
+        return None
+    return tuple({id(guard): guard for group in groups for guard in group or ()}.values())
 
 
 def describe(error: BaseException) -> str:
@@ -74,26 +83,39 @@ class Definitions:
         self.known: dict[str, Definition] = {}
         self.bundles: dict[Any, tuple[int, tuple[Access, ...]]] = {}
 
-    def define(self, name: str) -> Definition:
-        old = self.known.get(name)
-        if old and _core.check_guards(old.guards):
-            return old
+    def define(self, name: str, checked: dict[str, Definition]) -> Definition:
+        """`checked` has those that are known to be current."""
+        if name not in checked:
+            old = self.known.get(name)
+            is_current = old and _core.check_guards(old.guards)
+            checked[name] = old if old and is_current else self.redefine(name, old, checked)
+        return checked[name]
+
+    def redefine(self, name: str, old: Definition | None,
+                 checked: dict[str, Definition]) -> Definition:
         binding = guard_key(main_globals(), name)
         item = binding[2]
         needs: set[str] = set()
         parts: _messages.Parts = []
         error = ""
         guards = () if item is binding[0] else guards_of(item)
+        references = References(name, guards is not None, lambda other: self.define(other, checked))
         try:
             if item is not binding[0]:
-                parts = _messages.pack(item, functools.partial(Pickler, needs=needs, by_name=False))
+                parts = _messages.pack(item, functools.partial(DefinitionPickler, needs=needs,
+                                                               references=references))
+                needs.update(references.used)
+        except Error:
+            raise
         except Exception as cause:
             # Only a task that uses it fails, since an initializer may be about to replace it.
             error = f"the global {name!r} cannot be sent to a worker ({describe(cause)})"
             needs.clear()
             if hasattr(builtins, name):
                 raise pickle.PicklingError(error) from cause
-        if old and old.error == error and has_bytes(old.message, parts):
+        # A worker may have changed its copy, and then an equal object is a fresh start.
+        is_fresh = old and old.item is not item and (guards is None or type(item) is CachedFunction)
+        if old and not is_fresh and old.error == error and has_bytes(old.message, parts):
             version, message, value = old.version, old.message, old.value
         else:
             version, message = next(numbers), b"".join(parts)
@@ -101,12 +123,11 @@ class Definitions:
             if old:
                 self.bundles.clear()
         made = self.known[name] = Definition(
-            version, message, error, value, frozenset(needs),
-            None if guards is None else (binding, *guards),
-            isinstance(item, (type, types.FunctionType, CachedFunction)))
+            item, version, message, error, value, frozenset(needs), frozenset(references.contains),
+            all_of([(binding,), guards, *(each.guards for each in references.used.values())]))
         return made
 
-    def gather(self, needs: Iterable[str]) -> dict[str, Definition]:
+    def gather(self, needs: Iterable[str], checked: dict[str, Definition]) -> dict[str, Definition]:
         """Each definition comes after those that it needs, unless they form a circle."""
         opened: dict[str, Definition] = {}
         ordered: dict[str, Definition] = {}
@@ -116,37 +137,43 @@ class Definitions:
             if name in opened:
                 ordered.setdefault(stack.pop(), opened[name])
             else:
-                opened[name] = self.define(name)
+                opened[name] = self.define(name, checked)
                 stack += sorted(opened[name].needs - opened.keys())
         return ordered
 
-    def bundle(self, function: Any, needs: Iterable[str] = ()) -> Bundle:
+    def bundle(self, function: Any, needs: Iterable[str] = (), has_state: bool = False) -> Bundle:
+        """If the function has state, each task gets its own copy."""
         needs = set(needs)
         root = b"".join(_messages.pack(function,
                                        functools.partial(Pickler, needs=needs, by_name=True)))
-        definitions = self.gather(needs)
-        key = root, tuple(definition.version for definition in definitions.values())
-        made = self.bundles.get(key) or self.store(function, root, definitions)
+        definitions = self.gather(needs, {})
+        key = root, has_state, tuple(definition.version for definition in definitions.values())
+        made = self.bundles.get(key) or self.store(function, root, has_state, definitions)
         if len(self.bundles) >= BUNDLES_KEPT:
             self.bundles.clear()
         if len(root) <= INLINE_MOST:
             self.bundles[key] = made
-        guards = [definition.guards for definition in definitions.values()]
-        return Bundle(*made, frozenset(name for name, each in definitions.items() if each.is_code),
-                      None if None in guards else sum(filter(None, guards), ()))
+        names = frozenset(name for name, each in definitions.items()
+                          if isinstance(each.item, (type, types.FunctionType, CachedFunction)))
+        return Bundle(*made, names, all_of([each.guards for each in definitions.values()]))
 
-    def store(self, function: Any, root: bytes,
+    def store(self, function: Any, root: bytes, has_state: bool,
               definitions: dict[str, Definition]) -> tuple[int, tuple[Access, ...]]:
         values: list[_core.Handle] = []
-        entries = []
+        entries = {}
+        caches = {name: [each.version for each in self.gather([name], definitions).values()]
+                  for name, definition in list(definitions.items())
+                  if type(definition.item) is CachedFunction and not definition.error
+                  and not is_pickled_by_name(definition.item)}
         for name, definition in definitions.items():
             if definition.value:
                 values.append(definition.value)
             place = len(values) if definition.value else definition.message
-            entries.append((name, definition.version, place, definition.error))
+            entries[name] = definition.version, place, definition.error
         main = main_globals()
         sources = unsaved_sources([function, *map(main.get, definitions)])
         program = ([str(path) for path in sys.path if isinstance(path, str)],
                    list(map(str, sys.argv)), main.get("__package__"), sources)
-        values.insert(0, self.session.store([marshal.dumps((program, entries, root))]))
+        contents = program, entries, caches, root, has_state
+        values.insert(0, self.session.store([marshal.dumps(contents)]))
         return next(numbers) % 2**32, tuple((value, _core.READ) for value in values)

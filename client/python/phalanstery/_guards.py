@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import]
 
-from ._pickler import CachedFunction, cell_contents, global_names
+from ._pickler import CachedFunction, assigns_to_closure, cell_contents, exporter_of, global_names
 
 # (a dict, a key, its value or else the dict), (a dict, None, its length), or (another object, the
 # name of an attribute, its value). _core.check_guards() tests them.
@@ -37,6 +37,10 @@ def guard_key(subject: dict[str, Any], key: str) -> Guard:
 
 def is_pickled_by_name(item: Any) -> bool:
     is_module = isinstance(item, types.ModuleType)
+    if not is_module and not callable(item):
+        return False
+    if exporter_of(item):
+        return True
     home = item.__name__ if is_module else getattr(item, "__module__", None)
     if not isinstance(home, str) or home == "__main__" or any(
             f"{home}.".startswith(f"{name}.")
@@ -55,7 +59,7 @@ class Search:
 
     def add(self, item: Any) -> None:
         kind = type(item)
-        if kind in CONSTANTS or id(item) in self.seen:
+        if kind in CONSTANTS or kind is object or id(item) in self.seen:
             return
         self.seen[id(item)] = item
         numpy = sys.modules.get("numpy")
@@ -66,7 +70,7 @@ class Search:
                 self.add(member)
         elif numpy and isinstance(item, (numpy.ufunc, numpy.number, numpy.bool_)):
             pass
-        elif (callable(item) or issubclass(kind, types.ModuleType)) and is_pickled_by_name(item):
+        elif is_pickled_by_name(item):
             pass
         elif issubclass(kind, types.FunctionType):
             self.add_function(item)
@@ -104,7 +108,7 @@ class Search:
         if function.__kwdefaults__:
             self.add_dict(function.__kwdefaults__)
         cells, contents = function.__closure__ or (), cell_contents(function)
-        if len(contents) < len(cells):
+        if len(contents) < len(cells) or cells and assigns_to_closure(function.__code__):
             raise Unguardable
         for index, value in contents.items():
             self.guards.append((cells[index], "cell_contents", value))

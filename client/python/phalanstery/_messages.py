@@ -55,7 +55,7 @@ def size_of(parts: Parts) -> int:
     return sum(map(len, parts))
 
 
-def unpack(message: Any) -> Any:
+def unpack(message: Any, loads: Callable[..., Any] = pickle.loads) -> Any:
     """Large arrays in the object use the memory of `message`, which is any buffer."""
     whole = memoryview(message)
     if whole[0] != PICKLED:
@@ -66,7 +66,7 @@ def unpack(message: Any) -> Any:
     for size in struct.unpack_from(f"<{count}Q", whole, 5):
         pieces.append(whole[start:start + size])
         start += size + -(start + size) % ALIGNMENT
-    return pickle.loads(pieces[0], buffers=pieces[1:])
+    return loads(pieces[0], buffers=pieces[1:])
 
 
 def pack_failure(traceback: str, exception: bytes) -> Parts:

@@ -8,6 +8,7 @@ import dis
 import functools
 import itertools
 import marshal
+import re
 import sys
 import types
 import weakref
@@ -36,6 +37,12 @@ def global_names(code: types.CodeType) -> frozenset[str]:
                      if step.opname.endswith("_GLOBAL") or step.opname == "LOAD_NAME")
 
 
+@functools.lru_cache(maxsize=1024)
+def assigns_to_closure(code: types.CodeType) -> bool:
+    return any(step.opname in ("STORE_DEREF", "DELETE_DEREF") and step.argval in code.co_freevars
+               for each in codes_in(code) for step in dis.get_instructions(each))
+
+
 def submodules_used(function: types.FunctionType) -> list[types.ModuleType]:
     """After `import a.b` the global is `a`, and importing that need not import `a.b`."""
     values = [function.__globals__.get(name) for name in sorted(global_names(function.__code__))]
@@ -61,8 +68,26 @@ def cell_contents(function: types.FunctionType) -> dict[int, Any]:
     return contents
 
 
+def is_transient(name: object) -> bool:
+    """Whether the global is the interpreter's own, such as a notebook's last result."""
+    return not isinstance(name, str) or bool(re.fullmatch(r"_\d*|__.*", name))
+
+
+def exporter_of(item: Any) -> types.ModuleType | None:
+    """random.seed and its like are methods of one object of their module, which a copy is not."""
+    is_bound = isinstance(item, (types.MethodType, types.BuiltinMethodType))
+    if not is_bound or isinstance(item.__self__, types.ModuleType):  # as a built-in function is
+        return None
+    home = type(item.__self__).__module__
+    module = sys.modules.get(home) if home != "__main__" else None
+    return module if getattr(module, getattr(item, "__name__", ""), None) is item else None
+
+
 def name_in_main(item: Any) -> str | None:
-    """The name of a function or class that is defined at the top of __main__."""
+    """The name of a function, a class or a bare object() at the top of __main__."""
+    if type(item) is object:
+        return next((name for name, value in list(_rebuild.main_globals().items())
+                     if value is item and not is_transient(name)), None)
     if not isinstance(item, (type, types.FunctionType, CachedFunction)):
         return None
     name: str = getattr(item, "__qualname__", "")
@@ -91,10 +116,10 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             self.needs.add(name)
         if name and self.by_name:
             return _rebuild.main_global, (name,)
-        if name and isinstance(item, type):
-            make, arguments, *rest = super().reducer_override(item)
-            number = class_numbers.setdefault(item, next(numbers))
-            return _rebuild.main_class, (name, number, make, arguments), *rest
+        if isinstance(item, type):
+            return self.reduce_class(item, name)
+        if exporter_of(item):
+            return getattr, (exporter_of(item), item.__name__)
         kind = type(item)
         if issubclass(kind, types.FunctionType) and item.__globals__ is _rebuild.main_globals():
             return self.reduce_function(item)
@@ -104,6 +129,18 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         if _inheritance.is_multiprocessings(item):
             return self.reduce_inherited(item)
         return super().reducer_override(item)
+
+    def reduce_class(self, item: type, name: str | None) -> Any:
+        reduced = super().reducer_override(item)
+        if not isinstance(reduced, tuple) or len(reduced) < 6:  # it is not pickled by value
+            return reduced
+        make, arguments, state, _, _, fill = reduced
+        state[0].pop("__slotnames__", None)  # which pickling an instance adds
+        if not name:
+            return reduced
+        number = class_numbers.setdefault(item, next(numbers))
+        return (_rebuild.main_class, (name, number, make, arguments), (name, fill, state), None,
+                None, _rebuild.fill_class)
 
     def reduce_function(self, function: types.FunctionType) -> Any:
         self.needs |= global_names(function.__code__)

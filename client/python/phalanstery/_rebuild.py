@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 classes: dict[int, type] = {}
+attributes_sent: dict[type, set[str]] = {}
+defining: list[str] = []  # the globals whose definitions are being loaded
 
 
 def main_globals() -> dict[str, Any]:
@@ -31,6 +33,17 @@ def main_class(name: str, number: int, make: Callable[..., type], arguments: Any
     if number not in classes:
         classes[number] = main_globals()[name] = make(*arguments)
     return classes[number]
+
+
+def fill_class(made: type, state: tuple[str, Callable[..., object], Any]) -> None:
+    """Other definitions have copies of a class, which must not undo what has happened to it."""
+    name, fill, (attributes, *rest) = state
+    if made in attributes_sent and defining[-1:] != [name]:
+        return
+    for gone in attributes_sent.get(made, set()).difference(attributes) & vars(made).keys():
+        delattr(made, gone)
+    attributes_sent[made] = set(attributes)
+    fill(made, (attributes, *rest))
 
 
 def function(code: bytes, cell_count: int) -> types.FunctionType:

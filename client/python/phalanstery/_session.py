@@ -29,12 +29,25 @@ class Session:
         self.loading = threading.Lock()  # from the load of a plugin until its kernel is found
         self.pid = os.getpid()
 
+    def create(self, data: Any, size: int = 0, tag: str | None = None,
+               name: str | None = None) -> _core.Handle:
+        """Returns a new value. Results that nobody can ask for any more make room for it."""
+        try:
+            return _core.value_create(self.connection, data, size, tag, name)
+        except Error as error:
+            if error.errno != errno.ENOSPC:
+                raise
+        for future in _core.unfinished():
+            future._poll()
+        future = None
+        return _core.value_create(self.connection, data, size, tag, name)
+
     def store(self, parts: _messages.Parts) -> _core.Handle:
         """Returns a new value that has the parts end to end."""
         size = _messages.size_of(parts)
         if len(parts) == 1 or size <= JOINED_MOST:
-            return _core.value_create(self.connection, b"".join(parts), 0, None, None)
-        value = _core.value_create(self.connection, None, size, None, None)
+            return self.create(b"".join(parts))
+        value = self.create(None, size)
         _core.buffer_write(_core.acquire(value, _core.WRITE)[0], parts)
         return value
 
@@ -61,7 +74,10 @@ class Session:
     def drain(self, pool: Pool | None) -> None:
         """Waits for the tasks of that executor or of all, and for their callbacks."""
         try:
-            for future in reversed(self.unfinished(pool)):
+            # Holding the futures meanwhile would keep the results of those that were dropped.
+            for outcome in filter(None, [each._outcome for each in self.unfinished(pool)[::-1]]):
+                _core.wait(outcome, None)
+            for future in self.unfinished(pool):
                 if future._wait(None) == _core.ERROR:
                     future._keep_failure()
             self.dispatcher.wait_for(pool)
@@ -130,13 +146,13 @@ def end() -> None:
     global is_exiting
     is_exiting = True
     try:
+        for pool in list(Pool.all):
+            pool.close("cannot schedule new futures after interpreter shutdown")
         if current and isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
             current.interrupt()
         if current:
             current.drain(None)
     finally:
-        for pool in list(Pool.all):
-            pool.close("cannot schedule new futures after interpreter shutdown")
         if private_daemon:
             private_daemon.stop()
 

@@ -26,6 +26,7 @@ from ._failures import KERNEL
 from ._future import Future
 from ._guards import guards_of
 from ._owner import Access, Owner, Pool, Target
+from ._pickler import name_in_main
 from ._session import Session
 
 BOOT = ("import sys; sys.path[:] = sys.argv[2:]; from phalanstery._worker import main; "
@@ -101,7 +102,8 @@ class Workers:
         if guards is None and not is_for_many:
             return target
         try:
-            bundle = self.definitions.bundle(function)
+            bundle = self.definitions.bundle(
+                function, has_state=guards is None and not name_in_main(function))
         except Error:
             raise
         except Exception:
