@@ -141,6 +141,37 @@ TEST_WITH(a_crash_spares_the_rest_of_its_batch, "--workers=2")
         assert_code(code_of(jobs[i]), i == 10 ? -EOWNERDEAD : 0);
 }
 
+TEST_WITH(a_job_that_yields_does_not_let_the_rest_of_its_batch_start, "--workers=2")
+{
+    phl_outcome jobs[40];
+    load_single();
+    grow_batches();
+    phl_outcome gate = new_gate();
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        jobs[i] = submit(PHL_JOB(kernel_named("single.dawdle"), PHL_AFTER(gate)));
+    open_gate(gate);
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        assert_int_equal(number_of(jobs[i]), 1);
+}
+
+TEST_WITH(a_host_whose_job_has_resumed_is_not_idle, "--workers=2")
+{
+    struct meeting meeting = {.mode = O_RDONLY};
+    snprintf(meeting.path, sizeof meeting.path, "%s", scratch_path("fifo"));
+    assert_ok(mkfifo(meeting.path, 0600));
+    load_single();
+    phl_value value = new_zeros(sizeof(uint64_t));
+    phl_outcome gate = new_gate();
+    RUN(nop, WRITES(value), PHL_AFTER(gate));
+    phl_outcome slow = submit(PHL_JOB(kernel_named("single.meet_in_turn"), PHL_ARGS(meeting),
+                                      USES(value, PHL_READ | PHL_LAZY)));
+    await_condition(info_of(slow)->progress_done == 1 && info_of(slow)->phase == PHL_WAITING);
+    open_gate(gate);
+    await_condition(info_of(slow)->progress_done == 2);
+    phl_outcome other = start_meeting(meeting.path, O_WRONLY);
+    assert_int_not_equal(number_of(other), number_of(slow));
+}
+
 TEST_WITH(jobs_that_are_taken_back_keep_their_places, "--workers=1")
 {
     phl_outcome jobs[300];
@@ -180,6 +211,30 @@ TEST_WITH(a_host_is_replaced_after_so_many_jobs, "--workers=2")
     assert_memory_equal(runs, ((unsigned[]){3, 3, 3}), sizeof runs);
     await_condition(status()->hosts == 1);
     assert_int_equal(status()->host_deaths, 0);
+}
+
+static void assert_each_has_a_new_host(void)
+{
+    phl_outcome jobs[8];
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        jobs[i] = submit(PHL_JOB(kernel_named("single.count")));
+    for (size_t i = 0; i < LENGTH(jobs); i++)
+        assert_int_equal(number_of(jobs[i]), 0);
+}
+
+TEST_WITH(at_the_limit_of_hosts_jobs_wait_for_one_to_be_replaced, "--limit=hosts=2")
+{
+    start_own_host("1", "1", "0");
+    assert_each_has_a_new_host();
+}
+
+TEST(starts_that_fail_now_and_then_fail_no_job)
+{
+    const char *script = "rmdir \"$1\" 2>/dev/null && exit 1; mkdir \"$1\"; exec \"$0\" 1 1 0";
+    const char *const command[] = {
+        "/bin/sh", "-c", script, built("tests/hosts/own_host"), scratch_path("mark"), NULL};
+    assert_ok(phl_plugin_start(conn, command, PHL_LOG_OUTPUT));
+    assert_each_has_a_new_host();
 }
 
 TEST(a_cancel_sends_the_signal_that_the_program_has_chosen)

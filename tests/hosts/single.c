@@ -89,7 +89,31 @@ static phl_step crash(phl_job *job)
     abort();
 }
 
+/* Yields some times, and returns how many such jobs were under way in this host when it ended. */
+static phl_step dawdle(phl_job *job)
+{
+    static uint64_t under_way;
+    unsigned *steps = phl_state(job);
+    under_way += *steps == 0;
+    if (++*steps < 4)
+        return PHL_YIELD;
+    uint64_t count = under_way--;
+    return phl_return(job, &count, sizeof count);
+}
+
+static phl_step meet_in_turn(phl_job *job)
+{
+    bool *has_waited = phl_state(job);
+    phl_progress(job, 1 + *has_waited, 2);
+    if (*has_waited)
+        return meet(job);
+    *has_waited = true;
+    return phl_await_buffer(job, 0);
+}
+
 PHL_PLUGIN_WITH_FLAGS("single", PHL_SINGLE_THREADED, init, fini, PHL_KERNEL(pid), PHL_KERNEL(meet),
-                      PHL_KERNEL(increment), PHL_KERNEL(parent, PHL_STATE(phl_outcome[2])),
+                      PHL_KERNEL(dawdle, PHL_STATE(unsigned)),
+                      PHL_KERNEL(meet_in_turn, PHL_STATE(bool)), PHL_KERNEL(increment),
+                      PHL_KERNEL(parent, PHL_STATE(phl_outcome[2])),
                       {.name = "blocking", .step = pid, PHL_FLAGS(PHL_BLOCKING)}, PHL_KERNEL(count),
                       PHL_KERNEL(await_signal), PHL_KERNEL(crash));

@@ -40,6 +40,8 @@ struct node {
 
 static_assert(sizeof(struct node) <= sizeof((struct job_record){0}).host_area, "it must fit");
 
+static atomic_uint root_count; /* only a single-threaded host counts them */
+
 static struct node *node_of(struct job_record *record)
 {
     return (struct node *)record->host_area;
@@ -115,6 +117,8 @@ static bool change_status(struct job_record *record, uint32_t from, uint32_t to)
 HOT_PATH static void ended(struct job *job)
 {
     struct job_record *record = root_of(job)->record;
+    if (unlikely(this_host.is_single_threaded))
+        root_count--;
     output_check(job, root_of(job)->is_listening);
     bool is_done = root_report_end(job);
     if (unlikely(!job->has_views))
@@ -151,12 +155,14 @@ HOT_PATH static void run(struct call_task *call)
     struct job *job = NULL;
     if (likely(is_queued(node) &&
                !atomic_load_explicit(&node->has_broken_predecessor, memory_order_relaxed) &&
-               !pause_is_on())) {
+               !pause_is_on() && !((record->flags & RECORD_IS_BATCHED) && root_count > 0))) {
         job = root_new(record, &call->task, &import_ops);
         if (unlikely(!job))
             host_fatal("start a job", -ENOMEM);
         atomic_store_explicit(&node->job, job, memory_order_release);
         if (likely(change_status(record, RECORD_QUEUED, RECORD_STARTED))) {
+            if (unlikely(this_host.is_single_threaded))
+                root_count++;
             root_run(job);
             return;
         }

@@ -69,6 +69,7 @@ enum {
     RECORD_HAS_TIMEOUT = 1 << 2,
     RECORD_IS_EARLY = 1 << 3,    /* its tickets may not have been granted yet */
     RECORD_LOGS_OUTPUT = 1 << 4, /* printed output is logged, or may be before the job ends */
+    RECORD_IS_BATCHED = 1 << 5,  /* it is returned unless its single-threaded host has no root */
 };
 
 /* A failed job's `result_size`, so that it cannot pass for done if its message is lost. */

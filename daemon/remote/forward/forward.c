@@ -134,8 +134,10 @@ static bool send_job(struct batch *batch, struct job *job, const struct predeces
     slot->is_granted = !predecessors;
     if (predecessors)
         TAILQ_INSERT_TAIL(&window->early, slot, link);
-    if (unlikely(host->is_single_threaded) && (slot->is_batched = batch->sent++ > 0))
+    if (unlikely(host->is_single_threaded) && (slot->is_batched = batch->sent++ > 0)) {
         TAILQ_INSERT_TAIL(&window->batched, slot, link);
+        slot->record->flags |= RECORD_IS_BATCHED;
+    }
     host->loans.flow = slot->flow;
     window_weigh(host, slot->flow, slot->weight);
     window->out++;
@@ -424,6 +426,7 @@ static void send_batch(struct host *host, struct replica *replica)
     }
     batch_end(&batch);
     window->batch_sent = batch.sent;
+    window->batch_left = 0;
     if (host->jobs_most && window->queued >= host->jobs_most)
         host->is_spent = true;
 }
@@ -431,12 +434,13 @@ static void send_batch(struct host *host, struct replica *replica)
 void forward_end_batch(struct host *host)
 {
     struct window *window = &host->window;
-    unsigned left = window_take_batch_back(window);
-    if (left > 0)
-        window->batch_size = MAX((window->batch_sent - left) / 2, 1);
+    window_take_batch_back(window);
+    if (window->batch_left > 0)
+        window->batch_size =
+            MAX((window->batch_sent - MIN(window->batch_left, window->batch_sent)) / 2, 1);
     else if (window->batch_sent == window->batch_size && window->out == 0)
         window->batch_size = MIN(2 * window->batch_size, BATCH_MAX);
-    window->batch_sent = 0;
+    window->batch_sent = window->batch_left = 0;
 }
 
 /* Gives the waiting jobs of a single-threaded plugin to its idle hosts. Takes over a reference. */
@@ -445,7 +449,8 @@ static void forward_to_replicas(struct supervisor *supervisor)
     struct host *host;
     for (struct replica *replica; (replica = supervisor_match(supervisor, &host));) {
         host_lock(host);
-        send_batch(host, replica);
+        if (loans_are_over(host)) /* or else a job that was suspended there has resumed */
+            send_batch(host, replica);
         replica->idle.run = replica_became_idle;
         host->when_idle = &replica->idle;
         loans_check_idle(host);

@@ -212,6 +212,7 @@ struct job *window_detach(struct window_slot *slot)
 /* Queues an unstarted job in the daemon again. forward.c limits how often it then goes early. */
 COLD_PATH static void hand_back(struct window_slot *slot)
 {
+    slot->host->window.batch_left += slot->is_batched;
     struct job *job = window_detach(slot);
     job->hand_backs += job->hand_backs < UINT8_MAX;
     job_enqueue(job);
@@ -366,16 +367,14 @@ void window_take_back(struct window_slot *slot)
     hand_back(slot);
 }
 
-unsigned window_take_batch_back(struct window *window)
+void window_take_batch_back(struct window *window)
 {
-    unsigned count = 0;
     for (struct window_slot *slot; (slot = TAILQ_FIRST(&window->batched));) {
         TAILQ_REMOVE(&window->batched, slot, link);
         slot->is_batched = false;
         window_take_back(slot);
-        count += !slot->job;
+        window->batch_left += !slot->job;
     }
-    return count;
 }
 
 void window_take_all_back(struct window *window)

@@ -61,8 +61,8 @@ void window_close(struct host *host, struct task_list *ended);
 /* Unless the job has started, hands it back together with those that may wait for it. */
 void window_take_back(struct window_slot *slot);
 
-/* Hands back the jobs in `batched` that have not started, in their order. Returns their number. */
-unsigned window_take_batch_back(struct window *window);
+/* Hands back the jobs in `batched` that have not started, in their order. */
+void window_take_batch_back(struct window *window);
 
 /* Hands back all jobs that have not started. The window must be closed, so no other will start. */
 void window_take_all_back(struct window *window);

@@ -65,10 +65,10 @@ struct window {
     struct window_slot **slots;
     uint32_t slot_count, slot_capacity;
     struct window_slot *free[RECORD_CLASSES];
-    struct window_slots early; /* by sequence */
-    /* A single-threaded host's batch: its jobs but the first, its size, and that of the next. */
-    struct window_slots batched;
-    unsigned batch_sent, batch_size;
+    struct window_slots early;       /* by sequence */
+    struct window_slots batched;     /* a single-threaded host's batch, but for the first job */
+    unsigned batch_sent, batch_left; /* its jobs, and those that have come back unstarted */
+    unsigned batch_size;             /* of the next */
     TAILQ_HEAD(, overflow) waiting;
     uint32_t out;              /* records that the host has yet to complete */
     uint32_t queued, admitted; /* positions in the shared queue */

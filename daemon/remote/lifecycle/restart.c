@@ -15,6 +15,7 @@ enum {
     FIRST_BACKOFF_NS = 2000000,
     LONGEST_BACKOFF_NS = 250000000,
     FAILED_STARTS_MAX = 3,
+    ROOM_RETRY_NS = 10000000,
 };
 
 /* Sets the replica's host that jobs go to, and returns the jobs that have waited. */
@@ -191,7 +192,23 @@ static struct replica *find_vacant_replica(struct supervisor *supervisor)
     return unserved ? vacant : NULL;
 }
 
-/* Starts a host, unless it has to back off or give up. Returns whether it has started one. */
+/* Whether one of the user's hosts takes no more jobs, and so will make room for another. */
+static bool has_host_that_ends(const struct supervisor *supervisor)
+{
+    const struct host *host;
+    LIST_FOREACH (host, &supervisor->fenced->remote->hosts, link)
+        if (host->user == supervisor->user && (!host->observer || host->is_spent))
+            return true;
+    return false;
+}
+
+static bool retry_after(struct supervisor *supervisor, uint64_t nanoseconds)
+{
+    struct timeval delay = timeval_of(nanoseconds);
+    return event_add(supervisor->start_event, &delay) == 0;
+}
+
+/* Starts a host, unless it has to wait or give up. Returns whether it has started one. */
 static bool start_replica(struct replica *replica)
 {
     struct supervisor *supervisor = replica->supervisor;
@@ -203,8 +220,7 @@ static bool start_replica(struct replica *replica)
         fail_waiting_jobs(supervisor, error_new(-EOWNERDEAD, "%s", supervisor->exit_reason));
         return false;
     }
-    struct timeval delay = timeval_of(supervisor->not_before - now);
-    if (now < supervisor->not_before && event_add(supervisor->start_event, &delay) == 0)
+    if (now < supervisor->not_before && retry_after(supervisor, supervisor->not_before - now))
         return false;
 
     struct error *error = NULL;
@@ -213,7 +229,11 @@ static bool start_replica(struct replica *replica)
         host_start(fenced->remote, supervisor->user, &fenced->launcher, &replica->observer, &error);
     supervisor->started = now;
     if (!replica->host) {
-        fail_waiting_jobs(supervisor, error);
+        bool lacks_room = error->code == -ENOBUFS || error->code == -EMFILE;
+        if (lacks_room && has_host_that_ends(supervisor) && retry_after(supervisor, ROOM_RETRY_NS))
+            error_unref(error);
+        else
+            fail_waiting_jobs(supervisor, error);
         return false;
     }
     replica->host->plugin = &fenced->plugin;
@@ -229,8 +249,10 @@ static void replace_spent_hosts(struct supervisor *supervisor)
         pthread_mutex_lock(&supervisor->mutex);
         bool is_busy = replica->is_busy;
         pthread_mutex_unlock(&supervisor->mutex);
-        if (!is_busy)
-            stopping_replace(replica->host);
+        if (is_busy)
+            continue;
+        supervisor->failed_starts = 0;
+        stopping_replace(replica->host);
     }
 }
 

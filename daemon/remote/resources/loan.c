@@ -329,8 +329,7 @@ void loans_review(struct host *host)
     loans_replenish(host);
 }
 
-/* Whether a single-threaded host neither has a core nor waits for one. */
-static bool loans_are_over(const struct host *host)
+bool loans_are_over(const struct host *host)
 {
     bool is_wanted = host->loans.threads[0].state > THREAD_FREE;
     for (unsigned i = 0; i < host->loans.schedulers_used; i++)

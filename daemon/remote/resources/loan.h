@@ -82,7 +82,10 @@ void loans_take_back(struct host *host, unsigned index);
  */
 bool loans_note_returns(struct host *host);
 
-/* Defers the host's `when_idle` if the host is dead, or neither has a core nor waits for one. */
+/* Whether a single-threaded host neither has a core nor waits for one. */
+bool loans_are_over(const struct host *host);
+
+/* Defers the host's `when_idle` if the host is dead, or its loans are over. */
 void loans_check_idle(struct host *host);
 
 /* Passes on to the permits of a flow the priority that one of its started jobs has inherited. */
