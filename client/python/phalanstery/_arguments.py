@@ -59,8 +59,8 @@ class Arguments:
         """An annotation says that an array is overwritten only if the task gets it no other way."""
         uses = collections.Counter(mark.array for mark in self.marks
                                    if mark.right == _core.OVERWRITE)
-        kind = functools.partial(CountingPickler, uses=uses) if uses else ArgumentPickler
-        parts = _messages.pack(item, functools.partial(kind, arguments=self))
+        parts = _messages.pack(item, functools.partial(CountingPickler, arguments=self, uses=uses)
+                               if uses else functools.partial(ArgumentPickler, arguments=self))
         for array, count in uses.items():
             if count < 0:
                 self.use(array._value, _core.READ)

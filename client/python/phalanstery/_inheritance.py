@@ -58,7 +58,8 @@ def packages_of(kind: type) -> set[str]:
 
 def is_multiprocessings(item: Any) -> bool:
     """A shared value or array is an object of ctypes that has a `_wrapper` for its memory."""
-    packages = packages_of(type(item))
+    kind: type = type(item)
+    packages = packages_of(kind)
     return "multiprocessing" in packages or "_ctypes" in packages and hasattr(item, "_wrapper")
 
 

@@ -75,8 +75,9 @@ class Session:
         """Waits for the tasks of that executor or of all, and for their callbacks."""
         try:
             # Holding the futures meanwhile would keep the results of those that were dropped.
-            for outcome in filter(None, [each._outcome for each in self.unfinished(pool)[::-1]]):
-                _core.wait(outcome, None)
+            for outcome in [each._outcome for each in reversed(self.unfinished(pool))]:
+                if outcome:
+                    _core.wait(outcome, None)
             for future in self.unfinished(pool):
                 if future._wait(None) == _core.ERROR:
                     future._keep_failure()
