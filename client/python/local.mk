@@ -4,6 +4,7 @@ python_modules = \
 	%D%/phalanstery/_access.py \
 	%D%/phalanstery/_arguments.py \
 	%D%/phalanstery/_array.py \
+	%D%/phalanstery/_configuration.py \
 	%D%/phalanstery/_core.pyi \
 	%D%/phalanstery/_crash.py \
 	%D%/phalanstery/_daemon.py \
@@ -19,11 +20,13 @@ python_modules = \
 	%D%/phalanstery/_inputs.py \
 	%D%/phalanstery/_installation.pyi \
 	%D%/phalanstery/_kernels.py \
+	%D%/phalanstery/_mapped.py \
 	%D%/phalanstery/_messages.py \
 	%D%/phalanstery/_namespace.py \
 	%D%/phalanstery/_owner.py \
 	%D%/phalanstery/_pickler.py \
 	%D%/phalanstery/_rebuild.py \
+	%D%/phalanstery/_reducers.py \
 	%D%/phalanstery/_references.py \
 	%D%/phalanstery/_results.py \
 	%D%/phalanstery/_session.py \

@@ -37,6 +37,13 @@ EXPECTED = {
 }
 
 
+class Result(unittest.TestResult):
+    def addError(self, test, error):
+        """A test that ends early may leave tasks that wait for it, and its executor for them."""
+        super().addError(test, error)
+        phalanstery.Executor()._session.interrupt()
+
+
 def name_of(test):
     return f"{type(test).__name__.removeprefix('ProcessPoolSpawn')[:-4]}.{test._testMethodName}"
 
@@ -51,7 +58,7 @@ def main():
     tests = unittest.TestSuite(unittest.defaultTestLoader.loadTestsFromTestCase(case)
                                for name, case in vars(suite).items()
                                if name.startswith("ProcessPoolSpawn") and name.endswith("Test"))
-    result = unittest.TestResult()
+    result = Result()
     tests.run(result)
     failed = {name_of(test): report for test, report in result.failures + result.errors}
     for name, report in failed.items():

@@ -6,6 +6,7 @@ python_scripts = \
 	%D%/test_joblib.py \
 	%D%/test_kernels.py \
 	%D%/test_order.py \
+	%D%/test_ported.py \
 	%D%/test_programs.py
 EXTRA_DIST += $(python_scripts) %D%/cpython_suite.py %D%/installed.sh %D%/pools.py
 

@@ -1,5 +1,4 @@
 """Shared arrays: their kinds, rights, parts and names, and views that outlive an access."""
-import errno
 import os
 import sys
 
@@ -60,12 +59,14 @@ class Arrays(Pools):
                 (lambda: self.pool.zeros(4).tile(2, 2), ValueError, "shape"),
                 (lambda: self.pool.zeros(4).split(2)[0].split(2), ValueError, "whole"),
                 (lambda: self.pool.submit(fill, np.zeros(2), 1), TypeError, "its own copy"),
+                (lambda: self.pool.zeros(4)[0], TypeError, r"get\(\)"),
+                (lambda: phl.write([1]), TypeError, "its own copy"),
                 (lambda: phl.write(np.zeros(2)), TypeError, "its own copy")):
             self.assertRaisesRegex(kind, cause, make)
 
     def test_a_task_writes_only_if_its_function_or_the_call_says_so(self):
         x, y, z = (self.pool.zeros(3) for _ in range(3))
-        self.assertRaisesRegex(ValueError, "read-only", self.call, np.copyto, x, 1)
+        self.assertIn("phalanstery.Write", *self.pool.submit(np.copyto, x, 1).exception().__notes__)
         self.assertRaises(ValueError, self.call, lambda x: x.setflags(write=True), x)
         self.pool.submit(np.copyto, phl.write(x), 1)
         self.assertEqual(self.call(np.sum, x), 3)
@@ -110,9 +111,35 @@ class Arrays(Pools):
                 assert_array_equal(tile.get(), -expected)
         self.assertEqual(x.tile(2, 3), tiles)
         assert_array_equal(x.split(2)[1].get(), -data[3:])
-        with self.assertRaises(phl.Error) as caught:
-            self.call(np.sum, tiles[0][0])
-        self.assertEqual(caught.exception.errno, errno.ESTALE)
+        self.assertRaisesRegex(ValueError, "part has ended", self.pool.submit, np.sum, tiles[0][0])
+        self.assertRaisesRegex(ValueError, "part has ended", tiles[0][0].get)
+
+    def test_a_task_can_only_read_an_array_together_with_its_part(self):
+        x = self.pool.array([1, 2])
+        first, _ = x.split(2)
+        for args in (x, phl.write(first)), (phl.write(x), first):
+            self.assertRaisesRegex(ValueError, "only read", self.pool.submit, np.add, *args)
+        self.pool.submit(lambda parts: [fill(part, 3) for part in parts], phl.write(x.split(2)))
+        self.assertEqual(self.call(np.add, x, first).tolist(), [6, 6])
+
+    def test_a_thread_does_not_wait_for_its_own_block(self):
+        x = self.pool.zeros(2)
+        first, second = x.split(2)
+        for outer, inner in (x.write(), x.get), (x.read(), first.write().__enter__), (
+                first.write(), x.get):
+            with outer:
+                self.assertRaisesRegex(RuntimeError, "same thread", inner)
+        with first.write() as a, second.read() as b, second.read() as c:
+            a[:] = b + c + 1
+        self.assertEqual(x.get().tolist(), [1, 0])
+
+    def test_an_array_knows_the_version_of_its_name(self):
+        x, y = self.pool.zeros(1, name="versioned"), self.pool.zeros(1)
+        self.assertEqual((x.version, y.version), (self.pool.open("versioned").version, 0))
+        newer = self.pool.watch("versioned", x.version)
+        self.pool.publish(y, "versioned")
+        self.assertGreater(y.version, x.version)
+        self.assertEqual(newer.result(), y.version)
 
     def test_the_programs_own_access_takes_its_turn(self):
         x, gate = self.pool.zeros(2), self.gate()
@@ -155,7 +182,8 @@ class Arrays(Pools):
             self.assertEqual((a[:4].tolist(), b[:4].tolist()), ([1, 5, 1, 1], [1, 1, 5, 1]))
             a[:] = b[:] = 0
             self.assertEqual({each.get().min() for each in others}, {7})
-            self.assertRaises((IndexError, TypeError), lambda: c.sum() + 1)
+            for use in np.sum, sum, len:
+                self.assertRaises(TypeError, lambda: use(c) + 1)
             self.assertIn("with block has ended", repr(c))
 
     def test_a_view_that_a_worker_keeps_never_reaches_the_store(self):

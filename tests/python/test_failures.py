@@ -90,7 +90,7 @@ class Failures(Pools):
             before = [self.pool.submit(abs, -i) for i in range(500)]
             crashed = self.pool.submit(crash, phl.overwrite(x))
             after = [self.pool.submit(abs, -i) for i in range(500)]
-            self.assertRaisesRegex(phl.WorkerCrashed, cause, crashed.result)
+            self.assertRaisesRegex(phl.WorkerCrashed, f"^the task .*{cause}", crashed.result)
             self.assertRaises(BrokenProcessPool, x.get)
             self.assertEqual([each.result() for each in before + after], list(range(500)) * 2)
 

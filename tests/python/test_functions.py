@@ -14,7 +14,7 @@ from pools import Pools, main
 factor = 1
 table = {}
 model = None
-lock = threading.Lock()
+source = (number for number in range(3))
 large = numpy.zeros(100_000)
 seed, draw = random.seed, random.random
 MISSING = object()
@@ -51,8 +51,8 @@ def fibonacci(n):
 
 
 def set_up(name):
-    global model, lock
-    model, lock = name, "replaced"
+    global model, source
+    model, source = name, "replaced"
     table["from the initializer"] = 100
     globals()["factor"] = 5
     globals()["unseen"] = 6
@@ -161,7 +161,7 @@ class Functions(Pools):
         global model
         pool = self.executor(initializer=set_up, initargs=["loaded"])
         for _ in range(3):
-            self.assertEqual(pool.submit(lambda: (model, lock, unseen)).result(),  # noqa: F821
+            self.assertEqual(pool.submit(lambda: (model, source, unseen)).result(),  # noqa: F821
                              ("loaded", "replaced", 6))
             self.assertEqual(pool.submit(lambda: sum(table.values())).result(), 100)
         model = "changed"
@@ -252,10 +252,11 @@ class Functions(Pools):
         self.assertEqual(pool.submit(remembered).result()[0], 2)
 
     def test_what_cannot_be_pickled_is_named(self):
-        array = self.pool.zeros(1)
+        array, lock = self.pool.zeros(1), threading.Lock()
         for function, args, cause in (
                 (id, [lock], "the task id cannot be sent .*'_thread.lock'"),
-                (lambda: lock, [], "the global 'lock' cannot be sent .*'_thread.lock'"),
+                (lambda: source, [], "the global 'source' cannot be sent .*'generator'"),
+                (id, [self.pool], "a task can make its own"),
                 (threading.Lock, [], "the result, a lock, cannot be sent back")):
             with self.assertRaisesRegex(pickle.PicklingError, cause):
                 self.call(function, *args)

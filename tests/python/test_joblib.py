@@ -3,6 +3,7 @@ import multiprocessing
 import os
 
 import joblib
+import numpy
 from pools import Pools, main, phalanstery as phl
 
 
@@ -33,6 +34,11 @@ class Joblib(Pools):
         with self.assertRaises(multiprocessing.TimeoutError):
             joblib.Parallel(timeout=0.05)(joblib.delayed(gate)() for _ in range(2))
         self.assertEqual(joblib.Parallel()(map(joblib.delayed(abs), [-1, -2])), [1, 2])
+
+    def test_calls_write_to_a_memmap_itself(self):
+        output = numpy.memmap(self.folder / "output", int, "w+", shape=(3, 2))
+        joblib.Parallel()(joblib.delayed(numpy.ndarray.fill)(output[i], i) for i in range(3))
+        self.assertEqual(output[:, 1].tolist(), [0, 1, 2])
 
     def test_a_grid_search_finds_what_it_does_alone(self):
         from sklearn import datasets, model_selection, tree

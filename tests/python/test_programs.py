@@ -70,13 +70,13 @@ class WithService(Programs):
             def at_the_gate(): open({gate.path!r}).read()
             def behind(_): pass
             with phl.Executor() as pool:
-                pool.submit(behind, pool.submit(at_the_gate)).result()
+                task = pool.submit(behind, pool.submit(at_the_gate))
+                print(task.job(), flush=True)
+                task.result()
             ''')
         program = self.start(CLI, "trace", "-o", trace, "--", sys.executable, script)
         with gate.reached():
-            while "behind" not in (jobs := {job["label"]: job["id"] for job in self.ask("jobs")}):
-                pass
-            self.assertRegex(self.succeed(CLI, "why", jobs["behind"]),
+            self.assertRegex(self.succeed(CLI, "why", self.read_line(program.stdout)),
                              '"behind".*\n.*"at_the_gate"')
             self.assertIn("at_the_gate", self.succeed(CLI, "--json", "top", "--count=1"))
         self.finish(program)
@@ -106,6 +106,27 @@ class WithService(Programs):
         print(all(task.cancelled() for task in tasks), pool.submit(numpy.sum, x).result())
     ''', is_known=True)
             self.assertEqual(self.finish(program), ("interrupted\nTrue 3.0\n", ""))
+
+    def test_ctrl_c_that_the_program_catches_around_a_wait_cancels_the_work_too(self):
+        for wait, handler in (("concurrent.futures.wait(tasks)", "pass"),
+                              ("next(concurrent.futures.as_completed(tasks))", "pass"),
+                              ("time.sleep(1000)", "pool.shutdown(cancel_futures=True)")):
+            program = self.interrupt(f'''
+    import threading
+    def announce():
+        main = threading.main_thread().ident
+        while {"wait" in wait or "completed" in wait} and (
+                sys._current_frames()[main].f_code is not threading.Condition.wait.__code__
+                or not tasks[-1]._waiters):
+            pass
+        print("waiting", flush=True)
+    try:
+        threading.Thread(target=announce).start()
+        {wait}
+    except KeyboardInterrupt:
+        {handler}
+    ''')
+            self.assertEqual(self.finish(program), ("interrupted\n", ""))
 
     def test_ctrl_c_elsewhere_cancels_the_work_as_the_program_ends(self):
         for text in ("with pool: print('waiting', flush=True); concurrent.futures.wait(tasks)",

@@ -6,6 +6,8 @@
 
 #include <phalanstery/inspect.h>
 
+#include <sys/mman.h>
+
 /* Other executors never wait in submit(), and a program may rely on that. */
 #define HIGH_WATER (1 << 19)
 
@@ -44,6 +46,14 @@ static PyObject *flush(PyObject *module, PyObject *object)
     if (!handle_from(object, &connection))
         return NULL;
     return none_or_error(WITHOUT_GIL(phl_flush(connection->connection)));
+}
+
+/* An interpreter that was built for an old C library, as conda's are, lacks os.memfd_create(). */
+static PyObject *memory_file(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    int fd = memfd_create("phalanstery", MFD_CLOEXEC);
+    return fd < 0 ? PyErr_SetFromErrno(PyExc_OSError) : PyLong_FromLong(fd);
 }
 
 /* clang-format off */
@@ -85,6 +95,7 @@ PyMODINIT_FUNC PyInit__core(void)
 {
     static PyMethodDef functions[] = {{"connect", connect_to, METH_VARARGS, NULL},
                                       {"flush", flush, METH_O, NULL},
+                                      {"memory_file", memory_file, METH_NOARGS, NULL},
                                       {"status", status, METH_O, NULL},
                                       {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "phalanstery._core",

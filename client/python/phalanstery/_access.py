@@ -44,14 +44,21 @@ class Marked:
         self.array.__reduce__()
 
 
-def write(array: Array) -> Any:
-    """As an argument of a task, lets it change the array."""
-    return Marked(array, Right.WRITE)
+def mark(item: Any, right: Right) -> Any:
+    from ._array import Array
+    if type(item) is list and all(isinstance(leaf, Array) for leaf in leaves(item)):
+        return [mark(each, right) for each in item]
+    return Marked(item, right)
 
 
-def overwrite(array: Array) -> Any:
+def write(array: Array | list[Any]) -> Any:
+    """As an argument of a task, lets it change the array, or those in the list."""
+    return mark(array, Right.WRITE)
+
+
+def overwrite(array: Array | list[Any]) -> Any:
     """The same for a task that sets every element, and so may follow a writer that has failed."""
-    return Marked(array, Right.OVERWRITE)
+    return mark(array, Right.OVERWRITE)
 
 
 def not_shared(item: object) -> str:

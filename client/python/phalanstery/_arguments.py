@@ -3,7 +3,7 @@ import collections
 import functools
 from typing import Any
 
-from . import _core, _inputs, _messages, _rebuild
+from . import _core, _inputs, _mapped, _messages, _rebuild
 from ._access import Marked, leaves
 from ._array import Array
 from ._future import Future
@@ -14,8 +14,10 @@ from ._pickler import Pickler
 class Arguments:
     """The indexes of its accesses in the task begin at `first`."""
 
-    def __init__(self, first: int, marks: list[Marked]) -> None:
+    def __init__(self, first: int, marks: list[Marked], shares_files: bool) -> None:
         self.first = first
+        self.shares_files = shares_files
+        self.arrays: list[tuple[Array, int]] = [(mark.array, mark.right) for mark in marks]
         self.places: dict[_core.Handle, int] = {}
         self.accesses: list[Access] = []
         self.after: list[_core.Handle] = []
@@ -41,6 +43,7 @@ class Arguments:
 
     def reduce_array(self, array: Array, mode: int) -> Any:
         dtype = array.dtype
+        self.arrays.append((array, mode))
         return _inputs.shared_array, (self.use(array._value, mode),
                                       dtype if dtype.fields else dtype.str, array.shape)
 
@@ -81,6 +84,9 @@ class ArgumentPickler(Pickler):
             return self.arguments.reduce_array(item.array, item.right)
         if kind is Future:
             return self.arguments.reduce_future(item)
+        if self.arguments.shares_files and (reduced := _mapped.reduce(item)) is not NotImplemented:
+            self.arguments.kept.append(item)
+            return reduced
         return super().reducer_override(item)
 
     def reduce_inherited(self, item: Any) -> Any:

@@ -6,19 +6,25 @@ import math
 import operator
 import struct
 import sys
+import threading
 import weakref
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _core
-from ._inputs import as_ndarray
+from ._inputs import as_ndarray, number
 from ._session import Session
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     import numpy
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 ENDED = "its with block has ended; use get() or copy() for an array that lasts"
+NEXT_VERSION = 2**64 - 1
+
+leases: list[Lease] = []  # whose blocks have begun
 
 
 class Array:
@@ -31,17 +37,30 @@ class Array:
     __module__ = "phalanstery"
 
     def __init__(self, session: Session, value: _core.Handle, dtype: numpy.dtype[Any],
-                 shape: tuple[int, ...], *, is_part: bool = False, version: int = 0) -> None:
+                 shape: tuple[int, ...], *, whole: _core.Handle | None = None,
+                 version: int = 0) -> None:
         self.dtype = dtype
         self.shape = shape
-        self.version = version  # that its name had, if it was opened by one
+        self._version: int | Future[int] = version
         self._session = session
         self._value = value
-        self._is_part = is_part
+        self._whole = whole  # of a part
+        self._has_ended = False
         self._partition: tuple[tuple[int, ...], list[Array]] | None = None
 
+    @property
+    def version(self) -> int:
+        """That of the name it was made, opened or last published with, or else 0."""
+        return self._version if isinstance(self._version, int) else self._version.result()
+
     def __repr__(self) -> str:
-        return f"<phalanstery.Array {self.dtype} {self.shape}{' part' if self._is_part else ''}>"
+        return f"<phalanstery.Array {self.dtype} {self.shape}{' part' if self._whole else ''}>"
+
+    def __getitem__(self, *_: object) -> NoReturn:
+        raise TypeError("outside a task, the elements of a shared array are reached with get(), "
+                        "set(), `with x.read() as a:` or `with x.write() as a:`")
+
+    __setitem__ = __getitem__
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a shared array can go to a worker only among the arguments of a task")
@@ -127,10 +146,12 @@ class Array:
         """Ends the parts, after the tasks that have been submitted on them."""
         if self._partition:
             _core.value_merge(self._value)
+            for part in self._partition[1]:
+                part._has_ended = True
             self._partition = None
 
     def _divisible(self, dimensions: int, *numbers: int) -> tuple[int, ...]:
-        if self._is_part:
+        if self._whole:
             raise ValueError("a part cannot be divided further; divide the whole array")
         if min(map(operator.index, numbers)) < 1:
             raise ValueError(f"cannot divide an array by {min(numbers)}")
@@ -141,10 +162,25 @@ class Array:
 
     def _keep_parts(self, key: tuple[int, ...], values: list[_core.Handle],
                     shapes: list[tuple[int, ...]]) -> list[Array]:
-        parts = [Array(self._session, value, self.dtype, shape, is_part=True)
+        parts = [Array(self._session, value, self.dtype, shape, whole=self._value)
                  for value, shape in zip(values, shapes)]
         self._partition = key, parts
         return list(parts)
+
+
+def is_writing(mode: int) -> bool:
+    return mode & _core.OVERWRITE != _core.READ
+
+
+def check_parts(uses: list[tuple[Array, int]]) -> None:
+    """Refuses a task with these arrays and modes that the daemon would fail, with its outputs."""
+    parts = [(array, mode) for array, mode in uses if array._whole]
+    if any(part._has_ended for part, _ in parts):
+        raise ValueError("this part has ended, since its array was merged or divided anew")
+    wholes = {(array._value, is_writing(mode)) for array, mode in uses} if parts else set()
+    for part, mode in parts:
+        if (part._whole, True) in wholes or is_writing(mode) and (part._whole, False) in wholes:
+            raise ValueError("a task that takes both an array and a part of it can only read them")
 
 
 class Lease:
@@ -159,10 +195,21 @@ class Lease:
     def __init__(self, array: Array, mode: int) -> None:
         self.array = array
         self.mode = mode
-        self.writes = mode & _core.OVERWRITE != _core.READ
+        self.writes = is_writing(mode)
+        self.thread = 0
+
+    def waits_for(self, other: Lease) -> bool:
+        one, two = self.array, other.array
+        return (self.writes or other.writes) and (one._value in (two._value, two._whole)
+                                                  or one._whole is two._value)
 
     def __enter__(self) -> NDArray[Any]:
         array = self.array
+        check_parts([(array, self.mode)])
+        self.thread = threading.get_ident()
+        if any(other.thread == self.thread and self.waits_for(other) for other in list(leases)):
+            raise RuntimeError("this would wait for ever for a with block of the same thread; use "
+                               "the variable after `as` there")
         self.buffer, grant = _core.acquire(array._value, self.mode)
         try:
             if _core.wait(grant, None) != _core.DONE:
@@ -177,6 +224,7 @@ class Lease:
             raise
         self.given = self.whole[...]
         self.counts = self.count_references()
+        leases.append(self)
         return self.given
 
     def count_references(self) -> tuple[int, int, int]:
@@ -186,10 +234,12 @@ class Lease:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
                  traceback: TracebackType | None) -> None:
         import numpy
+        leases.remove(self)
         only_variable = self.count_references() == (self.counts[0] + 1, *self.counts[1:])
         if only_variable:
             weakref.finalize(self.given, id, self.whole)  # in case that reference has the address
-            self.given.__setstate__((1, (0,), numpy.dtype([(ENDED, "V1")]), False, b""))
+            self.given.__setstate__((1, (), numpy.dtype([(ENDED, f"S{len(ENDED)}")]), False,
+                                     ENDED.encode()))
         del self.given, self.whole
         failure = None
         if self.writes and kind and kind is not GeneratorExit:
@@ -228,7 +278,16 @@ def create(session: Session, data: NDArray[Any] | None, dtype: numpy.dtype[Any],
     if size > sys.maxsize:
         raise ValueError(f"an array of the shape {shape} is too large")
     contents = None if data is None else data.reshape(-1).view("uint8")
-    return Array(session, session.create(contents, size, tag or None, name), dtype, shape)
+    if name is None:
+        return Array(session, session.create(contents, size, tag or None), dtype, shape)
+    bound = _core.watch(session.connection, name, NEXT_VERSION)  # a later open could be too late
+    try:
+        value = session.create(contents, size, tag, name)
+    except BaseException:
+        _core.cancel(session.connection, (bound,), 0)
+        raise
+    _core.wait(bound, None)
+    return Array(session, value, dtype, shape, version=number(_core.result_of(bound)))
 
 
 def from_data(session: Session, data: ArrayLike, dtype: DTypeLike, name: str | None) -> Array:

@@ -6,7 +6,9 @@ pipe. Only the program has the other end. None of these is the program's child.
 import errno
 import os
 import select
+import subprocess
 
+from . import _core
 from ._errors import Error
 from ._installation import COMMAND
 
@@ -31,21 +33,15 @@ class PrivateDaemon:
         command = os.path.join(os.path.dirname(__file__), COMMAND)
         stdin, self.lifeline = map(above_streams, os.pipe())
         self.output, stdout = map(above_streams, os.pipe())
-        log = above_streams(os.memfd_create("phalansteryd-log"))
+        log = above_streams(_core.memory_file())
         try:
             try:
-                shell = os.posix_spawn(
-                    "/bin/sh", ["sh", "-c", SCRIPT, command, os.path.join(here, "private.conf")],
-                    os.environ, setsid=True, setsigmask=(),
-                    file_actions=[(os.POSIX_SPAWN_DUP2, fd, stream)
-                                  for stream, fd in enumerate((stdin, stdout, log))])
+                subprocess.run(
+                    ["/bin/sh", "-c", SCRIPT, command, os.path.join(here, "private.conf")],
+                    stdin=stdin, stdout=stdout, stderr=log, start_new_session=True)
             finally:
                 os.close(stdin)
                 os.close(stdout)
-            try:
-                os.waitpid(shell, 0)
-            except ChildProcessError:  # the program ignores SIGCHLD
-                pass
             self.socket = os.fsdecode(os.read(self.output, 4096).removesuffix(b"\n"))
             if not self.socket:
                 why = os.pread(log, 4096, 0).decode(errors="backslashreplace").strip()

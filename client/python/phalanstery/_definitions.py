@@ -16,14 +16,15 @@ import marshal
 import pickle
 import sys
 import types
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from . import _core, _messages
+from . import _configuration, _core, _messages
 from ._errors import Error
 from ._guards import Guard, guard_key, guards_of, is_pickled_by_name
 from ._owner import Access
-from ._pickler import CachedFunction, Pickler
+from ._pickler import CachedFunction, GlobalPickler, Pickler
 from ._rebuild import main_globals
 from ._references import DefinitionPickler, References
 from ._session import Session
@@ -82,6 +83,17 @@ class Definitions:
         self.session = session
         self.known: dict[str, Definition] = {}
         self.bundles: dict[Any, tuple[int, tuple[Access, ...]]] = {}
+        self.configuration: list[bytes] = []  # all bundles have it, and the globals that it needs
+        self.needs: set[str] = set()
+
+    def capture_configuration(self) -> None:
+        for call in _configuration.capture():
+            try:
+                self.configuration.append(b"".join(_messages.pack(
+                    call, functools.partial(GlobalPickler, needs=self.needs))))
+            except Exception as cause:
+                warnings.warn(f"the workers go without {call[0].__name__}{call[1][:2]}, which "
+                              f"cannot be sent to them ({describe(cause)})", RuntimeWarning, 2)
 
     def define(self, name: str, checked: dict[str, Definition]) -> Definition:
         """`checked` has those that are known to be current."""
@@ -109,7 +121,8 @@ class Definitions:
             raise
         except Exception as cause:
             # Only a task that uses it fails, since an initializer may be about to replace it.
-            error = f"the global {name!r} cannot be sent to a worker ({describe(cause)})"
+            error = (f"the global {name!r} cannot be sent to a worker ({describe(cause)}); an "
+                     "initializer can set it there")
             needs.clear()
             if hasattr(builtins, name):
                 raise pickle.PicklingError(error) from cause
@@ -143,7 +156,7 @@ class Definitions:
 
     def bundle(self, function: Any, needs: Iterable[str] = (), has_state: bool = False) -> Bundle:
         """If the function has state, each task gets its own copy."""
-        needs = set(needs)
+        needs = self.needs.union(needs)
         root = b"".join(_messages.pack(function,
                                        functools.partial(Pickler, needs=needs, by_name=True)))
         definitions = self.gather(needs, {})
@@ -174,6 +187,6 @@ class Definitions:
         sources = unsaved_sources([function, *map(main.get, definitions)])
         program = ([str(path) for path in sys.path if isinstance(path, str)],
                    list(map(str, sys.argv)), main.get("__package__"), sources)
-        contents = program, entries, caches, root, has_state
+        contents = program, entries, caches, root, has_state, self.configuration
         values.insert(0, self.session.store([marshal.dumps(contents)]))
         return next(numbers) % 2**32, tuple((value, _core.READ) for value in values)

@@ -4,15 +4,16 @@ from __future__ import annotations
 import concurrent.futures
 import operator
 import os
+import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
 from . import _array, _core, _inputs, _results
-from ._array import Array
+from ._array import NEXT_VERSION, Array
 from ._core import submit_plain
 from ._future import Future
 from ._kernels import Kernel
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-NEXT_VERSION = 2**64 - 1
 SHUT_DOWN = "cannot schedule new futures after shutdown"
 
 
@@ -59,6 +59,9 @@ class Executor(concurrent.futures.Executor):
         self._kernels: dict[str, Kernel] = {}
         self._starting = threading.RLock()
         weakref.finalize(self, self._pool.close, SHUT_DOWN).atexit = False
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an executor cannot go to a worker, but a task can make its own")
 
     @property
     def socket(self) -> str:
@@ -136,7 +139,9 @@ class Executor(concurrent.futures.Executor):
             return
         self._pool.close(SHUT_DOWN)
         self._kernels.clear()
-        if cancel_futures:
+        if cancel_futures and isinstance(sys.exc_info()[1], KeyboardInterrupt):
+            self._session.interrupt()
+        elif cancel_futures:
             self._session.cancel(self._session.unfinished(self._pool), _core.CANCEL_UNSTARTED)
         if wait:
             self._session.drain(self._pool)
@@ -174,9 +179,10 @@ class Executor(concurrent.futures.Executor):
 
         The result is the name's new version, or 0 if a later publish has come first.
         """
-        if not isinstance(array, Array) or array._is_part:
+        if not isinstance(array, Array) or array._whole:
             raise TypeError("only a whole shared array can be published")
-        return self._track(_core.publish(array._value, name), self._pool)
+        future = array._version = self._track(_core.publish(array._value, name), self._pool)
+        return future
 
     def watch(self, name: str, seen: int | None = None) -> Future[int]:
         """The result is the name's version once that is above `seen`, or else its next."""

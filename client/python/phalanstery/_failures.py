@@ -42,7 +42,8 @@ class Failures:
             self.keep(origin, bytearray())
         return self.stored.get(origin, bytearray())
 
-    def exception(self, outcome: _core.Handle, own: bytearray | None = None) -> BaseException:
+    def exception(self, outcome: _core.Handle, own: bytearray | None = None,
+                  label: bytes = b"") -> BaseException:
         """`own` is what the outcome's task has stored, if the error began there."""
         code, message, origin, kernel = _core.error_of(outcome)
         if code == errno.ECANCELED:
@@ -50,7 +51,8 @@ class Failures:
         made: BaseException | None = None
         if kernel == KERNEL and code == errno.EOWNERDEAD:
             from ._crash import WorkerCrashed
-            made = WorkerCrashed(message)
+            made = WorkerCrashed(message if own is None else
+                                 f"the task {label.decode()} has lost its worker: {message}")
         elif kernel == KERNEL and code == errno.EIO:
             made = rebuild(self.search(origin) if own is None else own, message)
         if made is None:

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from . import _core, _messages
+from . import _core, _messages, _session
 from ._dispatcher import THREAD_NAME
 from ._errors import Error
 from ._failures import KERNEL
@@ -23,13 +23,32 @@ T = TypeVar("T")
 PENDING, FINISHED, CANCELLED = "PENDING", "FINISHED", "CANCELLED_AND_NOTIFIED"
 
 
+class Event(threading.Event):
+    def wait(self, timeout: float | None = None) -> bool:
+        try:
+            return super().wait(timeout)
+        except KeyboardInterrupt:
+            if _session.current:
+                _session.current.interrupt()
+            raise
+
+
+class Waiters(list[Any]):
+    """Makes Ctrl-C in wait() and as_completed() cancel the work, as it does in result()."""
+
+    def append(self, waiter: Any) -> None:
+        if type(getattr(waiter, "event", None)) is threading.Event:
+            waiter.event.__class__ = Event
+        list.append(self, waiter)
+
+
 class Watch:
     __slots__ = "lock", "state", "waiters", "callbacks"
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.state = PENDING
-        self.waiters: list[Any] = []
+        self.waiters = Waiters()
         self.callbacks: list[Callable[[Any], object]] | None = []  # None once they have run
 
 
@@ -99,6 +118,11 @@ class Future(_core.Task, concurrent.futures.Future[T]):
 
     set_result = set_exception = set_running_or_notify_cancel = _refuse  # type: ignore[assignment]
 
+    def job(self) -> str | None:
+        """Returns the id that `phalanstery why` takes, or None once the task is over."""
+        outcome = self._outcome
+        return f"{_core.id_of(outcome):016x}" if outcome and not self.done() else None
+
     def __repr__(self) -> str:
         state = ("pending", "finished", "failed", "cancelled")[self._poll()]
         return f"<phalanstery.Future at {id(self):#x} state={state}>"
@@ -125,7 +149,7 @@ class Future(_core.Task, concurrent.futures.Future[T]):
             return self._exception
         if state == _core.ERROR:
             self._keep_failure()
-            error = owner.session.failures.exception(outcome, self._stored)
+            error = owner.session.failures.exception(outcome, self._stored, owner.label)
         elif owner.decode:
             self._settle(owner.decode(_core.result_of(outcome)))
             return None

@@ -16,6 +16,7 @@ from typing import Any
 import cloudpickle  # type: ignore[import]
 
 from ._pickler import CachedFunction, assigns_to_closure, cell_contents, exporter_of, global_names
+from ._reducers import LOCKS
 
 # (a dict, a key, its value or else the dict), (a dict, None, its length), or (another object, the
 # name of an attribute, its value). _core.check_guards() tests them.
@@ -59,7 +60,7 @@ class Search:
 
     def add(self, item: Any) -> None:
         kind = type(item)
-        if kind in CONSTANTS or kind is object or id(item) in self.seen:
+        if kind in CONSTANTS or kind is object or kind in LOCKS or id(item) in self.seen:
             return
         self.seen[id(item)] = item
         numpy = sys.modules.get("numpy")
@@ -78,6 +79,8 @@ class Search:
             self.add_class(item)
         elif kind is staticmethod or kind is classmethod or kind is CachedFunction:
             self.add(item.__wrapped__)
+        elif kind is functools.cached_property:
+            self.add(item.func)
         elif kind is property:
             self.add((item.fget, item.fset, item.fdel))
         elif kind is functools.partial:

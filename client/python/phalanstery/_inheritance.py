@@ -19,17 +19,26 @@ class Descriptor:
         if stat.S_ISSOCK(status.st_mode):
             raise TypeError("a connection over a socket cannot be shared with workers; make it "
                             "with Pipe(duplex=False)")
-        self.path = f"/proc/{os.getpid()}/fd/{fd}"
+        link = f"/proc/{os.getpid()}/fd/{fd}"
+        self.paths = link, os.readlink(link)  # a file that has a name need not stay open
         self.access = fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_ACCMODE
-        self.inode = status.st_ino
+        self.file = status.st_dev, status.st_ino
+
+    def is_at(self, place: str | int) -> bool:
+        status = os.stat(place)
+        return (status.st_dev, status.st_ino) == self.file
 
     def detach(self) -> int:
-        fd = os.open(self.path, self.access | os.O_NONBLOCK)  # a pipe would wait for its other end
-        os.set_blocking(fd, True)
-        if os.fstat(fd).st_ino != self.inode:
-            os.close(fd)
-            raise FileNotFoundError("the program has closed a descriptor that it sent to a worker")
-        return fd
+        for path in self.paths:
+            with contextlib.suppress(FileNotFoundError):
+                if not self.is_at(path):
+                    continue
+                fd = os.open(path, self.access | os.O_NONBLOCK)  # a pipe would wait for its peer
+                os.set_blocking(fd, True)
+                if self.is_at(fd):
+                    return fd
+                os.close(fd)
+        raise FileNotFoundError("the program has closed a descriptor that it sent to a worker")
 
 
 class Spawning:

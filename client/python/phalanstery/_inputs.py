@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._host import View
 
 written: list[int] = []  # those of the running task's accesses that may write
+has_read_only = False  # whether it has a shared array that it may not write
 
 
 def as_ndarray(view: View, dtype: Any, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -34,6 +35,8 @@ def as_ndarray(view: View, dtype: Any, shape: tuple[int, ...]) -> NDArray[Any]:
 
 def shared_array(index: int, dtype: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     from . import _host
+    global has_read_only
+    has_read_only |= index not in written
     return as_ndarray(_host.view(index, index in written), dtype, shape)
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from . import _core, _inputs
 from ._access import Marked
-from ._array import Array
+from ._array import Array, check_parts
 from ._errors import Error
 from ._future import Future
-from ._owner import Access, Owner, Pool, Target
+from ._owner import Owner, Pool, Target
 from ._session import Session
 
 
@@ -101,19 +101,20 @@ class Kernel:
             raise TypeError(f"{self.name} takes the arrays ({names})")
         return pairs
 
-    def access(self, item: Any, right: int | None) -> Access:
+    def use(self, item: Any, right: int | None) -> tuple[Array, int]:
         if isinstance(item, Marked):
-            return item.array._value, item.right
+            return item.array, item.right
         if not isinstance(item, Array):
             raise TypeError(f"{self.name} takes shared arrays, and its fields by keyword; it "
                             f"cannot take a {type(item).__name__} as an array")
-        return item._value, right or _core.READ
+        return item, right or _core.READ
 
     def submit(self, pool: Pool, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Future[Any]:
         arrays = [item for item in args if not isinstance(item, Future)]
         after = [item._outcome for item in args if isinstance(item, Future)]
-        accesses = tuple(self.access(*pair) for pair in self.match(arrays, kwargs))
-        target = Target(self.handle, 0, b"", accesses,
+        uses = [self.use(*pair) for pair in self.match(arrays, kwargs)]
+        check_parts(uses)
+        target = Target(self.handle, 0, b"", tuple((array._value, mode) for array, mode in uses),
                         Owner(self.session, pool, _inputs.bytes_or_none))
         future: Future[Any] = _core.submit(target, self.encode(kwargs), tuple(filter(None, after)),
                                            False)

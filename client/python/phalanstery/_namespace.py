@@ -22,6 +22,7 @@ loaded: dict[str, Any] = {}  # what each definition made, though a task may assi
 cached_with: dict[str, list[int]] = {}  # the versions of all that a cached function needs
 errors: dict[str, str] = {}  # why a global is missing
 from_initializer: set[str] = set()  # these outrank the first definition that comes
+configured = 0  # so many of the calls of _configuration.py have been made
 
 
 def adopt(paths: list[str], argv: list[str], package: str | None,
@@ -79,13 +80,21 @@ class Loader:
         versions[name] = version
 
 
+def configure(calls: list[bytes]) -> None:
+    global configured
+    for message in calls[configured:]:
+        function, args = _messages.unpack(bytearray(message))
+        function(*args)
+        configured += 1
+
+
 def load(number: int, index: int) -> Any:
     """Returns the function of the bundle that the task reads as its access `index`."""
     if number in functions:
         return functions[number]
     if number in roots:
         return _messages.unpack(bytearray(roots[number]))
-    program, entries, caches, root, has_state = marshal.loads(_host.read(index))
+    program, entries, caches, root, has_state, configuration = marshal.loads(_host.read(index))
     adopt(*program)
     loader = Loader(index, entries)
     for name in entries:
@@ -97,6 +106,7 @@ def load(number: int, index: int) -> Any:
     if len(functions) >= FUNCTIONS_KEPT:
         functions.clear()
     function = _messages.unpack(bytearray(root))
+    configure(configuration)  # after the imports, as in the program
     if has_state:
         roots.clear()  # they may be large
         roots[number] = root

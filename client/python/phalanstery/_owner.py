@@ -47,6 +47,7 @@ class Owner(NamedTuple):
     decode: Callable[[bytes], Any] | None = None  # its outcome's result, unless it calls Python
     names: frozenset[str] = frozenset()  # the globals of __main__ that its result may refer to
     kept: tuple[Any, ...] = ()  # what must live until it has run
+    label: bytes = b""
 
 
 class Target(NamedTuple):

@@ -5,6 +5,7 @@ global for the tasks to find. Here a function only notes the names that it *need
 _definitions.py sends those one by one.
 """
 import dis
+import enum
 import functools
 import itertools
 import marshal
@@ -12,11 +13,11 @@ import re
 import sys
 import types
 import weakref
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle  # type: ignore[import]
 
-from . import _inheritance, _rebuild
+from . import _inheritance, _mapped, _rebuild, _reducers
 
 CachedFunction = type(functools.lru_cache(print))
 FUNCTION_ATTRIBUTES = ("__name__", "__qualname__", "__module__", "__doc__", "__defaults__",
@@ -41,6 +42,12 @@ def global_names(code: types.CodeType) -> frozenset[str]:
 def assigns_to_closure(code: types.CodeType) -> bool:
     return any(step.opname in ("STORE_DEREF", "DELETE_DEREF") and step.argval in code.co_freevars
                for each in codes_in(code) for step in dis.get_instructions(each))
+
+
+@functools.lru_cache(maxsize=4096)
+def bytes_of(code: types.CodeType, _id: int) -> bytes:
+    """marshal's bytes vary with the counts of references. Equal codes may be of different files."""
+    return marshal.dumps(code)
 
 
 def submodules_used(function: types.FunctionType) -> list[types.ModuleType]:
@@ -128,7 +135,8 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             return _rebuild.cached_function, (item.__wrapped__, item.cache_parameters())
         if _inheritance.is_multiprocessings(item):
             return self.reduce_inherited(item)
-        return super().reducer_override(item)
+        reduced = _reducers.reduce_anywhere(item)
+        return super().reducer_override(item) if reduced is NotImplemented else reduced
 
     def reduce_class(self, item: type, name: str | None) -> Any:
         reduced = super().reducer_override(item)
@@ -136,19 +144,37 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             return reduced
         make, arguments, state, _, _, fill = reduced
         state[0].pop("__slotnames__", None)  # which pickling an instance adds
-        if not name:
-            return reduced
-        number = class_numbers.setdefault(item, next(numbers))
-        return (_rebuild.main_class, (name, number, make, arguments), (name, fill, state), None,
-                None, _rebuild.fill_class)
+        if "__slots__" in vars(item) and not isinstance(item, enum.EnumType):
+            arguments[3]["__slots__"] = vars(item)["__slots__"]  # cloudpickle 3 leaves them out
+        if NamedTuple in vars(item).get("__orig_bases__", ()):  # which refuses an empty body
+            bases = tuple(tuple if base is NamedTuple else base for base in arguments[2])
+            arguments = *arguments[:2], bases, *arguments[3:]
+        if name:
+            number = class_numbers.setdefault(item, next(numbers))
+            make, arguments = _rebuild.main_class, (name, number, make, arguments)
+        return (make, arguments, (name, fill, state, _reducers.members_of(item)), None, None,
+                _rebuild.fill_class)
 
     def reduce_function(self, function: types.FunctionType) -> Any:
         self.needs |= global_names(function.__code__)
         attributes = {name: getattr(function, name) for name in FUNCTION_ATTRIBUTES}
         state = attributes, cell_contents(function), submodules_used(function)
-        # From marshal's version 3 on, the bytes depend on the counts of references.
-        arguments = marshal.dumps(function.__code__, 2), len(function.__closure__ or ())
+        code = function.__code__
+        arguments = bytes_of(code, id(code)), len(function.__closure__ or ())
         return _rebuild.function, arguments, state, None, None, _rebuild.fill_function
 
     def reduce_inherited(self, item: Any) -> Any:
         return _inheritance.reduce(item)
+
+
+class GlobalPickler(Pickler):
+    """For what a forked worker would have inherited."""
+
+    def __init__(self, file: Any, **options: Any) -> None:
+        super().__init__(file, by_name=False, **options)
+
+    def reducer_override(self, item: Any) -> Any:
+        for reduce in _reducers.reduce_in_global, _mapped.reduce:
+            if (reduced := reduce(item)) is not NotImplemented:
+                return reduced
+        return super().reducer_override(item)

@@ -35,15 +35,18 @@ def main_class(name: str, number: int, make: Callable[..., type], arguments: Any
     return classes[number]
 
 
-def fill_class(made: type, state: tuple[str, Callable[..., object], Any]) -> None:
+def fill_class(made: Any, state: tuple[str | None, Callable[..., object], Any, Any]) -> None:
     """Other definitions have copies of a class, which must not undo what has happened to it."""
-    name, fill, (attributes, *rest) = state
+    name, fill, (attributes, *rest), members = state
     if made in attributes_sent and defining[-1:] != [name]:
         return
     for gone in attributes_sent.get(made, set()).difference(attributes) & vars(made).keys():
         delattr(made, gone)
-    attributes_sent[made] = set(attributes)
+    if name:
+        attributes_sent[made] = set(attributes)
     fill(made, (attributes, *rest))
+    for key, (member, own) in members.items():
+        vars(made._member_map_.setdefault(key, member)).update(own)
 
 
 def function(code: bytes, cell_count: int) -> types.FunctionType:
@@ -64,6 +67,30 @@ def fill_function(made: types.FunctionType,
 def cached_function(wrapped: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     import functools
     return functools.lru_cache(**parameters)(wrapped)
+
+
+def register_all(dispatcher: Any, registry: dict[type, Any]) -> None:
+    for kind, implementation in registry.items():
+        dispatcher.register(kind, implementation)
+
+
+def mapping(size: int, descriptor: Any, offset: int, is_writable: bool) -> Any:
+    import mmap
+    with open(descriptor.detach(), "rb", 0) as file:
+        return mmap.mmap(file.fileno(), size, offset=offset,
+                         access=mmap.ACCESS_WRITE if is_writable else mmap.ACCESS_READ)
+
+
+def array_in(make_memory: Callable[[], Any], kind: Any, shape: tuple[int, ...], dtype: Any,
+             offset: int, strides: tuple[int, ...], is_writable: bool,
+             attributes: dict[str, Any]) -> Any:
+    import numpy
+    memory = make_memory()
+    made: Any = numpy.ndarray.__new__(kind, shape, dtype, memory, offset, strides)
+    made.flags.writeable = is_writable
+    if attributes:
+        vars(made).update(attributes, _mmap=memory)
+    return made
 
 
 def exception(kind: type[BaseException], args: tuple[Any, ...], state: dict[str, Any]) -> Any:

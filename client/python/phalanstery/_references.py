@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ._guards import CONSTANTS, is_pickled_by_name
-from ._pickler import Pickler, is_transient
+from ._pickler import GlobalPickler, is_transient
 from ._rebuild import main_globals
 
 if TYPE_CHECKING:
@@ -62,10 +62,10 @@ class References:
         return names[0], other.version
 
 
-class DefinitionPickler(Pickler):
+class DefinitionPickler(GlobalPickler):
     def __init__(self, file: Any, *, references: References, **options: Any) -> None:
         self.references = references
-        super().__init__(file, by_name=False, **options)
+        super().__init__(file, **options)
 
     def persistent_id(self, item: Any) -> tuple[str, int] | None:
         return self.references.of(item)

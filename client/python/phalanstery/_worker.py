@@ -70,6 +70,9 @@ def pack_exception(error: BaseException) -> bytes:
 
 
 def explain(error: BaseException) -> BaseException:
+    if _inputs.has_read_only and type(error) is ValueError and "read-only" in str(error):
+        error.add_note("A task may write a shared array only if its parameter is annotated "
+                       "phalanstery.Write, or the argument is phalanstery.write(array).")
     why = isinstance(error, NameError) and _namespace.errors.get(error.name)
     if not why:
         return error
@@ -95,6 +98,7 @@ def store_failure(error: BaseException) -> bytes:
         os._exit(code if isinstance(code, int) else int(code is not None))
     import traceback
     error = explain(error)
+    _inputs.has_read_only = False
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
         frames = frames.tb_next
@@ -137,7 +141,9 @@ def call_any(number: int, form: int, body: Any) -> Any:
             _namespace.load(*bundle)
         own, args, kwargs = _messages.unpack(
             _host.view(place, True) if isinstance(place, int) else place)
-        return (function if number else own)(*args, **kwargs)
+        result = (function if number else own)(*args, **kwargs)
+        _inputs.has_read_only = False
+        return result
     args, kwargs = body if form == _messages.KEYWORDS else (body, {})
     return function(*args, **kwargs)
 

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from . import _core, _messages, _rebuild
 from ._access import Marked, marks_among, marks_of, written_arguments
 from ._arguments import Arguments
+from ._array import check_parts
 from ._definitions import Definitions, describe
 from ._errors import Error
 from ._failures import KERNEL
@@ -41,6 +42,7 @@ class Settings(NamedTuple):
     tasks_each: int
     initializer: Callable[..., object] | None
     initargs: tuple[Any, ...]
+    is_for_joblib: bool = False  # as with loky, memmaps are shared and no configuration is carried
 
 
 def label_of(function: Any) -> bytes:
@@ -71,7 +73,10 @@ class Workers:
         self.session = session
         self.pool = pool
         self.initargs = settings.initargs
+        self.shares_files = settings.is_for_joblib
         self.definitions = Definitions(session)
+        if not settings.is_for_joblib:
+            self.definitions.capture_configuration()
         self.common: tuple[Access, ...] = ()
         self.lock = threading.Lock()
         self.stored: collections.deque[tuple[_core.Handle, int]] = collections.deque()
@@ -95,10 +100,11 @@ class Workers:
         known = self.pool.targets.get(id(function))
         if known and _core.check_guards(known.guards):
             return known
-        guards = guards_of(function)
-        target = Target(self.kernel, 0, label_of(function), self.common,
-                        Owner(self.session, self.pool, kept=(function, self.initargs) if is_for_many
-                              else self.initargs), function=function)
+        guards, label = guards_of(function), label_of(function)
+        target = Target(self.kernel, 0, label, self.common,
+                        Owner(self.session, self.pool, label=label,
+                              kept=(function, self.initargs) if is_for_many else self.initargs),
+                        function=function)
         if guards is None and not is_for_many:
             return target
         try:
@@ -136,7 +142,8 @@ class Workers:
                       sizes: list[int]) -> list[Future[Any]]:
         """Appends the size of each chunk to `sizes`."""
         target = self.target(functools.partial(_rebuild.call_each, function), is_for_many=True)
-        target = target._replace(label=label_of(function))
+        label = label_of(function)
+        target = target._replace(label=label, owner=target.owner._replace(label=label))
         futures = []
         while chunk := list(itertools.islice(calls, size)):
             sizes.append(len(chunk))
@@ -150,10 +157,11 @@ class Workers:
                marks: list[Marked]) -> Future[Any]:
         """What cannot be pickled fails the task, and so the arrays that this would have written."""
         own = target.accesses[:len(target.accesses) - len(self.common)]
-        arguments = Arguments(1 + len(own), marks)
+        arguments = Arguments(1 + len(own), marks, self.shares_files)
         try:
             parts = arguments.pack((None if target.number else target.function, args, kwargs))
-            bundle = self.definitions.bundle(None, arguments.needs) if arguments.needs else None
+            needs_bundle = arguments.needs or not target.number  # which also sets up the worker
+            bundle = self.definitions.bundle(None, arguments.needs) if needs_bundle else None
         except Error:
             raise
         except Exception as cause:
@@ -163,6 +171,7 @@ class Workers:
             thrower = target._replace(number=0, accesses=self.common, function=_rebuild.throw)
             return self.submit(thrower, (error,), {}, marks)
 
+        check_parts(arguments.arrays)
         written = arguments.written()
         accesses = [*own, *arguments.accesses]
         needs = None

@@ -24,6 +24,7 @@ def executor_for(count: int) -> Executor:
     with lock:
         if not last or last._max_workers != count or last._session is not session():
             last = Executor(count)
+            last._settings = last._settings._replace(is_for_joblib=True)
         return last
 
 
