@@ -9,9 +9,10 @@ import unittest
 
 import phalanstery
 
-# The suite's own programs import the class by this name.
-PATCH = (f"import sys; sys.path[:] = {sys.path}; import concurrent.futures, phalanstery; "
-         "concurrent.futures.Executor_ = phalanstery.Executor\n")
+# The suite's own programs import the class from there. One forgets to import multiprocessing.
+PATCH = (f"import sys; sys.path[:] = {sys.path}\n"
+         "import concurrent.futures, multiprocessing, phalanstery\n"
+         "concurrent.futures.__getattr__ = lambda name: getattr(phalanstery, name.rstrip('_'))\n")
 PRIVATE = "looks at a private attribute or class of ProcessPoolExecutor"
 EXPECTED = {
     **dict.fromkeys((
