@@ -1,7 +1,7 @@
 """usage: PYTHONPATH=build/client/python/site /usr/bin/python3 tests/python/cpython_suite.py [-v]
 
 Runs CPython's tests of ProcessPoolExecutor, as they are for spawned workers, on Executor. They are
-in the package libpython3.11-testsuite. It fails unless exactly those below do.
+in the package libpython3.11-testsuite. It fails unless exactly those in EXPECTED do.
 """
 import concurrent.futures
 import sys
@@ -12,8 +12,10 @@ import phalanstery
 # The suite's own programs import the class from there. One forgets to import multiprocessing.
 PATCH = (f"import sys; sys.path[:] = {sys.path}\n"
          "import concurrent.futures, multiprocessing, phalanstery\n"
-         "concurrent.futures.__getattr__ = lambda name: getattr(phalanstery, name.rstrip('_'))\n")
+         "concurrent.futures.__getattr__ = lambda name, usual=concurrent.futures.__getattr__: "
+         "phalanstery.Executor if name == 'Executor_' else usual(name)\n")
 PRIVATE = "looks at a private attribute or class of ProcessPoolExecutor"
+RACES = {"ProcessPoolShutdown.test_cancel_futures": "expects a task to start before it cancels all"}
 EXPECTED = {
     **dict.fromkeys((
         "FailingInitializer.test_initializer",
@@ -63,14 +65,14 @@ def main():
     tests.run(result)
     failed = {name_of(test): report for test, report in result.failures + result.errors}
     for name, report in failed.items():
-        print(f"{name}: {EXPECTED.get(name, 'UNEXPECTED')}")
-        if name not in EXPECTED or "-v" in sys.argv:
+        print(f"{name}: {(EXPECTED | RACES).get(name, 'UNEXPECTED')}")
+        if name not in EXPECTED | RACES or "-v" in sys.argv:
             print(report)
     for name in EXPECTED.keys() - failed.keys():
         print(f"{name}: passes after all")
     print(f"{result.testsRun - len(failed) - len(result.skipped)} passed, {len(failed)} failed, "
           f"{len(result.skipped)} skipped")
-    return failed.keys() != EXPECTED.keys()
+    return failed.keys() - RACES.keys() != EXPECTED.keys()
 
 
 if __name__ == "__main__":

@@ -230,13 +230,13 @@ class Ported(Pools):
             ''')
         self.assertEqual(output, "False ['0.333', 2345, 'FloatingPointError', 'Late']\n")
 
-    def test_a_handler_that_cannot_be_sent_is_named(self):
+    def test_a_handler_that_cannot_be_sent_gives_way_to_standard_error(self):
         _, errors = self.finish(self.program('''
             import logging
-            logging.basicConfig(stream=open(os.devnull, "w"))
-            phl.Executor().submit(logging.warning, "text").result()
+            logging.basicConfig(stream=open(os.devnull, "w"), level=logging.INFO)
+            phl.Executor().submit(logging.info, "text").result()
             '''))
-        self.assertRegex(errors, "RuntimeWarning: the workers go without .*StreamHandler")
+        self.assertEqual(errors, "text\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Carries to a worker what a program sets in other modules at its start, as a fork would.
 
-Each setting is a call for the worker to make. None is made for a default, or imports a library.
+Each setting is a function for the worker to call, its arguments, and perhaps others in case those
+cannot be pickled. A worker imports no library for a setting that has its default.
 """
 from __future__ import annotations
 
@@ -9,17 +10,15 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import logging
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterator
     from typing import Any
-
-    Call = tuple[Callable[..., object], tuple[Any, ...]]
 
 RECURSION_LIMIT = 1000
 NUMPY_ERRORS = {"divide": "warn", "over": "warn", "under": "ignore", "invalid": "warn"}
 DECIMAL_SETTINGS = "prec", "rounding", "Emin", "Emax", "capitals", "clamp", "traps"
 
 
-def capture() -> Iterator[Call]:
+def capture() -> Iterator[tuple[Any, ...]]:
     import logging
     import warnings
     yield set_filters, ([(action, pattern_of(message), category.__module__, category.__qualname__,
@@ -29,7 +28,7 @@ def capture() -> Iterator[Call]:
         yield sys.setrecursionlimit, (sys.getrecursionlimit(),)
     numpy, decimal = sys.modules.get("numpy"), sys.modules.get("decimal")
     if numpy and numpy.geterr() != NUMPY_ERRORS:
-        yield set_numpy_errors, (numpy.geterr(), numpy.geterrcall())
+        yield set_numpy_errors, (numpy.geterr(), numpy.geterrcall()), (numpy.geterr(), None)
     if decimal and any(getattr(decimal.getcontext(), name) != getattr(decimal.DefaultContext, name)
                        for name in DECIMAL_SETTINGS):
         yield decimal.setcontext, (decimal.getcontext(),)
@@ -43,10 +42,11 @@ def capture() -> Iterator[Call]:
         name = None if logger is root else logger.name
         state = logger.level, logger.propagate, logger.disabled, logger.filters
         if state != (logging.WARNING if logger is root else logging.NOTSET, True, False, []):
-            yield set_logger, (name, *state)
+            yield set_logger, (name, *state), (name, *state[:-1], [])
         for handler in logger.handlers:
             if type(handler) is not logging.NullHandler:
-                yield add_handler, (name, type(handler), state_of(handler))
+                plain = logging.StreamHandler, {"level": handler.level, "stream": sys.stderr}
+                yield add_handler, (name, type(handler), state_of(handler)), (name, *plain)
 
 
 def pattern_of(matcher: Any) -> str:

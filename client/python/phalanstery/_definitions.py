@@ -16,7 +16,6 @@ import marshal
 import pickle
 import sys
 import types
-import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -87,13 +86,13 @@ class Definitions:
         self.needs: set[str] = set()
 
     def capture_configuration(self) -> None:
-        for call in _configuration.capture():
+        pickler = functools.partial(GlobalPickler, needs=self.needs)
+        for function, *choices in _configuration.capture():
             try:
-                self.configuration.append(b"".join(_messages.pack(
-                    call, functools.partial(GlobalPickler, needs=self.needs))))
-            except Exception as cause:
-                warnings.warn(f"the workers go without {call[0].__name__}{call[1][:2]}, which "
-                              f"cannot be sent to them ({describe(cause)})", RuntimeWarning, 2)
+                parts = _messages.pack((function, choices[0]), pickler)
+            except Exception:
+                parts = _messages.pack((function, choices[-1]), pickler)
+            self.configuration.append(b"".join(parts))
 
     def define(self, name: str, checked: dict[str, Definition]) -> Definition:
         """`checked` has those that are known to be current."""

@@ -122,8 +122,9 @@ class Executor(concurrent.futures.Executor):
         else:
             futures = self._workers().submit_each(fn, calls)
         if progress:
-            _results.show_progress(tqdm(desc=None if progress is True else progress), futures,
-                                   sizes or [1] * len(futures))
+            sizes = sizes or [1] * len(futures)
+            bar = tqdm(desc=None if progress is True else progress, total=sum(sizes))
+            _results.show_progress(bar, futures, sizes)
         results = _results.in_order(self._session, futures, deadline)
         return _results.from_chunks(results) if is_chunked else results
 

@@ -37,7 +37,6 @@ def show_progress(bar: Any, futures: list[Future[Any]], sizes: list[int]) -> Non
         if not left:
             bar.close()
 
-    bar.reset(total=sum(sizes))
     for future in futures:
         future.add_done_callback(count)
     if not futures:
