@@ -203,7 +203,7 @@ def neighbour():
              "def spin(_):\n    end = time.process_time() + 0.05\n"
              "    while time.process_time() < end: pass\n"
              "pool = Executor(8)\nlist(pool.map(spin, range(32)))\n"
-             "pool.map(spin, range(10000))\nprint(flush=True)\nsys.stdin.read()\n"
+             "pool.map(spin, range(10000))\nprint(flush=True)\nsys.stdin.readline()\n"
              "pool.shutdown(cancel_futures=True)\n")
     for module, name, make in (("phalanstery", "Executor", phl.Executor),
                                ("concurrent.futures", "ProcessPoolExecutor", ProcessPoolExecutor)):
@@ -217,6 +217,7 @@ def neighbour():
             list(pool.map(spin, [0.02] * 150))
             share = 3 / (time.perf_counter() - began) / pool._max_workers
             print(f"beside a program with eight workers, {name} gets {share:.0%} of the cores")
+            other.communicate(b"\n")  # forked workers hold the pipe open
 
 
 SECTIONS = tasks, arrays, start, stencil, search, neighbour

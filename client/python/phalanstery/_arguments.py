@@ -60,10 +60,11 @@ class Arguments:
 
     def pack(self, item: object) -> "_messages.Parts":
         """An annotation says that an array is overwritten only if the task gets it no other way."""
-        uses = collections.Counter(mark.array for mark in self.marks
-                                   if mark.right == _core.OVERWRITE)
-        parts = _messages.pack(item, functools.partial(CountingPickler, arguments=self, uses=uses)
-                               if uses else functools.partial(ArgumentPickler, arguments=self))
+        overwritten = [mark.array for mark in self.marks if mark.right == _core.OVERWRITE]
+        if not overwritten:
+            return _messages.pack(item, functools.partial(ArgumentPickler, arguments=self))
+        uses = collections.Counter(overwritten)
+        parts = _messages.pack(item, functools.partial(CountingPickler, arguments=self, uses=uses))
         for array, count in uses.items():
             if count < 0:
                 self.use(array._value, _core.READ)
@@ -77,6 +78,8 @@ class ArgumentPickler(Pickler):
 
     def reducer_override(self, item: Any) -> Any:
         kind = type(item)
+        if item is _inputs.shared_array:  # finding that out would take a third of a submission
+            return NotImplemented
         if kind is Array:
             return self.arguments.reduce_array(item, self.arguments.annotated.get(item, _core.READ))
         if kind is Marked:

@@ -175,10 +175,10 @@ def is_writing(mode: int) -> bool:
 def check_parts(uses: list[tuple[Array, int]]) -> None:
     """Refuses a task with these arrays and modes that the daemon would fail, with its outputs."""
     parts = [(array, mode) for array, mode in uses if array._whole]
-    if any(part._has_ended for part, _ in parts):
-        raise ValueError("this part has ended, since its array was merged or divided anew")
     wholes = {(array._value, is_writing(mode)) for array, mode in uses} if parts else set()
     for part, mode in parts:
+        if part._has_ended:
+            raise ValueError("this part has ended, since its array was merged or divided anew")
         if (part._whole, True) in wholes or is_writing(mode) and (part._whole, False) in wholes:
             raise ValueError("a task that takes both an array and a part of it can only read them")
 

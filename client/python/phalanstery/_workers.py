@@ -185,10 +185,13 @@ class Workers:
         else:
             self.make_room(size)
             accesses.append((self.session.store(parts), _core.WRITE))
-        names = target.owner.names | bundle.names if bundle else target.owner.names
-        owner = target.owner._replace(kept=(*target.owner.kept, *arguments.kept), names=names)
+        owner = target.owner
+        if bundle:
+            owner = owner._replace(names=owner.names | bundle.names)
+        if arguments.kept:
+            owner = owner._replace(kept=(*owner.kept, *arguments.kept))
         future: Future[Any] = _core.submit(
-            target._replace(accesses=(*accesses, *self.common), owner=owner),
+            Target(target.kernel, target.number, target.label, (*accesses, *self.common), owner),
             _messages.HEADER.pack(target.number, _messages.GENERAL)
             + marshal.dumps((needs, place, written)), tuple(arguments.after), True)
         outcome = future._outcome
