@@ -34,6 +34,7 @@ static void finish(struct task *task)
         next_to_check = TAILQ_NEXT(task, link);
     TAILQ_REMOVE(&unfinished, task, link);
     task->is_unfinished = false;
+    PyObject_GC_Track(task);
     Py_DECREF(task);
 }
 
@@ -125,6 +126,7 @@ PyObject *task_new(PyObject *outcome, PyObject *value, PyObject *owner)
     task->value = Py_NewRef(value);
     task->owner = Py_NewRef(owner);
     task->is_unfinished = true;
+    PyObject_GC_UnTrack(task); /* the list keeps it, so the collector would search it in vain */
     TAILQ_INSERT_TAIL(&unfinished, task, link);
     PyObject *future = Py_NewRef(&task->base);
     for (int i = 0; i < CHECKED_EACH_TIME && !PyErr_Occurred(); i++)

@@ -13,7 +13,8 @@ def in_order(session: Session, futures: list[Future[Any]], deadline: float | Non
     futures.reverse()
     try:
         while futures:
-            futures[-1].result(None if deadline is None else deadline - time.monotonic())
+            if not futures[-1]._collect(0):
+                futures[-1].result(None if deadline is None else deadline - time.monotonic())
             yield futures.pop()._result
     finally:
         session.cancel(reversed(futures), _core.CANCEL_UNSTARTED)
