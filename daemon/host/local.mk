@@ -26,7 +26,7 @@ daemon_libphalanstery_host_la_LIBADD = $(host_libs) $(EVENT_LIBS) \
 	$(GLIB_LIBS) $(PROTOBUF_LIBS)
 daemon_libphalanstery_host_la_LDFLAGS = $(LTO) $(PAD_JUMPS) -version-info 0:0:0 \
 	-Wl,--version-script=$(srcdir)/daemon/host/libphalanstery-host.sym
-EXTRA_daemon_libphalanstery_host_la_DEPENDENCIES = daemon/host/libphalanstery-host.sym
+EXTRA_daemon_libphalanstery_host_la_DEPENDENCIES = daemon/host/libphalanstery-host.sym folders.stamp
 
 # The host of any other plugin needs no shared library but libc. So it takes the place of none of a
 # plugin's symbols, and no version of a library is loaded before the one that the plugin asks for.
