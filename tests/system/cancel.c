@@ -50,7 +50,7 @@ TEST(after_the_start_the_outcome_and_its_dependents_are_canceled_at_once)
 
 TEST(many_are_canceled_at_once_and_those_that_have_started_can_be_spared)
 {
-    phl_job *job = PUPPET();
+    phl_job *job = await_step(PUPPET());
     phl_outcome done = RUN(nop);
     assert_done(done);
     phl_outcome all[] = {outcome_of(job), RUN(ticket, PHL_AFTER(outcome_of(job))), done,
