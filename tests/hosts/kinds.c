@@ -18,10 +18,16 @@ static void load_single(void)
     assert_ok(load_plugin(built("tests/hosts/.libs/single.so"), 0));
 }
 
-static phl_outcome start_meeting(const char *path, int mode)
+static struct meeting meeting_at(const char *path, int mode)
 {
     struct meeting meeting = {.mode = mode};
     snprintf(meeting.path, sizeof meeting.path, "%s", path);
+    return meeting;
+}
+
+static phl_outcome start_meeting(const char *path, int mode)
+{
+    struct meeting meeting = meeting_at(path, mode);
     return submit(PHL_JOB(kernel_named("single.meet"), PHL_ARGS(meeting)));
 }
 
@@ -101,8 +107,7 @@ static void grow_batches(void)
 
 static phl_outcome meet_after(phl_outcome gate, int mode)
 {
-    struct meeting meeting = {.mode = mode};
-    snprintf(meeting.path, sizeof meeting.path, "%s", scratch_path("fifo"));
+    struct meeting meeting = meeting_at(scratch_path("fifo"), mode);
     return submit(PHL_JOB(kernel_named("single.meet"), PHL_ARGS(meeting), PHL_AFTER(gate)));
 }
 
@@ -156,8 +161,7 @@ TEST_WITH(a_job_that_yields_does_not_let_the_rest_of_its_batch_start, "--workers
 
 TEST_WITH(a_host_whose_job_has_resumed_is_not_idle, "--workers=2")
 {
-    struct meeting meeting = {.mode = O_RDONLY};
-    snprintf(meeting.path, sizeof meeting.path, "%s", scratch_path("fifo"));
+    struct meeting meeting = meeting_at(scratch_path("fifo"), O_RDONLY);
     assert_ok(mkfifo(meeting.path, 0600));
     load_single();
     phl_value value = new_zeros(sizeof(uint64_t));

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _core, _inputs, _mapped, _messages, _rebuild
 from ._access import Marked, leaves
-from ._array import Array
+from ._array import Array, is_writing
 from ._future import Future
 from ._owner import Access
 from ._pickler import Pickler
@@ -39,7 +39,7 @@ class Arguments:
 
     def written(self) -> list[int]:
         return [self.first + place for place, (_, mode) in enumerate(self.accesses)
-                if mode in (_core.WRITE, _core.OVERWRITE)]
+                if is_writing(mode)]
 
     def reduce_array(self, array: Array, mode: int) -> Any:
         dtype = array.dtype

@@ -74,8 +74,8 @@ def reduce(item: Any) -> Any:
     if not numpy or kind is not numpy.ndarray and kind is not numpy.memmap:
         return NotImplemented
     memory = memory_of(item)
-    if type(memory) is mmap.mmap and place_of(memory):
-        make = functools.partial(_rebuild.mapping, len(memory), *place_of(memory))
+    if type(memory) is mmap.mmap and (place := place_of(memory)):
+        make = functools.partial(_rebuild.mapping, len(memory), *place)
     elif _inheritance.is_multiprocessings(memory):
         make = functools.partial(_rebuild.same, memory)
     else:

@@ -125,13 +125,12 @@ class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             return _rebuild.main_global, (name,)
         if isinstance(item, type):
             return self.reduce_class(item, name)
-        if exporter_of(item):
-            return getattr, (exporter_of(item), item.__name__)
+        if exporter := exporter_of(item):
+            return getattr, (exporter, item.__name__)
         kind = type(item)
         if issubclass(kind, types.FunctionType) and item.__globals__ is _rebuild.main_globals():
             return self.reduce_function(item)
-        if kind is CachedFunction and (item.__module__ == "__main__"
-                                       or "<locals>" in item.__qualname__):
+        if kind is CachedFunction and _reducers.cannot_be_imported(item):
             return _rebuild.cached_function, (item.__wrapped__, item.cache_parameters())
         if _inheritance.is_multiprocessings(item):
             return self.reduce_inherited(item)

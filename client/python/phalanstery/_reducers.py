@@ -46,6 +46,10 @@ def reduce_bare_object(item: object) -> Any:
     return NotImplemented
 
 
+def cannot_be_imported(function: Any) -> bool:
+    return function.__module__ == "__main__" or "<locals>" in function.__qualname__
+
+
 def reduce_anywhere(item: Any) -> Any:
     """Returns NotImplemented if the usual way will do."""
     kind = type(item)
@@ -55,8 +59,8 @@ def reduce_anywhere(item: Any) -> Any:
         return operator.attrgetter(SUBSCRIPT), (Generic,)
     if kind is functools.cached_property:  # it has a lock until Python 3.12
         return kind, (item.func,), {"attrname": item.attrname}
-    if issubclass(kind, types.FunctionType) and item.__code__ is DISPATCHING_CODE and (
-            item.__module__ == "__main__" or "<locals>" in item.__qualname__):
+    is_dispatcher = issubclass(kind, types.FunctionType) and item.__code__ is DISPATCHING_CODE
+    if is_dispatcher and cannot_be_imported(item):
         return (functools.singledispatch, (item.__wrapped__,), dict(item.registry), None, None,
                 _rebuild.register_all)
     return reduce_sentinel(item)
